@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { problemOf, TillerError } from "../../../shared/protocol/errors";
+import type { Turn } from "../../../shared/protocol/session";
+import { requireFolder } from "../../platform/environment/paths";
+import { serverLog } from "../../platform/server-log";
+import type { Services } from "../services";
+import { bookkeeping, endTurn } from "../sessions/bookkeeping";
+import type { Job } from "../sessions/job";
+import { LeaseLost } from "../sessions/lease";
+import { askModel } from "./ask-model";
+import { Conversation } from "./conversation";
+import type { Agent, ContextSource } from "./step";
+
+/** Advances a session until it is idle or parked. Each step follows from the log alone, so any process can go on. */
+export async function advance(services: Services, agent: Agent, job: Job): Promise<void> {
+  const conversation = new Conversation();
+  let sources: { turnId: string; all: ContextSource[] } | undefined;
+
+  async function takeStep(turn: Turn, signal: AbortSignal): Promise<void> {
+    // The wait for a slot may have been long, and the mode or the model changed.
+    const state = await services.log.state(job.sessionId);
+    const environment = services.environments[state.environment];
+    await requireFolder(environment, state.workDir);
+    for (const event of await services.store.eventsAfter(job.sessionId, conversation.seq)) conversation.add(event);
+
+    const step = { services, agent, job, state, turn, conversation, environment, signal };
+    if (turn.calls.length) return (await import("./run-tools")).runTools(step);
+    if (sources?.turnId !== turn.turnId) sources = { turnId: turn.turnId, all: agent.contextSources() };
+    return askModel(step, sources.all);
+  }
+
+  while (job.isCurrent()) {
+    const { turn } = await job.append(bookkeeping);
+    if (!turn || !job.isCurrent()) continue;
+    const signal = job.signalFor(turn.turnId);
+    try {
+      if (turn.retry) await sleep(Math.max(0, turn.retry.at - Date.now()), undefined, { signal });
+      await job.inSlot(() => takeStep(turn, signal), signal);
+    } catch (error) {
+      if (error instanceof LeaseLost) throw error;
+      if (signal.aborted) continue;
+      if (!(error instanceof TillerError)) serverLog(`A step of session ${job.sessionId} failed`, error);
+      await job.append((state) => endTurn(state, "failed", problemOf(error)));
+    }
+  }
+}

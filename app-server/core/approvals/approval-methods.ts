@@ -1,0 +1,41 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Approval, approvalMethods } from "../../../shared/protocol/approval";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Handlers } from "../server";
+import type { Services } from "../services";
+
+export function approvalHandlers({
+  store,
+  log,
+  settings,
+}: Pick<Services, "store" | "log" | "settings">): Pick<Handlers, keyof typeof approvalMethods> {
+  return {
+    async "approval/resolve"({ approvalId, decision, always, note }) {
+      const sessionId = await store.sessionOfApproval(approvalId);
+      if (!sessionId) {
+        throw new TillerError("notFound", `There is no approval "${approvalId}". Take the id from approval.requested.`);
+      }
+      // The rules are saved first, so that they hold for the very next call.
+      if (always && decision === "allow") {
+        const { alwaysRules } = pendingApproval(await log.state(sessionId), approvalId);
+        await settings.edit(({ permissions = [] }) =>
+          alwaysRules
+            .filter((rule) => !permissions.some((saved) => isDeepStrictEqual(saved, rule)))
+            .map((value) => ({ path: ["permissions", -1], value })),
+        );
+      }
+      await log.append(sessionId, (state) => {
+        pendingApproval(state, approvalId);
+        return [{ type: "approval.resolved", approvalId, decision, note }];
+      });
+      return {};
+    },
+  };
+}
+
+function pendingApproval({ approvals, turn }: SessionState, id: string): Approval {
+  const approval = approvals.find(({ approvalId }) => approvalId === id);
+  if (approval && !turn?.cancelRequested) return approval;
+  throw new TillerError("alreadyResolved", "That approval has been answered or withdrawn. There is nothing to do.");
+}

@@ -1,0 +1,87 @@
+import { describeIssues, isKind, TillerError } from "../../shared/protocol/errors";
+import {
+  methods,
+  type Method,
+  type Notification,
+  type Params,
+  type Payload,
+  type Result,
+} from "../../shared/protocol/methods";
+import { serverLog } from "../platform/server-log";
+import type { HostKind } from "../platform/store/hosts";
+
+/** Resolves once the transport has taken the notification, which is how a slow client is noticed. */
+export type Notify = <N extends Notification>(name: N, payload: Payload<N>) => Promise<void>;
+
+/** One connected client, as a handler sees it. */
+export class Peer {
+  private readonly held = new Map<string, () => void>();
+  private isClosed = false;
+
+  constructor(readonly notify: Notify) {}
+
+  /** Ties something to the connection's life. What was held under the same key is released. */
+  hold(key: string, release: () => void): void {
+    this.release(key);
+    if (this.isClosed) release();
+    else this.held.set(key, release);
+  }
+
+  release(key: string): void {
+    this.held.get(key)?.();
+    this.held.delete(key);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const key of [...this.held.keys()]) this.release(key);
+  }
+}
+
+export type Handlers = { [M in Method]: (params: Params<M>, peer: Peer) => Promise<Result<M>> };
+
+/** What a door is given. */
+export interface Server {
+  request(method: string, params: unknown, peer: Peer): Promise<unknown>;
+  /** Whether this process has a step to take for any session. */
+  isBusy(): boolean;
+  /** Resolves when every turn of this process has ended or parked. */
+  idle(): Promise<void>;
+  /** Resolves when a client has asked the server to leave, and the steps under way are done. */
+  readonly drained: Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface ServerOptions {
+  kind: HostKind;
+  variables: NodeJS.ProcessEnv;
+  onTurnEnded?: () => void;
+}
+
+export type StartServer = (options: ServerOptions) => Promise<Server>;
+
+/** Parses at the edge, so that handlers can trust their types. A request that fails, fails alone. */
+export async function dispatch(handlers: Handlers, name: string, params: unknown, peer: Peer): Promise<unknown> {
+  if (!Object.hasOwn(methods, name)) {
+    throw new TillerError(
+      "unknownMethod",
+      `There is no method "${name.slice(0, 100)}". The protocol reference lists them.`,
+    );
+  }
+  const method = name as Method;
+  // Lua cannot tell an empty object from an empty list.
+  const isEmpty = params === undefined || params === null || (Array.isArray(params) && !params.length);
+  const parsed = methods[method].params.safeParse(isEmpty ? {} : params);
+  if (!parsed.success) {
+    throw new TillerError(
+      "invalidParams",
+      `${method}: ${describeIssues(parsed.error).slice(0, 2000)}. Correct it and send again.`,
+    );
+  }
+  try {
+    return await handlers[method](parsed.data as never, peer);
+  } catch (error) {
+    if (!(error instanceof TillerError) || isKind(error, "internal")) serverLog(`${method} failed`, error);
+    throw error;
+  }
+}

@@ -1,0 +1,71 @@
+import type { Delta, SessionEvent } from "../../../shared/protocol/events";
+import { addDelta, settleLive } from "../../../shared/state/live";
+import type { Change, SessionLog } from "./log";
+
+export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number };
+
+const BATCH_MS = 25;
+
+interface Stream {
+  /** What subscribers have been sent. */
+  live: Delta[];
+  pending: Delta[];
+  timer?: NodeJS.Timeout;
+}
+
+/** Merges a session's events and its streaming text into one order. */
+export class Feed {
+  private readonly streams = new Map<string, Stream>();
+  private readonly listeners = new Map<string, Set<(item: FeedItem) => void>>();
+
+  constructor(log: SessionLog) {
+    log.onChange((change) => this.hear(change));
+  }
+
+  /** The first text goes out at once, and what follows in batches. */
+  stream(sessionId: string, delta: Delta): void {
+    const stream = this.streams.get(sessionId) ?? { live: [], pending: [] };
+    this.streams.set(sessionId, stream);
+    stream.pending = addDelta(stream.pending, delta);
+    if (stream.timer) return;
+    this.flush(sessionId, stream);
+    stream.timer = setTimeout(() => {
+      stream.timer = undefined;
+      this.flush(sessionId, stream);
+    }, BATCH_MS);
+  }
+
+  /** `live` is the text that streamed before the listener came. */
+  listen(sessionId: string, listener: (item: FeedItem) => void): { live: Delta[]; stop: () => void } {
+    const listeners = this.listeners.get(sessionId) ?? new Set();
+    this.listeners.set(sessionId, listeners.add(listener));
+    const stop = (): void => {
+      if (listeners.delete(listener) && !listeners.size) this.listeners.delete(sessionId);
+    };
+    return { live: this.streams.get(sessionId)?.live ?? [], stop };
+  }
+
+  private hear({ state: { sessionId, seq }, events }: Change): void {
+    const stream = this.streams.get(sessionId);
+    if (stream && events.length) {
+      clearTimeout(stream.timer);
+      stream.timer = undefined;
+      this.flush(sessionId, stream);
+      stream.live = events.reduce(settleLive, stream.live);
+      if (!stream.live.length) this.streams.delete(sessionId);
+    }
+    for (const event of events) this.send(sessionId, { event });
+    if (!events.length) this.send(sessionId, { reachedSeq: seq });
+  }
+
+  private flush(sessionId: string, stream: Stream): void {
+    for (const delta of stream.pending.splice(0)) {
+      stream.live = addDelta(stream.live, delta);
+      this.send(sessionId, { delta });
+    }
+  }
+
+  private send(sessionId: string, item: FeedItem): void {
+    for (const listener of this.listeners.get(sessionId) ?? []) listener(item);
+  }
+}

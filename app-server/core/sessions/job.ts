@@ -1,0 +1,16 @@
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Decide } from "./log";
+
+/** "Advance this session", under one lease. All that a step writes goes through it. */
+export interface Job {
+  readonly sessionId: string;
+  /** False once the lease has passed on, or the process is leaving. */
+  isCurrent(): boolean;
+  append(decide: Decide): Promise<SessionState>;
+  /** Aborts when the turn is cancelled, the lease is lost, or the process is told to end. */
+  signalFor(turnId: string): AbortSignal;
+  /** Runs a step in one of the process's slots. The step is skipped if `signal` aborts first. */
+  inSlot(step: () => Promise<void>, signal: AbortSignal): Promise<void>;
+}
+
+export type Advance = (job: Job) => Promise<void>;

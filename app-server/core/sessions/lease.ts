@@ -1,0 +1,35 @@
+import type { Draft } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { hasWork } from "../../../shared/state/status";
+import { isDaemon, type Hosts } from "../../platform/store/hosts";
+import type { Lease, StoredSession } from "../../platform/store/store";
+import { endTurn, nextMessage } from "./bookkeeping";
+
+/** Thrown at a writer whose lease has passed on. It stops, and writes nothing. */
+export class LeaseLost extends Error {}
+
+/**
+ * Who holds a session after an append. The lease moves in the append's own transaction, so a session has a
+ * holder exactly while it has work: a parked turn holds nothing, and no wake-up can be lost.
+ */
+export function nextLease(state: SessionState, lease: Lease, hosts: Hosts): Lease {
+  const holder = nextHolder(state, lease.holder, hosts);
+  return holder === lease.holder ? lease : { holder, epoch: lease.epoch + 1 };
+}
+
+function nextHolder(state: SessionState, holder: string | null, hosts: Hosts): string | null {
+  if (!hasWork(state)) return null;
+  // A turn starts in the process that was asked for it, which has the asker's keys and variables.
+  const asked = state.turn ? undefined : nextMessage(state)?.acceptedBy;
+  if (asked && hosts.isAlive(asked)) return asked;
+  if (holder === null) return hosts.self;
+  if (hosts.isAlive(holder)) return holder;
+  const isAsked = state.turn?.cancelRequested || state.inbox.some(({ acceptedBy }) => acceptedBy === hosts.self);
+  return isDaemon(hosts.self) || isAsked ? hosts.self : holder;
+}
+
+/** Ends the turn of a one-shot process that died. Nobody is left waiting for it, so it is not resumed. */
+export function endOrphanedTurn({ state, lease: { holder } }: StoredSession, hosts: Hosts): Draft[] {
+  if (holder === null || isDaemon(holder) || hosts.isAlive(holder)) return [];
+  return endTurn(state, state.turn?.cancelRequested ? "cancelled" : "interrupted");
+}

@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { TillerError } from "../../../shared/protocol/errors";
+import { EVENT_VERSION, type Draft, type EventType, type SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { initialState, reduce } from "../../../shared/state/session";
+import type { Hosts } from "../../platform/store/hosts";
+import type { Store, StoredSession } from "../../platform/store/store";
+import { endOrphanedTurn, LeaseLost, nextLease } from "./lease";
+
+export interface Change extends StoredSession {
+  /** Empty when another process made the change: those events are read from the log. */
+  events: SessionEvent[];
+}
+
+/** Chooses what to append, from the state as it is under the write lock. It may throw to refuse. */
+export type Decide = (state: SessionState, store: Store) => Draft[] | Promise<Draft[]>;
+
+/** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
+export class SessionLog {
+  private readonly listeners = new Set<(change: Change) => void>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly hosts: Hosts,
+  ) {}
+
+  async create(sessionId: string, draft: Draft<"session.created">): Promise<void> {
+    const event = seal<"session.created">(draft, { seq: 0, lastEventId: null });
+    const stored = await this.store.write(async (store) => {
+      await requireUnusedId(store, sessionId);
+      return store.save(initialState(sessionId, event), { holder: null, epoch: 0 }, [event]);
+    });
+    this.publish({ ...stored, events: [event] });
+  }
+
+  async state(sessionId: string): Promise<SessionState> {
+    return (await find(this.store, sessionId)).state;
+  }
+
+  /**
+   * Appends in one transaction. What a step did comes with the `epoch` of the lease that it ran under, and is
+   * refused if that has passed on. What is said to a session needs no lease: any process may take it in.
+   */
+  async append(sessionId: string, decide: Decide, epoch?: number): Promise<Change> {
+    let isChanged = false;
+    const change = await this.store.write(async (store): Promise<Change> => {
+      const before = await find(store, sessionId);
+      if (epoch !== undefined && epoch !== before.lease.epoch) throw new LeaseLost();
+      const events: SessionEvent[] = [];
+      let { state, lease } = before;
+      const add = (drafts: Draft[]): void => {
+        for (const draft of drafts) {
+          const event = seal<EventType>(draft, state);
+          events.push(event);
+          state = reduce(state, event);
+        }
+        lease = nextLease(state, lease, this.hosts);
+      };
+
+      add(endOrphanedTurn(before, this.hosts));
+      add(await decide(state, store));
+      isChanged = events.length > 0 || lease !== before.lease;
+      return { ...(isChanged ? await store.save(state, lease, events) : before), events };
+    });
+    if (isChanged as boolean) this.publish(change);
+    return change;
+  }
+
+  /** Settles a session whose holder has died, and returns its state. Otherwise it changes nothing. */
+  async recover(sessionId: string): Promise<SessionState> {
+    const { state, lease } = await find(this.store, sessionId);
+    if (lease.holder === null || this.hosts.isAlive(lease.holder)) return state;
+    return (await this.append(sessionId, () => [])).state;
+  }
+
+  /** Listeners may hear of one change twice, and of an older one after a newer. */
+  onChange(listener: (change: Change) => void): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  }
+
+  publish(change: Change): void {
+    for (const listener of this.listeners) listener(change);
+  }
+}
+
+export async function requireUnusedId(store: Store, id: string): Promise<void> {
+  if (!(await store.sessions({ id })).length) return;
+  throw new TillerError("alreadyExists", `There is a session "${id}" already. Resume it, or choose another id.`);
+}
+
+async function find(store: Store, id: string): Promise<StoredSession> {
+  const [stored] = await store.sessions({ id });
+  if (stored) return stored;
+  throw new TillerError("notFound", `There is no session "${id}". List them with session/list, or create one.`);
+}
+
+function seal<T extends EventType>(
+  draft: Draft<T>,
+  after: { seq: number; lastEventId: string | null },
+): SessionEvent<T> {
+  const envelope = { seq: after.seq + 1, id: randomUUID(), parentId: after.lastEventId, version: EVENT_VERSION };
+  return { ...draft, ...envelope, at: Date.now() };
+}

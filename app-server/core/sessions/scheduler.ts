@@ -1,0 +1,109 @@
+import PQueue from "p-queue";
+import { serverLog } from "../../platform/server-log";
+import type { Services } from "../services";
+import type { Advance, Job } from "./job";
+import { LeaseLost } from "./lease";
+import type { Change } from "./log";
+
+const DEFAULT_SLOTS = 8;
+const PAUSE_AFTER_FAULT_MS = 1000;
+
+interface Running {
+  epoch: number;
+  /** The newest change heard of. */
+  latest: Change;
+  turns: Map<string, AbortController>;
+  done: Promise<void>;
+}
+
+/** Runs a job for each session whose lease this process holds. */
+export class Scheduler {
+  private readonly running = new Map<string, Running>();
+  private readonly slots = new PQueue({ concurrency: DEFAULT_SLOTS });
+  private phase: "open" | "draining" | "stopping" = "open";
+
+  constructor(
+    private readonly parts: Pick<Services, "log" | "hosts">,
+    private readonly advance: Advance,
+  ) {
+    parts.log.onChange((change) => this.hear(change));
+  }
+
+  setSlots(count = DEFAULT_SLOTS): void {
+    this.slots.concurrency = count;
+  }
+
+  isBusy(): boolean {
+    return this.running.size > 0;
+  }
+
+  async idle(): Promise<void> {
+    while (this.isBusy()) await Promise.all([...this.running.values()].map(({ done }) => done));
+  }
+
+  /** Lets the steps under way finish, and starts no more. */
+  drain(): Promise<void> {
+    if (this.phase === "open") this.phase = "draining";
+    return this.idle();
+  }
+
+  /** Aborts the steps under way. They still log what they have. */
+  stop(): Promise<void> {
+    this.phase = "stopping";
+    for (const { turns } of this.running.values()) turns.forEach((turn) => turn.abort());
+    return this.idle();
+  }
+
+  private hear(change: Change): void {
+    const { state, lease, revision } = change;
+    const running = this.running.get(state.sessionId);
+    if (!running) {
+      if (lease.holder === this.parts.hosts.self && this.phase === "open") this.start(change);
+      return;
+    }
+    if (revision < running.latest.revision) return;
+    running.latest = change;
+    if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
+    else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
+  }
+
+  private start(change: Change): void {
+    const { sessionId } = change.state;
+    const running: Running = { epoch: change.lease.epoch, latest: change, turns: new Map(), done: Promise.resolve() };
+    this.running.set(sessionId, running);
+    running.done = this.advance(this.jobOf(sessionId, running))
+      .catch(async (error: unknown) => {
+        if (error instanceof LeaseLost) return;
+        serverLog(`Cannot advance session ${sessionId}`, error);
+        await new Promise((resolve) => setTimeout(resolve, PAUSE_AFTER_FAULT_MS));
+      })
+      .finally(() => {
+        this.running.delete(sessionId);
+        // The session may have been woken again while this job was winding down.
+        if (running.latest.lease.epoch !== running.epoch) this.hear(running.latest);
+      });
+  }
+
+  private jobOf(sessionId: string, running: Running): Job {
+    return {
+      sessionId,
+      isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
+      append: async (decide) => (await this.parts.log.append(sessionId, decide, running.epoch)).state,
+      signalFor: (turnId) => this.controllerOf(running, turnId).signal,
+      inSlot: async (step, signal) => {
+        let started: Promise<void> | undefined;
+        const run = (): Promise<void> => (started = this.phase === "open" ? step() : Promise.resolve());
+        // On an abort the queue rejects at once, while a step that has begun still has results to log.
+        await this.slots.add(run, { signal }).catch(() => undefined);
+        await started;
+      },
+    };
+  }
+
+  private controllerOf({ turns }: Running, turnId: string): AbortController {
+    const controller = turns.get(turnId) ?? new AbortController();
+    turns.set(turnId, controller);
+    if (this.phase === "stopping") controller.abort();
+    return controller;
+  }
+}

@@ -1,0 +1,79 @@
+import type { SessionEvent } from "../../../shared/protocol/events";
+import type { Snapshot } from "../../../shared/protocol/session";
+import { serverLog } from "../../platform/server-log";
+import type { Peer } from "../server";
+import type { Services } from "../services";
+import type { FeedItem } from "./feed";
+
+export const PAGE_EVENTS = 200;
+const MAX_QUEUED_ITEMS = 1000;
+
+export function subscriptionKey(sessionId: string): string {
+  return `subscription:${sessionId}`;
+}
+
+/** Returns a snapshot, and from then on sends the peer every event once, in order, as fast as it reads. */
+export async function subscribe(
+  { store, log, feed }: Pick<Services, "store" | "log" | "feed">,
+  peer: Peer,
+  { sessionId, afterSeq }: { sessionId: string; afterSeq?: number },
+): Promise<Snapshot> {
+  const state = await log.recover(sessionId);
+  const pageStart = Math.max(0, state.seq - PAGE_EVENTS);
+  const events = afterSeq === undefined ? await store.eventsAfter(sessionId, pageStart, state.seq - pageStart) : [];
+
+  let sentSeq = Math.min(afterSeq ?? state.seq, state.seq);
+  const queue: FeedItem[] = [];
+  let isPumping = true;
+  let isOver = false;
+
+  async function send(event: SessionEvent): Promise<void> {
+    if (isOver || event.seq <= sentSeq) return;
+    sentSeq = event.seq;
+    await peer.notify("session/event", { sessionId, event });
+  }
+
+  async function catchUp(seq: number): Promise<void> {
+    while (!isOver && sentSeq < seq) {
+      const missed = await store.eventsAfter(sessionId, sentSeq, Math.min(PAGE_EVENTS, seq - sentSeq));
+      if (!missed.length) throw new Error(`The log has no event after ${sentSeq}.`);
+      for (const event of missed) await send(event);
+    }
+  }
+
+  async function pump(): Promise<void> {
+    for (let item = queue.shift(); item && !isOver; item = queue.shift()) {
+      if ("delta" in item) await peer.notify("session/delta", { sessionId, ...item.delta });
+      else if ("reachedSeq" in item) await catchUp(item.reachedSeq);
+      else await catchUp(item.event.seq - 1).then(() => send(item.event));
+    }
+    isPumping = false;
+  }
+
+  function end(error: unknown): void {
+    if (!isOver) serverLog(`Dropped a subscriber of session ${sessionId}`, error);
+    peer.release(subscriptionKey(sessionId));
+  }
+
+  const { live, stop } = feed.listen(sessionId, (item) => {
+    if (queue.push(item) > MAX_QUEUED_ITEMS) {
+      peer.release(subscriptionKey(sessionId));
+      peer.notify("session/lagged", { sessionId }).catch(() => undefined);
+    } else if (!isPumping) {
+      isPumping = true;
+      pump().catch(end);
+    }
+  });
+  peer.hold(subscriptionKey(sessionId), () => {
+    isOver = true;
+    stop();
+  });
+
+  // What was logged between reading the snapshot and listening comes first.
+  const { seq: latestSeq } = await log.state(sessionId);
+  const firstHeard = queue.find((item) => "event" in item)?.event.seq ?? Infinity;
+  queue.unshift({ reachedSeq: Math.min(latestSeq, firstHeard - 1) });
+  // The snapshot has to be on its way before the first notification.
+  setImmediate(() => void pump().catch(end));
+  return { state, events, live };
+}

@@ -1,0 +1,31 @@
+import { summaryOf } from "../../../shared/state/status";
+import type { Peer } from "../server";
+import type { SessionLog } from "./log";
+
+/** Keeps a peer's list of sessions current. A slow peer gets only the latest summary of each. */
+export function watchSessions(log: SessionLog, peer: Peer, cwd: string | undefined): void {
+  const known = new Map<string, { revision: number; text: string }>();
+  const unsent = new Map<string, ReturnType<typeof summaryOf>>();
+  let isSending = false;
+
+  async function send(): Promise<void> {
+    isSending = true;
+    for (const [sessionId, session] of unsent) {
+      unsent.delete(sessionId);
+      await peer.notify("session/changed", { session });
+    }
+    isSending = false;
+  }
+
+  const stop = log.onChange(({ state, revision }) => {
+    const last = known.get(state.sessionId);
+    if ((cwd !== undefined && state.cwd !== cwd) || (last && revision <= last.revision)) return;
+    const summary = summaryOf(state);
+    const text = JSON.stringify({ ...summary, updatedAt: undefined });
+    known.set(state.sessionId, { revision, text });
+    if (text === last?.text) return;
+    unsent.set(state.sessionId, summary);
+    if (!isSending) send().catch(() => peer.release("watch"));
+  });
+  peer.hold("watch", stop);
+}

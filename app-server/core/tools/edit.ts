@@ -1,0 +1,22 @@
+import * as z from "zod";
+import description from "./edit.md";
+import { FilePath, prepareChange } from "./file-change";
+import { defineTool, ToolError } from "./tool";
+
+export const edit = defineTool({
+  name: "Edit",
+  description,
+  input: z.object({
+    file_path: FilePath,
+    old_string: z.string().min(1, "is empty; to create a file, use Write").describe("The text to replace."),
+    new_string: z.string().describe("The text to put in its place."),
+    replace_all: z.boolean().optional(),
+  }),
+  prepare: ({ file_path, old_string, new_string, replace_all = false }, context) =>
+    prepareChange(file_path, context, async ({ name, file }) => {
+      if (!file) throw new ToolError(`${name} does not exist. To create it, use Write.`);
+      if (old_string === new_string) throw new ToolError("old_string and new_string are the same.");
+      const { replaceInFile } = await import("./replace");
+      return replaceInFile(name, file.bytes, { find: old_string, replace: new_string, all: replace_all });
+    }),
+});

@@ -1,0 +1,99 @@
+import { diffArrays } from "diff";
+import { isUtf8 } from "node:buffer";
+import { byteString, bytesOf, splitLines } from "../../platform/environment/text";
+import { ToolError } from "./tool";
+
+export interface Replacement {
+  find: string;
+  replace: string;
+  all: boolean;
+}
+
+const MAX_LISTED_MATCHES = 10;
+
+/** Replaces a passage, and changes no other byte. A model writes `\n`, and means the file's own line ending. */
+export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, all }: Replacement): Uint8Array {
+  if (/\P{ASCII}/u.test(replace) && !isUtf8(bytes)) {
+    throw new ToolError(`${name} is not UTF-8, so only ASCII text can be put into it safely.`);
+  }
+  const source = byteString(bytes);
+  const [wanted = "", replacement = ""] = [find, replace].map((text) => withLf(byteString(Buffer.from(text))));
+  const plain = withLf(source);
+
+  const starts: number[] = [];
+  for (let at = plain.indexOf(wanted); at >= 0; at = plain.indexOf(wanted, at + (all ? wanted.length : 1))) {
+    if (starts.push(at) > MAX_LISTED_MATCHES && !all) break;
+  }
+  if (!starts.length) throw new ToolError(`old_string is not in ${name}. ${hintFor(plain, wanted)}`);
+  if (starts.length > 1 && !all) {
+    const lines = starts.slice(0, MAX_LISTED_MATCHES).map((at) => plain.slice(0, at).split("\n").length);
+    throw new ToolError(
+      `old_string is in ${name} more than once, at lines ${lines.join(", ")}. Quote more of it, or set replace_all.`,
+    );
+  }
+
+  const toSource = offsetsInto(source);
+  const pieces: string[] = [];
+  let copied = 0;
+  for (const at of starts) {
+    const [start, end] = [toSource(at), toSource(at + wanted.length)];
+    const old = source.slice(start, end);
+    const text = replacement.includes("\n") ? withEndings(replacement, old, endingNear(source, start)) : replacement;
+    pieces.push(source.slice(copied, start), text);
+    copied = end;
+  }
+  return bytesOf(pieces.join("") + source.slice(copied));
+}
+
+function withLf(text: string): string {
+  return text.replaceAll("\r\n", "\n");
+}
+
+/** Maps offsets in the text without carriage returns to the source. They must be asked for in rising order. */
+function offsetsInto(source: string): (offset: number) => number {
+  let skipped = 0;
+  let next = source.indexOf("\r\n");
+  return (offset) => {
+    for (; next >= 0 && next < offset + skipped; next = source.indexOf("\r\n", next + 2)) skipped++;
+    return offset + skipped;
+  };
+}
+
+/** The ending of the line at `offset`, or of the line before if this one has none. */
+function endingNear(source: string, offset: number): string {
+  const after = source.indexOf("\n", offset);
+  return source[(after < 0 ? source.lastIndexOf("\n") : after) - 1] === "\r" ? "\r\n" : "\n";
+}
+
+/** A line that the edit only quotes keeps its own ending. A new line takes `ending`. */
+function withEndings(replacement: string, old: string, ending: string): string {
+  if (ending === "\n" && !old.includes("\r")) return replacement;
+  const oldLines = splitLines(old);
+  let index = 0;
+  return diffArrays(oldLines.map(withLf), splitLines(replacement))
+    .flatMap(({ added, removed, value }) => {
+      if (added) return value.map((line) => line.replace("\n", ending));
+      const own = oldLines.slice(index, (index += value.length));
+      return removed ? [] : own;
+    })
+    .join("");
+}
+
+/** Most misses are whitespace, so the model is shown the lines as they really are. */
+function hintFor(text: string, wanted: string): string {
+  const squeezed = (line: string): string => line.trim().replace(/\s+/g, " ");
+  const wantedLines = wanted.trim().split("\n");
+  const first = squeezed(wantedLines[0] ?? "");
+  const lines = text.split("\n");
+  const at = first ? lines.findIndex((line) => squeezed(line).includes(first)) : -1;
+  if (at < 0) return "Read the file again, and copy the passage exactly.";
+  const near = Buffer.from(
+    bytesOf(
+      lines
+        .slice(at, at + wantedLines.length)
+        .join("\n")
+        .slice(0, 2000),
+    ),
+  ).toString();
+  return `Whitespace counts. From line ${at + 1} the file has:\n${near}`;
+}

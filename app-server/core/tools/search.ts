@@ -1,0 +1,61 @@
+import { basename, dirname, resolve } from "node:path";
+import * as z from "zod";
+import { displayPath } from "../../platform/environment/paths";
+import { ToolError, type PreparedCall, type ToolContext } from "./tool";
+
+export const SearchPath = z.string().optional().describe("Where to search. Default: the working folder.");
+
+/** Dot files are part of a project. What git ignores is not, whether or not there is a repository yet. */
+export const PROJECT_FILES = ["--hidden", "--no-require-git", "--glob=!.git"];
+
+const MAX_SCANNED_LINES = 500_000;
+const MAX_OUTPUT_CHARACTERS = 30_000;
+
+interface Search {
+  path: string | undefined;
+  /** For ripgrep, which must start each line with a path, and end that with a NUL if anything follows. */
+  args: string[];
+  glob: string | undefined;
+  limit: number;
+}
+
+/** What Glob and Grep share: where to look, which files to hold back, and how much to show. */
+export async function prepareSearch(search: Search, context: ToolContext): Promise<PreparedCall> {
+  const { environment, workDir, signal } = context;
+  const { path, kind } = await environment.resolve({ from: workDir, path: search.path ?? "." });
+  return {
+    access: { kind: "read", path },
+    async run() {
+      if (kind !== "file" && kind !== "folder") throw new ToolError(`${displayPath(workDir, path)} does not exist.`);
+      const [cwd, target] = kind === "file" ? [dirname(path), basename(path)] : [path, "."];
+      const args = [...PROJECT_FILES, ...search.args, "--", target];
+      const found = await environment.search({ cwd, args, maxLines: MAX_SCANNED_LINES }, { signal });
+      const isWanted = await globFilter(search.glob, cwd);
+
+      const hits = found.lines.flatMap((line) => {
+        const [name = "", rest] = line.split("\0");
+        const file = resolve(cwd, name);
+        return isWanted(file) && context.isReadable(file) ? [{ file, rest }] : [];
+      });
+      // Ripgrep's threads finish in any order. The sort is stable, so a file's lines keep theirs.
+      hits.sort((a, b) => (a.file < b.file ? -1 : Number(a.file > b.file)));
+      let size = 0;
+      const shown = hits
+        .slice(0, search.limit)
+        .map(({ file, rest }) => displayPath(workDir, file) + (rest === undefined ? "" : `:${rest.trimEnd()}`))
+        .filter((line) => (size += line.length) <= MAX_OUTPUT_CHARACTERS);
+      if (found.truncated || shown.length < hits.length) {
+        shown.push(`(${shown.length} of ${found.truncated ? "over " : ""}${hits.length} shown. Narrow the search.)`);
+      }
+      return { output: shown.join("\n") || "Nothing found." };
+    },
+  };
+}
+
+/** Ripgrep's own `--glob` would bring ignored files back. */
+async function globFilter(glob: string | undefined, cwd: string): Promise<(file: string) => boolean> {
+  if (!glob) return () => true;
+  const { default: picomatch } = await import("picomatch/posix");
+  const matches = picomatch(glob.includes("/") ? glob : glob.replace(/^!?/, "$&**/"), { dot: true });
+  return (file) => matches(glob.startsWith("/") ? file : displayPath(cwd, file));
+}

@@ -1,0 +1,37 @@
+import { messageOf, rpcErrorOf, TillerError } from "../../../shared/protocol/errors";
+import type { Method } from "../../../shared/protocol/methods";
+import type { StartServer } from "../../core/server";
+import { toldToEnd } from "../lifetime";
+import { withClient } from "./open";
+
+export async function call(
+  startServer: StartServer,
+  method: string,
+  params: string,
+  options: { attach?: boolean },
+): Promise<number> {
+  try {
+    const parsed = parse(params);
+    await withClient(startServer, options, async (open) => {
+      console.log(JSON.stringify(await open.client.request(method as Method, parsed as never), null, 2));
+      // A turn that the call set going runs in this process, and would be interrupted if it left now.
+      await Promise.race([open.idle(), toldToEnd()]);
+    });
+    return 0;
+  } catch (error) {
+    console.error(JSON.stringify({ error: rpcErrorOf(error) }, null, 2));
+    return 1;
+  }
+}
+
+function parse(params: string): unknown {
+  try {
+    return JSON.parse(params);
+  } catch (error) {
+    const example = `tiller call session/list '{"limit": 5}'`;
+    throw new TillerError(
+      "parseError",
+      `The parameters are not JSON (${messageOf(error)}). Quote them as in: ${example}`,
+    );
+  }
+}

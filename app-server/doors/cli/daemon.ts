@@ -1,0 +1,14 @@
+import { homeOf } from "../../platform/installation";
+import { daemonPaths } from "../daemon/paths";
+import { connectIfRunning, ensureDaemon } from "../daemon/start";
+
+export async function start(): Promise<void> {
+  console.log(JSON.stringify(await ensureDaemon(process.env)));
+}
+
+export async function stop(): Promise<void> {
+  const daemon = await connectIfRunning(daemonPaths(homeOf(process.env)).socket);
+  if (!daemon) return console.log("No daemon is running.");
+  await Promise.allSettled([daemon.client.request("server/drain", {}), daemon.lost]);
+  console.log("The daemon has left.");
+}

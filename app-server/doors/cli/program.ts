@@ -1,0 +1,94 @@
+import { Command, Option } from "commander";
+import { PermissionMode } from "../../../shared/protocol/approval";
+import { messageOf } from "../../../shared/protocol/errors";
+import { Effort } from "../../../shared/protocol/model";
+import type { StartServer } from "../../core/server";
+import { build } from "../../platform/installation";
+import type { RunOptions } from "./run";
+
+const ENVIRONMENT_HELP = `
+Environment:
+  ANTHROPIC_API_KEY, OPENAI_API_KEY    a provider's key
+  ANTHROPIC_BASE_URL, OPENAI_BASE_URL  a provider's address
+  TILLER_MODEL                         anthropic/…, openai/… or openai-chat/…
+  TILLER_PERMISSION_MODE               ${PermissionMode.options.join(", ")}
+  TILLER_HOME                          sessions and settings.json (default: ~/.tiller)`;
+
+/** Each command loads its own code, and returns the exit code. */
+export async function runCli(argv: string[], startServer: StartServer): Promise<void> {
+  const program = new Command("tiller")
+    .description("A coding agent that never loses a change of yours.")
+    .version(build.version)
+    .showHelpAfterError("Run tiller --help for the commands.")
+    .addHelpText("after", ENVIRONMENT_HELP);
+  const attach = (): Option => new Option("--attach", "use the daemon, and start it if need be");
+  let exitCode = 0;
+  const exitWith = (code: number): void => void (exitCode = code);
+
+  program
+    .command("run")
+    .description("run one turn in the current folder")
+    .argument("<prompt>", "what to do")
+    .option("--session <id>", "continue this session, or create it if the id is new")
+    .option("--json", "print one JSON object when the turn ends")
+    .option("--model <model>", "PROVIDER/MODEL, or min, medium or max")
+    .addOption(new Option("--effort <effort>", "how hard the model thinks").choices(Effort.options))
+    .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(PermissionMode.options))
+    .option("--worktree", "give a new session a git worktree of its own")
+    .addOption(attach())
+    .action(async (prompt: string, options: RunOptions) =>
+      exitWith(await (await import("./run")).run(startServer, prompt, options)),
+    );
+
+  program
+    .command("call")
+    .description("call one protocol method, and print its result as JSON")
+    .argument("<method>", "such as session/list")
+    .argument("[params]", "a JSON object", "{}")
+    .addOption(attach())
+    .action(async (method: string, params: string, options: { attach?: boolean }) => {
+      exitWith(await (await import("./call")).call(startServer, method, params, options));
+    });
+
+  program
+    .command("serve")
+    .description("serve JSON-RPC to an editor or a program")
+    .option("--stdio", "on standard input and output, with Content-Length framing (the default)")
+    .addOption(new Option("--daemon", "as this user's daemon, in the foreground").conflicts("stdio"))
+    .action(async ({ daemon }: { daemon?: boolean }) => {
+      if (daemon) await (await import("../daemon/run")).runDaemon(startServer, process.env);
+      else await (await import("./serve-stdio")).serveStdio(startServer);
+    });
+
+  program
+    .command("acp")
+    .description("serve the Agent Client Protocol on standard input and output")
+    .action(async () => (await import("../acp/agent")).serveAcp(startServer));
+
+  program
+    .command("doctor")
+    .description("check the installation, the settings and the model")
+    .option("--offline", "do not send the model a test request")
+    .action(async (options: { offline?: boolean }) =>
+      exitWith(await (await import("./doctor")).doctor(startServer, options)),
+    );
+
+  const daemon = program.command("daemon").description("start or stop the daemon that editors share");
+  daemon
+    .command("start")
+    .description("start it if need be, and print its address as JSON")
+    .action(async () => (await import("./daemon")).start());
+  daemon
+    .command("stop")
+    .description("let it finish the steps under way, and wait until it has left")
+    .action(async () => (await import("./daemon")).stop());
+
+  try {
+    await program.parseAsync(argv, { from: "node" });
+  } catch (error) {
+    process.stderr.write(`tiller: ${messageOf(error)}\n`);
+    exitCode = 1;
+  }
+  // Kept-alive sockets and an open standard input would otherwise hold the process.
+  process.stdout.write("", () => process.exit(exitCode));
+}

@@ -1,0 +1,59 @@
+import { createInterface } from "node:readline/promises";
+import type { Answer } from "../../../shared/client/run-turn";
+import type { TurnObserver } from "../../../shared/client/turn-collector";
+import type { Approval } from "../../../shared/protocol/approval";
+import { describeRequest, describeRule, revealHidden, subjectOf } from "../../../shared/state/wording";
+
+const NO_TERMINAL =
+  "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
+
+/** The reply goes to standard output and all else to standard error. A model's text cannot steer the terminal. */
+export function printProgress(): TurnObserver {
+  let isMidLine = false;
+  return {
+    onText(text, kind) {
+      if (kind !== "text") return;
+      process.stdout.write(revealHidden(text.replaceAll("\r", "")));
+      isMidLine = !text.endsWith("\n");
+    },
+    onEvent(event) {
+      if (isMidLine && ["model.replied", "model.retrying", "turn.ended"].includes(event.type)) {
+        process.stdout.write("\n");
+        isMidLine = false;
+      }
+      if (event.type === "model.retrying") note(`${event.error.message} Retrying.`);
+      if (event.type === "turn.waitingForKey") note(`Waiting for a key for ${event.provider}. Enter it in the editor.`);
+      if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
+      if (event.type !== "model.replied") return;
+      for (const part of event.parts) if (part.type === "toolCall") note(`• ${part.call.name} ${subjectOf(part.call)}`);
+    },
+  };
+}
+
+/** With no terminal, an ask is refused. Ctrl-C at the question stops the turn. */
+export async function askOnTerminal(approval: Approval, stop: AbortController): Promise<Answer | undefined> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return { decision: "deny", note: NO_TERMINAL };
+  note(`\nTiller wants to ${describeRequest(approval)}`);
+  if (approval.diff) note(approval.diff.lines.join("\n").replaceAll("\r\n", "\n"));
+  const rules = approval.alwaysRules.map(describeRule).join(", ");
+  const question = `Allow? y = once, ${rules && `a = always (${revealHidden(rules)}), `}anything else denies and is sent as a note: `;
+
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const abort = (): void => stop.abort();
+  terminal.once("close", abort);
+  try {
+    const typed = (await terminal.question(question, { signal: stop.signal })).trim();
+    if (/^y(es)?$/i.test(typed)) return { decision: "allow" };
+    if (rules && /^a(lways)?$/i.test(typed)) return { decision: "allow", always: true };
+    return { decision: "deny", note: /^(no?)?$/i.test(typed) ? undefined : typed };
+  } catch (error) {
+    if (stop.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    terminal.off("close", abort).close();
+  }
+}
+
+function note(text: string): void {
+  console.error(revealHidden(text));
+}

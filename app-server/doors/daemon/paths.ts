@@ -1,0 +1,34 @@
+import { createHash } from "node:crypto";
+import { lstatSync } from "node:fs";
+import { tmpdir, userInfo } from "node:os";
+import { join } from "node:path";
+import { TillerError } from "../../../shared/protocol/errors";
+import { privateFolder } from "../../platform/installation";
+
+/** macOS allows 104 bytes, Linux 108. */
+const MAX_SOCKET_PATH = 100;
+
+export interface DaemonPaths {
+  socket: string;
+  log: string;
+  lock: string;
+}
+
+export function daemonPaths(home: string): DaemonPaths {
+  const folder = privateFolder(home, "daemon");
+  return { socket: socketIn(folder), log: join(folder, "daemon.log"), lock: join(folder, "daemon.lock") };
+}
+
+function socketIn(folder: string): string {
+  const name = `tiller-${createHash("sha256").update(folder).digest("hex").slice(0, 16)}`;
+  if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
+  const isShort = Buffer.byteLength(join(folder, "socket")) <= MAX_SOCKET_PATH;
+  const parent = isShort ? folder : privateFolder(tmpdir(), name);
+  // Whoever can reach the socket can run commands as this user, and whoever can replace it gets their keys.
+  const { uid, mode } = lstatSync(parent);
+  if (uid === userInfo().uid && !(mode & 0o077)) return join(parent, "socket");
+  throw new TillerError(
+    "internal",
+    `${parent} must be yours, and closed to others. Remove it, or run chmod 700 on it.`,
+  );
+}

@@ -1,0 +1,77 @@
+import { spawn } from "node:child_process";
+import { closeSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { TillerError } from "../../../shared/protocol/errors";
+import { build, homeOf } from "../../platform/installation";
+import { hasCode } from "../../platform/system-error";
+import type { OpenClient } from "../in-process";
+import { connectToSocket } from "../rpc/connect";
+import { newestLauncher } from "./copies";
+import { daemonPaths } from "./paths";
+
+export interface DaemonAddress {
+  socket: string;
+  log: string;
+  pid: number;
+  version: string;
+}
+
+const START_TIMEOUT_MS = 30_000;
+const POLL_MS = 25;
+/** An idle daemon hands over at once. A busy one is not waited for: its clients reconnect when it leaves. */
+const DRAIN_WAIT_MS = 1000;
+const MAX_LOG_BYTES = 5 * 1024 * 1024;
+
+/** Finds the user's daemon, and starts one if there is none. An older one is asked to hand over. */
+export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<DaemonAddress> {
+  const home = homeOf(variables);
+  const { socket, log } = daemonPaths(home);
+  let child: { failed: boolean } | undefined;
+
+  for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline && !child?.failed; await sleep(POLL_MS)) {
+    const daemon = await connectIfRunning(socket);
+    if (!daemon) {
+      child ??= spawnDaemon(home, log, variables);
+      continue;
+    }
+    try {
+      const { builtAt, pid, version } = (await daemon.client.request("initialize", {})).serverInfo;
+      if (builtAt < build.builtAt) {
+        await daemon.client.request("server/drain", {});
+        await Promise.race([daemon.lost, sleep(DRAIN_WAIT_MS)]);
+      }
+      return { socket, log, pid, version };
+    } catch {
+      // It left while we spoke to it. The next round starts its successor.
+    } finally {
+      await daemon.close();
+    }
+  }
+  const lastWords = readFileSync(log, "utf8").trimEnd().split("\n").at(-1);
+  throw new TillerError("internal", `The daemon did not start. Its log, ${log}, ends: ${lastWords}`);
+}
+
+export function connectIfRunning(socket: string): Promise<OpenClient | undefined> {
+  return connectToSocket(socket).catch((error: unknown) => {
+    if (hasCode(error, "ENOENT", "ECONNREFUSED", "ECONNRESET")) return undefined;
+    throw error;
+  });
+}
+
+function spawnDaemon(home: string, log: string, variables: NodeJS.ProcessEnv): { failed: boolean } {
+  if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) renameSync(log, `${log}.old`);
+  const output = openSync(log, "a", 0o600);
+  const child = spawn(process.execPath, [newestLauncher(home), "serve", "--daemon"], {
+    cwd: home,
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", output, output],
+    env: { ...variables, TILLER_HOME: home, ELECTRON_RUN_AS_NODE: "1" },
+  });
+  closeSync(output);
+  child.unref();
+  // One that lost the race to another window's daemon exits with 0.
+  const status = { failed: false };
+  child.on("exit", (code) => (status.failed = code !== 0)).on("error", () => (status.failed = true));
+  return status;
+}

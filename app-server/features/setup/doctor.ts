@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import { messageOf } from "../../../shared/protocol/errors";
+import type { Params, Result } from "../../../shared/protocol/methods";
+import type { Services } from "../../core/services";
+import { textOf } from "../../platform/environment/text";
+import { build } from "../../platform/installation";
+import { SCHEMA_VERSION } from "../../platform/store/migrations";
+
+type Check = Result<"server/doctor">["checks"][number];
+
+export async function runChecks(
+  { home, settings, models, environments: { local } }: Services,
+  { cwd, testModel }: Params<"server/doctor">,
+): Promise<Check[]> {
+  const warnings: string[] = [];
+  const probes: Record<string, () => Promise<string>> = {
+    tiller: async () => `${build.version} on Node ${process.versions.node}`,
+    store: async () => `${join(home, "tiller.db")}, format ${SCHEMA_VERSION}`,
+    async settings() {
+      warnings.push(...(await settings.user()).warnings);
+      if (cwd) warnings.push(...(await settings.project(local, cwd)).warnings);
+      return settings.userFile;
+    },
+    shell: async () => (await local.describe()).shell,
+    git: async () => textOf(await local.git({ cwd: home, args: ["version"] })).trim(),
+    ripgrep: async () => (await local.search({ cwd: home, args: ["--version"], maxLines: 20 })).lines[0] ?? "",
+    async model() {
+      const endpoint = await models.endpoint(models.find((await settings.user()).settings, null));
+      if (testModel) await models.test(endpoint);
+      return `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin} ${testModel ? "answered" : "(not contacted)"}`;
+    },
+  };
+
+  const checks: Check[] = [];
+  for (const [name, probe] of Object.entries(probes)) {
+    try {
+      checks.push({ name, status: "ok", detail: await probe() });
+    } catch (error) {
+      checks.push({ name, status: "error", detail: messageOf(error) });
+    }
+    checks.push(...warnings.splice(0).map((detail): Check => ({ name, status: "warning", detail })));
+  }
+  return checks;
+}

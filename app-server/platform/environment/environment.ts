@@ -1,0 +1,72 @@
+export type FileMode = "file" | "executable" | "link";
+
+/** For a link, `bytes` is its target. */
+export interface FileContent {
+  bytes: Uint8Array;
+  mode: FileMode;
+}
+
+export interface VersionedFile extends FileContent {
+  version: string;
+}
+
+export interface FileWrite {
+  path: string;
+  /** The version that must still be there. Null: nothing may be there. */
+  ifVersion: string | null;
+  /** Null deletes the file. */
+  content: FileContent | null;
+}
+
+export interface ResolvedPath {
+  /** Absolute, with every link followed, also where the end of it does not exist yet. */
+  path: string;
+  kind: "file" | "folder" | "other" | "missing";
+}
+
+export interface CommandResult {
+  ending: { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
+  output: string;
+}
+
+/** What cannot be serialised travels beside a call's arguments. */
+export interface CallControl {
+  signal?: AbortSignal;
+  onOutput?: (text: string) => void;
+}
+
+export const MAX_FILE_BYTES = 32 * 1024 * 1024;
+
+/**
+ * The one way to a workspace. Arguments and results are plain data, and a call that changes something carries
+ * an id, so that the other side can be another machine.
+ */
+export interface Environment {
+  describe(): Promise<{ platform: string; shell: string }>;
+
+  resolve(args: { from: string; path: string }): Promise<ResolvedPath>;
+
+  /** Null if nothing is there. Does not follow a link at the end of `path`; `resolve` does. */
+  readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null>;
+
+  /** All or nothing. Fails with `conflict` if any file is not at its version. Returns the new versions. */
+  writeFiles(args: { callId: string; writes: FileWrite[] }): Promise<(string | null)[]>;
+
+  /** Runs a shell command to its end. `output` is both streams, with its middle left out past `maxCharacters`. */
+  runCommand(
+    args: { callId: string; command: string; cwd: string; timeoutMs: number; maxCharacters: number },
+    control?: CallControl,
+  ): Promise<CommandResult>;
+
+  /** Runs ripgrep, and stops it after `maxLines`. */
+  search(
+    args: { cwd: string; args: string[]; maxLines: number },
+    control?: CallControl,
+  ): Promise<{ lines: string[]; truncated: boolean }>;
+
+  /** Runs git, and returns its standard output. Any exit code but 0 fails with `gitFailed`. */
+  git(args: { cwd: string; args: string[]; input?: Uint8Array; indexFile?: string }): Promise<Uint8Array>;
+
+  /** A folder of Tiller's own on that machine, for worktrees and scratch work. */
+  ownFolder(args: { name: string }): Promise<string>;
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { constants } from "node:fs";
+import * as fs from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { TillerError, type Conflict } from "../../../shared/protocol/errors";
+import { nullIfMissing } from "../system-error";
+import { MAX_FILE_BYTES, type FileContent, type FileWrite, type ResolvedPath, type VersionedFile } from "./environment";
+
+export async function resolvePath({ from, path }: { from: string; path: string }): Promise<ResolvedPath> {
+  const real = await realPath(resolve(from, path.replace(/^~(?=$|[/\\])/, homedir)));
+  const stats = await fs.stat(real).catch(nullIfMissing);
+  if (!stats) return { path: real, kind: "missing" };
+  return { path: real, kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other" };
+}
+
+/** Also follows a link whose target is missing, since a write would land there. */
+async function realPath(path: string): Promise<string> {
+  const real = await fs.realpath(path).catch(nullIfMissing);
+  if (real !== null || dirname(path) === path) return real ?? path;
+  const parent = await realPath(dirname(path));
+  const entry = join(parent, basename(path));
+  const isLink = (await fs.lstat(entry).catch(nullIfMissing))?.isSymbolicLink();
+  return isLink ? realPath(resolve(parent, await fs.readlink(entry))) : entry;
+}
+
+export async function readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null> {
+  const { path, maxBytes = MAX_FILE_BYTES } = args;
+  const stats = await fs.lstat(path).catch(nullIfMissing);
+  if (!stats) return null;
+  if (stats.isSymbolicLink()) return versioned({ bytes: await fs.readlink(path, "buffer"), mode: "link" });
+  if (!stats.isFile()) {
+    const reason = stats.isDirectory() ? "is a folder" : "is not an ordinary file";
+    throw new TillerError("conflict", `${path} ${reason}.`, [{ path, reason }]);
+  }
+  if (stats.size > maxBytes) {
+    throw new TillerError("tooLarge", `${path} has ${stats.size} bytes, over the limit of ${maxBytes}.`);
+  }
+  return versioned({ bytes: await fs.readFile(path), mode: stats.mode & 0o100 ? "executable" : "file" });
+}
+
+function versioned(content: FileContent): VersionedFile {
+  return { ...content, version: createHash("sha256").update(content.bytes).digest("base64url").slice(0, 22) };
+}
+
+/** Sessions run side by side, and a check must still hold when its write lands. */
+let lastWrite: Promise<unknown> = Promise.resolve();
+
+export function writeFiles({ writes }: { writes: FileWrite[] }): Promise<(string | null)[]> {
+  const result = lastWrite.then(() => checkAndWrite(writes));
+  lastWrite = result.catch(() => undefined);
+  return result;
+}
+
+async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
+  const planned = [];
+  const conflicts: Conflict[] = [];
+  for (const { path, ifVersion, content } of writes) {
+    const before = await readFile({ path });
+    if ((before?.version ?? null) !== ifVersion) conflicts.push({ path, reason: "changed since it was read" });
+    planned.push({ path, before, content });
+  }
+  if (conflicts.length) {
+    const paths = conflicts.map(({ path }) => path).join(", ");
+    throw new TillerError("conflict", `${paths} changed since it was read. Nothing was written.`, conflicts);
+  }
+
+  // Deletions go first, which lets a folder take a file's place.
+  planned.sort((a, b) => Number(a.content !== null) - Number(b.content !== null));
+  const done = [];
+  try {
+    for (const write of planned) {
+      await put(write.path, write.content);
+      done.push(write);
+    }
+  } catch (error) {
+    for (const { path, before } of done.reverse()) await put(path, before);
+    throw error;
+  }
+  return writes.map(({ content }) => content && versioned(content).version);
+}
+
+async function put(path: string, content: FileContent | null): Promise<void> {
+  if (!content) return fs.rm(path, { force: true });
+  let stats = await fs.lstat(path).catch(nullIfMissing);
+  if (stats && (stats.isSymbolicLink() || content.mode === "link")) {
+    await fs.rm(path);
+    stats = null;
+  }
+  // Replacing a file by renaming would otherwise get round its being read-only.
+  if (stats) await fs.access(path, constants.W_OK);
+  else await fs.mkdir(dirname(path), { recursive: true });
+  if (content.mode === "link") return fs.symlink(Buffer.from(content.bytes), path);
+
+  const { default: writeAtomically } = await import("write-file-atomic");
+  await writeAtomically(path, Buffer.from(content.bytes));
+  const { mode } = await fs.stat(path);
+  const isExecutable = content.mode === "executable";
+  if (Boolean(mode & 0o100) === isExecutable) return;
+  await fs.chmod(path, isExecutable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111);
+}

@@ -1,0 +1,25 @@
+import { isAbsolute, relative, sep } from "node:path";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Environment } from "./environment";
+
+/** `path` from `folder` with forward slashes, or nothing if it lies outside. The folder itself is "". */
+export function within(folder: string, path: string): string | undefined {
+  const inner = relative(folder, path);
+  return inner === ".." || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.replaceAll(sep, "/");
+}
+
+/** Short where it can be, and absolute otherwise. */
+export function displayPath(folder: string, path: string): string {
+  return (within(folder, path) ?? path) || ".";
+}
+
+/** The real path of a folder that must exist. */
+export async function requireFolder(environment: Environment, folder: string): Promise<string> {
+  if (!isAbsolute(folder)) throw new TillerError("invalidParams", `Give an absolute path, not "${folder}".`);
+  const { path, kind } = await environment.resolve({ from: folder, path: "." });
+  if (kind === "folder") return path;
+  throw new TillerError(
+    "folderMissing",
+    `The folder ${folder} ${kind === "missing" ? "does not exist" : "is a file"}. Put it back, or start a session in another folder.`,
+  );
+}

@@ -1,0 +1,37 @@
+import type { Environment } from "./environment";
+
+const decoder = new TextDecoder();
+
+/** UTF-8, without its byte order mark. */
+export function textOf(bytes: Uint8Array): string {
+  return decoder.decode(bytes);
+}
+
+/** One character for each byte, so that text of any encoding can be cut and joined without changing it. */
+export function byteString(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+}
+
+export function bytesOf(byteString: string): Uint8Array {
+  return Buffer.from(byteString, "latin1");
+}
+
+/** Git's test: a NUL near the start. */
+export function isBinary(bytes: Uint8Array): boolean {
+  return bytes.subarray(0, 8000).includes(0);
+}
+
+/** Each line keeps its own ending. */
+export function splitLines(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+/** Reads a file that people write, through any links. Null if there is none. */
+export async function readText(
+  environment: Environment,
+  args: { from: string; path: string; maxBytes: number },
+): Promise<{ path: string; text: string; version: string } | null> {
+  const { path, kind } = await environment.resolve(args);
+  const file = kind === "file" ? await environment.readFile({ path, maxBytes: args.maxBytes }) : null;
+  return file && { path, text: textOf(file.bytes), version: file.version };
+}

@@ -1,0 +1,77 @@
+import { messageOf, TillerError, type ErrorKind } from "../../../shared/protocol/errors";
+import type { Endpoint } from "./request";
+
+export class ModelError extends TillerError {
+  constructor(
+    kind: ErrorKind,
+    message: string,
+    /** How long the provider asked us to wait. */
+    readonly retryAfterMs = 0,
+  ) {
+    super(kind, message);
+  }
+}
+
+/** What the errors of both SDKs, and of the network beneath them, have in common. */
+interface Failure {
+  status?: number;
+  code?: unknown;
+  headers?: { get(name: string): string | null };
+  error?: { message?: unknown; error?: { message?: unknown } };
+  cause?: unknown;
+}
+
+const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO)$|CERT|SSL|TLS|SIGNATURE/;
+const OVERFLOW = /prompt is too long|context.(length|window|size)|too many tokens/i;
+const NO_SUCH_MODEL = /model.*(not.(found|exist)|unknown|invalid)|(unknown|invalid|not a valid).model/i;
+const NO_CREDIT = /insufficient.(quota|balance)|credit balance/i;
+const MAX_DETAIL = 500;
+
+/** Turns whatever an SDK threw into a cause and a next step. */
+export function explainFailure(error: unknown, { provider, model, baseUrl, apiKey }: Endpoint): ModelError {
+  const { status, code, headers, error: body } = error as Failure;
+  const reported = body?.error?.message ?? body?.message;
+  const said = typeof reported === "string" ? reported : messageOf(error);
+  // Some providers quote the key back, and this text is logged.
+  const detail = (apiKey ? said.replaceAll(apiKey, "[key]") : said).slice(0, MAX_DETAIL).replace(/[.\s]*$/, "");
+  const clues = `${String(code)} ${said}`;
+  const address = new URL(baseUrl).origin + new URL(baseUrl).pathname.replace(/\/$/, "");
+  const networkCode = codesOf(error).find((name) => NO_CONNECTION.test(name));
+
+  if (networkCode) {
+    const next = "Check the address, your network, and that the server is running.";
+    return new ModelError("unreachable", `Cannot reach ${provider} at ${address} (${networkCode}). ${next}`);
+  }
+  if (status === 401 || status === 403) {
+    const cause = apiKey ? "refused the API key" : "wants an API key";
+    return new ModelError("authentication", `${provider} ${cause} (${detail}). Enter a valid key and try again.`);
+  }
+  if (status === 404 || (status === 400 && NO_SUCH_MODEL.test(clues))) {
+    const next = "Check the model's name and the address, or pick another model.";
+    return new ModelError("unknownModel", `${provider} has no model "${model}" at ${address} (${detail}). ${next}`);
+  }
+  if (status === 413 || (status !== 429 && OVERFLOW.test(clues))) {
+    const next = "Start a new chat, or pick a model with a larger window.";
+    return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`);
+  }
+  const isPassing = status === undefined || status >= 500 || [408, 409, 429].includes(status);
+  if (isPassing && !NO_CREDIT.test(clues)) {
+    const retryAfterMs = 1000 * (Number(headers?.get("retry-after")) || 0);
+    return new ModelError(
+      "providerBusy",
+      `${provider} did not finish its reply (${detail}). Try again shortly.`,
+      retryAfterMs,
+    );
+  }
+  const next = "Check the provider's settings and your account with it.";
+  return new ModelError(
+    "providerRefused",
+    `${provider} refused the request with status ${status} (${detail}). ${next}`,
+  );
+}
+
+function codesOf(error: unknown): string[] {
+  if (!error) return [];
+  const { code, cause } = error as Failure;
+  return [...(typeof code === "string" ? [code] : []), ...codesOf(cause)];
+}

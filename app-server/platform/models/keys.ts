@@ -1,0 +1,78 @@
+import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Environment } from "../environment/environment";
+import type { Provider } from "./providers";
+
+const COMMAND_TIMEOUT_MS = 60_000;
+
+/** Provider keys, which live in memory alone. A client's key wins, then the environment's, then a command's. */
+export class Keys {
+  private readonly fromClients = new Map<string, string>();
+  private readonly fromCommands = new Map<string, string>();
+
+  constructor(
+    private readonly variables: NodeJS.ProcessEnv,
+    private readonly local: Environment,
+  ) {}
+
+  set(provider: string, key: string | null): void {
+    if (key === null) this.fromClients.delete(provider);
+    else this.fromClients.set(provider, key);
+  }
+
+  hasFromClient(provider: string): boolean {
+    return this.fromClients.has(provider);
+  }
+
+  isReady(provider: Provider): boolean {
+    return !provider.needsKey || Boolean(this.known(provider) ?? provider.apiKeyCommand);
+  }
+
+  async keyFor(provider: Provider): Promise<string | undefined> {
+    const key = this.known(provider) ?? (provider.apiKeyCommand && (await this.run(provider.apiKeyCommand)));
+    if (key || !provider.needsKey) return key || undefined;
+    const variable = provider.apiKeyEnv ? `set ${provider.apiKeyEnv}` : "name an apiKeyCommand in the settings";
+    throw new MissingKey(
+      provider.name,
+      `There is no API key for ${provider.name}. Enter one in the editor, or ${variable}.`,
+    );
+  }
+
+  /** The provider refused the key, so its command is asked again next time. */
+  expireCommandKeys(): void {
+    this.fromCommands.clear();
+  }
+
+  private known({ name, apiKeyEnv }: Provider): string | undefined {
+    return this.fromClients.get(name) ?? ((apiKeyEnv && this.variables[apiKeyEnv]?.trim()) || undefined);
+  }
+
+  private async run(command: string): Promise<string> {
+    const known = this.fromCommands.get(command);
+    if (known) return known;
+    const { ending, output } = await this.local.runCommand({
+      callId: randomUUID(),
+      command: `exec 2>/dev/null\n${command}`,
+      cwd: homedir(),
+      timeoutMs: COMMAND_TIMEOUT_MS,
+      maxCharacters: 100_000,
+    });
+    // The first line, as password managers print notes beneath it.
+    const key = output.trim().split(/\r?\n/)[0];
+    if (ending.kind !== "exit" || ending.code !== 0 || !key) {
+      throw new TillerError("authentication", "The apiKeyCommand gave no key. Run it in a terminal to see why.");
+    }
+    this.fromCommands.set(command, key);
+    return key;
+  }
+}
+
+export class MissingKey extends TillerError {
+  constructor(
+    readonly provider: string,
+    message: string,
+  ) {
+    super("missingKey", message);
+  }
+}

@@ -1,0 +1,126 @@
+import type OpenAI from "openai";
+import type { StopReason } from "../../../shared/protocol/model";
+import { inputOf } from "../../../shared/state/wording";
+import { openAiClient } from "./openai-client";
+import type { CallPart, Reply, TextPart } from "./reply";
+import { nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
+
+type Chunk = OpenAI.ChatCompletionChunk;
+type CallDelta = OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
+
+/** Fields that compatible servers add. They go back as they came. */
+interface Reasoning {
+  /** DeepSeek, vLLM. */
+  reasoning_content?: string | null;
+  /** Ollama, OpenRouter. */
+  reasoning?: string | null;
+  /** OpenRouter. */
+  reasoning_details?: unknown[] | null;
+}
+
+const STOP_REASONS: Record<string, StopReason> = { length: "maxTokens", content_filter: "refusal" };
+
+export const streamChat: Adapter = async (endpoint, request, reply, signal) => {
+  await read(await openAiClient(endpoint).chat.completions.create(bodyOf(endpoint, request), { signal }), reply);
+};
+
+function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletionCreateParamsStreaming {
+  const tools = request.tools.map(({ name, description, inputSchema }) => {
+    return { type: "function" as const, function: { name, description, parameters: inputSchema } };
+  });
+  // OpenAI has retired the name that the compatible servers know.
+  const limit = new URL(endpoint.baseUrl).hostname === "api.openai.com" ? "max_completion_tokens" : "max_tokens";
+  return {
+    model: endpoint.model,
+    stream: true,
+    stream_options: { include_usage: true },
+    [limit]: endpoint.maxOutputTokens,
+    ...(request.effort !== "default" && { reasoning_effort: request.effort }),
+    ...(tools.length > 0 && { tools }),
+    messages: [{ role: "system", content: request.system }, ...messagesOf(endpoint, request.messages)],
+  };
+}
+
+function messagesOf(endpoint: Endpoint, messages: readonly ModelMessage[]): OpenAI.ChatCompletionMessageParam[] {
+  const sent: OpenAI.ChatCompletionMessageParam[] = [];
+  for (const message of messages) {
+    const last = sent.at(-1);
+    if (message.role === "assistant") sent.push(assistantMessage(endpoint, message));
+    else if (message.role === "tool") sent.push({ role: "tool", tool_call_id: message.callId, content: message.text });
+    // The chat templates of many local models refuse two user messages in a row.
+    else if (last?.role === "user") last.content = `${last.content as string}\n\n${message.text}`;
+    else sent.push({ role: "user", content: message.text });
+  }
+  return sent;
+}
+
+function assistantMessage(
+  endpoint: Endpoint,
+  message: Extract<ModelMessage, { role: "assistant" }>,
+): OpenAI.ChatCompletionAssistantMessageParam {
+  const sent: OpenAI.ChatCompletionAssistantMessageParam & { content: string | null } = {
+    role: "assistant",
+    content: null,
+  };
+  for (const part of message.parts) {
+    const native = nativeFor(endpoint, message, part) as object | undefined;
+    if (part.type === "toolCall") {
+      // Servers parse the arguments in the history, and one call that was cut off would fail every later request.
+      const call = { name: part.call.name, arguments: JSON.stringify(inputOf(part.call)) };
+      (sent.tool_calls ??= []).push({ ...native, id: part.call.callId, type: "function", function: call });
+    } else if (part.type === "text") sent.content = (sent.content ?? "") + part.text;
+    else Object.assign(sent, native);
+  }
+  return sent;
+}
+
+async function read(chunks: AsyncIterable<Chunk>, reply: Reply): Promise<void> {
+  const calls = new Map<number | undefined, CallPart>();
+  let text: TextPart | undefined;
+  let reasoning: TextPart | undefined;
+  let stopReason: StopReason | undefined;
+
+  for await (const { choices, usage } of chunks) {
+    if (usage) count(reply, usage);
+    const choice = (choices as Chunk["choices"] | undefined)?.[0];
+    const delta: Chunk["choices"][number]["delta"] & Reasoning = choice?.delta ?? {};
+    if (delta.reasoning_content || delta.reasoning || delta.reasoning_details?.length) {
+      addReasoning(reply, (reasoning ??= reply.startText("reasoning")), delta);
+    }
+    const content = delta.content || delta.refusal;
+    if (content) reply.write((text ??= reply.startText("text")), content);
+    for (const call of delta.tool_calls ?? []) addToCall(reply, calls, call);
+
+    const finish: string | null | undefined = choice?.finish_reason;
+    if (finish === "error") throw new Error("The provider reported an error in the middle of its reply.");
+    if (finish) stopReason = STOP_REASONS[finish] ?? "done";
+  }
+  reply.stopReason = stopReason;
+}
+
+function addReasoning(reply: Reply, part: TextPart, delta: Reasoning): void {
+  reply.write(part, delta.reasoning_content || delta.reasoning || "");
+  const native = (part.native ??= {}) as Reasoning;
+  if (delta.reasoning_content) native.reasoning_content = part.text;
+  if (delta.reasoning_details) (native.reasoning_details ??= []).push(...delta.reasoning_details);
+}
+
+/** Some servers give every call index 0, or none, so a new id also starts a new call. */
+function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta: CallDelta): void {
+  let part = calls.get(delta.index);
+  if (!part || (delta.id && delta.id !== part.call.callId)) {
+    part = reply.startCall(delta.id ?? "", "");
+    calls.set(delta.index, part);
+  }
+  part.call.name ||= delta.function?.name ?? "";
+  part.call.arguments += delta.function?.arguments ?? "";
+  // Gemini's thought signature.
+  if (delta.extra_content) part.native = { extra_content: delta.extra_content };
+}
+
+/** Some servers repeat running totals in every chunk, so the last report replaces the others. */
+function count(reply: Reply, usage: OpenAI.CompletionUsage & { prompt_cache_hit_tokens?: number }): void {
+  reply.tokens.inputTokens = usage.prompt_tokens || 0;
+  reply.tokens.outputTokens = usage.completion_tokens || 0;
+  reply.tokens.cacheReadTokens = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0;
+}

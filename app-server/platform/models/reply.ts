@@ -1,0 +1,41 @@
+import type { ReplyPart, StopReason, Usage } from "../../../shared/protocol/model";
+
+export type TextPart = Extract<ReplyPart, { type: "text" | "reasoning" }>;
+export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
+
+/** A reply as it streams in. Whoever asked keeps it, and so has what arrived if the stream is stopped. */
+export class Reply {
+  readonly parts: ReplyPart[] = [];
+  readonly tokens: Omit<Usage, "costUsd"> = {
+    inputTokens: 0,
+    cacheReadTokens: 0,
+    cacheWriteTokens: 0,
+    outputTokens: 0,
+  };
+  stopReason: StopReason | undefined;
+
+  constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
+
+  startText(type: TextPart["type"]): TextPart {
+    const part = { type, text: "" };
+    this.parts.push(part);
+    return part;
+  }
+
+  write(part: TextPart, text: string): void {
+    if (!text) return;
+    part.text += text;
+    this.onText?.(part.type, text);
+  }
+
+  startCall(callId: string, name: string): CallPart {
+    const part = { type: "toolCall" as const, call: { callId, name, arguments: "" } };
+    this.parts.push(part);
+    return part;
+  }
+}
+
+/** Whether there is anything to show or to run. Reasoning alone is not an answer. */
+export function hasSubstance(parts: ReplyPart[]): boolean {
+  return parts.some((part) => part.type === "toolCall" || (part.type === "text" && part.text.trim()));
+}

@@ -1,0 +1,89 @@
+import { parseTree, printParseErrorCode, findNodeAtLocation, type Node, type ParseError } from "jsonc-parser";
+import * as z from "zod";
+import { TillerError } from "../../../shared/protocol/errors";
+import { Settings } from "./schema";
+
+export interface ParsedSettings {
+  settings: Settings;
+  warnings: string[];
+}
+
+type Key = string | number;
+
+/**
+ * Reads a settings file as people type it. What is not understood is left out with a warning, except where
+ * leaving it out would lift a restriction or send a request to the wrong address: that is an error.
+ */
+export function parseSettings(file: string, text: string): ParsedSettings {
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const at = (offset = 0): string => `${file}, line ${text.slice(0, offset).split("\n").length}`;
+  const refuse = (offset: number | undefined, reason: string): never => {
+    throw new TillerError("invalidSettings", `${at(offset)}: ${reason}. Fix the file; Tiller has not changed it.`);
+  };
+  if (errors[0]) refuse(errors[0].offset, inWords(printParseErrorCode(errors[0].error)));
+  if (!root) return { settings: {}, warnings: [] };
+
+  const value = valueOf(root, Settings, (node, name) => refuse(node.offset, `"${name}" is given twice`));
+  const warnings: string[] = [];
+  for (;;) {
+    const parsed = Settings.safeParse(value);
+    if (parsed.success) return { settings: parsed.data, warnings };
+    for (const issue of parsed.error.issues) {
+      const isUnknown = issue.code === "unrecognized_keys";
+      const paths = (isUnknown ? issue.keys.map((key) => [...issue.path, key]) : [issue.path]) as Key[][];
+      for (const path of paths) {
+        const offset = (findNodeAtLocation(root, [...path]) ?? findNodeAtLocation(root, path.slice(0, -1)))?.offset;
+        const reason = `${path.join(".") || "the file"}: ${isUnknown ? "no such setting" : issue.message}`;
+        if (isVital(path, isUnknown)) refuse(offset, reason);
+        warnings.push(`${at(offset)}: ${reason}. It is ignored.`);
+        remove(value, path);
+      }
+    }
+  }
+}
+
+function isVital([section, , field]: Key[], isUnknown: boolean): boolean {
+  if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api");
+  return section === undefined || section === "permissions" || section === "permissionMode";
+}
+
+/** The value of a node, with keys and choices in the schema's letter case, and a number as text where text is due. */
+function valueOf(node: Node, expected: unknown, onDuplicate: (node: Node, name: string) => never): unknown {
+  const schema = expected instanceof z.ZodOptional ? expected.unwrap() : expected;
+  const children = node.children ?? [];
+  if (node.type === "array") {
+    return children.map((child) => valueOf(child, schema instanceof z.ZodArray && schema.element, onDuplicate));
+  }
+  if (node.type === "object") {
+    const shape: Record<string, unknown> = schema instanceof z.ZodObject ? schema.shape : {};
+    const entries = new Map<string, unknown>();
+    for (const [key, child] of children.map((property) => property.children as [Node, Node])) {
+      const name = spelledAs(Object.keys(shape), key.value as string);
+      if (entries.has(name)) onDuplicate(key, name);
+      entries.set(name, valueOf(child, schema instanceof z.ZodRecord ? schema.valueType : shape[name], onDuplicate));
+    }
+    return Object.fromEntries(entries);
+  }
+  if (schema instanceof z.ZodEnum && node.type === "string") {
+    return spelledAs(schema.options as string[], node.value as string);
+  }
+  return schema instanceof z.ZodString && node.type === "number" ? String(node.value) : node.value;
+}
+
+function spelledAs(names: string[], typed: string): string {
+  return names.find((name) => name.toLowerCase() === typed.trim().toLowerCase()) ?? typed;
+}
+
+/** Removes the value at `path`, or its parent if it is the value's absence that is wrong. */
+function remove(root: unknown, path: Key[]): void {
+  const parent = path.slice(0, -1).reduce((value, key) => (value as Record<Key, unknown> | undefined)?.[key], root);
+  const key = path.at(-1);
+  if (!parent || key === undefined) return;
+  if (Object.hasOwn(parent, key)) Reflect.deleteProperty(parent, key);
+  else remove(root, path.slice(0, -1));
+}
+
+function inWords(code: string): string {
+  return code.replace(/(?<=.)[A-Z]/g, " $&").toLowerCase();
+}

@@ -1,0 +1,60 @@
+import type Database from "better-sqlite3";
+import { Kysely, SqliteDialect } from "kysely";
+import { join } from "node:path";
+import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import { privateFolder } from "../installation";
+import { tryLock } from "./file-lock";
+import { migrations, SCHEMA_VERSION, type Tables } from "./migrations";
+import type { OpenSqlite } from "./sqlite";
+
+const BUSY_WAIT_MS = 30_000;
+
+/** Opens the user's store, and brings it up to date. */
+export async function openDatabase(open: OpenSqlite, home: string): Promise<Kysely<Tables>> {
+  const file = join(privateFolder(home), "tiller.db");
+  const sqlite = open(file, { timeout: BUSY_WAIT_MS });
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite }) });
+  try {
+    // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
+    sqlite.pragma("synchronous = NORMAL");
+    if (versionOf(sqlite) < SCHEMA_VERSION) {
+      const release = tryLock(open, join(home, "migration.lock"), BUSY_WAIT_MS);
+      if (!release) throw new Error("another process is still upgrading it");
+      await migrate(sqlite, db, home).finally(release);
+    }
+    requireKnownSchema(versionOf(sqlite));
+    return db;
+  } catch (error) {
+    sqlite.close();
+    if (error instanceof TillerError) throw error;
+    throw new TillerError("internal", `Cannot open ${file}: ${messageOf(error)}. The file is left as it is.`);
+  }
+}
+
+export function requireKnownSchema(version: number): void {
+  if (version <= SCHEMA_VERSION) return;
+  throw new TillerError(
+    "storeTooNew",
+    `A newer Tiller has upgraded your sessions to format ${version}, and this one knows format ${SCHEMA_VERSION}. Update Tiller.`,
+  );
+}
+
+function versionOf(sqlite: Database.Database): number {
+  if (!sqlite.prepare("SELECT 1 FROM sqlite_master WHERE name = 'schema_info'").get()) return 0;
+  return sqlite.prepare("SELECT version FROM schema_info").pluck().get() as number;
+}
+
+async function migrate(sqlite: Database.Database, db: Kysely<Tables>, home: string): Promise<void> {
+  const from = versionOf(sqlite);
+  if (from >= SCHEMA_VERSION) return; // Another process got there first.
+  if (sqlite.prepare("SELECT 1 FROM sqlite_master").get()) {
+    await sqlite.backup(join(privateFolder(home, "backups"), `tiller-format-${from}-${Date.now()}.db`));
+  }
+  sqlite.pragma("journal_mode = WAL");
+  await db.transaction().execute(async (transaction) => {
+    await transaction.schema.createTable("schema_info").ifNotExists().addColumn("version", "integer").execute();
+    await transaction.deleteFrom("schema_info").execute();
+    await transaction.insertInto("schema_info").values({ version: SCHEMA_VERSION }).execute();
+    for (const migration of migrations.slice(from)) await migration(transaction);
+  });
+}

@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { privateFolder } from "../installation";
+import { isLocked, tryLock } from "./file-lock";
+import type { OpenSqlite } from "./sqlite";
+
+/** A daemon's cut turns are resumed. Those of a one-shot process end `interrupted`. */
+export type HostKind = "daemon" | "oneShot";
+
+/** The server processes that share a store. */
+export interface Hosts {
+  readonly self: string;
+  isAlive(host: string): boolean;
+  /** From here on this host counts as dead, also to itself. */
+  leave(): void;
+}
+
+export function isDaemon(host: string): boolean {
+  return host.startsWith("daemon-");
+}
+
+const SWEEP_AGE_MS = 60_000;
+
+export function joinLocalHosts(open: OpenSqlite, home: string, kind: HostKind): Hosts {
+  const folder = privateFolder(home, "hosts");
+  const self = `${kind}-${process.pid}-${randomUUID().slice(0, 8)}`;
+  let release = tryLock(open, join(folder, self));
+
+  for (const host of readdirSync(folder)) {
+    const file = join(folder, host);
+    // A young file may belong to a host that has made it and not yet locked it.
+    const isOld = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > SWEEP_AGE_MS;
+    if (isOld && !isLocked(open, file)) rmSync(file, { force: true });
+  }
+
+  return {
+    self,
+    isAlive: (host) => (host === self ? release !== undefined : isLocked(open, join(folder, host))),
+    leave() {
+      release?.();
+      release = undefined;
+      rmSync(join(folder, self), { force: true });
+    },
+  };
+}

@@ -1,0 +1,77 @@
+// Builds dist/: the server with its launcher and native parts, the SDK, the extension and its webview.
+
+import { rgPath } from "@vscode/ripgrep";
+import * as esbuild from "esbuild";
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+
+const require = createRequire(import.meta.url);
+const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+const isDebug = process.argv.includes("--debug");
+
+const common = { bundle: true, minify: !isDebug, sourcemap: isDebug, logLevel: "warning", legalComments: "external" };
+const node = { ...common, platform: "node", target: "node20", format: "cjs" };
+const server = {
+  ...node,
+  loader: { ".md": "text" },
+  // Two builds of one version are told apart, and ordered, by their time.
+  define: { TILLER_VERSION: JSON.stringify(version), TILLER_BUILT_AT: String(Date.now()) },
+  // jsonc-parser's default entry bundles, and then fails when it runs.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  // A script made by `vm` has no `import()`.
+  supported: { "dynamic-import": false },
+  plugins: [lightWebGlobals()],
+};
+
+/** Touching Node's own `Headers` loads all of its `fetch`, so the provider SDKs get node-fetch's instead. */
+function lightWebGlobals() {
+  return {
+    name: "light-web-globals",
+    setup(build) {
+      build.onLoad({ filter: /node_modules[\\/](@anthropic-ai[\\/]sdk|openai)[\\/].*\.mjs$/ }, ({ path }) => ({
+        contents: `import { FormData, Headers, Request, Response } from "node-fetch";\n${readFileSync(path, "utf8")}`,
+      }));
+    },
+  };
+}
+
+function copyNativeParts(folder) {
+  cpSync(rgPath, join(folder, basename(rgPath)));
+  const sqlite = dirname(require.resolve("better-sqlite3"));
+  cpSync(require(join(sqlite, "binding.js")).getPrebuildPath(), join(folder, "sqlite.node"));
+  if (Number(process.versions.napi) >= 10) return;
+  // Before Node 22.14 the addon is bound to the Node that compiled it.
+  const compiled = "node_modules/better-sqlite3-node20/build/Release/better_sqlite3.node";
+  if (existsSync(compiled)) return cpSync(compiled, join(folder, `sqlite-abi${process.versions.modules}.node`));
+  console.warn(
+    "SQLite was not compiled for this Node, which needs Python, make and a C++ compiler. " +
+      "The extension will work; the command line and the tests need those, or Node 22.14 or later.",
+  );
+}
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all([
+  esbuild.build({
+    ...server,
+    entryPoints: ["app-server/bin.ts"],
+    outfile: "dist/server/bundle.cjs",
+    banner: { js: "(function (module, require, __dirname) {" },
+    footer: { js: "})" },
+  }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["app-server/launcher.ts"],
+    outfile: "dist/server/tiller.cjs",
+    banner: { js: "#!/usr/bin/env node" },
+  }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["app-server/sdk.ts"],
+    outfile: "dist/sdk.cjs",
+    define: { ...server.define, __dirname: "serverFolder" },
+    banner: { js: 'const serverFolder = require("node:path").join(__dirname, "server");' },
+  }),
+]);
+chmodSync("dist/server/tiller.cjs", 0o755);
+copyNativeParts("dist/server/native");

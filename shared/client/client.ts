@@ -1,0 +1,42 @@
+import { TillerError, type Problem } from "../protocol/errors";
+import type { Method, Notification, Params, Payload, Result } from "../protocol/methods";
+
+/** What a client needs of its transport. A `vscode-jsonrpc` connection and a `LanguageClient` both fit. */
+export interface Connection {
+  sendRequest(method: string, params: unknown): Promise<unknown>;
+  onNotification(method: string, handler: (payload: unknown) => void): unknown;
+}
+
+export type Unsubscribe = () => void;
+
+/** The contract, typed, over any connection. A refusal rejects with a `TillerError`. */
+export class Client {
+  private readonly listeners = new Map<Notification, Set<(payload: never) => void>>();
+
+  constructor(private readonly connection: Connection) {}
+
+  async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    try {
+      return (await this.connection.sendRequest(method, params)) as Result<M>;
+    } catch (error) {
+      const { data } = error as { data?: Problem };
+      throw data?.kind ? new TillerError(data.kind, data.message, data.conflicts) : error;
+    }
+  }
+
+  on<N extends Notification>(name: N, listener: (payload: Payload<N>) => void): Unsubscribe {
+    const listeners = this.listeners.get(name) ?? this.listen(name);
+    listeners.add(listener);
+    return () => void listeners.delete(listener);
+  }
+
+  /** A connection takes one handler for each name, so the client fans it out. */
+  private listen(name: Notification): Set<(payload: never) => void> {
+    const listeners = new Set<(payload: never) => void>();
+    this.listeners.set(name, listeners);
+    this.connection.onNotification(name, (payload) => {
+      for (const listener of [...listeners]) listener(payload as never);
+    });
+    return listeners;
+  }
+}

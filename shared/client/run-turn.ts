@@ -1,0 +1,68 @@
+import type { Approval } from "../protocol/approval";
+import { isKind } from "../protocol/errors";
+import type { SessionEvent } from "../protocol/events";
+import type { Params } from "../protocol/methods";
+import type { SessionState } from "../protocol/session";
+import { reduce } from "../state/session";
+import type { Client } from "./client";
+import { followSession } from "./follow";
+import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collector";
+
+export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
+
+export interface TurnRequest extends Omit<Params<"turn/start">, "messageId">, TurnObserver {
+  /** Answers each approval of the session. Nothing leaves it for another client. */
+  approve: (approval: Approval) => Promise<Answer | undefined>;
+  /** Cancels the turn. */
+  signal?: AbortSignal;
+}
+
+/** Starts a turn and follows it to its end, for clients that wait: the CLI, ACP and scripts. */
+export async function runTurn(client: Client, request: TurnRequest): Promise<TurnResult> {
+  const { sessionId, text, attachments, approve, signal } = request;
+  const messageId = `${Date.now().toString(36)}${Math.random().toString(36).slice(2)}`;
+  const collector = new TurnCollector(sessionId, request);
+  let state: SessionState;
+  let isOurs = false;
+  let finish: (result: TurnResult) => void;
+  let fail: (error: unknown) => void;
+  const ended = new Promise<TurnResult>((resolve, reject) => ([finish, fail] = [resolve, reject]));
+
+  function answer(approval: Approval): void {
+    approve(approval)
+      .then((reply) => reply && client.request("approval/resolve", { approvalId: approval.approvalId, ...reply }))
+      .catch((error: unknown) => isKind(error, "alreadyResolved") || fail(error));
+  }
+
+  function receive(event: SessionEvent): void {
+    state = reduce(state, event);
+    if (event.type === "message.delivered" && event.message.messageId === messageId) isOurs = true;
+    if (isOurs) collector.add(event);
+    if (event.type === "approval.requested") answer(event);
+    if (event.type === "message.withdrawn" && event.messageId === messageId) finish(collector.result("cancelled"));
+    if (event.type !== "turn.ended") return;
+    // A message that is held behind a stopped turn will not start by itself.
+    const isHeld = state.inboxHeld && state.inbox.some((message) => message.messageId === messageId);
+    if (isOurs || isHeld) finish(collector.result(event.status, event.error));
+    isOurs = false;
+  }
+
+  const stop = await followSession(client, sessionId, (update) => {
+    if (update.type === "snapshot") (state = update.snapshot.state).approvals.forEach(answer);
+    else if (update.type === "event") receive(update.event);
+    else if (isOurs) {
+      if (update.type === "delta") collector.stream(update.delta);
+      else collector.rejoin(update.live);
+    }
+  });
+  const cancel = (): void => void client.request("turn/cancel", { sessionId }).catch(fail);
+  try {
+    await client.request("turn/start", { sessionId, text, attachments, messageId });
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    return await ended;
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+    stop();
+  }
+}

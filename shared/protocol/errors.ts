@@ -1,0 +1,88 @@
+import * as z from "zod";
+
+/** Every kind of error, with what it means. A kind never changes; the wording of a message may. */
+export const errorKinds = {
+  parseError: "The input is not a frame of valid JSON.",
+  invalidRequest: "The input is not a JSON-RPC 2.0 message.",
+  tooLarge: "The input is over a stated limit.",
+  unknownMethod: "No method has that name.",
+  invalidParams: "The parameters do not fit the method.",
+  notFound: "No session, approval, message or file has that id or path.",
+  alreadyExists: "The id is taken.",
+  alreadyResolved: "The approval was answered or withdrawn before.",
+  folderMissing: "The session's folder is not there.",
+  invalidSettings: "A settings file or an environment variable cannot be read.",
+  notGitRepository: "A worktree needs a git repository with at least one commit.",
+  gitFailed: "Git refused; the message carries its reason.",
+  noWorktree: "The session works in place, so it has no changes waiting.",
+  confirmationRequired: "The method changes files, and needs `confirm: true`.",
+  conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
+  turnRunning: "The session is in the middle of a turn.",
+  noModel: "No model is chosen.",
+  missingKey: "The provider needs a key, and none was given.",
+  authentication: "The provider refused the key.",
+  unreachable: "The provider's address does not answer.",
+  unknownModel: "The provider, or the model at that provider, does not exist.",
+  providerBusy: "The provider is rate limiting, overloaded, or broke off its reply.",
+  contextOverflow: "The conversation no longer fits the model's window.",
+  providerRefused: "The provider refused the request for another reason, which the message carries.",
+  storeTooNew: "A newer Tiller has upgraded the store.",
+  internal: "A fault in Tiller or in the machine; the server's log has the details.",
+} as const;
+
+export type ErrorKind = keyof typeof errorKinds;
+
+export const Conflict = z.object({ path: z.string(), reason: z.string() }).meta({ id: "Conflict" });
+export type Conflict = z.infer<typeof Conflict>;
+
+export const Problem = z
+  .object({
+    kind: z.enum(Object.keys(errorKinds) as ErrorKind[]),
+    message: z.string().describe("The cause and the next step, for a person."),
+    conflicts: z.array(Conflict).optional(),
+  })
+  .meta({ id: "Problem" });
+export type Problem = z.infer<typeof Problem>;
+
+export class TillerError extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly conflicts?: Conflict[],
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function problemOf(error: unknown): Problem {
+  if (!(error instanceof TillerError)) return { kind: "internal", message: messageOf(error) };
+  return { kind: error.kind, message: error.message, ...(error.conflicts && { conflicts: error.conflicts }) };
+}
+
+export function isKind(error: unknown, ...kinds: ErrorKind[]): error is TillerError {
+  return error instanceof TillerError && kinds.includes(error.kind);
+}
+
+const STANDARD_CODES: Partial<Record<ErrorKind, number>> = {
+  parseError: -32700,
+  invalidRequest: -32600,
+  tooLarge: -32600,
+  unknownMethod: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+};
+
+/** The JSON-RPC form of an error. Clients branch on `data.kind`; the code only keeps generic clients happy. */
+export function rpcErrorOf(error: unknown): { code: number; message: string; data: Problem } {
+  const data = problemOf(error);
+  return { code: STANDARD_CODES[data.kind] ?? -32000, message: data.message, data };
+}
+
+/** One line for each way in which a value misses its schema. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; ");
+}

@@ -1,0 +1,112 @@
+import * as z from "zod";
+import { Approval, EditDiff, PermissionMode, Rule } from "./approval";
+import { Worktree } from "./diff";
+import { Problem } from "./errors";
+import { Effort, ReplyPart, StopReason, ToolDefinition, Usage } from "./model";
+import { Message, TurnStatus } from "./turn";
+
+export const EVENT_VERSION = 1;
+
+export const Todo = z.object({ content: z.string().min(1), status: z.enum(["pending", "in_progress", "completed"]) });
+export type Todo = z.infer<typeof Todo>;
+
+export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
+export type ToolStatus = z.infer<typeof ToolStatus>;
+
+/** What a session is created with, and keeps. */
+export const SessionOrigin = z.object({
+  kind: z.enum(["chat"]),
+  cwd: z.string().describe("The user's folder, with links resolved."),
+  workDir: z.string().describe("Where tools work: `cwd`, or its twin in the worktree."),
+  environment: z.enum(["local"]),
+  worktree: Worktree.nullable(),
+});
+
+/** What can be changed later. */
+export const SessionOptions = z.object({
+  title: z.string(),
+  model: z.string().nullable().describe("Null follows the main model."),
+  effort: Effort,
+  permissionMode: PermissionMode,
+  permissions: z.array(Rule),
+});
+
+const text = z.string();
+
+export const eventPayloads = {
+  "session.created": z.object({ ...SessionOrigin.shape, ...SessionOptions.shape }).describe("Always the first event."),
+  "session.updated": z.object({ changes: SessionOptions.partial() }).describe("Holds from the next step on."),
+  "message.queued": z.object({ message: Message }).describe("A message is in the inbox."),
+  "message.withdrawn": z.object({ messageId: text }).describe("A message left the inbox unsent."),
+  "message.delivered": z.object({ message: Message }).describe("A message left the inbox for the conversation."),
+  "turn.started": z.object({ turnId: text }).describe("A turn began."),
+  "turn.cancelRequested": z.object({ turnId: text, reason: text.optional() }).describe("Also holds the inbox."),
+  "turn.waitingForKey": z.object({ provider: text }).describe("The daemon parked the turn until `credentials/set`."),
+  "turn.resumed": z.object({}).describe("The wait for a key is over."),
+  "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn is over."),
+  "prompt.prepared": z
+    .object({ system: text, tools: z.array(ToolDefinition) })
+    .describe("The instructions and tools, as every request sends them."),
+  "context.added": z
+    .object({ key: text, text })
+    .describe("Text for the model, such as an `AGENTS.md`. It outdates earlier text with the same key."),
+  "model.replied": z
+    .object({
+      attemptId: text,
+      model: text,
+      parts: z.array(ReplyPart),
+      stopReason: StopReason,
+      usage: Usage,
+      contextWindow: z.number().nullable(),
+    })
+    .describe("A reply, or the text of one that was stopped. It replaces the deltas of its attempt."),
+  "model.retrying": z
+    .object({ attemptId: text, usage: Usage, error: Problem, retryAt: z.number() })
+    .describe("An attempt failed and will be repeated. Its deltas are void."),
+  "approval.requested": z.object(Approval.shape).describe("A call waits for a person."),
+  "approval.resolved": z
+    .object({ approvalId: text, decision: z.enum(["allow", "deny", "withdrawn"]), note: text.optional() })
+    .describe("An approval is closed."),
+  "tool.started": z.object({ callId: text }).describe("Committed after approval and before the tool runs."),
+  "tool.finished": z
+    .object({
+      callId: text,
+      status: ToolStatus,
+      output: text.describe("What the model reads."),
+      file: z.object({ path: text, version: text }).optional().describe("The file that the model now knows."),
+      diff: EditDiff.optional(),
+      todos: z.array(Todo).optional(),
+    })
+    .describe("Every call gets exactly one."),
+  "changes.applied": z.object({ paths: z.array(text), base: text }).describe("Changes reached the user's files."),
+  "changes.discarded": z
+    .object({ paths: z.array(text), tree: text.describe("The git tree of what was dropped.") })
+    .describe("The worktree's changes were dropped."),
+};
+
+export const EventEnvelope = z.object({
+  seq: z.number().describe("1, 2, 3, … within a session."),
+  id: z.string(),
+  parentId: z.string().nullable(),
+  version: z.number(),
+  at: z.number().describe("Milliseconds since 1970."),
+});
+
+export type EventType = keyof typeof eventPayloads;
+/** An event before the log has numbered it. */
+export type Draft<T extends EventType = EventType> = {
+  [K in T]: { type: K } & (K extends "turn.resumed" ? unknown : z.infer<(typeof eventPayloads)[K]>);
+}[T];
+export type SessionEvent<T extends EventType = EventType> = Draft<T> & z.infer<typeof EventEnvelope>;
+
+/** The server only writes events, so nothing validates them: the schema is for the reference. */
+export const SessionEvent = z.custom<SessionEvent>().meta({ id: "SessionEvent" });
+
+export const Delta = z
+  .object({
+    attemptId: z.string().describe("The model attempt, or for `output` the tool call."),
+    kind: z.enum(["text", "reasoning", "output"]),
+    text: z.string(),
+  })
+  .meta({ id: "Delta" });
+export type Delta = z.infer<typeof Delta>;

@@ -1,0 +1,11 @@
+import * as z from "zod";
+import { Path, type MethodTable } from "./spec";
+
+export const fileMethods = {
+  "file/search": {
+    summary: "The files of a folder whose paths best match what was typed, for completing an @-mention.",
+    params: z.strictObject({ cwd: Path, query: z.string().max(500) }),
+    result: z.object({ paths: z.array(z.string()) }),
+    errors: ["folderMissing"],
+  },
+} as const satisfies MethodTable;

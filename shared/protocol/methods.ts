@@ -1,0 +1,25 @@
+import type * as z from "zod";
+import { approvalMethods } from "./approval";
+import { diffMethods } from "./diff";
+import { fileMethods } from "./file";
+import { modelMethods } from "./model";
+import { serverMethods } from "./server";
+import { sessionMethods, type notifications } from "./session";
+import { turnMethods } from "./turn";
+
+export const methods = {
+  ...serverMethods,
+  ...sessionMethods,
+  ...turnMethods,
+  ...approvalMethods,
+  ...diffMethods,
+  ...modelMethods,
+  ...fileMethods,
+};
+
+export type Method = keyof typeof methods;
+export type Params<M extends Method> = z.infer<(typeof methods)[M]["params"]>;
+export type Result<M extends Method> = z.infer<(typeof methods)[M]["result"]>;
+
+export type Notification = keyof typeof notifications;
+export type Payload<N extends Notification> = z.infer<(typeof notifications)[N]>;

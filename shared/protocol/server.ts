@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { Nothing, type MethodTable } from "./spec";
+
+export const PROTOCOL_VERSION = 1;
+
+export const serverMethods = {
+  initialize: {
+    summary: "The handshake, shaped as in LSP so that an editor's LSP client can connect. Optional.",
+    params: z.looseObject({}),
+    result: z.object({
+      capabilities: Nothing,
+      protocolVersion: z.number(),
+      serverInfo: z.object({ name: z.string(), version: z.string(), builtAt: z.number(), pid: z.number() }),
+    }),
+    errors: [],
+  },
+  shutdown: {
+    summary: "As in LSP. With the `exit` notification it closes this connection, and no turn of the daemon's.",
+    params: Nothing,
+    result: z.null(),
+    errors: [],
+  },
+  "server/drain": {
+    summary: "Finish the steps under way, then leave. The next daemon carries the turns on.",
+    params: Nothing,
+    result: Nothing,
+    errors: [],
+  },
+  "server/doctor": {
+    summary: "Check what Tiller depends on.",
+    params: z.strictObject({
+      cwd: z.string().optional(),
+      testModel: z.boolean().optional().describe("Also send the main model one short request."),
+    }),
+    result: z.object({
+      checks: z.array(z.object({ name: z.string(), status: z.enum(["ok", "warning", "error"]), detail: z.string() })),
+    }),
+    errors: [],
+  },
+} as const satisfies MethodTable;

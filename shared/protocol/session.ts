@@ -1,0 +1,169 @@
+import * as z from "zod";
+import { Approval, PermissionMode, Rule } from "./approval";
+import { Delta, SessionEvent, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Effort, ModelRef, ToolCall, Usage } from "./model";
+import { Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
+import { Message, TurnStatus } from "./turn";
+
+export const OpenCall = z
+  .object({
+    call: ToolCall,
+    started: z.boolean(),
+    answer: z.object({ allowed: z.boolean(), binding: z.string(), note: z.string().optional() }).nullable(),
+  })
+  .meta({ id: "OpenCall" });
+export type OpenCall = z.infer<typeof OpenCall>;
+
+export const Turn = z
+  .object({
+    turnId: z.string(),
+    calls: z.array(OpenCall).describe("Calls of the last reply that have no result yet."),
+    answered: z.boolean().describe("The model has had the last word."),
+    cancelRequested: z.boolean(),
+    waitingForKey: z.string().nullable(),
+    retry: z.object({ failures: z.number(), at: z.number(), reason: z.string() }).nullable(),
+  })
+  .meta({ id: "Turn" });
+export type Turn = z.infer<typeof Turn>;
+
+export const SessionState = z
+  .object({
+    sessionId: z.string(),
+    seq: z.number(),
+    lastEventId: z.string(),
+    createdAt: z.number(),
+    updatedAt: z.number(),
+    ...SessionOrigin.shape,
+    ...SessionOptions.shape,
+    inbox: z.array(Message),
+    inboxHeld: z.boolean(),
+    turn: Turn.nullable(),
+    lastTurnStatus: TurnStatus.nullable(),
+    approvals: z.array(Approval),
+    todos: z.array(Todo),
+    usage: Usage,
+    context: z.object({ tokens: z.number(), window: z.number().nullable() }).describe("As of the last reply."),
+  })
+  .meta({ id: "SessionState" });
+export type SessionState = z.infer<typeof SessionState>;
+
+export const SessionStatus = z.enum(["idle", "running", "waiting", "failed", "interrupted"]);
+export type SessionStatus = z.infer<typeof SessionStatus>;
+
+export const SessionSummary = z
+  .object({
+    sessionId: z.string(),
+    title: z.string(),
+    cwd: z.string(),
+    branch: z.string().nullable(),
+    status: SessionStatus,
+    approval: Approval.pick({ approvalId: true, access: true, subject: true }).nullable(),
+    updatedAt: z.number(),
+  })
+  .meta({ id: "SessionSummary" });
+export type SessionSummary = z.infer<typeof SessionSummary>;
+
+export const Snapshot = z
+  .object({
+    state: SessionState,
+    events: z.array(SessionEvent).describe("The last page, up to `state.seq`. Empty with `afterSeq`."),
+    live: z.array(Delta).describe("Text that is still streaming."),
+  })
+  .meta({ id: "Snapshot" });
+export type Snapshot = z.infer<typeof Snapshot>;
+
+const options = {
+  title: z.string().max(200).optional(),
+  model: ModelRef.optional(),
+  effort: Effort.optional(),
+  permissionMode: PermissionMode.optional(),
+  permissions: z.array(Rule).max(1000).optional().describe("The session's own rules."),
+};
+
+const limit = z.int().min(1).max(1000).optional();
+
+export const sessionMethods = {
+  "session/create": {
+    summary: "Create a session in a folder. Options that are left out come from the settings.",
+    params: z.strictObject({
+      cwd: Path.optional().describe("An absolute path. Omit for an empty scratch folder."),
+      sessionId: z
+        .string()
+        .regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "use up to 100 letters, digits, dots, dashes and underscores")
+        .optional(),
+      autoWorktree: z.boolean().optional().describe("Work in a git worktree and branch of the session's own."),
+      ...options,
+    }),
+    result: z.object({ sessionId: z.string(), workDir: z.string() }),
+    errors: ["folderMissing", "alreadyExists", "notGitRepository", "gitFailed", "unknownModel", "invalidSettings"],
+  },
+  "session/defaults": {
+    summary: "What a new session would start with.",
+    params: z.strictObject({ cwd: Path.optional() }),
+    result: z.object({
+      options: SessionOptions,
+      warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
+    }),
+    errors: ["invalidSettings"],
+  },
+  "session/update": {
+    summary: "Change a session's title, model, effort, mode or rules.",
+    params: z.strictObject({ sessionId: Id, ...options }),
+    result: Nothing,
+    errors: ["notFound", "unknownModel"],
+  },
+  "session/get": {
+    summary: "A session's present state.",
+    params: OfSession,
+    result: z.object({ state: SessionState }),
+    errors: ["notFound"],
+  },
+  "session/list": {
+    summary: "Sessions, the most recently active first.",
+    params: z.strictObject({
+      cwd: Path.optional(),
+      cursor: z.string().regex(/^\d+$/, "pass a `nextCursor` as it was given").optional(),
+      limit,
+    }),
+    result: z.object({ items: z.array(SessionSummary), nextCursor: z.string().nullable() }),
+    errors: [],
+  },
+  "session/watch": {
+    summary: "Receive `session/changed` whenever the summary of a session changes. Replaces an earlier watch.",
+    params: z.strictObject({ cwd: Path.optional() }),
+    result: Nothing,
+    errors: [],
+  },
+  "session/subscribe": {
+    summary: "Open or resume a session: a snapshot, then `session/event` and `session/delta` in one order.",
+    params: z.strictObject({
+      sessionId: Id,
+      afterSeq: z.int().min(0).optional().describe("Events after this one are sent as notifications, from the log."),
+    }),
+    result: Snapshot,
+    errors: ["notFound"],
+  },
+  "session/unsubscribe": {
+    summary: "End a subscription.",
+    params: OfSession,
+    result: Nothing,
+    errors: [],
+  },
+  "session/events": {
+    summary: "A page of earlier events, oldest first.",
+    params: z.strictObject({ sessionId: Id, beforeSeq: z.int().min(1).optional(), limit }),
+    result: z.object({ events: z.array(SessionEvent) }),
+    errors: ["notFound"],
+  },
+} as const satisfies MethodTable;
+
+export const notifications = {
+  "session/event": z.object({ sessionId: z.string(), event: SessionEvent }).describe("A committed event."),
+  "session/delta": z
+    .object({ sessionId: z.string(), ...Delta.shape })
+    .describe("Streaming text, batched and not logged."),
+  "session/lagged": z
+    .object({ sessionId: z.string() })
+    .describe("The client fell too far behind, and its subscription ended. Subscribe again with `afterSeq`."),
+  "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
+};

@@ -1,0 +1,20 @@
+import * as z from "zod";
+import type { ErrorKind } from "./errors";
+
+/** A method is declared once. Handler and client types, validation, JSON Schema and the reference follow from it. */
+export interface MethodSpec {
+  summary: string;
+  params: z.ZodType;
+  result: z.ZodType;
+  errors: readonly ErrorKind[];
+}
+
+export type MethodTable = Record<string, MethodSpec>;
+
+export const MAX_FRAME_BYTES = 8 * 1024 * 1024;
+export const MAX_MESSAGE_CHARACTERS = 1_000_000;
+
+export const Id = z.string().min(1).max(200);
+export const Path = z.string().min(1).max(4096);
+export const Nothing = z.strictObject({});
+export const OfSession = z.strictObject({ sessionId: Id });

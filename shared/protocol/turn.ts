@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
+
+const Text = z.string().max(MAX_MESSAGE_CHARACTERS);
+
+export const Attachment = z
+  .strictObject({
+    path: Path.describe("Absolute, or relative to the session's `cwd`."),
+    selection: z
+      .strictObject({ startLine: z.int().min(1), endLine: z.int().min(1), text: Text })
+      .optional()
+      .describe("Without it, the server reads the first page of the file."),
+  })
+  .meta({ id: "Attachment" });
+export type Attachment = z.infer<typeof Attachment>;
+
+export const Message = z
+  .object({
+    messageId: z.string().describe("Also the idempotency key."),
+    turnId: z.string().describe("The turn that it starts, unless it steers a running one."),
+    source: z.enum(["user"]),
+    delivery: z.enum(["queue", "steer"]),
+    text: z.string(),
+    attachments: z.array(z.object({ path: z.string(), lines: z.string().optional(), text: z.string() })),
+    acceptedBy: z.string().describe("The server process that took it in, and will run its turn."),
+  })
+  .meta({ id: "Message" });
+export type Message = z.infer<typeof Message>;
+
+export const TurnStatus = z.enum(["completed", "cancelled", "failed", "interrupted"]).meta({ id: "TurnStatus" });
+export type TurnStatus = z.infer<typeof TurnStatus>;
+
+const Say = z.strictObject({
+  sessionId: Id,
+  text: Text.regex(/\S/, "the message is empty"),
+  attachments: z.array(Attachment).max(50).optional(),
+  messageId: Id.optional().describe("An idempotency key: a repeat succeeds and sends nothing."),
+});
+const Accepted = z.object({ turnId: z.string(), messageId: z.string() });
+
+export const turnMethods = {
+  "turn/start": {
+    summary: "Start a turn, after any that run or wait in this session. Returns once the message is stored.",
+    params: Say,
+    result: Accepted,
+    errors: ["notFound"],
+  },
+  "turn/steer": {
+    summary: "Say something to the running turn, which reads it at its next tool boundary. Starts a turn if none runs.",
+    params: Say,
+    result: Accepted,
+    errors: ["notFound"],
+  },
+  "turn/cancel": {
+    summary: "Stop the running turn. Queued messages are held until the user speaks again.",
+    params: z.strictObject({ sessionId: Id, text: Text.optional().describe("A reason, for the log.") }),
+    result: z.object({ turnId: z.string().nullable().describe("Null if no turn was running.") }),
+    errors: ["notFound"],
+  },
+  "message/withdraw": {
+    summary: "Take back a message that the model has not been sent.",
+    params: z.strictObject({ sessionId: Id, messageId: Id }),
+    result: Nothing,
+    errors: ["notFound"],
+  },
+} as const satisfies MethodTable;

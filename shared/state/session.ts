@@ -1,0 +1,137 @@
+import type { SessionEvent } from "../protocol/events";
+import type { Usage } from "../protocol/model";
+import type { OpenCall, SessionState, Turn } from "../protocol/session";
+
+/** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
+export const STATE_VERSION = 1;
+
+export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
+
+const TITLE_LENGTH = 80;
+
+export function initialState(sessionId: string, created: SessionEvent<"session.created">): SessionState {
+  const { kind, cwd, workDir, environment, worktree, title, model, effort, permissionMode, permissions } = created;
+  return {
+    ...{ sessionId, seq: created.seq, lastEventId: created.id, createdAt: created.at, updatedAt: created.at },
+    ...{ kind, cwd, workDir, environment, worktree, title, model, effort, permissionMode, permissions },
+    inbox: [],
+    inboxHeld: false,
+    turn: null,
+    lastTurnStatus: null,
+    approvals: [],
+    todos: [],
+    usage: NO_USAGE,
+    context: { tokens: 0, window: null },
+  };
+}
+
+/** The server and every view run this same fold, so they agree. */
+export function reduce(state: SessionState, event: SessionEvent): SessionState {
+  if (event.seq <= state.seq) return state; // A reconnect may replay events that the snapshot already holds.
+  return { ...state, ...changesOf(state, event), seq: event.seq, lastEventId: event.id, updatedAt: event.at };
+}
+
+function changesOf(state: SessionState, event: SessionEvent): Partial<SessionState> {
+  const inTurn = (changes: Partial<Turn>): Partial<SessionState> => ({
+    turn: state.turn && { ...state.turn, ...changes },
+  });
+  const calls = state.turn?.calls ?? [];
+  const inCall = (callId: string, changes: Partial<OpenCall>): Partial<SessionState> =>
+    inTurn({ calls: calls.map((open) => (open.call.callId === callId ? { ...open, ...changes } : open)) });
+  const inboxWithout = (id: string): SessionState["inbox"] => state.inbox.filter(({ messageId }) => messageId !== id);
+
+  switch (event.type) {
+    case "session.updated":
+      // Another model may not need the key that the turn waits for.
+      return { ...event.changes, ...(event.changes.model && inTurn({ waitingForKey: null })) };
+    case "message.queued":
+      return {
+        inbox: [...state.inbox, event.message],
+        inboxHeld: false,
+        title: state.title || titleOf(event.message.text),
+        ...inTurn({ waitingForKey: null }), // The process that took the message may have the key.
+      };
+    case "message.withdrawn":
+      return { inbox: inboxWithout(event.messageId) };
+    case "message.delivered":
+      return { inbox: inboxWithout(event.message.messageId), ...inTurn({ answered: false }) };
+    case "turn.started":
+      return { turn: newTurn(event.turnId) };
+    case "turn.cancelRequested":
+      return { inboxHeld: true, ...inTurn({ cancelRequested: true }) };
+    case "turn.waitingForKey":
+      return inTurn({ waitingForKey: event.provider });
+    case "turn.resumed":
+      return inTurn({ waitingForKey: null });
+    case "turn.ended":
+      return { turn: null, lastTurnStatus: event.status, inboxHeld: state.inboxHeld || event.status === "interrupted" };
+    case "model.replied": {
+      const { parts, usage, stopReason, contextWindow } = event;
+      const opened = parts.flatMap((part) =>
+        part.type === "toolCall" ? [{ call: part.call, started: false, answer: null }] : [],
+      );
+      return {
+        ...inTurn({ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null }),
+        usage: addUsage(state.usage, usage),
+        ...(usage.inputTokens && {
+          context: { tokens: usage.inputTokens + usage.outputTokens, window: contextWindow },
+        }),
+      };
+    }
+    case "model.retrying": {
+      const failures = (state.turn?.retry?.failures ?? 0) + 1;
+      const retry = { failures, at: event.retryAt, reason: event.error.message };
+      return { ...inTurn({ retry }), usage: addUsage(state.usage, event.usage) };
+    }
+    case "approval.requested": {
+      const { approvalId, callId, toolName, access, subject, reason, diff, binding, alwaysRules } = event;
+      const approval = { approvalId, callId, toolName, access, subject, reason, diff, binding, alwaysRules };
+      return { approvals: [...state.approvals, approval], ...inCall(callId, { answer: null }) };
+    }
+    case "approval.resolved": {
+      const approval = state.approvals.find(({ approvalId }) => approvalId === event.approvalId);
+      if (!approval) return {};
+      return {
+        approvals: state.approvals.filter((other) => other !== approval),
+        ...inCall(approval.callId, {
+          answer: { allowed: event.decision === "allow", binding: approval.binding, note: event.note },
+        }),
+      };
+    }
+    case "tool.started":
+      return inCall(event.callId, { started: true });
+    case "tool.finished":
+      return {
+        ...inTurn({ calls: calls.filter(({ call }) => call.callId !== event.callId) }),
+        todos: event.todos ?? state.todos,
+      };
+    case "changes.applied":
+      return { worktree: state.worktree && { ...state.worktree, base: event.base } };
+    default:
+      return {};
+  }
+}
+
+function newTurn(turnId: string): Turn {
+  return { turnId, calls: [], answered: false, cancelRequested: false, waitingForKey: null, retry: null };
+}
+
+function titleOf(text: string): string {
+  const characters = [
+    ...text
+      .trim()
+      .slice(0, 4 * TITLE_LENGTH)
+      .replace(/\s+/g, " "),
+  ];
+  return characters.slice(0, TITLE_LENGTH).join("") + (characters.length > TITLE_LENGTH ? "…" : "");
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
+    cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    costUsd: a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd,
+  };
+}

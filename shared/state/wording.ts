@@ -1,0 +1,42 @@
+// Words that every client uses for the same thing.
+
+import type { Approval, Rule } from "../protocol/approval";
+import type { ToolCall } from "../protocol/model";
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function describeRule({ toolName, pattern }: Rule): string {
+  return pattern ? `${toolName}(${pattern})` : toolName;
+}
+
+const VERBS = { read: "read", write: "change", execute: "run" };
+
+/** Completes "Tiller wants to …". */
+export function describeRequest({ access, subject }: Pick<Approval, "access" | "subject">): string {
+  return `${VERBS[access]} ${revealHidden(subject)}`;
+}
+
+/** Spells out control and direction characters, with which a command could look like another. */
+export function revealHidden(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060]/gu, (character) => {
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** A call's arguments, or none where the model wrote something other than a JSON object. */
+export function inputOf(call: ToolCall): Record<string, unknown> {
+  try {
+    const input: unknown = JSON.parse(call.arguments);
+    return input && typeof input === "object" && !Array.isArray(input) ? (input as Record<string, unknown>) : {};
+  } catch {
+    return {};
+  }
+}
+
+/** What a call is about, in one line: its command, file or pattern. */
+export function subjectOf(call: ToolCall): string {
+  const { command, file_path, pattern } = inputOf(call);
+  return [command, file_path, pattern].find((value) => typeof value === "string") ?? "";
+}
