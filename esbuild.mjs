@@ -2,9 +2,10 @@
 
 import { rgPath } from "@vscode/ripgrep";
 import * as esbuild from "esbuild";
-import { chmodSync, cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
+import { sideBundles, startUpPlugins } from "./scripts/start-up-plugins.mjs";
 
 const require = createRequire(import.meta.url);
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -21,19 +22,15 @@ const server = {
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // A script made by `vm` has no `import()`.
   supported: { "dynamic-import": false },
-  plugins: [lightWebGlobals()],
+  // node-fetch asks for this only where there is no ReadableStream.
+  external: ["web-streams-polyfill/*"],
+  plugins: startUpPlugins,
 };
 
-/** Touching Node's own `Headers` loads all of its `fetch`, so the provider SDKs get node-fetch's instead. */
-function lightWebGlobals() {
-  return {
-    name: "light-web-globals",
-    setup(build) {
-      build.onLoad({ filter: /node_modules[\\/](@anthropic-ai[\\/]sdk|openai)[\\/].*\.mjs$/ }, ({ path }) => ({
-        contents: `import { FormData, Headers, Request, Response } from "node-fetch";\n${readFileSync(path, "utf8")}`,
-      }));
-    },
-  };
+/** esbuild does this for strings, but not inside regular expressions. */
+function escapeNonAscii(file) {
+  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escape));
 }
 
 function copyNativeParts(folder) {
@@ -68,10 +65,10 @@ await Promise.all([
   esbuild.build({
     ...server,
     entryPoints: ["app-server/sdk.ts"],
-    outfile: "dist/sdk.cjs",
-    define: { ...server.define, __dirname: "serverFolder" },
-    banner: { js: 'const serverFolder = require("node:path").join(__dirname, "server");' },
+    outfile: "dist/server/sdk.cjs",
   }),
+  esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
 ]);
+escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
 copyNativeParts("dist/server/native");

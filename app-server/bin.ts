@@ -1,5 +1,6 @@
 // The entry of the bundle behind `tiller`. launcher.ts loads it.
 
+import "./platform/zod-setup";
 import { runCli } from "./doors/cli/program";
 import { startServer } from "./main";
 

@@ -22,7 +22,8 @@ function quietly<T>(work: () => T): T | undefined {
 }
 
 const cachedData = quietly(() => readFileSync(join(cacheFolder, cacheName)));
-const script = new Script(readFileSync(bundle, "utf8"), { filename: bundle, cachedData });
+// The build leaves only ASCII in the bundle, which is read several times faster than UTF-8.
+const script = new Script(readFileSync(bundle, "latin1"), { filename: bundle, cachedData });
 let isSaved = cachedData !== undefined && !script.cachedDataRejected;
 
 function saveCache(): void {

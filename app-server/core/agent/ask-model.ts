@@ -63,7 +63,7 @@ async function endpointOrPark({ services, job, state }: Step): Promise<Endpoint 
 
 /** All that a request carries is logged first, so the next one can repeat it byte for byte. */
 async function prepareRequest(step: Step, sources: ContextSource[]): Promise<ModelRequest> {
-  const { services, agent, job, state, conversation } = step;
+  const { agent, job, state, conversation } = step;
   const prompt = conversation.prompt ?? { system: agent.system.trim(), tools: agent.tools.map(definitionOf) };
   const notes = (await Promise.all(sources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = notes
@@ -72,7 +72,7 @@ async function prepareRequest(step: Step, sources: ContextSource[]): Promise<Mod
   if (!conversation.prompt) drafts.unshift({ type: "prompt.prepared", ...prompt });
   if (drafts.length) {
     await job.append(() => drafts);
-    for (const event of await services.store.eventsAfter(job.sessionId, conversation.seq)) conversation.add(event);
+    for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
   }
   return { ...prompt, messages: conversation.messages, effort: state.effort, cacheKey: job.sessionId.slice(0, 64) };
 }

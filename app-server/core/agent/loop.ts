@@ -18,10 +18,10 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
 
   async function takeStep(turn: Turn, signal: AbortSignal): Promise<void> {
     // The wait for a slot may have been long, and the mode or the model changed.
-    const state = await services.log.state(job.sessionId);
+    const state = job.state();
     const environment = services.environments[state.environment];
     await requireFolder(environment, state.workDir);
-    for (const event of await services.store.eventsAfter(job.sessionId, conversation.seq)) conversation.add(event);
+    for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
 
     const step = { services, agent, job, state, turn, conversation, environment, signal };
     if (turn.calls.length) return (await import("./run-tools")).runTools(step);
@@ -30,8 +30,11 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
   }
 
   while (job.isCurrent()) {
-    const { turn } = await job.append(bookkeeping);
-    if (!turn || !job.isCurrent()) continue;
+    const { turn } = job.state();
+    if (!turn || bookkeeping(job.state()).length) {
+      await job.append(bookkeeping);
+      continue;
+    }
     const signal = job.signalFor(turn.turnId);
     try {
       if (turn.retry) await sleep(Math.max(0, turn.retry.at - Date.now()), undefined, { signal });

@@ -1,3 +1,4 @@
+import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Decide } from "./log";
 
@@ -6,6 +7,10 @@ export interface Job {
   readonly sessionId: string;
   /** False once the lease has passed on, or the process is leaving. */
   isCurrent(): boolean;
+  /** As last heard. What another process has said may be a moment late; `append` decides on the true state. */
+  state(): SessionState;
+  /** The events after `seq`, up to `state()`. */
+  eventsAfter(seq: number): Promise<SessionEvent[]>;
   append(decide: Decide): Promise<SessionState>;
   /** Aborts when the turn is cancelled, the lease is lost, or the process is told to end. */
   signalFor(turnId: string): AbortSignal;

@@ -1,4 +1,5 @@
 import PQueue from "p-queue";
+import type { SessionEvent } from "../../../shared/protocol/events";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
 import type { Advance, Job } from "./job";
@@ -12,6 +13,8 @@ interface Running {
   epoch: number;
   /** The newest change heard of. */
   latest: Change;
+  /** Events heard of that the job has not taken, which spares it reading them back. */
+  heard: SessionEvent[];
   turns: Map<string, AbortController>;
   done: Promise<void>;
 }
@@ -23,7 +26,7 @@ export class Scheduler {
   private phase: "open" | "draining" | "stopping" = "open";
 
   constructor(
-    private readonly parts: Pick<Services, "log" | "hosts">,
+    private readonly parts: Pick<Services, "store" | "log" | "hosts">,
     private readonly advance: Advance,
   ) {
     parts.log.onChange((change) => this.hear(change));
@@ -63,13 +66,20 @@ export class Scheduler {
     }
     if (revision < running.latest.revision) return;
     running.latest = change;
+    running.heard.push(...change.events);
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
   }
 
   private start(change: Change): void {
     const { sessionId } = change.state;
-    const running: Running = { epoch: change.lease.epoch, latest: change, turns: new Map(), done: Promise.resolve() };
+    const running: Running = {
+      epoch: change.lease.epoch,
+      latest: change,
+      heard: [],
+      turns: new Map(),
+      done: Promise.resolve(),
+    };
     this.running.set(sessionId, running);
     running.done = this.advance(this.jobOf(sessionId, running))
       .catch(async (error: unknown) => {
@@ -88,7 +98,18 @@ export class Scheduler {
     return {
       sessionId,
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
-      append: async (decide) => (await this.parts.log.append(sessionId, decide, running.epoch)).state,
+      state: () => running.latest.state,
+      eventsAfter: async (seq) => {
+        const heard = running.heard.splice(0).filter((event) => event.seq > seq);
+        const isWhole = heard.length === running.latest.state.seq - seq;
+        return isWhole ? heard : this.parts.store.eventsAfter(sessionId, seq);
+      },
+      append: async (decide) => {
+        const change = await this.parts.log.append(sessionId, decide, running.epoch);
+        // An append that adds nothing is not published, and may still have read a newer state.
+        if (change.revision > running.latest.revision) this.hear(change);
+        return change.state;
+      },
       signalFor: (turnId) => this.controllerOf(running, turnId).signal,
       inSlot: async (step, signal) => {
         let started: Promise<void> | undefined;

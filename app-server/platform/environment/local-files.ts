@@ -1,34 +1,44 @@
 import { createHash } from "node:crypto";
-import { constants } from "node:fs";
+import { constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { TillerError, type Conflict } from "../../../shared/protocol/errors";
-import { nullIfMissing } from "../system-error";
+import { hasCode } from "../system-error";
 import { MAX_FILE_BYTES, type FileContent, type FileWrite, type ResolvedPath, type VersionedFile } from "./environment";
 
+// Looking up and reading are synchronous: each takes microseconds, far less than a trip through the thread pool.
+
 export async function resolvePath({ from, path }: { from: string; path: string }): Promise<ResolvedPath> {
-  const real = await realPath(resolve(from, path.replace(/^~(?=$|[/\\])/, homedir)));
-  const stats = await fs.stat(real).catch(nullIfMissing);
+  const real = realPath(resolve(from, path.replace(/^~(?=$|[/\\])/, homedir)));
+  const stats = statsOf(real);
   if (!stats) return { path: real, kind: "missing" };
   return { path: real, kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other" };
 }
 
 /** Also follows a link whose target is missing, since a write would land there. */
-async function realPath(path: string): Promise<string> {
-  const real = await fs.realpath(path).catch(nullIfMissing);
-  if (real !== null || dirname(path) === path) return real ?? path;
-  const parent = await realPath(dirname(path));
+function realPath(path: string): string {
+  if (statsOf(path, statSync)) return realpathSync.native(path);
+  if (dirname(path) === path) return path;
+  const parent = realPath(dirname(path));
   const entry = join(parent, basename(path));
-  const isLink = (await fs.lstat(entry).catch(nullIfMissing))?.isSymbolicLink();
-  return isLink ? realPath(resolve(parent, await fs.readlink(entry))) : entry;
+  return statsOf(entry)?.isSymbolicLink() ? realPath(resolve(parent, readlinkSync(entry))) : entry;
+}
+
+function statsOf(path: string, stat = lstatSync): Stats | undefined {
+  try {
+    return stat(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (hasCode(error, "ENOTDIR")) return undefined;
+    throw error;
+  }
 }
 
 export async function readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null> {
   const { path, maxBytes = MAX_FILE_BYTES } = args;
-  const stats = await fs.lstat(path).catch(nullIfMissing);
+  const stats = statsOf(path);
   if (!stats) return null;
-  if (stats.isSymbolicLink()) return versioned({ bytes: await fs.readlink(path, "buffer"), mode: "link" });
+  if (stats.isSymbolicLink()) return versioned({ bytes: readlinkSync(path, "buffer"), mode: "link" });
   if (!stats.isFile()) {
     const reason = stats.isDirectory() ? "is a folder" : "is not an ordinary file";
     throw new TillerError("conflict", `${path} ${reason}.`, [{ path, reason }]);
@@ -36,7 +46,7 @@ export async function readFile(args: { path: string; maxBytes?: number }): Promi
   if (stats.size > maxBytes) {
     throw new TillerError("tooLarge", `${path} has ${stats.size} bytes, over the limit of ${maxBytes}.`);
   }
-  return versioned({ bytes: await fs.readFile(path), mode: stats.mode & 0o100 ? "executable" : "file" });
+  return versioned({ bytes: readFileSync(path), mode: stats.mode & 0o100 ? "executable" : "file" });
 }
 
 function versioned(content: FileContent): VersionedFile {
@@ -82,10 +92,10 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
 
 async function put(path: string, content: FileContent | null): Promise<void> {
   if (!content) return fs.rm(path, { force: true });
-  let stats = await fs.lstat(path).catch(nullIfMissing);
+  let stats = statsOf(path);
   if (stats && (stats.isSymbolicLink() || content.mode === "link")) {
     await fs.rm(path);
-    stats = null;
+    stats = undefined;
   }
   // Replacing a file by renaming would otherwise get round its being read-only.
   if (stats) await fs.access(path, constants.W_OK);

@@ -3,7 +3,7 @@ import type { Effort, StopReason } from "../../../shared/protocol/model";
 import { inputOf } from "../../../shared/state/wording";
 import type { CallPart, Reply, TextPart } from "./reply";
 import { nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
-import { clientOptions, SILENCE_LIMIT_MS } from "./transport";
+import { clientOptions, reusing, SILENCE_LIMIT_MS } from "./transport";
 
 type Block = Anthropic.ContentBlockParam;
 type Thinking = Anthropic.ThinkingBlockParam;
@@ -22,17 +22,21 @@ const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
   refusal: "refusal",
 };
 
+const clientFor = reusing(
+  ({ baseUrl, apiKey, headers }) =>
+    new Anthropic({
+      ...clientOptions,
+      baseURL: baseUrl,
+      apiKey: apiKey ?? "unused",
+      authToken: null,
+      defaultHeaders: { ...(!apiKey && { "x-api-key": null }), ...headers },
+      streamIdleTimeout: SILENCE_LIMIT_MS,
+      openTelemetry: false,
+    }),
+);
+
 export const streamAnthropic: Adapter = async (endpoint, request, reply, signal) => {
-  const client = new Anthropic({
-    ...clientOptions,
-    baseURL: endpoint.baseUrl,
-    apiKey: endpoint.apiKey ?? "unused",
-    authToken: null,
-    defaultHeaders: { ...(!endpoint.apiKey && { "x-api-key": null }), ...endpoint.headers },
-    streamIdleTimeout: SILENCE_LIMIT_MS,
-    openTelemetry: false,
-  });
-  await read(await client.messages.create(bodyOf(endpoint, request), { signal }), reply);
+  await read(await clientFor(endpoint).messages.create(bodyOf(endpoint, request), { signal }), reply);
 };
 
 function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCreateParamsStreaming {

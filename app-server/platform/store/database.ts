@@ -1,5 +1,5 @@
 import type Database from "better-sqlite3";
-import { Kysely, SqliteDialect } from "kysely";
+import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
 import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
@@ -13,7 +13,7 @@ const BUSY_WAIT_MS = 30_000;
 export async function openDatabase(open: OpenSqlite, home: string): Promise<Kysely<Tables>> {
   const file = join(privateFolder(home), "tiller.db");
   const sqlite = open(file, { timeout: BUSY_WAIT_MS });
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite }) });
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withStatementCache(sqlite) }) });
   try {
     // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
     sqlite.pragma("synchronous = NORMAL");
@@ -37,6 +37,19 @@ export function requireKnownSchema(version: number): void {
     "storeTooNew",
     `A newer Tiller has upgraded your sessions to format ${version}, and this one knows format ${SCHEMA_VERSION}. Update Tiller.`,
   );
+}
+
+/** Kysely prepares a statement each time it runs one. Values are always parameters, so the texts are few. */
+function withStatementCache(sqlite: Database.Database): SqliteDatabase {
+  const statements = new Map<string, SqliteStatement>();
+  return {
+    close: () => void sqlite.close(),
+    prepare(text) {
+      const statement = statements.get(text) ?? sqlite.prepare(text);
+      statements.set(text, statement);
+      return statement;
+    },
+  };
 }
 
 function versionOf(sqlite: Database.Database): number {
