@@ -53,7 +53,7 @@ await Promise.all([
     ...server,
     entryPoints: ["app-server/bin.ts"],
     outfile: "dist/server/bundle.cjs",
-    banner: { js: "(function (module, require, __dirname) {" },
+    banner: { js: "(function (module, require, __filename, __dirname) {" },
     footer: { js: "})" },
   }),
   esbuild.build({

@@ -38,10 +38,10 @@ function saveCache(): void {
   });
 }
 
-// esbuild.mjs wraps the bundle in a function of these three.
-type Wrapper = (module: { exports: unknown }, require: NodeJS.Require, folder: string) => void;
+// esbuild.mjs wraps the bundle in a function of these four.
+type Wrapper = (module: { exports: unknown }, require: NodeJS.Require, file: string, folder: string) => void;
 const loaded = { exports: {} as { main(onWarm: () => void): Promise<void> } };
-(script.runInThisContext() as Wrapper)(loaded, createRequire(bundle), __dirname);
+(script.runInThisContext() as Wrapper)(loaded, createRequire(bundle), bundle, __dirname);
 
 let isWarm = false;
 void loaded.exports.main(() => {

@@ -29,7 +29,7 @@ const clientFor = reusing(
       baseURL: baseUrl,
       apiKey: apiKey ?? "unused",
       authToken: null,
-      defaultHeaders: { ...(!apiKey && { "x-api-key": null }), ...headers },
+      defaultHeaders: { ...(!apiKey && { Authorization: null }), ...headers },
       streamIdleTimeout: SILENCE_LIMIT_MS,
       openTelemetry: false,
     }),

@@ -1,0 +1,51 @@
+import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { connect, say, startTiller } from "../support/tiller";
+import { createWorld } from "../support/world";
+
+const Database = createRequire(import.meta.url)(
+  Number(process.versions.napi) >= 10 ? "better-sqlite3" : "better-sqlite3-node20",
+);
+
+function execute({ home }, sql) {
+  const database = new Database(join(home, "tiller.db"));
+  database.exec(sql);
+  database.close();
+}
+
+describe("the store", () => {
+  it("rebuilds a session's state from its log", async () => {
+    await using app = await startTiller({ model: [say("Hello.")] });
+    const { sessionId, run, state } = await app.openSession();
+    await run("hi");
+    const before = await state();
+    await app.kill();
+    execute(app, "UPDATE sessions SET state = '{}', state_version = 0");
+    assert.deepEqual((await (await connect(app)).request("session/get", { sessionId })).state, before);
+  });
+
+  it("is refused once a newer Tiller has upgraded it, also by a server that is running", async () => {
+    await using app = await startTiller();
+    const { sessionId } = await app.openSession();
+    execute(app, "UPDATE schema_info SET version = 999");
+    assert.equal((await app.refusal("turn/start", { sessionId, text: "hi" })).kind, "storeTooNew");
+    assert.match((await app.cli("call", "session/list")).stderr, /format 999.*Update Tiller/);
+  });
+
+  it("is backed up before a migration", async () => {
+    await using world = await createWorld();
+    execute(world, "CREATE TABLE earlier (id)");
+    assert.equal((await world.cli("call", "session/list")).code, 0);
+    assert.match(readdirSync(join(world.home, "backups")).join(), /^tiller-format-0-\d+\.db$/);
+  });
+
+  it("leaves a file that is no database as it is", async () => {
+    await using world = await createWorld();
+    const [file, text] = [join(world.home, "tiller.db"), "not a database, but long enough to have a header"];
+    world.writeFile(file, text);
+    assert.match((await world.cli("call", "session/list")).stderr, /Cannot open .*tiller\.db/);
+    assert.equal(world.readFile(file), text);
+  });
+});

@@ -1,0 +1,62 @@
+import assert from "node:assert/strict";
+import { AFTER_TEXT, bearerOf, halvesOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+
+export const anthropic: Wire = {
+  path: "/v1/messages",
+  keyOf: (headers) => headers["x-api-key"] ?? bearerOf(headers),
+  error: (message) => ({ type: "error", error: { type: "api_error", message } }),
+
+  read(body) {
+    assert.ok(body.max_tokens > (body.thinking?.budget_tokens ?? 0), "max_tokens must exceed the thinking budget");
+    const blocks = [...body.system, ...body.messages.flatMap(({ content }) => content)];
+    assert.ok(blocks.filter((block) => block.cache_control).length <= 4, "at most four cache markers");
+    for (const block of blocks) {
+      if (block.type === "text") assert.match(block.text, /\S/, "text blocks must not be empty");
+      if (block.type === "thinking") assert.equal(block.signature, sealOf(block.thinking), "invalid signature");
+    }
+    body.messages.forEach(({ role }, index) => assert.equal(role, index % 2 ? "assistant" : "user"));
+    for (const tool of body.tools ?? []) assert.equal(tool.input_schema.type, "object");
+
+    const messages = body.messages.flatMap(({ role, content }) => {
+      if (role === "assistant") {
+        const callIds = content.filter(({ type }) => type === "tool_use").map(({ id }) => id);
+        return { role, text: content.map(({ text = "" }) => text).join(""), callIds };
+      }
+      return content.map((block) => {
+        if (block.type === "text") return { role, text: block.text };
+        return { role: "tool", text: block.content, callId: block.tool_use_id };
+      });
+    });
+    return { system: body.system[0].text, tools: (body.tools ?? []).map(({ name }) => name), messages };
+  },
+
+  *frames({ id, model, reasoning, text, calls }) {
+    let index = -1;
+    const start = (content_block) => namedFrame("content_block_start", { index: ++index, content_block });
+    const delta = (fields) => namedFrame("content_block_delta", { index, delta: fields });
+    const stop = () => namedFrame("content_block_stop", { index });
+    const usage = { input_tokens: TOKENS.input - TOKENS.cached, cache_read_input_tokens: TOKENS.cached };
+
+    yield namedFrame("message_start", {
+      message: { id, model, type: "message", role: "assistant", content: [], usage: { ...usage, output_tokens: 1 } },
+    });
+    if (reasoning) {
+      yield start({ type: "thinking", thinking: "", signature: "" });
+      for (const thinking of wordsOf(reasoning)) yield delta({ type: "thinking_delta", thinking });
+      yield delta({ type: "signature_delta", signature: sealOf(reasoning) });
+      yield stop();
+    }
+    if (text) yield start({ type: "text", text: "" });
+    for (const word of wordsOf(text)) yield delta({ type: "text_delta", text: word });
+    yield AFTER_TEXT;
+    if (text) yield stop();
+    for (const call of calls) {
+      yield start({ type: "tool_use", id: call.id, name: call.name, input: {} });
+      for (const partial_json of halvesOf(call.json)) yield delta({ type: "input_json_delta", partial_json });
+      yield stop();
+    }
+    const stop_reason = calls.length ? "tool_use" : "end_turn";
+    yield namedFrame("message_delta", { delta: { stop_reason }, usage: { output_tokens: TOKENS.output } });
+    yield namedFrame("message_stop");
+  },
+};

@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { AFTER_TEXT, bearerOf, halvesOf, TOKENS, wordsOf, type Wire } from "./wire";
+
+export const chat: Wire = {
+  path: "/v1/chat/completions",
+  keyOf: bearerOf,
+  error: (message) => ({ error: { message } }),
+
+  read(body) {
+    const [system, ...rest] = body.messages;
+    assert.equal(system.role, "system");
+    const messages = rest.map(({ role, content, tool_calls = [], tool_call_id }) => {
+      assert.ok(content || tool_calls.length, "a message needs content or calls");
+      for (const call of tool_calls) JSON.parse(call.function.arguments);
+      return { role, text: content ?? "", callIds: tool_calls.map(({ id }) => id), callId: tool_call_id };
+    });
+    return { system: system.content, tools: (body.tools ?? []).map((tool) => tool.function.name), messages };
+  },
+
+  *frames({ id, model, reasoning, text, calls }) {
+    const frame = (fields) => `data: ${JSON.stringify({ id, model, object: "chat.completion.chunk", ...fields })}\n\n`;
+    const delta = (fields, finish_reason = null) => frame({ choices: [{ index: 0, delta: fields, finish_reason }] });
+
+    yield delta({ role: "assistant" });
+    for (const reasoning_content of wordsOf(reasoning)) yield delta({ reasoning_content });
+    for (const content of wordsOf(text)) yield delta({ content });
+    yield AFTER_TEXT;
+    for (const [index, call] of calls.entries()) {
+      yield delta({ tool_calls: [{ index, id: call.id, type: "function", function: { name: call.name } }] });
+      for (const half of halvesOf(call.json)) yield delta({ tool_calls: [{ index, function: { arguments: half } }] });
+    }
+    yield delta({}, calls.length ? "tool_calls" : "stop");
+    const usage = {
+      prompt_tokens: TOKENS.input,
+      prompt_tokens_details: { cached_tokens: TOKENS.cached },
+      completion_tokens: TOKENS.output,
+    };
+    yield frame({ choices: [], usage });
+    yield "data: [DONE]\n\n";
+  },
+};

@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { AFTER_TEXT, bearerOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+
+export const responses: Wire = {
+  path: "/v1/responses",
+  keyOf: bearerOf,
+  error: (message) => ({ error: { message } }),
+
+  read(body) {
+    for (const tool of body.tools ?? []) assert.equal(typeof tool.strict, "boolean");
+    const messages = [];
+    const assistant = () => {
+      if (messages.at(-1)?.role !== "assistant") messages.push({ role: "assistant", text: "", callIds: [] });
+      return messages.at(-1);
+    };
+    for (const item of body.input) {
+      if (item.type === "reasoning") assert.equal(item.encrypted_content, sealOf(item.summary[0].text));
+      else if (item.type === "function_call") assistant().callIds.push(item.call_id);
+      else if (item.type === "function_call_output")
+        messages.push({ role: "tool", text: item.output, callId: item.call_id });
+      else if (item.role === "assistant") assistant().text += item.content[0].text ?? item.content;
+      else messages.push({ role: item.role, text: item.content });
+    }
+    return { system: body.instructions, tools: (body.tools ?? []).map(({ name }) => name), messages };
+  },
+
+  *frames({ id, model, reasoning, text, calls }) {
+    let output_index = 0;
+    const done = (item) => namedFrame("response.output_item.done", { output_index: output_index++, item });
+
+    yield namedFrame("response.created", { response: { id, model, status: "in_progress" } });
+    for (const delta of wordsOf(reasoning)) {
+      yield namedFrame("response.reasoning_summary_text.delta", { output_index, summary_index: 0, delta });
+    }
+    if (reasoning) {
+      const summary = [{ type: "summary_text", text: reasoning }];
+      yield done({ type: "reasoning", id: `rs_${id}`, summary, encrypted_content: sealOf(reasoning) });
+    }
+    for (const delta of wordsOf(text)) yield namedFrame("response.output_text.delta", { output_index, delta });
+    yield AFTER_TEXT;
+    if (text)
+      yield done({ type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text }] });
+    for (const call of calls) {
+      yield done({
+        type: "function_call",
+        id: `fc_${call.id}`,
+        call_id: call.id,
+        name: call.name,
+        arguments: call.json,
+      });
+    }
+    const usage = {
+      input_tokens: TOKENS.input,
+      input_tokens_details: { cached_tokens: TOKENS.cached },
+      output_tokens: TOKENS.output,
+    };
+    yield namedFrame("response.completed", { response: { id, model, status: "completed", usage } });
+  },
+};

@@ -1,0 +1,51 @@
+// What a scripted model can do in answer to one request.
+
+export interface Reply {
+  reasoning?: string;
+  text?: string;
+  /** `input` is sent as it is when it is a string, which is how a test writes broken JSON. */
+  calls?: { name: string; input: unknown }[];
+  /** Awaited after each word. */
+  pace?: () => Promise<unknown>;
+  /** Awaited after the text, with the stream still open. */
+  until?: Promise<unknown>;
+  /** Closes the stream after the text, without its last events. */
+  breaksOff?: boolean;
+  refusal?: { status: number; message: string };
+}
+
+export interface SeenMessage {
+  role: "user" | "assistant" | "tool";
+  text: string;
+  callIds?: string[];
+  callId?: string;
+}
+
+/** A request, in one form for all three APIs. `body` is what came over the wire. */
+export interface SeenRequest {
+  body;
+  system: string;
+  tools: string[];
+  messages: SeenMessage[];
+}
+
+export type Step = Reply | ((request: SeenRequest) => Reply | Promise<Reply>);
+
+export const say = (text: string, more: Reply = {}): Reply => ({ text, ...more });
+export const callTool = (name: string, input: unknown, more: Reply = {}): Reply => ({
+  calls: [{ name, input }],
+  ...more,
+});
+export const callTools = (...calls: [string, unknown][]): Reply => ({
+  calls: calls.map(([name, input]) => ({ name, input })),
+});
+export const refuse = (status: number, message: string): Reply => ({ refusal: { status, message } });
+
+/** Holds a reply open until the test calls `open`. */
+export function gate() {
+  let open;
+  const until = new Promise((resolve) => (open = resolve));
+  return { until, open };
+}
+
+export const never = new Promise(() => undefined);

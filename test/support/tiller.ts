@@ -1,0 +1,128 @@
+// A client of the real server, as an editor would be.
+
+import assert from "node:assert/strict";
+import { EventEmitter, once } from "node:events";
+import { createConnection } from "node:net";
+import { createMessageConnection } from "vscode-jsonrpc/node";
+import { Client } from "../../shared/client/client";
+import { methods, type Method, type Params } from "../../shared/protocol/methods";
+import { createWorld, endProcess, type World, type WorldOptions } from "./world";
+
+export * from "./model/script";
+
+type Door = "stdio" | "daemon";
+
+/** A world with one client connected. */
+export async function startTiller(options: WorldOptions & { door?: Door } = {}) {
+  const world = await createWorld(options);
+  return { ...world, ...(await connect(world, options.door)) };
+}
+
+export async function connect(world: World, door: Door = "stdio") {
+  const { input, output, pid, kill } = await (door === "daemon" ? openDaemon(world) : openStdio(world));
+  const connection = createMessageConnection(input, output);
+  const client = new Client(connection);
+  const events = watch(client, "session/event", ({ sessionId, event }) => ({ sessionId, ...event }));
+  const deltas = watch(client, "session/delta");
+  const summaries = watch(client, "session/changed", ({ session }) => session);
+  connection.listen();
+
+  /** Every result is checked against the contract. */
+  async function request<M extends Method>(method: M, params: Params<M>) {
+    const result = await client.request(method, params);
+    methods[method].result.parse(result);
+    return result;
+  }
+
+  /** A turn that fails while a test waits for something else fails the test, with its reason. */
+  async function nextEvent(type: string, fits = (_event) => true) {
+    const isWanted = (event) => event.type === type && fits(event);
+    const event = await events.next((next) => isWanted(next) || next.status === "failed");
+    assert.ok(isWanted(event), `waited for ${type}, but the turn failed: ${event.error?.message}`);
+    return event;
+  }
+
+  return {
+    client,
+    pid,
+    /** SIGKILL, as in a crash. */
+    kill,
+    disconnect: () => void output.end(),
+    request,
+    events: events.all,
+    deltas: deltas.all,
+    nextEvent,
+    nextDelta: deltas.next,
+    nextSummary: summaries.next,
+
+    /** The error of a request that must fail, which must be one that the method lists. */
+    async refusal<M extends Method>(method: M, params: Params<M>) {
+      const error = await client.request(method, params).then(
+        () => assert.fail(`${method} succeeded`),
+        (thrown) => thrown,
+      );
+      const listed = [...(methods[method]?.errors ?? ["unknownMethod"]), "invalidParams", "storeTooNew"];
+      assert.ok(listed.includes(error.kind), `${method} does not list ${error.kind}: ${error.message}`);
+      return error;
+    },
+
+    /** Creates a session in the project, and subscribes to it. */
+    async openSession(params: Params<"session/create"> = {}) {
+      const { sessionId, workDir } = await request("session/create", { cwd: world.project, ...params });
+      await request("session/subscribe", { sessionId });
+      const start = (text: string, more = {}) => request("turn/start", { sessionId, text, ...more });
+      return {
+        sessionId,
+        workDir,
+        start,
+        state: async () => (await request("session/get", { sessionId })).state,
+        /** Runs a turn that needs no approval, and returns its last event. */
+        async run(text: string, more = {}) {
+          const { turnId } = await start(text, more);
+          return nextEvent("turn.ended", (event) => event.turnId === turnId);
+        },
+      };
+    },
+
+    /** Answers the next approval, and returns it. */
+    async answer(decision: "allow" | "deny", more = {}) {
+      const approval = await nextEvent("approval.requested");
+      await request("approval/resolve", { approvalId: approval.approvalId, decision, ...more });
+      return approval;
+    },
+  };
+}
+
+function openStdio(world: World) {
+  const child = world.spawn("serve", "--stdio");
+  return { input: child.stdout, output: child.stdin, pid: child.pid, kill: () => endProcess(child, "SIGKILL") };
+}
+
+async function openDaemon(world: World) {
+  const { stdout, stderr } = await world.cli("daemon", "start");
+  assert.equal(stderr, "");
+  const { socket: path, pid } = JSON.parse(stdout);
+  const socket = createConnection(path);
+  await once(socket, "connect");
+  async function kill() {
+    process.kill(pid, "SIGKILL");
+    await new Promise((resolve) => socket.once("close", resolve));
+  }
+  return { input: socket, output: socket, pid, kill };
+}
+
+/** Records notifications. `next` gives each one out once, whether it came before the call or comes after. */
+function watch(client: Client, name, shape = (payload) => payload) {
+  const all = [];
+  const taken = new Set();
+  const arrivals = new EventEmitter();
+  client.on(name, (payload) => arrivals.emit("arrival", all.push(shape(payload))));
+  async function next(fits = (_item) => true) {
+    for (;;) {
+      const item = all.find((candidate) => !taken.has(candidate) && fits(candidate));
+      if (item) return taken.add(item) && item;
+      await once(arrivals, "arrival");
+    }
+  }
+  return { all, next };
+}

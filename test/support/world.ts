@@ -1,0 +1,122 @@
+// One user's machine: a project, a TILLER_HOME, a model, and the built `tiller`.
+
+import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import type { Step } from "./model/script";
+import { API_KEY, startModel } from "./model/server";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+export const TILLER = join(ROOT, "dist/server/tiller.cjs");
+
+export const MODELS = {
+  anthropic: "anthropic/claude-sonnet-5-5",
+  openai: "openai/gpt-5.6-terra",
+  "openai-chat": "openai-chat/local-coder",
+};
+
+export interface WorldOptions {
+  files?: Record<string, string | Buffer>;
+  /** Commit the files to a new repository. */
+  git?: boolean;
+  model?: Step[] | Step;
+  /** False for a local server that takes any request. */
+  needsKey?: boolean;
+  /** The user's settings.json. */
+  settings?: object | string;
+  /** Laid over the defaults. `undefined` removes one. */
+  env?: Record<string, string | undefined>;
+}
+
+/** For hooks.ts, which checks and ends them after each test. */
+export const createdWorlds = [];
+
+export type World = Awaited<ReturnType<typeof createWorld>>;
+
+export async function createWorld(options: WorldOptions = {}) {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), "tiller-")));
+  const [project, home, userHome] = ["shop", "tiller", "home"].map((name) => join(base, name));
+  for (const folder of [project, home, userHome]) mkdirSync(folder, { mode: 0o700 });
+  const model = await startModel(options.model ?? [], options);
+  const children = [];
+  // Nothing of the developer's own gets in: no key, no address, no git configuration.
+  const env = {
+    PATH: process.env.PATH,
+    HOME: userHome,
+    TILLER_HOME: home,
+    TILLER_MODEL: MODELS.anthropic,
+    ANTHROPIC_API_KEY: API_KEY,
+    ANTHROPIC_BASE_URL: model.url,
+    OPENAI_API_KEY: API_KEY,
+    OPENAI_BASE_URL: `${model.url}/v1`,
+    GIT_CONFIG_NOSYSTEM: "1",
+    ...options.env,
+  };
+
+  const path = (name: string) => resolve(project, name);
+  const world = {
+    base,
+    project,
+    home,
+    env,
+    model,
+    path,
+    exists: (name: string) => existsSync(path(name)),
+    readFile: (name: string) => readFileSync(path(name), "utf8"),
+    writeFile(name: string, content: string | Buffer) {
+      mkdirSync(dirname(path(name)), { recursive: true });
+      writeFileSync(path(name), content);
+    },
+    git: (...args: string[]) => execFileSync("git", args, { cwd: project, env, encoding: "utf8" }).trimEnd(),
+
+    /** A process that has ended may linger as a zombie until it is reaped. */
+    isRunning: (pid: number) =>
+      /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout.toString()),
+
+    /** Runs `tiller` to its end, with no terminal. */
+    cli: (...args: string[]) =>
+      new Promise<{ code: number; stdout: string; stderr: string }>((done) => {
+        const child = execFile(process.execPath, [TILLER, ...args], { cwd: project, env }, (_, stdout, stderr) => {
+          done({ code: child.exitCode, stdout, stderr });
+        });
+        child.stdin.end();
+      }),
+    spawn(...args: string[]) {
+      const child = spawn(process.execPath, [TILLER, ...args], {
+        cwd: project,
+        env,
+        stdio: ["pipe", "pipe", "inherit"],
+      });
+      children.push(child);
+      return child;
+    },
+
+    async [Symbol.asyncDispose]() {
+      model.close();
+      await Promise.all(children.map((child) => endProcess(child, "SIGTERM")));
+      if (existsSync(join(home, "daemon"))) await world.cli("daemon", "stop");
+      rmSync(base, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+
+  createdWorlds.push(world);
+  world.writeFile(join(userHome, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+  for (const [name, content] of Object.entries(options.files ?? {})) world.writeFile(name, content);
+  const { settings } = options;
+  if (settings)
+    world.writeFile(join(home, "settings.json"), typeof settings === "string" ? settings : JSON.stringify(settings));
+  if (options.git) {
+    world.git("init", "--quiet", "--initial-branch=main");
+    world.git("add", "--all");
+    world.git("commit", "--quiet", "--allow-empty", "--message=Start");
+  }
+  return world;
+}
+
+export async function endProcess(child, signal: NodeJS.Signals) {
+  if (child.exitCode !== null || child.signalCode) return;
+  child.kill(signal);
+  await once(child, "exit");
+}
