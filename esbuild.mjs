@@ -68,6 +68,14 @@ await Promise.all([
     outfile: "dist/server/sdk.cjs",
   }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
+  esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
+  esbuild.build({
+    ...common,
+    entryPoints: ["extension/chat/webview/main.tsx"],
+    outdir: "dist/chat",
+    target: "chrome128",
+    loader: { ".ttf": "file" },
+  }),
 ]);
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);

@@ -63,7 +63,12 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
   const serverInfo = { name: "tiller", ...build, pid: process.pid };
   const handlers: Handlers = {
-    initialize: async () => ({ capabilities: {}, protocolVersion: PROTOCOL_VERSION, serverInfo }),
+    initialize: async () => ({
+      capabilities: {},
+      protocolVersion: PROTOCOL_VERSION,
+      serverInfo,
+      settingsFile: settings.userFile,
+    }),
     shutdown: async () => null,
     async "server/drain"() {
       drain();

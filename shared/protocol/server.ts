@@ -3,6 +3,14 @@ import { Nothing, type MethodTable } from "./spec";
 
 export const PROTOCOL_VERSION = 1;
 
+/** What `tiller daemon start` prints. */
+export interface DaemonAddress {
+  socket: string;
+  log: string;
+  pid: number;
+  version: string;
+}
+
 export const serverMethods = {
   initialize: {
     summary: "The handshake, shaped as in LSP so that an editor's LSP client can connect. Optional.",
@@ -11,6 +19,7 @@ export const serverMethods = {
       capabilities: Nothing,
       protocolVersion: z.number(),
       serverInfo: z.object({ name: z.string(), version: z.string(), builtAt: z.number(), pid: z.number() }),
+      settingsFile: z.string().describe("The user's settings.json, which need not exist."),
     }),
     errors: [],
   },

@@ -40,3 +40,17 @@ export function subjectOf(call: ToolCall): string {
   const { command, file_path, pattern } = inputOf(call);
   return [command, file_path, pattern].find((value) => typeof value === "string") ?? "";
 }
+
+export interface Totals {
+  added: number;
+  removed: number;
+}
+
+export function totalsOf(files: Totals[]): Totals {
+  const sum = (key: keyof Totals): number => files.reduce((total, file) => total + file[key], 0);
+  return { added: sum("added"), removed: sum("removed") };
+}
+
+export function describeLines({ added, removed }: Totals): string {
+  return `+${added} −${removed}`;
+}

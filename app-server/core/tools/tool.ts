@@ -11,7 +11,7 @@ export interface ToolContext {
   environment: Environment;
   signal: AbortSignal;
   /** Streams output to those who watch. The model sees only the result. */
-  onOutput(text: string): void;
+  onOutput: (text: string) => void;
   /** The version of a file that the model last read or wrote. */
   knownVersion(path: string): string | undefined;
   /** Whether a search may show this file. */

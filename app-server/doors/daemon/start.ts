@@ -2,19 +2,13 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { DaemonAddress } from "../../../shared/protocol/server";
 import { build, homeOf } from "../../platform/installation";
 import { hasCode } from "../../platform/system-error";
 import type { OpenClient } from "../in-process";
 import { connectToSocket } from "../rpc/connect";
 import { newestLauncher } from "./copies";
 import { daemonPaths } from "./paths";
-
-export interface DaemonAddress {
-  socket: string;
-  log: string;
-  pid: number;
-  version: string;
-}
 
 const START_TIMEOUT_MS = 30_000;
 const POLL_MS = 25;

@@ -1,0 +1,95 @@
+import * as vscode from "vscode";
+import { messageOf } from "../../shared/protocol/errors";
+import { Owner } from "../owner";
+import { chatActions, type ChatParts } from "./actions";
+import type { Call, ChatActions, Intent, ToWebview } from "./messages";
+import { pageOf } from "./page";
+import { SurroundingsFeed } from "./surroundings";
+
+/** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */
+export class ChatView extends Owner implements vscode.WebviewViewProvider {
+  private readonly shownChanged = this.emitter();
+  readonly onDidChangeShown = this.shownChanged.event;
+
+  private readonly surroundings: SurroundingsFeed;
+  private readonly actions: ChatActions;
+  private view: vscode.WebviewView | undefined;
+  private isLoaded = false;
+  private intent: Intent | undefined;
+
+  constructor(
+    private readonly root: vscode.Uri,
+    private readonly parts: ChatParts,
+  ) {
+    super();
+    this.surroundings = new SurroundingsFeed(parts, (changes) => this.post({ type: "surroundings", changes }));
+    this.actions = { ...chatActions(parts), ready: () => this.fill() };
+    this.own(
+      this.surroundings,
+      vscode.window.registerWebviewViewProvider("tiller.chat", this, {
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
+      parts.current.onDidUpdate((update) => {
+        this.post({ type: "session", update });
+        if (!update || update.type === "snapshot") this.shownChanged.fire();
+      }),
+    );
+  }
+
+  isShowing(sessionId: string): boolean {
+    return Boolean(this.view?.visible) && this.parts.current.id === sessionId;
+  }
+
+  async open(intent: Intent = "type"): Promise<void> {
+    this.intent = intent;
+    await vscode.commands.executeCommand("tiller.chat.focus");
+    this.passIntentOn();
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const { webview } = view;
+    const assets = vscode.Uri.joinPath(this.root, "dist", "chat");
+    this.view = view;
+    webview.options = { enableScripts: true, localResourceRoots: [assets] };
+    webview.html = pageOf(webview, assets);
+    this.own(
+      webview.onDidReceiveMessage((call: Call) => this.answer(call)),
+      view.onDidChangeVisibility(() => {
+        this.shownChanged.fire();
+        if (view.visible) void this.surroundings.sendSettings();
+      }),
+      view.onDidDispose(() => {
+        this.view = undefined;
+        this.isLoaded = false;
+        this.shownChanged.fire();
+      }),
+    );
+    this.shownChanged.fire();
+    this.parts.server.connect();
+  }
+
+  private async fill(): Promise<void> {
+    this.isLoaded = true;
+    this.passIntentOn();
+    await Promise.all([this.surroundings.sendAll(), this.parts.current.resubscribe()]);
+  }
+
+  private passIntentOn(): void {
+    if (!this.isLoaded || !this.intent) return;
+    this.post({ type: "intent", intent: this.intent });
+    this.intent = undefined;
+  }
+
+  private async answer({ id, action, args }: Call): Promise<void> {
+    try {
+      const result = await (this.actions[action] as (...args: unknown[]) => Promise<unknown>)(...args);
+      this.post({ type: "answer", id, result });
+    } catch (error) {
+      this.post({ type: "answer", id, error: messageOf(error) });
+    }
+  }
+
+  private post(message: ToWebview): void {
+    if (this.isLoaded) void this.view?.webview.postMessage(message);
+  }
+}

@@ -1,0 +1,61 @@
+// What passes between the chat's host and its webview.
+
+import type { SessionUpdate } from "../../shared/client/follow";
+import type { Method, Params, Result } from "../../shared/protocol/methods";
+import type { Totals } from "../../shared/state/wording";
+import type { ServerStatus } from "../server/server";
+
+export interface Selection {
+  path: string;
+  startLine: number;
+  endLine: number;
+}
+
+export type Options = Pick<Params<"session/update">, "model" | "effort" | "permissionMode">;
+
+/** What the chat shows besides the session. */
+export interface Surroundings {
+  server: ServerStatus;
+  models?: Result<"model/list">;
+  defaults?: Result<"session/defaults">["options"];
+  /** What is wrong with the settings files. */
+  warnings: string[];
+  /** Null with no folder open. */
+  autoWorktree: boolean | null;
+  selection: Selection | null;
+  changes: (Totals & { files: number }) | null;
+}
+
+export const CHAT_COMMANDS = ["reviewChanges", "applyAll", "discardAll", "showLog", "openSettings", "newChat"] as const;
+
+/** What the webview may ask of its host. */
+export interface ChatActions {
+  /** The page has loaded, and has nothing. */
+  ready(): Promise<void>;
+  request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
+  /** False if the user backed out, and the message was not sent. `options` are for a new session. */
+  send(message: { text: string; mentions: string[]; withSelection: boolean; options: Options }): Promise<boolean>;
+  connectProvider(choice: Params<"provider/test">): Promise<void>;
+  askForModel(): Promise<string | undefined>;
+  searchFiles(query: string): Promise<string[]>;
+  existingFiles(paths: string[]): Promise<string[]>;
+  openFile(path: string, line?: number): Promise<void>;
+  copy(text: string): Promise<void>;
+  setAutoWorktree(isOn: boolean): Promise<void>;
+  reconnect(): Promise<void>;
+  run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
+}
+
+export interface Call {
+  id: number;
+  action: keyof ChatActions;
+  args: unknown[];
+}
+
+export type Intent = "type" | "setUp";
+
+export type ToWebview =
+  | { type: "answer"; id: number; result?: unknown; error?: string }
+  | { type: "session"; update: SessionUpdate | null }
+  | { type: "surroundings"; changes: Partial<Surroundings> }
+  | { type: "intent"; intent: Intent };

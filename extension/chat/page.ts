@@ -1,0 +1,23 @@
+import * as vscode from "vscode";
+
+/** The policy names no image source and no other host, so nothing that a model writes can load or call anything. */
+export function pageOf(webview: vscode.Webview, assets: vscode.Uri): string {
+  const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
+  const nonce = crypto.randomUUID();
+  const own = webview.cspSource;
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}; base-uri 'none'; form-action 'none'`;
+  return `<!doctype html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>Tiller</title>
+    <link rel="stylesheet" href="${asset("main.css")}">
+  </head>
+  <body>
+    <div id="root"></div>
+    <script nonce="${nonce}" src="${asset("main.js")}"></script>
+  </body>
+</html>`;
+}

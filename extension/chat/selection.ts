@@ -1,0 +1,19 @@
+import * as vscode from "vscode";
+import type { Attachment } from "../../shared/protocol/turn";
+import type { Selection } from "./messages";
+
+export function currentSelection(): Selection | null {
+  const editor = vscode.window.activeTextEditor;
+  if (editor?.document.uri.scheme !== "file" || editor.selection.isEmpty) return null;
+  const { start, end } = editor.selection;
+  // A selection of whole lines ends at the start of the next one.
+  return { path: editor.document.uri.fsPath, startLine: start.line + 1, endLine: end.line + Number(end.character > 0) };
+}
+
+/** From the editor's buffer, so unsaved text is sent as the user sees it. */
+export function selectedText(): Attachment | undefined {
+  const [editor, selected] = [vscode.window.activeTextEditor, currentSelection()];
+  if (!editor || !selected) return undefined;
+  const { path, ...lines } = selected;
+  return { path, selection: { ...lines, text: editor.document.getText(editor.selection) } };
+}

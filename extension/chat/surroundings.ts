@@ -1,0 +1,54 @@
+import * as vscode from "vscode";
+import { messageOf } from "../../shared/protocol/errors";
+import { totalsOf } from "../../shared/state/wording";
+import { Owner } from "../owner";
+import { projectFolder, wantsWorktree } from "../workspace";
+import type { ChatParts } from "./actions";
+import type { Surroundings } from "./messages";
+import { currentSelection } from "./selection";
+
+/** Tells the chat about the server, the settings and the editor, as they change. */
+export class SurroundingsFeed extends Owner {
+  constructor(
+    private readonly parts: ChatParts,
+    private readonly send: (changes: Partial<Surroundings>) => void,
+  ) {
+    super();
+    this.own(
+      parts.server.onDidChangeStatus(() => this.sendAll()),
+      parts.setup.onDidChange(() => this.sendSettings()),
+      parts.changes.onDidChange(() => this.sendChanges()),
+      vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
+      vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.sendEditor()),
+    );
+  }
+
+  async sendAll(): Promise<void> {
+    this.send({ server: this.parts.server.status });
+    this.sendEditor();
+    this.sendChanges();
+    await this.sendSettings();
+  }
+
+  async sendSettings(): Promise<void> {
+    const { server } = this.parts;
+    if (server.status.kind !== "connected") return;
+    try {
+      const models = await server.request("model/list", {});
+      const { options: defaults, warnings } = await server.request("session/defaults", { cwd: projectFolder() });
+      this.send({ models, defaults, warnings });
+    } catch (error) {
+      this.send({ warnings: [messageOf(error)] });
+    }
+  }
+
+  private sendEditor(): void {
+    this.send({ selection: currentSelection(), autoWorktree: projectFolder() ? wantsWorktree() : null });
+  }
+
+  private sendChanges(): void {
+    const files = this.parts.changes.latest?.files ?? [];
+    this.send({ changes: files.length ? { files: files.length, ...totalsOf(files) } : null });
+  }
+}

@@ -1,0 +1,44 @@
+import type { ReactNode } from "react";
+import { Announcer } from "./announcer";
+import { Banners } from "./banners";
+import { Composer } from "./composer/composer";
+import { ChangesBar, Queue, Todos } from "./dock";
+import { SetupForm } from "./setup-form";
+import { StatusLine } from "./status-line";
+import { useChat } from "./store";
+import { Transcript } from "./transcript/transcript";
+import { Welcome } from "./welcome";
+
+export function App(): ReactNode {
+  const sessionId = useChat(({ view }) => view && view.state.sessionId);
+  const isSettingUp = useChat(
+    ({ isSettingUp, view, models }) => isSettingUp || (view === null && models?.ready === false),
+  );
+  const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
+
+  return (
+    <>
+      <main>
+        {isSettingUp ? (
+          <SetupForm />
+        ) : sessionId ? (
+          <Transcript key={sessionId} />
+        ) : (
+          sessionId === null && isKnown && <Welcome />
+        )}
+      </main>
+      <footer>
+        <Banners />
+        {/* Hidden and not removed, so that a draft survives the set-up. */}
+        <div className="dock" hidden={isSettingUp}>
+          <Todos />
+          <ChangesBar />
+          <Queue />
+          <Composer />
+          <StatusLine />
+        </div>
+        <Announcer />
+      </footer>
+    </>
+  );
+}

@@ -1,0 +1,53 @@
+import type { ReactNode } from "react";
+import { Icon, IconButton } from "./controls";
+import { host } from "./host";
+import { attempt, setChat, useChat } from "./store";
+
+/** What is wrong outside the conversation. */
+export function Banners(): ReactNode {
+  const server = useChat(({ server }) => server);
+  const warnings = useChat(({ warnings }) => warnings);
+  const error = useChat(({ error }) => error);
+  return (
+    <>
+      {server.kind === "connecting" && (
+        <p className="activity">
+          <Icon name="loading" /> Starting the server…
+        </p>
+      )}
+      {server.kind === "down" && (
+        <Problem message={server.reason}>
+          <button onClick={() => attempt(host.reconnect())}>Try again</button>
+          <button onClick={() => attempt(host.run("showLog"))}>Show log</button>
+        </Problem>
+      )}
+      {warnings.length > 0 && (
+        <Problem severity="warning" message={warnings.join("\n")} onDismiss={() => setChat({ warnings: [] })}>
+          <button onClick={() => attempt(host.run("openSettings"))}>Open settings</button>
+        </Problem>
+      )}
+      {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
+    </>
+  );
+}
+
+interface ProblemProps {
+  message: string;
+  severity?: "error" | "warning";
+  onDismiss?: () => void;
+  /** Buttons for the next step. */
+  children?: ReactNode;
+}
+
+export function Problem({ message, severity = "error", onDismiss, children }: ProblemProps): ReactNode {
+  return (
+    <div className={`problem ${severity}`} role="alert">
+      <Icon name={severity} />
+      <div>
+        <p>{message}</p>
+        {children && <div className="buttons">{children}</div>}
+      </div>
+      {onDismiss && <IconButton icon="close" label="Dismiss" onClick={onDismiss} />}
+    </div>
+  );
+}

@@ -1,0 +1,120 @@
+import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { flushSync } from "react-dom";
+import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
+import { host, loadUnsent, saveUnsent } from "../host";
+import { attempt, setChat, useChat } from "../store";
+import { mentionAt, mentionOf, mentionsIn } from "./mentions";
+import { Pickers } from "./pickers";
+import { useSuggestions } from "./suggestions";
+
+export function Composer(): ReactNode {
+  const sessionId = useChat(({ view }) => view?.state.sessionId);
+  const isWorking = useChat(({ view }) => Boolean(view?.state.turn));
+  const options = useChat(({ options }) => options);
+  const focusRequests = useChat(({ focusRequests }) => focusRequests);
+  const selection = useSelection();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const [draft, setDraft] = useState(() => loadUnsent().draft ?? "");
+  const [caret, setCaret] = useState(0);
+  const [isSending, setSending] = useState(false);
+  const mention = mentionAt(draft, caret);
+  const suggestions = useSuggestions(mention?.query, complete);
+
+  useEffect(() => saveUnsent({ draft }), [draft]);
+  useEffect(() => void (focusRequests && field.current?.focus()), [focusRequests]);
+
+  function complete(path: string): void {
+    const head = `${draft.slice(0, mention?.start)}${mentionOf(path)} `;
+    flushSync(() => {
+      setDraft(head + draft.slice(caret));
+      setCaret(head.length);
+    });
+    field.current?.setSelectionRange(head.length, head.length);
+  }
+
+  /** The text leaves the field only once the server has stored it. */
+  async function send(): Promise<void> {
+    if (isSending || !draft.trim()) return;
+    setSending(true);
+    setChat({ error: null });
+    const message = {
+      text: draft.trim(),
+      mentions: mentionsIn(draft),
+      withSelection: Boolean(selection.label),
+      options,
+    };
+    if (!(await host.send(message).finally(() => setSending(false)))) return;
+    setDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now));
+    selection.leaveOut();
+    // A model and an effort carry over to the next chat. A mode that asks less is chosen anew each time.
+    setChat({ options: { ...options, permissionMode: undefined } });
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (suggestions.handleKey(event)) return event.preventDefault();
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.preventDefault();
+    attempt(send());
+  }
+
+  return (
+    <div className="composer">
+      {suggestions.list}
+      {selection.label && (
+        <span className="chip">
+          <Icon name="list-selection" />
+          <span className="clipped">{selection.label}</span>
+          <IconButton icon="close" label="Leave the selection out" onClick={selection.leaveOut} />
+        </span>
+      )}
+      <textarea
+        ref={field}
+        aria-label="Message Tiller"
+        placeholder={isWorking ? "Add a message to this turn" : "Ask Tiller, or type @ to add a file"}
+        value={draft}
+        onChange={({ target }) => {
+          setDraft(target.value);
+          setCaret(target.selectionStart);
+        }}
+        onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
+        onKeyDown={onKeyDown}
+        {...suggestions.aria}
+      />
+      <div className="toolbar row">
+        <Pickers />
+        {isWorking && sessionId && (
+          <IconButton
+            icon="stop-circle"
+            label="Stop"
+            onClick={() => attempt(host.request("turn/cancel", { sessionId }))}
+          />
+        )}
+        {(!isWorking || draft.trim()) && (
+          <button
+            className="primary send"
+            aria-label="Send"
+            title="Send (Enter)"
+            disabled={!draft.trim()}
+            onClick={() => attempt(send())}
+          >
+            <Icon name={isSending ? "loading" : "arrow-up"} />
+          </button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** The editor's selection goes with a message, unless the user has left it out or sent it already. */
+function useSelection(): { label: string | undefined; leaveOut: () => void } {
+  const selection = useChat(({ selection }) => selection);
+  const [leftOut, setLeftOut] = useState<string>();
+  const key = JSON.stringify(selection);
+  if (leftOut && leftOut !== key) setLeftOut(undefined);
+  const lines = selection && [...new Set([selection.startLine, selection.endLine])].join("-");
+  return {
+    label: selection && key !== leftOut ? `${fileNameOf(selection.path)}:${lines}` : undefined,
+    leaveOut: () => setLeftOut(key),
+  };
+}

@@ -1,0 +1,113 @@
+import type { ReactNode } from "react";
+import type { PermissionMode } from "../../../../shared/protocol/approval";
+import type { Effort } from "../../../../shared/protocol/model";
+import type { Options } from "../../messages";
+import { host } from "../host";
+import { attempt, setChat, useChat } from "../store";
+
+const MODES: Record<PermissionMode, [short: string, long: string]> = {
+  default: ["Ask", "Ask before edits and commands"],
+  acceptEdits: ["Edit", "Accept edits, ask before commands"],
+  plan: ["Plan", "Plan: read only"],
+  bypassPermissions: ["Bypass", "Bypass: never ask"],
+};
+
+const EFFORTS: Record<Effort, string> = {
+  default: "Auto",
+  low: "Low",
+  medium: "Medium",
+  high: "High",
+  xhigh: "Extra high",
+  max: "Max",
+};
+
+/** No model's name starts with a space. */
+const [OTHER_MODEL, SET_UP] = [" other", " set up"];
+
+export function Pickers(): ReactNode {
+  const session = useChat(({ view }) => view?.state);
+  const options = useChat(({ options }) => options);
+  const defaults = useChat(({ defaults }) => defaults);
+  const models = useChat(({ models }) => models);
+  const mode = session?.permissionMode ?? options.permissionMode ?? defaults?.permissionMode ?? "default";
+  const effort = session?.effort ?? options.effort ?? defaults?.effort ?? "default";
+  const model = (session ? session.model : options.model) ?? defaults?.model ?? "";
+  const offered = (models?.providers ?? []).flatMap(({ name, ready, models }) =>
+    ready ? models.map((own) => `${name}/${own}`) : [],
+  );
+
+  async function choose(changes: Options): Promise<void> {
+    if (session) await host.request("session/update", { sessionId: session.sessionId, ...changes });
+    else setChat({ options: { ...options, ...changes } });
+  }
+
+  async function chooseModel(value: string): Promise<void> {
+    if (value === SET_UP) return setChat({ isSettingUp: true });
+    const chosen = value === OTHER_MODEL ? (await host.askForModel())?.trim() : value;
+    if (chosen) await choose({ model: chosen });
+  }
+
+  return (
+    <div className="pickers row">
+      <Picker
+        label="Mode"
+        value={mode}
+        shown={MODES[mode][0]}
+        choices={Object.entries(MODES).map(([value, [, long]]) => [value, long])}
+        onChoose={(value) => choose({ permissionMode: value as PermissionMode })}
+      />
+      <Picker
+        label="Model"
+        value={model}
+        shown={
+          model
+            .split("/")
+            .at(-1)
+            ?.replace(/^claude-/, "") || "No model"
+        }
+        choices={[
+          ...[...new Set([model, ...offered])].map((ref): Choice => [ref, ref]),
+          [OTHER_MODEL, "Another model…"],
+          [SET_UP, "Set up a provider…"],
+        ]}
+        onChoose={chooseModel}
+      />
+      <Picker
+        label="Effort"
+        value={effort}
+        shown={EFFORTS[effort]}
+        choices={Object.entries(EFFORTS).map(([value, name]) => [value, `${name} effort`])}
+        onChoose={(value) => choose({ effort: value as Effort })}
+      />
+    </div>
+  );
+}
+
+type Choice = [value: string, label: string];
+
+interface PickerProps {
+  label: string;
+  value: string;
+  shown: string;
+  choices: Choice[];
+  onChoose: (value: string) => Promise<void>;
+}
+
+/** A native list lies unseen over a short label, so three fit a narrow sidebar and their choices can say more. */
+function Picker({ label, value, shown, choices, onChoose }: PickerProps): ReactNode {
+  return (
+    <span className={`picker ${label.toLowerCase()}`} data-value={value}>
+      <span className="clipped" aria-hidden>
+        {shown}
+      </span>
+      <span className="codicon codicon-chevron-down" aria-hidden />
+      <select aria-label={label} title={label} value={value} onChange={({ target }) => attempt(onChoose(target.value))}>
+        {choices.map(([choice, text]) => (
+          <option key={choice} value={choice}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </span>
+  );
+}

@@ -1,0 +1,35 @@
+// The small parts that every corner of the chat uses.
+
+import type { KeyboardEvent, ReactNode } from "react";
+import type { Totals } from "../../../shared/state/wording";
+
+export function Icon({ name }: { name: string }): ReactNode {
+  return (
+    <span className={`codicon codicon-${name}${name === "loading" ? " codicon-modifier-spin" : ""}`} aria-hidden />
+  );
+}
+
+export function IconButton({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }): ReactNode {
+  return (
+    <button type="button" className="icon-button" aria-label={label} title={label} onClick={onClick}>
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function LineCounts({ added, removed }: Totals): ReactNode {
+  return (
+    <span className="line-counts">
+      <span className="added">+{added}</span> <span className="removed">−{removed}</span>
+    </span>
+  );
+}
+
+/** A key that an input method is using, such as the Enter that confirms a word. Safari tells only by its code. */
+export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
+  return nativeEvent.isComposing || nativeEvent.keyCode === 229;
+}
+
+export function fileNameOf(path: string): string {
+  return path.split(/[\\/]/).at(-1) ?? path;
+}

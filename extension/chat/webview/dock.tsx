@@ -1,0 +1,83 @@
+// What stays in sight above the composer while the transcript scrolls.
+
+import type { ReactNode } from "react";
+import type { Todo } from "../../../shared/protocol/events";
+import { count } from "../../../shared/state/wording";
+import { Icon, IconButton, LineCounts } from "./controls";
+import { host } from "./host";
+import { attempt, useChat } from "./store";
+
+const TODO_ICONS: Record<Todo["status"], string> = {
+  pending: "circle-large",
+  in_progress: "arrow-circle-right",
+  completed: "pass",
+};
+
+export function Todos(): ReactNode {
+  const todos = useChat(({ view }) => view?.state.todos);
+  if (!todos?.length) return null;
+  const done = todos.filter(({ status }) => status === "completed").length;
+  return (
+    <details className="todos">
+      <summary className="row">
+        <Icon name="chevron-right" />
+        <span className="clipped">{todos.find(({ status }) => status === "in_progress")?.content ?? "To-do list"}</span>
+        <span className="muted">
+          {done} of {todos.length} done
+        </span>
+      </summary>
+      <ul>
+        {todos.map(({ content, status }, index) => (
+          <li key={index} className={status}>
+            <Icon name={TODO_ICONS[status]} />
+            {content}
+            <span className="visually-hidden">, {status.replace("_", " ")}</span>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
+export function ChangesBar(): ReactNode {
+  const changes = useChat(({ changes }) => changes);
+  if (!changes) return null;
+  return (
+    <div className="changes-bar row">
+      <span className="clipped">
+        {count(changes.files, "file")} <LineCounts {...changes} />
+      </span>
+      <button className="primary" onClick={() => attempt(host.run("reviewChanges"))}>
+        Review
+      </button>
+      <button onClick={() => attempt(host.run("applyAll"))}>Apply all</button>
+      <IconButton icon="discard" label="Discard all" onClick={() => attempt(host.run("discardAll"))} />
+    </div>
+  );
+}
+
+/** Messages that the model has not been sent. */
+export function Queue(): ReactNode {
+  const state = useChat(({ view }) => view?.state);
+  if (!state?.inbox.length || !(state.turn ?? state.inboxHeld)) return null;
+  const { sessionId, inbox, inboxHeld } = state;
+  return (
+    <ul className="queue" aria-label="Queued messages">
+      {inbox.map(({ messageId, text }) => (
+        <li key={messageId} className="row">
+          <span className="muted" title={inboxHeld ? "Goes with your next message" : "Goes after the present step"}>
+            {inboxHeld ? "Held" : "Queued"}
+          </span>
+          <span className="clipped" title={text}>
+            {text}
+          </span>
+          <IconButton
+            icon="close"
+            label="Withdraw"
+            onClick={() => attempt(host.request("message/withdraw", { sessionId, messageId }))}
+          />
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,132 @@
+import { useState, type ReactNode } from "react";
+import { messageOf } from "../../../shared/protocol/errors";
+import type { Params } from "../../../shared/protocol/methods";
+import type { Api } from "../../../shared/protocol/model";
+import { Problem } from "./banners";
+import { Icon } from "./controls";
+import { host } from "./host";
+import { attempt, setChat, useChat } from "./store";
+import { Logo } from "./welcome";
+
+/** A preset with an address is a server of the user's choosing, which may need no key. */
+const PRESETS: { name: string; label: string; baseUrl?: string }[] = [
+  { name: "anthropic", label: "Anthropic" },
+  { name: "openai", label: "OpenAI" },
+  { name: "ollama", label: "Ollama", baseUrl: "http://localhost:11434/v1" },
+  { name: "openrouter", label: "OpenRouter", baseUrl: "https://openrouter.ai/api/v1" },
+  { name: "custom", label: "Another compatible server", baseUrl: "" },
+];
+
+const APIS: Record<Api, string> = {
+  "openai-chat": "OpenAI Chat Completions",
+  openai: "OpenAI Responses",
+  anthropic: "Anthropic Messages",
+};
+
+export function SetupForm(): ReactNode {
+  const models = useChat(({ models }) => models);
+  const session = useChat(({ view }) => view?.state);
+  const [inUse, ...modelInUse] = (session?.model ?? models?.model ?? "").split("/");
+  const [name, setName] = useState(PRESETS.find((preset) => preset.name === inUse)?.name ?? "anthropic");
+  const [isTesting, setTesting] = useState(false);
+  const [error, setError] = useState<string>();
+  const preset = PRESETS.find((candidate) => candidate.name === name);
+  const known = models?.providers.find((provider) => provider.name === name);
+  const hasAddress = preset?.baseUrl !== undefined;
+
+  async function connect(form: HTMLFormElement): Promise<void> {
+    const typed = [...new FormData(form)].map(([field, value]) => [field, (value as string).trim() || undefined]);
+    const choice = { ...Object.fromEntries(typed), name } as Params<"provider/test">;
+    setTesting(true);
+    setError(undefined);
+    try {
+      await host.connectProvider(choice);
+      const model = `${name}/${choice.model}`;
+      if (session) attempt(host.request("session/update", { sessionId: session.sessionId, model }));
+      setChat({ isSettingUp: false, options: {} });
+    } catch (failure) {
+      setError(messageOf(failure));
+    }
+    setTesting(false);
+  }
+
+  return (
+    <form
+      className="page setup"
+      onSubmit={(event) => {
+        event.preventDefault();
+        void connect(event.currentTarget);
+      }}
+    >
+      <Logo />
+      <h1>Set up a model</h1>
+      <label>
+        Provider
+        <select value={name} onChange={({ target }) => setName(target.value)}>
+          {PRESETS.map(({ name, label }) => (
+            <option key={name} value={name}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </label>
+      <fieldset key={name}>
+        {hasAddress && (
+          <label>
+            Address
+            <input
+              name="baseUrl"
+              type="url"
+              required
+              defaultValue={known?.baseUrl ?? preset.baseUrl}
+              placeholder="https://example.com/v1"
+            />
+          </label>
+        )}
+        {name === "custom" && (
+          <label>
+            API
+            <select name="api" defaultValue={known?.api}>
+              {Object.entries(APIS).map(([api, label]) => (
+                <option key={api} value={api}>
+                  {label}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
+        <label>
+          API key
+          <input
+            name="apiKey"
+            type="password"
+            autoComplete="off"
+            required={!hasAddress && !known?.ready}
+            placeholder={hasAddress ? "If the server needs one" : known?.ready ? "Keep the present key" : ""}
+          />
+        </label>
+        <label>
+          Model
+          <input
+            name="model"
+            required
+            spellCheck={false}
+            defaultValue={name === inUse ? modelInUse.join("/") : known?.models[0]}
+          />
+        </label>
+      </fieldset>
+      {error && <Problem message={error} />}
+      <div className="buttons">
+        <button className="primary" disabled={isTesting}>
+          {isTesting && <Icon name="loading" />} Test and save
+        </button>
+        {(session ?? models?.ready) && (
+          <button type="button" onClick={() => setChat({ isSettingUp: false })}>
+            Cancel
+          </button>
+        )}
+      </div>
+      <small>The test sends one short request. The key is kept in the editor's secret storage.</small>
+    </form>
+  );
+}

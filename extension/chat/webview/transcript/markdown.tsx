@@ -1,0 +1,46 @@
+import DOMPurify from "dompurify";
+import { useDeferredValue, useEffect, useMemo, useRef, type MouseEvent, type ReactNode } from "react";
+import { host } from "../host";
+import { attempt } from "../store";
+import { fileReferenceOf, renderMarkdown } from "./render-markdown";
+
+const COPIED_MS = 1500;
+
+export function Markdown({ text, isStreaming }: { text: string; isStreaming?: boolean }): ReactNode {
+  const root = useRef<HTMLDivElement>(null);
+  const shown = useDeferredValue(text);
+  const html = useMemo(() => ({ __html: DOMPurify.sanitize(renderMarkdown(shown)) }), [shown]);
+  useEffect(() => void (!isStreaming && root.current && attempt(linkFiles(root.current))), [html, isStreaming]);
+  return <div className="markdown" ref={root} onClick={onClick} dangerouslySetInnerHTML={html} />;
+}
+
+/** Inline code becomes a link where it names a file that exists: `item.price` only looks like one. */
+async function linkFiles(root: HTMLElement): Promise<void> {
+  const named = [...root.querySelectorAll(":not(pre, a) > code")].flatMap((code) => {
+    const path = fileReferenceOf(code.textContent)?.path;
+    return path && /[./]/.test(path) ? [{ code, path }] : [];
+  });
+  if (!named.length) return;
+  const existing = new Set(await host.existingFiles(named.map(({ path }) => path)));
+  for (const { code } of named.filter(({ path }) => existing.has(path))) {
+    const link = Object.assign(document.createElement("a"), { href: "#" });
+    link.dataset.file = code.textContent;
+    code.replaceWith(link);
+    link.append(code);
+  }
+}
+
+function onClick(event: MouseEvent): void {
+  const target = (event.target as Element).closest<HTMLElement>("[data-file], [data-copy]");
+  if (!target) return;
+  event.preventDefault();
+  event.stopPropagation(); // The editor follows every link that reaches it.
+  const file = fileReferenceOf(target.dataset.file ?? "");
+  attempt(file ? host.openFile(file.path, file.line) : copy(target));
+}
+
+async function copy(button: HTMLElement): Promise<void> {
+  await host.copy(button.previousElementSibling?.textContent.replace(/\n$/, "") ?? "");
+  button.classList.replace("codicon-copy", "codicon-check");
+  setTimeout(() => button.classList.replace("codicon-check", "codicon-copy"), COPIED_MS);
+}

@@ -1,0 +1,64 @@
+import { useState, type ReactNode } from "react";
+import type { ToolItem } from "../../../../shared/state/transcript";
+import { inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
+import { Icon, IconButton, LineCounts } from "../controls";
+import { host } from "../host";
+import { attempt, useChat } from "../store";
+import { DiffLines } from "./diff-lines";
+
+const TOOLS = new Map([
+  ["Read", { verb: "Read", icon: "file" }],
+  ["Write", { verb: "Write", icon: "new-file" }],
+  ["Edit", { verb: "Edit", icon: "edit" }],
+  ["Bash", { verb: "Run", icon: "terminal" }],
+  ["Glob", { verb: "Find", icon: "search" }],
+  ["Grep", { verb: "Search", icon: "search" }],
+]);
+
+const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
+  error: "failed",
+  denied: "denied",
+  cancelled: "stopped",
+  unknown: "outcome unknown",
+};
+
+export function ToolRow({ item: { call, status, output, diff } }: { item: ToolItem }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  const workDir = useChat(({ view }) => view?.state.workDir ?? "");
+  const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
+  // A call that waits is shown by its card, and the to-do list by itself.
+  if (status === "pending" || (call.name === "TodoWrite" && status !== "error")) return null;
+
+  const { verb, icon } = TOOLS.get(call.name) ?? { verb: call.name, icon: "tools" };
+  const { file_path: file, offset } = inputOf(call);
+  const subject = revealHidden(subjectOf(call));
+  const short = file && subject.startsWith(`${workDir}/`) ? subject.slice(workDir.length + 1) : subject;
+  const text = liveOutput ?? (isOpen && !diff ? output : "");
+  return (
+    <div className={`step tool ${status}`}>
+      <div className="row">
+        <button className="step-toggle row" aria-expanded={isOpen} title={subject} onClick={() => setOpen(!isOpen)}>
+          <Icon name={status === "running" ? "loading" : icon} />
+          {verb} <span className="clipped subject">{short}</span>
+          {diff && <LineCounts {...diff} />}
+          {OUTCOMES[status] && <span className="outcome">{OUTCOMES[status]}</span>}
+          <Icon name="chevron-right" />
+        </button>
+        {typeof file === "string" && status === "ok" && (
+          <IconButton
+            icon="go-to-file"
+            label={`Open ${short}`}
+            onClick={() => attempt(host.openFile(file, Number(offset) || 1))}
+          />
+        )}
+      </div>
+      {isOpen && call.name === "Bash" && <pre className="command">{subject}</pre>}
+      {isOpen && diff && <DiffLines diff={diff} />}
+      {text && (
+        <div className={`output ${call.name === "Bash" ? "from-end" : ""}`} tabIndex={0}>
+          <pre>{text}</pre>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { memo, useEffect, type ReactNode } from "react";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { TranscriptItem } from "../../../../shared/state/transcript";
+import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
+import { Problem } from "../banners";
+import { Icon, IconButton } from "../controls";
+import { host } from "../host";
+import { attempt, changeView, setChat, useChat } from "../store";
+import { ApprovalCard } from "./approval-card";
+import { Markdown } from "./markdown";
+import { Failure, Reasoning, UserMessage } from "./rows";
+import { useStickyScroll } from "./sticky-scroll";
+import { ToolRow } from "./tool-row";
+
+export function Transcript(): ReactNode {
+  const view = useChat(({ view }) => view);
+  const { scroller, content, isAtEnd, scrollToEnd } = useStickyScroll();
+  const lastSent = view?.items.findLast(({ type }) => type === "user")?.id;
+  const seq = view?.state.seq;
+
+  useEffect(scrollToEnd, [lastSent, scrollToEnd]);
+  // Never from under someone who is reading further up.
+  useEffect(() => void (isAtEnd && changeView(trimmed)), [seq]); // eslint-disable-line react-hooks/exhaustive-deps
+
+  if (!view) return null;
+  const { state, items, live } = view;
+  const { sessionId } = state;
+  const beforeSeq = earlierCursor(view);
+  const streaming = live.filter(({ kind }) => kind !== "output");
+
+  async function showEarlier(): Promise<void> {
+    const { events } = await host.request("session/events", { sessionId, beforeSeq });
+    changeView((now) => withEarlier(now, events));
+  }
+
+  return (
+    <>
+      <div className="scroller" ref={scroller}>
+        <section className="transcript" ref={content} aria-label="Conversation">
+          {beforeSeq && <button onClick={() => attempt(showEarlier())}>Show earlier messages</button>}
+          {items.map((item) => (
+            <Row key={item.id} item={item} isLast={item === items.at(-1) && !state.turn} />
+          ))}
+          {streaming.map(({ attemptId, kind, text }, index) =>
+            kind === "text" ? (
+              <Markdown key={attemptId} text={text} isStreaming />
+            ) : (
+              <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
+            ),
+          )}
+          {state.approvals.map((approval) => (
+            <ApprovalCard key={approval.approvalId} approval={approval} />
+          ))}
+          {!streaming.length && <Activity state={state} />}
+        </section>
+      </div>
+      {!isAtEnd && (
+        <div className="to-end">
+          <IconButton icon="arrow-down" label="Go to the latest" onClick={scrollToEnd} />
+        </div>
+      )}
+    </>
+  );
+}
+
+const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: boolean }): ReactNode {
+  switch (item.type) {
+    case "user":
+      return <UserMessage message={item.message} />;
+    case "text":
+      return <Markdown text={item.text} />;
+    case "reasoning":
+      return <Reasoning text={item.text} />;
+    case "tool":
+      return <ToolRow item={item} />;
+    case "notice":
+      return <p className="notice">{item.text}</p>;
+    case "failure":
+      return <Failure error={item.error} canRetry={isLast} />;
+  }
+});
+
+/** What a turn is doing when nothing else shows it. */
+function Activity({ state: { turn, approvals } }: { state: SessionState }): ReactNode {
+  if (!turn || approvals.length) return null;
+  if (turn.waitingForKey) {
+    return (
+      <Problem
+        severity="warning"
+        message={`There is no API key for ${turn.waitingForKey}. This turn goes on once there is one.`}
+      >
+        <button onClick={() => setChat({ isSettingUp: true })}>Enter a key</button>
+      </Problem>
+    );
+  }
+  if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
+  return (
+    <p className="activity">
+      <Icon name="loading" />
+      {turn.cancelRequested ? "Stopping…" : turn.retry ? `Retrying. ${turn.retry.reason}` : "Working…"}
+    </p>
+  );
+}

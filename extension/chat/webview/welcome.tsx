@@ -1,0 +1,35 @@
+import type { ReactNode } from "react";
+import { host } from "./host";
+import { attempt, useChat } from "./store";
+
+export function Logo(): ReactNode {
+  return (
+    <svg className="logo" viewBox="0 0 24 24" aria-hidden>
+      <path d="M12 2.5V17M12 3.5c4 2.5 6.5 6 7 10.5h-7M9.5 7.5 5 14h4.5M3.5 17h17c-.8 2.6-2.6 4-5 4h-7c-2.4 0-4.2-1.4-5-4Z" />
+    </svg>
+  );
+}
+
+export function Welcome(): ReactNode {
+  const autoWorktree = useChat(({ autoWorktree }) => autoWorktree);
+  return (
+    <div className="page welcome">
+      <Logo />
+      <h1>What shall we work on?</h1>
+      <p className="muted">
+        Describe a task. Type <kbd>@</kbd> to add a file, or select code in the editor.
+      </p>
+      {autoWorktree === null ? (
+        <p className="muted">No folder is open, so Tiller works in a scratch folder.</p>
+      ) : (
+        <label className="choice">
+          <input type="checkbox" checked={autoWorktree} onChange={() => attempt(host.setAutoWorktree(!autoWorktree))} />
+          <span>
+            Work in a git worktree
+            <small>Your files stay as they are until you review and apply.</small>
+          </span>
+        </label>
+      )}
+    </div>
+  );
+}

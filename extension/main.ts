@@ -1,0 +1,57 @@
+// The one place where the extension's parts are wired together.
+
+import * as vscode from "vscode";
+import { ChatView } from "./chat/chat-view";
+import { reportError } from "./notify";
+import { Changes } from "./review/changes";
+import { showChangesTree } from "./review/changes-tree";
+import { reviewCommands } from "./review/commands";
+import { serveDiffDocuments } from "./review/diff-documents";
+import { Server } from "./server/server";
+import { raiseAttention } from "./sessions/attention";
+import { sessionCommands } from "./sessions/commands";
+import { CurrentSession } from "./sessions/current-session";
+import { SessionList } from "./sessions/session-list";
+import { showSessionTree } from "./sessions/session-tree";
+import { Keys } from "./setup/keys";
+import { Setup } from "./setup/setup";
+
+const WELCOMED = "welcomed";
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Tiller", { log: true });
+  const keys = new Keys(context.secrets);
+  const server = new Server(context.asAbsolutePath("dist/server/tiller.cjs"), log, (client) => keys.giveTo(client));
+  const setup = new Setup(server, keys);
+  const current = new CurrentSession(server, context.workspaceState);
+  const sessions = new SessionList(server);
+  const changes = new Changes(server, current);
+  const chat = new ChatView(context.extensionUri, { server, setup, current, changes });
+  const sessionTree = showSessionTree(sessions, current);
+
+  const commands: Record<string, (argument: never) => unknown> = {
+    "tiller.openChat": () => chat.open(),
+    "tiller.setUpModel": () => chat.open("setUp"),
+    "tiller.forgetKeys": () => setup.forgetKeys(),
+    "tiller.openSettings": () => setup.openSettings(),
+    "tiller.showLog": () => log.show(),
+    ...sessionCommands(server, current, sessions),
+    ...reviewCommands(server, changes),
+  };
+  context.subscriptions.push(
+    ...[server, log, setup, current, sessions, changes, chat, sessionTree],
+    showChangesTree(changes),
+    serveDiffDocuments(server),
+    raiseAttention(sessions, chat, sessionTree.view),
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(name, (argument: never) => Promise.resolve(run(argument)).catch(reportError)),
+    ),
+  );
+
+  // A turn may be waiting for this window's keys, or for its user. A window that never used Tiller starts nothing.
+  if (current.id) server.connect();
+  if (!context.globalState.get(WELCOMED)) {
+    void context.globalState.update(WELCOMED, true);
+    void vscode.commands.executeCommand("tiller.chat.focus", { preserveFocus: true });
+  }
+}

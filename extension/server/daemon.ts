@@ -1,0 +1,49 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { createConnection } from "node:net";
+import type * as vscode from "vscode";
+import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { Client } from "../../shared/client/client";
+import type { DaemonAddress } from "../../shared/protocol/server";
+
+export interface OpenConnection {
+  client: Client;
+  /** Resolves when the daemon has gone. After `close` it never does. */
+  lost: Promise<void>;
+  close: () => void;
+}
+
+/** `tiller daemon start` finds the user's daemon or starts one, here on the editor's own Node. */
+export function startDaemon(launcher: string): Promise<DaemonAddress> {
+  const options = { env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" }, windowsHide: true };
+  return new Promise<string>((resolve, reject) => {
+    execFile(process.execPath, [launcher, "daemon", "start"], options, (error, stdout, stderr) => {
+      if (error) reject(new Error(stderr.replace(/^tiller: /, "").trim() || error.message));
+      else resolve(stdout);
+    });
+  }).then((json) => JSON.parse(json) as DaemonAddress);
+}
+
+export async function openConnection(path: string, outputChannel: vscode.LogOutputChannel): Promise<OpenConnection> {
+  const socket = createConnection(path);
+  await once(socket, "connect");
+  let isClosing = false;
+  const lost = new Promise<void>((resolve) => socket.once("close", () => isClosing || resolve()));
+
+  const connection = new LanguageClient("tiller", "Tiller", async () => ({ reader: socket, writer: socket }), {
+    outputChannel,
+    revealOutputChannelOn: RevealOutputChannelOn.Never,
+    initializationFailedHandler: () => false,
+    // Server restarts it, with the keys and the subscriptions that this client knows nothing of.
+    errorHandler: {
+      error: () => ({ action: ErrorAction.Continue, handled: true }),
+      closed: () => ({ action: CloseAction.DoNotRestart, handled: true, message: "The connection has closed." }),
+    },
+  });
+  await connection.start();
+  function close(): void {
+    isClosing = true;
+    connection.dispose().catch(() => socket.destroy());
+  }
+  return { client: new Client(connection), lost, close };
+}

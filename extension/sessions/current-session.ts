@@ -1,0 +1,97 @@
+import type * as vscode from "vscode";
+import type { Client, Unsubscribe } from "../../shared/client/client";
+import { followSession, type SessionUpdate } from "../../shared/client/follow";
+import { isKind } from "../../shared/protocol/errors";
+import type { Params } from "../../shared/protocol/methods";
+import type { SessionState } from "../../shared/protocol/session";
+import { reduce } from "../../shared/state/session";
+import { confirm, reportError } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import { projectFolder, wantsWorktree } from "../workspace";
+
+const STORED_ID = "currentSession";
+
+/** The session that this window shows. With none, the chat is a new one that its first message creates. */
+export class CurrentSession extends Owner {
+  state: SessionState | undefined;
+  private readonly updated = this.emitter<SessionUpdate | null>();
+  /** Null when the window has turned to a new chat. */
+  readonly onDidUpdate = this.updated.event;
+
+  private client: Client | undefined;
+  private subscription: Promise<Unsubscribe | undefined> = Promise.resolve(undefined);
+
+  constructor(
+    private readonly server: Server,
+    private readonly memory: vscode.Memento,
+  ) {
+    super();
+    this.own(
+      server.onDidConnect((client) => {
+        this.client = client;
+        void this.resubscribe();
+      }),
+    );
+  }
+
+  get id(): string | undefined {
+    return this.memory.get(STORED_ID);
+  }
+
+  async show(sessionId: string | undefined): Promise<void> {
+    void this.memory.update(STORED_ID, sessionId);
+    this.state = undefined;
+    await this.resubscribe();
+  }
+
+  /** Returns the new session's id, or nothing if the user thought better of it. */
+  async create(options: Params<"session/create">): Promise<string | undefined> {
+    const create = async (autoWorktree: boolean): Promise<string> => {
+      const { sessionId } = await this.server.request("session/create", {
+        ...options,
+        cwd: projectFolder(),
+        autoWorktree,
+      });
+      await this.show(sessionId);
+      return sessionId;
+    };
+    try {
+      return await create(wantsWorktree());
+    } catch (error) {
+      if (!isKind(error, "notGitRepository")) throw error;
+      const detail = `${error.message}\n\nIn place, the edits that you allow go straight into your files.`;
+      return (await confirm("Tiller cannot make a worktree here.", detail, "Work in Place"))
+        ? create(false)
+        : undefined;
+    }
+  }
+
+  /** Starts again from a snapshot. One subscription ends before the next begins, as they may be to one session. */
+  async resubscribe(): Promise<void> {
+    this.subscription = this.subscription.then((stop) => {
+      stop?.();
+      return this.subscribe();
+    });
+    await this.subscription;
+  }
+
+  private async subscribe(): Promise<Unsubscribe | undefined> {
+    const { id, client } = this;
+    if (!id) this.updated.fire(null);
+    if (!id || !client) return undefined;
+    try {
+      return await followSession(client, id, (update) => id === this.id && this.receive(update));
+    } catch (error) {
+      if (isKind(error, "notFound")) void this.show(undefined);
+      else if (this.server.status.kind === "connected") reportError(error);
+      return undefined;
+    }
+  }
+
+  private receive(update: SessionUpdate): void {
+    if (update.type === "snapshot") this.state = update.snapshot.state;
+    if (update.type === "event") this.state &&= reduce(this.state, update.event);
+    this.updated.fire(update);
+  }
+}

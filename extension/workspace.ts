@@ -1,0 +1,21 @@
+import * as vscode from "vscode";
+
+/** Where this window's sessions work. With no folder open, the server gives each a scratch folder. */
+export function projectFolder(): string | undefined {
+  return vscode.workspace.workspaceFolders?.find(({ uri }) => uri.scheme === "file")?.uri.fsPath;
+}
+
+export function wantsWorktree(): boolean {
+  return projectFolder() !== undefined && vscode.workspace.getConfiguration("tiller").get("autoWorktree", false);
+}
+
+/** Written where it takes effect: a workspace's own value would hide the user's. */
+export async function setWantsWorktree(isOn: boolean): Promise<void> {
+  const settings = vscode.workspace.getConfiguration("tiller");
+  await settings.update("autoWorktree", isOn, settings.inspect("autoWorktree")?.workspaceValue === undefined);
+}
+
+export function unsavedPaths(): string[] {
+  const unsaved = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file");
+  return unsaved.map(({ uri }) => uri.fsPath);
+}

@@ -1,0 +1,50 @@
+import type { SessionUpdate } from "../client/follow";
+import type { Delta, SessionEvent } from "../protocol/events";
+import type { SessionState } from "../protocol/session";
+import { addDelta, settleLive } from "./live";
+import { reduce } from "./session";
+import { addToTranscript, type TranscriptItem } from "./transcript";
+
+/** All that a chat shows of a session: its state, the latest stretch of its log as rows, and what is streaming. */
+export interface SessionView {
+  state: SessionState;
+  events: SessionEvent[];
+  items: TranscriptItem[];
+  live: Delta[];
+}
+
+const KEPT_EVENTS = 300;
+
+export function updateView(view: SessionView | null, update: SessionUpdate): SessionView | null {
+  if (update.type === "snapshot") return { ...update.snapshot, ...stretchOf(update.snapshot.events) };
+  if (!view) return null;
+  if (update.type === "rejoined") return { ...view, live: update.live };
+  if (update.type === "delta") return { ...view, live: addDelta(view.live, update.delta) };
+  const { event } = update;
+  return {
+    state: reduce(view.state, event),
+    events: [...view.events, event],
+    items: addToTranscript(view.items, event),
+    live: settleLive(view.live, event),
+  };
+}
+
+/** The `beforeSeq` of the page above what is shown, if there is one. */
+export function earlierCursor({ events: [first] }: SessionView): number | undefined {
+  return first && first.seq > 1 ? first.seq : undefined;
+}
+
+/** A page that does not join what is shown, as after a switch of session, is dropped. */
+export function withEarlier(view: SessionView, page: SessionEvent[]): SessionView {
+  if (page.at(-1)?.id !== view.events[0]?.parentId) return view;
+  return { ...view, ...stretchOf([...page, ...view.events]) };
+}
+
+/** Forgets the oldest events once there are many, so that a long session costs no more than a short one. */
+export function trimmed(view: SessionView): SessionView {
+  return view.events.length > 2 * KEPT_EVENTS ? { ...view, ...stretchOf(view.events.slice(-KEPT_EVENTS)) } : view;
+}
+
+function stretchOf(events: SessionEvent[]): Pick<SessionView, "events" | "items"> {
+  return { events, items: events.reduce(addToTranscript, []) };
+}

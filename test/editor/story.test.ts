@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { openEditor } from "../support/editor/editor";
+import { gate, say } from "../support/model/script";
+import { API_KEY } from "../support/model/server";
+import { FIX_THE_TEST, FIXED_CART, SHOP } from "../support/shop";
+
+describe("the main job, in the editor", () => {
+  it("enters a key, fixes the test in a worktree through a reload, reviews and applies", async () => {
+    const { until, open } = gate();
+    const [first, ...rest] = FIX_THE_TEST;
+    await using editor = await openEditor({
+      files: SHOP,
+      git: true,
+      env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
+      model: [say("OK"), { ...first, until }, ...rest],
+      editorSettings: { "tiller.autoWorktree": true },
+    });
+    const { page, chat, button, sees } = editor;
+
+    await editor.screenshot("set-up");
+    await chat.getByLabel("API key").fill("sk-wrong");
+    await button("Test and save").click();
+    await sees(/anthropic refused the API key/);
+    await chat.getByLabel("API key").fill(API_KEY);
+    await button("Test and save").click();
+    await sees("What shall we work on?");
+    await editor.screenshot("welcome");
+
+    await editor.command("Tiller: Open Chat");
+    await editor.composer.and(chat.locator(":focus")).waitFor();
+    await page.keyboard.type("fix the failing test\n");
+    await sees("I'll start with the test and the code it covers.");
+
+    await editor.reload();
+    await sees("I'll start with the test and the code it covers.");
+    open();
+
+    const edit = chat.getByRole("group", { name: /Edit src\/cart\.js\?/ });
+    await edit.getByText("item.price * item.quantity").waitFor();
+    await edit.getByText("Edit(src/**)").waitFor();
+    await editor.screenshot("edit-card");
+    await button("Allow once").click();
+
+    await chat.getByRole("group", { name: "Run this command?" }).getByText("npm test", { exact: true }).waitFor();
+    await chat.getByText("2 of 3 done").click();
+    await editor.screenshot("command-card");
+    await chat.getByText("2 of 3 done").click();
+    await button("Review").click();
+    await page.locator(".monaco-diff-editor").waitFor();
+    await editor.screenshot("readme");
+    await button("Allow once").click();
+    await sees("The test passes now.");
+    await sees(/6\.3K tokens · \$0\.\d+/);
+
+    await chat.getByRole("button", { name: /^Run npm test/ }).click();
+    await sees(/pass 1/);
+    await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
+    await editor.command("Tiller: Review Changes");
+    await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "item.quantity" }).waitFor();
+    await editor.screenshot("review");
+    assert.equal(editor.readFile("src/cart.js"), SHOP["src/cart.js"]);
+
+    await editor.command("Tiller: Apply All Changes");
+    await editor.dialogButton("Apply").waitFor();
+    await editor.screenshot("apply");
+    await editor.dialogButton("Apply").click();
+    await sees("Applied 1 file to your folder.");
+    assert.equal(editor.readFile("src/cart.js"), FIXED_CART);
+  });
+});

@@ -1,0 +1,79 @@
+// A user at a real editor, who can only click and type.
+
+import { join } from "node:path";
+import { createWorld, ROOT, type WorldOptions } from "../world";
+import { launchEditor } from "./launch";
+
+const STEP_MS = 45_000;
+
+const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "high-contrast": "Default High Contrast" };
+/** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
+const theme = process.env.SCREENSHOTS;
+
+export async function openEditor(options: WorldOptions & { editorSettings?: object }) {
+  const world = await createWorld(options);
+  const { page, close } = await launchEditor(world, {
+    "workbench.colorTheme": THEMES[theme ?? "dark"],
+    ...options.editorSettings,
+  });
+  page.setDefaultTimeout(STEP_MS);
+  const chat = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  const composer = chat.getByRole("textbox", { name: "Message Tiller" });
+  const picker = page.locator(".quick-input-widget");
+  const started = () =>
+    page
+      .locator(".activitybar")
+      .getByRole("tab", { name: /^Tiller/ })
+      .waitFor({ timeout: 120_000 });
+
+  /** Types into the quick-open box, and picks the row with exactly that label. */
+  async function pick(typed: string, label: string) {
+    await page.keyboard.press("F1");
+    await picker.locator("input[type=text]").fill(typed);
+    await picker.locator(".monaco-list-row .label-name").getByText(label, { exact: true }).first().click();
+  }
+  const command = (title: string) => pick(`>${title}`, title);
+
+  const save = (name: string) => page.screenshot({ path: join(ROOT, `.cache/screenshots/${name}.png`) });
+
+  const editor = {
+    ...world,
+    page,
+    chat,
+    composer,
+    command,
+    openFile: (name: string) => pick(name, name),
+    button: (name: string) => chat.getByRole("button", { name, exact: true }),
+    sees: (text: string | RegExp) => chat.locator("main, .dock, .problem").getByText(text).first().waitFor(),
+    dialogButton: (name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true }),
+
+    async send(text: string) {
+      await composer.fill(text);
+      await composer.press("Enter");
+    },
+
+    async reload() {
+      const loaded = page.waitForEvent("load");
+      await command("Developer: Reload Window");
+      await loaded;
+      await started();
+    },
+
+    async screenshot(name: string) {
+      if (!theme) return;
+      await page.waitForTimeout(1000); // For the picture alone: highlighting and layout have no event.
+      await save(`${name}-${theme}`);
+    },
+
+    async [Symbol.asyncDispose]() {
+      await save("last");
+      await close();
+      await world[Symbol.asyncDispose]();
+    },
+  };
+
+  await started();
+  // On its first start, Tiller shows itself.
+  await chat.getByRole("heading").waitFor({ timeout: 120_000 });
+  return editor;
+}

@@ -1,0 +1,102 @@
+// Starts an editor on a fresh profile with the packed VSIX installed, and gives its window as a Playwright page.
+
+import { resolveCliPathFromVSCodeExecutablePath } from "@vscode/test-electron";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { _electron, chromium } from "playwright-core";
+import { ROOT, type World } from "../world";
+import { installEditor } from "./install";
+
+const WINDOW = { width: 1280, height: 860 };
+
+const QUIET_SETTINGS = {
+  "chat.disableAIFeatures": true,
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
+  "json.schemaDownload.enable": false,
+  "npm.fetchOnlinePackageInfo": false,
+  "remote.autoForwardPorts": false,
+  "security.workspace.trust.enabled": false,
+  "telemetry.telemetryLevel": "off",
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "update.mode": "none",
+  "window.dialogStyle": "custom",
+  "workbench.enableExperiments": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+};
+
+export async function launchEditor(world: World, settings: object) {
+  const installation = await installEditor();
+  const at = (name: string) => join(world.base, "editor", name);
+  world.writeFile(at("data/User/settings.json"), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
+  copyFileSync(join(ROOT, "tiller.vsix"), at("tiller.vsix"));
+  const profile = ["--user-data-dir", at("data"), "--extensions-dir", at("extensions")];
+  const install = (cli, env) =>
+    promisify(execFile)(cli, [...profile, "--install-extension", at("tiller.vsix")], { env });
+  const launch = "desktop" in installation ? launchDesktop : launchCodeServer;
+  return launch(installation, world, profile, install);
+}
+
+async function launchDesktop({ desktop }, world, profile, install) {
+  const { DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR } = process.env;
+  const env = { ...world.env, DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR };
+  await install(resolveCliPathFromVSCodeExecutablePath(desktop), env);
+  const flags = ["--no-sandbox", "--disable-workspace-trust", "--use-inmemory-secretstorage", "--skip-release-notes"];
+  const app = await _electron.launch({ executablePath: desktop, env, args: [...profile, ...flags, world.project] });
+  const page = await app.firstWindow();
+  await page.setViewportSize(WINDOW);
+  return { page, close: () => app.close() };
+}
+
+async function launchCodeServer({ codeServer, chromium: executablePath }, world, profile, install) {
+  // conda-forge's launcher runs the first `node` on the PATH, and its own lies beside it.
+  const env = { ...world.env, PATH: dirname(codeServer) + delimiter + world.env.PATH, EXTENSIONS_GALLERY: "{}" };
+  await install(codeServer, env);
+  const flags = [
+    "--auth=none",
+    "--bind-addr=127.0.0.1:0",
+    "--disable-telemetry",
+    "--disable-update-check",
+    "--disable-workspace-trust",
+    "--disable-proxy",
+  ];
+  const server = spawn(codeServer, [...profile, ...flags], {
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const endServer = () => server.exitCode ?? server.signalCode ?? process.kill(-server.pid, "SIGKILL");
+  process.once("exit", endServer);
+
+  const offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  const [address, browser] = await Promise.all([
+    addressOf(server),
+    chromium.launch({ executablePath, args: ["--disable-gpu", ...offline] }),
+  ]);
+  const page = await browser.newPage({ viewport: WINDOW, permissions: ["clipboard-read", "clipboard-write"] });
+  await page.goto(`${address}/?folder=${encodeURIComponent(world.project)}`, { timeout: 120_000 });
+
+  async function close() {
+    await browser.close();
+    process.off("exit", endServer);
+    if (endServer() === true) await once(server, "exit");
+  }
+  return { page, close };
+}
+
+function addressOf(server): Promise<string> {
+  return new Promise((resolve, reject) => {
+    createInterface(server.stdout).on("line", (line) => {
+      const [, address] = /listening on (http:\/\/127\.0\.0\.1:\d+)/.exec(line) ?? [];
+      if (address) resolve(address);
+    });
+    server.once("exit", (code) => reject(new Error(`code-server ended with ${code} before it listened.`)));
+  });
+}
