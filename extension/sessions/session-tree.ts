@@ -44,7 +44,7 @@ function itemOf(session: SessionSummary, isCurrent: boolean): vscode.TreeItem {
   return {
     id: session.sessionId,
     label,
-    description: [isCurrent && "Open", words || when].filter(Boolean).join(" · "),
+    description: [words || when, isCurrent && "current"].filter(Boolean).join(" · "),
     tooltip: [label, words, session.branch, when].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${label}, ${words || "Idle"}` },
     iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),

@@ -54,3 +54,7 @@ export function totalsOf(files: Totals[]): Totals {
 export function describeLines({ added, removed }: Totals): string {
   return `+${added} −${removed}`;
 }
+
+export function describeRange({ startLine, endLine }: { startLine: number; endLine: number }): string {
+  return startLine === endLine ? String(startLine) : `${startLine}-${endLine}`;
+}

@@ -46,7 +46,7 @@ describe("the chat", () => {
     await sees("<b>bold</b>");
     assert.match(
       model.lastUserText(),
-      /^<attachment path="plan b\.md".*Ship it.*lines="1-1">\nlet picked;\n.*explain @param in @"plan b\.md" please$/s,
+      /^<attachment path="plan b\.md".*Ship it.*lines="1">\nlet picked;\n.*explain @param in @"plan b\.md" please$/s,
     );
     assert.match(model.lastText(), /Plan mode/);
     assert.deepEqual(

@@ -13,9 +13,7 @@ describe("fixing the failing test", () => {
 
       const edit = await app.answer("allow");
       assert.equal(edit.subject, "src/cart.js");
-      assert.ok(
-        edit.diff.lines.includes("+  return items.reduce((sum, item) => sum + item.price * item.quantity, 0);"),
-      );
+      assert.ok(edit.diff.lines.includes("+    sum += item.price * item.quantity;"));
       const command = await app.answer("allow");
       assert.equal(command.subject, "npm test");
       const run = await app.nextEvent("tool.finished", ({ callId }) => callId === command.callId);

@@ -6,7 +6,11 @@ export const SHOP = {
   "package.json": '{ "name": "shop", "type": "module", "scripts": { "test": "node --test" } }\n',
   "src/cart.js": `/** The price of a cart, in cents. */
 export function total(items) {
-  return items.reduce((sum, item) => sum + item.price, 0);
+  let sum = 0;
+  for (const item of items) {
+    sum += item.price;
+  }
+  return sum;
 }
 `,
   "test/cart.test.js": `import assert from "node:assert/strict";
@@ -47,9 +51,9 @@ export const FIX_THE_TEST = [
   },
   callTools(["TodoWrite", todos("completed", "completed", "in_progress")], ["Bash", { command: "npm test" }]),
   callTool("TodoWrite", todos("completed", "completed", "completed")),
-  say(`The test passes now. In \`src/cart.js:3\` the total ignored **quantities**:
+  say(`The test passes now. In \`src/cart.js:5\` the total ignored **quantities**:
 
 \`\`\`js
-sum + item.price * item.quantity
+sum += item.price * item.quantity;
 \`\`\``),
 ];

@@ -52,6 +52,7 @@ export async function createWorld(options: WorldOptions = {}) {
     OPENAI_API_KEY: API_KEY,
     OPENAI_BASE_URL: `${model.url}/v1`,
     GIT_CONFIG_NOSYSTEM: "1",
+    npm_config_update_notifier: "false",
     ...options.env,
   };
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message } from "../../../shared/protocol/turn";
+import { describeRange } from "../../../shared/state/wording";
 import { policyContextOf } from "../../core/approvals/context";
 import { decide } from "../../core/approvals/policy";
 import type { Services } from "../../core/services";
@@ -24,7 +25,7 @@ export async function readAttachments(
     const source = twin.kind === "missing" ? own.path : twin.path;
     const verdict = decide("Read", { kind: "read", path: source }, policy);
     if (verdict.behavior === "deny") return { path, text: `(Not attached. ${verdict.reason})` };
-    if (selection) return { path, lines: `${selection.startLine}-${selection.endLine}`, text: selection.text };
+    if (selection) return { path, lines: describeRange(selection), text: selection.text };
     try {
       const file = await environment.readFile({ path: source });
       return { path, text: file ? pageOf(path, file.bytes) : "(Not attached: there is no such file.)" };

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
+import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
 import { host, loadUnsent, saveUnsent } from "../host";
 import { attempt, setChat, useChat } from "../store";
@@ -112,9 +113,8 @@ function useSelection(): { label: string | undefined; leaveOut: () => void } {
   const [leftOut, setLeftOut] = useState<string>();
   const key = JSON.stringify(selection);
   if (leftOut && leftOut !== key) setLeftOut(undefined);
-  const lines = selection && [...new Set([selection.startLine, selection.endLine])].join("-");
   return {
-    label: selection && key !== leftOut ? `${fileNameOf(selection.path)}:${lines}` : undefined,
+    label: selection && key !== leftOut ? `${fileNameOf(selection.path)}:${describeRange(selection)}` : undefined,
     leaveOut: () => setLeftOut(key),
   };
 }

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
 import type { Effort } from "../../../../shared/protocol/model";
 import type { Options } from "../../messages";
+import { Icon } from "../controls";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 
@@ -75,6 +76,7 @@ export function Pickers(): ReactNode {
       <Picker
         label="Effort"
         value={effort}
+        icon="lightbulb"
         shown={EFFORTS[effort]}
         choices={Object.entries(EFFORTS).map(([value, name]) => [value, `${name} effort`])}
         onChoose={(value) => choose({ effort: value as Effort })}
@@ -88,19 +90,21 @@ type Choice = [value: string, label: string];
 interface PickerProps {
   label: string;
   value: string;
+  icon?: string;
   shown: string;
   choices: Choice[];
   onChoose: (value: string) => Promise<void>;
 }
 
 /** A native list lies unseen over a short label, so three fit a narrow sidebar and their choices can say more. */
-function Picker({ label, value, shown, choices, onChoose }: PickerProps): ReactNode {
+function Picker({ label, value, icon, shown, choices, onChoose }: PickerProps): ReactNode {
   return (
     <span className={`picker ${label.toLowerCase()}`} data-value={value}>
+      {icon && <Icon name={icon} />}
       <span className="clipped" aria-hidden>
         {shown}
       </span>
-      <span className="codicon codicon-chevron-down" aria-hidden />
+      <Icon name="chevron-down" />
       <select aria-label={label} title={label} value={value} onChange={({ target }) => attempt(onChoose(target.value))}>
         {choices.map(([choice, text]) => (
           <option key={choice} value={choice}>

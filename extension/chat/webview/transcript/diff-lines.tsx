@@ -1,8 +1,10 @@
+import { diffWordsWithSpace } from "diff";
 import { useState, type ReactNode } from "react";
 import type { EditDiff } from "../../../../shared/protocol/approval";
 import { count, revealHidden } from "../../../../shared/state/wording";
 
 const LINES_AT_ONCE = 500;
+const MAX_CHANGED_WORDS = 20;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
 /** Lines wrap, so that nothing that is being approved lies out of sight to the right. */
@@ -15,7 +17,7 @@ export function DiffLines({ diff: { lines } }: { diff: EditDiff }): ReactNode {
         return (
           <div key={index} className={KINDS[line.charAt(0)]}>
             <span>{start ? "" : line.charAt(0)}</span>
-            <span>{start ? `Line ${start}` : revealHidden(line.slice(1).replace(/\r$/, ""))}</span>
+            <span>{start ? `Line ${start}` : marked(line, counterpartOf(lines, index))}</span>
           </div>
         );
       })}
@@ -23,5 +25,22 @@ export function DiffLines({ diff: { lines } }: { diff: EditDiff }): ReactNode {
         <button onClick={() => setShown(shown * 4)}>{count(lines.length - shown, "more line")}</button>
       )}
     </div>
+  );
+}
+
+/** The other form of a line that was replaced by exactly one. */
+function counterpartOf(lines: string[], index: number): string | undefined {
+  const removed = lines[index]?.startsWith("+") ? index - 1 : index;
+  const signs = [-1, 0, 1, 2].map((offset) => lines[removed + offset]?.charAt(0) ?? " ").join("");
+  return /^[^-]-\+[^+]$/.test(signs) ? lines[removed === index ? index + 1 : removed] : undefined;
+}
+
+function marked(line: string, counterpart: string | undefined): ReactNode {
+  const textOf = (whole: string): string => revealHidden(whole.slice(1).replace(/\r$/, ""));
+  const words =
+    counterpart && diffWordsWithSpace(textOf(counterpart), textOf(line), { maxEditLength: MAX_CHANGED_WORDS });
+  if (!words) return textOf(line);
+  return words.map(
+    ({ added, removed, value }, index) => !removed && (added ? <mark key={index}>{value}</mark> : value),
   );
 }

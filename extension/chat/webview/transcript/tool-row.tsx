@@ -52,7 +52,6 @@ export function ToolRow({ item: { call, status, output, diff } }: { item: ToolIt
           />
         )}
       </div>
-      {isOpen && call.name === "Bash" && <pre className="command">{subject}</pre>}
       {isOpen && diff && <DiffLines diff={diff} />}
       {text && (
         <div className={`output ${call.name === "Bash" ? "from-end" : ""}`} tabIndex={0}>

@@ -51,7 +51,7 @@ export function Transcript(): ReactNode {
           {state.approvals.map((approval) => (
             <ApprovalCard key={approval.approvalId} approval={approval} />
           ))}
-          {!streaming.length && <Activity state={state} />}
+          {streaming.at(-1)?.kind !== "reasoning" && <Activity state={state} />}
         </section>
       </div>
       {!isAtEnd && (

@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { mentionAt, mentionOf, mentionsIn } from "../../extension/chat/webview/composer/mentions";
+import { renderMarkdown } from "../../extension/chat/webview/transcript/render-markdown";
+
+describe("Markdown from a model", () => {
+  const inert = [
+    "<script>alert(1)</script>",
+    "[a](command:workbench.action.quit)",
+    "[a](COMMAND:x)",
+    "[a](command&#58;x)",
+    "<command:x>",
+    "[a](javascript:alert(1))",
+    "[a](vscode://ext/x)",
+    "[a](//example.com/x)",
+    "[a][b]\n\n[b]: command:x",
+    "main.py",
+  ];
+  for (const text of inert) {
+    it(`keeps ${JSON.stringify(text)} as text`, () => assert.doesNotMatch(renderMarkdown(text), /<(?!\/?p>)/));
+  }
+
+  it("shows a remote image as a link, and loads nothing", () => {
+    assert.match(renderMarkdown("![a](https://example.com/a.png)"), /^<p>!<a href="https:[^>]*>a<\/a><\/p>/);
+  });
+
+  it("links a file by its path, not by an address", () => {
+    assert.match(renderMarkdown("[a](<my notes/a.md#L3>)"), /<a href="#" data-file="my notes\/a\.md#L3">/);
+  });
+});
+
+describe("@-mentions", () => {
+  it("finds paths, with spaces or before punctuation, and no mail address", () => {
+    const text = `Compare ${mentionOf("my notes.md")} with (${mentionOf("src/a.ts")}), and tell a@example.com`;
+    assert.deepEqual(mentionsIn(text), ["my notes.md", "src/a.ts),", "src/a.ts"]);
+  });
+
+  it("knows the one that is being typed", () => {
+    const typing = (text) => mentionAt(text, text.length)?.query;
+    assert.deepEqual(["@", "see @sr", 'see @"my no', "see @a.ts ", "a@ex"].map(typing), [
+      "",
+      "sr",
+      "my no",
+      undefined,
+      undefined,
+    ]);
+  });
+});
