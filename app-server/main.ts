@@ -17,6 +17,7 @@ import { attachmentReader, mentionHandlers } from "./features/mentions";
 import { isolate, reviewHandlers } from "./features/review";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
 import { localEnvironment } from "./platform/environment/local";
+import { withLoginPath } from "./platform/environment/shell";
 import { build, homeOf } from "./platform/installation";
 import { Keys } from "./platform/models/keys";
 import { Models } from "./platform/models/models";
@@ -38,10 +39,12 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const log = new SessionLog(store, hosts);
   log.onChange(({ events }) => events.some(({ type }) => type === "turn.ended") && onTurnEnded?.());
 
-  let childVariables = withoutKeys(variables, {});
+  // A one-shot process is started from a shell, and has its PATH already.
+  const inherited = kind === "daemon" ? withLoginPath(variables) : Promise.resolve(variables);
+  let childVariables = inherited.then((all) => withoutKeys(all, {}));
   const local = localEnvironment(home, () => childVariables);
   const settings = new SettingsFiles(home, variables, local, (user) => {
-    childVariables = withoutKeys(variables, user);
+    childVariables = inherited.then((all) => withoutKeys(all, user));
     scheduler.setSlots(user.maxConcurrentSessions);
   });
   const models = new Models(new Keys(variables, local), variables);
@@ -88,6 +91,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
 
   async function close(): Promise<void> {
     await scheduler.stop();
+    await local.close();
     await stopTailing();
     hosts.leave();
     // This process now counts as dead, so its turns end as those of any other one-shot process would.

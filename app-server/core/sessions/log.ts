@@ -85,12 +85,12 @@ export class SessionLog {
 }
 
 export async function requireUnusedId(store: Store, id: string): Promise<void> {
-  if (!(await store.sessions({ id })).length) return;
+  if (!(await store.session(id))) return;
   throw new TillerError("alreadyExists", `There is a session "${id}" already. Resume it, or choose another id.`);
 }
 
 async function find(store: Store, id: string): Promise<StoredSession> {
-  const [stored] = await store.sessions({ id });
+  const stored = await store.session(id);
   if (stored) return stored;
   throw new TillerError("notFound", `There is no session "${id}". List them with session/list, or create one.`);
 }

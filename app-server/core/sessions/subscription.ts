@@ -61,7 +61,9 @@ export async function subscribe(
       peer.notify("session/lagged", { sessionId }).catch(() => undefined);
     } else if (!isPumping) {
       isPumping = true;
-      pump().catch(end);
+      // Events go out once the step's next command or request is under way, and text at once.
+      if ("delta" in item) pump().catch(end);
+      else setImmediate(() => void pump().catch(end));
     }
   });
   peer.hold(subscriptionKey(sessionId), () => {

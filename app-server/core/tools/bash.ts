@@ -38,7 +38,9 @@ function outcomeOf(
   ending: CommandResult["ending"],
   timeoutMs: number,
 ): { status: ToolResult["status"]; note?: string } {
-  switch (ending.kind) {
+  switch (ending?.kind) {
+    case undefined:
+      return { status: "ok" };
     case "exit":
       return ending.code ? { status: "error", note: `(Exit code ${ending.code}.)` } : { status: "ok" };
     case "signal":

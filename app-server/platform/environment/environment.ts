@@ -24,15 +24,36 @@ export interface ResolvedPath {
   kind: "file" | "folder" | "other" | "missing";
 }
 
+export type Ending =
+  { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
+
+export interface CommandCall {
+  callId: string;
+  command: string;
+  cwd: string;
+  input?: string;
+  timeoutMs: number;
+  /** Past it, the middle of the output is left out. */
+  maxCharacters: number;
+  /** What the shell leaves running goes on in the background. Otherwise it ends with the shell. */
+  mayLinger?: boolean;
+  /** At the timeout the call returns, and the command goes on. */
+  isBackground?: boolean;
+}
+
 export interface CommandResult {
-  ending: { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
+  /** None while the shell is running. */
+  ending?: Ending;
+  /** Both streams. */
   output: string;
+  isInBackground?: boolean;
 }
 
 /** What cannot be serialised travels beside a call's arguments. */
 export interface CallControl {
   signal?: AbortSignal;
   onOutput?: (text: string) => void;
+  onBackgroundEnd?: (ending: Ending) => void;
 }
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -52,11 +73,13 @@ export interface Environment {
   /** All or nothing. Fails with `conflict` if any file is not at its version. Returns the new versions. */
   writeFiles(args: { callId: string; writes: FileWrite[] }): Promise<(string | null)[]>;
 
-  /** Runs a shell command to its end. `output` is both streams, with its middle left out past `maxCharacters`. */
-  runCommand(
-    args: { callId: string; command: string; cwd: string; timeoutMs: number; maxCharacters: number },
-    control?: CallControl,
-  ): Promise<CommandResult>;
+  runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
+
+  /** What a background command has written since it was last read. */
+  readCommand(args: { callId: string }): Promise<CommandResult>;
+
+  /** Ends a background command with all its processes, if it is running here. */
+  stopCommand(args: { callId: string }): Promise<void>;
 
   /** Runs ripgrep, and stops it after `maxLines`. */
   search(
@@ -69,4 +92,7 @@ export interface Environment {
 
   /** A folder of Tiller's own on that machine, for worktrees and scratch work. */
   ownFolder(args: { name: string }): Promise<string>;
+
+  /** Ends the background commands. */
+  close(): Promise<void>;
 }

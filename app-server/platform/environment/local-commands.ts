@@ -1,76 +1,137 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import type { CallControl, CommandResult, Environment } from "./environment";
-import { findBash, killTree, spawnOptions } from "./shell";
+import { finished } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
+import { launchDirectly, type Launch, type Launched } from "./launch";
+import { LaunchPad } from "./launch-pad";
+import { OutputBuffer } from "./output-buffer";
+import { forThisSystem, isGroupAlive, killGroup, killTree } from "./shell";
 
 /** Nobody is there to page, edit or type a password. */
-const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0", NO_COLOR: "1" };
+const UNATTENDED = {
+  ...{ PAGER: "cat", GIT_PAGER: "cat", MANPAGER: "cat", NO_COLOR: "1" },
+  ...{ EDITOR: "true", VISUAL: "true", GIT_EDITOR: "true", GIT_SEQUENCE_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" },
+};
 
 /** How long the pipes may stay open after the shell is gone: a process that left its group can hold them for ever. */
 const PIPE_GRACE_MS = 200;
+const BACKGROUND_POLL_MS = 250;
+/** A background command that floods is slowed down, so that it cannot keep the server busy. */
+const BACKGROUND_PAUSE_MS = 20;
+const MAX_KEPT_RESULTS = 50;
 
-export async function runCommand(
-  { command, cwd, timeoutMs, maxCharacters }: Parameters<Environment["runCommand"]>[0],
-  variables: NodeJS.ProcessEnv,
-  { signal, onOutput }: CallControl = {},
-): Promise<CommandResult> {
-  if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
-  const child = spawn(findBash(variables), ["-c", command], {
-    ...spawnOptions,
-    cwd,
-    env: { ...variables, ...UNATTENDED },
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  const output = new HeadAndTail(maxCharacters);
-  const pipes = [child.stdout, child.stderr];
-  for (const pipe of pipes) {
-    pipe.setEncoding("utf8").on("data", (text: string) => {
-      output.add(text);
-      onOutput?.(text);
-    });
+interface Background {
+  output: OutputBuffer;
+  ending?: Ending;
+  stop(): Promise<void>;
+}
+
+/** The commands of this machine. One that outlives its call is kept, under the call's id, until it ends or is stopped. */
+export class LocalCommands {
+  private readonly background = new Map<string, Background>();
+  private pad: { pad: LaunchPad; variables: NodeJS.ProcessEnv } | undefined;
+
+  constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
+
+  async run(call: CommandCall, { signal, onOutput, onBackgroundEnd }: CallControl = {}): Promise<CommandResult> {
+    if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
+    const child = await this.launch({ ...call, command: forThisSystem(call.command) });
+    const output = new OutputBuffer(call.maxCharacters);
+    let isForeground = true;
+    for (const pipe of child.output) {
+      pipe.setEncoding("utf8").on("data", (text: string) => {
+        output.add(text);
+        if (isForeground) return onOutput?.(text);
+        pipe.pause();
+        setTimeout(() => pipe.resume(), BACKGROUND_PAUSE_MS);
+      });
+    }
+    const closed = Promise.allSettled(child.output.map((pipe) => finished(pipe, { writable: false })));
+    const drain = (): Promise<unknown> => within(PIPE_GRACE_MS, closed);
+    async function cleanUp(): Promise<void> {
+      killGroup(child.pid);
+      await drain();
+      for (const pipe of child.output) pipe.destroy();
+      child.release();
+    }
+
+    const ending = await firstEnding(child, call, signal);
+    const isStopped = ending && ending.kind !== "exit";
+    if (isStopped) await killTree(child.pid);
+    else if (ending) await drain();
+    if (isStopped || !call.mayLinger || (ending && !isGroupAlive(child.pid))) {
+      await cleanUp();
+      return { ending, output: output.take() };
+    }
+
+    isForeground = false;
+    const job: Background = {
+      output,
+      stop: () => ((job.ending ??= { kind: "aborted" }), killTree(child.pid).then(() => gone)),
+    };
+    this.keep(call.callId, job);
+    const gone = (async () => {
+      const own = await child.exited;
+      while (!job.ending && isGroupAlive(child.pid)) await sleep(BACKGROUND_POLL_MS, undefined, { ref: false });
+      await cleanUp();
+      onBackgroundEnd?.((job.ending ??= own));
+    })();
+    return { ending, output: output.take(), isInBackground: true };
   }
 
-  let stoppedBy: "timeout" | "aborted" | undefined;
-  const stop = (reason: "timeout" | "aborted"): void => {
-    stoppedBy ??= reason;
-    killTree(child);
-  };
-  const abort = (): void => stop("aborted");
-  let timer = setTimeout(stop, timeoutMs, "timeout");
-  signal?.addEventListener("abort", abort);
-  child.once("exit", () => {
-    clearTimeout(timer);
-    killTree(child);
-    timer = setTimeout(() => pipes.forEach((pipe) => pipe.destroy()), PIPE_GRACE_MS);
-  });
+  async read({ callId }: { callId: string }): Promise<CommandResult> {
+    const job = this.background.get(callId);
+    if (!job) throw new TillerError("notFound", `${callId} is not running, and its output is no longer kept.`);
+    return { ending: job.ending, output: job.output.take() };
+  }
 
-  try {
-    const [code, killedBy] = (await once(child, "close")) as [number | null, string];
-    const ending = code === null ? ({ kind: "signal", signal: killedBy } as const) : ({ kind: "exit", code } as const);
-    return { ending: stoppedBy ? { kind: stoppedBy } : ending, output: output.toString() };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
+  async stop({ callId }: { callId: string }): Promise<void> {
+    const job = this.background.get(callId);
+    if (job && !job.ending) await job.stop();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
+    this.pad?.pad.retire();
+  }
+
+  private keep(callId: string, job: Background): void {
+    this.background.set(callId, job);
+    const ended = [...this.background].filter(([, { ending }]) => ending);
+    for (const [id] of ended.slice(0, -MAX_KEPT_RESULTS)) this.background.delete(id);
+  }
+
+  private async launch(launch: Launch): Promise<Launched> {
+    const variables = await this.variables();
+    const env = (): NodeJS.ProcessEnv => ({ ...variables, ...UNATTENDED });
+    if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env());
+    if (this.pad?.variables !== variables || this.pad.pad.isSpent) {
+      this.pad?.pad.retire();
+      this.pad = { pad: new LaunchPad(env()), variables };
+    }
+    return this.pad.pad.launch(launch);
   }
 }
 
-/** Keeps the start and the end of a text of any length. */
-class HeadAndTail {
-  private head = "";
-  private tail = "";
-  private length = 0;
+/** Nothing, if a command that may go on in the background is still running when its time in the foreground is up. */
+function firstEnding({ exited }: Launched, call: CommandCall, signal?: AbortSignal): Promise<Ending | undefined> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(settle, call.timeoutMs, call.isBackground ? undefined : { kind: "timeout" });
+    const abort = (): void => settle({ kind: "aborted" });
+    function settle(ending: Ending | undefined): void {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+      resolve(ending);
+    }
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
+    void exited.then(settle);
+  });
+}
 
-  constructor(private readonly limit: number) {}
-
-  add(text: string): void {
-    const room = Math.floor(this.limit / 3) - this.head.length;
-    this.length += text.length;
-    this.head += text.slice(0, room);
-    this.tail = (this.tail + text.slice(room)).slice(this.head.length - this.limit);
-  }
-
-  toString(): string {
-    const omitted = this.length - this.head.length - this.tail.length;
-    return omitted ? `${this.head}\n[… ${omitted} characters left out …]\n${this.tail}` : this.head + this.tail;
-  }
+function within(ms: number, work: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    void work.then(() => resolve(clearTimeout(timer)));
+  });
 }

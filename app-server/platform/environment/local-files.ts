@@ -6,11 +6,12 @@ import { basename, dirname, join, resolve } from "node:path";
 import { TillerError, type Conflict } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
 import { MAX_FILE_BYTES, type FileContent, type FileWrite, type ResolvedPath, type VersionedFile } from "./environment";
+import { nativePath } from "./shell";
 
 // Looking up and reading are synchronous: each takes microseconds, far less than a trip through the thread pool.
 
 export async function resolvePath({ from, path }: { from: string; path: string }): Promise<ResolvedPath> {
-  const real = realPath(resolve(from, path.replace(/^~(?=$|[/\\])/, homedir)));
+  const real = realPath(resolve(from, nativePath(path).replace(/^~(?=$|[/\\])/, homedir)));
   const stats = statsOf(real);
   if (!stats) return { path: real, kind: "missing" };
   return { path: real, kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other" };

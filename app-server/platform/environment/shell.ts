@@ -1,11 +1,12 @@
-// All that differs between systems in running a command.
+// All that differs between systems in running a command, and in naming a file.
 
-import { execFile, type ChildProcess } from "node:child_process";
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 
 const isWindows = process.platform === "win32";
+const LOGIN_SHELL_TIMEOUT_MS = 5000;
 
 /** A command leads a process group of its own, so that its children can be ended with it. */
 export const spawnOptions = { detached: !isWindows, windowsHide: true };
@@ -22,12 +23,62 @@ export function findBash(variables: NodeJS.ProcessEnv): string {
   throw new TillerError("notFound", `Commands need bash. Install ${isWindows ? "Git for Windows" : "it"} and restart.`);
 }
 
-export function killTree({ pid }: ChildProcess): void {
-  if (pid === undefined) return;
-  if (isWindows) return void execFile("taskkill", ["/pid", String(pid), "/t", "/f"], () => undefined);
+export function quoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Git Bash takes cmd's `2>nul` for a file, and makes one that Windows cannot delete. */
+export function forThisSystem(command: string, platform = process.platform): string {
+  return platform === "win32" ? command.replace(/(>\s*)nul(?=$|[\s;&|)])/gi, "$1/dev/null") : command;
+}
+
+/** A model that has seen Git Bash's output writes `/c/Users` for `C:/Users`. */
+export function nativePath(path: string, platform = process.platform): string {
+  return platform === "win32"
+    ? path.replace(/^\/([a-z])(\/|$)/i, (_, drive: string) => `${drive.toUpperCase()}:/`)
+    : path;
+}
+
+/** An editor that was started from the desktop may lack the folders that the user's shell adds to the PATH. */
+export async function withLoginPath(variables: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  if (isWindows || !variables.SHELL) return variables;
+  const options = { env: variables, timeout: LOGIN_SHELL_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
+  const printed = await outputOf(variables.SHELL, ["-ilc", "echo; echo TILLER_PATH; printenv PATH"], options);
+  const [, login = ""] = /^TILLER_PATH\n(.*)$/m.exec(printed) ?? [];
+  const folders = [variables.PATH ?? "", login].flatMap((list) => list.split(delimiter)).filter(Boolean);
+  return { ...variables, PATH: [...new Set(folders)].join(delimiter) };
+}
+
+/** Windows has no process groups, so there a command is over when its shell is. */
+export function isGroupAlive(leader: number): boolean {
+  return !isWindows && signal(-leader, 0);
+}
+
+export function killGroup(leader: number): void {
+  if (!isWindows) signal(-leader, "SIGKILL");
+}
+
+/** Also ends descendants that have left the group, as long as they are still descendants. */
+export async function killTree(leader: number): Promise<void> {
+  if (isWindows) return void (await outputOf("taskkill", ["/pid", String(leader), "/t", "/f"]));
+  if (!signal(-leader, "SIGSTOP")) return;
+  const table = (await outputOf("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])).trim().split("\n");
+  const processes = table.map((line) => line.trim().split(/\s+/).map(Number));
+  const tree = new Set(processes.flatMap(([pid = 0, , group]) => (group === leader ? pid : [])));
+  for (const member of tree) for (const [pid = 0, parent] of processes) if (parent === member) tree.add(pid);
+  for (const pid of [-leader, ...tree]) signal(pid, "SIGKILL");
+}
+
+/** Returns whether anything was there to receive it. */
+function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
-    process.kill(-pid, "SIGKILL");
+    return process.kill(pid, name);
   } catch {
-    // The group has ended already.
+    return false;
   }
+}
+
+/** What a helper program printed, whether or not it succeeded. */
+function outputOf(program: string, args: string[], options = {}): Promise<string> {
+  return new Promise((resolve) => void execFile(program, args, options, (_, stdout) => resolve(stdout)).stdin?.end());
 }

@@ -60,7 +60,7 @@ export class Keys {
     });
     // The first line, as password managers print notes beneath it.
     const key = output.trim().split(/\r?\n/)[0];
-    if (ending.kind !== "exit" || ending.code !== 0 || !key) {
+    if (ending?.kind !== "exit" || ending.code !== 0 || !key) {
       throw new TillerError("authentication", "The apiKeyCommand gave no key. Run it in a terminal to see why.");
     }
     this.fromCommands.set(command, key);

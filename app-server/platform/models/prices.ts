@@ -10,7 +10,7 @@ export async function account(
   tokens: Reply["tokens"],
 ): Promise<{ usage: Usage; contextWindow: number | null }> {
   const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = tokens;
-  const listed = await listedPrice(endpoint, tokens);
+  const listed = await listingOf(endpoint);
   const { price } = endpoint;
   const own =
     price &&
@@ -20,26 +20,37 @@ export async function account(
       outputTokens * price.output) /
       MILLION;
   return {
-    usage: { ...tokens, costUsd: inputTokens + outputTokens ? (own ?? listed?.cost ?? null) : 0 },
+    usage: { ...tokens, costUsd: inputTokens + outputTokens ? (own ?? listed?.cost(tokens) ?? null) : 0 },
     contextWindow: endpoint.contextWindow ?? listed?.contextWindow ?? null,
   };
 }
 
-async function listedPrice(
-  { provider, model, baseUrl }: Endpoint,
-  tokens: Reply["tokens"],
-): Promise<{ cost: number; contextWindow?: number } | undefined> {
+type Listing = { cost(tokens: Reply["tokens"]): number | undefined; contextWindow?: number };
+
+/** Searching the list takes longer than a step should. */
+const listings = new Map<string, Listing | undefined>();
+
+async function listingOf({ provider, model, baseUrl, ref }: Endpoint): Promise<Listing | undefined> {
+  const key = `${ref} ${baseUrl}`;
+  if (listings.has(key)) return listings.get(key);
   const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
   // A model's name alone says nothing: the same one is free on a local server.
   const seller =
     findProvider({ providerApiUrl: baseUrl }) ?? findProvider({ providerId: provider.replace(/-chat$/, "") });
-  const usage = {
-    // The list refuses counts that do not add up, which some servers report.
-    input_tokens: Math.max(tokens.inputTokens, tokens.cacheReadTokens + tokens.cacheWriteTokens),
-    cache_read_tokens: tokens.cacheReadTokens,
-    cache_write_tokens: tokens.cacheWriteTokens,
-    output_tokens: tokens.outputTokens,
+  const found = seller && calcPrice({}, model, { providerId: seller.id });
+  const listing = found && {
+    contextWindow: found.model.context_window,
+    cost({ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens }: Reply["tokens"]) {
+      const usage = {
+        // The list refuses counts that do not add up, which some servers report.
+        input_tokens: Math.max(inputTokens, cacheReadTokens + cacheWriteTokens),
+        cache_read_tokens: cacheReadTokens,
+        cache_write_tokens: cacheWriteTokens,
+        output_tokens: outputTokens,
+      };
+      return calcPrice(usage, model, { provider: { ...seller, models: [found.model] } })?.total_price;
+    },
   };
-  const price = seller && calcPrice(usage, model, { providerId: seller.id });
-  return price ? { cost: price.total_price, contextWindow: price.model.context_window } : undefined;
+  listings.set(key, listing ?? undefined);
+  return listing ?? undefined;
 }

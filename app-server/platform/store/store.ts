@@ -1,9 +1,10 @@
-import { sql, type Kysely, type Selectable } from "kysely";
+import type { Kysely, Selectable } from "kysely";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
 import { requireKnownSchema } from "./database";
 import type { Tables } from "./migrations";
+import { insertEvent, lockStore, saveSession, selectSession } from "./step-queries";
 
 export interface Lease {
   holder: string | null;
@@ -18,7 +19,6 @@ export interface StoredSession {
 }
 
 export interface SessionFilter {
-  id?: string;
   cwd?: string;
   afterRevision?: number;
   beforeRevision?: number;
@@ -37,22 +37,20 @@ export class Store {
   /** A write transaction. Writers take turns, across processes too. */
   write<T>(work: (store: Store) => Promise<T>): Promise<T> {
     return this.db.transaction().execute(async (transaction) => {
-      // Writing first takes the lock before anything is read, and shows an upgrade made since this process started.
-      const { version } = await transaction
-        .updateTable("schema_info")
-        .set({ version: sql`version` })
-        .returning("version")
-        .executeTakeFirstOrThrow();
-      requireKnownSchema(version);
+      for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
       return work(new Store(transaction, this.tenant));
     });
+  }
+
+  async session(id: string): Promise<StoredSession | undefined> {
+    const [row] = await selectSession(this.db, { tenant: this.tenant, id });
+    return row && this.fromRow(row);
   }
 
   /** The most recently written first. */
   async sessions(filter: SessionFilter): Promise<StoredSession[]> {
     let query = this.db.selectFrom("sessions").selectAll().where("tenant", "=", this.tenant);
-    if (filter.id !== undefined) query = query.where("id", "=", filter.id);
-    else if (filter.leased) query = query.where("lease_holder", ">", "");
+    if (filter.leased) query = query.where("lease_holder", ">", "");
     else query = query.orderBy("revision", "desc");
     if (filter.cwd !== undefined) query = query.where("cwd", "=", filter.cwd);
     if (filter.afterRevision !== undefined) query = query.where("revision", ">", filter.afterRevision);
@@ -68,10 +66,7 @@ export class Store {
     const session_id = state.sessionId;
     for (const event of events) {
       const row = { tenant, session_id };
-      await this.db
-        .insertInto("events")
-        .values({ ...row, seq: event.seq, body: JSON.stringify(event) })
-        .execute();
+      await insertEvent(this.db, { ...row, seq: event.seq, body: JSON.stringify(event) });
       if (event.type === "message.queued") {
         const { messageId: id, turnId: turn_id } = event.message;
         await this.db
@@ -85,27 +80,15 @@ export class Store {
           .execute();
       }
     }
-    const columns = {
-      revision: sql<number>`(select coalesce(max(revision), 0) + 1 from sessions where tenant = ${tenant})`,
+    const [saved] = await saveSession(this.db, {
+      ...{ tenant, id: session_id, cwd: state.cwd },
       waiting_for_key: state.turn?.waitingForKey ?? null,
       lease_holder: lease.holder,
       lease_epoch: lease.epoch,
       state_version: STATE_VERSION,
       state: JSON.stringify(state),
-    };
-    const statement =
-      events[0]?.type === "session.created"
-        ? this.db
-            .insertInto("sessions")
-            .values({ tenant, id: session_id, cwd: state.cwd, ...columns })
-            .returning("revision")
-        : this.db
-            .updateTable("sessions")
-            .set(columns)
-            .where("tenant", "=", tenant)
-            .where("id", "=", session_id)
-            .returning("revision");
-    return { state, lease, revision: (await statement.executeTakeFirstOrThrow()).revision };
+    });
+    return { state, lease, revision: saved?.revision ?? 0 };
   }
 
   /** Events after `afterSeq`, oldest first. */

@@ -1,0 +1,34 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Readable } from "node:stream";
+import type { Ending } from "./environment";
+import { findBash, spawnOptions } from "./shell";
+
+export interface Launch {
+  command: string;
+  cwd: string;
+  input?: string;
+}
+
+/** A command that leads a process group of its own. */
+export interface Launched {
+  pid: number;
+  output: Readable[];
+  /** The shell's own end. What it started may run on. */
+  exited: Promise<Ending>;
+  /** Called once nothing of the group is left. */
+  release(): void;
+}
+
+/** Without `--norc`, a bash whose input is a socket takes itself for a remote login and reads `.bashrc`. */
+export async function launchDirectly({ command, cwd, input }: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
+  const child = spawn(findBash(env), ["--norc", "-c", command], { ...spawnOptions, cwd, env });
+  const exited = new Promise<Ending>((resolve) => {
+    child.once("exit", (code, signal) =>
+      resolve(code === null ? { kind: "signal", signal: String(signal) } : { kind: "exit", code }),
+    );
+  });
+  await once(child, "spawn");
+  child.stdin.on("error", () => undefined).end(input); // A command need not read its input.
+  return { pid: child.pid as number, output: [child.stdout, child.stderr], exited, release: () => undefined };
+}

@@ -1,0 +1,46 @@
+// What each append runs.
+
+import { sql, type RawBuilder } from "kysely";
+import type { Tables } from "./migrations";
+import { prepared } from "./prepared";
+
+type SessionKey = Pick<Tables["sessions"], "tenant" | "id">;
+
+/** Writing first takes the lock before anything is read, and shows an upgrade made since this process started. */
+export const lockStore = prepared((db, _: Record<string, never>) =>
+  db
+    .updateTable("schema_info")
+    .set({ version: sql`version` })
+    .returning("version"),
+);
+
+export const selectSession = prepared((db, { tenant, id }: SessionKey) =>
+  db.selectFrom("sessions").selectAll().where("tenant", "=", tenant).where("id", "=", id),
+);
+
+export const insertEvent = prepared(
+  (db, { tenant, session_id, seq, body }: { tenant: string; session_id: string; seq: number; body: string }) =>
+    db.insertInto("events").values({ tenant, session_id, seq, body }),
+);
+
+export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revision">) => {
+  const { tenant, id, cwd, waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
+  const columns = {
+    cwd,
+    waiting_for_key,
+    lease_holder,
+    lease_epoch,
+    state_version,
+    state,
+    revision: nextRevision(tenant),
+  };
+  return db
+    .insertInto("sessions")
+    .values({ tenant, id, ...columns })
+    .onConflict((conflict) => conflict.columns(["tenant", "id"]).doUpdateSet(columns))
+    .returning("revision");
+});
+
+function nextRevision(tenant: string): RawBuilder<number> {
+  return sql`(select coalesce(max(revision), 0) + 1 from sessions where tenant = ${tenant})`;
+}
