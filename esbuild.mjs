@@ -35,6 +35,9 @@ function escapeNonAscii(file) {
 
 function copyNativeParts(folder) {
   cpSync(rgPath, join(folder, basename(rgPath)));
+  // Without it, a sandboxed command on Linux could still open the machine's Unix sockets.
+  const seccomp = `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${process.arch}/apply-seccomp`;
+  if (process.platform === "linux" && existsSync(seccomp)) cpSync(seccomp, join(folder, "apply-seccomp"));
   const sqlite = dirname(require.resolve("better-sqlite3"));
   cpSync(require(join(sqlite, "binding.js")).getPrebuildPath(), join(folder, "sqlite.node"));
   if (Number(process.versions.napi) >= 10) return;
@@ -66,6 +69,13 @@ await Promise.all([
     ...server,
     entryPoints: ["app-server/sdk.ts"],
     outfile: "dist/server/sdk.cjs",
+  }),
+  esbuild.build({
+    ...node,
+    entryPoints: ["app-server/platform/environment/sandbox-holder.ts"],
+    outfile: "dist/server/sandbox-holder.cjs",
+    define: { "import.meta.url": "ownUrl" },
+    banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),

@@ -3,26 +3,39 @@
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
+import { readSlashCommand } from "./core/agent/slash-commands";
+import { commandsOf } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
+import { contextHandlers } from "./core/context/compact-methods";
 import { dispatch, type Handlers, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
+import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
 import { inboxHandlers } from "./core/sessions/inbox";
 import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
 import { recoverAll, tailStore } from "./core/sessions/tail";
-import { builtInTools } from "./core/tools/built-in";
-import { attachmentReader, mentionHandlers } from "./features/mentions";
+import { editorHandlers, languageServers } from "./features/editor";
+import { hooks } from "./features/hooks";
+import { library } from "./features/library";
+import { mcp } from "./features/mcp";
+import { mentionHandlers, readAttachments } from "./features/mentions";
 import { isolate, reviewHandlers } from "./features/review";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
+import { web } from "./features/web";
+import { Editors } from "./platform/environment/editors";
 import { localEnvironment } from "./platform/environment/local";
+import { foldersUpFrom } from "./platform/environment/paths";
 import { withLoginPath } from "./platform/environment/shell";
 import { build, homeOf } from "./platform/installation";
 import { Keys } from "./platform/models/keys";
 import { Models } from "./platform/models/models";
 import { withoutKeys } from "./platform/models/providers";
+import { Network } from "./platform/network";
+import { FileCache } from "./platform/settings/file-cache";
 import { SettingsFiles } from "./platform/settings/settings-files";
+import { WorkspaceSettings } from "./platform/settings/workspace-settings";
 import { openDatabase } from "./platform/store/database";
 import { joinLocalHosts } from "./platform/store/hosts";
 import { loadSqlite } from "./platform/store/sqlite";
@@ -42,25 +55,30 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   // A one-shot process is started from a shell, and has its PATH already.
   const inherited = kind === "daemon" ? withLoginPath(variables) : Promise.resolve(variables);
   let childVariables = inherited.then((all) => withoutKeys(all, {}));
-  const local = localEnvironment(home, () => childVariables);
-  const settings = new SettingsFiles(home, variables, local, (user) => {
+  const editors = new Editors();
+  const local = localEnvironment(home, editors, () => childVariables);
+  const environments = { local };
+  const files = new FileCache();
+  const settings = new SettingsFiles(home, variables, local, files, (user) => {
     childVariables = inherited.then((all) => withoutKeys(all, user));
     scheduler.setSlots(user.maxConcurrentSessions);
   });
-  const models = new Models(new Keys(variables, local), variables);
+  const network = new Network(variables);
   const services: Services = {
-    home,
-    store,
-    hosts,
-    log,
+    ...{ home, store, hosts, log, files, settings, network, environments },
     feed: new Feed(log),
-    settings,
-    models,
-    environments: { local },
+    background: new BackgroundCommands({ log, hosts, environments }),
+    workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
+    models: new Models(new Keys(variables, local), network, variables),
   };
 
-  const agent = codingAgent(builtInTools);
+  const mcpServers = mcp(services, () => childVariables);
+  const agent = codingAgent([web, languageServers, hooks, mcpServers.ability, library(services)]);
   const scheduler = new Scheduler(services, (job) => advance(services, agent, job));
+  const inbox = inboxHandlers(services, async (state, text, attachments) => ({
+    attachments: await readAttachments(services, state, attachments),
+    ...readSlashCommand(text, await commandsOf(agent, environments[state.environment], [state.cwd, ...state.roots])),
+  }));
 
   let drain: () => void;
   const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
@@ -77,22 +95,33 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
       drain();
       return {};
     },
+    async "command/list"({ cwd }) {
+      const commands = await commandsOf(
+        agent,
+        local,
+        cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : [],
+      );
+      return { items: commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })) };
+    },
+    ...inbox,
     ...sessionHandlers(services, isolate),
-    ...inboxHandlers(services, attachmentReader(services)),
+    ...contextHandlers(services, inbox["turn/start"]),
     ...approvalHandlers(services),
     ...reviewHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
+    ...editorHandlers(services, editors),
+    ...mcpServers.handlers,
   };
 
   const stopTailing = await tailStore(services);
+  await log.repairIndex();
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
 
   async function close(): Promise<void> {
     await scheduler.stop();
-    await local.close();
-    await stopTailing();
+    await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
     hosts.leave();
     // This process now counts as dead, so its turns end as those of any other one-shot process would.
     if (kind === "oneShot") await recoverAll(services);

@@ -2,6 +2,10 @@
 
 import * as vscode from "vscode";
 import { ChatView } from "./chat/chat-view";
+import { EditorContext } from "./editor/editor-context";
+import { offerFixes, type Fix } from "./editor/fix-action";
+import { introduceEditor } from "./editor/introduce";
+import { McpTree } from "./mcp/mcp-tree";
 import { reportError } from "./notify";
 import { Changes } from "./review/changes";
 import { showChangesTree } from "./review/changes-tree";
@@ -21,12 +25,18 @@ const WELCOMED = "welcomed";
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tiller", { log: true });
   const keys = new Keys(context.secrets);
-  const server = new Server(context.asAbsolutePath("dist/server/tiller.cjs"), log, (client) => keys.giveTo(client));
+  const server = new Server(context.asAbsolutePath("dist/server/tiller.cjs"), log, async (client) => {
+    // First, so that a turn which the keys wake finds the proxy and the unsaved buffers.
+    await introduceEditor(client);
+    await keys.giveTo(client);
+  });
   const setup = new Setup(server, keys);
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
-  const chat = new ChatView(context.extensionUri, { server, setup, current, changes });
+  const editor = new EditorContext();
+  const mcp = new McpTree(server, setup);
+  const chat = new ChatView(context.extensionUri, { server, setup, current, changes, editor });
   const sessionTree = showSessionTree(sessions, current);
 
   const commands: Record<string, (argument: never) => unknown> = {
@@ -35,11 +45,15 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
     "tiller.showLog": () => log.show(),
+    "tiller.trustFolder": () => setup.trustFolders(),
+    "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
+    ...mcp.commands,
     ...sessionCommands(server, current, sessions),
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
-    ...[server, log, setup, current, sessions, changes, chat, sessionTree],
+    ...[server, log, setup, current, sessions, changes, editor, mcp, chat, sessionTree],
+    offerFixes(),
     showChangesTree(changes),
     serveDiffDocuments(server),
     raiseAttention(sessions, chat, sessionTree.view),

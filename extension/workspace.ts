@@ -2,7 +2,11 @@ import * as vscode from "vscode";
 
 /** Where this window's sessions work. With no folder open, the server gives each a scratch folder. */
 export function projectFolder(): string | undefined {
-  return vscode.workspace.workspaceFolders?.find(({ uri }) => uri.scheme === "file")?.uri.fsPath;
+  return projectFolders()[0];
+}
+
+export function projectFolders(): string[] {
+  return (vscode.workspace.workspaceFolders ?? []).flatMap(({ uri }) => (uri.scheme === "file" ? uri.fsPath : []));
 }
 
 export function wantsWorktree(): boolean {
@@ -16,6 +20,8 @@ export async function setWantsWorktree(isOn: boolean): Promise<void> {
 }
 
 export function unsavedPaths(): string[] {
-  const unsaved = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file");
+  const unsaved = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments].filter(
+    ({ isDirty, uri }) => isDirty && uri.scheme === "file",
+  );
   return unsaved.map(({ uri }) => uri.fsPath);
 }

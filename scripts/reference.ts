@@ -5,11 +5,13 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { Settings } from "../app-server/platform/settings/schema";
+import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
 import { methods } from "../shared/protocol/methods";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { notifications } from "../shared/protocol/session";
+import type { MethodSpec } from "../shared/protocol/spec";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -26,10 +28,13 @@ function mapValues<In, Out>(table: Record<string, In>, map: (value: In) => Out):
   return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, map(value)]));
 }
 
+function schemasOf({ summary, params, result, errors }: MethodSpec) {
+  return { summary, params: schemaOf(params), result: schemaOf(result), errors };
+}
+
 const contract = {
-  methods: mapValues(methods, ({ summary, params, result, errors }) => {
-    return { summary, params: schemaOf(params), result: schemaOf(result), errors };
-  }),
+  methods: mapValues(methods, schemasOf),
+  editorRequests: mapValues(editorRequests, schemasOf),
   notifications: mapValues(notifications, schemaOf),
   events: mapValues(eventPayloads, schemaOf),
 };
@@ -77,17 +82,23 @@ function sectionsOf(schemas: Record<string, Schema>): string[] {
   });
 }
 
-const reference = [
-  "# Protocol reference",
-  "Generated from `shared/protocol` by `npm run reference`. [The protocol](protocol.md) explains how the parts fit, and [protocol.json](schemas/protocol.json) has the same as JSON Schema.",
-  "## Methods",
-  ...Object.entries(contract.methods).flatMap(([name, { summary, params, result, errors }]) => [
+function callsOf(calls: typeof contract.methods): string[] {
+  return Object.entries(calls).flatMap(([name, { summary, params, result, errors }]) => [
     `### ${name}`,
     summary,
     tableOf("Parameter", params),
     tableOf("Result", result),
     errors.length ? `Errors: ${errors.map((kind) => `\`${kind}\``).join(", ")}.` : "",
-  ]),
+  ]);
+}
+
+const reference = [
+  "# Protocol reference",
+  "Generated from `shared/protocol` by `npm run reference`. [The protocol](protocol.md) explains how the parts fit, and [protocol.json](schemas/protocol.json) has the same as JSON Schema.",
+  "## Methods",
+  ...callsOf(contract.methods),
+  "## Requests to an editor",
+  ...callsOf(contract.editorRequests),
   "## Notifications",
   ...sectionsOf(contract.notifications),
   "## Events",

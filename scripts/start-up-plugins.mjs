@@ -27,7 +27,16 @@ const lazyAcpSchemas = {
 };
 
 /** Large libraries that share no state with the rest, by the file that each gets. Reading them would slow every start. */
-export const sideBundles = { prices: "@pydantic/genai-prices", openai: "openai" };
+export const sideBundles = {
+  prices: "@pydantic/genai-prices",
+  openai: "openai",
+  mcp: "@modelcontextprotocol/client",
+  "mcp-stdio": "@modelcontextprotocol/client/stdio",
+  undici: "undici",
+  iconv: "iconv-lite",
+  html: "html-to-text",
+  yaml: "yaml",
+};
 
 const requireSideBundles = {
   name: "side-bundles",

@@ -7,6 +7,7 @@ import {
   type Payload,
   type Result,
 } from "../../shared/protocol/methods";
+import type { AskEditor } from "../platform/environment/editors";
 import { serverLog } from "../platform/server-log";
 import type { HostKind } from "../platform/store/hosts";
 
@@ -18,7 +19,10 @@ export class Peer {
   private readonly held = new Map<string, () => void>();
   private isClosed = false;
 
-  constructor(readonly notify: Notify) {}
+  constructor(
+    readonly notify: Notify,
+    readonly ask: AskEditor,
+  ) {}
 
   /** Ties something to the connection's life. What was held under the same key is released. */
   hold(key: string, release: () => void): void {

@@ -1,9 +1,13 @@
 import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
 import type { Models } from "../platform/models/models";
+import type { Network } from "../platform/network";
+import type { FileCache } from "../platform/settings/file-cache";
 import type { SettingsFiles } from "../platform/settings/settings-files";
+import type { WorkspaceSettings } from "../platform/settings/workspace-settings";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
+import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
 import type { SessionLog } from "./sessions/log";
 
@@ -14,7 +18,11 @@ export interface Services {
   hosts: Hosts;
   log: SessionLog;
   feed: Feed;
+  background: BackgroundCommands;
+  files: FileCache;
   settings: SettingsFiles;
+  workspaces: WorkspaceSettings;
+  network: Network;
   models: Models;
   /** By the name that a session records. */
   environments: Record<SessionState["environment"], Environment>;

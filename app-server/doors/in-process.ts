@@ -13,10 +13,15 @@ export interface OpenClient {
 /** A client with no transport between it and the handlers. Closing it closes the server. */
 export function connectInProcess(server: Server): OpenClient {
   const handlers = new Map<string, (payload: unknown) => void>();
-  const peer = new Peer(async (name, payload) => handlers.get(name)?.(payload));
+  const answerers = new Map<string, (params: never) => Promise<unknown>>();
+  const peer = new Peer(
+    async (name, payload) => handlers.get(name)?.(payload),
+    async (name, params) => answerers.get(name)?.(params as never),
+  );
   const client = new Client({
     sendRequest: (method, params) => server.request(method, params, peer),
     onNotification: (name, handler) => handlers.set(name, handler),
+    onRequest: (name, handler) => answerers.set(name, handler),
   });
   return {
     client,

@@ -1,10 +1,11 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import * as vscode from "vscode";
+import type { EditorContext } from "../editor/editor-context";
 import type { Changes } from "../review/changes";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
-import { projectFolder, setWantsWorktree } from "../workspace";
+import { projectFolder, projectFolders, setWantsWorktree } from "../workspace";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
@@ -13,12 +14,13 @@ export interface ChatParts {
   setup: Setup;
   current: CurrentSession;
   changes: Changes;
+  editor: EditorContext;
 }
 
-export function chatActions({ server, setup, current }: ChatParts): Omit<ChatActions, "ready"> {
+export function chatActions({ server, setup, current, editor }: ChatParts): Omit<ChatActions, "ready"> {
   /** The agent's own copy of a file if it has one, and otherwise the user's. */
   async function locate(path: string): Promise<vscode.Uri | undefined> {
-    for (const folder of [current.state?.workDir, projectFolder()]) {
+    for (const folder of [current.state?.workDir, ...projectFolders()]) {
       const uri = folder && vscode.Uri.file(resolve(folder, path));
       if (uri && (await vscode.workspace.fs.stat(uri).then(isFile, () => false))) return uri;
     }
@@ -38,16 +40,19 @@ export function chatActions({ server, setup, current }: ChatParts): Omit<ChatAct
     setAutoWorktree: setWantsWorktree,
     reconnect: async () => server.connect(),
 
-    async send({ text, mentions, withSelection, options }) {
-      const selected = withSelection ? selectedText() : undefined;
+    async send({ text, mentions, images = [], withSelection, options }) {
+      const files = await existingFiles(mentions);
       const attachments = [
-        ...(await existingFiles(mentions)).map((path) => ({ path })),
-        ...(selected ? [selected] : []),
+        ...mentions.flatMap((mention) =>
+          files.includes(mention) ? { path: mention } : (editor.attachmentFor(mention) ?? []),
+        ),
+        ...images.map((image) => ({ path: "Pasted image", image })),
+        ...[withSelection && selectedText()].flatMap((selected) => selected || []),
       ];
-      const sessionId = current.id ?? (await current.create(options));
-      if (sessionId) await server.request("turn/steer", { sessionId, text, attachments });
-      return Boolean(sessionId);
+      return current.send(text, attachments, options);
     },
+
+    listCommands: async () => (await server.request("command/list", { cwd: projectFolder() })).items,
 
     async askForModel() {
       const prompt = "A provider and one of its models, or a tier: min, medium or max";
@@ -55,8 +60,13 @@ export function chatActions({ server, setup, current }: ChatParts): Omit<ChatAct
     },
 
     async searchFiles(query) {
-      const cwd = current.state?.cwd ?? projectFolder();
-      return cwd ? (await server.request("file/search", { cwd, query })).paths : [];
+      const folders = current.state ? [current.state.cwd, ...current.state.roots] : projectFolders();
+      const found = folders.map(async (cwd, index) => {
+        return (await server.request("file/search", { cwd, query })).paths.map((path) =>
+          index ? join(cwd, path) : path,
+        );
+      });
+      return (await Promise.all(found)).flat();
     },
 
     async openFile(path, line = 1) {

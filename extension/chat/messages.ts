@@ -20,13 +20,22 @@ export interface Surroundings {
   defaults?: Result<"session/defaults">["options"];
   /** What is wrong with the settings files. */
   warnings: string[];
+  needsTrust: boolean;
   /** Null with no folder open. */
   autoWorktree: boolean | null;
   selection: Selection | null;
   changes: (Totals & { files: number }) | null;
 }
 
-export const CHAT_COMMANDS = ["reviewChanges", "applyAll", "discardAll", "showLog", "openSettings", "newChat"] as const;
+export const CHAT_COMMANDS = [
+  "reviewChanges",
+  "applyAll",
+  "discardAll",
+  "showLog",
+  "openSettings",
+  "newChat",
+  "trustFolder",
+] as const;
 
 /** What the webview may ask of its host. */
 export interface ChatActions {
@@ -34,9 +43,16 @@ export interface ChatActions {
   ready(): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** False if the user backed out, and the message was not sent. `options` are for a new session. */
-  send(message: { text: string; mentions: string[]; withSelection: boolean; options: Options }): Promise<boolean>;
+  send(message: {
+    text: string;
+    mentions: string[];
+    images?: string[];
+    withSelection: boolean;
+    options: Options;
+  }): Promise<boolean>;
   connectProvider(choice: Params<"provider/test">): Promise<void>;
   askForModel(): Promise<string | undefined>;
+  listCommands(): Promise<Result<"command/list">["items"]>;
   searchFiles(query: string): Promise<string[]>;
   existingFiles(paths: string[]): Promise<string[]>;
   openFile(path: string, line?: number): Promise<void>;

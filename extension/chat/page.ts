@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 
-/** The policy names no image source and no other host, so nothing that a model writes can load or call anything. */
+/** The policy names no host but the editor, so nothing that a model writes can load or call anything. */
 export function pageOf(webview: vscode.Webview, assets: vscode.Uri): string {
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
   const nonce = crypto.randomUUID();
   const own = webview.cspSource;
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}; img-src data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">
   <head>

@@ -36,8 +36,12 @@ export class SurroundingsFeed extends Owner {
     if (server.status.kind !== "connected") return;
     try {
       const models = await server.request("model/list", {});
-      const { options: defaults, warnings } = await server.request("session/defaults", { cwd: projectFolder() });
-      this.send({ models, defaults, warnings });
+      const {
+        options: defaults,
+        warnings,
+        needsTrust,
+      } = await server.request("session/defaults", { cwd: projectFolder() });
+      this.send({ models, defaults, warnings, needsTrust });
     } catch (error) {
       this.send({ warnings: [messageOf(error)] });
     }

@@ -1,14 +1,15 @@
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import type { Client, Unsubscribe } from "../../shared/client/client";
 import { followSession, type SessionUpdate } from "../../shared/client/follow";
-import { isKind } from "../../shared/protocol/errors";
+import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
+import type { Attachment } from "../../shared/protocol/turn";
 import { reduce } from "../../shared/state/session";
 import { confirm, reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
-import { projectFolder, wantsWorktree } from "../workspace";
+import { projectFolders, wantsWorktree } from "../workspace";
 
 const STORED_ID = "currentSession";
 
@@ -30,8 +31,10 @@ export class CurrentSession extends Owner {
     this.own(
       server.onDidConnect((client) => {
         this.client = client;
+        client.on("session/fault", ({ error }) => reportError(error.message));
         void this.resubscribe();
       }),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.followFolders().catch(reportError)),
     );
   }
 
@@ -45,18 +48,36 @@ export class CurrentSession extends Owner {
     await this.resubscribe();
   }
 
-  /** Returns the new session's id, or nothing if the user thought better of it. */
-  async create(options: Params<"session/create">): Promise<string | undefined> {
+  /** False if the user thought better of it. `options` are for a new session. */
+  async send(text: string, attachments: Attachment[], options: Params<"session/create"> = {}): Promise<boolean> {
+    const sessionId = this.id ?? (await this.create(options));
+    if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments });
+    return Boolean(sessionId);
+  }
+
+  private async followFolders(): Promise<void> {
+    if (this.id) await this.server.request("session/update", { sessionId: this.id, roots: projectFolders().slice(1) });
+  }
+
+  private async create(options: Params<"session/create">): Promise<string | undefined> {
+    const [cwd, ...roots] = projectFolders();
     const create = async (autoWorktree: boolean): Promise<string> => {
       const { sessionId } = await this.server.request("session/create", {
         ...options,
-        cwd: projectFolder(),
+        cwd,
+        roots,
         autoWorktree,
       });
       await this.show(sessionId);
       return sessionId;
     };
     try {
+      if (wantsWorktree() && !vscode.workspace.isTrusted) {
+        throw new TillerError(
+          "notGitRepository",
+          "Making one runs the repository's git hooks, and this window is in Restricted Mode.",
+        );
+      }
       return await create(wantsWorktree());
     } catch (error) {
       if (!isKind(error, "notGitRepository")) throw error;

@@ -2,9 +2,11 @@ import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
+import { shareSettings } from "../editor/introduce";
 import { confirm } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
+import { projectFolders } from "../workspace";
 import type { Keys } from "./keys";
 
 /** Choosing a provider, and the other ways in which the models and defaults change. */
@@ -19,8 +21,11 @@ export class Setup extends Owner {
     super();
     this.own(
       vscode.workspace.onDidSaveTextDocument(({ fileName }) => {
-        if (basename(fileName) === "settings.json") this.changed.fire();
+        if (/^(settings(\.local)?|\.?mcp)\.json$/.test(basename(fileName))) this.changed.fire();
       }),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.share()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.share()),
+      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("http") && this.share()),
     );
   }
 
@@ -44,9 +49,23 @@ export class Setup extends Owner {
     this.changed.fire();
   }
 
+  async trustFolders(): Promise<void> {
+    if (!vscode.workspace.isTrusted) return vscode.commands.executeCommand("workbench.trust.manage");
+    const detail = "Its allow rules, hooks and MCP servers take effect, and can run programs as you without asking.";
+    if (!(await confirm("Trust this folder's settings for Tiller?", detail, "Trust"))) return;
+    for (const cwd of projectFolders()) await this.server.request("folder/trust", { cwd, trusted: true });
+    this.changed.fire();
+  }
+
   async openSettings(): Promise<void> {
     const { settingsFile } = await this.server.request("initialize", {});
     await writeFile(settingsFile, "", { flag: "a" });
     await vscode.window.showTextDocument(vscode.Uri.file(settingsFile));
+  }
+
+  private async share(): Promise<void> {
+    if (this.server.status.kind !== "connected") return;
+    await shareSettings(await this.server.client());
+    this.changed.fire();
   }
 }

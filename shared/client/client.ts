@@ -1,3 +1,4 @@
+import type { EditorHandlers } from "../protocol/editor";
 import { TillerError, type Problem } from "../protocol/errors";
 import type { Method, Notification, Params, Payload, Result } from "../protocol/methods";
 
@@ -5,6 +6,7 @@ import type { Method, Notification, Params, Payload, Result } from "../protocol/
 export interface Connection {
   sendRequest(method: string, params: unknown): Promise<unknown>;
   onNotification(method: string, handler: (payload: unknown) => void): unknown;
+  onRequest(method: string, handler: (params: never) => Promise<unknown>): unknown;
 }
 
 export type Unsubscribe = () => void;
@@ -28,6 +30,12 @@ export class Client {
     const listeners = this.listeners.get(name) ?? this.listen(name);
     listeners.add(listener);
     return () => void listeners.delete(listener);
+  }
+
+  /** Lets the agent see this editor's unsaved buffers and language servers. */
+  async attachEditor(handlers: EditorHandlers): Promise<void> {
+    for (const [name, handler] of Object.entries(handlers)) this.connection.onRequest(name, handler);
+    await this.request("editor/attach", {});
   }
 
   /** A connection takes one handler for each name, so the client fans it out. */

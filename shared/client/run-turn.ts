@@ -1,5 +1,5 @@
 import type { Approval } from "../protocol/approval";
-import { isKind } from "../protocol/errors";
+import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
 import type { Params } from "../protocol/methods";
 import type { SessionState } from "../protocol/session";
@@ -55,6 +55,9 @@ export async function runTurn(client: Client, request: TurnRequest): Promise<Tur
       else collector.rejoin(update.live);
     }
   });
+  const stopHearingFaults = client.on("session/fault", ({ sessionId: id, error }) => {
+    if (id === sessionId) fail(new TillerError(error.kind, error.message));
+  });
   const cancel = (): void => void client.request("turn/cancel", { sessionId }).catch(fail);
   try {
     await client.request("turn/start", { sessionId, text, attachments, messageId });
@@ -63,6 +66,7 @@ export async function runTurn(client: Client, request: TurnRequest): Promise<Tur
     return await ended;
   } finally {
     signal?.removeEventListener("abort", cancel);
+    stopHearingFaults();
     stop();
   }
 }

@@ -48,6 +48,8 @@ export class TurnCollector {
   add(event: SessionEvent): void {
     if ("usage" in event) this.usage = addUsage(this.usage, event.usage);
     if (event.type === "model.replied") this.addReply(event);
+    if (event.type === "command.finished")
+      this.show({ attemptId: event.id, kind: "text", text: (this.text = event.text) });
     if (event.type === "tool.finished") {
       const call = this.toolCalls.findLast(({ callId }) => callId === event.callId);
       if (call) Object.assign(call, { status: event.status, output: event.output });

@@ -26,6 +26,9 @@ export const errorKinds = {
   providerBusy: "The provider is rate limiting, overloaded, or broke off its reply.",
   contextOverflow: "The conversation no longer fits the model's window.",
   providerRefused: "The provider refused the request for another reason, which the message carries.",
+  spendCap: "A spend cap is reached, so no request was sent.",
+  loop: "The model kept repeating a call that fails.",
+  storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",
   storeTooNew: "A newer Tiller has upgraded the store.",
   internal: "A fault in Tiller or in the machine; the server's log has the details.",
 } as const;

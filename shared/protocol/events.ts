@@ -1,8 +1,10 @@
 import * as z from "zod";
-import { Approval, EditDiff, PermissionMode, Rule } from "./approval";
+import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
+import { BackgroundCommand } from "./command";
+import { Compaction } from "./context";
 import { Worktree } from "./diff";
 import { Problem } from "./errors";
-import { Effort, ReplyPart, StopReason, ToolDefinition, Usage } from "./model";
+import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Message, TurnStatus } from "./turn";
 
 export const EVENT_VERSION = 1;
@@ -20,6 +22,7 @@ export const SessionOrigin = z.object({
   workDir: z.string().describe("Where tools work: `cwd`, or its twin in the worktree."),
   environment: z.enum(["local"]),
   worktree: Worktree.nullable(),
+  folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
 });
 
 /** What can be changed later. */
@@ -29,6 +32,8 @@ export const SessionOptions = z.object({
   effort: Effort,
   permissionMode: PermissionMode,
   permissions: z.array(Rule),
+  roots: z.array(z.string()).describe("Further folders of the workspace."),
+  spendCap: SpendCap.nullable().describe("Null follows the settings."),
 });
 
 const text = z.string();
@@ -36,6 +41,9 @@ const text = z.string();
 export const eventPayloads = {
   "session.created": z.object({ ...SessionOrigin.shape, ...SessionOptions.shape }).describe("Always the first event."),
   "session.updated": z.object({ changes: SessionOptions.partial() }).describe("Holds from the next step on."),
+  "session.moved": SessionOrigin.pick({ cwd: true, workDir: true, worktree: true }).describe("Its folder was renamed."),
+  "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
+  "command.finished": z.object({ name: text, text }).describe("The outcome of a message's `command`, in Markdown."),
   "message.queued": z.object({ message: Message }).describe("A message is in the inbox."),
   "message.withdrawn": z.object({ messageId: text }).describe("A message left the inbox unsent."),
   "message.delivered": z.object({ message: Message }).describe("A message left the inbox for the conversation."),
@@ -61,23 +69,40 @@ export const eventPayloads = {
     })
     .describe("A reply, or the text of one that was stopped. It replaces the deltas of its attempt."),
   "model.retrying": z
-    .object({ attemptId: text, usage: Usage, error: Problem, retryAt: z.number() })
+    .object({
+      attemptId: text,
+      usage: Usage,
+      error: Problem,
+      retryAt: z.number(),
+      model: text,
+      without: z.enum(["reasoning", "images"]).optional().describe("What that model refused, and is not sent again."),
+    })
     .describe("An attempt failed and will be repeated. Its deltas are void."),
+  "usage.recorded": z.object({ usage: Usage }).describe("The cost of a side request, or of one that failed."),
+  "context.overflowed": z.object({ error: Problem }).describe("The provider refused the request as too long."),
+  "context.compacted": Compaction.describe("For the model, a summary has replaced the older conversation."),
+  "context.compactionFailed": z.object({ error: text }).describe("Counts towards the breaker."),
+  "context.resultsCleared": z.object({ beforeSeq: z.number() }).describe("Earlier tool results are no longer sent."),
   "approval.requested": z.object(Approval.shape).describe("A call waits for a person."),
   "approval.resolved": z
-    .object({ approvalId: text, decision: z.enum(["allow", "deny", "withdrawn"]), note: text.optional() })
+    .object({ approvalId: text, decision: z.enum(["allow", "deny", "withdrawn"]), ...Remarks.shape })
     .describe("An approval is closed."),
-  "tool.started": z.object({ callId: text }).describe("Committed after approval and before the tool runs."),
+  "tool.started": z
+    .object({ callId: text, reason: text.describe("The rule, mode or person that allowed it.") })
+    .describe("Committed after approval and before the tool runs."),
   "tool.finished": z
     .object({
       callId: text,
       status: ToolStatus,
       output: text.describe("What the model reads."),
       file: z.object({ path: text, version: text }).optional().describe("The file that the model now knows."),
+      images: z.array(Image).optional(),
       diff: EditDiff.optional(),
       todos: z.array(Todo).optional(),
     })
     .describe("Every call gets exactly one."),
+  "background.started": z.object(BackgroundCommand.shape).describe("A command goes on after its call."),
+  "background.ended": z.object({ callId: text, outcome: text }).describe("It has ended, or is to be stopped."),
   "changes.applied": z.object({ paths: z.array(text), base: text }).describe("Changes reached the user's files."),
   "changes.discarded": z
     .object({ paths: z.array(text), tree: text.describe("The git tree of what was dropped.") })

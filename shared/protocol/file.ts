@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Path, type MethodTable } from "./spec";
+import { Id, Path, type MethodTable } from "./spec";
 
 export const fileMethods = {
   "file/search": {
@@ -7,5 +7,11 @@ export const fileMethods = {
     params: z.strictObject({ cwd: Path, query: z.string().max(500) }),
     result: z.object({ paths: z.array(z.string()) }),
     errors: ["folderMissing"],
+  },
+  "blob/read": {
+    summary: "An image, or a long result, that an event names.",
+    params: z.strictObject({ blobId: Id }),
+    result: z.object({ base64: z.string() }),
+    errors: ["notFound"],
   },
 } as const satisfies MethodTable;

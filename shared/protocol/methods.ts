@@ -1,7 +1,11 @@
 import type * as z from "zod";
 import { approvalMethods } from "./approval";
+import { commandMethods } from "./command";
+import { contextMethods } from "./context";
 import { diffMethods } from "./diff";
+import { editorMethods } from "./editor";
 import { fileMethods } from "./file";
+import { mcpMethods } from "./mcp";
 import { modelMethods } from "./model";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
@@ -15,6 +19,10 @@ export const methods = {
   ...diffMethods,
   ...modelMethods,
   ...fileMethods,
+  ...contextMethods,
+  ...commandMethods,
+  ...mcpMethods,
+  ...editorMethods,
 };
 
 export type Method = keyof typeof methods;

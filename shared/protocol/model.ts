@@ -27,6 +27,14 @@ export const Usage = z
   .meta({ id: "Usage" });
 export type Usage = z.infer<typeof Usage>;
 
+export const SpendCap = z
+  .strictObject({ tokens: z.number().min(0).optional(), usd: z.number().min(0).optional() })
+  .describe("No request is sent once either is reached. Tokens are input and output together.");
+export type SpendCap = z.infer<typeof SpendCap>;
+
+export const Image = z.object({ blobId: z.string(), mediaType: z.string() }).meta({ id: "Image" });
+export type Image = z.infer<typeof Image>;
+
 const native = z.unknown().optional().describe("The provider's own form, which goes back only to the same model.");
 
 export const ToolCall = z

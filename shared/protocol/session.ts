@@ -1,15 +1,17 @@
 import * as z from "zod";
-import { Approval, PermissionMode, Rule } from "./approval";
+import { Approval, PermissionMode, Remarks, Rule } from "./approval";
+import { BackgroundCommand } from "./command";
+import { Problem } from "./errors";
 import { Delta, SessionEvent, SessionOptions, SessionOrigin, Todo } from "./events";
-import { Effort, ModelRef, ToolCall, Usage } from "./model";
+import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
-import { Message, TurnStatus } from "./turn";
+import { Message, SlashCall, TurnStatus } from "./turn";
 
 export const OpenCall = z
   .object({
     call: ToolCall,
     started: z.boolean(),
-    answer: z.object({ allowed: z.boolean(), binding: z.string(), note: z.string().optional() }).nullable(),
+    answer: z.object({ allowed: z.boolean(), binding: z.string(), ...Remarks.shape }).nullable(),
   })
   .meta({ id: "OpenCall" });
 export type OpenCall = z.infer<typeof OpenCall>;
@@ -19,9 +21,11 @@ export const Turn = z
     turnId: z.string(),
     calls: z.array(OpenCall).describe("Calls of the last reply that have no result yet."),
     answered: z.boolean().describe("The model has had the last word."),
+    commands: z.array(SlashCall).describe("Slash commands that Tiller has yet to carry out."),
+    overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
     cancelRequested: z.boolean(),
     waitingForKey: z.string().nullable(),
-    retry: z.object({ failures: z.number(), at: z.number(), reason: z.string() }).nullable(),
+    retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
   })
   .meta({ id: "Turn" });
 export type Turn = z.infer<typeof Turn>;
@@ -41,7 +45,10 @@ export const SessionState = z
     lastTurnStatus: TurnStatus.nullable(),
     approvals: z.array(Approval),
     todos: z.array(Todo),
+    background: z.array(BackgroundCommand),
+    compactionFailures: z.number().describe("In a row."),
     usage: Usage,
+    pricedUsd: z.number().describe("The cost of the calls whose price is known."),
     context: z.object({ tokens: z.number(), window: z.number().nullable() }).describe("As of the last reply."),
   })
   .meta({ id: "SessionState" });
@@ -78,6 +85,8 @@ const options = {
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
   permissions: z.array(Rule).max(1000).optional().describe("The session's own rules."),
+  roots: z.array(Path).max(100).optional().describe("Further folders of the workspace, each with its own rules."),
+  spendCap: SpendCap.nullable().optional().describe("In place of the cap for a session in the settings."),
 };
 
 const limit = z.int().min(1).max(1000).optional();
@@ -103,14 +112,17 @@ export const sessionMethods = {
     result: z.object({
       options: SessionOptions,
       warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
+      needsTrust: z
+        .boolean()
+        .describe("The folder has allow rules, hooks or MCP servers that wait for `folder/trust`."),
     }),
     errors: ["invalidSettings"],
   },
   "session/update": {
-    summary: "Change a session's title, model, effort, mode or rules.",
+    summary: "Change a session's title, model, effort, mode, rules, roots or spend cap.",
     params: z.strictObject({ sessionId: Id, ...options }),
     result: Nothing,
-    errors: ["notFound", "unknownModel"],
+    errors: ["notFound", "unknownModel", "folderMissing"],
   },
   "session/get": {
     summary: "A session's present state.",
@@ -165,5 +177,9 @@ export const notifications = {
   "session/lagged": z
     .object({ sessionId: z.string() })
     .describe("The client fell too far behind, and its subscription ended. Subscribe again with `afterSeq`."),
+  "session/fault": z
+    .object({ sessionId: z.string(), error: Problem })
+    .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
+  "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
 };

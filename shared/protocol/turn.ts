@@ -1,18 +1,24 @@
 import * as z from "zod";
+import { Image } from "./model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
 
 const Text = z.string().max(MAX_MESSAGE_CHARACTERS);
 
 export const Attachment = z
   .strictObject({
-    path: Path.describe("Absolute, or relative to the session's `cwd`."),
+    path: Path.describe("Absolute, or relative to the session's `cwd`. With `text` or `image`, only a label."),
     selection: z
       .strictObject({ startLine: z.int().min(1), endLine: z.int().min(1), text: Text })
       .optional()
       .describe("Without it, the server reads the first page of the file."),
+    text: Text.optional().describe("Content that is no file, such as a terminal's output."),
+    image: z.string().optional().describe("A PNG, JPEG, GIF or WebP in base64."),
   })
   .meta({ id: "Attachment" });
 export type Attachment = z.infer<typeof Attachment>;
+
+export const SlashCall = z.object({ name: z.string(), arguments: z.string() });
+export type SlashCall = z.infer<typeof SlashCall>;
 
 export const Message = z
   .object({
@@ -21,7 +27,20 @@ export const Message = z
     source: z.enum(["user"]),
     delivery: z.enum(["queue", "steer"]),
     text: z.string(),
-    attachments: z.array(z.object({ path: z.string(), lines: z.string().optional(), text: z.string() })),
+    attachments: z.array(
+      z.object({
+        path: z.string(),
+        lines: z.string().optional(),
+        text: z.string(),
+        image: Image.optional(),
+        isRefused: z.boolean().optional().describe("Then `text` says why."),
+      }),
+    ),
+    expansion: z
+      .string()
+      .optional()
+      .describe("The prompt that a slash command stands for, which the model gets instead."),
+    command: SlashCall.optional().describe("A slash command that Tiller carries out itself. The model never sees it."),
     acceptedBy: z.string().describe("The server process that took it in, and will run its turn."),
   })
   .meta({ id: "Message" });

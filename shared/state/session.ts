@@ -10,17 +10,19 @@ export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteT
 const TITLE_LENGTH = 80;
 
 export function initialState(sessionId: string, created: SessionEvent<"session.created">): SessionState {
-  const { kind, cwd, workDir, environment, worktree, title, model, effort, permissionMode, permissions } = created;
+  const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
   return {
-    ...{ sessionId, seq: created.seq, lastEventId: created.id, createdAt: created.at, updatedAt: created.at },
-    ...{ kind, cwd, workDir, environment, worktree, title, model, effort, permissionMode, permissions },
+    ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, ...fields },
     inbox: [],
     inboxHeld: false,
     turn: null,
     lastTurnStatus: null,
     approvals: [],
     todos: [],
+    background: [],
+    compactionFailures: 0,
     usage: NO_USAGE,
+    pricedUsd: 0,
     context: { tokens: 0, window: null },
   };
 }
@@ -28,7 +30,11 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
 /** The server and every view run this same fold, so they agree. */
 export function reduce(state: SessionState, event: SessionEvent): SessionState {
   if (event.seq <= state.seq) return state; // A reconnect may replay events that the snapshot already holds.
-  return { ...state, ...changesOf(state, event), seq: event.seq, lastEventId: event.id, updatedAt: event.at };
+  const spend = "usage" in event && {
+    usage: addUsage(state.usage, event.usage),
+    pricedUsd: state.pricedUsd + (event.usage.costUsd ?? 0),
+  };
+  return { ...state, ...changesOf(state, event), ...spend, seq: event.seq, lastEventId: event.id, updatedAt: event.at };
 }
 
 function changesOf(state: SessionState, event: SessionEvent): Partial<SessionState> {
@@ -44,6 +50,24 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "session.updated":
       // Another model may not need the key that the turn waits for.
       return { ...event.changes, ...(event.changes.model && inTurn({ waitingForKey: null })) };
+    case "session.moved":
+      return { cwd: event.cwd, workDir: event.workDir, worktree: event.worktree };
+    case "command.finished":
+      return inTurn({ commands: state.turn?.commands.slice(1) });
+    case "context.overflowed":
+      return inTurn({ overflow: "refused", retry: null });
+    case "context.compacted":
+      return {
+        ...inTurn({ overflow: state.turn?.overflow ? "compacted" : null }),
+        compactionFailures: 0,
+        context: { ...state.context, tokens: event.tokensAfter },
+      };
+    case "context.compactionFailed":
+      return { compactionFailures: state.compactionFailures + 1 };
+    case "background.started":
+      return { background: [...state.background, { callId: event.callId, command: event.command, host: event.host }] };
+    case "background.ended":
+      return { background: state.background.filter(({ callId }) => callId !== event.callId) };
     case "message.queued":
       return {
         inbox: [...state.inbox, event.message],
@@ -53,8 +77,11 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       };
     case "message.withdrawn":
       return { inbox: inboxWithout(event.messageId) };
-    case "message.delivered":
-      return { inbox: inboxWithout(event.message.messageId), ...inTurn({ answered: false }) };
+    case "message.delivered": {
+      const { messageId, command } = event.message;
+      const work = command ? { commands: [...(state.turn?.commands ?? []), command] } : { answered: false };
+      return { inbox: inboxWithout(messageId), ...inTurn(work) };
+    }
     case "turn.started":
       return { turn: newTurn(event.turnId) };
     case "turn.cancelRequested":
@@ -71,8 +98,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         part.type === "toolCall" ? [{ call: part.call, started: false, answer: null }] : [],
       );
       return {
-        ...inTurn({ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null }),
-        usage: addUsage(state.usage, usage),
+        ...inTurn({ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null, overflow: null }),
         ...(usage.inputTokens && {
           context: { tokens: usage.inputTokens + usage.outputTokens, window: contextWindow },
         }),
@@ -80,21 +106,21 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     }
     case "model.retrying": {
       const failures = (state.turn?.retry?.failures ?? 0) + 1;
-      const retry = { failures, at: event.retryAt, reason: event.error.message };
-      return { ...inTurn({ retry }), usage: addUsage(state.usage, event.usage) };
+      const retry = { failures, kind: event.error.kind, at: event.retryAt, reason: event.error.message };
+      return inTurn({ retry });
     }
     case "approval.requested": {
-      const { approvalId, callId, toolName, access, subject, reason, diff, binding, alwaysRules } = event;
-      const approval = { approvalId, callId, toolName, access, subject, reason, diff, binding, alwaysRules };
-      return { approvals: [...state.approvals, approval], ...inCall(callId, { answer: null }) };
+      const { type: _, seq: _seq, id: _id, parentId: _parent, version: _version, at: _at, ...approval } = event;
+      return { approvals: [...state.approvals, approval], ...inCall(event.callId, { answer: null }) };
     }
     case "approval.resolved": {
       const approval = state.approvals.find(({ approvalId }) => approvalId === event.approvalId);
       if (!approval) return {};
+      const { decision, note, answers, permissionMode } = event;
       return {
         approvals: state.approvals.filter((other) => other !== approval),
         ...inCall(approval.callId, {
-          answer: { allowed: event.decision === "allow", binding: approval.binding, note: event.note },
+          answer: { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode },
         }),
       };
     }
@@ -113,7 +139,16 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
 }
 
 function newTurn(turnId: string): Turn {
-  return { turnId, calls: [], answered: false, cancelRequested: false, waitingForKey: null, retry: null };
+  return {
+    turnId,
+    calls: [],
+    answered: true,
+    commands: [],
+    overflow: null,
+    cancelRequested: false,
+    waitingForKey: null,
+    retry: null,
+  };
 }
 
 function titleOf(text: string): string {

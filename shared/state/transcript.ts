@@ -1,7 +1,8 @@
 import type { EditDiff } from "../protocol/approval";
+import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
-import type { ToolCall } from "../protocol/model";
+import type { Image, ToolCall } from "../protocol/model";
 import type { Message } from "../protocol/turn";
 import { count } from "./wording";
 
@@ -11,22 +12,31 @@ export interface ToolItem {
   call: ToolCall;
   status: "pending" | "running" | ToolStatus;
   output: string;
+  /** Why it was allowed. */
+  reason?: string;
   diff?: EditDiff;
+  images?: Image[];
 }
 
 export type TranscriptItem =
   | { type: "user"; id: string; message: Message }
   | { type: "text" | "reasoning" | "notice"; id: string; text: string }
   | { type: "failure"; id: string; error: Problem }
+  | { type: "compaction"; id: string; compaction: Compaction }
   | ToolItem;
 
 /** Folds an event into the rows of a chat. Rows that it leaves alone keep their identity, so views can skip them. */
 export function addToTranscript(items: TranscriptItem[], event: SessionEvent): TranscriptItem[] {
   switch (event.type) {
     case "tool.started":
-      return updateTool(items, event.callId, { status: "running" });
+      return updateTool(items, event.callId, { status: "running", reason: event.reason });
     case "tool.finished":
-      return updateTool(items, event.callId, { status: event.status, output: event.output, diff: event.diff });
+      return updateTool(items, event.callId, {
+        status: event.status,
+        output: event.output,
+        diff: event.diff,
+        images: event.images,
+      });
     default: {
       const added = itemsOf(event);
       return added.length ? [...items, ...added] : items;
@@ -53,6 +63,12 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
         : [];
     case "message.delivered":
       return [{ type: "user", id, message: event.message }];
+    case "notice.added":
+      return notice(event.text);
+    case "command.finished":
+      return event.text ? [{ type: "text", id, text: event.text }] : [];
+    case "context.compacted":
+      return [{ type: "compaction", id, compaction: event }];
     case "model.replied":
       return [
         ...event.parts.flatMap((part, index): TranscriptItem[] => {

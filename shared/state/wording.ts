@@ -11,7 +11,7 @@ export function describeRule({ toolName, pattern }: Rule): string {
   return pattern ? `${toolName}(${pattern})` : toolName;
 }
 
-const VERBS = { read: "read", write: "change", execute: "run" };
+const VERBS = { read: "read", write: "change", execute: "run", fetch: "fetch", call: "call", answer: "ask you:" };
 
 /** Completes "Tiller wants to …". */
 export function describeRequest({ access, subject }: Pick<Approval, "access" | "subject">): string {
@@ -35,10 +35,12 @@ export function inputOf(call: ToolCall): Record<string, unknown> {
   }
 }
 
-/** What a call is about, in one line: its command, file or pattern. */
+const SUBJECTS = ["command", "symbol", "file_path", "notebook_path", "pattern", "url", "skill"];
+
+/** What a call is about, in one line, such as its command, file or pattern. */
 export function subjectOf(call: ToolCall): string {
-  const { command, file_path, pattern } = inputOf(call);
-  return [command, file_path, pattern].find((value) => typeof value === "string") ?? "";
+  const input = inputOf(call);
+  return SUBJECTS.map((name) => input[name]).find((value) => typeof value === "string") ?? "";
 }
 
 export interface Totals {
@@ -57,4 +59,17 @@ export function describeLines({ added, removed }: Totals): string {
 
 export function describeRange({ startLine, endLine }: { startLine: number; endLine: number }): string {
   return startLine === endLine ? String(startLine) : `${startLine}-${endLine}`;
+}
+
+export function secondsUntil(time: number, now = Date.now()): number {
+  return Math.max(0, Math.ceil((time - now) / 1000));
+}
+
+/** "search (github)" for `mcp__github__search`. Any other name stays as it is. */
+export function describeMcpTool(name: string): string {
+  return name.replace(/^mcp__(.+?)__(.+)/, "$2 ($1)");
+}
+
+export function shortNumber(amount: number): string {
+  return amount.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
 }

@@ -1,10 +1,17 @@
-import type { Tool } from "../tools/tool";
+import { compactCommand } from "../context/compact-methods";
+import { builtInTools } from "../tools/built-in";
 import { instructionFiles } from "./instruction-files";
 import { sessionNotes } from "./session-notes";
-import type { Agent } from "./step";
+import { permissionsCommand } from "./slash-commands";
+import type { Ability, Agent } from "./step";
 import system from "./system-prompt.md";
 
-/** The agent behind a chat. */
-export function codingAgent(tools: Tool[]): Agent {
-  return { system, tools, contextSources: () => [sessionNotes(), instructionFiles()] };
+/** The agent behind a chat. Earlier abilities wrap a call from further out. */
+export function codingAgent(abilities: Ability[]): Agent {
+  const own: Ability = {
+    tools: () => builtInTools,
+    contextSource: sessionNotes,
+    commands: () => [compactCommand, permissionsCommand],
+  };
+  return { system, abilities: [own, { contextSource: instructionFiles }, ...abilities] };
 }

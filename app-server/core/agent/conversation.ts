@@ -1,25 +1,46 @@
+import type { Compaction } from "../../../shared/protocol/context";
 import type { SessionEvent } from "../../../shared/protocol/events";
-import type { ToolDefinition } from "../../../shared/protocol/model";
+import type { Image, ToolCall, ToolDefinition } from "../../../shared/protocol/model";
 import type { Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
+import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
+import { Repeats } from "./repeats";
 
-/** The model's side of a session, folded from its log. What a request has carried never changes in a later one. */
+/** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */
+export type Entry = ModelMessage & { seq: number; origin?: "user" | "note" | "summary" };
+
+export const CLEARED_RESULT = "(This old result is no longer shown. Make the call again if you need it.)";
+
+/** The model's side of a session, folded from its log. Between compactions, what a request has carried never changes. */
 export class Conversation {
   seq = 0;
   prompt: { system: string; tools: ToolDefinition[] } | undefined;
-  readonly messages: ModelMessage[] = [];
+  messages: Entry[] = [];
+  compactions = 0;
+  /** False from a compaction until the next reply or message, so that a tiny window cannot keep it compacting. */
+  hasGrownSinceCompaction = true;
+  /** The user's latest message, which a compaction must not lose. */
+  request: Entry | undefined;
   /** The latest text under each context key. */
   readonly context = new Map<string, string>();
   /** The version of each file that the model last read or wrote. */
   readonly files = new Map<string, string>();
+  readonly changedFiles = new Set<string>();
   /** Every call so far, with its position among them. */
-  readonly calls = new Map<string, number>();
+  readonly calls = new Map<string, { call: ToolCall; position: number }>();
+  readonly notices = new Set<string>();
+  readonly repeats = new Repeats();
+  /** By model: the `seq` up to which it has refused the images. */
+  private readonly refusedImages = new Map<string, number>();
+  /** What the provider counted for the last request and its reply, beyond our own estimate. */
+  private miscount = 0;
   /** Messages from here on have not been answered. Context goes in before them, so the user has the last word. */
   private unanswered = 0;
 
   add(event: SessionEvent): void {
-    this.seq = event.seq;
+    const { seq } = event;
+    this.seq = seq;
     switch (event.type) {
       case "prompt.prepared":
         this.prompt = { system: event.system, tools: event.tools };
@@ -28,63 +49,155 @@ export class Conversation {
         this.context.set(event.key, event.text);
         this.messages.splice(this.unanswered++, 0, {
           role: "user",
+          seq,
+          origin: "note",
           text: tagged("context", { name: event.key }, event.text),
         });
         break;
       case "message.delivered":
-        this.messages.push({ role: "user", text: textOf(event.message) });
-        break;
+        return this.addMessage(event.message, seq);
       case "model.replied":
-        this.addReply(event);
-        break;
+        return this.addReply(event);
       case "tool.finished":
-        this.addResult(event);
-        break;
+        return this.addResult(event);
       case "changes.discarded":
-        this.addDiscard(event.paths);
+        return this.addNews(
+          seq,
+          "review",
+          `The user discarded your unapplied changes to: ${event.paths.join(", ")}. Read a file again before you rely on it.`,
+        );
+      case "model.retrying":
+        return this.addRefusal(event);
+      case "context.compacted":
+        return this.compact(event);
+      case "context.resultsCleared":
+        return this.rewrite((entry) =>
+          entry.role === "tool" && entry.seq < event.beforeSeq ? { ...entry, text: CLEARED_RESULT, images: [] } : entry,
+        );
+      case "notice.added":
+        this.notices.add(event.text);
         break;
       case "turn.started":
-      case "model.retrying":
         this.unanswered = this.messages.length;
         break;
       default:
     }
   }
 
-  private addDiscard(paths: string[]): void {
-    const text = `The user discarded your unapplied changes to: ${paths.join(", ")}. Read a file again before you rely on it.`;
-    this.messages.push({ role: "user", text: tagged("context", { name: "review" }, text) });
+  /** The size of the next request: what the provider last counted, and an estimate of what has come since. */
+  tokens(): number {
+    return this.estimate() + Math.max(0, this.miscount);
   }
 
-  private addReply({ model, parts }: SessionEvent<"model.replied">): void {
-    for (const part of parts) if (part.type === "toolCall") this.calls.set(part.call.callId, this.calls.size);
+  estimate(messages: readonly ModelMessage[] = this.messages): number {
+    return this.prompt ? tokensOfRequest({ ...this.prompt, messages }) : tokensOfMessages(messages);
+  }
+
+  /** The messages as they would be after a compaction. */
+  compacted({ summary, continuity, keptFromSeq }: Pick<Compaction, "summary" | "continuity" | "keptFromSeq">): Entry[] {
+    const { request, changedFiles, openTodos } = continuity;
+    const parts = [
+      summary,
+      changedFiles.length && `Files that you changed: ${changedFiles.join(", ")}`,
+      openTodos.length && `Open to-dos:\n- ${openTodos.join("\n- ")}`,
+    ];
+    const text = tagged("context", { name: "summary of the conversation so far" }, parts.filter(Boolean).join("\n\n"));
+    return [
+      { role: "user", seq: 0, origin: "summary", text: text.toWellFormed() },
+      ...(request ? [{ role: "user", seq: 0, origin: "user", text: request.toWellFormed() } as const] : []),
+      ...this.messages.filter(({ seq, origin }) => seq >= keptFromSeq && origin !== "note"),
+    ];
+  }
+
+  imagesFor(model: string): Image[] {
+    const refusedUpTo = this.refusedImages.get(model) ?? -1;
+    return this.messages.flatMap(
+      (entry) => (entry.role !== "assistant" && entry.seq > refusedUpTo && entry.images) || [],
+    );
+  }
+
+  hasNativeParts(model: string): boolean {
+    return this.messages.some(
+      (entry) => entry.role === "assistant" && entry.model === model && entry.parts.some(({ native }) => native),
+    );
+  }
+
+  private addMessage(message: Message, seq: number): void {
+    if (message.command) return;
+    const images = message.attachments.flatMap(({ image }) => image ?? []);
+    this.request = { role: "user", seq, origin: "user", text: textOf(message), images };
+    this.messages.push(this.request);
+    this.repeats.forget();
+    this.hasGrownSinceCompaction = true;
+  }
+
+  /** News may come while calls are open, and nothing may stand between a call and its result: `addResult` sees to that. */
+  private addNews(seq: number, name: string, text: string): void {
+    this.messages.push({ role: "user", seq, text: tagged("context", { name }, text) });
+  }
+
+  private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {
+    for (const part of parts) {
+      if (part.type === "toolCall") this.calls.set(part.call.callId, { call: part.call, position: this.calls.size });
+    }
     // Providers refuse a message with nothing in it, or with reasoning alone.
-    if (hasSubstance(parts)) this.messages.push({ role: "assistant", model, parts });
+    if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
+    this.hasGrownSinceCompaction = true;
+    this.miscount = usage.inputTokens + usage.outputTokens - this.estimate();
   }
 
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
-  private addResult({ callId, output, status, file }: SessionEvent<"tool.finished">): void {
+  private addResult(event: SessionEvent<"tool.finished">): void {
+    const { seq, callId, output, status, file, diff, images } = event;
     if (file) this.files.set(file.path, file.version);
-    const position = (id: string): number => this.calls.get(id) ?? 0;
+    if (diff) this.changedFiles.add(diff.path);
+    const position = (id: string): number => this.calls.get(id)?.position ?? 0;
     const after = this.messages.findLastIndex(
-      (message) => message.role !== "tool" || position(message.callId) < position(callId),
+      (entry) => entry.role === "assistant" || (entry.role === "tool" && position(entry.callId) < position(callId)),
     );
+    const call = this.calls.get(callId)?.call;
     // Cutting output to a limit can split a surrogate pair, and providers refuse JSON with half of one.
-    this.messages.splice(after + 1, 0, { role: "tool", callId, text: output.toWellFormed(), isError: status !== "ok" });
+    const text = [output.trim() ? output : "(No output.)", call && this.repeats.add(call, event)]
+      .filter(Boolean)
+      .join("\n")
+      .toWellFormed();
+    this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });
     this.unanswered = this.messages.length;
+  }
+
+  private addRefusal({ seq, model, without }: SessionEvent<"model.retrying">): void {
+    this.unanswered = this.messages.length;
+    if (without === "images") this.refusedImages.set(model, seq);
+    if (without !== "reasoning") return;
+    this.rewrite((entry) =>
+      entry.role === "assistant" ? { ...entry, parts: entry.parts.map(({ native: _, ...part }) => part) } : entry,
+    );
+  }
+
+  private compact(compaction: Compaction): void {
+    this.messages = this.compacted(compaction);
+    this.context.clear();
+    this.compactions++;
+    this.hasGrownSinceCompaction = false;
+    this.unanswered = 0;
+    this.miscount = 0;
+  }
+
+  private rewrite(change: (entry: Entry) => Entry): void {
+    this.messages = this.messages.map(change);
   }
 }
 
-function textOf({ text, attachments }: Message): string {
+function textOf({ text, expansion, attachments }: Message): string {
   const attached = attachments.map(({ path, lines, text }) => tagged("attachment", { path, lines }, text));
-  return [...attached, text].join("\n\n").toWellFormed();
+  return [...attached, expansion ?? text].join("\n\n").toWellFormed();
 }
 
 /** The body cannot close its own tag, and so cannot pass for the words of the user. */
-function tagged(tag: string, attributes: Record<string, string | undefined>, body: string): string {
+export function tagged(tag: string, attributes: Record<string, string | undefined>, body: string): string {
   const pairs = Object.entries(attributes).flatMap(([name, value]) =>
-    value ? [`${name}=${JSON.stringify(value)}`] : [],
+    value ? [` ${name}=${JSON.stringify(value)}`] : [],
   );
-  return `<${tag} ${pairs.join(" ")}>\n${body.replaceAll(`</${tag}`, `<\\/${tag}`)}\n</${tag}>`;
+  return `<${tag}${pairs.join("")}>\n${body.replaceAll(`</${tag}`, `<\\/${tag}`)}\n</${tag}>`;
 }

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { isKind } from "../../../shared/protocol/errors";
 import type { Environment } from "../../platform/environment/environment";
-import { displayPath, within } from "../../platform/environment/paths";
+import { displayPath, projectRoot, within } from "../../platform/environment/paths";
 import { readText } from "../../platform/environment/text";
 import type { ContextNote, ContextSource, Step } from "./step";
 
@@ -12,14 +12,15 @@ const MAX_BYTES = 128 * 1024;
 /** The user's instruction files, the project's, and those of each folder in which the model has touched a file. */
 export function instructionFiles(): ContextSource {
   const seen = new Set<string>();
-  let root: string | undefined;
+  let roots: string[] | undefined;
 
   return async (step) => {
-    const { workDir } = step.state;
-    const notes = root === undefined ? [userNotes(step)] : [];
-    root ??= await projectRoot(step.environment, workDir);
-    for (const innermost of [workDir, ...[...step.conversation.files.keys()].map(dirname)]) {
-      if (seen.has(innermost)) continue;
+    const { workDir, roots: others } = step.state;
+    const notes = roots ? [] : [userNotes(step)];
+    roots ??= [await projectRoot(step.environment, workDir), ...others];
+    for (const innermost of [workDir, ...others, ...[...step.conversation.files.keys()].map(dirname)]) {
+      const root = !seen.has(innermost) && roots.find((candidate) => within(candidate, innermost) !== undefined);
+      if (!root) continue;
       for (const folder of foldersDownTo(root, innermost).filter((folder) => !seen.has(folder))) {
         seen.add(folder);
         notes.push(folderNotes(step, root, folder));
@@ -41,7 +42,7 @@ async function folderNotes({ environment, state }: Step, root: string, folder: s
     const file = join(folder, name);
     let text = await instructionsIn(environment, file, root);
     // A worktree lacks the files that the user has not committed.
-    if (!text && worktree) {
+    if (!text && worktree?.path === root) {
       text = await instructionsIn(environment, join(worktree.repository, displayPath(root, file)), worktree.repository);
     }
     return { key: displayPath(workDir, file), text };
@@ -54,7 +55,7 @@ async function instructionsIn(environment: Environment, path: string, boundary?:
   try {
     const file = await readText(environment, { from: path, path, maxBytes: MAX_BYTES });
     if (!file || (boundary && within(boundary, file.path) === undefined)) return "";
-    return file.text.replaceAll("\r\n", "\n").trim();
+    return file.text.replace(/\r\n?/g, "\n").trim();
   } catch (error) {
     if (isKind(error, "tooLarge")) return "This instruction file is too long to include. Read the parts that you need.";
     throw error;
@@ -64,14 +65,6 @@ async function instructionsIn(environment: Environment, path: string, boundary?:
 /** One file is often a link to the other, or a copy. */
 function distinct(notes: ContextNote[]): ContextNote[] {
   return notes.filter(({ text }, index) => text && notes.findIndex((other) => other.text === text) === index);
-}
-
-/** The repository around the working folder, or that folder alone. */
-async function projectRoot(environment: Environment, workDir: string): Promise<string> {
-  for (let folder = workDir; dirname(folder) !== folder; folder = dirname(folder)) {
-    if ((await environment.resolve({ from: folder, path: ".git" })).kind !== "missing") return folder;
-  }
-  return workDir;
 }
 
 function foldersDownTo(root: string, folder: string): string[] {

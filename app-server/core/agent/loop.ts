@@ -1,20 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import type { Turn } from "../../../shared/protocol/session";
+import type { SlashCall } from "../../../shared/protocol/turn";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
 import { bookkeeping, endTurn } from "../sessions/bookkeeping";
 import type { Job } from "../sessions/job";
 import { LeaseLost } from "../sessions/lease";
+import { definitionOf } from "../tools/tool";
 import { askModel } from "./ask-model";
 import { Conversation } from "./conversation";
-import type { Agent, ContextSource } from "./step";
+import { commandsOf, type Agent, type Kit, type Step } from "./step";
 
 /** Advances a session until it is idle or parked. Each step follows from the log alone, so any process can go on. */
 export async function advance(services: Services, agent: Agent, job: Job): Promise<void> {
   const conversation = new Conversation();
-  let sources: { turnId: string; all: ContextSource[] } | undefined;
+  let gathered: { key: string; kit: Kit } | undefined;
 
   async function takeStep(turn: Turn, signal: AbortSignal): Promise<void> {
     // The wait for a slot may have been long, and the mode or the model changed.
@@ -24,9 +26,12 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
     for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
 
     const step = { services, agent, job, state, turn, conversation, environment, signal };
-    if (turn.calls.length) return (await import("./run-tools")).runTools(step);
-    if (sources?.turnId !== turn.turnId) sources = { turnId: turn.turnId, all: agent.contextSources() };
-    return askModel(step, sources.all);
+    if (!turn.calls.length && turn.commands[0]) return runCommand(step, turn.commands[0]);
+    const key = `${turn.turnId} ${conversation.compactions}`;
+    if (gathered?.key !== key) gathered = { key, kit: await gather(step) };
+    return turn.calls.length
+      ? (await import("./run-tools")).runTools(step, gathered.kit)
+      : askModel(step, gathered.kit);
   }
 
   while (job.isCurrent()) {
@@ -46,4 +51,23 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       await job.append((state) => endTurn(state, "failed", problemOf(error)));
     }
   }
+}
+
+async function gather(step: Step): Promise<Kit> {
+  const { abilities } = step.agent;
+  const tools = (await Promise.all(abilities.map(async (ability) => (await ability.tools?.(step)) ?? []))).flat();
+  return {
+    tools,
+    definitions: tools.map(definitionOf),
+    sources: abilities.flatMap((ability) => ability.contextSource?.() ?? []),
+  };
+}
+
+async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {
+  const { agent, environment, state, job } = step;
+  const command = (await commandsOf(agent, environment, [state.cwd, ...state.roots])).find(
+    (known) => known.name === name,
+  );
+  const text = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
+  await job.append(() => [{ type: "command.finished", name, text }]);
 }

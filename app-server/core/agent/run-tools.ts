@@ -3,26 +3,36 @@ import { describeIssues, messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { OpenCall } from "../../../shared/protocol/session";
-import { displayPath } from "../../platform/environment/paths";
-import { policyContextOf } from "../approvals/context";
-import { decide, readableFilter, type PolicyContext } from "../approvals/policy";
-import { ToolError, type PreparedCall, type ToolResult } from "../tools/tool";
-import type { Step } from "./step";
+import { subjectOfAccess } from "../approvals/access";
+import { layersOf, policyContextOf } from "../approvals/context";
+import { decide, readableFilter } from "../approvals/policy";
+import { spill } from "../tools/spill";
+import { ToolError, type PreparedCall, type Tool, type ToolContext, type ToolResult } from "../tools/tool";
+import type { Kit, Step } from "./step";
 
 const MAX_PARALLEL_CALLS = 16;
 
+type Shared = Pick<ToolContext, "layers" | "policy">;
+
+interface Allowed extends OpenCall {
+  ready: PreparedCall;
+  context: ToolContext;
+  reason: string;
+}
+
 /** A call may run, or its next event is known without running it: a refusal, or a question for the user. */
-type Gate = { callId: string; ready: PreparedCall } | { draft: Draft };
+type Gate = Allowed | { draft: Draft };
 
 /** Takes the reply's next call through the gate and runs it, together with the read-only calls that follow it. */
-export async function runTools(step: Step): Promise<void> {
+export async function runTools(step: Step, { tools }: Kit): Promise<void> {
   const { services, job, state, turn } = step;
-  const policy = await policyContextOf(services, state);
+  const layers = await layersOf(services, state);
+  const shared = { layers, policy: await policyContextOf(services, state, layers) };
 
-  const batch: { callId: string; ready: PreparedCall }[] = [];
+  const batch: Allowed[] = [];
   for (const open of turn.calls.slice(0, MAX_PARALLEL_CALLS)) {
-    const gate = await passGate(step, policy, open);
-    const isParallel = "ready" in gate && (gate.ready.access?.kind ?? "read") === "read";
+    const gate = await passGate(step, tools, shared, open);
+    const isParallel = "ready" in gate && ["read", "fetch"].includes(gate.ready.access?.kind ?? "read");
     if (batch.length && !isParallel) break;
     if ("draft" in gate) return void (await job.append(() => [gate.draft]));
     batch.push(gate);
@@ -31,42 +41,51 @@ export async function runTools(step: Step): Promise<void> {
 
   // Committed before anything runs: after a crash, a call that has started is never run again.
   const started = await job.append(({ turn }) =>
-    turn?.cancelRequested ? [] : batch.map(({ callId }) => ({ type: "tool.started", callId })),
+    turn?.cancelRequested
+      ? []
+      : batch.map(({ call: { callId }, reason }) => ({ type: "tool.started", callId, reason })),
   );
   if (started.turn?.cancelRequested) return;
-  const logged = await Promise.allSettled(
-    batch.map(async ({ callId, ready }) => {
-      const result = await ready.run().catch((error: unknown) => failureOf(error, step.signal));
-      await job.append(() => [finished(callId, result)]);
-    }),
-  );
+  const logged = await Promise.allSettled(batch.map((allowed) => runAndLog(step, allowed)));
   for (const outcome of logged) if (outcome.status === "rejected") throw outcome.reason;
 }
 
-async function passGate(step: Step, policy: PolicyContext, { call, answer }: OpenCall): Promise<Gate> {
+async function runAndLog(step: Step, { call, answer, ready, context }: Allowed): Promise<void> {
+  const running = { step, call, access: ready.access, context };
+  const run = step.agent.abilities.reduceRight(
+    (inner, ability) => () => ability.aroundCall?.(running, inner) ?? inner(),
+    () => ready.run(answer ?? undefined),
+  );
+  const { alsoLog = [], ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
+  const output = await spill(step.services.store.blobs, result.output);
+  await step.job.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
+}
+
+async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<Gate> {
+  const { call, answer } = open;
   const { callId, name: toolName } = call;
   const deny = (output: string): Gate => ({ draft: finished(callId, { status: "denied", output }) });
   if (answer && !answer.allowed)
     return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
 
   try {
-    const ready = await prepare(step, policy, call);
+    const context = contextOf(step, shared, call);
+    const ready = await prepare(tools, call, context);
     const { access } = ready;
-    const verdict = decide(toolName, access, policy);
-    if (verdict.behavior === "deny") return deny(`Denied. ${verdict.reason}`);
-    if (!access || verdict.behavior === "allow") return { callId, ready };
+    const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
+    if (behavior === "deny") return deny(`Denied. ${reason}`);
+    if (!access || behavior === "allow") return { ...open, ready, context, reason };
 
-    const preview = await ready.preview?.();
-    const binding = access.kind === "execute" ? "" : `${access.path}@${preview?.version ?? ""}`;
-    if (answer?.binding === binding) return { callId, ready };
+    const { version = "", ...shown } = (await ready.preview?.()) ?? {};
+    const binding = "path" in access ? `${access.path}@${version}` : "";
+    if (answer?.binding === binding) return { ...open, ready, context, reason: "You allowed it." };
     return {
       draft: {
         type: "approval.requested",
-        ...{ approvalId: randomUUID(), callId, toolName, binding, diff: preview?.diff },
+        ...{ approvalId: randomUUID(), callId, toolName, binding, alwaysRules, ...shown },
         access: access.kind,
-        subject: access.kind === "execute" ? access.command : displayPath(policy.workDir, access.path),
-        reason: answer ? "The file changed after you allowed this." : verdict.reason,
-        alwaysRules: verdict.alwaysRules,
+        subject: subjectOfAccess(access, context.workDir),
+        reason: answer ? "The file changed after you allowed this." : reason,
       },
     };
   } catch (error) {
@@ -74,26 +93,34 @@ async function passGate(step: Step, policy: PolicyContext, { call, answer }: Ope
   }
 }
 
-async function prepare(
-  step: Step,
-  policy: PolicyContext,
-  { callId, name, arguments: text }: ToolCall,
-): Promise<PreparedCall> {
-  const { services, agent, job, state, conversation, environment, signal } = step;
-  const tool = agent.tools.find((candidate) => candidate.name === name);
-  if (!tool)
-    throw new ToolError(`There is no tool ${name}. The tools are: ${agent.tools.map((t) => t.name).join(", ")}.`);
-  const input = tool.input.safeParse(parseArguments(text));
-  if (!input.success) throw new ToolError(`${name} was not run. ${describeIssues(input.error)}`);
-  return tool.prepare(input.data, {
-    ...{ callId, environment, signal, workDir: state.workDir },
-    onOutput: (text) => services.feed.stream(job.sessionId, { attemptId: callId, kind: "output", text }),
+function contextOf(
+  { services, state, conversation, environment, signal }: Step,
+  shared: Shared,
+  { callId, name }: ToolCall,
+): ToolContext {
+  let isReadable: ToolContext["isReadable"] | undefined;
+  return {
+    ...{ services, state, environment, signal, callId, workDir: state.workDir, ...shared },
+    onOutput: (text) => services.feed.stream(state.sessionId, { attemptId: callId, kind: "output", text }),
     knownVersion: (path) => conversation.files.get(path),
-    isReadable: readableFilter(name, policy),
-  });
+    isReadable: (path) => (isReadable ??= readableFilter(name, shared.policy))(path),
+  };
 }
 
-function parseArguments(text: string): unknown {
+async function prepare(
+  tools: Tool[],
+  { name, arguments: text }: ToolCall,
+  context: ToolContext,
+): Promise<PreparedCall> {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool)
+    throw new ToolError(`There is no tool ${name} now. The tools are: ${tools.map((known) => known.name).join(", ")}.`);
+  const input = tool.input.safeParse(parseArguments(text, !tool.inputSchema));
+  if (!input.success) throw new ToolError(`${name} was not run. ${describeIssues(input.error)}`);
+  return tool.prepare(input.data, context);
+}
+
+function parseArguments(text: string, isOurs: boolean): unknown {
   let input: unknown;
   try {
     input = JSON.parse(text);
@@ -102,7 +129,7 @@ function parseArguments(text: string): unknown {
       "Not run: the arguments are not whole JSON. If your reply was cut off, work in smaller pieces.",
     );
   }
-  if (!input || typeof input !== "object" || Array.isArray(input)) return input;
+  if (!isOurs || !input || typeof input !== "object" || Array.isArray(input)) return input;
   // Many models write null for an argument that they mean to leave out.
   return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 }

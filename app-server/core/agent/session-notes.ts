@@ -4,7 +4,7 @@ import type { ContextNote, ContextSource, Step } from "./step";
 const MODES: Record<PermissionMode, string> = {
   default: "Reading the project needs no approval. The user approves edits and commands.",
   acceptEdits: "Reading and editing the project need no approval. The user approves commands.",
-  plan: "Plan mode: edits and commands are refused. Explore with Read, Glob and Grep, then reply with a concrete plan: the files, the changes, and how to check them. The user will switch modes to have it carried out.",
+  plan: "Plan mode: edits and commands are refused. Explore with Read, Glob and Grep, then call ExitPlanMode with a concrete plan: the files, the changes, and how to check them.",
   bypassPermissions: "Calls run without approval, so nobody will catch a destructive one. Take care.",
 };
 
@@ -14,16 +14,34 @@ export function sessionNotes(): ContextSource {
   return async (step) => [
     (workspace ??= { key: "workspace", text: await describeWorkspace(step) }),
     { key: "permissions", text: MODES[step.state.permissionMode] },
+    ...backgroundNote(step),
   ];
 }
 
-async function describeWorkspace({ state: { workDir, worktree }, environment }: Step): Promise<string> {
+/** Said only once there has been such a command. */
+function backgroundNote({ state: { background }, conversation }: Step): ContextNote[] {
+  const key = "background commands";
+  const running = background.map(({ callId, command }) => `${callId}: ${command.slice(0, 200)}`).join("\n");
+  return running || conversation.context.has(key) ? [{ key, text: running || "None is running any more." }] : [];
+}
+
+async function describeWorkspace({
+  services,
+  state: { workDir, worktree, roots },
+  environment,
+}: Step): Promise<string> {
   const { platform, shell } = await environment.describe();
   const facts = [
     `Working folder: ${workDir}`,
     `System: ${platform}, with ${shell}`,
     `Date: ${new Date().toDateString()}`,
   ];
+  if (roots.length) facts.push(`Other folders of the workspace, to be named by absolute path: ${roots.join(", ")}`);
+  if ((await services.settings.user()).settings.sandbox) {
+    facts.push(
+      "Commands run unasked in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.",
+    );
+  }
   if (worktree) {
     facts.push(
       `This is a git worktree of your own, on the branch ${worktree.branch}. The user reviews your changes and applies them to their checkout, ${worktree.repository}, which you must not change. Their uncommitted and ignored files, such as installed dependencies, are not here. You need not commit.`,

@@ -1,8 +1,11 @@
+import type { SlashCommandInfo } from "../../../shared/protocol/command";
+import type { ToolCall, ToolDefinition } from "../../../shared/protocol/model";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
+import type { Access } from "../approvals/access";
 import type { Services } from "../services";
 import type { Job } from "../sessions/job";
-import type { Tool } from "../tools/tool";
+import type { Tool, ToolContext, ToolResult } from "../tools/tool";
 import type { Conversation } from "./conversation";
 
 export interface ContextNote {
@@ -13,12 +16,41 @@ export interface ContextNote {
 /** Asked before each request. A note is logged and sent only when its text is new for its key. */
 export type ContextSource = (step: Step) => ContextNote[] | Promise<ContextNote[]>;
 
+export interface RunningCall {
+  step: Step;
+  call: ToolCall;
+  access: Access | undefined;
+  context: ToolContext;
+}
+
+/** Either stands for a prompt, or is carried out by Tiller and returns Markdown for the user. */
+export type SlashCommand = SlashCommandInfo &
+  ({ expand(args: string): string } | { run(step: Step, args: string): Promise<string> });
+
+/** How anything adds to the agent. The loop knows these hooks, and none of their users. */
+export interface Ability {
+  /** Asked once in each turn. */
+  tools?(step: Step): Tool[] | Promise<Tool[]>;
+  /** Called for each turn and after a compaction, so that a source can remember what it has looked at. */
+  contextSource?(): ContextSource;
+  commands?(environment: Environment, roots: string[]): SlashCommand[] | Promise<SlashCommand[]>;
+  /** Wraps each call that was allowed. */
+  aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
+  /** The model has had the last word, and the turn is about to end. */
+  afterAnswer?(step: Step): Promise<void>;
+}
+
 /** What makes one kind of session differ from another. */
 export interface Agent {
   system: string;
+  abilities: Ability[];
+}
+
+/** What is gathered once for a turn. */
+export interface Kit {
   tools: Tool[];
-  /** Called for each turn, so that a source can remember what it has looked at. */
-  contextSources(): ContextSource[];
+  definitions: ToolDefinition[];
+  sources: ContextSource[];
 }
 
 /** All that one step of a turn works with. */
@@ -31,4 +63,25 @@ export interface Step {
   conversation: Conversation;
   environment: Environment;
   signal: AbortSignal;
+}
+
+/** Tells the user something, once in a session. */
+export async function tell({ job, conversation }: Step, text: string): Promise<void> {
+  if (conversation.notices.has(text)) return;
+  conversation.notices.add(text);
+  await job.append(() => [{ type: "notice.added", text }]);
+}
+
+/** Where two have one name, the earlier ability's holds. */
+export async function commandsOf(
+  { abilities }: Agent,
+  environment: Environment,
+  roots: string[],
+): Promise<SlashCommand[]> {
+  const all = (
+    await Promise.all(abilities.map(async (ability) => (await ability.commands?.(environment, roots)) ?? []))
+  ).flat();
+  return all.filter(
+    ({ name }, index) => all.findIndex((other) => other.name.toLowerCase() === name.toLowerCase()) === index,
+  );
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Approval, approvalMethods } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import { requireFolder } from "../../platform/environment/paths";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 
@@ -9,9 +10,16 @@ export function approvalHandlers({
   store,
   log,
   settings,
-}: Pick<Services, "store" | "log" | "settings">): Pick<Handlers, keyof typeof approvalMethods> {
+  environments,
+}: Services): Pick<Handlers, keyof typeof approvalMethods> {
   return {
-    async "approval/resolve"({ approvalId, decision, always, note }) {
+    async "folder/trust"({ cwd, trusted }) {
+      const folder = await requireFolder(environments.local, cwd);
+      await store.write(({ trust }) => trust.set(folder, trusted));
+      return {};
+    },
+
+    async "approval/resolve"({ approvalId, decision, always, ...remarks }) {
       const sessionId = await store.sessionOfApproval(approvalId);
       if (!sessionId) {
         throw new TillerError("notFound", `There is no approval "${approvalId}". Take the id from approval.requested.`);
@@ -27,7 +35,7 @@ export function approvalHandlers({
       }
       await log.append(sessionId, (state) => {
         pendingApproval(state, approvalId);
-        return [{ type: "approval.resolved", approvalId, decision, note }];
+        return [{ type: "approval.resolved", approvalId, decision, ...remarks }];
       });
       return {};
     },

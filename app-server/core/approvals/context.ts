@@ -1,13 +1,26 @@
 import type { SessionState } from "../../../shared/protocol/session";
+import { rulesOf, type Layer } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
 import type { PolicyContext } from "./policy";
+import { loadSecrecy } from "./secrets";
 
-/** Project rules come from the user's folder, which the agent in a worktree cannot change. */
+/** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
+export function layersOf({ workspaces, environments }: Services, state: SessionState): Promise<Layer[]> {
+  return workspaces.layers(environments[state.environment], [state.cwd, ...state.roots]);
+}
+
 export async function policyContextOf(
-  { settings, environments }: Pick<Services, "settings" | "environments">,
-  { cwd, workDir, worktree, permissionMode, permissions, environment }: SessionState,
+  services: Services,
+  state: SessionState,
+  layers: Layer[],
 ): Promise<PolicyContext> {
-  const [user, project] = await Promise.all([settings.user(), settings.project(environments[environment], cwd)]);
-  const rules = [...(user.settings.permissions ?? []), ...project.rules, ...permissions];
-  return { cwd, workDir, worktree, permissionMode, rules };
+  const { cwd, workDir, worktree, roots, permissionMode, permissions } = state;
+  const { workspaces, files, settings } = services;
+  const environment = services.environments[state.environment];
+  return {
+    ...{ cwd, workDir, worktree, roots, permissionMode },
+    rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
+    own: await settings.realPaths(),
+    secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, [cwd, ...roots])),
+  };
 }

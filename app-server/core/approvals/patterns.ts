@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, sep } from "node:path";
+import { sep } from "node:path";
 import picomatch from "picomatch/posix";
 import { within } from "../../platform/environment/paths";
 
@@ -12,7 +12,7 @@ export function matchesCommand(pattern: string, words: string[]): boolean {
 }
 
 /** A single pass. A regular expression could be made to backtrack for minutes by a long command. */
-function matchesWildcards(pattern: string, text: string): boolean {
+export function matchesWildcards(pattern: string, text: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();
   if (last === undefined) return text === first;
@@ -26,28 +26,30 @@ function matchesWildcards(pattern: string, text: string): boolean {
   return text.length - last.length >= position && text.endsWith(last);
 }
 
+const matchers = new Map<string, (path: string) => boolean>();
+
 /**
- * A glob as in `.gitignore`: from the project's folder, at any depth if it has no slash, and with all that is
- * beneath a folder. A restriction also holds outside the project, and in any letter case.
+ * A glob as in `.gitignore`: from one of `bases`, at any depth if it has no slash, and with all that is beneath a
+ * folder. A restriction holds in any letter case.
  */
-export function pathMatcher(
+export function matchesPath(
   pattern: string,
-  { cwd, workDir }: { cwd: string; workDir: string },
-  isRestriction: boolean,
-): (path: string) => boolean {
-  const slashed = (path: string): string => path.replaceAll(sep, "/");
+  path: string,
+  { bases, isRestriction, reachesOutside }: { bases: string[]; isRestriction: boolean; reachesOutside: boolean },
+): boolean {
+  const slashed = (text: string): string => text.replaceAll(sep, "/").normalize();
   const glob = pattern
     .trim()
+    .normalize()
     .replace(/^~(?=\/)/, () => slashed(homedir()))
     .replace(/(?<=.)\/$/, "");
+  const key = `${isRestriction} ${glob}`;
   const anchored = glob.includes("/") ? glob : `**/${glob}`;
-  const matches = picomatch([anchored, `${anchored}/**`], { dot: true, nonegate: true, nocase: isRestriction });
-  const isAbsolute = /^(\/|[A-Za-z]:\/)/.test(glob);
+  const matches =
+    matchers.get(key) ?? picomatch([anchored, `${anchored}/**`], { dot: true, nonegate: true, nocase: isRestriction });
+  matchers.set(key, matches);
 
-  return (path) => {
-    const inner = within(workDir, path) ?? within(cwd, path);
-    // A worktree's file answers to the rules for its twin in the project.
-    if (isAbsolute) return matches(slashed(path)) || (inner !== undefined && matches(slashed(join(cwd, inner))));
-    return inner === undefined ? isRestriction && matches(slashed(path).replace(/^\//, "")) : matches(inner);
-  };
+  if (/^(\/|[A-Za-z]:\/)/.test(glob)) return matches(slashed(path));
+  if (reachesOutside && matches(slashed(path).replace(/^\//, ""))) return true;
+  return bases.some((base) => matches(slashed(within(base, path) ?? "")));
 }

@@ -1,122 +1,167 @@
-import { basename, join } from "node:path";
 import type { Rule } from "../../../shared/protocol/approval";
 import type { SessionState } from "../../../shared/protocol/session";
 import { describeRule } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
-import { matchesCommand, pathMatcher } from "./patterns";
-import { readCommandLine, type CommandLine } from "./shell-command";
+import type { SourcedRule } from "../../platform/settings/workspace-settings";
+import type { Access, PathAccess, Place } from "./access";
+import { isConfiguration, isRuleFile, isTillersOwn, twinInProject, twinInWorktree } from "./places";
+import { covers, restricts, rulesFor, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
 
-/** What a call will touch. A path is absolute, with its links resolved. */
-export type Access = { kind: "read" | "write"; path: string } | { kind: "execute"; command: string };
-
-export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "permissionMode"> {
-  /** The user's, the project's and the session's. */
-  rules: Rule[];
+export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
+  /** The user's, the folders' and the session's. */
+  rules: SourcedRule[];
+  /** TILLER_HOME, and the settings file, with links resolved. */
+  own: { home: string; settingsFile: string };
+  /** Why a file counts as secret, if it does. */
+  secrecyOf(path: string): string | undefined;
 }
 
-export type Verdict =
-  | { behavior: "allow" }
-  | { behavior: "deny"; reason: string }
-  | { behavior: "ask"; reason: string; alwaysRules: Rule[] };
+/** `reason` names the rule or the mode that decided. */
+export interface Verdict {
+  behavior: Rule["behavior"];
+  reason: string;
+  /** What "Always allow" would save. */
+  alwaysRules: Rule[];
+}
 
-const ALLOW: Verdict = { behavior: "allow" };
-
-/** A rule on one tool of a family holds for the others, or a denied `Edit` would only become a `Write`. */
-const FAMILIES: Record<Access["kind"], string[]> = { read: ["read"], write: ["edit", "write"], execute: ["bash"] };
-
-/** Writing here changes what later runs without asking. */
-const CONFIGURATION = /(^|\/)\.(git|tiller|claude|vscode|husky)(\/|$)/i;
+const allow = (reason: string): Verdict => ({ behavior: "allow", reason, alwaysRules: [] });
+const deny = (reason: string): Verdict => ({ behavior: "deny", reason, alwaysRules: [] });
+const ask = (reason: string, alwaysRules: Rule[] = []): Verdict => ({ behavior: "ask", reason, alwaysRules });
+const cite = (rule: SourcedRule, verb: string): string => `The rule ${describeRule(rule)} ${verb} (${rule.source}).`;
 
 /** The one policy. It is pure, and deny wins. */
 export function decide(toolName: string, access: Access | undefined, context: PolicyContext): Verdict {
-  const { permissionMode } = context;
   const rules = rulesFor(toolName, access?.kind, context);
-  let parsed: CommandLine | undefined;
-  const lineOf = (command: string): CommandLine => (parsed ??= readCommandLine(command));
-
-  function restricts({ pattern }: Rule): boolean {
-    if (pattern === undefined) return true;
-    if (!access) return false;
-    if (access.kind !== "execute") return pathMatcher(pattern, context, true)(access.path);
-    const { commands, wrapped } = lineOf(access.command);
-    return [...commands, ...wrapped].some(([program = "", ...args]) => {
-      return matchesCommand(pattern, [program, ...args]) || matchesCommand(pattern, [basename(program), ...args]);
-    });
-  }
-
-  const denial = rules.deny.find(restricts);
-  if (denial) return { behavior: "deny", reason: `The rule ${describeRule(denial)} denies this.` };
-  if (!access) return ALLOW;
-  if (permissionMode === "plan" && access.kind !== "read") {
-    return { behavior: "deny", reason: "Plan mode allows no edits and no commands." };
-  }
-  const twin = access.kind === "write" ? twinInWorktree(access.path, context) : undefined;
-  if (twin) return { behavior: "deny", reason: `That is the user's own copy. Change ${twin} instead.` };
-
-  const caution = rules.ask.find(restricts);
-  if (caution) return ask(`The rule ${describeRule(caution)} asks first.`);
-  const hasRestrictions = rules.deny.length + rules.ask.length > 0;
-  if (access.kind === "execute" && hasRestrictions && lineOf(access.command).isOpaque) {
-    return ask("Your rules cannot be checked, because the command does not say what it runs.");
-  }
-  if (permissionMode === "bypassPermissions") return ALLOW;
-  return access.kind === "execute"
-    ? decideCommand(lineOf(access.command), rules.allow, context)
-    : decidePath(access, rules.allow, context);
+  return refusal(access, rules, context) ?? caution(access, rules, context) ?? grant(toolName, access, rules, context);
 }
 
 /** For searches, which cross many files: whether one may be shown without asking. */
 export function readableFilter(toolName: string, context: PolicyContext): (path: string) => boolean {
-  const { deny, ask } = rulesFor(toolName, "read", context);
-  const matchers = [...deny, ...ask].flatMap(({ pattern }) => (pattern ? [pathMatcher(pattern, context, true)] : []));
-  return (path) => !matchers.some((matches) => matches(path));
+  const rules = rulesFor(toolName, "read", context);
+  const restrictions = [...rules.deny, ...rules.ask].filter(({ pattern }) => pattern);
+  return (path) =>
+    !restrictions.some((rule) => restricts(rule, { kind: "read", path }, context)) && !secrecy({ path }, context);
 }
 
-function decideCommand(line: CommandLine, allowed: Rule[], { cwd }: PolicyContext): Verdict {
-  if (allowed.some(({ pattern }) => pattern === undefined)) return ALLOW;
-  if (line.doubt) return ask(`No rule can cover this command: ${line.doubt}.`);
-  const open = line.commands.filter((words) => !allowed.some(({ pattern = "" }) => matchesCommand(pattern, words)));
-  if (line.commands.length && !open.length) return ALLOW;
-  return ask("Commands need your approval.", suggestCommandRules(open, cwd));
+/** What nobody can approve. */
+function refusal(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
+  const denial = rules.deny.find((rule) => restricts(rule, access, context)) ?? onNamedFiles("deny", access, context);
+  if (denial) return deny(cite(denial, "denies this"));
+  const changesThings =
+    access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
+  if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");
+  if (access?.kind !== "write") return undefined;
+  if (isTillersOwn(access.path, context)) return deny("Only the user changes Tiller's own settings and store.");
+  const twin = twinInWorktree(access.path, context);
+  return twin ? deny(`That is the user's own copy. Change ${twin} instead.`) : undefined;
 }
 
-function decidePath(
-  { kind, path }: Extract<Access, { path: string }>,
-  allowed: Rule[],
+/** What asks in every mode. */
+function caution(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
+  if (access?.kind === "answer") return ask("Tiller needs your answer.");
+  const rule = rules.ask.find((asking) => restricts(asking, access, context)) ?? onNamedFiles("ask", access, context);
+  if (rule && access) return ask(cite(rule, "asks first"));
+  if (access?.kind === "write" && namesOf(access).some(isRuleFile)) return ask("This file holds rules for Tiller.");
+  if (access?.kind !== "execute") return undefined;
+  if (access.line.isOpaque && rules.deny.length + rules.ask.length > 0) {
+    return ask("Your rules cannot be checked, because the command does not say what it runs.");
+  }
+  const runsTiller = [...access.line.commands, ...access.line.wrapped].some(([program = ""]) =>
+    /(^|\/)tiller(\.cjs)?$/.test(program),
+  );
+  const touchesRules = access.files.some((file) => isTillersOwn(file.path, context) || namesOf(file).some(isRuleFile));
+  return runsTiller || touchesRules ? ask("This could change Tiller's own rules or spend caps.") : undefined;
+}
+
+function grant(toolName: string, access: Access | undefined, rules: Rules, context: PolicyContext): Verdict {
+  if (!access) return allow("It touches nothing outside the session.");
+  if (context.permissionMode === "bypassPermissions") return allow("Bypass mode asks for nothing.");
+  if (access.kind === "execute") return grantCommand(access, rules.allow, context);
+  if (access.kind === "read" || access.kind === "write") return grantPath(access, rules.allow, context);
+  const rule = rules.allow.find((allowing) => covers(allowing, access, context));
+  if (rule) return allow(cite(rule, "allows this"));
+  const always = { toolName, behavior: "allow" as const, project: context.cwd };
+  if (access.kind === "fetch") return ask("This sends a request to the web.", [{ ...always, pattern: access.host }]);
+  return ask("Tools of MCP servers need your approval.", [always]);
+}
+
+function grantCommand(
+  access: Extract<Access, { kind: "execute" }>,
+  allowed: SourcedRule[],
   context: PolicyContext,
 ): Verdict {
-  const inner = within(context.workDir, path);
-  if (kind === "read" && (inner ?? within(context.cwd, path)) !== undefined) return ALLOW;
-  if (kind === "write" && CONFIGURATION.test(inner ?? path.replaceAll("\\", "/"))) {
-    return ask("This file configures git, the editor or Tiller.");
-  }
-  if (allowed.some(({ pattern }) => pattern === undefined || pathMatcher(pattern, context, false)(path))) return ALLOW;
-  if (inner !== undefined && context.permissionMode === "acceptEdits") return ALLOW;
-  const reason = inner === undefined ? "This is outside the project." : "Edits need your approval.";
-  return ask(reason, suggestPathRules(kind, path, context));
+  const { line, files, sandbox } = access;
+  const secret = files.map((file) => secrecy(file, context)).find(Boolean);
+  if (secret) return ask(`The command names a file that may hold secrets: ${secret}.`);
+  if (sandbox === "inside")
+    return line.isBroken ? ask("The command does not parse.") : allow("It runs in the sandbox.");
+
+  const outside =
+    sandbox === "outside"
+      ? "This runs outside the sandbox."
+      : sandbox && `The sandbox cannot start: ${sandbox.problem}.`;
+  const blanket = allowed.find(({ pattern }) => pattern === undefined);
+  if (blanket && !line.isBroken) return allow(cite(blanket, "allows this"));
+  if (line.doubt) return ask(`${outside ?? ""} No rule can cover this command: ${line.doubt}.`.trim());
+  const found = line.commands.map((words) => allowed.find((rule) => covers(rule, words, context)));
+  const open = line.commands.filter((_, index) => !found[index]);
+  if (found.length && !open.length)
+    return allow([...new Set(found)].flatMap((rule) => (rule ? cite(rule, "allows this") : [])).join(" "));
+  return ask(outside ?? "Commands need your approval.", suggestCommandRules(open, context.cwd));
 }
 
-function ask(reason: string, alwaysRules: Rule[] = []): Verdict {
-  return { behavior: "ask", reason, alwaysRules };
+function grantPath(access: PathAccess, allowed: SourcedRule[], context: PolicyContext): Verdict {
+  const { kind, path } = access;
+  const { cwd, workDir, worktree, roots, permissionMode } = context;
+  const secret = secrecy(access, context);
+  if (secret)
+    return ask(
+      `This file may hold secrets: ${secret}.`,
+      kind === "read" ? suggestPathRules(kind, path, context, true) : [],
+    );
+
+  const home = [workDir, cwd, ...roots].find((folder) => within(folder, path) !== undefined);
+  if (kind === "read" && home) return allow("Reading the project needs no approval.");
+  if (kind === "write" && isConfiguration(home ? path.slice(home.length) : path))
+    return ask("This file configures git, the editor or an agent.");
+  const rule = allowed.find((allowing) => covers(allowing, access, context));
+  if (rule) return allow(cite(rule, "allows this"));
+  const always = suggestPathRules(kind, path, context);
+  if (!home) return ask("This is outside the project.", always);
+  if (worktree && home !== workDir) return ask("This folder has no worktree, so your own file would change.", always);
+  return permissionMode === "acceptEdits"
+    ? allow("Edit mode accepts edits.")
+    : ask("Edits need your approval.", always);
 }
 
-function rulesFor(
-  toolName: string,
-  kind: Access["kind"] | undefined,
-  { rules, cwd }: PolicyContext,
-): Record<Rule["behavior"], Rule[]> {
-  const names = ["*", toolName.toLowerCase(), ...(kind ? FAMILIES[kind] : [])];
-  const holding = rules.filter(({ toolName: name, project = cwd }) => {
-    return names.includes(name.trim().toLowerCase()) && within(project, cwd) === "";
-  });
-  const having = (wanted: Rule["behavior"]): Rule[] => holding.filter(({ behavior }) => behavior === wanted);
-  return { allow: having("allow"), ask: having("ask"), deny: having("deny") };
+/** Only a rule that names the very file lifts its secrecy: `src/**` was not written with `src/.env` in mind. */
+function secrecy(place: Place, context: PolicyContext): string | undefined {
+  const reason = namesOf(place)
+    .map((path) => context.secrecyOf(twinInProject(path, context)))
+    .find(Boolean);
+  if (!reason) return undefined;
+  const naming = rulesFor("Read", "read", context).allow.filter(
+    ({ pattern }) => pattern && !/\*(\/\*+)?$|\/$/.test(pattern),
+  );
+  return naming.some((rule) => covers(rule, { kind: "read", path: place.path }, context)) ? undefined : reason;
 }
 
-/** Where a path in the user's checkout lies in the session's worktree. */
-function twinInWorktree(path: string, { worktree }: PolicyContext): string | undefined {
-  if (!worktree || within(worktree.path, path) !== undefined) return undefined;
-  const inner = within(worktree.repository, path);
-  return inner === undefined ? undefined : join(worktree.path, inner);
+/** A rule on a path also binds a command that names the path. */
+function onNamedFiles(
+  behavior: "deny" | "ask",
+  access: Access | undefined,
+  context: PolicyContext,
+): SourcedRule | undefined {
+  if (access?.kind !== "execute") return undefined;
+  return (["read", "write"] as const)
+    .flatMap((kind) => rulesFor(kind, kind, context)[behavior].map((rule) => ({ kind, rule })))
+    .find(({ kind, rule }) => {
+      const files = access.files.filter(({ isWritten }) => kind === "read" || isWritten);
+      return rule.pattern && rule.toolName !== "*" && files.some((file) => restricts(rule, { kind, ...file }, context));
+    })?.rule;
+}
+
+function namesOf({ path, alias }: Place): string[] {
+  return alias && alias !== path ? [path, alias] : [path];
 }

@@ -28,10 +28,11 @@ export function suggestPathRules(
   kind: "read" | "write",
   path: string,
   { cwd, workDir }: { cwd: string; workDir: string },
+  isFileAlone = false,
 ): Rule[] {
   const inner = within(workDir, path);
   const literal = (inner ?? path.replaceAll(sep, "/")).replace(/[*?[\]{}()!+@|\\]/g, "\\$&");
   const folder = posix.dirname(literal);
-  const pattern = inner === undefined ? literal : folder === "." ? `./${literal}` : `${folder}/**`;
+  const pattern = inner === undefined ? literal : folder === "." || isFileAlone ? `./${literal}` : `${folder}/**`;
   return [{ toolName: kind === "read" ? "Read" : "Edit", pattern, behavior: "allow", project: cwd }];
 }

@@ -20,7 +20,7 @@ export function bookkeeping(state: SessionState): Draft[] {
   if (turn.calls.length) return turn.calls.filter(({ started }) => started).map(abandon);
   const steering = state.inbox.filter(({ delivery }) => delivery === "steer");
   if (steering.length) return steering.map(deliver);
-  return turn.answered ? endTurn(state, "completed") : [];
+  return turn.answered && !turn.commands.length ? endTurn(state, "completed") : [];
 }
 
 /** The message whose turn comes next. */

@@ -1,8 +1,9 @@
+import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
 import { addDelta, settleLive } from "../../../shared/state/live";
 import type { Change, SessionLog } from "./log";
 
-export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number };
+export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 
 const BATCH_MS = 25;
 
@@ -33,6 +34,11 @@ export class Feed {
       stream.timer = undefined;
       this.flush(sessionId, stream);
     }, BATCH_MS);
+  }
+
+  /** For what cannot be logged. */
+  reportFault(sessionId: string, fault: Problem): void {
+    this.send(sessionId, { fault });
   }
 
   /** `live` is the text that streamed before the listener came. */

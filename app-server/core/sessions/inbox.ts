@@ -8,16 +8,21 @@ import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { nextMessage, startTurn } from "./bookkeeping";
 
-/** Turns what the user attached into the text that the model gets. */
-export type ReadAttachments = (state: SessionState, attachments: Attachment[]) => Promise<Message["attachments"]>;
+/** Turns what the user typed and attached into what the model gets. */
+export type Compose = (
+  state: SessionState,
+  text: string,
+  attachments: Attachment[],
+) => Promise<Pick<Message, "attachments" | "expansion" | "command">>;
 
 export function inboxHandlers(
   { log, hosts }: Pick<Services, "log" | "hosts">,
-  readAttachments: ReadAttachments,
+  compose: Compose,
 ): Pick<Handlers, keyof typeof turnMethods> {
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
-    const attachments = attached.length ? await readAttachments(await log.state(sessionId), attached) : [];
+    const isPlain = !attached.length && !text.trimStart().startsWith("/");
+    const composed = isPlain ? { attachments: [] } : await compose(await log.state(sessionId), text, attached);
     let turnId: string = randomUUID();
     await log.append(sessionId, async ({ turn }, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
@@ -28,7 +33,7 @@ export function inboxHandlers(
         source: "user" as const,
         delivery,
         text,
-        attachments,
+        ...composed,
         acceptedBy: hosts.self,
       };
       turnId = earlier ?? joined ?? turnId;

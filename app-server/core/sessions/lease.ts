@@ -33,3 +33,9 @@ export function endOrphanedTurn({ state, lease: { holder } }: StoredSession, hos
   if (holder === null || isDaemon(holder) || hosts.isAlive(holder)) return [];
   return endTurn(state, state.turn?.cancelRequested ? "cancelled" : "interrupted");
 }
+
+/** A command does not outlive the process that started it. */
+export function endOrphanedCommands({ background }: SessionState, hosts: Hosts): Draft[] {
+  const orphans = background.filter(({ host }) => !hosts.isAlive(host));
+  return orphans.map(({ callId }) => ({ type: "background.ended", callId, outcome: "Ended with the server" }));
+}

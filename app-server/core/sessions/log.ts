@@ -5,7 +5,10 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce } from "../../../shared/state/session";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store, StoredSession } from "../../platform/store/store";
-import { endOrphanedTurn, LeaseLost, nextLease } from "./lease";
+import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease } from "./lease";
+
+/** Held by a process that is not alive, at an epoch that no earlier holder has. */
+const LOST_LEASE = { holder: "lost", epoch: 1_000_000 };
 
 export interface Change extends StoredSession {
   /** Empty when another process made the change: those events are read from the log. */
@@ -57,7 +60,7 @@ export class SessionLog {
         lease = nextLease(state, lease, this.hosts);
       };
 
-      add(endOrphanedTurn(before, this.hosts));
+      add([...endOrphanedCommands(state, this.hosts), ...endOrphanedTurn(before, this.hosts)]);
       add(await decide(state, store));
       isChanged = events.length > 0 || lease !== before.lease;
       return { ...(isChanged ? await store.save(state, lease, events) : before), events };
@@ -69,8 +72,17 @@ export class SessionLog {
   /** Settles a session whose holder has died, and returns its state. Otherwise it changes nothing. */
   async recover(sessionId: string): Promise<SessionState> {
     const { state, lease } = await find(this.store, sessionId);
-    if (lease.holder === null || this.hosts.isAlive(lease.holder)) return state;
+    const hosts = [lease.holder, ...state.background.map(({ host }) => host)];
+    if (hosts.every((host) => host === null || this.hosts.isAlive(host))) return state;
     return (await this.append(sessionId, () => [])).state;
+  }
+
+  /** Makes the index again for sessions that it has lost. A turn that was under way is settled as after any crash. */
+  async repairIndex(): Promise<void> {
+    for (const sessionId of await this.store.unindexed()) {
+      await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, LOST_LEASE));
+      await this.recover(sessionId);
+    }
   }
 
   /** Listeners may hear of one change twice, and of an older one after a newer. */

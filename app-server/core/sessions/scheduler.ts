@@ -1,7 +1,9 @@
 import PQueue from "p-queue";
+import { problemOf, type Problem } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
+import { endTurn } from "./bookkeeping";
 import type { Advance, Job } from "./job";
 import { LeaseLost } from "./lease";
 import type { Change } from "./log";
@@ -23,10 +25,12 @@ interface Running {
 export class Scheduler {
   private readonly running = new Map<string, Running>();
   private readonly slots = new PQueue({ concurrency: DEFAULT_SLOTS });
+  /** Why a session's last step could not be logged. Taking it again would pay for the same request over and over. */
+  private readonly faults = new Map<string, Problem>();
   private phase: "open" | "draining" | "stopping" = "open";
 
   constructor(
-    private readonly parts: Pick<Services, "store" | "log" | "hosts">,
+    private readonly parts: Pick<Services, "store" | "log" | "hosts" | "feed">,
     private readonly advance: Advance,
   ) {
     parts.log.onChange((change) => this.hear(change));
@@ -81,10 +85,14 @@ export class Scheduler {
       done: Promise.resolve(),
     };
     this.running.set(sessionId, running);
-    running.done = this.advance(this.jobOf(sessionId, running))
+    running.done = this.run(this.jobOf(sessionId, running))
       .catch(async (error: unknown) => {
         if (error instanceof LeaseLost) return;
-        serverLog(`Cannot advance session ${sessionId}`, error);
+        if (!this.faults.has(sessionId)) {
+          serverLog(`Cannot advance session ${sessionId}`, error);
+          this.faults.set(sessionId, problemOf(error));
+          this.parts.feed.reportFault(sessionId, problemOf(error));
+        }
         await new Promise((resolve) => setTimeout(resolve, PAUSE_AFTER_FAULT_MS));
       })
       .finally(() => {
@@ -92,6 +100,13 @@ export class Scheduler {
         // The session may have been woken again while this job was winding down.
         if (running.latest.lease.epoch !== running.epoch) this.hear(running.latest);
       });
+  }
+
+  private async run(job: Job): Promise<void> {
+    const fault = this.faults.get(job.sessionId);
+    if (fault) await job.append((state) => endTurn(state, "failed", fault));
+    this.faults.delete(job.sessionId);
+    await this.advance(job);
   }
 
   private jobOf(sessionId: string, running: Running): Job {

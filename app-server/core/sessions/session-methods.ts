@@ -10,6 +10,7 @@ import type { Settings } from "../../platform/settings/schema";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { requireUnusedId } from "./log";
+import { adoptSessions } from "./renamed-folders";
 import { PAGE_EVENTS, subscribe, subscriptionKey } from "./subscription";
 import { watchSessions } from "./watch";
 
@@ -18,18 +19,27 @@ export type Isolate = (environment: Environment, cwd: string) => Promise<{ workD
 
 const PAGE_SESSIONS = 50;
 
-export function sessionHandlers(services: Services, isolate: Isolate): Pick<Handlers, keyof typeof sessionMethods> {
-  const { store, log, settings, models, environments } = services;
+export function sessionHandlers(
+  services: Services,
+  isolate: Isolate,
+): Pick<Handlers, keyof typeof sessionMethods | `background/${"read" | "stop"}`> {
+  const { store, log, settings, workspaces, models, environments, background } = services;
   const { local } = environments;
 
   function defaults(user: Settings): z.infer<typeof SessionOptions> {
     const { effort = "default", permissionMode = "default" } = user;
-    return { title: "", model: models.main(user), effort, permissionMode, permissions: [] };
+    return { title: "", model: models.main(user), effort, permissionMode, permissions: [], roots: [], spendCap: null };
   }
 
   /** A project's sessions are found under any of its names, such as a link to it. */
   async function realFolder(cwd: string | undefined): Promise<string | undefined> {
-    return cwd && (await local.resolve({ from: cwd, path: "." })).path;
+    const real = cwd && (await local.resolve({ from: cwd, path: "." })).path;
+    if (real) await adoptSessions(services, real);
+    return real;
+  }
+
+  async function realRoots(roots: string[] | undefined): Promise<string[] | undefined> {
+    return roots && Promise.all(roots.map((root) => requireFolder(local, root)));
   }
 
   return {
@@ -39,25 +49,32 @@ export function sessionHandlers(services: Services, isolate: Isolate): Pick<Hand
       const user = (await settings.user()).settings;
       if (chosen.model) models.find(user, chosen.model);
       const cwd = folder ? await requireFolder(local, folder) : await local.ownFolder({ name: "scratch" });
+      const [roots, folderId] = [await realRoots(chosen.roots), await local.folderId({ path: cwd })];
       const { workDir, worktree } = autoWorktree ? await isolate(local, cwd) : { workDir: cwd, worktree: null };
       await log.create(sessionId, {
         type: "session.created",
-        ...{ kind: "chat", environment: "local", cwd, workDir, worktree },
+        ...{ kind: "chat", environment: "local", cwd, workDir, worktree, folderId },
         ...defaults(user),
-        ...withoutUndefined(chosen),
+        ...withoutUndefined({ ...chosen, roots: roots ?? [] }),
       });
       return { sessionId, workDir };
     },
 
     async "session/defaults"({ cwd }) {
-      const user = await settings.user();
-      const project = cwd ? await settings.project(local, cwd) : { warnings: [] };
-      return { options: defaults(user.settings), warnings: [...user.warnings, ...project.warnings] };
+      const layers = await workspaces.layers(local, cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : []);
+      const [warnings, needsTrust] = [
+        layers.flatMap(({ warnings }) => warnings),
+        layers.some(({ withheld }) => withheld),
+      ];
+      return { options: defaults((await settings.user()).settings), warnings, needsTrust };
     },
 
     async "session/update"({ sessionId, ...changes }) {
       if (changes.model) models.find((await settings.user()).settings, changes.model);
-      await log.append(sessionId, () => [{ type: "session.updated", changes: withoutUndefined(changes) }]);
+      const roots = await realRoots(changes.roots);
+      await log.append(sessionId, () => [
+        { type: "session.updated", changes: withoutUndefined({ ...changes, roots }) },
+      ]);
       return {};
     },
 
@@ -75,6 +92,15 @@ export function sessionHandlers(services: Services, isolate: Isolate): Pick<Hand
 
     async "session/watch"({ cwd }, peer) {
       watchSessions(log, peer, await realFolder(cwd));
+      return {};
+    },
+
+    "background/read": async ({ sessionId, callId }) => ({
+      output: await background.read(await log.state(sessionId), callId),
+    }),
+
+    async "background/stop"({ sessionId, callId }) {
+      await background.stop(await log.state(sessionId), callId);
       return {};
     },
 

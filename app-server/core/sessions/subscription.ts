@@ -44,6 +44,7 @@ export async function subscribe(
   async function pump(): Promise<void> {
     for (let item = queue.shift(); item && !isOver; item = queue.shift()) {
       if ("delta" in item) await peer.notify("session/delta", { sessionId, ...item.delta });
+      else if ("fault" in item) await peer.notify("session/fault", { sessionId, error: item.fault });
       else if ("reachedSeq" in item) await catchUp(item.reachedSeq);
       else await catchUp(item.event.seq - 1).then(() => send(item.event));
     }

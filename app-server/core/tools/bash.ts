@@ -1,53 +1,116 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import type { CommandResult } from "../../platform/environment/environment";
+import type { CommandResult, Ending } from "../../platform/environment/environment";
+import { locate, type Access } from "../approvals/access";
+import { commandKey } from "../sessions/background";
 import description from "./bash.md";
-import { defineTool, type ToolResult } from "./tool";
+import { defineTool, type ToolContext, type ToolResult } from "./tool";
+
+type CommandAccess = Extract<Access, { kind: "execute" }>;
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 3_600_000;
-const MAX_OUTPUT_CHARACTERS = 30_000;
+/** Long enough for a command that fails at once to say so. */
+const BACKGROUND_AFTER_MS = 300;
+const MAX_OUTPUT_CHARACTERS = 1_000_000;
 /** Linux refuses a longer argument. */
-const MAX_COMMAND_CHARACTERS = 100_000;
+const MAX_COMMAND_BYTES = 100_000;
+
+const SANDBOX_HINT =
+  "(This ran in the sandbox. If that is why it failed, run it with outside_sandbox: true, which asks the user.)";
 
 export const bash = defineTool({
   name: "Bash",
   description,
   input: z.strictObject({
-    command: z.string().min(1).max(MAX_COMMAND_CHARACTERS),
-    description: z.string().optional().describe("What it does, in a few words, for the user."),
+    command: z
+      .string()
+      .min(1)
+      .refine(
+        (text) => Buffer.byteLength(text) <= MAX_COMMAND_BYTES && !text.includes("\0"),
+        "is over 100,000 bytes, or holds a NUL",
+      ),
+    description: z.string().optional().describe("What it does, in a few words."),
     timeout: z.int().min(1).max(MAX_TIMEOUT_MS).optional().describe("In milliseconds. Default: 120000."),
-    run_in_background: z.literal(false, "is not available: run the command in the foreground").optional(),
+    run_in_background: z.boolean().optional(),
+    outside_sandbox: z.boolean().optional(),
   }),
-  prepare: ({ command, timeout: timeoutMs = DEFAULT_TIMEOUT_MS }, context) => ({
-    access: { kind: "execute", command },
-    async run() {
-      const { environment, callId, workDir: cwd, signal, onOutput } = context;
-      const { ending, output } = await environment.runCommand(
-        { callId, command, cwd, timeoutMs, maxCharacters: MAX_OUTPUT_CHARACTERS },
-        { signal, onOutput: (text) => onOutput(stripVTControlCharacters(text)) },
-      );
-      const { status, note } = outcomeOf(ending, timeoutMs);
-      const text = [stripVTControlCharacters(output).trimEnd(), note].filter(Boolean).join("\n");
-      return { status, output: text || "(No output.)" };
-    },
-  }),
+  async prepare({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox }, context) {
+    const access = await accessOf(command, Boolean(outside_sandbox), context);
+    return {
+      access,
+      run: () => run(access, { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout }, context),
+    };
+  },
 });
 
-function outcomeOf(
-  ending: CommandResult["ending"],
-  timeoutMs: number,
-): { status: ToolResult["status"]; note?: string } {
-  switch (ending?.kind) {
-    case undefined:
-      return { status: "ok" };
-    case "exit":
-      return ending.code ? { status: "error", note: `(Exit code ${ending.code}.)` } : { status: "ok" };
-    case "signal":
-      return { status: "error", note: `(Ended by ${ending.signal}.)` };
-    case "timeout":
-      return { status: "error", note: `(Timed out after ${timeoutMs} ms, and was stopped.)` };
-    case "aborted":
-      return { status: "cancelled", note: "(Stopped before it finished.)" };
-  }
+async function accessOf(
+  command: string,
+  wantsOut: boolean,
+  { environment, workDir, layers }: ToolContext,
+): Promise<CommandAccess> {
+  const line = (await import("../approvals/shell-command")).readCommandLine(command);
+  const files = await Promise.all(
+    line.files.map(({ name, isWritten }) =>
+      locate(environment, workDir, name).then(
+        ({ path, alias }) => [{ path, alias, isWritten }],
+        () => [],
+      ),
+    ),
+  );
+  const access = { kind: "execute" as const, command, line, files: files.flat() };
+  if (!layers.some(({ settings }) => settings.sandbox)) return access;
+  if (wantsOut) return { ...access, sandbox: "outside" };
+  const problem = await environment.checkSandbox({ cwd: workDir });
+  return { ...access, sandbox: problem ? { problem: problem.replace(/[.\s]+$/, "") } : "inside" };
+}
+
+async function run(
+  { command, sandbox }: CommandAccess,
+  timing: { timeoutMs: number; isBackground?: boolean },
+  context: ToolContext,
+): Promise<ToolResult> {
+  const { environment, callId, workDir: cwd, signal, services, state } = context;
+  const confinement =
+    sandbox === "inside"
+      ? await (await import("../approvals/confinement")).confinementOf(environment, context.policy)
+      : undefined;
+  let onBackgroundEnd: (ending: Ending) => void = () => undefined;
+  const ended = new Promise<Ending>((resolve) => (onBackgroundEnd = resolve));
+  const result = await environment.runCommand(
+    {
+      callId: commandKey(state, callId),
+      command,
+      cwd,
+      ...timing,
+      confinement,
+      mayLinger: true,
+      maxCharacters: MAX_OUTPUT_CHARACTERS,
+    },
+    { signal, onBackgroundEnd, onOutput: (text) => context.onOutput(stripVTControlCharacters(text)) },
+  );
+  if (result.isInBackground) await services.background.keep(state, { callId, command }, ended.then(describeEnding));
+
+  const { status, output } = resultOf(result);
+  const notes = [
+    result.isInBackground &&
+      `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
+    status === "error" && confinement && SANDBOX_HINT,
+  ];
+  return { status, output: [output, ...notes].filter(Boolean).join("\n") || "(No output.)" };
+}
+
+export function resultOf({ ending, output }: CommandResult): Required<Pick<ToolResult, "status" | "output">> {
+  const isFine = !ending || (ending.kind === "exit" && !ending.code);
+  const text = [stripVTControlCharacters(output).trimEnd(), !isFine && `(${describeEnding(ending)}.)`];
+  return {
+    status: isFine ? "ok" : ending.kind === "aborted" ? "cancelled" : "error",
+    output: text.filter(Boolean).join("\n"),
+  };
+}
+
+export function describeEnding(ending: Ending): string {
+  if (ending.kind === "exit") return `Exit code ${ending.code}`;
+  if (ending.kind === "signal") return `Ended by ${ending.signal}`;
+  return ending.kind === "timeout" ? "Timed out, and was stopped" : "Stopped before it finished";
 }

@@ -1,10 +1,18 @@
+import { bashOutput, killShell } from "./background";
 import { bash } from "./bash";
 import { edit } from "./edit";
 import { glob } from "./glob";
 import { grep } from "./grep";
+import { notebookEdit } from "./notebook-edit";
+import { askUserQuestion, exitPlanMode } from "./questions";
 import { read } from "./read";
+import { readOutput } from "./spill";
 import { todoWrite } from "./todo-write";
 import type { Tool } from "./tool";
 import { write } from "./write";
 
-export const builtInTools: Tool[] = [read, glob, grep, edit, write, bash, todoWrite];
+export const builtInTools: Tool[] = [
+  ...[read, glob, grep, edit, write, notebookEdit],
+  ...[bash, bashOutput, killShell, readOutput],
+  ...[todoWrite, askUserQuestion, exitPlanMode],
+];

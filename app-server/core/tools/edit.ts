@@ -1,6 +1,6 @@
 import * as z from "zod";
 import description from "./edit.md";
-import { FilePath, prepareChange } from "./file-change";
+import { changeTo, FilePath, prepareChange } from "./file-change";
 import { defineTool, ToolError } from "./tool";
 
 export const edit = defineTool({
@@ -13,10 +13,15 @@ export const edit = defineTool({
     replace_all: z.boolean().optional(),
   }),
   prepare: ({ file_path, old_string, new_string, replace_all = false }, context) =>
-    prepareChange(file_path, context, async ({ name, file }) => {
-      if (!file) throw new ToolError(`${name} does not exist. To create it, use Write.`);
+    prepareChange(file_path, context, async (target) => {
+      const { name, document } = target;
+      if (!document) throw new ToolError(`${name} does not exist. To create it, use Write.`);
       if (old_string === new_string) throw new ToolError("old_string and new_string are the same.");
       const { replaceInFile } = await import("./replace");
-      return replaceInFile(name, file.bytes, { find: old_string, replace: new_string, all: replace_all });
+      return changeTo(
+        replaceInFile(name, document.bytes, { find: old_string, replace: new_string, all: replace_all }),
+        target,
+        context,
+      );
     }),
 });

@@ -1,55 +1,85 @@
 import * as z from "zod";
 import type { EditDiff } from "../../../shared/protocol/approval";
-import type { VersionedFile } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
-import { isBinary, textOf } from "../../platform/environment/text";
+import { textOf } from "../../platform/environment/text";
+import { locate } from "../approvals/access";
+import { createDocument, openDocument, requireText, type Document } from "./documents";
 import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const FilePath = z.string().min(1).describe("Absolute, or relative to the working folder.");
 
 /** A change's diff goes into the log and onto a card, which bounds the file. */
 const MAX_CHANGED_FILE_BYTES = 5 * 1024 * 1024;
+const MAX_ECHOED_CHARACTERS = 4000;
 
 interface Target {
   path: string;
   name: string;
-  file: VersionedFile | null;
+  document: Document | null;
 }
 
-/** What Edit and Write share. The change is worked out once, so the diff on the card is the one that is written. */
+interface Change {
+  before: string | null;
+  after: string;
+  /** Returns the new version, if it is known. */
+  save(): Promise<string | undefined>;
+}
+
+/** What the tools that write share. The change is worked out once, so the diff on the card is the one that is written. */
 export async function prepareChange(
   filePath: string,
-  { environment, workDir, callId }: ToolContext,
-  change: (target: Target) => Uint8Array | Promise<Uint8Array>,
+  context: ToolContext,
+  change: (target: Target) => Change | Promise<Change>,
+  maxBytes = MAX_CHANGED_FILE_BYTES,
 ): Promise<PreparedCall> {
-  const { path } = await environment.resolve({ from: workDir, path: filePath });
-  const name = displayPath(workDir, path);
+  const { kind: _, ...place } = await locate(context.environment, context.workDir, filePath);
+  const { path } = place;
+  const name = displayPath(context.workDir, path);
 
-  async function workOut(): Promise<{ file: VersionedFile | null; bytes: Uint8Array; diff: EditDiff }> {
-    const file = await environment.readFile({ path, maxBytes: MAX_CHANGED_FILE_BYTES });
-    if (file && isBinary(file.bytes)) throw new ToolError(`${name} is binary or UTF-16, and is left as it is.`);
-    const bytes = await change({ path, name, file });
+  async function workOut(): Promise<Change & { document: Document | null; diff: EditDiff }> {
+    const document = await openDocument(context, path, maxBytes);
+    if (document) requireText(name, document);
+    const worked = await change({ path, name, document });
     const { diffOf } = await import("./edit-diff");
-    return { file, bytes, diff: diffOf(name, file && textOf(file.bytes), textOf(bytes)) };
+    return { ...worked, document, diff: diffOf(name, worked.before, worked.after) };
   }
   let plan: ReturnType<typeof workOut> | undefined;
 
   return {
-    access: { kind: "write", path },
+    access: { kind: "write", ...place },
     async preview() {
-      const { file, diff } = await (plan ??= workOut());
-      return { diff, version: file?.version ?? null };
+      const { document, diff } = await (plan ??= workOut());
+      return { diff, version: document?.version };
     },
     async run() {
-      const { file, bytes, diff } = await (plan ??= workOut());
-      // The user may have saved since the read, and their work wins.
-      const write = { path, ifVersion: file?.version ?? null, content: { bytes, mode: file?.mode ?? "file" } };
-      const [version] = await environment.writeFiles({ callId, writes: [write] });
+      const planned = await (plan ??= workOut());
+      const { document, diff } = planned;
+      const known = context.knownVersion(path);
+      const isStale = document && known !== undefined && known !== document.version;
+      const version = await planned.save();
+      const notes = [
+        `${document ? "Changed" : "Created"} ${name} (+${diff.added} -${diff.removed}).`,
+        document?.isUnsaved &&
+          "It has unsaved edits, so the change is in the user's editor. Commands see the older file on disk until they save.",
+        isStale &&
+          `The file had changed since you read it, and those changes are kept. Around your edit it is:\n${diff.lines.join("\n").slice(0, MAX_ECHOED_CHARACTERS)}`,
+      ];
+      // The model has not seen the rest of a stale file, so it still may not replace it whole.
       return {
-        output: `${file ? "Changed" : "Created"} ${name} (+${diff.added} -${diff.removed}).`,
-        file: { path, version: version ?? "" },
+        output: notes.filter(Boolean).join(" "),
+        file: { path, version: (isStale ? known : version) ?? "" },
         diff,
       };
     },
+  };
+}
+
+/** The change that gives a document these bytes. */
+export function changeTo(bytes: Uint8Array, { path, name, document }: Target, context: ToolContext): Change {
+  if (document?.notebook) throw new ToolError(`${name} is open as a notebook, with unsaved edits. Use NotebookEdit.`);
+  return {
+    before: document && textOf(document.bytes),
+    after: textOf(bytes),
+    save: () => document?.save(bytes, context.callId) ?? createDocument(context, path, bytes, context.callId),
   };
 }

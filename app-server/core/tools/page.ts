@@ -1,14 +1,32 @@
-import { isBinary, textOf } from "../../platform/environment/text";
+import { isUtf8 } from "node:buffer";
+import { byteString, textOf } from "../../platform/environment/text";
 import { ToolError } from "./tool";
 
-export const PAGE_LINES = 2000;
-const PAGE_CHARACTERS = 60_000;
+export interface PageRequest {
+  offset?: number;
+  limit?: number;
+  column?: number;
+}
+
+const PAGE_LINES = 2000;
+const PAGE_CHARACTERS = 40_000;
 const LINE_CHARACTERS = 2000;
+const NOT_UTF8 =
+  '(This file is not UTF-8, and no encoding is set for it. Other bytes than ASCII are shown as \\xNN. Only its ASCII text can be edited, unless the user names its encoding in the setting "encodings".)';
 
 /** Numbered lines of a file, bounded, with the way to go on. */
-export function pageOf(name: string, bytes: Uint8Array, offset = 1, limit = PAGE_LINES): string {
-  if (isBinary(bytes)) throw new ToolError(`${name} is binary or UTF-16, and cannot be read as text.`);
-  const lines = textOf(bytes).split(/\r?\n/);
+export function pageOf(name: string, bytes: Uint8Array, request: PageRequest = {}): string {
+  if (isUtf8(bytes)) return pageOfText(name, textOf(bytes), request);
+  const escaped = byteString(bytes).replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
+  return `${pageOfText(name, escaped, request)}\n${NOT_UTF8}`;
+}
+
+export function pageOfText(
+  name: string,
+  text: string,
+  { offset = 1, limit = PAGE_LINES, column = 1 }: PageRequest = {},
+): string {
+  const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   if (!lines.length) return "(The file is empty.)";
   if (offset > lines.length) throw new ToolError(`${name} has only ${lines.length} lines.`);
@@ -16,10 +34,14 @@ export function pageOf(name: string, bytes: Uint8Array, offset = 1, limit = PAGE
   const shown: string[] = [];
   let size = 0;
   for (const line of lines.slice(offset - 1, offset - 1 + Math.min(limit, PAGE_LINES))) {
-    const rest = line.length - LINE_CHARACTERS;
-    const text = rest > 0 ? `${line.slice(0, LINE_CHARACTERS)} [… ${rest} more characters: use Grep or Bash]` : line;
-    if ((size += text.length) > PAGE_CHARACTERS) break;
-    shown.push(`${offset + shown.length}\t${text}`);
+    const number = offset + shown.length;
+    // The first line may fill half the page, or a minified file would take thousands of calls.
+    const [start, end] = shown.length ? [0, LINE_CHARACTERS] : [column - 1, column - 1 + PAGE_CHARACTERS / 2];
+    const rest =
+      line.length > end ? ` [… ${line.length - end} more characters: offset=${number}, column=${end + 1}]` : "";
+    const row = `${number}\t${line.slice(start, end)}${rest}`;
+    if ((size += row.length + 1) > PAGE_CHARACTERS) break;
+    shown.push(row);
   }
   const next = offset + shown.length;
   if (next <= lines.length)

@@ -1,29 +1,45 @@
 import * as z from "zod";
 import { displayPath } from "../../platform/environment/paths";
+import { locate } from "../approvals/access";
+import { imageTypeOf, openDocument, requireText, UNSAVED_NOTE } from "./documents";
 import { FilePath } from "./file-change";
-import { pageOf } from "./page";
+import { pageOf, pageOfText, type PageRequest } from "./page";
 import description from "./read.md";
-import { defineTool, ToolError } from "./tool";
+import { defineTool, ToolError, type ToolResult, type Workspace } from "./tool";
 
 export const read = defineTool({
   name: "Read",
   description,
   input: z.object({
     file_path: FilePath,
-    offset: z.int().min(0).optional().describe("The first line to return, counting from 1."),
-    limit: z.int().min(1).optional().describe("How many lines to return."),
+    offset: z.int().min(0).optional().describe("The first line, counting from 1."),
+    limit: z.int().min(1).optional().describe("How many lines."),
+    column: z.int().min(1).optional().describe("To go on in a line that was cut."),
   }),
-  async prepare({ file_path, offset, limit }, { environment, workDir }) {
-    const { path, kind } = await environment.resolve({ from: workDir, path: file_path });
-    const name = displayPath(workDir, path);
+  async prepare({ file_path, offset, ...page }, context) {
+    const { kind, ...place } = await locate(context.environment, context.workDir, file_path);
     return {
-      access: { kind: "read", path },
+      access: { kind: "read", ...place },
       async run() {
-        if (kind === "folder") throw new ToolError(`${name} is a folder. List it with Glob.`);
-        const file = await environment.readFile({ path });
-        if (!file) throw new ToolError(`${name} does not exist. Find the right path with Glob.`);
-        return { output: pageOf(name, file.bytes, offset || 1, limit), file: { path, version: file.version } };
+        if (kind === "folder") throw new ToolError(`${file_path} is a folder. List it with Glob.`);
+        return readForModel(context, place.path, { ...page, offset: offset || 1 });
       },
     };
   },
 });
+
+/** A file as the model gets it, whether it asked or the user attached it. */
+export async function readForModel(workspace: Workspace, path: string, page: PageRequest = {}): Promise<ToolResult> {
+  const name = displayPath(workspace.state.workDir, path);
+  const document = await openDocument(workspace, path);
+  if (!document) throw new ToolError(`${name} does not exist. Find the right path with Glob.`);
+  const { bytes, version, isUnsaved } = document;
+  if (imageTypeOf(bytes)) {
+    const { text, image } = await (await import("./images")).storeImage(workspace.services.store.blobs, name, bytes);
+    return { output: text, images: [image] };
+  }
+  requireText(name, document);
+  const cells = /\.ipynb$/i.test(path) ? (await import("./notebook")).describeNotebook(document) : undefined;
+  const output = cells === undefined ? pageOf(name, bytes, page) : pageOfText(name, cells, page);
+  return { output: isUnsaved ? `${output}\n(${UNSAVED_NOTE})` : output, file: { path, version } };
+}

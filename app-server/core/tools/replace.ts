@@ -17,11 +17,23 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
     throw new ToolError(`${name} is not UTF-8, so only ASCII text can be put into it safely.`);
   }
   const source = byteString(bytes);
-  const [wanted = "", replacement = ""] = [find, replace].map((text) => withLf(byteString(Buffer.from(text))));
   const plain = withLf(source);
+  // A model never sees a byte order mark, so one that it writes is not meant.
+  const [given = "", meant = ""] = [find, replace].map((text) =>
+    withLf(byteString(Buffer.from(text.replace(/^\uFEFF/, "")))),
+  );
+  if (!given) throw new ToolError("old_string is empty.");
+  const [wanted, replacement] = plain.includes(given)
+    ? [given, meant]
+    : (reindented(plain, given, meant) ?? [given, meant]);
 
   const starts: number[] = [];
+  const isKnownEncoding = isUtf8(bytes);
   for (let at = plain.indexOf(wanted); at >= 0; at = plain.indexOf(wanted, at + (all ? wanted.length : 1))) {
+    if (!isKnownEncoding && mayBeInsideCharacter(plain, at))
+      throw new ToolError(
+        `${name} is not UTF-8, and the passage may begin inside a character. Begin it at the start of its line.`,
+      );
     if (starts.push(at) > MAX_LISTED_MATCHES && !all) break;
   }
   if (!starts.length) throw new ToolError(`old_string is not in ${name}. ${hintFor(plain, wanted)}`);
@@ -43,6 +55,28 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
     copied = end;
   }
   return bytesOf(pieces.join("") + source.slice(copied));
+}
+
+/** In GBK and Shift JIS, the second byte of a character can be a letter or a digit. */
+function mayBeInsideCharacter(text: string, at: number): boolean {
+  return text.charCodeAt(at - 1) >= 0x80 && text.charCodeAt(at) >= 0x30;
+}
+
+/** The passage and its replacement with tabs for spaces, or the reverse, if exactly one such form is in the text once. */
+function reindented(text: string, find: string, replace: string): [string, string] | undefined {
+  const conversions = [2, 3, 4, 8].flatMap((width) => [
+    (indent: string) => indent.replaceAll(" ".repeat(width), "\t"),
+    (indent: string) => indent.replaceAll("\t", " ".repeat(width)),
+  ]);
+  const fitting = conversions.flatMap((convert): [string, string][] => {
+    const [wanted = "", replacement = ""] = [find, replace].map((passage) => passage.replace(/^[ \t]+/gm, convert));
+    // One tab must not match the end of two.
+    const count = /^[ \t]/.test(wanted)
+      ? `\n${text}`.split(`\n${wanted}`, 3).length - 1
+      : Number(text.includes(wanted));
+    return count ? Array<[string, string]>(count).fill([wanted, replacement]) : [];
+  });
+  return fitting.length === 1 ? fitting[0] : undefined;
 }
 
 function withLf(text: string): string {
@@ -87,13 +121,7 @@ function hintFor(text: string, wanted: string): string {
   const lines = text.split("\n");
   const at = first ? lines.findIndex((line) => squeezed(line).includes(first)) : -1;
   if (at < 0) return "Read the file again, and copy the passage exactly.";
-  const near = Buffer.from(
-    bytesOf(
-      lines
-        .slice(at, at + wantedLines.length)
-        .join("\n")
-        .slice(0, 2000),
-    ),
-  ).toString();
+  const passage = lines.slice(at, at + wantedLines.length).join("\n");
+  const near = Buffer.from(bytesOf(passage.slice(0, 2000))).toString();
   return `Whitespace counts. From line ${at + 1} the file has:\n${near}`;
 }

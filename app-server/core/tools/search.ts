@@ -1,6 +1,7 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../platform/environment/paths";
+import { locate } from "../approvals/access";
 import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const SearchPath = z.string().optional().describe("Where to search. Default: the working folder.");
@@ -22,9 +23,9 @@ interface Search {
 /** What Glob and Grep share: where to look, which files to hold back, and how much to show. */
 export async function prepareSearch(search: Search, context: ToolContext): Promise<PreparedCall> {
   const { environment, workDir, signal } = context;
-  const { path, kind } = await environment.resolve({ from: workDir, path: search.path ?? "." });
+  const { path, alias, kind } = await locate(environment, workDir, search.path ?? ".");
   return {
-    access: { kind: "read", path },
+    access: { kind: "read", path, alias },
     async run() {
       if (kind !== "file" && kind !== "folder") throw new ToolError(`${displayPath(workDir, path)} does not exist.`);
       const [cwd, target] = kind === "file" ? [dirname(path), basename(path)] : [path, "."];
@@ -32,10 +33,14 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
       const found = await environment.search({ cwd, args, maxLines: MAX_SCANNED_LINES }, { signal });
       const isWanted = await globFilter(search.glob, cwd);
 
+      // A file that is searched by name has been through the gate itself.
+      const verdicts = new Map(kind === "file" ? [[path, true]] : []);
+      const isShown = (file: string): boolean =>
+        verdicts.get(file) ?? verdicts.set(file, context.isReadable(file)).get(file) === true;
       const hits = found.lines.flatMap((line) => {
         const [name = "", rest] = line.split("\0");
         const file = resolve(cwd, name);
-        return isWanted(file) && context.isReadable(file) ? [{ file, rest }] : [];
+        return isWanted(file) && isShown(file) ? [{ file, rest }] : [];
       });
       // Ripgrep's threads finish in any order. The sort is stable, so a file's lines keep theirs.
       hits.sort((a, b) => (a.file < b.file ? -1 : Number(a.file > b.file)));
@@ -47,6 +52,8 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
       if (found.truncated || shown.length < hits.length) {
         shown.push(`(${shown.length} of ${found.truncated ? "over " : ""}${hits.length} shown. Narrow the search.)`);
       }
+      const hidden = [...verdicts.values()].includes(false);
+      if (hidden && search.args.includes("--files")) shown.push("(Secret and restricted files are left out.)");
       return { output: shown.join("\n") || "Nothing found." };
     },
   };

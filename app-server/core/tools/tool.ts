@@ -1,14 +1,26 @@
 import * as z from "zod";
-import type { EditDiff } from "../../../shared/protocol/approval";
+import type { Approval, Remarks } from "../../../shared/protocol/approval";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
+import type { SessionState } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
-import type { Access } from "../approvals/policy";
+import type { Layer } from "../../platform/settings/workspace-settings";
+import type { Access } from "../approvals/access";
+import type { PolicyContext } from "../approvals/policy";
+import type { Services } from "../services";
 
-export interface ToolContext {
+/** A session's files, and the settings that hold for them. */
+export interface Workspace {
+  services: Services;
+  state: SessionState;
+  environment: Environment;
+  layers: Layer[];
+}
+
+export interface ToolContext extends Workspace {
   callId: string;
   workDir: string;
-  environment: Environment;
+  policy: PolicyContext;
   signal: AbortSignal;
   /** Streams output to those who watch. The model sees only the result. */
   onOutput: (text: string) => void;
@@ -19,14 +31,17 @@ export interface ToolContext {
 }
 
 export type ToolResult = Omit<Draft<"tool.finished">, "type" | "callId" | "status"> &
-  Partial<Pick<Draft<"tool.finished">, "status">>;
+  Partial<Pick<Draft<"tool.finished">, "status">> & {
+    /** Logged in one transaction with the result. */
+    alsoLog?: Draft[];
+  };
 
 /** A call whose target is known, and on which nothing has been read or done. */
 export interface PreparedCall {
   access?: Access;
   /** What an approval shows. `run` then does exactly that, or fails. */
-  preview?(): Promise<{ diff: EditDiff; version: string | null }>;
-  run(): Promise<ToolResult>;
+  preview?(): Promise<Pick<Approval, "diff" | "arguments" | "questions" | "plan"> & { version?: string }>;
+  run(remarks?: Remarks): Promise<ToolResult>;
 }
 
 /** A tool is a plain object. One runner validates, asks and logs for all of them. */
@@ -34,6 +49,8 @@ export interface Tool<Input = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
+  /** For a tool whose schema is someone else's. */
+  inputSchema?: ToolDefinition["inputSchema"];
   prepare(input: Input, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
 
@@ -44,13 +61,24 @@ export function defineTool<Input>(tool: Tool<Input>): Tool {
 /** A failure that the model reads, and can act on. */
 export class ToolError extends Error {}
 
-export function definitionOf({ name, description, input }: Tool): ToolDefinition {
-  const inputSchema = z.toJSONSchema(input, {
-    io: "input",
-    override({ jsonSchema }) {
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-    },
-  });
-  delete inputSchema.$schema;
-  return { name, description: description.trim(), inputSchema: { ...inputSchema } };
+export function definitionOf({ name, description, input, inputSchema = schemaOf(input) }: Tool): ToolDefinition {
+  return { name, description: description.trim(), inputSchema };
+}
+
+const schemas = new WeakMap<z.ZodType, ToolDefinition["inputSchema"]>();
+
+/** Every request carries it, so it leaves out the bounds that only catch nonsense. */
+function schemaOf(input: z.ZodType): ToolDefinition["inputSchema"] {
+  const { $schema: _, ...schema } =
+    schemas.get(input) ??
+    z.toJSONSchema(input, {
+      io: "input",
+      override({ jsonSchema }) {
+        if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+        delete jsonSchema.minLength;
+        delete jsonSchema.minimum;
+      },
+    });
+  schemas.set(input, schema);
+  return schema;
 }

@@ -21,7 +21,7 @@ export async function serveAcp(startServer: StartServer): Promise<void> {
     .onRequest("initialize", () => ({
       protocolVersion: PROTOCOL_VERSION,
       agentInfo: { name: "tiller", title: "Tiller", version: build.version },
-      agentCapabilities: { loadSession: true, promptCapabilities: { embeddedContext: true } },
+      agentCapabilities: { loadSession: true, promptCapabilities: { embeddedContext: true, image: true } },
     }))
     .onRequest("session/new", async ({ params: { cwd } }) => {
       return { sessionId: (await client.request("session/create", { cwd }).catch(refuse)).sessionId };
@@ -52,7 +52,9 @@ async function prompt(
   const send = (update: acp.SessionUpdate): void =>
     void editor.notify("session/update", { sessionId, update }).catch(() => undefined);
   const approve = async (approval: Approval): Promise<Answer | undefined> =>
-    answerOf(await editor.request("session/request_permission", permissionRequestOf(sessionId, approval)), signal);
+    approval.questions
+      ? { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." }
+      : answerOf(await editor.request("session/request_permission", permissionRequestOf(sessionId, approval)), signal);
   let stopReason: acp.StopReason = "end_turn";
 
   const { status, error } = await runTurn(client, {

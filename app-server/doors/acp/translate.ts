@@ -12,7 +12,9 @@ const TOOL_KINDS = new Map<string, acp.ToolKind>([
   ["Grep", "search"],
   ["Edit", "edit"],
   ["Write", "edit"],
+  ["NotebookEdit", "edit"],
   ["Bash", "execute"],
+  ["WebFetch", "fetch"],
 ]);
 
 export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachments: Attachment[] } {
@@ -20,6 +22,10 @@ export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachment
   const pathOf = (uri: string): string => (uri.startsWith("file:") ? fileURLToPath(uri) : uri);
   const pieces = blocks.map((block) => {
     if (block.type === "text") return block.text;
+    if (block.type === "image") {
+      attachments.push({ path: "image", image: block.data });
+      return "(An image is attached.)";
+    }
     if (block.type === "resource_link") {
       if (block.uri.startsWith("file:")) attachments.push({ path: pathOf(block.uri) });
       return `@${pathOf(block.uri)}`;
@@ -73,13 +79,15 @@ export function historyUpdatesOf(event: SessionEvent): acp.SessionUpdate[] {
 
 export function permissionRequestOf(sessionId: string, approval: Approval): acp.RequestPermissionRequest {
   const { callId: toolCallId, diff, alwaysRules } = approval;
+  const indented = (diff?.lines ?? approval.arguments?.split("\n"))?.map((line) => `    ${line}`);
+  const details = approval.plan ?? indented?.join("\n");
   const always = `Always allow ${alwaysRules.map(describeRule).join(", ")}`;
   return {
     sessionId,
     toolCall: {
       toolCallId,
       title: `Tiller wants to ${describeRequest(approval)}`,
-      ...(diff && { content: [textContent(diff.lines.map((line) => `    ${line}`).join("\n"))] }),
+      ...(details && { content: [textContent(details)] }),
     },
     options: [
       { optionId: "once", kind: "allow_once", name: "Allow once" },

@@ -73,6 +73,26 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
       exitWith(await (await import("./doctor")).doctor(startServer, options)),
     );
 
+  program
+    .command("trust")
+    .description("let a folder's allow rules, hooks and MCP servers take effect")
+    .argument("[folder]", "with those beneath it", ".")
+    .option("--revoke", "stop trusting it")
+    .action(async (folder: string, options: { revoke?: boolean }) =>
+      (await import("./trust")).trust(startServer, folder, options),
+    );
+
+  const mcp = program.command("mcp").description("check this folder's MCP servers, or sign in to one");
+  mcp
+    .command("list")
+    .description("connect to each, and print its status")
+    .action(async () => exitWith(await (await import("./mcp")).list(startServer)));
+  mcp
+    .command("login")
+    .description("sign in with OAuth")
+    .argument("<name>")
+    .action(async (name: string) => exitWith(await (await import("./mcp")).logIn(startServer, name)));
+
   const daemon = program.command("daemon").description("start or stop the daemon that editors share");
   daemon
     .command("start")

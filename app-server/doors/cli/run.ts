@@ -28,8 +28,9 @@ export async function run(startServer: StartServer, text: string, options: RunOp
 
   const result = await withClient(startServer, options, async ({ client }) => {
     sessionId = await openSession(client, options);
-    const { warnings } = await client.request("session/defaults", { cwd: process.cwd() });
+    const { warnings, needsTrust } = await client.request("session/defaults", { cwd: process.cwd() });
     for (const warning of warnings) console.error(`tiller: ${warning}`);
+    if (needsTrust) console.error("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
     return runTurn(client, {
       ...{ sessionId, text, signal: stop.signal },
       approve: (approval) => askOnTerminal(approval, stop),

@@ -1,8 +1,10 @@
 import { createInterface } from "node:readline/promises";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
-import type { Approval } from "../../../shared/protocol/approval";
-import { describeRequest, describeRule, revealHidden, subjectOf } from "../../../shared/state/wording";
+import type { Approval, Question } from "../../../shared/protocol/approval";
+import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
+
+type Prompt = (text: string) => Promise<string>;
 
 const NO_TERMINAL =
   "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
@@ -17,11 +19,14 @@ export function printProgress(): TurnObserver {
       isMidLine = !text.endsWith("\n");
     },
     onEvent(event) {
-      if (isMidLine && ["model.replied", "model.retrying", "turn.ended"].includes(event.type)) {
+      if (isMidLine && ["model.replied", "model.retrying", "command.finished", "turn.ended"].includes(event.type)) {
         process.stdout.write("\n");
         isMidLine = false;
       }
-      if (event.type === "model.retrying") note(`${event.error.message} Retrying.`);
+      if (event.type === "model.retrying") note(`${event.error.message} Retrying in ${secondsUntil(event.retryAt)} s.`);
+      if (event.type === "notice.added") note(event.text);
+      if (event.type === "context.compacted")
+        note(`Compacted the context from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`);
       if (event.type === "turn.waitingForKey") note(`Waiting for a key for ${event.provider}. Enter it in the editor.`);
       if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
       if (event.type !== "model.replied") return;
@@ -33,25 +38,40 @@ export function printProgress(): TurnObserver {
 /** With no terminal, an ask is refused. Ctrl-C at the question stops the turn. */
 export async function askOnTerminal(approval: Approval, stop: AbortController): Promise<Answer | undefined> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return { decision: "deny", note: NO_TERMINAL };
-  note(`\nTiller wants to ${describeRequest(approval)}`);
-  if (approval.diff) note(approval.diff.lines.join("\n").replaceAll("\r\n", "\n"));
-  const rules = approval.alwaysRules.map(describeRule).join(", ");
-  const question = `Allow? y = once, ${rules && `a = always (${revealHidden(rules)}), `}anything else denies and is sent as a note: `;
-
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
+  const prompt: Prompt = async (text) => (await terminal.question(revealHidden(text), { signal: stop.signal })).trim();
   try {
-    const typed = (await terminal.question(question, { signal: stop.signal })).trim();
-    if (/^y(es)?$/i.test(typed)) return { decision: "allow" };
-    if (rules && /^a(lways)?$/i.test(typed)) return { decision: "allow", always: true };
-    return { decision: "deny", note: /^(no?)?$/i.test(typed) ? undefined : typed };
+    return await (approval.questions ? askQuestions(approval.questions, prompt) : askToAllow(approval, prompt));
   } catch (error) {
     if (stop.signal.aborted) return undefined;
     throw error;
   } finally {
     terminal.off("close", abort).close();
   }
+}
+
+async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
+  const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? approval.plan;
+  note([`\nTiller wants to ${describeRequest(approval)}`, details, approval.reason].filter(Boolean).join("\n"));
+  const rules = approval.alwaysRules.map(describeRule).join(", ");
+  const typed = await prompt(
+    `Allow? y = once, ${rules && `a = always (${rules}), `}anything else denies and is sent as a note: `,
+  );
+  if (/^y(es)?$/i.test(typed)) return { decision: "allow" };
+  if (rules && /^a(lways)?$/i.test(typed)) return { decision: "allow", always: true };
+  return { decision: "deny", note: /^(no?)?$/i.test(typed) ? undefined : typed };
+}
+
+async function askQuestions(questions: Question[], prompt: Prompt): Promise<Answer> {
+  const answers = [];
+  for (const { question, options = [] } of questions) {
+    note([`\n${question}`, ...options.map(({ label }, index) => `  ${index + 1}. ${label}`)].join("\n"));
+    const typed = await prompt("> ");
+    answers.push(options[Number(typed) - 1]?.label ?? typed);
+  }
+  return { decision: "allow", answers };
 }
 
 function note(text: string): void {

@@ -84,7 +84,8 @@ export class FrameReader extends AbstractMessageReader {
     }
     const { id } = Object(message) as { id?: unknown };
     if (Message.isRequest(message)) this.hooks.onRequest();
-    if (Message.isRequest(message) || Message.isNotification(message)) return callback(message);
+    if (Message.isRequest(message) || Message.isNotification(message) || Message.isResponse(message))
+      return callback(message);
     const reason = 'Send one JSON-RPC 2.0 object with a "method", not a batch.';
     this.hooks.refuse(
       typeof id === "number" || typeof id === "string" ? id : null,

@@ -41,7 +41,10 @@ export async function serveConnection(server: Server, input: Readable, output: W
     end: () => undefined,
     dispose: () => undefined,
   });
-  const peer = new Peer(async (name, payload) => connection.sendNotification(name, payload));
+  const peer = new Peer(
+    async (name, payload) => connection.sendNotification(name, payload),
+    (name, params) => Promise.race([connection.sendRequest(name, params), left]),
+  );
 
   connection.onRequest(async (method, params) => {
     try {

@@ -1,15 +1,21 @@
 import type { fileMethods } from "../../../shared/protocol/file";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Attachment, Message } from "../../../shared/protocol/turn";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
-import type { ReadAttachments } from "../../core/sessions/inbox";
 import { PROJECT_FILES } from "../../core/tools/search";
 import { requireFolder } from "../../platform/environment/paths";
 
 const MAX_FILES = 200_000;
 const MAX_SUGGESTIONS = 20;
 
-export function mentionHandlers({ environments: { local } }: Services): Pick<Handlers, keyof typeof fileMethods> {
+export function mentionHandlers({
+  store,
+  environments: { local },
+}: Services): Pick<Handlers, keyof typeof fileMethods> {
   return {
+    "blob/read": async ({ blobId }) => ({ base64: (await store.blobs.get(blobId)).toString("base64") }),
+
     async "file/search"({ cwd, query }) {
       const args = [...PROJECT_FILES, "--files"];
       const { lines } = await local.search({ cwd: await requireFolder(local, cwd), args, maxLines: MAX_FILES });
@@ -22,8 +28,12 @@ export function mentionHandlers({ environments: { local } }: Services): Pick<Han
   };
 }
 
-export function attachmentReader(services: Services): ReadAttachments {
-  return async (state, attachments) => (await import("./attachments")).readAttachments(services, state, attachments);
+export async function readAttachments(
+  services: Services,
+  state: SessionState,
+  attachments: Attachment[],
+): Promise<Message["attachments"]> {
+  return attachments.length ? (await import("./attachments")).readAttachments(services, state, attachments) : [];
 }
 
 function shallowFirst(a: string, b: string): number {

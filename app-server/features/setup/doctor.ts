@@ -9,7 +9,7 @@ import { SCHEMA_VERSION } from "../../platform/store/migrations";
 type Check = Result<"server/doctor">["checks"][number];
 
 export async function runChecks(
-  { home, settings, models, environments: { local } }: Services,
+  { home, store, settings, workspaces, models, environments: { local } }: Services,
   { cwd, testModel }: Params<"server/doctor">,
 ): Promise<Check[]> {
   const warnings: string[] = [];
@@ -17,16 +17,23 @@ export async function runChecks(
     tiller: async () => `${build.version} on Node ${process.versions.node}`,
     store: async () => `${join(home, "tiller.db")}, format ${SCHEMA_VERSION}`,
     async settings() {
-      warnings.push(...(await settings.user()).warnings);
-      if (cwd) warnings.push(...(await settings.project(local, cwd)).warnings);
+      for (const { file, warnings: own, withheld } of await workspaces.layers(local, cwd ? [cwd] : [])) {
+        warnings.push(...own, ...(withheld ? [`${file} grants nothing until you run \`tiller trust\`.`] : []));
+      }
       return settings.userFile;
     },
     shell: async () => (await local.describe()).shell,
     git: async () => textOf(await local.git({ cwd: home, args: ["version"] })).trim(),
     ripgrep: async () => (await local.search({ cwd: home, args: ["--version"], maxLines: 20 })).lines[0] ?? "",
+    async sandbox() {
+      if (!(await settings.user()).settings.sandbox) return "off";
+      const problem = await local.checkSandbox({ cwd: cwd ?? home });
+      if (problem) throw new Error(`It cannot start, so commands ask: ${problem}`);
+      return "on";
+    },
     async model() {
-      const endpoint = await models.endpoint(models.find((await settings.user()).settings, null));
-      if (testModel) await models.test(endpoint);
+      const endpoint = await models.endpoint((await settings.user()).settings, null);
+      if (testModel) await store.ledger.add(await models.test(endpoint));
       return `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin} ${testModel ? "answered" : "(not contacted)"}`;
     },
   };

@@ -7,7 +7,7 @@ import { isDaemon } from "../../platform/store/hosts";
 
 /** Choosing a provider, giving it a key, and finding out what is wrong. */
 export function setupHandlers(services: Services): Pick<Handlers, keyof typeof modelMethods | "server/doctor"> {
-  const { settings, models } = services;
+  const { store, settings, models } = services;
   return {
     async "model/list"() {
       const user = (await settings.user()).settings;
@@ -30,11 +30,14 @@ export function setupHandlers(services: Services): Pick<Handlers, keyof typeof m
 
     async "provider/test"({ apiKey, ...choice }) {
       const user = (await settings.user()).settings;
-      const found = models.find(withChoice(user, choice), `${choice.name}/${choice.model}`);
+      const [trial, ref] = [withChoice(user, choice), `${choice.name}/${choice.model}`];
+      const found = models.find(trial, ref);
       const saved = models.providers(user).find(({ name }) => name === found.provider.name);
       // A key that is on file is for the address on file, and goes to no other.
       const isElsewhere = saved?.baseUrl !== found.provider.baseUrl;
-      await models.test(await models.endpoint(found, apiKey ?? (isElsewhere ? "" : undefined)));
+      await store.ledger.add(
+        await models.test(await models.endpoint(trial, ref, apiKey ?? (isElsewhere ? "" : undefined))),
+      );
       return {};
     },
 

@@ -1,3 +1,6 @@
+import type { EditorRequest } from "../../../shared/protocol/editor";
+import type { EditorAnswers, EditorCall } from "./editors";
+
 export type FileMode = "file" | "executable" | "link";
 
 /** For a link, `bytes` is its target. */
@@ -27,6 +30,13 @@ export interface ResolvedPath {
 export type Ending =
   { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
 
+/** A sandboxed command has no network, and reads all but `hidden`. */
+export interface Confinement {
+  writable: string[];
+  readOnly: string[];
+  hidden: string[];
+}
+
 export interface CommandCall {
   callId: string;
   command: string;
@@ -39,6 +49,7 @@ export interface CommandCall {
   mayLinger?: boolean;
   /** At the timeout the call returns, and the command goes on. */
   isBackground?: boolean;
+  confinement?: Confinement;
 }
 
 export interface CommandResult {
@@ -63,9 +74,20 @@ export const MAX_FILE_BYTES = 32 * 1024 * 1024;
  * an id, so that the other side can be another machine.
  */
 export interface Environment {
-  describe(): Promise<{ platform: string; shell: string }>;
+  describe(): Promise<{ platform: string; shell: string; hasEditor: boolean }>;
 
   resolve(args: { from: string; path: string }): Promise<ResolvedPath>;
+
+  /** Changes whenever the file does, and costs far less than reading it. Null if no file is there. */
+  stamp(args: { path: string }): Promise<string | null>;
+
+  /** Stays the same when the folder is renamed. Null if the file system cannot tell. */
+  folderId(args: { path: string }): Promise<string | null>;
+
+  /** The names in a folder, sorted. None if it is not there. */
+  listFolder(args: { path: string }): Promise<string[]>;
+
+  askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
 
   /** Null if nothing is there. Does not follow a link at the end of `path`; `resolve` does. */
   readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null>;
@@ -75,8 +97,11 @@ export interface Environment {
 
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
 
-  /** What a background command has written since it was last read. */
-  readCommand(args: { callId: string }): Promise<CommandResult>;
+  /** Why commands in this folder cannot be confined, or null if they can. */
+  checkSandbox(args: { cwd: string }): Promise<string | null>;
+
+  /** What a background command has written since it was last read. A look at the `latest` does not count as reading. */
+  readCommand(args: { callId: string; latest?: boolean }): Promise<CommandResult>;
 
   /** Ends a background command with all its processes, if it is running here. */
   stopCommand(args: { callId: string }): Promise<void>;

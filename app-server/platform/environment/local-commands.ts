@@ -1,10 +1,11 @@
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { TillerError } from "../../../shared/protocol/errors";
+import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
 import { launchDirectly, type Launch, type Launched } from "./launch";
 import { LaunchPad } from "./launch-pad";
 import { OutputBuffer } from "./output-buffer";
+import { Sandboxes } from "./sandbox";
 import { forThisSystem, isGroupAlive, killGroup, killTree } from "./shell";
 
 /** Nobody is there to page, edit or type a password. */
@@ -19,9 +20,12 @@ const BACKGROUND_POLL_MS = 250;
 /** A background command that floods is slowed down, so that it cannot keep the server busy. */
 const BACKGROUND_PAUSE_MS = 20;
 const MAX_KEPT_RESULTS = 50;
+const LATEST_CHARACTERS = 16_000;
+const SANDBOX_TRIAL = { callId: "trial", command: "true", timeoutMs: 30_000, maxCharacters: 1000 };
 
 interface Background {
   output: OutputBuffer;
+  latest(): string;
   ending?: Ending;
   stop(): Promise<void>;
 }
@@ -29,18 +33,25 @@ interface Background {
 /** The commands of this machine. One that outlives its call is kept, under the call's id, until it ends or is stopped. */
 export class LocalCommands {
   private readonly background = new Map<string, Background>();
+  private readonly sandboxes = new Sandboxes();
+  private sandboxTrial: Promise<string | null> | undefined;
   private pad: { pad: LaunchPad; variables: NodeJS.ProcessEnv } | undefined;
 
   constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
 
   async run(call: CommandCall, { signal, onOutput, onBackgroundEnd }: CallControl = {}): Promise<CommandResult> {
     if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
-    const child = await this.launch({ ...call, command: forThisSystem(call.command) });
+    const command = forThisSystem(call.command);
+    const confined =
+      call.confinement && (await this.sandboxes.confine(command, call.cwd, call.confinement, await this.variables()));
+    const child = await this.launch({ ...call, command: confined?.line ?? command });
     const output = new OutputBuffer(call.maxCharacters);
+    let latest = "";
     let isForeground = true;
     for (const pipe of child.output) {
       pipe.setEncoding("utf8").on("data", (text: string) => {
         output.add(text);
+        latest = (latest + text).slice(-LATEST_CHARACTERS);
         if (isForeground) return onOutput?.(text);
         pipe.pause();
         setTimeout(() => pipe.resume(), BACKGROUND_PAUSE_MS);
@@ -53,6 +64,7 @@ export class LocalCommands {
       await drain();
       for (const pipe of child.output) pipe.destroy();
       child.release();
+      await confined?.cleanUp();
     }
 
     const ending = await firstEnding(child, call, signal);
@@ -67,6 +79,7 @@ export class LocalCommands {
     isForeground = false;
     const job: Background = {
       output,
+      latest: () => latest,
       stop: () => ((job.ending ??= { kind: "aborted" }), killTree(child.pid).then(() => gone)),
     };
     this.keep(call.callId, job);
@@ -79,10 +92,23 @@ export class LocalCommands {
     return { ending, output: output.take(), isInBackground: true };
   }
 
-  async read({ callId }: { callId: string }): Promise<CommandResult> {
+  /** Only running something shows whether the system lets a sandbox start. */
+  checkSandbox({ cwd }: { cwd: string }): Promise<string | null> {
+    return (this.sandboxTrial ??= this.run({
+      ...SANDBOX_TRIAL,
+      cwd,
+      confinement: { writable: [], readOnly: [], hidden: [] },
+    }).then(
+      ({ ending, output }) =>
+        ending?.kind === "exit" && ending.code === 0 ? null : output.trim() || "a trial command failed",
+      messageOf,
+    ));
+  }
+
+  async read({ callId, latest }: { callId: string; latest?: boolean }): Promise<CommandResult> {
     const job = this.background.get(callId);
-    if (!job) throw new TillerError("notFound", `${callId} is not running, and its output is no longer kept.`);
-    return { ending: job.ending, output: job.output.take() };
+    if (!job) throw new TillerError("notFound", "This server process has no background command with that id.");
+    return { ending: job.ending, output: latest ? job.latest() : job.output.take() };
   }
 
   async stop({ callId }: { callId: string }): Promise<void> {
@@ -93,6 +119,7 @@ export class LocalCommands {
   async close(): Promise<void> {
     await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
     this.pad?.pad.retire();
+    await this.sandboxes.close();
   }
 
   private keep(callId: string, job: Background): void {

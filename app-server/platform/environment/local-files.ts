@@ -1,5 +1,13 @@
-import { createHash } from "node:crypto";
-import { constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync, type Stats } from "node:fs";
+import {
+  constants,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+  type Stats,
+} from "node:fs";
 import * as fs from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -7,6 +15,7 @@ import { TillerError, type Conflict } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
 import { MAX_FILE_BYTES, type FileContent, type FileWrite, type ResolvedPath, type VersionedFile } from "./environment";
 import { nativePath } from "./shell";
+import { versionOf } from "./text";
 
 // Looking up and reading are synchronous: each takes microseconds, far less than a trip through the thread pool.
 
@@ -35,6 +44,21 @@ function statsOf(path: string, stat = lstatSync): Stats | undefined {
   }
 }
 
+export async function stamp({ path }: { path: string }): Promise<string | null> {
+  const stats = statsOf(path, statSync);
+  return stats?.isFile() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : null;
+}
+
+/** A deleted folder's number is given out again, so the time of birth goes with it. */
+export async function folderId({ path }: { path: string }): Promise<string | null> {
+  const stats = statsOf(path, statSync);
+  return stats?.ino && stats.birthtimeMs ? `${stats.ino}-${stats.birthtimeMs}` : null;
+}
+
+export async function listFolder({ path }: { path: string }): Promise<string[]> {
+  return statsOf(path, statSync)?.isDirectory() ? readdirSync(path).sort() : [];
+}
+
 export async function readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null> {
   const { path, maxBytes = MAX_FILE_BYTES } = args;
   const stats = statsOf(path);
@@ -51,7 +75,7 @@ export async function readFile(args: { path: string; maxBytes?: number }): Promi
 }
 
 function versioned(content: FileContent): VersionedFile {
-  return { ...content, version: createHash("sha256").update(content.bytes).digest("base64url").slice(0, 22) };
+  return { ...content, version: versionOf(content.bytes) };
 }
 
 /** Sessions run side by side, and a check must still hold when its write lands. */
@@ -103,8 +127,9 @@ async function put(path: string, content: FileContent | null): Promise<void> {
   else await fs.mkdir(dirname(path), { recursive: true });
   if (content.mode === "link") return fs.symlink(Buffer.from(content.bytes), path);
 
-  const { default: writeAtomically } = await import("write-file-atomic");
-  await writeAtomically(path, Buffer.from(content.bytes));
+  // Renaming a new file into place would part this name from the file's other hard links.
+  const write = stats && stats.nlink > 1 ? fs.writeFile : (await import("write-file-atomic")).default;
+  await write(path, Buffer.from(content.bytes));
   const { mode } = await fs.stat(path);
   const isExecutable = content.mode === "executable";
   if (Boolean(mode & 0o100) === isExecutable) return;

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, sep } from "node:path";
+import { dirname, isAbsolute, relative, sep } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Environment } from "./environment";
 
@@ -22,4 +22,17 @@ export async function requireFolder(environment: Environment, folder: string): P
     "folderMissing",
     `The folder ${folder} ${kind === "missing" ? "does not exist" : "is a file"}. Put it back, or start a session in another folder.`,
   );
+}
+
+/** A folder, and then each one above it. */
+export function foldersUpFrom(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
+}
+
+/** The repository around a folder, or that folder alone. */
+export async function projectRoot(environment: Environment, folder: string): Promise<string> {
+  for (const from of foldersUpFrom(folder).slice(0, -1)) {
+    if ((await environment.resolve({ from, path: ".git" })).kind !== "missing") return from;
+  }
+  return folder;
 }

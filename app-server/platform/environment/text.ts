@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Environment } from "./environment";
 
 const decoder = new TextDecoder();
@@ -14,6 +15,10 @@ export function byteString(bytes: Uint8Array): string {
 
 export function bytesOf(byteString: string): Uint8Array {
   return Buffer.from(byteString, "latin1");
+}
+
+export function versionOf(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("base64url").slice(0, 22);
 }
 
 /** Git's test: a NUL near the start. */

@@ -2,10 +2,11 @@ import Anthropic from "@anthropic-ai/sdk";
 import type { Effort, StopReason } from "../../../shared/protocol/model";
 import { inputOf } from "../../../shared/state/wording";
 import type { CallPart, Reply, TextPart } from "./reply";
-import { nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
-import { clientOptions, reusing, SILENCE_LIMIT_MS } from "./transport";
+import { contentOf, nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
+import { clientOptions, DAY_MS, reusing } from "./transport";
 
 type Block = Anthropic.ContentBlockParam;
+type Turn = { role: "user" | "assistant"; content: Block[] };
 type Thinking = Anthropic.ThinkingBlockParam;
 
 const CACHE = { cache_control: { type: "ephemeral" } } as const;
@@ -23,16 +24,8 @@ const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
 };
 
 const clientFor = reusing(
-  ({ baseUrl, apiKey, headers }) =>
-    new Anthropic({
-      ...clientOptions,
-      baseURL: baseUrl,
-      apiKey: apiKey ?? "unused",
-      authToken: null,
-      defaultHeaders: { ...(!apiKey && { Authorization: null }), ...headers },
-      streamIdleTimeout: SILENCE_LIMIT_MS,
-      openTelemetry: false,
-    }),
+  (endpoint) =>
+    new Anthropic({ ...clientOptions(endpoint), authToken: null, streamIdleTimeout: DAY_MS, openTelemetry: false }),
 );
 
 export const streamAnthropic: Adapter = async (endpoint, request, reply, signal) => {
@@ -44,6 +37,7 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCre
   const tools = request.tools.map(({ name, description, inputSchema }) => {
     return { name, description, input_schema: inputSchema as Anthropic.Tool.InputSchema };
   });
+  const messages = messagesOf(endpoint, request);
   return {
     model: endpoint.model,
     max_tokens,
@@ -51,8 +45,8 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCre
     // One cache marker for what sessions share, and one that moves with the end of the conversation.
     system: [{ type: "text", text: request.system, ...CACHE }],
     ...(tools.length > 0 && { tools }),
-    messages: messagesOf(endpoint, request.messages),
-    ...thinkingOf(endpoint.model, request.effort, max_tokens),
+    messages,
+    ...thinkingOf(endpoint.model, request.effort, max_tokens, messages),
   };
 }
 
@@ -60,6 +54,7 @@ function thinkingOf(
   model: string,
   effort: Effort,
   maxTokens: number,
+  messages: Turn[],
 ): Pick<Anthropic.MessageCreateParams, "thinking" | "output_config"> {
   if (ADAPTIVE_THINKING.test(model)) {
     return {
@@ -67,16 +62,23 @@ function thinkingOf(
       ...(effort !== "default" && { output_config: { effort } }),
     };
   }
-  if (effort === "default" || maxTokens <= MIN_THINKING_TOKENS) return {};
+  if (effort === "default" || maxTokens <= MIN_THINKING_TOKENS || continuesWithoutThinking(messages)) return {};
   const budget_tokens = Math.max(MIN_THINKING_TOKENS, Math.floor(maxTokens * THINKING_SHARE[effort]));
   return { thinking: { type: "enabled", budget_tokens } };
 }
 
-function messagesOf(endpoint: Endpoint, messages: readonly ModelMessage[]): Anthropic.MessageParam[] {
-  const merged: { role: "user" | "assistant"; content: Block[] }[] = [];
-  for (const message of messages) {
+/** With a budget, a run of tool calls must have begun with thinking, which one that another model began has not. */
+function continuesWithoutThinking(messages: Turn[]): boolean {
+  const start = messages.findLastIndex(({ role, content }) => role === "user" && content[0]?.type !== "tool_result");
+  const first = messages[start + 1]?.content[0];
+  return first !== undefined && first.type !== "thinking" && first.type !== "redacted_thinking";
+}
+
+function messagesOf(endpoint: Endpoint, request: ModelRequest): Turn[] {
+  const merged: Turn[] = [];
+  for (const message of request.messages) {
     const role = message.role === "assistant" ? "assistant" : "user";
-    const blocks = blocksOf(endpoint, message);
+    const blocks = blocksOf(endpoint, request, message);
     const last = merged.at(-1);
     if (last?.role === role) last.content.push(...blocks);
     else merged.push({ role, content: blocks });
@@ -85,11 +87,18 @@ function messagesOf(endpoint: Endpoint, messages: readonly ModelMessage[]): Anth
   return merged;
 }
 
-function blocksOf(endpoint: Endpoint, message: ModelMessage): Block[] {
-  if (message.role === "user") return [{ type: "text", text: message.text }];
-  if (message.role === "tool") {
-    const { callId, text, isError } = message;
-    return [{ type: "tool_result", tool_use_id: callId, content: text, ...(isError && { is_error: true }) }];
+function blocksOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessage): Block[] {
+  if (message.role !== "assistant") {
+    const { text, images } = contentOf(message, request);
+    const blocks = [
+      ...images.map(({ mediaType, data }): Anthropic.ImageBlockParam => {
+        return { type: "image", source: { type: "base64", media_type: mediaType as "image/png", data } };
+      }),
+      { type: "text" as const, text },
+    ];
+    if (message.role === "user") return blocks;
+    const content = images.length ? blocks : text;
+    return [{ type: "tool_result", tool_use_id: message.callId, content, ...(message.isError && { is_error: true }) }];
   }
   return message.parts.flatMap((part): Block[] => {
     if (part.type === "text") return part.text.trim() ? [{ type: "text", text: part.text }] : [];
@@ -148,7 +157,7 @@ function startPart(reply: Reply, block: Anthropic.ContentBlock): TextPart | Call
 function extendPart(reply: Reply, part: TextPart | CallPart | undefined, delta: Anthropic.RawContentBlockDelta): void {
   if (!part) return;
   if (part.type === "toolCall") {
-    if (delta.type === "input_json_delta") part.call.arguments += delta.partial_json;
+    if (delta.type === "input_json_delta") reply.writeArguments(part, delta.partial_json);
   } else if (delta.type === "text_delta") {
     reply.write(part, delta.text);
   } else if (delta.type === "thinking_delta") {

@@ -7,6 +7,8 @@ export class ModelError extends TillerError {
     message: string,
     /** How long the provider asked us to wait. */
     readonly retryAfterMs = 0,
+    /** What in the request it seems to object to. */
+    readonly objectsTo?: "reasoning" | "images",
   ) {
     super(kind, message);
   }
@@ -22,7 +24,10 @@ interface Failure {
 }
 
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO)$|CERT|SSL|TLS|SIGNATURE/;
-const OVERFLOW = /prompt is too long|context.(length|window|size)|too many tokens/i;
+const OVERFLOW =
+  /prompt is too long|context.(length|window|size|limit)|too many tokens|(input|prompt|request).{0,30}(too (long|large)|exceeds)|reduce the length/i;
+const BAD_REASONING = /signature|encrypted.content|thinking.{0,30}block|type .reasoning./i;
+const BAD_IMAGE = /image|vision|multi.?modal/i;
 const NO_SUCH_MODEL = /model.*(not.(found|exist)|unknown|invalid)|(unknown|invalid|not a valid).model/i;
 const NO_CREDIT = /insufficient.(quota|balance)|credit balance/i;
 const MAX_DETAIL = 500;
@@ -39,24 +44,36 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
   const networkCode = codesOf(error).find((name) => NO_CONNECTION.test(name));
 
   if (networkCode) {
-    const next = "Check the address, your network, and that the server is running.";
+    const next = /CERT|SIGNATURE/.test(networkCode)
+      ? "If your network has its own certificate authority, name its file in the setting network.caFile."
+      : "Check the address, your network, and that the server is running.";
     return new ModelError("unreachable", `Cannot reach ${provider} at ${address} (${networkCode}). ${next}`);
   }
   if (status === 401 || status === 403) {
     const cause = apiKey ? "refused the API key" : "wants an API key";
     return new ModelError("authentication", `${provider} ${cause} (${detail}). Enter a valid key and try again.`);
   }
+  const objectsTo = BAD_REASONING.test(said) ? "reasoning" : BAD_IMAGE.test(said) ? "images" : undefined;
+  if (objectsTo && [400, 404, 415, 422].includes(status ?? 0) && !/schema|tools\W/i.test(said)) {
+    return new ModelError(
+      "providerRefused",
+      `${provider} refused the request (${detail}). Pick another model.`,
+      0,
+      objectsTo,
+    );
+  }
   if (status === 404 || (status === 400 && NO_SUCH_MODEL.test(clues))) {
     const next = "Check the model's name and the address, or pick another model.";
     return new ModelError("unknownModel", `${provider} has no model "${model}" at ${address} (${detail}). ${next}`);
   }
   if (status === 413 || (status !== 429 && OVERFLOW.test(clues))) {
-    const next = "Start a new chat, or pick a model with a larger window.";
+    const next = "Run /compact, start a new chat, or pick a model with a larger window.";
     return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`);
   }
   const isPassing = status === undefined || status >= 500 || [408, 409, 429].includes(status);
   if (isPassing && !NO_CREDIT.test(clues)) {
-    const retryAfterMs = 1000 * (Number(headers?.get("retry-after")) || 0);
+    const wait = headers?.get("retry-after") ?? "";
+    const retryAfterMs = (Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait)) || 0;
     return new ModelError(
       "providerBusy",
       `${provider} did not finish its reply (${detail}). Try again shortly.`,

@@ -39,9 +39,9 @@ export class Keys {
     );
   }
 
-  /** The provider refused the key, so its command is asked again next time. */
-  expireCommandKeys(): void {
-    this.fromCommands.clear();
+  /** The provider refused this key. Returns whether it came from a command, which is then asked for another. */
+  expire(key: string | undefined): boolean {
+    return [...this.fromCommands].some(([command, given]) => given === key && this.fromCommands.delete(command));
   }
 
   private known({ name, apiKeyEnv }: Provider): string | undefined {

@@ -1,11 +1,15 @@
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Api } from "../../../shared/protocol/model";
+import type { Api, Usage } from "../../../shared/protocol/model";
+import type { Network } from "../network";
 import type { Settings } from "../settings/schema";
 import { explainFailure } from "./failures";
 import type { Keys } from "./keys";
+import { account } from "./prices";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
 import { hasSubstance, Reply } from "./reply";
 import type { Adapter, Endpoint, ModelRequest } from "./request";
+import { watchForSilence } from "./silence";
+import { tokensOfParts, tokensOfRequest } from "./size";
 
 const adapters: Record<Api, () => Promise<Adapter>> = {
   anthropic: async () => (await import("./anthropic")).streamAnthropic,
@@ -19,6 +23,7 @@ const TEST_TIMEOUT_MS = 120_000;
 export class Models {
   constructor(
     readonly keys: Keys,
+    private readonly network: Network,
     private readonly variables: NodeJS.ProcessEnv,
   ) {}
 
@@ -44,32 +49,56 @@ export class Models {
     );
   }
 
-  async endpoint({ provider, model }: { provider: Provider; model: string }, apiKey?: string): Promise<Endpoint> {
-    const { name, api, baseUrl, headers = {}, models = {} } = provider;
+  /** Null means the main model. */
+  async endpoint(settings: Settings, ref: string | null, apiKey?: string): Promise<Endpoint> {
+    const { provider, model } = this.find(settings, ref);
+    const {
+      name,
+      api,
+      baseUrl,
+      headers = {},
+      models = {},
+      apiKeyHeader,
+      query,
+      firstTokenSeconds,
+      silenceSeconds,
+    } = provider;
     return {
       ...models[model],
       ...{ ref: `${name}/${model}`, provider: name, model, api, baseUrl, headers },
+      ...{ apiKeyHeader, query, firstTokenSeconds, silenceSeconds },
       apiKey: apiKey ?? (await this.keys.keyFor(provider)),
+      fetch: await this.network.fetchFor(settings.network),
     };
   }
 
   /** Returns with a whole reply, or after `signal` aborts. Anything else throws a `ModelError`. */
   async stream(endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal): Promise<void> {
     const adapter = await adapters[endpoint.api]();
+    const silence = watchForSilence(reply, endpoint);
+    const either = new AbortController();
+    const abort = (): void => either.abort();
+    for (const cause of [signal, silence.signal]) cause.addEventListener("abort", abort);
     try {
-      await adapter(endpoint, request, reply, signal);
+      signal.throwIfAborted();
+      await adapter(endpoint, request, reply, either.signal);
       // Both SDKs end a stream that closes early without an error.
       if (!reply.stopReason) throw new Error("the stream ended early");
-      if (reply.stopReason === "done" && !hasSubstance(reply.parts)) throw new Error("the reply was empty");
+      if (reply.stopReason !== "refusal" && !hasSubstance(reply.parts)) throw new Error("the reply was empty");
     } catch (error) {
-      if (signal.aborted) return;
-      const failure = explainFailure(error, endpoint);
-      if (failure.kind === "authentication") this.keys.expireCommandKeys();
-      throw failure;
+      if (!signal.aborted) throw explainFailure(silence.signal.reason ?? error, endpoint);
+    } finally {
+      silence.stop();
+      signal.removeEventListener("abort", abort);
+      // A reply that is cut off is charged for, though its counts never come. Some servers send none at all.
+      if (reply.parts.length) {
+        reply.tokens.inputTokens ||= tokensOfRequest(request);
+        if (reply.tokens.outputTokens <= 1) reply.tokens.outputTokens = tokensOfParts(reply.parts);
+      }
     }
   }
 
-  async test(endpoint: Endpoint): Promise<void> {
+  async test(endpoint: Endpoint): Promise<Usage> {
     const request: ModelRequest = {
       system: "This is a connection test.",
       tools: [],
@@ -78,8 +107,9 @@ export class Models {
       cacheKey: "connection-test",
     };
     const signal = AbortSignal.timeout(TEST_TIMEOUT_MS);
-    await this.stream(endpoint, request, new Reply(), signal);
-    if (!signal.aborted) return;
+    const reply = new Reply();
+    await this.stream(endpoint, request, reply, signal);
+    if (!signal.aborted) return (await account(endpoint, reply.tokens)).usage;
     throw new TillerError("unreachable", `${endpoint.provider} did not answer in two minutes. Check its address.`);
   }
 }

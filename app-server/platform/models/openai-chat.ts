@@ -3,7 +3,15 @@ import type { StopReason } from "../../../shared/protocol/model";
 import { inputOf } from "../../../shared/state/wording";
 import { openAiClient } from "./openai-client";
 import type { CallPart, Reply, TextPart } from "./reply";
-import { nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
+import {
+  contentOf,
+  nativeFor,
+  type Adapter,
+  type Content,
+  type Endpoint,
+  type ModelMessage,
+  type ModelRequest,
+} from "./request";
 
 type Chunk = OpenAI.ChatCompletionChunk;
 type CallDelta = OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
@@ -29,7 +37,9 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletio
     return { type: "function" as const, function: { name, description, parameters: inputSchema } };
   });
   // OpenAI has retired the name that the compatible servers know.
-  const limit = new URL(endpoint.baseUrl).hostname === "api.openai.com" ? "max_completion_tokens" : "max_tokens";
+  const limit = /^api\.openai\.com$|\.azure\.com$/.test(new URL(endpoint.baseUrl).hostname)
+    ? "max_completion_tokens"
+    : "max_tokens";
   return {
     model: endpoint.model,
     stream: true,
@@ -37,20 +47,34 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletio
     [limit]: endpoint.maxOutputTokens,
     ...(request.effort !== "default" && { reasoning_effort: request.effort }),
     ...(tools.length > 0 && { tools }),
-    messages: [{ role: "system", content: request.system }, ...messagesOf(endpoint, request.messages)],
+    messages: [{ role: "system", content: request.system }, ...messagesOf(endpoint, request)],
   };
 }
 
-function messagesOf(endpoint: Endpoint, messages: readonly ModelMessage[]): OpenAI.ChatCompletionMessageParam[] {
+function messagesOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletionMessageParam[] {
   const sent: OpenAI.ChatCompletionMessageParam[] = [];
-  for (const message of messages) {
-    const last = sent.at(-1);
-    if (message.role === "assistant") sent.push(assistantMessage(endpoint, message));
-    else if (message.role === "tool") sent.push({ role: "tool", tool_call_id: message.callId, content: message.text });
-    // The chat templates of many local models refuse two user messages in a row.
-    else if (last?.role === "user") last.content = `${last.content as string}\n\n${message.text}`;
-    else sent.push({ role: "user", content: message.text });
+  // All that the user's side says between two replies is one message, as the chat templates of many local models
+  // refuse two in a row. A tool's images go there too, as a result can hold only text.
+  let said: Content[] = [];
+  function flush(): void {
+    const text = said.map((content) => content.text).join("\n\n");
+    const images = said.flatMap(({ images }) =>
+      images.map(({ url }) => ({ type: "image_url" as const, image_url: { url } })),
+    );
+    if (said.length) sent.push({ role: "user", content: images.length ? [...images, { type: "text", text }] : text });
+    said = [];
   }
+  for (const message of request.messages) {
+    if (message.role === "assistant") {
+      flush();
+      sent.push(assistantMessage(endpoint, message));
+    } else if (message.role === "tool") {
+      const { text, images } = contentOf(message, request);
+      sent.push({ role: "tool", tool_call_id: message.callId, content: text });
+      if (images.length) said.push({ text: `(From the tool call ${message.callId}.)`, images });
+    } else said.push(contentOf(message, request));
+  }
+  flush();
   return sent;
 }
 
@@ -105,17 +129,28 @@ function addReasoning(reply: Reply, part: TextPart, delta: Reasoning): void {
   if (delta.reasoning_details) (native.reasoning_details ??= []).push(...delta.reasoning_details);
 }
 
-/** Some servers give every call index 0, or none, so a new id also starts a new call. */
+/** Some servers give every call index 0, or none, so a new id, or a name after whole arguments, also starts a new call. */
 function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta: CallDelta): void {
   let part = calls.get(delta.index);
-  if (!part || (delta.id && delta.id !== part.call.callId)) {
+  const isNext = delta.id
+    ? delta.id !== part?.call.callId
+    : delta.function?.name && part && isWholeJson(part.call.arguments);
+  if (!part || isNext) {
     part = reply.startCall(delta.id ?? "", "");
     calls.set(delta.index, part);
   }
   part.call.name ||= delta.function?.name ?? "";
-  part.call.arguments += delta.function?.arguments ?? "";
+  reply.writeArguments(part, delta.function?.arguments ?? "");
   // Gemini's thought signature.
   if (delta.extra_content) part.native = { extra_content: delta.extra_content };
+}
+
+function isWholeJson(text: string): boolean {
+  try {
+    return JSON.parse(text) !== null;
+  } catch {
+    return false;
+  }
 }
 
 /** Some servers repeat running totals in every chunk, so the last report replaces the others. */

@@ -1,7 +1,7 @@
 import type { Responses } from "openai/resources/responses/responses";
 import { openAiClient } from "./openai-client";
 import type { Reply, TextPart } from "./reply";
-import { nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
+import { contentOf, nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
 
 type Item = Responses.ResponseInputItem;
 
@@ -25,7 +25,7 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): Responses.ResponseCr
     max_output_tokens: endpoint.maxOutputTokens,
     instructions: request.system,
     ...(tools.length > 0 && { tools }),
-    input: request.messages.flatMap((message) => itemsOf(endpoint, message)),
+    input: request.messages.flatMap((message) => itemsOf(endpoint, request, message)),
     ...((effort !== "default" || REASONING_MODEL.test(endpoint.model)) && {
       reasoning: { summary: "auto", ...(effort !== "default" && { effort }) },
       include: ["reasoning.encrypted_content"],
@@ -33,9 +33,18 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): Responses.ResponseCr
   };
 }
 
-function itemsOf(endpoint: Endpoint, message: ModelMessage): Item[] {
-  if (message.role === "user") return [{ role: "user", content: message.text }];
-  if (message.role === "tool") return [{ type: "function_call_output", call_id: message.callId, output: message.text }];
+function itemsOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessage): Item[] {
+  if (message.role !== "assistant") {
+    const { text, images } = contentOf(message, request);
+    const pictures = images.map(({ url }) => ({
+      type: "input_image" as const,
+      image_url: url,
+      detail: "auto" as const,
+    }));
+    const content = images.length ? [...pictures, { type: "input_text" as const, text }] : text;
+    if (message.role === "user") return [{ role: "user", content }];
+    return [{ type: "function_call_output", call_id: message.callId, output: content }];
+  }
   return message.parts.flatMap((part): Item[] => {
     const native = nativeFor(endpoint, message, part) as Item | undefined;
     if (part.type === "toolCall") {
@@ -67,6 +76,9 @@ async function read(events: AsyncIterable<Responses.ResponseStreamEvent>, reply:
       case "response.reasoning_summary_text.delta":
       case "response.reasoning_text.delta":
         reply.write(textAt(event.output_index, "reasoning"), event.delta);
+        break;
+      case "response.function_call_arguments.delta":
+        reply.hear(event.delta);
         break;
       case "response.output_item.done": {
         const { item, output_index } = event;

@@ -21,8 +21,16 @@ export async function account(
       MILLION;
   return {
     usage: { ...tokens, costUsd: inputTokens + outputTokens ? (own ?? listed?.cost(tokens) ?? null) : 0 },
-    contextWindow: endpoint.contextWindow ?? listed?.contextWindow ?? null,
+    contextWindow: await windowOf(endpoint),
   };
+}
+
+export async function windowOf(endpoint: Endpoint): Promise<number | null> {
+  return endpoint.contextWindow ?? (await listingOf(endpoint))?.contextWindow ?? null;
+}
+
+export async function hasPrice(endpoint: Endpoint): Promise<boolean> {
+  return Boolean(endpoint.price ?? (await listingOf(endpoint)));
 }
 
 type Listing = { cost(tokens: Reply["tokens"]): number | undefined; contextWindow?: number };

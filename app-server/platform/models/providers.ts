@@ -31,6 +31,8 @@ export function providersOf(settings: Settings, variables: NodeJS.ProcessEnv): P
     const baseUrl = variables[baseUrlEnv] || own?.baseUrl || defaults.baseUrl;
     // Chat Completions at another address is how local servers are reached, and they have no keys.
     const needsKey = name !== "openai-chat" || baseUrl === defaults.baseUrl;
+    if (name === "anthropic" && !variables.ANTHROPIC_API_KEY && variables.ANTHROPIC_AUTH_TOKEN)
+      defaults.apiKeyEnv = "ANTHROPIC_AUTH_TOKEN";
     return { ...defaults, api: name, needsKey, ...own, name, baseUrl };
   });
   const others = [...configured]

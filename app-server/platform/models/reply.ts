@@ -13,6 +13,8 @@ export class Reply {
     outputTokens: 0,
   };
   stopReason: StopReason | undefined;
+  /** When something other than whitespace last came. */
+  lastHeardAt: number | undefined;
 
   constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
 
@@ -25,7 +27,17 @@ export class Reply {
   write(part: TextPart, text: string): void {
     if (!text) return;
     part.text += text;
+    this.hear(text);
     this.onText?.(part.type, text);
+  }
+
+  hear(text: string): void {
+    if (/\S/.test(text)) this.lastHeardAt = Date.now();
+  }
+
+  writeArguments({ call }: CallPart, text: string): void {
+    call.arguments += text;
+    this.hear(text);
   }
 
   startCall(callId: string, name: string): CallPart {

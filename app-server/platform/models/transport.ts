@@ -1,29 +1,50 @@
 // The SDKs' HTTP. Node's own `fetch` compiles a WebAssembly parser on first use, which costs start-up time and
 // memory; node-fetch uses the native one. The build points the SDKs' `Headers` and `Response` at it too.
 
-import nodeFetch, { type RequestInit } from "node-fetch";
+import nodeFetch from "node-fetch";
 import type { Endpoint } from "./request";
 
-/** A cold local model can take minutes to begin. */
-export const SILENCE_LIMIT_MS = 10 * 60_000;
+interface ClientOptions {
+  baseURL: string;
+  apiKey: string;
+  defaultHeaders: Record<string, string | null>;
+  defaultQuery: Record<string, string> | undefined;
+  fetch: typeof fetch;
+  maxRetries: number;
+  timeout: number;
+  logLevel: "off";
+}
 
-// A redirect would carry the key to another address.
-const send = (url: string | URL, init?: RequestInit): unknown => nodeFetch(url, { ...init, redirect: "manual" });
+export const DAY_MS = 24 * 60 * 60_000;
 
-/** Retrying is the loop's job, where the user sees it. */
-export const clientOptions = {
-  fetch: send as typeof fetch,
-  maxRetries: 0,
-  timeout: SILENCE_LIMIT_MS,
-  logLevel: "off",
-} as const;
+/** What both SDKs are made with. Retrying is the loop's job, where the user sees it, and silence.ts keeps the time. */
+export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, fetch: own }: Endpoint): ClientOptions {
+  const send = own ?? (nodeFetch as unknown as typeof fetch);
+  return {
+    baseURL: baseUrl,
+    // The SDKs insist on a key, which a local server does not have. A null header is not sent.
+    apiKey: apiKey || "unused",
+    defaultHeaders: {
+      ...((!apiKey || apiKeyHeader) && { authorization: null }),
+      ...(apiKey && apiKeyHeader && { [apiKeyHeader.toLowerCase()]: apiKey }),
+      ...headers,
+    },
+    defaultQuery: query,
+    // A redirect would carry the key to another address.
+    fetch: (url, init) => send(url, { ...init, redirect: "manual" }),
+    maxRetries: 0,
+    timeout: DAY_MS,
+    logLevel: "off",
+  };
+}
 
 /** Keeps the last client while its address and key stay the same. Making one builds a hundred objects. */
 export function reusing<Client>(make: (endpoint: Endpoint) => Client): (endpoint: Endpoint) => Client {
-  let last: { identity: string; client: Client } | undefined;
+  let last: { identity: string; fetch: unknown; client: Client } | undefined;
   return (endpoint) => {
-    const identity = JSON.stringify([endpoint.baseUrl, endpoint.apiKey, endpoint.headers]);
-    if (last?.identity !== identity) last = { identity, client: make(endpoint) };
+    const { baseUrl, apiKey, apiKeyHeader, headers, query, fetch } = endpoint;
+    const identity = JSON.stringify([baseUrl, apiKey, apiKeyHeader, headers, query]);
+    if (last?.identity !== identity || last.fetch !== fetch) last = { identity, fetch, client: make(endpoint) };
     return last.client;
   };
 }

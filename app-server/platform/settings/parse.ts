@@ -1,20 +1,19 @@
 import { parseTree, printParseErrorCode, findNodeAtLocation, type Node, type ParseError } from "jsonc-parser";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
-import { Settings } from "./schema";
 
-export interface ParsedSettings {
-  settings: Settings;
-  warnings: string[];
-}
-
-type Key = string | number;
+export type Key = string | number;
 
 /**
- * Reads a settings file as people type it. What is not understood is left out with a warning, except where
+ * Reads JSON with comments as people type it. What is not understood is left out with a warning, except where
  * leaving it out would lift a restriction or send a request to the wrong address: that is an error.
  */
-export function parseSettings(file: string, text: string): ParsedSettings {
+export function parseConfig<T>(
+  file: string,
+  text: string,
+  schema: z.ZodType<T>,
+  isVital: (path: Key[], isUnknown: boolean) => boolean,
+): { value?: T; warnings: string[] } {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const at = (offset = 0): string => `${file}, line ${text.slice(0, offset).split("\n").length}`;
@@ -22,30 +21,25 @@ export function parseSettings(file: string, text: string): ParsedSettings {
     throw new TillerError("invalidSettings", `${at(offset)}: ${reason}. Fix the file; Tiller has not changed it.`);
   };
   if (errors[0]) refuse(errors[0].offset, inWords(printParseErrorCode(errors[0].error)));
-  if (!root) return { settings: {}, warnings: [] };
+  if (!root) return { warnings: [] };
 
-  const value = valueOf(root, Settings, (node, name) => refuse(node.offset, `"${name}" is given twice`));
+  const value = valueOf(root, schema, (node, name) => refuse(node.offset, `"${name}" is given twice`));
   const warnings: string[] = [];
   for (;;) {
-    const parsed = Settings.safeParse(value);
-    if (parsed.success) return { settings: parsed.data, warnings };
+    const parsed = schema.safeParse(value);
+    if (parsed.success) return { value: parsed.data, warnings };
     for (const issue of parsed.error.issues) {
       const isUnknown = issue.code === "unrecognized_keys";
       const paths = (isUnknown ? issue.keys.map((key) => [...issue.path, key]) : [issue.path]) as Key[][];
       for (const path of paths) {
         const offset = (findNodeAtLocation(root, [...path]) ?? findNodeAtLocation(root, path.slice(0, -1)))?.offset;
         const reason = `${path.join(".") || "the file"}: ${isUnknown ? "no such setting" : issue.message}`;
-        if (isVital(path, isUnknown)) refuse(offset, reason);
+        if (!path.length || isVital(path, isUnknown)) refuse(offset, reason);
         warnings.push(`${at(offset)}: ${reason}. It is ignored.`);
         remove(value, path);
       }
     }
   }
-}
-
-function isVital([section, , field]: Key[], isUnknown: boolean): boolean {
-  if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api");
-  return section === undefined || section === "permissions" || section === "permissionMode";
 }
 
 /** The value of a node, with keys and choices in the schema's letter case, and a number as text where text is due. */
@@ -61,14 +55,21 @@ function valueOf(node: Node, expected: unknown, onDuplicate: (node: Node, name: 
     for (const [key, child] of children.map((property) => property.children as [Node, Node])) {
       const name = spelledAs(Object.keys(shape), key.value as string);
       if (entries.has(name)) onDuplicate(key, name);
-      entries.set(name, valueOf(child, schema instanceof z.ZodRecord ? schema.valueType : shape[name], onDuplicate));
+      entries.set(
+        name,
+        valueOf(
+          child,
+          schema instanceof z.ZodRecord ? schema.valueType : Object.hasOwn(shape, name) && shape[name],
+          onDuplicate,
+        ),
+      );
     }
     return Object.fromEntries(entries);
   }
   if (schema instanceof z.ZodEnum && node.type === "string") {
     return spelledAs(schema.options as string[], node.value as string);
   }
-  return schema instanceof z.ZodString && node.type === "number" ? String(node.value) : node.value;
+  return schema instanceof z.ZodString && ["number", "boolean"].includes(node.type) ? String(node.value) : node.value;
 }
 
 function spelledAs(names: string[], typed: string): string {

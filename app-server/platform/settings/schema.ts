@@ -1,12 +1,15 @@
 import * as z from "zod";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
-import { Api, BaseUrl, Effort, ModelRef } from "../../../shared/protocol/model";
+import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 
 const dollars = z.number().min(0);
+const seconds = z.number().positive().max(86_400);
+const Texts = z.record(z.string(), z.string());
 
 export const ModelSettings = z.strictObject({
   contextWindow: z.int().positive().optional(),
   maxOutputTokens: z.int().positive().optional(),
+  images: z.boolean().optional().describe("False for a model that takes only text."),
   price: z
     .strictObject({ input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() })
     .optional()
@@ -18,12 +21,53 @@ export const ProviderSettings = z.strictObject({
   api: Api.optional().describe("Default: `openai-chat`, which most compatible servers speak."),
   baseUrl: BaseUrl.optional(),
   apiKeyEnv: z.string().optional().describe("The environment variable that holds the key."),
-  apiKeyCommand: z.string().optional().describe("A shell command that prints the key."),
+  apiKeyCommand: z
+    .string()
+    .optional()
+    .describe("A shell command that prints the key. It runs again when the key is refused."),
+  apiKeyHeader: z.string().optional().describe("The header for the key, such as `api-key`. Default: a bearer token."),
   needsKey: z.boolean().optional().describe("Wait for a key from a client, rather than send requests without one."),
-  headers: z.record(z.string(), z.string()).optional(),
+  headers: Texts.optional(),
+  query: Texts.optional().describe("Added to each request's address, such as Azure's `api-version`."),
+  firstTokenSeconds: seconds.optional().describe("How long a reply may take to begin. Default: 600."),
+  silenceSeconds: seconds.optional().describe("How long it may then stall. Default: 300."),
   models: z.record(z.string(), ModelSettings).optional(),
 });
 export type ProviderSettings = z.infer<typeof ProviderSettings>;
+
+/** Loose, as the same entries are written for other programs too. */
+export const McpServerSettings = z.looseObject({
+  command: z.string().optional().describe("The program, for a server on standard input and output."),
+  args: z.array(z.string()).optional(),
+  env: Texts.optional(),
+  url: z.string().optional().describe("The address, for a server on streamable HTTP."),
+  headers: Texts.optional(),
+  disabled: z.boolean().optional(),
+  startupSeconds: seconds.optional().describe("How long a turn waits for it. Default: 10."),
+});
+export type McpServerSettings = z.infer<typeof McpServerSettings>;
+export const McpServers = z.record(z.string(), McpServerSettings);
+
+export const Hook = z.strictObject({
+  command: z.string().min(1),
+  toolName: z.string().optional().describe("Only for this tool. `*` is any text."),
+  timeoutSeconds: seconds.optional().describe("Default: 60."),
+});
+export type Hook = z.infer<typeof Hook>;
+
+export const Hooks = z.strictObject({
+  beforeTool: z.array(Hook).optional().describe("One that fails stops the call."),
+  afterEdit: z.array(Hook).optional().describe("The model reads its output."),
+  turnEnd: z.array(Hook).optional(),
+});
+export type Hooks = z.infer<typeof Hooks>;
+
+export const NetworkSettings = z.strictObject({
+  proxy: BaseUrl.optional(),
+  noProxy: z.array(z.string()).optional(),
+  caFile: z.string().optional().describe("A PEM file with further certificate authorities to trust."),
+});
+export type NetworkSettings = z.infer<typeof NetworkSettings>;
 
 export const Settings = z.strictObject({
   $schema: z.string().optional(),
@@ -35,7 +79,21 @@ export const Settings = z.strictObject({
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
   permissions: z.array(Rule).optional().describe("Deny wins over ask, and ask over allow."),
+  sandbox: z.boolean().optional().describe("Confine commands to the workspace, with no network, and run them unasked."),
+  spendCaps: z.strictObject({ session: SpendCap.optional(), day: SpendCap.optional() }).optional(),
+  autoCompact: z
+    .boolean()
+    .optional()
+    .describe("Summarise the conversation when the context is 80% full. Default: true."),
+  apiMicrocompactClearToolResults: z
+    .boolean()
+    .optional()
+    .describe("Stop sending old tool results at each new turn. It defeats prompt caches. Default: false."),
+  encodings: Texts.optional().describe('Path globs with the encoding of their files, such as `"legacy/**": "gbk"`.'),
   providers: z.record(z.string(), ProviderSettings).optional(),
+  network: NetworkSettings.optional(),
+  mcpServers: McpServers.optional(),
+  hooks: Hooks.optional(),
   maxConcurrentSessions: z.int().min(1).optional().describe("How many sessions take a step at once. Default: 8."),
 });
 export type Settings = z.infer<typeof Settings>;

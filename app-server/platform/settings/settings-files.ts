@@ -1,15 +1,15 @@
 import { applyEdits, modify, parseTree } from "jsonc-parser";
 import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Rule } from "../../../shared/protocol/approval";
 import { isKind } from "../../../shared/protocol/errors";
 import type { Environment } from "../environment/environment";
 import { readText } from "../environment/text";
-import { parseSettings, type ParsedSettings } from "./parse";
+import { MAX_SETTINGS_BYTES, type FileCache } from "./file-cache";
+import { parseClaudeSettings, parseSettings, type ParsedSettings } from "./formats";
 import type { Settings } from "./schema";
 import { settingsFromVariables } from "./variables";
 
-const MAX_SETTINGS_BYTES = 1024 * 1024;
 /** An edit starts again if someone else saves the file under it. */
 const EDIT_ATTEMPTS = 10;
 
@@ -21,17 +21,18 @@ export interface SettingsEdit {
   value: unknown;
 }
 
-/** The user's and the projects' `settings.json`. Each use reads the file, so an edit holds from the next step. */
+/** The user's own settings. */
 export class SettingsFiles {
   readonly userFile: string;
-  private lastUser: Settings | undefined;
-  private readonly parsed = new Map<string, { version: string; result: ParsedSettings }>();
+  private real: { home: string; settingsFile: string } | undefined;
+  private last: { read: Settings; merged: Settings } | undefined;
 
   constructor(
     private readonly home: string,
     private readonly variables: NodeJS.ProcessEnv,
     /** The server's own machine, where the user's file lives. */
     private readonly local: Environment,
+    private readonly files: FileCache,
     /** Hears the user's settings whenever they are found to have changed. */
     private readonly onUserChange: (settings: Settings) => void,
   ) {
@@ -40,22 +41,29 @@ export class SettingsFiles {
 
   /** The user's settings, with the environment's variables over them. */
   async user(): Promise<ParsedSettings> {
-    const { settings, warnings } = await this.read(this.local, this.userFile);
-    if (settings !== this.lastUser) this.onUserChange((this.lastUser = settings));
-    return { settings: { ...settings, ...settingsFromVariables(this.variables) }, warnings };
+    const { settings, warnings } = (await this.files.read(this.local, this.userFile, parseSettings)) ?? NO_FILE;
+    if (settings !== this.last?.read) {
+      this.last = { read: settings, merged: { ...settings, ...settingsFromVariables(this.variables) } };
+      this.real = undefined;
+      this.onUserChange(settings);
+    }
+    return { settings: this.last.merged, warnings };
   }
 
-  /** A folder can restrict the agent, and grants it nothing. */
-  async project(environment: Environment, cwd: string): Promise<{ rules: Rule[]; warnings: string[] }> {
-    const file = join(cwd, ".tiller", "settings.json");
-    if (file === this.userFile) return { rules: [], warnings: [] };
-    const { settings, warnings } = await this.read(environment, file);
-    const { permissions = [], ...rest } = settings;
-    const rules = permissions.filter(({ behavior }) => behavior !== "allow");
-    const ignored = Object.keys(rest).filter((key) => key !== "$schema");
-    if (rules.length < permissions.length) ignored.push("allow rules");
-    const refusal = `${file}: a project can only add deny and ask rules. Ignored: ${ignored.join(", ")}.`;
-    return { rules, warnings: ignored.length ? [...warnings, refusal] : warnings };
+  async realPaths(): Promise<{ home: string; settingsFile: string }> {
+    const real = async (path: string): Promise<string> => (await this.local.resolve({ from: path, path })).path;
+    return (this.real ??= { home: await real(this.home), settingsFile: await real(this.userFile) });
+  }
+
+  /** With the rules that they gave Claude Code. Its allow rules were meant for its own way of matching, and stay there. */
+  async layers(): Promise<(ParsedSettings & { file: string })[]> {
+    const file = join(homedir(), ".claude", "settings.json");
+    const { settings, warnings } = (await this.files.read(this.local, file, parseClaudeSettings)) ?? NO_FILE;
+    const permissions = settings.permissions?.filter(({ behavior }) => behavior !== "allow");
+    return [
+      { file, warnings, settings: { permissions } },
+      { file: this.userFile, ...(await this.user()) },
+    ];
   }
 
   /** Edits the user's file in place: comments, layout and a link to it survive. A broken file is not touched. */
@@ -82,16 +90,6 @@ export class SettingsFiles {
         if (!isKind(error, "conflict") || attempt === EDIT_ATTEMPTS) throw error;
       }
     }
-  }
-
-  private async read(environment: Environment, path: string): Promise<ParsedSettings> {
-    const file = await readText(environment, { from: this.home, path, maxBytes: MAX_SETTINGS_BYTES });
-    if (!file) return NO_FILE;
-    const known = this.parsed.get(path);
-    if (known?.version === file.version) return known.result;
-    const result = parseSettings(path, file.text);
-    this.parsed.set(path, { version: file.version, result });
-    return result;
   }
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
 import { tryLock } from "./file-lock";
+import { createIndexTables, INDEX_TABLES } from "./index-tables";
 import { migrations, SCHEMA_VERSION, type Tables } from "./migrations";
 import type { OpenSqlite } from "./sqlite";
 
@@ -17,7 +18,7 @@ export async function openDatabase(open: OpenSqlite, home: string): Promise<Kyse
   try {
     // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
     sqlite.pragma("synchronous = NORMAL");
-    if (versionOf(sqlite) < SCHEMA_VERSION) {
+    if (versionOf(sqlite) < SCHEMA_VERSION || (versionOf(sqlite) === SCHEMA_VERSION && !hasIndexTables(sqlite))) {
       const release = tryLock(open, join(home, "migration.lock"), BUSY_WAIT_MS);
       if (!release) throw new Error("another process is still upgrading it");
       await migrate(sqlite, db, home).finally(release);
@@ -57,9 +58,14 @@ function versionOf(sqlite: Database.Database): number {
   return sqlite.prepare("SELECT version FROM schema_info").pluck().get() as number;
 }
 
+function hasIndexTables(sqlite: Database.Database): boolean {
+  const tables = sqlite.prepare("SELECT name FROM sqlite_master").pluck().all();
+  return INDEX_TABLES.every((name) => tables.includes(name));
+}
+
 async function migrate(sqlite: Database.Database, db: Kysely<Tables>, home: string): Promise<void> {
   const from = versionOf(sqlite);
-  if (from >= SCHEMA_VERSION) return; // Another process got there first.
+  if (from > SCHEMA_VERSION || (from === SCHEMA_VERSION && hasIndexTables(sqlite))) return; // Another process got there first.
   if (sqlite.prepare("SELECT 1 FROM sqlite_master").get()) {
     await sqlite.backup(join(privateFolder(home, "backups"), `tiller-format-${from}-${Date.now()}.db`));
   }
@@ -69,5 +75,9 @@ async function migrate(sqlite: Database.Database, db: Kysely<Tables>, home: stri
     await transaction.deleteFrom("schema_info").execute();
     await transaction.insertInto("schema_info").values({ version: SCHEMA_VERSION }).execute();
     for (const migration of migrations.slice(from)) await migration(transaction);
+    if (hasIndexTables(sqlite)) return;
+    // They come back empty, and `Store.unindexed` then names every session.
+    for (const table of INDEX_TABLES) await transaction.schema.dropTable(table).ifExists().execute();
+    await createIndexTables(transaction);
   });
 }

@@ -1,6 +1,9 @@
-import type { Kysely } from "kysely";
+import { sql, type Kysely } from "kysely";
 
-/** Migration N is at index N - 1. A released migration never changes: add another. */
+/**
+ * Migration N is at index N - 1. A released migration never changes: add another. To change the tables of
+ * index-tables.ts, add one that drops them.
+ */
 export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
   async function createLog({ schema }) {
     await schema
@@ -11,46 +14,44 @@ export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
       .addColumn("body", "text", (column) => column.notNull())
       .addPrimaryKeyConstraint("events_key", ["tenant", "session_id", "seq"])
       .execute();
-
+    // Finds each session's first event without reading the others.
     await schema
-      .createTable("sessions")
-      .addColumn("tenant", "text", (column) => column.notNull())
-      .addColumn("id", "text", (column) => column.notNull())
-      .addColumn("cwd", "text", (column) => column.notNull())
-      .addColumn("revision", "bigint", (column) => column.notNull())
-      .addColumn("waiting_for_key", "text")
-      .addColumn("lease_holder", "text")
-      .addColumn("lease_epoch", "integer", (column) => column.notNull())
-      .addColumn("state_version", "integer", (column) => column.notNull())
-      .addColumn("state", "text", (column) => column.notNull())
-      .addPrimaryKeyConstraint("sessions_key", ["tenant", "id"])
-      .execute();
-    await schema.createIndex("sessions_by_revision").on("sessions").columns(["tenant", "revision"]).execute();
-    await schema.createIndex("sessions_by_folder").on("sessions").columns(["tenant", "cwd", "revision"]).execute();
-    await schema.createIndex("sessions_by_holder").on("sessions").columns(["tenant", "lease_holder"]).execute();
-
-    await schema
-      .createTable("messages")
-      .addColumn("tenant", "text", (column) => column.notNull())
-      .addColumn("session_id", "text", (column) => column.notNull())
-      .addColumn("id", "text", (column) => column.notNull())
-      .addColumn("turn_id", "text", (column) => column.notNull())
-      .addPrimaryKeyConstraint("messages_key", ["tenant", "session_id", "id"])
+      .createIndex("events_that_create")
+      .on("events")
+      .columns(["tenant", "session_id"])
+      .where(sql<boolean>`seq = 1`)
       .execute();
 
     await schema
-      .createTable("approvals")
+      .createTable("blobs")
       .addColumn("tenant", "text", (column) => column.notNull())
       .addColumn("id", "text", (column) => column.notNull())
-      .addColumn("session_id", "text", (column) => column.notNull())
-      .addPrimaryKeyConstraint("approvals_key", ["tenant", "id"])
+      .addColumn("bytes", "bytea", (column) => column.notNull())
+      .addPrimaryKeyConstraint("blobs_key", ["tenant", "id"])
+      .execute();
+
+    await schema
+      .createTable("spend")
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("day", "text", (column) => column.notNull())
+      .addColumn("tokens", "double precision", (column) => column.notNull())
+      .addColumn("usd", "double precision", (column) => column.notNull())
+      .addPrimaryKeyConstraint("spend_key", ["tenant", "day"])
+      .execute();
+
+    await schema
+      .createTable("trust")
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("folder", "text", (column) => column.notNull())
+      .addColumn("trusted", "integer", (column) => column.notNull())
+      .addPrimaryKeyConstraint("trust_key", ["tenant", "folder"])
       .execute();
   },
 ];
 
 export const SCHEMA_VERSION = migrations.length;
 
-/** The tables as the last migration leaves them. All but `events` and the lease follow from the log. */
+/** The tables as the last migration and index-tables.ts leave them. */
 export interface Tables {
   schema_info: { version: number };
   events: { tenant: string; session_id: string; seq: number; body: string };
@@ -58,6 +59,7 @@ export interface Tables {
     tenant: string;
     id: string;
     cwd: string;
+    folder_id: string | null;
     /** Grows with every write to any of the tenant's sessions, so it orders lists and tells others what is new. */
     revision: number;
     waiting_for_key: string | null;
@@ -66,6 +68,9 @@ export interface Tables {
     state_version: number;
     state: string;
   };
+  blobs: { tenant: string; id: string; bytes: Buffer };
+  spend: { tenant: string; day: string; tokens: number; usd: number };
+  trust: { tenant: string; folder: string; trusted: number };
   messages: { tenant: string; session_id: string; id: string; turn_id: string };
   approvals: { tenant: string; id: string; session_id: string };
 }

@@ -24,7 +24,7 @@ export const insertEvent = prepared(
 );
 
 export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revision">) => {
-  const { tenant, id, cwd, waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
+  const { tenant, id, cwd, folder_id, waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
   const columns = {
     cwd,
     waiting_for_key,
@@ -36,7 +36,7 @@ export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revis
   };
   return db
     .insertInto("sessions")
-    .values({ tenant, id, ...columns })
+    .values({ tenant, id, folder_id, ...columns })
     .onConflict((conflict) => conflict.columns(["tenant", "id"]).doUpdateSet(columns))
     .returning("revision");
 });

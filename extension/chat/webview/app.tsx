@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Announcer } from "./announcer";
+import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
 import { Composer } from "./composer/composer";
 import { ChangesBar, Queue, Todos } from "./dock";
@@ -32,6 +33,7 @@ export function App(): ReactNode {
         {/* Hidden and not removed, so that a draft survives the set-up. */}
         <div className="dock" hidden={isSettingUp}>
           <Todos />
+          <BackgroundCommands />
           <ChangesBar />
           <Queue />
           <Composer />

@@ -7,6 +7,7 @@ import { attempt, setChat, useChat } from "./store";
 export function Banners(): ReactNode {
   const server = useChat(({ server }) => server);
   const warnings = useChat(({ warnings }) => warnings);
+  const needsTrust = useChat(({ needsTrust }) => needsTrust);
   const error = useChat(({ error }) => error);
   return (
     <>
@@ -24,6 +25,15 @@ export function Banners(): ReactNode {
       {warnings.length > 0 && (
         <Problem severity="warning" message={warnings.join("\n")} onDismiss={() => setChat({ warnings: [] })}>
           <button onClick={() => attempt(host.run("openSettings"))}>Open settings</button>
+        </Problem>
+      )}
+      {needsTrust && (
+        <Problem
+          severity="warning"
+          message="This folder's allow rules, hooks and MCP servers are off until you trust it."
+          onDismiss={() => setChat({ needsTrust: false })}
+        >
+          <button onClick={() => attempt(host.run("trustFolder"))}>Trust this folder</button>
         </Problem>
       )}
       {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}

@@ -1,26 +1,36 @@
 import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
+import { shortNumber } from "../../../shared/state/wording";
 import { Icon } from "./controls";
 import { useChat } from "./store";
 
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
+const percent = new Intl.NumberFormat("en-US", { style: "percent" });
 
 /** Where the session works, and what it has used. */
 export function StatusLine(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   if (!state) return null;
-  const { worktree, workDir, usage } = state;
+  const { worktree, workDir, usage, context } = state;
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
-    <div className="status-line row">
-      <Icon name={worktree ? "git-branch" : "folder"} />
-      <span className="clipped" title={workDir}>
-        {worktree?.branch ?? "In place"}
+    <div className="status-line" title={tokens ? detailsOf(state) : undefined}>
+      <span className="row" title={workDir}>
+        <Icon name={worktree ? "git-branch" : "folder"} />
+        <span className="clipped">{worktree?.branch ?? "In place"}</span>
       </span>
       {tokens > 0 && (
-        <span title={detailsOf(state)}>
-          {compact.format(tokens)} tokens · {costOf(usage.costUsd)}
-        </span>
+        <>
+          <span>
+            {shortNumber(tokens)} tokens · {costOf(usage.costUsd)}
+          </span>
+          <span className="row">
+            {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
+            {context.window
+              ? `${percent.format(context.tokens / context.window)} of context`
+              : `${shortNumber(context.tokens)} in context`}
+          </span>
+          <span>{percent.format(usage.cacheReadTokens / (usage.inputTokens || 1))} cached</span>
+        </>
       )}
     </div>
   );

@@ -19,6 +19,7 @@ export interface ChatState extends Surroundings {
 let state: ChatState = {
   server: { kind: "connecting" },
   warnings: [],
+  needsTrust: false,
   autoWorktree: null,
   selection: null,
   changes: null,

@@ -17,7 +17,7 @@ export function Welcome(): ReactNode {
       <Logo />
       <h1>What shall we work on?</h1>
       <p className="muted">
-        Describe a task. Type <kbd>@</kbd> to add a file, or select code in the editor.
+        Describe a task. Type <kbd>@</kbd> to add a file or <kbd>/</kbd> for a command, or select code in the editor.
       </p>
       {autoWorktree === null ? (
         <p className="muted">No folder is open, so Tiller works in a scratch folder.</p>

@@ -1,10 +1,12 @@
-import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
 import { host, loadUnsent, saveUnsent } from "../host";
 import { attempt, setChat, useChat } from "../store";
-import { mentionAt, mentionOf, mentionsIn } from "./mentions";
+import { completableAt } from "./completions";
+import { mentionsIn } from "./mentions";
+import { readPastedImage } from "./pasted-images";
 import { Pickers } from "./pickers";
 import { useSuggestions } from "./suggestions";
 
@@ -18,14 +20,15 @@ export function Composer(): ReactNode {
   const [draft, setDraft] = useState(() => loadUnsent().draft ?? "");
   const [caret, setCaret] = useState(0);
   const [isSending, setSending] = useState(false);
-  const mention = mentionAt(draft, caret);
-  const suggestions = useSuggestions(mention?.query, complete);
+  const [images, setImages] = useState<string[]>([]);
+  const completable = completableAt(draft, caret);
+  const suggestions = useSuggestions(completable?.typed, complete);
 
   useEffect(() => saveUnsent({ draft }), [draft]);
   useEffect(() => void (focusRequests && field.current?.focus()), [focusRequests]);
 
-  function complete(path: string): void {
-    const head = `${draft.slice(0, mention?.start)}${mentionOf(path)} `;
+  function complete(text: string): void {
+    const head = `${draft.slice(0, completable?.start)}${text} `;
     flushSync(() => {
       setDraft(head + draft.slice(caret));
       setCaret(head.length);
@@ -41,14 +44,22 @@ export function Composer(): ReactNode {
     const message = {
       text: draft.trim(),
       mentions: mentionsIn(draft),
+      images: images.map((address) => address.slice(address.indexOf(",") + 1)),
       withSelection: Boolean(selection.label),
       options,
     };
     if (!(await host.send(message).finally(() => setSending(false)))) return;
     setDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now));
+    setImages((now) => now.filter((image) => !images.includes(image)));
     selection.leaveOut();
     // A model and an effort carry over to the next chat. A mode that asks less is chosen anew each time.
     setChat({ options: { ...options, permissionMode: undefined } });
+  }
+
+  function onPaste({ clipboardData: { files } }: ClipboardEvent): void {
+    for (const file of [...files].filter(({ type }) => type.startsWith("image/"))) {
+      attempt(readPastedImage(file).then((image) => setImages((now) => [...new Set([...now, image])])));
+    }
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -69,6 +80,16 @@ export function Composer(): ReactNode {
           <IconButton icon="close" label="Leave the selection out" onClick={selection.leaveOut} />
         </span>
       )}
+      {images.map((image, index) => (
+        <span key={index} className="chip">
+          <img src={image} alt="Pasted image" />
+          <IconButton
+            icon="close"
+            label="Leave the image out"
+            onClick={() => setImages(images.filter((other) => other !== image))}
+          />
+        </span>
+      ))}
       <textarea
         ref={field}
         aria-label="Message Tiller"
@@ -80,6 +101,7 @@ export function Composer(): ReactNode {
         }}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
         onKeyDown={onKeyDown}
+        onPaste={onPaste}
         {...suggestions.aria}
       />
       <div className="toolbar row">

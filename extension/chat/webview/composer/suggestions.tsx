@@ -1,6 +1,6 @@
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
-import { fileNameOf, Icon } from "../controls";
-import { host } from "../host";
+import { Icon } from "../controls";
+import { completionsFor, type Completion } from "./completions";
 
 const LIST_ID = "suggestions";
 const TYPING_PAUSE_MS = 60;
@@ -13,28 +13,30 @@ interface Suggestions {
   handleKey: (event: KeyboardEvent) => boolean;
 }
 
-/** The files that fit an @-mention, while one is being typed. */
-export function useSuggestions(query: string | undefined, choose: (path: string) => void): Suggestions {
-  const [found, setFound] = useState<{ paths: string[]; active: number }>();
+/** The completions of a slash command or an @-mention, while one is being typed. */
+export function useSuggestions(query: string | undefined, choose: (text: string) => void): Suggestions {
+  const [found, setFound] = useState<{ items: Completion[]; active: number }>();
 
   useEffect(() => {
     if (query === undefined) return () => setFound(undefined);
     let isLatest = true;
-    const show = (paths: string[]): void => void (isLatest && setFound({ paths, active: 0 }));
-    const timer = setTimeout(() => void host.searchFiles(query).then(show, () => show([])), TYPING_PAUSE_MS);
+    const show = (items: Completion[]): void => void (isLatest && setFound({ items, active: 0 }));
+    const timer = setTimeout(() => void completionsFor(query).then(show, () => show([])), TYPING_PAUSE_MS);
     return () => {
       isLatest = false;
       clearTimeout(timer);
     };
   }, [query]);
 
-  if (query === undefined || !found?.paths.length) return { list: null, aria: {}, handleKey: () => false };
-  const { paths, active } = found;
+  if (query === undefined || !found?.items.length) return { list: null, aria: {}, handleKey: () => false };
+  const { items, active } = found;
 
   function handleKey({ key }: KeyboardEvent): boolean {
+    // What is typed out in full needs no completing, so Enter sends it.
+    if (key === "Enter" && items.some(({ text }) => text === query)) return false;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    if (step) setFound({ paths, active: (active + step + paths.length) % paths.length });
-    else if (key === "Enter" || key === "Tab") choose(paths[active] ?? "");
+    if (step) setFound({ items, active: (active + step + items.length) % items.length });
+    else if (key === "Enter" || key === "Tab") choose(items[active]?.text ?? "");
     else if (key === "Escape") setFound(undefined);
     else return false;
     return true;
@@ -45,23 +47,23 @@ export function useSuggestions(query: string | undefined, choose: (path: string)
       id={LIST_ID}
       className="suggestions"
       role="listbox"
-      aria-label="Files"
+      aria-label="Suggestions"
       onMouseDown={(event) => event.preventDefault()}
     >
-      {paths.map((path, index) => (
+      {items.map(({ text, label, detail, icon }, index) => (
         <li
-          key={path}
+          key={text}
           id={`${LIST_ID}-${index}`}
           className="row"
           role="option"
-          aria-label={path}
+          title={detail}
           aria-selected={index === active}
           ref={(row) => void (index === active && row?.scrollIntoView({ block: "nearest" }))}
-          onClick={() => choose(path)}
+          onClick={() => choose(text)}
         >
-          <Icon name="file" />
-          <span>{fileNameOf(path)}</span>
-          <small className="clipped">{path.slice(0, -fileNameOf(path).length - 1)}</small>
+          <Icon name={icon} />
+          <span>{label}</span>
+          <small className="clipped">{detail}</small>
         </li>
       ))}
     </ul>

@@ -1,10 +1,12 @@
 import { useState, type ReactNode } from "react";
 import type { ToolItem } from "../../../../shared/state/transcript";
-import { inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
+import { describeMcpTool, inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../controls";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
+import { Markdown } from "./markdown";
+import { StoredImage } from "./stored-image";
 
 const TOOLS = new Map([
   ["Read", { verb: "Read", icon: "file" }],
@@ -13,6 +15,15 @@ const TOOLS = new Map([
   ["Bash", { verb: "Run", icon: "terminal" }],
   ["Glob", { verb: "Find", icon: "search" }],
   ["Grep", { verb: "Search", icon: "search" }],
+  ["NotebookEdit", { verb: "Edit", icon: "notebook" }],
+  ["LookUp", { verb: "Look up", icon: "references" }],
+  ["BashOutput", { verb: "Check a background command", icon: "server-process" }],
+  ["KillShell", { verb: "Stop a background command", icon: "server-process" }],
+  ["ReadOutput", { verb: "Read more of a result", icon: "output" }],
+  ["WebFetch", { verb: "Fetch", icon: "globe" }],
+  ["Skill", { verb: "Use skill", icon: "book" }],
+  ["AskUserQuestion", { verb: "Question", icon: "question" }],
+  ["ExitPlanMode", { verb: "Plan", icon: "checklist" }],
 ]);
 
 const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
@@ -22,18 +33,19 @@ const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
   unknown: "outcome unknown",
 };
 
-export function ToolRow({ item: { call, status, output, diff } }: { item: ToolItem }): ReactNode {
+export function ToolRow({ item: { call, status, output, reason, diff, images } }: { item: ToolItem }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
   const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
   // A call that waits is shown by its card, and the to-do list by itself.
   if (status === "pending" || (call.name === "TodoWrite" && status !== "error")) return null;
 
-  const { verb, icon } = TOOLS.get(call.name) ?? { verb: call.name, icon: "tools" };
-  const { file_path: file, offset } = inputOf(call);
-  const subject = revealHidden(subjectOf(call));
+  const { verb, icon } = TOOLS.get(call.name) ?? { verb: "Use", icon: "plug" };
+  const { file_path, notebook_path, offset, plan } = inputOf(call);
+  const file = file_path ?? notebook_path;
+  const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call) : describeMcpTool(call.name));
   const short = file && subject.startsWith(`${workDir}/`) ? subject.slice(workDir.length + 1) : subject;
-  const text = liveOutput ?? (isOpen && !diff ? output : "");
+  const text = liveOutput ?? (isOpen ? (diff ? output.split("\n").slice(1).join("\n") : output) : "");
   return (
     <div className={`step tool ${status}`}>
       <div className="row">
@@ -53,11 +65,14 @@ export function ToolRow({ item: { call, status, output, diff } }: { item: ToolIt
         )}
       </div>
       {isOpen && diff && <DiffLines diff={diff} />}
+      {isOpen && typeof plan === "string" && <Markdown text={plan} />}
+      {isOpen && images?.map((image, index) => <StoredImage key={index} image={image} label={short} />)}
       {text && (
         <div className={`output ${call.name === "Bash" ? "from-end" : ""}`} tabIndex={0}>
           <pre>{text}</pre>
         </div>
       )}
+      {isOpen && reason && <small>{reason}</small>}
     </div>
   );
 }

@@ -1,14 +1,13 @@
 import { memo, useEffect, type ReactNode } from "react";
-import type { SessionState } from "../../../../shared/protocol/session";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
-import { Problem } from "../banners";
-import { Icon, IconButton } from "../controls";
+import { IconButton } from "../controls";
 import { host } from "../host";
-import { attempt, changeView, setChat, useChat } from "../store";
+import { attempt, changeView, useChat } from "../store";
+import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { Failure, Reasoning, UserMessage } from "./rows";
+import { CompactionRow, Failure, Reasoning, UserMessage } from "./rows";
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
 
@@ -73,31 +72,11 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
       return <Reasoning text={item.text} />;
     case "tool":
       return <ToolRow item={item} />;
+    case "compaction":
+      return <CompactionRow compaction={item.compaction} />;
     case "notice":
       return <p className="notice">{item.text}</p>;
     case "failure":
       return <Failure error={item.error} canRetry={isLast} />;
   }
 });
-
-/** What a turn is doing when nothing else shows it. */
-function Activity({ state: { turn, approvals } }: { state: SessionState }): ReactNode {
-  if (!turn || approvals.length) return null;
-  if (turn.waitingForKey) {
-    return (
-      <Problem
-        severity="warning"
-        message={`There is no API key for ${turn.waitingForKey}. This turn goes on once there is one.`}
-      >
-        <button onClick={() => setChat({ isSettingUp: true })}>Enter a key</button>
-      </Problem>
-    );
-  }
-  if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
-  return (
-    <p className="activity">
-      <Icon name="loading" />
-      {turn.cancelRequested ? "Stopping…" : turn.retry ? `Retrying. ${turn.retry.reason}` : "Working…"}
-    </p>
-  );
-}

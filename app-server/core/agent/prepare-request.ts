@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Draft } from "../../../shared/protocol/events";
+import type { Endpoint, ModelRequest } from "../../platform/models/request";
+import { resultsToClear } from "../context/clear-results";
+import type { Kit, Step } from "./step";
+
+/** All that a request carries is logged first, so the next one can repeat it byte for byte. */
+export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): Promise<ModelRequest> {
+  const { job, state, conversation } = step;
+  const prompt = promptFor(step, kit);
+  const notes = (await Promise.all(kit.sources.map(async (source) => source(step)))).flat();
+  const drafts: Draft[] = [
+    ...(prompt === conversation.prompt ? [] : [{ type: "prompt.prepared" as const, ...prompt }]),
+    ...notes
+      .filter(({ key, text }) => conversation.context.get(key) !== text)
+      .map((note) => ({ type: "context.added" as const, ...note })),
+    ...(await resultsToClear(step)),
+  ];
+  if (drafts.length) {
+    await job.append(() => drafts);
+    for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
+  }
+  const { messages } = conversation;
+  const imageData = await imagesFor(step, endpoint);
+  return {
+    ...(conversation.prompt ?? prompt),
+    messages,
+    imageData,
+    effort: state.effort,
+    cacheKey: job.sessionId.slice(0, 64),
+  };
+}
+
+const checkedKits = new WeakSet<Kit>();
+
+/** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
+function promptFor({ agent, conversation: { prompt } }: Step, kit: Kit): Pick<ModelRequest, "system" | "tools"> {
+  if (prompt && checkedKits.has(kit)) return prompt;
+  checkedKits.add(kit);
+  const isKnown = (definition: unknown): boolean =>
+    Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
+  return prompt && kit.definitions.every(isKnown) ? prompt : { system: agent.system.trim(), tools: kit.definitions };
+}
+
+async function imagesFor({ services, conversation }: Step, endpoint: Endpoint): Promise<Map<string, string>> {
+  const data = new Map<string, string>();
+  for (const { blobId } of endpoint.images === false ? [] : conversation.imagesFor(endpoint.ref)) {
+    if (!data.has(blobId)) data.set(blobId, (await services.store.blobs.get(blobId)).toString("base64"));
+  }
+  return data;
+}

@@ -1,0 +1,52 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Confinement, Environment } from "../../platform/environment/environment";
+import { CONFIGURATION } from "./places";
+import type { PolicyContext } from "./policy";
+import { restricts, rulesFor } from "./rules";
+import { hasSecretName } from "./secrets";
+
+const MAX_FILES = 200_000;
+const ALL_FILES = ["--files", "--hidden", "--no-ignore", "--glob=!.git", "--glob=!node_modules"];
+const SECRETS_AT_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".git-credentials", ".config/gh"];
+
+/** The policy in the sandbox's terms. What a file tool would be asked about or denied, a confined command cannot do. */
+export async function confinementOf(environment: Environment, context: PolicyContext): Promise<Confinement> {
+  const { workDir, worktree, roots, own } = context;
+  const writable = worktree ? [workDir] : [workDir, ...roots];
+  const listings = writable.map(async (cwd) => {
+    return (await environment.search({ cwd, args: ALL_FILES, maxLines: MAX_FILES })).lines.map((name) =>
+      join(cwd, name),
+    );
+  });
+  const files = (await Promise.all(listings)).flat();
+
+  function restricted(kind: "read" | "write"): string[] {
+    const { deny, ask } = rulesFor(kind, kind, context);
+    const rules = [...deny, ...ask].filter(({ toolName }) => toolName !== "*");
+    // A folder stands for its files, and for those that are not there yet.
+    const named = rules.flatMap(({ pattern, folder = workDir }) => {
+      const plain = pattern?.replace(/\/\*\*$/, "") ?? ".";
+      return /[*?[{]/.test(plain) || (pattern && !pattern.includes("/")) ? [] : [{ from: folder, path: plain }];
+    });
+    const matched = files.filter((path) =>
+      rules.some((rule) => rule.pattern && restricts(rule, { kind, path }, context)),
+    );
+    return [...named.map(({ from, path }) => (/^[/~]/.test(path) ? path : join(from, path))), ...matched];
+  }
+
+  return {
+    writable,
+    readOnly: [
+      ...writable.flatMap((folder) => CONFIGURATION.map((name) => join(folder, name))),
+      ...restricted("write"),
+    ],
+    hidden: [
+      ...SECRETS_AT_HOME.map((name) => join(homedir(), name)),
+      ...["mcp-logins", "daemon", "tiller.db", "tiller.db-wal", "backups"].map((name) => join(own.home, name)),
+      own.settingsFile,
+      ...files.filter(hasSecretName),
+      ...restricted("read"),
+    ],
+  };
+}

@@ -1,0 +1,104 @@
+// Whether a rule speaks of a call. A restriction is read widely, and an allowance narrowly.
+
+import { basename } from "node:path";
+import type { Rule } from "../../../shared/protocol/approval";
+import { within } from "../../platform/environment/paths";
+import type { SourcedRule } from "../../platform/settings/workspace-settings";
+import type { Access } from "./access";
+import { matchesCommand, matchesPath, matchesWildcards } from "./patterns";
+import { twinInProject } from "./places";
+import type { PolicyContext } from "./policy";
+
+export type Rules = Record<Rule["behavior"], SourcedRule[]>;
+
+/** A rule on one tool of a family holds for the others, or a denied `Edit` would only become a `Write`. */
+const FAMILIES: Partial<Record<Access["kind"], string[]>> = {
+  read: ["read"],
+  write: ["edit", "write", "multiedit"],
+  execute: ["bash"],
+};
+
+export function rulesFor(toolName: string, kind: Access["kind"] | undefined, { rules, cwd }: PolicyContext): Rules {
+  const names = [toolName.toLowerCase(), ...((kind && FAMILIES[kind]) ?? [])];
+  const holding = rules.filter(({ toolName: written, project = cwd }) => {
+    // `mcp__github` means all of that server's tools.
+    const wanted = written
+      .trim()
+      .toLowerCase()
+      .replace(/^mcp__(?!.*__).+/, "$&__*");
+    return names.some((name) => matchesWildcards(wanted, name)) && within(project, cwd) === "";
+  });
+  const having = (wanted: Rule["behavior"]): SourcedRule[] => holding.filter(({ behavior }) => behavior === wanted);
+  return { allow: having("allow"), ask: having("ask"), deny: having("deny") };
+}
+
+export function restricts(rule: SourcedRule, access: Access | undefined, context: PolicyContext): boolean {
+  const { pattern } = rule;
+  if (pattern === undefined) return true;
+  switch (access?.kind) {
+    case "execute":
+      return [...access.line.commands, ...access.line.wrapped].some((words) => {
+        return spellingsOf(words).some((spelling) => matchesCommand(pattern, spelling));
+      });
+    case "fetch":
+      return matchesHost(pattern, access.host) || matchesHost(pattern, access.host.replace(/\.?(:\d+)?$/, ""));
+    case "read":
+    case "write":
+      return [access.path, access.alias].some((path) => path && matchesInWorkspace(rule, path, context, true));
+    default:
+      return false;
+  }
+}
+
+/** `subject` is a call, or the words of one of its commands. */
+export function covers(rule: SourcedRule, subject: Access | string[], context: PolicyContext): boolean {
+  const { pattern, folder = context.cwd } = rule;
+  if (!Array.isArray(subject) && "path" in subject) return matchesInWorkspace(rule, subject.path, context, false);
+  // Commands start in the session's own folder, and another root's rules do not vouch for that.
+  if (within(folder, context.cwd) === undefined) return false;
+  if (pattern === undefined) return true;
+  return Array.isArray(subject)
+    ? matchesCommand(pattern, subject)
+    : subject.kind === "fetch" && matchesHost(pattern, subject.host);
+}
+
+/** `/usr/bin/git -C app push` is also `git push`. */
+function spellingsOf([program = "", ...args]: string[]): string[][] {
+  const name = basename(program).replace(/\.(exe|cmd)$/i, "");
+  const takesValue = (option = ""): boolean =>
+    /^(-[Cc]|--(git-dir|work-tree|prefix|cwd|context|namespace))$/.test(option);
+  const start = args.findIndex((word, index) => !word.startsWith("-") && !takesValue(args[index - 1]));
+  return [
+    [program, ...args],
+    [name.toLowerCase(), ...args],
+    [name, ...args.slice(Math.max(0, start))],
+  ];
+}
+
+function matchesHost(pattern: string, host: string): boolean {
+  return matchesWildcards(
+    pattern
+      .trim()
+      .toLowerCase()
+      .replace(/^domain:|^https?:\/\/|\/.*$/g, ""),
+    host,
+  );
+}
+
+/** A folder's rule speaks of that folder, and the user's of each. Outside them all, only a restriction reaches. */
+function matchesInWorkspace(
+  { pattern, folder }: SourcedRule,
+  given: string,
+  context: PolicyContext,
+  isRestriction: boolean,
+): boolean {
+  const path = twinInProject(given, context);
+  const workspace = [context.cwd, ...context.roots];
+  const isOutside = workspace.every((root) => within(root, path) === undefined);
+  if (pattern === undefined) return !folder || within(folder, path) !== undefined;
+  return matchesPath(pattern, path, {
+    bases: folder ? [folder] : workspace,
+    isRestriction,
+    reachesOutside: isRestriction && isOutside,
+  });
+}

@@ -1,0 +1,45 @@
+import { basename, join } from "node:path";
+import type { Environment } from "../../platform/environment/environment";
+import { within } from "../../platform/environment/paths";
+import type { FileCache } from "../../platform/settings/file-cache";
+import { IGNORE_FILES } from "./places";
+
+const SECRET_NAME =
+  /^(\.env(\..+)?|.+\.env|\.envrc|.+\.(pem|key|p12|pfx|jks|keystore|ppk)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|credentials\.json)$/i;
+const TEMPLATE = /\.(example|sample|template|dist)$/i;
+const SECRET_FOLDER = /[/\\](\.ssh|\.aws|\.gnupg|mcp-logins)([/\\]|$)/i;
+
+export function hasSecretName(path: string): boolean {
+  return (SECRET_NAME.test(basename(path)) && !TEMPLATE.test(path)) || SECRET_FOLDER.test(path);
+}
+
+/** Says why a file is secret: by its name, or because an ignore file of one of `folders` lists it. */
+export async function loadSecrecy(
+  environment: Environment,
+  files: FileCache,
+  folders: string[],
+): Promise<(path: string) => string | undefined> {
+  const lists: { folder: string; name: string; isListed: (inner: string) => boolean }[] = [];
+  for (const folder of folders) {
+    for (const name of IGNORE_FILES) {
+      const isListed = await files.read(environment, join(folder, name), parseIgnoreFile);
+      if (isListed) lists.push({ folder, name, isListed });
+    }
+  }
+  return (path) => {
+    if (hasSecretName(path)) return `${basename(path)} is named like a key or a secret`;
+    const list = lists.find(({ folder, isListed }) => isListed(within(folder, path) ?? ""));
+    return list && `${list.name} lists ${basename(path)}`;
+  };
+}
+
+async function parseIgnoreFile(_file: string, text: string): Promise<(inner: string) => boolean> {
+  const { default: ignore } = await import("ignore");
+  const list = ignore({ allowRelativePaths: true }).add(
+    text
+      .normalize()
+      .split(/\r\n?|\n/)
+      .map((line) => line.trimStart()),
+  );
+  return (inner) => inner !== "" && list.ignores(inner.normalize());
+}

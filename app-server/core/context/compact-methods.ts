@@ -1,0 +1,79 @@
+import { MAX_COMPACTION_FAILURES, type contextMethods } from "../../../shared/protocol/context";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { SlashCommand } from "../agent/step";
+import type { Handlers, Peer } from "../server";
+import type { Services } from "../services";
+import { FULL_SHARE } from "./make-room";
+
+export const compactCommand: SlashCommand = {
+  name: "compact",
+  description: "Summarise the conversation to free the model's context",
+  argumentHint: "what to keep",
+  async run(step, instructions) {
+    const { services, state, conversation } = step;
+    if (!conversation.messages.some(({ seq, origin }) => seq && origin !== "note"))
+      return "There is nothing to compact.";
+    const endpoint = await services.models.endpoint((await services.settings.user()).settings, state.model);
+    const failure = await (await import("./compact")).compact(step, endpoint, "manual", instructions);
+    if (failure) throw new TillerError("contextOverflow", `The conversation was not compacted. ${failure}`);
+    return "";
+  },
+};
+
+/** `session/compact` is `/compact`, sent through the inbox and waited for. */
+export function contextHandlers(
+  { store, log }: Services,
+  startTurn: Handlers["turn/start"],
+): Pick<Handlers, keyof typeof contextMethods> {
+  async function runToEnd(sessionId: string, text: string, peer: Peer): Promise<string> {
+    let check = (): void => undefined;
+    const stop = log.onChange(({ state }) => state.sessionId === sessionId && check());
+    try {
+      const { turnId, messageId } = await startTurn({ sessionId, text }, peer);
+      const isOver = ({ turn, inbox, inboxHeld }: SessionState): boolean =>
+        turn?.turnId !== turnId && (inboxHeld || inbox.every((queued) => queued.messageId !== messageId));
+      for (;;) {
+        const changed = new Promise<void>((resolve) => (check = resolve));
+        if (isOver(await log.state(sessionId))) return turnId;
+        await changed;
+      }
+    } finally {
+      stop();
+    }
+  }
+
+  return {
+    async "session/compact"({ sessionId, force = true, summaryInstructions = "" }, peer) {
+      const { seq, turn, context, compactionFailures } = await log.recover(sessionId);
+      if (turn) throw new TillerError("turnRunning", "A turn is running. Wait for it, or send /compact as a message.");
+      const skip = (reason: "breakerOpen" | "notNeeded"): Result<"session/compact"> => ({
+        compacted: false,
+        reason,
+        consecutiveFailures: compactionFailures,
+      });
+      if (!force && compactionFailures >= MAX_COMPACTION_FAILURES) return skip("breakerOpen");
+      if (!force && context.tokens < FULL_SHARE * (context.window ?? Infinity)) return skip("notNeeded");
+
+      const turnId = await runToEnd(sessionId, `/compact ${summaryInstructions}`.trim(), peer);
+      const events = await store.eventsAfter(sessionId, seq);
+      const compaction = events.find((event) => event.type === "context.compacted");
+      const ended = events.filter((event) => event.type === "turn.ended").find((event) => event.turnId === turnId);
+      const reason = compaction
+        ? "compacted"
+        : ended?.error
+          ? "failed"
+          : ended?.status === "completed"
+            ? "notNeeded"
+            : "cancelled";
+      const consecutiveFailures = (await log.state(sessionId)).compactionFailures;
+      return { compacted: Boolean(compaction), reason, error: ended?.error?.message, consecutiveFailures, compaction };
+    },
+
+    async "session/compactions"({ sessionId }) {
+      const consecutiveFailures = (await log.state(sessionId)).compactionFailures;
+      return { items: await store.eventsOfType(sessionId, "context.compacted"), consecutiveFailures };
+    },
+  };
+}

@@ -1,0 +1,57 @@
+// When the conversation is compacted without the user's asking.
+
+import { MAX_COMPACTION_FAILURES } from "../../../shared/protocol/context";
+import { problemOf, TillerError } from "../../../shared/protocol/errors";
+import { windowOf } from "../../platform/models/prices";
+import type { Endpoint } from "../../platform/models/request";
+import { tokensOfMessages } from "../../platform/models/size";
+import type { Conversation } from "../agent/conversation";
+import type { Step } from "../agent/step";
+
+export const FULL_SHARE = 0.8;
+/** No listed model is full below this, and the list is slow to load. */
+const SURELY_FITS_TOKENS = 6000;
+/** With less than this to summarise, a summary would free nothing. */
+const MIN_FREED_TOKENS = 500;
+
+const BY_HAND = "Run /compact to try again, pick a model with a larger window, or start a new chat.";
+
+/** Compacts if that is due. Returns whether it tried, after which the request has to be prepared again. */
+export async function makeRoom(step: Step, endpoint: Endpoint): Promise<boolean> {
+  const { services, state, turn, conversation } = step;
+  const isRefused = turn.overflow === "refused";
+  if (!isRefused) {
+    const isOff =
+      state.compactionFailures >= MAX_COMPACTION_FAILURES ||
+      (await services.settings.user()).settings.autoCompact === false;
+    if (isOff || !conversation.hasGrownSinceCompaction || !(await isNearlyFull(conversation, endpoint))) return false;
+  }
+  const failure = await (await import("./compact")).compact(step, endpoint, isRefused ? "reactive" : "auto");
+  if (!failure || state.compactionFailures + 1 < MAX_COMPACTION_FAILURES) return true;
+  throw new TillerError(
+    "contextOverflow",
+    `The context is full, and compacting it failed ${MAX_COMPACTION_FAILURES} times. ${failure} ${BY_HAND}`,
+  );
+}
+
+/** A request that a provider finds too long is compacted and sent once more. */
+export async function noteOverflow({ job, state, turn }: Step, error: TillerError): Promise<void> {
+  if (turn.overflow) throw error;
+  if (state.compactionFailures >= MAX_COMPACTION_FAILURES) {
+    throw new TillerError(
+      "contextOverflow",
+      `The context is full, and compaction is off after ${MAX_COMPACTION_FAILURES} failures. ${BY_HAND}`,
+    );
+  }
+  await job.append(() => [{ type: "context.overflowed", error: problemOf(error) }]);
+}
+
+async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Promise<boolean> {
+  const tokens = conversation.tokens();
+  if (!endpoint.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
+  if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
+  return (
+    tokensOfMessages(conversation.messages.filter(({ origin }) => origin !== "note" && origin !== "summary")) >
+    MIN_FREED_TOKENS
+  );
+}

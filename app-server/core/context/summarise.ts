@@ -1,0 +1,61 @@
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Endpoint } from "../../platform/models/request";
+import { tokensOfText } from "../../platform/models/size";
+import { askAside } from "../agent/call-model";
+import { tagged, type Entry } from "../agent/conversation";
+import type { Step } from "../agent/step";
+import prompt from "./summary-prompt.md";
+
+const MAX_PIECE_CHARACTERS = 8000;
+const MIN_PIECE_CHARACTERS = 200;
+/** What the user said, and an earlier summary, are cut last. */
+const PRECIOUS_WEIGHT = 10;
+
+export async function summarise(
+  step: Step,
+  endpoint: Endpoint,
+  entries: Entry[],
+  maxTokens: number,
+  instructions: string,
+): Promise<string> {
+  const ask = `Summarise the conversation above.${instructions && ` The user adds: ${instructions}`}`;
+  const { parts, stopReason } = await askAside(
+    step,
+    endpoint,
+    prompt.trim(),
+    `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}`,
+  );
+  const summary = parts
+    .map((part) => (part.type === "text" ? part.text : ""))
+    .join("")
+    .trim();
+  if (summary && stopReason !== "refusal") return summary;
+  throw new TillerError("providerRefused", "The model wrote no summary.");
+}
+
+/** Plain text, which any provider takes. It is made to fit by cutting the longest pieces first. */
+function transcriptOf(entries: Entry[], maxTokens: number): string {
+  const pieces = entries
+    .filter(({ origin }) => origin !== "note")
+    .map((entry) => ({ text: textOf(entry), weight: entry.origin ? PRECIOUS_WEIGHT : 1 }));
+  for (let limit = MAX_PIECE_CHARACTERS; ; limit /= 2) {
+    const text = pieces.map(({ text, weight }) => clip(text, limit * weight)).join("\n\n");
+    const excess = tokensOfText(text) / maxTokens;
+    if (excess <= 1 || limit < MIN_PIECE_CHARACTERS) return clip(text, text.length / excess);
+  }
+}
+
+function textOf(entry: Entry): string {
+  if (entry.role === "tool") return tagged(entry.isError ? "tool-error" : "tool-result", {}, entry.text);
+  if (entry.role === "user") return entry.origin === "user" ? tagged("user", {}, entry.text) : entry.text;
+  const said = entry.parts.flatMap((part) =>
+    part.type === "toolCall" ? `${part.call.name} ${part.call.arguments}` : part.type === "text" ? part.text : [],
+  );
+  return tagged("agent", {}, said.join("\n"));
+}
+
+/** Keeps the start and the end. */
+export function clip(text: string, characters: number): string {
+  const half = Math.max(1, Math.floor(characters / 2));
+  return text.length <= characters ? text : `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`;
+}

@@ -1,0 +1,67 @@
+import { stripVTControlCharacters } from "node:util";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { SessionState } from "../../../shared/protocol/session";
+import { serverLog } from "../../platform/server-log";
+import type { Services } from "../services";
+
+/** Some providers number their calls from 1 in every conversation, so a call's id alone does not name a command. */
+export function commandKey({ sessionId }: SessionState, callId: string): string {
+  return `${sessionId}/${callId}`;
+}
+
+/** Commands that outlive their call. The log lists them, so any process can stop one: its host hears, and ends it. */
+export class BackgroundCommands {
+  /** Those of this process, by key, with the `seq` at which each was listed. */
+  private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
+
+  constructor(private readonly parts: Pick<Services, "log" | "hosts" | "environments">) {
+    parts.log.onChange(({ state }) => {
+      for (const { sessionId, callId, seq } of this.own.values()) {
+        const isDropped = sessionId === state.sessionId && state.seq > seq && !isListed(state, callId);
+        if (isDropped) void this.end(state, callId);
+      }
+    });
+  }
+
+  async keep(
+    state: SessionState,
+    command: { callId: string; command: string },
+    outcome: Promise<string>,
+  ): Promise<void> {
+    const { log, hosts } = this.parts;
+    const { sessionId } = state;
+    const { callId } = command;
+    const listed = await log.append(sessionId, () => [{ type: "background.started", ...command, host: hosts.self }]);
+    this.own.set(commandKey(state, callId), { sessionId, callId, seq: listed.state.seq });
+    outcome
+      .then((outcome) =>
+        log.append(sessionId, (now) => (isListed(now, callId) ? [{ type: "background.ended", callId, outcome }] : [])),
+      )
+      .catch((error: unknown) => serverLog(`Cannot log the end of ${callId}`, error));
+  }
+
+  async stop(state: SessionState, callId: string): Promise<void> {
+    await this.parts.log.append(state.sessionId, (now) => {
+      if (isListed(now, callId)) return [{ type: "background.ended", callId, outcome: "Stopped" }];
+      throw new TillerError("notFound", `No background command has the id ${callId}. It may have ended.`);
+    });
+    await this.end(state, callId);
+  }
+
+  async read(state: SessionState, callId: string): Promise<string> {
+    const { output } = await this.parts.environments[state.environment].readCommand({
+      callId: commandKey(state, callId),
+      latest: true,
+    });
+    return stripVTControlCharacters(output);
+  }
+
+  private end(state: SessionState, callId: string): Promise<void> {
+    this.own.delete(commandKey(state, callId));
+    return this.parts.environments[state.environment].stopCommand({ callId: commandKey(state, callId) });
+  }
+}
+
+function isListed({ background }: SessionState, id: string): boolean {
+  return background.some(({ callId }) => callId === id);
+}

@@ -1,0 +1,71 @@
+// Jupyter notebooks as cells.
+
+import { applyEdits, modify } from "jsonc-parser";
+import * as z from "zod";
+import type { Cell, CellChange } from "../../../shared/protocol/editor";
+import { textOf } from "../../platform/environment/text";
+import type { Document } from "./documents";
+
+const MAX_OUTPUT_CHARACTERS = 500;
+
+const Lines = z.union([z.string(), z.array(z.string()).transform((lines) => lines.join(""))]);
+const Output = z.object({
+  text: Lines.optional(),
+  evalue: z.string().optional(),
+  data: z.looseObject({ "text/plain": Lines.optional() }).optional(),
+});
+const Notebook = z.object({
+  cells: z.array(
+    z.object({ id: z.string().optional(), cell_type: z.string(), source: Lines, outputs: z.array(Output).optional() }),
+  ),
+});
+
+/** Nothing if the file is no notebook after all. */
+export function cellsOf({ notebook, bytes }: Document): (Cell & { output?: string })[] | undefined {
+  if (notebook) return notebook.cells;
+  try {
+    return Notebook.parse(JSON.parse(textOf(bytes))).cells.map(({ id, cell_type: type, source, outputs = [] }) => {
+      const output = outputs.map(
+        ({ text, evalue, data }) => text ?? evalue ?? data?.["text/plain"] ?? Object.keys(data ?? {}).join(),
+      );
+      return { id, type, source, output: output.join("\n").trim() };
+    });
+  } catch {
+    return undefined;
+  }
+}
+
+export function idOf(cell: Cell, index: number): string {
+  return cell.id ?? `cell-${index}`;
+}
+
+/** The cells, with only the start of their output. */
+export function describeNotebook(document: Document): string | undefined {
+  const described = cellsOf(document)?.map(({ output, ...cell }, index) => {
+    const cut = output && output.length > MAX_OUTPUT_CHARACTERS ? " […]" : "";
+    const shown = output ? `\n<output>${output.slice(0, MAX_OUTPUT_CHARACTERS)}${cut}</output>` : "";
+    return `<cell id="${idOf(cell, index)}" type="${cell.type}">\n${cell.source}${shown}\n</cell>`;
+  });
+  return described?.join("\n");
+}
+
+/** Changes one cell in the file's text, and leaves the rest of it as it is written. */
+export function withCellChanged(bytes: Uint8Array, { mode, index, cell }: CellChange): Uint8Array {
+  let text = Buffer.from(bytes).toString();
+  const mark = text.startsWith("\uFEFF") ? "\uFEFF" : "";
+  text = text.slice(mark.length);
+  const indent = /^[ \t]+/m.exec(text)?.[0];
+  const formattingOptions = indent ? { insertSpaces: indent[0] === " ", tabSize: indent.length } : undefined;
+  const old = mode === "replace" ? (JSON.parse(text) as { cells: Record<string, unknown>[] }).cells[index] : {};
+  const isCode = cell.type === "code";
+  // An output would belong to the old source.
+  const value = {
+    ...{ cell_type: cell.type, execution_count: undefined, id: cell.id, metadata: {}, outputs: undefined, ...old },
+    ...{ cell_type: cell.type, execution_count: isCode ? null : undefined, outputs: isCode ? [] : undefined },
+    source: cell.source.match(/[^\n]*\n|[^\n]+/g) ?? [],
+  };
+  const options = { formattingOptions, isArrayInsertion: mode === "insert" };
+  return Buffer.from(
+    mark + applyEdits(text, modify(text, ["cells", index], mode === "delete" ? undefined : value, options)),
+  );
+}

@@ -1,0 +1,36 @@
+import { revealHidden } from "../../../shared/state/wording";
+import type { StartServer } from "../../core/server";
+import { withClient } from "./open";
+
+const cwd = process.cwd();
+
+/** Starts each server, as a status says little of one that has not been tried. */
+export function list(startServer: StartServer): Promise<number> {
+  return withClient(startServer, {}, async ({ client }) => {
+    const declared = await client.request("mcp/list", { cwd });
+    await Promise.all(declared.items.map(({ name }) => client.request("mcp/restart", { cwd, name })));
+    const { items } = await client.request("mcp/list", { cwd });
+    for (const { name, status, tools, problem } of items)
+      console.log(revealHidden(`${name}: ${status}, ${tools.length} tools. ${problem ?? ""}`.trim()));
+    if (!items.length) console.log("No MCP server is set up for this folder.");
+    return Number(items.some(({ status }) => status !== "connected" && status !== "disabled"));
+  });
+}
+
+export function logIn(startServer: StartServer, name: string): Promise<number> {
+  return withClient(startServer, {}, async ({ client }) => {
+    const statusOf = async (): Promise<string | undefined> =>
+      (await client.request("mcp/list", { cwd })).items.find((item) => item.name === name)?.status;
+    await statusOf();
+    const settled = new Promise<string | undefined>((resolve, reject) => {
+      client.on(
+        "mcp/changed",
+        () => void statusOf().then((status) => status === "connecting" || resolve(status), reject),
+      );
+    });
+    console.log(`Open this address to sign in:\n${(await client.request("mcp/login", { cwd, name })).url}`);
+    const status = await settled;
+    console.log(`${name}: ${status}`);
+    return Number(status !== "connected");
+  });
+}

@@ -1,0 +1,73 @@
+// Skills and slash commands that people keep as Markdown files.
+
+import * as z from "zod";
+import { tell, type Ability } from "../../core/agent/step";
+import type { Services } from "../../core/services";
+import { defineTool, ToolError, type Tool } from "../../core/tools/tool";
+import initPrompt from "./init.md";
+import reviewPrompt from "./review.md";
+import { loadLibrary, withArguments, type Entry } from "./load";
+
+const MAX_DESCRIPTION_CHARACTERS = 500;
+
+const BUILT_IN: Entry[] = [
+  { name: "init", description: "Write an AGENTS.md for this project", body: initPrompt },
+  {
+    name: "review",
+    description: "Review the uncommitted changes",
+    argumentHint: "what to look at",
+    body: reviewPrompt,
+  },
+];
+
+export function library(services: Services): Ability {
+  return {
+    async commands(environment, roots) {
+      const { skills, commands } = await loadLibrary(services, environment, roots);
+      return [...commands, ...skills, ...BUILT_IN].map((entry) => {
+        const { name, description, argumentHint } = entry;
+        return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
+      });
+    },
+
+    async tools(step) {
+      const { skills, problems } = await loadLibrary(services, step.environment, [step.state.cwd, ...step.state.roots]);
+      for (const problem of problems) await tell(step, problem);
+      const offered = skills.filter(({ isForUserAlone }) => !isForUserAlone);
+      return offered.length ? [skillTool(offered)] : [];
+    },
+
+    /** The model is told what each skill is for, and reads one only when it needs it. */
+    contextSource() {
+      let isListed = false;
+      return async ({ environment, state }) => {
+        if (isListed) return [];
+        isListed = true;
+        const { skills } = await loadLibrary(services, environment, [state.cwd, ...state.roots]);
+        const lines = skills.flatMap(({ name, description, isForUserAlone }) =>
+          isForUserAlone ? [] : `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
+        );
+        return lines.length ? [{ key: "skills", text: lines.join("\n") }] : [];
+      };
+    },
+  };
+}
+
+function skillTool(skills: Entry[]): Tool {
+  return defineTool({
+    name: "Skill",
+    description:
+      "Load the instructions of one of the listed skills, and follow them. Do so before you start on a task that it fits.",
+    input: z.object({ skill: z.string(), args: z.string().optional() }),
+    prepare: ({ skill, args = "" }) => ({
+      async run() {
+        const entry = skills.find(({ name }) => name.toLowerCase() === skill.replace(/^\//, "").toLowerCase());
+        if (!entry)
+          throw new ToolError(
+            `There is no skill "${skill}". The skills are: ${skills.map(({ name }) => name).join(", ")}.`,
+          );
+        return { output: withArguments(entry, args) };
+      },
+    }),
+  });
+}

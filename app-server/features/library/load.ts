@@ -1,0 +1,99 @@
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import type { Services } from "../../core/services";
+import type { Environment } from "../../platform/environment/environment";
+import { within } from "../../platform/environment/paths";
+
+export interface Entry {
+  name: string;
+  description: string;
+  argumentHint?: string;
+  body: string;
+  /** Of a skill, which may keep other files there. */
+  folder?: string;
+  isForUserAlone?: boolean;
+}
+
+export interface Library {
+  skills: Entry[];
+  commands: Entry[];
+  /** Files that did not load, each with its reason. */
+  problems: string[];
+}
+
+const SHELVES = [".tiller", ".hadamard", ".claude"];
+const MAX_DEPTH = 3;
+
+/** The projects' files, then the user's. Of two with one name, the first holds. */
+export async function loadLibrary(services: Services, environment: Environment, roots: string[]): Promise<Library> {
+  const { home, files, workspaces } = services;
+  const library: Library = { skills: [], commands: [], problems: [] };
+
+  /** A project's file is read unasked, so a link may not lead out of `boundary`. */
+  async function add(list: Entry[], file: string, name: string, boundary: string | undefined): Promise<void> {
+    try {
+      const { path } = await environment.resolve({ from: file, path: file });
+      if (boundary && within(boundary, path) === undefined)
+        throw new Error(`${file} links out of the project, and is not loaded.`);
+      const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
+      if (entry && !list.some((other) => other.name.toLowerCase() === entry.name.toLowerCase())) list.push(entry);
+    } catch (error) {
+      library.problems.push(messageOf(error));
+    }
+  }
+
+  async function addCommands(folder: string, prefix: string[], boundary: string | undefined): Promise<void> {
+    for (const name of await environment.listFolder({ path: folder })) {
+      if (/^[^.].*\.md$/i.test(name))
+        await add(library.commands, join(folder, name), [...prefix, name.slice(0, -3)].join(":"), boundary);
+      else if (prefix.length < MAX_DEPTH) await addCommands(join(folder, name), [...prefix, name], boundary);
+    }
+  }
+
+  const folders = (await workspaces.folders(environment, roots)).reverse();
+  const own = [home, ...SHELVES.slice(1).map((shelf) => join(homedir(), shelf))];
+  const shelves = [
+    ...folders
+      .flatMap((folder) => SHELVES.map((shelf) => ({ path: join(folder, shelf), boundary: folder })))
+      .filter(({ path }) => !own.includes(path)),
+    ...own.map((path) => ({ path, boundary: undefined })),
+  ];
+  for (const { path, boundary } of shelves) {
+    await addCommands(join(path, "commands"), [], boundary);
+    for (const skill of await environment.listFolder({ path: join(path, "skills") })) {
+      const folder = join(path, "skills", skill);
+      const file = (await environment.listFolder({ path: folder })).find((name) => name.toLowerCase() === "skill.md");
+      if (file) await add(library.skills, join(folder, file), skill, boundary);
+    }
+  }
+  return library;
+}
+
+async function parseEntry(file: string, text: string, defaultName: string): Promise<Entry> {
+  const { fields, body } = (await import("../../platform/settings/frontmatter")).parseFrontmatter(file, text);
+  const field = (key: string): string | undefined => {
+    const value = fields.get(key) ?? "";
+    if (typeof value === "string") return value.replace(/\s+/g, " ").trim() || undefined;
+    throw new TillerError("invalidSettings", `${file}: "${key}" must be text. The file is not loaded.`);
+  };
+  const isSkill = basename(file).toLowerCase() === "skill.md";
+  const restriction = field("disable-model-invocation") ?? "false";
+  return {
+    name: ((isSkill && field("name")) || defaultName).normalize().replace(/\s+/g, "-"),
+    description: field("description") ?? body.split("\n", 1)[0]?.replace(/^#+\s*/, "") ?? "",
+    argumentHint: field("argument-hint"),
+    body,
+    folder: isSkill ? dirname(file) : undefined,
+    isForUserAlone: !/^(false|no|off)$/i.test(restriction),
+  };
+}
+
+/** `$ARGUMENTS` is all that the user typed after the name. With no place for it, it goes at the end. */
+export function withArguments({ body, folder }: Entry, args: string): string {
+  const filled = body.includes("$ARGUMENTS") ? body.replaceAll("$ARGUMENTS", () => args) : `${body}\n\n${args}`;
+  return (
+    [filled.trim(), folder && `(This skill's other files are in ${folder}.)`].filter(Boolean).join("\n\n") ||
+    "(The file is empty.)"
+  );
+}

@@ -1,0 +1,69 @@
+// Tools from MCP servers. The SDK is loaded only when a folder has one.
+
+import type { mcpMethods } from "../../../shared/protocol/mcp";
+import { tell, type Ability } from "../../core/agent/step";
+import type { Handlers } from "../../core/server";
+import type { Services } from "../../core/services";
+import { Servers } from "./servers";
+import { toolsOf } from "./tools";
+
+export interface Mcp {
+  ability: Ability;
+  handlers: Pick<Handlers, keyof typeof mcpMethods>;
+  close(): Promise<void>;
+}
+
+export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Mcp {
+  const servers = new Servers(services, variables);
+  const { local } = services.environments;
+  const rootsOf = async (cwd: string | undefined): Promise<string[]> =>
+    cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : [];
+
+  const ability: Ability = {
+    async tools(step) {
+      const all = await servers.of([step.state.cwd, ...step.state.roots]);
+      const stopped = new Promise(
+        (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
+      );
+      await Promise.race([Promise.all(all.map((server) => server.startInTime())), stopped]);
+      step.signal.throwIfAborted();
+      for (const { name, problem } of all.map((server) => server.status())) {
+        if (problem) await tell(step, `MCP server "${name}": ${problem}`);
+      }
+      return all.flatMap(toolsOf);
+    },
+
+    commands: () => [
+      {
+        name: "mcp",
+        description: "Show the MCP servers and their status",
+        async run({ state }) {
+          const all = (await servers.of([state.cwd, ...state.roots])).map((server) => server.status());
+          const lines = all.map(
+            ({ name, status, tools, problem }) => `- **${name}**: ${status}, ${tools.length} tools. ${problem ?? ""}`,
+          );
+          return lines.join("\n") || "No MCP server is set up. Add one under `mcpServers` in your settings.";
+        },
+      },
+    ],
+  };
+
+  return {
+    ability,
+    close: () => servers.close(),
+    handlers: {
+      async "mcp/list"({ cwd }, peer) {
+        peer.hold(
+          "mcp",
+          servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
+        );
+        return { items: (await servers.of(await rootsOf(cwd))).map((server) => server.status()) };
+      },
+      async "mcp/restart"({ cwd, name }) {
+        await (await servers.named(await rootsOf(cwd), name)).restart();
+        return {};
+      },
+      "mcp/login": async ({ cwd, name }) => (await servers.named(await rootsOf(cwd), name)).logIn(),
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  editorRequests,
+  type EditorParams,
+  type EditorRequest,
+  type EditorResult,
+} from "../../../shared/protocol/editor";
+
+/** Resolves with nothing if the editor has gone. */
+export type AskEditor = (request: EditorRequest, params: unknown) => Promise<unknown>;
+
+export interface EditorCall<R extends EditorRequest> {
+  request: R;
+  params: EditorParams<R>;
+  /** Omit to ask them all. */
+  editorId?: number;
+}
+
+export type EditorAnswers<R extends EditorRequest> = { editorId: number; result: EditorResult<R> }[];
+
+/** A window that is frozen must not hold up every session. A language server may need longer than the editor. */
+const PATIENCE_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 5000, "editor/diagnostics": 5000 };
+const LONG_PATIENCE_MS = 30_000;
+
+/** The editor windows that are attached to this machine's files. */
+export class Editors {
+  private readonly attached = new Map<number, AskEditor>();
+  private lastId = 0;
+
+  get count(): number {
+    return this.attached.size;
+  }
+
+  /** Returns how to detach. */
+  attach(ask: AskEditor): () => void {
+    const id = ++this.lastId;
+    this.attached.set(id, ask);
+    return () => void this.attached.delete(id);
+  }
+
+  /** An editor that has gone, or does not answer in time, is left out. */
+  async ask<R extends EditorRequest>({ request, params, editorId: only }: EditorCall<R>): Promise<EditorAnswers<R>> {
+    const asked = [...this.attached].filter(([id]) => id === (only ?? id));
+    const answers = asked.map(async ([editorId, ask]) => {
+      const late = sleep(PATIENCE_MS[request] ?? LONG_PATIENCE_MS, undefined, { ref: false });
+      const answer = await Promise.race([ask(request, params), late]);
+      if (answer === undefined) return [];
+      return [{ editorId, result: editorRequests[request].result.parse(answer) as EditorResult<R> }];
+    });
+    return (await Promise.all(answers)).flat();
+  }
+}

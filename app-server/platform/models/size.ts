@@ -1,0 +1,43 @@
+// How large a request is, as far as can be told without the provider's tokenizer.
+
+import type { ReplyPart } from "../../../shared/protocol/model";
+import type { ModelMessage, ModelRequest } from "./request";
+
+/** Bytes rather than characters, so that Chinese, at about a token for each character, is not taken for short. */
+export const BYTES_PER_TOKEN = 3.5;
+const IMAGE_TOKENS = 1600;
+
+const known = new WeakMap<object, number>();
+
+export function tokensOfText(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}
+
+export function tokensOfParts(parts: ReplyPart[]): number {
+  return tokensOfText(
+    parts.map((part) => (part.type === "toolCall" ? part.call.name + part.call.arguments : part.text)).join(""),
+  );
+}
+
+export function tokensOfMessages(messages: readonly ModelMessage[]): number {
+  return messages.reduce((sum, message) => sum + once(message, () => tokensOfMessage(message)), 0);
+}
+
+export function tokensOfRequest({
+  system,
+  tools,
+  messages,
+}: Pick<ModelRequest, "system" | "tools" | "messages">): number {
+  return once(tools, () => tokensOfText(system + JSON.stringify(tools))) + tokensOfMessages(messages);
+}
+
+function tokensOfMessage(message: ModelMessage): number {
+  if (message.role === "assistant") return tokensOfParts(message.parts);
+  return tokensOfText(message.text) + IMAGE_TOKENS * (message.images?.length ?? 0);
+}
+
+function once(key: object, measure: () => number): number {
+  const tokens = known.get(key) ?? measure();
+  known.set(key, tokens);
+  return tokens;
+}

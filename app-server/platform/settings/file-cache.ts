@@ -1,0 +1,30 @@
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Environment } from "../environment/environment";
+import { isBinary, textOf } from "../environment/text";
+
+export const MAX_SETTINGS_BYTES = 1024 * 1024;
+
+/** Hand-written files, parsed again only when they have changed. Each use looks, so an edit holds from the next step. */
+export class FileCache {
+  private readonly parsed = new Map<string, { stamp: string; value: unknown }>();
+
+  /** Nothing if there is no such file. */
+  async read<T>(
+    environment: Environment,
+    path: string,
+    parse: (path: string, text: string) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    const stamp = await environment.stamp({ path });
+    if (stamp === null) return undefined;
+    const known = this.parsed.get(path);
+    if (known?.stamp === stamp) return known.value as T;
+    const real = await environment.resolve({ from: path, path });
+    const file = await environment.readFile({ path: real.path, maxBytes: MAX_SETTINGS_BYTES });
+    if (!file) return undefined;
+    if (isBinary(file.bytes))
+      throw new TillerError("invalidSettings", `${path} is binary or UTF-16. Save it as UTF-8.`);
+    const value = await parse(path, textOf(file.bytes));
+    this.parsed.set(path, { stamp, value });
+    return value;
+  }
+}

@@ -1,0 +1,57 @@
+// The configuration files that Tiller reads: its own, and other agents' as they are.
+
+import * as z from "zod";
+import type { Rule } from "../../../shared/protocol/approval";
+import { parseConfig, type Key } from "./parse";
+import { McpServers, Settings } from "./schema";
+
+export interface ParsedSettings {
+  settings: Settings;
+  warnings: string[];
+}
+
+const RESTRICTING: Key[] = ["permissions", "permissionMode", "sandbox", "spendCaps", "network"];
+
+export function parseSettings(file: string, text: string): ParsedSettings {
+  const { value = {}, warnings } = parseConfig(file, text, Settings, ([section = "", kind, field], isUnknown) => {
+    if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api");
+    return RESTRICTING.includes(section) || (section === "hooks" && (!kind || kind === "beforeTool"));
+  });
+  return { settings: value, warnings };
+}
+
+const CLAUDE_RULE = /^\s*([\w*.-]+)\s*(?:\((.*)\))?\s*$/s;
+const ClaudeRules = z.array(z.string().regex(CLAUDE_RULE, "write Tool or Tool(pattern)")).optional();
+const ClaudeSettings = z.looseObject({
+  permissions: z.looseObject({ allow: ClaudeRules, ask: ClaudeRules, deny: ClaudeRules }).optional(),
+});
+
+/** `.claude/settings.json`, of which Tiller takes the rules. */
+export function parseClaudeSettings(file: string, text: string): ParsedSettings {
+  const { value, warnings } = parseConfig(file, text, ClaudeSettings, ([, list]) => list !== "allow");
+  const permissions = (["deny", "ask", "allow"] as const).flatMap((behavior) => {
+    return (value?.permissions?.[behavior] ?? []).map((written) => ({ ...ruleOf(written), behavior }));
+  });
+  return { settings: { permissions }, warnings };
+}
+
+function ruleOf(written: string): Omit<Rule, "behavior"> {
+  const [, toolName = "", inner = ""] = CLAUDE_RULE.exec(written) ?? [];
+  const pattern = inner.trim();
+  if (!pattern || pattern === "*") return { toolName };
+  if (/^bash$/i.test(toolName)) return { toolName, pattern: pattern.replace(/:\*$/, " *") };
+  // There, `//` starts an absolute path and `/` one from the project.
+  return { toolName, pattern: pattern.replace(/^\/(\/)?/, (_, second?: string) => second ?? "./") };
+}
+
+const McpFile = z.looseObject({ mcpServers: McpServers.optional() });
+
+/** `.mcp.json` and `.cursor/mcp.json`. They restrict nothing, so one that is broken stops nothing else. */
+export function parseMcpFile(file: string, text: string): ParsedSettings {
+  try {
+    const { value, warnings } = parseConfig(file, text, McpFile, () => false);
+    return { settings: { mcpServers: value?.mcpServers }, warnings };
+  } catch (error) {
+    return { settings: {}, warnings: [(error as Error).message] };
+  }
+}

@@ -1,0 +1,47 @@
+import { parseDocument } from "yaml";
+import { TillerError } from "../../../shared/protocol/errors";
+
+export interface MarkdownFile {
+  /** Keys are in lower case. Scalars are text: `no` is a name, not false. */
+  fields: Map<string, unknown>;
+  body: string;
+}
+
+const OPENING = /^\s*---[ \t]*\n/;
+const CLOSING = /^(---|\.\.\.)[ \t]*$/m;
+
+/** A Markdown file with optional YAML at its top. One whose YAML cannot be read is refused whole. */
+export function parseFrontmatter(file: string, source: string): MarkdownFile {
+  const text = source.replace(/\r\n?/g, "\n");
+  const opening = OPENING.exec(text)?.[0];
+  if (!opening) return { fields: new Map(), body: text.trim() };
+  const refuse = (line: number, reason: string): never => {
+    const at = opening.split("\n").length - 1 + line;
+    throw new TillerError("invalidSettings", `${file}, line ${at}: ${reason}. The file is not loaded.`);
+  };
+  const rest = text.slice(opening.length);
+  const closing = CLOSING.exec(rest) ?? refuse(0, "the --- that opens the frontmatter is never closed");
+
+  const yaml = rest.slice(0, closing.index).replace(/^([\w-]+) *[:：][ \t]*(\S.*)$/gm, asMeant);
+  const document = parseDocument(yaml, { schema: "failsafe" });
+  const [error] = document.errors;
+  if (error) refuse(error.linePos?.[0].line ?? 1, error.message.split(" at line")[0] ?? "");
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (failure) {
+    refuse(1, (failure as Error).message);
+  }
+  if (typeof value !== "object" || Array.isArray(value)) refuse(1, "the frontmatter must be lines of `key: value`");
+  const fields = new Map(Object.entries(value as object).map(([key, inner]) => [key.toLowerCase(), inner as unknown]));
+  return { fields, body: rest.slice(closing.index + closing[0].length).trim() };
+}
+
+/** People write `description: Steps: lint, test`, which YAML refuses. Prose on one line is taken as it stands. */
+function asMeant(_line: string, key: string, value: string): string {
+  const isProse =
+    /^(name|description|argument-hint)$/i.test(key) &&
+    !/^(["'].*["']\s*(#.*)?|["'][^"']*|[|>][+-]?\d?\s*)$/.test(value);
+  const needsQuotes = isProse && /: |:$|^[^\p{L}\p{N}]| #\S/u.test(value.trim());
+  return `${key}: ${needsQuotes ? JSON.stringify(value.trim()) : value}`;
+}

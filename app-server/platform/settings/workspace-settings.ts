@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import type { Rule } from "../../../shared/protocol/approval";
+import type { Environment } from "../environment/environment";
+import { projectRoot } from "../environment/paths";
+import type { FileCache } from "./file-cache";
+import { parseClaudeSettings, parseMcpFile, parseSettings, type ParsedSettings } from "./formats";
+import type { Settings } from "./schema";
+import type { SettingsFiles } from "./settings-files";
+
+/** One file's part of a workspace's settings. */
+export interface Layer extends ParsedSettings {
+  file: string;
+  /** The folder that it belongs to. None for the user's own files. */
+  folder?: string;
+  /** What it would grant if its folder were trusted. */
+  withheld?: Settings;
+}
+
+/** A rule that can say where it comes from. Its relative paths start at `folder`, or else at each of the workspace's. */
+export interface SourcedRule extends Rule {
+  source: string;
+  folder?: string;
+}
+
+type Parser = (file: string, text: string) => ParsedSettings;
+
+const FOLDER_FILES: [string, Parser][] = [
+  [".cursor/mcp.json", parseMcpFile],
+  [".mcp.json", parseMcpFile],
+  [".claude/settings.json", parseClaudeSettings],
+  [".claude/settings.local.json", parseClaudeSettings],
+  [".tiller/settings.json", parseSettings],
+];
+
+/** The settings that hold in a workspace: the user's, then each folder's. A folder grants nothing until it is trusted. */
+export class WorkspaceSettings {
+  private readonly repositories = new Map<string, string>();
+
+  constructor(
+    private readonly user: SettingsFiles,
+    private readonly files: FileCache,
+    private readonly isTrusted: (folder: string) => Promise<boolean>,
+  ) {}
+
+  /** The folders whose files count: those given, each after the root of its repository. */
+  async folders(environment: Environment, roots: string[]): Promise<string[]> {
+    for (const root of roots) {
+      if (!this.repositories.has(root)) this.repositories.set(root, await projectRoot(environment, root));
+    }
+    return [...new Set(roots.flatMap((root) => [this.repositories.get(root) ?? root, root]))];
+  }
+
+  async layers(environment: Environment, roots: string[]): Promise<Layer[]> {
+    const layers = await this.user.layers();
+    for (const folder of await this.folders(environment, roots)) {
+      for (const [name, parse] of FOLDER_FILES) {
+        const file = join(folder, name);
+        const parsed = layers.some((layer) => layer.file === file)
+          ? undefined
+          : await this.files.read(environment, file, parse);
+        if (parsed) layers.push(await this.limit({ ...parsed, file, folder }));
+      }
+    }
+    return layers;
+  }
+
+  private async limit(layer: Layer & { folder: string }): Promise<Layer> {
+    const { $schema: _, permissions = [], encodings, hooks, mcpServers, ...others } = layer.settings;
+    const ignored = Object.keys(others).join(", ");
+    const warnings = [
+      ...layer.warnings,
+      ...(ignored ? [`${layer.file}: only your own settings can set ${ignored}.`] : []),
+    ];
+    const restrictions = permissions.filter(({ behavior }) => behavior !== "allow");
+    const grants = restrictions.length < permissions.length || Object.keys({ ...hooks, ...mcpServers }).length > 0;
+    const settings = { permissions, encodings, hooks, mcpServers };
+    if (!grants || (await this.isTrusted(layer.folder))) return { ...layer, warnings, settings };
+    return { ...layer, warnings, settings: { permissions: restrictions, encodings }, withheld: settings };
+  }
+}
+
+export function rulesOf(layers: Layer[]): SourcedRule[] {
+  return layers.flatMap(({ file: source, folder, settings }) =>
+    (settings.permissions ?? []).map((rule) => ({ ...rule, source, folder })),
+  );
+}

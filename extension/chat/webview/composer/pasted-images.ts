@@ -1,0 +1,15 @@
+/** Providers scale anything larger down themselves, and a smaller image is quicker to send. */
+const MAX_PIXELS = 1568;
+
+/** A pasted image as a data address, in a size and a format that every provider takes. */
+export async function readPastedImage(file: File): Promise<string> {
+  const bitmap = await createImageBitmap(file).catch(() => {
+    throw new Error(`${file.name} cannot be read as an image.`);
+  });
+  const scale = Math.min(1, MAX_PIXELS / Math.max(bitmap.width, bitmap.height));
+  const [width, height] = [Math.ceil(bitmap.width * scale), Math.ceil(bitmap.height * scale)];
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  canvas.getContext("2d")?.drawImage(bitmap, 0, 0, width, height);
+  const exact = canvas.toDataURL("image/png");
+  return exact.length < 1_000_000 ? exact : canvas.toDataURL("image/jpeg", 0.9);
+}

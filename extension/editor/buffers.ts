@@ -1,0 +1,84 @@
+// The agent's way to what the user has typed and not saved.
+
+import * as vscode from "vscode";
+import type { Cell, CellChange, EditorHandlers } from "../../shared/protocol/editor";
+import { findOpen, uriInWorkspace } from "./paths";
+
+/** It has to fit in one frame. */
+const MAX_BUFFER_CHARACTERS = 2_000_000;
+
+export const bufferHandlers: Pick<EditorHandlers, "editor/read" | "editor/write" | "editor/writeCell"> = {
+  async "editor/read"({ path }) {
+    const notebook = findOpen(vscode.workspace.notebookDocuments, path);
+    if (notebook?.isDirty)
+      return { unsaved: { version: versionOf(notebook), text: "", cells: notebook.getCells().map(cellOf) } };
+
+    const document = findOpen(vscode.workspace.textDocuments, path);
+    const uri = uriInWorkspace(path);
+    const named =
+      document?.encoding ?? (uri && vscode.workspace.getConfiguration("files", uri).get<string>("encoding"));
+    if (!document?.isDirty) return { encoding: named?.startsWith("utf8") ? undefined : named };
+    const text = document.getText();
+    if (text.length > MAX_BUFFER_CHARACTERS)
+      throw new Error(`${path} has unsaved edits, and is too long to send. Ask the user to save it.`);
+    return { unsaved: { version: String(document.version), text } };
+  },
+
+  async "editor/write"({ path, ifVersion, text }) {
+    const document = findOpen(vscode.workspace.textDocuments, path);
+    if (!document || String(document.version) !== ifVersion) return { isApplied: false };
+    return apply(document.uri, smallestEdit(document, text));
+  },
+
+  async "editor/writeCell"({ path, ifVersion, change }) {
+    const notebook = findOpen(vscode.workspace.notebookDocuments, path);
+    if (!notebook || versionOf(notebook) !== ifVersion) return { isApplied: false };
+    const old = change.mode === "replace" ? notebook.cellAt(change.index) : undefined;
+    if (old && cellOf(old).type === change.cell.type)
+      return apply(old.document.uri, smallestEdit(old.document, change.cell.source));
+    return apply(notebook.uri, cellEdit(notebook, change));
+  },
+};
+
+async function apply(uri: vscode.Uri, change: vscode.TextEdit | vscode.NotebookEdit): Promise<{ isApplied: boolean }> {
+  const edit = new vscode.WorkspaceEdit();
+  edit.set(uri, [change] as vscode.TextEdit[]);
+  return { isApplied: await vscode.workspace.applyEdit(edit) };
+}
+
+/** Replacing the whole text would throw the user's cursor and folds about. It works by lines, so it splits no character. */
+function smallestEdit(document: vscode.TextDocument, text: string): vscode.TextEdit {
+  const [before = [], after = []] = [document.getText(), text].map((whole) => whole.split(/(?<=\n)/));
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const at = (line: number): vscode.Position => document.positionAt(before.slice(0, line).join("").length);
+  return vscode.TextEdit.replace(
+    new vscode.Range(at(head), at(before.length - tail)),
+    after.slice(head, after.length - tail).join(""),
+  );
+}
+
+function cellEdit(notebook: vscode.NotebookDocument, { mode, index, cell }: CellChange): vscode.NotebookEdit {
+  const { Code, Markup } = vscode.NotebookCellKind;
+  const language = notebook.getCells().find(({ kind }) => kind === Code)?.document.languageId ?? "python";
+  const data =
+    cell.type === "markdown"
+      ? new vscode.NotebookCellData(Markup, cell.source, "markdown")
+      : new vscode.NotebookCellData(Code, cell.source, language);
+  data.metadata = { id: cell.id, metadata: {} };
+  return vscode.NotebookEdit.replaceCells(
+    new vscode.NotebookRange(index, mode === "insert" ? index : index + 1),
+    mode === "delete" ? [] : [data],
+  );
+}
+
+function cellOf({ kind, document, metadata }: vscode.NotebookCell): Cell {
+  const id = typeof metadata.id === "string" ? metadata.id : undefined;
+  return { id, type: kind === vscode.NotebookCellKind.Code ? "code" : "markdown", source: document.getText() };
+}
+
+function versionOf(notebook: vscode.NotebookDocument): string {
+  return [notebook, ...notebook.getCells().map(({ document }) => document)].map(({ version }) => version).join();
+}

@@ -1,0 +1,29 @@
+import * as vscode from "vscode";
+import type { Client } from "../../shared/client/client";
+import { reportError } from "../notify";
+import { projectFolders } from "../workspace";
+import { bufferHandlers } from "./buffers";
+import { languageHandlers } from "./language";
+
+/** Tells a new connection what only this window knows. */
+export async function introduceEditor(client: Client): Promise<void> {
+  await client.attachEditor({ ...bufferHandlers, ...languageHandlers });
+  await shareSettings(client);
+}
+
+export async function shareSettings(client: Client): Promise<void> {
+  const http = vscode.workspace.getConfiguration("http");
+  // A folder's own settings must not choose the way that the user's keys travel.
+  const own = <T>(key: string): T | undefined => http.inspect<T>(key)?.globalValue;
+  const network = {
+    proxy: own<string>("proxy") || undefined,
+    noProxy: own<string[]>("noProxy"),
+    systemCertificates: own<boolean>("systemCertificates") ?? true,
+  };
+  await client.request("network/set", network).catch(reportError);
+
+  // With Workspace Trust turned off, as it is in Cursor, every folder counts as trusted though nobody has said so.
+  if (!vscode.workspace.getConfiguration("security.workspace.trust").get("enabled")) return;
+  for (const cwd of projectFolders())
+    await client.request("folder/trust", { cwd, trusted: vscode.workspace.isTrusted }).catch(reportError);
+}

@@ -1,0 +1,88 @@
+import * as vscode from "vscode";
+import type { McpStatus } from "../../shared/protocol/mcp";
+import { count } from "../../shared/state/wording";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { Setup } from "../setup/setup";
+import { projectFolder } from "../workspace";
+
+type Row = McpStatus | { text: string; icon: string };
+
+const STATUSES: Record<McpStatus["status"], { words: string; icon: string; color?: string }> = {
+  idle: { words: "Starts with the next turn", icon: "circle-large" },
+  connecting: { words: "Connecting", icon: "loading~spin" },
+  connected: { words: "Connected", icon: "pass", color: "testing.iconPassed" },
+  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
+  needsLogin: { words: "Needs you to sign in", icon: "key", color: "list.warningForeground" },
+  untrusted: { words: "The folder is not trusted", icon: "shield", color: "list.warningForeground" },
+  disabled: { words: "Disabled", icon: "circle-slash" },
+};
+
+/** The MCP servers of this window's folder. The view is there only when the folder has some. */
+export class McpTree extends Owner {
+  private readonly changed = this.emitter();
+  private servers: McpStatus[] = [];
+
+  readonly commands = {
+    "tiller.restartMcpServer": ({ name }: McpStatus) =>
+      this.server.request("mcp/restart", { cwd: projectFolder(), name }),
+    "tiller.signInToMcpServer": ({ name }: McpStatus) => this.signIn(name),
+  };
+
+  constructor(
+    private readonly server: Server,
+    setup: Setup,
+  ) {
+    super();
+    this.own(
+      vscode.window.registerTreeDataProvider<Row>("tiller.mcp", {
+        onDidChangeTreeData: this.changed.event,
+        getChildren: (row) => (row ? childrenOf(row) : this.servers),
+        getTreeItem: itemOf,
+      }),
+      setup.onDidChange(() => this.refresh()),
+      server.onDidConnect((client) => {
+        client.on("mcp/changed", () => void this.refresh());
+        return this.refresh();
+      }),
+    );
+  }
+
+  private async refresh(): Promise<void> {
+    if (this.server.status.kind !== "connected") return;
+    // The chat shows what is wrong with the settings.
+    this.servers = (await this.server.request("mcp/list", { cwd: projectFolder() }).catch(() => ({ items: [] }))).items;
+    this.changed.fire();
+    await vscode.commands.executeCommand("setContext", "tiller.hasMcpServers", this.servers.length > 0);
+  }
+
+  private async signIn(name: string): Promise<void> {
+    const { url, redirectUrl } = await this.server.request("mcp/login", { cwd: projectFolder(), name });
+    await vscode.env.asExternalUri(vscode.Uri.parse(redirectUrl)); // In a remote window, this forwards the port.
+    // A Uri would encode the query a second time, and the editor takes a string too.
+    await vscode.env.openExternal(url as unknown as vscode.Uri);
+  }
+}
+
+function childrenOf(row: Row): Row[] {
+  if ("text" in row) return [];
+  return [
+    ...(row.problem ? [{ text: row.problem, icon: "warning" }] : []),
+    ...row.tools.map((text) => ({ text, icon: "tools" })),
+  ];
+}
+
+function itemOf(row: Row): vscode.TreeItem {
+  if ("text" in row) return { label: row.text, iconPath: new vscode.ThemeIcon(row.icon) };
+  const { words, icon, color } = STATUSES[row.status];
+  return {
+    id: row.name,
+    label: row.name,
+    description: row.status === "connected" ? count(row.tools.length, "tool") : words,
+    tooltip: [words, row.problem, row.source].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${row.name}, ${words}` },
+    iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+    collapsibleState: childrenOf(row).length ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
+    contextValue: row.status,
+  };
+}

@@ -1,0 +1,35 @@
+import * as z from "zod";
+import { Id, Nothing, Path, type MethodTable } from "./spec";
+
+export const SlashCommandInfo = z
+  .object({ name: z.string(), description: z.string(), argumentHint: z.string().optional() })
+  .meta({ id: "SlashCommand" });
+export type SlashCommandInfo = z.infer<typeof SlashCommandInfo>;
+
+export const BackgroundCommand = z
+  .object({ callId: z.string(), command: z.string(), host: z.string().describe("The server process that runs it.") })
+  .meta({ id: "BackgroundCommand" });
+export type BackgroundCommand = z.infer<typeof BackgroundCommand>;
+
+const OfCall = z.strictObject({ sessionId: Id, callId: Id });
+
+export const commandMethods = {
+  "command/list": {
+    summary: "The slash commands of a folder. To run one, send `/NAME ARGUMENTS` as a message.",
+    params: z.strictObject({ cwd: Path.optional() }),
+    result: z.object({ items: z.array(SlashCommandInfo) }),
+    errors: [],
+  },
+  "background/read": {
+    summary: "The latest output of a command in the session's `background` list, from the process that runs it.",
+    params: OfCall,
+    result: z.object({ output: z.string() }),
+    errors: ["notFound"],
+  },
+  "background/stop": {
+    summary: "End a background command and all its processes.",
+    params: OfCall,
+    result: Nothing,
+    errors: ["notFound"],
+  },
+} as const satisfies MethodTable;

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { Id, OfSession, type MethodTable } from "./spec";
+
+/** After this many failures in a row, compaction runs only when the user asks for it. */
+export const MAX_COMPACTION_FAILURES = 3;
+
+export const Compaction = z.object({
+  trigger: z.enum(["auto", "reactive", "manual"]),
+  summary: z.string(),
+  keptFromSeq: z.number().describe("The model still has the messages from this event on, word for word."),
+  tokensBefore: z.number().describe("Estimated."),
+  tokensAfter: z.number().describe("Estimated."),
+  continuity: z
+    .object({
+      request: z.string().describe("The user's latest message, if the summary took its place."),
+      changedFiles: z.array(z.string()),
+      openTodos: z.array(z.string()),
+    })
+    .describe("What Tiller itself carries over, whatever the summary says."),
+});
+export type Compaction = z.infer<typeof Compaction>;
+
+export const contextMethods = {
+  "session/compact": {
+    summary: "Replace the older conversation with a summary, for the model alone. Returns when that is over.",
+    params: z.strictObject({
+      sessionId: Id,
+      force: z
+        .boolean()
+        .optional()
+        .describe("False: only if the context is nearly full and the breaker is closed. Default: true."),
+      summaryInstructions: z.string().max(20_000).optional(),
+    }),
+    result: z.object({
+      compacted: z.boolean(),
+      reason: z.enum(["compacted", "notNeeded", "breakerOpen", "failed", "cancelled"]),
+      error: z.string().optional(),
+      consecutiveFailures: z.number(),
+      compaction: Compaction.optional(),
+    }),
+    errors: ["notFound", "turnRunning"],
+  },
+  "session/compactions": {
+    summary: "A session's compactions, oldest first.",
+    params: OfSession,
+    result: z.object({
+      items: z.array(z.object({ seq: z.number(), at: z.number(), ...Compaction.shape })),
+      consecutiveFailures: z.number(),
+    }),
+    errors: ["notFound"],
+  },
+} as const satisfies MethodTable;
