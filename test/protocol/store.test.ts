@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { connect, say, startTiller } from "../support/tiller";
+import { callTool, connect, say, startTiller } from "../support/tiller";
 import { createWorld } from "../support/world";
 
 const Database = createRequire(import.meta.url)(
@@ -25,6 +25,27 @@ describe("the store", () => {
     execute(app, "UPDATE sessions SET state = '{}', state_version = 0");
     assert.deepEqual((await (await connect(app)).request("session/get", { sessionId })).state, before);
   });
+
+  for (const damage of [
+    "DROP TABLE sessions",
+    "DELETE FROM sessions; DELETE FROM approvals",
+    "UPDATE sessions SET state = 'garbage'",
+  ]) {
+    it(`has its sessions and their pending approvals after: ${damage}`, async () => {
+      await using app = await startTiller({ model: [callTool("Bash", { command: "true" }), say("Done.")] });
+      const { sessionId, start } = await app.openSession();
+      await start("go");
+      const { approvalId } = await app.nextEvent("approval.requested");
+      await app.kill();
+      execute(app, damage);
+
+      const next = await connect(app);
+      assert.equal((await next.request("session/list", { cwd: app.project })).items[0].title, "go");
+      await next.request("session/subscribe", { sessionId });
+      await next.request("approval/resolve", { approvalId, decision: "allow" });
+      assert.equal((await next.nextEvent("turn.ended")).status, "completed");
+    });
+  }
 
   it("is refused once a newer Tiller has upgraded it, also by a server that is running", async () => {
     await using app = await startTiller();

@@ -1,18 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { callTool, callTools, say, startTiller } from "../support/tiller";
-
-/** Runs the calls of one reply without approvals, and gives the results that the model then reads. */
-async function resultsOf(files, ...calls) {
-  const app = await startTiller({ files, git: true, model: [callTools(...calls), say("Done.")] });
-  await (await app.openSession({ permissionMode: "bypassPermissions" })).run("go");
-  const results = app.model.requests[1].messages.filter(({ role }) => role === "tool").map(({ text }) => text);
-  return { ...app, results };
-}
+import { callTool, resultsOf, say, startTiller } from "../support/tiller";
 
 describe("tools", () => {
   it("reads a page of a file, with line numbers", async () => {
-    await using app = await resultsOf({ "a.txt": "one\ntwo\nthree\nfour\n" }, [
+    await using app = await resultsOf({ files: { "a.txt": "one\ntwo\nthree\nfour\n" } }, [
       "Read",
       { file_path: "a.txt", offset: 2, limit: 2 },
     ]);
@@ -27,7 +19,7 @@ describe("tools", () => {
 
   it("edits a file with a BOM and CRLF, and changes no other byte", async () => {
     const edit = { file_path: "a.txt", old_string: "one\ntwo", new_string: "one\n$&\ntwo" };
-    await using app = await resultsOf({ "a.txt": "\uFEFFone\r\ntwo\r\nend" }, ["Edit", edit]);
+    await using app = await resultsOf({ files: { "a.txt": "\uFEFFone\r\ntwo\r\nend" } }, ["Edit", edit]);
     assert.equal(app.readFile("a.txt"), "\uFEFFone\r\n$&\r\ntwo\r\nend");
   });
 
@@ -50,7 +42,7 @@ describe("tools", () => {
 
   it("searches names and contents, and leaves out what git ignores", async () => {
     const files = { ".gitignore": "dist\n", "src/a.ts": "x\n--flag\n", "dist/a.ts": "--flag\n" };
-    await using app = await resultsOf(files, ["Glob", { pattern: "**/*.ts" }], ["Grep", { pattern: "--flag" }]);
+    await using app = await resultsOf({ files }, ["Glob", { pattern: "**/*.ts" }], ["Grep", { pattern: "--flag" }]);
     assert.deepEqual(app.results, ["src/a.ts", "src/a.ts:2:--flag"]);
   });
 
@@ -76,7 +68,7 @@ describe("tools", () => {
   it("starts read-only calls together, and a write only after them", async () => {
     const read = ["Read", { file_path: "a.txt" }];
     await using app = await resultsOf(
-      { "a.txt": "old\n" },
+      { files: { "a.txt": "old\n" } },
       read,
       ["Grep", { pattern: "old" }],
       ["Write", { file_path: "a.txt", content: "new\n" }],

@@ -3,14 +3,17 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { createConnection } from "node:net";
+import { join } from "node:path";
 import { createMessageConnection } from "vscode-jsonrpc/node";
 import { Client } from "../../shared/client/client";
 import { methods, type Method, type Params } from "../../shared/protocol/methods";
+import { callTools, say } from "./model/script";
 import { createWorld, endProcess, type World, type WorldOptions } from "./world";
 
 export * from "./model/script";
 
-type Door = "stdio" | "daemon";
+const DOORS = { stdio: openStdio, daemon: openDaemon, "foreground daemon": openForegroundDaemon };
+type Door = keyof typeof DOORS;
 
 /** A world with one client connected. */
 export async function startTiller(options: WorldOptions & { door?: Door } = {}) {
@@ -18,13 +21,23 @@ export async function startTiller(options: WorldOptions & { door?: Door } = {}) 
   return { ...world, ...(await connect(world, options.door)) };
 }
 
+/** Runs the calls of one reply without approvals, and gives the results that the model then reads. */
+export async function resultsOf(options: WorldOptions, ...calls: [string, unknown][]) {
+  const app = await startTiller({ ...options, model: [callTools(...calls), say("Done.")] });
+  const session = await app.openSession({ permissionMode: "bypassPermissions" });
+  assert.equal((await session.run("go")).status, "completed");
+  const results = app.model.requests[1].messages.filter(({ role }) => role === "tool").map(({ text }) => text);
+  return { ...app, ...session, results };
+}
+
 export async function connect(world: World, door: Door = "stdio") {
-  const { input, output, pid, kill } = await (door === "daemon" ? openDaemon(world) : openStdio(world));
+  const { input, output, pid, kill } = await DOORS[door](world);
   const connection = createMessageConnection(input, output);
   const client = new Client(connection);
   const events = watch(client, "session/event", ({ sessionId, event }) => ({ sessionId, ...event }));
   const deltas = watch(client, "session/delta");
   const summaries = watch(client, "session/changed", ({ session }) => session);
+  const faults = watch(client, "session/fault");
   connection.listen();
 
   /** Every result is checked against the contract. */
@@ -52,7 +65,9 @@ export async function connect(world: World, door: Door = "stdio") {
     events: events.all,
     deltas: deltas.all,
     nextEvent,
+    nextOfAnyType: events.next,
     nextDelta: deltas.next,
+    nextFault: faults.next,
     nextSummary: summaries.next,
 
     /** The error of a request that must fail, which must be one that the method lists. */
@@ -95,6 +110,7 @@ export async function connect(world: World, door: Door = "stdio") {
 
 function openStdio(world: World) {
   const child = world.spawn("serve", "--stdio");
+  child.stderr.pipe(process.stderr, { end: false });
   return { input: child.stdout, output: child.stdin, pid: child.pid, kill: () => endProcess(child, "SIGKILL") };
 }
 
@@ -109,6 +125,14 @@ async function openDaemon(world: World) {
     await new Promise((resolve) => socket.once("close", resolve));
   }
   return { input: socket, output: socket, pid, kill };
+}
+
+/** Quicker to start again and again. */
+async function openForegroundDaemon(world: World) {
+  const child = world.spawn("serve", "--daemon");
+  await once(child.stderr, "data");
+  const socket = createConnection(join(world.home, "daemon/socket")).on("error", () => undefined);
+  return { input: socket, output: socket, pid: child.pid, kill: () => endProcess(child, "SIGKILL") };
 }
 
 /** Records notifications. `next` gives each one out once, whether it came before the call or comes after. */

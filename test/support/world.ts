@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Step } from "./model/script";
 import { API_KEY, startModel } from "./model/server";
 
@@ -24,6 +25,9 @@ export interface WorldOptions {
   model?: Step[] | Step;
   /** False for a local server that takes any request. */
   needsKey?: boolean;
+  /** The model refuses a larger request as too long. */
+  maxBytes?: number;
+  tls?: { key: string; cert: string };
   /** The user's settings.json. */
   settings?: object | string;
   /** Laid over the defaults. `undefined` removes one. */
@@ -65,7 +69,7 @@ export async function createWorld(options: WorldOptions = {}) {
     model,
     path,
     exists: (name: string) => existsSync(path(name)),
-    readFile: (name: string) => readFileSync(path(name), "utf8"),
+    readFile: (name: string, encoding: BufferEncoding = "utf8") => readFileSync(path(name), encoding),
     writeFile(name: string, content: string | Buffer) {
       mkdirSync(dirname(path(name)), { recursive: true });
       writeFileSync(path(name), content);
@@ -76,6 +80,11 @@ export async function createWorld(options: WorldOptions = {}) {
     isRunning: (pid: number) =>
       /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout.toString()),
 
+    /** For a process that is no child of ours, there is no event to wait on. */
+    async ended(pid: number) {
+      while (world.isRunning(pid)) await sleep(20);
+    },
+
     /** Runs `tiller` to its end, with no terminal. */
     cli: (...args: string[]) =>
       new Promise<{ code: number; stdout: string; stderr: string }>((done) => {
@@ -85,11 +94,7 @@ export async function createWorld(options: WorldOptions = {}) {
         child.stdin.end();
       }),
     spawn(...args: string[]) {
-      const child = spawn(process.execPath, [TILLER, ...args], {
-        cwd: project,
-        env,
-        stdio: ["pipe", "pipe", "inherit"],
-      });
+      const child = spawn(process.execPath, [TILLER, ...args], { cwd: project, env });
       children.push(child);
       return child;
     },

@@ -10,10 +10,10 @@ const replaced = (source, find, replace, all = false) =>
 
 describe("replacing a passage", () => {
   it("changes no byte around it, whatever the file's encoding", () => {
-    const bytes = fc.uint8Array().map((array) => Buffer.from(array.filter((byte) => byte !== 0x3c)));
+    const bytes = fc.uint8Array().map((array) => Buffer.from(array.filter((byte) => byte !== 0x23)));
     const property = fc.property(bytes, bytes, (before, after) => {
       const around = (text) => Buffer.concat([before, Buffer.from(text), after]);
-      assert.deepEqual(replaced(around("<old>"), "<old>", "$&"), around("$&"));
+      assert.deepEqual(replaced(around("#old#"), "#old#", "$&"), around("$&"));
     });
     fc.assert(property, SEEDED);
   });

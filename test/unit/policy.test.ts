@@ -1,50 +1,139 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
+import { resolve } from "node:path";
 import { decide } from "../../app-server/core/approvals/policy";
+import { hasSecretName } from "../../app-server/core/approvals/secrets";
+import { readCommandLine } from "../../app-server/core/approvals/shell-command";
+import { forThisSystem, nativePath } from "../../app-server/platform/environment/shell";
 
-const context = { cwd: "/shop", workDir: "/shop", worktree: null, permissionMode: "default" };
-const rule = (behavior, toolName, pattern) => ({ behavior, toolName, pattern });
-const onCommand = (command, rules, more = {}) =>
-  decide("Bash", { kind: "execute", command }, { ...context, rules, ...more });
+const context = {
+  ...{ cwd: "/shop", workDir: "/shop", worktree: null, roots: [], permissionMode: "default" },
+  own: { home: "/tiller", settingsFile: "/tiller/settings.json" },
+  secrecyOf: (path) => (hasSecretName(path) ? "its name" : undefined),
+};
+const BYPASS = { permissionMode: "bypassPermissions" };
+
+const rule = (behavior, toolName, pattern) => ({ behavior, toolName, pattern, source: "a test" });
+const allowing = (...patterns) => patterns.map((pattern) => rule("allow", "Bash", pattern));
 const onWrite = (path, rules, more = {}) => decide("Write", { kind: "write", path }, { ...context, rules, ...more });
+const onRead = (path, rules, more = {}) => decide("Read", { kind: "read", path }, { ...context, rules, ...more });
+
+function onCommand(command, rules, { sandbox, ...more } = {}) {
+  const line = readCommandLine(command);
+  const files = line.files.map(({ name, isWritten }) => ({ path: resolve("/shop", name), isWritten }));
+  return decide("Bash", { kind: "execute", command, line, files, sandbox }, { ...context, rules, ...more });
+}
 
 describe("the policy on commands", () => {
   const rules = [
-    rule("allow", "Bash", "npm test *"),
-    rule("allow", "Bash", "echo *"),
-    rule("deny", "Bash", "git push *"),
+    ...allowing("git status", "git show *", "git diff *", "echo *", "find *", "cd *", "head *", "cat *", "rm *"),
+    ...["touch *", "git push *"].map((pattern) => rule("deny", "Bash", pattern)),
+    rule("deny", "Read", "private/**"),
+    rule("deny", "Edit", "migrations/**"),
   ];
   const cases = {
-    allow: ["npm test", "npm test -- --watch", "npm  'test'", "npm test && echo ok"],
+    allow: [
+      "git status",
+      "git  'status'",
+      "cd sub && git show 2>&1 | head",
+      "find . -name '*.ts'",
+      "echo touch",
+      "cat migrations/1.sql",
+      "cat .env.example",
+    ],
     ask: [
-      "npm testify",
-      "npm test; rm -r src",
-      "npm test | sh",
-      "echo $(rm -r src)",
-      "echo x > src/a.ts",
-      "NODE_OPTIONS=x npm test",
-      "echo 'open",
+      ...[";", "&&", "||", "|", "&", "\n"].map((joint) => `git status ${joint} mkdir x`),
+      ...['echo "$(mkdir x)"', "echo `mkdir x`", "cat <(mkdir x)", "cat <<E\n$(mkdir x)\nE", "echo ${a:-$(mkdir x)}"],
+      ...["echo a > x", "echo a >> x", "echo a &> x", "echo 'open", "git statusx", "PAGER=x git status"],
+      ...["find . -delete", "find . -exec mkdir x {} +", "git diff --output=x", "cat .env", "head < certs/a.pem"],
     ],
     deny: [
-      "git push",
-      "npm test && git push -f",
-      "echo `git push`",
-      "/usr/bin/git push",
-      "env A=1 git push",
-      "bash -c 'git push'",
-      "g'i't push",
+      ...[
+        "touch x",
+        "setsid touch x",
+        "env A=1 nice -n 5 touch x",
+        "echo x | xargs touch",
+        "find . -exec touch x {} +",
+      ],
+      ...[
+        "/usr/bin/touch x",
+        "t'ou'ch x",
+        "\\touch x",
+        "bash -c 'touch x'",
+        "eval touch x",
+        "env -S 'touch x'",
+        "timeout $T touch x",
+      ],
+      ...["git -C app push", "git -c a=b --no-pager push -f", "npm exec -- touch x"],
+      ...["cat private/a", "cd private && cat a", "echo x > migrations/1.sql", "rm migrations/1.sql"],
     ],
   };
   for (const [behavior, commands] of Object.entries(cases)) {
     for (const command of commands) {
-      it(`${behavior}: ${command}`, () => assert.equal(onCommand(command, rules).behavior, behavior));
+      it(`${behavior}: ${JSON.stringify(command)}`, () => assert.equal(onCommand(command, rules).behavior, behavior));
     }
   }
 
-  it("holds a deny rule in bypass mode, and asks where it cannot be checked", () => {
-    const behaviors = ["git push", "$PROGRAM push", "rm x"].map((command) => {
-      return onCommand(command, rules, { permissionMode: "bypassPermissions" }).behavior;
+  it("never allows a line to which a denied command is added", () => {
+    const harmless = fc.constantFrom(
+      "echo a",
+      "git status",
+      "cd sub",
+      "cat a | head",
+      "true",
+      "echo 'a # b'",
+      "(echo a)",
+    );
+    const denied = fc.constantFrom(
+      "touch x",
+      "'touch' x",
+      "/bin/touch x",
+      "command touch x",
+      "A=1 touch x",
+      "sudo -u a touch x",
+      "$'\\x74ouch' x",
+      "{touch,x}",
+      "tou\\\nch x",
+    );
+    const quote = (line) => `'${line.replaceAll("'", "'\\''")}'`;
+    const wrap = fc.oneof(
+      fc
+        .tuple(harmless, fc.constantFrom(";", "&&", "||", "|", "&", "\n", "|&"), fc.boolean())
+        .map(([other, joint, isFirst]) => {
+          return (line) => (isFirst ? `${line} ${joint} ${other}` : `${other} ${joint} ${line}`);
+        }),
+      fc.constantFrom(
+        (line) => `( ${line} )`,
+        (line) => `{ ${line}; }`,
+        (line) => `echo "$( ${line} )"`,
+        (line) => `cat <( ${line} )`,
+        (line) => `echo \${a:-$( ${line} )}`,
+        (line) => `if true; then ${line}; fi`,
+        (line) => `for a in 1; do ${line}; done`,
+        (line) => `case a in a) ${line};; esac`,
+        (line) => `f() { ${line}; }; f`,
+        (line) => `bash -lc ${quote(line)}`,
+        (line) => `eval ${quote(line)}`,
+        (line) => `echo ${quote(line)} | sh`,
+        (line) => `sh <<< ${quote(line)}`,
+      ),
+    );
+    const leniency = fc.record({
+      permissionMode: fc.constantFrom("default", "acceptEdits", "bypassPermissions"),
+      sandbox: fc.constantFrom(undefined, "inside"),
     });
-    assert.deepEqual(behaviors, ["deny", "ask", "allow"]);
+    const property = fc.property(denied, fc.array(wrap, { maxLength: 4 }), leniency, (command, wraps, more) => {
+      const line = wraps.reduce((inner, around) => around(inner), command);
+      assert.notEqual(onCommand(line, [...rules, rule("allow", "Bash")], more).behavior, "allow", line);
+    });
+    fc.assert(property, { seed: 2026, numRuns: 2000 });
+  });
+
+  it("in bypass mode, asks only where a rule cannot be checked or could be lifted", () => {
+    const behaviors = ["git push", "$PROGRAM push", "rm .tiller/settings.json", "tiller trust", "mkdir x"].map(
+      (command) => onCommand(command, rules, BYPASS).behavior,
+    );
+    assert.deepEqual(behaviors, ["deny", "ask", "ask", "ask", "allow"]);
   });
 
   it("offers rules that cover the command that was asked about, and no wider program", () => {
@@ -67,9 +156,46 @@ describe("the policy on files", () => {
     );
   });
 
-  for (const path of ["/shop/.git/hooks/pre-commit", "/shop/.tiller/settings.json", "/shop-two/a.ts"]) {
+  for (const path of [
+    "/shop/.git/hooks/pre-commit",
+    "/shop/.mcp.json",
+    "/shop/.tillerignore",
+    "/shop/.env",
+    "/shop-two/a.ts",
+  ]) {
     it(`asks for ${path} even when edits are accepted`, () => {
       assert.equal(onWrite(path, [], { permissionMode: "acceptEdits" }).behavior, "ask");
     });
   }
+
+  it("keeps the agent from its own limits, even in bypass mode", () => {
+    const behaviors = ["/tiller/settings.json", "/tiller/tiller.db", "/shop/.claude/settings.json"].map(
+      (path) => onWrite(path, [], BYPASS).behavior,
+    );
+    assert.deepEqual(behaviors, ["deny", "deny", "ask"]);
+  });
+
+  it("lifts a file's secrecy for a rule that names it, and not for one on its folder", () => {
+    const { alwaysRules } = onRead("/shop/api/.env", []);
+    assert.deepEqual(
+      [
+        onRead("/shop/api/.env", alwaysRules).behavior,
+        onRead("/shop/api/.env", [rule("allow", "Read", "api/**")]).behavior,
+      ],
+      ["allow", "ask"],
+    );
+  });
+});
+
+describe("Git Bash on Windows", () => {
+  it("sends `nul` to /dev/null, and reads /c/ as a drive", () => {
+    assert.equal(
+      forThisSystem("make 2>nul >NUL; cat > nullable", "win32"),
+      "make 2>/dev/null >/dev/null; cat > nullable",
+    );
+    assert.deepEqual(
+      [nativePath("/c/Users/a", "win32"), nativePath("/c/Users/a", "linux")],
+      ["C:/Users/a", "/c/Users/a"],
+    );
+  });
 });

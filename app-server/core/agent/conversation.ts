@@ -103,8 +103,8 @@ export class Conversation {
     ];
     const text = tagged("context", { name: "summary of the conversation so far" }, parts.filter(Boolean).join("\n\n"));
     return [
-      { role: "user", seq: 0, origin: "summary", text: text.toWellFormed() },
-      ...(request ? [{ role: "user", seq: 0, origin: "user", text: request.toWellFormed() } as const] : []),
+      { role: "user", seq: 0, origin: "summary", text: text },
+      ...(request ? [{ role: "user", seq: 0, origin: "user", text: request } as const] : []),
       ...this.messages.filter(({ seq, origin }) => seq >= keptFromSeq && origin !== "note"),
     ];
   }
@@ -157,11 +157,9 @@ export class Conversation {
       (entry) => entry.role === "assistant" || (entry.role === "tool" && position(entry.callId) < position(callId)),
     );
     const call = this.calls.get(callId)?.call;
-    // Cutting output to a limit can split a surrogate pair, and providers refuse JSON with half of one.
     const text = [output.trim() ? output : "(No output.)", call && this.repeats.add(call, event)]
       .filter(Boolean)
-      .join("\n")
-      .toWellFormed();
+      .join("\n");
     this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });
     this.unanswered = this.messages.length;
   }
@@ -191,7 +189,7 @@ export class Conversation {
 
 function textOf({ text, expansion, attachments }: Message): string {
   const attached = attachments.map(({ path, lines, text }) => tagged("attachment", { path, lines }, text));
-  return [...attached, expansion ?? text].join("\n\n").toWellFormed();
+  return [...attached, expansion ?? text].join("\n\n");
 }
 
 /** The body cannot close its own tag, and so cannot pass for the words of the user. */

@@ -2,8 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Confinement, Environment } from "../../platform/environment/environment";
 import { CONFIGURATION } from "./places";
-import type { PolicyContext } from "./policy";
-import { restricts, rulesFor } from "./rules";
+import { restricts, rulesFor, type PolicyContext } from "./rules";
 import { hasSecretName } from "./secrets";
 
 const MAX_FILES = 200_000;

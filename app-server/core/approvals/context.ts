@@ -1,7 +1,7 @@
 import type { SessionState } from "../../../shared/protocol/session";
 import { rulesOf, type Layer } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
-import type { PolicyContext } from "./policy";
+import type { PolicyContext } from "./rules";
 import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */

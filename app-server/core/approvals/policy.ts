@@ -1,21 +1,11 @@
 import type { Rule } from "../../../shared/protocol/approval";
-import type { SessionState } from "../../../shared/protocol/session";
 import { describeRule } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access, PathAccess, Place } from "./access";
 import { isConfiguration, isRuleFile, isTillersOwn, twinInProject, twinInWorktree } from "./places";
-import { covers, restricts, rulesFor, type Rules } from "./rules";
+import { covers, restricts, rulesFor, type PolicyContext, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
-
-export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
-  /** The user's, the folders' and the session's. */
-  rules: SourcedRule[];
-  /** TILLER_HOME, and the settings file, with links resolved. */
-  own: { home: string; settingsFile: string };
-  /** Why a file counts as secret, if it does. */
-  secrecyOf(path: string): string | undefined;
-}
 
 /** `reason` names the rule or the mode that decided. */
 export interface Verdict {

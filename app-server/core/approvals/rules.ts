@@ -2,12 +2,21 @@
 
 import { basename } from "node:path";
 import type { Rule } from "../../../shared/protocol/approval";
+import type { SessionState } from "../../../shared/protocol/session";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access } from "./access";
 import { matchesCommand, matchesPath, matchesWildcards } from "./patterns";
 import { twinInProject } from "./places";
-import type { PolicyContext } from "./policy";
+
+export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
+  /** The user's, the folders' and the session's. */
+  rules: SourcedRule[];
+  /** TILLER_HOME, and the settings file, with links resolved. */
+  own: { home: string; settingsFile: string };
+  /** Why a file counts as secret, if it does. */
+  secrecyOf(path: string): string | undefined;
+}
 
 export type Rules = Record<Rule["behavior"], SourcedRule[]>;
 

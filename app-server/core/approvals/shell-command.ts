@@ -82,14 +82,15 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
     const runsAnother =
       /^(exec|run|dlx|x)$/.test(words[1] ?? "") && /^(npm|pnpm|yarn|uv|poetry|bundle|pipenv)$/.test(program);
     if (runsAnother) line.wrapped.push(words.slice(words[2] === "--" ? 3 : 2));
-    if (!WRAPPERS.has(program) && !SHELLS.has(program)) return;
+    const isWrapper = WRAPPERS.has(program) && (program !== "find" || words.some((word) => /^-(exec|ok)/.test(word)));
+    if (!isWrapper && !SHELLS.has(program)) return;
 
     // Where a wrapper's own options end is the wrapper's business, so every later word may be the program.
     if (isComputed || words.length > MAX_WRAPPED_WORDS || depth === MAX_NESTING) obscure("it runs other commands");
     if (depth === MAX_NESTING) return;
     for (let start = 1; start < Math.min(words.length, MAX_WRAPPED_WORDS); start++)
       line.wrapped.push(words.slice(start));
-    const shellAt = words.findIndex((word) => SHELLS.has(basename(word)));
+    const shellAt = words.findIndex((word, index) => SHELLS.has(basename(word)) && (word !== "." || index === 0));
     const scripts = words.slice(shellAt + 1).filter((word) => !word.startsWith("-"));
     if (shellAt >= 0 && !scripts.length) obscure("a shell reads its commands from its input");
     // `eval` joins its words, and `env -S` or `watch` take a whole line in one.

@@ -5,8 +5,9 @@ import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages } from "../../platform/models/size";
-import { tagged, type Entry } from "../agent/conversation";
+import { tagged } from "../agent/conversation";
 import type { Step } from "../agent/step";
+import { cutOf } from "./cut";
 import { clip, summarise } from "./summarise";
 
 const ASSUMED_WINDOW = 128_000;
@@ -71,18 +72,4 @@ export async function compact(
       await sleep(BUSY_PAUSE_MS * (failures + 1), undefined, { signal });
     return error.message;
   }
-}
-
-/** Where the messages that are kept begin. Never at a result, which would lose its call, and never at the very start. */
-function cutOf(messages: Entry[], maxTokens: number): number {
-  const first = messages.findIndex(({ origin }) => origin !== "note");
-  let cut = messages.length;
-  let tokens = 0;
-  for (let index = messages.length - 1; index > first; index--) {
-    const entry = messages[index] as Entry;
-    if (entry.origin === "note") continue;
-    if ((tokens += tokensOfMessages([entry])) > maxTokens) break;
-    if (entry.seq && (entry.role === "assistant" || entry.origin === "user")) cut = index;
-  }
-  return cut;
 }

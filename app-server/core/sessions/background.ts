@@ -1,8 +1,16 @@
 import { stripVTControlCharacters } from "node:util";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import type { Environment } from "../../platform/environment/environment";
 import { serverLog } from "../../platform/server-log";
-import type { Services } from "../services";
+import type { Hosts } from "../../platform/store/hosts";
+import type { SessionLog } from "./log";
+
+interface Parts {
+  log: SessionLog;
+  hosts: Hosts;
+  environments: Record<SessionState["environment"], Environment>;
+}
 
 /** Some providers number their calls from 1 in every conversation, so a call's id alone does not name a command. */
 export function commandKey({ sessionId }: SessionState, callId: string): string {
@@ -14,7 +22,7 @@ export class BackgroundCommands {
   /** Those of this process, by key, with the `seq` at which each was listed. */
   private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
 
-  constructor(private readonly parts: Pick<Services, "log" | "hosts" | "environments">) {
+  constructor(private readonly parts: Parts) {
     parts.log.onChange(({ state }) => {
       for (const { sessionId, callId, seq } of this.own.values()) {
         const isDropped = sessionId === state.sessionId && state.seq > seq && !isListed(state, callId);

@@ -39,3 +39,8 @@ export function endOrphanedCommands({ background }: SessionState, hosts: Hosts):
   const orphans = background.filter(({ host }) => !hosts.isAlive(host));
   return orphans.map(({ callId }) => ({ type: "background.ended", callId, outcome: "Ended with the server" }));
 }
+
+/** For a session whose lease is not known: held, if at all, by a process that is dead, at an epoch that no earlier holder has. */
+export function lostLease(state: SessionState): Lease {
+  return { holder: hasWork(state) ? "lost" : null, epoch: 1_000_000 + state.seq };
+}

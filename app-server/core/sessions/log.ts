@@ -5,10 +5,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce } from "../../../shared/state/session";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store, StoredSession } from "../../platform/store/store";
-import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease } from "./lease";
-
-/** Held by a process that is not alive, at an epoch that no earlier holder has. */
-const LOST_LEASE = { holder: "lost", epoch: 1_000_000 };
+import { endOrphanedCommands, endOrphanedTurn, LeaseLost, lostLease, nextLease } from "./lease";
 
 export interface Change extends StoredSession {
   /** Empty when another process made the change: those events are read from the log. */
@@ -80,7 +77,7 @@ export class SessionLog {
   /** Makes the index again for sessions that it has lost. A turn that was under way is settled as after any crash. */
   async repairIndex(): Promise<void> {
     for (const sessionId of await this.store.unindexed()) {
-      await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, LOST_LEASE));
+      await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, lostLease));
       await this.recover(sessionId);
     }
   }

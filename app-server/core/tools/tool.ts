@@ -6,7 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
 import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
-import type { PolicyContext } from "../approvals/policy";
+import type { PolicyContext } from "../approvals/rules";
 import type { Services } from "../services";
 
 /** A session's files, and the settings that hold for them. */

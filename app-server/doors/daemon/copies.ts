@@ -4,11 +4,8 @@ import { build, installFolder, privateFolder } from "../../platform/installation
 
 const KEPT_COPIES = 2;
 
-/**
- * The launcher that a daemon should run from. It is a copy, because the editor deletes an old extension's folder;
- * and the newest copy, so that windows on two versions agree on one daemon. Call it only while none is running.
- */
-export function newestLauncher(home: string): string {
+/** A daemon runs from a copy, because the editor deletes an old extension's folder. Returns the folder of all copies. */
+export function leaveCopy(home: string): string {
   const folder = privateFolder(home, "versions");
   const own = `${build.builtAt}-${build.version}`;
   if (!existsSync(join(folder, own))) {
@@ -21,9 +18,15 @@ export function newestLauncher(home: string): string {
       if (!existsSync(join(folder, own))) throw error; // Otherwise another window made the same copy.
     }
   }
+  return folder;
+}
+
+/** The newest, so that windows on two versions agree on one daemon. It deletes old ones, so call it only while none runs. */
+export function newestLauncher(home: string): string {
+  const folder = leaveCopy(home);
   const copies = readdirSync(folder)
     .filter((name) => /^\d+-/.test(name))
     .sort((a, b) => parseInt(b) - parseInt(a));
   for (const old of copies.slice(KEPT_COPIES)) rmSync(join(folder, old), { recursive: true, force: true });
-  return join(folder, copies[0] ?? own, "tiller.cjs");
+  return join(folder, copies[0] ?? "", "tiller.cjs");
 }

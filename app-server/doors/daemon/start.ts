@@ -7,7 +7,7 @@ import { build, homeOf } from "../../platform/installation";
 import { hasCode } from "../../platform/system-error";
 import type { OpenClient } from "../in-process";
 import { connectToSocket } from "../rpc/connect";
-import { newestLauncher } from "./copies";
+import { leaveCopy, newestLauncher } from "./copies";
 import { daemonPaths } from "./paths";
 
 const START_TIMEOUT_MS = 30_000;
@@ -31,6 +31,7 @@ export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<Daemon
     try {
       const { builtAt, pid, version } = (await daemon.client.request("initialize", {})).serverInfo;
       if (builtAt < build.builtAt) {
+        leaveCopy(home); // Whichever window starts the successor starts this build.
         await daemon.client.request("server/drain", {});
         await Promise.race([daemon.lost, sleep(DRAIN_WAIT_MS)]);
       }

@@ -31,7 +31,7 @@ export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, f
     },
     defaultQuery: query,
     // A redirect would carry the key to another address.
-    fetch: (url, init) => send(url, { ...init, redirect: "manual" }),
+    fetch: (url, init) => send(url, { ...init, body: wellFormed(init?.body), redirect: "manual" }),
     maxRetries: 0,
     timeout: DAY_MS,
     logLevel: "off",
@@ -47,4 +47,13 @@ export function reusing<Client>(make: (endpoint: Endpoint) => Client): (endpoint
     if (last?.identity !== identity || last.fetch !== fetch) last = { identity, fetch, client: make(endpoint) };
     return last.client;
   };
+}
+
+/**
+ * Cutting text to a limit can split a surrogate pair, and providers refuse JSON with half of one, in this request and
+ * every later one. `JSON.stringify` escapes only those halves.
+ */
+function wellFormed(body: RequestInit["body"]): RequestInit["body"] {
+  if (typeof body !== "string" || !body.includes("\\ud")) return body;
+  return body.replace(/\\(\\|ud[89a-f][0-9a-f]{2})/g, (escape, rest) => (rest === "\\" ? escape : "\uFFFD"));
 }

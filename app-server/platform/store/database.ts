@@ -45,7 +45,9 @@ function withStatementCache(sqlite: Database.Database): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   return {
     close: () => void sqlite.close(),
-    prepare(text) {
+    prepare(given) {
+      // SQLite rolls back by itself when the disk is full, and a second rollback's error would hide that one.
+      const text = given === "rollback" && !sqlite.inTransaction ? "select 1" : given;
       const statement = statements.get(text) ?? sqlite.prepare(text);
       statements.set(text, statement);
       return statement;

@@ -103,8 +103,9 @@ export class Store {
   }
 
   /** Makes a session's index again from its log. Call it inside `write`. */
-  async reindex(sessionId: string, lease: Lease): Promise<void> {
-    await this.index(await this.rebuildState(sessionId), lease, await this.eventsAfter(sessionId, 0));
+  async reindex(sessionId: string, leaseOf: (state: SessionState) => Lease): Promise<void> {
+    const state = await this.rebuildState(sessionId);
+    await this.index(state, leaseOf(state), await this.eventsAfter(sessionId, 0));
   }
 
   async eventsOfType<T extends EventType>(sessionId: string, type: T): Promise<SessionEvent<T>[]> {

@@ -10,14 +10,18 @@ const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "hi
 /** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
 const theme = process.env.SCREENSHOTS;
 
-export async function openEditor(options: WorldOptions & { editorSettings?: object }) {
+export async function openEditor(options: WorldOptions & { editorSettings?: object; workspaceFile?: string }) {
   const world = await createWorld(options);
-  const { page, close } = await launchEditor(world, {
-    "workbench.colorTheme": THEMES[theme ?? "dark"],
-    ...options.editorSettings,
-  });
+  const { page, close } = await launchEditor(
+    world,
+    {
+      "workbench.colorTheme": THEMES[theme ?? "dark"],
+      ...options.editorSettings,
+    },
+    world.path(options.workspaceFile ?? "."),
+  );
   page.setDefaultTimeout(STEP_MS);
-  const chat = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  const chat = page.frameLocator('iframe.webview[src*="extensionId=tiller"]').frameLocator("#active-frame");
   const composer = chat.getByRole("textbox", { name: "Message Tiller" });
   const picker = page.locator(".quick-input-widget");
   const started = () =>

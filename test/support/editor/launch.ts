@@ -32,7 +32,7 @@ const QUIET_SETTINGS = {
   "workbench.tips.enabled": false,
 };
 
-export async function launchEditor(world: World, settings: object) {
+export async function launchEditor(world: World, settings: object, opened: string) {
   const installation = await installEditor();
   const at = (name: string) => join(world.base, "editor", name);
   world.writeFile(at("data/User/settings.json"), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
@@ -41,21 +41,21 @@ export async function launchEditor(world: World, settings: object) {
   const install = (cli, env) =>
     promisify(execFile)(cli, [...profile, "--install-extension", at("tiller.vsix")], { env });
   const launch = "desktop" in installation ? launchDesktop : launchCodeServer;
-  return launch(installation, world, profile, install);
+  return launch(installation, world, opened, profile, install);
 }
 
-async function launchDesktop({ desktop }, world, profile, install) {
+async function launchDesktop({ desktop }, world, opened, profile, install) {
   const { DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR } = process.env;
   const env = { ...world.env, DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR };
   await install(resolveCliPathFromVSCodeExecutablePath(desktop), env);
   const flags = ["--no-sandbox", "--disable-workspace-trust", "--use-inmemory-secretstorage", "--skip-release-notes"];
-  const app = await _electron.launch({ executablePath: desktop, env, args: [...profile, ...flags, world.project] });
+  const app = await _electron.launch({ executablePath: desktop, env, args: [...profile, ...flags, opened] });
   const page = await app.firstWindow();
   await page.setViewportSize(WINDOW);
   return { page, close: () => app.close() };
 }
 
-async function launchCodeServer({ codeServer, chromium: executablePath }, world, profile, install) {
+async function launchCodeServer({ codeServer, chromium: executablePath }, world, opened, profile, install) {
   // conda-forge's launcher runs the first `node` on the PATH, and its own lies beside it.
   const env = { ...world.env, PATH: dirname(codeServer) + delimiter + world.env.PATH, EXTENSIONS_GALLERY: "{}" };
   await install(codeServer, env);
@@ -81,7 +81,10 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
     chromium.launch({ executablePath, args: ["--disable-gpu", ...offline] }),
   ]);
   const page = await browser.newPage({ viewport: WINDOW, permissions: ["clipboard-read", "clipboard-write"] });
-  await page.goto(`${address}/?folder=${encodeURIComponent(world.project)}`, { timeout: 120_000 });
+  await page.goto(
+    `${address}/?${opened.endsWith(".code-workspace") ? "workspace" : "folder"}=${encodeURIComponent(opened)}`,
+    { timeout: 120_000 },
+  );
 
   async function close() {
     await browser.close();

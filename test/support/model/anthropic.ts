@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { AFTER_TEXT, bearerOf, halvesOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+import { AFTER_TEXT, bearerOf, contentOf, halvesOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
 
 export const anthropic: Wire = {
   path: "/v1/messages",
@@ -15,7 +15,19 @@ export const anthropic: Wire = {
       if (block.type === "thinking") assert.equal(block.signature, sealOf(block.thinking), "invalid signature");
     }
     body.messages.forEach(({ role }, index) => assert.equal(role, index % 2 ? "assistant" : "user"));
-    for (const tool of body.tools ?? []) assert.equal(tool.input_schema.type, "object");
+    for (const { input_schema: schema } of body.tools ?? []) {
+      assert.ok(schema.type === "object" && !schema.oneOf && !schema.anyOf && !schema.allOf, "invalid input_schema");
+    }
+    if (body.thinking?.type === "enabled") {
+      const start = body.messages.findLastIndex(
+        ({ role, content }) => role === "user" && content[0].type !== "tool_result",
+      );
+      assert.match(
+        body.messages[start + 1]?.content[0].type ?? "thinking",
+        /thinking/,
+        "a tool loop must begin with thinking",
+      );
+    }
 
     const messages = body.messages.flatMap(({ role, content }) => {
       if (role === "assistant") {
@@ -23,8 +35,9 @@ export const anthropic: Wire = {
         return { role, text: content.map(({ text = "" }) => text).join(""), callIds };
       }
       return content.map((block) => {
-        if (block.type === "text") return { role, text: block.text };
-        return { role: "tool", text: block.content, callId: block.tool_use_id };
+        if (block.type !== "tool_result") return { role, ...contentOf([block]) };
+        assert.ok(block.content.length || !block.is_error, "an error result must not be empty");
+        return { role: "tool", ...contentOf(block.content), callId: block.tool_use_id };
       });
     });
     return { system: body.system[0].text, tools: (body.tools ?? []).map(({ name }) => name), messages };

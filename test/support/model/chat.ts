@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { AFTER_TEXT, bearerOf, halvesOf, TOKENS, wordsOf, type Wire } from "./wire";
+import { AFTER_TEXT, bearerOf, contentOf, halvesOf, TOKENS, wordsOf, type Wire } from "./wire";
 
 export const chat: Wire = {
   path: "/v1/chat/completions",
@@ -11,8 +11,9 @@ export const chat: Wire = {
     assert.equal(system.role, "system");
     const messages = rest.map(({ role, content, tool_calls = [], tool_call_id }) => {
       assert.ok(content || tool_calls.length, "a message needs content or calls");
+      if (role === "tool") assert.equal(typeof content, "string", "a result can hold only text");
       for (const call of tool_calls) JSON.parse(call.function.arguments);
-      return { role, text: content ?? "", callIds: tool_calls.map(({ id }) => id), callId: tool_call_id };
+      return { role, ...contentOf(content), callIds: tool_calls.map(({ id }) => id), callId: tool_call_id };
     });
     return { system: system.content, tools: (body.tools ?? []).map((tool) => tool.function.name), messages };
   },

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { AFTER_TEXT, bearerOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+import { AFTER_TEXT, bearerOf, contentOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
 
 export const responses: Wire = {
   path: "/v1/responses",
@@ -14,12 +14,13 @@ export const responses: Wire = {
       return messages.at(-1);
     };
     for (const item of body.input) {
+      if (item.id) assert.match(item.id, /^(rs|fc|msg)_/, "an item of another provider");
       if (item.type === "reasoning") assert.equal(item.encrypted_content, sealOf(item.summary[0].text));
       else if (item.type === "function_call") assistant().callIds.push(item.call_id);
       else if (item.type === "function_call_output")
-        messages.push({ role: "tool", text: item.output, callId: item.call_id });
+        messages.push({ role: "tool", ...contentOf(item.output), callId: item.call_id });
       else if (item.role === "assistant") assistant().text += item.content[0].text ?? item.content;
-      else messages.push({ role: item.role, text: item.content });
+      else messages.push({ role: item.role, ...contentOf(item.content) });
     }
     return { system: body.instructions, tools: (body.tools ?? []).map(({ name }) => name), messages };
   },

@@ -1,5 +1,7 @@
 // What a scripted model can do in answer to one request.
 
+import assert from "node:assert/strict";
+
 export interface Reply {
   reasoning?: string;
   text?: string;
@@ -11,7 +13,9 @@ export interface Reply {
   until?: Promise<unknown>;
   /** Closes the stream after the text, without its last events. */
   breaksOff?: boolean;
-  refusal?: { status: number; message: string };
+  refusal?: { status: number; message: string; headers?: Record<string, string> };
+  /** In place of all the above: Chat Completions chunks as some server really sends them. */
+  chunks?: Iterable<object> | AsyncIterable<object>;
 }
 
 export interface SeenMessage {
@@ -19,11 +23,15 @@ export interface SeenMessage {
   text: string;
   callIds?: string[];
   callId?: string;
+  /** Base64. */
+  images?: string[];
 }
 
 /** A request, in one form for all three APIs. `body` is what came over the wire. */
 export interface SeenRequest {
   body;
+  headers;
+  url: string;
   system: string;
   tools: string[];
   messages: SeenMessage[];
@@ -46,6 +54,16 @@ export function gate() {
   let open;
   const until = new Promise((resolve) => (open = resolve));
   return { until, open };
+}
+
+/** Scripts the conversation and the summaries apart: a side request is the one that offers no tools. */
+export function withSummaries(summary: Step, steps: Step[] | Step): Step {
+  const left = Array.isArray(steps) ? [...steps] : undefined;
+  return (request) => {
+    const step = request.tools.length ? (left ? left.shift() : steps) : summary;
+    assert.ok(step, "a request is past the end of the script");
+    return typeof step === "function" ? step(request) : (step as Reply);
+  };
 }
 
 export const never = new Promise(() => undefined);

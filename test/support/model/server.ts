@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { anthropic } from "./anthropic";
@@ -19,19 +20,32 @@ const SERVED_MODELS = /^(claude-|gpt-|local|scripted)/;
 export type ScriptedModel = Awaited<ReturnType<typeof startModel>>;
 
 /** `script` is a list of steps, taken one for each request, or one function that answers them all. */
-export async function startModel(script: Step[] | Step, { needsKey = true } = {}) {
+export async function startModel(
+  script: Step[] | Step,
+  { needsKey = true, maxBytes = Infinity, tls = undefined } = {},
+) {
   const steps = Array.isArray(script) ? [...script] : [];
   const requests: SeenRequest[] = [];
+  /** Of every request, those refused as too long included. */
+  const sizes: number[] = [];
   const faults: string[] = [];
   const arrivals = new EventEmitter();
 
-  async function replyTo(wire: Wire, headers, body): Promise<Reply> {
-    const key = wire.keyOf(headers);
+  async function replyTo(wire: Wire, { headers, url }, body): Promise<Reply> {
+    const key = headers["api-key"] ?? wire.keyOf(headers);
     if (needsKey && key !== API_KEY) return { refusal: { status: 401, message: `Incorrect API key: ${key}` } };
     if (!SERVED_MODELS.test(body.model)) return { refusal: { status: 404, message: `model: ${body.model}` } };
+    const size = Buffer.byteLength(JSON.stringify(body));
+    sizes.push(size);
+    if (size > maxBytes)
+      return { refusal: { status: 400, message: `prompt is too long: ${size} > ${maxBytes} maximum` } };
     try {
+      JSON.stringify(
+        body,
+        (_, value) => (assert.ok(typeof value !== "string" || value.isWellFormed(), "a lone surrogate"), value),
+      );
       assert.equal(body.stream, true);
-      const request = { body, ...wire.read(body) };
+      const request = { body, headers, url, ...wire.read(body) };
       checkConversation(request);
       arrivals.emit("request", requests.push(request));
       const step = Array.isArray(script) ? steps.shift() : script;
@@ -43,13 +57,13 @@ export async function startModel(script: Step[] | Step, { needsKey = true } = {}
     }
   }
 
-  const server = createServer(async (request, response) => {
-    const wire = WIRES.find(({ path }) => path === request.url);
+  async function serve(request, response) {
+    const wire = WIRES.find(({ path }) => request.url.split("?")[0].endsWith(path));
     if (!wire) return response.writeHead(404).end();
     const body: { model?: string } = await json(request);
-    const reply = await replyTo(wire, request.headers, body);
+    const reply = await replyTo(wire, request, body);
     if (reply.refusal) {
-      response.writeHead(reply.refusal.status, { "content-type": "application/json" });
+      response.writeHead(reply.refusal.status, { "content-type": "application/json", ...reply.refusal.headers });
       return response.end(JSON.stringify(wire.error(reply.refusal.message)));
     }
     const id = `r${requests.length}`;
@@ -57,18 +71,24 @@ export async function startModel(script: Step[] | Step, { needsKey = true } = {}
       return { id: `call_${id}_${index}`, name, json: typeof input === "string" ? input : JSON.stringify(input) };
     });
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const frame of wire.frames({ ...reply, id, model: body.model, calls })) {
+    for await (const chunk of reply.chunks ?? []) response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    for (const frame of reply.chunks ? [] : wire.frames({ ...reply, id, model: body.model, calls })) {
       if (frame !== AFTER_TEXT) response.write(frame);
       else if (reply.breaksOff) break;
       await (frame === AFTER_TEXT ? reply.until : reply.pace?.());
     }
     return response.end();
-  });
+  }
+  // A client that is killed mid-request is no fault of the request.
+  const handler = (request, response) =>
+    serve(request, response).catch((error) => request.destroyed || faults.push(error.message));
+  const server = tls ? createSecureServer(tls, handler) : createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const lastOf = (role: string) => requests.at(-1).messages.findLast((message) => message.role === role)?.text;
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    sizes,
+    url: `http${tls ? "s" : ""}://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
     lastToolResult: () => lastOf("tool"),
     lastUserText: () => lastOf("user"),
@@ -93,8 +113,13 @@ export async function startModel(script: Step[] | Step, { needsKey = true } = {}
 }
 
 /** Every call has one result, straight after it, and the model does not have the last word. */
-function checkConversation({ tools, messages }: SeenRequest) {
+export function checkConversation({ tools, messages }: SeenRequest) {
   for (const name of tools) assert.match(name, /^[\w-]{1,64}$/);
+  assert.equal(new Set(tools).size, tools.length, "tool names must be unique");
+  const ids = messages.flatMap(({ callIds = [] }) => callIds);
+  assert.equal(new Set(ids).size, ids.length, "call ids must be unique");
+  for (const id of ids) assert.match(id, /^[\w-]{1,40}$/);
+  assert.equal(messages[0].role, "user");
   let open = [];
   for (const { role, callIds = [], callId } of messages) {
     if (role === "tool") assert.equal(callId, open.shift(), "a result does not match its call");

@@ -1,5 +1,7 @@
 // What the three wire formats share.
 
+import { imageSize } from "image-size";
+import assert from "node:assert/strict";
 import type { SeenRequest } from "./script";
 
 /** Every reply reports these counts. The input includes the cached tokens. */
@@ -20,7 +22,7 @@ export interface Wire {
   path: string;
   keyOf(headers): string | undefined;
   /** Throws at what the real API would refuse. */
-  read(body): Omit<SeenRequest, "body">;
+  read(body): Pick<SeenRequest, "system" | "tools" | "messages">;
   frames(reply: Streamed): Iterable<string | typeof AFTER_TEXT>;
   error(message: string): unknown;
 }
@@ -31,3 +33,21 @@ export const wordsOf = (text = "") => text.match(/\s*\S+|\s+/g) ?? [];
 export const halvesOf = (text: string) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 export const sealOf = (reasoning: string) => Buffer.from(reasoning).toString("base64");
 export const bearerOf = (headers) => headers.authorization?.replace(/^Bearer /, "");
+
+/** Content that is text, or a list of text and image parts, in any of the three spellings. */
+export function contentOf(content) {
+  if (!Array.isArray(content)) return { text: content ?? "", images: [] };
+  const images = content.flatMap(({ source, image_url }) => {
+    const url = source ? `data:${source.media_type};base64,${source.data}` : (image_url?.url ?? image_url);
+    if (!url) return [];
+    const [, type, data] = /^data:image\/(\w+);base64,(.*)$/.exec(url);
+    assert.equal(
+      imageSize(Buffer.from(data, "base64")).type,
+      type.replace("jpeg", "jpg"),
+      "the image is not of its stated type",
+    );
+    assert.ok(data.length <= 5 * 1024 * 1024, "the image is over 5 MB");
+    return data;
+  });
+  return { text: content.map(({ text = "" }) => text).join(""), images };
+}

@@ -1,0 +1,147 @@
+import assert from "node:assert/strict";
+import { callTool, connect, refuse, say, startTiller, withSummaries } from "../support/tiller";
+import { MODELS } from "../support/world";
+
+const page = (index) => `page ${index} ${"filler ".repeat(200)}\n`.repeat(8);
+const files = Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`${index}.txt`, page(index)]));
+const reads = (count) =>
+  Array.from({ length: count }, (_, index) => callTool("Read", { file_path: `${index}.txt` }, { reasoning: "Next." }));
+const SUMMARY = say("SUMMARY: some pages were read.");
+const LONG = "words ".repeat(3000);
+
+const windowOf = (contextWindow) => ({
+  providers: { anthropic: { models: { "claude-sonnet-5-5": { contextWindow } } } },
+});
+const compactions = (app) => app.events.filter(({ type }) => type === "context.compacted");
+
+describe("compaction", () => {
+  it("happens inside a turn, and carries over the request, the instructions, the to-dos and the changed files", async () => {
+    const todos = [{ content: "Ship it", status: "pending" }];
+    await using app = await startTiller({
+      files: { ...files, "AGENTS.md": "Use tabs." },
+      settings: windowOf(20_000),
+      model: withSummaries(SUMMARY, [
+        callTool("TodoWrite", { todos }),
+        callTool("Write", { file_path: "new.ts", content: "" }),
+        ...reads(12),
+        say("Done."),
+      ]),
+    });
+    const { sessionId, run } = await app.openSession({ permissionMode: "acceptEdits" });
+    assert.equal((await run("read all twelve pages")).status, "completed");
+
+    assert.ok(Math.max(...app.model.sizes) < 20_000 * 3.5);
+    assert.match(app.model.lastText(), /Use tabs\..*SUMMARY.*new\.ts.*Ship it.*read all twelve pages/s);
+    assert.doesNotMatch(app.model.lastText(), /page 0 /);
+    const { items } = await app.request("session/compactions", { sessionId });
+    assert.deepEqual(
+      [items.length, items[0].trigger, items[0].summary],
+      [compactions(app).length, "auto", SUMMARY.text],
+    );
+    assert.match(JSON.stringify(await app.request("session/events", { sessionId })), /page 0 /);
+  });
+
+  it("happens between turns, when the next model has a smaller window", async () => {
+    const settings = { providers: { "openai-chat": { models: { "local-coder": { contextWindow: 10_000 } } } } };
+    await using app = await startTiller({
+      files,
+      settings,
+      model: withSummaries(SUMMARY, [...reads(6), say("One."), say("Two.")]),
+    });
+    const { sessionId, run } = await app.openSession();
+    await run("first");
+    await app.request("session/update", { sessionId, model: MODELS["openai-chat"] });
+    await run("second");
+    assert.ok(app.model.sizes.slice(-2).every((size) => size < 10_000 * 3.5));
+    assert.match(app.model.lastText(), /SUMMARY.*second$/s);
+  });
+
+  for (const [api, model] of Object.entries(MODELS)) {
+    it(`shrinks a request that ${api} refuses, whatever its window is said to be`, async () => {
+      await using app = await startTiller({
+        files,
+        maxBytes: 60_000,
+        model: withSummaries(SUMMARY, [...reads(12), say("Done.")]),
+      });
+      assert.equal((await (await app.openSession({ model })).run("read all")).status, "completed");
+      assert.ok(compactions(app).length > 1 && compactions(app).every(({ trigger }) => trigger === "reactive"));
+    });
+  }
+
+  it("shrinks even one message that is too long by itself", async () => {
+    await using app = await startTiller({ maxBytes: 80_000, model: withSummaries(SUMMARY, [say("Done.")]) });
+    assert.equal((await (await app.openSession()).run(`START ${LONG.repeat(10)} END`)).status, "completed");
+    assert.match(app.model.lastUserText(), /^START.*END$/s);
+  });
+
+  it("retries an overflow once, and does not take another 400 for one", async () => {
+    const overflow = refuse(400, "This model's maximum context length is 8192 tokens");
+    await using app = await startTiller({
+      model: [say(LONG), refuse(400, "tools.0.input_schema: invalid"), overflow, SUMMARY, overflow],
+    });
+    const { run } = await app.openSession();
+    await run("first");
+    assert.deepEqual([(await run("second")).error.kind, compactions(app).length], ["providerRefused", 0]);
+    assert.deepEqual([(await run("third")).error.kind, compactions(app).length], ["contextOverflow", 1]);
+  });
+
+  const failures = {
+    fails: refuse(400, "no"),
+    overflows: refuse(400, "prompt is too long"),
+    "frees nothing": say(LONG + LONG),
+  };
+  for (const [name, failure] of Object.entries(failures)) {
+    it(`stops and says why when the summary ${name} three times, and stays stopped after a restart`, async () => {
+      const overflow = refuse(400, "prompt is too long");
+      await using app = await startTiller({
+        model: [say(LONG), overflow, failure, failure, failure, overflow, SUMMARY],
+      });
+      const { sessionId, run } = await app.openSession();
+      await run("first");
+      assert.match((await run("second")).error.message, /failed 3 times.*\/compact/);
+      await app.kill();
+
+      const next = await connect(app);
+      await next.request("session/subscribe", { sessionId });
+      await next.request("turn/start", { sessionId, text: "third" });
+      assert.match((await next.nextEvent("turn.ended")).error.message, /compaction is off/);
+      assert.deepEqual(await next.request("session/compact", { sessionId, force: false }), {
+        compacted: false,
+        reason: "breakerOpen",
+        consecutiveFailures: 3,
+      });
+      const { compacted, consecutiveFailures } = await next.request("session/compact", { sessionId });
+      assert.deepEqual([compacted, consecutiveFailures], [true, 0]);
+    });
+  }
+
+  it("is asked for with instructions, and returns a structured result", async () => {
+    await using app = await startTiller({ model: [say(LONG), refuse(400, "no thanks"), SUMMARY, say("Two.")] });
+    const { sessionId, run, state } = await app.openSession();
+    assert.equal((await app.request("session/compact", { sessionId })).reason, "notNeeded");
+    await run("first");
+    const failed = await app.request("session/compact", { sessionId });
+    assert.deepEqual([failed.reason, failed.consecutiveFailures], ["failed", 1]);
+    assert.match(failed.error, /no thanks/);
+    await app.nextEvent("turn.ended", ({ error }) => error);
+
+    await run("/compact keep the file paths");
+    assert.match(app.model.lastText(), /keep the file paths$/);
+    await run("second");
+    assert.doesNotMatch(app.model.lastText(), /words|\/compact/);
+    assert.equal((await state()).usage.outputTokens, 3 * 50);
+  });
+
+  it("clears old results only where the user has asked for that", async () => {
+    await using app = await startTiller({
+      files,
+      settings: { apiMicrocompactClearToolResults: true },
+      model: [...reads(7), say("One."), say("Two.")],
+    });
+    const { run } = await app.openSession();
+    await run("first");
+    assert.match(app.model.lastText(), /page 0 /);
+    await run("second");
+    assert.deepEqual([/page 1 /.test(app.model.lastText()), /page 2 /.test(app.model.lastText())], [false, true]);
+  });
+});

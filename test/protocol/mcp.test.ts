@@ -1,0 +1,119 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { EVERYTHING, everything, serveWithOAuth } from "../support/mcp";
+import { serve } from "../support/samples";
+import { callTool, callTools, connect, resultsOf, say, startTiller } from "../support/tiller";
+import { endProcess } from "../support/world";
+
+const echo = ["mcp__every__echo", { message: "hi" }];
+const statusOf = async (app) => (await app.request("mcp/list", { cwd: app.project })).items;
+
+describe("MCP", () => {
+  it("asks before a tool of a stdio server, with its arguments, and saves a rule for that tool", async () => {
+    await using app = await startTiller({
+      settings: { mcpServers: { every: everything } },
+      model: [callTools(echo, echo, ["mcp__every__get-sum", { a: 1, b: 2 }])],
+    });
+    await (await app.openSession()).start("go");
+    assert.deepEqual(JSON.parse((await app.answer("allow", { always: true })).arguments), { message: "hi" });
+    assert.equal((await app.nextEvent("approval.requested")).toolName, "mcp__every__get-sum");
+    assert.deepEqual(
+      app.events.filter(({ type }) => type === "tool.finished").map(({ output }) => output),
+      ["Echo: hi", "Echo: hi"],
+    );
+    const [{ status, tools }] = await statusOf(app);
+    assert.ok(status === "connected" && tools.includes("echo"));
+  });
+
+  it("passes on images and errors, gives a server no provider's key, and holds a deny rule on all of it", async () => {
+    const settings = {
+      mcpServers: { every: { ...everything, env: { GREETING: "${WORD:-none} ${env:WORD}" } }, other: everything },
+      permissions: [{ toolName: "mcp__other", behavior: "deny" }],
+    };
+    await using app = await resultsOf(
+      { settings, env: { WORD: "hello" } },
+      ["mcp__every__get-tiny-image", {}],
+      ["mcp__every__get-sum", { a: "x" }],
+      ["mcp__every__get-env", {}],
+      ["mcp__other__echo", { message: "hi" }],
+    );
+    assert.equal(app.model.requests[1].messages.flatMap(({ images = [] }) => images).length, 1);
+    assert.deepEqual(
+      app.events.filter(({ type }) => type === "tool.finished").map(({ status }) => status),
+      ["ok", "error", "ok", "denied"],
+    );
+    assert.deepEqual([JSON.parse(app.results[2]).GREETING, /API_KEY/.test(app.results[2])], ["hello hello", false]);
+  });
+
+  it("works over streamable HTTP", async () => {
+    const free = await serve();
+    free[Symbol.dispose]();
+    const server = spawn(process.execPath, [EVERYTHING, "streamableHttp"], {
+      env: { PORT: new URL(free.url).port },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
+    await using _ = { [Symbol.asyncDispose]: () => endProcess(server, "SIGKILL") };
+    await once(server.stderr, "data");
+    await using app = await resultsOf(
+      { settings: { mcpServers: { every: { type: "http", url: `${free.url}/mcp` } } } },
+      echo,
+    );
+    assert.deepEqual(app.results, ["Echo: hi"]);
+  });
+
+  for (const file of [".mcp.json", ".cursor/mcp.json"]) {
+    it(`takes ${file} as it is, once the folder is trusted`, async () => {
+      await using app = await startTiller({
+        files: { [file]: `\uFEFF${JSON.stringify({ mcpServers: { every: { type: "stdio", ...everything } } })}` },
+        model: [say("One."), say("Two.")],
+      });
+      const { run } = await app.openSession();
+      await run("first");
+      assert.equal((await statusOf(app))[0].status, "untrusted");
+      await app.cli("trust");
+      await run("second");
+      assert.deepEqual(
+        app.model.requests.map(({ tools }) => tools.includes(echo[0])),
+        [false, true],
+      );
+      assert.match((await app.cli("mcp", "list")).stdout, /^every: connected/);
+    });
+  }
+
+  it("starts the session and shows the fault when a server is silent, noisy, missing or crashes", async () => {
+    const mcpServers = {
+      silent: { command: "sleep", args: ["600"], startupSeconds: 0.2 },
+      every: { command: "sh", args: ["-c", `echo Starting up; exec "${process.execPath}" "${EVERYTHING}" stdio`] },
+      missing: { command: "no-such-program" },
+      crashes: { command: "sh", args: ["-c", "echo no database >&2; exit 1"] },
+    };
+    await using app = await resultsOf({ settings: { mcpServers } }, echo);
+    assert.deepEqual(app.results, ["Echo: hi"]);
+    const notices = app.events.filter(({ type }) => type === "notice.added").map(({ text }) => text);
+    assert.match(
+      notices.join("\n"),
+      /"silent": It has not answered.*\n.*"every".*Starting up\n.*"missing".*ENOENT.*\n.*"crashes".*no database/,
+    );
+  });
+
+  it("signs in with OAuth, and a later process renews the token by itself", async () => {
+    using vault = await serveWithOAuth();
+    await using app = await startTiller({
+      settings: { mcpServers: { vault: { url: `${vault.url}/mcp` } } },
+      model: [callTool("mcp__vault__whoami", {}), say("Done.")],
+    });
+    const which = { cwd: app.project, name: "vault" };
+    await app.request("mcp/restart", which);
+    assert.equal((await statusOf(app))[0].status, "needsLogin");
+
+    const { url, redirectUrl } = await app.request("mcp/login", which);
+    assert.equal((await fetch(`${redirectUrl}?code=other&state=other`)).status, 400);
+    assert.match(await (await fetch(url)).text(), /signed in/);
+    assert.equal((await statusOf(app))[0].status, "connected");
+
+    vault.expireToken();
+    await (await (await connect(app)).openSession({ permissionMode: "bypassPermissions" })).run("go");
+    assert.equal(app.model.lastToolResult(), "token second");
+  });
+});
