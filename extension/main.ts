@@ -2,7 +2,6 @@
 
 import * as vscode from "vscode";
 import { ChatView } from "./chat/chat-view";
-import { EditorContext } from "./editor/editor-context";
 import { offerFixes, type Fix } from "./editor/fix-action";
 import { introduceEditor } from "./editor/introduce";
 import { McpTree } from "./mcp/mcp-tree";
@@ -34,9 +33,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
-  const editor = new EditorContext();
   const mcp = new McpTree(server, setup);
-  const chat = new ChatView(context.extensionUri, { server, setup, current, changes, editor });
+  const chat = new ChatView(context.extensionUri, { server, setup, current, changes });
   const sessionTree = showSessionTree(sessions, current);
 
   const commands: Record<string, (argument: never) => unknown> = {
@@ -52,7 +50,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
-    ...[server, log, setup, current, sessions, changes, editor, mcp, chat, sessionTree],
+    ...[server, log, setup, current, sessions, changes, mcp, chat, sessionTree],
     offerFixes(),
     showChangesTree(changes),
     serveDiffDocuments(server),

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
-import type { EditorContext } from "../editor/editor-context";
+import { editorAttachment } from "../editor/mentions";
 import type { Changes } from "../review/changes";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
@@ -14,10 +14,9 @@ export interface ChatParts {
   setup: Setup;
   current: CurrentSession;
   changes: Changes;
-  editor: EditorContext;
 }
 
-export function chatActions({ server, setup, current, editor }: ChatParts): Omit<ChatActions, "ready"> {
+export function chatActions({ server, setup, current }: ChatParts): Omit<ChatActions, "ready"> {
   /** The agent's own copy of a file if it has one, and otherwise the user's. */
   async function locate(path: string): Promise<vscode.Uri | undefined> {
     for (const folder of [current.state?.workDir, ...projectFolders()]) {
@@ -42,10 +41,10 @@ export function chatActions({ server, setup, current, editor }: ChatParts): Omit
 
     async send({ text, mentions, images = [], withSelection, options }) {
       const files = await existingFiles(mentions);
+      const others = await Promise.all(mentions.filter((mention) => !files.includes(mention)).map(editorAttachment));
       const attachments = [
-        ...mentions.flatMap((mention) =>
-          files.includes(mention) ? { path: mention } : (editor.attachmentFor(mention) ?? []),
-        ),
+        ...files.map((path) => ({ path })),
+        ...others.flatMap((attachment) => attachment ?? []),
         ...images.map((image) => ({ path: "Pasted image", image })),
         ...[withSelection && selectedText()].flatMap((selected) => selected || []),
       ];

@@ -95,7 +95,7 @@ describe("the agent and the editor's files", () => {
     await chat.getByRole("option", { name: /^problems/ }).click();
     await composer.press("Enter");
     await sees("I see them.");
-    assert.match(model.lastUserText(), /"@terminal">\n\$ echo.*\n42.*"@problems">\ncart\.ts:2 error/s);
+    assert.match(model.lastUserText(), /"@terminal">.*echo.*\n42.*"@problems">\ncart\.ts:2 error/s);
   });
 
   it("edits a notebook with unsaved typing, in a second root", async () => {

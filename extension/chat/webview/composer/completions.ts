@@ -14,7 +14,7 @@ export interface Completion {
 
 const EDITOR_MENTIONS: Completion[] = [
   { text: "@problems", label: "problems", detail: "The editor's errors and warnings", icon: "warning" },
-  { text: "@terminal", label: "terminal", detail: "The latest commands and their output", icon: "terminal" },
+  { text: "@terminal", label: "terminal", detail: "What the active terminal shows", icon: "terminal" },
 ];
 
 /** `typed` begins with its `/` or `@`. */

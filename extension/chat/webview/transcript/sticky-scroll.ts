@@ -1,6 +1,8 @@
 import { useCallback, useEffect, useRef, useState, type RefObject } from "react";
 
 const NEAR_END_PIXELS = 24;
+const GESTURES = ["wheel", "pointerdown", "touchmove", "keydown", "focusin"];
+const GESTURE_MS = 2000;
 
 interface StickyScroll {
   scroller: RefObject<HTMLDivElement | null>;
@@ -21,20 +23,24 @@ export function useStickyScroll(): StickyScroll {
     if (!outer || !inner) return undefined;
     let isFollowing = true;
     let lastTop = 0;
-    // Content may grow between our own scrolling and its event, so only a move upwards counts as leaving.
+    let touchedAt = 0;
+    // Content that grows or is trimmed moves the view too, so only the user's own move upwards counts as leaving.
     function onScroll(this: HTMLElement): void {
       const isNear = this.scrollHeight - this.scrollTop - this.clientHeight < NEAR_END_PIXELS;
-      isFollowing = isNear || (isFollowing && this.scrollTop >= lastTop);
+      isFollowing = isNear || (isFollowing && (this.scrollTop >= lastTop || Date.now() - touchedAt > GESTURE_MS));
       lastTop = this.scrollTop;
       setAtEnd(isFollowing);
     }
     const observer = new ResizeObserver(() => isFollowing && scrollToEnd());
     observer.observe(outer);
     observer.observe(inner);
-    outer.addEventListener("scroll", onScroll);
+    const listening = new AbortController();
+    const options = { passive: true, signal: listening.signal };
+    outer.addEventListener("scroll", onScroll, options);
+    for (const gesture of GESTURES) outer.addEventListener(gesture, () => (touchedAt = Date.now()), options);
     return () => {
       observer.disconnect();
-      outer.removeEventListener("scroll", onScroll);
+      listening.abort();
     };
   }, [scrollToEnd]);
 

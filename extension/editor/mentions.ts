@@ -1,0 +1,39 @@
+// What `@problems` and `@terminal` attach.
+
+import * as vscode from "vscode";
+import type { Attachment } from "../../shared/protocol/turn";
+import { problemsIn } from "./language";
+
+const MAX_PROBLEMS = 200;
+const MAX_TERMINAL_CHARACTERS = 20_000;
+
+/** Nothing for a mention that is not one of these. */
+export async function editorAttachment(mention: string): Promise<Attachment | undefined> {
+  if (mention === "problems") return { path: "@problems", text: problems() };
+  return mention === "terminal" ? { path: "@terminal", text: await terminal() } : undefined;
+}
+
+function problems(): string {
+  const lines = vscode.languages.getDiagnostics().flatMap(([uri, diagnostics]) => {
+    return problemsIn(diagnostics).map(
+      ({ line, severity, message }) => `${vscode.workspace.asRelativePath(uri)}:${line} ${severity}: ${message}`,
+    );
+  });
+  const more = lines.length > MAX_PROBLEMS ? [`(${lines.length - MAX_PROBLEMS} more are left out.)`] : [];
+  return [...lines.slice(0, MAX_PROBLEMS), ...more].join("\n") || "The editor reports no problems.";
+}
+
+/** No stable API reads a terminal's screen, and shell integration drops the output of quick commands. So it is copied. */
+async function terminal(): Promise<string> {
+  if (!vscode.window.activeTerminal) return "No terminal is open.";
+  const { clipboard } = vscode.env;
+  const theirs = await clipboard.readText();
+  try {
+    await clipboard.writeText(""); // Or a copy that fails would send the model what the user had copied.
+    for (const step of ["selectAll", "copySelection", "clearSelection"])
+      await vscode.commands.executeCommand(`workbench.action.terminal.${step}`);
+    return (await clipboard.readText()).trim().slice(-MAX_TERMINAL_CHARACTERS) || "The terminal is empty.";
+  } finally {
+    await clipboard.writeText(theirs);
+  }
+}
