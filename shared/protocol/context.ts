@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Image } from "./model";
 import { Id, OfSession, type MethodTable } from "./spec";
 
 /** After this many failures in a row, compaction runs only when the user asks for it. */
@@ -12,7 +13,8 @@ export const Compaction = z.object({
   tokensAfter: z.number().describe("Estimated."),
   continuity: z
     .object({
-      request: z.string().describe("The user's latest message, if the summary took its place."),
+      request: z.string().describe("The user's messages of the running turn, where the summary took their place."),
+      images: z.array(Image),
       changedFiles: z.array(z.string()),
       openTodos: z.array(z.string()),
     })

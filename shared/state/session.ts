@@ -58,7 +58,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       return inTurn({ overflow: "refused", retry: null });
     case "context.compacted":
       return {
-        ...inTurn({ overflow: state.turn?.overflow ? "compacted" : null }),
+        ...inTurn({ overflow: state.turn?.overflow ? "compacted" : null, retry: null }),
         compactionFailures: 0,
         context: { ...state.context, tokens: event.tokensAfter },
       };

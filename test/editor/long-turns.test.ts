@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { request as httpRequest } from "node:http";
 import { openEditor } from "../support/editor/editor";
 import { everything } from "../support/mcp";
 import { callTool, callTools, say } from "../support/model/script";
-import { png } from "../support/samples";
+import { png, serve } from "../support/samples";
 
 describe("the chat in a long turn", () => {
   it("trusts a folder for its MCP server, plans, runs a background command, takes an image and compacts", async () => {
@@ -69,6 +70,40 @@ describe("the chat in a long turn", () => {
     await page.getByRole("button", { name: "MCP Servers Section" }).click();
     await page.getByRole("treeitem", { name: "every, Connected" }).waitFor();
     await editor.screenshot("compacted");
+  });
+
+  it("follows Workspace Trust, and sends requests through the editor's proxy", async () => {
+    using proxy = await serve((request, response) => {
+      const { pathname } = new URL(request.url);
+      request.pipe(
+        httpRequest(editor.model.url + pathname, { method: "POST", headers: request.headers }, (answer) =>
+          answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+        ),
+      );
+    });
+    await using editor = await openEditor({
+      files: { ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(echo:*)"] } }) },
+      env: { ANTHROPIC_BASE_URL: "http://llm.test" },
+      model: [callTool("Bash", { command: "echo one" }), callTool("Bash", { command: "echo two" }), say("Done.")],
+      editorSettings: {
+        "security.workspace.trust.enabled": true,
+        "security.workspace.trust.startupPrompt": "never",
+        "http.proxy": proxy.url,
+      },
+    });
+    const { page, button, sees } = editor;
+    await editor.send("go");
+    await button("Allow once").waitFor();
+    await button("Trust this folder").click();
+    await page
+      .locator(".workspace-trust-editor")
+      .getByRole("button", { name: /^Trust/ })
+      .first()
+      .click();
+    await button("Trust this folder").waitFor({ state: "detached" });
+    await page.keyboard.press("Escape");
+    await button("Allow once").click();
+    await sees("Done.");
   });
 
   it("keeps a bounded page through thousands of rows, and confirms an input method's word in every field", async () => {

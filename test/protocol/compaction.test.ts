@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { callTool, connect, refuse, say, startTiller, withSummaries } from "../support/tiller";
+import { png } from "../support/samples";
+import { callTool, connect, gate, refuse, say, startTiller, withSummaries } from "../support/tiller";
 import { MODELS } from "../support/world";
 
 const page = (index) => `page ${index} ${"filler ".repeat(200)}\n`.repeat(8);
@@ -72,6 +73,38 @@ describe("compaction", () => {
     await using app = await startTiller({ maxBytes: 80_000, model: withSummaries(SUMMARY, [say("Done.")]) });
     assert.equal((await (await app.openSession()).run(`START ${LONG.repeat(10)} END`)).status, "completed");
     assert.match(app.model.lastUserText(), /^START.*END$/s);
+  });
+
+  it("sends a long message whole while it fits", async () => {
+    await using app = await startTiller({ settings: windowOf(20_000), model: [say("Done.")] });
+    await (await app.openSession()).run(`${"a ".repeat(13_000)}MIDDLE${" b".repeat(13_000)}`);
+    assert.match(app.model.lastUserText(), /MIDDLE/);
+  });
+
+  it("keeps the task and its image beside a later message, and waits out a rate limit without tripping the breaker", async () => {
+    const { until, open } = gate();
+    const summaries = [refuse(429, "Slow down"), say("Half", { breaksOff: true }), SUMMARY];
+    await using app = await startTiller({
+      files,
+      settings: windowOf(20_000),
+      model: withSummaries(() => summaries.shift() ?? SUMMARY, [{ ...reads(1)[0], until }, ...reads(6), say("Done.")]),
+    });
+    const { sessionId, start } = await app.openSession();
+    await start("THE TASK", { attachments: [{ path: "shot", image: png().toString("base64") }] });
+    await app.model.requested(1);
+    await app.request("turn/steer", { sessionId, text: "use tabs" });
+    open();
+    assert.equal((await app.nextEvent("turn.ended")).status, "completed");
+    assert.match(app.model.lastText(), /SUMMARY.*THE TASK\n\nuse tabs/s);
+    assert.equal(app.model.requests.at(-1).messages.flatMap(({ images = [] }) => images).length, 1);
+    assert.equal(app.events.filter(({ type }) => type === "context.compactionFailed").length, 1);
+  });
+
+  it("counts no failure for /compact on a short chat", async () => {
+    await using app = await startTiller({ model: [say("Hello."), SUMMARY] });
+    const { sessionId, run } = await app.openSession();
+    await run("hi");
+    assert.equal((await app.request("session/compact", { sessionId })).consecutiveFailures, 0);
   });
 
   it("retries an overflow once, and does not take another 400 for one", async () => {

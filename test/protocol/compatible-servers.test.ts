@@ -27,6 +27,10 @@ describe("a server that is nearly OpenAI's", () => {
       { index: 1, id: "a" },
       { index: 5, id: "b" },
     ],
+    "with one index and one id": [
+      { index: 0, id: "a" },
+      { index: 0, id: "a" },
+    ],
     "with no ids": [{ index: 0 }, { index: 0 }],
     "with one id for both": [
       { index: 0, id: "functions.Read:0" },
@@ -44,6 +48,39 @@ describe("a server that is nearly OpenAI's", () => {
       assert.match(app.model.lastText(), /1\tA\n1\tB$/);
     });
   }
+
+  const shapes = {
+    "a new id on each fragment": [
+      { id: "a", function: { name: "Read", arguments: '{"file_path":' } },
+      { id: "b", function: { arguments: '"a.txt"}' } },
+    ],
+    "its name once more at the end": [
+      reading("a.txt", { id: "a" }),
+      { id: "", function: { name: "Read", arguments: "" } },
+    ],
+    "an object for its arguments": [{ id: "a", function: { name: "Read", arguments: { file_path: "a.txt" } } }],
+  };
+  for (const [name, deltas] of Object.entries(shapes)) {
+    it(`sends one call with ${name}`, async () => {
+      await using app = await startTiller({ env, files, model: [calling(...deltas), say("Done.")] });
+      await (await app.openSession()).run("go");
+      assert.match(app.model.lastText(), /go\n\n1\tA$/);
+    });
+  }
+
+  it("counts in text, with thinking only in the total, and ends on zeros", async () => {
+    const usages = [
+      { prompt_tokens: "3000", completion_tokens: "7", total_tokens: 3507 },
+      { prompt_tokens: 0, completion_tokens: -1 },
+    ];
+    await using app = await startTiller({
+      env,
+      model: [{ chunks: usages.map((usage) => chunk({ content: [{ type: "text", text: "A" }] }, "stop", { usage })) }],
+    });
+    await (await app.openSession()).run("go");
+    const { usage, parts } = await app.nextEvent("model.replied");
+    assert.deepEqual([usage.inputTokens, usage.outputTokens, parts[0].text], [3000, 507, "AA"]);
+  });
 
   for (const finish of ["stop", "tool_calls"]) {
     it(`ends text that has no calls with "${finish}"`, async () => {

@@ -48,7 +48,7 @@ describe("skills and slash commands", () => {
   it("gives every client the commands, and expands one when it is sent", async () => {
     await using app = await startTiller({
       files: {
-        ".claude/commands/git/fix.md": "---\nargument-hint: [issue]\n---\nFix issue $ARGUMENTS.",
+        ".claude/commands/git/fix.md": "---\nargument-hint: [issue]\n---\nFix issue $1 ($ARGUMENTS[1]) for $5.00.",
         "../tiller/commands/mine.md": "# My own\nDo it.",
       },
       model: [say("One."), say("Two.")],
@@ -60,8 +60,8 @@ describe("skills and slash commands", () => {
     );
     assert.deepEqual([items[3].argumentHint, items[4].description], ["[issue]", "My own"]);
 
-    await app.cli("run", "/git:fix 12");
-    assert.equal(app.model.lastUserText(), "Fix issue 12.");
+    await app.cli("run", '/git:fix 12 "very soon"');
+    assert.equal(app.model.lastUserText(), "Fix issue 12 (very soon) for $5.00.");
     await app.cli("run", "/usr is full");
     assert.equal(app.model.lastUserText(), "/usr is full");
   });

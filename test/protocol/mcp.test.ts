@@ -46,20 +46,36 @@ describe("MCP", () => {
     assert.deepEqual([JSON.parse(app.results[2]).GREETING, /API_KEY/.test(app.results[2])], ["hello hello", false]);
   });
 
-  it("works over streamable HTTP", async () => {
+  it("works over streamable HTTP, also after the server has restarted", async () => {
     const free = await serve();
     free[Symbol.dispose]();
-    const server = spawn(process.execPath, [EVERYTHING, "streamableHttp"], {
-      env: { PORT: new URL(free.url).port },
-      stdio: ["ignore", "ignore", "pipe"],
-    });
+    let server;
+    async function restart() {
+      if (server) await endProcess(server, "SIGKILL");
+      server = spawn(process.execPath, [EVERYTHING, "streamableHttp"], {
+        env: { PORT: new URL(free.url).port },
+        stdio: ["ignore", "ignore", "pipe"],
+      });
+      await once(server.stderr, "data");
+      return callTools(echo);
+    }
+    await restart();
     await using _ = { [Symbol.asyncDispose]: () => endProcess(server, "SIGKILL") };
-    await once(server.stderr, "data");
-    await using app = await resultsOf(
-      { settings: { mcpServers: { every: { type: "http", url: `${free.url}/mcp` } } } },
-      echo,
-    );
-    assert.deepEqual(app.results, ["Echo: hi"]);
+    await using app = await startTiller({
+      settings: { mcpServers: { every: { type: "http", url: `${free.url}/mcp` } } },
+      model: [callTools(echo), restart, say("Done.")],
+    });
+    await (await app.openSession({ permissionMode: "bypassPermissions" })).run("go");
+    assert.match(app.model.lastText(), /Echo: hi\n+Echo: hi$/);
+  });
+
+  it("gives servers with like names tools of different names", async () => {
+    await using app = await startTiller({
+      settings: { mcpServers: { "my db": everything, my_db: everything } },
+      model: [say("Done.")],
+    });
+    await (await app.openSession()).run("go");
+    assert.equal(app.model.requests[0].tools.filter((name) => name.startsWith("mcp__my_db__echo")).length, 2);
   });
 
   for (const file of [".mcp.json", ".cursor/mcp.json"]) {

@@ -21,6 +21,18 @@ describe("a settings file", () => {
     assert.equal(warnings.length, 2);
   });
 
+  it("keeps a deny rule with an unknown key, and drops an allow rule with one", () => {
+    const permissions = [
+      { toolName: "Bash", patern: "ls", behavior: "allow" },
+      { toolName: "Bash", pattern: "rm *", behavior: "deny", remark: "never" },
+    ];
+    const { settings, warnings } = parseSettings("f", JSON.stringify({ permissions }));
+    assert.deepEqual(
+      [settings.permissions, warnings.length],
+      [[{ toolName: "Bash", pattern: "rm *", behavior: "deny" }], 2],
+    );
+  });
+
   for (const text of [
     '{"permissions": [{"toolName": "Bash", "behavior": "denied"}]}',
     '{"spendCaps": {"day": {"usd": "5"}}}',
@@ -60,6 +72,9 @@ describe("frontmatter", () => {
     "description: Fix issue #12": ["description", "Fix issue #12"],
     'description: "Quoted: yes"': ["description", "Quoted: yes"],
     'description: "Ship" means deploy': ["description", '"Ship" means deploy'],
+    'description: "Deploy" or "ship"': ["description", '"Deploy" or "ship"'],
+    "description: Use to\n  ship. Examples: a": ["description", "Use to ship. Examples: a"],
+    "description: 'Tis the thing": ["description", "'Tis the thing"],
     "description: `make` it": ["description", "`make` it"],
     "description: >\n  Two\n  lines": ["description", "Two lines\n"],
     "argument-hint: [file] [line]": ["argument-hint", "[file] [line]"],

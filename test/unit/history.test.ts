@@ -77,7 +77,7 @@ function play(log, step) {
       type: "context.compacted",
       summary: "So far.",
       keptFromSeq,
-      continuity: { request: "", changedFiles: [], openTodos: [] },
+      continuity: { request: "", images: [], changedFiles: [], openTodos: [] },
     });
   }
   log.settle();

@@ -20,8 +20,8 @@ export class Conversation {
   compactions = 0;
   /** False from a compaction until the next reply or message, so that a tiny window cannot keep it compacting. */
   hasGrownSinceCompaction = true;
-  /** The user's latest message, which a compaction must not lose. */
-  request: Entry | undefined;
+  /** The user's messages of the latest turn, which a compaction must not lose. */
+  requests: { seq: number; text: string; images: Image[] }[] = [];
   /** The latest text under each context key. */
   readonly context = new Map<string, string>();
   /** The version of each file that the model last read or wrote. */
@@ -78,6 +78,7 @@ export class Conversation {
         this.notices.add(event.text);
         break;
       case "turn.started":
+        this.requests = [];
         this.unanswered = this.messages.length;
         break;
       default:
@@ -95,7 +96,7 @@ export class Conversation {
 
   /** The messages as they would be after a compaction. */
   compacted({ summary, continuity, keptFromSeq }: Pick<Compaction, "summary" | "continuity" | "keptFromSeq">): Entry[] {
-    const { request, changedFiles, openTodos } = continuity;
+    const { request, images, changedFiles, openTodos } = continuity;
     const parts = [
       summary,
       changedFiles.length && `Files that you changed: ${changedFiles.join(", ")}`,
@@ -104,7 +105,7 @@ export class Conversation {
     const text = tagged("context", { name: "summary of the conversation so far" }, parts.filter(Boolean).join("\n\n"));
     return [
       { role: "user", seq: 0, origin: "summary", text: text },
-      ...(request ? [{ role: "user", seq: 0, origin: "user", text: request } as const] : []),
+      ...(request ? [{ role: "user", seq: 0, origin: "user", text: request, images } as const] : []),
       ...this.messages.filter(({ seq, origin }) => seq >= keptFromSeq && origin !== "note"),
     ];
   }
@@ -125,8 +126,9 @@ export class Conversation {
   private addMessage(message: Message, seq: number): void {
     if (message.command) return;
     const images = message.attachments.flatMap(({ image }) => image ?? []);
-    this.request = { role: "user", seq, origin: "user", text: textOf(message), images };
-    this.messages.push(this.request);
+    const request = { seq, text: textOf(message), images };
+    this.requests.push(request);
+    this.messages.push({ role: "user", origin: "user", ...request });
     this.repeats.forget();
     this.hasGrownSinceCompaction = true;
   }

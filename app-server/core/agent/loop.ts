@@ -69,5 +69,5 @@ async function runCommand(step: Step, { name, arguments: args }: SlashCall): Pro
     (known) => known.name === name,
   );
   const text = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
-  await job.append(() => [{ type: "command.finished", name, text }]);
+  if (text !== undefined) await job.append(() => [{ type: "command.finished", name, text }]);
 }

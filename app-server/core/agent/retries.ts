@@ -16,11 +16,11 @@ export function retryAfter(
   error: ModelError,
   { services, turn, conversation }: Step,
   endpoint: Endpoint,
-  request: ModelRequest,
+  request?: ModelRequest,
 ): Retry | undefined {
   const failures = turn.retry?.failures ?? 0;
   const atOnce: Retry = { type: "model.retrying", model: endpoint.ref, error: problemOf(error), retryAt: Date.now() };
-  if (error.objectsTo === "images" && request.imageData?.size) return { ...atOnce, without: "images" };
+  if (error.objectsTo === "images" && request?.imageData?.size) return { ...atOnce, without: "images" };
   if (error.objectsTo === "reasoning" && conversation.hasNativeParts(endpoint.ref))
     return { ...atOnce, without: "reasoning" };
   if (error.kind === "authentication") {

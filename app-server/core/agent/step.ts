@@ -23,9 +23,9 @@ export interface RunningCall {
   context: ToolContext;
 }
 
-/** Either stands for a prompt, or is carried out by Tiller and returns Markdown for the user. */
+/** Either stands for a prompt, or is carried out by Tiller and returns Markdown for the user, or nothing to be run again. */
 export type SlashCommand = SlashCommandInfo &
-  ({ expand(args: string): string } | { run(step: Step, args: string): Promise<string> });
+  ({ expand(args: string): string } | { run(step: Step, args: string): Promise<string | undefined> });
 
 /** How anything adds to the agent. The loop knows these hooks, and none of their users. */
 export interface Ability {

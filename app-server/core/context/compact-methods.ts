@@ -16,9 +16,9 @@ export const compactCommand: SlashCommand = {
     if (!conversation.messages.some(({ seq, origin }) => seq && origin !== "note"))
       return "There is nothing to compact.";
     const endpoint = await services.models.endpoint((await services.settings.user()).settings, state.model);
-    const failure = await (await import("./compact")).compact(step, endpoint, "manual", instructions);
-    if (failure) throw new TillerError("contextOverflow", `The conversation was not compacted. ${failure}`);
-    return "";
+    const outcome = await (await import("./compact")).compact(step, endpoint, "manual", instructions);
+    if (typeof outcome === "string") return outcome === "postponed" ? undefined : "";
+    throw new TillerError("contextOverflow", `The conversation was not compacted. ${outcome.failure}`);
   },
 };
 

@@ -1,75 +1,115 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_COMPACTION_FAILURES, type Compaction } from "../../../shared/protocol/context";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
+import { NO_USAGE } from "../../../shared/state/session";
 import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages } from "../../platform/models/size";
 import { tagged } from "../agent/conversation";
-import type { Step } from "../agent/step";
-import { cutOf } from "./cut";
+import { retryAfter } from "../agent/retries";
+import { tell, type Step } from "../agent/step";
+import { cutOf, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
 import { clip, summarise } from "./summarise";
+
+type Trigger = Compaction["trigger"];
+
+/** `postponed`: the provider has asked for a wait, which the turn now shows. */
+export type Outcome = "compacted" | "postponed" | { failure: string };
 
 const ASSUMED_WINDOW = 128_000;
 /** Shares of the room that there is. */
 const KEPT_SHARE = 0.15;
+const REQUEST_SHARE = 0.3;
 const SUMMARISED_SHARE = 0.5;
 const MIN_ROOM_TOKENS = 1000;
 const MAX_CHANGED_FILES = 100;
 const BUSY_PAUSE_MS = 1000;
 
-/** One try. It logs a compaction, or a failure whose reason it returns. Each failure in a row halves what is tried. */
-export async function compact(
-  step: Step,
-  endpoint: Endpoint,
-  trigger: Compaction["trigger"],
-  instructions = "",
-): Promise<string | undefined> {
+/** One try, which logs its outcome. Each failure in a row halves what is tried. */
+export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, instructions = ""): Promise<Outcome> {
   const { job, conversation, signal } = step;
-  const { messages, request } = conversation;
   const failures = job.state().compactionFailures % MAX_COMPACTION_FAILURES;
   const window = (await windowOf(endpoint)) ?? ASSUMED_WINDOW;
   // A provider that has refused the request has less room than that, whatever its window is said to be.
   const room = (trigger === "reactive" ? Math.min(window, conversation.estimate()) : window) / 2 ** failures;
 
   try {
-    const cut =
-      trigger === "manual" ? messages.length : cutOf(messages, Math.min(room, tokensOfMessages(messages)) * KEPT_SHARE);
-    const keptFromSeq = messages[cut]?.seq ?? conversation.seq + 1;
-    const summary = await summarise(
-      step,
-      endpoint,
-      messages.slice(0, cut),
-      Math.max(MIN_ROOM_TOKENS, room * SUMMARISED_SHARE),
-      instructions,
-    );
-    const isRequestGone = request?.role === "user" && request.seq < keptFromSeq && !step.turn.answered;
-    const continuity = {
-      request: isRequestGone ? clip(request.text, Math.max(MIN_ROOM_TOKENS, room * KEPT_SHARE) * BYTES_PER_TOKEN) : "",
-      changedFiles: [...conversation.changedFiles].slice(-MAX_CHANGED_FILES),
-      openTodos: job.state().todos.flatMap(({ content, status }) => (status === "completed" ? [] : content)),
-    };
-    // The notes are given again, so they are not freed.
-    const notes = [...conversation.context].map(([name, text]) => ({
-      role: "user" as const,
-      text: tagged("context", { name }, text),
-    }));
-    const tokensAfter = conversation.estimate([
-      ...notes,
-      ...conversation.compacted({ summary, continuity, keptFromSeq }),
-    ]);
-    if (tokensAfter >= conversation.estimate())
-      throw new TillerError("contextOverflow", "The summary was no shorter than what it would replace.");
-    const tokensBefore = conversation.tokens();
-    await job.append(() => [
-      { type: "context.compacted", trigger, summary, keptFromSeq, tokensBefore, tokensAfter, continuity },
-    ]);
-    return undefined;
+    const compaction = await draft(step, endpoint, trigger, room, instructions);
+    await job.append(() => [{ type: "context.compacted", ...compaction }]);
+    return "compacted";
   } catch (error) {
     if (signal.aborted || !isKind(error, "contextOverflow", "providerBusy", "providerRefused")) throw error;
+    const retry = error instanceof ModelError && error.retryAfterMs > 0 && retryAfter(error, step, endpoint);
+    if (retry) {
+      await job.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
+      return "postponed";
+    }
     await job.append(() => [{ type: "context.compactionFailed", error: error.message }]);
-    if (error instanceof ModelError && error.kind === "providerBusy")
-      await sleep(BUSY_PAUSE_MS * (failures + 1), undefined, { signal });
-    return error.message;
+    if (error.kind === "providerBusy") await sleep(BUSY_PAUSE_MS * (failures + 1), undefined, { signal });
+    return { failure: error.message };
   }
+}
+
+async function draft(
+  step: Step,
+  endpoint: Endpoint,
+  trigger: Trigger,
+  room: number,
+  instructions: string,
+): Promise<Compaction> {
+  const { conversation } = step;
+  const { messages } = conversation;
+  const size = tokensOfMessages(messages);
+  // A message that no model has read yet is kept whole, unless it is itself most of what a provider has refused.
+  const unread = unansweredFrom(messages);
+  const keepsUnread = trigger !== "reactive" || tokensToFree(messages) > size * REQUEST_SHARE;
+  const recent = trigger === "manual" ? messages.length : cutOf(messages, Math.min(room, size) * KEPT_SHARE);
+  const cut = keepsUnread && !step.turn.answered ? Math.min(recent, unread) : recent;
+
+  const keptFromSeq = messages[cut]?.seq ?? conversation.seq + 1;
+  const summary = await summarise(
+    step,
+    endpoint,
+    messages.slice(0, cut),
+    Math.max(MIN_ROOM_TOKENS, room * SUMMARISED_SHARE),
+    instructions,
+  );
+  const { isClipped, ...continuity } = continuityOf(step, keptFromSeq, Math.max(MIN_ROOM_TOKENS, room * REQUEST_SHARE));
+  // The notes are given again, so they are not freed.
+  const notes = [...conversation.context].map(([name, text]) => ({
+    role: "user" as const,
+    text: tagged("context", { name }, text),
+  }));
+  const tokensAfter = conversation.estimate([
+    ...notes,
+    ...conversation.compacted({ summary, continuity, keptFromSeq }),
+  ]);
+  const isSmallAnyway = trigger === "manual" && tokensToFree(messages) < MIN_FREED_TOKENS;
+  if (tokensAfter >= conversation.estimate() && !isSmallAnyway)
+    throw new TillerError("contextOverflow", "The summary was no shorter than what it would replace.");
+  if (isClipped)
+    await tell(
+      step,
+      "Your message is too long for this model to keep, so it now has only its start, its end and a summary.",
+    );
+  return { trigger, summary, keptFromSeq, tokensBefore: conversation.tokens(), tokensAfter, continuity };
+}
+
+function continuityOf(
+  { conversation, state, turn }: Step,
+  keptFromSeq: number,
+  maxTokens: number,
+): Compaction["continuity"] & { isClipped: boolean } {
+  const gone = turn.answered ? [] : conversation.requests.filter(({ seq }) => seq < keptFromSeq);
+  const whole = gone.map(({ text }) => text).join("\n\n");
+  const request = clip(whole, (maxTokens * BYTES_PER_TOKEN * whole.length) / (Buffer.byteLength(whole) || 1));
+  return {
+    request,
+    isClipped: request !== whole,
+    images: gone.flatMap(({ images }) => images),
+    changedFiles: [...conversation.changedFiles].slice(-MAX_CHANGED_FILES),
+    openTodos: state.todos.flatMap(({ content, status }) => (status === "completed" ? [] : content)),
+  };
 }

@@ -14,3 +14,20 @@ export function cutOf(messages: Entry[], maxTokens: number): number {
   }
   return cut;
 }
+
+/** With less than this to summarise, a summary would free nothing. */
+export const MIN_FREED_TOKENS = 500;
+
+/** Where the user's messages begin that no model has answered. */
+export function unansweredFrom(messages: Entry[]): number {
+  const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
+  const index = messages.findIndex(({ origin, seq }, at) => at > lastReply && origin === "user" && seq > 0);
+  return index < 0 ? messages.length : index;
+}
+
+/** Notes are given again, and what an earlier compaction left is as short as it gets. */
+export function tokensToFree(messages: Entry[]): number {
+  return tokensOfMessages(
+    messages.slice(0, unansweredFrom(messages)).filter(({ origin, seq }) => origin !== "note" && seq > 0),
+  );
+}

@@ -4,15 +4,13 @@ import { MAX_COMPACTION_FAILURES } from "../../../shared/protocol/context";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
-import { tokensOfMessages } from "../../platform/models/size";
 import type { Conversation } from "../agent/conversation";
 import type { Step } from "../agent/step";
+import { MIN_FREED_TOKENS, tokensToFree } from "./cut";
 
 export const FULL_SHARE = 0.8;
 /** No listed model is full below this, and the list is slow to load. */
 const SURELY_FITS_TOKENS = 6000;
-/** With less than this to summarise, a summary would free nothing. */
-const MIN_FREED_TOKENS = 500;
 
 const BY_HAND = "Run /compact to try again, pick a model with a larger window, or start a new chat.";
 
@@ -26,11 +24,11 @@ export async function makeRoom(step: Step, endpoint: Endpoint): Promise<boolean>
       (await services.settings.user()).settings.autoCompact === false;
     if (isOff || !conversation.hasGrownSinceCompaction || !(await isNearlyFull(conversation, endpoint))) return false;
   }
-  const failure = await (await import("./compact")).compact(step, endpoint, isRefused ? "reactive" : "auto");
-  if (!failure || state.compactionFailures + 1 < MAX_COMPACTION_FAILURES) return true;
+  const outcome = await (await import("./compact")).compact(step, endpoint, isRefused ? "reactive" : "auto");
+  if (typeof outcome === "string" || state.compactionFailures + 1 < MAX_COMPACTION_FAILURES) return true;
   throw new TillerError(
     "contextOverflow",
-    `The context is full, and compacting it failed ${MAX_COMPACTION_FAILURES} times. ${failure} ${BY_HAND}`,
+    `The context is full, and compacting it failed ${MAX_COMPACTION_FAILURES} times. ${outcome.failure} ${BY_HAND}`,
   );
 }
 
@@ -50,8 +48,5 @@ async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Pro
   const tokens = conversation.tokens();
   if (!endpoint.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
   if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
-  return (
-    tokensOfMessages(conversation.messages.filter(({ origin }) => origin !== "note" && origin !== "summary")) >
-    MIN_FREED_TOKENS
-  );
+  return tokensToFree(conversation.messages) > MIN_FREED_TOKENS;
 }

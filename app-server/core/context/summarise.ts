@@ -29,8 +29,8 @@ export async function summarise(
     .map((part) => (part.type === "text" ? part.text : ""))
     .join("")
     .trim();
-  if (summary && stopReason !== "refusal") return summary;
-  throw new TillerError("providerRefused", "The model wrote no summary.");
+  if (summary && stopReason === "done") return summary;
+  throw new TillerError("providerRefused", "The model wrote no whole summary.");
 }
 
 /** Plain text, which any provider takes. It is made to fit by cutting the longest pieces first. */

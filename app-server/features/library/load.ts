@@ -73,7 +73,8 @@ export async function loadLibrary(services: Services, environment: Environment, 
 async function parseEntry(file: string, text: string, defaultName: string): Promise<Entry> {
   const { fields, body } = (await import("../../platform/settings/frontmatter")).parseFrontmatter(file, text);
   const field = (key: string): string | undefined => {
-    const value = fields.get(key) ?? "";
+    const given = fields.get(key) ?? "";
+    const value = Array.isArray(given) && given.every((item) => typeof item === "string") ? given.join(" ") : given;
     if (typeof value === "string") return value.replace(/\s+/g, " ").trim() || undefined;
     throw new TillerError("invalidSettings", `${file}: "${key}" must be text. The file is not loaded.`);
   };
@@ -89,9 +90,20 @@ async function parseEntry(file: string, text: string, defaultName: string): Prom
   };
 }
 
-/** `$ARGUMENTS` is all that the user typed after the name. With no place for it, it goes at the end. */
+/**
+ * `$ARGUMENTS` is all that the user typed after the name, and `$1` or `$ARGUMENTS[0]` its first word. With no place for
+ * it, it goes at the end. A `$1` with no word to fill it stays, as it may be a price or part of a script.
+ */
 export function withArguments({ body, folder }: Entry, args: string): string {
-  const filled = body.includes("$ARGUMENTS") ? body.replaceAll("$ARGUMENTS", () => args) : `${body}\n\n${args}`;
+  const words = [...args.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const placed = body.replace(
+    /\$ARGUMENTS(?:\[(\d+)\])?|\$([1-9])(?![\d.,]?\d)/g,
+    (whole, index?: string, position?: string) => {
+      if (position) return words[Number(position) - 1] ?? whole;
+      return index ? (words[Number(index)] ?? "") : args;
+    },
+  );
+  const filled = placed === body ? `${body}\n\n${args}` : placed;
   return (
     [filled.trim(), folder && `(This skill's other files are in ${folder}.)`].filter(Boolean).join("\n\n") ||
     "(The file is empty.)"

@@ -55,13 +55,22 @@ export async function connect(
     await transport.close();
     throw isUnauthorized(error)
       ? error
-      : new Error(`${messageOf((error as Error).cause ?? error)}.${lastWords()}`, { cause: error });
+      : new Error(
+          `${messageOf((error as Error).cause ?? error)
+            .replace(/\s+/g, " ")
+            .slice(0, KEPT_CHARACTERS)}.${lastWords()}`,
+          { cause: error },
+        );
   }
 }
 
 export function isUnauthorized(error: unknown): boolean {
+  return error instanceof UnauthorizedError || httpStatusOf(error) === 401;
+}
+
+export function httpStatusOf(error: unknown): number | undefined {
   const { status, data } = error as { status?: number; data?: { status?: number } };
-  return error instanceof UnauthorizedError || (status ?? data?.status) === 401;
+  return status ?? data?.status;
 }
 
 /** With no sign-in on file, it gets no provider, so that nothing is registered anywhere until the user asks. */

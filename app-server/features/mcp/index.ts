@@ -30,7 +30,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
       for (const { name, problem } of all.map((server) => server.status())) {
         if (problem) await tell(step, `MCP server "${name}": ${problem}`);
       }
-      return all.flatMap(toolsOf);
+      return toolsOf(all);
     },
 
     commands: () => [

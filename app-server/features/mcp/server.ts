@@ -50,7 +50,21 @@ export class McpServer {
     await this.attempt?.inTime;
   }
 
-  async client(): Promise<Client> {
+  /** A remote server that has restarted refuses the old session before it runs anything, so that call is made again. */
+  async use<T>(call: (client: Client) => Promise<T>): Promise<T> {
+    const client = await this.client();
+    try {
+      return await call(client);
+    } catch (error) {
+      const status = (await import("./connect")).httpStatusOf(error);
+      const isSessionLost = status === 404 || (status === 400 && /session/i.test(messageOf(error)));
+      if (isSessionLost) return this.restart().then(async () => call(await this.client()));
+      const next = this.state === "idle" ? " It has stopped, and the next call starts it again." : "";
+      throw new Error(`The MCP server "${this.name}" failed: ${messageOf(error)}.${next}`, { cause: error });
+    }
+  }
+
+  private async client(): Promise<Client> {
     if (this.state === "idle") this.start();
     const client = await this.attempt?.client;
     if (client) return client;

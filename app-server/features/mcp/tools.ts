@@ -13,17 +13,19 @@ const CALL_TIMEOUT_MS = 10 * 60_000;
 
 const AnyObject = z.record(z.string(), z.unknown());
 
-export function toolsOf(server: McpServer): Tool[] {
+export function toolsOf(servers: McpServer[]): Tool[] {
   const taken = new Set<string>();
+  return servers.flatMap((server) => toolsOfOne(server, taken));
+}
+
+function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
   return server.tools.map(({ name: own, description = own, inputSchema, annotations }) => {
     const name = nameFor(server.name, own, taken);
-    // Providers refuse these at the top of a schema, and one tool's schema would fail every request.
-    const { $schema: _, oneOf: _one, anyOf: _any, allOf: _all, ...schema } = inputSchema as Record<string, unknown>;
     return defineTool({
       name,
       description: description.slice(0, MAX_DESCRIPTION),
       input: AnyObject,
-      inputSchema: { properties: {}, ...schema, type: "object" },
+      inputSchema: flattened(inputSchema),
       prepare: (input, context) => ({
         access: { kind: "call", name, isReadOnly: annotations?.readOnlyHint === true },
         preview: async () => ({ arguments: JSON.stringify(input, null, 2) }),
@@ -34,11 +36,24 @@ export function toolsOf(server: McpServer): Tool[] {
             resetTimeoutOnProgress: true,
             onprogress: () => undefined,
           };
-          return resultOf(await (await server.client()).callTool({ name: own, arguments: input }, options), context);
+          return resultOf(
+            await server.use((client) => client.callTool({ name: own, arguments: input }, options)),
+            context,
+          );
         },
       }),
     });
   });
+}
+
+/** Providers refuse a choice of schemas at the top, and one tool's schema would fail every request. */
+function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string, unknown>): Record<string, unknown> {
+  const parts = [schema, oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
+  return {
+    ...schema,
+    type: "object",
+    properties: Object.fromEntries(parts.flatMap((part) => Object.entries(part?.properties ?? {}))),
+  };
 }
 
 /** `mcp__SERVER__TOOL`, in the characters and the length that every provider takes. */

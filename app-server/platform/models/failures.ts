@@ -5,7 +5,7 @@ export class ModelError extends TillerError {
   constructor(
     kind: ErrorKind,
     message: string,
-    /** How long the provider asked us to wait. */
+    /** How long the provider asked us to wait. Above 0 for any rate limit. */
     readonly retryAfterMs = 0,
     /** What in the request it seems to object to. */
     readonly objectsTo?: "reasoning" | "images",
@@ -24,11 +24,21 @@ interface Failure {
 }
 
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO)$|CERT|SSL|TLS|SIGNATURE/;
-const OVERFLOW =
-  /prompt is too long|context.(length|window|size|limit)|too many tokens|(input|prompt|request).{0,30}(too (long|large)|exceeds)|reduce the length/i;
+/** Each provider words it in its own way: some measure of the input, close to some word for too much. */
+const OVERFLOW = new RegExp(
+  [
+    /context.(length|window|size|limit)|too many (input )?tokens|reduce the length|token limit/,
+    /(max(imum)?|range of) (prompt|input|model|sequence) length/,
+    /(input|prompt|request|tokens).{0,40}(too (long|large)|exceed|longer than|must be <)/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "i",
+);
+const OUTPUT_LIMIT = /^\W*max_(completion_|output_)?tokens\W* (is too large|\d+ >)|image exceeds|image dimensions/i;
 const BAD_REASONING = /signature|encrypted.content|thinking.{0,30}block|type .reasoning./i;
 const BAD_IMAGE = /image|vision|multi.?modal/i;
-const NO_SUCH_MODEL = /model.*(not.(found|exist)|unknown|invalid)|(unknown|invalid|not a valid).model/i;
+const NO_SUCH_MODEL = /model.*(not.(found|exist)|is (unknown|invalid))|(unknown|invalid|not a valid).model/i;
 const NO_CREDIT = /insufficient.(quota|balance)|credit balance/i;
 const MAX_DETAIL = 500;
 
@@ -53,6 +63,10 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
     const cause = apiKey ? "refused the API key" : "wants an API key";
     return new ModelError("authentication", `${provider} ${cause} (${detail}). Enter a valid key and try again.`);
   }
+  if (status === 413 || (status !== 429 && OVERFLOW.test(clues) && !OUTPUT_LIMIT.test(said))) {
+    const next = "Run /compact, start a new chat, or pick a model with a larger window.";
+    return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`);
+  }
   const objectsTo = BAD_REASONING.test(said) ? "reasoning" : BAD_IMAGE.test(said) ? "images" : undefined;
   if (objectsTo && [400, 404, 415, 422].includes(status ?? 0) && !/schema|tools\W/i.test(said)) {
     return new ModelError(
@@ -66,14 +80,11 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
     const next = "Check the model's name and the address, or pick another model.";
     return new ModelError("unknownModel", `${provider} has no model "${model}" at ${address} (${detail}). ${next}`);
   }
-  if (status === 413 || (status !== 429 && OVERFLOW.test(clues))) {
-    const next = "Run /compact, start a new chat, or pick a model with a larger window.";
-    return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`);
-  }
   const isPassing = status === undefined || status >= 500 || [408, 409, 429].includes(status);
   if (isPassing && !NO_CREDIT.test(clues)) {
     const wait = headers?.get("retry-after") ?? "";
-    const retryAfterMs = (Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait)) || 0;
+    const retryAfterMs =
+      (Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait)) || Number(status === 429);
     return new ModelError(
       "providerBusy",
       `${provider} did not finish its reply (${detail}). Try again shortly.`,

@@ -111,15 +111,21 @@ async function read(chunks: AsyncIterable<Chunk>, reply: Reply): Promise<void> {
     if (delta.reasoning_content || delta.reasoning || delta.reasoning_details?.length) {
       addReasoning(reply, (reasoning ??= reply.startText("reasoning")), delta);
     }
-    const content = delta.content || delta.refusal;
+    const content = textIn(delta.content) || delta.refusal;
     if (content) reply.write((text ??= reply.startText("text")), content);
     for (const call of delta.tool_calls ?? []) addToCall(reply, calls, call);
 
     const finish: string | null | undefined = choice?.finish_reason;
-    if (finish === "error") throw new Error("The provider reported an error in the middle of its reply.");
+    if (finish && /error|insufficient|abort/.test(finish))
+      throw new Error("The provider reported an error in the middle of its reply.");
     if (finish) stopReason = STOP_REASONS[finish] ?? "done";
   }
   reply.stopReason = stopReason;
+}
+
+/** Mistral sends a list of parts. */
+function textIn(content: string | { text?: string }[] | null | undefined): string {
+  return Array.isArray(content) ? content.map(({ text = "" }) => text).join("") : (content ?? "");
 }
 
 function addReasoning(reply: Reply, part: TextPart, delta: Reasoning): void {
@@ -129,18 +135,18 @@ function addReasoning(reply: Reply, part: TextPart, delta: Reasoning): void {
   if (delta.reasoning_details) (native.reasoning_details ??= []).push(...delta.reasoning_details);
 }
 
-/** Some servers give every call index 0, or none, so a new id, or a name after whole arguments, also starts a new call. */
+/** Indexes and ids are not to be relied on: a call begins with a name, once the one before has its whole arguments. */
 function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta: CallDelta): void {
+  const { name, arguments: given = "" } = delta.function ?? {};
+  const text = typeof given === "string" ? given : (JSON.stringify(given ?? undefined) ?? "");
   let part = calls.get(delta.index);
-  const isNext = delta.id
-    ? delta.id !== part?.call.callId
-    : delta.function?.name && part && isWholeJson(part.call.arguments);
-  if (!part || isNext) {
+  const hasNewId = Boolean(delta.id) && delta.id !== part?.call.callId;
+  if (!part || (name && part.call.name && (hasNewId || (text.trim() && isWholeJson(part.call.arguments))))) {
     part = reply.startCall(delta.id ?? "", "");
     calls.set(delta.index, part);
   }
-  part.call.name ||= delta.function?.name ?? "";
-  reply.writeArguments(part, delta.function?.arguments ?? "");
+  part.call.name ||= name ?? "";
+  reply.writeArguments(part, text);
   // Gemini's thought signature.
   if (delta.extra_content) part.native = { extra_content: delta.extra_content };
 }
@@ -153,9 +159,18 @@ function isWholeJson(text: string): boolean {
   }
 }
 
-/** Some servers repeat running totals in every chunk, so the last report replaces the others. */
-function count(reply: Reply, usage: OpenAI.CompletionUsage & { prompt_cache_hit_tokens?: number }): void {
-  reply.tokens.inputTokens = usage.prompt_tokens || 0;
-  reply.tokens.outputTokens = usage.completion_tokens || 0;
-  reply.tokens.cacheReadTokens = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0;
+/** Some servers repeat running totals in every chunk, so the highest report holds. Gemini has thinking only in the total. */
+function count({ tokens }: Reply, usage: OpenAI.CompletionUsage & { prompt_cache_hit_tokens?: number }): void {
+  const highest = (...counts: unknown[]): number => Math.max(...counts.map((value) => Number(value) || 0));
+  tokens.inputTokens = highest(tokens.inputTokens, usage.prompt_tokens);
+  tokens.outputTokens = highest(
+    tokens.outputTokens,
+    usage.completion_tokens,
+    tokens.inputTokens && usage.total_tokens - tokens.inputTokens,
+  );
+  tokens.cacheReadTokens = highest(
+    tokens.cacheReadTokens,
+    usage.prompt_tokens_details?.cached_tokens,
+    usage.prompt_cache_hit_tokens,
+  );
 }

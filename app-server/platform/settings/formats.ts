@@ -13,9 +13,15 @@ export interface ParsedSettings {
 const RESTRICTING: Key[] = ["permissions", "permissionMode", "sandbox", "spendCaps", "network"];
 
 export function parseSettings(file: string, text: string): ParsedSettings {
-  const { value = {}, warnings } = parseConfig(file, text, Settings, ([section = "", kind, field], isUnknown) => {
-    if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api");
-    return RESTRICTING.includes(section) || (section === "hooks" && (!kind || kind === "beforeTool"));
+  const { value = {}, warnings } = parseConfig(file, text, Settings, (path, isUnknown, parent) => {
+    const [section = "", entry, field] = path;
+    if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api") ? undefined : path;
+    if (section === "mcpServers") return path.slice(0, 2);
+    // Without a misspelt `pattern` a rule covers more, which is safe only if it restricts.
+    if (section === "permissions" && isUnknown) return (parent as Rule).behavior === "allow" ? path.slice(0, 2) : path;
+    return RESTRICTING.includes(section) || (section === "hooks" && (!entry || entry === "beforeTool"))
+      ? undefined
+      : path;
   });
   return { settings: value, warnings };
 }
@@ -28,7 +34,9 @@ const ClaudeSettings = z.looseObject({
 
 /** `.claude/settings.json`, of which Tiller takes the rules. */
 export function parseClaudeSettings(file: string, text: string): ParsedSettings {
-  const { value, warnings } = parseConfig(file, text, ClaudeSettings, ([, list]) => list !== "allow");
+  const { value, warnings } = parseConfig(file, text, ClaudeSettings, (path) =>
+    path[1] === "allow" ? path : undefined,
+  );
   const permissions = (["deny", "ask", "allow"] as const).flatMap((behavior) => {
     return (value?.permissions?.[behavior] ?? []).map((written) => ({ ...ruleOf(written), behavior }));
   });
@@ -49,7 +57,7 @@ const McpFile = z.looseObject({ mcpServers: McpServers.optional() });
 /** `.mcp.json` and `.cursor/mcp.json`. They restrict nothing, so one that is broken stops nothing else. */
 export function parseMcpFile(file: string, text: string): ParsedSettings {
   try {
-    const { value, warnings } = parseConfig(file, text, McpFile, () => false);
+    const { value, warnings } = parseConfig(file, text, McpFile, (path) => path.slice(0, 2));
     return { settings: { mcpServers: value?.mcpServers }, warnings };
   } catch (error) {
     return { settings: {}, warnings: [(error as Error).message] };

@@ -22,7 +22,7 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
   const rest = text.slice(opening.length);
   const closing = CLOSING.exec(rest) ?? refuse(0, "the --- that opens the frontmatter is never closed");
 
-  const yaml = rest.slice(0, closing.index).replace(/^([\w-]+) *[:：][ \t]*(\S.*)$/gm, asMeant);
+  const yaml = rest.slice(0, closing.index).replace(/^([\w-]+) *[:：][ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm, asMeant);
   const document = parseDocument(yaml, { schema: "failsafe" });
   const [error] = document.errors;
   if (error) refuse(error.linePos?.[0].line ?? 1, error.message.split(" at line")[0] ?? "");
@@ -37,11 +37,10 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
   return { fields, body: rest.slice(closing.index + closing[0].length).trim() };
 }
 
-/** People write `description: Steps: lint, test`, which YAML refuses. Prose on one line is taken as it stands. */
-function asMeant(_line: string, key: string, value: string): string {
-  const isProse =
-    /^(name|description|argument-hint)$/i.test(key) &&
-    !/^(["'].*["']\s*(#.*)?|["'][^"']*|[|>][+-]?\d?\s*)$/.test(value);
-  const needsQuotes = isProse && /: |:$|^[^\p{L}\p{N}]| #\S/u.test(value.trim());
-  return `${key}: ${needsQuotes ? JSON.stringify(value.trim()) : value}`;
+/** People write `description: Steps: lint, test`, which YAML refuses. Prose is taken as it stands. */
+function asMeant(_entry: string, key: string, value: string): string {
+  const isYaml = /^(("([^"\\]|\\.)*"|'([^']|'')*')\s*(#.*)?$|[|>][+-]?\d?\s*(\n|$))/s.test(value);
+  const isProse = /^(name|description|argument-hint)$/i.test(key) && !isYaml;
+  const needsQuotes = isProse && /:(\s|$)|^[^\p{L}\p{N}]| #\S/u.test(value);
+  return `${key}: ${needsQuotes ? JSON.stringify(value.trim().replace(/\n\s*/g, " ")) : value}`;
 }

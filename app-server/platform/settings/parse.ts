@@ -12,7 +12,8 @@ export function parseConfig<T>(
   file: string,
   text: string,
   schema: z.ZodType<T>,
-  isVital: (path: Key[], isUnknown: boolean) => boolean,
+  /** What to leave out for a mistake at `path`. Nothing if that would be unsafe. */
+  dispensable: (path: Key[], isUnknown: boolean, parent: unknown) => Key[] | undefined,
 ): { value?: T; warnings: string[] } {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -28,17 +29,19 @@ export function parseConfig<T>(
   for (;;) {
     const parsed = schema.safeParse(value);
     if (parsed.success) return { value: parsed.data, warnings };
-    for (const issue of parsed.error.issues) {
+    const dropped = parsed.error.issues.flatMap((issue) => {
       const isUnknown = issue.code === "unrecognized_keys";
       const paths = (isUnknown ? issue.keys.map((key) => [...issue.path, key]) : [issue.path]) as Key[][];
-      for (const path of paths) {
+      return paths.map((path) => {
         const offset = (findNodeAtLocation(root, [...path]) ?? findNodeAtLocation(root, path.slice(0, -1)))?.offset;
         const reason = `${path.join(".") || "the file"}: ${isUnknown ? "no such setting" : issue.message}`;
-        if (!path.length || isVital(path, isUnknown)) refuse(offset, reason);
-        warnings.push(`${at(offset)}: ${reason}. It is ignored.`);
-        remove(value, path);
-      }
-    }
+        const part = (path.length && dispensable(path, isUnknown, parentOf(value, path))) || refuse(offset, reason);
+        warnings.push(`${at(offset)}: ${reason}. ${part.length < path.length ? part.join(".") : "It"} is ignored.`);
+        return part;
+      });
+    });
+    for (const path of dropped) remove(value, path);
+    closeGaps(value);
   }
 }
 
@@ -78,11 +81,21 @@ function spelledAs(names: string[], typed: string): string {
 
 /** Removes the value at `path`, or its parent if it is the value's absence that is wrong. */
 function remove(root: unknown, path: Key[]): void {
-  const parent = path.slice(0, -1).reduce((value, key) => (value as Record<Key, unknown> | undefined)?.[key], root);
+  const parent = parentOf(root, path);
   const key = path.at(-1);
   if (!parent || key === undefined) return;
   if (Object.hasOwn(parent, key)) Reflect.deleteProperty(parent, key);
-  else remove(root, path.slice(0, -1));
+  else if (!Array.isArray(parent)) remove(root, path.slice(0, -1));
+}
+
+function parentOf(root: unknown, path: Key[]): unknown {
+  return path.slice(0, -1).reduce((value, key) => (value as Record<Key, unknown> | undefined)?.[key], root);
+}
+
+/** Removing leaves holes in lists, so that the other mistakes' paths still hold. */
+function closeGaps(value: unknown): void {
+  if (Array.isArray(value)) value.splice(0, value.length, ...(value as unknown[]).filter(() => true));
+  if (value && typeof value === "object") Object.values(value).forEach(closeGaps);
 }
 
 function inWords(code: string): string {

@@ -48,7 +48,7 @@ async function launchDesktop({ desktop }, world, opened, profile, install) {
   const { DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR } = process.env;
   const env = { ...world.env, DISPLAY, WAYLAND_DISPLAY, XAUTHORITY, XDG_RUNTIME_DIR };
   await install(resolveCliPathFromVSCodeExecutablePath(desktop), env);
-  const flags = ["--no-sandbox", "--disable-workspace-trust", "--use-inmemory-secretstorage", "--skip-release-notes"];
+  const flags = ["--no-sandbox", "--use-inmemory-secretstorage", "--skip-release-notes"];
   const app = await _electron.launch({ executablePath: desktop, env, args: [...profile, ...flags, opened] });
   const page = await app.firstWindow();
   await page.setViewportSize(WINDOW);
@@ -64,7 +64,6 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
     "--bind-addr=127.0.0.1:0",
     "--disable-telemetry",
     "--disable-update-check",
-    "--disable-workspace-trust",
     "--disable-proxy",
   ];
   const server = spawn(codeServer, [...profile, ...flags], {
