@@ -13,6 +13,16 @@ describe("an edit changes only the bytes it names", () => {
     "a line added to a CRLF file": ["a\r\nb\r\n", edit("a\nb", "a\nx\nb"), "a\r\nx\r\nb\r\n"],
     "mixed endings": ["a\r\nb\nc\r\n", edit("a\nb\nc", "x\nb\nc"), "x\r\nb\nc\r\n"],
     "a BOM": ["\uFEFFa\n", edit("\uFEFFa", "\uFEFFx"), "\uFEFFx\n"],
+    "mixed endings under Write": [
+      "a\r\nb\nc\r\n",
+      ["Write", { file_path: "a.txt", content: "x\nb\nc\n" }],
+      "x\r\nb\nc\r\n",
+    ],
+    "100,000 matches on one line": [
+      "x;".repeat(100_000),
+      edit(";", ";\n", { replace_all: true }),
+      "x;\n".repeat(100_000),
+    ],
     "no BOM": ["a\n", edit("a", "\uFEFFx"), "x\n"],
     "a BOM under Write": ["\uFEFFa\r\n", ["Write", { file_path: "a.txt", content: "\uFEFFx\n" }], "\uFEFFx\r\n"],
     "Windows-1252": [latin1("a\nb\x99\n"), edit("a", "x"), latin1("x\nb\x99\n")],

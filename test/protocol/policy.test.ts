@@ -123,6 +123,25 @@ describe("secret files", () => {
     ".cursorignore": "客户.*\n",
   };
 
+  it("are not shown by an edit that fails or by a wildcard, and a word that only looks like one does not ask", async () => {
+    await using app = await startTiller({
+      files,
+      settings: { permissions: ["Bash(cat *)", "Bash(grep *)"].map((toolName) => ({ toolName, behavior: "allow" })) },
+      model: [
+        callTools(
+          ["Edit", { file_path: ".env", old_string: "KEY\nx", new_string: "y" }],
+          ["Bash", { command: "grep process.env .env.example" }],
+          ["Bash", { command: "cat .env*" }],
+        ),
+        say("Done."),
+      ],
+    });
+    await (await app.openSession()).start("go");
+    for (const subject of [".env", "cat .env*"]) assert.equal((await app.answer("deny")).subject, subject);
+    await app.nextEvent("turn.ended");
+    assert.doesNotMatch(app.model.lastText(), /hush/);
+  });
+
   it("ask before they are read, and stay out of searches", async () => {
     const secrets = [".env", "certs/a.pem", "hr/pay.csv", "客户.txt"];
     await using app = await startTiller({

@@ -38,6 +38,8 @@ describe("the policy on commands", () => {
       "cd sub && git show 2>&1 | head",
       "find . -name '*.ts'",
       "echo touch",
+      "echo a >/dev/stderr 2>'/dev/null'",
+      "echo private",
       "cat migrations/1.sql",
       "cat .env.example",
     ],
@@ -65,6 +67,12 @@ describe("the policy on commands", () => {
         "timeout $T touch x",
       ],
       ...["git -C app push", "git -c a=b --no-pager push -f", "npm exec -- touch x"],
+      ...[
+        "(cd src && echo a); cd migrations && rm 1.sql",
+        "echo a > $PWD/migrations/z",
+        "rm {src,migrations}/a",
+        "sudo rm migrations/a",
+      ],
       ...["cat private/a", "cd private && cat a", "echo x > migrations/1.sql", "rm migrations/1.sql"],
     ],
   };
@@ -115,6 +123,8 @@ describe("the policy on commands", () => {
         (line) => `bash -lc ${quote(line)}`,
         (line) => `eval ${quote(line)}`,
         (line) => `echo ${quote(line)} | sh`,
+        (line) => `bash -s x <<< ${quote(line)}`,
+        (line) => `timeout 5 sudo -u a env -i sh -c ${quote(line)}`,
         (line) => `sh <<< ${quote(line)}`,
       ),
     );
@@ -135,6 +145,30 @@ describe("the policy on commands", () => {
     );
     assert.deepEqual(behaviors, ["deny", "ask", "ask", "ask", "allow"]);
   });
+
+  for (const command of [
+    "command -v touch",
+    "bash --version",
+    'timeout 5 echo "$HOME"',
+    "env A=$PWD echo hi",
+    "ls | xargs grep -l bash",
+  ]) {
+    it(`in bypass mode, runs ${command} unasked`, () =>
+      assert.equal(onCommand(command, rules, BYPASS).behavior, "allow"));
+  }
+
+  for (const [pattern, command] of [
+    ["touch:*", "touch a"],
+    ['echo "x y"', "echo 'x y'"],
+    ["cd app && make", "cd app && make"],
+  ]) {
+    it(`takes the pattern ${pattern} as people mean it`, () => {
+      assert.deepEqual(
+        ["allow", "deny"].map((behavior) => onCommand(command, [rule(behavior, "Bash", pattern)]).behavior),
+        ["allow", "deny"],
+      );
+    });
+  }
 
   it("offers rules that cover the command that was asked about, and no wider program", () => {
     const { alwaysRules } = onCommand("npm run lint --fix && rm -r build", []);
@@ -165,6 +199,13 @@ describe("the policy on files", () => {
   ]) {
     it(`asks for ${path} even when edits are accepted`, () => {
       assert.equal(onWrite(path, [], { permissionMode: "acceptEdits" }).behavior, "ask");
+    });
+  }
+
+  for (const pattern of ["app/(admin)/**", "/app/**", "app/", "[id].ts"]) {
+    it(`holds the deny rule Read(${pattern}), for edits too`, () => {
+      const [path, rules] = ["/shop/app/(admin)/[id].ts", [rule("deny", "Read", pattern)]];
+      assert.deepEqual([onRead(path, rules).behavior, onWrite(path, rules, BYPASS).behavior], ["deny", "deny"]);
     });
   }
 

@@ -76,7 +76,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     if (behavior === "deny") return deny(`Denied. ${reason}`);
     if (!access || behavior === "allow") return { ...open, ready, context, reason };
 
-    const { version = "", ...shown } = (await ready.preview?.()) ?? {};
+    const { version = "", ...shown } = await previewOf(ready, context);
     const binding = "path" in access ? `${access.path}@${version}` : "";
     if (answer?.binding === binding) return { ...open, ready, context, reason: "You allowed it." };
     return {
@@ -90,6 +90,23 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     };
   } catch (error) {
     return { draft: finished(callId, failureOf(error, step.signal)) };
+  }
+}
+
+/** Why an edit fails tells of the file's content, so where reading it would ask, that waits for the answer too. */
+async function previewOf(
+  ready: PreparedCall,
+  { policy }: ToolContext,
+): ReturnType<NonNullable<PreparedCall["preview"]>> {
+  try {
+    return (await ready.preview?.()) ?? {};
+  } catch (error) {
+    if (
+      ready.access?.kind === "write" &&
+      decide("Read", { ...ready.access, kind: "read" }, policy).behavior !== "allow"
+    )
+      return {};
+    throw error;
   }
 }
 

@@ -3,12 +3,27 @@ import { sep } from "node:path";
 import picomatch from "picomatch/posix";
 import { within } from "../../platform/environment/paths";
 
-/** `*` is any text. A closing ` *` also matches no arguments at all, so `npm test *` covers `npm test`. */
+/** `*` is any text. A closing ` *`, or `:*` as other agents write it, also matches no arguments at all. */
 export function matchesCommand(pattern: string, words: string[]): boolean {
-  const command = words.join(" ");
-  const tidy = pattern.trim().replace(/\s+/g, " ");
-  if (tidy.endsWith(" *") && matchesWildcards(tidy.slice(0, -2), command)) return true;
-  return matchesWildcards(tidy, command);
+  const command = words.join(" ").replace(/["']/g, "");
+  const tidy = tidied(pattern);
+  const prefix = /^(.*)[ :]\*$/.exec(tidy)?.[1];
+  return [tidy, ...(prefix ? [prefix, `${prefix} *`] : [])].some((form) => matchesWildcards(form, command));
+}
+
+/** For a pattern that is itself a whole line, such as `cd app && make`. */
+export function isWholeLine(pattern: string, line: string): boolean {
+  return !pattern.includes("*") && pattern.trim() === line.trim();
+}
+
+/** Words are compared without their quotes. */
+function tidied(pattern: string): string {
+  return pattern.trim().replace(/["']/g, "").replace(/\s+/g, " ");
+}
+
+/** In a path, as in Next.js's `app/(shop)`, brackets are only brackets. */
+export function withPlainParentheses(glob: string): string {
+  return /[@!+]\(.*\|/.test(glob) ? glob : glob.replace(/(?<!\\)[()]/g, "\\$&");
 }
 
 /** A single pass. A regular expression could be made to backtrack for minutes by a long command. */
@@ -44,12 +59,18 @@ export function matchesPath(
     .replace(/^~(?=\/)/, () => slashed(homedir()))
     .replace(/(?<=.)\/$/, "");
   const key = `${isRestriction} ${glob}`;
-  const anchored = glob.includes("/") ? glob : `**/${glob}`;
+  const anchored = withPlainParentheses(glob.includes("/") ? glob : `**/${glob}`);
   const matches =
     matchers.get(key) ?? picomatch([anchored, `${anchored}/**`], { dot: true, nonegate: true, nocase: isRestriction });
   matchers.set(key, matches);
 
-  if (/^(\/|[A-Za-z]:\/)/.test(glob)) return matches(slashed(path));
+  if (/^(\/|[A-Za-z]:\/)/.test(glob)) {
+    // In a `.gitignore` a leading slash means the project's folder, so a restriction is read both ways.
+    return (
+      matches(slashed(path)) ||
+      (isRestriction && bases.some((base) => matches(`/${slashed(within(base, path) ?? "")}`)))
+    );
+  }
   if (reachesOutside && matches(slashed(path).replace(/^\//, ""))) return true;
   return bases.some((base) => matches(slashed(within(base, path) ?? "")));
 }

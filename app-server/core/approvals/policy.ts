@@ -91,7 +91,7 @@ function grantCommand(
     sandbox === "outside"
       ? "This runs outside the sandbox."
       : sandbox && `The sandbox cannot start: ${sandbox.problem}.`;
-  const blanket = allowed.find(({ pattern }) => pattern === undefined);
+  const blanket = allowed.find((rule) => covers(rule, access, context));
   if (blanket && !line.isBroken) return allow(cite(blanket, "allows this"));
   if (line.doubt) return ask(`${outside ?? ""} No rule can cover this command: ${line.doubt}.`.trim());
   const found = line.commands.map((words) => allowed.find((rule) => covers(rule, words, context)));
@@ -132,22 +132,24 @@ function secrecy(place: Place, context: PolicyContext): string | undefined {
     .find(Boolean);
   if (!reason) return undefined;
   const naming = rulesFor("Read", "read", context).allow.filter(
-    ({ pattern }) => pattern && !/\*(\/\*+)?$|\/$/.test(pattern),
+    ({ pattern }) => pattern && !/\*[^/]*$|\/$/.test(pattern),
   );
   return naming.some((rule) => covers(rule, { kind: "read", path: place.path }, context)) ? undefined : reason;
 }
 
-/** A rule on a path also binds a command that names the path. */
+/** A rule on a path also binds a command that names the path, and one on reading binds an edit, which shows the file. */
 function onNamedFiles(
   behavior: "deny" | "ask",
   access: Access | undefined,
   context: PolicyContext,
 ): SourcedRule | undefined {
-  if (access?.kind !== "execute") return undefined;
+  if (access?.kind !== "execute" && access?.kind !== "write") return undefined;
+  const named =
+    access.kind === "execute" ? access.files : [{ path: access.path, alias: access.alias, isWritten: false }];
   return (["read", "write"] as const)
     .flatMap((kind) => rulesFor(kind, kind, context)[behavior].map((rule) => ({ kind, rule })))
     .find(({ kind, rule }) => {
-      const files = access.files.filter(({ isWritten }) => kind === "read" || isWritten);
+      const files = named.filter(({ isWritten }) => kind === "read" || isWritten);
       return rule.pattern && rule.toolName !== "*" && files.some((file) => restricts(rule, { kind, ...file }, context));
     })?.rule;
 }

@@ -6,7 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access } from "./access";
-import { matchesCommand, matchesPath, matchesWildcards } from "./patterns";
+import { isWholeLine, matchesCommand, matchesPath, matchesWildcards } from "./patterns";
 import { twinInProject } from "./places";
 
 export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
@@ -24,7 +24,7 @@ export type Rules = Record<Rule["behavior"], SourcedRule[]>;
 const FAMILIES: Partial<Record<Access["kind"], string[]>> = {
   read: ["read"],
   write: ["edit", "write", "multiedit"],
-  execute: ["bash"],
+  execute: ["bash", "shell"],
 };
 
 export function rulesFor(toolName: string, kind: Access["kind"] | undefined, { rules, cwd }: PolicyContext): Rules {
@@ -46,6 +46,7 @@ export function restricts(rule: SourcedRule, access: Access | undefined, context
   if (pattern === undefined) return true;
   switch (access?.kind) {
     case "execute":
+      if (/[|&;>]/.test(pattern) && matchesCommand(pattern, access.command.trim().split(/\s+/))) return true;
       return [...access.line.commands, ...access.line.wrapped].some((words) => {
         return spellingsOf(words).some((spelling) => matchesCommand(pattern, spelling));
       });
@@ -66,9 +67,9 @@ export function covers(rule: SourcedRule, subject: Access | string[], context: P
   // Commands start in the session's own folder, and another root's rules do not vouch for that.
   if (within(folder, context.cwd) === undefined) return false;
   if (pattern === undefined) return true;
-  return Array.isArray(subject)
-    ? matchesCommand(pattern, subject)
-    : subject.kind === "fetch" && matchesHost(pattern, subject.host);
+  if (Array.isArray(subject)) return matchesCommand(pattern, subject);
+  if (subject.kind === "execute") return isWholeLine(pattern, subject.command);
+  return subject.kind === "fetch" && matchesHost(pattern, subject.host);
 }
 
 /** `/usr/bin/git -C app push` is also `git push`. */

@@ -5,8 +5,8 @@ import type { FileCache } from "../../platform/settings/file-cache";
 import { IGNORE_FILES } from "./places";
 
 const SECRET_NAME =
-  /^(\.env(\..+)?|.+\.env|\.envrc|.+\.(pem|key|p12|pfx|jks|keystore|ppk)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|credentials\.json)$/i;
-const TEMPLATE = /\.(example|sample|template|dist)$/i;
+  /^(\.env([._~-].*)?|.+\.env(\.(bak|backup|old|local))?|\.envrc|.+\.(pem|key|p12|pfx|jks|keystore|ppk)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|credentials\.json)$/i;
+const TEMPLATE = /[._-](example|sample|template|dist)$/i;
 const SECRET_FOLDER = /[/\\](\.ssh|\.aws|\.gnupg|mcp-logins)([/\\]|$)/i;
 
 export function hasSecretName(path: string): boolean {

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { forEachChild, parse, type Command, type Redirect, type SyntaxNode, type Word } from "unbash";
+import { escapes, filesOf, lastProgramAt, SHELLS } from "./programs";
 
 /** What a command line would run, as far as its syntax tells. */
 export interface CommandLine {
@@ -16,92 +17,73 @@ export interface CommandLine {
   files: { name: string; isWritten: boolean }[];
 }
 
-const WRAPPERS = new Set(
-  "sudo doas env command builtin exec nohup setsid nice ionice time timeout stdbuf xargs find watch flock chroot npx busybox bunx pnpx parallel strace ltrace script unshare nsenter taskset chrt caffeinate runuser setpriv pkexec unbuffer coproc uvx".split(
-    " ",
-  ),
-);
-const SHELLS = new Set([
-  "sh",
-  "bash",
-  "dash",
-  "zsh",
-  "ksh",
-  "eval",
-  "su",
-  "trap",
-  "source",
-  ".",
-  "fish",
-  "ash",
-  "alias",
-]);
-/** Options with which a program that only reads comes to write, or to run another. */
-const ESCAPES =
-  /^(-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)|--(output|pre|upload-pack|receive-pack|exec|ext-diff|open-files-in-pager)(=.*)?)$/;
-/** Programs that change the files that they are given. */
-const WRITERS = /^(rm|rmdir|mv|tee|touch|truncate|chmod|ln|unlink|shred)$/;
-const MAX_FILES = 200;
 const LITERAL_PARTS = new Set(["Literal", "SingleQuoted", "AnsiCQuoted"]);
 const MAX_NESTING = 4;
 const MAX_WRAPPED_WORDS = 64;
+const MAX_FILES = 2000;
+const MAX_FOLDERS = 8;
 
 export function readCommandLine(source: string, depth = 0): CommandLine {
   const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [] };
+  /** Wherever the shell may be by now, as any `cd` may have failed or been in a subshell. */
+  const folders = [""];
   const doubt = (reason: string): void => void (line.doubt ??= reason);
   const obscure = (reason: string): void => {
     line.isOpaque = true;
     doubt(reason);
   };
 
-  const folders = [""];
-
   function addFile(word: string, isWritten: boolean): void {
-    const name = word.replace(/^(--?[\w-]+=|\w+=|@)/, "").replace(/^\$\{?HOME\}?/, "~");
-    if (!name || name.startsWith("-") || name.includes("\n") || line.files.length > MAX_FILES) return;
-    // A `cd` may or may not hold by the time that the word is used.
-    for (const folder of /^[/~]/.test(name) ? [""] : new Set(["", folders.at(-1) ?? ""]))
-      line.files.push({ name: join(folder, name), isWritten });
+    const name = word
+      .replace(/^(--?[\w-]+=|\w+=|@)/, "")
+      .replace(/^\$\{?(HOME|PWD)\}?/, (_, variable) => (variable === "HOME" ? "~" : "."));
+    if (!name || name.startsWith("-") || name.includes("\n")) return;
+    if (line.files.length > MAX_FILES) return obscure("it names too many files to check");
+    const [, before = "", choices = "", after = ""] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/.exec(name) ?? [];
+    if (choices) return choices.split(",").forEach((choice) => addFile(before + choice + after, isWritten));
+    for (const folder of /^[/~]/.test(name) ? [""] : folders) line.files.push({ name: join(folder, name), isWritten });
   }
 
   function addCommand({ name, args }: Command): void {
     if (!name) return;
     if (!isLiteral(name)) obscure("the program's name is computed");
     const words = [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text));
+    const isComputed = [name, ...args].map((word) => word.type === "Word" && !isLiteral(word, true));
     line.commands.push(words);
-    if (words.some((word) => ESCAPES.test(word))) doubt("an option makes it write or run something");
-    const isComputed = args.some((word) => word.type === "Word" && !isLiteral(word, true));
-    if (isComputed) doubt("an argument is computed");
-    const program = basename(name.value);
-    const writesAll =
-      WRITERS.test(program) || (/^(sed|perl)$/.test(program) && words.some((word) => /^-\w*i/.test(word)));
-    words
-      .slice(1)
-      .forEach((word, index) => addFile(word, writesAll || (program === "cp" && index === args.length - 1)));
-    if (program === "cd" && words[1]) folders.push(join(folders.at(-1) ?? "", words[1]));
-    const runsAnother =
-      /^(exec|run|dlx|x)$/.test(words[1] ?? "") && /^(npm|pnpm|yarn|uv|poetry|bundle|pipenv)$/.test(program);
-    if (runsAnother) line.wrapped.push(words.slice(words[2] === "--" ? 3 : 2));
-    const isWrapper = WRAPPERS.has(program) && (program !== "find" || words.some((word) => /^-(exec|ok)/.test(word)));
-    if (!isWrapper && !SHELLS.has(program)) return;
+    if (escapes(words)) doubt("an option makes it write or run something");
+    if (isComputed.includes(true)) doubt("an argument is computed");
+    if (words.length > MAX_WRAPPED_WORDS && lastProgramAt(words.slice(0, MAX_WRAPPED_WORDS)) >= MAX_WRAPPED_WORDS)
+      return obscure("it runs other commands");
 
-    // Where a wrapper's own options end is the wrapper's business, so every later word may be the program.
-    if (isComputed || words.length > MAX_WRAPPED_WORDS || depth === MAX_NESTING) obscure("it runs other commands");
-    if (depth === MAX_NESTING) return;
-    for (let start = 1; start < Math.min(words.length, MAX_WRAPPED_WORDS); start++)
-      line.wrapped.push(words.slice(start));
-    const shellAt = words.findIndex((word, index) => SHELLS.has(basename(word)) && (word !== "." || index === 0));
-    const scripts = words.slice(shellAt + 1).filter((word) => !word.startsWith("-"));
-    if (shellAt >= 0 && !scripts.length) obscure("a shell reads its commands from its input");
-    // `eval` joins its words, and `env -S` or `watch` take a whole line in one.
-    const lines =
+    for (const file of filesOf(words)) addFile(file.name, file.isWritten);
+    const [, target] = words;
+    if (/^(cd|pushd)$/.test(name.value) && target) {
+      folders.push(...(/^[/~]/.test(target) ? [target] : folders.map((folder) => join(folder, target))));
+      folders.splice(1, folders.length - MAX_FOLDERS);
+    }
+    addWrapped(words, isComputed);
+  }
+
+  function addWrapped(words: string[], isComputed: boolean[]): void {
+    const last = lastProgramAt(words);
+    const candidates = words.slice(0, last + 1);
+    for (let start = 1; start < candidates.length; start++) line.wrapped.push(words.slice(start));
+    const shellAt = candidates.findIndex((word, index) => SHELLS.has(basename(word)) && (word !== "." || index === 0));
+    const running = shellAt < 0 ? candidates : words;
+    if (running.some((word, index) => isComputed[index] && (shellAt >= 0 || !/^\w+=/.test(word))))
+      obscure("it runs other commands");
+
+    // `env -S` and `watch` take a whole line in one word.
+    const scripts =
       shellAt < 0
-        ? scripts.slice(1).filter((word) => /\s/.test(word))
-        : [...scripts, ...(words[shellAt] === "eval" ? [scripts.join(" ")] : [])];
-    for (const script of new Set(lines)) {
-      const inner = readCommandLine(script.replace(/^\w+=/, program === "alias" ? "" : "$&"), depth + 1);
-      line.files.push(...inner.files);
+        ? candidates.slice(1).filter((word) => /\s/.test(word) && !/^\w+=/.test(word))
+        : scriptsOf(words.slice(shellAt));
+    if (!scripts) return obscure("a shell reads its commands from its input");
+    if (scripts.length && depth === MAX_NESTING) return obscure("it runs other commands");
+    for (const script of new Set(scripts)) {
+      const inner = readCommandLine(script, depth + 1);
       line.wrapped.push(...inner.commands, ...inner.wrapped);
+      for (const file of inner.files) addFile(file.name, file.isWritten);
       line.isOpaque ||= inner.isOpaque;
     }
   }
@@ -124,6 +106,15 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   return line;
 }
 
+/** The words of a shell's command that may be commands themselves. Nothing if it reads them from its input. */
+function scriptsOf([shell = "", ...args]: string[]): string[] | undefined {
+  if (args.length === 1 && /^--(version|help)$/.test(args[0] ?? "")) return [];
+  const scripts = args.filter((word) => !word.startsWith("-"));
+  if (!scripts.length || args.some((word) => /^(-[a-z]*s[a-z]*|\/dev\/stdin)$/.test(word))) return undefined;
+  if (shell === "alias") return scripts.map((word) => word.replace(/^[^=]*=/, ""));
+  return shell === "eval" ? [scripts.join(" ")] : scripts;
+}
+
 function isLiteral(word: Word, allowGlobs = false): boolean {
   return (word.parts ?? []).every((part) => {
     if (part.type === "DoubleQuoted") return part.parts.every(({ type }) => type === "Literal");
@@ -135,5 +126,5 @@ function writesFile({ operator, target }: Redirect): boolean {
   if (operator === "<&" || operator === ">&") return !/^(\d+|-)$/.test(target?.text ?? "");
   // Bash opens a connection for these paths.
   if (operator === "<") return !target || !isLiteral(target) || /^\/dev\/(tcp|udp)\//.test(target.value);
-  return target?.text !== "/dev/null";
+  return !target || !isLiteral(target) || !/^\/dev\/(null|stdout|stderr)$/.test(target.value);
 }

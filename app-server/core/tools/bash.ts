@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
-import { locate, type Access } from "../approvals/access";
+import { placesOf, type Access } from "../approvals/access";
 import { commandKey } from "../sessions/background";
 import description from "./bash.md";
 import { defineTool, type ToolContext, type ToolResult } from "./tool";
@@ -50,14 +50,8 @@ async function accessOf(
   { environment, workDir, layers }: ToolContext,
 ): Promise<CommandAccess> {
   const line = (await import("../approvals/shell-command")).readCommandLine(command);
-  const files = await Promise.all(
-    line.files.map(({ name, isWritten }) =>
-      locate(environment, workDir, name).then(
-        ({ path, alias }) => [{ path, alias, isWritten }],
-        () => [],
-      ),
-    ),
-  );
+  // A word that cannot be a path at all, being too long for one, names no file.
+  const files = await Promise.all(line.files.map((file) => placesOf(environment, workDir, file).catch(() => [])));
   const access = { kind: "execute" as const, command, line, files: files.flat() };
   if (!layers.some(({ settings }) => settings.sandbox)) return access;
   if (wantsOut) return { ...access, sandbox: "outside" };

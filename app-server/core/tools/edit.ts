@@ -16,7 +16,6 @@ export const edit = defineTool({
     prepareChange(file_path, context, async (target) => {
       const { name, document } = target;
       if (!document) throw new ToolError(`${name} does not exist. To create it, use Write.`);
-      if (old_string === new_string) throw new ToolError("old_string and new_string are the same.");
       const { replaceInFile } = await import("./replace");
       return changeTo(
         replaceInFile(name, document.bytes, { find: old_string, replace: new_string, all: replace_all }),

@@ -32,6 +32,8 @@ export async function prepareChange(
   change: (target: Target) => Change | Promise<Change>,
   maxBytes = MAX_CHANGED_FILE_BYTES,
 ): Promise<PreparedCall> {
+  if (/[/\\]$/.test(filePath))
+    throw new ToolError(`${filePath} names a folder. Folders are made as files are written in them.`);
   const { kind: _, ...place } = await locate(context.environment, context.workDir, filePath);
   const { path } = place;
   const name = displayPath(context.workDir, path);

@@ -15,11 +15,20 @@ export const grep = defineTool({
     output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default: content."),
     "-i": z.boolean().optional().describe("Ignore letter case."),
     "-C": z.int().min(0).max(50).optional().describe("Lines of context around each match."),
+    "-A": z.int().min(0).max(50).optional(),
+    "-B": z.int().min(0).max(50).optional(),
+    type: z.string().optional().describe("A ripgrep file type, such as `py`."),
     head_limit: z.int().min(1).max(2000).optional().describe("Default: 200 lines."),
   }),
   prepare({ pattern, path, glob, output_mode = "content", head_limit: limit = DEFAULT_LINES, ...flags }, context) {
     const output = {
-      content: ["--null", "--line-number", `--context=${flags["-C"] ?? 0}`, "--no-context-separator"],
+      content: [
+        "--null",
+        "--line-number",
+        `-A${flags["-A"] ?? flags["-C"] ?? 0}`,
+        `-B${flags["-B"] ?? flags["-C"] ?? 0}`,
+        "--no-context-separator",
+      ],
       count: ["--null", "--count"],
       files_with_matches: ["--files-with-matches"],
     }[output_mode];
@@ -27,6 +36,7 @@ export const grep = defineTool({
       ...["--with-filename", "--no-heading", "--crlf", "--max-columns=300", "--max-columns-preview"],
       ...output,
       ...(flags["-i"] ? ["--ignore-case"] : []),
+      ...(flags.type ? [`--type=${flags.type}`] : []),
       `--regexp=${pattern}`,
     ];
     return prepareSearch({ path, args, glob, limit }, context);

@@ -10,6 +10,8 @@ export interface Replacement {
 }
 
 const MAX_LISTED_MATCHES = 10;
+/** Past this, finding the lines that are only quoted would take seconds. */
+const MAX_CHANGED_LINES = 2000;
 
 /** Replaces a passage, and changes no other byte. A model writes `\n`, and means the file's own line ending. */
 export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, all }: Replacement): Uint8Array {
@@ -22,6 +24,8 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
   const [given = "", meant = ""] = [find, replace].map((text) =>
     withLf(byteString(Buffer.from(text.replace(/^\uFEFF/, "")))),
   );
+  if (given === meant)
+    throw new ToolError("That changes nothing. Edit keeps the file's line endings; to convert them, use a command.");
   if (!given) throw new ToolError("old_string is empty.");
   const [wanted, replacement] = plain.includes(given)
     ? [given, meant]
@@ -45,12 +49,13 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
   }
 
   const toSource = offsetsInto(source);
+  const endingNear = endingsIn(source);
   const pieces: string[] = [];
   let copied = 0;
   for (const at of starts) {
     const [start, end] = [toSource(at), toSource(at + wanted.length)];
     const old = source.slice(start, end);
-    const text = replacement.includes("\n") ? withEndings(replacement, old, endingNear(source, start)) : replacement;
+    const text = replacement.includes("\n") ? withEndings(replacement, old, endingNear(start)) : replacement;
     pieces.push(source.slice(copied, start), text);
     copied = end;
   }
@@ -93,18 +98,25 @@ function offsetsInto(source: string): (offset: number) => number {
   };
 }
 
-/** The ending of the line at `offset`, or of the line before if this one has none. */
-function endingNear(source: string, offset: number): string {
-  const after = source.indexOf("\n", offset);
-  return source[(after < 0 ? source.lastIndexOf("\n") : after) - 1] === "\r" ? "\r\n" : "\n";
+/** The ending of the line at an offset, or of the line before if this one has none. Offsets must rise. */
+function endingsIn(source: string): (offset: number) => string {
+  const last = source.lastIndexOf("\n");
+  let end = -1;
+  return (offset) => {
+    if (end < offset) end = offset > last ? last : source.indexOf("\n", offset);
+    return source[end - 1] === "\r" ? "\r\n" : "\n";
+  };
 }
 
 /** A line that the edit only quotes keeps its own ending. A new line takes `ending`. */
-function withEndings(replacement: string, old: string, ending: string): string {
+export function withEndings(replacement: string, old: string, ending: string): string {
   if (ending === "\n" && !old.includes("\r")) return replacement;
   const oldLines = splitLines(old);
   let index = 0;
-  return diffArrays(oldLines.map(withLf), splitLines(replacement))
+  if (ending === "\r\n" && !/(?<!\r)\n/.test(old)) return replacement.replaceAll("\n", ending);
+  const changes = diffArrays(oldLines.map(withLf), splitLines(replacement), { maxEditLength: MAX_CHANGED_LINES });
+  if (!changes) return replacement.replaceAll("\n", ending);
+  return changes
     .flatMap(({ added, removed, value }) => {
       if (added) return value.map((line) => line.replace("\n", ending));
       const own = oldLines.slice(index, (index += value.length));

@@ -2,6 +2,7 @@ import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../platform/environment/paths";
 import { locate } from "../approvals/access";
+import { withPlainParentheses } from "../approvals/patterns";
 import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const SearchPath = z.string().optional().describe("Where to search. Default: the working folder.");
@@ -63,6 +64,10 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
 async function globFilter(glob: string | undefined, cwd: string): Promise<(file: string) => boolean> {
   if (!glob) return () => true;
   const { default: picomatch } = await import("picomatch/posix");
-  const matches = picomatch(glob.includes("/") ? glob : glob.replace(/^!?/, "$&**/"), { dot: true });
+  const globs = glob.includes("{") ? [glob] : glob.split(/,\s*/).filter(Boolean);
+  const matches = picomatch(
+    globs.map((one) => withPlainParentheses(one.includes("/") ? one : one.replace(/^!?/, "$&**/"))),
+    { dot: true },
+  );
   return (file) => matches(glob.startsWith("/") ? file : displayPath(cwd, file));
 }

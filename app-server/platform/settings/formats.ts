@@ -23,6 +23,9 @@ export function parseSettings(file: string, text: string): ParsedSettings {
       ? undefined
       : path;
   });
+  // People write `"toolName": "Bash(rm *)"`, as other agents do.
+  for (const rule of value.permissions ?? [])
+    if (/\(.*\)\s*$/s.test(rule.toolName) && !rule.pattern) Object.assign(rule, ruleOf(rule.toolName));
   return { settings: value, warnings };
 }
 

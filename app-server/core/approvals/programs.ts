@@ -1,0 +1,64 @@
+// What is known about particular programs. A command is its words, with the quotes removed.
+
+import { basename } from "node:path";
+
+const setOf = (names: string): Set<string> => new Set(names.split(" "));
+
+/** They run the first word that is not one of their options. */
+const WRAPPERS = setOf(
+  "sudo doas pkexec env command builtin exec nohup setsid nice ionice time timeout stdbuf unbuffer xargs watch strace ltrace caffeinate npx bunx pnpx uvx busybox coproc",
+);
+/** They run a word that could be anywhere. */
+const LOOSE_WRAPPERS = setOf("flock chroot parallel script unshare nsenter taskset chrt runuser setpriv");
+/** They run text as commands. */
+export const SHELLS = setOf("sh bash dash ash zsh ksh fish eval su trap source . alias");
+const WRITERS = setOf("rm rmdir mv mkdir tee touch truncate chmod ln unlink shred");
+/** Their words are text or the names of tasks, even where a file has the same name. */
+const TAKE_NO_FILES = setOf("echo printf npm pnpm yarn make cargo mvn gradle");
+
+/** Options with which a program that only reads comes to write, or to run another. */
+const ESCAPES =
+  /^(-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)|--(output|pre|upload-pack|receive-pack|exec|ext-diff|open-files-in-pager|compress-program)(=.*)?)$/;
+
+export function escapes([program = "", ...args]: string[]): boolean {
+  return args.some(
+    (word) => ESCAPES.test(word) || (/^(sort|tree)$/.test(basename(program)) && /^-[a-zA-Z]*o/.test(word)),
+  );
+}
+
+/** The arguments that could be files, each with whether the program would change it. */
+export function filesOf(words: string[]): { name: string; isWritten: boolean }[] {
+  const [program = "", ...args] = words.slice(Math.min(lastProgramAt(words), words.length - 1));
+  const name = basename(program);
+  const writesAll = WRITERS.has(name) || (/^(sed|perl)$/.test(name) && args.some((word) => /^-\w*i/.test(word)));
+  const given = args.length ? args : words.slice(1);
+  if (TAKE_NO_FILES.has(name) && args.length) return [];
+  return given.map((word, index) => ({
+    name: word,
+    isWritten: writesAll || (name === "cp" && index === args.length - 1),
+  }));
+}
+
+/** The last word that could be the program which a command really runs: 0 unless it begins with a wrapper. */
+export function lastProgramAt(words: string[], from = 0): number {
+  const [program = "", ...args] = words.slice(from);
+  const name = basename(program);
+  if (name === "command" && /^-[vV]$/.test(args[0] ?? "")) return from;
+  if (LOOSE_WRAPPERS.has(name) || (name === "find" && args.some((word) => /^-(exec|ok)/.test(word))))
+    return words.length;
+  const runsAnother = /^(npm|pnpm|yarn|uv|poetry|bundle|pipenv)$/.test(name) && /^(exec|dlx|x)$/.test(args[0] ?? "");
+  const hasRunVerb = /^(uv|poetry|pipenv)$/.test(name) && args[0] === "run";
+  if (!WRAPPERS.has(name) && !runsAnother && !hasRunVerb) return from;
+
+  // A word after an option may be its value, so the program is certain only at one that follows none.
+  const start = from + (WRAPPERS.has(name) ? 1 : 2);
+  const isSurely = (word: string, index: number): boolean => {
+    return index >= start && !/^-|^\w+=|^[\d.]+[smhd]?$|\$/.test(word) && !/^-(?!-$)/.test(words[index - 1] ?? "");
+  };
+  const index = words.findIndex(isSurely);
+  // With such a value in doubt, the program may already have come, and be a wrapper itself.
+  const isDoubtful = words
+    .slice(start, index)
+    .some((word) => WRAPPERS.has(basename(word)) || LOOSE_WRAPPERS.has(basename(word)));
+  return index < 0 || isDoubtful ? words.length : lastProgramAt(words, index);
+}
