@@ -30,6 +30,11 @@ describe("commands", () => {
     );
   });
 
+  it("are not listed as running for a child that has ended", async () => {
+    await using app = await resultsOf({}, bash("cat <(echo a); (true &)"));
+    assert.deepEqual([app.results, (await app.state()).background], [["a"], []]);
+  });
+
   it("may kill their own group, and the next one still runs", async () => {
     await using app = await resultsOf({}, bash("kill -9 0"), bash("echo next"));
     assert.match(app.results.join(), /^\((Exit code 137|Ended by SIGKILL)\.\),next$/);

@@ -6,7 +6,7 @@ import { NO_USAGE } from "../../../shared/state/session";
 import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
-import { BYTES_PER_TOKEN, tokensOfMessages } from "../../platform/models/size";
+import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/models/size";
 import { tagged } from "../agent/conversation";
 import { retryAfter } from "../agent/retries";
 import { tell, type Step } from "../agent/step";
@@ -86,7 +86,8 @@ async function draft(
     ...notes,
     ...conversation.compacted({ summary, continuity, keptFromSeq }),
   ]);
-  const isSmallAnyway = trigger === "manual" && tokensToFree(messages) < MIN_FREED_TOKENS;
+  // Of a few lines, any summary is longer. That is no sign that compaction is broken.
+  const isSmallAnyway = Math.max(tokensToFree(messages), tokensOfText(summary)) < MIN_FREED_TOKENS;
   if (tokensAfter >= conversation.estimate() && !isSmallAnyway)
     throw new TillerError("contextOverflow", "The summary was no shorter than what it would replace.");
   if (isClipped)

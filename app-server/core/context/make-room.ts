@@ -48,5 +48,6 @@ async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Pro
   const tokens = conversation.tokens();
   if (!endpoint.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
   if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
-  return tokensToFree(conversation.messages) > MIN_FREED_TOKENS;
+  // Where the provider counts more than we estimate, there is that much more to free.
+  return (tokensToFree(conversation.messages) * tokens) / conversation.estimate() > MIN_FREED_TOKENS;
 }

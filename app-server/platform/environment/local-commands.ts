@@ -16,7 +16,7 @@ const UNATTENDED = {
 
 /** How long the pipes may stay open after the shell is gone: a process that left its group can hold them for ever. */
 const PIPE_GRACE_MS = 200;
-const BACKGROUND_POLL_MS = 250;
+const BACKGROUND_POLL_MS = 500;
 /** A background command that floods is slowed down, so that it cannot keep the server busy. */
 const BACKGROUND_PAUSE_MS = 20;
 const MAX_KEPT_RESULTS = 50;
@@ -71,7 +71,7 @@ export class LocalCommands {
     const isStopped = ending && ending.kind !== "exit";
     if (isStopped) await killTree(child.pid);
     else if (ending) await drain();
-    if (isStopped || !call.mayLinger || (ending && !isGroupAlive(child.pid))) {
+    if (isStopped || !call.mayLinger || (ending && !(await isGroupAlive(child.pid)))) {
       await cleanUp();
       return { ending, output: output.take() };
     }
@@ -85,7 +85,7 @@ export class LocalCommands {
     this.keep(call.callId, job);
     const gone = (async () => {
       const own = await child.exited;
-      while (!job.ending && isGroupAlive(child.pid)) await sleep(BACKGROUND_POLL_MS, undefined, { ref: false });
+      while (!job.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
       onBackgroundEnd?.((job.ending ??= own));
     })();

@@ -1,7 +1,7 @@
 // All that differs between systems in running a command, and in naming a file.
 
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 
@@ -50,8 +50,10 @@ export async function withLoginPath(variables: NodeJS.ProcessEnv): Promise<NodeJ
 }
 
 /** Windows has no process groups, so there a command is over when its shell is. */
-export function isGroupAlive(leader: number): boolean {
-  return !isWindows && signal(-leader, 0);
+export async function isGroupAlive(leader: number): Promise<boolean> {
+  if (isWindows || !signal(-leader, 0)) return false;
+  // In a container, nobody may ever reap the ones that have ended.
+  return (await processTable()).some(({ group, isZombie }) => group === leader && !isZombie);
 }
 
 export function killGroup(leader: number): void {
@@ -62,11 +64,31 @@ export function killGroup(leader: number): void {
 export async function killTree(leader: number): Promise<void> {
   if (isWindows) return void (await outputOf("taskkill", ["/pid", String(leader), "/t", "/f"]));
   if (!signal(-leader, "SIGSTOP")) return;
-  const table = (await outputOf("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])).trim().split("\n");
-  const processes = table.map((line) => line.trim().split(/\s+/).map(Number));
-  const tree = new Set(processes.flatMap(([pid = 0, , group]) => (group === leader ? pid : [])));
-  for (const member of tree) for (const [pid = 0, parent] of processes) if (parent === member) tree.add(pid);
+  const processes = await processTable();
+  const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader ? pid : [])));
+  for (const member of tree) for (const { pid, parent } of processes) if (parent === member) tree.add(pid);
   for (const pid of [-leader, ...tree]) signal(pid, "SIGKILL");
+}
+
+/** A slim Linux image has no `ps`, and macOS no `/proc`. */
+async function processTable(): Promise<{ pid: number; parent: number; group: number; isZombie: boolean }[]> {
+  const rows =
+    process.platform === "linux"
+      ? readdirSync("/proc").flatMap((name) => (/^\d/.test(name) ? statusOf(name) : []))
+      : (await outputOf("ps", ["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="])).trim().split("\n");
+  return rows.map((row) => {
+    const [pid, state = "", parent, group] = row.trim().split(/\s+/, 4);
+    return { pid: Number(pid), parent: Number(parent), group: Number(group), isZombie: state.startsWith("Z") };
+  });
+}
+
+/** Without the program's name, which may hold anything. Nothing if the process has just gone. */
+function statusOf(pid: string): string[] {
+  try {
+    return [readFileSync(`/proc/${pid}/stat`, "latin1").replace(/\(.*\)/s, "")];
+  } catch {
+    return [];
+  }
 }
 
 /** Returns whether anything was there to receive it. */
