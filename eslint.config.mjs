@@ -11,7 +11,10 @@ export default defineConfig(
     languageOptions: { globals: { console: "readonly", process: "readonly" } },
     rules: {
       eqeqeq: "error",
-      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+      "@typescript-eslint/no-unused-vars": [
+        "error",
+        { argsIgnorePattern: "^_", ignoreUsingDeclarations: true, ignoreRestSiblings: true },
+      ],
     },
   },
   {

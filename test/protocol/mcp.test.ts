@@ -60,7 +60,7 @@ describe("MCP", () => {
       return callTools(echo);
     }
     await restart();
-    await using _ = { [Symbol.asyncDispose]: () => endProcess(server, "SIGKILL") };
+    await using _server = { [Symbol.asyncDispose]: () => endProcess(server, "SIGKILL") };
     await using app = await startTiller({
       settings: { mcpServers: { every: { type: "http", url: `${free.url}/mcp` } } },
       model: [callTools(echo), restart, say("Done.")],

@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
+import type { Duplex, Readable } from "node:stream";
 import type { Ending } from "./environment";
 import type { Launch, Launched } from "./launch";
 import { findBash, quoted, spawnOptions } from "./shell";
@@ -10,16 +10,16 @@ const PIPES = Array.from({ length: 32 }, (_, index) => index + 3);
 const CLOSE_PIPES = PIPES.map((pipe) => `${pipe}>&-`).join(" ");
 
 /**
- * The pad's input closes when the server dies, however it dies, and the trap then ends every command.
- * `launch` reports from outside the command's group, so it outlives whatever the command does to that.
+ * The pad's input closes when the server dies, however it dies, and the trap then ends every command. `prepare` starts
+ * a fresh bash that waits for its command on its own pipe, and reports from outside that one's process group.
  */
 const SET_UP = `
 set -m
 groups=()
 trap 'kill -KILL -- "\${groups[@]}"' EXIT
-launch() {
+prepare() {
   set -m
-  (cd -- "$2" && exec "$BASH" -c "$3" bash) </dev/null >&"$1" 2>&1 ${CLOSE_PIPES} &
+  "$BASH" -c 'IFS= read -rd "" <&1 && eval "unset REPLY; $REPLY"' bash </dev/null >&"$1" 2>&1 ${CLOSE_PIPES} &
   exec ${CLOSE_PIPES}
   echo "$1 started $!"
   wait $!
@@ -33,20 +33,28 @@ interface Listener {
   failed: (error: Error) => void;
 }
 
+interface Prepared {
+  pipe: number;
+  pid: Promise<number>;
+  exited: Promise<Ending>;
+}
+
 /**
- * A small shell that starts commands for the server. On Linux, Node starts a process by copying its own memory map,
- * which takes longer than all the rest of a step; a shell's is a hundredth of the size.
+ * A small shell that starts the commands' shells for the server, each while the model is still thinking. On Linux, Node
+ * starts a process by copying its own memory map, which takes longer than all the rest of a step.
  */
 export class LaunchPad {
   private readonly shell: ChildProcess;
   private readonly unused = [...PIPES];
+  /** For the shells that have not exited. */
   private readonly listeners = new Map<number, Listener>();
+  private next: Prepared | undefined;
   private inUse = 0;
 
-  constructor(readonly env: NodeJS.ProcessEnv) {
+  constructor(env: NodeJS.ProcessEnv) {
     const stdio = ["pipe", "pipe", "ignore", ...PIPES.map(() => "pipe" as const)] as const;
     this.shell = spawn(findBash(env), ["--norc"], { ...spawnOptions, cwd: "/", env, stdio: [...stdio] });
-    this.shell.on("error", () => this.fail()).on("exit", () => this.unused.splice(0));
+    this.shell.on("error", () => this.fail()).on("exit", () => this.retire());
     this.shell.stdin?.on("error", () => undefined).write(SET_UP);
     createInterface(this.shell.stdout as Readable)
       .on("line", (line) => this.hear(line))
@@ -58,27 +66,40 @@ export class LaunchPad {
   }
 
   async launch({ command, cwd }: Launch): Promise<Launched> {
-    const pipe = this.unused.shift() as number;
+    const { pipe, exited, ...starting } = this.next && this.listeners.has(this.next.pipe) ? this.next : this.prepare();
+    this.next = undefined;
     this.inUse++;
-    let exited: Listener["exited"];
-    const ending = new Promise<Ending>((resolve) => (exited = resolve));
-    const pid = await new Promise<number>((started, failed) => {
-      this.listeners.set(pipe, { started, exited, failed });
-      this.write(`launch ${pipe} ${quoted(cwd)} ${quoted(command)} & exec ${pipe}>&-`);
-    });
+    const pid = await starting.pid;
+    const socket = this.shell.stdio[pipe] as Duplex;
     this.write(`groups[${pid}]=-${pid}`);
+    // On one line with the command, so that the line numbers in its errors are right.
+    socket.on("error", () => undefined).write(`cd -- ${quoted(cwd)} || exit; ${command}\0`);
 
     const release = (): void => {
       this.write(`unset 'groups[${pid}]'`);
-      if (--this.inUse === 0 && this.isSpent) this.retire();
+      this.inUse--;
+      if (this.isSpent) this.retire();
+      else if (this.unused.length > 1) this.next ??= this.prepare();
     };
-    return { pid, output: [this.shell.stdio[pipe] as Readable], exited: ending, release };
+    return { pid, output: [socket], exited, release };
   }
 
   /** Takes no more commands, and leaves after its last. */
   retire(): void {
-    for (const pipe of this.unused.splice(0)) this.shell.stdio[pipe]?.destroy();
+    const idle = [...this.unused.splice(0), ...(this.next ? [this.next.pipe] : [])];
+    this.next = undefined;
+    for (const pipe of idle) this.shell.stdio[pipe]?.destroy();
     if (!this.inUse) this.shell.stdin?.end();
+  }
+
+  private prepare(): Prepared {
+    const pipe = this.unused.shift() as number;
+    let onExit: Listener["exited"];
+    const exited = new Promise<Ending>((resolve) => (onExit = resolve));
+    const pid = new Promise<number>((started, failed) => this.listeners.set(pipe, { started, failed, exited: onExit }));
+    pid.catch(() => undefined); // Nobody may ever ask for this one.
+    this.write(`prepare ${pipe} & exec ${pipe}>&-`);
+    return { pipe, pid, exited };
   }
 
   private write(line: string): void {
@@ -94,7 +115,7 @@ export class LaunchPad {
   }
 
   private fail(): void {
-    this.unused.splice(0);
+    this.retire();
     for (const { failed, exited } of this.listeners.values()) {
       failed(new Error("The shell that starts commands has ended. Try again."));
       exited({ kind: "signal", signal: "a signal" });
