@@ -101,8 +101,7 @@ describe("the chat in a long turn", () => {
       .first()
       .click();
     await button("Trust this folder").waitFor({ state: "detached" });
-    await page.keyboard.press("Escape");
-    await button("Allow once").click();
+    await button("Allow once").press("Enter"); // The trust editor may lie over the whole window.
     await sees("Done.");
   });
 

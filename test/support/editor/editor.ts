@@ -5,6 +5,7 @@ import { createWorld, ROOT, type WorldOptions } from "../world";
 import { launchEditor } from "./launch";
 
 const STEP_MS = 45_000;
+const PICK_MS = 5000;
 
 const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "high-contrast": "Default High Contrast" };
 /** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
@@ -30,11 +31,20 @@ export async function openEditor(options: WorldOptions & { editorSettings?: obje
       .getByRole("tab", { name: /^Tiller/ })
       .waitFor({ timeout: 120_000 });
 
-  /** Types into the quick-open box, and picks the row with exactly that label. */
-  async function pick(typed: string, label: string) {
-    await page.keyboard.press("F1");
-    await picker.locator("input[type=text]").fill(typed);
-    await picker.locator(".monaco-list-row .label-name").getByText(label, { exact: true }).first().click();
+  /** Types into the quick-open box and picks a row. An editor that is still opening can close the box, so it tries again. */
+  async function pick(typed: string, label: string, triesLeft = 8) {
+    try {
+      await page.keyboard.press("F1");
+      await picker.locator("input[type=text]").fill(typed, { timeout: PICK_MS });
+      await picker
+        .locator(".monaco-list-row .label-name")
+        .getByText(label, { exact: true })
+        .first()
+        .click({ timeout: PICK_MS });
+    } catch (error) {
+      if (error.name !== "TimeoutError" || !triesLeft) throw error;
+      await pick(typed, label, triesLeft - 1);
+    }
   }
   const command = (title: string) => pick(`>${title}`, title);
 
