@@ -26,7 +26,7 @@ import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
 import { web } from "./features/web";
 import { Editors } from "./platform/environment/editors";
 import { localEnvironment } from "./platform/environment/local";
-import { foldersUpFrom } from "./platform/environment/paths";
+import { foldersUpFrom, workspaceAt } from "./platform/environment/paths";
 import { withLoginPath } from "./platform/environment/shell";
 import { build, homeOf } from "./platform/installation";
 import { Keys } from "./platform/models/keys";
@@ -96,11 +96,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
       return {};
     },
     async "command/list"({ cwd }) {
-      const commands = await commandsOf(
-        agent,
-        local,
-        cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : [],
-      );
+      const commands = await commandsOf(agent, local, await workspaceAt(local, cwd));
       return { items: commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })) };
     },
     ...inbox,

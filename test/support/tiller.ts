@@ -37,7 +37,6 @@ export async function connect(world: World, door: Door = "stdio") {
   const events = watch(client, "session/event", ({ sessionId, event }) => ({ sessionId, ...event }));
   const deltas = watch(client, "session/delta");
   const summaries = watch(client, "session/changed", ({ session }) => session);
-  const faults = watch(client, "session/fault");
   connection.listen();
 
   /** Every result is checked against the contract. */
@@ -67,7 +66,6 @@ export async function connect(world: World, door: Door = "stdio") {
     nextEvent,
     nextOfAnyType: events.next,
     nextDelta: deltas.next,
-    nextFault: faults.next,
     nextSummary: summaries.next,
 
     /** The error of a request that must fail, which must be one that the method lists. */

@@ -18,7 +18,7 @@ export async function askAside(step: Step, endpoint: Endpoint, system: string, t
   const request: ModelRequest = {
     system,
     tools: [],
-    messages: [{ role: "user", text: text }],
+    messages: [{ role: "user", text }],
     effort: "default",
     cacheKey: "aside",
   };

@@ -104,7 +104,7 @@ export class Conversation {
     ];
     const text = tagged("context", { name: "summary of the conversation so far" }, parts.filter(Boolean).join("\n\n"));
     return [
-      { role: "user", seq: 0, origin: "summary", text: text },
+      { role: "user", seq: 0, origin: "summary", text },
       ...(request ? [{ role: "user", seq: 0, origin: "user", text: request, images } as const] : []),
       ...this.messages.filter(({ seq, origin }) => seq >= keptFromSeq && origin !== "note"),
     ];

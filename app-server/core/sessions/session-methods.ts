@@ -5,7 +5,7 @@ import type { SessionOptions } from "../../../shared/protocol/events";
 import type { sessionMethods } from "../../../shared/protocol/session";
 import { summaryOf } from "../../../shared/state/status";
 import type { Environment } from "../../platform/environment/environment";
-import { requireFolder } from "../../platform/environment/paths";
+import { requireFolder, workspaceAt } from "../../platform/environment/paths";
 import type { Settings } from "../../platform/settings/schema";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
@@ -61,7 +61,7 @@ export function sessionHandlers(
     },
 
     async "session/defaults"({ cwd }) {
-      const layers = await workspaces.layers(local, cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : []);
+      const layers = await workspaces.layers(local, await workspaceAt(local, cwd));
       const [warnings, needsTrust] = [
         layers.flatMap(({ warnings }) => warnings),
         layers.some(({ withheld }) => withheld),

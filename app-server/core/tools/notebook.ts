@@ -3,7 +3,7 @@
 import { applyEdits, modify } from "jsonc-parser";
 import * as z from "zod";
 import type { Cell, CellChange } from "../../../shared/protocol/editor";
-import { textOf } from "../../platform/environment/text";
+import { splitLines, textOf } from "../../platform/environment/text";
 import type { Document } from "./documents";
 
 const MAX_OUTPUT_CHARACTERS = 500;
@@ -62,7 +62,7 @@ export function withCellChanged(bytes: Uint8Array, { mode, index, cell }: CellCh
   const value = {
     ...{ cell_type: cell.type, execution_count: undefined, id: cell.id, metadata: {}, outputs: undefined, ...old },
     ...{ cell_type: cell.type, execution_count: isCode ? null : undefined, outputs: isCode ? [] : undefined },
-    source: cell.source.match(/[^\n]*\n|[^\n]+/g) ?? [],
+    source: splitLines(cell.source),
   };
   const options = { formattingOptions, isArrayInsertion: mode === "insert" };
   return Buffer.from(

@@ -4,6 +4,7 @@ import type { mcpMethods } from "../../../shared/protocol/mcp";
 import { tell, type Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
+import { workspaceAt } from "../../platform/environment/paths";
 import { Servers } from "./servers";
 import { toolsOf } from "./tools";
 
@@ -16,8 +17,6 @@ export interface Mcp {
 export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Mcp {
   const servers = new Servers(services, variables);
   const { local } = services.environments;
-  const rootsOf = async (cwd: string | undefined): Promise<string[]> =>
-    cwd ? [(await local.resolve({ from: cwd, path: "." })).path] : [];
 
   const ability: Ability = {
     async tools(step) {
@@ -57,13 +56,13 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
           "mcp",
           servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
         );
-        return { items: (await servers.of(await rootsOf(cwd))).map((server) => server.status()) };
+        return { items: (await servers.of(await workspaceAt(local, cwd))).map((server) => server.status()) };
       },
       async "mcp/restart"({ cwd, name }) {
-        await (await servers.named(await rootsOf(cwd), name)).restart();
+        await (await servers.named(await workspaceAt(local, cwd), name)).restart();
         return {};
       },
-      "mcp/login": async ({ cwd, name }) => (await servers.named(await rootsOf(cwd), name)).logIn(),
+      "mcp/login": async ({ cwd, name }) => (await servers.named(await workspaceAt(local, cwd), name)).logIn(),
     },
   };
 }

@@ -36,3 +36,8 @@ export async function projectRoot(environment: Environment, folder: string): Pro
   }
   return folder;
 }
+
+/** The workspace that a method's optional `cwd` stands for. */
+export async function workspaceAt(environment: Environment, cwd: string | undefined): Promise<string[]> {
+  return cwd ? [(await environment.resolve({ from: cwd, path: "." })).path] : [];
+}

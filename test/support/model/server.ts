@@ -113,7 +113,7 @@ export async function startModel(
 }
 
 /** Every call has one result, straight after it, and the model does not have the last word. */
-export function checkConversation({ tools, messages }: SeenRequest) {
+function checkConversation({ tools, messages }: SeenRequest) {
   for (const name of tools) assert.match(name, /^[\w-]{1,64}$/);
   assert.equal(new Set(tools).size, tools.length, "tool names must be unique");
   const ids = messages.flatMap(({ callIds = [] }) => callIds);
