@@ -1,6 +1,7 @@
 // The one place where the parts are wired together.
 
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
+import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
 import { readSlashCommand } from "./core/agent/slash-commands";
@@ -77,7 +78,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const scheduler = new Scheduler(services, (job) => advance(services, agent, job));
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
     attachments: await readAttachments(services, state, attachments),
-    ...readSlashCommand(text, await commandsOf(agent, environments[state.environment], [state.cwd, ...state.roots])),
+    ...readSlashCommand(text, await commandsOf(agent, environments[state.environment], foldersOf(state))),
   }));
 
   let drain: () => void;
@@ -95,8 +96,8 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
       drain();
       return {};
     },
-    async "command/list"({ cwd }) {
-      const commands = await commandsOf(agent, local, await workspaceAt(local, cwd));
+    async "command/list"(workspace) {
+      const commands = await commandsOf(agent, local, await workspaceAt(local, workspace));
       return { items: commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })) };
     },
     ...inbox,

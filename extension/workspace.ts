@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { OfWorkspace } from "../shared/protocol/spec";
 
 /** Where this window's sessions work. With no folder open, the server gives each a scratch folder. */
 export function projectFolder(): string | undefined {
@@ -24,4 +25,10 @@ export function unsavedPaths(): string[] {
     ({ isDirty, uri }) => isDirty && uri.scheme === "file",
   );
   return unsaved.map(({ uri }) => uri.fsPath);
+}
+
+/** This window's folders, as a method names them. */
+export function workspace(): OfWorkspace {
+  const [cwd, ...roots] = projectFolders();
+  return { cwd, roots };
 }

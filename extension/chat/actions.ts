@@ -1,11 +1,12 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
+import { foldersOf } from "../../shared/state/session";
 import { editorAttachment } from "../editor/mentions";
 import type { Changes } from "../review/changes";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
-import { projectFolder, projectFolders, setWantsWorktree } from "../workspace";
+import { projectFolders, setWantsWorktree, workspace } from "../workspace";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
@@ -51,7 +52,7 @@ export function chatActions({ server, setup, current }: ChatParts): Omit<ChatAct
       return current.send(text, attachments, options);
     },
 
-    listCommands: async () => (await server.request("command/list", { cwd: projectFolder() })).items,
+    listCommands: async () => (await server.request("command/list", workspace())).items,
 
     async askForModel() {
       const prompt = "A provider and one of its models, or a tier: min, medium or max";
@@ -59,7 +60,7 @@ export function chatActions({ server, setup, current }: ChatParts): Omit<ChatAct
     },
 
     async searchFiles(query) {
-      const folders = current.state ? [current.state.cwd, ...current.state.roots] : projectFolders();
+      const folders = current.state ? foldersOf(current.state) : projectFolders();
       const found = folders.map(async (cwd, index) => {
         return (await server.request("file/search", { cwd, query })).paths.map((path) =>
           index ? join(cwd, path) : path,

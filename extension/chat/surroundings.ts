@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
 import { Owner } from "../owner";
-import { projectFolder, wantsWorktree } from "../workspace";
+import { projectFolder, wantsWorktree, workspace } from "../workspace";
 import type { ChatParts } from "./actions";
 import type { Surroundings } from "./messages";
 import { currentSelection } from "./selection";
@@ -36,11 +36,7 @@ export class SurroundingsFeed extends Owner {
     if (server.status.kind !== "connected") return;
     try {
       const models = await server.request("model/list", {});
-      const {
-        options: defaults,
-        warnings,
-        needsTrust,
-      } = await server.request("session/defaults", { cwd: projectFolder() });
+      const { options: defaults, warnings, needsTrust } = await server.request("session/defaults", workspace());
       this.send({ models, defaults, warnings, needsTrust });
     } catch (error) {
       this.send({ warnings: [messageOf(error)] });

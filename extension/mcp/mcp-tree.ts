@@ -4,7 +4,7 @@ import { count } from "../../shared/state/wording";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { projectFolder } from "../workspace";
+import { workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
 
@@ -18,14 +18,13 @@ const STATUSES: Record<McpStatus["status"], { words: string; icon: string; color
   disabled: { words: "Disabled", icon: "circle-slash" },
 };
 
-/** The MCP servers of this window's folder. The view is there only when the folder has some. */
+/** The MCP servers of this window's folders. The view is there only when they have some. */
 export class McpTree extends Owner {
   private readonly changed = this.emitter();
   private servers: McpStatus[] = [];
 
   readonly commands = {
-    "tiller.restartMcpServer": ({ name }: McpStatus) =>
-      this.server.request("mcp/restart", { cwd: projectFolder(), name }),
+    "tiller.restartMcpServer": ({ name }: McpStatus) => this.server.request("mcp/restart", { ...workspace(), name }),
     "tiller.signInToMcpServer": ({ name }: McpStatus) => this.signIn(name),
   };
 
@@ -51,13 +50,13 @@ export class McpTree extends Owner {
   private async refresh(): Promise<void> {
     if (this.server.status.kind !== "connected") return;
     // The chat shows what is wrong with the settings.
-    this.servers = (await this.server.request("mcp/list", { cwd: projectFolder() }).catch(() => ({ items: [] }))).items;
+    this.servers = (await this.server.request("mcp/list", workspace()).catch(() => ({ items: [] }))).items;
     this.changed.fire();
     await vscode.commands.executeCommand("setContext", "tiller.hasMcpServers", this.servers.length > 0);
   }
 
   private async signIn(name: string): Promise<void> {
-    const { url, redirectUrl } = await this.server.request("mcp/login", { cwd: projectFolder(), name });
+    const { url, redirectUrl } = await this.server.request("mcp/login", { ...workspace(), name });
     await vscode.env.asExternalUri(vscode.Uri.parse(redirectUrl)); // In a remote window, this forwards the port.
     // A Uri would encode the query a second time, and the editor takes a string too.
     await vscode.env.openExternal(url as unknown as vscode.Uri);

@@ -9,7 +9,7 @@ import { reduce } from "../../shared/state/session";
 import { confirm, reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
-import { projectFolders, wantsWorktree } from "../workspace";
+import { wantsWorktree, workspace } from "../workspace";
 
 const STORED_ID = "currentSession";
 
@@ -56,16 +56,14 @@ export class CurrentSession extends Owner {
   }
 
   private async followFolders(): Promise<void> {
-    if (this.id) await this.server.request("session/update", { sessionId: this.id, roots: projectFolders().slice(1) });
+    if (this.id) await this.server.request("session/update", { sessionId: this.id, roots: workspace().roots });
   }
 
   private async create(options: Params<"session/create">): Promise<string | undefined> {
-    const [cwd, ...roots] = projectFolders();
     const create = async (autoWorktree: boolean): Promise<string> => {
       const { sessionId } = await this.server.request("session/create", {
         ...options,
-        cwd,
-        roots,
+        ...workspace(),
         autoWorktree,
       });
       await this.show(sessionId);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Id, Nothing, Path, type MethodTable } from "./spec";
+import { Id, Nothing, OfWorkspace, type MethodTable } from "./spec";
 
 export const SlashCommandInfo = z
   .object({ name: z.string(), description: z.string(), argumentHint: z.string().optional() })
@@ -15,8 +15,8 @@ const OfCall = z.strictObject({ sessionId: Id, callId: Id });
 
 export const commandMethods = {
   "command/list": {
-    summary: "The slash commands of a folder. To run one, send `/NAME ARGUMENTS` as a message.",
-    params: z.strictObject({ cwd: Path.optional() }),
+    summary: "The slash commands of a workspace. To run one, send `/NAME ARGUMENTS` as a message.",
+    params: OfWorkspace,
     result: z.object({ items: z.array(SlashCommandInfo) }),
     errors: [],
   },

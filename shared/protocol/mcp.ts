@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Id, Nothing, Path, type MethodTable } from "./spec";
+import { Id, Nothing, OfWorkspace, type MethodTable } from "./spec";
 
 export const McpStatus = z
   .object({
@@ -12,12 +12,12 @@ export const McpStatus = z
   .meta({ id: "McpStatus" });
 export type McpStatus = z.infer<typeof McpStatus>;
 
-const OfServer = z.strictObject({ cwd: Path.optional(), name: Id });
+const OfServer = OfWorkspace.extend({ name: Id });
 
 export const mcpMethods = {
   "mcp/list": {
-    summary: "A folder's MCP servers. From then on the client receives `mcp/changed`. It starts none: a turn does.",
-    params: z.strictObject({ cwd: Path.optional() }),
+    summary: "A workspace's MCP servers. From then on the client receives `mcp/changed`. It starts none: a turn does.",
+    params: OfWorkspace,
     result: z.object({ items: z.array(McpStatus) }),
     errors: ["invalidSettings"],
   },

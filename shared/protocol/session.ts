@@ -4,7 +4,7 @@ import { BackgroundCommand } from "./command";
 import { Problem } from "./errors";
 import { Delta, SessionEvent, SessionOptions, SessionOrigin, Todo } from "./events";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
-import { Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
+import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
 import { Message, SlashCall, TurnStatus } from "./turn";
 
 export const OpenCall = z
@@ -108,7 +108,7 @@ export const sessionMethods = {
   },
   "session/defaults": {
     summary: "What a new session would start with.",
-    params: z.strictObject({ cwd: Path.optional() }),
+    params: OfWorkspace,
     result: z.object({
       options: SessionOptions,
       warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),

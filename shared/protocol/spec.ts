@@ -18,3 +18,8 @@ export const Id = z.string().min(1).max(200);
 export const Path = z.string().min(1).max(4096);
 export const Nothing = z.strictObject({});
 export const OfSession = z.strictObject({ sessionId: Id });
+export const OfWorkspace = z.strictObject({
+  cwd: Path.optional(),
+  roots: z.array(Path).max(100).optional().describe("Further folders of the workspace."),
+});
+export type OfWorkspace = z.infer<typeof OfWorkspace>;

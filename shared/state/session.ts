@@ -170,3 +170,8 @@ export function addUsage(a: Usage, b: Usage): Usage {
     costUsd: a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd,
   };
 }
+
+/** The user's own folders of a session: its main one first. */
+export function foldersOf({ cwd, roots }: Pick<SessionState, "cwd" | "roots">): string[] {
+  return [cwd, ...roots];
+}

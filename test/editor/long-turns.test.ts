@@ -58,6 +58,7 @@ describe("the chat in a long turn", () => {
     await editor.screenshot("mcp-card");
     await button("Allow once").click();
     await sees(/Trying again in \d s\..*Slow down/);
+    await editor.screenshot("retry");
     await sees(/^Shipped\./);
     await sees(/% of context/);
     await sees("83% cached");

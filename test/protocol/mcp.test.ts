@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { EVERYTHING, everything, serveWithOAuth } from "../support/mcp";
 import { serve } from "../support/samples";
 import { callTool, callTools, connect, resultsOf, say, startTiller } from "../support/tiller";
-import { endProcess } from "../support/world";
+import { createWorld, endProcess } from "../support/world";
 
 const echo = ["mcp__every__echo", { message: "hi" }];
 const statusOf = async (app) => (await app.request("mcp/list", { cwd: app.project })).items;
@@ -111,6 +111,31 @@ describe("MCP", () => {
       notices.join("\n"),
       /"silent": It has not answered.*\n.*"every".*Starting up\n.*"missing".*ENOENT.*\n.*"crashes".*no database/,
     );
+  });
+
+  it("lists the servers, commands and need for trust of every root", async () => {
+    await using app = await startTiller({
+      files: {
+        "../api/.mcp.json": JSON.stringify({ mcpServers: { every: everything } }),
+        "../api/.tiller/commands/ship.md": "Ship.",
+      },
+    });
+    const workspace = { cwd: app.project, roots: [app.path("../api")] };
+    assert.equal((await app.request("session/defaults", workspace)).needsTrust, true);
+    assert.ok((await app.request("command/list", workspace)).items.some(({ name }) => name === "ship"));
+    await app.request("folder/trust", { cwd: app.path("../api"), trusted: true });
+    await app.request("mcp/restart", { ...workspace, name: "every" });
+    assert.equal((await app.request("mcp/list", workspace)).items[0].status, "connected");
+  });
+
+  it("signs in from the command line", async () => {
+    using vault = await serveWithOAuth();
+    await using world = await createWorld({ settings: { mcpServers: { vault: { url: `${vault.url}/mcp` } } } });
+    const login = world.spawn("mcp", "login", "vault");
+    const exited = once(login, "exit");
+    await fetch(/http\S+/.exec(String(await once(login.stdout, "data")))[0]);
+    assert.equal((await exited)[0], 0);
+    assert.match((await world.cli("mcp", "list")).stdout, /vault: connected/);
   });
 
   it("signs in with OAuth, and a later process renews the token by itself", async () => {

@@ -9,7 +9,7 @@ export const EVERYTHING = join(ROOT, "node_modules/@modelcontextprotocol/server-
 export const everything = { command: process.execPath, args: [EVERYTHING, "stdio"] };
 
 /** An MCP server with one tool, behind its own OAuth: discovery, registration, PKCE and refresh. */
-export async function serveWithOAuth() {
+export async function serveWithOAuth({ signInHost = "127.0.0.1" } = {}) {
   const state = { token: "first", challenge: "" };
 
   function answerMcp({ id, method, params }) {
@@ -34,11 +34,12 @@ export async function serveWithOAuth() {
       return send({ resource: `${site.url}/mcp`, authorization_servers: [site.url] });
     if (pathname === "/.well-known/oauth-authorization-server") {
       const endpoints = Object.fromEntries(
-        ["authorization", "token", "registration"].map((name) => [`${name}_endpoint`, `${site.url}/${name}`]),
+        ["token", "registration"].map((name) => [`${name}_endpoint`, `${site.url}/${name}`]),
       );
       return send({
         issuer: site.url,
         ...endpoints,
+        authorization_endpoint: `${site.url.replace("127.0.0.1", signInHost)}/authorization`,
         response_types_supported: ["code"],
         code_challenge_methods_supported: ["S256"],
       });

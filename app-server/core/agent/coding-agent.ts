@@ -9,9 +9,8 @@ import system from "./system-prompt.md";
 /** The agent behind a chat. Earlier abilities wrap a call from further out. */
 export function codingAgent(abilities: Ability[]): Agent {
   const own: Ability = {
-    tools: () => builtInTools,
-    contextSource: sessionNotes,
+    equip: () => ({ tools: builtInTools, source: sessionNotes() }),
     commands: () => [compactCommand, permissionsCommand],
   };
-  return { system, abilities: [own, { contextSource: instructionFiles }, ...abilities] };
+  return { system, abilities: [own, { equip: () => ({ source: instructionFiles() }) }, ...abilities] };
 }

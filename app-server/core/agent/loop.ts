@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import type { Turn } from "../../../shared/protocol/session";
 import type { SlashCall } from "../../../shared/protocol/turn";
+import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
@@ -54,20 +55,20 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
 }
 
 async function gather(step: Step): Promise<Kit> {
-  const { abilities } = step.agent;
-  const tools = (await Promise.all(abilities.map(async (ability) => (await ability.tools?.(step)) ?? []))).flat();
+  const all = await Promise.all(step.agent.abilities.map(async (ability) => (await ability.equip?.(step)) ?? {}));
+  const tools = all.flatMap(({ tools = [] }) => tools);
   return {
     tools,
     definitions: tools.map(definitionOf),
-    sources: abilities.flatMap((ability) => ability.contextSource?.() ?? []),
+    sources: all.flatMap(({ source }) => source ?? []),
+    images: new Map(),
+    isInPrompt: false,
   };
 }
 
 async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {
   const { agent, environment, state, job } = step;
-  const command = (await commandsOf(agent, environment, [state.cwd, ...state.roots])).find(
-    (known) => known.name === name,
-  );
+  const command = (await commandsOf(agent, environment, foldersOf(state))).find((known) => known.name === name);
   const text = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
   if (text !== undefined) await job.append(() => [{ type: "command.finished", name, text }]);
 }

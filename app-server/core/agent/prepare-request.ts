@@ -21,7 +21,7 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
     for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
   }
   const { messages } = conversation;
-  const imageData = await imagesFor(step, endpoint);
+  const imageData = await imagesFor(step, kit, endpoint);
   return {
     ...(conversation.prompt ?? prompt),
     messages,
@@ -31,21 +31,24 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
   };
 }
 
-const checkedKits = new WeakSet<Kit>();
-
 /** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
 function promptFor({ agent, conversation: { prompt } }: Step, kit: Kit): Pick<ModelRequest, "system" | "tools"> {
-  if (prompt && checkedKits.has(kit)) return prompt;
-  checkedKits.add(kit);
+  if (prompt && kit.isInPrompt) return prompt;
+  kit.isInPrompt = true;
   const isKnown = (definition: unknown): boolean =>
     Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
   return prompt && kit.definitions.every(isKnown) ? prompt : { system: agent.system.trim(), tools: kit.definitions };
 }
 
-async function imagesFor({ services, conversation }: Step, endpoint: Endpoint): Promise<Map<string, string>> {
+async function imagesFor(
+  { services, conversation }: Step,
+  { images }: Kit,
+  endpoint: Endpoint,
+): Promise<Map<string, string>> {
   const data = new Map<string, string>();
   for (const { blobId } of endpoint.images === false ? [] : conversation.imagesFor(endpoint.ref)) {
-    if (!data.has(blobId)) data.set(blobId, (await services.store.blobs.get(blobId)).toString("base64"));
+    const base64 = images.get(blobId) ?? (await services.store.blobs.get(blobId)).toString("base64");
+    for (const map of [images, data]) map.set(blobId, base64);
   }
   return data;
 }

@@ -27,12 +27,15 @@ export interface RunningCall {
 export type SlashCommand = SlashCommandInfo &
   ({ expand(args: string): string } | { run(step: Step, args: string): Promise<string | undefined> });
 
+export interface Equipment {
+  tools?: Tool[];
+  source?: ContextSource;
+}
+
 /** How anything adds to the agent. The loop knows these hooks, and none of their users. */
 export interface Ability {
-  /** Asked once in each turn. */
-  tools?(step: Step): Tool[] | Promise<Tool[]>;
-  /** Called for each turn and after a compaction, so that a source can remember what it has looked at. */
-  contextSource?(): ContextSource;
+  /** Asked in each turn, and after a compaction. A source lives that long, so it can remember what it has looked at. */
+  equip?(step: Step): Equipment | Promise<Equipment>;
   commands?(environment: Environment, roots: string[]): SlashCommand[] | Promise<SlashCommand[]>;
   /** Wraps each call that was allowed. */
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
@@ -51,6 +54,10 @@ export interface Kit {
   tools: Tool[];
   definitions: ToolDefinition[];
   sources: ContextSource[];
+  /** In base64, by blob id, as far as they have been read. */
+  images: Map<string, string>;
+  /** Whether the logged prompt is known to offer all of `definitions`. */
+  isInPrompt: boolean;
 }
 
 /** All that one step of a turn works with. */

@@ -1,4 +1,5 @@
 import type { SessionState } from "../../../shared/protocol/session";
+import { foldersOf } from "../../../shared/state/session";
 import { rulesOf, type Layer } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
 import type { PolicyContext } from "./rules";
@@ -6,7 +7,7 @@ import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
 export function layersOf({ workspaces, environments }: Services, state: SessionState): Promise<Layer[]> {
-  return workspaces.layers(environments[state.environment], [state.cwd, ...state.roots]);
+  return workspaces.layers(environments[state.environment], foldersOf(state));
 }
 
 export async function policyContextOf(
@@ -21,6 +22,6 @@ export async function policyContextOf(
     ...{ cwd, workDir, worktree, roots, permissionMode },
     rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
     own: await settings.realPaths(),
-    secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, [cwd, ...roots])),
+    secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, foldersOf(state))),
   };
 }

@@ -60,8 +60,8 @@ export function sessionHandlers(
       return { sessionId, workDir };
     },
 
-    async "session/defaults"({ cwd }) {
-      const layers = await workspaces.layers(local, await workspaceAt(local, cwd));
+    async "session/defaults"(workspace) {
+      const layers = await workspaces.layers(local, await workspaceAt(local, workspace));
       const [warnings, needsTrust] = [
         layers.flatMap(({ warnings }) => warnings),
         layers.some(({ withheld }) => withheld),

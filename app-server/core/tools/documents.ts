@@ -2,6 +2,7 @@
 
 import { isUtf8 } from "node:buffer";
 import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shared/protocol/editor";
+import { foldersOf } from "../../../shared/state/session";
 import { isBinary, versionOf } from "../../platform/environment/text";
 import { matchesPath } from "../approvals/patterns";
 import { twinInProject } from "../approvals/places";
@@ -119,7 +120,7 @@ function unsavedDocument(
 function encodingInSettings({ layers, state }: Workspace, path: string): string | undefined {
   const named = layers.flatMap(({ settings, folder }) => {
     const options = {
-      bases: folder ? [folder] : [state.cwd, ...state.roots],
+      bases: folder ? [folder] : foldersOf(state),
       isRestriction: true,
       reachesOutside: false,
     };

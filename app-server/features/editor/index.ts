@@ -24,7 +24,7 @@ export function editorHandlers({ network }: Services, editors: Editors): Pick<Ha
 }
 
 export const languageServers: Ability = {
-  tools: async ({ environment }) => ((await environment.describe()).hasEditor ? [lookUp] : []),
+  equip: async ({ environment }) => ({ tools: (await environment.describe()).hasEditor ? [lookUp] : [] }),
 
   async aroundCall({ access, context: { environment } }, run) {
     if (access?.kind !== "write") return run();

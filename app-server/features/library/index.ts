@@ -1,6 +1,7 @@
 // Skills and slash commands that people keep as Markdown files.
 
 import * as z from "zod";
+import { foldersOf } from "../../../shared/state/session";
 import { tell, type Ability } from "../../core/agent/step";
 import type { Services } from "../../core/services";
 import { defineTool, ToolError, type Tool } from "../../core/tools/tool";
@@ -30,25 +31,17 @@ export function library(services: Services): Ability {
       });
     },
 
-    async tools(step) {
-      const { skills, problems } = await loadLibrary(services, step.environment, [step.state.cwd, ...step.state.roots]);
+    /** The model is told what each skill is for, and reads one only when it needs it. */
+    async equip(step) {
+      const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
       for (const problem of problems) await tell(step, problem);
       const offered = skills.filter(({ isForUserAlone }) => !isForUserAlone);
-      return offered.length ? [skillTool(offered)] : [];
-    },
-
-    /** The model is told what each skill is for, and reads one only when it needs it. */
-    contextSource() {
-      let isListed = false;
-      return async ({ environment, state }) => {
-        if (isListed) return [];
-        isListed = true;
-        const { skills } = await loadLibrary(services, environment, [state.cwd, ...state.roots]);
-        const lines = skills.flatMap(({ name, description, isForUserAlone }) =>
-          isForUserAlone ? [] : `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
-        );
-        return lines.length ? [{ key: "skills", text: lines.join("\n") }] : [];
-      };
+      if (!offered.length) return {};
+      const lines = offered.map(
+        ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
+      );
+      const notes = [{ key: "skills", text: lines.join("\n") }];
+      return { tools: [skillTool(offered)], source: () => notes };
     },
   };
 }

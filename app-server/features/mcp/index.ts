@@ -1,6 +1,7 @@
 // Tools from MCP servers. The SDK is loaded only when a folder has one.
 
 import type { mcpMethods } from "../../../shared/protocol/mcp";
+import { foldersOf } from "../../../shared/state/session";
 import { tell, type Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -19,8 +20,8 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
   const { local } = services.environments;
 
   const ability: Ability = {
-    async tools(step) {
-      const all = await servers.of([step.state.cwd, ...step.state.roots]);
+    async equip(step) {
+      const all = await servers.of(foldersOf(step.state));
       const stopped = new Promise(
         (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
       );
@@ -29,7 +30,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
       for (const { name, problem } of all.map((server) => server.status())) {
         if (problem) await tell(step, `MCP server "${name}": ${problem}`);
       }
-      return toolsOf(all);
+      return { tools: toolsOf(all) };
     },
 
     commands: () => [
@@ -37,7 +38,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
         name: "mcp",
         description: "Show the MCP servers and their status",
         async run({ state }) {
-          const all = (await servers.of([state.cwd, ...state.roots])).map((server) => server.status());
+          const all = (await servers.of(foldersOf(state))).map((server) => server.status());
           const lines = all.map(
             ({ name, status, tools, problem }) => `- **${name}**: ${status}, ${tools.length} tools. ${problem ?? ""}`,
           );
@@ -51,18 +52,19 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
     ability,
     close: () => servers.close(),
     handlers: {
-      async "mcp/list"({ cwd }, peer) {
+      async "mcp/list"(workspace, peer) {
         peer.hold(
           "mcp",
           servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
         );
-        return { items: (await servers.of(await workspaceAt(local, cwd))).map((server) => server.status()) };
+        return { items: (await servers.of(await workspaceAt(local, workspace))).map((server) => server.status()) };
       },
-      async "mcp/restart"({ cwd, name }) {
-        await (await servers.named(await workspaceAt(local, cwd), name)).restart();
+      async "mcp/restart"({ name, ...workspace }) {
+        await (await servers.named(await workspaceAt(local, workspace), name)).restart();
         return {};
       },
-      "mcp/login": async ({ cwd, name }) => (await servers.named(await workspaceAt(local, cwd), name)).logIn(),
+      "mcp/login": async ({ name, ...workspace }) =>
+        (await servers.named(await workspaceAt(local, workspace), name)).logIn(),
     },
   };
 }

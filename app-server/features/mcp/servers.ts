@@ -29,7 +29,7 @@ export class Servers {
       if (earlier?.declared === declared) return earlier.server;
       void earlier?.server.close();
       const server = new McpServer(declaration, this.services, this.variables, () =>
-        this.listeners.forEach((listener) => listener()),
+        [...this.listeners].forEach((listener) => listener()),
       );
       this.known.set(key, { declared, server });
       return server;

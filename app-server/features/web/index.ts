@@ -18,4 +18,4 @@ const webFetch = defineTool({
   },
 });
 
-export const web: Ability = { tools: () => [webFetch] };
+export const web: Ability = { equip: () => ({ tools: [webFetch] }) };

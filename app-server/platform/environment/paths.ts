@@ -1,5 +1,6 @@
 import { dirname, isAbsolute, relative, sep } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { OfWorkspace } from "../../../shared/protocol/spec";
 import type { Environment } from "./environment";
 
 /** `path` from `folder` with forward slashes, or nothing if it lies outside. The folder itself is "". */
@@ -37,7 +38,8 @@ export async function projectRoot(environment: Environment, folder: string): Pro
   return folder;
 }
 
-/** The workspace that a method's optional `cwd` stands for. */
-export async function workspaceAt(environment: Environment, cwd: string | undefined): Promise<string[]> {
-  return cwd ? [(await environment.resolve({ from: cwd, path: "." })).path] : [];
+/** The real folders of the workspace that a method names. */
+export function workspaceAt(environment: Environment, { cwd, roots = [] }: OfWorkspace): Promise<string[]> {
+  const folders = cwd ? [cwd, ...roots] : roots;
+  return Promise.all(folders.map(async (from) => (await environment.resolve({ from, path: "." })).path));
 }

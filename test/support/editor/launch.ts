@@ -74,7 +74,10 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
   const endServer = () => server.exitCode ?? server.signalCode ?? process.kill(-server.pid, "SIGKILL");
   process.once("exit", endServer);
 
-  const offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  const offline = [
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  ];
   const [address, browser] = await Promise.all([
     addressOf(server),
     chromium.launch({ executablePath, args: ["--disable-gpu", ...offline] }),
