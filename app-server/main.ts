@@ -8,6 +8,7 @@ import { readSlashCommand } from "./core/agent/slash-commands";
 import { commandsOf } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
+import { FileWork } from "./core/files/file-work";
 import { dispatch, type Handlers, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
@@ -17,14 +18,18 @@ import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
 import { recoverAll, tailStore } from "./core/sessions/tail";
+import { archiveStale, centerHandlers, nameSessions } from "./features/center";
+import { checkpoints } from "./features/checkpoints";
 import { editorHandlers, languageServers } from "./features/editor";
 import { hooks } from "./features/hooks";
 import { library } from "./features/library";
 import { mcp } from "./features/mcp";
 import { mentionHandlers, readAttachments } from "./features/mentions";
-import { isolate, reviewHandlers } from "./features/review";
+import { reviewHandlers } from "./features/review";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
+import { sessionTree } from "./features/tree";
 import { web } from "./features/web";
+import { isolator, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
 import { Editors } from "./platform/environment/editors";
 import { localEnvironment } from "./platform/environment/local";
 import { foldersUpFrom, workspaceAt } from "./platform/environment/paths";
@@ -68,13 +73,21 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const services: Services = {
     ...{ home, store, hosts, log, files, settings, network, environments },
     feed: new Feed(log),
+    fileWork: new FileWork(),
     background: new BackgroundCommands({ log, hosts, environments }),
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
     models: new Models(new Keys(variables, local), network, variables),
   };
 
   const mcpServers = mcp(services, () => childVariables);
-  const agent = codingAgent([web, languageServers, hooks, mcpServers.ability, library(services)]);
+  const isolate = isolator(services);
+  const [saved, tree] = [checkpoints(services), sessionTree(services, isolate)];
+  const agent = codingAgent([
+    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
+    // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
+    ...[saved.ability, hooks, tree.ability],
+  ]);
+  nameSessions(services);
   const scheduler = new Scheduler(services, (job) => advance(services, agent, job));
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
     attachments: await readAttachments(services, state, attachments),
@@ -101,18 +114,22 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
       return { items: commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })) };
     },
     ...inbox,
-    ...sessionHandlers(services, isolate),
+    ...sessionHandlers(services, isolate, () => archiveStale(services)),
     ...contextHandlers(services, inbox["turn/start"]),
     ...approvalHandlers(services),
     ...reviewHandlers(services),
+    ...worktreeHandlers(services),
+    ...saved.handlers,
+    ...tree.handlers,
+    ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
     ...editorHandlers(services, editors),
     ...mcpServers.handlers,
   };
 
-  const stopTailing = await tailStore(services);
   await log.repairIndex();
+  const stopTailing = await tailStore(services);
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
 

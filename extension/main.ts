@@ -3,17 +3,24 @@
 import * as vscode from "vscode";
 import { ChatView } from "./chat/chat-view";
 import { offerFixes, type Fix } from "./editor/fix-action";
-import { introduceEditor } from "./editor/introduce";
+import { introduceEditor, reportSaves } from "./editor/introduce";
 import { McpTree } from "./mcp/mcp-tree";
-import { reportError } from "./notify";
+import { reportError, type Commands } from "./notify";
+import { branchCommands } from "./review/branch-commands";
 import { Changes } from "./review/changes";
 import { showChangesTree } from "./review/changes-tree";
 import { reviewCommands } from "./review/commands";
+import { Comments } from "./review/comments";
 import { serveDiffDocuments } from "./review/diff-documents";
+import { markHunks } from "./review/hunk-marks";
+import { BranchTree } from "./rewind/branch-tree";
+import { Rewind } from "./rewind/rewind";
 import { Server } from "./server/server";
 import { raiseAttention } from "./sessions/attention";
 import { sessionCommands } from "./sessions/commands";
 import { CurrentSession } from "./sessions/current-session";
+import { filterCommands } from "./sessions/filters";
+import { projectCommands } from "./sessions/projects";
 import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
@@ -33,11 +40,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
+  const comments = new Comments(server, current, changes);
+  const rewind = new Rewind(server, current);
+  const branches = new BranchTree(server, current, rewind);
   const mcp = new McpTree(server, setup);
-  const chat = new ChatView(context.extensionUri, { server, setup, current, changes });
+  const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
   const sessionTree = showSessionTree(sessions, current);
 
-  const commands: Record<string, (argument: never) => unknown> = {
+  const commands: Commands = {
     "tiller.openChat": () => chat.open(),
     "tiller.setUpModel": () => chat.open("setUp"),
     "tiller.forgetKeys": () => setup.forgetKeys(),
@@ -45,15 +55,20 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.showLog": () => log.show(),
     "tiller.trustFolder": () => setup.trustFolders(),
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
-    ...mcp.commands,
+    ...{ ...mcp.commands, ...comments.commands, ...rewind.commands, ...branches.commands },
+    ...filterCommands(sessions),
+    ...projectCommands(server, sessions),
+    ...branchCommands(server, current),
     ...sessionCommands(server, current, sessions),
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
-    ...[server, log, setup, current, sessions, changes, mcp, chat, sessionTree],
+    ...[server, log, setup, current, sessions, changes, comments, rewind, branches, mcp, chat, sessionTree],
     offerFixes(),
-    showChangesTree(changes),
-    serveDiffDocuments(server),
+    reportSaves(server),
+    showChangesTree(server, changes),
+    serveDiffDocuments(server, changes),
+    markHunks(changes),
     raiseAttention(sessions, chat, sessionTree.view),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(name, (argument: never) => Promise.resolve(run(argument)).catch(reportError)),

@@ -1,6 +1,9 @@
 import * as vscode from "vscode";
 import { messageOf } from "../shared/protocol/errors";
 
+/** By their ids. What one throws is shown to the user. */
+export type Commands = Record<string, (argument: never) => unknown>;
+
 /** A notification turns `[label](command:…)` into a link, and its text may come from a model or a file's name. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
@@ -10,8 +13,29 @@ export function reportError(error: unknown): void {
   void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
 }
 
-/** A native dialog with one button besides Cancel. */
+/** A native dialog. Returns the button that was pressed. */
+export async function choose(question: string, detail: string, buttons: string[]): Promise<string | undefined> {
+  return vscode.window.showWarningMessage(
+    withoutLinks(question),
+    { modal: true, detail: withoutLinks(detail) },
+    ...buttons,
+  );
+}
+
 export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  const options = { modal: true, detail: withoutLinks(detail) };
-  return (await vscode.window.showWarningMessage(withoutLinks(question), options, button)) === button;
+  return (await choose(question, detail, [button])) === button;
+}
+
+export async function inform(text: string, ...buttons: string[]): Promise<string | undefined> {
+  return vscode.window.showInformationMessage(withoutLinks(text), ...buttons);
+}
+
+export async function withProgress<T>(title: string, work: Promise<T>): Promise<T> {
+  return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Notification }, () => work);
+}
+
+/** Not "5 minutes ago", which would go stale in a view that nothing redraws. */
+export function timeOf(at: number): string {
+  const isToday = new Date(at).toDateString() === new Date().toDateString();
+  return new Date(at).toLocaleString(vscode.env.language, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }

@@ -20,11 +20,10 @@ export async function setWantsWorktree(isOn: boolean): Promise<void> {
   await settings.update("autoWorktree", isOn, settings.inspect("autoWorktree")?.workspaceValue === undefined);
 }
 
-export function unsavedPaths(): string[] {
-  const unsaved = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments].filter(
-    ({ isDirty, uri }) => isDirty && uri.scheme === "file",
-  );
-  return unsaved.map(({ uri }) => uri.fsPath);
+/** For the `when` clauses of package.json, as `tiller.NAME`. */
+export function setContext(values: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(values))
+    void vscode.commands.executeCommand("setContext", `tiller.${name}`, value);
 }
 
 /** This window's folders, as a method names them. */

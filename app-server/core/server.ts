@@ -44,6 +44,18 @@ export class Peer {
 
 export type Handlers = { [M in Method]: (params: Params<M>, peer: Peer) => Promise<Result<M>> };
 
+/** The handlers of a table's methods, whose code is loaded when one of them is first called. */
+export function lazyHandlers<M extends Method>(
+  table: Record<M, unknown>,
+  load: () => Promise<Pick<Handlers, NoInfer<M>>>,
+): Pick<Handlers, M> {
+  let loading: Promise<Pick<Handlers, M>> | undefined;
+  const entries = (Object.keys(table) as M[]).map((method) => {
+    return [method, async (params: never, peer: Peer) => (await (loading ??= load()))[method](params, peer)];
+  });
+  return Object.fromEntries(entries) as Pick<Handlers, M>;
+}
+
 /** What a door is given. */
 export interface Server {
   request(method: string, params: unknown, peer: Peer): Promise<unknown>;

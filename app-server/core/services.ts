@@ -7,6 +7,7 @@ import type { SettingsFiles } from "../platform/settings/settings-files";
 import type { WorkspaceSettings } from "../platform/settings/workspace-settings";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
+import type { FileWork } from "./files/file-work";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
 import type { SessionLog } from "./sessions/log";
@@ -19,6 +20,7 @@ export interface Services {
   log: SessionLog;
   feed: Feed;
   background: BackgroundCommands;
+  fileWork: FileWork;
   files: FileCache;
   settings: SettingsFiles;
   workspaces: WorkspaceSettings;

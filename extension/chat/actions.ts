@@ -1,8 +1,11 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
+import { checkpointIdOf } from "../../shared/protocol/checkpoint";
 import { foldersOf } from "../../shared/state/session";
 import { editorAttachment } from "../editor/mentions";
 import type { Changes } from "../review/changes";
+import type { BranchTree } from "../rewind/branch-tree";
+import type { Rewind } from "../rewind/rewind";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
@@ -15,9 +18,11 @@ export interface ChatParts {
   setup: Setup;
   current: CurrentSession;
   changes: Changes;
+  rewind: Rewind;
+  branches: BranchTree;
 }
 
-export function chatActions({ server, setup, current }: ChatParts): Omit<ChatActions, "ready"> {
+export function chatActions({ server, setup, current, rewind, branches }: ChatParts): Omit<ChatActions, "ready"> {
   /** The agent's own copy of a file if it has one, and otherwise the user's. */
   async function locate(path: string): Promise<vscode.Uri | undefined> {
     for (const folder of [current.state?.workDir, ...projectFolders()]) {
@@ -39,6 +44,9 @@ export function chatActions({ server, setup, current }: ChatParts): Omit<ChatAct
     copy: async (text) => vscode.env.clipboard.writeText(text),
     setAutoWorktree: setWantsWorktree,
     reconnect: async () => server.connect(),
+    rewind: (seq, question, scope) => rewind.ask(checkpointIdOf(current.id ?? "", seq), question, scope && [scope]),
+    resend: (seq, message, text) => rewind.resend(seq, message, text),
+    fork: (seq) => branches.copy("session/fork", String(seq)),
 
     async send({ text, mentions, images = [], withSelection, options }) {
       const files = await existingFiles(mentions);

@@ -1,7 +1,9 @@
 // What passes between the chat's host and its webview.
 
 import type { SessionUpdate } from "../../shared/client/follow";
+import type { RestoreScope } from "../../shared/protocol/checkpoint";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
+import type { Message } from "../../shared/protocol/turn";
 import type { Totals } from "../../shared/state/wording";
 import type { ServerStatus } from "../server/server";
 
@@ -11,7 +13,7 @@ export interface Selection {
   endLine: number;
 }
 
-export type Options = Pick<Params<"session/update">, "model" | "effort" | "permissionMode">;
+export type Options = Pick<Params<"session/create">, "model" | "effort" | "permissionMode" | "bringUncommitted">;
 
 /** What the chat shows besides the session. */
 export interface Surroundings {
@@ -23,14 +25,18 @@ export interface Surroundings {
   needsTrust: boolean;
   /** Null with no folder open. */
   autoWorktree: boolean | null;
+  bringUncommitted?: boolean;
   selection: Selection | null;
-  changes: (Totals & { files: number }) | null;
+  changes: (Totals & { files: number; isSince: boolean }) | null;
 }
 
 export const CHAT_COMMANDS = [
   "reviewChanges",
   "applyAll",
   "discardAll",
+  "takeBack",
+  "sendComments",
+  "openTerminal",
   "showLog",
   "openSettings",
   "newChat",
@@ -59,6 +65,10 @@ export interface ChatActions {
   copy(text: string): Promise<void>;
   setAutoWorktree(isOn: boolean): Promise<void>;
   reconnect(): Promise<void>;
+  /** Asks, and goes back to before the event `seq`. Returns what the user chose. */
+  rewind(seq: number, question: string, scope?: RestoreScope): Promise<RestoreScope | undefined>;
+  resend(seq: number, message: Message, text: string): Promise<boolean>;
+  fork(seq: number): Promise<void>;
   run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
 }
 

@@ -36,8 +36,8 @@ export class SurroundingsFeed extends Owner {
     if (server.status.kind !== "connected") return;
     try {
       const models = await server.request("model/list", {});
-      const { options: defaults, warnings, needsTrust } = await server.request("session/defaults", workspace());
-      this.send({ models, defaults, warnings, needsTrust });
+      const { options: defaults, ...others } = await server.request("session/defaults", workspace());
+      this.send({ models, defaults, ...others });
     } catch (error) {
       this.send({ warnings: [messageOf(error)] });
     }
@@ -48,7 +48,7 @@ export class SurroundingsFeed extends Owner {
   }
 
   private sendChanges(): void {
-    const files = this.parts.changes.latest?.files ?? [];
-    this.send({ changes: files.length ? { files: files.length, ...totalsOf(files) } : null });
+    const { files = [], isSince = false } = this.parts.changes.latest ?? {};
+    this.send({ changes: files.length || isSince ? { files: files.length, isSince, ...totalsOf(files) } : null });
   }
 }

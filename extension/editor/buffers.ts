@@ -17,11 +17,12 @@ export const bufferHandlers: Pick<EditorHandlers, "editor/read" | "editor/write"
     const uri = uriInWorkspace(path);
     const named =
       document?.encoding ?? (uri && vscode.workspace.getConfiguration("files", uri).get<string>("encoding"));
-    if (!document?.isDirty) return { encoding: named?.startsWith("utf8") ? undefined : named };
+    const encoding = named?.startsWith("utf8") ? undefined : named;
+    if (!document?.isDirty) return { encoding };
     const text = document.getText();
     if (text.length > MAX_BUFFER_CHARACTERS)
       throw new Error(`${path} has unsaved edits, and is too long to send. Ask the user to save it.`);
-    return { unsaved: { version: String(document.version), text } };
+    return { unsaved: { version: String(document.version), text }, encoding };
   },
 
   async "editor/write"({ path, ifVersion, text }) {

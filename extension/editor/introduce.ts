@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { reportError } from "../notify";
+import type { Server } from "../server/server";
 import { projectFolders } from "../workspace";
 import { bufferHandlers } from "./buffers";
 import { languageHandlers } from "./language";
@@ -9,6 +10,25 @@ import { languageHandlers } from "./language";
 export async function introduceEditor(client: Client): Promise<void> {
   await client.attachEditor({ ...bufferHandlers, ...languageHandlers });
   await shareSettings(client);
+}
+
+/** A save that comes while a command runs would otherwise be taken for that command's work. */
+export function reportSaves(server: Server): vscode.Disposable {
+  function report({ uri }: { uri: vscode.Uri }): void {
+    if (uri.scheme !== "file" || server.status.kind !== "connected") return;
+    server.request("editor/saved", { path: uri.fsPath }).catch(() => undefined);
+  }
+  const { workspace } = vscode;
+  return vscode.Disposable.from(
+    workspace.onDidSaveTextDocument(report),
+    workspace.onDidSaveNotebookDocument(report),
+    ...[workspace.onDidCreateFiles, workspace.onDidDeleteFiles].map((on) =>
+      on(({ files }) => files.forEach((uri) => report({ uri }))),
+    ),
+    workspace.onDidRenameFiles(({ files }) =>
+      files.forEach(({ oldUri, newUri }) => [oldUri, newUri].forEach((uri) => report({ uri }))),
+    ),
+  );
 }
 
 export async function shareSettings(client: Client): Promise<void> {

@@ -4,7 +4,7 @@ import { count } from "../../shared/state/wording";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { workspace } from "../workspace";
+import { setContext, workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
 
@@ -52,7 +52,7 @@ export class McpTree extends Owner {
     // The chat shows what is wrong with the settings.
     this.servers = (await this.server.request("mcp/list", workspace()).catch(() => ({ items: [] }))).items;
     this.changed.fire();
-    await vscode.commands.executeCommand("setContext", "tiller.hasMcpServers", this.servers.length > 0);
+    setContext({ hasMcpServers: this.servers.length > 0 });
   }
 
   private async signIn(name: string): Promise<void> {

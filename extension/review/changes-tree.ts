@@ -1,10 +1,13 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
-import { describeLines, totalsOf } from "../../shared/state/wording";
-import type { Changes } from "./changes";
+import { count, describeLines, firstOf, totalsOf } from "../../shared/state/wording";
+import { reportError } from "../notify";
+import type { Server } from "../server/server";
+import type { Changes, ChangeSet } from "./changes";
+import { SCHEME } from "./places";
 
-export function showChangesTree(changes: Changes): vscode.Disposable {
+export function showChangesTree(server: Server, changes: Changes): vscode.Disposable {
   const view = vscode.window.createTreeView<ChangedFile>("tiller.changes", {
     treeDataProvider: {
       onDidChangeTreeData: changes.onDidChange,
@@ -12,27 +15,55 @@ export function showChangesTree(changes: Changes): vscode.Disposable {
       getTreeItem: itemOf,
     },
   });
-  const listener = changes.onDidChange(() => {
-    const { files = [], problem } = changes.latest ?? {};
-    view.description = files.length ? describeLines(totalsOf(files)) : undefined;
-    view.message = problem;
-    void vscode.commands.executeCommand("setContext", "tiller.hasChanges", files.length > 0 || Boolean(problem));
-  });
-  return vscode.Disposable.from(view, listener);
+  return vscode.Disposable.from(
+    view,
+    changes.onDidChange(() => {
+      const files = changes.latest?.files ?? [];
+      view.description = files.length ? describeLines(totalsOf(files)) : undefined;
+      view.message = changes.latest && messageOf(changes.latest);
+    }),
+    view.onDidChangeCheckboxState(({ items }) => {
+      const sessionId = changes.latest?.session.sessionId ?? "";
+      for (const [{ path, after }, state] of items) {
+        const viewed = state === vscode.TreeItemCheckboxState.Checked;
+        server.request("diff/markViewed", { sessionId, path, after, viewed }).catch(reportError);
+      }
+    }),
+  );
+}
+
+function messageOf({ problem, isSince, files, commits }: ChangeSet): string | undefined {
+  if (problem) return problem;
+  if (isSince)
+    return files.length ? "Only what changed since your comments." : "Nothing has changed since your comments.";
+  return commits.length ? `With ${count(commits.length, "commit")}: ${firstOf(commits, 3).join("; ")}` : undefined;
+}
+
+export function describeFile(file: ChangedFile): string {
+  const { binary, added, removed, status, oldPath, modeChange } = file;
+  const parts = [
+    binary ? "binary" : added + removed > 0 && describeLines(file),
+    oldPath ? `from ${oldPath}` : status !== "modified" && status,
+    modeChange,
+  ];
+  return parts.filter(Boolean).join(" · ");
 }
 
 function itemOf(file: ChangedFile): vscode.TreeItem {
   const folder = posix.dirname(file.path);
-  const size = file.binary ? "binary" : describeLines(file);
+  const { Checked, Unchecked } = vscode.TreeItemCheckboxState;
   return {
     id: file.path,
     label: posix.basename(file.path),
     // For its file icon. Under the `file` scheme it would also get the marks of the user's own copy.
-    resourceUri: vscode.Uri.from({ scheme: "tiller", path: `/${file.path}` }),
-    description: [size, file.status !== "modified" && file.status, folder !== "." && folder]
-      .filter(Boolean)
-      .join(" · "),
-    tooltip: `${file.path}, ${file.status}, ${size}`,
+    resourceUri: vscode.Uri.from({ scheme: SCHEME, path: `/${posix.basename(file.path)}` }),
+    description: [describeFile(file), folder !== "." && folder].filter(Boolean).join(" · "),
+    tooltip: `${file.path}, ${describeFile(file)}`,
+    checkboxState: {
+      state: file.viewed ? Checked : Unchecked,
+      tooltip: "Viewed",
+      accessibilityInformation: { label: "Viewed" },
+    },
     command: { command: "tiller.reviewFile", title: "Review", arguments: [file] },
   };
 }

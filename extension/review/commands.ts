@@ -1,65 +1,136 @@
-import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { ChangedFile } from "../../shared/protocol/diff";
-import { count, describeLines } from "../../shared/state/wording";
-import { confirm } from "../notify";
+import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
+import { isKind } from "../../shared/protocol/errors";
+import { count, firstOf } from "../../shared/state/wording";
+import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { unsavedPaths } from "../workspace";
 import type { Changes, ChangeSet } from "./changes";
-import { sidesOf } from "./diff-documents";
+import { describeFile } from "./changes-tree";
+import { dropFinished, showAll, showFile } from "./diff-documents";
+import { lineOf, placeOf } from "./places";
 
-const MAX_LISTED_FILES = 10;
+type Action = "diff/apply" | "diff/discard";
 
-export function reviewCommands(server: Server, changes: Changes): Record<string, (file: ChangedFile) => Promise<void>> {
-  function withChanges(act: (changes: ChangeSet) => Promise<unknown>): () => Promise<void> {
+export function reviewCommands(server: Server, changes: Changes): Commands {
+  function withChanges(act: (changes: ChangeSet) => Promise<unknown>, isSince = false): () => Promise<void> {
     return async () => {
-      const latest = await changes.read();
+      const latest = await changes.read(isSince);
       if (latest.files.length) await act(latest);
-      else void vscode.window.showInformationMessage("This session has no changes waiting.");
+      else if (!isSince) void vscode.window.showInformationMessage("This session has no changes waiting.");
     };
   }
 
-  return {
-    "tiller.reviewChanges": withChanges(review),
+  /** It names the hunks that were on show: what the agent has changed since has not been agreed to. */
+  async function decide(method: Action, hunks: Hunk[], before = changes.latest): Promise<void> {
+    if (!before || !hunks.length) return;
+    const { sessionId, worktree } = before.session;
+    try {
+      await server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) });
+    } catch (error) {
+      if (!isKind(error, "conflict") || !error.conflicts?.length || method !== "diff/apply" || !worktree) throw error;
+      const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${reason}`)).join("\n");
+      if (await confirm("Nothing was applied, as these changes clash with yours.", list, "Ask the Agent to Update"))
+        await server.request("diff/update", { sessionId });
+    } finally {
+      await dropFinished(before, await changes.read());
+    }
+  }
 
-    async "tiller.reviewFile"(file) {
-      if (changes.latest) await review({ ...changes.latest, files: [file] });
+  /** The hunks before and after the cursor, through all the files. */
+  function aroundCursor(): { stops: { file: ChangedFile; hunk: Hunk }[]; index: number; isOn: boolean } {
+    const { files = [] } = changes.latest ?? {};
+    const editor = vscode.window.activeTextEditor;
+    const here = editor && placeOf(changes.latest, editor.document.uri)?.file;
+    const cursor = editor?.selection.active.line ?? 0;
+    const stops = files.flatMap((file) => file.hunks.map((hunk) => ({ file, hunk })));
+    const startOf = (hunk: Hunk): number => Math.min(lineOf(hunk), (editor?.document.lineCount ?? 1) - 1);
+    const index = here
+      ? stops.findLastIndex(({ file, hunk }) =>
+          file === here ? startOf(hunk) <= cursor : files.indexOf(file) < files.indexOf(here),
+        )
+      : -1;
+    const stop = stops[index];
+    const isOn = Boolean(
+      stop && stop.file === here && cursor <= Math.max(startOf(stop.hunk), stop.hunk.newStart + stop.hunk.newLines - 2),
+    );
+    return { stops, index, isOn };
+  }
+
+  async function step(direction: 1 | -1): Promise<void> {
+    const { stops, index, isOn } = aroundCursor();
+    const stop = stops.at(((direction < 0 && !isOn ? index : index + direction) + stops.length) % stops.length);
+    const [editor, { latest }] = [vscode.window.activeTextEditor, changes];
+    if (!stop || !latest) return;
+    const [line, place] = [lineOf(stop.hunk), editor && placeOf(latest, editor.document.uri)];
+    if (!editor || place?.file !== stop.file || place.side !== "after") return showFile(latest, stop.file, line);
+    editor.selection = new vscode.Selection(line, 0, line, 0);
+    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  }
+
+  /** A button passes its hunk, and a key nothing. */
+  function onHunk(method: Action): (hunk?: Hunk) => Promise<void> {
+    return async (hunk) => {
+      const { stops, index, isOn } = aroundCursor();
+      const meant = hunk ?? (isOn ? stops[index]?.hunk : undefined);
+      if (!meant) throw new Error('The cursor is not on a change. Go to one with "Tiller: Next Change".');
+      await decide(method, [meant]);
+    };
+  }
+
+  const applyAll = withChanges(async (latest) => {
+    const { session, files } = latest;
+    const question = `Apply the changes to ${count(files.length, "file")} in your folder?`;
+    const note = `${session.turn ? "Tiller is still working. " : ""}Your own edits are kept. Nothing is staged or committed.`;
+    if (!session.worktree || (await confirm(question, `${listOf(files)}\n\n${note}`, "Apply")))
+      await decide("diff/apply", hunksOf(files), latest);
+  });
+
+  const discardAll = withChanges(async (latest) => {
+    const { session, files } = latest;
+    const [verb, note] = session.worktree
+      ? ["Discard", "Your own files stay as they are."]
+      : ["Undo", "Your own edits are kept."];
+    const question = `${verb} Tiller's changes to ${count(files.length, "file")}?`;
+    if (await confirm(question, `${listOf(files)}\n\n${note}`, verb))
+      await decide("diff/discard", hunksOf(files), latest);
+  });
+
+  const applyFile = (file: ChangedFile): Promise<void> => decide("diff/apply", file.hunks);
+  const discardFile = (file: ChangedFile): Promise<void> => decide("diff/discard", file.hunks);
+
+  return {
+    "tiller.reviewChanges": withChanges(showAll),
+    "tiller.reviewSince": withChanges(showAll, true),
+    "tiller.reviewFile": (file: ChangedFile & { line?: number }) =>
+      changes.latest && showFile(changes.latest, file, file.line),
+    "tiller.nextChange": () => step(1),
+    "tiller.previousChange": () => step(-1),
+    ...{ "tiller.applyHunk": onHunk("diff/apply"), "tiller.discardHunk": onHunk("diff/discard") },
+    ...{
+      "tiller.applyFile": applyFile,
+      "tiller.discardFile": discardFile,
+      "tiller.applyAll": applyAll,
+      "tiller.discardAll": discardAll,
+    },
+    // The same under the names that they have in place, as a menu's title cannot vary.
+    ...{
+      "tiller.keepFile": applyFile,
+      "tiller.undoFile": discardFile,
+      "tiller.keepAll": applyAll,
+      "tiller.undoAll": discardAll,
     },
 
-    "tiller.applyAll": withChanges(async ({ session: { sessionId, turn }, files }) => {
-      const question = `Apply the changes to ${count(files.length, "file")} in your folder?`;
-      const note = `${turn ? "Tiller is still working. " : ""}Your own edits are kept. Nothing is staged or committed.`;
-      if (!(await confirm(question, `${listOf(files)}\n\n${note}`, "Apply"))) return;
-      // What the agent changes while the dialog is open has not been agreed to.
-      const hunkIds = files.flatMap(({ hunks }) => hunks.map(({ hunkId }) => hunkId));
-      await server.request("diff/apply", { sessionId, confirm: true, hunkIds, unsavedPaths: unsavedPaths() });
-    }),
-
-    "tiller.discardAll": withChanges(async ({ session: { sessionId }, files }) => {
-      const question = `Discard Tiller's changes to ${count(files.length, "file")}?`;
-      if (!(await confirm(question, `${listOf(files)}\n\nYour own files stay as they are.`, "Discard"))) return;
-      await server.request("diff/discard", { sessionId, confirm: true });
-    }),
+    async "tiller.takeBack"() {
+      const { session } = await changes.read(false);
+      await server.request("diff/undo", { sessionId: session.sessionId, confirm: true });
+    },
   };
 }
 
-async function review({ session: { sessionId, title }, files }: ChangeSet): Promise<void> {
-  const [first] = files;
-  if (first && files.length === 1) {
-    const name = `${posix.basename(first.path)} (Tiller's changes)`;
-    return vscode.commands.executeCommand("vscode.diff", ...sidesOf(sessionId, first), name);
-  }
-  const resources = files.map((file) => {
-    const [before, after] = sidesOf(sessionId, file);
-    return [after, file.before ? before : undefined, file.after ? after : undefined];
-  });
-  return vscode.commands.executeCommand("vscode.changes", `Tiller: ${title}`, resources);
+function hunksOf(files: ChangedFile[]): Hunk[] {
+  return files.flatMap(({ hunks }) => hunks);
 }
 
 function listOf(files: ChangedFile[]): string {
-  const lines = files.slice(0, MAX_LISTED_FILES).map((file) => {
-    return `${file.path} (${file.status === "modified" && !file.binary ? describeLines(file) : file.status})`;
-  });
-  const others = files.length - lines.length;
-  return [...lines, ...(others ? [`and ${others} more`] : [])].join("\n");
+  return firstOf(files.map((file) => `${file.path} (${describeFile(file)})`)).join("\n");
 }

@@ -1,23 +1,88 @@
-// The two sides of a diff, as read-only documents. An address names its content, so an open diff never shifts.
+// The sides of the changed files as read-only documents, and the editors that show them.
 
+import { posix, resolve } from "node:path";
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
+import { isKind } from "../../shared/protocol/errors";
 import type { Server } from "../server/server";
+import type { Changes, ChangeSet } from "./changes";
+import { addressOf, fileAt, placeOf, SCHEME, uriOf } from "./places";
 
-const SCHEME = "tiller";
+const ALL_FILES = "Tiller: ";
+const ONE_FILE = " (Tiller's changes)";
 
-export function sidesOf(sessionId: string, { path, before, after }: ChangedFile): [vscode.Uri, vscode.Uri] {
-  const uriOf = (contentId: string | null): vscode.Uri =>
-    vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query: JSON.stringify({ sessionId, contentId }) });
-  return [uriOf(before), uriOf(after)];
+export function serveDiffDocuments(server: Server, changes: Changes): vscode.Disposable {
+  const changed = new vscode.EventEmitter<vscode.Uri>();
+  /** The content that each open document shows. */
+  const shown = new Map<string, string | null | undefined>();
+
+  function contentIdOf(uri: vscode.Uri): string | null | undefined {
+    const place = placeOf(changes.latest, uri);
+    return place?.file[place.side];
+  }
+
+  async function textOf(uri: vscode.Uri): Promise<string> {
+    const [address, contentId, { latest }] = [addressOf(uri), contentIdOf(uri), changes];
+    shown.set(uri.toString(), contentId);
+    if (!address || contentId === null) return "";
+    if (contentId)
+      return (await server.request("diff/read", { sessionId: address.sessionId, path: address.path, contentId })).text;
+    // Nothing waits in it any more, so both sides are the same.
+    if (!latest || latest.session.worktree) return "";
+    return vscode.workspace.openTextDocument(fileAt(resolve(latest.root, address.path))).then(
+      (document) => document.getText(),
+      () => "",
+    );
+  }
+
+  return vscode.Disposable.from(
+    changed,
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      onDidChange: changed.event,
+      provideTextDocumentContent: (uri) =>
+        textOf(uri).catch((error: unknown) => {
+          if (!isKind(error, "notFound")) throw error;
+          return changes.read().then(() => textOf(uri));
+        }),
+    }),
+    changes.onDidChange(() => {
+      for (const { uri } of vscode.workspace.textDocuments)
+        if (addressOf(uri) && shown.get(uri.toString()) !== contentIdOf(uri)) changed.fire(uri);
+    }),
+  );
 }
 
-export function serveDiffDocuments(server: Server): vscode.Disposable {
-  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-    async provideTextDocumentContent({ path, query }) {
-      const { sessionId, contentId } = JSON.parse(query) as { sessionId: string; contentId: string | null };
-      if (!contentId) return "";
-      return (await server.request("diff/read", { sessionId, contentId, path: path.slice(1) })).text;
-    },
+export async function showFile(changes: ChangeSet, { path }: ChangedFile, line?: number): Promise<void> {
+  const selection = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
+  const sides = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
+  await vscode.commands.executeCommand("vscode.diff", ...sides, posix.basename(path) + ONE_FILE, { selection });
+}
+
+export async function showAll(changes: ChangeSet): Promise<void> {
+  const [first, second] = changes.files;
+  await vscode.window.tabGroups.close(tabs().filter(({ label }) => label.startsWith(ALL_FILES)));
+  if (!first) return;
+  if (!second) return showFile(changes, first);
+  const resources = changes.files.map(({ path, before, after }) => {
+    const [old, fresh] = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
+    return [fresh, before ? old : undefined, after ? fresh : undefined];
   });
+  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title, resources);
+}
+
+/** The diff editor cannot drop a file from its list, so it is opened again once one is done with. */
+export async function dropFinished(before: ChangeSet, now: ChangeSet): Promise<void> {
+  if (now.files.length === before.files.length) return;
+  const isDone = ({ input, isDirty }: vscode.Tab): boolean =>
+    input instanceof vscode.TabInputTextDiff &&
+    input.original.scheme === SCHEME &&
+    !placeOf(now, input.original) &&
+    !isDirty;
+  const isShowingAll = vscode.window.tabGroups.activeTabGroup.activeTab?.label.startsWith(ALL_FILES);
+  await vscode.window.tabGroups.close(tabs().filter(isDone));
+  if (isShowingAll) await showAll(now);
+}
+
+function tabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
 }

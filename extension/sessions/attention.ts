@@ -16,7 +16,7 @@ export function raiseAttention(
   const announced = new Set<string>();
 
   function update(): void {
-    const hidden = sessions.all().filter(({ status, sessionId }) => status === "waiting" && !chat.isShowing(sessionId));
+    const hidden = sessions.waiting.filter(({ sessionId }) => !chat.isShowing(sessionId));
     // Setting no badge leaves the old number on show, and 0 clears it.
     badged.badge = { value: hidden.length, tooltip: `${count(hidden.length, "session")} waiting for you` };
     for (const session of hidden) {

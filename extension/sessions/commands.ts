@@ -1,37 +1,105 @@
 import * as vscode from "vscode";
+import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
+import { count } from "../../shared/state/wording";
+import { confirm, inform, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "./current-session";
 import type { SessionList } from "./session-list";
 
-/** The tree passes its row. From the palette, a command is for the current session. */
-type SessionCommand = (row?: SessionSummary) => Promise<unknown>;
+type Row = Partial<SessionSummary> | undefined;
 
-export function sessionCommands(
-  server: Server,
-  current: CurrentSession,
-  sessions: SessionList,
-): Record<string, SessionCommand> {
+const PRUNE_AGES = { "A day": "1d", "A week": "7d", "A month": "30d", "A year": "365d" };
+
+/** The tree passes its row. From the palette, a command is for the current session. */
+export function sessionCommands(server: Server, current: CurrentSession, sessions: SessionList): Commands {
   async function open(sessionId: string | undefined): Promise<void> {
     await current.show(sessionId);
     await vscode.commands.executeCommand("tiller.openChat");
   }
 
+  async function update(row: Row, changes: Omit<Params<"session/update">, "sessionId">): Promise<void> {
+    await server.request("session/update", { sessionId: await current.idOr(row), ...changes });
+  }
+
   return {
     "tiller.newChat": () => open(undefined),
-    "tiller.openSession": (row) => open(row?.sessionId),
+    "tiller.openSession": (row: Row) => open(row?.sessionId),
     "tiller.moreSessions": () => sessions.loadMore(),
+    "tiller.pinSession": (row: Row) => update(row, { pinned: true }),
+    "tiller.unpinSession": (row: Row) => update(row, { pinned: false }),
+    "tiller.restoreSession": async (row: Row) =>
+      server.request("session/archive", { sessionId: await current.idOr(row), archived: false }),
 
-    async "tiller.stop"(row) {
+    async "tiller.stop"(row: Row) {
       const sessionId = row?.sessionId ?? current.id;
       if (sessionId) await server.request("turn/cancel", { sessionId });
     },
 
-    async "tiller.renameSession"(row) {
-      const session = row ?? current.state;
-      if (!session) return;
-      const title = await vscode.window.showInputBox({ title: "Rename Session", value: session.title });
-      if (title?.trim()) await server.request("session/update", { sessionId: session.sessionId, title: title.trim() });
+    async "tiller.renameSession"(row: Row) {
+      const title = await vscode.window.showInputBox({
+        title: "Rename Session",
+        value: row?.title ?? current.state?.title,
+      });
+      if (title?.trim()) await update(row, { title: title.trim() });
+    },
+
+    async "tiller.tagSession"(row: Row) {
+      const value = (row?.tags ?? current.state?.tags)?.join(", ");
+      const typed = await vscode.window.showInputBox({
+        title: "Tag Session",
+        prompt: "With commas between them.",
+        value,
+      });
+      if (typed !== undefined) await update(row, { tags: typed.split(/[,，]/).filter((tag) => tag.trim()) });
+    },
+
+    async "tiller.archiveSession"(row: Row) {
+      const sessionId = await current.idOr(row);
+      const { work } = await server.request("session/archive", { sessionId });
+      if (sessionId === current.id) await current.show(undefined);
+      if (work.length) void inform(`Archived. Its worktree stays, as it has ${work.join("; ")}.`);
+    },
+
+    async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
+      if (
+        await confirm(
+          `Delete “${title || "New chat"}” for good?`,
+          "Its conversation and checkpoints go. Your files stay as they are.",
+          "Delete",
+        )
+      )
+        await server.request("session/delete", { sessionId, confirm: true });
+    },
+
+    async "tiller.exportSession"(row: Row) {
+      const { markdown: content } = await server.request("session/export", { sessionId: await current.idOr(row) });
+      await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ language: "markdown", content }));
+    },
+
+    async "tiller.pruneSessions"() {
+      const { cwd } = sessions.filter;
+      const { total, archived } = await server.request("session/stats", { cwd });
+      const title = `${count(total, "session")}, of which ${archived} archived`;
+      const ages = Object.entries(PRUNE_AGES).map(([label, olderThan]) => ({ label, olderThan }));
+      const picked = await vscode.window.showQuickPick(ages, {
+        title,
+        placeHolder: "Delete the archived ones that have been idle for…",
+      });
+      if (!picked) return;
+      const which = { cwd, olderThan: picked.olderThan };
+      const { deleted: doomed } = await server.request("session/prune", { ...which, dryRun: true });
+      if (!doomed.length) return void inform("No archived session is that old.");
+      if (
+        !(await confirm(
+          `Delete ${count(doomed.length, "archived session")} for good?`,
+          "One with work in its worktree stays.",
+          "Delete",
+        ))
+      )
+        return;
+      const { deleted, kept } = await server.request("session/prune", { ...which, confirm: true });
+      void inform(`Deleted ${count(deleted.length, "session")}, and kept ${kept.length}.`);
     },
   };
 }

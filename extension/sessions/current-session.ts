@@ -32,6 +32,7 @@ export class CurrentSession extends Owner {
       server.onDidConnect((client) => {
         this.client = client;
         client.on("session/fault", ({ error }) => reportError(error.message));
+        client.on("session/deleted", ({ sessionId }) => sessionId === this.id && void this.show(undefined));
         void this.resubscribe();
       }),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.followFolders().catch(reportError)),
@@ -40,6 +41,19 @@ export class CurrentSession extends Owner {
 
   get id(): string | undefined {
     return this.memory.get(STORED_ID);
+  }
+
+  /** For a command that needs a session. */
+  async require(): Promise<SessionState> {
+    await this.server.client();
+    if (!this.state) await this.resubscribe();
+    if (this.state) return this.state;
+    throw new Error("No session is open. Send Tiller a message, or pick one under Sessions.");
+  }
+
+  /** A tree's row names its session. A menu elsewhere passes something else, or nothing. */
+  async idOr(row: { sessionId?: string } | undefined): Promise<string> {
+    return row?.sessionId ?? (await this.require()).sessionId;
   }
 
   async show(sessionId: string | undefined): Promise<void> {
@@ -65,6 +79,7 @@ export class CurrentSession extends Owner {
         ...options,
         ...workspace(),
         autoWorktree,
+        inActivePath: true,
       });
       await this.show(sessionId);
       return sessionId;
@@ -112,5 +127,9 @@ export class CurrentSession extends Owner {
     if (update.type === "snapshot") this.state = update.snapshot.state;
     if (update.type === "event") this.state &&= reduce(this.state, update.event);
     this.updated.fire(update);
+    if (update.type !== "event") return;
+    const { event } = update;
+    if (event.type === "conversation.rewound") void this.resubscribe();
+    if (event.type === "command.finished" && event.opens) void this.show(event.opens);
   }
 }

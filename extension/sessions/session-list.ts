@@ -1,55 +1,86 @@
 import type { Client } from "../../shared/client/client";
+import type { Project } from "../../shared/protocol/center";
+import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 
-/** The sessions of this window's folder, kept up to date. With no folder open, all of the user's. */
+export type Filter = Omit<Params<"session/list">, "cursor" | "limit">;
+
+const SETTLE_MS = 100;
+
+/** The sessions that fit the filter, in the server's order and kept up to date. */
 export class SessionList extends Owner {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 
-  private readonly summaries = new Map<string, SessionSummary>();
-  private cursor: string | undefined;
+  /** With no folder open, all of the user's. */
+  filter: Filter = { cwd: projectFolder() };
+  items: SessionSummary[] = [];
+  /** Of this window's project, whatever the filter. */
+  waiting: SessionSummary[] = [];
+  projects: Project[] = [];
+  hasMore = false;
+
+  private pages = 1;
+  private loads = 0;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly server: Server) {
     super();
-    this.own(server.onDidConnect((client) => this.watch(client).catch(reportError)));
-  }
-
-  get hasMore(): boolean {
-    return this.cursor !== undefined;
-  }
-
-  /** The most recently active first. */
-  all(): SessionSummary[] {
-    return [...this.summaries.values()].sort((a, b) => b.updatedAt - a.updatedAt);
+    this.own(
+      server.onDidConnect((client) => this.watch(client).catch(reportError)),
+      { dispose: () => clearTimeout(this.timer) },
+    );
   }
 
   connect(): void {
     if (this.server.status.kind !== "down") this.server.connect();
   }
 
-  async loadMore(): Promise<void> {
-    const { items, nextCursor } = await this.server.request("session/list", {
-      cwd: projectFolder(),
-      cursor: this.cursor,
-    });
-    this.cursor = nextCursor ?? undefined;
-    this.add(items.filter(({ sessionId, updatedAt }) => updatedAt > (this.summaries.get(sessionId)?.updatedAt ?? 0)));
+  setFilter(filter: Filter): Promise<void> {
+    [this.filter, this.pages] = [filter, 1];
+    return this.load();
+  }
+
+  loadMore(): Promise<void> {
+    this.pages++;
+    return this.load();
+  }
+
+  async load(): Promise<void> {
+    const load = ++this.loads;
+    const items: SessionSummary[] = [];
+    let cursor: string | null | undefined;
+    for (let page = 0; page < this.pages && cursor !== null; page++) {
+      const result = await this.server.request("session/list", { ...this.filter, cursor });
+      items.push(...result.items);
+      cursor = result.nextCursor;
+    }
+    const waiting = await this.server.request("session/list", { cwd: projectFolder(), statuses: ["waiting"] });
+    const projects = await this.server.request("project/list", {});
+    if (load !== this.loads) return;
+    // A session that moves between two pages is on both.
+    this.items = [...new Map(items.map((item) => [item.sessionId, item])).values()];
+    [this.hasMore, this.waiting, this.projects] = [cursor !== null, waiting.items, projects.items];
+    this.changed.fire();
   }
 
   private async watch(client: Client): Promise<void> {
-    this.summaries.clear();
-    this.cursor = undefined;
-    client.on("session/changed", ({ session }) => this.add([session]));
-    await client.request("session/watch", { cwd: projectFolder() });
-    await this.loadMore();
+    for (const name of ["session/changed", "session/deleted"] as const) client.on(name, () => this.loadSoon());
+    const path = projectFolder();
+    if (path) await client.request("project/register", { path });
+    await client.request("session/watch", {});
+    await this.load();
   }
 
-  private add(summaries: SessionSummary[]): void {
-    for (const summary of summaries) this.summaries.set(summary.sessionId, summary);
-    this.changed.fire();
+  /** A failure means that the server has gone, and the next connection loads again. */
+  private loadSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      if (this.server.status.kind === "connected") this.load().catch(() => undefined);
+    }, SETTLE_MS);
   }
 }

@@ -1,9 +1,16 @@
+import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { SessionStatus, SessionSummary } from "../../shared/protocol/session";
+import { isActive } from "../../shared/state/status";
+import { realPathOf } from "../editor/paths";
+import { timeOf } from "../notify";
+import { setContext } from "../workspace";
 import type { CurrentSession } from "./current-session";
+import { describeFilter } from "./filters";
+import { pathRows, projectItem, type ProjectRow } from "./projects";
 import type { SessionList } from "./session-list";
 
-type Row = SessionSummary | "more";
+type Row = SessionSummary | ProjectRow | "more";
 
 const STATUSES: Record<SessionStatus, { words: string; icon: string; color?: string }> = {
   idle: { words: "", icon: "comment" },
@@ -21,34 +28,61 @@ export function showSessionTree(
   const view = vscode.window.createTreeView<Row>("tiller.sessions", {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
-      getChildren() {
+      getChildren(row) {
+        if (row) return row !== "more" && "owner" in row ? pathRows(row.owner) : [];
         sessions.connect();
-        return [...sessions.all(), ...(sessions.hasMore ? (["more"] as const) : [])];
+        const { filter, projects, items, hasMore } = sessions;
+        const folder = filter.cwd && realPathOf(vscode.Uri.file(filter.cwd));
+        const shown = projects.filter(({ path, workPaths }) =>
+          folder ? [path, ...workPaths].includes(folder) : filter.registered,
+        );
+        return [...shown.map((owner) => ({ owner })), ...items, ...(hasMore ? (["more"] as const) : [])];
       },
-      getTreeItem: (row) => (row === "more" ? moreItem() : itemOf(row, row.sessionId === current.id)),
+      getTreeItem(row) {
+        if (row === "more") return moreItem();
+        return "owner" in row ? projectItem(row) : itemOf(row, row.sessionId === current.id, !sessions.filter.cwd);
+      },
     },
   });
   const parts = vscode.Disposable.from(
     view,
     changed,
-    sessions.onDidChange(() => changed.fire()),
+    sessions.onDidChange(() => {
+      const filter = describeFilter(sessions.filter);
+      view.message = sessions.items.length
+        ? filter || undefined
+        : filter
+          ? `No session fits ${filter}.`
+          : "There are no sessions yet.";
+      setContext({ hasSessionFilter: Boolean(filter) });
+      changed.fire();
+    }),
     current.onDidUpdate((update) => (!update || update.type === "snapshot") && changed.fire()),
   );
   return Object.assign(parts, { view });
 }
 
-function itemOf(session: SessionSummary, isCurrent: boolean): vscode.TreeItem {
-  const { words, icon, color } = STATUSES[session.status];
-  const label = session.title || "New chat";
-  const when = timeOf(session.updatedAt);
+function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boolean): vscode.TreeItem {
+  const { status, pinned, archived, kind, branch, tags, project } = session;
+  const { words, icon, color } = STATUSES[status];
+  const label = [session.label, session.title || "New chat"].filter(Boolean).join(": ");
+  const when = timeOf(session.activeAt);
+  const restingIcon = status === "idle" && (archived ? "archive" : pinned && "pinned");
+  const traits = [
+    isActive(status) ? "active" : archived ? "archived" : "open",
+    pinned ? "pinned" : "loose",
+    branch && "worktree",
+  ];
   return {
     id: session.sessionId,
     label,
-    description: [words || when, isCurrent && "current"].filter(Boolean).join(" · "),
-    tooltip: [label, words, session.branch, when].filter(Boolean).join("\n"),
+    description: [words || when, namesProject && basename(project), isCurrent && "current", ...tags]
+      .filter(Boolean)
+      .join(" · "),
+    tooltip: [label, words, branch, session.cwd, when].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${label}, ${words || "Idle"}` },
-    iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
-    contextValue: session.status,
+    iconPath: new vscode.ThemeIcon(restingIcon || icon, color ? new vscode.ThemeColor(color) : undefined),
+    contextValue: ["session", ...(kind === "subagent" ? [] : traits)].join(" "),
     command: { command: "tiller.openSession", title: "Open", arguments: [session] },
   };
 }
@@ -60,10 +94,4 @@ function moreItem(): vscode.TreeItem {
     iconPath: new vscode.ThemeIcon("ellipsis"),
     command: { command: "tiller.moreSessions", title: label },
   };
-}
-
-/** Not "5 minutes ago", which would go stale in a tree that nothing redraws. */
-function timeOf(at: number): string {
-  const isToday = new Date(at).toDateString() === new Date().toDateString();
-  return new Date(at).toLocaleString(vscode.env.language, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }

@@ -1,16 +1,5 @@
 import * as z from "zod";
-import { Id, OfSession, Path, type MethodTable } from "./spec";
-
-export const Worktree = z
-  .object({
-    path: z.string(),
-    branch: z.string(),
-    repository: z.string().describe("The root of the user's checkout."),
-    base: z.string().describe("The git tree that changes are measured from. Applying moves it."),
-    leftBehind: z.number().describe("Uncommitted files in the user's checkout, which the worktree started without."),
-  })
-  .meta({ id: "Worktree" });
-export type Worktree = z.infer<typeof Worktree>;
+import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
 
 export const Hunk = z
   .object({
@@ -26,49 +15,117 @@ export type Hunk = z.infer<typeof Hunk>;
 
 export const ChangedFile = z
   .object({
-    path: z.string().describe("Relative to the repository's root."),
-    status: z.enum(["added", "modified", "deleted"]),
+    path: z.string().describe("Relative to `root`, or absolute outside it."),
+    status: z.enum(["added", "modified", "deleted", "renamed"]),
+    oldPath: z.string().optional().describe("Of a renamed file. Applying any of its hunks renames it."),
+    modeChange: z.string().optional().describe("Such as `file → executable`."),
     binary: z.boolean(),
     added: z.number(),
     removed: z.number(),
     before: z.string().nullable().describe("A content id for `diff/read`."),
     after: z.string().nullable(),
+    viewed: z.boolean().optional().describe("The user has marked it, and it has not changed since."),
     hunks: z.array(Hunk).describe("A change with no lines, such as to a binary file, is one empty hunk."),
   })
   .meta({ id: "ChangedFile" });
 export type ChangedFile = z.infer<typeof ChangedFile>;
 
-const confirm = z.boolean().optional().describe("Must be true.");
+const CommentPlace = z.strictObject({
+  path: Path,
+  side: z.enum(["before", "after"]),
+  startLine: z.int().min(1),
+  endLine: z.int().min(1),
+  text: z.string().max(10_000).regex(/\S/, "the comment is empty"),
+});
+
+export const Comment = z
+  .object({ commentId: z.string(), ...CommentPlace.shape, quote: z.string().describe("The lines, as they were then.") })
+  .meta({ id: "Comment" });
+export type Comment = z.infer<typeof Comment>;
+
+const ContentId = z.string().regex(/^[0-9a-f]{40,64}$/);
+const since = z.enum(["comments"]).optional().describe("Only what has changed since comments were last sent.");
+const hunkIds = z.array(Id).optional().describe("Exactly these. Omit for all.");
 const Paths = z.object({ paths: z.array(z.string()) });
+const errors = ["notFound", "folderMissing", "gitFailed"] as const;
+const changing = [...errors, "confirmationRequired", "conflict", "tooLarge"] as const;
 
 export const diffMethods = {
   "diff/get": {
-    summary: "The changes in a session's worktree that have not been applied.",
-    params: OfSession,
-    result: z.object({ files: z.array(ChangedFile) }),
-    errors: ["notFound", "noWorktree", "folderMissing", "gitFailed"],
+    summary: "The changes that wait for review: a worktree's unapplied ones, or in place those not yet kept.",
+    params: z.strictObject({ sessionId: Id, since }),
+    result: z.object({
+      files: z.array(ChangedFile),
+      root: z.string().describe("The folder that holds the changed files."),
+      commits: z.array(z.string()).describe("The subjects of the commits made in the worktree."),
+      hasRound: z.boolean().describe("Comments have been sent, so `since` has a meaning."),
+    }),
+    errors,
   },
   "diff/read": {
     summary: "One side of a changed file, as text.",
-    params: z.strictObject({ sessionId: Id, path: Path, contentId: z.string().regex(/^[0-9a-f]{40,64}$/) }),
+    params: z.strictObject({ sessionId: Id, path: Path, contentId: ContentId }),
     result: z.object({ text: z.string() }),
-    errors: ["notFound", "noWorktree", "folderMissing", "gitFailed"],
+    errors,
+  },
+  "diff/markViewed": {
+    summary: "Mark a file as viewed, until it changes again.",
+    params: z.strictObject({ sessionId: Id, path: Path, after: ContentId.nullable(), viewed: z.boolean() }),
+    result: Nothing,
+    errors: ["notFound"],
   },
   "diff/apply": {
-    summary: "Merge the worktree's changes into the user's files, all or nothing. Nothing is staged or committed.",
+    summary:
+      "Merge a worktree's changes into the user's files and unsaved buffers, all or nothing, and stage nothing. In place, keep them.",
     params: z.strictObject({
       sessionId: Id,
       confirm,
-      hunkIds: z.array(Id).optional().describe("Apply exactly these. Omit to apply all."),
-      unsavedPaths: z.array(Path).optional().describe("Absolute paths with unsaved edits, which count as conflicts."),
+      hunkIds,
+      unsavedPaths: z
+        .array(Path)
+        .optional()
+        .describe("For a client that is not an attached editor: files with unsaved edits, which count as conflicts."),
     }),
     result: Paths,
-    errors: ["notFound", "noWorktree", "folderMissing", "confirmationRequired", "conflict", "gitFailed"],
+    errors: changing,
   },
   "diff/discard": {
-    summary: "Drop all of the worktree's changes that have not been applied.",
+    summary: "Drop changes, and tell the agent. While a turn runs, `hunkIds` must name them.",
+    params: z.strictObject({ sessionId: Id, confirm, hunkIds }),
+    result: Paths,
+    errors: [...changing, "turnRunning"],
+  },
+  "diff/undo": {
+    summary: "Take back the latest apply or discard that has not been taken back. Edits made since are kept.",
     params: z.strictObject({ sessionId: Id, confirm }),
     result: Paths,
-    errors: ["notFound", "noWorktree", "folderMissing", "confirmationRequired", "turnRunning", "gitFailed"],
+    errors: changing,
+  },
+  "diff/update": {
+    summary: "Bring the user's side of each clashing file into the worktree, and start a turn that resolves them.",
+    params: OfSession,
+    result: Paths.extend({ turnId: z.string().nullable().describe("Null if nothing clashes.") }),
+    errors: [...errors, "noWorktree", "turnRunning", "conflict", "tooLarge"],
+  },
+  "comment/add": {
+    summary: "Comment on lines of a changed file. It waits in the session's `comments` until `comment/send`.",
+    params: CommentPlace.extend({
+      sessionId: Id,
+      contentId: ContentId.optional().describe("The side as it was shown. Default: as it is now."),
+    }),
+    result: z.object({ commentId: z.string() }),
+    errors: [...errors, "tooLarge"],
+  },
+  "comment/remove": {
+    summary: "Remove a comment that has not been sent.",
+    params: z.strictObject({ sessionId: Id, commentId: Id }),
+    result: Nothing,
+    errors: ["notFound"],
+  },
+  "comment/send": {
+    summary: "Send the waiting comments to the agent, as one message.",
+    params: z.strictObject({ sessionId: Id, text: z.string().max(20_000).optional().describe("Words on the whole.") }),
+    result: z.object({ turnId: z.string() }),
+    errors: [...errors, "readOnly"],
   },
 } as const satisfies MethodTable;

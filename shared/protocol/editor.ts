@@ -21,6 +21,12 @@ export const editorMethods = {
     result: Nothing,
     errors: [],
   },
+  "editor/saved": {
+    summary: "Say that the user has saved a file, so that it is not taken for the work of a command that is running.",
+    params: z.strictObject({ path: Path }),
+    result: Nothing,
+    errors: [],
+  },
   "network/set": {
     summary: "Give the server the editor's network settings, which it keeps in memory. The user's own file wins.",
     params: z.strictObject({

@@ -14,10 +14,12 @@ export const errorKinds = {
   invalidSettings: "A settings file or an environment variable cannot be read.",
   notGitRepository: "A worktree needs a git repository with at least one commit.",
   gitFailed: "Git refused; the message carries its reason.",
-  noWorktree: "The session works in place, so it has no changes waiting.",
-  confirmationRequired: "The method changes files, and needs `confirm: true`.",
+  noWorktree: "The session works in place, so it has no worktree or branch.",
+  confirmationRequired: "The method changes files or deletes something, and needs `confirm: true`.",
   conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
   turnRunning: "The session is in the middle of a turn.",
+  notArchived: "Only an archived session can be deleted.",
+  readOnly: "The session belongs to an agent, and only its parent can change it.",
   noModel: "No model is chosen.",
   missingKey: "The provider needs a key, and none was given.",
   authentication: "The provider refused the key.",
@@ -68,6 +70,10 @@ export function problemOf(error: unknown): Problem {
 
 export function isKind(error: unknown, ...kinds: ErrorKind[]): error is TillerError {
   return error instanceof TillerError && kinds.includes(error.kind);
+}
+
+export function requireConfirmation(confirm: boolean | undefined, effect: string): void {
+  if (!confirm) throw new TillerError("confirmationRequired", `This ${effect}. Send it again with confirm: true.`);
 }
 
 const STANDARD_CODES: Partial<Record<ErrorKind, number>> = {

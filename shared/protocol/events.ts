@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
+import { FileImage, RecordedChange, RestoreScope, Uncovered } from "./checkpoint";
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
-import { Worktree } from "./diff";
+import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Message, TurnStatus } from "./turn";
+import { Worktree } from "./worktree";
 
 export const EVENT_VERSION = 1;
 
@@ -15,19 +17,31 @@ export type Todo = z.infer<typeof Todo>;
 export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
 export type ToolStatus = z.infer<typeof ToolStatus>;
 
+export const SessionKind = z.enum(["chat", "assistant", "manager", "subagent"]).meta({ id: "SessionKind" });
+export type SessionKind = z.infer<typeof SessionKind>;
+
 /** What a session is created with, and keeps. */
 export const SessionOrigin = z.object({
-  kind: z.enum(["chat"]),
+  kind: SessionKind,
+  project: z.string().describe("The main path of the project that it belongs to."),
   cwd: z.string().describe("The user's folder, with links resolved."),
   workDir: z.string().describe("Where tools work: `cwd`, or its twin in the worktree."),
   environment: z.enum(["local"]),
   worktree: Worktree.nullable(),
   folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
+  forkedFrom: z
+    .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
+    .nullable(),
 });
 
 /** What can be changed later. */
 export const SessionOptions = z.object({
   title: z.string(),
+  label: z.string().describe("Its name as a branch of a conversation."),
+  pinned: z.boolean(),
+  archived: z.boolean(),
+  tags: z.array(z.string()),
+  metadata: z.record(z.string(), z.unknown()),
   model: z.string().nullable().describe("Null follows the main model."),
   effort: Effort,
   permissionMode: PermissionMode,
@@ -37,17 +51,24 @@ export const SessionOptions = z.object({
 });
 
 const text = z.string();
+const baselines = z
+  .array(z.object({ path: text, base: FileImage.nullable(), head: FileImage.nullable() }))
+  .describe("In place: each file without and with the changes that still wait.");
 
 export const eventPayloads = {
   "session.created": z.object({ ...SessionOrigin.shape, ...SessionOptions.shape }).describe("Always the first event."),
   "session.updated": z.object({ changes: SessionOptions.partial() }).describe("Holds from the next step on."),
-  "session.moved": SessionOrigin.pick({ cwd: true, workDir: true, worktree: true }).describe("Its folder was renamed."),
+  "session.moved": SessionOrigin.pick({ project: true, cwd: true, workDir: true, worktree: true, folderId: true })
+    .extend({ renamedFrom: text.optional() })
+    .describe("Its folder was renamed, it joined a project, or the project's active path was switched."),
   "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
-  "command.finished": z.object({ name: text, text }).describe("The outcome of a message's `command`, in Markdown."),
+  "command.finished": z
+    .object({ name: text, text, opens: text.optional().describe("A session that it made, to go on in.") })
+    .describe("The outcome of a message's `command`, in Markdown."),
   "message.queued": z.object({ message: Message }).describe("A message is in the inbox."),
   "message.withdrawn": z.object({ messageId: text }).describe("A message left the inbox unsent."),
   "message.delivered": z.object({ message: Message }).describe("A message left the inbox for the conversation."),
-  "turn.started": z.object({ turnId: text }).describe("A turn began."),
+  "turn.started": z.object({ turnId: text, workDir: text }).describe("A turn began."),
   "turn.cancelRequested": z.object({ turnId: text, reason: text.optional() }).describe("Also holds the inbox."),
   "turn.waitingForKey": z.object({ provider: text }).describe("The daemon parked the turn until `credentials/set`."),
   "turn.resumed": z.object({}).describe("The wait for a key is over."),
@@ -103,10 +124,56 @@ export const eventPayloads = {
     .describe("Every call gets exactly one."),
   "background.started": z.object(BackgroundCommand.shape).describe("A command goes on after its call."),
   "background.ended": z.object({ callId: text, outcome: text }).describe("It has ended, or is to be stopped."),
-  "changes.applied": z.object({ paths: z.array(text), base: text }).describe("Changes reached the user's files."),
+  "files.watching": z
+    .object({ callId: text, subject: text })
+    .describe("A call may write. Unless a `files.changed` answers this, what it did is not known."),
+  "files.changed": z
+    .object({
+      origin: z
+        .enum(["captured", "observed", "restore", "review"])
+        .describe("By a file tool, while a command ran, or about to be made at the user's word."),
+      callId: text.optional(),
+      changes: z.array(RecordedChange),
+      uncovered: z.array(Uncovered),
+    })
+    .describe("What checkpoints are made of."),
+  "checkpoint.saved": z.object({ label: text }).describe("A named checkpoint."),
+  "checkpoint.restored": z
+    .object({
+      toSeq: z.number(),
+      scope: RestoreScope,
+      paths: z.array(text),
+      undoSeq: z.number().describe("Its `files.changed`, which is the checkpoint that undoes it."),
+    })
+    .describe("A restore is done."),
+  "conversation.rewound": z
+    .object({ toSeq: z.number(), todos: z.array(Todo), contextTokens: z.number() })
+    .describe("The conversation goes on from `toSeq`, which is this event's parent. A view subscribes again."),
+  "branch.summarised": z.object({ lastSeq: z.number(), summary: text }).describe("Of the path to a message."),
+  "changes.applied": z
+    .object({ paths: z.array(text), base: text, previousBase: text.optional(), undoSeq: z.number().optional() })
+    .describe("A worktree's changes reached the user's files."),
+  "changes.kept": z.object({ paths: z.array(text), baselines }).describe("Changes made in place were accepted."),
   "changes.discarded": z
-    .object({ paths: z.array(text), tree: text.describe("The git tree of what was dropped.") })
-    .describe("The worktree's changes were dropped."),
+    .object({
+      paths: z.array(text),
+      dropped: text.optional().describe("The hunks, where only a part of a file's changes went."),
+      tree: text.optional().describe("The worktree's git tree before."),
+      treeAfter: text.optional(),
+      baselines: baselines.optional(),
+      undoSeq: z.number().optional(),
+    })
+    .describe("Changes were dropped."),
+  "changes.undone": z
+    .object({ ofSeq: z.number(), what: z.enum(["apply", "keep", "discard"]), paths: z.array(text) })
+    .describe("One of the last three was taken back."),
+  "changes.viewed": z.object({ path: text, after: text.nullable(), viewed: z.boolean() }).describe("A mark on a file."),
+  "comment.added": z.object({ comment: Comment }).describe("It waits to be sent."),
+  "comment.removed": z.object({ commentId: text }).describe("It is not sent."),
+  "comments.sent": z
+    .object({ commentIds: z.array(text), tree: text.optional().describe("The worktree's git tree at that time.") })
+    .describe("A round of review is over."),
+  "worktree.updated": z.object({ changes: Worktree.partial() }).describe("It was set up, updated or removed."),
 };
 
 export const EventEnvelope = z.object({

@@ -1,5 +1,7 @@
 import type * as z from "zod";
 import { approvalMethods } from "./approval";
+import { centerMethods } from "./center";
+import { checkpointMethods } from "./checkpoint";
 import { commandMethods } from "./command";
 import { contextMethods } from "./context";
 import { diffMethods } from "./diff";
@@ -9,7 +11,9 @@ import { mcpMethods } from "./mcp";
 import { modelMethods } from "./model";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
+import { treeMethods } from "./tree";
 import { turnMethods } from "./turn";
+import { worktreeMethods } from "./worktree";
 
 export const methods = {
   ...serverMethods,
@@ -17,6 +21,10 @@ export const methods = {
   ...turnMethods,
   ...approvalMethods,
   ...diffMethods,
+  ...worktreeMethods,
+  ...checkpointMethods,
+  ...treeMethods,
+  ...centerMethods,
   ...modelMethods,
   ...fileMethods,
   ...contextMethods,

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { Approval, PermissionMode, Remarks, Rule } from "./approval";
 import { BackgroundCommand } from "./command";
+import { Comment } from "./diff";
 import { Problem } from "./errors";
-import { Delta, SessionEvent, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
 import { Message, SlashCall, TurnStatus } from "./turn";
@@ -37,6 +38,8 @@ export const SessionState = z
     lastEventId: z.string(),
     createdAt: z.number(),
     updatedAt: z.number(),
+    activeAt: z.number().describe("When something was last said in it."),
+    placedAt: z.number().describe("When it came to its `cwd`."),
     ...SessionOrigin.shape,
     ...SessionOptions.shape,
     inbox: z.array(Message),
@@ -45,6 +48,8 @@ export const SessionState = z
     lastTurnStatus: TurnStatus.nullable(),
     approvals: z.array(Approval),
     todos: z.array(Todo),
+    comments: z.array(Comment).describe("Review comments that have not been sent."),
+    rewinds: z.array(z.object({ seq: z.number(), toSeq: z.number() })),
     background: z.array(BackgroundCommand),
     compactionFailures: z.number().describe("In a row."),
     usage: Usage,
@@ -60,12 +65,16 @@ export type SessionStatus = z.infer<typeof SessionStatus>;
 export const SessionSummary = z
   .object({
     sessionId: z.string(),
-    title: z.string(),
+    kind: SessionKind,
+    project: z.string(),
+    ...SessionOptions.pick({ title: true, label: true, pinned: true, archived: true, tags: true, metadata: true })
+      .shape,
     cwd: z.string(),
     branch: z.string().nullable(),
     status: SessionStatus,
     approval: Approval.pick({ approvalId: true, access: true, subject: true }).nullable(),
     updatedAt: z.number(),
+    activeAt: z.number(),
   })
   .meta({ id: "SessionSummary" });
 export type SessionSummary = z.infer<typeof SessionSummary>;
@@ -73,7 +82,7 @@ export type SessionSummary = z.infer<typeof SessionSummary>;
 export const Snapshot = z
   .object({
     state: SessionState,
-    events: z.array(SessionEvent).describe("The last page, up to `state.seq`. Empty with `afterSeq`."),
+    events: z.array(SessionEvent).describe("The conversation's last page, up to `state.seq`. Empty with `afterSeq`."),
     live: z.array(Delta).describe("Text that is still streaming."),
   })
   .meta({ id: "Snapshot" });
@@ -81,6 +90,13 @@ export type Snapshot = z.infer<typeof Snapshot>;
 
 const options = {
   title: z.string().max(200).optional(),
+  label: z.string().max(200).optional(),
+  pinned: z.boolean().optional(),
+  tags: z.array(z.string().trim().min(1).max(100)).max(50).optional(),
+  metadata: z
+    .record(z.string(), z.unknown())
+    .refine((value) => JSON.stringify(value).length <= 16_000, "is over 16,000 characters as JSON")
+    .optional(),
   model: ModelRef.optional(),
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
@@ -101,6 +117,8 @@ export const sessionMethods = {
         .regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "use up to 100 letters, digits, dots, dashes and underscores")
         .optional(),
       autoWorktree: z.boolean().optional().describe("Work in a git worktree and branch of the session's own."),
+      bringUncommitted: z.boolean().optional().describe("Start the worktree with the user's uncommitted changes."),
+      inActivePath: z.boolean().optional().describe("If `cwd` is a project's main path, work in its active one."),
       ...options,
     }),
     result: z.object({ sessionId: z.string(), workDir: z.string() }),
@@ -111,18 +129,19 @@ export const sessionMethods = {
     params: OfWorkspace,
     result: z.object({
       options: SessionOptions,
+      bringUncommitted: z.boolean(),
       warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
       needsTrust: z
         .boolean()
-        .describe("The folder has allow rules, hooks or MCP servers that wait for `folder/trust`."),
+        .describe("The folder has allow rules, hooks, MCP servers or a setup command that wait for `folder/trust`."),
     }),
     errors: ["invalidSettings"],
   },
   "session/update": {
-    summary: "Change a session's title, model, effort, mode, rules, roots or spend cap.",
+    summary: "Change a session's title, label, pin, tags, metadata, model, effort, mode, rules, roots or spend cap.",
     params: z.strictObject({ sessionId: Id, ...options }),
     result: Nothing,
-    errors: ["notFound", "unknownModel", "folderMissing"],
+    errors: ["notFound", "unknownModel", "folderMissing", "readOnly"],
   },
   "session/get": {
     summary: "A session's present state.",
@@ -131,10 +150,21 @@ export const sessionMethods = {
     errors: ["notFound"],
   },
   "session/list": {
-    summary: "Sessions, the most recently active first.",
+    summary: "A page of sessions: first those that run or wait, then the pinned, each with the latest first.",
     params: z.strictObject({
-      cwd: Path.optional(),
-      cursor: z.string().regex(/^\d+$/, "pass a `nextCursor` as it was given").optional(),
+      cwd: Path.optional().describe("Only the project that this folder is a path of."),
+      registered: z.boolean().optional().describe("Only registered projects."),
+      kinds: z.array(SessionKind).min(1).optional().describe("Default: `chat`."),
+      statuses: z.array(SessionStatus).min(1).optional(),
+      archived: z
+        .union([z.boolean(), z.literal("any")])
+        .optional()
+        .describe("Default: false."),
+      query: z.string().max(500).optional().describe("Words that are all in its title, label, tags or messages."),
+      cursor: z
+        .string()
+        .regex(/^\d:\d+:.+$/, "pass a `nextCursor` as it was given")
+        .optional(),
       limit,
     }),
     result: z.object({ items: z.array(SessionSummary), nextCursor: z.string().nullable() }),
@@ -162,7 +192,7 @@ export const sessionMethods = {
     errors: [],
   },
   "session/events": {
-    summary: "A page of earlier events, oldest first.",
+    summary: "A page of earlier events, oldest first, without the stretches that were rewound.",
     params: z.strictObject({ sessionId: Id, beforeSeq: z.int().min(1).optional(), limit }),
     result: z.object({ events: z.array(SessionEvent) }),
     errors: ["notFound"],
@@ -182,4 +212,5 @@ export const notifications = {
     .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
   "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
+  "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),
 };

@@ -23,3 +23,4 @@ export const OfWorkspace = z.strictObject({
   roots: z.array(Path).max(100).optional().describe("Further folders of the workspace."),
 });
 export type OfWorkspace = z.infer<typeof OfWorkspace>;
+export const confirm = z.boolean().optional().describe("Must be true.");

@@ -33,6 +33,7 @@ export const Message = z
         lines: z.string().optional(),
         text: z.string(),
         image: Image.optional(),
+        comment: z.string().optional().describe("What the user says of these lines in a review."),
         isRefused: z.boolean().optional().describe("Then `text` says why."),
       }),
     ),
@@ -62,13 +63,13 @@ export const turnMethods = {
     summary: "Start a turn, after any that run or wait in this session. Returns once the message is stored.",
     params: Say,
     result: Accepted,
-    errors: ["notFound"],
+    errors: ["notFound", "readOnly"],
   },
   "turn/steer": {
     summary: "Say something to the running turn, which reads it at its next tool boundary. Starts a turn if none runs.",
     params: Say,
     result: Accepted,
-    errors: ["notFound"],
+    errors: ["notFound", "readOnly"],
   },
   "turn/cancel": {
     summary: "Stop the running turn. Queued messages are held until the user speaks again.",

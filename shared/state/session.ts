@@ -1,18 +1,23 @@
 import type { SessionEvent } from "../protocol/events";
 import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
+import { startOf } from "./wording";
 
 /** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
-const TITLE_LENGTH = 80;
+export const UNFILED = { label: "", pinned: false, archived: false, tags: [], metadata: {} };
 
 export function initialState(sessionId: string, created: SessionEvent<"session.created">): SessionState {
   const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
   return {
-    ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, ...fields },
+    // What the first format did not record.
+    ...{ project: created.cwd, forkedFrom: null, ...UNFILED },
+    ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, activeAt: at, placedAt: at, ...fields },
+    comments: [],
+    rewinds: [],
     inbox: [],
     inboxHeld: false,
     turn: null,
@@ -50,8 +55,17 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "session.updated":
       // Another model may not need the key that the turn waits for.
       return { ...event.changes, ...(event.changes.model && inTurn({ waitingForKey: null })) };
-    case "session.moved":
-      return { cwd: event.cwd, workDir: event.workDir, worktree: event.worktree };
+    case "session.moved": {
+      // The first format recorded neither a project nor an id here.
+      const {
+        cwd,
+        workDir,
+        worktree,
+        project = cwd,
+        folderId = state.folderId,
+      } = event as Partial<SessionState> & Pick<typeof event, "cwd" | "workDir" | "worktree">;
+      return { cwd, workDir, worktree, project, folderId, placedAt: event.at };
+    }
     case "command.finished":
       return inTurn({ commands: state.turn?.commands.slice(1) });
     case "context.overflowed":
@@ -72,7 +86,9 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       return {
         inbox: [...state.inbox, event.message],
         inboxHeld: false,
-        title: state.title || titleOf(event.message.text),
+        archived: false,
+        activeAt: event.at,
+        title: state.title || startOf(event.message.text),
         ...inTurn({ waitingForKey: null }), // The process that took the message may have the key.
       };
     case "message.withdrawn":
@@ -91,7 +107,12 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "turn.resumed":
       return inTurn({ waitingForKey: null });
     case "turn.ended":
-      return { turn: null, lastTurnStatus: event.status, inboxHeld: state.inboxHeld || event.status === "interrupted" };
+      return {
+        turn: null,
+        activeAt: event.at,
+        lastTurnStatus: event.status,
+        inboxHeld: state.inboxHeld || event.status === "interrupted",
+      };
     case "model.replied": {
       const { parts, usage, stopReason, contextWindow } = event;
       const opened = parts.flatMap((part) =>
@@ -133,6 +154,22 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       };
     case "changes.applied":
       return { worktree: state.worktree && { ...state.worktree, base: event.base } };
+    case "worktree.updated":
+      return { worktree: state.worktree && { ...state.worktree, ...event.changes } };
+    case "conversation.rewound":
+      return {
+        rewinds: [...state.rewinds, { seq: event.seq, toSeq: event.toSeq }],
+        todos: event.todos,
+        context: { ...state.context, tokens: event.contextTokens },
+        compactionFailures: 0,
+        lastTurnStatus: null,
+      };
+    case "comment.added":
+      return { comments: [...state.comments, event.comment] };
+    case "comment.removed":
+      return { comments: state.comments.filter(({ commentId }) => commentId !== event.commentId) };
+    case "comments.sent":
+      return { comments: state.comments.filter(({ commentId }) => !event.commentIds.includes(commentId)) };
     default:
       return {};
   }
@@ -149,16 +186,6 @@ function newTurn(turnId: string): Turn {
     waitingForKey: null,
     retry: null,
   };
-}
-
-function titleOf(text: string): string {
-  const characters = [
-    ...text
-      .trim()
-      .slice(0, 4 * TITLE_LENGTH)
-      .replace(/\s+/g, " "),
-  ];
-  return characters.slice(0, TITLE_LENGTH).join("") + (characters.length > TITLE_LENGTH ? "…" : "");
 }
 
 export function addUsage(a: Usage, b: Usage): Usage {

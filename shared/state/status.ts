@@ -12,9 +12,24 @@ export function statusOf(state: SessionState): SessionStatus {
   return state.lastTurnStatus === "failed" || state.lastTurnStatus === "interrupted" ? state.lastTurnStatus : "idle";
 }
 
+export function isActive(status: SessionStatus): boolean {
+  return status === "running" || status === "waiting";
+}
+
 export function summaryOf(state: SessionState): SessionSummary {
-  const { sessionId, title, cwd, worktree, updatedAt } = state;
+  const { sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd, worktree } = state;
   const [first] = state.approvals;
-  const approval = first ? { approvalId: first.approvalId, access: first.access, subject: first.subject } : null;
-  return { sessionId, title, cwd, branch: worktree?.branch ?? null, status: statusOf(state), approval, updatedAt };
+  return {
+    ...{ sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd },
+    branch: worktree && !worktree.isRemoved ? worktree.branch : null,
+    status: statusOf(state),
+    approval: first ? { approvalId: first.approvalId, access: first.access, subject: first.subject } : null,
+    updatedAt: state.updatedAt,
+    activeAt: state.activeAt,
+  };
+}
+
+/** Lists show the lowest first. */
+export function rankOf({ status, pinned }: Pick<SessionSummary, "status" | "pinned">): number {
+  return isActive(status) ? 0 : pinned ? 1 : 2;
 }

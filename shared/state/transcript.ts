@@ -1,4 +1,5 @@
 import type { EditDiff } from "../protocol/approval";
+import type { RestoreScope } from "../protocol/checkpoint";
 import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
@@ -18,9 +19,15 @@ export interface ToolItem {
   images?: Image[];
 }
 
+/** How to take back what a notice tells of. */
+export type Undo = { of: "review" } | { of: "restore"; seq: number; scope: RestoreScope };
+
 export type TranscriptItem =
-  | { type: "user"; id: string; message: Message }
-  | { type: "text" | "reasoning" | "notice"; id: string; text: string }
+  | { type: "user"; id: string; seq: number; message: Message }
+  /** `forkSeq` is set on a reply that ends a turn. */
+  | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number }
+  | { type: "notice"; id: string; text: string; undo?: Undo }
+  | { type: "checkpoint"; id: string; seq: number; label: string }
   | { type: "failure"; id: string; error: Problem }
   | { type: "compaction"; id: string; compaction: Compaction }
   | ToolItem;
@@ -37,6 +44,11 @@ export function addToTranscript(items: TranscriptItem[], event: SessionEvent): T
         diff: event.diff,
         images: event.images,
       });
+    case "changes.kept":
+      // The latest action is now one without a row, and it is the latest that an undo takes back.
+      return items.map((item) =>
+        item.type === "notice" && item.undo?.of === "review" ? { ...item, undo: undefined } : item,
+      );
     default: {
       const added = itemsOf(event);
       return added.length ? [...items, ...added] : items;
@@ -52,8 +64,8 @@ function updateTool(items: TranscriptItem[], callId: string, changes: Partial<To
 }
 
 function itemsOf(event: SessionEvent): TranscriptItem[] {
-  const { id } = event;
-  const notice = (text: string): TranscriptItem[] => [{ type: "notice", id, text }];
+  const { id, seq } = event;
+  const notice = (text: string, undo?: Undo): TranscriptItem[] => [{ type: "notice", id, text, undo }];
   switch (event.type) {
     case "session.created":
       return event.worktree?.leftBehind
@@ -62,33 +74,50 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
           )
         : [];
     case "message.delivered":
-      return [{ type: "user", id, message: event.message }];
+      return [{ type: "user", id, seq, message: event.message }];
     case "notice.added":
       return notice(event.text);
     case "command.finished":
       return event.text ? [{ type: "text", id, text: event.text }] : [];
     case "context.compacted":
       return [{ type: "compaction", id, compaction: event }];
-    case "model.replied":
+    case "model.replied": {
+      const forkSeq = event.parts.some(({ type }) => type === "toolCall") ? undefined : seq;
       return [
         ...event.parts.flatMap((part, index): TranscriptItem[] => {
           if (part.type === "toolCall") {
             return [{ type: "tool", id: part.call.callId, call: part.call, status: "pending", output: "" }];
           }
-          return part.text.trim() ? [{ type: part.type, id: `${id}:${index}`, text: part.text }] : [];
+          return part.text.trim() ? [{ type: part.type, id: `${id}:${index}`, text: part.text, forkSeq }] : [];
         }),
         ...(event.stopReason === "maxTokens" ? notice("The reply reached the model's output limit.") : []),
         ...(event.stopReason === "refusal" ? notice("The provider declined to continue this reply.") : []),
       ];
+    }
     case "turn.ended":
       if (event.error) return [{ type: "failure", id, error: event.error }];
       if (event.status === "interrupted") return notice("Interrupted: the process that ran this turn ended.");
       return event.status === "cancelled" ? notice("Stopped.") : [];
     case "changes.applied":
-      return notice(`Applied ${count(event.paths.length, "file")} to your folder.`);
+      return notice(`Applied ${filesOf(event.paths)} to your folder.`, { of: "review" });
     case "changes.discarded":
-      return notice(`Discarded the changes to ${count(event.paths.length, "file")}.`);
+      return notice(`Discarded ${event.dropped ? "some" : "the"} changes to ${filesOf(event.paths)}.`, {
+        of: "review",
+      });
+    case "changes.undone":
+      return notice(`Took back the ${event.what} of ${filesOf(event.paths)}.`);
+    case "checkpoint.saved":
+      return [{ type: "checkpoint", id, seq, label: event.label }];
+    case "checkpoint.restored": {
+      const { scope, paths, undoSeq } = event;
+      const what = [scope !== "files" && "the conversation", (paths.length || scope === "files") && filesOf(paths)];
+      return notice(`Restored ${what.filter(Boolean).join(" and ")}.`, { of: "restore", seq: undoSeq, scope });
+    }
     default:
       return [];
   }
+}
+
+function filesOf(paths: string[]): string {
+  return paths.length === 1 ? paths.join() : count(paths.length, "file");
 }

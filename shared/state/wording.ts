@@ -1,7 +1,8 @@
 // Words that every client uses for the same thing.
 
 import type { Approval, Rule } from "../protocol/approval";
-import type { ToolCall } from "../protocol/model";
+import type { ReplyPart, ToolCall } from "../protocol/model";
+import type { Branch } from "../protocol/tree";
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
@@ -72,4 +73,42 @@ export function describeMcpTool(name: string): string {
 
 export function shortNumber(amount: number): string {
   return amount.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
+}
+
+const START_LENGTH = 80;
+
+/** The start of a text, on one line. */
+export function startOf(text: string): string {
+  const characters = [
+    ...text
+      .trim()
+      .slice(0, 4 * START_LENGTH)
+      .replace(/\s+/g, " "),
+  ];
+  return characters.slice(0, START_LENGTH).join("") + (characters.length > START_LENGTH ? "…" : "");
+}
+
+export function textOfParts(parts: ReplyPart[]): string {
+  return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** The first few, and how many more there are. */
+export function firstOf(items: string[], limit = 10): string[] {
+  return items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : items;
+}
+
+/** On one line, and with nothing in it that Markdown would act on. */
+export function asMarkdownText(text: string): string {
+  return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>#!|~&]/g, "\\$&");
+}
+
+export function nameOfBranch({ kind, label, title, parentId }: Branch): string {
+  return label || (kind === "rewound" ? "Rewound" : parentId ? "Fork" : title || "New chat");
+}
+
+/** How deep each lies in the tree. */
+export function depthsOf(branches: Branch[]): number[] {
+  const depths = new Map<string | null, number>();
+  for (const { branchId, parentId } of branches) depths.set(branchId, (depths.get(parentId) ?? -1) + 1);
+  return [...depths.values()];
 }

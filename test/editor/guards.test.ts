@@ -22,7 +22,7 @@ describe("the guards, in the editor", () => {
         callTool("Bash", { command: "echo in > in.txt; echo out > ../out.txt" }),
         callTool("WebFetch", { url: site.url }),
         say("Open all day."),
-        say("x".repeat(3_000_000)),
+        () => (fillDisk(), say("Closed.")),
       ],
     });
     const { page, button, sees } = editor;
@@ -48,8 +48,11 @@ describe("the guards, in the editor", () => {
 
     saveSettings({});
     const { pid } = JSON.parse((await editor.cli("daemon", "start")).stdout);
-    execFileSync("prlimit", [`--pid=${pid}`, "--fsize=2000000"]);
+    const limit = (bytes) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
+    const fillDisk = () => limit(1);
     await button("Retry").click();
     await page.locator(".notification-toast", { hasText: /Is the disk full/ }).waitFor();
+    limit("unlimited");
+    await sees(/Tiller cannot save the session/);
   });
 });

@@ -1,20 +1,8 @@
 import assert from "node:assert/strict";
 import { callTools, connect, say, startTiller } from "../support/tiller";
+import { attachBuffer } from "../support/work";
 
 const edit = ["Edit", { file_path: "a.txt", old_string: "old", new_string: "new" }];
-
-/** Attaches a client whose user has typed into a.txt. The real editor's side is in test/editor. */
-async function attach({ client }, buffer) {
-  await client.attachEditor({
-    "editor/read": async () => ({ unsaved: { version: buffer.text, text: buffer.text } }),
-    "editor/diagnostics": async () => null,
-    async "editor/write"({ ifVersion, text }) {
-      buffer.text += buffer.typedMeanwhile ?? "";
-      return { isApplied: ifVersion === buffer.text && Boolean((buffer.text = text)) };
-    },
-  });
-  return buffer;
-}
 
 const start = (...calls) =>
   startTiller({ door: "daemon", files: { "a.txt": "old\n" }, model: [callTools(...calls), say("Done.")] });
@@ -23,7 +11,7 @@ const run = async (app) => (await app.openSession({ permissionMode: "acceptEdits
 describe("an unsaved buffer", () => {
   it("is what the agent reads and edits, and the model is told that the disk differs", async () => {
     await using app = await start(["Read", { file_path: "a.txt" }], edit);
-    const buffer = await attach(await connect(app, "daemon"), { text: "old\nmine\n" });
+    const buffer = await attachBuffer(await connect(app, "daemon"), { text: "old\nmine\n" });
     await run(app);
     assert.deepEqual([buffer.text, app.readFile("a.txt")], ["new\nmine\n", "old\n"]);
     assert.match(app.model.lastText(), /2\tmine.*Commands see the older file on disk/s);
@@ -31,15 +19,15 @@ describe("an unsaved buffer", () => {
 
   it("is not replaced unread, nor edited under the user's typing", async () => {
     await using app = await start(["Write", { file_path: "a.txt", content: "new\n" }], edit);
-    const buffer = await attach(app, { text: "old\n", typedMeanwhile: "m" });
+    const buffer = await attachBuffer(app, { text: "old\n", typedMeanwhile: "m" });
     await run(app);
     assert.equal(buffer.text, "old\nm");
-    assert.match(app.model.lastText(), /Read it first.*has just typed/s);
+    assert.match(app.model.lastText(), /Read it first.*has just been typed in/s);
   });
 
   it("in two windows is a conflict", async () => {
     await using app = await start(edit);
-    for (const window of [app, await connect(app, "daemon")]) await attach(window, { text: "old\nmine\n" });
+    for (const window of [app, await connect(app, "daemon")]) await attachBuffer(window, { text: "old\nmine\n" });
     await run(app);
     assert.match(app.model.lastToolResult(), /two windows/);
   });

@@ -56,7 +56,7 @@ describe("skills and slash commands", () => {
     const { items } = await app.request("command/list", { cwd: app.project });
     assert.deepEqual(
       items.map(({ name }) => name),
-      ["compact", "permissions", "mcp", "git:fix", "mine", "init", "review"],
+      ["compact", "permissions", "mcp", "git:fix", "mine", "init", "review", "checkpoint", "session"],
     );
     assert.deepEqual([items[3].argumentHint, items[4].description], ["[issue]", "My own"]);
 

@@ -1,19 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
+import { execute } from "../support/store";
 import { callTool, connect, say, startTiller } from "../support/tiller";
 import { createWorld } from "../support/world";
-
-const Database = createRequire(import.meta.url)(
-  Number(process.versions.napi) >= 10 ? "better-sqlite3" : "better-sqlite3-node20",
-);
-
-function execute({ home }, sql) {
-  const database = new Database(join(home, "tiller.db"));
-  database.exec(sql);
-  database.close();
-}
 
 describe("the store", () => {
   it("rebuilds a session's state from its log", async () => {

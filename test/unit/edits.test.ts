@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { replaceInFile } from "../../app-server/core/tools/replace";
-import { mergeFile } from "../../app-server/features/review/merge";
+import { mergeFile } from "../../app-server/core/files/merge";
 
 const SEEDED = { seed: 2026, numRuns: 300 };
 const anyText = fc.string({ unit: fc.constantFrom("a", "é", "😀", " ", "\t", "\n", "\r\n", "$&") });
@@ -40,7 +40,7 @@ describe("merging the agent's change into the user's file", () => {
     const property = fc.property(index, index, fc.constantFrom("\n", "\r\n"), (mine, theirs, ending) => {
       const version = (changes) =>
         file(Array.from({ length: 12 }, (_, line) => `${changes[line] ?? line}${ending}`).join(""));
-      const merge = mergeFile(version({}), version({ [mine]: "mine" }), version({ [theirs]: "theirs" }));
+      const merge = mergeFile(version({}), version({ [theirs]: "theirs" }), version({ [mine]: "mine" }));
       if (Math.abs(mine - theirs) <= 1) assert.ok(merge.conflict);
       else assert.deepEqual(Buffer.from(merge.content.bytes), version({ [mine]: "mine", [theirs]: "theirs" }).bytes);
     });
@@ -48,7 +48,7 @@ describe("merging the agent's change into the user's file", () => {
   });
 
   it("never deletes a file that the user changed, nor replaces one that they made", () => {
-    assert.ok(mergeFile(file("a\n"), file("mine\n"), null).conflict);
+    assert.ok(mergeFile(file("a\n"), null, file("mine\n")).conflict);
     assert.ok(mergeFile(null, file("mine\n"), file("theirs\n")).conflict);
   });
 });

@@ -2,40 +2,70 @@
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SpendCap } from "../../../shared/protocol/model";
+import type { SessionState } from "../../../shared/protocol/session";
+import { textOfParts } from "../../../shared/state/wording";
 import { account, hasPrice } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
-import type { Step } from "./step";
+import type { Services } from "../services";
 
-export async function callModel(step: Step, endpoint: Endpoint, request: ModelRequest, reply: Reply): Promise<void> {
-  await requireBudget(step, endpoint);
-  await step.services.models.stream(endpoint, request, reply, step.signal);
+const BRIEF_TIMEOUT_MS = 120_000;
+
+/** Whose request it is. A step of a turn is one. */
+export interface Caller {
+  services: Services;
+  state: SessionState;
+  signal: AbortSignal;
+}
+
+export async function callModel(
+  caller: Caller,
+  endpoint: Endpoint,
+  request: ModelRequest,
+  reply: Reply,
+): Promise<void> {
+  await requireBudget(caller, endpoint);
+  await caller.services.models.stream(endpoint, request, reply, caller.signal);
 }
 
 /** A request that is no part of the conversation, such as for a summary. It offers no tools. */
-export async function askAside(step: Step, endpoint: Endpoint, system: string, text: string): Promise<Reply> {
+export async function askAside(caller: Caller, endpoint: Endpoint, system: string, text: string): Promise<string> {
   const reply = new Reply();
   const request: ModelRequest = {
-    system,
+    system: system.trim(),
     tools: [],
     messages: [{ role: "user", text }],
     effort: "default",
     cacheKey: "aside",
   };
-  await callModel(step, endpoint, request, reply).finally(() => recordUsage(step, endpoint, reply));
-  step.signal.throwIfAborted();
-  return reply;
+  await callModel(caller, endpoint, request, reply).finally(() => recordUsage(caller, endpoint, reply));
+  caller.signal.throwIfAborted();
+  const answer = textOfParts(reply.parts).trim();
+  if (answer && reply.stopReason === "done") return answer;
+  throw new TillerError("providerRefused", "The model wrote no whole answer.");
+}
+
+/** A side request outside any turn, to the `min` tier if there is one, and otherwise to the session's own model. */
+export async function askBriefly(services: Services, sessionId: string, system: string, text: string): Promise<string> {
+  const [state, { settings }] = [await services.log.state(sessionId), await services.settings.user()];
+  const endpoint = await services.models.endpoint(settings, settings.tiers?.min ?? state.model);
+  const signal = AbortSignal.timeout(BRIEF_TIMEOUT_MS);
+  return askAside({ services, state, signal }, endpoint, system, text).catch((error: unknown) => {
+    throw signal.aborted
+      ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`)
+      : error;
+  });
 }
 
 /** For a reply that is not logged itself. */
-export async function recordUsage({ job }: Step, endpoint: Endpoint, { tokens }: Reply): Promise<void> {
+export async function recordUsage({ services, state }: Caller, endpoint: Endpoint, { tokens }: Reply): Promise<void> {
   if (!tokens.inputTokens && !tokens.outputTokens) return;
   const { usage } = await account(endpoint, tokens);
-  await job.append(() => [{ type: "usage.recorded", usage }]);
+  await services.log.append(state.sessionId, () => [{ type: "usage.recorded", usage }]);
 }
 
-async function requireBudget({ services: { settings, store }, job }: Step, endpoint: Endpoint): Promise<void> {
-  const { usage, spendCap } = job.state();
+async function requireBudget({ services: { settings, store }, state }: Caller, endpoint: Endpoint): Promise<void> {
+  const { usage, spendCap, pricedUsd } = state;
   const { session, day } = (await settings.user()).settings.spendCaps ?? {};
 
   async function check(
@@ -59,7 +89,7 @@ async function requireBudget({ services: { settings, store }, job }: Step, endpo
   }
 
   const own = spendCap ?? session;
-  const spent = { tokens: usage.inputTokens + usage.outputTokens, usd: job.state().pricedUsd };
+  const spent = { tokens: usage.inputTokens + usage.outputTokens, usd: pricedUsd };
   if (own)
     await check(
       "This session's",

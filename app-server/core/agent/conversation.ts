@@ -5,6 +5,7 @@ import type { Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
+import { newsOf } from "./news";
 import { Repeats } from "./repeats";
 
 /** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */
@@ -60,12 +61,6 @@ export class Conversation {
         return this.addReply(event);
       case "tool.finished":
         return this.addResult(event);
-      case "changes.discarded":
-        return this.addNews(
-          seq,
-          "review",
-          `The user discarded your unapplied changes to: ${event.paths.join(", ")}. Read a file again before you rely on it.`,
-        );
       case "model.retrying":
         return this.addRefusal(event);
       case "context.compacted":
@@ -82,6 +77,7 @@ export class Conversation {
         this.unanswered = this.messages.length;
         break;
       default:
+        this.addNews(seq, newsOf(event));
     }
   }
 
@@ -134,8 +130,8 @@ export class Conversation {
   }
 
   /** News may come while calls are open, and nothing may stand between a call and its result: `addResult` sees to that. */
-  private addNews(seq: number, name: string, text: string): void {
-    this.messages.push({ role: "user", seq, text: tagged("context", { name }, text) });
+  private addNews(seq: number, text: string | undefined): void {
+    if (text) this.messages.push({ role: "user", seq, text: tagged("context", { name: "review" }, text) });
   }
 
   private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {
@@ -190,7 +186,11 @@ export class Conversation {
 }
 
 function textOf({ text, expansion, attachments }: Message): string {
-  const attached = attachments.map(({ path, lines, text }) => tagged("attachment", { path, lines }, text));
+  const attached = attachments.map(({ path, lines, text, comment }) =>
+    [tagged("attachment", { path, lines }, text), ...(comment ? [`My comment on those lines: ${comment}`] : [])].join(
+      "\n",
+    ),
+  );
   return [...attached, expansion ?? text].join("\n\n");
 }
 

@@ -9,6 +9,7 @@ import type { Services } from "../services";
 import { bookkeeping, endTurn } from "../sessions/bookkeeping";
 import type { Job } from "../sessions/job";
 import { LeaseLost } from "../sessions/lease";
+import { readPath } from "../sessions/read-path";
 import { definitionOf } from "../tools/tool";
 import { askModel } from "./ask-model";
 import { Conversation } from "./conversation";
@@ -23,10 +24,14 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
     // The wait for a slot may have been long, and the mode or the model changed.
     const state = job.state();
     const environment = services.environments[state.environment];
-    await requireFolder(environment, state.workDir);
-    for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
+    const events = conversation.seq
+      ? await job.eventsAfter(conversation.seq)
+      : await readPath(services.store, state, state.seq);
+    for (const event of events) conversation.add(event);
 
     const step = { services, agent, job, state, turn, conversation, environment, signal };
+    for (const ability of agent.abilities) if (ability.prepare && (await ability.prepare(step))) return;
+    await requireFolder(environment, state.workDir);
     if (!turn.calls.length && turn.commands[0]) return runCommand(step, turn.commands[0]);
     const key = `${turn.turnId} ${conversation.compactions}`;
     if (gathered?.key !== key) gathered = { key, kit: await gather(step) };
@@ -35,9 +40,13 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       : askModel(step, gathered.kit);
   }
 
+  const settle = (): Promise<unknown> =>
+    Promise.all(agent.abilities.flatMap((one) => one.settle?.(job.sessionId) ?? []));
+
   while (job.isCurrent()) {
     const { turn } = job.state();
     if (!turn || bookkeeping(job.state()).length) {
+      if (turn) await settle();
       await job.append(bookkeeping);
       continue;
     }
@@ -49,9 +58,11 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       if (error instanceof LeaseLost) throw error;
       if (signal.aborted) continue;
       if (!(error instanceof TillerError)) serverLog(`A step of session ${job.sessionId} failed`, error);
+      await settle();
       await job.append((state) => endTurn(state, "failed", problemOf(error)));
     }
   }
+  await settle();
 }
 
 async function gather(step: Step): Promise<Kit> {
@@ -69,6 +80,9 @@ async function gather(step: Step): Promise<Kit> {
 async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {
   const { agent, environment, state, job } = step;
   const command = (await commandsOf(agent, environment, foldersOf(state))).find((known) => known.name === name);
-  const text = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
-  if (text !== undefined) await job.append(() => [{ type: "command.finished", name, text }]);
+  const outcome = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
+  if (outcome === undefined) return;
+  await job.append(() => [
+    { type: "command.finished", name, ...(typeof outcome === "string" ? { text: outcome } : outcome) },
+  ]);
 }

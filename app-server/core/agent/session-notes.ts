@@ -44,7 +44,7 @@ async function describeWorkspace({
   }
   if (worktree) {
     facts.push(
-      `This is a git worktree of your own, on the branch ${worktree.branch}. The user reviews your changes and applies them to their checkout, ${worktree.repository}, which you must not change. Their uncommitted and ignored files, such as installed dependencies, are not here. You need not commit.`,
+      `This is a git worktree of your own, on the branch ${worktree.branch}. The user reviews your changes and applies them to their checkout, ${worktree.repository}, which you must not change. Their uncommitted and ignored files, such as installed dependencies, may not be here. You need not commit.`,
     );
   }
   return facts.join("\n");

@@ -1,4 +1,5 @@
 import type { SlashCommandInfo } from "../../../shared/protocol/command";
+import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall, ToolDefinition } from "../../../shared/protocol/model";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
@@ -25,7 +26,9 @@ export interface RunningCall {
 
 /** Either stands for a prompt, or is carried out by Tiller and returns Markdown for the user, or nothing to be run again. */
 export type SlashCommand = SlashCommandInfo &
-  ({ expand(args: string): string } | { run(step: Step, args: string): Promise<string | undefined> });
+  ({ expand(args: string): string } | { run(step: Step, args: string): Promise<CommandOutcome | undefined> });
+
+export type CommandOutcome = string | Omit<Draft<"command.finished">, "type" | "name">;
 
 export interface Equipment {
   tools?: Tool[];
@@ -34,6 +37,8 @@ export interface Equipment {
 
 /** How anything adds to the agent. The loop knows these hooks, and none of their users. */
 export interface Ability {
+  /** Before anything else in a step. True if it has taken the step for itself, and logged something. */
+  prepare?(step: Step): Promise<boolean>;
   /** Asked in each turn, and after a compaction. A source lives that long, so it can remember what it has looked at. */
   equip?(step: Step): Equipment | Promise<Equipment>;
   commands?(environment: Environment, roots: string[]): SlashCommand[] | Promise<SlashCommand[]>;
@@ -41,6 +46,8 @@ export interface Ability {
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
   /** The model has had the last word, and the turn is about to end. */
   afterAnswer?(step: Step): Promise<void>;
+  /** Work that it has put off must be done before the turn ends, or this process lets go of it. It does not throw. */
+  settle?(sessionId: string): Promise<void> | undefined;
 }
 
 /** What makes one kind of session differ from another. */

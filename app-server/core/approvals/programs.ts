@@ -62,3 +62,13 @@ export function lastProgramAt(words: string[], from = 0): number {
     .some((word) => WRAPPERS.has(basename(word)) || LOOSE_WRAPPERS.has(basename(word)));
   return index < 0 || isDoubtful ? words.length : lastProgramAt(words, index);
 }
+
+const READERS = setOf(
+  "echo printf cat head tail ls pwd cd wc grep rg find sort cut tr diff cmp stat file du df date which whoami uname basename dirname realpath true false test [ sleep ps nl jq",
+);
+const GIT_READERS = setOf("status log diff show blame grep ls-files rev-parse");
+
+/** Only a guess, which saves work and never allows anything. It holds if the line raises no `doubt`. */
+export function onlyReads([program = "", verb = ""]: string[]): boolean {
+  return READERS.has(program) || (program === "git" && GIT_READERS.has(verb));
+}

@@ -73,7 +73,7 @@ export function contextHandlers(
 
     async "session/compactions"({ sessionId }) {
       const consecutiveFailures = (await log.state(sessionId)).compactionFailures;
-      return { items: await store.eventsOfType(sessionId, "context.compacted"), consecutiveFailures };
+      return { items: await store.eventsOfType(sessionId, ["context.compacted"]), consecutiveFailures };
     },
   };
 }

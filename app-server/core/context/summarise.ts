@@ -1,4 +1,3 @@
-import { TillerError } from "../../../shared/protocol/errors";
 import type { Endpoint } from "../../platform/models/request";
 import { tokensOfText } from "../../platform/models/size";
 import { askAside } from "../agent/call-model";
@@ -11,7 +10,7 @@ const MIN_PIECE_CHARACTERS = 200;
 /** What the user said, and an earlier summary, are cut last. */
 const PRECIOUS_WEIGHT = 10;
 
-export async function summarise(
+export function summarise(
   step: Step,
   endpoint: Endpoint,
   entries: Entry[],
@@ -19,22 +18,11 @@ export async function summarise(
   instructions: string,
 ): Promise<string> {
   const ask = `Summarise the conversation above.${instructions && ` The user adds: ${instructions}`}`;
-  const { parts, stopReason } = await askAside(
-    step,
-    endpoint,
-    prompt.trim(),
-    `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}`,
-  );
-  const summary = parts
-    .map((part) => (part.type === "text" ? part.text : ""))
-    .join("")
-    .trim();
-  if (summary && stopReason === "done") return summary;
-  throw new TillerError("providerRefused", "The model wrote no whole summary.");
+  return askAside(step, endpoint, prompt, `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}`);
 }
 
 /** Plain text, which any provider takes. It is made to fit by cutting the longest pieces first. */
-function transcriptOf(entries: Entry[], maxTokens: number): string {
+export function transcriptOf(entries: Entry[], maxTokens: number): string {
   const pieces = entries
     .filter(({ origin }) => origin !== "note")
     .map((entry) => ({ text: textOf(entry), weight: entry.origin ? PRECIOUS_WEIGHT : 1 }));

@@ -32,7 +32,7 @@ export function startTurn(state: SessionState): Draft[] {
   const first = nextMessage(state);
   if (!first) return [];
   const taken = state.inbox.filter((message) => message === first || message.delivery === "steer");
-  return [{ type: "turn.started", turnId: first.turnId }, ...taken.map(deliver)];
+  return [{ type: "turn.started", turnId: first.turnId, workDir: state.workDir }, ...taken.map(deliver)];
 }
 
 /** No approval outlives its turn, and no call is left without a result. Also ends a turn that has yet to start. */

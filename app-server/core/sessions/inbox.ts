@@ -1,12 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { Draft } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
 import { hasWork } from "../../../shared/state/status";
+import type { Hosts } from "../../platform/store/hosts";
+import type { Store } from "../../platform/store/store";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { nextMessage, startTurn } from "./bookkeeping";
+import { requireWritable } from "./guards";
 
 /** Turns what the user typed and attached into what the model gets. */
 export type Compose = (
@@ -15,29 +19,50 @@ export type Compose = (
   attachments: Attachment[],
 ) => Promise<Pick<Message, "attachments" | "expansion" | "command">>;
 
-export function inboxHandlers(
-  { log, hosts }: Pick<Services, "log" | "hosts">,
-  compose: Compose,
-): Pick<Handlers, keyof typeof turnMethods> {
+export function newMessage({ self }: Hosts, fields: Pick<Message, "text" | "attachments"> & Partial<Message>): Message {
+  return {
+    messageId: randomUUID(),
+    turnId: randomUUID(),
+    source: "user",
+    delivery: "queue",
+    acceptedBy: self,
+    ...fields,
+  };
+}
+
+export function queue(state: SessionState, message: Message): Draft {
+  requireWritable(state);
+  return { type: "message.queued", message };
+}
+
+/** An idle chat that works in place goes where its project's active path has been switched to. */
+async function followProject({ environments }: Services, store: Store, state: SessionState): Promise<Draft[]> {
+  const project = state.worktree || state.turn ? undefined : await store.projects.get(state.project);
+  if (!project || project.activePath === state.cwd) return [];
+  const { path, workPaths, activePath: cwd, switchedAt } = project;
+  if (switchedAt < state.placedAt && [path, ...workPaths].includes(state.cwd)) return [];
+  const folderId = await environments[state.environment].folderId({ path: cwd });
+  return [
+    { type: "session.moved", project: path, cwd, workDir: cwd, worktree: null, folderId },
+    { type: "notice.added", text: `Now working in ${cwd}, the project's active path.` },
+  ];
+}
+
+export function inboxHandlers(services: Services, compose: Compose): Pick<Handlers, keyof typeof turnMethods> {
+  const { log, hosts } = services;
+
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
     const isPlain = !attached.length && !text.trimStart().startsWith("/");
     const composed = isPlain ? { attachments: [] } : await compose(await log.state(sessionId), text, attached);
-    let turnId: string = randomUUID();
-    await log.append(sessionId, async ({ turn }, store) => {
+    let turnId = "";
+    await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
-      const joined = delivery === "steer" && !turn?.cancelRequested ? turn?.turnId : undefined;
-      const message = {
-        messageId,
-        turnId,
-        source: "user" as const,
-        delivery,
-        text,
-        ...composed,
-        acceptedBy: hosts.self,
-      };
-      turnId = earlier ?? joined ?? turnId;
-      return earlier ? [] : [{ type: "message.queued", message }];
+      const message = newMessage(hosts, { messageId, delivery, text, ...composed });
+      const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
+      turnId = earlier ?? joined ?? message.turnId;
+      if (earlier) return [];
+      return [...(await followProject(services, store, state)), queue(state, message)];
     });
     return { turnId, messageId };
   }

@@ -1,8 +1,9 @@
-import type { Draft } from "../../../shared/protocol/events";
+import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { hasWork } from "../../../shared/state/status";
 import { isDaemon, type Hosts } from "../../platform/store/hosts";
-import type { Lease, StoredSession } from "../../platform/store/store";
+import type { Lease } from "../../platform/store/session-index";
+import type { StoredSession } from "../../platform/store/store";
 import { endTurn, nextMessage } from "./bookkeeping";
 
 /** Thrown at a writer whose lease has passed on. It stops, and writes nothing. */
@@ -40,7 +41,8 @@ export function endOrphanedCommands({ background }: SessionState, hosts: Hosts):
   return orphans.map(({ callId }) => ({ type: "background.ended", callId, outcome: "Ended with the server" }));
 }
 
-/** For a session whose lease is not known: held, if at all, by a process that is dead, at an epoch that no earlier holder has. */
-export function lostLease(state: SessionState): Lease {
-  return { holder: hasWork(state) ? "lost" : null, epoch: 1_000_000 + state.seq };
+/** For a session whose lease is not known: held by the process that was last spoken to, at an epoch that no earlier holder has. */
+export function lostLease(state: SessionState, events: SessionEvent[]): Lease {
+  const asked = events.findLast((event) => event.type === "message.queued")?.message.acceptedBy ?? "lost";
+  return { holder: hasWork(state) ? asked : null, epoch: 1_000_000 + state.seq };
 }

@@ -18,19 +18,31 @@ export type Decide = (state: SessionState, store: Store) => Draft[] | Promise<Dr
 /** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
 export class SessionLog {
   private readonly listeners = new Set<(change: Change) => void>();
+  private readonly deletionListeners = new Set<(sessionId: string) => void>();
 
   constructor(
     private readonly store: Store,
     private readonly hosts: Hosts,
   ) {}
 
-  async create(sessionId: string, draft: Draft<"session.created">): Promise<void> {
-    const event = seal<"session.created">(draft, { seq: 0, lastEventId: null });
+  async create(sessionId: string, draft: Draft<"session.created">, following: Draft[] = []): Promise<void> {
+    const created = seal<"session.created">(draft, { seq: 0, lastEventId: null });
+    const events: SessionEvent[] = [created];
+    const state = extend(initialState(sessionId, created), following, events);
     const stored = await this.store.write(async (store) => {
       await requireUnusedId(store, sessionId);
-      return store.save(initialState(sessionId, event), { holder: null, epoch: 0 }, [event]);
+      return store.save(state, { holder: null, epoch: 0 }, events);
     });
-    this.publish({ ...stored, events: [event] });
+    this.publish({ ...stored, events });
+  }
+
+  /** `check` sees the state as it is under the write lock, and may throw to refuse. */
+  async delete(sessionId: string, check: (state: SessionState) => void): Promise<void> {
+    await this.store.write(async (store) => {
+      check((await find(store, sessionId)).state);
+      await store.delete(sessionId);
+    });
+    this.publishDeletion(sessionId);
   }
 
   async state(sessionId: string): Promise<SessionState> {
@@ -49,11 +61,7 @@ export class SessionLog {
       const events: SessionEvent[] = [];
       let { state, lease } = before;
       const add = (drafts: Draft[]): void => {
-        for (const draft of drafts) {
-          const event = seal<EventType>(draft, state);
-          events.push(event);
-          state = reduce(state, event);
-        }
+        state = extend(state, drafts, events);
         lease = nextLease(state, lease, this.hosts);
       };
 
@@ -74,12 +82,10 @@ export class SessionLog {
     return (await this.append(sessionId, () => [])).state;
   }
 
-  /** Makes the index again for sessions that it has lost. A turn that was under way is settled as after any crash. */
+  /** Makes the index again for sessions that it has lost. */
   async repairIndex(): Promise<void> {
-    for (const sessionId of await this.store.unindexed()) {
+    for (const sessionId of await this.store.unindexed())
       await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, lostLease));
-      await this.recover(sessionId);
-    }
   }
 
   /** Listeners may hear of one change twice, and of an older one after a newer. */
@@ -91,6 +97,24 @@ export class SessionLog {
   publish(change: Change): void {
     for (const listener of this.listeners) listener(change);
   }
+
+  onDelete(listener: (sessionId: string) => void): () => void {
+    this.deletionListeners.add(listener);
+    return () => void this.deletionListeners.delete(listener);
+  }
+
+  publishDeletion(sessionId: string): void {
+    for (const listener of this.deletionListeners) listener(sessionId);
+  }
+}
+
+/** Numbers the drafts into `events`, and returns the state after them. */
+function extend(from: SessionState, drafts: Draft[], events: SessionEvent[]): SessionState {
+  return drafts.reduce((state, draft) => {
+    const event = seal<EventType>(draft, state);
+    events.push(event);
+    return reduce(state, event);
+  }, from);
 }
 
 export async function requireUnusedId(store: Store, id: string): Promise<void> {
@@ -109,5 +133,6 @@ function seal<T extends EventType>(
   after: { seq: number; lastEventId: string | null },
 ): SessionEvent<T> {
   const envelope = { seq: after.seq + 1, id: randomUUID(), parentId: after.lastEventId, version: EVENT_VERSION };
-  return { ...draft, ...envelope, at: Date.now() };
+  // A rewind names its own parent, and a copy keeps its time.
+  return { at: Date.now(), ...envelope, ...draft };
 }

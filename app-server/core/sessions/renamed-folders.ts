@@ -2,8 +2,16 @@ import { join } from "node:path";
 import { within } from "../../platform/environment/paths";
 import type { Services } from "../services";
 
+/** The main path of the project that a folder belongs to, under any of its names, such as a link to it. */
+export async function projectAt(services: Services, folder: string | undefined): Promise<string | undefined> {
+  if (!folder) return undefined;
+  const { path } = await services.environments.local.resolve({ from: folder, path: "." });
+  await adoptSessions(services, path);
+  return (await services.store.projects.of(path))?.path ?? path;
+}
+
 /** Gives a folder the sessions that it had under an earlier name. */
-export async function adoptSessions({ store, log, environments: { local } }: Services, cwd: string): Promise<void> {
+async function adoptSessions({ store, log, environments: { local } }: Services, cwd: string): Promise<void> {
   const folderId = await local.folderId({ path: cwd });
   for (const { state } of folderId ? await store.sessions({ renamedTo: { folderId, cwd } }) : []) {
     // Under both names at once, it is mounted twice and has not moved.
@@ -12,8 +20,9 @@ export async function adoptSessions({ store, log, environments: { local } }: Ser
     const worktree = state.worktree && { ...state.worktree, repository: join(cwd, "../".repeat(depth ?? 0), ".") };
     // A worktree finds its repository by path. If this fails, the next review says so.
     if (worktree) await local.git({ cwd, args: ["worktree", "repair", worktree.path] }).catch(() => undefined);
-    await log.append(state.sessionId, () => [
-      { type: "session.moved", cwd, workDir: worktree ? state.workDir : cwd, worktree },
-    ]);
+    await store.projects.rename(state.cwd, cwd);
+    const project = state.project === state.cwd ? cwd : state.project;
+    const place = { project, cwd, workDir: worktree ? state.workDir : cwd, worktree, folderId };
+    await log.append(state.sessionId, () => [{ type: "session.moved", ...place, renamedFrom: state.cwd }]);
   }
 }

@@ -4,8 +4,8 @@ import { serverLog } from "../../platform/server-log";
 import type { Peer } from "../server";
 import type { Services } from "../services";
 import type { FeedItem } from "./feed";
+import { PAGE_EVENTS, readPath } from "./read-path";
 
-export const PAGE_EVENTS = 200;
 const MAX_QUEUED_ITEMS = 1000;
 
 export function subscriptionKey(sessionId: string): string {
@@ -19,8 +19,7 @@ export async function subscribe(
   { sessionId, afterSeq }: { sessionId: string; afterSeq?: number },
 ): Promise<Snapshot> {
   const state = await log.recover(sessionId);
-  const pageStart = Math.max(0, state.seq - PAGE_EVENTS);
-  const events = afterSeq === undefined ? await store.eventsAfter(sessionId, pageStart, state.seq - pageStart) : [];
+  const events = afterSeq === undefined ? await readPath(store, state, state.seq, PAGE_EVENTS) : [];
 
   let sentSeq = Math.min(afterSeq ?? state.seq, state.seq);
   const queue: FeedItem[] = [];

@@ -9,14 +9,16 @@ const POLLS_PER_RECOVERY = 10;
 /** Tells this process what others write to the store, and notices those that die. Returns how to stop. */
 export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
   const { store, log } = parts;
-  let revision = (await store.sessions({ limit: 1 }))[0]?.revision ?? 0;
+  let revision = await store.revision();
   let polls = 0;
   let polling: Promise<void> | undefined;
 
   async function poll(): Promise<void> {
-    const changed = await store.sessions({ afterRevision: revision });
-    revision = changed[0]?.revision ?? revision;
-    for (const stored of changed.reverse()) log.publish({ ...stored, events: [] });
+    for (const change of await store.changesAfter(revision)) {
+      revision = change.revision;
+      if ("deletedId" in change) log.publishDeletion(change.deletedId);
+      else log.publish({ ...change, events: [] });
+    }
     if (++polls % POLLS_PER_RECOVERY === 0) await recoverAll(parts);
   }
 

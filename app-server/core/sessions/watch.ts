@@ -3,7 +3,7 @@ import type { Peer } from "../server";
 import type { SessionLog } from "./log";
 
 /** Keeps a peer's list of sessions current. A slow peer gets only the latest summary of each. */
-export function watchSessions(log: SessionLog, peer: Peer, cwd: string | undefined): void {
+export function watchSessions(log: SessionLog, peer: Peer, project: string | undefined): void {
   const known = new Map<string, { revision: number; text: string }>();
   const unsent = new Map<string, ReturnType<typeof summaryOf>>();
   let isSending = false;
@@ -19,7 +19,7 @@ export function watchSessions(log: SessionLog, peer: Peer, cwd: string | undefin
 
   const stop = log.onChange(({ state, revision }) => {
     const last = known.get(state.sessionId);
-    if ((cwd !== undefined && state.cwd !== cwd) || (last && revision <= last.revision)) return;
+    if ((project !== undefined && state.project !== project) || (last && revision <= last.revision)) return;
     const summary = summaryOf(state);
     const text = JSON.stringify({ ...summary, updatedAt: undefined });
     known.set(state.sessionId, { revision, text });
@@ -27,5 +27,9 @@ export function watchSessions(log: SessionLog, peer: Peer, cwd: string | undefin
     unsent.set(state.sessionId, summary);
     if (!isSending) send().catch(() => peer.release("watch"));
   });
-  peer.hold("watch", stop);
+  const stopDeletions = log.onDelete((sessionId) => {
+    unsent.delete(sessionId);
+    peer.notify("session/deleted", { sessionId }).catch(() => peer.release("watch"));
+  });
+  peer.hold("watch", () => [stop, stopDeletions].forEach((end) => end()));
 }

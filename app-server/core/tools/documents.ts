@@ -1,11 +1,14 @@
 // A file as the user has it: their unsaved buffer if there is one, and in the encoding that they have named.
 
 import { isUtf8 } from "node:buffer";
-import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shared/protocol/editor";
+import type { Cell, CellChange } from "../../../shared/protocol/editor";
 import { foldersOf } from "../../../shared/state/session";
+import type { VersionedFile } from "../../platform/environment/environment";
 import { isBinary, versionOf } from "../../platform/environment/text";
 import { matchesPath } from "../approvals/patterns";
 import { twinInProject } from "../approvals/places";
+import { askAbout, type UnsavedBuffer } from "../files/buffers";
+import { codecOf } from "../files/codec";
 import { ToolError, type Workspace } from "./tool";
 
 export interface Document {
@@ -19,38 +22,24 @@ export interface Document {
   save(bytes: Uint8Array, callId: string): Promise<string>;
 }
 
-interface Codec {
-  decode(bytes: Uint8Array): Uint8Array;
-  encode(bytes: Uint8Array): Uint8Array;
-}
-
 export const UNSAVED_NOTE =
   "The user has unsaved edits in this file. This is their editor's copy; commands see the older one on disk.";
 
 /** Null if there is no such file. */
 export async function openDocument(workspace: Workspace, path: string, maxBytes?: number): Promise<Document | null> {
   const { environment } = workspace;
-  const answers = await environment.askEditors({ request: "editor/read", params: { path } });
-  const [holder, other] = answers.flatMap(({ editorId, result: { unsaved } }) =>
-    unsaved ? [{ editorId, ...unsaved }] : [],
-  );
-  if (other)
-    throw new ToolError(`${path} has unsaved edits in two windows. Ask the user to save one and close the other.`);
-  if (holder) return unsavedDocument(workspace, path, holder);
+  const { buffer, encoding: inEditor } = await askAbout(environment, path);
+  if (buffer) return unsavedDocument(workspace, path, buffer);
 
   const file = await environment.readFile({ path, maxBytes });
   if (!file) return null;
-  const encoding =
-    encodingInSettings(workspace, path) ?? answers.find(({ result }) => result.encoding)?.result.encoding;
-  const codec = encoding && !imageTypeOf(file.bytes) ? await codecOf(encoding, path) : undefined;
+  const encoding = imageTypeOf(file.bytes) ? undefined : (encodingInSettings(workspace, path) ?? inEditor);
+  const codec = await codecOf(encoding, path);
   return {
-    bytes: codec?.decode(file.bytes) ?? file.bytes,
+    bytes: codec.decode(file.bytes),
     version: file.version,
     isUnsaved: false,
-    async save(bytes, callId) {
-      const content = { bytes: codec?.encode(bytes) ?? bytes, mode: file.mode };
-      return (await environment.writeFiles({ callId, writes: [{ path, ifVersion: file.version, content }] }))[0] ?? "";
-    },
+    save: (bytes, callId) => write(workspace, callId, path, file, codec.encode(bytes)),
   };
 }
 
@@ -60,9 +49,20 @@ export async function createDocument(
   text: Uint8Array,
   callId: string,
 ): Promise<string> {
-  const encoding = encodingInSettings(workspace, path);
-  const content = { bytes: encoding ? (await codecOf(encoding, path)).encode(text) : text, mode: "file" as const };
-  return (await workspace.environment.writeFiles({ callId, writes: [{ path, ifVersion: null, content }] }))[0] ?? "";
+  return write(workspace, callId, path, null, (await codecOf(encodingInSettings(workspace, path), path)).encode(text));
+}
+
+async function write(
+  workspace: Workspace,
+  callId: string,
+  path: string,
+  before: VersionedFile | null,
+  bytes: Uint8Array,
+): Promise<string> {
+  const content = { bytes, mode: before?.mode ?? "file" };
+  await workspace.beforeWrite?.({ path, before, after: content });
+  const writes = [{ path, ifVersion: before?.version ?? null, content }];
+  return (await workspace.environment.writeFiles({ callId, writes }))[0] ?? "";
 }
 
 export function requireText(name: string, { bytes }: Document): void {
@@ -81,36 +81,22 @@ export function imageTypeOf(bytes: Uint8Array): string | undefined {
   return /^RIFF.{4}WEBP/s.test(start) ? "image/webp" : undefined;
 }
 
-function unsavedDocument(
-  { environment }: Workspace,
-  path: string,
-  {
-    editorId,
-    version: ifVersion,
-    text,
-    cells,
-  }: { editorId: number } & NonNullable<EditorResult<"editor/read">["unsaved"]>,
-): Document {
-  async function write<R extends "editor/write" | "editor/writeCell">(
-    request: R,
-    params: EditorParams<R>,
-  ): Promise<void> {
-    const [answer] = await environment.askEditors({ request, params, editorId });
-    if (!answer)
-      throw new ToolError(
-        `The editor did not confirm the change to ${path}. Read the file to see whether it was made.`,
-      );
-    if (!answer.result.isApplied)
-      throw new ToolError(`The user has just typed in ${path}. Nothing was changed; try again.`);
-  }
-  const bytes = Buffer.from(cells ? JSON.stringify(cells) : text);
+function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuffer): Document {
+  const { text, notebook } = buffer;
   return {
-    bytes,
-    version: versionOf(bytes),
+    bytes: text,
+    version: versionOf(text),
     isUnsaved: true,
-    notebook: cells && { cells, save: (change) => write("editor/writeCell", { path, ifVersion, change }) },
+    notebook: notebook && {
+      cells: notebook.cells,
+      async save(change) {
+        await workspace.beforeWrite?.({ path });
+        await notebook.save(change);
+      },
+    },
     async save(changed) {
-      await write("editor/write", { path, ifVersion, text: Buffer.from(changed).toString() });
+      await workspace.beforeWrite?.({ path, before: await buffer.asFile(text), after: await buffer.asFile(changed) });
+      await buffer.save(changed);
       return versionOf(changed);
     },
   };
@@ -129,25 +115,4 @@ function encodingInSettings({ layers, state }: Workspace, path: string): string 
     );
   });
   return named.at(-1)?.[1];
-}
-
-/** It refuses whatever would not come back the same, as the library itself writes `?` without a word. */
-async function codecOf(encoding: string, path: string): Promise<Codec> {
-  const { default: iconv } = await import("iconv-lite");
-  if (!iconv.encodingExists(encoding))
-    throw new ToolError(`The encoding "${String(encoding)}" that is set for ${path} is unknown.`);
-  const decode = (bytes: Uint8Array): string => iconv.decode(Buffer.from(bytes), encoding, { stripBOM: false });
-  const encode = (text: string): Buffer => iconv.encode(text, encoding, { addBOM: false });
-  return {
-    decode(bytes) {
-      const text = decode(bytes);
-      if (encode(text).equals(bytes)) return Buffer.from(text);
-      throw new ToolError(`${path} is said to be ${encoding}, but is not. It is left as it is.`);
-    },
-    encode(bytes) {
-      const text = Buffer.from(bytes).toString();
-      if (decode(encode(text)) === text) return encode(text);
-      throw new ToolError(`${path} is ${encoding}, which cannot hold some of the new text. Nothing was changed.`);
-    },
-  };
 }

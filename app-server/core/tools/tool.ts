@@ -3,7 +3,7 @@ import type { Approval, Remarks } from "../../../shared/protocol/approval";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
-import type { Environment } from "../../platform/environment/environment";
+import type { ContentChange, Environment } from "../../platform/environment/environment";
 import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
 import type { PolicyContext } from "../approvals/rules";
@@ -15,6 +15,8 @@ export interface Workspace {
   state: SessionState;
   environment: Environment;
   layers: Layer[];
+  /** Awaited before each write of a document. A notebook with unsaved edits has no bytes to give. */
+  beforeWrite?: (change: ContentChange | { path: string }) => Promise<void>;
 }
 
 export interface ToolContext extends Workspace {

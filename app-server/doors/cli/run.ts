@@ -2,7 +2,7 @@ import type { Client } from "../../../shared/client/client";
 import { runTurn } from "../../../shared/client/run-turn";
 import type { TurnResult } from "../../../shared/client/turn-collector";
 import type { PermissionMode } from "../../../shared/protocol/approval";
-import { isKind, problemOf } from "../../../shared/protocol/errors";
+import { isKind, messageOf, problemOf } from "../../../shared/protocol/errors";
 import type { Effort } from "../../../shared/protocol/model";
 import { NO_USAGE } from "../../../shared/state/session";
 import type { StartServer } from "../../core/server";
@@ -31,11 +31,13 @@ export async function run(startServer: StartServer, text: string, options: RunOp
     const { warnings, needsTrust } = await client.request("session/defaults", { cwd: process.cwd() });
     for (const warning of warnings) console.error(`tiller: ${warning}`);
     if (needsTrust) console.error("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
-    return runTurn(client, {
+    const turn = await runTurn(client, {
       ...{ sessionId, text, signal: stop.signal },
       approve: (approval) => askOnTerminal(approval, stop),
       ...(!options.json && printProgress()),
     });
+    if (options.worktree) await tidyWorktree(client, sessionId);
+    return turn;
   }).catch((error: unknown): TurnResult => {
     return { sessionId, status: "failed", text: "", toolCalls: [], usage: NO_USAGE, error: problemOf(error) };
   });
@@ -44,6 +46,16 @@ export async function run(startServer: StartServer, text: string, options: RunOp
   if (result.error) console.error(`tiller: ${result.error.message}`);
   if (!options.json && sessionId) console.error(`Turn ${result.status}. Continue with --session ${sessionId}`);
   return Number(result.status !== "completed");
+}
+
+async function tidyWorktree(client: Client, sessionId: string): Promise<void> {
+  try {
+    const { work } = await client.request("worktree/remove", { sessionId });
+    const { workDir } = (await client.request("session/get", { sessionId })).state;
+    if (work.length) console.error(`The worktree ${workDir} has ${work.join("; ")}.`);
+  } catch (error) {
+    if (!isKind(error, "noWorktree", "turnRunning")) console.error(`tiller: The worktree stays. ${messageOf(error)}`);
+  }
 }
 
 async function openSession(client: Client, options: RunOptions): Promise<string> {

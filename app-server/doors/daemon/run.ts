@@ -17,6 +17,8 @@ const HANDOVER_WAIT_MS = 3000;
 
 /** Serves every client of this user until it has had none, and no work, for a while. */
 export async function runDaemon(startServer: StartServer, variables: NodeJS.ProcessEnv): Promise<void> {
+  // The log is on the same disk as the store, and a full one must be reported, not end the process.
+  process.stderr.on("error", () => undefined);
   const paths = daemonPaths(homeOf(variables));
   const release = tryLock(await loadSqlite(), paths.lock, HANDOVER_WAIT_MS);
   if (!release) return serverLog("Another daemon is running already.");

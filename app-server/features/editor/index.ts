@@ -1,6 +1,6 @@
 // What an attached editor adds: its language servers, and its network settings.
 
-import type { Diagnostic, editorMethods } from "../../../shared/protocol/editor";
+import type { Diagnostic } from "../../../shared/protocol/editor";
 import type { Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -10,7 +10,10 @@ import { lookUp } from "./look-up";
 
 const MAX_DIAGNOSTICS = 20;
 
-export function editorHandlers({ network }: Services, editors: Editors): Pick<Handlers, keyof typeof editorMethods> {
+export function editorHandlers(
+  { network }: Services,
+  editors: Editors,
+): Pick<Handlers, "editor/attach" | "network/set"> {
   return {
     async "editor/attach"(_, peer) {
       peer.hold("editor", editors.attach(peer.ask));

@@ -1,7 +1,15 @@
+import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";
+
+/** By git's numbers for them. */
+export const FILE_MODES: Record<string, FileMode | undefined> = {
+  "100644": "file",
+  "100755": "executable",
+  "120000": "link",
+};
 
 /** For a link, `bytes` is its target. */
 export interface FileContent {
@@ -19,6 +27,29 @@ export interface FileWrite {
   ifVersion: string | null;
   /** Null deletes the file. */
   content: FileContent | null;
+}
+
+export interface ContentChange {
+  path: string;
+  before: FileContent | null;
+  after: FileContent | null;
+}
+
+export interface SnapshotCall {
+  folder: string;
+  /** At or above `folder`: where ignore files begin to count. */
+  root: string;
+  /** Folders of one project share what is stored. */
+  project: string;
+  /** Files to take even if they are ignored. */
+  include: string[];
+  /** For the snapshots of all projects together. */
+  maxBytes: number;
+}
+
+export interface SnapshotChanges {
+  changes: ContentChange[];
+  uncovered: Uncovered[];
 }
 
 export interface ResolvedPath {
@@ -93,7 +124,26 @@ export interface Environment {
   readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null>;
 
   /** All or nothing. Fails with `conflict` if any file is not at its version. Returns the new versions. */
-  writeFiles(args: { callId: string; writes: FileWrite[] }): Promise<(string | null)[]>;
+  writeFiles(args: {
+    callId: string;
+    writes: FileWrite[];
+    /** A folder that a deletion leaves empty goes too, if it was made after this time. */
+    dropFoldersSince?: number;
+  }): Promise<(string | null)[]>;
+
+  /** Gives `to` these files of `from`, and takes away those that `from` lacks. `to` is one of Tiller's own folders. */
+  copyFiles(args: { from: string; to: string; paths: string[] }): Promise<void>;
+
+  /** Removes a folder within one of Tiller's own. It never follows a link. */
+  removeFolder(args: { path: string }): Promise<void>;
+
+  /** Notes what a folder holds, without its ignored files. Fails with `tooLarge` past a limit. Returns an id. */
+  takeSnapshot(args: SnapshotCall): Promise<string>;
+
+  /** This and the next both end the snapshot. */
+  changesSince(args: { snapshotId: string }): Promise<SnapshotChanges>;
+
+  dropSnapshot(args: { snapshotId: string }): Promise<void>;
 
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
 

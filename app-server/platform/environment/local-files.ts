@@ -5,6 +5,7 @@ import {
   readFileSync,
   readlinkSync,
   realpathSync,
+  rmdirSync,
   statSync,
   type Stats,
 } from "node:fs";
@@ -13,7 +14,14 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { TillerError, type Conflict } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
-import { MAX_FILE_BYTES, type FileContent, type FileWrite, type ResolvedPath, type VersionedFile } from "./environment";
+import {
+  MAX_FILE_BYTES,
+  type Environment,
+  type FileContent,
+  type FileWrite,
+  type ResolvedPath,
+  type VersionedFile,
+} from "./environment";
 import { nativePath } from "./shell";
 import { versionOf } from "./text";
 
@@ -66,7 +74,7 @@ export async function readFile(args: { path: string; maxBytes?: number }): Promi
   if (stats.isSymbolicLink()) return versioned({ bytes: readlinkSync(path, "buffer"), mode: "link" });
   if (!stats.isFile()) {
     const reason = stats.isDirectory() ? "is a folder" : "is not an ordinary file";
-    throw new TillerError("conflict", `${path} ${reason}.`, [{ path, reason }]);
+    throw new TillerError("conflict", `${path} ${reason}.`, [{ path, reason: `it ${reason}` }]);
   }
   if (stats.size > maxBytes) {
     throw new TillerError("tooLarge", `${path} has ${stats.size} bytes, over the limit of ${maxBytes}.`);
@@ -81,10 +89,37 @@ function versioned(content: FileContent): VersionedFile {
 /** Sessions run side by side, and a check must still hold when its write lands. */
 let lastWrite: Promise<unknown> = Promise.resolve();
 
-export function writeFiles({ writes }: { writes: FileWrite[] }): Promise<(string | null)[]> {
+export async function writeFiles(args: Parameters<Environment["writeFiles"]>[0]): Promise<(string | null)[]> {
+  const { writes, dropFoldersSince } = args;
   const result = lastWrite.then(() => checkAndWrite(writes));
   lastWrite = result.catch(() => undefined);
-  return result;
+  const versions = await result;
+  for (const { path, content } of writes) if (dropFoldersSince && !content) dropEmpty(dirname(path), dropFoldersSince);
+  return versions;
+}
+
+function dropEmpty(folder: string, since: number): void {
+  const stats = statsOf(folder);
+  if (!stats?.isDirectory() || stats.birthtimeMs < since || readdirSync(folder).length) return;
+  rmdirSync(folder);
+  dropEmpty(dirname(folder), since);
+}
+
+export async function copyFiles(from: string, to: string, paths: string[]): Promise<void> {
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  const isThere = (path: string): boolean => Boolean(statsOf(join(from, path)));
+  // What has gone goes first, which lets a folder take the place of a file or a link.
+  for (const path of paths.toSorted((a, b) => Number(isThere(a)) - Number(isThere(b)))) {
+    const target = join(to, path);
+    if (realPath(dirname(target)) !== dirname(target)) continue;
+    if (statsOf(target)) await fs.rm(target, { recursive: true });
+    if (isThere(path)) await fs.cp(join(from, path), target, options);
+  }
 }
 
 async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {

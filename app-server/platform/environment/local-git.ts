@@ -1,44 +1,41 @@
-import { simpleGit } from "simple-git";
-import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import { execFile } from "node:child_process";
+import { rmSync, statSync } from "node:fs";
+import { TillerError } from "../../../shared/protocol/errors";
+import { hasCode } from "../system-error";
 import type { Environment } from "./environment";
 
 /** Any other of git's variables, inherited from a hook or a terminal, could point it at another repository. */
 const KEPT_GIT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES)$/;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const STALE_LOCK_MS = 60_000;
 
-export async function git(
-  { cwd, args, input, indexFile }: Parameters<Environment["git"]>[0],
-  variables: NodeJS.ProcessEnv,
-): Promise<Uint8Array> {
-  const inherited = Object.entries(variables).filter(([name]) => !/^GIT_/.test(name) || KEPT_GIT_VARIABLES.test(name));
+type GitCall = Parameters<Environment["git"]>[0] & { variables?: NodeJS.ProcessEnv; timeoutMs?: number };
+
+export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8Array> {
+  const { cwd, args, input, indexFile, variables, timeoutMs: timeout } = call;
+  const kept = Object.entries(inherited).filter(([name]) => !/^GIT_/.test(name) || KEPT_GIT_VARIABLES.test(name));
   const env = {
-    ...Object.fromEntries(inherited),
+    ...Object.fromEntries(kept),
     ...(indexFile && { GIT_INDEX_FILE: indexFile }),
     GIT_OPTIONAL_LOCKS: "0", // Looking at the user's repository must not rewrite their index.
     LC_ALL: "C",
+    ...variables,
   };
-  let stdout = Buffer.alloc(0);
-  try {
-    await simpleGit({
-      baseDir: cwd,
-      allowEnvironment: Object.keys(env),
-      completion: { onClose: true, onExit: false },
-      input: () => input && Buffer.from(input),
-      // This hook is where simple-git gives the exit code, and the output as bytes.
-      errors(error, { exitCode, stdOut, stdErr }) {
-        stdout = Buffer.concat(stdOut);
-        return error ?? (exitCode ? Buffer.concat([...stdErr, Buffer.from(`exit code ${exitCode}`)]) : undefined);
-      },
-    })
-      .env(env)
-      .raw(args);
-    return stdout;
-  } catch (error) {
-    const reason = messageOf(error).trim();
-    throw new TillerError(
-      "gitFailed",
-      reason.includes("spawn git ENOENT")
-        ? "Git is not on the PATH. Install it and restart."
-        : `git ${args[0]}: ${reason}`,
-    );
-  }
+  if (indexFile) dropStaleLock(`${indexFile}.lock`);
+  const options = { cwd, env, timeout, encoding: "buffer", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile("git", args, options, (error, stdout, stderr) => {
+      if (!error) resolve(stdout);
+      else if (hasCode(error, "ENOENT"))
+        reject(new TillerError("gitFailed", "Git is not on the PATH. Install it and restart."));
+      else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} took too long.`));
+      else reject(new TillerError("gitFailed", `git ${args[0]}: ${stderr.toString().trim() || error.message.trim()}`));
+    });
+    child.stdin?.on("error", () => undefined).end(input);
+  });
+}
+
+/** An index that is named is Tiller's own, so only a killed Tiller can have left its lock. */
+function dropStaleLock(file: string): void {
+  if (Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS) rmSync(file);
 }

@@ -1,11 +1,13 @@
-import { realpath } from "node:fs/promises";
+import { realpath, rm } from "node:fs/promises";
 import { privateFolder } from "../installation";
 import type { Editors } from "./editors";
 import type { Environment } from "./environment";
 import { LocalCommands } from "./local-commands";
-import { folderId, listFolder, readFile, resolvePath, stamp, writeFiles } from "./local-files";
+import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp, writeFiles } from "./local-files";
 import { search } from "./local-search";
+import { within } from "./paths";
 import { findBash } from "./shell";
+import type { Snapshots } from "./snapshots";
 
 /** This machine. `childVariables` gives the environment that commands and git inherit. */
 export function localEnvironment(
@@ -14,6 +16,13 @@ export function localEnvironment(
   childVariables: () => Promise<NodeJS.ProcessEnv>,
 ): Environment {
   const commands = new LocalCommands(childVariables);
+  let loading: Promise<Snapshots> | undefined;
+  const snapshots = (): Promise<Snapshots> =>
+    (loading ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
+  const own = async (path: string): Promise<string> => {
+    if (within(await realpath(home), path)?.includes("/")) return path;
+    throw new Error(`${path} is not in a folder of Tiller's own.`);
+  };
   return {
     describe: async () => ({
       platform: process.platform,
@@ -27,6 +36,11 @@ export function localEnvironment(
     askEditors: (args) => editors.ask(args),
     readFile,
     writeFiles,
+    copyFiles: async ({ from, to, paths }) => copyFiles(from, await own(to), paths),
+    removeFolder: async ({ path }) => rm(await own(path), { recursive: true, force: true }),
+    takeSnapshot: async (args) => (await snapshots()).take(args),
+    changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
+    dropSnapshot: async ({ snapshotId }) => (await snapshots()).release(snapshotId),
     runCommand: (args, control) => commands.run(args, control),
     checkSandbox: (args) => commands.checkSandbox(args),
     readCommand: (args) => commands.read(args),

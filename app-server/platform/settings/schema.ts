@@ -69,6 +69,17 @@ export const NetworkSettings = z.strictObject({
 });
 export type NetworkSettings = z.infer<typeof NetworkSettings>;
 
+export const WorktreeSettings = z.strictObject({
+  copy: z
+    .array(z.string().trim().min(1))
+    .optional()
+    .describe("Ignored files and folders to copy in: globs from the repository's root."),
+  setup: z.string().optional().describe("A command that runs in a new worktree before its first turn."),
+  setupSeconds: seconds.optional().describe("Default: 900."),
+  bringUncommitted: z.boolean().optional().describe("Start with your uncommitted changes. Default: false."),
+});
+export type WorktreeSettings = z.infer<typeof WorktreeSettings>;
+
 export const Settings = z.strictObject({
   $schema: z.string().optional(),
   model: ModelRef.optional().describe("The main model, as `PROVIDER/MODEL`."),
@@ -94,6 +105,20 @@ export const Settings = z.strictObject({
   network: NetworkSettings.optional(),
   mcpServers: McpServers.optional(),
   hooks: Hooks.optional(),
+  worktree: WorktreeSettings.optional(),
+  checkpoints: z
+    .strictObject({
+      quotaMegabytes: z.number().positive().optional().describe("Past it, the oldest give way. Default: 2048."),
+      commands: z.boolean().optional().describe("Also cover what commands change. Default: true."),
+    })
+    .optional(),
+  autoTitle: z.boolean().optional().describe("Have a model name a chat whose first message is long. Default: true."),
+  sessionManager: z
+    .strictObject({
+      idleTimeoutMs: z.number().positive().optional().describe("Archive a chat that has been idle this long."),
+      maxSessions: z.int().min(1).optional().describe("Archive the oldest idle chats beyond this many."),
+    })
+    .optional(),
   maxConcurrentSessions: z.int().min(1).optional().describe("How many sessions take a step at once. Default: 8."),
 });
 export type Settings = z.infer<typeof Settings>;

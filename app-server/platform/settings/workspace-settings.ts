@@ -65,17 +65,26 @@ export class WorkspaceSettings {
   }
 
   private async limit(layer: Layer & { folder: string }): Promise<Layer> {
-    const { $schema: _, permissions = [], encodings, hooks, mcpServers, ...others } = layer.settings;
+    const { $schema: _, permissions = [], encodings, hooks, mcpServers, worktree, ...others } = layer.settings;
     const ignored = Object.keys(others).join(", ");
     const warnings = [
       ...layer.warnings,
       ...(ignored ? [`${layer.file}: only your own settings can set ${ignored}.`] : []),
     ];
     const restrictions = permissions.filter(({ behavior }) => behavior !== "allow");
-    const grants = restrictions.length < permissions.length || Object.keys({ ...hooks, ...mcpServers }).length > 0;
-    const settings = { permissions, encodings, hooks, mcpServers };
+    const grants =
+      restrictions.length < permissions.length ||
+      Object.keys({ ...hooks, ...mcpServers }).length > 0 ||
+      Boolean(worktree?.setup);
+    const settings = { permissions, encodings, hooks, mcpServers, worktree };
     if (!grants || (await this.isTrusted(layer.folder))) return { ...layer, warnings, settings };
-    return { ...layer, warnings, settings: { permissions: restrictions, encodings }, withheld: settings };
+    const { setup: _setup, ...harmless } = worktree ?? {};
+    return {
+      ...layer,
+      warnings,
+      settings: { permissions: restrictions, encodings, worktree: harmless },
+      withheld: settings,
+    };
   }
 }
 

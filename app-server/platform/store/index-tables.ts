@@ -1,17 +1,25 @@
 // The tables that follow from the log. They only save reading it, so they can be dropped and made again.
 
-import type { Kysely } from "kysely";
+import { sql, type Kysely } from "kysely";
 import type { Tables } from "./migrations";
 
-export const INDEX_TABLES = ["sessions", "messages", "approvals"] as const;
+export const INDEX_TABLES = ["sessions", "messages", "approvals", "marks", "search", "blob_uses"] as const;
 
-export async function createIndexTables({ schema }: Kysely<Tables>): Promise<void> {
+export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
+  const { schema } = db;
   await schema
     .createTable("sessions")
     .addColumn("tenant", "text", (column) => column.notNull())
     .addColumn("id", "text", (column) => column.notNull())
     .addColumn("cwd", "text", (column) => column.notNull())
     .addColumn("folder_id", "text")
+    .addColumn("project", "text", (column) => column.notNull())
+    .addColumn("root_id", "text", (column) => column.notNull())
+    .addColumn("kind", "text", (column) => column.notNull())
+    .addColumn("status", "text", (column) => column.notNull())
+    .addColumn("archived", "integer", (column) => column.notNull())
+    .addColumn("rank", "integer", (column) => column.notNull())
+    .addColumn("active_at", "bigint", (column) => column.notNull())
     .addColumn("revision", "bigint", (column) => column.notNull())
     .addColumn("waiting_for_key", "text")
     .addColumn("lease_holder", "text")
@@ -20,9 +28,20 @@ export async function createIndexTables({ schema }: Kysely<Tables>): Promise<voi
     .addColumn("state", "text", (column) => column.notNull())
     .addPrimaryKeyConstraint("sessions_key", ["tenant", "id"])
     .execute();
-  await schema.createIndex("sessions_by_revision").on("sessions").columns(["tenant", "revision"]).execute();
-  await schema.createIndex("sessions_by_folder").on("sessions").columns(["tenant", "cwd", "revision"]).execute();
-  await schema.createIndex("sessions_by_holder").on("sessions").columns(["tenant", "lease_holder"]).execute();
+  const indexes = {
+    revision: ["revision"],
+    folder: ["folder_id", "cwd"],
+    holder: ["lease_holder"],
+    tree: ["root_id"],
+    order: ["rank", "active_at desc", "id desc"],
+    project: ["project", "rank", "active_at desc", "id desc"],
+  };
+  for (const [name, columns] of Object.entries(indexes))
+    await schema
+      .createIndex(`sessions_by_${name}`)
+      .on("sessions")
+      .columns(["tenant", ...columns])
+      .execute();
 
   await schema
     .createTable("messages")
@@ -39,5 +58,25 @@ export async function createIndexTables({ schema }: Kysely<Tables>): Promise<voi
     .addColumn("id", "text", (column) => column.notNull())
     .addColumn("session_id", "text", (column) => column.notNull())
     .addPrimaryKeyConstraint("approvals_key", ["tenant", "id"])
+    .execute();
+  await schema.createIndex("approvals_by_session").on("approvals").columns(["tenant", "session_id"]).execute();
+
+  await schema
+    .createTable("marks")
+    .addColumn("id", "integer", (column) => column.primaryKey())
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("session_id", "text", (column) => column.notNull())
+    .addColumn("seq", "integer", (column) => column.notNull())
+    .addColumn("type", "text", (column) => column.notNull())
+    .execute();
+  await schema.createIndex("marks_by_type").on("marks").columns(["tenant", "session_id", "type", "seq"]).execute();
+  await sql`create virtual table search using fts5(words, content='', contentless_delete=1)`.execute(db);
+
+  await schema
+    .createTable("blob_uses")
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("session_id", "text", (column) => column.notNull())
+    .addColumn("blob_id", "text", (column) => column.notNull())
+    .addPrimaryKeyConstraint("blob_uses_key", ["tenant", "session_id", "blob_id"])
     .execute();
 }

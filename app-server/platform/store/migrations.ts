@@ -1,4 +1,4 @@
-import { sql, type Kysely } from "kysely";
+import { sql, type Generated, type Kysely } from "kysely";
 
 /**
  * Migration N is at index N - 1. A released migration never changes: add another. To change the tables of
@@ -47,6 +47,30 @@ export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
       .addPrimaryKeyConstraint("trust_key", ["tenant", "folder"])
       .execute();
   },
+
+  async function addCheckpointsAndProjects({ schema }) {
+    await schema
+      .createTable("file_images")
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("session_id", "text", (column) => column.notNull())
+      .addColumn("id", "text", (column) => column.notNull())
+      .addColumn("size", "integer", (column) => column.notNull())
+      .addColumn("used_at", "bigint", (column) => column.notNull())
+      .addColumn("bytes", "bytea", (column) => column.notNull())
+      .addPrimaryKeyConstraint("file_images_key", ["tenant", "session_id", "id"])
+      .execute();
+    await schema.createIndex("file_images_by_age").on("file_images").columns(["tenant", "used_at", "size"]).execute();
+
+    await schema
+      .createTable("projects")
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("path", "text", (column) => column.notNull())
+      .addColumn("body", "text", (column) => column.notNull())
+      .addPrimaryKeyConstraint("projects_key", ["tenant", "path"])
+      .execute();
+
+    await schema.dropTable("sessions").ifExists().execute();
+  },
 ];
 
 export const SCHEMA_VERSION = migrations.length;
@@ -60,7 +84,14 @@ export interface Tables {
     id: string;
     cwd: string;
     folder_id: string | null;
-    /** Grows with every write to any of the tenant's sessions, so it orders lists and tells others what is new. */
+    project: string;
+    root_id: string;
+    kind: string;
+    status: string;
+    archived: number;
+    rank: number;
+    active_at: number;
+    /** Grows with every write to any of the tenant's sessions, so it tells others what is new. */
     revision: number;
     waiting_for_key: string | null;
     lease_holder: string | null;
@@ -71,6 +102,12 @@ export interface Tables {
   blobs: { tenant: string; id: string; bytes: Buffer };
   spend: { tenant: string; day: string; tokens: number; usd: number };
   trust: { tenant: string; folder: string; trusted: number };
+  file_images: { tenant: string; session_id: string; id: string; size: number; used_at: number; bytes: Buffer };
+  projects: { tenant: string; path: string; body: string };
+  marks: { id: Generated<number>; tenant: string; session_id: string; seq: number; type: string };
+  /** Its `rowid` is a mark's `id`. */
+  search: { rowid: number; words: string };
+  blob_uses: { tenant: string; session_id: string; blob_id: string };
   messages: { tenant: string; session_id: string; id: string; turn_id: string };
   approvals: { tenant: string; id: string; session_id: string };
 }

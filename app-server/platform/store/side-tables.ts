@@ -7,7 +7,7 @@ import type { Usage } from "../../../shared/protocol/model";
 import type { Tables } from "./migrations";
 import { prepared } from "./prepared";
 
-abstract class TenantTable {
+export abstract class TenantTable {
   constructor(
     protected readonly db: Kysely<Tables>,
     protected readonly tenant: string,

@@ -23,24 +23,34 @@ export const insertEvent = prepared(
     db.insertInto("events").values({ tenant, session_id, seq, body }),
 );
 
+export const insertMessage = prepared((db, { tenant, session_id, id, turn_id }: Tables["messages"]) =>
+  db.insertInto("messages").values({ tenant, session_id, id, turn_id }),
+);
+
+export const insertMark = prepared((db, { tenant, session_id, seq, type }: Omit<Tables["marks"], "id">) =>
+  db.insertInto("marks").values({ tenant, session_id, seq, type }).returning("id"),
+);
+
+/** A JavaScript number is bound as a float, which a full-text table does not take for an id. */
+export const insertWords = prepared((db, { rowid, words }: Tables["search"]) =>
+  db.insertInto("search").values({ rowid: sql`cast(${rowid} as integer)`, words }),
+);
+
 export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revision">) => {
-  const { tenant, id, cwd, folder_id, waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
+  const { tenant, id, cwd, folder_id, project, root_id, kind, status, archived, rank, active_at } = values;
+  const { waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
   const columns = {
-    cwd,
-    waiting_for_key,
-    lease_holder,
-    lease_epoch,
-    state_version,
-    state,
+    ...{ cwd, folder_id, project, root_id, kind, status, archived, rank, active_at },
+    ...{ waiting_for_key, lease_holder, lease_epoch, state_version, state },
     revision: nextRevision(tenant),
   };
   return db
     .insertInto("sessions")
-    .values({ tenant, id, folder_id, ...columns })
+    .values({ tenant, id, ...columns })
     .onConflict((conflict) => conflict.columns(["tenant", "id"]).doUpdateSet(columns))
     .returning("revision");
 });
 
-function nextRevision(tenant: string): RawBuilder<number> {
+export function nextRevision(tenant: string): RawBuilder<number> {
   return sql`(select coalesce(max(revision), 0) + 1 from sessions where tenant = ${tenant})`;
 }

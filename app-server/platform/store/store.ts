@@ -1,18 +1,17 @@
-import { sql, type Kysely, type Selectable } from "kysely";
+import { sql, type Kysely, type Selectable, type SelectQueryBuilder } from "kysely";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import type { EventType, SessionEvent } from "../../../shared/protocol/events";
+import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
 import { requireKnownSchema } from "./database";
+import { FileImages } from "./file-images";
+import type { MarkedType } from "./marks";
 import type { Tables } from "./migrations";
+import { Projects } from "./projects";
+import { matches, type SessionFilter } from "./session-filter";
+import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Ledger, Trust } from "./side-tables";
-import { insertEvent, lockStore, saveSession, selectSession } from "./step-queries";
-
-export interface Lease {
-  holder: string | null;
-  /** Grows with every new holder, which fences off the one before. */
-  epoch: number;
-}
+import { insertEvent, lockStore, selectSession } from "./step-queries";
 
 export interface StoredSession {
   state: SessionState;
@@ -20,22 +19,14 @@ export interface StoredSession {
   revision: number;
 }
 
-export interface SessionFilter {
-  cwd?: string;
-  /** Sessions of this folder that know it by another name. */
-  renamedTo?: { folderId: string; cwd: string };
-  afterRevision?: number;
-  beforeRevision?: number;
-  leased?: true;
-  waitingForKey?: true;
-  limit?: number;
-}
-
 /** One tenant's view of the database. */
 export class Store {
   readonly blobs: Blobs;
   readonly ledger: Ledger;
   readonly trust: Trust;
+  readonly images: FileImages;
+  readonly projects: Projects;
+  private readonly index: SessionIndex;
 
   constructor(
     private readonly db: Kysely<Tables>,
@@ -44,6 +35,9 @@ export class Store {
     this.blobs = new Blobs(db, tenant);
     this.ledger = new Ledger(db, tenant);
     this.trust = new Trust(db, tenant);
+    this.images = new FileImages(db, tenant);
+    this.projects = new Projects(db, tenant);
+    this.index = new SessionIndex(db, tenant);
   }
 
   /** A write transaction. Writers take turns, across processes too. */
@@ -59,22 +53,45 @@ export class Store {
 
   async session(id: string): Promise<StoredSession | undefined> {
     const [row] = await selectSession(this.db, { tenant: this.tenant, id });
-    return row && this.fromRow(row);
+    return row && row.status !== DELETED ? this.fromRow(row) : undefined;
   }
 
-  /** The most recently written first. */
-  async sessions(filter: SessionFilter): Promise<StoredSession[]> {
-    let query = this.db.selectFrom("sessions").selectAll().where("tenant", "=", this.tenant);
-    if (filter.leased) query = query.where("lease_holder", ">", "");
-    else query = query.orderBy("revision", "desc");
-    if (filter.cwd !== undefined) query = query.where("cwd", "=", filter.cwd);
-    if (filter.renamedTo)
-      query = query.where("folder_id", "=", filter.renamedTo.folderId).where("cwd", "!=", filter.renamedTo.cwd);
-    if (filter.afterRevision !== undefined) query = query.where("revision", ">", filter.afterRevision);
-    if (filter.beforeRevision !== undefined) query = query.where("revision", "<", filter.beforeRevision);
-    if (filter.waitingForKey) query = query.where("waiting_for_key", "is not", null);
-    if (filter.limit) query = query.limit(filter.limit);
+  /** With a `limit`, in the order of a list. */
+  async sessions(filter: SessionFilter, limit?: number): Promise<StoredSession[]> {
+    let query = this.db.selectFrom("sessions").selectAll().where(matches(this.tenant, filter));
+    if (limit) query = query.orderBy("rank").orderBy("active_at", "desc").orderBy("id", "desc").limit(limit);
     return Promise.all((await query.execute()).map((row) => this.fromRow(row)));
+  }
+
+  async count(filter: SessionFilter): Promise<number> {
+    const query = this.db.selectFrom("sessions").select(({ fn }) => fn.countAll().as("count"));
+    return Number((await query.where(matches(this.tenant, filter)).executeTakeFirstOrThrow()).count);
+  }
+
+  async revision(): Promise<number> {
+    const query = this.db.selectFrom("sessions").select(({ fn }) => fn.max("revision").as("revision"));
+    return Number((await query.where("tenant", "=", this.tenant).executeTakeFirstOrThrow()).revision);
+  }
+
+  /** Oldest first. A session that has been deleted comes as its id alone. */
+  async changesAfter(revision: number): Promise<(StoredSession | { deletedId: string; revision: number })[]> {
+    const query = this.db.selectFrom("sessions").selectAll().where("tenant", "=", this.tenant);
+    const rows = await query.where("revision", ">", revision).orderBy("revision").execute();
+    return Promise.all(
+      rows.map(async (row) =>
+        row.status === DELETED ? { deletedId: row.id, revision: row.revision } : this.fromRow(row),
+      ),
+    );
+  }
+
+  /** Call it inside `write`. */
+  async delete(sessionId: string): Promise<void> {
+    const { db, tenant } = this;
+    for (const id of await this.index.clear(sessionId))
+      await db.deleteFrom("blobs").where("tenant", "=", tenant).where("id", "=", id).execute();
+    for (const table of ["events", "file_images"] as const)
+      await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
+    await this.index.bury(sessionId);
   }
 
   /** Appends events, together with everything that is derived from them. Call it inside `write`. */
@@ -88,7 +105,7 @@ export class Store {
       });
       if ("usage" in event) await this.ledger.add(event.usage);
     }
-    return this.index(state, lease, events);
+    return { state, lease, revision: await this.index.add(state, lease, events) };
   }
 
   /** Sessions that have a log, and that the index has lost. */
@@ -103,56 +120,31 @@ export class Store {
   }
 
   /** Makes a session's index again from its log. Call it inside `write`. */
-  async reindex(sessionId: string, leaseOf: (state: SessionState) => Lease): Promise<void> {
-    const state = await this.rebuildState(sessionId);
-    await this.index(state, leaseOf(state), await this.eventsAfter(sessionId, 0));
+  async reindex(sessionId: string, leaseOf: (state: SessionState, events: SessionEvent[]) => Lease): Promise<void> {
+    const events = await this.eventsAfter(sessionId, 0);
+    const state = stateOf(sessionId, events);
+    await this.index.clear(sessionId);
+    await this.index.add(state, leaseOf(state, events), events);
   }
 
-  async eventsOfType<T extends EventType>(sessionId: string, type: T): Promise<SessionEvent<T>[]> {
-    return (await this.eventsAfter(sessionId, 0)).filter((event) => event.type === type) as SessionEvent<T>[];
-  }
-
-  private async index(state: SessionState, lease: Lease, events: SessionEvent[]): Promise<StoredSession> {
-    const { tenant } = this;
-    const session_id = state.sessionId;
-    for (const event of events) {
-      const row = { tenant, session_id };
-      if (event.type === "message.queued") {
-        const { messageId: id, turnId: turn_id } = event.message;
-        await this.db
-          .insertInto("messages")
-          .values({ ...row, id, turn_id })
-          .onConflict((conflict) => conflict.doNothing())
-          .execute();
-      } else if (event.type === "approval.requested") {
-        await this.db
-          .insertInto("approvals")
-          .values({ ...row, id: event.approvalId })
-          .onConflict((conflict) => conflict.doNothing())
-          .execute();
-      }
-    }
-    const [saved] = await saveSession(this.db, {
-      ...{ tenant, id: session_id, cwd: state.cwd, folder_id: state.folderId },
-      waiting_for_key: state.turn?.waitingForKey ?? null,
-      lease_holder: lease.holder,
-      lease_epoch: lease.epoch,
-      state_version: STATE_VERSION,
-      state: JSON.stringify(state),
-    });
-    return { state, lease, revision: saved?.revision ?? 0 };
+  /** Oldest first, without reading the others. */
+  async eventsOfType<T extends MarkedType>(sessionId: string, types: T[], afterSeq = 0): Promise<SessionEvent<T>[]> {
+    const marked = this.marksOf(sessionId, types).where("marks.seq", ">", afterSeq);
+    const rows = await this.eventsOf(sessionId).where("seq", "in", marked).execute();
+    return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>);
   }
 
   /** Events after `afterSeq`, oldest first. */
   async eventsAfter(sessionId: string, afterSeq: number, limit?: number): Promise<SessionEvent[]> {
-    const query = this.db
-      .selectFrom("events")
-      .select("body")
-      .where("tenant", "=", this.tenant)
-      .where("session_id", "=", sessionId)
-      .where("seq", ">", afterSeq)
-      .orderBy("seq");
+    const query = this.eventsOf(sessionId).where("seq", ">", afterSeq);
     return (await (limit ? query.limit(limit) : query).execute()).map(({ body }) => JSON.parse(body) as SessionEvent);
+  }
+
+  /** The last `limit` of them, latest first. */
+  async latestOfType<T extends MarkedType>(sessionId: string, type: T, limit: number): Promise<SessionEvent<T>[]> {
+    const latest = this.marksOf(sessionId, [type]).orderBy("marks.seq", "desc").limit(limit);
+    const rows = await this.eventsOf(sessionId).where("seq", "in", latest).execute();
+    return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>).reverse();
   }
 
   async turnOfMessage(sessionId: string, messageId: string): Promise<string | undefined> {
@@ -179,16 +171,25 @@ export class Store {
   private async fromRow(row: Selectable<Tables["sessions"]>): Promise<StoredSession> {
     const state = row.state_version === STATE_VERSION ? parseState(row.state) : undefined;
     return {
-      state: state?.sessionId === row.id ? state : await this.rebuildState(row.id),
+      state: state?.sessionId === row.id ? state : stateOf(row.id, await this.eventsAfter(row.id, 0)),
       lease: { holder: row.lease_holder, epoch: row.lease_epoch },
       revision: row.revision,
     };
   }
 
-  private async rebuildState(sessionId: string): Promise<SessionState> {
-    const [created, ...rest] = await this.eventsAfter(sessionId, 0);
-    return rest.reduce(reduce, initialState(sessionId, created as SessionEvent<"session.created">));
+  private marksOf(sessionId: string, types: MarkedType[]): SelectQueryBuilder<Tables, "marks", { seq: number }> {
+    const query = this.db.selectFrom("marks").select("marks.seq").where("marks.tenant", "=", this.tenant);
+    return query.where("marks.session_id", "=", sessionId).where("type", "in", types);
   }
+
+  private eventsOf(sessionId: string): SelectQueryBuilder<Tables, "events", { body: string }> {
+    const query = this.db.selectFrom("events").select("body").where("tenant", "=", this.tenant);
+    return query.where("session_id", "=", sessionId).orderBy("seq");
+  }
+}
+
+function stateOf(sessionId: string, [created, ...rest]: SessionEvent[]): SessionState {
+  return rest.reduce(reduce, initialState(sessionId, created as SessionEvent<"session.created">));
 }
 
 function parseState(json: string): SessionState | undefined {

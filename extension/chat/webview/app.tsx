@@ -3,7 +3,7 @@ import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
 import { Composer } from "./composer/composer";
-import { ChangesBar, Queue, Todos } from "./dock";
+import { ChangesBar, CommentsBar, Queue, Todos } from "./dock";
 import { SetupForm } from "./setup-form";
 import { StatusLine } from "./status-line";
 import { useChat } from "./store";
@@ -15,6 +15,7 @@ export function App(): ReactNode {
   const isSettingUp = useChat(
     ({ isSettingUp, view, models }) => isSettingUp || (view === null && models?.ready === false),
   );
+  const isReadOnly = useChat(({ view }) => view?.state.kind === "subagent");
   const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
 
   return (
@@ -35,8 +36,9 @@ export function App(): ReactNode {
           <Todos />
           <BackgroundCommands />
           <ChangesBar />
+          <CommentsBar />
           <Queue />
-          <Composer />
+          {isReadOnly ? <p className="notice">An agent's sub-session can only be read.</p> : <Composer />}
           <StatusLine />
         </div>
         <Announcer />

@@ -30,7 +30,7 @@ export function Banners(): ReactNode {
       {needsTrust && (
         <Problem
           severity="warning"
-          message="This folder's allow rules, hooks and MCP servers are off until you trust it."
+          message="This folder's allow rules, hooks, setup and MCP servers are off until you trust it."
           onDismiss={() => setChat({ needsTrust: false })}
         >
           <button onClick={() => attempt(host.run("trustFolder"))}>Trust this folder</button>

@@ -41,17 +41,39 @@ export function Todos(): ReactNode {
 
 export function ChangesBar(): ReactNode {
   const changes = useChat(({ changes }) => changes);
+  const isInPlace = useChat(({ view }) => !view?.state.worktree);
   if (!changes) return null;
   return (
     <div className="changes-bar row">
       <span className="clipped">
-        {count(changes.files, "file")} <LineCounts {...changes} />
+        {count(changes.files, "file")} {changes.isSince ? "since your comments" : <LineCounts {...changes} />}
       </span>
       <button className="primary" onClick={() => attempt(host.run("reviewChanges"))}>
-        Review
+        {changes.isSince ? "Show all" : "Review"}
       </button>
-      <button onClick={() => attempt(host.run("applyAll"))}>Apply all</button>
-      <IconButton icon="discard" label="Discard all" onClick={() => attempt(host.run("discardAll"))} />
+      {!changes.isSince && (
+        <>
+          <button onClick={() => attempt(host.run("applyAll"))}>{isInPlace ? "Keep all" : "Apply all"}</button>
+          <IconButton
+            icon="discard"
+            label={isInPlace ? "Undo all" : "Discard all"}
+            onClick={() => attempt(host.run("discardAll"))}
+          />
+        </>
+      )}
+    </div>
+  );
+}
+
+export function CommentsBar(): ReactNode {
+  const waiting = useChat(({ view }) => view?.state.comments.length);
+  if (!waiting) return null;
+  return (
+    <div className="changes-bar row">
+      <span className="clipped">{count(waiting, "comment")}</span>
+      <button className="primary" onClick={() => attempt(host.run("sendComments"))}>
+        Send to Tiller
+      </button>
     </div>
   );
 }

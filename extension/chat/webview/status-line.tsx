@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
 import { shortNumber } from "../../../shared/state/wording";
-import { Icon } from "./controls";
-import { useChat } from "./store";
+import { fileNameOf, Icon } from "./controls";
+import { host } from "./host";
+import { attempt, useChat } from "./store";
 
 const percent = new Intl.NumberFormat("en-US", { style: "percent" });
 
@@ -10,14 +11,20 @@ const percent = new Intl.NumberFormat("en-US", { style: "percent" });
 export function StatusLine(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   if (!state) return null;
-  const { worktree, workDir, usage, context } = state;
+  const { worktree, workDir, project, usage, context } = state;
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
     <div className="status-line" title={tokens ? detailsOf(state) : undefined}>
-      <span className="row" title={workDir}>
+      <button
+        className="row place"
+        title={`Open a terminal in ${workDir}`}
+        onClick={() => attempt(host.run("openTerminal"))}
+      >
         <Icon name={worktree ? "git-branch" : "folder"} />
-        <span className="clipped">{worktree?.branch ?? "In place"}</span>
-      </span>
+        <span className="clipped">
+          {worktree?.branch ?? (workDir === project ? "In place" : `In ${fileNameOf(workDir)}`)}
+        </span>
+      </button>
       {tokens > 0 && (
         <>
           <span>

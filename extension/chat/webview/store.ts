@@ -12,6 +12,8 @@ export interface ChatState extends Surroundings {
   isSettingUp: boolean;
   /** Grows each time that the user asks for the composer. */
   focusRequests: number;
+  /** Of a message that was rewound, on its way back to the composer. */
+  returnedText?: string;
   /** Why the user's last action failed. */
   error: string | null;
 }

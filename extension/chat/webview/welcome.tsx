@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { host } from "./host";
-import { attempt, useChat } from "./store";
+import { attempt, setChat, useChat } from "./store";
 
 export function Logo(): ReactNode {
   return (
@@ -30,6 +30,25 @@ export function Welcome(): ReactNode {
           </span>
         </label>
       )}
+      {autoWorktree && <BringUncommitted />}
     </div>
+  );
+}
+
+function BringUncommitted(): ReactNode {
+  const options = useChat(({ options }) => options);
+  const isOn = useChat(({ bringUncommitted = false }) => options.bringUncommitted ?? bringUncommitted);
+  return (
+    <label className="choice">
+      <input
+        type="checkbox"
+        checked={isOn}
+        onChange={() => setChat({ options: { ...options, bringUncommitted: !isOn } })}
+      />
+      <span>
+        Bring my uncommitted changes
+        <small>Otherwise it starts from your last commit.</small>
+      </span>
+    </label>
   );
 }

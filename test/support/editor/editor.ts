@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { createWorld, ROOT, type WorldOptions } from "../world";
 import { launchEditor } from "./launch";
 
-const STEP_MS = 45_000;
+const STEP_MS = Number(process.env.STEP_MS ?? 45_000);
 const PICK_MS = 5000;
 
 const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "high-contrast": "Default High Contrast" };
 /** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
 const theme = process.env.SCREENSHOTS;
+
+let opened = 0;
 
 export async function openEditor(options: WorldOptions & { editorSettings?: object; workspaceFile?: string }) {
   const world = await createWorld(options);
@@ -60,6 +62,17 @@ export async function openEditor(options: WorldOptions & { editorSettings?: obje
     button: (name: string) => chat.getByRole("button", { name, exact: true }),
     sees: (text: string | RegExp) => chat.locator("main, .dock, .problem").getByText(text).first().waitFor(),
     dialogButton: (name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true }),
+    lens: (name: string) => page.locator(".codelens-decoration a:visible", { hasText: name }),
+    line: (text: string) =>
+      page.locator(".view-line:visible", { hasText: new RegExp(`^${text.replace(" ", "\\s")}$`) }),
+
+    /** Answers an input box. */
+    async answer(text: string) {
+      await picker.locator(".quick-input-title", { hasText: /\w/ }).waitFor();
+      await picker.locator("input[type=text]").fill(text);
+      await page.keyboard.press("Enter");
+      await picker.waitFor({ state: "hidden" });
+    },
 
     async send(text: string) {
       await composer.fill(text);
@@ -80,7 +93,7 @@ export async function openEditor(options: WorldOptions & { editorSettings?: obje
     },
 
     async [Symbol.asyncDispose]() {
-      await save("last");
+      await save(`last-${++opened}`);
       await close();
       await world[Symbol.asyncDispose]();
     },

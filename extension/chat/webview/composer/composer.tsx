@@ -24,6 +24,14 @@ export function Composer(): ReactNode {
   const completable = completableAt(draft, caret);
   const suggestions = useSuggestions(completable?.typed, complete);
 
+  const returnedText = useChat(({ returnedText }) => returnedText);
+  const [lastReturned, setLastReturned] = useState(returnedText);
+  if (returnedText !== lastReturned) {
+    setLastReturned(returnedText);
+    if (returnedText && !draft.trim()) setDraft(returnedText);
+  }
+
+  useEffect(() => void (returnedText && setChat({ returnedText: undefined })), [returnedText]);
   useEffect(() => saveUnsent({ draft }), [draft]);
   useEffect(() => void (focusRequests && field.current?.focus()), [focusRequests]);
 

@@ -1,45 +1,49 @@
 import { useState, type ReactNode } from "react";
 import type { Compaction } from "../../../../shared/protocol/context";
 import type { ErrorKind, Problem as ProblemData } from "../../../../shared/protocol/errors";
-import type { Message } from "../../../../shared/protocol/turn";
+import type { Undo } from "../../../../shared/state/transcript";
 import { shortNumber } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
-import { fileNameOf, Icon } from "../controls";
+import { Icon, IconButton } from "../controls";
 import { host } from "../host";
 import { attempt, setChat } from "../store";
 import { Markdown } from "./markdown";
-import { StoredImage } from "./stored-image";
 
-export function UserMessage({ message: { text, attachments } }: { message: Message }): ReactNode {
+export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): ReactNode {
+  if (!forkSeq) return <Markdown text={text} />;
   return (
-    <article className="user-message" aria-label="You">
-      <p>{text}</p>
-      {attachments.map((attached, index) => (
-        <Attached key={index} {...attached} />
-      ))}
-    </article>
+    <div className="reply">
+      <Markdown text={text} />
+      <span className="actions">
+        <IconButton icon="repo-forked" label="Fork from here" onClick={() => attempt(host.fork(forkSeq))} />
+      </span>
+    </div>
   );
 }
 
-function Attached({ path, lines, text, image, isRefused }: Message["attachments"][number]): ReactNode {
-  if (image) return <StoredImage image={image} label={path} />;
-  if (isRefused)
-    return (
-      <small className="refused">
-        {fileNameOf(path)} {text}
-      </small>
-    );
-  if (path.startsWith("@"))
-    return (
-      <span className="chip" title={text.slice(0, 1000)}>
-        {path}
-      </span>
-    );
+export function Notice({ text, undo }: { text: string; undo?: Undo }): ReactNode {
+  const takeBack = (): void =>
+    attempt(undo?.of === "restore" ? host.rewind(undo.seq, "Undo the restore?", undo.scope) : host.run("takeBack"));
   return (
-    <button className="chip" title={path} onClick={() => attempt(host.openFile(path, parseInt(lines ?? "1")))}>
-      <Icon name={lines ? "list-selection" : "file"} />
-      <span className="clipped">{[fileNameOf(path), lines].filter(Boolean).join(":")}</span>
-    </button>
+    <p className="notice">
+      {text}{" "}
+      {undo && (
+        <button className="link" onClick={takeBack}>
+          Undo
+        </button>
+      )}
+    </p>
+  );
+}
+
+export function CheckpointRow({ seq, label }: { seq: number; label: string }): ReactNode {
+  return (
+    <p className="notice">
+      Checkpoint “{label}”.{" "}
+      <button className="link" onClick={() => attempt(host.rewind(seq, `Go back to “${label}”?`))}>
+        Restore
+      </button>
+    </p>
   );
 }
 

@@ -7,9 +7,10 @@ import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { CompactionRow, Failure, Reasoning, UserMessage } from "./rows";
+import { CheckpointRow, CompactionRow, Failure, Notice, Reasoning, Reply } from "./rows";
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
+import { UserMessage } from "./user-message";
 
 export function Transcript(): ReactNode {
   const view = useChat(({ view }) => view);
@@ -65,9 +66,9 @@ export function Transcript(): ReactNode {
 const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: boolean }): ReactNode {
   switch (item.type) {
     case "user":
-      return <UserMessage message={item.message} />;
+      return <UserMessage message={item.message} seq={item.seq} />;
     case "text":
-      return <Markdown text={item.text} />;
+      return <Reply text={item.text} forkSeq={item.forkSeq} />;
     case "reasoning":
       return <Reasoning text={item.text} />;
     case "tool":
@@ -75,7 +76,9 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
     case "compaction":
       return <CompactionRow compaction={item.compaction} />;
     case "notice":
-      return <p className="notice">{item.text}</p>;
+      return <Notice text={item.text} undo={isLast ? item.undo : undefined} />;
+    case "checkpoint":
+      return <CheckpointRow seq={item.seq} label={item.label} />;
     case "failure":
       return <Failure error={item.error} canRetry={isLast} />;
   }

@@ -1,0 +1,76 @@
+// What the user has typed in an editor and not saved.
+
+import { isUtf8 } from "node:buffer";
+import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shared/protocol/editor";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Environment, FileContent } from "../../platform/environment/environment";
+import { codecOf } from "./codec";
+
+export interface UnsavedBuffer {
+  /** UTF-8 with no byte order mark. */
+  text: Uint8Array;
+  /** Of a notebook, which has no `text`. */
+  notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
+  /** Fails if the user has typed since: their work wins. */
+  save(text: Uint8Array): Promise<void>;
+  /** From such a text to the file that the editor would save, and back. */
+  asFile(text: Uint8Array): Promise<FileContent>;
+  asText(bytes: Uint8Array): Promise<Uint8Array>;
+}
+
+type Holder = { editorId: number } & NonNullable<EditorResult<"editor/read">["unsaved"]>;
+
+const MARK = Buffer.from("\uFEFF");
+
+/** `encoding` is what an editor takes the file for, if not UTF-8. */
+export async function askAbout(
+  environment: Environment,
+  path: string,
+): Promise<{ buffer?: UnsavedBuffer; encoding?: string }> {
+  const answers = await environment.askEditors({ request: "editor/read", params: { path } });
+  const [holder, other] = answers.flatMap(({ editorId, result: { unsaved } }) =>
+    unsaved ? [{ editorId, ...unsaved }] : [],
+  );
+  if (other) throw clash(path, "has unsaved edits in two windows", "Save one and close the other.");
+  const encoding = answers.find(({ result }) => result.encoding)?.result.encoding;
+  return { buffer: holder && bufferOf(environment, path, holder, encoding), encoding };
+}
+
+function bufferOf(environment: Environment, path: string, holder: Holder, encoding: string | undefined): UnsavedBuffer {
+  const { editorId, version: ifVersion, text, cells } = holder;
+
+  async function write<R extends "editor/write" | "editor/writeCell">(
+    request: R,
+    params: EditorParams<R>,
+  ): Promise<void> {
+    const [answer] = await environment.askEditors({ request, params, editorId });
+    if (!answer) throw clash(path, "may or may not have changed, as the editor did not confirm it", "Read it to see.");
+    if (!answer.result.isApplied) throw clash(path, "has just been typed in", "Nothing was changed; try again.");
+  }
+
+  return {
+    text: Buffer.from(cells ? JSON.stringify(cells) : text),
+    notebook: cells && { cells, save: (change) => write("editor/writeCell", { path, ifVersion, change }) },
+    save: (changed) => write("editor/write", { path, ifVersion, text: Buffer.from(changed).toString() }),
+
+    async asFile(changed) {
+      const [saved, codec] = [await environment.readFile({ path }), await codecOf(encoding, path)];
+      const mark = /^utf-?(8|16|$)/i.test(encoding ?? "utf") ? Buffer.from(codec.encode(MARK)) : Buffer.alloc(0);
+      const isMarked = saved && mark.equals(saved.bytes.subarray(0, mark.length));
+      return {
+        bytes: Buffer.concat([...(isMarked ? [mark] : []), codec.encode(changed)]),
+        mode: saved?.mode ?? "file",
+      };
+    },
+
+    async asText(bytes) {
+      const decoded = (await codecOf(encoding, path)).decode(bytes);
+      if (!isUtf8(decoded)) throw clash(path, "has unsaved edits in another encoding", "Save it first.");
+      return MARK.equals(decoded.subarray(0, MARK.length)) ? decoded.subarray(MARK.length) : decoded;
+    },
+  };
+}
+
+function clash(path: string, reason: string, next: string): TillerError {
+  return new TillerError("conflict", `${path} ${reason}. ${next}`, [{ path, reason: `it ${reason}` }]);
+}

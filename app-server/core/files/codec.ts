@@ -1,0 +1,30 @@
+import { TillerError } from "../../../shared/protocol/errors";
+
+/** Between a file's bytes and UTF-8. */
+export interface Codec {
+  decode(bytes: Uint8Array): Uint8Array;
+  encode(bytes: Uint8Array): Uint8Array;
+}
+
+/** It refuses whatever would not come back the same, as the library itself writes `?` without a word. */
+export async function codecOf(encoding: string | undefined, path: string): Promise<Codec> {
+  if (!encoding) return { decode: (bytes) => bytes, encode: (bytes) => bytes };
+  const { default: iconv } = await import("iconv-lite");
+  const refusal = (message: string): TillerError => new TillerError("conflict", message, [{ path, reason: message }]);
+  if (!iconv.encodingExists(encoding))
+    throw refusal(`The encoding "${String(encoding)}" that is set for ${path} is unknown.`);
+  const decode = (bytes: Uint8Array): string => iconv.decode(Buffer.from(bytes), encoding, { stripBOM: false });
+  const encode = (text: string): Buffer => iconv.encode(text, encoding, { addBOM: false });
+  return {
+    decode(bytes) {
+      const text = decode(bytes);
+      if (encode(text).equals(bytes)) return Buffer.from(text);
+      throw refusal(`${path} is said to be ${encoding}, but is not. It is left as it is.`);
+    },
+    encode(bytes) {
+      const text = Buffer.from(bytes).toString();
+      if (decode(encode(text)) === text) return encode(text);
+      throw refusal(`${path} is ${encoding}, which cannot hold some of the new text. Nothing was changed.`);
+    },
+  };
+}

@@ -1,0 +1,94 @@
+// Lines as strings of bytes, so that text of any encoding and any line ends is cut and joined unchanged.
+
+import { diffArrays } from "diff";
+import { byteString, bytesOf, splitLines } from "../../platform/environment/text";
+
+/** Puts `lines` in the place of those from `start` up to `end`. */
+export interface LineEdit {
+  start: number;
+  end: number;
+  lines: string[];
+}
+
+export type Region = { lines: string[] } | { ours: string[]; theirs: string[] };
+
+/** Past this many changed lines, all that lies between the first and the last counts as one change. */
+const MAX_EDIT_LENGTH = 2000;
+
+export function linesOf(bytes: Uint8Array): string[] {
+  return splitLines(byteString(bytes));
+}
+
+export function joinLines(lines: string[]): Uint8Array {
+  return bytesOf(lines.join(""));
+}
+
+export function editsBetween(before: string[], after: string[]): LineEdit[] {
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const [old, fresh] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  if (!old.length && !fresh.length) return [];
+  const parts = old.length && fresh.length && diffArrays(old, fresh, { maxEditLength: MAX_EDIT_LENGTH });
+  if (!parts) return [{ start: head, end: head + old.length, lines: fresh }];
+
+  const edits: LineEdit[] = [];
+  let at = head;
+  for (const { added, removed, value } of parts) {
+    const edit = edits.at(-1)?.end === at ? edits.at(-1) : undefined;
+    const next = added ? at : at + value.length;
+    if (edit && (added || removed))
+      Object.assign(edit, { end: next, lines: added ? edit.lines.concat(value) : edit.lines });
+    else if (added || removed) edits.push({ start: at, end: next, lines: added ? value : [] });
+    at = next;
+  }
+  return edits;
+}
+
+/** `edits` are in order. With `from` and `to`, only that part of the result. */
+export function withEdits(lines: string[], edits: LineEdit[], from = 0, to = lines.length): string[] {
+  const pieces = edits.map((edit, index) => [...lines.slice(edits[index - 1]?.end ?? from, edit.start), ...edit.lines]);
+  return [...pieces.flat(), ...lines.slice(edits.at(-1)?.end ?? from, to)];
+}
+
+/** A three-way merge. As in git, changes to neighbouring lines clash, unless they `mayTouch`. */
+export function mergeLines(base: string[], ours: string[], theirs: string[], { mayTouch = false } = {}): Region[] {
+  const edits = [ours, theirs]
+    .flatMap((side) => editsBetween(base, side).map((edit) => ({ ...edit, side })))
+    .sort((a, b) => a.start - b.start || a.end - b.end);
+  const groups: (typeof edits)[] = [];
+  let reach = -1;
+  for (const edit of edits) {
+    const last = groups.at(-1)?.at(-1);
+    // Two insertions at one place have no order, and nothing can follow a line without an end.
+    const cannotFollow =
+      (edit.start === edit.end && last?.start === edit.start) || !(last?.lines.at(-1) ?? "\n").endsWith("\n");
+    if (edit.start < reach || (edit.start === reach && (!mayTouch || cannotFollow))) groups.at(-1)?.push(edit);
+    else groups.push([edit]);
+    reach = Math.max(reach, edit.end);
+  }
+
+  const regions: Region[] = [];
+  let copied = 0;
+  for (const group of groups) {
+    const [start, end] = [group[0]?.start ?? 0, group.reduce((most, edit) => Math.max(most, edit.end), 0)];
+    const versionOf = (side: string[]): string[] =>
+      withEdits(
+        base,
+        group.filter((edit) => edit.side === side),
+        start,
+        end,
+      );
+    const [mine, other] = [versionOf(ours), versionOf(theirs)];
+    const only = group.every(({ side }) => side === theirs)
+      ? other
+      : group.every(({ side }) => side === ours)
+        ? mine
+        : undefined;
+    const agreed = only ?? (mine.join("") === other.join("") ? mine : undefined);
+    regions.push({ lines: base.slice(copied, start) }, agreed ? { lines: agreed } : { ours: mine, theirs: other });
+    copied = end;
+  }
+  return [...regions, { lines: base.slice(copied) }];
+}

@@ -1,0 +1,43 @@
+import type { FileContent } from "../../platform/environment/environment";
+import { isBinary } from "../../platform/environment/text";
+import { joinLines, linesOf, mergeLines } from "./lines";
+
+/** Null where there is no file. */
+export type Side = FileContent | null;
+
+export type Merge = { content: Side } | { conflict: string };
+
+/** Makes the change from `from` to `to` in the user's file, byte for byte, or says why it cannot. */
+export function mergeFile(from: Side, to: Side, user: Side): Merge {
+  if (isSame(user, from) || isSame(user, to)) return { content: to };
+  if (!from) return { conflict: "you have a different file of that name" };
+  if (!user) return { conflict: "you have deleted or moved it" };
+  if (!to) return { conflict: "it would be deleted, and you have changed it" };
+
+  const mode = to.mode === from.mode ? user.mode : to.mode;
+  const sides = [user, from, to];
+  if (sides.some((side) => side.mode === "link")) return { conflict: "you have changed it too" };
+  if (hasSameBytes(from, to) || hasSameBytes(user, to)) return { content: { bytes: user.bytes, mode } };
+  if (hasSameBytes(from, user)) return { content: { bytes: to.bytes, mode } };
+  if (!sides.every(hasLines)) return { conflict: "you have changed it too" };
+
+  const regions = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes));
+  const clash = regions.findIndex((region) => "ours" in region);
+  const lines = (clash < 0 ? regions : regions.slice(0, clash)).flatMap((region) =>
+    "lines" in region ? region.lines : [],
+  );
+  if (clash >= 0) return { conflict: `you have changed it too, near line ${lines.length + 1}` };
+  return { content: { bytes: joinLines(lines), mode } };
+}
+
+export function isSame(a: Side, b: Side): boolean {
+  return a && b ? a.mode === b.mode && hasSameBytes(a, b) : a === b;
+}
+
+export function hasLines({ bytes, mode }: FileContent): boolean {
+  return mode !== "link" && !isBinary(bytes);
+}
+
+function hasSameBytes(a: FileContent, b: FileContent): boolean {
+  return Buffer.compare(a.bytes, b.bytes) === 0;
+}

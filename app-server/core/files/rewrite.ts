@@ -1,0 +1,117 @@
+// The one way in which an apply, a discard, a restore or an undo reaches the user's files.
+
+import { randomUUID } from "node:crypto";
+import { dirname } from "node:path";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
+import type { SessionState } from "../../../shared/protocol/session";
+import { firstOf } from "../../../shared/state/wording";
+import type { ContentChange, Environment } from "../../platform/environment/environment";
+import { displayPath } from "../../platform/environment/paths";
+import { isBinary, textOf } from "../../platform/environment/text";
+import type { Services } from "../services";
+import { askAbout, type UnsavedBuffer } from "./buffers";
+import { isSame, mergeFile, type Side } from "./merge";
+import { record } from "./records";
+
+/** A file as the user has it, and what it is to become. */
+export interface Rewrite extends ContentChange {
+  /** Why it cannot be made. `after` is then `before`. */
+  conflict?: string;
+  /** Of the file on disk. */
+  version: string | null;
+  buffer?: UnsavedBuffer;
+}
+
+/** An end that is not known is undefined. */
+export interface Step {
+  from: Side | undefined;
+  to: Side | undefined;
+}
+
+const MAX_SHOWN_BYTES = 4 * 1024 * 1024;
+
+/** The user's file, with their unsaved edits, as a rewrite that changes nothing yet. */
+export async function openFile(environment: Environment, path: string): Promise<Rewrite> {
+  const missing = { path, before: null, after: null, version: null };
+  try {
+    if ((await environment.resolve({ from: dirname(path), path: "." })).path !== dirname(path))
+      return { ...missing, conflict: "its folder has become a link" };
+    const file = await environment.readFile({ path });
+    const { buffer } = await askAbout(environment, path);
+    const content = buffer && !buffer.notebook ? await buffer.asFile(buffer.text) : file;
+    const conflict = buffer?.notebook && "it is a notebook with unsaved edits";
+    return { path, before: content, after: content, version: file?.version ?? null, buffer, conflict };
+  } catch (error) {
+    if (!isKind(error, "conflict", "tooLarge")) throw error;
+    return { ...missing, conflict: error.conflicts?.[0]?.reason ?? "it is too large" };
+  }
+}
+
+/** Merges each step in turn. */
+export function merged(file: Rewrite, steps: Step[], ifUnknown = ""): Rewrite {
+  const refuse = (conflict: string): Rewrite => ({ ...file, conflict });
+  if (file.conflict) return file;
+  let after = file.before;
+  for (const { from, to } of steps) {
+    if (from === undefined || to === undefined) return refuse(ifUnknown);
+    const merge = mergeFile(from, to, after);
+    if ("conflict" in merge) return refuse(merge.conflict);
+    after = merge.content;
+  }
+  const fitsBuffer = after && after.mode === file.before?.mode;
+  return file.buffer && !fitsBuffer ? refuse("it has unsaved edits in your editor") : { ...file, after };
+}
+
+/** `outcome` is a sentence such as "Nothing was applied." */
+export function requireNoConflict(rewrites: Rewrite[], root: string, outcome: string, next: string): void {
+  const conflicts = rewrites.flatMap(({ path, conflict: reason }) =>
+    reason ? { path: displayPath(root, path), reason } : [],
+  );
+  if (!conflicts.length) return;
+  const list = firstOf(conflicts.map(({ path, reason }) => `${path}: ${reason}`)).join("; ");
+  throw new TillerError("conflict", `${outcome} ${list}. ${next}`, conflicts);
+}
+
+export function hasEffect({ before, after }: ContentChange): boolean {
+  return !isSame(before, after);
+}
+
+/** Saves a way back, and then writes all or nothing. Returns the `seq` of that record. */
+export async function carryOut(
+  services: Services,
+  { sessionId, environment: name }: SessionState,
+  rewrites: Rewrite[],
+  options: { origin: "restore" | "review"; check?: (state: SessionState) => void; dropFoldersSince?: number },
+): Promise<number> {
+  const { origin, check, dropFoldersSince } = options;
+  const environment = services.environments[name];
+  const changes = rewrites.filter(hasEffect);
+  const seq = await record(services, sessionId, { origin, changes }, check);
+
+  const typedIn: { path: string; was: Uint8Array; is: Uint8Array }[] = [];
+  try {
+    for (const { path, buffer, after } of changes) {
+      if (!buffer || !after) continue;
+      const text = await buffer.asText(after.bytes);
+      await buffer.save(text);
+      typedIn.push({ path, was: buffer.text, is: text });
+    }
+    const writes = changes.flatMap(({ path, version, after, buffer }) =>
+      buffer ? [] : { path, ifVersion: version, content: after },
+    );
+    await environment.writeFiles({ callId: randomUUID(), writes, dropFoldersSince });
+  } catch (error) {
+    for (const { path, was, is } of typedIn) {
+      const { buffer } = await askAbout(environment, path);
+      if (buffer && !Buffer.compare(buffer.text, is)) await buffer.save(was);
+    }
+    throw error;
+  }
+  return seq;
+}
+
+/** For a diff editor. */
+export function shownText(bytes: Uint8Array = new Uint8Array()): string {
+  if (isBinary(bytes)) return `(Binary content, ${bytes.length} bytes.)`;
+  return bytes.length > MAX_SHOWN_BYTES ? `(Too long to show: ${bytes.length} bytes.)` : textOf(bytes);
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import type * as z from "zod";
+import type { Draft, SessionOptions } from "../../../shared/protocol/events";
+import type { Params, Result } from "../../../shared/protocol/methods";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Worktree } from "../../../shared/protocol/worktree";
+import { UNFILED } from "../../../shared/state/session";
+import type { Environment } from "../../platform/environment/environment";
+import { requireFolder } from "../../platform/environment/paths";
+import type { Settings } from "../../platform/settings/schema";
+import type { Services } from "../services";
+import { requireUnusedId } from "./log";
+
+export interface Isolation {
+  workDir: string;
+  worktree: Worktree;
+  /** What the user should know of it. */
+  notices: Draft<"notice.added">[];
+}
+
+/** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. */
+export type Isolate = (request: { cwd: string; bringUncommitted?: boolean; like?: SessionState }) => Promise<Isolation>;
+
+export async function createSession(
+  services: Services,
+  isolate: Isolate,
+  params: Params<"session/create">,
+): Promise<Result<"session/create">> {
+  const { cwd: folder, sessionId: chosenId, autoWorktree, bringUncommitted, inActivePath, ...chosen } = params;
+  const { store, log, settings, models, environments } = services;
+  const { local } = environments;
+  const sessionId = chosenId ?? randomUUID();
+  if (chosenId) await requireUnusedId(store, chosenId);
+  const user = (await settings.user()).settings;
+  if (chosen.model) models.find(user, chosen.model);
+
+  const given = folder ? await requireFolder(local, folder) : await local.ownFolder({ name: "scratch" });
+  const project = await store.projects.of(given);
+  const cwd = inActivePath && project?.path === given ? await requireFolder(local, project.activePath) : given;
+  const [roots = [], folderId] = [await realRoots(local, chosen.roots), await local.folderId({ path: cwd })];
+  const { notices = [], ...place } = autoWorktree
+    ? await isolate({ cwd, bringUncommitted })
+    : { workDir: cwd, worktree: null };
+  const created: Draft<"session.created"> = {
+    type: "session.created",
+    ...{ kind: "chat", environment: "local", project: project?.path ?? cwd, cwd, ...place, folderId, forkedFrom: null },
+    ...defaultOptions(services, user),
+    ...withoutUndefined({ ...chosen, roots }),
+  };
+  await log.create(sessionId, created, notices);
+  return { sessionId, workDir: place.workDir };
+}
+
+export function defaultOptions({ models }: Services, user: Settings): z.infer<typeof SessionOptions> {
+  const { effort = "default", permissionMode = "default" } = user;
+  const model = models.main(user);
+  return { title: "", ...UNFILED, model, effort, permissionMode, permissions: [], roots: [], spendCap: null };
+}
+
+export async function realRoots(environment: Environment, roots: string[] | undefined): Promise<string[] | undefined> {
+  return roots && Promise.all(roots.map((root) => requireFolder(environment, root)));
+}
+
+/** A client in this process can pass `undefined`, which JSON would have dropped. */
+export function withoutUndefined<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, inner]) => inner !== undefined)) as T;
+}

@@ -1,0 +1,93 @@
+import { isAbsolute } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { RecordedChange, RestoredFile, Uncovered } from "../../../shared/protocol/checkpoint";
+import type { SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
+import { hasEffect, merged, openFile, type Rewrite, type Step } from "../../core/files/rewrite";
+import type { Services } from "../../core/services";
+import { displayPath } from "../../platform/environment/paths";
+
+export interface RestorePlan {
+  files: { rewrite: Rewrite; shown: RestoredFile }[];
+  uncovered: Uncovered[];
+}
+
+type Recorded = SessionEvent<"files.changed" | "files.watching" | "checkpoint.restored">;
+
+interface Trail {
+  /** Latest first. */
+  changes: RecordedChange[];
+  isObserved: boolean;
+  /** A restore has already taken back the records after this `seq`. */
+  restoredTo: number;
+}
+
+/** How to take back what the session has changed after the event `toSeq`. */
+export async function planRestore(
+  { store, environments }: Services,
+  state: SessionState,
+  toSeq: number,
+  only?: string[],
+): Promise<RestorePlan> {
+  const { sessionId, workDir } = state;
+  const events = await readRecords(store, sessionId, ["files.changed", "files.watching", "checkpoint.restored"], toSeq);
+  const files: RestorePlan["files"] = [];
+  for (const [path, { changes, isObserved }] of trailsOf(events, toSeq)) {
+    const name = displayPath(workDir, path);
+    if (!changes.length || (only && !only.includes(name))) continue;
+    const steps: Step[] = [];
+    for (const { before, after } of changes)
+      steps.push({ from: await loadImage(store, sessionId, after), to: await loadImage(store, sessionId, before) });
+    const rewrite = merged(await openFile(environments[state.environment], path), steps, EXPIRED);
+    const { conflict } = rewrite;
+    const effect = !rewrite.before ? "create" : rewrite.after ? "change" : "delete";
+    if (conflict || hasEffect(rewrite))
+      files.push({ rewrite, shown: { path: name, effect, coverage: isObserved ? "observed" : "captured", conflict } });
+  }
+  files.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
+  return { files, uncovered: uncoveredIn(events, workDir) };
+}
+
+/** The changes to take back in each file. Those that follow each other directly are one, so fewer merges can clash. */
+function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
+  const trails = new Map<string, Trail>();
+  const restores = new Map(
+    events.flatMap((event) => (event.type === "checkpoint.restored" ? [[event.undoSeq, event.toSeq]] : [])),
+  );
+  for (const event of events.toReversed()) {
+    // What the user does in a review is their own edit.
+    if (event.type !== "files.changed" || event.origin === "review") continue;
+    const restoredTo = restores.get(event.seq) ?? -1;
+    for (const change of event.changes) {
+      const trail = trails.get(change.path) ?? { changes: [], isObserved: false, restoredTo: Infinity };
+      trails.set(change.path, trail);
+      if (event.seq > trail.restoredTo) continue;
+      if (restoredTo >= toSeq) {
+        trail.restoredTo = restoredTo;
+        continue;
+      }
+      trail.isObserved ||= event.origin === "observed";
+      const later = isDeepStrictEqual(trail.changes.at(-1)?.before, change.after) ? trail.changes.pop() : undefined;
+      const joined = { ...change, after: (later ?? change).after };
+      if (!isDeepStrictEqual(joined.before, joined.after)) trail.changes.push(joined);
+    }
+  }
+  return trails;
+}
+
+function uncoveredIn(events: Recorded[], workDir: string): Uncovered[] {
+  const closed = new Set(
+    events.map((event) => event.type === "files.changed" && event.origin === "observed" && event.callId),
+  );
+  const all = events.flatMap((event) => {
+    if (event.type === "files.changed") return event.uncovered;
+    if (event.type !== "files.watching" || closed.has(event.callId)) return [];
+    return [{ subject: event.subject, reason: "it has not ended, or Tiller stopped while it ran" }];
+  });
+  const distinct = new Map(all.map((entry) => [`${entry.subject} ${entry.reason}`, entry]));
+  return [...distinct.values()].map(({ subject, reason }) => ({
+    subject: isAbsolute(subject) && subject !== workDir ? displayPath(workDir, subject) : subject,
+    reason,
+  }));
+}

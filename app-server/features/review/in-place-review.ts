@@ -1,0 +1,202 @@
+import { isDeepStrictEqual } from "node:util";
+import type { FileImage } from "../../../shared/protocol/checkpoint";
+import type { ChangedFile, Hunk } from "../../../shared/protocol/diff";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Draft } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { editsBetween, joinLines, linesOf, mergeLines } from "../../core/files/lines";
+import { hasLines, isSame, type Side } from "../../core/files/merge";
+import { loadImage, readRecords, saveImage } from "../../core/files/records";
+import { carryOut, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import type { Services } from "../../core/services";
+import { displayPath } from "../../platform/environment/paths";
+import { textOf } from "../../platform/environment/text";
+import { imageIdOf } from "../../platform/store/file-images";
+import type { Store } from "../../platform/store/store";
+import { describeModes, withHunkIds, withHunks, type BareHunk } from "./hunks";
+import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
+
+/** A file without the agent's waiting changes, and with them. */
+interface Baseline<Content = Side> {
+  base: Content;
+  head: Content;
+}
+
+interface Pending {
+  shown: ChangedFile;
+  base: Side;
+  /** As the user has it. */
+  file: Rewrite;
+}
+
+/** The changes that a session has made in the user's own files, and that the user has neither kept nor undone. */
+export class InPlaceReview implements Review {
+  readonly root: string;
+
+  constructor(
+    private readonly services: Services,
+    private readonly state: SessionState,
+  ) {
+    this.root = state.workDir;
+  }
+
+  async files(since?: Round): Promise<ChangedFile[]> {
+    return (await this.pending(since)).map(({ shown }) => shown);
+  }
+
+  commits = async (): Promise<string[]> => [];
+  markRound = async (): Promise<object> => ({});
+
+  async read(path: string, contentId: string): Promise<Uint8Array> {
+    const [round] = await this.services.store.latestOfType(this.state.sessionId, "comments.sent", 1);
+    for (const since of new Set([undefined, round])) {
+      const [pending] = await this.pending(since, path);
+      const side = [pending?.base, pending?.file.before].find((one) => one && imageIdOf(one.bytes) === contentId);
+      if (side) return side.bytes;
+    }
+    throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
+  }
+
+  async apply(hunkIds: string[] | undefined): Promise<string[]> {
+    const chosen = choose(await this.pending(), hunkIds);
+    const paths = chosen.map(({ change }) => change.shown.path);
+    const kept = chosen.map(({ change, hunks, rest }) => {
+      const { path, before: head } = change.file;
+      return { path, head, base: rest.length ? partOf(change, hunks, "base") : head };
+    });
+    if (kept.length) await this.log(kept, (baselines) => ({ type: "changes.kept", paths, baselines }));
+    return paths;
+  }
+
+  async discard(hunkIds: string[] | undefined): Promise<string[]> {
+    const chosen = choose(await this.pending(), hunkIds);
+    if (!chosen.length) return [];
+    const left = chosen.map(({ change, rest }) => {
+      const { base, file } = change;
+      const head = rest.length ? partOf(change, rest, "head") : base;
+      return { path: file.path, base, head, rewrite: merged(file, [{ from: file.before, to: head }]) };
+    });
+    const rewrites = left.map(({ rewrite }) => rewrite);
+    requireNoConflict(rewrites, this.root, "Nothing was undone.", "Save it first.");
+    const undoSeq = await carryOut(this.services, this.state, rewrites, {
+      origin: "review",
+      dropFoldersSince: this.state.createdAt,
+    });
+    const [paths, dropped] = [chosen.map(({ change }) => change.shown.path), describeDropped(chosen)];
+    await this.log(left, (baselines) => ({ type: "changes.discarded", paths, dropped, baselines, undoSeq }));
+    return paths;
+  }
+
+  async undo(action: Action): Promise<Draft[]> {
+    if ("undoSeq" in action && action.undoSeq) await revert(this.services, this.state, this.root, action.undoSeq);
+    return [];
+  }
+
+  private async log(
+    files: (Baseline & { path: string })[],
+    draftOf: (baselines: Draft<"changes.kept">["baselines"]) => Draft,
+  ): Promise<void> {
+    const { sessionId } = this.state;
+    await this.services.log.append(sessionId, async (_, store) => {
+      const baselines = [];
+      for (const { path, base, head } of files) {
+        const [from, to] = isSame(base, head) ? [null, null] : [base, head];
+        baselines.push({
+          path,
+          base: await saveImage(store, sessionId, from),
+          head: await saveImage(store, sessionId, to),
+        });
+      }
+      return [draftOf(baselines)];
+    });
+  }
+
+  private async pending(since?: Round, only?: string): Promise<Pending[]> {
+    const { store, environments } = this.services;
+    const found: Pending[] = [];
+    for (const [path, stretches] of await stretchesOf(store, this.state.sessionId, since)) {
+      const name = displayPath(this.root, path);
+      const known = name === (only ?? name) && (await this.baselineOf(stretches));
+      if (!known) continue;
+      const file = await openFile(environments[this.state.environment], path);
+      const base = carry(known, file.before);
+      if (!file.conflict && !isSame(base, file.before))
+        found.push({ shown: describe(name, base, file.before), base, file });
+    }
+    return found.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
+  }
+
+  /** What has given way to the quota counts as kept. */
+  private async baselineOf(stretches: Baseline<FileImage | null>[]): Promise<Baseline | undefined> {
+    const load = (image: FileImage | null): Promise<Side | undefined> =>
+      loadImage(this.services.store, this.state.sessionId, image);
+    let known: Baseline | undefined;
+    for (const stretch of stretches) {
+      const [base, head] = [await load(stretch.base), await load(stretch.head)];
+      known = base === undefined || head === undefined ? undefined : { base: known ? carry(known, base) : base, head };
+    }
+    return known;
+  }
+}
+
+/** For each file, the stretches in which only the agent changed it, since the user last kept or undid something there. */
+async function stretchesOf(
+  store: Store,
+  sessionId: string,
+  since?: Round,
+): Promise<Map<string, Baseline<FileImage | null>[]>> {
+  const types = ["files.changed", "changes.kept", "changes.discarded", "changes.undone"] as const;
+  const events = await readRecords(store, sessionId, [...types], since?.seq);
+  const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
+  const files = new Map<string, Baseline<FileImage | null>[]>();
+  for (const event of events) {
+    if ("baselines" in event && !since && !undone.has(event.seq))
+      for (const { path, base, head } of event.baselines ?? []) files.set(path, base || head ? [{ base, head }] : []);
+    if (event.type !== "files.changed" || event.origin === "restore" || event.origin === "review") continue;
+    for (const { path, before, after } of event.changes) {
+      const stretches = files.get(path) ?? [];
+      const earlier = isDeepStrictEqual(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
+      stretches.push({ base: earlier ? earlier.base : before, head: after });
+      files.set(path, stretches);
+    }
+  }
+  return files;
+}
+
+/** The base, once the user has made `head` into `now`. A change that they have typed in is theirs, and no longer waits. */
+function carry({ base, head }: Baseline, now: Side): Side {
+  if (isSame(head, now)) return base;
+  if (!head || !now || isSame(base, now) || ![base ?? head, head, now].every(hasLines)) return now;
+  const regions = mergeLines(linesOf(head.bytes), linesOf(now.bytes), base ? linesOf(base.bytes) : [], {
+    mayTouch: true,
+  });
+  const lines = regions.flatMap((region) => ("lines" in region ? region.lines : region.ours));
+  return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode };
+}
+
+/** The base with only these hunks. A change of mode waits until the last hunk goes. */
+function partOf({ base, file: { before: head } }: Pending, hunks: Hunk[], modeOf: keyof Baseline): Side {
+  return base && head && { bytes: withHunks(base.bytes, head.bytes, hunks), mode: { base, head }[modeOf].mode };
+}
+
+function describe(path: string, base: Side, head: Side): ChangedFile {
+  const sides = [base, head].filter((side) => side !== null);
+  const file = {
+    ...{ path, before: base && imageIdOf(base.bytes), after: head && imageIdOf(head.bytes) },
+    modeChange: describeModes(base?.mode, head?.mode),
+    binary: sides.some((side) => side.mode !== "link" && !hasLines(side)),
+  };
+  const [old = [], fresh = []] = [base, head].map((side) => (side && sides.every(hasLines) ? linesOf(side.bytes) : []));
+  const signed = (sign: string, lines: string[]): string[] =>
+    lines.map((line) => sign + textOf(joinLines([line])).replace(/\n$/, ""));
+  let shift = 0;
+  const hunks = editsBetween(old, fresh).map(({ start, end, lines }): BareHunk => {
+    const [oldLines, newLines, newAt] = [end - start, lines.length, start + shift];
+    shift += newLines - oldLines;
+    return {
+      ...{ oldStart: start + Math.sign(oldLines), oldLines, newStart: newAt + Math.sign(newLines), newLines },
+      lines: [...signed("-", old.slice(start, end)), ...signed("+", lines)],
+    };
+  });
+  return withHunkIds(file, hunks);
+}

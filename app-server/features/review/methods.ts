@@ -1,0 +1,96 @@
+import type { diffMethods } from "../../../shared/protocol/diff";
+import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
+import type { SessionState } from "../../../shared/protocol/session";
+import { shownText } from "../../core/files/rewrite";
+import type { Handlers } from "../../core/server";
+import type { Services } from "../../core/services";
+import { requireIdle } from "../../core/sessions/guards";
+import { addComment, sendComments } from "./comments";
+import { InPlaceReview } from "./in-place-review";
+import type { Review } from "./review";
+import { askToUpdate } from "./update";
+import { WorktreeReview } from "./worktree-review";
+
+const ACTIONS = { "changes.applied": "apply", "changes.kept": "keep", "changes.discarded": "discard" } as const;
+
+export function handlers(services: Services): Pick<Handlers, keyof typeof diffMethods> {
+  const { store, log, fileWork } = services;
+
+  /** One at a time for each session, as each starts from what the last has logged. */
+  function inReview<T>(sessionId: string, work: (review: Review, state: SessionState) => Promise<T>): Promise<T> {
+    return fileWork.run(sessionId, async () => {
+      const state = await log.recover(sessionId);
+      return work(
+        state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
+        state,
+      );
+    });
+  }
+
+  return {
+    "diff/get": ({ sessionId, since }) =>
+      inReview(sessionId, async (review) => {
+        const [round] = await store.latestOfType(sessionId, "comments.sent", 1);
+        const marks = new Map(
+          (await store.eventsOfType(sessionId, ["changes.viewed"])).map((mark) => [mark.path, mark]),
+        );
+        const files = (await review.files(since && round)).map((file) => {
+          const mark = marks.get(file.path);
+          return { ...file, viewed: mark?.after === file.after && mark.viewed };
+        });
+        return { files, root: review.root, commits: await review.commits(), hasRound: Boolean(round) };
+      }),
+
+    "diff/read": ({ sessionId, path, contentId }) =>
+      inReview(sessionId, async (review) => ({ text: shownText(await review.read(path, contentId)) })),
+
+    async "diff/markViewed"({ sessionId, ...mark }) {
+      await log.append(sessionId, () => [{ type: "changes.viewed", ...mark }]);
+      return {};
+    },
+
+    "diff/apply": ({ sessionId, confirm, hunkIds, unsavedPaths = [] }) =>
+      inReview(sessionId, async (review) => {
+        requireConfirmation(confirm, "takes the agent's changes into your files");
+        return { paths: await review.apply(hunkIds, unsavedPaths) };
+      }),
+
+    "diff/discard": ({ sessionId, confirm, hunkIds }) =>
+      inReview(sessionId, async (review, state) => {
+        requireConfirmation(confirm, "drops the agent's work");
+        if (!hunkIds) requireIdle(state, "discard");
+        return { paths: await review.discard(hunkIds) };
+      }),
+
+    "diff/undo": ({ sessionId, confirm }) =>
+      inReview(sessionId, async (review) => {
+        requireConfirmation(confirm, "changes files");
+        const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
+        const actions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept", "changes.discarded"]);
+        const action = actions.findLast(({ seq }) => !undone.has(seq));
+        if (!action) throw new TillerError("notFound", "This session has no apply or discard to take back.");
+        const { seq: ofSeq, type, paths } = action;
+        const drafts = await review.undo(action);
+        await log.append(sessionId, () => [...drafts, { type: "changes.undone", ofSeq, what: ACTIONS[type], paths }]);
+        return { paths };
+      }),
+
+    "diff/update": ({ sessionId }) =>
+      inReview(sessionId, (review) => {
+        if (review instanceof WorktreeReview) return askToUpdate(review);
+        throw new TillerError("noWorktree", "This session works in place, so its changes cannot clash with yours.");
+      }),
+
+    "comment/add": (params) => inReview(params.sessionId, (review) => addComment(services, review, params)),
+    "comment/send": (params) => inReview(params.sessionId, (review) => sendComments(services, review, params)),
+
+    async "comment/remove"({ sessionId, commentId }) {
+      await log.append(sessionId, ({ comments }) => {
+        if (comments.some((comment) => comment.commentId === commentId))
+          return [{ type: "comment.removed", commentId }];
+        throw new TillerError("notFound", "That comment is not waiting: it may have been sent.");
+      });
+      return {};
+    },
+  };
+}

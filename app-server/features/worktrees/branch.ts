@@ -1,0 +1,171 @@
+// The other way out of a worktree: a commit, a push and a pull request. They run as in the user's own terminal.
+
+import { randomUUID } from "node:crypto";
+import { messageOf, requireConfirmation, TillerError } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Worktree, worktreeMethods } from "../../../shared/protocol/worktree";
+import { startOf } from "../../../shared/state/wording";
+import { askBriefly } from "../../core/agent/call-model";
+import { tagged } from "../../core/agent/conversation";
+import { clip } from "../../core/context/summarise";
+import type { Handlers } from "../../core/server";
+import type { Services } from "../../core/services";
+import { requireIdle } from "../../core/sessions/guards";
+import { resultOf } from "../../core/tools/bash";
+import { Checkout } from "../../platform/environment/checkout";
+import { requireFolder } from "../../platform/environment/paths";
+import { quoted } from "../../platform/environment/shell";
+import prompt from "./draft-prompt.md";
+import { requireWorktree } from "./remove";
+
+const TIMEOUT_MS = 600_000;
+const MAX_OUTPUT_CHARACTERS = 4000;
+const MAX_DIFF_CHARACTERS = 24_000;
+const RECENT_REQUESTS = 5;
+
+interface Opened {
+  state: SessionState;
+  worktree: Worktree;
+  checkout: Checkout;
+}
+
+export function branchHandlers(
+  services: Services,
+): Omit<Pick<Handlers, keyof typeof worktreeMethods>, "worktree/remove"> {
+  const { store, log, environments } = services;
+
+  async function open(sessionId: string): Promise<Opened> {
+    const state = await log.recover(sessionId);
+    const [worktree, environment] = [requireWorktree(state), environments[state.environment]];
+    if (worktree.isRemoved)
+      throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
+    const checkout = new Checkout(environment, await requireFolder(environment, worktree.path));
+    if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
+    throw new TillerError(
+      "gitFailed",
+      `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`,
+    );
+  }
+
+  async function run({ state, worktree }: Opened, what: string, command: string, input?: string): Promise<string> {
+    const call = { callId: randomUUID(), command, input, cwd: worktree.path };
+    const limits = { timeoutMs: TIMEOUT_MS, maxCharacters: MAX_OUTPUT_CHARACTERS };
+    const { status, output } = resultOf(await environments[state.environment].runCommand({ ...call, ...limits }));
+    if (status === "ok") return output;
+    throw new TillerError("gitFailed", `${what} failed.\n${output}`);
+  }
+
+  const tell = (sessionId: string, text: string): Promise<unknown> =>
+    log.append(sessionId, () => [{ type: "notice.added", text }]);
+
+  return {
+    "branch/status": async ({ sessionId }) => statusOf(await open(sessionId)),
+
+    async "branch/draft"({ sessionId, for: purpose }) {
+      const { state, worktree, checkout } = await open(sessionId);
+      const { start = "HEAD" } = worktree;
+      const sides = purpose === "commit" ? ["HEAD", await checkout.snapshot()] : [start, "HEAD"];
+      const said = await store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
+      const material = [
+        tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature"])),
+        tagged(
+          "requests",
+          {},
+          said
+            .reverse()
+            .map(({ message }) => clip(message.text, 2000))
+            .join("\n\n"),
+        ),
+        tagged(
+          "diff",
+          {},
+          clip(await checkout.text(["diff-tree", "-r", "-M", "--stat", "--patch", ...sides]), MAX_DIFF_CHARACTERS),
+        ),
+        `Write the ${purpose === "commit" ? "commit message" : "pull request's title and description"}.`,
+      ];
+      return askBriefly(services, sessionId, prompt, material.join("\n\n")).then(
+        (message) => ({ message }),
+        (error: unknown) => ({ message: state.title, problem: messageOf(error) }),
+      );
+    },
+
+    async "branch/commit"({ sessionId, message, confirm }) {
+      const opened = await open(sessionId);
+      requireConfirmation(confirm, "makes a commit");
+      requireIdle(opened.state, "commit");
+      await run(opened, "The commit", "git add --all && git commit --quiet --file=-", message.replace(/^\uFEFF/, ""));
+      const commit = await opened.checkout.value(["rev-parse", "HEAD"]);
+      await tell(
+        sessionId,
+        `Committed ${commit.slice(0, 7)} to ${opened.worktree.branch}: ${startOf(titleOf(message))}`,
+      );
+      return { commit };
+    },
+
+    async "branch/push"({ sessionId, confirm }) {
+      const opened = await open(sessionId);
+      requireConfirmation(confirm, "publishes the branch");
+      const { remote, branch } = await statusOf(opened);
+      if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
+      const ref = `refs/heads/${branch}`;
+      await run(opened, "The push", `git push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
+      await tell(sessionId, `Pushed ${branch} to ${remote}.`);
+      return { remote };
+    },
+
+    async "branch/pullRequest"({ sessionId, message, confirm }) {
+      const opened = await open(sessionId);
+      requireConfirmation(confirm, "opens a pull request");
+      const { remote, branch, unpushed, target } = await statusOf(opened);
+      if (!remote || unpushed)
+        throw new TillerError("gitFailed", "The branch has commits that are not pushed. Push it first.");
+      const options = [
+        `--head=${branch}`,
+        `--title=${titleOf(message)}`,
+        "--body-file=-",
+        ...(target ? [`--base=${target}`] : []),
+      ];
+      const missing =
+        "command -v gh >/dev/null || { echo 'It needs the GitHub CLI, gh, which is not installed.'; exit 1; }";
+      const body = message.trim().replace(/^.*\s*/, "");
+      const output = await run(
+        opened,
+        "The pull request",
+        `${missing}\ngh pr create ${options.map(quoted).join(" ")}`,
+        body,
+      );
+      const url = output.match(/https?:\/\/\S+/g)?.at(-1) ?? "";
+      await tell(sessionId, `Opened a pull request: ${url}`);
+      return { url };
+    },
+  };
+}
+
+function titleOf(message: string): string {
+  return message.trim().split(/\r?\n/, 1).join();
+}
+
+async function statusOf({
+  worktree: { branch, start = "HEAD", startBranch },
+  checkout,
+}: Opened): Promise<Result<"branch/status">> {
+  const setting = (name: string): Promise<string> => checkout.value(["config", "--default=", "--get", name]);
+  const remotes = await checkout.list(["remote"]);
+  const preferred = [
+    await setting("remote.pushDefault"),
+    await setting(`branch.${startBranch ?? branch}.remote`),
+    "origin",
+  ];
+  const remote = [...preferred, ...remotes].find((name) => remotes.includes(name)) ?? null;
+  const published =
+    remote && startBranch !== "HEAD"
+      ? await checkout.list(["for-each-ref", `refs/remotes/${remote}/${startBranch ?? branch}`])
+      : [];
+  return {
+    ...{ branch, remote, target: (published.length && startBranch) || null },
+    uncommitted: await checkout.list(["diff-tree", "-r", "-z", "--name-only", "HEAD", await checkout.snapshot()]),
+    commits: await checkout.list(["log", "--reverse", "--format=%s", "--no-show-signature", `${start}..HEAD`]),
+    unpushed: Number(await checkout.value(["rev-list", "--count", "HEAD", "--not", `--remotes=${remote ?? "*"}`])),
+  };
+}

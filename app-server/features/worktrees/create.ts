@@ -1,0 +1,94 @@
+import { randomUUID } from "node:crypto";
+import { basename, join } from "node:path";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
+import type { Worktree } from "../../../shared/protocol/worktree";
+import { count } from "../../../shared/state/wording";
+import type { Services } from "../../core/services";
+import type { Isolate, Isolation } from "../../core/sessions/create";
+import { Checkout } from "../../platform/environment/checkout";
+import type { Environment } from "../../platform/environment/environment";
+import { within } from "../../platform/environment/paths";
+import { furnish, settingsFor } from "./set-up";
+
+const IN_PLACE = "or work in place, without a worktree.";
+
+/** A worktree and a branch. It lives in Tiller's folder, out of sight of the user's tools. */
+export async function createWorktree(services: Services, request: Parameters<Isolate>[0]): Promise<Isolation> {
+  const { cwd, like } = request;
+  const environment = services.environments.local;
+  const repository = like?.worktree?.repository ?? (await findRepository(environment, cwd));
+  const settings = await settingsFor(services, environment, cwd);
+  const name = randomUUID().slice(0, 8);
+  const path = join(await environment.ownFolder({ name: "worktrees" }), `${basename(repository)}-${name}`);
+  const place = { path, repository, branch: `tiller/${name}` };
+
+  const { worktree, notes } = like?.worktree
+    ? await copyOf(environment, place, like.worktree)
+    : await fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
+  notes.push(...(await furnish(environment, worktree, settings)));
+  return {
+    workDir: join(path, within(repository, cwd) ?? ""),
+    worktree: { ...worktree, needsSetup: Boolean(settings.setup), isRemoved: false },
+    notices: notes.map((text) => ({ type: "notice.added", text })),
+  };
+}
+
+type Place = Pick<Worktree, "path" | "repository" | "branch">;
+type Made = Promise<{ worktree: Worktree; notes: string[] }>;
+
+async function fromCheckout(environment: Environment, place: Place, bringUncommitted = false): Made {
+  const { path, repository, branch } = place;
+  const [user, own] = [new Checkout(environment, repository), new Checkout(environment, path)];
+  const [start = "", head = "", startBranch] = await user.list([
+    "rev-parse",
+    "HEAD",
+    "HEAD^{tree}",
+    "--abbrev-ref",
+    "HEAD",
+  ]);
+  const [status] = await Promise.all([
+    user.list(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"]),
+    user.text(["worktree", "add", "--no-track", "-b", branch, path, start]),
+  ]);
+  // A name that ends in a slash is a nested repository.
+  const paths = bringUncommitted ? status.map((entry) => entry.slice(3)).filter((name) => !name.endsWith("/")) : [];
+  await environment.copyFiles({ from: repository, to: path, paths });
+  const base = paths.length ? await own.hold(branch, await own.snapshot()) : head;
+  return {
+    worktree: { ...place, base, start, startBranch, leftBehind: status.length - paths.length },
+    notes: paths.length ? [`The worktree starts with your ${count(paths.length, "uncommitted file")}.`] : [],
+  };
+}
+
+/** With the other's commits and its unapplied changes. */
+async function copyOf(environment: Environment, place: Place, other: Worktree): Made {
+  const [user, theirs] = [new Checkout(environment, other.repository), new Checkout(environment, other.path)];
+  const own = new Checkout(environment, place.path);
+  const tree = other.isRemoved ? other.base : await theirs.snapshot();
+  const commit = other.isRemoved ? (other.start ?? "HEAD") : await theirs.value(["rev-parse", "HEAD"]);
+  await user.text(["worktree", "add", "--no-track", "-b", place.branch, place.path, commit]);
+  await own.move("HEAD", tree);
+  await own.hold(place.branch, other.base);
+  const note = `This session has a worktree of its own, on ${place.branch}, with the files as they are now in the other.`;
+  return { worktree: { ...other, ...place, leftBehind: 0 }, notes: [note] };
+}
+
+async function findRepository(environment: Environment, cwd: string): Promise<string> {
+  const user = new Checkout(environment, cwd);
+  const top = await user.value(["rev-parse", "--show-toplevel"]).catch((error: unknown) => {
+    if (!isKind(error, "gitFailed") || !/not a git repository|must be run in a work tree/.test(error.message))
+      throw error;
+    throw new TillerError(
+      "notGitRepository",
+      `${cwd} is not in a git repository. Run \`git init\` and commit, ${IN_PLACE}`,
+    );
+  });
+  const { path: repository } = await environment.resolve({ from: cwd, path: top });
+  await user.value(["rev-parse", "--verify", "HEAD^{tree}"]).catch(() => {
+    throw new TillerError("notGitRepository", `${repository} has no commit yet. Make one, ${IN_PLACE}`);
+  });
+  await user.value(["rev-parse", "--verify", `HEAD:${within(repository, cwd) ?? ""}`]).catch(() => {
+    throw new TillerError("notGitRepository", `Nothing in ${cwd} is committed yet. Commit it, ${IN_PLACE}`);
+  });
+  return repository;
+}

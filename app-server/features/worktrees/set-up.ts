@@ -1,0 +1,134 @@
+// What makes a bare checkout into the project that the user sees.
+
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { messageOf } from "../../../shared/protocol/errors";
+import type { Draft } from "../../../shared/protocol/events";
+import type { Worktree } from "../../../shared/protocol/worktree";
+import { count } from "../../../shared/state/wording";
+import type { Step } from "../../core/agent/step";
+import type { Services } from "../../core/services";
+import { resultOf } from "../../core/tools/bash";
+import { Checkout } from "../../platform/environment/checkout";
+import type { Environment } from "../../platform/environment/environment";
+import { quoted } from "../../platform/environment/shell";
+import type { WorktreeSettings } from "../../platform/settings/schema";
+
+const SETUP_SECONDS = 900;
+const MAX_OUTPUT_CHARACTERS = 2000;
+
+type Settings = WorktreeSettings & { withheldSetup?: string };
+
+/** A folder's word wins over the user's, and the lists of files add up. */
+export async function settingsFor({ workspaces }: Services, environment: Environment, cwd: string): Promise<Settings> {
+  const layers = await workspaces.layers(environment, [cwd]);
+  return layers.reduce<Settings>(
+    (all, { settings: { worktree }, withheld }) => ({
+      ...all,
+      ...worktree,
+      copy: [...(all.copy ?? []), ...(worktree?.copy ?? [])],
+      withheldSetup: withheld?.worktree?.setup ?? all.withheldSetup,
+    }),
+    {},
+  );
+}
+
+/** Copies the listed ignored files. Returns what the user should know. */
+export async function furnish(
+  environment: Environment,
+  { repository, path }: Worktree,
+  settings: Settings,
+): Promise<string[]> {
+  const { copy = [], setup, withheldSetup } = settings;
+  const notes = withheldSetup ? ["This folder's setup command was not run, as you have not trusted the folder."] : [];
+  const globs = copy
+    .map((glob) => glob.replaceAll("\\", "/").replace(/^\.?\/|\/$/g, ""))
+    .flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob}/**`]);
+  if (globs.length) {
+    try {
+      const paths = await new Checkout(environment, repository).list([
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--",
+        ...globs,
+      ]);
+      await environment.copyFiles({ from: repository, to: path, paths });
+      notes.push(`Copied ${count(paths.length, "ignored file")} into the worktree.`);
+    } catch (error) {
+      notes.push(`The files of worktree.copy were not copied. ${messageOf(error)}`);
+    }
+  }
+  if (!setup?.includes("submodule") && (await environment.stamp({ path: join(path, ".gitmodules") })))
+    notes.push(
+      "The worktree's submodules are empty. To fill them, put `git submodule update --init` in the setting worktree.setup.",
+    );
+  return notes;
+}
+
+/** One step of a turn: makes a removed worktree again, or runs the setup command. */
+export async function prepareWorktree(step: Step, worktree: Worktree): Promise<void> {
+  const { services, environment, state, job } = step;
+  const settings = await settingsFor(services, environment, state.cwd);
+  const drafts = await (worktree.isRemoved ? remake(step, worktree, settings) : runSetup(step, worktree, settings));
+  await job.append(() => drafts);
+}
+
+async function remake(
+  { services, environment, state }: Step,
+  worktree: Worktree,
+  settings: Settings,
+): Promise<Draft[]> {
+  const { repository, path, branch, start = "HEAD", base } = worktree;
+  // The removal may still be under way.
+  await services.fileWork.run(state.sessionId, async () => {
+    if (await environment.stamp({ path: join(path, ".git") })) return;
+    await new Checkout(environment, repository).text([
+      "worktree",
+      "add",
+      "--force",
+      "--no-track",
+      "-B",
+      branch,
+      path,
+      start,
+    ]);
+    await new Checkout(environment, path).move("HEAD", base);
+  });
+  const notes = ["The worktree was made again, as you left it.", ...(await furnish(environment, worktree, settings))];
+  return [
+    { type: "worktree.updated", changes: { isRemoved: false, needsSetup: Boolean(settings.setup) } },
+    ...notes.map(notice),
+  ];
+}
+
+async function runSetup(
+  { environment, state, job, signal }: Step,
+  worktree: Worktree,
+  settings: Settings,
+): Promise<Draft[]> {
+  const { setup, setupSeconds = SETUP_SECONDS } = settings;
+  if (!setup) return [{ type: "worktree.updated", changes: { needsSetup: false } }];
+  const checkout = new Checkout(environment, worktree.path);
+  const isUntouched = (await checkout.snapshot()) === worktree.base;
+  await job.append(() => [notice(`Setting up the worktree: ${setup}`)]);
+  const call = {
+    callId: randomUUID(),
+    command: `export TILLER_CHECKOUT=${quoted(worktree.repository)}\n${setup}`,
+    cwd: worktree.path,
+  };
+  const limits = { timeoutMs: 1000 * setupSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
+  const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
+  // What it has changed, such as a lock file, is not the agent's work.
+  const base = isUntouched ? await checkout.hold(worktree.branch, await checkout.snapshot()) : worktree.base;
+  const drafts: Draft[] = [{ type: "worktree.updated", changes: { base, needsSetup: status === "cancelled" } }];
+  if (status !== "error") return drafts;
+  const text = `The worktree's setup command failed, so dependencies may be missing in ${state.workDir}.\n${output}`;
+  return [...drafts, notice(text), { type: "context.added", key: "worktree setup", text }];
+}
+
+function notice(text: string): Draft {
+  return { type: "notice.added", text };
+}

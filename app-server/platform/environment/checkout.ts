@@ -1,0 +1,100 @@
+import PQueue from "p-queue";
+import { FILE_MODES, type Environment, type FileContent } from "./environment";
+import { textOf } from "./text";
+
+type GitOptions = Pick<Parameters<Environment["git"]>[0], "input" | "indexFile">;
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+/** Git fails rather than wait for an index that is in use. */
+const indexUsers = new Map<string, PQueue>();
+
+/** Git in one folder. */
+export class Checkout {
+  constructor(
+    private readonly environment: Environment,
+    readonly folder: string,
+  ) {}
+
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return textOf(await this.bytes(args, options));
+  }
+
+  bytes(args: string[], options?: GitOptions): Promise<Uint8Array> {
+    return this.environment.git({ cwd: this.folder, args, ...options });
+  }
+
+  /** The output of a command that prints one value. */
+  async value(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.text(args, options)).replace(/\n$/, "");
+  }
+
+  /** The output of a command that prints a list: by lines, or with `-z` by NULs. */
+  async list(args: string[]): Promise<string[]> {
+    return (await this.text(args)).split(args.includes("-z") ? "\0" : "\n").filter(Boolean);
+  }
+
+  /** A blob as it would be in a working tree, with the repository's line endings and filters applied. */
+  blob(id: string, path: string, isLink = false): Promise<Uint8Array> {
+    return this.bytes(isLink ? ["cat-file", "blob", id] : ["cat-file", "--filters", `--path=${path}`, id]);
+  }
+
+  async contentOf(entry: TreeEntry | null, path: string): Promise<FileContent | null> {
+    const mode = entry && FILE_MODES[entry.mode];
+    return entry && mode ? { bytes: await this.blob(entry.id, path, mode === "link"), mode } : null;
+  }
+
+  async store(content: FileContent | null, path: string): Promise<TreeEntry | null> {
+    if (!content) return null;
+    const filters = content.mode === "link" ? "--no-filters" : `--path=${path}`;
+    const id = await this.value(["hash-object", "-w", filters, "--stdin"], { input: content.bytes });
+    return { id, mode: Object.keys(FILE_MODES).find((mode) => FILE_MODES[mode] === content.mode) ?? "" };
+  }
+
+  /** The working files as a tree, new ones included and ignored ones not. */
+  snapshot(): Promise<string> {
+    return this.withIndex("snapshot", async (options) => {
+      await this.text(["read-tree", "--reset", "HEAD"], options);
+      await this.text(["add", "--all"], options);
+      return this.value(["write-tree"], options);
+    });
+  }
+
+  /** Takes the working files from one tree to another. Git refuses if that would overwrite a later change. */
+  move(from: string, to: string): Promise<void> {
+    return this.withIndex("snapshot", async (options) => {
+      await this.text(["read-tree", "--reset", from], options);
+      await this.text(["update-index", "-q", "--refresh"], options);
+      await this.text(["read-tree", "-m", "-u", from, to], options);
+    });
+  }
+
+  /** `tree` with some entries replaced. A null entry is removed. */
+  amend(tree: string, entries: { path: string; entry: TreeEntry | null }[]): Promise<string> {
+    const lines = entries.map(
+      ({ path, entry }) => `${entry?.mode ?? 0} ${entry?.id ?? tree.replace(/./g, "0")}\t${path}\0`,
+    );
+    return this.withIndex("amend", async (options) => {
+      await this.text(["read-tree", tree], options);
+      await this.text(["update-index", "-z", "--index-info"], { ...options, input: Buffer.from(lines.join("")) });
+      return this.value(["write-tree"], options);
+    });
+  }
+
+  /** `git gc` drops what nothing holds. These refs are no branches, and go with the session. */
+  async hold(branch: string, id: string): Promise<string> {
+    await this.text(["update-ref", `refs/${branch}/${id}`, id]);
+    return id;
+  }
+
+  /** An index of Tiller's own beside the real one, with which git reads only the files that have changed. */
+  private async withIndex<T>(name: string, work: (options: GitOptions) => Promise<T>): Promise<T> {
+    const indexFile = await this.value(["rev-parse", "--path-format=absolute", "--git-path", `tiller-${name}-index`]);
+    const queue = indexUsers.get(indexFile) ?? new PQueue({ concurrency: 1 });
+    indexUsers.set(indexFile, queue);
+    return queue.add(() => work({ indexFile }));
+  }
+}

@@ -1,0 +1,52 @@
+// Which events can be found without reading a whole log, and by which words.
+
+import type { EventType, SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { textOfParts } from "../../../shared/state/wording";
+
+const MARKED = [
+  ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised"],
+  ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
+  ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
+] as const satisfies EventType[];
+
+/** Of replies, only those with text are marked. */
+export type MarkedType = (typeof MARKED)[number] | "model.replied";
+
+const MAX_SEARCHED_CHARACTERS = 100_000;
+const MAX_TERMS = 20;
+
+/** The text to find it by, which may be empty. Nothing if the event is not marked. */
+export function markOf(event: SessionEvent): string | undefined {
+  if (event.type === "model.replied") return searchable(textOfParts(event.parts)) || undefined;
+  if (event.type === "message.delivered") return searchable(event.message.text);
+  return (MARKED as EventType[]).includes(event.type) ? "" : undefined;
+}
+
+export function namesOf({ title, label, tags, sessionId }: SessionState): string {
+  return searchable([title, label, ...tags, sessionId].join("\n"));
+}
+
+export function changesNames(event: SessionEvent): boolean {
+  return event.type === "session.created" || event.type === "session.updated";
+}
+
+export function blobsOf(event: SessionEvent): string[] {
+  const isMessage = event.type === "message.queued" || event.type === "message.delivered";
+  if (isMessage) return event.message.attachments.flatMap(({ image }) => image?.blobId ?? []);
+  if (event.type !== "tool.finished") return [];
+  const handle = /call ReadOutput with handle=(\w+)/.exec(event.output)?.[1];
+  return [...(event.images ?? []).map(({ blobId }) => blobId), ...(handle ? [handle] : [])];
+}
+
+/** Each as a quoted phrase, so that nothing which the user types is an operator. A term may be the start of a word. */
+export function termsOf(query: string): string[] {
+  const terms = query.split(/\s+/).filter(Boolean).slice(0, MAX_TERMS);
+  return terms.map((term) => `"${searchable(term).replace(/["\0]/g, " ")}"*`);
+}
+
+/** Scripts without spaces are indexed by the character, so a word of any length is a phrase. */
+function searchable(text: string): string {
+  const plain = text.slice(0, MAX_SEARCHED_CHARACTERS).normalize("NFKC");
+  return plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu, " $& ").trim();
+}

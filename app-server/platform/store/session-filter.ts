@@ -1,0 +1,63 @@
+import { sql, type ExpressionBuilder, type Expression, type SqlBool } from "kysely";
+import type { SessionKind } from "../../../shared/protocol/events";
+import type { SessionStatus } from "../../../shared/protocol/session";
+import { termsOf } from "./marks";
+import type { Tables } from "./migrations";
+import { DELETED } from "./session-index";
+
+/** Where a session stands in a list. */
+export interface Position {
+  rank: number;
+  activeAt: number;
+  id: string;
+}
+
+export interface SessionFilter {
+  project?: string;
+  isRegistered?: boolean;
+  rootId?: string;
+  kinds?: SessionKind[];
+  statuses?: SessionStatus[];
+  archived?: boolean;
+  query?: string;
+  activeBefore?: number;
+  /** Sessions of this folder that know it by another name. */
+  renamedTo?: { folderId: string; cwd: string };
+  afterRevision?: number;
+  leased?: true;
+  waitingForKey?: true;
+  after?: Position;
+}
+
+type Builder = ExpressionBuilder<Tables, "sessions">;
+
+export function matches(tenant: string, filter: SessionFilter): (is: Builder) => Expression<SqlBool> {
+  const { project, isRegistered, rootId, kinds, statuses, archived, query = "", activeBefore } = filter;
+  const { renamedTo, afterRevision, leased, waitingForKey, after } = filter;
+  return (is) => {
+    const registered = is.selectFrom("projects").select("path").where("projects.tenant", "=", tenant);
+    const conditions = [
+      is("tenant", "=", tenant),
+      is("status", "!=", DELETED),
+      project !== undefined && is("project", "=", project),
+      // The plus keeps the planner on the index that has the list's order.
+      isRegistered && is(sql`+project`, "in", registered),
+      rootId !== undefined && is("root_id", "=", rootId),
+      kinds && is("kind", "in", kinds),
+      statuses && is("status", "in", statuses),
+      archived !== undefined && is("archived", "=", Number(archived)),
+      activeBefore !== undefined && is("active_at", "<=", activeBefore),
+      renamedTo && is("folder_id", "=", renamedTo.folderId).and("cwd", "!=", renamedTo.cwd),
+      afterRevision !== undefined && is("revision", ">", afterRevision),
+      leased && is("lease_holder", ">", ""),
+      waitingForKey && is("waiting_for_key", "is not", null),
+      after &&
+        sql<SqlBool>`(rank > ${after.rank} or (rank = ${after.rank} and (active_at, id) < (${after.activeAt}, ${after.id})))`,
+      ...termsOf(query).map(
+        (term) =>
+          sql<SqlBool>`+id in (select session_id from search join marks on marks.id = search.rowid where search match ${term} and marks.tenant = ${tenant})`,
+      ),
+    ];
+    return is.and(conditions.filter((condition) => typeof condition === "object"));
+  };
+}

@@ -1,0 +1,107 @@
+// Keeps the tables that follow from the logs.
+
+import { sql } from "kysely";
+import type { SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { STATE_VERSION } from "../../../shared/state/session";
+import { rankOf, statusOf } from "../../../shared/state/status";
+import { blobsOf, changesNames, markOf, namesOf } from "./marks";
+import { TenantTable } from "./side-tables";
+import { insertMark, insertMessage, insertWords, nextRevision, saveSession } from "./step-queries";
+
+export interface Lease {
+  holder: string | null;
+  /** Grows with every new holder, which fences off the one before. */
+  epoch: number;
+}
+
+/** A deleted session keeps an empty row, by which other processes hear of it. */
+export const DELETED = "deleted";
+/** The mark that holds a session's title, label and tags. */
+const NAMES = "names";
+
+export class SessionIndex extends TenantTable {
+  /** Returns the session's new revision. */
+  async add(state: SessionState, lease: Lease, events: SessionEvent[]): Promise<number> {
+    const { sessionId: id, forkedFrom, pinned } = state;
+    for (const event of events) await this.addEvent(id, event);
+    // The first message gives the title, and is searched itself.
+    if (events.some(changesNames)) {
+      await this.unmark(id, NAMES);
+      await this.mark(id, 0, NAMES, namesOf(state));
+    }
+    const status = statusOf(state);
+    const [saved] = await saveSession(this.db, {
+      ...{ tenant: this.tenant, id, cwd: state.cwd, folder_id: state.folderId, project: state.project },
+      ...{ root_id: forkedFrom?.rootId ?? id, kind: state.kind, status, archived: Number(state.archived) },
+      rank: rankOf({ status, pinned }),
+      active_at: state.activeAt,
+      waiting_for_key: state.turn?.waitingForKey ?? null,
+      lease_holder: lease.holder,
+      lease_epoch: lease.epoch,
+      state_version: STATE_VERSION,
+      state: JSON.stringify(state),
+    });
+    return saved?.revision ?? 0;
+  }
+
+  /** Forgets all of a session but its row. Returns the blobs that no other session uses. */
+  async clear(sessionId: string): Promise<string[]> {
+    const { db, tenant } = this;
+    const others = db.selectFrom("blob_uses as other").select("other.blob_id").where("other.tenant", "=", tenant);
+    const unshared = await db
+      .selectFrom("blob_uses")
+      .select("blob_id")
+      .where("tenant", "=", tenant)
+      .where("session_id", "=", sessionId)
+      .where("blob_id", "not in", others.where("other.session_id", "!=", sessionId))
+      .execute();
+    await this.unmark(sessionId);
+    for (const table of ["messages", "approvals", "blob_uses"] as const)
+      await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
+    return unshared.map(({ blob_id }) => blob_id);
+  }
+
+  async bury(id: string): Promise<void> {
+    const blank = { cwd: "", project: "", root_id: "", folder_id: null, state: "" };
+    await this.db
+      .updateTable("sessions")
+      .set({ ...blank, status: DELETED, revision: nextRevision(this.tenant) })
+      .where("tenant", "=", this.tenant)
+      .where("id", "=", id)
+      .execute();
+  }
+
+  private async addEvent(session_id: string, event: SessionEvent): Promise<void> {
+    const row = { tenant: this.tenant, session_id };
+    if (event.type === "message.queued")
+      await insertMessage(this.db, { ...row, id: event.message.messageId, turn_id: event.message.turnId });
+    if (event.type === "approval.requested")
+      await this.db
+        .insertInto("approvals")
+        .values({ ...row, id: event.approvalId })
+        .execute();
+    for (const blob_id of blobsOf(event))
+      await this.db
+        .insertInto("blob_uses")
+        .values({ ...row, blob_id })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    const words = markOf(event);
+    if (words !== undefined) await this.mark(session_id, event.seq, event.type, words);
+  }
+
+  private async mark(session_id: string, seq: number, type: string, words: string): Promise<void> {
+    const [mark] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
+    if (mark && words) await insertWords(this.db, { rowid: mark.id, words });
+  }
+
+  private async unmark(sessionId: string, type?: string): Promise<void> {
+    const isMeant = sql<boolean>`tenant = ${this.tenant} and session_id = ${sessionId} ${type ? sql`and type = ${type}` : sql``}`;
+    await this.db
+      .deleteFrom("search")
+      .where("rowid", "in", this.db.selectFrom("marks").select("id").where(isMeant))
+      .execute();
+    await this.db.deleteFrom("marks").where(isMeant).execute();
+  }
+}

@@ -1,0 +1,96 @@
+import { useState, type KeyboardEvent, type ReactNode } from "react";
+import type { Message } from "../../../../shared/protocol/turn";
+import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
+import { host } from "../host";
+import { attempt, setChat } from "../store";
+import { StoredImage } from "./stored-image";
+
+interface Props {
+  message: Message;
+  seq: number;
+}
+
+export function UserMessage({ message, seq }: Props): ReactNode {
+  const { text, attachments, command } = message;
+  const [isEditing, setEditing] = useState(false);
+
+  /** A message that has left the conversation comes back to the composer. */
+  async function rewind(): Promise<void> {
+    const scope = await host.rewind(seq, "Go back to before this message?");
+    if (scope && scope !== "files") setChat({ returnedText: text });
+  }
+
+  if (isEditing) return <MessageEditor message={message} seq={seq} onClose={() => setEditing(false)} />;
+  return (
+    <div className="said">
+      {!command && (
+        <span className="actions">
+          <IconButton icon="history" label="Rewind to before this" onClick={() => attempt(rewind())} />
+          <IconButton icon="edit" label="Edit and resend" onClick={() => setEditing(true)} />
+        </span>
+      )}
+      <article className="user-message" aria-label="You">
+        <p>{text}</p>
+        {attachments.map((attached, index) => (
+          <Attached key={index} {...attached} />
+        ))}
+      </article>
+    </div>
+  );
+}
+
+function MessageEditor({ message, seq, onClose }: Props & { onClose: () => void }): ReactNode {
+  const [text, setText] = useState(message.text);
+  const send = (): void => attempt(host.resend(seq, message, text));
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (event.key === "Escape") onClose();
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.preventDefault();
+    if (text.trim()) send();
+  }
+
+  return (
+    <div className="composer message-editor">
+      <textarea
+        aria-label="Edit your message"
+        autoFocus
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+        onKeyDown={onKeyDown}
+      />
+      <div className="toolbar row">
+        <button onClick={onClose}>Cancel</button>
+        <button className="primary" disabled={!text.trim()} onClick={send}>
+          Resend
+        </button>
+      </div>
+    </div>
+  );
+}
+
+function Attached({ path, lines, text, image, comment, isRefused }: Message["attachments"][number]): ReactNode {
+  if (image) return <StoredImage image={image} label={path} />;
+  if (isRefused)
+    return (
+      <small className="refused">
+        {fileNameOf(path)} {text}
+      </small>
+    );
+  if (path.startsWith("@"))
+    return (
+      <span className="chip" title={text.slice(0, 1000)}>
+        {path}
+      </span>
+    );
+  return (
+    <>
+      <button className="chip" title={path} onClick={() => attempt(host.openFile(path, parseInt(lines ?? "1")))}>
+        <Icon name={comment ? "comment" : lines ? "list-selection" : "file"} />
+        <span className="clipped">{[fileNameOf(path), lines].filter(Boolean).join(":")}</span>
+      </button>
+      {comment && <p>{comment}</p>}
+    </>
+  );
+}

@@ -1,0 +1,157 @@
+import * as vscode from "vscode";
+import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/protocol/checkpoint";
+import type { Result } from "../../shared/protocol/methods";
+import type { Attachment, Message } from "../../shared/protocol/turn";
+import { count, firstOf } from "../../shared/state/wording";
+import { choose, timeOf, type Commands } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { CurrentSession } from "../sessions/current-session";
+
+const SCHEME = "tiller-checkpoint";
+const SHOW_DIFF = "Show Diff";
+const BUTTONS: Record<RestoreScope, string> = {
+  both: "Restore Both",
+  files: "Restore Files",
+  conversation: "Rewind Chat",
+};
+const EFFECTS: Record<RestoredFile["effect"], string> = {
+  change: "changed back",
+  delete: "deleted",
+  create: "brought back",
+};
+
+/** Going back to a checkpoint: its preview, the question, and the restore. */
+export class Rewind extends Owner {
+  readonly commands: Commands = {
+    "tiller.rewind": () => this.pick(),
+    "tiller.saveCheckpoint": async () => {
+      const { sessionId } = await this.current.require();
+      const label = await vscode.window.showInputBox({ title: "Save Checkpoint", prompt: "A name to find it by." });
+      if (label?.trim()) await this.server.request("checkpoint/save", { sessionId, label });
+    },
+  };
+
+  constructor(
+    private readonly server: Server,
+    private readonly current: CurrentSession,
+  ) {
+    super();
+    this.own(
+      vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+        async provideTextDocumentContent({ query }) {
+          const { checkpointId, path, side } = JSON.parse(query) as {
+            checkpointId: string;
+            path: string;
+            side: "now" | "restored";
+          };
+          return (await server.request("checkpoint/read", { checkpointId, path }))[side];
+        },
+      }),
+    );
+  }
+
+  /** Returns the scope that the user chose, if any. */
+  async ask(
+    checkpointId: string,
+    question: string,
+    offered: RestoreScope[] = ["both", "files", "conversation"],
+  ): Promise<RestoreScope | undefined> {
+    const preview = await this.server.request("checkpoint/preview", { checkpointId });
+    const paths = preview.files.flatMap(({ path, conflict }) => (conflict ? [] : path));
+    const scopes = paths.length ? offered : offered.filter((scope) => scope === "conversation" || offered.length === 1);
+    const buttons = [
+      ...scopes.map((scope) => BUTTONS[scope]),
+      ...(paths.length && offered.join() !== "conversation" ? [SHOW_DIFF] : []),
+    ];
+    const choice = await choose(question, describe(preview, offered), buttons);
+    if (choice === SHOW_DIFF) {
+      await showDiff(checkpointId, paths);
+      const again = await vscode.window.showInformationMessage("This is what a restore would change.", "Restore…");
+      return again ? this.ask(checkpointId, question, offered) : undefined;
+    }
+    const scope = scopes.find((one) => BUTTONS[one] === choice);
+    if (scope) await this.server.request("checkpoint/restore", { checkpointId, scope, paths, confirm: true });
+    return scope;
+  }
+
+  /** The old conversation stays in the session's tree. False if the user backed out. */
+  async resend(seq: number, { attachments }: Message, text: string): Promise<boolean> {
+    const { sessionId } = await this.current.require();
+    const attached = await Promise.all(attachments.map((attachment) => this.attachAgain(attachment)));
+    if (
+      !(await this.ask(checkpointIdOf(sessionId, seq), "Go back to before this message, and send the new one?", [
+        "both",
+        "conversation",
+      ]))
+    )
+      return false;
+    return this.current.send(text, attached);
+  }
+
+  private async attachAgain({ path, text, image, comment }: Message["attachments"][number]): Promise<Attachment> {
+    if (!image) return { path, text: comment ? `${text}\n\n${comment}` : text };
+    return { path, image: (await this.server.request("blob/read", { blobId: image.blobId })).base64 };
+  }
+
+  private async pick(): Promise<void> {
+    const { sessionId } = await this.current.require();
+    const { items, undoCheckpointId } = await this.server.request("checkpoint/list", { sessionId });
+    const rows = items.toReversed().map(({ checkpointId, kind, label, at, isActive }) => ({
+      checkpointId,
+      label: kind === "named" ? label : `Before: ${label}`,
+      iconPath: new vscode.ThemeIcon(kind === "named" ? "bookmark" : "comment"),
+      description: [timeOf(at), !isActive && "rewound"].filter(Boolean).join(" · "),
+    }));
+    const undo = undoCheckpointId
+      ? [{ checkpointId: undoCheckpointId, label: "Before the last restore", iconPath: new vscode.ThemeIcon("redo") }]
+      : [];
+    const picked = await vscode.window.showQuickPick([...undo, ...rows], {
+      title: "Rewind to a Checkpoint",
+      placeHolder: "You are asked before anything changes",
+    });
+    if (picked) await this.ask(picked.checkpointId, `Go back to “${picked.label}”?`);
+  }
+}
+
+function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
+  const section = (heading: string, lines: string[]): string[] =>
+    lines.length ? [[heading, ...firstOf(lines, 8)].join("\n")] : [];
+  const restored = (coverage: RestoredFile["coverage"]): string[] =>
+    files
+      .filter((file) => file.coverage === coverage && !file.conflict)
+      .map(({ path, effect }) => `${path}: ${EFFECTS[effect]}`);
+  const ofFiles = [
+    ...(files.length ? [] : ["No file would change."]),
+    ...section("Edited by Tiller:", restored("captured")),
+    ...section("Changed while its commands ran:", restored("observed")),
+    ...section(
+      "Left as they are, because of a clash:",
+      files.flatMap(({ path, conflict }) => (conflict ? `${path}: ${conflict}` : [])),
+    ),
+    ...section(
+      "Not covered:",
+      uncovered.map(({ subject, reason }) => `${subject}: ${reason}`),
+    ),
+    "Your own edits are kept. What commands did to ignored files, to git or outside the folder is not taken back.",
+  ];
+  const ofChat =
+    messages && offered.join() !== "files"
+      ? [`Rewinding the chat sets aside ${count(messages, "message")} of yours, with the replies.`]
+      : [];
+  return [...(offered.join() === "conversation" ? [] : ofFiles), ...ofChat].join("\n\n");
+}
+
+async function showDiff(checkpointId: string, paths: string[]): Promise<void> {
+  const at = Date.now(); // The editor would otherwise show an earlier preview's text.
+  const resources = paths.map((path) =>
+    ["restored", "now", "restored"].map((side) =>
+      vscode.Uri.from({
+        scheme: SCHEME,
+        path: `/${path.replace(/^\//, "")}`,
+        query: JSON.stringify({ checkpointId, path, side, at }),
+      }),
+    ),
+  );
+  await vscode.commands.executeCommand("vscode.changes", "What a restore would change", resources);
+}

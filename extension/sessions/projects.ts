@@ -1,0 +1,82 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Project } from "../../shared/protocol/center";
+import { count } from "../../shared/state/wording";
+import { confirm, type Commands } from "../notify";
+import type { Server } from "../server/server";
+import { projectFolder } from "../workspace";
+import type { SessionList } from "./session-list";
+
+/** A project, or with `folder` one of its paths. */
+export interface ProjectRow {
+  owner: Project;
+  folder?: string;
+}
+
+export function pathRows(owner: Project): ProjectRow[] {
+  return [owner.path, ...owner.workPaths].map((folder) => ({ owner, folder }));
+}
+
+export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
+  const { path, workPaths, activePath } = owner;
+  if (!folder) {
+    return {
+      id: `project ${path} ${workPaths.length > 0}`,
+      label: basename(path),
+      description:
+        activePath !== path
+          ? `working in ${basename(activePath)}`
+          : workPaths.length
+            ? count(workPaths.length + 1, "path")
+            : undefined,
+      tooltip: path,
+      iconPath: new vscode.ThemeIcon("project"),
+      collapsibleState: workPaths.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+      contextValue: "project",
+    };
+  }
+  const isActive = folder === activePath;
+  return {
+    id: `path ${folder}`,
+    label: basename(folder),
+    description: [folder === path && "main", isActive && "active"].filter(Boolean).join(" · "),
+    tooltip: folder,
+    iconPath: new vscode.ThemeIcon(isActive ? "folder-active" : "folder"),
+    contextValue: isActive ? "activePath" : folder === path ? "mainPath" : "workPath",
+  };
+}
+
+export function projectCommands(server: Server, sessions: SessionList): Commands {
+  const changing = (run: (row: ProjectRow) => Promise<unknown>) => (row: ProjectRow) =>
+    run(row).then(() => sessions.load());
+
+  return {
+    "tiller.addWorkPath": changing(async (row: ProjectRow | undefined) => {
+      const project = row?.owner.path ?? projectFolder();
+      if (!project) throw new Error("Open a folder first.");
+      const options = { canSelectFiles: false, canSelectFolders: true, title: "Add a Work Path", openLabel: "Add" };
+      const [folder] = (await vscode.window.showOpenDialog(options)) ?? [];
+      if (folder) await server.request("project/addPath", { project, path: folder.fsPath });
+    }),
+
+    "tiller.switchWorkPath": changing(({ owner, folder = owner.path }) =>
+      server.request("project/switchPath", { project: owner.path, path: folder }),
+    ),
+
+    "tiller.removeWorkPath": changing(async ({ owner, folder = "" }) => {
+      if (await confirm(`Remove ${folder} from the project?`, "No file is touched.", "Remove"))
+        await server.request("project/removePath", { project: owner.path, path: folder, confirm: true });
+    }),
+
+    "tiller.forgetProject": changing(async ({ owner: { path } }) => {
+      if (
+        await confirm(
+          `Forget the project ${basename(path)}?`,
+          "Its sessions and files stay. Opening its folder brings it back.",
+          "Forget",
+        )
+      )
+        await server.request("project/unregister", { project: path, confirm: true });
+    }),
+  };
+}

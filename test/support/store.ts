@@ -1,0 +1,13 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+const Database = createRequire(import.meta.url)(
+  Number(process.versions.napi) >= 10 ? "better-sqlite3" : "better-sqlite3-node20",
+);
+
+/** Runs SQL on a world's store, behind the server's back. */
+export function execute({ home }, sql) {
+  const database = new Database(join(home, "tiller.db"));
+  database.exec(sql);
+  database.close();
+}
