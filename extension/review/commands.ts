@@ -99,7 +99,10 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
   const discardFile = (file: ChangedFile): Promise<void> => decide("diff/discard", file.hunks);
 
   return {
-    "tiller.reviewChanges": withChanges(showAll),
+    "tiller.reviewChanges": withChanges(async (latest) => {
+      await vscode.commands.executeCommand("tiller.changes.focus", { preserveFocus: true });
+      await showAll(latest);
+    }),
     "tiller.reviewSince": withChanges(showAll, true),
     "tiller.reviewFile": (file: ChangedFile & { line?: number }) =>
       changes.latest && showFile(changes.latest, file, file.line),

@@ -55,13 +55,11 @@ export class BranchTree extends Owner {
   private async pickAndCopy(method: "session/fork" | "session/clone"): Promise<void> {
     const { sessionId } = await this.current.require();
     const { items } = await this.server.request("session/messages", { sessionId });
-    const rows = items
-      .toReversed()
-      .map(({ messageId, role, text }) => ({
-        messageId,
-        label: text,
-        description: role === "user" ? "You" : "Tiller",
-      }));
+    const rows = items.toReversed().map(({ messageId, role, text }) => ({
+      messageId,
+      label: text,
+      description: role === "user" ? "You" : "Tiller",
+    }));
     const picked = await vscode.window.showQuickPick(rows, { placeHolder: "The last message to take along" });
     if (picked) await this.copy(method, picked.messageId);
   }

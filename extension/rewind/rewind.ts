@@ -120,7 +120,7 @@ function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, 
   const restored = (coverage: RestoredFile["coverage"]): string[] =>
     files
       .filter((file) => file.coverage === coverage && !file.conflict)
-      .map(({ path, effect }) => `${path}: ${EFFECTS[effect]}`);
+      .map(({ path, effect }) => `${path} will be ${EFFECTS[effect]}`);
   const ofFiles = [
     ...(files.length ? [] : ["No file would change."]),
     ...section("Edited by Tiller:", restored("captured")),

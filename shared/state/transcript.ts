@@ -99,7 +99,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       if (event.status === "interrupted") return notice("Interrupted: the process that ran this turn ended.");
       return event.status === "cancelled" ? notice("Stopped.") : [];
     case "changes.applied":
-      return notice(`Applied ${filesOf(event.paths)} to your folder.`, { of: "review" });
+      return notice(`Applied changes to ${filesOf(event.paths)}.`, { of: "review" });
     case "changes.discarded":
       return notice(`Discarded ${event.dropped ? "some" : "the"} changes to ${filesOf(event.paths)}.`, {
         of: "review",

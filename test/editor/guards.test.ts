@@ -35,11 +35,6 @@ describe("the guards, in the editor", () => {
     await button("Allow once").click();
     await sees(/The hook .* failed\.\s+untidy/);
 
-    await page.getByRole("button", { name: "MCP Servers Section" }).click();
-    await page.getByRole("treeitem", { name: "vault, Needs you to sign in" }).hover();
-    await page.getByRole("button", { name: "Sign In to MCP Server" }).click();
-    await page.getByRole("treeitem", { name: "vault, Connected" }).waitFor();
-
     saveSettings({ spendCaps: { session: { tokens: 1 } } });
     await editor.send("and on Sundays?");
     await sees(/cap of 1 tokens is reached/);
@@ -54,5 +49,10 @@ describe("the guards, in the editor", () => {
     await page.locator(".notification-toast", { hasText: /Is the disk full/ }).waitFor();
     limit("unlimited");
     await sees(/Tiller cannot save the session/);
+
+    await page.getByRole("button", { name: "MCP Servers Section" }).click();
+    await page.getByRole("treeitem", { name: "vault, Needs you to sign in" }).hover();
+    await page.getByRole("button", { name: "Sign In to MCP Server" }).click();
+    await page.getByRole("treeitem", { name: "vault, Connected" }).waitFor();
   });
 });

@@ -36,7 +36,7 @@ describe("reviewing in the editor", () => {
     await lens("Apply").first().waitFor();
     await editor.screenshot("several-files");
     await lens("Apply").first().click();
-    await sees("Applied a.txt to your folder.");
+    await sees("Applied changes to a.txt.");
     assert.equal(editor.readFile("a.txt"), lines({ 1: "one" }));
 
     const row = (name) => page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
@@ -59,7 +59,7 @@ describe("reviewing in the editor", () => {
     await editor.command("Comments: Add Comment on Current Selection");
     await page.locator(".review-widget .comment-form .monaco-editor").click();
     await page.keyboard.type("Use an ordinal.");
-    await page.getByRole("button", { name: "Add Comment", exact: true }).click();
+    await page.locator(".review-widget .monaco-button", { hasText: "Add Comment" }).click();
     await sees("1 comment");
     await editor.screenshot("comment");
     await button("Send to Tiller").click();
@@ -130,7 +130,7 @@ describe("reviewing in the editor", () => {
     await button("Rewind to before this").last().click();
     await page
       .getByRole("dialog")
-      .getByText(/Changed while its commands ran:\s*sparrow\.txt: deleted/)
+      .getByText(/Changed while its commands ran:\s*sparrow\.txt will be deleted/)
       .waitFor();
     await editor.screenshot("rewind");
     await editor.dialogButton("Show Diff").click();
@@ -156,6 +156,7 @@ describe("reviewing in the editor", () => {
     assert.doesNotMatch(model.lastText(), /sparrow|owl/);
     await button("Fork from here").first().click();
     await sees(/^Forked from "edit it"/);
+    await page.getByRole("button", { name: "Conversation Branches Section" }).click();
     await editor.command("Tiller: Summarise Other Branches");
     await page
       .getByRole("treeitem", { name: /^(Rewound|Made a sparrow)/ })
@@ -165,7 +166,11 @@ describe("reviewing in the editor", () => {
     await editor.screenshot("branches");
 
     await editor.command("Tiller: Add Work Path…");
-    await editor.answer(`${editor.path("../second")}/`);
+    await page.getByText("Add a Work Path").waitFor();
+    await page.locator(".quick-input-widget").getByRole("option", { name: ".." }).click();
+    await page.locator(".quick-input-widget").getByRole("option", { name: "second" }).click();
+    await page.locator(".quick-input-widget").getByRole("option", { name: "second" }).waitFor({ state: "detached" });
+    await page.getByRole("button", { name: "Add", exact: true }).click();
     await editor.command("Tiller: Search Sessions…");
     await editor.answer("乌鸦");
     const sessions = page.getByRole("tree", { name: "Sessions" }).getByRole("treeitem", { name: /^edit it/ });

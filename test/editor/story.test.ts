@@ -64,7 +64,7 @@ describe("the main job, in the editor", () => {
     await editor.dialogButton("Apply").waitFor();
     await editor.screenshot("apply");
     await editor.dialogButton("Apply").click();
-    await sees("Applied 1 file to your folder.");
+    await sees("Applied changes to src/cart.js.");
     assert.equal(editor.readFile("src/cart.js"), FIXED_CART);
   });
 });

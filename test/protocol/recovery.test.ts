@@ -87,6 +87,16 @@ describe("kill -9 at 100 seeded points", () => {
 });
 
 describe("a full disk", () => {
+  it("does not end the daemon, whose log is on it too", async () => {
+    const limit = (bytes) => execFileSync("prlimit", [`--pid=${app.pid}`, `--fsize=${bytes}:`]);
+    await using app = await startTiller({ door: "daemon", model: [() => (limit(1), say("Lost."))] });
+    const fault = new Promise((resolve) => app.client.on("session/fault", resolve));
+    await (await app.openSession()).start("go");
+    assert.equal((await fault).error.kind, "storageFailed");
+    limit("unlimited");
+    assert.equal((await app.nextEvent("turn.ended")).status, "failed");
+  });
+
   it("is reported, costs no repeated request, and leaves the session whole", async () => {
     await using world = await createWorld({ model: [say("One."), say("x".repeat(3_000_000)), say("Three.")] });
     await world.cli("run", "first", "--session", "s");

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execute } from "../support/store";
 import { callTool, connect, say, startTiller } from "../support/tiller";
-import { createWorld } from "../support/world";
+import { createWorld, ROOT } from "../support/world";
 
 describe("the store", () => {
   it("rebuilds a session's state from its log", async () => {
@@ -43,6 +43,40 @@ describe("the store", () => {
     execute(app, "UPDATE schema_info SET version = 999");
     assert.equal((await app.refusal("turn/start", { sessionId, text: "hi" })).kind, "storeTooNew");
     assert.match((await app.cli("call", "session/list")).stderr, /format 999.*Update Tiller/);
+  });
+
+  it("opens one of format 1 whole: it can be searched, answered, forked and rewound", async () => {
+    await using world = await createWorld({ model: [say("Built."), say("A sparrow.")] });
+    execute(world, readFileSync(join(ROOT, "test/support/format-1.sql"), "utf8").replaceAll("$PROJECT", world.project));
+    const app = await connect(world);
+    const sessionId = "old";
+    const [{ title, approval }] = (await app.request("session/list", { cwd: world.project, query: "麻雀" })).items;
+    assert.equal(title, "Remember the sparrow");
+    await app.request("session/subscribe", { sessionId });
+    await app.request("approval/resolve", { approvalId: approval.approvalId, decision: "allow" });
+    await app.nextEvent("turn.ended");
+    await app.request("session/fork", { sessionId });
+
+    const { items } = await app.request("checkpoint/list", { sessionId });
+    const { restored, uncovered } = await app.request("checkpoint/restore", {
+      checkpointId: items[0].checkpointId,
+      scope: "files",
+      confirm: true,
+    });
+    assert.deepEqual(
+      [restored, uncovered.map(({ reason }) => reason)],
+      [["made"], ["they were made before Tiller had checkpoints"]],
+    );
+    await app.request("checkpoint/restore", {
+      checkpointId: items[1].checkpointId,
+      scope: "conversation",
+      confirm: true,
+    });
+    await app.request("turn/start", { sessionId, text: "Which bird?" });
+    assert.equal((await app.nextEvent("turn.ended")).error, undefined);
+    assert.match(world.model.lastText(), /Remember the sparrow.*麻雀/s);
+    assert.doesNotMatch(world.model.lastText(), /Now build/);
+    assert.match(readdirSync(join(world.home, "backups")).join(), /^tiller-format-1-/);
   });
 
   it("is backed up before a migration", async () => {

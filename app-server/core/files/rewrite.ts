@@ -79,11 +79,11 @@ export function hasEffect({ before, after }: ContentChange): boolean {
 /** Saves a way back, and then writes all or nothing. Returns the `seq` of that record. */
 export async function carryOut(
   services: Services,
-  { sessionId, environment: name }: SessionState,
+  { sessionId, environment: name, workDir, cwd, roots }: SessionState,
   rewrites: Rewrite[],
   options: { origin: "restore" | "review"; check?: (state: SessionState) => void; dropFoldersSince?: number },
 ): Promise<number> {
-  const { origin, check, dropFoldersSince } = options;
+  const { origin, check, dropFoldersSince: since } = options;
   const environment = services.environments[name];
   const changes = rewrites.filter(hasEffect);
   const seq = await record(services, sessionId, { origin, changes }, check);
@@ -99,7 +99,8 @@ export async function carryOut(
     const writes = changes.flatMap(({ path, version, after, buffer }) =>
       buffer ? [] : { path, ifVersion: version, content: after },
     );
-    await environment.writeFiles({ callId: randomUUID(), writes, dropFoldersSince });
+    const dropFolders = since === undefined ? undefined : { since, roots: [workDir, cwd, ...roots] };
+    await environment.writeFiles({ callId: randomUUID(), writes, dropFolders });
   } catch (error) {
     for (const { path, was, is } of typedIn) {
       const { buffer } = await askAbout(environment, path);

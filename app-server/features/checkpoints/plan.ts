@@ -7,6 +7,7 @@ import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
 import { hasEffect, merged, openFile, type Rewrite, type Step } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 import { displayPath } from "../../platform/environment/paths";
+import type { Store } from "../../platform/store/store";
 
 export interface RestorePlan {
   files: { rewrite: Rewrite; shown: RestoredFile }[];
@@ -46,7 +47,7 @@ export async function planRestore(
       files.push({ rewrite, shown: { path: name, effect, coverage: isObserved ? "observed" : "captured", conflict } });
   }
   files.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
-  return { files, uncovered: uncoveredIn(events, workDir) };
+  return { files, uncovered: [...(await unrecordedTurns(store, state, toSeq)), ...uncoveredIn(events, workDir)] };
 }
 
 /** The changes to take back in each file. Those that follow each other directly are one, so fewer merges can clash. */
@@ -74,6 +75,17 @@ function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
     }
   }
   return trails;
+}
+
+/** A fork has the messages of its first turns and not their changes, and the first format recorded none. */
+async function unrecordedTurns(store: Store, { sessionId }: SessionState, toSeq: number): Promise<Uncovered[]> {
+  const [event] = await store.eventsAfter(sessionId, toSeq, 1);
+  if (event?.type !== "message.delivered") return [];
+  const turn = (await store.eventsOfType(sessionId, ["turn.started"])).findLast(({ seq }) => seq <= toSeq);
+  const reason = turn
+    ? "they were made before Tiller had checkpoints"
+    : "they belong to the session that this was copied from";
+  return turn?.workDir ? [] : [{ subject: "The changes of the earliest turns", reason }];
 }
 
 function uncoveredIn(events: Recorded[], workDir: string): Uncovered[] {

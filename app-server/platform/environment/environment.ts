@@ -127,8 +127,8 @@ export interface Environment {
   writeFiles(args: {
     callId: string;
     writes: FileWrite[];
-    /** A folder that a deletion leaves empty goes too, if it was made after this time. */
-    dropFoldersSince?: number;
+    /** A folder that a deletion leaves empty goes too, if it was made after `since` and lies beneath one of `roots`. */
+    dropFolders?: { since: number; roots: string[] };
   }): Promise<(string | null)[]>;
 
   /** Gives `to` these files of `from`, and takes away those that `from` lacks. `to` is one of Tiller's own folders. */

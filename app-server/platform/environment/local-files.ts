@@ -22,6 +22,7 @@ import {
   type ResolvedPath,
   type VersionedFile,
 } from "./environment";
+import { within } from "./paths";
 import { nativePath } from "./shell";
 import { versionOf } from "./text";
 
@@ -90,19 +91,21 @@ function versioned(content: FileContent): VersionedFile {
 let lastWrite: Promise<unknown> = Promise.resolve();
 
 export async function writeFiles(args: Parameters<Environment["writeFiles"]>[0]): Promise<(string | null)[]> {
-  const { writes, dropFoldersSince } = args;
+  const { writes, dropFolders } = args;
   const result = lastWrite.then(() => checkAndWrite(writes));
   lastWrite = result.catch(() => undefined);
   const versions = await result;
-  for (const { path, content } of writes) if (dropFoldersSince && !content) dropEmpty(dirname(path), dropFoldersSince);
+  for (const { path, content } of writes) if (dropFolders && !content) dropEmpty(dirname(path), dropFolders);
   return versions;
 }
 
-function dropEmpty(folder: string, since: number): void {
+function dropEmpty(folder: string, limits: { since: number; roots: string[] }): void {
+  const { since, roots } = limits;
+  if (roots.includes(folder) || !roots.some((root) => within(root, folder))) return;
   const stats = statsOf(folder);
   if (!stats?.isDirectory() || stats.birthtimeMs < since || readdirSync(folder).length) return;
   rmdirSync(folder);
-  dropEmpty(dirname(folder), since);
+  dropEmpty(dirname(folder), limits);
 }
 
 export async function copyFiles(from: string, to: string, paths: string[]): Promise<void> {
