@@ -26,7 +26,8 @@ describe("the guards, in the editor", () => {
       ],
     });
     const { page, button, sees } = editor;
-    const saveSettings = (more) => editor.writeFile(`${editor.home}/settings.json`, JSON.stringify(more));
+    const saveSettings = (more) =>
+      editor.writeFile(`${editor.home}/settings.json`, JSON.stringify({ ...settings, ...more }));
 
     await editor.send("when is it open?");
     await sees("Fetch this page?");

@@ -176,6 +176,7 @@ describe("reviewing in the editor", () => {
     const sessions = page.getByRole("tree", { name: "Sessions" }).getByRole("treeitem", { name: /^edit it/ });
     await sessions.nth(1).waitFor({ state: "detached" });
     async function press(row, name) {
+      await page.mouse.move(0, 0); // A tooltip may lie over the row.
       await row.hover();
       await row.getByRole("button", { name }).click();
     }

@@ -4,7 +4,7 @@ import { readdirSync, readlinkSync, renameSync, rmSync, statSync } from "node:fs
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { connect } from "../support/tiller";
-import { attachBuffer, bash, edit, editLine, lines, startWork, write } from "../support/work";
+import { attachBuffer, bash, edit, editLine, lines, MANY, startWork, write } from "../support/work";
 
 const listing = (folder) =>
   execFileSync("find", [folder, "-type", "f", "-printf", "%p %s %T@\n"]).toString().split("\n").sort();
@@ -18,7 +18,7 @@ const letEnd = (app) => app.writeFile("../door", "");
 describe("checkpoints", () => {
   it("takes back file tools and commands without a repository, says which was which, and can be undone", async () => {
     await using app = await startWork({
-      files: { "a.txt": "a\n", "gone.bin": Buffer.from([0, 1]), "run.sh": "true\n" },
+      files: { "a.txt": "a\n", ...MANY, "gone.bin": Buffer.from([0, 1]), "run.sh": "true\n" },
     });
     await app.act(edit("a.txt", "a", "first"));
     await app.act(
@@ -192,7 +192,7 @@ describe("a checkpoint and what it guards", () => {
 
   it("covers every root, and a nested repository without touching it, byte for byte despite .gitattributes", async () => {
     await using app = await startWork({ files: { ".gitattributes": "* text eol=lf\n", "../api/b": "b" }, git: true });
-    app.writeFile("lib/a", "a\r\n");
+    for (const [name, text] of Object.entries({ ...MANY, a: "a\r\n" })) app.writeFile(`lib/${name}`, text);
     app.git("-C", "lib", "init", "--quiet");
     rmSync(join(app.env.HOME, ".gitconfig"));
     const nested = listing(app.path("lib/.git"));
@@ -205,7 +205,7 @@ describe("a checkpoint and what it guards", () => {
 
   it("never deletes a file that was there but ignored, and covers one that a command names", async () => {
     await using app = await startWork({
-      files: { ".gitignore": "data/\n*.local\n", "data/rows": "mine", "app.local": "key" },
+      files: { ...MANY, ".gitignore": "data/\n*.local\n", "data/rows": "mine", "app.local": "key" },
     });
     await app.act(bash("rm .gitignore app.local"));
     await app.restore(0);
@@ -215,8 +215,14 @@ describe("a checkpoint and what it guards", () => {
     );
   });
 
+  it("covers a new file in a folder that held only ignored ones", async () => {
+    await using app = await startWork({ files: { ".gitignore": "*.log", "logs/a.log": "mine" } });
+    await app.act(bash("sh -c 'date > $0' logs/new.txt"));
+    assert.deepEqual((await app.restore(0)).restored, ["logs/new.txt"]);
+  });
+
   it("says that a huge file, a home folder and a background command are not covered", async () => {
-    await using app = await startWork({ files: { "big.bin": Buffer.alloc(9 * 1024 * 1024), grows: "small" } });
+    await using app = await startWork({ files: { ...MANY, "big.bin": Buffer.alloc(9 * 1024 * 1024), grows: "small" } });
     await app.act(
       bash("echo x > big.bin; head -c 9000000 /dev/zero > grows"),
       bash("make -v; sleep 600", { run_in_background: true }),
@@ -246,7 +252,7 @@ describe("a checkpoint and what it guards", () => {
   });
 
   it("after a kill mid-command says so, restores nothing from it, and sweeps what was left", async () => {
-    await using app = await startWork({ files: { a: "a" } });
+    await using app = await startWork({ files: { ...MANY, a: "a" } });
     app.plan(bash("echo x > a; echo waiting; sleep 600"));
     await app.start("go");
     await app.nextDelta(({ text }) => text.includes("waiting"));
@@ -271,16 +277,16 @@ describe("a checkpoint and what it guards", () => {
 
   it("stays under its quota, and refuses a restore whose content has given way", async () => {
     await using app = await startWork({
-      files: { a: randomBytes(100_000) },
-      settings: { checkpoints: { quotaMegabytes: 1 } },
+      files: { ...MANY, a: randomBytes(100_000) },
+      settings: { checkpoints: { quotaMegabytes: 2 } },
     });
-    for (let turn = 0; turn < 25; turn++) await app.act(bash("head -c 100000 /dev/urandom > a"));
+    for (let turn = 0; turn < 25; turn++) await app.act(bash("head -c 100000 /dev/urandom > a; touch many/*"));
     const [cache] = readdirSync(join(app.home, "snapshots")).filter((name) => !name.startsWith("gone"));
     const cached = listing(join(app.home, "snapshots", cache)).reduce(
       (sum, line) => sum + Number(line.split(" ")[1] ?? 0),
       0,
     );
-    assert.ok(cached + (await app.request("session/stats", {})).checkpointBytes <= 1024 * 1024, String(cached));
+    assert.ok(cached + (await app.request("session/stats", {})).checkpointBytes <= 2 * 1024 * 1024, String(cached));
     assert.match((await app.preview(0)).files[0].conflict, /quota/);
     assert.deepEqual((await app.restore(-2)).restored, ["a"]);
   });

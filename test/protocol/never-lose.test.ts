@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { bash, startWork, write } from "../support/work";
+import { bash, MANY, startWork, write } from "../support/work";
 
 const FILES = ["a.txt", "b.txt", "new.txt"];
 const START = (name) =>
@@ -38,7 +38,10 @@ describe("whatever the agent and the user do", () => {
   for (const autoWorktree of [true, false]) {
     it(`${autoWorktree ? "with a worktree" : "in place"}, no line of the user's is lost, and their git is untouched`, async function () {
       this.timeout(120_000);
-      await using app = await startWork({ files: { "a.txt": START("a"), "b.txt": START("b"), staged: "" }, git: true });
+      await using app = await startWork({
+        files: { "a.txt": START("a"), "b.txt": START("b"), staged: "", ...MANY },
+        git: true,
+      });
       app.writeFile("staged", "stashed");
       app.git("stash", "--quiet");
       app.writeFile("staged", "staged");

@@ -13,6 +13,9 @@ export const lines = (changes = {}) =>
   Array.from({ length: 20 }, (_, index) => `${changes[index + 1] ?? `line ${index + 1}.`}\n`).join("");
 export const editLine = (path, number, text) => edit(path, `line ${number}.`, text);
 
+/** Enough files that a snapshot stores them, where a few are only held in memory. */
+export const MANY = Object.fromEntries(Array.from({ length: 70 }, (_, index) => [`many/${index}`, `${index}`]));
+
 /** `aside` answers the requests that offer no tools. */
 export async function startWork({ session = {}, aside = undefined, ...options } = {}) {
   const planned = [];

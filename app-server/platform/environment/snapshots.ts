@@ -23,21 +23,21 @@ const LOOK_TIMEOUT_MS = 10_000;
 const STORE_TIMEOUT_MS = 60_000;
 /** A folder that is over a limit is not looked at again for this long. */
 const REST_MS = 10 * 60_000;
+/** Writing a large index costs as much as looking at the folder, so it waits until this much differs from it. */
+const [MAX_HELD_FILES, MAX_HELD_BYTES] = [64, 2 * MIB];
 const DISK_BLOCK = 4096;
-const MAX_NAMED_PATHS = 100;
 /** The name of an index entry for a file that is never there. */
 const PEG = ".tiller-peg";
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
+/** Paths from the root. */
 interface Look {
-  /** Paths from the root. */
   changed: string[];
   deleted: string[];
   added: string[];
-  ignored: string[];
+  /** What the index has for those that are changed or deleted. */
+  entries: { path: string; mode: string; id: string }[];
 }
-
-const CODES: Record<string, keyof Look> = { "??": "added", "!!": "ignored", AD: "deleted" };
 
 export class Snapshots {
   private readonly open = new Map<string, Snapshot>();
@@ -86,6 +86,8 @@ class Snapshot {
   private readonly indexFile: string;
   /** Files and folders that were there and were not stored. Whatever turns up in them is not known to be new. */
   private readonly unknown = new Set<string>();
+  /** Files that the index does not have as they were. */
+  private readonly held = new Map<string, FileContent | null>();
   private readonly uncovered = new Map<string, string>();
 
   constructor(
@@ -104,7 +106,7 @@ class Snapshot {
     // Git tells by an index's time which of its entries it must not trust.
     if (fs.existsSync(latest)) fs.cpSync(latest, this.indexFile, { preserveTimestamps: true });
 
-    const { changed, deleted, added, ignored } = await this.look();
+    const { changed, deleted, added, ignored } = await this.look(true);
     const ignoring = new Set(ignored);
     const named = include.flatMap((path) => within(root, path) ?? []).filter((path) => isBeneath(ignoring, path));
     const candidates = [...changed, ...added, ...named.filter((path) => this.statsOf(path)?.isFile())];
@@ -116,7 +118,11 @@ class Snapshot {
     for (const path of [...ignored, ...this.uncovered.keys()]) this.unknown.add(path);
 
     const gone = [...deleted, ...changed.filter((path) => this.uncovered.has(path))];
-    if (!gone.length && !fitting.length) return;
+    if (gone.length + fitting.length <= MAX_HELD_FILES && bytes <= MAX_HELD_BYTES) {
+      for (const path of fitting) this.held.set(path, await this.contentOf(path));
+      for (const path of deleted) this.held.set(path, null);
+      return;
+    }
     this.cache.reserve(bytes, maxBytes);
     if (gone.length) await this.git(["update-index", "--force-remove", "-z", "--stdin"], gone);
     if (fitting.length)
@@ -127,17 +133,20 @@ class Snapshot {
   }
 
   async changes(): Promise<SnapshotChanges> {
-    const { changed, deleted, added } = await this.look();
+    const { changed, deleted, added, entries } = await this.look(false);
     const fresh = added.filter((path) => !isBeneath(this.unknown, path));
-    if (changed.length + deleted.length + fresh.length > MAX_CHANGES)
+    const gone = new Set(deleted.filter((path) => !path.endsWith(PEG) && !this.uncovered.has(path)));
+    const suspects = [...new Set([...changed, ...fresh, ...this.held.keys()])].filter((path) => !gone.has(path));
+    if (suspects.length + gone.size > MAX_CHANGES)
       throw new TillerError("tooLarge", `Over ${MAX_CHANGES.toLocaleString("en-US")} files changed.`);
-    const { fitting, bytes } = await this.sift([...changed, ...fresh]);
+    const { fitting, bytes } = await this.sift(suspects);
     if (bytes > MAX_CHANGED_BYTES) throw new TillerError("tooLarge", `Over ${MAX_CHANGED_BYTES / MIB} MB changed.`);
 
     const afters = await Promise.all(fitting.map((path) => this.contentOf(path)));
-    const befores = await this.stored([...changed, ...deleted]);
+    const stored = await this.stored(entries.filter(({ path }) => !path.endsWith(PEG) && !this.held.has(path)));
+    const befores = new Map([...stored, ...this.held]);
     const absolute = (path: string): string => join(this.call.root, path);
-    const changes = [...fitting, ...deleted].map((path, index) => ({
+    const changes = [...fitting, ...gone].map((path, index) => ({
       path: absolute(path),
       before: befores.get(path) ?? null,
       after: afters[index] ?? null,
@@ -151,22 +160,35 @@ class Snapshot {
   }
 
   /** Git shows a nested repository as one name, until the index has an entry within it. */
-  private async look(entered = new Set<string>()): Promise<Look> {
+  private async look(withIgnored: boolean, entered = new Set<string>()): Promise<Look & { ignored: string[] }> {
     const { root, folder } = this.call;
     const own = within(folder, this.home) === undefined ? [] : [`:(exclude,literal)${within(root, this.home)}`];
-    const options = ["--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
-    const status = textOf(
-      await this.git(["status", ...options, "--", `:(literal)${within(root, folder) || "."}`, ...own]),
-    );
-    const look: Look = { changed: [], deleted: [], added: [], ignored: [] };
-    for (const [, code = "", path = ""] of `\0${status}`.matchAll(/\0(.\S) ([^\0]*)/g))
-      look[CODES[code] ?? "changed"].push(path);
+    const inner = within(root, folder);
+    const scope = ["-z", "--", ...(inner ? [`:(literal)${inner}`] : []), ...own];
+    const list = async (...args: string[]): Promise<string[]> =>
+      textOf(await this.git([...args, ...scope]))
+        .split("\0")
+        .slice(0, -1);
+    const others = ["ls-files", "--others", "--exclude-standard"];
+    const [raw, added, hidden] = await Promise.all([
+      list("diff-files", "--raw"),
+      list(...others),
+      withIgnored ? list(...others, "--ignored", "--directory") : [],
+    ]);
+    // A folder that merely holds nothing but ignored files is listed too, and then they follow it.
+    const ignored = hidden.filter((path, index) => !path.endsWith("/") || !hidden[index + 1]?.startsWith(path));
+    const look: Look = { changed: [], deleted: [], added, entries: [] };
+    for (let index = 0; index < raw.length; index += 2) {
+      const [[mode = "", , id = "", , status] = [], path = ""] = [raw[index]?.slice(1).split(" "), raw[index + 1]];
+      look[status === "D" ? "deleted" : "changed"].push(path);
+      look.entries.push({ path, mode, id });
+    }
 
     const nested = look.added.filter((path) => path.endsWith("/") && !entered.has(path));
-    if (!nested.length) return look;
+    if (!nested.length) return { ...look, ignored };
     const pegs = nested.map((path) => `100644 ${EMPTY_BLOB}\t${path}${PEG}`);
     await this.git(["update-index", "--add", "--replace", "-z", "--index-info"], pegs);
-    return this.look(new Set([...entered, ...nested]));
+    return this.look(withIgnored, new Set([...entered, ...nested]));
   }
 
   /** Leaves out what cannot be stored, and notes why. */
@@ -196,16 +218,12 @@ class Snapshot {
     return stats?.isFile() || stats?.isSymbolicLink() ? readFile({ path: join(this.call.root, path) }) : null;
   }
 
-  private async stored(paths: string[]): Promise<Map<string, FileContent>> {
-    const wanted = new Set(paths.filter((path) => !path.endsWith(PEG)));
+  private async stored(entries: Look["entries"]): Promise<Map<string, FileContent>> {
     const contents = new Map<string, FileContent>();
-    if (!wanted.size) return contents;
-    const named = wanted.size > MAX_NAMED_PATHS ? [] : [...wanted].map((path) => `:(literal)${path}`);
-    const listed = textOf(await this.git(["ls-files", "--stage", "-z", "--", ...named]));
-    const entries = [...listed.matchAll(/(\d+) (\w+) \d\t([^\0]*)\0/g)].filter(([, , , path = ""]) => wanted.has(path));
-    const batch = Buffer.from(await this.git(["cat-file", "--batch"], entries.map(([, , id]) => `${id}\n`).join("")));
+    if (!entries.length) return contents;
+    const batch = Buffer.from(await this.git(["cat-file", "--batch"], entries.map(({ id }) => `${id}\n`).join("")));
     let at = 0;
-    for (const [, mode = "", , path = ""] of entries) {
+    for (const { path, mode } of entries) {
       const start = batch.indexOf("\n", at) + 1;
       const size = Number(/ blob (\d+)/.exec(batch.toString("latin1", at, start))?.[1]);
       if (Number.isNaN(size)) throw new TillerError("gitFailed", `The snapshot has lost ${path}.`);
