@@ -31,6 +31,7 @@ export default {
       { path: "^(extension/|vscode$|node_modules/@types/vscode)" },
     ),
     rule("extension-imports-shared-alone", { path: "^extension/" }, { path: "^app-server/" }),
+    rule("sdk-imports-shared-alone", { path: "^sdk/" }, { path: "^(app-server|extension)/" }),
     rule("shared-runs-anywhere", { path: "^shared/" }, { pathNot: "^(shared|node_modules/zod)/" }),
     rule(
       "webview-reaches-its-host-by-messages",

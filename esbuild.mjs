@@ -2,9 +2,11 @@
 
 import { rgPath } from "@vscode/ripgrep";
 import * as esbuild from "esbuild";
+import { execFile } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { sideBundles, startUpPlugins } from "./scripts/start-up-plugins.mjs";
 
 const require = createRequire(import.meta.url);
@@ -22,8 +24,8 @@ const server = {
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // A script made by `vm` has no `import()`.
   supported: { "dynamic-import": false },
-  // node-fetch asks for this only where there is no ReadableStream.
-  external: ["web-streams-polyfill/*"],
+  // node-fetch asks for this only where there is no ReadableStream, and ws does without the others.
+  external: ["web-streams-polyfill/*", "bufferutil", "utf-8-validate"],
   plugins: startUpPlugins,
 };
 
@@ -50,6 +52,18 @@ function copyNativeParts(folder) {
   );
 }
 
+const sdkEntries = ["index", "core", "providers", "runtime", "node", "profiles"].map((name) => `sdk/${name}.ts`);
+
+async function writeTypes() {
+  await promisify(execFile)(process.execPath, [
+    require.resolve("typescript/bin/tsc"),
+    "--project",
+    "sdk/tsconfig.types.json",
+  ]);
+  // Their imports have no file extensions, which only CommonJS resolution allows.
+  writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
+}
+
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   esbuild.build({
@@ -66,10 +80,14 @@ await Promise.all([
     banner: { js: "#!/usr/bin/env node" },
   }),
   esbuild.build({
-    ...server,
-    entryPoints: ["app-server/sdk.ts"],
-    outfile: "dist/server/sdk.cjs",
+    ...node,
+    entryPoints: sdkEntries,
+    outdir: "dist/sdk",
+    // One copy of each class, whichever entries a program imports.
+    ...{ format: "esm", splitting: true, minify: false, external: ["zod"] },
+    banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   }),
+  writeTypes(),
   esbuild.build({
     ...node,
     entryPoints: ["app-server/platform/environment/sandbox-holder.ts"],

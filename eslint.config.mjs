@@ -18,7 +18,7 @@ export default defineConfig(
     },
   },
   {
-    files: ["{app-server,extension,shared}/**/*.{ts,tsx}"],
+    files: ["{app-server,extension,sdk,shared}/**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

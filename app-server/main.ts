@@ -1,5 +1,6 @@
 // The one place where the parts are wired together.
 
+import { join } from "node:path";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
@@ -14,6 +15,7 @@ import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
 import { inboxHandlers } from "./core/sessions/inbox";
+import { Loans } from "./core/sessions/loans";
 import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
@@ -22,6 +24,7 @@ import { archiveStale, centerHandlers, nameSessions } from "./features/center";
 import { checkpoints } from "./features/checkpoints";
 import { editorHandlers, languageServers } from "./features/editor";
 import { hooks } from "./features/hooks";
+import { lentTools } from "./features/lent-tools";
 import { library } from "./features/library";
 import { mcp } from "./features/mcp";
 import { mentionHandlers, readAttachments } from "./features/mentions";
@@ -34,12 +37,13 @@ import { Editors } from "./platform/environment/editors";
 import { localEnvironment } from "./platform/environment/local";
 import { foldersUpFrom, workspaceAt } from "./platform/environment/paths";
 import { withLoginPath } from "./platform/environment/shell";
-import { build, homeOf } from "./platform/installation";
+import { build, homeOf, privateFolder } from "./platform/installation";
 import { Keys } from "./platform/models/keys";
 import { Models } from "./platform/models/models";
 import { withoutKeys } from "./platform/models/providers";
 import { Network } from "./platform/network";
 import { FileCache } from "./platform/settings/file-cache";
+import { parseSettings } from "./platform/settings/formats";
 import { SettingsFiles } from "./platform/settings/settings-files";
 import { WorkspaceSettings } from "./platform/settings/workspace-settings";
 import { openDatabase } from "./platform/store/database";
@@ -49,12 +53,15 @@ import { Store } from "./platform/store/store";
 
 const LOCAL_TENANT = "local";
 
-export const startServer: StartServer = async ({ kind, variables, onTurnEnded }) => {
+export const startServer: StartServer = async (options) => {
+  const { kind, variables, tenant = LOCAL_TENANT, onTurnEnded } = options;
   const home = homeOf(variables);
+  const place = options.store ?? { folder: home, file: join(home, "tiller.db") };
+  const given = options.settings ? parseSettings("The SDK's options", JSON.stringify(options.settings)).settings : {};
   const openSqlite = await loadSqlite();
-  const database = await openDatabase(openSqlite, home);
-  const store = new Store(database, LOCAL_TENANT);
-  const hosts = joinLocalHosts(openSqlite, home, kind);
+  const database = await openDatabase(openSqlite, place);
+  const store = new Store(database.db, tenant);
+  const hosts = joinLocalHosts(openSqlite, place.folder, kind);
   const log = new SessionLog(store, hosts);
   log.onChange(({ events }) => events.some(({ type }) => type === "turn.ended") && onTurnEnded?.());
 
@@ -62,10 +69,10 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const inherited = kind === "daemon" ? withLoginPath(variables) : Promise.resolve(variables);
   let childVariables = inherited.then((all) => withoutKeys(all, {}));
   const editors = new Editors();
-  const local = localEnvironment(home, editors, () => childVariables);
+  const local = localEnvironment(privateFolder(place.folder), editors, () => childVariables);
   const environments = { local };
   const files = new FileCache();
-  const settings = new SettingsFiles(home, variables, local, files, (user) => {
+  const settings = new SettingsFiles(home, variables, local, files, given, (user) => {
     childVariables = inherited.then((all) => withoutKeys(all, user));
     scheduler.setSlots(user.maxConcurrentSessions);
   });
@@ -73,6 +80,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const services: Services = {
     ...{ home, store, hosts, log, files, settings, network, environments },
     feed: new Feed(log),
+    loans: new Loans(),
     fileWork: new FileWork(),
     background: new BackgroundCommands({ log, hosts, environments }),
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
@@ -83,7 +91,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const isolate = isolator(services);
   const [saved, tree] = [checkpoints(services), sessionTree(services, isolate)];
   const agent = codingAgent([
-    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
+    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services), lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
@@ -91,7 +99,10 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
   const scheduler = new Scheduler(services, (job) => advance(services, agent, job));
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
     attachments: await readAttachments(services, state, attachments),
-    ...readSlashCommand(text, await commandsOf(agent, environments[state.environment], foldersOf(state))),
+    ...readSlashCommand(
+      text,
+      await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
+    ),
   }));
 
   let drain: () => void;
@@ -107,6 +118,12 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
     shutdown: async () => null,
     async "server/drain"() {
       drain();
+      return {};
+    },
+    "server/idle": () => scheduler.idle().then(() => ({})),
+    async "session/equip"({ sessionId, ...loan }, peer) {
+      await log.state(sessionId);
+      services.loans.lend(sessionId, loan, peer);
       return {};
     },
     async "command/list"(workspace) {
@@ -139,7 +156,7 @@ export const startServer: StartServer = async ({ kind, variables, onTurnEnded })
     hosts.leave();
     // This process now counts as dead, so its turns end as those of any other one-shot process would.
     if (kind === "oneShot") await recoverAll(services);
-    await database.destroy();
+    await database.close();
   }
   let closing: Promise<void> | undefined;
 

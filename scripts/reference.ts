@@ -8,6 +8,7 @@ import { Settings } from "../app-server/platform/settings/schema";
 import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
+import { toolRequests } from "../shared/protocol/loan";
 import { methods } from "../shared/protocol/methods";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { notifications } from "../shared/protocol/session";
@@ -35,6 +36,7 @@ function schemasOf({ summary, params, result, errors }: MethodSpec) {
 const contract = {
   methods: mapValues(methods, schemasOf),
   editorRequests: mapValues(editorRequests, schemasOf),
+  toolRequests: mapValues(toolRequests, schemasOf),
   notifications: mapValues(notifications, schemaOf),
   events: mapValues(eventPayloads, schemaOf),
 };
@@ -99,6 +101,8 @@ const reference = [
   ...callsOf(contract.methods),
   "## Requests to an editor",
   ...callsOf(contract.editorRequests),
+  "## Requests to a client that lends tools",
+  ...callsOf(contract.toolRequests),
   "## Notifications",
   ...sectionsOf(contract.notifications),
   "## Events",

@@ -36,6 +36,7 @@ export const sideBundles = {
   iconv: "iconv-lite",
   html: "html-to-text",
   yaml: "yaml",
+  ws: "ws",
 };
 
 const requireSideBundles = {

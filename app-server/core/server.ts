@@ -1,3 +1,4 @@
+import type { ThreadOptions } from "../../shared/client/thread";
 import { describeIssues, isKind, TillerError } from "../../shared/protocol/errors";
 import {
   methods,
@@ -68,9 +69,8 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export interface ServerOptions {
+export interface ServerOptions extends ThreadOptions {
   kind: HostKind;
-  variables: NodeJS.ProcessEnv;
   onTurnEnded?: () => void;
 }
 

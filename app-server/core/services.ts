@@ -10,6 +10,7 @@ import type { Store } from "../platform/store/store";
 import type { FileWork } from "./files/file-work";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
+import type { Loans } from "./sessions/loans";
 import type { SessionLog } from "./sessions/log";
 
 /** The parts that `main.ts` builds once. Each user takes only those that it needs. */
@@ -20,6 +21,7 @@ export interface Services {
   log: SessionLog;
   feed: Feed;
   background: BackgroundCommands;
+  loans: Loans;
   fileWork: FileWork;
   files: FileCache;
   settings: SettingsFiles;

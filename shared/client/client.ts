@@ -1,5 +1,6 @@
 import type { EditorHandlers } from "../protocol/editor";
 import { TillerError, type Problem } from "../protocol/errors";
+import type { ToolAnswer, ToolRequest } from "../protocol/loan";
 import type { Method, Notification, Params, Payload, Result } from "../protocol/methods";
 
 /** What a client needs of its transport. A `vscode-jsonrpc` connection and a `LanguageClient` both fit. */
@@ -33,9 +34,14 @@ export class Client {
   }
 
   /** Lets the agent see this editor's unsaved buffers and language servers. */
-  async attachEditor(handlers: EditorHandlers): Promise<void> {
+  async attachEditor(handlers: Partial<EditorHandlers>): Promise<void> {
     for (const [name, handler] of Object.entries(handlers)) this.connection.onRequest(name, handler);
-    await this.request("editor/attach", {});
+    await this.request("editor/attach", { languageServers: "editor/lookUp" in handlers });
+  }
+
+  /** For the tools that this client lends with `session/equip`. */
+  answerToolCalls(handler: (request: ToolRequest) => Promise<ToolAnswer>): void {
+    this.connection.onRequest("tool/call", handler);
   }
 
   /** A connection takes one handler for each name, so the client fans it out. */

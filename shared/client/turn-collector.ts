@@ -1,6 +1,6 @@
 import type { Problem } from "../protocol/errors";
 import type { Delta, SessionEvent, ToolStatus } from "../protocol/events";
-import type { Usage } from "../protocol/model";
+import type { ToolCall, Usage } from "../protocol/model";
 import type { TurnStatus } from "../protocol/turn";
 import { addUsage, NO_USAGE } from "../state/session";
 import { inputOf } from "../state/wording";
@@ -36,6 +36,10 @@ export class TurnCollector {
     private readonly observer: TurnObserver,
   ) {}
 
+  expect(calls: ToolCall[]): void {
+    for (const call of calls) this.toolCalls.push({ callId: call.callId, name: call.name, input: inputOf(call) });
+  }
+
   rejoin(live: Delta[]): void {
     this.missed = live;
   }
@@ -66,10 +70,7 @@ export class TurnCollector {
     const textOf = (kind: Delta["kind"]): string => parts.map((part) => (part.type === kind ? part.text : "")).join("");
     for (const kind of ["reasoning", "text"] as const) this.showRest({ attemptId, kind, text: textOf(kind) });
     this.text = textOf("text") || this.text;
-    for (const part of parts) {
-      if (part.type !== "toolCall") continue;
-      this.toolCalls.push({ callId: part.call.callId, name: part.call.name, input: inputOf(part.call) });
-    }
+    this.expect(parts.flatMap((part) => (part.type === "toolCall" ? part.call : [])));
   }
 
   private showRest(whole: Delta): void {

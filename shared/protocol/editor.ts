@@ -17,7 +17,9 @@ export type Diagnostic = z.infer<typeof Diagnostic>;
 export const editorMethods = {
   "editor/attach": {
     summary: "Say that this client is an editor, which answers the server's `editor/…` requests until it disconnects.",
-    params: Nothing,
+    params: z.strictObject({
+      languageServers: z.boolean().optional().describe("False if it has only buffers to offer."),
+    }),
     result: Nothing,
     errors: [],
   },

@@ -18,6 +18,8 @@ export const errorKinds = {
   confirmationRequired: "The method changes files or deletes something, and needs `confirm: true`.",
   conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
   turnRunning: "The session is in the middle of a turn.",
+  staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
+  closed: "The SDK's server has been closed.",
   notArchived: "Only an archived session can be deleted.",
   readOnly: "The session belongs to an agent, and only its parent can change it.",
   noModel: "No model is chosen.",

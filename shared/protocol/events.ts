@@ -34,6 +34,17 @@ export const SessionOrigin = z.object({
     .nullable(),
 });
 
+export const SessionAgent = z
+  .strictObject({
+    name: z.string().min(1).max(200),
+    instructions: z.string().max(200_000).describe("Added to Tiller's own."),
+    standsAlone: z.boolean().optional().describe("They replace Tiller's own, and no context is added."),
+    tools: z.array(z.string()).max(500).optional().describe("Only these. `*` is any text."),
+    disallowedTools: z.array(z.string()).max(500).optional(),
+  })
+  .meta({ id: "SessionAgent" });
+export type SessionAgent = z.infer<typeof SessionAgent>;
+
 /** What can be changed later. */
 export const SessionOptions = z.object({
   title: z.string(),
@@ -43,6 +54,7 @@ export const SessionOptions = z.object({
   tags: z.array(z.string()),
   metadata: z.record(z.string(), z.unknown()),
   model: z.string().nullable().describe("Null follows the main model."),
+  agent: SessionAgent.nullable().describe("Null is Tiller as it comes."),
   effort: Effort,
   permissionMode: PermissionMode,
   permissions: z.array(Rule),
@@ -74,7 +86,7 @@ export const eventPayloads = {
   "turn.resumed": z.object({}).describe("The wait for a key is over."),
   "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn is over."),
   "prompt.prepared": z
-    .object({ system: text, tools: z.array(ToolDefinition) })
+    .object({ system: text, tools: z.array(ToolDefinition), agent: SessionAgent.optional() })
     .describe("The instructions and tools, as every request sends them."),
   "context.added": z
     .object({ key: text, text })

@@ -7,6 +7,7 @@ import { contextMethods } from "./context";
 import { diffMethods } from "./diff";
 import { editorMethods } from "./editor";
 import { fileMethods } from "./file";
+import { loanMethods } from "./loan";
 import { mcpMethods } from "./mcp";
 import { modelMethods } from "./model";
 import { serverMethods } from "./server";
@@ -31,6 +32,7 @@ export const methods = {
   ...commandMethods,
   ...mcpMethods,
   ...editorMethods,
+  ...loanMethods,
 };
 
 export type Method = keyof typeof methods;

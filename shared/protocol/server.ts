@@ -35,6 +35,12 @@ export const serverMethods = {
     result: Nothing,
     errors: [],
   },
+  "server/idle": {
+    summary: "Returns when every turn that this process runs has ended or parked.",
+    params: Nothing,
+    result: Nothing,
+    errors: [],
+  },
   "server/doctor": {
     summary: "Check what Tiller depends on.",
     params: z.strictObject({

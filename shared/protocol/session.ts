@@ -3,7 +3,7 @@ import { Approval, PermissionMode, Remarks, Rule } from "./approval";
 import { BackgroundCommand } from "./command";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
-import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Delta, SessionAgent, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
 import { Message, SlashCall, TurnStatus } from "./turn";
@@ -98,6 +98,7 @@ const options = {
     .refine((value) => JSON.stringify(value).length <= 16_000, "is over 16,000 characters as JSON")
     .optional(),
   model: ModelRef.optional(),
+  agent: SessionAgent.nullable().optional(),
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
   permissions: z.array(Rule).max(1000).optional().describe("The session's own rules."),
@@ -138,7 +139,8 @@ export const sessionMethods = {
     errors: ["invalidSettings"],
   },
   "session/update": {
-    summary: "Change a session's title, label, pin, tags, metadata, model, effort, mode, rules, roots or spend cap.",
+    summary:
+      "Change a session's title, label, pin, tags, metadata, model, agent, effort, mode, rules, roots or spend cap.",
     params: z.strictObject({ sessionId: Id, ...options }),
     result: Nothing,
     errors: ["notFound", "unknownModel", "folderMissing", "readOnly"],
@@ -210,6 +212,7 @@ export const notifications = {
   "session/fault": z
     .object({ sessionId: z.string(), error: Problem })
     .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
+  "tool/cancel": z.object({ sessionId: z.string(), callId: z.string() }).describe("A `tool/call` is stopped."),
   "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
   "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),

@@ -55,6 +55,7 @@ const Say = z.strictObject({
   text: Text.regex(/\S/, "the message is empty"),
   attachments: z.array(Attachment).max(50).optional(),
   messageId: Id.optional().describe("An idempotency key: a repeat succeeds and sends nothing."),
+  ifSeq: z.int().min(0).optional().describe("Only if the session's last event is still this one."),
 });
 const Accepted = z.object({ turnId: z.string(), messageId: z.string() });
 
@@ -63,13 +64,13 @@ export const turnMethods = {
     summary: "Start a turn, after any that run or wait in this session. Returns once the message is stored.",
     params: Say,
     result: Accepted,
-    errors: ["notFound", "readOnly"],
+    errors: ["notFound", "readOnly", "staleRevision"],
   },
   "turn/steer": {
     summary: "Say something to the running turn, which reads it at its next tool boundary. Starts a turn if none runs.",
     params: Say,
     result: Accepted,
-    errors: ["notFound", "readOnly"],
+    errors: ["notFound", "readOnly", "staleRevision"],
   },
   "turn/cancel": {
     summary: "Stop the running turn. Queued messages are held until the user speaks again.",

@@ -14,7 +14,7 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
   const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
   return {
     // What the first format did not record.
-    ...{ project: created.cwd, forkedFrom: null, ...UNFILED },
+    ...{ project: created.cwd, forkedFrom: null, agent: null, ...UNFILED },
     ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, activeAt: at, placedAt: at, ...fields },
     comments: [],
     rewinds: [],

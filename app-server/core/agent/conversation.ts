@@ -1,6 +1,6 @@
 import type { Compaction } from "../../../shared/protocol/context";
-import type { SessionEvent } from "../../../shared/protocol/events";
-import type { Image, ToolCall, ToolDefinition } from "../../../shared/protocol/model";
+import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { Image, ToolCall } from "../../../shared/protocol/model";
 import type { Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
@@ -11,12 +11,14 @@ import { Repeats } from "./repeats";
 /** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */
 export type Entry = ModelMessage & { seq: number; origin?: "user" | "note" | "summary" };
 
+export type Prompt = Omit<Draft<"prompt.prepared">, "type">;
+
 export const CLEARED_RESULT = "(This old result is no longer shown. Make the call again if you need it.)";
 
 /** The model's side of a session, folded from its log. Between compactions, what a request has carried never changes. */
 export class Conversation {
   seq = 0;
-  prompt: { system: string; tools: ToolDefinition[] } | undefined;
+  prompt: Prompt | undefined;
   messages: Entry[] = [];
   compactions = 0;
   /** False from a compaction until the next reply or message, so that a tiny window cannot keep it compacting. */
@@ -44,7 +46,7 @@ export class Conversation {
     this.seq = seq;
     switch (event.type) {
       case "prompt.prepared":
-        this.prompt = { system: event.system, tools: event.tools };
+        this.prompt = { system: event.system, tools: event.tools, agent: event.agent };
         break;
       case "context.added":
         this.context.set(event.key, event.text);

@@ -5,12 +5,13 @@ import type { SlashCall } from "../../../shared/protocol/turn";
 import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
+import { matchesWildcards } from "../approvals/patterns";
 import type { Services } from "../services";
 import { bookkeeping, endTurn } from "../sessions/bookkeeping";
 import type { Job } from "../sessions/job";
 import { LeaseLost } from "../sessions/lease";
 import { readPath } from "../sessions/read-path";
-import { definitionOf } from "../tools/tool";
+import { definitionOf, type Tool } from "../tools/tool";
 import { askModel } from "./ask-model";
 import { Conversation } from "./conversation";
 import { commandsOf, type Agent, type Kit, type Step } from "./step";
@@ -67,11 +68,17 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
 
 async function gather(step: Step): Promise<Kit> {
   const all = await Promise.all(step.agent.abilities.map(async (ability) => (await ability.equip?.(step)) ?? {}));
-  const tools = all.flatMap(({ tools = [] }) => tools);
+  const { agent } = step.state;
+  const isNamedIn = (names: string[], { name }: Tool): boolean =>
+    names.some((one) => matchesWildcards(one.toLowerCase(), name.toLowerCase()));
+  // Of two with one name, the later holds, so a client can put its own tool in the place of a built-in one.
+  const tools = [...new Map(all.flatMap(({ tools = [] }) => tools).map((tool) => [tool.name, tool])).values()].filter(
+    (tool) => isNamedIn(agent?.tools ?? ["*"], tool) && !isNamedIn(agent?.disallowedTools ?? [], tool),
+  );
   return {
     tools,
     definitions: tools.map(definitionOf),
-    sources: all.flatMap(({ source }) => source ?? []),
+    sources: agent?.standsAlone ? [] : all.flatMap(({ source }) => source ?? []),
     images: new Map(),
     isInPrompt: false,
   };
@@ -79,7 +86,9 @@ async function gather(step: Step): Promise<Kit> {
 
 async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {
   const { agent, environment, state, job } = step;
-  const command = (await commandsOf(agent, environment, foldersOf(state))).find((known) => known.name === name);
+  const command = (await commandsOf(agent, environment, foldersOf(state), state.sessionId)).find(
+    (known) => known.name === name,
+  );
   const outcome = command && "run" in command ? await command.run(step, args) : `There is no command /${name}.`;
   if (outcome === undefined) return;
   await job.append(() => [

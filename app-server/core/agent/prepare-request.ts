@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { resultsToClear } from "../context/clear-results";
+import type { Prompt } from "./conversation";
 import type { Kit, Step } from "./step";
 
 /** All that a request carries is logged first, so the next one can repeat it byte for byte. */
@@ -32,12 +33,15 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
 }
 
 /** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
-function promptFor({ agent, conversation: { prompt } }: Step, kit: Kit): Pick<ModelRequest, "system" | "tools"> {
+function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: Kit): Prompt {
   if (prompt && kit.isInPrompt) return prompt;
   kit.isInPrompt = true;
+  const agent = state.agent ?? undefined;
   const isKnown = (definition: unknown): boolean =>
     Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
-  return prompt && kit.definitions.every(isKnown) ? prompt : { system: agent.system.trim(), tools: kit.definitions };
+  if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && kit.definitions.every(isKnown)) return prompt;
+  const system = [!agent?.standsAlone && own.system.trim(), agent?.instructions].filter(Boolean).join("\n\n");
+  return { system, tools: kit.definitions, agent };
 }
 
 async function imagesFor(

@@ -41,7 +41,7 @@ export interface Ability {
   prepare?(step: Step): Promise<boolean>;
   /** Asked in each turn, and after a compaction. A source lives that long, so it can remember what it has looked at. */
   equip?(step: Step): Equipment | Promise<Equipment>;
-  commands?(environment: Environment, roots: string[]): SlashCommand[] | Promise<SlashCommand[]>;
+  commands?(environment: Environment, roots: string[], sessionId?: string): SlashCommand[] | Promise<SlashCommand[]>;
   /** Wraps each call that was allowed. */
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
   /** The model has had the last word, and the turn is about to end. */
@@ -91,9 +91,10 @@ export async function commandsOf(
   { abilities }: Agent,
   environment: Environment,
   roots: string[],
+  sessionId?: string,
 ): Promise<SlashCommand[]> {
   const all = (
-    await Promise.all(abilities.map(async (ability) => (await ability.commands?.(environment, roots)) ?? []))
+    await Promise.all(abilities.map(async (ability) => (await ability.commands?.(environment, roots, sessionId)) ?? []))
   ).flat();
   return all.filter(
     ({ name }, index) => all.findIndex((other) => other.name.toLowerCase() === name.toLowerCase()) === index,

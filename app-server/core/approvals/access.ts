@@ -26,7 +26,7 @@ export type Access =
       sandbox?: "inside" | "outside" | { problem: string };
     }
   | { kind: "fetch"; url: string; host: string }
-  | { kind: "call"; name: string; isReadOnly: boolean }
+  | { kind: "call"; name: string; isReadOnly: boolean; isLent?: boolean }
   /** Nothing but the user's attention. */
   | { kind: "answer"; subject: string };
 

@@ -67,6 +67,7 @@ function caution(access: Access | undefined, rules: Rules, context: PolicyContex
 function grant(toolName: string, access: Access | undefined, rules: Rules, context: PolicyContext): Verdict {
   if (!access) return allow("It touches nothing outside the session.");
   if (context.permissionMode === "bypassPermissions") return allow("Bypass mode asks for nothing.");
+  if (access.kind === "call" && access.isLent) return allow("It is a tool of the program that runs this session.");
   if (access.kind === "execute") return grantCommand(access, rules.allow, context);
   if (access.kind === "read" || access.kind === "write") return grantPath(access, rules.allow, context);
   const rule = rules.allow.find((allowing) => covers(allowing, access, context));

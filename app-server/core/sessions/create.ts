@@ -54,7 +54,17 @@ export async function createSession(
 export function defaultOptions({ models }: Services, user: Settings): z.infer<typeof SessionOptions> {
   const { effort = "default", permissionMode = "default" } = user;
   const model = models.main(user);
-  return { title: "", ...UNFILED, model, effort, permissionMode, permissions: [], roots: [], spendCap: null };
+  return {
+    title: "",
+    ...UNFILED,
+    model,
+    agent: null,
+    effort,
+    permissionMode,
+    permissions: [],
+    roots: [],
+    spendCap: null,
+  };
 }
 
 export async function realRoots(environment: Environment, roots: string[] | undefined): Promise<string[] | undefined> {

@@ -62,6 +62,11 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
       const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
       turnId = earlier ?? joined ?? message.turnId;
       if (earlier) return [];
+      if (state.seq !== (params.ifSeq ?? state.seq))
+        throw new TillerError(
+          "staleRevision",
+          `The session is at revision ${state.seq}, not ${params.ifSeq}. Nothing was sent.`,
+        );
       return [...(await followProject(services, store, state)), queue(state, message)];
     });
     return { turnId, messageId };

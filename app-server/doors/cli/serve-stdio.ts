@@ -1,9 +1,9 @@
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
-import { serveConnection } from "../rpc/serve";
+import { serveStreams } from "../rpc/serve";
 
 export async function serveStdio(startServer: StartServer): Promise<void> {
   const server = await startServer({ kind: "oneShot", variables: process.env });
-  await Promise.race([serveConnection(server, process.stdin, process.stdout), toldToEnd(), server.drained]);
+  await Promise.race([serveStreams(server, process.stdin, process.stdout), toldToEnd(), server.drained]);
   await server.close();
 }

@@ -7,7 +7,7 @@ import { serverLog } from "../../platform/server-log";
 import { tryLock } from "../../platform/store/file-lock";
 import { loadSqlite } from "../../platform/store/sqlite";
 import { toldToEnd } from "../lifetime";
-import { serveConnection } from "../rpc/serve";
+import { serveStreams } from "../rpc/serve";
 import { daemonPaths } from "./paths";
 
 /** Long enough for a window to reload. */
@@ -27,7 +27,7 @@ export async function runDaemon(startServer: StartServer, variables: NodeJS.Proc
   const sockets = new Set<Socket>();
   const listener = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket);
-    void serveConnection(server, socket, socket).finally(() => {
+    void serveStreams(server, socket, socket).finally(() => {
       sockets.delete(socket);
       socket.destroySoon();
     });

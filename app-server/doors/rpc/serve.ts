@@ -1,49 +1,87 @@
-import { finished, type Readable, type Writable } from "node:stream";
-import {
-  createMessageConnection,
-  Message,
-  ResponseError,
-  StreamMessageWriter,
-  type ResponseMessage,
-} from "vscode-jsonrpc/node";
+import { finished, PassThrough, type Readable, type Writable } from "node:stream";
+import { createMessageConnection, Event, Message, ResponseError, type ResponseMessage } from "vscode-jsonrpc/node";
 import { rpcErrorOf } from "../../../shared/protocol/errors";
 import { Peer, type Server } from "../../core/server";
+import { serverLog } from "../../platform/server-log";
 import { FrameReader } from "./frame-reader";
 
+/** Resolves once the transport has taken the message. */
+type Send = (json: string) => Promise<void>;
+
+/** A client that goes on asking and has stopped reading is dropped here. */
+const MAX_UNSENT_CHARACTERS = 64 * 1024 * 1024;
+
 /** Serves one client over a pair of streams. Resolves when it has left and had its answers. */
-export async function serveConnection(server: Server, input: Readable, output: Writable): Promise<void> {
+export function serveStreams(server: Server, input: Readable, output: Writable): Promise<void> {
+  output.on("error", () => undefined); // Each write hears of it.
+  return serve(server, input, (json) => {
+    return new Promise((resolve, reject) => output.write(framed(json), (error) => (error ? reject(error) : resolve())));
+  });
+}
+
+/** The same over a transport that has frames of its own. */
+export function serveMessages(
+  server: Server,
+  send: Send,
+): { receive(json: string): void; end(): void; left: Promise<void> } {
+  const input = new PassThrough();
+  return {
+    receive: (json) => void input.write(framed(json)),
+    end: () => void input.end(),
+    left: serve(server, input, send),
+  };
+}
+
+function framed(json: string): string {
+  return `Content-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`;
+}
+
+async function serve(server: Server, input: Readable, send: Send): Promise<void> {
   let leave: () => void;
   const left = new Promise<void>((resolve) => (leave = resolve));
   // A script may pipe its requests in and close its end at once.
   let unanswered = 0;
+  let unsent = 0;
   let hasInputEnded = false;
   const leaveIfDone = (): void => void (hasInputEnded && unanswered <= 0 && leave());
 
-  const writer = new StreamMessageWriter(output);
   async function write(message: Message): Promise<void> {
-    await writer.write(message).finally(() => {
-      if (Message.isResponse(message)) unanswered--;
-      leaveIfDone();
-    });
+    const json = JSON.stringify(message);
+    if (unsent > MAX_UNSENT_CHARACTERS) {
+      serverLog("Dropped a client that has stopped reading.");
+      return leave();
+    }
+    unsent += json.length;
+    await send(json).catch(leave);
+    unsent -= json.length;
+    if (Message.isResponse(message)) unanswered--;
+    leaveIfDone();
   }
   const reader = new FrameReader(input, {
     onRequest: () => unanswered++,
     refuse(id, error) {
       unanswered++;
-      write({ jsonrpc: "2.0", id, error: rpcErrorOf(error) } as ResponseMessage).catch(() => undefined);
+      void write({ jsonrpc: "2.0", id, error: rpcErrorOf(error) } as ResponseMessage);
     },
   });
-  const { onError, onClose } = writer;
+  const idle = (): void => undefined;
   const connection = createMessageConnection(reader, {
     write,
-    onError,
-    onClose,
-    end: () => undefined,
-    dispose: () => undefined,
+    onError: Event.None,
+    onClose: Event.None,
+    end: idle,
+    dispose: idle,
   });
+  // A request to a client that has gone has no answer.
+  let hasLeft = false;
   const peer = new Peer(
     async (name, payload) => connection.sendNotification(name, payload),
-    (name, params) => Promise.race([connection.sendRequest(name, params), left]),
+    async (name, params) =>
+      hasLeft || hasInputEnded
+        ? undefined
+        : connection.sendRequest(name, params).catch((error: unknown) => {
+            if (!hasLeft) throw error;
+          }),
   );
 
   connection.onRequest(async (method, params) => {
@@ -56,7 +94,6 @@ export async function serveConnection(server: Server, input: Readable, output: W
   });
   // An LSP client sends `exit` whenever its window reloads. That ends its connection, and nothing more.
   connection.onNotification("exit", () => leave());
-  connection.onClose(() => leave());
   finished(input, { writable: false }, () => {
     hasInputEnded = true;
     leaveIfDone();
@@ -64,6 +101,7 @@ export async function serveConnection(server: Server, input: Readable, output: W
   connection.listen();
 
   await left;
+  hasLeft = true;
   peer.close();
   connection.dispose();
 }

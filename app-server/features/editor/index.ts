@@ -15,8 +15,8 @@ export function editorHandlers(
   editors: Editors,
 ): Pick<Handlers, "editor/attach" | "network/set"> {
   return {
-    async "editor/attach"(_, peer) {
-      peer.hold("editor", editors.attach(peer.ask));
+    async "editor/attach"({ languageServers = true }, peer) {
+      peer.hold("editor", editors.attach(peer.ask, languageServers));
       return {};
     },
     async "network/set"(settings) {
@@ -27,7 +27,7 @@ export function editorHandlers(
 }
 
 export const languageServers: Ability = {
-  equip: async ({ environment }) => ({ tools: (await environment.describe()).hasEditor ? [lookUp] : [] }),
+  equip: async ({ environment }) => ({ tools: (await environment.describe()).hasLanguageServers ? [lookUp] : [] }),
 
   async aroundCall({ access, context: { environment } }, run) {
     if (access?.kind !== "write") return run();

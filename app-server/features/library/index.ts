@@ -23,19 +23,25 @@ const BUILT_IN: Entry[] = [
 
 export function library(services: Services): Ability {
   return {
-    async commands(environment, roots) {
+    async commands(environment, roots, sessionId = "") {
       const { skills, commands } = await loadLibrary(services, environment, roots);
-      return [...commands, ...skills, ...BUILT_IN].map((entry) => {
-        const { name, description, argumentHint } = entry;
-        return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
-      });
+      return [...(services.loans.of(sessionId)?.skills ?? []), ...commands, ...skills, ...BUILT_IN].map(
+        (entry: Entry) => {
+          const { name, description, argumentHint } = entry;
+          return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
+        },
+      );
     },
 
     /** The model is told what each skill is for, and reads one only when it needs it. */
     async equip(step) {
       const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
       for (const problem of problems) await tell(step, problem);
-      const offered = skills.filter(({ isForUserAlone }) => !isForUserAlone);
+      const lent = services.loans.of(step.state.sessionId)?.skills ?? [];
+      const offered = [
+        ...lent,
+        ...skills.filter(({ name, isForUserAlone }) => !isForUserAlone && !lent.some((own) => own.name === name)),
+      ];
       if (!offered.length) return {};
       const lines = offered.map(
         ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,

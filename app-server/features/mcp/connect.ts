@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../shared/protocol/errors";
 import { build } from "../../platform/installation";
-import type { McpServerSettings } from "../../platform/settings/schema";
+import type { McpServerSettings } from "../../../shared/protocol/loan";
 import { StoredLogin } from "./stored-login";
 
 export interface Target {

@@ -21,7 +21,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
 
   const ability: Ability = {
     async equip(step) {
-      const all = await servers.of(foldersOf(step.state));
+      const all = await servers.of(foldersOf(step.state), step.state.sessionId);
       const stopped = new Promise(
         (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
       );
@@ -38,7 +38,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
         name: "mcp",
         description: "Show the MCP servers and their status",
         async run({ state }) {
-          const all = (await servers.of(foldersOf(state))).map((server) => server.status());
+          const all = (await servers.of(foldersOf(state), state.sessionId)).map((server) => server.status());
           const lines = all.map(
             ({ name, status, tools, problem }) => `- **${name}**: ${status}, ${tools.length} tools. ${problem ?? ""}`,
           );

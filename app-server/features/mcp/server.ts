@@ -4,7 +4,7 @@ import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { McpStatus } from "../../../shared/protocol/mcp";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Services } from "../../core/services";
-import type { McpServerSettings } from "../../platform/settings/schema";
+import type { McpServerSettings } from "../../../shared/protocol/loan";
 import type { Target } from "./connect";
 
 export interface Declaration {

@@ -2,18 +2,23 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Services } from "../../core/services";
 import { McpServer, type Declaration } from "./server";
 
+const LENT = "the client";
+
 /** The servers of every folder. Sessions of one folder share them. */
 export class Servers {
-  private readonly known = new Map<string, { declared: string; server: McpServer }>();
+  private readonly known = new Map<string, { declared: string; lent?: string; server: McpServer }>();
+  private closing: Promise<unknown> = Promise.resolve();
   private readonly listeners = new Set<() => void>();
 
   constructor(
     private readonly services: Services,
     private readonly variables: () => Promise<NodeJS.ProcessEnv>,
-  ) {}
+  ) {
+    services.loans.onReturn(() => this.closeReturned());
+  }
 
   /** A server whose declaration has changed, or whose folder has lost its trust, is closed here. */
-  async of(roots: string[]): Promise<McpServer[]> {
+  async of(roots: string[], sessionId = ""): Promise<McpServer[]> {
     const { workspaces, environments, home } = this.services;
     const declarations = new Map<string, Declaration>();
     for (const { file: source, folder, settings, withheld } of await workspaces.layers(environments.local, roots)) {
@@ -23,15 +28,19 @@ export class Servers {
           declarations.set(name, { name, source, config, cwd: folder ?? roots[0] ?? home, isTrusted: !withheld });
       }
     }
+    for (const [name, config] of Object.entries(this.services.loans.of(sessionId)?.mcpServers ?? {}))
+      declarations.set(name, { name, source: LENT, config, cwd: roots[0] ?? home, isTrusted: true });
     return [...declarations.values()].map((declaration) => {
-      const [key, declared] = [JSON.stringify([declaration.cwd, declaration.name]), JSON.stringify(declaration)];
+      // Two clients may lend different servers under one name.
+      const lent = declaration.source === LENT ? JSON.stringify(declaration.config) : undefined;
+      const [key, declared] = [JSON.stringify([declaration.cwd, declaration.name, lent]), JSON.stringify(declaration)];
       const earlier = this.known.get(key);
       if (earlier?.declared === declared) return earlier.server;
       void earlier?.server.close();
       const server = new McpServer(declaration, this.services, this.variables, () =>
         [...this.listeners].forEach((listener) => listener()),
       );
-      this.known.set(key, { declared, server });
+      this.known.set(key, { declared, lent, server });
       return server;
     });
   }
@@ -48,6 +57,16 @@ export class Servers {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.known.values()].map(({ server }) => server.close()));
+    await Promise.all([this.closing, ...[...this.known.values()].map(({ server }) => server.close())]);
+  }
+
+  private closeReturned(): void {
+    const configs = this.services.loans.all().flatMap(({ mcpServers = {} }) => Object.values(mcpServers));
+    const stillLent = new Set(configs.map((config) => JSON.stringify(config)));
+    for (const [key, { lent, server }] of this.known) {
+      if (!lent || stillLent.has(lent)) continue;
+      this.known.delete(key);
+      this.closing = Promise.allSettled([this.closing, server.close()]).then(() => undefined);
+    }
   }
 }

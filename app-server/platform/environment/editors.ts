@@ -7,7 +7,7 @@ import {
 } from "../../../shared/protocol/editor";
 
 /** Resolves with nothing if the editor has gone. */
-export type AskEditor = (request: EditorRequest, params: unknown) => Promise<unknown>;
+export type AskEditor = (request: EditorRequest | "tool/call", params: unknown) => Promise<unknown>;
 
 export interface EditorCall<R extends EditorRequest> {
   request: R;
@@ -20,28 +20,31 @@ export type EditorAnswers<R extends EditorRequest> = { editorId: number; result:
 
 /** A window that is frozen must not hold up every session. A language server may need longer than the editor. */
 const PATIENCE_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 5000, "editor/diagnostics": 5000 };
+const OF_LANGUAGE_SERVERS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
 const LONG_PATIENCE_MS = 30_000;
 
 /** The editor windows that are attached to this machine's files. */
 export class Editors {
-  private readonly attached = new Map<number, AskEditor>();
+  private readonly attached = new Map<number, { ask: AskEditor; languageServers: boolean }>();
   private lastId = 0;
 
-  get count(): number {
-    return this.attached.size;
+  get hasLanguageServers(): boolean {
+    return [...this.attached.values()].some(({ languageServers }) => languageServers);
   }
 
   /** Returns how to detach. */
-  attach(ask: AskEditor): () => void {
+  attach(ask: AskEditor, languageServers: boolean): () => void {
     const id = ++this.lastId;
-    this.attached.set(id, ask);
+    this.attached.set(id, { ask, languageServers });
     return () => void this.attached.delete(id);
   }
 
   /** An editor that has gone, or does not answer in time, is left out. */
   async ask<R extends EditorRequest>({ request, params, editorId: only }: EditorCall<R>): Promise<EditorAnswers<R>> {
-    const asked = [...this.attached].filter(([id]) => id === (only ?? id));
-    const answers = asked.map(async ([editorId, ask]) => {
+    const asked = [...this.attached].filter(
+      ([id, editor]) => id === (only ?? id) && (editor.languageServers || !OF_LANGUAGE_SERVERS.includes(request)),
+    );
+    const answers = asked.map(async ([editorId, { ask }]) => {
       const late = sleep(PATIENCE_MS[request] ?? LONG_PATIENCE_MS, undefined, { ref: false });
       const answer = await Promise.race([ask(request, params), late]);
       if (answer === undefined) return [];

@@ -105,7 +105,7 @@ export const MAX_FILE_BYTES = 32 * 1024 * 1024;
  * an id, so that the other side can be another machine.
  */
 export interface Environment {
-  describe(): Promise<{ platform: string; shell: string; hasEditor: boolean }>;
+  describe(): Promise<{ platform: string; shell: string; hasLanguageServers: boolean }>;
 
   resolve(args: { from: string; path: string }): Promise<ResolvedPath>;
 

@@ -27,7 +27,7 @@ export function localEnvironment(
     describe: async () => ({
       platform: process.platform,
       shell: findBash(await childVariables()),
-      hasEditor: editors.count > 0,
+      hasLanguageServers: editors.hasLanguageServers,
     }),
     resolve: resolvePath,
     stamp,

@@ -63,11 +63,11 @@ export function findModel(ref: string, providers: Provider[]): { provider: Provi
   return { provider, model };
 }
 
-/** The environment for commands: the server's, less the providers' keys and what makes an editor act as Node. */
+/** The environment for commands: the server's, less the providers' keys, its own token and what makes an editor act as Node. */
 export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
   const keys = [...Object.values(BUILT_IN), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,
   );
-  const hidden = new Set([...keys, "ANTHROPIC_AUTH_TOKEN", "ELECTRON_RUN_AS_NODE"]);
+  const hidden = new Set([...keys, "ANTHROPIC_AUTH_TOKEN", "TILLER_TOKEN", "ELECTRON_RUN_AS_NODE"]);
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !hidden.has(name)));
 }

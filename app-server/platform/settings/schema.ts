@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
+import { McpServerSettings } from "../../../shared/protocol/loan";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 
 const dollars = z.number().min(0);
@@ -35,17 +36,6 @@ export const ProviderSettings = z.strictObject({
 });
 export type ProviderSettings = z.infer<typeof ProviderSettings>;
 
-/** Loose, as the same entries are written for other programs too. */
-export const McpServerSettings = z.looseObject({
-  command: z.string().optional().describe("The program, for a server on standard input and output."),
-  args: z.array(z.string()).optional(),
-  env: Texts.optional(),
-  url: z.string().optional().describe("The address, for a server on streamable HTTP."),
-  headers: Texts.optional(),
-  disabled: z.boolean().optional(),
-  startupSeconds: seconds.optional().describe("How long a turn waits for it. Default: 10."),
-});
-export type McpServerSettings = z.infer<typeof McpServerSettings>;
 export const McpServers = z.record(z.string(), McpServerSettings);
 
 export const Hook = z.strictObject({

@@ -33,6 +33,8 @@ export class SettingsFiles {
     /** The server's own machine, where the user's file lives. */
     private readonly local: Environment,
     private readonly files: FileCache,
+    /** What a program on the SDK lays over them. */
+    private readonly given: Settings,
     /** Hears the user's settings whenever they are found to have changed. */
     private readonly onUserChange: (settings: Settings) => void,
   ) {
@@ -43,9 +45,9 @@ export class SettingsFiles {
   async user(): Promise<ParsedSettings> {
     const { settings, warnings } = (await this.files.read(this.local, this.userFile, parseSettings)) ?? NO_FILE;
     if (settings !== this.last?.read) {
-      this.last = { read: settings, merged: { ...settings, ...settingsFromVariables(this.variables) } };
+      this.last = { read: settings, merged: { ...settings, ...this.given, ...settingsFromVariables(this.variables) } };
       this.real = undefined;
-      this.onUserChange(settings);
+      this.onUserChange(this.last.merged);
     }
     return { settings: this.last.merged, warnings };
   }

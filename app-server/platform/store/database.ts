@@ -1,6 +1,7 @@
 import type Database from "better-sqlite3";
 import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
-import { join } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
 import { tryLock } from "./file-lock";
@@ -10,9 +11,37 @@ import type { OpenSqlite } from "./sqlite";
 
 const BUSY_WAIT_MS = 30_000;
 
-/** Opens the user's store, and brings it up to date. */
-export async function openDatabase(open: OpenSqlite, home: string): Promise<Kysely<Tables>> {
-  const file = join(privateFolder(home), "tiller.db");
+/** `folder` takes what belongs beside the file: locks and backups. */
+export interface StorePlace {
+  file: string;
+  folder: string;
+}
+
+/** Two connections in one thread would deadlock: one waits for the lock without letting the other finish. */
+const shared = new Map<string, { db: Promise<Kysely<Tables>>; users: number }>();
+
+/** Opens a store, and brings it up to date. */
+export async function openDatabase(
+  open: OpenSqlite,
+  place: StorePlace,
+): Promise<{ db: Kysely<Tables>; close(): Promise<void> }> {
+  const file = join(realpathSync.native(privateFolder(dirname(place.file))), basename(place.file));
+  const entry = shared.get(file) ?? { db: connect(open, file, privateFolder(place.folder)), users: 0 };
+  shared.set(file, entry);
+  entry.users++;
+  const db = await entry.db.catch((error: unknown) => {
+    shared.delete(file);
+    throw error;
+  });
+  async function close(): Promise<void> {
+    if (--entry.users) return;
+    shared.delete(file);
+    await db.destroy();
+  }
+  return { db, close };
+}
+
+async function connect(open: OpenSqlite, file: string, home: string): Promise<Kysely<Tables>> {
   const sqlite = open(file, { timeout: BUSY_WAIT_MS });
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withStatementCache(sqlite) }) });
   try {

@@ -1,0 +1,33 @@
+// The SDK's servers. They run in a thread of the caller's process, so that nothing of theirs keeps a finished script alive.
+
+import type { MessagePort } from "node:worker_threads";
+import type { Greeting, ThreadOptions } from "../../../shared/client/thread";
+import { problemOf } from "../../../shared/protocol/errors";
+import type { StartServer } from "../../core/server";
+import { serverLog } from "../../platform/server-log";
+import { serveMessages } from "./serve";
+
+export function serveThread(startServer: StartServer, parent: MessagePort): void {
+  parent.on("message", ({ port, options }: { port: MessagePort; options: ThreadOptions }) => {
+    serve(startServer, port, options)
+      .catch((error: unknown) => serverLog("The SDK's server did not close in order", error))
+      .finally(() => port.close());
+  });
+}
+
+async function serve(startServer: StartServer, port: MessagePort, options: ThreadOptions): Promise<void> {
+  const greet = (greeting: Greeting): void => port.postMessage(greeting);
+  const server = await startServer({ kind: "oneShot", ...options }).catch((error: unknown) =>
+    greet({ isReady: false, ...problemOf(error) }),
+  );
+  if (!server) return;
+  const connection = serveMessages(server, async (json) => port.postMessage(JSON.parse(json)));
+  await new Promise<void>((resolve) => {
+    port
+      .on("message", (message) => (message ? connection.receive(JSON.stringify(message)) : resolve()))
+      .on("close", resolve);
+    greet({ isReady: true });
+  });
+  await server.close();
+  connection.end();
+}

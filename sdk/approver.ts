@@ -1,0 +1,38 @@
+import type { Answer } from "../shared/client/run-turn";
+import type { Approval } from "../shared/protocol/approval";
+import { messageOf } from "../shared/protocol/errors";
+
+export interface ApprovalRequest extends Approval {
+  sessionId: string;
+  /** The tool's name, as rules and the model know it. */
+  publicName: string;
+  input: Record<string, unknown>;
+}
+
+export interface Decision {
+  behavior: "allow" | "deny";
+  /** With `deny`, the model reads it. */
+  reason?: string;
+  /** One for each of the request's `questions`. */
+  answers?: string[];
+}
+
+export type Approver = (request: ApprovalRequest) => Decision | undefined | Promise<Decision | undefined>;
+
+const MAX_NOTE_CHARACTERS = 20_000;
+
+/** Only a plain yes allows. An approver that throws has denied. */
+export async function consult(approver: Approver, request: ApprovalRequest): Promise<Answer | undefined> {
+  try {
+    const decision = await approver(request);
+    return decision && answerOf(decision);
+  } catch (error) {
+    return answerOf({ behavior: "deny", reason: `The approver failed: ${messageOf(error)}` });
+  }
+}
+
+export function answerOf({ behavior, reason, answers }: Decision): Answer {
+  return behavior === "allow"
+    ? { decision: "allow", answers }
+    : { decision: "deny", note: reason?.slice(0, MAX_NOTE_CHARACTERS) };
+}

@@ -1,0 +1,36 @@
+// `import … from "tiller"`.
+
+import type { Client } from "../shared/client/client";
+import { Link } from "./link";
+
+export { Client } from "../shared/client/client";
+export { followSession } from "../shared/client/follow";
+export { runTurn } from "../shared/client/run-turn";
+export type { TurnResult } from "../shared/client/turn-collector";
+export type { Approval, PermissionMode, Rule } from "../shared/protocol/approval";
+export { TillerError, type ErrorKind } from "../shared/protocol/errors";
+export type { SessionEvent } from "../shared/protocol/events";
+export type { Method, Params, Result } from "../shared/protocol/methods";
+export { createAgentSdk, type AgentSdk, type AgentSdkOptions, type NamedAgent, type SessionInfo } from "./agent-sdk";
+export type { ApprovalRequest, Approver, Decision } from "./approver";
+export type { AgentSession, SendOptions } from "./session";
+export { tool, type Skill, type Tool, type ToolContext } from "./tools";
+export type { RunEvent, TurnStream } from "./turn-stream";
+export { createGitWorktreeWorkspace, createTempWorkspace, createWorkspace, type Workspace } from "./workspaces";
+
+export interface OpenClient {
+  client: Client;
+  /** Resolves when the turns that this server runs have ended or parked. */
+  idle(): Promise<void>;
+  /** Rejects when the server has gone. */
+  lost: Promise<never>;
+  close(): Promise<void>;
+}
+
+/** The bare protocol, on the user's store. `variables` are laid over the process's own. Call `close` when done. */
+export async function connect(variables: Record<string, string | undefined> = {}): Promise<OpenClient> {
+  const link = await Link.open({ variables });
+  const { client, lost } = link;
+  link.during(() => lost).catch(() => undefined);
+  return { client, lost, idle: async () => void (await client.request("server/idle", {})), close: () => link.close() };
+}

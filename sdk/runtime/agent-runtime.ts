@@ -1,0 +1,272 @@
+import PQueue from "p-queue";
+import type { Client } from "../../shared/client/client";
+import { rejoinTurn, runTurn, type TurnWatch } from "../../shared/client/run-turn";
+import type { TurnResult } from "../../shared/client/turn-collector";
+import { isKind, TillerError } from "../../shared/protocol/errors";
+import { answerOf, consult, type Approver, type Decision } from "../approver";
+import type { AgentSpec, ModelChoice, RunResult, RunState } from "../core";
+import type { ModelRegistry } from "../providers";
+import type { SessionSettings } from "../session";
+import type { Tool } from "../tools";
+import { TurnStream, unlessFailed, type Watching } from "../turn-stream";
+import type { Middleware } from "./middleware";
+import { RuntimeServices } from "./services";
+import { serverNameOf, Tenants, type Tenant } from "./tenants";
+
+export interface RuntimeOptions {
+  models: ModelRegistry;
+  defaultModel?: ModelChoice;
+  services?: RuntimeServices;
+  middleware?: Middleware[];
+  /** What a spec may name: the program's own tools, and Tiller's by their names. */
+  tools?: (Tool | string)[];
+  /** Runs at once, over all tenants. Default: 8. */
+  maxConcurrency?: number;
+}
+
+export interface RunOptions {
+  tenantId?: string;
+  /** Needs the `sessions` service. Each tenant has its own ids. */
+  sessionId?: string;
+  /** Of the last result. 0 is a session that does not exist yet. */
+  revision?: number;
+  /** Needs the `workspace` service. */
+  workspaceId?: string;
+  /** Without one, or if it returns nothing, an approval interrupts the run. */
+  approver?: Approver;
+  signal?: AbortSignal;
+}
+
+const DEFAULT_TENANT = "local";
+const DEFAULT_CONCURRENCY = 8;
+
+export class RunHandle extends TurnStream<RunResult> {
+  constructor(
+    private readonly state: RunState,
+    ...stream: ConstructorParameters<typeof TurnStream<RunResult>>
+  ) {
+    super(...stream);
+  }
+
+  snapshot(): RunState {
+    return structuredClone(this.state);
+  }
+}
+
+/** Tiller's server, with nothing in it but what the program has named. */
+export class AgentRuntime {
+  readonly services: RuntimeServices;
+  readonly middleware: readonly Middleware[];
+  readonly tools: readonly (Tool | string)[];
+  private readonly tenants: Tenants;
+  private readonly slots: PQueue;
+  private readonly sessionQueues = new Map<string, PQueue>();
+
+  constructor(private readonly options: RuntimeOptions) {
+    const {
+      models,
+      services = new RuntimeServices(),
+      middleware = [],
+      tools = [],
+      maxConcurrency = DEFAULT_CONCURRENCY,
+    } = options;
+    [this.services, this.middleware, this.tools] = [services, middleware, tools];
+    this.tenants = new Tenants(models, services, maxConcurrency);
+    this.slots = new PQueue({ concurrency: maxConcurrency });
+  }
+
+  /** Rejects if the turn fails. */
+  run(agent: AgentSpec, input: string, options?: RunOptions): Promise<RunResult> {
+    return this.stream(agent, input, options).result;
+  }
+
+  stream(agent: AgentSpec, input: string, options: RunOptions = {}): RunHandle {
+    const { tenantId = DEFAULT_TENANT, sessionId = null, workspaceId = null, revision } = options;
+    const state: RunState = { status: "pending", tenantId, sessionId, turnId: null, workspaceId, interruptions: [] };
+    return this.handle(state, options, async (tenant, watchOf) => {
+      if (sessionId !== null && !this.services.has("sessions"))
+        throw new TillerError(
+          "invalidParams",
+          `The session "${sessionId}" cannot be kept, as the runtime has no "sessions" service. Register one, or give no sessionId.`,
+        );
+      const ifSeq = await this.openSession(tenant.link.client, agent, state, revision);
+      const watch = await this.equipped(tenant, agent, watchOf());
+      return runTurn(tenant.link.client, { ...watch, text: input, ifSeq });
+    });
+  }
+
+  /** Goes on with an interrupted run. `decision` answers what it waits for. */
+  resume(
+    agent: AgentSpec,
+    from: RunState,
+    decision: Decision,
+    options: Pick<RunOptions, "tenantId" | "approver" | "signal"> = {},
+  ): RunHandle {
+    const state: RunState = {
+      ...from,
+      status: "pending",
+      tenantId: options.tenantId ?? from.tenantId,
+      interruptions: [],
+    };
+    return this.handle(state, options, async (tenant, watchOf) => {
+      if (!from.sessionId || !from.turnId)
+        throw new TillerError("invalidParams", "That run has not begun, so it cannot be resumed.");
+      const watch = await this.equipped(tenant, agent, watchOf());
+      const isDecided = (id: string): boolean => from.interruptions.some(({ approvalId }) => approvalId === id);
+      return rejoinTurn(tenant.link.client, from.turnId, {
+        ...watch,
+        approve: async (approval) => (isDecided(approval.approvalId) ? answerOf(decision) : watch.approve(approval)),
+      });
+    });
+  }
+
+  close(): Promise<void> {
+    return this.tenants.close();
+  }
+
+  private handle(
+    state: RunState,
+    options: RunOptions,
+    begin: (tenant: Tenant, watchOf: () => TurnWatch) => Promise<TurnResult>,
+  ): RunHandle {
+    const run = async (tenant: Tenant, watching: Watching): Promise<RunResult> => {
+      state.status = "running";
+      const turn = unlessFailed(await begin(tenant, () => this.watchOf(state, watching, options.approver)));
+      const { sessionId, text: output, toolCalls, usage } = turn;
+      const status = turn.status as RunResult["status"];
+      const { seq: revision } = (await tenant.link.client.request("session/get", { sessionId })).state;
+      state.status = status;
+      return { status, output, toolCalls, usage, sessionId, revision, interruptions: state.interruptions, state };
+    };
+    const queued = (watching: Watching): Promise<RunResult> =>
+      this.inOrder(state, () =>
+        this.slots.add(() => this.tenants.use(state.tenantId, (tenant) => run(tenant, watching))),
+      ).catch((error: unknown) => {
+        state.status = "failed";
+        throw error;
+      });
+    return new RunHandle(state, queued, options.signal);
+  }
+
+  /** The turns of one session come one after another, and take no slot while they wait. */
+  private async inOrder<T>({ tenantId, sessionId }: RunState, work: () => Promise<T>): Promise<T> {
+    if (sessionId === null) return work();
+    const key = JSON.stringify([tenantId, sessionId]);
+    const queue =
+      this.sessionQueues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => this.sessionQueues.delete(key));
+    this.sessionQueues.set(key, queue);
+    return queue.add(work);
+  }
+
+  private watchOf(state: RunState, watching: Watching, approver: Approver | undefined): TurnWatch {
+    const [sessionId, interruption] = [state.sessionId ?? "", new AbortController()];
+    return {
+      ...{ ...watching, sessionId, leave: interruption.signal },
+      onEvent(event) {
+        if (event.type === "message.delivered") state.turnId ??= event.message.turnId;
+        watching.onEvent(event);
+      },
+      approve: async (approval) => {
+        const request = watching.requestOf(sessionId, approval);
+        for (const ask of [...this.middleware.map(({ approve }) => approve), approver]) {
+          const answer = ask && (await consult(ask, request));
+          if (answer) return answer;
+        }
+        if (watching.signal.aborted) return undefined;
+        state.interruptions = [request];
+        interruption.abort();
+        return undefined;
+      },
+    };
+  }
+
+  /** Returns the `seq` that the session must still be at, if the caller gave a revision. */
+  private async openSession(
+    client: Client,
+    agent: AgentSpec,
+    state: RunState,
+    revision: number | undefined,
+  ): Promise<number | undefined> {
+    const settings = this.settingsFor(agent);
+    const cwd = await this.folderOf(state);
+    const { sessionId } = state;
+    const stored =
+      sessionId === null
+        ? undefined
+        : await client.request("session/get", { sessionId }).then(
+            ({ state }) => state,
+            (error: unknown) => {
+              if (!isKind(error, "notFound")) throw error;
+            },
+          );
+    if (revision !== undefined && revision !== (stored?.seq ?? 0))
+      throw new TillerError(
+        "staleRevision",
+        `The session is at revision ${stored?.seq ?? 0}, not ${revision}. Nothing was sent.`,
+      );
+    if (!stored) {
+      ({ sessionId: state.sessionId } = await client.request("session/create", {
+        ...settings,
+        cwd,
+        sessionId: sessionId ?? undefined,
+        metadata: { workspaceId: state.workspaceId },
+      }));
+      return undefined;
+    }
+    if (stored.approvals.length)
+      throw new TillerError("turnRunning", "The session's last run is interrupted. Resume it first.");
+    if ((stored.metadata.workspaceId ?? null) !== state.workspaceId)
+      throw new TillerError("invalidParams", `The session "${stored.sessionId}" belongs to another workspace.`);
+    const changes = Object.entries(settings).filter(
+      ([key, value]) =>
+        value !== undefined && JSON.stringify(value) !== JSON.stringify(stored[key as keyof SessionSettings]),
+    );
+    if (changes.length)
+      await client.request("session/update", { sessionId: stored.sessionId, ...Object.fromEntries(changes) });
+    return revision === undefined ? undefined : revision + Math.sign(changes.length);
+  }
+
+  private async folderOf({ workspaceId, tenantId }: RunState): Promise<string | undefined> {
+    if (workspaceId === null) return undefined;
+    const workspaces = await this.services.get("workspace");
+    if (workspaces) return workspaces.pathOf(workspaceId, tenantId);
+    throw new TillerError(
+      "invalidParams",
+      `The workspace "${workspaceId}" cannot be found, as the runtime has no "workspace" service.`,
+    );
+  }
+
+  private settingsFor(agent: AgentSpec): SessionSettings {
+    const { model = this.options.defaultModel, effort = "default", name, instructions } = agent;
+    if (!model) throw new TillerError("noModel", `Neither the agent "${name}" nor the runtime names a model.`);
+    const all = this.middleware.flatMap(({ settings }) => settings ?? []);
+    return {
+      model: `${serverNameOf(this.options.models.get(model.provider).id)}/${model.model}`,
+      effort,
+      agent: { name, instructions, standsAlone: true, tools: this.toolsOf(agent).map(nameOf) },
+      permissionMode: all.findLast(({ permissionMode }) => permissionMode)?.permissionMode ?? "default",
+      permissions: all.flatMap(({ permissions = [] }) => permissions),
+      spendCap: all.findLast(({ spendCap }) => spendCap)?.spendCap ?? null,
+    };
+  }
+
+  private toolsOf({ tools = [], name }: AgentSpec): (Tool | string)[] {
+    return tools.map((wanted) => {
+      const found = typeof wanted === "string" ? this.tools.find((offered) => nameOf(offered) === wanted) : wanted;
+      if (found) return found;
+      throw new TillerError(
+        "invalidParams",
+        `The agent "${name}" needs the tool ${nameOf(wanted)}, which is not among the runtime's tools.`,
+      );
+    });
+  }
+
+  private async equipped({ lender }: Tenant, agent: AgentSpec, watch: TurnWatch): Promise<TurnWatch> {
+    await lender.equip(watch.sessionId, { tools: this.toolsOf(agent).filter((one) => typeof one !== "string") });
+    return watch;
+  }
+}
+
+export function nameOf(tool: Tool | string): string {
+  return typeof tool === "string" ? tool : tool.name;
+}

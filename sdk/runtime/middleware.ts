@@ -1,0 +1,33 @@
+// Middleware only shapes a run's session and answers its approvals. The one policy still decides, and deny wins.
+
+import { isAbsolute } from "node:path";
+import type { SpendCap } from "../../shared/protocol/model";
+import type { Approver } from "../approver";
+import type { SessionSettings } from "../session";
+
+export interface Middleware {
+  readonly name: string;
+  readonly settings?: Pick<SessionSettings, "permissionMode" | "permissions" | "spendCap">;
+  /** Asked in order, before the run's own approver. Nothing passes the question on. */
+  readonly approve?: Approver;
+}
+
+export function policy(settings: Pick<SessionSettings, "permissionMode" | "permissions"> = {}): Middleware {
+  return { name: "policy", settings };
+}
+
+/** Keeps the file tools in the workspace. A command is not confined by it. */
+export function workspaceBoundary(): Middleware {
+  return {
+    name: "workspace-boundary",
+    approve({ access, subject }) {
+      const isOutside = (access === "read" || access === "write") && isAbsolute(subject);
+      return isOutside ? { behavior: "deny", reason: "That is outside the workspace." } : undefined;
+    },
+  };
+}
+
+/** For the session as a whole. */
+export function budget(spendCap: SpendCap): Middleware {
+  return { name: "budget", settings: { spendCap } };
+}

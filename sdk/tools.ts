@@ -1,0 +1,107 @@
+import * as z from "zod";
+import type { Client } from "../shared/client/client";
+import { describeIssues, messageOf, TillerError } from "../shared/protocol/errors";
+import type { Loan, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/loan";
+import { MAX_FRAME_BYTES } from "../shared/protocol/spec";
+
+const ENVELOPE_BYTES = 1024;
+
+export interface ToolContext {
+  sessionId: string;
+  callId: string;
+  /** Aborts when the turn is stopped. */
+  signal: AbortSignal;
+}
+
+export interface Tool<Schema extends z.ZodType = z.ZodType> {
+  name: string;
+  description: string;
+  /** A zod 4 object. */
+  inputSchema: Schema;
+  /** It changes nothing, so it runs in plan mode too. */
+  readOnly?: boolean;
+  /** The model reads a string as it is, anything else as JSON, and an error's message. */
+  execute(input: z.output<Schema>, context: ToolContext): unknown;
+}
+
+export function tool<Schema extends z.ZodType>(definition: Tool<Schema>): Tool<Schema>;
+export function tool<Schema extends z.ZodType>(
+  definition: Omit<Tool<Schema>, "execute">,
+  execute: Tool<Schema>["execute"],
+): Tool<Schema>;
+export function tool(definition: Omit<Tool, "execute">, execute?: Tool["execute"]): Tool {
+  return { execute, ...definition } as Tool;
+}
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** The instructions, in which `$ARGUMENTS` is replaced. */
+  prompt: string;
+}
+
+export interface Equipment {
+  tools?: Tool[];
+  /** By name, as in a settings file, or as a list with names. */
+  mcpServers?: Record<string, McpServerSettings> | (McpServerSettings & { name: string })[];
+  skills?: Skill[];
+}
+
+/** Lends sessions a program's tools, and runs them when the server calls. */
+export class Lender {
+  private readonly lent = new Map<string, Tool[]>();
+  private readonly running = new Map<string, AbortController>();
+
+  constructor(private readonly client: Client) {
+    client.answerToolCalls((request) => this.run(request));
+    client.on("tool/cancel", ({ sessionId, callId }) => this.running.get(`${sessionId} ${callId}`)?.abort());
+  }
+
+  async equip(sessionId: string, equipment: Equipment): Promise<void> {
+    await this.client.request("session/equip", { sessionId, ...loanOf(equipment) });
+    this.lent.set(sessionId, equipment.tools ?? []);
+  }
+
+  private async run({ sessionId, callId, name, input }: ToolRequest): Promise<ToolAnswer> {
+    const [key, stop] = [`${sessionId} ${callId}`, new AbortController()];
+    this.running.set(key, stop);
+    try {
+      const called = this.lent.get(sessionId)?.find((candidate) => candidate.name === name);
+      if (!called) throw new Error(`There is no tool ${name} any more.`);
+      const parsed = await called.inputSchema.safeParseAsync(input);
+      if (!parsed.success) throw new Error(`${name} was not run. ${describeIssues(parsed.error)}`);
+      const result = await called.execute(parsed.data, { sessionId, callId, signal: stop.signal });
+      const output = typeof result === "string" ? result : (JSON.stringify(result) ?? "");
+      if (Buffer.byteLength(JSON.stringify(output)) < MAX_FRAME_BYTES - ENVELOPE_BYTES) return { output };
+      throw new Error(`${name} ran, but its result is over 8 MiB.`);
+    } catch (error) {
+      return { output: messageOf(error), isError: true };
+    } finally {
+      this.running.delete(key);
+    }
+  }
+}
+
+export function loanOf({ tools = [], mcpServers, skills }: Equipment): Loan {
+  const twice = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) !== index);
+  if (twice) throw new TillerError("invalidParams", `Two tools are named ${twice.name}.`);
+  return {
+    tools: tools.map((one) => ({
+      name: one.name,
+      description: one.description,
+      readOnly: one.readOnly,
+      inputSchema: jsonSchemaOf(one),
+    })),
+    mcpServers: Array.isArray(mcpServers)
+      ? Object.fromEntries(mcpServers.map((server) => [server.name, server]))
+      : mcpServers,
+    skills: skills?.map(({ name, description, prompt }) => ({ name, description, body: prompt })),
+  };
+}
+
+function jsonSchemaOf({ name, inputSchema }: Tool): { type: "object" } {
+  const { $schema: _, ...schema } =
+    "_zod" in Object(inputSchema) ? z.toJSONSchema(inputSchema, { io: "input", unrepresentable: "any" }) : {};
+  if ("type" in schema && schema.type === "object") return { ...schema, type: "object" };
+  throw new TillerError("invalidParams", `The inputSchema of ${name} must be a z.object of zod 4.`);
+}

@@ -1,0 +1,65 @@
+// Folders to hand to `createAgentSdk` as its `workDir`.
+
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { cp, mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { messageOf, TillerError } from "../shared/protocol/errors";
+
+export interface Workspace {
+  path: string;
+  dispose(): Promise<void>;
+}
+
+/** A lasting folder, which `dispose` leaves alone. `copyFrom` never replaces a file that is there. */
+export async function createWorkspace({ path, copyFrom }: { path: string; copyFrom?: string }): Promise<Workspace> {
+  await mkdir(path, { recursive: true });
+  if (copyFrom) await cp(await sourceAt(copyFrom), path, { recursive: true, force: false, verbatimSymlinks: true });
+  return { path: await realpath(path), dispose: async () => undefined };
+}
+
+/** `dispose` deletes it with all that is in it. */
+export async function createTempWorkspace({
+  prefix = "tiller-",
+  copyFrom,
+}: { prefix?: string; copyFrom?: string } = {}): Promise<Workspace> {
+  const source = copyFrom && (await sourceAt(copyFrom));
+  const { path } = await createWorkspace({
+    path: await mkdtemp(join(tmpdir(), basename(prefix) || "tiller-")),
+    copyFrom: source,
+  });
+  return { path, dispose: () => rm(path, { recursive: true, force: true }) };
+}
+
+/** A worktree on a new branch. `dispose` fails if it has uncommitted work, and keeps a branch with commits of its own. */
+export async function createGitWorktreeWorkspace(
+  options: { repositoryPath?: string; path?: string; branch?: string; ref?: string } = {},
+): Promise<Workspace & { branch: string }> {
+  const name = randomUUID().slice(0, 8);
+  const { repositoryPath = ".", branch = `tiller/${name}`, ref = "HEAD" } = options;
+  const [cwd, path] = [
+    await sourceAt(repositoryPath),
+    resolve(options.path ?? join(tmpdir(), `tiller-worktree-${name}`)),
+  ];
+  const git = (...args: string[]): Promise<unknown> =>
+    promisify(execFile)("git", args, { cwd }).catch((error: unknown) => {
+      throw new TillerError("gitFailed", messageOf(error).trim());
+    });
+  await git("worktree", "add", "--no-track", "-b", branch, "--", path, ref);
+  return {
+    path: await realpath(path),
+    branch,
+    async dispose() {
+      await git("worktree", "remove", path);
+      await git("branch", "--delete", "--", branch).catch(() => undefined);
+    },
+  };
+}
+
+function sourceAt(folder: string): Promise<string> {
+  return realpath(folder).catch(() => {
+    throw new TillerError("folderMissing", `The folder ${resolve(folder)} does not exist.`);
+  });
+}
