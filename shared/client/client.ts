@@ -36,7 +36,7 @@ export class Client {
   /** Lets the agent see this editor's unsaved buffers and language servers. */
   async attachEditor(handlers: Partial<EditorHandlers>): Promise<void> {
     for (const [name, handler] of Object.entries(handlers)) this.connection.onRequest(name, handler);
-    await this.request("editor/attach", { languageServers: "editor/lookUp" in handlers });
+    await this.request("editor/attach", { languageServers: "editor/diagnostics" in handlers });
   }
 
   /** For the tools that this client lends with `session/equip`. */

@@ -2,7 +2,11 @@ import * as z from "zod";
 import { confirm, Id, OfSession, Path, type MethodTable } from "./spec";
 
 export const FileImage = z
-  .object({ id: z.string().describe("The SHA-256 of the bytes."), mode: z.enum(["file", "executable", "link"]) })
+  .object({
+    id: z.string().describe("The SHA-256 of the bytes."),
+    mode: z.enum(["file", "executable", "link"]),
+    isPrivate: z.boolean().optional().describe("Only its owner could read it."),
+  })
   .meta({ id: "FileImage" });
 export type FileImage = z.infer<typeof FileImage>;
 

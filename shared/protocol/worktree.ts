@@ -10,6 +10,7 @@ export const Worktree = z
     leftBehind: z.number().describe("Uncommitted files in the user's checkout, which the worktree started without."),
     start: z.string().optional().describe("The commit that the branch began at."),
     startBranch: z.string().optional().describe("The user's branch at that time."),
+    tip: z.string().optional().describe("The commit that it was at when it was removed."),
     needsSetup: z.boolean().optional().describe("The next turn begins with the setup command."),
     isRemoved: z.boolean().optional().describe("The next turn makes it again."),
   })

@@ -17,25 +17,33 @@ const WRITERS = setOf("rm rmdir mv mkdir tee touch truncate chmod ln unlink shre
 const TAKE_NO_FILES = setOf("echo printf npm pnpm yarn make cargo mvn gradle");
 
 /** Options with which a program that only reads comes to write, or to run another. */
-const ESCAPES =
-  /^(-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)|--(output|pre|upload-pack|receive-pack|exec|ext-diff|open-files-in-pager|compress-program)(=.*)?)$/;
+const SHORT_ESCAPES = /^-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)$/;
+const LONG_ESCAPES = "output pre upload-pack receive-pack exec ext-diff open-files-in-pager compress-program".split(
+  " ",
+);
+/** They take the start of a long option for the whole. */
+const ABBREVIATING = setOf("sort git");
 
 export function escapes([program = "", ...args]: string[]): boolean {
-  return args.some(
-    (word) => ESCAPES.test(word) || (/^(sort|tree)$/.test(basename(program)) && /^-[a-zA-Z]*o/.test(word)),
-  );
+  const name = basename(program);
+  return args.some((word) => {
+    const long = /^--([^=]+)/.exec(word)?.[1];
+    if (long)
+      return LONG_ESCAPES.some((option) => (ABBREVIATING.has(name) ? option.startsWith(long) : option === long));
+    return SHORT_ESCAPES.test(word) || (/^(sort|tree)$/.test(name) && /^-[a-zA-Z]*o/.test(word));
+  });
 }
 
 /** The arguments that could be files, each with whether the program would change it. */
 export function filesOf(words: string[]): { name: string; isWritten: boolean }[] {
   const [program = "", ...args] = words.slice(Math.min(lastProgramAt(words), words.length - 1));
   const name = basename(program);
-  const writesAll = WRITERS.has(name) || (/^(sed|perl)$/.test(name) && args.some((word) => /^-\w*i/.test(word)));
+  const writesAll = WRITERS.has(name) || (/^(sed|perl)$/.test(name) && args.some((word) => /^-(\w*i|-i)/.test(word)));
   const given = args.length ? args : words.slice(1);
   if (TAKE_NO_FILES.has(name) && args.length) return [];
   return given.map((word, index) => ({
     name: word,
-    isWritten: writesAll || (name === "cp" && index === args.length - 1),
+    isWritten: writesAll || (name === "cp" && index === args.length - 1) || (name === "dd" && word.startsWith("of=")),
   }));
 }
 

@@ -25,7 +25,9 @@ export async function saveImage(
   sessionId: string,
   content: FileContent | null,
 ): Promise<FileImage | null> {
-  return content && { id: await store.images.put(sessionId, content.bytes), mode: content.mode };
+  if (!content) return null;
+  const { bytes, mode, isPrivate } = content;
+  return { id: await store.images.put(sessionId, bytes), mode, ...(isPrivate && { isPrivate }) };
 }
 
 /** Undefined if it has given way to the quota. */
@@ -35,7 +37,7 @@ export async function loadImage(
   image: FileImage | null,
 ): Promise<FileContent | null | undefined> {
   const bytes = image && (await store.images.get(sessionId, image.id));
-  return image && (bytes ? { bytes, mode: image.mode } : undefined);
+  return image && (bytes ? { bytes, mode: image.mode, isPrivate: image.isPrivate } : undefined);
 }
 
 /** Logs changes together with their bytes, and returns the event's `seq`. `check` may throw to refuse. */

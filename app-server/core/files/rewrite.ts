@@ -1,7 +1,7 @@
 // The one way in which an apply, a discard, a restore or an undo reaches the user's files.
 
 import { randomUUID } from "node:crypto";
-import { dirname } from "node:path";
+import { basename } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { firstOf } from "../../../shared/state/wording";
@@ -11,6 +11,7 @@ import { isBinary, textOf } from "../../platform/environment/text";
 import type { Services } from "../services";
 import { askAbout, type UnsavedBuffer } from "./buffers";
 import { isSame, mergeFile, type Side } from "./merge";
+import { obstaclesTo } from "./obstacles";
 import { record } from "./records";
 
 /** A file as the user has it, and what it is to become. */
@@ -20,6 +21,8 @@ export interface Rewrite extends ContentChange {
   /** Of the file on disk. */
   version: string | null;
   buffer?: UnsavedBuffer;
+  /** What must be deleted along with it, if a file is to be here. */
+  obstacles?: string[];
 }
 
 /** An end that is not known is undefined. */
@@ -34,8 +37,8 @@ const MAX_SHOWN_BYTES = 4 * 1024 * 1024;
 export async function openFile(environment: Environment, path: string): Promise<Rewrite> {
   const missing = { path, before: null, after: null, version: null };
   try {
-    if ((await environment.resolve({ from: dirname(path), path: "." })).path !== dirname(path))
-      return { ...missing, conflict: "its folder has become a link" };
+    const obstacles = await obstaclesTo(environment, path);
+    if (obstacles) return { ...missing, obstacles };
     const file = await environment.readFile({ path });
     const { buffer } = await askAbout(environment, path);
     const content = buffer && !buffer.notebook ? await buffer.asFile(buffer.text) : file;
@@ -62,8 +65,18 @@ export function merged(file: Rewrite, steps: Step[], ifUnknown = ""): Rewrite {
   return file.buffer && !fitsBuffer ? refuse("it has unsaved edits in your editor") : { ...file, after };
 }
 
+/** Marks each rewrite for which the others do not clear the way. */
+export function markBlocked(rewrites: Rewrite[]): void {
+  const deleted = new Set(rewrites.flatMap(({ path, after, conflict }) => (after || conflict ? [] : path)));
+  for (const rewrite of rewrites) {
+    const obstacle = rewrite.after && rewrite.obstacles?.find((path) => !deleted.has(path));
+    if (obstacle) Object.assign(rewrite, { after: null, conflict: `${basename(obstacle)} is in its way` });
+  }
+}
+
 /** `outcome` is a sentence such as "Nothing was applied." */
 export function requireNoConflict(rewrites: Rewrite[], root: string, outcome: string, next: string): void {
+  markBlocked(rewrites);
   const conflicts = rewrites.flatMap(({ path, conflict: reason }) =>
     reason ? { path: displayPath(root, path), reason } : [],
   );

@@ -59,7 +59,7 @@ async function write(
   before: VersionedFile | null,
   bytes: Uint8Array,
 ): Promise<string> {
-  const content = { bytes, mode: before?.mode ?? "file" };
+  const content = { bytes, mode: before?.mode ?? "file", isPrivate: before?.isPrivate };
   await workspace.beforeWrite?.({ path, before, after: content });
   const writes = [{ path, ifVersion: before?.version ?? null, content }];
   return (await workspace.environment.writeFiles({ callId, writes }))[0] ?? "";

@@ -4,7 +4,7 @@ import type { RecordedChange, RestoredFile, Uncovered } from "../../../shared/pr
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
-import { hasEffect, merged, openFile, type Rewrite, type Step } from "../../core/files/rewrite";
+import { hasEffect, markBlocked, merged, openFile, type Rewrite, type Step } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 import { displayPath } from "../../platform/environment/paths";
 import type { Store } from "../../platform/store/store";
@@ -33,7 +33,7 @@ export async function planRestore(
 ): Promise<RestorePlan> {
   const { sessionId, workDir } = state;
   const events = await readRecords(store, sessionId, ["files.changed", "files.watching", "checkpoint.restored"], toSeq);
-  const files: RestorePlan["files"] = [];
+  const planned = [];
   for (const [path, { changes, isObserved }] of trailsOf(events, toSeq)) {
     const name = displayPath(workDir, path);
     if (!changes.length || (only && !only.includes(name))) continue;
@@ -41,11 +41,14 @@ export async function planRestore(
     for (const { before, after } of changes)
       steps.push({ from: await loadImage(store, sessionId, after), to: await loadImage(store, sessionId, before) });
     const rewrite = merged(await openFile(environments[state.environment], path), steps, EXPIRED);
-    const { conflict } = rewrite;
-    const effect = !rewrite.before ? "create" : rewrite.after ? "change" : "delete";
-    if (conflict || hasEffect(rewrite))
-      files.push({ rewrite, shown: { path: name, effect, coverage: isObserved ? "observed" : "captured", conflict } });
+    if (rewrite.conflict || hasEffect(rewrite)) planned.push({ rewrite, name, isObserved });
   }
+  markBlocked(planned.map(({ rewrite }) => rewrite));
+  const files: RestorePlan["files"] = planned.map(({ rewrite, name: path, isObserved }) => {
+    const { before, after, conflict } = rewrite;
+    const effect = !before ? "create" : after ? "change" : "delete";
+    return { rewrite, shown: { path, effect, coverage: isObserved ? "observed" : "captured", conflict } };
+  });
   files.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
   return { files, uncovered: [...(await unrecordedTurns(store, state, toSeq)), ...uncoveredIn(events, workDir)] };
 }

@@ -22,6 +22,10 @@ interface Bracket {
   revision: number;
   snapshots: { folder: string; snapshotId: string }[];
   uncovered: Uncovered[];
+  /** The files that the command names as written. */
+  written: string[];
+  /** Other sessions' calls in the same folders at the same time. */
+  overlaps: Bracket[];
   /** What the user has saved meanwhile. */
   saves: Map<string, KnownWrite>;
 }
@@ -102,9 +106,15 @@ export class Recorder {
     const bracket: Bracket = {
       ...{ state, callId, subject: startOf(access ? subjectOfAccess(access, state.workDir) : name) },
       ...{ startedAt: Date.now(), revision: await this.services.store.revision(), snapshots: [], saves: new Map() },
+      ...{ written, overlaps: [] },
       uncovered: outside.map((subject) => ({ subject, reason: "it is outside the workspace" })),
     };
     await job.append(() => [{ type: "files.watching", callId, subject: bracket.subject }]);
+    for (const other of this.open) {
+      if (!watchedFolders(other.state).some((folder) => folders.includes(folder))) continue;
+      other.overlaps.push(bracket);
+      bracket.overlaps.push(other);
+    }
     this.open.add(bracket);
     for (const folder of folders) {
       try {
@@ -127,10 +137,20 @@ export class Recorder {
         .catch((error: unknown) => ({ changes: [], uncovered: [missed(folder, error)] })),
     );
     const seen = await Promise.all(looks).finally(() => this.open.delete(bracket));
+    const isNamedBy = ({ written }: Bracket, path: string): boolean =>
+      written.some((name) => within(name, path) !== undefined);
+    const running = bracket.overlaps.splice(0).filter((other) => this.open.has(other));
     const changes = await this.withoutOthers(
       bracket,
-      seen.flatMap((look): ContentChange[] => look.changes),
+      seen
+        .flatMap((look): ContentChange[] => look.changes)
+        .filter(({ path }) => isNamedBy(bracket, path) || !running.some((other) => isNamedBy(other, path))),
     );
+    if (running.length && changes.some(({ path }) => !isNamedBy(bracket, path)))
+      uncovered.push({
+        subject,
+        reason: "another session's command ran with it, and their changes cannot be told apart",
+      });
     uncovered.push(...seen.flatMap((look) => look.uncovered));
     if ((await this.services.log.state(state.sessionId)).background.some((command) => command.callId === callId))
       uncovered.push({ subject, reason: "it went on in the background" });

@@ -145,15 +145,34 @@ async function stretchesOf(
   sessionId: string,
   since?: Round,
 ): Promise<Map<string, Baseline<FileImage | null>[]>> {
-  const types = ["files.changed", "changes.kept", "changes.discarded", "changes.undone"] as const;
+  const types = [
+    "files.changed",
+    "changes.kept",
+    "changes.discarded",
+    "changes.undone",
+    "checkpoint.restored",
+  ] as const;
   const events = await readRecords(store, sessionId, [...types], since?.seq);
+  const restores = new Map(
+    events.flatMap((event) => (event.type === "checkpoint.restored" ? [[event.undoSeq, event.toSeq]] : [])),
+  );
+  const decidedAt = new Map<string, number>();
   const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
   const files = new Map<string, Baseline<FileImage | null>[]>();
   for (const event of events) {
-    if ("baselines" in event && !since && !undone.has(event.seq))
-      for (const { path, base, head } of event.baselines ?? []) files.set(path, base || head ? [{ base, head }] : []);
-    if (event.type !== "files.changed" || event.origin === "restore" || event.origin === "review") continue;
+    const decisions = "baselines" in event && !since && !undone.has(event.seq) ? event.baselines : undefined;
+    for (const { path, base, head } of decisions ?? []) {
+      files.set(path, base || head ? [{ base, head }] : []);
+      decidedAt.set(path, event.seq);
+    }
+    if (event.type !== "files.changed" || event.origin === "review") continue;
     for (const { path, before, after } of event.changes) {
+      // A restore takes waiting changes back. One that goes behind the user's last decision is a new decision.
+      if (event.origin === "restore" && (restores.get(event.seq) ?? -1) < (decidedAt.get(path) ?? since?.seq ?? 0)) {
+        files.delete(path);
+        decidedAt.set(path, event.seq);
+        continue;
+      }
       const stretches = files.get(path) ?? [];
       const earlier = isDeepStrictEqual(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
       stretches.push({ base: earlier ? earlier.base : before, head: after });

@@ -2,20 +2,23 @@
 
 import { join } from "node:path";
 import PQueue from "p-queue";
-import type { Side } from "../../core/files/merge";
+import type { Hunk } from "../../../shared/protocol/diff";
+import { hasLines, type Side } from "../../core/files/merge";
 import { merged, openFile, type Rewrite } from "../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../platform/environment/environment";
-import { byteString } from "../../platform/environment/text";
+import { byteString, bytesOf } from "../../platform/environment/text";
 import { withHunks } from "./hunks";
 import type { Chosen } from "./review";
 import type { TreeChange } from "./tree-changes";
 
 export interface Transfer {
   change: TreeChange;
+  /** The new side, with only the chosen hunks. */
+  entry: TreeEntry | null;
+  /** Both in the line endings of `source`. */
   from: Side;
   to: Side;
-  isWhole: boolean;
   /** The file that the change is merged into. */
   source: Rewrite;
   rewrites: Rewrite[];
@@ -35,26 +38,52 @@ export function planTransfers(
 ): Promise<Transfer[]> {
   async function plan({ change, hunks, rest }: Chosen<TreeChange>): Promise<Transfer> {
     const { path, oldPath } = change.shown;
-    const from = await checkout.contentOf(change.before, oldPath ?? path);
-    let to = await checkout.contentOf(change.after, path);
-    if (from && to && rest.length) to = { ...to, bytes: withHunks(from.bytes, to.bytes, hunks) };
-
+    const entry = rest.length ? await withOnly(checkout, change, hunks) : change.after;
     const target = await openFile(environment, join(folder, path));
     const old = oldPath ? await openFile(environment, join(folder, oldPath)) : undefined;
     // The user may have made the same rename.
     const source = old && (old.before || old.conflict || !target.before) ? old : target;
+    const [from, to] = inEndingsOf(
+      source.before,
+      await checkout.contentOf(change.before, oldPath ?? path),
+      await checkout.contentOf(entry, path),
+    );
     const conflict = objectionTo(change, from, to);
     const result = conflict ? { ...source, conflict } : merged(source, [{ from, to }]);
-    const rewrites =
-      source === target || result.conflict
-        ? [result]
-        : [merged(source, [{ from: source.before, to: null }]), merged(target, [{ from: null, to: result.after }])];
-    return { change, from, to, isWhole: !rest.length, source, rewrites };
+    if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
+
+    const moved = result.after && { ...result.after, isPrivate: source.before?.isPrivate };
+    const arrival = merged(target, [{ from: null, to: moved }]);
+    const rewrites = [merged(source, [{ from: source.before, to: null }]), arrival];
+    return { change, entry, to, rewrites, ...(arrival.conflict ? { from: null, source: target } : { from, source }) };
   }
   return new PQueue({ concurrency: GIT_PROCESSES }).addAll(chosen.map((one) => () => plan(one)));
 }
 
-function objectionTo({ before, after }: TreeChange, from: Side, to: Side): string | undefined {
+/** The new side of a change, with only these of its hunks. */
+export async function withOnly(
+  checkout: Checkout,
+  { before, after }: TreeChange,
+  hunks: Hunk[],
+): Promise<TreeEntry | null> {
+  return before && after && checkout.combine(before, after, (from, to) => withHunks(from, to, hunks));
+}
+
+/** Where git converts line endings, the user's file may have either kind and still be unchanged. */
+function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
+  function endingOf(side: Side): string | undefined {
+    const endings = new Set(side && hasLines(side) ? byteString(side.bytes).match(/\r?\n/g) : []);
+    return endings.size === 1 ? [...endings][0] : undefined;
+  }
+  const [wanted, given] = [endingOf(user), endingOf(from)];
+  if (!wanted || !given || wanted === given || (to && endingOf(to) !== given)) return [from, to];
+  const converted = (side: Side): Side =>
+    side && { ...side, bytes: bytesOf(byteString(side.bytes).replaceAll(given, wanted)) };
+  return [converted(from), converted(to)];
+}
+
+function objectionTo({ shown, before, after }: TreeChange, from: Side, to: Side): string | undefined {
+  if ([shown.path, shown.oldPath].join().includes("\uFFFD")) return "its name is not UTF-8";
   if ([before, after].some((entry) => entry && !FILE_MODES[entry.mode])) return "it is a nested repository";
   const isMarked = (side: Side): boolean =>
     Boolean(side && new RegExp(`^${MARKERS.user}$`, "m").test(byteString(side.bytes)));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Result } from "../../../shared/protocol/methods";
 import { joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, type Side } from "../../core/files/merge";
-import { carryOut, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut, markBlocked, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
 import { requireIdle } from "../../core/sessions/guards";
 import { newMessage, queue } from "../../core/sessions/inbox";
 import { MARKERS, type Amendment, type Transfer } from "./transfer";
@@ -15,10 +15,12 @@ const INSTRUCTIONS = `I changed some of the same files in my checkout, so your c
 export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/update">> {
   const { services, state, environment, checkout, worktree } = review;
   requireIdle(state, "ask it to update");
-  const clashing = (await review.plan()).filter(({ rewrites }) => rewrites.some(({ conflict }) => conflict));
+  const transfers = await review.plan();
+  markBlocked(transfers.flatMap(({ rewrites }) => rewrites));
+  const clashing = transfers.filter(({ rewrites }) => rewrites.some(({ conflict }) => conflict));
   if (!clashing.length) return { paths: [], turnId: null };
   requireNoConflict(
-    clashing.map(({ source }) => source),
+    clashing.flatMap(({ source, rewrites }) => (rewrites.some(({ obstacles }) => obstacles) ? rewrites : source)),
     worktree.repository,
     "The agent cannot resolve this.",
     "Put it right, or discard the change there.",
@@ -30,8 +32,13 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   for (const transfer of clashing) {
     const { path, oldPath = path } = transfer.change.shown;
     const { content, note } = combined(transfer);
-    rewrites.push(merged(await openFile(environment, join(worktree.path, path)), [{ from: transfer.to, to: content }]));
-    amendments.push({ path: oldPath, entry: await checkout.store(transfer.source.before, oldPath) });
+    const file = await openFile(environment, join(worktree.path, path));
+    const isAsPlanned = (await checkout.store(file.before, path))?.id === transfer.entry?.id;
+    rewrites.push(
+      isAsPlanned ? merged(file, [{ from: file.before, to: content }]) : { ...file, conflict: "it has just changed" },
+    );
+    const based = transfer.from ? oldPath : path;
+    amendments.push({ path: based, entry: await checkout.store(transfer.source.before, based) });
     notes.push(`- ${join(worktree.path, path)}: ${note}`);
   }
   requireNoConflict(rewrites, worktree.path, "Nothing was updated.", "Try again.");

@@ -8,9 +8,8 @@ import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
 import type { Environment } from "../../platform/environment/environment";
 import { requireFolder } from "../../platform/environment/paths";
-import { withHunks } from "./hunks";
 import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
-import { newSide, oldSide, planTransfers, type Amendment, type Transfer } from "./transfer";
+import { newSide, oldSide, planTransfers, withOnly, type Amendment, type Transfer } from "./transfer";
 import { changesBetween, type TreeChange } from "./tree-changes";
 
 /** A worktree's files against the tree that was last applied. */
@@ -69,10 +68,7 @@ export class WorktreeReview implements Review {
       "Ask the agent to update, or discard its change there.",
     );
 
-    const amendments: Amendment[] = [];
-    for (const { change, to, isWhole } of transfers)
-      amendments.push(...newSide(change, isWhole ? change.after : await checkout.store(to, change.shown.path)));
-    const base = await this.rebased(amendments);
+    const base = await this.rebased(transfers.flatMap(({ change, entry }) => newSide(change, entry)));
     const undoSeq = await carryOut(services, state, rewrites, { origin: "review" });
     const paths = transfers.map(({ change }) => change.shown.path);
     await services.log.append(state.sessionId, () => [
@@ -88,13 +84,14 @@ export class WorktreeReview implements Review {
     if (!chosen.length) return [];
     const amendments: Amendment[] = [];
     for (const { change, rest } of chosen) {
-      const { path, oldPath = path } = change.shown;
-      const from = rest.length ? await checkout.contentOf(change.before, oldPath) : null;
-      const to = from && (await checkout.contentOf(change.after, path));
-      const left = from && to && { ...to, bytes: withHunks(from.bytes, to.bytes, rest) };
-      amendments.push(...(left ? [{ path, entry: await checkout.store(left, path) }] : oldSide(change)));
+      const entry = rest.length ? await withOnly(checkout, change, rest) : null;
+      amendments.push(...(entry ? [{ path: change.shown.path, entry }] : oldSide(change)));
     }
-    const treeAfter = await checkout.hold(worktree.branch, await checkout.amend(tree, amendments));
+    const treeAfter = await checkout.hold(
+      worktree.branch,
+      hunkIds ? await checkout.amend(tree, amendments) : worktree.base,
+    );
+    if (hunkIds) await this.requireOnly(amendments, tree, treeAfter);
     await checkout.move(await checkout.hold(worktree.branch, tree), treeAfter).catch((error: unknown) => {
       if (!isKind(error, "gitFailed") || !/not uptodate|would be overwritten/.test(error.message)) throw error;
       throw new TillerError("conflict", "Nothing was discarded: a file has just changed again. Review it again.", []);
@@ -140,6 +137,16 @@ export class WorktreeReview implements Review {
   /** The tree to measure from next. */
   async rebased(amendments: Amendment[]): Promise<string> {
     return this.checkout.hold(this.worktree.branch, await this.checkout.amend(this.worktree.base, amendments));
+  }
+
+  /** Git lets a file that comes back push out a folder of its name, and the other way round. */
+  private async requireOnly(amendments: Amendment[], tree: string, treeAfter: string): Promise<void> {
+    const meant = new Set(amendments.map(({ path }) => path));
+    const changed = await this.checkout.list(["diff-tree", "-r", "-z", "--name-only", tree, treeAfter]);
+    const path = changed.find((one) => !meant.has(one));
+    if (!path) return;
+    const message = `Nothing was discarded: ${path} is in the way. Discard it first.`;
+    throw new TillerError("conflict", message, [{ path, reason: "it is in the way" }]);
   }
 
   private async changes(base = this.worktree.base): Promise<TreeChange[]> {

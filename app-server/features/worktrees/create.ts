@@ -8,7 +8,7 @@ import type { Isolate, Isolation } from "../../core/sessions/create";
 import { Checkout } from "../../platform/environment/checkout";
 import type { Environment } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
-import { furnish, settingsFor } from "./set-up";
+import { addWorktree, furnish, settingsFor } from "./set-up";
 
 const IN_PLACE = "or work in place, without a worktree.";
 
@@ -46,31 +46,28 @@ async function fromCheckout(environment: Environment, place: Place, bringUncommi
     "--abbrev-ref",
     "HEAD",
   ]);
-  const [status] = await Promise.all([
+  const [status, notes] = await Promise.all([
     user.list(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"]),
-    user.text(["worktree", "add", "--no-track", "-b", branch, path, start]),
+    addWorktree(environment, place, start),
   ]);
   // A name that ends in a slash is a nested repository.
   const paths = bringUncommitted ? status.map((entry) => entry.slice(3)).filter((name) => !name.endsWith("/")) : [];
   await environment.copyFiles({ from: repository, to: path, paths });
   const base = paths.length ? await own.hold(branch, await own.snapshot()) : head;
-  return {
-    worktree: { ...place, base, start, startBranch, leftBehind: status.length - paths.length },
-    notes: paths.length ? [`The worktree starts with your ${count(paths.length, "uncommitted file")}.`] : [],
-  };
+  if (paths.length) notes.push(`The worktree starts with your ${count(paths.length, "uncommitted file")}.`);
+  return { worktree: { ...place, base, start, startBranch, leftBehind: status.length - paths.length }, notes };
 }
 
 /** With the other's commits and its unapplied changes. */
 async function copyOf(environment: Environment, place: Place, other: Worktree): Made {
-  const [user, theirs] = [new Checkout(environment, other.repository), new Checkout(environment, other.path)];
-  const own = new Checkout(environment, place.path);
+  const [own, theirs] = [new Checkout(environment, place.path), new Checkout(environment, other.path)];
   const tree = other.isRemoved ? other.base : await theirs.snapshot();
-  const commit = other.isRemoved ? (other.start ?? "HEAD") : await theirs.value(["rev-parse", "HEAD"]);
-  await user.text(["worktree", "add", "--no-track", "-b", place.branch, place.path, commit]);
+  const commit = other.isRemoved ? (other.tip ?? other.start ?? "HEAD") : await theirs.value(["rev-parse", "HEAD"]);
+  const notes = await addWorktree(environment, place, commit);
   await own.move("HEAD", tree);
   await own.hold(place.branch, other.base);
   const note = `This session has a worktree of its own, on ${place.branch}, with the files as they are now in the other.`;
-  return { worktree: { ...other, ...place, leftBehind: 0 }, notes: [note] };
+  return { worktree: { ...other, ...place, leftBehind: 0 }, notes: [note, ...notes] };
 }
 
 async function findRepository(environment: Environment, cwd: string): Promise<string> {

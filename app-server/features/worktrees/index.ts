@@ -14,8 +14,11 @@ export function isolator(services: Services): Isolate {
 export const worktreeUpkeep: Ability = {
   async prepare(step) {
     const { worktree } = step.state;
-    if (!worktree?.isRemoved && !worktree?.needsSetup) return false;
-    await (await import("./set-up")).prepareWorktree(step, worktree);
+    if (!worktree) return false;
+    const isGone =
+      worktree.isRemoved || (await step.environment.resolve({ from: worktree.path, path: "." })).kind === "missing";
+    if (!isGone && !worktree.needsSetup) return false;
+    await (await import("./set-up")).prepareWorktree(step, worktree, isGone);
     return true;
   },
 };

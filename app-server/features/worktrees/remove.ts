@@ -5,7 +5,7 @@ import { count, firstOf } from "../../../shared/state/wording";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
-import { Checkout } from "../../platform/environment/checkout";
+import { Checkout, refsOf } from "../../platform/environment/checkout";
 import { within } from "../../platform/environment/paths";
 
 export function removalHandler(services: Services): Handlers["worktree/remove"] {
@@ -34,16 +34,19 @@ export function removeWorktree(services: Services, sessionId: string, force = fa
         ? await workIn(services, state, worktree, await isThere(path))
         : ["its repository is missing"];
     if (work.length) return work;
-    for (const id of [worktree.base, start]) if (id) await user?.hold(branch, id);
+    // Work that is dropped does not come back with the worktree.
+    const own = !force && (await isThere(path)) ? new Checkout(environment, path) : undefined;
+    const tip = (await own?.value(["rev-parse", "HEAD"])) ?? start;
+    for (const id of new Set([worktree.base, start, tip])) if (id) await user?.hold(branch, id);
     await services.log.append(sessionId, (now) => {
       requireIdle(now, "remove its worktree");
-      return [{ type: "worktree.updated", changes: { isRemoved: true } }];
+      return [{ type: "worktree.updated", changes: { isRemoved: true, tip } }];
     });
     for (const { callId } of state.background) await services.background.stop(state, callId);
     // Git for Windows would follow a junction into the user's checkout.
     await environment.removeFolder({ path });
     // The user may have pruned the one, or deleted or checked out the other.
-    await user?.text(["worktree", "remove", "--force", path]).catch(() => undefined);
+    await user?.text(["worktree", "remove", "--force", "--force", path]).catch(() => undefined);
     await user?.text(["branch", "--delete", "--force", branch]).catch(() => undefined);
     return [];
   });
@@ -62,7 +65,7 @@ export async function releaseRefs(
   const environment = environments[state.environment];
   if ((await environment.resolve({ from: repository, path: ".git" })).kind === "missing") return;
   const user = new Checkout(environment, repository);
-  const deletions = await user.bytes(["for-each-ref", "--format=delete %(refname)", `refs/${branch}/`]);
+  const deletions = await user.bytes(["for-each-ref", "--format=delete %(refname)", refsOf(branch)]);
   await user.text(["update-ref", "--stdin"], { input: deletions });
 }
 
@@ -104,6 +107,10 @@ async function workIn(
     .filter((name) => ignored.some((entry) => name === entry || (entry.endsWith("/") && name.startsWith(entry))));
   if (unapplied.length) work.push(`unapplied changes to ${firstOf(unapplied, 3).join(", ")}`);
   if (written.length) work.push(`ignored files that the agent wrote: ${firstOf([...new Set(written)], 3).join(", ")}`);
+  const nested = await checkout.nestedRepositories();
+  if (nested.length) work.push(`a git repository in ${firstOf(nested, 3).join(", ")}`);
+  const lock = await checkout.value(["rev-parse", "--path-format=absolute", "--git-path", "locked"]);
+  if (await environments[state.environment].stamp({ path: lock })) work.push("a lock from `git worktree lock`");
   if (status.some((entry) => /^1 .. S/.test(entry))) work.push("changes in a submodule");
   return work;
 }

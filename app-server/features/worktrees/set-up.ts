@@ -1,7 +1,7 @@
 // What makes a bare checkout into the project that the user sees.
 
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Worktree } from "../../../shared/protocol/worktree";
@@ -11,6 +11,7 @@ import type { Services } from "../../core/services";
 import { resultOf } from "../../core/tools/bash";
 import { Checkout } from "../../platform/environment/checkout";
 import type { Environment } from "../../platform/environment/environment";
+import { requireFolder } from "../../platform/environment/paths";
 import { quoted } from "../../platform/environment/shell";
 import type { WorktreeSettings } from "../../platform/settings/schema";
 
@@ -69,11 +70,34 @@ export async function furnish(
 }
 
 /** One step of a turn: makes a removed worktree again, or runs the setup command. */
-export async function prepareWorktree(step: Step, worktree: Worktree): Promise<void> {
+export async function prepareWorktree(step: Step, worktree: Worktree, isGone: boolean): Promise<void> {
   const { services, environment, state, job } = step;
   const settings = await settingsFor(services, environment, state.cwd);
-  const drafts = await (worktree.isRemoved ? remake(step, worktree, settings) : runSetup(step, worktree, settings));
+  const drafts = await (isGone ? remake(step, worktree, settings) : runSetup(step, worktree, settings));
   await job.append(() => drafts);
+}
+
+/** Checks `commit` out on a new branch, or with no commit the branch that is there. Returns what the user should know. */
+export async function addWorktree(
+  environment: Environment,
+  { repository, path, branch }: Pick<Worktree, "repository" | "path" | "branch">,
+  commit?: string,
+): Promise<string[]> {
+  const user = new Checkout(environment, repository);
+  try {
+    await user.text([
+      "worktree",
+      "add",
+      "--force",
+      ...(commit ? ["--no-track", "-b", branch, path, commit] : [path, branch]),
+    ]);
+    return [];
+  } catch (error) {
+    // Git gives the exit code of the post-checkout hook as its own.
+    if (await environment.stamp({ path: join(path, ".git") }))
+      return [`A git hook failed in the new worktree. ${messageOf(error)}`];
+    throw error;
+  }
 }
 
 async function remake(
@@ -81,25 +105,32 @@ async function remake(
   worktree: Worktree,
   settings: Settings,
 ): Promise<Draft[]> {
-  const { repository, path, branch, start = "HEAD", base } = worktree;
+  const { path, base, isRemoved, start = "HEAD" } = worktree;
+  const user = new Checkout(environment, await requireFolder(environment, worktree.repository));
+  let { branch } = worktree;
+  const notes = [
+    isRemoved
+      ? "The worktree was made again, as you left it."
+      : "The worktree's folder had gone. It was made again, without what was neither committed nor applied.",
+  ];
   // The removal may still be under way.
   await services.fileWork.run(state.sessionId, async () => {
     if (await environment.stamp({ path: join(path, ".git") })) return;
-    await new Checkout(environment, repository).text([
-      "worktree",
-      "add",
-      "--force",
-      "--no-track",
-      "-B",
-      branch,
-      path,
-      start,
-    ]);
-    await new Checkout(environment, path).move("HEAD", base);
+    const [found] = await user.list(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]);
+    const [, head, usedAt] = /^(\w+) (.*)/.exec(found ?? "") ?? [];
+    const tip = (isRemoved ? worktree.tip : head) ?? start;
+    // A branch that the user has moved or checked out is theirs now.
+    const isTaken = head && (head !== tip || (usedAt && resolve(usedAt) !== path));
+    if (isTaken) {
+      branch = branch.replace(/(-\w+)?$/, `-${randomUUID().slice(0, 4)}`);
+      notes.push(`You have used ${worktree.branch} since, so the session's branch is now ${branch}.`);
+    }
+    notes.push(...(await addWorktree(environment, { ...worktree, branch }, head && !isTaken ? undefined : tip)));
+    if (isRemoved || tip === start) await new Checkout(environment, path).move("HEAD", base);
   });
-  const notes = ["The worktree was made again, as you left it.", ...(await furnish(environment, worktree, settings))];
+  notes.push(...(await furnish(environment, worktree, settings)));
   return [
-    { type: "worktree.updated", changes: { isRemoved: false, needsSetup: Boolean(settings.setup) } },
+    { type: "worktree.updated", changes: { branch, isRemoved: false, needsSetup: Boolean(settings.setup) } },
     ...notes.map(notice),
   ];
 }

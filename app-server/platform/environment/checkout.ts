@@ -1,5 +1,7 @@
 import PQueue from "p-queue";
+import { messageOf } from "../../../shared/protocol/errors";
 import { FILE_MODES, type Environment, type FileContent } from "./environment";
+import { pegsIn } from "./local-git";
 import { textOf } from "./text";
 
 type GitOptions = Pick<Parameters<Environment["git"]>[0], "input" | "indexFile">;
@@ -11,6 +13,11 @@ export interface TreeEntry {
 
 /** Git fails rather than wait for an index that is in use. */
 const indexUsers = new Map<string, PQueue>();
+
+/** Where a session's refs are. A branch that had to be made again under another name keeps them. */
+export function refsOf(branch: string): string {
+  return `refs/${branch.replace(/-\w+$/, "")}/`;
+}
 
 /** Git in one folder. */
 export class Checkout {
@@ -47,6 +54,17 @@ export class Checkout {
     return entry && mode ? { bytes: await this.blob(entry.id, path, mode === "link"), mode } : null;
   }
 
+  /** Edits blobs as git stores them, which is how a patch numbers their lines. */
+  async combine(
+    from: TreeEntry,
+    to: TreeEntry,
+    edit: (from: Uint8Array, to: Uint8Array) => Uint8Array,
+  ): Promise<TreeEntry> {
+    const raw = ({ id }: TreeEntry): Promise<Uint8Array> => this.bytes(["cat-file", "blob", id]);
+    const input = edit(await raw(from), await raw(to));
+    return { ...to, id: await this.value(["hash-object", "-w", "--no-filters", "--stdin"], { input }) };
+  }
+
   async store(content: FileContent | null, path: string): Promise<TreeEntry | null> {
     if (!content) return null;
     const filters = content.mode === "link" ? "--no-filters" : `--path=${path}`;
@@ -54,11 +72,30 @@ export class Checkout {
     return { id, mode: Object.keys(FILE_MODES).find((mode) => FILE_MODES[mode] === content.mode) ?? "" };
   }
 
-  /** The working files as a tree, new ones included and ignored ones not. */
+  /** Repositories within this one that it does not track, each with a slash at its end. */
+  async nestedRepositories(): Promise<string[]> {
+    return (await this.list(["ls-files", "-z", "--others", "--exclude-standard"])).filter((path) => path.endsWith("/"));
+  }
+
+  /** The working files as a tree, with new ones and those of nested repositories. An ignored one only if it is staged. */
   snapshot(): Promise<string> {
     return this.withIndex("snapshot", async (options) => {
-      await this.text(["read-tree", "--reset", "HEAD"], options);
-      await this.text(["add", "--all"], options);
+      const [nested, forced] = await Promise.all([
+        this.nestedRepositories(),
+        this.bytes(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
+        this.text(["read-tree", "--reset", "HEAD"], options),
+      ]);
+      const update = (input: Uint8Array, ...flags: string[]): Promise<unknown> | undefined =>
+        input.length
+          ? this.text(["update-index", "--add", "--replace", "-z", ...flags], { ...options, input })
+          : undefined;
+      await update(Buffer.from(pegsIn(nested)), "--index-info");
+      await update(forced, "--remove", "--stdin");
+      await this.text(["add", "--all"], options).catch((error: unknown) => {
+        if (!messageOf(error).includes("sparse-checkout")) throw error;
+        // All else has been added. With removals, this would take what is not checked out for deleted.
+        return this.text(["add", "--sparse", "--ignore-removal", "."], options);
+      });
       return this.value(["write-tree"], options);
     });
   }
@@ -86,7 +123,7 @@ export class Checkout {
 
   /** `git gc` drops what nothing holds. These refs are no branches, and go with the session. */
   async hold(branch: string, id: string): Promise<string> {
-    await this.text(["update-ref", `refs/${branch}/${id}`, id]);
+    await this.text(["update-ref", refsOf(branch) + id, id]);
     return id;
   }
 

@@ -15,6 +15,8 @@ export const FILE_MODES: Record<string, FileMode | undefined> = {
 export interface FileContent {
   bytes: Uint8Array;
   mode: FileMode;
+  /** Only its owner may read it, which a file that is made from this content keeps. */
+  isPrivate?: boolean;
 }
 
 export interface VersionedFile extends FileContent {
@@ -23,7 +25,7 @@ export interface VersionedFile extends FileContent {
 
 export interface FileWrite {
   path: string;
-  /** The version that must still be there. Null: nothing may be there. */
+  /** The version that must still be there. Null: nothing may be there, once the same call's deletions are done. */
   ifVersion: string | null;
   /** Null deletes the file. */
   content: FileContent | null;

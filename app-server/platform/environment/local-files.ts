@@ -80,7 +80,12 @@ export async function readFile(args: { path: string; maxBytes?: number }): Promi
   if (stats.size > maxBytes) {
     throw new TillerError("tooLarge", `${path} has ${stats.size} bytes, over the limit of ${maxBytes}.`);
   }
-  return versioned({ bytes: readFileSync(path), mode: stats.mode & 0o100 ? "executable" : "file" });
+  const mode = stats.mode & 0o100 ? "executable" : "file";
+  return versioned({ bytes: readFileSync(path), mode, ...(isPrivate(stats) && { isPrivate: true }) });
+}
+
+export function isPrivate(stats: Stats | undefined): boolean {
+  return Boolean(stats?.isFile() && !(stats.mode & 0o077));
 }
 
 function versioned(content: FileContent): VersionedFile {
@@ -128,8 +133,12 @@ export async function copyFiles(from: string, to: string, paths: string[]): Prom
 async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
   const planned = [];
   const conflicts: Conflict[] = [];
+  const deleted = new Set(writes.flatMap(({ path, content }) => (content ? [] : path)));
+  const isUnderDeleted = (path: string): boolean =>
+    dirname(path) !== path && (deleted.has(dirname(path)) || isUnderDeleted(dirname(path)));
   for (const { path, ifVersion, content } of writes) {
-    const before = await readFile({ path });
+    const isCleared = content && !ifVersion && (isUnderDeleted(path) || statsOf(path)?.isDirectory());
+    const before = isCleared ? null : await readFile({ path });
     if ((before?.version ?? null) !== ifVersion) conflicts.push({ path, reason: "changed since it was read" });
     planned.push({ path, before, content });
   }
@@ -138,7 +147,7 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
     throw new TillerError("conflict", `${paths} changed since it was read. Nothing was written.`, conflicts);
   }
 
-  // Deletions go first, which lets a folder take a file's place.
+  // Deletions go first, which lets a folder and a file take each other's place.
   planned.sort((a, b) => Number(a.content !== null) - Number(b.content !== null));
   const done = [];
   try {
@@ -156,8 +165,9 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
 async function put(path: string, content: FileContent | null): Promise<void> {
   if (!content) return fs.rm(path, { force: true });
   let stats = statsOf(path);
-  if (stats && (stats.isSymbolicLink() || content.mode === "link")) {
-    await fs.rm(path);
+  if (stats && (!stats.isFile() || content.mode === "link")) {
+    if (stats.isDirectory()) removeEmptyTree(path);
+    else await fs.rm(path);
     stats = undefined;
   }
   // Replacing a file by renaming would otherwise get round its being read-only.
@@ -167,9 +177,16 @@ async function put(path: string, content: FileContent | null): Promise<void> {
 
   // Renaming a new file into place would part this name from the file's other hard links.
   const write = stats && stats.nlink > 1 ? fs.writeFile : (await import("write-file-atomic")).default;
-  await write(path, Buffer.from(content.bytes));
+  await write(path, Buffer.from(content.bytes), !stats && content.isPrivate ? { mode: 0o600 } : {});
   const { mode } = await fs.stat(path);
   const isExecutable = content.mode === "executable";
   if (Boolean(mode & 0o100) === isExecutable) return;
   await fs.chmod(path, isExecutable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111);
+}
+
+/** Fails at any file that is left in it. */
+function removeEmptyTree(folder: string): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true }))
+    if (entry.isDirectory()) removeEmptyTree(join(folder, entry.name));
+  rmdirSync(folder);
 }

@@ -9,6 +9,15 @@ const KEPT_GIT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEIL
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const STALE_LOCK_MS = 60_000;
 
+/** The name of an index entry for a file that is never there. */
+export const PEG = ".tiller-peg";
+const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+
+/** Git shows a nested repository as one name, until the index has an entry within it. These are such entries. */
+export function pegsIn(folders: string[]): string {
+  return folders.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}${PEG}\0`).join("");
+}
+
 type GitCall = Parameters<Environment["git"]>[0] & { variables?: NodeJS.ProcessEnv; timeoutMs?: number };
 
 export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8Array> {

@@ -2,17 +2,23 @@
 
 import * as fs from "node:fs";
 import { devNull, homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
-import { FILE_MODES, type FileContent, type SnapshotCall, type SnapshotChanges } from "./environment";
-import { readFile } from "./local-files";
-import { git } from "./local-git";
+import {
+  FILE_MODES,
+  type ContentChange,
+  type FileContent,
+  type SnapshotCall,
+  type SnapshotChanges,
+} from "./environment";
+import { isPrivate, readFile } from "./local-files";
+import { git, PEG, pegsIn } from "./local-git";
 import { within } from "./paths";
 import { nameFor, SnapshotCache } from "./snapshot-cache";
-import { textOf } from "./text";
+import { textOf, versionOf } from "./text";
 
 const MIB = 1024 * 1024;
 const MAX_FILE_BYTES = 8 * MIB;
@@ -26,9 +32,7 @@ const REST_MS = 10 * 60_000;
 /** Writing a large index costs as much as looking at the folder, so it waits until this much differs from it. */
 const [MAX_HELD_FILES, MAX_HELD_BYTES] = [64, 2 * MIB];
 const DISK_BLOCK = 4096;
-/** The name of an index entry for a file that is never there. */
-const PEG = ".tiller-peg";
-const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+const MOVED_IN = "it was moved here, and its earlier state is not stored";
 
 /** Paths from the root. */
 interface Look {
@@ -117,16 +121,21 @@ class Snapshot {
       throw new TillerError("tooLarge", `Its files take ${Math.ceil(bytes / MIB)} MB, too much for the quota.`);
     for (const path of [...ignored, ...this.uncovered.keys()]) this.unknown.add(path);
 
-    const gone = [...deleted, ...changed.filter((path) => this.uncovered.has(path))];
-    if (gone.length + fitting.length <= MAX_HELD_FILES && bytes <= MAX_HELD_BYTES) {
-      for (const path of fitting) this.held.set(path, await this.contentOf(path));
+    // An index does not know that a file is private. Where most are, new files are so anyway.
+    const secret = new Set(fitting.filter((path) => isPrivate(this.statsOf(path))));
+    if (secret.size > MAX_HELD_FILES / 2) secret.clear();
+    const gone = [...deleted, ...changed.filter((path) => this.uncovered.has(path) || secret.has(path))];
+    const isSmall = gone.length + fitting.length <= MAX_HELD_FILES && bytes <= MAX_HELD_BYTES;
+    for (const path of isSmall ? fitting : secret) this.held.set(path, await this.contentOf(path));
+    if (isSmall) {
       for (const path of deleted) this.held.set(path, null);
       return;
     }
     this.cache.reserve(bytes, maxBytes);
     if (gone.length) await this.git(["update-index", "--force-remove", "-z", "--stdin"], gone);
-    if (fitting.length)
-      await this.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], fitting, STORE_TIMEOUT_MS);
+    const toStore = fitting.filter((path) => !secret.has(path));
+    if (toStore.length)
+      await this.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], toStore, STORE_TIMEOUT_MS);
     if (!fs.existsSync(this.indexFile)) return;
     fs.cpSync(this.indexFile, `${this.indexFile}.copy`, { preserveTimestamps: true });
     fs.renameSync(`${this.indexFile}.copy`, latest);
@@ -146,11 +155,12 @@ class Snapshot {
     const stored = await this.stored(entries.filter(({ path }) => !path.endsWith(PEG) && !this.held.has(path)));
     const befores = new Map([...stored, ...this.held]);
     const absolute = (path: string): string => join(this.call.root, path);
-    const changes = [...fitting, ...gone].map((path, index) => ({
-      path: absolute(path),
+    const all = [...fitting, ...gone].map((path, index) => ({
+      path,
       before: befores.get(path) ?? null,
       after: afters[index] ?? null,
     }));
+    const changes = this.withoutMovedIn(all).map((change) => ({ ...change, path: absolute(change.path) }));
     const uncovered = [...this.uncovered].map(([path, reason]): Uncovered => ({ subject: absolute(path), reason }));
     return { changes, uncovered };
   }
@@ -159,7 +169,16 @@ class Snapshot {
     fs.rmSync(this.claim, { recursive: true, force: true });
   }
 
-  /** Git shows a nested repository as one name, until the index has an entry within it. */
+  /** A file that is new here and older than the snapshot may be the only copy of one that was never stored. */
+  private withoutMovedIn(changes: ContentChange[]): ContentChange[] {
+    const takenAt = fs.statSync(this.claim).birthtimeMs;
+    const old = changes.filter(({ path, before }) => !before && (this.statsOf(path)?.birthtimeMs || takenAt) < takenAt);
+    const stored = new Set(old.length ? changes.map(({ before }) => before && versionOf(before.bytes)) : []);
+    for (const { path, after } of old)
+      if (after && !stored.has(versionOf(after.bytes))) this.uncovered.set(path, MOVED_IN);
+    return changes.filter(({ path }) => this.uncovered.get(path) !== MOVED_IN);
+  }
+
   private async look(withIgnored: boolean, entered = new Set<string>()): Promise<Look & { ignored: string[] }> {
     const { root, folder } = this.call;
     const own = within(folder, this.home) === undefined ? [] : [`:(exclude,literal)${within(root, this.home)}`];
@@ -186,8 +205,7 @@ class Snapshot {
 
     const nested = look.added.filter((path) => path.endsWith("/") && !entered.has(path));
     if (!nested.length) return { ...look, ignored };
-    const pegs = nested.map((path) => `100644 ${EMPTY_BLOB}\t${path}${PEG}`);
-    await this.git(["update-index", "--add", "--replace", "-z", "--index-info"], pegs);
+    await this.git(["update-index", "--add", "--replace", "-z", "--index-info"], pegsIn(nested));
     return this.look(withIgnored, new Set([...entered, ...nested]));
   }
 
@@ -214,8 +232,10 @@ class Snapshot {
   }
 
   private async contentOf(path: string): Promise<FileContent | null> {
-    const stats = this.statsOf(path);
-    return stats?.isFile() || stats?.isSymbolicLink() ? readFile({ path: join(this.call.root, path) }) : null;
+    const [stats, file] = [this.statsOf(path), join(this.call.root, path)];
+    const isThere =
+      (stats?.isFile() || stats?.isSymbolicLink()) && fs.realpathSync.native(dirname(file)) === dirname(file);
+    return isThere ? readFile({ path: file }) : null;
   }
 
   private async stored(entries: Look["entries"]): Promise<Map<string, FileContent>> {

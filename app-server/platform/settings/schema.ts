@@ -61,7 +61,13 @@ export type NetworkSettings = z.infer<typeof NetworkSettings>;
 
 export const WorktreeSettings = z.strictObject({
   copy: z
-    .array(z.string().trim().min(1))
+    .array(
+      z
+        .string()
+        .trim()
+        .min(1)
+        .regex(/^(?!\.\.([/\\]|$))/, "it is outside the repository"),
+    )
     .optional()
     .describe("Ignored files and folders to copy in: globs from the repository's root."),
   setup: z.string().optional().describe("A command that runs in a new worktree before its first turn."),
