@@ -1,4 +1,3 @@
-import type PQueue from "p-queue";
 import { runTurn } from "../shared/client/run-turn";
 import type { TurnResult } from "../shared/client/turn-collector";
 import type { Checkpoint, RestoreScope } from "../shared/protocol/checkpoint";
@@ -27,7 +26,7 @@ export interface SessionParts {
   link: Link;
   approver: Approver | undefined;
   /** A connection has one subscription to a session, so its turns are followed one at a time. */
-  turns: PQueue;
+  turns: { add<T>(work: () => Promise<T>): Promise<T> };
 }
 
 export class AgentSession {

@@ -95,7 +95,15 @@ export const modelMethods = {
       apiKey: ApiKey.optional(),
     }),
     result: Nothing,
-    errors: ["missingKey", "authentication", "unreachable", "unknownModel", "providerBusy", "providerRefused"],
+    errors: [
+      "missingKey",
+      "authentication",
+      "unreachable",
+      "unknownModel",
+      "providerBusy",
+      "providerRefused",
+      "invalidSettings",
+    ],
   },
   "provider/save": {
     summary: "Write a provider to the user's settings, and make one of its models the main model. No key is written.",

@@ -15,7 +15,11 @@ export const MAX_FRAME_BYTES = 8 * 1024 * 1024;
 export const MAX_MESSAGE_CHARACTERS = 1_000_000;
 
 export const Id = z.string().min(1).max(200);
-export const Path = z.string().min(1).max(4096);
+export const Path = z
+  .string()
+  .min(1)
+  .max(4096)
+  .refine((path) => !path.includes("\0"), "a path cannot hold a NUL");
 export const Nothing = z.strictObject({});
 export const OfSession = z.strictObject({ sessionId: Id });
 export const OfWorkspace = z.strictObject({

@@ -1,6 +1,6 @@
 // Words that every client uses for the same thing.
 
-import type { Approval, Rule } from "../protocol/approval";
+import type { Approval, PermissionMode, Rule } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
 import type { Branch } from "../protocol/tree";
 
@@ -11,6 +11,13 @@ export function count(amount: number, noun: string): string {
 export function describeRule({ toolName, pattern }: Rule): string {
   return pattern ? `${toolName}(${pattern})` : toolName;
 }
+
+export const MODES: Record<PermissionMode, [short: string, long: string]> = {
+  default: ["Ask", "Ask before edits and commands"],
+  acceptEdits: ["Edit", "Accept edits, ask before commands"],
+  plan: ["Plan", "Plan: read only"],
+  bypassPermissions: ["Bypass", "Bypass: never ask"],
+};
 
 const VERBS = { read: "read", write: "change", execute: "run", fetch: "fetch", call: "call", answer: "ask you:" };
 

@@ -65,6 +65,7 @@ describe("reviewing in the editor", () => {
     await button("Send to Tiller").click();
     await sees("Renamed.");
     assert.match(model.lastText(), /\+two.*path="a\.txt" lines="19">\nthree\n.*Use an ordinal\./s);
+    await line("third").waitFor();
     await editor.command("Tiller: Review Changes Since My Comments");
     await sees("1 file since your comments");
     await line("three").waitFor();

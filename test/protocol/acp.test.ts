@@ -1,32 +1,47 @@
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import assert from "node:assert/strict";
+import { EventEmitter, once } from "node:events";
 import { Readable, Writable } from "node:stream";
-import { callTool, never, say } from "../support/model/script";
+import { everything } from "../support/mcp";
+import { callTool, callTools, never, say } from "../support/model/script";
+import { edit, editLine, lines } from "../support/work";
 import { createWorld } from "../support/world";
 
-/** The official SDK's client, as an editor that allows each call once. */
-async function openEditor(world) {
+/** The official SDK's client, as an editor whose user picks the option of one kind. `buffers` are by path. */
+async function openEditor(world, { picks = "allow_once", buffers = undefined } = {}) {
   const child = world.spawn("acp");
-  const updates = [];
+  const [updates, asked, arrivals] = [[], [], new EventEmitter()];
   const { agent } = client({ name: "editor" })
-    .onNotification("session/update", ({ params }) => void updates.push(params.update))
-    .onRequest("session/request_permission", ({ params: { options } }) => {
-      return { outcome: { outcome: "selected", optionId: options.find(({ kind }) => kind === "allow_once").optionId } };
+    .onNotification("session/update", ({ params }) => void arrivals.emit("update", updates.push(params.update)))
+    .onRequest("session/request_permission", ({ params: { options, toolCall } }) => {
+      asked.push(toolCall);
+      return { outcome: { outcome: "selected", optionId: options.find(({ kind }) => kind === picks).optionId } };
     })
+    .onRequest("fs/read_text_file", ({ params: { path } }) => ({ content: buffers[path] }))
+    .onRequest("fs/write_text_file", ({ params: { path, content } }) => ((buffers[path] = content), {}))
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION });
+  const fs = { readTextFile: Boolean(buffers), writeTextFile: Boolean(buffers) };
+  await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: { fs } });
   const folder = { cwd: world.project, mcpServers: [] };
+  const ofKind = (kind) => updates.filter((update) => update.sessionUpdate === kind);
   return {
-    agent,
-    create: async () => (await agent.request("session/new", folder)).sessionId,
+    ...{ agent, asked, ofKind },
+    create: async (more = {}) => (await agent.request("session/new", { ...folder, ...more })).sessionId,
     load: (sessionId) => agent.request("session/load", { sessionId, ...folder }),
     prompt: (sessionId, text) => agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] }),
-    textOf: (kind) => updates.flatMap((update) => (update.sessionUpdate === kind ? update.content.text : [])).join(""),
+    textOf: (kind) =>
+      ofKind(kind)
+        .map(({ content }) => content.text)
+        .join(""),
+    async first(kind) {
+      while (!ofKind(kind).length) await once(arrivals, "update");
+      return ofKind(kind)[0];
+    },
   };
 }
 
 describe("tiller acp", () => {
-  it("runs a prompt with a permission request, and replays it on load", async () => {
+  it("runs a prompt with a permission request, lists the session, and replays it on load", async () => {
     await using world = await createWorld({ model: [callTool("Bash", { command: "touch made" }), say("It is made.")] });
     const editor = await openEditor(world);
     const sessionId = await editor.create();
@@ -34,11 +49,88 @@ describe("tiller acp", () => {
     assert.deepEqual([editor.textOf("agent_message_chunk"), world.exists("made")], ["It is made.", true]);
 
     const later = await openEditor(world);
-    await later.load(sessionId);
+    const { sessions } = await later.agent.request("session/list", { cwd: world.project });
+    assert.deepEqual(
+      sessions.map((session) => [session.sessionId, session.title]),
+      [[sessionId, "make it"]],
+    );
+    assert.equal((await later.load(sessionId)).modes.currentModeId, "default");
     assert.deepEqual(
       [later.textOf("user_message_chunk"), later.textOf("agent_message_chunk")],
       ["make it", "It is made."],
     );
+  });
+
+  it("shows an edit as a diff, and leaves the file alone when it is rejected", async () => {
+    await using world = await createWorld({
+      files: { a: "one\ntwo" },
+      model: [callTools(edit("a", "two", "2")), say("Left.")],
+    });
+    const editor = await openEditor(world, { picks: "reject_once" });
+    await editor.prompt(await editor.create(), "go");
+    assert.deepEqual(editor.asked[0].content, [
+      { type: "diff", path: world.path("a"), oldText: "one\ntwo", newText: "one\n2" },
+    ]);
+    assert.deepEqual(
+      [editor.ofKind("tool_call")[0].locations, editor.ofKind("tool_call_update").at(-1).status],
+      [[{ path: world.path("a") }], "failed"],
+    );
+    assert.equal(world.readFile("a"), "one\ntwo");
+  });
+
+  it("plans in plan mode, and tells the editor of the new mode, the list and the diff", async () => {
+    const todos = [{ content: "Write it", status: "in_progress" }];
+    const model = [
+      callTool("ExitPlanMode", { plan: "Write a." }),
+      callTools(["TodoWrite", { todos }], ["Write", { file_path: "a", content: "a\n" }]),
+      say("Done."),
+    ];
+    await using world = await createWorld({ model });
+    const editor = await openEditor(world, { picks: "allow_always" });
+    const sessionId = await editor.create();
+    await assert.rejects(editor.agent.request("session/set_mode", { sessionId, modeId: "wild" }), /permissionMode/);
+    await editor.agent.request("session/set_mode", { sessionId, modeId: "plan" });
+    await editor.prompt(sessionId, "go");
+    assert.deepEqual(
+      [editor.asked.length, (await editor.first("current_mode_update")).currentModeId],
+      [1, "acceptEdits"],
+    );
+    assert.deepEqual((await editor.first("plan")).entries, [{ ...todos[0], priority: "medium" }]);
+    assert.deepEqual(editor.ofKind("tool_call_update").at(-1).content, [
+      { type: "diff", path: world.path("a"), oldText: null, newText: "a\n" },
+    ]);
+  });
+
+  it("offers slash commands, and uses the editor's MCP servers", async () => {
+    const files = { ".tiller/commands/greet.md": "Echo a greeting to $ARGUMENTS." };
+    await using world = await createWorld({ files, model: [callTool("mcp__zed__get-env", {}), say("Done.")] });
+    const editor = await openEditor(world);
+    const sessionId = await editor.create({
+      mcpServers: [{ name: "zed", ...everything, env: [{ name: "FROM", value: "${the} editor" }] }],
+    });
+    const names = (await editor.first("available_commands_update")).availableCommands.map(({ name }) => name);
+    assert.ok(names.includes("greet") && names.includes("compact"));
+    await editor.prompt(sessionId, "/greet you");
+    assert.match(world.model.lastText(), /greeting to you\..*"FROM": "\$\{the\} editor"/s);
+    await editor.prompt(sessionId, "/mcp");
+    assert.match(editor.textOf("agent_message_chunk"), /zed.*connected/);
+  });
+
+  it("edits an unsaved buffer in the editor, and a saved file on disk though the editor lags behind", async () => {
+    const crlf = (text) => text.replaceAll("\n", "\r\n");
+    const calls = [editLine("typed", 2, "agent"), editLine("saved", 2, "first"), editLine("saved", 9, "second")];
+    await using world = await createWorld({
+      files: { typed: crlf(lines()), saved: crlf(lines()) },
+      model: [callTools(...calls), say("Done.")],
+    });
+    const buffers = { [world.path("typed")]: lines({ 20: "mine" }), [world.path("saved")]: lines() };
+    const editor = await openEditor(world, { buffers });
+    await editor.prompt(await editor.create(), "go");
+    assert.deepEqual(
+      [buffers[world.path("typed")], world.readFile("typed")],
+      [lines({ 2: "agent", 20: "mine" }), crlf(lines())],
+    );
+    assert.equal(world.readFile("saved"), crlf(lines({ 2: "first", 9: "second" })));
   });
 
   it("answers a cancelled prompt with cancelled", async () => {

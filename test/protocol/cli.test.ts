@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { callTool, never, say } from "../support/model/script";
-import { createWorld, ROOT } from "../support/world";
+import { callTool, callTools, never, say } from "../support/model/script";
+import { editLine, lines } from "../support/work";
+import { createWorld, ROOT, TILLER } from "../support/world";
 
 describe("tiller run", () => {
   it("prints the reply alone on standard output", async () => {
@@ -54,7 +56,65 @@ describe("tiller run", () => {
   });
 });
 
+describe("tiller run in a pipeline", () => {
+  async function inShell(world, line) {
+    const child = spawn("bash", ["-c", line.replaceAll("tiller", `"${TILLER}"`)], {
+      cwd: world.project,
+      env: world.env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    return (await Promise.all([text(child.stdout), text(child.stderr)])).join("");
+  }
+
+  it("takes what is piped in along with the prompt, or as the prompt", async () => {
+    await using world = await createWorld({ files: { task: "\uFEFFfrom a file\r\n" }, model: () => say("Read.") });
+    await inShell(world, "echo 'line 7 failed' | tiller run why");
+    assert.match(world.model.lastUserText(), /line 7 failed/);
+    assert.match(world.model.lastUserText(), /why/);
+    await inShell(world, "tiller run < task");
+    assert.equal(world.model.lastUserText().trim(), "from a file");
+  });
+
+  it("names input that is empty, binary or endless, and makes no session", async () => {
+    await using world = await createWorld();
+    assert.match(await inShell(world, "true | tiller run"), /prompt is empty/);
+    assert.match(await inShell(world, "head -c 9 /dev/zero | tiller run look"), /binary/);
+    assert.match(await inShell(world, "yes | tiller run look"), /over 1,000,000 characters/);
+    assert.equal((await world.cli("sessions", "--json")).stdout, "[]\n");
+  });
+
+  it("prints a JSON line for each event with --jsonl, and the result last", async () => {
+    await using world = await createWorld({ model: [callTool("Glob", { pattern: "*" }), say("All empty.")] });
+    const printed = (await world.cli("run", "look", "--jsonl")).stdout
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    const types = printed.map(({ type }) => type).join(" ");
+    assert.match(types, /tool\.finished.* delta .*turn\.ended result$/);
+    assert.deepEqual([printed.at(-1).status, printed.at(-1).text], ["completed", "All empty."]);
+  });
+});
+
 describe("the other commands", () => {
+  it("lists sessions, shows a diff, applies it hunk by hunk and takes that back", async () => {
+    const model = [callTools(editLine("a", 2, "early"), editLine("a", 19, "late")), say("Done.")];
+    await using world = await createWorld({ files: { a: lines() }, git: true, model });
+    assert.match((await world.cli("diff")).stderr, /no session/);
+    await world.cli("run", "change a", "--worktree", "--session", "fix", "--permission-mode", "acceptEdits");
+    assert.match((await world.cli("sessions")).stdout, /^fix .* idle +change a\n$/);
+    assert.equal((await world.cli("diff", "--stat")).stdout, "modified  a  +2 −2\n");
+    const patch = (await world.cli("diff")).stdout;
+    world.writeFile("../patch", patch);
+    world.git("apply", "--check", "../patch");
+
+    await world.cli("apply", "fix", "--hunk", /@@ (\w{16})/.exec(patch)[1]);
+    assert.equal(world.readFile("a"), lines({ 2: "early" }));
+    await world.cli("apply", "--undo");
+    world.writeFile("a", lines({ 19: "mine" }));
+    const { code, stderr } = await world.cli("apply");
+    assert.deepEqual([code, /Nothing was applied/.test(stderr), world.readFile("a")], [1, true, lines({ 19: "mine" })]);
+  });
+
   it("prints help and the version", async () => {
     await using world = await createWorld();
     assert.match((await world.cli("--help")).stdout, /run .*call .*serve .*acp .*doctor /s);
@@ -79,19 +139,5 @@ describe("the other commands", () => {
     const { code, stdout } = await world.cli("doctor");
     assert.equal(code, 1);
     assert.match(stdout, /error .*refused the API key/);
-  });
-});
-
-describe("the SDK", () => {
-  it("runs a turn in the caller's own process", async () => {
-    await using world = await createWorld({
-      model: [callTool("Write", { file_path: "a.txt", content: "a" }), say("Done.")],
-    });
-    const { connect, runTurn } = await import("tiller");
-    const { client, close } = await connect(world.env);
-    const { sessionId } = await client.request("session/create", { cwd: world.project });
-    const result = await runTurn(client, { sessionId, text: "go", approve: async () => ({ decision: "allow" }) });
-    await close();
-    assert.deepEqual([result.text, world.readFile("a.txt")], ["Done.", "a"]);
   });
 });

@@ -8,11 +8,17 @@ import { createMessageConnection } from "vscode-jsonrpc/node";
 import { Client } from "../../shared/client/client";
 import { methods, type Method, type Params } from "../../shared/protocol/methods";
 import { callTools, say } from "./model/script";
+import { openWebSocket } from "./web-socket";
 import { createWorld, endProcess, type World, type WorldOptions } from "./world";
 
 export * from "./model/script";
 
-const DOORS = { stdio: openStdio, daemon: openDaemon, "foreground daemon": openForegroundDaemon };
+const DOORS = {
+  stdio: openStdio,
+  daemon: openDaemon,
+  "foreground daemon": openForegroundDaemon,
+  WebSocket: openWebSocket,
+};
 type Door = keyof typeof DOORS;
 
 /** A world with one client connected. */

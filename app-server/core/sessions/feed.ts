@@ -5,7 +5,8 @@ import type { Change, SessionLog } from "./log";
 
 export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 
-const BATCH_MS = 25;
+/** Batches lengthen as more sessions stream, so that text never holds events up. */
+const BATCH_MS = { least: 25, forEachStream: 1, most: 200 };
 
 interface Stream {
   /** What subscribers have been sent. */
@@ -28,12 +29,7 @@ export class Feed {
     const stream = this.streams.get(sessionId) ?? { live: [], pending: [] };
     this.streams.set(sessionId, stream);
     stream.pending = addDelta(stream.pending, delta);
-    if (stream.timer) return;
-    this.flush(sessionId, stream);
-    stream.timer = setTimeout(() => {
-      stream.timer = undefined;
-      this.flush(sessionId, stream);
-    }, BATCH_MS);
+    if (!stream.timer) this.sendBatch(sessionId, stream);
   }
 
   /** For what cannot be logged. */
@@ -62,6 +58,15 @@ export class Feed {
     }
     for (const event of events) this.send(sessionId, { event });
     if (!events.length) this.send(sessionId, { reachedSeq: seq });
+  }
+
+  private sendBatch(sessionId: string, stream: Stream): void {
+    stream.timer = undefined;
+    if (!stream.pending.length) return;
+    this.flush(sessionId, stream);
+    const { least, forEachStream, most } = BATCH_MS;
+    const wait = Math.min(most, Math.max(least, forEachStream * this.streams.size));
+    stream.timer = setTimeout(() => this.sendBatch(sessionId, stream), wait);
   }
 
   private flush(sessionId: string, stream: Stream): void {

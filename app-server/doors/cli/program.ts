@@ -4,7 +4,9 @@ import { messageOf } from "../../../shared/protocol/errors";
 import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
+import type { WebSocketOptions } from "../rpc/web-socket";
 import type { RunOptions } from "./run";
+import type { ChangesOptions, SessionsOptions } from "./sessions";
 
 const ENVIRONMENT_HELP = `
 Environment:
@@ -12,7 +14,12 @@ Environment:
   ANTHROPIC_BASE_URL, OPENAI_BASE_URL  a provider's address
   TILLER_MODEL                         anthropic/…, openai/… or openai-chat/…
   TILLER_PERMISSION_MODE               ${PermissionMode.options.join(", ")}
+  TILLER_TOKEN                         the token of serve --ws (default: a random one)
   TILLER_HOME                          sessions and settings.json (default: ~/.tiller)`;
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
 
 /** Each command loads its own code, and returns the exit code. */
 export async function runCli(argv: string[], startServer: StartServer): Promise<void> {
@@ -22,23 +29,51 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .showHelpAfterError("Run tiller --help for the commands.")
     .addHelpText("after", ENVIRONMENT_HELP);
   const attach = (): Option => new Option("--attach", "use the daemon, and start it if need be");
+  const withWs = (flags: string, description: string): Option =>
+    new Option(flags, `with --ws: ${description}`).implies({ ws: true }).conflicts(["stdio", "daemon"]);
   let exitCode = 0;
   const exitWith = (code: number): void => void (exitCode = code);
 
   program
     .command("run")
     .description("run one turn in the current folder")
-    .argument("<prompt>", "what to do")
+    .argument("[prompt]", "what to do; what is piped in comes with it, or is the prompt if there is none")
     .option("--session <id>", "continue this session, or create it if the id is new")
     .option("--json", "print one JSON object when the turn ends")
+    .addOption(new Option("--jsonl", "print a JSON line for each event, and the result last").conflicts("json"))
+    .option("--stdin", "wait for piped input, however late it begins")
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max")
     .addOption(new Option("--effort <effort>", "how hard the model thinks").choices(Effort.options))
     .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(PermissionMode.options))
     .option("--worktree", "give a new session a git worktree of its own")
     .addOption(attach())
-    .action(async (prompt: string, options: RunOptions) =>
+    .action(async (prompt: string | undefined, options: RunOptions) =>
       exitWith(await (await import("./run")).run(startServer, prompt, options)),
     );
+
+  program
+    .command("sessions")
+    .description("list this folder's sessions")
+    .option("--all", "of all folders")
+    .option("--archived", "the archived ones")
+    .option("--search <words>", "those with all these words")
+    .option("--json", "as a JSON list")
+    .action(async (options: SessionsOptions) => (await import("./sessions")).sessions(startServer, options));
+
+  const review = (name: "diff" | "apply", description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .argument("[session]", "default: this folder's latest")
+      .option("--json", "print one JSON object")
+      .addOption(attach())
+      .action(async (session: string | undefined, options: ChangesOptions) =>
+        (await import("./sessions"))[name](startServer, session, options),
+      );
+  review("diff", "show a session's changes that wait for review").option("--stat", "a line for each file");
+  review("apply", "merge a session's changes into your files, all or nothing")
+    .option("--hunk <id>", "only this one, by the id that diff shows; may be repeated", collect)
+    .addOption(new Option("--undo", "take back the session's last apply or discard").conflicts("hunk"));
 
   program
     .command("call")
@@ -55,8 +90,15 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .description("serve JSON-RPC to an editor or a program")
     .option("--stdio", "on standard input and output, with Content-Length framing (the default)")
     .addOption(new Option("--daemon", "as this user's daemon, in the foreground").conflicts("stdio"))
-    .action(async ({ daemon }: { daemon?: boolean }) => {
-      if (daemon) await (await import("../daemon/run")).runDaemon(startServer, process.env);
+    .addOption(new Option("--ws", "on a WebSocket, and print its address as JSON").conflicts(["stdio", "daemon"]))
+    .addOption(withWs("--host <address>", "default: 127.0.0.1; any other than loopback needs TLS"))
+    .addOption(withWs("--port <port>", "default: a free one"))
+    .addOption(withWs("--origin <origin>", "let web pages of this origin connect; may be repeated").argParser(collect))
+    .addOption(withWs("--tls-cert <file>", "a PEM certificate"))
+    .addOption(withWs("--tls-key <file>", "its key"))
+    .action(async ({ daemon, ws, ...options }: { daemon?: boolean; ws?: boolean } & WebSocketOptions) => {
+      if (ws) await (await import("../rpc/web-socket")).serveWebSocket(startServer, options);
+      else if (daemon) await (await import("../daemon/run")).runDaemon(startServer, process.env);
       else await (await import("./serve-stdio")).serveStdio(startServer);
     });
 
@@ -103,6 +145,8 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .description("let it finish the steps under way, and wait until it has left")
     .action(async () => (await import("./daemon")).stop());
 
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", () => undefined);
   try {
     await program.parseAsync(argv, { from: "node" });
   } catch (error) {

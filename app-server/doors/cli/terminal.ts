@@ -1,4 +1,6 @@
+import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
+import { ReadStream } from "node:tty";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, Question } from "../../../shared/protocol/approval";
@@ -37,8 +39,9 @@ export function printProgress(): TurnObserver {
 
 /** With no terminal, an ask is refused. Ctrl-C at the question stops the turn. */
 export async function askOnTerminal(approval: Approval, stop: AbortController): Promise<Answer | undefined> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return { decision: "deny", note: NO_TERMINAL };
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const input = process.stderr.isTTY && keyboard();
+  if (!input) return { decision: "deny", note: NO_TERMINAL };
+  const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
   const prompt: Prompt = async (text) => (await terminal.question(revealHidden(text), { signal: stop.signal })).trim();
@@ -49,6 +52,17 @@ export async function askOnTerminal(approval: Approval, stop: AbortController): 
     throw error;
   } finally {
     terminal.off("close", abort).close();
+    if (input !== process.stdin) input.destroy();
+  }
+}
+
+/** Standard input may be a pipe while the user still sits at the terminal. */
+function keyboard(): ReadStream | undefined {
+  if (process.stdin.isTTY) return process.stdin;
+  try {
+    return new ReadStream(openSync(process.platform === "win32" ? "\\\\.\\CONIN$" : "/dev/tty", "r+"));
+  } catch {
+    return undefined;
   }
 }
 

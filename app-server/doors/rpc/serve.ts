@@ -1,5 +1,11 @@
 import { finished, PassThrough, type Readable, type Writable } from "node:stream";
-import { createMessageConnection, Event, Message, ResponseError, type ResponseMessage } from "vscode-jsonrpc/node";
+import {
+  createMessageConnection,
+  Message,
+  ResponseError,
+  type Disposable,
+  type ResponseMessage,
+} from "vscode-jsonrpc/node";
 import { rpcErrorOf } from "../../../shared/protocol/errors";
 import { Peer, type Server } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
@@ -8,6 +14,8 @@ import { FrameReader } from "./frame-reader";
 /** Resolves once the transport has taken the message. */
 type Send = (json: string) => Promise<void>;
 
+/** Up to here a sender does not wait for the transport. */
+const UNHURRIED_CHARACTERS = 64 * 1024;
 /** A client that goes on asking and has stopped reading is dropped here. */
 const MAX_UNSENT_CHARACTERS = 64 * 1024 * 1024;
 
@@ -15,6 +23,7 @@ const MAX_UNSENT_CHARACTERS = 64 * 1024 * 1024;
 export function serveStreams(server: Server, input: Readable, output: Writable): Promise<void> {
   output.on("error", () => undefined); // Each write hears of it.
   return serve(server, input, (json) => {
+    gatherWrites(output);
     return new Promise((resolve, reject) => output.write(framed(json), (error) => (error ? reject(error) : resolve())));
   });
 }
@@ -30,6 +39,13 @@ export function serveMessages(
     end: () => void input.end(),
     left: serve(server, input, send),
   };
+}
+
+/** A burst of messages goes out in one system call. */
+export function gatherWrites(output: Writable): void {
+  if (output.writableCorked) return;
+  output.cork();
+  process.nextTick(() => output.uncork());
 }
 
 function framed(json: string): string {
@@ -52,10 +68,14 @@ async function serve(server: Server, input: Readable, send: Send): Promise<void>
       return leave();
     }
     unsent += json.length;
-    await send(json).catch(leave);
-    unsent -= json.length;
-    if (Message.isResponse(message)) unanswered--;
-    leaveIfDone();
+    const sent = send(json)
+      .catch(leave)
+      .then(() => {
+        unsent -= json.length;
+        if (Message.isResponse(message)) unanswered--;
+        leaveIfDone();
+      });
+    if (unsent > UNHURRIED_CHARACTERS) await sent;
   }
   const reader = new FrameReader(input, {
     onRequest: () => unanswered++,
@@ -65,10 +85,11 @@ async function serve(server: Server, input: Readable, send: Send): Promise<void>
     },
   });
   const idle = (): void => undefined;
+  const never = (): Disposable => ({ dispose: idle });
   const connection = createMessageConnection(reader, {
     write,
-    onError: Event.None,
-    onClose: Event.None,
+    onError: never,
+    onClose: never,
     end: idle,
     dispose: idle,
   });

@@ -6,13 +6,14 @@ import { readFileSync } from "node:fs";
 import { createServer, STATUS_CODES, type IncomingMessage } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { isIP, type AddressInfo } from "node:net";
+import type { Writable } from "node:stream";
 import { promisify } from "node:util";
 import { WebSocketServer, type WebSocket } from "ws";
 import { TillerError } from "../../../shared/protocol/errors";
 import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
 import type { Server, StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
-import { serveMessages } from "./serve";
+import { gatherWrites, serveMessages } from "./serve";
 
 export interface WebSocketOptions {
   host?: string;
@@ -53,7 +54,8 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
   listener.on("upgrade", (request, socket, head) => {
     socket.on("error", () => undefined);
     const refusal = refusalOf(request, token, origins);
-    if (!refusal) return sockets.handleUpgrade(request, socket, head, (client) => void serveClient(server, client));
+    if (!refusal)
+      return sockets.handleUpgrade(request, socket, head, (client) => void serveClient(server, client, socket));
     socket.end(
       `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nConnection: close\r\n\r\n${refusal.reason}\n`,
       () => socket.destroy(),
@@ -87,10 +89,13 @@ function refusalOf(
   return { status: 401, reason: 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".' };
 }
 
-async function serveClient(server: Server, socket: WebSocket): Promise<void> {
+async function serveClient(server: Server, socket: WebSocket, wire: Writable): Promise<void> {
   const connection = serveMessages(
     server,
-    promisify((json: string, done: (error?: Error) => void) => socket.send(json, done)),
+    promisify((json: string, done: (error?: Error) => void) => {
+      gatherWrites(wire);
+      socket.send(json, done);
+    }),
   );
   let hasAnswered = true;
   const pings = setInterval(() => {

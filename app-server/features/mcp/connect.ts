@@ -10,6 +10,8 @@ import { StoredLogin } from "./stored-login";
 
 export interface Target {
   config: McpServerSettings;
+  /** It comes from a program, so a `${…}` in it is text. */
+  isLiteral?: boolean;
   cwd: string;
   home: string;
   fetch: typeof fetch | undefined;
@@ -122,7 +124,8 @@ class WatchedTransport extends StdioClientTransport {
 }
 
 /** `${NAME}` and `${NAME:-default}` as in `.mcp.json`; `${env:NAME}`, `${workspaceFolder}` and `${userHome}` as in Cursor's. */
-function expand(text: string, { variables, cwd }: Target): string {
+function expand(text: string, { variables, cwd, isLiteral }: Target): string {
+  if (isLiteral) return text;
   const known: NodeJS.ProcessEnv = { ...variables, workspaceFolder: cwd, userHome: homedir() };
   return text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
     const value = (Object.hasOwn(known, name) && known[name]) || fallback;

@@ -11,6 +11,7 @@ export interface Declaration {
   name: string;
   source: string;
   config: McpServerSettings;
+  isLiteral?: boolean;
   cwd: string;
   isTrusted: boolean;
 }

@@ -29,7 +29,7 @@ export class Servers {
       }
     }
     for (const [name, config] of Object.entries(this.services.loans.of(sessionId)?.mcpServers ?? {}))
-      declarations.set(name, { name, source: LENT, config, cwd: roots[0] ?? home, isTrusted: true });
+      declarations.set(name, { name, source: LENT, config, isLiteral: true, cwd: roots[0] ?? home, isTrusted: true });
     return [...declarations.values()].map((declaration) => {
       // Two clients may lend different servers under one name.
       const lent = declaration.source === LENT ? JSON.stringify(declaration.config) : undefined;

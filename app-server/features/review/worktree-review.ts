@@ -50,7 +50,7 @@ export class WorktreeReview implements Review {
   }
 
   async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<string[]> {
-    const { environment, checkout, worktree, services, state } = this;
+    const { environment, worktree, services, state } = this;
     const transfers = await this.plan(hunkIds);
     if (!transfers.length) return [];
     const resolved = await Promise.all(

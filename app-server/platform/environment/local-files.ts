@@ -48,7 +48,7 @@ function statsOf(path: string, stat = lstatSync): Stats | undefined {
   try {
     return stat(path, { throwIfNoEntry: false });
   } catch (error) {
-    if (hasCode(error, "ENOTDIR")) return undefined;
+    if (hasCode(error, "ENOTDIR") || hasCode(error, "ENAMETOOLONG")) return undefined;
     throw error;
   }
 }

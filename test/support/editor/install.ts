@@ -5,9 +5,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { findProgram } from "../../../scripts/editors.mjs";
-import { ROOT } from "../world";
+import { CACHE, programAt } from "../programs";
 
-const CACHE = join(ROOT, ".cache");
 const CODE_SERVER_VERSION = "4.114";
 
 export type Installation = { desktop: string } | { codeServer: string; chromium: string };
@@ -30,7 +29,7 @@ async function choose(): Promise<Installation> {
       console.log(`  VS Code cannot be downloaded (${error.message}), so code-server is used.`);
     }
   }
-  return { codeServer: codeServer(), chromium: chromium() };
+  return { codeServer: programAt("code-server", CODE_SERVER_VERSION, "CODE_SERVER"), chromium: chromium() };
 }
 
 /** `code` on the PATH is a script in the `bin` folder beside the program. */
@@ -39,21 +38,6 @@ function installedVsCode() {
   const beside = script ? ["code", "Code.exe"].map((name) => resolve(realpathSync(script), "../..", name)) : [];
   const mac = ["Code", "Electron"].map((name) => `/Applications/Visual Studio Code.app/Contents/MacOS/${name}`);
   return [...beside, ...mac].find((path) => existsSync(path));
-}
-
-function codeServer() {
-  const prefix = join(CACHE, "code-server");
-  const own = join(prefix, "bin", "code-server");
-  const present = process.env.CODE_SERVER ?? findProgram("code-server") ?? (existsSync(own) && own);
-  if (present) return present;
-  const conda = ["micromamba", "mamba", "conda"].map(findProgram).find(Boolean);
-  if (!conda)
-    throw new Error("There is no editor to test in. Install micromamba, or set CODE_SERVER to code-server's path.");
-  const from = ["--override-channels", "-c", "conda-forge"];
-  execFileSync(conda, ["create", "-y", "-q", "-p", prefix, ...from, `code-server=${CODE_SERVER_VERSION}`], {
-    stdio: "inherit",
-  });
-  return own;
 }
 
 function chromium() {

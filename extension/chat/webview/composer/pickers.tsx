@@ -1,17 +1,11 @@
 import type { ReactNode } from "react";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
+import { MODES } from "../../../../shared/state/wording";
 import type { Effort } from "../../../../shared/protocol/model";
 import type { Options } from "../../messages";
 import { Icon } from "../controls";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
-
-const MODES: Record<PermissionMode, [short: string, long: string]> = {
-  default: ["Ask", "Ask before edits and commands"],
-  acceptEdits: ["Edit", "Accept edits, ask before commands"],
-  plan: ["Plan", "Plan: read only"],
-  bypassPermissions: ["Bypass", "Bypass: never ask"],
-};
 
 const EFFORTS: Record<Effort, string> = {
   default: "Auto",

@@ -1,0 +1,122 @@
+import type * as acp from "@agentclientprotocol/sdk";
+import type { Client } from "../../../shared/client/client";
+import { runTurn, type Answer } from "../../../shared/client/run-turn";
+import type { Approval, PermissionMode } from "../../../shared/protocol/approval";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { SessionState } from "../../../shared/protocol/session";
+import { foldersOf } from "../../../shared/state/session";
+import { within } from "../../platform/environment/paths";
+import { answerOf, mcpServersOf, promptOf } from "./from-editor";
+import { chunkOf, commandsUpdateOf, historyOf, modesOf, permissionRequestOf, summaryOf, updatesOf } from "./to-editor";
+
+/** The sessions that one editor has open. */
+export class EditorSessions {
+  private readonly folders = new Map<string, string[]>();
+  private readonly prompts = new Map<string, AbortController>();
+
+  constructor(private readonly client: Client) {}
+
+  holding(path: string): string | undefined {
+    return [...this.folders].findLast(([, all]) => all.some((folder) => within(folder, path)))?.[0];
+  }
+
+  async create(editor: acp.AgentContext, params: acp.NewSessionRequest): Promise<acp.NewSessionResponse> {
+    const { sessionId } = await this.client.request("session/create", { cwd: params.cwd });
+    return { sessionId, ...(await this.resume(editor, { ...params, sessionId })) };
+  }
+
+  async load(editor: acp.AgentContext, params: acp.LoadSessionRequest): Promise<acp.LoadSessionResponse> {
+    const { sessionId } = params;
+    const { seq, workDir } = await this.stateOf(sessionId);
+    const pages = [];
+    for (let beforeSeq = seq + 1; beforeSeq > 1;) {
+      const { events } = await this.client.request("session/events", { sessionId, beforeSeq, limit: 1000 });
+      pages.unshift(events);
+      beforeSeq = events[0]?.seq ?? 1;
+    }
+    for (const update of pages.flat().flatMap((event) => historyOf(event, workDir)))
+      await editor.notify("session/update", { sessionId, update });
+    return this.resume(editor, params);
+  }
+
+  async resume(editor: acp.AgentContext, params: acp.ResumeSessionRequest): Promise<acp.ResumeSessionResponse> {
+    const { sessionId, mcpServers = [], additionalDirectories: roots } = params;
+    if (roots?.length) await this.client.request("session/update", { sessionId, roots });
+    await this.client.request("session/equip", { sessionId, mcpServers: mcpServersOf(mcpServers) });
+    const state = await this.stateOf(sessionId);
+    this.folders.set(sessionId, foldersOf(state));
+    const { items } = await this.client.request("command/list", { cwd: state.cwd, roots: state.roots });
+    // An editor drops what it hears of a session before the answer that names it.
+    setTimeout(() => send(editor, sessionId, commandsUpdateOf(items)));
+    return { modes: modesOf(state.permissionMode) };
+  }
+
+  async list({ cwd, cursor }: acp.ListSessionsRequest): Promise<acp.ListSessionsResponse> {
+    const page = await this.client.request("session/list", { cwd: cwd ?? undefined, cursor: cursor ?? undefined });
+    const sessions = page.items.map(({ sessionId, cwd, title, activeAt }) => {
+      return { sessionId, cwd, title: title || null, updatedAt: new Date(activeAt).toISOString() };
+    });
+    return { sessions, nextCursor: page.nextCursor };
+  }
+
+  setMode({ sessionId, modeId }: acp.SetSessionModeRequest): Promise<acp.SetSessionModeResponse> {
+    return this.client.request("session/update", { sessionId, permissionMode: modeId as PermissionMode });
+  }
+
+  cancel(sessionId: string): void {
+    this.prompts.get(sessionId)?.abort();
+  }
+
+  async prompt(editor: acp.AgentContext, params: acp.PromptRequest): Promise<acp.PromptResponse> {
+    const { sessionId } = params;
+    if (this.prompts.has(sessionId))
+      throw new TillerError("turnRunning", "The last prompt is still running. Wait for it, or cancel it.");
+    const stop = new AbortController();
+    this.prompts.set(sessionId, stop);
+    try {
+      return await this.takeTurn(editor, params, stop.signal);
+    } finally {
+      this.prompts.delete(sessionId);
+    }
+  }
+
+  private async takeTurn(
+    editor: acp.AgentContext,
+    { sessionId, prompt }: acp.PromptRequest,
+    signal: AbortSignal,
+  ): Promise<acp.PromptResponse> {
+    const { workDir } = await this.stateOf(sessionId);
+    const tell = (update: acp.SessionUpdate): void => send(editor, sessionId, update);
+    async function approve(approval: Approval): Promise<Answer | undefined> {
+      if (approval.questions)
+        return { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." };
+      const request = permissionRequestOf(sessionId, approval, workDir);
+      const response = await editor.request("session/request_permission", request).catch(() => undefined);
+      return signal.aborted ? undefined : answerOf(response);
+    }
+    let stopReason: acp.StopReason = "end_turn";
+
+    const { status, error } = await runTurn(this.client, {
+      ...{ sessionId, signal, approve, ...promptOf(prompt) },
+      onText: (text, kind) => tell(chunkOf(kind, text)),
+      onEvent(event) {
+        updatesOf(event, workDir).forEach(tell);
+        if (event.type !== "model.replied") return;
+        stopReason =
+          event.stopReason === "maxTokens" ? "max_tokens" : event.stopReason === "refusal" ? "refusal" : "end_turn";
+      },
+    });
+    summaryOf(await this.stateOf(sessionId)).forEach(tell);
+    if (error && !signal.aborted) throw new TillerError(error.kind, error.message);
+    return { stopReason: status === "completed" && !signal.aborted ? stopReason : "cancelled" };
+  }
+
+  private async stateOf(sessionId: string): Promise<SessionState> {
+    return (await this.client.request("session/get", { sessionId })).state;
+  }
+}
+
+/** If the editor is gone, the connection closes and the turn is interrupted. */
+function send(editor: acp.AgentContext, sessionId: string, update: acp.SessionUpdate): void {
+  editor.notify("session/update", { sessionId, update }).catch(() => undefined);
+}

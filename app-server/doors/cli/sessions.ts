@@ -1,0 +1,105 @@
+// `tiller sessions`, `diff` and `apply`.
+
+import type { Client } from "../../../shared/client/client";
+import type { ChangedFile } from "../../../shared/protocol/diff";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Params, Result } from "../../../shared/protocol/methods";
+import type { SessionSummary } from "../../../shared/protocol/session";
+import { count, describeLines, revealHidden, startOf } from "../../../shared/state/wording";
+import type { StartServer } from "../../core/server";
+import { withClient } from "./open";
+
+export interface SessionsOptions {
+  all?: boolean;
+  archived?: boolean;
+  search?: string;
+  json?: boolean;
+}
+
+export interface ChangesOptions {
+  json?: boolean;
+  stat?: boolean;
+  hunk?: string[];
+  undo?: boolean;
+  attach?: boolean;
+}
+
+export function sessions(
+  startServer: StartServer,
+  { all, archived, search: query, json }: SessionsOptions,
+): Promise<void> {
+  return withClient(startServer, {}, async ({ client }) => {
+    const items = await listAll(client, { cwd: all ? undefined : process.cwd(), archived, query });
+    if (json) return console.log(JSON.stringify(items));
+    if (!items.length) return console.error(`There is no such session${all ? "" : " in this folder. Try --all"}.`);
+    const width = items.reduce((widest, { sessionId }) => Math.max(widest, sessionId.length), 0);
+    const rows = items.map(({ sessionId, status, activeAt, title, cwd }) => {
+      const time = new Date(activeAt).toLocaleString("sv-SE").slice(0, -3);
+      return [sessionId.padEnd(width), time, status.padEnd("interrupted".length), startOf(title), all ? cwd : ""]
+        .join("  ")
+        .trimEnd();
+    });
+    console.log(revealHidden(rows.join("\n")));
+  });
+}
+
+export function diff(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
+  return withClient(startServer, options, async ({ client }) => {
+    const changes = await client.request("diff/get", { sessionId: given ?? (await latestSession(client)) });
+    if (options.json) return console.log(JSON.stringify(changes));
+    if (!changes.files.length) return console.error("No changes wait for review.");
+    const text = changes.files.flatMap(options.stat ? summaryOf : patchOf).join("\n");
+    console.log(process.stdout.isTTY ? revealHidden(text.replaceAll("\r\n", "\n")) : text);
+  });
+}
+
+/** Typing the command is the confirmation. */
+export function apply(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
+  return withClient(startServer, options, async ({ client }) => {
+    const sure = { sessionId: given ?? (await latestSession(client)), confirm: true };
+    const { paths } = await (options.undo
+      ? client.request("diff/undo", sure)
+      : client.request("diff/apply", { ...sure, hunkIds: options.hunk }));
+    if (options.json) return console.log(JSON.stringify({ paths }));
+    if (!paths.length) return console.error("No changes wait for review.");
+    console.log(revealHidden(paths.join("\n")));
+    const files = count(paths.length, "file");
+    console.error(
+      options.undo
+        ? `Took back ${files}.`
+        : `Applied ${files}. Take it back with: tiller apply ${sure.sessionId} --undo`,
+    );
+  });
+}
+
+async function listAll(client: Client, filter: Params<"session/list">): Promise<SessionSummary[]> {
+  const all = [];
+  for (let cursor: string | null | undefined; cursor !== null;) {
+    const page: Result<"session/list"> = await client.request("session/list", { ...filter, cursor, limit: 1000 });
+    all.push(...page.items);
+    cursor = page.nextCursor;
+  }
+  return all;
+}
+
+async function latestSession(client: Client): Promise<string> {
+  const [latest] = (await listAll(client, { cwd: process.cwd() })).sort((a, b) => b.activeAt - a.activeAt);
+  if (latest) return latest.sessionId;
+  throw new TillerError("notFound", "This folder has no session. Name one from `tiller sessions --all`.");
+}
+
+function summaryOf(file: ChangedFile): string {
+  return `${file.status.padEnd("modified".length)}  ${file.path}  ${file.binary ? "binary" : describeLines(file)}`;
+}
+
+function patchOf({ path, oldPath = path, status, binary, modeChange, hunks }: ChangedFile): string[] {
+  const remarks = [binary && "binary", modeChange].filter(Boolean);
+  return [
+    `--- ${status === "added" ? "/dev/null" : `a/${oldPath}`}`,
+    `+++ ${status === "deleted" ? "/dev/null" : `b/${path}`}`,
+    ...hunks.flatMap(({ hunkId, oldStart, oldLines, newStart, newLines, lines }) => [
+      [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, hunkId, ...remarks].join(" "),
+      ...lines,
+    ]),
+  ];
+}

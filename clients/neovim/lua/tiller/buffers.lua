@@ -1,0 +1,45 @@
+-- Lets the agent read and edit what is typed and not saved.
+
+local M = {}
+
+local function unsaved(path)
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.bo[buffer].modified and vim.uv.fs_realpath(vim.api.nvim_buf_get_name(buffer)) == path then
+      return buffer
+    end
+  end
+end
+
+local function ending_of(buffer)
+  return vim.bo[buffer].fileformat == "dos" and "\r\n" or "\n"
+end
+
+M["editor/read"] = function(_, params)
+  local buffer = unsaved(params.path)
+  if not buffer then
+    return vim.empty_dict()
+  end
+  local ending, encoding = ending_of(buffer), vim.bo[buffer].fileencoding
+  local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), ending)
+  return {
+    unsaved = { version = tostring(vim.b[buffer].changedtick), text = text .. (vim.bo[buffer].eol and ending or "") },
+    encoding = encoding ~= "" and encoding ~= "utf-8" and encoding or nil,
+  }
+end
+
+M["editor/write"] = function(_, params)
+  local buffer = unsaved(params.path)
+  if not buffer or tostring(vim.b[buffer].changedtick) ~= params.ifVersion then
+    return { isApplied = false }
+  end
+  local lines = vim.split(params.text, ending_of(buffer) == "\n" and "\n" or "\r?\n")
+  if #lines > 1 and lines[#lines] == "" then
+    table.remove(lines)
+  end
+  -- Setting this option ends the undo step, so `u` takes back the agent's edit alone.
+  vim.bo[buffer].undolevels = vim.bo[buffer].undolevels
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  return { isApplied = true }
+end
+
+return M

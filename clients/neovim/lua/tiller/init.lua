@@ -1,0 +1,157 @@
+-- One session at a time, which any other client may have open too.
+
+local Page = require("tiller.page")
+local server = require("tiller.server")
+local wording = require("tiller.wording")
+
+local M = {}
+
+local chat, diff = Page.new("chat", "markdown"), Page.new("changes", "diff")
+local handlers = vim.deepcopy(require("tiller.buffers"))
+local actions = {}
+--- `lines` counts what is logged, and `live` streams after it. `hunks` are those on show.
+local session
+
+local function fail(message)
+  error(message, 0)
+end
+
+local function current()
+  return session or fail("No session is open. Start one with :Tiller or :TillerOpen.")
+end
+
+local function add(event)
+  local text = wording.event(event)
+  if text then
+    session.lines, session.live = chat:write(session.lines, text), ""
+  end
+end
+
+local function stream(delta)
+  if delta.kind == "text" then
+    session.live = session.live .. delta.text
+    chat:write(session.lines, session.live)
+  end
+end
+
+local function follow(id)
+  if session and session.id ~= id then
+    server.request("session/unsubscribe", { sessionId = session.id })
+  end
+  local snapshot = server.request("session/subscribe", { sessionId = id })
+  chat:show()
+  session = { id = id, lines = chat:write(0, "# Tiller, session " .. id), live = "" }
+  vim.iter(snapshot.events):each(add)
+  vim.iter(snapshot.live):each(stream)
+end
+
+local function on_session(name, handle)
+  handlers[name] = function(_, params)
+    if session and params.sessionId == session.id then
+      handle(params)
+    end
+  end
+end
+
+on_session("session/delta", stream)
+on_session("session/lagged", function() M.perform("open", session.id) end)
+on_session("session/fault", function(params) vim.notify("Tiller: " .. params.error.message, vim.log.levels.ERROR) end)
+on_session("session/event", function(params)
+  local event = params.event
+  if event.type == "conversation.rewound" then
+    return M.perform("open", session.id)
+  end
+  add(event)
+  if event.type == "tool.finished" or event.type == "changes.applied" then
+    vim.cmd("silent! checktime")
+  end
+end)
+
+local function resolve(answer)
+  local approval = server.request("session/get", { sessionId = current().id }).state.approvals[1]
+  answer.approvalId = approval and approval.approvalId or fail("Nothing waits for an answer.")
+  server.request("approval/resolve", answer)
+end
+
+function actions.new(_, in_worktree)
+  follow(server.request("session/create", { cwd = vim.fn.getcwd(), autoWorktree = in_worktree }).sessionId)
+end
+
+function actions.open(id)
+  if id ~= "" then
+    return follow(id)
+  end
+  vim.ui.select(server.request("session/list", { cwd = vim.fn.getcwd() }).items, {
+    prompt = "Session",
+    format_item = function(item) return ("%s (%s)"):format(item.title, item.status) end,
+  }, function(item)
+    return item and M.perform("open", item.sessionId)
+  end)
+end
+
+function actions.send(text)
+  if session then
+    follow(session.id)
+  else
+    actions.new("", false)
+  end
+  server.request("turn/start", { sessionId = session.id, text = text })
+end
+
+function actions.allow(answers, always)
+  resolve({ decision = "allow", always = always, answers = answers ~= "" and vim.split(answers, "%s*|%s*") or nil })
+end
+
+function actions.deny(note)
+  resolve({ decision = "deny", note = note ~= "" and note or nil })
+end
+
+function actions.stop()
+  server.request("turn/cancel", { sessionId = current().id })
+end
+
+function actions.diff()
+  local files = server.request("diff/get", { sessionId = current().id }).files
+  session.hunks = {}
+  for _, file in ipairs(files) do
+    vim.list_extend(session.hunks, vim.tbl_map(function(hunk) return hunk.hunkId end, file.hunks))
+  end
+  diff:show()
+  diff:write(0, wording.changes(files))
+end
+
+function actions.apply(_, is_sure)
+  if #(current().hunks or {}) == 0 then
+    actions.diff()
+    vim.cmd.redraw()
+  end
+  if #session.hunks > 0 and (is_sure or vim.fn.confirm("Apply these changes?", "&Apply\n&Cancel", 2) == 1) then
+    server.request("diff/apply", { sessionId = session.id, hunkIds = session.hunks, confirm = true })
+    actions.diff()
+  end
+end
+
+local function on_lost()
+  if session then
+    chat:write(session.lines, "The connection is lost. Any Tiller command makes it again.")
+  end
+end
+
+function M.perform(action, text, bang)
+  coroutine.wrap(function()
+    local done, problem = pcall(function()
+      if server.connect(handlers, on_lost) then
+        server.request("editor/attach", { languageServers = false })
+        if session then
+          follow(session.id)
+        end
+      end
+      actions[action](text, bang)
+    end)
+    if not done then
+      vim.schedule(function() vim.notify("Tiller: " .. tostring(problem), vim.log.levels.ERROR) end)
+    end
+  end)()
+end
+
+return M

@@ -1,0 +1,59 @@
+-- Events and changes as text.
+
+local M = {}
+
+local function call_of(call)
+  local is_json, input = pcall(vim.json.decode, call.arguments)
+  input = is_json and type(input) == "table" and input or {}
+  return vim.trim(("• %s %s"):format(call.name, input.command or input.file_path or input.pattern or input.url or ""))
+end
+
+local function approval_of(approval)
+  local lines = { "", ("? %s: %s"):format(approval.toolName, approval.subject), approval.plan or approval.arguments }
+  vim.list_extend(lines, approval.diff and approval.diff.lines or {})
+  for _, question in ipairs(approval.questions or {}) do
+    local labels = vim.tbl_map(function(option) return option.label end, question.options or {})
+    table.insert(lines, ("  %s %s"):format(question.question, table.concat(labels, " / ")))
+  end
+  table.insert(lines, approval.questions and "  :TillerAllow ANSWER | ANSWER" or "  :TillerAllow or :TillerDeny")
+  return table.concat(lines, "\n")
+end
+
+local EVENTS = {
+  ["message.delivered"] = function(event) return "\n> " .. event.message.text:gsub("\n", "\n> ") .. "\n" end,
+  ["model.replied"] = function(event)
+    return vim.iter(event.parts):map(function(part)
+      return part.type == "toolCall" and call_of(part.call) or part.type == "text" and part.text or nil
+    end):join("\n")
+  end,
+  ["model.retrying"] = function(event) return event.error.message .. " Retrying." end,
+  ["approval.requested"] = approval_of,
+  ["approval.resolved"] = function(event) return event.decision == "allow" and "  Allowed." or "  Denied." end,
+  ["tool.finished"] = function(event) return event.status == "error" and "  " .. event.output:match("[^\n]*") or "" end,
+  ["command.finished"] = function(event) return event.text end,
+  ["notice.added"] = function(event) return event.text end,
+  ["changes.applied"] = function(event) return "Applied: " .. table.concat(event.paths, ", ") end,
+  ["turn.waitingForKey"] = function(event) return ("Waiting for a key for %s."):format(event.provider) end,
+  ["turn.ended"] = function(event)
+    return vim.trim(("(%s) %s"):format(event.status, event.error and event.error.message or ""))
+  end,
+}
+
+--- Nil for an event that is not shown.
+function M.event(event)
+  return EVENTS[event.type] and EVENTS[event.type](event)
+end
+
+function M.changes(files)
+  local lines = {}
+  for _, file in ipairs(files) do
+    vim.list_extend(lines, { "--- " .. (file.oldPath or file.path), ("+++ %s\t%s"):format(file.path, file.status) })
+    for _, hunk in ipairs(file.hunks) do
+      table.insert(lines, ("@@ -%d,%d +%d,%d @@"):format(hunk.oldStart, hunk.oldLines, hunk.newStart, hunk.newLines))
+      vim.list_extend(lines, hunk.lines)
+    end
+  end
+  return #lines > 0 and table.concat(lines, "\n") or "No changes wait for review."
+end
+
+return M

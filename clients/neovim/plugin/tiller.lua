@@ -1,0 +1,15 @@
+local function command(name, description, options)
+  local action = name == "" and "send" or name:lower()
+  vim.api.nvim_create_user_command("Tiller" .. name, function(call)
+    require("tiller").perform(action, call.args, call.bang)
+  end, vim.tbl_extend("error", { desc = description }, options or {}))
+end
+
+command("", "Send a message", { nargs = "+" })
+command("New", "Start a session, with ! in a git worktree", { bang = true })
+command("Open", "Open a session by its id, or choose one", { nargs = "?" })
+command("Allow", "Allow what waits, with ! always. Answers are separated by |", { nargs = "*", bang = true })
+command("Deny", "Deny what waits, with a note for the model", { nargs = "*" })
+command("Stop", "Stop the turn")
+command("Diff", "Show the changes that wait for review")
+command("Apply", "Apply the changes that were shown, with ! unasked", { bang = true })

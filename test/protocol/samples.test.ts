@@ -1,0 +1,92 @@
+// Scripts as the design documents write them. Each must also exit by itself.
+
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { everything } from "../support/mcp";
+import { callTools, never, say } from "../support/model/script";
+import { listen } from "../support/web-socket";
+import { bash } from "../support/work";
+import { createWorld, ROOT } from "../support/world";
+
+const urlOf = (name) => pathToFileURL(createRequire(join(ROOT, "package.json")).resolve(name)).href;
+
+const echo = ({ messages }) => {
+  const said = messages.at(-1).text;
+  return say(`Heard: ${said.slice(0, 40)}`, { until: said === "Be slow." ? never : undefined });
+};
+
+async function runNode(world, ...args) {
+  return (await promisify(execFile)(process.execPath, args, { cwd: world.project, env: world.env })).stdout;
+}
+const runSample = (world, name) => runNode(world, "--import", urlOf("tsx"), join(ROOT, "test/samples", name));
+
+describe("a script on the SDK", () => {
+  it("runs, streams, works in parallel, and cancels the loser of a race", async () => {
+    await using world = await createWorld({ model: echo });
+    assert.equal(
+      await runSample(world, "calls.ts"),
+      "Heard: What does this do?\n[]\nHeard: What is a session?\nfinal: Heard: What is a session?\nHeard: Sum it up. | Heard: List what is left.\nfastest: Heard: Be quick.\n",
+    );
+    const [{ sessionId }] = JSON.parse((await world.cli("sessions", "--json", "--search", "slow")).stdout);
+    const { state } = JSON.parse((await world.cli("call", "session/get", JSON.stringify({ sessionId }))).stdout);
+    assert.equal(state.lastTurnStatus, "cancelled");
+  });
+
+  it("stores, resumes, forks, compacts and counts sessions in a folder of its own", async () => {
+    await using world = await createWorld({ model: echo });
+    const printed = await runSample(world, "sessions.ts");
+    assert.match(
+      printed,
+      /current id: release-planning-2026\nstored: release-planning-2026 release,ci\nHeard: Which code name\?\nforked: true\n/,
+    );
+    assert.match(printed, /stats: \{"total":2,.*\npruned: \{"\w+":\[\]/);
+    assert.match(world.model.requests[1].messages.map(({ text }) => text).join(), /Sparrow/);
+    assert.match(world.model.lastText(), /Keep the failing tests/);
+    assert.deepEqual([world.exists("my-session-store/tiller.db"), world.exists("../tiller/tiller.db")], [true, false]);
+  });
+
+  it("runs a named agent in a temporary workspace", async () => {
+    const model = [callTools(["Read", { file_path: "note.txt" }]), say("No bugs.")];
+    await using world = await createWorld({ files: { "examples/note.txt": "copied" }, model });
+    assert.equal(await runSample(world, "agents.ts"), "No bugs.\n");
+    assert.match(world.model.requests[0].system + world.model.lastText(), /You review with care.*copied/s);
+  });
+
+  it("keeps a tenant's session in the modular runtime, and runs a profile", async () => {
+    await using world = await createWorld({ model: echo });
+    assert.match(
+      await runSample(world, "runtime.ts"),
+      /^Heard: Which code name\?\n.*name: 'chat'.*Heard: Sum it up\.\n$/s,
+    );
+    const { system, tools, messages, body } = world.model.requests[1];
+    assert.deepEqual([system, tools, messages.length, body.model], ["Answer briefly.", [], 3, "gpt-4.1-mini"]);
+  });
+
+  it("exits with an MCP server and a background command still running, and ends them", async () => {
+    const model = [callTools(bash("echo $$ > pid; exec sleep 600", { run_in_background: true })), say("Started.")];
+    await using world = await createWorld({ model });
+    const options = JSON.stringify({ mcpServers: { everything }, permissionMode: "bypassPermissions" });
+    const script = `import { createAgentSdk } from "${urlOf("tiller")}"; await (await createAgentSdk(${options})).run("go");`;
+    await runNode(world, "--input-type=module", "--eval", script);
+    assert.ok(world.model.requests[0].tools.includes("mcp__everything__echo"));
+    await world.ended(Number(world.readFile("pid")));
+  });
+});
+
+describe("the client in the manual", () => {
+  it("runs a turn over a WebSocket, and allows the edit but not the command", async () => {
+    const model = [callTools(["Write", { file_path: "a", content: "a" }], bash("touch b")), say("Half is done.")];
+    await using world = await createWorld({ model });
+    const [, code] = /```js\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/clients.md"), "utf8"));
+    world.writeFile("../client.mjs", code.replace('"ws"', JSON.stringify(urlOf("ws"))));
+    const { url, token } = await listen(world);
+    world.env.TILLER_TOKEN = token;
+    assert.equal(await runNode(world, "../client.mjs", url, "go"), "Half is done.\ncompleted\n");
+    assert.deepEqual([world.exists("a"), world.exists("b")], [true, false]);
+  });
+});
