@@ -1,6 +1,7 @@
 // The one place where the parts are wired together.
 
 import { join } from "node:path";
+import { TillerError } from "../shared/protocol/errors";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
@@ -20,9 +21,11 @@ import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
 import { recoverAll, tailStore } from "./core/sessions/tail";
+import { agents } from "./features/agents";
 import { archiveStale, centerHandlers, nameSessions } from "./features/center";
 import { checkpoints } from "./features/checkpoints";
 import { editorHandlers, languageServers } from "./features/editor";
+import { goalHandlers, goals } from "./features/goals";
 import { hooks } from "./features/hooks";
 import { lentTools } from "./features/lent-tools";
 import { library } from "./features/library";
@@ -57,7 +60,10 @@ export const startServer: StartServer = async (options) => {
   const { kind, variables, tenant = LOCAL_TENANT, onTurnEnded } = options;
   const home = homeOf(variables);
   const place = options.store ?? { folder: home, file: join(home, "tiller.db") };
-  const given = options.settings ? parseSettings("The SDK's options", JSON.stringify(options.settings)).settings : {};
+  const { settings: given, warnings } = options.settings
+    ? parseSettings("The SDK's options", JSON.stringify(options.settings))
+    : { settings: {}, warnings: [] };
+  if (warnings[0]) throw new TillerError("invalidParams", warnings[0].replace(/, line 1| \S+ is ignored\.$/g, ""));
   const openSqlite = await loadSqlite();
   const database = await openDatabase(openSqlite, place);
   const store = new Store(database.db, tenant);
@@ -74,7 +80,7 @@ export const startServer: StartServer = async (options) => {
   const files = new FileCache();
   const settings = new SettingsFiles(home, variables, local, files, given, (user) => {
     childVariables = inherited.then((all) => withoutKeys(all, user));
-    scheduler.setSlots(user.maxConcurrentSessions);
+    scheduler.setSlots(user.maxConcurrentSessions, user.maxConcurrentAgents);
   });
   const network = new Network(variables);
   const services: Services = {
@@ -89,9 +95,18 @@ export const startServer: StartServer = async (options) => {
 
   const mcpServers = mcp(services, () => childVariables);
   const isolate = isolator(services);
-  const [saved, tree] = [checkpoints(services), sessionTree(services, isolate)];
+  const [saved, tree, delegation] = [checkpoints(services), sessionTree(services, isolate), agents(services, isolate)];
   const agent = codingAgent([
-    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services), lentTools],
+    ...[
+      worktreeUpkeep,
+      web,
+      languageServers,
+      mcpServers.ability,
+      library(services),
+      goals,
+      delegation.ability,
+      lentTools,
+    ],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
@@ -101,7 +116,10 @@ export const startServer: StartServer = async (options) => {
     attachments: await readAttachments(services, state, attachments),
     ...readSlashCommand(
       text,
-      await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
+      // What such an agent is told may come from anyone.
+      state.agent?.standsAlone
+        ? []
+        : await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
     ),
   }));
 
@@ -138,6 +156,8 @@ export const startServer: StartServer = async (options) => {
     ...worktreeHandlers(services),
     ...saved.handlers,
     ...tree.handlers,
+    ...delegation.handlers,
+    ...goalHandlers(services),
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
@@ -151,6 +171,7 @@ export const startServer: StartServer = async (options) => {
   await wakeTurnsWaitingForKeys(services);
 
   async function close(): Promise<void> {
+    services.background.isClosing = true;
     await scheduler.stop();
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
     hosts.leave();
@@ -161,7 +182,7 @@ export const startServer: StartServer = async (options) => {
   let closing: Promise<void> | undefined;
 
   return {
-    request: (method, params, peer) => dispatch(handlers, method, params, peer),
+    request: (method, params, peer) => dispatch(handlers, method, params, peer, () => Boolean(closing)),
     isBusy: () => scheduler.isBusy(),
     idle: () => scheduler.idle(),
     drained,

@@ -1,6 +1,7 @@
 // The one place where the extension's parts are wired together.
 
 import * as vscode from "vscode";
+import { AgentMonitor } from "./agents/monitor";
 import { ChatView } from "./chat/chat-view";
 import { offerFixes, type Fix } from "./editor/fix-action";
 import { introduceEditor, reportSaves } from "./editor/introduce";
@@ -44,6 +45,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const rewind = new Rewind(server, current);
   const branches = new BranchTree(server, current, rewind);
   const mcp = new McpTree(server, setup);
+  const monitor = new AgentMonitor(server, current);
   const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
   const sessionTree = showSessionTree(sessions, current);
 
@@ -55,7 +57,7 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.showLog": () => log.show(),
     "tiller.trustFolder": () => setup.trustFolders(),
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
-    ...{ ...mcp.commands, ...comments.commands, ...rewind.commands, ...branches.commands },
+    ...{ ...mcp.commands, ...monitor.commands, ...comments.commands, ...rewind.commands, ...branches.commands },
     ...filterCommands(sessions),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
@@ -63,7 +65,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
-    ...[server, log, setup, current, sessions, changes, comments, rewind, branches, mcp, chat, sessionTree],
+    ...[server, log, setup, current, sessions, changes, comments, rewind, branches, mcp, monitor, chat, sessionTree],
     offerFixes(),
     reportSaves(server),
     showChangesTree(server, changes),

@@ -1,32 +1,28 @@
+import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import PQueue from "p-queue";
+import * as z from "zod";
 import type { Client } from "../shared/client/client";
 import type { TurnResult } from "../shared/client/turn-collector";
-import { TillerError } from "../shared/protocol/errors";
+import { SessionAgent } from "../shared/protocol/agent";
+import { describeIssues, isKind, TillerError } from "../shared/protocol/errors";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { SessionSummary } from "../shared/protocol/session";
+import { narrowestMode } from "../shared/state/rights";
+import { Tasks, taskTool } from "./agents";
 import type { Approver } from "./approver";
 import { Link } from "./link";
-import { AgentSession, streamTurn, type SendOptions, type SessionParts, type SessionSettings } from "./session";
+import { Seat } from "./seat";
+import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from "./session";
+import { Team, type TeamOptions } from "./swarm";
 import { parallel, race } from "./tasks";
-import { Lender, loanOf, type Equipment } from "./tools";
+import { Lender, loanOf, type Equipment, type Tool } from "./tools";
 import type { TurnStream } from "./turn-stream";
-
-export interface NamedAgent extends Pick<SessionSettings, "model" | "effort" | "permissionMode"> {
-  name: string;
-  description?: string;
-  /** Added to Tiller's own instructions. */
-  systemPrompt?: string;
-  tools?: string[];
-  disallowedTools?: string[];
-}
 
 export interface AgentSdkOptions
   extends Equipment, Pick<SessionSettings, "model" | "effort" | "permissionMode" | "permissions" | "spendCap"> {
   /** Default: the current folder. */
   workDir?: string;
-  agents?: NamedAgent[];
   /** Without one, whatever asks is denied. */
   approver?: Approver;
   /** Where sessions are stored. Default: with the user's others, in `TILLER_HOME`. */
@@ -38,23 +34,44 @@ export interface AgentSdkOptions
 
 export interface NewSession extends SessionSettings, Pick<Params<"session/create">, "autoWorktree"> {
   id?: string;
+  /** Beside the SDK's own. */
+  tools?: Tool[];
 }
+
+export type RunOptions = SendOptions & Pick<NewSession, "tools">;
 
 export type SessionInfo = SessionSummary & { id: string };
 export type ResumeOptions = SessionSettings & { fork?: boolean };
 
+const objects = z.array(z.looseObject({})).optional();
+const given = z.unknown().optional();
+/** Plain JavaScript has no types to catch a slip. The server checks the values. */
+const Options = z.strictObject({
+  ...{ tools: objects, skills: objects, agents: objects, permissions: objects, mcpServers: given, approver: given },
+  ...{ workDir: z.string().optional(), sessionDirectory: z.string().optional(), sessionManager: given, env: given },
+  ...{ model: given, effort: given, permissionMode: given, spendCap: given },
+} satisfies Record<keyof AgentSdkOptions, z.ZodType>);
+
 export async function createAgentSdk(options: AgentSdkOptions = {}): Promise<AgentSdk> {
   const { sessionDirectory, sessionManager, env: variables } = options;
+  const { error } = Options.safeParse(options);
+  if (error) throw new TillerError("invalidParams", `createAgentSdk: ${describeIssues(error)}.`);
   loanOf(options); // A mistake in a tool is told before anything starts.
   const folder = sessionDirectory && resolve(sessionDirectory);
   const store = folder ? { folder, file: join(folder, "tiller.db") } : undefined;
-  return new AgentSdk(await Link.open({ variables, store, settings: sessionManager && { sessionManager } }), options);
+  const settings = sessionManager && { sessionManager: { ...sessionManager, folder: resolve(options.workDir ?? ".") } };
+  return new AgentSdk(await Link.open({ variables, store, settings }), options);
 }
 
 export class AgentSdk {
   readonly workDir: string;
   readonly parallel = parallel;
   readonly race = race;
+  readonly tasks: Tasks;
+  readonly swarm = {
+    createTeam: (options: TeamOptions): Team =>
+      new Team(this.leaderOf(options.name), options, this.tasks, this.options.permissions ?? []),
+  };
 
   /** Those of `workDir`'s project. */
   readonly sessions = {
@@ -80,7 +97,7 @@ export class AgentSdk {
   };
 
   private readonly lender: Lender;
-  private readonly queues = new Map<string, PQueue>();
+  private readonly seats = new Map<string, Seat>();
 
   constructor(
     private readonly link: Link,
@@ -88,46 +105,64 @@ export class AgentSdk {
   ) {
     this.workDir = resolve(options.workDir ?? ".");
     this.lender = new Lender(link.client);
+    this.tasks = new Tasks(link, this.workDir, (sessionId) => this.seatOf(sessionId).listen());
   }
 
   /** One turn in a new session. */
-  run(text: string, options?: SendOptions): Promise<TurnResult> {
+  run(text: string, options?: RunOptions): Promise<TurnResult> {
     return this.stream(text, options).result;
   }
 
-  stream(text: string, options: SendOptions = {}): TurnStream<TurnResult> {
-    return this.streamIn(this.createSession(), text, options);
+  stream(text: string, options: RunOptions = {}): TurnStream<TurnResult> {
+    return this.streamIn(this.createSession({ tools: options.tools }), text, options);
   }
 
-  runWithAgent(name: string, text: string, options: SendOptions = {}): Promise<TurnResult> {
-    return this.streamIn(this.createAgentSession(name), text, options).result;
+  runWithAgent(name: string, text: string, options: RunOptions = {}): Promise<TurnResult> {
+    return this.streamIn(this.createAgentSession(name, { tools: options.tools }), text, options).result;
   }
 
-  createSession({ id, ...own }: NewSession = {}): Promise<AgentSession> {
+  createSession({ id, tools, ...own }: NewSession = {}): Promise<AgentSession> {
     const { model, effort, permissionMode, spendCap, permissions = [] } = this.options;
     const chosen = { ...own, permissions: [...permissions, ...(own.permissions ?? [])] };
     const params = { model, effort, permissionMode, spendCap, ...defined(chosen), cwd: this.workDir, sessionId: id };
     return this.link.during(async (client) =>
-      this.open(client, (await client.request("session/create", params)).sessionId),
+      this.open(client, (await client.request("session/create", params)).sessionId, tools),
     );
   }
 
+  /** From `agents`, the project's files, the user's, or built in. */
   async createAgentSession(name: string, options: NewSession = {}): Promise<AgentSession> {
-    const { agents = [] } = this.options;
-    const named = agents.find((agent) => agent.name === name);
+    const { items, problems } = await this.request("agent/list", { cwd: this.workDir });
+    const inCode = loanOf(this.options).agents ?? [];
+    const all = [...inCode, ...items];
+    const named = all.find((agent) => agent.name.toLowerCase() === name.toLowerCase());
     if (!named)
       throw new TillerError(
         "notFound",
-        `There is no agent "${name}". The agents are: ${agents.map((agent) => agent.name).join(", ") || "none"}.`,
+        [
+          `There is no agent "${name}". The agents are: ${all.map((agent) => agent.name).join(", ")}.`,
+          ...problems,
+        ].join(" "),
       );
-    const { systemPrompt: instructions = "", tools, disallowedTools, model, effort, permissionMode } = named;
+    // A file can only narrow what the program allows.
+    const {
+      permissionMode: allowed = (await this.request("session/defaults", { cwd: this.workDir })).options.permissionMode,
+    } = this.options;
+    const permissionMode = inCode.includes(named) ? named.permissionMode : narrowestMode(allowed, named.permissionMode);
+    const { model, effort, isolation } = named;
     return this.createSession({
       model,
       effort,
       permissionMode,
-      agent: { name, instructions, tools, disallowedTools },
+      autoWorktree: Boolean(isolation),
+      agent: SessionAgent.strip().parse(named),
       ...options,
     });
+  }
+
+  /** For a session's `tools`. Each session has the Agent tool without it. */
+  createTaskTool(options?: { name?: string; description?: string }): Tool {
+    return taskTool(this.tasks, options);
   }
 
   /** It keeps its own model, mode and rules. This SDK's deny and ask rules are added to them. */
@@ -154,21 +189,30 @@ export class AgentSdk {
 
   private streamIn(opening: Promise<AgentSession>, text: string, options: SendOptions): TurnStream<TurnResult> {
     return streamTurn(
-      opening.then(({ id }) => ({ ...this.partsOf(id), sessionId: id })),
+      opening.then(({ id }) => this.seatOf(id)),
       text,
       options,
     );
   }
 
-  private async open(client: Client, sessionId: string): Promise<AgentSession> {
-    await this.lender.equip(sessionId, this.options);
-    return new AgentSession(this.partsOf(sessionId), (await client.request("session/get", { sessionId })).state);
+  private async open(client: Client, sessionId: string, tools: Tool[] = []): Promise<AgentSession> {
+    await this.lender.equip(sessionId, { ...this.options, tools: [...(this.options.tools ?? []), ...tools] });
+    return new AgentSession(this.seatOf(sessionId), (await client.request("session/get", { sessionId })).state);
   }
 
-  private partsOf(sessionId: string): SessionParts {
-    const turns = this.queues.get(sessionId) ?? new PQueue({ concurrency: 1 });
-    this.queues.set(sessionId, turns);
-    return { link: this.link, approver: this.options.approver, turns };
+  private seatOf(sessionId: string): Seat {
+    const seat = this.seats.get(sessionId) ?? new Seat(this.link, sessionId, this.options.approver);
+    this.seats.set(sessionId, seat);
+    return seat;
+  }
+
+  private async leaderOf(team: string): Promise<Seat> {
+    const id = `team-${createHash("sha256").update(`${this.workDir}\0${team}`).digest("hex").slice(0, 24)}`;
+    await this.createSession({ id, title: team }).catch((error: unknown) => {
+      if (isKind(error, "alreadyExists")) return this.resumeSession(id);
+      throw error;
+    });
+    return this.seatOf(id);
   }
 
   private async list(filter: Params<"session/list">): Promise<SessionInfo[]> {

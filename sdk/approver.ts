@@ -1,6 +1,8 @@
+import type { Client } from "../shared/client/client";
 import type { Answer } from "../shared/client/run-turn";
 import type { Approval } from "../shared/protocol/approval";
 import { messageOf } from "../shared/protocol/errors";
+import { inputOf } from "../shared/state/wording";
 
 export interface ApprovalRequest extends Approval {
   sessionId: string;
@@ -20,6 +22,12 @@ export interface Decision {
 export type Approver = (request: ApprovalRequest) => Decision | undefined | Promise<Decision | undefined>;
 
 const MAX_NOTE_CHARACTERS = 20_000;
+
+export async function requestOf(client: Client, sessionId: string, approval: Approval): Promise<ApprovalRequest> {
+  const { turn } = (await client.request("session/get", { sessionId: approval.asker?.sessionId ?? sessionId })).state;
+  const open = turn?.calls.find(({ call }) => call.callId === approval.callId);
+  return { ...approval, sessionId, publicName: approval.toolName, input: open ? inputOf(open.call) : {} };
+}
 
 /** Only a plain yes allows. An approver that throws has denied. */
 export async function consult(approver: Approver, request: ApprovalRequest): Promise<Answer | undefined> {

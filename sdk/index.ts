@@ -5,16 +5,19 @@ import { Link } from "./link";
 
 export { Client } from "../shared/client/client";
 export { followSession } from "../shared/client/follow";
-export { runTurn } from "../shared/client/run-turn";
+export { runGoal, runTurn } from "../shared/client/run-turn";
 export type { TurnResult } from "../shared/client/turn-collector";
 export type { Approval, PermissionMode, Rule } from "../shared/protocol/approval";
 export { TillerError, type ErrorKind } from "../shared/protocol/errors";
 export type { SessionEvent } from "../shared/protocol/events";
 export type { Method, Params, Result } from "../shared/protocol/methods";
-export { createAgentSdk, type AgentSdk, type AgentSdkOptions, type NamedAgent, type SessionInfo } from "./agent-sdk";
+export { createAgentSdk, type AgentSdk, type AgentSdkOptions, type SessionInfo } from "./agent-sdk";
 export type { ApprovalRequest, Approver, Decision } from "./approver";
 export type { AgentSession, SendOptions } from "./session";
-export { tool, type Skill, type Tool, type ToolContext } from "./tools";
+export type { Goal } from "../shared/protocol/goal";
+export type { TaskInfo, TaskResult } from "./agents";
+export type { Team } from "./swarm";
+export { tool, type NamedAgent, type Skill, type Tool, type ToolContext } from "./tools";
 export type { RunEvent, TurnStream } from "./turn-stream";
 export { createGitWorktreeWorkspace, createTempWorkspace, createWorkspace, type Workspace } from "./workspaces";
 

@@ -16,6 +16,7 @@ export class Link {
   /** Rejects once the server has gone. */
   readonly lost: Promise<never>;
   private users = 0;
+  private heard = 0;
 
   private constructor(private readonly port: MessagePort) {
     const connection = createMessageConnection(new PortMessageReader(port), new PortMessageWriter(port));
@@ -27,7 +28,7 @@ export class Link {
     });
     this.lost.catch(() => undefined);
     connection.listen();
-    port.setMaxListeners(0);
+    port.on("message", () => this.heard++).setMaxListeners(0);
     port.unref();
     links.add(this);
   }
@@ -56,6 +57,14 @@ export class Link {
     }
   }
 
+  /** Agents in the background are work too. If anything was heard meanwhile, the script may have more to do. */
+  async closeIfDone(): Promise<void> {
+    const heard = this.heard;
+    await this.during((client) => client.request("server/idle", {})).catch(() => undefined);
+    if (this.heard <= heard + 1) await this.close();
+    else setImmediate(() => undefined); // So that the process asks again.
+  }
+
   /** Ends the turns under way, the background commands and the MCP servers. */
   async close(): Promise<void> {
     await this.during(() => {
@@ -78,4 +87,4 @@ function startThread(): Worker {
   return started;
 }
 
-process.on("beforeExit", () => links.forEach((link) => void link.close()));
+process.on("beforeExit", () => links.forEach((link) => void link.closeIfDone()));

@@ -1,12 +1,13 @@
-import { runTurn } from "../shared/client/run-turn";
+import type { Client } from "../shared/client/client";
+import { runGoal, runTurn, type TurnWatch } from "../shared/client/run-turn";
 import type { TurnResult } from "../shared/client/turn-collector";
 import type { Checkpoint, RestoreScope } from "../shared/protocol/checkpoint";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import type { SessionState } from "../shared/protocol/session";
 import type { Attachment } from "../shared/protocol/turn";
-import { consult, type Approver } from "./approver";
-import type { Link } from "./link";
-import { TurnStream, unlessFailed } from "./turn-stream";
+import type { Approver } from "./approver";
+import type { Seat } from "./seat";
+import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
 
 export type SessionSettings = Omit<Params<"session/update">, "sessionId">;
 
@@ -14,19 +15,6 @@ export interface SendOptions extends Pick<SessionSettings, "model" | "effort" | 
   attachments?: Attachment[];
   signal?: AbortSignal;
   approver?: Approver;
-}
-
-const NOBODY = {
-  decision: "deny",
-  note: "Nobody can approve this here. Do what you can without it, and say what is left.",
-} as const;
-
-/** What all the handles of one session share. */
-export interface SessionParts {
-  link: Link;
-  approver: Approver | undefined;
-  /** A connection has one subscription to a session, so its turns are followed one at a time. */
-  turns: { add<T>(work: () => Promise<T>): Promise<T> };
 }
 
 export class AgentSession {
@@ -37,7 +25,7 @@ export class AgentSession {
   metadata: Record<string, unknown>;
 
   constructor(
-    private readonly parts: SessionParts,
+    private readonly seat: Seat,
     { sessionId, title, tags, metadata }: SessionState,
   ) {
     [this.id, this.title, this.tags, this.metadata] = [sessionId, title, tags, metadata];
@@ -49,7 +37,15 @@ export class AgentSession {
   }
 
   stream(text: string, options: SendOptions = {}): TurnStream<TurnResult> {
-    return streamTurn(Promise.resolve({ ...this.parts, sessionId: this.id }), text, options);
+    return streamTurn(Promise.resolve(this.seat), text, options);
+  }
+
+  /** Sets a goal, and resolves when it has stopped. The result's `goal` says how. */
+  runGoal(
+    terms: Omit<Params<"goal/set">, "sessionId">,
+    options: Omit<SendOptions, "attachments"> = {},
+  ): Promise<TurnResult> {
+    return streamWork(Promise.resolve(this.seat), options, (client, watch) => runGoal(client, watch, terms)).result;
   }
 
   async state(): Promise<SessionState> {
@@ -62,13 +58,11 @@ export class AgentSession {
   }
 
   compact(options: Omit<Params<"session/compact">, "sessionId"> = {}): Promise<Result<"session/compact">> {
-    return this.parts.turns.add(() => this.request("session/compact", { sessionId: this.id, ...options }));
+    return this.seat.take(() => this.request("session/compact", { sessionId: this.id, ...options }));
   }
 
   async saveCheckpoint(label = new Date().toISOString()): Promise<{ id: string; checkpointId: string; label: string }> {
-    const { checkpointId } = await this.parts.turns.add(() =>
-      this.request("checkpoint/save", { sessionId: this.id, label }),
-    );
+    const { checkpointId } = await this.seat.take(() => this.request("checkpoint/save", { sessionId: this.id, label }));
     return { id: checkpointId, checkpointId, label };
   }
 
@@ -77,33 +71,33 @@ export class AgentSession {
   }
 
   restoreCheckpoint(checkpointId: string, scope: RestoreScope = "conversation"): Promise<Result<"checkpoint/restore">> {
-    return this.parts.turns.add(() => this.request("checkpoint/restore", { checkpointId, scope, confirm: true }));
+    return this.seat.take(() => this.request("checkpoint/restore", { checkpointId, scope, confirm: true }));
   }
 
   private request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    return this.parts.link.during((client) => client.request(method, params));
+    return this.seat.link.during((client) => client.request(method, params));
   }
 }
 
-export function streamTurn(
-  opening: Promise<SessionParts & { sessionId: string }>,
-  text: string,
-  { attachments, signal, approver: own, model, effort, permissionMode }: SendOptions,
+export function streamTurn(opening: Promise<Seat>, text: string, options: SendOptions): TurnStream<TurnResult> {
+  return streamWork(opening, options, (client, watch) =>
+    runTurn(client, { ...watch, text, attachments: options.attachments }).then(unlessFailed),
+  );
+}
+
+function streamWork(
+  opening: Promise<Seat>,
+  { signal, approver, model, effort, permissionMode }: SendOptions,
+  work: (client: Client, watch: TurnWatch) => Promise<TurnResult>,
 ): TurnStream<TurnResult> {
   return new TurnStream(async (watching) => {
-    const { link, turns, sessionId, approver: usual } = await opening;
-    const approver = own ?? usual;
-    return turns.add(() =>
-      link.during(async (client) => {
-        if (model ?? effort ?? permissionMode)
-          await client.request("session/update", { sessionId, model, effort, permissionMode });
-        const result = await runTurn(client, {
-          ...{ sessionId, text, attachments, ...watching },
-          approve: async (approval) =>
-            (approver && (await consult(approver, watching.requestOf(sessionId, approval)))) ?? NOBODY,
-        });
-        return unlessFailed(result);
-      }),
-    );
+    const seat = await opening;
+    const { sessionId } = seat;
+    const result = await seat.take(async (client) => {
+      if (model ?? effort ?? permissionMode)
+        await client.request("session/update", { sessionId, model, effort, permissionMode });
+      return work(client, { sessionId, ...watching, approve: seat.approve(approver) });
+    }, watching.signal);
+    return result ?? neverSent(sessionId);
   }, signal);
 }

@@ -1,10 +1,16 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import * as z from "zod";
 import type { Client } from "../shared/client/client";
+import type { AgentDefinition } from "../shared/protocol/agent";
 import { describeIssues, messageOf, TillerError } from "../shared/protocol/errors";
 import type { Loan, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/loan";
 import { MAX_FRAME_BYTES } from "../shared/protocol/spec";
+import { taskSignal } from "./turn-stream";
 
 const ENVELOPE_BYTES = 1024;
+
+/** Set within a tool, for the runs that it starts. */
+export const runningTool = new AsyncLocalStorage<string>();
 
 export interface ToolContext {
   sessionId: string;
@@ -40,11 +46,18 @@ export interface Skill {
   prompt: string;
 }
 
+export interface NamedAgent extends Omit<AgentDefinition, "instructions" | "description" | "standsAlone"> {
+  description?: string;
+  /** Added to Tiller's own instructions, unless `promptMode` is `replace`. */
+  systemPrompt?: string;
+}
+
 export interface Equipment {
   tools?: Tool[];
   /** By name, as in a settings file, or as a list with names. */
   mcpServers?: Record<string, McpServerSettings> | (McpServerSettings & { name: string })[];
   skills?: Skill[];
+  agents?: NamedAgent[];
 }
 
 /** Lends sessions a program's tools, and runs them when the server calls. */
@@ -62,15 +75,17 @@ export class Lender {
     this.lent.set(sessionId, equipment.tools ?? []);
   }
 
-  private async run({ sessionId, callId, name, input }: ToolRequest): Promise<ToolAnswer> {
+  private async run({ sessionId, lentTo, callId, name, input }: ToolRequest): Promise<ToolAnswer> {
     const [key, stop] = [`${sessionId} ${callId}`, new AbortController()];
     this.running.set(key, stop);
     try {
-      const called = this.lent.get(sessionId)?.find((candidate) => candidate.name === name);
+      const called = this.lent.get(lentTo)?.find((candidate) => candidate.name === name);
       if (!called) throw new Error(`There is no tool ${name} any more.`);
       const parsed = await called.inputSchema.safeParseAsync(input);
       if (!parsed.success) throw new Error(`${name} was not run. ${describeIssues(parsed.error)}`);
-      const result = await called.execute(parsed.data, { sessionId, callId, signal: stop.signal });
+      const result = await runningTool.run(name, () =>
+        taskSignal.run(stop.signal, () => called.execute(parsed.data, { sessionId, callId, signal: stop.signal })),
+      );
       const output = typeof result === "string" ? result : (JSON.stringify(result) ?? "");
       if (Buffer.byteLength(JSON.stringify(output)) < MAX_FRAME_BYTES - ENVELOPE_BYTES) return { output };
       throw new Error(`${name} ran, but its result is over 8 MiB.`);
@@ -82,7 +97,7 @@ export class Lender {
   }
 }
 
-export function loanOf({ tools = [], mcpServers, skills }: Equipment): Loan {
+export function loanOf({ tools = [], mcpServers, skills, agents }: Equipment): Loan {
   const twice = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) !== index);
   if (twice) throw new TillerError("invalidParams", `Two tools are named ${twice.name}.`);
   return {
@@ -95,6 +110,11 @@ export function loanOf({ tools = [], mcpServers, skills }: Equipment): Loan {
     mcpServers: Array.isArray(mcpServers)
       ? Object.fromEntries(mcpServers.map((server) => [server.name, server]))
       : mcpServers,
+    agents: agents?.map(({ systemPrompt: instructions = "", description = "", ...rest }) => ({
+      ...rest,
+      description,
+      instructions,
+    })),
     skills: skills?.map(({ name, description, prompt }) => ({ name, description, body: prompt })),
   };
 }

@@ -2,11 +2,9 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { Readable } from "node:stream";
 import type { TurnWatch } from "../shared/client/run-turn";
 import type { TurnResult } from "../shared/client/turn-collector";
-import type { Approval } from "../shared/protocol/approval";
+import { NO_USAGE } from "../shared/state/session";
 import { TillerError } from "../shared/protocol/errors";
 import type { SessionEvent } from "../shared/protocol/events";
-import { inputOf } from "../shared/state/wording";
-import type { ApprovalRequest } from "./approver";
 
 /** Text as it streams, and the session's own events. */
 export type RunEvent = { type: "response.text.delta" | "response.reasoning.delta"; delta: string } | SessionEvent;
@@ -14,9 +12,7 @@ export type RunEvent = { type: "response.text.delta" | "response.reasoning.delta
 /** What `parallel` and `race` use to stop the runs that a task starts. */
 export const taskSignal = new AsyncLocalStorage<AbortSignal>();
 
-export interface Watching extends Required<Pick<TurnWatch, "onText" | "onEvent" | "signal">> {
-  requestOf(sessionId: string, approval: Approval): ApprovalRequest;
-}
+export type Watching = Required<Pick<TurnWatch, "onText" | "onEvent" | "signal">>;
 
 /** A turn under way. It runs whether or not its events are read, and goes on if the reader breaks off. */
 export class TurnStream<Result> implements AsyncIterable<RunEvent> {
@@ -25,22 +21,11 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
   private readonly stop = new AbortController();
 
   constructor(run: (watching: Watching) => Promise<Result>, signal?: AbortSignal) {
-    const inputs = new Map<string, Record<string, unknown>>();
     const emit = (event: RunEvent): void => void this.events.push(event);
     this.result = run({
       signal: AbortSignal.any([this.stop.signal, signal, taskSignal.getStore()].filter((one) => one !== undefined)),
       onText: (delta, kind) => emit({ type: `response.${kind}.delta`, delta }),
-      onEvent(event) {
-        for (const part of event.type === "model.replied" ? event.parts : [])
-          if (part.type === "toolCall") inputs.set(part.call.callId, inputOf(part.call));
-        emit(event);
-      },
-      requestOf: (sessionId, approval) => ({
-        ...approval,
-        sessionId,
-        publicName: approval.toolName,
-        input: inputs.get(approval.callId) ?? {},
-      }),
+      onEvent: emit,
     }).finally(() => this.events.push(null));
     this.result.catch(() => undefined); // A reader of the events gets the error there.
   }
@@ -59,4 +44,25 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
 export function unlessFailed(result: TurnResult): TurnResult {
   if (result.error) throw Object.assign(new TillerError(result.error.kind, result.error.message), { result });
   return result;
+}
+
+export function neverSent(sessionId: string): TurnResult {
+  return { sessionId, status: "cancelled", text: "", toolCalls: [], usage: NO_USAGE };
+}
+
+/** Nothing, if `signal` aborts while the work still waits. Work that has begun sees to the signal itself. */
+export function whenFree<T>(
+  queue: { add(work: () => Promise<void>): Promise<unknown> },
+  work: () => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    if (signal?.aborted) return giveUp();
+    signal?.addEventListener("abort", giveUp);
+    void queue.add(async () => {
+      signal?.removeEventListener("abort", giveUp);
+      if (!signal?.aborted) await work().then(resolve, reject);
+    });
+  });
 }

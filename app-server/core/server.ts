@@ -77,7 +77,13 @@ export interface ServerOptions extends ThreadOptions {
 export type StartServer = (options: ServerOptions) => Promise<Server>;
 
 /** Parses at the edge, so that handlers can trust their types. A request that fails, fails alone. */
-export async function dispatch(handlers: Handlers, name: string, params: unknown, peer: Peer): Promise<unknown> {
+export async function dispatch(
+  handlers: Handlers,
+  name: string,
+  params: unknown,
+  peer: Peer,
+  isClosing: () => boolean,
+): Promise<unknown> {
   if (!Object.hasOwn(methods, name)) {
     throw new TillerError(
       "unknownMethod",
@@ -97,6 +103,7 @@ export async function dispatch(handlers: Handlers, name: string, params: unknown
   try {
     return await handlers[method](parsed.data as never, peer);
   } catch (error) {
+    if (isClosing()) throw new TillerError("closed", "The server has closed.");
     if (!(error instanceof TillerError) || isKind(error, "internal")) serverLog(`${method} failed`, error);
     throw error;
   }

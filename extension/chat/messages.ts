@@ -41,6 +41,9 @@ export const CHAT_COMMANDS = [
   "openSettings",
   "newChat",
   "trustFolder",
+  "showAgents",
+  "messageAgent",
+  "leaveAgent",
 ] as const;
 
 /** What the webview may ask of its host. */

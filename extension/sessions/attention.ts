@@ -32,6 +32,6 @@ export function raiseAttention(
 async function announce(session: SessionSummary, request: string): Promise<void> {
   const short =
     request.length > MAX_NOTIFICATION_CHARACTERS ? `${request.slice(0, MAX_NOTIFICATION_CHARACTERS)}…` : request;
-  const choice = await vscode.window.showInformationMessage(withoutLinks(`Tiller wants to ${short}`), "Show");
+  const choice = await vscode.window.showInformationMessage(withoutLinks(short), "Show");
   if (choice) await vscode.commands.executeCommand("tiller.openSession", session);
 }

@@ -5,7 +5,7 @@ import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
-import { reduce } from "../../shared/state/session";
+import { reduce, rootOf } from "../../shared/state/session";
 import { confirm, reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -64,13 +64,15 @@ export class CurrentSession extends Owner {
 
   /** False if the user thought better of it. `options` are for a new session. */
   async send(text: string, attachments: Attachment[], options: Params<"session/create"> = {}): Promise<boolean> {
+    if (this.state?.lineage) await this.show(this.state.lineage.rootId);
     const sessionId = this.id ?? (await this.create(options));
     if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments });
     return Boolean(sessionId);
   }
 
   private async followFolders(): Promise<void> {
-    if (this.id) await this.server.request("session/update", { sessionId: this.id, roots: workspace().roots });
+    if (this.state)
+      await this.server.request("session/update", { sessionId: rootOf(this.state), roots: workspace().roots });
   }
 
   private async create(options: Params<"session/create">): Promise<string | undefined> {

@@ -69,7 +69,11 @@ export class SessionList extends Owner {
   }
 
   private async watch(client: Client): Promise<void> {
-    for (const name of ["session/changed", "session/deleted"] as const) client.on(name, () => this.loadSoon());
+    client.on("session/deleted", () => this.loadSoon());
+    client.on(
+      "session/changed",
+      ({ session: { kind } }) => (kind !== "subagent" || this.filter.kinds?.includes(kind)) && this.loadSoon(),
+    );
     const path = projectFolder();
     if (path) await client.request("project/register", { path });
     await client.request("session/watch", {});

@@ -3,12 +3,13 @@ import type { Client } from "../../shared/client/client";
 import { rejoinTurn, runTurn, type TurnWatch } from "../../shared/client/run-turn";
 import type { TurnResult } from "../../shared/client/turn-collector";
 import { isKind, TillerError } from "../../shared/protocol/errors";
-import { answerOf, consult, type Approver, type Decision } from "../approver";
+import { narrowestAccess } from "../../shared/state/rights";
+import { answerOf, consult, requestOf, type Approver, type Decision } from "../approver";
 import type { AgentSpec, ModelChoice, RunResult, RunState } from "../core";
-import type { ModelRegistry } from "../providers";
+import { ModelRegistry } from "../providers";
 import type { SessionSettings } from "../session";
-import type { Tool } from "../tools";
-import { TurnStream, unlessFailed, type Watching } from "../turn-stream";
+import { runningTool, type Tool } from "../tools";
+import { neverSent, TurnStream, unlessFailed, whenFree, type Watching } from "../turn-stream";
 import type { Middleware } from "./middleware";
 import { RuntimeServices } from "./services";
 import { serverNameOf, Tenants, type Tenant } from "./tenants";
@@ -70,6 +71,7 @@ export class AgentRuntime {
       tools = [],
       maxConcurrency = DEFAULT_CONCURRENCY,
     } = options;
+    if (!(models instanceof ModelRegistry)) throw new TillerError("invalidParams", "`models` must be a ModelRegistry.");
     [this.services, this.middleware, this.tools] = [services, middleware, tools];
     this.tenants = new Tenants(models, services, maxConcurrency);
     this.slots = new PQueue({ concurrency: maxConcurrency });
@@ -89,7 +91,11 @@ export class AgentRuntime {
           "invalidParams",
           `The session "${sessionId}" cannot be kept, as the runtime has no "sessions" service. Register one, or give no sessionId.`,
         );
-      const ifSeq = await this.openSession(tenant.link.client, agent, state, revision);
+      const open = (): Promise<number | undefined> => this.openSession(tenant.link.client, agent, state, revision);
+      const ifSeq = await open().catch((error: unknown) => {
+        if (isKind(error, "alreadyExists")) return open(); // Another process made it at the same moment.
+        throw error;
+      });
       const watch = await this.equipped(tenant, agent, watchOf());
       return runTurn(tenant.link.client, { ...watch, text: input, ifSeq });
     });
@@ -115,7 +121,8 @@ export class AgentRuntime {
       const isDecided = (id: string): boolean => from.interruptions.some(({ approvalId }) => approvalId === id);
       return rejoinTurn(tenant.link.client, from.turnId, {
         ...watch,
-        approve: async (approval) => (isDecided(approval.approvalId) ? answerOf(decision) : watch.approve(approval)),
+        approve: async (approval, isOwn) =>
+          isDecided(approval.approvalId) ? answerOf(decision) : watch.approve(approval, isOwn),
       });
     });
   }
@@ -131,34 +138,52 @@ export class AgentRuntime {
   ): RunHandle {
     const run = async (tenant: Tenant, watching: Watching): Promise<RunResult> => {
       state.status = "running";
-      const turn = unlessFailed(await begin(tenant, () => this.watchOf(state, watching, options.approver)));
+      const turn = unlessFailed(
+        await begin(tenant, () => this.watchOf(tenant.link.client, state, watching, options.approver)),
+      );
       const { sessionId, text: output, toolCalls, usage } = turn;
       const status = turn.status as RunResult["status"];
       const { seq: revision } = (await tenant.link.client.request("session/get", { sessionId })).state;
       state.status = status;
       return { status, output, toolCalls, usage, sessionId, revision, interruptions: state.interruptions, state };
     };
-    const queued = (watching: Watching): Promise<RunResult> =>
-      this.inOrder(state, () =>
-        this.slots.add(() => this.tenants.use(state.tenantId, (tenant) => run(tenant, watching))),
-      ).catch((error: unknown) => {
+    const queued = async (watching: Watching): Promise<RunResult> => {
+      const start = (): Promise<RunResult> => this.tenants.use(state.tenantId, (tenant) => run(tenant, watching));
+      // A run that a tool starts works in the slot of the run that waits for it.
+      const inSlot = runningTool.getStore() ? start : () => whenFree(this.slots, start, watching.signal);
+      const result = await whenFree(this.queueOf(state), inSlot, watching.signal).catch((error: unknown) => {
         state.status = "failed";
         throw error;
       });
+      const { sessionId, toolCalls, usage } = neverSent(state.sessionId ?? "");
+      if (!result) state.status = "cancelled";
+      return (
+        result ?? {
+          status: "cancelled",
+          output: "",
+          toolCalls,
+          usage,
+          sessionId,
+          revision: options.revision ?? 0,
+          interruptions: [],
+          state,
+        }
+      );
+    };
     return new RunHandle(state, queued, options.signal);
   }
 
   /** The turns of one session come one after another, and take no slot while they wait. */
-  private async inOrder<T>({ tenantId, sessionId }: RunState, work: () => Promise<T>): Promise<T> {
-    if (sessionId === null) return work();
+  private queueOf({ tenantId, sessionId }: RunState): PQueue {
+    if (sessionId === null) return new PQueue();
     const key = JSON.stringify([tenantId, sessionId]);
     const queue =
       this.sessionQueues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => this.sessionQueues.delete(key));
     this.sessionQueues.set(key, queue);
-    return queue.add(work);
+    return queue;
   }
 
-  private watchOf(state: RunState, watching: Watching, approver: Approver | undefined): TurnWatch {
+  private watchOf(client: Client, state: RunState, watching: Watching, approver: Approver | undefined): TurnWatch {
     const [sessionId, interruption] = [state.sessionId ?? "", new AbortController()];
     return {
       ...{ ...watching, sessionId, leave: interruption.signal },
@@ -166,8 +191,9 @@ export class AgentRuntime {
         if (event.type === "message.delivered") state.turnId ??= event.message.turnId;
         watching.onEvent(event);
       },
-      approve: async (approval) => {
-        const request = watching.requestOf(sessionId, approval);
+      approve: async (approval, isOwn) => {
+        if (!isOwn) return undefined;
+        const request = await requestOf(client, sessionId, approval);
         for (const ask of [...this.middleware.map(({ approve }) => approve), approver]) {
           const answer = ask && (await consult(ask, request));
           if (answer) return answer;
@@ -239,11 +265,12 @@ export class AgentRuntime {
   private settingsFor(agent: AgentSpec): SessionSettings {
     const { model = this.options.defaultModel, effort = "default", name, instructions } = agent;
     if (!model) throw new TillerError("noModel", `Neither the agent "${name}" nor the runtime names a model.`);
+    const workspaceAccess = narrowestAccess(...this.middleware.map((one) => one.workspaceAccess));
     const all = this.middleware.flatMap(({ settings }) => settings ?? []);
     return {
       model: `${serverNameOf(this.options.models.get(model.provider).id)}/${model.model}`,
       effort,
-      agent: { name, instructions, standsAlone: true, tools: this.toolsOf(agent).map(nameOf) },
+      agent: { name, instructions, standsAlone: true, tools: this.toolsOf(agent).map(nameOf), workspaceAccess },
       permissionMode: all.findLast(({ permissionMode }) => permissionMode)?.permissionMode ?? "default",
       permissions: all.flatMap(({ permissions = [] }) => permissions),
       spendCap: all.findLast(({ spendCap }) => spendCap)?.spendCap ?? null,

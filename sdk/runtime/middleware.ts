@@ -1,6 +1,6 @@
 // Middleware only shapes a run's session and answers its approvals. The one policy still decides, and deny wins.
 
-import { isAbsolute } from "node:path";
+import type { WorkspaceAccess } from "../../shared/protocol/agent";
 import type { SpendCap } from "../../shared/protocol/model";
 import type { Approver } from "../approver";
 import type { SessionSettings } from "../session";
@@ -8,6 +8,7 @@ import type { SessionSettings } from "../session";
 export interface Middleware {
   readonly name: string;
   readonly settings?: Pick<SessionSettings, "permissionMode" | "permissions" | "spendCap">;
+  readonly workspaceAccess?: WorkspaceAccess;
   /** Asked in order, before the run's own approver. Nothing passes the question on. */
   readonly approve?: Approver;
 }
@@ -18,13 +19,7 @@ export function policy(settings: Pick<SessionSettings, "permissionMode" | "permi
 
 /** Keeps the file tools in the workspace. A command is not confined by it. */
 export function workspaceBoundary(): Middleware {
-  return {
-    name: "workspace-boundary",
-    approve({ access, subject }) {
-      const isOutside = (access === "read" || access === "write") && isAbsolute(subject);
-      return isOutside ? { behavior: "deny", reason: "That is outside the workspace." } : undefined;
-    },
-  };
+  return { name: "workspace-boundary", workspaceAccess: "workspace" };
 }
 
 /** For the session as a whole. */

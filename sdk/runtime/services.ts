@@ -38,6 +38,9 @@ export class RuntimeServices {
 
   async get<Name extends ServiceName>(name: Name): Promise<Known[Name] | undefined> {
     if (!this.made.has(name)) this.made.set(name, Promise.resolve(this.factories[name]?.factory()));
-    return (await this.made.get(name)) as Known[Name] | undefined;
+    return (await this.made.get(name)?.catch((error: unknown) => {
+      this.made.delete(name);
+      throw error;
+    })) as Known[Name] | undefined;
   }
 }

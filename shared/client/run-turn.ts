@@ -1,9 +1,13 @@
+// Following work to its end, for clients that wait: the CLI, ACP and scripts.
+
 import type { Approval } from "../protocol/approval";
 import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
 import type { Params } from "../protocol/methods";
 import type { SessionState } from "../protocol/session";
+import { describeEnd, isPursued } from "../state/goal";
 import { reduce } from "../state/session";
+import { isSettled } from "../state/status";
 import type { Client } from "./client";
 import { followSession } from "./follow";
 import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collector";
@@ -12,74 +16,130 @@ export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
 
 export interface TurnWatch extends TurnObserver {
   sessionId: string;
-  /** Answers each approval of the session. Nothing leaves it for another client. */
-  approve: (approval: Approval) => Promise<Answer | undefined>;
-  /** Cancels the turn. */
+  /** Gets each approval of the session. Nothing leaves it for another client, whose turn it may be unless `isOwn`. */
+  approve: (approval: Approval, isOwn: boolean) => Promise<Answer | undefined>;
+  /** Cancels the turn, or takes the message back while it waits. */
   signal?: AbortSignal;
   /** Stops following, and leaves the turn as it is. The result is then what there is so far, as `interrupted`. */
   leave?: AbortSignal;
 }
 
-export interface TurnRequest extends Omit<Params<"turn/start">, "messageId">, TurnWatch {}
+export interface TurnRequest extends Omit<Params<"turn/start">, "messageId">, TurnWatch {
+  /** Also follows the agents that it starts, the turns that they wake, and a goal. */
+  untilSettled?: boolean;
+}
 
-/** Starts a turn and follows it to its end, for clients that wait: the CLI, ACP and scripts. */
+interface Course {
+  messageId?: string;
+  /** Whether the work has begun, by the first snapshot or with this event. */
+  isBegun(state: SessionState, event?: SessionEvent): boolean;
+  /** Without it, the work is one turn. */
+  isOver?(state: SessionState): boolean;
+  begin?(state: SessionState): Promise<unknown>;
+}
+
 export function runTurn(client: Client, request: TurnRequest): Promise<TurnResult> {
-  const { sessionId, text, attachments, ifSeq } = request;
+  const { sessionId, text, attachments, ifSeq, untilSettled } = request;
   const messageId = `${Date.now().toString(36)}${Math.random().toString(36).slice(2)}`;
-  return follow(client, request, { messageId }, () =>
-    client.request("turn/start", { sessionId, text, attachments, messageId, ifSeq }),
-  );
+  return follow(client, request, {
+    messageId,
+    isBegun: (_, event) => event?.type === "message.delivered" && event.message.messageId === messageId,
+    isOver: untilSettled ? isSettled : undefined,
+    begin: () => client.request("turn/start", { sessionId, text, attachments, messageId, ifSeq }),
+  });
+}
+
+/** Sets a goal. The status is `completed` only if it is reached. */
+export function runGoal(
+  client: Client,
+  watch: TurnWatch,
+  terms: Omit<Params<"goal/set">, "sessionId">,
+): Promise<TurnResult> {
+  return follow(client, watch, {
+    isBegun: (_, event) => event?.type === "goal.set",
+    isOver: isSettled,
+    begin: () => client.request("goal/set", { ...terms, sessionId: watch.sessionId }),
+  });
 }
 
 /** Follows the rest of a turn that waits for an approval, and puts that to `approve`. */
 export function rejoinTurn(client: Client, turnId: string, watch: TurnWatch): Promise<TurnResult> {
-  return follow(client, watch, { turnId }, async ({ turn }) => {
-    if (turn?.turnId !== turnId)
-      throw new TillerError("alreadyResolved", "That turn is over, so it cannot be resumed.");
+  return follow(client, watch, {
+    isBegun: ({ turn }) => turn?.turnId === turnId,
+    async begin({ turn }) {
+      if (turn?.turnId !== turnId)
+        throw new TillerError("alreadyResolved", "That turn is over, so it cannot be resumed.");
+    },
   });
 }
 
-async function follow(
-  client: Client,
-  watch: TurnWatch,
-  { messageId, turnId }: { messageId?: string; turnId?: string },
-  begin: (state: SessionState) => Promise<unknown>,
-): Promise<TurnResult> {
+/** Follows what a session does unprompted, for as long as an agent or a background command may wake it. */
+export function attend(client: Client, watch: TurnWatch): Promise<TurnResult> {
+  return follow(client, watch, {
+    isBegun: () => true,
+    isOver: (state) => isSettled(state) && !state.background.length,
+  });
+}
+
+async function follow(client: Client, watch: TurnWatch, course: Course): Promise<TurnResult> {
   const { sessionId, approve, signal, leave } = watch;
+  const { messageId } = course;
   const collector = new TurnCollector(sessionId, watch);
   let state!: SessionState;
-  let isOurs = false;
+  let lastEnd: Pick<TurnResult, "status" | "error"> = { status: "completed" };
+  let isOwn = false;
+  let hadGoal = false;
   let finish: (result: TurnResult) => void;
   let fail: (error: unknown) => void;
   const ended = new Promise<TurnResult>((resolve, reject) => ([finish, fail] = [resolve, reject]));
   ended.catch(() => undefined); // It may fail before it is awaited.
 
   function answer(approval: Approval): void {
-    approve(approval)
+    approve(approval, isOwn)
       .then((reply) => reply && client.request("approval/resolve", { approvalId: approval.approvalId, ...reply }))
       .catch((error: unknown) => isKind(error, "alreadyResolved") || fail(error));
   }
 
+  function end(): void {
+    const result = collector.result(lastEnd.status, lastEnd.error);
+    finish(course.isOver && hadGoal && state.goal ? withGoal(result, state.goal) : result);
+    isOwn = false;
+  }
+
   function receive(event: SessionEvent): void {
     state = reduce(state, event);
-    if (event.type === "message.delivered" && event.message.messageId === messageId) isOurs = true;
-    if (isOurs) collector.add(event);
+    isOwn ||= course.isBegun(state, event);
+    hadGoal ||= isOwn && isPursued(state.goal);
+    if (isOwn) collector.add(event);
     if (event.type === "approval.requested") answer(event);
     if (event.type === "message.withdrawn" && event.messageId === messageId) finish(collector.result("cancelled"));
-    if (event.type !== "turn.ended") return;
+    if (event.type === "turn.ended" || event.type === "session.stopped") lastEnd = event;
     // A message that is held behind a stopped turn will not start by itself.
     const isHeld = state.inboxHeld && state.inbox.some((message) => message.messageId === messageId);
-    if (isOurs || isHeld) finish(collector.result(event.status, event.error));
-    isOurs = false;
+    const isTurnOver = event.type === "turn.ended";
+    if (isOwn ? (course.isOver?.(state) ?? isTurnOver) : isTurnOver && isHeld) end();
+  }
+
+  async function cancel(): Promise<void> {
+    // The turn that is running may be another client's.
+    const isTakenBack =
+      messageId &&
+      !isOwn &&
+      (await client.request("message/withdraw", { sessionId, messageId }).then(
+        () => true,
+        () => false,
+      ));
+    if (!isTakenBack) await client.request("turn/cancel", { sessionId });
   }
 
   const stop = await followSession(client, sessionId, (update) => {
     if (update.type === "snapshot") {
       ({ state } = update.snapshot);
-      isOurs = Boolean(turnId) && state.turn?.turnId === turnId;
-      if (isOurs) collector.expect(state.turn?.calls.map(({ call }) => call) ?? []);
+      isOwn = course.isBegun(state);
+      if (isOwn) collector.expect(state.turn?.calls.map(({ call }) => call) ?? []);
+      if (isOwn && course.isOver?.(state)) end();
     } else if (update.type === "event") receive(update.event);
-    else if (isOurs) {
+    else if (isOwn) {
       if (update.type === "delta") collector.stream(update.delta);
       else collector.rejoin(update.live);
     }
@@ -87,20 +147,27 @@ async function follow(
   const stopHearingFaults = client.on("session/fault", ({ sessionId: id, error }) => {
     if (id === sessionId) fail(new TillerError(error.kind, error.message));
   });
-  const cancel = (): void => void client.request("turn/cancel", { sessionId }).catch(fail);
+  const onAbort = (): void => void cancel().catch(fail);
   const goAway = (): void => finish(collector.result("interrupted"));
   leave?.addEventListener("abort", goAway);
   try {
+    if (leave?.aborted) return collector.result("interrupted");
+    if (signal?.aborted && !(isOwn as boolean)) return collector.result("cancelled");
     const { approvals } = state;
-    await begin(state);
+    await course.begin?.(state);
     approvals.forEach(answer);
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
+    if (signal?.aborted) onAbort();
+    signal?.addEventListener("abort", onAbort);
     return await ended;
   } finally {
-    signal?.removeEventListener("abort", cancel);
+    signal?.removeEventListener("abort", onAbort);
     leave?.removeEventListener("abort", goAway);
     stopHearingFaults();
     stop();
   }
+}
+
+function withGoal(result: TurnResult, goal: NonNullable<TurnResult["goal"]>): TurnResult {
+  if (goal.status === "complete" || result.status !== "completed") return { ...result, goal };
+  return { ...result, goal, status: "failed", error: { kind: "goalStopped", message: describeEnd(goal) } };
 }

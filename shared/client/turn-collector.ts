@@ -1,5 +1,6 @@
 import type { Problem } from "../protocol/errors";
 import type { Delta, SessionEvent, ToolStatus } from "../protocol/events";
+import type { Goal } from "../protocol/goal";
 import type { ToolCall, Usage } from "../protocol/model";
 import type { TurnStatus } from "../protocol/turn";
 import { addUsage, NO_USAGE } from "../state/session";
@@ -19,6 +20,8 @@ export interface TurnResult {
   toolCalls: { callId: string; name: string; input: Record<string, unknown>; status?: ToolStatus; output?: string }[];
   usage: Usage;
   error?: Problem;
+  /** Of a session that was pursuing one. */
+  goal?: Goal;
 }
 
 /** Gathers one turn's events into its result, and passes them on. */

@@ -65,6 +65,7 @@ export const Approval = z
     questions: z.array(Question).optional(),
     plan: z.string().optional().describe("Markdown."),
     binding: z.string().describe("The file and version that were shown. If they change, Tiller asks again."),
+    asker: z.object({ sessionId: z.string(), name: z.string() }).optional().describe("An agent beneath this session."),
     alwaysRules: z.array(Rule).describe("What `always` would save. Empty when no rule would be safe."),
   })
   .meta({ id: "Approval" });

@@ -19,7 +19,7 @@ export const errorKinds = {
   conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
   turnRunning: "The session is in the middle of a turn.",
   staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
-  closed: "The SDK's server has been closed.",
+  closed: "The server has been closed.",
   notArchived: "Only an archived session can be deleted.",
   readOnly: "The session belongs to an agent, and only its parent can change it.",
   noModel: "No model is chosen.",
@@ -31,6 +31,9 @@ export const errorKinds = {
   contextOverflow: "The conversation no longer fits the model's window.",
   providerRefused: "The provider refused the request for another reason, which the message carries.",
   spendCap: "A spend cap is reached, so no request was sent.",
+  goalBudget: "A goal's budget is spent, so no request was sent.",
+  goalStopped: "The goal was paused, blocked or cancelled before it was reached.",
+  limit: "An agent's limit of depth, number, replies or time is reached.",
   loop: "The model kept repeating a call that fails.",
   storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",
   storeTooNew: "A newer Tiller has upgraded the store.",
@@ -52,6 +55,8 @@ export const Problem = z
 export type Problem = z.infer<typeof Problem>;
 
 export class TillerError extends Error {
+  override readonly name = "TillerError";
+
   constructor(
     readonly kind: ErrorKind,
     message: string,

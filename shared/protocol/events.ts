@@ -1,11 +1,14 @@
 import * as z from "zod";
+import { SessionAgent } from "./agent";
 import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
 import { FileImage, RecordedChange, RestoreScope, Uncovered } from "./checkpoint";
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
+import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
+import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
 
@@ -29,21 +32,11 @@ export const SessionOrigin = z.object({
   environment: z.enum(["local"]),
   worktree: Worktree.nullable(),
   folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
+  lineage: Lineage.nullable().describe("Of an agent that works for another session."),
   forkedFrom: z
     .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
     .nullable(),
 });
-
-export const SessionAgent = z
-  .strictObject({
-    name: z.string().min(1).max(200),
-    instructions: z.string().max(200_000).describe("Added to Tiller's own."),
-    standsAlone: z.boolean().optional().describe("They replace Tiller's own, and no context is added."),
-    tools: z.array(z.string()).max(500).optional().describe("Only these. `*` is any text."),
-    disallowedTools: z.array(z.string()).max(500).optional(),
-  })
-  .meta({ id: "SessionAgent" });
-export type SessionAgent = z.infer<typeof SessionAgent>;
 
 /** What can be changed later. */
 export const SessionOptions = z.object({
@@ -73,6 +66,21 @@ export const eventPayloads = {
   "session.moved": SessionOrigin.pick({ project: true, cwd: true, workDir: true, worktree: true, folderId: true })
     .extend({ renamedFrom: text.optional() })
     .describe("Its folder was renamed, it joined a project, or the project's active path was switched."),
+  "session.stopped": z
+    .object({ status: z.enum(["cancelled", "interrupted"]) })
+    .describe("A stop between turns, which ends its tasks and holds its inbox."),
+  "goal.set": z.object({ terms: GoalTerms }).describe("It replaces any earlier goal."),
+  "goal.updated": z
+    .object({ changes: z.object({ ...GoalTerms.shape, ...GoalStanding.shape }).partial() })
+    .describe("The two waiting statuses are not logged: they follow from approvals and tasks."),
+  "goal.checked": z.object(GoalCheck.shape).describe("At the end of a turn."),
+  "task.started": z
+    .object({ task: RunningTask, callId: text.optional().describe("The call that waits for it.") })
+    .describe("An agent began to work for this session, or went on."),
+  "task.ended": z
+    .object({ taskId: text, outcome: TurnStatus, usage: Usage })
+    .describe("Its spend joins this session's."),
+  "team.updated": z.object({ team: Team }).describe("The session leads a team."),
   "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
   "command.finished": z
     .object({ name: text, text, opens: text.optional().describe("A session that it made, to go on in.") })

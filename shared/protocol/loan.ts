@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AgentDefinition } from "./agent";
 import { Id, Nothing, type MethodTable } from "./spec";
 
 const Texts = z.record(z.string(), z.string());
@@ -29,6 +30,7 @@ export const Loan = z.strictObject({
     .optional()
     .describe("The client runs them, in answer to `tool/call`. They are allowed unless a rule says otherwise."),
   mcpServers: z.record(z.string(), McpServerSettings).optional(),
+  agents: z.array(AgentDefinition).max(200).optional(),
   skills: z
     .array(z.strictObject({ name: z.string().regex(/^\S{1,100}$/), description: z.string(), body: z.string() }))
     .max(200)
@@ -39,7 +41,7 @@ export type Loan = z.infer<typeof Loan>;
 export const loanMethods = {
   "session/equip": {
     summary:
-      "Lend a session tools, MCP servers and skills, for as long as this client is connected. Nothing is stored.",
+      "Lend a session and its tasks tools, MCP servers, agents and skills, for as long as this client is connected. Nothing is stored.",
     params: Loan.extend({ sessionId: Id }),
     result: Nothing,
     errors: ["notFound"],
@@ -52,6 +54,7 @@ export const toolRequests = {
     summary: "Run a lent tool. If the call is stopped meanwhile, `tool/cancel` follows and the answer is ignored.",
     params: z.object({
       sessionId: z.string(),
+      lentTo: z.string().describe("That session, or the one that it works for."),
       callId: z.string(),
       name: z.string(),
       input: z.record(z.string(), z.unknown()),

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { agentMethods } from "./agent";
 import { approvalMethods } from "./approval";
 import { centerMethods } from "./center";
 import { checkpointMethods } from "./checkpoint";
@@ -7,11 +8,13 @@ import { contextMethods } from "./context";
 import { diffMethods } from "./diff";
 import { editorMethods } from "./editor";
 import { fileMethods } from "./file";
+import { goalMethods } from "./goal";
 import { loanMethods } from "./loan";
 import { mcpMethods } from "./mcp";
 import { modelMethods } from "./model";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
+import { taskMethods } from "./task";
 import { treeMethods } from "./tree";
 import { turnMethods } from "./turn";
 import { worktreeMethods } from "./worktree";
@@ -33,6 +36,9 @@ export const methods = {
   ...mcpMethods,
   ...editorMethods,
   ...loanMethods,
+  ...goalMethods,
+  ...agentMethods,
+  ...taskMethods,
 };
 
 export type Method = keyof typeof methods;

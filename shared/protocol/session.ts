@@ -1,17 +1,21 @@
 import * as z from "zod";
+import { SessionAgent } from "./agent";
 import { Approval, PermissionMode, Remarks, Rule } from "./approval";
 import { BackgroundCommand } from "./command";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
-import { Delta, SessionAgent, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Goal } from "./goal";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
+import { RunningTask, Team } from "./task";
 import { Message, SlashCall, TurnStatus } from "./turn";
 
 export const OpenCall = z
   .object({
     call: ToolCall,
     started: z.boolean(),
+    taskId: z.string().optional().describe("The task whose end is its result."),
     answer: z.object({ allowed: z.boolean(), binding: z.string(), ...Remarks.shape }).nullable(),
   })
   .meta({ id: "OpenCall" });
@@ -22,6 +26,10 @@ export const Turn = z
     turnId: z.string(),
     calls: z.array(OpenCall).describe("Calls of the last reply that have no result yet."),
     answered: z.boolean().describe("The model has had the last word."),
+    replies: z.number(),
+    isChecked: z.boolean().describe("The goal has been checked since the last reply."),
+    hasWorked: z.boolean().describe("It has called a tool other than to send a message."),
+    startedAt: z.number().describe("Moved on by the time that it has waited for the user."),
     commands: z.array(SlashCall).describe("Slash commands that Tiller has yet to carry out."),
     overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
     cancelRequested: z.boolean(),
@@ -46,7 +54,12 @@ export const SessionState = z
     inboxHeld: z.boolean(),
     turn: Turn.nullable(),
     lastTurnStatus: TurnStatus.nullable(),
-    approvals: z.array(Approval),
+    lastTurnError: z.string().nullable(),
+    approvals: z.array(Approval).describe("Its own, and in the user's session those of all agents beneath it."),
+    goal: Goal.nullable(),
+    tasks: z.array(RunningTask),
+    team: Team.nullable(),
+    chatter: z.number().describe("The highest of its messages since the user last spoke."),
     todos: z.array(Todo),
     comments: z.array(Comment).describe("Review comments that have not been sent."),
     rewinds: z.array(z.object({ seq: z.number(), toSeq: z.number() })),
@@ -72,7 +85,8 @@ export const SessionSummary = z
     cwd: z.string(),
     branch: z.string().nullable(),
     status: SessionStatus,
-    approval: Approval.pick({ approvalId: true, access: true, subject: true }).nullable(),
+    approval: Approval.pick({ approvalId: true, access: true, subject: true, asker: true }).nullable(),
+    progress: z.number().optional().describe("Of a task: it grows with each step."),
     updatedAt: z.number(),
     activeAt: z.number(),
   })

@@ -24,8 +24,11 @@ export const Message = z
   .object({
     messageId: z.string().describe("Also the idempotency key."),
     turnId: z.string().describe("The turn that it starts, unless it steers a running one."),
-    source: z.enum(["user"]),
-    delivery: z.enum(["queue", "steer"]),
+    source: z.enum(["user", "agent", "task", "goal"]).describe("Only `user` carries the user's authority."),
+    from: z.object({ id: z.string(), name: z.string() }).optional().describe("The agent or the background command."),
+    outcome: z.string().optional().describe("Of a `task`: how it ended."),
+    chatter: z.number().optional().describe("Grows as agents answer each other, which is how they are stopped."),
+    delivery: z.enum(["queue", "steer", "later"]).describe("`later` joins a turn, and starts none."),
     text: z.string(),
     attachments: z.array(
       z.object({
@@ -73,7 +76,8 @@ export const turnMethods = {
     errors: ["notFound", "readOnly", "staleRevision"],
   },
   "turn/cancel": {
-    summary: "Stop the running turn. Queued messages are held until the user speaks again.",
+    summary:
+      "Stop the running turn and the session's agents. Queued messages and the goal wait until the user speaks again.",
     params: z.strictObject({ sessionId: Id, text: Text.optional().describe("A reason, for the log.") }),
     result: z.object({ turnId: z.string().nullable().describe("Null if no turn was running.") }),
     errors: ["notFound"],

@@ -1,10 +1,12 @@
 import type { SessionEvent } from "../protocol/events";
 import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
+import type { Message } from "../protocol/turn";
+import { reduceGoal } from "./goal";
 import { startOf } from "./wording";
 
 /** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -14,7 +16,7 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
   const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
   return {
     // What the first format did not record.
-    ...{ project: created.cwd, forkedFrom: null, agent: null, ...UNFILED },
+    ...{ project: created.cwd, forkedFrom: null, lineage: null, agent: null, ...UNFILED },
     ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, activeAt: at, placedAt: at, ...fields },
     comments: [],
     rewinds: [],
@@ -22,7 +24,12 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     inboxHeld: false,
     turn: null,
     lastTurnStatus: null,
+    lastTurnError: null,
     approvals: [],
+    goal: null,
+    tasks: [],
+    team: null,
+    chatter: 0,
     todos: [],
     background: [],
     compactionFailures: 0,
@@ -39,7 +46,15 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     usage: addUsage(state.usage, event.usage),
     pricedUsd: state.pricedUsd + (event.usage.costUsd ?? 0),
   };
-  return { ...state, ...changesOf(state, event), ...spend, seq: event.seq, lastEventId: event.id, updatedAt: event.at };
+  const next = {
+    ...state,
+    ...changesOf(state, event),
+    ...spend,
+    seq: event.seq,
+    lastEventId: event.id,
+    updatedAt: event.at,
+  };
+  return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
 }
 
 function changesOf(state: SessionState, event: SessionEvent): Partial<SessionState> {
@@ -85,7 +100,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "message.queued":
       return {
         inbox: [...state.inbox, event.message],
-        inboxHeld: false,
+        inboxHeld: state.inboxHeld && !mayWake(state, event.message),
         archived: false,
         activeAt: event.at,
         title: state.title || startOf(event.message.text),
@@ -94,12 +109,35 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "message.withdrawn":
       return { inbox: inboxWithout(event.messageId) };
     case "message.delivered": {
-      const { messageId, command } = event.message;
+      const { messageId, command, source, chatter = 0 } = event.message;
       const work = command ? { commands: [...(state.turn?.commands ?? []), command] } : { answered: false };
-      return { inbox: inboxWithout(messageId), ...inTurn(work) };
+      const isAfresh = source === "user" || source === "goal";
+      return {
+        inbox: inboxWithout(messageId),
+        chatter: isAfresh ? 0 : Math.max(state.chatter, chatter),
+        ...inTurn(work),
+      };
     }
     case "turn.started":
-      return { turn: newTurn(event.turnId) };
+      return { turn: newTurn(event) };
+    case "session.stopped":
+      return { inboxHeld: true, lastTurnStatus: event.status };
+    case "goal.set":
+    case "goal.updated":
+      return event.type === "goal.set" || event.changes.status === "active"
+        ? { inboxHeld: false, ...inTurn({ isChecked: false }) }
+        : {};
+    case "goal.checked":
+      return inTurn({ isChecked: true });
+    case "task.started":
+      return {
+        tasks: [...state.tasks, event.task],
+        ...(event.callId && inCall(event.callId, { taskId: event.task.taskId })),
+      };
+    case "task.ended":
+      return { tasks: state.tasks.filter(({ taskId }) => taskId !== event.taskId) };
+    case "team.updated":
+      return { team: event.team };
     case "turn.cancelRequested":
       return { inboxHeld: true, ...inTurn({ cancelRequested: true }) };
     case "turn.waitingForKey":
@@ -111,6 +149,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         turn: null,
         activeAt: event.at,
         lastTurnStatus: event.status,
+        lastTurnError: event.error?.message ?? null,
         inboxHeld: state.inboxHeld || event.status === "interrupted",
       };
     case "model.replied": {
@@ -119,7 +158,12 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         part.type === "toolCall" ? [{ call: part.call, started: false, answer: null }] : [],
       );
       return {
-        ...inTurn({ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null, overflow: null }),
+        ...inTurn({
+          ...{ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null, overflow: null },
+          replies: (state.turn?.replies ?? 0) + 1,
+          isChecked: false,
+          hasWorked: state.turn?.hasWorked || opened.some(({ call }) => call.name !== "SendMessage"),
+        }),
         ...(usage.inputTokens && {
           context: { tokens: usage.inputTokens + usage.outputTokens, window: contextWindow },
         }),
@@ -132,18 +176,17 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     }
     case "approval.requested": {
       const { type: _, seq: _seq, id: _id, parentId: _parent, version: _version, at: _at, ...approval } = event;
-      return { approvals: [...state.approvals, approval], ...inCall(event.callId, { answer: null }) };
+      return { approvals: [...state.approvals, approval], ...(!event.asker && inCall(event.callId, { answer: null })) };
     }
     case "approval.resolved": {
       const approval = state.approvals.find(({ approvalId }) => approvalId === event.approvalId);
       if (!approval) return {};
       const { decision, note, answers, permissionMode } = event;
-      return {
-        approvals: state.approvals.filter((other) => other !== approval),
-        ...inCall(approval.callId, {
-          answer: { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode },
-        }),
-      };
+      const approvals = state.approvals.filter((other) => other !== approval);
+      const answer = { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode };
+      const { turn } = inCall(approval.callId, { answer });
+      if (approval.asker || !turn) return { approvals };
+      return { approvals, turn: { ...turn, startedAt: turn.startedAt + event.at - state.updatedAt } };
     }
     case "tool.started":
       return inCall(event.callId, { started: true });
@@ -175,9 +218,14 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
   }
 }
 
-function newTurn(turnId: string): Turn {
+/** After a stop, only the user and the session's own parent set it going again. */
+function mayWake({ lineage }: SessionState, { source, from }: Message): boolean {
+  return source === "user" || (source === "agent" && from?.id === lineage?.parentId);
+}
+
+function newTurn({ turnId, at }: SessionEvent<"turn.started">): Turn {
   return {
-    turnId,
+    ...{ turnId, startedAt: at, replies: 0, isChecked: false, hasWorked: false },
     calls: [],
     answered: true,
     commands: [],
@@ -201,4 +249,24 @@ export function addUsage(a: Usage, b: Usage): Usage {
 /** The user's own folders of a session: its main one first. */
 export function foldersOf({ cwd, roots }: Pick<SessionState, "cwd" | "roots">): string[] {
   return [cwd, ...roots];
+}
+
+/** The session whose review and checkpoints have this one's changes. */
+export function ownerOf({ lineage, sessionId }: SessionState): string {
+  return lineage?.ownerId ?? sessionId;
+}
+
+/** The user's own session, which this one is or works for. */
+export function rootOf({ lineage, sessionId }: SessionState): string {
+  return lineage?.rootId ?? sessionId;
+}
+
+export function usageSince(now: Usage, before: Usage): Usage {
+  return {
+    inputTokens: now.inputTokens - before.inputTokens,
+    cacheReadTokens: now.cacheReadTokens - before.cacheReadTokens,
+    cacheWriteTokens: now.cacheWriteTokens - before.cacheWriteTokens,
+    outputTokens: now.outputTokens - before.outputTokens,
+    costUsd: now.costUsd === null ? null : now.costUsd - (before.costUsd ?? 0),
+  };
 }

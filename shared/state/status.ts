@@ -1,14 +1,29 @@
 import type { SessionState, SessionStatus, SessionSummary } from "../protocol/session";
+import type { Message } from "../protocol/turn";
+import { waitsForTasks } from "./calls";
+import { isPursued } from "./goal";
 
 /** Whether there is a next step to take. A session is leased exactly while this holds. */
 export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): boolean {
-  if (!turn) return inbox.length > 0 && !inboxHeld;
-  return turn.cancelRequested || (!approvals.length && !turn.waitingForKey);
+  if (!turn) return !inboxHeld && inbox.some(({ delivery }) => delivery !== "later");
+  if (turn.cancelRequested) return true;
+  if (turn.waitingForKey || approvals.some(({ asker }) => !asker)) return false;
+  return !waitsForTasks(turn) || inbox.some(isInterjection);
+}
+
+/** It moves what the turn is waiting for to the background. */
+export function isInterjection({ source, delivery }: Message): boolean {
+  return source === "user" && delivery === "steer";
+}
+
+/** Nothing more will happen until someone speaks, or a background command ends. */
+export function isSettled(state: SessionState): boolean {
+  return !isActive(statusOf(state)) && !isPursued(state.goal);
 }
 
 export function statusOf(state: SessionState): SessionStatus {
-  if (hasWork(state)) return "running";
-  if (state.turn) return "waiting";
+  if (!state.turn?.cancelRequested && (state.approvals.length || state.turn?.waitingForKey)) return "waiting";
+  if (state.turn || state.tasks.length || hasWork(state)) return "running";
   return state.lastTurnStatus === "failed" || state.lastTurnStatus === "interrupted" ? state.lastTurnStatus : "idle";
 }
 
@@ -23,7 +38,10 @@ export function summaryOf(state: SessionState): SessionSummary {
     ...{ sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd },
     branch: worktree && !worktree.isRemoved ? worktree.branch : null,
     status: statusOf(state),
-    approval: first ? { approvalId: first.approvalId, access: first.access, subject: first.subject } : null,
+    approval: first
+      ? { approvalId: first.approvalId, access: first.access, subject: first.subject, asker: first.asker }
+      : null,
+    ...(state.lineage && { progress: state.seq }),
     updatedAt: state.updatedAt,
     activeAt: state.activeAt,
   };

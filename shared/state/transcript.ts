@@ -3,6 +3,7 @@ import type { RestoreScope } from "../protocol/checkpoint";
 import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
+import type { GoalCheck } from "../protocol/goal";
 import type { Image, ToolCall } from "../protocol/model";
 import type { Message } from "../protocol/turn";
 import { count } from "./wording";
@@ -24,6 +25,9 @@ export type Undo = { of: "review" } | { of: "restore"; seq: number; scope: Resto
 
 export type TranscriptItem =
   | { type: "user"; id: string; seq: number; message: Message }
+  /** From an agent or a background command. */
+  | { type: "mail"; id: string; message: Message }
+  | { type: "check"; id: string; check: GoalCheck }
   /** `forkSeq` is set on a reply that ends a turn. */
   | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number }
   | { type: "notice"; id: string; text: string; undo?: Undo }
@@ -74,7 +78,17 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
           )
         : [];
     case "message.delivered":
-      return [{ type: "user", id, seq, message: event.message }];
+      if (event.message.source === "user") return [{ type: "user", id, seq, message: event.message }];
+      return event.message.source === "goal" ? [] : [{ type: "mail", id, message: event.message }];
+    case "goal.checked":
+      return [{ type: "check", id, check: event }];
+    case "goal.updated": {
+      const { status, reason } = event.changes;
+      const words = status === "complete" ? "reached" : status === "active" ? "resumed" : (status ?? "edited");
+      return notice(`Goal ${words}. ${reason ?? ""}`.trim());
+    }
+    case "session.stopped":
+      return notice(event.status === "cancelled" ? "Stopped." : "Interrupted: the process that ran its agents ended.");
     case "notice.added":
       return notice(event.text);
     case "command.finished":
@@ -95,6 +109,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       ];
     }
     case "turn.ended":
+      if (event.error?.kind === "goalBudget") return []; // The goal has said so.
       if (event.error) return [{ type: "failure", id, error: event.error }];
       if (event.status === "interrupted") return notice("Interrupted: the process that ran this turn ended.");
       return event.status === "cancelled" ? notice("Stopped.") : [];

@@ -21,9 +21,8 @@ export const MODES: Record<PermissionMode, [short: string, long: string]> = {
 
 const VERBS = { read: "read", write: "change", execute: "run", fetch: "fetch", call: "call", answer: "ask you:" };
 
-/** Completes "Tiller wants to …". */
-export function describeRequest({ access, subject }: Pick<Approval, "access" | "subject">): string {
-  return `${VERBS[access]} ${revealHidden(subject)}`;
+export function describeRequest({ access, subject, asker }: Pick<Approval, "access" | "subject" | "asker">): string {
+  return `${asker ? `The agent ${asker.name}` : "Tiller"} wants to ${VERBS[access]} ${revealHidden(subject)}`;
 }
 
 /** Spells out control and direction characters, with which a command could look like another. */
@@ -43,7 +42,18 @@ export function inputOf(call: ToolCall): Record<string, unknown> {
   }
 }
 
-const SUBJECTS = ["command", "symbol", "file_path", "notebook_path", "pattern", "url", "skill"];
+const SUBJECTS = [
+  "command",
+  "symbol",
+  "file_path",
+  "notebook_path",
+  "pattern",
+  "url",
+  "skill",
+  "description",
+  "to",
+  "task_id",
+];
 
 /** What a call is about, in one line, such as its command, file or pattern. */
 export function subjectOf(call: ToolCall): string {
@@ -118,4 +128,14 @@ export function depthsOf(branches: Branch[]): number[] {
   const depths = new Map<string | null, number>();
   for (const { branchId, parentId } of branches) depths.set(branchId, (depths.get(parentId) ?? -1) + 1);
   return [...depths.values()];
+}
+
+export function describeDuration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function describeCost(usd: number | null): string {
+  return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
 }

@@ -120,9 +120,17 @@ describe("background commands", () => {
   });
 
   it("leave the list when they end by themselves", async () => {
-    await using app = await resultsOf({}, bash("mkfifo in; read < in; exit 3", { run_in_background: true }));
+    const model = [
+      callTool("Bash", { command: "mkfifo in; read < in; exit 3", run_in_background: true }),
+      say("Started."),
+      say("It failed."),
+    ];
+    await using app = await startTiller({ model });
+    await (await app.openSession({ permissionMode: "bypassPermissions" })).run("go");
     app.writeFile("in", "\n");
     assert.equal((await app.nextEvent("background.ended")).outcome, "Exit code 3");
+    await app.nextEvent("turn.ended");
+    assert.match(app.model.lastUserText(), /outcome="Exit code 3"/);
   });
 
   it("end with `tiller run`", async () => {

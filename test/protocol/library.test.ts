@@ -56,7 +56,20 @@ describe("skills and slash commands", () => {
     const { items } = await app.request("command/list", { cwd: app.project });
     assert.deepEqual(
       items.map(({ name }) => name),
-      ["compact", "permissions", "mcp", "git:fix", "mine", "init", "review", "checkpoint", "session"],
+      [
+        "compact",
+        "permissions",
+        "mcp",
+        "git:fix",
+        "mine",
+        "init",
+        "review",
+        "goal",
+        "agent",
+        "team",
+        "checkpoint",
+        "session",
+      ],
     );
     assert.deepEqual([items[3].argumentHint, items[4].description], ["[issue]", "My own"]);
 

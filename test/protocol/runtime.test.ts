@@ -5,7 +5,7 @@ import { buildProfile, inspectProfile, runProfile } from "tiller/profiles";
 import { AnthropicProvider, ModelRegistry } from "tiller/providers";
 import { AgentRuntime, budget, policy, RuntimeServices, workspaceBoundary } from "tiller/runtime";
 import * as z from "zod";
-import { callTool, callTools, never, say } from "../support/model/script";
+import { callTools, never, say } from "../support/model/script";
 import { API_KEY } from "../support/model/server";
 import { write } from "../support/work";
 import { createWorld } from "../support/world";
@@ -62,7 +62,9 @@ describe("the modular runtime", () => {
     );
     const agent = { ...chat, tools: [pay] };
     const options = { middleware: [policy({ permissions: [{ toolName: "pay", behavior: "ask" }] })] };
-    await using world = await createWorld({ model: [callTool("pay", { usd: 5 }), say("Paid.")] });
+    await using world = await createWorld({
+      model: [callTools(["pay", { usd: 5 }], ["pay", { usd: 7 }]), say("Paid.")],
+    });
     let saved;
     {
       await using runtime = await openRuntime(world, options);
@@ -73,7 +75,10 @@ describe("the modular runtime", () => {
     await using runtime = await openRuntime(world, options);
     const resume = (more) => runtime.resume(agent, saved, { behavior: "allow" }, more).result;
     await assert.rejects(resume({ tenantId: "b" }), { kind: "notFound" });
-    assert.equal((await resume()).output, "Paid.");
+    assert.equal(
+      (await resume({ approver: ({ input }) => ({ behavior: input.usd === 7 ? "deny" : "allow" }) })).output,
+      "Paid.",
+    );
     await assert.rejects(resume(), { kind: "alreadyResolved" });
     assert.deepEqual(paid, [5]);
   });
@@ -86,7 +91,9 @@ describe("the modular runtime", () => {
       runtime.run({ ...chat, model: { provider: "nope", model: "m" } }, "hi"),
       /registry has: anthropic/,
     );
-    assert.equal((await runtime.run(chat, "hi")).output, "Hello.");
+    assert.equal((await runtime.run(chat, "/compact")).output, "Hello.");
+    await using careless = await openRuntime(world, { tools: ["Nope"] });
+    await assert.rejects(careless.run({ ...chat, tools: ["Nope"] }, "hi"), /needs the tool Nope/);
   });
 });
 
@@ -110,7 +117,7 @@ describe("a profile", () => {
     const delegate = tool({ name: "Agent", description: "Delegates.", inputSchema: z.object({}) }, () => "");
     await using runtime = await openRuntime(world, {
       tools: ["Read", "Write", "Edit", "WebFetch", delegate],
-      middleware: [workspaceBoundary(), policy({ permissionMode: "acceptEdits" }), budget({ tokens: 1e6 })],
+      middleware: [workspaceBoundary(), policy({ permissionMode: "bypassPermissions" }), budget({ tokens: 1e6 })],
     });
     for (const name of ["chat", "coding", "research", "workflow", "supervisor", "background"]) {
       const profile = buildProfile(name);

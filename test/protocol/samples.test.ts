@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { everything } from "../support/mcp";
-import { callTools, never, say } from "../support/model/script";
+import { byAgent, callTools, inBackground, never, say } from "../support/model/script";
 import { listen } from "../support/web-socket";
 import { bash } from "../support/work";
 import { createWorld, ROOT } from "../support/world";
@@ -75,6 +75,15 @@ describe("a script on the SDK", () => {
     await runNode(world, "--input-type=module", "--eval", script);
     assert.ok(world.model.requests[0].tools.includes("mcp__everything__echo"));
     await world.ended(Number(world.readFile("pid")));
+  });
+
+  it("stays for an agent in the background, whose approval it answers, and then exits", async () => {
+    const main = ({ messages }) => (messages.at(-1).text === "go" ? callTools(inBackground("a")) : say("Noted."));
+    const a = [callTools(bash("sleep 0.5")), callTools(bash("touch made")), say("Made.")];
+    await using world = await createWorld({ model: byAgent({ main, a }) });
+    const script = `import { createAgentSdk } from "${urlOf("tiller")}"; await (await createAgentSdk({ approver: () => ({ behavior: "allow" }) })).run("go");`;
+    await runNode(world, "--input-type=module", "--eval", script);
+    assert.deepEqual([world.exists("made"), a], [true, []]);
   });
 });
 

@@ -99,6 +99,51 @@ describe("the SDK", () => {
     await stopped.until;
   });
 
+  it("sends nothing that is cancelled while it waits, and leaves another client's turn and approval alone", async () => {
+    const [asked, allowed] = [gate(), gate()];
+    const approver = () => (asked.open(), allowed.until.then(() => ({ behavior: "allow" })));
+    await using app = await startSdk({ model: [callTools(write("a", "a")), say("Done.")] }, { approver });
+    const session = await app.sdk.createSession();
+    assert.equal((await session.send("never", { signal: AbortSignal.abort() })).status, "cancelled");
+    const [first, queued] = [session.send("go"), session.stream("never")];
+    queued.cancel();
+    assert.equal((await queued.result).status, "cancelled");
+
+    await asked.until;
+    const other = await app.reopen();
+    const theirs = await other.resumeSession(session.id);
+    const behind = theirs.stream("never");
+    while (!(await theirs.state()).inbox.length);
+    behind.cancel();
+    assert.equal((await behind.result).status, "cancelled");
+    await other.close();
+    allowed.open();
+    assert.deepEqual([(await first).status, app.readFile("a")], ["completed", "a"]);
+  });
+
+  it("lets a tool run turns of its own when all slots are taken", async () => {
+    const ask = tool(
+      { name: "ask", description: "Asks.", inputSchema: z.object({}) },
+      async () => (await app.sdk.run("inner")).text,
+    );
+    await using app = await startSdk(
+      { model: [callTool("ask", {}), say("Inner."), say("Outer.")], settings: { maxConcurrentSessions: 1 } },
+      { tools: [ask] },
+    );
+    assert.deepEqual(resultsOf(await app.sdk.run("outer")), ["ok: Inner."]);
+  });
+
+  it("names a mistaken option, and archives only its own project's sessions", async () => {
+    await using app = await startSdk({ files: { "../other/a": "" } });
+    await assert.rejects(app.reopen({ cwd: "x" }), /Unrecognized key: "cwd"/);
+    await assert.rejects(app.reopen({ sessionManager: { maxSessions: -1 } }), /maxSessions/);
+    await app.sdk.createSession();
+    const other = await app.reopen({ workDir: app.path("../other"), sessionManager: { maxSessions: 1 } });
+    for (const title of ["old", "new"]) await other.createSession({ title });
+    assert.deepEqual([(await other.sessions.list()).length, (await app.sdk.sessions.list()).length], [1, 1]);
+    await other.close();
+  });
+
   it("cancels a stream", async () => {
     await using app = await startSdk({ model: [say("Half", { until: never })] });
     const stream = app.sdk.stream("go");

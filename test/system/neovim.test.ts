@@ -106,10 +106,12 @@ describe("Neovim", () => {
     await using nvim = openNeovim(world, program);
     await nvim.type("edit a.txt");
     await nvim.type("normal! GSmine");
-    await nvim.type("Tiller go");
+    await nvim.type("normal! 5Gma");
+    await nvim.lua('vim.cmd("TillerNew") vim.cmd("Tiller go")');
     await nvim.shows(CHAT, "(completed)");
     const typed = async () => `${await nvim.lua('return textOf("a.txt")')}\n`;
     assert.deepEqual([await typed(), world.readFile("a.txt")], [lines({ 2: "agent", 20: "mine" }), lines()]);
+    assert.equal(await nvim.lua(`return vim.fn.line("'a")`), 5);
     await nvim.type("undo");
     assert.equal(await typed(), lines({ 20: "mine" }));
 

@@ -94,6 +94,6 @@ describe("frontmatter", () => {
     "---\nname: a\nname: b\n---\n",
   ]) {
     it(`refuses ${JSON.stringify(text)}`, () =>
-      assert.throws(() => parseFrontmatter("f", text), /^Error: f, line \d+: .*not loaded/));
+      assert.throws(() => parseFrontmatter("f", text), /^TillerError: f, line \d+: .*not loaded/));
   }
 });

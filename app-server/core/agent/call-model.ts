@@ -1,13 +1,13 @@
 // The one way from a session to a model, so that no request escapes the spend caps.
 
 import { TillerError } from "../../../shared/protocol/errors";
-import type { SpendCap } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
-import { account, hasPrice } from "../../platform/models/prices";
+import { account } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Services } from "../services";
+import { requireBudget } from "./budgets";
 
 const BRIEF_TIMEOUT_MS = 120_000;
 
@@ -24,7 +24,7 @@ export async function callModel(
   request: ModelRequest,
   reply: Reply,
 ): Promise<void> {
-  await requireBudget(caller, endpoint);
+  await requireBudget(caller.services, caller.state, endpoint);
   await caller.services.models.stream(endpoint, request, reply, caller.signal);
 }
 
@@ -62,46 +62,4 @@ export async function recordUsage({ services, state }: Caller, endpoint: Endpoin
   if (!tokens.inputTokens && !tokens.outputTokens) return;
   const { usage } = await account(endpoint, tokens);
   await services.log.append(state.sessionId, () => [{ type: "usage.recorded", usage }]);
-}
-
-async function requireBudget({ services: { settings, store }, state }: Caller, endpoint: Endpoint): Promise<void> {
-  const { usage, spendCap, pricedUsd } = state;
-  const { session, day } = (await settings.user()).settings.spendCaps ?? {};
-
-  async function check(
-    whose: string,
-    cap: SpendCap,
-    spent: { tokens: number; usd: number },
-    next: string,
-  ): Promise<void> {
-    const refuse = (reason: string): never => {
-      throw new TillerError("spendCap", reason);
-    };
-    if (spent.tokens >= (cap.tokens ?? Infinity))
-      refuse(`${whose} cap of ${cap.tokens} tokens is reached (${spent.tokens} spent). ${next}`);
-    if (cap.usd === undefined) return;
-    if (spent.usd >= cap.usd)
-      refuse(`${whose} cap of $${cap.usd} is reached ($${spent.usd.toFixed(4)} spent). ${next}`);
-    if (!(await hasPrice(endpoint)))
-      refuse(
-        `${whose} cap is in dollars, and the price of ${endpoint.ref} is unknown. Set its price, or cap tokens instead.`,
-      );
-  }
-
-  const own = spendCap ?? session;
-  const spent = { tokens: usage.inputTokens + usage.outputTokens, usd: pricedUsd };
-  if (own)
-    await check(
-      "This session's",
-      own,
-      spent,
-      `Raise ${spendCap ? "its spendCap" : "spendCaps.session in your settings"} to go on.`,
-    );
-  if (day)
-    await check(
-      "Today's",
-      day,
-      await store.ledger.today(),
-      "Raise spendCaps.day in your settings, or wait until tomorrow.",
-    );
 }

@@ -125,8 +125,8 @@ export class Conversation {
     if (message.command) return;
     const images = message.attachments.flatMap(({ image }) => image ?? []);
     const request = { seq, text: textOf(message), images };
-    this.requests.push(request);
-    this.messages.push({ role: "user", origin: "user", ...request });
+    if (message.source !== "task") this.requests.push(request);
+    this.messages.push({ role: "user", origin: message.source === "user" ? "user" : undefined, ...request });
     this.repeats.forget();
     this.hasGrownSinceCompaction = true;
   }
@@ -187,7 +187,10 @@ export class Conversation {
   }
 }
 
-function textOf({ text, expansion, attachments }: Message): string {
+function textOf({ source, from, outcome, text, expansion, attachments }: Message): string {
+  if (source === "agent") return tagged("message", { from: from?.name }, text);
+  if (source === "task") return tagged("notification", { from: from?.name, outcome }, text);
+  if (source === "goal") return tagged("context", { name: "goal progress" }, text);
   const attached = attachments.map(({ path, lines, text, comment }) =>
     [tagged("attachment", { path, lines }, text), ...(comment ? [`My comment on those lines: ${comment}`] : [])].join(
       "\n",

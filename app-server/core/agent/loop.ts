@@ -5,35 +5,54 @@ import type { SlashCall } from "../../../shared/protocol/turn";
 import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
-import { matchesWildcards } from "../approvals/patterns";
 import type { Services } from "../services";
 import { bookkeeping, endTurn } from "../sessions/bookkeeping";
 import type { Job } from "../sessions/job";
 import { LeaseLost } from "../sessions/lease";
+import { ancestorsOf, withInherited } from "../sessions/lineage";
 import { readPath } from "../sessions/read-path";
-import { definitionOf, type Tool } from "../tools/tool";
 import { askModel } from "./ask-model";
 import { Conversation } from "./conversation";
-import { commandsOf, type Agent, type Kit, type Step } from "./step";
+import { gather } from "./gather";
+import { timeLeft } from "./limits";
+import { commandsOf, settle, type Agent, type Kit, type Step } from "./step";
 
 /** Advances a session until it is idle or parked. Each step follows from the log alone, so any process can go on. */
 export async function advance(services: Services, agent: Agent, job: Job): Promise<void> {
   const conversation = new Conversation();
   let gathered: { key: string; kit: Kit } | undefined;
 
-  async function takeStep(turn: Turn, signal: AbortSignal): Promise<void> {
+  async function takeStep(turn: Turn, stop: AbortSignal): Promise<void> {
     // The wait for a slot may have been long, and the mode or the model changed.
-    const state = job.state();
+    const ancestors = await ancestorsOf(services.log, job.state());
+    const state = withInherited(job.state(), ancestors);
+    const ms = timeLeft([state, ...ancestors], state, turn);
+    // AbortSignal.timeout would be collected, with nothing but AbortSignal.any to hold it.
+    const late = new AbortController();
+    const timer = ms && setTimeout(() => late.abort(), ms);
+    const signal = ms ? AbortSignal.any([stop, late.signal]) : stop;
     const environment = services.environments[state.environment];
     const events = conversation.seq
       ? await job.eventsAfter(conversation.seq)
       : await readPath(services.store, state, state.seq);
     for (const event of events) conversation.add(event);
 
-    const step = { services, agent, job, state, turn, conversation, environment, signal };
+    try {
+      await act({ services, agent, job, state, ancestors, turn, conversation, environment, signal });
+    } catch (error) {
+      // Where time has run out, the next step says so.
+      if (!late.signal.aborted || error instanceof LeaseLost) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async function act(step: Step): Promise<void> {
+    const { environment, state, turn } = step;
     for (const ability of agent.abilities) if (ability.prepare && (await ability.prepare(step))) return;
     await requireFolder(environment, state.workDir);
     if (!turn.calls.length && turn.commands[0]) return runCommand(step, turn.commands[0]);
+    if (turn.answered) return; // What kept the turn open has been taken back.
     const key = `${turn.turnId} ${conversation.compactions}`;
     if (gathered?.key !== key) gathered = { key, kit: await gather(step) };
     return turn.calls.length
@@ -41,13 +60,10 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       : askModel(step, gathered.kit);
   }
 
-  const settle = (): Promise<unknown> =>
-    Promise.all(agent.abilities.flatMap((one) => one.settle?.(job.sessionId) ?? []));
-
   while (job.isCurrent()) {
     const { turn } = job.state();
     if (!turn || bookkeeping(job.state()).length) {
-      if (turn) await settle();
+      if (turn) await settle({ agent, job });
       await job.append(bookkeeping);
       continue;
     }
@@ -59,29 +75,11 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       if (error instanceof LeaseLost) throw error;
       if (signal.aborted) continue;
       if (!(error instanceof TillerError)) serverLog(`A step of session ${job.sessionId} failed`, error);
-      await settle();
+      await settle({ agent, job });
       await job.append((state) => endTurn(state, "failed", problemOf(error)));
     }
   }
-  await settle();
-}
-
-async function gather(step: Step): Promise<Kit> {
-  const all = await Promise.all(step.agent.abilities.map(async (ability) => (await ability.equip?.(step)) ?? {}));
-  const { agent } = step.state;
-  const isNamedIn = (names: string[], { name }: Tool): boolean =>
-    names.some((one) => matchesWildcards(one.toLowerCase(), name.toLowerCase()));
-  // Of two with one name, the later holds, so a client can put its own tool in the place of a built-in one.
-  const tools = [...new Map(all.flatMap(({ tools = [] }) => tools).map((tool) => [tool.name, tool])).values()].filter(
-    (tool) => isNamedIn(agent?.tools ?? ["*"], tool) && !isNamedIn(agent?.disallowedTools ?? [], tool),
-  );
-  return {
-    tools,
-    definitions: tools.map(definitionOf),
-    sources: agent?.standsAlone ? [] : all.flatMap(({ source }) => source ?? []),
-    images: new Map(),
-    isInPrompt: false,
-  };
+  await settle({ agent, job });
 }
 
 async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {

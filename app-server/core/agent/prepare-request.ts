@@ -40,7 +40,9 @@ function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: K
   const isKnown = (definition: unknown): boolean =>
     Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
   if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && kit.definitions.every(isKnown)) return prompt;
-  const system = [!agent?.standsAlone && own.system.trim(), agent?.instructions].filter(Boolean).join("\n\n");
+  const system = [!agent?.standsAlone && agent?.promptMode !== "replace" && own.system.trim(), agent?.instructions]
+    .filter(Boolean)
+    .join("\n\n");
   return { system, tools: kit.definitions, agent };
 }
 

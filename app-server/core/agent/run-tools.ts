@@ -3,6 +3,7 @@ import { describeIssues, messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { OpenCall } from "../../../shared/protocol/session";
+import { ownCalls } from "../../../shared/state/calls";
 import { subjectOfAccess } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
@@ -30,7 +31,7 @@ export async function runTools(step: Step, { tools }: Kit): Promise<void> {
   const shared = { layers, policy: await policyContextOf(services, state, layers) };
 
   const batch: Allowed[] = [];
-  for (const open of turn.calls.slice(0, MAX_PARALLEL_CALLS)) {
+  for (const open of ownCalls(turn).slice(0, MAX_PARALLEL_CALLS)) {
     const gate = await passGate(step, tools, shared, open);
     const isParallel = "ready" in gate && ["read", "fetch"].includes(gate.ready.access?.kind ?? "read");
     if (batch.length && !isParallel) break;
@@ -56,21 +57,23 @@ async function runAndLog(step: Step, { call, answer, ready, context }: Allowed):
     (inner, ability) => () => ability.aroundCall?.(running, inner) ?? inner(),
     () => ready.run(answer ?? undefined),
   );
-  const { alsoLog = [], ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
+  const { alsoLog = [], isLogged, ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
+  if (isLogged) return;
   const output = await spill(step.services.store.blobs, result.output);
   await step.job.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
 async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<Gate> {
   const { call, answer } = open;
-  const { callId, name: toolName } = call;
+  const { callId } = call;
   const deny = (output: string): Gate => ({ draft: finished(callId, { status: "denied", output }) });
   if (answer && !answer.allowed)
     return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
 
   try {
     const context = contextOf(step, shared, call);
-    const ready = await prepare(tools, call, context);
+    const tool = toolFor(call, tools);
+    const [toolName, ready] = [tool.name, await prepare(tool, call, context)];
     const { access } = ready;
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
     if (behavior === "deny") return deny(`Denied. ${reason}`);
@@ -111,7 +114,7 @@ async function previewOf(
 }
 
 function contextOf(
-  { services, state, conversation, environment, signal }: Step,
+  { services, job, state, conversation, environment, signal }: Step,
   shared: Shared,
   { callId, name }: ToolCall,
 ): ToolContext {
@@ -119,19 +122,20 @@ function contextOf(
   return {
     ...{ services, state, environment, signal, callId, workDir: state.workDir, ...shared },
     onOutput: (text) => services.feed.stream(state.sessionId, { attemptId: callId, kind: "output", text }),
+    interjection: () => job.interjection(),
+    withoutSlot: (wait) => job.withoutSlot(wait),
     knownVersion: (path) => conversation.files.get(path),
     isReadable: (path) => (isReadable ??= readableFilter(name, shared.policy))(path),
   };
 }
 
-async function prepare(
-  tools: Tool[],
-  { name, arguments: text }: ToolCall,
-  context: ToolContext,
-): Promise<PreparedCall> {
-  const tool = tools.find((candidate) => candidate.name === name);
-  if (!tool)
-    throw new ToolError(`There is no tool ${name} now. The tools are: ${tools.map((known) => known.name).join(", ")}.`);
+function toolFor({ name }: ToolCall, tools: Tool[]): Tool {
+  const tool = tools.find((candidate) => candidate.name === name) ?? tools.find(({ alias }) => alias === name);
+  if (tool) return tool;
+  throw new ToolError(`There is no tool ${name} now. The tools are: ${tools.map((known) => known.name).join(", ")}.`);
+}
+
+async function prepare(tool: Tool, { name, arguments: text }: ToolCall, context: ToolContext): Promise<PreparedCall> {
   const input = tool.input.safeParse(parseArguments(text, !tool.inputSchema));
   if (!input.success) throw new ToolError(`${name} was not run. ${describeIssues(input.error)}`);
   return tool.prepare(input.data, context);

@@ -1,4 +1,5 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
+import type { SessionState } from "../../../shared/protocol/session";
 import type { ContextNote, ContextSource, Step } from "./step";
 
 const MODES: Record<PermissionMode, string> = {
@@ -13,9 +14,13 @@ export function sessionNotes(): ContextSource {
   let workspace: ContextNote | undefined;
   return async (step) => [
     (workspace ??= { key: "workspace", text: await describeWorkspace(step) }),
-    { key: "permissions", text: MODES[step.state.permissionMode] },
+    { key: "permissions", text: describeMode(step.state) },
     ...backgroundNote(step),
   ];
+}
+
+function describeMode({ permissionMode, lineage }: SessionState): string {
+  return lineage && permissionMode === "plan" ? "Edits and commands are refused: only read." : MODES[permissionMode];
 }
 
 /** Said only once there has been such a command. */

@@ -72,11 +72,18 @@ export interface Step {
   services: Services;
   agent: Agent;
   job: Job;
+  /** With the rights that it inherits. */
   state: SessionState;
+  /** The sessions that it works for, its parent first. */
+  ancestors: SessionState[];
   turn: Turn;
   conversation: Conversation;
   environment: Environment;
   signal: AbortSignal;
+}
+
+export async function settle({ agent, job }: Pick<Step, "agent" | "job">): Promise<void> {
+  await Promise.all(agent.abilities.flatMap((ability) => ability.settle?.(job.sessionId) ?? []));
 }
 
 /** Tells the user something, once in a session. */

@@ -19,7 +19,7 @@ export async function policyContextOf(
   const { workspaces, files, settings } = services;
   const environment = services.environments[state.environment];
   return {
-    ...{ cwd, workDir, worktree, roots, permissionMode },
+    ...{ cwd, workDir, worktree, roots, permissionMode, workspaceAccess: state.agent?.workspaceAccess },
     rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
     own: await settings.realPaths(),
     secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, foldersOf(state))),

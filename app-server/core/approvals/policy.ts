@@ -41,10 +41,20 @@ function refusal(access: Access | undefined, rules: Rules, context: PolicyContex
   const changesThings =
     access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
   if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");
+  if (isBeyondAgent(access, changesThings, context))
+    return deny(`This agent's workspaceAccess is ${context.workspaceAccess}.`);
   if (access?.kind !== "write") return undefined;
   if (isTillersOwn(access.path, context)) return deny("Only the user changes Tiller's own settings and store.");
   const twin = twinInWorktree(access.path, context);
   return twin ? deny(`That is the user's own copy. Change ${twin} instead.`) : undefined;
+}
+
+function isBeyondAgent(access: Access | undefined, changesThings: boolean, context: PolicyContext): boolean {
+  const { workspaceAccess = "full", workDir, cwd, roots } = context;
+  if (workspaceAccess === "full" || !access) return false;
+  if (workspaceAccess === "none") return changesThings || access.kind === "read";
+  if (workspaceAccess === "read-only" && changesThings) return true;
+  return "path" in access && [workDir, cwd, ...roots].every((folder) => within(folder, access.path) === undefined);
 }
 
 /** What asks in every mode. */

@@ -1,6 +1,7 @@
 // Whether a rule speaks of a call. A restriction is read widely, and an allowance narrowly.
 
 import { basename } from "node:path";
+import type { WorkspaceAccess } from "../../../shared/protocol/agent";
 import type { Rule } from "../../../shared/protocol/approval";
 import type { SessionState } from "../../../shared/protocol/session";
 import { within } from "../../platform/environment/paths";
@@ -10,6 +11,7 @@ import { isWholeLine, matchesCommand, matchesPath, matchesWildcards } from "./pa
 import { twinInProject } from "./places";
 
 export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
+  workspaceAccess?: WorkspaceAccess;
   /** The user's, the folders' and the session's. */
   rules: SourcedRule[];
   /** TILLER_HOME, and the settings file, with links resolved. */

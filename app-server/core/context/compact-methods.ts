@@ -28,20 +28,11 @@ export function contextHandlers(
   startTurn: Handlers["turn/start"],
 ): Pick<Handlers, keyof typeof contextMethods> {
   async function runToEnd(sessionId: string, text: string, peer: Peer): Promise<string> {
-    let check = (): void => undefined;
-    const stop = log.onChange(({ state }) => state.sessionId === sessionId && check());
-    try {
-      const { turnId, messageId } = await startTurn({ sessionId, text }, peer);
-      const isOver = ({ turn, inbox, inboxHeld }: SessionState): boolean =>
-        turn?.turnId !== turnId && (inboxHeld || inbox.every((queued) => queued.messageId !== messageId));
-      for (;;) {
-        const changed = new Promise<void>((resolve) => (check = resolve));
-        if (isOver(await log.state(sessionId))) return turnId;
-        await changed;
-      }
-    } finally {
-      stop();
-    }
+    const { turnId, messageId } = await startTurn({ sessionId, text }, peer);
+    const isOver = ({ turn, inbox, inboxHeld }: SessionState): boolean =>
+      turn?.turnId !== turnId && (inboxHeld || inbox.every((queued) => queued.messageId !== messageId));
+    await log.until(sessionId, isOver);
+    return turnId;
   }
 
   return {

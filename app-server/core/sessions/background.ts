@@ -1,10 +1,14 @@
 import { stripVTControlCharacters } from "node:util";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import { startOf } from "../../../shared/state/wording";
 import type { Environment } from "../../platform/environment/environment";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
+import { post } from "./post";
 import type { SessionLog } from "./log";
+
+const NOTIFIED_CHARACTERS = 4000;
 
 interface Parts {
   log: SessionLog;
@@ -21,6 +25,9 @@ export function commandKey({ sessionId }: SessionState, callId: string): string 
 export class BackgroundCommands {
   /** Those of this process, by key, with the `seq` at which each was listed. */
   private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
+
+  /** A command that ends with this process wakes nobody. */
+  isClosing = false;
 
   constructor(private readonly parts: Parts) {
     parts.log.onChange(({ state }) => {
@@ -42,9 +49,16 @@ export class BackgroundCommands {
     const listed = await log.append(sessionId, () => [{ type: "background.started", ...command, host: hosts.self }]);
     this.own.set(commandKey(state, callId), { sessionId, callId, seq: listed.state.seq });
     outcome
-      .then((outcome) =>
-        log.append(sessionId, (now) => (isListed(now, callId) ? [{ type: "background.ended", callId, outcome }] : [])),
-      )
+      .then(async (outcome) => {
+        const output = (await this.read(state, callId)).trim().slice(-NOTIFIED_CHARACTERS);
+        const from = { id: callId, name: startOf(command.command) };
+        await log.append(sessionId, (now) => {
+          if (!isListed(now, callId)) return [];
+          const delivery = this.isClosing ? "later" : "steer";
+          const notification = post(hosts, { source: "task", from, outcome, delivery, text: output || "(No output.)" });
+          return [notification, { type: "background.ended", callId, outcome }];
+        });
+      })
       .catch((error: unknown) => serverLog(`Cannot log the end of ${callId}`, error));
   }
 

@@ -2,8 +2,11 @@
 
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import type { Goal } from "../../../shared/protocol/goal";
 import type { OpenCall, SessionState } from "../../../shared/protocol/session";
 import type { Message, TurnStatus } from "../../../shared/protocol/turn";
+import { ownCalls, waitsForTasks } from "../../../shared/state/calls";
+import { isCheckDue, isPursued } from "../../../shared/state/goal";
 import { hasWork } from "../../../shared/state/status";
 
 const OUTCOME_UNKNOWN =
@@ -17,21 +20,28 @@ export function bookkeeping(state: SessionState): Draft[] {
   if (!turn) return startTurn(state);
   if (turn.cancelRequested) return endTurn(state, "cancelled");
   // No step is under way now, so a call that has started belongs to a process that died.
-  if (turn.calls.length) return turn.calls.filter(({ started }) => started).map(abandon);
-  const steering = state.inbox.filter(({ delivery }) => delivery === "steer");
-  if (steering.length) return steering.map(deliver);
-  return turn.answered && !turn.commands.length ? endTurn(state, "completed") : [];
+  if (turn.calls.length && !waitsForTasks(turn))
+    return ownCalls(turn)
+      .filter(({ started }) => started)
+      .map(abandon);
+  // It would be parked, had the user not spoken.
+  if (turn.calls.length) return turn.calls.map(makeWay);
+  const joining = state.inbox.filter(({ delivery }) => delivery !== "queue");
+  if (joining.some(({ delivery }) => delivery === "steer" || !turn.answered)) return joining.map(deliver);
+  return turn.answered && !turn.commands.length && !isCheckDue(state) ? endTurn(state, "completed") : [];
 }
 
 /** The message whose turn comes next. */
 export function nextMessage({ inbox }: SessionState): Message | undefined {
-  return inbox.find(({ delivery }) => delivery === "queue") ?? inbox[0];
+  return inbox.find(({ delivery }) => delivery === "queue") ?? inbox.find(({ delivery }) => delivery === "steer");
 }
 
 export function startTurn(state: SessionState): Draft[] {
   const first = nextMessage(state);
   if (!first) return [];
-  const taken = state.inbox.filter((message) => message === first || message.delivery === "steer");
+  const taken = state.inbox.filter(
+    (message) => message === first || message.delivery === "steer" || (message.delivery === "later" && !first.command),
+  );
   return [{ type: "turn.started", turnId: first.turnId, workDir: state.workDir }, ...taken.map(deliver)];
 }
 
@@ -40,21 +50,76 @@ export function endTurn(state: SessionState, status: TurnStatus, error?: Problem
   const turnId = (state.turn ?? nextMessage(state))?.turnId;
   if (!turnId) return [];
   return [
-    ...state.approvals.map(({ approvalId }): Draft => ({
-      type: "approval.resolved",
-      approvalId,
-      decision: "withdrawn",
-    })),
+    ...state.approvals
+      .filter(({ asker }) => !asker)
+      .map(({ approvalId }): Draft => ({
+        type: "approval.resolved",
+        approvalId,
+        decision: "withdrawn",
+      })),
     ...(state.turn ? state.turn.calls.map(abandon) : startTurn(state)),
+    ...(status === "completed" ? [] : haltGoal(state.turn ? state : { ...state, inbox: [] }, status, error)),
     { type: "turn.ended", turnId, status, error },
   ];
+}
+
+/** Stops the turn, or between turns what would start the next. */
+export function stop(state: SessionState, reason?: string): Draft[] {
+  const turnId = (state.turn ?? (hasWork(state) ? nextMessage(state) : undefined))?.turnId;
+  if (turnId) return [...(state.turn ? [] : startTurn(state)), { type: "turn.cancelRequested", turnId, reason }];
+  return state.tasks.length ? stopBetweenTurns(state, "cancelled") : [];
+}
+
+export function stopBetweenTurns(state: SessionState, status: "cancelled" | "interrupted"): Draft[] {
+  return [...haltGoal(state, status), { type: "session.stopped", status }];
+}
+
+/** A goal that is no longer pursued asks for no further turn. */
+export function leaveGoal(
+  state: SessionState,
+  status: Goal["status"],
+  reason: string | null,
+  untilUserSpeaks = false,
+): Draft[] {
+  return [...withdrawPrompts(state), { type: "goal.updated", changes: { status, reason, untilUserSpeaks } }];
+}
+
+export function withdrawPrompts({ inbox }: SessionState): Draft[] {
+  return inbox.flatMap(({ source, messageId }) =>
+    source === "goal" ? { type: "message.withdrawn" as const, messageId } : [],
+  );
+}
+
+/** The result of a call that the turn no longer waits for, as the user has spoken. */
+export function makeWay({ call: { callId }, taskId }: OpenCall): Draft {
+  return taskId
+    ? {
+        type: "tool.finished",
+        callId,
+        status: "ok",
+        output: "A message arrived, so the agent goes on in the background. You will be notified when it ends.",
+      }
+    : { type: "tool.finished", callId, status: "cancelled", output: "Not run: a message arrived first." };
+}
+
+function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Draft[] {
+  if (!isPursued(state.goal)) return [];
+  if (error?.kind === "goalBudget") return leaveGoal(state, "blocked", error.message);
+  const reason = error
+    ? `A turn failed: ${error.message}`
+    : status === "cancelled"
+      ? "You stopped it."
+      : "Its process ended.";
+  return leaveGoal(state, "paused", reason, true);
 }
 
 function deliver(message: Message): Draft {
   return { type: "message.delivered", message };
 }
 
-function abandon({ call: { callId }, started }: OpenCall): Draft {
+function abandon({ call: { callId }, started, taskId }: OpenCall): Draft {
+  if (taskId)
+    return { type: "tool.finished", callId, status: "cancelled", output: "The turn ended before the agent did." };
   return started
     ? { type: "tool.finished", callId, status: "unknown", output: OUTCOME_UNKNOWN }
     : { type: "tool.finished", callId, status: "cancelled", output: "Not run: the turn ended first." };

@@ -9,7 +9,7 @@ import type { Environment } from "../../platform/environment/environment";
 import { requireFolder } from "../../platform/environment/paths";
 import type { Settings } from "../../platform/settings/schema";
 import type { Services } from "../services";
-import { requireUnusedId } from "./log";
+import { requireUnusedId } from "./batch";
 
 export interface Isolation {
   workDir: string;
@@ -18,7 +18,7 @@ export interface Isolation {
   notices: Draft<"notice.added">[];
 }
 
-/** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. */
+/** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. What it is told to bring is not its own work. */
 export type Isolate = (request: { cwd: string; bringUncommitted?: boolean; like?: SessionState }) => Promise<Isolation>;
 
 export async function createSession(
@@ -43,7 +43,16 @@ export async function createSession(
     : { workDir: cwd, worktree: null };
   const created: Draft<"session.created"> = {
     type: "session.created",
-    ...{ kind: "chat", environment: "local", project: project?.path ?? cwd, cwd, ...place, folderId, forkedFrom: null },
+    ...{
+      kind: "chat",
+      environment: "local",
+      project: project?.path ?? cwd,
+      cwd,
+      ...place,
+      folderId,
+      forkedFrom: null,
+      lineage: null,
+    },
     ...defaultOptions(services, user),
     ...withoutUndefined({ ...chosen, roots }),
   };

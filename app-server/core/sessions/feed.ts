@@ -1,7 +1,8 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
 import { addDelta, settleLive } from "../../../shared/state/live";
-import type { Change, SessionLog } from "./log";
+import type { Change } from "./batch";
+import type { SessionLog } from "./log";
 
 export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 

@@ -5,7 +5,10 @@ import { isActive, statusOf } from "../../../shared/state/status";
 /** `action` completes "Stop it or wait, then …". */
 export function requireIdle(state: SessionState, action: string): void {
   if (isActive(statusOf(state)))
-    throw new TillerError("turnRunning", `A turn is under way. Stop it or wait, then ${action}.`);
+    throw new TillerError(
+      "turnRunning",
+      `${state.turn || !state.tasks.length ? "A turn is under way" : "An agent is at work"}. Stop it or wait, then ${action}.`,
+    );
 }
 
 export function requireWritable({ kind }: SessionState): void {

@@ -4,13 +4,12 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
-import { hasWork } from "../../../shared/state/status";
-import type { Hosts } from "../../platform/store/hosts";
 import type { Store } from "../../platform/store/store";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
-import { nextMessage, startTurn } from "./bookkeeping";
+import { stop } from "./bookkeeping";
 import { requireWritable } from "./guards";
+import { newMessage } from "./post";
 
 /** Turns what the user typed and attached into what the model gets. */
 export type Compose = (
@@ -18,17 +17,6 @@ export type Compose = (
   text: string,
   attachments: Attachment[],
 ) => Promise<Pick<Message, "attachments" | "expansion" | "command">>;
-
-export function newMessage({ self }: Hosts, fields: Pick<Message, "text" | "attachments"> & Partial<Message>): Message {
-  return {
-    messageId: randomUUID(),
-    turnId: randomUUID(),
-    source: "user",
-    delivery: "queue",
-    acceptedBy: self,
-    ...fields,
-  };
-}
 
 export function queue(state: SessionState, message: Message): Draft {
   requireWritable(state);
@@ -79,16 +67,17 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
     async "turn/cancel"({ sessionId, text: reason }) {
       let turnId: string | null = null;
       await log.append(sessionId, (state) => {
-        turnId = (state.turn ?? (hasWork(state) ? nextMessage(state) : undefined))?.turnId ?? null;
-        if (turnId === null) return [];
-        return [...(state.turn ? [] : startTurn(state)), { type: "turn.cancelRequested", turnId, reason }];
+        const drafts = stop(state, reason);
+        turnId = drafts.find((draft) => draft.type === "turn.cancelRequested")?.turnId ?? null;
+        return drafts;
       });
       return { turnId };
     },
 
     async "message/withdraw"({ sessionId, messageId }) {
       await log.append(sessionId, ({ inbox }) => {
-        if (inbox.some((message) => message.messageId === messageId)) return [{ type: "message.withdrawn", messageId }];
+        if (inbox.some((message) => message.messageId === messageId && message.source !== "goal"))
+          return [{ type: "message.withdrawn", messageId }];
         throw new TillerError("notFound", "That message is not waiting: the model may have it already.");
       });
       return {};

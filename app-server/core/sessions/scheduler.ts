@@ -1,14 +1,16 @@
 import PQueue from "p-queue";
 import { problemOf, type Problem } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
+import { isInterjection } from "../../../shared/state/status";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
+import type { Change } from "./batch";
 import { endTurn } from "./bookkeeping";
 import type { Advance, Job } from "./job";
 import { LeaseLost } from "./lease";
-import type { Change } from "./log";
 
 const DEFAULT_SLOTS = 8;
+const DEFAULT_AGENT_SLOTS = 50;
 const PAUSE_AFTER_FAULT_MS = 1000;
 
 interface Running {
@@ -18,6 +20,7 @@ interface Running {
   /** Events heard of that the job has not taken, which spares it reading them back. */
   heard: SessionEvent[];
   turns: Map<string, AbortController>;
+  interjection: AbortController;
   done: Promise<void>;
 }
 
@@ -25,6 +28,8 @@ interface Running {
 export class Scheduler {
   private readonly running = new Map<string, Running>();
   private readonly slots = new PQueue({ concurrency: DEFAULT_SLOTS });
+  /** Apart, so that the user's own chat never waits behind its agents. */
+  private readonly agentSlots = new PQueue({ concurrency: DEFAULT_AGENT_SLOTS });
   /** Why a session's last step could not be logged. Taking it again would pay for the same request over and over. */
   private readonly faults = new Map<string, Problem>();
   private phase: "open" | "draining" | "stopping" = "open";
@@ -36,8 +41,9 @@ export class Scheduler {
     parts.log.onChange((change) => this.hear(change));
   }
 
-  setSlots(count = DEFAULT_SLOTS): void {
-    this.slots.concurrency = count;
+  setSlots(sessions = DEFAULT_SLOTS, agents = DEFAULT_AGENT_SLOTS): void {
+    this.slots.concurrency = sessions;
+    this.agentSlots.concurrency = agents;
   }
 
   isBusy(): boolean {
@@ -73,6 +79,7 @@ export class Scheduler {
     running.heard.push(...change.events);
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
+    else if (state.inbox.some(isInterjection)) running.interjection.abort();
   }
 
   private start(change: Change): void {
@@ -82,6 +89,7 @@ export class Scheduler {
       latest: change,
       heard: [],
       turns: new Map(),
+      interjection: new AbortController(),
       done: Promise.resolve(),
     };
     this.running.set(sessionId, running);
@@ -110,6 +118,7 @@ export class Scheduler {
   }
 
   private jobOf(sessionId: string, running: Running): Job {
+    let leaveSlot = (): void => undefined;
     return {
       sessionId,
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
@@ -126,11 +135,23 @@ export class Scheduler {
         return change.state;
       },
       signalFor: (turnId) => this.controllerOf(running, turnId).signal,
+      interjection() {
+        running.interjection = new AbortController();
+        return running.latest.state.inbox.some(isInterjection) ? AbortSignal.abort() : running.interjection.signal;
+      },
+      withoutSlot(wait) {
+        leaveSlot();
+        return wait();
+      },
       inSlot: async (step, signal) => {
         let started: Promise<void> | undefined;
-        const run = (): Promise<void> => (started = this.phase === "open" ? step() : Promise.resolve());
+        const run = (): Promise<void> =>
+          new Promise((resolve) => {
+            leaveSlot = resolve;
+            (started = this.phase === "open" ? step() : Promise.resolve()).then(resolve, () => resolve());
+          });
         // On an abort the queue rejects at once, while a step that has begun still has results to log.
-        await this.slots.add(run, { signal }).catch(() => undefined);
+        await (running.latest.state.lineage ? this.agentSlots : this.slots).add(run, { signal }).catch(() => undefined);
         await started;
       },
     };

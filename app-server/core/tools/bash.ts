@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
 import { placesOf, type Access } from "../approvals/access";
 import { commandKey } from "../sessions/background";
+import { makeWay } from "../sessions/bookkeeping";
 import description from "./bash.md";
 import { defineTool, type ToolContext, type ToolResult } from "./tool";
 
@@ -81,17 +82,32 @@ async function run(
       mayLinger: true,
       maxCharacters: MAX_OUTPUT_CHARACTERS,
     },
-    { signal, onBackgroundEnd, onOutput: (text) => context.onOutput(stripVTControlCharacters(text)) },
+    {
+      signal,
+      detach: context.interjection(),
+      onBackgroundEnd,
+      onOutput: (text) => context.onOutput(stripVTControlCharacters(text)),
+    },
   );
   if (result.isInBackground) await services.background.keep(state, { callId, command }, ended.then(describeEnding));
 
   const { status, output } = resultOf(result);
+  const isMoved = result.isInBackground && !result.ending && !timing.isBackground;
+  // The reply's later calls may rely on this one's end.
+  const later = isMoved
+    ? (state.turn?.calls ?? []).filter(({ call, taskId }) => call.callId !== callId && !taskId)
+    : [];
   const notes = [
+    isMoved && "(A message arrived. You will be notified when the command ends.)",
     result.isInBackground &&
       `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
     status === "error" && confinement && SANDBOX_HINT,
   ];
-  return { status, output: [output, ...notes].filter(Boolean).join("\n") || "(No output.)" };
+  return {
+    status,
+    output: [output, ...notes].filter(Boolean).join("\n") || "(No output.)",
+    alsoLog: later.map(makeWay),
+  };
 }
 
 export function resultOf({ ending, output }: CommandResult): Required<Pick<ToolResult, "status" | "output">> {

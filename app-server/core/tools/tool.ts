@@ -8,6 +8,7 @@ import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
 import type { PolicyContext } from "../approvals/rules";
 import type { Services } from "../services";
+import type { Job } from "../sessions/job";
 
 /** A session's files, and the settings that hold for them. */
 export interface Workspace {
@@ -24,6 +25,10 @@ export interface ToolContext extends Workspace {
   workDir: string;
   policy: PolicyContext;
   signal: AbortSignal;
+  /** Aborts once the user has said something, which should not wait for a long call. */
+  interjection(): AbortSignal;
+  /** For a wait on a client, which may itself be waiting for another session. */
+  withoutSlot: Job["withoutSlot"];
   /** Streams output to those who watch. The model sees only the result. */
   onOutput: (text: string) => void;
   /** The version of a file that the model last read or wrote. */
@@ -36,6 +41,8 @@ export type ToolResult = Omit<Draft<"tool.finished">, "type" | "callId" | "statu
   Partial<Pick<Draft<"tool.finished">, "status">> & {
     /** Logged in one transaction with the result. */
     alsoLog?: Draft[];
+    /** The tool has itself logged its result, or what the call waits for. */
+    isLogged?: boolean;
   };
 
 /** A call whose target is known, and on which nothing has been read or done. */
@@ -49,6 +56,8 @@ export interface PreparedCall {
 /** A tool is a plain object. One runner validates, asks and logs for all of them. */
 export interface Tool<Input = unknown> {
   name: string;
+  /** Another name that models use for it, and are not offered. */
+  alias?: string;
   description: string;
   input: z.ZodType<Input>;
   /** For a tool whose schema is someone else's. */

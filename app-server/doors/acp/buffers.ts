@@ -23,9 +23,11 @@ export function bufferHandlers(
     const saved = sessionId && (await savedText(path));
     if (!sessionId || saved === undefined) return undefined;
     const known = [...new Set([versionOfText(saved), ...(savedVersions.get(path) ?? [])])];
-    savedVersions.set(path, known.slice(0, REMEMBERED_VERSIONS));
     const answer = await editor.request("fs/read_text_file", { sessionId, path }).catch(() => undefined);
-    if (!answer || known.includes(versionOfText(answer.content))) return undefined;
+    const age = answer ? known.indexOf(versionOfText(answer.content)) : -1;
+    // An editor that has caught up goes back to an earlier text only by the user's own undo.
+    savedVersions.set(path, known.slice(0, age < 0 ? REMEMBERED_VERSIONS : age + 1));
+    if (!answer || age >= 0) return undefined;
     const shown = answer.content.replace(/^\uFEFF/, "");
     // Some editors hand out LF whatever the file has.
     const text = saved.includes("\r\n") && !shown.includes("\r") ? shown.replaceAll("\n", "\r\n") : shown;
@@ -45,7 +47,6 @@ export function bufferHandlers(
       if (!sessionId || unsaved?.version !== ifVersion) return { isApplied: false };
       const content = unsaved.text === unsaved.shown ? text : text.replaceAll("\r\n", "\n");
       await editor.request("fs/write_text_file", { sessionId, path, content });
-      // The editor has caught up, so an earlier text is from now on the user's own doing.
       savedVersions.delete(path);
       return { isApplied: true };
     },
@@ -55,7 +56,8 @@ export function bufferHandlers(
 /** Undefined for what no editor's text can be compared with. */
 async function savedText(path: string): Promise<string | undefined> {
   const stats = await stat(path).catch(() => undefined);
-  const bytes = stats?.isFile() && stats.size <= MAX_BYTES ? await readFile(path) : undefined;
+  if (!stats) return "";
+  const bytes = stats.isFile() && stats.size <= MAX_BYTES ? await readFile(path) : undefined;
   return bytes && isUtf8(bytes) && !isBinary(bytes) ? textOf(bytes) : undefined;
 }
 

@@ -19,7 +19,11 @@ export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachment
     }
     if (block.type !== "resource" || !("text" in block.resource)) return "";
     const { uri, text } = block.resource;
-    attachments.push({ path: pathOf(uri), selection: { startLine: 1, endLine: text.split("\n").length, text } });
+    const startLine = Number(/#L([1-9]\d*)/.exec(uri)?.[1] ?? 1);
+    attachments.push({
+      path: pathOf(uri),
+      selection: { startLine, endLine: startLine + text.split("\n").length - 1, text },
+    });
     return `@${pathOf(uri)}`;
   });
   return { text: pieces.join(" "), attachments };

@@ -1,7 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Client } from "../../../shared/client/client";
-import { runTurn, type Answer } from "../../../shared/client/run-turn";
-import type { Approval, PermissionMode } from "../../../shared/protocol/approval";
+import { attend, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
+import type { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
@@ -13,6 +13,8 @@ import { chunkOf, commandsUpdateOf, historyOf, modesOf, permissionRequestOf, sum
 export class EditorSessions {
   private readonly folders = new Map<string, string[]>();
   private readonly prompts = new Map<string, AbortController>();
+  /** How to stop following each between its prompts. */
+  private readonly attending = new Map<string, () => Promise<unknown>>();
 
   constructor(private readonly client: Client) {}
 
@@ -85,28 +87,24 @@ export class EditorSessions {
     { sessionId, prompt }: acp.PromptRequest,
     signal: AbortSignal,
   ): Promise<acp.PromptResponse> {
-    const { workDir } = await this.stateOf(sessionId);
-    const tell = (update: acp.SessionUpdate): void => send(editor, sessionId, update);
-    async function approve(approval: Approval): Promise<Answer | undefined> {
-      if (approval.questions)
-        return { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." };
-      const request = permissionRequestOf(sessionId, approval, workDir);
-      const response = await editor.request("session/request_permission", request).catch(() => undefined);
-      return signal.aborted ? undefined : answerOf(response);
-    }
+    await this.attending.get(sessionId)?.();
+    const watch = watchOf(editor, await this.stateOf(sessionId), signal);
     let stopReason: acp.StopReason = "end_turn";
-
     const { status, error } = await runTurn(this.client, {
-      ...{ sessionId, signal, approve, ...promptOf(prompt) },
-      onText: (text, kind) => tell(chunkOf(kind, text)),
+      ...{ ...watch, ...promptOf(prompt), signal, untilSettled: true },
       onEvent(event) {
-        updatesOf(event, workDir).forEach(tell);
+        watch.onEvent?.(event);
         if (event.type !== "model.replied") return;
         stopReason =
           event.stopReason === "maxTokens" ? "max_tokens" : event.stopReason === "refusal" ? "refusal" : "end_turn";
       },
     });
-    summaryOf(await this.stateOf(sessionId)).forEach(tell);
+    for (const update of summaryOf(await this.stateOf(sessionId))) send(editor, sessionId, update);
+
+    // A background command that ends wakes the session with no prompt.
+    const leave = new AbortController();
+    const attended = attend(this.client, { ...watch, leave: leave.signal }).catch(() => undefined);
+    this.attending.set(sessionId, () => (leave.abort(), attended));
     if (error && !signal.aborted) throw new TillerError(error.kind, error.message);
     return { stopReason: status === "completed" && !signal.aborted ? stopReason : "cancelled" };
   }
@@ -114,6 +112,21 @@ export class EditorSessions {
   private async stateOf(sessionId: string): Promise<SessionState> {
     return (await this.client.request("session/get", { sessionId })).state;
   }
+}
+
+function watchOf(editor: acp.AgentContext, { sessionId, workDir }: SessionState, cancel: AbortSignal): TurnWatch {
+  return {
+    sessionId,
+    onText: (text, kind) => send(editor, sessionId, chunkOf(kind, text)),
+    onEvent: (event) => updatesOf(event, workDir).forEach((update) => send(editor, sessionId, update)),
+    async approve(approval) {
+      if (approval.questions)
+        return { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." };
+      const request = permissionRequestOf(sessionId, approval, workDir);
+      const response = await editor.request("session/request_permission", request).catch(() => undefined);
+      return cancel.aborted ? undefined : answerOf(response);
+    },
+  };
 }
 
 /** If the editor is gone, the connection closes and the turn is interrupted. */

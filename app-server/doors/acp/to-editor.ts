@@ -50,6 +50,8 @@ export function updatesOf(event: SessionEvent, workDir: string): acp.SessionUpda
     }
     case "notice.added":
       return [chunkOf("text", `${event.text}\n\n`)];
+    case "goal.checked":
+      return [chunkOf("text", `\n\nThe goal's check ${event.passed ? "passed" : "failed"}.\n\n`)];
     case "model.retrying":
       return [chunkOf("text", `\n\n${event.error.message} Retrying.\n\n`)];
     default:
@@ -58,7 +60,7 @@ export function updatesOf(event: SessionEvent, workDir: string): acp.SessionUpda
 }
 
 export function historyOf(event: SessionEvent, workDir: string): acp.SessionUpdate[] {
-  if (event.type === "message.delivered")
+  if (event.type === "message.delivered" && event.message.source === "user")
     return [{ sessionUpdate: "user_message_chunk", content: { type: "text", text: event.message.text } }];
   if (event.type === "command.finished") return [chunkOf("text", event.text)];
   if (event.type === "model.retrying") return [];
@@ -109,7 +111,7 @@ export function permissionRequestOf(
   options.push({ optionId: "deny", kind: "reject_once", name: plan ? "Keep planning" : "Deny" });
   return {
     sessionId,
-    toolCall: { toolCallId, title: `Tiller wants to ${describeRequest(approval)}`, content },
+    toolCall: { toolCallId, title: describeRequest(approval), content },
     options,
   };
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -35,6 +36,7 @@ async function readInto(chunks: Buffer[]): Promise<string> {
   const bytes = Buffer.concat(chunks);
   if (isBinary(bytes))
     throw new TillerError("invalidParams", "Standard input is binary or UTF-16. Give it as UTF-8 text.");
+  if (!isUtf8(bytes)) console.error("tiller: Standard input is not UTF-8, so some of it cannot be read.");
   const text = textOf(bytes);
   if (text.length > MAX_MESSAGE_CHARACTERS) throw tooLong;
   return text;

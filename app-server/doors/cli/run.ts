@@ -1,11 +1,14 @@
 import type { Client } from "../../../shared/client/client";
-import { runTurn } from "../../../shared/client/run-turn";
+import { runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver, TurnResult } from "../../../shared/client/turn-collector";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { isKind, messageOf, problemOf, TillerError } from "../../../shared/protocol/errors";
+import type { Params } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
 import type { Attachment } from "../../../shared/protocol/turn";
+import { describeEnd } from "../../../shared/state/goal";
 import { NO_USAGE } from "../../../shared/state/session";
+import { revealHidden } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
 import { toldToEnd } from "../lifetime";
@@ -18,6 +21,11 @@ export interface RunOptions {
   json?: boolean;
   jsonl?: boolean;
   stdin?: boolean;
+  until?: string;
+  maxTurns?: number;
+  maxTokens?: number;
+  maxUsd?: number;
+  maxMinutes?: number;
   model?: string;
   effort?: Effort;
   permissionMode?: PermissionMode;
@@ -33,31 +41,43 @@ const JSON_LINES: TurnObserver = {
 export async function run(startServer: StartServer, prompt: string | undefined, options: RunOptions): Promise<number> {
   const stop = new AbortController();
   process.stdout.once("error", () => stop.abort());
-  let sessionId = options.session ?? "";
+  let sessionId = "";
   const reading = readMessage(prompt, options);
   reading.catch(() => undefined); // It is awaited once the server is up.
 
   const result = await withClient(startServer, options, async ({ client }) => {
     const message = await reading;
+    const terms = termsOf(message, options);
     void toldToEnd().then(() => stop.abort());
     sessionId = await openSession(client, options);
     const { warnings, needsTrust } = await client.request("session/defaults", { cwd: process.cwd() });
     for (const warning of warnings) console.error(`tiller: ${warning}`);
     if (needsTrust) console.error("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
-    const turn = await runTurn(client, {
-      ...{ sessionId, ...message, signal: stop.signal },
-      approve: (approval) => askOnTerminal(approval, stop),
+    const watch: TurnWatch = {
+      ...{ sessionId, signal: stop.signal },
+      approve: (approval, isOwn) => askOnTerminal(approval, isOwn, stop),
       ...(options.jsonl ? JSON_LINES : !options.json && printProgress()),
-    });
+    };
+    const turn = await (terms
+      ? runGoal(client, watch, terms)
+      : runTurn(client, { ...watch, ...message, untilSettled: true }));
     if (options.worktree) await tidyWorktree(client, sessionId);
     return turn;
   }).catch((error: unknown): TurnResult => {
-    return { sessionId, status: "failed", text: "", toolCalls: [], usage: NO_USAGE, error: problemOf(error) };
+    return {
+      sessionId: options.session ?? sessionId,
+      status: "failed",
+      text: "",
+      toolCalls: [],
+      usage: NO_USAGE,
+      error: problemOf(error),
+    };
   });
 
   if (options.json) console.log(JSON.stringify(result));
   if (options.jsonl) printLine({ type: "result", ...result });
   if (result.error) console.error(`tiller: ${result.error.message}`);
+  if (result.goal && result.error?.kind !== "goalStopped") console.error(revealHidden(describeEnd(result.goal)));
   if (!options.json && !options.jsonl && sessionId)
     console.error(`Turn ${result.status}. Continue with --session ${sessionId}`);
   return Number(result.status !== "completed");
@@ -73,6 +93,18 @@ async function readMessage(
   if (!text.trim())
     throw new TillerError("invalidParams", 'The prompt is empty. Give one, as in: tiller run "fix the test"');
   return { text, attachments: given && piped.trim() ? [{ path: "standard input", text: piped }] : undefined };
+}
+
+function termsOf(
+  { text, attachments = [] }: { text: string; attachments?: Attachment[] },
+  options: RunOptions,
+): Omit<Params<"goal/set">, "sessionId"> | undefined {
+  const { until: check, maxTurns: turns, maxTokens: tokens, maxUsd: usd, maxMinutes } = options;
+  const objective = [text, ...attachments.map((piped) => piped.text)].join("\n\n");
+  if (check !== undefined)
+    return { objective, check, budget: { turns, tokens, usd, seconds: maxMinutes && 60 * maxMinutes } };
+  if ((turns ?? tokens ?? usd ?? maxMinutes) === undefined) return undefined;
+  throw new TillerError("invalidParams", "The --max options are a goal's budget, so they need --until.");
 }
 
 function printLine(value: object): void {
@@ -100,6 +132,13 @@ async function openSession(client: Client, options: RunOptions): Promise<string>
       .sessionId;
   } catch (error) {
     if (!sessionId || !isKind(error, "alreadyExists")) throw error;
+    const { cwd, worktree } = (await client.request("session/get", { sessionId })).state;
+    if (autoWorktree && !worktree)
+      throw new TillerError(
+        "noWorktree",
+        `The session ${sessionId} works in place. Leave --worktree out, or choose a new id.`,
+      );
+    if (cwd !== process.cwd()) console.error(`tiller: The session ${sessionId} works in ${cwd}.`);
     if (Object.values(chosen).some(Boolean)) await client.request("session/update", { sessionId, ...chosen });
     return sessionId;
   }

@@ -93,12 +93,17 @@ function summaryOf(file: ChangedFile): string {
 }
 
 function patchOf({ path, oldPath = path, status, binary, modeChange, hunks }: ChangedFile): string[] {
-  const remarks = [binary && "binary", modeChange].filter(Boolean);
+  const [{ lines: first = [] } = {}] = hunks;
+  const remarks = [status, binary && "binary", modeChange, oldPath !== path && `from ${oldPath}`]
+    .filter(Boolean)
+    .join(", ");
+  if (!first.length) return hunks.map(({ hunkId }) => `# ${path}: ${remarks}. ${hunkId}`);
   return [
+    ...(modeChange ? [`# ${path}: ${modeChange}`] : []),
     `--- ${status === "added" ? "/dev/null" : `a/${oldPath}`}`,
     `+++ ${status === "deleted" ? "/dev/null" : `b/${path}`}`,
     ...hunks.flatMap(({ hunkId, oldStart, oldLines, newStart, newLines, lines }) => [
-      [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, hunkId, ...remarks].join(" "),
+      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@ ${hunkId}`,
       ...lines,
     ]),
   ];

@@ -1,12 +1,16 @@
 import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { ReadStream } from "node:tty";
+import PQueue from "p-queue";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, Question } from "../../../shared/protocol/approval";
 import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
 
 type Prompt = (text: string) => Promise<string>;
+
+/** Agents may ask at the same time. */
+const inTurn = new PQueue({ concurrency: 1 });
 
 const NO_TERMINAL =
   "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
@@ -29,6 +33,12 @@ export function printProgress(): TurnObserver {
       if (event.type === "notice.added") note(event.text);
       if (event.type === "context.compacted")
         note(`Compacted the context from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`);
+      if (event.type === "goal.checked")
+        note(
+          event.passed ? "The check passed." : `The check failed.\n${event.output.split("\n").slice(-5).join("\n")}`,
+        );
+      if (event.type === "message.queued" && event.message.source === "task")
+        note(`• ${event.message.from?.name}: ${event.message.outcome}`);
       if (event.type === "turn.waitingForKey") note(`Waiting for a key for ${event.provider}. Enter it in the editor.`);
       if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
       if (event.type !== "model.replied") return;
@@ -38,9 +48,19 @@ export function printProgress(): TurnObserver {
 }
 
 /** With no terminal, an ask is refused. Ctrl-C at the question stops the turn. */
-export async function askOnTerminal(approval: Approval, stop: AbortController): Promise<Answer | undefined> {
+export async function askOnTerminal(
+  approval: Approval,
+  isOwn: boolean,
+  stop: AbortController,
+): Promise<Answer | undefined> {
   const input = process.stderr.isTTY && keyboard();
-  if (!input) return { decision: "deny", note: NO_TERMINAL };
+  if (input) return inTurn.add(() => ask(approval, input, stop));
+  if (isOwn) return { decision: "deny", note: NO_TERMINAL };
+  note(`Waiting for another client to answer: ${describeRequest(approval)}`);
+  return undefined;
+}
+
+async function ask(approval: Approval, input: ReadStream, stop: AbortController): Promise<Answer | undefined> {
   const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
@@ -68,7 +88,7 @@ function keyboard(): ReadStream | undefined {
 
 async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
   const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? approval.plan;
-  note([`\nTiller wants to ${describeRequest(approval)}`, details, approval.reason].filter(Boolean).join("\n"));
+  note([`\n${describeRequest(approval)}`, details, approval.reason].filter(Boolean).join("\n"));
   const rules = approval.alwaysRules.map(describeRule).join(", ");
   const typed = await prompt(
     `Allow? y = once, ${rules && `a = always (${rules}), `}anything else denies and is sent as a note: `,

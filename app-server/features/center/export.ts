@@ -33,6 +33,10 @@ function blocksOf(item: TranscriptItem): string[] {
       const heading = `**${item.call.name}** ${asMarkdownText(startOf(subjectOf(item.call)))}${item.status === "ok" ? "" : ` (${item.status})`}`;
       return [heading, item.diff ? fenced(item.diff.lines.join("\n"), "diff") : fenced(item.output)];
     }
+    case "mail":
+      return [`**From ${asMarkdownText(item.message.from?.name ?? "")}**`, fenced(item.message.text)];
+    case "check":
+      return [`**The goal's check ${item.check.passed ? "passed" : "failed"}**`, fenced(item.check.output)];
     case "notice":
       return [`_${asMarkdownText(item.text)}_`];
     case "failure":

@@ -42,9 +42,9 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
     },
 
     async "session/stats"({ cwd }) {
-      const project = await projectAt(services, cwd);
-      const [total, archived] = [await store.count({ project }), await store.count({ project, archived: true })];
-      const idle = await store.count({ project, archived: false, statuses: IDLE });
+      const own = { project: await projectAt(services, cwd), kinds: OWN_KINDS };
+      const [total, archived] = [await store.count(own), await store.count({ ...own, archived: true })];
+      const idle = await store.count({ ...own, archived: false, statuses: IDLE });
       return { total, active: total - archived - idle, idle, archived, checkpointBytes: await store.images.size() };
     },
 
@@ -74,8 +74,8 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
 /** Never deletes: that is for the user to ask. */
 export async function archiveStale(services: Services, limits: NonNullable<Settings["sessionManager"]>): Promise<void> {
   const { store } = services;
-  const { idleTimeoutMs, maxSessions = Infinity } = limits;
-  const open = { kinds: OWN_KINDS, archived: false };
+  const { idleTimeoutMs, maxSessions = Infinity, folder } = limits;
+  const open = { project: await projectAt(services, folder), kinds: OWN_KINDS, archived: false };
   const idle = { ...open, statuses: IDLE };
   const total = await store.count(open);
   const beyondCap = total > maxSessions ? (await store.sessions(idle, total)).slice(maxSessions - total) : [];
@@ -107,7 +107,16 @@ async function deleteSession(
     check(now);
   };
   checkAll(state);
-  const work = await removeIfClean(services, state);
+  const tasks = (await services.store.sessions({ rootId: state.sessionId, kinds: ["subagent"] })).map(
+    (task) => task.state,
+  );
+  const work = [];
+  for (const one of [...tasks, state])
+    work.push(
+      ...(await removeIfClean(services, one)).map((what) =>
+        one.lineage ? `${what} (the agent ${one.lineage.name}'s)` : what,
+      ),
+    );
   if (work.length)
     throw new TillerError(
       "conflict",
@@ -116,7 +125,8 @@ async function deleteSession(
     );
   for (const { callId } of state.worktree ? [] : state.background) await services.background.stop(state, callId);
   await services.log.delete(state.sessionId, checkAll);
-  await releaseRefs(services, state);
+  for (const { sessionId } of tasks) await services.log.delete(sessionId, () => undefined);
+  for (const one of [...tasks, state]) await releaseRefs(services, one);
 }
 
 function millisecondsOf(age: number | string): number {

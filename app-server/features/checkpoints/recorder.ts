@@ -1,6 +1,7 @@
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import { ownerOf } from "../../../shared/state/session";
 import { startOf } from "../../../shared/state/wording";
 import type { RunningCall } from "../../core/agent/step";
 import { subjectOfAccess } from "../../core/approvals/access";
@@ -71,7 +72,7 @@ export class Recorder {
     context.beforeWrite = async (change) => {
       const uncovered = [{ subject: change.path, reason: "it was edited as a notebook with unsaved changes" }];
       const known = "after" in change ? { changes: [change] } : { changes: [], uncovered };
-      await record(this.services, sessionId, { origin: "captured", callId: call.callId, ...known });
+      await record(this.services, ownerOf(step.state), { origin: "captured", callId: call.callId, ...known });
     };
     if (!isWatched) return run();
 
@@ -96,7 +97,7 @@ export class Recorder {
     for (const { saves } of brackets) saves.set(path, { at, content });
   }
 
-  private async begin({ step: { state, job }, call: { callId, name }, access }: RunningCall): Promise<Bracket> {
+  private async begin({ step: { state }, call: { callId, name }, access }: RunningCall): Promise<Bracket> {
     const folders = watchedFolders(state);
     const written =
       access?.kind === "execute" ? access.files.flatMap(({ path, isWritten }) => (isWritten ? path : [])) : [];
@@ -109,7 +110,9 @@ export class Recorder {
       ...{ written, overlaps: [] },
       uncovered: outside.map((subject) => ({ subject, reason: "it is outside the workspace" })),
     };
-    await job.append(() => [{ type: "files.watching", callId, subject: bracket.subject }]);
+    await this.services.log.append(ownerOf(state), () => [
+      { type: "files.watching", callId, subject: bracket.subject },
+    ]);
     for (const other of this.open) {
       if (!watchedFolders(other.state).some((folder) => folders.includes(folder))) continue;
       other.overlaps.push(bracket);
@@ -154,7 +157,7 @@ export class Recorder {
     uncovered.push(...seen.flatMap((look) => look.uncovered));
     if ((await this.services.log.state(state.sessionId)).background.some((command) => command.callId === callId))
       uncovered.push({ subject, reason: "it went on in the background" });
-    await record(this.services, state.sessionId, { origin: "observed", callId, changes, uncovered });
+    await record(this.services, ownerOf(state), { origin: "observed", callId, changes, uncovered });
   }
 
   /** What is known to be someone else's write, or is recorded already, is where the call's own change begins. */
@@ -194,8 +197,9 @@ export class Recorder {
   }
 }
 
-function watchedFolders({ workDir, roots }: SessionState): string[] {
-  const all = [...new Set([workDir, ...roots])];
+function watchedFolders({ workDir, roots, lineage, worktree, cwd }: SessionState): string[] {
+  // An agent that was given a subfolder can still reach the rest.
+  const all = [...new Set([lineage ? (worktree?.path ?? cwd) : workDir, ...roots])];
   return all.filter((folder) => !all.some((outer) => within(outer, folder)));
 }
 

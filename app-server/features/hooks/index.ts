@@ -41,6 +41,7 @@ export const hooks: Ability = {
   },
 
   async afterAnswer(step) {
+    if (step.state.lineage) return;
     for (const hook of hooksFor(await layersOf(step.services, step.state), "turnEnd")) {
       const { status, output } = await runHook(step, hook, { hook: "turnEnd" });
       if (status === "error")

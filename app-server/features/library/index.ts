@@ -1,8 +1,8 @@
 // Skills and slash commands that people keep as Markdown files.
 
 import * as z from "zod";
-import { foldersOf } from "../../../shared/state/session";
-import { tell, type Ability } from "../../core/agent/step";
+import { foldersOf, rootOf } from "../../../shared/state/session";
+import { tell, type Ability, type ContextNote } from "../../core/agent/step";
 import type { Services } from "../../core/services";
 import { defineTool, ToolError, type Tool } from "../../core/tools/tool";
 import initPrompt from "./init.md";
@@ -37,19 +37,29 @@ export function library(services: Services): Ability {
     async equip(step) {
       const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
       for (const problem of problems) await tell(step, problem);
-      const lent = services.loans.of(step.state.sessionId)?.skills ?? [];
+      const lent = services.loans.of(rootOf(step.state))?.skills ?? [];
       const offered = [
         ...lent,
         ...skills.filter(({ name, isForUserAlone }) => !isForUserAlone && !lent.some((own) => own.name === name)),
       ];
-      if (!offered.length) return {};
+      const preloaded: ContextNote[] = [];
+      for (const name of step.state.agent?.skills ?? []) {
+        const entry = named([...lent, ...skills], name);
+        if (entry) preloaded.push({ key: `skill ${entry.name}`, text: withArguments(entry, "") });
+        else await tell(step, `The agent ${step.state.agent?.name} names the skill "${name}", which does not exist.`);
+      }
+      if (!offered.length) return { source: () => preloaded };
       const lines = offered.map(
         ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
       );
-      const notes = [{ key: "skills", text: lines.join("\n") }];
+      const notes = [{ key: "skills", text: lines.join("\n") }, ...preloaded];
       return { tools: [skillTool(offered)], source: () => notes };
     },
   };
+}
+
+function named(skills: Entry[], wanted: string): Entry | undefined {
+  return skills.find(({ name }) => name.toLowerCase() === wanted.replace(/^\//, "").toLowerCase());
 }
 
 function skillTool(skills: Entry[]): Tool {
@@ -60,7 +70,7 @@ function skillTool(skills: Entry[]): Tool {
     input: z.object({ skill: z.string(), args: z.string().optional() }),
     prepare: ({ skill, args = "" }) => ({
       async run() {
-        const entry = skills.find(({ name }) => name.toLowerCase() === skill.replace(/^\//, "").toLowerCase());
+        const entry = named(skills, skill);
         if (!entry)
           throw new ToolError(
             `There is no skill "${skill}". The skills are: ${skills.map(({ name }) => name).join(", ")}.`,

@@ -1,9 +1,8 @@
-import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { Services } from "../../core/services";
 import type { Environment } from "../../platform/environment/environment";
-import { within } from "../../platform/environment/paths";
+import { markdownFilesIn, requireOnShelf, shelvesOf, type Shelf } from "../../platform/settings/shelves";
 
 export interface Entry {
   name: string;
@@ -22,20 +21,14 @@ export interface Library {
   problems: string[];
 }
 
-const SHELVES = [".tiller", ".hadamard", ".claude"];
-const MAX_DEPTH = 3;
-
 /** The projects' files, then the user's. Of two with one name, the first holds. */
 export async function loadLibrary(services: Services, environment: Environment, roots: string[]): Promise<Library> {
   const { home, files, workspaces } = services;
   const library: Library = { skills: [], commands: [], problems: [] };
 
-  /** A project's file is read unasked, so a link may not lead out of `boundary`. */
-  async function add(list: Entry[], file: string, name: string, boundary: string | undefined): Promise<void> {
+  async function add(list: Entry[], file: string, name: string, shelf: Shelf): Promise<void> {
     try {
-      const { path } = await environment.resolve({ from: file, path: file });
-      if (boundary && within(boundary, path) === undefined)
-        throw new Error(`${file} links out of the project, and is not loaded.`);
+      await requireOnShelf(environment, file, shelf);
       const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
       if (entry && !list.some((other) => other.name.toLowerCase() === entry.name.toLowerCase())) list.push(entry);
     } catch (error) {
@@ -43,28 +36,14 @@ export async function loadLibrary(services: Services, environment: Environment, 
     }
   }
 
-  async function addCommands(folder: string, prefix: string[], boundary: string | undefined): Promise<void> {
-    for (const name of await environment.listFolder({ path: folder })) {
-      if (/^[^.].*\.md$/i.test(name))
-        await add(library.commands, join(folder, name), [...prefix, name.slice(0, -3)].join(":"), boundary);
-      else if (prefix.length < MAX_DEPTH) await addCommands(join(folder, name), [...prefix, name], boundary);
-    }
-  }
-
-  const folders = (await workspaces.folders(environment, roots)).reverse();
-  const own = [home, ...SHELVES.slice(1).map((shelf) => join(homedir(), shelf))];
-  const shelves = [
-    ...folders
-      .flatMap((folder) => SHELVES.map((shelf) => ({ path: join(folder, shelf), boundary: folder })))
-      .filter(({ path }) => !own.includes(path)),
-    ...own.map((path) => ({ path, boundary: undefined })),
-  ];
-  for (const { path, boundary } of shelves) {
-    await addCommands(join(path, "commands"), [], boundary);
+  for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
+    const { path } = shelf;
+    for (const names of await markdownFilesIn(environment, join(path, "commands")))
+      await add(library.commands, join(path, "commands", ...names), names.join(":").slice(0, -3), shelf);
     for (const skill of await environment.listFolder({ path: join(path, "skills") })) {
       const folder = join(path, "skills", skill);
       const file = (await environment.listFolder({ path: folder })).find((name) => name.toLowerCase() === "skill.md");
-      if (file) await add(library.skills, join(folder, file), skill, boundary);
+      if (file) await add(library.skills, join(folder, file), skill, shelf);
     }
   }
   return library;

@@ -1,7 +1,7 @@
 // Tools from MCP servers. The SDK is loaded only when a folder has one.
 
 import type { mcpMethods } from "../../../shared/protocol/mcp";
-import { foldersOf } from "../../../shared/state/session";
+import { foldersOf, rootOf } from "../../../shared/state/session";
 import { tell, type Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -21,7 +21,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
 
   const ability: Ability = {
     async equip(step) {
-      const all = await servers.of(foldersOf(step.state), step.state.sessionId);
+      const all = await servers.of(foldersOf(step.state), rootOf(step.state));
       const stopped = new Promise(
         (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
       );

@@ -1,6 +1,7 @@
 import type { diffMethods } from "../../../shared/protocol/diff";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import { ownerOf } from "../../../shared/state/session";
 import { shownText } from "../../core/files/rewrite";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -17,9 +18,10 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
   const { store, log, fileWork } = services;
 
   /** One at a time for each session, as each starts from what the last has logged. */
-  function inReview<T>(sessionId: string, work: (review: Review, state: SessionState) => Promise<T>): Promise<T> {
-    return fileWork.run(sessionId, async () => {
-      const state = await log.recover(sessionId);
+  async function inReview<T>(sessionId: string, work: (review: Review, state: SessionState) => Promise<T>): Promise<T> {
+    const ownerId = ownerOf(await log.state(sessionId));
+    return fileWork.run(ownerId, async () => {
+      const state = await log.recover(ownerId);
       return work(
         state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
         state,
@@ -62,8 +64,8 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
         return { paths: await review.discard(hunkIds) };
       }),
 
-    "diff/undo": ({ sessionId, confirm }) =>
-      inReview(sessionId, async (review) => {
+    "diff/undo": ({ sessionId: given, confirm }) =>
+      inReview(given, async (review, { sessionId }) => {
         requireConfirmation(confirm, "changes files");
         const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
         const actions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept", "changes.discarded"]);

@@ -6,7 +6,8 @@ import { joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, type Side } from "../../core/files/merge";
 import { carryOut, markBlocked, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
 import { requireIdle } from "../../core/sessions/guards";
-import { newMessage, queue } from "../../core/sessions/inbox";
+import { queue } from "../../core/sessions/inbox";
+import { newMessage } from "../../core/sessions/post";
 import { MARKERS, type Amendment, type Transfer } from "./transfer";
 import type { WorktreeReview } from "./worktree-review";
 

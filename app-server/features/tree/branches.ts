@@ -40,7 +40,9 @@ export async function summariseBranches(services: Services, sessionId: string): 
 /** Depth first, the older before the newer. */
 async function findBranches(services: Services, activeId: string): Promise<Found[]> {
   const { forkedFrom } = await services.log.state(activeId);
-  const states = (await services.store.sessions({ rootId: forkedFrom?.rootId ?? activeId })).map(({ state }) => state);
+  const states = (
+    await services.store.sessions({ rootId: forkedFrom?.rootId ?? activeId, kinds: ["chat", "assistant", "manager"] })
+  ).map(({ state }) => state);
   const ids = new Set(states.map(({ sessionId }) => sessionId));
   const all: Found[] = [];
   for (const state of states.sort((a, b) => a.createdAt - b.createdAt)) {

@@ -23,7 +23,7 @@ export async function createWorktree(services: Services, request: Parameters<Iso
   const place = { path, repository, branch: `tiller/${name}` };
 
   const { worktree, notes } = like?.worktree
-    ? await copyOf(environment, place, like.worktree)
+    ? await copyOf(environment, place, like.worktree, request.bringUncommitted)
     : await fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
   notes.push(...(await furnish(environment, worktree, settings)));
   return {
@@ -59,15 +59,18 @@ async function fromCheckout(environment: Environment, place: Place, bringUncommi
 }
 
 /** With the other's commits and its unapplied changes. */
-async function copyOf(environment: Environment, place: Place, other: Worktree): Made {
+async function copyOf(environment: Environment, place: Place, other: Worktree, startsClean = false): Made {
   const [own, theirs] = [new Checkout(environment, place.path), new Checkout(environment, other.path)];
   const tree = other.isRemoved ? other.base : await theirs.snapshot();
   const commit = other.isRemoved ? (other.tip ?? other.start ?? "HEAD") : await theirs.value(["rev-parse", "HEAD"]);
   const notes = await addWorktree(environment, place, commit);
   await own.move("HEAD", tree);
-  await own.hold(place.branch, other.base);
+  const base = await own.hold(place.branch, startsClean ? tree : other.base);
   const note = `This session has a worktree of its own, on ${place.branch}, with the files as they are now in the other.`;
-  return { worktree: { ...other, ...place, leftBehind: 0 }, notes: [note, ...notes] };
+  return {
+    worktree: { ...other, ...place, base, ...(startsClean && { start: commit }), leftBehind: 0 },
+    notes: [note, ...notes],
+  };
 }
 
 async function findRepository(environment: Environment, cwd: string): Promise<string> {

@@ -1,7 +1,8 @@
 // A session's own worktree and git branch, from their making to their removal.
 
 import type { SessionState } from "../../../shared/protocol/session";
-import { worktreeMethods } from "../../../shared/protocol/worktree";
+import { worktreeMethods, type Worktree } from "../../../shared/protocol/worktree";
+import { ownerOf } from "../../../shared/state/session";
 import type { Ability } from "../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -14,7 +15,7 @@ export function isolator(services: Services): Isolate {
 export const worktreeUpkeep: Ability = {
   async prepare(step) {
     const { worktree } = step.state;
-    if (!worktree) return false;
+    if (!worktree || !hasOwn(step.state)) return false;
     const isGone =
       worktree.isRemoved || (await step.environment.resolve({ from: worktree.path, path: "." })).kind === "missing";
     if (!isGone && !worktree.needsSetup) return false;
@@ -31,11 +32,20 @@ export function worktreeHandlers(services: Services): Pick<Handlers, keyof typeo
 }
 
 /** Removes an idle session's worktree if it is clean. Returns the work for which it stays. */
-export async function removeIfClean(services: Services, { sessionId, worktree }: SessionState): Promise<string[]> {
-  return worktree ? (await import("./remove")).removeWorktree(services, sessionId) : [];
+export async function removeIfClean(
+  services: Services,
+  state: SessionState,
+  options: { isTurnEnding?: boolean } = {},
+): Promise<string[]> {
+  return hasOwn(state) ? (await import("./remove")).removeWorktree(services, state.sessionId, options) : [];
 }
 
 /** Lets go of what the repository holds for a session that is deleted. */
 export async function releaseRefs(services: Services, state: SessionState): Promise<void> {
-  if (state.worktree) await (await import("./remove")).releaseRefs(services, state, state.worktree);
+  if (hasOwn(state)) await (await import("./remove")).releaseRefs(services, state, state.worktree);
+}
+
+/** An agent may work in the worktree of the session that it works for. */
+function hasOwn(state: SessionState): state is SessionState & { worktree: Worktree } {
+  return Boolean(state.worktree) && ownerOf(state) === state.sessionId;
 }

@@ -1,6 +1,7 @@
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
+import { ownerOf } from "../../../shared/state/session";
 import { count, firstOf } from "../../../shared/state/wording";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -11,17 +12,23 @@ import { within } from "../../platform/environment/paths";
 export function removalHandler(services: Services): Handlers["worktree/remove"] {
   return async ({ sessionId, force, confirm }) => {
     if (force) requireConfirmation(confirm, "drops all work in the worktree for good");
-    return { work: await removeWorktree(services, sessionId, force) };
+    return { work: await removeWorktree(services, sessionId, { force }) };
   };
 }
 
 /** Returns the work for which it stays. */
-export function removeWorktree(services: Services, sessionId: string, force = false): Promise<string[]> {
+export function removeWorktree(
+  services: Services,
+  sessionId: string,
+  { force = false, isTurnEnding = false },
+): Promise<string[]> {
   return services.fileWork.run(sessionId, async () => {
     const state = await services.log.recover(sessionId);
     const worktree = requireWorktree(state);
     if (worktree.isRemoved) return [];
-    requireIdle(state, "remove its worktree");
+    const requireUnused = (now: SessionState): void =>
+      isTurnEnding ? undefined : requireIdle(now, "remove its worktree");
+    requireUnused(state);
     const environment = services.environments[state.environment];
     const { path, repository, branch, start } = worktree;
     const isThere = async (folder: string): Promise<boolean> =>
@@ -39,7 +46,7 @@ export function removeWorktree(services: Services, sessionId: string, force = fa
     const tip = (await own?.value(["rev-parse", "HEAD"])) ?? start;
     for (const id of new Set([worktree.base, start, tip])) if (id) await user?.hold(branch, id);
     await services.log.append(sessionId, (now) => {
-      requireIdle(now, "remove its worktree");
+      requireUnused(now);
       return [{ type: "worktree.updated", changes: { isRemoved: true, tip } }];
     });
     for (const { callId } of state.background) await services.background.stop(state, callId);
@@ -52,8 +59,8 @@ export function removeWorktree(services: Services, sessionId: string, force = fa
   });
 }
 
-export function requireWorktree({ worktree }: SessionState): Worktree {
-  if (worktree) return worktree;
+export function requireWorktree(state: SessionState): Worktree {
+  if (state.worktree && ownerOf(state) === state.sessionId) return state.worktree;
   throw new TillerError("noWorktree", "This session works in place, so it has no worktree or branch of its own.");
 }
 

@@ -96,6 +96,8 @@ export interface CommandResult {
 /** What cannot be serialised travels beside a call's arguments. */
 export interface CallControl {
   signal?: AbortSignal;
+  /** Moves a command that has run for a while to the background. */
+  detach?: AbortSignal;
   onOutput?: (text: string) => void;
   onBackgroundEnd?: (ending: Ending) => void;
 }

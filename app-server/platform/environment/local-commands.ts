@@ -16,6 +16,8 @@ const UNATTENDED = {
 
 /** How long the pipes may stay open after the shell is gone: a process that left its group can hold them for ever. */
 const PIPE_GRACE_MS = 200;
+/** A command that ends this soon is simply waited for. */
+const DETACH_AFTER_MS = 1000;
 const BACKGROUND_POLL_MS = 500;
 /** A background command that floods is slowed down, so that it cannot keep the server busy. */
 const BACKGROUND_PAUSE_MS = 20;
@@ -39,7 +41,8 @@ export class LocalCommands {
 
   constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
 
-  async run(call: CommandCall, { signal, onOutput, onBackgroundEnd }: CallControl = {}): Promise<CommandResult> {
+  async run(call: CommandCall, control: CallControl = {}): Promise<CommandResult> {
+    const { signal, onOutput, onBackgroundEnd } = control;
     if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
     const command = forThisSystem(call.command);
     const confined =
@@ -67,7 +70,7 @@ export class LocalCommands {
       await confined?.cleanUp();
     }
 
-    const ending = await firstEnding(child, call, signal);
+    const ending = await firstEnding(child, call, control);
     const isStopped = ending && ending.kind !== "exit";
     if (isStopped) await killTree(child.pid);
     else if (ending) await drain();
@@ -141,12 +144,22 @@ export class LocalCommands {
 }
 
 /** Nothing, if a command that may go on in the background is still running when its time in the foreground is up. */
-function firstEnding({ exited }: Launched, call: CommandCall, signal?: AbortSignal): Promise<Ending | undefined> {
+function firstEnding(
+  { exited }: Launched,
+  call: CommandCall,
+  { signal, detach }: CallControl,
+): Promise<Ending | undefined> {
   return new Promise((resolve) => {
     const timer = setTimeout(settle, call.timeoutMs, call.isBackground ? undefined : { kind: "timeout" });
     const abort = (): void => settle({ kind: "aborted" });
+    const leave = (): void => settle(undefined);
+    const grace = setTimeout(
+      () => (detach?.aborted ? leave() : detach?.addEventListener("abort", leave)),
+      DETACH_AFTER_MS,
+    );
     function settle(ending: Ending | undefined): void {
       clearTimeout(timer);
+      clearTimeout(grace);
       signal?.removeEventListener("abort", abort);
       resolve(ending);
     }

@@ -113,8 +113,10 @@ export const Settings = z.strictObject({
     .strictObject({
       idleTimeoutMs: z.number().positive().optional().describe("Archive a chat that has been idle this long."),
       maxSessions: z.int().min(1).optional().describe("Archive the oldest idle chats beyond this many."),
+      folder: z.string().optional().describe("Only in this folder's project. Default: in all."),
     })
     .optional(),
   maxConcurrentSessions: z.int().min(1).optional().describe("How many sessions take a step at once. Default: 8."),
+  maxConcurrentAgents: z.int().min(1).optional().describe("The same for the agents that work for them. Default: 50."),
 });
 export type Settings = z.infer<typeof Settings>;

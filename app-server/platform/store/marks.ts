@@ -32,11 +32,11 @@ export function changesNames(event: SessionEvent): boolean {
 }
 
 export function blobsOf(event: SessionEvent): string[] {
-  const isMessage = event.type === "message.queued" || event.type === "message.delivered";
-  if (isMessage) return event.message.attachments.flatMap(({ image }) => image?.blobId ?? []);
-  if (event.type !== "tool.finished") return [];
-  const handle = /call ReadOutput with handle=(\w+)/.exec(event.output)?.[1];
-  return [...(event.images ?? []).map(({ blobId }) => blobId), ...(handle ? [handle] : [])];
+  const spilled = (text: string): string[] => /call ReadOutput with handle=(\w+)/.exec(text)?.slice(1) ?? [];
+  if (event.type === "tool.finished")
+    return [...(event.images ?? []).map(({ blobId }) => blobId), ...spilled(event.output)];
+  if (event.type !== "message.queued" && event.type !== "message.delivered") return [];
+  return [...event.message.attachments.flatMap(({ image }) => image?.blobId ?? []), ...spilled(event.message.text)];
 }
 
 /** Each as a quoted phrase, so that nothing which the user types is an operator. A term may be the start of a word. */

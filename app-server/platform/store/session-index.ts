@@ -23,7 +23,7 @@ const NAMES = "names";
 export class SessionIndex extends TenantTable {
   /** Returns the session's new revision. */
   async add(state: SessionState, lease: Lease, events: SessionEvent[]): Promise<number> {
-    const { sessionId: id, forkedFrom, pinned } = state;
+    const { sessionId: id, forkedFrom, lineage, pinned } = state;
     for (const event of events) await this.addEvent(id, event);
     // The first message gives the title, and is searched itself.
     if (events.some(changesNames)) {
@@ -33,7 +33,7 @@ export class SessionIndex extends TenantTable {
     const status = statusOf(state);
     const [saved] = await saveSession(this.db, {
       ...{ tenant: this.tenant, id, cwd: state.cwd, folder_id: state.folderId, project: state.project },
-      ...{ root_id: forkedFrom?.rootId ?? id, kind: state.kind, status, archived: Number(state.archived) },
+      ...{ root_id: (lineage ?? forkedFrom)?.rootId ?? id, kind: state.kind, status, archived: Number(state.archived) },
       rank: rankOf({ status, pinned }),
       active_at: state.activeAt,
       waiting_for_key: state.turn?.waitingForKey ?? null,
@@ -76,7 +76,7 @@ export class SessionIndex extends TenantTable {
     const row = { tenant: this.tenant, session_id };
     if (event.type === "message.queued")
       await insertMessage(this.db, { ...row, id: event.message.messageId, turn_id: event.message.turnId });
-    if (event.type === "approval.requested")
+    if (event.type === "approval.requested" && !event.asker)
       await this.db
         .insertInto("approvals")
         .values({ ...row, id: event.approvalId })

@@ -103,7 +103,8 @@ export class Store {
         seq: event.seq,
         body: JSON.stringify(event),
       });
-      if ("usage" in event) await this.ledger.add(event.usage);
+      // A task's spend was counted in its own log.
+      if ("usage" in event && event.type !== "task.ended") await this.ledger.add(event.usage);
     }
     return { state, lease, revision: await this.index.add(state, lease, events) };
   }

@@ -3,7 +3,8 @@ import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
 import { Composer } from "./composer/composer";
-import { ChangesBar, CommentsBar, Queue, Todos } from "./dock";
+import { AgentFooter, AgentsBar, ChangesBar, CommentsBar, Queue, Todos } from "./dock";
+import { GoalBar } from "./goal-bar";
 import { SetupForm } from "./setup-form";
 import { StatusLine } from "./status-line";
 import { useChat } from "./store";
@@ -15,7 +16,7 @@ export function App(): ReactNode {
   const isSettingUp = useChat(
     ({ isSettingUp, view, models }) => isSettingUp || (view === null && models?.ready === false),
   );
-  const isReadOnly = useChat(({ view }) => view?.state.kind === "subagent");
+  const agentName = useChat(({ view }) => view?.state.lineage?.name);
   const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
 
   return (
@@ -33,12 +34,14 @@ export function App(): ReactNode {
         <Banners />
         {/* Hidden and not removed, so that a draft survives the set-up. */}
         <div className="dock" hidden={isSettingUp}>
+          <GoalBar key={sessionId} />
           <Todos />
+          <AgentsBar />
           <BackgroundCommands />
           <ChangesBar />
           <CommentsBar />
           <Queue />
-          {isReadOnly ? <p className="notice">An agent's sub-session can only be read.</p> : <Composer />}
+          {agentName ? <AgentFooter name={agentName} /> : <Composer />}
           <StatusLine />
         </div>
         <Announcer />

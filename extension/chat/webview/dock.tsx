@@ -78,11 +78,44 @@ export function CommentsBar(): ReactNode {
   );
 }
 
+export function AgentsBar(): ReactNode {
+  const state = useChat(({ view }) => view?.state);
+  if (!state?.tasks.length) return null;
+  const { sessionId, tasks } = state;
+  return (
+    <div className="changes-bar row">
+      <span className="clipped" title={tasks.map(({ name }) => name).join(", ")}>
+        {count(tasks.length, "agent")} at work
+      </span>
+      <button onClick={() => attempt(host.run("showAgents"))}>Show</button>
+      <IconButton
+        icon="stop-circle"
+        label="Stop the chat and its agents"
+        onClick={() => attempt(host.request("turn/cancel", { sessionId }))}
+      />
+    </div>
+  );
+}
+
+/** In the composer's place, while an agent's transcript is on show. */
+export function AgentFooter({ name }: { name: string }): ReactNode {
+  return (
+    <div className="changes-bar row">
+      <span className="clipped">Agent {name}</span>
+      <button onClick={() => attempt(host.run("messageAgent"))}>Message…</button>
+      <button className="primary" onClick={() => attempt(host.run("leaveAgent"))}>
+        Back to chat
+      </button>
+    </div>
+  );
+}
+
 /** Messages that the model has not been sent. */
 export function Queue(): ReactNode {
   const state = useChat(({ view }) => view?.state);
-  if (!state?.inbox.length || !(state.turn ?? state.inboxHeld)) return null;
-  const { sessionId, inbox, inboxHeld } = state;
+  const inbox = state?.inbox.filter(({ source }) => source === "user");
+  if (!state || !inbox?.length || !(state.turn ?? state.inboxHeld)) return null;
+  const { sessionId, inboxHeld } = state;
   return (
     <ul className="queue" aria-label="Queued messages">
       {inbox.map(({ messageId, text }) => (

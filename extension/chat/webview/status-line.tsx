@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
-import { shortNumber } from "../../../shared/state/wording";
+import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "./controls";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
@@ -28,7 +28,7 @@ export function StatusLine(): ReactNode {
       {tokens > 0 && (
         <>
           <span>
-            {shortNumber(tokens)} tokens · {costOf(usage.costUsd)}
+            {shortNumber(tokens)} tokens · {describeCost(usage.costUsd)}
           </span>
           <span className="row">
             {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
@@ -41,10 +41,6 @@ export function StatusLine(): ReactNode {
       )}
     </div>
   );
-}
-
-function costOf(usd: number | null): string {
-  return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
 }
 
 function detailsOf({ usage, context }: SessionState): string {

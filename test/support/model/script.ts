@@ -67,3 +67,24 @@ export function withSummaries(summary: Step, steps: Step[] | Step): Step {
 }
 
 export const never = new Promise(() => undefined);
+
+export function agentNameIn({ system }: SeenRequest) {
+  return /You are the agent "([^"]+)"/.exec(system)?.[1] ?? "main";
+}
+
+/** A script for each agent by its name, and `main` for the user's own session. `aside` answers requests with no tools. */
+export function byAgent(scripts: Record<string, Step[] | Step>): Step {
+  return (request) => {
+    const name = request.tools.length ? agentNameIn(request) : "aside";
+    const script = scripts[name] ?? scripts["*"];
+    const step = Array.isArray(script) ? script.shift() : script;
+    assert.ok(step, `a request of ${name} is past the end of its script: ${request.messages.at(-1).text}`);
+    return typeof step === "function" ? step(request) : step;
+  };
+}
+
+export const delegate = (name, more = {}) => [
+  "Agent",
+  { name, description: `Part ${name}`, prompt: `Do ${name}.`, ...more },
+];
+export const inBackground = (name, more = {}) => delegate(name, { run_in_background: true, ...more });

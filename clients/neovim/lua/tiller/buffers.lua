@@ -4,7 +4,7 @@ local M = {}
 
 local function unsaved(path)
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
-    if vim.bo[buffer].modified and vim.uv.fs_realpath(vim.api.nvim_buf_get_name(buffer)) == path then
+    if vim.bo[buffer].modified and vim.fn.resolve(vim.api.nvim_buf_get_name(buffer)) == path then
       return buffer
     end
   end
@@ -38,7 +38,14 @@ M["editor/write"] = function(_, params)
   end
   -- Setting this option ends the undo step, so `u` takes back the agent's edit alone.
   vim.bo[buffer].undolevels = vim.bo[buffer].undolevels
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  -- Only the lines that differ, so that marks elsewhere stay.
+  local old = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
+  local hunks = vim.text.diff(table.concat(old, "\n") .. "\n", table.concat(lines, "\n") .. "\n", { result_type = "indices" })
+  for _, hunk in vim.iter(hunks):rev():enumerate() do
+    local old_start, old_count, new_start, new_count = unpack(hunk)
+    local first = old_count == 0 and old_start or old_start - 1
+    vim.api.nvim_buf_set_lines(buffer, first, first + old_count, true, vim.list_slice(lines, new_start, new_start + new_count - 1))
+  end
   return { isApplied = true }
 end
 

@@ -8,7 +8,7 @@ local M = {}
 
 local chat, diff = Page.new("chat", "markdown"), Page.new("changes", "diff")
 local handlers = vim.deepcopy(require("tiller.buffers"))
-local actions = {}
+local actions, waiting = {}, {}
 --- `lines` counts what is logged, and `live` streams after it. `hunks` are those on show.
 local session
 
@@ -132,24 +132,36 @@ function actions.apply(_, is_sure)
 end
 
 local function on_lost()
+  waiting = {}
   if session then
     chat:write(session.lines, "The connection is lost. Any Tiller command makes it again.")
   end
 end
 
-function M.perform(action, text, bang)
+local function run(action, text, bang)
+  if server.connect(handlers, on_lost) then
+    server.request("editor/attach", { languageServers = false })
+    if session then
+      follow(session.id)
+    end
+  end
+  actions[action](text, bang)
+end
+
+--- Actions run one after another, as a mapping may send several at once.
+function M.perform(...)
+  table.insert(waiting, { ... })
+  if #waiting > 1 then
+    return
+  end
   coroutine.wrap(function()
-    local done, problem = pcall(function()
-      if server.connect(handlers, on_lost) then
-        server.request("editor/attach", { languageServers = false })
-        if session then
-          follow(session.id)
-        end
+    local queue = waiting
+    while queue[1] do
+      local done, problem = pcall(run, unpack(queue[1]))
+      if not done then
+        vim.schedule(function() vim.notify("Tiller: " .. tostring(problem), vim.log.levels.ERROR) end)
       end
-      actions[action](text, bang)
-    end)
-    if not done then
-      vim.schedule(function() vim.notify("Tiller: " .. tostring(problem), vim.log.levels.ERROR) end)
+      table.remove(queue, 1)
     end
   end)()
 end

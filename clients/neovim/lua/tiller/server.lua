@@ -32,7 +32,7 @@ function M.connect(handlers, on_lost)
   if client and not client:is_stopped() then
     return false
   end
-  start(vim.g.tiller_command or { "tiller" }, handlers, on_lost)
+  start(vim.iter({ vim.g.tiller_command or "tiller" }):flatten():totable(), handlers, on_lost)
   return true
 end
 

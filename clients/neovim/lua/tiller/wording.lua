@@ -9,7 +9,8 @@ local function call_of(call)
 end
 
 local function approval_of(approval)
-  local lines = { "", ("? %s: %s"):format(approval.toolName, approval.subject), approval.plan or approval.arguments }
+  local asker = approval.asker and approval.asker.name .. ", " or ""
+  local lines = { "", ("? %s%s: %s"):format(asker, approval.toolName, approval.subject), approval.plan or approval.arguments }
   vim.list_extend(lines, approval.diff and approval.diff.lines or {})
   for _, question in ipairs(approval.questions or {}) do
     local labels = vim.tbl_map(function(option) return option.label end, question.options or {})
@@ -20,7 +21,14 @@ local function approval_of(approval)
 end
 
 local EVENTS = {
-  ["message.delivered"] = function(event) return "\n> " .. event.message.text:gsub("\n", "\n> ") .. "\n" end,
+  ["message.delivered"] = function(event)
+    local message = event.message
+    if message.source == "user" then
+      return "\n> " .. message.text:gsub("\n", "\n> ") .. "\n"
+    end
+    return message.from and ("• %s: %s"):format(message.from.name, message.outcome or message.text) or ""
+  end,
+  ["goal.checked"] = function(event) return event.passed and "The goal's check passed." or "The goal's check failed." end,
   ["model.replied"] = function(event)
     return vim.iter(event.parts):map(function(part)
       return part.type == "toolCall" and call_of(part.call) or part.type == "text" and part.text or nil

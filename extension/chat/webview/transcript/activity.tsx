@@ -1,12 +1,14 @@
 import { useEffect, useState, type ReactNode } from "react";
 import type { SessionState, Turn } from "../../../../shared/protocol/session";
+import { isCheckDue } from "../../../../shared/state/goal";
 import { secondsUntil } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
 import { Icon } from "../controls";
 import { setChat } from "../store";
 
 /** What a turn is doing when nothing else shows it. */
-export function Activity({ state: { turn, approvals } }: { state: SessionState }): ReactNode {
+export function Activity({ state }: { state: SessionState }): ReactNode {
+  const { turn, approvals } = state;
   if (!turn || approvals.length) return null;
   if (turn.waitingForKey) {
     return (
@@ -29,6 +31,8 @@ export function Activity({ state: { turn, approvals } }: { state: SessionState }
         <Retry key={turn.retry.at} {...turn.retry} />
       ) : isCompacting ? (
         "Compacting…"
+      ) : isCheckDue(state) ? (
+        "Checking the goal…"
       ) : (
         "Working…"
       )}

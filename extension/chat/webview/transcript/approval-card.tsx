@@ -24,7 +24,7 @@ interface Props {
 }
 
 export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
-  const { approvalId, access, diff, questions, plan } = approval;
+  const { approvalId, access, diff, questions, plan, asker } = approval;
   const [isAnswered, setAnswered] = useState(false);
   const id = useId();
 
@@ -35,6 +35,7 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
 
   return (
     <fieldset className="card" aria-labelledby={id} disabled={isAnswered}>
+      {asker && <small>The agent {revealHidden(asker.name)} asks:</small>}
       <h2 id={id} className="row">
         <Icon name={plan ? "checklist" : ICONS[access]} />
         <span>{headingOf(approval)}</span>

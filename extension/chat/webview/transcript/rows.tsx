@@ -1,16 +1,19 @@
 import { useState, type ReactNode } from "react";
 import type { Compaction } from "../../../../shared/protocol/context";
 import type { ErrorKind, Problem as ProblemData } from "../../../../shared/protocol/errors";
+import type { GoalCheck } from "../../../../shared/protocol/goal";
+import type { Message } from "../../../../shared/protocol/turn";
 import type { Undo } from "../../../../shared/state/transcript";
-import { shortNumber } from "../../../../shared/state/wording";
+import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
 import { Icon, IconButton } from "../controls";
 import { host } from "../host";
-import { attempt, setChat } from "../store";
+import { attempt, setChat, useChat } from "../store";
 import { Markdown } from "./markdown";
 
 export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): ReactNode {
-  if (!forkSeq) return <Markdown text={text} />;
+  const isOfAgent = useChat(({ view }) => Boolean(view?.state.lineage));
+  if (!forkSeq || isOfAgent) return <Markdown text={text} />;
   return (
     <div className="reply">
       <Markdown text={text} />
@@ -67,13 +70,49 @@ export function CompactionRow({
   );
 }
 
-function Folded({ icon, label, children }: { icon: string; label: string; children: ReactNode }): ReactNode {
-  const [isOpen, setOpen] = useState(false);
+export function MailRow({ message: { from, outcome, text } }: { message: Message }): ReactNode {
+  const name = revealHidden(from?.name ?? "");
+  return (
+    <Folded
+      icon={outcome ? "bell" : "mail"}
+      label={outcome ? `${name}: ${outcome.toLowerCase()}` : `From ${name}`}
+      startsOpen={!outcome}
+    >
+      <Markdown text={text} />
+    </Folded>
+  );
+}
+
+export function CheckRow({ check: { passed, judged, output } }: { check: GoalCheck }): ReactNode {
+  const label = judged
+    ? `A model judged the goal ${passed ? "met" : "not met"}`
+    : `The check ${passed ? "passed" : "failed"}`;
+  return (
+    <Folded icon={passed ? "pass" : "error"} label={label}>
+      <div className="output from-end" tabIndex={0}>
+        <pre>{output || "No output."}</pre>
+      </div>
+    </Folded>
+  );
+}
+
+function Folded({
+  icon,
+  label,
+  startsOpen = false,
+  children,
+}: {
+  icon: string;
+  label: string;
+  startsOpen?: boolean;
+  children: ReactNode;
+}): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
   return (
     <div className="step folded">
       <button className="step-toggle row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <Icon name={icon} />
-        {label}
+        <span className="clipped">{label}</span>
         <Icon name="chevron-right" />
       </button>
       {isOpen && children}

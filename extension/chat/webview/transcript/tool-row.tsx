@@ -22,6 +22,10 @@ const TOOLS = new Map([
   ["ReadOutput", { verb: "Read more of a result", icon: "output" }],
   ["WebFetch", { verb: "Fetch", icon: "globe" }],
   ["Skill", { verb: "Use skill", icon: "book" }],
+  ["Agent", { verb: "Agent", icon: "hubot" }],
+  ["Task", { verb: "Agent", icon: "hubot" }],
+  ["SendMessage", { verb: "Write to", icon: "mail" }],
+  ["TaskStop", { verb: "Stop", icon: "stop-circle" }],
   ["AskUserQuestion", { verb: "Question", icon: "question" }],
   ["ExitPlanMode", { verb: "Plan", icon: "checklist" }],
 ]);

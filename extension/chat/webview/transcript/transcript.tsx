@@ -7,7 +7,7 @@ import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { CheckpointRow, CompactionRow, Failure, Notice, Reasoning, Reply } from "./rows";
+import { CheckpointRow, CheckRow, CompactionRow, Failure, MailRow, Notice, Reasoning, Reply } from "./rows";
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
@@ -75,6 +75,10 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
       return <ToolRow item={item} />;
     case "compaction":
       return <CompactionRow compaction={item.compaction} />;
+    case "mail":
+      return <MailRow message={item.message} />;
+    case "check":
+      return <CheckRow check={item.check} />;
     case "notice":
       return <Notice text={item.text} undo={isLast ? item.undo : undefined} />;
     case "checkpoint":

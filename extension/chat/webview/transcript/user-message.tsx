@@ -2,7 +2,7 @@ import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
 import { host } from "../host";
-import { attempt, setChat } from "../store";
+import { attempt, setChat, useChat } from "../store";
 import { StoredImage } from "./stored-image";
 
 interface Props {
@@ -12,6 +12,7 @@ interface Props {
 
 export function UserMessage({ message, seq }: Props): ReactNode {
   const { text, attachments, command } = message;
+  const isToAgent = useChat(({ view }) => Boolean(view?.state.lineage));
   const [isEditing, setEditing] = useState(false);
 
   /** A message that has left the conversation comes back to the composer. */
@@ -23,7 +24,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
   if (isEditing) return <MessageEditor message={message} seq={seq} onClose={() => setEditing(false)} />;
   return (
     <div className="said">
-      {!command && (
+      {!command && !isToAgent && (
         <span className="actions">
           <IconButton icon="history" label="Rewind to before this" onClick={() => attempt(rewind())} />
           <IconButton icon="edit" label="Edit and resend" onClick={() => setEditing(true)} />

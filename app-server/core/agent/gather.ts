@@ -1,0 +1,48 @@
+import type { SessionAgent } from "../../../shared/protocol/agent";
+import { TillerError } from "../../../shared/protocol/errors";
+import { matchesWildcards } from "../approvals/patterns";
+import { definitionOf } from "../tools/tool";
+import type { Kit, Step } from "./step";
+
+/** What the abilities offer, as far as the session's agent and those that it works for may use it. */
+export async function gather(step: Step): Promise<Kit> {
+  const all = await Promise.all(step.agent.abilities.map(async (ability) => (await ability.equip?.(step)) ?? {}));
+  const { agent } = step.state;
+  // Of two with one name, the later holds, so a client can put its own tool in the place of a built-in one.
+  const offered = [...new Map(all.flatMap(({ tools = [] }) => tools).map((tool) => [tool.name, tool])).values()];
+  for (const server of agent?.requiredMcpServers ?? []) {
+    if (offered.some(({ name }) => isNamedIn([`mcp__${server.replace(/[^\w-]/g, "_")}`], name))) continue;
+    throw new TillerError(
+      "notFound",
+      `The agent ${agent?.name} needs the MCP server "${server}", which is not set up or not connected.`,
+    );
+  }
+  const unknown =
+    agent?.standsAlone &&
+    !step.state.lineage &&
+    agent.tools?.find((wanted) => !offered.some(({ name }) => isNamedIn([wanted], name)));
+  if (unknown)
+    throw new TillerError(
+      "notFound",
+      `The agent ${agent.name} needs the tool ${unknown}, and there is none of that name.`,
+    );
+  const tools = offered.filter(({ name }) => [step.state, ...step.ancestors].every((one) => mayUse(one.agent, name)));
+  return {
+    tools,
+    definitions: tools.map(definitionOf),
+    sources: agent?.standsAlone ? [] : all.flatMap(({ source }) => source ?? []),
+    images: new Map(),
+    isInPrompt: false,
+  };
+}
+
+export function mayUse(agent: SessionAgent | null, toolName: string): boolean {
+  return isNamedIn(agent?.tools ?? ["*"], toolName) && !isNamedIn(agent?.disallowedTools ?? [], toolName);
+}
+
+/** As in a rule, `mcp__github` means all of that server's tools. */
+function isNamedIn(names: string[], toolName: string): boolean {
+  return names.some((one) =>
+    matchesWildcards(one.toLowerCase().replace(/^mcp__(?!.*__).+/, "$&__*"), toolName.toLowerCase()),
+  );
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from "node:crypto";
+import { TillerError } from "../../../shared/protocol/errors";
+import { EVENT_VERSION, type Draft, type EventType, type SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { initialState, reduce } from "../../../shared/state/session";
+import type { Hosts } from "../../platform/store/hosts";
+import type { Store, StoredSession } from "../../platform/store/store";
+import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease } from "./lease";
+
+export interface Change extends StoredSession {
+  /** Empty when another process made the change: those events are read from the log. */
+  events: SessionEvent[];
+}
+
+/** Chooses what to append, from the state as it is under the write lock. It may throw to refuse. */
+export type Decide = (state: SessionState, store: Store, batch: Batch) => Draft[] | Promise<Draft[]>;
+
+/** What events mean for other sessions. It is logged in their own transaction, so it happens exactly once. */
+export type Reaction = (state: SessionState, events: SessionEvent[], batch: Batch) => Promise<void> | undefined;
+
+/** Appends to any number of sessions, which are committed together. */
+export class Batch {
+  private readonly opened = new Map<string, Change>();
+  private readonly changed = new Set<Change>();
+
+  constructor(
+    readonly store: Store,
+    readonly hosts: Hosts,
+    private readonly reactions: Reaction[],
+  ) {}
+
+  async create(sessionId: string, draft: Draft<"session.created">, following: Draft[]): Promise<void> {
+    await requireUnusedId(this.store, sessionId);
+    const created = seal<"session.created">(draft, { seq: 0, lastEventId: null });
+    const session = {
+      state: initialState(sessionId, created),
+      lease: { holder: null, epoch: 0 },
+      revision: 0,
+      events: [created],
+    };
+    this.opened.set(sessionId, session);
+    this.changed.add(session);
+    await this.add(session, following);
+  }
+
+  async state(sessionId: string): Promise<SessionState> {
+    return (await this.open(sessionId)).state;
+  }
+
+  /** With an `epoch`, only while that lease holds. */
+  async append(sessionId: string, decide: Decide, epoch?: number): Promise<Change> {
+    const session = await this.open(sessionId, epoch);
+    await this.add(session, await decide(session.state, this.store, this));
+    return session;
+  }
+
+  async save(): Promise<Change[]> {
+    for (const session of this.changed)
+      session.revision = (await this.store.save(session.state, session.lease, session.events)).revision;
+    return [...this.changed];
+  }
+
+  /** First settles what a process that has died left behind. */
+  private async open(sessionId: string, epoch?: number): Promise<Change> {
+    const known = this.opened.get(sessionId);
+    if (known) return known;
+    const session = { ...(await find(this.store, sessionId)), events: [] };
+    if (epoch !== undefined && epoch !== session.lease.epoch) throw new LeaseLost();
+    this.opened.set(sessionId, session);
+    await this.add(session, [
+      ...endOrphanedCommands(session.state, this.hosts),
+      ...endOrphanedTurn(session, this.hosts),
+    ]);
+    return session;
+  }
+
+  private async add(session: Change, drafts: Draft[]): Promise<void> {
+    const events = drafts.map((draft) => {
+      const event = seal<EventType>(draft, session.state);
+      session.state = reduce(session.state, event);
+      session.events.push(event);
+      return event;
+    });
+    const lease = nextLease(session.state, session.lease, this.hosts);
+    if (events.length || lease !== session.lease) this.changed.add(session);
+    session.lease = lease;
+    for (const react of events.length ? this.reactions : []) await react(session.state, events, this);
+  }
+}
+
+export async function requireUnusedId(store: Store, id: string): Promise<void> {
+  if (!(await store.session(id))) return;
+  throw new TillerError("alreadyExists", `There is a session "${id}" already. Resume it, or choose another id.`);
+}
+
+export async function find(store: Store, id: string): Promise<StoredSession> {
+  const stored = await store.session(id);
+  if (stored) return stored;
+  throw new TillerError("notFound", `There is no session "${id}". List them with session/list, or create one.`);
+}
+
+function seal<T extends EventType>(
+  draft: Draft<T>,
+  after: { seq: number; lastEventId: string | null },
+): SessionEvent<T> {
+  const envelope = { seq: after.seq + 1, id: randomUUID(), parentId: after.lastEventId, version: EVENT_VERSION };
+  // A rewind names its own parent, and a copy keeps its time.
+  return { at: Date.now(), ...envelope, ...draft };
+}

@@ -1,0 +1,116 @@
+import * as vscode from "vscode";
+import type { Task } from "../../shared/protocol/task";
+import { rootOf } from "../../shared/state/session";
+import { describeCost, describeDuration, revealHidden, shortNumber } from "../../shared/state/wording";
+import type { Commands } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { CurrentSession } from "../sessions/current-session";
+import { setContext } from "../workspace";
+
+const STATUSES: Record<Task["status"], { words: string; icon: string; color?: string }> = {
+  running: { words: "Thinking", icon: "loading~spin" },
+  waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
+  completed: { words: "Done", icon: "pass", color: "testing.iconPassed" },
+  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
+  cancelled: { words: "Stopped", icon: "circle-slash" },
+  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
+};
+const SETTLE_MS = 200;
+const CLOCK_MS = 5000;
+
+/** The agents beneath the chat that is on show. The view is there only when it has some. */
+export class AgentMonitor extends Owner {
+  private readonly changed = this.emitter();
+  private tasks: Task[] = [];
+  private rootId: string | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  readonly commands: Commands = {
+    "tiller.showAgents": () => vscode.commands.executeCommand("tiller.agents.focus"),
+    "tiller.openAgent": ({ taskId }: Task) => this.current.show(taskId),
+    "tiller.leaveAgent": () => this.current.show(this.rootId),
+    "tiller.stopAgent": ({ taskId }: Task) => this.server.request("task/stop", { taskId }),
+    "tiller.messageAgent": (row: Task | undefined) =>
+      this.message(row ?? this.tasks.find(({ taskId }) => taskId === this.current.id)),
+    "tiller.reviewAgent": ({ taskId }: Task) =>
+      this.current.show(taskId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
+  };
+
+  constructor(
+    private readonly server: Server,
+    private readonly current: CurrentSession,
+  ) {
+    super();
+    const clock = setInterval(() => this.tasks.some(isAtWork) && this.changed.fire(), CLOCK_MS);
+    this.own(
+      { dispose: () => [clock, this.timer].forEach(clearTimeout) },
+      vscode.window.registerTreeDataProvider<Task>("tiller.agents", {
+        onDidChangeTreeData: this.changed.event,
+        getChildren: (task) => this.childrenOf(task?.taskId ?? this.rootId),
+        getTreeItem: (task) => itemOf(task, this.childrenOf(task.taskId).length > 0),
+      }),
+      current.onDidUpdate((update) => (!update || update.type === "snapshot") && void this.load()),
+      server.onDidConnect((client) =>
+        client.on("session/changed", ({ session }) => session.kind === "subagent" && this.loadSoon()),
+      ),
+    );
+  }
+
+  private childrenOf(sessionId: string | undefined): Task[] {
+    return this.tasks.filter(({ parentId }) => parentId === sessionId);
+  }
+
+  private loadSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      void this.load();
+    }, SETTLE_MS);
+  }
+
+  /** A failure means that the server or the session has gone, and the next snapshot loads again. */
+  private async load(): Promise<void> {
+    const { state } = this.current;
+    const sessionId = (this.rootId = state && rootOf(state));
+    const canAsk = sessionId && this.server.status.kind === "connected";
+    const listed = canAsk ? await this.server.request("task/list", { sessionId }).catch(() => undefined) : undefined;
+    if (sessionId !== this.rootId) return;
+    this.tasks = listed?.items ?? [];
+    this.changed.fire();
+    setContext({ hasAgents: this.tasks.length > 0 });
+  }
+
+  private async message(task: Task | undefined): Promise<void> {
+    if (!task) return;
+    const prompt = isAtWork(task) ? "It reads this after its present step." : "It goes on from where it ended.";
+    const text = await vscode.window.showInputBox({ title: `Message ${task.name}`, prompt });
+    if (text?.trim()) await this.server.request("task/message", { taskId: task.taskId, text });
+  }
+}
+
+function isAtWork({ endedAt }: Task): boolean {
+  return endedAt === null;
+}
+
+function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
+  const { taskId, name, agent, description, status, activity, usage, startedAt, endedAt, worktree, error } = task;
+  const { words, icon, color } = STATUSES[status];
+  const doing = revealHidden((status === "running" && activity) || words);
+  const tokens = `${shortNumber(usage.inputTokens + usage.outputTokens)} tokens`;
+  const figures = [describeDuration((endedAt ?? Date.now()) - startedAt), tokens, describeCost(usage.costUsd)].join(
+    " · ",
+  );
+  return {
+    id: taskId,
+    label: name,
+    description: `${doing} · ${figures}`,
+    tooltip: [`${agent}: ${description}`, doing, figures, error, worktree && "It has a worktree to review."]
+      .filter(Boolean)
+      .join("\n"),
+    accessibilityInformation: { label: `${name}, ${doing}, ${figures}` },
+    iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+    collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+    contextValue: [isAtWork(task) && "atWork", worktree && "worktree"].filter(Boolean).join(" "),
+    command: { command: "tiller.openAgent", title: "Open Transcript", arguments: [task] },
+  };
+}

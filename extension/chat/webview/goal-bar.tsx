@@ -1,0 +1,157 @@
+import { useState, type ReactNode } from "react";
+import type { Goal, GoalBudget, GoalStatus } from "../../../shared/protocol/goal";
+import type { Params } from "../../../shared/protocol/methods";
+import { describeSpend, GOAL_STATUSES, isCheckDue, isPursued, spentAt } from "../../../shared/state/goal";
+import { Icon, IconButton } from "./controls";
+import { host } from "./host";
+import { attempt, useChat } from "./store";
+import { useNow } from "./use-now";
+
+type Changes = Omit<Params<"goal/update">, "sessionId">;
+
+const ICONS: Record<GoalStatus, string> = {
+  ...{ active: "target", waiting_user: "bell", waiting_external: "watch", paused: "debug-pause" },
+  ...{ complete: "pass", blocked: "warning", cancelled: "circle-slash" },
+};
+const BUDGET_FIELDS = {
+  turns: ["Turns", 1],
+  tokens: ["Tokens", 1],
+  usd: ["Dollars", 1],
+  seconds: ["Minutes", 60],
+} as const;
+
+export function GoalBar(): ReactNode {
+  const state = useChat(({ view }) => view?.state);
+  const [isEditing, setEditing] = useState(false);
+  const now = useNow(isPursued(state?.goal ?? null));
+  if (!state?.goal || state.goal.status === "cancelled") return null;
+  const { sessionId } = state;
+  const goal: Goal = state.goal;
+  const { status, objective, lastCheck, changedTests } = goal;
+  const update = (changes: Changes): Promise<unknown> => host.request("goal/update", { sessionId, ...changes });
+
+  if (isEditing)
+    return (
+      <GoalForm
+        goal={goal}
+        onClose={() => setEditing(false)}
+        onSave={(changes) => attempt(update(changes).then(() => setEditing(false)))}
+      />
+    );
+  return (
+    <section className={`goal ${status}`} aria-label="Goal">
+      <div className="row">
+        <Icon name={ICONS[status]} />
+        <strong className="clipped" title={objective}>
+          {objective}
+        </strong>
+        {status !== "complete" && (
+          <>
+            {isPursued(goal) ? (
+              <IconButton
+                icon="debug-pause"
+                label="Pause the goal"
+                onClick={() => attempt(update({ status: "paused" }))}
+              />
+            ) : (
+              <IconButton icon="play" label="Resume the goal" onClick={() => attempt(update({ status: "active" }))} />
+            )}
+            <IconButton icon="edit" label="Edit the goal" onClick={() => setEditing(true)} />
+          </>
+        )}
+        <IconButton
+          icon="close"
+          label={status === "complete" ? "Dismiss the goal" : "Cancel the goal"}
+          onClick={() => attempt(update({ status: "cancelled" }))}
+        />
+      </div>
+      {status !== "complete" && <progress value={shareSpent(goal, now)} aria-label="Budget spent" />}
+      <small>
+        {isCheckDue(state) ? "Checking…" : GOAL_STATUSES[status]}
+        {lastCheck &&
+          ` · ${lastCheck.judged ? `judged ${lastCheck.passed ? "met" : "not met"} by a model` : `check ${lastCheck.passed ? "passed" : "failed"}`}`}
+      </small>
+      <small>{describeSpend(goal, now)}</small>
+      {changedTests.length > 0 && <small className="caution">Changed tests: {changedTests.join(", ")}</small>}
+    </section>
+  );
+}
+
+function GoalForm({
+  goal,
+  onSave,
+  onClose,
+}: {
+  goal: Goal;
+  onSave: (changes: Changes) => void;
+  onClose: () => void;
+}): ReactNode {
+  function save(form: FormData): void {
+    const typed = (name: string): string => (form.get(name) as string).trim();
+    const amounts = Object.entries(BUDGET_FIELDS).flatMap(([name, [, unit]]) =>
+      typed(name) ? [[name, unit * Number(typed(name))]] : [],
+    );
+    const criteria = typed("criteria")
+      .split("\n")
+      .filter((line) => line.trim());
+    onSave({
+      objective: typed("objective"),
+      criteria,
+      check: typed("check") || null,
+      budget: Object.fromEntries(amounts) as GoalBudget,
+    });
+  }
+  return (
+    <form
+      className="goal"
+      aria-label="Edit the goal"
+      onSubmit={(event) => (event.preventDefault(), save(new FormData(event.currentTarget)))}
+    >
+      <label>
+        Objective
+        <textarea name="objective" required autoFocus defaultValue={goal.objective} />
+      </label>
+      <label>
+        Criteria, one on each line
+        <textarea name="criteria" defaultValue={goal.criteria.join("\n")} />
+      </label>
+      <label>
+        Check
+        <input name="check" defaultValue={goal.check ?? ""} placeholder="With none, a model judges" />
+      </label>
+      <div className="budget">
+        {Object.entries(BUDGET_FIELDS).map(([name, [label, unit]]) => {
+          const amount = goal.budget[name as keyof GoalBudget];
+          return (
+            <label key={name}>
+              {label}
+              <input
+                name={name}
+                type="number"
+                min={0}
+                step="any"
+                defaultValue={amount && amount / unit}
+                placeholder="No limit"
+              />
+            </label>
+          );
+        })}
+      </div>
+      <div className="row">
+        <button className="primary">Save</button>
+        <button type="button" onClick={onClose}>
+          Cancel
+        </button>
+      </div>
+    </form>
+  );
+}
+
+/** Of the part of the budget that is nearest its end. */
+function shareSpent(goal: Goal, now: number): number {
+  const spent = spentAt(goal, now);
+  const shares = Object.entries(goal.budget).map(([part, limit]) =>
+    limit ? spent[part as keyof GoalBudget] / limit : 1,
+  );
+  return Math.min(1, Math.max(0, ...shares));
+}

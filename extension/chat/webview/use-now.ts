@@ -1,0 +1,13 @@
+import { useEffect, useState } from "react";
+
+const TICK_MS = 1000;
+
+/** The time, which draws the component again each second while it `isTicking`. */
+export function useNow(isTicking: boolean): number {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = isTicking ? setInterval(() => setNow(Date.now()), TICK_MS) : undefined;
+    return () => clearInterval(timer);
+  }, [isTicking]);
+  return now;
+}

@@ -1,0 +1,126 @@
+// A team is a session, its leader, whose tasks are the teammates. Their inboxes are the mailboxes.
+
+import type { PermissionMode, Rule } from "../shared/protocol/approval";
+import { TillerError } from "../shared/protocol/errors";
+import type { SessionEvent } from "../shared/protocol/events";
+import type { Method, Params, Result } from "../shared/protocol/methods";
+import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
+import type { TaskInfo, TaskResult, Tasks } from "./agents";
+import type { Approver } from "./approver";
+import type { Seat } from "./seat";
+
+export interface TeamOptions {
+  /** A team of this name in the same folder is taken up again. */
+  name: string;
+  leader?: string;
+  /** Mail wakes a teammate. Otherwise it waits for `continueFromMailbox`. */
+  continuous?: boolean;
+}
+
+export interface RuntimeContext {
+  permissions?: Rule[];
+  permissionMode?: PermissionMode;
+  approver?: Approver;
+}
+
+export type Teammate = Omit<Params<"task/start">, "sessionId" | "quiet"> & { name: string };
+
+export class Team {
+  readonly name: string;
+  readonly leader: string;
+  /** Each call waits for the set-up before it, and fails if that did. */
+  private ready: Promise<Seat>;
+
+  constructor(
+    opening: Promise<Seat>,
+    { name, leader = "lead", continuous = false }: TeamOptions,
+    private readonly tasks: Tasks,
+    private readonly ownRules: Rule[],
+  ) {
+    [this.name, this.leader, this.ready] = [name, leader, opening];
+    this.prepare(({ link, sessionId }) =>
+      link.during((client) =>
+        client.request("team/create", { sessionId, name, leader, continuous, wakesLeader: false }),
+      ),
+    );
+  }
+
+  /** For all teammates, from their next call on. The SDK's own rules still hold. */
+  setRuntimeContext({ permissions = [], permissionMode, approver }: RuntimeContext): void {
+    this.prepare((seat) => {
+      seat.approver = approver ?? seat.approver;
+      const changes = { sessionId: seat.sessionId, permissions: [...this.ownRules, ...permissions], permissionMode };
+      return seat.link.during((client) => client.request("session/update", changes));
+    });
+  }
+
+  /** Resolves when its first task is done. */
+  async spawn(teammate: Teammate): Promise<TaskResult> {
+    const { sessionId } = await this.ready;
+    return this.tasks.wait((await this.tasks.start({ ...teammate, sessionId })).id);
+  }
+
+  async message(name: string, text: string): Promise<TaskInfo> {
+    return this.tasks.message(await this.idOf(name), text, { asMail: true });
+  }
+
+  async continueFromMailbox(name: string): Promise<TaskResult> {
+    return this.tasks.wait((await this.tasks.continue(await this.idOf(name))).id);
+  }
+
+  /** Takes a teammate up where it ended, also after a stop or a restart. */
+  async reenter(name: string, prompt = "Go on where you left off."): Promise<TaskResult> {
+    return this.tasks.wait((await this.runBackground(name, prompt)).id);
+  }
+
+  async runBackground(name: string, prompt: string): Promise<TaskInfo> {
+    return this.tasks.message(await this.idOf(name), prompt);
+  }
+
+  async teammates(): Promise<TaskInfo[]> {
+    const { sessionId } = await this.ready;
+    return (await this.tasks.list({ sessionId })).filter(({ parentId }) => parentId === sessionId);
+  }
+
+  /** The leader's mailbox: what teammates have written and reported. */
+  async inbox(): Promise<{ from: string; text: string; outcome?: string }[]> {
+    const { inbox } = (await this.request("session/get", { sessionId: (await this.ready).sessionId })).state;
+    return inbox.map(({ from, text, outcome }) => ({ from: from?.name ?? "", text, outcome }));
+  }
+
+  async transcript(name: string): Promise<TranscriptItem[]> {
+    const sessionId = await this.idOf(name);
+    const all: SessionEvent[] = [];
+    while (all[0]?.seq !== 1)
+      all.unshift(...(await this.request("session/events", { sessionId, beforeSeq: all[0]?.seq, limit: 1000 })).events);
+    return all.reduce(addToTranscript, []);
+  }
+
+  async waitForIdle(): Promise<TaskInfo[]> {
+    for (;;) {
+      const teammates = await this.teammates();
+      const busy = teammates.find(({ endedAt }) => endedAt === null);
+      if (!busy) return teammates;
+      await this.tasks.wait(busy.id);
+    }
+  }
+
+  private prepare(step: (seat: Seat) => Promise<unknown>): void {
+    this.ready = this.ready.then((seat) => step(seat).then(() => seat));
+    this.ready.catch(() => undefined);
+  }
+
+  private async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    return (await this.ready).link.during((client) => client.request(method, params));
+  }
+
+  private async idOf(name: string): Promise<string> {
+    const all = await this.teammates();
+    const found = all.find((teammate) => teammate.name.toLowerCase() === name.toLowerCase());
+    if (found) return found.id;
+    throw new TillerError(
+      "notFound",
+      `${this.name} has no teammate "${name}". It has: ${all.map((one) => one.name).join(", ") || "none"}.`,
+    );
+  }
+}
