@@ -44,7 +44,7 @@ export type GoalCheck = z.infer<typeof GoalCheck>;
 
 export const GoalStanding = z.object({
   status: GoalStatus,
-  reason: z.string().nullable().describe("Why it is paused or blocked."),
+  reason: z.string().nullable().describe("Why it is paused or blocked, or what to look at now that it is complete."),
   untilUserSpeaks: z.boolean().describe("The user's next message ends the pause."),
 });
 

@@ -6,6 +6,7 @@ import { count, describeDuration, shortNumber } from "./wording";
 
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__)\/|[._-](test|spec)s?\.[^/]+$|(^|\/)(test_|conftest\.|(jest|vitest)\.config|\.mocharc)[^/]*$|[a-z]Tests?\.\w+$/;
+const NAMED_SCRIPT = /\.\/[^\s"';&|]+|[^\s"';&|]+\.(sh|bash|[cm]?[jt]s|py|rb|ps1)\b/g;
 /** Where these programs read what to run. */
 const SCRIPT_FILES: [RegExp, string][] = [
   [/\b(npm|pnpm|yarn|bun)\b/, "package.json"],
@@ -123,7 +124,7 @@ function changesToFiles(
     .map(({ path }) => (path.startsWith(workDir) ? path.slice(workDir.length + 1) : path).replaceAll("\\", "/"));
   const check = goal.check ?? "";
   const ofCheck = [
-    ...check.split(/[\s"';&|]+(?:\.\/)?|^\.\//),
+    ...[...check.matchAll(NAMED_SCRIPT)].map(([name]) => name.replace(/^\.\//, "")),
     ...SCRIPT_FILES.flatMap(([program, file]) => (program.test(check) ? file : [])),
   ];
   const tests = names.filter((name) => TEST_FILE.test(name) || ofCheck.includes(name));

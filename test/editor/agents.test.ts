@@ -48,7 +48,6 @@ describe("goals and agents, in the editor", () => {
     await sees("Reached · check passed");
     await sees("Changed tests: test/new.test.js");
     await editor.screenshot("goal-reached");
-    await button("Dismiss the goal").click();
 
     await editor.send("Build it and look around.");
     await sees("The agent tester asks:");
@@ -64,7 +63,7 @@ describe("goals and agents, in the editor", () => {
     await sees("Do scout.");
     await row("scout").getByRole("button", { name: "Stop Agent" }).click();
     await row("scout, Stopped").waitFor();
-    await button("Message…").click();
+    await button("Message this agent").click();
     await editor.answer("Try lib.");
     await sees("It is in lib.");
     await editor.screenshot("agent-transcript");

@@ -42,7 +42,13 @@ export async function checkGoal(step: Step): Promise<void> {
 
 function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
   const { goal } = state;
-  if (passed || !isPursued(goal)) return leaveGoal(state, "complete", null);
+  if (!isPursued(goal)) return [];
+  if (passed)
+    return leaveGoal(
+      state,
+      "complete",
+      goal.changedTests.length ? `Changed tests: ${goal.changedTests.join(", ")}.` : null,
+    );
   const isIdle = !goal.hasChanged && goal.idleTurns + 1 >= MAX_IDLE_TURNS;
   const reason = isIdle ? "Three turns in a row changed no file." : overspent(goal.budget, spentAt(goal, Date.now()));
   if (reason) return leaveGoal(state, "blocked", reason);

@@ -62,7 +62,7 @@ export function updateGoal(
 ): Draft[] {
   const [goal, changes] = [requireGoal(state), withoutUndefined(given)];
   const edits: Draft[] = Object.keys(changes).length ? [{ type: "goal.updated", changes }] : [];
-  if (status === "paused" && (goal.status === "complete" || goal.status === "cancelled")) return edits;
+  if (status !== "active" && (goal.status === "complete" || goal.status === "cancelled")) return edits;
   if (status === "paused" || status === "cancelled") return [...edits, ...leaveGoal(state, status, null)];
   if (!status || isPursued(goal)) return edits;
   const reason = overspent(changes.budget ?? goal.budget, spentAt(goal, Date.now()));

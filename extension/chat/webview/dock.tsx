@@ -102,7 +102,7 @@ export function AgentFooter({ name }: { name: string }): ReactNode {
   return (
     <div className="changes-bar row">
       <span className="clipped">Agent {name}</span>
-      <button onClick={() => attempt(host.run("messageAgent"))}>Message…</button>
+      <IconButton icon="mail" label="Message this agent" onClick={() => attempt(host.run("messageAgent"))} />
       <button className="primary" onClick={() => attempt(host.run("leaveAgent"))}>
         Back to chat
       </button>

@@ -23,8 +23,13 @@ const BUDGET_FIELDS = {
 export function GoalBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   const [isEditing, setEditing] = useState(false);
+  // A goal that is reached stays until the user has moved on.
+  const hasMovedOn = useChat(
+    ({ view }) => view?.items.findLast(({ type }) => type === "user" || type === "check")?.type !== "check",
+  );
   const now = useNow(isPursued(state?.goal ?? null));
-  if (!state?.goal || state.goal.status === "cancelled") return null;
+  if (!state?.goal || state.goal.status === "cancelled" || (state.goal.status === "complete" && hasMovedOn))
+    return null;
   const { sessionId } = state;
   const goal: Goal = state.goal;
   const { status, objective, lastCheck, changedTests } = goal;
@@ -57,13 +62,9 @@ export function GoalBar(): ReactNode {
               <IconButton icon="play" label="Resume the goal" onClick={() => attempt(update({ status: "active" }))} />
             )}
             <IconButton icon="edit" label="Edit the goal" onClick={() => setEditing(true)} />
+            <IconButton icon="close" label="Cancel the goal" onClick={() => attempt(update({ status: "cancelled" }))} />
           </>
         )}
-        <IconButton
-          icon="close"
-          label={status === "complete" ? "Dismiss the goal" : "Cancel the goal"}
-          onClick={() => attempt(update({ status: "cancelled" }))}
-        />
       </div>
       {status !== "complete" && <progress value={shareSpent(goal, now)} aria-label="Budget spent" />}
       <small>
