@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { TillerError } from "../shared/protocol/errors";
+import { proposalMethods } from "../shared/protocol/proposal";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
@@ -11,7 +12,7 @@ import { commandsOf } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
 import { FileWork } from "./core/files/file-work";
-import { dispatch, type Handlers, type StartServer } from "./core/server";
+import { dispatch, lazyHandlers, type Handlers, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
@@ -22,16 +23,20 @@ import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
 import { recoverAll, tailStore } from "./core/sessions/tail";
 import { agents } from "./features/agents";
+import { buddy } from "./features/buddy";
 import { archiveStale, centerHandlers, nameSessions } from "./features/center";
 import { checkpoints } from "./features/checkpoints";
+import { dreams } from "./features/dream";
 import { editorHandlers, languageServers } from "./features/editor";
 import { goalHandlers, goals } from "./features/goals";
 import { hooks } from "./features/hooks";
 import { lentTools } from "./features/lent-tools";
 import { library } from "./features/library";
 import { mcp } from "./features/mcp";
+import { memories } from "./features/memory";
 import { mentionHandlers, readAttachments } from "./features/mentions";
 import { reviewHandlers } from "./features/review";
+import { ruleHandlers, rules } from "./features/rules";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
 import { sessionTree } from "./features/tree";
 import { web } from "./features/web";
@@ -96,17 +101,11 @@ export const startServer: StartServer = async (options) => {
   const mcpServers = mcp(services, () => childVariables);
   const isolate = isolator(services);
   const [saved, tree, delegation] = [checkpoints(services), sessionTree(services, isolate), agents(services, isolate)];
+  const memory = memories(services);
+  const [dream, companion] = [dreams(services, isolate, memory), buddy(services)];
   const agent = codingAgent([
-    ...[
-      worktreeUpkeep,
-      web,
-      languageServers,
-      mcpServers.ability,
-      library(services),
-      goals,
-      delegation.ability,
-      lentTools,
-    ],
+    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
+    ...[goals, delegation.ability, rules, memory.ability, dream.ability, companion.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
@@ -158,6 +157,8 @@ export const startServer: StartServer = async (options) => {
     ...tree.handlers,
     ...delegation.handlers,
     ...goalHandlers(services),
+    ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
+    ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),

@@ -7,6 +7,7 @@ import { offerFixes, type Fix } from "./editor/fix-action";
 import { introduceEditor, reportSaves } from "./editor/introduce";
 import { McpTree } from "./mcp/mcp-tree";
 import { reportError, type Commands } from "./notify";
+import { ProposalList } from "./proposals/proposal-list";
 import { branchCommands } from "./review/branch-commands";
 import { Changes } from "./review/changes";
 import { showChangesTree } from "./review/changes-tree";
@@ -46,6 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const branches = new BranchTree(server, current, rewind);
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
+  const proposals = new ProposalList(server, current);
   const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
   const sessionTree = showSessionTree(sessions, current);
 
@@ -57,7 +59,14 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.showLog": () => log.show(),
     "tiller.trustFolder": () => setup.trustFolders(),
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
-    ...{ ...mcp.commands, ...monitor.commands, ...comments.commands, ...rewind.commands, ...branches.commands },
+    ...{
+      ...mcp.commands,
+      ...monitor.commands,
+      ...proposals.commands,
+      ...comments.commands,
+      ...rewind.commands,
+      ...branches.commands,
+    },
     ...filterCommands(sessions),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
@@ -65,7 +74,22 @@ export function activate(context: vscode.ExtensionContext): void {
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
-    ...[server, log, setup, current, sessions, changes, comments, rewind, branches, mcp, monitor, chat, sessionTree],
+    ...[
+      server,
+      log,
+      setup,
+      current,
+      sessions,
+      changes,
+      comments,
+      rewind,
+      branches,
+      mcp,
+      monitor,
+      proposals,
+      chat,
+      sessionTree,
+    ],
     offerFixes(),
     reportSaves(server),
     showChangesTree(server, changes),

@@ -12,6 +12,7 @@ import { narrowestMode } from "../shared/state/rights";
 import { Tasks, taskTool } from "./agents";
 import type { Approver } from "./approver";
 import { Link } from "./link";
+import { Companion, dream, Memories, type DreamResult } from "./memory";
 import { Seat } from "./seat";
 import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from "./session";
 import { Team, type TeamOptions } from "./swarm";
@@ -68,6 +69,8 @@ export class AgentSdk {
   readonly parallel = parallel;
   readonly race = race;
   readonly tasks: Tasks;
+  readonly memory: Memories;
+  readonly buddy: Companion;
   readonly swarm = {
     createTeam: (options: TeamOptions): Team =>
       new Team(this.leaderOf(options.name), options, this.tasks, this.options.permissions ?? []),
@@ -105,6 +108,7 @@ export class AgentSdk {
   ) {
     this.workDir = resolve(options.workDir ?? ".");
     this.lender = new Lender(link.client);
+    [this.memory, this.buddy] = [new Memories(this.request, this.workDir), new Companion(this.request)];
     this.tasks = new Tasks(link, this.workDir, (sessionId) => this.seatOf(sessionId).listen());
   }
 
@@ -179,6 +183,18 @@ export class AgentSdk {
     });
   }
 
+  dreamState(): Promise<Result<"dream/state">> {
+    return this.request("dream/state", { cwd: this.workDir });
+  }
+
+  /** Only if it is turned on, and enough time and sessions have passed. */
+  maybeAutoDream({
+    currentSessionId,
+    background,
+  }: { currentSessionId?: string; background?: boolean } = {}): Promise<DreamResult> {
+    return dream(this.request, { cwd: this.workDir, sessionId: currentSessionId, auto: true }, background);
+  }
+
   /** Any method of the protocol. */
   request: Client["request"] = (method, params) => this.link.during((client) => client.request(method, params));
 
@@ -209,7 +225,8 @@ export class AgentSdk {
   private async leaderOf(team: string): Promise<Seat> {
     const id = `team-${createHash("sha256").update(`${this.workDir}\0${team}`).digest("hex").slice(0, 24)}`;
     await this.createSession({ id, title: team }).catch((error: unknown) => {
-      if (isKind(error, "alreadyExists")) return this.resumeSession(id);
+      if (isKind(error, "alreadyExists"))
+        return this.resumeSession(id, { permissionMode: this.options.permissionMode ?? "default" });
       throw error;
     });
     return this.seatOf(id);

@@ -6,6 +6,7 @@ import type { Method, Params, Result } from "../shared/protocol/methods";
 import type { SessionState } from "../shared/protocol/session";
 import type { Attachment } from "../shared/protocol/turn";
 import type { Approver } from "./approver";
+import { dream, type DreamResult } from "./memory";
 import type { Seat } from "./seat";
 import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
 
@@ -15,6 +16,15 @@ export interface SendOptions extends Pick<SessionSettings, "model" | "effort" | 
   attachments?: Attachment[];
   signal?: AbortSignal;
   approver?: Approver;
+}
+
+export interface CompactState {
+  compactCount: number;
+  history: Result<"session/compactions">["items"];
+  consecutiveFailures: number;
+  hasSessionMemory: boolean;
+  sessionMemory?: Result<"session/memory">["memory"];
+  summaryMessage?: string | null;
 }
 
 export class AgentSession {
@@ -59,6 +69,33 @@ export class AgentSession {
 
   compact(options: Omit<Params<"session/compact">, "sessionId"> = {}): Promise<Result<"session/compact">> {
     return this.seat.take(() => this.request("session/compact", { sessionId: this.id, ...options }));
+  }
+
+  extractMemory(): Promise<Result<"session/extractMemory">> {
+    return this.seat.take(() => this.request("session/extractMemory", { sessionId: this.id }));
+  }
+
+  async compactState(
+    options: { includeSessionMemory?: boolean; includeSummaryMessage?: boolean } = {},
+  ): Promise<CompactState> {
+    const { items: history, consecutiveFailures } = await this.request("session/compactions", { sessionId: this.id });
+    const { memory, summaryMessage } = await this.request("session/memory", { sessionId: this.id });
+    return {
+      ...{ compactCount: history.length, history, consecutiveFailures, hasSessionMemory: memory !== null },
+      ...(options.includeSessionMemory && { sessionMemory: memory }),
+      ...(options.includeSummaryMessage && { summaryMessage }),
+    };
+  }
+
+  async dream({
+    extraContext,
+    background,
+  }: { extraContext?: string; background?: boolean } = {}): Promise<DreamResult> {
+    return dream(
+      this.request.bind(this),
+      { cwd: (await this.state()).cwd, sessionId: this.id, extraContext },
+      background,
+    );
   }
 
   async saveCheckpoint(label = new Date().toISOString()): Promise<{ id: string; checkpointId: string; label: string }> {

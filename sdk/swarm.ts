@@ -45,11 +45,15 @@ export class Team {
     );
   }
 
-  /** For all teammates, from their next call on. The SDK's own rules still hold. */
-  setRuntimeContext({ permissions = [], permissionMode, approver }: RuntimeContext): void {
+  /** For all teammates, from their next call on. What is left out stays, and the SDK's own rules still hold. */
+  setRuntimeContext({ permissions, permissionMode, approver }: RuntimeContext): void {
     this.prepare((seat) => {
       seat.approver = approver ?? seat.approver;
-      const changes = { sessionId: seat.sessionId, permissions: [...this.ownRules, ...permissions], permissionMode };
+      const changes = {
+        sessionId: seat.sessionId,
+        permissions: permissions && [...this.ownRules, ...permissions],
+        permissionMode,
+      };
       return seat.link.during((client) => client.request("session/update", changes));
     });
   }

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
 import { foldersOf } from "../../shared/state/session";
 import { editorAttachment } from "../editor/mentions";
+import { previewProposal } from "../proposals/preview";
 import type { Changes } from "../review/changes";
 import type { BranchTree } from "../rewind/branch-tree";
 import type { Rewind } from "../rewind/rewind";
@@ -39,6 +40,7 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
 
   return {
     existingFiles,
+    previewProposal,
     request: (method, params) => server.request(method, params),
     connectProvider: (choice) => setup.connectProvider(choice),
     copy: async (text) => vscode.env.clipboard.writeText(text),

@@ -2,7 +2,9 @@
 
 import type { SessionUpdate } from "../../shared/client/follow";
 import type { RestoreScope } from "../../shared/protocol/checkpoint";
+import type { Buddy } from "../../shared/protocol/memory";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
+import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";
 import type { Totals } from "../../shared/state/wording";
 import type { ServerStatus } from "../server/server";
@@ -23,6 +25,7 @@ export interface Surroundings {
   /** What is wrong with the settings files. */
   warnings: string[];
   needsTrust: boolean;
+  buddy?: Buddy | null;
   /** Null with no folder open. */
   autoWorktree: boolean | null;
   bringUncommitted?: boolean;
@@ -71,6 +74,7 @@ export interface ChatActions {
   /** Asks, and goes back to before the event `seq`. Returns what the user chose. */
   rewind(seq: number, question: string, scope?: RestoreScope): Promise<RestoreScope | undefined>;
   resend(seq: number, message: Message, text: string): Promise<boolean>;
+  previewProposal(proposal: Proposal): Promise<void>;
   fork(seq: number): Promise<void>;
   run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
 }

@@ -17,6 +17,9 @@ export class SurroundingsFeed extends Owner {
     this.own(
       parts.server.onDidChangeStatus(() => this.sendAll()),
       parts.setup.onDidChange(() => this.sendSettings()),
+      parts.current.onDidUpdate(
+        (update) => update?.type === "event" && update.event.type === "command.finished" && this.sendSettings(),
+      ),
       parts.changes.onDidChange(() => this.sendChanges()),
       vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
@@ -37,7 +40,8 @@ export class SurroundingsFeed extends Owner {
     try {
       const models = await server.request("model/list", {});
       const { options: defaults, ...others } = await server.request("session/defaults", workspace());
-      this.send({ models, defaults, ...others });
+      const { buddy } = await server.request("buddy/get", {});
+      this.send({ models, defaults, buddy, ...others });
     } catch (error) {
       this.send({ warnings: [messageOf(error)] });
     }

@@ -9,7 +9,7 @@ export const errorKinds = {
   invalidParams: "The parameters do not fit the method.",
   notFound: "No session, approval, message or file has that id or path.",
   alreadyExists: "The id is taken.",
-  alreadyResolved: "The approval was answered or withdrawn before.",
+  alreadyResolved: "The approval or proposal was answered or withdrawn before.",
   folderMissing: "The session's folder is not there.",
   invalidSettings: "A settings file or an environment variable cannot be read.",
   notGitRepository: "A worktree needs a git repository with at least one commit.",

@@ -7,7 +7,9 @@ import { Compaction } from "./context";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
+import { Memory, SessionMemory } from "./memory";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
+import { Proposal, ProposalStatus } from "./proposal";
 import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
@@ -20,7 +22,7 @@ export type Todo = z.infer<typeof Todo>;
 export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
 export type ToolStatus = z.infer<typeof ToolStatus>;
 
-export const SessionKind = z.enum(["chat", "assistant", "manager", "subagent"]).meta({ id: "SessionKind" });
+export const SessionKind = z.enum(["chat", "assistant", "manager", "subagent", "dream"]).meta({ id: "SessionKind" });
 export type SessionKind = z.infer<typeof SessionKind>;
 
 /** What a session is created with, and keeps. */
@@ -81,6 +83,12 @@ export const eventPayloads = {
     .object({ taskId: text, outcome: TurnStatus, usage: Usage })
     .describe("Its spend joins this session's."),
   "team.updated": z.object({ team: Team }).describe("The session leads a team."),
+  "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
+  "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
+  "memory.used": z
+    .object({ memories: z.array(Memory.pick({ name: true, path: true, title: true })) })
+    .describe("For the latest message."),
+  "memory.extracted": SessionMemory.describe("Notes on the session, which a compaction builds on."),
   "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
   "command.finished": z
     .object({ name: text, text, opens: text.optional().describe("A session that it made, to go on in.") })

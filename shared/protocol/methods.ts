@@ -11,7 +11,9 @@ import { fileMethods } from "./file";
 import { goalMethods } from "./goal";
 import { loanMethods } from "./loan";
 import { mcpMethods } from "./mcp";
+import { buddyMethods, dreamMethods, memoryMethods, ruleMethods } from "./memory";
 import { modelMethods } from "./model";
+import { proposalMethods } from "./proposal";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
 import { taskMethods } from "./task";
@@ -39,6 +41,11 @@ export const methods = {
   ...goalMethods,
   ...agentMethods,
   ...taskMethods,
+  ...proposalMethods,
+  ...memoryMethods,
+  ...ruleMethods,
+  ...dreamMethods,
+  ...buddyMethods,
 };
 
 export type Method = keyof typeof methods;

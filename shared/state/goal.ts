@@ -95,7 +95,10 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
     return goal.untilUserSpeaks && event.message.source === "user" && !event.message.command ? resumed : {};
   if (event.type === "files.changed" && goal.status !== "complete" && goal.status !== "cancelled")
     return changesToFiles(goal, state, event);
-  if (!isPursued(goal)) return {};
+  if (event.type === "conversation.rewound") return { untilUserSpeaks: false };
+  // Its agents end after the goal has been stopped.
+  if (!isPursued(goal) && (event.type !== "task.ended" || goal.status === "complete" || goal.status === "cancelled"))
+    return {};
   if (event.type === "goal.checked") {
     const { passed, judged, output } = event;
     return {

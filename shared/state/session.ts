@@ -29,6 +29,7 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     goal: null,
     tasks: [],
     team: null,
+    proposalIds: [],
     chatter: 0,
     todos: [],
     background: [],
@@ -109,12 +110,13 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "message.withdrawn":
       return { inbox: inboxWithout(event.messageId) };
     case "message.delivered": {
-      const { messageId, command, source, chatter = 0 } = event.message;
+      const { messageId, command, source, chatter } = event.message;
       const work = command ? { commands: [...(state.turn?.commands ?? []), command] } : { answered: false };
-      const isAfresh = source === "user" || source === "goal";
+      // Only what a model has written carries a count, and a command's end says nothing.
+      const isAfresh = chatter === undefined && source !== "task";
       return {
         inbox: inboxWithout(messageId),
-        chatter: isAfresh ? 0 : Math.max(state.chatter, chatter),
+        chatter: isAfresh ? 0 : Math.max(state.chatter, chatter ?? 0),
         ...inTurn(work),
       };
     }
@@ -136,6 +138,12 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       };
     case "task.ended":
       return { tasks: state.tasks.filter(({ taskId }) => taskId !== event.taskId) };
+    case "proposal.filed":
+      return { proposalIds: [...state.proposalIds, event.proposal.proposalId] };
+    case "proposal.resolved": {
+      const others = state.proposalIds.filter((id) => id !== event.proposalId);
+      return { proposalIds: event.status === "pending" ? [...others, event.proposalId] : others };
+    }
     case "team.updated":
       return { team: event.team };
     case "turn.cancelRequested":
@@ -201,6 +209,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       return { worktree: state.worktree && { ...state.worktree, ...event.changes } };
     case "conversation.rewound":
       return {
+        inbox: state.inbox.filter(({ source }) => source === "user"),
         rewinds: [...state.rewinds, { seq: event.seq, toSeq: event.toSeq }],
         todos: event.todos,
         context: { ...state.context, tokens: event.contextTokens },

@@ -41,6 +41,7 @@ export function summaryOf(state: SessionState): SessionSummary {
     approval: first
       ? { approvalId: first.approvalId, access: first.access, subject: first.subject, asker: first.asker }
       : null,
+    proposals: state.proposalIds.length,
     ...(state.lineage && { progress: state.seq }),
     updatedAt: state.updatedAt,
     activeAt: state.activeAt,

@@ -5,6 +5,7 @@ import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
 import type { GoalCheck } from "../protocol/goal";
 import type { Image, ToolCall } from "../protocol/model";
+import type { Proposal } from "../protocol/proposal";
 import type { Message } from "../protocol/turn";
 import { count } from "./wording";
 
@@ -27,6 +28,8 @@ export type TranscriptItem =
   | { type: "user"; id: string; seq: number; message: Message }
   /** From an agent or a background command. */
   | { type: "mail"; id: string; message: Message }
+  | { type: "proposal"; id: string; proposal: Proposal }
+  | { type: "memories"; id: string; memories: SessionEvent<"memory.used">["memories"] }
   | { type: "check"; id: string; check: GoalCheck }
   /** `forkSeq` is set on a reply that ends a turn. */
   | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number }
@@ -48,6 +51,12 @@ export function addToTranscript(items: TranscriptItem[], event: SessionEvent): T
         diff: event.diff,
         images: event.images,
       });
+    case "proposal.resolved":
+      return items.map((item) =>
+        item.type === "proposal" && item.proposal.proposalId === event.proposalId
+          ? { ...item, proposal: { ...item.proposal, status: event.status } }
+          : item,
+      );
     case "changes.kept":
       // The latest action is now one without a row, and it is the latest that an undo takes back.
       return items.map((item) =>
@@ -80,6 +89,10 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "message.delivered":
       if (event.message.source === "user") return [{ type: "user", id, seq, message: event.message }];
       return event.message.source === "goal" ? [] : [{ type: "mail", id, message: event.message }];
+    case "proposal.filed":
+      return [{ type: "proposal", id, proposal: event.proposal }];
+    case "memory.used":
+      return [{ type: "memories", id, memories: event.memories }];
     case "goal.checked":
       return [{ type: "check", id, check: event }];
     case "goal.updated": {

@@ -68,6 +68,57 @@ describe("a goal", () => {
     });
   }
 
+  it("stops its agents when its budget is spent, and counts what they used", async () => {
+    const scripts = {
+      main: [callTools(inBackground("a"), inBackground("b")), say("Waiting.")],
+      a: () => callTools(bash("echo x >> work")),
+      b: [callTools(bash("sleep 600"))],
+    };
+    await using app = await startAgents(scripts);
+    await app.setGoal({ check, budget: { tokens: 20_000 } });
+    await app.goalEnd();
+    await app.request("server/idle", {});
+    const [{ status, spent }, { usage }] = [await app.goal(), await app.state()];
+    assert.deepEqual(
+      [status, (await app.task("b")).status, spent.tokens],
+      ["blocked", "cancelled", usage.inputTokens + usage.outputTokens],
+    );
+  });
+
+  it("checks its last turn once that turn's agent has ended", async () => {
+    const { until, open } = gate();
+    await using app = await startAgents({
+      main: [callTools(inBackground("a")), say("Waiting.")],
+      a: [{ ...finish[0], until }, finish[1]],
+    });
+    await app.setGoal({ check, budget: { turns: 1 } });
+    await app.nextEvent("turn.ended");
+    open();
+    assert.equal((await app.goalEnd()).status, "complete");
+  });
+
+  it("waits for a background command before it gives up", async () => {
+    const start = callTools(bash("mkfifo ../pipe; cat ../pipe; touch done", { run_in_background: true }));
+    await using app = await startAgents({
+      main: ({ messages }) => (messages.some(({ role }) => role === "tool") ? say("Waiting.") : start),
+    });
+    await app.setGoal({
+      check: `test -f done || { echo >> ../runs; [ $(wc -l < ../runs) = 3 ] && echo > ../pipe; exit 1; }`,
+    });
+    assert.equal((await app.goalEnd()).status, "complete");
+  });
+
+  it("reads /goal as people type it", async () => {
+    await using app = await startAgents({ main: busy });
+    await app.start("/goal fix it --until 'false' --max-turns 1\necho is not to be used");
+    const { status, objective, check: command } = await app.goalEnd();
+    assert.deepEqual([status, objective, command], ["blocked", "fix it\necho is not to be used", "false"]);
+    await app.run("/goal status");
+    await app.start("/goal resume --turns 2");
+    const resumed = await app.goalEnd();
+    assert.deepEqual([resumed.objective, resumed.spent.turns], [objective, 2]);
+  });
+
   it("starts no turn on a zero budget, and goes on when the user raises it", async () => {
     await using app = await startAgents({ main: [...finish] });
     const { sessionId } = app;

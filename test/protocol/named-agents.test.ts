@@ -59,6 +59,20 @@ describe("a named agent", () => {
     );
   });
 
+  it("reads lists as people type them, and a broken file does not let the built-in one stand in", async () => {
+    const files = {
+      ".tiller/agents/a.md": file("disallowedTools:\n  - Shell, Write; Edit Wirte"),
+      ".tiller/agents/reviewer.md": "tools: Read\n---\nReview.",
+    };
+    await using app = await startAgents({}, { files });
+    const { items, problems } = await app.request("agent/list", { cwd: app.project });
+    assert.deepEqual(
+      [items[0].disallowedTools, items.some(({ name }) => name === "reviewer")],
+      [["Bash", "Write", "Edit", "Wirte"], false],
+    );
+    assert.match(problems.join(), /"Wirte", which is none.*reviewer\.md: its fields need/s);
+  });
+
   const LIMITS = {
     "a required server that is missing": ["requiredMcpServers: github", [], /needs the MCP server "github"/],
     "its iterations": ["maxIterations: 2", () => callTools(["Glob", { pattern: "*" }]), /limit of 2 iterations/],

@@ -67,6 +67,25 @@ describe("a script on the SDK", () => {
     assert.deepEqual([system, tools, messages.length, body.model], ["Answer briefly.", [], 3, "gpt-4.1-mini"]);
   });
 
+  it("leads a team", async () => {
+    await using world = await createWorld({ model: [say("Drafted.")] });
+    assert.equal(await runSample(world, "team.ts"), "Drafted.\n");
+  });
+
+  it("hatches a buddy, finds memories, takes notes and dreams", async () => {
+    const model = [
+      say("Noted."),
+      say("The notes."),
+      callTools(["ProposeMemory", { content: "Pack first." }]),
+      say("One proposal."),
+    ];
+    await using world = await createWorld({ files: { ".tiller/memory/a.md": "发布前先更新版本号。" }, model });
+    assert.match(
+      await runSample(world, "memory.ts"),
+      /name: 'Luna'.*更新版本号.*true The notes. true\n.*enabled: false.*One proposal.\n.*memory\/pack-first-\w+\.md.*undefined tooSoon\n$/s,
+    );
+  });
+
   it("exits with an MCP server and a background command still running, and ends them", async () => {
     const model = [callTools(bash("echo $$ > pid; exec sleep 600", { run_in_background: true })), say("Started.")];
     await using world = await createWorld({ model });

@@ -85,7 +85,9 @@ describe("the package", () => {
       assert.match(toolCalls[0].output, /script\.js/);
       assert.equal(await run(process.execPath, ["script.js"], project, env), "42\n");
 
-      const samples = ["agents", "calls", "runtime", "sessions"].map((sample) => `samples/${sample}.ts`);
+      const samples = ["agents", "calls", "memory", "runtime", "sessions", "team"].map(
+        (sample) => `samples/${sample}.ts`,
+      );
       cpSync(join(ROOT, "test/samples"), world.path("samples"), { recursive: true });
       const options = [
         "--noEmit",

@@ -1,5 +1,6 @@
 import type { Compaction } from "../../../shared/protocol/context";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { SessionMemory } from "../../../shared/protocol/memory";
 import type { Image, ToolCall } from "../../../shared/protocol/model";
 import type { Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";
@@ -9,7 +10,7 @@ import { newsOf } from "./news";
 import { Repeats } from "./repeats";
 
 /** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */
-export type Entry = ModelMessage & { seq: number; origin?: "user" | "note" | "summary" };
+export type Entry = ModelMessage & { seq: number; origin?: "user" | "mail" | "note" | "summary" };
 
 export type Prompt = Omit<Draft<"prompt.prepared">, "type">;
 
@@ -29,6 +30,10 @@ export class Conversation {
   readonly context = new Map<string, string>();
   /** The version of each file that the model last read or wrote. */
   readonly files = new Map<string, string>();
+  /** What the user has attached, as they named it. */
+  readonly attached = new Set<string>();
+  /** Notes on all up to some event, since the last compaction. */
+  memory: SessionMemory | undefined;
   readonly changedFiles = new Set<string>();
   /** Every call so far, with its position among them. */
   readonly calls = new Map<string, { call: ToolCall; position: number }>();
@@ -38,6 +43,7 @@ export class Conversation {
   private readonly refusedImages = new Map<string, number>();
   /** What the provider counted for the last request and its reply, beyond our own estimate. */
   private miscount = 0;
+  private compactedAt = 0;
   /** Messages from here on have not been answered. Context goes in before them, so the user has the last word. */
   private unanswered = 0;
 
@@ -65,7 +71,11 @@ export class Conversation {
         return this.addResult(event);
       case "model.retrying":
         return this.addRefusal(event);
+      case "memory.extracted":
+        if (event.upToSeq >= this.compactedAt) this.memory = event;
+        break;
       case "context.compacted":
+        [this.memory, this.compactedAt] = [undefined, seq];
         return this.compact(event);
       case "context.resultsCleared":
         return this.rewrite((entry) =>
@@ -100,12 +110,19 @@ export class Conversation {
       changedFiles.length && `Files that you changed: ${changedFiles.join(", ")}`,
       openTodos.length && `Open to-dos:\n- ${openTodos.join("\n- ")}`,
     ];
-    const text = tagged("context", { name: "summary of the conversation so far" }, parts.filter(Boolean).join("\n\n"));
     return [
-      { role: "user", seq: 0, origin: "summary", text },
+      summaryEntry(parts.filter(Boolean).join("\n\n")),
       ...(request ? [{ role: "user", seq: 0, origin: "user", text: request, images } as const] : []),
       ...this.messages.filter(({ seq, origin }) => seq >= keptFromSeq && origin !== "note"),
     ];
+  }
+
+  /** `entries`, with the notes in the place of those that they cover. */
+  withMemory(entries: Entry[]): Entry[] {
+    const { memory } = this;
+    return memory
+      ? [summaryEntry(memory.notes), ...entries.filter(({ seq, origin }) => seq > memory.upToSeq && origin !== "note")]
+      : entries;
   }
 
   imagesFor(model: string): Image[] {
@@ -123,10 +140,11 @@ export class Conversation {
 
   private addMessage(message: Message, seq: number): void {
     if (message.command) return;
+    for (const { path } of message.attachments) this.attached.add(path);
     const images = message.attachments.flatMap(({ image }) => image ?? []);
     const request = { seq, text: textOf(message), images };
     if (message.source !== "task") this.requests.push(request);
-    this.messages.push({ role: "user", origin: message.source === "user" ? "user" : undefined, ...request });
+    this.messages.push({ role: "user", origin: message.source === "user" ? "user" : "mail", ...request });
     this.repeats.forget();
     this.hasGrownSinceCompaction = true;
   }
@@ -185,6 +203,21 @@ export class Conversation {
   private rewrite(change: (entry: Entry) => Entry): void {
     this.messages = this.messages.map(change);
   }
+}
+
+export function conversationOf(events: SessionEvent[]): Conversation {
+  const conversation = new Conversation();
+  for (const event of events) conversation.add(event);
+  return conversation;
+}
+
+export function summaryEntry(summary: string): Entry & { text: string } {
+  return {
+    role: "user",
+    seq: 0,
+    origin: "summary",
+    text: tagged("context", { name: "summary of the conversation so far" }, summary),
+  };
 }
 
 function textOf({ source, from, outcome, text, expansion, attachments }: Message): string {

@@ -32,6 +32,21 @@ export function isRuleFile(path: string): boolean {
   return /[/\\]\.(tiller|claude)([/\\]settings(\.local)?\.json)?$/i.test(path);
 }
 
+const LASTING = "(memory|agent-memory(-local)?|rules|agents)(?![\\w.-])";
+const ON_A_SHELF = new RegExp(`(\\.(tiller|hadamard|claude|cursor)|TILLER_HOME\\W{0,2})[/\\\\]+${LASTING}`, "i");
+const IN_HOME = new RegExp(`^${LASTING}`, "i");
+
+/** Memories, rules and agents, which later sessions go by. `text` is a path, or a command that may name one. */
+export function namesLastingContext(text: string, { own }: { own: { home: string } }): boolean {
+  return (
+    ON_A_SHELF.test(text) ||
+    text
+      .split(own.home)
+      .slice(1)
+      .some((rest) => IN_HOME.test(rest.slice(1)))
+  );
+}
+
 /** All of TILLER_HOME but the folders that sessions work in, and what the user keeps there for the model. */
 export function isTillersOwn(path: string, { own }: { own: { home: string; settingsFile: string } }): boolean {
   const inner = within(own.home, path);

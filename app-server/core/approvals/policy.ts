@@ -3,7 +3,15 @@ import { describeRule } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access, PathAccess, Place } from "./access";
-import { isConfiguration, isRuleFile, isTillersOwn, twinInProject, twinInWorktree } from "./places";
+import {
+  isConfiguration,
+  isRuleFile,
+  isTillersOwn,
+  namesLastingContext,
+  twinInProject,
+  twinInWorktree,
+} from "./places";
+import { onlyReads } from "./programs";
 import { covers, restricts, rulesFor, type PolicyContext, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
 
@@ -63,6 +71,8 @@ function caution(access: Access | undefined, rules: Rules, context: PolicyContex
   const rule = rules.ask.find((asking) => restricts(asking, access, context)) ?? onNamedFiles("ask", access, context);
   if (rule && access) return ask(cite(rule, "asks first"));
   if (access?.kind === "write" && namesOf(access).some(isRuleFile)) return ask("This file holds rules for Tiller.");
+  if (mayChangeLastingContext(access, context))
+    return ask("This could change the memories, rules or agents that later sessions go by.");
   if (access?.kind !== "execute") return undefined;
   if (access.line.isOpaque && rules.deny.length + rules.ask.length > 0) {
     return ask("Your rules cannot be checked, because the command does not say what it runs.");
@@ -72,6 +82,12 @@ function caution(access: Access | undefined, rules: Rules, context: PolicyContex
   );
   const touchesRules = access.files.some((file) => isTillersOwn(file.path, context) || namesOf(file).some(isRuleFile));
   return runsTiller || touchesRules ? ask("This could change Tiller's own rules or spend caps.") : undefined;
+}
+
+function mayChangeLastingContext(access: Access | undefined, context: PolicyContext): boolean {
+  if (access?.kind === "write") return namesOf(access).some((path) => namesLastingContext(path, context));
+  if (access?.kind !== "execute" || (!access.line.doubt && access.line.commands.every(onlyReads))) return false;
+  return [access.command, ...access.files.flatMap(namesOf)].some((text) => namesLastingContext(text, context));
 }
 
 function grant(toolName: string, access: Access | undefined, rules: Rules, context: PolicyContext): Verdict {

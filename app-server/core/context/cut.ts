@@ -10,7 +10,7 @@ export function cutOf(messages: Entry[], maxTokens: number): number {
     const entry = messages[index] as Entry;
     if (entry.origin === "note") continue;
     if ((tokens += tokensOfMessages([entry])) > maxTokens) break;
-    if (entry.seq && (entry.role === "assistant" || entry.origin === "user")) cut = index;
+    if (entry.seq && (entry.role === "assistant" || isSaid(entry))) cut = index;
   }
   return cut;
 }
@@ -21,7 +21,7 @@ export const MIN_FREED_TOKENS = 500;
 /** Where the user's messages begin that no model has answered. */
 export function unansweredFrom(messages: Entry[]): number {
   const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
-  const index = messages.findIndex(({ origin, seq }, at) => at > lastReply && origin === "user" && seq > 0);
+  const index = messages.findIndex((entry, at) => at > lastReply && isSaid(entry) && entry.seq > 0);
   return index < 0 ? messages.length : index;
 }
 
@@ -30,4 +30,8 @@ export function tokensToFree(messages: Entry[]): number {
   return tokensOfMessages(
     messages.slice(0, unansweredFrom(messages)).filter(({ origin, seq }) => origin !== "note" && seq > 0),
   );
+}
+
+function isSaid({ origin }: Entry): boolean {
+  return origin === "user" || origin === "mail";
 }

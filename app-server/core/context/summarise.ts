@@ -10,15 +10,28 @@ const MIN_PIECE_CHARACTERS = 200;
 /** What the user said, and an earlier summary, are cut last. */
 const PRECIOUS_WEIGHT = 10;
 
-export function summarise(
+export async function summarise(
   step: Step,
   endpoint: Endpoint,
   entries: Entry[],
   maxTokens: number,
   instructions: string,
 ): Promise<string> {
+  const { conversation } = step;
+  const uncovered = conversation.withMemory(entries);
+  if (conversation.memory && uncovered.length === 1 && !instructions && !step.state.compactionFailures)
+    return conversation.memory.notes;
+  const { system, text } = summaryRequest(uncovered, maxTokens, instructions);
+  return askAside(step, endpoint, system, text);
+}
+
+export function summaryRequest(
+  entries: Entry[],
+  maxTokens: number,
+  instructions = "",
+): { system: string; text: string } {
   const ask = `Summarise the conversation above.${instructions && ` The user adds: ${instructions}`}`;
-  return askAside(step, endpoint, prompt, `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}`);
+  return { system: prompt, text: `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}` };
 }
 
 /** Plain text, which any provider takes. It is made to fit by cutting the longest pieces first. */

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type * as z from "zod";
-import type { Draft, SessionOptions } from "../../../shared/protocol/events";
+import type { Draft, SessionKind, SessionOptions } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
@@ -25,6 +25,7 @@ export async function createSession(
   services: Services,
   isolate: Isolate,
   params: Params<"session/create">,
+  kind: SessionKind = "chat",
 ): Promise<Result<"session/create">> {
   const { cwd: folder, sessionId: chosenId, autoWorktree, bringUncommitted, inActivePath, ...chosen } = params;
   const { store, log, settings, models, environments } = services;
@@ -44,7 +45,7 @@ export async function createSession(
   const created: Draft<"session.created"> = {
     type: "session.created",
     ...{
-      kind: "chat",
+      kind,
       environment: "local",
       project: project?.path ?? cwd,
       cwd,

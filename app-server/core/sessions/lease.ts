@@ -1,10 +1,12 @@
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { hasWork } from "../../../shared/state/status";
+import { startOf } from "../../../shared/state/wording";
 import { isDaemon, type Hosts } from "../../platform/store/hosts";
 import type { Lease } from "../../platform/store/session-index";
 import type { StoredSession } from "../../platform/store/store";
 import { endTurn, nextMessage } from "./bookkeeping";
+import { post } from "./post";
 
 /** Thrown at a writer whose lease has passed on. It stops, and writes nothing. */
 export class LeaseLost extends Error {}
@@ -38,7 +40,17 @@ export function endOrphanedTurn({ state, lease: { holder } }: StoredSession, hos
 /** A command does not outlive the process that started it. */
 export function endOrphanedCommands({ background }: SessionState, hosts: Hosts): Draft[] {
   const orphans = background.filter(({ host }) => !hosts.isAlive(host));
-  return orphans.map(({ callId }) => ({ type: "background.ended", callId, outcome: "Ended with the server" }));
+  const outcome = "Ended with the server";
+  return orphans.flatMap(({ callId, command }) => [
+    post(hosts, {
+      source: "task",
+      from: { id: callId, name: startOf(command) },
+      outcome,
+      delivery: "later",
+      text: "It was cut short.",
+    }),
+    { type: "background.ended", callId, outcome },
+  ]);
 }
 
 /** For a session whose lease is not known: held by the process that was last spoken to, at an epoch that no earlier holder has. */

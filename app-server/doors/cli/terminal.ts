@@ -33,6 +33,8 @@ export function printProgress(): TurnObserver {
       if (event.type === "notice.added") note(event.text);
       if (event.type === "context.compacted")
         note(`Compacted the context from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`);
+      if (event.type === "proposal.filed")
+        note(`${event.proposal.title} (apply it with "/memory apply ${event.proposal.proposalId}")`);
       if (event.type === "goal.checked")
         note(
           event.passed ? "The check passed." : `The check failed.\n${event.output.split("\n").slice(-5).join("\n")}`,

@@ -22,6 +22,8 @@ export async function loadDefinitions(
 ): Promise<Definitions> {
   const all = (loans.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
   const problems = [];
+  /** Another agent of a broken one's name may have rights that it was meant to lack. */
+  const broken = new Set<string>();
   for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
     for (const names of await markdownFilesIn(environment, join(shelf.path, "agents"))) {
       const source = join(shelf.path, "agents", ...names);
@@ -31,14 +33,17 @@ export async function loadDefinitions(
         const parsed = await files.read(environment, source, async (_, text) =>
           (await import("./parse")).parseAgent(source, text),
         );
-        if (parsed) all.push({ ...parsed.agent, source });
+        if (parsed && !broken.has(parsed.agent.name.toLowerCase())) all.push({ ...parsed.agent, source });
         problems.push(...(parsed?.warnings ?? []));
       } catch (error) {
         problems.push(messageOf(error));
+        broken.add(basename(source).slice(0, -3).toLowerCase());
       }
     }
   }
-  all.push(...BUILT_IN_AGENTS.map((agent) => ({ ...agent, source: "built in" })));
+  all.push(
+    ...BUILT_IN_AGENTS.filter(({ name }) => !broken.has(name)).map((agent) => ({ ...agent, source: "built in" })),
+  );
   return { items: all.filter((agent) => findNamed(all, agent.name) === agent), problems };
 }
 

@@ -1,7 +1,8 @@
 // Agents that work for a session. Each is a session itself, and all that passes between them is a message.
 
 import type { agentMethods } from "../../../shared/protocol/agent";
-import { taskMethods } from "../../../shared/protocol/task";
+import type { Params } from "../../../shared/protocol/methods";
+import { taskMethods, type Task } from "../../../shared/protocol/task";
 import { foldersOf, rootOf } from "../../../shared/state/session";
 import { asMarkdownText } from "../../../shared/state/wording";
 import { mayUse } from "../../core/agent/gather";
@@ -11,9 +12,10 @@ import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
 import { workspaceAt } from "../../platform/environment/paths";
 import { removeIfClean } from "../worktrees";
+import type { Commission } from "./start";
 import { allowedOf, loadDefinitions } from "./definitions";
-import { listOf, memoryOf, runningTasks } from "./notes";
-import { MAX_DEPTH } from "./tasks";
+import { listOf, runningTasks } from "./notes";
+import { MAX_DEPTH, taskOf } from "./tasks";
 import teamPrompt from "./team-prompt.md";
 import { agentTool, sendMessage, taskStop } from "./tools";
 
@@ -42,13 +44,12 @@ export function agents(
     async equip(step) {
       const { state, ancestors, environment } = step;
       const line = [state, ...ancestors];
-      const notes = await memoryOf(step);
       const mayDelegate = ancestors.length < MAX_DEPTH && line.every((one) => mayUse(one.agent, agent.name));
-      if (!mayDelegate) return { tools: [sendMessage], source: () => notes };
+      if (!mayDelegate) return { tools: [sendMessage] };
       const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));
       if (!state.lineage) for (const problem of problems) await tell(step, problem);
-      notes.push(listOf(allowedOf(items, line)));
-      return { tools: [agent, sendMessage, taskStop], source: (now) => [...notes, ...runningTasks(now)] };
+      const list = listOf(allowedOf(items, line));
+      return { tools: [agent, sendMessage, taskStop], source: (now) => [list, ...runningTasks(now)] };
     },
 
     async afterAnswer(step) {
@@ -68,6 +69,17 @@ export function agents(
         loadDefinitions(services, environments.local, await workspaceAt(environments.local, workspace)),
     },
   };
+}
+
+/** Starts a task that Tiller itself has defined. */
+export async function commission(
+  services: Services,
+  isolate: Isolate,
+  request: Params<"task/start">,
+  terms: Commission,
+): Promise<Task> {
+  const { taskId } = await (await import("./start")).startTask(services, isolate, request, terms);
+  return taskOf(await services.log.state(taskId));
 }
 
 function commands(isolate: Isolate): SlashCommand[] {

@@ -27,7 +27,9 @@ const OTHER_VALUES: Record<string, Record<string, string | undefined>> = {
   isolation: { none: undefined },
   memory: { none: undefined },
 };
-const OTHER_TOOLS: Record<string, string> = { task: "Agent", multiedit: "Edit" };
+const OTHER_TOOLS: Record<string, string> = { task: "Agent", multiedit: "Edit", shell: "Bash" };
+const KNOWN_TOOLS =
+  /^(mcp__.+|.*\*.*|Read|Glob|Grep|Edit|Write|NotebookEdit|Bash|BashOutput|KillShell|ReadOutput|TodoWrite|AskUserQuestion|ExitPlanMode|WebFetch|WebSearch|LookUp|Skill|Agent|SendMessage|TaskStop|ProposeMemory)$/i;
 
 /** A mistake refuses the whole file, as leaving a line out could give the agent more than was meant. */
 export function parseAgent(file: string, text: string): { agent: AgentDefinition; warnings: string[] } {
@@ -35,6 +37,8 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   const refuse = (reason: string): never => {
     throw new TillerError("invalidSettings", `${file}: ${reason}. The agent is not loaded.`);
   };
+  if (!fields.size && /^(name|description|\w*tools) *:/i.test(body))
+    refuse("its fields need a line of --- above and below them");
   const warnings: string[] = [];
   const given: Record<string, unknown> = {};
   for (const [typed, value] of fields) {
@@ -60,17 +64,21 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
     instructions: body,
   });
   const agent = parsed.data ?? refuse(parsed.error ? describeIssues(parsed.error) : "");
-  return { agent: withPlainTools({ ...agent, name: agent.name.normalize().replace(/\s+/g, "-") }, refuse), warnings };
+  const plainAgent = withPlainTools({ ...agent, name: agent.name.normalize().replace(/\s+/g, "-") }, refuse);
+  for (const name of plainAgent.disallowedTools?.filter((tool) => !KNOWN_TOOLS.test(tool)) ?? [])
+    warnings.push(`${file}: disallowedTools has "${name}", which is none of Tiller's tools.`);
+  return { agent: plainAgent, warnings };
 }
 
 /** The YAML is read as text, so the schema says what a value is. */
 function valueOf(key: keyof typeof shape, value: unknown): unknown {
+  if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.flatMap(namesIn);
   if (typeof value !== "string") return value ?? undefined;
   const field = shape[key];
   const [schema, text] = [field instanceof z.ZodOptional ? field.unwrap() : field, value.replace(/\s+/g, " ").trim()];
   const others = OTHER_VALUES[key] ?? {};
   if (!text || Object.hasOwn(others, plain(text))) return others[plain(text)];
-  if (schema instanceof z.ZodArray) return text.match(/[^\s,，(]+(\([^)]*\))?/g) ?? [];
+  if (schema instanceof z.ZodArray) return namesIn(text);
   if (schema instanceof z.ZodNumber) return Number(text);
   if (schema instanceof z.ZodBoolean)
     return /^(true|yes|on)$/i.test(text) || (/^(false|no|off)$/i.test(text) ? false : text);
@@ -94,6 +102,10 @@ function withPlainTools(agent: AgentDefinition, refuse: (reason: string) => neve
     disallowedTools: agent.disallowedTools?.map(nameOf),
     allowedAgents,
   };
+}
+
+function namesIn(text: string): string[] {
+  return text.match(/[^\s,，、;(]+(\([^)]*\))?/g) ?? [];
 }
 
 function spelledAs(names: string[], typed: string): string {

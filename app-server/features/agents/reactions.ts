@@ -23,7 +23,8 @@ const ENDINGS: Record<TurnStatus, string> = {
 export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
   const { sessionId, lineage } = state;
   const has = (...types: SessionEvent["type"][]): boolean => events.some(({ type }) => types.includes(type));
-  if (has("turn.cancelRequested", "session.stopped"))
+  const isBlocked = events.some((event) => event.type === "goal.updated" && event.changes.status === "blocked");
+  if (isBlocked || has("turn.cancelRequested", "session.stopped"))
     for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stop(task));
   if (!lineage) return;
 

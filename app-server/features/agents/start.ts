@@ -3,6 +3,7 @@ import { SessionAgent, type AgentDefinition } from "../../../shared/protocol/age
 import { TillerError } from "../../../shared/protocol/errors";
 import { SessionOptions, SessionOrigin, type Draft } from "../../../shared/protocol/events";
 import type { Params } from "../../../shared/protocol/methods";
+import type { SpendCap } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { narrowestAccess, narrowestMode } from "../../../shared/state/rights";
 import { foldersOf, NO_USAGE, ownerOf, rootOf, UNFILED } from "../../../shared/state/session";
@@ -27,12 +28,20 @@ const COMPANIONS: Record<string, string[]> = { bash: ["BashOutput", "KillShell"]
 
 type Request = Params<"task/start">;
 
-/** With a `call`, its result or its wait is logged together with the new session. */
+export interface Commission {
+  /** Its result or its wait is logged together with the new session. */
+  call?: { callId: string; isBackground: boolean | undefined };
+  definition?: AgentDefinition;
+  spendCap?: SpendCap;
+  /** Sees the parent under the write lock, and may throw to refuse. */
+  check?: (parent: SessionState) => void;
+}
+
 export function startTask(
   services: Services,
   isolate: Isolate,
   request: Request,
-  call?: { callId: string; isBackground: boolean | undefined },
+  { call, definition: given, spendCap, check }: Commission = {},
 ): Promise<{ taskId: string; warnings: string[] }> {
   const { log, hosts, store, settings, models } = services;
   // One at a time, so that names and limits still hold once a worktree is made.
@@ -40,7 +49,7 @@ export function startTask(
     const own = await log.recover(request.sessionId);
     const ancestors = await ancestorsOf(log, own);
     const parent = withInherited(own, ancestors);
-    const definition = await definitionFor(services, [parent, ...ancestors], request.agent);
+    const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));
     const name = nameFor(parent, await tasksUnder(store, rootOf(parent)), request.name, definition);
     const model = request.model ?? definition.model;
     if (model) models.find((await settings.user()).settings, model);
@@ -52,7 +61,13 @@ export function startTask(
     const created: Draft<"session.created"> = {
       type: "session.created",
       ...{ ...SessionOrigin.parse(parent), ...place, kind: "subagent", forkedFrom: null },
-      ...{ ...SessionOptions.parse(parent), ...UNFILED, title: description, spendCap: null, permissions: [] },
+      ...{
+        ...SessionOptions.parse(parent),
+        ...UNFILED,
+        title: description,
+        spendCap: spendCap ?? null,
+        permissions: [],
+      },
       ...{ model: model ?? parent.model, effort: definition.effort ?? parent.effort },
       permissionMode: narrowestMode(parent.permissionMode, definition.permissionMode),
       agent: agentFor(definition, name, parent),
@@ -71,6 +86,7 @@ export function startTask(
     const from = { id: parent.sessionId, name: nameOf(parent) };
 
     await log.append(parent.sessionId, async (now, _, batch) => {
+      check?.(now);
       const isWanted =
         !call || (now.turn?.calls.some((open) => open.call.callId === call.callId) && !now.turn.cancelRequested);
       await batch.append(parent.sessionId, () => [

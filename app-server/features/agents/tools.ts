@@ -32,7 +32,7 @@ export function agentTool(isolate: Isolate): Tool {
           services,
           isolate,
           { ...request, sessionId: state.sessionId, agent, name: usable },
-          { callId, isBackground },
+          { call: { callId, isBackground } },
         );
         return { output: "", isLogged: true };
       },

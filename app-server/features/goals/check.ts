@@ -10,7 +10,7 @@ import { settle, type Step } from "../../core/agent/step";
 import { confinementOf } from "../../core/approvals/confinement";
 import { layersOf, policyContextOf } from "../../core/approvals/context";
 import { transcriptOf } from "../../core/context/summarise";
-import { leaveGoal, withdrawPrompts } from "../../core/sessions/bookkeeping";
+import { endTurn, leaveGoal, withdrawPrompts } from "../../core/sessions/bookkeeping";
 import { post } from "../../core/sessions/post";
 import { resultOf } from "../../core/tools/bash";
 import { windowOf } from "../../platform/models/prices";
@@ -26,18 +26,43 @@ const Verdict = z.object({ met: z.boolean(), reason: z.string().default("") });
 
 /** The last step of a turn. Its outcome is logged together with what follows from it. */
 export async function checkGoal(step: Step): Promise<void> {
-  const { job, services, signal } = step;
-  const { goal } = step.state;
+  const { job, services, state } = step;
+  const { goal } = state;
   if (!goal) return;
+  const isLast = !step.turn.answered;
+  if (state.tasks.length) return void (await job.append((now) => endTurn(now, "completed")));
   await settle(step);
-  const check = await (goal.check ? runCheck(step, goal, goal.check) : judge(step, goal));
-  signal.throwIfAborted();
-  await job.append((now) =>
+  // The user's word does not wait for a long check, which is made again afterwards.
+  const signal = isLast ? step.signal : AbortSignal.any([step.signal, job.interjection()]);
+  const check = await (goal.check ? runCheck({ ...step, signal }, goal, goal.check) : judge(step, goal));
+  const hasWaited = !check.passed && !isLast && isIdle(job.state()) && (await commandEnds(step, goal, signal));
+  step.signal.throwIfAborted();
+  if (signal.aborted || hasWaited) return;
+  await job.append((now) => {
     // Terms that the user has changed meanwhile are checked afresh.
-    now.goal && isCheckDue(now) && termsOf(now.goal) === termsOf(goal)
-      ? [{ type: "goal.checked", ...check }, ...sequel(services.hosts, now, check)]
-      : [],
-  );
+    const isCurrent = isPursued(now.goal) && (isLast || isCheckDue(now)) && termsOf(now.goal) === termsOf(goal);
+    if (!isCurrent) return [];
+    return [
+      { type: "goal.checked", ...check },
+      ...sequel(services.hosts, now, check),
+      ...(isLast ? endTurn(now, "completed") : []),
+    ];
+  });
+}
+
+/** Before a goal is given up as idle, a command that it may be waiting for gets as long as a check would. */
+async function commandEnds({ services, job, state }: Step, goal: Goal, signal: AbortSignal): Promise<boolean> {
+  if (!state.background.length) return false;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), 1000 * goal.checkTimeoutSeconds);
+  const hasEnded = (now: SessionState): boolean => now.background.length < state.background.length;
+  const waiting = (): Promise<SessionState> =>
+    services.log.until(state.sessionId, hasEnded, AbortSignal.any([signal, late.signal]));
+  return hasEnded(await job.withoutSlot(waiting).finally(() => clearTimeout(timer)));
+}
+
+function isIdle({ goal }: SessionState): boolean {
+  return Boolean(goal && !goal.hasChanged && goal.idleTurns + 1 >= MAX_IDLE_TURNS);
 }
 
 function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
@@ -49,8 +74,9 @@ function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: G
       "complete",
       goal.changedTests.length ? `Changed tests: ${goal.changedTests.join(", ")}.` : null,
     );
-  const isIdle = !goal.hasChanged && goal.idleTurns + 1 >= MAX_IDLE_TURNS;
-  const reason = isIdle ? "Three turns in a row changed no file." : overspent(goal.budget, spentAt(goal, Date.now()));
+  const reason = isIdle(state)
+    ? "Three turns in a row changed no file."
+    : overspent(goal.budget, spentAt(goal, Date.now()));
   if (reason) return leaveGoal(state, "blocked", reason);
   const found = judged ? "The judge found the goal not met" : "The check failed";
   const text = `${found}, so the goal is not reached. Find the cause, and go on.\n${tagged("output", {}, output)}`;

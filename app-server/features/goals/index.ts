@@ -1,8 +1,8 @@
 // A goal keeps a session going until its check passes. Each further turn is a message that the last one left.
 
 import { goalMethods } from "../../../shared/protocol/goal";
-import { isCheckDue } from "../../../shared/state/goal";
-import type { Ability } from "../../core/agent/step";
+import { isCheckDue, isPursued } from "../../../shared/state/goal";
+import type { Ability, Step } from "../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { goalNotes } from "./notes";
@@ -13,7 +13,7 @@ export function goalHandlers(services: Services): Pick<Handlers, keyof typeof go
 
 export const goals: Ability = {
   async prepare(step) {
-    if (!isCheckDue(step.state) || step.turn.commands.length) return false;
+    if (!(isCheckDue(step.state) || isOutOfTurns(step)) || step.turn.commands.length) return false;
     await (await import("./check")).checkGoal(step);
     return true;
   },
@@ -27,3 +27,14 @@ export const goals: Ability = {
     },
   ],
 };
+
+/** An agent's report has woken a goal whose last turn was not checked, as that agent was still at work. */
+function isOutOfTurns({ state: { goal }, turn, conversation }: Step): boolean {
+  return (
+    isPursued(goal) &&
+    goal.spent.turns >= (goal.budget.turns ?? Infinity) &&
+    !turn.replies &&
+    !turn.answered &&
+    !conversation.requests.length
+  );
+}

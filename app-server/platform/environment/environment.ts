@@ -54,6 +54,12 @@ export interface SnapshotChanges {
   uncovered: Uncovered[];
 }
 
+export interface FolderStamps {
+  token?: string;
+  files?: Record<string, string>;
+  folders: string[];
+}
+
 export interface ResolvedPath {
   /** Absolute, with every link followed, also where the end of it does not exist yet. */
   path: string;
@@ -121,6 +127,9 @@ export interface Environment {
 
   /** The names in a folder, sorted. None if it is not there. */
   listFolder(args: { path: string }): Promise<string[]>;
+
+  /** The stamp of each file in a folder, and its subfolders. Without `files` if none has changed since the answer with this `token`. */
+  stampFolder(args: { path: string; token?: string }): Promise<FolderStamps>;
 
   askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
 

@@ -2,6 +2,7 @@ import { realpath, rm } from "node:fs/promises";
 import { privateFolder } from "../installation";
 import type { Editors } from "./editors";
 import type { Environment } from "./environment";
+import { FolderStamper } from "./folder-stamps";
 import { LocalCommands } from "./local-commands";
 import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp, writeFiles } from "./local-files";
 import { search } from "./local-search";
@@ -16,6 +17,7 @@ export function localEnvironment(
   childVariables: () => Promise<NodeJS.ProcessEnv>,
 ): Environment {
   const commands = new LocalCommands(childVariables);
+  const stamper = new FolderStamper();
   let loading: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
     (loading ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
@@ -33,6 +35,7 @@ export function localEnvironment(
     stamp,
     folderId,
     listFolder,
+    stampFolder: (args) => stamper.stamp(args),
     askEditors: (args) => editors.ask(args),
     readFile,
     writeFiles,
@@ -45,7 +48,7 @@ export function localEnvironment(
     checkSandbox: (args) => commands.checkSandbox(args),
     readCommand: (args) => commands.read(args),
     stopCommand: (args) => commands.stop(args),
-    close: () => commands.close(),
+    close: () => commands.close().finally(() => stamper.close()),
     search,
     git: async (args) => (await import("./local-git")).git(args, await childVariables()),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),

@@ -22,7 +22,10 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
   const rest = text.slice(opening.length);
   const closing = CLOSING.exec(rest) ?? refuse(0, "the --- that opens the frontmatter is never closed");
 
-  const yaml = rest.slice(0, closing.index).replace(/^([\w-]+) *[:：][ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm, asMeant);
+  const yaml = rest
+    .slice(0, closing.index)
+    .replace(/^(globs?|paths?) *[:：].*(\n[ \t]*(-.*|#.*)?$)*/gim, withQuotedGlobs)
+    .replace(/^([\w-]+) *[:：][ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm, asMeant);
   const document = parseDocument(yaml, { schema: "failsafe" });
   const [error] = document.errors;
   if (error) refuse(error.linePos?.[0].line ?? 1, error.message.split(" at line")[0] ?? "");
@@ -37,10 +40,32 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
   return { fields, body: rest.slice(closing.index + closing[0].length).trim() };
 }
 
+/** Cursor writes `globs: *.ts, src/**`, in which YAML takes a star for a reference. */
+function withQuotedGlobs(entry: string): string {
+  return entry.replace(/^(\w+ *[:：]|[ \t]*-)[ \t]*([^\s"'#].*)$/gm, (line, lead: string, value: string) =>
+    /^\[\s*(["']|$)/.test(value)
+      ? line
+      : `${lead} ${JSON.stringify(
+          value
+            .replace(/\s+#.*/, "")
+            .trim()
+            .replace(/^\[(.*)\]$/, "$1"),
+        )}`,
+  );
+}
+
 /** People write `description: Steps: lint, test`, which YAML refuses. Prose is taken as it stands. */
 function asMeant(_entry: string, key: string, value: string): string {
   const isYaml = /^(("([^"\\]|\\.)*"|'([^']|'')*')\s*(#.*)?$|[|>][+-]?\d?\s*(\n|$))/s.test(value);
   const isProse = /^(name|description|argument-hint)$/i.test(key) && !isYaml;
   const needsQuotes = isProse && /:(\s|$)|^[^\p{L}\p{N}]| #\S/u.test(value);
   return `${key}: ${needsQuotes ? JSON.stringify(value.trim().replace(/\n\s*/g, " ")) : value}`;
+}
+
+/** A yes or no under any of these keys. */
+export function flagOf(file: string, fields: MarkdownFile["fields"], ...keys: string[]): boolean | undefined {
+  const [key, value] = [...fields].find(([name]) => keys.includes(name.replace(/[-_]/g, ""))) ?? [];
+  if (!value) return undefined;
+  if (typeof value === "string" && /^(true|yes|on|false|no|off)$/i.test(value)) return /^(true|yes|on)$/i.test(value);
+  throw new TillerError("invalidSettings", `${file}: ${key} must be true or false. The file is not loaded.`);
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
 import { McpServerSettings } from "../../../shared/protocol/loan";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
@@ -108,6 +109,8 @@ export const Settings = z.strictObject({
       commands: z.boolean().optional().describe("Also cover what commands change. Default: true."),
     })
     .optional(),
+  memory: MemorySettings.optional(),
+  buddy: Buddy.optional(),
   autoTitle: z.boolean().optional().describe("Have a model name a chat whose first message is long. Default: true."),
   sessionManager: z
     .strictObject({

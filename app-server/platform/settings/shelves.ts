@@ -31,7 +31,7 @@ export async function markdownFilesIn(
 ): Promise<string[][]> {
   const found = [];
   for (const name of await environment.listFolder({ path: join(folder, ...prefix) })) {
-    if (/^[^.].*\.md$/i.test(name)) found.push([...prefix, name]);
+    if (/^[^.].*\.mdc?$/i.test(name)) found.push([...prefix, name]);
     else if (prefix.length < MAX_DEPTH) found.push(...(await markdownFilesIn(environment, folder, [...prefix, name])));
   }
   return found;

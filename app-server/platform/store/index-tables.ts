@@ -3,7 +3,7 @@
 import { sql, type Kysely } from "kysely";
 import type { Tables } from "./migrations";
 
-export const INDEX_TABLES = ["sessions", "messages", "approvals", "marks", "search", "blob_uses"] as const;
+export const INDEX_TABLES = ["sessions", "messages", "approvals", "proposals", "marks", "search", "blob_uses"] as const;
 
 export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
   const { schema } = db;
@@ -60,6 +60,16 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
     .addPrimaryKeyConstraint("approvals_key", ["tenant", "id"])
     .execute();
   await schema.createIndex("approvals_by_session").on("approvals").columns(["tenant", "session_id"]).execute();
+
+  await schema
+    .createTable("proposals")
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("id", "text", (column) => column.notNull())
+    .addColumn("session_id", "text", (column) => column.notNull())
+    .addColumn("status", "text", (column) => column.notNull())
+    .addColumn("body", "text", (column) => column.notNull())
+    .addPrimaryKeyConstraint("proposals_key", ["tenant", "id"])
+    .execute();
 
   await schema
     .createTable("marks")

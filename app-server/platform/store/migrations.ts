@@ -109,5 +109,6 @@ export interface Tables {
   search: { rowid: number; words: string };
   blob_uses: { tenant: string; session_id: string; blob_id: string };
   messages: { tenant: string; session_id: string; id: string; turn_id: string };
+  proposals: { tenant: string; id: string; session_id: string; status: string; body: string };
   approvals: { tenant: string; id: string; session_id: string };
 }

@@ -6,6 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { STATE_VERSION } from "../../../shared/state/session";
 import { rankOf, statusOf } from "../../../shared/state/status";
 import { blobsOf, changesNames, markOf, namesOf } from "./marks";
+import { Proposals } from "./proposals";
 import { TenantTable } from "./side-tables";
 import { insertMark, insertMessage, insertWords, nextRevision, saveSession } from "./step-queries";
 
@@ -57,7 +58,7 @@ export class SessionIndex extends TenantTable {
       .where("blob_id", "not in", others.where("other.session_id", "!=", sessionId))
       .execute();
     await this.unmark(sessionId);
-    for (const table of ["messages", "approvals", "blob_uses"] as const)
+    for (const table of ["messages", "approvals", "proposals", "blob_uses"] as const)
       await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
     return unshared.map(({ blob_id }) => blob_id);
   }
@@ -81,6 +82,8 @@ export class SessionIndex extends TenantTable {
         .insertInto("approvals")
         .values({ ...row, id: event.approvalId })
         .execute();
+    if (event.type === "proposal.filed" || event.type === "proposal.resolved")
+      await new Proposals(this.db, this.tenant).add(session_id, event);
     for (const blob_id of blobsOf(event))
       await this.db
         .insertInto("blob_uses")

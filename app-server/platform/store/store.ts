@@ -8,6 +8,7 @@ import { FileImages } from "./file-images";
 import type { MarkedType } from "./marks";
 import type { Tables } from "./migrations";
 import { Projects } from "./projects";
+import { Proposals } from "./proposals";
 import { matches, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Ledger, Trust } from "./side-tables";
@@ -26,6 +27,7 @@ export class Store {
   readonly trust: Trust;
   readonly images: FileImages;
   readonly projects: Projects;
+  readonly proposals: Proposals;
   private readonly index: SessionIndex;
 
   constructor(
@@ -37,6 +39,7 @@ export class Store {
     this.trust = new Trust(db, tenant);
     this.images = new FileImages(db, tenant);
     this.projects = new Projects(db, tenant);
+    this.proposals = new Proposals(db, tenant);
     this.index = new SessionIndex(db, tenant);
   }
 

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
+import { BuddyBadge } from "./buddy";
 import { Composer } from "./composer/composer";
 import { AgentFooter, AgentsBar, ChangesBar, CommentsBar, Queue, Todos } from "./dock";
 import { GoalBar } from "./goal-bar";
@@ -34,6 +35,7 @@ export function App(): ReactNode {
         <Banners />
         {/* Hidden and not removed, so that a draft survives the set-up. */}
         <div className="dock" hidden={isSettingUp}>
+          <BuddyBadge />
           <GoalBar key={sessionId} />
           <Todos />
           <AgentsBar />

@@ -83,6 +83,22 @@ export function MailRow({ message: { from, outcome, text } }: { message: Message
   );
 }
 
+export function MemoriesRow({ memories }: { memories: { path: string; title: string }[] }): ReactNode {
+  return (
+    <Folded icon="bookmark" label={`Used ${memories.length} ${memories.length === 1 ? "memory" : "memories"}`}>
+      <ul className="memories">
+        {memories.map(({ path, title }) => (
+          <li key={path}>
+            <button className="link" title={path} onClick={() => attempt(host.openFile(path))}>
+              {title}
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Folded>
+  );
+}
+
 export function CheckRow({ check: { passed, judged, output } }: { check: GoalCheck }): ReactNode {
   const label = judged
     ? `A model judged the goal ${passed ? "met" : "not met"}`

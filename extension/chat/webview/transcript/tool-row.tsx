@@ -26,6 +26,7 @@ const TOOLS = new Map([
   ["Task", { verb: "Agent", icon: "hubot" }],
   ["SendMessage", { verb: "Write to", icon: "mail" }],
   ["TaskStop", { verb: "Stop", icon: "stop-circle" }],
+  ["ProposeMemory", { verb: "Propose a memory", icon: "bookmark" }],
   ["AskUserQuestion", { verb: "Question", icon: "question" }],
   ["ExitPlanMode", { verb: "Plan", icon: "checklist" }],
 ]);
@@ -41,8 +42,8 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   const [isOpen, setOpen] = useState(false);
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
   const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
-  // A call that waits is shown by its card, and the to-do list by itself.
-  if (status === "pending" || (call.name === "TodoWrite" && status !== "error")) return null;
+  // A call that waits is shown by its card, and the to-do list and a proposal by themselves.
+  if (status === "pending" || (["TodoWrite", "ProposeMemory"].includes(call.name) && status !== "error")) return null;
 
   const { verb, icon } = TOOLS.get(call.name) ?? { verb: "Use", icon: "plug" };
   const { file_path, notebook_path, offset, plan } = inputOf(call);

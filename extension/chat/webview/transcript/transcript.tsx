@@ -7,7 +7,18 @@ import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { CheckpointRow, CheckRow, CompactionRow, Failure, MailRow, Notice, Reasoning, Reply } from "./rows";
+import { ProposalCard } from "./proposal-card";
+import {
+  CheckpointRow,
+  CheckRow,
+  CompactionRow,
+  Failure,
+  MailRow,
+  MemoriesRow,
+  Notice,
+  Reasoning,
+  Reply,
+} from "./rows";
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
@@ -79,6 +90,10 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
       return <MailRow message={item.message} />;
     case "check":
       return <CheckRow check={item.check} />;
+    case "proposal":
+      return <ProposalCard proposal={item.proposal} />;
+    case "memories":
+      return <MemoriesRow memories={item.memories} />;
     case "notice":
       return <Notice text={item.text} undo={isLast ? item.undo : undefined} />;
     case "checkpoint":

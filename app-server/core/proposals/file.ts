@@ -1,0 +1,74 @@
+// A model never changes lasting configuration. It files a proposal, which a person applies or rejects.
+
+import { isUtf8 } from "node:buffer";
+import { randomBytes } from "node:crypto";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Draft } from "../../../shared/protocol/events";
+import type { Proposal, ProposedChange } from "../../../shared/protocol/proposal";
+import type { SessionState } from "../../../shared/protocol/session";
+import { rootOf } from "../../../shared/state/session";
+import type { Environment } from "../../platform/environment/environment";
+import { within } from "../../platform/environment/paths";
+import type { Services } from "../services";
+
+const MAX_TARGET_BYTES = 1024 * 1024;
+
+export type Draught = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> & {
+  learnedIn?: string;
+};
+
+/** The change that gives a file of `folder` this text, from the file as it is now. */
+export async function changeOf(
+  environment: Environment,
+  folder: string,
+  path: string,
+  after: string | null,
+): Promise<ProposedChange> {
+  const problem = await escapeOf(environment, { folder, path });
+  if (problem) throw new TillerError("invalidParams", `${path}: ${problem}. Nothing was proposed.`);
+  const file = await environment.readFile({ path, maxBytes: MAX_TARGET_BYTES });
+  if (file && !isUtf8(file.bytes))
+    throw new TillerError("invalidParams", `${path} is not UTF-8. Nothing was proposed.`);
+  return {
+    path,
+    folder,
+    baseVersion: file?.version ?? null,
+    before: file && Buffer.from(file.bytes).toString(),
+    after,
+  };
+}
+
+export async function escapeOf(
+  environment: Environment,
+  { folder, path }: Pick<ProposedChange, "folder" | "path">,
+): Promise<string | undefined> {
+  const real = (await environment.resolve({ from: folder, path })).path;
+  return real === path && within(folder, path) ? undefined : `it leads out of ${folder}, or through a link`;
+}
+
+/** It goes in the log of the user's own session, where its card is. A repeat of a pending one is that one. */
+export async function fileProposal(
+  { store, log }: Services,
+  state: SessionState,
+  { learnedIn, ...draught }: Draught,
+): Promise<Proposal> {
+  const sessionId = learnedIn ?? state.sessionId;
+  const [said] = await store.latestOfType(sessionId, "message.delivered", 1);
+  let proposal: Proposal = {
+    ...{
+      proposalId: randomBytes(5).toString("hex"),
+      ...draught,
+      project: state.project,
+      status: "pending",
+      filedAt: Date.now(),
+    },
+    source: { sessionId, messageId: said?.message.messageId ?? null, filedBy: state.sessionId },
+  };
+  await log.append(rootOf(state), async (_, locked): Promise<Draft[]> => {
+    const pending = await locked.proposals.find({ statuses: ["pending"], project: state.project });
+    const twin = pending.find((other) => JSON.stringify(other.proposal.changes) === JSON.stringify(proposal.changes));
+    proposal = twin?.proposal ?? proposal;
+    return twin ? [] : [{ type: "proposal.filed", proposal }];
+  });
+  return proposal;
+}

@@ -1,0 +1,54 @@
+import { useId, type ReactNode } from "react";
+import type { Proposal } from "../../../../shared/protocol/proposal";
+import { revealHidden } from "../../../../shared/state/wording";
+import { Icon } from "../controls";
+import { host } from "../host";
+import { attempt, useChat } from "../store";
+
+export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
+  const { proposalId, kind, title, explanation, changes, problems, status } = proposal;
+  const id = useId();
+  const cwd = useChat(({ view }) => view?.state.cwd ?? "");
+  const decide = (verb: "apply" | "reject" | "undo") => (): void =>
+    attempt(host.request(`proposal/${verb}`, { proposalId }));
+
+  if (status !== "pending")
+    return (
+      <p className="notice">
+        {status === "applied" ? "Applied" : "Rejected"} “{title}”{" "}
+        <button className="link" onClick={decide("undo")}>
+          Undo
+        </button>
+      </p>
+    );
+  return (
+    <fieldset className="card proposal" aria-labelledby={id}>
+      <h2 id={id} className="row">
+        <Icon name="bookmark" />
+        <span>Proposed {kind}</span>
+      </h2>
+      {explanation && <p>{explanation}</p>}
+      {changes.map(({ path, before, after }) => (
+        <div key={path}>
+          {after !== null && <pre className="command">{revealHidden(after.trim())}</pre>}
+          <small>
+            {after === null ? "Deletes" : before === null ? "Creates" : "Replaces"}{" "}
+            {path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path}
+          </small>
+        </div>
+      ))}
+      {problems.map((problem) => (
+        <small key={problem} className="refused">
+          {problem}
+        </small>
+      ))}
+      <div className="buttons">
+        <button className="primary" disabled={problems.length > 0} onClick={decide("apply")}>
+          Apply
+        </button>
+        <button onClick={() => attempt(host.previewProposal(proposal))}>Preview</button>
+        <button onClick={decide("reject")}>Reject</button>
+      </div>
+    </fieldset>
+  );
+}

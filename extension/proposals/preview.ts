@@ -1,0 +1,42 @@
+// A proposal's two sides as read-only documents. Showing them writes nothing.
+
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Proposal } from "../../shared/protocol/proposal";
+import type { Server } from "../server/server";
+
+const SCHEME = "tiller-proposal";
+
+interface Address {
+  proposalId: string;
+  index: number;
+  side: "before" | "after";
+}
+
+export function serveProposalDocuments(server: Server): vscode.Disposable {
+  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    async provideTextDocumentContent({ query }) {
+      const { proposalId, index, side } = JSON.parse(query) as Address;
+      return (await server.request("proposal/get", { proposalId })).proposal.changes[index]?.[side] ?? "";
+    },
+  });
+}
+
+export async function previewProposal({ proposalId, title, changes }: Proposal): Promise<void> {
+  const pairs = changes.map(({ path }, index) =>
+    (["before", "after"] as const).map((side) =>
+      vscode.Uri.file(path).with({
+        scheme: SCHEME,
+        query: JSON.stringify({ proposalId, index, side } satisfies Address),
+      }),
+    ),
+  );
+  const [[before, after] = [], second] = pairs;
+  if (second)
+    await vscode.commands.executeCommand(
+      "vscode.changes",
+      title,
+      pairs.map(([old, fresh]) => [fresh, old, fresh]),
+    );
+  else await vscode.commands.executeCommand("vscode.diff", before, after, `${basename(after?.path ?? "")} (proposed)`);
+}

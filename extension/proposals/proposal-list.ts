@@ -1,0 +1,89 @@
+import * as vscode from "vscode";
+import type { Proposal } from "../../shared/protocol/proposal";
+import { count } from "../../shared/state/wording";
+import { inform, timeOf, type Commands } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { CurrentSession } from "../sessions/current-session";
+import { projectFolder, setContext, workspace } from "../workspace";
+import { previewProposal, serveProposalDocuments } from "./preview";
+
+/** The project's pending proposals of all kinds. The view is there only when it has some. */
+export class ProposalList extends Owner {
+  private readonly changed = this.emitter();
+  private readonly view: vscode.TreeView<Proposal>;
+  /** By session, how many it had when last heard of. */
+  private readonly counts = new Map<string, number>();
+  private items: Proposal[] = [];
+
+  readonly commands: Commands = {
+    "tiller.previewProposal": previewProposal,
+    "tiller.applyProposal": (proposal: Proposal) => this.decide("apply", proposal),
+    "tiller.rejectProposal": (proposal: Proposal) => this.decide("reject", proposal),
+    "tiller.openProposalSource": ({ source }: Proposal) => this.current.show(source.sessionId),
+    "tiller.openMemory": () => this.openMemory(),
+  };
+
+  constructor(
+    private readonly server: Server,
+    private readonly current: CurrentSession,
+  ) {
+    super();
+    this.view = vscode.window.createTreeView("tiller.proposals", {
+      treeDataProvider: { onDidChangeTreeData: this.changed.event, getChildren: () => this.items, getTreeItem: itemOf },
+    });
+    this.own(
+      this.view,
+      serveProposalDocuments(server),
+      server.onDidConnect((client) => {
+        client.on("session/deleted", () => void this.load());
+        client.on("session/changed", ({ session: { sessionId, proposals } }) => {
+          if (proposals !== this.counts.get(sessionId)) void this.load();
+          this.counts.set(sessionId, proposals);
+        });
+        return this.load();
+      }),
+    );
+  }
+
+  /** A failure means that the server has gone, and the next connection loads again. */
+  private async load(): Promise<void> {
+    if (this.server.status.kind !== "connected") return;
+    this.items =
+      (await this.server.request("proposal/list", { cwd: projectFolder() }).catch(() => undefined))?.items ?? [];
+    this.view.description = count(this.items.length, "proposal");
+    this.changed.fire();
+    setContext({ hasProposals: this.items.length > 0 });
+  }
+
+  private async decide(verb: "apply" | "reject", { proposalId, title }: Proposal): Promise<void> {
+    await this.server.request(`proposal/${verb}`, { proposalId }).finally(() => this.load());
+    if (await inform(`${verb === "apply" ? "Applied" : "Rejected"} “${title}”`, "Undo"))
+      await this.server.request("proposal/undo", { proposalId });
+  }
+
+  private async openMemory(): Promise<void> {
+    const { items } = await this.server.request("memory/list", workspace());
+    if (!items.length)
+      return void inform(
+        "There are no memories yet. Ask Tiller to remember something, or put Markdown files in .tiller/memory.",
+      );
+    const choices = items.map(({ title: label, name: description, path }) => ({ label, description, path }));
+    const picked = await vscode.window.showQuickPick(choices, { title: "Open Memory", matchOnDescription: true });
+    if (picked) await vscode.window.showTextDocument(vscode.Uri.file(picked.path));
+  }
+}
+
+function itemOf(proposal: Proposal): vscode.TreeItem {
+  const { proposalId, title, explanation, changes, problems, filedAt } = proposal;
+  return {
+    id: proposalId,
+    label: title,
+    description: timeOf(filedAt),
+    tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
+    iconPath: problems.length
+      ? new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground"))
+      : new vscode.ThemeIcon("bookmark"),
+    command: { command: "tiller.previewProposal", title: "Preview", arguments: [proposal] },
+  };
+}
