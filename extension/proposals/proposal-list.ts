@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
-import { count } from "../../shared/state/wording";
 import { inform, timeOf, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -51,7 +50,7 @@ export class ProposalList extends Owner {
     if (this.server.status.kind !== "connected") return;
     this.items =
       (await this.server.request("proposal/list", { cwd: projectFolder() }).catch(() => undefined))?.items ?? [];
-    this.view.description = count(this.items.length, "proposal");
+    this.view.description = String(this.items.length);
     this.changed.fire();
     setContext({ hasProposals: this.items.length > 0 });
   }

@@ -12,6 +12,7 @@ export const Memory = z
     scope: MemoryScope,
     title: z.string(),
     content: z.string(),
+    keywords: z.string().describe("Further words to find it by, which the model is not sent."),
     always: z.boolean().describe("It joins every session, whatever is asked."),
   })
   .meta({ id: "Memory" });

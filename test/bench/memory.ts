@@ -39,13 +39,30 @@ async function recall(find, chosen) {
   return (sum / chosen.length).toFixed(2);
 }
 
-console.log(`\n| Queries (${split}) | Recall at 5 | Substrings |\n| --- | --- | --- |`);
-for (const language of ["en", "zh", undefined]) {
-  const chosen = queries.filter((one) => one.split === split && one.language === (language ?? one.language));
-  console.log(
-    `| ${chosen.length} ${language ?? "in all"} | ${await recall(search, chosen)} | ${await recall(bySubstring, chosen)} |`,
-  );
+const groups = ["en", "zh", undefined].map((language) =>
+  queries.filter((one) => one.split === split && one.language === (language ?? one.language)),
+);
+async function report(name, find) {
+  const figures = [];
+  for (const group of groups) figures.push(await recall(find, group));
+  console.log(`| ${name} | ${figures.join(" | ")} |`);
 }
+console.log(
+  `\n| Recall at 5 (${split}) | ${groups[0].length} English | ${groups[1].length} Chinese | All |\n| --- | --- | --- | --- |`,
+);
+await report("Substrings", bySubstring);
+await report("Tiller", search);
+
+const { keywords } = read("keywords.json");
+for (const memory of memories) {
+  app.writeFile(
+    `.tiller/memory/${memory.id}.md`,
+    `---\nkeywords: ${JSON.stringify(keywords[memory.id])}\n---\n${memory.text}`,
+  );
+  memory.text += ` ${keywords[memory.id]}`;
+}
+await report("Substrings, with keywords", bySubstring);
+await report("Tiller, with keywords", search);
 
 // Halves of the same texts, so that a query's words are common among them, which is the slow case.
 for (let index = memories.length; index < 10_000; index++) {

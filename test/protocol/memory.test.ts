@@ -50,6 +50,14 @@ describe("a proposal", () => {
     assert.deepEqual([readdirSync(app.path(".tiller/memory")), await app.pending()], [[], []]);
   });
 
+  it("brings keywords, by which the memory is found and which the model is not sent", async () => {
+    await using app = await start();
+    await app.act(propose(PACK, { keywords: 'ship it: "tarball"' }));
+    await app.decide("apply", (await app.pending())[0]);
+    await (await app.open()).run("Ship now.");
+    assert.deepEqual(app.model.lastText().match(/npm pack|tarball/g), ["npm pack"]);
+  });
+
   it("merges all or nothing, is refused when a base has moved, and its undo gives back the very bytes", async () => {
     const files = { [memory("a")]: "\uFEFFUse tabs.\r\n", [memory("b")]: "Tabs, please.\n" };
     await using app = await start({ files });

@@ -77,5 +77,5 @@ function contextOf({ name, persona }: Buddy): string {
 }
 
 function describe({ name, persona = "", muted, pets = 0 }: Buddy): string {
-  return `**${asMarkdownText(name)}** is ${muted ? "muted" : "here"}, and has been petted ${count(pets, "time")}. ${asMarkdownText(persona)}`.trim();
+  return `**${asMarkdownText(name)}** is ${muted ? "muted" : "here"}${pets ? `, and has been petted ${count(pets, "time")}` : ""}. ${asMarkdownText(persona)}`.trim();
 }

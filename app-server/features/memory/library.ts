@@ -127,9 +127,13 @@ export class Library {
             .join()
             .replace(/^#+\s*/, ""),
       );
+      const keywords = [fields.get("keywords"), fields.get("tags")]
+        .flat()
+        .filter((value) => typeof value === "string")
+        .join(", ");
       const always = flagOf(path, fields, "always", "alwaysapply") ?? place.scope === "agent";
       const name = `${place.scope}/${displayPath(place.path, path).slice(0, -3)}`;
-      return content ? { memory: { name, path, scope: place.scope, title, content, always } } : {};
+      return content ? { memory: { name, path, scope: place.scope, title, content, keywords, always } } : {};
     } catch (error) {
       return { problem: messageOf(error) };
     }
@@ -145,7 +149,7 @@ export function withinBudget(memories: Memory[], maxTokens: number): Memory[] {
   });
 }
 
-function searchedTextOf({ name, title, content }: Memory): string {
+function searchedTextOf({ name, title, content, keywords }: Memory): string {
   const isFirstLine = content.includes(title.slice(0, 20));
-  return [name.replace(/^\w+\//, ""), isFirstLine ? "" : title, content].join("\n");
+  return [name.replace(/^\w+\//, ""), isFirstLine ? "" : title, content, keywords].join("\n");
 }

@@ -19,11 +19,12 @@ export async function propose(
   { services, state, environment }: ToolContext,
 ): Promise<ToolResult> {
   const { replaces = [], reason = "", source_session: learnedIn } = wish;
+  const keywords = wish.keywords?.replace(/\s+/g, " ").trim() ?? "";
   const content = wish.content.trim();
   if (!content && !replaces.length) throw new ToolError("The memory is empty.");
-  if (content.length > MAX_CHARACTERS)
+  if (content.length + keywords.length > MAX_CHARACTERS)
     throw new ToolError(`A memory has at most ${MAX_CHARACTERS} characters. Split it.`);
-  if (holdsSecret(`${content}\n${reason}`))
+  if (holdsSecret(`${content}\n${keywords}\n${reason}`))
     throw new ToolError("Not proposed: it seems to hold a secret. Say where that is kept, and not what it is.");
   if (learnedIn && (await services.store.session(learnedIn))?.state.project !== state.project)
     throw new ToolError(`${learnedIn} is no session of this project.`);
@@ -49,8 +50,7 @@ export async function propose(
     places.find((one) => !relative(one.path, path).startsWith("..")) ?? place;
   const kept = content ? old.find((memory) => memory.scope === scope) : undefined;
   const isAlways = wish.always ?? (scope !== "agent" && old.some(({ always }) => always));
-  // Frontmatter of our own also keeps a text that begins with dashes from being read as such.
-  const text = `${isAlways || content.startsWith("---") ? `---\nalways: ${isAlways}\n---\n\n` : ""}${content}\n`;
+  const text = fileTextOf(content, keywords, isAlways);
   const changes = [
     ...(content
       ? [
@@ -75,6 +75,12 @@ export async function propose(
     learnedIn,
   });
   return { output: `Proposed as ${proposalId}. Nothing is saved unless the user applies it.` };
+}
+
+function fileTextOf(content: string, keywords: string, isAlways: boolean): string {
+  const fields = [keywords && `keywords: ${JSON.stringify(keywords)}\n`, isAlways ? "always: true\n" : ""].join("");
+  // A text that begins with dashes would be read as frontmatter.
+  return fields || content.startsWith("---") ? `---\n${fields}---\n\n${content}\n` : `${content}\n`;
 }
 
 function named(all: Memory[], given: string): Memory {

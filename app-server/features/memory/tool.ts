@@ -5,6 +5,12 @@ import type { Libraries } from "./libraries";
 
 const Wish = z.object({
   content: z.string().describe("One fact, that stands alone."),
+  keywords: z
+    .string()
+    .optional()
+    .describe(
+      "10 to 20 other words for it that a later request might use: synonyms, symptoms, tasks, concrete examples.",
+    ),
   scope: MemoryScope.optional(),
   always: z.boolean().optional().describe("For every session."),
   replaces: z.array(z.string()).optional().describe("Memories, by name."),
