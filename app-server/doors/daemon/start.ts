@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { closeSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -16,11 +16,16 @@ const POLL_MS = 25;
 const DRAIN_WAIT_MS = 1000;
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
+interface Spawned {
+  process: ChildProcess;
+  failed: boolean;
+}
+
 /** Finds the user's daemon, and starts one if there is none. An older one is asked to hand over. */
 export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<DaemonAddress> {
   const home = homeOf(variables);
   const { socket, log } = daemonPaths(home);
-  let child: { failed: boolean } | undefined;
+  let child: Spawned | undefined;
 
   for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline && !child?.failed; await sleep(POLL_MS)) {
     const daemon = await connectIfRunning(socket);
@@ -34,6 +39,9 @@ export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<Daemon
         leaveCopy(home); // Whichever window starts the successor starts this build.
         await daemon.client.request("server/drain", {});
         await Promise.race([daemon.lost, sleep(DRAIN_WAIT_MS)]);
+      } else if (child && child.process.pid !== pid) {
+        // Ours lost the race. Left waiting for the lock, it would take over once the winner is stopped.
+        child.process.kill();
       }
       return { socket, log, pid, version };
     } catch {
@@ -53,7 +61,7 @@ export function connectIfRunning(socket: string): Promise<OpenClient | undefined
   });
 }
 
-function spawnDaemon(home: string, log: string, variables: NodeJS.ProcessEnv): { failed: boolean } {
+function spawnDaemon(home: string, log: string, variables: NodeJS.ProcessEnv): Spawned {
   if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) renameSync(log, `${log}.old`);
   const output = openSync(log, "a", 0o600);
   const child = spawn(process.execPath, [newestLauncher(home), "serve", "--daemon"], {
@@ -66,7 +74,7 @@ function spawnDaemon(home: string, log: string, variables: NodeJS.ProcessEnv): {
   closeSync(output);
   child.unref();
   // One that lost the race to another window's daemon exits with 0.
-  const status = { failed: false };
+  const status = { process: child, failed: false };
   child.on("exit", (code) => (status.failed = code !== 0)).on("error", () => (status.failed = true));
   return status;
 }
