@@ -38,6 +38,16 @@ export default {
       { path: "^extension/chat/webview/" },
       { pathNot: "^(extension/chat/(webview/|messages\\.ts)|shared/|node_modules/)" },
     ),
+    rule(
+      "agents-page-reaches-its-host-by-messages",
+      { path: "^extension/studio/webview/" },
+      {
+        pathNot: [
+          "^(extension/studio/(webview/|messages\\.ts)|shared/|node_modules/)",
+          "^extension/chat/webview/controls",
+        ],
+      },
+    ),
     rule("product-has-no-test-code", {}, { path: "^(test|scripts)/" }),
   ],
   options: {

@@ -1,4 +1,4 @@
-// Builds dist/: the server with its launcher and native parts, the SDK, the extension and its webview.
+// Builds dist/: the server with its launcher and native parts, the SDK, the extension and its webviews.
 
 import { rgPath } from "@vscode/ripgrep";
 import * as esbuild from "esbuild";
@@ -97,13 +97,15 @@ await Promise.all([
   }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
-  esbuild.build({
-    ...common,
-    entryPoints: ["extension/chat/webview/main.tsx"],
-    outdir: "dist/chat",
-    target: "chrome128",
-    loader: { ".ttf": "file" },
-  }),
+  ...["chat", "studio"].map((page) =>
+    esbuild.build({
+      ...common,
+      entryPoints: [`extension/${page}/webview/main.tsx`],
+      outdir: `dist/${page}`,
+      target: "chrome128",
+      loader: { ".ttf": "file" },
+    }),
+  ),
 ]);
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);

@@ -29,5 +29,5 @@ export default defineConfig(
       "@typescript-eslint/require-await": "off",
     },
   },
-  { files: ["extension/chat/webview/**"], extends: [reactHooks.configs.flat.recommended] },
+  { files: ["extension/{chat,studio}/webview/**"], extends: [reactHooks.configs.flat.recommended] },
 );

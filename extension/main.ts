@@ -27,6 +27,7 @@ import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
+import { AgentsPage } from "./studio/agents-page";
 
 const WELCOMED = "welcomed";
 
@@ -49,6 +50,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
   const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
+  const agentsPage = new AgentsPage(context, server, current, chat);
   const sessionTree = showSessionTree(sessions, current);
 
   const commands: Commands = {
@@ -63,6 +65,7 @@ export function activate(context: vscode.ExtensionContext): void {
       ...mcp.commands,
       ...monitor.commands,
       ...proposals.commands,
+      ...agentsPage.commands,
       ...comments.commands,
       ...rewind.commands,
       ...branches.commands,
@@ -88,6 +91,7 @@ export function activate(context: vscode.ExtensionContext): void {
       monitor,
       proposals,
       chat,
+      agentsPage,
       sessionTree,
     ],
     offerFixes(),

@@ -22,7 +22,9 @@ export function serveProposalDocuments(server: Server): vscode.Disposable {
   });
 }
 
-export async function previewProposal({ proposalId, title, changes }: Proposal): Promise<void> {
+export async function previewProposal(proposal: Proposal): Promise<void> {
+  const { proposalId, title, changes, definition } = proposal;
+  if (definition) return vscode.commands.executeCommand("tiller.previewDefinition", proposal);
   const pairs = changes.map(({ path }, index) =>
     (["before", "after"] as const).map((side) =>
       vscode.Uri.file(path).with({

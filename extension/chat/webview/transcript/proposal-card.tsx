@@ -6,7 +6,7 @@ import { host } from "../host";
 import { attempt, useChat } from "../store";
 
 export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
-  const { proposalId, kind, title, explanation, changes, problems, status } = proposal;
+  const { proposalId, kind, title, explanation, project, changes, differences, problems, status } = proposal;
   const id = useId();
   const cwd = useChat(({ view }) => view?.state.cwd ?? "");
   const decide = (verb: "apply" | "reject" | "undo") => (): void =>
@@ -28,9 +28,15 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
         <span>Proposed {kind}</span>
       </h2>
       {explanation && <p>{explanation}</p>}
+      {differences && (
+        <div>
+          <pre className="command">{revealHidden([title, ...differences].join("\n"))}</pre>
+          <small>For {project}</small>
+        </div>
+      )}
       {changes.map(({ path, before, after }) => (
         <div key={path}>
-          {after !== null && <pre className="command">{revealHidden(after.trim())}</pre>}
+          {after !== null && !differences && <pre className="command">{revealHidden(after.trim())}</pre>}
           <small>
             {after === null ? "Deletes" : before === null ? "Creates" : "Replaces"}{" "}
             {path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path}

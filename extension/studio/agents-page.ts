@@ -1,0 +1,136 @@
+import * as vscode from "vscode";
+import { messageOf } from "../../shared/protocol/errors";
+import type { Proposal } from "../../shared/protocol/proposal";
+import type { ChatView } from "../chat/chat-view";
+import { pageOf } from "../chat/page";
+import { choose, type Commands } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { CurrentSession } from "../sessions/current-session";
+import { projectFolder, wantsWorktree } from "../workspace";
+import { pickAssistantSession } from "./assistants";
+import type { Call, StudioActions, ToPage } from "./messages";
+import { RunWatcher } from "./run-watcher";
+
+const STORED_DRAFT = "agentsPageDraft";
+
+/** The editor tab on which agents, routers, graphs and workflows are made and run. */
+export class AgentsPage extends Owner {
+  private readonly runs: RunWatcher;
+  private panel: vscode.WebviewPanel | undefined;
+  private isLoaded = false;
+  /** To preview once the page has loaded. */
+  private proposal: Proposal | undefined;
+
+  readonly commands: Commands = {
+    "tiller.openAgents": () => this.open(),
+    "tiller.previewDefinition": (proposal: Proposal) => this.preview(proposal),
+    "tiller.openGlobalAssistant": () => this.actions.openAssistant("global"),
+    "tiller.openProjectManager": () => this.actions.openAssistant("project"),
+  };
+
+  private readonly actions: StudioActions = {
+    choose,
+    ready: async () => {
+      const { proposal } = this;
+      this.isLoaded = true;
+      this.proposal = undefined;
+      return {
+        cwd: requireFolder(),
+        draft: this.context.workspaceState.get(STORED_DRAFT),
+        run: this.runs.run,
+        proposal,
+      };
+    },
+    request: (method, params) => this.server.request(method, params),
+    keepDraft: async (draft) => {
+      if (this.panel) this.panel.title = draft ? "Agents ●" : "Agents";
+      await this.context.workspaceState.update(STORED_DRAFT, draft ?? undefined);
+    },
+    openFile: async (path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))),
+    run: async (kind, name, input) => {
+      // Making a worktree runs the repository's git hooks.
+      if (wantsWorktree() && !vscode.workspace.isTrusted)
+        throw new Error("Tiller makes no worktree in Restricted Mode. Trust this folder, or turn worktrees off.");
+      const params = { cwd: requireFolder(), kind, name, input, autoWorktree: wantsWorktree() };
+      const { sessionId } = await this.server.request("definition/run", params);
+      await this.runs.watch({ kind, name, sessionId, report: null });
+    },
+    showSession: async (sessionId) => {
+      await this.current.show(sessionId);
+      await this.chat.open();
+    },
+    openAssistant: async (scope) => {
+      const sessionId = await pickAssistantSession(this.server, scope === "project" ? requireFolder() : undefined);
+      if (sessionId) await this.actions.showSession(sessionId);
+    },
+  };
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly server: Server,
+    private readonly current: CurrentSession,
+    private readonly chat: ChatView,
+  ) {
+    super();
+    this.runs = new RunWatcher(server, current);
+    const proposalCounts = new Map<string, number>();
+    this.own(
+      { dispose: () => void this.panel?.dispose() },
+      this.runs,
+      this.runs.onDidChange((run) => this.post({ type: "run", run })),
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.post({ type: "stale" })),
+      server.onDidConnect((client) => {
+        // A proposal may have been applied or taken back, in any window.
+        client.on("session/changed", ({ session: { sessionId, proposals } }) => {
+          if (proposals !== proposalCounts.get(sessionId)) this.post({ type: "stale" });
+          proposalCounts.set(sessionId, proposals);
+        });
+      }),
+    );
+  }
+
+  private open(): void {
+    requireFolder();
+    if (this.panel) return this.panel.reveal();
+    const assets = vscode.Uri.joinPath(this.context.extensionUri, "dist", "studio");
+    const panel = vscode.window.createWebviewPanel("tiller.agentsPage", "Agents", vscode.ViewColumn.Active, {
+      enableScripts: true,
+      retainContextWhenHidden: true,
+      localResourceRoots: [assets],
+    });
+    this.panel = panel;
+    panel.webview.html = pageOf(panel.webview, assets);
+    panel.webview.onDidReceiveMessage((call: Call) => this.answer(call));
+    panel.onDidChangeViewState(() => panel.active && this.post({ type: "stale" }));
+    panel.onDidDispose(() => {
+      this.panel = undefined;
+      this.isLoaded = false;
+    });
+  }
+
+  private preview(proposal: Proposal): void {
+    this.open();
+    if (this.isLoaded) this.post({ type: "preview", proposal });
+    else this.proposal = proposal;
+  }
+
+  private async answer({ id, action, args }: Call): Promise<void> {
+    try {
+      const result = await (this.actions[action] as (...args: unknown[]) => Promise<unknown>)(...args);
+      this.post({ type: "answer", id, result });
+    } catch (error) {
+      this.post({ type: "answer", id, error: messageOf(error) });
+    }
+  }
+
+  private post(message: ToPage): void {
+    if (this.isLoaded) void this.panel?.webview.postMessage(message);
+  }
+}
+
+function requireFolder(): string {
+  const folder = projectFolder();
+  if (!folder) throw new Error("Open a folder first. Agents, graphs and workflows are kept with a project.");
+  return folder;
+}

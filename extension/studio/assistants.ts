@@ -1,0 +1,21 @@
+import * as vscode from "vscode";
+import type { Server } from "../server/server";
+
+/** A session of the Global Assistant, or with `cwd` of that project's manager. Undefined if the user backed out. */
+export async function pickAssistantSession(server: Server, cwd?: string): Promise<string | undefined> {
+  const { sessionId: active, sessions } = await server.request("assistant/open", { cwd });
+  // The only session, while nothing has been said in it, leaves nothing to choose.
+  if (sessions.length <= 1 && !sessions[0]?.title) return active;
+  const choices = sessions
+    .toSorted((one, other) => Number(other.sessionId === active) - Number(one.sessionId === active))
+    .map(({ sessionId, title }) => ({
+      label: title || "Untitled",
+      description: sessionId === active ? "active" : undefined,
+      params: { sessionId },
+    }));
+  const picked = await vscode.window.showQuickPick(
+    [...choices, { label: "$(add) New session", params: { isNew: true } }],
+    { title: cwd ? "Project Manager" : "Global Assistant" },
+  );
+  return picked && (await server.request("assistant/open", { cwd, ...picked.params })).sessionId;
+}

@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import { Icon, IconButton } from "../../chat/webview/controls";
+import { DefinitionList } from "./definition-list";
+import { DraftView } from "./draft-view";
+import { host } from "./host";
+import { Problems } from "./problems";
+import { attempt, setPage, usePage } from "./store";
+import { UsedBy } from "./used-by";
+
+export function App(): ReactNode {
+  const error = usePage((page) => page.error);
+  const openings = usePage((page) => page.openings);
+  return (
+    <>
+      <DefinitionList />
+      <main>
+        {error && (
+          <div className="problem" role="alert">
+            <Icon name="error" />
+            <div>
+              <p>{error}</p>
+            </div>
+            <IconButton icon="close" label="Dismiss" onClick={() => setPage({ error: null })} />
+          </div>
+        )}
+        <Opened key={openings} />
+      </main>
+    </>
+  );
+}
+
+function Opened(): ReactNode {
+  const draft = usePage((page) => page.draft);
+  const broken = usePage((page) => page.broken);
+  const config = usePage((page) => page.config);
+  if (draft) return <DraftView draft={draft} />;
+  if (config)
+    return (
+      <div className="form">
+        <h1>{config}</h1>
+        <p className="muted">A model configuration from the settings.</p>
+        <UsedBy kind="model" name={config} isOpen />
+      </div>
+    );
+  if (broken) {
+    const { name, path, problems } = broken;
+    return (
+      <div className="form">
+        <h1>{name}</h1>
+        <p className="muted">This file cannot be read, and is left as it is until you mend it.</p>
+        <Problems problems={problems} />
+        <div className="buttons">{path && <button onClick={() => attempt(host.openFile(path))}>Open file</button>}</div>
+      </div>
+    );
+  }
+  return (
+    <div className="form introduction">
+      <h1>Put agents to work together</h1>
+      <p>A graph runs each node when its inputs are ready, and can loop back.</p>
+      <p>A workflow is a tree of steps: in sequence, in parallel, or on a condition.</p>
+      <p>A router chooses one route for an input.</p>
+      <p className="muted">Pick one from the list, make one with +, or ask the Project Manager to propose one.</p>
+    </div>
+  );
+}

@@ -1,0 +1,17 @@
+// What new things start as.
+
+import type { Definition, DefinitionKind, TargetRef } from "../../../shared/protocol/definition";
+
+export const FIRST_EXECUTOR: TargetRef = { kind: "agent", name: "general-purpose" };
+
+export function freeName(stem: string, taken: string[]): string {
+  let number = 1;
+  while (taken.includes(`${stem}-${number}`)) number++;
+  return `${stem}-${number}`;
+}
+
+export function blankDefinition(kind: DefinitionKind, name: string): Definition {
+  if (kind === "agent") return { kind, name, description: "", instructions: "" };
+  const id = { router: "route-1", graph: "node-1", workflow: "step-1" }[kind];
+  return { kind, name, nodes: [{ id, targetRef: FIRST_EXECUTOR }] };
+}

@@ -1,0 +1,144 @@
+import {
+  Background,
+  ConnectionMode,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+  type Connection,
+  type EdgeChange,
+  type NodeChange,
+} from "@xyflow/react";
+import { useEffect, useMemo, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
+import { Icon } from "../../../chat/webview/controls";
+import { Tool } from "../forms/fields";
+import { edit } from "../history";
+import { getPage, setPage, usePage } from "../store";
+import { canvasEdges, canvasNodes, NodeCard, type CanvasNode } from "./elements";
+import { addEdge, addNode, edgeKey, moveNodes, nodeKey, removeKeys } from "./graph-edits";
+import { Inspector } from "./inspector";
+import type { Point } from "./layout";
+
+const NODE_TYPES = { card: NodeCard };
+const MIDDLE_BUTTON = [1];
+const FIT = { maxZoom: 1, padding: 0.3 };
+const NONE_DRAGGED = new Map<string, Point>();
+
+export function GraphEditor({ graph }: { graph: Graph }): ReactNode {
+  return (
+    <div className="graph-editor">
+      <ReactFlowProvider>
+        <Canvas graph={graph} />
+      </ReactFlowProvider>
+      <Inspector graph={graph} />
+    </div>
+  );
+}
+
+function applySelection(changes: Iterable<NodeChange<CanvasNode> | EdgeChange>): void {
+  const selections = [...changes].filter((change) => change.type === "select");
+  if (!selections.length) return;
+  const keys = new Set(getPage().selected);
+  for (const { id, selected } of selections) keys[selected ? "add" : "delete"](id);
+  setPage({ selected: [...keys] });
+}
+
+function Canvas({ graph }: { graph: Graph }): ReactNode {
+  const flow = useReactFlow();
+  const frame = useRef<HTMLDivElement>(null);
+  const selected = usePage((page) => page.selected);
+  const place = usePage((page) => page.place);
+  const isReadOnly = usePage((page) => page.proposal !== null);
+  const [isHand, setHand] = useState(false);
+  // A drag becomes one change of the draft, when it ends.
+  const [dragged, setDragged] = useState(NONE_DRAGGED);
+  const nodes = useMemo(() => canvasNodes(graph, selected, dragged), [graph, selected, dragged]);
+  const edges = useMemo(() => canvasEdges(graph, selected), [graph, selected]);
+  const canEdit = !isReadOnly && !isHand;
+
+  useEffect(() => {
+    if (place?.nodeId) void flow.fitView({ ...FIT, nodes: getPage().selected.map((id) => ({ id })) });
+  }, [flow, place]);
+
+  function changeNodes(changes: Iterable<NodeChange<CanvasNode>>): void {
+    applySelection(changes);
+    const moves = [...changes].filter((change) => change.type === "position");
+    if (!moves.length) return;
+    const positions = new Map(moves.flatMap(({ id, position }) => (position ? [[id, position] as const] : [])));
+    const isDragging = moves.some(({ dragging }) => dragging);
+    setDragged(isDragging ? positions : NONE_DRAGGED);
+    if (!isDragging) edit(moveNodes(graph, positions));
+  }
+
+  function connect({ source, target, sourceHandle, targetHandle }: Connection): void {
+    const [from, to] = [source, target].map((key) => nodes.find(({ id }) => id === key)?.data.id);
+    if (!from || !to) return;
+    edit(addEdge(graph, { from, to, fromSide: sourceHandle, toSide: targetHandle } as GraphEdge));
+    setPage({ selected: [edgeKey(graph.edges?.length ?? 0)] });
+  }
+
+  function add(): void {
+    const near = nodes.find((node) => node.selected) ?? nodes.at(-1);
+    edit(addNode(graph, near?.position ?? { x: 0, y: 0 }));
+    setPage({ selected: [nodeKey(nodes.length)] });
+    void flow.fitView({ ...FIT, maxZoom: flow.getZoom() });
+  }
+
+  function removeSelected(): void {
+    if (!selected.length) return;
+    edit(removeKeys(graph, selected));
+    setPage({ selected: [] });
+    frame.current?.focus();
+  }
+
+  function pressKey({ key, ctrlKey, metaKey, altKey }: KeyboardEvent): void {
+    if (ctrlKey || metaKey || altKey) return;
+    const letter = key.toLowerCase();
+    if (letter === "v" || letter === "h") setHand(letter === "h");
+    if (isReadOnly) return;
+    if (letter === "n") add();
+    if (key === "Delete" || key === "Backspace") removeSelected();
+  }
+
+  return (
+    <div className="canvas" ref={frame} tabIndex={-1} onKeyDown={pressKey}>
+      <div className="row tools" role="group" aria-label="Canvas tools">
+        <Tool icon="inspect" label="Pointer (V)" aria-pressed={!isHand} onClick={() => setHand(false)} />
+        <Tool icon="move" label="Hand (H)" aria-pressed={isHand} onClick={() => setHand(true)} />
+        <Tool icon="screen-full" label="Fit to view" onClick={() => void flow.fitView(FIT)} />
+        <Tool
+          icon="trash"
+          label="Delete selection"
+          hidden={isReadOnly}
+          disabled={!selected.length}
+          onClick={removeSelected}
+        />
+        <button title="Add node (N)" hidden={isReadOnly} onClick={add}>
+          <Icon name="add" /> Add node
+        </button>
+      </div>
+      <ReactFlow
+        aria-label="Canvas"
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        onNodesChange={changeNodes}
+        onEdgesChange={applySelection}
+        onConnect={connect}
+        connectionMode={ConnectionMode.Loose}
+        nodesDraggable={canEdit}
+        nodesConnectable={canEdit}
+        elementsSelectable={!isHand}
+        selectionOnDrag={!isHand}
+        panOnDrag={isHand || MIDDLE_BUTTON}
+        deleteKeyCode={null}
+        defaultMarkerColor={null}
+        minZoom={0.1}
+        fitView
+        fitViewOptions={FIT}
+      >
+        <Background />
+      </ReactFlow>
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+import type { ReactNode } from "react";
+import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
+import { ConditionFields } from "../forms/condition-fields";
+import { ExecutorPicker } from "../forms/executor-picker";
+import { ChoiceField, IdField, NumberField, TextField } from "../forms/fields";
+import { edit } from "../history";
+import { NodeResult } from "../run-state";
+import { setPage, usePage } from "../store";
+import { addEdge, edgeKey, nodeKey, removeKeys, renameNode } from "./graph-edits";
+
+export function Inspector({ graph }: { graph: Graph }): ReactNode {
+  const key = usePage(({ selected }) => (selected.length === 1 ? selected[0] : undefined));
+  const isReadOnly = usePage((page) => page.proposal !== null);
+  const { nodes, edges = [] } = graph;
+  const nodeIndex = nodes.findIndex((_, index) => nodeKey(index) === key);
+  const edgeIndex = edges.findIndex((_, index) => edgeKey(index) === key);
+  const [node, edge] = [nodes[nodeIndex], edges[edgeIndex]];
+  return (
+    <aside aria-label="Inspector">
+      <fieldset key={key} className="stack" disabled={isReadOnly} data-node={node?.id}>
+        {node && <NodeFields graph={graph} node={node} index={nodeIndex} />}
+        {edge && <EdgeFields edge={edge} onChange={(next) => edit({ ...graph, edges: edges.with(edgeIndex, next) })} />}
+        {!node && !edge && <GraphFields graph={graph} />}
+      </fieldset>
+    </aside>
+  );
+}
+
+function NodeFields({ graph, node, index }: { graph: Graph; node: GraphNode; index: number }): ReactNode {
+  const ids = graph.nodes.map(({ id }) => id);
+  const change = (changes: Partial<GraphNode>): void =>
+    edit({ ...graph, nodes: graph.nodes.with(index, { ...node, ...changes }) });
+
+  function connect(to: string | undefined): void {
+    if (!to) return;
+    edit(addEdge(graph, { from: node.id, to }));
+    setPage({ selected: [edgeKey(graph.edges?.length ?? 0)] });
+  }
+
+  return (
+    <>
+      <h2>Node</h2>
+      <NodeResult id={node.id} />
+      <IdField value={node.id} taken={ids} onChange={(id) => edit(renameNode(graph, index, id))} />
+      <ExecutorPicker value={node.targetRef} onChange={(targetRef) => change({ targetRef })} />
+      <TextField
+        label="Prompt"
+        hint="What this node is to do"
+        rows={5}
+        value={node.prompt}
+        onChange={(prompt) => change({ prompt })}
+      />
+      <ChoiceField
+        label="Connect to"
+        hint="Choose a node…"
+        choices={Object.fromEntries(ids.map((id) => [id, id]))}
+        value={undefined}
+        onChange={connect}
+      />
+    </>
+  );
+}
+
+function EdgeFields({ edge, onChange }: { edge: GraphEdge; onChange: (edge: GraphEdge) => void }): ReactNode {
+  return (
+    <>
+      <h2>{edge.maxRounds ? "Loop" : "Edge"}</h2>
+      <p>
+        {edge.from} → {edge.to}
+      </p>
+      <ConditionFields value={edge.when} onChange={(when) => onChange({ ...edge, when })} />
+      <NumberField
+        label="Loop: most rounds"
+        hint="Not a loop"
+        value={edge.maxRounds}
+        onChange={(maxRounds) => onChange({ ...edge, maxRounds })}
+      />
+    </>
+  );
+}
+
+function GraphFields({ graph }: { graph: Graph }): ReactNode {
+  const ids = new Set(graph.nodes.map(({ id }) => id));
+  return (
+    <>
+      <h2>Graph</h2>
+      <TextField
+        label="Description"
+        rows={4}
+        value={graph.description}
+        onChange={(description) => edit({ ...graph, description })}
+      />
+      <small>Drag between the dots of two nodes to connect them. An edge back to an earlier node is a loop.</small>
+      <small>To pan, hold Space or the middle button.</small>
+      {graph.edges?.map(
+        ({ from, to }, index) =>
+          !(ids.has(from) && ids.has(to)) && (
+            <button key={index} className="link" onClick={() => edit(removeKeys(graph, [edgeKey(index)]))}>
+              Remove the dangling edge {from} → {to}
+            </button>
+          ),
+      )}
+    </>
+  );
+}

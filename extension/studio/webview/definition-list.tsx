@@ -1,0 +1,63 @@
+import type { ReactNode } from "react";
+import type { DefinitionKind } from "../../../shared/protocol/definition";
+import { Icon, IconButton } from "../../chat/webview/controls";
+import { openConfig, openedEntry, openEntry, openNew } from "./actions";
+import { host } from "./host";
+import { attempt, usePage } from "./store";
+import { KINDS, SCOPES } from "./wording";
+
+export function DefinitionList(): ReactNode {
+  const list = usePage((page) => page.list);
+  const config = usePage((page) => page.config);
+  const opened = usePage(openedEntry);
+  return (
+    <nav aria-label="Definitions">
+      <div className="entries">
+        {list &&
+          (Object.keys(KINDS) as DefinitionKind[]).map((kind) => (
+            <section key={kind}>
+              <div className="row">
+                <h2>{KINDS[kind].plural}</h2>
+                <IconButton icon="add" label={`New ${kind}`} onClick={() => attempt(openNew(kind))} />
+              </div>
+              {list.items
+                .filter((entry) => entry.kind === kind)
+                .map((entry) => (
+                  <button
+                    key={`${entry.scope}/${entry.name}`}
+                    className="entry"
+                    title={[entry.name, ...entry.problems.map(({ message }) => message)].join("\n")}
+                    aria-current={entry === opened}
+                    onClick={() => attempt(openEntry(entry))}
+                  >
+                    <Icon name={entry.problems.length ? "warning" : KINDS[kind].icon} />
+                    <span className="clipped">{entry.name}</span> <small>{SCOPES[entry.scope]}</small>
+                    {entry.problems.length > 0 && <span className="visually-hidden">, has problems</span>}
+                  </button>
+                ))}
+            </section>
+          ))}
+        <section hidden={!list?.configs.length}>
+          <h2>Model configurations</h2>
+          {list?.configs.map((name) => (
+            <button
+              key={name}
+              className="entry"
+              aria-current={name === config}
+              onClick={() => attempt(openConfig(name))}
+            >
+              <Icon name="sparkle" />
+              <span className="clipped">{name}</span>
+            </button>
+          ))}
+        </section>
+      </div>
+      <button onClick={() => attempt(host.openAssistant("project"))}>
+        <Icon name="comment-discussion" /> Project Manager
+      </button>
+      <button onClick={() => attempt(host.openAssistant("global"))}>
+        <Icon name="globe" /> Global Assistant
+      </button>
+    </nav>
+  );
+}

@@ -1,0 +1,110 @@
+import { useEffect, type ReactNode } from "react";
+import type { Definition } from "../../../shared/protocol/definition";
+import type { Proposal } from "../../../shared/protocol/proposal";
+import { revealHidden } from "../../../shared/state/wording";
+import { Icon, IconButton } from "../../chat/webview/controls";
+import type { Draft } from "../messages";
+import { decide, remove, revert, save } from "./actions";
+import { GraphEditor } from "./canvas/graph-editor";
+import { AgentForm } from "./forms/agent-form";
+import { RouterForm } from "./forms/router-form";
+import { Tool } from "./forms/fields";
+import { WorkflowForm } from "./forms/workflow-form";
+import { edit, redo, undo } from "./history";
+import { host } from "./host";
+import { Problems } from "./problems";
+import { RunBar } from "./run-bar";
+import { attempt, isUnsaved, usePage } from "./store";
+import { UsedBy } from "./used-by";
+import { KINDS } from "./wording";
+
+export function DraftView({ draft }: { draft: Draft }): ReactNode {
+  const { definition } = draft;
+  const proposal = usePage((page) => page.proposal);
+  const problems = usePage((page) => page.problems);
+  const place = usePage((page) => page.place);
+  useEffect(() => {
+    if (!place) return;
+    const node = place.nodeId === undefined ? "" : `[data-node="${CSS.escape(place.nodeId)}"] `;
+    const field = place.field === undefined ? "input" : `[name="${CSS.escape(place.field)}"]`;
+    document.querySelector<HTMLElement>(node + field)?.focus();
+  }, [place]);
+  return (
+    <>
+      {proposal ? <ProposalHeader proposal={proposal} /> : <Header draft={draft} />}
+      {definition.kind === "graph" ? (
+        <GraphEditor graph={definition} />
+      ) : (
+        <div className="scrolling">
+          <fieldset className="form" disabled={proposal !== null}>
+            <Form definition={definition} />
+          </fieldset>
+        </div>
+      )}
+      <Problems problems={proposal?.problems.map((message) => ({ message })) ?? problems} />
+      {!proposal && <RunBar draft={draft} />}
+    </>
+  );
+}
+
+function Form({ definition }: { definition: Exclude<Definition, { kind: "graph" }> }): ReactNode {
+  if (definition.kind === "agent") return <AgentForm agent={definition} />;
+  return definition.kind === "router" ? <RouterForm router={definition} /> : <WorkflowForm workflow={definition} />;
+}
+
+function Header({ draft }: { draft: Draft }): ReactNode {
+  const { definition, base } = draft;
+  const { kind, name } = definition;
+  const canUndo = usePage((page) => page.past.length > 0);
+  const canRedo = usePage((page) => page.future.length > 0);
+  const isChanged = isUnsaved(draft);
+  const isBuiltIn = base?.scope === "builtIn";
+  const path = base?.path;
+  const canSave = isBuiltIn ? name !== base.name : isChanged || !base;
+  return (
+    <header>
+      <div className="row">
+        <Icon name={KINDS[kind].icon} />
+        <input
+          className="name"
+          aria-label="Name"
+          value={name}
+          onChange={({ target }) => edit({ ...definition, name: target.value })}
+        />
+        <small className="clipped grows" role="status">
+          {isBuiltIn ? "Built-in: rename it to save a copy" : isChanged || !base ? "Not saved" : "Saved"}
+        </small>
+        <Tool icon="discard" label="Undo" disabled={!canUndo} onClick={undo} />
+        <Tool icon="redo" label="Redo" disabled={!canRedo} onClick={redo} />
+        {path && <IconButton icon="go-to-file" label="Open file" onClick={() => attempt(host.openFile(path))} />}
+        {base && !isBuiltIn && (
+          <IconButton icon="trash" label={`Delete ${kind}`} onClick={() => attempt(remove(kind, base.name))} />
+        )}
+        {isChanged && <button onClick={() => attempt(revert())}>Revert</button>}
+        <button className="primary" disabled={!canSave} onClick={() => attempt(save())}>
+          Save
+        </button>
+      </div>
+      {base ? <UsedBy kind={kind} name={base.name} /> : <p className="used-by muted">A new {kind}</p>}
+    </header>
+  );
+}
+
+function ProposalHeader({ proposal }: { proposal: Proposal }): ReactNode {
+  const { title, explanation, project, differences = [], problems } = proposal;
+  return (
+    <header>
+      <div className="row">
+        <h1 className="clipped">{title}</h1>
+        <small className="grows">Preview: nothing is written</small>
+        <button onClick={() => attempt(decide("reject", proposal))}>Reject</button>
+        <button className="primary" disabled={problems.length > 0} onClick={() => attempt(decide("apply", proposal))}>
+          Apply
+        </button>
+      </div>
+      <p>{explanation}</p>
+      <pre className="output">{revealHidden(differences.join("\n"))}</pre>
+      <small>For {project}</small>
+    </header>
+  );
+}

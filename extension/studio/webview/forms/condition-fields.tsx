@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import type { Condition } from "../../../../shared/protocol/definition";
+import { TESTS } from "../wording";
+import { ChoiceField, TextField } from "./fields";
+
+interface Props {
+  value: Condition | undefined;
+  onChange: (value: Condition | undefined) => void;
+}
+
+export function ConditionFields({ value, onChange }: Props): ReactNode {
+  return (
+    <>
+      <ChoiceField
+        label="Condition on the output"
+        hint="Always"
+        choices={TESTS}
+        value={value?.test}
+        onChange={(test) => onChange(test && { test, text: value?.text ?? "" })}
+      />
+      {value && <TextField label="Text" value={value.text} onChange={(text = "") => onChange({ ...value, text })} />}
+    </>
+  );
+}

@@ -1,0 +1,142 @@
+// The controls that the forms are made of. An empty one stands for a field that is left out.
+
+import { useState, type ButtonHTMLAttributes, type ReactNode } from "react";
+import { Icon, isComposing } from "../../../chat/webview/controls";
+
+interface FieldProps<T> {
+  label: string;
+  /** The field's name in the definition, by which "Go to" finds it. */
+  name?: string;
+  hint?: string;
+  value: T | undefined;
+  onChange: (value: T | undefined) => void;
+}
+
+export function Field({ label, children }: { label: string; children: ReactNode }): ReactNode {
+  return (
+    <label className="field">
+      <small>{label}</small>
+      {children}
+    </label>
+  );
+}
+
+export function TextField({
+  label,
+  name,
+  hint,
+  value = "",
+  rows,
+  onChange,
+}: FieldProps<string> & { rows?: number }): ReactNode {
+  const Control = rows ? "textarea" : "input";
+  return (
+    <Field label={label}>
+      <Control
+        name={name}
+        rows={rows}
+        placeholder={hint}
+        value={value}
+        onChange={({ target }) => onChange(target.value || undefined)}
+      />
+    </Field>
+  );
+}
+
+export function NumberField({ label, hint, value, onChange }: FieldProps<number>): ReactNode {
+  return (
+    <Field label={label}>
+      <input
+        type="number"
+        min={1}
+        placeholder={hint}
+        value={value ?? ""}
+        onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
+      />
+    </Field>
+  );
+}
+
+/** With a `hint`, choosing nothing is a choice too. */
+export function ChoiceField<T extends string>({
+  label,
+  hint,
+  value,
+  choices,
+  onChange,
+}: FieldProps<T> & { choices: Record<T, string> }): ReactNode {
+  return (
+    <Field label={label}>
+      <select value={value ?? ""} onChange={({ target }) => onChange((target.value || undefined) as T | undefined)}>
+        {hint && <option value="">{hint}</option>}
+        {value && !Object.hasOwn(choices, value) && <option>{value}</option>}
+        {Object.entries<string>(choices).map(([choice, text]) => (
+          <option key={choice} value={choice}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+export function ListField({ label, name, hint, value, onChange }: FieldProps<string[]>): ReactNode {
+  // A comma that has just been typed is not in the list yet.
+  const [typed, setTyped] = useState<string>();
+  return (
+    <Field label={label}>
+      <input
+        data-own-undo
+        name={name}
+        placeholder={value ? "None" : hint}
+        value={typed ?? value?.join(", ") ?? ""}
+        onBlur={() => setTyped(undefined)}
+        onChange={({ target }) => {
+          const items = target.value.split(",").flatMap((item) => item.trim() || []);
+          setTyped(target.value);
+          onChange(items.length ? items : undefined);
+        }}
+      />
+    </Field>
+  );
+}
+
+/** An id that is empty or taken is held back, since what points at the two could not be told apart again. */
+export function IdField({
+  value,
+  taken,
+  onChange,
+}: {
+  value: string;
+  taken: string[];
+  onChange: (id: string) => void;
+}): ReactNode {
+  const [refused, setRefused] = useState<string>();
+  return (
+    <Field label={refused ? "Id (already taken)" : "Id"}>
+      <input
+        value={refused ?? value}
+        aria-invalid={refused !== undefined}
+        onBlur={() => setRefused(undefined)}
+        onKeyDown={(event) => event.key === "Enter" && !isComposing(event) && event.currentTarget.blur()}
+        onChange={({ target: { value: id } }) => {
+          const isFree = id === value || (id !== "" && !taken.includes(id));
+          setRefused(isFree ? undefined : id);
+          if (isFree) onChange(id);
+        }}
+      />
+    </Field>
+  );
+}
+
+export function Tool({
+  icon,
+  label,
+  ...more
+}: { icon: string; label: string } & ButtonHTMLAttributes<HTMLButtonElement>): ReactNode {
+  return (
+    <button className="icon-button" aria-label={label} title={label} {...more}>
+      <Icon name={icon} />
+    </button>
+  );
+}

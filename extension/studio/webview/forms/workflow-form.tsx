@@ -1,0 +1,114 @@
+import type { ReactNode } from "react";
+import type { Workflow, WorkflowStep } from "../../../../shared/protocol/definition";
+import { FIRST_EXECUTOR, freeName } from "../blanks";
+import { edit } from "../history";
+import { NodeResult } from "../run-state";
+import { ConditionFields } from "./condition-fields";
+import { ExecutorPicker } from "./executor-picker";
+import { ChoiceField, IdField, TextField, Tool } from "./fields";
+
+type StepType = NonNullable<WorkflowStep["type"]>;
+
+const TYPES: Record<StepType, string> = {
+  run: "Run",
+  sequence: "Sequence",
+  parallel: "Parallel",
+  condition: "Condition",
+};
+const CHILDREN = { sequence: "One after another", parallel: "At the same time", condition: "If it holds" };
+
+function idsOf(steps: WorkflowStep[] = []): string[] {
+  return steps.flatMap(({ id, nodes, otherwise }) => [id, ...idsOf(nodes), ...idsOf(otherwise)]);
+}
+
+/** A run step that becomes a group lives on as the group's first step. */
+function retyped(step: WorkflowStep, type: StepType, ids: string[]): WorkflowStep {
+  const { id, targetRef = FIRST_EXECUTOR, prompt, otherwise = [] } = step;
+  const nodes = step.nodes ?? [{ id: freeName("step", ids), targetRef, prompt }];
+  if (type === "run") return { id, targetRef: nodes[0]?.targetRef ?? targetRef, prompt: nodes[0]?.prompt };
+  if (type === "condition") return { id, type, when: { test: "contains", text: "" }, nodes };
+  return { id, type, nodes: [...nodes, ...otherwise] };
+}
+
+export function WorkflowForm({ workflow }: { workflow: Workflow }): ReactNode {
+  return (
+    <>
+      <TextField
+        label="Description"
+        value={workflow.description}
+        onChange={(description) => edit({ ...workflow, description })}
+      />
+      <Steps
+        label="Steps, one after another"
+        steps={workflow.nodes}
+        ids={idsOf(workflow.nodes)}
+        onChange={(nodes) => edit({ ...workflow, nodes })}
+      />
+    </>
+  );
+}
+
+interface StepsProps {
+  label: string;
+  steps: WorkflowStep[] | undefined;
+  /** Of the whole workflow. */
+  ids: string[];
+  onChange: (steps: WorkflowStep[]) => void;
+}
+
+function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
+  return (
+    <div className="stack" role="group" aria-label={label}>
+      <small>{label}</small>
+      {steps.map((step, index) => {
+        const { id, type = "run" } = step;
+        const others = steps.toSpliced(index, 1);
+        const change = (changes: Partial<WorkflowStep>): void => onChange(steps.with(index, { ...step, ...changes }));
+        const moveBy = (offset: number) => (): void => onChange(others.toSpliced(index + offset, 0, step));
+        return (
+          <fieldset key={index} className="step stack" data-node={id} aria-label={`Step ${id}`}>
+            <div className="row">
+              <IdField value={id} taken={ids} onChange={(id) => change({ id })} />
+              <ChoiceField
+                label="Type"
+                choices={TYPES}
+                value={type}
+                onChange={(next = "run") => onChange(steps.with(index, retyped(step, next, ids)))}
+              />
+              {type === "run" && (
+                <ExecutorPicker value={step.targetRef} onChange={(targetRef) => change({ targetRef })} />
+              )}
+              <Tool icon="arrow-up" label="Move up" disabled={index === 0} onClick={moveBy(-1)} />
+              <Tool icon="arrow-down" label="Move down" disabled={index === others.length} onClick={moveBy(1)} />
+              <Tool icon="trash" label="Remove step" onClick={() => onChange(others)} />
+            </div>
+            {type === "condition" && (
+              <div className="row">
+                <ConditionFields value={step.when} onChange={(when) => change({ when })} />
+              </div>
+            )}
+            {type === "run" ? (
+              <TextField label="Prompt" rows={2} value={step.prompt} onChange={(prompt) => change({ prompt })} />
+            ) : (
+              <Steps label={CHILDREN[type]} steps={step.nodes} ids={ids} onChange={(nodes) => change({ nodes })} />
+            )}
+            {type === "condition" && (
+              <Steps
+                label="Otherwise"
+                steps={step.otherwise}
+                ids={ids}
+                onChange={(otherwise) => change({ otherwise })}
+              />
+            )}
+            <NodeResult id={id} />
+          </fieldset>
+        );
+      })}
+      <div className="buttons">
+        <button onClick={() => onChange([...steps, { id: freeName("step", ids), targetRef: FIRST_EXECUTOR }])}>
+          Add step
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import type { DefinitionProblem } from "../../../shared/protocol/definition";
+import { Icon } from "../../chat/webview/controls";
+import { reveal } from "./actions";
+
+export function Problems({ problems }: { problems: Omit<DefinitionProblem, "kind">[] }): ReactNode {
+  if (!problems.length) return null;
+  return (
+    <ul className="problems" aria-label="Problems">
+      {problems.map(({ message, nodeId }, index) => (
+        <li key={index}>
+          <Icon name="warning" />
+          {nodeId ? (
+            <button className="link" onClick={() => reveal({ nodeId })}>
+              {message}
+            </button>
+          ) : (
+            message
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,45 @@
+import type { ReactNode } from "react";
+import type { NodeReport } from "../../../shared/protocol/run";
+import { describeCost } from "../../../shared/state/wording";
+import { Icon } from "../../chat/webview/controls";
+import { host } from "./host";
+import { attempt, useNodeReport } from "./store";
+
+const ICONS: Record<NodeReport["status"], string> = {
+  pending: "circle-large",
+  running: "loading",
+  waiting: "bell-dot",
+  completed: "pass",
+  skipped: "debug-step-over",
+  failed: "error",
+  cancelled: "circle-slash",
+};
+
+export function NodeStatus({ report: { status, rounds, usage } }: { report: NodeReport }): ReactNode {
+  const hasCost = usage.inputTokens > 0 && usage.costUsd !== null;
+  const parts = [rounds > 1 ? `${status} ×${rounds}` : status, hasCost && describeCost(usage.costUsd)];
+  return (
+    <small className={`row status ${status}`}>
+      <Icon name={ICONS[status]} />
+      <span className="clipped">{parts.filter(Boolean).join(" · ")}</span>
+    </small>
+  );
+}
+
+/** How a node, step or route fared in the latest run. */
+export function NodeResult({ id }: { id: string }): ReactNode {
+  const report = useNodeReport(id);
+  if (!report) return null;
+  const { taskId, output } = report;
+  return (
+    <div className="stack">
+      <NodeStatus report={report} />
+      {output && <pre className="output">{output}</pre>}
+      {taskId && (
+        <button className="link" onClick={() => attempt(host.showSession(taskId))}>
+          Open its session
+        </button>
+      )}
+    </div>
+  );
+}

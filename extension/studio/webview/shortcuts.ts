@@ -1,0 +1,19 @@
+import { save } from "./actions";
+import { redo, undo } from "./history";
+import { attempt } from "./store";
+
+export function listenForShortcuts(): void {
+  document.addEventListener("keydown", (event) => {
+    if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
+    const key = event.key.toLowerCase();
+    // Text that is not yet part of the draft has the browser's own undo.
+    const hasOwnUndo = (event.target as Element).matches("[data-own-undo]");
+    if (key === "s" && !event.shiftKey) attempt(save());
+    else if (key === "z" && !hasOwnUndo) (event.shiftKey ? redo : undo)();
+    else if (key === "y" && !hasOwnUndo) redo();
+    else return;
+    event.preventDefault();
+    // Or the editor would run its own command as well.
+    event.stopPropagation();
+  });
+}

@@ -1,0 +1,88 @@
+import { useSyncExternalStore } from "react";
+import type { Definition, DefinitionEntry } from "../../../shared/protocol/definition";
+import { messageOf } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
+import type { Proposal } from "../../../shared/protocol/proposal";
+import type { RunReport } from "../../../shared/protocol/run";
+import type { Draft, Run } from "../messages";
+
+/** A node, step or route, or a field of the definition itself. */
+export interface Place {
+  nodeId?: string;
+  field?: string;
+}
+
+export interface PageState extends Result<"definition/check"> {
+  cwd: string;
+  list: Result<"definition/list"> | null;
+  /** The page shows one of these three, or none. */
+  draft: Draft | null;
+  broken: DefinitionEntry | null;
+  config: string | null;
+  /** With it, the draft is a preview that cannot be changed. */
+  proposal: Proposal | null;
+  /** Grows with each thing that is opened. */
+  openings: number;
+  past: Definition[];
+  future: Definition[];
+  /** The canvas's keys of nodes and edges. */
+  selected: string[];
+  /** Where the user last asked to be taken. */
+  place: Place | null;
+  run: Run | null;
+  /** Why the user's last action failed. */
+  error: string | null;
+}
+
+export const NOTHING_OPEN = {
+  draft: null,
+  broken: null,
+  config: null,
+  proposal: null,
+  past: [],
+  future: [],
+  selected: [],
+  place: null,
+  problems: [],
+  error: null,
+} satisfies Partial<PageState>;
+
+let state: PageState = { ...NOTHING_OPEN, cwd: "", list: null, openings: 0, targets: [], run: null };
+const listeners = new Set<() => void>();
+
+export function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export function usePage<T>(select: (state: PageState) => T): T {
+  return useSyncExternalStore(subscribe, () => select(state));
+}
+
+export function getPage(): PageState {
+  return state;
+}
+
+export function setPage(changes: Partial<PageState>): void {
+  state = { ...state, ...changes };
+  for (const listener of listeners) listener();
+}
+
+export function isUnsaved(draft: Draft | null): boolean {
+  if (!draft || draft.definition === draft.original) return false;
+  return JSON.stringify(draft.definition) !== JSON.stringify(draft.original);
+}
+
+/** The latest run, if it is of what is open. */
+export function shownRun({ run, draft }: PageState): Run | null {
+  return run && run.kind === draft?.definition.kind && run.name === draft.base?.name ? run : null;
+}
+
+export function useNodeReport(id: string): RunReport["nodes"][number] | undefined {
+  return usePage((page) => shownRun(page)?.report?.nodes.find((node) => node.id === id));
+}
+
+/** For what the user set going: a failure is shown at the top of the page. */
+export function attempt(action: Promise<unknown>): void {
+  action.catch((error: unknown) => setPage({ error: messageOf(error) }));
+}

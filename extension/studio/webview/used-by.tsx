@@ -1,0 +1,42 @@
+import { useEffect, useState, type ReactNode } from "react";
+import type { Reference, TargetRef } from "../../../shared/protocol/definition";
+import { messageOf } from "../../../shared/protocol/errors";
+import { goTo } from "./actions";
+import { host } from "./host";
+import { attempt, usePage } from "./store";
+import { describeReference } from "./wording";
+
+export function UsedBy({ kind, name, isOpen }: Pick<TargetRef, "kind" | "name"> & { isOpen?: boolean }): ReactNode {
+  const cwd = usePage((page) => page.cwd);
+  const list = usePage((page) => page.list);
+  const [found, setFound] = useState<{ items: Reference[] } | { error: string }>();
+  useEffect(() => {
+    let isWanted = true;
+    void host
+      .request("definition/references", { cwd, kind, name })
+      .catch((error: unknown) => ({ error: messageOf(error) }))
+      .then((result) => isWanted && setFound(result));
+    return () => void (isWanted = false);
+  }, [cwd, kind, name, list]);
+
+  if (!found) return <p className="used-by muted">Used by …</p>;
+  if ("error" in found) return <p className="used-by failed">What uses it is not known. {found.error}</p>;
+  if (!found.items.length) return <p className="used-by muted">Used by 0</p>;
+  return (
+    <details className="used-by" open={isOpen}>
+      <summary>Used by {found.items.length}</summary>
+      {found.items.map((reference, index) => (
+        <div key={index} className="row">
+          <span className="clipped">{describeReference(reference)}</span>
+          <button
+            className="link"
+            aria-label={`Go to ${describeReference(reference)}`}
+            onClick={() => attempt(goTo(reference))}
+          >
+            Go to
+          </button>
+        </div>
+      ))}
+    </details>
+  );
+}
