@@ -38,6 +38,7 @@ import { mentionHandlers, readAttachments } from "./features/mentions";
 import { reviewHandlers } from "./features/review";
 import { ruleHandlers, rules } from "./features/rules";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
+import { studio } from "./features/studio";
 import { sessionTree } from "./features/tree";
 import { web } from "./features/web";
 import { isolator, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
@@ -92,6 +93,7 @@ export const startServer: StartServer = async (options) => {
     ...{ home, store, hosts, log, files, settings, network, environments },
     feed: new Feed(log),
     loans: new Loans(),
+    proposalChecks: new Map(),
     fileWork: new FileWork(),
     background: new BackgroundCommands({ log, hosts, environments }),
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
@@ -103,9 +105,11 @@ export const startServer: StartServer = async (options) => {
   const [saved, tree, delegation] = [checkpoints(services), sessionTree(services, isolate), agents(services, isolate)];
   const memory = memories(services);
   const [dream, companion] = [dreams(services, isolate, memory), buddy(services)];
+  const page = studio(services, isolate);
   const agent = codingAgent([
     ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
-    ...[goals, delegation.ability, rules, memory.ability, dream.ability, companion.ability, lentTools],
+    ...[goals, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
+    ...[...page.abilities, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
@@ -159,6 +163,7 @@ export const startServer: StartServer = async (options) => {
     ...goalHandlers(services),
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
     ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
+    ...page.handlers,
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),

@@ -4,6 +4,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
+import { FILE_SCHEMAS } from "../app-server/features/studio/definitions/file-format";
 import { Settings } from "../app-server/platform/settings/schema";
 import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";
@@ -127,11 +128,16 @@ const files = {
     ...contract,
     $defs: definitions,
   }),
-  "docs/schemas/settings.json": json({
-    ...z.toJSONSchema(Settings, { io: "input", target: "draft-7" }),
-    allowComments: true,
-    allowTrailingCommas: true,
-  }),
+  ...Object.fromEntries(
+    Object.entries({ settings: Settings, ...FILE_SCHEMAS }).map(([name, schema]) => [
+      `docs/schemas/${name}.json`,
+      json({
+        ...z.toJSONSchema(schema, { io: "input", target: "draft-7" }),
+        allowComments: true,
+        allowTrailingCommas: true,
+      }),
+    ]),
+  ),
 };
 
 for (const [path, text] of Object.entries(files)) {

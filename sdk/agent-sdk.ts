@@ -125,6 +125,15 @@ export class AgentSdk {
     return this.streamIn(this.createAgentSession(name, { tools: options.tools }), text, options).result;
   }
 
+  /** A saved graph, workflow, router or agent, in a new session. */
+  runDefinition(
+    { kind, name }: Pick<Params<"definition/run">, "kind" | "name">,
+    input: string,
+    options?: RunOptions,
+  ): Promise<TurnResult> {
+    return this.run(`/run ${kind}:"${name}" ${input}`, options);
+  }
+
   createSession({ id, tools, ...own }: NewSession = {}): Promise<AgentSession> {
     const { model, effort, permissionMode, spendCap, permissions = [] } = this.options;
     const chosen = { ...own, permissions: [...permissions, ...(own.permissions ?? [])] };

@@ -1,3 +1,4 @@
+import type { Proposal } from "../../shared/protocol/proposal";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
 import type { Models } from "../platform/models/models";
@@ -22,6 +23,8 @@ export interface Services {
   feed: Feed;
   background: BackgroundCommands;
   loans: Loans;
+  /** For a kind whose problems can arise after it is filed. */
+  proposalChecks: Map<Proposal["kind"], (proposal: Proposal) => Promise<string[]>>;
   fileWork: FileWork;
   files: FileCache;
   settings: SettingsFiles;

@@ -4,12 +4,14 @@ import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
 import { FileImage, RecordedChange, RestoreScope, Uncovered } from "./checkpoint";
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
+import { DefinitionKind } from "./definition";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Memory, SessionMemory } from "./memory";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
+import { Plan } from "./run";
 import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
@@ -83,6 +85,12 @@ export const eventPayloads = {
     .object({ taskId: text, outcome: TurnStatus, usage: Usage })
     .describe("Its spend joins this session's."),
   "team.updated": z.object({ team: Team }).describe("The session leads a team."),
+  "run.started": z
+    .object({ turnId: text, kind: DefinitionKind, name: text, input: text, plan: Plan })
+    .describe("A definition began to run. The run ends with that turn."),
+  "run.resumed": z.object({ turnId: text }).describe("The latest run goes on, with the nodes that did not finish."),
+  "run.nodeStarted": z.object({ nodeId: text, taskId: text }).describe("Once for each round."),
+  "run.nodeEnded": z.object({ nodeId: text, output: text }).describe("Its task has completed."),
   "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
   "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
   "memory.used": z
@@ -99,6 +107,7 @@ export const eventPayloads = {
   "turn.started": z.object({ turnId: text, workDir: text }).describe("A turn began."),
   "turn.cancelRequested": z.object({ turnId: text, reason: text.optional() }).describe("Also holds the inbox."),
   "turn.waitingForKey": z.object({ provider: text }).describe("The daemon parked the turn until `credentials/set`."),
+  "turn.waitingForTasks": z.object({}).describe("The turn is parked until a task ends."),
   "turn.resumed": z.object({}).describe("The wait for a key is over."),
   "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn is over."),
   "prompt.prepared": z
@@ -215,7 +224,9 @@ export const EventEnvelope = z.object({
 export type EventType = keyof typeof eventPayloads;
 /** An event before the log has numbered it. */
 export type Draft<T extends EventType = EventType> = {
-  [K in T]: { type: K } & (K extends "turn.resumed" ? unknown : z.infer<(typeof eventPayloads)[K]>);
+  [K in T]: { type: K } & (K extends "turn.resumed" | "turn.waitingForTasks"
+    ? unknown
+    : z.infer<(typeof eventPayloads)[K]>);
 }[T];
 export type SessionEvent<T extends EventType = EventType> = Draft<T> & z.infer<typeof EventEnvelope>;
 

@@ -5,6 +5,7 @@ import { centerMethods } from "./center";
 import { checkpointMethods } from "./checkpoint";
 import { commandMethods } from "./command";
 import { contextMethods } from "./context";
+import { assistantMethods, definitionMethods } from "./definition";
 import { diffMethods } from "./diff";
 import { editorMethods } from "./editor";
 import { fileMethods } from "./file";
@@ -14,6 +15,7 @@ import { mcpMethods } from "./mcp";
 import { buddyMethods, dreamMethods, memoryMethods, ruleMethods } from "./memory";
 import { modelMethods } from "./model";
 import { proposalMethods } from "./proposal";
+import { runMethods } from "./run";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
 import { taskMethods } from "./task";
@@ -46,6 +48,9 @@ export const methods = {
   ...ruleMethods,
   ...dreamMethods,
   ...buddyMethods,
+  ...definitionMethods,
+  ...runMethods,
+  ...assistantMethods,
 };
 
 export type Method = keyof typeof methods;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Definition } from "./definition";
 import { confirm, Id, Path, type MethodTable } from "./spec";
 
 export const ProposalStatus = z.enum(["pending", "applied", "rejected"]).meta({ id: "ProposalStatus" });
@@ -18,11 +19,13 @@ export type ProposedChange = z.infer<typeof ProposedChange>;
 export const Proposal = z
   .object({
     proposalId: z.string(),
-    kind: z.enum(["memory"]),
+    kind: z.enum(["memory", "definition"]),
     title: z.string(),
     explanation: z.string(),
     project: z.string(),
     changes: z.array(ProposedChange),
+    definition: Definition.optional().describe("As it would be saved."),
+    differences: z.array(z.string()).optional().describe("Of a definition: a line for each node, edge or field."),
     source: z.object({
       sessionId: z.string().describe("Where it was learned."),
       messageId: z.string().nullable(),

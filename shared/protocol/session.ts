@@ -34,6 +34,7 @@ export const Turn = z
     overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
     cancelRequested: z.boolean(),
     waitingForKey: z.string().nullable(),
+    isWaitingForTasks: z.boolean().optional(),
     retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
   })
   .meta({ id: "Turn" });

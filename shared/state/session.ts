@@ -137,7 +137,12 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         ...(event.callId && inCall(event.callId, { taskId: event.task.taskId })),
       };
     case "task.ended":
-      return { tasks: state.tasks.filter(({ taskId }) => taskId !== event.taskId) };
+      return {
+        tasks: state.tasks.filter(({ taskId }) => taskId !== event.taskId),
+        ...(state.turn?.isWaitingForTasks && inTurn({ isWaitingForTasks: false })),
+      };
+    case "turn.waitingForTasks":
+      return inTurn({ isWaitingForTasks: true });
     case "proposal.filed":
       return { proposalIds: [...state.proposalIds, event.proposal.proposalId] };
     case "proposal.resolved": {

@@ -7,7 +7,7 @@ import { isPursued } from "./goal";
 export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): boolean {
   if (!turn) return !inboxHeld && inbox.some(({ delivery }) => delivery !== "later");
   if (turn.cancelRequested) return true;
-  if (turn.waitingForKey || approvals.some(({ asker }) => !asker)) return false;
+  if (turn.waitingForKey || turn.isWaitingForTasks || approvals.some(({ asker }) => !asker)) return false;
   return !waitsForTasks(turn) || inbox.some(isInterjection);
 }
 

@@ -137,6 +137,15 @@ describe("agents in the SDK", () => {
     await assert.rejects(app.sdk.runWithAgent("nobody", "go"), /no agent "nobody"/);
   });
 
+  it("take the place of built-in ones in a workflow that the program runs", async () => {
+    await using app = await startSdk(
+      { research: [say("Found.")], plan: ({ system }) => say(/From \w+/.exec(system)[0]) },
+      { agents: [{ name: "planner", systemPrompt: "From code." }] },
+    );
+    const { status, text } = await app.sdk.runDefinition({ kind: "workflow", name: "research-then-plan" }, "Go.");
+    assert.deepEqual([status, text], ["completed", "From code"]);
+  });
+
   it("are listed, waited for and stopped, and the approver hears them after the run has returned", async () => {
     const { until, open } = gate();
     const asked = [];

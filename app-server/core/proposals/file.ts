@@ -7,15 +7,16 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { Proposal, ProposedChange } from "../../../shared/protocol/proposal";
 import type { SessionState } from "../../../shared/protocol/session";
 import { rootOf } from "../../../shared/state/session";
-import type { Environment } from "../../platform/environment/environment";
+import type { Environment, FileWrite } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
 import type { Services } from "../services";
 
 const MAX_TARGET_BYTES = 1024 * 1024;
 
-export type Draught = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> & {
-  learnedIn?: string;
-};
+export type Draught = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> &
+  Partial<Pick<Proposal, "project" | "definition" | "differences">> & {
+    learnedIn?: string;
+  };
 
 /** The change that gives a file of `folder` this text, from the file as it is now. */
 export async function changeOf(
@@ -38,6 +39,12 @@ export async function changeOf(
   };
 }
 
+export function writesOf(changes: ProposedChange[]): FileWrite[] {
+  return changes.map(({ path, baseVersion: ifVersion, after }) => {
+    return { path, ifVersion, content: after === null ? null : { bytes: Buffer.from(after), mode: "file" } };
+  });
+}
+
 export async function escapeOf(
   environment: Environment,
   { folder, path }: Pick<ProposedChange, "folder" | "path">,
@@ -57,15 +64,15 @@ export async function fileProposal(
   let proposal: Proposal = {
     ...{
       proposalId: randomBytes(5).toString("hex"),
-      ...draught,
       project: state.project,
+      ...draught,
       status: "pending",
       filedAt: Date.now(),
     },
     source: { sessionId, messageId: said?.message.messageId ?? null, filedBy: state.sessionId },
   };
   await log.append(rootOf(state), async (_, locked): Promise<Draft[]> => {
-    const pending = await locked.proposals.find({ statuses: ["pending"], project: state.project });
+    const pending = await locked.proposals.find({ statuses: ["pending"], project: proposal.project });
     const twin = pending.find((other) => JSON.stringify(other.proposal.changes) === JSON.stringify(proposal.changes));
     proposal = twin?.proposal ?? proposal;
     return twin ? [] : [{ type: "proposal.filed", proposal }];

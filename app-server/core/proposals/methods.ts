@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isKind, TillerError, type Conflict } from "../../../shared/protocol/errors";
+import { isKind, messageOf, TillerError, type Conflict } from "../../../shared/protocol/errors";
 import type { Proposal, proposalMethods, ProposalStatus, ProposedChange } from "../../../shared/protocol/proposal";
 import type { Environment } from "../../platform/environment/environment";
 import { versionOf } from "../../platform/environment/text";
@@ -9,13 +9,13 @@ import { askAbout } from "../files/buffers";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { projectAt } from "../sessions/renamed-folders";
-import { escapeOf } from "./file";
+import { escapeOf, writesOf } from "./file";
 
 export function proposalHandlers(services: Services): Pick<Handlers, keyof typeof proposalMethods> {
   const { local } = services.environments;
   async function withStaleness(proposal: Proposal): Promise<Proposal> {
     const conflicts = proposal.status === "pending" ? await conflictsOf(local, proposal.changes) : [];
-    return { ...proposal, problems: [...proposal.problems, ...conflicts.map(describe)] };
+    return { ...proposal, problems: [...(await problemsOf(services, proposal)), ...conflicts.map(describe)] };
   }
   return {
     async "proposal/list"({ cwd, statuses = ["pending"] }) {
@@ -35,10 +35,15 @@ export function proposalHandlers(services: Services): Pick<Handlers, keyof typeo
 
 /** The files are written under the store's lock, so two clients cannot both decide. */
 export async function resolveProposal(
-  { store, log, environments: { local } }: Services,
+  services: Services,
   proposalId: string,
   status: ProposalStatus,
 ): Promise<Proposal> {
+  const {
+    store,
+    log,
+    environments: { local },
+  } = services;
   const { sessionId, proposal } = await find(store, proposalId);
   const requireOpen = (now: ProposalStatus): void => {
     if (now !== proposal.status || (now === "pending") === (status === "pending"))
@@ -47,8 +52,8 @@ export async function resolveProposal(
   requireOpen(proposal.status);
   const changes =
     status === "applied" ? proposal.changes : proposal.status === "applied" ? proposal.changes.map(reversed) : [];
-  if (status === "applied" && proposal.problems.length)
-    throw new TillerError("conflict", `Nothing was written. ${proposal.problems.join(" ")}`, []);
+  const problems = status === "applied" ? await problemsOf(services, proposal) : [];
+  if (problems.length) throw new TillerError("conflict", `Nothing was written. ${problems.join(" ")}`, []);
   const unsaved: Conflict[] = [];
   for (const { path } of changes)
     if ((await askAbout(local, path)).buffer) unsaved.push({ path, reason: "it has unsaved edits in your editor" });
@@ -60,13 +65,15 @@ export async function resolveProposal(
     const isWritten = conflicts.length > 0 && !(await conflictsOf(local, changes.map(reversed))).length;
     if (conflicts.length && !isWritten)
       throw new TillerError("conflict", `Nothing was written. ${conflicts.map(describe).join(" ")}`, conflicts);
-    const writes = changes.map(({ path, baseVersion: ifVersion, after }) => {
-      return { path, ifVersion, content: after === null ? null : { bytes: Buffer.from(after), mode: "file" as const } };
-    });
-    if (!isWritten) await local.writeFiles({ callId: randomUUID(), writes });
+    if (!isWritten) await local.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
     return [{ type: "proposal.resolved", proposalId, status }];
   });
   return { ...proposal, status };
+}
+
+async function problemsOf({ proposalChecks }: Services, proposal: Proposal): Promise<string[]> {
+  const check = proposal.status === "pending" && proposalChecks.get(proposal.kind);
+  return check ? check(proposal).catch((error: unknown) => [messageOf(error)]) : proposal.problems;
 }
 
 async function find(store: Store, id: string): Promise<FiledProposal> {

@@ -11,6 +11,7 @@ export interface Definitions {
   items: (AgentDefinition & { source: string })[];
   /** Files that did not load, each with its reason. */
   problems: string[];
+  unreadable: { path: string; message: string }[];
 }
 
 /** Those lent to the session `rootId`, the projects', the user's, then the built-in ones. Of two with one name, the first holds. */
@@ -21,7 +22,7 @@ export async function loadDefinitions(
   rootId = "",
 ): Promise<Definitions> {
   const all = (loans.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
-  const problems = [];
+  const [problems, unreadable]: [string[], Definitions["unreadable"]] = [[], []];
   /** Another agent of a broken one's name may have rights that it was meant to lack. */
   const broken = new Set<string>();
   for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
@@ -37,6 +38,7 @@ export async function loadDefinitions(
         problems.push(...(parsed?.warnings ?? []));
       } catch (error) {
         problems.push(messageOf(error));
+        unreadable.push({ path: source, message: messageOf(error) });
         broken.add(basename(source).slice(0, -3).toLowerCase());
       }
     }
@@ -44,7 +46,7 @@ export async function loadDefinitions(
   all.push(
     ...BUILT_IN_AGENTS.filter(({ name }) => !broken.has(name)).map((agent) => ({ ...agent, source: "built in" })),
   );
-  return { items: all.filter((agent) => findNamed(all, agent.name) === agent), problems };
+  return { items: all.filter((agent) => findNamed(all, agent.name) === agent), problems, unreadable };
 }
 
 export function findNamed<T extends { name: string }>(all: T[], wanted: string): T | undefined {

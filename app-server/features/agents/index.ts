@@ -19,6 +19,9 @@ import { MAX_DEPTH, taskOf } from "./tasks";
 import teamPrompt from "./team-prompt.md";
 import { agentTool, sendMessage, taskStop } from "./tools";
 
+export { loadDefinitions };
+export { lastReplyOf } from "./tasks";
+
 export function agents(
   services: Services,
   isolate: Isolate,
@@ -65,8 +68,11 @@ export function agents(
     ability,
     handlers: {
       ...lazyHandlers(taskMethods, async () => (await import("./methods")).handlers(services, isolate)),
-      "agent/list": async (workspace) =>
-        loadDefinitions(services, environments.local, await workspaceAt(environments.local, workspace)),
+      async "agent/list"(workspace) {
+        const { local } = environments;
+        const { items, problems } = await loadDefinitions(services, local, await workspaceAt(local, workspace));
+        return { items, problems };
+      },
     },
   };
 }

@@ -33,6 +33,10 @@ export interface Commission {
   call?: { callId: string; isBackground: boolean | undefined };
   definition?: AgentDefinition;
   spendCap?: SpendCap;
+  /** What its name starts with. Default: the agent's. */
+  nameStem?: string;
+  /** For the parent's log, together with the start. */
+  alsoLog?: (taskId: string) => Draft[];
   /** Sees the parent under the write lock, and may throw to refuse. */
   check?: (parent: SessionState) => void;
 }
@@ -41,7 +45,7 @@ export function startTask(
   services: Services,
   isolate: Isolate,
   request: Request,
-  { call, definition: given, spendCap, check }: Commission = {},
+  { call, definition: given, spendCap, nameStem, alsoLog, check }: Commission = {},
 ): Promise<{ taskId: string; warnings: string[] }> {
   const { log, hosts, store, settings, models } = services;
   // One at a time, so that names and limits still hold once a worktree is made.
@@ -50,7 +54,7 @@ export function startTask(
     const ancestors = await ancestorsOf(log, own);
     const parent = withInherited(own, ancestors);
     const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));
-    const name = nameFor(parent, await tasksUnder(store, rootOf(parent)), request.name, definition);
+    const name = nameFor(parent, await tasksUnder(store, rootOf(parent)), request.name, nameStem ?? definition.name);
     const model = request.model ?? definition.model;
     if (model) models.find((await settings.user()).settings, model);
 
@@ -92,6 +96,7 @@ export function startTask(
       await batch.append(parent.sessionId, () => [
         ...warnings.map((text): Draft => ({ type: "notice.added", text })),
         { type: "task.started", task, callId: isAwaited ? call.callId : undefined },
+        ...(alsoLog?.(taskId) ?? []),
         ...(call && isWanted && !isAwaited
           ? [{ type: "tool.finished", callId: call.callId, status: "ok", output } as const]
           : []),
@@ -128,12 +133,7 @@ async function definitionFor(
   );
 }
 
-function nameFor(
-  parent: SessionState,
-  all: SessionState[],
-  given: string | undefined,
-  { name: kind }: AgentDefinition,
-): string {
+function nameFor(parent: SessionState, all: SessionState[], given: string | undefined, stem: string): string {
   if ((parent.lineage?.depth ?? 0) >= MAX_DEPTH)
     throw new TillerError("limit", `Agents nest at most ${MAX_DEPTH} deep. Do this yourself.`);
   if (all.filter((task) => isActive(statusOf(task))).length >= MAX_RUNNING)
@@ -146,7 +146,7 @@ function nameFor(
   if (given && taken.has(given.toLowerCase()))
     throw new TillerError("alreadyExists", `The name ${given} is taken. Send that agent a message, or choose another.`);
   for (let number = 1; ; number++) {
-    const name = given ?? (number > 1 ? `${kind}-${number}` : kind);
+    const name = given ?? (number > 1 ? `${stem}-${number}` : stem);
     if (!taken.has(name.toLowerCase())) return name;
   }
 }

@@ -8,7 +8,7 @@ import { holdsSecret } from "../../platform/secret-text";
 import { versionOf } from "../../platform/environment/text";
 import type { Libraries } from "./libraries";
 import { placesOf, type Place } from "./places";
-import type { Wish } from "./tool";
+import type { Wish } from "./wish";
 
 const MAX_CHARACTERS = 4000;
 const MAX_NAME_CHARACTERS = 40;

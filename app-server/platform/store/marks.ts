@@ -5,7 +5,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
 
 const MARKED = [
-  ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised"],
+  ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised", "run.started"],
   ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
   ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
 ] as const satisfies EventType[];

@@ -39,17 +39,19 @@ export class Proposals extends TenantTable {
     project?: string;
   }): Promise<FiledProposal[]> {
     const { db, tenant } = this;
-    let query = db.selectFrom("proposals").selectAll().where("tenant", "=", tenant);
-    if (id !== undefined) query = query.where("id", "=", id);
-    if (statuses) query = query.where("status", "in", statuses);
-    if (project !== undefined)
-      query = query.where(
-        "session_id",
-        "in",
-        db.selectFrom("sessions").select("id").where("tenant", "=", tenant).where("project", "=", project),
-      );
-    const all = (await query.execute()).map(({ session_id: sessionId, status, body }) => {
-      return { sessionId, proposal: { ...(JSON.parse(body) as Proposal), status: status as ProposalStatus } };
+    let query = db
+      .selectFrom("proposals")
+      .innerJoin("sessions", (join) => join.onRef("sessions.id", "=", "session_id").on("sessions.tenant", "=", tenant))
+      .select(["session_id", "proposals.status", "body", "project"])
+      .where("proposals.tenant", "=", tenant);
+    if (id !== undefined) query = query.where("proposals.id", "=", id);
+    if (statuses) query = query.where("proposals.status", "in", statuses);
+    // The Global Assistant's session belongs to no project, and its proposals name theirs.
+    if (project !== undefined) query = query.where((is) => is("project", "=", project).or("kind", "=", "assistant"));
+    const all = (await query.execute()).flatMap((row) => {
+      const proposal = { ...(JSON.parse(row.body) as Proposal), status: row.status as ProposalStatus };
+      const isWanted = project === undefined || [row.project, proposal.project].includes(project);
+      return isWanted ? { sessionId: row.session_id, proposal } : [];
     });
     return all.sort((a, b) => b.proposal.filedAt - a.proposal.filedAt);
   }
