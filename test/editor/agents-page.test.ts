@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { openEditor } from "../support/editor/editor";
+import { callTools, gate, say } from "../support/model/script";
+
+/** With the page open, Tiller has two webviews. */
+function framesOf({ page }) {
+  const frame = (which: string) =>
+    page.frameLocator(`iframe.webview[src*="extensionId=tiller"]${which}`).frameLocator("#active-frame");
+  const studio = frame(':not([src*="purpose=webviewView"])');
+  return {
+    studio,
+    chat: frame('[src*="purpose=webviewView"]'),
+    button: (name: string | RegExp) => studio.getByRole("button", { name, exact: true }),
+    node: (id: string) => studio.getByLabel(`Node ${id}`, { exact: true }),
+  };
+}
+
+describe("the Agents page, in the editor", () => {
+  it("builds a graph with a loop by mouse and keyboard, keeps it unsaved, saves it and runs it", async () => {
+    const secondReview = gate();
+    const model = [
+      say("First try."),
+      say("Needs a test."),
+      say("Second try."),
+      say("APPROVED", { until: secondReview.until }),
+    ];
+    await using editor = await openEditor({ model });
+    const { page } = editor;
+    const { studio, button, node } = framesOf(editor);
+    const field = (name: string) => studio.getByRole("textbox", { name, exact: true });
+    const choice = (name: string) => studio.getByRole("combobox", { name });
+    async function connect(from: string, fromSide: string, to: string, toSide: string) {
+      await node(from).locator(`[data-handleid=${fromSide}]`).hover();
+      await page.mouse.down();
+      const end = await node(to).locator(`[data-handleid=${toSide}]`).boundingBox();
+      await page.mouse.move(end.x + end.width / 2, end.y + end.height / 2, { steps: 5 });
+      await page.mouse.up();
+    }
+
+    await editor.command("Tiller: Open Agents Page");
+    await button("New graph").click();
+    await field("Name").fill("polish");
+    await node("node-1").click();
+    await field("Id").fill("write");
+    await field("Prompt").fill("Write it.");
+    await node("write").click();
+    await page.keyboard.press("n");
+    await node("node-1").waitFor();
+    await field("Id").fill("review");
+    await choice("Executor").selectOption({ label: "reviewer" });
+    await connect("write", "bottom", "review", "top");
+    await connect("review", "right", "write", "right");
+    await choice("Condition").selectOption("lacks");
+    await field("Text").fill("APPROVED");
+    await studio.getByText("up to 3 · lacks “APPROVED”").waitFor();
+
+    await node("review").click();
+    await page.keyboard.press("Delete");
+    await node("review").waitFor({ state: "detached" });
+    await page.keyboard.press("Control+z");
+    await node("review").waitFor();
+    await page.keyboard.press("h");
+    await studio.getByRole("button", { name: "Hand (H)", pressed: true }).waitFor();
+    await page.keyboard.press("v");
+    await studio.getByRole("button", { name: "Pointer (V)", pressed: true }).waitFor();
+
+    await button("New router").click();
+    await editor.dialogButton("Cancel").click();
+    await editor.command("View: Close All Editors");
+    await page.getByRole("tab", { name: /^Agents/ }).waitFor({ state: "detached" });
+    await editor.command("Tiller: Open Agents Page");
+    await node("review").click();
+    await page.keyboard.press("Control+s");
+    await studio.getByText("Saved", { exact: true }).waitFor();
+    assert.deepEqual(JSON.parse(readFileSync(editor.path(".tiller/graphs/polish.json"), "utf8")).edges, [
+      { from: "write", to: "review", fromSide: "bottom", toSide: "top" },
+      {
+        from: "review",
+        to: "write",
+        fromSide: "right",
+        toSide: "right",
+        maxRounds: 3,
+        when: { test: "lacks", text: "APPROVED" },
+      },
+    ]);
+
+    await field("Input of the run").fill("A greeting.");
+    await page.keyboard.press("Enter");
+    await node("review").getByText("running ×2").waitFor();
+    await node("write").getByText("Second try.").waitFor();
+    await editor.screenshot("agents-page-running");
+    secondReview.open();
+    await node("review").getByText("completed ×2").waitFor();
+    await studio.getByText("Run completed").waitFor();
+
+    await button(/^reviewer/).click();
+    await studio.getByText(/^Used by [1-9]/).click();
+    await editor.screenshot("agents-page-agent");
+    await button("Go to graph polish › review").click();
+    await studio.locator('[data-node="review"] select:focus').waitFor();
+  });
+
+  it("previews the Project Manager's proposal without writing it, and applies it", async () => {
+    const targetRef = { kind: "agent", name: "explorer" };
+    const nodes = ["look", "report"].map((id) => ({ id, targetRef }));
+    const definition = { kind: "graph", name: "survey", nodes, edges: [{ from: "look", to: "report" }] };
+    const model = [callTools(["ProposeDefinition", { definition, explanation: "It looks first." }]), say("Proposed.")];
+    await using editor = await openEditor({ model });
+    const { studio, chat, button, node } = framesOf(editor);
+    await editor.command("Tiller: Open Agents Page");
+    await button("New workflow").click();
+    await studio.getByRole("combobox", { name: "Type" }).selectOption("parallel");
+    await studio.getByRole("group", { name: "Step step-2" }).waitFor();
+    await editor.screenshot("agents-page-workflow");
+    await button("Undo").click();
+
+    await button("Project Manager").click();
+    await chat.locator("textarea:focus").fill("Make a graph that surveys the code.");
+    await editor.page.keyboard.press("Enter");
+    await chat.getByText("It looks first.").waitFor();
+    await chat.getByRole("button", { name: "Preview", exact: true }).click();
+    await node("report").waitFor();
+    await editor.screenshot("agents-page-proposal");
+    assert.ok(!editor.exists(".tiller/graphs/survey.json"));
+
+    await button("Apply").click();
+    await button("survey project").waitFor();
+    await chat.getByText(/^Applied “/).waitFor();
+    assert.ok(editor.exists(".tiller/graphs/survey.json"));
+  });
+});
