@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { openEditor } from "../support/editor/editor";
 import { callTools, gate, say } from "../support/model/script";
 
@@ -128,5 +128,73 @@ describe("the Agents page, in the editor", () => {
     await button("survey project").waitFor();
     await chat.getByText(/^Applied “/).waitFor();
     assert.ok(editor.exists(".tiller/graphs/survey.json"));
+  });
+
+  it("moves and pans, renames and deletes what a router uses, and leaves a broken file alone", async () => {
+    const [graphFile, routerFile, brokenFile] = ["graphs/solo", "routers/router-1", "graphs/torn"].map(
+      (name) => `.tiller/${name}.json`,
+    );
+    const nodes = [{ id: "only", targetRef: { kind: "agent", name: "explorer" }, position: { x: 0, y: 0 } }];
+    const files = { [graphFile]: JSON.stringify({ kind: "graph", name: "solo", nodes }), [brokenFile]: "{" };
+    await using editor = await openEditor({ files, model: [] });
+    const { mouse, keyboard } = editor.page;
+    const { studio, button, node } = framesOf(editor);
+    const read = (file: string) => JSON.parse(readFileSync(editor.path(file), "utf8"));
+    async function save() {
+      await button("Save").click();
+      await studio.getByText("Saved", { exact: true }).waitFor();
+    }
+    /** Drags from the node, or from the empty canvas above it, and expects the node to move on the screen. */
+    async function drag(from: "node" | "canvas", pressed: "left" | "middle" = "left") {
+      await node("only").hover({ force: true });
+      const { x, y } = await node("only").boundingBox();
+      const startY = from === "node" ? y + 20 : y - 60;
+      await mouse.move(x + 40, startY);
+      await mouse.down({ button: pressed });
+      await mouse.move(x + 40, startY + 40, { steps: 8 });
+      await mouse.up({ button: pressed });
+      await node("only").hover({ force: true });
+      assert.ok((await node("only").boundingBox()).y > y + 20);
+    }
+
+    await editor.command("Tiller: Open Agents Page");
+    await button(/^torn/).click();
+    await studio.getByRole("list", { name: "Problems" }).waitFor();
+    await button("Open file").waitFor();
+    assert.equal(await button("Save").count(), 0);
+    await button(/^solo/).click();
+    await studio.getByText(/^What uses solo is not known/).waitFor();
+    rmSync(editor.path(brokenFile));
+
+    await keyboard.press("h");
+    await drag("canvas");
+    await keyboard.press("v");
+    await drag("canvas", "middle");
+    await keyboard.down("Space");
+    await drag("canvas");
+    await keyboard.up("Space");
+    assert.ok(await button("Undo").isDisabled());
+    await drag("node");
+    await save();
+    assert.ok(read(graphFile).nodes[0].position.y > 20);
+
+    await button("New router").click();
+    await studio.getByRole("combobox", { name: "Executor" }).selectOption({ label: "solo" });
+    await button("Add route").click();
+    await save();
+    await editor.screenshot("agents-page-router");
+    await button(/^solo/).click();
+    await studio.getByText("Used by 1").waitFor();
+    await studio.getByRole("textbox", { name: "Name" }).fill("alone");
+    await save();
+    assert.equal(read(routerFile).nodes[0].targetRef.name, "alone");
+
+    await button("Delete graph").click();
+    await editor.page.getByRole("dialog").getByText("router router-1 › route-1").waitFor();
+    await editor.dialogButton("Delete").click();
+    await button(/^router-1.*has problems/).waitFor();
+    await button(/^implement-and-review/).click();
+    await node("review").waitFor();
+    await editor.screenshot("agents-page-built-in");
   });
 });

@@ -126,7 +126,7 @@ export async function remove(kind: DefinitionKind, name: string): Promise<void> 
   const warning = await host.request("definition/references", { cwd, kind, name }).then(
     ({ items }) =>
       items.length ? ["These use it, and will stop working:", ...items.map(describeReference)].join("\n") : "",
-    (error: unknown) => `What uses it is not known. ${messageOf(error)}`,
+    (error: unknown) => messageOf(error),
   );
   if (!(await host.choose(`Delete the ${kind} “${name}”?`, warning || "Nothing uses it.", ["Delete"]))) return;
   await host.request("definition/delete", { cwd, kind, name, confirm: true, force: warning !== "" });

@@ -20,7 +20,7 @@ export function UsedBy({ kind, name, isOpen }: Pick<TargetRef, "kind" | "name"> 
   }, [cwd, kind, name, list]);
 
   if (!found) return <p className="used-by muted">Used by …</p>;
-  if ("error" in found) return <p className="used-by failed">What uses it is not known. {found.error}</p>;
+  if ("error" in found) return <p className="used-by failed">{found.error}</p>;
   if (!found.items.length) return <p className="used-by muted">Used by 0</p>;
   return (
     <details className="used-by" open={isOpen}>

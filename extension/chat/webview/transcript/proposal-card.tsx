@@ -25,12 +25,12 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
     <fieldset className="card proposal" aria-labelledby={id}>
       <h2 id={id} className="row">
         <Icon name="bookmark" />
-        <span>Proposed {kind}</span>
+        <span className="clipped">{differences ? title : `Proposed ${kind}`}</span>
       </h2>
       {explanation && <p>{explanation}</p>}
       {differences && (
         <div>
-          <pre className="command">{revealHidden([title, ...differences].join("\n"))}</pre>
+          <pre className="command">{revealHidden(differences.join("\n"))}</pre>
           <small>For {project}</small>
         </div>
       )}

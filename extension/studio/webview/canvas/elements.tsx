@@ -13,7 +13,7 @@ import { NODE_SIZE, type Point } from "./layout";
 export type CanvasNode = Node<GraphNode, "card">;
 
 const SIDES = [Position.Top, Position.Right, Position.Bottom, Position.Left];
-const LOOP_CLEARANCE = 64;
+const LOOP_CLEARANCE = 36;
 const MAX_LABEL_CHARACTERS = 24;
 
 export function NodeCard({ data: { id, targetRef, prompt }, isConnectable }: NodeProps<CanvasNode>): ReactNode {

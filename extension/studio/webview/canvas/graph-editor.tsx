@@ -8,7 +8,7 @@ import {
   type EdgeChange,
   type NodeChange,
 } from "@xyflow/react";
-import { useEffect, useMemo, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { useEffect, useMemo, useEffectEvent, useState, type ReactNode } from "react";
 import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
 import { Icon } from "../../../chat/webview/controls";
 import { Tool } from "../forms/fields";
@@ -45,7 +45,6 @@ function applySelection(changes: Iterable<NodeChange<CanvasNode> | EdgeChange>):
 
 function Canvas({ graph }: { graph: Graph }): ReactNode {
   const flow = useReactFlow();
-  const frame = useRef<HTMLDivElement>(null);
   const selected = usePage((page) => page.selected);
   const place = usePage((page) => page.place);
   const isReadOnly = usePage((page) => page.proposal !== null);
@@ -88,20 +87,24 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
     if (!selected.length) return;
     edit(removeKeys(graph, selected));
     setPage({ selected: [] });
-    frame.current?.focus();
   }
 
-  function pressKey({ key, ctrlKey, metaKey, altKey }: KeyboardEvent): void {
-    if (ctrlKey || metaKey || altKey) return;
+  const pressKey = useEffectEvent(({ key, ctrlKey, metaKey, altKey, target }: KeyboardEvent) => {
+    if (ctrlKey || metaKey || altKey || (target as Element).matches("input, textarea, select")) return;
     const letter = key.toLowerCase();
     if (letter === "v" || letter === "h") setHand(letter === "h");
     if (isReadOnly) return;
     if (letter === "n") add();
     if (key === "Delete" || key === "Backspace") removeSelected();
-  }
+  });
+  useEffect(() => {
+    const listener = (event: KeyboardEvent): void => pressKey(event);
+    document.addEventListener("keydown", listener);
+    return () => document.removeEventListener("keydown", listener);
+  }, []);
 
   return (
-    <div className="canvas" ref={frame} tabIndex={-1} onKeyDown={pressKey}>
+    <div className="canvas" tabIndex={-1}>
       <div className="row tools" role="group" aria-label="Canvas tools">
         <Tool icon="inspect" label="Pointer (V)" aria-pressed={!isHand} onClick={() => setHand(false)} />
         <Tool icon="move" label="Hand (H)" aria-pressed={isHand} onClick={() => setHand(true)} />
