@@ -3,7 +3,6 @@
 import * as z from "zod";
 import { AgentDefinition } from "./agent";
 import { confirm, Id, Nothing, Path, type MethodTable } from "./spec";
-import { TaskName } from "./task";
 
 export const MAX_NODES = 500;
 export const MAX_NESTING = 5;
@@ -68,7 +67,7 @@ export const WorkflowStep: z.ZodType<WorkflowStep> = z
   })
   .meta({ id: "WorkflowStep" });
 
-const common = { name: TaskName, description: z.string().max(2000).optional() };
+const common = { name: Id, description: z.string().max(2000).optional() };
 
 export const Router = z.strictObject({
   kind: z.literal("router"),

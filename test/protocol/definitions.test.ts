@@ -96,6 +96,29 @@ describe("definitions", () => {
     await refused(app.inProject("definition/references", agent()), "invalidDefinition", /cut\.json/);
   });
 
+  it("change only the named lines of an agent's file, which another program may share", async () => {
+    const text =
+      "---\nname: boss\n# Ours.\ndescription: Leads\ncolor: blue\nmodel: sonnet\nhooks:\n  stop: x\nallowedAgents:\n  - inner\n---\n\nLead.\n";
+    await using app = await startStudio(
+      {},
+      { files: { ".claude/agents/boss.md": text, ".tiller/agents/inner.md": "Help." } },
+    );
+    await app.save({ ...(await app.entry("inner")).definition, name: "outer" }, { previousName: "inner" });
+    await app.save({ ...(await app.entry("boss")).definition, description: "Rules" });
+    assert.equal(app.readFile(".claude/agents/boss.md"), text.replace("inner", "outer").replace("Leads", "Rules"));
+  });
+
+  it("write no file that is too large to read again, and list one of any name", async () => {
+    await using app = await startStudio(
+      {},
+      { files: { ".tiller/graphs/my graph.json": JSON.stringify({ nodes: [node("a")] }) } },
+    );
+    const nodes = Array.from({ length: 60 }, (_, index) => node(`n${index}`, agent(), { prompt: "x".repeat(19_000) }));
+    await refused(app.save(graph("my graph", nodes)), "limit", /1 MiB/);
+    assert.equal((await app.entry("my graph")).definition.nodes.length, 1);
+    await refused(app.save(graph("../up", [node("a")])), "invalidDefinition", /no name/);
+  });
+
   it("follow a rename, and name their users before a delete", async () => {
     await using app = await startStudio();
     const tester = {

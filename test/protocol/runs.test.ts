@@ -42,6 +42,28 @@ describe("a run", () => {
     assert.match(output, /stopped at its bound of 1 round/);
   });
 
+  it("brings back what each of two reviewers said, with the nested graph's own report", async () => {
+    const first = gate();
+    await using app = await startStudio({
+      "in.w": [say("Draft.")],
+      quick: [say("Fault: off by one.")],
+      slow: [say("Fault: injection.", { until: first.until })],
+      "*": () => say("Fine."),
+    });
+    await app.save(graph("inner", [node("w")]));
+    const edges = ["quick", "slow"].flatMap((id) => [
+      { from: "in", to: id },
+      { from: id, to: "in", maxRounds: 2, when: { test: "contains", text: "fault" } },
+    ]);
+    await app.save(graph("g", [node("in", { kind: "graph", name: "inner" }), node("quick"), node("slow")], edges));
+    await app.start("/run g Go.");
+    await app.nextOfAnyType(({ type, nodeId }) => type === "run.nodeEnded" && nodeId === "quick");
+    first.open();
+    await app.request("server/idle", {});
+    assert.match(app.toldTo("in.w-2"), /Draft\..*off by one.*injection/s);
+    assert.equal((await app.report()).status, "completed");
+  });
+
   it("runs nodes side by side, skips an edge that does not hold, and joins the rest", async () => {
     const both = gate();
     await using app = await startStudio({
@@ -118,6 +140,18 @@ describe("a run", () => {
     assert.match(app.toldTo("choose"), /docs: Prose.*Explain it/s);
     await app.run("/run router:r Hm.");
     assert.equal((await app.report()).output, "Coded.");
+  });
+
+  it("tells the route C# from C", async () => {
+    await using app = await startStudio({ choose: [say("C#")], "*": () => say("Done.") });
+    await app.save({ kind: "router", name: "r", nodes: [node("C"), node("C#"), node("other")] });
+    await app.run("/run r Go.");
+    assert.deepEqual(statesOf(await app.report()), {
+      "/choose": "completed",
+      C: "skipped",
+      "C#": "completed",
+      other: "skipped",
+    });
   });
 
   it("asks for a node's approval in its own session, and stops with its nodes", async () => {

@@ -1,6 +1,6 @@
 // Agents that work for a session. Each is a session itself, and all that passes between them is a message.
 
-import type { agentMethods } from "../../../shared/protocol/agent";
+import type { AgentDefinition, agentMethods } from "../../../shared/protocol/agent";
 import type { Params } from "../../../shared/protocol/methods";
 import { taskMethods, type Task } from "../../../shared/protocol/task";
 import { foldersOf, rootOf } from "../../../shared/state/session";
@@ -75,6 +75,10 @@ export function agents(
       },
     },
   };
+}
+
+export async function textOfAgent(agent: AgentDefinition, path: string, before: string): Promise<string> {
+  return (await import("./write")).textOfAgent(agent, path, before);
 }
 
 /** Starts a task that Tiller itself has defined. */

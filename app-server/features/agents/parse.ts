@@ -43,7 +43,7 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   const given: Record<string, unknown> = {};
   for (const [typed, value] of fields) {
     if (COSMETIC_KEYS.test(typed)) continue;
-    const key = spelledAs(Object.keys(shape), OTHER_KEYS[plain(typed)] ?? typed);
+    const key = fieldOf(typed);
     if (!Object.hasOwn(shape, key) || key === "instructions" || key === "standsAlone") {
       if (GRAVE_KEYS.test(typed)) refuse(`"${typed}" is no field of an agent`);
       warnings.push(`${file}: "${typed}" is no field of an agent, and is ignored.`);
@@ -68,6 +68,10 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   for (const name of plainAgent.disallowedTools?.filter((tool) => !KNOWN_TOOLS.test(tool)) ?? [])
     warnings.push(`${file}: disallowedTools has "${name}", which is none of Tiller's tools.`);
   return { agent: plainAgent, warnings };
+}
+
+export function fieldOf(typed: string): string {
+  return spelledAs(Object.keys(shape), OTHER_KEYS[plain(typed)] ?? typed);
 }
 
 /** The YAML is read as text, so the schema says what a value is. */

@@ -13,7 +13,8 @@ import type { Settings } from "../../../platform/settings/schema";
 import { requireOnShelf, shelvesOf, type Shelf } from "../../../platform/settings/shelves";
 import { loadDefinitions as loadAgents } from "../../agents";
 import { BUILT_IN_DEFINITIONS } from "./built-in";
-import { FILE_SCHEMAS, parseDefinition, type FileKind } from "./file-format";
+import { parseDefinition } from "./file-format";
+import { FILE_SCHEMAS, type FileKind } from "./file-schemas";
 import { isUseOf, keyOf, labelOf, modelRefOf, usesOf } from "./references";
 
 /** Its problems are only those of reading it. */

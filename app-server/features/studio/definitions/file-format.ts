@@ -3,19 +3,12 @@
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse } from "jsonc-parser";
-import { stringify } from "yaml";
 import * as z from "zod";
-import { Graph, Router, Workflow, type Definition, type SavedAgent } from "../../../../shared/protocol/definition";
+import type { Definition } from "../../../../shared/protocol/definition";
 import { parseConfig, type Key } from "../../../platform/settings/parse";
+import { textOfAgent } from "../../agents";
+import { FILE_SCHEMAS, type FileKind } from "./file-schemas";
 import { modelTarget } from "./references";
-
-const ignored = { $schema: z.string().optional(), name: z.string().optional().describe("The file's name holds.") };
-export const FILE_SCHEMAS = {
-  router: Router.partial({ kind: true }).extend(ignored),
-  graph: Graph.partial({ kind: true }).extend(ignored),
-  workflow: Workflow.partial({ kind: true }).extend(ignored),
-};
-export type FileKind = keyof typeof FILE_SCHEMAS;
 
 export function parseDefinition(kind: FileKind, path: string, text: string): Definition {
   const typed = parseConfig(path, text, z.unknown(), () => undefined).value ?? { nodes: [] };
@@ -41,10 +34,16 @@ function withTargetRefs(value: unknown): unknown {
 }
 
 /** What has not changed stays as `before` has it, with its comments. */
-export function textOfDefinition(definition: Definition, before: string | null): string {
+export async function textOfDefinition(
+  definition: Definition,
+  { path: file, before }: { path: string; before: string | null },
+): Promise<string> {
   const [, mark = "", old = ""] = /^(\uFEFF?)(.*)/s.exec(before ?? "") ?? [];
   const eol = old.includes("\r\n") ? "\r\n" : "\n";
-  if (definition.kind === "agent") return mark + agentText(definition).replace(/\r?\n/g, eol);
+  if (definition.kind === "agent") {
+    const { kind: _, ...agent } = definition;
+    return mark + (await textOfAgent(agent, file, old.replaceAll("\r\n", "\n"))).replace(/\r?\n/g, eol);
+  }
   const typed: unknown = parse(old);
   const { kind, name, ...fields } = JSON.parse(JSON.stringify(definition)) as Definition;
   if (!isRecord(typed)) return `${JSON.stringify(fields, null, 2)}\n`;
@@ -57,14 +56,17 @@ export function textOfDefinition(definition: Definition, before: string | null):
 
 function editsOf(before: unknown, after: unknown, path: Key[]): [Key[], unknown][] {
   if (isDeepStrictEqual(before, after)) return [];
-  if (Array.isArray(before) && Array.isArray(after) && before.length <= after.length)
+  if (Array.isArray(before) && Array.isArray(after) && isInPlace(before, after))
     return after.flatMap((item, index) => editsOf(before[index], item, [...path, index]));
   if (!isRecord(before) || !isRecord(after)) return [[path, after]];
   return Object.keys({ ...after, ...before }).flatMap((key) => editsOf(before[key], after[key], [...path, key]));
 }
 
-function agentText({ kind: _, standsAlone: _alone, instructions, ...fields }: SavedAgent): string {
-  return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${instructions}\n`;
+/** Whether a list's items stay in their places, so that a comment stays with its own. One of them may be renamed. */
+function isInPlace(before: unknown[], after: unknown[]): boolean {
+  const identityOf = (item: unknown): unknown => (isRecord(item) ? (item.id ?? [item.from, item.to].join()) : item);
+  const moved = before.filter((item, index) => identityOf(item) !== identityOf(after[index]));
+  return before.length === after.length ? moved.length <= 1 : before.length < after.length && !moved.length;
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

@@ -8,6 +8,7 @@ import type { ProposedChange } from "../../../../shared/protocol/proposal";
 import { TaskName } from "../../../../shared/protocol/task";
 import { changeOf } from "../../../core/proposals/file";
 import type { Services } from "../../../core/services";
+import { MAX_SETTINGS_BYTES } from "../../../platform/settings/file-cache";
 import type { Catalog, Entry } from "./catalog";
 import { textOfDefinition } from "./file-format";
 import { keyOf, labelOf, withRenamed } from "./references";
@@ -35,6 +36,11 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
   if (previous) requireReplaceable(previous, baseVersion);
   if (taken && (isRenamed || baseVersion === null))
     throw new TillerError("alreadyExists", `There is a ${labelOf(taken)} already. Choose another name.`);
+  if (!isRenamed && previousName !== name && kind !== "agent")
+    throw new TillerError(
+      "alreadyExists",
+      `"${name}" is the same name, as letter case does not count. Rename its file instead.`,
+    );
   if (previous?.name !== name && TaskName.safeParse(name).error)
     throw new TillerError(
       "invalidDefinition",
@@ -48,7 +54,7 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
       `The ${labelOf(definition)} has changed since it was opened. Nothing was written.`,
       [],
     );
-  if (old && !isRenamed) return [{ ...old, after: textOfDefinition(definition, old.before) }];
+  if (old && !isRenamed) return [{ ...old, after: await checkedText(definition, old) }];
 
   const home = (await services.environments.local.resolve({ from: services.home, path: services.home })).path;
   const shelf = scope === "user" ? home : join(catalog.cwd, ".tiller");
@@ -58,10 +64,17 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
     services.environments.local,
     folder,
     path,
-    textOfDefinition(definition, old?.before ?? null),
+    await checkedText(definition, old ?? { path, before: null }),
   );
   if (created.before !== null) throw new TillerError("alreadyExists", `${path} is there already. Choose another name.`);
   return old && previous ? [created, old, ...(await followRename(services, catalog, previous, name))] : [created];
+}
+
+/** A file that could not be read again is not written. */
+async function checkedText(definition: Definition, file: Pick<ProposedChange, "path" | "before">): Promise<string> {
+  const text = await textOfDefinition(definition, file);
+  if (Buffer.byteLength(text) <= MAX_SETTINGS_BYTES) return text;
+  throw new TillerError("limit", `The file of the ${labelOf(definition)} would be over 1 MiB. Nothing was written.`);
 }
 
 /** Through a link it is the file itself that is meant. */
@@ -83,7 +96,7 @@ async function followRename(services: Services, catalog: Catalog, from: Entry, t
   for (const { path, definition } of new Set(catalog.referencesTo(from).map((user) => catalog.require(user)))) {
     if (!path || !definition) continue;
     const change = await deletionOf(services, path);
-    changes.push({ ...change, after: textOfDefinition(withRenamed(definition, from, to), change.before) });
+    changes.push({ ...change, after: await checkedText(withRenamed(definition, from, to), change) });
   }
   return changes;
 }

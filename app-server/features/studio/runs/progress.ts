@@ -15,13 +15,12 @@ export interface Result {
 }
 
 export interface NodeProgress extends PlanNode {
-  status: "pending" | "ready" | "running" | "completed" | "skipped";
+  /** `looping` has ended, and waits to go back. */
+  status: "pending" | "ready" | "running" | "looping" | "completed" | "skipped";
   rounds: number;
   taskId?: string;
   /** Of its task, from when that ends until its output is logged. */
   outcome?: TurnStatus;
-  /** A loop went back while it ran, so it has to run again. */
-  isOutdated?: boolean;
   inputs: Result[];
   /** What a loop has sent back to it. */
   feedback: Result[];
@@ -46,6 +45,7 @@ export class Progress {
   private readonly arriving: Map<string, PlanEdge[]>;
   private readonly leaving: Map<string, PlanEdge[]>;
   private readonly loops: Map<string, PlanEdge[]>;
+  private readonly goingBack = new Set<PlanEdge>();
   /** The nodes that may have become ready. */
   private readonly due = new Set<string>();
 
@@ -86,7 +86,7 @@ export class Progress {
     return last.status === "completed" ? last.results : undefined;
   }
 
-  private add(event: SessionEvent): void {
+  add(event: SessionEvent): void {
     if (event.seq <= this.seq) return;
     this.seq = event.seq;
     if (event.type === "run.nodeStarted") {
@@ -101,8 +101,7 @@ export class Progress {
     } else if (event.type === "run.nodeEnded") {
       const node = this.node(event.nodeId);
       node.output = event.output;
-      if (node.isOutdated) this.reset(node);
-      else this.complete(node, node.isChooser ? node.inputs : [{ from: node.id, text: event.output }], event.output);
+      this.complete(node, node.isChooser ? node.inputs : [{ from: node.id, text: event.output }], event.output);
     } else if (event.type === "run.resumed") {
       [this.turnId, this.end] = [event.turnId, undefined];
       for (const node of this.withStatus("running")) if (node.outcome !== "completed") this.reset(node);
@@ -115,8 +114,13 @@ export class Progress {
     return this.nodes.get(id) as NodeProgress;
   }
 
-  /** A node goes ahead once all before it are settled, if an edge from any of them was taken. */
   private spread(): void {
+    do this.propagate();
+    while ([...this.goingBack].some((edge) => this.goBack(edge)));
+  }
+
+  /** A node goes ahead once all before it are settled, if an edge from any of them was taken. */
+  private propagate(): void {
     for (const id of this.due) {
       this.due.delete(id);
       const [node, edges] = [this.node(id), this.arriving.get(id) ?? []];
@@ -137,14 +141,16 @@ export class Progress {
     const holds = ({ when }: PlanEdge): boolean => !when || meets(tested, when);
     [node.results, node.feedback] = [results, []];
     for (const edge of this.loops.get(node.id) ?? []) {
-      this.exhausted.delete(edge);
       if (!holds(edge)) continue;
       const rounds = this.rounds.get(edge) ?? 0;
-      if (rounds < (edge.loop?.maxRounds ?? 0)) return this.goBack(node, edge, rounds + 1);
+      if (rounds < (edge.loop?.maxRounds ?? 0)) {
+        node.status = "looping";
+        return void this.goingBack.add(edge);
+      }
       if (edge.when) this.exhausted.add(edge);
     }
     const edges = this.leaving.get(node.id) ?? [];
-    const taken = edges.filter((edge) => !edge.isFallback && holds(edge));
+    const taken = edges.filter((edge) => !edge.isFallback && holds(edge)).slice(0, node.isChooser ? 1 : undefined);
     this.settle(node, "completed", taken.length ? taken : edges.filter(({ isFallback }) => isFallback));
   }
 
@@ -153,21 +159,25 @@ export class Progress {
     for (const { to } of this.leaving.get(node.id) ?? []) this.due.add(to);
   }
 
-  /** All that follows from the loop's target is done again. */
-  private goBack(source: NodeProgress, edge: PlanEdge, rounds: number): void {
-    const [target, again] = [this.node(edge.to), reachedFrom(edge.to, this.leaving)];
-    for (const inner of this.rounds.keys()) if (again.has(inner.loop?.within ?? "")) this.rounds.delete(inner);
-    this.rounds.set(edge, rounds);
-    target.feedback = [...(target.agent ? target.results : []), ...source.results];
-    for (const id of again) {
-      const node = this.node(id);
-      if (node.status === "running" && node !== source) node.isOutdated = true;
-      else this.reset(node);
+  /** All that follows from the loop's target is done again, once it is at rest, so that reviewers side by side are all heard. */
+  private goBack({ to }: PlanEdge): boolean {
+    const again = reachedFrom(to, this.leaving);
+    if ([...again].some((id) => ["ready", "running"].includes(this.node(id).status))) return false;
+    for (const edge of [...this.goingBack].filter(({ from }) => again.has(from))) {
+      this.goingBack.delete(edge);
+      this.rounds.set(edge, (this.rounds.get(edge) ?? 0) + 1);
+      // What is nested has its results at its end.
+      const own = this.node(edge.to.replace(/\/\/start$/, "")).results;
+      this.node(edge.to).feedback.push(...own, ...this.node(edge.from).results);
     }
+    for (const inner of this.rounds.keys()) if (again.has(inner.loop?.within ?? "")) this.rounds.delete(inner);
+    for (const id of again) this.reset(this.node(id));
+    return true;
   }
 
   private reset(node: NodeProgress): void {
-    Object.assign(node, { status: "pending", outcome: undefined, isOutdated: false });
+    Object.assign(node, { status: "pending", outcome: undefined });
+    for (const edge of this.loops.get(node.id) ?? []) this.exhausted.delete(edge);
     this.due.add(node.id);
   }
 }
@@ -176,6 +186,10 @@ function meets(output: string, { test, text }: Condition): boolean {
   if (test === "contains" || test === "lacks")
     return output.toLowerCase().includes(text.toLowerCase()) === (test === "contains");
   // Models dress a verdict up, as in "**Approved.**".
-  const bare = (line = ""): string => line.toLowerCase().replace(/[\s*`"'#>.!。]/g, "");
+  const bare = (line = ""): string =>
+    line
+      .toLowerCase()
+      .slice(0, 2000)
+      .replace(/^[\s*`"'#>]+|[\s*`"'.!。]+$/g, "");
   return (bare(output.trim().split("\n").at(-1)) === bare(text)) === (test === "lastLineIs");
 }

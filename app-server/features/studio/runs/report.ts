@@ -48,7 +48,10 @@ async function nodeReportOf({ log }: Services, node: NodeProgress): Promise<Node
   const usage = addUsage(node.usage, task?.usage ?? NO_USAGE);
   const whileRunning =
     task && statusOf(task) === "waiting" ? "waiting" : outcome === "interrupted" ? "cancelled" : outcome;
+  const shown = { ready: "pending", looping: "completed", running: whileRunning ?? "running" } as const;
   const status =
-    node.status === "ready" ? "pending" : node.status === "running" ? (whileRunning ?? "running") : node.status;
-  return { id, status, rounds, taskId, output, usage };
+    node.status === "ready" || node.status === "looping" || node.status === "running"
+      ? shown[node.status]
+      : node.status;
+  return { id, status, rounds, taskId, output: status === "skipped" ? "" : output, usage };
 }
