@@ -11,6 +11,8 @@ export interface Draft {
   original: Definition;
   /** Null for a new one. */
   base: Pick<DefinitionEntry, "name" | "scope" | "version" | "path"> | null;
+  /** Where a new one, or the copy of a built-in one, is to be saved. */
+  scope?: Params<"definition/save">["scope"];
 }
 
 export interface Run extends Pick<Definition, "kind" | "name"> {

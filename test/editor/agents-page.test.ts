@@ -1,20 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
+import { framesOf } from "../support/editor/agents-page";
 import { openEditor } from "../support/editor/editor";
-import { callTools, gate, say } from "../support/model/script";
-
-/** With the page open, Tiller has two webviews. */
-function framesOf({ page }) {
-  const frame = (which: string) =>
-    page.frameLocator(`iframe.webview[src*="extensionId=tiller"]${which}`).frameLocator("#active-frame");
-  const studio = frame(':not([src*="purpose=webviewView"])');
-  return {
-    studio,
-    chat: frame('[src*="purpose=webviewView"]'),
-    button: (name: string | RegExp) => studio.getByRole("button", { name, exact: true }),
-    node: (id: string) => studio.getByLabel(`Node ${id}`, { exact: true }),
-  };
-}
+import { callTools, gate, never, say } from "../support/model/script";
 
 describe("the Agents page, in the editor", () => {
   it("builds a graph with a loop by mouse and keyboard, keeps it unsaved, saves it and runs it", async () => {
@@ -196,5 +184,67 @@ describe("the Agents page, in the editor", () => {
     await button(/^implement-and-review/).click();
     await node("review").waitFor();
     await editor.screenshot("agents-page-built-in");
+  });
+
+  it("saves an agent for all projects and a copy of a built-in workflow, moves an edge's end, and stops a run", async () => {
+    const targetRef = { kind: "agent", name: "explorer" };
+    const nodes = ["a", "b"].map((id, index) => ({ id, targetRef, position: { x: 0, y: 200 * index } }));
+    const files = {
+      ".tiller/graphs/pair.json": JSON.stringify({ nodes, edges: [{ from: "a", to: "b" }] }),
+      ".tiller/graphs/outer.json": JSON.stringify({ nodes: [{ id: "n", targetRef: { kind: "graph", name: "pair" } }] }),
+    };
+    await using editor = await openEditor({
+      files,
+      model: [say("Half", { until: never }), say("On the Agents page.")],
+    });
+    const { mouse, keyboard } = editor.page;
+    const { studio, chat, button, node } = framesOf(editor);
+    async function saveAs(name: string) {
+      await studio.getByRole("textbox", { name: "Name" }).fill(name);
+      await button("Save").click();
+      await studio.getByText("Saved", { exact: true }).waitFor();
+    }
+
+    await editor.command("Tiller: Open Agents Page");
+    await button("New agent").click();
+    await studio.getByRole("combobox", { name: "Save for" }).selectOption("user");
+    await studio.getByRole("combobox", { name: "Model" }).selectOption({ index: 1 });
+    await editor.screenshot("agents-page-new-agent");
+    await saveAs("tester");
+    await button("tester user").waitFor();
+    await button("anthropic").click();
+    await button("Go to agent tester › model").waitFor();
+    await button(/^research-then-plan/).click();
+    await saveAs("my-plan");
+    await button("my-plan project").waitFor();
+
+    await button(/^pair/).click();
+    await node("a").click();
+    await studio
+      .locator("option:disabled", { hasText: "outer (It would make a cycle)" })
+      .waitFor({ state: "attached" });
+    await studio.locator(".react-flow__edgeupdater-target").hover();
+    await mouse.down();
+    const end = await node("b").locator("[data-handleid=left]").boundingBox();
+    await mouse.move(end.x + end.width / 2, end.y + end.height / 2, { steps: 5 });
+    await mouse.up();
+    await button("Undo").click();
+    await button("Redo").click();
+    await saveAs("pair");
+    assert.equal(JSON.parse(readFileSync(editor.path(".tiller/graphs/pair.json"), "utf8")).edges[0].toSide, "left");
+
+    await button("Run").click();
+    await editor.model.requested(1);
+    await button("Stop").click();
+    await studio.getByText("Run cancelled").waitFor();
+    await button("Open in chat").click();
+    await chat.getByText("/run graph:pair").first().waitFor();
+    await editor.screenshot("agents-page-stopped");
+
+    await button("Global Assistant").click();
+    await chat.getByText("/run graph:pair").first().waitFor({ state: "detached" });
+    await chat.locator("textarea:focus").fill("Where are graphs?");
+    await keyboard.press("Enter");
+    await chat.getByText("On the Agents page.").first().waitFor();
   });
 });

@@ -104,7 +104,7 @@ export async function save(): Promise<void> {
   const { entry } = await host.request("definition/save", {
     cwd,
     definition,
-    scope: base?.scope === "user" ? "user" : undefined,
+    scope: draft.scope,
     baseVersion: savedName ? base?.version : null,
     previousName: savedName === definition.name ? undefined : savedName,
   });

@@ -14,7 +14,7 @@ import { edit, redo, undo } from "./history";
 import { host } from "./host";
 import { Problems } from "./problems";
 import { RunBar } from "./run-bar";
-import { attempt, isUnsaved, usePage } from "./store";
+import { attempt, isUnsaved, setPage, usePage } from "./store";
 import { UsedBy } from "./used-by";
 import { KINDS } from "./wording";
 
@@ -74,6 +74,17 @@ function Header({ draft }: { draft: Draft }): ReactNode {
         <small className="clipped grows" role="status">
           {isBuiltIn ? "Built-in: rename it to save a copy" : isChanged || !base ? "Not saved" : "Saved"}
         </small>
+        {(!base || isBuiltIn) && (
+          <select
+            className="scope"
+            aria-label="Save for"
+            value={draft.scope ?? "project"}
+            onChange={({ target }) => setPage({ draft: { ...draft, scope: target.value as Draft["scope"] } })}
+          >
+            <option value="project">This project</option>
+            <option value="user">All projects</option>
+          </select>
+        )}
         <Tool icon="discard" label="Undo" disabled={!canUndo} onClick={undo} />
         <Tool icon="redo" label="Redo" disabled={!canRedo} onClick={redo} />
         {path && <IconButton icon="go-to-file" label="Open file" onClick={() => attempt(host.openFile(path))} />}

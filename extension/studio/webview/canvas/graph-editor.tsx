@@ -15,7 +15,7 @@ import { Tool } from "../forms/fields";
 import { edit } from "../history";
 import { getPage, setPage, usePage } from "../store";
 import { canvasEdges, canvasNodes, NodeCard, type CanvasNode } from "./elements";
-import { addEdge, addNode, edgeKey, moveNodes, nodeKey, removeKeys } from "./graph-edits";
+import { addEdge, addNode, edgeKey, moveEdge, moveNodes, nodeKey, removeKeys } from "./graph-edits";
 import { Inspector } from "./inspector";
 import type { Point } from "./layout";
 
@@ -69,10 +69,13 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
     if (!isDragging) edit(moveNodes(graph, positions));
   }
 
-  function connect({ source, target, sourceHandle, targetHandle }: Connection): void {
+  function endsOf({ source, target, sourceHandle, targetHandle }: Connection): GraphEdge {
     const [from, to] = [source, target].map((key) => nodes.find(({ id }) => id === key)?.data.id);
-    if (!from || !to) return;
-    edit(addEdge(graph, { from, to, fromSide: sourceHandle, toSide: targetHandle } as GraphEdge));
+    return { from, to, fromSide: sourceHandle, toSide: targetHandle } as GraphEdge;
+  }
+
+  function connect(connection: Connection): void {
+    edit(addEdge(graph, endsOf(connection)));
     setPage({ selected: [edgeKey(graph.edges?.length ?? 0)] });
   }
 
@@ -128,6 +131,8 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
         onNodesChange={changeNodes}
         onEdgesChange={applySelection}
         onConnect={connect}
+        onReconnect={({ id }, connection) => edit(moveEdge(graph, id, endsOf(connection)))}
+        edgesReconnectable={canEdit}
         connectionMode={ConnectionMode.Loose}
         nodesDraggable={canEdit}
         nodesConnectable={canEdit}

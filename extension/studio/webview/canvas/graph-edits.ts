@@ -29,6 +29,11 @@ export function addEdge(graph: Graph, edge: GraphEdge): Graph {
   return { ...graph, edges: [...edges, { ...edge, maxRounds }] };
 }
 
+/** It keeps its condition and its bound. */
+export function moveEdge(graph: Graph, key: string, ends: GraphEdge): Graph {
+  return { ...graph, edges: graph.edges?.map((edge, index) => (edgeKey(index) === key ? { ...edge, ...ends } : edge)) };
+}
+
 export function renameNode(graph: Graph, index: number, id: string): Graph {
   const oldId = graph.nodes[index]?.id;
   const nodes = graph.nodes.map((node, at) => (at === index ? { ...node, id } : node));
