@@ -231,6 +231,8 @@ describe("an assistant", () => {
     );
     const lookUps = pages.map((page) => ["LookUpFeature", { query: `docs/${page}` }]);
     await using app = await startStudio({
+      // So much text makes the session long enough for notes.
+      aside: () => say("Notes."),
       main: [callTools(...lookUps, ["LookUpFeature", { query: "rounds of a loop" }]), say("There.")],
     });
     await ask(app, {});

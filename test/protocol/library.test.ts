@@ -71,6 +71,7 @@ describe("skills and slash commands", () => {
         "memory",
         "dream",
         "buddy",
+        "run",
         "checkpoint",
         "session",
       ],
