@@ -5,6 +5,7 @@ export const errorKinds = {
   parseError: "The input is not a frame of valid JSON.",
   invalidRequest: "The input is not a JSON-RPC 2.0 message.",
   tooLarge: "The input is over a stated limit.",
+  tooMany: "A source has sent more new triggers in a minute than its limit. This one was not stored.",
   unknownMethod: "No method has that name.",
   invalidParams: "The parameters do not fit the method.",
   notFound: "No session, approval, message or file has that id or path.",

@@ -11,6 +11,7 @@ import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Memory, SessionMemory } from "./memory";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
+import { WatchdogFinding, WorkerReport } from "./router";
 import { Plan } from "./run";
 import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
@@ -24,7 +25,21 @@ export type Todo = z.infer<typeof Todo>;
 export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
 export type ToolStatus = z.infer<typeof ToolStatus>;
 
-export const SessionKind = z.enum(["chat", "assistant", "manager", "subagent", "dream"]).meta({ id: "SessionKind" });
+export const SessionKind = z
+  .enum([
+    "chat",
+    "assistant",
+    "manager",
+    "subagent",
+    "dream",
+    "router",
+    "dispatch",
+    "worker",
+    "speculation",
+    "watchdog",
+  ])
+  .describe("A `dispatch` is the Router at work on one thread.")
+  .meta({ id: "SessionKind" });
 export type SessionKind = z.infer<typeof SessionKind>;
 
 /** What a session is created with, and keeps. */
@@ -91,6 +106,14 @@ export const eventPayloads = {
   "run.resumed": z.object({ turnId: text }).describe("The latest run goes on, with the nodes that did not finish."),
   "run.nodeStarted": z.object({ nodeId: text, taskId: text }).describe("Once for each round."),
   "run.nodeEnded": z.object({ nodeId: text, output: text }).describe("Its task has completed."),
+  "thread.followed": z.object({ threadId: text }).describe("Its triggers come to this session."),
+  "thread.unfollowed": z.object({ threadId: text }).describe("They no longer do."),
+  "worker.started": z
+    .object({ workerId: text, title: text, project: text, cause: WorkerReport.shape.cause })
+    .describe("In the Router's log."),
+  "worker.reported": WorkerReport.describe("In the Router's log: a worker has come to rest. No model is asked."),
+  "watchdog.acted": z.object({ finding: WatchdogFinding }).describe("In the Watchdog's log, and in the watched one."),
+  "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
   "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
   "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
   "memory.used": z

@@ -15,11 +15,13 @@ import { mcpMethods } from "./mcp";
 import { buddyMethods, dreamMethods, memoryMethods, ruleMethods } from "./memory";
 import { modelMethods } from "./model";
 import { proposalMethods } from "./proposal";
+import { routerMethods, watchdogMethods } from "./router";
 import { runMethods } from "./run";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
 import { taskMethods } from "./task";
 import { treeMethods } from "./tree";
+import { triggerMethods } from "./trigger";
 import { turnMethods } from "./turn";
 import { worktreeMethods } from "./worktree";
 
@@ -51,6 +53,9 @@ export const methods = {
   ...definitionMethods,
   ...runMethods,
   ...assistantMethods,
+  ...routerMethods,
+  ...triggerMethods,
+  ...watchdogMethods,
 };
 
 export type Method = keyof typeof methods;

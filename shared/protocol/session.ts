@@ -34,6 +34,7 @@ export const Turn = z
     overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
     cancelRequested: z.boolean(),
     waitingForKey: z.string().nullable(),
+    isLimited: z.boolean().optional().describe("A message of this turn has a `modeLimit`."),
     isWaitingForTasks: z.boolean().optional(),
     retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
   })
@@ -60,6 +61,12 @@ export const SessionState = z
     goal: Goal.nullable(),
     tasks: z.array(RunningTask),
     team: Team.nullable(),
+    threads: z.array(z.string()).describe("Those that it follows."),
+    modeLimit: PermissionMode.nullable().describe("A trigger has narrowed its mode, until the user speaks."),
+    cause: z.string().nullable().describe("The source of the latest trigger since the user spoke."),
+    pausedFor: z.string().nullable().describe("Why the Watchdog has stopped it."),
+    hasChanges: z.boolean().describe("It has changed files since the user last applied, kept or discarded any."),
+    dismissedAt: z.number().describe("When the user last took it off the list of what needs them."),
     proposalIds: z.array(z.string()).describe("Those that are pending."),
     chatter: z.number().describe("The highest of its messages since the user last spoke."),
     todos: z.array(Todo),
@@ -230,6 +237,7 @@ export const notifications = {
     .object({ sessionId: z.string(), error: Problem })
     .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
   "tool/cancel": z.object({ sessionId: z.string(), callId: z.string() }).describe("A `tool/call` is stopped."),
+  "trigger/changed": z.object({}).describe("For `trigger/list` with `watch`: a trigger or a source has news."),
   "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
   "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),

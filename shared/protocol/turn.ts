@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PermissionMode } from "./approval";
 import { Image } from "./model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
 
@@ -24,10 +25,18 @@ export const Message = z
   .object({
     messageId: z.string().describe("Also the idempotency key."),
     turnId: z.string().describe("The turn that it starts, unless it steers a running one."),
-    source: z.enum(["user", "agent", "task", "goal"]).describe("Only `user` carries the user's authority."),
-    from: z.object({ id: z.string(), name: z.string() }).optional().describe("The agent or the background command."),
+    source: z
+      .enum(["user", "agent", "task", "goal", "trigger", "watchdog"])
+      .describe("Only `user` carries the user's authority."),
+    from: z
+      .object({ id: z.string(), name: z.string() })
+      .optional()
+      .describe("The agent, the background command, or a trigger's thread and source."),
     outcome: z.string().optional().describe("Of a `task`: how it ended."),
     chatter: z.number().optional().describe("Grows as agents answer each other, which is how they are stopped."),
+    triggers: z.number().optional().describe("How many of its thread it stands for."),
+    modeLimit: PermissionMode.optional().describe("The widest mode from here on, until the user speaks."),
+    cwd: z.string().optional().describe("The folder that the user spoke from, to the Router."),
     delivery: z.enum(["queue", "steer", "later"]).describe("`later` joins a turn, and starts none."),
     text: z.string(),
     attachments: z.array(
@@ -58,6 +67,7 @@ const Say = z.strictObject({
   text: Text.regex(/\S/, "the message is empty"),
   attachments: z.array(Attachment).max(50).optional(),
   messageId: Id.optional().describe("An idempotency key: a repeat succeeds and sends nothing."),
+  cwd: Path.optional().describe("To the Router: the folder that you speak from."),
   ifSeq: z.int().min(0).optional().describe("Only if the session's last event is still this one."),
 });
 const Accepted = z.object({ turnId: z.string(), messageId: z.string() });
@@ -67,13 +77,13 @@ export const turnMethods = {
     summary: "Start a turn, after any that run or wait in this session. Returns once the message is stored.",
     params: Say,
     result: Accepted,
-    errors: ["notFound", "readOnly", "staleRevision"],
+    errors: ["notFound", "readOnly", "staleRevision", "folderMissing"],
   },
   "turn/steer": {
     summary: "Say something to the running turn, which reads it at its next tool boundary. Starts a turn if none runs.",
     params: Say,
     result: Accepted,
-    errors: ["notFound", "readOnly", "staleRevision"],
+    errors: ["notFound", "readOnly", "staleRevision", "folderMissing"],
   },
   "turn/cancel": {
     summary:

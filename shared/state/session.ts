@@ -3,10 +3,11 @@ import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { reduceGoal } from "./goal";
+import { isInstruction, reduceStanding } from "./standing";
 import { startOf } from "./wording";
 
 /** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
-export const STATE_VERSION = 3;
+export const STATE_VERSION = 4;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -29,6 +30,7 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     goal: null,
     tasks: [],
     team: null,
+    ...{ threads: [], modeLimit: null, cause: null, pausedFor: null, hasChanges: false, dismissedAt: 0 },
     proposalIds: [],
     chatter: 0,
     todos: [],
@@ -47,14 +49,10 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     usage: addUsage(state.usage, event.usage),
     pricedUsd: state.pricedUsd + (event.usage.costUsd ?? 0),
   };
-  const next = {
-    ...state,
-    ...changesOf(state, event),
-    ...spend,
-    seq: event.seq,
-    lastEventId: event.id,
-    updatedAt: event.at,
-  };
+  const next = reduceStanding(
+    { ...state, ...changesOf(state, event), ...spend, seq: event.seq, lastEventId: event.id, updatedAt: event.at },
+    event,
+  );
   return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
 }
 
@@ -232,9 +230,10 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
   }
 }
 
-/** After a stop, only the user and the session's own parent set it going again. */
-function mayWake({ lineage }: SessionState, { source, from }: Message): boolean {
-  return source === "user" || (source === "agent" && from?.id === lineage?.parentId);
+/** After a stop, only the user, the Router and the session's own parent set it going again. A dispatch has no user. */
+function mayWake({ lineage, kind }: SessionState, message: Message): boolean {
+  const { source, from } = message;
+  return isInstruction(message) || (source === "agent" && from?.id === lineage?.parentId) || kind === "dispatch";
 }
 
 function newTurn({ turnId, at }: SessionEvent<"turn.started">): Turn {

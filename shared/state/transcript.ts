@@ -6,6 +6,7 @@ import type { SessionEvent, ToolStatus } from "../protocol/events";
 import type { GoalCheck } from "../protocol/goal";
 import type { Image, ToolCall } from "../protocol/model";
 import type { Proposal } from "../protocol/proposal";
+import type { WatchdogFinding, WorkerReport } from "../protocol/router";
 import type { Message } from "../protocol/turn";
 import { count } from "./wording";
 
@@ -26,9 +27,12 @@ export type Undo = { of: "review" } | { of: "restore"; seq: number; scope: Resto
 
 export type TranscriptItem =
   | { type: "user"; id: string; seq: number; message: Message }
-  /** From an agent or a background command. */
+  /** From an agent, a background command, a trigger or the Watchdog. */
   | { type: "mail"; id: string; message: Message }
   | { type: "proposal"; id: string; proposal: Proposal }
+  | { type: "worker"; id: string; started: SessionEvent<"worker.started"> }
+  | { type: "report"; id: string; report: WorkerReport }
+  | { type: "finding"; id: string; finding: WatchdogFinding }
   | { type: "memories"; id: string; memories: SessionEvent<"memory.used">["memories"] }
   | { type: "check"; id: string; check: GoalCheck }
   /** `forkSeq` is set on a reply that ends a turn. */
@@ -91,6 +95,12 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       return event.message.source === "goal" ? [] : [{ type: "mail", id, message: event.message }];
     case "proposal.filed":
       return [{ type: "proposal", id, proposal: event.proposal }];
+    case "worker.started":
+      return [{ type: "worker", id, started: event }];
+    case "worker.reported":
+      return [{ type: "report", id, report: event }];
+    case "watchdog.acted":
+      return [{ type: "finding", id, finding: event.finding }];
     case "memory.used":
       return [{ type: "memories", id, memories: event.memories }];
     case "goal.checked":

@@ -68,6 +68,7 @@ export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): N
   const keys = [...Object.values(BUILT_IN), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,
   );
-  const hidden = new Set([...keys, "ANTHROPIC_AUTH_TOKEN", "TILLER_TOKEN", "ELECTRON_RUN_AS_NODE"]);
+  const secrets = Object.values(settings.triggers?.sources ?? {}).map(({ secretEnv }) => secretEnv);
+  const hidden = new Set([...keys, ...secrets, "ANTHROPIC_AUTH_TOKEN", "TILLER_TOKEN", "ELECTRON_RUN_AS_NODE"]);
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !hidden.has(name)));
 }

@@ -3,6 +3,8 @@ import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
 import { McpServerSettings } from "../../../shared/protocol/loan";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
+import { SpeculationSettings, WatchdogSettings } from "../../../shared/protocol/router";
+import { TriggerSettings } from "../../../shared/protocol/trigger";
 
 const dollars = z.number().min(0);
 const seconds = z.number().positive().max(86_400);
@@ -111,6 +113,9 @@ export const Settings = z.strictObject({
     .optional(),
   memory: MemorySettings.optional(),
   buddy: Buddy.optional(),
+  triggers: TriggerSettings.optional(),
+  speculation: SpeculationSettings.optional(),
+  watchdog: WatchdogSettings.optional(),
   autoTitle: z.boolean().optional().describe("Have a model name a chat whose first message is long. Default: true."),
   sessionManager: z
     .strictObject({

@@ -3,7 +3,16 @@
 import { sql, type Kysely } from "kysely";
 import type { Tables } from "./migrations";
 
-export const INDEX_TABLES = ["sessions", "messages", "approvals", "proposals", "marks", "search", "blob_uses"] as const;
+export const INDEX_TABLES = [
+  "sessions",
+  "messages",
+  "approvals",
+  "proposals",
+  "follows",
+  "marks",
+  "search",
+  "blob_uses",
+] as const;
 
 export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
   const { schema } = db;
@@ -69,6 +78,14 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
     .addColumn("status", "text", (column) => column.notNull())
     .addColumn("body", "text", (column) => column.notNull())
     .addPrimaryKeyConstraint("proposals_key", ["tenant", "id"])
+    .execute();
+
+  await schema
+    .createTable("follows")
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("thread_id", "text", (column) => column.notNull())
+    .addColumn("session_id", "text", (column) => column.notNull())
+    .addPrimaryKeyConstraint("follows_key", ["tenant", "thread_id", "session_id"])
     .execute();
 
   await schema

@@ -71,6 +71,31 @@ export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
 
     await schema.dropTable("sessions").ifExists().execute();
   },
+
+  async function addTriggers({ schema }) {
+    await schema
+      .createTable("triggers")
+      .addColumn("position", "integer", (column) => column.primaryKey())
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("id", "text", (column) => column.notNull())
+      .addColumn("project", "text", (column) => column.notNull())
+      .addColumn("thread_id", "text", (column) => column.notNull())
+      .addColumn("fate", "text", (column) => column.notNull())
+      .addColumn("received_at", "bigint", (column) => column.notNull())
+      .addColumn("body", "text", (column) => column.notNull())
+      .addUniqueConstraint("triggers_key", ["tenant", "id"])
+      .execute();
+    await schema.createIndex("triggers_by_thread").on("triggers").columns(["tenant", "thread_id", "fate"]).execute();
+    await schema.createIndex("triggers_by_fate").on("triggers").columns(["tenant", "fate"]).execute();
+
+    await schema
+      .createTable("documents")
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("key", "text", (column) => column.notNull())
+      .addColumn("body", "text", (column) => column.notNull())
+      .addPrimaryKeyConstraint("documents_key", ["tenant", "key"])
+      .execute();
+  },
 ];
 
 export const SCHEMA_VERSION = migrations.length;
@@ -104,6 +129,18 @@ export interface Tables {
   trust: { tenant: string; folder: string; trusted: number };
   file_images: { tenant: string; session_id: string; id: string; size: number; used_at: number; bytes: Buffer };
   projects: { tenant: string; path: string; body: string };
+  triggers: {
+    position: Generated<number>;
+    tenant: string;
+    id: string;
+    project: string;
+    thread_id: string;
+    fate: string;
+    received_at: number;
+    body: string;
+  };
+  documents: { tenant: string; key: string; body: string };
+  follows: { tenant: string; session_id: string; thread_id: string };
   marks: { id: Generated<number>; tenant: string; session_id: string; seq: number; type: string };
   /** Its `rowid` is a mark's `id`. */
   search: { rowid: number; words: string };

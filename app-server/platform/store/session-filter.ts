@@ -16,6 +16,8 @@ export interface SessionFilter {
   project?: string;
   isRegistered?: boolean;
   rootId?: string;
+  /** A thread. */
+  follows?: string;
   kinds?: SessionKind[];
   statuses?: SessionStatus[];
   archived?: boolean;
@@ -33,7 +35,7 @@ type Builder = ExpressionBuilder<Tables, "sessions">;
 
 export function matches(tenant: string, filter: SessionFilter): (is: Builder) => Expression<SqlBool> {
   const { project, isRegistered, rootId, kinds, statuses, archived, query = "", activeBefore } = filter;
-  const { renamedTo, afterRevision, leased, waitingForKey, after } = filter;
+  const { renamedTo, afterRevision, leased, waitingForKey, after, follows } = filter;
   return (is) => {
     const registered = is.selectFrom("projects").select("path").where("projects.tenant", "=", tenant);
     const conditions = [
@@ -43,6 +45,8 @@ export function matches(tenant: string, filter: SessionFilter): (is: Builder) =>
       // The plus keeps the planner on the index that has the list's order.
       isRegistered && is(sql`+project`, "in", registered),
       rootId !== undefined && is("root_id", "=", rootId),
+      follows !== undefined &&
+        sql<SqlBool>`id in (select session_id from follows where follows.tenant = ${tenant} and thread_id = ${follows})`,
       kinds && is("kind", "in", kinds),
       statuses && is("status", "in", statuses),
       archived !== undefined && is("archived", "=", Number(archived)),

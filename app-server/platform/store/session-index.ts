@@ -58,7 +58,7 @@ export class SessionIndex extends TenantTable {
       .where("blob_id", "not in", others.where("other.session_id", "!=", sessionId))
       .execute();
     await this.unmark(sessionId);
-    for (const table of ["messages", "approvals", "proposals", "blob_uses"] as const)
+    for (const table of ["messages", "approvals", "proposals", "follows", "blob_uses"] as const)
       await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
     return unshared.map(({ blob_id }) => blob_id);
   }
@@ -84,6 +84,17 @@ export class SessionIndex extends TenantTable {
         .execute();
     if (event.type === "proposal.filed" || event.type === "proposal.resolved")
       await new Proposals(this.db, this.tenant).add(session_id, event);
+    if (event.type === "thread.followed")
+      await this.db
+        .insertInto("follows")
+        .values({ ...row, thread_id: event.threadId })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    if (event.type === "thread.unfollowed")
+      await this.db
+        .deleteFrom("follows")
+        .where((is) => is.and({ ...row, thread_id: event.threadId }))
+        .execute();
     for (const blob_id of blobsOf(event))
       await this.db
         .insertInto("blob_uses")

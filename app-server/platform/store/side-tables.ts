@@ -84,3 +84,21 @@ export class Trust extends TenantTable {
     return Boolean((await query.where("folder", "in", folders).orderBy("folder", "desc").executeTakeFirst())?.trusted);
   }
 }
+
+/** Small JSON values by key, such as how far a trigger source has read. */
+export class Documents extends TenantTable {
+  async get<T>(key: string): Promise<T | undefined> {
+    const query = this.db.selectFrom("documents").select("body").where("tenant", "=", this.tenant);
+    const row = await query.where("key", "=", key).executeTakeFirst();
+    return row && (JSON.parse(row.body) as T);
+  }
+
+  async put(key: string, value: unknown): Promise<void> {
+    const body = JSON.stringify(value);
+    await this.db
+      .insertInto("documents")
+      .values({ tenant: this.tenant, key, body })
+      .onConflict((conflict) => conflict.columns(["tenant", "key"]).doUpdateSet({ body }))
+      .execute();
+  }
+}

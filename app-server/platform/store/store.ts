@@ -11,8 +11,9 @@ import { Projects } from "./projects";
 import { Proposals } from "./proposals";
 import { matches, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
-import { Blobs, Ledger, Trust } from "./side-tables";
+import { Blobs, Documents, Ledger, Trust } from "./side-tables";
 import { insertEvent, lockStore, selectSession } from "./step-queries";
+import { Triggers } from "./triggers";
 
 export interface StoredSession {
   state: SessionState;
@@ -28,6 +29,8 @@ export class Store {
   readonly images: FileImages;
   readonly projects: Projects;
   readonly proposals: Proposals;
+  readonly triggers: Triggers;
+  readonly documents: Documents;
   private readonly index: SessionIndex;
 
   constructor(
@@ -40,6 +43,8 @@ export class Store {
     this.images = new FileImages(db, tenant);
     this.projects = new Projects(db, tenant);
     this.proposals = new Proposals(db, tenant);
+    this.triggers = new Triggers(db, tenant);
+    this.documents = new Documents(db, tenant);
     this.index = new SessionIndex(db, tenant);
   }
 

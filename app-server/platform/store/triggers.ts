@@ -1,0 +1,95 @@
+import { sql, type SelectQueryBuilder, type SqlBool } from "kysely";
+import type { PermissionMode } from "../../../shared/protocol/approval";
+import type { Trigger, TriggerFate } from "../../../shared/protocol/trigger";
+import type { Tables } from "./migrations";
+import { prepared } from "./prepared";
+import { TenantTable } from "./side-tables";
+
+/** With the terms that its source had when it came. */
+export interface StoredTrigger extends Trigger {
+  /** The process that sees it through while it is pending. */
+  holder: string;
+  policy?: string;
+  modeLimit?: PermissionMode;
+  /** It came over the network. */
+  isOutside?: boolean;
+  /** The sender's own words within the text. */
+  quote?: string;
+  check?: string;
+  /** It is for speculation or for nobody. */
+  isUnrouted?: boolean;
+  isReleased?: boolean;
+  isDismissed?: boolean;
+}
+
+export interface TriggerFilter {
+  project?: string;
+  threadId?: string;
+  fates?: TriggerFate[];
+  receivedAfter?: number;
+  /** A position. */
+  before?: number;
+  words?: string[];
+}
+
+type Row = Omit<Tables["triggers"], "position">;
+
+const selectTrigger = prepared((db, { tenant, id }: Pick<Row, "tenant" | "id">) =>
+  db.selectFrom("triggers").select("body").where("tenant", "=", tenant).where("id", "=", id),
+);
+
+const saveTrigger = prepared((db, { tenant, id, project, thread_id, fate, received_at, body }: Row) =>
+  db
+    .insertInto("triggers")
+    .values({ tenant, id, project, thread_id, fate, received_at, body })
+    .onConflict((conflict) => conflict.columns(["tenant", "id"]).doUpdateSet({ fate, body })),
+);
+
+/** What has come in from outside, before it is any session's message, and what became of it. */
+export class Triggers extends TenantTable {
+  async get(id: string): Promise<StoredTrigger | undefined> {
+    const [row] = await selectTrigger(this.db, { tenant: this.tenant, id });
+    return row && (JSON.parse(row.body) as StoredTrigger);
+  }
+
+  async put(trigger: StoredTrigger): Promise<void> {
+    const { triggerId: id, project, threadId: thread_id, fate, receivedAt: received_at } = trigger;
+    const body = JSON.stringify(trigger);
+    await saveTrigger(this.db, { tenant: this.tenant, id, project, thread_id, fate, received_at, body });
+  }
+
+  /** Latest first. */
+  async find(filter: TriggerFilter, limit?: number): Promise<(StoredTrigger & { position: number })[]> {
+    const query = this.matching(filter).select(["position", "body"]).orderBy("position", "desc");
+    const rows = await (limit ? query.limit(limit) : query).execute();
+    return rows.map(({ position, body }) => ({ ...(JSON.parse(body) as StoredTrigger), position }));
+  }
+
+  async count(filter: TriggerFilter): Promise<number> {
+    const query = this.matching(filter).select(({ fn }) => fn.countAll().as("count"));
+    return Number((await query.executeTakeFirstOrThrow()).count);
+  }
+
+  async forgetBefore(time: number): Promise<void> {
+    const query = this.db.deleteFrom("triggers").where("tenant", "=", this.tenant);
+    await query.where("received_at", "<", time).where("fate", "!=", "pending").execute();
+  }
+
+  private matching(filter: TriggerFilter): SelectQueryBuilder<Tables, "triggers", object> {
+    const { project, threadId, fates, receivedAfter, before, words = [] } = filter;
+    return this.db.selectFrom("triggers").where((is) => {
+      const conditions = [
+        is("tenant", "=", this.tenant),
+        project !== undefined && is("project", "=", project),
+        threadId !== undefined && is("thread_id", "=", threadId),
+        fates && is("fate", "in", fates),
+        receivedAfter !== undefined && is("received_at", ">", receivedAfter),
+        before !== undefined && is("position", "<", before),
+        ...words.map(
+          (word) => sql<SqlBool>`lower(body) like ${`%${word.toLowerCase().replace(/[!%_]/g, "!$&")}%`} escape '!'`,
+        ),
+      ];
+      return is.and(conditions.filter((condition) => typeof condition === "object"));
+    });
+  }
+}
