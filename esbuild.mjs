@@ -95,6 +95,11 @@ await Promise.all([
     define: { "import.meta.url": "ownUrl" },
     banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),
+  esbuild.build({
+    ...node,
+    entryPoints: ["app-server/features/watchdog/timer-process.ts"],
+    outfile: "dist/server/watchdog-timer.cjs",
+  }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
   ...["chat", "studio"].map((page) =>

@@ -2,13 +2,15 @@
 
 import { join } from "node:path";
 import { TillerError } from "../shared/protocol/errors";
+import type { SessionKind } from "../shared/protocol/events";
 import { proposalMethods } from "../shared/protocol/proposal";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
+import type { SessionState } from "../shared/protocol/session";
 import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
 import { readSlashCommand } from "./core/agent/slash-commands";
-import { commandsOf } from "./core/agent/step";
+import { commandsOf, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
 import { FileWork } from "./core/files/file-work";
@@ -36,10 +38,14 @@ import { mcp } from "./features/mcp";
 import { memories } from "./features/memory";
 import { mentionHandlers, readAttachments } from "./features/mentions";
 import { reviewHandlers } from "./features/review";
+import { router } from "./features/router";
 import { ruleHandlers, rules } from "./features/rules";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
+import { speculation } from "./features/speculation";
 import { studio } from "./features/studio";
 import { sessionTree } from "./features/tree";
+import { triggers } from "./features/triggers";
+import { watchdog } from "./features/watchdog";
 import { web } from "./features/web";
 import { isolator, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
 import { Editors } from "./platform/environment/editors";
@@ -51,6 +57,7 @@ import { Keys } from "./platform/models/keys";
 import { Models } from "./platform/models/models";
 import { withoutKeys } from "./platform/models/providers";
 import { Network } from "./platform/network";
+import { serverLog } from "./platform/server-log";
 import { FileCache } from "./platform/settings/file-cache";
 import { parseSettings } from "./platform/settings/formats";
 import { SettingsFiles } from "./platform/settings/settings-files";
@@ -106,15 +113,29 @@ export const startServer: StartServer = async (options) => {
   const memory = memories(services);
   const [dream, companion] = [dreams(services, isolate, memory), buddy(services)];
   const page = studio(services, isolate);
+  const guesses = speculation(services, isolate);
+  const outside = triggers(services, guesses.speculate, options.door);
+  const routing = router(services, isolate, outside.announce);
+  const guard = watchdog(services, options, {
+    isQueued: (sessionId) => scheduler.isQueued(sessionId),
+    hasRunningSources: () => outside.hasRunningSources(),
+  });
   const agent = codingAgent([
-    ...[worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
+    ...[guard.ability, worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
     ...[goals, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
-    ...[...page.abilities, lentTools],
+    ...[...page.abilities, routing.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
+  const specialists: Partial<Record<SessionKind, Agent>> = {
+    ...routing.agents,
+    watchdog: guard.agent,
+    // It has nothing that could act outside its worktree: no web, MCP, hooks, memory or agents.
+    speculation: codingAgent([worktreeUpkeep, goals, rules, saved.ability, guesses.ability]),
+  };
+  const agentOf = ({ kind }: SessionState): Agent => specialists[kind] ?? agent;
   nameSessions(services);
-  const scheduler = new Scheduler(services, (job) => advance(services, agent, job));
+  const scheduler = new Scheduler(services, (job) => advance(services, agentOf(job.state()), job));
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
     attachments: await readAttachments(services, state, attachments),
     ...readSlashCommand(
@@ -122,10 +143,15 @@ export const startServer: StartServer = async (options) => {
       // What such an agent is told may come from anyone.
       state.agent?.standsAlone
         ? []
-        : await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
+        : await commandsOf(agentOf(state), environments[state.environment], foldersOf(state), state.sessionId),
     ),
   }));
 
+  async function idle(): Promise<void> {
+    do await Promise.all([outside.idle(), scheduler.idle()]);
+    while (outside.isBusy() || scheduler.isBusy());
+    await guesses.idle();
+  }
   let drain: () => void;
   const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
   const serverInfo = { name: "tiller", ...build, pid: process.pid };
@@ -141,7 +167,7 @@ export const startServer: StartServer = async (options) => {
       drain();
       return {};
     },
-    "server/idle": () => scheduler.idle().then(() => ({})),
+    "server/idle": () => idle().then(() => ({})),
     async "session/equip"({ sessionId, ...loan }, peer) {
       await log.state(sessionId);
       services.loans.lend(sessionId, loan, peer);
@@ -164,6 +190,7 @@ export const startServer: StartServer = async (options) => {
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
     ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
     ...page.handlers,
+    ...{ ...routing.handlers, ...outside.handlers, ...guard.handlers },
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
@@ -175,10 +202,13 @@ export const startServer: StartServer = async (options) => {
   const stopTailing = await tailStore(services);
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
+  await guard.reportRestart().catch((error: unknown) => serverLog("Cannot report the daemon's restart", error));
+  outside.start(guard.wake);
 
   async function close(): Promise<void> {
     services.background.isClosing = true;
-    await scheduler.stop();
+    await Promise.all([guard.close(), outside.close(), scheduler.stop()]);
+    await guesses.idle();
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
     hosts.leave();
     // This process now counts as dead, so its turns end as those of any other one-shot process would.
@@ -189,8 +219,8 @@ export const startServer: StartServer = async (options) => {
 
   return {
     request: (method, params, peer) => dispatch(handlers, method, params, peer, () => Boolean(closing)),
-    isBusy: () => scheduler.isBusy(),
-    idle: () => scheduler.idle(),
+    isBusy: () => scheduler.isBusy() || outside.isBusy() || outside.hasRunningSources(),
+    idle,
     drained,
     close: () => (closing ??= close()),
   };

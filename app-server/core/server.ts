@@ -60,7 +60,7 @@ export function lazyHandlers<M extends Method>(
 /** What a door is given. */
 export interface Server {
   request(method: string, params: unknown, peer: Peer): Promise<unknown>;
-  /** Whether this process has a step to take for any session. */
+  /** Whether this process has a step to take, a trigger to see through or a source to run. */
   isBusy(): boolean;
   /** Resolves when every turn of this process has ended or parked. */
   idle(): Promise<void>;
@@ -71,6 +71,8 @@ export interface Server {
 
 export interface ServerOptions extends ThreadOptions {
   kind: HostKind;
+  /** One that serves others sees to work that nobody waits for. Trigger sources run in the daemon alone. */
+  door?: "daemon" | "serve";
   onTurnEnded?: () => void;
 }
 

@@ -247,7 +247,7 @@ export const EventEnvelope = z.object({
 export type EventType = keyof typeof eventPayloads;
 /** An event before the log has numbered it. */
 export type Draft<T extends EventType = EventType> = {
-  [K in T]: { type: K } & (K extends "turn.resumed" | "turn.waitingForTasks"
+  [K in T]: { type: K } & (K extends "turn.resumed" | "turn.waitingForTasks" | "need.dismissed"
     ? unknown
     : z.infer<(typeof eventPayloads)[K]>);
 }[T];

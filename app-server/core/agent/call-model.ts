@@ -1,5 +1,6 @@
 // The one way from a session to a model, so that no request escapes the spend caps.
 
+import type * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
@@ -46,15 +47,29 @@ export async function askAside(caller: Caller, endpoint: Endpoint, system: strin
 }
 
 /** A side request outside any turn, to the `min` tier if there is one, and otherwise to the session's own model. */
-export async function askBriefly(services: Services, sessionId: string, system: string, text: string): Promise<string> {
+export async function askBriefly(
+  services: Services,
+  sessionId: string,
+  system: string,
+  text: string,
+  stop?: AbortSignal,
+): Promise<string> {
   const [state, { settings }] = [await services.log.state(sessionId), await services.settings.user()];
   const endpoint = await services.models.endpoint(settings, settings.tiers?.min ?? state.model);
-  const signal = AbortSignal.timeout(BRIEF_TIMEOUT_MS);
+  const late = AbortSignal.timeout(BRIEF_TIMEOUT_MS);
+  const signal = stop ? AbortSignal.any([stop, late]) : late;
   return askAside({ services, state, signal }, endpoint, system, text).catch((error: unknown) => {
-    throw signal.aborted
-      ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`)
-      : error;
+    throw late.aborted ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`) : error;
   });
+}
+
+/** The object that a model was asked for. They put a code fence or a sentence around it. */
+export function jsonIn<T>(answer: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1)));
+  } catch {
+    return undefined;
+  }
 }
 
 /** For a reply that is not logged itself. */

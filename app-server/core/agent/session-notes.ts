@@ -32,7 +32,7 @@ function backgroundNote({ state: { background }, conversation }: Step): ContextN
 
 async function describeWorkspace({
   services,
-  state: { workDir, worktree, roots },
+  state: { workDir, worktree, roots, kind },
   environment,
 }: Step): Promise<string> {
   const { platform, shell } = await environment.describe();
@@ -42,7 +42,7 @@ async function describeWorkspace({
     `Date: ${new Date().toDateString()}`,
   ];
   if (roots.length) facts.push(`Other folders of the workspace, to be named by absolute path: ${roots.join(", ")}`);
-  if ((await services.settings.user()).settings.sandbox) {
+  if (kind !== "speculation" && (await services.settings.user()).settings.sandbox) {
     facts.push(
       "Commands run unasked in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.",
     );

@@ -6,8 +6,15 @@ import type { PolicyContext } from "./rules";
 import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
-export function layersOf({ workspaces, environments }: Services, state: SessionState): Promise<Layer[]> {
-  return workspaces.layers(environments[state.environment], foldersOf(state));
+export async function layersOf({ workspaces, environments }: Services, state: SessionState): Promise<Layer[]> {
+  const layers = await workspaces.layers(environments[state.environment], foldersOf(state));
+  return state.kind === "speculation" ? layers.map(sealed) : layers;
+}
+
+/** Nobody asked for a speculation, so no rule lets it reach beyond its worktree. */
+function sealed(layer: Layer): Layer {
+  const permissions = layer.settings.permissions?.filter(({ behavior }) => behavior !== "allow");
+  return { ...layer, settings: { ...layer.settings, permissions, sandbox: true } };
 }
 
 export async function policyContextOf(

@@ -54,6 +54,14 @@ export class Batch {
     return session;
   }
 
+  /** Fences off the job that runs the session, as if its process had died. Another goes on from the log. */
+  async restart(sessionId: string): Promise<void> {
+    const session = await this.open(sessionId);
+    if (session.lease.holder === null) return;
+    session.lease = { ...session.lease, epoch: session.lease.epoch + 1 };
+    this.changed.add(session);
+  }
+
   async save(): Promise<Change[]> {
     for (const session of this.changed)
       session.revision = (await this.store.save(session.state, session.lease, session.events)).revision;

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type * as z from "zod";
+import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionKind, SessionOptions } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
+import { ROUTER_ID, WATCHDOG_ID } from "../../../shared/protocol/router";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { UNFILED } from "../../../shared/state/session";
@@ -21,27 +23,59 @@ export interface Isolation {
 /** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. What it is told to bring is not its own work. */
 export type Isolate = (request: { cwd: string; bringUncommitted?: boolean; like?: SessionState }) => Promise<Isolation>;
 
+type Wishes = Omit<Params<"session/create">, "sessionId">;
+
 export async function createSession(
   services: Services,
   isolate: Isolate,
   params: Params<"session/create">,
   kind: SessionKind = "chat",
 ): Promise<Result<"session/create">> {
-  const { cwd: folder, sessionId: chosenId, autoWorktree, bringUncommitted, inActivePath, ...chosen } = params;
-  const { store, log, settings, models, environments } = services;
+  const { sessionId = randomUUID(), ...wishes } = params;
+  const { store, log, settings, models } = services;
+  if (sessionId === ROUTER_ID || sessionId === WATCHDOG_ID)
+    throw new TillerError("alreadyExists", `The id "${sessionId}" is Tiller's own. Choose another.`);
+  if (params.sessionId) await requireUnusedId(store, sessionId);
+  if (params.model) models.find((await settings.user()).settings, params.model);
+  const { created, notices } = await draftSession(services, isolate, wishes, kind);
+  await log.create(sessionId, created, notices);
+  return { sessionId, workDir: created.workDir };
+}
+
+/** One of Tiller's own sessions, which is made or brought back from the archive if need be. */
+export async function ensureSession(
+  services: Services,
+  sessionId: string,
+  kind: SessionKind,
+  wishes: Wishes,
+): Promise<SessionState> {
+  const known = (await services.store.session(sessionId))?.state;
+  if (known?.kind === kind && !known.archived) return known;
+  const { created } = await draftSession(services, undefined, wishes, kind);
+  return services.log.transact(async (batch) => {
+    if ((await batch.store.session(sessionId))?.state.kind !== kind) await batch.create(sessionId, created, []);
+    const revived: Draft = { type: "session.updated", changes: { archived: false } };
+    return (await batch.append(sessionId, ({ archived }) => (archived ? [revived] : []))).state;
+  });
+}
+
+/** Makes its worktree, and logs nothing. */
+export async function draftSession(
+  services: Services,
+  isolate: Isolate | undefined,
+  { cwd: folder, autoWorktree, bringUncommitted, inActivePath, ...chosen }: Wishes,
+  kind: SessionKind,
+): Promise<{ created: Draft<"session.created">; notices: Draft[] }> {
+  const { store, settings, environments } = services;
   const { local } = environments;
-  const sessionId = chosenId ?? randomUUID();
-  if (chosenId) await requireUnusedId(store, chosenId);
   const user = (await settings.user()).settings;
-  if (chosen.model) models.find(user, chosen.model);
 
   const given = folder ? await requireFolder(local, folder) : await local.ownFolder({ name: "scratch" });
   const project = await store.projects.of(given);
   const cwd = inActivePath && project?.path === given ? await requireFolder(local, project.activePath) : given;
   const [roots = [], folderId] = [await realRoots(local, chosen.roots), await local.folderId({ path: cwd })];
-  const { notices = [], ...place } = autoWorktree
-    ? await isolate({ cwd, bringUncommitted })
-    : { workDir: cwd, worktree: null };
+  const { notices = [], ...place } =
+    autoWorktree && isolate ? await isolate({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
   const created: Draft<"session.created"> = {
     type: "session.created",
     ...{
@@ -57,8 +91,7 @@ export async function createSession(
     ...defaultOptions(services, user),
     ...withoutUndefined({ ...chosen, roots }),
   };
-  await log.create(sessionId, created, notices);
-  return { sessionId, workDir: place.workDir };
+  return { created, notices };
 }
 
 export function defaultOptions({ models }: Services, user: Settings): z.infer<typeof SessionOptions> {

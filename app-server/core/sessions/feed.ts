@@ -13,6 +13,7 @@ interface Stream {
   /** What subscribers have been sent. */
   live: Delta[];
   pending: Delta[];
+  pieces: number;
   timer?: NodeJS.Timeout;
 }
 
@@ -27,10 +28,16 @@ export class Feed {
 
   /** The first text goes out at once, and what follows in batches. */
   stream(sessionId: string, delta: Delta): void {
-    const stream = this.streams.get(sessionId) ?? { live: [], pending: [] };
+    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], pieces: 0 };
     this.streams.set(sessionId, stream);
+    stream.pieces++;
     stream.pending = addDelta(stream.pending, delta);
     if (!stream.timer) this.sendBatch(sessionId, stream);
+  }
+
+  /** Changes while a session streams. */
+  pulseOf(sessionId: string): number {
+    return this.streams.get(sessionId)?.pieces ?? 0;
   }
 
   /** For what cannot be logged. */

@@ -15,3 +15,16 @@ export function requireWritable({ kind }: SessionState): void {
   if (kind === "subagent")
     throw new TillerError("readOnly", "This is an agent's sub-session, which can only be read here.");
 }
+
+/** For what only a session that works on files can do. `what` completes "It cannot …". */
+export function requireCoder(state: SessionState, what: string): void {
+  if (isCoordinator(state))
+    throw new TillerError(
+      "readOnly",
+      `This conversation only directs others, and cannot ${what}. Use a worker or a chat.`,
+    );
+}
+
+export function isCoordinator({ kind }: SessionState): boolean {
+  return kind === "router" || kind === "dispatch" || kind === "watchdog";
+}

@@ -4,6 +4,7 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
+import { requireFolder } from "../../platform/environment/paths";
 import type { Store } from "../../platform/store/store";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
@@ -36,17 +37,25 @@ async function followProject({ environments }: Services, store: Store, state: Se
   ];
 }
 
+/** The Router has no folder of its own, so files are named from the user's. */
+function asSpokenTo(state: SessionState, cwd: string | undefined): SessionState {
+  return state.kind === "router" && cwd ? { ...state, cwd, workDir: cwd } : state;
+}
+
 export function inboxHandlers(services: Services, compose: Compose): Pick<Handlers, keyof typeof turnMethods> {
   const { log, hosts } = services;
 
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
     const isPlain = !attached.length && !text.trimStart().startsWith("/");
-    const composed = isPlain ? { attachments: [] } : await compose(await log.state(sessionId), text, attached);
+    const cwd = params.cwd && (await requireFolder(services.environments.local, params.cwd));
+    const composed = isPlain
+      ? { attachments: [] }
+      : await compose(asSpokenTo(await log.state(sessionId), cwd), text, attached);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
-      const message = newMessage(hosts, { messageId, delivery, text, ...composed });
+      const message = newMessage(hosts, { messageId, delivery, text, cwd, ...composed });
       const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
       turnId = earlier ?? joined ?? message.turnId;
       if (earlier) return [];

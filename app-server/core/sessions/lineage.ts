@@ -1,4 +1,4 @@
-// An agent has no more rights than the sessions that it works for have now.
+// An agent has no more rights than the sessions that it works for have now, and a trigger may have narrowed those.
 
 import type { SessionState } from "../../../shared/protocol/session";
 import { narrowestAccess, narrowestMode } from "../../../shared/state/rights";
@@ -14,11 +14,13 @@ export async function ancestorsOf(log: SessionLog, { lineage }: SessionState): P
 /** The state that its steps go by. */
 export function withInherited(state: SessionState, ancestors: SessionState[]): SessionState {
   const [root, all] = [ancestors.at(-1), [state, ...ancestors]];
-  if (!root) return state;
+  const limits = all.flatMap(({ lineage, modeLimit }) => [lineage?.modeLimit, modeLimit ?? undefined]);
+  const permissionMode = narrowestMode((root ?? state).permissionMode, ...limits);
+  if (!root) return state.modeLimit ? { ...state, permissionMode } : state;
   const workspaceAccess = narrowestAccess(...all.map(({ agent }) => agent?.workspaceAccess));
   return {
     ...state,
-    permissionMode: narrowestMode(root.permissionMode, ...all.map(({ lineage }) => lineage?.modeLimit)),
+    permissionMode,
     permissions: root.permissions,
     roots: root.roots,
     worktree: all.find(({ sessionId }) => sessionId === ownerOf(state))?.worktree ?? null,

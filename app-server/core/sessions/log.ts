@@ -17,7 +17,7 @@ export class SessionLog {
   ) {}
 
   create(sessionId: string, draft: Draft<"session.created">, following: Draft[] = []): Promise<void> {
-    return this.write((batch) => batch.create(sessionId, draft, following));
+    return this.transact((batch) => batch.create(sessionId, draft, following));
   }
 
   /** `check` sees the state as it is under the write lock, and may throw to refuse. */
@@ -38,7 +38,17 @@ export class SessionLog {
    * refused if that has passed on. What is said to a session needs no lease: any process may take it in.
    */
   append(sessionId: string, decide: Decide, epoch?: number): Promise<Change> {
-    return this.write((batch) => batch.append(sessionId, decide, epoch));
+    return this.transact((batch) => batch.append(sessionId, decide, epoch));
+  }
+
+  /** For a change that begins at no one session. */
+  async transact<T>(work: (batch: Batch) => Promise<T>): Promise<T> {
+    const [result, changes] = await this.store.write(async (store) => {
+      const batch = new Batch(store, this.hosts, this.reactions);
+      return [await work(batch), await batch.save()] as const;
+    });
+    for (const change of changes) this.publish(change);
+    return result;
   }
 
   addReaction(reaction: Reaction): void {
@@ -93,14 +103,5 @@ export class SessionLog {
 
   publishDeletion(sessionId: string): void {
     for (const listener of this.deletionListeners) listener(sessionId);
-  }
-
-  private async write<T>(work: (batch: Batch) => Promise<T>): Promise<T> {
-    const [result, changes] = await this.store.write(async (store) => {
-      const batch = new Batch(store, this.hosts, this.reactions);
-      return [await work(batch), await batch.save()] as const;
-    });
-    for (const change of changes) this.publish(change);
-    return result;
   }
 }

@@ -1,6 +1,7 @@
 import PQueue from "p-queue";
 import { problemOf, type Problem } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
 import { isInterjection } from "../../../shared/state/status";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
@@ -21,6 +22,8 @@ interface Running {
   heard: SessionEvent[];
   turns: Map<string, AbortController>;
   interjection: AbortController;
+  isQueued: boolean;
+  leaveSlot: () => void;
   done: Promise<void>;
 }
 
@@ -48,6 +51,11 @@ export class Scheduler {
 
   isBusy(): boolean {
     return this.running.size > 0;
+  }
+
+  /** Whether it only waits for a slot. */
+  isQueued(sessionId: string): boolean {
+    return Boolean(this.running.get(sessionId)?.isQueued);
   }
 
   async idle(): Promise<void> {
@@ -80,6 +88,12 @@ export class Scheduler {
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
     else if (state.inbox.some(isInterjection)) running.interjection.abort();
+    // A restart, as a lease that was let go and taken again has moved on by two. The old job may never end.
+    if (lease.epoch === running.epoch + 1 && lease.holder === this.parts.hosts.self) {
+      running.leaveSlot();
+      this.running.delete(state.sessionId);
+      this.hear(change);
+    }
   }
 
   private start(change: Change): void {
@@ -90,6 +104,8 @@ export class Scheduler {
       heard: [],
       turns: new Map(),
       interjection: new AbortController(),
+      isQueued: false,
+      leaveSlot: () => undefined,
       done: Promise.resolve(),
     };
     this.running.set(sessionId, running);
@@ -104,6 +120,7 @@ export class Scheduler {
         await new Promise((resolve) => setTimeout(resolve, PAUSE_AFTER_FAULT_MS));
       })
       .finally(() => {
+        if (this.running.get(sessionId) !== running) return;
         this.running.delete(sessionId);
         // The session may have been woken again while this job was winding down.
         if (running.latest.lease.epoch !== running.epoch) this.hear(running.latest);
@@ -118,7 +135,6 @@ export class Scheduler {
   }
 
   private jobOf(sessionId: string, running: Running): Job {
-    let leaveSlot = (): void => undefined;
     return {
       sessionId,
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
@@ -140,18 +156,22 @@ export class Scheduler {
         return running.latest.state.inbox.some(isInterjection) ? AbortSignal.abort() : running.interjection.signal;
       },
       withoutSlot(wait) {
-        leaveSlot();
+        running.leaveSlot();
         return wait();
       },
       inSlot: async (step, signal) => {
         let started: Promise<void> | undefined;
         const run = (): Promise<void> =>
           new Promise((resolve) => {
-            leaveSlot = resolve;
+            [running.isQueued, running.leaveSlot] = [false, resolve];
             (started = this.phase === "open" ? step() : Promise.resolve()).then(resolve, () => resolve());
           });
+        running.isQueued = true;
         // On an abort the queue rejects at once, while a step that has begun still has results to log.
-        await (running.latest.state.lineage ? this.agentSlots : this.slots).add(run, { signal }).catch(() => undefined);
+        await (isUnattended(running.latest.state) ? this.agentSlots : this.slots)
+          .add(run, { signal })
+          .catch(() => undefined);
+        running.isQueued = false;
         await started;
       },
     };
@@ -163,4 +183,8 @@ export class Scheduler {
     if (this.phase === "stopping") controller.abort();
     return controller;
   }
+}
+
+function isUnattended({ lineage, kind }: SessionState): boolean {
+  return Boolean(lineage) || kind === "worker" || kind === "dispatch" || kind === "speculation";
 }

@@ -7,6 +7,7 @@ import { build } from "../../platform/installation";
 import type { WebSocketOptions } from "../rpc/web-socket";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
+import type { TriggerOptions } from "./trigger";
 
 const ENVIRONMENT_HELP = `
 Environment:
@@ -79,6 +80,22 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   review("apply", "merge a session's changes into your files, all or nothing")
     .option("--hunk <id>", "only this one, by the id that diff shows; may be repeated", collect)
     .addOption(new Option("--undo", "take back the session's last apply or discard").conflicts("hunk"));
+
+  program
+    .command("trigger")
+    .description("tell Tiller that something has happened in this folder's project")
+    .argument("[text]", "default: standard input")
+    .option("--source <name>", "whose rules and limits hold for it", "script")
+    .option("--thread <id>", "such as branch:NAME (default: the source's name)")
+    .option("--id <id>", "a repeat of it succeeds and does nothing (default: a new one)")
+    .option("--type <type>", "for rules")
+    .option("--sender <name>", "for rules")
+    .option("--url <url>", "where to see more")
+    .option("--check <command>", "one that fails now, which speculation may try to fix")
+    .option("--json", "print one JSON object")
+    .action(async (text: string | undefined, options: TriggerOptions) =>
+      (await import("./trigger")).trigger(startServer, text, options),
+    );
 
   program
     .command("call")

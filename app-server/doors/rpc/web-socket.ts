@@ -41,7 +41,7 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
 
   const listener =
     tlsCert && tlsKey ? createSecureServer({ cert: readFileSync(tlsCert), key: readFileSync(tlsKey) }) : createServer();
-  const server = await startServer({ kind: "daemon", variables: process.env });
+  const server = await startServer({ kind: "daemon", door: "serve", variables: process.env });
   // A frame that is a little too large gets a typed error. One far too large is not even taken in.
   const sockets = new WebSocketServer({
     noServer: true,

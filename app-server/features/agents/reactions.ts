@@ -9,6 +9,7 @@ import { usageSince } from "../../../shared/state/session";
 import { hasWork, isActive, statusOf } from "../../../shared/state/status";
 import type { Batch } from "../../core/sessions/batch";
 import { endTurn, stop, stopBetweenTurns } from "../../core/sessions/bookkeeping";
+import { mirroredApprovals } from "../../core/sessions/mirror";
 import { post } from "../../core/sessions/post";
 import { spill } from "../../core/tools/spill";
 import { lastReplyOf, taskOf } from "./tasks";
@@ -28,7 +29,7 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
     for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stop(task));
   if (!lineage) return;
 
-  const approvals = events.flatMap((event) => asShownInRoot(event, sessionId, lineage));
+  const approvals = mirroredApprovals(events, { sessionId, name: lineage.name });
   if (approvals.length) await batch.append(lineage.rootId, () => approvals);
 
   const isBusy = async (): Promise<boolean> => isActive(statusOf(await batch.state(sessionId)));
@@ -37,13 +38,6 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
   if (!(await isBusy())) return listed && report(batch, await batch.state(sessionId), lineage, listed);
   const task = { taskId: sessionId, name: lineage.name, description: state.title, usageBefore: state.usage };
   if (!listed) await batch.append(lineage.parentId, () => [{ type: "task.started", task }]);
-}
-
-/** The user sees one session, so that is where its agents ask. The answer goes to the asker, by the same id. */
-function asShownInRoot(event: SessionEvent, sessionId: string, { name }: Lineage): Draft[] {
-  if (event.type !== "approval.requested" && event.type !== "approval.resolved") return [];
-  const { seq: _seq, id: _id, parentId: _parent, ...draft } = event;
-  return [draft.type === "approval.requested" ? { ...draft, asker: { sessionId, name } } : draft];
 }
 
 async function report(batch: Batch, state: SessionState, { parentId }: Lineage, running: RunningTask): Promise<void> {

@@ -14,6 +14,7 @@ import { twinInProject } from "../../core/approvals/places";
 import type { Services } from "../../core/services";
 import { stop } from "../../core/sessions/bookkeeping";
 import type { Isolate } from "../../core/sessions/create";
+import { requireCoder } from "../../core/sessions/guards";
 import { ancestorsOf, withInherited } from "../../core/sessions/lineage";
 import { post } from "../../core/sessions/post";
 import { requireFolder, within } from "../../platform/environment/paths";
@@ -51,6 +52,7 @@ export function startTask(
   // One at a time, so that names and limits still hold once a worktree is made.
   return services.fileWork.run(`tasks of ${request.sessionId}`, async () => {
     const own = await log.recover(request.sessionId);
+    requireCoder(own, "start agents");
     const ancestors = await ancestorsOf(log, own);
     const parent = withInherited(own, ancestors);
     const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));

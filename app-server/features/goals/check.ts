@@ -4,7 +4,7 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { Goal, GoalCheck } from "../../../shared/protocol/goal";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isCheckDue, isPursued, overspent, spentAt } from "../../../shared/state/goal";
-import { askAside } from "../../core/agent/call-model";
+import { askAside, jsonIn } from "../../core/agent/call-model";
 import { tagged } from "../../core/agent/conversation";
 import { settle, type Step } from "../../core/agent/step";
 import { confinementOf } from "../../core/approvals/confinement";
@@ -112,17 +112,11 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
     tagged("goal", {}, describeTerms(goal)),
   ];
   const answer = await askAside(step, endpoint, judgePrompt, material.join("\n\n"));
-  const { met, reason } = verdictIn(answer) ?? { met: false, reason: `The judge gave no verdict. It wrote: ${answer}` };
+  const { met, reason } = jsonIn(answer, Verdict) ?? {
+    met: false,
+    reason: `The judge gave no verdict. It wrote: ${answer}`,
+  };
   return { passed: met, judged: true, output: reason.slice(0, MAX_OUTPUT_CHARACTERS) };
-}
-
-/** Models put a code fence or a sentence around it. */
-function verdictIn(answer: string): z.infer<typeof Verdict> | undefined {
-  try {
-    return Verdict.parse(JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1)));
-  } catch {
-    return undefined;
-  }
 }
 
 function termsOf({ objective, criteria, check, checkPasses }: Goal): string {

@@ -6,9 +6,15 @@ import type { Ability, Step } from "../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { goalNotes } from "./notes";
+import type { setGoal } from "./terms";
 
 export function goalHandlers(services: Services): Pick<Handlers, keyof typeof goalMethods> {
   return lazyHandlers(goalMethods, async () => (await import("./terms")).handlers(services));
+}
+
+/** For a session that Tiller itself makes. */
+export async function goalSetter(): Promise<typeof setGoal> {
+  return (await import("./terms")).setGoal;
 }
 
 export const goals: Ability = {

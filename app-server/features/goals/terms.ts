@@ -10,7 +10,7 @@ import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { leaveGoal, withdrawPrompts } from "../../core/sessions/bookkeeping";
 import { withoutUndefined } from "../../core/sessions/create";
-import { requireWritable } from "../../core/sessions/guards";
+import { requireCoder, requireWritable } from "../../core/sessions/guards";
 import { post } from "../../core/sessions/post";
 import type { Hosts } from "../../platform/store/hosts";
 
@@ -41,6 +41,7 @@ export function setGoal(
   source: "user" | "goal",
 ): Draft[] {
   requireWritable(state);
+  requireCoder(state, "have a goal");
   const budget = Object.keys(withoutUndefined(given.budget ?? {})).length ? given.budget : undefined;
   const terms: GoalTerms = {
     ...DEFAULT_TERMS,

@@ -1,5 +1,6 @@
 import type { diffMethods } from "../../../shared/protocol/diff";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
+import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ownerOf } from "../../../shared/state/session";
 import { shownText } from "../../core/files/rewrite";
@@ -15,36 +16,13 @@ import { WorktreeReview } from "./worktree-review";
 const ACTIONS = { "changes.applied": "apply", "changes.kept": "keep", "changes.discarded": "discard" } as const;
 
 export function handlers(services: Services): Pick<Handlers, keyof typeof diffMethods> {
-  const { store, log, fileWork } = services;
-
-  /** One at a time for each session, as each starts from what the last has logged. */
-  async function inReview<T>(sessionId: string, work: (review: Review, state: SessionState) => Promise<T>): Promise<T> {
-    const ownerId = ownerOf(await log.state(sessionId));
-    return fileWork.run(ownerId, async () => {
-      const state = await log.recover(ownerId);
-      return work(
-        state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
-        state,
-      );
-    });
-  }
+  const { store, log } = services;
 
   return {
-    "diff/get": ({ sessionId, since }) =>
-      inReview(sessionId, async (review) => {
-        const [round] = await store.latestOfType(sessionId, "comments.sent", 1);
-        const marks = new Map(
-          (await store.eventsOfType(sessionId, ["changes.viewed"])).map((mark) => [mark.path, mark]),
-        );
-        const files = (await review.files(since && round)).map((file) => {
-          const mark = marks.get(file.path);
-          return { ...file, viewed: mark?.after === file.after && mark.viewed };
-        });
-        return { files, root: review.root, commits: await review.commits(), hasRound: Boolean(round) };
-      }),
+    "diff/get": (params) => getDiff(services, params),
 
     "diff/read": ({ sessionId, path, contentId }) =>
-      inReview(sessionId, async (review) => ({ text: shownText(await review.read(path, contentId)) })),
+      inReview(services, sessionId, async (review) => ({ text: shownText(await review.read(path, contentId)) })),
 
     async "diff/markViewed"({ sessionId, ...mark }) {
       await log.append(sessionId, () => [{ type: "changes.viewed", ...mark }]);
@@ -52,20 +30,20 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
     },
 
     "diff/apply": ({ sessionId, confirm, hunkIds, unsavedPaths = [] }) =>
-      inReview(sessionId, async (review) => {
+      inReview(services, sessionId, async (review) => {
         requireConfirmation(confirm, "takes the agent's changes into your files");
         return { paths: await review.apply(hunkIds, unsavedPaths) };
       }),
 
     "diff/discard": ({ sessionId, confirm, hunkIds }) =>
-      inReview(sessionId, async (review, state) => {
+      inReview(services, sessionId, async (review, state) => {
         requireConfirmation(confirm, "drops the agent's work");
         if (!hunkIds) requireIdle(state, "discard");
         return { paths: await review.discard(hunkIds) };
       }),
 
     "diff/undo": ({ sessionId: given, confirm }) =>
-      inReview(given, async (review, { sessionId }) => {
+      inReview(services, given, async (review, { sessionId }) => {
         requireConfirmation(confirm, "changes files");
         const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
         const actions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept", "changes.discarded"]);
@@ -78,13 +56,14 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
       }),
 
     "diff/update": ({ sessionId }) =>
-      inReview(sessionId, (review) => {
+      inReview(services, sessionId, (review) => {
         if (review instanceof WorktreeReview) return askToUpdate(review);
         throw new TillerError("noWorktree", "This session works in place, so its changes cannot clash with yours.");
       }),
 
-    "comment/add": (params) => inReview(params.sessionId, (review) => addComment(services, review, params)),
-    "comment/send": (params) => inReview(params.sessionId, (review) => sendComments(services, review, params)),
+    "comment/add": (params) => inReview(services, params.sessionId, (review) => addComment(services, review, params)),
+    "comment/send": (params) =>
+      inReview(services, params.sessionId, (review) => sendComments(services, review, params)),
 
     async "comment/remove"({ sessionId, commentId }) {
       await log.append(sessionId, ({ comments }) => {
@@ -95,4 +74,34 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
       return {};
     },
   };
+}
+
+export function getDiff(services: Services, { sessionId, since }: Params<"diff/get">): Promise<Result<"diff/get">> {
+  const { store } = services;
+  return inReview(services, sessionId, async (review) => {
+    const [round] = await store.latestOfType(sessionId, "comments.sent", 1);
+    const marks = new Map((await store.eventsOfType(sessionId, ["changes.viewed"])).map((mark) => [mark.path, mark]));
+    const files = (await review.files(since && round)).map((file) => {
+      const mark = marks.get(file.path);
+      return { ...file, viewed: mark?.after === file.after && mark.viewed };
+    });
+    return { files, root: review.root, commits: await review.commits(), hasRound: Boolean(round) };
+  });
+}
+
+/** One at a time for each session, as each starts from what the last has logged. */
+async function inReview<T>(
+  services: Services,
+  sessionId: string,
+  work: (review: Review, state: SessionState) => Promise<T>,
+): Promise<T> {
+  const { log, fileWork } = services;
+  const ownerId = ownerOf(await log.state(sessionId));
+  return fileWork.run(ownerId, async () => {
+    const state = await log.recover(ownerId);
+    return work(
+      state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
+      state,
+    );
+  });
 }

@@ -41,7 +41,10 @@ export async function summariseBranches(services: Services, sessionId: string): 
 async function findBranches(services: Services, activeId: string): Promise<Found[]> {
   const { forkedFrom } = await services.log.state(activeId);
   const states = (
-    await services.store.sessions({ rootId: forkedFrom?.rootId ?? activeId, kinds: ["chat", "assistant", "manager"] })
+    await services.store.sessions({
+      rootId: forkedFrom?.rootId ?? activeId,
+      kinds: ["chat", "assistant", "manager", "worker", "speculation"],
+    })
   ).map(({ state }) => state);
   const ids = new Set(states.map(({ sessionId }) => sessionId));
   const all: Found[] = [];

@@ -9,7 +9,7 @@ import { NO_USAGE } from "../../../shared/state/session";
 import { startOf, textOfParts } from "../../../shared/state/wording";
 import type { Services } from "../../core/services";
 import { withoutUndefined, type Isolate } from "../../core/sessions/create";
-import { requireWritable } from "../../core/sessions/guards";
+import { requireCoder, requireWritable } from "../../core/sessions/guards";
 import { readPath } from "../../core/sessions/read-path";
 
 export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
@@ -41,6 +41,7 @@ export async function copySession(
   const { log, models, settings } = services;
   const source = await log.recover(sourceId);
   requireWritable(source);
+  requireCoder(source, "be copied");
   if (chosen.model) models.find((await settings.user()).settings, chosen.model);
   const events = await eventsUpTo(services, source, messageId);
 
@@ -52,9 +53,11 @@ export async function copySession(
     seq: events.at(-1)?.seq ?? 0,
     rootId: source.forkedFrom?.rootId ?? sourceId,
   };
+  // A copy is the user's own, and reports to nobody.
+  const kind = source.kind === "worker" || source.kind === "speculation" ? "chat" : source.kind;
   const created: Draft<"session.created"> = {
     type: "session.created",
-    ...{ ...SessionOrigin.parse(source), ...place, forkedFrom: how === "fork" ? forkedFrom : null },
+    ...{ ...SessionOrigin.parse(source), ...place, kind, forkedFrom: how === "fork" ? forkedFrom : null },
     ...{ ...SessionOptions.parse(source), ...withoutUndefined(chosen), label, pinned: false, archived: false },
   };
   const text = `${how === "fork" ? "Forked" : "Cloned"} from "${source.label || source.title}". No file was changed.`;

@@ -5,6 +5,7 @@ import { messageOf, requireConfirmation, TillerError } from "../../../shared/pro
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree, worktreeMethods } from "../../../shared/protocol/worktree";
+import { threadOfBranch, threadOfGitHub } from "../../../shared/state/threads";
 import { startOf } from "../../../shared/state/wording";
 import { askBriefly } from "../../core/agent/call-model";
 import { tagged } from "../../core/agent/conversation";
@@ -136,7 +137,13 @@ export function branchHandlers(
         body,
       );
       const url = output.match(/https?:\/\/\S+/g)?.at(-1) ?? "";
-      await tell(sessionId, `Opened a pull request: ${url}`);
+      const [, repository, number] = /([^/]+\/[^/]+)\/pull\/(\d+)/.exec(url) ?? [];
+      await log.append(sessionId, ({ threads }) => [
+        { type: "notice.added", text: `Opened a pull request: ${url}` },
+        ...(repository && number && threads.includes(threadOfBranch(branch))
+          ? [{ type: "thread.followed", threadId: threadOfGitHub(repository, number) } as const]
+          : []),
+      ]);
       return { url };
     },
   };

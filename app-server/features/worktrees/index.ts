@@ -40,6 +40,12 @@ export async function removeIfClean(
   return hasOwn(state) ? (await import("./remove")).removeWorktree(services, state.sessionId, options) : [];
 }
 
+/** Drops an idle session's worktree, with all that is in it. */
+export async function discardWorktree(services: Services, state: SessionState): Promise<void> {
+  if (!hasOwn(state)) return;
+  await (await import("./remove")).removeWorktree(services, state.sessionId, { force: true });
+}
+
 /** Lets go of what the repository holds for a session that is deleted. */
 export async function releaseRefs(services: Services, state: SessionState): Promise<void> {
   if (hasOwn(state)) await (await import("./remove")).releaseRefs(services, state, state.worktree);

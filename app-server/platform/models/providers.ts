@@ -70,5 +70,6 @@ export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): N
   );
   const secrets = Object.values(settings.triggers?.sources ?? {}).map(({ secretEnv }) => secretEnv);
   const hidden = new Set([...keys, ...secrets, "ANTHROPIC_AUTH_TOKEN", "TILLER_TOKEN", "ELECTRON_RUN_AS_NODE"]);
-  return Object.fromEntries(Object.entries(variables).filter(([name]) => !hidden.has(name)));
+  // By this mark, `tiller trigger` knows that one of Tiller's own commands has called it.
+  return { ...Object.fromEntries(Object.entries(variables).filter(([name]) => !hidden.has(name))), TILLER_CHILD: "1" };
 }

@@ -9,6 +9,10 @@ import { TenantTable } from "./side-tables";
 export interface StoredTrigger extends Trigger {
   /** The process that sees it through while it is pending. */
   holder: string;
+  /** Those of one burst share it. */
+  settledAt?: number;
+  /** Where its `check` runs, from the project. */
+  folder?: string;
   policy?: string;
   modeLimit?: PermissionMode;
   /** It came over the network. */

@@ -1,0 +1,49 @@
+import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import { describeEnd } from "../../../shared/state/goal";
+import { isSettled } from "../../../shared/state/status";
+import { asMarkdownText } from "../../../shared/state/wording";
+import { clip } from "../../core/context/summarise";
+import type { Batch } from "../../core/sessions/batch";
+import { lastReplyOf } from "../agents";
+import { tellRouter } from "../router";
+
+const REPORT_CHARACTERS = 1500;
+const NOBODY = "Nobody can be asked here. Stay within the worktree and the sandbox, or give up.";
+
+/** Until it is offered, it asks nothing of the user and shows them nothing. */
+export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
+  const { sessionId, metadata, goal, hasChanges, title, cause } = state;
+  const has = (type: SessionEvent["type"]): boolean => events.some((event) => event.type === type);
+  const drop = (): Promise<unknown> =>
+    batch.append(sessionId, () => [
+      { type: "session.updated", changes: { archived: true, metadata: { ...metadata, isDropped: true } } },
+    ]);
+  if (metadata.isOffered) return void (has("need.dismissed") && (await drop()));
+
+  const denials = events.flatMap((event): Draft[] =>
+    event.type === "approval.requested"
+      ? [{ type: "approval.resolved", approvalId: event.approvalId, decision: "deny", note: NOBODY }]
+      : [],
+  );
+  if (denials.length) await batch.append(sessionId, () => denials);
+  if (!has("turn.ended") || !isSettled(state) || metadata.isDropped) return;
+  if (goal?.status !== "complete" || !hasChanges) return void (await drop());
+
+  await batch.append(sessionId, () => [
+    { type: "session.updated", changes: { metadata: { ...metadata, isOffered: true } } },
+  ]);
+  const reply = clip(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
+  const text = `${reply}\n\n${asMarkdownText(describeEnd(goal))}`.trim();
+  await tellRouter(batch, [
+    {
+      type: "worker.reported",
+      workerId: sessionId,
+      title,
+      outcome: "offer",
+      text,
+      hasChanges,
+      cause: cause ?? undefined,
+    },
+  ]);
+}
