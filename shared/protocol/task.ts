@@ -85,6 +85,7 @@ export const taskMethods = {
     }),
     result: One.extend({ warnings: z.array(z.string()).describe("Rights that it asked for and did not get.") }),
     errors: [
+      "readOnly",
       "notFound",
       "alreadyExists",
       "limit",

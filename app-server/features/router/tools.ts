@@ -28,7 +28,6 @@ export function startWorkerTool(isolate: Isolate): Tool {
       async run() {
         const { services, state } = context;
         const threadId = threadOfDispatch(state);
-        if (threadId) await requireUnclaimed(context, threadId);
         const { sessionId } = await startWorker(services, isolate, {
           cwd: await folderFor(services.store, state, project),
           title,
@@ -114,9 +113,4 @@ async function findWorker({ services: { store }, state }: ToolContext, wanted: s
   const { project = found?.project } = workersFor(state);
   if (found?.kind === "worker" && found.project === project) return found;
   throw new ToolError(`There is no worker "${wanted}". Take an id from ListWorkers or Recall.`);
-}
-
-async function requireUnclaimed({ services: { store }, state }: ToolContext, threadId: string): Promise<void> {
-  const [follower] = await store.sessions({ ...workersFor(state), follows: threadId }, 1);
-  if (follower) throw new ToolError(`${follower.state.sessionId} has this thread already. Start no other.`);
 }

@@ -12,6 +12,7 @@ import { statusOf } from "../../../shared/state/status";
 import { threadOfBranch } from "../../../shared/state/threads";
 import type { Services } from "../../core/services";
 import { draftSession, type Isolate } from "../../core/sessions/create";
+import { followersOf } from "../../core/sessions/followers";
 import { post } from "../../core/sessions/post";
 import { projectRoot } from "../../platform/environment/paths";
 import { ensureRouter, tellRouter } from "./sessions";
@@ -37,6 +38,9 @@ export async function startWorker(services: Services, isolate: Isolate, order: O
         "limit",
         `${MAX_ACTIVE_WORKERS} workers are at work, which is the limit. Wait for one to end, or stop one.`,
       );
+    const [follower] = thread ? await followersOf(store, cwd, thread.threadId) : [];
+    if (follower)
+      throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
     const { permissionMode, permissions } = await ensureRouter(services);
     const wishes = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
     const { created, notices } = await draftSession(services, isolate, wishes, "worker");

@@ -1,0 +1,179 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { resultsIn, startRouter, textOf } from "../support/router";
+import { callTool, callTools, connect, delegate, gate, never, say } from "../support/tiller";
+import { bash } from "../support/work";
+
+/** The test makes the rounds, and each counts as an hour. */
+const byHand = (watchdog = {}) => ({
+  settings: {
+    permissionMode: "bypassPermissions",
+    watchdog: { intervalSeconds: 3600, silenceSeconds: 7200, ...watchdog },
+  },
+});
+const read = (file_path = "README.md") => ["Read", { file_path }];
+const verdict = (onTrack, reason = "") => say(JSON.stringify({ onTrack, reason }));
+
+/** A worker that makes each reply when the test says so. */
+function paced(replyTo) {
+  let [asked, allowed] = [gate(), gate()];
+  return {
+    async script(request) {
+      asked.open();
+      await allowed.until;
+      return replyTo(request);
+    },
+    /** Returns once it is asking for the next. */
+    async step(times = 1) {
+      for (let done = 0; done < times; done++) {
+        await asked.until;
+        const { open } = allowed;
+        [asked, allowed] = [gate(), gate()];
+        open();
+      }
+      await asked.until;
+    },
+  };
+}
+
+async function round(app) {
+  return (await app.request("watchdog/tick", {})).findings.map(({ signal, action }) => `${signal} ${action}`);
+}
+
+describe("the Watchdog", () => {
+  it("nudges a looping worker, pauses it when it goes on, and tells what went wrong", async () => {
+    let runs = 0;
+    const looping = paced(() =>
+      callTools(bash(`cat README.md; echo "took 0.${"$"}RANDOM s"`, { description: `Try ${++runs}` })),
+    );
+    await using app = await startRouter(
+      {
+        loop: looping.script,
+        watchdog: [
+          (request) => callTool("RecentActivity", { worker: /worker:\S+/.exec(textOf(request))[0] }),
+          say("It ran one command again and again."),
+        ],
+      },
+      byHand(),
+    );
+    const { workerId } = await app.startWorker("Loop");
+    await looping.step(6);
+    assert.deepEqual(await round(app), []);
+    await looping.step();
+    assert.deepEqual(await round(app), ["repetition nudged"]);
+    await looping.step(6);
+    assert.match(textOf(app.requestsOf("loop").at(-1)), /from="the Watchdog">\nIts last 6 calls repeated/);
+    assert.deepEqual(await round(app), ["repetition paused"]);
+
+    assert.equal((await app.report("loop")).outcome, "paused");
+    const [need] = await app.needs();
+    assert.deepEqual([need.kind, need.sessionId], ["stuck", workerId]);
+    assert.equal(app.requestsOf("watchdog").length + app.requestsOf("drift").length, 0);
+
+    const { sessionId } = await app.request("watchdog/open", {});
+    await app.request("turn/start", { sessionId, text: "What went wrong?" }).then(app.idle);
+    const [asked, looked] = app.requestsOf("watchdog");
+    assert.match(textOf(asked), /Loop · paused: Its last 6 calls.*Loop · nudged/s);
+    assert.match(resultsIn(looked)[0], /Bash cat README\.md.*\n {2}→ ok: # Shop/);
+    await app.request("turn/start", { sessionId: workerId, text: "Try once more." });
+    await looping.step(2);
+    assert.deepEqual([await round(app), await app.needs()], [[], []]);
+  });
+
+  it("restarts a hung worker from its log, and pauses one whose agent hangs twice", async () => {
+    const hang = () => say("Thinking", { until: never });
+    await using app = await startRouter(
+      { hung: [callTools(read()), hang(), say("Done.")], boss: [callTools(delegate("helper"))], helper: hang },
+      byHand(),
+    );
+    await (await app.startWorker("Hung")).nextWords();
+    assert.deepEqual([await round(app), await round(app), await round(app)], [[], [], ["silence restarted"]]);
+    assert.equal((await app.report("hung")).text, "Done.");
+    assert.deepEqual(app.requestsOf("hung")[2].messages, app.requestsOf("hung")[1].messages);
+
+    await app.startWorker("Boss");
+    await app.nextEvent("task.started");
+    const rounds = [];
+    while (!rounds.includes("silence paused")) rounds.push(...(await round(app)));
+    assert.deepEqual(rounds, ["silence restarted", "silence paused"]);
+    assert.match((await app.report("boss")).text, /no sign of life for 2\.0 h, waiting for the model/);
+  });
+
+  it("has a model judge only a worker that has spent much, and pauses one that keeps drifting", async () => {
+    let page = 0;
+    const drifting = paced(() => callTools(bash(`echo rewriting the router, part ${++page}`)));
+    await using app = await startRouter(
+      {
+        typo: drifting.script,
+        drift: [verdict(true), verdict(false, "It rewrites the router."), verdict(false, "It still does.")],
+      },
+      byHand({ spendTokens: 500 }),
+    );
+    await app.startWorker("Typo", "Fix the typo in the README.");
+    const rounds = [];
+    for (let steps = 0; steps < 6; steps++) rounds.push(await drifting.step().then(() => round(app)));
+    assert.equal(rounds.join("|"), "|||drift nudged||drift paused");
+    assert.equal(app.requestsOf("drift").length, 3);
+    assert.match(textOf(app.requestsOf("drift")[0]), /<task>\nFix the typo.*Bash echo rewriting the router, part 2/s);
+    assert.match((await app.report("typo")).text, /left its task\. It still does\./);
+  });
+
+  it("leaves alone, at no cost, workers that are slow, wait for a slot or wait for the user", async () => {
+    let word = gate();
+    const settings = { watchdog: { intervalSeconds: 600, silenceSeconds: 600 }, maxConcurrentAgents: 2 };
+    await using app = await startRouter(
+      {
+        asking: [callTools(bash("touch a")), say("Done.")],
+        build: [callTools(bash("until [ -e go ]; do sleep 0.05; done", { timeout: 3_600_000 })), say("Built.")],
+        writer: [say("One two three four five six seven", { pace: () => word.until })],
+        queued: [say("Done.")],
+      },
+      { settings },
+    );
+    await app.startWorker("Asking");
+    const { approvalId } = await app.nextEvent("approval.requested", ({ asker }) => !asker);
+    const { workerId } = await app.startWorker("Build");
+    const build = await app.nextEvent("approval.requested", ({ asker }) => !asker);
+    await app.request("approval/resolve", { approvalId: build.approvalId, decision: "allow" });
+    await app.nextEvent("tool.started");
+    const { nextWords } = await app.startWorker("Writer");
+    await app.startWorker("Queued");
+    for (let rounds = 0; rounds < 6; rounds++) {
+      await nextWords();
+      assert.deepEqual(await round(app), []);
+      const { open } = word;
+      word = gate();
+      open();
+    }
+    assert.equal(app.requestsOf("queued").length, 0);
+    word.open();
+    app.writeFile(`${(await app.stateOf(workerId)).workDir}/go`, "");
+    await app.request("approval/resolve", { approvalId, decision: "allow" });
+    for (const name of ["asking", "build", "writer", "queued"])
+      assert.equal((await app.report(name)).outcome, "completed");
+    assert.equal((await app.refusal("session/get", { sessionId: "tiller-watchdog" })).kind, "notFound");
+  });
+
+  it("has a timer of its own, which restarts a hung daemon, and leaves when the workers are done", async () => {
+    const resumed = gate();
+    await using app = await startRouter(
+      { long: [say("Working", { until: never }), () => (resumed.open(), say("Done."))] },
+      { door: "daemon", settings: { watchdog: { intervalSeconds: 0.2, daemonSeconds: 3 } } },
+    );
+    await (await app.startWorker("Long")).nextWords();
+    const timer = Number(execFileSync("pgrep", ["-P", String(app.pid), "-f", "watchdog-timer"]));
+    process.kill(app.pid, "SIGSTOP");
+    await resumed.until;
+    await app.ended(timer);
+
+    const next = await connect(app, "daemon");
+    assert.notEqual(next.pid, app.pid);
+    await next.request("session/subscribe", { sessionId: "tiller", afterSeq: 0 });
+    assert.match((await next.nextEvent("watchdog.acted")).finding.detail, /did not answer for 3 s/);
+    assert.equal((await next.nextEvent("worker.reported")).text, "Done.");
+    for (const child of execFileSync("sh", ["-c", `pgrep -P ${next.pid} -f 'watchdog-time[r]' || true`])
+      .toString()
+      .match(/\d+/g) ?? [])
+      await app.ended(Number(child));
+  });
+});

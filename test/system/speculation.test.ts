@@ -1,0 +1,86 @@
+// Speculation needs the sandbox, so these are not part of `npm test`.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { resultsIn, startRouter } from "../support/router";
+import { callTools, say } from "../support/tiller";
+import { bash, write } from "../support/work";
+
+const files = { "app/sum.txt": "wrong\n" };
+const fail = (app, id, more = {}) =>
+  app.request("trigger/taskFailed", {
+    ...{ cwd: app.path("app"), id, name: "test", exitCode: 1 },
+    ...{ command: `grep right ${app.project}/app/sum.txt && test -f mine.txt`, ...more },
+  });
+const tracesIn = (app) =>
+  app.git("for-each-ref").split("\n").length + app.git("worktree", "list").split("\n").length - 2;
+
+describe("speculation", () => {
+  it("is off by default", async () => {
+    await using app = await startRouter({}, { files });
+    assert.deepEqual(await fail(app, "1"), { triggerId: null });
+  });
+
+  it("offers a fix whose check passes, and has no effect outside its worktree", async () => {
+    const permissions = [{ toolName: "*", behavior: "allow" }];
+    const escapes = () =>
+      callTools(
+        bash(`echo x > ${app.path("escaped")}`),
+        bash(`touch ${app.path("escaped")}`, { outside_sandbox: true }),
+        write(`${app.base}/escaped`, "x"),
+      );
+    await using app = await startRouter(
+      { speculation: [escapes, callTools(write("app/sum.txt", "right\n")), say("The sum was wrong.")] },
+      { files, settings: { speculation: { enabled: true }, permissionMode: "bypassPermissions", permissions } },
+    );
+    app.writeFile("app/mine.txt", "uncommitted");
+    await fail(app, "1");
+    const offer = await app.nextEvent("worker.reported");
+    assert.equal(offer.outcome, "offer");
+    assert.match(offer.text, /^The sum was wrong\.\n\nGoal reached/);
+    const [first, second] = app.requestsOf("speculation");
+    assert.deepEqual(
+      first.tools.filter((name) => /Web|Agent|Memory/.test(name)),
+      [],
+    );
+    assert.match(resultsIn(second).join("|"), /\|.*Nobody can be asked.*\|.*Nobody can be asked/s);
+    assert.deepEqual(
+      [app.exists("escaped"), app.exists("../escaped"), app.readFile("app/sum.txt")],
+      [false, false, "wrong\n"],
+    );
+
+    const again = await fail(app, "2");
+    await app.idle();
+    assert.deepEqual((await app.fateOf(again)).sessionIds, [offer.workerId]);
+    assert.deepEqual(
+      (await app.needs()).map(({ kind }) => kind),
+      ["offer"],
+    );
+    await app.request("diff/apply", { sessionId: offer.workerId, confirm: true });
+    assert.deepEqual([app.readFile("app/sum.txt"), await app.needs()], ["right\n", []]);
+  });
+
+  it("discards quietly what fails within its budget, drops a dismissed offer, and keeps to its tries for a day", async () => {
+    let tries = 0;
+    const speculation = (request) =>
+      resultsIn(request).length ? say("Tried.") : callTools(write("app/sum.txt", `try ${++tries}\n`));
+    await using app = await startRouter(
+      { speculation },
+      { files, settings: { speculation: { enabled: true, maxTokens: 5000, perDay: 2 } } },
+    );
+    const failed = await fail(app, "1");
+    await app.idle();
+    const state = await app.stateOf((await app.fateOf(failed)).sessionIds[0]);
+    assert.match(state.goal.reason, /budget of 5K tokens/);
+    assert.deepEqual([app.requestsOf("speculation").length, existsSync(state.workDir), tracesIn(app)], [4, false, 0]);
+    assert.deepEqual([await app.needs(), app.events], [[], []]);
+
+    await fail(app, "2", { command: "grep try sum.txt" });
+    await app.nextEvent("worker.reported");
+    await app.request("need/dismiss", { needId: (await app.needs())[0].needId });
+    const third = await fail(app, "3");
+    await app.idle();
+    assert.equal(tracesIn(app), 0);
+    assert.match((await app.fateOf(third)).reason, /has had its 2 tries/);
+  });
+});
