@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { resultsIn, startRouter, textOf } from "../support/router";
 import { callTool, callTools, connect, delegate, gate, never, say } from "../support/tiller";
 import { bash } from "../support/work";
@@ -44,7 +45,7 @@ describe("the Watchdog", () => {
   it("nudges a looping worker, pauses it when it goes on, and tells what went wrong", async () => {
     let runs = 0;
     const looping = paced(() =>
-      callTools(bash(`cat README.md; echo "took 0.${"$"}RANDOM s"`, { description: `Try ${++runs}` })),
+      callTools(bash(`cat README.md; echo "took 0.$RANDOM s"`, { description: `Try ${++runs}` })),
     );
     await using app = await startRouter(
       {
@@ -119,13 +120,13 @@ describe("the Watchdog", () => {
   });
 
   it("leaves alone, at no cost, workers that are slow, wait for a slot or wait for the user", async () => {
-    let word = gate();
+    let isSlow = true;
     const settings = { watchdog: { intervalSeconds: 600, silenceSeconds: 600 }, maxConcurrentAgents: 2 };
     await using app = await startRouter(
       {
         asking: [callTools(bash("touch a")), say("Done.")],
         build: [callTools(bash("until [ -e go ]; do sleep 0.05; done", { timeout: 3_600_000 })), say("Built.")],
-        writer: [say("One two three four five six seven", { pace: () => word.until })],
+        writer: [say("word ".repeat(2000), { pace: async () => isSlow && sleep(20) })],
         queued: [say("Done.")],
       },
       { settings },
@@ -136,17 +137,15 @@ describe("the Watchdog", () => {
     const build = await app.nextEvent("approval.requested", ({ asker }) => !asker);
     await app.request("approval/resolve", { approvalId: build.approvalId, decision: "allow" });
     await app.nextEvent("tool.started");
-    const { nextWords } = await app.startWorker("Writer");
+    await app.startWorker("Writer");
     await app.startWorker("Queued");
     for (let rounds = 0; rounds < 6; rounds++) {
-      await nextWords();
+      const heard = app.deltas.length;
+      await app.nextDelta((delta) => app.deltas.indexOf(delta) >= heard);
       assert.deepEqual(await round(app), []);
-      const { open } = word;
-      word = gate();
-      open();
     }
     assert.equal(app.requestsOf("queued").length, 0);
-    word.open();
+    isSlow = false;
     app.writeFile(`${(await app.stateOf(workerId)).workDir}/go`, "");
     await app.request("approval/resolve", { approvalId, decision: "allow" });
     for (const name of ["asking", "build", "writer", "queued"])

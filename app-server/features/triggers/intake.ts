@@ -20,8 +20,8 @@ const NOISE_FACTOR = 20;
 
 interface Arrival {
   incoming: Incoming;
-  resolve(receipt: Receipt): void;
-  reject(error: unknown): void;
+  resolve: (receipt: Receipt) => void;
+  reject: (error: unknown) => void;
 }
 
 export class Intake {

@@ -21,7 +21,7 @@ interface Burst {
   triggers: StoredTrigger[];
   deadline: number;
   timer?: NodeJS.Timeout;
-  end(): void;
+  end: () => void;
 }
 
 export class Pipeline {

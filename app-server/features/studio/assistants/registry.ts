@@ -16,10 +16,12 @@ import memory from "../../../../docs/memory.md";
 import models from "../../../../docs/models.md";
 import protocol from "../../../../docs/protocol.md";
 import review from "../../../../docs/review.md";
+import router from "../../../../docs/router.md";
 import sdk from "../../../../docs/sdk.md";
 import sessions from "../../../../docs/sessions.md";
 import settings from "../../../../docs/settings.md";
 import tools from "../../../../docs/tools.md";
+import triggers from "../../../../docs/triggers.md";
 import worktrees from "../../../../docs/worktrees.md";
 import { methods } from "../../../../shared/protocol/methods";
 import type { SlashCommandInfo } from "../../../../shared/protocol/command";
@@ -43,10 +45,12 @@ const MANUAL = {
   models,
   protocol,
   review,
+  router,
   sdk,
   sessions,
   settings,
   tools,
+  triggers,
   worktrees,
 };
 const MAX_SECTIONS = 4;
