@@ -37,6 +37,8 @@ export const SessionKind = z
     "worker",
     "speculation",
     "watchdog",
+    "initiative",
+    "eval",
   ])
   .describe("A `dispatch` is the Router at work on one thread.")
   .meta({ id: "SessionKind" });
