@@ -6,6 +6,13 @@ import type { Provider } from "./providers";
 
 const COMMAND_TIMEOUT_MS = 60_000;
 
+interface SecretPlace {
+  variable?: string;
+  command?: string;
+  /** What an error calls the command. */
+  setting: string;
+}
+
 /** Provider keys, which live in memory alone. A client's key wins, then the environment's, then a command's. */
 export class Keys {
   private readonly fromClients = new Map<string, string>();
@@ -30,7 +37,8 @@ export class Keys {
   }
 
   async keyFor(provider: Provider): Promise<string | undefined> {
-    const key = this.known(provider) ?? (provider.apiKeyCommand && (await this.run(provider.apiKeyCommand)));
+    const place = { variable: provider.apiKeyEnv, command: provider.apiKeyCommand, setting: "apiKeyCommand" };
+    const key = this.fromClients.get(provider.name) ?? (await this.secret(place));
     if (key || !provider.needsKey) return key || undefined;
     const variable = provider.apiKeyEnv ? `set ${provider.apiKeyEnv}` : "name an apiKeyCommand in the settings";
     throw new MissingKey(
@@ -39,29 +47,41 @@ export class Keys {
     );
   }
 
+  /** Any secret, from its variable or else from its command. Nothing if the variable is empty and there is no command. */
+  async secret({ variable, command, setting }: SecretPlace, signal?: AbortSignal): Promise<string | undefined> {
+    return this.fromVariable(variable) ?? (command ? this.run(command, setting, signal) : undefined);
+  }
+
   /** The provider refused this key. Returns whether it came from a command, which is then asked for another. */
   expire(key: string | undefined): boolean {
     return [...this.fromCommands].some(([command, given]) => given === key && this.fromCommands.delete(command));
   }
 
   private known({ name, apiKeyEnv }: Provider): string | undefined {
-    return this.fromClients.get(name) ?? ((apiKeyEnv && this.variables[apiKeyEnv]?.trim()) || undefined);
+    return this.fromClients.get(name) ?? this.fromVariable(apiKeyEnv);
   }
 
-  private async run(command: string): Promise<string> {
+  private fromVariable(name: string | undefined): string | undefined {
+    return (name && this.variables[name]?.trim()) || undefined;
+  }
+
+  private async run(command: string, setting: string, signal?: AbortSignal): Promise<string> {
     const known = this.fromCommands.get(command);
     if (known) return known;
-    const { ending, output } = await this.local.runCommand({
-      callId: randomUUID(),
-      command: `exec 2>/dev/null\n${command}`,
-      cwd: homedir(),
-      timeoutMs: COMMAND_TIMEOUT_MS,
-      maxCharacters: 100_000,
-    });
+    const { ending, output } = await this.local.runCommand(
+      {
+        callId: randomUUID(),
+        command: `exec 2>/dev/null\n${command}`,
+        cwd: homedir(),
+        timeoutMs: COMMAND_TIMEOUT_MS,
+        maxCharacters: 100_000,
+      },
+      { signal },
+    );
     // The first line, as password managers print notes beneath it.
     const key = output.trim().split(/\r?\n/)[0];
     if (ending?.kind !== "exit" || ending.code !== 0 || !key) {
-      throw new TillerError("authentication", "The apiKeyCommand gave no key. Run it in a terminal to see why.");
+      throw new TillerError("authentication", `The ${setting} gave no key. Run it in a terminal to see why.`);
     }
     this.fromCommands.set(command, key);
     return key;
