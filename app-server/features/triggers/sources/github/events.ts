@@ -23,7 +23,7 @@ const Writing = z.object({
   html_url: text,
 });
 /** So is a fork that has been deleted. */
-const End = z.object({ ref: z.string(), repo: z.object({ id: z.number() }).nullish() });
+const End = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
 const Ends = z.object({ number: z.number(), head: End, base: End });
 
 export const Repository = z.object({ id: z.number(), full_name: z.string() });
@@ -41,7 +41,7 @@ export const ReviewComment = Writing.extend({
 export const CheckRun = z.object({
   id: z.number(),
   name: z.string(),
-  head_sha: z.string(),
+  head_sha: z.string().regex(/^[\da-f]{40,64}$/, "it is no commit's hash"),
   conclusion: text,
   completed_at: Time.nullish(),
   html_url: text,
@@ -54,6 +54,7 @@ type Writing = z.infer<typeof Writing>;
 export type Repository = z.infer<typeof Repository>;
 export type Issue = z.infer<typeof Issue>;
 export type Pull = z.infer<typeof Pull>;
+export type CheckRun = z.infer<typeof CheckRun>;
 
 export function ofIssue(repository: Repository, issue: Issue): Occurrence {
   const occurrence = ofWriting("issues.opened", repository, issue, issue, "opened the issue");
@@ -91,22 +92,17 @@ export function ofReviewComment(
   return ofWriting("pull_request_review_comment.created", repository, pull, comment, "commented on the code of", place);
 }
 
-/** `pushedTo` is the branch that GitHub names for the commit. It names none for a fork's. */
-export function ofCheckRun(
-  repository: Repository,
-  run: z.infer<typeof CheckRun>,
-  pushedTo?: string | null,
-): Occurrence {
+/** `branch` is the project's own branch that the commit is known to be on. */
+export function ofCheckRun(repository: Repository, run: CheckRun, branch: string | undefined): Occurrence {
   const { id, name, head_sha: commit, conclusion, completed_at: completedAt, output, html_url: url } = run;
-  const namesakes = run.pull_requests.filter(({ head }) => head.ref === pushedTo);
-  const isFork = namesakes.length > 0 && namesakes.every(({ head }) => head.repo?.id !== repository.id);
-  const branch = isFork ? undefined : pushedTo;
-  const pull = run.pull_requests.find(({ base }) => base.repo?.id === repository.id);
+  const pull = pullsAtCommitOf(run).find(({ base }) => base.repo?.id === repository.id);
   const elsewhere = pull
     ? threadOfGitHub(repository.full_name, pull.number)
     : `github:${repository.full_name.toLowerCase()}@${commit}`;
-  const where = `${branch ? `the branch ${branch}` : "a fork's branch"} of ${repository.full_name}`;
-  const headline = `The check "${name}" ended with ${conclusion} on ${where}, at commit ${commit}.`;
+  const where = branch
+    ? `on the branch ${branch} of ${repository.full_name}`
+    : `in ${repository.full_name}, on a branch that may be a fork's`;
+  const headline = `The check "${name}" ended with ${conclusion} ${where}, at commit ${commit}.`;
   const report = cut(joined([output?.title, output?.summary, output?.text]), MAX_CHECK_CHARACTERS);
   return {
     // An app may run a check again under the same id.
@@ -118,6 +114,11 @@ export function ofCheckRun(
     text: cut(joined([joined([headline, url], "\n"), report]), MAX_TRIGGER_CHARACTERS),
     ...(!FAILURES.includes(conclusion ?? "") && { noise: `The check ended with ${conclusion}.` }),
   };
+}
+
+/** GitHub also lists those whose branch merely has the same name. */
+export function pullsAtCommitOf(run: CheckRun): CheckRun["pull_requests"] {
+  return run.pull_requests.filter(({ head }) => head.sha === run.head_sha);
 }
 
 /** Anyone can give a fork's branch the name of one of the project's. */

@@ -20,12 +20,20 @@ type Envelope = z.infer<typeof Envelope>;
 
 const Suite = z.object({ head_branch: z.string().nullish() });
 
-/** `only` is the repository that the source speaks for. Throws a `ZodError` if a known event lacks something. */
-export function ofPayload(payload: unknown, eventName: string, only?: string): Occurrence {
+export interface Project {
+  /** The repository that the source speaks for. */
+  only: string | undefined;
+  /** Whether the user's clone has the commit on that branch. */
+  isOnBranch: (commit: string, branch: string) => Promise<boolean>;
+}
+
+/** Throws a `ZodError` if a known event lacks something. */
+export async function ofPayload(payload: unknown, eventName: string, project: Project): Promise<Occurrence> {
+  const { only } = project;
   const envelope = Envelope.parse(payload);
   const { action, repository, sender, issue, pull_request: pull } = envelope;
   const isForeign = only && repository && repository.full_name.toLowerCase() !== only.toLowerCase();
-  const known = !isForeign && ofKnown(payload as object, envelope);
+  const known = !isForeign && (await ofKnown(payload as object, envelope, project));
   if (known) return known;
 
   const type = [eventName, action].filter((word) => /^\w{1,100}$/.test(word ?? "")).join(".") || "unknown";
@@ -41,7 +49,7 @@ export function ofPayload(payload: unknown, eventName: string, only?: string): O
   };
 }
 
-function ofKnown(payload: object, { action }: Envelope): Occurrence | undefined {
+async function ofKnown(payload: object, { action }: Envelope, project: Project): Promise<Occurrence | undefined> {
   const is = (wanted: string, ...keys: string[]): boolean => action === wanted && keys.every((key) => key in payload);
   const read = <Shape extends z.ZodRawShape>(shape: Shape): z.infer<z.ZodObject<Shape>> =>
     z.object(shape).parse(payload);
@@ -49,7 +57,13 @@ function ofKnown(payload: object, { action }: Envelope): Occurrence | undefined 
 
   if (is("completed", "check_run")) {
     const { check_run: run } = read({ check_run: CheckRun.extend({ check_suite: Suite }) });
-    return events.ofCheckRun(repository(), run, run.check_suite.head_branch);
+    // The name alone could be that of a fork's branch.
+    const branch = run.check_suite.head_branch;
+    const isOwn =
+      branch &&
+      (events.pullsAtCommitOf(run).some((pull) => events.ownBranchOf(pull, repository()) === branch) ||
+        (await project.isOnBranch(run.head_sha, branch)));
+    return events.ofCheckRun(repository(), run, isOwn ? branch : undefined);
   }
   if (is("submitted", "review", "pull_request")) {
     const { pull_request: pull, review } = read({ pull_request: Pull, review: Review });
