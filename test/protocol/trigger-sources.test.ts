@@ -5,7 +5,7 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { deliver, post, signatureOf, startGitHub, TOKEN } from "../support/github";
-import { callTool, connect, say } from "../support/tiller";
+import { callTool, connect, say, withSummaries } from "../support/tiller";
 import { createWorld } from "../support/world";
 
 const SECRET = "secret of the test";
@@ -197,7 +197,7 @@ describe("GitHub", () => {
     const source = { ...GITHUB, secretEnv: "HOOK_SECRET", policy: "", burstSeconds: 0 };
     const app = await startSources(
       { shop: { ...source, ignore: [{ text: "*fork*" }] } },
-      { git: true, model: [say("Fixed."), say("Renamed.")] },
+      { git: true, model: withSummaries(say("Checks"), [say("Fixed."), say("Renamed.")]) },
     );
     const url = await app.hook("shop");
     const send = async (delivery) => {
@@ -220,7 +220,9 @@ describe("GitHub", () => {
 
     await send(github.commentOnCode(1, "Rename it."));
     await app.nextEvent("turn.ended");
-    const [first, second] = app.model.requests.map(({ messages }) => messages.at(-1).text);
+    const [first, second] = app.model.requests
+      .filter(({ tools }) => tools.length)
+      .map(({ messages }) => messages.findLast(({ role }) => role === "user").text);
     assert.match(first, /1 of 9 failed/);
     assert.match(second, /Rename it\./);
     const { threads } = (await app.request("session/get", { sessionId })).state;
@@ -257,7 +259,7 @@ describe("GitHub", () => {
     using github = await startGitHub();
     const app = await startSources({ shop: polling(github) });
     const refusal = (status, message, headers = {}) => ({ status, body: { message }, headers });
-    const reset = () => Math.ceil(github.now() / 1000) + 1;
+    const reset = () => Math.floor(github.now() / 1000) + 1;
     for (const limit of [
       () => refusal(403, "API rate limit exceeded", { "x-ratelimit-remaining": 0, "x-ratelimit-reset": reset() }),
       () => refusal(429, "You have exceeded a secondary rate limit", { "retry-after": 1 }),
@@ -310,7 +312,7 @@ describe("a schedule", () => {
     let stoppedAt, startedAt;
     app = await app.restart(async () => {
       stoppedAt = Date.now();
-      await sleep(3000); // The times to miss.
+      await sleep(2100); // The times to miss.
       startedAt = Date.now();
     });
     const late = await app.trigger(({ source, receivedAt }) => source === "tick" && receivedAt > stoppedAt);
@@ -328,8 +330,8 @@ describe("watching files", () => {
   it("merges a burst, and skips what git ignores and what Tiller wrote", async () => {
     const files = { ".gitignore": "build/\n*.log\n", "specs/cart.md": "1", "specs/old.md": "1", "notes.md": "1" };
     const model = [
+      callTool("Bash", { command: "rm specs/new/tax.md; touch specs/made.md; until [ -e go ]; do sleep 0.05; done" }),
       callTool("Write", { file_path: "specs/written.md", content: "Tiller's" }),
-      callTool("Bash", { command: "echo made > specs/made.md; rm specs/new/tax.md; sleep 0.6" }),
       say("Done."),
     ];
     const specs = { kind: "files", paths: ["specs", "!**/*.tmp"], text: "Update the tests." };
@@ -344,8 +346,12 @@ describe("watching files", () => {
     );
 
     const session = await app.openSession({ permissionMode: "bypassPermissions" });
-    assert.equal((await session.run("go")).status, "completed");
-    app.writeFile("specs/cart.md", "3");
+    const turn = session.run("go");
+    await eventually(() => app.exists("specs/made.md"));
+    app.writeFile("specs/cart.md", "Saved while the command runs");
+    await app.request("editor/saved", { path: app.path("specs/cart.md") });
+    app.writeFile("go", "");
+    assert.equal((await turn).status, "completed");
     await app.trigger(({ id }) => id !== burst.id);
     app.writeFile("specs/written.md", "The user's");
     await app.trigger(({ text }) => text.includes("written.md"));

@@ -115,9 +115,10 @@ export async function startGitHub() {
   }
 
   const server = createServer((request, response) => {
+    const date = new Date(now()).toUTCString();
     try {
       const { status, body, headers } = answer(request);
-      response.writeHead(status, { date: new Date(now()).toUTCString(), ...headers }).end(JSON.stringify(body));
+      response.writeHead(status, { date, ...headers }).end(JSON.stringify(body));
       answers.emit("answer", github.requests.push({ url: request.url, status }));
     } catch (error) {
       faults.push(error.message);

@@ -111,7 +111,7 @@ export function ofCheckRun(repository: Repository, run: CheckRun, branch: string
     threadId: branch ? threadOfBranch(branch) : elsewhere,
     sender: run.app?.slug ?? undefined,
     url: url ?? undefined,
-    text: cut(joined([joined([headline, url], "\n"), report]), MAX_TRIGGER_CHARACTERS),
+    text: cut(joined([headline, report]), MAX_TRIGGER_CHARACTERS),
     ...(!FAILURES.includes(conclusion ?? "") && { noise: `The check ended with ${conclusion}.` }),
   };
 }
@@ -143,7 +143,7 @@ function ofWriting(
   return {
     ...{ id: `${type}:${id}`, type, sender, branch, url: url ?? undefined },
     threadId: threadOfGitHub(repository.full_name, subject.number),
-    text: cut(joined([joined([headline, url], "\n"), place, words]), MAX_TRIGGER_CHARACTERS),
+    text: cut(joined([headline, place, words]), MAX_TRIGGER_CHARACTERS),
     ...(words && wordsOf(words)),
     ...(words && { quote: words.slice(0, MAX_TRIGGER_CHARACTERS) }),
   };
