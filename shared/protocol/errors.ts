@@ -21,6 +21,7 @@ export const errorKinds = {
   turnRunning: "The session is in the middle of a turn.",
   staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
   closed: "The server has been closed.",
+  unavailable: "The feature is turned off, or another process runs it.",
   notArchived: "Only an archived session can be deleted.",
   readOnly: "An agent's session or a built-in definition cannot be changed.",
   noModel: "No model is chosen.",

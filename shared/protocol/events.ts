@@ -8,6 +8,7 @@ import { DefinitionKind } from "./definition";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
+import { Share } from "./initiative";
 import { Memory, SessionMemory } from "./memory";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
@@ -115,6 +116,9 @@ export const eventPayloads = {
     .describe("In the Router's log."),
   "worker.reported": WorkerReport.describe("In the Router's log: a worker has come to rest. No model is asked."),
   "watchdog.acted": z.object({ finding: WatchdogFinding }).describe("In the Watchdog's log, and in the watched one."),
+  "initiative.shared": z
+    .object({ share: Share })
+    .describe("In the Router's log: Tiller says or asks something unasked."),
   "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
   "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
   "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),

@@ -10,6 +10,7 @@ import { diffMethods } from "./diff";
 import { editorMethods } from "./editor";
 import { fileMethods } from "./file";
 import { goalMethods } from "./goal";
+import { initiativeMethods } from "./initiative";
 import { loanMethods } from "./loan";
 import { mcpMethods } from "./mcp";
 import { buddyMethods, dreamMethods, memoryMethods, ruleMethods } from "./memory";
@@ -50,6 +51,7 @@ export const methods = {
   ...ruleMethods,
   ...dreamMethods,
   ...buddyMethods,
+  ...initiativeMethods,
   ...definitionMethods,
   ...runMethods,
   ...assistantMethods,

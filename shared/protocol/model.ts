@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Id, Nothing, type MethodTable } from "./spec";
+import { Id, MAX_MESSAGE_CHARACTERS, Nothing, type MethodTable } from "./spec";
 
 export const tiers = ["min", "medium", "max"] as const;
 
@@ -73,6 +73,16 @@ export type ProviderInfo = z.infer<typeof ProviderInfo>;
 const ProviderName = z.string().regex(/^[\w.-]{1,64}$/, "use letters, digits, dots, dashes and underscores");
 const ApiKey = z.string().trim().min(1).max(8192);
 
+const PROVIDER_ERRORS = [
+  "missingKey",
+  "authentication",
+  "unreachable",
+  "unknownModel",
+  "providerBusy",
+  "providerRefused",
+  "invalidSettings",
+] as const;
+
 export const modelMethods = {
   "model/list": {
     summary: "The configured providers, the main model and the tiers.",
@@ -95,15 +105,28 @@ export const modelMethods = {
       apiKey: ApiKey.optional(),
     }),
     result: Nothing,
-    errors: [
-      "missingKey",
-      "authentication",
-      "unreachable",
-      "unknownModel",
-      "providerBusy",
-      "providerRefused",
-      "invalidSettings",
-    ],
+    errors: PROVIDER_ERRORS,
+  },
+  "model/ask": {
+    summary: "One request that belongs to no session, with no tools and no retry. It counts toward the day's cap.",
+    params: z.strictObject({
+      askId: Id,
+      model: ModelRef.optional(),
+      system: z.string().max(MAX_MESSAGE_CHARACTERS),
+      text: z.string().max(MAX_MESSAGE_CHARACTERS).regex(/\S/, "it is empty"),
+      effort: Effort.optional(),
+      maxTokens: z.int().min(1).optional().describe("Of the reply."),
+      baseUrl: BaseUrl.optional().describe("In place of the provider's. It gets no key but `apiKey`."),
+      apiKey: ApiKey.optional(),
+    }),
+    result: z.object({ text: z.string(), tokens: z.number(), isWhole: z.boolean() }),
+    errors: [...PROVIDER_ERRORS, "noModel", "spendCap", "contextOverflow"],
+  },
+  "model/abort": {
+    summary: "End this client's `model/ask`, which then returns what it has.",
+    params: z.strictObject({ askId: Id }),
+    result: Nothing,
+    errors: [],
   },
   "provider/save": {
     summary: "Write a provider to the user's settings, and make one of its models the main model. No key is written.",

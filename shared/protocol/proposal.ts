@@ -19,7 +19,7 @@ export type ProposedChange = z.infer<typeof ProposedChange>;
 export const Proposal = z
   .object({
     proposalId: z.string(),
-    kind: z.enum(["memory", "definition"]),
+    kind: z.enum(["memory", "definition", "lesson"]),
     title: z.string(),
     explanation: z.string(),
     project: z.string(),

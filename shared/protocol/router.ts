@@ -39,7 +39,7 @@ export type Worker = z.infer<typeof Worker>;
 export const Need = z
   .object({
     needId: z.string(),
-    kind: z.enum(["question", "approval", "key", "stuck", "trigger", "review", "offer", "proposal"]),
+    kind: z.enum(["question", "approval", "key", "stuck", "action", "trigger", "review", "offer", "proposal"]),
     title: z.string().describe("Of the session, or the trigger's source."),
     detail: z.string(),
     project: z.string(),
@@ -47,6 +47,7 @@ export const Need = z
     sessionId: z.string().optional(),
     approval: Approval.optional(),
     proposalId: z.string().optional(),
+    actionId: z.string().optional().describe("For `initiative/review`."),
     triggerId: z.string().optional(),
     isDismissible: z.boolean(),
   })

@@ -238,6 +238,7 @@ export const notifications = {
     .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
   "tool/cancel": z.object({ sessionId: z.string(), callId: z.string() }).describe("A `tool/call` is stopped."),
   "trigger/changed": z.object({}).describe("For `trigger/list` with `watch`: a trigger or a source has news."),
+  "initiative/changed": z.object({}).describe("For `initiative/get` with `watch`: some project has news."),
   "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
   "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),

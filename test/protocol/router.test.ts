@@ -151,8 +151,7 @@ describe("the one conversation", () => {
   it("starts workers only where the user has worked, and says why it cannot", async () => {
     await using app = await startRouter({
       router: [
-        () =>
-          callTools(start("Far", { project: app.base }), start("Plain", { project: "NOTES" }), start("Here")),
+        () => callTools(start("Far", { project: app.base }), start("Plain", { project: "NOTES" }), start("Here")),
         say("One has started."),
       ],
       here: [say("Done.")],

@@ -215,6 +215,13 @@ describe("triggers", () => {
     await app.idle();
   });
 
+  it("refuses the triggers of a source whose terms have a mistake, as the defaults may be wider", async () => {
+    await using app = await startRouter({}, withSource({ permisionMode: "plan" }));
+    const refusal = await app.refusal("trigger/ingest", { cwd: app.project, source: "CI", id: "1", text: "News." });
+    assert.match(refusal.message, /line 1: triggers\.sources\.ci\.permisionMode: no such setting.*refused/);
+    assert.match((await app.request("trigger/sources", {})).items[0].problem, /no such setting/);
+  });
+
   it("is not triggered by its own commands, and knows a worktree's project", async () => {
     await using app = await startRouter(
       { hook: [callTools(bash(`"${process.execPath}" "${TILLER}" trigger Committed.`)), say("Done."), say("Seen.")] },

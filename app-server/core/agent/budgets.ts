@@ -16,7 +16,7 @@ interface Spend {
 }
 
 export async function requireBudget(services: Services, state: SessionState, endpoint: Endpoint): Promise<void> {
-  const { session, day } = (await services.settings.user()).settings.spendCaps ?? {};
+  const { session } = (await services.settings.user()).settings.spendCaps ?? {};
   for (const one of [state, ...(await ancestorsOf(services.log, state))]) {
     const { usage, pricedUsd, spendCap, goal, turn } = one;
     const cap = spendCap ?? session;
@@ -36,6 +36,11 @@ export async function requireBudget(services: Services, state: SessionState, end
       (await unpriced("The goal's budget", goal.budget, endpoint));
     if (reason) throw new TillerError("goalBudget", reason);
   }
+  await requireDayBudget(services, endpoint);
+}
+
+export async function requireDayBudget(services: Services, endpoint: Endpoint): Promise<void> {
+  const { day } = (await services.settings.user()).settings.spendCaps ?? {};
   if (!day) return;
   const next = "Raise spendCaps.day in your settings, or wait until tomorrow.";
   await requireBelow("Today's", day, await services.store.ledger.today(), next, endpoint);

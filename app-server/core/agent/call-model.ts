@@ -1,7 +1,8 @@
 // The one way from a session to a model, so that no request escapes the spend caps.
 
-import type * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
+import type { Effort } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
 import { account } from "../../platform/models/prices";
@@ -29,20 +30,44 @@ export async function callModel(
   await caller.services.models.stream(endpoint, request, reply, caller.signal);
 }
 
+export interface Question {
+  system: string;
+  text: string;
+  effort?: Effort;
+  maxTokens?: number;
+}
+
+export async function askOnce(caller: Caller, endpoint: Endpoint, question: Question): Promise<Result<"model/ask">> {
+  const reply = new Reply();
+  await callModel(caller, withLimit(endpoint, question.maxTokens), requestOf(question), reply).finally(() =>
+    recordUsage(caller, endpoint, reply),
+  );
+  caller.signal.throwIfAborted();
+  return answerOf(reply);
+}
+
+export function requestOf({ system, text, effort = "default" }: Question): ModelRequest {
+  return { system: system.trim(), tools: [], messages: [{ role: "user", text }], effort, cacheKey: "aside" };
+}
+
+export function withLimit(endpoint: Endpoint, maxTokens: number | undefined): Endpoint {
+  return maxTokens
+    ? { ...endpoint, maxOutputTokens: Math.min(maxTokens, endpoint.maxOutputTokens ?? Infinity) }
+    : endpoint;
+}
+
+export function answerOf({ parts, tokens, stopReason }: Reply): Result<"model/ask"> {
+  return {
+    text: textOfParts(parts).trim(),
+    tokens: tokens.inputTokens + tokens.outputTokens,
+    isWhole: stopReason === "done",
+  };
+}
+
 /** A request that is no part of the conversation, such as for a summary. It offers no tools. */
 export async function askAside(caller: Caller, endpoint: Endpoint, system: string, text: string): Promise<string> {
-  const reply = new Reply();
-  const request: ModelRequest = {
-    system: system.trim(),
-    tools: [],
-    messages: [{ role: "user", text }],
-    effort: "default",
-    cacheKey: "aside",
-  };
-  await callModel(caller, endpoint, request, reply).finally(() => recordUsage(caller, endpoint, reply));
-  caller.signal.throwIfAborted();
-  const answer = textOfParts(reply.parts).trim();
-  if (answer && reply.stopReason === "done") return answer;
+  const answer = await askOnce(caller, endpoint, { system, text });
+  if (answer.text && answer.isWhole) return answer.text;
   throw new TillerError("providerRefused", "The model wrote no whole answer.");
 }
 
@@ -61,15 +86,6 @@ export async function askBriefly(
   return askAside({ services, state, signal }, endpoint, system, text).catch((error: unknown) => {
     throw late.aborted ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`) : error;
   });
-}
-
-/** The object that a model was asked for. They put a code fence or a sentence around it. */
-export function jsonIn<T>(answer: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1)));
-  } catch {
-    return undefined;
-  }
 }
 
 /** For a reply that is not logged itself. */

@@ -154,7 +154,7 @@ export class Conversation {
 
   /** News may come while calls are open, and nothing may stand between a call and its result: `addResult` sees to that. */
   private addNews(seq: number, text: string | undefined): void {
-    if (text) this.messages.push({ role: "user", seq, text: tagged("context", { name: "review" }, text) });
+    if (text) this.messages.push({ role: "user", seq, text: tagged("context", { name: "news" }, text) });
   }
 
   private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {

@@ -4,7 +4,7 @@ import { firstOf } from "../../../shared/state/wording";
 const MAX_PATHS = 50;
 const REREAD = "Read a file again before you rely on it.";
 
-/** What the model is told when the user changes its work between its steps. */
+/** What the model is told of what happens between its steps, such as the user's changes to its work. */
 export function newsOf(event: SessionEvent): string | undefined {
   const paths = "paths" in event ? firstOf(event.paths, MAX_PATHS).join(", ") : "";
   switch (event.type) {
@@ -20,6 +20,8 @@ export function newsOf(event: SessionEvent): string | undefined {
       return event.scope === "conversation"
         ? `The user rewound this conversation and left the files alone, so they may hold later changes. ${REREAD}`
         : undefined;
+    case "initiative.shared":
+      return `On its own initiative, Tiller has told the user about ${event.share.project}: ${event.share.text}`;
     default:
       return undefined;
   }

@@ -12,6 +12,8 @@ export function requireIdle(state: SessionState, action: string): void {
 }
 
 export function requireWritable({ kind }: SessionState): void {
+  if (kind === "initiative")
+    throw new TillerError("readOnly", "This session only keeps a project's lessons and spend.");
   if (kind === "subagent")
     throw new TillerError("readOnly", "This is an agent's sub-session, which can only be read here.");
 }
@@ -26,5 +28,5 @@ export function requireCoder(state: SessionState, what: string): void {
 }
 
 export function isCoordinator({ kind }: SessionState): boolean {
-  return kind === "router" || kind === "dispatch" || kind === "watchdog";
+  return kind === "router" || kind === "dispatch" || kind === "watchdog" || kind === "initiative";
 }

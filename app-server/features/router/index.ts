@@ -6,6 +6,7 @@ import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
 import { recall, routingAgent, workerNotes } from "./agent";
+import type { Neighbours } from "./methods";
 import { passOnMode, surface } from "./reactions";
 
 export { recall };
@@ -14,7 +15,7 @@ export { dispatchIdOf, ensureDispatch, ensureRouter, tellRouter, threadOfDispatc
 export { listWorkers } from "./tools";
 export { trim } from "./trim";
 export { oneLine } from "./view";
-export { deliveryOf, follow } from "./workers";
+export { deliveryOf, follow, startWorker } from "./workers";
 
 export interface Router {
   agents: Record<"router" | "dispatch", Agent>;
@@ -23,7 +24,7 @@ export interface Router {
   handlers: Pick<Handlers, keyof typeof routerMethods>;
 }
 
-export function router(services: Services, isolate: Isolate, onTriggerChange: () => void): Router {
+export function router(services: Services, isolate: Isolate, neighbours: Neighbours): Router {
   services.log.addReaction((state, events, batch) => {
     if (state.kind === "worker") return surface(state, events, batch);
     return state.kind === "router" ? passOnMode(events, batch) : undefined;
@@ -35,7 +36,7 @@ export function router(services: Services, isolate: Isolate, onTriggerChange: ()
         state.kind === "worker" || state.threads.length ? { tools: [recall], source: workerNotes } : {},
     },
     handlers: lazyHandlers(routerMethods, async () =>
-      (await import("./methods")).handlers(services, isolate, onTriggerChange),
+      (await import("./methods")).handlers(services, isolate, neighbours),
     ),
   };
 }

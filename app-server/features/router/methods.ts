@@ -1,4 +1,4 @@
-import { ROUTER_ID, type routerMethods } from "../../../shared/protocol/router";
+import { ROUTER_ID, type Need, type routerMethods } from "../../../shared/protocol/router";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
@@ -11,10 +11,15 @@ import { startWorker, workerOf } from "./workers";
 
 const PAGE_WORKERS = 100;
 
+export interface Neighbours {
+  onTriggerChange: () => void;
+  otherNeeds: () => Promise<Need[]>;
+}
+
 export function handlers(
   services: Services,
   isolate: Isolate,
-  onTriggerChange: () => void,
+  { onTriggerChange, otherNeeds }: Neighbours,
 ): Pick<Handlers, keyof typeof routerMethods> {
   const { store, log, environments } = services;
   return {
@@ -41,7 +46,7 @@ export function handlers(
 
     "recall/read": async ({ id, offset }) => ({ text: await new Recall(services).read(id, offset) }),
 
-    "need/list": async () => ({ items: await listNeeds(services) }),
+    "need/list": async () => ({ items: await listNeeds(services, await otherNeeds()) }),
 
     async "need/dismiss"({ needId }) {
       await dismissNeed(services, needId);

@@ -13,8 +13,8 @@ import { lastReplyOf } from "../agents";
 
 const RECENT = 200;
 
-export async function listNeeds({ store }: Services): Promise<Need[]> {
-  const needs: Need[] = [];
+export async function listNeeds({ store }: Services, others: Need[] = []): Promise<Need[]> {
+  const needs = [...others];
   for (const { state } of await store.sessions({ statuses: ["waiting"] })) needs.push(...blocksOf(state));
   const resting = [
     ...(await store.sessions({ kinds: ["worker", "speculation"], archived: false })),

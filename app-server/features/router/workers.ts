@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import type { Params } from "../../../shared/protocol/methods";
 import type { Worker } from "../../../shared/protocol/router";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Message } from "../../../shared/protocol/turn";
@@ -24,6 +25,7 @@ export interface Order {
   cwd: string;
   title: string;
   message: Pick<Message, "source" | "text"> & Partial<Message>;
+  options?: Pick<Params<"session/create">, "spendCap" | "metadata">;
   /** The thread that it is started for, and the source of its triggers. */
   thread?: { threadId: string; cause: string | undefined };
 }
@@ -43,7 +45,7 @@ export async function startWorker(services: Services, isolate: Isolate, order: O
       throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
     const { permissionMode, permissions } = await ensureRouter(services);
     const wishes = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
-    const { created, notices } = await draftSession(services, isolate, wishes, "worker");
+    const { created, notices } = await draftSession(services, isolate, { ...wishes, ...order.options }, "worker");
     const threads = [created.worktree && threadOfBranch(created.worktree.branch), thread?.threadId];
 
     return log.transact(async (batch) => {

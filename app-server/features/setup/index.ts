@@ -4,6 +4,7 @@ import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { ProviderSettings, Settings } from "../../platform/settings/schema";
 import { isDaemon } from "../../platform/store/hosts";
+import { ask } from "./ask";
 
 /** Choosing a provider, giving it a key, and finding out what is wrong. */
 export function setupHandlers(services: Services): Pick<Handlers, keyof typeof modelMethods | "server/doctor"> {
@@ -38,6 +39,13 @@ export function setupHandlers(services: Services): Pick<Handlers, keyof typeof m
       await store.ledger.add(
         await models.test(await models.endpoint(trial, ref, apiKey ?? (isElsewhere ? "" : undefined))),
       );
+      return {};
+    },
+
+    "model/ask": (params, peer) => ask(services, params, peer),
+
+    async "model/abort"({ askId }, peer) {
+      peer.release(`ask ${askId}`);
       return {};
     },
 

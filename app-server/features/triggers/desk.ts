@@ -8,6 +8,7 @@ import { Intake } from "./intake";
 import { Pipeline } from "./pipeline";
 import { Places } from "./places";
 import type { Sources } from "./sources";
+import { brokenSources } from "./terms";
 
 const DAY_MS = 86_400_000;
 const KEPT_DAYS = 90;
@@ -57,7 +58,11 @@ export class Desk {
 
   /** Brings the sources in line with the settings. */
   async statuses(): Promise<SourceStatus[]> {
-    const { triggers: settings = {} } = (await this.services.settings.user()).settings;
+    const { settings, warnings } = await this.services.settings.user();
+    return [...(await this.sync(settings.triggers ?? {})), ...brokenSources(warnings)];
+  }
+
+  private async sync(settings: TriggerSettings): Promise<SourceStatus[]> {
     if (!this.runsSources) {
       return Object.entries(settings.sources ?? {}).map(([name, { kind = "script", project = null }]) => {
         return {

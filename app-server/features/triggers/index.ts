@@ -1,15 +1,15 @@
 // Things that happen outside become messages. Rules filter them, then a small model, and their thread says whose they are.
 
 import { triggerMethods } from "../../../shared/protocol/trigger";
-import { lazyHandlers, type Handlers, type Peer, type ServerOptions } from "../../core/server";
+import { Chore } from "../../core/chore";
+import { lazyHandlers, type Handlers, type ServerOptions } from "../../core/server";
 import type { Services } from "../../core/services";
-import { serverLog } from "../../platform/server-log";
+import { Watchers } from "../../core/watchers";
 import type { Speculate } from "../speculation";
 import type { Desk } from "./desk";
 import { Echoes } from "./echoes";
 
 const TEND_MS = 2000;
-const NOTIFY_MS = 100;
 
 export interface Triggers {
   handlers: Pick<Handlers, keyof typeof triggerMethods>;
@@ -25,22 +25,10 @@ export interface Triggers {
 export function triggers(services: Services, speculate: Speculate, door: ServerOptions["door"]): Triggers {
   const { log, store, settings } = services;
   const echoes = new Echoes();
-  const watchers = new Set<Peer>();
+  const watchers = new Watchers("trigger/changed");
+  const announce = (): void => watchers.announce();
   let [loading, desk]: [Promise<Desk>?, Desk?] = [];
-  let [notifying, tendTimer, tending]: [NodeJS.Timeout?, NodeJS.Timeout?, Promise<void>?] = [];
-
-  function announce(): void {
-    if (!watchers.size) return;
-    notifying ??= setTimeout(() => {
-      notifying = undefined;
-      for (const peer of watchers) peer.notify("trigger/changed", {}).catch(() => undefined);
-    }, NOTIFY_MS);
-  }
-
-  function watch(peer: Peer): void {
-    peer.hold("triggers", () => watchers.delete(peer));
-    watchers.add(peer);
-  }
+  let chore: Chore | undefined;
 
   const load = (): Promise<Desk> =>
     (loading ??= import("./desk").then(
@@ -64,28 +52,23 @@ export function triggers(services: Services, speculate: Speculate, door: ServerO
 
   return {
     handlers: lazyHandlers(triggerMethods, async () =>
-      (await import("./methods")).handlers(services, await load(), watch),
+      (await import("./methods")).handlers(services, await load(), (peer) => watchers.add(peer)),
     ),
     announce,
     start(onSourcesRun) {
       if (!door) return;
-      const run = (): void => {
-        tending ??= tend()
-          .then(() => (desk?.hasRunningSources() ? onSourcesRun().catch(() => undefined) : undefined))
-          .catch((error: unknown) => serverLog("Cannot see to the triggers", error))
-          .finally(() => (tending = undefined));
-      };
-      tendTimer = setInterval(run, TEND_MS);
-      if (door === "daemon") run();
+      chore = new Chore("see to the triggers", () =>
+        tend().then(() => (desk?.hasRunningSources() ? onSourcesRun() : undefined)),
+      );
+      chore.every(TEND_MS);
+      if (door === "daemon") chore.run();
     },
     hasRunningSources: () => Boolean(desk?.hasRunningSources()),
     isBusy: () => Boolean(desk?.pipeline.isBusy()),
     idle: async () => desk?.pipeline.idle(),
     async close() {
-      clearInterval(tendTimer);
-      await tending;
+      await chore?.stop();
       await (await loading)?.close();
-      clearTimeout(notifying);
     },
   };
 }

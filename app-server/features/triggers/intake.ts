@@ -11,7 +11,7 @@ import type { StoredTrigger } from "../../platform/store/triggers";
 import type { Echoes } from "./echoes";
 import type { Incoming } from "./incoming";
 import type { Place, Places } from "./places";
-import { reasonToIgnore, termsOf, type Terms } from "./terms";
+import { brokenSources, reasonToIgnore, termsOf, type Terms } from "./terms";
 
 const MAX_GROUP = 500;
 const MINUTE_MS = 60_000;
@@ -57,10 +57,16 @@ export class Intake {
   }
 
   private async store(group: Arrival[]): Promise<void> {
-    const { triggers: settings = {} } = (await this.services.settings.user()).settings;
+    const user = await this.services.settings.user();
+    const { triggers: settings = {} } = user.settings;
     const placed: [Arrival, Place][] = [];
-    for (const arrival of group)
-      await this.places.of(arrival.incoming.cwd).then((place) => placed.push([arrival, place]), arrival.reject);
+    for (const arrival of group) {
+      const { cwd, source } = arrival.incoming;
+      // The defaults that would hold in its place may be wider than the user meant.
+      const mistake = brokenSources(user.warnings).find(({ name }) => name.toLowerCase() === source.toLowerCase());
+      if (mistake) arrival.reject(new TillerError("invalidSettings", `${mistake.problem} Its triggers are refused.`));
+      else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
+    }
 
     const afterwards: (() => void)[] = [];
     await this.services.log.transact(async (batch) => {

@@ -3,7 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import { askBriefly, jsonIn } from "../../core/agent/call-model";
+import { jsonIn } from "../../../shared/state/json-answer";
+import { askBriefly } from "../../core/agent/call-model";
 import { tagged } from "../../core/agent/conversation";
 import { clip } from "../../core/context/summarise";
 import type { Services } from "../../core/services";

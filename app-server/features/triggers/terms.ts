@@ -1,7 +1,7 @@
 // What the user has said of a source, and the filter that needs no model.
 
 import type { PermissionMode } from "../../../shared/protocol/approval";
-import type { TriggerRule, TriggerSettings, TriggerSource } from "../../../shared/protocol/trigger";
+import type { SourceStatus, TriggerRule, TriggerSettings, TriggerSource } from "../../../shared/protocol/trigger";
 import { matchesWildcards } from "../../core/approvals/patterns";
 import type { Incoming } from "./incoming";
 
@@ -39,4 +39,14 @@ export function reasonToIgnore({ ignore = [], only }: Terms, incoming: Incoming)
   const rule = ignore.find(matches);
   if (rule) return `The source ignores ${JSON.stringify(rule)}.`;
   return only && !only.some(matches) ? "It matches none of the source's `only` rules." : undefined;
+}
+
+/** Those that a mistake has put out of the settings. */
+export function brokenSources(warnings: string[]): SourceStatus[] {
+  return warnings.flatMap((problem) => {
+    const name = / triggers\.sources\.(.+) is ignored\.$/.exec(
+      problem.slice(problem.lastIndexOf(" triggers.sources.")),
+    )?.[1];
+    return name ? { name, kind: "script" as const, project: null, detail: "", problem } : [];
+  });
 }

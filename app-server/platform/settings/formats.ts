@@ -19,7 +19,7 @@ export function parseSettings(file: string, text: string): ParsedSettings {
     // Without one of its rules or limits, a source would let more in.
     if (section === "triggers") return path.slice(0, entry === "sources" ? 3 : 2);
     if (section === "speculation") return [section];
-    if (section === "mcpServers") return path.slice(0, 2);
+    if (section === "mcpServers" || section === "initiative") return path.slice(0, 2);
     // Without a misspelt `pattern` a rule covers more, which is safe only if it restricts.
     if (section === "permissions" && isUnknown) return (parent as Rule).behavior === "allow" ? path.slice(0, 2) : path;
     return RESTRICTING.includes(section) || (section === "hooks" && (!entry || entry === "beforeTool"))

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { InitiativeOptions } from "../../../shared/protocol/initiative";
 import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
 import { McpServerSettings } from "../../../shared/protocol/loan";
@@ -116,6 +117,7 @@ export const Settings = z.strictObject({
   triggers: TriggerSettings.optional(),
   speculation: SpeculationSettings.optional(),
   watchdog: WatchdogSettings.optional(),
+  initiative: z.record(z.string(), InitiativeOptions.partial()).optional().describe("By the project's path."),
   autoTitle: z.boolean().optional().describe("Have a model name a chat whose first message is long. Default: true."),
   sessionManager: z
     .strictObject({

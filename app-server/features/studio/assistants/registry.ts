@@ -21,6 +21,7 @@ import sdk from "../../../../docs/sdk.md";
 import sessions from "../../../../docs/sessions.md";
 import settings from "../../../../docs/settings.md";
 import tools from "../../../../docs/tools.md";
+import sources from "../../../../docs/trigger-sources.md";
 import triggers from "../../../../docs/triggers.md";
 import worktrees from "../../../../docs/worktrees.md";
 import { methods } from "../../../../shared/protocol/methods";
@@ -51,6 +52,7 @@ const MANUAL = {
   settings,
   tools,
   triggers,
+  "trigger-sources": sources,
   worktrees,
 };
 const MAX_SECTIONS = 4;

@@ -1,0 +1,25 @@
+import type { Peer } from "./server";
+
+const GATHER_MS = 100;
+
+/** Clients that want to hear when a list has news. Changes that come together make one notification. */
+export class Watchers {
+  private readonly peers = new Set<Peer>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly notification: "trigger/changed" | "initiative/changed") {}
+
+  add(peer: Peer): void {
+    peer.release(this.notification);
+    this.peers.add(peer);
+    peer.hold(this.notification, () => this.peers.delete(peer));
+  }
+
+  announce(): void {
+    if (!this.peers.size) return;
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      for (const peer of this.peers) peer.notify(this.notification, {}).catch(() => undefined);
+    }, GATHER_MS);
+  }
+}

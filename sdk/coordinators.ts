@@ -1,0 +1,41 @@
+// The coordinators need no server. Only an initiative's own model call goes through one.
+
+import { randomUUID } from "node:crypto";
+import { Initiative } from "../shared/coordinators/initiative";
+import type { AskModel, InitiativeHost } from "../shared/coordinators/initiative-terms";
+import { TillerError } from "../shared/protocol/errors";
+import { Link } from "./link";
+
+export interface InitiativeOptions extends InitiativeHost {
+  /** `anthropic`, `openai`, `openai-chat`, or one of the user's settings. Without it, `model` is `PROVIDER/MODEL` or a tier. */
+  provider?: string;
+  /** Default: the main model. */
+  model?: string;
+  /** Both default to what the environment and the user's settings say. */
+  apiKey?: string;
+  baseUrl?: string;
+}
+
+export class InitiativeCoordinator extends Initiative {
+  constructor(options: InitiativeOptions) {
+    super(options, askerFor(options));
+  }
+}
+
+function askerFor({ provider, model: name, apiKey, baseUrl }: InitiativeOptions): AskModel {
+  if (provider && !name) throw new TillerError("invalidParams", `Name a model of the provider ${provider}.`);
+  const model = provider && !name?.startsWith(`${provider}/`) ? `${provider}/${name}` : name;
+  let opening: Promise<Link> | undefined;
+
+  return async ({ signal, ...question }) => {
+    const link = await (opening ??= Link.open({})).catch((error: unknown) => {
+      opening = undefined;
+      throw error;
+    });
+    link.lost.catch(() => (opening = undefined));
+    signal.throwIfAborted();
+    const askId = randomUUID();
+    signal.addEventListener("abort", () => void link.client.request("model/abort", { askId }).catch(() => undefined));
+    return link.during((client) => client.request("model/ask", { ...question, askId, model, apiKey, baseUrl }));
+  };
+}
