@@ -17,6 +17,8 @@ import { serveDiffDocuments } from "./review/diff-documents";
 import { markHunks } from "./review/hunk-marks";
 import { BranchTree } from "./rewind/branch-tree";
 import { Rewind } from "./rewind/rewind";
+import { routerCommands } from "./router/commands";
+import { NeedList } from "./router/need-list";
 import { Server } from "./server/server";
 import { raiseAttention } from "./sessions/attention";
 import { sessionCommands } from "./sessions/commands";
@@ -28,6 +30,9 @@ import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
 import { AgentsPage } from "./studio/agents-page";
+import { triggerCommands } from "./triggers/commands";
+import { reportFailedTasks } from "./triggers/failed-tasks";
+import { TriggerTree } from "./triggers/trigger-tree";
 
 const WELCOMED = "welcomed";
 
@@ -51,7 +56,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const proposals = new ProposalList(server, current);
   const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
   const agentsPage = new AgentsPage(context, server, current, chat);
-  const sessionTree = showSessionTree(sessions, current);
+  const needs = new NeedList(server, chat);
+  const triggers = new TriggerTree(server, setup);
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
@@ -69,7 +75,10 @@ export function activate(context: vscode.ExtensionContext): void {
       ...comments.commands,
       ...rewind.commands,
       ...branches.commands,
+      ...needs.commands,
     },
+    ...routerCommands(server),
+    ...triggerCommands(server, current, triggers),
     ...filterCommands(sessions),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
@@ -92,14 +101,17 @@ export function activate(context: vscode.ExtensionContext): void {
       proposals,
       chat,
       agentsPage,
-      sessionTree,
+      needs,
+      triggers,
     ],
+    showSessionTree(sessions, current),
+    reportFailedTasks(server, log),
     offerFixes(),
     reportSaves(server),
     showChangesTree(server, changes),
     serveDiffDocuments(server, changes),
     markHunks(changes),
-    raiseAttention(sessions, chat, sessionTree.view),
+    raiseAttention(sessions, chat),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(name, (argument: never) => Promise.resolve(run(argument)).catch(reportError)),
     ),

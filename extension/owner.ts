@@ -17,4 +17,16 @@ export abstract class Owner implements vscode.Disposable {
     this.own(emitter);
     return emitter;
   }
+
+  /** For news that comes in bursts: `run` follows the first call by `ms`, and stands for all calls in between. */
+  protected settled(ms: number, run: () => void): () => void {
+    let timer: NodeJS.Timeout | undefined;
+    this.own({ dispose: () => clearTimeout(timer) });
+    return () => {
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        run();
+      }, ms);
+    };
+  }
 }

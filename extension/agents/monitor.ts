@@ -2,13 +2,14 @@ import * as vscode from "vscode";
 import type { Task } from "../../shared/protocol/task";
 import { rootOf } from "../../shared/state/session";
 import { describeCost, describeDuration, revealHidden, shortNumber } from "../../shared/state/wording";
+import { iconOf, type Look } from "../looks";
 import type { Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";
 
-const STATUSES: Record<Task["status"], { words: string; icon: string; color?: string }> = {
+const STATUSES: Record<Task["status"], Look> = {
   running: { words: "Thinking", icon: "loading~spin" },
   waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
   completed: { words: "Done", icon: "pass", color: "testing.iconPassed" },
@@ -24,7 +25,7 @@ export class AgentMonitor extends Owner {
   private readonly changed = this.emitter();
   private tasks: Task[] = [];
   private rootId: string | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
 
   readonly commands: Commands = {
     "tiller.showAgents": () => vscode.commands.executeCommand("tiller.agents.focus"),
@@ -34,7 +35,7 @@ export class AgentMonitor extends Owner {
     "tiller.messageAgent": (row: Task | undefined) =>
       this.message(row ?? this.tasks.find(({ taskId }) => taskId === this.current.id)),
     "tiller.reviewAgent": ({ taskId }: Task) =>
-      this.current.show(taskId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
+      vscode.commands.executeCommand("tiller.reviewSession", { sessionId: taskId }),
   };
 
   constructor(
@@ -44,7 +45,7 @@ export class AgentMonitor extends Owner {
     super();
     const clock = setInterval(() => this.tasks.some(isAtWork) && this.changed.fire(), CLOCK_MS);
     this.own(
-      { dispose: () => [clock, this.timer].forEach(clearTimeout) },
+      { dispose: () => clearInterval(clock) },
       vscode.window.registerTreeDataProvider<Task>("tiller.agents", {
         onDidChangeTreeData: this.changed.event,
         getChildren: (task) => this.childrenOf(task?.taskId ?? this.rootId),
@@ -59,13 +60,6 @@ export class AgentMonitor extends Owner {
 
   private childrenOf(sessionId: string | undefined): Task[] {
     return this.tasks.filter(({ parentId }) => parentId === sessionId);
-  }
-
-  private loadSoon(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      void this.load();
-    }, SETTLE_MS);
   }
 
   /** A failure means that the server or the session has gone, and the next snapshot loads again. */
@@ -94,7 +88,7 @@ function isAtWork({ endedAt }: Task): boolean {
 
 function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
   const { taskId, name, agent, description, status, activity, usage, startedAt, endedAt, worktree, error } = task;
-  const { words, icon, color } = STATUSES[status];
+  const { words } = STATUSES[status];
   const doing = revealHidden((status === "running" && activity) || words);
   const tokens = `${shortNumber(usage.inputTokens + usage.outputTokens)} tokens`;
   const figures = [describeDuration((endedAt ?? Date.now()) - startedAt), tokens, describeCost(usage.costUsd)].join(
@@ -108,7 +102,7 @@ function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
       .filter(Boolean)
       .join("\n"),
     accessibilityInformation: { label: `${name}, ${doing}, ${figures}` },
-    iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+    iconPath: iconOf(STATUSES[status]),
     collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
     contextValue: [isAtWork(task) && "atWork", worktree && "worktree"].filter(Boolean).join(" "),
     command: { command: "tiller.openAgent", title: "Open Transcript", arguments: [task] },

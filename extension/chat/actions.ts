@@ -1,7 +1,9 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
+import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";
+import { isOfNoFolder } from "../../shared/state/view";
 import { editorAttachment } from "../editor/mentions";
 import { previewProposal } from "../proposals/preview";
 import type { Changes } from "../review/changes";
@@ -24,9 +26,20 @@ export interface ChatParts {
 }
 
 export function chatActions({ server, setup, current, rewind, branches }: ChatParts): Omit<ChatActions, "ready"> {
+  /** The session, if paths start from its folders. Otherwise they start from the window's. */
+  function placed(): SessionState | undefined {
+    return current.state && !isOfNoFolder(current.state) ? current.state : undefined;
+  }
+
+  /** A model may name a session that there is not. That is an error, and the chat stays where it is. */
+  async function goTo(command: string, sessionId: string): Promise<void> {
+    await server.request("session/get", { sessionId });
+    await vscode.commands.executeCommand(command, { sessionId });
+  }
+
   /** The agent's own copy of a file if it has one, and otherwise the user's. */
   async function locate(path: string): Promise<vscode.Uri | undefined> {
-    for (const folder of [current.state?.workDir, ...projectFolders()]) {
+    for (const folder of [placed()?.workDir, ...projectFolders()]) {
       const uri = folder && vscode.Uri.file(resolve(folder, path));
       if (uri && (await vscode.workspace.fs.stat(uri).then(isFile, () => false))) return uri;
     }
@@ -43,6 +56,8 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
     previewProposal,
     request: (method, params) => server.request(method, params),
     connectProvider: (choice) => setup.connectProvider(choice),
+    openSession: (sessionId) => goTo("tiller.openSession", sessionId),
+    reviewSession: (sessionId) => goTo("tiller.reviewSession", sessionId),
     copy: async (text) => vscode.env.clipboard.writeText(text),
     setAutoWorktree: setWantsWorktree,
     reconnect: async () => server.connect(),
@@ -53,8 +68,10 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
     async send({ text, mentions, images = [], withSelection, options }) {
       const files = await existingFiles(mentions);
       const others = await Promise.all(mentions.filter((mention) => !files.includes(mention)).map(editorAttachment));
+      const paths =
+        current.state && !placed() ? (await Promise.all(files.map(locate))).flatMap((uri) => uri?.fsPath ?? []) : files;
       const attachments = [
-        ...files.map((path) => ({ path })),
+        ...paths.map((path) => ({ path })),
         ...others.flatMap((attachment) => attachment ?? []),
         ...images.map((image) => ({ path: "Pasted image", image })),
         ...[withSelection && selectedText()].flatMap((selected) => selected || []),
@@ -62,7 +79,8 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
       return current.send(text, attachments, options);
     },
 
-    listCommands: async () => (await server.request("command/list", workspace())).items,
+    listCommands: async () =>
+      current.state && !placed() ? [] : (await server.request("command/list", workspace())).items,
 
     async askForModel() {
       const prompt = "A provider and one of its models, or a tier: min, medium or max";
@@ -70,7 +88,8 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
     },
 
     async searchFiles(query) {
-      const folders = current.state ? foldersOf(current.state) : projectFolders();
+      const session = placed();
+      const folders = session ? foldersOf(session) : projectFolders();
       const found = folders.map(async (cwd, index) => {
         return (await server.request("file/search", { cwd, query })).paths.map((path) =>
           index ? join(cwd, path) : path,

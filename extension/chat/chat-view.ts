@@ -31,13 +31,19 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
       }),
       parts.current.onDidUpdate((update) => {
         this.post({ type: "session", update });
-        if (!update || update.type === "snapshot") this.shownChanged.fire();
+        const isOfApproval = update?.type === "event" && update.event.type === "approval.requested";
+        if (!update || update.type === "snapshot" || isOfApproval) this.shownChanged.fire();
       }),
     );
   }
 
   isShowing(sessionId: string): boolean {
     return Boolean(this.view?.visible) && this.parts.current.id === sessionId;
+  }
+
+  isAsking(approvalId: string): boolean {
+    const approvals = this.view?.visible ? this.parts.current.state?.approvals : [];
+    return Boolean(approvals?.some((approval) => approval.approvalId === approvalId));
   }
 
   async open(intent: Intent = "type"): Promise<void> {

@@ -47,6 +47,8 @@ export const CHAT_COMMANDS = [
   "showAgents",
   "messageAgent",
   "leaveAgent",
+  "openRouter",
+  "askWatchdog",
 ] as const;
 
 /** What the webview may ask of its host. */
@@ -68,6 +70,8 @@ export interface ChatActions {
   searchFiles(query: string): Promise<string[]>;
   existingFiles(paths: string[]): Promise<string[]>;
   openFile(path: string, line?: number): Promise<void>;
+  openSession(sessionId: string): Promise<void>;
+  reviewSession(sessionId: string): Promise<void>;
   copy(text: string): Promise<void>;
   setAutoWorktree(isOn: boolean): Promise<void>;
   reconnect(): Promise<void>;

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/protocol/mcp";
 import { count } from "../../shared/state/wording";
+import { iconOf, type Look } from "../looks";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
@@ -8,7 +9,7 @@ import { setContext, workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
 
-const STATUSES: Record<McpStatus["status"], { words: string; icon: string; color?: string }> = {
+const STATUSES: Record<McpStatus["status"], Look> = {
   idle: { words: "Starts with the next turn", icon: "circle-large" },
   connecting: { words: "Connecting", icon: "loading~spin" },
   connected: { words: "Connected", icon: "pass", color: "testing.iconPassed" },
@@ -73,14 +74,14 @@ function childrenOf(row: Row): Row[] {
 
 function itemOf(row: Row): vscode.TreeItem {
   if ("text" in row) return { label: row.text, iconPath: new vscode.ThemeIcon(row.icon) };
-  const { words, icon, color } = STATUSES[row.status];
+  const { words } = STATUSES[row.status];
   return {
     id: row.name,
     label: row.name,
     description: row.status === "connected" ? count(row.tools.length, "tool") : words,
     tooltip: [words, row.problem, row.source].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${row.name}, ${words}` },
-    iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+    iconPath: iconOf(STATUSES[row.status]),
     collapsibleState: childrenOf(row).length ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
     contextValue: row.status,
   };

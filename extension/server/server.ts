@@ -48,6 +48,11 @@ export class Server extends Owner {
     this.client().catch(ignore);
   }
 
+  /** For a view that is being drawn, which should not start a failing server again and again. */
+  connectUnlessDown(): void {
+    if (this.status.kind !== "down") this.connect();
+  }
+
   private async open(): Promise<OpenConnection> {
     this.setStatus({ kind: "connecting" });
     let connection: OpenConnection | undefined;

@@ -1,28 +1,25 @@
 import * as vscode from "vscode";
+import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
-import { count, describeRequest } from "../../shared/state/wording";
+import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
-import { withoutLinks } from "../notify";
+import { inform } from "../notify";
 import type { SessionList } from "./session-list";
 
 const MAX_NOTIFICATION_CHARACTERS = 200;
 
-/** An approval that the user cannot see raises a badge, and one notification. Neither takes the focus. */
-export function raiseAttention(
-  sessions: SessionList,
-  chat: ChatView,
-  badged: vscode.TreeView<unknown>,
-): vscode.Disposable {
+/** An approval that the user cannot see raises one notification, which does not take the focus. */
+export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Disposable {
   const announced = new Set<string>();
 
   function update(): void {
-    const hidden = sessions.waiting.filter(({ sessionId }) => !chat.isShowing(sessionId));
-    // Setting no badge leaves the old number on show, and 0 clears it.
-    badged.badge = { value: hidden.length, tooltip: `${count(hidden.length, "session")} waiting for you` };
-    for (const session of hidden) {
-      if (!session.approval || announced.has(session.approval.approvalId)) continue;
-      announced.add(session.approval.approvalId);
-      void announce(session, describeRequest(session.approval));
+    for (const session of sessions.waiting) {
+      const { sessionId, kind, title, approval } = session;
+      // The one conversation has the cards of all workers.
+      const isSeen = chat.isShowing(sessionId) || (kind === "worker" && chat.isShowing(ROUTER_ID));
+      if (!approval || isSeen || announced.has(approval.approvalId)) continue;
+      announced.add(approval.approvalId);
+      void announce(session, describeRequest(approval, kind === "worker" ? `The worker “${title}”` : undefined));
     }
   }
   return vscode.Disposable.from(sessions.onDidChange(update), chat.onDidChangeShown(update));
@@ -32,6 +29,9 @@ export function raiseAttention(
 async function announce(session: SessionSummary, request: string): Promise<void> {
   const short =
     request.length > MAX_NOTIFICATION_CHARACTERS ? `${request.slice(0, MAX_NOTIFICATION_CHARACTERS)}…` : request;
-  const choice = await vscode.window.showInformationMessage(withoutLinks(short), "Show");
-  if (choice) await vscode.commands.executeCommand("tiller.openSession", session);
+  if (await inform(short, "Show"))
+    await vscode.commands.executeCommand(
+      session.kind === "worker" ? "tiller.openRouter" : "tiller.openSession",
+      session,
+    );
 }

@@ -25,6 +25,8 @@ export function sessionCommands(server: Server, current: CurrentSession, session
   return {
     "tiller.newChat": () => open(undefined),
     "tiller.openSession": (row: Row) => open(row?.sessionId),
+    "tiller.reviewSession": (row: Row) =>
+      current.show(row?.sessionId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
     "tiller.moreSessions": () => sessions.loadMore(),
     "tiller.pinSession": (row: Row) => update(row, { pinned: true }),
     "tiller.unpinSession": (row: Row) => update(row, { pinned: false }),

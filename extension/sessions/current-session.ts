@@ -3,13 +3,15 @@ import type { Client, Unsubscribe } from "../../shared/client/client";
 import { followSession, type SessionUpdate } from "../../shared/client/follow";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
+import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
+import { isOfNoFolder } from "../../shared/state/view";
 import { confirm, reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
-import { wantsWorktree, workspace } from "../workspace";
+import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 
 const STORED_ID = "currentSession";
 
@@ -34,6 +36,10 @@ export class CurrentSession extends Owner {
         client.on("session/fault", ({ error }) => reportError(error.message));
         client.on("session/deleted", ({ sessionId }) => sessionId === this.id && void this.show(undefined));
         void this.resubscribe();
+      }),
+      this.onDidUpdate((update) => {
+        if (!update || update.type === "snapshot")
+          setContext({ isOfNoFolder: Boolean(this.state && isOfNoFolder(this.state)) });
       }),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.followFolders().catch(reportError)),
     );
@@ -66,12 +72,13 @@ export class CurrentSession extends Owner {
   async send(text: string, attachments: Attachment[], options: Params<"session/create"> = {}): Promise<boolean> {
     if (this.state?.lineage) await this.show(this.state.lineage.rootId);
     const sessionId = this.id ?? (await this.create(options));
-    if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments });
+    const cwd = sessionId === ROUTER_ID ? projectFolder() : undefined;
+    if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments, cwd });
     return Boolean(sessionId);
   }
 
   private async followFolders(): Promise<void> {
-    if (this.state)
+    if (this.state && !isOfNoFolder(this.state))
       await this.server.request("session/update", { sessionId: rootOf(this.state), roots: workspace().roots });
   }
 

@@ -15,6 +15,7 @@ const CHOICES: { group: string; label: string; filter: Filter }[] = [
   { group: "Archive", label: "Archived", filter: { archived: true } },
   { group: "Archive", label: "Archived or not", filter: { archived: "any" } },
   { group: "Kind", label: "Chats", filter: { kinds: undefined } },
+  { group: "Kind", label: "Workers", filter: { kinds: ["worker"] } },
   { group: "Kind", label: "Assistants", filter: { kinds: ["assistant"] } },
   { group: "Kind", label: "Project managers", filter: { kinds: ["manager"] } },
   { group: "Kind", label: "Agent sub-sessions", filter: { kinds: ["subagent"] } },

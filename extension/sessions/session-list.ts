@@ -1,6 +1,7 @@
 import type { Client } from "../../shared/client/client";
 import type { Project } from "../../shared/protocol/center";
 import type { Params } from "../../shared/protocol/methods";
+import type { Worker } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { reportError } from "../notify";
 import { Owner } from "../owner";
@@ -21,23 +22,25 @@ export class SessionList extends Owner {
   items: SessionSummary[] = [];
   /** Of this window's project, whatever the filter. */
   waiting: SessionSummary[] = [];
+  /** Of all projects. */
+  workers: Worker[] = [];
   projects: Project[] = [];
   hasMore = false;
 
   private pages = 1;
   private loads = 0;
-  private timer: NodeJS.Timeout | undefined;
+  /** A failure means that the server has gone, and the next connection loads again. */
+  private readonly loadSoon = this.settled(SETTLE_MS, () => {
+    if (this.server.status.kind === "connected") this.load().catch(() => undefined);
+  });
 
   constructor(private readonly server: Server) {
     super();
-    this.own(
-      server.onDidConnect((client) => this.watch(client).catch(reportError)),
-      { dispose: () => clearTimeout(this.timer) },
-    );
+    this.own(server.onDidConnect((client) => this.watch(client).catch(reportError)));
   }
 
   connect(): void {
-    if (this.server.status.kind !== "down") this.server.connect();
+    this.server.connectUnlessDown();
   }
 
   setFilter(filter: Filter): Promise<void> {
@@ -59,12 +62,18 @@ export class SessionList extends Owner {
       items.push(...result.items);
       cursor = result.nextCursor;
     }
-    const waiting = await this.server.request("session/list", { cwd: projectFolder(), statuses: ["waiting"] });
+    const waiting = await this.server.request("session/list", {
+      cwd: projectFolder(),
+      kinds: ["chat", "worker"],
+      statuses: ["waiting"],
+    });
+    const workers = await this.server.request("worker/list", {});
     const projects = await this.server.request("project/list", {});
     if (load !== this.loads) return;
     // A session that moves between two pages is on both.
     this.items = [...new Map(items.map((item) => [item.sessionId, item])).values()];
     [this.hasMore, this.waiting, this.projects] = [cursor !== null, waiting.items, projects.items];
+    this.workers = workers.items;
     this.changed.fire();
   }
 
@@ -78,13 +87,5 @@ export class SessionList extends Owner {
     if (path) await client.request("project/register", { path });
     await client.request("session/watch", {});
     await this.load();
-  }
-
-  /** A failure means that the server has gone, and the next connection loads again. */
-  private loadSoon(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      if (this.server.status.kind === "connected") this.load().catch(() => undefined);
-    }, SETTLE_MS);
   }
 }

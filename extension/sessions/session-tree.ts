@@ -1,18 +1,21 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionStatus, SessionSummary } from "../../shared/protocol/session";
 import { isActive } from "../../shared/state/status";
 import { realPathOf } from "../editor/paths";
+import { iconOf, type Look } from "../looks";
 import { timeOf } from "../notify";
+import { routerItem, workerItem, workerRows, type WorkerRow } from "../router/worker-rows";
 import { setContext } from "../workspace";
 import type { CurrentSession } from "./current-session";
 import { describeFilter } from "./filters";
 import { pathRows, projectItem, type ProjectRow } from "./projects";
 import type { SessionList } from "./session-list";
 
-type Row = SessionSummary | ProjectRow | "more";
+type Row = SessionSummary | ProjectRow | WorkerRow | "router" | "more";
 
-const STATUSES: Record<SessionStatus, { words: string; icon: string; color?: string }> = {
+const STATUSES: Record<SessionStatus, Look> = {
   idle: { words: "", icon: "comment" },
   running: { words: "Working", icon: "loading~spin" },
   waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
@@ -20,15 +23,15 @@ const STATUSES: Record<SessionStatus, { words: string; icon: string; color?: str
   interrupted: { words: "Interrupted", icon: "debug-disconnect" },
 };
 
-export function showSessionTree(
-  sessions: SessionList,
-  current: CurrentSession,
-): vscode.Disposable & { view: vscode.TreeView<unknown> } {
+export function showSessionTree(sessions: SessionList, current: CurrentSession): vscode.Disposable {
+  // A filter is a search for something else, or lists the workers itself.
+  const workers = (): WorkerRow[] => (describeFilter(sessions.filter) ? [] : workerRows(sessions.workers));
   const changed = new vscode.EventEmitter<void>();
   const view = vscode.window.createTreeView<Row>("tiller.sessions", {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
       getChildren(row) {
+        if (row === "router") return workers();
         if (row) return row !== "more" && "owner" in row ? pathRows(row.owner) : [];
         sessions.connect();
         const { filter, projects, items, hasMore } = sessions;
@@ -36,30 +39,27 @@ export function showSessionTree(
         const shown = projects.filter(({ path, workPaths }) =>
           folder ? [path, ...workPaths].includes(folder) : filter.registered,
         );
-        return [...shown.map((owner) => ({ owner })), ...items, ...(hasMore ? (["more"] as const) : [])];
+        return ["router", ...shown.map((owner) => ({ owner })), ...items, ...(hasMore ? (["more"] as const) : [])];
       },
       getTreeItem(row) {
         if (row === "more") return moreItem();
+        if (row === "router") return routerItem(workers(), current.id === ROUTER_ID);
+        if ("workerId" in row) return workerItem(row, row.sessionId === current.id);
         return "owner" in row ? projectItem(row) : itemOf(row, row.sessionId === current.id, !sessions.filter.cwd);
       },
     },
   });
-  const parts = vscode.Disposable.from(
+  return vscode.Disposable.from(
     view,
     changed,
     sessions.onDidChange(() => {
       const filter = describeFilter(sessions.filter);
-      view.message = sessions.items.length
-        ? filter || undefined
-        : filter
-          ? `No session fits ${filter}.`
-          : "There are no sessions yet.";
+      view.message = filter && !sessions.items.length ? `No session fits ${filter}.` : filter || undefined;
       setContext({ hasSessionFilter: Boolean(filter) });
       changed.fire();
     }),
     current.onDidUpdate((update) => (!update || update.type === "snapshot") && changed.fire()),
   );
-  return Object.assign(parts, { view });
 }
 
 function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boolean): vscode.TreeItem {
@@ -81,7 +81,7 @@ function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boole
       .join(" · "),
     tooltip: [label, words, branch, session.cwd, when].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${label}, ${words || "Idle"}` },
-    iconPath: new vscode.ThemeIcon(restingIcon || icon, color ? new vscode.ThemeColor(color) : undefined),
+    iconPath: iconOf({ icon: restingIcon || icon, color }),
     contextValue: ["session", ...(kind === "subagent" ? [] : traits)].join(" "),
     command: { command: "tiller.openSession", title: "Open", arguments: [session] },
   };

@@ -29,6 +29,15 @@ export function updateView(view: SessionView | null, update: SessionUpdate): Ses
   };
 }
 
+/** The Router and the Watchdog serve all projects and change no files: they have no commands, forks or rewinds. */
+export function isOfNoFolder({ kind }: Pick<SessionState, "kind">): boolean {
+  return kind === "router" || kind === "watchdog";
+}
+
+export function canBranch(state: SessionState): boolean {
+  return !state.lineage && !isOfNoFolder(state);
+}
+
 /** The `beforeSeq` of the page above what is shown, if there is one. */
 export function earlierCursor({ events: [first] }: SessionView): number | undefined {
   return first && first.seq > 1 ? first.seq : undefined;

@@ -21,8 +21,11 @@ export const MODES: Record<PermissionMode, [short: string, long: string]> = {
 
 const VERBS = { read: "read", write: "change", execute: "run", fetch: "fetch", call: "call", answer: "ask you:" };
 
-export function describeRequest({ access, subject, asker }: Pick<Approval, "access" | "subject" | "asker">): string {
-  return `${asker ? `The agent ${asker.name}` : "Tiller"} wants to ${VERBS[access]} ${revealHidden(subject)}`;
+export function describeRequest(
+  { access, subject, asker }: Pick<Approval, "access" | "subject" | "asker">,
+  who = asker ? `The agent ${asker.name}` : "Tiller",
+): string {
+  return `${who} wants to ${VERBS[access]} ${revealHidden(subject)}`;
 }
 
 /** Spells out control and direction characters, with which a command could look like another. */
@@ -56,9 +59,9 @@ const SUBJECTS = [
 ];
 
 /** What a call is about, in one line, such as its command, file or pattern. */
-export function subjectOf(call: ToolCall): string {
+export function subjectOf(call: ToolCall, names = SUBJECTS): string {
   const input = inputOf(call);
-  return SUBJECTS.map((name) => input[name]).find((value) => typeof value === "string") ?? "";
+  return names.map((name) => input[name]).find((value) => typeof value === "string") ?? "";
 }
 
 export interface Totals {

@@ -14,6 +14,10 @@ describe("Markdown from a model", () => {
     "[a](//example.com/x)",
     "[a][b]\n\n[b]: command:x",
     "main.py",
+    "[a](tiller://settings/x)",
+    "[a](tiller://diff/)",
+    "[a](tiller://diff/../x)",
+    "[a](killer://diff/a)",
   ];
   for (const text of inert) {
     it(`keeps ${JSON.stringify(text)} as text`, () => assert.doesNotMatch(renderMarkdown(text), /<(?!\/?p>)/));
@@ -21,6 +25,19 @@ describe("Markdown from a model", () => {
 
   it("shows a remote image as a link, and loads nothing", () => {
     assert.match(renderMarkdown("![a](https://example.com/a.png)"), /^<p>!<a href="https:[^>]*>a<\/a><\/p>/);
+  });
+
+  it("links a session and its diff, also where the address stands bare in a sentence", () => {
+    assert.equal(
+      renderMarkdown("See [the fix](tiller://diff/fix-login-3fa2), or tiller://session/fix-login-3fa2."),
+      '<p>See <a href="#" data-diff="fix-login-3fa2">the fix</a>, or ' +
+        '<a href="#" data-session="fix-login-3fa2">tiller://session/fix-login-3fa2</a>.</p>\n',
+    );
+  });
+
+  it("takes nothing but the id from a session's address", () => {
+    const links = renderMarkdown('[a](<tiller://session/a"onclick="x>) [b](tiller://diff/b?c)').match(/<a [^>]*>/g);
+    assert.deepEqual(links, ['<a href="#" data-session="a">', '<a href="#" data-diff="b">']);
   });
 
   it("links a file by its path, not by an address", () => {

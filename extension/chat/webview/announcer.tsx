@@ -11,8 +11,8 @@ export function Announcer(): ReactNode {
   );
 }
 
-function newsOf({ state: { approvals, turn, lastTurnStatus } }: SessionView): string {
-  if (approvals[0]) return "Tiller needs your approval.";
+function newsOf({ state: { kind, approvals, turn, lastTurnStatus } }: SessionView): string {
+  if (approvals[0]) return `${kind === "router" ? "A worker" : "Tiller"} needs your approval.`;
   if (turn) return "Tiller is working.";
   return lastTurnStatus ? `Turn ${lastTurnStatus}.` : "";
 }

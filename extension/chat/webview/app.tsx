@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { isOfNoFolder } from "../../../shared/state/view";
 import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
@@ -10,12 +11,17 @@ import { SetupForm } from "./setup-form";
 import { StatusLine } from "./status-line";
 import { useChat } from "./store";
 import { Transcript } from "./transcript/transcript";
-import { Welcome } from "./welcome";
+import { Introduction, Welcome } from "./welcome";
+import { Restraints, WorkerBar, WorkerRequests } from "./workers";
 
 export function App(): ReactNode {
   const sessionId = useChat(({ view }) => view && view.state.sessionId);
+  const isBlank = useChat(
+    ({ view }) =>
+      view && isOfNoFolder(view.state) && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
+  );
   const isSettingUp = useChat(
-    ({ isSettingUp, view, models }) => isSettingUp || (view === null && models?.ready === false),
+    ({ isSettingUp, view, models }) => isSettingUp || ((view === null || Boolean(isBlank)) && models?.ready === false),
   );
   const agentName = useChat(({ view }) => view?.state.lineage?.name);
   const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
@@ -25,6 +31,8 @@ export function App(): ReactNode {
       <main>
         {isSettingUp ? (
           <SetupForm />
+        ) : isBlank ? (
+          <Introduction />
         ) : sessionId ? (
           <Transcript key={sessionId} />
         ) : (
@@ -36,6 +44,9 @@ export function App(): ReactNode {
         {/* Hidden and not removed, so that a draft survives the set-up. */}
         <div className="dock" hidden={isSettingUp}>
           <BuddyBadge />
+          <Restraints />
+          <WorkerRequests />
+          <WorkerBar />
           <GoalBar key={sessionId} />
           <Todos />
           <AgentsBar />

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
+import { isOfNoFolder } from "../../../shared/state/view";
 import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "./controls";
 import { host } from "./host";
@@ -15,16 +16,23 @@ export function StatusLine(): ReactNode {
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
     <div className="status-line" title={tokens ? detailsOf(state) : undefined}>
-      <button
-        className="row place"
-        title={`Open a terminal in ${workDir}`}
-        onClick={() => attempt(host.run("openTerminal"))}
-      >
-        <Icon name={worktree ? "git-branch" : "folder"} />
-        <span className="clipped">
-          {worktree?.branch ?? (workDir === project ? "In place" : `In ${fileNameOf(workDir)}`)}
+      {isOfNoFolder(state) ? (
+        <span className="row">
+          <Icon name={state.kind === "router" ? "pinned" : "eye"} />
+          {state.kind === "router" ? "All projects" : "Watchdog"}
         </span>
-      </button>
+      ) : (
+        <button
+          className="row place"
+          title={`Open a terminal in ${workDir}`}
+          onClick={() => attempt(host.run("openTerminal"))}
+        >
+          <Icon name={worktree ? "git-branch" : "folder"} />
+          <span className="clipped">
+            {worktree?.branch ?? (workDir === project ? "In place" : `In ${fileNameOf(workDir)}`)}
+          </span>
+        </button>
+      )}
       {tokens > 0 && (
         <>
           <span>

@@ -35,6 +35,22 @@ export function Welcome(): ReactNode {
   );
 }
 
+/** For the Router or the Watchdog, while nothing has been said. */
+export function Introduction(): ReactNode {
+  const isRouter = useChat(({ view }) => view?.state.kind === "router");
+  return (
+    <div className="page welcome">
+      <Logo />
+      <h1>{isRouter ? "One conversation, many workers" : "The Watchdog has found nothing"}</h1>
+      <p className="muted">
+        {isRouter
+          ? "Ask for as many things as you like. Each goes to a worker in its own worktree, and its questions and results come back here."
+          : "It looks out for workers that loop, hang or drift from their task. What it does about them shows here, and you can ask it why."}
+      </p>
+    </div>
+  );
+}
+
 function BringUncommitted(): ReactNode {
   const options = useChat(({ options }) => options);
   const isOn = useChat(({ bringUncommitted = false }) => options.bringUncommitted ?? bringUncommitted);

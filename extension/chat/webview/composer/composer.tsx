@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
+import type { SessionKind } from "../../../../shared/protocol/events";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
 import { host, loadUnsent, saveUnsent } from "../host";
@@ -10,9 +11,15 @@ import { readPastedImage } from "./pasted-images";
 import { Pickers } from "./pickers";
 import { useSuggestions } from "./suggestions";
 
+const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
+  router: "Hand out work, or ask how it went",
+  watchdog: "Ask what went wrong",
+};
+
 export function Composer(): ReactNode {
   const sessionId = useChat(({ view }) => view?.state.sessionId);
   const isWorking = useChat(({ view }) => Boolean(view?.state.turn));
+  const kind = useChat(({ view }) => view?.state.kind);
   const options = useChat(({ options }) => options);
   const focusRequests = useChat(({ focusRequests }) => focusRequests);
   const selection = useSelection();
@@ -101,7 +108,10 @@ export function Composer(): ReactNode {
       <textarea
         ref={field}
         aria-label="Message Tiller"
-        placeholder={isWorking ? "Add a message to this turn" : "Ask Tiller, or type @ to add a file"}
+        placeholder={
+          (kind && PLACEHOLDERS[kind]) ??
+          (isWorking ? "Add a message to this turn" : "Ask Tiller, or type @ to add a file")
+        }
         value={draft}
         onChange={({ target }) => {
           setDraft(target.value);

@@ -24,6 +24,7 @@ export function Pickers(): ReactNode {
   const options = useChat(({ options }) => options);
   const defaults = useChat(({ defaults }) => defaults);
   const models = useChat(({ models }) => models);
+  const isRouter = session?.kind === "router";
   const mode = session?.permissionMode ?? options.permissionMode ?? defaults?.permissionMode ?? "default";
   const effort = session?.effort ?? options.effort ?? defaults?.effort ?? "default";
   const model = (session ? session.model : options.model) ?? defaults?.model ?? "";
@@ -44,13 +45,15 @@ export function Pickers(): ReactNode {
 
   return (
     <div className="pickers row">
-      <Picker
-        label="Mode"
-        value={mode}
-        shown={MODES[mode][0]}
-        choices={Object.entries(MODES).map(([value, [, long]]) => [value, long])}
-        onChoose={(value) => choose({ permissionMode: value as PermissionMode })}
-      />
+      {session?.kind !== "watchdog" && (
+        <Picker
+          label="Mode"
+          value={mode}
+          shown={`${isRouter ? "Workers: " : ""}${MODES[mode][0]}`}
+          choices={Object.entries(MODES).map(([value, [, long]]) => [value, long])}
+          onChoose={(value) => choose({ permissionMode: value as PermissionMode })}
+        />
+      )}
       <Picker
         label="Model"
         value={model}
@@ -67,14 +70,16 @@ export function Pickers(): ReactNode {
         ]}
         onChoose={chooseModel}
       />
-      <Picker
-        label="Effort"
-        value={effort}
-        icon="lightbulb"
-        shown={EFFORTS[effort]}
-        choices={Object.entries(EFFORTS).map(([value, name]) => [value, `${name} effort`])}
-        onChoose={(value) => choose({ effort: value as Effort })}
-      />
+      {!isRouter && (
+        <Picker
+          label="Effort"
+          value={effort}
+          icon="lightbulb"
+          shown={EFFORTS[effort]}
+          choices={Object.entries(EFFORTS).map(([value, name]) => [value, `${name} effort`])}
+          onChoose={(value) => choose({ effort: value as Effort })}
+        />
+      )}
     </div>
   );
 }

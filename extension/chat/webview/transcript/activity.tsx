@@ -8,8 +8,9 @@ import { setChat } from "../store";
 
 /** What a turn is doing when nothing else shows it. */
 export function Activity({ state }: { state: SessionState }): ReactNode {
-  const { turn, approvals } = state;
-  if (!turn || approvals.length) return null;
+  const { kind, turn, approvals } = state;
+  // The Router goes on while its workers wait.
+  if (!turn || (approvals.length && kind !== "router")) return null;
   if (turn.waitingForKey) {
     return (
       <Problem

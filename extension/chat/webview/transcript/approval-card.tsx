@@ -4,7 +4,7 @@ import type { Approval } from "../../../../shared/protocol/approval";
 import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/state/wording";
 import { Icon, isComposing, LineCounts } from "../controls";
 import { host } from "../host";
-import { attempt } from "../store";
+import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { QuestionForm } from "./question-form";
@@ -27,6 +27,7 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
   const { approvalId, access, diff, questions, plan, asker } = approval;
   const [isAnswered, setAnswered] = useState(false);
   const id = useId();
+  const isOfWorker = useChat(({ view }) => view?.state.kind === "router");
 
   function answer(reply: Answer): void {
     setAnswered(true);
@@ -35,7 +36,17 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
 
   return (
     <fieldset className="card" aria-labelledby={id} disabled={isAnswered}>
-      {asker && <small>The agent {revealHidden(asker.name)} asks:</small>}
+      {asker &&
+        (isOfWorker ? (
+          <small>
+            <button className="link" onClick={() => attempt(host.openSession(asker.sessionId))}>
+              {revealHidden(asker.name)}
+            </button>{" "}
+            asks:
+          </small>
+        ) : (
+          <small>The agent {revealHidden(asker.name)} asks:</small>
+        ))}
       <h2 id={id} className="row">
         <Icon name={plan ? "checklist" : ICONS[access]} />
         <span>{headingOf(approval)}</span>

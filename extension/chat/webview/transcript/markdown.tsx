@@ -31,10 +31,15 @@ async function linkFiles(root: HTMLElement): Promise<void> {
 }
 
 function onClick(event: MouseEvent): void {
-  const target = (event.target as Element).closest<HTMLElement>("[data-file], [data-copy]");
+  const target = (event.target as Element).closest<HTMLElement>(
+    "[data-file], [data-diff], [data-session], [data-copy]",
+  );
   if (!target) return;
   event.preventDefault();
   event.stopPropagation(); // The editor follows every link that reaches it.
+  const { diff, session } = target.dataset;
+  if (diff) return attempt(host.reviewSession(diff));
+  if (session) return attempt(host.openSession(session));
   const file = fileReferenceOf(target.dataset.file ?? "");
   attempt(file ? host.openFile(file.path, file.line) : copy(target));
 }

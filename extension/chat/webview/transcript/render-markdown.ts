@@ -3,16 +3,21 @@ import MarkdownIt from "markdown-it";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;
+/** What follows `tiller:`. An id does not end in a dot, so the full stop of a sentence stays out of it. */
+const SESSION_PATH = /\/\/(diff|session)\/([a-z0-9](?:[\w.-]{0,98}[\w-])?)/iy;
 
 // HTML stays text, and an image stays a link to one.
 const markdown = new MarkdownIt({ html: false, linkify: true }).disable("image");
 const { escapeHtml } = markdown.utils;
 
 markdown.linkify.set({ fuzzyLink: false }); // Or main.py would be a site in Paraguay.
-markdown.validateLink = (url) => WEB_LINK.test(url) || fileReferenceOf(url) !== undefined;
+markdown.linkify.add("tiller:", { validate: (text, at) => sessionPathAt(text, at)?.[0].length ?? 0 });
+markdown.validateLink = (url) => WEB_LINK.test(url) || Boolean(sessionLinkOf(url) ?? fileReferenceOf(url));
 
 markdown.renderer.rules.link_open = (tokens, index) => {
   const href = String(tokens[index]?.attrGet("href"));
+  const session = sessionLinkOf(href);
+  if (session) return `<a href="#" data-${session.view}="${session.sessionId}">`;
   const target = escapeHtml(WEB_LINK.test(href) ? href : markdown.normalizeLinkText(href));
   return WEB_LINK.test(href) ? `<a href="${target}" title="${target}">` : `<a href="#" data-file="${target}">`;
 };
@@ -28,6 +33,18 @@ markdown.renderer.rules.fence = markdown.renderer.rules.code_block = (tokens, in
 
 export function renderMarkdown(text: string): string {
   return markdown.render(text);
+}
+
+/** `tiller://diff/ID` or `tiller://session/ID`, and nothing after it. */
+function sessionLinkOf(url: string): { view: string; sessionId: string } | undefined {
+  const [path, view, sessionId] = sessionPathAt(url, "tiller:".length) ?? [];
+  const isWhole = url.toLowerCase() === `tiller:${path}`.toLowerCase();
+  return isWhole && view && sessionId ? { view: view.toLowerCase(), sessionId } : undefined;
+}
+
+function sessionPathAt(text: string, at: number): RegExpExecArray | null {
+  SESSION_PATH.lastIndex = at;
+  return SESSION_PATH.exec(text);
 }
 
 /** `src/cart.js`, `src/cart.js:3` or `src/cart.js#L3-L9`. Anything with a scheme or a host is no file. */

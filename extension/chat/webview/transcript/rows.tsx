@@ -4,6 +4,7 @@ import type { ErrorKind, Problem as ProblemData } from "../../../../shared/proto
 import type { GoalCheck } from "../../../../shared/protocol/goal";
 import type { Message } from "../../../../shared/protocol/turn";
 import type { Undo } from "../../../../shared/state/transcript";
+import { canBranch } from "../../../../shared/state/view";
 import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
 import { Icon, IconButton } from "../controls";
@@ -12,8 +13,8 @@ import { attempt, setChat, useChat } from "../store";
 import { Markdown } from "./markdown";
 
 export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): ReactNode {
-  const isOfAgent = useChat(({ view }) => Boolean(view?.state.lineage));
-  if (!forkSeq || isOfAgent) return <Markdown text={text} />;
+  const canFork = useChat(({ view }) => view && canBranch(view.state));
+  if (!forkSeq || !canFork) return <Markdown text={text} />;
   return (
     <div className="reply">
       <Markdown text={text} />

@@ -8,7 +8,8 @@ import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { StoredImage } from "./stored-image";
 
-const TOOLS = new Map([
+/** `subjects` are the arguments that say what a call is about, where the usual ones do not. */
+const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] }>([
   ["Read", { verb: "Read", icon: "file" }],
   ["Write", { verb: "Write", icon: "new-file" }],
   ["Edit", { verb: "Edit", icon: "edit" }],
@@ -29,7 +30,16 @@ const TOOLS = new Map([
   ["ProposeMemory", { verb: "Propose a memory", icon: "bookmark" }],
   ["AskUserQuestion", { verb: "Question", icon: "question" }],
   ["ExitPlanMode", { verb: "Plan", icon: "checklist" }],
+  ["StartWorker", { verb: "Start", icon: "rocket", subjects: ["title"] }],
+  ["MessageWorker", { verb: "Write to", icon: "mail", subjects: ["worker"] }],
+  ["ListWorkers", { verb: "List the workers", icon: "list-unordered" }],
+  ["StopWorker", { verb: "Stop", icon: "stop-circle", subjects: ["worker"] }],
+  ["SubscribeThread", { verb: "Follow", icon: "comment-discussion", subjects: ["thread"] }],
+  ["Recall", { verb: "Recall", icon: "history", subjects: ["id", "query"] }],
 ]);
+
+/** What they make has a row of its own. */
+const SELF_EVIDENT = ["TodoWrite", "ProposeMemory", "StartWorker"];
 
 const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
   error: "failed",
@@ -42,13 +52,13 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   const [isOpen, setOpen] = useState(false);
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
   const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
-  // A call that waits is shown by its card, and the to-do list and a proposal by themselves.
-  if (status === "pending" || (["TodoWrite", "ProposeMemory"].includes(call.name) && status !== "error")) return null;
+  // A call that waits is shown by its card.
+  if (status === "pending" || (SELF_EVIDENT.includes(call.name) && status !== "error")) return null;
 
-  const { verb, icon } = TOOLS.get(call.name) ?? { verb: "Use", icon: "plug" };
+  const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: "Use", icon: "plug" };
   const { file_path, notebook_path, offset, plan } = inputOf(call);
   const file = file_path ?? notebook_path;
-  const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call) : describeMcpTool(call.name));
+  const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
   const short = file && subject.startsWith(`${workDir}/`) ? subject.slice(workDir.length + 1) : subject;
   const text = liveOutput ?? (isOpen ? (diff ? output.split("\n").slice(1).join("\n") : output) : "");
   return (

@@ -7,6 +7,7 @@ import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
+import { FindingRow, TriggerRow, WatchdogMessage } from "./outside-rows";
 import { ProposalCard } from "./proposal-card";
 import {
   CheckpointRow,
@@ -22,6 +23,7 @@ import {
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
+import { ReportCard, WorkerRow } from "./worker-rows";
 
 export function Transcript(): ReactNode {
   const view = useChat(({ view }) => view);
@@ -34,8 +36,11 @@ export function Transcript(): ReactNode {
   useEffect(() => void (isAtEnd && changeView(trimmed)), [seq]); // eslint-disable-line react-hooks/exhaustive-deps
 
   if (!view) return null;
-  const { state, items, live } = view;
+  const { state, live } = view;
   const { sessionId } = state;
+  // The Router's context is trimmed as a matter of course, and its workers' cards are in the dock.
+  const isRouter = state.kind === "router";
+  const items = isRouter ? view.items.filter(({ type }) => type !== "compaction") : view.items;
   const beforeSeq = earlierCursor(view);
   const streaming = live.filter(({ kind }) => kind !== "output");
 
@@ -59,9 +64,8 @@ export function Transcript(): ReactNode {
               <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
             ),
           )}
-          {state.approvals.map((approval) => (
-            <ApprovalCard key={approval.approvalId} approval={approval} />
-          ))}
+          {!isRouter &&
+            state.approvals.map((approval) => <ApprovalCard key={approval.approvalId} approval={approval} />)}
           {streaming.at(-1)?.kind !== "reasoning" && <Activity state={state} />}
         </section>
       </div>
@@ -87,7 +91,15 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
     case "compaction":
       return <CompactionRow compaction={item.compaction} />;
     case "mail":
+      if (item.message.source === "trigger") return <TriggerRow message={item.message} />;
+      if (item.message.source === "watchdog") return <WatchdogMessage message={item.message} />;
       return <MailRow message={item.message} />;
+    case "worker":
+      return <WorkerRow started={item.started} />;
+    case "report":
+      return <ReportCard report={item.report} />;
+    case "finding":
+      return <FindingRow finding={item.finding} />;
     case "check":
       return <CheckRow check={item.check} />;
     case "proposal":

@@ -1,5 +1,6 @@
 import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
+import { canBranch } from "../../../../shared/state/view";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
@@ -12,7 +13,7 @@ interface Props {
 
 export function UserMessage({ message, seq }: Props): ReactNode {
   const { text, attachments, command } = message;
-  const isToAgent = useChat(({ view }) => Boolean(view?.state.lineage));
+  const canRewind = useChat(({ view }) => view && canBranch(view.state));
   const [isEditing, setEditing] = useState(false);
 
   /** A message that has left the conversation comes back to the composer. */
@@ -24,7 +25,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
   if (isEditing) return <MessageEditor message={message} seq={seq} onClose={() => setEditing(false)} />;
   return (
     <div className="said">
-      {!command && !isToAgent && (
+      {!command && canRewind && (
         <span className="actions">
           <IconButton icon="history" label="Rewind to before this" onClick={() => attempt(rewind())} />
           <IconButton icon="edit" label="Edit and resend" onClick={() => setEditing(true)} />

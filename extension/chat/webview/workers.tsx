@@ -1,0 +1,62 @@
+// The dock's part in the one conversation, and in a worker's own chat.
+
+import type { ReactNode } from "react";
+import { count, MODES, revealHidden } from "../../../shared/state/wording";
+import { Problem } from "./banners";
+import { Icon } from "./controls";
+import { host } from "./host";
+import { attempt, useChat } from "./store";
+import { ApprovalCard } from "./transcript/approval-card";
+
+/** Beside the conversation and not at its end, where a few cards would push every reply out of sight. */
+export function WorkerRequests(): ReactNode {
+  const approvals = useChat(({ view }) => (view?.state.kind === "router" ? view.state.approvals : undefined));
+  if (!approvals?.length) return null;
+  return (
+    <details className="todos requests" open>
+      <summary className="row">
+        <Icon name="chevron-right" />
+        <span className="clipped">{count(approvals.length, "request")} from workers</span>
+      </summary>
+      <div>
+        {approvals.map((approval) => (
+          <ApprovalCard key={approval.approvalId} approval={approval} />
+        ))}
+      </div>
+    </details>
+  );
+}
+
+export function WorkerBar(): ReactNode {
+  const state = useChat(({ view }) => view?.state);
+  if (state?.kind !== "worker" && state?.kind !== "speculation") return null;
+  const title = revealHidden(state.title);
+  return (
+    <div className="changes-bar row">
+      <span className="clipped" title={title}>
+        {title}
+      </span>
+      <button onClick={() => attempt(host.run("openRouter"))}>Back to Tiller</button>
+    </div>
+  );
+}
+
+/** What holds a session back until the user speaks. */
+export function Restraints(): ReactNode {
+  const pausedFor = useChat(({ view }) => view?.state.pausedFor);
+  const modeLimit = useChat(({ view }) => view?.state.modeLimit);
+  return (
+    <>
+      {pausedFor && (
+        <Problem severity="warning" message={`Paused by the Watchdog. Send a message to go on.\n${pausedFor}`}>
+          <button onClick={() => attempt(host.run("askWatchdog"))}>Ask the Watchdog</button>
+        </Problem>
+      )}
+      {modeLimit && (
+        <small className="activity" title={MODES[modeLimit][1]}>
+          <Icon name="shield" />A trigger has narrowed the mode to “{MODES[modeLimit][0]}” until you write.
+        </small>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,15 @@
+import * as vscode from "vscode";
+import type { Commands } from "../notify";
+import type { Server } from "../server/server";
+import { projectFolder } from "../workspace";
+
+/** The two conversations that the server makes on demand. */
+export function routerCommands(server: Server): Commands {
+  const show = (session: { sessionId: string }): unknown =>
+    vscode.commands.executeCommand("tiller.openSession", session);
+
+  return {
+    "tiller.openRouter": async () => show(await server.request("router/open", { cwd: projectFolder() })),
+    "tiller.askWatchdog": async () => show(await server.request("watchdog/open", {})),
+  };
+}

@@ -1,0 +1,114 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Need } from "../../shared/protocol/router";
+import { revealHidden, startOf } from "../../shared/state/wording";
+import type { ChatView } from "../chat/chat-view";
+import { iconOf, type Look } from "../looks";
+import { confirm, timeOf, type Commands } from "../notify";
+import { Owner } from "../owner";
+import { previewProposal } from "../proposals/preview";
+import type { Server } from "../server/server";
+import { showTrigger } from "../triggers/documents";
+
+const BLOCKING = "list.warningForeground";
+const KINDS: Record<Need["kind"], Look> = {
+  question: { words: "Question", icon: "question", color: BLOCKING },
+  approval: { words: "Approval", icon: "bell-dot", color: BLOCKING },
+  key: { words: "API key", icon: "key", color: BLOCKING },
+  stuck: { words: "Stuck", icon: "error", color: "list.errorForeground" },
+  trigger: { words: "Trigger", icon: "zap", color: BLOCKING },
+  review: { words: "Review", icon: "diff-multiple" },
+  offer: { words: "Fix on offer", icon: "lightbulb" },
+  proposal: { words: "Proposal", icon: "bookmark" },
+};
+const SETTLE_MS = 200;
+
+/** All that waits for the user in any project, in the server's order. Its badge is the only one on Tiller's icon. */
+export class NeedList extends Owner {
+  private readonly changed = this.emitter();
+  private readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
+  private readonly view: vscode.TreeView<Need>;
+  private items: Need[] = [];
+
+  readonly commands: Commands = {
+    "tiller.openNeed": (need: Need) => this.open(need),
+    "tiller.dismissNeed": (need: Need) => this.dismiss(need),
+  };
+
+  constructor(
+    private readonly server: Server,
+    private readonly chat: ChatView,
+  ) {
+    super();
+    this.view = vscode.window.createTreeView("tiller.needs", {
+      treeDataProvider: {
+        onDidChangeTreeData: this.changed.event,
+        getChildren: () => {
+          server.connectUnlessDown();
+          return this.items;
+        },
+        getTreeItem: itemOf,
+      },
+    });
+    this.own(
+      this.view,
+      chat.onDidChangeShown(() => this.showBadge()),
+      server.onDidConnect((client) => {
+        client.on("session/changed", ({ session }) => session.kind !== "subagent" && this.loadSoon());
+        client.on("session/deleted", this.loadSoon);
+        client.on("trigger/changed", this.loadSoon);
+        return this.load();
+      }),
+    );
+  }
+
+  /** A failure means that the server has gone, and the next connection loads again. */
+  private async load(): Promise<void> {
+    if (this.server.status.kind !== "connected") return;
+    const listed = await this.server.request("need/list", {}).catch(() => undefined);
+    if (!listed) return;
+    this.items = listed.items;
+    // A folded view shows no description.
+    this.view.title = this.items.length ? `Needs You (${this.items.length})` : "Needs You";
+    this.view.message = this.items.length ? undefined : "Nothing waits for you.";
+    this.showBadge();
+    this.changed.fire();
+  }
+
+  /** A card that the chat has on show needs no badge. */
+  private showBadge(): void {
+    const value = this.items.filter(({ approval }) => !approval || !this.chat.isAsking(approval.approvalId)).length;
+    // Setting no badge leaves the old number on show, and 0 clears it.
+    this.view.badge = { value, tooltip: `${value} waiting for you` };
+  }
+
+  private async open({ kind, sessionId, proposalId, triggerId }: Need): Promise<void> {
+    if (kind === "trigger" && triggerId) return showTrigger(triggerId);
+    const isDiff = kind === "review" || kind === "offer";
+    // A proposal's session has its card, with Apply and Reject.
+    if (sessionId)
+      await vscode.commands.executeCommand(isDiff ? "tiller.reviewSession" : "tiller.openSession", { sessionId });
+    if (proposalId) await previewProposal((await this.server.request("proposal/get", { proposalId })).proposal);
+  }
+
+  private async dismiss({ needId, kind, title }: Need): Promise<void> {
+    if (kind === "offer" && !(await confirm(`Dismiss “${title}”?`, "The fix and its worktree go.", "Dismiss"))) return;
+    await this.server.request("need/dismiss", { needId }).finally(() => this.load());
+  }
+}
+
+function itemOf(need: Need): vscode.TreeItem {
+  const { needId, kind, title, project, since, isDismissible } = need;
+  const { words } = KINDS[kind];
+  const detail = revealHidden(need.detail);
+  return {
+    id: needId,
+    label: title || "New chat",
+    description: [words, basename(project), startOf(detail)].filter(Boolean).join(" · "),
+    tooltip: [`${words}: ${title}`, detail, project, timeOf(since)].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${title}, ${words}, ${startOf(detail)}` },
+    iconPath: iconOf(KINDS[kind]),
+    contextValue: [kind, isDismissible && "dismissible"].filter(Boolean).join(" "),
+    command: { command: "tiller.openNeed", title: "Open", arguments: [need] },
+  };
+}

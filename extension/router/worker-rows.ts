@@ -1,0 +1,63 @@
+// The pinned row of the session list, and the workers beneath it.
+
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { ROUTER_ID, type Worker } from "../../shared/protocol/router";
+import { describeCost, shortNumber } from "../../shared/state/wording";
+import { iconOf, type Look } from "../looks";
+import { timeOf } from "../notify";
+
+/** With a `sessionId`, so that the commands of any session's row take it. */
+export type WorkerRow = Worker & { sessionId: string };
+
+const STATUSES: Record<Worker["status"], Look> = {
+  running: { words: "Working", icon: "loading~spin" },
+  waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
+  paused: { words: "Paused", icon: "debug-pause", color: "list.warningForeground" },
+  completed: { words: "Done", icon: "pass", color: "testing.iconPassed" },
+  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
+  cancelled: { words: "Stopped", icon: "circle-slash" },
+  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
+};
+
+export function workerRows(workers: Worker[]): WorkerRow[] {
+  return workers.map((worker) => ({ ...worker, sessionId: worker.workerId }));
+}
+
+export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeItem {
+  const atWork = workers.filter(isAtWork).length;
+  return {
+    // The editor keeps a row's first state by its id, and the first worker should unfold it.
+    id: `${ROUTER_ID} ${workers.length > 0}`,
+    label: "Tiller",
+    description: [atWork ? `${atWork} at work` : "All projects", isCurrent && "current"].filter(Boolean).join(" · "),
+    tooltip: "One conversation for all your projects. It hands each task to a worker.",
+    accessibilityInformation: { label: `Tiller, ${atWork} at work` },
+    iconPath: new vscode.ThemeIcon("pinned"),
+    collapsibleState: workers.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+    contextValue: "router",
+    command: { command: "tiller.openRouter", title: "Open" },
+  };
+}
+
+export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeItem {
+  const { workerId, title, project, branch, status, hasChanges, threads, usage, activeAt } = worker;
+  const { words } = STATUSES[status];
+  const spend = `${shortNumber(usage.inputTokens + usage.outputTokens)} tokens · ${describeCost(usage.costUsd)}`;
+  const follows = threads.length > 0 && `Follows ${threads.join(", ")}`;
+  const traits = [isAtWork(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
+  return {
+    id: workerId,
+    label: title,
+    description: [words, basename(project), isCurrent && "current"].filter(Boolean).join(" · "),
+    tooltip: [title, words, project, branch, follows, spend, timeOf(activeAt)].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${title}, ${words}` },
+    iconPath: iconOf(STATUSES[status]),
+    contextValue: ["session", ...traits].filter(Boolean).join(" "),
+    command: { command: "tiller.openSession", title: "Open", arguments: [worker] },
+  };
+}
+
+function isAtWork({ status }: Worker): boolean {
+  return status === "running" || status === "waiting";
+}

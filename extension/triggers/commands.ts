@@ -1,0 +1,61 @@
+import * as vscode from "vscode";
+import type { SourceStatus, Trigger } from "../../shared/protocol/trigger";
+import { startOf } from "../../shared/state/wording";
+import { confirm, inform, type Commands } from "../notify";
+import type { Server } from "../server/server";
+import type { CurrentSession } from "../sessions/current-session";
+import { showTrigger } from "./documents";
+import { addSource } from "./source-form";
+import type { TriggerTree } from "./trigger-tree";
+
+export function triggerCommands(server: Server, current: CurrentSession, tree: TriggerTree): Commands {
+  /** One of the project's latest threads, or any that the user types. */
+  async function pickThread(project: string, followed: string[]): Promise<string | undefined> {
+    const title = "Follow Thread";
+    const { items } = await server.request("trigger/list", { cwd: project });
+    const latest = new Map(items.toReversed().map(({ threadId, text }) => [threadId, startOf(text)]));
+    const known = [...latest].flatMap(([label, description]) =>
+      followed.includes(label) ? [] : { label, description },
+    );
+    const other = { label: "Another thread…", description: "", alwaysShow: true };
+    const picked = known.length ? await vscode.window.showQuickPick([...known.toReversed(), other], { title }) : other;
+    if (picked !== other) return picked?.label;
+    const prompt = "Such as branch:NAME, github:OWNER/REPOSITORY#12, or a name of your own.";
+    return (await vscode.window.showInputBox({ title, prompt }))?.trim();
+  }
+
+  return {
+    "tiller.openTrigger": ({ triggerId }: Trigger) => showTrigger(triggerId),
+    "tiller.releaseTrigger": ({ triggerId }: Trigger) => server.request("trigger/release", { triggerId }),
+
+    async "tiller.addTriggerSource"() {
+      if (!(await addSource(server))) return;
+      tree.refresh();
+      await vscode.commands.executeCommand("tiller.triggers.focus");
+    },
+
+    async "tiller.removeTriggerSource"({ name }: SourceStatus) {
+      const detail = "It leaves your settings file, with its rules and its policy.";
+      if (!(await confirm(`Remove the source “${name}”?`, detail, "Remove"))) return;
+      await server.request("trigger/saveSource", { name, source: null });
+      tree.refresh();
+    },
+
+    async "tiller.followThread"(row: Partial<Trigger> | undefined) {
+      const { sessionId, title, project, threads } = await current.require();
+      if (row?.project && row.project !== project)
+        throw new Error(`That thread is of ${row.project}. Open a session of that project to follow it.`);
+      const threadId = row?.threadId ?? (await pickThread(project, threads));
+      if (!threadId) return;
+      await server.request("thread/subscribe", { sessionId, threadId });
+      void inform(`“${title || "New chat"}” now follows ${threadId}.`);
+    },
+
+    async "tiller.unfollowThread"() {
+      const { sessionId, threads } = await current.require();
+      if (!threads.length) return void inform("This session follows no thread.");
+      const threadId = await vscode.window.showQuickPick(threads, { title: "Unfollow Thread" });
+      if (threadId) await server.request("thread/unsubscribe", { sessionId, threadId });
+    },
+  };
+}

@@ -1,0 +1,31 @@
+// A trigger's whole text as a read-only document.
+
+import * as vscode from "vscode";
+import type { Trigger } from "../../shared/protocol/trigger";
+import type { Server } from "../server/server";
+
+const SCHEME = "tiller-trigger";
+
+export function serveTriggerDocuments(server: Server): vscode.Disposable {
+  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    async provideTextDocumentContent({ query: triggerId }) {
+      return contentOf((await server.request("trigger/get", { triggerId })).trigger);
+    },
+  });
+}
+
+export async function showTrigger(triggerId: string): Promise<void> {
+  await vscode.window.showTextDocument(
+    vscode.Uri.from({ scheme: SCHEME, path: `Trigger ${triggerId}.txt`, query: triggerId }),
+  );
+}
+
+/** Only what never changes, as the editor keeps a document that it has read. The tree has the fate. */
+function contentOf({ source, threadId, type, sender, url, project, receivedAt, text }: Trigger): string {
+  const received = new Date(receivedAt).toLocaleString(vscode.env.language);
+  const head = { Source: source, Thread: threadId, Type: type, From: sender, Link: url, Project: project };
+  const lines = Object.entries({ ...head, Received: received }).flatMap(([name, value]) =>
+    value ? `${name}: ${value}` : [],
+  );
+  return [...lines, "", text].join("\n");
+}

@@ -1,0 +1,111 @@
+// The few questions that a new source needs. All its other settings are in the settings file.
+
+import * as vscode from "vscode";
+import { isKind } from "../../shared/protocol/errors";
+import { TriggerSource, type SourceStatus } from "../../shared/protocol/trigger";
+import type { Look } from "../looks";
+import { withoutLinks } from "../notify";
+import type { Server } from "../server/server";
+import { projectFolder } from "../workspace";
+
+interface Field {
+  key: "repository" | "secretEnv" | "cron" | "paths" | "text";
+  prompt: string;
+  example: string;
+}
+
+interface SourceKind extends Look {
+  detail: string;
+  /** The name to suggest. */
+  name: string;
+  fields: Field[];
+  given?: TriggerSource;
+}
+
+const TASK: Field = {
+  key: "text",
+  prompt: "What should Tiller do then?",
+  example: "Run the tests, and fix what fails.",
+};
+
+export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
+  github: {
+    ...{ words: "GitHub", icon: "github", name: "github", given: { pollSeconds: 60 } },
+    detail: "Review comments, issues and checks. Asks each minute, signed in as gh is.",
+    fields: [{ key: "repository", prompt: "The repository.", example: "OWNER/REPOSITORY" }],
+  },
+  editorTasks: {
+    ...{ words: "Failed editor tasks", icon: "tasklist", name: "tasks", fields: [] },
+    detail: "A build or test task of this folder ends in an error.",
+  },
+  schedule: {
+    ...{ words: "Schedule", icon: "calendar", name: "schedule" },
+    detail: "At set times.",
+    fields: [{ key: "cron", prompt: "When, as a cron expression.", example: "0 9 * * 1-5" }, TASK],
+  },
+  files: {
+    ...{ words: "File changes", icon: "files", name: "files" },
+    detail: "Files in this folder change.",
+    fields: [{ key: "paths", prompt: "Which files, as a glob from this folder.", example: "docs/**/*.md" }, TASK],
+  },
+  webhook: {
+    ...{ words: "Webhook", icon: "plug", name: "webhook" },
+    detail: "Signed requests from chat, mail or a calendar. Needs a listener in the settings file.",
+    fields: [{ key: "secretEnv", prompt: "The environment variable that holds its secret.", example: "HOOK_SECRET" }],
+  },
+  script: {
+    ...{ words: "Script", icon: "terminal", name: "script", fields: [] },
+    detail: "What your own scripts send with tiller trigger --source NAME.",
+  },
+};
+
+/** False if the user backed out. */
+export async function addSource(server: Server): Promise<boolean> {
+  const project = projectFolder();
+  if (!project) throw new Error("Open the folder that the source is about.");
+  const taken = (await server.request("trigger/sources", {})).items.map(({ name }) => name);
+  const choices = Object.entries(SOURCE_KINDS).map(([key, { words, icon, detail }]) => {
+    return { label: words, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
+  });
+  const picked = await vscode.window.showQuickPick(choices, { title: "Add Trigger Source" });
+  if (!picked) return false;
+
+  const { words, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
+  const answers: Record<string, string> = { name: suggested };
+  let refusal = "";
+  async function ask(key: string, prompt: string, check: (text: string) => Problem, example = ""): Promise<boolean> {
+    const typed = await vscode.window.showInputBox({
+      ...{ title: `Add Trigger Source: ${words}`, prompt: withoutLinks(refusal + prompt), placeHolder: example },
+      ...{ value: answers[key], ignoreFocusOut: true },
+      validateInput: (text) => (text.trim() ? check(text.trim()) : "This cannot be empty."),
+    });
+    if (typed !== undefined) answers[key] = typed.trim();
+    return typed !== undefined;
+  }
+
+  // What the server refuses is asked again, with its reason and what was typed.
+  for (;;) {
+    const checkName = (name: string): Problem => (taken.includes(name) ? "Another source has this name." : undefined);
+    if (!(await ask("name", "A name for it.", checkName))) return false;
+    for (const { key, prompt, example } of fields) {
+      const check = (text: string): Problem => TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
+      if (!(await ask(key, prompt, check, example))) return false;
+    }
+    const source = fields.reduce<TriggerSource>((all, { key }) => ({ ...all, ...settingOf(key, answers[key] ?? "") }), {
+      ...{ kind: picked.key, project, ...given },
+    });
+    try {
+      await server.request("trigger/saveSource", { name: answers.name ?? "", source });
+      return true;
+    } catch (error) {
+      if (!isKind(error, "invalidSettings") && !isKind(error, "invalidParams")) throw error;
+      refusal = `${error.message} `;
+    }
+  }
+}
+
+type Problem = string | undefined;
+
+function settingOf(key: Field["key"], text: string): TriggerSource {
+  return { [key]: key === "paths" ? [text] : text };
+}

@@ -1,0 +1,125 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { messageOf } from "../../shared/protocol/errors";
+import type { SourceStatus, Trigger, TriggerFate } from "../../shared/protocol/trigger";
+import { revealHidden, startOf } from "../../shared/state/wording";
+import { iconOf, type Look } from "../looks";
+import { timeOf } from "../notify";
+import { Owner } from "../owner";
+import type { Server } from "../server/server";
+import type { Setup } from "../setup/setup";
+import { serveTriggerDocuments } from "./documents";
+import { SOURCE_KINDS } from "./source-form";
+
+type Group = "Sources" | "Recent";
+/** A row that says something of its parent, or stands in for an empty list. */
+type Note = { note: vscode.TreeItem };
+type Row = Group | SourceStatus | Trigger | Note;
+
+const WENT_ON = "testing.iconPassed";
+const FATES: Record<TriggerFate, Look & { isHeld?: boolean }> = {
+  pending: { words: "Pending", icon: "clock" },
+  ignored: { words: "Ignored", icon: "circle-slash", isHeld: true },
+  filtered: { words: "Filtered", icon: "filter", isHeld: true },
+  declined: { words: "Declined", icon: "circle-slash", isHeld: true },
+  failed: { words: "Failed", icon: "error", color: "list.errorForeground", isHeld: true },
+  delivered: { words: "Delivered", icon: "pass", color: WENT_ON },
+  routed: { words: "Routed", icon: "pass", color: WENT_ON },
+  speculated: { words: "Fix tried", icon: "lightbulb" },
+};
+const WARNING = { icon: "warning", color: "list.warningForeground" };
+const RECENT = 50;
+const SETTLE_MS = 300;
+
+/** The sources, and the latest triggers of all projects. The editor asks for rows only while the view is in sight. */
+export class TriggerTree extends Owner {
+  private readonly changed = this.emitter();
+  readonly refresh = this.settled(SETTLE_MS, () => this.changed.fire());
+
+  constructor(
+    private readonly server: Server,
+    setup: Setup,
+  ) {
+    super();
+    this.own(
+      serveTriggerDocuments(server),
+      vscode.window.registerTreeDataProvider<Row>("tiller.triggers", {
+        onDidChangeTreeData: this.changed.event,
+        getChildren: (row) => this.childrenOf(row).catch((error) => [note(messageOf(error), WARNING)]),
+        getTreeItem: itemOf,
+      }),
+      setup.onDidChange(this.refresh),
+      server.onDidConnect((client) => {
+        client.on("trigger/changed", this.refresh);
+        // Now, and not once the view is unfolded: Needs You hears the same news.
+        client.request("trigger/list", { limit: 1, watch: true }).then(this.refresh, this.refresh);
+      }),
+    );
+  }
+
+  private async childrenOf(row: Row | undefined): Promise<Row[]> {
+    if (this.server.status.kind === "down") throw new Error(this.server.status.reason);
+    if (!row) return ["Sources", "Recent"];
+    if (row === "Sources") {
+      const { items } = await this.server.request("trigger/sources", {});
+      return items.length ? items : [note("Add a source…", { icon: "add" }, "tiller.addTriggerSource")];
+    }
+    if (row === "Recent") {
+      const { items } = await this.server.request("trigger/list", { limit: RECENT });
+      return items.length ? items : [note("Nothing has come in yet.", { icon: "blank" })];
+    }
+    if ("note" in row) return [];
+    return "triggerId" in row ? detailsOf(row) : row.problem ? [note(row.problem, WARNING)] : [];
+  }
+}
+
+function detailsOf({ reason, threadId, sessionIds }: Trigger): Note[] {
+  return [
+    ...(reason ? [note(revealHidden(reason), { icon: "info" })] : []),
+    note(threadId, { icon: "comment-discussion" }),
+    ...sessionIds.map((sessionId) => note(sessionId, { icon: "arrow-right" }, "tiller.openSession", { sessionId })),
+  ];
+}
+
+function note(label: string, look: Omit<Look, "words">, command?: string, argument?: object): Note {
+  const action = command ? { command, title: label, arguments: [argument] } : undefined;
+  return { note: { label, tooltip: label, iconPath: iconOf(look), command: action } };
+}
+
+function itemOf(row: Row): vscode.TreeItem {
+  if (typeof row === "string")
+    return { id: row, label: row, collapsibleState: vscode.TreeItemCollapsibleState.Expanded };
+  if ("note" in row) return row.note;
+  return "triggerId" in row ? triggerItem(row) : sourceItem(row);
+}
+
+function sourceItem({ name, kind, project, detail, problem }: SourceStatus): vscode.TreeItem {
+  const { words, icon } = SOURCE_KINDS[kind];
+  return {
+    id: `source ${name} ${Boolean(problem)}`,
+    label: name,
+    description: problem ? "Not working" : detail,
+    tooltip: [words, detail, problem, project].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${name}, ${problem ? "Not working" : detail}` },
+    iconPath: iconOf({ icon, color: problem ? WARNING.color : undefined }),
+    collapsibleState: problem ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+    contextValue: "source",
+  };
+}
+
+function triggerItem(trigger: Trigger): vscode.TreeItem {
+  const { triggerId, source, project, fate, reason, receivedAt } = trigger;
+  const { words, isHeld } = FATES[fate];
+  const text = revealHidden(startOf(trigger.text));
+  return {
+    id: `trigger ${triggerId}`,
+    label: `${words}: ${source}`,
+    description: text,
+    tooltip: [text, `${words}. ${reason}`, `${basename(project)} · ${timeOf(receivedAt)}`].join("\n"),
+    accessibilityInformation: { label: `${source}, ${words}, ${text}` },
+    iconPath: iconOf(FATES[fate]),
+    collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
+    contextValue: isHeld ? "trigger held" : "trigger",
+    command: { command: "tiller.openTrigger", title: "Open", arguments: [trigger] },
+  };
+}
