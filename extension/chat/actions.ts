@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
 import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";
-import { isOfNoFolder } from "../../shared/state/view";
+import { isCoordinator } from "../../shared/state/view";
 import { editorAttachment } from "../editor/mentions";
 import { previewProposal } from "../proposals/preview";
 import type { Changes } from "../review/changes";
@@ -28,7 +28,7 @@ export interface ChatParts {
 export function chatActions({ server, setup, current, rewind, branches }: ChatParts): Omit<ChatActions, "ready"> {
   /** The session, if paths start from its folders. Otherwise they start from the window's. */
   function placed(): SessionState | undefined {
-    return current.state && !isOfNoFolder(current.state) ? current.state : undefined;
+    return current.state && !isCoordinator(current.state) ? current.state : undefined;
   }
 
   /** A model may name a session that there is not. That is an error, and the chat stays where it is. */

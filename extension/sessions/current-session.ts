@@ -7,7 +7,7 @@ import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
-import { isOfNoFolder } from "../../shared/state/view";
+import { isCoordinator } from "../../shared/state/view";
 import { confirm, reportError } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -39,7 +39,7 @@ export class CurrentSession extends Owner {
       }),
       this.onDidUpdate((update) => {
         if (!update || update.type === "snapshot")
-          setContext({ isOfNoFolder: Boolean(this.state && isOfNoFolder(this.state)) });
+          setContext({ isCoordinator: Boolean(this.state && isCoordinator(this.state)) });
       }),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.followFolders().catch(reportError)),
     );
@@ -78,7 +78,7 @@ export class CurrentSession extends Owner {
   }
 
   private async followFolders(): Promise<void> {
-    if (this.state && !isOfNoFolder(this.state))
+    if (this.state && !isCoordinator(this.state))
       await this.server.request("session/update", { sessionId: rootOf(this.state), roots: workspace().roots });
   }
 

@@ -52,10 +52,12 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     },
 
     async "tiller.unfollowThread"() {
-      const { sessionId, threads } = await current.require();
+      const { sessionId, title, threads } = await current.require();
       if (!threads.length) return void inform("This session follows no thread.");
       const threadId = await vscode.window.showQuickPick(threads, { title: "Unfollow Thread" });
-      if (threadId) await server.request("thread/unsubscribe", { sessionId, threadId });
+      if (!threadId) return;
+      await server.request("thread/unsubscribe", { sessionId, threadId });
+      void inform(`“${title || "New chat"}” no longer follows ${threadId}.`);
     },
   };
 }

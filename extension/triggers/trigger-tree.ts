@@ -77,7 +77,9 @@ function detailsOf({ reason, threadId, sessionIds }: Trigger): Note[] {
   return [
     ...(reason ? [note(revealHidden(reason), { icon: "info" })] : []),
     note(threadId, { icon: "comment-discussion" }),
-    ...sessionIds.map((sessionId) => note(sessionId, { icon: "arrow-right" }, "tiller.openSession", { sessionId })),
+    ...sessionIds.map((sessionId) =>
+      note("Open the session", { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
+    ),
   ];
 }
 

@@ -29,13 +29,13 @@ export function updateView(view: SessionView | null, update: SessionUpdate): Ses
   };
 }
 
-/** The Router and the Watchdog serve all projects and change no files: they have no commands, forks or rewinds. */
-export function isOfNoFolder({ kind }: Pick<SessionState, "kind">): boolean {
-  return kind === "router" || kind === "watchdog";
+/** One that only directs others and changes no files, so it has no commands, forks or rewinds. */
+export function isCoordinator({ kind }: Pick<SessionState, "kind">): boolean {
+  return kind === "router" || kind === "dispatch" || kind === "watchdog";
 }
 
 export function canBranch(state: SessionState): boolean {
-  return !state.lineage && !isOfNoFolder(state);
+  return !state.lineage && !isCoordinator(state);
 }
 
 /** The `beforeSeq` of the page above what is shown, if there is one. */

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { isOfNoFolder } from "../../../shared/state/view";
+import { isCoordinator } from "../../../shared/state/view";
 import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";
@@ -18,7 +18,7 @@ export function App(): ReactNode {
   const sessionId = useChat(({ view }) => view && view.state.sessionId);
   const isBlank = useChat(
     ({ view }) =>
-      view && isOfNoFolder(view.state) && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
+      view && isCoordinator(view.state) && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
   );
   const isSettingUp = useChat(
     ({ isSettingUp, view, models }) => isSettingUp || ((view === null || Boolean(isBlank)) && models?.ready === false),

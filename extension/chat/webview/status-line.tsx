@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
-import { isOfNoFolder } from "../../../shared/state/view";
+import { isCoordinator } from "../../../shared/state/view";
 import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "./controls";
 import { host } from "./host";
@@ -16,10 +16,10 @@ export function StatusLine(): ReactNode {
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
     <div className="status-line" title={tokens ? detailsOf(state) : undefined}>
-      {isOfNoFolder(state) ? (
+      {isCoordinator(state) ? (
         <span className="row">
-          <Icon name={state.kind === "router" ? "pinned" : "eye"} />
-          {state.kind === "router" ? "All projects" : "Watchdog"}
+          <Icon name="folder-library" />
+          {state.kind === "dispatch" ? fileNameOf(project) : "All projects"}
         </span>
       ) : (
         <button

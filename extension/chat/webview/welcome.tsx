@@ -31,6 +31,12 @@ export function Welcome(): ReactNode {
         </label>
       )}
       {autoWorktree && <BringUncommitted />}
+      <p className="muted">
+        Several things at once?{" "}
+        <button className="link" onClick={() => attempt(host.run("openRouter"))}>
+          Talk to Tiller
+        </button>
+      </p>
     </div>
   );
 }

@@ -1,12 +1,16 @@
 // The dock's part in the one conversation, and in a worker's own chat.
 
 import type { ReactNode } from "react";
+import type { SessionKind } from "../../../shared/protocol/events";
+import { narrowestMode } from "../../../shared/state/rights";
 import { count, MODES, revealHidden } from "../../../shared/state/wording";
 import { Problem } from "./banners";
 import { Icon } from "./controls";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 import { ApprovalCard } from "./transcript/approval-card";
+
+const BEHIND_THE_ROUTER: SessionKind[] = ["worker", "speculation", "dispatch", "watchdog"];
 
 /** Beside the conversation and not at its end, where a few cards would push every reply out of sight. */
 export function WorkerRequests(): ReactNode {
@@ -29,8 +33,8 @@ export function WorkerRequests(): ReactNode {
 
 export function WorkerBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
-  if (state?.kind !== "worker" && state?.kind !== "speculation") return null;
-  const title = revealHidden(state.title);
+  if (!state || !BEHIND_THE_ROUTER.includes(state.kind)) return null;
+  const title = revealHidden(state.kind === "dispatch" ? `Routing ${state.title}` : state.title);
   return (
     <div className="changes-bar row">
       <span className="clipped" title={title}>
@@ -43,12 +47,15 @@ export function WorkerBar(): ReactNode {
 
 /** What holds a session back until the user speaks. */
 export function Restraints(): ReactNode {
-  const pausedFor = useChat(({ view }) => view?.state.pausedFor);
-  const modeLimit = useChat(({ view }) => view?.state.modeLimit);
+  const isPaused = useChat(({ view }) => Boolean(view?.state.pausedFor));
+  const modeLimit = useChat(({ view }) => {
+    const { permissionMode, modeLimit } = view?.state ?? {};
+    return permissionMode && modeLimit && narrowestMode(permissionMode, modeLimit) !== permissionMode && modeLimit;
+  });
   return (
     <>
-      {pausedFor && (
-        <Problem severity="warning" message={`Paused by the Watchdog. Send a message to go on.\n${pausedFor}`}>
+      {isPaused && (
+        <Problem severity="warning" message="Paused by the Watchdog. Send a message to go on.">
           <button onClick={() => attempt(host.run("askWatchdog"))}>Ask the Watchdog</button>
         </Problem>
       )}

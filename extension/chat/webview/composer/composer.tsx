@@ -13,6 +13,7 @@ import { useSuggestions } from "./suggestions";
 
 const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
   router: "Hand out work, or ask how it went",
+  dispatch: "Say what to do about this thread",
   watchdog: "Ask what went wrong",
 };
 

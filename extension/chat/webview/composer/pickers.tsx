@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
+import { isCoordinator } from "../../../../shared/state/view";
 import { MODES } from "../../../../shared/state/wording";
 import type { Effort } from "../../../../shared/protocol/model";
 import type { Options } from "../../messages";
@@ -25,6 +26,7 @@ export function Pickers(): ReactNode {
   const defaults = useChat(({ defaults }) => defaults);
   const models = useChat(({ models }) => models);
   const isRouter = session?.kind === "router";
+  const isCoder = !session || !isCoordinator(session);
   const mode = session?.permissionMode ?? options.permissionMode ?? defaults?.permissionMode ?? "default";
   const effort = session?.effort ?? options.effort ?? defaults?.effort ?? "default";
   const model = (session ? session.model : options.model) ?? defaults?.model ?? "";
@@ -45,7 +47,7 @@ export function Pickers(): ReactNode {
 
   return (
     <div className="pickers row">
-      {session?.kind !== "watchdog" && (
+      {(isRouter || isCoder) && (
         <Picker
           label="Mode"
           value={mode}
@@ -70,7 +72,7 @@ export function Pickers(): ReactNode {
         ]}
         onChoose={chooseModel}
       />
-      {!isRouter && (
+      {isCoder && (
         <Picker
           label="Effort"
           value={effort}

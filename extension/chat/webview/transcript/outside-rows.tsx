@@ -48,6 +48,7 @@ export function WatchdogMessage({ message: { text } }: { message: Message }): Re
 export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode {
   const { sessionId, title, signal, action, detail } = finding;
   const isHere = useChat(({ view }) => view?.state.sessionId === sessionId);
+  if (isHere && action === "nudged") return null; // The nudge itself follows, and says the same.
   const whom = !sessionId ? "Tiller's server" : isHere ? "this session" : `“${revealHidden(title)}”`;
   return (
     <Outside kind="watchdog" icon="eye" heading={`The Watchdog ${action} ${whom}`}>
