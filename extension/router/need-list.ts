@@ -101,12 +101,13 @@ function itemOf(need: Need): vscode.TreeItem {
   const { needId, kind, title, project, since, isDismissible } = need;
   const { words } = KINDS[kind];
   const detail = revealHidden(need.detail);
+  const gist = startOf(kind === "approval" && need.approval ? revealHidden(need.approval.subject) : detail);
   return {
     id: needId,
     label: title || "New chat",
-    description: [words, basename(project), startOf(detail)].filter(Boolean).join(" · "),
+    description: [words, basename(project), gist].filter(Boolean).join(" · "),
     tooltip: [`${words}: ${title}`, detail, project, timeOf(since)].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${title}, ${words}, ${startOf(detail)}` },
+    accessibilityInformation: { label: `${title}, ${words}, ${gist}` },
     iconPath: iconOf(KINDS[kind]),
     contextValue: [kind, isDismissible && "dismissible"].filter(Boolean).join(" "),
     command: { command: "tiller.openNeed", title: "Open", arguments: [need] },

@@ -73,10 +73,10 @@ export class TriggerTree extends Owner {
   }
 }
 
-function detailsOf({ reason, threadId, sessionIds }: Trigger): Note[] {
+function detailsOf({ triggerId, reason, threadId, sessionIds }: Trigger): Note[] {
   return [
     ...(reason ? [note(revealHidden(reason), { icon: "info" })] : []),
-    note(threadId, { icon: "comment-discussion" }),
+    note(`Read it · ${threadId}`, { icon: "file" }, "tiller.openTrigger", { triggerId }),
     ...sessionIds.map((sessionId) =>
       note("Open the session", { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
     ),
@@ -122,6 +122,5 @@ function triggerItem(trigger: Trigger): vscode.TreeItem {
     iconPath: iconOf(FATES[fate]),
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
     contextValue: isHeld ? "trigger held" : "trigger",
-    command: { command: "tiller.openTrigger", title: "Open", arguments: [trigger] },
   };
 }

@@ -192,7 +192,7 @@ describe("the one conversation, in the editor", () => {
     await command("Tiller: Talk to Tiller");
     await command("Tasks: Run Task");
     await choose("lint");
-    await sees("for a trigger from tasks");
+    await sees("For a trigger from tasks");
     await article("Fix lint").getByText("Paused by the Watchdog").waitFor();
     await toggle("Needs You");
     await row("Needs You", "Fix lint, Stuck").waitFor();
@@ -218,9 +218,9 @@ describe("the one conversation, in the editor", () => {
     await row("Triggers", "tasks, Routed").waitFor();
     await ci("A flaky test failed");
     await row("Triggers", "ci, Ignored").click();
-    await page.locator(".editor-instance .view-line", { hasText: /Thread:\snightly/ }).waitFor();
-    await row("Triggers", "ci, Ignored").press("ArrowRight");
     await row("Triggers", "The source ignores").waitFor();
+    await row("Triggers", "Read it").click();
+    await page.locator(".editor-instance .view-line", { hasText: /Thread:\snightly/ }).waitFor();
     await editor.screenshot("triggers");
     await press(row("Triggers", "ci, Ignored"), "Release Trigger");
     await row("Triggers", "A flaky test needs no work.").waitFor();

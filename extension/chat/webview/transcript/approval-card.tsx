@@ -105,7 +105,7 @@ function Decision({ approval, answer }: Props): ReactNode {
   );
 }
 
-function headingOf({ access, subject, diff, questions }: Approval): string {
+function headingOf({ access, subject, diff, questions, asker }: Approval): string {
   const name = revealHidden(subject);
   const headings: Record<Approval["access"], string> = {
     execute: "Run this command?",
@@ -113,7 +113,7 @@ function headingOf({ access, subject, diff, questions }: Approval): string {
     read: `Read ${name}?`,
     write: `${diff?.created ? "Create" : "Edit"} ${name}?`,
     call: `Use ${describeMcpTool(name)}?`,
-    answer: questions ? "Tiller has a question" : name,
+    answer: questions ? (asker ? "A question" : "Tiller has a question") : name,
   };
   return headings[access];
 }

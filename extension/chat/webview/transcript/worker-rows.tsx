@@ -21,7 +21,7 @@ const OUTCOMES: Record<WorkerReport["outcome"], { words: string; icon: string }>
 export function WorkerRow({ started }: { started: SessionEvent<"worker.started"> }): ReactNode {
   const { workerId, project, cause } = started;
   const title = revealHidden(started.title);
-  const where = `in ${fileNameOf(project)}${cause ? `, for a trigger from ${cause}` : ""}`;
+  const where = `in ${fileNameOf(project)}`;
   return (
     <div className="step worker">
       <div className="row" title={`${title}, ${where}`}>
@@ -34,6 +34,7 @@ export function WorkerRow({ started }: { started: SessionEvent<"worker.started">
           Open
         </button>
       </div>
+      {cause && <small>For a trigger from {cause}</small>}
     </div>
   );
 }
