@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
+import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
@@ -33,7 +34,11 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
 
   /** A model may name a session that there is not. That is an error, and the chat stays where it is. */
   async function goTo(command: string, sessionId: string): Promise<void> {
-    await server.request("session/get", { sessionId });
+    await server.request("session/get", { sessionId }).catch((error: unknown) => {
+      throw isKind(error, "notFound")
+        ? new Error(`There is no session “${sessionId}”. It may have been deleted.`)
+        : error;
+    });
     await vscode.commands.executeCommand(command, { sessionId });
   }
 

@@ -29,9 +29,13 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     "tiller.releaseTrigger": ({ triggerId }: Trigger) => server.request("trigger/release", { triggerId }),
 
     async "tiller.addTriggerSource"() {
-      if (!(await addSource(server))) return;
+      const added = await addSource(server);
+      if (!added) return;
       tree.refresh();
       await vscode.commands.executeCommand("tiller.triggers.focus");
+      const { name, problem } = added;
+      if (problem && (await inform(`“${name}” is saved, but not working. ${problem}`, "Open Settings File")))
+        await vscode.commands.executeCommand("tiller.openSettings");
     },
 
     async "tiller.removeTriggerSource"({ name }: SourceStatus) {

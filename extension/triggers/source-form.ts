@@ -59,8 +59,8 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
   },
 };
 
-/** False if the user backed out. */
-export async function addSource(server: Server): Promise<boolean> {
+/** How the new source is doing, unless the user backed out. */
+export async function addSource(server: Server): Promise<SourceStatus | undefined> {
   const project = projectFolder();
   if (!project) throw new Error("Open the folder that the source is about.");
   const taken = (await server.request("trigger/sources", {})).items.map(({ name }) => name);
@@ -68,7 +68,7 @@ export async function addSource(server: Server): Promise<boolean> {
     return { label: words, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
   });
   const picked = await vscode.window.showQuickPick(choices, { title: "Add Trigger Source" });
-  if (!picked) return false;
+  if (!picked) return undefined;
 
   const { words, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
   const answers: Record<string, string> = { name: suggested };
@@ -86,17 +86,17 @@ export async function addSource(server: Server): Promise<boolean> {
   // What the server refuses is asked again, with its reason and what was typed.
   for (;;) {
     const checkName = (name: string): Problem => (taken.includes(name) ? "Another source has this name." : undefined);
-    if (!(await ask("name", "A name for it.", checkName))) return false;
+    if (!(await ask("name", "A name for it.", checkName))) return undefined;
     for (const { key, prompt, example } of fields) {
       const check = (text: string): Problem => TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
-      if (!(await ask(key, prompt, check, example))) return false;
+      if (!(await ask(key, prompt, check, example))) return undefined;
     }
     const source = fields.reduce<TriggerSource>((all, { key }) => ({ ...all, ...settingOf(key, answers[key] ?? "") }), {
       ...{ kind: picked.key, project, ...given },
     });
     try {
-      await server.request("trigger/saveSource", { name: answers.name ?? "", source });
-      return true;
+      const { items } = await server.request("trigger/saveSource", { name: answers.name ?? "", source });
+      return items.find(({ name }) => name === answers.name);
     } catch (error) {
       if (!isKind(error, "invalidSettings") && !isKind(error, "invalidParams")) throw error;
       refusal = `${error.message} `;

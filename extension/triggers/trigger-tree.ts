@@ -69,7 +69,7 @@ export class TriggerTree extends Owner {
       return items.length ? items : [note("Nothing has come in yet.", { icon: "blank" })];
     }
     if ("note" in row) return [];
-    return "triggerId" in row ? detailsOf(row) : row.problem ? [note(row.problem, WARNING)] : [];
+    return "triggerId" in row ? detailsOf(row) : row.problem ? [note(row.problem, WARNING, "tiller.openSettings")] : [];
   }
 }
 

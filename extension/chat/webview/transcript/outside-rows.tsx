@@ -24,7 +24,7 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
   const heading = `${triggers > 1 ? count(triggers, "trigger") : "Trigger"} from ${revealHidden(from?.name ?? "")}`;
   return (
     <Outside kind="trigger" icon="zap" heading={heading}>
-      <small>{revealHidden(from?.id ?? "")}</small>
+      {from && from.id !== from.name && <small>{revealHidden(from.id)}</small>}
       <pre tabIndex={isOpen ? 0 : undefined}>
         {revealHidden(isLong && !isOpen ? startOf(text) : text.replaceAll("\r\n", "\n"))}
       </pre>

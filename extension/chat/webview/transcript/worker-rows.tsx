@@ -15,7 +15,7 @@ const OUTCOMES: Record<WorkerReport["outcome"], { words: string; icon: string }>
   cancelled: { words: "Stopped", icon: "circle-slash" },
   interrupted: { words: "Interrupted", icon: "debug-disconnect" },
   paused: { words: "Paused by the Watchdog", icon: "debug-pause" },
-  offer: { words: "A fix that Tiller tried unasked. Its check passes", icon: "lightbulb" },
+  offer: { words: "A fix on offer", icon: "lightbulb" },
 };
 
 export function WorkerRow({ started }: { started: SessionEvent<"worker.started"> }): ReactNode {
