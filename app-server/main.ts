@@ -30,6 +30,7 @@ import { archiveStale, centerHandlers, nameSessions } from "./features/center";
 import { checkpoints } from "./features/checkpoints";
 import { dreams } from "./features/dream";
 import { editorHandlers, languageServers } from "./features/editor";
+import { evals } from "./features/eval";
 import { goalHandlers, goals } from "./features/goals";
 import { hooks } from "./features/hooks";
 import { lentTools } from "./features/lent-tools";
@@ -113,6 +114,7 @@ export const startServer: StartServer = async (options) => {
   const memory = memories(services);
   const [dream, companion] = [dreams(services, isolate, memory), buddy(services)];
   const page = studio(services, isolate);
+  const trials = evals(services);
   const guesses = speculation(services, isolate);
   const outside = triggers(services, guesses.speculate, options.door);
   const routing = router(services, isolate, outside.announce);
@@ -122,7 +124,7 @@ export const startServer: StartServer = async (options) => {
   });
   const agent = codingAgent([
     ...[guard.ability, worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
-    ...[goals, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
+    ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
@@ -132,8 +134,9 @@ export const startServer: StartServer = async (options) => {
     watchdog: guard.agent,
     // It has nothing that could act outside its worktree: no web, MCP, hooks, memory or agents.
     speculation: codingAgent([worktreeUpkeep, goals, rules, saved.ability, guesses.ability]),
+    eval: codingAgent([library(services), delegation.ability, rules, memory.readOnly, trials.ability]),
   };
-  const agentOf = ({ kind }: SessionState): Agent => specialists[kind] ?? agent;
+  const agentOf = ({ kind, trial }: SessionState): Agent => specialists[trial ? "eval" : kind] ?? agent;
   nameSessions(services);
   const scheduler = new Scheduler(services, (job) => advance(services, agentOf(job.state()), job));
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
@@ -187,6 +190,7 @@ export const startServer: StartServer = async (options) => {
     ...tree.handlers,
     ...delegation.handlers,
     ...goalHandlers(services),
+    ...trials.handlers,
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
     ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
     ...page.handlers,
@@ -199,6 +203,7 @@ export const startServer: StartServer = async (options) => {
   };
 
   await log.repairIndex();
+  await trials.sweep();
   const stopTailing = await tailStore(services);
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
@@ -207,6 +212,7 @@ export const startServer: StartServer = async (options) => {
 
   async function close(): Promise<void> {
     services.background.isClosing = true;
+    await trials.close();
     await Promise.all([guard.close(), outside.close(), scheduler.stop()]);
     await guesses.idle();
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);

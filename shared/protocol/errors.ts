@@ -38,6 +38,8 @@ export const errorKinds = {
   limit: "An agent's limit of depth, number, replies or time is reached.",
   cycle: "A definition contains itself, or its edges go round without a bound. The message has the path.",
   invalidDefinition: "A definition, or its file, is not well formed.",
+  invalidCase: "A case of `tiller eval` cannot be read, or would measure nothing.",
+  noSandbox: "The work needs the sandbox, which cannot start.",
   nodeFailed: "A node of a run failed or was stopped.",
   loop: "The model kept repeating a call that fails.",
   storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",

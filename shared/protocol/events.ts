@@ -55,6 +55,10 @@ export const SessionOrigin = z.object({
   worktree: Worktree.nullable(),
   folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
   lineage: Lineage.nullable().describe("Of an agent that works for another session."),
+  trial: z
+    .object({ isSandboxed: z.boolean(), hidden: z.array(z.string()).describe("Where the answer may lie.") })
+    .optional()
+    .describe("Of a run of `tiller eval`, and of the agents that work for it."),
   forkedFrom: z
     .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
     .nullable(),

@@ -8,6 +8,7 @@ import { contextMethods } from "./context";
 import { assistantMethods, definitionMethods } from "./definition";
 import { diffMethods } from "./diff";
 import { editorMethods } from "./editor";
+import { evalMethods } from "./eval";
 import { fileMethods } from "./file";
 import { goalMethods } from "./goal";
 import { initiativeMethods } from "./initiative";
@@ -44,6 +45,7 @@ export const methods = {
   ...editorMethods,
   ...loanMethods,
   ...goalMethods,
+  ...evalMethods,
   ...agentMethods,
   ...taskMethods,
   ...proposalMethods,

@@ -4,6 +4,7 @@ import { Approval, PermissionMode, Remarks, Rule } from "./approval";
 import { BackgroundCommand } from "./command";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
+import { EvalProgress } from "./eval";
 import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
 import { Goal } from "./goal";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
@@ -239,6 +240,7 @@ export const notifications = {
   "tool/cancel": z.object({ sessionId: z.string(), callId: z.string() }).describe("A `tool/call` is stopped."),
   "trigger/changed": z.object({}).describe("For `trigger/list` with `watch`: a trigger or a source has news."),
   "initiative/changed": z.object({}).describe("For `initiative/get` with `watch`: some project has news."),
+  "eval/progress": EvalProgress.describe("For `eval/run`: a run has begun, or has ended."),
   "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
   "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
   "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),

@@ -125,16 +125,24 @@ function changesToFiles(
   const names = changes
     .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode)
     .map(({ path }) => (path.startsWith(workDir) ? path.slice(workDir.length + 1) : path).replaceAll("\\", "/"));
-  const check = goal.check ?? "";
-  const ofCheck = [
-    ...[...check.matchAll(NAMED_SCRIPT)].map(([name]) => name.replace(/^\.\//, "")),
-    ...SCRIPT_FILES.flatMap(([program, file]) => (program.test(check) ? file : [])),
-  ];
-  const tests = names.filter((name) => TEST_FILE.test(name) || ofCheck.includes(name));
+  const ofCheck = filesNamedBy(goal.check ?? "");
+  const tests = names.filter((name) => isTestFile(name) || ofCheck.includes(name));
   return {
     hasChanged: goal.hasChanged || names.length > 0,
     changedTests: [...new Set([...goal.changedTests, ...tests])].slice(0, MAX_CHANGED_TESTS),
   };
+}
+
+export function isTestFile(name: string): boolean {
+  return TEST_FILE.test(name);
+}
+
+/** The scripts that a check runs, as far as its command shows. */
+export function filesNamedBy(check: string): string[] {
+  return [
+    ...[...check.matchAll(NAMED_SCRIPT)].map(([name]) => name.replace(/^\.\//, "")),
+    ...SCRIPT_FILES.flatMap(([program, file]) => (program.test(check) ? file : [])),
+  ];
 }
 
 function statusIn({ approvals, turn, tasks }: SessionState): GoalStatus {

@@ -7,6 +7,7 @@ import { ownCalls } from "../../../shared/state/calls";
 import { subjectOfAccess } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
+import { isUnattended, NOBODY_TO_ASK } from "../approvals/seal";
 import { spill } from "../tools/spill";
 import { ToolError, type PreparedCall, type Tool, type ToolContext, type ToolResult } from "../tools/tool";
 import type { Kit, Step } from "./step";
@@ -78,6 +79,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
     if (behavior === "deny") return deny(`Denied. ${reason}`);
     if (!access || behavior === "allow") return { ...open, ready, context, reason };
+    if (isUnattended(step.state)) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
 
     const { version = "", ...shown } = await previewOf(ready, context);
     const binding = "path" in access ? `${access.path}@${version}` : "";

@@ -1,5 +1,6 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import type { SessionState } from "../../../shared/protocol/session";
+import { isSealed } from "../approvals/seal";
 import type { ContextNote, ContextSource, Step } from "./step";
 
 const MODES: Record<PermissionMode, string> = {
@@ -19,7 +20,8 @@ export function sessionNotes(): ContextSource {
   ];
 }
 
-function describeMode({ permissionMode, lineage }: SessionState): string {
+function describeMode({ permissionMode, lineage, trial }: SessionState): string {
+  if (trial && permissionMode !== "plan") return "Edits and commands in the working folder need no approval.";
   return lineage && permissionMode === "plan" ? "Edits and commands are refused: only read." : MODES[permissionMode];
 }
 
@@ -30,11 +32,8 @@ function backgroundNote({ state: { background }, conversation }: Step): ContextN
   return running || conversation.context.has(key) ? [{ key, text: running || "None is running any more." }] : [];
 }
 
-async function describeWorkspace({
-  services,
-  state: { workDir, worktree, roots, kind },
-  environment,
-}: Step): Promise<string> {
+async function describeWorkspace({ services, state, environment }: Step): Promise<string> {
+  const { workDir, worktree, roots } = state;
   const { platform, shell } = await environment.describe();
   const facts = [
     `Working folder: ${workDir}`,
@@ -42,7 +41,7 @@ async function describeWorkspace({
     `Date: ${new Date().toDateString()}`,
   ];
   if (roots.length) facts.push(`Other folders of the workspace, to be named by absolute path: ${roots.join(", ")}`);
-  if (kind !== "speculation" && (await services.settings.user()).settings.sandbox) {
+  if (!isSealed(state) && (await services.settings.user()).settings.sandbox) {
     facts.push(
       "Commands run unasked in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.",
     );

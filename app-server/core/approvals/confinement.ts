@@ -44,6 +44,7 @@ export async function confinementOf(environment: Environment, context: PolicyCon
       ...SECRETS_AT_HOME.map((name) => join(homedir(), name)),
       ...["mcp-logins", "daemon", "tiller.db", "tiller.db-wal", "backups"].map((name) => join(own.home, name)),
       own.settingsFile,
+      ...context.hidden,
       ...files.filter(hasSecretName),
       ...restricted("read"),
     ],

@@ -5,6 +5,7 @@ import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access, PathAccess, Place } from "./access";
 import {
   isConfiguration,
+  isHidden,
   isRuleFile,
   isTillersOwn,
   namesLastingContext,
@@ -39,13 +40,18 @@ export function readableFilter(toolName: string, context: PolicyContext): (path:
   const rules = rulesFor(toolName, "read", context);
   const restrictions = [...rules.deny, ...rules.ask].filter(({ pattern }) => pattern);
   return (path) =>
-    !restrictions.some((rule) => restricts(rule, { kind: "read", path }, context)) && !secrecy({ path }, context);
+    !isHidden(path, context) &&
+    !restrictions.some((rule) => restricts(rule, { kind: "read", path }, context)) &&
+    !secrecy({ path }, context);
 }
 
 /** What nobody can approve. */
 function refusal(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
   const denial = rules.deny.find((rule) => restricts(rule, access, context)) ?? onNamedFiles("deny", access, context);
   if (denial) return deny(cite(denial, "denies this"));
+  const places = access?.kind === "execute" ? access.files : access && "path" in access ? [access] : [];
+  if (places.some(({ path }) => isHidden(path, context)))
+    return deny("No agent sees the checks of `tiller eval`, or their answers.");
   const changesThings =
     access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
   if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");

@@ -16,6 +16,8 @@ export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "w
   rules: SourcedRule[];
   /** TILLER_HOME, and the settings file, with links resolved. */
   own: { home: string; settingsFile: string };
+  /** The checks and answers of `tiller eval`. */
+  hidden: string[];
   /** Why a file counts as secret, if it does. */
   secrecyOf(path: string): string | undefined;
 }

@@ -14,6 +14,7 @@ export function requireIdle(state: SessionState, action: string): void {
 export function requireWritable({ kind }: SessionState): void {
   if (kind === "initiative")
     throw new TillerError("readOnly", "This session only keeps a project's lessons and spend.");
+  if (kind === "eval") throw new TillerError("readOnly", "This is a run of `tiller eval`, which can only be read.");
   if (kind === "subagent")
     throw new TillerError("readOnly", "This is an agent's sub-session, which can only be read here.");
 }

@@ -186,5 +186,5 @@ export class Scheduler {
 }
 
 function isUnattended({ lineage, kind }: SessionState): boolean {
-  return Boolean(lineage) || kind === "worker" || kind === "dispatch" || kind === "speculation";
+  return Boolean(lineage) || ["worker", "dispatch", "speculation", "eval"].includes(kind);
 }

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
 import { placesOf, type Access } from "../approvals/access";
+import { isUnattended } from "../approvals/seal";
 import { commandKey } from "../sessions/background";
 import { makeWay } from "../sessions/bookkeeping";
 import description from "./bash.md";
@@ -101,7 +102,7 @@ async function run(
     isMoved && "(A message arrived. You will be notified when the command ends.)",
     result.isInBackground &&
       `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
-    status === "error" && confinement && SANDBOX_HINT,
+    status === "error" && confinement && !isUnattended(state) && SANDBOX_HINT,
   ];
   return {
     status,

@@ -61,7 +61,8 @@ export function startTask(
     if (model) models.find((await settings.user()).settings, model);
 
     const taskId = randomUUID();
-    const isIsolated = Boolean(request.isolation ?? definition.isolation);
+    // Making a worktree runs git outside the sandbox, on a repository that the agent under test can change.
+    const isIsolated = !parent.trial && Boolean(request.isolation ?? definition.isolation);
     const { notices = [], ...place } = await placeFor(services, isIsolated && isolate, parent, request.cwd);
     const description = startOf(request.description || request.prompt);
     const created: Draft<"session.created"> = {

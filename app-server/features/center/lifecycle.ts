@@ -102,7 +102,7 @@ async function deleteSession(
   check: (state: SessionState) => void,
 ): Promise<void> {
   const checkAll = (now: SessionState): void => {
-    requireWritable(now);
+    if (now.kind !== "eval") requireWritable(now);
     requireIdle(now, "delete it");
     check(now);
   };

@@ -30,6 +30,6 @@ export interface Evaluator {
   freeze(project: string): Promise<Setup>;
   /** The project's own cases. The fingerprint changes with a case's commit, prompt or check. */
   cases(project: string): Promise<{ name: string; fingerprint: string }[]>;
-  /** Rejects where it says nothing of the agent: a provider that is down, a missing commit, a cancellation. */
+  /** Rejects where it says nothing of the agent: a provider that is down, a missing commit, a cancellation. An error after its start has the `tokens` and `costUsd` spent. */
   run(trial: Trial): Promise<TrialResult>;
 }

@@ -14,6 +14,8 @@ const LONG = { tokens: 30_000, messages: 5 };
 
 export interface Memories {
   ability: Ability;
+  /** Is given memories, and leaves none. */
+  readOnly: Ability;
   handlers: Pick<Handlers, keyof typeof memoryMethods>;
   /** All of a folder's, with those that fit the text first. */
   ranked(cwd: string, text: string): Promise<Memory[]>;
@@ -48,6 +50,7 @@ export function memories(services: Services): Memories {
         },
       ],
     },
+    readOnly: { equip: () => ({ source: recall(libraries) }) },
     handlers: lazyHandlers(memoryMethods, async () => (await import("./methods")).handlers(services, libraries)),
     async ranked(cwd, text) {
       const library = await libraries.of([cwd]);

@@ -1,4 +1,4 @@
-import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { describeEnd } from "../../../shared/state/goal";
 import { isSettled } from "../../../shared/state/status";
@@ -9,9 +9,8 @@ import { lastReplyOf } from "../agents";
 import { tellRouter } from "../router";
 
 const REPORT_CHARACTERS = 1500;
-const NOBODY = "Nobody can be asked here. Stay within the worktree and the sandbox, or give up.";
 
-/** Until it is offered, it asks nothing of the user and shows them nothing. */
+/** Until it is offered, it shows the user nothing. */
 export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
   const { sessionId, metadata, goal, hasChanges, title, cause } = state;
   const has = (type: SessionEvent["type"]): boolean => events.some((event) => event.type === type);
@@ -21,12 +20,6 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
     ]);
   if (metadata.isOffered) return void (has("need.dismissed") && (await drop()));
 
-  const denials = events.flatMap((event): Draft[] =>
-    event.type === "approval.requested"
-      ? [{ type: "approval.resolved", approvalId: event.approvalId, decision: "deny", note: NOBODY }]
-      : [],
-  );
-  if (denials.length) await batch.append(sessionId, () => denials);
   if (!has("turn.ended") || !isSettled(state) || metadata.isDropped) return;
   if (goal?.status !== "complete" || !hasChanges) return void (await drop());
 

@@ -31,6 +31,20 @@ export function worktreeHandlers(services: Services): Pick<Handlers, keyof typeo
   }));
 }
 
+/** Gives another checkout what a worktree of `cwd` would get: ignored files, and the setup command. Returns why that failed. */
+export async function setUpLikeWorktree(
+  services: Services,
+  cwd: string,
+  place: Pick<Worktree, "repository" | "path">,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const [{ furnish, runSetupCommand, settingsFor }, { local }] = [await import("./set-up"), services.environments];
+  const settings = await settingsFor(services, local, cwd);
+  await furnish(local, place, settings);
+  const { status, output } = await runSetupCommand(local, place, settings, signal);
+  return status === "ok" ? undefined : output;
+}
+
 /** Removes an idle session's worktree if it is clean. Returns the work for which it stays. */
 export async function removeIfClean(
   services: Services,

@@ -18,6 +18,7 @@ import type { WorktreeSettings } from "../../platform/settings/schema";
 const SETUP_SECONDS = 900;
 const MAX_OUTPUT_CHARACTERS = 2000;
 
+type Place = Pick<Worktree, "repository" | "path">;
 type Settings = WorktreeSettings & { withheldSetup?: string };
 
 /** A folder's word wins over the user's, and the lists of files add up. */
@@ -37,7 +38,7 @@ export async function settingsFor({ workspaces }: Services, environment: Environ
 /** Copies the listed ignored files. Returns what the user should know. */
 export async function furnish(
   environment: Environment,
-  { repository, path }: Worktree,
+  { repository, path }: Place,
   settings: Settings,
 ): Promise<string[]> {
   const { copy = [], setup, withheldSetup } = settings;
@@ -140,24 +141,30 @@ async function runSetup(
   worktree: Worktree,
   settings: Settings,
 ): Promise<Draft[]> {
-  const { setup, setupSeconds = SETUP_SECONDS } = settings;
+  const { setup } = settings;
   if (!setup) return [{ type: "worktree.updated", changes: { needsSetup: false } }];
   const checkout = new Checkout(environment, worktree.path);
   const isUntouched = (await checkout.snapshot()) === worktree.base;
   await job.append(() => [notice(`Setting up the worktree: ${setup}`)]);
-  const call = {
-    callId: randomUUID(),
-    command: `export TILLER_CHECKOUT=${quoted(worktree.repository)}\n${setup}`,
-    cwd: worktree.path,
-  };
-  const limits = { timeoutMs: 1000 * setupSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
-  const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
+  const { status, output } = await runSetupCommand(environment, worktree, settings, signal);
   // What it has changed, such as a lock file, is not the agent's work.
   const base = isUntouched ? await checkout.hold(worktree.branch, await checkout.snapshot()) : worktree.base;
   const drafts: Draft[] = [{ type: "worktree.updated", changes: { base, needsSetup: status === "cancelled" } }];
   if (status !== "error") return drafts;
   const text = `The worktree's setup command failed, so dependencies may be missing in ${state.workDir}.\n${output}`;
   return [...drafts, notice(text), { type: "context.added", key: "worktree setup", text }];
+}
+
+export async function runSetupCommand(
+  environment: Environment,
+  { repository, path }: Place,
+  { setup, setupSeconds = SETUP_SECONDS }: Settings,
+  signal: AbortSignal,
+): Promise<ReturnType<typeof resultOf>> {
+  if (!setup) return { status: "ok", output: "" };
+  const call = { callId: randomUUID(), command: `export TILLER_CHECKOUT=${quoted(repository)}\n${setup}`, cwd: path };
+  const limits = { timeoutMs: 1000 * setupSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
+  return resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
 }
 
 function notice(text: string): Draft {

@@ -119,6 +119,11 @@ export class LocalCommands {
     if (job && !job.ending) await job.stop();
   }
 
+  /** Ends the sandbox's processes in a folder that is about to go. */
+  leave(folder: string): Promise<void> {
+    return this.sandboxes.close(folder);
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
     this.pad?.pad.retire();

@@ -40,7 +40,10 @@ export function localEnvironment(
     readFile,
     writeFiles,
     copyFiles: async ({ from, to, paths }) => copyFiles(from, await own(to), paths),
-    removeFolder: async ({ path }) => rm(await own(path), { recursive: true, force: true }),
+    async removeFolder({ path }) {
+      await commands.leave(await own(path));
+      await rm(path, { recursive: true, force: true });
+    },
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId }) => (await snapshots()).release(snapshotId),

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { installFolder, nativeFile } from "../installation";
 import type { Confinement } from "./environment";
+import { within } from "./paths";
 import { findBash } from "./shell";
 
 export type ToHolder =
@@ -35,8 +36,10 @@ export class Sandboxes {
     return { line, cleanUp: () => ask(holder, { id: ++this.lastId, isOver: true }) };
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.holders.values()].map((holder) => (holder.disconnect(), once(holder, "exit"))));
+  /** Those in `folder`, or all. */
+  async close(folder?: string): Promise<void> {
+    const ending = [...this.holders].filter(([cwd]) => !folder || within(folder, cwd) !== undefined);
+    await Promise.all(ending.map(([, holder]) => (holder.connected && holder.disconnect(), once(holder, "exit"))));
   }
 
   private start(cwd: string, env: NodeJS.ProcessEnv): ChildProcess {

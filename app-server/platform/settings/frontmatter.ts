@@ -54,11 +54,12 @@ function withQuotedGlobs(entry: string): string {
   );
 }
 
-/** People write `description: Steps: lint, test`, which YAML refuses. Prose is taken as it stands. */
+/** People write `description: Steps: lint, test`, which YAML refuses. Prose and commands are taken as they stand. */
 function asMeant(_entry: string, key: string, value: string): string {
   const isYaml = /^(("([^"\\]|\\.)*"|'([^']|'')*')\s*(#.*)?$|[|>][+-]?\d?\s*(\n|$))/s.test(value);
   const isProse = /^(name|description|argument-hint)$/i.test(key) && !isYaml;
-  const needsQuotes = isProse && /:(\s|$)|^[^\p{L}\p{N}]| #\S/u.test(value);
+  const isCommand = /^check$/i.test(key) && !isYaml;
+  const needsQuotes = isCommand || (isProse && /:(\s|$)|^[^\p{L}\p{N}]| #\S/u.test(value));
   return `${key}: ${needsQuotes ? JSON.stringify(value.trim().replace(/\n\s*/g, " ")) : value}`;
 }
 
