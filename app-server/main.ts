@@ -33,6 +33,7 @@ import { editorHandlers, languageServers } from "./features/editor";
 import { evals } from "./features/eval";
 import { goalHandlers, goals } from "./features/goals";
 import { hooks } from "./features/hooks";
+import { initiatives } from "./features/initiative";
 import { lentTools } from "./features/lent-tools";
 import { library } from "./features/library";
 import { mcp } from "./features/mcp";
@@ -117,7 +118,8 @@ export const startServer: StartServer = async (options) => {
   const trials = evals(services);
   const guesses = speculation(services, isolate);
   const outside = triggers(services, guesses.speculate, options.door);
-  const routing = router(services, isolate, outside.announce);
+  const unasked = initiatives(services, isolate, trials.evaluator, options.door);
+  const routing = router(services, isolate, { onTriggerChange: outside.announce, otherNeeds: unasked.needs });
   const guard = watchdog(services, options, {
     isQueued: (sessionId) => scheduler.isQueued(sessionId),
     hasRunningSources: () => outside.hasRunningSources(),
@@ -125,7 +127,7 @@ export const startServer: StartServer = async (options) => {
   const agent = codingAgent([
     ...[guard.ability, worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
-    ...[...page.abilities, routing.ability, lentTools],
+    ...[...page.abilities, routing.ability, unasked.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
     ...[saved.ability, hooks, tree.ability],
   ]);
@@ -153,7 +155,7 @@ export const startServer: StartServer = async (options) => {
   async function idle(): Promise<void> {
     do await Promise.all([outside.idle(), scheduler.idle()]);
     while (outside.isBusy() || scheduler.isBusy());
-    await guesses.idle();
+    await Promise.all([guesses.idle(), unasked.idle()]);
   }
   let drain: () => void;
   const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
@@ -194,7 +196,7 @@ export const startServer: StartServer = async (options) => {
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
     ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
     ...page.handlers,
-    ...{ ...routing.handlers, ...outside.handlers, ...guard.handlers },
+    ...{ ...routing.handlers, ...outside.handlers, ...guard.handlers, ...unasked.handlers },
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
@@ -209,11 +211,12 @@ export const startServer: StartServer = async (options) => {
   await wakeTurnsWaitingForKeys(services);
   await guard.reportRestart().catch((error: unknown) => serverLog("Cannot report the daemon's restart", error));
   outside.start(guard.wake);
+  unasked.start();
 
   async function close(): Promise<void> {
     services.background.isClosing = true;
     await trials.close();
-    await Promise.all([guard.close(), outside.close(), scheduler.stop()]);
+    await Promise.all([unasked.close(), guard.close(), outside.close(), scheduler.stop()]);
     await guesses.idle();
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
     hosts.leave();
@@ -225,7 +228,7 @@ export const startServer: StartServer = async (options) => {
 
   return {
     request: (method, params, peer) => dispatch(handlers, method, params, peer, () => Boolean(closing)),
-    isBusy: () => scheduler.isBusy() || outside.isBusy() || outside.hasRunningSources(),
+    isBusy: () => scheduler.isBusy() || outside.isBusy() || outside.hasRunningSources() || unasked.isBusy(),
     idle,
     drained,
     close: () => (closing ??= close()),

@@ -31,7 +31,7 @@ export function updateView(view: SessionView | null, update: SessionUpdate): Ses
 
 /** One that only directs others and changes no files, so it has no commands, forks or rewinds. */
 export function isCoordinator({ kind }: Pick<SessionState, "kind">): boolean {
-  return kind === "router" || kind === "dispatch" || kind === "watchdog";
+  return kind === "router" || kind === "dispatch" || kind === "watchdog" || kind === "initiative";
 }
 
 export function canBranch(state: SessionState): boolean {

@@ -307,7 +307,7 @@ describe("a schedule", () => {
       future: { kind: "schedule", at: "2999-01-05T09:00", timezone: "UTC", text: "Wait." },
     });
     assert.equal((await app.trigger(({ source }) => source === "tick")).threadId, "rounds");
-    assert.equal((await app.status("future")).detail, "Fires at 2999-01-05T09:00:00.000Z");
+    assert.equal((await app.status("future")).detail, "Fires at 2999-01-05 09:00 UTC");
 
     let stoppedAt, startedAt;
     app = await app.restart(async () => {

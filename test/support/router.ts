@@ -8,6 +8,9 @@ const ROLES = {
   dispatch: /^You route outside events/,
   judge: /^You filter outside events/,
   drift: /^You check on a coding agent/,
+  decider: /^You decide what an agent does unasked/,
+  coverage: /^An agent proposes a task/,
+  reviewer: /^You help a coding agent to learn/,
   watchdog: /^You are Tiller's Watchdog/,
 };
 

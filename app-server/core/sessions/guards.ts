@@ -1,6 +1,7 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isActive, statusOf } from "../../../shared/state/status";
+import { isCoordinator } from "../../../shared/state/view";
 
 /** `action` completes "Stop it or wait, then …". */
 export function requireIdle(state: SessionState, action: string): void {
@@ -26,8 +27,4 @@ export function requireCoder(state: SessionState, what: string): void {
       "readOnly",
       `This conversation only directs others, and cannot ${what}. Use a worker or a chat.`,
     );
-}
-
-export function isCoordinator({ kind }: SessionState): boolean {
-  return kind === "router" || kind === "dispatch" || kind === "watchdog" || kind === "initiative";
 }

@@ -127,6 +127,11 @@ export class Host {
     return done;
   }
 
+  /** Its workers are sessions, and are waited for as those are. */
+  idle(): Promise<unknown> {
+    return Promise.allSettled([...this.underWay]);
+  }
+
   async close(): Promise<void> {
     this.isLeaving = true;
     this.running.abort(new Error("The server closed."));
@@ -136,7 +141,7 @@ export class Host {
   private async run(isAsked: boolean): Promise<void> {
     const { store, fileWork } = this.parts.services;
     const { signal } = this.running;
-    if (isAsked) await Promise.allSettled([...this.underWay]);
+    if (isAsked) await this.idle();
     if (!this.options.enabled || signal.aborted) return;
     await fileWork.run(`noticing in ${this.project}`, () => this.noticing.read((notice) => this.take(notice)));
     this.isTurnActive = (await store.count({ kinds: ["chat", "router"], statuses: ["running"] })) > 0;

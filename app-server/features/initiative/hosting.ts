@@ -16,6 +16,10 @@ export class Hosting {
     return [...this.hosts.values()].some(({ isBusy }) => isBusy);
   }
 
+  idle(): Promise<unknown> {
+    return Promise.all([...this.hosts.values()].map((host) => host.idle()));
+  }
+
   own(project: string): Host | undefined {
     return this.hosts.get(project);
   }

@@ -21,6 +21,7 @@ export interface Initiatives {
   needs: () => Promise<Need[]>;
   start(): void;
   isBusy(): boolean;
+  idle(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -61,6 +62,7 @@ export function initiatives(
         : [],
     start: () => door && rounds.every(ROUND_MS),
     isBusy: () => Boolean(hosting?.isBusy),
+    idle: async () => hosting?.idle(),
     async close() {
       await rounds.stop();
       await (await loading)?.close();

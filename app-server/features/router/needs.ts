@@ -44,7 +44,9 @@ function blocksOf(state: SessionState): Need[] {
   const asks = (lineage || kind === "router" ? [] : approvals).map((approval): Need => ({
     ...{ ...common, needId: `approval:${approval.approvalId}`, approval },
     kind: approval.access === "answer" ? "question" : "approval",
-    detail: approval.questions?.[0]?.question ?? describeRequest(approval),
+    detail:
+      approval.questions?.[0]?.question ??
+      describeRequest(approval, kind === "worker" && !approval.asker ? "It" : undefined),
   }));
   const detail = `It waits for a key for ${turn?.waitingForKey}.`;
   return turn?.waitingForKey ? [...asks, { ...common, needId: `key:${sessionId}`, kind: "key", detail }] : asks;

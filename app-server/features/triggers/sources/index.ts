@@ -13,7 +13,7 @@ import { Part, type SourceContext, type Work } from "./part";
 const START_WAIT_MS = 3000;
 
 const PASSIVE: Partial<Record<SourceStatus["kind"], string>> = {
-  script: "What `tiller trigger` sends under this name",
+  script: "What tiller trigger sends under this name",
   editorTasks: "Tasks that fail in the editor",
 };
 

@@ -27,8 +27,8 @@ export async function runSchedule({ services, name, source, signal, show, emit }
 
   for (;;) {
     const next = once ? (through ? null : once) : times.nextRun(new Date(through));
-    if (!next) return show(`Fired for the last time at ${new Date(through).toISOString()}`);
-    show(`Fires at ${next.toISOString()}`);
+    if (!next) return show(`Fired for the last time at ${shown(new Date(through))}`);
+    show(`Fires at ${shown(next)}`);
     await sleepUntil(next.getTime(), signal);
     if (signal.aborted) return;
 
@@ -67,4 +67,11 @@ function timesOf({ cron, at, timezone }: TriggerSource): Cron {
 
 function invalid(message: string): TillerError {
   return new TillerError("invalidSettings", message);
+}
+
+function shown(time: Date): string {
+  return time
+    .toISOString()
+    .replace("T", " ")
+    .replace(/(:00)?\.\d+Z$/, " UTC");
 }
