@@ -10,7 +10,7 @@ export interface Budget {
 
 export interface Allowance {
   tokenBudget: number;
-  budgetWindowMs: number | undefined;
+  budgetWindowMs?: number;
 }
 
 export function budgetAt(budget: Budget, { budgetWindowMs = Infinity }: Allowance, now: number): Budget {
