@@ -9,6 +9,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { everything } from "../support/mcp";
 import { byAgent, callTools, inBackground, never, say } from "../support/model/script";
+import { API_KEY } from "../support/model/server";
 import { listen } from "../support/web-socket";
 import { bash } from "../support/work";
 import { createWorld, ROOT } from "../support/world";
@@ -35,6 +36,60 @@ describe("a script on the SDK", () => {
     const [{ sessionId }] = JSON.parse((await world.cli("sessions", "--json", "--search", "slow")).stdout);
     const { state } = JSON.parse((await world.cli("call", "session/get", JSON.stringify({ sessionId }))).stdout);
     assert.equal(state.lastTurnStatus, "cancelled");
+  });
+
+  for (const [provider, model, limit] of [
+    ["anthropic", "claude-sonnet-5-5", "max_tokens"],
+    ["openai", "gpt-5.6-terra", "max_output_tokens"],
+  ]) {
+    it(`has an InitiativeCoordinator decide through ${provider}, with the key that it is given`, async () => {
+      const keys = { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, KEY: API_KEY };
+      await using world = await createWorld({
+        model: [say('{"action": "share", "text": "Test your restores."}')],
+        env: { PROVIDER: provider, MODEL: model, ...keys },
+      });
+      assert.equal(
+        await runSample(world, "initiative.ts"),
+        "observed\ndecision\naction_started\nshared: Test your restores.\naction_completed\ndecided \n",
+      );
+      assert.deepEqual([world.model.requests[0].body.model, world.model.requests[0].body[limit]], [model, 2048]);
+      assert.equal(JSON.parse(world.readFile("state.json")).budget.spent, 1250);
+
+      world.env.KEY = undefined;
+      assert.match(await runSample(world, "initiative.ts"), /decision_failed\nfailed .*key/);
+      assert.equal(JSON.parse(world.readFile("state.json")).budget.spent, 0);
+    });
+  }
+
+  it("runs the example of a proactive project, which does not decide twice on one opening", async () => {
+    await using world = await createWorld({
+      files: { "model.json": '\ufeff{"provider": "anthropic", "model": "claude-sonnet-5-5"}\r\n' },
+      model: [
+        say('{"action": "work", "reason": "It is new.", "text": "Look for risks."}'),
+        say("Restores are untested."),
+      ],
+    });
+    const example = [
+      join(ROOT, "examples/proactive-project.mjs"),
+      "--model",
+      "./model.json",
+      "--title",
+      "Backup",
+      "--workspace",
+      ".",
+    ];
+    assert.equal(
+      await runNode(world, ...example),
+      "Decided to work. It is new.\naction_completed: Restores are untested.\n",
+    );
+    const again = promisify(execFile)(process.execPath, [...example, "--interactive"], {
+      cwd: world.project,
+      env: world.env,
+    });
+    again.child.stdin.end("The disk was swapped.\n");
+    assert.match((await again).stdout, /^No decision: idle/);
+    const { observations } = JSON.parse(world.readFile(".tiller/proactive-project.json"));
+    assert.equal(observations[0].summary, "The disk was swapped.");
   });
 
   it("stores, resumes, forks, compacts and counts sessions in a folder of its own", async () => {

@@ -1,4 +1,4 @@
-// The coordinator alone, on a clock that the test moves. Its model call is in test/protocol/coordinators.test.ts.
+// The coordinator alone, on a clock that the test moves. Its model call is in test/protocol/samples.test.ts.
 
 import assert from "node:assert/strict";
 import { Initiative } from "../../shared/coordinators/initiative";

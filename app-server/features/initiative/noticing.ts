@@ -60,7 +60,7 @@ export class Noticing {
     )) {
       if ((trigger.settledAt ?? 0) < since) continue;
       await take({
-        id: `trigger:${trigger.threadId}:${trigger.receivedAt}`.slice(-400),
+        id: `trigger:${trigger.triggerId}`,
         type: "trigger",
         summary: summaryOfTrigger(trigger),
       });

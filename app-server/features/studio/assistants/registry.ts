@@ -11,6 +11,7 @@ import editors from "../../../../docs/editors.md";
 import extending from "../../../../docs/extending.md";
 import goals from "../../../../docs/goals.md";
 import graphs from "../../../../docs/graphs.md";
+import initiative from "../../../../docs/initiative.md";
 import limits from "../../../../docs/limits.md";
 import memory from "../../../../docs/memory.md";
 import models from "../../../../docs/models.md";
@@ -41,6 +42,7 @@ const MANUAL = {
   extending,
   goals,
   graphs,
+  initiative,
   limits,
   memory,
   models,
