@@ -64,6 +64,8 @@ export interface ResolvedPath {
   /** Absolute, with every link followed, also where the end of it does not exist yet. */
   path: string;
   kind: "file" | "folder" | "other" | "missing";
+  /** Why it counts as missing, on a machine that lends only some folders. */
+  refusal?: string;
 }
 
 export type Ending =

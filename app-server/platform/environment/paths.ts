@@ -17,8 +17,9 @@ export function displayPath(folder: string, path: string): string {
 /** The real path of a folder that must exist. */
 export async function requireFolder(environment: Environment, folder: string): Promise<string> {
   if (!isAbsolute(folder)) throw new TillerError("invalidParams", `Give an absolute path, not "${folder}".`);
-  const { path, kind } = await environment.resolve({ from: folder, path: "." });
+  const { path, kind, refusal } = await environment.resolve({ from: folder, path: "." });
   if (kind === "folder") return path;
+  if (refusal) throw new TillerError("folderMissing", refusal);
   throw new TillerError(
     "folderMissing",
     `The folder ${folder} ${kind === "missing" ? "does not exist" : "is a file"}. Put it back, or start a session in another folder.`,

@@ -1,0 +1,44 @@
+// Calls between two processes, over a way that may lose any message. The caller asks until it has an answer.
+
+import * as z from "zod";
+import { Problem } from "../../../shared/protocol/errors";
+
+const call = { id: z.string().max(100), from: z.string().max(100) };
+
+/** The lease under which a step makes a call. */
+export const Fence = z.object({ sessionId: z.string().max(200), epoch: z.number() });
+export type Fence = z.infer<typeof Fence>;
+
+export const ToCallee = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("call"), ...call, method: z.string(), args: z.unknown(), fence: Fence.optional() }),
+  z.object({ type: z.literal("poll"), ...call, isAborted: z.boolean(), isDetached: z.boolean() }),
+  z.object({ type: z.literal("received"), ids: z.array(call.id) }),
+]);
+export type ToCallee = z.infer<typeof ToCallee>;
+
+const answer = { id: call.id, to: call.from };
+
+export const ToCaller = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("result"), ...answer, value: z.unknown().optional() }),
+  z.object({ type: z.literal("error"), ...answer, problem: Problem }),
+  z.object({ type: z.literal("output"), ...answer, text: z.string() }),
+  z.object({ type: z.enum(["running", "unknown"]), ...answer }),
+]);
+export type ToCaller = z.infer<typeof ToCaller>;
+
+/** JSON, with bytes in base64. */
+export function encode(message: unknown): string {
+  return JSON.stringify(message, function (this: Record<string, unknown>, key, value: unknown) {
+    const own = this[key];
+    return own instanceof Uint8Array
+      ? { $bytes: Buffer.from(own.buffer, own.byteOffset, own.length).toString("base64") }
+      : value;
+  });
+}
+
+export function decode(text: string): unknown {
+  if (!text.includes('"$bytes"')) return JSON.parse(text);
+  return JSON.parse(text, (_, value: { $bytes?: unknown } | null) =>
+    typeof value?.$bytes === "string" ? Buffer.from(value.$bytes, "base64") : value,
+  );
+}
