@@ -115,3 +115,4 @@ await Promise.all([
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
 copyNativeParts("dist/server/native");
+cpSync("evals", "dist/server/evals", { recursive: true });

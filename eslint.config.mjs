@@ -4,7 +4,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["dist", ".cache"]),
+  globalIgnores(["dist", ".cache", "evals"]),
   js.configs.recommended,
   typescript.configs.recommended,
   {

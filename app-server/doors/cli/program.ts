@@ -5,6 +5,7 @@ import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
 import type { WebSocketOptions } from "../rpc/web-socket";
+import type { EvalOptions } from "./eval";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
 import type { TriggerOptions } from "./trigger";
@@ -95,6 +96,44 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .option("--json", "print one JSON object")
     .action(async (text: string | undefined, options: TriggerOptions) =>
       (await import("./trigger")).trigger(startServer, text, options),
+    );
+
+  const evaluate = program
+    .command("eval")
+    .description("run cases in throwaway copies, and compare models or instructions by their checks")
+    .argument("[cases...]", "their names; default: all of this project's")
+    .option("--built-in", "the ten cases that come with Tiller")
+    .addOption(new Option("--folder <folder>", "the cases in this folder").conflicts("builtIn"))
+    .option("--model <model>", "PROVIDER/MODEL, or min, medium or max; may be repeated", collect)
+    .option("--instructions <file>", "also run with this in place of AGENTS.md; may be repeated", collect)
+    .option("--repeats <number>", "runs of each case (default: 1)", Number)
+    .option("--max-tokens <number>", "for each run (default: 1000000)", Number)
+    .option("--max-minutes <number>", "for each run (default: 15)", Number)
+    .option("--no-sandbox", "let the model's commands run unasked and unconfined")
+    .option("--json", "print one JSON object")
+    .addOption(attach())
+    .configureHelp({ showGlobalOptions: true })
+    .action(async (cases: string[], options: EvalOptions) =>
+      exitWith(await (await import("./eval")).run(startServer, cases, options)),
+    );
+  evaluate
+    .command("list")
+    .description("list the cases, and say where they are kept")
+    .action(async () => exitWith(await (await import("./eval")).list(startServer, evaluate.opts())));
+  evaluate
+    .command("save")
+    .description("save a goal that was reached as a case")
+    .argument("[session]", "default: this folder's latest with one")
+    .option("--name <name>", "default: the start of the objective")
+    .action(async (session: string | undefined, _, command: Command) =>
+      exitWith(await (await import("./eval")).save(startServer, session, command.optsWithGlobals())),
+    );
+  evaluate
+    .command("verify")
+    .description("with no model: see that cases fail as given, and pass with their fix")
+    .argument("[cases...]", "default: all")
+    .action(async (cases: string[]) =>
+      exitWith(await (await import("./eval")).verify(startServer, cases, evaluate.opts())),
     );
 
   program

@@ -8,6 +8,7 @@ import cli from "../../../../docs/cli.md";
 import clients from "../../../../docs/clients.md";
 import context from "../../../../docs/context.md";
 import editors from "../../../../docs/editors.md";
+import evaluation from "../../../../docs/eval.md";
 import extending from "../../../../docs/extending.md";
 import goals from "../../../../docs/goals.md";
 import graphs from "../../../../docs/graphs.md";
@@ -39,6 +40,7 @@ const MANUAL = {
   clients,
   context,
   editors,
+  eval: evaluation,
   extending,
   goals,
   graphs,
