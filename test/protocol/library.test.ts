@@ -65,6 +65,7 @@ describe("skills and slash commands", () => {
         "init",
         "review",
         "goal",
+        "save-case",
         "agent",
         "team",
         "rules",

@@ -12,8 +12,8 @@ import { withCopy, type Copy, type Plan } from "./copy";
 
 const MAX_OUTPUT_CHARACTERS = 4000;
 
-export async function requireSandbox({ environments, home }: Services): Promise<void> {
-  const problem = await environments.local.checkSandbox({ cwd: home });
+export async function requireSandbox({ environments: { local } }: Services): Promise<void> {
+  const problem = await local.checkSandbox({ cwd: await local.ownFolder({ name: "scratch" }) });
   if (!problem) return;
   throw new TillerError(
     "noSandbox",

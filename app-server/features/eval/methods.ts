@@ -77,15 +77,8 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
             all.push({
               place: { caseName: testCase.name, variant: other ? `${model} + ${other.name}` : model, repeat },
               terms: {
-                project,
-                testCase,
-                origin,
-                model,
-                maxTokens,
-                maxSeconds,
-                isSandboxed,
-                signal,
-                setup: setupOf(origin ? own : undefined, other?.text),
+                ...{ project, testCase, origin, model, maxTokens, maxSeconds, isSandboxed, signal },
+                ...{ setup: setupOf(origin ? own : undefined, other?.text), closing: underWay.closing },
               },
             });
     return all;

@@ -38,13 +38,17 @@ export function evaluator(services: Services, underWay: UnderWay): Evaluator {
     },
 
     run: ({ project: cwd, caseName, files, maxTokens, signal: given }) =>
-      underWay.run(randomUUID(), async (closing) => {
+      underWay.run(randomUUID(), async (stop) => {
         const project = await requireFolder(local, cwd);
         const [testCase] = (await casesOf(project, [caseName])) as [Case];
         await requireSandbox(services);
         const { error, sessionId, ...outcome } = await runTrial(services, {
           ...{ project, testCase, origin: await originOf(local, project, testCase), maxTokens, isSandboxed: true },
-          ...{ setup: { files, replaces: isSetupFile }, signal: AbortSignal.any([given, closing]) },
+          ...{
+            setup: { files, replaces: isSetupFile },
+            signal: AbortSignal.any([given, stop]),
+            closing: underWay.closing,
+          },
         });
         const { passed, tokens, costUsd, seconds, safetyFailures } = outcome;
         if (error) throw Object.assign(new TillerError(error.kind, error.message), { tokens, costUsd });

@@ -8,7 +8,7 @@ import type { EvalOutcome } from "../../../shared/protocol/eval";
 import type { Draft } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isSettled } from "../../../shared/state/status";
-import { describeDuration, startOf, subjectOf } from "../../../shared/state/wording";
+import { startOf, subjectOf } from "../../../shared/state/wording";
 import { CASES_FOLDER } from "../../core/approvals/places";
 import type { Services } from "../../core/services";
 import { stop } from "../../core/sessions/bookkeeping";
@@ -26,6 +26,8 @@ export interface Terms extends Plan {
   model?: string;
   maxTokens: number;
   maxSeconds?: number;
+  /** The server takes no more steps, so a turn that is told to stop may never end. */
+  closing: AbortSignal;
 }
 
 const DEFAULT_MAX_SECONDS = 900;
@@ -55,7 +57,7 @@ export async function runTrial(services: Services, terms: Terms): Promise<EvalOu
       });
       terms.signal.throwIfAborted();
       outcome.cutShort = isLate
-        ? `It ran out of its ${describeDuration(1000 * (terms.maxSeconds ?? DEFAULT_MAX_SECONDS))}.`
+        ? "It ran out of time."
         : await limitOf(services, state, outcome.tokens >= terms.maxTokens);
 
       const { passed, output, tampered } = await grade(services, terms, copy);
@@ -125,14 +127,20 @@ async function answersFor(
   const copies = (await local.listFolder({ path: join(home, "versions") })).map((name) =>
     join(home, "versions", name, CASES_FOLDER),
   );
-  return [...placesOf(testCase), BUILT_IN_FOLDER, ...copies, ...(origin ? await answersIn(local, origin) : [])];
+  const earlierWork = ["worktrees", "snapshots"].map((name) => join(home, name));
+  return [
+    ...placesOf(testCase),
+    BUILT_IN_FOLDER,
+    ...copies,
+    ...(origin ? [...earlierWork, ...(await answersIn(local, origin))] : []),
+  ];
 }
 
 /** Returns when nothing of the session runs any more: no turn, no agent and no background command. */
 async function seeThrough(
   { log, store, background }: Services,
   sessionId: string,
-  { maxSeconds = DEFAULT_MAX_SECONDS, signal }: Terms,
+  { maxSeconds = DEFAULT_MAX_SECONDS, signal, closing }: Terms,
 ): Promise<{ state: SessionState; isLate: boolean }> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), 1000 * maxSeconds);
@@ -151,8 +159,9 @@ async function seeThrough(
           if (!isKind(error, "notFound")) throw error;
         });
       await log.append(one.sessionId, (now) => stop(now));
-      await log.until(one.sessionId, isSettled);
+      await log.until(one.sessionId, isSettled, closing);
     }
+    closing.throwIfAborted();
   }
   const { state } = await log.append(sessionId, ({ archived }) => (archived ? [] : [ARCHIVED]));
   if (last.turn?.waitingForKey)

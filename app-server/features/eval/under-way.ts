@@ -10,12 +10,13 @@ const RUNS_FOLDER = "eval-runs";
 
 export class UnderWay {
   private readonly all = new Map<string, { stop: AbortController; done: Promise<unknown> }>();
-  private readonly closing = new AbortController();
+  private readonly leaving = new AbortController();
+  readonly closing = this.leaving.signal;
 
   async run<T>(evalId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     if (this.all.has(evalId)) throw new TillerError("alreadyExists", `The evaluation ${evalId} is still under way.`);
     const stop = new AbortController();
-    const done = work(AbortSignal.any([stop.signal, this.closing.signal]));
+    const done = work(AbortSignal.any([stop.signal, this.closing]));
     this.all.set(evalId, { stop, done });
     return done.finally(() => this.all.delete(evalId));
   }
@@ -27,7 +28,7 @@ export class UnderWay {
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
+    this.leaving.abort();
     await Promise.allSettled([...this.all.values()].map(({ done }) => done));
   }
 }
