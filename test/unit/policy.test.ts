@@ -9,6 +9,7 @@ import { forThisSystem, nativePath } from "../../app-server/platform/environment
 const context = {
   ...{ cwd: "/shop", workDir: "/shop", worktree: null, roots: [], permissionMode: "default" },
   own: { home: "/tiller", settingsFile: "/tiller/settings.json" },
+  hidden: [],
   secrecyOf: (path) => (hasSecretName(path) ? "its name" : undefined),
 };
 const BYPASS = { permissionMode: "bypassPermissions" };
