@@ -24,8 +24,8 @@ const server = {
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // A script made by `vm` has no `import()`.
   supported: { "dynamic-import": false },
-  // node-fetch asks for this only where there is no ReadableStream, and ws does without the others.
-  external: ["web-streams-polyfill/*", "bufferutil", "utf-8-validate"],
+  // node-fetch asks for this only where there is no ReadableStream, and ws and pg do without the others.
+  external: ["web-streams-polyfill/*", "bufferutil", "utf-8-validate", "pg-native"],
   plugins: startUpPlugins,
 };
 

@@ -1,7 +1,5 @@
 // The one place where the parts are wired together.
 
-import { join } from "node:path";
-import { TillerError } from "../shared/protocol/errors";
 import type { SessionKind } from "../shared/protocol/events";
 import { proposalMethods } from "../shared/protocol/proposal";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
@@ -10,11 +8,11 @@ import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
 import { readSlashCommand } from "./core/agent/slash-commands";
-import { commandsOf, type Agent } from "./core/agent/step";
+import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
-import { FileWork } from "./core/files/file-work";
-import { dispatch, lazyHandlers, type Handlers, type StartServer } from "./core/server";
+import { laptopSite } from "./core/laptop";
+import { dispatch, lazyHandlers, type Assembly, type Handlers, type ServerOptions, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
@@ -24,6 +22,7 @@ import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
 import { sessionHandlers } from "./core/sessions/session-methods";
 import { recoverAll, tailStore } from "./core/sessions/tail";
+import type { Site } from "./core/site";
 import { agents } from "./features/agents";
 import { buddy } from "./features/buddy";
 import { archiveStale, centerHandlers, nameSessions } from "./features/center";
@@ -45,71 +44,46 @@ import { ruleHandlers, rules } from "./features/rules";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
 import { speculation } from "./features/speculation";
 import { studio } from "./features/studio";
+import { joinTeam, withoutMachines } from "./features/team";
 import { sessionTree } from "./features/tree";
 import { triggers } from "./features/triggers";
 import { watchdog } from "./features/watchdog";
 import { web } from "./features/web";
 import { isolator, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
-import { Editors } from "./platform/environment/editors";
-import { localEnvironment } from "./platform/environment/local";
 import { foldersUpFrom, workspaceAt } from "./platform/environment/paths";
-import { withLoginPath } from "./platform/environment/shell";
-import { build, homeOf, privateFolder } from "./platform/installation";
-import { Keys } from "./platform/models/keys";
+import { build } from "./platform/installation";
 import { Models } from "./platform/models/models";
-import { withoutKeys } from "./platform/models/providers";
 import { Network } from "./platform/network";
+import { OneAtATime } from "./platform/one-at-a-time";
 import { serverLog } from "./platform/server-log";
-import { FileCache } from "./platform/settings/file-cache";
-import { parseSettings } from "./platform/settings/formats";
-import { SettingsFiles } from "./platform/settings/settings-files";
 import { WorkspaceSettings } from "./platform/settings/workspace-settings";
-import { openDatabase } from "./platform/store/database";
-import { joinLocalHosts } from "./platform/store/hosts";
-import { loadSqlite } from "./platform/store/sqlite";
-import { Store } from "./platform/store/store";
 
-const LOCAL_TENANT = "local";
+export const startServer: StartServer = async (options) =>
+  options.door === "worker" || (options.variables.TILLER_DATABASE_URL && !options.store)
+    ? joinTeam(assemble, options)
+    : assemble(await laptopSite(options), options);
 
-export const startServer: StartServer = async (options) => {
-  const { kind, variables, tenant = LOCAL_TENANT, onTurnEnded } = options;
-  const home = homeOf(variables);
-  const place = options.store ?? { folder: home, file: join(home, "tiller.db") };
-  const { settings: given, warnings } = options.settings
-    ? parseSettings("The SDK's options", JSON.stringify(options.settings))
-    : { settings: {}, warnings: [] };
-  if (warnings[0]) throw new TillerError("invalidParams", warnings[0].replace(/, line 1| \S+ is ignored\.$/g, ""));
-  const openSqlite = await loadSqlite();
-  const database = await openDatabase(openSqlite, place);
-  const store = new Store(database.db, tenant);
-  const hosts = joinLocalHosts(openSqlite, place.folder, kind);
+async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
+  const { kind, variables, onTurnEnded } = options;
+  const { home, store, hosts, team, files, settings, editors, environment: local } = site;
   const log = new SessionLog(store, hosts);
   log.onChange(({ events }) => events.some(({ type }) => type === "turn.ended") && onTurnEnded?.());
+  settings.onChange((user) => scheduler.setSlots(user.maxConcurrentSessions, user.maxConcurrentAgents));
 
-  // A one-shot process is started from a shell, and has its PATH already.
-  const inherited = kind === "daemon" ? withLoginPath(variables) : Promise.resolve(variables);
-  let childVariables = inherited.then((all) => withoutKeys(all, {}));
-  const editors = new Editors();
-  const local = localEnvironment(privateFolder(place.folder), editors, () => childVariables);
   const environments = { local };
-  const files = new FileCache();
-  const settings = new SettingsFiles(home, variables, local, files, given, (user) => {
-    childVariables = inherited.then((all) => withoutKeys(all, user));
-    scheduler.setSlots(user.maxConcurrentSessions, user.maxConcurrentAgents);
-  });
   const network = new Network(variables);
   const services: Services = {
-    ...{ home, store, hosts, log, files, settings, network, environments },
-    feed: new Feed(log),
+    ...{ home, store, hosts, team, log, files, settings, network, environments },
+    feed: new Feed(log, team?.neighbours),
     loans: new Loans(),
     proposalChecks: new Map(),
-    fileWork: new FileWork(),
+    fileWork: new OneAtATime(),
     background: new BackgroundCommands({ log, hosts, environments }),
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
-    models: new Models(new Keys(variables, local), network, variables),
+    models: new Models(site.keys, network, variables),
   };
 
-  const mcpServers = mcp(services, () => childVariables);
+  const mcpServers = mcp(services, site.childVariables);
   const isolate = isolator(services);
   const [saved, tree, delegation] = [checkpoints(services), sessionTree(services, isolate), agents(services, isolate)];
   const memory = memories(services);
@@ -124,8 +98,10 @@ export const startServer: StartServer = async (options) => {
     isQueued: (sessionId) => scheduler.isQueued(sessionId),
     hasRunningSources: () => outside.hasRunningSources(),
   });
+  // These two act from this process's own host.
+  const onThisHost = (ability: Ability): Ability => (team?.isTenant ? {} : ability);
   const agent = codingAgent([
-    ...[guard.ability, worktreeUpkeep, web, languageServers, mcpServers.ability, library(services)],
+    ...[guard.ability, worktreeUpkeep, onThisHost(web), languageServers, onThisHost(mcpServers.ability), library(services)],
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, unasked.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
@@ -140,13 +116,16 @@ export const startServer: StartServer = async (options) => {
   };
   const agentOf = ({ kind, trial }: SessionState): Agent => specialists[trial ? "eval" : kind] ?? agent;
   nameSessions(services);
-  const scheduler = new Scheduler(services, (job) => advance(services, agentOf(job.state()), job));
+  const scheduler = new Scheduler(services, (job) => {
+    const run = (): Promise<void> => advance(services, agentOf(job.state()), job);
+    return team ? team.aroundJob(job, run) : run();
+  });
   const inbox = inboxHandlers(services, async (state, text, attachments) => ({
     attachments: await readAttachments(services, state, attachments),
     ...readSlashCommand(
       text,
       // What such an agent is told may come from anyone.
-      state.agent?.standsAlone
+      state.agent?.standsAlone || !text.trimStart().startsWith("/")
         ? []
         : await commandsOf(agentOf(state), environments[state.environment], foldersOf(state), state.sessionId),
     ),
@@ -202,10 +181,11 @@ export const startServer: StartServer = async (options) => {
     ...mentionHandlers(services),
     ...editorHandlers(services, editors),
     ...mcpServers.handlers,
+    ...withoutMachines,
   };
 
   await log.repairIndex();
-  await trials.sweep();
+  if (!team?.isTenant) await trials.sweep();
   const stopTailing = await tailStore(services);
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
@@ -219,18 +199,18 @@ export const startServer: StartServer = async (options) => {
     await Promise.all([unasked.close(), guard.close(), outside.close(), scheduler.stop()]);
     await guesses.idle();
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
-    hosts.leave();
-    // This process now counts as dead, so its turns end as those of any other one-shot process would.
-    if (kind === "oneShot") await recoverAll(services);
-    await database.close();
+    // Its turns end as those of any other one-shot process would.
+    await site.close(async () => (kind === "oneShot" ? recoverAll(services) : undefined));
   }
   let closing: Promise<void> | undefined;
 
   return {
-    request: (method, params, peer) => dispatch(handlers, method, params, peer, () => Boolean(closing)),
+    ...{ services, scheduler, handlers, keepSources: (isOver) => outside.keep(isOver) },
+    request: (name, params, peer, overrides) =>
+      dispatch((method) => overrides?.[method] ?? handlers[method], name, params, peer, () => Boolean(closing)),
     isBusy: () => scheduler.isBusy() || outside.isBusy() || outside.hasRunningSources() || unasked.isBusy(),
     idle,
     drained,
     close: () => (closing ??= close()),
   };
-};
+}

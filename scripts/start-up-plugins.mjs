@@ -37,6 +37,8 @@ export const sideBundles = {
   html: "html-to-text",
   yaml: "yaml",
   ws: "ws",
+  pg: "pg",
+  "pg-boss": "pg-boss",
 };
 
 const requireSideBundles = {

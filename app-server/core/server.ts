@@ -11,6 +11,9 @@ import {
 import type { AskEditor } from "../platform/environment/editors";
 import { serverLog } from "../platform/server-log";
 import type { HostKind } from "../platform/store/hosts";
+import type { Services } from "./services";
+import type { Scheduler } from "./sessions/scheduler";
+import type { Site } from "./site";
 
 /** Resolves once the transport has taken the notification, which is how a slow client is noticed. */
 export type Notify = <N extends Notification>(name: N, payload: Payload<N>) => Promise<void>;
@@ -66,13 +69,54 @@ export interface Server {
   idle(): Promise<void>;
   /** Resolves when a client has asked the server to leave, and the steps under way are done. */
   readonly drained: Promise<void>;
+  /** In a cluster. The server itself is then the operator's space. */
+  readonly team?: {
+    gate: Gate;
+    /** Takes no more work, and resolves when what is under way is done or handed back. */
+    drain(): Promise<void>;
+    /** Why it should be given no work now. */
+    problem(): string | undefined;
+  };
   close(): Promise<void>;
 }
 
+/** Both fail with `authentication` unless the token is good. */
+export interface Gate {
+  admit(token: string, machine: string | null): Promise<Visit>;
+  admitMachine(token: string): Promise<(line: MachineLine) => void>;
+}
+
+export interface Visit {
+  server: Server;
+  revoked: Promise<void>;
+  leave(): void;
+}
+
+export interface MachineLine {
+  /** It ends with the connection. */
+  frames: AsyncIterable<string>;
+  send(frame: string): void;
+  close(code: number, reason: string): void;
+}
+
+/** A server, with what a cluster needs of its insides. */
+export interface Assembly extends Server {
+  services: Services;
+  scheduler: Scheduler;
+  handlers: Handlers;
+  request(method: string, params: unknown, peer: Peer, overrides?: Partial<Handlers>): Promise<unknown>;
+  /** Runs the trigger sources for as long as there are any. */
+  keepSources(isOver: () => boolean): Promise<void>;
+}
+
+export type Assemble = (site: Site, options: ServerOptions) => Promise<Assembly>;
+
 export interface ServerOptions extends ThreadOptions {
   kind: HostKind;
-  /** One that serves others sees to work that nobody waits for. Trigger sources run in the daemon alone. */
-  door?: "daemon" | "serve";
+  /** One that serves others sees to work that nobody waits for. Trigger sources run in the daemon, or on a worker. */
+  door?: "daemon" | "serve" | "worker";
+  /** How many sessions a worker holds at once. */
+  jobs?: number;
   onTurnEnded?: () => void;
 }
 
@@ -80,7 +124,7 @@ export type StartServer = (options: ServerOptions) => Promise<Server>;
 
 /** Parses at the edge, so that handlers can trust their types. A request that fails, fails alone. */
 export async function dispatch(
-  handlers: Handlers,
+  handlerOf: <M extends Method>(method: M) => Handlers[M],
   name: string,
   params: unknown,
   peer: Peer,
@@ -103,7 +147,7 @@ export async function dispatch(
     );
   }
   try {
-    return await handlers[method](parsed.data as never, peer);
+    return await handlerOf(method)(parsed.data as never, peer);
   } catch (error) {
     if (isClosing()) throw new TillerError("closed", "The server has closed.");
     if (!(error instanceof TillerError) || isKind(error, "internal")) serverLog(`${method} failed`, error);

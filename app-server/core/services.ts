@@ -3,31 +3,34 @@ import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
 import type { Models } from "../platform/models/models";
 import type { Network } from "../platform/network";
+import type { OneAtATime } from "../platform/one-at-a-time";
 import type { FileCache } from "../platform/settings/file-cache";
-import type { SettingsFiles } from "../platform/settings/settings-files";
+import type { UserSettings } from "../platform/settings/settings-files";
 import type { WorkspaceSettings } from "../platform/settings/workspace-settings";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
-import type { FileWork } from "./files/file-work";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
 import type { Loans } from "./sessions/loans";
 import type { SessionLog } from "./sessions/log";
+import type { TeamSite } from "./site";
 
 /** The parts that `main.ts` builds once. Each user takes only those that it needs. */
 export interface Services {
   home: string;
   store: Store;
   hosts: Hosts;
+  team?: TeamSite;
   log: SessionLog;
   feed: Feed;
   background: BackgroundCommands;
   loans: Loans;
   /** For a kind whose problems can arise after it is filed. */
   proposalChecks: Map<Proposal["kind"], (proposal: Proposal) => Promise<string[]>>;
-  fileWork: FileWork;
+  /** By session, mostly. */
+  fileWork: OneAtATime;
   files: FileCache;
-  settings: SettingsFiles;
+  settings: UserSettings;
   workspaces: WorkspaceSettings;
   network: Network;
   models: Models;

@@ -1,4 +1,5 @@
 import type { Peer } from "./server";
+import type { Neighbours } from "./site";
 
 const GATHER_MS = 100;
 
@@ -7,7 +8,12 @@ export class Watchers {
   private readonly peers = new Set<Peer>();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly notification: "trigger/changed" | "initiative/changed") {}
+  constructor(
+    private readonly notification: "trigger/changed" | "initiative/changed",
+    private readonly neighbours: Neighbours | undefined,
+  ) {
+    neighbours?.onNews(({ type }) => type === notification && this.notify());
+  }
 
   add(peer: Peer): void {
     peer.release(this.notification);
@@ -16,6 +22,11 @@ export class Watchers {
   }
 
   announce(): void {
+    this.neighbours?.tell({ type: this.notification });
+    this.notify();
+  }
+
+  private notify(): void {
     if (!this.peers.size) return;
     this.timer ??= setTimeout(() => {
       this.timer = undefined;

@@ -13,6 +13,7 @@ import { fileMethods } from "./file";
 import { goalMethods } from "./goal";
 import { initiativeMethods } from "./initiative";
 import { loanMethods } from "./loan";
+import { machineMethods } from "./machine";
 import { mcpMethods } from "./mcp";
 import { buddyMethods, dreamMethods, memoryMethods, ruleMethods } from "./memory";
 import { modelMethods } from "./model";
@@ -60,6 +61,7 @@ export const methods = {
   ...routerMethods,
   ...triggerMethods,
   ...watchdogMethods,
+  ...machineMethods,
 };
 
 export type Method = keyof typeof methods;

@@ -19,7 +19,7 @@ export const serverMethods = {
       capabilities: Nothing,
       protocolVersion: z.number(),
       serverInfo: z.object({ name: z.string(), version: z.string(), builtAt: z.number(), pid: z.number() }),
-      settingsFile: z.string().describe("The user's settings.json, which need not exist."),
+      settingsFile: z.string().describe("The user's settings.json, which need not exist. Empty for a tenant."),
     }),
     errors: [],
   },

@@ -35,6 +35,7 @@ export const Turn = z
     overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
     cancelRequested: z.boolean(),
     waitingForKey: z.string().nullable(),
+    waitingForMachine: z.object({ name: z.string(), isParked: z.boolean() }).optional(),
     isLimited: z.boolean().optional().describe("A message of this turn has a `modeLimit`."),
     isWaitingForTasks: z.boolean().optional(),
     retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),

@@ -147,5 +147,5 @@ export function filesNamedBy(check: string): string[] {
 
 function statusIn({ approvals, turn, tasks }: SessionState): GoalStatus {
   if (approvals.length || turn?.waitingForKey) return "waiting_user";
-  return (turn ? waitsForTasks(turn) : tasks.length) ? "waiting_external" : "active";
+  return (turn ? waitsForTasks(turn) || turn.waitingForMachine : tasks.length) ? "waiting_external" : "active";
 }

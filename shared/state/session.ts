@@ -153,8 +153,10 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       return { inboxHeld: true, ...inTurn({ cancelRequested: true }) };
     case "turn.waitingForKey":
       return inTurn({ waitingForKey: event.provider });
+    case "turn.waitingForMachine":
+      return inTurn({ waitingForMachine: { name: event.name, isParked: event.isParked } });
     case "turn.resumed":
-      return inTurn({ waitingForKey: null });
+      return inTurn({ waitingForKey: null, waitingForMachine: undefined });
     case "turn.ended":
       return {
         turn: null,

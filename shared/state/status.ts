@@ -7,6 +7,7 @@ import { isPursued } from "./goal";
 export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): boolean {
   if (!turn) return !inboxHeld && inbox.some(({ delivery }) => delivery !== "later");
   if (turn.cancelRequested) return true;
+  if (turn.waitingForMachine?.isParked) return false;
   if (turn.waitingForKey || turn.isWaitingForTasks || approvals.some(({ asker }) => !asker)) return false;
   return !waitsForTasks(turn) || inbox.some(isInterjection);
 }
@@ -22,7 +23,8 @@ export function isSettled(state: SessionState): boolean {
 }
 
 export function statusOf(state: SessionState): SessionStatus {
-  if (!state.turn?.cancelRequested && (state.approvals.length || state.turn?.waitingForKey)) return "waiting";
+  const { turn, approvals } = state;
+  if (!turn?.cancelRequested && (approvals.length || turn?.waitingForKey || turn?.waitingForMachine)) return "waiting";
   if (state.turn || state.tasks.length || hasWork(state)) return "running";
   return state.lastTurnStatus === "failed" || state.lastTurnStatus === "interrupted" ? state.lastTurnStatus : "idle";
 }

@@ -5,6 +5,7 @@ import { startOf } from "../../../shared/state/wording";
 import type { Environment } from "../../platform/environment/environment";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
+import { ENDED_WITH_SERVER } from "./lease";
 import { post } from "./post";
 import type { SessionLog } from "./log";
 
@@ -30,12 +31,19 @@ export class BackgroundCommands {
   isClosing = false;
 
   constructor(private readonly parts: Parts) {
-    parts.log.onChange(({ state }) => {
+    parts.log.onChange(({ state, events }) => {
+      // On a lent machine it would otherwise outlive the worker that watched it.
+      for (const event of events)
+        if (event.type === "background.ended" && event.outcome === ENDED_WITH_SERVER) this.endQuietly(state, event.callId);
       for (const { sessionId, callId, seq } of this.own.values()) {
         const isDropped = sessionId === state.sessionId && state.seq > seq && !isListed(state, callId);
-        if (isDropped) void this.end(state, callId);
+        if (isDropped) this.endQuietly(state, callId);
       }
     });
+  }
+
+  get isRunningAny(): boolean {
+    return this.own.size > 0;
   }
 
   async keep(
@@ -76,6 +84,10 @@ export class BackgroundCommands {
       latest: true,
     });
     return stripVTControlCharacters(output);
+  }
+
+  private endQuietly(state: SessionState, callId: string): void {
+    this.end(state, callId).catch((error: unknown) => serverLog(`Cannot stop the command ${callId}`, error));
   }
 
   private end(state: SessionState, callId: string): Promise<void> {

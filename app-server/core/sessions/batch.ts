@@ -5,7 +5,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce } from "../../../shared/state/session";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store, StoredSession } from "../../platform/store/store";
-import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease } from "./lease";
+import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease, queuedAfter } from "./lease";
 
 export interface Change extends StoredSession {
   /** Empty when another process made the change: those events are read from the log. */
@@ -22,6 +22,7 @@ export type Reaction = (state: SessionState, events: SessionEvent[], batch: Batc
 export class Batch {
   private readonly opened = new Map<string, Change>();
   private readonly changed = new Set<Change>();
+  private readonly earlierJobs = new Set<string | undefined>();
 
   constructor(
     readonly store: Store,
@@ -62,9 +63,29 @@ export class Batch {
     this.changed.add(session);
   }
 
+  /** Whether the session is this job's. The new epoch fences off a worker that had the job before. */
+  async claim(sessionId: string, job: string): Promise<boolean> {
+    if ((await this.store.session(sessionId))?.lease.job !== job) return false;
+    const session = await this.open(sessionId);
+    const { self } = this.hosts;
+    if (session.lease.holder !== self) session.lease = { holder: self, epoch: session.lease.epoch + 1, job };
+    this.changed.add(session);
+    return true;
+  }
+
+  async handBack(sessionId: string, job: string): Promise<void> {
+    const session = await this.open(sessionId);
+    if (session.lease.job !== job || session.lease.holder !== this.hosts.self) return;
+    session.lease = queuedAfter(session.lease);
+    this.changed.add(session);
+  }
+
   async save(): Promise<Change[]> {
-    for (const session of this.changed)
-      session.revision = (await this.store.save(session.state, session.lease, session.events)).revision;
+    for (const session of this.changed) {
+      const { state, lease, events } = session;
+      session.revision = (await this.store.save(state, lease, events)).revision;
+      if (lease.job && !this.earlierJobs.has(lease.job)) await this.hosts.queue?.add(this.store, state.sessionId, lease.job);
+    }
     return [...this.changed];
   }
 
@@ -75,6 +96,7 @@ export class Batch {
     const session = { ...(await find(this.store, sessionId)), events: [] };
     if (epoch !== undefined && epoch !== session.lease.epoch) throw new LeaseLost();
     this.opened.set(sessionId, session);
+    this.earlierJobs.add(session.lease.job);
     await this.add(session, [
       ...endOrphanedCommands(session.state, this.hosts),
       ...endOrphanedTurn(session, this.hosts),

@@ -1,8 +1,9 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
-import { addDelta, settleLive } from "../../../shared/state/live";
+import { addDelta, attemptEndedBy, settleLive } from "../../../shared/state/live";
 import type { Change } from "./batch";
 import type { SessionLog } from "./log";
+import type { Neighbours, News } from "../site";
 
 export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 
@@ -22,8 +23,12 @@ export class Feed {
   private readonly streams = new Map<string, Stream>();
   private readonly listeners = new Map<string, Set<(item: FeedItem) => void>>();
 
-  constructor(log: SessionLog) {
+  constructor(
+    log: SessionLog,
+    private readonly neighbours: Neighbours | undefined,
+  ) {
     log.onChange((change) => this.hear(change));
+    neighbours?.onNews((news) => this.hearNeighbour(news));
   }
 
   /** The first text goes out at once, and what follows in batches. */
@@ -55,7 +60,8 @@ export class Feed {
     return { live: this.streams.get(sessionId)?.live ?? [], stop };
   }
 
-  private hear({ state: { sessionId, seq }, events }: Change): void {
+  private hear({ state: { sessionId, seq, turn }, events }: Change): void {
+    if (!turn && !events.length) this.forgetForeign(sessionId);
     const stream = this.streams.get(sessionId);
     if (stream && events.length) {
       clearTimeout(stream.timer);
@@ -66,6 +72,25 @@ export class Feed {
     }
     for (const event of events) this.send(sessionId, { event });
     if (!events.length) this.send(sessionId, { reachedSeq: seq });
+    else this.neighbours?.tell({ type: "logged", sessionId, seq, endedAttempts: events.flatMap((event) => attemptEndedBy(event) ?? []) });
+  }
+
+  private hearNeighbour(news: News): void {
+    if (news.type !== "delta" && news.type !== "logged") return;
+    const { sessionId } = news;
+    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], pieces: 0 };
+    stream.live =
+      news.type === "delta"
+        ? addDelta(stream.live, news.delta)
+        : stream.live.filter(({ attemptId }) => !news.endedAttempts.includes(attemptId));
+    this.streams.set(sessionId, stream);
+    if (!stream.live.length) this.forgetForeign(sessionId);
+    this.send(sessionId, news.type === "delta" ? { delta: news.delta } : { reachedSeq: news.seq });
+  }
+
+  /** Text that another process streamed. */
+  private forgetForeign(sessionId: string): void {
+    if (!this.pulseOf(sessionId)) this.streams.delete(sessionId);
   }
 
   private sendBatch(sessionId: string, stream: Stream): void {
@@ -81,6 +106,7 @@ export class Feed {
     for (const delta of stream.pending.splice(0)) {
       stream.live = addDelta(stream.live, delta);
       this.send(sessionId, { delta });
+      this.neighbours?.tell({ type: "delta", sessionId, delta });
     }
   }
 

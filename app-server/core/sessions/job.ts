@@ -5,6 +5,7 @@ import type { Decide } from "./batch";
 /** "Advance this session", under one lease. All that a step writes goes through it. */
 export interface Job {
   readonly sessionId: string;
+  readonly epoch: number;
   /** False once the lease has passed on, or the process is leaving. */
   isCurrent(): boolean;
   /** As last heard. What another process has said may be a moment late; `append` decides on the true state. */

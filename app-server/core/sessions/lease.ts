@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { hasWork } from "../../../shared/state/status";
@@ -8,6 +9,10 @@ import type { StoredSession } from "../../platform/store/store";
 import { endTurn, nextMessage } from "./bookkeeping";
 import { post } from "./post";
 
+/** Holds a session of a cluster until a worker claims it. */
+export const QUEUED = "daemon-queue";
+export const ENDED_WITH_SERVER = "Ended with the server";
+
 /** Thrown at a writer whose lease has passed on. It stops, and writes nothing. */
 export class LeaseLost extends Error {}
 
@@ -16,8 +21,13 @@ export class LeaseLost extends Error {}
  * holder exactly while it has work: a parked turn holds nothing, and no wake-up can be lost.
  */
 export function nextLease(state: SessionState, lease: Lease, hosts: Hosts): Lease {
+  if (hosts.queue && hasWork(state)) return lease.job ? lease : queuedAfter(lease);
   const holder = nextHolder(state, lease.holder, hosts);
   return holder === lease.holder ? lease : { holder, epoch: lease.epoch + 1 };
+}
+
+export function queuedAfter({ epoch }: Lease): Lease {
+  return { holder: QUEUED, epoch: epoch + 1, job: randomUUID() };
 }
 
 function nextHolder(state: SessionState, holder: string | null, hosts: Hosts): string | null {
@@ -40,7 +50,7 @@ export function endOrphanedTurn({ state, lease: { holder } }: StoredSession, hos
 /** A command does not outlive the process that started it. */
 export function endOrphanedCommands({ background }: SessionState, hosts: Hosts): Draft[] {
   const orphans = background.filter(({ host }) => !hosts.isAlive(host));
-  const outcome = "Ended with the server";
+  const outcome = ENDED_WITH_SERVER;
   return orphans.flatMap(({ callId, command }) => [
     post(hosts, {
       source: "task",

@@ -3,7 +3,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store } from "../../platform/store/store";
 import { Batch, find, type Change, type Decide, type Reaction } from "./batch";
-import { lostLease } from "./lease";
+import { lostLease, QUEUED } from "./lease";
 
 /** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
 export class SessionLog {
@@ -47,6 +47,7 @@ export class SessionLog {
       const batch = new Batch(store, this.hosts, this.reactions);
       return [await work(batch), await batch.save()] as const;
     });
+    if (changes.some(({ lease }) => lease.holder === QUEUED)) this.hosts.queue?.wake();
     for (const change of changes) this.publish(change);
     return result;
   }
@@ -82,8 +83,11 @@ export class SessionLog {
 
   /** Makes the index again for sessions that it has lost. */
   async repairIndex(): Promise<void> {
-    for (const sessionId of await this.store.unindexed())
+    for (const sessionId of await this.store.unindexed()) {
       await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, lostLease));
+      // One that has work gets a job.
+      if (this.hosts.queue) await this.append(sessionId, () => []);
+    }
   }
 
   /** Listeners may hear of one change twice, and of an older one after a newer. */

@@ -1,3 +1,4 @@
+import { isKind } from "../../../shared/protocol/errors";
 import { join } from "node:path";
 import { within } from "../../platform/environment/paths";
 import type { Services } from "../services";
@@ -5,8 +6,14 @@ import type { Services } from "../services";
 /** The main path of the project that a folder belongs to, under any of its names, such as a link to it. */
 export async function projectAt(services: Services, folder: string | undefined): Promise<string | undefined> {
   if (!folder) return undefined;
-  const { path } = await services.environments.local.resolve({ from: folder, path: "." });
-  await adoptSessions(services, path);
+  let path = folder;
+  try {
+    ({ path } = await services.environments.local.resolve({ from: folder, path: "." }));
+    await adoptSessions(services, path);
+  } catch (error) {
+    // The sessions of a machine that is away can still be listed.
+    if (!isKind(error, "unavailable")) throw error;
+  }
   return (await services.store.projects.of(path))?.path ?? path;
 }
 

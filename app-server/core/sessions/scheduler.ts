@@ -62,10 +62,10 @@ export class Scheduler {
     while (this.isBusy()) await Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  /** Lets the steps under way finish, and starts no more. */
-  drain(): Promise<void> {
+  /** Lets the steps under way finish, and starts no more. Resolves when all have, or the one of `sessionId`. */
+  async drain(sessionId?: string): Promise<void> {
     if (this.phase === "open") this.phase = "draining";
-    return this.idle();
+    await (sessionId === undefined ? this.idle() : this.running.get(sessionId)?.done);
   }
 
   /** Aborts the steps under way. They still log what they have. */
@@ -137,6 +137,7 @@ export class Scheduler {
   private jobOf(sessionId: string, running: Running): Job {
     return {
       sessionId,
+      epoch: running.epoch,
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
       state: () => running.latest.state,
       eventsAfter: async (seq) => {

@@ -1,5 +1,6 @@
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { Snapshot } from "../../../shared/protocol/session";
+import { attemptEndedBy } from "../../../shared/state/live";
 import { serverLog } from "../../platform/server-log";
 import type { Peer } from "../server";
 import type { Services } from "../services";
@@ -25,10 +26,14 @@ export async function subscribe(
   const queue: FeedItem[] = [];
   let isPumping = true;
   let isOver = false;
+  // In a cluster, text can arrive after the event that replaces it.
+  const endedAttempts = new Set<string | undefined>();
 
   async function send(event: SessionEvent): Promise<void> {
     if (isOver || event.seq <= sentSeq) return;
     sentSeq = event.seq;
+    if (event.type === "turn.started") endedAttempts.clear();
+    endedAttempts.add(attemptEndedBy(event));
     await peer.notify("session/event", { sessionId, event });
   }
 
@@ -42,6 +47,7 @@ export async function subscribe(
 
   async function pump(): Promise<void> {
     for (let item = queue.shift(); item && !isOver; item = queue.shift()) {
+      if ("delta" in item && endedAttempts.has(item.delta.attemptId)) continue;
       if ("delta" in item) await peer.notify("session/delta", { sessionId, ...item.delta });
       else if ("fault" in item) await peer.notify("session/fault", { sessionId, error: item.fault });
       else if ("reachedSeq" in item) await catchUp(item.reachedSeq);
@@ -50,16 +56,17 @@ export async function subscribe(
     isPumping = false;
   }
 
-  function end(error: unknown): void {
-    if (!isOver) serverLog(`Dropped a subscriber of session ${sessionId}`, error);
+  /** The client is told, so that it subscribes again from its cursor. */
+  function end(error?: unknown): void {
+    if (isOver) return;
+    if (error) serverLog(`Dropped a subscriber of session ${sessionId}`, error);
     peer.release(subscriptionKey(sessionId));
+    peer.notify("session/lagged", { sessionId }).catch(() => undefined);
   }
 
   const { live, stop } = feed.listen(sessionId, (item) => {
-    if (queue.push(item) > MAX_QUEUED_ITEMS) {
-      peer.release(subscriptionKey(sessionId));
-      peer.notify("session/lagged", { sessionId }).catch(() => undefined);
-    } else if (!isPumping) {
+    if (queue.push(item) > MAX_QUEUED_ITEMS) end();
+    else if (!isPumping) {
       isPumping = true;
       // Events go out once the step's next command or request is under way, and text at once.
       if ("delta" in item) pump().catch(end);

@@ -1,17 +1,19 @@
-import { serverLog } from "../../platform/server-log";
+import { Chore } from "../../platform/chore";
 import type { Services } from "../services";
 
-type Parts = Pick<Services, "store" | "hosts" | "log">;
+type Parts = Pick<Services, "store" | "hosts" | "log" | "team">;
 
-const POLL_MS = 100;
+/** In a cluster it hears of changes, and polls only for what that misses. */
+const POLL_MS = { laptop: 100, cluster: 1000 };
+const GATHER_MS = 20;
 const POLLS_PER_RECOVERY = 10;
 
 /** Tells this process what others write to the store, and notices those that die. Returns how to stop. */
 export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
-  const { store, log } = parts;
+  const { store, log, team } = parts;
   let revision = await store.revision();
-  let polls = 0;
-  let polling: Promise<void> | undefined;
+  let recoveredAt = Date.now();
+  const pollMs = POLL_MS[team ? "cluster" : "laptop"];
 
   async function poll(): Promise<void> {
     for (const change of await store.changesAfter(revision)) {
@@ -19,18 +21,15 @@ export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
       if ("deletedId" in change) log.publishDeletion(change.deletedId);
       else log.publish({ ...change, events: [] });
     }
-    if (++polls % POLLS_PER_RECOVERY === 0) await recoverAll(parts);
+    if (Date.now() - recoveredAt < POLLS_PER_RECOVERY * pollMs) return;
+    recoveredAt = Date.now();
+    await recoverAll(parts);
   }
 
-  const timer = setInterval(() => {
-    polling ??= poll()
-      .catch((error: unknown) => serverLog("Cannot read the store", error))
-      .finally(() => (polling = undefined));
-  }, POLL_MS);
-  return async () => {
-    clearInterval(timer);
-    await polling;
-  };
+  const polls = new Chore("read the store", poll);
+  polls.every(pollMs);
+  team?.neighbours.onNews(({ type }) => type === "logged" && polls.soon(GATHER_MS));
+  return () => polls.stop();
 }
 
 export async function recoverAll({ store, hosts, log }: Parts): Promise<void> {

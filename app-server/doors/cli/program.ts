@@ -5,6 +5,7 @@ import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
 import type { WebSocketOptions } from "../rpc/web-socket";
+import { addTeamCommands } from "../team/commands";
 import type { EvalOptions } from "./eval";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
@@ -17,6 +18,7 @@ Environment:
   TILLER_MODEL                         anthropic/…, openai/… or openai-chat/…
   TILLER_PERMISSION_MODE               ${PermissionMode.options.join(", ")}
   TILLER_TOKEN                         the token of serve --ws (default: a random one)
+  TILLER_DATABASE_URL                  a team's PostgreSQL, whose workers then run the turns
   TILLER_HOME                          sessions and settings.json (default: ~/.tiller)`;
 
 function collect(value: string, earlier: string[] = []): string[] {
@@ -205,6 +207,8 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .command("stop")
     .description("let it finish the steps under way, and wait until it has left")
     .action(async () => (await import("./daemon")).stop());
+
+  addTeamCommands(program, startServer);
 
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => undefined);

@@ -41,6 +41,7 @@ export function printProgress(): TurnObserver {
         );
       if (event.type === "message.queued" && event.message.source === "task")
         note(`• ${event.message.from?.name}: ${event.message.outcome}`);
+      if (event.type === "turn.waitingForMachine") note(`Waiting for the machine ${event.name} to connect.`);
       if (event.type === "turn.waitingForKey") note(`Waiting for a key for ${event.provider}. Enter it in the editor.`);
       if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
       if (event.type !== "model.replied") return;

@@ -1,18 +1,22 @@
-// `tiller serve --ws`. Whoever gets in can run commands as the user, so each way in is closed unless it is named.
+// `tiller serve --ws`. Each way in is closed unless it is named.
 
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
+import { randomBytes } from "node:crypto";
+import { on, once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer, STATUS_CODES, type IncomingMessage } from "node:http";
+import { createServer, STATUS_CODES } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { isIP, type AddressInfo } from "node:net";
-import type { Writable } from "node:stream";
+import { finished, type Writable } from "node:stream";
 import { promisify } from "node:util";
 import { WebSocketServer, type WebSocket } from "ws";
 import { TillerError } from "../../../shared/protocol/errors";
+import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/protocol/machine";
 import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
-import type { Server, StartServer } from "../../core/server";
+import type { MachineLine, StartServer, Visit } from "../../core/server";
 import { toldToEnd } from "../lifetime";
+import { drainWithin } from "../team/drain";
+import { answerHealth } from "../team/health";
+import { admit } from "./admission";
 import { gatherWrites, serveMessages } from "./serve";
 
 export interface WebSocketOptions {
@@ -25,8 +29,8 @@ export interface WebSocketOptions {
 
 const PROTOCOL = "tiller";
 const MIN_TOKEN_LENGTH = 16;
-/** A client that has not answered one ping by the next is gone. */
-const PING_MS = 30_000;
+/** One that has not answered one ping by the next is gone. */
+const PING_MS = { client: 30_000, machine: 4000 };
 
 export async function serveWebSocket(startServer: StartServer, options: WebSocketOptions): Promise<void> {
   const { host = "127.0.0.1", port = "0", tlsCert, tlsKey } = options;
@@ -48,18 +52,23 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
     maxPayload: 2 * MAX_FRAME_BYTES,
     handleProtocols: (offered) => offered.has(PROTOCOL) && PROTOCOL,
   });
-  listener.on("request", (_, response) =>
-    response.writeHead(426, { upgrade: "websocket" }).end("This address takes WebSocket connections.\n"),
-  );
+  const machines = new WebSocketServer({ noServer: true, maxPayload: MAX_MACHINE_FRAME_BYTES });
+  listener.on("request", (request, response) => {
+    if (!answerHealth(server, request, response))
+      response.writeHead(426, { upgrade: "websocket" }).end("This address takes WebSocket connections.\n");
+  });
   listener.on("upgrade", (request, socket, head) => {
     socket.on("error", () => undefined);
-    const refusal = refusalOf(request, token, origins);
-    if (!refusal)
-      return sockets.handleUpgrade(request, socket, head, (client) => void serveClient(server, client, socket));
-    socket.end(
-      `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nConnection: close\r\n\r\n${refusal.reason}\n`,
-      () => socket.destroy(),
-    );
+    void admit(server, request, token, origins).then((admitted) => {
+      if ("takeMachine" in admitted)
+        return machines.handleUpgrade(request, socket, head, (machine) => admitted.takeMachine(lineOf(machine, socket)));
+      if ("visit" in admitted) {
+        finished(socket, () => admitted.visit.leave());
+        return sockets.handleUpgrade(request, socket, head, (client) => void serveClient(admitted.visit, client, socket));
+      }
+      const { status, reason } = admitted;
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`, () => socket.destroy());
+    });
   });
 
   try {
@@ -67,29 +76,15 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
     const url = `${tlsCert ? "wss" : "ws"}://${isIP(host) === 6 ? `[${host}]` : host}:${(listener.address() as AddressInfo).port}`;
     console.log(JSON.stringify({ url, ...(!given && { token }) }));
     await Promise.race([toldToEnd(), server.drained]);
+    listener.close();
+    await drainWithin(server);
   } finally {
     listener.close();
     await server.close();
   }
 }
 
-/** A browser cannot set a header, so it offers the token as a subprotocol. An address would end up in logs. */
-function refusalOf(
-  { headers }: IncomingMessage,
-  token: string,
-  origins: string[],
-): { status: number; reason: string } | undefined {
-  if (headers.origin !== undefined && !origins.includes(headers.origin.toLowerCase()))
-    return { status: 403, reason: "Pages of this origin may not connect. Name it with --origin." };
-  const offered =
-    /^Bearer +(.+)/i.exec(headers.authorization ?? "")?.[1] ??
-    /(?:^|[ ,])token\.([^ ,]+)/.exec(headers["sec-websocket-protocol"] ?? "")?.[1];
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  if (timingSafeEqual(digest(offered ?? ""), digest(token))) return undefined;
-  return { status: 401, reason: 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".' };
-}
-
-async function serveClient(server: Server, socket: WebSocket, wire: Writable): Promise<void> {
+async function serveClient({ server, revoked }: Visit, socket: WebSocket, wire: Writable): Promise<void> {
   const connection = serveMessages(
     server,
     promisify((json: string, done: (error?: Error) => void) => {
@@ -97,21 +92,40 @@ async function serveClient(server: Server, socket: WebSocket, wire: Writable): P
       socket.send(json, done);
     }),
   );
+  dropWhenSilent(socket, wire, PING_MS.client);
+  socket
+    .on("message", (data) => socket.readyState === socket.OPEN && connection.receive((data as Buffer).toString()))
+    .on("close", () => connection.end());
+  void revoked.then(() => socket.close(MACHINE_CLOSES.revoked, "The token has been revoked."));
+  await connection.left;
+  if (socket.bufferedAmount) socket.terminate();
+  else socket.close();
+}
+
+function lineOf(socket: WebSocket, wire: Writable): MachineLine {
+  dropWhenSilent(socket, wire, PING_MS.machine);
+  const messages = on(socket, "message", { close: ["close"] }) as AsyncIterable<[Buffer]>;
+  return {
+    frames: (async function* () {
+      for await (const [data] of messages) yield data.toString();
+    })(),
+    send: (frame) => socket.send(frame),
+    close: (code, reason) => socket.close(code, reason),
+  };
+}
+
+/** Any byte counts, as a pong waits behind a large frame. */
+function dropWhenSilent(socket: WebSocket, wire: Writable, ms: number): void {
   let hasAnswered = true;
   const pings = setInterval(() => {
     if (hasAnswered) socket.ping();
     else socket.terminate();
     hasAnswered = false;
-  }, PING_MS);
+  }, ms);
+  wire.on("data", () => (hasAnswered = true));
   socket
-    .on("message", (data) => connection.receive((data as Buffer).toString()))
-    .on("pong", () => (hasAnswered = true))
     .on("error", () => undefined) // The library closes it, with the reason.
-    .on("close", () => connection.end());
-  await connection.left;
-  clearInterval(pings);
-  if (socket.bufferedAmount) socket.terminate();
-  else socket.close();
+    .on("close", () => clearInterval(pings));
 }
 
 function isLoopback(host: string): boolean {

@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../../shared/protocol/editor";
 import type { Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
-import type { Editors } from "../../platform/environment/editors";
+import type { AttachedEditors } from "../../platform/environment/editors";
 import type { Environment } from "../../platform/environment/environment";
 import { lookUp } from "./look-up";
 
@@ -12,11 +12,11 @@ const MAX_DIAGNOSTICS = 20;
 
 export function editorHandlers(
   { network }: Services,
-  editors: Editors,
+  editors: AttachedEditors,
 ): Pick<Handlers, "editor/attach" | "network/set"> {
   return {
     async "editor/attach"({ languageServers = true }, peer) {
-      peer.hold("editor", editors.attach(peer.ask, languageServers));
+      peer.hold("editor", await editors.attach(peer.ask, languageServers));
       return {};
     },
     async "network/set"(settings) {

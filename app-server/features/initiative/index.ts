@@ -6,7 +6,7 @@ import type { Ability, ContextNote, Step } from "../../core/agent/step";
 import { lazyHandlers, type Handlers, type ServerOptions } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
-import { Chore } from "../../core/chore";
+import { Chore } from "../../platform/chore";
 import { Watchers } from "../../core/watchers";
 import type { Evaluator } from "../eval";
 import type { Hosting } from "./hosting";
@@ -31,7 +31,7 @@ export function initiatives(
   evaluator: Evaluator,
   door: ServerOptions["door"],
 ): Initiatives {
-  const watchers = new Watchers("initiative/changed");
+  const watchers = new Watchers("initiative/changed", services.team?.neighbours);
   let [loading, hosting]: [Promise<Hosting>?, Hosting?] = [];
   const parts = { services, isolate, evaluator, onChange: () => watchers.announce() };
   const load = (): Promise<Hosting> =>
@@ -60,7 +60,8 @@ export function initiatives(
       (await isWanted())
         ? (await import("./status")).actionsToReview(services, (project) => hosting?.own(project))
         : [],
-    start: () => door && rounds.every(ROUND_MS),
+    // Its methods need the process that runs it, and no client talks to a worker.
+    start: () => door && door !== "worker" && rounds.every(ROUND_MS),
     isBusy: () => Boolean(hosting?.isBusy),
     idle: async () => hosting?.idle(),
     async close() {

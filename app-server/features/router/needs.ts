@@ -48,6 +48,10 @@ function blocksOf(state: SessionState): Need[] {
       approval.questions?.[0]?.question ??
       describeRequest(approval, kind === "worker" && !approval.asker ? "It" : undefined),
   }));
+  if (turn?.waitingForMachine) {
+    const detail = `It waits for the machine ${turn.waitingForMachine.name} to connect.`;
+    return [...asks, { ...common, needId: `machine:${sessionId}`, kind: "machine", detail }];
+  }
   const detail = `It waits for a key for ${turn?.waitingForKey}.`;
   return turn?.waitingForKey ? [...asks, { ...common, needId: `key:${sessionId}`, kind: "key", detail }] : asks;
 }

@@ -77,7 +77,7 @@ export function setupHandlers(services: Services): Pick<Handlers, keyof typeof m
 /** A turn that still finds no key parks again. */
 export async function wakeTurnsWaitingForKeys({ store, log, hosts }: Services, provider?: string): Promise<void> {
   if (!isDaemon(hosts.self)) return;
-  for (const { state } of await store.sessions({ waitingForKey: true })) {
+  for (const { state } of await store.sessions({ isWaiting: true })) {
     await log.append(state.sessionId, ({ turn }) => {
       const isWaiting = turn?.waitingForKey && turn.waitingForKey === (provider ?? turn.waitingForKey);
       return isWaiting ? [{ type: "turn.resumed" }] : [];

@@ -28,7 +28,7 @@ export class Desk {
     private readonly services: Services,
     echoes: Echoes,
     speculate: Speculate,
-    private readonly runsSources: boolean,
+    private readonly runsSources: () => boolean,
     private readonly onChange: () => void,
   ) {
     this.places = new Places(services);
@@ -63,13 +63,15 @@ export class Desk {
   }
 
   private async sync(settings: TriggerSettings): Promise<SourceStatus[]> {
-    if (!this.runsSources) {
+    if (!this.runsSources()) {
+      if (this.synced) await this.sources?.sync({});
+      this.synced = undefined;
       return Object.entries(settings.sources ?? {}).map(([name, { kind = "script", project = null }]) => {
         return {
           name,
           kind,
           project,
-          detail: "Sources run in the daemon, and this is another process.",
+          detail: `Sources run ${this.services.team ? "on one of the workers" : "in the daemon"}, and this is another process.`,
           problem: null,
         };
       });

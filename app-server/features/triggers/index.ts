@@ -1,7 +1,8 @@
 // Things that happen outside become messages. Rules filter them, then a small model, and their thread says whose they are.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { triggerMethods } from "../../../shared/protocol/trigger";
-import { Chore } from "../../core/chore";
+import { Chore } from "../../platform/chore";
 import { lazyHandlers, type Handlers, type ServerOptions } from "../../core/server";
 import type { Services } from "../../core/services";
 import { Watchers } from "../../core/watchers";
@@ -16,6 +17,8 @@ export interface Triggers {
   announce: () => void;
   /** `onSourcesRun` is called again and again while any does. */
   start(onSourcesRun: () => Promise<void>): void;
+  /** On the worker that has the job: runs the sources for as long as there are any. */
+  keep(isOver: () => boolean): Promise<void>;
   hasRunningSources(): boolean;
   isBusy(): boolean;
   idle(): Promise<void>;
@@ -23,25 +26,30 @@ export interface Triggers {
 }
 
 export function triggers(services: Services, speculate: Speculate, door: ServerOptions["door"]): Triggers {
-  const { log, store, settings } = services;
+  const { log, store, settings, team } = services;
   const echoes = new Echoes();
-  const watchers = new Watchers("trigger/changed");
+  const watchers = new Watchers("trigger/changed", team?.neighbours);
   const announce = (): void => watchers.announce();
   let [loading, desk]: [Promise<Desk>?, Desk?] = [];
   let chore: Chore | undefined;
+  let runsSources = door === "daemon";
 
   const load = (): Promise<Desk> =>
     (loading ??= import("./desk").then(
-      ({ Desk }) => (desk = new Desk(services, echoes, speculate, door === "daemon", announce)),
+      ({ Desk }) => (desk = new Desk(services, echoes, speculate, () => runsSources, announce)),
     ));
 
-  /** Someone who has no triggers loads none of their code. */
-  async function tend(): Promise<void> {
+  /** Someone who has no triggers loads none of their code. Returns whether anything is left to see to. */
+  async function tend(): Promise<boolean> {
     // A broken settings file is reported to whoever next asks for something.
     const user = await settings.user().catch(() => undefined);
-    if (!desk && !user?.settings.triggers && !(await store.triggers.find({ fates: ["pending"] }, 1)).length) return;
+    const isAnyPending = (await store.triggers.find({ fates: ["pending"] }, 1)).length > 0;
+    if (!desk && !user?.settings.triggers && !isAnyPending) return false;
+    const isNeeded = isAnyPending || Object.keys(user?.settings.triggers?.sources ?? {}).length > 0;
+    if (isNeeded && !runsSources) await team?.askForKeeper();
     await (await load()).tend();
     if (user) await desk?.statuses();
+    return isNeeded;
   }
 
   log.onChange(({ events }) => echoes.hear(events));
@@ -62,6 +70,15 @@ export function triggers(services: Services, speculate: Speculate, door: ServerO
       );
       chore.every(TEND_MS);
       if (door === "daemon") chore.run();
+    },
+    async keep(isOver) {
+      runsSources = true;
+      try {
+        while (!isOver() && (await tend())) await sleep(TEND_MS);
+      } finally {
+        runsSources = false;
+        await desk?.statuses();
+      }
     },
     hasRunningSources: () => Boolean(desk?.hasRunningSources()),
     isBusy: () => Boolean(desk?.pipeline.isBusy()),

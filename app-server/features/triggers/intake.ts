@@ -68,8 +68,8 @@ export class Intake {
       else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
     }
 
-    const afterwards: (() => void)[] = [];
-    await this.services.log.transact(async (batch) => {
+    const acts = await this.services.log.transact(async (batch) => {
+      const afterwards: (() => void)[] = [];
       for (const [{ incoming, resolve, reject }, place] of placed) {
         const terms = termsOf(settings, incoming);
         const triggerId = idOf(place, incoming);
@@ -84,8 +84,9 @@ export class Intake {
         const receipt = { triggerId, isRepeat: Boolean(earlier), fate: trigger.fate };
         afterwards.push(() => (refusal ? reject(refusal) : resolve(receipt)));
       }
+      return afterwards;
     });
-    for (const act of afterwards) act();
+    for (const act of acts) act();
   }
 
   private recordOf(triggerId: string, incoming: Incoming, { project, folder }: Place, terms: Terms): StoredTrigger {

@@ -16,7 +16,7 @@ import { serverLog } from "../../platform/server-log";
 import { ensureRouter, tellRouter } from "../router";
 import type { Rounds } from "./rounds";
 import { ensureWatchdog, watchdogAgent } from "./session";
-import { Timer } from "./timer";
+import { InnerTimer, Timer } from "./timer";
 import type { TimerTerms } from "./timer-process";
 
 const DEFAULTS = { enabled: true, intervalSeconds: 30, silenceSeconds: 600, daemonSeconds: 120, spendTokens: 150_000 };
@@ -60,12 +60,13 @@ export function watchdog(
     return findings;
   }
 
-  const timer = new Timer(home, variables, async () => {
+  const onTick = async (): Promise<TimerTerms | undefined> => {
     const [settings, atWork] = [await settingsNow(), await store.count({ kinds: ["worker"], statuses: ["running"] })];
     if (!settings.enabled || closing.signal.aborted || !(atWork || watched.hasRunningSources())) return undefined;
     if (atWork) round(settings).catch((error: unknown) => serverLog("The Watchdog cannot make its round", error));
     return termsOf(settings);
-  });
+  };
+  const timer = services.team ? new InnerTimer(onTick) : new Timer(home, variables, onTick);
 
   async function wake(): Promise<void> {
     if (!door || timer.isRunning) return;

@@ -46,3 +46,28 @@ export class Timer {
     this.child = undefined;
   }
 }
+
+/** In a cluster, where it is the queue's heartbeat that notices a worker which hangs. */
+export class InnerTimer {
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly onTick: () => Promise<TimerTerms | undefined>) {}
+
+  get isRunning(): boolean {
+    return Boolean(this.timer);
+  }
+
+  start({ intervalSeconds }: TimerTerms): void {
+    this.timer ??= setInterval(() => {
+      this.onTick().then(
+        (next) => next ?? this.stop(),
+        (error: unknown) => serverLog("The Watchdog cannot make its round", error),
+      );
+    }, 1000 * intervalSeconds);
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+}

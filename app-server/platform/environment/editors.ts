@@ -23,23 +23,35 @@ const PATIENCE_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 500
 const OF_LANGUAGE_SERVERS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
 const LONG_PATIENCE_MS = 30_000;
 
-/** The editor windows that are attached to this machine's files. */
-export class Editors {
-  private readonly attached = new Map<number, { ask: AskEditor; languageServers: boolean }>();
-  private lastId = 0;
+/** The editor windows that are attached to a machine's files. */
+export interface AttachedEditors {
+  /** Resolves with how to detach. */
+  attach(ask: AskEditor, languageServers: boolean): Promise<() => void>;
+  hasLanguageServers(): Promise<boolean>;
+  /** An editor that has gone, or does not answer in time, is left out. */
+  ask<R extends EditorRequest>(call: EditorCall<R>): Promise<EditorAnswers<R>>;
+}
 
-  get hasLanguageServers(): boolean {
+/** Those that are connected to this process. */
+export class Editors implements AttachedEditors {
+  private readonly attached = new Map<number, { ask: AskEditor; languageServers: boolean }>();
+
+  constructor(private lastId = 0) {}
+
+  get isAnyAttached(): boolean {
+    return this.attached.size > 0;
+  }
+
+  async hasLanguageServers(): Promise<boolean> {
     return [...this.attached.values()].some(({ languageServers }) => languageServers);
   }
 
-  /** Returns how to detach. */
-  attach(ask: AskEditor, languageServers: boolean): () => void {
+  async attach(ask: AskEditor, languageServers: boolean): Promise<() => void> {
     const id = ++this.lastId;
     this.attached.set(id, { ask, languageServers });
     return () => void this.attached.delete(id);
   }
 
-  /** An editor that has gone, or does not answer in time, is left out. */
   async ask<R extends EditorRequest>({ request, params, editorId: only }: EditorCall<R>): Promise<EditorAnswers<R>> {
     const asked = [...this.attached].filter(
       ([id, editor]) => id === (only ?? id) && (editor.languageServers || !OF_LANGUAGE_SERVERS.includes(request)),

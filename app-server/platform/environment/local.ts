@@ -1,6 +1,6 @@
 import { realpath, rm } from "node:fs/promises";
 import { privateFolder } from "../installation";
-import type { Editors } from "./editors";
+import type { AttachedEditors } from "./editors";
 import type { Environment } from "./environment";
 import { FolderStamper } from "./folder-stamps";
 import { LocalCommands } from "./local-commands";
@@ -13,7 +13,7 @@ import type { Snapshots } from "./snapshots";
 /** This machine. `childVariables` gives the environment that commands and git inherit. */
 export function localEnvironment(
   home: string,
-  editors: Editors,
+  editors: AttachedEditors,
   childVariables: () => Promise<NodeJS.ProcessEnv>,
 ): Environment {
   const commands = new LocalCommands(childVariables);
@@ -29,7 +29,7 @@ export function localEnvironment(
     describe: async () => ({
       platform: process.platform,
       shell: findBash(await childVariables()),
-      hasLanguageServers: editors.hasLanguageServers,
+      hasLanguageServers: await editors.hasLanguageServers(),
     }),
     resolve: resolvePath,
     stamp,

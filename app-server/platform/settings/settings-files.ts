@@ -22,8 +22,20 @@ export interface SettingsEdit {
 }
 
 /** The user's own settings. */
-export class SettingsFiles {
+export interface UserSettings {
+  /** Empty where they are no file. */
   readonly userFile: string;
+  user(): Promise<ParsedSettings>;
+  layers(): Promise<(ParsedSettings & { file: string })[]>;
+  realPaths(): Promise<{ home: string; settingsFile: string }>;
+  edit(editsFor: (settings: Settings) => SettingsEdit[]): Promise<void>;
+  /** Hears them whenever they are found to have changed. */
+  onChange(listener: (settings: Settings) => void): void;
+}
+
+export class SettingsFiles implements UserSettings {
+  readonly userFile: string;
+  private readonly listeners: ((settings: Settings) => void)[] = [];
   private real: { home: string; settingsFile: string } | undefined;
   private last: { read: Settings; merged: Settings } | undefined;
 
@@ -35,10 +47,12 @@ export class SettingsFiles {
     private readonly files: FileCache,
     /** What a program on the SDK lays over them. */
     private readonly given: Settings,
-    /** Hears the user's settings whenever they are found to have changed. */
-    private readonly onUserChange: (settings: Settings) => void,
   ) {
     this.userFile = join(home, "settings.json");
+  }
+
+  onChange(listener: (settings: Settings) => void): void {
+    this.listeners.push(listener);
   }
 
   /** The user's settings, with the environment's variables over them. */
@@ -47,7 +61,7 @@ export class SettingsFiles {
     if (settings !== this.last?.read) {
       this.last = { read: settings, merged: { ...settings, ...this.given, ...settingsFromVariables(this.variables) } };
       this.real = undefined;
-      this.onUserChange(this.last.merged);
+      for (const listener of this.listeners) listener(this.last.merged);
     }
     return { settings: this.last.merged, warnings };
   }
@@ -73,13 +87,8 @@ export class SettingsFiles {
     for (let attempt = 1; ; attempt++) {
       const { path } = await this.local.resolve({ from: this.home, path: this.userFile });
       const file = await readText(this.local, { from: this.home, path, maxBytes: MAX_SETTINGS_BYTES });
-      let text = file?.text ?? "";
-      const edits = editsFor(parseSettings(this.userFile, text).settings);
-      if (!parseTree(text)) text = `${text && `${text.trimEnd()}\n`}{}\n`;
-      for (const { path, value } of edits) {
-        const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
-        text = applyEdits(text, modify(text, spelledAsIn(text, path), value, { formattingOptions }));
-      }
+      const before = file?.text ?? "";
+      const text = withEdits(before, editsFor(parseSettings(this.userFile, before).settings));
       const write = {
         path,
         ifVersion: file?.version ?? null,
@@ -93,6 +102,15 @@ export class SettingsFiles {
       }
     }
   }
+}
+
+export function withEdits(before: string, edits: SettingsEdit[]): string {
+  let text = parseTree(before) ? before : `${before && `${before.trimEnd()}\n`}{}\n`;
+  for (const { path, value } of edits) {
+    const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
+    text = applyEdits(text, modify(text, spelledAsIn(text, path), value, { formattingOptions }));
+  }
+  return text;
 }
 
 /** Keys are read in any letter case, so an edit has to find them in the file's own. */

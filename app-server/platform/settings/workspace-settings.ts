@@ -5,7 +5,7 @@ import { projectRoot } from "../environment/paths";
 import type { FileCache } from "./file-cache";
 import { parseClaudeSettings, parseMcpFile, parseSettings, type ParsedSettings } from "./formats";
 import type { Settings } from "./schema";
-import type { SettingsFiles } from "./settings-files";
+import type { UserSettings } from "./settings-files";
 
 /** One file's part of a workspace's settings. */
 export interface Layer extends ParsedSettings {
@@ -37,7 +37,7 @@ export class WorkspaceSettings {
   private readonly repositories = new Map<string, string>();
 
   constructor(
-    private readonly user: SettingsFiles,
+    private readonly user: UserSettings,
     private readonly files: FileCache,
     private readonly isTrusted: (folder: string) => Promise<boolean>,
   ) {}

@@ -1,4 +1,4 @@
-import type Database from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
 import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -8,8 +8,16 @@ import { tryLock } from "./file-lock";
 import { createIndexTables, INDEX_TABLES } from "./index-tables";
 import { migrations, SCHEMA_VERSION, type Tables } from "./migrations";
 import type { OpenSqlite } from "./sqlite";
+import { lockStore } from "./step-queries";
 
 const BUSY_WAIT_MS = 30_000;
+
+export interface Database {
+  db: Kysely<Tables>;
+  /** A transaction. A tenant's writers take turns, across processes too. After a broken connection `work` may run again. */
+  write<T>(tenant: string, work: (db: Kysely<Tables>) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
 
 /** `folder` takes what belongs beside the file: locks and backups. */
 export interface StorePlace {
@@ -21,10 +29,7 @@ export interface StorePlace {
 const shared = new Map<string, { db: Promise<Kysely<Tables>>; users: number }>();
 
 /** Opens a store, and brings it up to date. */
-export async function openDatabase(
-  open: OpenSqlite,
-  place: StorePlace,
-): Promise<{ db: Kysely<Tables>; close(): Promise<void> }> {
+export async function openDatabase(open: OpenSqlite, place: StorePlace): Promise<Database> {
   const file = join(realpathSync.native(privateFolder(dirname(place.file))), basename(place.file));
   const entry = shared.get(file) ?? { db: connect(open, file, privateFolder(place.folder)), users: 0 };
   shared.set(file, entry);
@@ -38,7 +43,12 @@ export async function openDatabase(
     shared.delete(file);
     await db.destroy();
   }
-  return { db, close };
+  const write: Database["write"] = (_, work) =>
+    db.transaction().execute(async (transaction) => {
+      for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
+      return work(transaction);
+    });
+  return { db, write, close };
 }
 
 async function connect(open: OpenSqlite, file: string, home: string): Promise<Kysely<Tables>> {
@@ -70,7 +80,7 @@ export function requireKnownSchema(version: number): void {
 }
 
 /** Kysely prepares a statement each time it runs one. Values are always parameters, so the texts are few. */
-function withStatementCache(sqlite: Database.Database): SqliteDatabase {
+function withStatementCache(sqlite: Sqlite.Database): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   return {
     close: () => void sqlite.close(),
@@ -84,17 +94,17 @@ function withStatementCache(sqlite: Database.Database): SqliteDatabase {
   };
 }
 
-function versionOf(sqlite: Database.Database): number {
+function versionOf(sqlite: Sqlite.Database): number {
   if (!sqlite.prepare("SELECT 1 FROM sqlite_master WHERE name = 'schema_info'").get()) return 0;
   return sqlite.prepare("SELECT version FROM schema_info").pluck().get() as number;
 }
 
-function hasIndexTables(sqlite: Database.Database): boolean {
+function hasIndexTables(sqlite: Sqlite.Database): boolean {
   const tables = sqlite.prepare("SELECT name FROM sqlite_master").pluck().all();
   return INDEX_TABLES.every((name) => tables.includes(name));
 }
 
-async function migrate(sqlite: Database.Database, db: Kysely<Tables>, home: string): Promise<void> {
+async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string): Promise<void> {
   const from = versionOf(sqlite);
   if (from > SCHEMA_VERSION || (from === SCHEMA_VERSION && hasIndexTables(sqlite))) return; // Another process got there first.
   if (sqlite.prepare("SELECT 1 FROM sqlite_master").get()) {
@@ -106,9 +116,6 @@ async function migrate(sqlite: Database.Database, db: Kysely<Tables>, home: stri
     await transaction.deleteFrom("schema_info").execute();
     await transaction.insertInto("schema_info").values({ version: SCHEMA_VERSION }).execute();
     for (const migration of migrations.slice(from)) await migration(transaction);
-    if (hasIndexTables(sqlite)) return;
-    // They come back empty, and `Store.unindexed` then names every session.
-    for (const table of INDEX_TABLES) await transaction.schema.dropTable(table).ifExists().execute();
-    await createIndexTables(transaction);
+    if (!hasIndexTables(sqlite)) await createIndexTables(transaction);
   });
 }

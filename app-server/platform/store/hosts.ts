@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { privateFolder } from "../installation";
 import { isLocked, tryLock } from "./file-lock";
 import type { OpenSqlite } from "./sqlite";
+import type { Store } from "./store";
 
 /** A daemon's cut turns are resumed. Those of a one-shot process end `interrupted`. */
 export type HostKind = "daemon" | "oneShot";
@@ -12,6 +13,15 @@ export type HostKind = "daemon" | "oneShot";
 export interface Hosts {
   readonly self: string;
   isAlive(host: string): boolean;
+  /** In a cluster, where a session with work goes to whichever worker takes its job. */
+  readonly queue?: {
+    /** Within the store's transaction. */
+    add(store: Store, sessionId: string, job: string): Promise<void>;
+    wake(): void;
+  };
+}
+
+interface LocalHosts extends Hosts {
   /** From here on this host counts as dead, also to itself. */
   leave(): void;
 }
@@ -22,7 +32,7 @@ export function isDaemon(host: string): boolean {
 
 const SWEEP_AGE_MS = 60_000;
 
-export function joinLocalHosts(open: OpenSqlite, home: string, kind: HostKind): Hosts {
+export function joinLocalHosts(open: OpenSqlite, home: string, kind: HostKind): LocalHosts {
   const folder = privateFolder(home, "hosts");
   const self = `${kind}-${process.pid}-${randomUUID().slice(0, 8)}`;
   let release = tryLock(open, join(folder, self));

@@ -1,6 +1,7 @@
 // The tables that follow from the log. They only save reading it, so they can be dropped and made again.
 
-import { sql, type Kysely } from "kysely";
+import type { Kysely } from "kysely";
+import { dialectOf } from "./dialect";
 import type { Tables } from "./migrations";
 
 export const INDEX_TABLES = [
@@ -14,8 +15,10 @@ export const INDEX_TABLES = [
   "blob_uses",
 ] as const;
 
+/** They come back empty, and `Store.unindexed` then names every session. */
 export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
-  const { schema } = db;
+  const [{ schema }, dialect] = [db, dialectOf(db)];
+  for (const table of INDEX_TABLES) await schema.dropTable(table).ifExists().execute();
   await schema
     .createTable("sessions")
     .addColumn("tenant", "text", (column) => column.notNull())
@@ -30,9 +33,10 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
     .addColumn("rank", "integer", (column) => column.notNull())
     .addColumn("active_at", "bigint", (column) => column.notNull())
     .addColumn("revision", "bigint", (column) => column.notNull())
-    .addColumn("waiting_for_key", "text")
+    .addColumn("waiting_for", "text")
     .addColumn("lease_holder", "text")
     .addColumn("lease_epoch", "integer", (column) => column.notNull())
+    .addColumn("lease_job", "text")
     .addColumn("state_version", "integer", (column) => column.notNull())
     .addColumn("state", "text", (column) => column.notNull())
     .addPrimaryKeyConstraint("sessions_key", ["tenant", "id"])
@@ -90,14 +94,14 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
 
   await schema
     .createTable("marks")
-    .addColumn("id", "integer", (column) => column.primaryKey())
+    .addColumn("id", dialect.counter, (column) => column.primaryKey())
     .addColumn("tenant", "text", (column) => column.notNull())
     .addColumn("session_id", "text", (column) => column.notNull())
     .addColumn("seq", "integer", (column) => column.notNull())
     .addColumn("type", "text", (column) => column.notNull())
     .execute();
   await schema.createIndex("marks_by_type").on("marks").columns(["tenant", "session_id", "type", "seq"]).execute();
-  await sql`create virtual table search using fts5(words, content='', contentless_delete=1)`.execute(db);
+  for (const statement of dialect.createSearch) await statement.execute(db);
 
   await schema
     .createTable("blob_uses")

@@ -40,10 +40,8 @@ export function blobsOf(event: SessionEvent): string[] {
   return [...event.message.attachments.flatMap(({ image }) => image?.blobId ?? []), ...spilled(event.message.text)];
 }
 
-/** Each as a quoted phrase, so that nothing which the user types is an operator. A term may be the start of a word. */
 export function termsOf(query: string): string[] {
-  const terms = query.split(/\s+/).filter(Boolean).slice(0, MAX_TERMS);
-  return terms.map((term) => `"${searchable(term).replace(/["\0]/g, " ")}"*`);
+  return query.split(/\s+/).filter(Boolean).slice(0, MAX_TERMS).map(searchable);
 }
 
 /** Scripts without spaces are indexed by the character, so a word of any length is a phrase. */

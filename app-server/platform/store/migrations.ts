@@ -1,4 +1,5 @@
 import { sql, type Generated, type Kysely } from "kysely";
+import { dialectOf } from "./dialect";
 
 /**
  * Migration N is at index N - 1. A released migration never changes: add another. To change the tables of
@@ -72,10 +73,11 @@ export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
     await schema.dropTable("sessions").ifExists().execute();
   },
 
-  async function addTriggers({ schema }) {
+  async function addTriggers(db) {
+    const { schema } = db;
     await schema
       .createTable("triggers")
-      .addColumn("position", "integer", (column) => column.primaryKey())
+      .addColumn("position", dialectOf(db).counter, (column) => column.primaryKey())
       .addColumn("tenant", "text", (column) => column.notNull())
       .addColumn("id", "text", (column) => column.notNull())
       .addColumn("project", "text", (column) => column.notNull())
@@ -118,9 +120,10 @@ export interface Tables {
     active_at: number;
     /** Grows with every write to any of the tenant's sessions, so it tells others what is new. */
     revision: number;
-    waiting_for_key: string | null;
+    waiting_for: string | null;
     lease_holder: string | null;
     lease_epoch: number;
+    lease_job: string | null;
     state_version: number;
     state: string;
   };

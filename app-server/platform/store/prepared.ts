@@ -1,4 +1,5 @@
 import type { Compilable, CompiledQuery, Kysely } from "kysely";
+import { dialectOf, type Dialect } from "./dialect";
 import type { Tables } from "./migrations";
 
 /** Stands for a named value while a query is compiled. */
@@ -11,9 +12,10 @@ export function prepared<Values extends Record<string, unknown>, Row>(
   build: (db: Kysely<Tables>, values: Values) => Compilable<Row>,
 ): (db: Kysely<Tables>, values: Values) => Promise<Row[]> {
   const placeholders = new Proxy({} as Values, { get: (_, name: string) => new Placeholder(name) });
-  let query: CompiledQuery<Row> | undefined;
+  const compiled = new Map<Dialect, CompiledQuery<Row>>();
   return async (db, values) => {
-    query ??= build(db, placeholders).compile();
+    const query = compiled.get(dialectOf(db)) ?? build(db, placeholders).compile();
+    compiled.set(dialectOf(db), query);
     const parameters = query.parameters.map((value) => (value instanceof Placeholder ? values[value.name] : value));
     return (await db.executeQuery<Row>({ ...query, parameters })).rows;
   };

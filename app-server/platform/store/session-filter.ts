@@ -1,6 +1,7 @@
 import { sql, type ExpressionBuilder, type Expression, type SqlBool } from "kysely";
 import type { SessionKind } from "../../../shared/protocol/events";
 import type { SessionStatus } from "../../../shared/protocol/session";
+import type { Dialect } from "./dialect";
 import { termsOf } from "./marks";
 import type { Tables } from "./migrations";
 import { DELETED } from "./session-index";
@@ -27,39 +28,40 @@ export interface SessionFilter {
   renamedTo?: { folderId: string; cwd: string };
   afterRevision?: number;
   leased?: true;
-  waitingForKey?: true;
+  /** Its turn waits for a key or a machine. */
+  isWaiting?: true;
   after?: Position;
 }
 
 type Builder = ExpressionBuilder<Tables, "sessions">;
 
-export function matches(tenant: string, filter: SessionFilter): (is: Builder) => Expression<SqlBool> {
+export function matches(dialect: Dialect, tenant: string, filter: SessionFilter): (is: Builder) => Expression<SqlBool> {
   const { project, isRegistered, rootId, kinds, statuses, archived, query = "", activeBefore } = filter;
-  const { renamedTo, afterRevision, leased, waitingForKey, after, follows } = filter;
+  const { renamedTo, afterRevision, leased, isWaiting, after, follows } = filter;
   return (is) => {
     const registered = is.selectFrom("projects").select("path").where("projects.tenant", "=", tenant);
     const conditions = [
       is("tenant", "=", tenant),
       is("status", "!=", DELETED),
       project !== undefined && is("project", "=", project),
-      // The plus keeps the planner on the index that has the list's order.
-      isRegistered && is(sql`+project`, "in", registered),
+      // This keeps the planner on the index that has the list's order.
+      isRegistered && is(dialect.unindexed("project"), "in", registered),
       rootId !== undefined && is("root_id", "=", rootId),
       follows !== undefined &&
         sql<SqlBool>`id in (select session_id from follows where follows.tenant = ${tenant} and thread_id = ${follows})`,
       kinds && is("kind", "in", kinds),
       statuses && is("status", "in", statuses),
       archived !== undefined && is("archived", "=", Number(archived)),
-      activeBefore !== undefined && is("active_at", "<=", activeBefore),
+      activeBefore !== undefined && is("active_at", "<=", Math.floor(activeBefore)),
       renamedTo && is("folder_id", "=", renamedTo.folderId).and("cwd", "!=", renamedTo.cwd),
       afterRevision !== undefined && is("revision", ">", afterRevision),
       leased && is("lease_holder", ">", ""),
-      waitingForKey && is("waiting_for_key", "is not", null),
+      isWaiting && is("waiting_for", "is not", null),
       after &&
         sql<SqlBool>`(rank > ${after.rank} or (rank = ${after.rank} and (active_at, id) < (${after.activeAt}, ${after.id})))`,
       ...termsOf(query).map(
         (term) =>
-          sql<SqlBool>`+id in (select session_id from search join marks on marks.id = search.rowid where search match ${term} and marks.tenant = ${tenant})`,
+          sql<SqlBool>`${dialect.unindexed("id")} in (select session_id from search join marks on marks.id = search.rowid where ${dialect.has(term)} and marks.tenant = ${tenant})`,
       ),
     ];
     return is.and(conditions.filter((condition) => typeof condition === "object"));

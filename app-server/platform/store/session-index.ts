@@ -5,6 +5,7 @@ import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { STATE_VERSION } from "../../../shared/state/session";
 import { rankOf, statusOf } from "../../../shared/state/status";
+import { dialectOf } from "./dialect";
 import { blobsOf, changesNames, markOf, namesOf } from "./marks";
 import { Proposals } from "./proposals";
 import { TenantTable } from "./side-tables";
@@ -14,6 +15,8 @@ export interface Lease {
   holder: string | null;
   /** Grows with every new holder, which fences off the one before. */
   epoch: number;
+  /** In a cluster: the queue's job, whose worker may claim the session. */
+  job?: string;
 }
 
 /** A deleted session keeps an empty row, by which other processes hear of it. */
@@ -37,9 +40,10 @@ export class SessionIndex extends TenantTable {
       ...{ root_id: (lineage ?? forkedFrom)?.rootId ?? id, kind: state.kind, status, archived: Number(state.archived) },
       rank: rankOf({ status, pinned }),
       active_at: state.activeAt,
-      waiting_for_key: state.turn?.waitingForKey ?? null,
+      waiting_for: state.turn?.waitingForKey ?? state.turn?.waitingForMachine?.name ?? null,
       lease_holder: lease.holder,
       lease_epoch: lease.epoch,
+      lease_job: lease.job ?? null,
       state_version: STATE_VERSION,
       state: JSON.stringify(state),
     });
@@ -107,7 +111,7 @@ export class SessionIndex extends TenantTable {
 
   private async mark(session_id: string, seq: number, type: string, words: string): Promise<void> {
     const [mark] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
-    if (mark && words) await insertWords(this.db, { rowid: mark.id, words });
+    if (mark && words) await insertWords(this.db, { rowid: mark.id, words: dialectOf(this.db).indexed(words) });
   }
 
   private async unmark(sessionId: string, type?: string): Promise<void> {

@@ -38,10 +38,10 @@ export const insertWords = prepared((db, { rowid, words }: Tables["search"]) =>
 
 export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revision">) => {
   const { tenant, id, cwd, folder_id, project, root_id, kind, status, archived, rank, active_at } = values;
-  const { waiting_for_key, lease_holder, lease_epoch, state_version, state } = values;
+  const { waiting_for, lease_holder, lease_epoch, lease_job, state_version, state } = values;
   const columns = {
     ...{ cwd, folder_id, project, root_id, kind, status, archived, rank, active_at },
-    ...{ waiting_for_key, lease_holder, lease_epoch, state_version, state },
+    ...{ waiting_for, lease_holder, lease_epoch, lease_job, state_version, state },
     revision: nextRevision(tenant),
   };
   return db

@@ -3,7 +3,8 @@ import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
-import { requireKnownSchema } from "./database";
+import type { Database } from "./database";
+import { dialectOf } from "./dialect";
 import { FileImages } from "./file-images";
 import type { MarkedType } from "./marks";
 import type { Tables } from "./migrations";
@@ -12,7 +13,7 @@ import { Proposals } from "./proposals";
 import { matches, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Documents, Ledger, Trust } from "./side-tables";
-import { insertEvent, lockStore, selectSession } from "./step-queries";
+import { insertEvent, selectSession } from "./step-queries";
 import { Triggers } from "./triggers";
 
 export interface StoredSession {
@@ -20,6 +21,9 @@ export interface StoredSession {
   lease: Lease;
   revision: number;
 }
+
+/** That of a laptop, and of a cluster's operator. */
+export const LOCAL_TENANT = "local";
 
 /** One tenant's view of the database. */
 export class Store {
@@ -34,11 +38,12 @@ export class Store {
   private readonly index: SessionIndex;
 
   constructor(
-    private readonly db: Kysely<Tables>,
-    private readonly tenant: string,
+    private readonly database: Database,
+    readonly tenant: string,
+    readonly db: Kysely<Tables> = database.db,
   ) {
     this.blobs = new Blobs(db, tenant);
-    this.ledger = new Ledger(db, tenant);
+    this.ledger = new Ledger(db, payerOf(tenant));
     this.trust = new Trust(db, tenant);
     this.images = new FileImages(db, tenant);
     this.projects = new Projects(db, tenant);
@@ -50,13 +55,8 @@ export class Store {
 
   /** A write transaction. Writers take turns, across processes too. */
   write<T>(work: (store: Store) => Promise<T>): Promise<T> {
-    return this.db
-      .transaction()
-      .execute(async (transaction) => {
-        for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
-        return work(new Store(transaction, this.tenant));
-      })
-      .catch(explainStorageFailure);
+    const { database, tenant } = this;
+    return database.write(tenant, (db) => work(new Store(database, tenant, db))).catch(explainStorageFailure);
   }
 
   async session(id: string): Promise<StoredSession | undefined> {
@@ -66,14 +66,14 @@ export class Store {
 
   /** With a `limit`, in the order of a list. */
   async sessions(filter: SessionFilter, limit?: number): Promise<StoredSession[]> {
-    let query = this.db.selectFrom("sessions").selectAll().where(matches(this.tenant, filter));
+    let query = this.db.selectFrom("sessions").selectAll().where(matches(dialectOf(this.db), this.tenant, filter));
     if (limit) query = query.orderBy("rank").orderBy("active_at", "desc").orderBy("id", "desc").limit(limit);
     return Promise.all((await query.execute()).map((row) => this.fromRow(row)));
   }
 
   async count(filter: SessionFilter): Promise<number> {
     const query = this.db.selectFrom("sessions").select(({ fn }) => fn.countAll().as("count"));
-    return Number((await query.where(matches(this.tenant, filter)).executeTakeFirstOrThrow()).count);
+    return Number((await query.where(matches(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count);
   }
 
   async revision(): Promise<number> {
@@ -181,7 +181,7 @@ export class Store {
     const state = row.state_version === STATE_VERSION ? parseState(row.state) : undefined;
     return {
       state: state?.sessionId === row.id ? state : stateOf(row.id, await this.eventsAfter(row.id, 0)),
-      lease: { holder: row.lease_holder, epoch: row.lease_epoch },
+      lease: { holder: row.lease_holder, epoch: row.lease_epoch, job: row.lease_job ?? undefined },
       revision: row.revision,
     };
   }
@@ -195,6 +195,11 @@ export class Store {
     const query = this.db.selectFrom("events").select("body").where("tenant", "=", this.tenant);
     return query.where("session_id", "=", sessionId).orderBy("seq");
   }
+}
+
+/** In a cluster each of a tenant's machines has a store of its own, as `TENANT/MACHINE`. They share a ledger. */
+function payerOf(tenant: string): string {
+  return tenant.replace(/\/.*/, "");
 }
 
 function stateOf(sessionId: string, [created, ...rest]: SessionEvent[]): SessionState {

@@ -1,9 +1,10 @@
-import { serverLog } from "../platform/server-log";
+import { serverLog } from "./server-log";
 
 /** Work that is done again and again, never twice at once. A failure is logged once, until there is another. */
 export class Chore {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
+  private next: NodeJS.Timeout | undefined;
   private lastFailure = "";
 
   /** `what` completes "Cannot …". */
@@ -14,6 +15,15 @@ export class Chore {
 
   every(ms: number): void {
     this.timer = setInterval(() => this.run(), ms);
+  }
+
+  /** Once more within `ms`, also if it is running now. */
+  soon(ms: number): void {
+    this.next ??= setTimeout(() => {
+      this.next = undefined;
+      if (this.running) this.soon(ms);
+      else this.run();
+    }, ms);
   }
 
   run(): void {
@@ -30,6 +40,7 @@ export class Chore {
 
   async stop(): Promise<void> {
     clearInterval(this.timer);
+    clearTimeout(this.next);
     await this.running;
   }
 }

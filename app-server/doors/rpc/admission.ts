@@ -1,0 +1,46 @@
+// Who gets in by WebSocket, and to what. Whoever has the server's own token can run commands as its user.
+
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
+import { MACHINE_PATH } from "../../../shared/protocol/machine";
+import type { MachineLine, Server, Visit } from "../../core/server";
+import { serverLog } from "../../platform/server-log";
+
+export type Admission = { visit: Visit } | { takeMachine: (line: MachineLine) => void } | { status: number; reason: string };
+
+const STATUSES = { forbidden: 403, authentication: 401, notFound: 404, unavailable: 503 } as const;
+
+export async function admit(server: Server, request: IncomingMessage, token: string, origins: string[]): Promise<Admission> {
+  try {
+    return await admitOrThrow(server, request, token, origins);
+  } catch (error) {
+    for (const [kind, status] of Object.entries(STATUSES))
+      if (isKind(error, kind as keyof typeof STATUSES)) return { status, reason: error.message };
+    serverLog("Cannot take a connection", error);
+    return { status: 500, reason: "The server's log says why." };
+  }
+}
+
+/** A browser cannot set a header, so it offers the token as a subprotocol. An address would end up in logs. */
+async function admitOrThrow(server: Server, { headers, url = "/" }: IncomingMessage, token: string, origins: string[]): Promise<Admission> {
+  if (headers.origin !== undefined && !origins.includes(headers.origin.toLowerCase()))
+    throw new TillerError("forbidden", "Pages of this origin may not connect. Name it with --origin.");
+  const offered =
+    /^Bearer +(.+)/i.exec(headers.authorization ?? "")?.[1] ??
+    /(?:^|[ ,])token\.([^ ,]+)/.exec(headers["sec-websocket-protocol"] ?? "")?.[1];
+  const path = url.replace(/\/*(\?.*)?$/, "");
+  const machine = /^\/machines\/(.+)/.exec(path)?.[1] ?? null;
+  const isOwn = timingSafeEqual(digestOf(offered ?? ""), digestOf(token));
+  if (isOwn && !machine && path !== MACHINE_PATH)
+    return { visit: { server, revoked: new Promise(() => undefined), leave: () => undefined } };
+  if (isOwn) throw new TillerError("notFound", "Machines belong to the tenants of a team's server. Use a tenant's token.");
+  if (!offered || !server.team)
+    throw new TillerError("authentication", 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".');
+  const { gate } = server.team;
+  return path === MACHINE_PATH ? { takeMachine: await gate.admitMachine(offered) } : { visit: await gate.admit(offered, machine) };
+}
+
+function digestOf(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}

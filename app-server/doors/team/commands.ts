@@ -1,0 +1,54 @@
+import { InvalidArgumentError, type Command } from "commander";
+import type { StartServer } from "../../core/server";
+import type { Caps } from "../../platform/cluster/tenants";
+import { GRACE_SECONDS } from "./drain";
+import type { WorkerOptions } from "./worker";
+
+function numberFrom(least: number, { isWhole = true } = {}): (typed: string) => number {
+  return (typed) => {
+    const value = typed.trim() ? Number(typed) : NaN;
+    if (value >= least && (isWhole ? Number.isInteger(value) : Number.isFinite(value))) return value;
+    throw new InvalidArgumentError(`Give a ${isWhole ? "whole " : ""}number of ${least} or more.`);
+  };
+}
+
+function orNone(parse: (typed: string) => number): (typed: string) => number {
+  return (typed) => (typed.toLowerCase() === "none" ? Infinity : parse(typed));
+}
+
+export function addTeamCommands(program: Command, startServer: StartServer): void {
+  program
+    .command("worker")
+    .description("take the steps of a team's sessions, from the PostgreSQL of TILLER_DATABASE_URL")
+    .option("--jobs <number>", "sessions to hold at once (default: 200)", numberFrom(1))
+    .option("--grace <seconds>", `after SIGTERM, for the steps under way (default: ${GRACE_SECONDS})`, numberFrom(0))
+    .option("--port <port>", "answer /healthz and /readyz here", numberFrom(0))
+    .option("--host <address>", "for --port", "127.0.0.1")
+    .action(async (options: WorkerOptions) => (await import("./worker")).runWorker(startServer, options));
+
+  const tenant = program.command("tenant").description("the tenants of a team's server, and their tokens");
+  tenant
+    .command("add")
+    .description('add a tenant, or change its caps; "none" lifts one')
+    .argument("<name>")
+    .option("--tokens <number>", "model tokens in a day", orNone(numberFrom(1)))
+    .option("--usd <number>", "dollars in a day", orNone(numberFrom(0.01, { isWhole: false })))
+    .option("--steps <number>", "sessions that take a step at once, for each machine on each worker", orNone(numberFrom(1)))
+    .option("--machines <number>", "machines that it may pair", orNone(numberFrom(0)))
+    .action(async (name: string, caps: Caps) => (await import("./tenants")).add(name, caps));
+  tenant
+    .command("list")
+    .description("print the tenants, their caps and their tokens' ids as JSON")
+    .action(async () => (await import("./tenants")).list());
+  tenant
+    .command("token")
+    .description("make a token, which is shown this once")
+    .argument("<tenant>")
+    .argument("[label]", "whose it is", "")
+    .action(async (name: string, label: string) => (await import("./tenants")).token(name, label));
+  tenant
+    .command("revoke")
+    .description("revoke a token, and cut its connections")
+    .argument("<id>")
+    .action(async (id: string) => (await import("./tenants")).revoke(id));
+}

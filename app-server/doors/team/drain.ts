@@ -1,0 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Server } from "../../core/server";
+import { serverLog } from "../../platform/server-log";
+
+/** Less than the 30 seconds that Kubernetes gives. */
+export const GRACE_SECONDS = 25;
+
+export async function drainWithin({ team }: Server, seconds = GRACE_SECONDS): Promise<void> {
+  if (!team) return;
+  serverLog("Draining.");
+  await Promise.race([team.drain(), sleep(1000 * seconds, undefined, { ref: false })]);
+}

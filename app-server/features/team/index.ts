@@ -1,0 +1,21 @@
+// A team's cluster. Each tenant's machine, and its hosted checkouts, are a space: a whole server with a store of its own.
+// A connection is to one space, so no method can name another's sessions. Someone on a laptop loads none of this.
+
+import { TillerError } from "../../../shared/protocol/errors";
+import type { machineMethods } from "../../../shared/protocol/machine";
+import type { Assemble, Handlers, Server, ServerOptions } from "../../core/server";
+
+export async function joinTeam(assemble: Assemble, options: ServerOptions): Promise<Server> {
+  return (await import("./node")).startNode(assemble, options);
+}
+
+function refuse(): never {
+  throw new TillerError("unavailable", "Machines belong to the tenants of a team's server. Connect to one with a tenant's token.");
+}
+
+/** A tenant's connection answers these itself. */
+export const withoutMachines: Pick<Handlers, keyof typeof machineMethods> = {
+  "machine/list": refuse,
+  "machine/pair": refuse,
+  "machine/revoke": refuse,
+};

@@ -1,0 +1,83 @@
+// The spaces that this process has open. One opens when it is needed, and closes when it has been idle for a while.
+
+import type { Assemble, Assembly, ServerOptions } from "../../core/server";
+import type { Cluster } from "../../platform/cluster/cluster";
+import { Chore } from "../../platform/chore";
+import { LOCAL_TENANT } from "../../platform/store/store";
+import { Sites } from "./sites";
+
+const IDLE_MS = 60_000;
+
+interface Entry {
+  opening: Promise<Assembly>;
+  users: number;
+  usedAt: number;
+}
+
+export class Spaces {
+  private readonly open = new Map<string, Entry>();
+  private readonly sites: Sites;
+  private readonly tidying = new Chore("close idle spaces", () => this.closeIdle());
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly assemble: Assemble,
+    private readonly options: ServerOptions,
+  ) {
+    this.sites = new Sites(cluster, options.variables);
+    this.tidying.every(IDLE_MS / 4);
+  }
+
+  /** `name` is the operator's, `TENANT` or `TENANT/MACHINE`. */
+  async enter(name: string): Promise<{ space: Assembly; leave: () => void }> {
+    const entry = this.open.get(name) ?? { opening: this.start(name), users: 0, usedAt: 0 };
+    this.open.set(name, entry);
+    entry.users++;
+    const space = await entry.opening.catch((error: unknown) => {
+      if (this.open.get(name) === entry) this.open.delete(name);
+      throw error;
+    });
+    return { space, leave: () => void ([entry.users, entry.usedAt] = [entry.users - 1, Date.now()]) };
+  }
+
+  async use<T>(name: string, work: (space: Assembly) => Promise<T>): Promise<T> {
+    const { space, leave } = await this.enter(name);
+    return work(space).finally(leave);
+  }
+
+  /** Aborts the steps under way. Their jobs are handed back within `working`. */
+  async close(working: Promise<unknown> | undefined): Promise<void> {
+    await this.tidying.stop();
+    const spaces = [...this.open.values()].map(({ opening }) => opening);
+    await Promise.allSettled([working, ...spaces.map(async (space) => (await space).close())]);
+  }
+
+  private async start(name: string): Promise<Assembly> {
+    const { door } = this.options;
+    const site = await this.sites.of(name);
+    const space = await this.assemble(site, { ...this.options, kind: "daemon", door: door === "daemon" ? "serve" : door });
+    this.warnOfNoWorker(space);
+    return space;
+  }
+
+  private warnOfNoWorker({ services: { log } }: Assembly): void {
+    const { members } = this.cluster;
+    const text = "No worker is running, so this waits. The server's operator starts one with `tiller worker`.";
+    log.addReaction(({ sessionId }, events, batch) => {
+      if (members.workers || !events.some(({ type }) => type === "message.queued")) return undefined;
+      return members.beat().then(async () => {
+        if (!members.workers) await batch.append(sessionId, () => [{ type: "notice.added", text }]);
+      });
+    });
+  }
+
+  private async closeIdle(): Promise<void> {
+    for (const [name, entry] of this.open) {
+      const space = await entry.opening;
+      if (name === LOCAL_TENANT || entry.users || Date.now() - entry.usedAt < IDLE_MS || space.isBusy()) continue;
+      if (space.services.background.isRunningAny) continue;
+      this.open.delete(name);
+      await space.close();
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// One tenant's machines: which are paired, and which server each is connected to.
+
+import type { Kysely } from "kysely";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Machine, MachineHello } from "../../../shared/protocol/machine";
+import type { Members } from "./members";
+import type { TeamTables } from "./tables";
+import type { Tenants, Token } from "./tenants";
+
+export class Machines {
+  constructor(
+    private readonly parts: { db: Kysely<TeamTables>; tenants: Tenants; members: Members },
+    readonly tenant: string,
+  ) {}
+
+  /** Also one that has been revoked, whose sessions stay. */
+  async get(name: string): Promise<Machine | undefined> {
+    const { db, members } = this.parts;
+    const query = db.selectFrom("machines").select(["hello", "host"]).where("tenant", "=", this.tenant);
+    const row = await query.where("name", "=", name).executeTakeFirst();
+    if (!row) return undefined;
+    const { protocol: _, ...hello } = JSON.parse(row.hello) as MachineHello;
+    return { ...hello, name, isOnline: row.host !== null && members.isAlive(row.host.replace(/ .*/, "")) };
+  }
+
+  async paired(): Promise<Machine[]> {
+    const names = (await this.tokens()).flatMap(({ kind, label }) => (kind === "machine" ? label : []));
+    return (await Promise.all(names.sort().map((name) => this.get(name)))).flatMap((machine) => machine ?? []);
+  }
+
+  /** The machine that has the name now stays until the code is used. */
+  async offerPairing(name: string): Promise<string> {
+    const { tenants } = this.parts;
+    const [{ machines: cap = Infinity }, tokens] = [await tenants.capsOf(this.tenant), await this.tokens()];
+    if (new Set([name, ...tokens.map(({ label }) => label)]).size > cap)
+      throw new TillerError("limit", `The operator allows ${this.tenant} no more machines than ${cap}. Revoke one.`);
+    for (const { id, kind, label } of tokens) if (kind === "pairing" && label === name) await tenants.revoke(id);
+    return (await tenants.issue(this.tenant, "pairing", name)).secret;
+  }
+
+  /** Trades a pairing code for a lasting token. Nothing if another has just used it. */
+  async pair({ id, label }: Token): Promise<{ id: string; secret: string } | undefined> {
+    if (!(await this.parts.tenants.revoke(id))) return undefined;
+    await this.revoke(label);
+    return this.parts.tenants.issue(this.tenant, "machine", label);
+  }
+
+  /** Whether there was one. */
+  async revoke(name: string): Promise<boolean> {
+    const tokens = (await this.tokens()).filter(({ label }) => label === name);
+    for (const { id } of tokens) await this.parts.tenants.revoke(id);
+    return tokens.length > 0;
+  }
+
+  async arrive(name: string, said: MachineHello, connection: string): Promise<void> {
+    const now = { hello: JSON.stringify(said), host: `${this.parts.members.self} ${connection}` };
+    const insert = this.parts.db.insertInto("machines").values({ tenant: this.tenant, name, ...now });
+    await insert.onConflict((conflict) => conflict.columns(["tenant", "name"]).doUpdateSet(now)).execute();
+  }
+
+  /** It may have come back by another connection already. */
+  async leave(connection: string): Promise<void> {
+    const update = this.parts.db.updateTable("machines").set({ host: null }).where("tenant", "=", this.tenant);
+    await update.where("host", "=", `${this.parts.members.self} ${connection}`).execute();
+  }
+
+  private async tokens(): Promise<Token[]> {
+    return (await this.parts.tenants.tokensOf(this.tenant)).filter(({ kind }) => kind !== "user");
+  }
+}

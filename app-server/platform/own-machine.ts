@@ -1,0 +1,44 @@
+import { Editors, type AttachedEditors } from "./environment/editors";
+import type { Environment } from "./environment/environment";
+import { localEnvironment } from "./environment/local";
+import { withLoginPath } from "./environment/shell";
+import { homeOf } from "./installation";
+import { Keys } from "./models/keys";
+import { withoutKeys } from "./models/providers";
+import { FileCache } from "./settings/file-cache";
+import type { Settings } from "./settings/schema";
+import { SettingsFiles, type UserSettings } from "./settings/settings-files";
+
+/** A user's files, settings and keys. */
+export interface OwnMachine {
+  home: string;
+  environment: Environment;
+  editors: AttachedEditors;
+  files: FileCache;
+  settings: UserSettings;
+  keys: Keys;
+  /** What the programs that Tiller starts on this host inherit. */
+  childVariables: () => Promise<NodeJS.ProcessEnv>;
+}
+
+interface Options {
+  variables: NodeJS.ProcessEnv;
+  /** For worktrees and snapshots. */
+  folder: string;
+  /** A process that is started from a shell has its PATH already. */
+  needsLoginPath?: boolean;
+  given?: Settings;
+  editors?: AttachedEditors;
+}
+
+/** The machine that this process runs on. */
+export function ownMachine({ variables, folder, needsLoginPath, given = {}, editors = new Editors() }: Options): OwnMachine {
+  const home = homeOf(variables);
+  const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
+  let cleaned = inherited.then((all) => withoutKeys(all, {}));
+  const childVariables = (): Promise<NodeJS.ProcessEnv> => cleaned;
+  const [environment, files] = [localEnvironment(folder, editors, childVariables), new FileCache()];
+  const settings = new SettingsFiles(home, variables, environment, files, given);
+  settings.onChange((user) => (cleaned = inherited.then((all) => withoutKeys(all, user))));
+  return { home, environment, editors, files, settings, childVariables, keys: new Keys(variables, environment) };
+}
