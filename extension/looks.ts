@@ -7,6 +7,21 @@ export interface Look {
   color?: string;
 }
 
+export const WARNING = { icon: "warning", color: "list.warningForeground" };
+export const FAILED = { icon: "error", color: "list.errorForeground" };
+export const PASSED = { icon: "pass", color: "testing.iconPassed" };
+
 export function iconOf({ icon, color }: Omit<Look, "words">): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined);
+}
+
+/** A row that says something of its parent, stands in for an empty list, or runs a command. */
+export function noteItem(
+  label: string,
+  look: Omit<Look, "words">,
+  command?: string,
+  argument?: object,
+): vscode.TreeItem {
+  const action = command ? { command, title: label, arguments: [argument] } : undefined;
+  return { label, tooltip: label, iconPath: iconOf(look), command: action };
 }

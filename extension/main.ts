@@ -3,8 +3,14 @@
 import * as vscode from "vscode";
 import { AgentMonitor } from "./agents/monitor";
 import { ChatView } from "./chat/chat-view";
+import { Reader } from "./chat/reader";
 import { offerFixes, type Fix } from "./editor/fix-action";
 import { introduceEditor, reportSaves } from "./editor/introduce";
+import { initiativeCommands } from "./initiative/commands";
+import { showInitiativeTree } from "./initiative/initiative-tree";
+import { raiseShares } from "./initiative/notifications";
+import { reportPresence } from "./initiative/presence";
+import { ProjectInitiative } from "./initiative/project-initiative";
 import { McpTree } from "./mcp/mcp-tree";
 import { reportError, type Commands } from "./notify";
 import { ProposalList } from "./proposals/proposal-list";
@@ -54,10 +60,13 @@ export function activate(context: vscode.ExtensionContext): void {
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
-  const chat = new ChatView(context.extensionUri, { server, setup, current, changes, rewind, branches });
+  const chatParts = { server, setup, current, changes, rewind, branches };
+  const chat = new ChatView(context.extensionUri, chatParts);
+  const reader = new Reader(context.extensionUri, chatParts);
   const agentsPage = new AgentsPage(context, server, current, chat);
   const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
+  const initiative = new ProjectInitiative(server, setup, context.workspaceState);
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
@@ -79,6 +88,7 @@ export function activate(context: vscode.ExtensionContext): void {
     },
     ...routerCommands(server),
     ...triggerCommands(server, current, triggers),
+    ...initiativeCommands(server, initiative, reader),
     ...filterCommands(sessions),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
@@ -103,9 +113,14 @@ export function activate(context: vscode.ExtensionContext): void {
       agentsPage,
       needs,
       triggers,
+      reader,
+      initiative,
     ],
     showSessionTree(sessions, current),
     reportFailedTasks(server, log),
+    showInitiativeTree(server, initiative),
+    reportPresence(server, initiative, chat),
+    raiseShares(server, initiative),
     offerFixes(),
     reportSaves(server),
     showChangesTree(server, changes),
@@ -118,7 +133,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
 
   // A turn may be waiting for this window's keys, or for its user. A window that never used Tiller starts nothing.
-  if (current.id) server.connect();
+  if (current.id || initiative.isOn) server.connect();
   if (!context.globalState.get(WELCOMED)) {
     void context.globalState.update(WELCOMED, true);
     void vscode.commands.executeCommand("tiller.chat.focus", { preserveFocus: true });

@@ -1,12 +1,18 @@
 import * as vscode from "vscode";
 import { messageOf } from "../shared/protocol/errors";
 
+const MAX_NOTIFICATION_CHARACTERS = 200;
+
 /** By their ids. What one throws is shown to the user. */
 export type Commands = Record<string, (argument: never) => unknown>;
 
 /** A notification turns `[label](command:…)` into a link, and its text may come from a model or a file's name. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
+}
+
+export function shortened(text: string): string {
+  return text.length > MAX_NOTIFICATION_CHARACTERS ? `${text.slice(0, MAX_NOTIFICATION_CHARACTERS)}…` : text;
 }
 
 export function reportError(error: unknown): void {

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
-import { isKind } from "../../shared/protocol/errors";
+import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
@@ -14,7 +14,7 @@ import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
-import { CHAT_COMMANDS, type ChatActions } from "./messages";
+import { CHAT_COMMANDS, type Call, type ChatActions, type ToWebview } from "./messages";
 import { selectedText } from "./selection";
 
 export interface ChatParts {
@@ -26,7 +26,13 @@ export interface ChatParts {
   branches: BranchTree;
 }
 
-export function chatActions({ server, setup, current, rewind, branches }: ChatParts): Omit<ChatActions, "ready"> {
+export function chatActions({
+  server,
+  setup,
+  current,
+  rewind,
+  branches,
+}: ChatParts): Omit<ChatActions, "ready" | "typed"> {
   /** The session, if paths start from its folders. Otherwise they start from the window's. */
   function placed(): SessionState | undefined {
     return current.state && !isCoordinator(current.state) ? current.state : undefined;
@@ -114,6 +120,14 @@ export function chatActions({ server, setup, current, rewind, branches }: ChatPa
       if (CHAT_COMMANDS.includes(command)) await vscode.commands.executeCommand(`tiller.${command}`);
     },
   };
+}
+
+export async function answerTo({ id, action, args }: Call, actions: Partial<ChatActions>): Promise<ToWebview> {
+  try {
+    return { type: "answer", id, result: await (actions[action] as (...args: unknown[]) => Promise<unknown>)(...args) };
+  } catch (error) {
+    return { type: "answer", id, error: messageOf(error) };
+  }
 }
 
 function isFile({ type }: vscode.FileStat): boolean {

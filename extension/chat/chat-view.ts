@@ -1,15 +1,16 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../shared/protocol/errors";
 import { Owner } from "../owner";
-import { chatActions, type ChatParts } from "./actions";
+import { answerTo, chatActions, type ChatParts } from "./actions";
 import type { Call, ChatActions, Intent, ToWebview } from "./messages";
-import { pageOf } from "./page";
+import { loadPage } from "./page";
 import { SurroundingsFeed } from "./surroundings";
 
 /** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */
 export class ChatView extends Owner implements vscode.WebviewViewProvider {
   private readonly shownChanged = this.emitter();
   readonly onDidChangeShown = this.shownChanged.event;
+  private readonly typed = this.emitter();
+  readonly onDidType = this.typed.event;
 
   private readonly surroundings: SurroundingsFeed;
   private readonly actions: ChatActions;
@@ -23,7 +24,7 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
   ) {
     super();
     this.surroundings = new SurroundingsFeed(parts, (changes) => this.post({ type: "surroundings", changes }));
-    this.actions = { ...chatActions(parts), ready: () => this.fill() };
+    this.actions = { ...chatActions(parts), ready: () => this.fill(), typed: async () => this.typed.fire() };
     this.own(
       this.surroundings,
       vscode.window.registerWebviewViewProvider("tiller.chat", this, {
@@ -54,12 +55,10 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     const { webview } = view;
-    const assets = vscode.Uri.joinPath(this.root, "dist", "chat");
     this.view = view;
-    webview.options = { enableScripts: true, localResourceRoots: [assets] };
-    webview.html = pageOf(webview, assets);
+    loadPage(webview, this.root, "chat");
     this.own(
-      webview.onDidReceiveMessage((call: Call) => this.answer(call)),
+      webview.onDidReceiveMessage(async (call: Call) => this.post(await answerTo(call, this.actions))),
       view.onDidChangeVisibility(() => {
         this.shownChanged.fire();
         if (view.visible) void this.surroundings.sendSettings();
@@ -84,15 +83,6 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
     if (!this.isLoaded || !this.intent) return;
     this.post({ type: "intent", intent: this.intent });
     this.intent = undefined;
-  }
-
-  private async answer({ id, action, args }: Call): Promise<void> {
-    try {
-      const result = await (this.actions[action] as (...args: unknown[]) => Promise<unknown>)(...args);
-      this.post({ type: "answer", id, result });
-    } catch (error) {
-      this.post({ type: "answer", id, error: messageOf(error) });
-    }
   }
 
   private post(message: ToWebview): void {

@@ -51,10 +51,17 @@ export const CHAT_COMMANDS = [
   "askWatchdog",
 ] as const;
 
+/** A page of the reader. `text` is shown as it is. */
+export interface Reading {
+  title: string;
+  sections: { heading?: string; aside?: string; text?: string; markdown?: string }[];
+}
+
 /** What the webview may ask of its host. */
 export interface ChatActions {
   /** The page has loaded, and has nothing. */
   ready(): Promise<void>;
+  typed(): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** False if the user backed out, and the message was not sent. `options` are for a new session. */
   send(message: {
@@ -95,4 +102,5 @@ export type ToWebview =
   | { type: "answer"; id: number; result?: unknown; error?: string }
   | { type: "session"; update: SessionUpdate | null }
   | { type: "surroundings"; changes: Partial<Surroundings> }
+  | { type: "reading"; reading: Reading }
   | { type: "intent"; intent: Intent };

@@ -1,7 +1,14 @@
 import * as vscode from "vscode";
 
+/** The chat and the reader are one bundle. */
+export function loadPage(webview: vscode.Webview, root: vscode.Uri, name: "chat" | "reader"): void {
+  const assets = vscode.Uri.joinPath(root, "dist", "chat");
+  webview.options = { enableScripts: true, localResourceRoots: [assets] };
+  webview.html = pageOf(webview, assets, name);
+}
+
 /** The policy names no host but the editor, so nothing that a model writes can load or call anything. */
-export function pageOf(webview: vscode.Webview, assets: vscode.Uri): string {
+export function pageOf(webview: vscode.Webview, assets: vscode.Uri, page = ""): string {
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
   const nonce = crypto.randomUUID();
   const own = webview.cspSource;
@@ -16,7 +23,7 @@ export function pageOf(webview: vscode.Webview, assets: vscode.Uri): string {
     <link rel="stylesheet" href="${asset("main.css")}">
   </head>
   <body>
-    <div id="root"></div>
+    <div id="root" data-page="${page}"></div>
     <script nonce="${nonce}" src="${asset("main.js")}"></script>
   </body>
 </html>`;

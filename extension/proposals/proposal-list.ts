@@ -74,15 +74,15 @@ export class ProposalList extends Owner {
 }
 
 function itemOf(proposal: Proposal): vscode.TreeItem {
-  const { proposalId, title, explanation, changes, problems, filedAt } = proposal;
+  const { proposalId, kind, title, explanation, changes, problems, filedAt } = proposal;
   return {
     id: proposalId,
     label: title,
-    description: timeOf(filedAt),
+    description: kind === "lesson" ? `Lesson · ${timeOf(filedAt)}` : timeOf(filedAt),
     tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
     iconPath: problems.length
       ? new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground"))
-      : new vscode.ThemeIcon("bookmark"),
+      : new vscode.ThemeIcon(kind === "lesson" ? "mortar-board" : "bookmark"),
     command: { command: "tiller.previewProposal", title: "Preview", arguments: [proposal] },
   };
 }

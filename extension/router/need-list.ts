@@ -17,6 +17,7 @@ const KINDS: Record<Need["kind"], Look> = {
   key: { words: "API key", icon: "key", color: BLOCKING },
   stuck: { words: "Stuck", icon: "error", color: "list.errorForeground" },
   trigger: { words: "Trigger", icon: "zap", color: BLOCKING },
+  action: { words: "Effect unknown", icon: "warning", color: BLOCKING },
   review: { words: "Review", icon: "diff-multiple" },
   offer: { words: "Fix on offer", icon: "lightbulb" },
   proposal: { words: "Proposal", icon: "bookmark" },
@@ -57,6 +58,7 @@ export class NeedList extends Owner {
         client.on("session/changed", ({ session }) => session.kind !== "subagent" && this.loadSoon());
         client.on("session/deleted", this.loadSoon);
         client.on("trigger/changed", this.loadSoon);
+        client.on("initiative/changed", this.loadSoon);
         return this.load();
       }),
     );
@@ -82,7 +84,9 @@ export class NeedList extends Owner {
     this.view.badge = { value, tooltip: `${value} waiting for you` };
   }
 
-  private async open({ kind, sessionId, proposalId, triggerId }: Need): Promise<void> {
+  private async open(need: Need): Promise<void> {
+    const { kind, sessionId, proposalId, triggerId } = need;
+    if (kind === "action") return vscode.commands.executeCommand("tiller.reviewAction", need);
     if (kind === "trigger" && triggerId) return showTrigger(triggerId);
     const isDiff = kind === "review" || kind === "offer";
     // A proposal's session has its card, with Apply and Reject.

@@ -3,10 +3,8 @@ import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
-import { inform } from "../notify";
+import { inform, shortened } from "../notify";
 import type { SessionList } from "./session-list";
-
-const MAX_NOTIFICATION_CHARACTERS = 200;
 
 /** An approval that the user cannot see raises one notification, which does not take the focus. */
 export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Disposable {
@@ -27,9 +25,7 @@ export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Di
 
 /** It offers no "Allow": that belongs on the card, which shows the whole command or diff. */
 async function announce(session: SessionSummary, request: string): Promise<void> {
-  const short =
-    request.length > MAX_NOTIFICATION_CHARACTERS ? `${request.slice(0, MAX_NOTIFICATION_CHARACTERS)}…` : request;
-  if (await inform(short, "Show"))
+  if (await inform(shortened(request), "Show"))
     await vscode.commands.executeCommand(
       session.kind === "worker" ? "tiller.openRouter" : "tiller.openSession",
       session,

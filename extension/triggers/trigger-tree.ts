@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/protocol/trigger";
 import { revealHidden, startOf } from "../../shared/state/wording";
-import { iconOf, type Look } from "../looks";
+import { iconOf, noteItem, WARNING, type Look } from "../looks";
 import { timeOf } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -12,7 +12,6 @@ import { serveTriggerDocuments } from "./documents";
 import { SOURCE_KINDS } from "./source-form";
 
 type Group = "Sources" | "Recent";
-/** A row that says something of its parent, or stands in for an empty list. */
 type Note = { note: vscode.TreeItem };
 type Row = Group | SourceStatus | Trigger | Note;
 
@@ -27,7 +26,6 @@ const FATES: Record<TriggerFate, Look & { isHeld?: boolean }> = {
   routed: { words: "Routed", icon: "pass", color: WENT_ON },
   speculated: { words: "Fix tried", icon: "lightbulb" },
 };
-const WARNING = { icon: "warning", color: "list.warningForeground" };
 const RECENT = 50;
 const SETTLE_MS = 300;
 
@@ -83,9 +81,8 @@ function detailsOf({ triggerId, reason, threadId, sessionIds }: Trigger): Note[]
   ];
 }
 
-function note(label: string, look: Omit<Look, "words">, command?: string, argument?: object): Note {
-  const action = command ? { command, title: label, arguments: [argument] } : undefined;
-  return { note: { label, tooltip: label, iconPath: iconOf(look), command: action } };
+function note(...parts: Parameters<typeof noteItem>): Note {
+  return { note: noteItem(...parts) };
 }
 
 function itemOf(row: Row): vscode.TreeItem {

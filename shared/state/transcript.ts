@@ -4,6 +4,7 @@ import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
 import type { GoalCheck } from "../protocol/goal";
+import type { Share } from "../protocol/initiative";
 import type { Image, ToolCall } from "../protocol/model";
 import type { Proposal } from "../protocol/proposal";
 import type { WatchdogFinding, WorkerReport } from "../protocol/router";
@@ -33,6 +34,7 @@ export type TranscriptItem =
   | { type: "worker"; id: string; started: SessionEvent<"worker.started"> }
   | { type: "report"; id: string; report: WorkerReport }
   | { type: "finding"; id: string; finding: WatchdogFinding }
+  | { type: "share"; id: string; share: Share }
   | { type: "memories"; id: string; memories: SessionEvent<"memory.used">["memories"] }
   | { type: "check"; id: string; check: GoalCheck }
   /** `forkSeq` is set on a reply that ends a turn. */
@@ -101,6 +103,8 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       return [{ type: "report", id, report: event }];
     case "watchdog.acted":
       return [{ type: "finding", id, finding: event.finding }];
+    case "initiative.shared":
+      return [{ type: "share", id, share: event.share }];
     case "memory.used":
       return [{ type: "memories", id, memories: event.memories }];
     case "goal.checked":

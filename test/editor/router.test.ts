@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { openEditor } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
 import { callTool, callTools, gate, say } from "../support/model/script";
 import { bash, write } from "../support/work";
 
@@ -25,19 +26,6 @@ function byRole(scripts, tasks) {
     const step = Array.isArray(scripts[name]) ? scripts[name].shift() : scripts[name];
     assert.ok(step, `a request of ${name} is past the end of its script: ${messages.at(-1).text}`);
     return typeof step === "function" ? step(request) : step;
-  };
-}
-
-function partsOf({ page, chat }) {
-  const rows = (view) => page.getByRole("tree", { name: new RegExp(`^${view}`) }).getByRole("treeitem");
-  return {
-    rows,
-    row: (view, name) => rows(view).and(page.getByRole("treeitem", { name: new RegExp(`^${name}`) })),
-    toggle: (view) => page.getByRole("button", { name: new RegExp(`^${view}.* Section`) }).click(),
-    press: (item, name) => item.hover().then(() => item.getByRole("button", { name }).click()),
-    choose: (label) => page.locator(".quick-input-widget .label-name").getByText(label, { exact: true }).click(),
-    toast: (text) => page.locator(".notification-toast", { hasText: text }),
-    article: (name) => chat.getByRole("article", { name }),
   };
 }
 

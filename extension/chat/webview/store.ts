@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from "react";
 import { messageOf } from "../../../shared/protocol/errors";
 import { updateView, type SessionView } from "../../../shared/state/view";
-import type { Options, Surroundings, ToWebview } from "../messages";
+import type { Options, Reading, Surroundings, ToWebview } from "../messages";
 import { loadUnsent, saveUnsent } from "./host";
 
 export interface ChatState extends Surroundings {
@@ -14,6 +14,8 @@ export interface ChatState extends Surroundings {
   focusRequests: number;
   /** Of a message that was rewound, on its way back to the composer. */
   returnedText?: string;
+  /** In the reader, in place of a session. */
+  reading?: Reading;
   /** Why the user's last action failed. */
   error: string | null;
 }
@@ -59,6 +61,8 @@ export function receive(message: Exclude<ToWebview, { type: "answer" }>): void {
       return setChat(message.changes);
     case "session":
       return setChat({ view: message.update && updateView(state.view ?? null, message.update) });
+    case "reading":
+      return setChat({ reading: message.reading });
     case "intent":
       return setChat(message.intent === "setUp" ? { isSettingUp: true } : { focusRequests: state.focusRequests + 1 });
   }

@@ -117,6 +117,7 @@ export function Composer(): ReactNode {
         onChange={({ target }) => {
           setDraft(target.value);
           setCaret(target.selectionStart);
+          attempt(host.typed());
         }}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
         onKeyDown={onKeyDown}

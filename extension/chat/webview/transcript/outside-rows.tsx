@@ -1,12 +1,14 @@
-// What reaches a session from neither the user nor an agent: triggers, and the Watchdog.
+// What reaches a session from neither the user nor an agent: triggers, the Watchdog, and Tiller's own initiative.
 
 import { useState, type ReactNode } from "react";
+import type { Share } from "../../../../shared/protocol/initiative";
 import type { WatchdogFinding } from "../../../../shared/protocol/router";
 import type { Message } from "../../../../shared/protocol/turn";
 import { count, revealHidden, startOf } from "../../../../shared/state/wording";
-import { Icon } from "../controls";
+import { fileNameOf, Icon } from "../controls";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
+import { Markdown } from "./markdown";
 
 const SHORT = { characters: 400, lines: 6 };
 
@@ -62,8 +64,17 @@ export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode
   );
 }
 
+export function ShareRow({ share: { project, isQuestion, text } }: { share: Share }): ReactNode {
+  const heading = `Tiller ${isQuestion ? "asks" : "has news"} about ${revealHidden(fileNameOf(project))}`;
+  return (
+    <Outside kind="initiative" icon={isQuestion ? "question" : "lightbulb"} heading={heading}>
+      <Markdown text={text} />
+    </Outside>
+  );
+}
+
 interface OutsideProps {
-  kind: "trigger" | "watchdog";
+  kind: "trigger" | "watchdog" | "initiative";
   icon: string;
   heading: string;
   children: ReactNode;

@@ -7,7 +7,7 @@ import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { FindingRow, TriggerRow, WatchdogMessage } from "./outside-rows";
+import { FindingRow, ShareRow, TriggerRow, WatchdogMessage } from "./outside-rows";
 import { ProposalCard } from "./proposal-card";
 import {
   CheckpointRow,
@@ -100,6 +100,8 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
       return <ReportCard report={item.report} />;
     case "finding":
       return <FindingRow finding={item.finding} />;
+    case "share":
+      return <ShareRow share={item.share} />;
     case "check":
       return <CheckRow check={item.check} />;
     case "proposal":

@@ -1,0 +1,54 @@
+import * as vscode from "vscode";
+import { revealHidden, startOf } from "../../shared/state/wording";
+import { Owner } from "../owner";
+import { answerTo, chatActions, type ChatParts } from "./actions";
+import type { Call, Reading, ToWebview } from "./messages";
+import { loadPage } from "./page";
+
+/** One editor tab for text that is only read. It is drawn by the chat's code, so Markdown is as safe as it is there. */
+export class Reader extends Owner {
+  private panel: vscode.WebviewPanel | undefined;
+  private read: () => Reading | undefined = () => undefined;
+  private following: vscode.Disposable | undefined;
+
+  constructor(
+    private readonly root: vscode.Uri,
+    private readonly parts: ChatParts,
+  ) {
+    super();
+    this.own({ dispose: () => void this.panel?.dispose() });
+  }
+
+  /** In place of what it showed. It calls `read` again after each `onDidChange`. */
+  show(read: () => Reading | undefined, onDidChange?: vscode.Event<void>): void {
+    this.following?.dispose();
+    [this.read, this.following] = [read, onDidChange?.(() => this.fill())];
+    (this.panel ??= this.open()).reveal();
+    this.fill();
+  }
+
+  private open(): vscode.WebviewPanel {
+    const panel = vscode.window.createWebviewPanel("tiller.reader", "", vscode.ViewColumn.Active, {
+      enableFindWidget: true,
+    });
+    const actions = { ...chatActions(this.parts), ready: async () => this.fill() };
+    loadPage(panel.webview, this.root, "reader");
+    panel.webview.onDidReceiveMessage(async (call: Call) => this.post(await answerTo(call, actions)));
+    panel.onDidDispose(() => {
+      this.following?.dispose();
+      this.panel = undefined;
+    });
+    return panel;
+  }
+
+  private fill(): void {
+    const reading = this.read();
+    if (!reading || !this.panel) return;
+    this.panel.title = revealHidden(startOf(reading.title));
+    this.post({ type: "reading", reading });
+  }
+
+  private post(message: ToWebview): void {
+    void this.panel?.webview.postMessage(message);
+  }
+}

@@ -1,0 +1,27 @@
+import type { ReactNode } from "react";
+import { revealHidden } from "../../../shared/state/wording";
+import { Problem } from "./banners";
+import { setChat, useChat } from "./store";
+import { Markdown } from "./transcript/markdown";
+
+export function ReadingPage(): ReactNode {
+  const reading = useChat(({ reading }) => reading);
+  const error = useChat(({ error }) => error);
+  if (!reading) return null;
+  return (
+    <main className="reading">
+      <h1>{revealHidden(reading.title)}</h1>
+      {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
+      {reading.sections.map(({ heading, aside, text, markdown }, index) => (
+        <section key={index}>
+          <header>
+            {heading && <h2>{revealHidden(heading)}</h2>}
+            {aside && <small>{aside}</small>}
+          </header>
+          {text && <p>{revealHidden(text)}</p>}
+          {markdown && <Markdown text={markdown} />}
+        </section>
+      ))}
+    </main>
+  );
+}

@@ -1,0 +1,108 @@
+import * as vscode from "vscode";
+import { InitiativeOptions, ReviewOutcome } from "../../shared/protocol/initiative";
+import type { Need } from "../../shared/protocol/router";
+import { revealHidden } from "../../shared/state/wording";
+import type { Reading } from "../chat/messages";
+import type { Reader } from "../chat/reader";
+import { confirm, inform, type Commands } from "../notify";
+import { previewProposal } from "../proposals/preview";
+import type { Server } from "../server/server";
+import { digestPage, messagePage, resultsPage, type InboxItem } from "./pages";
+import type { ProjectInitiative } from "./project-initiative";
+import { REVIEWS, tokens } from "./wording";
+
+type OfProposal = { proposalId: string; title: string };
+/** A row of Needs You has no outcome yet. */
+type Review = Pick<Need, "project"> & Partial<Need> & { actionId: string; outcome?: ReviewOutcome };
+
+export function initiativeCommands(server: Server, initiative: ProjectInitiative, reader: Reader): Commands {
+  const showView = (): unknown => vscode.commands.executeCommand("tiller.initiative.focus");
+
+  async function askForBudget(title: string): Promise<number | undefined> {
+    const { dailyTokens, workTokens } = (await initiative.require()).options;
+    const { data } = budgetIn(
+      await vscode.window.showInputBox({
+        title,
+        value: dailyTokens.toLocaleString("en-US"),
+        prompt: `The most tokens that it may spend in a day. A worker, or a run of a case, starts only if ${tokens(workTokens)} are left.`,
+        validateInput: (text) =>
+          budgetIn(text).success ? undefined : "Give a whole number of tokens, from 1 to 10,000,000,000.",
+      }),
+    );
+    return data;
+  }
+
+  async function read(page: Reading, items: InboxItem[]): Promise<void> {
+    reader.show(() => page);
+    const [first] = items;
+    if (first)
+      await server.request("initiative/read", { cwd: first.project, shareIds: items.map(({ shareId }) => shareId) });
+  }
+
+  return {
+    "tiller.turnOffInitiative": () => initiative.configure({ enabled: false }),
+    "tiller.muteInitiative": () => initiative.configure({ muted: true }),
+    "tiller.unmuteInitiative": () => initiative.configure({ muted: false }),
+    "tiller.readInFull": (page: Reading) => reader.show(() => page),
+    "tiller.readShare": (item: InboxItem) => read(messagePage(item), [item]),
+    "tiller.markInboxRead": async () =>
+      server.request("initiative/read", { cwd: (await initiative.require()).project }),
+    "tiller.trialCandidate": ({ proposalId }: OfProposal) => server.request("evolution/trial", { proposalId }),
+    "tiller.promoteCandidate": ({ proposalId }: OfProposal) => server.request("evolution/promote", { proposalId }),
+    "tiller.previewCandidate": async ({ proposalId }: OfProposal) =>
+      previewProposal((await server.request("proposal/get", { proposalId })).proposal),
+
+    async "tiller.turnOnInitiative"() {
+      const dailyTokens = await askForBudget("Turn On Initiative");
+      if (dailyTokens) await initiative.configure({ enabled: true, dailyTokens }).then(showView);
+    },
+
+    async "tiller.setInitiativeBudget"() {
+      const dailyTokens = await askForBudget("Initiative's Daily Budget");
+      if (dailyTokens) await initiative.configure({ dailyTokens });
+    },
+
+    async "tiller.readDigest"() {
+      const items = (await initiative.require()).inbox.filter(({ level }) => level === "digest");
+      return items.length ? read(digestPage(items), items) : void inform("The digest is empty.");
+    },
+
+    async "tiller.reviewAction"(review: Review) {
+      const outcome = review.outcome ?? (await pickOutcome(review));
+      if (outcome)
+        await server.request("initiative/review", { cwd: review.project, actionId: review.actionId, outcome });
+    },
+
+    async "tiller.evaluateProposal"({ proposalId }: OfProposal) {
+      if (!initiative.isOn)
+        throw new Error("An evaluation comes out of initiative's budget. Turn initiative on first.");
+      await server.request("evolution/evaluate", { proposalId }).then(showView);
+    },
+
+    "tiller.showResults"({ proposalId }: OfProposal) {
+      reader.show(() => {
+        const candidate = initiative.status?.candidates.find(({ id }) => id === proposalId);
+        return candidate && resultsPage(candidate);
+      }, initiative.onDidChange);
+    },
+
+    async "tiller.rollBackCandidate"({ proposalId, title }: OfProposal) {
+      const detail = "Sessions no longer get it, what it wrote is taken back, and its proposal is rejected.";
+      if (await confirm(`Roll back “${title}”?`, detail, "Roll Back"))
+        await server.request("evolution/rollback", { proposalId });
+    },
+  };
+}
+
+/** Commas count only between thousands, so that "1,5" is not fifteen. */
+function budgetIn(text = ""): { success: boolean; data?: number } {
+  return InitiativeOptions.shape.dailyTokens.safeParse(Number(text.replace(/[, _](?=\d{3}(?!\d))/g, "")));
+}
+
+async function pickOutcome({ title = "", detail = "" }: Review): Promise<ReviewOutcome | undefined> {
+  const choices = ReviewOutcome.options.map((outcome) => {
+    return { outcome, label: REVIEWS[outcome].words, description: REVIEWS[outcome].detail };
+  });
+  const asking = { title: `What became of “${revealHidden(title)}”?`, placeHolder: revealHidden(detail) };
+  return (await vscode.window.showQuickPick(choices, asking))?.outcome;
+}

@@ -1,0 +1,34 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Client } from "../../shared/client/client";
+import type { Share } from "../../shared/protocol/initiative";
+import { ROUTER_ID } from "../../shared/protocol/router";
+import { revealHidden } from "../../shared/state/wording";
+import { inform, shortened } from "../notify";
+import type { Server } from "../server/server";
+import type { ProjectInitiative } from "./project-initiative";
+
+const RECENT_EVENTS = 20;
+
+/** A share of the level `notification` raises one: in its project's window, and in the one that the user is at. */
+export function raiseShares(server: Server, initiative: ProjectInitiative): vscode.Disposable {
+  const since = Date.now();
+  const seen = new Set<string>();
+
+  async function check(client: Client): Promise<void> {
+    const { events } = await client.request("session/events", { sessionId: ROUTER_ID, limit: RECENT_EVENTS });
+    for (const event of events) {
+      if (event.type !== "initiative.shared" || event.at < since || seen.has(event.id)) continue;
+      seen.add(event.id);
+      const isForHere = event.share.project === initiative.status?.project || vscode.window.state.focused;
+      if (event.share.level === "notification" && isForHere) void announce(event.share);
+    }
+  }
+  // There is no conversation until something has been said.
+  return server.onDidConnect((client) => client.on("initiative/changed", () => check(client).catch(() => undefined)));
+}
+
+async function announce({ project, text, isQuestion }: Share): Promise<void> {
+  if (await inform(shortened(revealHidden(`${basename(project)}: ${text}`)), isQuestion ? "Answer" : "Show"))
+    await vscode.commands.executeCommand("tiller.openRouter");
+}

@@ -1,0 +1,39 @@
+// Tells the server that the user is here. Whether to speak is for it to decide.
+
+import * as vscode from "vscode";
+import type { ChatView } from "../chat/chat-view";
+import type { Server } from "../server/server";
+import { projectFolder } from "../workspace";
+import type { ProjectInitiative } from "./project-initiative";
+
+/** Well within the time for which the server keeps quiet. */
+const TYPING_EVERY_MS = 5000;
+
+export function reportPresence(server: Server, initiative: ProjectInitiative, chat: ChatView): vscode.Disposable {
+  let typedAt = 0;
+
+  /** The user has asked for nothing, and the view shows what is wrong. */
+  function report(what: { opened: true } | { typing: true }): void {
+    const cwd = projectFolder();
+    if (cwd && server.status.kind === "connected")
+      server.request("initiative/presence", { cwd, ...what }).catch(() => undefined);
+  }
+
+  function reportTyping(): void {
+    if (!initiative.isOn || Date.now() - typedAt < TYPING_EVERY_MS) return;
+    typedAt = Date.now();
+    report({ typing: true });
+  }
+
+  return vscode.Disposable.from(
+    server.onDidConnect(() => {
+      typedAt = 0;
+      report({ opened: true });
+    }),
+    chat.onDidType(reportTyping),
+    // A document also changes by an agent or a formatter, but only the user moves the cursor by keyboard.
+    vscode.window.onDidChangeTextEditorSelection(
+      ({ kind }) => kind === vscode.TextEditorSelectionChangeKind.Keyboard && reportTyping(),
+    ),
+  );
+}

@@ -1,0 +1,213 @@
+// The view's rows, from the server's status.
+
+import * as vscode from "vscode";
+import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/protocol/initiative";
+import { count, revealHidden, shortNumber, startOf } from "../../shared/state/wording";
+import type { Reading } from "../chat/messages";
+import { iconOf, noteItem, WARNING, type Look } from "../looks";
+import { timeOf } from "../notify";
+import type { InboxItem } from "./pages";
+import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf, tokens } from "./wording";
+
+export type Row = vscode.TreeItem & { children?: Row[] };
+type Action = InitiativeStatus["actions"][number];
+type Fact = [heading: string, icon: string, text: string | false | undefined];
+
+const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+const UNREAD = { icon: "circle-filled", color: "textLink.foreground" };
+const RECENT = 50;
+
+/** None for a project where it is off and has left nothing, so that the editor shows the view's welcome. */
+export function rowsOf(status: InitiativeStatus): Row[] {
+  const { project, options, problem, actions, inbox, candidates, decisions } = status;
+  const toReview = actions.filter((action) => action.status === "needs_review");
+  const groups = [
+    group(
+      "Needs Review",
+      Expanded,
+      toReview.map((action) => reviewRow(project, action)),
+    ),
+    group("Inbox", Expanded, inboxRows(inbox)),
+    group("Candidates", Expanded, candidates.map(candidateRow)),
+    group("Decisions", options.enabled ? Expanded : Collapsed, [
+      ...waitingRow("observation", "eye", status.observations),
+      ...decisions.slice(0, RECENT).map((decision, index) => decisionRow(decision, decisions.length - index, status)),
+    ]),
+    group("Learning", options.enabled ? Expanded : Collapsed, learningRows(status)),
+  ].filter(({ children }) => children?.length);
+
+  if (!options.enabled)
+    return groups.length
+      ? [noteItem("It is off. Turn on…", { icon: "play" }, "tiller.turnOnInitiative"), ...groups]
+      : [];
+  const held = actions.filter(isHeld).length;
+  const muted = `Muted${held ? `, with ${count(held, "message")} held` : ""}. Unmute`;
+  return [
+    budgetRow(status),
+    ...(problem
+      ? factRows("Initiative", [["Problem", "", problem]]).map((row) => ({ ...row, iconPath: iconOf(WARNING) }))
+      : []),
+    ...(options.muted ? [noteItem(muted, { icon: "bell-slash" }, "tiller.unmuteInitiative")] : []),
+    ...(groups.length ? groups : [noteItem("Nothing has happened yet.", { icon: "blank" })]),
+  ];
+}
+
+function budgetRow({ spent, renewsAt, options: { dailyTokens } }: InitiativeStatus): Row {
+  const label = `${shortNumber(spent)} of ${tokens(dailyTokens)} a day`;
+  const renewal = renewsAt ? `It renews at ${new Date(renewsAt).toLocaleString(vscode.env.language)}.` : "";
+  return {
+    ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
+    tooltip: `${count(spent, "token")} spent or set aside. ${renewal}\nClick to change the budget.`,
+  };
+}
+
+function reviewRow(project: string, action: Action): Row {
+  const { id: actionId, title, text, outcome: why } = action;
+  const marks = Object.entries(REVIEWS).map(([outcome, look]) => ({
+    ...noteItem(`Mark as ${look.words}`, look, "tiller.reviewAction", { project, actionId, outcome }),
+    tooltip: look.detail,
+  }));
+  const facts = factRows(title, [
+    ["What happened", "info", why],
+    [CHOICES[action.kind].words, CHOICES[action.kind].icon, text],
+  ]);
+  const look = { words: "Effect unknown", ...WARNING };
+  return entry(`review ${actionId}`, title, look, [...facts, ...waysTo(action), ...marks], Expanded);
+}
+
+function inboxRows(inbox: InboxItem[]): Row[] {
+  const digest = inbox.filter(({ level }) => level === "digest");
+  const fresh = digest.filter(({ isRead }) => !isRead).length;
+  const row = (label: string, description: string, isRead: boolean, command: string, item?: InboxItem): Row => ({
+    ...noteItem(label, isRead ? { icon: item ? "mail-read" : "book" } : UNREAD, command, item),
+    description,
+    accessibilityInformation: { label: `${label}, ${isRead ? "read" : "unread"}, ${description}` },
+  });
+  const gist = fresh ? `${fresh} new` : count(digest.length, "item");
+  return [
+    ...(digest.length ? [row("Digest", gist, !fresh, "tiller.readDigest")] : []),
+    ...inbox
+      .filter(({ level }) => level !== "digest")
+      .map((item) => row(revealHidden(item.title), timeOf(item.at), item.isRead, "tiller.readShare", item)),
+  ];
+}
+
+function candidateRow(candidate: Candidate): Row {
+  const { id: proposalId, title, status, reason } = candidate;
+  const steps: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
+    ["Compare with the Baseline", "table", "tiller.showResults"],
+    ["Preview the Change", "diff", "tiller.previewCandidate"],
+    ["Start a Trial", "beaker", "tiller.trialCandidate", ["ready"]],
+    ["Promote", "check", "tiller.promoteCandidate", ["ready", "trial"]],
+    ["Roll Back", "discard", "tiller.rollBackCandidate", ["trial", "promoted"]],
+    ["Evaluate Again", "refresh", "tiller.evaluateProposal", ["rejected", "void", "failed", "interrupted"]],
+  ];
+  const children = [
+    ...factRows(title, [["Why", "info", reason]]),
+    ...steps.flatMap(([label, icon, command, statuses = [status]]) =>
+      statuses.includes(status) ? noteItem(label, { icon }, command, { proposalId, title }) : [],
+    ),
+  ];
+  const look = { ...CANDIDATES[status], words: standingOf(candidate) };
+  // The editor keeps a row's first state by its id, and a candidate should unfold once it waits for the user.
+  const isOpen = status === "ready" || status === "trial";
+  return entry(`candidate ${proposalId} ${isOpen}`, title, look, children, isOpen ? Expanded : Collapsed);
+}
+
+function decisionRow(decision: InitiativeDecision, number: number, { actions, options }: InitiativeStatus): Row {
+  const { title, text, reason, admission, noticed, at } = decision;
+  const [choice, action] = [CHOICES[decision.action], actions.find(({ id }) => id === decision.actionId)];
+  const isRefused = admission?.admitted === false;
+  const isKept = action && isHeld(action);
+  const fate = isRefused ? { words: "Left out", icon: "circle-slash" } : action && fateOf(action);
+  const ofWork = action?.tokens
+    ? `, ${shortNumber(action.tokens)} ${action.status === "running" ? "set aside" : "to do it"}`
+    : "";
+  const facts = factRows(title || choice.words, [
+    ["Left out", "circle-slash", isRefused && admission.reason],
+    [
+      "Held",
+      "bell-slash",
+      isKept && (options.muted ? "Until you unmute." : "Until you have stopped typing and no turn runs."),
+    ],
+    ["Why", "lightbulb", reason],
+    ...noticed.map((summary): Fact => ["Noticed", "eye", summary]),
+    [choice.words, choice.icon, text],
+    ["Checked", "checklist", !isRefused && admission?.reason],
+    ["Outcome", "output", action?.outcome],
+    ["Cost", "dashboard", `${tokens(decision.tokens)} to decide${ofWork}`],
+  ]);
+  return {
+    ...entry(`decision ${at} ${number}`, title || reason, { ...choice, ...fate }, [
+      ...facts,
+      ...(action ? waysTo(action) : []),
+    ]),
+    description: `${tokens(decision.tokens + (action?.tokens ?? 0))} · ${timeOf(at)}`,
+  };
+}
+
+function fateOf(action: Action): Partial<Look> {
+  if (isHeld(action)) return { words: "Held", icon: "bell-slash" };
+  if (action.status !== "completed" || !action.level) return ACTIONS[action.status];
+  return { words: action.kind === "ask" ? "Asked" : "Shared" };
+}
+
+function speaks({ level }: Action): boolean {
+  return level === "chat" || level === "notification";
+}
+
+function isHeld(action: Action): boolean {
+  return action.status === "queued" && speaks(action);
+}
+
+function waysTo(action: Action): Row[] {
+  const arrow = { icon: "arrow-right" };
+  if (action.workerId)
+    return [noteItem("Open the Worker", arrow, "tiller.openSession", { sessionId: action.workerId })];
+  return speaks(action) && !isHeld(action) ? [noteItem("Open the Conversation", arrow, "tiller.openRouter")] : [];
+}
+
+function learningRows({ isAwaitingEvidence, experiences, reflections }: InitiativeStatus): Row[] {
+  const waits = "It reflects again only once you have corrected something new.";
+  return [
+    ...factRows("Learning", [["Awaiting evidence", "debug-pause", isAwaitingEvidence && waits]]),
+    ...waitingRow("experience", "feedback", experiences),
+    ...reflections.slice(0, RECENT).map(reflectionRow),
+  ];
+}
+
+function reflectionRow({ id, status, outcome, reason, result, experienceIds, at }: Reflection): Row {
+  const look = status === "completed" && outcome ? LESSONS[outcome] : REFLECTIONS[status];
+  const facts = factRows(look.words, [
+    ["Why", "lightbulb", reason],
+    ["Outcome", "output", result],
+    ["From", "feedback", count(experienceIds.length, "experience")],
+  ]);
+  return { ...entry(`reflection ${id}`, "", look, facts), description: timeOf(at) };
+}
+
+function waitingRow(noun: string, icon: string, items: { summary: string; at: number }[]): Row[] {
+  const words = `${count(items.length, noun)} to consider`;
+  const facts = items.slice(0, RECENT).map(({ summary, at }): Fact => [timeOf(at), icon, summary]);
+  return items.length ? [entry(`waiting ${noun}`, "", { words, icon }, factRows(words, facts))] : [];
+}
+
+/** A row has room for the start of a fact, so each opens a page with all of them. */
+function factRows(title: string, facts: Fact[]): Row[] {
+  const known = facts.flatMap(([heading, icon, text]) => (text ? { heading, icon, text } : []));
+  const reading: Reading = { title, sections: known };
+  return known.map(({ heading, icon, text }) => ({
+    ...noteItem(revealHidden(`${heading}: ${startOf(text)}`), { icon }, "tiller.readInFull", reading),
+    tooltip: revealHidden(text),
+  }));
+}
+
+/** What became of it comes first, as a narrow view cuts off the end. */
+function entry(id: string, title: string, look: Look, children: Row[], collapsibleState = Collapsed): Row {
+  const label = title ? `${look.words}: ${revealHidden(startOf(title))}` : look.words;
+  return { id, ...noteItem(label, look), children, collapsibleState };
+}
+
+function group(label: string, collapsibleState: vscode.TreeItemCollapsibleState, children: Row[]): Row {
+  return { id: `${label} ${collapsibleState}`, label, children, collapsibleState };
+}

@@ -1,0 +1,178 @@
+import assert from "node:assert/strict";
+import { framesOf } from "../support/editor/agents-page";
+import { openEditor } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
+import { addCases, fileAskedIn } from "../support/eval";
+import { json } from "../support/initiative";
+import { callTools, gate, never, say } from "../support/model/script";
+import { byRole, resultsIn, textOf } from "../support/router";
+import { bash, write } from "../support/work";
+
+const RULE = "Write right, and never wrong.";
+const MARKUP = '<img src="x"> [Run](command:tiller.showLog)';
+
+const work = (title) => json({ action: "work", title, text: `Do it: ${title}.`, reason: "The cart has no tests." });
+const share = (level, title, text) => json({ action: "share", level, title, text, reason: "It is new." });
+
+describe("initiative, in the editor", () => {
+  it("is turned on, works, shares, has a cut action reviewed, and takes a lesson to promotion and back", async () => {
+    const [working, pears] = [gate(), gate()];
+    const decider = [
+      work("Add tests"),
+      share("inbox", "An old lockfile", `The lockfile is **two years** old. ${MARKUP}`),
+      share("digest", "CI is slower", "It takes 9 minutes:\n\n```\nbuild 2 min\ntest  7 min"),
+      share("digest", "Three TODOs", "They are all in `README.md`."),
+      json({ action: "ask", level: "notification", text: "Is the **old shop** still in use?", reason: "It fails." }),
+      work("Cover the cart"),
+      share("chat", "A release", "Version 2 is out."),
+      share("chat", "Another release", "Version 3 is out."),
+    ];
+    /** It does well on a case only if it has been told the rule. */
+    function agent(request) {
+      const file = fileAskedIn(request);
+      if (resultsIn(request).length) return say("Done.");
+      if (!file) return callTools(bash("rm -rf wrong"));
+      const text = textOf(request).includes(RULE) || file === "plums.txt" ? "right\n" : "wrong\n";
+      return { ...callTools(write(file, text)), until: file === "pears.txt" ? pears.until : undefined };
+    }
+    await using editor = await openEditor({
+      git: true,
+      files: { "README.md": "# Shop\n" },
+      model: byRole({
+        decider: () => decider.shift() ?? json({ action: "wait", reason: "Nothing is new." }),
+        "add-tests": () => (working.open(), say("Working", { until: never })),
+        coverage: json({ covered: true, reason: "Add tests has it." }),
+        reviewer: [json({ outcome: "propose_rule", name: "right", content: RULE, reason: "You denied a wrong step." })],
+        "*": agent,
+      }),
+    });
+    const { page, command } = editor;
+    const { row: rowIn, toggle, press, choose, toast } = partsOf(editor);
+    const row = (name) => rowIn("Initiative", name);
+    const { chat, studio: reader } = framesOf(editor);
+    const call = async (method, more = {}) => {
+      const { stdout, stderr, code } = await editor.cli(
+        "call",
+        "--attach",
+        method,
+        JSON.stringify({ cwd: editor.project, ...more }),
+      );
+      assert.equal(code, 0, stderr);
+      return JSON.parse(stdout);
+    };
+    /** A project that is opened at a new commit is news. */
+    const happen = async (text) => {
+      editor.git("commit", "--allow-empty", "--message", text);
+      await call("initiative/presence", { opened: true });
+      return call("initiative/tick");
+    };
+
+    await toggle("Initiative");
+    await page.getByRole("button", { name: "Turn On…" }).waitFor();
+    await editor.screenshot("initiative-off");
+    await call("initiative/configure", { cooldownSeconds: 0 });
+    await page.getByRole("button", { name: "Turn On…" }).click();
+    const input = page.locator(".quick-input-widget input[type=text]");
+    await page.getByText("The most tokens").waitFor();
+    assert.equal(await input.inputValue(), "2,000,000");
+    await input.fill("1,5");
+    await page.getByText("Give a whole number").waitFor();
+    await editor.answer("3,000,000");
+    await row(".* of 3M tokens").waitFor();
+    await call("initiative/tick");
+    await working.until;
+    await row("Working: Add tests").waitFor();
+
+    await command("Tiller: Mute Initiative");
+    await row("Muted").waitFor();
+    for (const text of ["One", "Two", "Three", "Four", "Five"]) await happen(text);
+    await row("Muted, with 1 message held").waitFor();
+    await page.getByRole("button", { name: "Initiative (3) Section" }).waitFor();
+    await row("An old lockfile, unread").click();
+    await reader.locator("strong", { hasText: "two years" }).waitFor();
+    await reader.getByText(MARKUP).waitFor();
+    await row("An old lockfile, read").waitFor();
+    await row("Digest, unread, 2 new").click();
+    await reader.getByRole("heading", { name: "Three TODOs" }).waitFor();
+    await reader.getByRole("heading", { name: "CI is slower" }).waitFor();
+    await row("Digest, read").waitFor();
+    await editor.screenshot("initiative-digest");
+
+    await row("Muted").click();
+    await row("Muted").waitFor({ state: "detached" });
+    await call("initiative/tick");
+    await toast("old shop").waitFor();
+    await editor.screenshot("initiative-notification");
+    assert.equal(await toast("old shop").count(), 1);
+    await toast("old shop").getByRole("button", { name: "Answer" }).click();
+    await chat.getByRole("article", { name: "Tiller asks about project" }).locator("strong").waitFor();
+
+    await toggle("Chat");
+    await row("Left out: Cover the cart").click();
+    await row("Left out: Add tests has it.").click();
+    await reader.getByText("The cart has no tests.").waitFor();
+    await editor.screenshot("initiative-decision");
+    await row("Left out: Cover the cart").click();
+    await editor.openFile("README.md");
+    await editor.line("# Shop").click();
+    await page.keyboard.type("Hi");
+    await happen("Six");
+    await row("Held: A release").waitFor();
+
+    // The window opens the project again for a new server, which knows nothing of the typing.
+    editor.git("commit", "--allow-empty", "--message", "Seven");
+    process.kill(JSON.parse((await editor.cli("daemon", "start")).stdout).pid, "SIGKILL");
+    await row("Mark as Not Executed").waitFor();
+    await row("Open the Worker").waitFor();
+    await toggle("Needs You");
+    await rowIn("Needs You", "Add tests, Effect unknown").click();
+    await editor.screenshot("initiative-review");
+    await choose("Cancelled");
+    await rowIn("Needs You", "Add tests").waitFor({ state: "detached" });
+    await toggle("Needs You");
+    await call("initiative/tick");
+    await row("Cancelled: Add tests").waitFor();
+    await row("Shared: Another release").waitFor();
+
+    await command("Tiller: Talk to Tiller");
+    await chat.getByText("Version 3 is out.").waitFor();
+    await editor.screenshot("initiative-chat");
+    await command("Tiller: New Chat");
+    const composer = chat.getByRole("textbox", { name: "Message Tiller" });
+    await composer.fill("Tidy up.");
+    decider.push(share("chat", "A third release", "Version 4 is out."));
+    await happen("Eight");
+    await row("Held: A third release").waitFor();
+    await composer.press("Enter");
+    await chat.getByLabel("Note for the model").fill("That is wrong.");
+    await chat.getByRole("button", { name: "Deny" }).click();
+    await chat.getByText("Done.").first().waitFor();
+    await toggle("Chat");
+    await row("Decisions").click();
+    await addCases(editor);
+    await call("initiative/tick");
+    await row("Proposed a rule").click();
+
+    await press(rowIn("Proposals", "New rule"), "Evaluate Proposal");
+    await row("Evaluating case 2 of 3").click();
+    await row("Compare with the Baseline").click();
+    await reader.getByRole("row", { name: "apples 0% 100% +100" }).waitFor();
+    pears.open();
+    await reader.getByRole("row", { name: "All 33% 100% +67" }).waitFor();
+    await reader.getByRole("row", { name: "No case worse ✓ Passed" }).waitFor();
+    await editor.screenshot("initiative-results");
+    await row("Start a Trial").click();
+    await row("On trial").waitFor();
+    assert.equal(editor.exists(".tiller"), false);
+    await row("Promote\\b").click();
+    await row("Promoted").click();
+    assert.equal(editor.readFile(".tiller/rules/right.md"), `${RULE}\n`);
+    await row("Roll Back").click();
+    await editor.dialogButton("Roll Back").click();
+    await reader.getByRole("heading", { name: "Rolled back" }).waitFor();
+    assert.equal(editor.exists(".tiller/rules/right.md"), false);
+
+    await command("Tiller: Turn Off Initiative");
+    await row("It is off").waitFor();
+  });
+});
