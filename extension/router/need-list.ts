@@ -14,6 +14,7 @@ const BLOCKING = "list.warningForeground";
 const KINDS: Record<Need["kind"], Look> = {
   question: { words: "Question", icon: "question", color: BLOCKING },
   approval: { words: "Approval", icon: "bell-dot", color: BLOCKING },
+  machine: { words: "Machine away", icon: "debug-disconnect", color: BLOCKING },
   key: { words: "API key", icon: "key", color: BLOCKING },
   stuck: { words: "Stuck", icon: "error", color: "list.errorForeground" },
   trigger: { words: "Trigger", icon: "zap", color: BLOCKING },

@@ -37,6 +37,9 @@ export interface WorldOptions {
 /** For hooks.ts, which checks and ends them after each test. */
 export const createdWorlds = [];
 
+/** What a run of the tests adds to each world. */
+export const additions = [];
+
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
 export async function createWorld(options: WorldOptions = {}) {
@@ -46,7 +49,7 @@ export async function createWorld(options: WorldOptions = {}) {
   const model = await startModel(options.model ?? [], options);
   const children = [];
   // Nothing of the developer's own gets in: no key, no address, no git configuration.
-  const env = {
+  const env: NodeJS.ProcessEnv = {
     PATH: process.env.PATH,
     HOME: userHome,
     TILLER_HOME: home,
@@ -118,6 +121,7 @@ export async function createWorld(options: WorldOptions = {}) {
     world.git("add", "--all");
     world.git("commit", "--quiet", "--allow-empty", "--message=Start");
   }
+  for (const add of additions) await add(world);
   return world;
 }
 

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { programAt } from "../support/programs";
+import { programAt } from "../../scripts/programs";
 import { callTools, connect, gate, say } from "../support/tiller";
 import { bash, editLine, lines } from "../support/work";
 import { createWorld, endProcess, ROOT, TILLER } from "../support/world";
@@ -56,7 +56,7 @@ describe("Neovim", () => {
   let program;
   before(function () {
     this.timeout(600_000);
-    program = programAt("nvim", "0.12", "NEOVIM");
+    program = programAt("nvim", "nvim=0.12", "NEOVIM");
   });
 
   it("shares a live session with another client, either answers, and it shows the diff and applies", async () => {

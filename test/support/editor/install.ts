@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { findProgram } from "../../../scripts/editors.mjs";
-import { CACHE, programAt } from "../programs";
+import { CACHE, programAt } from "../../../scripts/programs";
 
 const CODE_SERVER_VERSION = "4.114";
 
@@ -29,7 +29,7 @@ async function choose(): Promise<Installation> {
       console.log(`  VS Code cannot be downloaded (${error.message}), so code-server is used.`);
     }
   }
-  return { codeServer: programAt("code-server", CODE_SERVER_VERSION, "CODE_SERVER"), chromium: chromium() };
+  return { codeServer: programAt("code-server", `code-server=${CODE_SERVER_VERSION}`, "CODE_SERVER"), chromium: chromium() };
 }
 
 /** `code` on the PATH is a script in the `bin` folder beside the program. */
