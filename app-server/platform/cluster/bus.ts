@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { OneAtATime } from "../one-at-a-time";
 import { decode, encode } from "../relay/messages";
 import { serverLog } from "../server-log";
 
@@ -16,6 +17,7 @@ type Listener = (message: never) => void;
 export class Bus {
   private readonly listeners = new Map<string, Set<Listener>>();
   private readonly unsent = new Map<string, unknown[]>();
+  private readonly line = new OneAtATime();
   private pieces: string[] = [];
   private client: pg.Client | undefined;
   private sending: Promise<void> | undefined;
@@ -96,8 +98,10 @@ export class Bus {
   }
 
   private async run(text: string, values?: unknown[]): Promise<void> {
-    const { client } = this;
-    await client?.query(text, values).catch(() => void client.end());
+    await this.line.run("", async () => {
+      const { client } = this;
+      await client?.query(text, values).catch(() => void client.end());
+    });
   }
 
   private async reconnect(): Promise<void> {

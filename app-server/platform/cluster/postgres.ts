@@ -50,13 +50,10 @@ export class Postgres implements Database {
       ...{ connectionString: url, application_name: "tiller", keepAlive: true, types },
       ...{ connectionTimeoutMillis: CONNECT_MS, query_timeout: QUERY_MS },
     };
-    this.pool = new pg.Pool({ ...this.config, max: CONNECTIONS })
-      .on("error", () => undefined) // The next query hears of it.
-      .on("connect", (client) => {
-        client.on("error", () => undefined);
-        const settings = `set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${IDLE_IN_WRITE_MS}`;
-        client.query(settings).catch(() => undefined);
-      });
+    const settings = `set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${IDLE_IN_WRITE_MS}`;
+    const ignore = (): void => undefined; // The next query hears of it.
+    const onConnect = (client: pg.ClientBase): Promise<unknown> => client.on("error", ignore).query(settings);
+    this.pool = new pg.Pool({ ...this.config, max: CONNECTIONS, onConnect }).on("error", ignore);
     this.db = kyselyOn(this.query);
     this.team = kyselyOn(this.query);
   }
@@ -138,8 +135,9 @@ export class Postgres implements Database {
       throw new Outage(messageOf(error) || String((error as { code?: string }).code));
     });
     let outage: Outage | undefined;
+    const line = new OneAtATime();
     const query: Query = (text, values) =>
-      client.query(values ? this.statementOf(text, values) : { text }).catch((error: unknown) => {
+      line.run("", () => client.query(values ? this.statementOf(text, values) : { text })).catch((error: unknown) => {
         throw isOutage(error) ? (outage ??= new Outage(messageOf(error))) : error;
       });
     try {
