@@ -100,6 +100,11 @@ await Promise.all([
     entryPoints: ["app-server/features/watchdog/timer-process.ts"],
     outfile: "dist/server/watchdog-timer.cjs",
   }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["app-server/platform/environment/confined-process.ts"],
+    outfile: "dist/server/confined-process.cjs",
+  }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
   ...["chat", "studio"].map((page) =>
