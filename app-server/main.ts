@@ -12,7 +12,14 @@ import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
 import { laptopSite } from "./core/laptop";
-import { dispatch, lazyHandlers, type Assembly, type Handlers, type ServerOptions, type StartServer } from "./core/server";
+import {
+  dispatch,
+  lazyHandlers,
+  type Assembly,
+  type Handlers,
+  type ServerOptions,
+  type StartServer,
+} from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
@@ -101,7 +108,14 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   // These two act from this process's own host.
   const onThisHost = (ability: Ability): Ability => (team?.isTenant ? {} : ability);
   const agent = codingAgent([
-    ...[guard.ability, worktreeUpkeep, onThisHost(web), languageServers, onThisHost(mcpServers.ability), library(services)],
+    ...[
+      guard.ability,
+      worktreeUpkeep,
+      onThisHost(web),
+      languageServers,
+      onThisHost(mcpServers.ability),
+      library(services),
+    ],
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, unasked.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
@@ -207,7 +221,13 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   return {
     ...{ services, scheduler, handlers, keepSources: (isOver) => outside.keep(isOver) },
     request: (name, params, peer, overrides) =>
-      dispatch((method) => overrides?.[method] ?? handlers[method], name, params, peer, () => Boolean(closing)),
+      dispatch(
+        (method) => overrides?.[method] ?? handlers[method],
+        name,
+        params,
+        peer,
+        () => Boolean(closing),
+      ),
     isBusy: () => scheduler.isBusy() || outside.isBusy() || outside.hasRunningSources() || unasked.isBusy(),
     idle,
     drained,

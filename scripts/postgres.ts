@@ -35,14 +35,26 @@ export async function freePort(): Promise<number> {
 
 /** It keeps what `folder` holds from an earlier run. */
 export async function localPostgres(folder: string): Promise<LocalPostgres> {
-  const [programs, port, data, secret] = [programFolder(), await freePort(), join(folder, "data"), join(folder, "password")];
+  const [programs, port, data, secret] = [
+    programFolder(),
+    await freePort(),
+    join(folder, "data"),
+    join(folder, "password"),
+  ];
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
   const options = { ...user, cwd: folder };
   if (!existsSync(data)) {
     mkdirSync(folder, { recursive: true });
     writeFileSync(secret, randomBytes(18).toString("hex"), { mode: 0o600 });
     if (user) for (const path of [folder, secret]) chownSync(path, user.uid, user.gid);
-    const flags = ["--username=tiller", `--pwfile=${secret}`, "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync"];
+    const flags = [
+      "--username=tiller",
+      `--pwfile=${secret}`,
+      "--auth=scram-sha-256",
+      "--encoding=UTF8",
+      "--no-locale",
+      "--no-sync",
+    ];
     execFileSync(join(programs, "initdb"), [data, ...flags], options);
   }
   let child: ChildProcess | undefined;
@@ -53,7 +65,11 @@ export async function localPostgres(folder: string): Promise<LocalPostgres> {
         const flags = ["-D", data, "-h", "127.0.0.1", "-p", String(port), "-k", "", "-N", "200"];
         let log = "";
         // Detached, so that Ctrl-C reaches it only after its clients have drained.
-        child = spawn(join(programs, "postgres"), flags, { ...options, detached: true, stdio: ["ignore", "ignore", "pipe"] });
+        child = spawn(join(programs, "postgres"), flags, {
+          ...options,
+          detached: true,
+          stdio: ["ignore", "ignore", "pipe"],
+        });
         child.once("exit", () => reject(new Error(`PostgreSQL did not start:\n${log}`)));
         child.stderr?.on("data", (text: Buffer) => {
           log = (log + text.toString()).slice(-4000);

@@ -32,7 +32,13 @@ interface Options {
 }
 
 /** The machine that this process runs on. */
-export function ownMachine({ variables, folder, needsLoginPath, given = {}, editors = new Editors() }: Options): OwnMachine {
+export function ownMachine({
+  variables,
+  folder,
+  needsLoginPath,
+  given = {},
+  editors = new Editors(),
+}: Options): OwnMachine {
   const home = homeOf(variables);
   const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
   let cleaned = inherited.then((all) => withoutKeys(all, {}));

@@ -140,7 +140,9 @@ export const eventPayloads = {
   "turn.started": z.object({ turnId: text, workDir: text }).describe("A turn began."),
   "turn.cancelRequested": z.object({ turnId: text, reason: text.optional() }).describe("Also holds the inbox."),
   "turn.waitingForKey": z.object({ provider: text }).describe("The daemon parked the turn until `credentials/set`."),
-  "turn.waitingForMachine": z.object({ name: text, isParked: z.boolean() }).describe("Its machine is away. Unless it is parked, a call is under way there."),
+  "turn.waitingForMachine": z
+    .object({ name: text, isParked: z.boolean() })
+    .describe("Its machine is away. Unless it is parked, a call is under way there."),
   "turn.waitingForTasks": z.object({}).describe("The turn is parked until a task ends."),
   "turn.resumed": z.object({}).describe("The wait for a key or a machine is over."),
   "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn is over."),

@@ -39,7 +39,18 @@ export type Worker = z.infer<typeof Worker>;
 export const Need = z
   .object({
     needId: z.string(),
-    kind: z.enum(["question", "approval", "key", "machine", "stuck", "action", "trigger", "review", "offer", "proposal"]),
+    kind: z.enum([
+      "question",
+      "approval",
+      "key",
+      "machine",
+      "stuck",
+      "action",
+      "trigger",
+      "review",
+      "offer",
+      "proposal",
+    ]),
     title: z.string().describe("Of the session, or the trigger's source."),
     detail: z.string(),
     project: z.string(),

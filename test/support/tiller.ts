@@ -36,8 +36,8 @@ export async function resultsOf(options: WorldOptions, ...calls: [string, unknow
   return { ...app, ...session, results };
 }
 
-export async function connect(world: World, door: Door = "stdio") {
-  const { input, output, pid, kill } = await DOORS[door](world);
+export async function connect(world: World, door: Door | ((world: World) => Promise<object>) = "stdio") {
+  const { input, output, pid, kill } = await (typeof door === "string" ? DOORS[door] : door)(world);
   const connection = createMessageConnection(input, output);
   const client = new Client(connection);
   const events = watch(client, "session/event", ({ sessionId, event }) => ({ sessionId, ...event }));

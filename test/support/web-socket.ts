@@ -6,6 +6,7 @@ import { endProcess, type World } from "./world";
 
 export async function listen(world: World, ...args: string[]) {
   const child = world.spawn("serve", "--ws", ...args);
+  if (process.env.SHOW_LOGS) child.stderr.pipe(process.stderr, { end: false });
   const [line] = await once(child.stdout, "data");
   const { url, token = world.env.TILLER_TOKEN } = JSON.parse(line);
   return { url, token, child, headers: { authorization: `Bearer ${token}` } };
@@ -19,10 +20,14 @@ export function serverOf(world: World) {
   return servers.get(world.home);
 }
 
-/** As a pair of framed streams, like the other doors. */
 export async function openWebSocket(world: World) {
-  const { url, headers, child } = await serverOf(world);
-  const socket = new WebSocket(url, { headers });
+  const { url, token, child } = await serverOf(world);
+  return { ...(await openSocket(url, token)), pid: child.pid, kill: () => endProcess(child, "SIGKILL") };
+}
+
+/** As a pair of framed streams, like the other doors. */
+export async function openSocket(url: string, token: string) {
+  const socket = new WebSocket(url, { headers: { authorization: `Bearer ${token}` } });
   await once(socket, "open");
   const [input, output] = [new PassThrough(), new PassThrough()];
   new StreamMessageReader(output).listen((message) => socket.send(JSON.stringify(message)));
@@ -30,5 +35,5 @@ export async function openWebSocket(world: World) {
   socket
     .on("message", (data) => input.write(`Content-Length: ${data.length}\r\n\r\n${data}`))
     .on("close", () => input.end());
-  return { input, output, pid: child.pid, kill: () => endProcess(child, "SIGKILL") };
+  return { input, output };
 }

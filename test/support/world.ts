@@ -96,8 +96,9 @@ export async function createWorld(options: WorldOptions = {}) {
         });
         child.stdin.end();
       }),
-    spawn(...args: string[]) {
-      const child = spawn(process.execPath, [TILLER, ...args], { cwd: project, env });
+    spawn: (...args: string[]) => world.spawnWith(env, ...args),
+    spawnWith(variables: NodeJS.ProcessEnv, ...args: string[]) {
+      const child = spawn(process.execPath, [TILLER, ...args], { cwd: project, env: variables });
       children.push(child);
       return child;
     },

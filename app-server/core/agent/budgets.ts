@@ -42,7 +42,9 @@ export async function requireBudget(services: Services, state: SessionState, end
 export async function requireDayBudget(services: Services, endpoint: Endpoint): Promise<void> {
   const { day } = (await services.settings.user()).settings.spendCaps ?? {};
   if (!day) return;
-  const raise = services.team?.isTenant ? "Ask the server's operator to raise it" : "Raise spendCaps.day in your settings";
+  const raise = services.team?.isTenant
+    ? "Ask the server's operator to raise it"
+    : "Raise spendCaps.day in your settings";
   const next = `${raise}, or wait until tomorrow.`;
   await requireBelow("Today's", day, await services.store.ledger.today(), next, endpoint);
 }

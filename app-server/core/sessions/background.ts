@@ -34,7 +34,8 @@ export class BackgroundCommands {
     parts.log.onChange(({ state, events }) => {
       // On a lent machine it would otherwise outlive the worker that watched it.
       for (const event of events)
-        if (event.type === "background.ended" && event.outcome === ENDED_WITH_SERVER) this.endQuietly(state, event.callId);
+        if (event.type === "background.ended" && event.outcome === ENDED_WITH_SERVER)
+          this.endQuietly(state, event.callId);
       for (const { sessionId, callId, seq } of this.own.values()) {
         const isDropped = sessionId === state.sessionId && state.seq > seq && !isListed(state, callId);
         if (isDropped) this.endQuietly(state, callId);

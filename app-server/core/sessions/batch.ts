@@ -84,7 +84,8 @@ export class Batch {
     for (const session of this.changed) {
       const { state, lease, events } = session;
       session.revision = (await this.store.save(state, lease, events)).revision;
-      if (lease.job && !this.earlierJobs.has(lease.job)) await this.hosts.queue?.add(this.store, state.sessionId, lease.job);
+      if (lease.job && !this.earlierJobs.has(lease.job))
+        await this.hosts.queue?.add(this.store, state.sessionId, lease.job);
     }
     return [...this.changed];
   }

@@ -72,7 +72,13 @@ export class Feed {
     }
     for (const event of events) this.send(sessionId, { event });
     if (!events.length) this.send(sessionId, { reachedSeq: seq });
-    else this.neighbours?.tell({ type: "logged", sessionId, seq, endedAttempts: events.flatMap((event) => attemptEndedBy(event) ?? []) });
+    else
+      this.neighbours?.tell({
+        type: "logged",
+        sessionId,
+        seq,
+        endedAttempts: events.flatMap((event) => attemptEndedBy(event) ?? []),
+      });
   }
 
   private hearNeighbour(news: News): void {

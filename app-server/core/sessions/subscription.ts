@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isKind } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { Snapshot } from "../../../shared/protocol/session";
 import { attemptEndedBy } from "../../../shared/state/live";
@@ -11,6 +13,11 @@ const MAX_QUEUED_ITEMS = 1000;
 
 export function subscriptionKey(sessionId: string): string {
   return `subscription:${sessionId}`;
+}
+
+function waitOutOutage(error: unknown): Promise<undefined> {
+  if (!isKind(error, "unavailable")) throw error;
+  return sleep(1000, undefined);
 }
 
 /** Returns a snapshot, and from then on sends the peer every event once, in order, as fast as it reads. */
@@ -39,7 +46,10 @@ export async function subscribe(
 
   async function catchUp(seq: number): Promise<void> {
     while (!isOver && sentSeq < seq) {
-      const missed = await store.eventsAfter(sessionId, sentSeq, Math.min(PAGE_EVENTS, seq - sentSeq));
+      const missed = await store
+        .eventsAfter(sessionId, sentSeq, Math.min(PAGE_EVENTS, seq - sentSeq))
+        .catch(waitOutOutage);
+      if (!missed) continue;
       if (!missed.length) throw new Error(`The log has no event after ${sentSeq}.`);
       for (const event of missed) await send(event);
     }

@@ -7,11 +7,17 @@ import { MACHINE_PATH } from "../../../shared/protocol/machine";
 import type { MachineLine, Server, Visit } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
 
-export type Admission = { visit: Visit } | { takeMachine: (line: MachineLine) => void } | { status: number; reason: string };
+export type Admission =
+  { visit: Visit } | { takeMachine: (line: MachineLine) => void } | { status: number; reason: string };
 
 const STATUSES = { forbidden: 403, authentication: 401, notFound: 404, unavailable: 503 } as const;
 
-export async function admit(server: Server, request: IncomingMessage, token: string, origins: string[]): Promise<Admission> {
+export async function admit(
+  server: Server,
+  request: IncomingMessage,
+  token: string,
+  origins: string[],
+): Promise<Admission> {
   try {
     return await admitOrThrow(server, request, token, origins);
   } catch (error) {
@@ -23,7 +29,12 @@ export async function admit(server: Server, request: IncomingMessage, token: str
 }
 
 /** A browser cannot set a header, so it offers the token as a subprotocol. An address would end up in logs. */
-async function admitOrThrow(server: Server, { headers, url = "/" }: IncomingMessage, token: string, origins: string[]): Promise<Admission> {
+async function admitOrThrow(
+  server: Server,
+  { headers, url = "/" }: IncomingMessage,
+  token: string,
+  origins: string[],
+): Promise<Admission> {
   if (headers.origin !== undefined && !origins.includes(headers.origin.toLowerCase()))
     throw new TillerError("forbidden", "Pages of this origin may not connect. Name it with --origin.");
   const offered =
@@ -34,11 +45,14 @@ async function admitOrThrow(server: Server, { headers, url = "/" }: IncomingMess
   const isOwn = timingSafeEqual(digestOf(offered ?? ""), digestOf(token));
   if (isOwn && !machine && path !== MACHINE_PATH)
     return { visit: { server, revoked: new Promise(() => undefined), leave: () => undefined } };
-  if (isOwn) throw new TillerError("notFound", "Machines belong to the tenants of a team's server. Use a tenant's token.");
+  if (isOwn)
+    throw new TillerError("notFound", "Machines belong to the tenants of a team's server. Use a tenant's token.");
   if (!offered || !server.team)
     throw new TillerError("authentication", 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".');
   const { gate } = server.team;
-  return path === MACHINE_PATH ? { takeMachine: await gate.admitMachine(offered) } : { visit: await gate.admit(offered, machine) };
+  return path === MACHINE_PATH
+    ? { takeMachine: await gate.admitMachine(offered) }
+    : { visit: await gate.admit(offered, machine) };
 }
 
 function digestOf(text: string): Buffer {

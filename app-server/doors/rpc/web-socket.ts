@@ -61,13 +61,22 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
     socket.on("error", () => undefined);
     void admit(server, request, token, origins).then((admitted) => {
       if ("takeMachine" in admitted)
-        return machines.handleUpgrade(request, socket, head, (machine) => admitted.takeMachine(lineOf(machine, socket)));
+        return machines.handleUpgrade(request, socket, head, (machine) =>
+          admitted.takeMachine(lineOf(machine, socket)),
+        );
       if ("visit" in admitted) {
         finished(socket, () => admitted.visit.leave());
-        return sockets.handleUpgrade(request, socket, head, (client) => void serveClient(admitted.visit, client, socket));
+        return sockets.handleUpgrade(
+          request,
+          socket,
+          head,
+          (client) => void serveClient(admitted.visit, client, socket),
+        );
       }
       const { status, reason } = admitted;
-      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`, () => socket.destroy());
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`, () =>
+        socket.destroy(),
+      );
     });
   });
 

@@ -33,7 +33,11 @@ export function addTeamCommands(program: Command, startServer: StartServer): voi
     .argument("<name>")
     .option("--tokens <number>", "model tokens in a day", orNone(numberFrom(1)))
     .option("--usd <number>", "dollars in a day", orNone(numberFrom(0.01, { isWhole: false })))
-    .option("--steps <number>", "sessions that take a step at once, for each machine on each worker", orNone(numberFrom(1)))
+    .option(
+      "--steps <number>",
+      "sessions that take a step at once, for each machine on each worker",
+      orNone(numberFrom(1)),
+    )
     .option("--machines <number>", "machines that it may pair", orNone(numberFrom(0)))
     .action(async (name: string, caps: Caps) => (await import("./tenants")).add(name, caps));
   tenant

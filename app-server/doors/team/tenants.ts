@@ -15,7 +15,9 @@ export function add(name: string, caps: Caps): Promise<void> {
 
 export function list(): Promise<void> {
   return print(async (tenants) =>
-    Promise.all([...(await tenants.all())].map(async ([name, caps]) => ({ name, caps, tokens: await tenants.tokensOf(name) }))),
+    Promise.all(
+      [...(await tenants.all())].map(async ([name, caps]) => ({ name, caps, tokens: await tenants.tokensOf(name) })),
+    ),
   );
 }
 

@@ -17,7 +17,9 @@ export interface WorkerOptions {
 export async function runWorker(startServer: StartServer, { jobs, grace, port, host }: WorkerOptions): Promise<void> {
   const ending = toldToEnd();
   const server = await startServer({ kind: "daemon", door: "worker", variables: process.env, jobs });
-  const listener = createServer((request, response) => answerHealth(server, request, response) || response.writeHead(404).end());
+  const listener = createServer(
+    (request, response) => answerHealth(server, request, response) || response.writeHead(404).end(),
+  );
   try {
     if (port !== undefined) await once(listener.listen(port, host), "listening");
     serverLog("The worker is taking jobs.");

@@ -26,7 +26,10 @@ export class Channels {
     await this.listen("news", ([from, news]: [string, News]) => {
       if (from !== this.self) for (const listener of listeners) listener(news);
     });
-    return { tell: (news) => this.publish("news", [this.self, news]), onNews: (listener) => void listeners.push(listener) };
+    return {
+      tell: (news) => this.publish("news", [this.self, news]),
+      onNews: (listener) => void listeners.push(listener),
+    };
   }
 
   close(): void {

@@ -27,7 +27,9 @@ export async function teamEditors({ members }: Cluster, store: Store, channels: 
   );
   const callers = new Map<string, Caller>();
   await channels.listen(`editors ${members.self}`, (message: ToCallee) => callee.hear(message));
-  await channels.listen(`editors answer ${members.self}`, (answer: ToCaller) => callers.forEach((one) => one.hear(answer)));
+  await channels.listen(`editors answer ${members.self}`, (answer: ToCaller) =>
+    callers.forEach((one) => one.hear(answer)),
+  );
 
   async function presence(from = store): Promise<[string, boolean][]> {
     return Object.entries((await from.documents.get<Presence>(KEY)) ?? {}).filter(([host]) => members.isAlive(host));
@@ -59,7 +61,9 @@ export async function teamEditors({ members }: Cluster, store: Store, channels: 
       await announce();
       return () => {
         detach();
-        announce().catch((error: unknown) => isKind(error, "unavailable") || serverLog("Cannot note that an editor left", error));
+        announce().catch(
+          (error: unknown) => isKind(error, "unavailable") || serverLog("Cannot note that an editor left", error),
+        );
       };
     },
     hasLanguageServers: async () => (await presence()).some(([, has]) => has),

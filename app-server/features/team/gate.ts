@@ -28,7 +28,8 @@ export class TeamGate implements Gate {
 
   async admit(secret: string, machine: string | null): Promise<Visit> {
     const { id, tenant } = await this.require(secret, ["user"]);
-    if (machine !== null && !Name.safeParse(machine).success) throw new TillerError("notFound", "That is no machine's name.");
+    if (machine !== null && !Name.safeParse(machine).success)
+      throw new TillerError("notFound", "That is no machine's name.");
     const { space, leave } = await this.spaces.enter(machine ? `${tenant}/${machine}` : tenant);
     const server = scopedToTenant(space, this.cluster.machinesOf(tenant), machine);
     const { revoked, forget } = this.watch(id);
@@ -43,7 +44,11 @@ export class TeamGate implements Gate {
   async admitMachine(secret: string): Promise<(line: MachineLine) => void> {
     const token = await this.require(secret, ["machine", "pairing"]);
     const parts = { cluster: this.cluster, spaces: this.spaces, watch: (id: string) => this.watch(id) };
-    return (line) => void this.links.set(line, serveMachine(parts, token, line).finally(() => this.links.delete(line)));
+    return (line) =>
+      void this.links.set(
+        line,
+        serveMachine(parts, token, line).finally(() => this.links.delete(line)),
+      );
   }
 
   /** Resolves when the requests under way are answered. */

@@ -10,7 +10,10 @@ export async function joinTeam(assemble: Assemble, options: ServerOptions): Prom
 }
 
 function refuse(): never {
-  throw new TillerError("unavailable", "Machines belong to the tenants of a team's server. Connect to one with a tenant's token.");
+  throw new TillerError(
+    "unavailable",
+    "Machines belong to the tenants of a team's server. Connect to one with a tenant's token.",
+  );
 }
 
 /** A tenant's connection answers these itself. */

@@ -57,7 +57,8 @@ export class LentMachine {
     let failure: Error | undefined;
     const onSilence = (seconds: number): void => {
       if (failure) throw failure;
-      if (job ? !job.isCurrent() || job.state().turn?.cancelRequested : seconds >= PATIENCE_SECONDS) throw this.away(method);
+      if (job ? !job.isCurrent() || job.state().turn?.cancelRequested : seconds >= PATIENCE_SECONDS)
+        throw this.away(method);
       this.waitIfAway(job, method).catch((error: Error) => (failure = error));
     };
     const fence = job && FENCED.includes(method) ? { sessionId: job.sessionId, epoch: job.epoch } : undefined;
@@ -83,7 +84,9 @@ export class LentMachine {
   }
 
   private away(method: RemoteMethod): TillerError {
-    const next = FENCED.includes(method) ? "What it was asked may or may not have happened." : "Run tiller machine connect on it.";
+    const next = FENCED.includes(method)
+      ? "What it was asked may or may not have happened."
+      : "Run tiller machine connect on it.";
     return new TillerError("unavailable", `The machine "${this.name}" is not connected. ${next}`);
   }
 }

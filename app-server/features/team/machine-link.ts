@@ -65,8 +65,10 @@ export async function serveMachine(parts: Parts, token: Token, line: MachineLine
 /** Or why it cannot be served. */
 function helloOf(frame: string): MachineHello | string {
   const said = decode(frame) as Partial<MachineHello> | null;
-  if (said?.protocol !== MACHINE_PROTOCOL) return `The server runs Tiller ${build.version}, which speaks another protocol. Install that version.`;
-  if ((said.platform === "win32") !== (process.platform === "win32")) return "A Windows machine and any other system do not understand each other's paths.";
+  if (said?.protocol !== MACHINE_PROTOCOL)
+    return `The server runs Tiller ${build.version}, which speaks another protocol. Install that version.`;
+  if ((said.platform === "win32") !== (process.platform === "win32"))
+    return "A Windows machine and any other system do not understand each other's paths.";
   const hello = MachineHello.safeParse(said);
   return hello.data ?? describeIssues(hello.error).slice(0, 100);
 }

@@ -26,7 +26,12 @@ export function scoped(space: Assembly, overrides: Partial<Handlers> = {}): Serv
 export function scopedToTenant(space: Assembly, machines: Machines, current: string | null): Server {
   const operators = refusal("On a team's server this is the operator's to do.");
   return scoped(space, {
-    ...{ "server/drain": operators, "server/doctor": operators, "provider/save": operators, "provider/test": operators },
+    ...{
+      "server/drain": operators,
+      "server/doctor": operators,
+      "provider/save": operators,
+      "provider/test": operators,
+    },
     ...{ "mcp/login": operators, "mcp/restart": operators, "mcp/list": async () => ({ items: [] }) },
     "model/ask": async (params, peer) => (params.baseUrl ? operators() : space.handlers["model/ask"](params, peer)),
 

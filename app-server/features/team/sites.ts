@@ -83,7 +83,10 @@ export class Sites {
 function withEditors(environment: Site["environment"], editors: AttachedEditors): Site["environment"] {
   return {
     ...environment,
-    describe: async () => ({ ...(await environment.describe()), hasLanguageServers: await editors.hasLanguageServers() }),
+    describe: async () => ({
+      ...(await environment.describe()),
+      hasLanguageServers: await editors.hasLanguageServers(),
+    }),
     askEditors: (call) => editors.ask(call),
   };
 }

@@ -55,7 +55,11 @@ export class Spaces {
   private async start(name: string): Promise<Assembly> {
     const { door } = this.options;
     const site = await this.sites.of(name);
-    const space = await this.assemble(site, { ...this.options, kind: "daemon", door: door === "daemon" ? "serve" : door });
+    const space = await this.assemble(site, {
+      ...this.options,
+      kind: "daemon",
+      door: door === "daemon" ? "serve" : door,
+    });
     this.warnOfNoWorker(space);
     return space;
   }

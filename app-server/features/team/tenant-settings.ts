@@ -12,7 +12,17 @@ const KEY = "settings";
 const NAME = "your settings on the server";
 const FRESH_MS = 1000;
 
-const FROM_OPERATOR = ["model", "tiers", "effort", "providers", "network", "autoCompact", "autoTitle", "checkpoints", "watchdog"] as const;
+const FROM_OPERATOR = [
+  "model",
+  "tiers",
+  "effort",
+  "providers",
+  "network",
+  "autoCompact",
+  "autoTitle",
+  "checkpoints",
+  "watchdog",
+] as const;
 const FROM_TENANT = ["permissions", "memory", "buddy", "triggers", "initiative"] as const;
 /** The others would open a port, read files or run a command on a worker's own host. */
 const SOURCE_KINDS = [undefined, "script", "editorTasks", "schedule"];
@@ -42,7 +52,9 @@ export class TenantSettings implements UserSettings {
   }
 
   async layers(): Promise<(ParsedSettings & { file: string })[]> {
-    const permissions = (await this.operator.user()).settings.permissions?.filter(({ behavior }) => behavior !== "allow");
+    const permissions = (await this.operator.user()).settings.permissions?.filter(
+      ({ behavior }) => behavior !== "allow",
+    );
     return [
       { file: "the operator's settings", warnings: [], settings: { permissions } },
       { file: NAME, ...(await this.user()) },
@@ -58,7 +70,10 @@ export class TenantSettings implements UserSettings {
       const before = (await documents.get<Settings>(KEY)) ?? {};
       const { settings } = parseSettings(NAME, withEdits(JSON.stringify(before), editsFor(before)));
       if (Object.values(settings.triggers?.sources ?? {}).some(({ kind }) => !SOURCE_KINDS.includes(kind)))
-        throw new TillerError("forbidden", "On a team's server a tenant's sources are schedules, scripts and editor tasks.");
+        throw new TillerError(
+          "forbidden",
+          "On a team's server a tenant's sources are schedules, scripts and editor tasks.",
+        );
       await documents.put(KEY, pick(settings, FROM_TENANT));
     });
     this.last = undefined;

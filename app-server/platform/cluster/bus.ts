@@ -76,7 +76,10 @@ export class Bus {
         }
       }
       this.unsent.clear();
-      await this.run("select count(pg_notify(c, p)) from unnest($1::text[], $2::text[]) as n(c, p)", [channels, payloads]);
+      await this.run("select count(pg_notify(c, p)) from unnest($1::text[], $2::text[]) as n(c, p)", [
+        channels,
+        payloads,
+      ]);
     }
     this.sending = undefined;
   }

@@ -31,7 +31,11 @@ export async function openPostgres(url: string | undefined): Promise<Postgres> {
 
 export async function joinCluster(url: string | undefined, role: Role): Promise<Cluster> {
   const postgres = await openPostgres(url);
-  const [bus, members, tenants] = [new Bus(postgres.config), new Members(postgres.team, role), new Tenants(postgres.team)];
+  const [bus, members, tenants] = [
+    new Bus(postgres.config),
+    new Members(postgres.team, role),
+    new Tenants(postgres.team),
+  ];
   const jobs = new Jobs(postgres, bus, role);
   await Promise.all([bus.connect(), members.join(), jobs.start()]);
   postgres.patienceMs = PATIENCE_MS[role];

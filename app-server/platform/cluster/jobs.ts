@@ -15,7 +15,11 @@ export interface Queues {
 }
 
 /** The signal aborts once the job may be another's. */
-export type Handle<Q extends keyof Queues> = (data: Queues[Q], id: string, lost: AbortSignal) => Promise<"again" | void>;
+export type Handle<Q extends keyof Queues> = (
+  data: Queues[Q],
+  id: string,
+  lost: AbortSignal,
+) => Promise<"again" | void>;
 
 const DAY_SECONDS = 86_400;
 /** Ten seconds is the least that pg-boss takes. Each takeover spends a retry. */
@@ -85,17 +89,32 @@ export class Jobs {
     };
     const beat = async (): Promise<void> => {
       const all = [...held];
-      if (!all.length || (await boss.touch(queue, all.map(([job]) => attemptOf(job)))).affected === all.length) return;
-      for (const [job, lost] of all) if (held.has(job) && !(await boss.touch(queue, attemptOf(job))).affected) lost.abort();
+      if (
+        !all.length ||
+        (
+          await boss.touch(
+            queue,
+            all.map(([job]) => attemptOf(job)),
+          )
+        ).affected === all.length
+      )
+        return;
+      for (const [job, lost] of all)
+        if (held.has(job) && !(await boss.touch(queue, attemptOf(job))).affected) lost.abort();
     };
 
-    const timers = [setInterval(look, POLL_MS), setInterval(() => void beat().catch((error) => this.report(error)), BEAT_MS)];
+    const timers = [
+      setInterval(look, POLL_MS),
+      setInterval(() => void beat().catch((error) => this.report(error)), BEAT_MS),
+    ];
     const stopListening = queue === "turns" ? await this.bus.listen(TOPIC, look) : undefined;
     while (!stop.aborted || held.size) {
       isDue = false;
       // A few at a time, so that a burst is shared among the workers.
       const batchSize = stop.aborted ? 0 : Math.min(5, atOnce - held.size);
-      const jobs = batchSize ? await boss.fetch<Queues[Q]>(queue, { batchSize }).catch((error) => (this.report(error), [])) : [];
+      const jobs = batchSize
+        ? await boss.fetch<Queues[Q]>(queue, { batchSize }).catch((error) => (this.report(error), []))
+        : [];
       for (const job of jobs) void see(job);
       if (!jobs.length && !isDue) await new Promise<void>((resolve) => (wake = resolve));
     }

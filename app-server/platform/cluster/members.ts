@@ -18,10 +18,20 @@ export class Members {
 
   async join(): Promise<void> {
     const { db, role } = this;
-    ({ serial: this.serial } = await db.insertInto("hosts").values({ role }).returning("serial").executeTakeFirstOrThrow());
+    ({ serial: this.serial } = await db
+      .insertInto("hosts")
+      .values({ role })
+      .returning("serial")
+      .executeTakeFirstOrThrow());
     this.self = `daemon-${role}-${this.serial}`;
-    await db.deleteFrom("hosts").where("seen_at", "<", sql<Date>`now() - interval '7 days'`).execute();
-    await db.deleteFrom("writes").where("at", "<", sql<Date>`now() - interval '7 days'`).execute();
+    await db
+      .deleteFrom("hosts")
+      .where("seen_at", "<", sql<Date>`now() - interval '7 days'`)
+      .execute();
+    await db
+      .deleteFrom("writes")
+      .where("at", "<", sql<Date>`now() - interval '7 days'`)
+      .execute();
     await this.beat();
   }
 

@@ -43,7 +43,10 @@ export class Postgres implements Database {
 
   constructor(url: string) {
     if (!/^postgres(ql)?:\/\//.test(url))
-      throw new TillerError("invalidSettings", "TILLER_DATABASE_URL must be the address of the team's PostgreSQL, such as postgres://HOST/DATABASE.");
+      throw new TillerError(
+        "invalidSettings",
+        "TILLER_DATABASE_URL must be the address of the team's PostgreSQL, such as postgres://HOST/DATABASE.",
+      );
     const types = new pg.TypeOverrides();
     for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
     this.config = {
@@ -137,9 +140,11 @@ export class Postgres implements Database {
     let outage: Outage | undefined;
     const line = new OneAtATime();
     const query: Query = (text, values) =>
-      line.run("", () => client.query(values ? this.statementOf(text, values) : { text })).catch((error: unknown) => {
-        throw isOutage(error) ? (outage ??= new Outage(messageOf(error))) : error;
-      });
+      line
+        .run("", () => client.query(values ? this.statementOf(text, values) : { text }))
+        .catch((error: unknown) => {
+          throw isOutage(error) ? (outage ??= new Outage(messageOf(error))) : error;
+        });
     try {
       return await work(query);
     } catch (error) {

@@ -55,7 +55,11 @@ export class Tenants {
   }
 
   async find(secret: string): Promise<Token | undefined> {
-    const token = await this.db.selectFrom("tokens").select(SHOWN).where("hash", "=", hashOf(secret)).executeTakeFirst();
+    const token = await this.db
+      .selectFrom("tokens")
+      .select(SHOWN)
+      .where("hash", "=", hashOf(secret))
+      .executeTakeFirst();
     return token && !isExpired(token) ? token : undefined;
   }
 

@@ -69,7 +69,15 @@ export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): N
     ({ apiKeyEnv }) => apiKeyEnv,
   );
   const secrets = Object.values(settings.triggers?.sources ?? {}).map(({ secretEnv }) => secretEnv);
-  const hidden = new Set([...keys, ...secrets, "ANTHROPIC_AUTH_TOKEN", "TILLER_TOKEN", "TILLER_DATABASE_URL", "PGPASSWORD", "ELECTRON_RUN_AS_NODE"]);
+  const hidden = new Set([
+    ...keys,
+    ...secrets,
+    "ANTHROPIC_AUTH_TOKEN",
+    "TILLER_TOKEN",
+    "TILLER_DATABASE_URL",
+    "PGPASSWORD",
+    "ELECTRON_RUN_AS_NODE",
+  ]);
   // By this mark, `tiller trigger` knows that one of Tiller's own commands has called it.
   return { ...Object.fromEntries(Object.entries(variables).filter(([name]) => !hidden.has(name))), TILLER_CHILD: "1" };
 }

@@ -66,14 +66,19 @@ export class Store {
 
   /** With a `limit`, in the order of a list. */
   async sessions(filter: SessionFilter, limit?: number): Promise<StoredSession[]> {
-    let query = this.db.selectFrom("sessions").selectAll().where(matches(dialectOf(this.db), this.tenant, filter));
+    let query = this.db
+      .selectFrom("sessions")
+      .selectAll()
+      .where(matches(dialectOf(this.db), this.tenant, filter));
     if (limit) query = query.orderBy("rank").orderBy("active_at", "desc").orderBy("id", "desc").limit(limit);
     return Promise.all((await query.execute()).map((row) => this.fromRow(row)));
   }
 
   async count(filter: SessionFilter): Promise<number> {
     const query = this.db.selectFrom("sessions").select(({ fn }) => fn.countAll().as("count"));
-    return Number((await query.where(matches(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count);
+    return Number(
+      (await query.where(matches(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count,
+    );
   }
 
   async revision(): Promise<number> {

@@ -29,7 +29,10 @@ async function choose(): Promise<Installation> {
       console.log(`  VS Code cannot be downloaded (${error.message}), so code-server is used.`);
     }
   }
-  return { codeServer: programAt("code-server", `code-server=${CODE_SERVER_VERSION}`, "CODE_SERVER"), chromium: chromium() };
+  return {
+    codeServer: programAt("code-server", `code-server=${CODE_SERVER_VERSION}`, "CODE_SERVER"),
+    chromium: chromium(),
+  };
 }
 
 /** `code` on the PATH is a script in the `bin` folder beside the program. */
