@@ -39,15 +39,19 @@ export const sideBundles = {
   ws: "ws",
   pg: "pg",
   "pg-boss": "pg-boss",
+  otlp: "./app-server/platform/cluster/otlp",
 };
 
 const requireSideBundles = {
   name: "side-bundles",
   setup(build) {
     for (const [file, name] of Object.entries(sideBundles)) {
-      build.onResolve({ filter: new RegExp(`^${name}$`) }, ({ kind }) => {
-        return kind === "entry-point" ? undefined : { path: `./${file}.cjs`, external: true };
-      });
+      build.onResolve(
+        { filter: new RegExp(`${name.replace("./app-server", "").replace(/^(?!\/)/, "^")}$`) },
+        ({ kind }) => {
+          return kind === "entry-point" ? undefined : { path: `./${file}.cjs`, external: true };
+        },
+      );
     }
   },
 };

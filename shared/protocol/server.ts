@@ -36,7 +36,8 @@ export const serverMethods = {
     errors: [],
   },
   "server/idle": {
-    summary: "Returns when every turn that this process runs has ended or parked.",
+    summary:
+      "Returns when every turn that this process runs has ended or parked. In a cluster: that any worker runs for this connection's machine.",
     params: Nothing,
     result: Nothing,
     errors: [],

@@ -138,7 +138,10 @@ describe("Session Center", () => {
     await using app = await startWork({ session: { title: "child" } });
     const { sessionId } = app;
     await app.kill();
-    execute(app, `UPDATE events SET body = replace(body, '"kind":"chat"', '"kind":"subagent"'); DELETE FROM sessions`);
+    await execute(
+      app,
+      `UPDATE events SET body = replace(body, '"kind":"chat"', '"kind":"subagent"'); DELETE FROM sessions`,
+    );
     const next = await connect(app);
     assert.deepEqual([await titles(next), await titles(next, { kinds: ["subagent"] })], [[], ["child"]]);
     const attempts = {

@@ -5,6 +5,7 @@ import { execute } from "../support/store";
 import { callTool, connect, say, startTiller } from "../support/tiller";
 import { createWorld, ROOT } from "../support/world";
 
+// npm run test:postgres runs this on PostgreSQL too.
 describe("the store", () => {
   it("rebuilds a session's state from its log", async () => {
     await using app = await startTiller({ model: [say("Hello.")] });
@@ -12,7 +13,7 @@ describe("the store", () => {
     await run("hi");
     const before = await state();
     await app.kill();
-    execute(app, "UPDATE sessions SET state = '{}', state_version = 0");
+    await execute(app, "UPDATE sessions SET state = '{}', state_version = 0");
     assert.deepEqual((await (await connect(app)).request("session/get", { sessionId })).state, before);
   });
 
@@ -27,7 +28,7 @@ describe("the store", () => {
       await start("go");
       const { approvalId } = await app.nextEvent("approval.requested");
       await app.kill();
-      execute(app, damage);
+      await execute(app, damage);
 
       const next = await connect(app);
       assert.equal((await next.request("session/list", { cwd: app.project })).items[0].title, "go");
@@ -40,14 +41,19 @@ describe("the store", () => {
   it("is refused once a newer Tiller has upgraded it, also by a server that is running", async () => {
     await using app = await startTiller();
     const { sessionId } = await app.openSession();
-    execute(app, "UPDATE schema_info SET version = 999");
+    await execute(app, "UPDATE schema_info SET version = 999");
     assert.equal((await app.refusal("turn/start", { sessionId, text: "hi" })).kind, "storeTooNew");
     assert.match((await app.cli("call", "session/list")).stderr, /format 999.*Update Tiller/);
   });
+});
 
+describe("a SQLite file", () => {
   it("opens one of format 1 whole: it can be searched, answered, forked and rewound", async () => {
     await using world = await createWorld({ model: [say("Built."), say("A sparrow.")] });
-    execute(world, readFileSync(join(ROOT, "test/support/format-1.sql"), "utf8").replaceAll("$PROJECT", world.project));
+    await execute(
+      world,
+      readFileSync(join(ROOT, "test/support/format-1.sql"), "utf8").replaceAll("$PROJECT", world.project),
+    );
     const app = await connect(world);
     const sessionId = "old";
     const [{ title, approval }] = (await app.request("session/list", { cwd: world.project, query: "麻雀" })).items;
@@ -81,7 +87,7 @@ describe("the store", () => {
 
   it("is backed up before a migration", async () => {
     await using world = await createWorld();
-    execute(world, "CREATE TABLE earlier (id)");
+    await execute(world, "CREATE TABLE earlier (id)");
     assert.equal((await world.cli("call", "session/list")).code, 0);
     assert.match(readdirSync(join(world.home, "backups")).join(), /^tiller-format-0-\d+\.db$/);
   });

@@ -1,6 +1,9 @@
 import { InvalidArgumentError, type Command } from "commander";
+import { join, resolve } from "node:path";
 import type { StartServer } from "../../core/server";
+import { copyStore } from "../../features/team";
 import type { Caps } from "../../platform/cluster/tenants";
+import { homeOf } from "../../platform/installation";
 import { GRACE_SECONDS } from "./drain";
 import type { WorkerOptions } from "./worker";
 
@@ -25,6 +28,17 @@ export function addTeamCommands(program: Command, startServer: StartServer): voi
     .option("--port <port>", "answer /healthz and /readyz here", numberFrom(0))
     .option("--host <address>", "for --port", "127.0.0.1")
     .action(async (options: WorkerOptions) => (await import("./worker")).runWorker(startServer, options));
+
+  program
+    .command("store")
+    .description("move from one laptop to a team's server")
+    .command("copy")
+    .description("copy a SQLite store to the PostgreSQL of TILLER_DATABASE_URL; it can be run again")
+    .option("--from <file>", "default: tiller.db in TILLER_HOME")
+    .option("--to <tenant/machine>", "default: the operator's own sessions")
+    .action(async ({ from = join(homeOf(process.env), "tiller.db"), to }: { from?: string; to?: string }) =>
+      console.log(JSON.stringify(await copyStore(resolve(from), process.env.TILLER_DATABASE_URL, to))),
+    );
 
   const tenant = program.command("tenant").description("the tenants of a team's server, and their tokens");
   tenant

@@ -4,9 +4,14 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import type { machineMethods } from "../../../shared/protocol/machine";
 import type { Assemble, Handlers, Server, ServerOptions } from "../../core/server";
+import type { Copied } from "./copy";
 
 export async function joinTeam(assemble: Assemble, options: ServerOptions): Promise<Server> {
   return (await import("./node")).startNode(assemble, options);
+}
+
+export async function copyStore(file: string, url: string | undefined, space?: string): Promise<Copied> {
+  return (await import("./copy")).copyStore(file, url, space);
 }
 
 function refuse(): never {

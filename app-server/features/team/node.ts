@@ -9,6 +9,7 @@ import { LOCAL_TENANT } from "../../platform/store/store";
 import { TeamGate } from "./gate";
 import { scoped } from "./scope";
 import { Spaces } from "./spaces";
+import { observed } from "./telemetry";
 
 const DEFAULT_JOBS = 200;
 const MAX_KEEPERS = 1000;
@@ -20,7 +21,15 @@ export async function startNode(assemble: Assemble, options: ServerOptions): Pro
   if (options.door) logAsJson({ host: cluster.members.self });
   // One tenant's stray failure must not end the others' work.
   process.on("unhandledRejection", (error) => serverLog("A failure went unhandled", error));
-  const spaces = new Spaces(cluster, assemble, options);
+  const otlp = options.variables.OTEL_EXPORTER_OTLP_ENDPOINT
+    ? (await import("../../platform/cluster/otlp")).startOtlp({
+        "service.name": `tiller-${role}`,
+        "service.instance.id": cluster.members.self,
+      })
+    : undefined;
+  const assembleObserved: Assemble = (...given) =>
+    assemble(...given).then((space) => (otlp ? observed(space, otlp) : space));
+  const spaces = new Spaces(cluster, assembleObserved, options);
   const { space: own } = await spaces.enter(LOCAL_TENANT);
   const gate = new TeamGate(cluster, spaces);
 
@@ -37,7 +46,7 @@ export async function startNode(assemble: Assemble, options: ServerOptions): Pro
     cluster.postgres.patienceMs = 0;
     await gate.close();
     await spaces.close(working);
-    await cluster.leave();
+    await Promise.all([cluster.leave(), otlp?.close()]);
   }
   return {
     ...scoped(own),

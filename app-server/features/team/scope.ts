@@ -1,7 +1,9 @@
 // The methods that mean something else in a cluster, because they are about a process or its host.
 
+import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Assembly, Handlers, Server } from "../../core/server";
+import { hasWork } from "../../../shared/state/status";
+import type { Assembly, Handlers, Peer, Server } from "../../core/server";
 import type { Machines } from "../../platform/cluster/machines";
 
 function refusal(message: string): () => never {
@@ -17,9 +19,22 @@ const FOR_ALL: Partial<Handlers> = {
   "network/set": async () => ({}),
 };
 
+async function allWorkersIdle(space: Assembly, peer: Peer): Promise<Record<string, never>> {
+  const { store, log } = space.services;
+  const [left, key] = [new AbortController(), `idle ${randomUUID()}`];
+  peer.hold(key, () => left.abort());
+  while (!left.signal.aborted) {
+    await space.idle();
+    const [busy] = await store.sessions({ leased: true }, 1);
+    if (busy) await log.until(busy.state.sessionId, (state) => !hasWork(state), left.signal);
+    else peer.release(key);
+  }
+  return {};
+}
+
 /** The operator's space. */
 export function scoped(space: Assembly, overrides: Partial<Handlers> = {}): Server {
-  const all = { ...FOR_ALL, ...overrides };
+  const all = { ...FOR_ALL, "server/idle": (_: unknown, peer: Peer) => allWorkersIdle(space, peer), ...overrides };
   return { ...space, request: (method, params, peer) => space.request(method, params, peer, all) };
 }
 

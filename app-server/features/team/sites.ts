@@ -19,6 +19,17 @@ import { TenantSettings } from "./tenant-settings";
 /** Where a tenant's hosted folder appears, on every worker alike. */
 const HOSTED_HOME = "/workspace";
 
+export function hostsOf({ members, jobs }: Cluster): Hosts {
+  return {
+    self: members.self,
+    isAlive: (host) => host === QUEUED || members.isAlive(host),
+    queue: {
+      add: ({ db, tenant: space }, sessionId, job) => jobs.addTurn(db, job, { space, sessionId }),
+      wake: () => jobs.wakeWorkers(),
+    },
+  };
+}
+
 export class Sites {
   private readonly hosts: Hosts;
   /** The operator's, whose space opens first. */
@@ -28,15 +39,7 @@ export class Sites {
     private readonly cluster: Cluster,
     private readonly variables: NodeJS.ProcessEnv,
   ) {
-    const { members, jobs } = cluster;
-    this.hosts = {
-      self: members.self,
-      isAlive: (host) => host === QUEUED || members.isAlive(host),
-      queue: {
-        add: ({ db, tenant: space }, sessionId, job) => jobs.addTurn(db, job, { space, sessionId }),
-        wake: () => jobs.wakeWorkers(),
-      },
-    };
+    this.hosts = hostsOf(cluster);
   }
 
   async of(space: string): Promise<Site> {

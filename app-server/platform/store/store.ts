@@ -203,7 +203,7 @@ export class Store {
 }
 
 /** In a cluster each of a tenant's machines has a store of its own, as `TENANT/MACHINE`. They share a ledger. */
-function payerOf(tenant: string): string {
+export function payerOf(tenant: string): string {
   return tenant.replace(/\/.*/, "");
 }
 
