@@ -23,5 +23,6 @@ export function noteItem(
   argument?: object,
 ): vscode.TreeItem {
   const action = command ? { command, title: label, arguments: [argument] } : undefined;
-  return { label, tooltip: label, iconPath: iconOf(look), command: action };
+  // Or a screen reader would read a row's tooltip in place of its label.
+  return { label, tooltip: label, accessibilityInformation: { label }, iconPath: iconOf(look), command: action };
 }

@@ -24,7 +24,7 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
       await vscode.window.showInputBox({
         title,
         value: dailyTokens.toLocaleString("en-US"),
-        prompt: `The most tokens that it may spend in a day. A worker, or a run of a case, starts only if ${tokens(workTokens)} are left.`,
+        prompt: `The most tokens that Tiller may spend unasked in a day. A worker, or a run of a case, starts only if ${tokens(workTokens)} are left.`,
         validateInput: (text) =>
           budgetIn(text).success ? undefined : "Give a whole number of tokens, from 1 to 10,000,000,000.",
       }),

@@ -6,6 +6,7 @@ import { ROUTER_ID } from "../../shared/protocol/router";
 import { revealHidden } from "../../shared/state/wording";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";
+import { plainTextOf } from "./plain-text";
 import type { ProjectInitiative } from "./project-initiative";
 
 const RECENT_EVENTS = 20;
@@ -29,6 +30,8 @@ export function raiseShares(server: Server, initiative: ProjectInitiative): vsco
 }
 
 async function announce({ project, text, isQuestion }: Share): Promise<void> {
-  if (await inform(shortened(revealHidden(`${basename(project)}: ${text}`)), isQuestion ? "Answer" : "Show"))
+  if (
+    await inform(shortened(revealHidden(`${basename(project)}: ${plainTextOf(text)}`)), isQuestion ? "Answer" : "Show")
+  )
     await vscode.commands.executeCommand("tiller.openRouter");
 }

@@ -4,6 +4,7 @@ import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/protoc
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { timeOf } from "../notify";
+import { plainTextOf } from "./plain-text";
 import { CANDIDATES, standingOf } from "./wording";
 
 export type InboxItem = InitiativeStatus["inbox"][number];
@@ -17,14 +18,14 @@ const GATES: Record<Candidate["gates"][number]["name"], string> = {
 };
 
 export function messagePage({ title, text, at }: InboxItem): Reading {
-  return { title, sections: [{ aside: timeOf(at), markdown: text }] };
+  return { title: plainTextOf(title), sections: [{ aside: timeOf(at), markdown: text }] };
 }
 
 export function digestPage(items: InboxItem[]): Reading {
   return {
     title: "Digest",
     sections: items.map(({ title, text, at, isRead }) => ({
-      heading: title,
+      heading: plainTextOf(title),
       aside: isRead ? timeOf(at) : `New · ${timeOf(at)}`,
       markdown: text,
     })),

@@ -7,6 +7,7 @@ import type { Reading } from "../chat/messages";
 import { iconOf, noteItem, WARNING, type Look } from "../looks";
 import { timeOf } from "../notify";
 import type { InboxItem } from "./pages";
+import { plainTextOf } from "./plain-text";
 import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf, tokens } from "./wording";
 
 export type Row = vscode.TreeItem & { children?: Row[] };
@@ -52,12 +53,14 @@ export function rowsOf(status: InitiativeStatus): Row[] {
   ];
 }
 
-function budgetRow({ spent, renewsAt, options: { dailyTokens } }: InitiativeStatus): Row {
-  const label = `${shortNumber(spent)} of ${tokens(dailyTokens)} a day`;
+function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: InitiativeStatus): Row {
+  const label = `${shortNumber(Math.max(0, dailyTokens - spent))} of ${tokens(dailyTokens)} left`;
+  const aside = actions.reduce((sum, action) => sum + (action.status === "running" ? action.tokens : 0), 0);
   const renewal = renewsAt ? `It renews at ${new Date(renewsAt).toLocaleString(vscode.env.language)}.` : "";
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
-    tooltip: `${count(spent, "token")} spent or set aside. ${renewal}\nClick to change the budget.`,
+    description: aside ? `${shortNumber(aside)} set aside` : "today",
+    tooltip: `${count(spent, "token")} spent or set aside. ${renewal}\nClick to change the daily budget.`,
   };
 }
 
@@ -88,7 +91,9 @@ function inboxRows(inbox: InboxItem[]): Row[] {
     ...(digest.length ? [row("Digest", gist, !fresh, "tiller.readDigest")] : []),
     ...inbox
       .filter(({ level }) => level !== "digest")
-      .map((item) => row(revealHidden(item.title), timeOf(item.at), item.isRead, "tiller.readShare", item)),
+      .map((item) =>
+        row(revealHidden(plainTextOf(item.title)), timeOf(item.at), item.isRead, "tiller.readShare", item),
+      ),
   ];
 }
 
@@ -115,11 +120,13 @@ function candidateRow(candidate: Candidate): Row {
 }
 
 function decisionRow(decision: InitiativeDecision, number: number, { actions, options }: InitiativeStatus): Row {
-  const { title, text, reason, admission, noticed, at } = decision;
+  const { reason, admission, noticed, at } = decision;
+  const [title, text] = [decision.title, decision.text].map((words) => (decision.level ? plainTextOf(words) : words));
   const [choice, action] = [CHOICES[decision.action], actions.find(({ id }) => id === decision.actionId)];
   const isRefused = admission?.admitted === false;
   const isKept = action && isHeld(action);
   const fate = isRefused ? { words: "Left out", icon: "circle-slash" } : action && fateOf(action);
+  const spentOnWork = action && action.status !== "running" ? action.tokens : 0;
   const ofWork = action?.tokens
     ? `, ${shortNumber(action.tokens)} ${action.status === "running" ? "set aside" : "to do it"}`
     : "";
@@ -142,7 +149,7 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
       ...facts,
       ...(action ? waysTo(action) : []),
     ]),
-    description: `${tokens(decision.tokens + (action?.tokens ?? 0))} · ${timeOf(at)}`,
+    description: `${tokens(decision.tokens + spentOnWork)} · ${timeOf(at)}`,
   };
 }
 

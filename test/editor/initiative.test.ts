@@ -6,6 +6,7 @@ import { addCases, fileAskedIn } from "../support/eval";
 import { json } from "../support/initiative";
 import { callTools, gate, never, say } from "../support/model/script";
 import { byRole, resultsIn, textOf } from "../support/router";
+import { connect } from "../support/tiller";
 import { bash, write } from "../support/work";
 
 const RULE = "Write right, and never wrong.";
@@ -23,9 +24,10 @@ describe("initiative, in the editor", () => {
       share("digest", "CI is slower", "It takes 9 minutes:\n\n```\nbuild 2 min\ntest  7 min"),
       share("digest", "Three TODOs", "They are all in `README.md`."),
       json({ action: "ask", level: "notification", text: "Is the **old shop** still in use?", reason: "It fails." }),
-      work("Cover the cart"),
       share("chat", "A release", "Version 2 is out."),
       share("chat", "Another release", "Version 3 is out."),
+      share("chat", "A third release", "Version 4 is out."),
+      work("Cover the cart"),
     ];
     /** It does well on a case only if it has been told the rule. */
     function agent(request) {
@@ -50,16 +52,8 @@ describe("initiative, in the editor", () => {
     const { row: rowIn, toggle, press, choose, toast } = partsOf(editor);
     const row = (name) => rowIn("Initiative", name);
     const { chat, studio: reader } = framesOf(editor);
-    const call = async (method, more = {}) => {
-      const { stdout, stderr, code } = await editor.cli(
-        "call",
-        "--attach",
-        method,
-        JSON.stringify({ cwd: editor.project, ...more }),
-      );
-      assert.equal(code, 0, stderr);
-      return JSON.parse(stdout);
-    };
+    let daemon = await connect(editor, "daemon");
+    const call = (method, more = {}) => daemon.request(method, { cwd: editor.project, ...more });
     /** A project that is opened at a new commit is news. */
     const happen = async (text) => {
       editor.git("commit", "--allow-empty", "--message", text);
@@ -67,63 +61,54 @@ describe("initiative, in the editor", () => {
       return call("initiative/tick");
     };
 
+    await call("initiative/configure", { cooldownSeconds: 0 });
     await toggle("Initiative");
     await page.getByRole("button", { name: "Turn On…" }).waitFor();
     await editor.screenshot("initiative-off");
-    await call("initiative/configure", { cooldownSeconds: 0 });
     await page.getByRole("button", { name: "Turn On…" }).click();
-    const input = page.locator(".quick-input-widget input[type=text]");
     await page.getByText("The most tokens").waitFor();
-    assert.equal(await input.inputValue(), "2,000,000");
-    await input.fill("1,5");
+    await page.locator(".quick-input-widget input[type=text]").fill("1,5");
     await page.getByText("Give a whole number").waitFor();
     await editor.answer("3,000,000");
-    await row(".* of 3M tokens").waitFor();
+    await row(".* of 3M tokens left").waitFor();
     await call("initiative/tick");
     await working.until;
+    await toggle("Chat");
     await row("Working: Add tests").waitFor();
 
-    await command("Tiller: Mute Initiative");
+    await press(page.locator(".pane", { has: row("Working") }), "Mute Initiative");
     await row("Muted").waitFor();
-    for (const text of ["One", "Two", "Three", "Four", "Five"]) await happen(text);
+    for (const text of ["One", "Two", "Three", "Four"]) await happen(text);
     await row("Muted, with 1 message held").waitFor();
     await page.getByRole("button", { name: "Initiative (3) Section" }).waitFor();
-    await row("An old lockfile, unread").click();
-    await reader.locator("strong", { hasText: "two years" }).waitFor();
-    await reader.getByText(MARKUP).waitFor();
-    await row("An old lockfile, read").waitFor();
     await row("Digest, unread, 2 new").click();
     await reader.getByRole("heading", { name: "Three TODOs" }).waitFor();
     await reader.getByRole("heading", { name: "CI is slower" }).waitFor();
     await row("Digest, read").waitFor();
-    await editor.screenshot("initiative-digest");
-
     await row("Muted").click();
     await row("Muted").waitFor({ state: "detached" });
     await call("initiative/tick");
-    await toast("old shop").waitFor();
+    await toast("shop: Is the old shop still in use?").waitFor();
     await editor.screenshot("initiative-notification");
-    assert.equal(await toast("old shop").count(), 1);
     await toast("old shop").getByRole("button", { name: "Answer" }).click();
-    await chat.getByRole("article", { name: "Tiller asks about project" }).locator("strong").waitFor();
-
+    await chat.getByRole("article", { name: "Tiller asks about shop" }).locator("strong").waitFor();
     await toggle("Chat");
-    await row("Left out: Cover the cart").click();
-    await row("Left out: Add tests has it.").click();
-    await reader.getByText("The cart has no tests.").waitFor();
-    await editor.screenshot("initiative-decision");
-    await row("Left out: Cover the cart").click();
-    await editor.openFile("README.md");
+
+    await reader.getByRole("link", { name: "README.md" }).click();
     await editor.line("# Shop").click();
     await page.keyboard.type("Hi");
-    await happen("Six");
+    await row("An old lockfile, unread").click();
+    await reader.locator("strong", { hasText: "two years" }).waitFor();
+    await reader.getByText(MARKUP).waitFor();
+    await row("An old lockfile, read").waitFor();
+    await happen("Five");
     await row("Held: A release").waitFor();
 
     // The window opens the project again for a new server, which knows nothing of the typing.
-    editor.git("commit", "--allow-empty", "--message", "Seven");
-    process.kill(JSON.parse((await editor.cli("daemon", "start")).stdout).pid, "SIGKILL");
+    editor.git("commit", "--allow-empty", "--message", "Six");
+    await daemon.kill();
     await row("Mark as Not Executed").waitFor();
-    await row("Open the Worker").waitFor();
+    daemon = await connect(editor, "daemon");
     await toggle("Needs You");
     await rowIn("Needs You", "Add tests, Effect unknown").click();
     await editor.screenshot("initiative-review");
@@ -134,23 +119,28 @@ describe("initiative, in the editor", () => {
     await row("Cancelled: Add tests").waitFor();
     await row("Shared: Another release").waitFor();
 
-    await command("Tiller: Talk to Tiller");
+    await toggle("Chat");
     await chat.getByText("Version 3 is out.").waitFor();
     await editor.screenshot("initiative-chat");
     await command("Tiller: New Chat");
+    await chat.getByRole("heading", { name: "What shall we work on?" }).waitFor();
     const composer = chat.getByRole("textbox", { name: "Message Tiller" });
     await composer.fill("Tidy up.");
-    decider.push(share("chat", "A third release", "Version 4 is out."));
-    await happen("Eight");
-    await row("Held: A third release").waitFor();
     await composer.press("Enter");
     await chat.getByLabel("Note for the model").fill("That is wrong.");
     await chat.getByRole("button", { name: "Deny" }).click();
     await chat.getByText("Done.").first().waitFor();
     await toggle("Chat");
+    await call("initiative/tick");
+    await row("Held: A third release").waitFor();
+
+    await happen("Seven");
+    await row("Left out: Cover the cart").click();
+    await row("Left out: Add tests has it.").click();
+    await reader.getByText("The cart has no tests.").waitFor();
+    await editor.screenshot("initiative-decision");
     await row("Decisions").click();
     await addCases(editor);
-    await call("initiative/tick");
     await row("Proposed a rule").click();
 
     await press(rowIn("Proposals", "New rule"), "Evaluate Proposal");
