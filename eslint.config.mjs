@@ -3,12 +3,14 @@ import reactHooks from "eslint-plugin-react-hooks";
 import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
+const NODE_GLOBALS = ["console", "process", "crypto", "AbortController", "TextDecoder", "setInterval", "clearInterval"];
+
 export default defineConfig(
   globalIgnores(["dist", ".cache", "evals"]),
   js.configs.recommended,
   typescript.configs.recommended,
   {
-    languageOptions: { globals: { console: "readonly", process: "readonly" } },
+    languageOptions: { globals: Object.fromEntries(NODE_GLOBALS.map((name) => [name, "readonly"])) },
     rules: {
       eqeqeq: "error",
       "@typescript-eslint/no-unused-vars": [

@@ -12,14 +12,8 @@ import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
 import { laptopSite } from "./core/laptop";
-import {
-  dispatch,
-  lazyHandlers,
-  type Assembly,
-  type Handlers,
-  type ServerOptions,
-  type StartServer,
-} from "./core/server";
+import type { Assembly } from "./core/assembly";
+import { dispatch, lazyHandlers, type Handlers, type ServerOptions, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";

@@ -11,9 +11,6 @@ import {
 import type { AskEditor } from "../platform/environment/editors";
 import { serverLog } from "../platform/server-log";
 import type { HostKind } from "../platform/store/hosts";
-import type { Services } from "./services";
-import type { Scheduler } from "./sessions/scheduler";
-import type { Site } from "./site";
 
 /** Resolves once the transport has taken the notification, which is how a slow client is noticed. */
 export type Notify = <N extends Notification>(name: N, payload: Payload<N>) => Promise<void>;
@@ -98,18 +95,6 @@ export interface MachineLine {
   send(frame: string): void;
   close(code: number, reason: string): void;
 }
-
-/** A server, with what a cluster needs of its insides. */
-export interface Assembly extends Server {
-  services: Services;
-  scheduler: Scheduler;
-  handlers: Handlers;
-  request(method: string, params: unknown, peer: Peer, overrides?: Partial<Handlers>): Promise<unknown>;
-  /** Runs the trigger sources for as long as there are any. */
-  keepSources(isOver: () => boolean): Promise<void>;
-}
-
-export type Assemble = (site: Site, options: ServerOptions) => Promise<Assembly>;
 
 export interface ServerOptions extends ThreadOptions {
   kind: HostKind;

@@ -45,6 +45,6 @@ export function ownMachine({
   const childVariables = (): Promise<NodeJS.ProcessEnv> => cleaned;
   const [environment, files] = [localEnvironment(folder, editors, childVariables), new FileCache()];
   const settings = new SettingsFiles(home, variables, environment, files, given);
-  settings.onChange((user) => (cleaned = inherited.then((all) => withoutKeys(all, user))));
+  settings.onChange((user) => void (cleaned = inherited.then((all) => withoutKeys(all, user))));
   return { home, environment, editors, files, settings, childVariables, keys: new Keys(variables, environment) };
 }

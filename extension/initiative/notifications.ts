@@ -26,7 +26,9 @@ export function raiseShares(server: Server, initiative: ProjectInitiative): vsco
     }
   }
   // There is no conversation until something has been said.
-  return server.onDidConnect((client) => client.on("initiative/changed", () => check(client).catch(() => undefined)));
+  return server.onDidConnect((client) =>
+    client.on("initiative/changed", () => void check(client).catch(() => undefined)),
+  );
 }
 
 async function announce({ project, text, isQuestion }: Share): Promise<void> {

@@ -30,7 +30,7 @@ export class Supervisor {
     work: (signal: AbortSignal) => T | Promise<T>,
     { timeoutMs, graceMs, signal }: { timeoutMs: number; graceMs: number; signal?: AbortSignal },
   ): Promise<Ending<T>> {
-    if (signal?.aborted) return Promise.resolve({ kind: "threw", error: signal.reason, isCancelled: true });
+    if (signal?.aborted) return Promise.resolve({ kind: "threw", error: signal.reason as unknown, isCancelled: true });
     const own = new AbortController();
     const cancel = (): void => own.abort(signal?.reason);
     let stopWatch = this.after(timeoutMs, () => own.abort(new Error(`It took over ${describeDuration(timeoutMs)}.`)));

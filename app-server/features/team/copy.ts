@@ -69,7 +69,7 @@ async function copyTable(
     const values = rows.map(({ at: _at, position: _position, ...row }) => ({ ...row, tenant }));
     await to
       .insertInto(table)
-      .values(values as never)
+      .values(values)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     after = rows.at(-1)?.at ?? after;

@@ -3,7 +3,8 @@
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { machineMethods } from "../../../shared/protocol/machine";
-import type { Assemble, Handlers, Server, ServerOptions } from "../../core/server";
+import type { Assemble } from "../../core/assembly";
+import type { Handlers, Server, ServerOptions } from "../../core/server";
 import type { Copied } from "./copy";
 
 export async function joinTeam(assemble: Assemble, options: ServerOptions): Promise<Server> {

@@ -1,7 +1,8 @@
 // One process of a cluster: a server, which talks to clients and machines, or a worker, which takes the steps.
 
 import { setMaxListeners } from "node:events";
-import type { Assemble, Server, ServerOptions } from "../../core/server";
+import type { Assemble } from "../../core/assembly";
+import type { Server, ServerOptions } from "../../core/server";
 import { workOn } from "../../core/sessions/claim";
 import { joinCluster, type Cluster } from "../../platform/cluster/cluster";
 import { logAsJson, serverLog } from "../../platform/server-log";

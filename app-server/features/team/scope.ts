@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
 import { hasWork } from "../../../shared/state/status";
-import type { Assembly, Handlers, Peer, Server } from "../../core/server";
+import type { Assembly } from "../../core/assembly";
+import type { Handlers, Peer, Server } from "../../core/server";
 import type { Machines } from "../../platform/cluster/machines";
 
 function refusal(message: string): () => never {

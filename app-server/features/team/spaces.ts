@@ -1,6 +1,7 @@
 // The spaces that this process has open. One opens when it is needed, and closes when it has been idle for a while.
 
-import type { Assemble, Assembly, ServerOptions } from "../../core/server";
+import type { Assemble, Assembly } from "../../core/assembly";
+import type { ServerOptions } from "../../core/server";
 import type { Cluster } from "../../platform/cluster/cluster";
 import { Chore } from "../../platform/chore";
 import { LOCAL_TENANT } from "../../platform/store/store";

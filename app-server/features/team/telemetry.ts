@@ -4,7 +4,7 @@ import type { Attributes } from "@opentelemetry/api";
 import { problemOf } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import { methods } from "../../../shared/protocol/methods";
-import type { Assembly } from "../../core/server";
+import type { Assembly } from "../../core/assembly";
 import type { Otlp } from "../../platform/cluster/otlp";
 import { serverLog } from "../../platform/server-log";
 import { payerOf } from "../../platform/store/store";

@@ -74,8 +74,7 @@ export class Jobs {
   async work<Q extends keyof Queues>(queue: Q, atOnce: number, handle: Handle<Q>, stop: AbortSignal): Promise<void> {
     const { boss } = this;
     const held = new Map<Job<Queues[Q]>, AbortController>();
-    let [isDue, wake] = [false, (): void => undefined];
-    const look = (): void => ((isDue = true), wake());
+    let look = (): void => undefined;
 
     const see = async (job: Job<Queues[Q]>): Promise<void> => {
       const lost = new AbortController();
@@ -104,19 +103,19 @@ export class Jobs {
     };
 
     const timers = [
-      setInterval(look, POLL_MS),
+      setInterval(() => look(), POLL_MS),
       setInterval(() => void beat().catch((error) => this.report(error)), BEAT_MS),
     ];
-    const stopListening = queue === "turns" ? await this.bus.listen(TOPIC, look) : undefined;
+    const stopListening = queue === "turns" ? await this.bus.listen(TOPIC, () => look()) : undefined;
     while (!stop.aborted || held.size) {
-      isDue = false;
+      const due = new Promise<void>((resolve) => (look = resolve));
       // A few at a time, so that a burst is shared among the workers.
       const batchSize = stop.aborted ? 0 : Math.min(5, atOnce - held.size);
       const jobs = batchSize
         ? await boss.fetch<Queues[Q]>(queue, { batchSize }).catch((error) => (this.report(error), []))
         : [];
       for (const job of jobs) void see(job);
-      if (!jobs.length && !isDue) await new Promise<void>((resolve) => (wake = resolve));
+      if (!jobs.length) await due;
     }
     timers.forEach(clearInterval);
     stopListening?.();

@@ -56,6 +56,7 @@ export class Postgres implements Database {
     const settings = `set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${IDLE_IN_WRITE_MS}`;
     const ignore = (): void => undefined; // The next query hears of it.
     const onConnect = (client: pg.ClientBase): Promise<unknown> => client.on("error", ignore).query(settings);
+    // eslint-disable-next-line @typescript-eslint/no-misused-promises -- The pool awaits it, whatever its type says.
     this.pool = new pg.Pool({ ...this.config, max: CONNECTIONS, onConnect }).on("error", ignore);
     this.db = kyselyOn(this.query);
     this.team = kyselyOn(this.query);

@@ -22,6 +22,7 @@ import router from "../../../../docs/router.md";
 import sdk from "../../../../docs/sdk.md";
 import sessions from "../../../../docs/sessions.md";
 import settings from "../../../../docs/settings.md";
+import team from "../../../../docs/team-server.md";
 import tools from "../../../../docs/tools.md";
 import sources from "../../../../docs/trigger-sources.md";
 import triggers from "../../../../docs/triggers.md";
@@ -54,6 +55,7 @@ const MANUAL = {
   sdk,
   sessions,
   settings,
+  "team-server": team,
   tools,
   triggers,
   "trigger-sources": sources,
