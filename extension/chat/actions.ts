@@ -32,7 +32,7 @@ export function chatActions({
   current,
   rewind,
   branches,
-}: ChatParts): Omit<ChatActions, "ready" | "typed"> {
+}: ChatParts): Omit<ChatActions, "ready" | "typed" | "press"> {
   /** The session, if paths start from its folders. Otherwise they start from the window's. */
   function placed(): SessionState | undefined {
     return current.state && !isCoordinator(current.state) ? current.state : undefined;

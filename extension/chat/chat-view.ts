@@ -13,7 +13,7 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
   readonly onDidType = this.typed.event;
 
   private readonly surroundings: SurroundingsFeed;
-  private readonly actions: ChatActions;
+  private readonly actions: Omit<ChatActions, "press">;
   private view: vscode.WebviewView | undefined;
   private isLoaded = false;
   private intent: Intent | undefined;

@@ -51,10 +51,16 @@ export const CHAT_COMMANDS = [
   "askWatchdog",
 ] as const;
 
+export interface Button {
+  label: string;
+  command: string;
+  argument: object;
+}
+
 /** A page of the reader. `text` is shown as it is. */
 export interface Reading {
   title: string;
-  sections: { heading?: string; aside?: string; text?: string; markdown?: string }[];
+  sections: { heading?: string; aside?: string; text?: string; markdown?: string; buttons?: Button[] }[];
 }
 
 /** What the webview may ask of its host. */
@@ -62,6 +68,8 @@ export interface ChatActions {
   /** The page has loaded, and has nothing. */
   ready(): Promise<void>;
   typed(): Promise<void>;
+  /** A button of the reader's page. Nothing happens if the page no longer has it. */
+  press(label: string): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** False if the user backed out, and the message was not sent. `options` are for a new session. */
   send(message: {

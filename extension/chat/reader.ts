@@ -31,7 +31,11 @@ export class Reader extends Owner {
     const panel = vscode.window.createWebviewPanel("tiller.reader", "", vscode.ViewColumn.Active, {
       enableFindWidget: true,
     });
-    const actions = { ...chatActions(this.parts), ready: async () => this.fill() };
+    const actions = {
+      ...chatActions(this.parts),
+      ready: async () => this.fill(),
+      press: (label: string) => this.press(label),
+    };
     loadPage(panel.webview, this.root, "reader");
     panel.webview.onDidReceiveMessage(async (call: Call) => this.post(await answerTo(call, actions)));
     panel.onDidDispose(() => {
@@ -39,6 +43,12 @@ export class Reader extends Owner {
       this.panel = undefined;
     });
     return panel;
+  }
+
+  private async press(label: string): Promise<void> {
+    const buttons = this.read()?.sections.flatMap(({ buttons = [] }) => buttons);
+    const button = buttons?.find((one) => one.label === label);
+    if (button) await vscode.commands.executeCommand(button.command, button.argument);
   }
 
   private fill(): void {

@@ -39,7 +39,15 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
       await server.request("initiative/read", { cwd: first.project, shareIds: items.map(({ shareId }) => shareId) });
   }
 
+  function showResults({ proposalId }: Pick<OfProposal, "proposalId">): void {
+    reader.show(() => {
+      const candidate = initiative.status?.candidates.find(({ id }) => id === proposalId);
+      return candidate && resultsPage(candidate);
+    }, initiative.onDidChange);
+  }
+
   return {
+    "tiller.showResults": showResults,
     "tiller.turnOffInitiative": () => initiative.configure({ enabled: false }),
     "tiller.muteInitiative": () => initiative.configure({ muted: true }),
     "tiller.unmuteInitiative": () => initiative.configure({ muted: false }),
@@ -76,14 +84,8 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
     async "tiller.evaluateProposal"({ proposalId }: OfProposal) {
       if (!initiative.isOn)
         throw new Error("An evaluation comes out of initiative's budget. Turn initiative on first.");
-      await server.request("evolution/evaluate", { proposalId }).then(showView);
-    },
-
-    "tiller.showResults"({ proposalId }: OfProposal) {
-      reader.show(() => {
-        const candidate = initiative.status?.candidates.find(({ id }) => id === proposalId);
-        return candidate && resultsPage(candidate);
-      }, initiative.onDidChange);
+      await server.request("evolution/evaluate", { proposalId });
+      showResults({ proposalId });
     },
 
     async "tiller.rollBackCandidate"({ proposalId, title }: OfProposal) {

@@ -5,6 +5,7 @@ import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { timeOf } from "../notify";
 import { plainTextOf } from "./plain-text";
+import { stepsOf } from "./steps";
 import { CANDIDATES, standingOf } from "./wording";
 
 export type InboxItem = InitiativeStatus["inbox"][number];
@@ -14,7 +15,7 @@ const GATES: Record<Candidate["gates"][number]["name"], string> = {
   gain: "Better overall",
   regression: "No case worse",
   safety: "Safe",
-  cost: "Not much dearer",
+  cost: "Not much costlier",
 };
 
 export function messagePage({ title, text, at }: InboxItem): Reading {
@@ -42,7 +43,11 @@ export function resultsPage(candidate: Candidate): Reading {
   return {
     title,
     sections: [
-      { heading: standingOf(candidate), text: `${CANDIDATES[status].meaning} ${reason}`.trim() },
+      {
+        heading: standingOf(candidate),
+        text: `${CANDIDATES[status].meaning} ${reason}`.trim(),
+        buttons: stepsOf(candidate),
+      },
       ...(results.length
         ? [{ heading: "Cases", aside: "The share of runs that passed", markdown: casesOf(results) }]
         : []),

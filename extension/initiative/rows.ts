@@ -8,6 +8,7 @@ import { iconOf, noteItem, WARNING, type Look } from "../looks";
 import { timeOf } from "../notify";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
+import { stepsOf } from "./steps";
 import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf, tokens } from "./wording";
 
 export type Row = vscode.TreeItem & { children?: Row[] };
@@ -17,6 +18,7 @@ type Fact = [heading: string, icon: string, text: string | false | undefined];
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 const UNREAD = { icon: "circle-filled", color: "textLink.foreground" };
 const RECENT = 50;
+const UNFOLDED_MESSAGES = 3;
 
 /** None for a project where it is off and has left nothing, so that the editor shows the view's welcome. */
 export function rowsOf(status: InitiativeStatus): Row[] {
@@ -28,8 +30,8 @@ export function rowsOf(status: InitiativeStatus): Row[] {
       Expanded,
       toReview.map((action) => reviewRow(project, action)),
     ),
-    group("Inbox", Expanded, inboxRows(inbox)),
     group("Candidates", Expanded, candidates.map(candidateRow)),
+    group("Inbox", Expanded, inboxRows(inbox)),
     group("Decisions", options.enabled ? Expanded : Collapsed, [
       ...waitingRow("observation", "eye", status.observations),
       ...decisions.slice(0, RECENT).map((decision, index) => decisionRow(decision, decisions.length - index, status)),
@@ -59,7 +61,7 @@ function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: Initi
   const renewal = renewsAt ? `It renews at ${new Date(renewsAt).toLocaleString(vscode.env.language)}.` : "";
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
-    description: aside ? `${shortNumber(aside)} set aside` : "today",
+    description: aside ? `${shortNumber(aside)} set aside` : "daily budget",
     tooltip: `${count(spent, "token")} spent or set aside. ${renewal}\nClick to change the daily budget.`,
   };
 }
@@ -87,31 +89,24 @@ function inboxRows(inbox: InboxItem[]): Row[] {
     accessibilityInformation: { label: `${label}, ${isRead ? "read" : "unread"}, ${description}` },
   });
   const gist = fresh ? `${fresh} new` : count(digest.length, "item");
+  const messages = inbox.filter(({ level }) => level !== "digest");
+  // Up to 200 are kept, which would push the decisions out of sight.
+  const earlier = messages.slice(UNFOLDED_MESSAGES).filter(({ isRead }) => isRead);
+  const messageRow = (item: InboxItem): Row =>
+    row(revealHidden(plainTextOf(item.title)), timeOf(item.at), item.isRead, "tiller.readShare", item);
   return [
     ...(digest.length ? [row("Digest", gist, !fresh, "tiller.readDigest")] : []),
-    ...inbox
-      .filter(({ level }) => level !== "digest")
-      .map((item) =>
-        row(revealHidden(plainTextOf(item.title)), timeOf(item.at), item.isRead, "tiller.readShare", item),
-      ),
+    ...messages.filter((item) => !earlier.includes(item)).map(messageRow),
+    ...(earlier.length ? [group("Read Earlier", Collapsed, earlier.map(messageRow))] : []),
   ];
 }
 
 function candidateRow(candidate: Candidate): Row {
   const { id: proposalId, title, status, reason } = candidate;
-  const steps: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
-    ["Compare with the Baseline", "table", "tiller.showResults"],
-    ["Preview the Change", "diff", "tiller.previewCandidate"],
-    ["Start a Trial", "beaker", "tiller.trialCandidate", ["ready"]],
-    ["Promote", "check", "tiller.promoteCandidate", ["ready", "trial"]],
-    ["Roll Back", "discard", "tiller.rollBackCandidate", ["trial", "promoted"]],
-    ["Evaluate Again", "refresh", "tiller.evaluateProposal", ["rejected", "void", "failed", "interrupted"]],
-  ];
   const children = [
     ...factRows(title, [["Why", "info", reason]]),
-    ...steps.flatMap(([label, icon, command, statuses = [status]]) =>
-      statuses.includes(status) ? noteItem(label, { icon }, command, { proposalId, title }) : [],
-    ),
+    noteItem("Compare with the Baseline", { icon: "table" }, "tiller.showResults", { proposalId }),
+    ...stepsOf(candidate).map(({ label, icon, command, argument }) => noteItem(label, { icon }, command, argument)),
   ];
   const look = { ...CANDIDATES[status], words: standingOf(candidate) };
   // The editor keeps a row's first state by its id, and a candidate should unfold once it waits for the user.

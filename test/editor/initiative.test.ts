@@ -51,7 +51,7 @@ describe("initiative, in the editor", () => {
     const { page, command } = editor;
     const { row: rowIn, toggle, press, choose, toast } = partsOf(editor);
     const row = (name) => rowIn("Initiative", name);
-    const { chat, studio: reader } = framesOf(editor);
+    const { chat, studio: reader, button } = framesOf(editor);
     let daemon = await connect(editor, "daemon");
     const call = (method, more = {}) => daemon.request(method, { cwd: editor.project, ...more });
     /** A project that is opened at a new commit is news. */
@@ -132,6 +132,7 @@ describe("initiative, in the editor", () => {
     await chat.getByText("Done.").first().waitFor();
     await toggle("Chat");
     await call("initiative/tick");
+    await toggle("Proposals");
     await row("Held: A third release").waitFor();
 
     await happen("Seven");
@@ -139,13 +140,13 @@ describe("initiative, in the editor", () => {
     await row("Left out: Add tests has it.").click();
     await reader.getByText("The cart has no tests.").waitFor();
     await editor.screenshot("initiative-decision");
-    await row("Decisions").click();
     await addCases(editor);
-    await row("Proposed a rule").click();
+    await row("Proposed a rule").waitFor();
 
+    await toggle("Proposals");
     await press(rowIn("Proposals", "New rule"), "Evaluate Proposal");
-    await row("Evaluating case 2 of 3").click();
-    await row("Compare with the Baseline").click();
+    await toggle("Proposals");
+    await row("Evaluating case 2 of 3").waitFor();
     await reader.getByRole("row", { name: "apples 0% 100% +100" }).waitFor();
     pears.open();
     await reader.getByRole("row", { name: "All 33% 100% +67" }).waitFor();
@@ -154,10 +155,10 @@ describe("initiative, in the editor", () => {
     await row("Start a Trial").click();
     await row("On trial").waitFor();
     assert.equal(editor.exists(".tiller"), false);
-    await row("Promote\\b").click();
-    await row("Promoted").click();
+    await button("Promote").click();
+    await row("Promoted").waitFor();
     assert.equal(editor.readFile(".tiller/rules/right.md"), `${RULE}\n`);
-    await row("Roll Back").click();
+    await button("Roll Back").click();
     await editor.dialogButton("Roll Back").click();
     await reader.getByRole("heading", { name: "Rolled back" }).waitFor();
     assert.equal(editor.exists(".tiller/rules/right.md"), false);

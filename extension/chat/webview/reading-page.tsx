@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { revealHidden } from "../../../shared/state/wording";
 import { Problem } from "./banners";
-import { setChat, useChat } from "./store";
+import { host } from "./host";
+import { attempt, setChat, useChat } from "./store";
 import { Markdown } from "./transcript/markdown";
 
 export function ReadingPage(): ReactNode {
@@ -12,7 +13,7 @@ export function ReadingPage(): ReactNode {
     <main className="reading">
       <h1>{revealHidden(reading.title)}</h1>
       {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
-      {reading.sections.map(({ heading, aside, text, markdown }, index) => (
+      {reading.sections.map(({ heading, aside, text, markdown, buttons }, index) => (
         <section key={index}>
           <header>
             {heading && <h2>{revealHidden(heading)}</h2>}
@@ -20,6 +21,15 @@ export function ReadingPage(): ReactNode {
           </header>
           {text && <p>{revealHidden(text)}</p>}
           {markdown && <Markdown text={markdown} />}
+          {buttons && (
+            <div className="buttons">
+              {buttons.map(({ label }) => (
+                <button key={label} onClick={() => attempt(host.press(label))}>
+                  {label}
+                </button>
+              ))}
+            </div>
+          )}
         </section>
       ))}
     </main>

@@ -1,0 +1,17 @@
+import type { Candidate } from "../../shared/protocol/initiative";
+import type { Button } from "../chat/messages";
+
+const STEPS: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
+  ["Preview the Change", "diff", "tiller.previewCandidate"],
+  ["Start a Trial", "beaker", "tiller.trialCandidate", ["ready"]],
+  ["Promote", "check", "tiller.promoteCandidate", ["ready", "trial"]],
+  ["Roll Back", "discard", "tiller.rollBackCandidate", ["trial", "promoted"]],
+  ["Evaluate Again", "refresh", "tiller.evaluateProposal", ["rejected", "void", "failed", "interrupted"]],
+];
+
+/** What the user can do with a candidate now, in the view and on its page. */
+export function stepsOf({ id: proposalId, title, status }: Candidate): (Button & { icon: string })[] {
+  return STEPS.flatMap(([label, icon, command, statuses = [status]]) =>
+    statuses.includes(status) ? { label, icon, command, argument: { proposalId, title } } : [],
+  );
+}
