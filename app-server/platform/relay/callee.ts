@@ -29,7 +29,12 @@ export class Callee {
   hear(message: ToCallee): void {
     if (message.type === "received") return message.ids.forEach((id) => this.drop(id));
     const [address, known] = [{ id: message.id, to: message.from }, this.known.get(message.id)];
-    if (!known) return message.type === "call" ? this.start(message) : this.send({ type: "unknown", ...address });
+    if (!known && message.type === "call") return this.start(message);
+    if (!known) {
+      const answer = { type: "unknown", ...address } as const;
+      if (message.type === "poll" && message.isAborted) this.withdraw(answer);
+      return this.send(answer);
+    }
     if (message.type === "poll" && message.isAborted) known.abort.abort();
     if (message.type === "poll" && message.isDetached) known.detach.abort();
     this.send(known.answer ?? { type: "running", ...address });
@@ -63,6 +68,13 @@ export class Callee {
         this.forgetIn(call.id, known, KEPT_ANSWER_MS);
         this.send(answer);
       });
+  }
+
+  /** The call may have been overtaken by its own abort, and must not begin when it arrives. */
+  private withdraw(answer: ToCaller): void {
+    const known: Known = { abort: new AbortController(), detach: new AbortController(), answer };
+    this.known.set(answer.id, known);
+    this.forgetIn(answer.id, known, KEPT_ID_MS);
   }
 
   /** A copy of the call may still be on its way. */

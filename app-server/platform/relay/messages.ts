@@ -10,7 +10,13 @@ export const Fence = z.object({ sessionId: z.string().max(200), epoch: z.number(
 export type Fence = z.infer<typeof Fence>;
 
 export const ToCallee = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("call"), ...call, method: z.string(), args: z.unknown(), fence: Fence.optional() }),
+  z.object({
+    type: z.literal("call"),
+    ...call,
+    method: z.string(),
+    args: z.unknown().optional(),
+    fence: Fence.optional(),
+  }),
   z.object({ type: z.literal("poll"), ...call, isAborted: z.boolean(), isDetached: z.boolean() }),
   z.object({ type: z.literal("received"), ids: z.array(call.id) }),
 ]);
@@ -28,17 +34,24 @@ export type ToCaller = z.infer<typeof ToCaller>;
 
 /** JSON, with bytes in base64. */
 export function encode(message: unknown): string {
-  return JSON.stringify(message, function (this: Record<string, unknown>, key, value: unknown) {
-    const own = this[key];
-    return own instanceof Uint8Array
-      ? { $bytes: Buffer.from(own.buffer, own.byteOffset, own.length).toString("base64") }
-      : value;
-  });
+  return JSON.stringify(withBase64(message));
 }
 
 export function decode(text: string): unknown {
   if (!text.includes('"$bytes"')) return JSON.parse(text);
-  return JSON.parse(text, (_, value: { $bytes?: unknown } | null) =>
-    typeof value?.$bytes === "string" ? Buffer.from(value.$bytes, "base64") : value,
-  );
+  return JSON.parse(text, (_, value: { $bytes?: unknown } | null) => {
+    // A folder's stamps are keyed by the names of its files, and one may have this name.
+    const isBytes = typeof value?.$bytes === "string" && Object.keys(value).length === 1 && !value.$bytes.includes(" ");
+    return isBytes ? Buffer.from(value.$bytes as string, "base64") : value;
+  });
+}
+
+/** Not as a replacer, which sees a Buffer only after `toJSON` has made a list of all its bytes. */
+function withBase64(value: unknown): unknown {
+  if (!value || typeof value !== "object") return value;
+  if (value instanceof Uint8Array)
+    return { $bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString("base64") };
+  if (Array.isArray(value)) return value.map(withBase64);
+  if (value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withBase64(inner)]));
 }
