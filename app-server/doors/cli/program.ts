@@ -4,6 +4,7 @@ import { messageOf } from "../../../shared/protocol/errors";
 import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
+import { addMachineCommand } from "../machine/command";
 import type { WebSocketOptions } from "../rpc/web-socket";
 import { addTeamCommands } from "../team/commands";
 import type { EvalOptions } from "./eval";
@@ -209,6 +210,7 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .action(async () => (await import("./daemon")).stop());
 
   addTeamCommands(program, startServer);
+  addMachineCommand(program, collect);
 
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => undefined);

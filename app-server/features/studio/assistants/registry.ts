@@ -14,6 +14,7 @@ import goals from "../../../../docs/goals.md";
 import graphs from "../../../../docs/graphs.md";
 import initiative from "../../../../docs/initiative.md";
 import limits from "../../../../docs/limits.md";
+import machines from "../../../../docs/machines.md";
 import memory from "../../../../docs/memory.md";
 import models from "../../../../docs/models.md";
 import protocol from "../../../../docs/protocol.md";
@@ -47,6 +48,7 @@ const MANUAL = {
   graphs,
   initiative,
   limits,
+  machines,
   memory,
   models,
   protocol,

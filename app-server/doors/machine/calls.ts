@@ -1,0 +1,74 @@
+// The shape of each call that a server may make.
+
+import { isAbsolute, resolve } from "node:path";
+import * as z from "zod";
+import { describeIssues, TillerError } from "../../../shared/protocol/errors";
+import { MAX_FILE_BYTES } from "../../platform/environment/environment";
+import type { RemoteMethod } from "../../platform/environment/remote";
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL");
+const anyPath = text.max(32_768);
+/** Without `..`, which after a link would lead elsewhere than it seems to. */
+const path = anyPath.refine(isAbsolute, "must be absolute").transform((value) => resolve(value));
+const innerPath = anyPath.refine(
+  (value) => !isAbsolute(value) && !value.split(/[/\\]/).includes(".."),
+  "must stay within its folder",
+);
+const id = z.string().min(1).max(4096);
+const count = z.number().nonnegative();
+const bytes = z.instanceof(Uint8Array);
+const flag = z.boolean().optional();
+const ofPath = z.object({ path });
+const ofCommand = z.object({ callId: id });
+const ofSnapshot = z.object({ snapshotId: id });
+const content = z.object({ bytes, mode: z.enum(["file", "executable", "link"]), isPrivate: flag });
+const paths = z.array(anyPath);
+
+const SCHEMAS = {
+  describe: z.unknown().transform(() => undefined),
+  resolve: z.object({ from: anyPath, path: anyPath }),
+  stamp: ofPath,
+  folderId: ofPath,
+  listFolder: ofPath,
+  stampFolder: ofPath.extend({ token: id.optional() }),
+  readFile: ofPath.extend({ maxBytes: count.transform((most) => Math.min(most, 8 * MAX_FILE_BYTES)).optional() }),
+  writeFiles: ofCommand.extend({
+    writes: z.array(z.object({ path, ifVersion: z.string().nullable(), content: content.nullable() })),
+    dropFolders: z.object({ since: z.number(), roots: z.array(path) }).optional(),
+  }),
+  copyFiles: z.object({ from: path, to: path, paths: z.array(innerPath) }),
+  removeFolder: ofPath,
+  takeSnapshot: z.object({ folder: path, root: path, project: anyPath, include: z.array(path), maxBytes: count }),
+  changesSince: ofSnapshot,
+  dropSnapshot: ofSnapshot,
+  checkSandbox: z.object({ cwd: path }),
+  runCommand: ofCommand.extend({
+    command: text,
+    cwd: path,
+    input: z.string().optional(),
+    timeoutMs: count.transform((ms) => Math.min(ms, MAX_TIMER_MS)),
+    maxCharacters: count.max(MAX_FILE_BYTES),
+    mayLinger: flag,
+    isBackground: flag,
+    confinement: z.object({ writable: paths, readOnly: paths, hidden: paths }).optional(),
+  }),
+  awaitCommand: ofCommand,
+  readCommand: ofCommand.extend({ latest: flag }),
+  stopCommand: ofCommand,
+  search: z.object({ cwd: path, args: z.array(text), maxLines: count }),
+  git: z.object({ cwd: path, args: z.array(text).min(1), input: bytes.optional(), indexFile: path.optional() }),
+  ownFolder: z.object({ name: z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name") }),
+} satisfies Record<RemoteMethod, z.ZodType>;
+
+export type ArgumentsOf<M extends RemoteMethod> = z.output<(typeof SCHEMAS)[M]>;
+export type CheckedCall = { [M in RemoteMethod]: { method: M; args: ArgumentsOf<M> } }[RemoteMethod];
+
+export function checkCall(method: string, args: unknown): CheckedCall {
+  if (!Object.hasOwn(SCHEMAS, method))
+    throw new TillerError("unknownMethod", `A machine has no method "${method.slice(0, 100)}".`);
+  const { data, error } = SCHEMAS[method as RemoteMethod].safeParse(args);
+  if (error) throw new TillerError("invalidParams", `${method}: ${describeIssues(error).slice(0, 1000)}`);
+  return { method, args: data } as CheckedCall;
+}

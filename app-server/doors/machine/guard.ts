@@ -1,0 +1,74 @@
+import { isKind } from "../../../shared/protocol/errors";
+import type { CallControl, Environment } from "../../platform/environment/environment";
+import type { Bounds } from "./bounds";
+import type { CheckedCall } from "./calls";
+import type { CommandsOnce } from "./commands-once";
+
+/** Makes a call with its paths checked. To a mere look, what is not lent is not there, as a server looks up to the root. */
+export async function guarded(
+  { method, args }: CheckedCall,
+  control: CallControl,
+  { environment, bounds, commands }: { environment: Environment; bounds: Bounds; commands: CommandsOnce },
+): Promise<unknown> {
+  switch (method) {
+    case "describe":
+      return environment.describe();
+    case "resolve":
+      return bounds.resolve(args);
+    case "stamp":
+    case "folderId":
+      return bounds.target(args.path).then((path) => environment[method]({ path }), instead(null));
+    case "listFolder":
+      return bounds.target(args.path).then((path) => environment.listFolder({ path }), instead([]));
+    case "stampFolder":
+      return bounds
+        .target(args.path)
+        .then((path) => environment.stampFolder({ ...args, path }), instead({ files: {}, folders: [] }));
+    case "readFile":
+      return environment.readFile({ ...args, path: await bounds.entry(args.path) });
+    case "writeFiles": {
+      const dropFolders = args.dropFolders && {
+        ...args.dropFolders,
+        roots: bounds.writablePart(args.dropFolders.roots),
+      };
+      return environment.writeFiles({ ...args, writes: await bounds.writes(args.writes), dropFolders });
+    }
+    case "copyFiles": {
+      const [from, to] = [await bounds.target(args.from), bounds.own(await bounds.target(args.to))];
+      return environment.copyFiles({ ...args, from, to });
+    }
+    case "removeFolder":
+      return environment.removeFolder({ path: bounds.own(await bounds.entry(args.path)) });
+    case "takeSnapshot": {
+      const [folder, root] = [await bounds.target(args.folder), await bounds.target(args.root)];
+      return environment.takeSnapshot({ ...args, folder, root });
+    }
+    case "changesSince":
+    case "dropSnapshot":
+      return environment[method](args);
+    case "checkSandbox":
+      return environment.checkSandbox({ cwd: await bounds.target(args.cwd) });
+    case "runCommand":
+      return commands.run({ ...args, cwd: await bounds.target(args.cwd) }, control);
+    case "awaitCommand":
+      return commands.ending(args.callId);
+    case "readCommand":
+    case "stopCommand":
+      return environment[method](args);
+    case "search":
+      return environment.search({ ...args, cwd: await bounds.target(args.cwd) }, control);
+    case "git": {
+      const indexFile = args.indexFile && (await bounds.target(args.indexFile));
+      return environment.git({ ...args, cwd: await bounds.target(args.cwd), indexFile });
+    }
+    case "ownFolder":
+      return bounds.own(await bounds.target(await environment.ownFolder(args)));
+  }
+}
+
+function instead<T>(value: T): (error: unknown) => T {
+  return (error) => {
+    if (isKind(error, "forbidden")) return value;
+    throw error;
+  };
+}
