@@ -4,7 +4,7 @@ import { postgres, query } from "../support/postgres";
 import { assertWhole, startLink, startTeam } from "../support/team";
 import { callTool, connect, gate, never, say } from "../support/tiller";
 import { listen, openSocket } from "../support/web-socket";
-import { endProcess } from "../support/world";
+import { endProcess, MODELS } from "../support/world";
 
 const bash = (command: string, more = {}) => callTool("Bash", { command }, more);
 const untilGo = "until [ -e go ]; do sleep 0.05; done";
@@ -106,6 +106,42 @@ describe("a team's cluster", function () {
       ["unknown"],
     );
     assertWhole(app.events);
+  });
+
+  it("runs a new command on a machine though the provider has used its call's id before", async () => {
+    const call = (text) => ({
+      chunks: [
+        {
+          choices: [
+            {
+              finish_reason: "tool_calls",
+              delta: {
+                tool_calls: [
+                  {
+                    index: 0,
+                    id: "call_1",
+                    function: { name: "Bash", arguments: JSON.stringify({ command: `echo ${text} >> ledger` }) },
+                  },
+                ],
+              },
+            },
+          ],
+        },
+      ],
+    });
+    await using team = await startTeam({ model: [call("one"), say("Done."), call("two"), say("Done.")] });
+    const [acme] = await Promise.all([team.addTenant("acme"), team.addWorker()]);
+    await acme.pair("laptop");
+    const app = await acme.open("laptop");
+    const sessionId = "again";
+    for (const text of ["one", "two"]) {
+      await (
+        await app.openSession({ sessionId, model: MODELS["openai-chat"], permissionMode: "bypassPermissions" })
+      ).run(text);
+      await app.request("session/archive", { sessionId });
+      await app.request("session/delete", { sessionId, confirm: true });
+    }
+    assert.equal(team.readFile("ledger"), "one\ntwo\n");
   });
 
   it("waits out a crash of the database, and loses nothing", async () => {

@@ -47,6 +47,7 @@ describe("tenants", function () {
     const { sessionId, start } = await owner.openSession({ permissionMode: "acceptEdits" });
     const { turnId, messageId } = await start(`keep ${MARK}`);
     const { approvalId, callId } = await owner.nextEvent("approval.requested");
+    const [{ after }] = (await owner.request("diff/get", { sessionId })).files;
     const known = {
       ...{ sessionId, turnId, messageId, approvalId, callId, taskId: sessionId, runId: sessionId, jobId: sessionId },
       ...{
@@ -56,6 +57,8 @@ describe("tenants", function () {
         path: team.path("secret.txt"),
         name: "desktop",
       },
+      contentId: after,
+      after,
       proposalId: (await owner.request("proposal/list", {})).items[0].proposalId,
       checkpointId: (await owner.request("checkpoint/list", { sessionId })).items[0].checkpointId,
     };

@@ -42,7 +42,9 @@ export async function confinementOf(environment: Environment, context: PolicyCon
     ],
     hidden: [
       ...SECRETS_AT_HOME.map((name) => join(homedir(), name)),
-      ...["mcp-logins", "daemon", "tiller.db", "tiller.db-wal", "backups"].map((name) => join(own.home, name)),
+      ...["mcp-logins", "daemon", "machines", "tiller.db", "tiller.db-wal", "backups"].map((name) =>
+        join(own.home, name),
+      ),
       own.settingsFile,
       ...context.hidden,
       ...files.filter(hasSecretName),

@@ -76,6 +76,7 @@ async function run(
   const result = await environment.runCommand(
     {
       callId: commandKey(state, callId),
+      round: state.lastEventId ?? undefined,
       command,
       cwd,
       ...timing,

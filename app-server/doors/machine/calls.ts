@@ -45,6 +45,7 @@ const SCHEMAS = {
   dropSnapshot: ofSnapshot,
   checkSandbox: z.object({ cwd: path }),
   runCommand: ofCommand.extend({
+    round: id.optional(),
     command: text,
     cwd: path,
     input: z.string().optional(),

@@ -11,6 +11,7 @@ import type { Journal } from "./journal";
 
 /** Empty from the start until there is an outcome. `ending` is that of what went on in the background. */
 export interface CommandRecord {
+  round?: string;
   result?: CommandResult;
   problem?: Problem;
   ending?: Ending;
@@ -41,10 +42,11 @@ export class CommandsOnce {
   async run(call: CommandCall, control: CallControl): Promise<CommandResult> {
     const running = this.running.get(call.callId);
     if (running) return (running.handTo(control), running.result);
-    const kept = this.journal.get(call.callId);
+    const earlier = this.journal.get(call.callId);
+    const kept = earlier?.round === call.round ? earlier : undefined;
     if (kept?.problem) throw new TillerError(kept.problem.kind, kept.problem.message);
     if (kept) return kept.result ?? CUT;
-    this.journal.set(call.callId, {});
+    this.journal.set(call.callId, { round: call.round });
     return this.start(call, control);
   }
 
@@ -83,14 +85,14 @@ export class CommandsOnce {
     })()
       .then(
         (result) => {
-          this.keep(callId, { result });
+          this.keep(call, { result });
           if (!result.isInBackground) return result;
           this.lingering.set(callId, ended);
-          void ended.then((ending) => (this.keep(callId, { result, ending }), this.lingering.delete(callId)));
+          void ended.then((ending) => (this.keep(call, { result, ending }), this.lingering.delete(callId)));
           return result;
         },
         (error: unknown) => {
-          this.keep(callId, { problem: problemOf(error) });
+          this.keep(call, { problem: problemOf(error) });
           throw error;
         },
       )
@@ -100,9 +102,9 @@ export class CommandsOnce {
   }
 
   /** A full disk must not cost the caller its answer. */
-  private keep(callId: string, record: CommandRecord): void {
+  private keep({ callId, round }: CommandCall, record: CommandRecord): void {
     try {
-      if (!this.isClosed) this.journal.set(callId, record);
+      if (!this.isClosed) this.journal.set(callId, { ...record, round });
     } catch (error) {
       serverLog("Cannot keep a command's result", error);
     }

@@ -7,7 +7,7 @@ import { LeaseLost } from "../../core/sessions/lease";
 import type { Machines } from "../../platform/cluster/machines";
 import { remoteEnvironment, type RemoteMethod } from "../../platform/environment/remote";
 import { Caller, type Call } from "../../platform/relay/caller";
-import type { ToCaller } from "../../platform/relay/messages";
+import type { Fence, ToCaller } from "../../platform/relay/messages";
 import type { Channels } from "./channels";
 
 /** A machine that was heard this lately is taken to be there. */
@@ -22,6 +22,11 @@ const FENCED: RemoteMethod[] = ["runCommand", "writeFiles", "git"];
 
 /** Emptied when the job ends, as what it has started may outlive it. */
 const jobs = new AsyncLocalStorage<{ job?: Job }>();
+
+/** A session that is deleted and made again counts its epochs afresh. */
+function fenceOf(job: Job): Fence {
+  return { sessionId: `${job.state().createdAt} ${job.sessionId}`, epoch: job.epoch };
+}
 
 export class LentMachine {
   readonly environment = remoteEnvironment((call) => this.call(call));
@@ -61,7 +66,7 @@ export class LentMachine {
         throw this.away(method);
       this.waitIfAway(job, method).catch((error: Error) => (failure = error));
     };
-    const fence = job && FENCED.includes(method) ? { sessionId: job.sessionId, epoch: job.epoch } : undefined;
+    const fence = job && FENCED.includes(method) ? fenceOf(job) : undefined;
     return this.caller.call({ ...call, fence, onSilence });
   }
 

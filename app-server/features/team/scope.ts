@@ -15,7 +15,10 @@ function refusal(message: string): () => never {
 
 const FOR_ALL: Partial<Handlers> = {
   "credentials/set": refusal("A team's workers take their keys from the operator's environment."),
-  "session/equip": refusal("Turns run on a team's workers, which cannot call a client's tools."),
+  async "session/equip"({ sessionId: _, ...loan }) {
+    if (Object.values(loan).every((part) => !Object.keys(part ?? {}).length)) return {};
+    throw new TillerError("forbidden", "Turns run on a team's workers, to which a client can lend nothing.");
+  },
   // An editor's proxy is of no use to a worker.
   "network/set": async () => ({}),
 };

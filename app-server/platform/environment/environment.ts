@@ -80,6 +80,8 @@ export interface Confinement {
 
 export interface CommandCall {
   callId: string;
+  /** Tells apart calls that got one id, as after a rewind. A machine runs each pair once. */
+  round?: string;
   command: string;
   cwd: string;
   input?: string;

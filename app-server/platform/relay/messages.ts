@@ -6,7 +6,7 @@ import { Problem } from "../../../shared/protocol/errors";
 const call = { id: z.string().max(100), from: z.string().max(100) };
 
 /** The lease under which a step makes a call. */
-export const Fence = z.object({ sessionId: z.string().max(200), epoch: z.number() });
+export const Fence = z.object({ sessionId: z.string().max(300), epoch: z.number() });
 export type Fence = z.infer<typeof Fence>;
 
 export const ToCallee = z.discriminatedUnion("type", [
