@@ -39,6 +39,7 @@ import { library } from "./features/library";
 import { mcp } from "./features/mcp";
 import { memories } from "./features/memory";
 import { mentionHandlers, readAttachments } from "./features/mentions";
+import { jobCheckouts, jobHandlers } from "./features/remote-jobs";
 import { reviewHandlers } from "./features/review";
 import { router } from "./features/router";
 import { ruleHandlers, rules } from "./features/rules";
@@ -102,14 +103,8 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   // These two act from this process's own host.
   const onThisHost = (ability: Ability): Ability => (team?.isTenant ? {} : ability);
   const agent = codingAgent([
-    ...[
-      guard.ability,
-      worktreeUpkeep,
-      onThisHost(web),
-      languageServers,
-      onThisHost(mcpServers.ability),
-      library(services),
-    ],
+    ...[jobCheckouts, guard.ability, worktreeUpkeep, onThisHost(web), languageServers],
+    ...[onThisHost(mcpServers.ability), library(services)],
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, unasked.ability, lentTools],
     // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
@@ -180,6 +175,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...delegation.handlers,
     ...goalHandlers(services),
     ...trials.handlers,
+    ...jobHandlers(services),
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),
     ...{ ...memory.handlers, ...dream.handlers, ...companion.handlers, ...ruleHandlers(services) },
     ...page.handlers,

@@ -73,6 +73,11 @@ export function rejoinTurn(client: Client, turnId: string, watch: TurnWatch): Pr
   });
 }
 
+/** Follows work that is under way, with its agents and its goal, until it comes to rest. */
+export function rejoinWork(client: Client, watch: TurnWatch): Promise<TurnResult> {
+  return follow(client, watch, { isBegun: () => true, isOver: isSettled });
+}
+
 /** Follows what a session does unprompted, for as long as an agent or a background command may wake it. */
 export function attend(client: Client, watch: TurnWatch): Promise<TurnResult> {
   return follow(client, watch, {

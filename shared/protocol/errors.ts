@@ -18,6 +18,7 @@ export const errorKinds = {
   noWorktree: "The session works in place, so it has no worktree or branch.",
   confirmationRequired: "The method changes files or deletes something, and needs `confirm: true`.",
   conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
+  badArtifact: "A job's pack or artifact has a wrong size, hash or path. Nothing of it was used.",
   turnRunning: "The session is in the middle of a turn.",
   staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
   closed: "The server has been closed.",

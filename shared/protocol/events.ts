@@ -9,6 +9,7 @@ import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Share } from "./initiative";
+import { jobEvents, JobOrigin } from "./job";
 import { Memory, SessionMemory } from "./memory";
 import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
@@ -59,6 +60,7 @@ export const SessionOrigin = z.object({
     .object({ isSandboxed: z.boolean(), hidden: z.array(z.string()).describe("Where the answer may lie.") })
     .optional()
     .describe("Of a run of `tiller eval`, and of the agents that work for it."),
+  job: JobOrigin.optional().describe("Of a remote job, and of the agents that work for it."),
   forkedFrom: z
     .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
     .nullable(),
@@ -247,6 +249,7 @@ export const eventPayloads = {
     .object({ commentIds: z.array(text), tree: text.optional().describe("The worktree's git tree at that time.") })
     .describe("A round of review is over."),
   "worktree.updated": z.object({ changes: Worktree.partial() }).describe("It was set up, updated or removed."),
+  ...jobEvents,
 };
 
 export const EventEnvelope = z.object({

@@ -9,8 +9,8 @@ export const fileMethods = {
     errors: ["folderMissing"],
   },
   "blob/read": {
-    summary: "An image, or a long result, that an event names.",
-    params: z.strictObject({ blobId: Id }),
+    summary: "An image, a long result or an artifact's file that an event names, or a range of its bytes.",
+    params: z.strictObject({ blobId: Id, offset: z.int().min(0).optional(), length: z.int().min(1).optional() }),
     result: z.object({ base64: z.string() }),
     errors: ["notFound"],
   },

@@ -12,6 +12,7 @@ import { evalMethods } from "./eval";
 import { fileMethods } from "./file";
 import { goalMethods } from "./goal";
 import { initiativeMethods } from "./initiative";
+import { jobMethods } from "./job";
 import { loanMethods } from "./loan";
 import { machineMethods } from "./machine";
 import { mcpMethods } from "./mcp";
@@ -47,6 +48,7 @@ export const methods = {
   ...loanMethods,
   ...goalMethods,
   ...evalMethods,
+  ...jobMethods,
   ...agentMethods,
   ...taskMethods,
   ...proposalMethods,

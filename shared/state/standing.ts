@@ -39,6 +39,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "changes.discarded":
       return { hasChanges: false };
     case "changes.undone":
+    case "artifact.imported":
       return { hasChanges: true };
     case "need.dismissed":
       return { dismissedAt: event.at };

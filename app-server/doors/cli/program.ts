@@ -8,6 +8,7 @@ import { addMachineCommand } from "../machine/command";
 import type { WebSocketOptions } from "../rpc/web-socket";
 import { addTeamCommands } from "../team/commands";
 import type { EvalOptions } from "./eval";
+import { addRemoteCommands } from "./remote-commands";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
 import type { TriggerOptions } from "./trigger";
@@ -138,6 +139,8 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .action(async (cases: string[]) =>
       exitWith(await (await import("./eval")).verify(startServer, cases, evaluate.opts())),
     );
+
+  addRemoteCommands(program, startServer, exitWith);
 
   program
     .command("call")

@@ -14,7 +14,9 @@ export function mentionHandlers({
   environments: { local },
 }: Services): Pick<Handlers, keyof typeof fileMethods> {
   return {
-    "blob/read": async ({ blobId }) => ({ base64: (await store.blobs.get(blobId)).toString("base64") }),
+    "blob/read": async ({ blobId, offset = 0, length = Infinity }) => ({
+      base64: (await store.blobs.get(blobId)).subarray(offset, offset + length).toString("base64"),
+    }),
 
     async "file/search"({ cwd, query }) {
       const args = [...PROJECT_FILES, "--files"];

@@ -12,8 +12,15 @@ import { addWorktree, furnish, settingsFor } from "./set-up";
 
 const IN_PLACE = "or work in place, without a worktree.";
 
+/** The user's checkout as it once was: its commit, and its files as a tree. */
+export type EarlierState = Required<Pick<Worktree, "start" | "startBranch" | "base">>;
+
 /** A worktree and a branch. It lives in Tiller's folder, out of sight of the user's tools. */
-export async function createWorktree(services: Services, request: Parameters<Isolate>[0]): Promise<Isolation> {
+export async function createWorktree(
+  services: Services,
+  request: Parameters<Isolate>[0],
+  at?: EarlierState,
+): Promise<Isolation> {
   const { cwd, like } = request;
   const environment = services.environments.local;
   const repository = like?.worktree?.repository ?? (await findRepository(environment, cwd));
@@ -24,7 +31,9 @@ export async function createWorktree(services: Services, request: Parameters<Iso
 
   const { worktree, notes } = like?.worktree
     ? await copyOf(environment, place, like.worktree, request.bringUncommitted)
-    : await fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
+    : at
+      ? await fromEarlier(environment, place, at)
+      : await fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
   notes.push(...(await furnish(environment, worktree, settings)));
   return {
     workDir: join(path, within(repository, cwd) ?? ""),
@@ -56,6 +65,13 @@ async function fromCheckout(environment: Environment, place: Place, bringUncommi
   const base = paths.length ? await own.hold(branch, await own.snapshot()) : head;
   if (paths.length) notes.push(`The worktree starts with your ${count(paths.length, "uncommitted file")}.`);
   return { worktree: { ...place, base, start, startBranch, leftBehind: status.length - paths.length }, notes };
+}
+
+async function fromEarlier(environment: Environment, place: Place, at: EarlierState): Made {
+  const own = new Checkout(environment, place.path);
+  const notes = await addWorktree(environment, place, at.start);
+  await own.move("HEAD", await own.hold(place.branch, at.base));
+  return { worktree: { ...place, ...at, leftBehind: 0 }, notes };
 }
 
 /** With the other's commits and its unapplied changes. */

@@ -7,9 +7,10 @@ import type { Ability } from "../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
+import type { EarlierState } from "./create";
 
-export function isolator(services: Services): Isolate {
-  return async (request) => (await import("./create")).createWorktree(services, request);
+export function isolator(services: Services, at?: EarlierState): Isolate {
+  return async (request) => (await import("./create")).createWorktree(services, request, at);
 }
 
 export const worktreeUpkeep: Ability = {

@@ -9,6 +9,7 @@ const MARKED = [
   ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
   ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
   "watchdog.acted",
+  ...["job.received", "artifact.stored", "artifact.imported"],
 ] as const satisfies EventType[];
 
 /** Of replies, only those with text are marked. */
@@ -36,6 +37,8 @@ export function blobsOf(event: SessionEvent): string[] {
   const spilled = (text: string): string[] => /call ReadOutput with handle=(\w+)/.exec(text)?.slice(1) ?? [];
   if (event.type === "tool.finished")
     return [...(event.images ?? []).map(({ blobId }) => blobId), ...spilled(event.output)];
+  if (event.type === "job.received") return [event.blobId];
+  if (event.type === "artifact.stored") return event.files.flatMap(({ content }) => content?.blobId ?? []);
   if (event.type !== "message.queued" && event.type !== "message.delivered") return [];
   return [...event.message.attachments.flatMap(({ image }) => image?.blobId ?? []), ...spilled(event.message.text)];
 }

@@ -18,6 +18,7 @@ import machines from "../../../../docs/machines.md";
 import memory from "../../../../docs/memory.md";
 import models from "../../../../docs/models.md";
 import protocol from "../../../../docs/protocol.md";
+import remoteJobs from "../../../../docs/remote-jobs.md";
 import review from "../../../../docs/review.md";
 import router from "../../../../docs/router.md";
 import sdk from "../../../../docs/sdk.md";
@@ -52,6 +53,7 @@ const MANUAL = {
   memory,
   models,
   protocol,
+  "remote-jobs": remoteJobs,
   review,
   router,
   sdk,
