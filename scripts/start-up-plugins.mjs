@@ -1,6 +1,7 @@
 // Build steps that keep libraries off the server's path to its first request. docs/performance.md has the reasons.
 
 import { readFileSync } from "node:fs";
+import { lazySchemas } from "./lazy-schemas.mjs";
 
 /** Touching Node's own `Headers` loads all of its `fetch`, so the provider SDKs get node-fetch's instead. */
 const lightWebGlobals = {
@@ -56,4 +57,4 @@ const requireSideBundles = {
   },
 };
 
-export const startUpPlugins = [lightWebGlobals, lazyAcpSchemas, requireSideBundles];
+export const startUpPlugins = [lightWebGlobals, lazySchemas, lazyAcpSchemas, requireSideBundles];

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { join } from "node:path";
+import { pullJob, sendJob } from "../../shared/client/remote-job";
 import { postgres, query } from "../support/postgres";
 import { assertWhole, startLink, startTeam } from "../support/team";
 import { callTool, connect, gate, never, say } from "../support/tiller";
@@ -142,6 +144,32 @@ describe("a team's cluster", function () {
       await app.request("session/delete", { sessionId, confirm: true });
     }
     assert.equal(team.readFile("ledger"), "one\ntwo\n");
+  });
+
+  it("moves a remote job to a worker with another disk, and brings its changes into a review", async () => {
+    await using team = await startTeam({
+      files: { ledger: "zero\n" },
+      git: true,
+      model: [bash("echo one >> ledger"), bash("echo two >> ledger"), say("Done.")],
+    });
+    const [acme, first] = await Promise.all([team.addTenant("acme"), team.addWorker()]);
+    const own = { ...team.env, TILLER_DATABASE_URL: undefined, TILLER_HOME: join(team.base, "own") };
+    const local = await connect({ ...team, spawn: (...args) => team.spawnWith(own, ...args) });
+    const remote = await acme.open();
+    const { jobId } = await sendJob(local.client, remote.client, { cwd: team.project, text: "Count" });
+    await remote.request("session/subscribe", { sessionId: jobId, afterSeq: 0 });
+    await remote.answer("allow");
+    const { approvalId } = await remote.nextEvent("approval.requested");
+
+    await endProcess(first.child, "SIGTERM");
+    team.env.TILLER_HOME = join(team.base, "other");
+    await team.addWorker();
+    await remote.request("approval/resolve", { approvalId, decision: "allow" });
+    await remote.nextEvent("turn.ended");
+    const { sessionId } = await pullJob(local.client, remote.client, { cwd: team.project, jobId });
+    assert.equal(team.readFile("ledger"), "zero\n");
+    await local.request("diff/apply", { sessionId, confirm: true });
+    assert.equal(team.readFile("ledger"), "zero\none\ntwo\n");
   });
 
   it("waits out a crash of the database, and loses nothing", async () => {
