@@ -105,6 +105,8 @@ describe("the one conversation, in the editor", () => {
     await toasts.getByRole("button", { name: "Show" }).click();
     await button("Allow once").click();
     await report("Clean build").getByText("There was nothing to clear.").waitFor();
+    // The rows below it move up, away from the pointer.
+    await row("Needs You", "Clean build").waitFor({ state: "detached" });
     await press(row("Needs You", "Write changelog, Review"), "Dismiss");
     await row("Needs You", "Write changelog").waitFor({ state: "detached" });
     await toggle("Needs You");
