@@ -4,6 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { WebSocket } from "ws";
 import * as z from "zod";
+import { uploadJob } from "../../shared/client/remote-job";
 import { methods } from "../../shared/protocol/methods";
 import { query } from "../support/postgres";
 import { startTeam } from "../support/team";
@@ -11,6 +12,7 @@ import { callTool, callTools, say } from "../support/tiller";
 import { openSocket } from "../support/web-socket";
 
 const MARK = "sparrow7";
+const HASH = "0".repeat(64);
 
 /** The least that a schema takes, or all of it. `known` gives a field's value by its name. */
 function valueFor(schema, known, isFull: boolean, name = "") {
@@ -48,8 +50,26 @@ describe("tenants", function () {
     const { turnId, messageId } = await start(`keep ${MARK}`);
     const { approvalId, callId } = await owner.nextEvent("approval.requested");
     const [{ after }] = (await owner.request("diff/get", { sessionId })).files;
+    const hosted = await acme.open();
+    const { jobId } = await uploadJob(owner.client, hosted.client, { cwd: team.project });
+    const { events } = await hosted.request("session/events", { sessionId: jobId });
+    const { blobId } = events.find(({ type }) => type === "job.received");
     const known = {
-      ...{ sessionId, turnId, messageId, approvalId, callId, taskId: sessionId, runId: sessionId, jobId: sessionId },
+      ...{
+        sessionId,
+        turnId,
+        messageId,
+        approvalId,
+        callId,
+        taskId: sessionId,
+        runId: sessionId,
+        jobId,
+        blobId,
+        artifactId: HASH,
+        sha256: HASH,
+        tree: HASH,
+        base: HASH,
+      },
       ...{
         cwd: team.project,
         project: team.project,
@@ -78,14 +98,14 @@ describe("tenants", function () {
     for (const stranger of [await rival.open("laptop"), await rival.open()]) {
       const untried = [];
       // These two would make a session of the stranger's own under the known id, so they come last.
-      const makes = ([name]) => Number(["session/create", "job/start"].includes(name));
+      const makes = ([name]) => Number(["session/create", "job/create"].includes(name));
       for (const [method, { params }] of Object.entries(methods).sort((a, b) => makes(a) - makes(b))) {
         const schema = z.toJSONSchema(params, { io: "input", metadata: z.registry() });
         const tries = [false, true].map((isFull) => valueFor(schema, known, isFull));
         if (!tries.some((sent) => params.safeParse(sent).success)) untried.push(method);
         for (const sent of tries) {
           const answer = await stranger.client.request(method as never, sent as never).catch((error) => error.message);
-          assert.doesNotMatch(JSON.stringify(answer), new RegExp(MARK), method);
+          assert.doesNotMatch(JSON.stringify(answer), new RegExp(`${MARK}|"base64"`), method);
         }
       }
       assert.deepEqual(untried, []);

@@ -35,16 +35,18 @@ export async function serveMachine(parts: Parts, token: Token, line: MachineLine
     if (typeof hello === "string") return line.close(MACHINE_CLOSES.version, hello);
     const lasting = token.kind === "pairing" ? await machines.pair(token) : { id: token.id, secret: undefined };
     if (!lasting) return line.close(MACHINE_CLOSES.revoked, "The code has been used.");
-    line.send(encode({ name, tenant, token: lasting.secret } satisfies MachineWelcome));
 
+    let isWelcomed = false;
     watched = parts.watch(lasting.id);
     void watched.revoked.then(() => line.close(MACHINE_CLOSES.revoked, "This machine has been revoked."));
-    await channels.listen("machine", (call: ToCallee) => line.send(encode(call)));
+    await channels.listen("machine", (call: ToCallee) => isWelcomed && line.send(encode(call)));
     await channels.listen("arrivals", (other: string) => {
       if (other !== connection) line.close(MACHINE_CLOSES.replaced, "Another has connected under this name.");
     });
     channels.publish("arrivals", connection);
     await machines.arrive(name, hello, connection);
+    line.send(encode({ name, tenant, token: lasting.secret } satisfies MachineWelcome));
+    isWelcomed = true;
     await spaces.use(space, ({ services }) => wakeTurns(services));
     serverLog(`The machine ${space} has connected.`);
 
