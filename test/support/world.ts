@@ -19,6 +19,8 @@ export const MODELS = {
 };
 
 export interface WorldOptions {
+  /** In place of a new temporary folder. It is emptied. */
+  base?: string;
   files?: Record<string, string | Buffer>;
   /** Commit the files to a new repository. */
   git?: boolean;
@@ -43,9 +45,10 @@ export const additions = [];
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
 export async function createWorld(options: WorldOptions = {}) {
-  const base = realpathSync(mkdtempSync(join(tmpdir(), "tiller-")));
+  const base = options.base ?? realpathSync(mkdtempSync(join(tmpdir(), "tiller-")));
+  if (options.base) rmSync(base, { recursive: true, force: true });
   const [project, home, userHome] = ["shop", "tiller", "home"].map((name) => join(base, name));
-  for (const folder of [project, home, userHome]) mkdirSync(folder, { mode: 0o700 });
+  for (const folder of [project, home, userHome]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const model = await startModel(options.model ?? [], options);
   const children = [];
   // Nothing of the developer's own gets in: no key, no address, no git configuration.
