@@ -3,10 +3,23 @@ import reactHooks from "eslint-plugin-react-hooks";
 import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
-const NODE_GLOBALS = ["console", "process", "crypto", "AbortController", "TextDecoder", "setInterval", "clearInterval"];
+const NODE_GLOBALS = [
+  "Buffer",
+  "URL",
+  "performance",
+  "setTimeout",
+  "clearTimeout",
+  "console",
+  "process",
+  "crypto",
+  "AbortController",
+  "TextDecoder",
+  "setInterval",
+  "clearInterval",
+];
 
 export default defineConfig(
-  globalIgnores(["dist", ".cache", "evals"]),
+  globalIgnores(["dist", ".cache", "evals", "release"]),
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -13,6 +13,7 @@ import extending from "../../../../docs/extending.md";
 import goals from "../../../../docs/goals.md";
 import graphs from "../../../../docs/graphs.md";
 import initiative from "../../../../docs/initiative.md";
+import installing from "../../../../docs/installing.md";
 import limits from "../../../../docs/limits.md";
 import machines from "../../../../docs/machines.md";
 import memory from "../../../../docs/memory.md";
@@ -22,6 +23,7 @@ import remoteJobs from "../../../../docs/remote-jobs.md";
 import review from "../../../../docs/review.md";
 import router from "../../../../docs/router.md";
 import sdk from "../../../../docs/sdk.md";
+import security from "../../../../docs/security.md";
 import sessions from "../../../../docs/sessions.md";
 import settings from "../../../../docs/settings.md";
 import team from "../../../../docs/team-server.md";
@@ -48,6 +50,7 @@ const MANUAL = {
   goals,
   graphs,
   initiative,
+  installing,
   limits,
   machines,
   memory,
@@ -57,6 +60,7 @@ const MANUAL = {
   review,
   router,
   sdk,
+  security,
   sessions,
   settings,
   "team-server": team,
