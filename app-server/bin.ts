@@ -1,13 +1,17 @@
 // The entry of the bundle behind `tiller`, and behind the SDK's thread. launcher.ts loads it.
 
 import "./platform/zod-setup";
-import { parentPort } from "node:worker_threads";
-import { runCli } from "./doors/cli/program";
-import { startServer } from "./main";
+import type { StartServer } from "./core/server";
+import { exitAfter } from "./doors/lifetime";
 
 /** `onWarm` is called once the process has done real work, so that the code it compiled can be kept. */
 export async function main(onWarm: () => void): Promise<void> {
-  const start: typeof startServer = (options) => startServer({ ...options, onTurnEnded: onWarm });
-  if (parentPort) (await import("./doors/rpc/thread")).serveThread(start, parentPort);
-  else await runCli(process.argv, start);
+  const start: StartServer = async (options) =>
+    (await import("./main")).startServer({ ...options, onTurnEnded: onWarm });
+  const words = process.argv.slice(2).join(" ");
+  const port = words ? null : (await import("node:worker_threads")).parentPort;
+  if (port) return (await import("./doors/rpc/thread")).serveThread(start, port);
+  // An editor waits for this one, which has no options to parse.
+  if (words === "acp") return exitAfter(async () => (await import("./doors/acp/agent")).serveAcp(start));
+  return exitAfter(async () => (await import("./doors/cli/program")).runCli(process.argv, start));
 }

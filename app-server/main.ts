@@ -7,6 +7,7 @@ import type { SessionState } from "../shared/protocol/session";
 import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
+import { RecentConversations } from "./core/agent/recent-conversations";
 import { readSlashCommand } from "./core/agent/slash-commands";
 import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
@@ -77,6 +78,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   const services: Services = {
     ...{ home, store, hosts, team, log, files, settings, network, environments },
     feed: new Feed(log, team?.neighbours),
+    conversations: new RecentConversations(store),
     loans: new Loans(),
     proposalChecks: new Map(),
     fileWork: new OneAtATime(),

@@ -9,6 +9,7 @@ import type { UserSettings } from "../platform/settings/settings-files";
 import type { WorkspaceSettings } from "../platform/settings/workspace-settings";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
+import type { RecentConversations } from "./agent/recent-conversations";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
 import type { Loans } from "./sessions/loans";
@@ -23,6 +24,7 @@ export interface Services {
   team?: TeamSite;
   log: SessionLog;
   feed: Feed;
+  conversations: RecentConversations;
   background: BackgroundCommands;
   loans: Loans;
   /** For a kind whose problems can arise after it is filed. */

@@ -153,6 +153,8 @@ describe("notebooks", () => {
     await using app = await resultsOf({ files: { "n.ipynb": notebook(...cells) } }, read("n.ipynb"));
     assert.match(app.results[0], /<cell id="one" type="code">.*a = 1.*image\/png.*b = 2/s);
     assert.ok(app.results[0].length < 500);
+    const offers = app.model.requests.map(({ tools }) => tools.includes("NotebookEdit"));
+    assert.deepEqual(offers, [false, true]);
   });
 
   it("have one cell replaced, and the rest of the file left as it is written", async () => {

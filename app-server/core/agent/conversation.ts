@@ -22,6 +22,7 @@ const TRIGGER_IS_DATA =
 /** The model's side of a session, folded from its log. Between compactions, what a request has carried never changes. */
 export class Conversation {
   seq = 0;
+  lastEventId: string | undefined;
   prompt: Prompt | undefined;
   messages: Entry[] = [];
   compactions = 0;
@@ -52,7 +53,7 @@ export class Conversation {
 
   add(event: SessionEvent): void {
     const { seq } = event;
-    this.seq = seq;
+    [this.seq, this.lastEventId] = [seq, event.id];
     switch (event.type) {
       case "prompt.prepared":
         this.prompt = { system: event.system, tools: event.tools, agent: event.agent };

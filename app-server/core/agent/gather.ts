@@ -1,7 +1,6 @@
 import type { SessionAgent } from "../../../shared/protocol/agent";
 import { TillerError } from "../../../shared/protocol/errors";
 import { matchesWildcards } from "../approvals/patterns";
-import { definitionOf } from "../tools/tool";
 import type { Kit, Step } from "./step";
 
 /** What the abilities offer, as far as the session's agent and those that it works for may use it. */
@@ -29,7 +28,8 @@ export async function gather(step: Step): Promise<Kit> {
   const tools = offered.filter(({ name }) => [step.state, ...step.ancestors].every((one) => mayUse(one.agent, name)));
   return {
     tools,
-    definitions: tools.map(definitionOf),
+    unoffered: new Set(tools.filter(({ offeredAfter }) => offeredAfter && !agent?.tools)),
+    lookedAtSeq: 0,
     sources: agent?.standsAlone ? [] : all.flatMap(({ source }) => source ?? []),
     images: new Map(),
     isInPrompt: false,

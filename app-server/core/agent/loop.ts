@@ -10,16 +10,15 @@ import { bookkeeping, endTurn } from "../sessions/bookkeeping";
 import type { Job } from "../sessions/job";
 import { LeaseLost } from "../sessions/lease";
 import { ancestorsOf, withInherited } from "../sessions/lineage";
-import { readPath } from "../sessions/read-path";
 import { askModel } from "./ask-model";
-import { Conversation } from "./conversation";
+import type { Conversation } from "./conversation";
 import { gather } from "./gather";
 import { timeLeft } from "./limits";
 import { commandsOf, settle, type Agent, type Kit, type Step } from "./step";
 
 /** Advances a session until it is idle or parked. Each step follows from the log alone, so any process can go on. */
 export async function advance(services: Services, agent: Agent, job: Job): Promise<void> {
-  const conversation = new Conversation();
+  let conversation: Conversation | undefined;
   let gathered: { key: string; kit: Kit } | undefined;
 
   async function takeStep(turn: Turn, stop: AbortSignal): Promise<void> {
@@ -32,10 +31,8 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
     const timer = ms && setTimeout(() => late.abort(), ms);
     const signal = ms ? AbortSignal.any([stop, late.signal]) : stop;
     const environment = services.environments[state.environment];
-    const events = conversation.seq
-      ? await job.eventsAfter(conversation.seq)
-      : await readPath(services.store, state, state.seq);
-    for (const event of events) conversation.add(event);
+    if (conversation) for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
+    conversation ??= await services.conversations.take(state);
 
     try {
       await act({ services, agent, job, state, ancestors, turn, conversation, environment, signal });
@@ -53,7 +50,7 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
     await requireFolder(environment, state.workDir);
     if (!turn.calls.length && turn.commands[0]) return runCommand(step, turn.commands[0]);
     if (turn.answered) return; // What kept the turn open has been taken back.
-    const key = `${turn.turnId} ${conversation.compactions}`;
+    const key = `${turn.turnId} ${step.conversation.compactions}`;
     if (gathered?.key !== key) gathered = { key, kit: await gather(step) };
     return turn.calls.length
       ? (await import("./run-tools")).runTools(step, gathered.kit)
@@ -79,6 +76,7 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       await job.append((state) => endTurn(state, "failed", problemOf(error)));
     }
   }
+  if (conversation) services.conversations.putBack(job.sessionId, conversation);
   await settle({ agent, job });
 }
 

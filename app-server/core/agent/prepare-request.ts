@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { resultsToClear } from "../context/clear-results";
+import { definitionOf } from "../tools/tool";
 import type { Prompt } from "./conversation";
 import type { Kit, Step } from "./step";
 
 /** All that a request carries is logged first, so the next one can repeat it byte for byte. */
 export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): Promise<ModelRequest> {
   const { job, state, conversation } = step;
+  offerRareTools(step, kit);
   const prompt = promptFor(step, kit);
   const notes = (await Promise.all(kit.sources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = [
@@ -32,18 +34,37 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
   };
 }
 
+function offerRareTools({ conversation }: Step, kit: Kit): void {
+  const { messages, prompt, seq } = conversation;
+  const latest = messages.slice(
+    messages.findLastIndex((message) => message.seq <= kit.lookedAtSeq && message.role === "assistant") + 1,
+  );
+  const texts = latest.flatMap((message) => {
+    if (message.role === "assistant")
+      return message.parts.flatMap((part) => (part.type === "toolCall" ? part.call.arguments : []));
+    return message.role === "user" && message.origin !== "note" ? message.text : [];
+  });
+  kit.lookedAtSeq = seq;
+  for (const tool of kit.unoffered) {
+    const isWanted =
+      prompt?.tools.some(({ name }) => name === tool.name) || texts.some((text) => tool.offeredAfter?.test(text));
+    if (isWanted && kit.unoffered.delete(tool)) kit.isInPrompt = false;
+  }
+}
+
 /** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
 function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: Kit): Prompt {
   if (prompt && kit.isInPrompt) return prompt;
   kit.isInPrompt = true;
   const agent = state.agent ?? undefined;
+  const tools = kit.tools.filter((tool) => !kit.unoffered.has(tool)).map(definitionOf);
   const isKnown = (definition: unknown): boolean =>
     Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
-  if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && kit.definitions.every(isKnown)) return prompt;
+  if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && tools.every(isKnown)) return prompt;
   const system = [!agent?.standsAlone && agent?.promptMode !== "replace" && own.system.trim(), agent?.instructions]
     .filter(Boolean)
     .join("\n\n");
-  return { system, tools: kit.definitions, agent };
+  return { system, tools, agent };
 }
 
 async function imagesFor(

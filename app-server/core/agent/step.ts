@@ -1,6 +1,6 @@
 import type { SlashCommandInfo } from "../../../shared/protocol/command";
 import type { Draft } from "../../../shared/protocol/events";
-import type { ToolCall, ToolDefinition } from "../../../shared/protocol/model";
+import type { ToolCall } from "../../../shared/protocol/model";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
@@ -59,11 +59,13 @@ export interface Agent {
 /** What is gathered once for a turn. */
 export interface Kit {
   tools: Tool[];
-  definitions: ToolDefinition[];
+  /** The rare ones that nothing has called for, up to that event. */
+  unoffered: Set<Tool>;
+  lookedAtSeq: number;
   sources: ContextSource[];
   /** In base64, by blob id, as far as they have been read. */
   images: Map<string, string>;
-  /** Whether the logged prompt is known to offer all of `definitions`. */
+  /** Whether the logged prompt is known to offer all the others. */
   isInPrompt: boolean;
 }
 

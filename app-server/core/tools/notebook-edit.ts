@@ -8,6 +8,7 @@ import { defineTool, ToolError } from "./tool";
 export const notebookEdit = defineTool({
   name: "NotebookEdit",
   description,
+  offeredAfter: /\.ipynb\b/i,
   input: z.object({
     notebook_path: z.string().min(1),
     cell_id: z.string().optional(),

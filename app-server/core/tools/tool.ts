@@ -59,6 +59,8 @@ export interface Tool<Input = unknown> {
   /** Another name that models use for it, and are not offered. */
   alias?: string;
   description: string;
+  /** A rare tool is offered only once a call or a message has named this. It can be called before that. */
+  offeredAfter?: RegExp;
   input: z.ZodType<Input>;
   /** For a tool whose schema is someone else's. */
   inputSchema?: ToolDefinition["inputSchema"];

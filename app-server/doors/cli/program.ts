@@ -1,6 +1,5 @@
 import { Command, Option } from "commander";
 import { PermissionMode } from "../../../shared/protocol/approval";
-import { messageOf } from "../../../shared/protocol/errors";
 import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
@@ -28,7 +27,7 @@ function collect(value: string, earlier: string[] = []): string[] {
 }
 
 /** Each command loads its own code, and returns the exit code. */
-export async function runCli(argv: string[], startServer: StartServer): Promise<void> {
+export async function runCli(argv: string[], startServer: StartServer): Promise<number> {
   const program = new Command("tiller")
     .description("A coding agent that never loses a change of yours.")
     .version(build.version)
@@ -215,14 +214,6 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   addTeamCommands(program, startServer);
   addMachineCommand(program, collect);
 
-  // A reader such as `head` may leave early.
-  process.stdout.on("error", () => undefined);
-  try {
-    await program.parseAsync(argv, { from: "node" });
-  } catch (error) {
-    process.stderr.write(`tiller: ${messageOf(error)}\n`);
-    exitCode = 1;
-  }
-  // Kept-alive sockets and an open standard input would otherwise hold the process.
-  process.stdout.write("", () => process.exit(exitCode));
+  await program.parseAsync(argv, { from: "node" });
+  return exitCode;
 }
