@@ -7,11 +7,14 @@ import { chmodSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } fr
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { buildStamp } from "./scripts/build-stamp.mjs";
 import { sideBundles, startUpPlugins } from "./scripts/start-up-plugins.mjs";
 
 const require = createRequire(import.meta.url);
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 const isDebug = process.argv.includes("--debug");
+
+const COMPILED_SQLITE = "node_modules/better-sqlite3-node20/build/Release/better_sqlite3.node";
 
 const common = { bundle: true, minify: !isDebug, sourcemap: isDebug, logLevel: "warning", legalComments: "external" };
 const node = { ...common, platform: "node", target: "node20", format: "cjs" };
@@ -44,8 +47,8 @@ function copyNativeParts(folder) {
   cpSync(require(join(sqlite, "binding.js")).getPrebuildPath(), join(folder, "sqlite.node"));
   if (Number(process.versions.napi) >= 10) return;
   // Before Node 22.14 the addon is bound to the Node that compiled it.
-  const compiled = "node_modules/better-sqlite3-node20/build/Release/better_sqlite3.node";
-  if (existsSync(compiled)) return cpSync(compiled, join(folder, `sqlite-abi${process.versions.modules}.node`));
+  if (existsSync(COMPILED_SQLITE))
+    return cpSync(COMPILED_SQLITE, join(folder, `sqlite-abi${process.versions.modules}.node`));
   console.warn(
     "SQLite was not compiled for this Node, which needs Python, make and a C++ compiler. " +
       "The extension will work; the command line and the tests need those, or Node 22.14 or later.",
@@ -63,6 +66,9 @@ async function writeTypes() {
   // Their imports have no file extensions, which only CommonJS resolution allows.
   writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
 }
+
+const [stamp, stampFile] = [buildStamp(isDebug, existsSync(COMPILED_SQLITE)), "dist/.stamp"];
+if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) process.exit();
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
@@ -121,3 +127,4 @@ escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
 copyNativeParts("dist/server/native");
 cpSync("evals", "dist/server/evals", { recursive: true });
+writeFileSync(stampFile, stamp);

@@ -19,7 +19,7 @@ export interface LocalPostgres {
   stop(how?: "crash"): Promise<void>;
 }
 
-function programFolder(): string {
+export function postgresPrograms(): string {
   const debian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : [];
   const present = debian.findLast((folder) => existsSync(join(folder, "initdb")));
   return present ?? dirname(programAt("initdb", "postgresql=17", "INITDB"));
@@ -36,7 +36,7 @@ export async function freePort(): Promise<number> {
 /** It keeps what `folder` holds from an earlier run. */
 export async function localPostgres(folder: string): Promise<LocalPostgres> {
   const [programs, port, data, secret] = [
-    programFolder(),
+    postgresPrograms(),
     await freePort(),
     join(folder, "data"),
     join(folder, "password"),

@@ -1,0 +1,9 @@
+// Installs the programs that the tests need ahead of them, as two installers cannot run at once.
+
+import { programAt } from "../../scripts/programs";
+import { postgresPrograms } from "../../scripts/postgres";
+import { installEditor } from "./editor/install";
+
+installEditor();
+postgresPrograms();
+programAt("nvim", "nvim=0.12", "NEOVIM");
