@@ -4,6 +4,6 @@ import { programAt } from "../../scripts/programs";
 import { postgresPrograms } from "../../scripts/postgres";
 import { installEditor } from "./editor/install";
 
-installEditor();
+await installEditor();
 postgresPrograms();
 programAt("nvim", "nvim=0.12", "NEOVIM");
