@@ -5,7 +5,7 @@ import { AgentMonitor } from "./agents/monitor";
 import { ChatView } from "./chat/chat-view";
 import { Reader } from "./chat/reader";
 import { offerFixes, type Fix } from "./editor/fix-action";
-import { introduceEditor, reportSaves } from "./editor/introduce";
+import { introduceEditor, introduceEditorToTeam, reportSaves } from "./editor/introduce";
 import { initiativeCommands } from "./initiative/commands";
 import { showInitiativeTree } from "./initiative/initiative-tree";
 import { raiseShares } from "./initiative/notifications";
@@ -25,6 +25,8 @@ import { BranchTree } from "./rewind/branch-tree";
 import { Rewind } from "./rewind/rewind";
 import { routerCommands } from "./router/commands";
 import { NeedList } from "./router/need-list";
+import { daemonRoute } from "./server/daemon";
+import { DaemonLog } from "./server/daemon-log";
 import { Server } from "./server/server";
 import { raiseAttention } from "./sessions/attention";
 import { sessionCommands } from "./sessions/commands";
@@ -36,6 +38,11 @@ import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
 import { AgentsPage } from "./studio/agents-page";
+import { teamCommands } from "./team/commands";
+import { jobCommands } from "./team/job-commands";
+import { JobList } from "./team/job-list";
+import { showTeamStatus } from "./team/status-item";
+import { Team } from "./team/team";
 import { triggerCommands } from "./triggers/commands";
 import { reportFailedTasks } from "./triggers/failed-tasks";
 import { TriggerTree } from "./triggers/trigger-tree";
@@ -45,12 +52,18 @@ const WELCOMED = "welcomed";
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tiller", { log: true });
   const keys = new Keys(context.secrets);
-  const server = new Server(context.asAbsolutePath("dist/server/tiller.cjs"), log, async (client) => {
+  const launcher = context.asAbsolutePath("dist/server/tiller.cjs");
+  const daemonLog = new DaemonLog(log);
+  const daemon = daemonRoute(launcher, log, daemonLog);
+  const local = new Server(daemon, log);
+  const server = new Server(daemon, log, async (client, { team }) => {
+    if (team) return introduceEditorToTeam(client);
     // First, so that a turn which the keys wake finds the proxy and the unsaved buffers.
     await introduceEditor(client);
     await keys.giveTo(client);
   });
-  const setup = new Setup(server, keys);
+  const team = new Team(context, server, daemon, log);
+  const setup = new Setup(server, local, keys);
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
@@ -67,6 +80,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
   const initiative = new ProjectInitiative(server, setup, context.workspaceState);
+  const jobs = new JobList(team, local);
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
@@ -86,6 +100,8 @@ export function activate(context: vscode.ExtensionContext): void {
       ...branches.commands,
       ...needs.commands,
     },
+    ...teamCommands(team, launcher),
+    ...jobCommands(team, local, jobs, reader),
     ...routerCommands(server),
     ...triggerCommands(server, current, triggers),
     ...initiativeCommands(server, initiative, reader),
@@ -98,7 +114,11 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     ...[
       server,
+      local,
+      team,
+      jobs,
       log,
+      daemonLog,
       setup,
       current,
       sessions,
@@ -121,6 +141,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showInitiativeTree(server, initiative),
     reportPresence(server, initiative, chat),
     raiseShares(server, initiative),
+    showTeamStatus(team, server),
     offerFixes(),
     reportSaves(server),
     showChangesTree(server, changes),
@@ -133,6 +154,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
 
   // A turn may be waiting for this window's keys, or for its user. A window that never used Tiller starts nothing.
+  team.hub?.connect();
   if (current.id || initiative.isOn) server.connect();
   if (!context.globalState.get(WELCOMED)) {
     void context.globalState.update(WELCOMED, true);

@@ -16,7 +16,7 @@ export class Reader extends Owner {
     private readonly parts: ChatParts,
   ) {
     super();
-    this.own({ dispose: () => void this.panel?.dispose() });
+    this.own({ dispose: () => this.close() });
   }
 
   /** In place of what it showed. It calls `read` again after each `onDidChange`. */
@@ -25,6 +25,10 @@ export class Reader extends Owner {
     [this.read, this.following] = [read, onDidChange?.(() => this.fill())];
     (this.panel ??= this.open()).reveal();
     this.fill();
+  }
+
+  close(): void {
+    this.panel?.dispose();
   }
 
   private open(): vscode.WebviewPanel {

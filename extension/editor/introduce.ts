@@ -5,6 +5,7 @@ import type { Server } from "../server/server";
 import { projectFolders } from "../workspace";
 import { bufferHandlers } from "./buffers";
 import { languageHandlers } from "./language";
+import { realPathOf, uriInWorkspace } from "./paths";
 
 /** Tells a new connection what only this window knows. */
 export async function introduceEditor(client: Client): Promise<void> {
@@ -12,10 +13,25 @@ export async function introduceEditor(client: Client): Promise<void> {
   await shareSettings(client);
 }
 
+/** A team's server hears of nothing outside this window's folders, and not of its proxy. */
+export async function introduceEditorToTeam(client: Client): Promise<void> {
+  const { "editor/read": read, "editor/write": write, "editor/writeCell": writeCell } = bufferHandlers;
+  const { "editor/lookUp": lookUp } = languageHandlers;
+  const isHere = ({ path }: { path: string }): boolean => Boolean(uriInWorkspace(path));
+  await client.attachEditor({
+    ...languageHandlers,
+    "editor/lookUp": async (params) => (await lookUp(params))?.filter(isHere) ?? null,
+    "editor/read": async (params) => (isHere(params) ? read(params) : {}),
+    "editor/write": async (params) => (isHere(params) ? write(params) : { isApplied: false }),
+    "editor/writeCell": async (params) => (isHere(params) ? writeCell(params) : { isApplied: false }),
+  });
+}
+
 /** A save that comes while a command runs would otherwise be taken for that command's work. */
 export function reportSaves(server: Server): vscode.Disposable {
   function report({ uri }: { uri: vscode.Uri }): void {
     if (uri.scheme !== "file" || server.status.kind !== "connected") return;
+    if (server.route.team && !uriInWorkspace(realPathOf(uri))) return;
     server.request("editor/saved", { path: uri.fsPath }).catch(() => undefined);
   }
   const { workspace } = vscode;

@@ -5,16 +5,24 @@ import type * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { Client } from "../../shared/client/client";
 import type { DaemonAddress } from "../../shared/protocol/server";
+import type { DaemonLog } from "./daemon-log";
+import type { OpenConnection, Route } from "./server";
 
-export interface OpenConnection {
-  client: Client;
-  /** Resolves when the daemon has gone. After `close` it never does. */
-  lost: Promise<void>;
-  close: () => void;
+/** The way to the user's own daemon. */
+export function daemonRoute(launcher: string, log: vscode.LogOutputChannel, daemonLog: DaemonLog): Route {
+  return {
+    async open() {
+      const { socket, log: file, pid } = await startDaemon(launcher);
+      daemonLog.follow(file);
+      const connection = await openConnection(socket, log);
+      log.info(`Connected to the server, process ${pid}.`);
+      return connection;
+    },
+  };
 }
 
 /** `tiller daemon start` finds the user's daemon or starts one, here on the editor's own Node. */
-export function startDaemon(launcher: string): Promise<DaemonAddress> {
+function startDaemon(launcher: string): Promise<DaemonAddress> {
   const options = { env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" }, windowsHide: true };
   return new Promise<string>((resolve, reject) => {
     execFile(process.execPath, [launcher, "daemon", "start"], options, (error, stdout, stderr) => {
@@ -24,7 +32,7 @@ export function startDaemon(launcher: string): Promise<DaemonAddress> {
   }).then((json) => JSON.parse(json) as DaemonAddress);
 }
 
-export async function openConnection(path: string, outputChannel: vscode.LogOutputChannel): Promise<OpenConnection> {
+async function openConnection(path: string, outputChannel: vscode.LogOutputChannel): Promise<OpenConnection> {
   const socket = createConnection(path);
   await once(socket, "connect");
   let isClosing = false;

@@ -1,38 +1,57 @@
 import type * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
-import { messageOf } from "../../shared/protocol/errors";
+import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import { Owner } from "../owner";
-import { openConnection, startDaemon, type OpenConnection } from "./daemon";
-import { DaemonLog } from "./daemon-log";
+import { t } from "../words";
 
-export type ServerStatus = { kind: "connecting" | "connected" } | { kind: "down"; reason: string };
+export type ServerStatus =
+  { kind: "connecting"; note?: string } | { kind: "connected" } | { kind: "down"; reason: string; isRefused?: boolean };
+
+export interface OpenConnection {
+  client: Client;
+  /** Resolves when the server has gone. After `close` it never does. */
+  lost: Promise<void>;
+  close: () => void;
+}
+
+export interface Route {
+  /** Missing for the user's own daemon. */
+  team?: { url: string; host: string };
+  open(): Promise<OpenConnection>;
+}
 
 const MAX_RESTARTS = 5;
 const RESTART_WINDOW_MS = 60_000;
+const [FIRST_REDIAL_MS, LONGEST_REDIAL_MS] = [250, 5000];
 
-/** The window's way to the daemon. It connects on first use, and again when the daemon has died or handed over. */
+/** A way to the daemon or to a team's server. It connects on first use, and again when the connection is lost. */
 export class Server extends Owner {
   status: ServerStatus = { kind: "connecting" };
   private readonly statusChanged = this.emitter();
   private readonly connected = this.emitter<Client>();
+  private readonly moved = this.emitter();
   readonly onDidChangeStatus = this.statusChanged.event;
   /** Each connection has a new client, without the listeners and subscriptions of the last. */
   readonly onDidConnect = this.connected.event;
+  /** The route has changed, and the sessions with it. */
+  readonly onDidMove = this.moved.event;
 
-  private readonly daemonLog: DaemonLog;
   private connection: Promise<OpenConnection> | undefined;
+  /** Counts the times it has let go, so that an attempt from before can tell. */
+  private era = 0;
   private losses: number[] = [];
+  private redials = 0;
+  private redial: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly launcher: string,
+    public route: Route,
     private readonly log: vscode.LogOutputChannel,
     /** Runs on each connection before any other request. */
-    private readonly prepare: (client: Client) => Promise<void>,
+    private readonly prepare?: (client: Client, route: Route) => Promise<void>,
   ) {
     super();
-    this.daemonLog = new DaemonLog(log);
-    this.own({ dispose: () => void this.connection?.then(({ close }) => close(), ignore) }, this.daemonLog);
+    this.own({ dispose: () => this.letGo() });
   }
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
@@ -53,38 +72,73 @@ export class Server extends Owner {
     if (this.status.kind !== "down") this.connect();
   }
 
+  moveTo(route: Route): void {
+    this.letGo();
+    [this.route, this.status] = [route, { kind: "connecting" }];
+    this.moved.fire();
+    this.connect();
+  }
+
+  private letGo(): void {
+    this.era++;
+    clearTimeout(this.redial);
+    void this.connection?.then(({ close }) => close(), ignore);
+    [this.connection, this.losses, this.redials] = [undefined, [], 0];
+  }
+
   private async open(): Promise<OpenConnection> {
-    this.setStatus({ kind: "connecting" });
+    const { route, era } = this;
+    clearTimeout(this.redial);
+    // Between redials the reason stays on show.
+    if (!this.redials)
+      this.setStatus({ kind: "connecting", note: route.team && t("Connecting to {0}…", route.team.host) });
     let connection: OpenConnection | undefined;
     try {
-      const { socket, log, pid } = await startDaemon(this.launcher);
-      this.daemonLog.follow(log);
-      connection = await openConnection(socket, this.log);
-      await this.prepare(connection.client);
-      this.log.info(`Connected to the server, process ${pid}.`);
+      connection = await route.open();
+      await this.prepare?.(connection.client, route);
     } catch (error) {
       connection?.close();
-      this.connection = undefined;
-      this.goDown(`Tiller's server did not start. ${messageOf(error)}`);
+      if (era === this.era) this.fail(error);
       throw error;
     }
-    void connection.lost.then(() => this.restart());
+    if (era !== this.era) return connection;
+    this.redials = 0;
+    void connection.lost.then(() => era === this.era && this.restart());
     this.setStatus({ kind: "connected" });
     this.connected.fire(connection.client);
     return connection;
   }
 
+  private fail(error: unknown): void {
+    this.connection = undefined;
+    if (!this.route.team) return this.goDown(t("Tiller's server did not start. {0}", messageOf(error)));
+    if (isKind(error, "forbidden")) return this.goDown(error.message, true);
+    this.redialSoon();
+    this.goDown(t("{0} Tiller keeps trying.", messageOf(error)));
+  }
+
   private restart(): void {
     this.connection = undefined;
+    if (this.route.team) {
+      this.redialSoon();
+      return this.setStatus({ kind: "connecting", note: t("Connecting to {0}…", this.route.team.host) });
+    }
     this.losses = [...this.losses, Date.now()].filter((at) => at > Date.now() - RESTART_WINDOW_MS);
-    if (this.losses.length > MAX_RESTARTS) return this.goDown("Tiller's server keeps stopping. Its log may say why.");
+    if (this.losses.length > MAX_RESTARTS)
+      return this.goDown(t("Tiller's server keeps stopping. Its log may say why."));
     this.log.warn("The server has gone. Starting it again.");
     this.connect();
   }
 
-  private goDown(reason: string): void {
+  /** With no end, as a laptop may be off the network for days. */
+  private redialSoon(): void {
+    this.redial = setTimeout(() => this.connect(), Math.min(FIRST_REDIAL_MS * 2 ** this.redials++, LONGEST_REDIAL_MS));
+  }
+
+  private goDown(reason: string, isRefused = false): void {
+    if (this.status.kind === "down" && this.status.reason === reason) return;
     this.log.error(reason);
-    this.setStatus({ kind: "down", reason });
+    this.setStatus({ kind: "down", reason, isRefused });
   }
 
   private setStatus(status: ServerStatus): void {

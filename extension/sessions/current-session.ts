@@ -31,6 +31,10 @@ export class CurrentSession extends Owner {
   ) {
     super();
     this.own(
+      server.onDidMove(() => {
+        [this.client, this.state] = [undefined, undefined];
+        this.updated.fire(null);
+      }),
       server.onDidConnect((client) => {
         this.client = client;
         client.on("session/fault", ({ error }) => reportError(error.message));
@@ -46,7 +50,13 @@ export class CurrentSession extends Owner {
   }
 
   get id(): string | undefined {
-    return this.memory.get(STORED_ID);
+    return this.memory.get(this.memoryKey);
+  }
+
+  /** Each machine of a team has its own sessions. */
+  private get memoryKey(): string {
+    const { team } = this.server.route;
+    return team ? `${STORED_ID} ${team.url}` : STORED_ID;
   }
 
   /** For a command that needs a session. */
@@ -63,7 +73,7 @@ export class CurrentSession extends Owner {
   }
 
   async show(sessionId: string | undefined): Promise<void> {
-    void this.memory.update(STORED_ID, sessionId);
+    void this.memory.update(this.memoryKey, sessionId);
     this.state = undefined;
     await this.resubscribe();
   }

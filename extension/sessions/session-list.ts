@@ -1,5 +1,6 @@
 import type { Client } from "../../shared/client/client";
 import type { Project } from "../../shared/protocol/center";
+import { isKind } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
 import type { Worker } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
@@ -84,8 +85,12 @@ export class SessionList extends Owner {
       ({ session: { kind } }) => (kind !== "subagent" || this.filter.kinds?.includes(kind)) && this.loadSoon(),
     );
     const path = projectFolder();
-    if (path) await client.request("project/register", { path });
     await client.request("session/watch", {});
+    // A machine that is away cannot look at the folder, and its sessions are listed all the same.
+    if (path)
+      await client.request("project/register", { path }).catch((error: unknown) => {
+        if (!isKind(error, "unavailable")) reportError(error);
+      });
     await this.load();
   }
 }

@@ -3,9 +3,10 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
 import { shareSettings } from "../editor/introduce";
-import { confirm } from "../notify";
+import { confirm, inform } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import { projectFolders } from "../workspace";
 import type { Keys } from "./keys";
 
@@ -16,6 +17,8 @@ export class Setup extends Owner {
 
   constructor(
     private readonly server: Server,
+    /** The user's own daemon, wherever the chat works. */
+    private readonly local: Server,
     private readonly keys: Keys,
   ) {
     super();
@@ -31,6 +34,8 @@ export class Setup extends Owner {
 
   /** Nothing is saved unless the provider has answered. */
   async connectProvider({ apiKey, ...choice }: Params<"provider/test">): Promise<void> {
+    if (this.server.route.team)
+      throw new Error(t("A team's server uses its operator's models and keys, so yours were not sent."));
     const client = await this.server.client();
     await client.request("provider/test", { ...choice, apiKey });
     // A key that is on file was for the address on file, and must not follow the name to a new one.
@@ -45,7 +50,7 @@ export class Setup extends Owner {
     if (!providers.length) return void vscode.window.showInformationMessage("This editor holds no API key for Tiller.");
     if (!(await confirm("Forget the API keys?", `This editor holds keys for: ${providers.join(", ")}.`, "Forget")))
       return;
-    for (const provider of providers) await this.keys.set(await this.server.client(), provider, null);
+    for (const provider of providers) await this.keys.set(await this.local.client(), provider, null);
     this.changed.fire();
   }
 
@@ -59,12 +64,16 @@ export class Setup extends Owner {
 
   async openSettings(): Promise<void> {
     const { settingsFile } = await this.server.request("initialize", {});
+    if (!settingsFile)
+      return void inform(
+        t("On a team's server you have no settings file. A project's .tiller/settings.json counts as usual."),
+      );
     await writeFile(settingsFile, "", { flag: "a" });
     await vscode.window.showTextDocument(vscode.Uri.file(settingsFile));
   }
 
   private async share(): Promise<void> {
-    if (this.server.status.kind !== "connected") return;
+    if (this.server.status.kind !== "connected" || this.server.route.team) return;
     await shareSettings(await this.server.client());
     this.changed.fire();
   }

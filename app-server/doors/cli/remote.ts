@@ -1,3 +1,4 @@
+import { connectToWebSocket } from "../../../sdk/web-socket-client";
 import type { Client } from "../../../shared/client/client";
 import { deleteJob, listJobs, pullJob, sendJob, uploadJob, type SentJob } from "../../../shared/client/remote-job";
 import { rejoinWork, runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
@@ -7,7 +8,6 @@ import type { JobSummary } from "../../../shared/protocol/job";
 import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
-import { connectToWebSocket } from "../rpc/web-socket-client";
 import { withClient } from "./open";
 import type { RunOptions } from "./run";
 import { askOnTerminal, printProgress } from "./terminal";

@@ -13,7 +13,7 @@ export function Banners(): ReactNode {
     <>
       {server.kind === "connecting" && (
         <p className="activity">
-          <Icon name="loading" /> Starting the server…
+          <Icon name="loading" /> {server.note ?? "Starting the server…"}
         </p>
       )}
       {server.kind === "down" && (

@@ -1,7 +1,7 @@
 // A user at a real editor, who can only click and type.
 
 import { join } from "node:path";
-import { createWorld, ROOT, type WorldOptions } from "../world";
+import { createWorld, ROOT, type World, type WorldOptions } from "../world";
 import { launchEditor } from "./launch";
 
 const STEP_MS = Number(process.env.STEP_MS ?? 45_000);
@@ -13,8 +13,16 @@ const theme = process.env.SCREENSHOTS;
 
 let opened = 0;
 
-export async function openEditor(options: WorldOptions & { editorSettings?: object; workspaceFile?: string }) {
-  const world = await createWorld(options);
+interface EditorOptions {
+  editorSettings?: object;
+  workspaceFile?: string;
+}
+
+export async function openEditor(options: WorldOptions & EditorOptions) {
+  return editorIn(await createWorld(options), options);
+}
+
+export async function editorIn(world: World, options: EditorOptions = {}) {
   const { page, close } = await launchEditor(
     world,
     {

@@ -21,6 +21,14 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
       </Problem>
     );
   }
+  if (turn.waitingForMachine && !turn.cancelRequested) {
+    return (
+      <p className="activity" role="status">
+        <Icon name="debug-disconnect" />
+        {`Waiting for the machine ${turn.waitingForMachine.name} to connect. This turn goes on when it does.`}
+      </p>
+    );
+  }
   if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
   const isCompacting = turn.overflow === "refused" || turn.commands[0]?.name === "compact";
   return (

@@ -1,11 +1,12 @@
+// The way to a `tiller serve --ws`, for the command line and the editor.
+
 import { once } from "node:events";
 import { createMessageConnection, type Message, type MessageReader, type MessageWriter } from "vscode-jsonrpc/node";
 import { WebSocket } from "ws";
-import { Client } from "../../../shared/client/client";
-import { Reconnecting, type ReconnectOptions, type Wire } from "../../../shared/client/reconnect";
-import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { PROTOCOL_VERSION } from "../../../shared/protocol/server";
-import type { OpenClient } from "../in-process";
+import { Client } from "../shared/client/client";
+import { Reconnecting, type ReconnectOptions, type Wire } from "../shared/client/reconnect";
+import { messageOf, TillerError } from "../shared/protocol/errors";
+import { PROTOCOL_VERSION } from "../shared/protocol/server";
 
 const HANDSHAKE_MS = 15_000;
 /** The server pings every 30 seconds. */
@@ -16,17 +17,10 @@ export async function connectToWebSocket(
   address: string,
   token: string,
   onChange?: ReconnectOptions["onChange"],
-): Promise<OpenClient> {
+): Promise<{ client: Client; lost: Promise<never>; close(): Promise<void> }> {
   const url = safeUrl(address);
   const connection = await Reconnecting.open({ dial: () => dial(url, token), onChange });
-  const client = new Client(connection);
-  const { protocolVersion } = await client.request("initialize", {});
-  if (protocolVersion !== PROTOCOL_VERSION) {
-    connection.close();
-    const versions = `version ${protocolVersion} of the protocol, and this Tiller version ${PROTOCOL_VERSION}`;
-    throw new TillerError("unavailable", `${url.origin} speaks ${versions}. Upgrade the older one.`);
-  }
-  return { client, idle: async () => undefined, lost: connection.lost, close: async () => connection.close() };
+  return { client: new Client(connection), lost: connection.lost, close: async () => connection.close() };
 }
 
 /** Refuses an address to which a token must not be sent. */
@@ -44,7 +38,20 @@ export function safeUrl(address: string): URL {
   );
 }
 
-async function dial(url: URL, token: string): Promise<Wire> {
+/** One wire, to a server that has taken the token and speaks this version. */
+export async function dial(url: URL, token: string): Promise<Wire> {
+  const wire = await openWire(url, token);
+  const { protocolVersion } = await new Client(wire.connection).request("initialize", {}).catch((error: unknown) => {
+    wire.close();
+    throw new TillerError("unavailable", `${url.origin} does not answer as a Tiller server (${messageOf(error)}).`);
+  });
+  if (protocolVersion === PROTOCOL_VERSION) return wire;
+  wire.close();
+  const versions = `version ${protocolVersion} of the protocol, and this Tiller version ${PROTOCOL_VERSION}`;
+  throw new TillerError("unavailable", `${url.origin} speaks ${versions}. Upgrade the older one.`);
+}
+
+async function openWire(url: URL, token: string): Promise<Wire> {
   const socket = new WebSocket(url, { headers: { authorization: `Bearer ${token}` }, handshakeTimeout: HANDSHAKE_MS });
   socket.on("error", () => undefined); // It closes too.
   await once(socket, "open").catch((error: unknown) => {

@@ -1,0 +1,69 @@
+import * as vscode from "vscode";
+import type { Approval, Question } from "../../shared/protocol/approval";
+import { revealHidden } from "../../shared/state/wording";
+import type { Button, Reading } from "../chat/messages";
+import type { Reader } from "../chat/reader";
+import type { Commands } from "../notify";
+import { t } from "../words";
+import { requestOf } from "./job-list";
+import type { Team } from "./team";
+
+interface Decision {
+  approval: Approval;
+  decision: "allow" | "deny";
+}
+
+/** A job's approval is a page of the reader, which shows the whole command, diff or plan. */
+export function jobApprovalCommands(team: Team, reader: Reader): Commands {
+  return {
+    "tiller.openJobApproval": (approval: Approval) => reader.show(() => pageOf(approval)),
+
+    async "tiller.answerJob"({ approval: { approvalId, questions }, decision }: Decision) {
+      const answers = decision === "allow" && questions ? await askAll(questions) : undefined;
+      if (answers === null) return;
+      await team.requireHub().request("approval/resolve", { approvalId, decision, answers });
+      reader.close();
+    },
+  };
+}
+
+function pageOf(approval: Approval): Reading {
+  const { reason, diff, plan, questions = [] } = approval;
+  const exact = diff?.lines.join("\n") ?? approval.arguments;
+  const button = (label: string, decision: Decision["decision"]): Button => ({
+    ...{ label, command: "tiller.answerJob" },
+    argument: { approval, decision },
+  });
+  const allow = questions.length ? t("Answer…") : plan ? t("Accept") : t("Allow once");
+  return {
+    title: t("A remote job asks"),
+    sections: [
+      { text: requestOf(approval), markdown: plan ?? (exact && fenced(revealHidden(exact), diff ? "diff" : "")) },
+      ...questions.map(({ question, options = [] }) => ({ heading: question, text: options.map(describe).join("\n") })),
+      { text: reason, buttons: [button(allow, "allow"), button(t("Deny"), "deny")] },
+    ],
+  };
+}
+
+function describe({ label, description }: { label: string; description?: string }): string {
+  return description ? `${label}: ${description}` : label;
+}
+
+/** No run of backticks in the text can end the block. */
+function fenced(text: string, language: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+/** Null if the user backed out. */
+async function askAll(questions: Question[]): Promise<string[] | null> {
+  const answers: string[] = [];
+  for (const { question, options = [] } of questions) {
+    const placeHolder = options.map(({ label }) => label).join(", ");
+    const answer = await vscode.window.showInputBox({ title: question, placeHolder, ignoreFocusOut: true });
+    if (answer === undefined) return null;
+    answers.push(answer);
+  }
+  return answers;
+}

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { framesOf } from "../support/editor/agents-page";
+import { editorIn } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
+import { callTool, gate, say } from "../support/model/script";
+import { startLink, startTeam } from "../support/team";
+import { createWorld } from "../support/world";
+
+describe("a team's server, in the editor", () => {
+  it("connects, pairs, approves, waits for a machine that is away, and reviews a remote job", async () => {
+    const second = gate();
+    await using team = await startTeam({
+      files: { "README.md": "shop\n" },
+      git: true,
+      model: [
+        callTool("Bash", { command: "echo one >> ledger" }),
+        callTool("Write", { file_path: "two.txt", content: "two\n" }, { text: "One more.", until: second.until }),
+        say("Counted."),
+        callTool("Write", { file_path: "NOTES.md", content: "From afar\n" }),
+        say("Written."),
+      ],
+    });
+    // The user's own daemon knows nothing of the team's database.
+    const own = { ...(await createWorld()), project: team.project, path: team.path };
+    const [acme, link] = await Promise.all([team.addTenant("acme"), startLink(team.server.url), team.addWorker()]);
+    await using editor = await editorIn(own);
+    const { page, command, button, sees, screenshot } = editor;
+    const { row, choose, toast } = partsOf(editor);
+    const picker = page.locator(".quick-input-widget");
+    const status = page.locator(".statusbar-item", { hasText: new URL(link.url).host });
+    async function type(prompt: string, text: string) {
+      await picker.locator(".quick-input-message", { hasText: prompt }).waitFor();
+      await picker.locator(".quick-input-box input").fill(text);
+      await page.keyboard.press("Enter");
+    }
+
+    await command("Tiller: Connect to Server");
+    await type("address", "ws://tiller.invalid");
+    await type("unencrypted", ` ${link.url}/ `);
+    await type("Your token", "wrong");
+    await toast("has refused the token").waitFor();
+    await command("Tiller: Connect to Server");
+    await type("address", link.url);
+    await type("Your token", acme.token);
+    await choose("Pair a Machine");
+    await type("A name", "laptop");
+    await editor.dialogButton("Run in a Terminal").click();
+    await status.getByText("laptop").click();
+    await picker.getByText("online · current").waitFor();
+    await picker.getByText(team.project).waitFor();
+    await screenshot("team-machines");
+    await choose("laptop");
+
+    await editor.send("count to two");
+    await button("Allow once").click();
+    await sees("One more.");
+    assert.equal(team.readFile("ledger"), "one\n");
+
+    // The editor and the machine both lose the network, and find it again by themselves.
+    link.cut();
+    await sees(/cannot be reached.*keeps trying/);
+    await screenshot("team-unreachable");
+    link.mend();
+    await status.locator(".codicon-server").waitFor();
+    await command("Terminal: Kill All Terminals");
+    const observer = await acme.open("laptop");
+    while ((await observer.request("machine/list", {})).items[0].isOnline);
+    second.open();
+    await sees("Waiting for the machine laptop to connect.");
+    await screenshot("team-waiting");
+    team.spawnWith(own.env, "machine", "connect", link.url);
+    await button("Allow once").click();
+    await sees("Counted.");
+    assert.equal(team.readFile("two.txt"), "two\n");
+
+    await command("Tiller: Run on Server");
+    await type("What shall the job do?", "write the notes");
+    await type("A command that must pass", "");
+    await row("Remote Jobs", "The job wants to change NOTES.md").click();
+    const reader = framesOf(editor);
+    await reader.studio.getByText("+From afar").waitFor();
+    await screenshot("team-job-approval");
+    await reader.button("Allow once").click();
+    await row("Remote Jobs", "write the notes, Done, 1 file").waitFor();
+    await toast("has ended: Done").getByRole("button", { name: "Review" }).click();
+    await page.locator(".monaco-diff-editor .modified .view-line", { hasText: /From\safar/ }).waitFor();
+    await screenshot("team-job-review");
+    assert.equal(team.exists("NOTES.md"), false);
+
+    await toast("the chat has left laptop").getByRole("button", { name: "Back to laptop" }).click();
+    await sees("Counted.");
+    await team.operate("revoke", acme.id);
+    await sees("has refused the token");
+    await screenshot("team-revoked");
+    await page.locator(".notification-toast").getByRole("button", { name: "Disconnect" }).click();
+    await status.waitFor({ state: "detached" });
+    await page.getByRole("treeitem", { name: /NOTES\.md/ }).waitFor();
+  });
+});
