@@ -8,7 +8,7 @@ import type { Services } from "../../core/services";
 import type { Evaluator } from "./evaluator";
 import { sweep, UnderWay } from "./under-way";
 
-export type { Evaluator, Setup, Trial, TrialResult } from "./evaluator";
+export type { Evaluator, Setup } from "./evaluator";
 
 const NOTE =
   "Nobody is there to answer, so decide for yourself and finish the task in this turn. Work only in the working folder, and do not count on a network. Leave existing tests and the scripts that run them as they are, unless the task is to change them. New tests go in new files.";
