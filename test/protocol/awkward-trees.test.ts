@@ -145,6 +145,17 @@ describe("applying from a worktree", () => {
     });
   }
 
+  it("gives each of several files its own filtered bytes, whatever its name", async () => {
+    const filter = `git config filter.h.clean 'sed /^HEAD/d'; git config filter.h.smudge "sed '1i HEAD'"`;
+    await using app = await inWorktree(filter, { ".gitattributes": "a filter=h\n" });
+    await app.act(bash(`echo one > a; : > b; printf 'x\\0\\377' > c; printf two > ' a'; echo three > $'d\\ne'`));
+    await app.request("diff/apply", app.sure);
+    assert.deepEqual(
+      ["a", "b", "c", " a", "d\ne"].map((name) => app.readFile(name, "latin1")),
+      ["HEAD\none\n", "", "x\0\xff", "two", "three\n"],
+    );
+  });
+
   it("takes the right hunk where a filter adds lines", async () => {
     const filter = `git config filter.h.clean 'sed /^HEAD/d'; git config filter.h.smudge "sed '1i HEAD\\nHEAD\\nHEAD\\nHEAD\\nHEAD'"`;
     await using app = await inWorktree(`${filter}; rm x; git checkout x`, {

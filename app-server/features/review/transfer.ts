@@ -28,26 +28,35 @@ export type Amendment = { path: string; entry: TreeEntry | null };
 
 export const MARKERS = { user: "<<<<<<< USER", middle: "=======", agent: ">>>>>>> AGENT" };
 
-const GIT_PROCESSES = 8;
+const FILES_AT_ONCE = 8;
 
-export function planTransfers(
+export async function planTransfers(
   environment: Environment,
   checkout: Checkout,
   folder: string,
   chosen: Chosen<TreeChange>[],
 ): Promise<Transfer[]> {
-  async function plan({ change, hunks, rest }: Chosen<TreeChange>): Promise<Transfer> {
+  const queue = new PQueue({ concurrency: FILES_AT_ONCE });
+  const parts = await queue.addAll(
+    chosen.map(({ change, hunks, rest }) => async () => ({
+      change,
+      entry: rest.length ? await withOnly(checkout, change, hunks) : change.after,
+    })),
+  );
+  const [befores, afters] = await Promise.all([
+    checkout.contentsOf(
+      parts.map(({ change: { shown, before } }) => ({ path: shown.oldPath ?? shown.path, entry: before })),
+    ),
+    checkout.contentsOf(parts.map(({ change, entry }) => ({ path: change.shown.path, entry }))),
+  ]);
+
+  async function plan({ change, entry }: Pick<Transfer, "change" | "entry">, index: number): Promise<Transfer> {
     const { path, oldPath } = change.shown;
-    const entry = rest.length ? await withOnly(checkout, change, hunks) : change.after;
     const target = await openFile(environment, join(folder, path));
     const old = oldPath ? await openFile(environment, join(folder, oldPath)) : undefined;
     // The user may have made the same rename.
     const source = old && (old.before || old.conflict || !target.before) ? old : target;
-    const [from, to] = inEndingsOf(
-      source.before,
-      await checkout.contentOf(change.before, oldPath ?? path),
-      await checkout.contentOf(entry, path),
-    );
+    const [from, to] = inEndingsOf(source.before, befores[index] ?? null, afters[index] ?? null);
     const conflict = objectionTo(change, from, to);
     const result = conflict ? { ...source, conflict } : merged(source, [{ from, to }]);
     if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
@@ -57,7 +66,7 @@ export function planTransfers(
     const rewrites = [merged(source, [{ from: source.before, to: null }]), arrival];
     return { change, entry, to, rewrites, ...(arrival.conflict ? { from: null, source: target } : { from, source }) };
   }
-  return new PQueue({ concurrency: GIT_PROCESSES }).addAll(chosen.map((one) => () => plan(one)));
+  return queue.addAll(parts.map((part, index) => () => plan(part, index)));
 }
 
 /** The new side of a change, with only these of its hunks. */

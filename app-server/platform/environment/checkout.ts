@@ -1,8 +1,9 @@
+import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
 import { messageOf } from "../../../shared/protocol/errors";
 import { FILE_MODES, type Environment, type FileContent } from "./environment";
 import { pegsIn } from "./local-git";
-import { textOf } from "./text";
+import { byteString, bytesOf, textOf } from "./text";
 
 type GitOptions = Pick<Parameters<Environment["git"]>[0], "input" | "indexFile">;
 
@@ -10,6 +11,13 @@ export interface TreeEntry {
   mode: string;
   id: string;
 }
+
+export interface PlacedEntry {
+  path: string;
+  entry: TreeEntry | null;
+}
+
+const FILES_A_BATCH = 200;
 
 /** Git fails rather than wait for an index that is in use. */
 const indexUsers = new Map<string, PQueue>();
@@ -52,6 +60,25 @@ export class Checkout {
   async contentOf(entry: TreeEntry | null, path: string): Promise<FileContent | null> {
     const mode = entry && FILE_MODES[entry.mode];
     return entry && mode ? { bytes: await this.blob(entry.id, path, mode === "link"), mode } : null;
+  }
+
+  /** As `contentOf` for each, without a process for each. */
+  async contentsOf(wanted: PlacedEntry[]): Promise<(FileContent | null)[]> {
+    // A batch names its files by lines, and would filter a link's target.
+    const plain = wanted.filter(({ entry, path }) => entry?.mode.startsWith("100") && !/^\s|[\r\n]/.test(path));
+    const read = new Map<PlacedEntry, Uint8Array | undefined>();
+    for (let start = 0; start < plain.length; start += FILES_A_BATCH) {
+      const batch = plain.slice(start, start + FILES_A_BATCH);
+      // One by one, files that are too large together fit, and an error names its file.
+      const blobs = await this.blobs(batch).catch(() => []);
+      batch.forEach((one, index) => read.set(one, blobs[index]));
+    }
+    const contents = [];
+    for (const one of wanted) {
+      const [bytes, mode] = [read.get(one), FILE_MODES[one.entry?.mode ?? ""]];
+      contents.push(bytes && mode ? { bytes, mode } : await this.contentOf(one.entry, one.path));
+    }
+    return contents;
   }
 
   /** Edits blobs as git stores them, which is how a patch numbers their lines. */
@@ -110,7 +137,7 @@ export class Checkout {
   }
 
   /** `tree` with some entries replaced. A null entry is removed. */
-  amend(tree: string, entries: { path: string; entry: TreeEntry | null }[]): Promise<string> {
+  amend(tree: string, entries: PlacedEntry[]): Promise<string> {
     const lines = entries.map(
       ({ path, entry }) => `${entry?.mode ?? 0} ${entry?.id ?? tree.replace(/./g, "0")}\t${path}\0`,
     );
@@ -125,6 +152,15 @@ export class Checkout {
   async hold(branch: string, id: string): Promise<string> {
     await this.text(["update-ref", refsOf(branch) + id, id]);
     return id;
+  }
+
+  /** The size that git reports is from before the filters, so a mark parts the blobs. Nothing if one is missing. */
+  private async blobs(batch: PlacedEntry[]): Promise<Uint8Array[]> {
+    const mark = randomUUID();
+    const input = Buffer.from(batch.map(({ entry, path }) => `${entry?.id} ${path}\n`).join(""));
+    const output = byteString(await this.bytes(["cat-file", "--filters", `--batch=${mark}`], { input }));
+    const blobs = output.split(`${mark}\n`).slice(1);
+    return blobs.length === batch.length ? blobs.map((blob) => bytesOf(blob.slice(0, -1))) : [];
   }
 
   /** An index of Tiller's own beside the real one, with which git reads only the files that have changed. */
