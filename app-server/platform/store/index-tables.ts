@@ -1,6 +1,6 @@
 // The tables that follow from the log. They only save reading it, so they can be dropped and made again.
 
-import type { Kysely } from "kysely";
+import { sql, type Kysely, type SqlBool } from "kysely";
 import { dialectOf } from "./dialect";
 import type { Tables } from "./migrations";
 
@@ -14,6 +14,9 @@ export const INDEX_TABLES = [
   "search",
   "blob_uses",
 ] as const;
+
+/** Chats are most of the sessions. A query must hold these very words to use the index of the others. */
+export const IS_NO_CHAT = sql<SqlBool>`kind <> 'chat'`;
 
 /** They come back empty, and `Store.unindexed` then names every session. */
 export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
@@ -55,6 +58,12 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
       .on("sessions")
       .columns(["tenant", ...columns])
       .execute();
+  await schema
+    .createIndex("sessions_by_kind")
+    .on("sessions")
+    .columns(["tenant", "kind", ...indexes.order])
+    .where(IS_NO_CHAT)
+    .execute();
 
   await schema
     .createTable("messages")

@@ -98,6 +98,10 @@ export const migrations: ((db: Kysely<Tables>) => Promise<void>)[] = [
       .addPrimaryKeyConstraint("documents_key", ["tenant", "key"])
       .execute();
   },
+
+  async function indexKinds({ schema }) {
+    await schema.dropTable("sessions").ifExists().execute();
+  },
 ];
 
 export const SCHEMA_VERSION = migrations.length;

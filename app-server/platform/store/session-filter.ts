@@ -1,7 +1,9 @@
 import { sql, type ExpressionBuilder, type Expression, type SqlBool } from "kysely";
 import type { SessionKind } from "../../../shared/protocol/events";
 import type { SessionStatus } from "../../../shared/protocol/session";
+import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
+import { IS_NO_CHAT } from "./index-tables";
 import { termsOf } from "./marks";
 import type { Tables } from "./migrations";
 import { DELETED } from "./session-index";
@@ -50,7 +52,10 @@ export function matches(dialect: Dialect, tenant: string, filter: SessionFilter)
       follows !== undefined &&
         sql<SqlBool>`id in (select session_id from follows where follows.tenant = ${tenant} and thread_id = ${follows})`,
       kinds && is("kind", "in", kinds),
+      kinds && !kinds.includes("chat") && IS_NO_CHAT,
       statuses && is("status", "in", statuses),
+      // The status has no index, and the rank follows from it.
+      (isWaiting ?? statuses?.every(isActive)) && is("rank", "=", rankOf({ status: "running", pinned: false })),
       archived !== undefined && is("archived", "=", Number(archived)),
       activeBefore !== undefined && is("active_at", "<=", Math.floor(activeBefore)),
       renamedTo && is("folder_id", "=", renamedTo.folderId).and("cwd", "!=", renamedTo.cwd),
