@@ -112,6 +112,16 @@ describe("context", () => {
     assert.match(second, /Never log tokens/);
   });
 
+  it("narrows a mention key by key, and finds a new file with the next mention", async () => {
+    await using app = await startTiller({ files: { "src/Cart.ts": "", "src/café.md": "", "cards/old.ts": "" } });
+    const found = async (query) => (await app.request("file/search", { cwd: app.project, query })).paths.sort();
+    assert.deepEqual(await found("ca"), ["cards/old.ts", "src/Cart.ts", "src/café.md"]);
+    assert.deepEqual(await found("cart"), ["cards/old.ts", "src/Cart.ts"]);
+    assert.deepEqual(await found("cart src"), ["src/Cart.ts"]);
+    app.writeFile("cafe.txt", "");
+    assert.deepEqual(await found("cafe"), ["cafe.txt", "src/café.md"]);
+  });
+
   it("finds and attaches a file whose path has spaces, and a selection", async () => {
     await using app = await startTiller({
       files: { "my notes/plan b.md": "Ship it.\n", "a.ts": "" },
