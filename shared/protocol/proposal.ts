@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Definition } from "./definition";
+import { Definition, DefinitionKind } from "./definition";
 import { confirm, Id, Path, type MethodTable } from "./spec";
 
 export const ProposalStatus = z.enum(["pending", "applied", "rejected"]).meta({ id: "ProposalStatus" });
@@ -25,6 +25,7 @@ export const Proposal = z
     project: z.string(),
     changes: z.array(ProposedChange),
     definition: Definition.optional().describe("As it would be saved."),
+    deletes: z.object({ kind: DefinitionKind, name: z.string() }).optional().describe("The definition that would go."),
     differences: z.array(z.string()).optional().describe("Of a definition: a line for each node, edge or field."),
     source: z.object({
       sessionId: z.string().describe("Where it was learned."),

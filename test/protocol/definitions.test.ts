@@ -211,6 +211,24 @@ describe("an assistant", () => {
     assert.ok(!existsSync(join(app.project, ".tiller/graphs/outer.json")));
   });
 
+  it("proposes a deletion, which waits while the definition is used, and can be undone", async () => {
+    const deletion = (name) => ["ProposeDeletion", { ...ofGraph(name), explanation: "It is old." }];
+    await using app = await startStudio({
+      main: [callTools(deletion("inner"), deletion("implement-and-review")), say("Proposed.")],
+    });
+    const saved = await app.save(graph("inner", [node("n")]));
+    await ask(app, { cwd: app.project });
+    assert.match(app.toldTo("main"), /built in, and cannot be deleted/);
+    const [{ proposalId }] = (await app.inProject("proposal/list")).items;
+    await app.save(graph("outer", [node("n", ofGraph("inner"))]));
+    await refused(app.request("proposal/apply", { proposalId }), "conflict", /used by.*outer/);
+    await app.inProject("definition/delete", { ...ofGraph("outer"), confirm: true });
+    await app.request("proposal/apply", { proposalId });
+    assert.ok(!existsSync(saved.path));
+    await app.request("proposal/undo", { proposalId });
+    assert.deepEqual(await app.entry("inner"), saved);
+  });
+
   it("needs a registered project when it is the global one", async () => {
     const proposing = () => callTools(propose(graph("g", [node("a")]), { project: app.project }));
     await using app = await startStudio({ main: [proposing, say("Which?"), proposing, say("Proposed.")] });

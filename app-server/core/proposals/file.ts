@@ -14,7 +14,7 @@ import type { Services } from "../services";
 const MAX_TARGET_BYTES = 1024 * 1024;
 
 export type Draught = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> &
-  Partial<Pick<Proposal, "project" | "definition" | "differences">> & {
+  Partial<Pick<Proposal, "project" | "definition" | "deletes" | "differences">> & {
     learnedIn?: string;
   };
 

@@ -11,7 +11,14 @@ import { projectAt } from "../../../core/sessions/renamed-folders";
 import type { Drafts } from "../definitions/methods";
 import prompt from "./prompt.md";
 
-const TOOLS = ["LookUpFeature", "ReadDefinitions", "ProposeDefinition", "AskUserQuestion", "ReadOutput"];
+const TOOLS = [
+  "LookUpFeature",
+  "ReadDefinitions",
+  "ProposeDefinition",
+  "ProposeDeletion",
+  "AskUserQuestion",
+  "ReadOutput",
+];
 
 export function assistants(
   services: Services,

@@ -7,7 +7,7 @@ import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
 import { Catalog } from "../definitions/catalog";
 import { modelsOf, type Drafts } from "../definitions/methods";
 import { keyOf, labelOf } from "../definitions/references";
-import { changesToSave, draftProblems } from "../definitions/save";
+import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "../definitions/save";
 import { problemsOf } from "../definitions/validate";
 import { differencesOf, withLayoutOf } from "./differences";
 import { lookUp } from "./registry";
@@ -82,11 +82,33 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
             ...{ project: catalog.cwd, definition, differences: differencesOf(saved, definition), problems },
             changes: await changesToSave(services, catalog, { definition }),
           });
-          return problems.length
-            ? { status: "error", output: `The user cannot apply this. ${problems.join(" ")}` }
-            : { output: "Proposed. Nothing is written until the user applies it." };
+          return outcomeOf(problems);
+        },
+      }),
+    }),
+
+    defineTool({
+      name: "ProposeDeletion",
+      description: "Propose to delete a definition. The user can apply it once nothing refers to that one.",
+      input: z.object({ project, kind: DefinitionKind, name: z.string(), explanation: z.string() }),
+      prepare: ({ project: named, explanation, ...deletes }) => ({
+        async run() {
+          const catalog = await catalogOf(named);
+          const changes = [await deletionOf(services, fileToDelete(catalog, deletes))];
+          const problems = deletionProblems(catalog, deletes);
+          await fileProposal(services, state, {
+            ...{ kind: "definition", title: `Delete the ${labelOf(deletes)}`, explanation },
+            ...{ project: catalog.cwd, deletes, problems, changes },
+          });
+          return outcomeOf(problems);
         },
       }),
     }),
   ];
+}
+
+function outcomeOf(problems: string[]): { status?: "error"; output: string } {
+  return problems.length
+    ? { status: "error", output: `The user cannot apply this. ${problems.join(" ")}` }
+    : { output: "Proposed. Nothing is written until the user applies it." };
 }

@@ -9,8 +9,9 @@ export function definitions(services: Services): {
 } {
   const drafts: Drafts = new Map();
   // What a proposal refers to may have changed since, though its own file has not.
-  services.proposalChecks.set("definition", async ({ definition, project }) => {
-    const [{ Catalog }, { draftProblems }] = [await import("./catalog"), await import("./save")];
+  services.proposalChecks.set("definition", async ({ definition, deletes, project }) => {
+    const [{ Catalog }, { deletionProblems, draftProblems }] = [await import("./catalog"), await import("./save")];
+    if (deletes) return deletionProblems(await Catalog.load(services, project), deletes);
     return definition
       ? draftProblems(await Catalog.load(services, project), { definition }).map(({ message }) => message)
       : [];

@@ -11,8 +11,8 @@ import { readText } from "../../../platform/environment/text";
 import { MAX_SETTINGS_BYTES } from "../../../platform/settings/file-cache";
 import { Catalog, type Entry } from "./catalog";
 import { groupedBy, reachedFrom } from "./edges";
-import { keyOf, labelOf, modelTarget, usesOf } from "./references";
-import { changesToSave, deletionOf, draftProblems } from "./save";
+import { keyOf, modelTarget, usesOf } from "./references";
+import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "./save";
 import { problemsOf, requireSound } from "./validate";
 
 /** What is open and unsaved on the Agents page, by folder. */
@@ -77,11 +77,9 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
 
     "definition/delete": ({ cwd, confirm, force, ...named }) =>
       inTurn(cwd, async (catalog) => {
-        const { path } = catalog.require(named);
-        if (!path) throw new TillerError("readOnly", `The ${labelOf(named)} is built in, and cannot be deleted.`);
-        const users = new Set(force ? [] : catalog.referencesTo(named).map(labelOf));
-        if (users.size)
-          throw new TillerError("conflict", `It is used by ${[...users].join(", ")}. Nothing was deleted.`, []);
+        const path = fileToDelete(catalog, named);
+        const [problem] = force ? [] : deletionProblems(catalog, named);
+        if (problem) throw new TillerError("conflict", `${problem} Nothing was deleted.`, []);
         requireConfirmation(confirm, `deletes ${path}`);
         await write([await deletionOf(services, path)]);
         return {};

@@ -77,6 +77,18 @@ async function checkedText(definition: Definition, file: Pick<ProposedChange, "p
   throw new TillerError("limit", `The file of the ${labelOf(definition)} would be over 1 MiB. Nothing was written.`);
 }
 
+/** Why it cannot be deleted, if something still refers to it. */
+export function deletionProblems(catalog: Catalog, named: Pick<Entry, "kind" | "name">): string[] {
+  const users = new Set(catalog.referencesTo(named).map(labelOf));
+  return users.size ? [`It is used by ${[...users].join(", ")}.`] : [];
+}
+
+export function fileToDelete(catalog: Catalog, named: Pick<Entry, "kind" | "name">): string {
+  const { path } = catalog.require(named);
+  if (path) return path;
+  throw new TillerError("readOnly", `The ${labelOf(named)} is built in, and cannot be deleted.`);
+}
+
 /** Through a link it is the file itself that is meant. */
 export async function deletionOf({ environments: { local } }: Services, link: string): Promise<ProposedChange> {
   const { path } = await local.resolve({ from: link, path: link });
