@@ -47,7 +47,7 @@ export class AgentSession {
   }
 
   stream(text: string, options: SendOptions = {}): TurnStream<TurnResult> {
-    return streamTurn(Promise.resolve(this.seat), text, options);
+    return streamTurn(this.seat, text, options);
   }
 
   /** Sets a goal, and resolves when it has stopped. The result's `goal` says how. */
@@ -55,7 +55,7 @@ export class AgentSession {
     terms: Omit<Params<"goal/set">, "sessionId">,
     options: Omit<SendOptions, "attachments"> = {},
   ): Promise<TurnResult> {
-    return streamWork(Promise.resolve(this.seat), options, (client, watch) => runGoal(client, watch, terms)).result;
+    return streamWork(this.seat, options, (client, watch) => runGoal(client, watch, terms)).result;
   }
 
   async state(): Promise<SessionState> {
@@ -107,6 +107,11 @@ export class AgentSession {
     return (await this.request("checkpoint/list", { sessionId: this.id })).items;
   }
 
+  /** What a restore of the files would change, and what clashes. */
+  previewCheckpoint(checkpointId: string): Promise<Result<"checkpoint/preview">> {
+    return this.seat.take(() => this.request("checkpoint/preview", { checkpointId }));
+  }
+
   restoreCheckpoint(checkpointId: string, scope: RestoreScope = "conversation"): Promise<Result<"checkpoint/restore">> {
     return this.seat.take(() => this.request("checkpoint/restore", { checkpointId, scope, confirm: true }));
   }
@@ -116,19 +121,20 @@ export class AgentSession {
   }
 }
 
-export function streamTurn(opening: Promise<Seat>, text: string, options: SendOptions): TurnStream<TurnResult> {
+export function streamTurn(opening: Seat | Promise<Seat>, text: string, options: SendOptions): TurnStream<TurnResult> {
   return streamWork(opening, options, (client, watch) =>
     runTurn(client, { ...watch, text, attachments: options.attachments }).then(unlessFailed),
   );
 }
 
 function streamWork(
-  opening: Promise<Seat>,
+  opening: Seat | Promise<Seat>,
   { signal, approver, model, effort, permissionMode }: SendOptions,
   work: (client: Client, watch: TurnWatch) => Promise<TurnResult>,
 ): TurnStream<TurnResult> {
   return new TurnStream(async (watching) => {
-    const seat = await opening;
+    // With no wait, a message keeps its place among the calls that were made with it.
+    const seat = opening instanceof Promise ? await opening : opening;
     const { sessionId } = seat;
     const result = await seat.take(async (client) => {
       if (model ?? effort ?? permissionMode)

@@ -81,8 +81,10 @@ describe("the SDK", () => {
       session.send("two"),
     ]);
     assert.deepEqual([one.text, two.text], ["Re: one", "Re: two"]);
+    assert.deepEqual(await session.previewCheckpoint(saved.id), { files: [], uncovered: [], messages: 1 });
     await session.restoreCheckpoint(saved.id);
     await session.send("three");
+    assert.match(app.model.lastText(), /Re: one/);
     assert.doesNotMatch(app.model.lastText(), /two/);
   });
 
