@@ -58,7 +58,13 @@ export function matches(dialect: Dialect, tenant: string, filter: SessionFilter)
       (isWaiting ?? statuses?.every(isActive)) && is("rank", "=", rankOf({ status: "running", pinned: false })),
       archived !== undefined && is("archived", "=", Number(archived)),
       activeBefore !== undefined && is("active_at", "<=", Math.floor(activeBefore)),
-      renamedTo && is("folder_id", "=", renamedTo.folderId).and("cwd", "!=", renamedTo.cwd),
+      // As two ranges, the index skips all that know it by its present name.
+      renamedTo &&
+        is.or(
+          (["<", ">"] as const).map((side) =>
+            is.and({ tenant, folder_id: renamedTo.folderId }).and("cwd", side, renamedTo.cwd),
+          ),
+        ),
       afterRevision !== undefined && is("revision", ">", afterRevision),
       leased && is("lease_holder", ">", ""),
       isWaiting && is("waiting_for", "is not", null),
