@@ -84,6 +84,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
+    "tiller.getStarted": () => openWalkthrough(context.extension.id),
     "tiller.setUpModel": () => chat.open("setUp"),
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
@@ -160,4 +161,10 @@ export function activate(context: vscode.ExtensionContext): void {
     void context.globalState.update(WELCOMED, true);
     void vscode.commands.executeCommand("tiller.chat.focus", { preserveFocus: true });
   }
+}
+
+/** An editor that has shown no walkthrough yet only begins to load them on the first call, and shows another page. */
+async function openWalkthrough(extensionId: string): Promise<void> {
+  for (let call = 0; call < 2; call++)
+    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extensionId}#start`);
 }

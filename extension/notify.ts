@@ -40,6 +40,11 @@ export async function withProgress<T>(title: string, work: Promise<T>): Promise<
   return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Notification }, () => work);
 }
 
+/** For work that is mostly over at once, where a notification would only flash: a bar runs along the chat. */
+export async function whileBusy<T>(work: Promise<T>): Promise<T> {
+  return vscode.window.withProgress({ location: { viewId: "tiller.chat" } }, () => work);
+}
+
 /** Not "5 minutes ago", which would go stale in a view that nothing redraws. */
 export function timeOf(at: number): string {
   const isToday = new Date(at).toDateString() === new Date().toDateString();

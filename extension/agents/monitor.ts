@@ -7,15 +7,16 @@ import type { Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { setContext } from "../workspace";
 
 const STATUSES: Record<Task["status"], Look> = {
-  running: { words: "Thinking", icon: "loading~spin" },
-  waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
-  completed: { words: "Done", icon: "pass", color: "testing.iconPassed" },
-  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
-  cancelled: { words: "Stopped", icon: "circle-slash" },
-  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
+  running: { words: t("Thinking"), icon: "loading~spin" },
+  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
+  completed: { words: t("Done"), icon: "pass", color: "testing.iconPassed" },
+  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
+  cancelled: { words: t("Stopped"), icon: "circle-slash" },
+  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
 };
 const SETTLE_MS = 200;
 const CLOCK_MS = 5000;
@@ -76,8 +77,8 @@ export class AgentMonitor extends Owner {
 
   private async message(task: Task | undefined): Promise<void> {
     if (!task) return;
-    const prompt = isAtWork(task) ? "It reads this after its present step." : "It goes on from where it ended.";
-    const text = await vscode.window.showInputBox({ title: `Message ${task.name}`, prompt });
+    const prompt = isAtWork(task) ? t("It reads this after its present step.") : t("It goes on from where it ended.");
+    const text = await vscode.window.showInputBox({ title: t("Message {0}", task.name), prompt });
     if (text?.trim()) await this.server.request("task/message", { taskId: task.taskId, text });
   }
 }
@@ -90,7 +91,7 @@ function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
   const { taskId, name, agent, description, status, activity, usage, startedAt, endedAt, worktree, error } = task;
   const { words } = STATUSES[status];
   const doing = revealHidden((status === "running" && activity) || words);
-  const tokens = `${shortNumber(usage.inputTokens + usage.outputTokens)} tokens`;
+  const tokens = t("{0} tokens", shortNumber(usage.inputTokens + usage.outputTokens));
   const figures = [describeDuration((endedAt ?? Date.now()) - startedAt), tokens, describeCost(usage.costUsd)].join(
     " · ",
   );
@@ -98,13 +99,13 @@ function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
     id: taskId,
     label: name,
     description: `${doing} · ${figures}`,
-    tooltip: [`${agent}: ${description}`, doing, figures, error, worktree && "It has a worktree to review."]
+    tooltip: [`${agent}: ${description}`, doing, figures, error, worktree && t("It has a worktree to review.")]
       .filter(Boolean)
       .join("\n"),
     accessibilityInformation: { label: `${name}, ${doing}, ${figures}` },
     iconPath: iconOf(STATUSES[status]),
     collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
     contextValue: [isAtWork(task) && "atWork", worktree && "worktree"].filter(Boolean).join(" "),
-    command: { command: "tiller.openAgent", title: "Open Transcript", arguments: [task] },
+    command: { command: "tiller.openAgent", title: t("Open Transcript"), arguments: [task] },
   };
 }

@@ -13,6 +13,7 @@ import type { Rewind } from "../rewind/rewind";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
+import { t } from "../words";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
 import { CHAT_COMMANDS, type Call, type ChatActions, type ToWebview } from "./messages";
 import { selectedText } from "./selection";
@@ -42,7 +43,7 @@ export function chatActions({
   async function goTo(command: string, sessionId: string): Promise<void> {
     await server.request("session/get", { sessionId }).catch((error: unknown) => {
       throw isKind(error, "notFound")
-        ? new Error(`There is no session “${sessionId}”. It may have been deleted.`)
+        ? new Error(t("There is no session “{0}”. It may have been deleted.", sessionId))
         : error;
     });
     await vscode.commands.executeCommand(command, { sessionId });
@@ -94,8 +95,8 @@ export function chatActions({
       current.state && !placed() ? [] : (await server.request("command/list", workspace())).items,
 
     async askForModel() {
-      const prompt = "A provider and one of its models, or a tier: min, medium or max";
-      return vscode.window.showInputBox({ title: "Model", prompt, placeHolder: "PROVIDER/MODEL" });
+      const prompt = t("A provider and one of its models, or a tier: min, medium or max");
+      return vscode.window.showInputBox({ title: t("Model"), prompt, placeHolder: "PROVIDER/MODEL" });
     },
 
     async searchFiles(query) {
@@ -111,7 +112,7 @@ export function chatActions({
 
     async openFile(path, line = 1) {
       const uri = await locate(path);
-      if (!uri) throw new Error(`There is no file ${path}.`);
+      if (!uri) throw new Error(t("There is no file {0}.", path));
       const start = new vscode.Position(Math.max(0, line - 1), 0);
       await vscode.commands.executeCommand("vscode.open", uri, { selection: new vscode.Range(start, start) });
     },

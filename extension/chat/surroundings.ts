@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
 import { Owner } from "../owner";
-import { projectFolder, wantsWorktree, workspace } from "../workspace";
+import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 import type { ChatParts } from "./actions";
 import type { Surroundings } from "./messages";
 import { currentSelection } from "./selection";
@@ -41,6 +41,7 @@ export class SurroundingsFeed extends Owner {
       const models = await server.request("model/list", {});
       const { options: defaults, ...others } = await server.request("session/defaults", workspace());
       const { buddy } = await server.request("buddy/get", {});
+      setContext({ hasModel: models.ready });
       this.send({ models, defaults, buddy, ...others });
     } catch (error) {
       this.send({ warnings: [messageOf(error)] });

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Attachment } from "../../shared/protocol/turn";
+import { t } from "../words";
 import { problemsIn } from "./language";
 
 const LINES_AROUND = 10;
@@ -36,7 +37,7 @@ export function offerFixes(): vscode.Disposable {
         },
       ],
     };
-    const title = "Fix with Tiller";
+    const title = t("Fix with Tiller");
     return [
       {
         title,

@@ -7,6 +7,7 @@ import type { Reader } from "../chat/reader";
 import { confirm, inform, type Commands } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import { digestPage, messagePage, resultsPage, type InboxItem } from "./pages";
 import type { ProjectInitiative } from "./project-initiative";
 import { REVIEWS, tokens } from "./wording";
@@ -24,9 +25,12 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
       await vscode.window.showInputBox({
         title,
         value: dailyTokens.toLocaleString("en-US"),
-        prompt: `The most tokens that Tiller may spend unasked in a day. A worker, or a run of a case, starts only if ${tokens(workTokens)} are left.`,
+        prompt: t(
+          "The most tokens that Tiller may spend unasked in a day. A worker, or a run of a case, starts only if {0} are left.",
+          tokens(workTokens),
+        ),
         validateInput: (text) =>
-          budgetIn(text).success ? undefined : "Give a whole number of tokens, from 1 to 10,000,000,000.",
+          budgetIn(text).success ? undefined : t("Give a whole number of tokens, from 1 to 10,000,000,000."),
       }),
     );
     return data;
@@ -61,18 +65,18 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
       previewProposal((await server.request("proposal/get", { proposalId })).proposal),
 
     async "tiller.turnOnInitiative"() {
-      const dailyTokens = await askForBudget("Turn On Initiative");
+      const dailyTokens = await askForBudget(t("Turn On Initiative"));
       if (dailyTokens) await initiative.configure({ enabled: true, dailyTokens }).then(showView);
     },
 
     async "tiller.setInitiativeBudget"() {
-      const dailyTokens = await askForBudget("Initiative's Daily Budget");
+      const dailyTokens = await askForBudget(t("Initiative's Daily Budget"));
       if (dailyTokens) await initiative.configure({ dailyTokens });
     },
 
     async "tiller.readDigest"() {
       const items = (await initiative.require()).inbox.filter(({ level }) => level === "digest");
-      return items.length ? read(digestPage(items), items) : void inform("The digest is empty.");
+      return items.length ? read(digestPage(items), items) : void inform(t("The digest is empty."));
     },
 
     async "tiller.reviewAction"(review: Review) {
@@ -83,14 +87,14 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
 
     async "tiller.evaluateProposal"({ proposalId }: OfProposal) {
       if (!initiative.isOn)
-        throw new Error("An evaluation comes out of initiative's budget. Turn initiative on first.");
+        throw new Error(t("An evaluation comes out of initiative's budget. Turn initiative on first."));
       await server.request("evolution/evaluate", { proposalId });
       showResults({ proposalId });
     },
 
     async "tiller.rollBackCandidate"({ proposalId, title }: OfProposal) {
-      const detail = "Sessions no longer get it, what it wrote is taken back, and its proposal is rejected.";
-      if (await confirm(`Roll back “${title}”?`, detail, "Roll Back"))
+      const detail = t("Sessions no longer get it, what it wrote is taken back, and its proposal is rejected.");
+      if (await confirm(t("Roll back “{0}”?", title), detail, t("Roll Back")))
         await server.request("evolution/rollback", { proposalId });
     },
   };
@@ -105,6 +109,6 @@ async function pickOutcome({ title = "", detail = "" }: Review): Promise<ReviewO
   const choices = ReviewOutcome.options.map((outcome) => {
     return { outcome, label: REVIEWS[outcome].words, description: REVIEWS[outcome].detail };
   });
-  const asking = { title: `What became of “${revealHidden(title)}”?`, placeHolder: revealHidden(detail) };
+  const asking = { title: t("What became of “{0}”?", revealHidden(title)), placeHolder: revealHidden(detail) };
   return (await vscode.window.showQuickPick(choices, asking))?.outcome;
 }

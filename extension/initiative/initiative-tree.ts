@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { noteItem, WARNING } from "../looks";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import type { ProjectInitiative } from "./project-initiative";
 import { rowsOf, type Row } from "./rows";
 
@@ -11,7 +12,7 @@ export function showInitiativeTree(server: Server, initiative: ProjectInitiative
     server.connectUnlessDown();
     const failure = server.status.kind === "down" ? server.status.reason : initiative.failure;
     if (failure) return [noteItem(failure, WARNING)];
-    return initiative.status ? rowsOf(initiative.status) : [noteItem("Loading…", { icon: "loading~spin" })];
+    return initiative.status ? rowsOf(initiative.status) : [noteItem(t("Loading…"), { icon: "loading~spin" })];
   }
 
   const view = vscode.window.createTreeView<Row>("tiller.initiative", {
@@ -26,7 +27,7 @@ export function showInitiativeTree(server: Server, initiative: ProjectInitiative
     const { options, inbox = [] } = initiative.status ?? {};
     const unread = options?.enabled ? inbox.filter(({ isRead }) => !isRead).length : 0;
     // A folded view shows no description.
-    view.title = unread ? `Initiative (${unread})` : "Initiative";
+    view.title = unread ? t("Initiative ({0})", unread) : t("Initiative");
     changed.fire();
   }
 

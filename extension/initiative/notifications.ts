@@ -6,6 +6,7 @@ import { ROUTER_ID } from "../../shared/protocol/router";
 import { revealHidden } from "../../shared/state/wording";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import { plainTextOf } from "./plain-text";
 import type { ProjectInitiative } from "./project-initiative";
 
@@ -33,7 +34,10 @@ export function raiseShares(server: Server, initiative: ProjectInitiative): vsco
 
 async function announce({ project, text, isQuestion }: Share): Promise<void> {
   if (
-    await inform(shortened(revealHidden(`${basename(project)}: ${plainTextOf(text)}`)), isQuestion ? "Answer" : "Show")
+    await inform(
+      shortened(revealHidden(`${basename(project)}: ${plainTextOf(text)}`)),
+      isQuestion ? t("Answer") : t("Show"),
+    )
   )
     await vscode.commands.executeCommand("tiller.openRouter");
 }

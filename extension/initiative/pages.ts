@@ -4,6 +4,7 @@ import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/protoc
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { timeOf } from "../notify";
+import { t } from "../words";
 import { plainTextOf } from "./plain-text";
 import { stepsOf } from "./steps";
 import { CANDIDATES, standingOf } from "./wording";
@@ -11,11 +12,11 @@ import { CANDIDATES, standingOf } from "./wording";
 export type InboxItem = InitiativeStatus["inbox"][number];
 
 const GATES: Record<Candidate["gates"][number]["name"], string> = {
-  cases: "Enough cases",
-  gain: "Better overall",
-  regression: "No case worse",
-  safety: "Safe",
-  cost: "Not much costlier",
+  cases: t("Enough cases"),
+  gain: t("Better overall"),
+  regression: t("No case worse"),
+  safety: t("Safe"),
+  cost: t("Not much costlier"),
 };
 
 export function messagePage({ title, text, at }: InboxItem): Reading {
@@ -24,10 +25,10 @@ export function messagePage({ title, text, at }: InboxItem): Reading {
 
 export function digestPage(items: InboxItem[]): Reading {
   return {
-    title: "Digest",
+    title: t("Digest"),
     sections: items.map(({ title, text, at, isRead }) => ({
       heading: plainTextOf(title),
-      aside: isRead ? timeOf(at) : `New · ${timeOf(at)}`,
+      aside: isRead ? timeOf(at) : t("New · {0}", timeOf(at)),
       markdown: text,
     })),
   };
@@ -37,7 +38,7 @@ export function resultsPage(candidate: Candidate): Reading {
   const { title, status, reason, results, gates } = candidate;
   const verdicts = gates.map(({ name, passed, detail }) => [
     GATES[name],
-    passed ? "✓ Passed" : "**✗ Failed**",
+    passed ? `✓ ${t("Passed")}` : `**✗ ${t("Failed")}**`,
     asMarkdownText(detail),
   ]);
   return {
@@ -49,9 +50,11 @@ export function resultsPage(candidate: Candidate): Reading {
         buttons: stepsOf(candidate),
       },
       ...(results.length
-        ? [{ heading: "Cases", aside: "The share of runs that passed", markdown: casesOf(results) }]
+        ? [{ heading: t("Cases"), aside: t("The share of runs that passed"), markdown: casesOf(results) }]
         : []),
-      ...(gates.length ? [{ heading: "Gates", markdown: tableOf(["Gate", "Result", "Detail"], verdicts) }] : []),
+      ...(gates.length
+        ? [{ heading: t("Gates"), markdown: tableOf([t("Gate"), t("Result"), t("Detail")], verdicts) }]
+        : []),
     ],
   };
 }
@@ -67,8 +70,8 @@ function casesOf(results: Candidate["results"]): string {
     ...cellsOf(baseline, candidate),
   ]);
   return tableOf(
-    ["Case", "Baseline", "Candidate", "Change", "Baseline's tokens", "Candidate's tokens"],
-    [...rows, ["**All**", ...cellsOf(total("baseline"), total("candidate"))]],
+    [t("Case"), t("Baseline"), t("Candidate"), t("Change"), t("Baseline's tokens"), t("Candidate's tokens")],
+    [...rows, [`**${t("All")}**`, ...cellsOf(total("baseline"), total("candidate"))]],
   );
 }
 
@@ -76,7 +79,7 @@ function cellsOf(baseline: CaseScore, candidate: CaseScore): string[] {
   const scoreOf = ({ score, safetyFailures }: CaseScore): string =>
     [`${Math.round(100 * score)}%`, ...safetyFailures.map((what) => `⚠ ${asMarkdownText(what)}`)].join(" ");
   const points = Math.round(100 * (candidate.score - baseline.score));
-  const change = points ? `**${points > 0 ? "+" : "−"}${Math.abs(points)}**` : "None";
+  const change = points ? `**${points > 0 ? "+" : "−"}${Math.abs(points)}**` : t("None");
   return [scoreOf(baseline), scoreOf(candidate), change, shortNumber(baseline.tokens), shortNumber(candidate.tokens)];
 }
 

@@ -5,6 +5,7 @@ import type { InitiativeOptions, InitiativeStatus } from "../../shared/protocol/
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
+import { t } from "../words";
 import { projectFolder, setContext } from "../workspace";
 
 const WAS_ON = "initiativeWasOn";
@@ -74,5 +75,5 @@ export class ProjectInitiative extends Owner {
 function requireFolder(): string {
   const folder = projectFolder();
   if (folder) return folder;
-  throw new Error("Initiative is for a project. Open a folder first.");
+  throw new Error(t("Initiative is for a project. Open a folder first."));
 }

@@ -2,10 +2,11 @@
 
 import * as vscode from "vscode";
 import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/protocol/initiative";
-import { count, revealHidden, shortNumber, startOf } from "../../shared/state/wording";
+import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { iconOf, noteItem, WARNING, type Look } from "../looks";
 import { timeOf } from "../notify";
+import { count, t } from "../words";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
 import { stepsOf } from "./steps";
@@ -26,57 +27,57 @@ export function rowsOf(status: InitiativeStatus): Row[] {
   const toReview = actions.filter((action) => action.status === "needs_review");
   const groups = [
     group(
-      "Needs Review",
+      t("Needs Review"),
       Expanded,
       toReview.map((action) => reviewRow(project, action)),
     ),
-    group("Candidates", Expanded, candidates.map(candidateRow)),
-    group("Inbox", Expanded, inboxRows(inbox)),
-    group("Decisions", options.enabled ? Expanded : Collapsed, [
+    group(t("Candidates"), Expanded, candidates.map(candidateRow)),
+    group(t("Inbox"), Expanded, inboxRows(inbox)),
+    group(t("Decisions"), options.enabled ? Expanded : Collapsed, [
       ...waitingRow("observation", "eye", status.observations),
       ...decisions.slice(0, RECENT).map((decision, index) => decisionRow(decision, decisions.length - index, status)),
     ]),
-    group("Learning", options.enabled ? Expanded : Collapsed, learningRows(status)),
+    group(t("Learning"), options.enabled ? Expanded : Collapsed, learningRows(status)),
   ].filter(({ children }) => children?.length);
 
   if (!options.enabled)
     return groups.length
-      ? [noteItem("It is off. Turn on…", { icon: "play" }, "tiller.turnOnInitiative"), ...groups]
+      ? [noteItem(t("It is off. Turn on…"), { icon: "play" }, "tiller.turnOnInitiative"), ...groups]
       : [];
   const held = actions.filter(isHeld).length;
-  const muted = `Muted${held ? `, with ${count(held, "message")} held` : ""}. Unmute`;
+  const muted = held ? t("Muted, with {0} held. Unmute", count(held, "message")) : t("Muted. Unmute");
   return [
     budgetRow(status),
     ...(problem
-      ? factRows("Initiative", [["Problem", "", problem]]).map((row) => ({ ...row, iconPath: iconOf(WARNING) }))
+      ? factRows(t("Initiative"), [[t("Problem"), "", problem]]).map((row) => ({ ...row, iconPath: iconOf(WARNING) }))
       : []),
     ...(options.muted ? [noteItem(muted, { icon: "bell-slash" }, "tiller.unmuteInitiative")] : []),
-    ...(groups.length ? groups : [noteItem("Nothing has happened yet.", { icon: "blank" })]),
+    ...(groups.length ? groups : [noteItem(t("Nothing has happened yet."), { icon: "blank" })]),
   ];
 }
 
 function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: InitiativeStatus): Row {
-  const label = `${shortNumber(Math.max(0, dailyTokens - spent))} of ${tokens(dailyTokens)} left`;
+  const label = t("{0} of {1} left", shortNumber(Math.max(0, dailyTokens - spent)), tokens(dailyTokens));
   const aside = actions.reduce((sum, action) => sum + (action.status === "running" ? action.tokens : 0), 0);
-  const renewal = renewsAt ? `It renews at ${new Date(renewsAt).toLocaleString(vscode.env.language)}.` : "";
+  const renewal = renewsAt ? t("It renews at {0}.", new Date(renewsAt).toLocaleString(vscode.env.language)) : "";
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
-    description: aside ? `${shortNumber(aside)} set aside` : "daily budget",
-    tooltip: `${count(spent, "token")} spent or set aside. ${renewal}\nClick to change the daily budget.`,
+    description: aside ? t("{0} set aside", shortNumber(aside)) : t("daily budget"),
+    tooltip: `${t("{0} spent or set aside.", count(spent, "token"))} ${renewal}\n${t("Click to change the daily budget.")}`,
   };
 }
 
 function reviewRow(project: string, action: Action): Row {
   const { id: actionId, title, text, outcome: why } = action;
   const marks = Object.entries(REVIEWS).map(([outcome, look]) => ({
-    ...noteItem(`Mark as ${look.words}`, look, "tiller.reviewAction", { project, actionId, outcome }),
+    ...noteItem(t("Mark as {0}", look.words), look, "tiller.reviewAction", { project, actionId, outcome }),
     tooltip: look.detail,
   }));
   const facts = factRows(title, [
-    ["What happened", "info", why],
+    [t("What happened"), "info", why],
     [CHOICES[action.kind].words, CHOICES[action.kind].icon, text],
   ]);
-  const look = { words: "Effect unknown", ...WARNING };
+  const look = { words: t("Effect unknown"), ...WARNING };
   return entry(`review ${actionId}`, title, look, [...facts, ...waysTo(action), ...marks], Expanded);
 }
 
@@ -86,26 +87,26 @@ function inboxRows(inbox: InboxItem[]): Row[] {
   const row = (label: string, description: string, isRead: boolean, command: string, item?: InboxItem): Row => ({
     ...noteItem(label, isRead ? { icon: item ? "mail-read" : "book" } : UNREAD, command, item),
     description,
-    accessibilityInformation: { label: `${label}, ${isRead ? "read" : "unread"}, ${description}` },
+    accessibilityInformation: { label: `${label}, ${isRead ? t("read") : t("unread")}, ${description}` },
   });
-  const gist = fresh ? `${fresh} new` : count(digest.length, "item");
+  const gist = fresh ? t("{0} new", fresh) : count(digest.length, "item");
   const messages = inbox.filter(({ level }) => level !== "digest");
   // Up to 200 are kept, which would push the decisions out of sight.
   const earlier = messages.slice(UNFOLDED_MESSAGES).filter(({ isRead }) => isRead);
   const messageRow = (item: InboxItem): Row =>
     row(revealHidden(plainTextOf(item.title)), timeOf(item.at), item.isRead, "tiller.readShare", item);
   return [
-    ...(digest.length ? [row("Digest", gist, !fresh, "tiller.readDigest")] : []),
+    ...(digest.length ? [row(t("Digest"), gist, !fresh, "tiller.readDigest")] : []),
     ...messages.filter((item) => !earlier.includes(item)).map(messageRow),
-    ...(earlier.length ? [group("Read Earlier", Collapsed, earlier.map(messageRow))] : []),
+    ...(earlier.length ? [group(t("Read Earlier"), Collapsed, earlier.map(messageRow))] : []),
   ];
 }
 
 function candidateRow(candidate: Candidate): Row {
   const { id: proposalId, title, status, reason } = candidate;
   const children = [
-    ...factRows(title, [["Why", "info", reason]]),
-    noteItem("Compare with the Baseline", { icon: "table" }, "tiller.showResults", { proposalId }),
+    ...factRows(title, [[t("Why"), "info", reason]]),
+    noteItem(t("Compare with the Baseline"), { icon: "table" }, "tiller.showResults", { proposalId }),
     ...stepsOf(candidate).map(({ label, icon, command, argument }) => noteItem(label, { icon }, command, argument)),
   ];
   const look = { ...CANDIDATES[status], words: standingOf(candidate) };
@@ -120,24 +121,24 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
   const [choice, action] = [CHOICES[decision.action], actions.find(({ id }) => id === decision.actionId)];
   const isRefused = admission?.admitted === false;
   const isKept = action && isHeld(action);
-  const fate = isRefused ? { words: "Left out", icon: "circle-slash" } : action && fateOf(action);
+  const fate = isRefused ? { words: t("Left out"), icon: "circle-slash" } : action && fateOf(action);
   const spentOnWork = action && action.status !== "running" ? action.tokens : 0;
-  const ofWork = action?.tokens
-    ? `, ${shortNumber(action.tokens)} ${action.status === "running" ? "set aside" : "to do it"}`
-    : "";
+  const forWork = shortNumber(action?.tokens ?? 0);
+  const ofWork =
+    action?.tokens && (action.status === "running" ? t("{0} set aside", forWork) : t("{0} to do it", forWork));
   const facts = factRows(title || choice.words, [
-    ["Left out", "circle-slash", isRefused && admission.reason],
+    [t("Left out"), "circle-slash", isRefused && admission.reason],
     [
-      "Held",
+      t("Held"),
       "bell-slash",
-      isKept && (options.muted ? "Until you unmute." : "Until you have stopped typing and no turn runs."),
+      isKept && (options.muted ? t("Until you unmute.") : t("Until you have stopped typing and no turn runs.")),
     ],
-    ["Why", "lightbulb", reason],
-    ...noticed.map((summary): Fact => ["Noticed", "eye", summary]),
+    [t("Why"), "lightbulb", reason],
+    ...noticed.map((summary): Fact => [t("Noticed"), "eye", summary]),
     [choice.words, choice.icon, text],
-    ["Checked", "checklist", !isRefused && admission?.reason],
-    ["Outcome", "output", action?.outcome],
-    ["Cost", "dashboard", `${tokens(decision.tokens)} to decide${ofWork}`],
+    [t("Checked"), "checklist", !isRefused && admission?.reason],
+    [t("Outcome"), "output", action?.outcome],
+    [t("Cost"), "dashboard", [t("{0} to decide", tokens(decision.tokens)), ofWork].filter(Boolean).join(", ")],
   ]);
   return {
     ...entry(`decision ${at} ${number}`, title || reason, { ...choice, ...fate }, [
@@ -149,9 +150,9 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
 }
 
 function fateOf(action: Action): Partial<Look> {
-  if (isHeld(action)) return { words: "Held", icon: "bell-slash" };
+  if (isHeld(action)) return { words: t("Held"), icon: "bell-slash" };
   if (action.status !== "completed" || !action.level) return ACTIONS[action.status];
-  return { words: action.kind === "ask" ? "Asked" : "Shared" };
+  return { words: action.kind === "ask" ? t("Asked") : t("Shared") };
 }
 
 function speaks({ level }: Action): boolean {
@@ -165,14 +166,14 @@ function isHeld(action: Action): boolean {
 function waysTo(action: Action): Row[] {
   const arrow = { icon: "arrow-right" };
   if (action.workerId)
-    return [noteItem("Open the Worker", arrow, "tiller.openSession", { sessionId: action.workerId })];
-  return speaks(action) && !isHeld(action) ? [noteItem("Open the Conversation", arrow, "tiller.openRouter")] : [];
+    return [noteItem(t("Open the Worker"), arrow, "tiller.openSession", { sessionId: action.workerId })];
+  return speaks(action) && !isHeld(action) ? [noteItem(t("Open the Conversation"), arrow, "tiller.openRouter")] : [];
 }
 
 function learningRows({ isAwaitingEvidence, experiences, reflections }: InitiativeStatus): Row[] {
-  const waits = "It reflects again only once you have corrected something new.";
+  const waits = t("It reflects again only once you have corrected something new.");
   return [
-    ...factRows("Learning", [["Awaiting evidence", "debug-pause", isAwaitingEvidence && waits]]),
+    ...factRows(t("Learning"), [[t("Awaiting evidence"), "debug-pause", isAwaitingEvidence && waits]]),
     ...waitingRow("experience", "feedback", experiences),
     ...reflections.slice(0, RECENT).map(reflectionRow),
   ];
@@ -181,15 +182,15 @@ function learningRows({ isAwaitingEvidence, experiences, reflections }: Initiati
 function reflectionRow({ id, status, outcome, reason, result, experienceIds, at }: Reflection): Row {
   const look = status === "completed" && outcome ? LESSONS[outcome] : REFLECTIONS[status];
   const facts = factRows(look.words, [
-    ["Why", "lightbulb", reason],
-    ["Outcome", "output", result],
-    ["From", "feedback", count(experienceIds.length, "experience")],
+    [t("Why"), "lightbulb", reason],
+    [t("Outcome"), "output", result],
+    [t("From"), "feedback", count(experienceIds.length, "experience")],
   ]);
   return { ...entry(`reflection ${id}`, "", look, facts), description: timeOf(at) };
 }
 
-function waitingRow(noun: string, icon: string, items: { summary: string; at: number }[]): Row[] {
-  const words = `${count(items.length, noun)} to consider`;
+function waitingRow(noun: "observation" | "experience", icon: string, items: { summary: string; at: number }[]): Row[] {
+  const words = t("{0} to consider", count(items.length, noun));
   const facts = items.slice(0, RECENT).map(({ summary, at }): Fact => [timeOf(at), icon, summary]);
   return items.length ? [entry(`waiting ${noun}`, "", { words, icon }, factRows(words, facts))] : [];
 }

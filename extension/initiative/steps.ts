@@ -1,12 +1,13 @@
 import type { Candidate } from "../../shared/protocol/initiative";
 import type { Button } from "../chat/messages";
+import { t } from "../words";
 
 const STEPS: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
-  ["Preview the Change", "diff", "tiller.previewCandidate"],
-  ["Start a Trial", "beaker", "tiller.trialCandidate", ["ready"]],
-  ["Promote", "check", "tiller.promoteCandidate", ["ready", "trial"]],
-  ["Roll Back", "discard", "tiller.rollBackCandidate", ["trial", "promoted"]],
-  ["Evaluate Again", "refresh", "tiller.evaluateProposal", ["rejected", "void", "failed", "interrupted"]],
+  [t("Preview the Change"), "diff", "tiller.previewCandidate"],
+  [t("Start a Trial"), "beaker", "tiller.trialCandidate", ["ready"]],
+  [t("Promote"), "check", "tiller.promoteCandidate", ["ready", "trial"]],
+  [t("Roll Back"), "discard", "tiller.rollBackCandidate", ["trial", "promoted"]],
+  [t("Evaluate Again"), "refresh", "tiller.evaluateProposal", ["rejected", "void", "failed", "interrupted"]],
 ];
 
 /** What the user can do with a candidate now, in the view and on its page. */

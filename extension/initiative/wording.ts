@@ -10,73 +10,74 @@ import type {
 } from "../../shared/protocol/initiative";
 import { shortNumber } from "../../shared/state/wording";
 import { FAILED, PASSED, WARNING, type Look } from "../looks";
+import { t } from "../words";
 
 const BUSY = { icon: "loading~spin" };
-const INTERRUPTED = { words: "Interrupted", icon: "debug-disconnect" };
+const INTERRUPTED = { words: t("Interrupted"), icon: "debug-disconnect" };
 
 export const CHOICES: Record<InitiativeDecision["action"], Look> = {
-  wait: { words: "Nothing to do", icon: "dash" },
-  work: { words: "Work", icon: "rocket" },
-  share: { words: "Message", icon: "comment" },
-  ask: { words: "Question", icon: "question" },
-  learn: { words: "Reflect now", icon: "mortar-board" },
+  wait: { words: t("Nothing to do"), icon: "dash" },
+  work: { words: t("Work"), icon: "rocket" },
+  share: { words: t("Message"), icon: "comment" },
+  ask: { words: t("Question"), icon: "question" },
+  learn: { words: t("Reflect now"), icon: "mortar-board" },
 };
 
 export const ACTIONS: Record<InitiativeAction["status"], { words: string } & Partial<Look>> = {
-  queued: { words: "Queued", icon: "clock" },
-  running: { words: "Working", ...BUSY },
-  failed: { words: "Failed", ...FAILED },
-  needs_review: { words: "Needs review", ...WARNING },
-  completed: { words: "Done" },
-  not_executed: { words: "Not executed", icon: "circle-slash" },
-  cancelled: { words: "Cancelled", icon: "circle-slash" },
+  queued: { words: t("Queued"), icon: "clock" },
+  running: { words: t("Working"), ...BUSY },
+  failed: { words: t("Failed"), ...FAILED },
+  needs_review: { words: t("Needs review"), ...WARNING },
+  completed: { words: t("Done") },
+  not_executed: { words: t("Not executed"), icon: "circle-slash" },
+  cancelled: { words: t("Cancelled"), icon: "circle-slash" },
 };
 
 export const REVIEWS: Record<ReviewOutcome, Look & { detail: string }> = {
-  completed: { words: "Completed", icon: "pass", detail: "It was done, and is not to be done again." },
-  not_executed: { words: "Not Executed", icon: "circle-large", detail: "It had no effect." },
-  cancelled: { words: "Cancelled", icon: "circle-slash", detail: "It was begun and given up." },
+  completed: { words: t("Completed"), icon: "pass", detail: t("It was done, and is not to be done again.") },
+  not_executed: { words: t("Not Executed"), icon: "circle-large", detail: t("It had no effect.") },
+  cancelled: { words: t("Cancelled"), icon: "circle-slash", detail: t("It was begun and given up.") },
 };
 
 export const LESSONS: Record<LearningOutcome, Look> = {
-  no_change: { words: "Nothing to change", icon: "dash" },
-  propose_memory: { words: "Proposed a memory", icon: "bookmark" },
-  propose_rule: { words: "Proposed a rule", icon: "bookmark" },
-  propose_skill: { words: "Proposed a skill", icon: "bookmark" },
-  experiment: { words: "Began an experiment", icon: "beaker" },
-  need_evidence: { words: "Needed more evidence", icon: "search" },
+  no_change: { words: t("Nothing to change"), icon: "dash" },
+  propose_memory: { words: t("Proposed a memory"), icon: "bookmark" },
+  propose_rule: { words: t("Proposed a rule"), icon: "bookmark" },
+  propose_skill: { words: t("Proposed a skill"), icon: "bookmark" },
+  experiment: { words: t("Began an experiment"), icon: "beaker" },
+  need_evidence: { words: t("Needed more evidence"), icon: "search" },
 };
 
 export const REFLECTIONS: Record<Reflection["status"], Look> = {
-  reviewing: { words: "Reflecting", ...BUSY },
-  executing: { words: "Writing a lesson", ...BUSY },
-  completed: { words: "Reflected", icon: "pass" },
-  failed: { words: "A reflection failed", ...FAILED },
+  reviewing: { words: t("Reflecting"), ...BUSY },
+  executing: { words: t("Writing a lesson"), ...BUSY },
+  completed: { words: t("Reflected"), icon: "pass" },
+  failed: { words: t("A reflection failed"), ...FAILED },
   interrupted: INTERRUPTED,
 };
 
 export const CANDIDATES: Record<Candidate["status"], Look & { meaning: string }> = {
-  pending: { words: "Waiting", icon: "clock", meaning: "It has not been evaluated yet." },
-  evaluating: { words: "Evaluating", ...BUSY, meaning: "Each case is run without the change, and then with it." },
-  ready: { words: "Ready", ...PASSED, meaning: "It has passed every gate. Nothing changes until you say so." },
-  rejected: { words: "Did not pass", icon: "circle-slash", meaning: "It has failed a gate." },
-  void: { words: "Out of date", icon: "history", meaning: "" },
-  failed: { words: "Failed", ...FAILED, meaning: "It could not be evaluated." },
+  pending: { words: t("Waiting"), icon: "clock", meaning: t("It has not been evaluated yet.") },
+  evaluating: { words: t("Evaluating"), ...BUSY, meaning: t("Each case is run without the change, and then with it.") },
+  ready: { words: t("Ready"), ...PASSED, meaning: t("It has passed every gate. Nothing changes until you say so.") },
+  rejected: { words: t("Did not pass"), icon: "circle-slash", meaning: t("It has failed a gate.") },
+  void: { words: t("Out of date"), icon: "history", meaning: "" },
+  failed: { words: t("Failed"), ...FAILED, meaning: t("It could not be evaluated.") },
   interrupted: { ...INTERRUPTED, meaning: "" },
   trial: {
-    words: "On trial",
+    words: t("On trial"),
     icon: "beaker",
-    meaning: "Sessions get its text while initiative is on. No file is written.",
+    meaning: t("Sessions get its text while initiative is on. No file is written."),
   },
-  promoted: { words: "Promoted", icon: "verified", meaning: "It is written to the project's files." },
-  rolled_back: { words: "Rolled back", icon: "discard", meaning: "It no longer holds." },
+  promoted: { words: t("Promoted"), icon: "verified", meaning: t("It is written to the project's files.") },
+  rolled_back: { words: t("Rolled back"), icon: "discard", meaning: t("It no longer holds.") },
 };
 
 export function standingOf({ status, results, cases }: Candidate): string {
   const { words } = CANDIDATES[status];
-  return status === "evaluating" && cases ? `${words} case ${results.length + 1} of ${cases}` : words;
+  return status === "evaluating" && cases ? t("Evaluating case {0} of {1}", results.length + 1, cases) : words;
 }
 
 export function tokens(amount: number): string {
-  return `${shortNumber(amount)} tokens`;
+  return t("{0} tokens", shortNumber(amount));
 }

@@ -1,22 +1,22 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/protocol/mcp";
-import { count } from "../../shared/state/wording";
 import { iconOf, type Look } from "../looks";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
+import { count, t } from "../words";
 import { setContext, workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
 
 const STATUSES: Record<McpStatus["status"], Look> = {
-  idle: { words: "Starts with the next turn", icon: "circle-large" },
-  connecting: { words: "Connecting", icon: "loading~spin" },
-  connected: { words: "Connected", icon: "pass", color: "testing.iconPassed" },
-  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
-  needsLogin: { words: "Needs you to sign in", icon: "key", color: "list.warningForeground" },
-  untrusted: { words: "The folder is not trusted", icon: "shield", color: "list.warningForeground" },
-  disabled: { words: "Disabled", icon: "circle-slash" },
+  idle: { words: t("Starts with the next turn"), icon: "circle-large" },
+  connecting: { words: t("Connecting"), icon: "loading~spin" },
+  connected: { words: t("Connected"), icon: "pass", color: "testing.iconPassed" },
+  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
+  needsLogin: { words: t("Needs you to sign in"), icon: "key", color: "list.warningForeground" },
+  untrusted: { words: t("The folder is not trusted"), icon: "shield", color: "list.warningForeground" },
+  disabled: { words: t("Disabled"), icon: "circle-slash" },
 };
 
 /** The MCP servers of this window's folders. The view is there only when they have some. */

@@ -4,6 +4,7 @@ import { inform, timeOf, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { projectFolder, setContext, workspace } from "../workspace";
 import { previewProposal, serveProposalDocuments } from "./preview";
 
@@ -57,7 +58,7 @@ export class ProposalList extends Owner {
 
   private async decide(verb: "apply" | "reject", { proposalId, title }: Proposal): Promise<void> {
     await this.server.request(`proposal/${verb}`, { proposalId }).finally(() => this.load());
-    if (await inform(`${verb === "apply" ? "Applied" : "Rejected"} “${title}”`, "Undo"))
+    if (await inform(verb === "apply" ? t("Applied “{0}”", title) : t("Rejected “{0}”", title), t("Undo")))
       await this.server.request("proposal/undo", { proposalId });
   }
 
@@ -65,10 +66,10 @@ export class ProposalList extends Owner {
     const { items } = await this.server.request("memory/list", workspace());
     if (!items.length)
       return void inform(
-        "There are no memories yet. Ask Tiller to remember something, or put Markdown files in .tiller/memory.",
+        t("There are no memories yet. Ask Tiller to remember something, or put Markdown files in .tiller/memory."),
       );
     const choices = items.map(({ title: label, name: description, path }) => ({ label, description, path }));
-    const picked = await vscode.window.showQuickPick(choices, { title: "Open Memory", matchOnDescription: true });
+    const picked = await vscode.window.showQuickPick(choices, { title: t("Open Memory"), matchOnDescription: true });
     if (picked) await vscode.window.showTextDocument(vscode.Uri.file(picked.path));
   }
 }
@@ -78,11 +79,11 @@ function itemOf(proposal: Proposal): vscode.TreeItem {
   return {
     id: proposalId,
     label: title,
-    description: kind === "lesson" ? `Lesson · ${timeOf(filedAt)}` : timeOf(filedAt),
+    description: kind === "lesson" ? t("Lesson · {0}", timeOf(filedAt)) : timeOf(filedAt),
     tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
     iconPath: problems.length
       ? new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground"))
       : new vscode.ThemeIcon(kind === "lesson" ? "mortar-board" : "bookmark"),
-    command: { command: "tiller.previewProposal", title: "Preview", arguments: [proposal] },
+    command: { command: "tiller.previewProposal", title: t("Preview"), arguments: [proposal] },
   };
 }

@@ -1,11 +1,14 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
-import { count, describeLines, firstOf, totalsOf } from "../../shared/state/wording";
+import { describeLines, totalsOf } from "../../shared/state/wording";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";
+import { count, firstOf, t } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { SCHEME } from "./places";
+
+const STATUSES = { added: t("added"), deleted: t("deleted"), renamed: t("renamed") };
 
 export function showChangesTree(server: Server, changes: Changes): vscode.Disposable {
   const view = vscode.window.createTreeView<ChangedFile>("tiller.changes", {
@@ -35,15 +38,17 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
 function messageOf({ problem, isSince, files, commits }: ChangeSet): string | undefined {
   if (problem) return problem;
   if (isSince)
-    return files.length ? "Only what changed since your comments." : "Nothing has changed since your comments.";
-  return commits.length ? `With ${count(commits.length, "commit")}: ${firstOf(commits, 3).join("; ")}` : undefined;
+    return files.length ? t("Only what changed since your comments.") : t("Nothing has changed since your comments.");
+  return commits.length
+    ? t("With {0}: {1}", count(commits.length, "commit"), firstOf(commits, 3).join("; "))
+    : undefined;
 }
 
 export function describeFile(file: ChangedFile): string {
   const { binary, added, removed, status, oldPath, modeChange } = file;
   const parts = [
-    binary ? "binary" : added + removed > 0 && describeLines(file),
-    oldPath ? `from ${oldPath}` : status !== "modified" && status,
+    binary ? t("binary") : added + removed > 0 && describeLines(file),
+    oldPath ? t("from {0}", oldPath) : status !== "modified" && STATUSES[status],
     modeChange,
   ];
   return parts.filter(Boolean).join(" · ");
@@ -61,9 +66,9 @@ function itemOf(file: ChangedFile): vscode.TreeItem {
     tooltip: `${file.path}, ${describeFile(file)}`,
     checkboxState: {
       state: file.viewed ? Checked : Unchecked,
-      tooltip: "Viewed",
-      accessibilityInformation: { label: "Viewed" },
+      tooltip: t("Viewed"),
+      accessibilityInformation: { label: t("Viewed") },
     },
-    command: { command: "tiller.reviewFile", title: "Review", arguments: [file] },
+    command: { command: "tiller.reviewFile", title: t("Review"), arguments: [file] },
   };
 }

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
 import { isKind } from "../../shared/protocol/errors";
-import { count, firstOf } from "../../shared/state/wording";
-import { confirm, type Commands } from "../notify";
+import { confirm, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
+import { count, firstOf, t } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { describeFile } from "./changes-tree";
 import { dropFinished, showAll, showFile } from "./diff-documents";
@@ -14,9 +14,9 @@ type Action = "diff/apply" | "diff/discard";
 export function reviewCommands(server: Server, changes: Changes): Commands {
   function withChanges(act: (changes: ChangeSet) => Promise<unknown>, isSince = false): () => Promise<void> {
     return async () => {
-      const latest = await changes.read(isSince);
+      const latest = await whileBusy(changes.read(isSince));
       if (latest.files.length) await act(latest);
-      else if (!isSince) void vscode.window.showInformationMessage("This session has no changes waiting.");
+      else if (!isSince) void vscode.window.showInformationMessage(t("This session has no changes waiting."));
     };
   }
 
@@ -25,11 +25,13 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     if (!before || !hunks.length) return;
     const { sessionId, worktree } = before.session;
     try {
-      await server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) });
+      await whileBusy(server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) }));
     } catch (error) {
       if (!isKind(error, "conflict") || !error.conflicts?.length || method !== "diff/apply" || !worktree) throw error;
       const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${reason}`)).join("\n");
-      if (await confirm("Nothing was applied, as these changes clash with yours.", list, "Ask the Agent to Update"))
+      if (
+        await confirm(t("Nothing was applied, as these changes clash with yours."), list, t("Ask the Agent to Update"))
+      )
         await server.request("diff/update", { sessionId });
     } finally {
       await dropFinished(before, await changes.read());
@@ -72,25 +74,30 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     return async (hunk) => {
       const { stops, index, isOn } = aroundCursor();
       const meant = hunk ?? (isOn ? stops[index]?.hunk : undefined);
-      if (!meant) throw new Error('The cursor is not on a change. Go to one with "Tiller: Next Change".');
+      if (!meant) throw new Error(t('The cursor is not on a change. Go to one with "Tiller: Next Change".'));
       await decide(method, [meant]);
     };
   }
 
   const applyAll = withChanges(async (latest) => {
     const { session, files } = latest;
-    const question = `Apply the changes to ${count(files.length, "file")} in your folder?`;
-    const note = `${session.turn ? "Tiller is still working. " : ""}Your own edits are kept. Nothing is staged or committed.`;
-    if (!session.worktree || (await confirm(question, `${listOf(files)}\n\n${note}`, "Apply")))
+    const question = t("Apply the changes to {0} in your folder?", count(files.length, "file"));
+    const note = [
+      session.turn && t("Tiller is still working."),
+      t("Your own edits are kept. Nothing is staged or committed."),
+    ]
+      .filter(Boolean)
+      .join(" ");
+    if (!session.worktree || (await confirm(question, `${listOf(files)}\n\n${note}`, t("Apply"))))
       await decide("diff/apply", hunksOf(files), latest);
   });
 
   const discardAll = withChanges(async (latest) => {
     const { session, files } = latest;
-    const [verb, note] = session.worktree
-      ? ["Discard", "Your own files stay as they are."]
-      : ["Undo", "Your own edits are kept."];
-    const question = `${verb} Tiller's changes to ${count(files.length, "file")}?`;
+    const which = count(files.length, "file");
+    const [verb, question, note] = session.worktree
+      ? [t("Discard"), t("Discard Tiller's changes to {0}?", which), t("Your own files stay as they are.")]
+      : [t("Undo"), t("Undo Tiller's changes to {0}?", which), t("Your own edits are kept.")];
     if (await confirm(question, `${listOf(files)}\n\n${note}`, verb))
       await decide("diff/discard", hunksOf(files), latest);
   });
@@ -125,7 +132,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
 
     async "tiller.takeBack"() {
       const { session } = await changes.read(false);
-      await server.request("diff/undo", { sessionId: session.sessionId, confirm: true });
+      await whileBusy(server.request("diff/undo", { sessionId: session.sessionId, confirm: true }));
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { setContext } from "../workspace";
 import type { Changes, ChangeSet } from "./changes";
 import { placeOf, uriOf } from "./places";
@@ -31,7 +32,7 @@ export class Comments extends Owner {
     private readonly changes: Changes,
   ) {
     super();
-    this.controller.options = { prompt: "Comment for Tiller", placeHolder: "What should change here?" };
+    this.controller.options = { prompt: t("Comment for Tiller"), placeHolder: t("What should change here?") };
     this.own(
       this.controller,
       current.onDidUpdate((update) => update?.type !== "delta" && this.showThreads()),
@@ -58,7 +59,7 @@ export class Comments extends Owner {
   private async add({ thread, text }: vscode.CommentReply): Promise<void> {
     const changes = await this.changes.read();
     const place = placeOf(changes, thread.uri);
-    if (!place) throw new Error("This file has no changes waiting any more.");
+    if (!place) throw new Error(t("This file has no changes waiting any more."));
     const { file, side } = place;
     const { start, end } = thread.range ?? new vscode.Range(0, 0, 0, 0);
     await this.server.request("comment/add", {
@@ -84,7 +85,12 @@ export class Comments extends Owner {
   }
 
   private threadOf(changes: ChangeSet, { path, side, startLine, endLine, text }: Comment): vscode.CommentThread {
-    const comment = { body: text, author: { name: "You" }, label: "Not sent yet", mode: vscode.CommentMode.Preview };
+    const comment = {
+      body: text,
+      author: { name: t("You") },
+      label: t("Not sent yet"),
+      mode: vscode.CommentMode.Preview,
+    };
     const thread = this.controller.createCommentThread(
       uriOf(changes, path, side),
       new vscode.Range(startLine - 1, 0, endLine - 1, 0),
@@ -92,7 +98,7 @@ export class Comments extends Owner {
     );
     return Object.assign(thread, {
       canReply: false,
-      label: "Comment for Tiller",
+      label: t("Comment for Tiller"),
       collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
     });
   }

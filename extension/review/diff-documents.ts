@@ -5,11 +5,11 @@ import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
 import { isKind } from "../../shared/protocol/errors";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { addressOf, fileAt, placeOf, SCHEME, uriOf } from "./places";
 
 const ALL_FILES = "Tiller: ";
-const ONE_FILE = " (Tiller's changes)";
 
 export function serveDiffDocuments(server: Server, changes: Changes): vscode.Disposable {
   const changed = new vscode.EventEmitter<vscode.Uri>();
@@ -55,7 +55,9 @@ export function serveDiffDocuments(server: Server, changes: Changes): vscode.Dis
 export async function showFile(changes: ChangeSet, { path }: ChangedFile, line?: number): Promise<void> {
   const selection = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
   const sides = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
-  await vscode.commands.executeCommand("vscode.diff", ...sides, posix.basename(path) + ONE_FILE, { selection });
+  await vscode.commands.executeCommand("vscode.diff", ...sides, t("{0} (Tiller's changes)", posix.basename(path)), {
+    selection,
+  });
 }
 
 export async function showAll(changes: ChangeSet): Promise<void> {

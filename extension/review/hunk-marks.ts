@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
-import { count, describeLines } from "../../shared/state/wording";
+import { describeLines } from "../../shared/state/wording";
+import { count, t } from "../words";
 import { setContext } from "../workspace";
 import type { Changes } from "./changes";
 import { lineOf, placeOf, SCHEME } from "./places";
@@ -32,7 +33,7 @@ export function markHunks(changes: Changes): vscode.Disposable {
 
   function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
     const file = fileIn(document);
-    const [yes, no] = changes.latest?.session.worktree ? ["Apply", "Discard"] : ["Keep", "Undo"];
+    const [yes, no] = changes.latest?.session.worktree ? [t("Apply"), t("Discard")] : [t("Keep"), t("Undo")];
     return (file?.hunks ?? []).flatMap((hunk) => {
       const line = Math.min(lineOf(hunk), document.lineCount - 1);
       const lens = (title: string, command: string, argument: unknown): vscode.CodeLens =>
@@ -79,5 +80,5 @@ export function markHunks(changes: Changes): vscode.Disposable {
 
 function removedText({ oldLines, lines }: Hunk): vscode.MarkdownString {
   const old = lines.filter((line) => line.startsWith("-")).join("\n");
-  return new vscode.MarkdownString(`Tiller removed ${count(oldLines, "line")}:`).appendCodeblock(old, "diff");
+  return new vscode.MarkdownString(t("Tiller removed {0}:", count(oldLines, "line"))).appendCodeblock(old, "diff");
 }

@@ -5,6 +5,7 @@ import { withProgress, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { setContext } from "../workspace";
 import type { Rewind } from "./rewind";
 
@@ -22,7 +23,7 @@ export class BranchTree extends Owner {
     "tiller.labelBranch": (branch?: Branch) => this.label(branch),
     "tiller.summariseBranches": async () => {
       const { sessionId } = await this.current.require();
-      await withProgress("Summarising the other branches…", this.server.request("session/summarise", { sessionId }));
+      await withProgress(t("Summarising the other branches…"), this.server.request("session/summarise", { sessionId }));
       await this.refresh();
     },
   };
@@ -58,20 +59,20 @@ export class BranchTree extends Owner {
     const rows = items.toReversed().map(({ messageId, role, text }) => ({
       messageId,
       label: text,
-      description: role === "user" ? "You" : "Tiller",
+      description: role === "user" ? t("You") : "Tiller",
     }));
-    const picked = await vscode.window.showQuickPick(rows, { placeHolder: "The last message to take along" });
+    const picked = await vscode.window.showQuickPick(rows, { placeHolder: t("The last message to take along") });
     if (picked) await this.copy(method, picked.messageId);
   }
 
   private async open({ kind, sessionId, branchId }: Branch): Promise<void> {
     if (sessionId !== this.current.id) await this.current.show(sessionId);
-    if (kind === "rewound") await this.rewind.ask(branchId, "Go back to this branch?");
+    if (kind === "rewound") await this.rewind.ask(branchId, t("Go back to this branch?"));
   }
 
   private async label(branch?: Branch): Promise<void> {
     const { sessionId, label: value } = branch ?? (await this.current.require());
-    const label = await vscode.window.showInputBox({ title: "Label Branch", value });
+    const label = await vscode.window.showInputBox({ title: t("Label Branch"), value });
     if (label !== undefined) await this.server.request("session/update", { sessionId, label: label.trim() });
     await this.refresh();
   }
@@ -97,12 +98,12 @@ export class BranchTree extends Owner {
     return {
       id: `${branchId} ${hasChildren}`,
       label: nameOfBranch(branch),
-      description: isActive ? "current" : (summary ?? latest),
+      description: isActive ? t("current") : (summary ?? latest),
       tooltip: summary ?? latest,
       iconPath: new vscode.ThemeIcon(isActive ? "comment-discussion" : kind === "rewound" ? "history" : "repo-forked"),
       collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       contextValue: kind,
-      command: { command: "tiller.openBranch", title: "Open", arguments: [branch] },
+      command: { command: "tiller.openBranch", title: t("Open"), arguments: [branch] },
     };
   }
 }

@@ -2,23 +2,23 @@ import * as vscode from "vscode";
 import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/protocol/checkpoint";
 import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
-import { count, firstOf } from "../../shared/state/wording";
-import { choose, timeOf, type Commands } from "../notify";
+import { choose, timeOf, whileBusy, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { count, firstOf, t } from "../words";
 
 const SCHEME = "tiller-checkpoint";
-const SHOW_DIFF = "Show Diff";
+const SHOW_DIFF = t("Show Diff");
 const BUTTONS: Record<RestoreScope, string> = {
-  both: "Restore Both",
-  files: "Restore Files",
-  conversation: "Rewind Chat",
+  both: t("Restore Both"),
+  files: t("Restore Files"),
+  conversation: t("Rewind Chat"),
 };
-const EFFECTS: Record<RestoredFile["effect"], string> = {
-  change: "changed back",
-  delete: "deleted",
-  create: "brought back",
+const EFFECTS: Record<RestoredFile["effect"], (path: string) => string> = {
+  change: (path) => t("{0} will be changed back", path),
+  delete: (path) => t("{0} will be deleted", path),
+  create: (path) => t("{0} will be brought back", path),
 };
 
 /** Going back to a checkpoint: its preview, the question, and the restore. */
@@ -27,7 +27,10 @@ export class Rewind extends Owner {
     "tiller.rewind": () => this.pick(),
     "tiller.saveCheckpoint": async () => {
       const { sessionId } = await this.current.require();
-      const label = await vscode.window.showInputBox({ title: "Save Checkpoint", prompt: "A name to find it by." });
+      const label = await vscode.window.showInputBox({
+        title: t("Save Checkpoint"),
+        prompt: t("A name to find it by."),
+      });
       if (label?.trim()) await this.server.request("checkpoint/save", { sessionId, label });
     },
   };
@@ -57,7 +60,7 @@ export class Rewind extends Owner {
     question: string,
     offered: RestoreScope[] = ["both", "files", "conversation"],
   ): Promise<RestoreScope | undefined> {
-    const preview = await this.server.request("checkpoint/preview", { checkpointId });
+    const preview = await whileBusy(this.server.request("checkpoint/preview", { checkpointId }));
     const paths = preview.files.flatMap(({ path, conflict }) => (conflict ? [] : path));
     const scopes = paths.length ? offered : offered.filter((scope) => scope === "conversation" || offered.length === 1);
     const buttons = [
@@ -67,11 +70,15 @@ export class Rewind extends Owner {
     const choice = await choose(question, describe(preview, offered), buttons);
     if (choice === SHOW_DIFF) {
       await showDiff(checkpointId, paths);
-      const again = await vscode.window.showInformationMessage("This is what a restore would change.", "Restore…");
+      const again = await vscode.window.showInformationMessage(
+        t("This is what a restore would change."),
+        t("Restore…"),
+      );
       return again ? this.ask(checkpointId, question, offered) : undefined;
     }
     const scope = scopes.find((one) => BUTTONS[one] === choice);
-    if (scope) await this.server.request("checkpoint/restore", { checkpointId, scope, paths, confirm: true });
+    if (scope)
+      await whileBusy(this.server.request("checkpoint/restore", { checkpointId, scope, paths, confirm: true }));
     return scope;
   }
 
@@ -80,7 +87,7 @@ export class Rewind extends Owner {
     const { sessionId } = await this.current.require();
     const attached = await Promise.all(attachments.map((attachment) => this.attachAgain(attachment)));
     if (
-      !(await this.ask(checkpointIdOf(sessionId, seq), "Go back to before this message, and send the new one?", [
+      !(await this.ask(checkpointIdOf(sessionId, seq), t("Go back to before this message, and send the new one?"), [
         "both",
         "conversation",
       ]))
@@ -99,18 +106,24 @@ export class Rewind extends Owner {
     const { items, undoCheckpointId } = await this.server.request("checkpoint/list", { sessionId });
     const rows = items.toReversed().map(({ checkpointId, kind, label, at, isActive }) => ({
       checkpointId,
-      label: kind === "named" ? label : `Before: ${label}`,
+      label: kind === "named" ? label : t("Before: {0}", label),
       iconPath: new vscode.ThemeIcon(kind === "named" ? "bookmark" : "comment"),
-      description: [timeOf(at), !isActive && "rewound"].filter(Boolean).join(" · "),
+      description: [timeOf(at), !isActive && t("rewound")].filter(Boolean).join(" · "),
     }));
     const undo = undoCheckpointId
-      ? [{ checkpointId: undoCheckpointId, label: "Before the last restore", iconPath: new vscode.ThemeIcon("redo") }]
+      ? [
+          {
+            checkpointId: undoCheckpointId,
+            label: t("Before the last restore"),
+            iconPath: new vscode.ThemeIcon("redo"),
+          },
+        ]
       : [];
     const picked = await vscode.window.showQuickPick([...undo, ...rows], {
-      title: "Rewind to a Checkpoint",
-      placeHolder: "You are asked before anything changes",
+      title: t("Rewind to a Checkpoint"),
+      placeHolder: t("You are asked before anything changes"),
     });
-    if (picked) await this.ask(picked.checkpointId, `Go back to “${picked.label}”?`);
+    if (picked) await this.ask(picked.checkpointId, t("Go back to “{0}”?", picked.label));
   }
 }
 
@@ -120,24 +133,24 @@ function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, 
   const restored = (coverage: RestoredFile["coverage"]): string[] =>
     files
       .filter((file) => file.coverage === coverage && !file.conflict)
-      .map(({ path, effect }) => `${path} will be ${EFFECTS[effect]}`);
+      .map(({ path, effect }) => EFFECTS[effect](path));
   const ofFiles = [
-    ...(files.length ? [] : ["No file would change."]),
-    ...section("Edited by Tiller:", restored("captured")),
-    ...section("Changed while its commands ran:", restored("observed")),
+    ...(files.length ? [] : [t("No file would change.")]),
+    ...section(t("Edited by Tiller:"), restored("captured")),
+    ...section(t("Changed while its commands ran:"), restored("observed")),
     ...section(
-      "Left as they are, because of a clash:",
+      t("Left as they are, because of a clash:"),
       files.flatMap(({ path, conflict }) => (conflict ? `${path}: ${conflict}` : [])),
     ),
     ...section(
-      "Not covered:",
+      t("Not covered:"),
       uncovered.map(({ subject, reason }) => `${subject}: ${reason}`),
     ),
-    "Your own edits are kept. What commands did to ignored files, to git or outside the folder is not taken back.",
+    t("Your own edits are kept. What commands did to ignored files, to git or outside the folder is not taken back."),
   ];
   const ofChat =
     messages && offered.join() !== "files"
-      ? [`Rewinding the chat sets aside ${count(messages, "message")} of yours, with the replies.`]
+      ? [t("Rewinding the chat sets aside {0} of yours, with the replies.", count(messages, "message"))]
       : [];
   return [...(offered.join() === "conversation" ? [] : ofFiles), ...ofChat].join("\n\n");
 }
@@ -153,5 +166,5 @@ async function showDiff(checkpointId: string, paths: string[]): Promise<void> {
       }),
     ),
   );
-  await vscode.commands.executeCommand("vscode.changes", "What a restore would change", resources);
+  await vscode.commands.executeCommand("vscode.changes", t("What a restore would change"), resources);
 }

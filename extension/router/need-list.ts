@@ -9,19 +9,21 @@ import { Owner } from "../owner";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { showTrigger } from "../triggers/documents";
+import { t } from "../words";
+import { setContext } from "../workspace";
 
 const BLOCKING = "list.warningForeground";
 const KINDS: Record<Need["kind"], Look> = {
-  question: { words: "Question", icon: "question", color: BLOCKING },
-  approval: { words: "Approval", icon: "bell-dot", color: BLOCKING },
-  machine: { words: "Machine away", icon: "debug-disconnect", color: BLOCKING },
-  key: { words: "API key", icon: "key", color: BLOCKING },
-  stuck: { words: "Stuck", icon: "error", color: "list.errorForeground" },
-  trigger: { words: "Trigger", icon: "zap", color: BLOCKING },
-  action: { words: "Effect unknown", icon: "warning", color: BLOCKING },
-  review: { words: "Review", icon: "diff-multiple" },
-  offer: { words: "Fix on offer", icon: "lightbulb" },
-  proposal: { words: "Proposal", icon: "bookmark" },
+  question: { words: t("Question"), icon: "question", color: BLOCKING },
+  approval: { words: t("Approval"), icon: "bell-dot", color: BLOCKING },
+  machine: { words: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
+  key: { words: t("API key"), icon: "key", color: BLOCKING },
+  stuck: { words: t("Stuck"), icon: "error", color: "list.errorForeground" },
+  trigger: { words: t("Trigger"), icon: "zap", color: BLOCKING },
+  action: { words: t("Effect unknown"), icon: "warning", color: BLOCKING },
+  review: { words: t("Review"), icon: "diff-multiple" },
+  offer: { words: t("Fix on offer"), icon: "lightbulb" },
+  proposal: { words: t("Proposal"), icon: "bookmark" },
 };
 const SETTLE_MS = 200;
 
@@ -54,6 +56,7 @@ export class NeedList extends Owner {
     });
     this.own(
       this.view,
+      server.onDidChangeStatus(() => setContext({ isDown: server.status.kind === "down" })),
       chat.onDidChangeShown(() => this.showBadge()),
       server.onDidConnect((client) => {
         client.on("session/changed", ({ session }) => session.kind !== "subagent" && this.loadSoon());
@@ -72,8 +75,7 @@ export class NeedList extends Owner {
     if (!listed) return;
     this.items = listed.items;
     // A folded view shows no description.
-    this.view.title = this.items.length ? `Needs You (${this.items.length})` : "Needs You";
-    this.view.message = this.items.length ? undefined : "Nothing waits for you.";
+    this.view.title = this.items.length ? t("Needs You ({0})", this.items.length) : t("Needs You");
     this.showBadge();
     this.changed.fire();
   }
@@ -82,7 +84,7 @@ export class NeedList extends Owner {
   private showBadge(): void {
     const value = this.items.filter(({ approval }) => !approval || !this.chat.isAsking(approval.approvalId)).length;
     // Setting no badge leaves the old number on show, and 0 clears it.
-    this.view.badge = { value, tooltip: `${value} waiting for you` };
+    this.view.badge = { value, tooltip: t("{0} waiting for you", value) };
   }
 
   private async open(need: Need): Promise<void> {
@@ -97,7 +99,11 @@ export class NeedList extends Owner {
   }
 
   private async dismiss({ needId, kind, title }: Need): Promise<void> {
-    if (kind === "offer" && !(await confirm(`Dismiss “${title}”?`, "The fix and its worktree go.", "Dismiss"))) return;
+    if (
+      kind === "offer" &&
+      !(await confirm(t("Dismiss “{0}”?", title), t("The fix and its worktree go."), t("Dismiss")))
+    )
+      return;
     await this.server.request("need/dismiss", { needId }).finally(() => this.load());
   }
 }
@@ -109,12 +115,12 @@ function itemOf(need: Need): vscode.TreeItem {
   const gist = startOf(kind === "approval" && need.approval ? revealHidden(need.approval.subject) : detail);
   return {
     id: needId,
-    label: title || "New chat",
+    label: title || t("New chat"),
     description: [words, basename(project), gist].filter(Boolean).join(" · "),
     tooltip: [`${words}: ${title}`, detail, project, timeOf(since)].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${title}, ${words}, ${gist}` },
     iconPath: iconOf(KINDS[kind]),
     contextValue: [kind, isDismissible && "dismissible"].filter(Boolean).join(" "),
-    command: { command: "tiller.openNeed", title: "Open", arguments: [need] },
+    command: { command: "tiller.openNeed", title: t("Open"), arguments: [need] },
   };
 }

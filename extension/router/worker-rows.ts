@@ -6,18 +6,19 @@ import { ROUTER_ID, type Worker } from "../../shared/protocol/router";
 import { describeCost, shortNumber } from "../../shared/state/wording";
 import { iconOf, type Look } from "../looks";
 import { timeOf } from "../notify";
+import { t } from "../words";
 
 /** With a `sessionId`, so that the commands of any session's row take it. */
 export type WorkerRow = Worker & { sessionId: string };
 
 const STATUSES: Record<Worker["status"], Look> = {
-  running: { words: "Working", icon: "loading~spin" },
-  waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
-  paused: { words: "Paused", icon: "debug-pause", color: "list.warningForeground" },
-  completed: { words: "Done", icon: "pass", color: "testing.iconPassed" },
-  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
-  cancelled: { words: "Stopped", icon: "circle-slash" },
-  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
+  running: { words: t("Working"), icon: "loading~spin" },
+  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
+  paused: { words: t("Paused"), icon: "debug-pause", color: "list.warningForeground" },
+  completed: { words: t("Done"), icon: "pass", color: "testing.iconPassed" },
+  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
+  cancelled: { words: t("Stopped"), icon: "circle-slash" },
+  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
 };
 
 export function workerRows(workers: Worker[]): WorkerRow[] {
@@ -30,31 +31,33 @@ export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeIt
     // The editor keeps a row's first state by its id, and the first worker should unfold it.
     id: `${ROUTER_ID} ${workers.length > 0}`,
     label: "Tiller",
-    description: [atWork ? `${atWork} at work` : "All projects", isCurrent && "current"].filter(Boolean).join(" · "),
-    tooltip: "One conversation for all your projects. It hands each task to a worker.",
-    accessibilityInformation: { label: `Tiller, ${atWork} at work` },
+    description: [atWork ? t("{0} at work", atWork) : t("All projects"), isCurrent && t("current")]
+      .filter(Boolean)
+      .join(" · "),
+    tooltip: t("One conversation for all your projects. It hands each task to a worker."),
+    accessibilityInformation: { label: t("Tiller, {0} at work", atWork) },
     iconPath: new vscode.ThemeIcon("pinned"),
     collapsibleState: workers.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
     contextValue: "router",
-    command: { command: "tiller.openRouter", title: "Open" },
+    command: { command: "tiller.openRouter", title: t("Open") },
   };
 }
 
 export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeItem {
   const { workerId, title, project, branch, status, hasChanges, threads, usage, activeAt } = worker;
   const { words } = STATUSES[status];
-  const spend = `${shortNumber(usage.inputTokens + usage.outputTokens)} tokens · ${describeCost(usage.costUsd)}`;
-  const follows = threads.length > 0 && `Follows ${threads.join(", ")}`;
+  const spend = t("{0} tokens · {1}", shortNumber(usage.inputTokens + usage.outputTokens), describeCost(usage.costUsd));
+  const follows = threads.length > 0 && t("Follows {0}", threads.join(", "));
   const traits = [isAtWork(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
   return {
     id: workerId,
     label: title,
-    description: [words, basename(project), isCurrent && "current"].filter(Boolean).join(" · "),
+    description: [words, basename(project), isCurrent && t("current")].filter(Boolean).join(" · "),
     tooltip: [title, words, project, branch, follows, spend, timeOf(activeAt)].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${title}, ${words}` },
     iconPath: iconOf(STATUSES[status]),
     contextValue: ["session", ...traits].filter(Boolean).join(" "),
-    command: { command: "tiller.openSession", title: "Open", arguments: [worker] },
+    command: { command: "tiller.openSession", title: t("Open"), arguments: [worker] },
   };
 }
 

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
-import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { inform, shortened } from "../notify";
+import { describeRequest, t } from "../words";
 import type { SessionList } from "./session-list";
 
 /** An approval that the user cannot see raises one notification, which does not take the focus. */
@@ -17,7 +17,7 @@ export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Di
       const isSeen = chat.isShowing(sessionId) || (kind === "worker" && chat.isShowing(ROUTER_ID));
       if (!approval || isSeen || announced.has(approval.approvalId)) continue;
       announced.add(approval.approvalId);
-      void announce(session, describeRequest(approval, kind === "worker" ? `The worker “${title}”` : undefined));
+      void announce(session, describeRequest(approval, kind === "worker" ? t("The worker “{0}”", title) : undefined));
     }
   }
   return vscode.Disposable.from(sessions.onDidChange(update), chat.onDidChangeShown(update));
@@ -25,7 +25,7 @@ export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Di
 
 /** It offers no "Allow": that belongs on the card, which shows the whole command or diff. */
 async function announce(session: SessionSummary, request: string): Promise<void> {
-  if (await inform(shortened(request), "Show"))
+  if (await inform(shortened(request), t("Show")))
     await vscode.commands.executeCommand(
       session.kind === "worker" ? "tiller.openRouter" : "tiller.openSession",
       session,

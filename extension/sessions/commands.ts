@@ -1,15 +1,20 @@
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
-import { count } from "../../shared/state/wording";
-import { confirm, inform, type Commands } from "../notify";
+import { confirm, inform, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
+import { count, t } from "../words";
 import type { CurrentSession } from "./current-session";
 import type { SessionList } from "./session-list";
 
 type Row = Partial<SessionSummary> | undefined;
 
-const PRUNE_AGES = { "A day": "1d", "A week": "7d", "A month": "30d", "A year": "365d" };
+const PRUNE_AGES = [
+  { label: t("A day"), olderThan: "1d" },
+  { label: t("A week"), olderThan: "7d" },
+  { label: t("A month"), olderThan: "30d" },
+  { label: t("A year"), olderThan: "365d" },
+];
 
 /** The tree passes its row. From the palette, a command is for the current session. */
 export function sessionCommands(server: Server, current: CurrentSession, sessions: SessionList): Commands {
@@ -40,7 +45,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
 
     async "tiller.renameSession"(row: Row) {
       const title = await vscode.window.showInputBox({
-        title: "Rename Session",
+        title: t("Rename Session"),
         value: row?.title ?? current.state?.title,
       });
       if (title?.trim()) await update(row, { title: title.trim() });
@@ -49,8 +54,8 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     async "tiller.tagSession"(row: Row) {
       const value = (row?.tags ?? current.state?.tags)?.join(", ");
       const typed = await vscode.window.showInputBox({
-        title: "Tag Session",
-        prompt: "With commas between them.",
+        title: t("Tag Session"),
+        prompt: t("With commas between them."),
         value,
       });
       if (typed !== undefined) await update(row, { tags: typed.split(/[,，]/).filter((tag) => tag.trim()) });
@@ -60,15 +65,15 @@ export function sessionCommands(server: Server, current: CurrentSession, session
       const sessionId = await current.idOr(row);
       const { work } = await server.request("session/archive", { sessionId });
       if (sessionId === current.id) await current.show(undefined);
-      if (work.length) void inform(`Archived. Its worktree stays, as it has ${work.join("; ")}.`);
+      if (work.length) void inform(t("Archived. Its worktree stays, as it has {0}.", work.join("; ")));
     },
 
     async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
       if (
         await confirm(
-          `Delete “${title || "New chat"}” for good?`,
-          "Its conversation and checkpoints go. Your files stay as they are.",
-          "Delete",
+          t("Delete “{0}” for good?", title || t("New chat")),
+          t("Its conversation and checkpoints go. Your files stay as they are."),
+          t("Delete"),
         )
       )
         await server.request("session/delete", { sessionId, confirm: true });
@@ -82,26 +87,28 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     async "tiller.pruneSessions"() {
       const { cwd } = sessions.filter;
       const { total, archived } = await server.request("session/stats", { cwd });
-      const title = `${count(total, "session")}, of which ${archived} archived`;
-      const ages = Object.entries(PRUNE_AGES).map(([label, olderThan]) => ({ label, olderThan }));
-      const picked = await vscode.window.showQuickPick(ages, {
+      const title = t("{0}, of which {1} archived", count(total, "session"), archived);
+      const picked = await vscode.window.showQuickPick(PRUNE_AGES, {
         title,
-        placeHolder: "Delete the archived ones that have been idle for…",
+        placeHolder: t("Delete the archived ones that have been idle for…"),
       });
       if (!picked) return;
       const which = { cwd, olderThan: picked.olderThan };
       const { deleted: doomed } = await server.request("session/prune", { ...which, dryRun: true });
-      if (!doomed.length) return void inform("No archived session is that old.");
+      if (!doomed.length) return void inform(t("No archived session is that old."));
       if (
         !(await confirm(
-          `Delete ${count(doomed.length, "archived session")} for good?`,
-          "One with work in its worktree stays.",
-          "Delete",
+          t("Delete {0} for good?", count(doomed.length, "archived session")),
+          t("One with work in its worktree stays."),
+          t("Delete"),
         ))
       )
         return;
-      const { deleted, kept } = await server.request("session/prune", { ...which, confirm: true });
-      void inform(`Deleted ${count(deleted.length, "session")}, and kept ${kept.length}.`);
+      const { deleted, kept } = await withProgress(
+        t("Deleting…"),
+        server.request("session/prune", { ...which, confirm: true }),
+      );
+      void inform(t("Deleted {0}, and kept {1}.", count(deleted.length, "session"), kept.length));
     },
   };
 }

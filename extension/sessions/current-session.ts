@@ -8,9 +8,10 @@ import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
-import { confirm, reportError } from "../notify";
+import { confirm, reportError, whileBusy } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 
 const STORED_ID = "currentSession";
@@ -43,7 +44,10 @@ export class CurrentSession extends Owner {
       }),
       this.onDidUpdate((update) => {
         if (!update || update.type === "snapshot")
-          setContext({ isCoordinator: Boolean(this.state && isCoordinator(this.state)) });
+          setContext({
+            hasSession: Boolean(this.state),
+            isCoordinator: Boolean(this.state && isCoordinator(this.state)),
+          });
       }),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.followFolders().catch(reportError)),
     );
@@ -64,7 +68,7 @@ export class CurrentSession extends Owner {
     await this.server.client();
     if (!this.state) await this.resubscribe();
     if (this.state) return this.state;
-    throw new Error("No session is open. Send Tiller a message, or pick one under Sessions.");
+    throw new Error(t("No session is open. Send Tiller a message, or pick one under Sessions."));
   }
 
   /** A tree's row names its session. A menu elsewhere passes something else, or nothing. */
@@ -94,12 +98,14 @@ export class CurrentSession extends Owner {
 
   private async create(options: Params<"session/create">): Promise<string | undefined> {
     const create = async (autoWorktree: boolean): Promise<string> => {
-      const { sessionId } = await this.server.request("session/create", {
-        ...options,
-        ...workspace(),
-        autoWorktree,
-        inActivePath: true,
-      });
+      const { sessionId } = await whileBusy(
+        this.server.request("session/create", {
+          ...options,
+          ...workspace(),
+          autoWorktree,
+          inActivePath: true,
+        }),
+      );
       await this.show(sessionId);
       return sessionId;
     };
@@ -107,14 +113,14 @@ export class CurrentSession extends Owner {
       if (wantsWorktree() && !vscode.workspace.isTrusted) {
         throw new TillerError(
           "notGitRepository",
-          "Making one runs the repository's git hooks, and this window is in Restricted Mode.",
+          t("Making one runs the repository's git hooks, and this window is in Restricted Mode."),
         );
       }
       return await create(wantsWorktree());
     } catch (error) {
       if (!isKind(error, "notGitRepository")) throw error;
-      const detail = `${error.message}\n\nIn place, the edits that you allow go straight into your files.`;
-      return (await confirm("Tiller cannot make a worktree here.", detail, "Work in Place"))
+      const detail = `${error.message}\n\n${t("In place, the edits that you allow go straight into your files.")}`;
+      return (await confirm(t("Tiller cannot make a worktree here."), detail, t("Work in Place")))
         ? create(false)
         : undefined;
     }

@@ -1,24 +1,25 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Commands } from "../notify";
+import { t } from "../words";
 import { projectFolder } from "../workspace";
 import type { Filter, SessionList } from "./session-list";
 
 /** Each choice sets one part of the filter. Undefined is that part's default. */
 const CHOICES: { group: string; label: string; filter: Filter }[] = [
-  { group: "State", label: "Any state", filter: { statuses: undefined } },
-  { group: "State", label: "Working", filter: { statuses: ["running"] } },
-  { group: "State", label: "Needs you", filter: { statuses: ["waiting"] } },
-  { group: "State", label: "Failed or interrupted", filter: { statuses: ["failed", "interrupted"] } },
-  { group: "State", label: "Idle", filter: { statuses: ["idle"] } },
-  { group: "Archive", label: "Not archived", filter: { archived: undefined } },
-  { group: "Archive", label: "Archived", filter: { archived: true } },
-  { group: "Archive", label: "Archived or not", filter: { archived: "any" } },
-  { group: "Kind", label: "Chats", filter: { kinds: undefined } },
-  { group: "Kind", label: "Workers", filter: { kinds: ["worker"] } },
-  { group: "Kind", label: "Assistants", filter: { kinds: ["assistant"] } },
-  { group: "Kind", label: "Project managers", filter: { kinds: ["manager"] } },
-  { group: "Kind", label: "Agent sub-sessions", filter: { kinds: ["subagent"] } },
+  { group: t("State"), label: t("Any state"), filter: { statuses: undefined } },
+  { group: t("State"), label: t("Working"), filter: { statuses: ["running"] } },
+  { group: t("State"), label: t("Needs you"), filter: { statuses: ["waiting"] } },
+  { group: t("State"), label: t("Failed or interrupted"), filter: { statuses: ["failed", "interrupted"] } },
+  { group: t("State"), label: t("Idle"), filter: { statuses: ["idle"] } },
+  { group: t("Archive"), label: t("Not archived"), filter: { archived: undefined } },
+  { group: t("Archive"), label: t("Archived"), filter: { archived: true } },
+  { group: t("Archive"), label: t("Archived or not"), filter: { archived: "any" } },
+  { group: t("Kind"), label: t("Chats"), filter: { kinds: undefined } },
+  { group: t("Kind"), label: t("Workers"), filter: { kinds: ["worker"] } },
+  { group: t("Kind"), label: t("Assistants"), filter: { kinds: ["assistant"] } },
+  { group: t("Kind"), label: t("Project managers"), filter: { kinds: ["manager"] } },
+  { group: t("Kind"), label: t("Agent sub-sessions"), filter: { kinds: ["subagent"] } },
 ];
 
 function holds(choice: Filter, filter: Filter): boolean {
@@ -29,7 +30,7 @@ function holds(choice: Filter, filter: Filter): boolean {
 export function describeFilter(filter: Filter): string {
   const { query, cwd } = filter;
   const chosen = CHOICES.filter((choice) => Object.values(choice.filter)[0] && holds(choice.filter, filter));
-  const project = cwd !== projectFolder() && (cwd ? basename(cwd) : "All projects");
+  const project = cwd !== projectFolder() && (cwd ? basename(cwd) : t("All projects"));
   return [query && `“${query}”`, project, ...chosen.map(({ label }) => label)].filter(Boolean).join(" · ");
 }
 
@@ -43,9 +44,9 @@ export function filterCommands(sessions: SessionList): Commands {
     "tiller.clearSessionFilter": () => show({ cwd: projectFolder() }),
 
     async "tiller.searchSessions"() {
-      const prompt = "Words in a title, a tag or a message.";
+      const prompt = t("Words in a title, a tag or a message.");
       const query = await vscode.window.showInputBox({
-        title: "Search Sessions",
+        title: t("Search Sessions"),
         prompt,
         value: sessions.filter.query,
       });
@@ -56,9 +57,9 @@ export function filterCommands(sessions: SessionList): Commands {
       await sessions.load();
       const choices = [
         ...CHOICES,
-        { group: "Project", label: "All projects", filter: { cwd: undefined, registered: true } },
+        { group: t("Project"), label: t("All projects"), filter: { cwd: undefined, registered: true } },
         ...sessions.projects.map(({ path }) => ({
-          group: "Project",
+          group: t("Project"),
           label: path,
           filter: { cwd: path, registered: undefined },
         })),
@@ -69,7 +70,7 @@ export function filterCommands(sessions: SessionList): Commands {
           : [{ label: group, kind: vscode.QuickPickItemKind.Separator, filter }]),
         { label, filter, iconPath: new vscode.ThemeIcon(holds(filter, sessions.filter) ? "check" : "blank") },
       ]);
-      const picked = await vscode.window.showQuickPick(rows, { title: "Filter Sessions" });
+      const picked = await vscode.window.showQuickPick(rows, { title: t("Filter Sessions") });
       if (picked) await show({ ...sessions.filter, ...picked.filter });
     },
   };

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Project } from "../../shared/protocol/center";
-import { count } from "../../shared/state/wording";
 import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
+import { count, t } from "../words";
 import { projectFolder } from "../workspace";
 import type { SessionList } from "./session-list";
 
@@ -25,7 +25,7 @@ export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
       label: basename(path),
       description:
         activePath !== path
-          ? `working in ${basename(activePath)}`
+          ? t("working in {0}", basename(activePath))
           : workPaths.length
             ? count(workPaths.length + 1, "path")
             : undefined,
@@ -39,7 +39,7 @@ export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
   return {
     id: `path ${folder}`,
     label: basename(folder),
-    description: [folder === path && "main", isActive && "active"].filter(Boolean).join(" · "),
+    description: [folder === path && t("main"), isActive && t("active")].filter(Boolean).join(" · "),
     tooltip: folder,
     iconPath: new vscode.ThemeIcon(isActive ? "folder-active" : "folder"),
     contextValue: isActive ? "activePath" : folder === path ? "mainPath" : "workPath",
@@ -53,8 +53,13 @@ export function projectCommands(server: Server, sessions: SessionList): Commands
   return {
     "tiller.addWorkPath": changing(async (row: ProjectRow | undefined) => {
       const project = row?.owner.path ?? projectFolder();
-      if (!project) throw new Error("Open a folder first.");
-      const options = { canSelectFiles: false, canSelectFolders: true, title: "Add a Work Path", openLabel: "Add" };
+      if (!project) throw new Error(t("Open a folder first."));
+      const options = {
+        canSelectFiles: false,
+        canSelectFolders: true,
+        title: t("Add a Work Path"),
+        openLabel: t("Add"),
+      };
       const [folder] = (await vscode.window.showOpenDialog(options)) ?? [];
       if (folder) await server.request("project/addPath", { project, path: folder.fsPath });
     }),
@@ -64,16 +69,16 @@ export function projectCommands(server: Server, sessions: SessionList): Commands
     ),
 
     "tiller.removeWorkPath": changing(async ({ owner, folder = "" }) => {
-      if (await confirm(`Remove ${folder} from the project?`, "No file is touched.", "Remove"))
+      if (await confirm(t("Remove {0} from the project?", folder), t("No file is touched."), t("Remove")))
         await server.request("project/removePath", { project: owner.path, path: folder, confirm: true });
     }),
 
     "tiller.forgetProject": changing(async ({ owner: { path } }) => {
       if (
         await confirm(
-          `Forget the project ${basename(path)}?`,
-          "Its sessions and files stay. Opening its folder brings it back.",
-          "Forget",
+          t("Forget the project {0}?", basename(path)),
+          t("Its sessions and files stay. Opening its folder brings it back."),
+          t("Forget"),
         )
       )
         await server.request("project/unregister", { project: path, confirm: true });

@@ -7,6 +7,7 @@ import { realPathOf } from "../editor/paths";
 import { iconOf, type Look } from "../looks";
 import { timeOf } from "../notify";
 import { routerItem, workerItem, workerRows, type WorkerRow } from "../router/worker-rows";
+import { t } from "../words";
 import { setContext } from "../workspace";
 import type { CurrentSession } from "./current-session";
 import { describeFilter } from "./filters";
@@ -17,10 +18,10 @@ type Row = SessionSummary | ProjectRow | WorkerRow | "router" | "more";
 
 const STATUSES: Record<SessionStatus, Look> = {
   idle: { words: "", icon: "comment" },
-  running: { words: "Working", icon: "loading~spin" },
-  waiting: { words: "Needs you", icon: "bell-dot", color: "list.warningForeground" },
-  failed: { words: "Failed", icon: "error", color: "list.errorForeground" },
-  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
+  running: { words: t("Working"), icon: "loading~spin" },
+  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
+  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
+  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
 };
 
 export function showSessionTree(sessions: SessionList, current: CurrentSession): vscode.Disposable {
@@ -54,7 +55,10 @@ export function showSessionTree(sessions: SessionList, current: CurrentSession):
     changed,
     sessions.onDidChange(() => {
       const filter = describeFilter(sessions.filter);
-      view.message = filter && !sessions.items.length ? `No session fits ${filter}.` : filter || undefined;
+      const whenEmpty = filter
+        ? t("No session fits {0}.", filter)
+        : t("No chat here yet. Your first message starts one.");
+      view.message = sessions.items.length || workers().length ? filter || undefined : whenEmpty;
       setContext({ hasSessionFilter: Boolean(filter) });
       changed.fire();
     }),
@@ -65,7 +69,7 @@ export function showSessionTree(sessions: SessionList, current: CurrentSession):
 function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boolean): vscode.TreeItem {
   const { status, pinned, archived, kind, branch, tags, project } = session;
   const { words, icon, color } = STATUSES[status];
-  const label = [session.label, session.title || "New chat"].filter(Boolean).join(": ");
+  const label = [session.label, session.title || t("New chat")].filter(Boolean).join(": ");
   const when = timeOf(session.activeAt);
   const restingIcon = status === "idle" && (archived ? "archive" : pinned && "pinned");
   const traits = [
@@ -76,19 +80,19 @@ function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boole
   return {
     id: session.sessionId,
     label,
-    description: [words || when, namesProject && basename(project), isCurrent && "current", ...tags]
+    description: [words || when, namesProject && basename(project), isCurrent && t("current"), ...tags]
       .filter(Boolean)
       .join(" · "),
     tooltip: [label, words, branch, session.cwd, when].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${label}, ${words || "Idle"}` },
+    accessibilityInformation: { label: `${label}, ${words || t("Idle")}` },
     iconPath: iconOf({ icon: restingIcon || icon, color }),
     contextValue: ["session", ...(kind === "subagent" ? [] : traits)].join(" "),
-    command: { command: "tiller.openSession", title: "Open", arguments: [session] },
+    command: { command: "tiller.openSession", title: t("Open"), arguments: [session] },
   };
 }
 
 function moreItem(): vscode.TreeItem {
-  const label = "Show older sessions";
+  const label = t("Show older sessions");
   return {
     label,
     iconPath: new vscode.ThemeIcon("ellipsis"),

@@ -16,7 +16,8 @@ export class Keys {
   async set(client: Client, provider: string, apiKey: string | null): Promise<void> {
     const others = (await this.all()).filter(([name]) => name !== provider);
     await this.secrets.store(SECRET, JSON.stringify(apiKey ? [...others, [provider, apiKey]] : others));
-    await tell(client, provider, apiKey);
+    // A key that will not be used is worth an error. One that is forgotten is not.
+    await (apiKey ? client.request("credentials/set", { provider, apiKey }) : tell(client, provider, null));
   }
 
   async providers(): Promise<string[]> {

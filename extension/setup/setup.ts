@@ -47,8 +47,15 @@ export class Setup extends Owner {
 
   async forgetKeys(): Promise<void> {
     const providers = await this.keys.providers();
-    if (!providers.length) return void vscode.window.showInformationMessage("This editor holds no API key for Tiller.");
-    if (!(await confirm("Forget the API keys?", `This editor holds keys for: ${providers.join(", ")}.`, "Forget")))
+    if (!providers.length)
+      return void vscode.window.showInformationMessage(t("This editor holds no API key for Tiller."));
+    if (
+      !(await confirm(
+        t("Forget the API keys?"),
+        t("This editor holds keys for: {0}.", providers.join(", ")),
+        t("Forget"),
+      ))
+    )
       return;
     for (const provider of providers) await this.keys.set(await this.local.client(), provider, null);
     this.changed.fire();
@@ -56,8 +63,8 @@ export class Setup extends Owner {
 
   async trustFolders(): Promise<void> {
     if (!vscode.workspace.isTrusted) return vscode.commands.executeCommand("workbench.trust.manage");
-    const detail = "Its allow rules, hooks and MCP servers take effect, and can run programs as you without asking.";
-    if (!(await confirm("Trust this folder's settings for Tiller?", detail, "Trust"))) return;
+    const detail = t("Its allow rules, hooks and MCP servers take effect, and can run programs as you without asking.");
+    if (!(await confirm(t("Trust this folder's settings for Tiller?"), detail, t("Trust")))) return;
     for (const cwd of projectFolders()) await this.server.request("folder/trust", { cwd, trusted: true });
     this.changed.fire();
   }

@@ -7,6 +7,7 @@ import { choose, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { projectFolder, wantsWorktree } from "../workspace";
 import { pickAssistantSession } from "./assistants";
 import type { Call, StudioActions, ToPage } from "./messages";
@@ -44,14 +45,14 @@ export class AgentsPage extends Owner {
     },
     request: (method, params) => this.server.request(method, params),
     keepDraft: async (draft) => {
-      if (this.panel) this.panel.title = draft ? "Agents ●" : "Agents";
+      if (this.panel) this.panel.title = draft ? t("Agents ●") : t("Agents");
       await this.context.workspaceState.update(STORED_DRAFT, draft ?? undefined);
     },
     openFile: async (path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))),
     run: async (kind, name, input) => {
       // Making a worktree runs the repository's git hooks.
       if (wantsWorktree() && !vscode.workspace.isTrusted)
-        throw new Error("Tiller makes no worktree in Restricted Mode. Trust this folder, or turn worktrees off.");
+        throw new Error(t("Tiller makes no worktree in Restricted Mode. Trust this folder, or turn worktrees off."));
       const params = { cwd: requireFolder(), kind, name, input, autoWorktree: wantsWorktree() };
       const { sessionId } = await this.server.request("definition/run", params);
       await this.runs.watch({ kind, name, sessionId, report: null });
@@ -94,7 +95,7 @@ export class AgentsPage extends Owner {
     requireFolder();
     if (this.panel) return this.panel.reveal();
     const assets = vscode.Uri.joinPath(this.context.extensionUri, "dist", "studio");
-    const panel = vscode.window.createWebviewPanel("tiller.agentsPage", "Agents", vscode.ViewColumn.Active, {
+    const panel = vscode.window.createWebviewPanel("tiller.agentsPage", t("Agents"), vscode.ViewColumn.Active, {
       enableScripts: true,
       retainContextWhenHidden: true,
       localResourceRoots: [assets],
@@ -131,6 +132,6 @@ export class AgentsPage extends Owner {
 
 function requireFolder(): string {
   const folder = projectFolder();
-  if (!folder) throw new Error("Open a folder first. Agents, graphs and workflows are kept with a project.");
+  if (!folder) throw new Error(t("Open a folder first. Agents, graphs and workflows are kept with a project."));
   return folder;
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
+import { t } from "../words";
 
 /** A session of the Global Assistant, or with `cwd` of that project's manager. Undefined if the user backed out. */
 export async function pickAssistantSession(server: Server, cwd?: string): Promise<string | undefined> {
@@ -9,13 +10,13 @@ export async function pickAssistantSession(server: Server, cwd?: string): Promis
   const choices = sessions
     .toSorted((one, other) => Number(other.sessionId === active) - Number(one.sessionId === active))
     .map(({ sessionId, title }) => ({
-      label: title || "Untitled",
-      description: sessionId === active ? "active" : undefined,
+      label: title || t("Untitled"),
+      description: sessionId === active ? t("active") : undefined,
       params: { sessionId },
     }));
   const picked = await vscode.window.showQuickPick(
-    [...choices, { label: "$(add) New session", params: { isNew: true } }],
-    { title: cwd ? "Project Manager" : "Global Assistant" },
+    [...choices, { label: `$(add) ${t("New session")}`, params: { isNew: true } }],
+    { title: cwd ? t("Project Manager") : t("Global Assistant") },
   );
   return picked && (await server.request("assistant/open", { cwd, ...picked.params })).sessionId;
 }

@@ -28,8 +28,8 @@ export function jobApprovalCommands(team: Team, reader: Reader): Commands {
 }
 
 function pageOf(approval: Approval): Reading {
-  const { reason, diff, plan, questions = [] } = approval;
-  const exact = diff?.lines.join("\n") ?? approval.arguments;
+  const { access, subject, reason, diff, plan, questions = [] } = approval;
+  const exact = access === "execute" || access === "fetch" ? subject : (diff?.lines.join("\n") ?? approval.arguments);
   const button = (label: string, decision: Decision["decision"]): Button => ({
     ...{ label, command: "tiller.answerJob" },
     argument: { approval, decision },

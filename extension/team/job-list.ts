@@ -2,12 +2,12 @@ import * as vscode from "vscode";
 import { listJobs, type ListedJob } from "../../shared/client/remote-job";
 import type { Approval } from "../../shared/protocol/approval";
 import { isKind, messageOf } from "../../shared/protocol/errors";
-import { describeRequest, revealHidden, startOf } from "../../shared/state/wording";
+import { revealHidden, startOf } from "../../shared/state/wording";
 import { FAILED, iconOf, noteItem, PASSED, WARNING, type Look } from "../looks";
 import { inform, shortened, timeOf } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { count, describeRequest, t } from "../words";
 import { projectFolder } from "../workspace";
 import type { Team } from "./team";
 
@@ -125,7 +125,7 @@ function lookOf({ status, goal }: Job): Look {
 function itemOf(job: Job): vscode.TreeItem {
   const { jobId, changedFiles, createdAt, approvals } = job;
   const [label, look] = [titleOf(job), lookOf(job)];
-  const files = changedFiles === 1 ? t("1 file") : t("{0} files", changedFiles);
+  const files = count(changedFiles, "file");
   return {
     // A row keeps the folding that it first had.
     id: `${jobId} ${approvals.length > 0}`,

@@ -31,7 +31,7 @@ async function rowsOf(team: Team): Promise<Row[]> {
     ...(machines ?? []).map(machineRow),
     {
       label: t("No machine"),
-      detail: t("The chat stays on this computer, with your own keys. The server only runs remote jobs."),
+      detail: t("The chat stays on this computer. The server only runs remote jobs."),
       iconPath: new vscode.ThemeIcon("home"),
     },
   ];

@@ -4,6 +4,7 @@ import { startOf } from "../../shared/state/wording";
 import { confirm, inform, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { t } from "../words";
 import { showTrigger } from "./documents";
 import { addSource } from "./source-form";
 import type { TriggerTree } from "./trigger-tree";
@@ -11,16 +12,16 @@ import type { TriggerTree } from "./trigger-tree";
 export function triggerCommands(server: Server, current: CurrentSession, tree: TriggerTree): Commands {
   /** One of the project's latest threads, or any that the user types. */
   async function pickThread(project: string, followed: string[]): Promise<string | undefined> {
-    const title = "Follow Thread";
+    const title = t("Follow Thread");
     const { items } = await server.request("trigger/list", { cwd: project });
     const latest = new Map(items.toReversed().map(({ threadId, text }) => [threadId, startOf(text)]));
     const known = [...latest].flatMap(([label, description]) =>
       followed.includes(label) ? [] : { label, description },
     );
-    const other = { label: "Another thread…", description: "", alwaysShow: true };
+    const other = { label: t("Another thread…"), description: "", alwaysShow: true };
     const picked = known.length ? await vscode.window.showQuickPick([...known.toReversed(), other], { title }) : other;
     if (picked !== other) return picked?.label;
-    const prompt = "Such as branch:NAME, github:OWNER/REPOSITORY#12, or a name of your own.";
+    const prompt = t("Such as branch:NAME, github:OWNER/REPOSITORY#12, or a name of your own.");
     return (await vscode.window.showInputBox({ title, prompt }))?.trim();
   }
 
@@ -34,13 +35,13 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
       tree.refresh();
       await vscode.commands.executeCommand("tiller.triggers.focus");
       const { name, problem } = added;
-      if (problem && (await inform(`“${name}” is saved, but not working. ${problem}`, "Open Settings File")))
+      if (problem && (await inform(t("“{0}” is saved, but not working. {1}", name, problem), t("Open Settings File"))))
         await vscode.commands.executeCommand("tiller.openSettings");
     },
 
     async "tiller.removeTriggerSource"({ name }: SourceStatus) {
-      const detail = "It leaves your settings file, with its rules and its policy.";
-      if (!(await confirm(`Remove the source “${name}”?`, detail, "Remove"))) return;
+      const detail = t("It leaves your settings file, with its rules and its policy.");
+      if (!(await confirm(t("Remove the source “{0}”?", name), detail, t("Remove")))) return;
       await server.request("trigger/saveSource", { name, source: null });
       tree.refresh();
     },
@@ -48,20 +49,20 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     async "tiller.followThread"(row: Partial<Trigger> | undefined) {
       const { sessionId, title, project, threads } = await current.require();
       if (row?.project && row.project !== project)
-        throw new Error(`That thread is of ${row.project}. Open a session of that project to follow it.`);
+        throw new Error(t("That thread is of {0}. Open a session of that project to follow it.", row.project));
       const threadId = row?.threadId ?? (await pickThread(project, threads));
       if (!threadId) return;
       await server.request("thread/subscribe", { sessionId, threadId });
-      void inform(`“${title || "New chat"}” now follows ${threadId}.`);
+      void inform(t("“{0}” now follows {1}.", title || t("New chat"), threadId));
     },
 
     async "tiller.unfollowThread"() {
       const { sessionId, title, threads } = await current.require();
-      if (!threads.length) return void inform("This session follows no thread.");
-      const threadId = await vscode.window.showQuickPick(threads, { title: "Unfollow Thread" });
+      if (!threads.length) return void inform(t("This session follows no thread."));
+      const threadId = await vscode.window.showQuickPick(threads, { title: t("Unfollow Thread") });
       if (!threadId) return;
       await server.request("thread/unsubscribe", { sessionId, threadId });
-      void inform(`“${title || "New chat"}” no longer follows ${threadId}.`);
+      void inform(t("“{0}” no longer follows {1}.", title || t("New chat"), threadId));
     },
   };
 }

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { Trigger } from "../../shared/protocol/trigger";
 import type { Server } from "../server/server";
+import { t } from "../words";
 
 const SCHEME = "tiller-trigger";
 
@@ -23,9 +24,15 @@ export async function showTrigger(triggerId: string): Promise<void> {
 /** Only what never changes, as the editor keeps a document that it has read. The tree has the fate. */
 function contentOf({ source, threadId, type, sender, url, project, receivedAt, text }: Trigger): string {
   const received = new Date(receivedAt).toLocaleString(vscode.env.language);
-  const head = { Source: source, Thread: threadId, Type: type, From: sender, Link: url, Project: project };
-  const lines = Object.entries({ ...head, Received: received }).flatMap(([name, value]) =>
-    value ? `${name}: ${value}` : [],
-  );
+  const head = [
+    [t("Source"), source],
+    [t("Thread"), threadId],
+    [t("Type"), type],
+    [t("From"), sender],
+    [t("Link"), url],
+    [t("Project"), project],
+    [t("Received"), received],
+  ];
+  const lines = head.flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
   return [...lines, "", text].join("\n");
 }

@@ -6,6 +6,7 @@ import { TriggerSource, type SourceStatus } from "../../shared/protocol/trigger"
 import type { Look } from "../looks";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";
+import { t } from "../words";
 import { projectFolder } from "../workspace";
 
 interface Field {
@@ -24,50 +25,52 @@ interface SourceKind extends Look {
 
 const TASK: Field = {
   key: "text",
-  prompt: "What should Tiller do then?",
-  example: "Run the tests, and fix what fails.",
+  prompt: t("What should Tiller do then?"),
+  example: t("Run the tests, and fix what fails."),
 };
 
 export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
   github: {
     ...{ words: "GitHub", icon: "github", name: "github", given: { pollSeconds: 60 } },
-    detail: "Review comments, issues and checks. Asks each minute, signed in as gh is.",
-    fields: [{ key: "repository", prompt: "The repository.", example: "OWNER/REPOSITORY" }],
+    detail: t("Review comments, issues and checks. Asks each minute, signed in as gh is."),
+    fields: [{ key: "repository", prompt: t("The repository."), example: "OWNER/REPOSITORY" }],
   },
   editorTasks: {
-    ...{ words: "Failed editor tasks", icon: "tasklist", name: "tasks", fields: [] },
-    detail: "A build or test task of this folder ends in an error.",
+    ...{ words: t("Failed editor tasks"), icon: "tasklist", name: "tasks", fields: [] },
+    detail: t("A build or test task of this folder ends in an error."),
   },
   schedule: {
-    ...{ words: "Schedule", icon: "calendar", name: "schedule" },
-    detail: "At set times.",
-    fields: [{ key: "cron", prompt: "When, as a cron expression.", example: "0 9 * * 1-5" }, TASK],
+    ...{ words: t("Schedule"), icon: "calendar", name: "schedule" },
+    detail: t("At set times."),
+    fields: [{ key: "cron", prompt: t("When, as a cron expression."), example: "0 9 * * 1-5" }, TASK],
   },
   files: {
-    ...{ words: "File changes", icon: "files", name: "files" },
-    detail: "Files in this folder change.",
-    fields: [{ key: "paths", prompt: "Which files, as a glob from this folder.", example: "docs/**/*.md" }, TASK],
+    ...{ words: t("File changes"), icon: "files", name: "files" },
+    detail: t("Files in this folder change."),
+    fields: [{ key: "paths", prompt: t("Which files, as a glob from this folder."), example: "docs/**/*.md" }, TASK],
   },
   webhook: {
     ...{ words: "Webhook", icon: "plug", name: "webhook" },
-    detail: "Signed requests from chat, mail or a calendar. Needs a listener in the settings file.",
-    fields: [{ key: "secretEnv", prompt: "The environment variable that holds its secret.", example: "HOOK_SECRET" }],
+    detail: t("Signed requests from chat, mail or a calendar. Needs a listener in the settings file."),
+    fields: [
+      { key: "secretEnv", prompt: t("The environment variable that holds its secret."), example: "HOOK_SECRET" },
+    ],
   },
   script: {
-    ...{ words: "Script", icon: "terminal", name: "script", fields: [] },
-    detail: "What your own scripts send with tiller trigger --source NAME.",
+    ...{ words: t("Script"), icon: "terminal", name: "script", fields: [] },
+    detail: t("What your own scripts send with tiller trigger --source NAME."),
   },
 };
 
 /** How the new source is doing, unless the user backed out. */
 export async function addSource(server: Server): Promise<SourceStatus | undefined> {
   const project = projectFolder();
-  if (!project) throw new Error("Open the folder that the source is about.");
+  if (!project) throw new Error(t("Open the folder that the source is about."));
   const taken = (await server.request("trigger/sources", {})).items.map(({ name }) => name);
   const choices = Object.entries(SOURCE_KINDS).map(([key, { words, icon, detail }]) => {
     return { label: words, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
   });
-  const picked = await vscode.window.showQuickPick(choices, { title: "Add Trigger Source" });
+  const picked = await vscode.window.showQuickPick(choices, { title: t("Add Trigger Source") });
   if (!picked) return undefined;
 
   const { words, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
@@ -75,9 +78,9 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
   let refusal = "";
   async function ask(key: string, prompt: string, check: (text: string) => Problem, example = ""): Promise<boolean> {
     const typed = await vscode.window.showInputBox({
-      ...{ title: `Add Trigger Source: ${words}`, prompt: withoutLinks(refusal + prompt), placeHolder: example },
+      ...{ title: t("Add Trigger Source: {0}", words), prompt: withoutLinks(refusal + prompt), placeHolder: example },
       ...{ value: answers[key], ignoreFocusOut: true },
-      validateInput: (text) => (text.trim() ? check(text.trim()) : "This cannot be empty."),
+      validateInput: (text) => (text.trim() ? check(text.trim()) : t("This cannot be empty.")),
     });
     if (typed !== undefined) answers[key] = typed.trim();
     return typed !== undefined;
@@ -85,8 +88,9 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
 
   // What the server refuses is asked again, with its reason and what was typed.
   for (;;) {
-    const checkName = (name: string): Problem => (taken.includes(name) ? "Another source has this name." : undefined);
-    if (!(await ask("name", "A name for it.", checkName))) return undefined;
+    const checkName = (name: string): Problem =>
+      taken.includes(name) ? t("Another source has this name.") : undefined;
+    if (!(await ask("name", t("A name for it."), checkName))) return undefined;
     for (const { key, prompt, example } of fields) {
       const check = (text: string): Problem => TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
       if (!(await ask(key, prompt, check, example))) return undefined;

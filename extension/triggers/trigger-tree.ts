@@ -8,23 +8,24 @@ import { timeOf } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
+import { t } from "../words";
 import { serveTriggerDocuments } from "./documents";
 import { SOURCE_KINDS } from "./source-form";
 
-type Group = "Sources" | "Recent";
+type Group = "sources" | "recent";
 type Note = { note: vscode.TreeItem };
 type Row = Group | SourceStatus | Trigger | Note;
 
 const WENT_ON = "testing.iconPassed";
 const FATES: Record<TriggerFate, Look & { isHeld?: boolean }> = {
-  pending: { words: "Pending", icon: "clock" },
-  ignored: { words: "Ignored", icon: "circle-slash", isHeld: true },
-  filtered: { words: "Filtered", icon: "filter", isHeld: true },
-  declined: { words: "Declined", icon: "circle-slash", isHeld: true },
-  failed: { words: "Failed", icon: "error", color: "list.errorForeground", isHeld: true },
-  delivered: { words: "Delivered", icon: "pass", color: WENT_ON },
-  routed: { words: "Routed", icon: "pass", color: WENT_ON },
-  speculated: { words: "Fix tried", icon: "lightbulb" },
+  pending: { words: t("Pending"), icon: "clock" },
+  ignored: { words: t("Ignored"), icon: "circle-slash", isHeld: true },
+  filtered: { words: t("Filtered"), icon: "filter", isHeld: true },
+  declined: { words: t("Declined"), icon: "circle-slash", isHeld: true },
+  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground", isHeld: true },
+  delivered: { words: t("Delivered"), icon: "pass", color: WENT_ON },
+  routed: { words: t("Routed"), icon: "pass", color: WENT_ON },
+  speculated: { words: t("Fix tried"), icon: "lightbulb" },
 };
 const RECENT = 50;
 const SETTLE_MS = 300;
@@ -57,14 +58,14 @@ export class TriggerTree extends Owner {
 
   private async childrenOf(row: Row | undefined): Promise<Row[]> {
     if (this.server.status.kind === "down") throw new Error(this.server.status.reason);
-    if (!row) return ["Sources", "Recent"];
-    if (row === "Sources") {
+    if (!row) return ["sources", "recent"];
+    if (row === "sources") {
       const { items } = await this.server.request("trigger/sources", {});
-      return items.length ? items : [note("Add a source…", { icon: "add" }, "tiller.addTriggerSource")];
+      return items.length ? items : [note(t("Add a source…"), { icon: "add" }, "tiller.addTriggerSource")];
     }
-    if (row === "Recent") {
+    if (row === "recent") {
       const { items } = await this.server.request("trigger/list", { limit: RECENT });
-      return items.length ? items : [note("Nothing has come in yet.", { icon: "blank" })];
+      return items.length ? items : [note(t("Nothing has come in yet."), { icon: "blank" })];
     }
     if ("note" in row) return [];
     return "triggerId" in row ? detailsOf(row) : row.problem ? [note(row.problem, WARNING, "tiller.openSettings")] : [];
@@ -74,9 +75,9 @@ export class TriggerTree extends Owner {
 function detailsOf({ triggerId, reason, threadId, sessionIds }: Trigger): Note[] {
   return [
     ...(reason ? [note(revealHidden(reason), { icon: "info" })] : []),
-    note(`Read it · ${threadId}`, { icon: "file" }, "tiller.openTrigger", { triggerId }),
+    note(t("Read it · {0}", threadId), { icon: "file" }, "tiller.openTrigger", { triggerId }),
     ...sessionIds.map((sessionId) =>
-      note("Open the session", { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
+      note(t("Open the session"), { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
     ),
   ];
 }
@@ -87,7 +88,11 @@ function note(...parts: Parameters<typeof noteItem>): Note {
 
 function itemOf(row: Row): vscode.TreeItem {
   if (typeof row === "string")
-    return { id: row, label: row, collapsibleState: vscode.TreeItemCollapsibleState.Expanded };
+    return {
+      id: row,
+      label: row === "sources" ? t("Sources") : t("Recent"),
+      collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+    };
   if ("note" in row) return row.note;
   return "triggerId" in row ? triggerItem(row) : sourceItem(row);
 }
@@ -97,9 +102,9 @@ function sourceItem({ name, kind, project, detail, problem }: SourceStatus): vsc
   return {
     id: `source ${name} ${Boolean(problem)}`,
     label: name,
-    description: problem ? "Not working" : detail,
+    description: problem ? t("Not working") : detail,
     tooltip: [words, detail, problem, project].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${name}, ${problem ? "Not working" : detail}` },
+    accessibilityInformation: { label: `${name}, ${problem ? t("Not working") : detail}` },
     iconPath: iconOf({ icon, color: problem ? WARNING.color : undefined }),
     collapsibleState: problem ? vscode.TreeItemCollapsibleState.Expanded : undefined,
     contextValue: "source",

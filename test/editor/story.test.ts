@@ -26,7 +26,11 @@ describe("the main job, in the editor", () => {
     await sees("What shall we work on?");
     await editor.screenshot("welcome");
 
-    await editor.command("Tiller: Open Chat");
+    await editor.command("Tiller: Get Started");
+    await page.getByText("Review what changed").waitFor();
+    await editor.screenshot("walkthrough");
+    await editor.command("View: Close All Editors");
+    await page.keyboard.press("Control+Alt+J");
     await editor.composer.and(chat.locator(":focus")).waitFor();
     await page.keyboard.type("fix the failing test\n");
     await sees("I'll start with the test and the code it covers.");
@@ -55,12 +59,12 @@ describe("the main job, in the editor", () => {
     await chat.getByRole("button", { name: /^Run npm test/ }).click();
     await sees(/pass 1/);
     await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
-    await editor.command("Tiller: Review Changes");
+    await page.keyboard.press("Control+Alt+G");
     await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "item.quantity" }).waitFor();
     await editor.screenshot("review");
     assert.equal(editor.readFile("src/cart.js"), SHOP["src/cart.js"]);
 
-    await editor.command("Tiller: Apply All Changes");
+    await page.keyboard.press("Control+Shift+Alt+Y");
     await editor.dialogButton("Apply").waitFor();
     await editor.screenshot("apply");
     await editor.dialogButton("Apply").click();

@@ -35,7 +35,7 @@ describe("a team's server, in the editor", () => {
     }
 
     await command("Tiller: Connect to Server");
-    await type("address", "ws://tiller.invalid");
+    await type("address", link.url.replace("127.0.0.1", "0.0.0.0"));
     await type("unencrypted", ` ${link.url}/ `);
     await type("Your token", "wrong");
     await toast("has refused the token").waitFor();
