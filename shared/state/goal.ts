@@ -2,7 +2,8 @@ import type { SessionEvent } from "../protocol/events";
 import type { Goal, GoalBudget, GoalStatus } from "../protocol/goal";
 import type { SessionState } from "../protocol/session";
 import { waitsForTasks } from "./calls";
-import { count, describeDuration, shortNumber } from "./wording";
+import { t, tCount } from "./language";
+import { describeDuration, shortNumber } from "./wording";
 
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__)\/|[._-](test|spec)s?\.[^/]+$|(^|\/)(test_|conftest\.|(jest|vitest)\.config|\.mocharc)[^/]*$|[a-z]Tests?\.\w+$/;
@@ -56,10 +57,8 @@ export function describeSpend(goal: Goal, now: number): string {
   const spent = spentAt(goal, now);
   const described = PARTS.map((part) => {
     const limit = goal.budget[part];
-    return (
-      AMOUNTS[part](spent[part]) +
-      (limit === undefined ? "" : ` of ${AMOUNTS[part](limit).replace(/ (turn|token)s?$/, "")}`)
-    );
+    const used = AMOUNTS[part](spent[part]);
+    return limit === undefined ? used : t("{0} of {1}", used, AMOUNTS[part](limit).replace(/ (turn|token)s?$/, ""));
   });
   return described.join(" · ");
 }
@@ -72,8 +71,8 @@ export function describeEnd({ status, reason, lastCheck, check, changedTests }: 
 
 const PARTS = ["turns", "tokens", "usd", "seconds"] as const;
 const AMOUNTS: Record<keyof GoalBudget, (amount: number) => string> = {
-  turns: (amount) => count(amount, "turn"),
-  tokens: (amount) => `${shortNumber(amount)} tokens`,
+  turns: (amount) => tCount(amount, "{0} turn", "{0} turns"),
+  tokens: (amount) => t("{0} tokens", shortNumber(amount)),
   usd: (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 3 : 2)}`,
   seconds: (amount) => describeDuration(1000 * amount),
 };

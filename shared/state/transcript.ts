@@ -3,13 +3,13 @@ import type { RestoreScope } from "../protocol/checkpoint";
 import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
-import type { GoalCheck } from "../protocol/goal";
+import type { GoalCheck, GoalStatus } from "../protocol/goal";
 import type { Share } from "../protocol/initiative";
 import type { Image, ToolCall } from "../protocol/model";
 import type { Proposal } from "../protocol/proposal";
 import type { WatchdogFinding, WorkerReport } from "../protocol/router";
 import type { Message } from "../protocol/turn";
-import { count } from "./wording";
+import { t, tCount } from "./language";
 
 export interface ToolItem {
   type: "tool";
@@ -89,7 +89,10 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "session.created":
       return event.worktree?.leftBehind
         ? notice(
-            `The worktree starts from your last commit, without your ${count(event.worktree.leftBehind, "uncommitted file")}.`,
+            t(
+              "The worktree starts from your last commit, without your {0}.",
+              tCount(event.worktree.leftBehind, "{0} uncommitted file", "{0} uncommitted files"),
+            ),
           )
         : [];
     case "message.delivered":
@@ -111,11 +114,12 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       return [{ type: "check", id, check: event }];
     case "goal.updated": {
       const { status, reason } = event.changes;
-      const words = status === "complete" ? "reached" : status === "active" ? "resumed" : (status ?? "edited");
-      return notice(`Goal ${words}. ${reason ?? ""}`.trim());
+      return notice(`${goalNewsOf(status)} ${reason ?? ""}`.trim());
     }
     case "session.stopped":
-      return notice(event.status === "cancelled" ? "Stopped." : "Interrupted: the process that ran its agents ended.");
+      return notice(
+        event.status === "cancelled" ? t("Stopped.") : t("Interrupted: the process that ran its agents ended."),
+      );
     case "notice.added":
       return notice(event.text);
     case "command.finished":
@@ -131,35 +135,58 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
           }
           return part.text.trim() ? [{ type: part.type, id: `${id}:${index}`, text: part.text, forkSeq }] : [];
         }),
-        ...(event.stopReason === "maxTokens" ? notice("The reply reached the model's output limit.") : []),
-        ...(event.stopReason === "refusal" ? notice("The provider declined to continue this reply.") : []),
+        ...(event.stopReason === "maxTokens" ? notice(t("The reply reached the model's output limit.")) : []),
+        ...(event.stopReason === "refusal" ? notice(t("The provider declined to continue this reply.")) : []),
       ];
     }
     case "turn.ended":
       if (event.error?.kind === "goalBudget") return []; // The goal has said so.
       if (event.error) return [{ type: "failure", id, error: event.error }];
-      if (event.status === "interrupted") return notice("Interrupted: the process that ran this turn ended.");
-      return event.status === "cancelled" ? notice("Stopped.") : [];
+      if (event.status === "interrupted") return notice(t("Interrupted: the process that ran this turn ended."));
+      return event.status === "cancelled" ? notice(t("Stopped.")) : [];
     case "changes.applied":
-      return notice(`Applied changes to ${filesOf(event.paths)}.`, { of: "review" });
+      return notice(t("Applied changes to {0}.", filesOf(event.paths)), { of: "review" });
     case "changes.discarded":
-      return notice(`Discarded ${event.dropped ? "some" : "the"} changes to ${filesOf(event.paths)}.`, {
-        of: "review",
-      });
-    case "changes.undone":
-      return notice(`Took back the ${event.what} of ${filesOf(event.paths)}.`);
+      return notice(
+        t(event.dropped ? "Discarded some changes to {0}." : "Discarded the changes to {0}.", filesOf(event.paths)),
+        { of: "review" },
+      );
+    case "changes.undone": {
+      const files = filesOf(event.paths);
+      const news = {
+        apply: t("Took back the apply of {0}.", files),
+        keep: t("Took back the keep of {0}.", files),
+        discard: t("Took back the discard of {0}.", files),
+      };
+      return notice(news[event.what]);
+    }
     case "checkpoint.saved":
       return [{ type: "checkpoint", id, seq, label: event.label }];
     case "checkpoint.restored": {
       const { scope, paths, undoSeq } = event;
-      const what = [scope !== "files" && "the conversation", (paths.length || scope === "files") && filesOf(paths)];
-      return notice(`Restored ${what.filter(Boolean).join(" and ")}.`, { of: "restore", seq: undoSeq, scope });
+      const conversation = paths.length ? t("the conversation and {0}", filesOf(paths)) : t("the conversation");
+      return notice(t("Restored {0}.", scope === "files" ? filesOf(paths) : conversation), {
+        of: "restore",
+        seq: undoSeq,
+        scope,
+      });
     }
     default:
       return [];
   }
 }
 
+function goalNewsOf(status: GoalStatus | undefined): string {
+  const news: Partial<Record<GoalStatus, string>> = {
+    complete: t("Goal reached."),
+    active: t("Goal resumed."),
+    paused: t("Goal paused."),
+    blocked: t("Goal blocked."),
+    cancelled: t("Goal cancelled."),
+  };
+  return status ? (news[status] ?? `Goal ${status}.`) : t("Goal edited.");
+}
+
 function filesOf(paths: string[]): string {
-  return paths.length === 1 ? paths.join() : count(paths.length, "file");
+  return paths.length === 1 ? paths.join() : tCount(paths.length, "{0} file", "{0} files");
 }

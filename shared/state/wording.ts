@@ -3,6 +3,7 @@
 import type { Approval, PermissionMode, Rule } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
 import type { Branch } from "../protocol/tree";
+import { t } from "./language";
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
@@ -140,5 +141,5 @@ export function describeDuration(ms: number): string {
 }
 
 export function describeCost(usd: number | null): string {
-  return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
+  return usd === null ? t("cost unknown") : `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
 }

@@ -1,6 +1,15 @@
 import type { ReactNode } from "react";
+import type { TurnStatus } from "../../../shared/protocol/turn";
 import type { SessionView } from "../../../shared/state/view";
+import { t } from "./controls-language";
 import { useChat } from "./store";
+
+const ENDINGS: Record<TurnStatus, string> = {
+  completed: t("Turn completed."),
+  cancelled: t("Turn cancelled."),
+  failed: t("Turn failed."),
+  interrupted: t("Turn interrupted."),
+};
 
 /** Tells a screen reader what matters. A live transcript would read out every word as it streams. */
 export function Announcer(): ReactNode {
@@ -12,7 +21,7 @@ export function Announcer(): ReactNode {
 }
 
 function newsOf({ state: { kind, approvals, turn, lastTurnStatus } }: SessionView): string {
-  if (approvals[0]) return `${kind === "router" ? "A worker" : "Tiller"} needs your approval.`;
-  if (turn) return "Tiller is working.";
-  return lastTurnStatus ? `Turn ${lastTurnStatus}.` : "";
+  if (approvals[0]) return kind === "router" ? t("A worker needs your approval.") : t("Tiller needs your approval.");
+  if (turn) return t("Tiller is working.");
+  return lastTurnStatus ? ENDINGS[lastTurnStatus] : "";
 }

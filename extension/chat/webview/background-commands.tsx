@@ -3,6 +3,7 @@ import type { BackgroundCommand } from "../../../shared/protocol/command";
 import { messageOf } from "../../../shared/protocol/errors";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -13,7 +14,7 @@ export function BackgroundCommands(): ReactNode {
   const commands = useChat(({ view }) => view?.state.background);
   if (!sessionId || !commands?.length) return null;
   return (
-    <ul className="background" aria-label="Background commands">
+    <ul className="background" aria-label={t("Background commands")}>
       {commands.map((command) => (
         <Command key={command.callId} sessionId={sessionId} {...command} />
       ))}
@@ -42,17 +43,17 @@ function Command({ sessionId, callId, command }: BackgroundCommand & { sessionId
       <div className="row">
         <button className="step-toggle row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
           <Icon name="server-process" />
-          Running <span className="clipped subject">{revealHidden(command)}</span>
+          {t("Running")} <span className="clipped subject">{revealHidden(command)}</span>
         </button>
         <IconButton
           icon="stop-circle"
-          label="Stop this command"
+          label={t("Stop this command")}
           onClick={() => attempt(host.request("background/stop", { sessionId, callId }))}
         />
       </div>
       {isOpen && (
         <div className="output from-end" tabIndex={0}>
-          <pre>{output || "No output yet."}</pre>
+          <pre>{output || t("No output yet.")}</pre>
         </div>
       )}
     </li>

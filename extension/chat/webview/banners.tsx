@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Icon, IconButton } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 
@@ -13,27 +14,27 @@ export function Banners(): ReactNode {
     <>
       {server.kind === "connecting" && (
         <p className="activity">
-          <Icon name="loading" /> {server.note ?? "Starting the server…"}
+          <Icon name="loading" /> {server.note ?? t("Starting the server…")}
         </p>
       )}
       {server.kind === "down" && (
         <Problem message={server.reason}>
-          <button onClick={() => attempt(host.reconnect())}>Try again</button>
-          <button onClick={() => attempt(host.run("showLog"))}>Show log</button>
+          <button onClick={() => attempt(host.reconnect())}>{t("Try again")}</button>
+          <button onClick={() => attempt(host.run("showLog"))}>{t("Show log")}</button>
         </Problem>
       )}
       {warnings.length > 0 && (
         <Problem severity="warning" message={warnings.join("\n")} onDismiss={() => setChat({ warnings: [] })}>
-          <button onClick={() => attempt(host.run("openSettings"))}>Open settings</button>
+          <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
         </Problem>
       )}
       {needsTrust && (
         <Problem
           severity="warning"
-          message="This folder's allow rules, hooks, setup and MCP servers are off until you trust it."
+          message={t("This folder's allow rules, hooks, setup and MCP servers are off until you trust it.")}
           onDismiss={() => setChat({ needsTrust: false })}
         >
-          <button onClick={() => attempt(host.run("trustFolder"))}>Trust this folder</button>
+          <button onClick={() => attempt(host.run("trustFolder"))}>{t("Trust this folder")}</button>
         </Problem>
       )}
       {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
@@ -57,7 +58,7 @@ export function Problem({ message, severity = "error", onDismiss, children }: Pr
         <p>{message}</p>
         {children && <div className="buttons">{children}</div>}
       </div>
-      {onDismiss && <IconButton icon="close" label="Dismiss" onClick={onDismiss} />}
+      {onDismiss && <IconButton icon="close" label={t("Dismiss")} onClick={onDismiss} />}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { useState, type ReactNode } from "react";
 import { Icon } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -9,7 +10,7 @@ export function BuddyBadge(): ReactNode {
   if (!buddy || buddy.muted) return null;
   const pet = (): void => attempt(host.request("buddy/pet", {}).then(() => setPetted(true)));
   return (
-    <button className="buddy row" aria-label={`Pet ${buddy.name}`} title={buddy.persona} onClick={pet}>
+    <button className="buddy row" aria-label={t("Pet {0}", buddy.name)} title={buddy.persona} onClick={pet}>
       <Icon name={isPetted ? "heart-filled" : "squirrel"} />
       {buddy.name}
     </button>

@@ -2,8 +2,8 @@
 
 import type { ReactNode } from "react";
 import type { Todo } from "../../../shared/protocol/events";
-import { count } from "../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "./controls";
+import { t, tCount } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -11,6 +11,12 @@ const TODO_ICONS: Record<Todo["status"], string> = {
   pending: "circle-large",
   in_progress: "arrow-circle-right",
   completed: "pass",
+};
+
+const TODO_STATUSES: Record<Todo["status"], string> = {
+  pending: t("pending"),
+  in_progress: t("in progress"),
+  completed: t("completed"),
 };
 
 export function Todos(): ReactNode {
@@ -21,17 +27,17 @@ export function Todos(): ReactNode {
     <details className="todos">
       <summary className="row">
         <Icon name="chevron-right" />
-        <span className="clipped">{todos.find(({ status }) => status === "in_progress")?.content ?? "To-do list"}</span>
-        <span className="muted">
-          {done} of {todos.length} done
+        <span className="clipped">
+          {todos.find(({ status }) => status === "in_progress")?.content ?? t("To-do list")}
         </span>
+        <span className="muted">{t("{0} of {1} done", done, todos.length)}</span>
       </summary>
       <ul>
         {todos.map(({ content, status }, index) => (
           <li key={index} className={status}>
             <Icon name={TODO_ICONS[status]} />
             {content}
-            <span className="visually-hidden">, {status.replace("_", " ")}</span>
+            <span className="visually-hidden">, {TODO_STATUSES[status]}</span>
           </li>
         ))}
       </ul>
@@ -43,20 +49,27 @@ export function ChangesBar(): ReactNode {
   const changes = useChat(({ changes }) => changes);
   const isInPlace = useChat(({ view }) => !view?.state.worktree);
   if (!changes) return null;
+  const files = tCount(changes.files, "{0} file", "{0} files");
   return (
     <div className="changes-bar row">
       <span className="clipped">
-        {count(changes.files, "file")} {changes.isSince ? "since your comments" : <LineCounts {...changes} />}
+        {changes.isSince ? (
+          t("{0} since your comments", files)
+        ) : (
+          <>
+            {files} <LineCounts {...changes} />
+          </>
+        )}
       </span>
       <button className="primary" onClick={() => attempt(host.run("reviewChanges"))}>
-        {changes.isSince ? "Show all" : "Review"}
+        {changes.isSince ? t("Show all") : t("Review")}
       </button>
       {!changes.isSince && (
         <>
-          <button onClick={() => attempt(host.run("applyAll"))}>{isInPlace ? "Keep all" : "Apply all"}</button>
+          <button onClick={() => attempt(host.run("applyAll"))}>{isInPlace ? t("Keep all") : t("Apply all")}</button>
           <IconButton
             icon="discard"
-            label={isInPlace ? "Undo all" : "Discard all"}
+            label={isInPlace ? t("Undo all") : t("Discard all")}
             onClick={() => attempt(host.run("discardAll"))}
           />
         </>
@@ -70,9 +83,9 @@ export function CommentsBar(): ReactNode {
   if (!waiting) return null;
   return (
     <div className="changes-bar row">
-      <span className="clipped">{count(waiting, "comment")}</span>
+      <span className="clipped">{tCount(waiting, "{0} comment", "{0} comments")}</span>
       <button className="primary" onClick={() => attempt(host.run("sendComments"))}>
-        Send to Tiller
+        {t("Send to Tiller")}
       </button>
     </div>
   );
@@ -85,12 +98,12 @@ export function AgentsBar(): ReactNode {
   return (
     <div className="changes-bar row">
       <span className="clipped" title={tasks.map(({ name }) => name).join(", ")}>
-        {count(tasks.length, "agent")} at work
+        {tCount(tasks.length, "{0} agent at work", "{0} agents at work")}
       </span>
-      <button onClick={() => attempt(host.run("showAgents"))}>Show</button>
+      <button onClick={() => attempt(host.run("showAgents"))}>{t("Show")}</button>
       <IconButton
         icon="stop-circle"
-        label="Stop the chat and its agents"
+        label={t("Stop the chat and its agents")}
         onClick={() => attempt(host.request("turn/cancel", { sessionId }))}
       />
     </div>
@@ -101,10 +114,10 @@ export function AgentsBar(): ReactNode {
 export function AgentFooter({ name }: { name: string }): ReactNode {
   return (
     <div className="changes-bar row">
-      <span className="clipped">Agent {name}</span>
-      <IconButton icon="mail" label="Message this agent" onClick={() => attempt(host.run("messageAgent"))} />
+      <span className="clipped">{t("Agent {0}", name)}</span>
+      <IconButton icon="mail" label={t("Message this agent")} onClick={() => attempt(host.run("messageAgent"))} />
       <button className="primary" onClick={() => attempt(host.run("leaveAgent"))}>
-        Back to chat
+        {t("Back to chat")}
       </button>
     </div>
   );
@@ -117,18 +130,21 @@ export function Queue(): ReactNode {
   if (!state || !inbox?.length || !(state.turn ?? state.inboxHeld)) return null;
   const { sessionId, inboxHeld } = state;
   return (
-    <ul className="queue" aria-label="Queued messages">
+    <ul className="queue" aria-label={t("Queued messages")}>
       {inbox.map(({ messageId, text }) => (
         <li key={messageId} className="row">
-          <span className="muted" title={inboxHeld ? "Goes with your next message" : "Goes after the present step"}>
-            {inboxHeld ? "Held" : "Queued"}
+          <span
+            className="muted"
+            title={inboxHeld ? t("Goes with your next message") : t("Goes after the present step")}
+          >
+            {inboxHeld ? t("Held") : t("Queued")}
           </span>
           <span className="clipped" title={text}>
             {text}
           </span>
           <IconButton
             icon="close"
-            label="Withdraw"
+            label={t("Withdraw")}
             onClick={() => attempt(host.request("message/withdraw", { sessionId, messageId }))}
           />
         </li>

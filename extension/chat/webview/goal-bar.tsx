@@ -3,6 +3,7 @@ import type { Goal, GoalBudget, GoalStatus } from "../../../shared/protocol/goal
 import type { Params } from "../../../shared/protocol/methods";
 import { describeSpend, GOAL_STATUSES, isCheckDue, isPursued, spentAt } from "../../../shared/state/goal";
 import { Icon, IconButton } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 import { useNow } from "./use-now";
@@ -14,10 +15,10 @@ const ICONS: Record<GoalStatus, string> = {
   ...{ complete: "pass", blocked: "warning", cancelled: "circle-slash" },
 };
 const BUDGET_FIELDS = {
-  turns: ["Turns", 1],
-  tokens: ["Tokens", 1],
-  usd: ["Dollars", 1],
-  seconds: ["Minutes", 60],
+  turns: [t("Turns"), 1],
+  tokens: [t("Tokens"), 1],
+  usd: [t("Dollars"), 1],
+  seconds: [t("Minutes"), 60],
 } as const;
 
 export function GoalBar(): ReactNode {
@@ -44,7 +45,7 @@ export function GoalBar(): ReactNode {
       />
     );
   return (
-    <section className={`goal ${status}`} aria-label="Goal">
+    <section className={`goal ${status}`} aria-label={t("Goal")}>
       <div className="row">
         <Icon name={ICONS[status]} />
         <strong className="clipped" title={objective}>
@@ -55,25 +56,32 @@ export function GoalBar(): ReactNode {
             {isPursued(goal) ? (
               <IconButton
                 icon="debug-pause"
-                label="Pause the goal"
+                label={t("Pause the goal")}
                 onClick={() => attempt(update({ status: "paused" }))}
               />
             ) : (
-              <IconButton icon="play" label="Resume the goal" onClick={() => attempt(update({ status: "active" }))} />
+              <IconButton
+                icon="play"
+                label={t("Resume the goal")}
+                onClick={() => attempt(update({ status: "active" }))}
+              />
             )}
-            <IconButton icon="edit" label="Edit the goal" onClick={() => setEditing(true)} />
-            <IconButton icon="close" label="Cancel the goal" onClick={() => attempt(update({ status: "cancelled" }))} />
+            <IconButton icon="edit" label={t("Edit the goal")} onClick={() => setEditing(true)} />
+            <IconButton
+              icon="close"
+              label={t("Cancel the goal")}
+              onClick={() => attempt(update({ status: "cancelled" }))}
+            />
           </>
         )}
       </div>
-      {status !== "complete" && <progress value={shareSpent(goal, now)} aria-label="Budget spent" />}
+      {status !== "complete" && <progress value={shareSpent(goal, now)} aria-label={t("Budget spent")} />}
       <small>
-        {isCheckDue(state) ? "Checking…" : GOAL_STATUSES[status]}
-        {lastCheck &&
-          ` · ${lastCheck.judged ? `judged ${lastCheck.passed ? "met" : "not met"} by a model` : `check ${lastCheck.passed ? "passed" : "failed"}`}`}
+        {isCheckDue(state) ? t("Checking…") : t(GOAL_STATUSES[status])}
+        {lastCheck && ` · ${verdictOf(lastCheck)}`}
       </small>
       <small>{describeSpend(goal, now)}</small>
-      {changedTests.length > 0 && <small className="caution">Changed tests: {changedTests.join(", ")}</small>}
+      {changedTests.length > 0 && <small className="caution">{t("Changed tests: {0}", changedTests.join(", "))}</small>}
     </section>
   );
 }
@@ -105,20 +113,20 @@ function GoalForm({
   return (
     <form
       className="goal"
-      aria-label="Edit the goal"
+      aria-label={t("Edit the goal")}
       onSubmit={(event) => (event.preventDefault(), save(new FormData(event.currentTarget)))}
     >
       <label>
-        Objective
+        {t("Objective")}
         <textarea name="objective" required autoFocus defaultValue={goal.objective} />
       </label>
       <label>
-        Criteria, one on each line
+        {t("Criteria, one on each line")}
         <textarea name="criteria" defaultValue={goal.criteria.join("\n")} />
       </label>
       <label>
-        Check
-        <input name="check" defaultValue={goal.check ?? ""} placeholder="With none, a model judges" />
+        {t("Check")}
+        <input name="check" defaultValue={goal.check ?? ""} placeholder={t("With none, a model judges")} />
       </label>
       <div className="budget">
         {Object.entries(BUDGET_FIELDS).map(([name, [label, unit]]) => {
@@ -132,20 +140,25 @@ function GoalForm({
                 min={0}
                 step="any"
                 defaultValue={amount && amount / unit}
-                placeholder="No limit"
+                placeholder={t("No limit")}
               />
             </label>
           );
         })}
       </div>
       <div className="row">
-        <button className="primary">Save</button>
+        <button className="primary">{t("Save")}</button>
         <button type="button" onClick={onClose}>
-          Cancel
+          {t("Cancel")}
         </button>
       </div>
     </form>
   );
+}
+
+function verdictOf({ judged, passed }: NonNullable<Goal["lastCheck"]>): string {
+  if (judged) return passed ? t("judged met by a model") : t("judged not met by a model");
+  return passed ? t("check passed") : t("check failed");
 }
 
 /** Of the part of the budget that is nearest its end. */

@@ -4,6 +4,7 @@ import type { Params } from "../../../shared/protocol/methods";
 import type { Api } from "../../../shared/protocol/model";
 import { Problem } from "./banners";
 import { Icon } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 import { Logo } from "./welcome";
@@ -14,7 +15,7 @@ const PRESETS: { name: string; label: string; baseUrl?: string }[] = [
   { name: "openai", label: "OpenAI" },
   { name: "ollama", label: "Ollama", baseUrl: "http://localhost:11434/v1" },
   { name: "openrouter", label: "OpenRouter", baseUrl: "https://openrouter.ai/api/v1" },
-  { name: "custom", label: "Another compatible server", baseUrl: "" },
+  { name: "custom", label: t("Another compatible server"), baseUrl: "" },
 ];
 
 const APIS: Record<Api, string> = {
@@ -59,9 +60,9 @@ export function SetupForm(): ReactNode {
       }}
     >
       <Logo />
-      <h1>Set up a model</h1>
+      <h1>{t("Set up a model")}</h1>
       <label>
-        Provider
+        {t("Provider")}
         <select value={name} onChange={({ target }) => setName(target.value)}>
           {PRESETS.map(({ name, label }) => (
             <option key={name} value={name}>
@@ -73,7 +74,7 @@ export function SetupForm(): ReactNode {
       <fieldset key={name}>
         {hasAddress && (
           <label>
-            Address
+            {t("Address")}
             <input
               name="baseUrl"
               type="url"
@@ -96,17 +97,17 @@ export function SetupForm(): ReactNode {
           </label>
         )}
         <label>
-          API key
+          {t("API key")}
           <input
             name="apiKey"
             type="password"
             autoComplete="off"
             required={!hasAddress && !known?.ready}
-            placeholder={hasAddress ? "If the server needs one" : known?.ready ? "Keep the present key" : ""}
+            placeholder={hasAddress ? t("If the server needs one") : known?.ready ? t("Keep the present key") : ""}
           />
         </label>
         <label>
-          Model
+          {t("Model")}
           <input
             name="model"
             required
@@ -118,15 +119,15 @@ export function SetupForm(): ReactNode {
       {error && <Problem message={error} />}
       <div className="buttons">
         <button className="primary" disabled={isTesting}>
-          {isTesting && <Icon name="loading" />} Test and save
+          {isTesting && <Icon name="loading" />} {t("Test and save")}
         </button>
         {(session ?? models?.ready) && (
           <button type="button" onClick={() => setChat({ isSettingUp: false })}>
-            Cancel
+            {t("Cancel")}
           </button>
         )}
       </div>
-      <small>The test sends one short request. The key is kept in the editor's secret storage.</small>
+      <small>{t("The test sends one short request. The key is kept in the editor's secret storage.")}</small>
     </form>
   );
 }

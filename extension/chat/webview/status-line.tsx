@@ -3,6 +3,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { isCoordinator } from "../../../shared/state/view";
 import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "./controls";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -19,32 +20,32 @@ export function StatusLine(): ReactNode {
       {isCoordinator(state) ? (
         <span className="row">
           <Icon name="folder-library" />
-          {state.kind === "dispatch" ? fileNameOf(project) : "All projects"}
+          {state.kind === "dispatch" ? fileNameOf(project) : t("All projects")}
         </span>
       ) : (
         <button
           className="row place"
-          title={`Open a terminal in ${workDir}`}
+          title={t("Open a terminal in {0}", workDir)}
           onClick={() => attempt(host.run("openTerminal"))}
         >
           <Icon name={worktree ? "git-branch" : "folder"} />
           <span className="clipped">
-            {worktree?.branch ?? (workDir === project ? "In place" : `In ${fileNameOf(workDir)}`)}
+            {worktree?.branch ?? (workDir === project ? t("In place") : t("In {0}", fileNameOf(workDir)))}
           </span>
         </button>
       )}
       {tokens > 0 && (
         <>
           <span>
-            {shortNumber(tokens)} tokens · {describeCost(usage.costUsd)}
+            {t("{0} tokens", shortNumber(tokens))} · {describeCost(usage.costUsd)}
           </span>
           <span className="row">
             {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
             {context.window
-              ? `${percent.format(context.tokens / context.window)} of context`
-              : `${shortNumber(context.tokens)} in context`}
+              ? t("{0} of context", percent.format(context.tokens / context.window))
+              : t("{0} in context", shortNumber(context.tokens))}
           </span>
-          <span>{percent.format(usage.cacheReadTokens / (usage.inputTokens || 1))} cached</span>
+          <span>{t("{0} cached", percent.format(usage.cacheReadTokens / (usage.inputTokens || 1)))}</span>
         </>
       )}
     </div>
@@ -54,8 +55,11 @@ export function StatusLine(): ReactNode {
 function detailsOf({ usage, context }: SessionState): string {
   const exact = (amount: number): string => amount.toLocaleString("en-US");
   return [
-    `Input: ${exact(usage.inputTokens)}, of which ${exact(usage.cacheReadTokens)} from the cache`,
-    `Output: ${exact(usage.outputTokens)}`,
-    `Context: ${exact(context.tokens)}${context.window ? ` of ${exact(context.window)}` : ""}`,
+    t("Input: {0}, of which {1} from the cache", exact(usage.inputTokens), exact(usage.cacheReadTokens)),
+    t("Output: {0}", exact(usage.outputTokens)),
+    t(
+      "Context: {0}",
+      context.window ? t("{0} of {1}", exact(context.tokens), exact(context.window)) : exact(context.tokens),
+    ),
   ].join("\n");
 }

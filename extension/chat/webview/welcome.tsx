@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { t, tRich } from "./controls-language";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 
@@ -15,26 +16,30 @@ export function Welcome(): ReactNode {
   return (
     <div className="page welcome">
       <Logo />
-      <h1>What shall we work on?</h1>
+      <h1>{t("What shall we work on?")}</h1>
       <p className="muted">
-        Describe a task. Type <kbd>@</kbd> to add a file or <kbd>/</kbd> for a command, or select code in the editor.
+        {tRich(
+          "Describe a task. Type {0} to add a file or {1} for a command, or select code in the editor.",
+          <kbd>@</kbd>,
+          <kbd>/</kbd>,
+        )}
       </p>
       {autoWorktree === null ? (
-        <p className="muted">No folder is open, so Tiller works in a scratch folder.</p>
+        <p className="muted">{t("No folder is open, so Tiller works in a scratch folder.")}</p>
       ) : (
         <label className="choice">
           <input type="checkbox" checked={autoWorktree} onChange={() => attempt(host.setAutoWorktree(!autoWorktree))} />
           <span>
-            Work in a git worktree
-            <small>Your files stay as they are until you review and apply.</small>
+            {t("Work in a git worktree")}
+            <small>{t("Your files stay as they are until you review and apply.")}</small>
           </span>
         </label>
       )}
       {autoWorktree && <BringUncommitted />}
       <p className="muted">
-        Several things at once?{" "}
+        {t("Several things at once?")}{" "}
         <button className="link" onClick={() => attempt(host.run("openRouter"))}>
-          Talk to Tiller
+          {t("Talk to Tiller")}
         </button>
       </p>
     </div>
@@ -47,11 +52,15 @@ export function Introduction(): ReactNode {
   return (
     <div className="page welcome">
       <Logo />
-      <h1>{isRouter ? "One conversation, many workers" : "The Watchdog has found nothing"}</h1>
+      <h1>{isRouter ? t("One conversation, many workers") : t("The Watchdog has found nothing")}</h1>
       <p className="muted">
         {isRouter
-          ? "Ask for as many things as you like. Each goes to a worker in its own worktree, and its questions and results come back here."
-          : "It looks out for workers that loop, hang or drift from their task. What it does about them shows here, and you can ask it why."}
+          ? t(
+              "Ask for as many things as you like. Each goes to a worker in its own worktree, and its questions and results come back here.",
+            )
+          : t(
+              "It looks out for workers that loop, hang or drift from their task. What it does about them shows here, and you can ask it why.",
+            )}
       </p>
     </div>
   );
@@ -68,8 +77,8 @@ function BringUncommitted(): ReactNode {
         onChange={() => setChat({ options: { ...options, bringUncommitted: !isOn } })}
       />
       <span>
-        Bring my uncommitted changes
-        <small>Otherwise it starts from your last commit.</small>
+        {t("Bring my uncommitted changes")}
+        <small>{t("Otherwise it starts from your last commit.")}</small>
       </span>
     </label>
   );

@@ -3,9 +3,10 @@
 import type { ReactNode } from "react";
 import type { SessionKind } from "../../../shared/protocol/events";
 import { narrowestMode } from "../../../shared/state/rights";
-import { count, MODES, revealHidden } from "../../../shared/state/wording";
+import { MODES, revealHidden } from "../../../shared/state/wording";
 import { Problem } from "./banners";
 import { Icon } from "./controls";
+import { t, tCount } from "./controls-language";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 import { ApprovalCard } from "./transcript/approval-card";
@@ -20,7 +21,9 @@ export function WorkerRequests(): ReactNode {
     <details className="todos requests" open>
       <summary className="row">
         <Icon name="chevron-right" />
-        <span className="clipped">{count(approvals.length, "request")} from workers</span>
+        <span className="clipped">
+          {tCount(approvals.length, "{0} request from workers", "{0} requests from workers")}
+        </span>
       </summary>
       <div>
         {approvals.map((approval) => (
@@ -34,13 +37,13 @@ export function WorkerRequests(): ReactNode {
 export function WorkerBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   if (!state || !BEHIND_THE_ROUTER.includes(state.kind)) return null;
-  const title = revealHidden(state.kind === "dispatch" ? `Routing ${state.title}` : state.title);
+  const title = revealHidden(state.kind === "dispatch" ? t("Routing {0}", state.title) : state.title);
   return (
     <div className="changes-bar row">
       <span className="clipped" title={title}>
         {title}
       </span>
-      <button onClick={() => attempt(host.run("openRouter"))}>Back to Tiller</button>
+      <button onClick={() => attempt(host.run("openRouter"))}>{t("Back to Tiller")}</button>
     </div>
   );
 }
@@ -55,13 +58,14 @@ export function Restraints(): ReactNode {
   return (
     <>
       {isPaused && (
-        <Problem severity="warning" message="Paused by the Watchdog. Send a message to go on.">
-          <button onClick={() => attempt(host.run("askWatchdog"))}>Ask the Watchdog</button>
+        <Problem severity="warning" message={t("Paused by the Watchdog. Send a message to go on.")}>
+          <button onClick={() => attempt(host.run("askWatchdog"))}>{t("Ask the Watchdog")}</button>
         </Problem>
       )}
       {modeLimit && (
-        <small className="activity" title={MODES[modeLimit][1]}>
-          <Icon name="shield" />A trigger has narrowed the mode to “{MODES[modeLimit][0]}” until you write.
+        <small className="activity" title={t(MODES[modeLimit][1])}>
+          <Icon name="shield" />
+          {t("A trigger has narrowed the mode to “{0}” until you write.", t(MODES[modeLimit][0]))}
         </small>
       )}
     </>

@@ -3,6 +3,7 @@
 import type { Definition, DefinitionEntry, DefinitionKind, Reference } from "../../../shared/protocol/definition";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Proposal } from "../../../shared/protocol/proposal";
+import { t } from "../../chat/webview/controls-language";
 import type { Draft } from "../messages";
 import { blankDefinition, freeName } from "./blanks";
 import { nodeKey } from "./canvas/graph-edits";
@@ -10,7 +11,7 @@ import { withPositions } from "./canvas/layout";
 import { previousNameOf } from "./checking";
 import { host } from "./host";
 import { getPage, isUnsaved, NOTHING_OPEN, setPage, type PageState, type Place } from "./store";
-import { describeReference } from "./wording";
+import { describeReference, KINDS } from "./wording";
 
 function show(opened: Partial<PageState>): void {
   setPage({ ...NOTHING_OPEN, ...opened, openings: getPage().openings + 1 });
@@ -42,9 +43,9 @@ export function openedEntry({ draft, broken } = getPage()): DefinitionEntry | un
 async function mayLeave(): Promise<boolean> {
   const { draft } = getPage();
   if (!draft || !isUnsaved(draft)) return true;
-  const question = `Save the changes to “${draft.definition.name}”?`;
-  const answer = await host.choose(question, "Otherwise they are lost.", ["Save", "Discard"]);
-  if (answer === "Save") await save();
+  const question = t("Save the changes to “{0}”?", draft.definition.name);
+  const answer = await host.choose(question, t("Otherwise they are lost."), [t("Save"), t("Discard")]);
+  if (answer === t("Save")) await save();
   return Boolean(answer);
 }
 
@@ -91,7 +92,7 @@ export function reveal(place: Place): void {
 
 export async function goTo({ kind, name, nodeId, field }: Reference): Promise<void> {
   const entry = findEntry(kind, name);
-  if (!entry) throw new Error(`The ${kind} “${name}” is no longer there.`);
+  if (!entry) throw new Error(t("The {0} “{1}” is no longer there.", KINDS[kind].name, name));
   await openEntry(entry);
   if (openedEntry()?.name === name) reveal({ nodeId, field });
 }
@@ -116,7 +117,7 @@ export async function save(): Promise<void> {
 }
 
 export async function revert(): Promise<void> {
-  if (!(await host.choose("Discard the unsaved changes?", "This cannot be undone.", ["Discard"]))) return;
+  if (!(await host.choose(t("Discard the unsaved changes?"), t("This cannot be undone."), [t("Discard")]))) return;
   await refresh();
   showEntry(openedEntry());
 }
@@ -125,10 +126,15 @@ export async function remove(kind: DefinitionKind, name: string): Promise<void> 
   const { cwd } = getPage();
   const warning = await host.request("definition/references", { cwd, kind, name }).then(
     ({ items }) =>
-      items.length ? ["These use it, and will stop working:", ...items.map(describeReference)].join("\n") : "",
+      items.length ? [t("These use it, and will stop working:"), ...items.map(describeReference)].join("\n") : "",
     (error: unknown) => messageOf(error),
   );
-  if (!(await host.choose(`Delete the ${kind} “${name}”?`, warning || "Nothing uses it.", ["Delete"]))) return;
+  if (
+    !(await host.choose(t("Delete the {0} “{1}”?", KINDS[kind].name, name), warning || t("Nothing uses it."), [
+      t("Delete"),
+    ]))
+  )
+    return;
   await host.request("definition/delete", { cwd, kind, name, confirm: true, force: warning !== "" });
   show({});
   await refresh();

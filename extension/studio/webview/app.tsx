@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Icon, IconButton } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
 import { host } from "./host";
@@ -20,7 +21,7 @@ export function App(): ReactNode {
             <div>
               <p>{error}</p>
             </div>
-            <IconButton icon="close" label="Dismiss" onClick={() => setPage({ error: null })} />
+            <IconButton icon="close" label={t("Dismiss")} onClick={() => setPage({ error: null })} />
           </div>
         )}
         <Opened key={openings} />
@@ -38,7 +39,7 @@ function Opened(): ReactNode {
     return (
       <div className="form">
         <h1>{config}</h1>
-        <p className="muted">A model configuration from the settings.</p>
+        <p className="muted">{t("A model configuration from the settings.")}</p>
         <UsedBy kind="model" name={config} isOpen />
       </div>
     );
@@ -47,19 +48,23 @@ function Opened(): ReactNode {
     return (
       <div className="form">
         <h1>{name}</h1>
-        <p className="muted">This file cannot be read, and is left as it is until you mend it.</p>
+        <p className="muted">{t("This file cannot be read, and is left as it is until you mend it.")}</p>
         <Problems problems={problems} />
-        <div className="buttons">{path && <button onClick={() => attempt(host.openFile(path))}>Open file</button>}</div>
+        <div className="buttons">
+          {path && <button onClick={() => attempt(host.openFile(path))}>{t("Open file")}</button>}
+        </div>
       </div>
     );
   }
   return (
     <div className="form introduction">
-      <h1>Put agents to work together</h1>
-      <p>A graph runs each node when its inputs are ready, and can loop back.</p>
-      <p>A workflow is a tree of steps: in sequence, in parallel, or on a condition.</p>
-      <p>A router chooses one route for an input.</p>
-      <p className="muted">Pick one from the list, make one with +, or ask the Project Manager to propose one.</p>
+      <h1>{t("Put agents to work together")}</h1>
+      <p>{t("A graph runs each node when its inputs are ready, and can loop back.")}</p>
+      <p>{t("A workflow is a tree of steps: in sequence, in parallel, or on a condition.")}</p>
+      <p>{t("A router chooses one route for an input.")}</p>
+      <p className="muted">
+        {t("Pick one from the list, make one with +, or ask the Project Manager to propose one.")}
+      </p>
     </div>
   );
 }

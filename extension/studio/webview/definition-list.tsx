@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionKind } from "../../../shared/protocol/definition";
 import { Icon, IconButton } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import { openConfig, openedEntry, openEntry, openNew } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";
@@ -11,14 +12,14 @@ export function DefinitionList(): ReactNode {
   const config = usePage((page) => page.config);
   const opened = usePage(openedEntry);
   return (
-    <nav aria-label="Definitions">
+    <nav aria-label={t("Definitions")}>
       <div className="entries">
         {list &&
           (Object.keys(KINDS) as DefinitionKind[]).map((kind) => (
             <section key={kind}>
               <div className="row">
                 <h2>{KINDS[kind].plural}</h2>
-                <IconButton icon="add" label={`New ${kind}`} onClick={() => attempt(openNew(kind))} />
+                <IconButton icon="add" label={t("New {0}", KINDS[kind].name)} onClick={() => attempt(openNew(kind))} />
               </div>
               {list.items
                 .filter((entry) => entry.kind === kind)
@@ -32,13 +33,13 @@ export function DefinitionList(): ReactNode {
                   >
                     <Icon name={entry.problems.length ? "warning" : KINDS[kind].icon} />
                     <span className="clipped">{entry.name}</span> <small>{SCOPES[entry.scope]}</small>
-                    {entry.problems.length > 0 && <span className="visually-hidden">, has problems</span>}
+                    {entry.problems.length > 0 && <span className="visually-hidden">, {t("has problems")}</span>}
                   </button>
                 ))}
             </section>
           ))}
         <section hidden={!list?.configs.length}>
-          <h2>Model configurations</h2>
+          <h2>{t("Model configurations")}</h2>
           {list?.configs.map((name) => (
             <button
               key={name}
@@ -53,10 +54,10 @@ export function DefinitionList(): ReactNode {
         </section>
       </div>
       <button onClick={() => attempt(host.openAssistant("project"))}>
-        <Icon name="comment-discussion" /> Project Manager
+        <Icon name="comment-discussion" /> {t("Project Manager")}
       </button>
       <button onClick={() => attempt(host.openAssistant("global"))}>
-        <Icon name="globe" /> Global Assistant
+        <Icon name="globe" /> {t("Global Assistant")}
       </button>
     </nav>
   );

@@ -3,6 +3,7 @@ import type { Definition } from "../../../shared/protocol/definition";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import type { Draft } from "../messages";
 import { decide, remove, revert, save } from "./actions";
 import { GraphEditor } from "./canvas/graph-editor";
@@ -67,36 +68,44 @@ function Header({ draft }: { draft: Draft }): ReactNode {
         <Icon name={KINDS[kind].icon} />
         <input
           className="name"
-          aria-label="Name"
+          aria-label={t("Name")}
           value={name}
           onChange={({ target }) => edit({ ...definition, name: target.value })}
         />
         <small className="clipped grows" role="status">
-          {isBuiltIn ? "Built-in: rename it to save a copy" : isChanged || !base ? "Not saved" : "Saved"}
+          {isBuiltIn ? t("Built-in: rename it to save a copy") : isChanged || !base ? t("Not saved") : t("Saved")}
         </small>
         {(!base || isBuiltIn) && (
           <select
             className="scope"
-            aria-label="Save for"
+            aria-label={t("Save for")}
             value={draft.scope ?? "project"}
             onChange={({ target }) => setPage({ draft: { ...draft, scope: target.value as Draft["scope"] } })}
           >
-            <option value="project">This project</option>
-            <option value="user">All projects</option>
+            <option value="project">{t("This project")}</option>
+            <option value="user">{t("All projects")}</option>
           </select>
         )}
-        <Tool icon="discard" label="Undo" disabled={!canUndo} onClick={undo} />
-        <Tool icon="redo" label="Redo" disabled={!canRedo} onClick={redo} />
-        {path && <IconButton icon="go-to-file" label="Open file" onClick={() => attempt(host.openFile(path))} />}
+        <Tool icon="discard" label={t("Undo")} disabled={!canUndo} onClick={undo} />
+        <Tool icon="redo" label={t("Redo")} disabled={!canRedo} onClick={redo} />
+        {path && <IconButton icon="go-to-file" label={t("Open file")} onClick={() => attempt(host.openFile(path))} />}
         {base && !isBuiltIn && (
-          <IconButton icon="trash" label={`Delete ${kind}`} onClick={() => attempt(remove(kind, base.name))} />
+          <IconButton
+            icon="trash"
+            label={t("Delete {0}", KINDS[kind].name)}
+            onClick={() => attempt(remove(kind, base.name))}
+          />
         )}
-        {isChanged && <button onClick={() => attempt(revert())}>Revert</button>}
+        {isChanged && <button onClick={() => attempt(revert())}>{t("Revert")}</button>}
         <button className="primary" disabled={!canSave} onClick={() => attempt(save())}>
-          Save
+          {t("Save")}
         </button>
       </div>
-      {base ? <UsedBy kind={kind} name={base.name} /> : <p className="used-by muted">A new {kind}</p>}
+      {base ? (
+        <UsedBy kind={kind} name={base.name} />
+      ) : (
+        <p className="used-by muted">{t("A new {0}", KINDS[kind].name)}</p>
+      )}
     </header>
   );
 }
@@ -107,15 +116,15 @@ function ProposalHeader({ proposal }: { proposal: Proposal }): ReactNode {
     <header>
       <div className="row">
         <h1 className="clipped">{title}</h1>
-        <small className="grows">Preview: nothing is written</small>
-        <button onClick={() => attempt(decide("reject", proposal))}>Reject</button>
+        <small className="grows">{t("Preview: nothing is written")}</small>
+        <button onClick={() => attempt(decide("reject", proposal))}>{t("Reject")}</button>
         <button className="primary" disabled={problems.length > 0} onClick={() => attempt(decide("apply", proposal))}>
-          Apply
+          {t("Apply")}
         </button>
       </div>
       <p>{explanation}</p>
       <pre className="output">{revealHidden(differences.join("\n"))}</pre>
-      <small>For {project}</small>
+      <small>{t("For {0}", project ?? "")}</small>
     </header>
   );
 }

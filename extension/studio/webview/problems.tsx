@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import type { DefinitionProblem } from "../../../shared/protocol/definition";
 import { Icon } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import { reveal } from "./actions";
 
 export function Problems({ problems }: { problems: Omit<DefinitionProblem, "kind">[] }): ReactNode {
   if (!problems.length) return null;
   return (
-    <ul className="problems" aria-label="Problems">
+    <ul className="problems" aria-label={t("Problems")}>
       {problems.map(({ message, nodeId }, index) => (
         <li key={index}>
           <Icon name="warning" />

@@ -1,8 +1,19 @@
 import { useState, type ReactNode } from "react";
+import type { RunReport } from "../../../shared/protocol/run";
 import { Icon, isComposing } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import type { Draft } from "../messages";
 import { host } from "./host";
 import { attempt, isUnsaved, setPage, shownRun, usePage } from "./store";
+
+const STATUSES: Record<RunReport["status"], string> = {
+  running: t("Running…"),
+  waiting: t("The run is waiting for you in the chat"),
+  completed: t("Run completed"),
+  failed: t("Run failed"),
+  cancelled: t("Run cancelled"),
+  interrupted: t("Run interrupted"),
+};
 
 export function RunBar({ draft }: { draft: Draft }): ReactNode {
   const [input, setInput] = useState("");
@@ -22,18 +33,14 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
   }
 
   return (
-    <section className="run-bar stack" aria-label="Run">
+    <section className="run-bar stack" aria-label={t("Run")}>
       {run && (
         <div className="row">
           <span role="status" className={`grows ${status}`}>
-            {status === "waiting"
-              ? "The run is waiting for you in the chat"
-              : status === "running"
-                ? "Running…"
-                : `Run ${status}`}
+            {status && STATUSES[status]}
           </span>
           <button className="link" onClick={() => attempt(host.showSession(run.sessionId))}>
-            Open in chat
+            {t("Open in chat")}
           </button>
         </div>
       )}
@@ -42,8 +49,8 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
         <textarea
           data-own-undo
           rows={1}
-          aria-label="Input of the run"
-          placeholder={isSaved ? "What should it work on?" : "Save it to run it"}
+          aria-label={t("Input of the run")}
+          placeholder={isSaved ? t("What should it work on?") : t("Save it to run it")}
           value={input}
           onChange={({ target }) => setInput(target.value)}
           onKeyDown={(event) => {
@@ -54,11 +61,11 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
         />
         {run && isLive ? (
           <button onClick={() => attempt(host.request("turn/cancel", { sessionId: run.sessionId }))}>
-            <Icon name="debug-stop" /> Stop
+            <Icon name="debug-stop" /> {t("Stop")}
           </button>
         ) : (
           <button disabled={!canRun} onClick={start}>
-            <Icon name="play" /> Run
+            <Icon name="play" /> {t("Run")}
           </button>
         )}
       </div>

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { NodeReport } from "../../../shared/protocol/run";
 import { describeCost } from "../../../shared/state/wording";
 import { Icon } from "../../chat/webview/controls";
+import { t } from "../../chat/webview/controls-language";
 import { host } from "./host";
 import { attempt, useNodeReport } from "./store";
 
@@ -15,9 +16,19 @@ const ICONS: Record<NodeReport["status"], string> = {
   cancelled: "circle-slash",
 };
 
+const WORDS: Record<NodeReport["status"], string> = {
+  pending: t("pending"),
+  running: t("running"),
+  waiting: t("waiting"),
+  completed: t("completed"),
+  skipped: t("skipped"),
+  failed: t("failed"),
+  cancelled: t("cancelled"),
+};
+
 export function NodeStatus({ report: { status, rounds, usage } }: { report: NodeReport }): ReactNode {
   const hasCost = usage.inputTokens > 0 && usage.costUsd !== null;
-  const parts = [rounds > 1 ? `${status} ×${rounds}` : status, hasCost && describeCost(usage.costUsd)];
+  const parts = [rounds > 1 ? `${WORDS[status]} ×${rounds}` : WORDS[status], hasCost && describeCost(usage.costUsd)];
   return (
     <small className={`row status ${status}`}>
       <Icon name={ICONS[status]} />
@@ -37,7 +48,7 @@ export function NodeResult({ id }: { id: string }): ReactNode {
       {output && <pre className="output">{output}</pre>}
       {taskId && (
         <button className="link" onClick={() => attempt(host.showSession(taskId))}>
-          Open its session
+          {t("Open its session")}
         </button>
       )}
     </div>

@@ -1,6 +1,7 @@
 import { useEffect, useState, type ReactNode } from "react";
 import type { Reference, TargetRef } from "../../../shared/protocol/definition";
 import { messageOf } from "../../../shared/protocol/errors";
+import { t } from "../../chat/webview/controls-language";
 import { goTo } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";
@@ -19,21 +20,21 @@ export function UsedBy({ kind, name, isOpen }: Pick<TargetRef, "kind" | "name"> 
     return () => void (isWanted = false);
   }, [cwd, kind, name, list]);
 
-  if (!found) return <p className="used-by muted">Used by …</p>;
+  if (!found) return <p className="used-by muted">{t("Used by {0}", "…")}</p>;
   if ("error" in found) return <p className="used-by failed">{found.error}</p>;
-  if (!found.items.length) return <p className="used-by muted">Used by 0</p>;
+  if (!found.items.length) return <p className="used-by muted">{t("Used by {0}", 0)}</p>;
   return (
     <details className="used-by" open={isOpen}>
-      <summary>Used by {found.items.length}</summary>
+      <summary>{t("Used by {0}", found.items.length)}</summary>
       {found.items.map((reference, index) => (
         <div key={index} className="row">
           <span className="clipped">{describeReference(reference)}</span>
           <button
             className="link"
-            aria-label={`Go to ${describeReference(reference)}`}
+            aria-label={t("Go to {0}", describeReference(reference))}
             onClick={() => attempt(goTo(reference))}
           >
-            Go to
+            {t("Go to")}
           </button>
         </div>
       ))}

@@ -1,19 +1,20 @@
 import type { Condition, DefinitionKind, Reference, TargetRef } from "../../../shared/protocol/definition";
+import { t } from "../../chat/webview/controls-language";
 
-export const KINDS: Record<DefinitionKind, { plural: string; icon: string }> = {
-  graph: { plural: "Graphs", icon: "type-hierarchy" },
-  workflow: { plural: "Workflows", icon: "list-tree" },
-  router: { plural: "Routers", icon: "git-branch" },
-  agent: { plural: "Agents", icon: "hubot" },
+export const KINDS: Record<DefinitionKind, { name: string; plural: string; icon: string }> = {
+  graph: { name: t("graph"), plural: t("Graphs"), icon: "type-hierarchy" },
+  workflow: { name: t("workflow"), plural: t("Workflows"), icon: "list-tree" },
+  router: { name: t("router"), plural: t("Routers"), icon: "git-branch" },
+  agent: { name: t("agent"), plural: t("Agents"), icon: "hubot" },
 };
 
-export const SCOPES = { project: "project", user: "user", builtIn: "built-in" };
+export const SCOPES = { project: t("project"), user: t("user"), builtIn: t("built-in") };
 
 export const TESTS: Record<Condition["test"], string> = {
-  contains: "contains",
-  lacks: "lacks",
-  lastLineIs: "last line is",
-  lastLineIsNot: "last line is not",
+  contains: t("contains"),
+  lacks: t("lacks"),
+  lastLineIs: t("last line is"),
+  lastLineIsNot: t("last line is not"),
 };
 
 export function describeTarget({ config, name }: TargetRef): string {
@@ -25,5 +26,5 @@ export function iconOfTarget({ kind }: TargetRef): string {
 }
 
 export function describeReference({ kind, name, nodeId, field }: Reference): string {
-  return `${kind} ${name} › ${nodeId ?? field}`;
+  return `${KINDS[kind].name} ${name} › ${nodeId ?? field}`;
 }

@@ -1,6 +1,7 @@
 // What can be completed in the composer: a slash command at its start, or an @-mention.
 
 import { fileNameOf } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { mentionAt, mentionOf } from "./mentions";
 
@@ -13,8 +14,8 @@ export interface Completion {
 }
 
 const EDITOR_MENTIONS: Completion[] = [
-  { text: "@problems", label: "problems", detail: "The editor's errors and warnings", icon: "warning" },
-  { text: "@terminal", label: "terminal", detail: "What the active terminal shows", icon: "terminal" },
+  { text: "@problems", label: "problems", detail: t("The editor's errors and warnings"), icon: "warning" },
+  { text: "@terminal", label: "terminal", detail: t("What the active terminal shows"), icon: "terminal" },
 ];
 
 /** `typed` begins with its `/` or `@`. */

@@ -3,6 +3,7 @@ import { flushSync } from "react-dom";
 import type { SessionKind } from "../../../../shared/protocol/events";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
+import { t } from "../controls-language";
 import { host, loadUnsent, saveUnsent } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { completableAt } from "./completions";
@@ -12,9 +13,9 @@ import { Pickers } from "./pickers";
 import { useSuggestions } from "./suggestions";
 
 const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
-  router: "Hand out work, or ask how it went",
-  dispatch: "Say what to do about this thread",
-  watchdog: "Ask what went wrong",
+  router: t("Hand out work, or ask how it went"),
+  dispatch: t("Say what to do about this thread"),
+  watchdog: t("Ask what went wrong"),
 };
 
 export function Composer(): ReactNode {
@@ -93,25 +94,25 @@ export function Composer(): ReactNode {
         <span className="chip">
           <Icon name="list-selection" />
           <span className="clipped">{selection.label}</span>
-          <IconButton icon="close" label="Leave the selection out" onClick={selection.leaveOut} />
+          <IconButton icon="close" label={t("Leave the selection out")} onClick={selection.leaveOut} />
         </span>
       )}
       {images.map((image, index) => (
         <span key={index} className="chip">
-          <img src={image} alt="Pasted image" />
+          <img src={image} alt={t("Pasted image")} />
           <IconButton
             icon="close"
-            label="Leave the image out"
+            label={t("Leave the image out")}
             onClick={() => setImages(images.filter((other) => other !== image))}
           />
         </span>
       ))}
       <textarea
         ref={field}
-        aria-label="Message Tiller"
+        aria-label={t("Message Tiller")}
         placeholder={
           (kind && PLACEHOLDERS[kind]) ??
-          (isWorking ? "Add a message to this turn" : "Ask Tiller, or type @ to add a file")
+          (isWorking ? t("Add a message to this turn") : t("Ask Tiller, or type @ to add a file"))
         }
         value={draft}
         onChange={({ target }) => {
@@ -129,15 +130,15 @@ export function Composer(): ReactNode {
         {isWorking && sessionId && (
           <IconButton
             icon="stop-circle"
-            label="Stop"
+            label={t("Stop")}
             onClick={() => attempt(host.request("turn/cancel", { sessionId }))}
           />
         )}
         {(!isWorking || draft.trim()) && (
           <button
             className="primary send"
-            aria-label="Send"
-            title="Send (Enter)"
+            aria-label={t("Send")}
+            title={t("Send (Enter)")}
             disabled={!draft.trim()}
             onClick={() => attempt(send())}
           >

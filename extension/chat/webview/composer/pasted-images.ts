@@ -1,10 +1,12 @@
+import { t } from "../controls-language";
+
 /** Providers scale anything larger down themselves, and a smaller image is quicker to send. */
 const MAX_PIXELS = 1568;
 
 /** A pasted image as a data address, in a size and a format that every provider takes. */
 export async function readPastedImage(file: File): Promise<string> {
   const bitmap = await createImageBitmap(file).catch(() => {
-    throw new Error(`${file.name} cannot be read as an image.`);
+    throw new Error(t("{0} cannot be read as an image.", file.name));
   });
   const scale = Math.min(1, MAX_PIXELS / Math.max(bitmap.width, bitmap.height));
   const [width, height] = [Math.ceil(bitmap.width * scale), Math.ceil(bitmap.height * scale)];

@@ -5,16 +5,17 @@ import { MODES } from "../../../../shared/state/wording";
 import type { Effort } from "../../../../shared/protocol/model";
 import type { Options } from "../../messages";
 import { Icon } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 
 const EFFORTS: Record<Effort, string> = {
-  default: "Auto",
-  low: "Low",
-  medium: "Medium",
-  high: "High",
-  xhigh: "Extra high",
-  max: "Max",
+  default: t("Auto"),
+  low: t("Low"),
+  medium: t("Medium"),
+  high: t("High"),
+  xhigh: t("Extra high"),
+  max: t("Max"),
 };
 
 /** No model's name starts with a space. */
@@ -49,36 +50,39 @@ export function Pickers(): ReactNode {
     <div className="pickers row">
       {(isRouter || isCoder) && (
         <Picker
-          label="Mode"
+          kind="mode"
+          label={t("Mode")}
           value={mode}
-          shown={`${isRouter ? "Workers: " : ""}${MODES[mode][0]}`}
-          choices={Object.entries(MODES).map(([value, [, long]]) => [value, long])}
+          shown={isRouter ? t("Workers: {0}", t(MODES[mode][0])) : t(MODES[mode][0])}
+          choices={Object.entries(MODES).map(([value, [, long]]) => [value, t(long)])}
           onChoose={(value) => choose({ permissionMode: value as PermissionMode })}
         />
       )}
       <Picker
-        label="Model"
+        kind="model"
+        label={t("Model")}
         value={model}
         shown={
           model
             .split("/")
             .at(-1)
-            ?.replace(/^claude-/, "") || "No model"
+            ?.replace(/^claude-/, "") || t("No model")
         }
         choices={[
           ...[...new Set([model, ...offered])].map((ref): Choice => [ref, ref]),
-          [OTHER_MODEL, "Another model…"],
-          [SET_UP, "Set up a provider…"],
+          [OTHER_MODEL, t("Another model…")],
+          [SET_UP, t("Set up a provider…")],
         ]}
         onChoose={chooseModel}
       />
       {isCoder && (
         <Picker
-          label="Effort"
+          kind="effort"
+          label={t("Effort")}
           value={effort}
           icon="lightbulb"
           shown={EFFORTS[effort]}
-          choices={Object.entries(EFFORTS).map(([value, name]) => [value, `${name} effort`])}
+          choices={Object.entries(EFFORTS).map(([value, name]) => [value, t("{0} effort", name)])}
           onChoose={(value) => choose({ effort: value as Effort })}
         />
       )}
@@ -89,6 +93,7 @@ export function Pickers(): ReactNode {
 type Choice = [value: string, label: string];
 
 interface PickerProps {
+  kind: "mode" | "model" | "effort";
   label: string;
   value: string;
   icon?: string;
@@ -98,9 +103,9 @@ interface PickerProps {
 }
 
 /** A native list lies unseen over a short label, so three fit a narrow sidebar and their choices can say more. */
-function Picker({ label, value, icon, shown, choices, onChoose }: PickerProps): ReactNode {
+function Picker({ kind, label, value, icon, shown, choices, onChoose }: PickerProps): ReactNode {
   return (
-    <span className={`picker ${label.toLowerCase()}`} data-value={value}>
+    <span className={`picker ${kind}`} data-value={value}>
       {icon && <Icon name={icon} />}
       <span className="clipped" aria-hidden>
         {shown}

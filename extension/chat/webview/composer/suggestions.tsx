@@ -1,5 +1,6 @@
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
 import { Icon } from "../controls";
+import { t } from "../controls-language";
 import { completionsFor, type Completion } from "./completions";
 
 const LIST_ID = "suggestions";
@@ -47,7 +48,7 @@ export function useSuggestions(query: string | undefined, choose: (text: string)
       id={LIST_ID}
       className="suggestions"
       role="listbox"
-      aria-label="Suggestions"
+      aria-label={t("Suggestions")}
       onMouseDown={(event) => event.preventDefault()}
     >
       {items.map(({ text, label, detail, icon }, index) => (

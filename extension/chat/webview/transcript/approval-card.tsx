@@ -3,6 +3,7 @@ import type { Answer } from "../../../../shared/client/run-turn";
 import type { Approval } from "../../../../shared/protocol/approval";
 import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/state/wording";
 import { Icon, isComposing, LineCounts } from "../controls";
+import { t, tRich } from "../controls-language";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
@@ -39,13 +40,15 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
       {asker &&
         (isOfWorker ? (
           <small>
-            <button className="link" onClick={() => attempt(host.openSession(asker.sessionId))}>
-              {revealHidden(asker.name)}
-            </button>{" "}
-            asks:
+            {tRich(
+              "{0} asks:",
+              <button className="link" onClick={() => attempt(host.openSession(asker.sessionId))}>
+                {revealHidden(asker.name)}
+              </button>,
+            )}
           </small>
         ) : (
-          <small>The agent {revealHidden(asker.name)} asks:</small>
+          <small>{t("The agent {0} asks:", revealHidden(asker.name))}</small>
         ))}
       <h2 id={id} className="row">
         <Icon name={plan ? "checklist" : ICONS[access]} />
@@ -75,28 +78,31 @@ function Decision({ approval, answer }: Props): ReactNode {
       {plan ? <Markdown text={plan} /> : <small>{reason}</small>}
       <div className="buttons">
         <button className="primary" onClick={() => answer({ decision: "allow" })}>
-          {plan ? "Accept" : "Allow once"}
+          {plan ? t("Accept") : t("Allow once")}
         </button>
         {plan && (
           <button onClick={() => answer({ decision: "allow", permissionMode: "acceptEdits" })}>
-            Accept with its edits
+            {t("Accept with its edits")}
           </button>
         )}
         {alwaysRules.length > 0 && (
           <button aria-describedby={id} onClick={() => answer({ decision: "allow", always: true })}>
-            Always allow
+            {t("Always allow")}
           </button>
         )}
-        <button onClick={deny}>{plan ? "Keep planning" : "Deny"}</button>
+        <button onClick={deny}>{plan ? t("Keep planning") : t("Deny")}</button>
       </div>
       {alwaysRules.length > 0 && (
         <small id={id}>
-          “Always” saves <code>{revealHidden(alwaysRules.map(describeRule).join(", "))}</code> for this project.
+          {tRich(
+            "“Always” saves {0} for this project.",
+            <code>{revealHidden(alwaysRules.map(describeRule).join(", "))}</code>,
+          )}
         </small>
       )}
       <input
-        aria-label="Note for the model"
-        placeholder={plan ? "Say what to change" : "Deny with a note for the model"}
+        aria-label={t("Note for the model")}
+        placeholder={plan ? t("Say what to change") : t("Deny with a note for the model")}
         value={note}
         onChange={({ target }) => setNote(target.value)}
         onKeyDown={(event) => event.key === "Enter" && !isComposing(event) && deny()}
@@ -108,12 +114,12 @@ function Decision({ approval, answer }: Props): ReactNode {
 function headingOf({ access, subject, diff, questions, asker }: Approval): string {
   const name = revealHidden(subject);
   const headings: Record<Approval["access"], string> = {
-    execute: "Run this command?",
-    fetch: "Fetch this page?",
-    read: `Read ${name}?`,
-    write: `${diff?.created ? "Create" : "Edit"} ${name}?`,
-    call: `Use ${describeMcpTool(name)}?`,
-    answer: questions ? (asker ? "A question" : "Tiller has a question") : name,
+    execute: t("Run this command?"),
+    fetch: t("Fetch this page?"),
+    read: t("Read {0}?", name),
+    write: diff?.created ? t("Create {0}?", name) : t("Edit {0}?", name),
+    call: t("Use {0}?", describeMcpTool(name)),
+    answer: questions ? (asker ? t("A question") : t("Tiller has a question")) : name,
   };
   return headings[access];
 }

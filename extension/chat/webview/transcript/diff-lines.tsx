@@ -1,7 +1,8 @@
 import { diffWordsWithSpace } from "diff";
 import { useState, type ReactNode } from "react";
 import type { EditDiff } from "../../../../shared/protocol/approval";
-import { count, revealHidden } from "../../../../shared/state/wording";
+import { revealHidden } from "../../../../shared/state/wording";
+import { t, tCount } from "../controls-language";
 
 const LINES_AT_ONCE = 500;
 const MAX_CHANGED_WORDS = 20;
@@ -11,18 +12,20 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk
 export function DiffLines({ diff: { lines } }: { diff: EditDiff }): ReactNode {
   const [shown, setShown] = useState(LINES_AT_ONCE);
   return (
-    <div className="diff" tabIndex={0} role="group" aria-label="Diff">
+    <div className="diff" tabIndex={0} role="group" aria-label={t("Diff")}>
       {lines.slice(0, shown).map((line, index) => {
         const [, start] = /^@@ -\d+\S* \+(\d+)/.exec(line) ?? [];
         return (
           <div key={index} className={KINDS[line.charAt(0)]}>
             <span>{start ? "" : line.charAt(0)}</span>
-            <span>{start ? `Line ${start}` : marked(line, counterpartOf(lines, index))}</span>
+            <span>{start ? t("Line {0}", start) : marked(line, counterpartOf(lines, index))}</span>
           </div>
         );
       })}
       {lines.length > shown && (
-        <button onClick={() => setShown(shown * 4)}>{count(lines.length - shown, "more line")}</button>
+        <button onClick={() => setShown(shown * 4)}>
+          {tCount(lines.length - shown, "{0} more line", "{0} more lines")}
+        </button>
       )}
     </div>
   );

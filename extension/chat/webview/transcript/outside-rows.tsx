@@ -4,8 +4,9 @@ import { useState, type ReactNode } from "react";
 import type { Share } from "../../../../shared/protocol/initiative";
 import type { WatchdogFinding } from "../../../../shared/protocol/router";
 import type { Message } from "../../../../shared/protocol/turn";
-import { count, revealHidden, startOf } from "../../../../shared/state/wording";
+import { revealHidden, startOf } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { Markdown } from "./markdown";
@@ -13,17 +14,25 @@ import { Markdown } from "./markdown";
 const SHORT = { characters: 400, lines: 6 };
 
 const SIGNALS: Record<WatchdogFinding["signal"], string> = {
-  repetition: "It repeated itself.",
-  silence: "It showed no sign of life.",
-  drift: "It drifted from its task.",
-  daemon: "It had stopped answering.",
+  repetition: t("It repeated itself."),
+  silence: t("It showed no sign of life."),
+  drift: t("It drifted from its task."),
+  daemon: t("It had stopped answering."),
+};
+
+const ACTIONS: Record<WatchdogFinding["action"], (whom: string) => string> = {
+  nudged: (whom) => t("The Watchdog nudged {0}", whom),
+  restarted: (whom) => t("The Watchdog restarted {0}", whom),
+  paused: (whom) => t("The Watchdog paused {0}", whom),
 };
 
 /** Anyone may have written a trigger, so its text is never Markdown. */
 export function TriggerRow({ message: { from, triggers = 1, text } }: { message: Message }): ReactNode {
   const isLong = text.length > SHORT.characters || text.split("\n").length > SHORT.lines;
   const [isOpen, setOpen] = useState(false);
-  const heading = `${triggers > 1 ? count(triggers, "trigger") : "Trigger"} from ${revealHidden(from?.name ?? "")}`;
+  const source = revealHidden(from?.name ?? "");
+  const heading =
+    triggers > 1 ? t("{0} triggers from {1}", triggers.toLocaleString("en-US"), source) : t("Trigger from {0}", source);
   return (
     <Outside kind="trigger" icon="zap" heading={heading}>
       {from && from.id !== from.name && <small>{revealHidden(from.id)}</small>}
@@ -32,7 +41,7 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
       </pre>
       {isLong && (
         <button className="link" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          {isOpen ? "Show less" : "Show all"}
+          {isOpen ? t("Show less") : t("Show all")}
         </button>
       )}
     </Outside>
@@ -41,7 +50,7 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
 
 export function WatchdogMessage({ message: { text } }: { message: Message }): ReactNode {
   return (
-    <Outside kind="watchdog" icon="eye" heading="From the Watchdog">
+    <Outside kind="watchdog" icon="eye" heading={t("From the Watchdog")}>
       <p>{text}</p>
     </Outside>
   );
@@ -51,13 +60,13 @@ export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode
   const { sessionId, title, signal, action, detail } = finding;
   const isHere = useChat(({ view }) => view?.state.sessionId === sessionId);
   if (isHere && action === "nudged") return null; // The nudge itself follows, and says the same.
-  const whom = !sessionId ? "Tiller's server" : isHere ? "this session" : `“${revealHidden(title)}”`;
+  const whom = !sessionId ? t("Tiller's server") : isHere ? t("this session") : `“${revealHidden(title)}”`;
   return (
-    <Outside kind="watchdog" icon="eye" heading={`The Watchdog ${action} ${whom}`}>
+    <Outside kind="watchdog" icon="eye" heading={ACTIONS[action](whom)}>
       <p>{detail || SIGNALS[signal]}</p>
       {sessionId && !isHere && (
         <button className="link" onClick={() => attempt(host.openSession(sessionId))}>
-          Open
+          {t("Open")}
         </button>
       )}
     </Outside>
@@ -65,7 +74,8 @@ export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode
 }
 
 export function ShareRow({ share: { project, isQuestion, text } }: { share: Share }): ReactNode {
-  const heading = `Tiller ${isQuestion ? "asks" : "has news"} about ${revealHidden(fileNameOf(project))}`;
+  const name = revealHidden(fileNameOf(project));
+  const heading = isQuestion ? t("Tiller asks about {0}", name) : t("Tiller has news about {0}", name);
   return (
     <Outside kind="initiative" icon={isQuestion ? "question" : "lightbulb"} heading={heading}>
       <Markdown text={text} />

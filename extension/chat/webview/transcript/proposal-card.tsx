@@ -2,8 +2,15 @@ import { useId, type ReactNode } from "react";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { revealHidden } from "../../../../shared/state/wording";
 import { Icon } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
+
+const HEADINGS: Record<Proposal["kind"], string> = {
+  memory: t("Proposed memory"),
+  definition: t("Proposed definition"),
+  lesson: t("Proposed lesson"),
+};
 
 export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
   const { proposalId, kind, title, explanation, project, changes, differences, problems, status } = proposal;
@@ -15,9 +22,9 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
   if (status !== "pending")
     return (
       <p className="notice">
-        {status === "applied" ? "Applied" : "Rejected"} “{title}”{" "}
+        {status === "applied" ? t("Applied “{0}”", title) : t("Rejected “{0}”", title)}{" "}
         <button className="link" onClick={decide("undo")}>
-          Undo
+          {t("Undo")}
         </button>
       </p>
     );
@@ -25,20 +32,20 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
     <fieldset className="card proposal" aria-labelledby={id}>
       <h2 id={id} className="row">
         <Icon name="bookmark" />
-        <span className="clipped">{differences ? title : `Proposed ${kind}`}</span>
+        <span className="clipped">{differences ? title : HEADINGS[kind]}</span>
       </h2>
       {explanation && <p>{explanation}</p>}
       {differences && (
         <div>
           <pre className="command">{revealHidden(differences.join("\n"))}</pre>
-          <small>For {project}</small>
+          <small>{t("For {0}", project ?? "")}</small>
         </div>
       )}
       {changes.map(({ path, before, after }) => (
         <div key={path}>
           {after !== null && !differences && <pre className="command">{revealHidden(after.trim())}</pre>}
           <small>
-            {after === null ? "Deletes" : before === null ? "Creates" : "Replaces"}{" "}
+            {after === null ? t("Deletes") : before === null ? t("Creates") : t("Replaces")}{" "}
             {path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path}
           </small>
         </div>
@@ -50,10 +57,10 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
       ))}
       <div className="buttons">
         <button className="primary" disabled={problems.length > 0} onClick={decide("apply")}>
-          Apply
+          {t("Apply")}
         </button>
-        <button onClick={() => attempt(host.previewProposal(proposal))}>Preview</button>
-        <button onClick={decide("reject")}>Reject</button>
+        <button onClick={() => attempt(host.previewProposal(proposal))}>{t("Preview")}</button>
+        <button onClick={decide("reject")}>{t("Reject")}</button>
       </div>
     </fieldset>
   );

@@ -1,6 +1,7 @@
 import { useId, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Question } from "../../../../shared/protocol/approval";
+import { t } from "../controls-language";
 
 export function QuestionForm({
   questions,
@@ -41,19 +42,19 @@ export function QuestionForm({
           ))}
           <input
             name={`${id}${index}`}
-            aria-label={`Your own answer to: ${question}`}
-            placeholder="Your own answer"
+            aria-label={t("Your own answer to: {0}", question)}
+            placeholder={t("Your own answer")}
             autoComplete="off"
           />
         </fieldset>
       ))}
       <div className="buttons">
-        <button className="primary">Answer</button>
+        <button className="primary">{t("Answer")}</button>
         <button
           type="button"
           onClick={() => answer({ decision: "deny", note: "Decide for yourself, and say what you chose." })}
         >
-          Let Tiller decide
+          {t("Let Tiller decide")}
         </button>
       </div>
     </form>

@@ -1,5 +1,6 @@
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
+import { t } from "../controls-language";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;
@@ -27,7 +28,7 @@ markdown.renderer.rules.fence = markdown.renderer.rules.code_block = (tokens, in
   const [language = ""] = info.trim().split(/\s/);
   const isHighlighted = highlighter.getLanguage(language) && content.length <= MAX_HIGHLIGHTED_CHARACTERS;
   const code = isHighlighted ? highlighter.highlight(content, { language }).value : escapeHtml(content);
-  const copy = '<button class="icon-button codicon codicon-copy" data-copy aria-label="Copy" title="Copy"></button>';
+  const copy = `<button class="icon-button codicon codicon-copy" data-copy aria-label="${t("Copy")}" title="${t("Copy")}"></button>`;
   return `<div class="code-block"><pre tabindex="0"><code>${code}</code></pre>${copy}</div>`;
 };
 

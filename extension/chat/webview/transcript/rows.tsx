@@ -8,6 +8,7 @@ import { canBranch } from "../../../../shared/state/view";
 import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
 import { Icon, IconButton } from "../controls";
+import { t, tCount } from "../controls-language";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { Markdown } from "./markdown";
@@ -19,7 +20,7 @@ export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): Re
     <div className="reply">
       <Markdown text={text} />
       <span className="actions">
-        <IconButton icon="repo-forked" label="Fork from here" onClick={() => attempt(host.fork(forkSeq))} />
+        <IconButton icon="repo-forked" label={t("Fork from here")} onClick={() => attempt(host.fork(forkSeq))} />
       </span>
     </div>
   );
@@ -27,13 +28,13 @@ export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): Re
 
 export function Notice({ text, undo }: { text: string; undo?: Undo }): ReactNode {
   const takeBack = (): void =>
-    attempt(undo?.of === "restore" ? host.rewind(undo.seq, "Undo the restore?", undo.scope) : host.run("takeBack"));
+    attempt(undo?.of === "restore" ? host.rewind(undo.seq, t("Undo the restore?"), undo.scope) : host.run("takeBack"));
   return (
     <p className="notice">
       {text}{" "}
       {undo && (
         <button className="link" onClick={takeBack}>
-          Undo
+          {t("Undo")}
         </button>
       )}
     </p>
@@ -43,9 +44,9 @@ export function Notice({ text, undo }: { text: string; undo?: Undo }): ReactNode
 export function CheckpointRow({ seq, label }: { seq: number; label: string }): ReactNode {
   return (
     <p className="notice">
-      Checkpoint “{label}”.{" "}
-      <button className="link" onClick={() => attempt(host.rewind(seq, `Go back to “${label}”?`))}>
-        Restore
+      {t("Checkpoint “{0}”.", label)}{" "}
+      <button className="link" onClick={() => attempt(host.rewind(seq, t("Go back to “{0}”?", label)))}>
+        {t("Restore")}
       </button>
     </p>
   );
@@ -53,7 +54,7 @@ export function CheckpointRow({ seq, label }: { seq: number; label: string }): R
 
 export function Reasoning({ text, isStreaming }: { text: string; isStreaming?: boolean }): ReactNode {
   return (
-    <Folded icon={isStreaming ? "loading" : "lightbulb"} label={isStreaming ? "Thinking…" : "Reasoning"}>
+    <Folded icon={isStreaming ? "loading" : "lightbulb"} label={isStreaming ? t("Thinking…") : t("Reasoning")}>
       <Markdown text={text} isStreaming={isStreaming} />
     </Folded>
   );
@@ -65,7 +66,7 @@ export function CompactionRow({
   compaction: Compaction;
 }): ReactNode {
   return (
-    <Folded icon="fold" label={`Compacted: ${shortNumber(tokensBefore)} to ${shortNumber(tokensAfter)} tokens`}>
+    <Folded icon="fold" label={t("Compacted: {0} to {1} tokens", shortNumber(tokensBefore), shortNumber(tokensAfter))}>
       <Markdown text={summary} />
     </Folded>
   );
@@ -76,7 +77,7 @@ export function MailRow({ message: { from, outcome, text } }: { message: Message
   return (
     <Folded
       icon={outcome ? "bell" : "mail"}
-      label={outcome ? `${name}: ${outcome.toLowerCase()}` : `From ${name}`}
+      label={outcome ? `${name}: ${outcome.toLowerCase()}` : t("From {0}", name)}
       startsOpen={!outcome}
     >
       <Markdown text={text} />
@@ -86,7 +87,7 @@ export function MailRow({ message: { from, outcome, text } }: { message: Message
 
 export function MemoriesRow({ memories }: { memories: { path: string; title: string }[] }): ReactNode {
   return (
-    <Folded icon="bookmark" label={`Used ${memories.length} ${memories.length === 1 ? "memory" : "memories"}`}>
+    <Folded icon="bookmark" label={tCount(memories.length, "Used {0} memory", "Used {0} memories")}>
       <ul className="memories">
         {memories.map(({ path, title }) => (
           <li key={path}>
@@ -101,13 +102,13 @@ export function MemoriesRow({ memories }: { memories: { path: string; title: str
 }
 
 export function CheckRow({ check: { passed, judged, output } }: { check: GoalCheck }): ReactNode {
-  const label = judged
-    ? `A model judged the goal ${passed ? "met" : "not met"}`
-    : `The check ${passed ? "passed" : "failed"}`;
+  const [yes, no] = judged
+    ? [t("A model judged the goal met"), t("A model judged the goal not met")]
+    : [t("The check passed"), t("The check failed")];
   return (
-    <Folded icon={passed ? "pass" : "error"} label={label}>
+    <Folded icon={passed ? "pass" : "error"} label={passed ? yes : no}>
       <div className="output from-end" tabIndex={0}>
-        <pre>{output || "No output."}</pre>
+        <pre>{output || t("No output.")}</pre>
       </div>
     </Folded>
   );
@@ -147,15 +148,17 @@ export function Failure({ error, canRetry }: { error: ProblemData; canRetry: boo
     <Problem message={error.message}>
       {canRetry && (
         <>
-          <button onClick={retry}>Retry</button>
+          <button onClick={retry}>{t("Retry")}</button>
           {FIXED_BY_SETUP.includes(error.kind) && (
-            <button onClick={() => setChat({ isSettingUp: true })}>Set up a model</button>
+            <button onClick={() => setChat({ isSettingUp: true })}>{t("Set up a model")}</button>
           )}
-          {error.kind === "contextOverflow" && <button onClick={() => attempt(host.run("newChat"))}>New chat</button>}
+          {error.kind === "contextOverflow" && (
+            <button onClick={() => attempt(host.run("newChat"))}>{t("New chat")}</button>
+          )}
           {["spendCap", "invalidSettings"].includes(error.kind) && (
-            <button onClick={() => attempt(host.run("openSettings"))}>Open settings</button>
+            <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
           )}
-          {error.kind === "internal" && <button onClick={() => attempt(host.run("showLog"))}>Show log</button>}
+          {error.kind === "internal" && <button onClick={() => attempt(host.run("showLog"))}>{t("Show log")}</button>}
         </>
       )}
     </Problem>

@@ -2,6 +2,7 @@ import { useState, type ReactNode } from "react";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
@@ -10,42 +11,42 @@ import { StoredImage } from "./stored-image";
 
 /** `subjects` are the arguments that say what a call is about, where the usual ones do not. */
 const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] }>([
-  ["Read", { verb: "Read", icon: "file" }],
-  ["Write", { verb: "Write", icon: "new-file" }],
-  ["Edit", { verb: "Edit", icon: "edit" }],
-  ["Bash", { verb: "Run", icon: "terminal" }],
-  ["Glob", { verb: "Find", icon: "search" }],
-  ["Grep", { verb: "Search", icon: "search" }],
-  ["NotebookEdit", { verb: "Edit", icon: "notebook" }],
-  ["LookUp", { verb: "Look up", icon: "references" }],
-  ["BashOutput", { verb: "Check a background command", icon: "server-process" }],
-  ["KillShell", { verb: "Stop a background command", icon: "server-process" }],
-  ["ReadOutput", { verb: "Read more of a result", icon: "output" }],
-  ["WebFetch", { verb: "Fetch", icon: "globe" }],
-  ["Skill", { verb: "Use skill", icon: "book" }],
-  ["Agent", { verb: "Agent", icon: "hubot" }],
-  ["Task", { verb: "Agent", icon: "hubot" }],
-  ["SendMessage", { verb: "Write to", icon: "mail" }],
-  ["TaskStop", { verb: "Stop", icon: "stop-circle" }],
-  ["ProposeMemory", { verb: "Propose a memory", icon: "bookmark" }],
-  ["AskUserQuestion", { verb: "Question", icon: "question" }],
-  ["ExitPlanMode", { verb: "Plan", icon: "checklist" }],
-  ["StartWorker", { verb: "Start", icon: "rocket", subjects: ["title"] }],
-  ["MessageWorker", { verb: "Write to", icon: "mail", subjects: ["worker"] }],
-  ["ListWorkers", { verb: "List the workers", icon: "list-unordered" }],
-  ["StopWorker", { verb: "Stop", icon: "stop-circle", subjects: ["worker"] }],
-  ["SubscribeThread", { verb: "Follow", icon: "comment-discussion", subjects: ["thread"] }],
-  ["Recall", { verb: "Recall", icon: "history", subjects: ["id", "query"] }],
+  ["Read", { verb: t("Read"), icon: "file" }],
+  ["Write", { verb: t("Write"), icon: "new-file" }],
+  ["Edit", { verb: t("Edit"), icon: "edit" }],
+  ["Bash", { verb: t("Run"), icon: "terminal" }],
+  ["Glob", { verb: t("Find"), icon: "search" }],
+  ["Grep", { verb: t("Search"), icon: "search" }],
+  ["NotebookEdit", { verb: t("Edit"), icon: "notebook" }],
+  ["LookUp", { verb: t("Look up"), icon: "references" }],
+  ["BashOutput", { verb: t("Check a background command"), icon: "server-process" }],
+  ["KillShell", { verb: t("Stop a background command"), icon: "server-process" }],
+  ["ReadOutput", { verb: t("Read more of a result"), icon: "output" }],
+  ["WebFetch", { verb: t("Fetch"), icon: "globe" }],
+  ["Skill", { verb: t("Use skill"), icon: "book" }],
+  ["Agent", { verb: t("Agent"), icon: "hubot" }],
+  ["Task", { verb: t("Agent"), icon: "hubot" }],
+  ["SendMessage", { verb: t("Write to"), icon: "mail" }],
+  ["TaskStop", { verb: t("Stop"), icon: "stop-circle" }],
+  ["ProposeMemory", { verb: t("Propose a memory"), icon: "bookmark" }],
+  ["AskUserQuestion", { verb: t("Question"), icon: "question" }],
+  ["ExitPlanMode", { verb: t("Plan"), icon: "checklist" }],
+  ["StartWorker", { verb: t("Start"), icon: "rocket", subjects: ["title"] }],
+  ["MessageWorker", { verb: t("Write to"), icon: "mail", subjects: ["worker"] }],
+  ["ListWorkers", { verb: t("List the workers"), icon: "list-unordered" }],
+  ["StopWorker", { verb: t("Stop"), icon: "stop-circle", subjects: ["worker"] }],
+  ["SubscribeThread", { verb: t("Follow"), icon: "comment-discussion", subjects: ["thread"] }],
+  ["Recall", { verb: t("Recall"), icon: "history", subjects: ["id", "query"] }],
 ]);
 
 /** What they make has a row of its own. */
 const SELF_EVIDENT = ["TodoWrite", "ProposeMemory", "StartWorker"];
 
 const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
-  error: "failed",
-  denied: "denied",
-  cancelled: "stopped",
-  unknown: "outcome unknown",
+  error: t("failed"),
+  denied: t("denied"),
+  cancelled: t("stopped"),
+  unknown: t("outcome unknown"),
 };
 
 export function ToolRow({ item: { call, status, output, reason, diff, images } }: { item: ToolItem }): ReactNode {
@@ -55,7 +56,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   // A call that waits is shown by its card.
   if (status === "pending" || (SELF_EVIDENT.includes(call.name) && status !== "error")) return null;
 
-  const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: "Use", icon: "plug" };
+  const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: t("Use"), icon: "plug" };
   const { file_path, notebook_path, offset, plan } = inputOf(call);
   const file = file_path ?? notebook_path;
   const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
@@ -74,7 +75,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
         {typeof file === "string" && status === "ok" && (
           <IconButton
             icon="go-to-file"
-            label={`Open ${short}`}
+            label={t("Open {0}", short)}
             onClick={() => attempt(host.openFile(file, Number(offset) || 1))}
           />
         )}

@@ -2,6 +2,7 @@ import { memo, useEffect, type ReactNode } from "react";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
 import { IconButton } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
@@ -52,8 +53,8 @@ export function Transcript(): ReactNode {
   return (
     <>
       <div className="scroller" ref={scroller}>
-        <section className="transcript" ref={content} aria-label="Conversation">
-          {beforeSeq && <button onClick={() => attempt(showEarlier())}>Show earlier messages</button>}
+        <section className="transcript" ref={content} aria-label={t("Conversation")}>
+          {beforeSeq && <button onClick={() => attempt(showEarlier())}>{t("Show earlier messages")}</button>}
           {items.map((item) => (
             <Row key={item.id} item={item} isLast={item === items.at(-1) && !state.turn} />
           ))}
@@ -71,7 +72,7 @@ export function Transcript(): ReactNode {
       </div>
       {!isAtEnd && (
         <div className="to-end">
-          <IconButton icon="arrow-down" label="Go to the latest" onClick={scrollToEnd} />
+          <IconButton icon="arrow-down" label={t("Go to the latest")} onClick={scrollToEnd} />
         </div>
       )}
     </>

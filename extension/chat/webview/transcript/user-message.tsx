@@ -2,6 +2,7 @@ import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
 import { canBranch } from "../../../../shared/state/view";
 import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { StoredImage } from "./stored-image";
@@ -18,7 +19,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
 
   /** A message that has left the conversation comes back to the composer. */
   async function rewind(): Promise<void> {
-    const scope = await host.rewind(seq, "Go back to before this message?");
+    const scope = await host.rewind(seq, t("Go back to before this message?"));
     if (scope && scope !== "files") setChat({ returnedText: text });
   }
 
@@ -27,11 +28,11 @@ export function UserMessage({ message, seq }: Props): ReactNode {
     <div className="said">
       {!command && canRewind && (
         <span className="actions">
-          <IconButton icon="history" label="Rewind to before this" onClick={() => attempt(rewind())} />
-          <IconButton icon="edit" label="Edit and resend" onClick={() => setEditing(true)} />
+          <IconButton icon="history" label={t("Rewind to before this")} onClick={() => attempt(rewind())} />
+          <IconButton icon="edit" label={t("Edit and resend")} onClick={() => setEditing(true)} />
         </span>
       )}
-      <article className="user-message" aria-label="You">
+      <article className="user-message" aria-label={t("You")}>
         <p>{text}</p>
         {attachments.map((attached, index) => (
           <Attached key={index} {...attached} />
@@ -56,16 +57,16 @@ function MessageEditor({ message, seq, onClose }: Props & { onClose: () => void 
   return (
     <div className="composer message-editor">
       <textarea
-        aria-label="Edit your message"
+        aria-label={t("Edit your message")}
         autoFocus
         value={text}
         onChange={({ target }) => setText(target.value)}
         onKeyDown={onKeyDown}
       />
       <div className="toolbar row">
-        <button onClick={onClose}>Cancel</button>
+        <button onClick={onClose}>{t("Cancel")}</button>
         <button className="primary" disabled={!text.trim()} onClick={send}>
-          Resend
+          {t("Resend")}
         </button>
       </div>
     </div>

@@ -5,36 +5,37 @@ import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { WorkerReport } from "../../../../shared/protocol/router";
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../controls";
+import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt } from "../store";
 import { Markdown } from "./markdown";
 
 const OUTCOMES: Record<WorkerReport["outcome"], { words: string; icon: string }> = {
-  completed: { words: "Done", icon: "pass" },
-  failed: { words: "Failed", icon: "error" },
-  cancelled: { words: "Stopped", icon: "circle-slash" },
-  interrupted: { words: "Interrupted", icon: "debug-disconnect" },
-  paused: { words: "Paused by the Watchdog", icon: "debug-pause" },
-  offer: { words: "A fix on offer", icon: "lightbulb" },
+  completed: { words: t("Done"), icon: "pass" },
+  failed: { words: t("Failed"), icon: "error" },
+  cancelled: { words: t("Stopped"), icon: "circle-slash" },
+  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
+  paused: { words: t("Paused by the Watchdog"), icon: "debug-pause" },
+  offer: { words: t("A fix on offer"), icon: "lightbulb" },
 };
 
 export function WorkerRow({ started }: { started: SessionEvent<"worker.started"> }): ReactNode {
   const { workerId, project, cause } = started;
   const title = revealHidden(started.title);
-  const where = `in ${fileNameOf(project)}`;
+  const where = t("in {0}", fileNameOf(project));
   return (
     <div className="step worker">
       <div className="row" title={`${title}, ${where}`}>
         <Icon name={cause ? "zap" : "rocket"} />
-        Started
+        {t("Started")}
         <span className="clipped">
           <span className="subject">{title}</span> {where}
         </span>
-        <button className="link" aria-label={`Open ${title}`} onClick={() => attempt(host.openSession(workerId))}>
-          Open
+        <button className="link" aria-label={t("Open {0}", title)} onClick={() => attempt(host.openSession(workerId))}>
+          {t("Open")}
         </button>
       </div>
-      {cause && <small>For a trigger from {cause}</small>}
+      {cause && <small>{t("For a trigger from {0}", cause)}</small>}
     </div>
   );
 }
@@ -50,12 +51,12 @@ export function ReportCard({ report }: { report: WorkerReport }): ReactNode {
           <Icon name={icon} />
           <span>{revealHidden(title)}</span>
         </h2>
-        <small>{cause ? `${words}, after a trigger from ${cause}` : words}</small>
+        <small>{cause ? t("{0}, after a trigger from {1}", words, cause) : words}</small>
       </header>
       {text && <Markdown text={text} />}
       <div className="buttons">
-        {hasChanges && <button onClick={() => attempt(host.reviewSession(workerId))}>Review</button>}
-        <button onClick={() => attempt(host.openSession(workerId))}>Open</button>
+        {hasChanges && <button onClick={() => attempt(host.reviewSession(workerId))}>{t("Review")}</button>}
+        <button onClick={() => attempt(host.openSession(workerId))}>{t("Open")}</button>
       </div>
     </article>
   );

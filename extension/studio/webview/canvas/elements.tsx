@@ -4,6 +4,7 @@ import { Handle, MarkerType, Position, type Edge, type Node, type NodeProps } fr
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
 import { Icon } from "../../../chat/webview/controls";
+import { t } from "../../../chat/webview/controls-language";
 import { NodeStatus } from "../run-state";
 import { useNodeReport, usePage } from "../store";
 import { describeTarget, iconOfTarget, TESTS } from "../wording";
@@ -30,7 +31,7 @@ export function NodeCard({ data: { id, targetRef, prompt }, isConnectable }: Nod
       ) : (
         <small className="row">
           {targetRef && <Icon name={iconOfTarget(targetRef)} />}
-          <span className="clipped">{targetRef ? describeTarget(targetRef) : "No executor"}</span>
+          <span className="clipped">{targetRef ? describeTarget(targetRef) : t("No executor")}</span>
         </small>
       )}
       <small className="clipped">{(report?.output || prompt)?.slice(0, 100)}</small>
@@ -50,7 +51,7 @@ export function canvasNodes({ nodes }: Graph, selected: string[], dragged: Map<s
     ...NODE_SIZE,
     measured: NODE_SIZE,
     selected: selected.includes(nodeKey(index)),
-    ariaLabel: `Node ${node.id}`,
+    ariaLabel: t("Node {0}", node.id),
   }));
 }
 
@@ -58,7 +59,7 @@ function labelOf({ when, maxRounds }: GraphEdge): string | undefined {
   const text =
     when && (when.text.length > MAX_LABEL_CHARACTERS ? `${when.text.slice(0, MAX_LABEL_CHARACTERS)}…` : when.text);
   return (
-    [maxRounds && `↻ up to ${maxRounds}`, when && `${TESTS[when.test]} “${text}”`].filter(Boolean).join(" · ") ||
+    [maxRounds && t("↻ up to {0}", maxRounds), when && `${TESTS[when.test]} “${text}”`].filter(Boolean).join(" · ") ||
     undefined
   );
 }
@@ -88,7 +89,7 @@ export function canvasEdges({ nodes, edges = [] }: Graph, selected: string[]): E
       label: labelOf(edge),
       markerEnd: { type: MarkerType.ArrowClosed },
       selected: selected.includes(edgeKey(index)),
-      ariaLabel: `${isLoop ? "Loop" : "Edge"} from ${edge.from} to ${edge.to}`,
+      ariaLabel: isLoop ? t("Loop from {0} to {1}", edge.from, edge.to) : t("Edge from {0} to {1}", edge.from, edge.to),
     };
   });
 }

@@ -11,6 +11,7 @@ import {
 import { useEffect, useMemo, useEffectEvent, useState, type ReactNode } from "react";
 import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
 import { Icon } from "../../../chat/webview/controls";
+import { t } from "../../../chat/webview/controls-language";
 import { Tool } from "../forms/fields";
 import { edit } from "../history";
 import { getPage, setPage, usePage } from "../store";
@@ -108,23 +109,23 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
 
   return (
     <div className="canvas" tabIndex={-1}>
-      <div className="row tools" role="group" aria-label="Canvas tools">
-        <Tool icon="inspect" label="Pointer (V)" aria-pressed={!isHand} onClick={() => setHand(false)} />
-        <Tool icon="move" label="Hand (H)" aria-pressed={isHand} onClick={() => setHand(true)} />
-        <Tool icon="screen-full" label="Fit to view" onClick={() => void flow.fitView(FIT)} />
+      <div className="row tools" role="group" aria-label={t("Canvas tools")}>
+        <Tool icon="inspect" label={t("Pointer (V)")} aria-pressed={!isHand} onClick={() => setHand(false)} />
+        <Tool icon="move" label={t("Hand (H)")} aria-pressed={isHand} onClick={() => setHand(true)} />
+        <Tool icon="screen-full" label={t("Fit to view")} onClick={() => void flow.fitView(FIT)} />
         <Tool
           icon="trash"
-          label="Delete selection"
+          label={t("Delete selection")}
           hidden={isReadOnly}
           disabled={!selected.length}
           onClick={removeSelected}
         />
-        <button title="Add node (N)" hidden={isReadOnly} onClick={add}>
-          <Icon name="add" /> Add node
+        <button title={t("Add node (N)")} hidden={isReadOnly} onClick={add}>
+          <Icon name="add" /> {t("Add node")}
         </button>
       </div>
       <ReactFlow
-        aria-label="Canvas"
+        aria-label={t("Canvas")}
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}

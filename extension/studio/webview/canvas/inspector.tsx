@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { ConditionFields } from "../forms/condition-fields";
 import { ExecutorPicker } from "../forms/executor-picker";
 import { ChoiceField, IdField, NumberField, TextField } from "../forms/fields";
@@ -16,7 +17,7 @@ export function Inspector({ graph }: { graph: Graph }): ReactNode {
   const edgeIndex = edges.findIndex((_, index) => edgeKey(index) === key);
   const [node, edge] = [nodes[nodeIndex], edges[edgeIndex]];
   return (
-    <aside aria-label="Inspector">
+    <aside aria-label={t("Inspector")}>
       <fieldset key={key} className="stack" disabled={isReadOnly} data-node={node?.id}>
         {node && <NodeFields graph={graph} node={node} index={nodeIndex} />}
         {edge && <EdgeFields edge={edge} onChange={(next) => edit({ ...graph, edges: edges.with(edgeIndex, next) })} />}
@@ -39,20 +40,20 @@ function NodeFields({ graph, node, index }: { graph: Graph; node: GraphNode; ind
 
   return (
     <>
-      <h2>Node</h2>
+      <h2>{t("Node")}</h2>
       <NodeResult id={node.id} />
       <IdField value={node.id} taken={ids} onChange={(id) => edit(renameNode(graph, index, id))} />
       <ExecutorPicker value={node.targetRef} onChange={(targetRef) => change({ targetRef })} />
       <TextField
-        label="Prompt"
-        hint="What this node is to do"
+        label={t("Prompt")}
+        hint={t("What this node is to do")}
         rows={5}
         value={node.prompt}
         onChange={(prompt) => change({ prompt })}
       />
       <ChoiceField
-        label="Connect to"
-        hint="Choose a node…"
+        label={t("Connect to")}
+        hint={t("Choose a node…")}
         choices={Object.fromEntries(ids.map((id) => [id, id]))}
         value={undefined}
         onChange={connect}
@@ -64,14 +65,14 @@ function NodeFields({ graph, node, index }: { graph: Graph; node: GraphNode; ind
 function EdgeFields({ edge, onChange }: { edge: GraphEdge; onChange: (edge: GraphEdge) => void }): ReactNode {
   return (
     <>
-      <h2>{edge.maxRounds ? "Loop" : "Edge"}</h2>
+      <h2>{edge.maxRounds ? t("Loop") : t("Edge")}</h2>
       <p>
         {edge.from} → {edge.to}
       </p>
       <ConditionFields value={edge.when} onChange={(when) => onChange({ ...edge, when })} />
       <NumberField
-        label="Loop: most rounds"
-        hint="Not a loop"
+        label={t("Loop: most rounds")}
+        hint={t("Not a loop")}
         value={edge.maxRounds}
         onChange={(maxRounds) => onChange({ ...edge, maxRounds })}
       />
@@ -83,20 +84,22 @@ function GraphFields({ graph }: { graph: Graph }): ReactNode {
   const ids = new Set(graph.nodes.map(({ id }) => id));
   return (
     <>
-      <h2>Graph</h2>
+      <h2>{t("Graph")}</h2>
       <TextField
-        label="Description"
+        label={t("Description")}
         rows={4}
         value={graph.description}
         onChange={(description) => edit({ ...graph, description })}
       />
-      <small>Drag between the dots of two nodes to connect them. An edge back to an earlier node is a loop.</small>
-      <small>To pan, hold Space or the middle button.</small>
+      <small>
+        {t("Drag between the dots of two nodes to connect them. An edge back to an earlier node is a loop.")}
+      </small>
+      <small>{t("To pan, hold Space or the middle button.")}</small>
       {graph.edges?.map(
         ({ from, to }, index) =>
           !(ids.has(from) && ids.has(to)) && (
             <button key={index} className="link" onClick={() => edit(removeKeys(graph, [edgeKey(index)]))}>
-              Remove the dangling edge {from} → {to}
+              {t("Remove the dangling edge {0} → {1}", from, to)}
             </button>
           ),
       )}

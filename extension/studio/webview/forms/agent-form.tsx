@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { SavedAgent, TargetRef } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { edit } from "../history";
 import { describeTarget } from "../wording";
 import { ExecutorPicker } from "./executor-picker";
@@ -8,25 +9,25 @@ import { ChoiceField, ListField, NumberField, TextField } from "./fields";
 type Choices<Key extends keyof SavedAgent> = Record<NonNullable<SavedAgent[Key]> & string, string>;
 
 const EFFORTS: Choices<"effort"> = {
-  default: "The model's default",
-  low: "Low",
-  medium: "Medium",
-  high: "High",
-  xhigh: "Extra high",
-  max: "Max",
+  default: t("The model's default"),
+  low: t("Low"),
+  medium: t("Medium"),
+  high: t("High"),
+  xhigh: t("Extra high"),
+  max: t("Max"),
 };
 const MODES: Choices<"permissionMode"> = {
-  default: "Ask",
-  acceptEdits: "Accept edits",
-  plan: "Plan: read only",
-  bypassPermissions: "Never ask",
+  default: t("Ask"),
+  acceptEdits: t("Accept edits"),
+  plan: t("Plan: read only"),
+  bypassPermissions: t("Never ask"),
 };
-const PROMPT_MODES: Choices<"promptMode"> = { extend: "Add to Tiller's own", replace: "Replace Tiller's own" };
+const PROMPT_MODES: Choices<"promptMode"> = { extend: t("Add to Tiller's own"), replace: t("Replace Tiller's own") };
 const ACCESS: Choices<"workspaceAccess"> = {
-  none: "None",
-  "read-only": "Read only",
-  workspace: "The workspace",
-  full: "Full",
+  none: t("None"),
+  "read-only": t("Read only"),
+  workspace: t("The workspace"),
+  full: t("Full"),
 };
 
 /** A tier has no configuration, and a model's own name may hold slashes. */
@@ -46,36 +47,41 @@ export function AgentForm({ agent }: { agent: SavedAgent }): ReactNode {
   return (
     <>
       <TextField
-        label="Description"
-        hint="When to delegate to it"
+        label={t("Description")}
+        hint={t("When to delegate to it")}
         rows={2}
         value={agent.description}
         onChange={(description = "") => edit({ ...agent, description })}
       />
       <TextField
-        label="Instructions"
+        label={t("Instructions")}
         rows={8}
         value={agent.instructions}
         onChange={(instructions = "") => edit({ ...agent, instructions })}
       />
       <div className="columns">
         <ExecutorPicker
-          label="Model"
+          label={t("Model")}
           name="model"
           only="model"
-          hint="The session's"
+          hint={t("The session's")}
           value={agent.model ? asTarget(agent.model) : undefined}
           onChange={(target) => edit({ ...agent, model: target && describeTarget(target) })}
         />
-        <ChoiceField label="Effort" hint="The session's" choices={EFFORTS} {...bind("effort")} />
-        <ChoiceField label="Permission mode" hint="The session's" choices={MODES} {...bind("permissionMode")} />
-        <ChoiceField label="Prompt mode" hint="Default" choices={PROMPT_MODES} {...bind("promptMode")} />
-        <ChoiceField label="Workspace access" hint="Default" choices={ACCESS} {...bind("workspaceAccess")} />
-        <NumberField label="Most replies in a turn" hint="Default" {...bind("maxIterations")} />
-        <NumberField label="Timeout in seconds" hint="Default" {...bind("timeoutSeconds")} />
+        <ChoiceField label={t("Effort")} hint={t("The session's")} choices={EFFORTS} {...bind("effort")} />
+        <ChoiceField
+          label={t("Permission mode")}
+          hint={t("The session's")}
+          choices={MODES}
+          {...bind("permissionMode")}
+        />
+        <ChoiceField label={t("Prompt mode")} hint={t("Default")} choices={PROMPT_MODES} {...bind("promptMode")} />
+        <ChoiceField label={t("Workspace access")} hint={t("Default")} choices={ACCESS} {...bind("workspaceAccess")} />
+        <NumberField label={t("Most replies in a turn")} hint={t("Default")} {...bind("maxIterations")} />
+        <NumberField label={t("Timeout in seconds")} hint={t("Default")} {...bind("timeoutSeconds")} />
       </div>
-      <ListField label="Tools, with commas between" hint="All" {...bind("tools")} />
-      <ListField label="Agents it may delegate to" hint="All" {...bind("allowedAgents")} />
+      <ListField label={t("Tools, with commas between")} hint={t("All")} {...bind("tools")} />
+      <ListField label={t("Agents it may delegate to")} hint={t("All")} {...bind("allowedAgents")} />
     </>
   );
 }

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Condition } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { TESTS } from "../wording";
 import { ChoiceField, TextField } from "./fields";
 
@@ -12,13 +13,15 @@ export function ConditionFields({ value, onChange }: Props): ReactNode {
   return (
     <>
       <ChoiceField
-        label="Condition on the output"
-        hint="Always"
+        label={t("Condition on the output")}
+        hint={t("Always")}
         choices={TESTS}
         value={value?.test}
         onChange={(test) => onChange(test && { test, text: value?.text ?? "" })}
       />
-      {value && <TextField label="Text" value={value.text} onChange={(text = "") => onChange({ ...value, text })} />}
+      {value && (
+        <TextField label={t("Text")} value={value.text} onChange={(text = "") => onChange({ ...value, text })} />
+      )}
     </>
   );
 }

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { TargetRef } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { usePage } from "../store";
 import { describeTarget, KINDS } from "../wording";
 import { Field } from "./fields";
@@ -19,9 +20,9 @@ function keyOf(target: TargetRef | undefined): string {
 }
 
 export function ExecutorPicker({
-  label = "Executor",
+  label = t("Executor"),
   name = "targetRef",
-  hint = "None",
+  hint = t("None"),
   only,
   value,
   onChange,
@@ -41,7 +42,7 @@ export function ExecutorPicker({
       >
         <option value="">{hint}</option>
         {kinds.map((kind) => (
-          <optgroup key={kind} label={kind === "model" ? "Models" : KINDS[kind].plural}>
+          <optgroup key={kind} label={kind === "model" ? t("Models") : KINDS[kind].plural}>
             {targets
               .filter(({ targetRef }) => targetRef.kind === kind)
               .map(({ targetRef, disabled }) => (

@@ -2,6 +2,7 @@
 
 import { useState, type ButtonHTMLAttributes, type ReactNode } from "react";
 import { Icon, isComposing } from "../../../chat/webview/controls";
+import { t } from "../../../chat/webview/controls-language";
 
 interface FieldProps<T> {
   label: string;
@@ -88,7 +89,7 @@ export function ListField({ label, name, hint, value, onChange }: FieldProps<str
       <input
         data-own-undo
         name={name}
-        placeholder={value ? "None" : hint}
+        placeholder={value ? t("None") : hint}
         value={typed ?? value?.join(", ") ?? ""}
         onBlur={() => setTyped(undefined)}
         onChange={({ target }) => {
@@ -113,7 +114,7 @@ export function IdField({
 }): ReactNode {
   const [refused, setRefused] = useState<string>();
   return (
-    <Field label={refused ? "Id (already taken)" : "Id"}>
+    <Field label={refused ? t("Id (already taken)") : t("Id")}>
       <input
         value={refused ?? value}
         aria-invalid={refused !== undefined}

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Router } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { FIRST_EXECUTOR, freeName } from "../blanks";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
@@ -19,41 +20,41 @@ export function RouterForm({ router }: { router: Router }): ReactNode {
   return (
     <>
       <TextField
-        label="Description"
+        label={t("Description")}
         value={router.description}
         onChange={(description) => edit({ ...router, description })}
       />
       <div className="columns">
         <ExecutorPicker
-          label="Model that chooses"
+          label={t("Model that chooses")}
           name="chooser"
           only="model"
-          hint="The session's"
+          hint={t("The session's")}
           value={router.chooser}
           onChange={(chooser) => edit({ ...router, chooser })}
         />
         <ChoiceField
-          label="Default route"
-          hint="The last"
+          label={t("Default route")}
+          hint={t("The last")}
           choices={Object.fromEntries(ids.map((id) => [id, id]))}
           value={router.default}
           onChange={(id) => edit({ ...router, default: id })}
         />
       </div>
       {nodes.map((route, index) => (
-        <fieldset key={index} className="step stack" data-node={route.id} aria-label={`Route ${route.id}`}>
+        <fieldset key={index} className="step stack" data-node={route.id} aria-label={t("Route {0}", route.id)}>
           <div className="row">
             <IdField value={route.id} taken={ids} onChange={(id) => replace(index, { ...route, id })} />
             <ExecutorPicker value={route.targetRef} onChange={(targetRef) => replace(index, { ...route, targetRef })} />
-            <Tool icon="trash" label="Remove route" onClick={() => replace(index)} />
+            <Tool icon="trash" label={t("Remove route")} onClick={() => replace(index)} />
           </div>
           <TextField
-            label="Inputs that go here"
+            label={t("Inputs that go here")}
             value={route.description}
             onChange={(description) => replace(index, { ...route, description })}
           />
           <TextField
-            label="Prompt"
+            label={t("Prompt")}
             rows={2}
             value={route.prompt}
             onChange={(prompt) => replace(index, { ...route, prompt })}
@@ -67,7 +68,7 @@ export function RouterForm({ router }: { router: Router }): ReactNode {
             edit({ ...router, nodes: [...nodes, { id: freeName("route", ids), targetRef: FIRST_EXECUTOR }] })
           }
         >
-          Add route
+          {t("Add route")}
         </button>
       </div>
     </>

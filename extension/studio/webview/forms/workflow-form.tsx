@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Workflow, WorkflowStep } from "../../../../shared/protocol/definition";
+import { t } from "../../../chat/webview/controls-language";
 import { FIRST_EXECUTOR, freeName } from "../blanks";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
@@ -10,12 +11,12 @@ import { ChoiceField, IdField, TextField, Tool } from "./fields";
 type StepType = NonNullable<WorkflowStep["type"]>;
 
 const TYPES: Record<StepType, string> = {
-  run: "Run",
-  sequence: "Sequence",
-  parallel: "Parallel",
-  condition: "Condition",
+  run: t("Run"),
+  sequence: t("Sequence"),
+  parallel: t("Parallel"),
+  condition: t("Condition"),
 };
-const CHILDREN = { sequence: "One after another", parallel: "At the same time", condition: "If it holds" };
+const CHILDREN = { sequence: t("One after another"), parallel: t("At the same time"), condition: t("If it holds") };
 
 function idsOf(steps: WorkflowStep[] = []): string[] {
   return steps.flatMap(({ id, nodes, otherwise }) => [id, ...idsOf(nodes), ...idsOf(otherwise)]);
@@ -34,12 +35,12 @@ export function WorkflowForm({ workflow }: { workflow: Workflow }): ReactNode {
   return (
     <>
       <TextField
-        label="Description"
+        label={t("Description")}
         value={workflow.description}
         onChange={(description) => edit({ ...workflow, description })}
       />
       <Steps
-        label="Steps, one after another"
+        label={t("Steps, one after another")}
         steps={workflow.nodes}
         ids={idsOf(workflow.nodes)}
         onChange={(nodes) => edit({ ...workflow, nodes })}
@@ -66,11 +67,11 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
         const change = (changes: Partial<WorkflowStep>): void => onChange(steps.with(index, { ...step, ...changes }));
         const moveBy = (offset: number) => (): void => onChange(others.toSpliced(index + offset, 0, step));
         return (
-          <fieldset key={index} className="step stack" data-node={id} aria-label={`Step ${id}`}>
+          <fieldset key={index} className="step stack" data-node={id} aria-label={t("Step {0}", id)}>
             <div className="row">
               <IdField value={id} taken={ids} onChange={(id) => change({ id })} />
               <ChoiceField
-                label="Type"
+                label={t("Type")}
                 choices={TYPES}
                 value={type}
                 onChange={(next = "run") => onChange(steps.with(index, retyped(step, next, ids)))}
@@ -78,9 +79,9 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
               {type === "run" && (
                 <ExecutorPicker value={step.targetRef} onChange={(targetRef) => change({ targetRef })} />
               )}
-              <Tool icon="arrow-up" label="Move up" disabled={index === 0} onClick={moveBy(-1)} />
-              <Tool icon="arrow-down" label="Move down" disabled={index === others.length} onClick={moveBy(1)} />
-              <Tool icon="trash" label="Remove step" onClick={() => onChange(others)} />
+              <Tool icon="arrow-up" label={t("Move up")} disabled={index === 0} onClick={moveBy(-1)} />
+              <Tool icon="arrow-down" label={t("Move down")} disabled={index === others.length} onClick={moveBy(1)} />
+              <Tool icon="trash" label={t("Remove step")} onClick={() => onChange(others)} />
             </div>
             {type === "condition" && (
               <div className="row">
@@ -88,13 +89,13 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
               </div>
             )}
             {type === "run" ? (
-              <TextField label="Prompt" rows={2} value={step.prompt} onChange={(prompt) => change({ prompt })} />
+              <TextField label={t("Prompt")} rows={2} value={step.prompt} onChange={(prompt) => change({ prompt })} />
             ) : (
               <Steps label={CHILDREN[type]} steps={step.nodes} ids={ids} onChange={(nodes) => change({ nodes })} />
             )}
             {type === "condition" && (
               <Steps
-                label="Otherwise"
+                label={t("Otherwise")}
                 steps={step.otherwise}
                 ids={ids}
                 onChange={(otherwise) => change({ otherwise })}
@@ -106,7 +107,7 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
       })}
       <div className="buttons">
         <button onClick={() => onChange([...steps, { id: freeName("step", ids), targetRef: FIRST_EXECUTOR }])}>
-          Add step
+          {t("Add step")}
         </button>
       </div>
     </div>
