@@ -101,6 +101,7 @@ describe("the Agents page, in the editor", () => {
     await studio.getByRole("combobox", { name: "Type" }).selectOption("parallel");
     await studio.getByRole("group", { name: "Step step-2" }).waitFor();
     await editor.screenshot("agents-page-workflow");
+    await editor.audit();
     await button("Undo").click();
 
     await button("Project Manager").click();
@@ -184,6 +185,7 @@ describe("the Agents page, in the editor", () => {
     await button(/^implement-and-review/).click();
     await node("review").waitFor();
     await editor.screenshot("agents-page-built-in");
+    await editor.audit();
   });
 
   it("saves an agent for all projects and a copy of a built-in workflow, moves an edge's end, and stops a run", async () => {
@@ -210,6 +212,7 @@ describe("the Agents page, in the editor", () => {
     await studio.getByRole("combobox", { name: "Save for" }).selectOption("user");
     await studio.getByRole("combobox", { name: "Model" }).selectOption({ index: 1 });
     await editor.screenshot("agents-page-new-agent");
+    await editor.audit();
     await saveAs("tester");
     await button("tester user").waitFor();
     await button("anthropic").click();

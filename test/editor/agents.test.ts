@@ -35,6 +35,7 @@ describe("goals and agents, in the editor", () => {
     await button("Edit the goal").click();
     await chat.getByRole("spinbutton", { name: "Turns" }).fill("8");
     await editor.screenshot("goal-form");
+    await editor.audit();
     await button("Save").click();
     await sees(/of 8/);
     claimed.open();

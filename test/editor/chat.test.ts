@@ -63,6 +63,7 @@ describe("the chat", () => {
     await button("Reasoning").click();
     await sees("Some private thought.");
     await editor.screenshot("markdown");
+    await editor.audit();
 
     await button("Copy").click();
     await chat.locator(".codicon-check").waitFor();

@@ -37,6 +37,7 @@ describe("the agent and the editor's files", () => {
     await line("beta-mine!").waitFor();
     assert.equal(editor.readFile("notes.txt"), "alpha\r\nbeta\r\n");
     await editor.screenshot("question");
+    await editor.audit();
     await page.keyboard.press("ControlOrMeta+z");
     await page.keyboard.press("ControlOrMeta+z");
     await line("alpha").waitFor();

@@ -152,6 +152,7 @@ describe("initiative, in the editor", () => {
     await reader.getByRole("row", { name: "All 33% 100% +67" }).waitFor();
     await reader.getByRole("row", { name: "No case worse ✓ Passed" }).waitFor();
     await editor.screenshot("initiative-results");
+    await editor.audit();
     await row("Start a Trial").click();
     await row("On trial").waitFor();
     assert.equal(editor.exists(".tiller"), false);

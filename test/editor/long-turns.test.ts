@@ -43,6 +43,7 @@ describe("the chat in a long turn", () => {
     await composer.pressSequentially("/");
     await chat.getByRole("option", { name: /^\/ship Release it/ }).waitFor();
     await editor.screenshot("slash");
+    await editor.audit();
     await chat.getByRole("option", { name: /^\/ship/ }).click();
     await composer.pressSequentially("v2\n");
 

@@ -91,6 +91,7 @@ describe("the one conversation, in the editor", () => {
     await editor.send("What is left?");
     await sees("Only the clean-up waits for you.");
     await editor.screenshot("router-approval");
+    await editor.audit();
     const toasts = toast("wants to");
     assert.equal(await toasts.count(), 0);
     await editor.command("Tiller: New Chat");

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import { keysOf } from "../support/editor/accessibility";
 import { openEditor } from "../support/editor/editor";
 import { gate, say } from "../support/model/script";
 import { API_KEY } from "../support/model/server";
 import { FIX_THE_TEST, FIXED_CART, SHOP } from "../support/shop";
 
 describe("the main job, in the editor", () => {
-  it("enters a key, fixes the test in a worktree through a reload, reviews and applies", async () => {
+  it("enters a key, then by keyboard fixes the test in a worktree through a reload, reviews and applies", async () => {
     const { until, open } = gate();
     const [first, ...rest] = FIX_THE_TEST;
     await using editor = await openEditor({
@@ -16,8 +17,11 @@ describe("the main job, in the editor", () => {
       editorSettings: { "tiller.autoWorktree": true },
     });
     const { page, chat, button, sees } = editor;
+    const keys = keysOf(editor);
+    const composerHasFocus = () => editor.composer.and(chat.locator(":focus")).waitFor();
 
     await editor.screenshot("set-up");
+    await editor.audit();
     await chat.getByLabel("API key").fill("sk-wrong");
     await button("Test and save").click();
     await sees(/anthropic refused the API key/);
@@ -31,7 +35,7 @@ describe("the main job, in the editor", () => {
     await editor.screenshot("walkthrough");
     await editor.command("View: Close All Editors");
     await page.keyboard.press("Control+Alt+J");
-    await editor.composer.and(chat.locator(":focus")).waitFor();
+    await composerHasFocus();
     await page.keyboard.type("fix the failing test\n");
     await sees("I'll start with the test and the code it covers.");
 
@@ -43,20 +47,26 @@ describe("the main job, in the editor", () => {
     await edit.getByText("item.price * item.quantity").waitFor();
     await edit.getByText("Edit(src/**)").waitFor();
     await editor.screenshot("edit-card");
-    await button("Allow once").click();
+    await editor.audit();
+    await keys.command("Tiller: Open Chat");
+    await composerHasFocus();
+    await keys.press(button("Allow once"), "Shift+Tab");
+    await composerHasFocus();
 
     await chat.getByRole("group", { name: "Run this command?" }).getByText("npm test", { exact: true }).waitFor();
-    await chat.getByText("2 of 3 done").click();
+    await keys.press(chat.locator("summary", { hasText: "2 of 3 done" }), "Shift+Tab");
     await editor.screenshot("command-card");
-    await chat.getByText("2 of 3 done").click();
-    await button("Review").click();
+    await page.keyboard.press("Enter");
+    await keys.press(button("Review"), "Tab");
     await page.locator(".monaco-diff-editor").waitFor();
     await editor.screenshot("readme");
-    await button("Allow once").click();
+    await keys.command("Tiller: Open Chat");
+    await composerHasFocus();
+    await keys.press(button("Allow once"), "Shift+Tab");
     await sees("The test passes now.");
     await sees(/6\.3K tokens · \$0\.\d+/);
 
-    await chat.getByRole("button", { name: /^Run npm test/ }).click();
+    await keys.press(chat.getByRole("button", { name: /^Run npm test/ }), "Shift+Tab");
     await sees(/pass 1/);
     await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
     await page.keyboard.press("Control+Alt+G");
@@ -67,7 +77,7 @@ describe("the main job, in the editor", () => {
     await page.keyboard.press("Control+Shift+Alt+Y");
     await editor.dialogButton("Apply").waitFor();
     await editor.screenshot("apply");
-    await editor.dialogButton("Apply").click();
+    await keys.press(editor.dialogButton("Apply"), "Tab");
     await sees("Applied changes to src/cart.js.");
     assert.equal(editor.readFile("src/cart.js"), FIXED_CART);
   });

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Icon, IconButton } from "./controls";
+import { focusableIfScrolling, Icon, IconButton } from "./controls";
 import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
@@ -55,7 +55,9 @@ export function Problem({ message, severity = "error", onDismiss, children }: Pr
     <div className={`problem ${severity}`} role="alert">
       <Icon name={severity} />
       <div>
-        <p>{message}</p>
+        <p key={message} ref={focusableIfScrolling}>
+          {message}
+        </p>
         {children && <div className="buttons">{children}</div>}
       </div>
       {onDismiss && <IconButton icon="close" label={t("Dismiss")} onClick={onDismiss} />}

@@ -1,12 +1,13 @@
 import { createRoot } from "react-dom/client";
 import { App } from "./app";
+import { SafetyNet } from "./controls-safety-net";
 import { host, onHostMessage } from "./host";
 import { ReadingPage } from "./reading-page";
-import { attempt, receive } from "./store";
+import { attempt, receive, setChat } from "./store";
 import "./styles/index.css";
 
 const root = document.getElementById("root") as HTMLElement;
 
 onHostMessage(receive);
-createRoot(root).render(root.dataset.page === "reader" ? <ReadingPage /> : <App />);
-attempt(host.ready());
+createRoot(root).render(<SafetyNet>{root.dataset.page === "reader" ? <ReadingPage /> : <App />}</SafetyNet>);
+attempt(host.ready().then(() => setChat({ isLoaded: true })));

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { revealHidden } from "../../../shared/state/wording";
 import { Problem } from "./banners";
+import { t } from "./controls-language";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 import { Markdown } from "./transcript/markdown";
@@ -8,12 +9,15 @@ import { Markdown } from "./transcript/markdown";
 export function ReadingPage(): ReactNode {
   const reading = useChat(({ reading }) => reading);
   const error = useChat(({ error }) => error);
-  if (!reading) return null;
+  const isLoaded = useChat(({ isLoaded }) => isLoaded);
   return (
     <main className="reading">
-      <h1>{revealHidden(reading.title)}</h1>
+      {reading && <h1>{revealHidden(reading.title)}</h1>}
       {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
-      {reading.sections.map(({ heading, aside, text, markdown, buttons }, index) => (
+      {isLoaded && !error && !reading?.sections.length && (
+        <p className="muted">{t("There is nothing to show here.")}</p>
+      )}
+      {reading?.sections.map(({ heading, aside, text, markdown, buttons }, index) => (
         <section key={index}>
           <header>
             {heading && <h2>{revealHidden(heading)}</h2>}

@@ -9,6 +9,8 @@ export interface ChatState extends Surroundings {
   view: SessionView | null | undefined;
   /** What the pickers say for a new chat. */
   options: Options;
+  /** The host has sent all that it has. */
+  isLoaded: boolean;
   isSettingUp: boolean;
   /** Grows each time that the user asks for the composer. */
   focusRequests: number;
@@ -29,6 +31,7 @@ let state: ChatState = {
   changes: null,
   view: undefined,
   options: loadUnsent().options ?? {},
+  isLoaded: false,
   isSettingUp: false,
   focusRequests: 0,
   error: null,
@@ -66,6 +69,12 @@ export function receive(message: Exclude<ToWebview, { type: "answer" }>): void {
     case "intent":
       return setChat(message.intent === "setUp" ? { isSettingUp: true } : { focusRequests: state.focusRequests + 1 });
   }
+}
+
+/** For when the control that had the focus is gone. It never takes the focus from anything else. */
+export function recoverFocus(): void {
+  const isLost = document.activeElement === document.body || document.activeElement?.matches(":disabled");
+  if (document.hasFocus() && isLost) setChat({ focusRequests: state.focusRequests + 1 });
 }
 
 /** For what the user set going: a failure is shown above the composer. */

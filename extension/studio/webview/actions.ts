@@ -49,6 +49,18 @@ async function mayLeave(): Promise<boolean> {
   return Boolean(answer);
 }
 
+export async function load(): Promise<void> {
+  setPage({ isLoading: true, error: null });
+  try {
+    const { cwd, draft = null, run = null, proposal } = await host.ready();
+    setPage({ cwd, draft, run });
+    await refresh();
+    if (proposal) await preview(proposal);
+  } finally {
+    setPage({ isLoading: false });
+  }
+}
+
 export async function refresh(): Promise<void> {
   if (!getPage().cwd) return;
   setPage({ list: await host.request("definition/list", { cwd: getPage().cwd }) });
@@ -129,12 +141,8 @@ export async function remove(kind: DefinitionKind, name: string): Promise<void> 
       items.length ? [t("These use it, and will stop working:"), ...items.map(describeReference)].join("\n") : "",
     (error: unknown) => messageOf(error),
   );
-  if (
-    !(await host.choose(t("Delete the {0} “{1}”?", KINDS[kind].name, name), warning || t("Nothing uses it."), [
-      t("Delete"),
-    ]))
-  )
-    return;
+  const question = t("Delete the {0} “{1}”?", KINDS[kind].name, name);
+  if (!(await host.choose(question, warning || t("Nothing uses it."), [t("Delete")]))) return;
   await host.request("definition/delete", { cwd, kind, name, confirm: true, force: warning !== "" });
   show({});
   await refresh();

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Icon, IconButton } from "../../chat/webview/controls";
 import { t } from "../../chat/webview/controls-language";
+import { SafetyNet } from "../../chat/webview/controls-safety-net";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
 import { host } from "./host";
@@ -24,7 +25,9 @@ export function App(): ReactNode {
             <IconButton icon="close" label={t("Dismiss")} onClick={() => setPage({ error: null })} />
           </div>
         )}
-        <Opened key={openings} />
+        <SafetyNet key={openings}>
+          <Opened />
+        </SafetyNet>
       </main>
     </>
   );

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { DefinitionKind } from "../../../shared/protocol/definition";
 import { Icon, IconButton } from "../../chat/webview/controls";
 import { t } from "../../chat/webview/controls-language";
-import { openConfig, openedEntry, openEntry, openNew } from "./actions";
+import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";
 import { KINDS, SCOPES } from "./wording";
@@ -11,9 +11,21 @@ export function DefinitionList(): ReactNode {
   const list = usePage((page) => page.list);
   const config = usePage((page) => page.config);
   const opened = usePage(openedEntry);
+  const isLoading = usePage((page) => page.isLoading);
   return (
     <nav aria-label={t("Definitions")}>
       <div className="entries">
+        {!list && !isLoading && (
+          <div className="stack">
+            <p className="muted">{t("The list could not be loaded.")}</p>
+            <button onClick={() => attempt(load())}>{t("Try again")}</button>
+          </div>
+        )}
+        {!list && isLoading && (
+          <p className="activity">
+            <Icon name="loading" /> {t("Loading…")}
+          </p>
+        )}
         {list &&
           (Object.keys(KINDS) as DefinitionKind[]).map((kind) => (
             <section key={kind}>
@@ -21,6 +33,7 @@ export function DefinitionList(): ReactNode {
                 <h2>{KINDS[kind].plural}</h2>
                 <IconButton icon="add" label={t("New {0}", KINDS[kind].name)} onClick={() => attempt(openNew(kind))} />
               </div>
+              {!list.items.some((entry) => entry.kind === kind) && <small className="none">{t("None yet")}</small>}
               {list.items
                 .filter((entry) => entry.kind === kind)
                 .map((entry) => (

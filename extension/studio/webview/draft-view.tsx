@@ -36,7 +36,7 @@ export function DraftView({ draft }: { draft: Draft }): ReactNode {
       {definition.kind === "graph" ? (
         <GraphEditor graph={definition} />
       ) : (
-        <div className="scrolling">
+        <div className="scrolling" tabIndex={proposal ? 0 : undefined}>
           <fieldset className="form" disabled={proposal !== null}>
             <Form definition={definition} />
           </fieldset>
@@ -123,7 +123,9 @@ function ProposalHeader({ proposal }: { proposal: Proposal }): ReactNode {
         </button>
       </div>
       <p>{explanation}</p>
-      <pre className="output">{revealHidden(differences.join("\n"))}</pre>
+      <pre className="output" tabIndex={0}>
+        {revealHidden(differences.join("\n"))}
+      </pre>
       <small>{t("For {0}", project ?? "")}</small>
     </header>
   );

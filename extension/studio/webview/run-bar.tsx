@@ -44,7 +44,11 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
           </button>
         </div>
       )}
-      {result && <pre className="output">{result}</pre>}
+      {result && (
+        <pre className="output" tabIndex={0}>
+          {result}
+        </pre>
+      )}
       <div className="row">
         <textarea
           data-own-undo

@@ -45,7 +45,11 @@ export function NodeResult({ id }: { id: string }): ReactNode {
   return (
     <div className="stack">
       <NodeStatus report={report} />
-      {output && <pre className="output">{output}</pre>}
+      {output && (
+        <pre className="output" tabIndex={0}>
+          {output}
+        </pre>
+      )}
       {taskId && (
         <button className="link" onClick={() => attempt(host.showSession(taskId))}>
           {t("Open its session")}

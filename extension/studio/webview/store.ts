@@ -14,6 +14,7 @@ export interface Place {
 
 export interface PageState extends Result<"definition/check"> {
   cwd: string;
+  isLoading: boolean;
   list: Result<"definition/list"> | null;
   /** The page shows one of these three, or none. */
   draft: Draft | null;
@@ -47,7 +48,7 @@ export const NOTHING_OPEN = {
   error: null,
 } satisfies Partial<PageState>;
 
-let state: PageState = { ...NOTHING_OPEN, cwd: "", list: null, openings: 0, targets: [], run: null };
+let state: PageState = { ...NOTHING_OPEN, cwd: "", isLoading: true, list: null, openings: 0, targets: [], run: null };
 const listeners = new Set<() => void>();
 
 export function subscribe(listener: () => void): () => void {

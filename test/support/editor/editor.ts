@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { createWorld, ROOT, type World, type WorldOptions } from "../world";
+import { audit } from "./accessibility";
 import { launchEditor } from "./launch";
 
 const STEP_MS = Number(process.env.STEP_MS ?? 45_000);
@@ -93,6 +94,8 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
       await loaded;
       await started();
     },
+
+    audit: () => audit(page),
 
     async screenshot(name: string) {
       if (!theme) return;

@@ -48,6 +48,7 @@ export function useSuggestions(query: string | undefined, choose: (text: string)
       id={LIST_ID}
       className="suggestions"
       role="listbox"
+      tabIndex={0}
       aria-label={t("Suggestions")}
       onMouseDown={(event) => event.preventDefault()}
     >

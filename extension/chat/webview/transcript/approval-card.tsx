@@ -5,7 +5,7 @@ import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/
 import { Icon, isComposing, LineCounts } from "../controls";
 import { t, tRich } from "../controls-language";
 import { host } from "../host";
-import { attempt, useChat } from "../store";
+import { attempt, recoverFocus, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { QuestionForm } from "./question-form";
@@ -32,7 +32,12 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
 
   function answer(reply: Answer): void {
     setAnswered(true);
-    attempt(host.request("approval/resolve", { approvalId, ...reply }).finally(() => setAnswered(false)));
+    attempt(
+      host
+        .request("approval/resolve", { approvalId, ...reply })
+        .then(recoverFocus)
+        .finally(() => setAnswered(false)),
+    );
   }
 
   return (

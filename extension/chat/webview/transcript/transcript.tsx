@@ -3,6 +3,7 @@ import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
 import { IconButton } from "../controls";
 import { t } from "../controls-language";
+import { SafetyNet } from "../controls-safety-net";
 import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
@@ -55,8 +56,9 @@ export function Transcript(): ReactNode {
       <div className="scroller" ref={scroller}>
         <section className="transcript" ref={content} aria-label={t("Conversation")}>
           {beforeSeq && <button onClick={() => attempt(showEarlier())}>{t("Show earlier messages")}</button>}
+          {!items.length && !beforeSeq && !state.turn && <p className="muted">{t("No messages yet.")}</p>}
           {items.map((item) => (
-            <Row key={item.id} item={item} isLast={item === items.at(-1) && !state.turn} />
+            <GuardedRow key={item.id} item={item} isLast={item === items.at(-1) && !state.turn} />
           ))}
           {streaming.map(({ attemptId, kind, text }, index) =>
             kind === "text" ? (
@@ -79,7 +81,20 @@ export function Transcript(): ReactNode {
   );
 }
 
-const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: boolean }): ReactNode {
+interface RowProps {
+  item: TranscriptItem;
+  isLast: boolean;
+}
+
+const GuardedRow = memo(function GuardedRow(props: RowProps): ReactNode {
+  return (
+    <SafetyNet>
+      <Row {...props} />
+    </SafetyNet>
+  );
+});
+
+function Row({ item, isLast }: RowProps): ReactNode {
   switch (item.type) {
     case "user":
       return <UserMessage message={item.message} seq={item.seq} />;
@@ -116,4 +131,4 @@ const Row = memo(function Row({ item, isLast }: { item: TranscriptItem; isLast: 
     case "failure":
       return <Failure error={item.error} canRetry={isLast} />;
   }
-});
+}

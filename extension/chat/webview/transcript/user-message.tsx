@@ -1,7 +1,7 @@
 import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
 import { canBranch } from "../../../../shared/state/view";
-import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
+import { fileNameOf, focusableIfScrolling, Icon, IconButton, isComposing } from "../controls";
 import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
@@ -33,7 +33,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
         </span>
       )}
       <article className="user-message" aria-label={t("You")}>
-        <p>{text}</p>
+        <p ref={focusableIfScrolling}>{text}</p>
         {attachments.map((attached, index) => (
           <Attached key={index} {...attached} />
         ))}
