@@ -4,6 +4,7 @@ import { isCheckDue } from "../../../../shared/state/goal";
 import { secondsUntil } from "../../../../shared/state/wording";
 import { Problem } from "../banners";
 import { Icon } from "../controls";
+import { t } from "../controls-language";
 import { setChat } from "../store";
 
 /** What a turn is doing when nothing else shows it. */
@@ -15,9 +16,9 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     return (
       <Problem
         severity="warning"
-        message={`There is no API key for ${turn.waitingForKey}. This turn goes on once there is one.`}
+        message={t("There is no API key for {0}. This turn goes on once there is one.", turn.waitingForKey)}
       >
-        <button onClick={() => setChat({ isSettingUp: true })}>Enter a key</button>
+        <button onClick={() => setChat({ isSettingUp: true })}>{t("Enter a key")}</button>
       </Problem>
     );
   }
@@ -25,7 +26,7 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     return (
       <p className="activity" role="status">
         <Icon name="debug-disconnect" />
-        {`Waiting for the machine ${turn.waitingForMachine.name} to connect. This turn goes on when it does.`}
+        {t("Waiting for the machine {0} to connect. This turn goes on when it does.", turn.waitingForMachine.name)}
       </p>
     );
   }
@@ -35,15 +36,15 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     <p className="activity">
       <Icon name="loading" />
       {turn.cancelRequested ? (
-        "Stopping…"
+        t("Stopping…")
       ) : turn.retry ? (
         <Retry key={turn.retry.at} {...turn.retry} />
       ) : isCompacting ? (
-        "Compacting…"
+        t("Compacting…")
       ) : isCheckDue(state) ? (
-        "Checking the goal…"
+        t("Checking the goal…")
       ) : (
-        "Working…"
+        t("Working…")
       )}
     </p>
   );
@@ -55,5 +56,5 @@ function Retry({ at, reason }: NonNullable<Turn["retry"]>): ReactNode {
     const timer = setInterval(() => setSeconds(secondsUntil(at)), 250);
     return () => clearInterval(timer);
   }, [at]);
-  return `${seconds ? `Trying again in ${seconds} s.` : "Trying again…"} ${reason.replace(/ Try again shortly\.$/, "")}`;
+  return `${seconds ? t("Trying again in {0} s.", seconds) : t("Trying again…")} ${reason.replace(/ Try again shortly\.$/, "")}`;
 }
