@@ -54,13 +54,13 @@ export class Caller {
         } catch (error) {
           isGivenUp = true;
           timer.unref();
-          reject(error as Error);
+          reject(error);
         }
       }, POLL_MS);
       for (const one of [signal, detach]) one?.addEventListener("abort", poll);
 
       this.open.set(address.id, {
-        fail: (error) => (end(), reject(error as Error)),
+        fail: (error) => (end(), reject(error)),
         hear: (message) => {
           silence = 0;
           if (message.type === "output") return onOutput?.(message.text);
