@@ -25,14 +25,16 @@ function model({ messages, tools }) {
   if (role === "tool") return say("Changed.");
   const [, verb, number] = /(Stream|Change|End) (\d+)\.$/.exec(text) ?? [];
   if (verb === "Stream") return say(`${"word ".repeat(WORDS)}streamed-${number}`, { pace: () => sleep(20) });
-  if (verb === "End") return say(`ended-${number}`);
+  if (verb === "End") return say(`ended-${number}.`);
   if (verb !== "Change") return say(ANSWER);
-  const command = `for f in $(ls src/*.js | head -${number}); do echo "// changed-${number}" >> $f; done`;
+  const command = `for f in of-${number}/*.js; do echo "// changed-${number}." >> $f; done`;
   return callTool("Bash", { command });
 }
 
 const files = Object.fromEntries(
-  Array.from({ length: FILES[1] }, (_, index) => [`src/${1000 + index}.js`, `export const n = ${index};\n`]),
+  FILES.flatMap((size) =>
+    Array.from({ length: size }, (_, index) => [`of-${size}/${index}.js`, `export const n = ${index};\n`]),
+  ),
 );
 await using editor = await openEditor({ files, git: true, model });
 const { page } = editor;
@@ -116,10 +118,9 @@ function report(heading: string, [few, many]: number[]) {
 
 /** From a click until the text is drawn. It looks at each frame, as Playwright's own waiting is too coarse. */
 async function timeUntil(clicked, root, selector: string, text: string) {
-  await clicked.hover();
+  await clicked.waitFor();
   const start = performance.now();
-  await page.mouse.down();
-  await page.mouse.up();
+  await clicked.dispatchEvent("click"); // A row can move from under the mouse.
   await root.evaluate(
     async (root, [selector, text]) => {
       const deadline = Date.now() + 120_000;
@@ -190,7 +191,7 @@ async function chats() {
   const { pid } = JSON.parse((await editor.cli("daemon", "start")).stdout);
   for (let round = 0; round < ROUNDS; round++)
     for (const [side, size] of MESSAGES.entries()) {
-      const ms = await timeUntil(row("Sessions", `chat-${size}-`), chat.locator("main"), ".reply", `ended-${size}`);
+      const ms = await timeUntil(row("Sessions", `chat-${size}-`), chat.locator("main"), ".reply", `ended-${size}.`);
       record(round ? "Opening, ms" : "First opening, ms", side, ms);
       record("Elements in the page", side, await chat.locator("*").count());
       record("The window's heap, MiB", side, await profiler.heapMiB());
@@ -202,30 +203,36 @@ async function chats() {
 }
 
 async function reviews() {
+  const list = (size: number) =>
+    timeUntil(row("Sessions", `review-${size}-`), chat.locator("footer"), ".changes-bar", `${size} files`);
   for (let round = 0; round < ROUNDS; round++)
     for (const [side, size] of FILES.entries()) {
-      const counted = timeUntil(
-        row("Sessions", `review-${size}-`),
-        chat.locator("footer"),
-        ".changes-bar",
-        `${size} files`,
-      );
-      record("Listing the changes, ms", side, await counted);
+      record("Listing the changes, ms", side, await list(size));
       const review = chat.getByRole("button", { name: "Review", exact: true });
       record(
         "Opening the review, ms",
         side,
-        await timeUntil(review, page.locator("body"), ".view-line", `changed-${size}`),
+        await timeUntil(review, page.locator("body"), ".view-line", `changed-${size}.`),
       );
       await type(side, " beside the review");
       record("The window's heap, MiB", side, await profiler.heapMiB());
       await editor.command("View: Close All Editors");
     }
+  for (const [side, size] of FILES.entries()) {
+    await list(size);
+    await chat.getByRole("button", { name: "Apply all" }).click();
+    record(
+      "Applying all, ms",
+      side,
+      await timeUntil(editor.dialogButton("Apply"), chat.locator("main"), ".notice", "Applied changes"),
+    );
+  }
   report("Changed files", FILES);
 }
 
 page.setDefaultTimeout(300_000);
 await writeSessions();
+await page.setViewportSize({ width: 1280, height: 1200 }); // So that every session has a row.
 await editor.reload();
 await toggle("Sessions");
 const profiler = await openProfiler();

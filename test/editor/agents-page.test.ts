@@ -97,6 +97,7 @@ describe("the Agents page, in the editor", () => {
     await using editor = await openEditor({ model });
     const { studio, chat, button, node } = framesOf(editor);
     await editor.command("Tiller: Open Agents Page");
+    await studio.getByText("None yet").waitFor();
     await button("New workflow").click();
     await studio.getByRole("combobox", { name: "Type" }).selectOption("parallel");
     await studio.getByRole("group", { name: "Step step-2" }).waitFor();

@@ -18,6 +18,16 @@ const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
   watchdog: t("Ask what went wrong"),
 };
 
+const TYPING_EVERY_MS = 1000;
+let typedAt = 0;
+
+/** A call for each key would cost more than drawing it. */
+function reportTyping(): void {
+  if (Date.now() - typedAt < TYPING_EVERY_MS) return;
+  typedAt = Date.now();
+  attempt(host.typed());
+}
+
 export function Composer(): ReactNode {
   const sessionId = useChat(({ view }) => view?.state.sessionId);
   const isWorking = useChat(({ view }) => Boolean(view?.state.turn));
@@ -118,7 +128,7 @@ export function Composer(): ReactNode {
         onChange={({ target }) => {
           setDraft(target.value);
           setCaret(target.selectionStart);
-          attempt(host.typed());
+          reportTyping();
         }}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
         onKeyDown={onKeyDown}

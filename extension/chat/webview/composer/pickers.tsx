@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { memo, type ReactNode } from "react";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
 import { isCoordinator } from "../../../../shared/state/view";
 import { MODES } from "../../../../shared/state/wording";
@@ -21,7 +21,8 @@ const EFFORTS: Record<Effort, string> = {
 /** No model's name starts with a space. */
 const [OTHER_MODEL, SET_UP] = [" other", " set up"];
 
-export function Pickers(): ReactNode {
+/** Not drawn again for each key in the composer. */
+export const Pickers = memo(function Pickers(): ReactNode {
   const session = useChat(({ view }) => view?.state);
   const options = useChat(({ options }) => options);
   const defaults = useChat(({ defaults }) => defaults);
@@ -88,7 +89,7 @@ export function Pickers(): ReactNode {
       )}
     </div>
   );
-}
+});
 
 type Choice = [value: string, label: string];
 
