@@ -18,7 +18,7 @@ export interface Call extends Pick<CallControl, "signal" | "detach" | "onOutput"
 
 interface Open {
   hear(message: ToCaller): void;
-  fail(error: unknown): void;
+  fail(error: Error): void;
 }
 
 /** The same id is sent until it is answered, so a call is made once however often the way breaks. */
@@ -54,7 +54,7 @@ export class Caller {
         } catch (error) {
           isGivenUp = true;
           timer.unref();
-          reject(error);
+          reject(error instanceof Error ? error : new Error(String(error)));
         }
       }, POLL_MS);
       for (const one of [signal, detach]) one?.addEventListener("abort", poll);
@@ -83,7 +83,7 @@ export class Caller {
   }
 
   /** Fails the calls that are open. */
-  failAll(error: unknown): void {
+  failAll(error: Error): void {
     for (const call of [...this.open.values()]) call.fail(error);
   }
 
