@@ -9,6 +9,8 @@ import { t } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { addressOf, fileAt, placeOf, SCHEME, uriOf } from "./places";
 
+/** The editor loads every file that it is given. The next ones move up as these are done with. */
+const MAX_FILES_SHOWN = 50;
 const ALL_FILES = "Tiller: ";
 
 export function serveDiffDocuments(server: Server, changes: Changes): vscode.Disposable {
@@ -65,11 +67,12 @@ export async function showAll(changes: ChangeSet): Promise<void> {
   await vscode.window.tabGroups.close(tabs().filter(({ label }) => label.startsWith(ALL_FILES)));
   if (!first) return;
   if (!second) return showFile(changes, first);
-  const resources = changes.files.map(({ path, before, after }) => {
+  const resources = changes.files.slice(0, MAX_FILES_SHOWN).map(({ path, before, after }) => {
     const [old, fresh] = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
     return [fresh, before ? old : undefined, after ? fresh : undefined];
   });
-  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title, resources);
+  const share = resources.length < changes.files.length ? ` (${resources.length}/${changes.files.length})` : "";
+  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title + share, resources);
 }
 
 /** The diff editor cannot drop a file from its list, so it is opened again once one is done with. */

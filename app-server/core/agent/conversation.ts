@@ -45,8 +45,8 @@ export class Conversation {
   readonly repeats = new Repeats();
   /** By model: the `seq` up to which it has refused the images. */
   private readonly refusedImages = new Map<string, number>();
-  /** What the provider counted for the last request and its reply, beyond our own estimate. */
-  private miscount = 0;
+  /** What the provider counted for the last request and its reply, beyond our own estimate. Only the last is ever worked out. */
+  private miscount = (): number => 0;
   private compactedAt = 0;
   /** Messages from here on have not been answered. Context goes in before them, so the user has the last word. */
   private unanswered = 0;
@@ -99,11 +99,11 @@ export class Conversation {
 
   /** The size of the next request: what the provider last counted, and an estimate of what has come since. */
   tokens(): number {
-    return this.estimate() + Math.max(0, this.miscount);
+    return this.estimate() + Math.max(0, this.miscount());
   }
 
   estimate(messages: readonly ModelMessage[] = this.messages): number {
-    return this.prompt ? tokensOfRequest({ ...this.prompt, messages }) : tokensOfMessages(messages);
+    return estimateOf(this.prompt, messages);
   }
 
   /** The messages as they would be after a compaction. */
@@ -166,7 +166,8 @@ export class Conversation {
     if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
     this.hasGrownSinceCompaction = true;
-    this.miscount = usage.inputTokens + usage.outputTokens - this.estimate();
+    const [{ prompt, messages }, { length }] = [this, this.messages];
+    this.miscount = () => usage.inputTokens + usage.outputTokens - estimateOf(prompt, messages.slice(0, length));
   }
 
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
@@ -201,7 +202,7 @@ export class Conversation {
     this.compactions++;
     this.hasGrownSinceCompaction = false;
     this.unanswered = 0;
-    this.miscount = 0;
+    this.miscount = () => 0;
   }
 
   private rewrite(change: (entry: Entry) => Entry): void {
@@ -245,4 +246,8 @@ export function tagged(tag: string, attributes: Record<string, string | undefine
     value ? [` ${name}=${JSON.stringify(value)}`] : [],
   );
   return `<${tag}${pairs.join("")}>\n${body.replaceAll(`</${tag}`, `<\\/${tag}`)}\n</${tag}>`;
+}
+
+function estimateOf(prompt: Prompt | undefined, messages: readonly ModelMessage[]): number {
+  return prompt ? tokensOfRequest({ ...prompt, messages }) : tokensOfMessages(messages);
 }
