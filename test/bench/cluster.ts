@@ -53,7 +53,14 @@ async function crowd(place: "sqlite" | "postgres") {
   await using world = await createWorld({ files: FILES, model, settings: { maxConcurrentSessions: SESSIONS } });
   if (place === "postgres") await addDatabase(world).then(() => Promise.all([startWorker(world), startWorker(world)]));
   const app = await connect(world);
-  const ends = await Promise.all(Array.from({ length: SESSIONS }, async () => (await app.openSession()).run("go")));
+  const ends = [];
+  const ended = gate();
+  app.client.on(
+    "session/event",
+    ({ event }) => event.type === "turn.ended" && ends.push(event) === SESSIONS && ended.open(),
+  );
+  await Promise.all(Array.from({ length: SESSIONS }, async () => (await app.openSession()).start("go")));
+  await ended.until;
   assert.ok(ends.every(({ status }) => status === "completed"));
   return (performance.now() - startedAt) / (SESSIONS * STEPS_EACH);
 }

@@ -60,8 +60,11 @@ const SOURCES = {
   },
 };
 
+// npm builds a git URL from nothing, which takes minutes, so that one is for `npm run release`.
+const tried = process.env.RELEASE ? Object.keys(SOURCES) : ["npm pack"];
+
 describe("the package", () => {
-  for (const [name, sourceFor] of Object.entries(SOURCES)) {
+  for (const name of tried) {
     it(`from ${name} gives the command, the SDK and its types`, async function () {
       this.timeout(600_000);
       const model = [
@@ -81,7 +84,7 @@ describe("the package", () => {
       const { project, env } = world;
       await run(
         "npm",
-        ["install", "--no-audit", "--no-fund", "--prefer-offline", await sourceFor(world)],
+        ["install", "--no-audit", "--no-fund", "--prefer-offline", await SOURCES[name](world)],
         project,
         QUICK_COMPILE,
       );

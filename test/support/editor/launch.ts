@@ -3,7 +3,8 @@
 import { resolveCliPathFromVSCodeExecutablePath } from "@vscode/test-electron";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync } from "node:fs";
+import { copyFileSync, cpSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -32,14 +33,22 @@ const QUIET_SETTINGS = {
   "workbench.tips.enabled": false,
 };
 
+/** What the first editor of a run has installed, which the others get a copy of. */
+let installed: string;
+
 export async function launchEditor(world: World, settings: object, opened: string) {
   const installation = await installEditor();
   const at = (name: string) => join(world.base, "editor", name);
   world.writeFile(at("data/User/settings.json"), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
   copyFileSync(join(ROOT, "tiller.vsix"), at("tiller.vsix"));
   const profile = ["--user-data-dir", at("data"), "--extensions-dir", at("extensions")];
-  const install = (cli, env) =>
-    promisify(execFile)(cli, [...profile, "--install-extension", at("tiller.vsix")], { env });
+  async function install(cli, env) {
+    if (installed) return cpSync(installed, at("extensions"), { recursive: true });
+    await promisify(execFile)(cli, [...profile, "--install-extension", at("tiller.vsix")], { env });
+    installed = mkdtempSync(join(tmpdir(), "tiller-extensions-"));
+    process.once("exit", () => rmSync(installed, { recursive: true }));
+    cpSync(at("extensions"), installed, { recursive: true });
+  }
   const launch = "desktop" in installation ? launchDesktop : launchCodeServer;
   return launch(installation, world, opened, profile, install);
 }
