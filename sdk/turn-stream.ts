@@ -21,12 +21,17 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
   private readonly stop = new AbortController();
 
   constructor(run: (watching: Watching) => Promise<Result>, signal?: AbortSignal) {
-    const emit = (event: RunEvent): void => void this.events.push(event);
+    // A run can be given up, as when the SDK closes, while its events are still on their way.
+    let isOver = false;
+    const emit = (event: RunEvent): void => void (isOver || this.events.push(event));
     this.result = run({
       signal: AbortSignal.any([this.stop.signal, signal, taskSignal.getStore()].filter((one) => one !== undefined)),
       onText: (delta, kind) => emit({ type: `response.${kind}.delta`, delta }),
       onEvent: emit,
-    }).finally(() => this.events.push(null));
+    }).finally(() => {
+      isOver = true;
+      this.events.push(null);
+    });
     this.result.catch(() => undefined); // A reader of the events gets the error there.
   }
 
