@@ -27,8 +27,7 @@ export async function measure({ names, ids, repeat, patient }) {
     scenario,
     runs: names.map((name) => ({ name, results: [], isOver: false })),
   }));
-  const scratch = mkdtempSync(join(tmpdir(), "tiller-bench-"));
-  process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+  const scratch = newScratch();
 
   for (let round = 0; round < repeat; round++) {
     for (const { scenario, runs } of entries) {
@@ -62,17 +61,29 @@ export async function measure({ names, ids, repeat, patient }) {
   );
 }
 
+export function newScratch() {
+  const scratch = mkdtempSync(join(tmpdir(), "tiller-bench-"));
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+  return scratch;
+}
+
+/** @param {string} scratch @param {string} name @param {import('./scenarios.mjs').Scenario} scenario */
+export async function prepareFolders(scratch, name, { files = SMALL_REPO }) {
+  return { ...(await usedHome(scratch, name)), cwd: repoOf(scratch, files) };
+}
+
 /**
  * @param {string} scratch @param {string} name @param {import('./scenarios.mjs').Scenario} scenario @param {number} capSeconds
  * @returns {Promise<{result: Record<string, Sample>, seconds: number}>}
  */
-async function sample(scratch, name, { rows, run, files = SMALL_REPO }, capSeconds) {
+async function sample(scratch, name, scenario, capSeconds) {
+  const { rows, run } = scenario;
   let startedAt = performance.now();
   let result;
   try {
     if (!isInstalled(name))
       throw new Error(name === "tiller" ? "TILLER_BIN names no program" : "not installed: run npm run bench:install");
-    const folders = { ...(await usedHome(scratch, name)), cwd: repoOf(scratch, files) };
+    const folders = await prepareFolders(scratch, name, scenario);
     startedAt = performance.now();
     result = await runTrial(name, folders, capSeconds, run);
   } catch (error) {

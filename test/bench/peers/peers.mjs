@@ -195,17 +195,26 @@ export function versionOf(name) {
 /**
  * Nothing of the caller's environment reaches a peer.
  * @param {string} name
- * @param {{home: string, tmp: string, cwd: string}} folders
+ * @param {{home: string, tmp: string, cwd: string, variables?: Record<string, string>}} folders
  * @param {string} url
  * @returns {import('./stdio.mjs').Launch}
  */
-export function launchOf(name, { home, tmp, cwd }, url) {
+export function launchOf(name, { home, tmp, cwd, variables }, url) {
   const { args, env } = peers[name].configure(home, url);
   const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
   return {
     command: peers[name].binary(),
     args,
     cwd,
-    env: { PATH, HOME: home, TMPDIR: tmp, SHELL: "/bin/bash", LANG: "C.UTF-8", DO_NOT_TRACK: "1", ...env },
+    env: {
+      PATH,
+      HOME: home,
+      TMPDIR: tmp,
+      SHELL: "/bin/bash",
+      LANG: "C.UTF-8",
+      DO_NOT_TRACK: "1",
+      ...env,
+      ...variables,
+    },
   };
 }

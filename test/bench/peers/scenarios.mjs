@@ -41,22 +41,22 @@ export const scenarios = [
 async function twoTurns(trial) {
   const spawnedAt = performance.now();
   const session = await trial.open();
-  const start = performance.now() - spawnedAt;
+  const start = timed([spawnedAt, performance.now()]);
   const first = await trial.turn(session);
   const second = await trial.turn(session);
   if (!second.requests[0].raw.includes(first.text)) throw new Error("the second request lacks the first reply");
   return {
-    start: { value: start },
-    "first-request": { value: timeToRequest(first) },
-    "next-request": { value: timeToRequest(second) },
-    "first-delta": { value: second.firstTextAt - second.requests[0].startedAt },
+    start,
+    "first-request": timeToRequest(first),
+    "next-request": timeToRequest(second),
+    "first-delta": timed([second.requests[0].startedAt, second.firstTextAt]),
     "prompt-bytes": { value: Buffer.byteLength(first.requests[0].raw) },
   };
 }
 
 /** @param {Trial} trial */
 async function bigRepo(trial) {
-  return { "big-repo-request": { value: timeToRequest(await trial.turn(await trial.open())) } };
+  return { "big-repo-request": timeToRequest(await trial.turn(await trial.open())) };
 }
 
 /** Each command changes a tracked file, so an agent that can rewind commands takes its snapshots. @param {Trial} trial */
@@ -71,7 +71,7 @@ async function writeSteps(trial) {
     const gaps = await timeSteps(trial, await trial.open(), steps);
     if (!steps.every(({ result }) => readFileSync(file, "utf8").includes(result)))
       throw new Error("the file lacks a line");
-    return { "write-step": { value: median(gaps) } };
+    return { "write-step": timed(...gaps) };
   } finally {
     writeFileSync(file, before);
   }
@@ -86,13 +86,13 @@ async function fiftySteps(trial) {
   await trial.turn(session);
   const transcripts = trial.requests.map(({ api, body }) => readTranscript(api, body));
   const kept = transcripts.slice(1).filter((next, index) => keepsPrefix(transcripts[index], next));
-  return { "step-50": { value: median(gaps) }, prefix: { value: (100 * kept.length) / (transcripts.length - 1) } };
+  return { "step-50": timed(...gaps), prefix: { value: (100 * kept.length) / (transcripts.length - 1) } };
 }
 
 /** @param {Trial} trial */
 async function fiveHundredSteps(trial) {
   const gaps = await timeSteps(trial, await trial.open(), echoSteps(trial, 500));
-  return { "step-500": { value: median(gaps.slice(-50)) } };
+  return { "step-500": timed(...gaps.slice(-50)) };
 }
 
 /** @param {Trial} trial */
@@ -103,14 +103,14 @@ async function readSteps(trial) {
     call: read(join(trial.cwd, pathOfFile(index))),
     result: markOfFile(index),
   }));
-  return { "read-step": { value: median(await timeSteps(trial, await trial.open(), steps)) } };
+  return { "read-step": timed(...(await timeSteps(trial, await trial.open(), steps))) };
 }
 
 /** @param {Trial} trial */
 async function longStream(trial) {
   const deltas = Array.from({ length: 20_000 }, (_, index) => (index ? ` w${index}` : "Words:"));
   const turn = await trial.turn(await trial.open(), [{ deltas }]);
-  return { "stream-20k": { value: turn.endedAt - turn.requests[0].startedAt } };
+  return { "stream-20k": timed([turn.requests[0].startedAt, turn.endedAt]) };
 }
 
 /** @param {Trial} trial */
@@ -140,7 +140,7 @@ async function cancel(trial) {
   if (turn.requests.length > 1) throw new Error("called the model again after the cancel");
   while (isAlive(child) && performance.now() < turn.endedAt + 1000) await trial.pause(10);
   const outcome = isAlive(child) ? { note: "child left running", flawed: true } : { note: "child gone" };
-  return { cancel: { value: turn.endedAt - cancelledAt, ...outcome } };
+  return { cancel: { ...timed([cancelledAt, turn.endedAt]), ...outcome } };
 }
 
 /** @param {Trial} trial */
@@ -165,9 +165,14 @@ async function crashResume(trial) {
   return { "crash-resume": { note, flawed: lost.length > 0 || !paired } };
 }
 
+/** @param {[number, number][]} spans @returns {Sample} */
+function timed(...spans) {
+  return { value: median(spans.map(([from, to]) => to - from)), spans };
+}
+
 /** @param {import('./trial.mjs').Turn} turn */
 function timeToRequest({ requests, sentAt }) {
-  return requests[0].arrivedAt - sentAt;
+  return timed([sentAt, requests[0].arrivedAt]);
 }
 
 /** The quotes keep a result that only repeats the command from passing for its output. @param {Trial} trial @param {number} length */
@@ -179,7 +184,7 @@ function echoSteps({ peer }, length) {
 }
 
 /**
- * One turn with one call per reply. Returns the time from the end of each reply to the next request.
+ * One turn with one call per reply. Returns the spans from the end of each reply to the next request.
  * @param {Trial} trial @param {string} session @param {{call: import('./peers.mjs').ToolCall, result: string}[]} steps
  */
 async function timeSteps(trial, session, steps) {
@@ -187,7 +192,7 @@ async function timeSteps(trial, session, steps) {
   return steps.map(({ result }, index) => {
     const got = requests[index + 1].toolResults.at(-1) ?? "";
     if (!got.includes(result)) throw new Error(`step ${index} returned ${JSON.stringify(got.slice(0, 100))}`);
-    return requests[index + 1].arrivedAt - requests[index].finishedAt;
+    return [requests[index].finishedAt, requests[index + 1].arrivedAt];
   });
 }
 

@@ -4,6 +4,7 @@
 /**
  * @typedef {object} Sample
  * @property {number} [value]
+ * @property {[number, number][]} [spans] For a time: the stretches that it is the median of.
  * @property {string} [note]
  * @property {boolean} [flawed] Measured, but with a wrong outcome, so it takes no part in a ratio.
  * @property {string} [why] Why there is no measurement.

@@ -22,7 +22,7 @@ import { kill, treeOf } from "./processes.mjs";
 /**
  * @template T
  * @param {string} name
- * @param {{home: string, tmp: string, cwd: string}} folders
+ * @param {{home: string, tmp: string, cwd: string, variables?: Record<string, string>}} folders
  * @param {number} capSeconds
  * @param {(trial: Trial) => Promise<T>} scenario
  * @returns {Promise<T>}
