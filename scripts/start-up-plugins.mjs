@@ -1,6 +1,7 @@
 // Build steps that keep libraries off the server's path to its first request. docs/performance.md has the reasons.
 
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { lazySchemas } from "./lazy-schemas.mjs";
 
 /** Touching Node's own `Headers` loads all of its `fetch`, so the provider SDKs get node-fetch's instead. */
@@ -27,7 +28,7 @@ const lazyAcpSchemas = {
   },
 };
 
-/** Large libraries that share no state with the rest, by the file that each gets. Reading them would slow every start. */
+/** Large parts that share no state with the rest, by the file that each gets. Reading them would slow every start. */
 export const sideBundles = {
   prices: "@pydantic/genai-prices",
   openai: "openai",
@@ -40,19 +41,22 @@ export const sideBundles = {
   ws: "ws",
   pg: "pg",
   "pg-boss": "pg-boss",
+  croner: "croner",
+  chokidar: "chokidar",
+  fuzzysort: "fuzzysort",
   otlp: "./app-server/platform/cluster/otlp",
+  manual: "./app-server/features/studio/assistants/manual",
 };
 
 const requireSideBundles = {
   name: "side-bundles",
   setup(build) {
     for (const [file, name] of Object.entries(sideBundles)) {
-      build.onResolve(
-        { filter: new RegExp(`${name.replace("./app-server", "").replace(/^(?!\/)/, "^")}$`) },
-        ({ kind }) => {
-          return kind === "entry-point" ? undefined : { path: `./${file}.cjs`, external: true };
-        },
-      );
+      const isOurs = name.startsWith("./");
+      build.onResolve({ filter: new RegExp(isOurs ? `/${file}$` : `^${name}$`) }, ({ kind, path, resolveDir }) => {
+        if (kind === "entry-point" || (isOurs && resolve(resolveDir, path) !== resolve(name))) return undefined;
+        return { path: `./${file}.cjs`, external: true };
+      });
     }
   },
 };

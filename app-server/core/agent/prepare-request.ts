@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../../../shared/protocol/events";
+import type { ToolDefinition } from "../../../shared/protocol/model";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { resultsToClear } from "../context/clear-results";
 import { definitionOf } from "../tools/tool";
@@ -58,8 +59,8 @@ function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: K
   kit.isInPrompt = true;
   const agent = state.agent ?? undefined;
   const tools = kit.tools.filter((tool) => !kit.unoffered.has(tool)).map(definitionOf);
-  const isKnown = (definition: unknown): boolean =>
-    Boolean(prompt?.tools.some((logged) => isDeepStrictEqual(logged, definition)));
+  const logged = new Map(prompt?.tools.map((tool) => [tool.name, tool]));
+  const isKnown = (tool: ToolDefinition): boolean => isDeepStrictEqual(logged.get(tool.name), tool);
   if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && tools.every(isKnown)) return prompt;
   const system = [!agent?.standsAlone && agent?.promptMode !== "replace" && own.system.trim(), agent?.instructions]
     .filter(Boolean)

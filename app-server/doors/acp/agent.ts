@@ -1,5 +1,4 @@
-import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
-import { Readable, Writable } from "node:stream";
+import { agent, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
 import { rpcErrorOf } from "../../../shared/protocol/errors";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
@@ -7,6 +6,7 @@ import { connectInProcess } from "../in-process";
 import { toldToEnd } from "../lifetime";
 import { bufferHandlers } from "./buffers";
 import { EditorSessions } from "./sessions";
+import { stdioStream } from "./stdio";
 
 /** The Agent Client Protocol, as a client of the same handlers as every other door. */
 export async function serveAcp(startServer: StartServer): Promise<void> {
@@ -36,7 +36,7 @@ export async function serveAcp(startServer: StartServer): Promise<void> {
     .onRequest("session/set_mode", ({ params }) => sessions.setMode(params).catch(refuse))
     .onRequest("session/prompt", ({ params, client }) => sessions.prompt(client, params).catch(refuse))
     .onNotification("session/cancel", ({ params }) => sessions.cancel(params.sessionId))
-    .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>));
+    .connect(stdioStream());
 
   await Promise.race([connection.closed, toldToEnd()]);
   await open.close();

@@ -85,7 +85,7 @@ async function processTable(): Promise<{ pid: number; parent: number; group: num
 /** Without the program's name, which may hold anything. Nothing if the process has just gone. */
 function statusOf(pid: string): string[] {
   try {
-    return [readFileSync(`/proc/${pid}/stat`, "latin1").replace(/\(.*\)/s, "")];
+    return [readFileSync(`/proc/${pid}/stat`, "utf8").replace(/\(.*\)/s, "")];
   } catch {
     return [];
   }

@@ -1,12 +1,14 @@
-import Anthropic from "@anthropic-ai/sdk";
+import type Anthropic from "@anthropic-ai/sdk";
+import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type { Effort, StopReason } from "../../../shared/protocol/model";
 import { inputOf } from "../../../shared/state/wording";
 import type { CallPart, Reply, TextPart } from "./reply";
 import { contentOf, nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
-import { clientOptions, DAY_MS, reusing } from "./transport";
+import { clientOptions, reusing } from "./transport";
 
 type Block = Anthropic.ContentBlockParam;
 type Turn = { role: "user" | "assistant"; content: Block[] };
+type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 type Thinking = Anthropic.ThinkingBlockParam;
 
 const CACHE = { cache_control: { type: "ephemeral" } } as const;
@@ -23,13 +25,15 @@ const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
   refusal: "refusal",
 };
 
+/** The full client would load all the rest of Anthropic's API. */
 const clientFor = reusing(
   (endpoint) =>
-    new Anthropic({ ...clientOptions(endpoint), authToken: null, streamIdleTimeout: DAY_MS, openTelemetry: false }),
+    new BaseAnthropic({ ...clientOptions(endpoint), authToken: null, streamIdleTimeout: null, openTelemetry: false }),
 );
 
 export const streamAnthropic: Adapter = async (endpoint, request, reply, signal) => {
-  await read(await clientFor(endpoint).messages.create(bodyOf(endpoint, request), { signal }), reply);
+  const options = { body: bodyOf(endpoint, request), stream: true, signal };
+  await read(await clientFor(endpoint).post<Events>("/v1/messages", options), reply);
 };
 
 function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
@@ -110,7 +114,7 @@ function blocksOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessa
   });
 }
 
-async function read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>, reply: Reply): Promise<void> {
+async function read(events: Events, reply: Reply): Promise<void> {
   const parts = new Map<number, TextPart | CallPart | undefined>();
   const usage = { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0, output_tokens: 0 };
   let stopReason: StopReason = "done";

@@ -1,7 +1,6 @@
-// The SDKs' HTTP. Node's own `fetch` compiles a WebAssembly parser on first use, which costs start-up time and
-// memory; node-fetch uses the native one. The build points the SDKs' `Headers` and `Response` at it too.
+// How the provider SDKs' clients are made.
 
-import nodeFetch from "node-fetch";
+import { lightFetch } from "./light-fetch";
 import type { Endpoint } from "./request";
 
 interface ClientOptions {
@@ -15,11 +14,11 @@ interface ClientOptions {
   logLevel: "off";
 }
 
-export const DAY_MS = 24 * 60 * 60_000;
+const DAY_MS = 24 * 60 * 60_000;
 
 /** What both SDKs are made with. Retrying is the loop's job, where the user sees it, and silence.ts keeps the time. */
 export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, fetch: own }: Endpoint): ClientOptions {
-  const send = own ?? (nodeFetch as unknown as typeof fetch);
+  const send = own ?? (lightFetch as unknown as typeof fetch);
   return {
     baseURL: baseUrl,
     // The SDKs insist on a key, which a local server does not have. A null header is not sent.

@@ -1,74 +1,11 @@
 // What Tiller can do, from the sources that the product itself is made of: its methods, commands and manual.
 
-import agents from "../../../../docs/agents.md";
-import approvals from "../../../../docs/approvals.md";
-import chat from "../../../../docs/chat.md";
-import checkpoints from "../../../../docs/checkpoints.md";
-import cli from "../../../../docs/cli.md";
-import clients from "../../../../docs/clients.md";
-import context from "../../../../docs/context.md";
-import editors from "../../../../docs/editors.md";
-import evaluation from "../../../../docs/eval.md";
-import extending from "../../../../docs/extending.md";
-import goals from "../../../../docs/goals.md";
-import graphs from "../../../../docs/graphs.md";
-import initiative from "../../../../docs/initiative.md";
-import installing from "../../../../docs/installing.md";
-import limits from "../../../../docs/limits.md";
-import machines from "../../../../docs/machines.md";
-import memory from "../../../../docs/memory.md";
-import models from "../../../../docs/models.md";
-import protocol from "../../../../docs/protocol.md";
-import remoteJobs from "../../../../docs/remote-jobs.md";
-import review from "../../../../docs/review.md";
-import router from "../../../../docs/router.md";
-import sdk from "../../../../docs/sdk.md";
-import security from "../../../../docs/security.md";
-import sessions from "../../../../docs/sessions.md";
-import settings from "../../../../docs/settings.md";
-import team from "../../../../docs/team-server.md";
-import tools from "../../../../docs/tools.md";
-import sources from "../../../../docs/trigger-sources.md";
-import triggers from "../../../../docs/triggers.md";
-import worktrees from "../../../../docs/worktrees.md";
 import { methods } from "../../../../shared/protocol/methods";
 import type { SlashCommandInfo } from "../../../../shared/protocol/command";
 import { loadSqlite } from "../../../platform/store/sqlite";
 import { TextIndex } from "../../../platform/store/text-index";
+import { MANUAL } from "./manual";
 
-const MANUAL = {
-  agents,
-  approvals,
-  chat,
-  checkpoints,
-  cli,
-  clients,
-  context,
-  editors,
-  eval: evaluation,
-  extending,
-  goals,
-  graphs,
-  initiative,
-  installing,
-  limits,
-  machines,
-  memory,
-  models,
-  protocol,
-  "remote-jobs": remoteJobs,
-  review,
-  router,
-  sdk,
-  security,
-  sessions,
-  settings,
-  "team-server": team,
-  tools,
-  triggers,
-  "trigger-sources": sources,
-  worktrees,
-};
 const MAX_SECTIONS = 4;
 const MAX_LINES = 6;
 
