@@ -124,11 +124,12 @@ export class Store {
 
   /** Sessions that have a log, and that the index has lost. */
   async unindexed(): Promise<string[]> {
-    const indexed = this.db.selectFrom("sessions").select("id").where("tenant", "=", this.tenant);
+    const indexed = this.db.selectFrom("sessions").select("id as session_id").where("tenant", "=", this.tenant);
     const query = this.db.selectFrom("events").select("session_id").where("tenant", "=", this.tenant);
+    // Unlike `not in`, this walks the two indexes side by side.
     const rows = await query
       .where(sql<boolean>`seq = 1`)
-      .where("session_id", "not in", indexed)
+      .except(indexed)
       .execute();
     return rows.map(({ session_id }) => session_id);
   }
