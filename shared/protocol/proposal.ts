@@ -25,7 +25,10 @@ export const Proposal = z
     project: z.string(),
     changes: z.array(ProposedChange),
     definition: Definition.optional().describe("As it would be saved."),
-    deletes: z.object({ kind: DefinitionKind, name: z.string() }).optional().describe("The definition that would go."),
+    deletes: z
+      .object({ kind: DefinitionKind, name: z.string() })
+      .optional()
+      .describe("The definition that would go. With `definition`, it is renamed to that."),
     differences: z.array(z.string()).optional().describe("Of a definition: a line for each node, edge or field."),
     source: z.object({
       sessionId: z.string().describe("Where it was learned."),

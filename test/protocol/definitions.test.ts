@@ -229,6 +229,27 @@ describe("an assistant", () => {
     assert.deepEqual(await app.entry("inner"), saved);
   });
 
+  it("proposes a new name with all that uses the old one, which is refused once something else does", async () => {
+    const rename = propose(graph("core", [node("n")]), { previousName: "inner" });
+    await using app = await startStudio({ main: [callTools(rename), say("Proposed.")] });
+    const position = { x: 5, y: 7 };
+    await app.save(graph("inner", [node("n", agent(), { position })]));
+    await app.save(graph("outer", [node("n", ofGraph("inner"))]));
+    await ask(app, { cwd: app.project });
+    const [{ proposalId, title, differences }] = (await app.inProject("proposal/list")).items;
+    assert.deepEqual([title, differences], ["Rename the graph inner to core", ["Changes name of the graph"]]);
+
+    await app.save(graph("late", [node("n", ofGraph("inner"))]));
+    await refused(app.request("proposal/apply", { proposalId }), "conflict", /graph late has come to use/);
+    await app.inProject("definition/delete", { ...ofGraph("late"), confirm: true });
+    await app.request("proposal/apply", { proposalId });
+    const [core, outer] = [(await app.entry("core")).definition, (await app.entry("outer")).definition];
+    assert.deepEqual(
+      [await app.entry("inner"), core.nodes[0].position, outer.nodes[0].targetRef],
+      [undefined, position, ofGraph("core")],
+    );
+  });
+
   it("needs a registered project when it is the global one", async () => {
     const proposing = () => callTools(propose(graph("g", [node("a")]), { project: app.project }));
     await using app = await startStudio({ main: [proposing, say("Which?"), proposing, say("Proposed.")] });

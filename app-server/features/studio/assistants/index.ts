@@ -14,6 +14,7 @@ import prompt from "./prompt.md";
 const TOOLS = [
   "LookUpFeature",
   "ReadDefinitions",
+  "FindUses",
   "ProposeDefinition",
   "ProposeDeletion",
   "AskUserQuestion",

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Definition, DefinitionKind } from "../../../../shared/protocol/definition";
+import { Definition, DefinitionKind, TargetRef } from "../../../../shared/protocol/definition";
 import { foldersOf } from "../../../../shared/state/session";
 import { commandsOf, type Step } from "../../../core/agent/step";
 import { fileProposal } from "../../../core/proposals/file";
@@ -63,24 +63,38 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
     }),
 
     defineTool({
+      name: "FindUses",
+      description: "List what uses a definition, or with the kind `model` a model configuration.",
+      input: z.object({ project, kind: TargetRef.shape.kind, name: z.string() }),
+      prepare: ({ project: named, ...wanted }) => ({
+        run: async () => ({ output: JSON.stringify((await catalogOf(named)).referencesTo(wanted)) }),
+      }),
+    }),
+    defineTool({
       name: "ProposeDefinition",
       description:
         "Propose a new definition, or the whole new form of one. The user previews it, and applies it or not.",
       input: z.object({
         project,
         definition: Definition,
+        previousName: z.string().optional().describe("To rename one: its name now. What uses it follows."),
         explanation: z.string().describe("For the user: what changes, and why."),
       }),
-      prepare: ({ project: named, definition: given, explanation }) => ({
+      prepare: ({ project: named, definition: given, previousName = given.name, explanation }) => ({
         async run() {
-          const catalog = await catalogOf(named);
-          const [saved, draft] = [catalog.find(given)?.definition ?? undefined, drafts.get(catalog.cwd)];
-          const definition = withLayoutOf(draft && keyOf(draft) === keyOf(given) ? draft : saved, given);
-          const problems = draftProblems(catalog, { definition }).map(({ message }) => message);
+          const [catalog, previous] = [await catalogOf(named), { kind: given.kind, name: previousName }];
+          const [saved, draft] = [catalog.find(previous)?.definition ?? undefined, drafts.get(catalog.cwd)];
+          const isDrafted = draft && [previous, given].some((one) => keyOf(one) === keyOf(draft));
+          const definition = withLayoutOf(isDrafted ? draft : saved, given);
+          const problems = draftProblems(catalog, { definition, previousName }).map(({ message }) => message);
+          const deletes = keyOf(previous) === keyOf(given) ? undefined : previous;
+          const title = deletes
+            ? `Rename the ${labelOf(deletes)} to ${given.name}`
+            : `${saved ? "Change" : "Add"} the ${labelOf(definition)}`;
           await fileProposal(services, state, {
-            ...{ kind: "definition", title: `${saved ? "Change" : "Add"} the ${labelOf(definition)}`, explanation },
-            ...{ project: catalog.cwd, definition, differences: differencesOf(saved, definition), problems },
-            changes: await changesToSave(services, catalog, { definition }),
+            ...{ kind: "definition", title, explanation, project: catalog.cwd },
+            ...{ definition, deletes, differences: differencesOf(saved, definition), problems },
+            changes: await changesToSave(services, catalog, { definition, previousName }),
           });
           return outcomeOf(problems);
         },

@@ -9,13 +9,9 @@ export function definitions(services: Services): {
 } {
   const drafts: Drafts = new Map();
   // What a proposal refers to may have changed since, though its own file has not.
-  services.proposalChecks.set("definition", async ({ definition, deletes, project }) => {
-    const [{ Catalog }, { deletionProblems, draftProblems }] = [await import("./catalog"), await import("./save")];
-    if (deletes) return deletionProblems(await Catalog.load(services, project), deletes);
-    return definition
-      ? draftProblems(await Catalog.load(services, project), { definition }).map(({ message }) => message)
-      : [];
-  });
+  services.proposalChecks.set("definition", async (proposal) =>
+    (await import("./proposal-check")).problemsOfProposal(services, proposal),
+  );
   return {
     drafts,
     handlers: lazyHandlers(definitionMethods, async () => (await import("./methods")).handlers(services, drafts)),
