@@ -32,7 +32,7 @@ import { checkpoints } from "./features/checkpoints";
 import { dreams } from "./features/dream";
 import { editorHandlers, languageServers } from "./features/editor";
 import { evals } from "./features/eval";
-import { goalHandlers, goals } from "./features/goals";
+import { discountDowntime, goalHandlers, goals } from "./features/goals";
 import { hooks } from "./features/hooks";
 import { initiatives } from "./features/initiative";
 import { lentTools } from "./features/lent-tools";
@@ -193,6 +193,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   await log.repairIndex();
   if (!team?.isTenant) await trials.sweep();
   const stopTailing = await tailStore(services);
+  await discountDowntime(services).catch((error: unknown) => serverLog("Cannot correct the goals' time", error));
   await recoverAll(services);
   await wakeTurnsWaitingForKeys(services);
   await guard.reportRestart().catch((error: unknown) => serverLog("Cannot report the daemon's restart", error));

@@ -7,7 +7,7 @@ import { Compaction } from "./context";
 import { DefinitionKind } from "./definition";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
-import { GoalCheck, GoalStanding, GoalTerms } from "./goal";
+import { Goal, GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Share } from "./initiative";
 import { jobEvents, JobOrigin } from "./job";
 import { Memory, SessionMemory } from "./memory";
@@ -99,8 +99,10 @@ export const eventPayloads = {
     .describe("A stop between turns, which ends its tasks and holds its inbox."),
   "goal.set": z.object({ terms: GoalTerms }).describe("It replaces any earlier goal."),
   "goal.updated": z
-    .object({ changes: z.object({ ...GoalTerms.shape, ...GoalStanding.shape }).partial() })
-    .describe("The two waiting statuses are not logged: they follow from approvals and tasks."),
+    .object({ changes: z.object({ ...GoalTerms.shape, ...GoalStanding.shape, spent: Goal.shape.spent }).partial() })
+    .describe(
+      "The two waiting statuses are not logged: they follow from approvals and tasks. `spent` takes back the time in which no server ran.",
+    ),
   "goal.checked": z.object(GoalCheck.shape).describe("At the end of a turn."),
   "task.started": z
     .object({ task: RunningTask, callId: text.optional().describe("The call that waits for it.") })

@@ -9,7 +9,7 @@ export const GoalBudget = z
     turns: z.int().min(0).max(1e6).optional(),
     tokens: amount,
     usd: amount,
-    seconds: amount.describe("Time that waits for the user, or is paused, does not count."),
+    seconds: amount.describe("Time that waits for the user, is paused or has no server does not count."),
   })
   .meta({ id: "GoalBudget" });
 export type GoalBudget = z.infer<typeof GoalBudget>;

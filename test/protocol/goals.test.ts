@@ -117,6 +117,11 @@ describe("a goal", () => {
     await app.start("/goal resume --turns 2");
     const resumed = await app.goalEnd();
     assert.deepEqual([resumed.objective, resumed.spent.turns], [objective, 2]);
+    const { items } = await app.request("checkpoint/list", { sessionId: app.sessionId });
+    assert.deepEqual(
+      items.map(({ label }) => label.slice(0, 12)),
+      ["/goal fix it", "/goal resume"],
+    );
   });
 
   it("starts no turn on a zero budget, and goes on when the user raises it", async () => {
@@ -215,12 +220,20 @@ describe("a goal", () => {
     await app.nextEvent("turn.ended");
     await app.model.requested(8);
     await app.kill();
+    const killedAt = Date.now();
     hasCrashed = true;
 
     const next = await connect(app, "foreground daemon");
     await next.request("session/subscribe", { sessionId: app.sessionId, afterSeq: 0 });
-    assert.equal((await next.nextEvent("goal.updated")).changes.status, "complete");
+    const reached = await next.nextEvent("goal.updated", ({ changes }) => changes.status);
+    assert.equal(reached.changes.status, "complete");
     await next.request("server/idle", {});
+    const { spent } = (await next.request("goal/get", { sessionId: app.sessionId })).goal;
+    const [set, back] = [await next.nextEvent("goal.set"), next.events.find(({ at }) => at > killedAt)];
+    assert.ok(
+      Math.round(1000 * spent.seconds) <= killedAt - set.at + (reached.at - back.at),
+      "the time without a server does not count",
+    );
     const notified = next.events.filter(
       ({ type, message }) => type === "message.delivered" && message.source === "task",
     );

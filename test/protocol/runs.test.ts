@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { agent, graph, node, startStudio } from "../support/definitions";
 import { callTools, connect, gate, never, refuse, say } from "../support/tiller";
-import { bash } from "../support/work";
+import { bash, write } from "../support/work";
 
 const statesOf = ({ nodes }) => Object.fromEntries(nodes.map(({ id, status }) => [id, status]));
 const chain = graph("g", [node("a"), node("b")], [{ from: "a", to: "b" }]);
@@ -191,6 +191,37 @@ describe("a run", () => {
     assert.deepEqual(statesOf(await app.report()), { a: "completed", b: "failed", c: "cancelled" });
     await app.run("/run --resume");
     assert.match((await app.report()).output, /B\..*C\./s);
+  });
+
+  it("is rewound with its nodes' changes, after which it cannot be resumed until that is undone", async () => {
+    await using app = await startStudio({
+      a: [callTools(write("a.txt", "A")), say("A.")],
+      b: [refuse(400, "Bad day")],
+      "b-2": [say("B.")],
+    });
+    const { sessionId } = app;
+    const restore = (checkpointId) => app.request("checkpoint/restore", { checkpointId, scope: "both", confirm: true });
+    await app.save(chain);
+    await app.run("/run");
+    await app.start("/run g Go.");
+    await app.nextOfAnyType(({ status }) => status === "failed");
+    await app.request("server/idle", {});
+    const { items } = await app.request("checkpoint/list", { sessionId });
+    assert.deepEqual(
+      items.map(({ label }) => label),
+      ["/run g Go."],
+    );
+
+    const { undoCheckpointId } = await restore(items[0].checkpointId);
+    await app.run("/run --resume");
+    assert.match(app.events.findLast(({ type }) => type === "command.finished").text, /no unfinished run/);
+    assert.deepEqual([app.exists("a.txt"), await app.report()], [false, null]);
+
+    await restore(undoCheckpointId);
+    await app.run("/run --resume");
+    assert.deepEqual([app.readFile("a.txt"), (await app.report()).output], ["A", "B."]);
+    await restore((await app.request("checkpoint/list", { sessionId })).items.at(-1).checkpointId);
+    assert.deepEqual(statesOf(await app.report()), { a: "completed", b: "failed" });
   });
 
   it("goes on after a crash, and does not repeat a finished node", async () => {

@@ -13,6 +13,10 @@ import { readPath } from "../../core/sessions/read-path";
 import { requireFolder } from "../../platform/environment/paths";
 import { planRestore } from "./plan";
 
+const WORK: SessionEvent["type"][] = ["run.started", "run.resumed", "task.started"];
+/** What a command starts, it starts within this many events. */
+const COMMAND_EVENTS = 20;
+
 export function checkpointHandlers(services: Services): Pick<Handlers, keyof typeof checkpointMethods> {
   const { store, log, environments } = services;
 
@@ -23,6 +27,15 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
     if (event && isCheckpoint(event))
       return { state: await log.recover(sessionId), toSeq: event.seq - 1, at: event.at };
     throw new TillerError("notFound", `There is no checkpoint "${checkpointId}". List them with checkpoint/list.`);
+  }
+
+  /** Whether the command delivered at `seq` set a model to work, as a goal or a run does. */
+  async function startsWork(sessionId: string, seq: number): Promise<boolean> {
+    for (const event of await store.eventsAfter(sessionId, seq, COMMAND_EVENTS)) {
+      if (event.type === "turn.ended") break;
+      if (event.type === "message.delivered" ? !event.message.command : WORK.includes(event.type)) return true;
+    }
+    return false;
   }
 
   async function rewindTo(state: SessionState, toSeq: number): Promise<Draft> {
@@ -42,17 +55,18 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
       const state = await log.state(sessionId);
       const path = pathTo(state, state.seq);
       const events = await store.eventsOfType(sessionId, ["turn.started", "message.delivered", "checkpoint.saved"]);
-      const items = events.flatMap((event, index): Checkpoint[] => {
+      const items: Checkpoint[] = [];
+      for (const [index, event] of events.entries()) {
         const common = {
           checkpointId: checkpointIdOf(sessionId, event.seq),
           at: event.at,
           isActive: isOnPath(path, event),
         };
-        if (event.type === "checkpoint.saved") return [{ ...common, kind: "named", label: event.label }];
-        if (event.type !== "message.delivered" || events[index - 1]?.type !== "turn.started" || event.message.command)
-          return [];
-        return [{ ...common, kind: "turn", label: startOf(event.message.text) }];
-      });
+        if (event.type === "checkpoint.saved") items.push({ ...common, kind: "named", label: event.label });
+        if (event.type !== "message.delivered" || events[index - 1]?.type !== "turn.started") continue;
+        if (!event.message.command || (await startsWork(sessionId, event.seq)))
+          items.push({ ...common, kind: "turn", label: startOf(event.message.text) });
+      }
       const [restored] = await store.latestOfType(sessionId, "checkpoint.restored", 1);
       // A restore that was cut short has its way back too.
       const begun = (await store.eventsOfType(sessionId, ["files.changed"], restored?.seq)).findLast(isCheckpoint);

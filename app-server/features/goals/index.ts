@@ -8,6 +8,8 @@ import type { Services } from "../../core/services";
 import { goalNotes } from "./notes";
 import type { setGoal } from "./terms";
 
+export { discountDowntime } from "./downtime";
+
 export function goalHandlers(services: Services): Pick<Handlers, keyof typeof goalMethods> {
   return lazyHandlers(goalMethods, async () => (await import("./terms")).handlers(services));
 }

@@ -30,7 +30,7 @@ const remembered = new Map<string, Progress>();
 
 export async function runCommand(step: Step, isolate: Isolate, args: string): Promise<string | undefined> {
   const { services, job, state, turn } = step;
-  const progress = await Progress.ofLatest(services.store, state.sessionId, remembered.get(turn.turnId));
+  const progress = await Progress.ofLatest(services.store, state, remembered.get(turn.turnId));
   remembered.delete(turn.turnId);
   if (progress?.turnId !== turn.turnId || progress.end) return begin(step, progress, args);
   try {
@@ -41,7 +41,7 @@ export async function runCommand(step: Step, isolate: Isolate, args: string): Pr
   } catch (error) {
     if (job.isCurrent() && !(error instanceof LeaseLost))
       await job.append(async (_, store, batch) => {
-        await Progress.ofLatest(store, state.sessionId, progress);
+        await Progress.ofLatest(store, state, progress);
         for (const { taskId } of progress.withStatus("running"))
           if (taskId) await batch.append(taskId, (task) => stop(task));
         return [];

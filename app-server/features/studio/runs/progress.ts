@@ -4,7 +4,9 @@ import type { Condition } from "../../../../shared/protocol/definition";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { Usage } from "../../../../shared/protocol/model";
 import type { PlanEdge, PlanNode } from "../../../../shared/protocol/run";
+import type { SessionState } from "../../../../shared/protocol/session";
 import type { TurnStatus } from "../../../../shared/protocol/turn";
+import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { addUsage, NO_USAGE } from "../../../../shared/state/session";
 import type { Store } from "../../../platform/store/store";
 import { groupedBy, reachedFrom } from "../definitions/edges";
@@ -66,11 +68,14 @@ export class Progress {
     this.spread();
   }
 
-  /** Of a session's latest run. `known` is brought up to date, which spares reading the run again. */
-  static async ofLatest(store: Store, sessionId: string, known?: Progress): Promise<Progress | undefined> {
-    const [start] = known && !known.end ? [] : await store.latestOfType(sessionId, "run.started", 1);
+  /** Of the latest run that has not been rewound. `known` is brought up to date, which spares reading the run again. */
+  static async ofLatest(store: Store, state: SessionState, known?: Progress): Promise<Progress | undefined> {
+    const [{ sessionId }, path] = [state, pathTo(state, Infinity)];
+    const starts = known && !known.end ? [] : await store.eventsOfType(sessionId, ["run.started"]);
+    const start = starts.findLast((event) => isOnPath(path, event));
     let progress = start ? new Progress(start) : known;
-    for (const event of progress ? await store.eventsAfter(sessionId, progress.seq) : [])
+    const later = progress ? await store.eventsAfter(sessionId, progress.seq) : [];
+    for (const event of later.filter((one) => isOnPath(path, one)))
       if (event.type === "run.started") progress = new Progress(event);
       else progress?.add(event);
     return progress;

@@ -20,7 +20,7 @@ export function outputOf({ results = [], exhausted }: Progress): string {
 
 export async function reportOf(services: Services, sessionId: string): Promise<RunReport | null> {
   const state = await services.log.recover(sessionId);
-  const progress = await Progress.ofLatest(services.store, sessionId);
+  const progress = await Progress.ofLatest(services.store, state);
   if (!progress) return null;
   const all = await Promise.all([...progress.nodes.values()].map((node) => nodeReportOf(services, node)));
   const nodes = all.flatMap((node) => {
