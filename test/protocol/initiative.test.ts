@@ -156,7 +156,7 @@ describe("learning in the server", () => {
             callTools(bash("npm install"), editLine("a.txt", 2, "var a;"), editLine("a.txt", 19, "let b;")),
             say("Done."),
           ],
-          ...[say("Noted."), say("Tried.")],
+          ...[say("Noted."), say("Tried."), say("Tried again.")],
         ],
         reviewer: () => lessons.shift() ?? evidence,
       },
@@ -213,5 +213,12 @@ describe("learning in the server", () => {
     const { items } = await app.call("command/list");
     assert.equal(items.find(({ name }) => name === "install-deps").description, skill.description);
     assert.equal(app.requestsOf("reviewer").length, 1);
+
+    lessons.push(json({ ...skill, content: "Run pnpm install." }));
+    await app
+      .request("goal/set", { sessionId, objective: "Again.", check: "false", budget: { turns: 1 } })
+      .then(app.idle);
+    await app.tick();
+    assert.match((await app.call("proposal/list")).items[0].title, /^Replace .tiller\/skills\/install-deps\/SKILL.md/);
   });
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { serve } from "../support/samples";
-import { callTool, say, startTiller } from "../support/tiller";
+import { callTool, resultsOf, say, startTiller } from "../support/tiller";
 
 const SKILL = "---\nname: 发布\n# a comment\ndescription: Steps: lint, test\n---\nShip $ARGUMENTS now.\n";
 
@@ -114,5 +114,18 @@ describe("WebFetch", () => {
     await app.nextEvent("turn.ended");
     assert.match(app.model.lastText(), /\nCafé\n\nOpen\.\n+It redirects to another host.*starts with http/s);
     assert.deepEqual(visits, []);
+  });
+
+  it("reads a page of an unknown charset as UTF-8, and names a redirect that is no address", async () => {
+    using site = await serve((request, response) =>
+      request.url === "/page"
+        ? response.writeHead(200, { "content-type": "text/plain; charset=utf8mb4" }).end("Café")
+        : response.writeHead(302, { location: "http://" }).end(),
+    );
+    const { results } = await resultsOf(
+      {},
+      ...["page", "old"].map((path) => ["WebFetch", { url: `${site.url}/${path}` }]),
+    );
+    assert.deepEqual(results, ["Café", `${site.url}/old redirects to "http://", which is no address.`]);
   });
 });

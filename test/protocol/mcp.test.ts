@@ -102,7 +102,7 @@ describe("MCP", () => {
       silent: { command: "sleep", args: ["600"], startupSeconds: 0.2 },
       every: { command: "sh", args: ["-c", `echo Starting up; exec "${process.execPath}" "${EVERYTHING}" stdio`] },
       missing: { command: "no-such-program" },
-      crashes: { command: "sh", args: ["-c", "echo no database >&2; exit 1"] },
+      crashes: { command: "sh", args: ["-c", "echo 'no database ![see](there)' >&2; exit 1"] },
     };
     await using app = await resultsOf({ settings: { mcpServers } }, echo);
     assert.deepEqual(app.results, ["Echo: hi"]);
@@ -111,6 +111,18 @@ describe("MCP", () => {
       notices.join("\n"),
       /"silent": It has not answered.*\n.*"every".*Starting up\n.*"missing".*ENOENT.*\n.*"crashes".*no database/,
     );
+    await app.run("/mcp");
+    const { text } = app.events.findLast(({ type }) => type === "command.finished");
+    assert.ok(text.includes("no database \\!\\[see\\](there)"), text);
+  });
+
+  it("ends a server that is taken out of the settings", async () => {
+    const args = ["-c", `echo $$ > pid; exec "${process.execPath}" "${EVERYTHING}" stdio`];
+    await using app = await resultsOf({ settings: { mcpServers: { every: { command: "sh", args } } } }, echo);
+    const pid = Number(app.readFile("pid"));
+    app.writeFile(`${app.home}/settings.json`, "{}");
+    assert.deepEqual(await statusOf(app), []);
+    assert.throws(() => process.kill(pid, 0), { code: "ESRCH" });
   });
 
   it("lists the servers, commands and need for trust of every root", async () => {

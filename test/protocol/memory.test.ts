@@ -230,6 +230,9 @@ describe("rules", () => {
       ".tiller/rules/tone.md": "Be brief.",
       "../tiller/rules/tone.md": "Be wordy.",
       ".tiller/rules/bad.md": rule("priority: high", "Lost."),
+      ".tiller/rules/empty.md": "",
+      ".tiller/rules/nul.md": "Lost.\0",
+      ".tiller/rules/late-nul.md": `${"Lost. ".repeat(2000)}\0`,
     };
     await using app = await start({ files, git: true, session: { autoWorktree: true } });
     await app.act(read("src/a.ts"));
@@ -246,6 +249,9 @@ describe("rules", () => {
       /not hold.*python.md.*None of the 2 files.*\*.py, scripts/,
       /not hold.*tone.md \(user.*project's wins/,
       /bad.md: priority must be a number/,
+      /not hold.*empty.md.*It is empty/,
+      /\/nul.md is binary/,
+      /late-nul.md: it holds a NUL/,
     ])
       assert.match(why, told);
   });
@@ -264,7 +270,9 @@ describe("rules", () => {
     await app.act(read("web/page.test.tsx"));
     assert.deepEqual(given(), ["ALWAYS", "NESTED"]);
     assert.match(app.model.lastText(), /asked.mdc: How to write SQL/);
-    await app.run("Follow @manual", { attachments: [{ path: "web/page.tsx" }] });
+    await app.run("Leave @manual-tests and me@manual alone");
+    assert.deepEqual(given(), ["ALWAYS", "NESTED"]);
+    await app.run("Follow @manual.", { attachments: [{ path: "web/page.tsx" }] });
     assert.deepEqual(given(), ["ALWAYS", "NESTED", "MANUAL", "REACT"]);
     assert.equal(
       (await app.request("rule/why", { sessionId: app.sessionId })).items.filter(({ applies }) => applies).length,

@@ -5,7 +5,7 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { deliver, post, signatureOf, startGitHub, TOKEN } from "../support/github";
-import { callTool, connect, say, withSummaries } from "../support/tiller";
+import { callTool, callTools, connect, say, withSummaries } from "../support/tiller";
 import { createWorld } from "../support/world";
 
 const SECRET = "secret of the test";
@@ -99,6 +99,47 @@ describe("a webhook", () => {
     }
     assert.deepEqual(await app.triggers(), []);
     assert.equal((await post(await app.hook("other"), "another secret", good)).status, 202);
+  });
+
+  it("is ignored where it repeats what an agent has just posted, by a command or an MCP tool", async () => {
+    const [typed, nested] = [
+      'I\'ve fixed the "refund" bug.\n\tIt has a test now.',
+      "The export is fixed too, see the diff.",
+    ];
+    const calls = [
+      ["Bash", { command: String.raw`printf 'I'\''ve fixed the "refund" bug.\n\tIt has a test now.'; echo Done.` }],
+      ["mcp__tracker__comment", { issue: 7, comment: { blocks: [{ text: nested }] } }],
+    ];
+    const source = { ...HOOK, ignore: [], burstSeconds: 600 };
+    const app = await startSources({ chat: source }, { model: [callTools(...calls), say("Posted.")] });
+    await (await app.openSession({ permissionMode: "bypassPermissions" })).run("Answer them.");
+    for (const [id, text] of [typed, nested, "Done.", `> ${nested}\n\nIt is not.`].entries())
+      await post(await app.hook("chat"), SECRET, { id: String(id), text });
+    const own = "One of Tiller's agents posted it.";
+    assert.deepEqual(
+      (await app.triggers()).map(({ fate, reason }) => reason || fate),
+      [own, own, "pending", "pending"],
+    );
+  });
+
+  it("sets an agent to work 20 times a day for a thread, and more only if the user releases it", async () => {
+    const source = { ...HOOK, ignore: [], policy: "", burstSeconds: 0 };
+    const app = await startSources({ chat: source }, { model: () => say("Seen.") });
+    const [{ sessionId }, url] = [await app.openSession(), await app.hook("chat")];
+    for (const threadId of ["busy", "calm"]) await app.request("thread/subscribe", { sessionId, threadId });
+    async function send(id, threadId) {
+      const { triggerId } = await post(url, SECRET, { id: String(id), threadId, text: "Hello?" });
+      await app.request("server/idle", {});
+      return (await app.request("trigger/get", { triggerId })).trigger;
+    }
+    for (let id = 1; id <= 20; id++) assert.equal((await send(id, "busy")).fate, "delivered");
+    const { triggerId, fate, reason } = await send(21, "busy");
+    assert.deepEqual([fate, /20 times in a day/.test(reason), app.model.requests.length], ["failed", true, 20]);
+    assert.equal((await app.request("need/list", {})).items[0].triggerId, triggerId);
+    assert.equal((await send(22, "calm")).fate, "delivered");
+    await app.request("trigger/release", { triggerId });
+    await app.request("server/idle", {});
+    assert.equal(app.model.requests.length, 22);
   });
 
   it("refuses a flood, but not a repeat within it", async () => {

@@ -100,6 +100,16 @@ describe("the Watchdog", () => {
     assert.match((await app.report("boss")).text, /no sign of life for 2\.0 h, waiting for the model/);
   });
 
+  it("waits for a worktree's setup as long as the settings allow it", async () => {
+    const worktree = { setup: "sleep 600", setupSeconds: 14_400 };
+    await using app = await startRouter({}, { settings: { ...byHand().settings, worktree } });
+    await app.startWorker("Install");
+    await app.nextEvent("notice.added", ({ text }) => text.startsWith("Setting up"));
+    const rounds = [];
+    for (let hour = 0; hour <= 6; hour++) rounds.push(await round(app));
+    assert.equal(rounds.join("|"), "||||||silence restarted");
+  });
+
   it("has a model judge only a worker that has spent much, and pauses one that keeps drifting", async () => {
     let page = 0;
     const drifting = paced(() => callTools(bash(`echo rewriting the router, part ${++page}`)));

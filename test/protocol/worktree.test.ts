@@ -186,7 +186,7 @@ describe("a session's branch", () => {
 
     assert.match((await app.refusal("branch/push", app.sure)).message, /no remote/);
     app.git("init", "--quiet", "--bare", "../remote");
-    app.git("remote", "add", "origin", app.path("../remote"));
+    app.git("remote", "add", "origin", "../remote");
     assert.equal((await app.request("branch/status", { sessionId })).unpushed, 2);
     assert.match((await app.refusal("branch/pullRequest", { ...app.sure, message })).message, /Push it first/);
     await app.request("branch/push", app.sure);

@@ -83,4 +83,16 @@ describe("speculation", () => {
     assert.equal(tracesIn(app), 0);
     assert.match((await app.fateOf(third)).reason, /has had its 2 tries/);
   });
+
+  it("keeps to its tries when tasks fail at once, and moves no path that only begins like the project's", async () => {
+    const settings = { speculation: { enabled: true, maxTokens: 1, perDay: 1 } };
+    await using app = await startRouter({ speculation: () => say("No idea.") }, { files, settings });
+    const command = `${app.project}-tools/check ${app.project}/app`;
+    const receipts = await Promise.all(["test", "lint"].map((name) => fail(app, name, { name, command })));
+    await app.idle();
+    const triggers = await Promise.all(receipts.map(app.fateOf));
+    assert.deepEqual(triggers.map(({ fate }) => fate).sort(), ["ignored", "speculated"]);
+    const { goal, workDir } = await app.stateOf(triggers.flatMap(({ sessionIds }) => sessionIds)[0]);
+    assert.equal(goal.check.split("\n").at(-1), `${app.project}-tools/check ${workDir}/app`);
+  });
 });

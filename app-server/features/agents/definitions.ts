@@ -1,4 +1,4 @@
-import { basename, join } from "node:path";
+import { basename, join, parse } from "node:path";
 import type { AgentDefinition } from "../../../shared/protocol/agent";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -39,7 +39,7 @@ export async function loadDefinitions(
       } catch (error) {
         problems.push(messageOf(error));
         unreadable.push({ path: source, message: messageOf(error) });
-        broken.add(basename(source).slice(0, -3).toLowerCase());
+        broken.add(parse(source).name.toLowerCase());
       }
     }
   }

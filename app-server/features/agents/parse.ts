@@ -1,6 +1,6 @@
 // An agent's Markdown file, as people write it for Tiller, Hadamard or Claude Code.
 
-import { basename } from "node:path";
+import { parse } from "node:path";
 import * as z from "zod";
 import { AgentDefinition } from "../../../shared/protocol/agent";
 import { describeIssues, TillerError } from "../../../shared/protocol/errors";
@@ -54,7 +54,7 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   }
   const parsed = AgentDefinition.safeParse({
     ...given,
-    name: given.name ?? basename(file).slice(0, -3),
+    name: given.name ?? parse(file).name,
     description:
       given.description ??
       body

@@ -12,6 +12,7 @@ import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
 import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
 import { requireFolder, within } from "../../platform/environment/paths";
+import { withFolderMoved } from "../worktrees";
 import { DEFAULT_TIMEOUT_SECONDS, describeCase, folderOf, type Case } from "./cases";
 import { commitOf } from "./copy";
 import { flawOf, requireSandbox } from "./grade";
@@ -50,7 +51,7 @@ export async function saveGoal(
   const testCase: Case = {
     ...{ name, file, commit, fixCommit, prompt, timeoutSeconds, editable: [] },
     // In the user's own checkout, the check would prove nothing.
-    check: [state.workDir, project].reduce((text, path) => text.replaceAll(path, "."), check),
+    check: [state.workDir, project].reduce((text, path) => withFolderMoved(text, path, "."), check),
     layers: { files: new Map(), hidden: new Map(), fix: new Map() },
   };
   const plan = { project, testCase, origin: { repository, prefix, commit, fixCommit }, isSandboxed, signal };

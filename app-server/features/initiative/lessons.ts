@@ -83,8 +83,10 @@ export async function propose(
 ): Promise<Proposal> {
   const { title, path, text, reason = "" } = lesson as Lesson & Record<"title" | "path" | "text", string>;
   const [learnedIn] = experiences.at(-1)?.id.split(":") ?? [];
+  const change = await changeOf(services.environments.local, project, join(project, path), text);
   return fileProposal(services, await ensureKeeper(services, project), {
-    ...{ kind: "lesson", title, explanation: reason, problems: [], learnedIn },
-    changes: [await changeOf(services.environments.local, project, join(project, path), text)],
+    ...{ kind: "lesson", explanation: reason, problems: [], learnedIn, changes: [change] },
+    // The model may choose a name that the user's own file has.
+    title: change.before === null ? title : title.replace(/^[^:]*/, () => `Replace ${path}`),
   });
 }

@@ -39,7 +39,7 @@ export async function loadLibrary(services: Services, environment: Environment, 
   for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
     const { path } = shelf;
     for (const names of await markdownFilesIn(environment, join(path, "commands")))
-      await add(library.commands, join(path, "commands", ...names), names.join(":").slice(0, -3), shelf);
+      await add(library.commands, join(path, "commands", ...names), names.join(":").replace(/\.\w+$/, ""), shelf);
     for (const skill of await environment.listFolder({ path: join(path, "skills") })) {
       const folder = join(path, "skills", skill);
       const file = (await environment.listFolder({ path: folder })).find((name) => name.toLowerCase() === "skill.md");

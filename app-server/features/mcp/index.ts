@@ -2,6 +2,7 @@
 
 import type { mcpMethods } from "../../../shared/protocol/mcp";
 import { foldersOf, rootOf } from "../../../shared/state/session";
+import { asMarkdownText, count } from "../../../shared/state/wording";
 import { tell, type Ability } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
@@ -40,7 +41,8 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
         async run({ state }) {
           const all = (await servers.of(foldersOf(state), state.sessionId)).map((server) => server.status());
           const lines = all.map(
-            ({ name, status, tools, problem }) => `- **${name}**: ${status}, ${tools.length} tools. ${problem ?? ""}`,
+            ({ name, status, tools, problem = "" }) =>
+              `- **${asMarkdownText(name)}**: ${status}, ${count(tools.length, "tool")}. ${asMarkdownText(problem)}`,
           );
           return lines.join("\n") || "No MCP server is set up. Add one under `mcpServers` in your settings.";
         },

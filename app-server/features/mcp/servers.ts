@@ -1,12 +1,21 @@
+import { isDeepStrictEqual } from "node:util";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Services } from "../../core/services";
+import type { Layer } from "../../platform/settings/workspace-settings";
 import { McpServer, type Declaration } from "./server";
 
 const LENT = "the client";
 
+interface Known {
+  declaration: Declaration;
+  /** Its configuration, if a client has lent it. */
+  lent?: string;
+  server: McpServer;
+}
+
 /** The servers of every folder. Sessions of one folder share them. */
 export class Servers {
-  private readonly known = new Map<string, { declared: string; lent?: string; server: McpServer }>();
+  private readonly known = new Map<string, Known>();
   private closing: Promise<unknown> = Promise.resolve();
   private readonly listeners = new Set<() => void>();
 
@@ -17,11 +26,13 @@ export class Servers {
     services.loans.onReturn(() => this.closeReturned());
   }
 
-  /** A server whose declaration has changed, or whose folder has lost its trust, is closed here. */
+  /** A server whose declaration has changed or gone, or whose folder has lost its trust, is closed here. */
   async of(roots: string[], sessionId = ""): Promise<McpServer[]> {
     const { workspaces, environments, home } = this.services;
     const declarations = new Map<string, Declaration>();
-    for (const { file: source, folder, settings, withheld } of await workspaces.layers(environments.local, roots)) {
+    const layers = await workspaces.layers(environments.local, roots);
+    await this.closeRemoved(layers, roots);
+    for (const { file: source, folder, settings, withheld } of layers) {
       for (const [name, config] of Object.entries((withheld ?? settings).mcpServers ?? {})) {
         // A folder that is not trusted cannot even displace one of the user's own.
         if (!withheld || !declarations.has(name))
@@ -33,14 +44,14 @@ export class Servers {
     return [...declarations.values()].map((declaration) => {
       // Two clients may lend different servers under one name.
       const lent = declaration.source === LENT ? JSON.stringify(declaration.config) : undefined;
-      const [key, declared] = [JSON.stringify([declaration.cwd, declaration.name, lent]), JSON.stringify(declaration)];
+      const key = JSON.stringify([declaration.cwd, declaration.name, lent]);
       const earlier = this.known.get(key);
-      if (earlier?.declared === declared) return earlier.server;
+      if (earlier && isDeepStrictEqual(earlier.declaration, declaration)) return earlier.server;
       void earlier?.server.close();
       const server = new McpServer(declaration, this.services, this.variables, () =>
         [...this.listeners].forEach((listener) => listener()),
       );
-      this.known.set(key, { declared, lent, server });
+      this.known.set(key, { declaration, lent, server });
       return server;
     });
   }
@@ -60,13 +71,26 @@ export class Servers {
     await Promise.all([this.closing, ...[...this.known.values()].map(({ server }) => server.close())]);
   }
 
+  /** Of other folders' servers these layers say nothing. */
+  private closeRemoved(layers: Layer[], roots: string[]): Promise<unknown> {
+    return this.closeThose(({ lent, declaration: { name, source, cwd } }) => {
+      const own = layers.filter(({ file }) => file === source);
+      const isDeclared = own.some(({ settings, withheld }) => (withheld ?? settings).mcpServers?.[name]);
+      return !lent && !isDeclared && (own.length > 0 || roots.includes(cwd));
+    });
+  }
+
   private closeReturned(): void {
     const configs = this.services.loans.all().flatMap(({ mcpServers = {} }) => Object.values(mcpServers));
     const stillLent = new Set(configs.map((config) => JSON.stringify(config)));
-    for (const [key, { lent, server }] of this.known) {
-      if (!lent || stillLent.has(lent)) continue;
-      this.known.delete(key);
-      this.closing = Promise.allSettled([this.closing, server.close()]).then(() => undefined);
-    }
+    void this.closeThose(({ lent }) => lent !== undefined && !stillLent.has(lent));
+  }
+
+  private closeThose(isGone: (known: Known) => boolean): Promise<unknown> {
+    const gone = [...this.known].filter(([, known]) => isGone(known));
+    for (const [key] of gone) this.known.delete(key);
+    const closed = Promise.allSettled(gone.map(([, { server }]) => server.close()));
+    this.closing = Promise.all([this.closing, closed]).then(() => undefined);
+    return closed;
   }
 }

@@ -33,7 +33,7 @@ export async function loadRules(
       try {
         await requireOnShelf(environment, path, shelf);
         const rule = await files.read(environment, path, parseRule);
-        if (rule?.body)
+        if (rule)
           rules.push({ ...rule, path, project: shelf.project, name: names.join("/").replace(/(\/RULE)?\.\w+$/i, "") });
       } catch (error) {
         problems.push(messageOf(error));
@@ -64,6 +64,7 @@ async function parseRule(file: string, text: string): Promise<Omit<RuleFile, "na
     .filter(Boolean);
   const priority = Number(textOf("priority", fields.get("priority") ?? ""));
   if (!Number.isFinite(priority)) refuse("priority must be a number");
+  if (text.includes("\0")) refuse("it holds a NUL");
   if (body.length > MAX_RULE_CHARACTERS) refuse(`it is over ${MAX_RULE_CHARACTERS.toLocaleString("en-US")} characters`);
   const always =
     flagOf(file, fields, "alwaysapply", "always") ?? (!globs.length && !(/\.mdc$/i.test(file) && fields.size));

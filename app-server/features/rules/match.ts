@@ -35,8 +35,10 @@ export async function judgeRules(
   const { rules, problems } = await loadRules(services, environment, [...shelvesOf(services.home, roots), ...cursors]);
 
   function judge(rule: RuleFile): Pick<Verdict, "applies" | "why"> & { isOffered?: boolean } {
-    const { name, project, globs, always, description } = rule;
-    const rival = !project && rules.find((other) => other.project && other.name.toLowerCase() === name.toLowerCase());
+    const { name, project, globs, always, description, body } = rule;
+    if (!body) return { applies: false, why: "It is empty." };
+    const rival =
+      !project && rules.find((other) => other.project && other.body && other.name.toLowerCase() === name.toLowerCase());
     if (rival)
       return { applies: false, why: `${displayPath(state.cwd, rival.path)} has its name, and the project's wins.` };
     if (always) return { applies: true, why: "It always holds." };
@@ -48,7 +50,7 @@ export async function judgeRules(
       if (glob && !glob.startsWith("!"))
         return { applies: true, why: `${displayPath(state.cwd, path)} matches ${glob}.` };
     }
-    if (conversation.requests.some(({ text }) => text.includes(`@${name}`)))
+    if (conversation.requests.some(({ text }) => mentions(text, name)))
       return { applies: true, why: `The message names @${name}.` };
     if (globs.length)
       return {
@@ -68,4 +70,10 @@ export async function judgeRules(
     ),
     problems,
   };
+}
+
+/** As a word of its own, and not within an address or a longer name. Chinese puts no space around it. */
+function mentions(text: string, name: string): boolean {
+  const parts = text.split(`@${name}`);
+  return parts.slice(1).some((after, index) => !/\w$/.test(parts[index] ?? "") && !/^[\w/-]/.test(after));
 }

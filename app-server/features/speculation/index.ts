@@ -40,10 +40,13 @@ export function speculation(
     async speculate(trigger) {
       const { speculation: settings } = (await services.settings.user()).settings;
       if (!settings?.enabled || !trigger.check || trigger.isOutside) return { refusal: "Speculation is off." };
-      const earlier = (await store.sessions({ kinds: ["speculation"] })).map(({ state }) => state);
-      // A process may have ended between a verdict and its removal.
-      earlier.forEach(removeIfDropped);
-      return (await import("./start")).start(services, isolate, settings, trigger, earlier);
+      // One at a time, so that each counts those before it.
+      return services.fileWork.run("speculations", async () => {
+        const earlier = (await store.sessions({ kinds: ["speculation"] })).map(({ state }) => state);
+        // A process may have ended between a verdict and its removal.
+        earlier.forEach(removeIfDropped);
+        return (await import("./start")).start(services, isolate, settings, trigger, earlier);
+      });
     },
     ability: { equip: () => ({ source: () => [{ key: "role", text: NOTE }] }) },
     idle: () => Promise.all(removals.values()),

@@ -11,6 +11,7 @@ import { quoted } from "../../platform/environment/shell";
 import type { StoredTrigger } from "../../platform/store/triggers";
 import { goalSetter } from "../goals";
 import { ensureRouter } from "../router";
+import { withFolderMoved } from "../worktrees";
 
 const DAY_MS = 86_400_000;
 const MAX_TURNS = 3;
@@ -47,7 +48,7 @@ export async function start(
     "speculation",
   );
   // An editor fills in the path of the user's own checkout, where the check would prove nothing.
-  const moved = check.replaceAll(created.cwd, () => created.workDir);
+  const moved = withFolderMoved(check, created.cwd, created.workDir);
   const terms = {
     objective: "Make the check that has just failed pass, by fixing the cause.",
     check: folder ? `cd ${quoted(`./${folder}`)} || exit\n${moved}` : moved,

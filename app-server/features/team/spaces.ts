@@ -4,6 +4,7 @@ import type { Assemble, Assembly } from "../../core/assembly";
 import type { ServerOptions } from "../../core/server";
 import type { Cluster } from "../../platform/cluster/cluster";
 import { Chore } from "../../platform/chore";
+import { serverLog } from "../../platform/server-log";
 import { LOCAL_TENANT } from "../../platform/store/store";
 import { Sites } from "./sites";
 
@@ -68,11 +69,13 @@ export class Spaces {
   private warnOfNoWorker({ services: { log } }: Assembly): void {
     const { members } = this.cluster;
     const text = "No worker is running, so this waits. The server's operator starts one with `tiller worker`.";
-    log.addReaction(({ sessionId }, events, batch) => {
-      if (members.workers || !events.some(({ type }) => type === "message.queued")) return undefined;
-      return members.beat().then(async () => {
-        if (!members.workers) await batch.append(sessionId, () => [{ type: "notice.added", text }]);
-      });
+    // After the commit, since asking the database again from within a write would hold its lock meanwhile.
+    log.onChange(({ state: { sessionId }, events }) => {
+      if (members.workers || !events.some(({ type }) => type === "message.queued")) return;
+      members
+        .beat()
+        .then(() => (members.workers ? undefined : log.append(sessionId, () => [{ type: "notice.added", text }])))
+        .catch((error: unknown) => serverLog("Cannot say that no worker runs", error));
     });
   }
 

@@ -15,7 +15,7 @@ export class Echoes {
     for (const event of events) {
       for (const part of event.type === "model.replied" ? event.parts : []) {
         if (part.type !== "toolCall" || !/^(Bash$|mcp__)/.test(part.call.name)) continue;
-        const text = Object.values(inputOf(part.call)).join(" ").slice(0, KEPT_CHARACTERS);
+        const text = textsIn(inputOf(part.call)).join(" ").slice(0, KEPT_CHARACTERS);
         if (this.calls.push({ at: event.at, text }) > KEPT_CALLS) this.calls.shift();
       }
     }
@@ -31,7 +31,12 @@ export class Echoes {
   }
 }
 
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.values(value).flatMap(textsIn) : [];
+}
+
 /** A shell's quoting changes all else. */
 function lettersOf(text: string): string {
-  return text.replace(/\\n|[^\p{L}\p{N}]/gu, "");
+  return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, "");
 }

@@ -16,6 +16,7 @@ import { stop } from "../../core/sessions/bookkeeping";
 import { post } from "../../core/sessions/post";
 import { serverLog } from "../../platform/server-log";
 import { firstMessageOf, oneLine } from "../router";
+import { setupSecondsOf } from "../worktrees";
 import { recentActivityOf } from "./activity";
 import driftPrompt from "./drift-prompt.md";
 import { ensureWatchdog } from "./session";
@@ -87,7 +88,7 @@ export class Rounds {
     { intervalSeconds, silenceSeconds, spendTokens }: Required<WatchdogSettings>,
   ): Promise<[Signal, string] | undefined> {
     const silent = vitals.silentRounds * intervalSeconds;
-    if (silent >= silenceSeconds + patienceFor(state)) {
+    if (silent >= silenceSeconds + patienceFor(state, await setupSecondsOf(this.services, state))) {
       vitals.silentRounds = 0;
       const call = state.turn?.calls.find(({ started }) => started)?.call.name;
       const what = call ? `its ${call} call` : "the model";

@@ -14,7 +14,6 @@ const REMEMBERED_CALLS = 100;
 const SLOW_CALL_MS = 10_000;
 const CALLS_TO_FORGIVE = 30;
 const DEFAULT_BASH_SECONDS = 120;
-const SETUP_SECONDS = 900;
 
 export type Signal = "repetition" | "silence" | "drift";
 
@@ -91,13 +90,13 @@ function isWork({ type }: SessionEvent): boolean {
 }
 
 /** How long it may rightly be silent, as what it waits for has a time limit of its own. */
-export function patienceFor(state: SessionState): number {
-  const { turn, goal, worktree } = state;
+export function patienceFor(state: SessionState, setupSeconds: number): number {
+  const { turn, goal } = state;
   const commands = (turn?.calls ?? []).flatMap(({ call, started }) => {
     const { timeout } = inputOf(call);
     return started && call.name === "Bash" ? [typeof timeout === "number" ? timeout / 1000 : DEFAULT_BASH_SECONDS] : [];
   });
   const check = goal && isCheckDue(state) ? goal.checkTimeoutSeconds * (goal.checkPasses + 1) : 0;
   const retry = turn?.retry ? (turn.retry.at - state.updatedAt) / 1000 : 0;
-  return Math.max(0, ...commands, check, retry, worktree?.needsSetup ? SETUP_SECONDS : 0);
+  return Math.max(0, ...commands, check, retry, setupSeconds);
 }

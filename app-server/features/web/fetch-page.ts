@@ -34,6 +34,8 @@ export async function fetchPage(approved: URL, { services, signal: stop }: ToolC
     const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
     if (!location) return textOf(response, url);
     await response.body?.cancel();
+    if (!URL.canParse(location, url.href))
+      throw new ToolError(`${url.href} redirects to ${JSON.stringify(location.slice(0, 200))}, which is no address.`);
     url = new URL(location, url);
     if (url.host !== approved.host) return `It redirects to another host. To follow, call WebFetch with ${url.href}`;
   }
@@ -51,9 +53,18 @@ async function textOf(response: Response, url: URL): Promise<string> {
   const type = response.headers.get("content-type") ?? "";
   if (isBinary(bytes) || /^(image|audio|video)\/|pdf/i.test(type))
     throw new ToolError(`${url.href} is not text (${type}).`);
-  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]).decode(bytes);
+  const text = decoderFor(type).decode(bytes);
   const readable = /html/i.test(type) ? convert(text, AS_TEXT) : text;
   if (!response.ok)
     throw new ToolError(`${url.href} answered with status ${response.status}.\n${readable.slice(0, 2000)}`);
   return readable;
+}
+
+/** As in a browser, a charset that nobody knows is passed over. */
+function decoderFor(contentType: string): TextDecoder {
+  try {
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]);
+  } catch {
+    return new TextDecoder();
+  }
 }

@@ -1,6 +1,7 @@
 // The other way out of a worktree: a commit, a push and a pull request. They run as in the user's own terminal.
 
 import { randomUUID } from "node:crypto";
+import { isAbsolute, resolve } from "node:path";
 import { messageOf, requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -110,7 +111,8 @@ export function branchHandlers(
       const { remote, branch } = await statusOf(opened);
       if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
       const ref = `refs/heads/${branch}`;
-      await run(opened, "The push", `git push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
+      const git = ["git", ...(await anchorsOf(opened, remote)).map(quoted)].join(" ");
+      await run(opened, "The push", `${git} push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
       await tell(sessionId, `Pushed ${branch} to ${remote}.`);
       return { remote };
     },
@@ -147,6 +149,14 @@ export function branchHandlers(
       return { url };
     },
   };
+}
+
+/** Options for git. A remote's relative path starts from the user's checkout, and the worktree lies elsewhere. */
+async function anchorsOf({ checkout, worktree }: Opened, remote: string): Promise<string[]> {
+  const urls = await checkout.list(["remote", "get-url", "--push", "--all", "--", remote]);
+  return urls
+    .filter((url) => !/^(~|[^/]*:)/.test(url) && !isAbsolute(url))
+    .flatMap((url) => ["-c", `url.${resolve(worktree.repository, url)}.insteadOf=${url}`]);
 }
 
 function titleOf(message: string): string {

@@ -9,6 +9,8 @@ import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
 import type { EarlierState } from "./create";
 
+export { withFolderMoved } from "./moved-command";
+
 export function isolator(services: Services, at?: EarlierState): Isolate {
   return async (request) => (await import("./create")).createWorktree(services, request, at);
 }
@@ -44,6 +46,16 @@ export async function setUpLikeWorktree(
   await furnish(local, place, settings);
   const { status, output } = await runSetupCommand(local, place, settings, signal);
   return status === "ok" ? undefined : output;
+}
+
+/** How long the setup command that its worktree still awaits may take. */
+export async function setupSecondsOf(
+  services: Services,
+  { worktree, environment, cwd }: SessionState,
+): Promise<number> {
+  if (!worktree?.needsSetup) return 0;
+  const { settingsFor, SETUP_SECONDS } = await import("./set-up");
+  return (await settingsFor(services, services.environments[environment], cwd)).setupSeconds ?? SETUP_SECONDS;
 }
 
 /** Removes an idle session's worktree if it is clean. Returns the work for which it stays. */

@@ -15,7 +15,7 @@ import { requireFolder } from "../../platform/environment/paths";
 import { quoted } from "../../platform/environment/shell";
 import type { WorktreeSettings } from "../../platform/settings/schema";
 
-const SETUP_SECONDS = 900;
+export const SETUP_SECONDS = 900;
 const MAX_OUTPUT_CHARACTERS = 2000;
 
 type Place = Pick<Worktree, "repository" | "path">;
