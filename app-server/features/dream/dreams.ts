@@ -1,6 +1,6 @@
 // Each project has one session that is never spoken to, and each dream is a task of it. So its log is the lock and the record.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { dreamMethods } from "../../../shared/protocol/memory";
 import type { Params, Result } from "../../../shared/protocol/methods";
@@ -89,8 +89,7 @@ export class Dreams {
     const folder = await requireFolder(environments.local, cwd);
     const project = (await projectAt(this.services, folder)) ?? folder;
     const [keeper] = await store.sessions({ project, kinds: ["dream"] });
-    const keeperId =
-      keeper?.state.sessionId ?? `dreams-${createHash("sha256").update(project).digest("hex").slice(0, 24)}`;
+    const keeperId = keeper?.state.sessionId ?? `dreams-${hash("sha256", project).slice(0, 24)}`;
     for (const { taskId } of keeper?.state.tasks ?? []) await log.recover(taskId);
     const { tasks = [], seq: keeperSeq = 1 } = keeper ? await log.state(keeperId) : {};
 

@@ -20,7 +20,7 @@ export async function materialOf(
   sessions: SessionState[],
   ranked: (text: string) => Promise<Memory[]>,
 ): Promise<string> {
-  const digests = await Promise.all(sessions.slice(0, MAX_SESSIONS).map((session) => digestOf(store, session)));
+  const excerpts = await Promise.all(sessions.slice(0, MAX_SESSIONS).map((session) => excerptOf(store, session)));
   let room = CHARACTERS.memories;
   const memories = (await ranked(sessions.map(({ title }) => title).join("\n"))).filter(
     ({ content }) => (room -= content.length) > 0,
@@ -29,13 +29,13 @@ export async function materialOf(
   const parts = [
     ...memories.map(({ name, content }) => tagged("memory", { name }, content)),
     ...known.map(({ proposal: { status, title } }) => tagged("proposal", { status }, title)),
-    ...digests,
+    ...excerpts,
   ];
   return withoutSecrets(parts.join("\n\n")) || "There are no memories and no sessions.";
 }
 
 /** What was said, and not what the tools returned. */
-async function digestOf(store: Store, state: SessionState): Promise<string> {
+async function excerptOf(store: Store, state: SessionState): Promise<string> {
   const { sessionId: id, title, activeAt } = state;
   const path = pathTo(state, state.seq);
   const events = [

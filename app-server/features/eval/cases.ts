@@ -1,6 +1,6 @@
 // A case is NAME.md. A folder NAME beside it may hold `files`, `hidden` and `fix`.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { basename, join } from "node:path";
 import { isKind, messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { CaseSource, EvalCase } from "../../../shared/protocol/eval";
@@ -44,7 +44,7 @@ export async function folderOf(services: Services, { cwd, folder, builtIn }: Cas
   const path = await requireFolder(local, cwd);
   const project = (await services.store.projects.of(path))?.path ?? path;
   const { home } = await services.settings.realPaths();
-  return join(home, CASES_FOLDER, `${basename(project)}-${digestOf(project).slice(0, 8)}`);
+  return join(home, CASES_FOLDER, `${basename(project)}-${hash("sha256", project).slice(0, 8)}`);
 }
 
 export async function loadCases(
@@ -123,10 +123,6 @@ async function filesIn(environment: Environment, cwd: string): Promise<Files> {
 
 export function describeCase({ name, file, commit, prompt, check }: EvalCase): EvalCase {
   return { name, file, commit, prompt, check };
-}
-
-export function digestOf(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
 }
 
 /** Its file, and the folder beside it. */

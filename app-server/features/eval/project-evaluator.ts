@@ -1,10 +1,10 @@
 // `tiller eval` as evolution uses it: the project's own cases, always in the sandbox.
 
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Services } from "../../core/services";
 import { requireFolder } from "../../platform/environment/paths";
-import { digestOf, folderOf, selectCases, type Case } from "./cases";
+import { folderOf, selectCases, type Case } from "./cases";
 import type { Evaluator } from "./evaluator";
 import { requireSandbox } from "./grade";
 import { originOf } from "./origin";
@@ -21,9 +21,10 @@ export function evaluator(services: Services, underWay: UnderWay): Evaluator {
     const { prompt, check, editable, timeoutSeconds, layers } = testCase;
     const origin = await originOf(local, project, testCase);
     const files = [layers.files, layers.hidden].map((layer) =>
-      [...layer].map(([name, { bytes, mode }]) => [name, mode, digestOf(bytes)]),
+      [...layer].map(([name, { bytes, mode }]) => [name, mode, hash("sha256", bytes)]),
     );
-    return digestOf(
+    return hash(
+      "sha256",
       JSON.stringify([origin?.commit, origin?.fixCommit, prompt, check, editable, timeoutSeconds, files]),
     );
   }

@@ -1,5 +1,6 @@
 // The files that tell an agent how to work: instructions, rules, skills, agents and memories.
 
+import { hash } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -8,7 +9,6 @@ import type { Environment } from "../../platform/environment/environment";
 import { requireFolder, within } from "../../platform/environment/paths";
 import { isBinary, textOf } from "../../platform/environment/text";
 import { shelvesOf } from "../../platform/settings/shelves";
-import { digestOf } from "./cases";
 import type { Setup } from "./evaluator";
 
 export const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"];
@@ -32,10 +32,10 @@ export async function freeze(services: Services, cwd: string): Promise<Setup> {
   const others = [];
   for (const path of [...placesIn(above, shelvesOf(home, above)), ...placesIn([home, join(homedir(), ".claude")], [])])
     for (const file of await filesAt(local, path))
-      others.push([file, digestOf((await read(local, file))?.bytes ?? "")]);
+      others.push([file, hash("sha256", (await read(local, file))?.bytes ?? "")]);
   const user = (await settings.user()).settings;
   const model = [models.main(user), user.tiers, user.effort];
-  return { files, fingerprint: digestOf(JSON.stringify([files, others, model])) };
+  return { files, fingerprint: hash("sha256", JSON.stringify([files, others, model])) };
 }
 
 /** Also those that git ignores, as a session would load them. */

@@ -1,6 +1,6 @@
 // What is stored for a project. Any process can read it, and one hosts its coordinators.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { EvolutionState } from "../../../shared/coordinators/evolution";
 import type { InitiativeState } from "../../../shared/coordinators/initiative-terms";
 import type { LearningState } from "../../../shared/coordinators/learning";
@@ -48,7 +48,7 @@ export function saveRecord<K extends keyof Kinds>(
 /** History that has left a coordinator. Each id gets a row, by which it is known again. */
 export function archive(store: Store, project: string, ids: string[], history: object): Promise<void> {
   return store.write(async ({ documents }) => {
-    await documents.put(`initiative history ${project} ${digestOf(JSON.stringify(history))}`, history);
+    await documents.put(`initiative history ${project} ${shortHashOf(JSON.stringify(history))}`, history);
     for (const id of ids) await documents.put(seenKey(project, id), true);
   });
 }
@@ -59,13 +59,13 @@ export async function isArchived({ documents }: Store, project: string, id: stri
 
 /** The session that has a project's spend and proposals. */
 export function keeperIdOf(project: string): string {
-  return `initiative-${digestOf(project)}`;
+  return `initiative-${shortHashOf(project)}`;
 }
 
 function seenKey(project: string, id: string): string {
-  return `initiative seen ${digestOf(`${project}\0${id}`)}`;
+  return `initiative seen ${shortHashOf(`${project}\0${id}`)}`;
 }
 
-function digestOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 20);
+function shortHashOf(text: string): string {
+  return hash("sha256", text).slice(0, 20);
 }

@@ -5,7 +5,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import writeAtomically from "write-file-atomic";
@@ -29,10 +29,7 @@ export class StoredLogin implements OAuthClientProvider {
 
   /** With `redirectUrl`, it begins a new sign-in. */
   constructor(home: string, serverUrl: string, redirectUrl?: string) {
-    this.file = join(
-      privateFolder(home, "mcp-logins"),
-      `${createHash("sha256").update(serverUrl).digest("hex").slice(0, 32)}.json`,
-    );
+    this.file = join(privateFolder(home, "mcp-logins"), `${hash("sha256", serverUrl).slice(0, 32)}.json`);
     if (redirectUrl) this.fresh = { redirectUrl };
   }
 

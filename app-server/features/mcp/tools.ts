@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Image } from "../../../shared/protocol/model";
@@ -60,9 +60,7 @@ function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string
 function nameFor(server: string, tool: string, taken: Set<string>): string {
   const plain = `mcp__${server}__${tool}`.replace(/[^\w-]/g, "_");
   const isUsable = plain.length <= MAX_NAME && !taken.has(plain) && !/\P{ASCII}/u.test(server);
-  const name = isUsable
-    ? plain
-    : `${plain.slice(0, MAX_NAME - 9)}_${createHash("sha256").update(`${server} ${tool}`).digest("hex").slice(0, 8)}`;
+  const name = isUsable ? plain : `${plain.slice(0, MAX_NAME - 9)}_${hash("sha256", `${server} ${tool}`).slice(0, 8)}`;
   taken.add(name);
   return name;
 }

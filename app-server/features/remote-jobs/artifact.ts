@@ -1,6 +1,6 @@
 // An artifact is a fold over a job's log.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Artifact, ArtifactFile, JobOrigin } from "../../../shared/protocol/job";
@@ -8,13 +8,9 @@ import type { Store } from "../../platform/store/store";
 
 type Change = Pick<Draft<"artifact.stored">, "files" | "reverted">;
 
-export function sha256Of(bytes: Uint8Array | string): string {
-  return createHash("sha256").update(bytes).digest("hex");
-}
-
 export function artifactIdOf({ base, files }: Omit<Artifact, "artifactId">): string {
   const rows = files.map(({ path, content }) => [path, content?.mode, content?.size, content?.sha256]);
-  return sha256Of(JSON.stringify([base, rows]));
+  return hash("sha256", JSON.stringify([base, rows]));
 }
 
 export function artifactOf({ pack: { tree: base } }: JobOrigin, changes: Change[]): Artifact {
@@ -45,7 +41,7 @@ export async function readPack(store: Store, { jobId, pack }: JobOrigin, ...last
   const bytes = Buffer.concat([...pieces, ...last]);
   const reason =
     (bytes.length !== pack.size && `${bytes.length} of its ${pack.size} bytes have arrived`) ||
-    (sha256Of(bytes) !== pack.sha256 && "its hash is not the one that was announced");
+    (hash("sha256", bytes) !== pack.sha256 && "its hash is not the one that was announced");
   if (reason) throw new TillerError("badArtifact", `The project's pack cannot be used: ${reason}. Send the job again.`);
   return bytes;
 }

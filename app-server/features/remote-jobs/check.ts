@@ -1,12 +1,13 @@
 // An artifact is another machine's word. All of it is checked before any of it is written.
 
+import { hash } from "node:crypto";
 import { join } from "node:path";
 import { TillerError, type Conflict } from "../../../shared/protocol/errors";
 import { requireArtifactLimits, type Artifact, type ArtifactFile } from "../../../shared/protocol/job";
 import { firstOf, revealHidden } from "../../../shared/state/wording";
 import type { Checkout } from "../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../platform/environment/environment";
-import { artifactIdOf, sha256Of } from "./artifact";
+import { artifactIdOf } from "./artifact";
 import type { Base } from "./bases";
 import { faultOfPath, isGitFolder } from "./paths";
 import { entriesOf, readBlobs } from "./trees";
@@ -73,7 +74,7 @@ export async function checkArtifact(
 function faultOfBytes({ content }: ArtifactFile, bytes: Uint8Array): string | undefined {
   if (!content) return undefined;
   if (bytes.length !== content.size) return `its size is stated as ${content.size} bytes, and ${bytes.length} arrived`;
-  return sha256Of(bytes) === content.sha256 ? undefined : "its content does not have the stated SHA-256 hash";
+  return hash("sha256", bytes) === content.sha256 ? undefined : "its content does not have the stated SHA-256 hash";
 }
 
 /** Walks as the file system would: a `..` after another link goes up from where that one points. */

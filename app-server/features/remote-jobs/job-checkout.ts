@@ -1,6 +1,6 @@
 // A job's files on the host that takes a step. They are only a copy: the log decides what they hold.
 
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { requireArtifactLimits, type ArtifactFile, type JobOrigin } from "../../../shared/protocol/job";
@@ -12,7 +12,7 @@ import { Checkout } from "../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../platform/environment/environment";
 import { textOf } from "../../platform/environment/text";
 import { serverLog } from "../../platform/server-log";
-import { artifactOf, readArtifact, readPack, sha256Of } from "./artifact";
+import { artifactOf, readArtifact, readPack } from "./artifact";
 import { requireProjectLimits } from "./limits";
 import { checkoutFolder } from "./paths";
 import { entriesOf, pathsBetween, readBlobs, treeWith } from "./trees";
@@ -134,7 +134,7 @@ export class JobCheckout {
         const entry = entries.get(path);
         const [bytes, mode] = [entry && blobs.get(entry.id), entry && FILE_MODES[entry.mode]];
         const content = bytes &&
-          mode && { mode, size: bytes.length, sha256: sha256Of(bytes), blobId: await store.blobs.put(bytes) };
+          mode && { mode, size: bytes.length, sha256: hash("sha256", bytes), blobId: await store.blobs.put(bytes) };
         files.push({ path, content: content ?? null });
       }
       const change = { files, reverted: own.filter((path) => !differing.has(path)) };

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { MAX_JOB_BYTES } from "../../../shared/protocol/job";
@@ -10,7 +10,6 @@ import type { Checkout } from "../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
 import { rulesOf } from "../../platform/settings/workspace-settings";
-import { sha256Of } from "./artifact";
 import { openProject, remember } from "./bases";
 import { requireProjectLimits } from "./limits";
 import { entriesOf, nulSeparated } from "./trees";
@@ -54,7 +53,7 @@ export async function packProject(
   await remember(services, user, jobId, { start, startBranch, base, sent, folder });
   return {
     ...{ jobId, bytes, rights },
-    pack: { name: basename(user.folder), folder, tree: sent, size: bytes.length, sha256: sha256Of(bytes) },
+    pack: { name: basename(user.folder), folder, tree: sent, size: bytes.length, sha256: hash("sha256", bytes) },
     withheld: [...new Set([...hidden, ...pathsOf(status).filter(isWithheld)])].sort(),
   };
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { ChangedFile, Hunk } from "../../../shared/protocol/diff";
 import { joinLines, linesOf, withEdits } from "../../core/files/lines";
 
@@ -20,11 +20,7 @@ export function withHunkIds(
   for (const content of contents) times.set(content, (times.get(content) ?? 0) + 1);
 
   // An id outlives the applying or discarding of other hunks, unless only its place tells it from a twin.
-  const idOf = (...identity: unknown[]): string =>
-    createHash("sha256")
-      .update(JSON.stringify([path, ...identity]))
-      .digest("hex")
-      .slice(0, 16);
+  const idOf = (...identity: unknown[]): string => hash("sha256", JSON.stringify([path, ...identity])).slice(0, 16);
   const hunks = bare.map((hunk, index): Hunk => {
     const content = contents[index] ?? "";
     const place = times.get(content) === 1 ? [] : [hunk.oldStart, before, after];

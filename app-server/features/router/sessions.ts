@@ -1,6 +1,6 @@
 // The Router's own sessions: the one conversation, and a dispatch for each unclaimed thread.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Draft } from "../../../shared/protocol/events";
 import { ROUTER_ID } from "../../../shared/protocol/router";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -18,7 +18,7 @@ export async function ensureRouter(services: Services): Promise<SessionState> {
 }
 
 export function dispatchIdOf(project: string, threadId: string): string {
-  return `dispatch-${createHash("sha256").update(`${project}\0${threadId}`).digest("hex").slice(0, 16)}`;
+  return `dispatch-${hash("sha256", `${project}\0${threadId}`).slice(0, 16)}`;
 }
 
 export async function ensureDispatch(services: Services, project: string, threadId: string): Promise<SessionState> {

@@ -1,6 +1,6 @@
 // A trigger is stored before it is acknowledged. Those that come together share a transaction.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Receipt } from "../../../shared/protocol/trigger";
 import { threadOfBranch } from "../../../shared/state/threads";
@@ -116,7 +116,7 @@ export class Intake {
 }
 
 function idOf({ project }: Place, { source, id }: Incoming): string {
-  return createHash("sha256").update(`${project}\0${source}\0${id}`).digest("hex").slice(0, 16);
+  return hash("sha256", `${project}\0${source}\0${id}`).slice(0, 16);
 }
 
 /** A pull request is followed by whoever follows its branch, however it was opened. */

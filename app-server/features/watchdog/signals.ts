@@ -1,6 +1,6 @@
 // The cheap signals: read from a session's log and its stream, with no model.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -66,9 +66,7 @@ export class Vitals {
     const { description: _, ...input } = inputOf(call);
     // Test runners print how long they took.
     const result = output.replace(/\d+(\.\d+)? ?m?s\b|\d\d:\d\d:\d\d\S*|duration_ms:? [\d.]+/g, "");
-    const signature = createHash("sha1")
-      .update(JSON.stringify([call.name, input, result]))
-      .digest("base64");
+    const signature = hash("sha1", JSON.stringify([call.name, input, result]), "base64");
     this.repeats = this.seen.delete(signature) ? this.repeats + 1 : 0;
     this.lastCall = startOf(`${call.name} ${subjectOf(call)}`);
     if (this.seen.add(signature).size > REMEMBERED_CALLS) this.seen.delete([...this.seen][0] ?? "");

@@ -1,6 +1,6 @@
 // GitHub's webhook payloads. The header that names the event is not signed, so only the payload decides what it is.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod";
 import { threadOfGitHub } from "../../../../../shared/state/threads";
 import type { Occurrence } from "../part";
@@ -39,7 +39,7 @@ export async function ofPayload(payload: unknown, eventName: string, project: Pr
   const type = [eventName, action].filter((word) => /^\w{1,100}$/.test(word ?? "")).join(".") || "unknown";
   const subject = pull ?? issue;
   return {
-    id: `payload:${createHash("sha256").update(JSON.stringify(payload)).digest("hex")}`,
+    id: `payload:${hash("sha256", JSON.stringify(payload))}`,
     type,
     sender: sender?.login,
     threadId: repository && subject && threadOfGitHub(repository.full_name, subject.number),
