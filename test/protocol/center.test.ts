@@ -164,13 +164,15 @@ describe("Session Center", () => {
   it("exports the present conversation, with output that cannot leave its fence", async () => {
     await using app = await startWork({ session: { title: "A <b> plan" } });
     await app.act(bash("echo '```'"), write("a", "new\n"));
+    await app.run("Pasted\r\nfrom Windows");
     await app.run("rewound");
-    await app.restore(1, "conversation");
+    await app.restore(2, "conversation");
     const { markdown } = await app.request("session/export", { sessionId: app.sessionId });
     assert.match(
       markdown,
       /^# A \\<b\\> plan\n.*## You\n\n> go\n\n## Tiller\n.*````\n```\n````.*```diff\n.*\+new.*Done\./s,
     );
+    assert.match(markdown, /> Pasted\n> from Windows\n/);
     assert.doesNotMatch(markdown, /rewound/);
   });
 });

@@ -207,6 +207,21 @@ describe("finding memories", () => {
     assert.doesNotMatch(app.model.lastText(), /s3cretpw/);
   });
 
+  it("tells apart two of one name in different folders, gives each once, and retires the one that is named", async () => {
+    const twin = ".claude/memory/release.md";
+    await using app = await start({ files: { ...files, [twin]: "Tag each release." } });
+    for (const text of ["Prepare the release.", "And the release again."]) await app.run(text);
+    assert.deepEqual(
+      app.model
+        .lastText()
+        .match(/name="memory [^"]+/g)
+        .sort(),
+      ['name="memory project/release', 'name="memory project/release (2)'],
+    );
+    await app.act(propose("", { replaces: ["project/release (2)"] }));
+    assert.equal((await app.pending())[0].changes[0].path, app.path(twin));
+  });
+
   it("only appends to the conversation, gives each once, and asks no model", async () => {
     await using app = await start({ files });
     for (const text of ["Prepare the release.", "数据库怎么迁移？", "And the release again."]) await app.run(text);

@@ -64,7 +64,7 @@ export function buddy({ settings }: Services): {
           run: (_, args) =>
             carryOut(args).then(
               (state) => (state?.buddy ? describe(state.buddy) : USAGE),
-              (error: unknown) => `${messageOf(error)} ${USAGE}`,
+              (error: unknown) => `${asMarkdownText(messageOf(error))} ${USAGE}`,
             ),
         },
       ],

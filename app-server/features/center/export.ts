@@ -25,7 +25,7 @@ function blocksOf(item: TranscriptItem): string[] {
       const attached = attachments.map(
         ({ path, lines, comment }) => `- ${asMarkdownText([path, lines, comment].filter(Boolean).join(": "))}`,
       );
-      return ["## You", text.replace(/^/gm, "> "), ...(attached.length ? [attached.join("\n")] : [])];
+      return ["## You", `> ${text.replace(/\r\n?|\n/g, "\n> ")}`, ...(attached.length ? [attached.join("\n")] : [])];
     }
     case "text":
       return [item.text];

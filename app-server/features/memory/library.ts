@@ -28,10 +28,9 @@ interface Loaded {
 
 export class Library {
   private readonly folders = new Map<string, { token: FolderStamps["token"]; files: Map<string, Loaded> }>();
-  private readonly byId = new Map<number, Memory>();
   private lastId = 0;
   private refreshed: Promise<unknown> = Promise.resolve();
-  private loaded: Loaded[] | undefined;
+  private loaded: Map<number, Loaded> | undefined;
 
   constructor(
     private readonly environment: Environment,
@@ -40,13 +39,11 @@ export class Library {
   ) {}
 
   get all(): Memory[] {
-    return this.files().flatMap(({ memory }) => memory ?? []);
+    return [...this.files().values()].flatMap(({ memory }) => memory ?? []);
   }
 
   get problems(): string[] {
-    return this.files()
-      .filter(({ problem }) => problem)
-      .map(({ problem = "" }) => problem);
+    return [...this.files().values()].flatMap(({ problem }) => problem ?? []);
   }
 
   /** Reads again what has changed. */
@@ -63,11 +60,24 @@ export class Library {
 
   search(query: string, limit: number): Memory[] {
     const hits = this.index.search(query, limit);
-    return hits.flatMap(({ id, score }) => (score >= LEAST_SHARE * (hits[0]?.score ?? 0) && this.byId.get(id)) || []);
+    return hits.flatMap(
+      ({ id, score }) => (score >= LEAST_SHARE * (hits[0]?.score ?? 0) && this.files().get(id)?.memory) || [],
+    );
   }
 
-  private files(): Loaded[] {
-    return (this.loaded ??= [...this.folders.values()].flatMap(({ files }) => [...files.values()]));
+  /** By id. Two folders of one scope may have a file of one name, and a name is all that the model goes by. */
+  private files(): Map<number, Loaded> {
+    if (this.loaded) return this.loaded;
+    const [loaded, times] = [new Map<number, Loaded>(), new Map<string, number>()];
+    for (const file of [...this.folders.values()].flatMap(({ files }) => [...files.values()])) {
+      const { id, memory } = file;
+      loaded.set(id, file);
+      if (!memory) continue;
+      const nth = (times.get(memory.name) ?? 0) + 1;
+      times.set(memory.name, nth);
+      if (nth > 1) loaded.set(id, { ...file, memory: { ...memory, name: `${memory.name} (${nth})` } });
+    }
+    return (this.loaded = loaded);
   }
 
   private async refreshFolder(place: Place, folder: string, seen: Set<string>, depth: number): Promise<void> {
@@ -102,8 +112,6 @@ export class Library {
     this.folders.set(folder, { token, files });
     if (!gone.length && !added.length) return;
     this.loaded = undefined;
-    for (const id of gone) this.byId.delete(id);
-    for (const { id, memory } of added) if (memory) this.byId.set(id, memory);
     this.index.update(
       gone,
       added.flatMap(({ id, memory }) => (memory ? { id, text: searchedTextOf(memory) } : [])),

@@ -5,6 +5,7 @@ import { startOf } from "../../../shared/state/wording";
 import { changeOf, fileProposal } from "../../core/proposals/file";
 import { ToolError, type ToolContext, type ToolResult } from "../../core/tools/tool";
 import { holdsSecret } from "../../platform/secret-text";
+import { within } from "../../platform/environment/paths";
 import { versionOf } from "../../platform/environment/text";
 import type { Libraries } from "./libraries";
 import { placesOf, type Place } from "./places";
@@ -46,8 +47,7 @@ export async function propose(
     const folder = project ? given : (await environment.resolve({ from: given, path: "." })).path;
     return changeOf(environment, folder, join(folder, relative(given, path)), text);
   }
-  const placeOf = ({ path }: Memory): Place =>
-    places.find((one) => !relative(one.path, path).startsWith("..")) ?? place;
+  const placeOf = ({ path }: Memory): Place => places.find((one) => within(one.path, path)) ?? place;
   const kept = content ? old.find((memory) => memory.scope === scope) : undefined;
   const isAlways = wish.always ?? (scope !== "agent" && old.some(({ always }) => always));
   const text = fileTextOf(content, keywords, isAlways);
