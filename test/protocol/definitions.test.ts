@@ -231,11 +231,13 @@ describe("an assistant", () => {
 
   it("proposes a new name with all that uses the old one, which is refused once something else does", async () => {
     const rename = propose(graph("core", [node("n")]), { previousName: "inner" });
-    await using app = await startStudio({ main: [callTools(rename), say("Proposed.")] });
+    const findUses = ["FindUses", ofGraph("inner")];
+    await using app = await startStudio({ main: [callTools(findUses, rename), say("Proposed.")] });
     const position = { x: 5, y: 7 };
     await app.save(graph("inner", [node("n", agent(), { position })]));
     await app.save(graph("outer", [node("n", ofGraph("inner"))]));
     await ask(app, { cwd: app.project });
+    assert.match(app.model.lastText(), /"name":"outer"/);
     const [{ proposalId, title, differences }] = (await app.inProject("proposal/list")).items;
     assert.deepEqual([title, differences], ["Rename the graph inner to core", ["Changes name of the graph"]]);
 
