@@ -124,6 +124,14 @@ describe("secret files", () => {
   };
 
   it("are not shown by an edit that fails or by a wildcard, and a word that only looks like one does not ask", async () => {
+    const wildcards = [
+      "cat .env*",
+      "cat .en?",
+      "cat .[d-f]nv",
+      "cat */a.pem",
+      "cat [!h]*/*",
+      "cat < c*/?.pe[[:alpha:]]",
+    ];
     await using app = await startTiller({
       files,
       settings: { permissions: ["Bash(cat *)", "Bash(grep *)"].map((toolName) => ({ toolName, behavior: "allow" })) },
@@ -131,13 +139,15 @@ describe("secret files", () => {
         callTools(
           ["Edit", { file_path: ".env", old_string: "KEY\nx", new_string: "y" }],
           ["Bash", { command: "grep process.env .env.example" }],
-          ["Bash", { command: "cat .env*" }],
+          ["Bash", { command: "grep '.[a-z]*' .env.example" }],
+          ["Bash", { command: "cat .[!e]nv */*.txt .env.e?ample" }],
+          ...wildcards.map((command) => ["Bash", { command }]),
         ),
         say("Done."),
       ],
     });
     await (await app.openSession()).start("go");
-    for (const subject of [".env", "cat .env*"]) assert.equal((await app.answer("deny")).subject, subject);
+    for (const subject of [".env", ...wildcards]) assert.equal((await app.answer("deny")).subject, subject);
     await app.nextEvent("turn.ended");
     assert.doesNotMatch(app.model.lastText(), /hush/);
   });

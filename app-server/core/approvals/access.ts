@@ -1,7 +1,6 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Environment, ResolvedPath } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
-import { matchesWildcards } from "./patterns";
 import type { CommandLine } from "./shell-command";
 
 export interface Place {
@@ -32,27 +31,6 @@ export type Access =
 
 export async function locate(environment: Environment, from: string, path: string): Promise<Place & ResolvedPath> {
   return { ...(await environment.resolve({ from, path })), alias: resolve(from, path) };
-}
-
-/** The files that a command's word names. One that is only read must exist: `process.env` is no secret file. */
-export async function placesOf(
-  environment: Environment,
-  from: string,
-  { name, isWritten }: CommandLine["files"][number],
-): Promise<(Place & { isWritten: boolean })[]> {
-  const [folder, glob] = [dirname(name), basename(name)];
-  const listed = glob.includes("*")
-    ? await environment.listFolder(await environment.resolve({ from, path: folder }))
-    : [];
-  const matching = listed.filter(
-    (entry) => matchesWildcards(glob, entry) && (glob.startsWith(".") || !entry.startsWith(".")),
-  );
-  const places = await Promise.all(
-    [name, ...matching.map((entry) => join(folder, entry))].map((path) => locate(environment, from, path)),
-  );
-  return places.flatMap(({ path, alias, kind }) =>
-    isWritten || kind !== "missing" ? [{ path, alias, isWritten }] : [],
-  );
 }
 
 export function subjectOfAccess(access: Access, workDir: string): string {

@@ -41,6 +41,28 @@ export function matchesWildcards(pattern: string, text: string): boolean {
   return text.length - last.length >= position && text.endsWith(last);
 }
 
+/** For one name in a folder, with `*`, `?` and `[…]`. It never backtracks either. */
+export function shellMatcher(glob: string): (name: string) => boolean {
+  const steps = (glob.match(/\[[!^]?\]?(?:\[:\w{1,9}:\]|[^[\]]){0,99}\]|./gsu) ?? []).map((step) => {
+    if (step === "*") return undefined;
+    if (/^\[./s.test(step)) return picomatch(step, { dot: true, posix: true });
+    return (character: string): boolean => step === "?" || step === character;
+  });
+  return (name) => {
+    const characters = [...name];
+    // Each place in the name at which the steps so far can have ended.
+    let ends = [0];
+    for (const step of steps) {
+      const [first] = ends;
+      if (first === undefined) return false;
+      ends = step
+        ? ends.flatMap((at) => (at < characters.length && step(characters[at] ?? "") ? at + 1 : []))
+        : Array.from({ length: characters.length - first + 1 }, (_, offset) => first + offset);
+    }
+    return ends.includes(characters.length);
+  };
+}
+
 const matchers = new Map<string, (path: string) => boolean>();
 
 /**

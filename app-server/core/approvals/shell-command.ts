@@ -13,6 +13,8 @@ export interface CommandLine {
   /** The line may run a program that its text does not name. */
   isOpaque: boolean;
   isBroken: boolean;
+  /** It has a wildcard outside quotes. */
+  hasGlob?: boolean;
   /** Its words that could name files. */
   files: { name: string; isWritten: boolean }[];
 }
@@ -85,10 +87,12 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
       line.wrapped.push(...inner.commands, ...inner.wrapped);
       for (const file of inner.files) addFile(file.name, file.isWritten);
       line.isOpaque ||= inner.isOpaque;
+      line.hasGlob ||= inner.hasGlob;
     }
   }
 
   function visit(node: SyntaxNode): void {
+    if (node.type === "Glob") line.hasGlob = true;
     if (node.type === "Redirect" && node.target && !node.operator.startsWith("<<"))
       addFile(node.target.value, writesFile(node));
     if (node.type === "Script" && node.errors?.length) {

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
-import { placesOf, type Access } from "../approvals/access";
+import type { Access } from "../approvals/access";
+import { withNamedFiles } from "../approvals/named-files";
 import { isUnattended } from "../approvals/seal";
 import { commandKey } from "../sessions/background";
 import { makeWay } from "../sessions/bookkeeping";
@@ -52,9 +53,7 @@ async function accessOf(
   { environment, workDir, layers }: ToolContext,
 ): Promise<CommandAccess> {
   const line = (await import("../approvals/shell-command")).readCommandLine(command);
-  // A word that cannot be a path at all, being too long for one, names no file.
-  const files = await Promise.all(line.files.map((file) => placesOf(environment, workDir, file).catch(() => [])));
-  const access = { kind: "execute" as const, command, line, files: files.flat() };
+  const access = { kind: "execute" as const, command, ...(await withNamedFiles(environment, workDir, line)) };
   if (!layers.some(({ settings }) => settings.sandbox)) return access;
   if (wantsOut) return { ...access, sandbox: "outside" };
   const problem = await environment.checkSandbox({ cwd: workDir });

@@ -1,0 +1,60 @@
+// The files that a command line names, with its wildcards expanded as the shell will.
+
+import { basename, dirname, join } from "node:path";
+import type { Environment } from "../../platform/environment/environment";
+import { locate, type Access } from "./access";
+import { matchesWildcards, shellMatcher } from "./patterns";
+import type { CommandLine } from "./shell-command";
+
+const WILDCARD = /[*?[]/;
+const MAX_FOLDERS = 2000;
+
+/** A file that is only read must exist: `process.env` is no secret file. */
+export async function withNamedFiles(
+  environment: Environment,
+  from: string,
+  line: CommandLine,
+): Promise<Pick<Extract<Access, { kind: "execute" }>, "line" | "files">> {
+  const listed = new Map<string, Promise<string[]>>();
+  let isCut = false as boolean;
+
+  async function entriesOf(folder: string, glob: string, matches: (entry: string) => boolean): Promise<string[]> {
+    if (!listed.has(folder) && listed.size >= MAX_FOLDERS) isCut = true;
+    else if (!listed.has(folder)) {
+      const listing = environment.resolve({ from, path: folder }).then((real) => environment.listFolder(real));
+      // What Tiller cannot list, the shell cannot either.
+      listed.set(
+        folder,
+        listing.catch(() => []),
+      );
+    }
+    return ((await listed.get(folder)) ?? [])
+      .filter((entry) => (glob.startsWith(".") || !entry.startsWith(".")) && matches(entry))
+      .map((entry) => join(folder, entry));
+  }
+
+  async function expand(name: string): Promise<string[]> {
+    const [parent, glob] = [dirname(name), basename(name)];
+    // A program may expand a quoted star itself, as git does. Any other quoted wildcard is mostly a regular expression.
+    if (!line.hasGlob)
+      return glob.includes("*") ? entriesOf(parent, glob, (entry) => matchesWildcards(glob, entry)) : [];
+    const folders = [parent, ...(WILDCARD.test(parent) && parent !== name ? await expand(parent) : [])];
+    if (!WILDCARD.test(glob)) return folders.slice(1).map((folder) => join(folder, glob));
+    const asInShell = shellMatcher(glob);
+    // Its brackets may have been in quotes.
+    const matches = (entry: string): boolean => asInShell(entry) || matchesWildcards(glob, entry);
+    return (await Promise.all(folders.map((folder) => entriesOf(folder, glob, matches)))).flat();
+  }
+
+  const found = line.files.map(async ({ name, isWritten }) => {
+    // A word that cannot be a path at all, being too long for one, names no file.
+    const places = await Promise.allSettled(
+      [name, ...(await expand(name))].map((path) => locate(environment, from, path)),
+    );
+    return places
+      .flatMap((place) => (place.status === "fulfilled" ? place.value : []))
+      .flatMap(({ path, alias, kind }) => (isWritten || kind !== "missing" ? { path, alias, isWritten } : []));
+  });
+  const files = (await Promise.all(found)).flat();
+  return { files, line: isCut ? { ...line, isOpaque: true, doubt: "it names too many files to check" } : line };
+}
