@@ -3,20 +3,21 @@ import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Client } from "../shared/client/client";
+import { latestSession, listSessions } from "../shared/client/list-sessions";
 import type { TurnResult } from "../shared/client/turn-collector";
 import { SessionAgent } from "../shared/protocol/agent";
 import { describeIssues, isKind, TillerError } from "../shared/protocol/errors";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { SessionSummary } from "../shared/protocol/session";
 import { narrowestMode } from "../shared/state/rights";
-import { Tasks, taskTool } from "./agents";
 import type { Approver } from "./approver";
 import { Link } from "./link";
 import { Companion, dream, Memories, type DreamResult } from "./memory";
+import { parallel, race } from "./parallel";
 import { Seat } from "./seat";
 import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from "./session";
 import { Team, type TeamOptions } from "./swarm";
-import { parallel, race } from "./tasks";
+import { Tasks, taskTool } from "./tasks";
 import { Lender, loanOf, type Equipment, type Tool } from "./tools";
 import type { TurnStream } from "./turn-stream";
 
@@ -84,8 +85,8 @@ export class AgentSdk {
     resume: (id: string, options?: ResumeOptions): Promise<AgentSession> => this.resumeSession(id, options),
 
     continueMostRecent: async (options?: ResumeOptions): Promise<AgentSession> => {
-      const [latest] = (await this.list({ archived: "any" })).sort((a, b) => b.activeAt - a.activeAt);
-      if (latest) return this.resumeSession(latest.id, options);
+      const latest = await this.link.during((client) => latestSession(client, { cwd: this.workDir, archived: "any" }));
+      if (latest) return this.resumeSession(latest.sessionId, options);
       throw new TillerError("notFound", `${this.workDir} has no session yet.`);
     },
 
@@ -242,18 +243,8 @@ export class AgentSdk {
   }
 
   private async list(filter: Params<"session/list">): Promise<SessionInfo[]> {
-    const all: SessionInfo[] = [];
-    for (let cursor: string | null | undefined; cursor !== null;) {
-      const page: Result<"session/list"> = await this.request("session/list", {
-        ...filter,
-        cwd: this.workDir,
-        cursor,
-        limit: 1000,
-      });
-      all.push(...page.items.map((item) => ({ id: item.sessionId, ...item })));
-      cursor = page.nextCursor;
-    }
-    return all;
+    const all = await this.link.during((client) => listSessions(client, { ...filter, cwd: this.workDir }));
+    return all.map((item) => ({ id: item.sessionId, ...item }));
   }
 }
 

@@ -20,7 +20,7 @@ export type { Candidate, InitiativeAction, InitiativeDecision } from "../shared/
 export type { ApprovalRequest, Approver, Decision } from "./approver";
 export type { AgentSession, SendOptions } from "./session";
 export type { Goal } from "../shared/protocol/goal";
-export type { TaskInfo, TaskResult } from "./agents";
+export type { TaskInfo, TaskResult } from "./tasks";
 export type { Memory } from "../shared/protocol/memory";
 export type { Proposal } from "../shared/protocol/proposal";
 export type { DreamResult } from "./memory";

@@ -4,7 +4,7 @@ import type { Client } from "../shared/client/client";
 import type { Buddy, Memory, MemorySettings } from "../shared/protocol/memory";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { Proposal } from "../shared/protocol/proposal";
-import type { TaskInfo, TaskResult } from "./agents";
+import { infoOf, type TaskInfo, type TaskResult } from "./tasks";
 
 type Request = Client["request"];
 
@@ -98,12 +98,12 @@ export interface DreamResult {
 
 export async function dream(request: Request, params: Params<"dream/start">, background = false): Promise<DreamResult> {
   const { task, blockedBy: reason } = await request("dream/start", params);
-  const started = { skipped: !task, reason, task: task ? { id: task.taskId, ...task } : undefined };
+  const started = { skipped: !task, reason, task: task ? infoOf(task) : undefined };
   if (!task || background) return { ...started, proposals: [], touchedFiles: [] };
   const { task: ended, text } = await request("task/wait", { taskId: task.taskId });
   const proposals = (await request("proposal/list", { cwd: params.cwd })).items.filter(
     ({ source }) => source.filedBy === task.taskId,
   );
   const touchedFiles = [...new Set(proposals.flatMap(({ changes }) => changes.map(({ path }) => path)))];
-  return { ...started, result: { id: task.taskId, ...ended, text }, proposals, touchedFiles };
+  return { ...started, result: { ...infoOf(ended), text }, proposals, touchedFiles };
 }

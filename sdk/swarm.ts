@@ -5,7 +5,7 @@ import { TillerError } from "../shared/protocol/errors";
 import type { SessionEvent } from "../shared/protocol/events";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
-import type { TaskInfo, TaskResult, Tasks } from "./agents";
+import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 import type { Approver } from "./approver";
 import type { Seat } from "./seat";
 

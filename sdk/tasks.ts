@@ -1,47 +1,79 @@
-import PQueue from "p-queue";
-import { TillerError } from "../shared/protocol/errors";
-import { taskSignal } from "./turn-stream";
+// The agents that work for a program's sessions.
 
-export type Task<T> = (signal: AbortSignal) => Promise<T>;
+import * as z from "zod";
+import type { Params } from "../shared/protocol/methods";
+import type { Task } from "../shared/protocol/task";
+import type { Link } from "./link";
+import { tool, type Tool } from "./tools";
 
-/** The results, in the order of the tasks. If one fails, the others are cancelled. */
-export function parallel<T>(tasks: Task<T>[], { maxConcurrency = Infinity } = {}): Promise<T[]> {
-  if (!(maxConcurrency >= 1))
-    return Promise.reject(new TillerError("invalidParams", "maxConcurrency must be at least 1."));
-  const queue = new PQueue({ concurrency: maxConcurrency });
-  const scopes = tasks.map(() => new AbortController());
-  const runs = tasks.map((task, index) => {
-    const run = within(scopes[index], task);
-    return queue.add(() =>
-      run().catch((error: unknown) => {
-        for (const scope of scopes) scope.abort();
-        throw error;
-      }),
-    );
-  });
-  return Promise.all(runs);
-}
+export type TaskInfo = Task & { id: string };
+export type TaskResult = TaskInfo & { text: string };
 
-/** The first to succeed. The others are cancelled. */
-export async function race<T>(tasks: Task<T>[]): Promise<T> {
-  const scopes = tasks.map(() => new AbortController());
-  try {
-    const winner = await Promise.any(
-      tasks.map(async (task, index) => ({ index, value: await within(scopes[index], task)() })),
-    );
-    scopes.splice(winner.index, 1);
-    return winner.value;
-  } catch (error) {
-    throw (error as AggregateError).errors[0] ?? new TillerError("invalidParams", "A race needs at least one task.");
-  } finally {
-    for (const scope of scopes) scope.abort();
+export class Tasks {
+  /** `listen` has the approver attend to a session. */
+  constructor(
+    private readonly link: Link,
+    private readonly workDir: string,
+    private readonly listen: (sessionId: string) => void,
+  ) {}
+
+  /** Of one session, or else of the project. */
+  async list({ sessionId }: { sessionId?: string } = {}): Promise<TaskInfo[]> {
+    const { items } = await this.link.during((client) => client.request("task/list", { sessionId, cwd: this.workDir }));
+    return items.map(infoOf);
+  }
+
+  async start(request: Params<"task/start">): Promise<TaskInfo> {
+    return this.attended(await this.link.during((client) => client.request("task/start", request)));
+  }
+
+  /** After `timeoutMs` it resolves with the task as it is. */
+  async wait(taskId: string, { timeoutMs }: { timeoutMs?: number } = {}): Promise<TaskResult> {
+    const { task, text } = await this.link.during((client) => client.request("task/wait", { taskId, timeoutMs }));
+    return { ...infoOf(task), text };
+  }
+
+  async stop(taskId: string): Promise<TaskResult> {
+    await this.link.during((client) => client.request("task/stop", { taskId }));
+    return this.wait(taskId);
+  }
+
+  async message(taskId: string, text: string, { asMail }: { asMail?: boolean } = {}): Promise<TaskInfo> {
+    return this.attended(await this.link.during((client) => client.request("task/message", { taskId, text, asMail })));
+  }
+
+  async continue(taskId: string): Promise<TaskInfo> {
+    return this.attended(await this.link.during((client) => client.request("task/continue", { taskId })));
+  }
+
+  private attended({ task }: { task: Task }): TaskInfo {
+    this.listen(task.rootId);
+    return infoOf(task);
   }
 }
 
-function within<T>(scope: AbortController | undefined, task: Task<T>): () => Promise<T> {
-  const signal = AbortSignal.any([scope?.signal, taskSignal.getStore()].filter((one) => one !== undefined));
-  return async () => {
-    signal.throwIfAborted();
-    return taskSignal.run(signal, task, signal);
-  };
+/** The Agent tool under a name and description of the program's own, for the foreground alone. */
+export function taskTool(
+  tasks: Tasks,
+  { name = "Task", description = "Hand a task to another agent, and get its report." } = {},
+): Tool {
+  const inputSchema = z.object({
+    description: z.string().optional(),
+    prompt: z.string(),
+    subagent_type: z.string().optional(),
+  });
+  return tool(
+    { name, description, inputSchema, readOnly: true },
+    async ({ subagent_type: agent, ...request }, { sessionId }) => {
+      const { status, text, error } = await tasks.wait(
+        (await tasks.start({ ...request, sessionId, agent, quiet: true })).id,
+      );
+      if (status === "completed") return text;
+      throw new Error(`The agent ended ${status}. ${error ?? text}`);
+    },
+  );
+}
+
+export function infoOf(task: Task): TaskInfo {
+  return { id: task.taskId, ...task };
 }

@@ -1,10 +1,9 @@
 // `tiller sessions`, `diff` and `apply`.
 
 import type { Client } from "../../../shared/client/client";
+import { latestSession, listSessions } from "../../../shared/client/list-sessions";
 import type { ChangedFile } from "../../../shared/protocol/diff";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Params, Result } from "../../../shared/protocol/methods";
-import type { SessionSummary } from "../../../shared/protocol/session";
 import { count, describeLines, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
@@ -29,7 +28,7 @@ export function sessions(
   { all, archived, search: query, json }: SessionsOptions,
 ): Promise<void> {
   return withClient(startServer, {}, async ({ client }) => {
-    const items = await listAll(client, { cwd: all ? undefined : process.cwd(), archived, query });
+    const items = await listSessions(client, { cwd: all ? undefined : process.cwd(), archived, query });
     if (json) return console.log(JSON.stringify(items));
     if (!items.length) return console.error(`There is no such session${all ? "" : " in this folder. Try --all"}.`);
     const width = items.reduce((widest, { sessionId }) => Math.max(widest, sessionId.length), 0);
@@ -45,7 +44,7 @@ export function sessions(
 
 export function diff(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
   return withClient(startServer, options, async ({ client }) => {
-    const changes = await client.request("diff/get", { sessionId: given ?? (await latestSession(client)) });
+    const changes = await client.request("diff/get", { sessionId: given ?? (await latestId(client)) });
     if (options.json) return console.log(JSON.stringify(changes));
     if (!changes.files.length) return console.error("No changes wait for review.");
     const text = changes.files.flatMap(options.stat ? summaryOf : patchOf).join("\n");
@@ -56,7 +55,7 @@ export function diff(startServer: StartServer, given: string | undefined, option
 /** Typing the command is the confirmation. */
 export function apply(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
   return withClient(startServer, options, async ({ client }) => {
-    const sure = { sessionId: given ?? (await latestSession(client)), confirm: true };
+    const sure = { sessionId: given ?? (await latestId(client)), confirm: true };
     const { paths } = await (options.undo
       ? client.request("diff/undo", sure)
       : client.request("diff/apply", { ...sure, hunkIds: options.hunk }));
@@ -72,18 +71,8 @@ export function apply(startServer: StartServer, given: string | undefined, optio
   });
 }
 
-async function listAll(client: Client, filter: Params<"session/list">): Promise<SessionSummary[]> {
-  const all = [];
-  for (let cursor: string | null | undefined; cursor !== null;) {
-    const page: Result<"session/list"> = await client.request("session/list", { ...filter, cursor, limit: 1000 });
-    all.push(...page.items);
-    cursor = page.nextCursor;
-  }
-  return all;
-}
-
-async function latestSession(client: Client): Promise<string> {
-  const [latest] = (await listAll(client, { cwd: process.cwd() })).sort((a, b) => b.activeAt - a.activeAt);
+async function latestId(client: Client): Promise<string> {
+  const latest = await latestSession(client, { cwd: process.cwd() });
   if (latest) return latest.sessionId;
   throw new TillerError("notFound", "This folder has no session. Name one from `tiller sessions --all`.");
 }
