@@ -4,7 +4,9 @@ import * as z from "zod";
 import { messageOf, TillerError } from "../protocol/errors";
 import type { Candidate, CaseScore } from "../protocol/initiative";
 import { caseGate, Gates, judge } from "./gates";
+import { inTurn } from "./in-turn";
 import { checked, cut, Journal, restore, StableId, type CoordinatorOptions } from "./journal";
+import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";
 
 const KEPT_CLOSED = 50;
@@ -63,8 +65,8 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   private readonly journal: Journal<EvolutionState<Baseline, Change>>;
   private readonly supervisor: Supervisor;
   private readonly gates: Gates;
-  private ticking: Promise<EvolutionResult> | undefined;
-  private lastAct: Promise<unknown> = Promise.resolve();
+  private readonly rounds: Rounds;
+  private readonly inTurn = inTurn();
 
   constructor(private readonly host: EvolutionOptions<Baseline, Change, Case>) {
     checked("The options", z.object({ readBaseline: z.instanceof(Function), evaluate: z.instanceof(Function) }), host);
@@ -74,6 +76,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
       Object.assign(open, { status: "interrupted", reason: "Its process ended. It is not run again." });
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
+    this.rounds = new Rounds(this.journal, this.supervisor);
   }
 
   /** A copy. */
@@ -109,14 +112,11 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
 
   /** Voids what a changed baseline has outdated, and evaluates the oldest pending candidate. It never rejects. */
   async tick({ signal }: { signal?: AbortSignal } = {}): Promise<EvolutionResult> {
-    this.supervisor.check();
-    if (this.ticking) return { status: "busy" };
-    this.ticking = this.round(signal).catch((error: unknown) => this.journal.fail(error));
-    return this.ticking.finally(() => (this.ticking = undefined));
+    return this.rounds.run(() => this.round(signal));
   }
 
   async idle(): Promise<void> {
-    await this.ticking;
+    await this.rounds.current;
   }
 
   trial(id: string): Promise<Candidate> {
@@ -211,12 +211,6 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
       }
       return this.end(id, { status: to, reason: "" });
     });
-  }
-
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.lastAct.then(work);
-    this.lastAct = result.catch(() => undefined);
-    return result;
   }
 
   private async end(id: string, changes: Partial<Candidate> & Pick<Candidate, "status">): Promise<Candidate> {

@@ -14,6 +14,7 @@ import {
   type Presence,
 } from "./initiative-terms";
 import { backoff, checked, cut, Journal, restore, StableId, Words } from "./journal";
+import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";
 
 const MAX_WAITING_OBSERVATIONS = 100;
@@ -30,7 +31,7 @@ export class Initiative {
   private readonly supervisor: Supervisor;
   private readonly actions: Actions;
   private changes: Partial<InitiativePolicy> = {};
-  private ticking: Promise<TickResult> | undefined;
+  private readonly rounds: Rounds;
   private archiving = { failures: 0, nextAt: 0 };
 
   constructor(
@@ -51,6 +52,7 @@ export class Initiative {
       });
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
+    this.rounds = new Rounds(this.journal, this.supervisor);
     this.actions = new Actions(host, this.journal, this.supervisor);
   }
 
@@ -64,7 +66,7 @@ export class Initiative {
   }
 
   get isBusy(): boolean {
-    return Boolean(this.ticking) || this.actions.running.size > 0;
+    return Boolean(this.rounds.current) || this.actions.running.size > 0;
   }
 
   setPolicy(changes: Partial<InitiativePolicy>): void {
@@ -91,18 +93,15 @@ export class Initiative {
 
   /** Makes at most one decision, and starts what is due. It never rejects. `signal` also cancels what it starts. */
   async tick({ presence = {}, signal }: { presence?: Presence; signal?: AbortSignal } = {}): Promise<TickResult> {
-    this.supervisor.check();
-    if (this.ticking) return { status: "busy" };
-    this.ticking = this.round(presence, signal).catch((error: unknown) => this.journal.fail(error));
-    return this.ticking.finally(() => (this.ticking = undefined));
+    return this.rounds.run(() => this.round(presence, signal));
   }
 
   /** Resolves when no decision or handler is under way, other than those that are isolated. */
   async idle({ exceptWork = false } = {}): Promise<void> {
     for (;;) {
       const handlers = [...this.actions.running].filter(([, kind]) => !exceptWork || kind !== "work");
-      if (!this.ticking && !handlers.length) return;
-      await Promise.all([this.ticking, ...handlers.map(([done]) => done)]);
+      if (!this.rounds.current && !handlers.length) return;
+      await Promise.all([this.rounds.current, ...handlers.map(([done]) => done)]);
     }
   }
 

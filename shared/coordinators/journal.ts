@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../protocol/errors";
+import { inTurn } from "./in-turn";
 
 export interface Project {
   id: string;
@@ -27,7 +28,7 @@ export interface CoordinatorOptions<State> {
 
 export class Journal<State extends { lastError: string | null }> {
   readonly now: () => number;
-  private lastChange: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = inTurn();
   /** What has happened in the world, and could not be saved yet. */
   private readonly owed: ((draft: State) => void)[] = [];
 
@@ -40,7 +41,7 @@ export class Journal<State extends { lastError: string | null }> {
 
   /** Changes take turns, and hold only once they are saved. One that returns `false` has changed nothing. */
   commit<T>(change: (draft: State) => T): Promise<T> {
-    const result = this.lastChange.then(async () => {
+    return this.inTurn(async () => {
       const [draft, owed] = [structuredClone(this.state), this.owed.length];
       for (const settle of this.owed) settle(draft);
       const value = change(draft);
@@ -50,8 +51,6 @@ export class Journal<State extends { lastError: string | null }> {
       this.owed.splice(0, owed);
       return value;
     });
-    this.lastChange = result.catch(() => undefined);
-    return result;
   }
 
   /** For an outcome, which is true whether or not it can be saved now. It goes with the next change that can. */

@@ -16,6 +16,7 @@ import {
   type CoordinatorOptions,
   type Project,
 } from "./journal";
+import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";
 
 const MAX_FAILURES = 3;
@@ -74,7 +75,7 @@ export class LearningCoordinator {
   private readonly journal: Journal<LearningState>;
   private readonly supervisor: Supervisor;
   private readonly policy: LearningPolicy;
-  private ticking: Promise<LearningResult> | undefined;
+  private readonly rounds: Rounds;
 
   constructor(private readonly host: LearningOptions) {
     checked("The options", z.object({ review: z.instanceof(Function) }), host);
@@ -89,6 +90,7 @@ export class LearningCoordinator {
     }
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
+    this.rounds = new Rounds(this.journal, this.supervisor);
   }
 
   /** A copy. */
@@ -117,14 +119,11 @@ export class LearningCoordinator {
 
   /** At most one reflection, with what it leads to. It never rejects. */
   async tick({ signal }: { signal?: AbortSignal } = {}): Promise<LearningResult> {
-    this.supervisor.check();
-    if (this.ticking) return { status: "busy" };
-    this.ticking = this.round(signal).catch((error: unknown) => this.journal.fail(error));
-    return this.ticking.finally(() => (this.ticking = undefined));
+    return this.rounds.run(() => this.round(signal));
   }
 
   async idle(): Promise<void> {
-    await this.ticking;
+    await this.rounds.current;
   }
 
   private async round(signal: AbortSignal | undefined): Promise<LearningResult> {
