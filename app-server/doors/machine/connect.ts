@@ -4,12 +4,12 @@ import { existsSync, watchFile } from "node:fs";
 import { TillerError } from "../../../shared/protocol/errors";
 import { MACHINE_PROTOCOL } from "../../../shared/protocol/machine";
 import { build, homeOf, privateFolder } from "../../platform/installation";
+import { describePolicy, policyFrom, type PolicyOptions } from "../../platform/lending/policy";
+import { startService } from "../../platform/lending/service";
 import { Callee } from "../../platform/relay/callee";
 import { toldToEnd } from "../lifetime";
 import { Link } from "./link";
 import { pairingFile, readPairing, serverFolder, serverUrl, writePairing } from "./pairing";
-import { describePolicy, policyFrom, type PolicyOptions } from "./policy";
-import { startService } from "./service";
 
 const FORGET_POLL_MS = 250;
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
-import { Policy } from "./policy";
+import { Policy } from "../../platform/lending/policy";
 
 const Pairing = z.object({ url: z.string(), name: z.string(), tenant: z.string(), token: z.string(), policy: Policy });
 export type Pairing = z.infer<typeof Pairing>;

@@ -4,8 +4,8 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { homeOf } from "../../platform/installation";
+import { describePolicy } from "../../platform/lending/policy";
 import { pairingFile, readPairing, serverFolder, serverFolders, serverUrl } from "./pairing";
-import { describePolicy } from "./policy";
 
 export function list(): void {
   const lines = serverFolders(homeOf(process.env)).flatMap((folder) => {

@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { privateFolder } from "../../platform/installation";
+import { privateFolder } from "../installation";
 
 const MAX_TEXT_CHARACTERS = 20_000;
 

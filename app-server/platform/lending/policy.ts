@@ -5,9 +5,9 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
 import { MachineHello } from "../../../shared/protocol/machine";
-import { SYSTEM_PATHS } from "../../platform/environment/bubblewrap";
-import { foldersUpFrom, within } from "../../platform/environment/paths";
-import { installFolder } from "../../platform/installation";
+import { SYSTEM_PATHS } from "../environment/bubblewrap";
+import { foldersUpFrom, within } from "../environment/paths";
+import { installFolder } from "../installation";
 
 export const Policy = MachineHello.pick({ folders: true, commands: true, isReadOnly: true }).extend({
   readable: z.array(z.string()),

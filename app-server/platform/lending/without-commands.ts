@@ -2,9 +2,9 @@
 
 import { rmSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import type { Environment } from "../../platform/environment/environment";
-import { textOf } from "../../platform/environment/text";
-import { privateFolder } from "../../platform/installation";
+import type { Environment } from "../environment/environment";
+import { textOf } from "../environment/text";
+import { privateFolder } from "../installation";
 import { forbidden, type Bounds } from "./bounds";
 
 type GitCall = Parameters<Environment["git"]>[0];

@@ -1,8 +1,8 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { FileWrite, ResolvedPath } from "../../platform/environment/environment";
-import { resolvePath } from "../../platform/environment/local-files";
-import { foldersUpFrom, within } from "../../platform/environment/paths";
+import type { FileWrite, ResolvedPath } from "../environment/environment";
+import { resolvePath } from "../environment/local-files";
+import { foldersUpFrom, within } from "../environment/paths";
 import type { Policy } from "./policy";
 
 /** Which paths a server may touch. Each check returns the real path, and that is the one to use. */

@@ -3,8 +3,8 @@
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { describeIssues, TillerError } from "../../../shared/protocol/errors";
-import { MAX_FILE_BYTES } from "../../platform/environment/environment";
-import type { RemoteMethod } from "../../platform/environment/remote";
+import { MAX_FILE_BYTES } from "../environment/environment";
+import type { RemoteMethod } from "../environment/remote";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

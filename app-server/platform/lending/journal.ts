@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { privateFolder } from "../../platform/installation";
+import { privateFolder } from "../installation";
 
 /** Values that outlast the daemon, in a file each. One is on the disk when `set` returns. */
 export class Journal<T> {

@@ -1,5 +1,5 @@
 import { isKind } from "../../../shared/protocol/errors";
-import type { CallControl, Environment } from "../../platform/environment/environment";
+import type { CallControl, Environment } from "../environment/environment";
 import type { Bounds } from "./bounds";
 import type { CheckedCall } from "./calls";
 import type { CommandsOnce } from "./commands-once";

@@ -1,12 +1,6 @@
 import { problemOf, TillerError, type Problem } from "../../../shared/protocol/errors";
-import type {
-  CallControl,
-  CommandCall,
-  CommandResult,
-  Ending,
-  Environment,
-} from "../../platform/environment/environment";
-import { serverLog } from "../../platform/server-log";
+import type { CallControl, CommandCall, CommandResult, Ending, Environment } from "../environment/environment";
+import { serverLog } from "../server-log";
 import type { Journal } from "./journal";
 
 /** Empty from the start until there is an outcome. `ending` is that of what went on in the background. */
