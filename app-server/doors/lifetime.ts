@@ -1,4 +1,5 @@
 import { messageOf } from "../../shared/protocol/errors";
+import { revealHidden } from "../../shared/state/wording";
 
 const ENDING_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
 
@@ -14,7 +15,7 @@ export async function exitAfter(command: () => Promise<number | void>): Promise<
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => undefined);
   const code = await command().catch((error: unknown) => {
-    process.stderr.write(`tiller: ${messageOf(error)}\n`);
+    process.stderr.write(`tiller: ${revealHidden(messageOf(error))}\n`);
     return 1;
   });
   // Kept-alive sockets and an open standard input would otherwise hold the process.

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { Id, OfSession, type MethodTable } from "./spec";
 
+export const MAX_OBJECTIVE_CHARACTERS = 20_000;
+
 const amount = z.number().min(0).max(1e12).optional();
 const Words = z.string().trim().min(1);
 
@@ -16,7 +18,7 @@ export type GoalBudget = z.infer<typeof GoalBudget>;
 
 /** What the user sets. No tool can change it. */
 export const GoalTerms = z.strictObject({
-  objective: Words.max(20_000),
+  objective: Words.max(MAX_OBJECTIVE_CHARACTERS),
   criteria: z.array(Words.max(2000)).max(50),
   check: Words.max(10_000)
     .refine((text) => !text.includes("\0"), "it holds a NUL")

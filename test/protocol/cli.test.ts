@@ -35,8 +35,9 @@ describe("tiller run", () => {
     await using world = await createWorld({
       model: [callTool("Bash", { command: "touch made" }), say("I could not.")],
     });
-    const { toolCalls } = JSON.parse((await world.cli("run", "go", "--json")).stdout);
-    assert.deepEqual([toolCalls[0].status, world.exists("made")], ["denied", false]);
+    const { stdout, stderr } = await world.cli("run", "go", "--json");
+    assert.deepEqual([JSON.parse(stdout).toolCalls[0].status, world.exists("made")], ["denied", false]);
+    assert.match(stderr, /no terminal.*Commands need your approval.*--permission-mode/);
   });
 
   it("exits with 1 and the next step when there is no key", async () => {
@@ -80,6 +81,9 @@ describe("tiller run in a pipeline", () => {
     assert.match(await inShell(world, "true | tiller run"), /prompt is empty/);
     assert.match(await inShell(world, "head -c 9 /dev/zero | tiller run look"), /binary/);
     assert.match(await inShell(world, "yes | tiller run look"), /over 1,000,000 characters/);
+    assert.match(await inShell(world, "seq 9000 | tiller run look --until true"), /--until.*20,000 characters/);
+    assert.match(await inShell(world, "tiller run look --until ''"), /--until is empty/);
+    assert.match(await inShell(world, "tiller run look --until true --max-usd 5$"), /--max-usd.*Give a number/);
     assert.equal((await world.cli("sessions", "--json")).stdout, "[]\n");
   });
 
@@ -109,10 +113,20 @@ describe("the other commands", () => {
 
     await world.cli("apply", "fix", "--hunk", /@@ (\w{16})/.exec(patch)[1]);
     assert.equal(world.readFile("a"), lines({ 2: "early" }));
-    await world.cli("apply", "--undo");
+    assert.match((await world.cli("apply", "--undo")).stderr, /review again: 1 file/);
     world.writeFile("a", lines({ 19: "mine" }));
     const { code, stderr } = await world.cli("apply");
     assert.deepEqual([code, /Nothing was applied/.test(stderr), world.readFile("a")], [1, true, lines({ 19: "mine" })]);
+  });
+
+  it("says that changes in place were kept, and spells out control characters in an error", async () => {
+    await using world = await createWorld({
+      files: { a: lines() },
+      model: [callTools(editLine("a", 2, "two")), say("Done.")],
+    });
+    await world.cli("run", "change a", "--permission-mode", "acceptEdits");
+    assert.match((await world.cli("apply")).stderr, /^Kept 1 file/);
+    assert.match((await world.cli("diff", "\u001b[2J")).stderr, /no session "\\u001b/);
   });
 
   it("prints help and the version", async () => {

@@ -1,14 +1,14 @@
 import { revealHidden } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
+import { note } from "./print";
 
 const cwd = process.cwd();
 
 /** Starts each server, as a status says little of one that has not been tried. */
 export function list(startServer: StartServer): Promise<number> {
   return withClient(startServer, {}, async ({ client }) => {
-    for (const warning of (await client.request("session/defaults", { cwd })).warnings)
-      console.error(`tiller: ${warning}`);
+    for (const warning of (await client.request("session/defaults", { cwd })).warnings) note(`tiller: ${warning}`);
     const declared = await client.request("mcp/list", { cwd });
     await Promise.all(declared.items.map(({ name }) => client.request("mcp/restart", { cwd, name })));
     const { items } = await client.request("mcp/list", { cwd });

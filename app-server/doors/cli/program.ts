@@ -4,6 +4,7 @@ import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
 import { addMachineCommand } from "../machine/command";
+import { collect, numberFrom } from "../option-values";
 import type { WebSocketOptions } from "../rpc/web-socket";
 import { addTeamCommands } from "../team/commands";
 import type { EvalOptions } from "./eval";
@@ -22,9 +23,7 @@ Environment:
   TILLER_DATABASE_URL                  a team's PostgreSQL, whose workers then run the turns
   TILLER_HOME                          sessions and settings.json (default: ~/.tiller)`;
 
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
+const amount = numberFrom(0, { isWhole: false });
 
 /** Each command loads its own code, and returns the exit code. */
 export async function runCli(argv: string[], startServer: StartServer): Promise<number> {
@@ -42,16 +41,17 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("run")
     .description("run one turn in the current folder")
+    .showHelpAfterError("A prompt of several words goes in quotes. Run tiller run --help for the options.")
     .argument("[prompt]", "what to do; what is piped in comes with it, or is the prompt if there is none")
     .option("--session <id>", "continue this session, or create it if the id is new")
     .option("--json", "print one JSON object when the turn ends")
     .addOption(new Option("--jsonl", "print a JSON line for each event, and the result last").conflicts("json"))
     .option("--stdin", "wait for piped input, however late it begins")
     .option("--until <command>", "make the prompt a goal, and go on until this command passes")
-    .option("--max-turns <number>", "with --until: the goal's budget (default: 50 turns)", Number)
-    .option("--max-tokens <number>", "the same in tokens", Number)
-    .option("--max-usd <number>", "the same in dollars", Number)
-    .option("--max-minutes <number>", "the same in time", Number)
+    .option("--max-turns <number>", "with --until: the goal's budget (default: 50 turns)", numberFrom(0))
+    .option("--max-tokens <number>", "the same in tokens", amount)
+    .option("--max-usd <number>", "the same in dollars", amount)
+    .option("--max-minutes <number>", "the same in time", amount)
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max")
     .addOption(new Option("--effort <effort>", "how hard the model thinks").choices(Effort.options))
     .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(PermissionMode.options))
@@ -109,9 +109,9 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .addOption(new Option("--folder <folder>", "the cases in this folder").conflicts("builtIn"))
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max; may be repeated", collect)
     .option("--instructions <file>", "also run with this in place of AGENTS.md; may be repeated", collect)
-    .option("--repeats <number>", "runs of each case (default: 1)", Number)
-    .option("--max-tokens <number>", "for each run (default: 1000000)", Number)
-    .option("--max-minutes <number>", "for each run (default: 15)", Number)
+    .option("--repeats <number>", "runs of each case (default: 1)", numberFrom(1))
+    .option("--max-tokens <number>", "for each run (default: 1000000)", numberFrom(1))
+    .option("--max-minutes <number>", "for each run (default: 15)", amount)
     .option("--no-sandbox", "let the model's commands run unasked and unconfined")
     .option("--json", "print one JSON object")
     .addOption(attach())
@@ -212,7 +212,7 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .action(async () => (await import("./daemon")).stop());
 
   addTeamCommands(program, startServer);
-  addMachineCommand(program, collect);
+  addMachineCommand(program);
 
   await program.parseAsync(argv, { from: "node" });
   return exitCode;

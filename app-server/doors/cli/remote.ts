@@ -9,6 +9,7 @@ import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wor
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
 import { withClient } from "./open";
+import { describeTime, note } from "./print";
 import type { RunOptions } from "./run";
 import { askOnTerminal, printProgress } from "./terminal";
 
@@ -118,7 +119,7 @@ async function pullAndTell({ local, remote, cwd, options }: Call, jobId: string)
 async function list({ local, remote, cwd, options }: Call): Promise<number> {
   const jobs = await listJobs(local, remote, { cwd });
   const rows = jobs.map((job) => {
-    const time = new Date(job.createdAt).toLocaleString("sv-SE").slice(0, -3);
+    const time = describeTime(job.createdAt);
     return [job.jobId, time, describeStatus(job), count(job.changedFiles, "file"), startOf(job.title)].join("  ");
   });
   if (options.json) console.log(JSON.stringify(jobs));
@@ -158,8 +159,4 @@ function announce({ jobId, withheld }: SentJob): string {
 
 function describeStatus({ status, goal }: JobSummary): string {
   return goal && status === "completed" ? `goal ${goal}` : status;
-}
-
-function note(text: string): void {
-  console.error(revealHidden(text));
 }

@@ -3,17 +3,18 @@ import { runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-tur
 import type { TurnObserver, TurnResult } from "../../../shared/client/turn-collector";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { isKind, messageOf, problemOf, TillerError } from "../../../shared/protocol/errors";
+import { MAX_OBJECTIVE_CHARACTERS } from "../../../shared/protocol/goal";
 import type { Params } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
 import type { Attachment } from "../../../shared/protocol/turn";
 import { describeEnd } from "../../../shared/state/goal";
 import { NO_USAGE } from "../../../shared/state/session";
-import { revealHidden } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
 import { toldToEnd } from "../lifetime";
 import { withClient } from "./open";
 import { readPipedInput } from "./piped-input";
+import { note } from "./print";
 import { askOnTerminal, printProgress } from "./terminal";
 
 export interface RunOptions {
@@ -51,8 +52,8 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
     void toldToEnd().then(() => stop.abort());
     sessionId = await openSession(client, options);
     const { warnings, needsTrust } = await client.request("session/defaults", { cwd: process.cwd() });
-    for (const warning of warnings) console.error(`tiller: ${warning}`);
-    if (needsTrust) console.error("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
+    for (const warning of warnings) note(`tiller: ${warning}`);
+    if (needsTrust) note("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
     const watch: TurnWatch = {
       ...{ sessionId, signal: stop.signal },
       approve: (approval, isOwn) => askOnTerminal(approval, isOwn, stop),
@@ -76,10 +77,9 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
 
   if (options.json) console.log(JSON.stringify(result));
   if (options.jsonl) printLine({ type: "result", ...result });
-  if (result.error) console.error(`tiller: ${result.error.message}`);
-  if (result.goal && result.error?.kind !== "goalStopped") console.error(revealHidden(describeEnd(result.goal)));
-  if (!options.json && !options.jsonl && sessionId)
-    console.error(`Turn ${result.status}. Continue with --session ${sessionId}`);
+  if (result.error) note(`tiller: ${result.error.message}`);
+  if (result.goal && result.error?.kind !== "goalStopped") note(describeEnd(result.goal));
+  if (!options.json && !options.jsonl && sessionId) note(`Turn ${result.status}. Continue with --session ${sessionId}`);
   return Number(result.status !== "completed");
 }
 
@@ -100,11 +100,18 @@ function termsOf(
   options: RunOptions,
 ): Omit<Params<"goal/set">, "sessionId"> | undefined {
   const { until: check, maxTurns: turns, maxTokens: tokens, maxUsd: usd, maxMinutes } = options;
-  const objective = [text, ...attachments.map((piped) => piped.text)].join("\n\n");
-  if (check !== undefined)
-    return { objective, check, budget: { turns, tokens, usd, seconds: maxMinutes && 60 * maxMinutes } };
-  if ((turns ?? tokens ?? usd ?? maxMinutes) === undefined) return undefined;
-  throw new TillerError("invalidParams", "The --max options are a goal's budget, so they need --until.");
+  if (check === undefined) {
+    if ((turns ?? tokens ?? usd ?? maxMinutes) === undefined) return undefined;
+    throw new TillerError("invalidParams", "The --max options are a goal's budget, so they need --until.");
+  }
+  if (!check.trim()) throw new TillerError("invalidParams", "The command of --until is empty. Give one.");
+  const objective = [text, ...attachments.map((piped) => piped.text)].join("\n\n").trim();
+  if (objective.length > MAX_OBJECTIVE_CHARACTERS)
+    throw new TillerError(
+      "tooLarge",
+      `With --until, the prompt and what is piped in may have ${MAX_OBJECTIVE_CHARACTERS.toLocaleString("en-US")} characters together. Save the rest, and name the file in the prompt.`,
+    );
+  return { objective, check, budget: { turns, tokens, usd, seconds: maxMinutes && 60 * maxMinutes } };
 }
 
 function printLine(value: object): void {
@@ -115,9 +122,9 @@ async function tidyWorktree(client: Client, sessionId: string): Promise<void> {
   try {
     const { work } = await client.request("worktree/remove", { sessionId });
     const { workDir } = (await client.request("session/get", { sessionId })).state;
-    if (work.length) console.error(`The worktree ${workDir} has ${work.join("; ")}.`);
+    if (work.length) note(`The worktree ${workDir} has ${work.join("; ")}.`);
   } catch (error) {
-    if (!isKind(error, "noWorktree", "turnRunning")) console.error(`tiller: The worktree stays. ${messageOf(error)}`);
+    if (!isKind(error, "noWorktree", "turnRunning")) note(`tiller: The worktree stays. ${messageOf(error)}`);
   }
 }
 
@@ -138,7 +145,7 @@ async function openSession(client: Client, options: RunOptions): Promise<string>
         "noWorktree",
         `The session ${sessionId} works in place. Leave --worktree out, or choose a new id.`,
       );
-    if (cwd !== process.cwd()) console.error(`tiller: The session ${sessionId} works in ${cwd}.`);
+    if (cwd !== process.cwd()) note(`tiller: The session ${sessionId} works in ${cwd}.`);
     if (Object.values(chosen).some(Boolean)) await client.request("session/update", { sessionId, ...chosen });
     return sessionId;
   }

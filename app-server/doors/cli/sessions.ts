@@ -7,6 +7,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import { count, describeLines, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
+import { describeTime } from "./print";
 
 export interface SessionsOptions {
   all?: boolean;
@@ -33,7 +34,7 @@ export function sessions(
     if (!items.length) return console.error(`There is no such session${all ? "" : " in this folder. Try --all"}.`);
     const width = items.reduce((widest, { sessionId }) => Math.max(widest, sessionId.length), 0);
     const rows = items.map(({ sessionId, status, activeAt, title, cwd }) => {
-      const time = new Date(activeAt).toLocaleString("sv-SE").slice(0, -3);
+      const time = describeTime(activeAt);
       return [sessionId.padEnd(width), time, status.padEnd("interrupted".length), startOf(title), all ? cwd : ""]
         .join("  ")
         .trimEnd();
@@ -63,10 +64,12 @@ export function apply(startServer: StartServer, given: string | undefined, optio
     if (!paths.length) return console.error("No changes wait for review.");
     console.log(revealHidden(paths.join("\n")));
     const files = count(paths.length, "file");
+    if (options.undo) return console.error(`Took that back. Waiting for review again: ${files}.`);
+    const { worktree } = (await client.request("session/get", { sessionId: sure.sessionId })).state;
     console.error(
-      options.undo
-        ? `Took back ${files}.`
-        : `Applied ${files}. Take it back with: tiller apply ${sure.sessionId} --undo`,
+      worktree
+        ? `Applied ${files}. Take it back with: tiller apply ${sure.sessionId} --undo`
+        : `Kept ${files}, which the session had changed in place.`,
     );
   });
 }

@@ -6,6 +6,7 @@ import type { Answer } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, Question } from "../../../shared/protocol/approval";
 import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
+import { note } from "./print";
 
 type Prompt = (text: string) => Promise<string>;
 
@@ -58,9 +59,12 @@ export async function askOnTerminal(
 ): Promise<Answer | undefined> {
   const input = process.stderr.isTTY && keyboard();
   if (input) return inTurn.add(() => ask(approval, input, stop));
-  if (isOwn) return { decision: "deny", note: NO_TERMINAL };
-  note(`Waiting for another client to answer: ${describeRequest(approval)}`);
-  return undefined;
+  if (!isOwn) return void note(`Waiting for another client to answer: ${describeRequest(approval)}`);
+  if (approval.access !== "answer")
+    note(
+      `tiller: There is no terminal to ask on. ${approval.reason} See --permission-mode, and /permissions for the rules.`,
+    );
+  return { decision: "deny", note: NO_TERMINAL };
 }
 
 async function ask(approval: Approval, input: ReadStream, stop: AbortController): Promise<Answer | undefined> {
@@ -109,8 +113,4 @@ async function askQuestions(questions: Question[], prompt: Prompt): Promise<Answ
     answers.push(options[Number(typed) - 1]?.label ?? typed);
   }
   return { decision: "allow", answers };
-}
-
-function note(text: string): void {
-  console.error(revealHidden(text));
 }

@@ -1,8 +1,9 @@
 import { Command, Option } from "commander";
 import { MachineHello } from "../../../shared/protocol/machine";
+import { collect } from "../option-values";
 import type { ConnectOptions } from "./connect";
 
-export function addMachineCommand(program: Command, collect: (value: string, earlier?: string[]) => string[]): void {
+export function addMachineCommand(program: Command): void {
   const machine = program.command("machine").description("lend folders of this machine to a team's server");
   const commands = new Option("--commands <mode>", "how the server's commands run (default: sandboxed)");
   machine

@@ -1,19 +1,12 @@
-import { InvalidArgumentError, type Command } from "commander";
+import type { Command } from "commander";
 import { join, resolve } from "node:path";
 import type { StartServer } from "../../core/server";
 import { copyStore } from "../../features/team";
 import type { Caps } from "../../platform/cluster/tenants";
 import { homeOf } from "../../platform/installation";
+import { numberFrom } from "../option-values";
 import { GRACE_SECONDS } from "./drain";
 import type { WorkerOptions } from "./worker";
-
-function numberFrom(least: number, { isWhole = true } = {}): (typed: string) => number {
-  return (typed) => {
-    const value = typed.trim() ? Number(typed) : NaN;
-    if (value >= least && (isWhole ? Number.isInteger(value) : Number.isFinite(value))) return value;
-    throw new InvalidArgumentError(`Give a ${isWhole ? "whole " : ""}number of ${least} or more.`);
-  };
-}
 
 function orNone(parse: (typed: string) => number): (typed: string) => number {
   return (typed) => (typed.toLowerCase() === "none" ? Infinity : parse(typed));

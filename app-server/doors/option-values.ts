@@ -1,0 +1,15 @@
+// How the values of the command line's options are read.
+
+import { InvalidArgumentError } from "commander";
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function numberFrom(least: number, { isWhole = true } = {}): (typed: string) => number {
+  return (typed) => {
+    const value = typed.trim() ? Number(typed) : NaN;
+    if (value >= least && (isWhole ? Number.isInteger(value) : Number.isFinite(value))) return value;
+    throw new InvalidArgumentError(`Give a ${isWhole ? "whole " : ""}number of ${least} or more.`);
+  };
+}
