@@ -9,11 +9,15 @@ export type SessionUpdate =
   | { type: "event"; event: SessionEvent }
   | { type: "delta"; delta: Delta };
 
-/** Follows one session: a snapshot, then each event once and in order, also after falling behind. */
+/**
+ * Follows one session: a snapshot, then each event once and in order, also after falling behind. `onLost` hears why it
+ * could not catch up, after which there is no further update.
+ */
 export async function followSession(
   client: Client,
   sessionId: string,
   onUpdate: (update: SessionUpdate) => void,
+  onLost?: (error: unknown) => void,
 ): Promise<Unsubscribe> {
   let seq: number | undefined;
   // Notifications can be dispatched before the code that awaits the snapshot has run.
@@ -40,10 +44,14 @@ export async function followSession(
   const listeners = [
     client.on("session/event", ({ sessionId: id, event }) => id === sessionId && receive({ type: "event", event })),
     client.on("session/delta", ({ sessionId: id, ...delta }) => id === sessionId && receive({ type: "delta", delta })),
-    client.on("session/lagged", ({ sessionId: id }) => id === sessionId && void subscribe().catch(stopListening)),
+    client.on("session/lagged", ({ sessionId: id }) => id === sessionId && void subscribe().catch(giveUp)),
   ];
   function stopListening(): void {
     for (const stop of listeners) stop();
+  }
+  function giveUp(error: unknown): void {
+    stopListening();
+    onLost?.(error);
   }
 
   try {

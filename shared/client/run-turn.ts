@@ -9,15 +9,18 @@ import { describeEnd, isPursued } from "../state/goal";
 import { reduce } from "../state/session";
 import { isSettled } from "../state/status";
 import type { Client } from "./client";
-import { followSession } from "./follow";
+import { followSession, type SessionUpdate } from "./follow";
 import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collector";
 
 export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
 
 export interface TurnWatch extends TurnObserver {
   sessionId: string;
-  /** Gets each approval of the session. Nothing leaves it for another client, whose turn it may be unless `isOwn`. */
-  approve: (approval: Approval, isOwn: boolean) => Promise<Answer | undefined>;
+  /**
+   * Gets each approval of the session. Nothing leaves it for another client, whose turn it may be unless `isOwn`.
+   * `closed` aborts once it has been answered or withdrawn.
+   */
+  approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Answer | undefined>;
   /** Cancels the turn, or takes the message back while it waits. */
   signal?: AbortSignal;
   /** Stops following, and leaves the turn as it is. The result is then what there is so far, as `interrupted`. */
@@ -90,6 +93,7 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
   const { sessionId, approve, signal, leave } = watch;
   const { messageId } = course;
   const collector = new TurnCollector(sessionId, watch);
+  const asked = new Map<string, AbortController>();
   let state!: SessionState;
   let lastEnd: Pick<TurnResult, "status" | "error"> = { status: "completed" };
   let isOwn = false;
@@ -100,7 +104,9 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
   ended.catch(() => undefined); // It may fail before it is awaited.
 
   function answer(approval: Approval): void {
-    approve(approval, isOwn)
+    const closed = new AbortController();
+    asked.set(approval.approvalId, closed);
+    approve(approval, isOwn, closed.signal)
       .then((reply) => reply && client.request("approval/resolve", { approvalId: approval.approvalId, ...reply }))
       .catch((error: unknown) => isKind(error, "alreadyResolved") || fail(error));
   }
@@ -117,6 +123,10 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
     hadGoal ||= isOwn && isPursued(state.goal);
     if (isOwn) collector.add(event);
     if (event.type === "approval.requested") answer(event);
+    if (event.type === "approval.resolved") {
+      asked.get(event.approvalId)?.abort();
+      asked.delete(event.approvalId);
+    }
     if (event.type === "message.withdrawn" && event.messageId === messageId) finish(collector.result("cancelled"));
     if (event.type === "turn.ended" || event.type === "session.stopped") lastEnd = event;
     // A message that is held behind a stopped turn will not start by itself.
@@ -137,7 +147,7 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
     if (!isTakenBack) await client.request("turn/cancel", { sessionId });
   }
 
-  const stop = await followSession(client, sessionId, (update) => {
+  function onUpdate(update: SessionUpdate): void {
     if (update.type === "snapshot") {
       ({ state } = update.snapshot);
       isOwn = course.isBegun(state);
@@ -148,7 +158,9 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
       if (update.type === "delta") collector.stream(update.delta);
       else collector.rejoin(update.live);
     }
-  });
+  }
+
+  const stop = await followSession(client, sessionId, onUpdate, (error) => fail(error));
   const stopHearingFaults = client.on("session/fault", ({ sessionId: id, error }) => {
     if (id === sessionId) fail(new TillerError(error.kind, error.message));
   });
@@ -160,7 +172,7 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
     if (signal?.aborted && !(isOwn as boolean)) return collector.result("cancelled");
     const { approvals } = state;
     await course.begin?.(state);
-    approvals.forEach(answer);
+    approvals.filter((approval) => state.approvals.includes(approval)).forEach(answer);
     if (signal?.aborted) onAbort();
     signal?.addEventListener("abort", onAbort);
     return await ended;

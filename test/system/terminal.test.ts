@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { callTools, say } from "../support/model/script";
+import { connect } from "../support/tiller";
 import { bash } from "../support/work";
 import { createWorld, TILLER } from "../support/world";
 
@@ -15,8 +16,8 @@ function onTerminal(world, line) {
   let [screen, read] = ["", 0];
   child.stdout.on("data", (data) => (screen += data));
   return {
-    async answer(keys) {
-      while (!screen.includes("Allow?", read)) await once(child.stdout, "data");
+    async answer(keys, question = "Allow?") {
+      while (!screen.includes(question, read)) await once(child.stdout, "data");
       read = screen.length;
       child.stdin.write(keys);
     },
@@ -40,6 +41,23 @@ describe("tiller run on a terminal", () => {
       assert.match(world.model.lastToolResult(), /not that one/);
     });
   }
+
+  it("drops a question that another client answers, and takes several choices by their numbers", async () => {
+    const options = ["red", "green", "blue"].map((label) => ({ label }));
+    const questions = [{ question: "Which?", options, multiSelect: true }];
+    await using world = await createWorld({
+      model: [callTools(bash("touch a")), callTools(["AskUserQuestion", { questions }]), say("Done.")],
+    });
+    const other = await connect(world, "daemon");
+    await other.request("session/create", { sessionId: "both", cwd: world.project });
+    await other.request("session/subscribe", { sessionId: "both" });
+    const terminal = onTerminal(world, "tiller run go --attach --session both");
+    await terminal.answer("");
+    await other.answer("allow");
+    await terminal.answer("1, 3\r", "Numbers");
+    assert.match((await terminal.ended()).screen, /answered or withdrawn elsewhere/);
+    assert.match(world.model.lastToolResult(), /red, blue/);
+  });
 
   it("stops on Ctrl-C at the question", async () => {
     await using world = await createWorld({ model: [callTools(bash("touch a"))] });

@@ -11,7 +11,7 @@ import { toldToEnd } from "../lifetime";
 import { withClient } from "./open";
 import { describeTime, note } from "./print";
 import type { RunOptions } from "./run";
-import { askOnTerminal, printProgress } from "./terminal";
+import { approverOnTerminal, printProgress } from "./terminal";
 
 export interface RemoteOptions extends Pick<RunOptions, "until" | "model" | "effort" | "permissionMode" | "json"> {
   detach?: boolean;
@@ -85,7 +85,7 @@ async function watch(call: Call, jobId: string, work: (watch: TurnWatch) => Prom
   void toldToEnd().then(() => leave.abort());
   const { error } = await work({
     ...{ sessionId: jobId, leave: leave.signal },
-    approve: (approval, isOwn) => askOnTerminal(approval, isOwn, leave),
+    approve: approverOnTerminal(leave),
     ...printProgress(),
   });
   if (leave.signal.aborted) {

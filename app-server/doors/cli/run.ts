@@ -15,7 +15,7 @@ import { toldToEnd } from "../lifetime";
 import { withClient } from "./open";
 import { readPipedInput } from "./piped-input";
 import { note } from "./print";
-import { askOnTerminal, printProgress } from "./terminal";
+import { approverOnTerminal, printProgress } from "./terminal";
 
 export interface RunOptions {
   session?: string;
@@ -56,7 +56,7 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
     if (needsTrust) note("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
     const watch: TurnWatch = {
       ...{ sessionId, signal: stop.signal },
-      approve: (approval, isOwn) => askOnTerminal(approval, isOwn, stop),
+      approve: approverOnTerminal(stop),
       ...(options.jsonl ? JSON_LINES : !options.json && printProgress()),
     };
     const turn = await (terms

@@ -2,7 +2,7 @@ import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { ReadStream } from "node:tty";
 import PQueue from "p-queue";
-import type { Answer } from "../../../shared/client/run-turn";
+import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, Question } from "../../../shared/protocol/approval";
 import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
@@ -51,14 +51,21 @@ export function printProgress(): TurnObserver {
   };
 }
 
-/** With no terminal, an ask is refused. Ctrl-C at the question stops the turn. */
-export async function askOnTerminal(
+/** With no terminal, an ask is refused. Ctrl-C at the question aborts `stop`. */
+export function approverOnTerminal(stop: AbortController): TurnWatch["approve"] {
+  return (approval, isOwn, closed) => inTurn.add(() => answer(approval, isOwn, stop, closed));
+}
+
+async function answer(
   approval: Approval,
   isOwn: boolean,
   stop: AbortController,
+  closed: AbortSignal | undefined,
 ): Promise<Answer | undefined> {
+  const signal = AbortSignal.any([stop.signal, ...(closed ? [closed] : [])]);
+  if (signal.aborted) return undefined;
   const input = process.stderr.isTTY && keyboard();
-  if (input) return inTurn.add(() => ask(approval, input, stop));
+  if (input) return ask(approval, input, stop, signal);
   if (!isOwn) return void note(`Waiting for another client to answer: ${describeRequest(approval)}`);
   if (approval.access !== "answer")
     note(
@@ -67,16 +74,22 @@ export async function askOnTerminal(
   return { decision: "deny", note: NO_TERMINAL };
 }
 
-async function ask(approval: Approval, input: ReadStream, stop: AbortController): Promise<Answer | undefined> {
+async function ask(
+  approval: Approval,
+  input: ReadStream,
+  stop: AbortController,
+  signal: AbortSignal,
+): Promise<Answer | undefined> {
   const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
-  const prompt: Prompt = async (text) => (await terminal.question(revealHidden(text), { signal: stop.signal })).trim();
+  const prompt: Prompt = async (text) => (await terminal.question(revealHidden(text), { signal })).trim();
   try {
     return await (approval.questions ? askQuestions(approval.questions, prompt) : askToAllow(approval, prompt));
   } catch (error) {
-    if (stop.signal.aborted) return undefined;
-    throw error;
+    if (!signal.aborted) throw error;
+    if (!stop.signal.aborted) note("That was answered or withdrawn elsewhere.");
+    return undefined;
   } finally {
     terminal.off("close", abort).close();
     if (input !== process.stdin) input.destroy();
@@ -107,10 +120,14 @@ async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
 
 async function askQuestions(questions: Question[], prompt: Prompt): Promise<Answer> {
   const answers = [];
-  for (const { question, options = [] } of questions) {
-    note([`\n${question}`, ...options.map(({ label }, index) => `  ${index + 1}. ${label}`)].join("\n"));
-    const typed = await prompt("> ");
-    answers.push(options[Number(typed) - 1]?.label ?? typed);
+  for (const { question, options = [], multiSelect } of questions) {
+    const choices = options.map(({ label, description }, index) => {
+      return `  ${index + 1}. ${label}${description ? `: ${description}` : ""}`;
+    });
+    note([`\n${question}`, ...choices].join("\n"));
+    const typed = await prompt(options.length ? `${multiSelect ? "Numbers" : "A number"}, or your own words: ` : "> ");
+    const chosen = (multiSelect ? typed.split(/[\s,]+/) : [typed]).map((number) => options[Number(number) - 1]?.label);
+    answers.push(chosen.includes(undefined) ? typed : chosen.join(", "));
   }
   return { decision: "allow", answers };
 }
