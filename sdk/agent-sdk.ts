@@ -118,12 +118,12 @@ export class AgentSdk {
     return this.stream(text, options).result;
   }
 
-  stream(text: string, options: RunOptions = {}): TurnStream<TurnResult> {
-    return this.streamIn(this.createSession({ tools: options.tools }), text, options);
+  stream(text: string, { tools, ...options }: RunOptions = {}): TurnStream<TurnResult> {
+    return this.streamIn(this.createSession({ tools }), text, options);
   }
 
-  runWithAgent(name: string, text: string, options: RunOptions = {}): Promise<TurnResult> {
-    return this.streamIn(this.createAgentSession(name, { tools: options.tools }), text, options).result;
+  runWithAgent(name: string, text: string, { tools, ...options }: RunOptions = {}): Promise<TurnResult> {
+    return this.streamIn(this.createAgentSession(name, { tools }), text, options).result;
   }
 
   /** A saved graph, workflow, router or agent, in a new session. */
@@ -170,7 +170,7 @@ export class AgentSdk {
       permissionMode,
       autoWorktree: Boolean(isolation),
       agent: SessionAgent.strip().parse(named),
-      ...options,
+      ...defined(options),
     });
   }
 

@@ -8,6 +8,7 @@ import type { Attachment } from "../shared/protocol/turn";
 import type { Approver } from "./approver";
 import { dream, type DreamResult } from "./memory";
 import type { Seat } from "./seat";
+import { warnOfStrayOptions } from "./stray-options";
 import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
 
 export type SessionSettings = Omit<Params<"session/update">, "sessionId">;
@@ -129,9 +130,11 @@ export function streamTurn(opening: Seat | Promise<Seat>, text: string, options:
 
 function streamWork(
   opening: Seat | Promise<Seat>,
-  { signal, approver, model, effort, permissionMode }: SendOptions,
+  options: SendOptions,
   work: (client: Client, watch: TurnWatch) => Promise<TurnResult>,
 ): TurnStream<TurnResult> {
+  warnOfStrayOptions(options, ["model", "effort", "permissionMode", "attachments", "signal", "approver"]);
+  const { signal, approver, model, effort, permissionMode } = options;
   return new TurnStream(async (watching) => {
     // With no wait, a message keeps its place among the calls that were made with it.
     const seat = opening instanceof Promise ? await opening : opening;

@@ -8,6 +8,7 @@ import { answerOf, consult, requestOf, type Approver, type Decision } from "../a
 import type { AgentSpec, ModelChoice, RunResult, RunState } from "../core";
 import { ModelRegistry } from "../providers";
 import type { SessionSettings } from "../session";
+import { warnOfStrayOptions } from "../stray-options";
 import { runningTool, type Tool } from "../tools";
 import { neverSent, TurnStream, unlessFailed, whenFree, type Watching } from "../turn-stream";
 import type { Middleware } from "./middleware";
@@ -83,6 +84,7 @@ export class AgentRuntime {
   }
 
   stream(agent: AgentSpec, input: string, options: RunOptions = {}): RunHandle {
+    warnOfStrayOptions(options, ["tenantId", "sessionId", "revision", "workspaceId", "approver", "signal"]);
     const { tenantId = DEFAULT_TENANT, sessionId = null, workspaceId = null, revision } = options;
     const state: RunState = { status: "pending", tenantId, sessionId, turnId: null, workspaceId, interruptions: [] };
     return this.handle(state, options, async (tenant, watchOf) => {

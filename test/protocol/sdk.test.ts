@@ -146,6 +146,15 @@ describe("the SDK", () => {
     await other.close();
   });
 
+  it("keeps an agent's mode under an option that is undefined, and warns of one that a run does not take", async () => {
+    const agents = [{ name: "reader", permissionMode: "plan" }];
+    await using app = await startSdk({ model: [say("Read.")] }, { agents, permissionMode: "bypassPermissions" });
+    const session = await app.sdk.createAgentSession("reader", { permissionMode: undefined });
+    assert.equal((await session.state()).permissionMode, "plan");
+    const [[warning]] = await Promise.all([once(process, "warning"), session.send("go", { permissions: [] })]);
+    assert.match(warning.message, /"permissions" has no effect/);
+  });
+
   it("cancels a stream", async () => {
     await using app = await startSdk({ model: [say("Half", { until: never })] });
     const stream = app.sdk.stream("go");
