@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { t } from "./words";
 
 /** How a tree shows a status. */
 export interface Look {
@@ -10,6 +11,17 @@ export interface Look {
 export const WARNING = { icon: "warning", color: "list.warningForeground" };
 export const FAILED = { icon: "error", color: "list.errorForeground" };
 export const PASSED = { icon: "pass", color: "testing.iconPassed" };
+
+/** Of whatever works: a chat, an agent, a worker or a job. */
+export const WORK_STATUSES = {
+  running: { words: t("Working"), icon: "loading~spin" },
+  waiting: { words: t("Needs you"), icon: "bell-dot", color: WARNING.color },
+  paused: { words: t("Paused"), icon: "debug-pause", color: WARNING.color },
+  completed: { words: t("Done"), ...PASSED },
+  failed: { words: t("Failed"), ...FAILED },
+  cancelled: { words: t("Stopped"), icon: "circle-slash" },
+  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
+};
 
 export function iconOf({ icon, color }: Omit<Look, "words">): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined);

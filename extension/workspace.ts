@@ -1,9 +1,16 @@
 import * as vscode from "vscode";
 import type { OfWorkspace } from "../shared/protocol/spec";
+import { t } from "./words";
 
 /** Where this window's sessions work. With no folder open, the server gives each a scratch folder. */
 export function projectFolder(): string | undefined {
   return projectFolders()[0];
+}
+
+export function requireFolder(): string {
+  const folder = projectFolder();
+  if (folder) return folder;
+  throw new Error(t("This is for a project. Open a folder first."));
 }
 
 export function projectFolders(): string[] {

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Task } from "../../shared/protocol/task";
 import { rootOf } from "../../shared/state/session";
 import { describeCost, describeDuration, revealHidden, shortNumber } from "../../shared/state/wording";
-import { iconOf, type Look } from "../looks";
+import { iconOf, WORK_STATUSES, type Look } from "../looks";
 import type { Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -11,12 +11,8 @@ import { t } from "../words";
 import { setContext } from "../workspace";
 
 const STATUSES: Record<Task["status"], Look> = {
-  running: { words: t("Thinking"), icon: "loading~spin" },
-  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
-  completed: { words: t("Done"), icon: "pass", color: "testing.iconPassed" },
-  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
-  cancelled: { words: t("Stopped"), icon: "circle-slash" },
-  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
+  ...WORK_STATUSES,
+  running: { ...WORK_STATUSES.running, words: t("Thinking") },
 };
 const SETTLE_MS = 200;
 const CLOCK_MS = 5000;

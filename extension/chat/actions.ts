@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/protocol/checkpoint";
-import { isKind, messageOf } from "../../shared/protocol/errors";
+import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
@@ -15,7 +15,7 @@ import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
 import { t } from "../words";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
-import { CHAT_COMMANDS, type Call, type ChatActions, type ToWebview } from "./messages";
+import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
 export interface ChatParts {
@@ -121,14 +121,6 @@ export function chatActions({
       if (CHAT_COMMANDS.includes(command)) await vscode.commands.executeCommand(`tiller.${command}`);
     },
   };
-}
-
-export async function answerTo({ id, action, args }: Call, actions: Partial<ChatActions>): Promise<ToWebview> {
-  try {
-    return { type: "answer", id, result: await (actions[action] as (...args: unknown[]) => Promise<unknown>)(...args) };
-  } catch (error) {
-    return { type: "answer", id, error: messageOf(error) };
-  }
 }
 
 function isFile({ type }: vscode.FileStat): boolean {

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import { Owner } from "../owner";
-import { answerTo, chatActions, type ChatParts } from "./actions";
-import type { Call, ChatActions, Intent, ToWebview } from "./messages";
-import { loadPage } from "./page";
+import { chatActions, type ChatParts } from "./actions";
+import type { Answer, Call, ChatActions, Intent, News } from "./messages";
+import { answerTo, loadPage } from "./page";
 import { SurroundingsFeed } from "./surroundings";
 
 /** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */
@@ -58,7 +58,9 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
     this.view = view;
     loadPage(webview, this.root, "chat");
     this.own(
-      webview.onDidReceiveMessage(async (call: Call) => this.post(await answerTo(call, this.actions))),
+      webview.onDidReceiveMessage(async (call: Call<typeof this.actions>) =>
+        this.post(await answerTo(call, this.actions)),
+      ),
       view.onDidChangeVisibility(() => {
         this.shownChanged.fire();
         if (view.visible) void this.surroundings.sendSettings();
@@ -85,7 +87,7 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
     this.intent = undefined;
   }
 
-  private post(message: ToWebview): void {
+  private post(message: News | Answer): void {
     if (this.isLoaded) void this.view?.webview.postMessage(message);
   }
 }

@@ -98,16 +98,23 @@ export interface ChatActions {
   run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
 }
 
-export interface Call {
+/** Of any page, to its host. */
+export interface Call<Actions> {
   id: number;
-  action: keyof ChatActions;
+  action: keyof Actions;
   args: unknown[];
+}
+
+export interface Answer {
+  type: "answer";
+  id: number;
+  result?: unknown;
+  error?: string;
 }
 
 export type Intent = "type" | "setUp";
 
-export type ToWebview =
-  | { type: "answer"; id: number; result?: unknown; error?: string }
+export type News =
   | { type: "session"; update: SessionUpdate | null }
   | { type: "surroundings"; changes: Partial<Surroundings> }
   | { type: "reading"; reading: Reading }

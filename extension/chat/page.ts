@@ -1,20 +1,27 @@
-import * as vscode from "vscode";
+// The host's side of a webview page: loading it, and answering its calls.
 
-/** The chat and the reader are one bundle. */
-export function loadPage(webview: vscode.Webview, root: vscode.Uri, name: "chat" | "reader"): void {
-  const assets = vscode.Uri.joinPath(root, "dist", "chat");
-  webview.options = { enableScripts: true, localResourceRoots: [assets] };
-  webview.html = pageOf(webview, assets, name);
-}
+import * as vscode from "vscode";
+import { messageOf } from "../../shared/protocol/errors";
+import type { Answer, Call } from "./messages";
+
+const BUNDLES = { chat: "chat", reader: "chat", studio: "studio" };
 
 /** The policy names no host but the editor, so nothing that a model writes can load or call anything. */
-export function pageOf(webview: vscode.Webview, assets: vscode.Uri, page = ""): string {
+export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof typeof BUNDLES): void {
+  const assets = vscode.Uri.joinPath(root, "dist", BUNDLES[page]);
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
   const nonce = crypto.randomUUID();
   const own = webview.cspSource;
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}; img-src data:; base-uri 'none'; form-action 'none'`;
-  return `<!doctype html>
-<html lang="${vscode.env.language}">
+  const { bundle } = vscode.l10n;
+  // Or a screen reader would pronounce English as the editor's language.
+  const language = bundle ? vscode.env.language : "en";
+  const translations = JSON.stringify(bundle ?? {})
+    .replaceAll("&", "&amp;")
+    .replaceAll("'", "&#39;");
+  webview.options = { enableScripts: true, localResourceRoots: [assets] };
+  webview.html = `<!doctype html>
+<html lang="${language}">
   <head>
     <meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="${policy}">
@@ -22,9 +29,17 @@ export function pageOf(webview: vscode.Webview, assets: vscode.Uri, page = ""): 
     <title>Tiller</title>
     <link rel="stylesheet" href="${asset("main.css")}">
   </head>
-  <body>
+  <body data-translations='${translations}'>
     <div id="root" data-page="${page}"></div>
     <script nonce="${nonce}" src="${asset("main.js")}"></script>
   </body>
 </html>`;
+}
+
+export async function answerTo<Actions>({ id, action, args }: Call<Actions>, actions: Actions): Promise<Answer> {
+  try {
+    return { type: "answer", id, result: await (actions[action] as (...args: unknown[]) => Promise<unknown>)(...args) };
+  } catch (error) {
+    return { type: "answer", id, error: messageOf(error) };
+  }
 }

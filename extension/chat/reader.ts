@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { Owner } from "../owner";
-import { answerTo, chatActions, type ChatParts } from "./actions";
-import type { Call, Reading, ToWebview } from "./messages";
-import { loadPage } from "./page";
+import { chatActions, type ChatParts } from "./actions";
+import type { Answer, Call, News, Reading } from "./messages";
+import { answerTo, loadPage } from "./page";
 
 /** One editor tab for text that is only read. It is drawn by the chat's code, so Markdown is as safe as it is there. */
 export class Reader extends Owner {
@@ -41,7 +41,7 @@ export class Reader extends Owner {
       press: (label: string) => this.press(label),
     };
     loadPage(panel.webview, this.root, "reader");
-    panel.webview.onDidReceiveMessage(async (call: Call) => this.post(await answerTo(call, actions)));
+    panel.webview.onDidReceiveMessage(async (call: Call<typeof actions>) => this.post(await answerTo(call, actions)));
     panel.onDidDispose(() => {
       this.following?.dispose();
       this.panel = undefined;
@@ -62,7 +62,7 @@ export class Reader extends Owner {
     this.post({ type: "reading", reading });
   }
 
-  private post(message: ToWebview): void {
+  private post(message: News | Answer): void {
     void this.panel?.webview.postMessage(message);
   }
 }

@@ -5,8 +5,7 @@ import type { InitiativeOptions, InitiativeStatus } from "../../shared/protocol/
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { t } from "../words";
-import { projectFolder, setContext } from "../workspace";
+import { projectFolder, requireFolder, setContext } from "../workspace";
 
 const WAS_ON = "initiativeWasOn";
 const SETTLE_MS = 200;
@@ -70,10 +69,4 @@ export class ProjectInitiative extends Owner {
     }
     this.changed.fire();
   }
-}
-
-function requireFolder(): string {
-  const folder = projectFolder();
-  if (folder) return folder;
-  throw new Error(t("Initiative is for a project. Open a folder first."));
 }

@@ -6,7 +6,7 @@ import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { iconOf, noteItem, WARNING, type Look } from "../looks";
 import { timeOf } from "../notify";
-import { count, t } from "../words";
+import { t, tCount } from "../words";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
 import { stepsOf } from "./steps";
@@ -23,7 +23,7 @@ const UNFOLDED_MESSAGES = 3;
 
 /** None for a project where it is off and has left nothing, so that the editor shows the view's welcome. */
 export function rowsOf(status: InitiativeStatus): Row[] {
-  const { project, options, problem, actions, inbox, candidates, decisions } = status;
+  const { project, options, problem, actions, inbox, candidates, decisions, observations } = status;
   const toReview = actions.filter((action) => action.status === "needs_review");
   const groups = [
     group(
@@ -34,7 +34,7 @@ export function rowsOf(status: InitiativeStatus): Row[] {
     group(t("Candidates"), Expanded, candidates.map(candidateRow)),
     group(t("Inbox"), Expanded, inboxRows(inbox)),
     group(t("Decisions"), options.enabled ? Expanded : Collapsed, [
-      ...waitingRow("observation", "eye", status.observations),
+      ...waitingRow(tCount(observations.length, "{0} observation", "{0} observations"), "eye", observations),
       ...decisions.slice(0, RECENT).map((decision, index) => decisionRow(decision, decisions.length - index, status)),
     ]),
     group(t("Learning"), options.enabled ? Expanded : Collapsed, learningRows(status)),
@@ -45,7 +45,9 @@ export function rowsOf(status: InitiativeStatus): Row[] {
       ? [noteItem(t("It is off. Turn on…"), { icon: "play" }, "tiller.turnOnInitiative"), ...groups]
       : [];
   const held = actions.filter(isHeld).length;
-  const muted = held ? t("Muted, with {0} held. Unmute", count(held, "message")) : t("Muted. Unmute");
+  const muted = held
+    ? t("Muted, with {0} held. Unmute", tCount(held, "{0} message", "{0} messages"))
+    : t("Muted. Unmute");
   return [
     budgetRow(status),
     ...(problem
@@ -63,7 +65,7 @@ function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: Initi
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
     description: aside ? t("{0} set aside", shortNumber(aside)) : t("daily budget"),
-    tooltip: `${t("{0} spent or set aside.", count(spent, "token"))} ${renewal}\n${t("Click to change the daily budget.")}`,
+    tooltip: `${t("{0} spent or set aside.", tCount(spent, "{0} token", "{0} tokens"))} ${renewal}\n${t("Click to change the daily budget.")}`,
   };
 }
 
@@ -89,7 +91,7 @@ function inboxRows(inbox: InboxItem[]): Row[] {
     description,
     accessibilityInformation: { label: `${label}, ${isRead ? t("read") : t("unread")}, ${description}` },
   });
-  const gist = fresh ? t("{0} new", fresh) : count(digest.length, "item");
+  const gist = fresh ? t("{0} new", fresh) : tCount(digest.length, "{0} item", "{0} items");
   const messages = inbox.filter(({ level }) => level !== "digest");
   // Up to 200 are kept, which would push the decisions out of sight.
   const earlier = messages.slice(UNFOLDED_MESSAGES).filter(({ isRead }) => isRead);
@@ -174,7 +176,7 @@ function learningRows({ isAwaitingEvidence, experiences, reflections }: Initiati
   const waits = t("It reflects again only once you have corrected something new.");
   return [
     ...factRows(t("Learning"), [[t("Awaiting evidence"), "debug-pause", isAwaitingEvidence && waits]]),
-    ...waitingRow("experience", "feedback", experiences),
+    ...waitingRow(tCount(experiences.length, "{0} experience", "{0} experiences"), "feedback", experiences),
     ...reflections.slice(0, RECENT).map(reflectionRow),
   ];
 }
@@ -184,15 +186,15 @@ function reflectionRow({ id, status, outcome, reason, result, experienceIds, at 
   const facts = factRows(look.words, [
     [t("Why"), "lightbulb", reason],
     [t("Outcome"), "output", result],
-    [t("From"), "feedback", count(experienceIds.length, "experience")],
+    [t("From"), "feedback", tCount(experienceIds.length, "{0} experience", "{0} experiences")],
   ]);
   return { ...entry(`reflection ${id}`, "", look, facts), description: timeOf(at) };
 }
 
-function waitingRow(noun: "observation" | "experience", icon: string, items: { summary: string; at: number }[]): Row[] {
-  const words = t("{0} to consider", count(items.length, noun));
+function waitingRow(amount: string, icon: "eye" | "feedback", items: { summary: string; at: number }[]): Row[] {
+  const words = t("{0} to consider", amount);
   const facts = items.slice(0, RECENT).map(({ summary, at }): Fact => [timeOf(at), icon, summary]);
-  return items.length ? [entry(`waiting ${noun}`, "", { words, icon }, factRows(words, facts))] : [];
+  return items.length ? [entry(`waiting ${icon}`, "", { words, icon }, factRows(words, facts))] : [];
 }
 
 /** A row has room for the start of a fact, so each opens a page with all of them. */

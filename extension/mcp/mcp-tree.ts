@@ -4,7 +4,7 @@ import { iconOf, type Look } from "../looks";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { count, t } from "../words";
+import { t, tCount } from "../words";
 import { setContext, workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
@@ -78,7 +78,7 @@ function itemOf(row: Row): vscode.TreeItem {
   return {
     id: row.name,
     label: row.name,
-    description: row.status === "connected" ? count(row.tools.length, "tool") : words,
+    description: row.status === "connected" ? tCount(row.tools.length, "{0} tool", "{0} tools") : words,
     tooltip: [words, row.problem, row.source].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${row.name}, ${words}` },
     iconPath: iconOf(STATUSES[row.status]),

@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Server } from "../server/server";
+import { t } from "../words";
 
 const SCHEME = "tiller-proposal";
 
@@ -40,5 +41,11 @@ export async function previewProposal(proposal: Proposal): Promise<void> {
       title,
       pairs.map(([old, fresh]) => [fresh, old, fresh]),
     );
-  else await vscode.commands.executeCommand("vscode.diff", before, after, `${basename(after?.path ?? "")} (proposed)`);
+  else
+    await vscode.commands.executeCommand(
+      "vscode.diff",
+      before,
+      after,
+      t("{0} (proposed)", basename(after?.path ?? "")),
+    );
 }

@@ -2,10 +2,11 @@
 
 import * as vscode from "vscode";
 import type { SessionSummary } from "../../shared/protocol/session";
+import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, whileBusy, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { count, firstOf, t } from "../words";
+import { t, tCount } from "../words";
 
 export function branchCommands(server: Server, current: CurrentSession): Commands {
   /** The draft, as the user has edited it. Nothing if they backed out. */
@@ -44,7 +45,7 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     const { branch, uncommitted, remote } = await server.request("branch/status", { sessionId });
     if (!uncommitted.length) return void inform(t("There is nothing to commit on {0}.", branch));
     const message = await askForMessage(sessionId, "commit", t("Commit to {0}", branch));
-    const question = t("Commit {0} to {1}?", count(uncommitted.length, "file"), branch);
+    const question = t("Commit {0} to {1}?", tCount(uncommitted.length, "{0} file", "{0} files"), branch);
     if (!message || !(await confirm(question, `${message}\n\n${firstOf(uncommitted).join("\n")}`, t("Commit")))) return;
     await withProgress(t("Committing…"), server.request("branch/commit", { sessionId, message, confirm: true }));
     if (remote && (await inform(t("Committed to {0}.", branch), t("Push…")))) await push(sessionId);
@@ -55,7 +56,9 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     const earlier = unpushed - commits.length;
     const detail = [
       ...firstOf(commits),
-      ...(earlier > 0 ? ["", t("It also publishes {0} of yours.", count(earlier, "earlier commit"))] : []),
+      ...(earlier > 0
+        ? ["", t("It also publishes {0} of yours.", tCount(earlier, "{0} earlier commit", "{0} earlier commits"))]
+        : []),
     ];
     if (remote && !(await confirm(t("Push {0} to {1}?", branch, remote), detail.join("\n"), t("Push")))) return;
     await withProgress(t("Pushing…"), server.request("branch/push", { sessionId, confirm: true }));

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
-import { describeLines, totalsOf } from "../../shared/state/wording";
+import { describeLines, firstOf, totalsOf } from "../../shared/state/wording";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";
-import { count, firstOf, t } from "../words";
+import { t, tCount } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { SCHEME } from "./places";
 
@@ -40,7 +40,7 @@ function messageOf({ problem, isSince, files, commits }: ChangeSet): string | un
   if (isSince)
     return files.length ? t("Only what changed since your comments.") : t("Nothing has changed since your comments.");
   return commits.length
-    ? t("With {0}: {1}", count(commits.length, "commit"), firstOf(commits, 3).join("; "))
+    ? t("With {0}: {1}", tCount(commits.length, "{0} commit", "{0} commits"), firstOf(commits, 3).join("; "))
     : undefined;
 }
 

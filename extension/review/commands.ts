@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
 import { isKind } from "../../shared/protocol/errors";
+import { firstOf } from "../../shared/state/wording";
 import { confirm, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { count, firstOf, t } from "../words";
+import { t, tCount } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { describeFile } from "./changes-tree";
 import { dropFinished, showAll, showFile } from "./diff-documents";
@@ -81,7 +82,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
 
   const applyAll = withChanges(async (latest) => {
     const { session, files } = latest;
-    const question = t("Apply the changes to {0} in your folder?", count(files.length, "file"));
+    const question = t("Apply the changes to {0} in your folder?", tCount(files.length, "{0} file", "{0} files"));
     const note = [
       session.turn && t("Tiller is still working."),
       t("Your own edits are kept. Nothing is staged or committed."),
@@ -94,7 +95,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
 
   const discardAll = withChanges(async (latest) => {
     const { session, files } = latest;
-    const which = count(files.length, "file");
+    const which = tCount(files.length, "{0} file", "{0} files");
     const [verb, question, note] = session.worktree
       ? [t("Discard"), t("Discard Tiller's changes to {0}?", which), t("Your own files stay as they are.")]
       : [t("Undo"), t("Undo Tiller's changes to {0}?", which), t("Your own edits are kept.")];
@@ -115,20 +116,17 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       changes.latest && showFile(changes.latest, file, file.line),
     "tiller.nextChange": () => step(1),
     "tiller.previousChange": () => step(-1),
-    ...{ "tiller.applyHunk": onHunk("diff/apply"), "tiller.discardHunk": onHunk("diff/discard") },
-    ...{
-      "tiller.applyFile": applyFile,
-      "tiller.discardFile": discardFile,
-      "tiller.applyAll": applyAll,
-      "tiller.discardAll": discardAll,
-    },
+    "tiller.applyHunk": onHunk("diff/apply"),
+    "tiller.discardHunk": onHunk("diff/discard"),
+    "tiller.applyFile": applyFile,
+    "tiller.discardFile": discardFile,
+    "tiller.applyAll": applyAll,
+    "tiller.discardAll": discardAll,
     // The same under the names that they have in place, as a menu's title cannot vary.
-    ...{
-      "tiller.keepFile": applyFile,
-      "tiller.undoFile": discardFile,
-      "tiller.keepAll": applyAll,
-      "tiller.undoAll": discardAll,
-    },
+    "tiller.keepFile": applyFile,
+    "tiller.undoFile": discardFile,
+    "tiller.keepAll": applyAll,
+    "tiller.undoAll": discardAll,
 
     async "tiller.takeBack"() {
       const { session } = await changes.read(false);

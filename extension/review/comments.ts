@@ -63,8 +63,13 @@ export class Comments extends Owner {
     const { file, side } = place;
     const { start, end } = thread.range ?? new vscode.Range(0, 0, 0, 0);
     await this.server.request("comment/add", {
-      ...{ sessionId: changes.session.sessionId, path: file.path, side, contentId: file[side] ?? undefined, text },
-      ...{ startLine: start.line + 1, endLine: end.line + 1 },
+      sessionId: changes.session.sessionId,
+      path: file.path,
+      side,
+      contentId: file[side] ?? undefined,
+      text,
+      startLine: start.line + 1,
+      endLine: end.line + 1,
     });
     thread.dispose();
   }

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
 import { describeLines } from "../../shared/state/wording";
-import { count, t } from "../words";
+import { t, tCount } from "../words";
 import { setContext } from "../workspace";
 import type { Changes } from "./changes";
 import { lineOf, placeOf, SCHEME } from "./places";
@@ -11,17 +11,18 @@ import { lineOf, placeOf, SCHEME } from "./places";
 export function markHunks(changes: Changes): vscode.Disposable {
   const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
   const added = vscode.window.createTextEditorDecorationType({
-    ...{ isWholeLine: true, backgroundColor: color("diffEditor.insertedLineBackground") },
-    ...{ borderWidth: "0 0 0 2px", borderStyle: "solid", borderColor: color("editorGutter.addedBackground") },
+    isWholeLine: true,
+    backgroundColor: color("diffEditor.insertedLineBackground"),
+    borderWidth: "0 0 0 2px",
+    borderStyle: "solid",
+    borderColor: color("editorGutter.addedBackground"),
     overviewRulerColor: color("editorOverviewRuler.addedForeground"),
   });
   const removed = vscode.window.createTextEditorDecorationType({
-    ...{
-      isWholeLine: true,
-      borderWidth: "1px 0 0 0",
-      borderStyle: "dashed",
-      borderColor: color("editorGutter.deletedBackground"),
-    },
+    isWholeLine: true,
+    borderWidth: "1px 0 0 0",
+    borderStyle: "dashed",
+    borderColor: color("editorGutter.deletedBackground"),
     overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
   });
 
@@ -68,7 +69,9 @@ export function markHunks(changes: Changes): vscode.Disposable {
   }
 
   return vscode.Disposable.from(
-    ...[added, removed, changes.onDidChange(decorate)],
+    added,
+    removed,
+    changes.onDidChange(decorate),
     vscode.window.onDidChangeVisibleTextEditors(decorate),
     vscode.window.onDidChangeActiveTextEditor(decorate),
     vscode.languages.registerCodeLensProvider([{ scheme: "file" }, { scheme: SCHEME }], {
@@ -80,5 +83,8 @@ export function markHunks(changes: Changes): vscode.Disposable {
 
 function removedText({ oldLines, lines }: Hunk): vscode.MarkdownString {
   const old = lines.filter((line) => line.startsWith("-")).join("\n");
-  return new vscode.MarkdownString(t("Tiller removed {0}:", count(oldLines, "line"))).appendCodeblock(old, "diff");
+  return new vscode.MarkdownString(t("Tiller removed {0}:", tCount(oldLines, "{0} line", "{0} lines"))).appendCodeblock(
+    old,
+    "diff",
+  );
 }

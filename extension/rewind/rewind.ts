@@ -2,11 +2,12 @@ import * as vscode from "vscode";
 import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/protocol/checkpoint";
 import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
+import { firstOf } from "../../shared/state/wording";
 import { choose, timeOf, whileBusy, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { count, firstOf, t } from "../words";
+import { t, tCount } from "../words";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");
@@ -150,7 +151,12 @@ function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, 
   ];
   const ofChat =
     messages && offered.join() !== "files"
-      ? [t("Rewinding the chat sets aside {0} of yours, with the replies.", count(messages, "message"))]
+      ? [
+          t(
+            "Rewinding the chat sets aside {0} of yours, with the replies.",
+            tCount(messages, "{0} message", "{0} messages"),
+          ),
+        ]
       : [];
   return [...(offered.join() === "conversation" ? [] : ofFiles), ...ofChat].join("\n\n");
 }

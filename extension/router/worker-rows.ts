@@ -4,22 +4,12 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { ROUTER_ID, type Worker } from "../../shared/protocol/router";
 import { describeCost, shortNumber } from "../../shared/state/wording";
-import { iconOf, type Look } from "../looks";
+import { iconOf, WORK_STATUSES } from "../looks";
 import { timeOf } from "../notify";
 import { t } from "../words";
 
 /** With a `sessionId`, so that the commands of any session's row take it. */
 export type WorkerRow = Worker & { sessionId: string };
-
-const STATUSES: Record<Worker["status"], Look> = {
-  running: { words: t("Working"), icon: "loading~spin" },
-  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
-  paused: { words: t("Paused"), icon: "debug-pause", color: "list.warningForeground" },
-  completed: { words: t("Done"), icon: "pass", color: "testing.iconPassed" },
-  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
-  cancelled: { words: t("Stopped"), icon: "circle-slash" },
-  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
-};
 
 export function workerRows(workers: Worker[]): WorkerRow[] {
   return workers.map((worker) => ({ ...worker, sessionId: worker.workerId }));
@@ -45,7 +35,7 @@ export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeIt
 
 export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeItem {
   const { workerId, title, project, branch, status, hasChanges, threads, usage, activeAt } = worker;
-  const { words } = STATUSES[status];
+  const { words } = WORK_STATUSES[status];
   const spend = t("{0} tokens · {1}", shortNumber(usage.inputTokens + usage.outputTokens), describeCost(usage.costUsd));
   const follows = threads.length > 0 && t("Follows {0}", threads.join(", "));
   const traits = [isAtWork(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
@@ -55,7 +45,7 @@ export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeIt
     description: [words, basename(project), isCurrent && t("current")].filter(Boolean).join(" · "),
     tooltip: [title, words, project, branch, follows, spend, timeOf(activeAt)].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${title}, ${words}` },
-    iconPath: iconOf(STATUSES[status]),
+    iconPath: iconOf(WORK_STATUSES[status]),
     contextValue: ["session", ...traits].filter(Boolean).join(" "),
     command: { command: "tiller.openSession", title: t("Open"), arguments: [worker] },
   };

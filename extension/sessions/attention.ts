@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
+import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { inform, shortened } from "../notify";
-import { describeRequest, t } from "../words";
+import { t } from "../words";
 import type { SessionList } from "./session-list";
 
 /** An approval that the user cannot see raises one notification, which does not take the focus. */

@@ -3,7 +3,7 @@ import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { confirm, inform, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { count, t } from "../words";
+import { t, tCount } from "../words";
 import type { CurrentSession } from "./current-session";
 import type { SessionList } from "./session-list";
 
@@ -87,7 +87,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     async "tiller.pruneSessions"() {
       const { cwd } = sessions.filter;
       const { total, archived } = await server.request("session/stats", { cwd });
-      const title = t("{0}, of which {1} archived", count(total, "session"), archived);
+      const title = t("{0}, of which {1} archived", tCount(total, "{0} session", "{0} sessions"), archived);
       const picked = await vscode.window.showQuickPick(PRUNE_AGES, {
         title,
         placeHolder: t("Delete the archived ones that have been idle for…"),
@@ -98,7 +98,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
       if (!doomed.length) return void inform(t("No archived session is that old."));
       if (
         !(await confirm(
-          t("Delete {0} for good?", count(doomed.length, "archived session")),
+          t("Delete {0} for good?", tCount(doomed.length, "{0} archived session", "{0} archived sessions")),
           t("One with work in its worktree stays."),
           t("Delete"),
         ))
@@ -108,7 +108,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
         t("Deleting…"),
         server.request("session/prune", { ...which, confirm: true }),
       );
-      void inform(t("Deleted {0}, and kept {1}.", count(deleted.length, "session"), kept.length));
+      void inform(t("Deleted {0}, and kept {1}.", tCount(deleted.length, "{0} session", "{0} sessions"), kept.length));
     },
   };
 }

@@ -3,8 +3,8 @@ import * as vscode from "vscode";
 import type { Project } from "../../shared/protocol/center";
 import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { count, t } from "../words";
-import { projectFolder } from "../workspace";
+import { t, tCount } from "../words";
+import { requireFolder } from "../workspace";
 import type { SessionList } from "./session-list";
 
 /** A project, or with `folder` one of its paths. */
@@ -27,7 +27,7 @@ export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
         activePath !== path
           ? t("working in {0}", basename(activePath))
           : workPaths.length
-            ? count(workPaths.length + 1, "path")
+            ? tCount(workPaths.length + 1, "{0} path", "{0} paths")
             : undefined,
       tooltip: path,
       iconPath: new vscode.ThemeIcon("project"),
@@ -52,8 +52,7 @@ export function projectCommands(server: Server, sessions: SessionList): Commands
 
   return {
     "tiller.addWorkPath": changing(async (row: ProjectRow | undefined) => {
-      const project = row?.owner.path ?? projectFolder();
-      if (!project) throw new Error(t("Open a folder first."));
+      const project = row?.owner.path ?? requireFolder();
       const options = {
         canSelectFiles: false,
         canSelectFolders: true,

@@ -4,7 +4,7 @@ import { ROUTER_ID } from "../../shared/protocol/router";
 import type { SessionStatus, SessionSummary } from "../../shared/protocol/session";
 import { isActive } from "../../shared/state/status";
 import { realPathOf } from "../editor/paths";
-import { iconOf, type Look } from "../looks";
+import { iconOf, WORK_STATUSES, type Look } from "../looks";
 import { timeOf } from "../notify";
 import { routerItem, workerItem, workerRows, type WorkerRow } from "../router/worker-rows";
 import { t } from "../words";
@@ -16,13 +16,7 @@ import type { SessionList } from "./session-list";
 
 type Row = SessionSummary | ProjectRow | WorkerRow | "router" | "more";
 
-const STATUSES: Record<SessionStatus, Look> = {
-  idle: { words: "", icon: "comment" },
-  running: { words: t("Working"), icon: "loading~spin" },
-  waiting: { words: t("Needs you"), icon: "bell-dot", color: "list.warningForeground" },
-  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
-  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
-};
+const STATUSES: Record<SessionStatus, Look> = { ...WORK_STATUSES, idle: { words: "", icon: "comment" } };
 
 export function showSessionTree(sessions: SessionList, current: CurrentSession): vscode.Disposable {
   // A filter is a search for something else, or lists the workers itself.

@@ -1,16 +1,16 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../shared/protocol/errors";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { ChatView } from "../chat/chat-view";
-import { pageOf } from "../chat/page";
+import type { Answer, Call } from "../chat/messages";
+import { answerTo, loadPage } from "../chat/page";
 import { choose, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
-import { projectFolder, wantsWorktree } from "../workspace";
+import { requireFolder, wantsWorktree } from "../workspace";
 import { pickAssistantSession } from "./assistants";
-import type { Call, StudioActions, ToPage } from "./messages";
+import type { News, StudioActions } from "./messages";
 import { RunWatcher } from "./run-watcher";
 
 const STORED_DRAFT = "agentsPageDraft";
@@ -94,15 +94,14 @@ export class AgentsPage extends Owner {
   private open(): void {
     requireFolder();
     if (this.panel) return this.panel.reveal();
-    const assets = vscode.Uri.joinPath(this.context.extensionUri, "dist", "studio");
     const panel = vscode.window.createWebviewPanel("tiller.agentsPage", t("Agents"), vscode.ViewColumn.Active, {
-      enableScripts: true,
       retainContextWhenHidden: true,
-      localResourceRoots: [assets],
     });
     this.panel = panel;
-    panel.webview.html = pageOf(panel.webview, assets);
-    panel.webview.onDidReceiveMessage((call: Call) => this.answer(call));
+    loadPage(panel.webview, this.context.extensionUri, "studio");
+    panel.webview.onDidReceiveMessage(async (call: Call<StudioActions>) =>
+      this.post(await answerTo(call, this.actions)),
+    );
     panel.onDidChangeViewState(() => panel.active && this.post({ type: "stale" }));
     panel.onDidDispose(() => {
       this.panel = undefined;
@@ -116,22 +115,7 @@ export class AgentsPage extends Owner {
     else this.proposal = proposal;
   }
 
-  private async answer({ id, action, args }: Call): Promise<void> {
-    try {
-      const result = await (this.actions[action] as (...args: unknown[]) => Promise<unknown>)(...args);
-      this.post({ type: "answer", id, result });
-    } catch (error) {
-      this.post({ type: "answer", id, error: messageOf(error) });
-    }
-  }
-
-  private post(message: ToPage): void {
+  private post(message: News | Answer): void {
     if (this.isLoaded) void this.panel?.webview.postMessage(message);
   }
-}
-
-function requireFolder(): string {
-  const folder = projectFolder();
-  if (!folder) throw new Error(t("Open a folder first. Agents, graphs and workflows are kept with a project."));
-  return folder;
 }

@@ -34,12 +34,4 @@ export interface StudioActions {
   openAssistant(scope: "global" | "project"): Promise<void>;
 }
 
-export interface Call {
-  id: number;
-  action: keyof StudioActions;
-  args: unknown[];
-}
-
 export type News = { type: "stale" } | { type: "run"; run: Run } | { type: "preview"; proposal: Proposal };
-
-export type ToPage = News | { type: "answer"; id: number; result?: unknown; error?: string };

@@ -19,6 +19,7 @@ export class RunWatcher extends Owner {
   ) {
     super();
     this.own(
+      server.onDidMove(() => (this.run = undefined)),
       server.onDidConnect((client) => {
         client.on("session/event", ({ sessionId }) => sessionId === this.run?.sessionId && void this.load());
         client.on("session/lagged", ({ sessionId }) => sessionId === this.run?.sessionId && void this.subscribe());

@@ -31,7 +31,8 @@ function pageOf(approval: Approval): Reading {
   const { access, subject, reason, diff, plan, questions = [] } = approval;
   const exact = access === "execute" || access === "fetch" ? subject : (diff?.lines.join("\n") ?? approval.arguments);
   const button = (label: string, decision: Decision["decision"]): Button => ({
-    ...{ label, command: "tiller.answerJob" },
+    label,
+    command: "tiller.answerJob",
     argument: { approval, decision },
   });
   const allow = questions.length ? t("Answer…") : plan ? t("Accept") : t("Allow once");

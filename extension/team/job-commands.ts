@@ -2,11 +2,12 @@ import * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { deleteJob, pullJob, sendJob } from "../../shared/client/remote-job";
 import { isKind } from "../../shared/protocol/errors";
+import { firstOf } from "../../shared/state/wording";
 import type { Reader } from "../chat/reader";
 import { confirm, inform, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { firstOf, t } from "../words";
-import { projectFolder } from "../workspace";
+import { t } from "../words";
+import { requireFolder } from "../workspace";
 import { jobApprovalCommands } from "./job-approvals";
 import { titleOf, type Job, type JobList } from "./job-list";
 import type { Team } from "./team";
@@ -91,10 +92,4 @@ export function jobCommands(team: Team, local: Server, jobs: JobList, reader: Re
         await deleteJob(...(await clients()), { cwd: requireFolder(), jobId: job.jobId }).finally(jobs.loadSoon);
     },
   };
-}
-
-function requireFolder(): string {
-  const folder = projectFolder();
-  if (folder) return folder;
-  throw new Error(t("Open a folder first."));
 }

@@ -2,26 +2,20 @@ import * as vscode from "vscode";
 import { listJobs, type ListedJob } from "../../shared/client/remote-job";
 import type { Approval } from "../../shared/protocol/approval";
 import { isKind, messageOf } from "../../shared/protocol/errors";
-import { revealHidden, startOf } from "../../shared/state/wording";
-import { FAILED, iconOf, noteItem, PASSED, WARNING, type Look } from "../looks";
+import { describeRequest, revealHidden, startOf } from "../../shared/state/wording";
+import { iconOf, noteItem, WARNING, WORK_STATUSES, type Look } from "../looks";
 import { inform, shortened, timeOf } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
-import { count, describeRequest, t } from "../words";
+import { t, tCount } from "../words";
 import { projectFolder } from "../workspace";
 import type { Team } from "./team";
 
 export type Job = ListedJob & { approvals: Approval[] };
 
-const NEEDS_YOU = { icon: "bell-dot", color: WARNING.color };
 const STATUSES: Record<Job["status"], Look> = {
+  ...WORK_STATUSES,
   uploading: { words: t("Not fully sent"), icon: "cloud-upload" },
-  running: { words: t("Working"), icon: "loading~spin" },
-  waiting: { words: t("Needs you"), ...NEEDS_YOU },
-  completed: { words: t("Done"), ...PASSED },
-  cancelled: { words: t("Stopped"), icon: "circle-slash" },
-  failed: { words: t("Failed"), ...FAILED },
-  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
 };
 const SETTLE_MS = 200;
 
@@ -44,7 +38,9 @@ export class JobList extends Owner {
         onDidChangeTreeData: this.changed.event,
         getChildren: (row) => (row ? ("jobId" in row ? row.approvals : []) : this.jobs),
         getTreeItem: (row) =>
-          "jobId" in row ? itemOf(row) : noteItem(startOf(requestOf(row)), NEEDS_YOU, "tiller.openJobApproval", row),
+          "jobId" in row
+            ? itemOf(row)
+            : noteItem(startOf(requestOf(row)), STATUSES.waiting, "tiller.openJobApproval", row),
       },
     });
     this.own(
@@ -125,7 +121,7 @@ function lookOf({ status, goal }: Job): Look {
 function itemOf(job: Job): vscode.TreeItem {
   const { jobId, changedFiles, createdAt, approvals } = job;
   const [label, look] = [titleOf(job), lookOf(job)];
-  const files = count(changedFiles, "file");
+  const files = tCount(changedFiles, "{0} file", "{0} files");
   return {
     // A row keeps the folding that it first had.
     id: `${jobId} ${approvals.length > 0}`,

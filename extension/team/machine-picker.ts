@@ -24,7 +24,8 @@ export async function pickMachine(team: Team): Promise<void> {
 async function rowsOf(team: Team): Promise<Row[]> {
   const machines = team.requireHub().status.kind === "down" ? null : await team.machines();
   const action = (label: string, icon: string, command: string): Row => ({
-    ...{ label, command },
+    label,
+    command,
     iconPath: new vscode.ThemeIcon(icon),
   });
   const places: Row[] = [

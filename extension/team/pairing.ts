@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { Name } from "../../shared/protocol/machine";
 import { choose, confirm, inform } from "../notify";
 import { t } from "../words";
-import { projectFolders } from "../workspace";
+import { projectFolders, requireFolder } from "../workspace";
 import type { Team } from "./team";
 
 const POLL_MS = 500;
@@ -13,7 +13,7 @@ const RUN_AND_STAY = '"$@" || read -r _';
 
 export async function pairMachine(team: Team, launcher: string): Promise<void> {
   const [hub, folders, { address = "" }] = [team.requireHub(), projectFolders(), team];
-  if (!folders.length) throw new Error(t("Open a folder first."));
+  requireFolder();
   const name = await askForName();
   if (!name) return;
   if ((await team.machines())?.some((machine) => machine.name === name)) {

@@ -7,7 +7,7 @@ import type { Look } from "../looks";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";
 import { t } from "../words";
-import { projectFolder } from "../workspace";
+import { requireFolder } from "../workspace";
 
 interface Field {
   key: "repository" | "secretEnv" | "cron" | "paths" | "text";
@@ -31,41 +31,55 @@ const TASK: Field = {
 
 export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
   github: {
-    ...{ words: "GitHub", icon: "github", name: "github", given: { pollSeconds: 60 } },
+    words: "GitHub",
+    icon: "github",
+    name: "github",
+    given: { pollSeconds: 60 },
     detail: t("Review comments, issues and checks. Asks each minute, signed in as gh is."),
     fields: [{ key: "repository", prompt: t("The repository."), example: "OWNER/REPOSITORY" }],
   },
   editorTasks: {
-    ...{ words: t("Failed editor tasks"), icon: "tasklist", name: "tasks", fields: [] },
+    words: t("Failed editor tasks"),
+    icon: "tasklist",
+    name: "tasks",
+    fields: [],
     detail: t("A build or test task of this folder ends in an error."),
   },
   schedule: {
-    ...{ words: t("Schedule"), icon: "calendar", name: "schedule" },
+    words: t("Schedule"),
+    icon: "calendar",
+    name: "schedule",
     detail: t("At set times."),
     fields: [{ key: "cron", prompt: t("When, as a cron expression."), example: "0 9 * * 1-5" }, TASK],
   },
   files: {
-    ...{ words: t("File changes"), icon: "files", name: "files" },
+    words: t("File changes"),
+    icon: "files",
+    name: "files",
     detail: t("Files in this folder change."),
     fields: [{ key: "paths", prompt: t("Which files, as a glob from this folder."), example: "docs/**/*.md" }, TASK],
   },
   webhook: {
-    ...{ words: "Webhook", icon: "plug", name: "webhook" },
+    words: "Webhook",
+    icon: "plug",
+    name: "webhook",
     detail: t("Signed requests from chat, mail or a calendar. Needs a listener in the settings file."),
     fields: [
       { key: "secretEnv", prompt: t("The environment variable that holds its secret."), example: "HOOK_SECRET" },
     ],
   },
   script: {
-    ...{ words: t("Script"), icon: "terminal", name: "script", fields: [] },
+    words: t("Script"),
+    icon: "terminal",
+    name: "script",
+    fields: [],
     detail: t("What your own scripts send with tiller trigger --source NAME."),
   },
 };
 
 /** How the new source is doing, unless the user backed out. */
 export async function addSource(server: Server): Promise<SourceStatus | undefined> {
-  const project = projectFolder();
-  if (!project) throw new Error(t("Open the folder that the source is about."));
+  const project = requireFolder();
   const taken = (await server.request("trigger/sources", {})).items.map(({ name }) => name);
   const choices = Object.entries(SOURCE_KINDS).map(([key, { words, icon, detail }]) => {
     return { label: words, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
@@ -78,9 +92,12 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
   let refusal = "";
   async function ask(key: string, prompt: string, check: (text: string) => Problem, example = ""): Promise<boolean> {
     const typed = await vscode.window.showInputBox({
-      ...{ title: t("Add Trigger Source: {0}", words), prompt: withoutLinks(refusal + prompt), placeHolder: example },
-      ...{ value: answers[key], ignoreFocusOut: true },
-      validateInput: (text) => (text.trim() ? check(text.trim()) : t("This cannot be empty.")),
+      title: t("Add Trigger Source: {0}", words),
+      prompt: withoutLinks(refusal + prompt),
+      placeHolder: example,
+      value: answers[key],
+      ignoreFocusOut: true,
+      validateInput: (text) => (text.trim() ? check(text.trim()) : t("It cannot be empty.")),
     });
     if (typed !== undefined) answers[key] = typed.trim();
     return typed !== undefined;
@@ -96,7 +113,9 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
       if (!(await ask(key, prompt, check, example))) return undefined;
     }
     const source = fields.reduce<TriggerSource>((all, { key }) => ({ ...all, ...settingOf(key, answers[key] ?? "") }), {
-      ...{ kind: picked.key, project, ...given },
+      kind: picked.key,
+      project,
+      ...given,
     });
     try {
       const { items } = await server.request("trigger/saveSource", { name: answers.name ?? "", source });

@@ -5,6 +5,7 @@ import type { ReplyPart, ToolCall } from "../protocol/model";
 import type { Branch } from "../protocol/tree";
 import { t } from "./language";
 
+/** Always English, for the server and the command line. A view uses `tCount`. */
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }
@@ -20,13 +21,19 @@ export const MODES: Record<PermissionMode, [short: string, long: string]> = {
   bypassPermissions: ["Bypass", "Bypass: never ask"],
 };
 
-const VERBS = { read: "read", write: "change", execute: "run", fetch: "fetch", call: "call", answer: "ask you:" };
-
 export function describeRequest(
   { access, subject, asker }: Pick<Approval, "access" | "subject" | "asker">,
-  who = asker ? `The agent ${asker.name}` : "Tiller",
+  who = asker ? t("The agent {0}", asker.name) : "Tiller",
 ): string {
-  return `${who} wants to ${VERBS[access]} ${revealHidden(subject)}`;
+  const what = revealHidden(subject);
+  return {
+    read: t("{0} wants to read {1}", who, what),
+    write: t("{0} wants to change {1}", who, what),
+    execute: t("{0} wants to run {1}", who, what),
+    fetch: t("{0} wants to fetch {1}", who, what),
+    call: t("{0} wants to call {1}", who, what),
+    answer: t("{0} wants to ask you: {1}", who, what),
+  }[access];
 }
 
 /** Spells out control and direction characters, with which a command could look like another. */
@@ -115,7 +122,7 @@ export function textOfParts(parts: ReplyPart[]): string {
 
 /** The first few, and how many more there are. */
 export function firstOf(items: string[], limit = 10): string[] {
-  return items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : items;
+  return items.length > limit ? [...items.slice(0, limit), t("and {0} more", items.length - limit)] : items;
 }
 
 /** On one line, and with nothing in it that Markdown would act on. */
@@ -124,7 +131,7 @@ export function asMarkdownText(text: string): string {
 }
 
 export function nameOfBranch({ kind, label, title, parentId }: Branch): string {
-  return label || (kind === "rewound" ? "Rewound" : parentId ? "Fork" : title || "New chat");
+  return label || (kind === "rewound" ? t("Rewound") : parentId ? t("Fork") : title || t("New chat"));
 }
 
 /** How deep each lies in the tree. */
@@ -136,8 +143,8 @@ export function depthsOf(branches: Branch[]): number[] {
 
 export function describeDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
-  if (seconds < 120) return `${seconds} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  if (seconds < 120) return t("{0} s", seconds);
+  return seconds < 7200 ? t("{0} min", Math.round(seconds / 60)) : t("{0} h", (seconds / 3600).toFixed(1));
 }
 
 export function describeCost(usd: number | null): string {

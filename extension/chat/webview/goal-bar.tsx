@@ -11,8 +11,13 @@ import { useNow } from "./use-now";
 type Changes = Omit<Params<"goal/update">, "sessionId">;
 
 const ICONS: Record<GoalStatus, string> = {
-  ...{ active: "target", waiting_user: "bell", waiting_external: "watch", paused: "debug-pause" },
-  ...{ complete: "pass", blocked: "warning", cancelled: "circle-slash" },
+  active: "target",
+  waiting_user: "bell",
+  waiting_external: "watch",
+  paused: "debug-pause",
+  complete: "pass",
+  blocked: "warning",
+  cancelled: "circle-slash",
 };
 const BUDGET_FIELDS = {
   turns: [t("Turns"), 1],

@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from "react";
 import { messageOf } from "../../../shared/protocol/errors";
 import { updateView, type SessionView } from "../../../shared/state/view";
-import type { Options, Reading, Surroundings, ToWebview } from "../messages";
+import type { News, Options, Reading, Surroundings } from "../messages";
 import { loadUnsent, saveUnsent } from "./host";
 
 export interface ChatState extends Surroundings {
@@ -58,7 +58,7 @@ export function changeView(change: (view: SessionView) => SessionView): void {
   if (state.view) setChat({ view: change(state.view) });
 }
 
-export function receive(message: Exclude<ToWebview, { type: "answer" }>): void {
+export function receive(message: News): void {
   switch (message.type) {
     case "surroundings":
       return setChat(message.changes);

@@ -15,7 +15,7 @@ import { edit, redo, undo } from "./history";
 import { host } from "./host";
 import { Problems } from "./problems";
 import { RunBar } from "./run-bar";
-import { attempt, isUnsaved, setPage, usePage } from "./store";
+import { attempt, canSave, isUnsaved, setPage, usePage } from "./store";
 import { UsedBy } from "./used-by";
 import { KINDS } from "./wording";
 
@@ -61,7 +61,6 @@ function Header({ draft }: { draft: Draft }): ReactNode {
   const isChanged = isUnsaved(draft);
   const isBuiltIn = base?.scope === "builtIn";
   const path = base?.path;
-  const canSave = isBuiltIn ? name !== base.name : isChanged || !base;
   return (
     <header>
       <div className="row">
@@ -97,7 +96,7 @@ function Header({ draft }: { draft: Draft }): ReactNode {
           />
         )}
         {isChanged && <button onClick={() => attempt(revert())}>{t("Revert")}</button>}
-        <button className="primary" disabled={!canSave} onClick={() => attempt(save())}>
+        <button className="primary" disabled={!canSave(draft)} onClick={() => attempt(save())}>
           {t("Save")}
         </button>
       </div>

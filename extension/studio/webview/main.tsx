@@ -1,13 +1,14 @@
 import { createRoot } from "react-dom/client";
+import { listenToHost } from "../../chat/webview/controls-host";
+import type { News } from "../messages";
 import { load, preview, refresh } from "./actions";
 import { App } from "./app";
 import { checkAfterChanges } from "./checking";
-import { onNews } from "./host";
 import { listenForShortcuts } from "./shortcuts";
 import { attempt, setPage } from "./store";
 import "./styles.css";
 
-onNews((news) => {
+listenToHost((news: News) => {
   if (news.type === "run") setPage({ run: news.run });
   else attempt(news.type === "stale" ? refresh() : preview(news.proposal));
 });

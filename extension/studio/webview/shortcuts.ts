@@ -1,6 +1,6 @@
 import { save } from "./actions";
 import { redo, undo } from "./history";
-import { attempt } from "./store";
+import { attempt, canSave, getPage } from "./store";
 
 export function listenForShortcuts(): void {
   document.addEventListener("keydown", (event) => {
@@ -8,7 +8,7 @@ export function listenForShortcuts(): void {
     const key = event.key.toLowerCase();
     // Text that is not yet part of the draft has the browser's own undo.
     const hasOwnUndo = (event.target as Element).matches("[data-own-undo]");
-    if (key === "s" && !event.shiftKey) attempt(save());
+    if (key === "s" && !event.shiftKey) saveIfPossible();
     else if (key === "z" && !hasOwnUndo) (event.shiftKey ? redo : undo)();
     else if (key === "y" && !hasOwnUndo) redo();
     else return;
@@ -16,4 +16,9 @@ export function listenForShortcuts(): void {
     // Or the editor would run its own command as well.
     event.stopPropagation();
   });
+}
+
+function saveIfPossible(): void {
+  const { draft } = getPage();
+  if (draft && canSave(draft)) attempt(save());
 }

@@ -74,6 +74,12 @@ export function isUnsaved(draft: Draft | null): boolean {
   return JSON.stringify(draft.definition) !== JSON.stringify(draft.original);
 }
 
+/** A built-in one is saved only as a copy, under another name. */
+export function canSave(draft: Draft): boolean {
+  const { definition, base } = draft;
+  return base?.scope === "builtIn" ? definition.name !== base.name : !base || isUnsaved(draft);
+}
+
 /** The latest run, if it is of what is open. */
 export function shownRun({ run, draft }: PageState): Run | null {
   return run && run.kind === draft?.definition.kind && run.name === draft.base?.name ? run : null;

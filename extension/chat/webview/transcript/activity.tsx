@@ -1,4 +1,4 @@
-import { useEffect, useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { isCheckDue } from "../../../../shared/state/goal";
 import { secondsUntil } from "../../../../shared/state/wording";
@@ -6,6 +6,7 @@ import { Problem } from "../banners";
 import { Icon } from "../controls";
 import { t } from "../controls-language";
 import { setChat } from "../store";
+import { useNow } from "../use-now";
 
 /** What a turn is doing when nothing else shows it. */
 export function Activity({ state }: { state: SessionState }): ReactNode {
@@ -51,10 +52,6 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
 }
 
 function Retry({ at, reason }: NonNullable<Turn["retry"]>): ReactNode {
-  const [seconds, setSeconds] = useState(() => secondsUntil(at));
-  useEffect(() => {
-    const timer = setInterval(() => setSeconds(secondsUntil(at)), 250);
-    return () => clearInterval(timer);
-  }, [at]);
+  const seconds = secondsUntil(at, useNow(true));
   return `${seconds ? t("Trying again in {0} s.", seconds) : t("Trying again…")} ${reason.replace(/ Try again shortly\.$/, "")}`;
 }

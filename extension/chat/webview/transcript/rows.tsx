@@ -140,15 +140,17 @@ function Folded({
 
 const FIXED_BY_SETUP: ErrorKind[] = ["noModel", "missingKey", "authentication", "unreachable", "unknownModel"];
 
-export function Failure({ error, canRetry }: { error: ProblemData; canRetry: boolean }): ReactNode {
+export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
+  // What is sent from an agent's transcript goes to its chat, which has not failed.
+  const isAgent = useChat(({ view }) => Boolean(view?.state.lineage));
   // The message that failed is still in the conversation, so the model needs only a nudge.
   const retry = (): void =>
     attempt(host.send({ text: "Please continue.", mentions: [], withSelection: false, options: {} }));
   return (
     <Problem message={error.message}>
-      {canRetry && (
+      {isLast && (
         <>
-          <button onClick={retry}>{t("Retry")}</button>
+          {!isAgent && <button onClick={retry}>{t("Retry")}</button>}
           {FIXED_BY_SETUP.includes(error.kind) && (
             <button onClick={() => setChat({ isSettingUp: true })}>{t("Set up a model")}</button>
           )}

@@ -129,6 +129,6 @@ function Row({ item, isLast }: RowProps): ReactNode {
     case "checkpoint":
       return <CheckpointRow seq={item.seq} label={item.label} />;
     case "failure":
-      return <Failure error={item.error} canRetry={isLast} />;
+      return <Failure error={item.error} isLast={isLast} />;
   }
 }
