@@ -35,18 +35,8 @@ export default {
     rule("shared-runs-anywhere", { path: "^shared/" }, { pathNot: "^(shared|node_modules/zod)/" }),
     rule(
       "webview-reaches-its-host-by-messages",
-      { path: "^extension/chat/webview/" },
-      { pathNot: "^(extension/chat/(webview/|messages\\.ts)|shared/|node_modules/)" },
-    ),
-    rule(
-      "agents-page-reaches-its-host-by-messages",
-      { path: "^extension/studio/webview/" },
-      {
-        pathNot: [
-          "^(extension/studio/(webview/|messages\\.ts)|shared/|node_modules/)",
-          "^extension/chat/webview/controls",
-        ],
-      },
+      { path: "^extension/([^/]+)/webview/" },
+      { pathNot: "^(extension/($1|page)/(webview/|messages\\.ts)|shared/|node_modules/)" },
     ),
     rule("product-has-no-test-code", {}, { path: "^(test|scripts)/" }),
   ],

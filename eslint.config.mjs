@@ -44,5 +44,5 @@ export default defineConfig(
       "@typescript-eslint/require-await": "off",
     },
   },
-  { files: ["extension/{chat,studio}/webview/**"], extends: [reactHooks.configs.flat.recommended] },
+  { files: ["extension/*/webview/**"], extends: [reactHooks.configs.flat.recommended] },
 );

@@ -1,4 +1,8 @@
+// How the trees show statuses, times and amounts.
+
 import * as vscode from "vscode";
+import type { Usage } from "../shared/protocol/model";
+import { describeCost, shortNumber } from "../shared/state/wording";
 import { t } from "./words";
 
 /** How a tree shows a status. */
@@ -37,4 +41,18 @@ export function noteItem(
   const action = command ? { command, title: label, arguments: [argument] } : undefined;
   // Or a screen reader would read a row's tooltip in place of its label.
   return { label, tooltip: label, accessibilityInformation: { label }, iconPath: iconOf(look), command: action };
+}
+
+/** Not "5 minutes ago", which would go stale in a view that nothing redraws. */
+export function timeOf(at: number): string {
+  const isToday = new Date(at).toDateString() === new Date().toDateString();
+  return new Date(at).toLocaleString(vscode.env.language, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+}
+
+export function tokensOf(amount: number): string {
+  return t("{0} tokens", shortNumber(amount));
+}
+
+export function spendOf({ inputTokens, outputTokens, costUsd }: Usage): string {
+  return `${tokensOf(inputTokens + outputTokens)} · ${describeCost(costUsd)}`;
 }

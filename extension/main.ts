@@ -76,7 +76,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const chatParts = { server, setup, current, changes, rewind, branches };
   const chat = new ChatView(context.extensionUri, chatParts);
   const reader = new Reader(context.extensionUri, chatParts);
-  const agentsPage = new AgentsPage(context, server, current, chat);
+  const agentsPage = new AgentsPage(context, server, current, chat, proposals);
   const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
   const initiative = new ProjectInitiative(server, setup, context.workspaceState);

@@ -44,9 +44,3 @@ export async function withProgress<T>(title: string, work: Promise<T>): Promise<
 export async function whileBusy<T>(work: Promise<T>): Promise<T> {
   return vscode.window.withProgress({ location: { viewId: "tiller.chat" } }, () => work);
 }
-
-/** Not "5 minutes ago", which would go stale in a view that nothing redraws. */
-export function timeOf(at: number): string {
-  const isToday = new Date(at).toDateString() === new Date().toDateString();
-  return new Date(at).toLocaleString(vscode.env.language, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
-}

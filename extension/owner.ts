@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 /** A part of the extension whose listeners and views end with it. */
 export abstract class Owner implements vscode.Disposable {
   private readonly owned: vscode.Disposable[] = [];
+  private loads = 0;
 
   dispose(): void {
     for (const disposable of this.owned.splice(0)) disposable.dispose();
@@ -16,6 +17,12 @@ export abstract class Owner implements vscode.Disposable {
     const emitter = new vscode.EventEmitter<T>();
     this.own(emitter);
     return emitter;
+  }
+
+  /** Answers may overtake each other. What this returns tells whether no other load has begun since. */
+  protected beginLoad(): () => boolean {
+    const load = ++this.loads;
+    return () => load === this.loads;
   }
 
   /** For news that comes in bursts: `run` follows the first call by `ms`, and stands for all calls in between. */

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { Task } from "../../shared/protocol/task";
 import { rootOf } from "../../shared/state/session";
-import { describeCost, describeDuration, revealHidden, shortNumber } from "../../shared/state/wording";
-import { iconOf, WORK_STATUSES, type Look } from "../looks";
+import { describeDuration, revealHidden } from "../../shared/state/wording";
+import { iconOf, spendOf, WORK_STATUSES, type Look } from "../looks";
 import type { Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
@@ -63,9 +63,10 @@ export class AgentMonitor extends Owner {
   private async load(): Promise<void> {
     const { state } = this.current;
     const sessionId = (this.rootId = state && rootOf(state));
+    const isLatest = this.beginLoad();
     const canAsk = sessionId && this.server.status.kind === "connected";
     const listed = canAsk ? await this.server.request("task/list", { sessionId }).catch(() => undefined) : undefined;
-    if (sessionId !== this.rootId) return;
+    if (!isLatest()) return;
     this.tasks = listed?.items ?? [];
     this.changed.fire();
     setContext({ hasAgents: this.tasks.length > 0 });
@@ -87,10 +88,7 @@ function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
   const { taskId, name, agent, description, status, activity, usage, startedAt, endedAt, worktree, error } = task;
   const { words } = STATUSES[status];
   const doing = revealHidden((status === "running" && activity) || words);
-  const tokens = t("{0} tokens", shortNumber(usage.inputTokens + usage.outputTokens));
-  const figures = [describeDuration((endedAt ?? Date.now()) - startedAt), tokens, describeCost(usage.costUsd)].join(
-    " · ",
-  );
+  const figures = `${describeDuration((endedAt ?? Date.now()) - startedAt)} · ${spendOf(usage)}`;
   return {
     id: taskId,
     label: name,

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import { Owner } from "../owner";
+import type { Answer, Call } from "../page/messages";
+import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";
-import type { Answer, Call, ChatActions, Intent, News } from "./messages";
-import { answerTo, loadPage } from "./page";
+import type { ChatActions, Intent, News } from "./messages";
 import { SurroundingsFeed } from "./surroundings";
 
 /** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */

@@ -98,20 +98,6 @@ export interface ChatActions {
   run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
 }
 
-/** Of any page, to its host. */
-export interface Call<Actions> {
-  id: number;
-  action: keyof Actions;
-  args: unknown[];
-}
-
-export interface Answer {
-  type: "answer";
-  id: number;
-  result?: unknown;
-  error?: string;
-}
-
 export type Intent = "type" | "setUp";
 
 export type News =

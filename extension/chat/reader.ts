@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { Owner } from "../owner";
+import type { Answer, Call } from "../page/messages";
+import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";
-import type { Answer, Call, News, Reading } from "./messages";
-import { answerTo, loadPage } from "./page";
+import type { News, Reading } from "./messages";
 
 /** One editor tab for text that is only read. It is drawn by the chat's code, so Markdown is as safe as it is there. */
 export class Reader extends Owner {

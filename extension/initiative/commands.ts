@@ -4,13 +4,14 @@ import type { Need } from "../../shared/protocol/router";
 import { revealHidden } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import type { Reader } from "../chat/reader";
+import { tokensOf } from "../looks";
 import { confirm, inform, type Commands } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { t } from "../words";
 import { digestPage, messagePage, resultsPage, type InboxItem } from "./pages";
 import type { ProjectInitiative } from "./project-initiative";
-import { REVIEWS, tokens } from "./wording";
+import { REVIEWS } from "./wording";
 
 type OfProposal = { proposalId: string; title: string };
 /** A row of Needs You has no outcome yet. */
@@ -27,7 +28,7 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
         value: dailyTokens.toLocaleString("en-US"),
         prompt: t(
           "The most tokens that Tiller may spend unasked in a day. A worker, or a run of a case, starts only if {0} are left.",
-          tokens(workTokens),
+          tokensOf(workTokens),
         ),
         validateInput: (text) =>
           budgetIn(text).success ? undefined : t("Give a whole number of tokens, from 1 to 10,000,000,000."),

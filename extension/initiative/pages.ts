@@ -3,7 +3,7 @@
 import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/protocol/initiative";
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
-import { timeOf } from "../notify";
+import { timeOf } from "../looks";
 import { t } from "../words";
 import { plainTextOf } from "./plain-text";
 import { stepsOf } from "./steps";

@@ -19,7 +19,6 @@ export class ProjectInitiative extends Owner {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
   readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
-  private loads = 0;
 
   constructor(
     private readonly server: Server,
@@ -53,14 +52,14 @@ export class ProjectInitiative extends Owner {
   }
 
   private async load(): Promise<void> {
-    const [cwd, load] = [projectFolder(), ++this.loads];
+    const [cwd, isLatest] = [projectFolder(), this.beginLoad()];
     if (!cwd || this.server.status.kind !== "connected") return;
     const [status, failure] = await this.server.request("initiative/get", { cwd, watch: true }).then(
       (fresh) => [fresh, undefined] as const,
       (error: unknown) => [this.status, messageOf(error)] as const,
     );
     // The news may have been of another project.
-    if (load !== this.loads || isDeepStrictEqual([status, failure], [this.status, this.failure])) return;
+    if (!isLatest() || isDeepStrictEqual([status, failure], [this.status, this.failure])) return;
     [this.status, this.failure] = [status, failure];
     if (status) {
       const { enabled, muted } = status.options;

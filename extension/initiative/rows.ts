@@ -4,13 +4,12 @@ import * as vscode from "vscode";
 import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/protocol/initiative";
 import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
-import { iconOf, noteItem, WARNING, type Look } from "../looks";
-import { timeOf } from "../notify";
+import { iconOf, noteItem, timeOf, tokensOf, WARNING, type Look } from "../looks";
 import { t, tCount } from "../words";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
 import { stepsOf } from "./steps";
-import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf, tokens } from "./wording";
+import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf } from "./wording";
 
 export type Row = vscode.TreeItem & { children?: Row[] };
 type Action = InitiativeStatus["actions"][number];
@@ -59,7 +58,7 @@ export function rowsOf(status: InitiativeStatus): Row[] {
 }
 
 function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: InitiativeStatus): Row {
-  const label = t("{0} of {1} left", shortNumber(Math.max(0, dailyTokens - spent)), tokens(dailyTokens));
+  const label = t("{0} of {1} left", shortNumber(Math.max(0, dailyTokens - spent)), tokensOf(dailyTokens));
   const aside = actions.reduce((sum, action) => sum + (action.status === "running" ? action.tokens : 0), 0);
   const renewal = renewsAt ? t("It renews at {0}.", new Date(renewsAt).toLocaleString(vscode.env.language)) : "";
   return {
@@ -140,14 +139,14 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
     [choice.words, choice.icon, text],
     [t("Checked"), "checklist", !isRefused && admission?.reason],
     [t("Outcome"), "output", action?.outcome],
-    [t("Cost"), "dashboard", [t("{0} to decide", tokens(decision.tokens)), ofWork].filter(Boolean).join(", ")],
+    [t("Cost"), "dashboard", [t("{0} to decide", tokensOf(decision.tokens)), ofWork].filter(Boolean).join(", ")],
   ]);
   return {
     ...entry(`decision ${at} ${number}`, title || reason, { ...choice, ...fate }, [
       ...facts,
       ...(action ? waysTo(action) : []),
     ]),
-    description: `${tokens(decision.tokens + spentOnWork)} · ${timeOf(at)}`,
+    description: `${tokensOf(decision.tokens + spentOnWork)} · ${timeOf(at)}`,
   };
 }
 

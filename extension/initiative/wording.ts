@@ -8,7 +8,6 @@ import type {
   Reflection,
   ReviewOutcome,
 } from "../../shared/protocol/initiative";
-import { shortNumber } from "../../shared/state/wording";
 import { FAILED, PASSED, WARNING, type Look } from "../looks";
 import { t } from "../words";
 
@@ -76,8 +75,4 @@ export const CANDIDATES: Record<Candidate["status"], Look & { meaning: string }>
 export function standingOf({ status, results, cases }: Candidate): string {
   const { words } = CANDIDATES[status];
   return status === "evaluating" && cases ? t("Evaluating case {0} of {1}", results.length + 1, cases) : words;
-}
-
-export function tokens(amount: number): string {
-  return t("{0} tokens", shortNumber(amount));
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/protocol/mcp";
-import { iconOf, type Look } from "../looks";
+import { FAILED, iconOf, PASSED, WARNING, type Look } from "../looks";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
@@ -12,10 +12,10 @@ type Row = McpStatus | { text: string; icon: string };
 const STATUSES: Record<McpStatus["status"], Look> = {
   idle: { words: t("Starts with the next turn"), icon: "circle-large" },
   connecting: { words: t("Connecting"), icon: "loading~spin" },
-  connected: { words: t("Connected"), icon: "pass", color: "testing.iconPassed" },
-  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground" },
-  needsLogin: { words: t("Needs you to sign in"), icon: "key", color: "list.warningForeground" },
-  untrusted: { words: t("The folder is not trusted"), icon: "shield", color: "list.warningForeground" },
+  connected: { words: t("Connected"), ...PASSED },
+  failed: { words: t("Failed"), ...FAILED },
+  needsLogin: { words: t("Needs you to sign in"), icon: "key", color: WARNING.color },
+  untrusted: { words: t("The folder is not trusted"), icon: "shield", color: WARNING.color },
   disabled: { words: t("Disabled"), icon: "circle-slash" },
 };
 
@@ -50,8 +50,11 @@ export class McpTree extends Owner {
 
   private async refresh(): Promise<void> {
     if (this.server.status.kind !== "connected") return;
+    const isLatest = this.beginLoad();
     // The chat shows what is wrong with the settings.
-    this.servers = (await this.server.request("mcp/list", workspace()).catch(() => ({ items: [] }))).items;
+    const listed = await this.server.request("mcp/list", workspace()).catch(() => undefined);
+    if (!isLatest()) return;
+    this.servers = listed?.items ?? [];
     this.changed.fire();
     setContext({ hasMcpServers: this.servers.length > 0 });
   }

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
-import { inform, timeOf, type Commands } from "../notify";
+import { iconOf, timeOf, WARNING } from "../looks";
+import { inform, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
@@ -11,9 +12,9 @@ import { previewProposal, serveProposalDocuments } from "./preview";
 /** The project's pending proposals of all kinds. The view is there only when it has some. */
 export class ProposalList extends Owner {
   private readonly changed = this.emitter();
+  /** One may have been filed, decided or taken back, in any window. */
+  readonly onDidChange = this.changed.event;
   private readonly view: vscode.TreeView<Proposal>;
-  /** By session, how many it had when last heard of. */
-  private readonly counts = new Map<string, number>();
   private items: Proposal[] = [];
 
   readonly commands: Commands = {
@@ -36,11 +37,12 @@ export class ProposalList extends Owner {
       this.view,
       serveProposalDocuments(server),
       server.onDidConnect((client) => {
-        client.on("session/deleted", () => void this.load());
+        const counts = new Map<string, number>();
         client.on("session/changed", ({ session: { sessionId, proposals } }) => {
-          if (proposals !== this.counts.get(sessionId)) void this.load();
-          this.counts.set(sessionId, proposals);
+          if (proposals !== counts.get(sessionId)) void this.load();
+          counts.set(sessionId, proposals);
         });
+        client.on("session/deleted", () => void this.load());
         return this.load();
       }),
     );
@@ -49,8 +51,10 @@ export class ProposalList extends Owner {
   /** A failure means that the server has gone, and the next connection loads again. */
   private async load(): Promise<void> {
     if (this.server.status.kind !== "connected") return;
-    this.items =
-      (await this.server.request("proposal/list", { cwd: projectFolder() }).catch(() => undefined))?.items ?? [];
+    const isLatest = this.beginLoad();
+    const listed = await this.server.request("proposal/list", { cwd: projectFolder() }).catch(() => undefined);
+    if (!isLatest()) return;
+    this.items = listed?.items ?? [];
     this.view.description = String(this.items.length);
     this.changed.fire();
     setContext({ hasProposals: this.items.length > 0 });
@@ -81,9 +85,7 @@ function itemOf(proposal: Proposal): vscode.TreeItem {
     label: title,
     description: kind === "lesson" ? t("Lesson · {0}", timeOf(filedAt)) : timeOf(filedAt),
     tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
-    iconPath: problems.length
-      ? new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground"))
-      : new vscode.ThemeIcon(kind === "lesson" ? "mortar-board" : "bookmark"),
+    iconPath: iconOf(problems.length ? WARNING : { icon: kind === "lesson" ? "mortar-board" : "bookmark" }),
     command: { command: "tiller.previewProposal", title: t("Preview"), arguments: [proposal] },
   };
 }

@@ -48,7 +48,7 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     const question = t("Commit {0} to {1}?", tCount(uncommitted.length, "{0} file", "{0} files"), branch);
     if (!message || !(await confirm(question, `${message}\n\n${firstOf(uncommitted).join("\n")}`, t("Commit")))) return;
     await withProgress(t("Committing…"), server.request("branch/commit", { sessionId, message, confirm: true }));
-    if (remote && (await inform(t("Committed to {0}.", branch), t("Push…")))) await push(sessionId);
+    if (await inform(t("Committed to {0}.", branch), ...(remote ? [t("Push…")] : []))) await push(sessionId);
   }
 
   async function push(sessionId: string): Promise<void> {

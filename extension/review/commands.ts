@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
 import { isKind } from "../../shared/protocol/errors";
 import { firstOf } from "../../shared/state/wording";
-import { confirm, whileBusy, type Commands } from "../notify";
+import { confirm, inform, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import { t, tCount } from "../words";
 import type { Changes, ChangeSet } from "./changes";
@@ -17,7 +17,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     return async () => {
       const latest = await whileBusy(changes.read(isSince));
       if (latest.files.length) await act(latest);
-      else if (!isSince) void vscode.window.showInformationMessage(t("This session has no changes waiting."));
+      else if (!isSince) void inform(t("This session has no changes waiting."));
     };
   }
 

@@ -78,11 +78,11 @@ export class BranchTree extends Owner {
   }
 
   private async refresh(): Promise<void> {
-    const sessionId = this.current.state?.sessionId;
+    const [sessionId, isLatest] = [this.current.state?.sessionId, this.beginLoad()];
     const tree = sessionId
       ? await this.server.request("session/tree", { sessionId }).catch(() => undefined)
       : undefined;
-    if (sessionId !== this.current.state?.sessionId) return;
+    if (!isLatest()) return;
     this.branches = tree?.branches ?? [];
     setContext({ hasBranches: this.branches.length > 1 });
     this.changed.fire();

@@ -3,7 +3,8 @@ import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shar
 import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
 import { firstOf } from "../../shared/state/wording";
-import { choose, timeOf, whileBusy, type Commands } from "../notify";
+import { timeOf } from "../looks";
+import { choose, inform, whileBusy, type Commands } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
@@ -71,10 +72,7 @@ export class Rewind extends Owner {
     const choice = await choose(question, describe(preview, offered), buttons);
     if (choice === SHOW_DIFF) {
       await showDiff(checkpointId, paths);
-      const again = await vscode.window.showInformationMessage(
-        t("This is what a restore would change."),
-        t("Restore…"),
-      );
+      const again = await inform(t("This is what a restore would change."), t("Restore…"));
       return again ? this.ask(checkpointId, question, offered) : undefined;
     }
     const scope = scopes.find((one) => BUTTONS[one] === choice);

@@ -3,8 +3,8 @@ import * as vscode from "vscode";
 import type { Need } from "../../shared/protocol/router";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
-import { iconOf, type Look } from "../looks";
-import { confirm, timeOf, type Commands } from "../notify";
+import { FAILED, iconOf, timeOf, WARNING, type Look } from "../looks";
+import { confirm, type Commands } from "../notify";
 import { Owner } from "../owner";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
@@ -12,15 +12,15 @@ import { showTrigger } from "../triggers/documents";
 import { t } from "../words";
 import { setContext } from "../workspace";
 
-const BLOCKING = "list.warningForeground";
+const BLOCKING = WARNING.color;
 const KINDS: Record<Need["kind"], Look> = {
   question: { words: t("Question"), icon: "question", color: BLOCKING },
   approval: { words: t("Approval"), icon: "bell-dot", color: BLOCKING },
   machine: { words: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
   key: { words: t("API key"), icon: "key", color: BLOCKING },
-  stuck: { words: t("Stuck"), icon: "error", color: "list.errorForeground" },
+  stuck: { words: t("Stuck"), ...FAILED },
   trigger: { words: t("Trigger"), icon: "zap", color: BLOCKING },
-  action: { words: t("Effect unknown"), icon: "warning", color: BLOCKING },
+  action: { words: t("Effect unknown"), ...WARNING },
   review: { words: t("Review"), icon: "diff-multiple" },
   offer: { words: t("Fix on offer"), icon: "lightbulb" },
   proposal: { words: t("Proposal"), icon: "bookmark" },
@@ -71,8 +71,9 @@ export class NeedList extends Owner {
   /** A failure means that the server has gone, and the next connection loads again. */
   private async load(): Promise<void> {
     if (this.server.status.kind !== "connected") return;
+    const isLatest = this.beginLoad();
     const listed = await this.server.request("need/list", {}).catch(() => undefined);
-    if (!listed) return;
+    if (!listed || !isLatest()) return;
     this.items = listed.items;
     // A folded view shows no description.
     this.view.title = this.items.length ? t("Needs You ({0})", this.items.length) : t("Needs You");

@@ -3,9 +3,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { ROUTER_ID, type Worker } from "../../shared/protocol/router";
-import { describeCost, shortNumber } from "../../shared/state/wording";
-import { iconOf, WORK_STATUSES } from "../looks";
-import { timeOf } from "../notify";
+import { iconOf, spendOf, timeOf, WORK_STATUSES } from "../looks";
 import { t } from "../words";
 
 /** With a `sessionId`, so that the commands of any session's row take it. */
@@ -36,14 +34,13 @@ export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeIt
 export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeItem {
   const { workerId, title, project, branch, status, hasChanges, threads, usage, activeAt } = worker;
   const { words } = WORK_STATUSES[status];
-  const spend = t("{0} tokens · {1}", shortNumber(usage.inputTokens + usage.outputTokens), describeCost(usage.costUsd));
   const follows = threads.length > 0 && t("Follows {0}", threads.join(", "));
   const traits = [isAtWork(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
   return {
     id: workerId,
     label: title,
     description: [words, basename(project), isCurrent && t("current")].filter(Boolean).join(" · "),
-    tooltip: [title, words, project, branch, follows, spend, timeOf(activeAt)].filter(Boolean).join("\n"),
+    tooltip: [title, words, project, branch, follows, spendOf(usage), timeOf(activeAt)].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${title}, ${words}` },
     iconPath: iconOf(WORK_STATUSES[status]),
     contextValue: ["session", ...traits].filter(Boolean).join(" "),

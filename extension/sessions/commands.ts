@@ -44,21 +44,21 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.renameSession"(row: Row) {
-      const title = await vscode.window.showInputBox({
-        title: t("Rename Session"),
-        value: row?.title ?? current.state?.title,
-      });
-      if (title?.trim()) await update(row, { title: title.trim() });
+      const { sessionId, title: value } = row?.sessionId ? row : await current.require();
+      const title = await vscode.window.showInputBox({ title: t("Rename Session"), value });
+      if (title?.trim()) await update({ sessionId }, { title: title.trim() });
     },
 
     async "tiller.tagSession"(row: Row) {
-      const value = (row?.tags ?? current.state?.tags)?.join(", ");
+      // A worker's row does not carry its tags.
+      const { sessionId, tags } = (await server.request("session/get", { sessionId: await current.idOr(row) })).state;
       const typed = await vscode.window.showInputBox({
         title: t("Tag Session"),
         prompt: t("With commas between them."),
-        value,
+        value: tags.join(", "),
       });
-      if (typed !== undefined) await update(row, { tags: typed.split(/[,，]/).filter((tag) => tag.trim()) });
+      if (typed !== undefined)
+        await update({ sessionId }, { tags: typed.split(/[,，、]/).filter((tag) => tag.trim()) });
     },
 
     async "tiller.archiveSession"(row: Row) {

@@ -29,7 +29,6 @@ export class SessionList extends Owner {
   hasMore = false;
 
   private pages = 1;
-  private loads = 0;
   /** A failure means that the server has gone, and the next connection loads again. */
   private readonly loadSoon = this.settled(SETTLE_MS, () => {
     if (this.server.status.kind === "connected") this.load().catch(() => undefined);
@@ -55,7 +54,7 @@ export class SessionList extends Owner {
   }
 
   async load(): Promise<void> {
-    const load = ++this.loads;
+    const isLatest = this.beginLoad();
     const items: SessionSummary[] = [];
     let cursor: string | null | undefined;
     for (let page = 0; page < this.pages && cursor !== null; page++) {
@@ -70,7 +69,7 @@ export class SessionList extends Owner {
     });
     const workers = await this.server.request("worker/list", {});
     const projects = await this.server.request("project/list", {});
-    if (load !== this.loads) return;
+    if (!isLatest()) return;
     // A session that moves between two pages is on both.
     this.items = [...new Map(items.map((item) => [item.sessionId, item])).values()];
     [this.hasMore, this.waiting, this.projects] = [cursor !== null, waiting.items, projects.items];

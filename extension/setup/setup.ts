@@ -32,10 +32,8 @@ export class Setup extends Owner {
     );
   }
 
-  /** Nothing is saved unless the provider has answered. */
+  /** Nothing is saved unless the provider has answered. The way to a team's server refuses the test. */
   async connectProvider({ apiKey, ...choice }: Params<"provider/test">): Promise<void> {
-    if (this.server.route.team)
-      throw new Error(t("A team's server uses its operator's models and keys, so yours were not sent."));
     const client = await this.server.client();
     await client.request("provider/test", { ...choice, apiKey });
     // A key that is on file was for the address on file, and must not follow the name to a new one.
@@ -47,8 +45,7 @@ export class Setup extends Owner {
 
   async forgetKeys(): Promise<void> {
     const providers = await this.keys.providers();
-    if (!providers.length)
-      return void vscode.window.showInformationMessage(t("This editor holds no API key for Tiller."));
+    if (!providers.length) return void inform(t("This editor holds no API key for Tiller."));
     if (
       !(await confirm(
         t("Forget the API keys?"),

@@ -1,10 +1,11 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { ChatView } from "../chat/chat-view";
-import type { Answer, Call } from "../chat/messages";
-import { answerTo, loadPage } from "../chat/page";
 import { choose, type Commands } from "../notify";
 import { Owner } from "../owner";
+import type { Answer, Call } from "../page/messages";
+import { answerTo, loadPage } from "../page/page";
+import type { ProposalList } from "../proposals/proposal-list";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
@@ -72,22 +73,16 @@ export class AgentsPage extends Owner {
     private readonly server: Server,
     private readonly current: CurrentSession,
     private readonly chat: ChatView,
+    proposals: ProposalList,
   ) {
     super();
     this.runs = new RunWatcher(server, current);
-    const proposalCounts = new Map<string, number>();
     this.own(
       { dispose: () => void this.panel?.dispose() },
       this.runs,
       this.runs.onDidChange((run) => this.post({ type: "run", run })),
       vscode.window.onDidChangeWindowState(({ focused }) => focused && this.post({ type: "stale" })),
-      server.onDidConnect((client) => {
-        // A proposal may have been applied or taken back, in any window.
-        client.on("session/changed", ({ session: { sessionId, proposals } }) => {
-          if (proposals !== proposalCounts.get(sessionId)) this.post({ type: "stale" });
-          proposalCounts.set(sessionId, proposals);
-        });
-      }),
+      proposals.onDidChange(() => this.post({ type: "stale" })),
     );
   }
 

@@ -3,8 +3,8 @@ import { listJobs, type ListedJob } from "../../shared/client/remote-job";
 import type { Approval } from "../../shared/protocol/approval";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { describeRequest, revealHidden, startOf } from "../../shared/state/wording";
-import { iconOf, noteItem, WARNING, WORK_STATUSES, type Look } from "../looks";
-import { inform, shortened, timeOf } from "../notify";
+import { iconOf, noteItem, timeOf, WARNING, WORK_STATUSES, type Look } from "../looks";
+import { inform, shortened } from "../notify";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import { t, tCount } from "../words";
@@ -25,7 +25,6 @@ export class JobList extends Owner {
   private readonly changed = this.emitter();
   private readonly view: vscode.TreeView<Job | Approval>;
   private jobs: Job[] = [];
-  private loads = 0;
   private hub: Server | undefined;
 
   constructor(
@@ -55,7 +54,7 @@ export class JobList extends Owner {
     if (hub?.status.kind === "down") this.view.message = hub.status.reason;
     if (hub === this.hub) return;
     this.hub = hub;
-    this.loads++;
+    this.beginLoad();
     this.show([]);
     hub?.onDidConnect((client) => {
       client.on("session/changed", this.loadSoon);
@@ -65,7 +64,7 @@ export class JobList extends Owner {
   }
 
   private async load(): Promise<void> {
-    const [{ hub }, cwd, load] = [this, projectFolder(), ++this.loads];
+    const [{ hub }, cwd, isLatest] = [this, projectFolder(), this.beginLoad()];
     if (!cwd || hub?.status.kind !== "connected") return;
     async function withApprovals(server: Server, job: ListedJob): Promise<Job> {
       if (job.status !== "waiting") return { ...job, approvals: [] };
@@ -74,9 +73,9 @@ export class JobList extends Owner {
     try {
       const listed = await listJobs(await this.local.client(), await hub.client(), { cwd });
       const jobs = await Promise.all(listed.map((job) => withApprovals(hub, job)));
-      if (load === this.loads) this.show(jobs);
+      if (isLatest()) this.show(jobs);
     } catch (error) {
-      if (load === this.loads) this.view.message = isKind(error, "notGitRepository") ? undefined : messageOf(error);
+      if (isLatest()) this.view.message = isKind(error, "notGitRepository") ? undefined : messageOf(error);
     }
   }
 

@@ -3,8 +3,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/protocol/trigger";
 import { revealHidden, startOf } from "../../shared/state/wording";
-import { iconOf, noteItem, WARNING, type Look } from "../looks";
-import { timeOf } from "../notify";
+import { FAILED, iconOf, noteItem, PASSED, timeOf, WARNING, type Look } from "../looks";
 import { Owner } from "../owner";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
@@ -16,15 +15,14 @@ type Group = "sources" | "recent";
 type Note = { note: vscode.TreeItem };
 type Row = Group | SourceStatus | Trigger | Note;
 
-const WENT_ON = "testing.iconPassed";
 const FATES: Record<TriggerFate, Look & { isHeld?: boolean }> = {
   pending: { words: t("Pending"), icon: "clock" },
   ignored: { words: t("Ignored"), icon: "circle-slash", isHeld: true },
   filtered: { words: t("Filtered"), icon: "filter", isHeld: true },
   declined: { words: t("Declined"), icon: "circle-slash", isHeld: true },
-  failed: { words: t("Failed"), icon: "error", color: "list.errorForeground", isHeld: true },
-  delivered: { words: t("Delivered"), icon: "pass", color: WENT_ON },
-  routed: { words: t("Routed"), icon: "pass", color: WENT_ON },
+  failed: { words: t("Failed"), ...FAILED, isHeld: true },
+  delivered: { words: t("Delivered"), ...PASSED },
+  routed: { words: t("Routed"), ...PASSED },
   speculated: { words: t("Fix tried"), icon: "lightbulb" },
 };
 const RECENT = 50;

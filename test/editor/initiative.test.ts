@@ -17,16 +17,16 @@ const share = (level, title, text) => json({ action: "share", level, title, text
 
 describe("initiative, in the editor", () => {
   it("is turned on, works, shares, has a cut action reviewed, and takes a lesson to promotion and back", async () => {
-    const [working, pears] = [gate(), gate()];
+    const [working, pears, inFile, inChat] = [gate(), gate(), gate(), gate()];
     const decider = [
       work("Add tests"),
       share("inbox", "An old lockfile", `The lockfile is **two years** old. ${MARKUP}`),
       share("digest", "CI is slower", "It takes 9 minutes:\n\n```\nbuild 2 min\ntest  7 min"),
       share("digest", "Three TODOs", "They are all in `README.md`."),
       json({ action: "ask", level: "notification", text: "Is the **old shop** still in use?", reason: "It fails." }),
-      share("chat", "A release", "Version 2 is out."),
+      { ...share("chat", "A release", "Version 2 is out."), until: inFile.until },
       share("chat", "Another release", "Version 3 is out."),
-      share("chat", "A third release", "Version 4 is out."),
+      { ...share("chat", "A third release", "Version 4 is out."), until: inChat.until },
       work("Cover the cart"),
     ];
     /** It does well on a case only if it has been told the rule. */
@@ -60,6 +60,13 @@ describe("initiative, in the editor", () => {
       await call("initiative/presence", { opened: true });
       return call("initiative/tick");
     };
+
+    /** Lets a decision end while the user types, and types on until its message is seen to be held. */
+    async function typeUntilHeld(decision, title) {
+      decision.open();
+      do await page.keyboard.type("x", { delay: 200 });
+      while (!(await row(`Held: ${title}`).isVisible()));
+    }
 
     await call("initiative/configure", { cooldownSeconds: 0 });
     await toggle("Initiative");
@@ -95,14 +102,18 @@ describe("initiative, in the editor", () => {
     await toggle("Chat");
 
     await reader.getByRole("link", { name: "README.md" }).click();
-    await editor.line("# Shop").click();
-    await page.keyboard.type("Hi");
+    await editor.line("# Shop").waitFor();
     await row("An old lockfile, unread").click();
     await reader.locator("strong", { hasText: "two years" }).waitFor();
     await reader.getByText(MARKUP).waitFor();
     await row("An old lockfile, read").waitFor();
-    await happen("Five");
-    await row("Held: A release").waitFor();
+    await editor.openFile("README.md");
+    await editor.line("# Shop").click();
+    await page.keyboard.type("Hi");
+    // Its answer comes over the connection that has just told of the typing.
+    await command("Tiller: Open Memory…");
+    await toast("There are no memories yet").waitFor();
+    await Promise.all([happen("Five"), typeUntilHeld(inFile, "A release")]);
 
     // The window opens the project again for a new server, which knows nothing of the typing.
     editor.git("commit", "--allow-empty", "--message", "Six");
@@ -130,10 +141,11 @@ describe("initiative, in the editor", () => {
     await chat.getByLabel("Note for the model").fill("That is wrong.");
     await chat.getByRole("button", { name: "Deny" }).click();
     await chat.getByText("Done.").first().waitFor();
+    await composer.fill("/");
+    await chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
+    await Promise.all([call("initiative/tick"), typeUntilHeld(inChat, "A third release")]);
     await toggle("Chat");
-    await call("initiative/tick");
     await toggle("Proposals");
-    await row("Held: A third release").waitFor();
 
     await happen("Seven");
     await row("Left out: Cover the cart").click();

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { openEditor } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, edit, editLine, lines, write } from "../support/work";
 
 const env = { TILLER_PERMISSION_MODE: "bypassPermissions" };
 
 describe("reviewing in the editor", () => {
-  it("takes a worktree's hunks one by one, has a comment round, resolves a clash, and commits", async () => {
+  it("takes a worktree's hunks one by one, has a comment round, resolves a clash, commits, and pages a large review", async () => {
     await using editor = await openEditor({
       files: { "a.txt": lines(), "gone.txt": "old\n" },
       git: true,
@@ -24,6 +25,8 @@ describe("reviewing in the editor", () => {
         say("Renamed."),
         callTools(edit("a.txt", "<<<<<<< USER\nmine\n=======\nthird\n>>>>>>> AGENT", "both")),
         say("Resolved."),
+        callTools(bash("for n in $(seq 10 60); do echo $n > 0-$n.txt; done")),
+        say("Made many."),
       ]),
       editorSettings: { "tiller.autoWorktree": true },
     });
@@ -99,6 +102,16 @@ describe("reviewing in the editor", () => {
     await editor.chat.getByTitle(/^Open a terminal in/).click();
     await page.locator(".terminal-wrapper.active").waitFor();
     await editor.screenshot("committed");
+
+    // Fifty files open at a time, and the next moves up as one is done with.
+    await editor.send("make many files");
+    await sees("53 files");
+    await button("Review").click();
+    await page.getByRole("tab", { name: /^Tiller: .*\(50\/53\)/ }).waitFor();
+    await editor.screenshot("fifty-files");
+    await partsOf(editor).press(row("0-10.txt"), "Apply File");
+    await page.getByRole("tab", { name: /^Tiller: .*\(50\/52\)/ }).waitFor();
+    assert.equal(editor.readFile("0-10.txt"), "10\n");
   });
 
   it("keeps and undoes hunks in place, rewinds, resends, forks, and files sessions away", async () => {

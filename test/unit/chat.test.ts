@@ -51,6 +51,12 @@ describe("@-mentions", () => {
     assert.deepEqual(mentionsIn(text), ["my notes.md", "src/a.ts),", "src/a.ts"]);
   });
 
+  it("finds them in Chinese, which has no spaces around them", () => {
+    const found = mentionsIn("请比较@src/a.ts，和@说明.md。");
+    assert.ok(found.includes("src/a.ts") && found.includes("说明.md"), found.join());
+    assert.equal(mentionAt("请看@sr", 5).query, "sr");
+  });
+
   it("knows the one that is being typed", () => {
     const typing = (text) => mentionAt(text, text.length)?.query;
     assert.deepEqual(["@", "see @sr", 'see @"my no', "see @a.ts ", "a@ex"].map(typing), [

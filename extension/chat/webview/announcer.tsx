@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { TurnStatus } from "../../../shared/protocol/turn";
 import type { SessionView } from "../../../shared/state/view";
-import { t } from "./controls-language";
+import { t } from "../../page/webview/words";
 import { useChat } from "./store";
 
 const ENDINGS: Record<TurnStatus, string> = {

@@ -2,8 +2,8 @@ import { useEffect, useState, type ReactNode } from "react";
 import type { BackgroundCommand } from "../../../shared/protocol/command";
 import { messageOf } from "../../../shared/protocol/errors";
 import { revealHidden } from "../../../shared/state/wording";
-import { Icon, IconButton } from "./controls";
-import { t } from "./controls-language";
+import { Icon, IconButton } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
-import { focusableIfScrolling, Icon, IconButton } from "./controls";
-import { t } from "./controls-language";
+import { Icon } from "../../page/webview/controls";
+import { Problem } from "../../page/webview/problem";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 
@@ -39,28 +40,5 @@ export function Banners(): ReactNode {
       )}
       {error && <Problem message={error} onDismiss={() => setChat({ error: null })} />}
     </>
-  );
-}
-
-interface ProblemProps {
-  message: string;
-  severity?: "error" | "warning";
-  onDismiss?: () => void;
-  /** Buttons for the next step. */
-  children?: ReactNode;
-}
-
-export function Problem({ message, severity = "error", onDismiss, children }: ProblemProps): ReactNode {
-  return (
-    <div className={`problem ${severity}`} role="alert">
-      <Icon name={severity} />
-      <div>
-        <p key={message} ref={focusableIfScrolling}>
-          {message}
-        </p>
-        {children && <div className="buttons">{children}</div>}
-      </div>
-      {onDismiss && <IconButton icon="close" label={t("Dismiss")} onClick={onDismiss} />}
-    </div>
   );
 }

@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from "react";
-import { Icon } from "./controls";
-import { t } from "./controls-language";
+import { Icon } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 

@@ -2,8 +2,8 @@
 
 import type { ReactNode } from "react";
 import type { Todo } from "../../../shared/protocol/events";
-import { Icon, IconButton, LineCounts } from "./controls";
-import { t, tCount } from "./controls-language";
+import { Icon, IconButton, LineCounts } from "../../page/webview/controls";
+import { t, tCount } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 

@@ -1,5 +1,5 @@
+import { editor, hostOf } from "../../page/webview/host";
 import type { ChatActions, Options } from "../messages";
-import { editor, hostOf } from "./controls-host";
 
 /** What the editor keeps for the page across a reload: only things that the user has not sent yet. */
 interface Unsent {

@@ -1,7 +1,7 @@
 import { createRoot } from "react-dom/client";
+import { listenToHost } from "../../page/webview/host";
+import { SafetyNet } from "../../page/webview/safety-net";
 import { App } from "./app";
-import { listenToHost } from "./controls-host";
-import { SafetyNet } from "./controls-safety-net";
 import { host } from "./host";
 import { ReadingPage } from "./reading-page";
 import { attempt, receive, setChat } from "./store";

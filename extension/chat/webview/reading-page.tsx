@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { revealHidden } from "../../../shared/state/wording";
-import { Problem } from "./banners";
-import { t } from "./controls-language";
+import { Problem } from "../../page/webview/problem";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 import { Markdown } from "./transcript/markdown";

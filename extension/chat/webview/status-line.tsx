@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isCoordinator } from "../../../shared/state/view";
 import { describeCost, shortNumber } from "../../../shared/state/wording";
-import { fileNameOf, Icon } from "./controls";
-import { t } from "./controls-language";
+import { fileNameOf, Icon } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 

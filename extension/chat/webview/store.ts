@@ -1,6 +1,5 @@
-import { useSyncExternalStore } from "react";
-import { messageOf } from "../../../shared/protocol/errors";
 import { updateView, type SessionView } from "../../../shared/state/view";
+import { createStore } from "../../page/webview/store";
 import type { News, Options, Reading, Surroundings } from "../messages";
 import { loadUnsent, saveUnsent } from "./host";
 
@@ -22,7 +21,7 @@ export interface ChatState extends Surroundings {
   error: string | null;
 }
 
-let state: ChatState = {
+const store = createStore<ChatState>({
   server: { kind: "connecting" },
   warnings: [],
   needsTrust: false,
@@ -35,27 +34,18 @@ let state: ChatState = {
   isSettingUp: false,
   focusRequests: 0,
   error: null,
-};
-const listeners = new Set<() => void>();
+});
 
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => void listeners.delete(listener);
-}
-
-/** A component is drawn again only when what it selects has changed. */
-export function useChat<T>(select: (state: ChatState) => T): T {
-  return useSyncExternalStore(subscribe, () => select(state));
-}
+export const { use: useChat, attempt } = store;
 
 export function setChat(changes: Partial<ChatState>): void {
-  state = { ...state, ...changes };
   if (changes.options) saveUnsent({ options: changes.options });
-  for (const listener of listeners) listener();
+  store.set(changes);
 }
 
 export function changeView(change: (view: SessionView) => SessionView): void {
-  if (state.view) setChat({ view: change(state.view) });
+  const { view } = store.get();
+  if (view) setChat({ view: change(view) });
 }
 
 export function receive(message: News): void {
@@ -63,21 +53,20 @@ export function receive(message: News): void {
     case "surroundings":
       return setChat(message.changes);
     case "session":
-      return setChat({ view: message.update && updateView(state.view ?? null, message.update) });
+      return setChat({ view: message.update && updateView(store.get().view ?? null, message.update) });
     case "reading":
       return setChat({ reading: message.reading });
     case "intent":
-      return setChat(message.intent === "setUp" ? { isSettingUp: true } : { focusRequests: state.focusRequests + 1 });
+      return message.intent === "setUp" ? setChat({ isSettingUp: true }) : focusComposer();
   }
 }
 
 /** For when the control that had the focus is gone. It never takes the focus from anything else. */
 export function recoverFocus(): void {
   const isLost = document.activeElement === document.body || document.activeElement?.matches(":disabled");
-  if (document.hasFocus() && isLost) setChat({ focusRequests: state.focusRequests + 1 });
+  if (document.hasFocus() && isLost) focusComposer();
 }
 
-/** For what the user set going: a failure is shown above the composer. */
-export function attempt(action: Promise<unknown>): void {
-  action.catch((error: unknown) => setChat({ error: messageOf(error) }));
+function focusComposer(): void {
+  setChat({ focusRequests: store.get().focusRequests + 1 });
 }

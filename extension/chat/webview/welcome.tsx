@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { t, tRich } from "./controls-language";
+import { t, tRich } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 

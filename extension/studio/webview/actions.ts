@@ -3,7 +3,7 @@
 import type { Definition, DefinitionEntry, DefinitionKind, Reference } from "../../../shared/protocol/definition";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Proposal } from "../../../shared/protocol/proposal";
-import { t } from "../../chat/webview/controls-language";
+import { t } from "../../page/webview/words";
 import type { Draft } from "../messages";
 import { blankDefinition, freeName } from "./blanks";
 import { nodeKey } from "./canvas/graph-edits";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { Icon, IconButton } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
-import { SafetyNet } from "../../chat/webview/controls-safety-net";
+import { Problem } from "../../page/webview/problem";
+import { SafetyNet } from "../../page/webview/safety-net";
+import { t } from "../../page/webview/words";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
 import { host } from "./host";
@@ -16,15 +16,7 @@ export function App(): ReactNode {
     <>
       <DefinitionList />
       <main>
-        {error && (
-          <div className="problem" role="alert">
-            <Icon name="error" />
-            <div>
-              <p>{error}</p>
-            </div>
-            <IconButton icon="close" label={t("Dismiss")} onClick={() => setPage({ error: null })} />
-          </div>
-        )}
+        {error && <Problem message={error} onDismiss={() => setPage({ error: null })} />}
         <SafetyNet key={openings}>
           <Opened />
         </SafetyNet>

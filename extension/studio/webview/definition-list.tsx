@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionKind } from "../../../shared/protocol/definition";
-import { Icon, IconButton } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
+import { Icon, IconButton } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";

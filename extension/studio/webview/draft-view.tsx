@@ -2,14 +2,13 @@ import { useEffect, type ReactNode } from "react";
 import type { Definition } from "../../../shared/protocol/definition";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { revealHidden } from "../../../shared/state/wording";
-import { Icon, IconButton } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
+import { Icon, IconButton } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import type { Draft } from "../messages";
 import { decide, remove, revert, save } from "./actions";
 import { GraphEditor } from "./canvas/graph-editor";
 import { AgentForm } from "./forms/agent-form";
 import { RouterForm } from "./forms/router-form";
-import { Tool } from "./forms/fields";
 import { WorkflowForm } from "./forms/workflow-form";
 import { edit, redo, undo } from "./history";
 import { host } from "./host";
@@ -85,8 +84,8 @@ function Header({ draft }: { draft: Draft }): ReactNode {
             <option value="user">{t("All projects")}</option>
           </select>
         )}
-        <Tool icon="discard" label={t("Undo")} disabled={!canUndo} onClick={undo} />
-        <Tool icon="redo" label={t("Redo")} disabled={!canRedo} onClick={redo} />
+        <IconButton icon="discard" label={t("Undo")} disabled={!canUndo} onClick={undo} />
+        <IconButton icon="redo" label={t("Redo")} disabled={!canRedo} onClick={redo} />
         {path && <IconButton icon="go-to-file" label={t("Open file")} onClick={() => attempt(host.openFile(path))} />}
         {base && !isBuiltIn && (
           <IconButton

@@ -1,4 +1,4 @@
-import { hostOf } from "../../chat/webview/controls-host";
+import { hostOf } from "../../page/webview/host";
 import type { StudioActions } from "../messages";
 
 export const host = hostOf<StudioActions>();

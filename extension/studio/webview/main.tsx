@@ -1,5 +1,5 @@
 import { createRoot } from "react-dom/client";
-import { listenToHost } from "../../chat/webview/controls-host";
+import { listenToHost } from "../../page/webview/host";
 import type { News } from "../messages";
 import { load, preview, refresh } from "./actions";
 import { App } from "./app";

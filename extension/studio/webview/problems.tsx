@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionProblem } from "../../../shared/protocol/definition";
-import { Icon } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
+import { Icon } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { reveal } from "./actions";
 
 export function Problems({ problems }: { problems: Omit<DefinitionProblem, "kind">[] }): ReactNode {

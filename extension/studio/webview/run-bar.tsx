@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import type { RunReport } from "../../../shared/protocol/run";
-import { Icon, isComposing } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
+import { Icon, sendOnEnter } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import type { Draft } from "../messages";
 import { host } from "./host";
 import { attempt, isUnsaved, setPage, shownRun, usePage } from "./store";
@@ -57,11 +57,7 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
           placeholder={isSaved ? t("What should it work on?") : t("Save it to run it")}
           value={input}
           onChange={({ target }) => setInput(target.value)}
-          onKeyDown={(event) => {
-            if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
-            event.preventDefault();
-            start();
-          }}
+          onKeyDown={(event) => sendOnEnter(event, start)}
         />
         {run && isLive ? (
           <button onClick={() => attempt(host.request("turn/cancel", { sessionId: run.sessionId }))}>

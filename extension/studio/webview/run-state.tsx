@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { NodeReport } from "../../../shared/protocol/run";
 import { describeCost } from "../../../shared/state/wording";
-import { Icon } from "../../chat/webview/controls";
-import { t } from "../../chat/webview/controls-language";
+import { Icon } from "../../page/webview/controls";
+import { t } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, useNodeReport } from "./store";
 

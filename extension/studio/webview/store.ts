@@ -1,9 +1,8 @@
-import { useSyncExternalStore } from "react";
 import type { Definition, DefinitionEntry } from "../../../shared/protocol/definition";
-import { messageOf } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import type { RunReport } from "../../../shared/protocol/run";
+import { createStore } from "../../page/webview/store";
 import type { Draft, Run } from "../messages";
 
 /** A node, step or route, or a field of the definition itself. */
@@ -48,26 +47,17 @@ export const NOTHING_OPEN = {
   error: null,
 } satisfies Partial<PageState>;
 
-let state: PageState = { ...NOTHING_OPEN, cwd: "", isLoading: true, list: null, openings: 0, targets: [], run: null };
-const listeners = new Set<() => void>();
+const store = createStore<PageState>({
+  ...NOTHING_OPEN,
+  cwd: "",
+  isLoading: true,
+  list: null,
+  openings: 0,
+  targets: [],
+  run: null,
+});
 
-export function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => void listeners.delete(listener);
-}
-
-export function usePage<T>(select: (state: PageState) => T): T {
-  return useSyncExternalStore(subscribe, () => select(state));
-}
-
-export function getPage(): PageState {
-  return state;
-}
-
-export function setPage(changes: Partial<PageState>): void {
-  state = { ...state, ...changes };
-  for (const listener of listeners) listener();
-}
+export const { get: getPage, set: setPage, use: usePage, subscribe, attempt } = store;
 
 export function isUnsaved(draft: Draft | null): boolean {
   if (!draft || draft.definition === draft.original) return false;
@@ -87,9 +77,4 @@ export function shownRun({ run, draft }: PageState): Run | null {
 
 export function useNodeReport(id: string): RunReport["nodes"][number] | undefined {
   return usePage((page) => shownRun(page)?.report?.nodes.find((node) => node.id === id));
-}
-
-/** For what the user set going: a failure is shown at the top of the page. */
-export function attempt(action: Promise<unknown>): void {
-  action.catch((error: unknown) => setPage({ error: messageOf(error) }));
 }

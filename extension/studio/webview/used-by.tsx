@@ -1,7 +1,7 @@
 import { useEffect, useState, type ReactNode } from "react";
 import type { Reference, TargetRef } from "../../../shared/protocol/definition";
 import { messageOf } from "../../../shared/protocol/errors";
-import { t } from "../../chat/webview/controls-language";
+import { t } from "../../page/webview/words";
 import { goTo } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";

@@ -1,5 +1,5 @@
 import type { Condition, DefinitionKind, Reference, TargetRef } from "../../../shared/protocol/definition";
-import { t } from "../../chat/webview/controls-language";
+import { t } from "../../page/webview/words";
 
 export const KINDS: Record<DefinitionKind, { name: string; plural: string; icon: string }> = {
   graph: { name: t("graph"), plural: t("Graphs"), icon: "type-hierarchy" },

@@ -1,7 +1,7 @@
 // What can be completed in the composer: a slash command at its start, or an @-mention.
 
-import { fileNameOf } from "../controls";
-import { t } from "../controls-language";
+import { fileNameOf } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { mentionAt, mentionOf } from "./mentions";
 

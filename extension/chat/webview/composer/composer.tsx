@@ -2,8 +2,8 @@ import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, t
 import { flushSync } from "react-dom";
 import type { SessionKind } from "../../../../shared/protocol/events";
 import { describeRange } from "../../../../shared/state/wording";
-import { fileNameOf, Icon, IconButton, isComposing } from "../controls";
-import { t } from "../controls-language";
+import { fileNameOf, Icon, IconButton, isComposing, sendOnEnter } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { host, loadUnsent, saveUnsent } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { completableAt } from "./completions";
@@ -90,11 +90,8 @@ export function Composer(): ReactNode {
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (isComposing(event)) return;
-    if (suggestions.handleKey(event)) return event.preventDefault();
-    if (event.key !== "Enter" || event.shiftKey) return;
-    event.preventDefault();
-    attempt(send());
+    if (!isComposing(event) && suggestions.handleKey(event)) return event.preventDefault();
+    sendOnEnter(event, () => attempt(send()));
   }
 
   return (

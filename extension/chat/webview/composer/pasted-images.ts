@@ -1,4 +1,4 @@
-import { t } from "../controls-language";
+import { t } from "../../../page/webview/words";
 
 /** Providers scale anything larger down themselves, and a smaller image is quicker to send. */
 const MAX_PIXELS = 1568;

@@ -1,22 +1,14 @@
 import { memo, type ReactNode } from "react";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
+import type { Effort } from "../../../../shared/protocol/model";
 import { isCoordinator } from "../../../../shared/state/view";
 import { MODES } from "../../../../shared/state/wording";
-import type { Effort } from "../../../../shared/protocol/model";
+import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";
+import { Icon } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import type { Options } from "../../messages";
-import { Icon } from "../controls";
-import { t } from "../controls-language";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
-
-const EFFORTS: Record<Effort, string> = {
-  default: t("Auto"),
-  low: t("Low"),
-  medium: t("Medium"),
-  high: t("High"),
-  xhigh: t("Extra high"),
-  max: t("Max"),
-};
 
 /** No model's name starts with a space. */
 const [OTHER_MODEL, SET_UP] = [" other", " set up"];
@@ -55,7 +47,7 @@ export const Pickers = memo(function Pickers(): ReactNode {
           label={t("Mode")}
           value={mode}
           shown={isRouter ? t("Workers: {0}", t(MODES[mode][0])) : t(MODES[mode][0])}
-          choices={Object.entries(MODES).map(([value, [, long]]) => [value, t(long)])}
+          choices={Object.entries(MODE_CHOICES)}
           onChoose={(value) => choose({ permissionMode: value as PermissionMode })}
         />
       )}

@@ -1,6 +1,6 @@
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
-import { Icon } from "../controls";
-import { t } from "../controls-language";
+import { Icon } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { completionsFor, type Completion } from "./completions";
 
 const LIST_ID = "suggestions";

@@ -2,9 +2,9 @@ import type { ReactNode } from "react";
 import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { isCheckDue } from "../../../../shared/state/goal";
 import { secondsUntil } from "../../../../shared/state/wording";
-import { Problem } from "../banners";
-import { Icon } from "../controls";
-import { t } from "../controls-language";
+import { Icon } from "../../../page/webview/controls";
+import { Problem } from "../../../page/webview/problem";
+import { t } from "../../../page/webview/words";
 import { setChat } from "../store";
 import { useNow } from "../use-now";
 

@@ -2,7 +2,7 @@ import { diffWordsWithSpace } from "diff";
 import { useState, type ReactNode } from "react";
 import type { EditDiff } from "../../../../shared/protocol/approval";
 import { revealHidden } from "../../../../shared/state/wording";
-import { t, tCount } from "../controls-language";
+import { t, tCount } from "../../../page/webview/words";
 
 const LINES_AT_ONCE = 500;
 const MAX_CHANGED_WORDS = 20;

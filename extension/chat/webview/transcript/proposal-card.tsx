@@ -1,8 +1,8 @@
 import { useId, type ReactNode } from "react";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { revealHidden } from "../../../../shared/state/wording";
-import { Icon } from "../controls";
-import { t } from "../controls-language";
+import { Icon } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 

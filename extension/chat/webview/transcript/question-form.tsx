@@ -1,7 +1,7 @@
 import { useId, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Question } from "../../../../shared/protocol/approval";
-import { t } from "../controls-language";
+import { t } from "../../../page/webview/words";
 
 export function QuestionForm({
   questions,

@@ -1,6 +1,6 @@
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
-import { t } from "../controls-language";
+import { t } from "../../../page/webview/words";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;

@@ -1,8 +1,8 @@
 import { useState, type ReactNode } from "react";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
-import { Icon, IconButton, LineCounts } from "../controls";
-import { t } from "../controls-language";
+import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";

@@ -1,9 +1,9 @@
 import { memo, useEffect, type ReactNode } from "react";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
-import { IconButton } from "../controls";
-import { t } from "../controls-language";
-import { SafetyNet } from "../controls-safety-net";
+import { IconButton } from "../../../page/webview/controls";
+import { SafetyNet } from "../../../page/webview/safety-net";
+import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";

@@ -1,8 +1,15 @@
 import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
 import { canBranch } from "../../../../shared/state/view";
-import { fileNameOf, focusableIfScrolling, Icon, IconButton, isComposing } from "../controls";
-import { t } from "../controls-language";
+import {
+  fileNameOf,
+  focusableIfScrolling,
+  Icon,
+  IconButton,
+  isComposing,
+  sendOnEnter,
+} from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { StoredImage } from "./stored-image";
@@ -47,11 +54,8 @@ function MessageEditor({ message, seq, onClose }: Props & { onClose: () => void 
   const send = (): void => attempt(host.resend(seq, message, text));
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (isComposing(event)) return;
-    if (event.key === "Escape") onClose();
-    if (event.key !== "Enter" || event.shiftKey) return;
-    event.preventDefault();
-    if (text.trim()) send();
+    if (event.key === "Escape" && !isComposing(event)) onClose();
+    sendOnEnter(event, () => text.trim() && send());
   }
 
   return (

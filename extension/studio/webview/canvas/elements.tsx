@@ -3,8 +3,8 @@
 import { Handle, MarkerType, Position, type Edge, type Node, type NodeProps } from "@xyflow/react";
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
-import { Icon } from "../../../chat/webview/controls";
-import { t } from "../../../chat/webview/controls-language";
+import { Icon } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { NodeStatus } from "../run-state";
 import { useNodeReport, usePage } from "../store";
 import { describeTarget, iconOfTarget, TESTS } from "../wording";

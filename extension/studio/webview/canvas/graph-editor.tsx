@@ -10,9 +10,8 @@ import {
 } from "@xyflow/react";
 import { useEffect, useMemo, useEffectEvent, useState, type ReactNode } from "react";
 import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
-import { Icon } from "../../../chat/webview/controls";
-import { t } from "../../../chat/webview/controls-language";
-import { Tool } from "../forms/fields";
+import { Icon, IconButton } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { edit } from "../history";
 import { getPage, setPage, usePage } from "../store";
 import { canvasEdges, canvasNodes, NodeCard, type CanvasNode } from "./elements";
@@ -110,10 +109,10 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
   return (
     <div className="canvas" tabIndex={-1}>
       <div className="row tools" role="group" aria-label={t("Canvas tools")}>
-        <Tool icon="inspect" label={t("Pointer (V)")} aria-pressed={!isHand} onClick={() => setHand(false)} />
-        <Tool icon="move" label={t("Hand (H)")} aria-pressed={isHand} onClick={() => setHand(true)} />
-        <Tool icon="screen-full" label={t("Fit to view")} onClick={() => void flow.fitView(FIT)} />
-        <Tool
+        <IconButton icon="inspect" label={t("Pointer (V)")} aria-pressed={!isHand} onClick={() => setHand(false)} />
+        <IconButton icon="move" label={t("Hand (H)")} aria-pressed={isHand} onClick={() => setHand(true)} />
+        <IconButton icon="screen-full" label={t("Fit to view")} onClick={() => void flow.fitView(FIT)} />
+        <IconButton
           icon="trash"
           label={t("Delete selection")}
           hidden={isReadOnly}

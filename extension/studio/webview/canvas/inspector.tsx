@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { t } from "../../../page/webview/words";
 import { ConditionFields } from "../forms/condition-fields";
 import { ExecutorPicker } from "../forms/executor-picker";
 import { ChoiceField, IdField, NumberField, TextField } from "../forms/fields";

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { SavedAgent, TargetRef } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";
+import { t } from "../../../page/webview/words";
 import { edit } from "../history";
 import { describeTarget } from "../wording";
 import { ExecutorPicker } from "./executor-picker";
@@ -8,20 +9,6 @@ import { ChoiceField, ListField, NumberField, TextField } from "./fields";
 
 type Choices<Key extends keyof SavedAgent> = Record<NonNullable<SavedAgent[Key]> & string, string>;
 
-const EFFORTS: Choices<"effort"> = {
-  default: t("The model's default"),
-  low: t("Low"),
-  medium: t("Medium"),
-  high: t("High"),
-  xhigh: t("Extra high"),
-  max: t("Max"),
-};
-const MODES: Choices<"permissionMode"> = {
-  default: t("Ask"),
-  acceptEdits: t("Accept edits"),
-  plan: t("Plan: read only"),
-  bypassPermissions: t("Never ask"),
-};
 const PROMPT_MODES: Choices<"promptMode"> = { extend: t("Add to Tiller's own"), replace: t("Replace Tiller's own") };
 const ACCESS: Choices<"workspaceAccess"> = {
   none: t("None"),
@@ -72,7 +59,7 @@ export function AgentForm({ agent }: { agent: SavedAgent }): ReactNode {
         <ChoiceField
           label={t("Permission mode")}
           hint={t("The session's")}
-          choices={MODES}
+          choices={MODE_CHOICES}
           {...bind("permissionMode")}
         />
         <ChoiceField label={t("Prompt mode")} hint={t("Default")} choices={PROMPT_MODES} {...bind("promptMode")} />

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Condition } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { t } from "../../../page/webview/words";
 import { TESTS } from "../wording";
 import { ChoiceField, TextField } from "./fields";
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { TargetRef } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { t } from "../../../page/webview/words";
 import { usePage } from "../store";
 import { describeTarget, KINDS } from "../wording";
 import { Field } from "./fields";

@@ -1,8 +1,8 @@
 // The controls that the forms are made of. An empty one stands for a field that is left out.
 
-import { useState, type ButtonHTMLAttributes, type ReactNode } from "react";
-import { Icon, isComposing } from "../../../chat/webview/controls";
-import { t } from "../../../chat/webview/controls-language";
+import { useState, type ReactNode } from "react";
+import { isComposing } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 
 interface FieldProps<T> {
   label: string;
@@ -93,7 +93,7 @@ export function ListField({ label, name, hint, value, onChange }: FieldProps<str
         value={typed ?? value?.join(", ") ?? ""}
         onBlur={() => setTyped(undefined)}
         onChange={({ target }) => {
-          const items = target.value.split(",").flatMap((item) => item.trim() || []);
+          const items = target.value.split(/[,，、]/).flatMap((item) => item.trim() || []);
           setTyped(target.value);
           onChange(items.length ? items : undefined);
         }}
@@ -127,17 +127,5 @@ export function IdField({
         }}
       />
     </Field>
-  );
-}
-
-export function Tool({
-  icon,
-  label,
-  ...more
-}: { icon: string; label: string } & ButtonHTMLAttributes<HTMLButtonElement>): ReactNode {
-  return (
-    <button className="icon-button" aria-label={label} title={label} {...more}>
-      <Icon name={icon} />
-    </button>
   );
 }

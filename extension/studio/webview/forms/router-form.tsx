@@ -1,11 +1,12 @@
 import type { ReactNode } from "react";
 import type { Router } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { IconButton } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { FIRST_EXECUTOR, freeName } from "../blanks";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
 import { ExecutorPicker } from "./executor-picker";
-import { ChoiceField, IdField, TextField, Tool } from "./fields";
+import { ChoiceField, IdField, TextField } from "./fields";
 
 export function RouterForm({ router }: { router: Router }): ReactNode {
   const { nodes } = router;
@@ -46,7 +47,7 @@ export function RouterForm({ router }: { router: Router }): ReactNode {
           <div className="row">
             <IdField value={route.id} taken={ids} onChange={(id) => replace(index, { ...route, id })} />
             <ExecutorPicker value={route.targetRef} onChange={(targetRef) => replace(index, { ...route, targetRef })} />
-            <Tool icon="trash" label={t("Remove route")} onClick={() => replace(index)} />
+            <IconButton icon="trash" label={t("Remove route")} onClick={() => replace(index)} />
           </div>
           <TextField
             label={t("Inputs that go here")}

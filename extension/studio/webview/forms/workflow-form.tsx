@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import type { Workflow, WorkflowStep } from "../../../../shared/protocol/definition";
-import { t } from "../../../chat/webview/controls-language";
+import { IconButton } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/words";
 import { FIRST_EXECUTOR, freeName } from "../blanks";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
 import { ConditionFields } from "./condition-fields";
 import { ExecutorPicker } from "./executor-picker";
-import { ChoiceField, IdField, TextField, Tool } from "./fields";
+import { ChoiceField, IdField, TextField } from "./fields";
 
 type StepType = NonNullable<WorkflowStep["type"]>;
 
@@ -79,9 +80,14 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
               {type === "run" && (
                 <ExecutorPicker value={step.targetRef} onChange={(targetRef) => change({ targetRef })} />
               )}
-              <Tool icon="arrow-up" label={t("Move up")} disabled={index === 0} onClick={moveBy(-1)} />
-              <Tool icon="arrow-down" label={t("Move down")} disabled={index === others.length} onClick={moveBy(1)} />
-              <Tool icon="trash" label={t("Remove step")} onClick={() => onChange(others)} />
+              <IconButton icon="arrow-up" label={t("Move up")} disabled={index === 0} onClick={moveBy(-1)} />
+              <IconButton
+                icon="arrow-down"
+                label={t("Move down")}
+                disabled={index === others.length}
+                onClick={moveBy(1)}
+              />
+              <IconButton icon="trash" label={t("Remove step")} onClick={() => onChange(others)} />
             </div>
             {type === "condition" && (
               <div className="row">

@@ -1,6 +1,6 @@
-// The small parts that every corner of the chat uses.
+// The small parts that every page uses.
 
-import type { KeyboardEvent, ReactNode } from "react";
+import type { ButtonHTMLAttributes, KeyboardEvent, ReactNode } from "react";
 import type { Totals } from "../../../shared/state/wording";
 
 export function Icon({ name }: { name: string }): ReactNode {
@@ -9,9 +9,11 @@ export function Icon({ name }: { name: string }): ReactNode {
   );
 }
 
-export function IconButton({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }): ReactNode {
+type IconButtonProps = { icon: string; label: string } & ButtonHTMLAttributes<HTMLButtonElement>;
+
+export function IconButton({ icon, label, ...more }: IconButtonProps): ReactNode {
   return (
-    <button type="button" className="icon-button" aria-label={label} title={label} onClick={onClick}>
+    <button type="button" className="icon-button" aria-label={label} title={label} {...more}>
       <Icon name={icon} />
     </button>
   );
@@ -28,6 +30,13 @@ export function LineCounts({ added, removed }: Totals): ReactNode {
 /** A key that an input method is using, such as the Enter that confirms a word. Safari tells only by its code. */
 export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
   return nativeEvent.isComposing || nativeEvent.keyCode === 229;
+}
+
+/** Enter sends what is in a field of several lines, and Shift+Enter starts a new one. */
+export function sendOnEnter(event: KeyboardEvent, send: () => void): void {
+  if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
+  event.preventDefault();
+  send();
 }
 
 /** A `ref` for text of a limited height: where it scrolls, the keyboard can reach it. */

@@ -1,0 +1,19 @@
+// What the chat's pickers and an agent's form both offer.
+
+import type { PermissionMode } from "../../../shared/protocol/approval";
+import type { Effort } from "../../../shared/protocol/model";
+import { MODES } from "../../../shared/state/wording";
+import { t } from "./words";
+
+export const EFFORTS: Record<Effort, string> = {
+  default: t("Auto"),
+  low: t("Low"),
+  medium: t("Medium"),
+  high: t("High"),
+  xhigh: t("Extra high"),
+  max: t("Max"),
+};
+
+export const MODE_CHOICES = Object.fromEntries(
+  Object.entries(MODES).map(([mode, [, long]]) => [mode, t(long)]),
+) as Record<PermissionMode, string>;
