@@ -68,6 +68,8 @@ describe("Neovim", () => {
     ];
     await using world = await createWorld({ files: { a: lines() }, git: true, model });
     await using nvim = openNeovim(world, program);
+    await nvim.type("TillerOpen");
+    await nvim.shows("notices", "no session");
     await nvim.type("TillerNew!");
     const [, sessionId] = /session (\S+)/.exec(await nvim.shows(CHAT, "session"));
     const other = await connect(world, "daemon");
@@ -80,10 +82,16 @@ describe("Neovim", () => {
     await nvim.type("TillerAllow");
     assert.equal((await other.nextEvent("approval.resolved")).decision, "allow");
     await other.nextEvent("approval.requested");
-    await nvim.shows(CHAT, "? Bash: touch b");
+    assert.match(
+      await nvim.shows(CHAT, "? Bash: touch b"),
+      /Commands need your approval.*always allows Bash\(touch b\)/s,
+    );
     await other.answer("deny");
     const chat = await nvim.shows(CHAT, "(completed)");
-    assert.match(chat, /> change a \| 好\n\nLet me look\.\n• Edit a\n.*Allowed\..*Denied\.\nAll done\./s);
+    assert.match(
+      chat,
+      /> change a \| 好\n\nLet me look\.\n• Edit a\n.*Allowed\..*Denied\.\n  The user denied[^\n]*\nAll done\./s,
+    );
     assert.equal(chat.split("Let me look").length, 2);
     await nvim.type("TillerAllow");
     await nvim.shows("notices", "Nothing waits");
@@ -94,6 +102,8 @@ describe("Neovim", () => {
     await nvim.type("TillerApply!");
     await nvim.shows("tiller://changes", "No changes");
     assert.equal(world.readFile("a"), lines({ 2: "two" }));
+    await nvim.type("Tiller /session fork");
+    await nvim.shows(CHAT, `# Tiller, session ${(await other.nextEvent("command.finished")).opens}`);
   });
 
   it("lets the agent edit an unsaved buffer as one undo step, and comes back after the daemon has gone", async () => {

@@ -62,6 +62,9 @@ on_session("session/event", function(params)
     return M.perform("open", session.id)
   end
   add(event)
+  if event.type == "command.finished" and event.opens then
+    return M.perform("open", event.opens)
+  end
   if event.type == "tool.finished" or event.type == "changes.applied" then
     vim.cmd("silent! checktime")
   end
@@ -81,7 +84,11 @@ function actions.open(id)
   if id ~= "" then
     return follow(id)
   end
-  vim.ui.select(server.request("session/list", { cwd = vim.fn.getcwd() }).items, {
+  local items = server.request("session/list", { cwd = vim.fn.getcwd() }).items
+  if #items == 0 then
+    fail("This folder has no session. Start one with :Tiller.")
+  end
+  vim.ui.select(items, {
     prompt = "Session",
     format_item = function(item) return ("%s (%s)"):format(item.title, item.status) end,
   }, function(item)

@@ -8,6 +8,10 @@ local function call_of(call)
   return vim.trim(("• %s %s"):format(call.name, input.command or input.file_path or input.pattern or input.url or ""))
 end
 
+local function rule_of(rule)
+  return rule.pattern and ("%s(%s)"):format(rule.toolName, rule.pattern) or rule.toolName
+end
+
 local function approval_of(approval)
   local asker = approval.asker and approval.asker.name .. ", " or ""
   local lines = { "", ("? %s%s: %s"):format(asker, approval.toolName, approval.subject), approval.plan or approval.arguments }
@@ -16,9 +20,14 @@ local function approval_of(approval)
     local labels = vim.tbl_map(function(option) return option.label end, question.options or {})
     table.insert(lines, ("  %s %s"):format(question.question, table.concat(labels, " / ")))
   end
-  table.insert(lines, approval.questions and "  :TillerAllow ANSWER | ANSWER" or "  :TillerAllow or :TillerDeny")
+  table.insert(lines, approval.questions and "  :TillerAllow ANSWER | ANSWER" or ("  %s :TillerAllow or :TillerDeny"):format(approval.reason))
+  if #approval.alwaysRules > 0 then
+    table.insert(lines, "  :TillerAllow! always allows " .. vim.iter(approval.alwaysRules):map(rule_of):join(", "))
+  end
   return table.concat(lines, "\n")
 end
+
+local DECISIONS = { allow = "  Allowed.", deny = "  Denied.", withdrawn = "  Withdrawn." }
 
 local EVENTS = {
   ["message.delivered"] = function(event)
@@ -36,8 +45,10 @@ local EVENTS = {
   end,
   ["model.retrying"] = function(event) return event.error.message .. " Retrying." end,
   ["approval.requested"] = approval_of,
-  ["approval.resolved"] = function(event) return event.decision == "allow" and "  Allowed." or "  Denied." end,
-  ["tool.finished"] = function(event) return event.status == "error" and "  " .. event.output:match("[^\n]*") or "" end,
+  ["approval.resolved"] = function(event) return DECISIONS[event.decision] end,
+  ["tool.finished"] = function(event) return event.status ~= "ok" and "  " .. vim.iter(vim.gsplit(vim.trim(event.output), "\n")):last() or "" end,
+  ["context.compacted"] = function(event) return ("Compacted the context to about %d tokens."):format(event.tokensAfter) end,
+  ["proposal.filed"] = function(event) return ("%s (:Tiller /memory apply %s)"):format(event.proposal.title, event.proposal.proposalId) end,
   ["command.finished"] = function(event) return event.text end,
   ["notice.added"] = function(event) return event.text end,
   ["changes.applied"] = function(event) return "Applied: " .. table.concat(event.paths, ", ") end,
