@@ -37,6 +37,7 @@ import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
+import { openWalkthrough } from "./setup/walkthrough";
 import { AgentsPage } from "./studio/agents-page";
 import { teamCommands } from "./team/commands";
 import { jobCommands } from "./team/job-commands";
@@ -84,7 +85,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
-    "tiller.getStarted": () => openWalkthrough(context.extension.id),
+    "tiller.getStarted": () => openWalkthrough(context.extension.id, server, current),
     "tiller.setUpModel": () => chat.open("setUp"),
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
@@ -159,10 +160,4 @@ export function activate(context: vscode.ExtensionContext): void {
     void context.globalState.update(WELCOMED, true);
     void vscode.commands.executeCommand("tiller.chat.focus", { preserveFocus: true });
   }
-}
-
-/** An editor that has shown no walkthrough yet only begins to load them on the first call, and shows another page. */
-async function openWalkthrough(extensionId: string): Promise<void> {
-  for (let call = 0; call < 2; call++)
-    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extensionId}#start`);
 }

@@ -49,6 +49,7 @@ export const CHAT_COMMANDS = [
   "leaveAgent",
   "openRouter",
   "askWatchdog",
+  "getStarted",
 ] as const;
 
 export interface Button {

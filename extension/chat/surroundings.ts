@@ -37,14 +37,16 @@ export class SurroundingsFeed extends Owner {
   async sendSettings(): Promise<void> {
     const { server } = this.parts;
     if (server.status.kind !== "connected") return;
+    const isLatest = this.beginLoad();
     try {
       const models = await server.request("model/list", {});
       const { options: defaults, ...others } = await server.request("session/defaults", workspace());
       const { buddy } = await server.request("buddy/get", {});
+      if (!isLatest()) return;
       setContext({ hasModel: models.ready });
       this.send({ models, defaults, buddy, ...others });
     } catch (error) {
-      this.send({ warnings: [messageOf(error)] });
+      if (isLatest()) this.send({ warnings: [messageOf(error)] });
     }
   }
 

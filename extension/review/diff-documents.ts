@@ -71,8 +71,9 @@ export async function showAll(changes: ChangeSet): Promise<void> {
     const [old, fresh] = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
     return [fresh, before ? old : undefined, after ? fresh : undefined];
   });
-  const share = resources.length < changes.files.length ? ` (${resources.length}/${changes.files.length})` : "";
-  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title + share, resources);
+  const left = changes.files.length - resources.length;
+  const more = left ? ` · ${t("{0} more to come", left)}` : "";
+  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title + more, resources);
 }
 
 /** The diff editor cannot drop a file from its list, so it is opened again once one is done with. */

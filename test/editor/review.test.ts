@@ -107,10 +107,10 @@ describe("reviewing in the editor", () => {
     await editor.send("make many files");
     await sees("53 files");
     await button("Review").click();
-    await page.getByRole("tab", { name: /^Tiller: .*\(50\/53\)/ }).waitFor();
+    await page.getByRole("tab", { name: /^Tiller: .*3 more to come \(50 files\)/ }).waitFor();
     await editor.screenshot("fifty-files");
     await partsOf(editor).press(row("0-10.txt"), "Apply File");
-    await page.getByRole("tab", { name: /^Tiller: .*\(50\/52\)/ }).waitFor();
+    await page.getByRole("tab", { name: /^Tiller: .*2 more to come \(50 files\)/ }).waitFor();
     assert.equal(editor.readFile("0-10.txt"), "10\n");
   });
 

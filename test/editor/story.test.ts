@@ -30,8 +30,9 @@ describe("the main job, in the editor", () => {
     await sees("What shall we work on?");
     await editor.screenshot("welcome");
 
-    await editor.command("Tiller: Get Started");
-    await page.getByText("Review what changed").waitFor();
+    await button("Get started").click();
+    await page.locator(".getting-started-step", { hasText: "Choose a model" }).locator(".complete").waitFor();
+    assert.deepEqual(await page.locator(".tabs-container .tab").allInnerTexts(), ["Welcome"]);
     await editor.screenshot("walkthrough");
     await editor.command("View: Close All Editors");
     await page.keyboard.press("Control+Alt+J");

@@ -41,15 +41,19 @@ export function StatusLine(): ReactNode {
           </span>
           <span className="row">
             {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
-            {context.window
-              ? t("{0} of context", percent.format(context.tokens / context.window))
-              : t("{0} in context", shortNumber(context.tokens))}
+            {describeContext(context)}
           </span>
           <span>{t("{0} cached", percent.format(usage.cacheReadTokens / (usage.inputTokens || 1)))}</span>
         </>
       )}
     </div>
   );
+}
+
+/** Nothing after a fork or a rewind, until the model has counted it again. */
+function describeContext({ tokens, window }: SessionState["context"]): string {
+  if (!tokens) return "";
+  return window ? t("{0} of context", percent.format(tokens / window)) : t("{0} in context", shortNumber(tokens));
 }
 
 function detailsOf({ usage, context }: SessionState): string {

@@ -41,6 +41,11 @@ export function Welcome(): ReactNode {
         <button className="link" onClick={() => attempt(host.run("openRouter"))}>
           {t("Talk to Tiller")}
         </button>
+        <br />
+        {t("New here?")}{" "}
+        <button className="link" onClick={() => attempt(host.run("getStarted"))}>
+          {t("Get started")}
+        </button>
       </p>
     </div>
   );

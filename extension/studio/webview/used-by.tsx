@@ -22,7 +22,7 @@ export function UsedBy({ kind, name, isOpen }: Pick<TargetRef, "kind" | "name"> 
 
   if (!found) return <p className="used-by muted">{t("Used by {0}", "…")}</p>;
   if ("error" in found) return <p className="used-by failed">{found.error}</p>;
-  if (!found.items.length) return <p className="used-by muted">{t("Used by {0}", 0)}</p>;
+  if (!found.items.length) return <p className="used-by muted">{t("Nothing uses it.")}</p>;
   return (
     <details className="used-by" open={isOpen}>
       <summary>{t("Used by {0}", found.items.length)}</summary>
