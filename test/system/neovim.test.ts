@@ -42,7 +42,7 @@ function openNeovim(world, program) {
     type: (command) => lua(`vim.cmd([[silent ${command}]])`),
     async shows(buffer, wanted) {
       const text = await lua(
-        `vim.wait(20000, function() return textOf("${buffer}"):find([[${wanted}]], 1, true) ~= nil end, 5) return textOf("${buffer}") .. textOf("notices")`,
+        `vim.wait(20000, function() return textOf("${buffer}"):find([[${wanted}]], 1, true) ~= nil end, 5) return textOf("${buffer}") .. "\\n" .. textOf("notices")`,
       );
       assert.ok(text.includes(wanted), `"${wanted}" is not in:\n${text}`);
       return text;
@@ -90,7 +90,7 @@ describe("Neovim", () => {
     const chat = await nvim.shows(CHAT, "(completed)");
     assert.match(
       chat,
-      /> change a \| 好\n\nLet me look\.\n• Edit a\n.*Allowed\..*Denied\.\n  The user denied[^\n]*\nAll done\./s,
+      /> change a \| 好\n\nLet me look\.\n• Edit a\n.*Allowed\..*Denied\.\n {2}The user denied[^\n]*\nAll done\./s,
     );
     assert.equal(chat.split("Let me look").length, 2);
     await nvim.type("TillerAllow");
