@@ -9,6 +9,7 @@ import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { _electron, chromium } from "playwright-core";
+import { CACHE } from "../../../scripts/programs";
 import { ROOT, type World } from "../world";
 import { installEditor } from "./install";
 
@@ -66,7 +67,8 @@ async function launchDesktop({ desktop }, world, opened, profile, install) {
 
 async function launchCodeServer({ codeServer, chromium: executablePath }, world, opened, profile, install) {
   // conda-forge's launcher runs the first `node` on the PATH, and its own lies beside it.
-  const env = { ...world.env, PATH: dirname(codeServer) + delimiter + world.env.PATH, EXTENSIONS_GALLERY: "{}" };
+  const PATH = dirname(codeServer) + delimiter + world.env.PATH;
+  const env = { ...world.env, PATH, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE: join(CACHE, "compiled") };
   await install(codeServer, env);
   const flags = [
     "--auth=none",
@@ -91,7 +93,12 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
     addressOf(server),
     chromium.launch({ executablePath, args: ["--disable-gpu", ...offline] }),
   ]);
-  const page = await browser.newPage({ viewport: WINDOW, permissions: ["clipboard-read", "clipboard-write"] });
+  const page = await browser.newPage({
+    viewport: WINDOW,
+    permissions: ["clipboard-read", "clipboard-write"],
+    // code-server would spend seconds compressing the editor for each fresh browser.
+    extraHTTPHeaders: { "Accept-Encoding": "identity" },
+  });
   await page.goto(
     `${address}/?${opened.endsWith(".code-workspace") ? "workspace" : "folder"}=${encodeURIComponent(opened)}`,
     { timeout: 120_000 },
