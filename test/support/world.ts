@@ -2,7 +2,16 @@
 
 import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +20,8 @@ import { API_KEY, startModel } from "./model/server";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TILLER = join(ROOT, "dist/server/tiller.cjs");
+/** All homes share their compiled code, so that Tiller starts as it does for a user who has run it before. */
+export const COMPILED = join(ROOT, ".cache/compiled");
 
 export const MODELS = {
   anthropic: "anthropic/claude-sonnet-5-5",
@@ -48,7 +59,8 @@ export async function createWorld(options: WorldOptions = {}) {
   const base = options.base ?? realpathSync(mkdtempSync(join(tmpdir(), "tiller-")));
   if (options.base) rmSync(base, { recursive: true, force: true });
   const [project, home, userHome] = ["shop", "tiller", "home"].map((name) => join(base, name));
-  for (const folder of [project, home, userHome]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [project, home, userHome, COMPILED]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  symlinkSync(COMPILED, join(home, "cache"), "junction");
   const model = await startModel(options.model ?? [], options);
   const children = [];
   // Nothing of the developer's own gets in: no key, no address, no git configuration.

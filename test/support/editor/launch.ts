@@ -9,8 +9,7 @@ import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { _electron, chromium } from "playwright-core";
-import { CACHE } from "../../../scripts/programs";
-import { ROOT, type World } from "../world";
+import { COMPILED, ROOT, type World } from "../world";
 import { installEditor } from "./install";
 
 const WINDOW = { width: 1280, height: 860 };
@@ -68,7 +67,7 @@ async function launchDesktop({ desktop }, world, opened, profile, install) {
 async function launchCodeServer({ codeServer, chromium: executablePath }, world, opened, profile, install) {
   // conda-forge's launcher runs the first `node` on the PATH, and its own lies beside it.
   const PATH = dirname(codeServer) + delimiter + world.env.PATH;
-  const env = { ...world.env, PATH, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE: join(CACHE, "compiled") };
+  const env = { ...world.env, PATH, EXTENSIONS_GALLERY: "{}", NODE_COMPILE_CACHE: COMPILED };
   await install(codeServer, env);
   const flags = [
     "--auth=none",
