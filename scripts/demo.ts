@@ -56,10 +56,8 @@ async function playInTerminal(): Promise<void> {
     `No editor was found, so it plays here.\n\n$ tiller run --worktree --permission-mode ${mode} "${PROMPT}"\n`,
   );
   await tiller("run", "--worktree", "--session", "demo", "--permission-mode", mode, PROMPT);
-  console.log(
-    `\nThe project's own files so far: ${world.git("status", "--short") || "unchanged"}\n\n$ tiller call diff/apply …`,
-  );
-  await tiller("call", "diff/apply", JSON.stringify({ sessionId: "demo", confirm: true }));
+  console.log(`\nThe project's own files so far: ${world.git("status", "--short") || "unchanged"}\n\n$ tiller apply`);
+  await tiller("apply", "demo");
   console.log(world.git("diff"));
 }
 
