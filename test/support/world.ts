@@ -15,13 +15,14 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { CACHE } from "../../scripts/programs";
 import type { Step } from "./model/script";
 import { API_KEY, startModel } from "./model/server";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TILLER = join(ROOT, "dist/server/tiller.cjs");
 /** All homes share their compiled code, so that Tiller starts as it does for a user who has run it before. */
-export const COMPILED = join(ROOT, ".cache/compiled");
+export const COMPILED = join(CACHE, "compiled");
 
 export const MODELS = {
   anthropic: "anthropic/claude-sonnet-5-5",

@@ -1,7 +1,8 @@
 // A user at a real editor, who can only click and type.
 
 import { join } from "node:path";
-import { createWorld, ROOT, type World, type WorldOptions } from "../world";
+import { CACHE } from "../../../scripts/programs";
+import { createWorld, type World, type WorldOptions } from "../world";
 import { audit } from "./accessibility";
 import { launchEditor } from "./launch";
 
@@ -59,7 +60,7 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
   }
   const command = (title: string) => pick(`>${title}`, title);
 
-  const save = (name: string) => page.screenshot({ path: join(ROOT, `.cache/screenshots/${name}.png`) });
+  const save = (name: string) => page.screenshot({ path: join(CACHE, `screenshots/${name}.png`) });
 
   const editor = {
     ...world,
