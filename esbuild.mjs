@@ -107,6 +107,11 @@ await Promise.all([
     outfile: "dist/server/watchdog-timer.cjs",
   }),
   esbuild.build({
+    ...node,
+    entryPoints: ["app-server/platform/environment/snapshots/watch-thread.ts"],
+    outfile: "dist/server/watch-thread.cjs",
+  }),
+  esbuild.build({
     ...server,
     entryPoints: ["app-server/platform/environment/confined-process.ts"],
     outfile: "dist/server/confined-process.cjs",

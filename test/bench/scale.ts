@@ -133,52 +133,48 @@ const sessions = () =>
     };
   });
 
-async function files() {
-  let asked;
-  function model({ messages }) {
-    if (messages.at(-1).role === "tool") return say("Done.");
-    asked = readingOf(app.pid);
-    return messages.at(-1).text === "Write." ? callTool("Bash", { command: "date +%N > src/0/0.js" }) : say("Hello.");
-  }
-  await using app = await startTiller({ git: true, model });
-  const { run } = await app.openSession({ permissionMode: "bypassPermissions" });
-  async function write() {
-    await run("Write.");
-    const { changes, uncovered } = app.events.findLast(({ type }) => type === "files.changed");
-    assert.equal(changes.length, 1, uncovered[0]?.reason);
-  }
-
-  /** In stages, since a snapshot refuses over 100,000 new files, and a command without one would look cheap. */
-  let made = 0;
-  async function growTo(count) {
-    while (made < count) {
-      for (const end = Math.min(count, made + 90_000); made < end; made++) {
-        const folder = app.path(`src/${Math.floor(made / 100)}`);
-        if (made % 100 === 0) mkdirSync(folder, { recursive: true });
-        writeFileSync(join(folder, `${made}.js`), `export const n = ${made % 100};\n`);
-      }
-      await sleep(1100); // Git reads again every file that is as new as its index.
-      await write();
+const files = () =>
+  compare("files", [20_000, 200_000], async (count) => {
+    let [asked, written] = [undefined, 0];
+    function model({ messages }) {
+      if (messages.at(-1).role === "tool") return say("Done.");
+      asked = readingOf(app.pid);
+      if (messages.at(-1).text !== "Write.") return say("Hello.");
+      return callTool("Bash", { command: `date +%N > src/0/${written++ % 20}.js` });
+    }
+    await using app = await startTiller({ git: true, model, env: PROBED });
+    for (let made = 0; made < count; made++) {
+      const folder = app.path(`src/${Math.floor(made / 100)}`);
+      if (made % 100 === 0) mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, `${made}.js`), `export const n = ${made};\n`);
     }
     app.git("add", "--all");
-    app.git("commit", "--quiet", "--message=Grow");
-  }
+    app.git("-c", "gc.auto=0", "commit", "--quiet", "--message=Grow");
+    app.git("repack", "-dq");
 
-  const search = (query) => costOf(app, () => app.request("file/search", { cwd: app.project, query }));
-  await compare("files", [20_000, 200_000], async (count) => {
-    await growTo(count);
+    const { run } = await app.openSession({ permissionMode: "bypassPermissions" });
+    async function write() {
+      await run("Write.");
+      // A command without its snapshots would look cheap.
+      const { changes, uncovered } = app.events.findLast(({ type }) => type === "files.changed");
+      assert.equal(changes.length, 1, uncovered[0]?.reason);
+    }
+    const search = (query) => costOf(app, () => app.request("file/search", { cwd: app.project, query }));
     return {
+      "the first command, with the first snapshot": await costOf(app, write),
+      "the second, which starts the watch": await costOf(app, write),
+      "a later turn whose command writes": await medianOf(39, () => costOf(app, write)),
       "prompt to request": await medianOf(9, async () => {
         const start = readingOf(app.pid);
         await run("Hello.");
         return between(start, asked);
       }),
-      "a turn whose command writes": await medianOf(3, () => costOf(app, write)),
+      "live MiB": await liveMib(app.pid, app.home),
+      "resident MiB": residentMib(app.pid),
       "the first key of an @-mention": await medianOf(1, () => search("1")),
       "each further key": await medianOf(5, (index) => search("1234.js".slice(0, 2 + index))),
     };
   });
-}
 
 const review = () =>
   compare("changed files", [50, 500], async (count) => {

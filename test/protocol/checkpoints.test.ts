@@ -215,6 +215,15 @@ describe("a checkpoint and what it guards", () => {
     );
   });
 
+  it("covers a nested repository that has taken the place of a file", async () => {
+    await using app = await startWork({ files: { ...MANY, lib: "a file" } });
+    await app.act(bash("rm lib; git init -q lib"));
+    app.writeFile("lib/a", "mine");
+    await app.act(bash("echo x > lib/a"));
+    await app.restore(1);
+    assert.equal(app.readFile("lib/a"), "mine");
+  });
+
   it("covers a new file in a folder that held only ignored ones", async () => {
     await using app = await startWork({ files: { ".gitignore": "*.log", "logs/a.log": "mine" } });
     await app.act(bash("sh -c 'date > $0' logs/new.txt"));

@@ -44,7 +44,7 @@ function realPath(path: string): string {
   return statsOf(entry)?.isSymbolicLink() ? realPath(resolve(parent, readlinkSync(entry))) : entry;
 }
 
-function statsOf(path: string, stat = lstatSync): Stats | undefined {
+export function statsOf(path: string, stat = lstatSync): Stats | undefined {
   try {
     return stat(path, { throwIfNoEntry: false });
   } catch (error) {

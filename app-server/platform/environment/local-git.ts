@@ -18,7 +18,12 @@ export function pegsIn(folders: string[]): string {
   return folders.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}${PEG}\0`).join("");
 }
 
-type GitCall = Parameters<Environment["git"]>[0] & { variables?: NodeJS.ProcessEnv; timeoutMs?: number };
+type GitCall = Parameters<Environment["git"]>[0] & {
+  variables?: NodeJS.ProcessEnv;
+  timeoutMs?: number;
+  /** The exit code 1 is an empty answer. */
+  mayFindNothing?: boolean;
+};
 
 export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8Array> {
   const { cwd, args, input, indexFile, variables, timeoutMs: timeout } = call;
@@ -34,7 +39,7 @@ export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8A
   const options = { cwd, env, timeout, encoding: "buffer", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true } as const;
   return new Promise((resolve, reject) => {
     const child = execFile("git", args, options, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
+      if (!error || (call.mayFindNothing && error.code === 1)) resolve(stdout);
       else if (hasCode(error, "ENOENT"))
         reject(new TillerError("gitFailed", "Git is not on the PATH. Install it and restart."));
       else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} took too long.`));

@@ -51,7 +51,10 @@ export function localEnvironment(
     checkSandbox: (args) => commands.checkSandbox(args),
     readCommand: (args) => commands.read(args),
     stopCommand: (args) => commands.stop(args),
-    close: () => commands.close().finally(() => stamper.close()),
+    async close() {
+      stamper.close();
+      await Promise.all([commands.close(), loading?.then((loaded) => loaded.close())]);
+    },
     search,
     git: async (args) => (await import("./local-git")).git(args, await childVariables()),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),

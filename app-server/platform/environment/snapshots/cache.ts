@@ -5,8 +5,8 @@ import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { serverLog } from "../server-log";
-import { isProcessAlive } from "./shell";
+import { serverLog } from "../../server-log";
+import { isProcessAlive } from "../shell";
 
 const FILES = {
   HEAD: "ref: refs/heads/none\n",

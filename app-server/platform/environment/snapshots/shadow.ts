@@ -1,0 +1,195 @@
+// Git, run on a project's files with a directory and an index of Tiller's own. Paths are from the project's root.
+
+import * as fs from "node:fs";
+import { devNull } from "node:os";
+import { join, resolve } from "node:path";
+import { TillerError } from "../../../../shared/protocol/errors";
+import { FILE_MODES, type FileContent } from "../environment";
+import { statsOf } from "../local-files";
+import { git, pegsIn } from "../local-git";
+import { textOf } from "../text";
+import type { SnapshotCache } from "./cache";
+
+const LOOK_TIMEOUT_MS = 10_000;
+const STORE_TIMEOUT_MS = 60_000;
+/** Names the objects folder of the project's own repository, once an index relies on it. */
+const LENDER = "lender";
+
+export interface Entry {
+  path: string;
+  mode: string;
+  id: string;
+}
+
+/** The part of the project that a snapshot is of. An empty `inner` is all of it. */
+export interface Scope {
+  inner: string;
+  /** Tiller's home, if it lies within. */
+  except: string | undefined;
+}
+
+/** How the files differ from the index. A folder's path ends with a slash. */
+export interface Look {
+  /** These two have what the index has. */
+  changed: Entry[];
+  deleted: Entry[];
+  added: string[];
+  ignored: string[];
+}
+
+export class Shadow {
+  constructor(
+    readonly root: string,
+    readonly scope: Scope,
+    readonly indexFile: string,
+    private readonly cache: SnapshotCache,
+    private readonly inherited: NodeJS.ProcessEnv,
+  ) {}
+
+  /** Looks at every file. */
+  async walk(withIgnored: boolean, entered = new Set<string>()): Promise<Look> {
+    const { inner, except } = this.scope;
+    const scope = ["-z", "--", ...(inner ? [`:(literal)${inner}`] : [])];
+    if (except !== undefined) scope.push(`:(exclude,literal)${except}`);
+    const others = ["ls-files", "--others", "--exclude-standard"];
+    const [raw, added, hidden] = await Promise.all([
+      this.list(["diff-files", "--raw", ...scope]),
+      this.list([...others, ...scope]),
+      withIgnored ? this.list([...others, "--ignored", "--directory", ...scope]) : [],
+    ]);
+    // A folder that merely holds nothing but ignored files is listed too, and then they follow it.
+    const ignored = hidden.filter((path, index) => !path.endsWith("/") || !hidden[index + 1]?.startsWith(path));
+    const look: Look = { changed: [], deleted: [], added, ignored };
+    for (let index = 0; index < raw.length; index += 2) {
+      const [[mode = "", , id = "", , status] = [], path = ""] = [raw[index]?.slice(1).split(" "), raw[index + 1]];
+      look[status === "D" ? "deleted" : "changed"].push({ path, mode, id });
+    }
+
+    // Git does not look properly into a nested repository, or into a folder that has the name of an indexed file.
+    const nested = added.filter((path) => path.endsWith("/") && !entered.has(path));
+    const displaced = [...look.changed, ...look.deleted].filter(({ path }) => isFolder(join(this.root, path)));
+    if (!nested.length && !displaced.length) return look;
+    await this.remove(displaced.map(({ path }) => path));
+    await this.run(["update-index", "--add", "--replace", "-z", "--index-info"], pegsIn(nested));
+    const again = await this.walk(withIgnored, new Set([...entered, ...nested]));
+    return { ...again, deleted: [...again.deleted, ...displaced] };
+  }
+
+  async remove(paths: string[]): Promise<void> {
+    if (paths.length) await this.run(["update-index", "--force-remove", "-z", "--stdin"], zeroEnded(paths));
+  }
+
+  async store(paths: string[], ...flags: string[]): Promise<void> {
+    const args = ["update-index", "--add", "--remove", "--replace", ...flags, "-z", "--stdin"];
+    if (paths.length) await this.run(args, zeroEnded(paths), { timeoutMs: STORE_TIMEOUT_MS });
+  }
+
+  /** What the project's own repository tracks, if it has one. */
+  async tracked(): Promise<Set<string>> {
+    const listing = await this.inProject("ls-files", "-z").catch(() => "");
+    return new Set(listing.split("\0"));
+  }
+
+  /** Stores without a copy the files whose very bytes the project's repository has. Returns the others. */
+  async borrow(paths: string[]): Promise<string[]> {
+    if (!paths.length) return [];
+    const objects = (await this.inProject("rev-parse", "--git-path", "objects")).trimEnd();
+    fs.writeFileSync(this.cache.at(LENDER), resolve(this.root, objects));
+    await this.store(paths, "--info-only");
+    const wanted = new Set(paths);
+    const entries = (await this.list(["ls-files", "--stage", "-z"]))
+      .map(entryOf)
+      .filter(({ path }) => wanted.has(path));
+    const answers = textOf(await this.catFile(entries, "--batch-check", "--buffer")).split("\n");
+    const missing = entries.filter((_, index) => answers[index]?.endsWith("missing")).map(({ path }) => path);
+    await this.remove(missing);
+    return missing;
+  }
+
+  async contents(entries: Entry[]): Promise<Map<string, FileContent>> {
+    const contents = new Map<string, FileContent>();
+    if (!entries.length) return contents;
+    const batch = Buffer.from(await this.catFile(entries, "--batch"));
+    let at = 0;
+    for (const { path, mode } of entries) {
+      const start = batch.indexOf("\n", at) + 1;
+      const size = Number(/ blob (\d+)/.exec(batch.toString("latin1", at, start))?.[1]);
+      if (Number.isNaN(size)) throw new TillerError("notFound", `The snapshot has lost ${path}.`);
+      contents.set(path, { bytes: batch.subarray(start, start + size), mode: FILE_MODES[mode] ?? "file" });
+      at = start + size + 1;
+    }
+    return contents;
+  }
+
+  /** The index as a tree, of which a part can be read without the rest. */
+  async writeTree(): Promise<string> {
+    return textOf(await this.run(["write-tree", "--missing-ok"], "", { timeoutMs: STORE_TIMEOUT_MS })).trim();
+  }
+
+  async foldersOf(tree: string): Promise<string[]> {
+    return (await this.list(["ls-tree", "-r", "-d", "--name-only", "-z", tree])).map((path) => `${path}/`);
+  }
+
+  async filesUnder(tree: string, paths: string[]): Promise<Entry[]> {
+    const names = paths.map((path) => `:(literal)${path}`);
+    return (await this.list(["ls-tree", "-r", "-z", tree, "--", ...names])).map(entryOf);
+  }
+
+  async ignoredAmong(paths: string[]): Promise<Set<string>> {
+    if (!paths.length) return new Set();
+    // A leading colon would be read as magic, and a final slash as an empty name in the folder.
+    const byName = new Map(paths.map((path) => [`./${path.replace(/\/$/, "")}`, path]));
+    const args = ["check-ignore", "--no-index", "-z", "--stdin"];
+    const names = await this.list(args, zeroEnded([...byName.keys()]), { mayFindNothing: true });
+    return new Set(names.flatMap((name) => byName.get(name) ?? []));
+  }
+
+  /** Only this is shown the lender's objects: git would touch those that it is asked to write again. */
+  private catFile(entries: Entry[], ...flags: string[]): Promise<Uint8Array> {
+    const lender = fs.existsSync(this.cache.at(LENDER)) && fs.readFileSync(this.cache.at(LENDER), "utf8");
+    const variables = lender ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(lender) } : {};
+    const ids = entries.map(({ id }) => `${id}\n`).join("");
+    return this.run(["cat-file", ...flags], ids, { variables, timeoutMs: STORE_TIMEOUT_MS });
+  }
+
+  private async inProject(...args: string[]): Promise<string> {
+    const call = { cwd: this.root, args: ["-c", "core.fsmonitor=", ...args], timeoutMs: LOOK_TIMEOUT_MS };
+    return textOf(await git(call, this.inherited));
+  }
+
+  private async list(...call: Parameters<Shadow["run"]>): Promise<string[]> {
+    return textOf(await this.run(...call))
+      .split("\0")
+      .slice(0, -1);
+  }
+
+  private run(args: string[], input = "", more: Partial<Parameters<typeof git>[0]> = {}): Promise<Uint8Array> {
+    const { root: cwd, indexFile } = this;
+    const variables = {
+      ...{ GIT_DIR: this.cache.folder, GIT_WORK_TREE: cwd },
+      ...{ GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" },
+      ...more.variables,
+    };
+    const call = { cwd, args, input: Buffer.from(input), indexFile, timeoutMs: LOOK_TIMEOUT_MS, ...more, variables };
+    return git(call, this.inherited);
+  }
+}
+
+/** Whether `known` has the path, or a folder above it. */
+export function isBeneath(known: Set<string>, path: string): boolean {
+  return known.has(path) || [...path.matchAll(/\//g)].some(({ index }) => known.has(path.slice(0, index + 1)));
+}
+
+function isFolder(path: string): boolean {
+  return Boolean(statsOf(path)?.isDirectory());
+}
+
+/** A line of `ls-files --stage` or of `ls-tree`. */
+function entryOf(line: string): Entry {
+  const [, mode = "", id = "", path = ""] = /^(\d+) (?:blob )?(\w+).*?\t(.*)$/s.exec(line) ?? [];
+  return { path, mode, id };
+}
+
+function zeroEnded(paths: string[]): string {
+  return paths.map((path) => `${path}\0`).join("");
+}
