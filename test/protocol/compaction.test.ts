@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { png } from "../support/samples";
-import { callTool, connect, gate, refuse, say, startTiller, withSummaries } from "../support/tiller";
+import { execute, rowsOf } from "../support/store";
+import { callTool, callTools, connect, gate, refuse, say, startTiller, withSummaries } from "../support/tiller";
 import { MODELS } from "../support/world";
 
 const page = (index) => `page ${index} ${"filler ".repeat(200)}\n`.repeat(8);
@@ -176,5 +177,38 @@ describe("compaction", () => {
     assert.match(app.model.lastText(), /page 0 /);
     await run("second");
     assert.deepEqual([/page 1 /.test(app.model.lastText()), /page 2 /.test(app.model.lastText())], [false, true]);
+  });
+});
+
+describe("a long session", () => {
+  it("goes on in another server without reading its log again, until it is rewound or deleted", async () => {
+    const manyReads = () => callTools(...Array.from({ length: 130 }, () => ["Read", { file_path: "a.txt" }]));
+    const edit = callTool("Edit", { file_path: "a.txt", old_string: "a", new_string: "b" });
+    await using app = await startTiller({
+      files: { "a.txt": "a" },
+      model: [say("Noted."), ...Array.from({ length: 4 }, manyReads), say("Read."), edit, say("Done."), say("Back.")],
+    });
+    const { sessionId, run } = await app.openSession({ permissionMode: "acceptEdits" });
+    await run("remember the sparrow");
+    await run("read");
+    await run("/checkpoint read");
+    await app.kill();
+    const sent = app.model.requests.at(-1).messages;
+    await execute(app, "update events set body = replace(body, 'sparrow', 'owl')");
+
+    assert.equal((await app.cli("run", "edit", "--session", sessionId)).code, 0);
+    assert.deepEqual(app.model.requests.at(-1).messages.slice(0, sent.length), sent);
+    assert.equal(app.readFile("a.txt"), "b");
+
+    const next = await connect(app);
+    const { checkpointId } = (await next.request("checkpoint/list", { sessionId })).items[1];
+    await next.request("checkpoint/restore", { checkpointId, scope: "conversation", confirm: true });
+    await app.cli("run", "which bird?", "--session", sessionId);
+    assert.match(app.model.lastText(), /remember the owl/);
+    assert.doesNotMatch(app.model.lastText(), /a\.txt/);
+
+    await next.request("session/archive", { sessionId });
+    await next.request("session/delete", { sessionId, confirm: true });
+    assert.deepEqual(rowsOf(app, "select key from documents"), []);
   });
 });

@@ -13,3 +13,10 @@ export async function execute({ home, env }, sql) {
   database.exec(sql);
   database.close();
 }
+
+export function rowsOf({ home }, sql) {
+  const database = new Database(join(home, "tiller.db"));
+  const rows = database.prepare(sql).all();
+  database.close();
+  return rows;
+}

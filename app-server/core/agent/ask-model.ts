@@ -90,12 +90,12 @@ function textAlone(parts: ReplyPart[]): ReplyPart[] {
 }
 
 /** Some servers send no ids, or the same ones in every reply. An id must also suit any provider that comes later. */
-function withUsableCallIds(parts: ReplyPart[], { calls }: Conversation): ReplyPart[] {
+function withUsableCallIds(parts: ReplyPart[], { callIds }: Conversation): ReplyPart[] {
   const used = new Set<string>();
   return parts.map((part) => {
     if (part.type !== "toolCall") return part;
     const { callId: given, name, arguments: text } = part.call;
-    const isUsable = /^[\w-]{1,40}$/.test(given) && !calls.has(given) && !used.has(given);
+    const isUsable = /^[\w-]{1,40}$/.test(given) && !callIds.has(given) && !used.has(given);
     const callId = isUsable ? given : `call_${randomUUID().replaceAll("-", "")}`;
     used.add(callId);
     return {

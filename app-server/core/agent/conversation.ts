@@ -39,17 +39,23 @@ export class Conversation {
   /** Notes on all up to some event, since the last compaction. */
   memory: SessionMemory | undefined;
   readonly changedFiles = new Set<string>();
-  /** Every call so far, with its position among them. */
-  readonly calls = new Map<string, { call: ToolCall; position: number }>();
+  readonly callIds = new Set<string>();
   readonly notices = new Set<string>();
   readonly repeats = new Repeats();
+  /** Those of the last reply. */
+  private calls: ToolCall[] = [];
   /** By model: the `seq` up to which it has refused the images. */
   private readonly refusedImages = new Map<string, number>();
-  /** What the provider counted for the last request and its reply, beyond our own estimate. Only the last is ever worked out. */
-  private miscount = (): number => 0;
+  /** What the provider counted for the last request and its reply, which are the first `length` of `messages`. */
+  private counted: { tokens: number; prompt: Prompt | undefined; messages: Entry[]; length: number } | undefined;
   private compactedAt = 0;
   /** Messages from here on have not been answered. Context goes in before them, so the user has the last word. */
   private unanswered = 0;
+
+  /** From a structured clone, which has the data and not the classes. */
+  static revive({ repeats, ...rest }: Conversation): Conversation {
+    return Object.assign(new Conversation(), rest, { repeats: Object.assign(new Repeats(), repeats) });
+  }
 
   add(event: SessionEvent): void {
     const { seq } = event;
@@ -99,7 +105,11 @@ export class Conversation {
 
   /** The size of the next request: what the provider last counted, and an estimate of what has come since. */
   tokens(): number {
-    return this.estimate() + Math.max(0, this.miscount());
+    const { counted } = this;
+    const miscount = counted
+      ? counted.tokens - estimateOf(counted.prompt, counted.messages.slice(0, counted.length))
+      : 0;
+    return this.estimate() + Math.max(0, miscount);
   }
 
   estimate(messages: readonly ModelMessage[] = this.messages): number {
@@ -159,15 +169,14 @@ export class Conversation {
   }
 
   private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {
-    for (const part of parts) {
-      if (part.type === "toolCall") this.calls.set(part.call.callId, { call: part.call, position: this.calls.size });
-    }
+    this.calls = parts.flatMap((part) => (part.type === "toolCall" ? part.call : []));
+    for (const { callId } of this.calls) this.callIds.add(callId);
     // Providers refuse a message with nothing in it, or with reasoning alone.
     if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
     this.hasGrownSinceCompaction = true;
-    const [{ prompt, messages }, { length }] = [this, this.messages];
-    this.miscount = () => usage.inputTokens + usage.outputTokens - estimateOf(prompt, messages.slice(0, length));
+    const { prompt, messages } = this;
+    this.counted = { tokens: usage.inputTokens + usage.outputTokens, prompt, messages, length: messages.length };
   }
 
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
@@ -175,11 +184,12 @@ export class Conversation {
     const { seq, callId, output, status, file, diff, images } = event;
     if (file) this.files.set(file.path, file.version);
     if (diff) this.changedFiles.add(diff.path);
-    const position = (id: string): number => this.calls.get(id)?.position ?? 0;
+    const positionOf = (id: string): number => this.calls.findIndex((call) => call.callId === id);
+    const position = positionOf(callId);
     const after = this.messages.findLastIndex(
-      (entry) => entry.role === "assistant" || (entry.role === "tool" && position(entry.callId) < position(callId)),
+      (entry) => entry.role === "assistant" || (entry.role === "tool" && positionOf(entry.callId) < position),
     );
-    const call = this.calls.get(callId)?.call;
+    const call = this.calls[position];
     const text = [output.trim() ? output : "(No output.)", call && this.repeats.add(call, event)]
       .filter(Boolean)
       .join("\n");
@@ -202,7 +212,7 @@ export class Conversation {
     this.compactions++;
     this.hasGrownSinceCompaction = false;
     this.unanswered = 0;
-    this.miscount = () => 0;
+    this.counted = undefined;
   }
 
   private rewrite(change: (entry: Entry) => Entry): void {

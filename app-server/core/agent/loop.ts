@@ -76,7 +76,7 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
       await job.append((state) => endTurn(state, "failed", problemOf(error)));
     }
   }
-  if (conversation) services.conversations.putBack(job.sessionId, conversation);
+  if (conversation) await services.conversations.putBack(job.sessionId, conversation);
   await settle({ agent, job });
 }
 

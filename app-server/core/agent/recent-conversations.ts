@@ -1,13 +1,20 @@
 import type { SessionState } from "../../../shared/protocol/session";
-import type { Store } from "../../platform/store/store";
+import { build } from "../../platform/installation";
+import { serverLog } from "../../platform/server-log";
+import { foldKeyOf, type Store } from "../../platform/store/store";
 import { readPath } from "../sessions/read-path";
 import { Conversation } from "./conversation";
 
 const KEPT = 8;
+/** Fewer events than this are folded in a few milliseconds. */
+const SAVE_EVERY_EVENTS = 1000;
+/** A saved fold is only a cache. Any other build reads the log, so that its form is free to change. */
+const FORM = `${build.builtAt} ${process.versions.v8}`;
 
-/** The conversations that were last worked on, so that a reply or an approval does not fold a long log again. */
+/** The conversations that were last worked on, and the long ones, so that a reply or an approval does not fold a long log again. */
 export class RecentConversations {
   private readonly kept = new Map<string, Conversation>();
+  private readonly savedAt = new WeakMap<Conversation, number>();
 
   constructor(private readonly store: Store) {}
 
@@ -15,19 +22,43 @@ export class RecentConversations {
   async take(state: SessionState): Promise<Conversation> {
     const kept = this.kept.get(state.sessionId);
     this.kept.delete(state.sessionId);
-    const since =
-      kept && kept.seq < state.seq ? await this.store.eventsAfter(state.sessionId, kept.seq, state.seq - kept.seq) : [];
-    // A rewind breaks the chain, and so does a new session under the old id.
-    const goesOn =
-      since.length && since.every(({ parentId }, at) => parentId === (since[at - 1]?.id ?? kept?.lastEventId));
-    const conversation = kept && goesOn ? kept : new Conversation();
-    for (const event of conversation === kept ? since : await readPath(this.store, state, state.seq))
-      conversation.add(event);
-    return conversation;
+    if (kept && (await this.catchUp(kept, state))) return kept;
+    const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId));
+    if (saved && (await this.catchUp(saved, state))) return saved;
+    const fresh = new Conversation();
+    for (const event of await readPath(this.store, state, state.seq)) fresh.add(event);
+    return fresh;
   }
 
-  putBack(sessionId: string, conversation: Conversation): void {
+  async putBack(sessionId: string, conversation: Conversation): Promise<void> {
+    if (conversation.seq - (this.savedAt.get(conversation) ?? 0) >= SAVE_EVERY_EVENTS)
+      await this.save(sessionId, conversation).catch((error: unknown) => serverLog(`Cannot fold ${sessionId}`, error));
     this.kept.set(sessionId, conversation);
     for (const oldest of [...this.kept.keys()].slice(0, -KEPT)) this.kept.delete(oldest);
+  }
+
+  /** False if the session does not go on from there: it was rewound further, or is a new one under the old id. */
+  private async catchUp(conversation: Conversation, state: SessionState): Promise<boolean> {
+    const since = await readPath(this.store, state, state.seq, Infinity, conversation.seq);
+    if (!since[0] || since[0].parentId !== conversation.lastEventId) return false;
+    for (const event of since) conversation.add(event);
+    return true;
+  }
+
+  private async save(sessionId: string, conversation: Conversation): Promise<void> {
+    this.savedAt.set(conversation, conversation.seq);
+    const base64 = (await import("node:v8")).serialize(conversation).toString("base64");
+    await this.store.write(async (store) => {
+      if (await store.session(sessionId)) await store.documents.put(foldKeyOf(sessionId), { form: FORM, base64 });
+    });
+  }
+
+  private async load(sessionId: string): Promise<Conversation | undefined> {
+    const saved = await this.store.documents.get<{ form: string; base64: string }>(foldKeyOf(sessionId));
+    if (saved?.form !== FORM) return undefined;
+    const { deserialize } = await import("node:v8");
+    const conversation = Conversation.revive(deserialize(Buffer.from(saved.base64, "base64")) as Conversation);
+    this.savedAt.set(conversation, conversation.seq);
+    return conversation;
   }
 }

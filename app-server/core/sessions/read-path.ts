@@ -11,10 +11,11 @@ export async function readPath(
   state: SessionState,
   seq: number,
   limit = Infinity,
+  afterSeq = 0,
 ): Promise<SessionEvent[]> {
   let events: SessionEvent[] = [];
   for (const { after, last } of pathTo(state, seq)) {
-    const length = Math.min(last - after, limit - events.length);
+    const length = Math.min(last - Math.max(after, afterSeq), limit - events.length);
     if (length > 0) events = [...(await store.eventsAfter(state.sessionId, last - length, length)), ...events];
   }
   return events;

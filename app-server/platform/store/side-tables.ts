@@ -101,4 +101,8 @@ export class Documents extends TenantTable {
       .onConflict((conflict) => conflict.columns(["tenant", "key"]).doUpdateSet({ body }))
       .execute();
   }
+
+  async delete(key: string): Promise<void> {
+    await this.db.deleteFrom("documents").where("tenant", "=", this.tenant).where("key", "=", key).execute();
+  }
 }

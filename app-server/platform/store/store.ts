@@ -104,6 +104,7 @@ export class Store {
       await db.deleteFrom("blobs").where("tenant", "=", tenant).where("id", "=", id).execute();
     for (const table of ["events", "file_images"] as const)
       await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
+    await this.documents.delete(foldKeyOf(sessionId));
     await this.index.bury(sessionId);
   }
 
@@ -201,6 +202,11 @@ export class Store {
     const query = this.db.selectFrom("events").select("body").where("tenant", "=", this.tenant);
     return query.where("session_id", "=", sessionId).orderBy("seq");
   }
+}
+
+/** The document that holds a long session's conversation, folded. */
+export function foldKeyOf(sessionId: string): string {
+  return `fold ${sessionId}`;
 }
 
 /** In a cluster each of a tenant's machines has a store of its own, as `TENANT/MACHINE`. They share a ledger. */
