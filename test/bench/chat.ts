@@ -1,7 +1,10 @@
-// A chat of 100,000 messages beside one of 100, and a review of 500 files beside one of 5, in the real editor.
+// A chat of 100,000 messages beside one of 100, and a review of 500 files beside one of 50, in the real editor.
+// `--apart` gives the chat a process of its own, as desktop editors do. In code-server it shares the window's.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer, get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { reduce } from "../../shared/state/session";
 import { framesOf } from "../support/editor/agents-page";
@@ -12,8 +15,9 @@ import { callTool, connect, say } from "../support/tiller";
 
 const MESSAGES = [100, 100_000];
 const MESSAGES_PER_COMPACTION = 1000;
-const FILES = [5, 500];
+const FILES = [50, 500];
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
+const IS_APART = process.argv.includes("--apart");
 const WORDS = 200;
 const TYPED = "The quick brown fox jumps over the lazy dog, and then it does so again. ".repeat(2);
 
@@ -138,10 +142,7 @@ async function timeUntil(clicked, root, selector: string, text: string) {
 async function openProfiler() {
   const frame = await (await composer.elementHandle()).ownerFrame();
   // Only a frame in a process of its own has a session of its own.
-  const session = await page
-    .context()
-    .newCDPSession(frame)
-    .catch(() => page.context().newCDPSession(page));
+  const session = await page.context().newCDPSession(IS_APART ? frame.parentFrame() : page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
   const metric = async (wanted: string) =>
     (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === wanted).value;
@@ -159,18 +160,38 @@ async function openProfiler() {
   };
 }
 
-async function type(side: number, when = "") {
-  await composer.click();
-  await composer.evaluate((field) => {
+async function typeInto(field) {
+  await field.click();
+  await field.evaluate(() => {
     window.keyTimes = [];
-    let pressedAt;
-    window.onkeydown = () => void (pressedAt = performance.now());
-    window.oninput = () => (field.getBoundingClientRect(), window.keyTimes.push(performance.now() - pressedAt));
+    // A task that is posted from a frame's callback runs once that frame has been painted.
+    window.onkeydown = ({ timeStamp }) =>
+      requestAnimationFrame(() =>
+        scheduler.postTask(() => window.keyTimes.push(performance.now() - timeStamp), { priority: "user-blocking" }),
+      );
   });
   const cpuMs = await profiler.cpuMsOf(() => page.keyboard.type(TYPED, { delay: 20 }));
-  record(`A key${when}, CPU ms`, side, cpuMs / TYPED.length);
-  record(`A key${when} until laid out, 95th percentile, ms`, side, at(0.95, await composer.evaluate("keyTimes")));
-  await composer.fill("");
+  const times = await field.evaluate("keyTimes");
+  await field.fill("");
+  return {
+    "the thread's CPU ms": cpuMs / TYPED.length,
+    "until painted, median ms": at(0.5, times),
+    "until painted, 95th percentile ms": at(0.95, times),
+  };
+}
+
+/** A bare field in the same page shows what a key costs with none of Tiller's code. */
+async function type(side: number) {
+  await chat.locator("body").evaluate((body) => {
+    body.insertAdjacentHTML("beforeend", '<textarea id="bare"></textarea>');
+    Object.assign(body.lastElementChild.style, { position: "fixed", top: 0, width: "100%", height: "8em" });
+  });
+  const bare = await typeInto(chat.locator("#bare"));
+  await chat.locator("#bare").evaluate((field) => field.remove());
+  for (const [name, value] of Object.entries(await typeInto(composer))) {
+    record(`A key, ${name}`, side, value);
+    record(`In a bare field, ${name}`, side, bare[name]);
+  }
 }
 
 async function stream(side: number, round: number) {
@@ -214,7 +235,7 @@ async function reviews() {
         side,
         await timeUntil(review, page.locator("body"), ".view-line", `changed-${size}.`),
       );
-      await type(side, " beside the review");
+      await type(side);
       record("The window's heap, MiB", side, await profiler.heapMiB());
       await editor.command("View: Close All Editors");
     }
@@ -230,7 +251,25 @@ async function reviews() {
   report("Changed files", FILES);
 }
 
+/** Serves the editor's webviews from a second port, with the header that asks the browser for a process of their own. */
+async function setWebviewsApart(route) {
+  const editorAt = page.url();
+  const relay = createServer(({ url }, out) =>
+    get(new URL(url, editorAt), (file) =>
+      file.pipe(out.writeHead(file.statusCode, { ...file.headers, "origin-agent-cluster": "?1" })),
+    ),
+  );
+  await once(relay.listen(0, "127.0.0.1").unref(), "listening");
+  const origin = `http://127.0.0.1:${relay.address().port}`;
+  await page.context().grantPermissions(["local-network-access"]); // A page that is handed in does not count as local.
+  const response = await route.fetch();
+  const body = (await response.text()).replace(/(?<=webviewEndpoint&quot;:&quot;)[./]*/, `${origin}/`);
+  const policy = response.headers()["content-security-policy"].replace("frame-src", `frame-src ${origin}`);
+  await route.fulfill({ response, body, headers: { ...response.headers(), "content-security-policy": policy } });
+}
+
 page.setDefaultTimeout(300_000);
+if (IS_APART) await page.route(page.url(), setWebviewsApart, { times: 1 });
 await writeSessions();
 await page.setViewportSize({ width: 1280, height: 1200 }); // So that every session has a row.
 await editor.reload();
