@@ -8,8 +8,12 @@ import { Conversation } from "./conversation";
 const KEPT = 8;
 /** Fewer events than this are folded in a few milliseconds. */
 const SAVE_EVERY_EVENTS = 1000;
-/** A saved fold is only a cache. Any other build reads the log, so that its form is free to change. */
-const FORM = `${build.builtAt} ${process.versions.v8}`;
+
+/** Only a cache. Any other build reads the log instead, so that a `Conversation` is free to change its form. */
+interface SavedFold {
+  builtAt: number;
+  base64: string;
+}
 
 /** The conversations that were last worked on, and the long ones, so that a reply or an approval does not fold a long log again. */
 export class RecentConversations {
@@ -23,7 +27,7 @@ export class RecentConversations {
     const kept = this.kept.get(state.sessionId);
     this.kept.delete(state.sessionId);
     if (kept && (await this.catchUp(kept, state))) return kept;
-    const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId));
+    const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId).catch(note));
     if (saved && (await this.catchUp(saved, state))) return saved;
     const fresh = new Conversation();
     for (const event of await readPath(this.store, state, state.seq)) fresh.add(event);
@@ -32,7 +36,7 @@ export class RecentConversations {
 
   async putBack(sessionId: string, conversation: Conversation): Promise<void> {
     if (conversation.seq - (this.savedAt.get(conversation) ?? 0) >= SAVE_EVERY_EVENTS)
-      await this.save(sessionId, conversation).catch((error: unknown) => serverLog(`Cannot fold ${sessionId}`, error));
+      await this.save(sessionId, conversation).catch(note);
     this.kept.set(sessionId, conversation);
     for (const oldest of [...this.kept.keys()].slice(0, -KEPT)) this.kept.delete(oldest);
   }
@@ -47,18 +51,23 @@ export class RecentConversations {
 
   private async save(sessionId: string, conversation: Conversation): Promise<void> {
     this.savedAt.set(conversation, conversation.seq);
-    const base64 = (await import("node:v8")).serialize(conversation).toString("base64");
+    const { serialize } = await import("node:v8");
+    const saved: SavedFold = { builtAt: build.builtAt, base64: serialize(conversation).toString("base64") };
     await this.store.write(async (store) => {
-      if (await store.session(sessionId)) await store.documents.put(foldKeyOf(sessionId), { form: FORM, base64 });
+      if (await store.session(sessionId)) await store.documents.put(foldKeyOf(sessionId), saved);
     });
   }
 
   private async load(sessionId: string): Promise<Conversation | undefined> {
-    const saved = await this.store.documents.get<{ form: string; base64: string }>(foldKeyOf(sessionId));
-    if (saved?.form !== FORM) return undefined;
+    const saved = await this.store.documents.get<SavedFold>(foldKeyOf(sessionId));
+    if (saved?.builtAt !== build.builtAt) return undefined;
     const { deserialize } = await import("node:v8");
     const conversation = Conversation.revive(deserialize(Buffer.from(saved.base64, "base64")) as Conversation);
     this.savedAt.set(conversation, conversation.seq);
     return conversation;
   }
+}
+
+function note(error: unknown): undefined {
+  serverLog("A conversation's saved fold is of no use, so its log will be read", error);
 }
