@@ -8,7 +8,7 @@ import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
 import { RecentConversations } from "./core/agent/recent-conversations";
-import { readSlashCommand } from "./core/agent/slash-commands";
+import { helpCommand, readSlashCommand } from "./core/agent/slash-commands";
 import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
 import { contextHandlers } from "./core/context/compact-methods";
@@ -109,8 +109,8 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...[onThisHost(mcpServers.ability), library(services)],
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, unasked.ability, lentTools],
-    // A user's own /checkpoint or /session comes first, and a checkpoint covers what a hook does.
-    ...[saved.ability, hooks, tree.ability],
+    // A user's own /checkpoint, /session or /help comes first, and a checkpoint covers what a hook does.
+    ...[saved.ability, hooks, tree.ability, { commands: () => [helpCommand] }],
   ]);
   const specialists: Partial<Record<SessionKind, Agent>> = {
     ...routing.agents,

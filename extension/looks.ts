@@ -54,5 +54,6 @@ export function tokensOf(amount: number): string {
 }
 
 export function spendOf({ inputTokens, outputTokens, costUsd }: Usage): string {
-  return `${tokensOf(inputTokens + outputTokens)} · ${describeCost(costUsd)}`;
+  const tokens = inputTokens + outputTokens;
+  return tokens ? `${tokensOf(tokens)} · ${describeCost(costUsd)}` : tokensOf(tokens);
 }

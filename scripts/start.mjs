@@ -7,8 +7,10 @@ import { EDITOR_COMMANDS, findEditor, findProgram, runOrExit } from "./editors.m
 const npm = findProgram("npm") ?? "npm";
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json"))
-  runOrExit(npm, ["ci", "--include=dev"]);
+if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
+  console.log("Installing. This compiles SQLite, which takes a few minutes.");
+  runOrExit(npm, ["ci", "--include=dev", "--loglevel=error"]);
+}
 runOrExit(npm, ["run", "package"]);
 
 const vsix = resolve("tiller.vsix");

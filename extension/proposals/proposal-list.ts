@@ -55,7 +55,7 @@ export class ProposalList extends Owner {
     const listed = await this.server.request("proposal/list", { cwd: projectFolder() }).catch(() => undefined);
     if (!isLatest()) return;
     this.items = listed?.items ?? [];
-    this.view.description = String(this.items.length);
+    this.view.title = t("Proposals ({0})", this.items.length);
     this.changed.fire();
     setContext({ hasProposals: this.items.length > 0 });
   }

@@ -21,7 +21,9 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     );
     const [, first = "", body = ""] = /^(.*)\s*([^]*)$/.exec(message) ?? [];
     const validateInput = (text: string): string | undefined => (text.trim() ? undefined : t("It cannot be empty."));
-    const prompt = problem ? t("No model could draft it, so this is the chat's title.") : t("The first line.");
+    const prompt = problem
+      ? t("No model could draft it, so this is the chat's title.")
+      : t("The first line, as a model drafted it.");
     const subject = await vscode.window.showInputBox({
       title,
       prompt,

@@ -63,7 +63,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     const { stops, index, isOn } = aroundCursor();
     const stop = stops.at(((direction < 0 && !isOn ? index : index + direction) + stops.length) % stops.length);
     const [editor, { latest }] = [vscode.window.activeTextEditor, changes];
-    if (!stop || !latest) return;
+    if (!stop || !latest) return void inform(t("This session has no changes waiting."));
     const [line, place] = [lineOf(stop.hunk), editor && placeOf(latest, editor.document.uri)];
     if (!editor || place?.file !== stop.file || place.side !== "after") return showFile(latest, stop.file, line);
     editor.selection = new vscode.Selection(line, 0, line, 0);

@@ -13,6 +13,8 @@ interface Field {
   key: "repository" | "secretEnv" | "cron" | "paths" | "text";
   prompt: string;
   example: string;
+  /** Common answers, by what they mean. */
+  presets?: Record<string, string>;
 }
 
 interface SourceKind extends Look {
@@ -27,6 +29,18 @@ const TASK: Field = {
   key: "text",
   prompt: t("What should Tiller do then?"),
   example: t("Run the tests, and fix what fails."),
+};
+
+const WHEN: Field = {
+  key: "cron",
+  prompt: t("When, as a cron expression."),
+  example: "0 9 * * 1-5",
+  presets: {
+    [t("Every hour")]: "0 * * * *",
+    [t("Every day at 9:00")]: "0 9 * * *",
+    [t("Weekdays at 9:00")]: "0 9 * * 1-5",
+    [t("Mondays at 9:00")]: "0 9 * * 1",
+  },
 };
 
 export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
@@ -50,7 +64,7 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
     icon: "calendar",
     name: "schedule",
     detail: t("At set times."),
-    fields: [{ key: "cron", prompt: t("When, as a cron expression."), example: "0 9 * * 1-5" }, TASK],
+    fields: [WHEN, TASK],
   },
   files: {
     words: t("File changes"),
@@ -88,11 +102,12 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
   if (!picked) return undefined;
 
   const { words, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
+  const title = t("Add Trigger Source: {0}", words);
   const answers: Record<string, string> = { name: suggested };
   let refusal = "";
   async function ask(key: string, prompt: string, check: (text: string) => Problem, example = ""): Promise<boolean> {
     const typed = await vscode.window.showInputBox({
-      title: t("Add Trigger Source: {0}", words),
+      title,
       prompt: withoutLinks(refusal + prompt),
       placeHolder: example,
       value: answers[key],
@@ -108,7 +123,13 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
     const checkName = (name: string): Problem =>
       taken.includes(name) ? t("Another source has this name.") : undefined;
     if (!(await ask("name", t("A name for it."), checkName))) return undefined;
-    for (const { key, prompt, example } of fields) {
+    for (const { key, prompt, example, presets } of fields) {
+      const preset = presets ? await pickPreset(title, presets) : "";
+      if (preset === undefined) return undefined;
+      if (preset) {
+        answers[key] = preset;
+        continue;
+      }
       const check = (text: string): Problem => TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
       if (!(await ask(key, prompt, check, example))) return undefined;
     }
@@ -125,6 +146,13 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
       refusal = `${error.message} `;
     }
   }
+}
+
+/** Empty if the user would rather type an answer. */
+async function pickPreset(title: string, presets: Record<string, string>): Promise<string | undefined> {
+  const choices = [...Object.entries(presets), [t("Something else…"), ""] as const];
+  const items = choices.map(([label, description]) => ({ label, description }));
+  return (await vscode.window.showQuickPick(items, { title, ignoreFocusOut: true }))?.description;
 }
 
 type Problem = string | undefined;

@@ -55,7 +55,8 @@ export function overspent(budget: GoalBudget, spent: Goal["spent"]): string | un
 /** Such as "2 turns of 50 · 14K tokens · $0.03 · 41 s". */
 export function describeSpend(goal: Goal, now: number): string {
   const spent = spentAt(goal, now);
-  const described = PARTS.map((part) => {
+  // A model with no known price would seem to be free.
+  const described = PARTS.filter((part) => part !== "usd" || spent.usd || goal.budget.usd).map((part) => {
     const limit = goal.budget[part];
     const used = AMOUNTS[part](spent[part]);
     return limit === undefined ? used : t("{0} of {1}", used, AMOUNTS[part](limit).replace(/ (turn|token)s?$/, ""));

@@ -106,6 +106,7 @@ describe("the Agents page, in the editor", () => {
     await button("Undo").click();
 
     await button("Project Manager").click();
+    await chat.getByRole("heading", { name: "Project Manager" }).waitFor();
     await chat.locator("textarea:focus").fill("Make a graph that surveys the code.");
     await editor.page.keyboard.press("Enter");
     await chat.getByText("It looks first.").waitFor();

@@ -145,7 +145,6 @@ describe("initiative, in the editor", () => {
     await chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
     await Promise.all([call("initiative/tick"), typeUntilHeld(inChat, "A third release")]);
     await toggle("Chat");
-    await toggle("Proposals");
 
     await happen("Seven");
     await row("Left out: Cover the cart").click();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { openEditor } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
 import { byAgent, callTools, say } from "../support/model/script";
 
 const PACK = "Run npm pack before a release.";
@@ -26,6 +27,9 @@ describe("memory, in the editor", () => {
 
     await editor.command("Tiller: New Chat");
     await sees("What shall we work on?");
+    await editor.send("/run nothing");
+    await button("Retry").click();
+    await editor.chat.locator("main").getByText('Nothing is called "nothing"').nth(1).waitFor();
     await editor.send("/buddy hatch Luna Calm and exact.");
     await button("Pet Luna").click();
     await editor.send("How do we release?");
@@ -37,6 +41,7 @@ describe("memory, in the editor", () => {
 
     await editor.send("/dream tidy up");
     await sees("The dream made 1 proposal.");
+    await partsOf(editor).toggle("Proposals");
     const row = page.getByRole("treeitem", { name: /^Retire: We use Jenkins/ });
     await row.click();
     await page.locator(".view-line", { hasText: "Jenkins" }).first().waitFor();

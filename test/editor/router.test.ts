@@ -178,6 +178,15 @@ describe("the one conversation, in the editor", () => {
     await choose("Failed editor tasks");
     await editor.answer("tasks");
     await row("Triggers", "tasks, ").waitFor();
+    await command("Tiller: Add Trigger Source…");
+    await choose("Schedule");
+    await page.getByText("A name for it.").first().waitFor();
+    await page.keyboard.press("Enter");
+    await choose("Mondays at 9:00");
+    await page.getByText("What should Tiller do then?").first().waitFor();
+    await editor.answer("Update the dependencies.");
+    await row("Triggers", "schedule, ").waitFor();
+    assert.match(editor.readFile(`${editor.home}/settings.json`), /"cron": "0 9 \* \* 1"/);
     await editor.screenshot("trigger-sources");
     await toggle("Triggers");
     await command("Tiller: Talk to Tiller");

@@ -8,6 +8,18 @@ import { bash, startWork, write } from "../support/work";
 const titles = async (app, filter = {}) => (await app.request("session/list", filter)).items.map(({ title }) => title);
 
 describe("Session Center", () => {
+  it("tells a watcher when changes no longer wait for review", async () => {
+    await using app = await startWork({ git: true, files: { a: "a" }, session: { autoWorktree: true } });
+    const kinds = async () => (await app.request("need/list", {})).items.map(({ kind }) => kind);
+    await app.request("session/watch", {});
+    await app.act(write("b", "b"));
+    assert.deepEqual(await kinds(), ["review"]);
+    const heard = new Promise((resolve) => app.client.on("session/changed", resolve));
+    await app.request("diff/apply", app.sure);
+    await heard;
+    assert.deepEqual(await kinds(), []);
+  });
+
   it("lists what runs or waits, then the pinned, then the recent, page by page", async () => {
     await using app = await startWork({ session: { title: "waiting", permissionMode: "default" } });
     app.plan(bash("make"));

@@ -113,6 +113,7 @@ describe("a goal", () => {
     await app.start("/goal fix it --until 'false' --max-turns 1\necho is not to be used");
     const { status, objective, check: command } = await app.goalEnd();
     assert.deepEqual([status, objective, command], ["blocked", "fix it\necho is not to be used", "false"]);
+    assert.match((await app.state()).title, /^fix it(?!.*--until)/);
     await app.run("/goal status");
     await app.start("/goal resume --turns 2");
     const resumed = await app.goalEnd();

@@ -45,6 +45,22 @@ describe("skills and slash commands", () => {
     );
   });
 
+  it("lists the commands with /help, and sends no other agent's command to the model", async () => {
+    await using app = await startTiller({
+      files: { ".tiller/commands/new.md": "Make a part." },
+      model: [say("Made.")],
+    });
+    const { run } = await app.openSession();
+    const answerTo = async (text) => (
+      await run(text),
+      app.events.findLast(({ type }) => type === "command.finished").text
+    );
+    assert.match(await answerTo("/help"), /\/compact.*\/new.*\/goal/s);
+    assert.match(await answerTo("/Clear"), /There is no `\/clear`.*new chat/);
+    await run("/new");
+    assert.equal(app.model.lastUserText(), "Make a part.");
+  });
+
   it("gives every client the commands, and expands one when it is sent", async () => {
     await using app = await startTiller({
       files: {

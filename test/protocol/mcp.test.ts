@@ -109,7 +109,7 @@ describe("MCP", () => {
     const notices = app.events.filter(({ type }) => type === "notice.added").map(({ text }) => text);
     assert.match(
       notices.join("\n"),
-      /"silent": It has not answered.*\n.*"every".*Starting up\n.*"missing".*ENOENT.*\n.*"crashes".*no database/,
+      /"silent": It has not answered.*\n.*"every".*Starting up\n.*"missing".*command was not found.*\n.*"crashes".*no database/,
     );
     await app.run("/mcp");
     const { text } = app.events.findLast(({ type }) => type === "command.finished");

@@ -1,17 +1,44 @@
 import type { Message } from "../../../shared/protocol/turn";
-import { describeRule } from "../../../shared/state/wording";
+import { foldersOf } from "../../../shared/state/session";
+import { asMarkdownText, describeRule, MODES } from "../../../shared/state/wording";
 import { layersOf, policyContextOf } from "../approvals/context";
-import type { SlashCommand } from "./step";
+import { commandsOf, type SlashCommand } from "./step";
+
+/** Other agents' commands. Sent on as text, a model might claim to have carried them out. */
+const HABITS = new Map([
+  ["clear", "For a fresh context, start a new chat. `/compact` shortens this one."],
+  ["new", "In the editor, click + above the chat."],
+  ["model", "In the editor, pick the model under the message box."],
+  ["resume", "In the editor, pick an earlier chat under Sessions."],
+  ["rewind", 'In the editor, hover over a message and click "Rewind to before this".'],
+]);
 
 /** What a message stands for, if it names one of `commands`. "/usr/bin is full" names none, and is only text. */
 export function readSlashCommand(text: string, commands: SlashCommand[]): Pick<Message, "expansion" | "command"> {
   const [, typed = "", args = ""] = /^\/(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
   const command = commands.find(({ name }) => name.toLowerCase() === typed.normalize().toLowerCase());
-  if (!command) return {};
+  if (!command) {
+    const isHabit = HABITS.has(typed.toLowerCase()) && commands.includes(helpCommand);
+    return isHabit ? { command: { name: helpCommand.name, arguments: typed.toLowerCase() } } : {};
+  }
   return "expand" in command
     ? { expansion: command.expand(args) }
     : { command: { name: command.name, arguments: args } };
 }
+
+export const helpCommand: SlashCommand = {
+  name: "help",
+  description: "List the commands",
+  async run({ agent, environment, state }, topic) {
+    if (HABITS.has(topic)) return `There is no \`/${topic}\`. ${HABITS.get(topic)} \`/help\` lists the commands.`;
+    const commands = await commandsOf(agent, environment, foldersOf(state), state.sessionId);
+    const lines = commands.map(({ name, description, argumentHint }) => {
+      const details = [description, argumentHint].filter(Boolean).join(" · ");
+      return `- **/${asMarkdownText(name)}** ${asMarkdownText(details)}`;
+    });
+    return lines.join("\n");
+  },
+};
 
 export const permissionsCommand: SlashCommand = {
   name: "permissions",
@@ -25,8 +52,10 @@ export const permissionsCommand: SlashCommand = {
     const waiting = layers
       .filter(({ withheld }) => withheld)
       .map(({ file }) => `${file} grants nothing until you trust its folder.`);
-    return [`The mode is \`${state.permissionMode}\`.`, lines.join("\n") || "There are no rules.", ...waiting].join(
-      "\n\n",
-    );
+    return [
+      `The mode is ${MODES[state.permissionMode][0]} (\`${state.permissionMode}\`).`,
+      lines.join("\n") || "There are no rules.",
+      ...waiting,
+    ].join("\n\n");
   },
 };

@@ -21,7 +21,9 @@ export function watchSessions(log: SessionLog, peer: Peer, project: string | und
     const last = known.get(state.sessionId);
     if ((project !== undefined && state.project !== project) || (last && revision <= last.revision)) return;
     const summary = summaryOf(state);
-    const text = JSON.stringify({ ...summary, updatedAt: undefined });
+    // These decide whether it needs the user, which a client asks again with each piece of news.
+    const standing = [state.hasChanges, state.dismissedAt, state.pausedFor, state.goal?.status];
+    const text = JSON.stringify({ ...summary, updatedAt: undefined, standing });
     known.set(state.sessionId, { revision, text });
     if (text === last?.text) return;
     unsent.set(state.sessionId, summary);

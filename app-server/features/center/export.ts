@@ -7,7 +7,7 @@ export function markdownOf({ title, createdAt }: SessionState, events: SessionEv
   // A call and its result lie within one turn, so each is folded apart and the cost does not grow with the square.
   const turns: SessionEvent[][] = [[]];
   for (const event of events) {
-    if (event.type === "message.delivered") turns.push([]);
+    if (event.type === "message.delivered" && event.message.source !== "goal") turns.push([]);
     turns.at(-1)?.push(event);
   }
   const blocks = turns.flatMap((turn) => {

@@ -7,6 +7,7 @@ import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isPursued, overspent, spentAt } from "../../../shared/state/goal";
 import type { Handlers } from "../../core/server";
+import { startOf } from "../../../shared/state/wording";
 import type { Services } from "../../core/services";
 import { leaveGoal, withdrawPrompts } from "../../core/sessions/bookkeeping";
 import { withoutUndefined } from "../../core/sessions/create";
@@ -50,8 +51,10 @@ export function setGoal(
   };
   const reason = overspent(terms.budget, NOTHING_SPENT);
   const text = source === "user" ? terms.objective : "Start on the goal.";
+  const isNamedByCommand = source === "goal" && /^\/goal\b/i.test(state.title);
   return [
     { type: "goal.set", terms },
+    ...(isNamedByCommand ? [{ type: "session.updated", changes: { title: startOf(terms.objective) } } as const] : []),
     ...(reason ? leaveGoal(state, "blocked", reason) : [...withdrawPrompts(state), post(hosts, { source, text })]),
   ];
 }

@@ -5,6 +5,7 @@ import type { McpStatus } from "../../../shared/protocol/mcp";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Services } from "../../core/services";
 import type { McpServerSettings } from "../../../shared/protocol/loan";
+import { hasCode } from "../../platform/system-error";
 import type { Target } from "./connect";
 
 export interface Declaration {
@@ -122,6 +123,8 @@ export class McpServer {
             "needsLogin",
             `It needs you to sign in: use its row under MCP Servers, or \`tiller mcp login ${this.name}\`.`,
           );
+        else if (hasCode(error, "ENOENT"))
+          set("failed", `Its command was not found. Install it, or give its full path (${messageOf(error)}).`);
         else set("failed", `It did not start: ${messageOf(error)}`);
         return undefined;
       }

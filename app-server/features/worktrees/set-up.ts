@@ -111,7 +111,7 @@ async function remake(
   let { branch } = worktree;
   const notes = [
     isRemoved
-      ? "The worktree was made again, as you left it."
+      ? "The worktree was made again, with the changes that you had applied."
       : "The worktree's folder had gone. It was made again, without what was neither committed nor applied.",
   ];
   // The removal may still be under way.

@@ -11,14 +11,14 @@ import { SetupForm } from "./setup-form";
 import { StatusLine } from "./status-line";
 import { useChat } from "./store";
 import { Transcript } from "./transcript/transcript";
-import { Introduction, Welcome } from "./welcome";
+import { Introduction, INTRODUCTIONS, Welcome } from "./welcome";
 import { Restraints, WorkerBar, WorkerRequests } from "./workers";
 
 export function App(): ReactNode {
   const sessionId = useChat(({ view }) => view && view.state.sessionId);
   const isBlank = useChat(
     ({ view }) =>
-      view && isCoordinator(view.state) && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
+      view && INTRODUCTIONS[view.state.kind] && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
   );
   const isSettingUp = useChat(
     ({ isSettingUp, view, models }) => isSettingUp || ((view === null || Boolean(isBlank)) && models?.ready === false),

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { SessionKind } from "../../../shared/protocol/events";
 import { t, tRich } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
@@ -51,22 +52,41 @@ export function Welcome(): ReactNode {
   );
 }
 
-/** For the Router or the Watchdog, while nothing has been said. */
+export const INTRODUCTIONS: Partial<Record<SessionKind, [heading: string, text: string]>> = {
+  router: [
+    t("One conversation, many workers"),
+    t(
+      "Ask for as many things as you like. Each goes to a worker in its own worktree, and its questions and results come back here.",
+    ),
+  ],
+  watchdog: [
+    t("The Watchdog has found nothing"),
+    t(
+      "It looks out for workers that loop, hang or drift from their task. What it does about them shows here, and you can ask it why.",
+    ),
+  ],
+  assistant: [
+    t("Global Assistant"),
+    t(
+      "Ask how Tiller works, or describe an agent, graph or workflow for any project. It only proposes, and you decide.",
+    ),
+  ],
+  manager: [
+    t("Project Manager"),
+    t(
+      "Ask how Tiller works, or describe an agent, graph or workflow for this project. It only proposes, and you decide.",
+    ),
+  ],
+};
+
+/** For a session that is no ordinary chat, while nothing has been said. */
 export function Introduction(): ReactNode {
-  const isRouter = useChat(({ view }) => view?.state.kind === "router");
+  const [heading, text] = useChat(({ view }) => view && INTRODUCTIONS[view.state.kind]) ?? [];
   return (
     <div className="page welcome">
       <Logo />
-      <h1>{isRouter ? t("One conversation, many workers") : t("The Watchdog has found nothing")}</h1>
-      <p className="muted">
-        {isRouter
-          ? t(
-              "Ask for as many things as you like. Each goes to a worker in its own worktree, and its questions and results come back here.",
-            )
-          : t(
-              "It looks out for workers that loop, hang or drift from their task. What it does about them shows here, and you can ask it why.",
-            )}
-      </p>
+      <h1>{heading}</h1>
+      <p className="muted">{text}</p>
     </div>
   );
 }

@@ -27,7 +27,7 @@ export function runs(
       async "definition/run"({ cwd, input, autoWorktree, ...named }) {
         const catalog = await (await import("../definitions/catalog")).Catalog.load(services, cwd);
         const { kind, name } = (await import("./execute")).runnable(catalog.require(named), catalog);
-        const title = startOf(`${name}: ${input}`);
+        const title = startOf(input ? `${name}: ${input}` : name);
         const { sessionId } = await createSession(services, isolate, { cwd, autoWorktree, title });
         const command = { name: "run", arguments: `${kind}:${/\s/.test(name) ? `"${name}"` : name} ${input}` };
         const message = post(services.hosts, {

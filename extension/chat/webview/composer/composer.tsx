@@ -16,6 +16,8 @@ const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
   router: t("Hand out work, or ask how it went"),
   dispatch: t("Say what to do about this thread"),
   watchdog: t("Ask what went wrong"),
+  assistant: t("Ask the Global Assistant"),
+  manager: t("Ask the Project Manager"),
 };
 
 const TYPING_EVERY_MS = 1000;

@@ -143,9 +143,13 @@ const FIXED_BY_SETUP: ErrorKind[] = ["noModel", "missingKey", "authentication", 
 export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
   // What is sent from an agent's transcript goes to its chat, which has not failed.
   const isAgent = useChat(({ view }) => Boolean(view?.state.lineage));
-  // The message that failed is still in the conversation, so the model needs only a nudge.
-  const retry = (): void =>
-    attempt(host.send({ text: "Please continue.", mentions: [], withSelection: false, options: {} }));
+  // A message that failed is still in the conversation, so the model needs only a nudge. A command never reached it.
+  const text = useChat(({ view }) => {
+    const before = view?.items.at(-2);
+    const command = before?.type === "user" && before.message.command;
+    return command && command.name !== "goal" ? before.message.text : "Please continue.";
+  });
+  const retry = (): void => attempt(host.send({ text, mentions: [], withSelection: false, options: {} }));
   return (
     <Problem message={error.message}>
       {isLast && (
