@@ -39,11 +39,11 @@ async function run(program: string, args: string[]): Promise<void> {
 async function playInEditor({ name, path, isWeb }: { name: string; path: string; isWeb: boolean }): Promise<void> {
   const data = join(world.base, "profile");
   const profile = ["--user-data-dir", data, "--extensions-dir", join(data, "extensions")];
-  const settings = { "tiller.autoWorktree": true, "workbench.startupEditor": "none" };
+  const settings = { "tiller.autoWorktree": true, "workbench.startupEditor": "none", "chat.disableAIFeatures": true };
   world.writeFile(join(data, "User/settings.json"), JSON.stringify(settings));
   runOrExit(path, [...profile, "--install-extension", resolve("tiller.vsix")]);
   console.log(
-    `\nOpening ${name}. Type "${PROMPT}" in Tiller's chat. ${isWeb ? "Press Ctrl-C" : "Close the window"} to end.\n`,
+    `\nOpening ${name}. Type "${PROMPT}" in Tiller's chat, behind the boat in the activity bar. ${isWeb ? "Press Ctrl-C" : "Close the window"} to end.\n`,
   );
   await run(path, [...profile, "--disable-workspace-trust", isWeb ? "--open" : "--wait", world.project]);
 }

@@ -91,6 +91,7 @@ describe("skills and slash commands", () => {
         "run",
         "checkpoint",
         "session",
+        "help",
       ],
     );
     assert.deepEqual([items[3].argumentHint, items[4].description], ["[issue]", "My own"]);

@@ -123,8 +123,8 @@ export class McpServer {
             "needsLogin",
             `It needs you to sign in: use its row under MCP Servers, or \`tiller mcp login ${this.name}\`.`,
           );
-        else if (hasCode(error, "ENOENT"))
-          set("failed", `Its command was not found. Install it, or give its full path (${messageOf(error)}).`);
+        else if (hasCode((error as Error).cause, "ENOENT"))
+          set("failed", `Its command was not found, so install it or give its full path: ${messageOf(error)}`);
         else set("failed", `It did not start: ${messageOf(error)}`);
         return undefined;
       }
