@@ -54,7 +54,7 @@ describe("goals and agents, in the editor", () => {
     await sees("The agent tester asks:");
     await sees("Two are at work.");
     const row = (label) => page.getByRole("treeitem", { name: new RegExp(`^${label}`) });
-    await editor.command("Tiller: Show Agent Monitor");
+    await button("Show").click();
     await row("tester, Needs you").waitFor();
     await editor.screenshot("agents");
     await button("Allow once").click();

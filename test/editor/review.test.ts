@@ -95,7 +95,7 @@ describe("reviewing in the editor", () => {
     await line("mine").waitFor();
 
     await editor.command("Tiller: Commit to the Session's Branch…");
-    await page.getByText("The first line.").waitFor();
+    await page.getByText("The first line, as a model drafted it.").waitFor();
     await page.keyboard.press("Enter");
     await editor.dialogButton("Commit").click();
     await sees(/^Committed \w+ to tiller\/\w+: Name the lines/);

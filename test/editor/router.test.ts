@@ -243,6 +243,6 @@ describe("the one conversation, in the editor", () => {
     await editor.dialogButton("Remove").click();
     await row("Triggers", "tasks, (?!Routed)").waitFor({ state: "detached" });
     const { triggers } = JSON.parse(editor.readFile(`${editor.home}/settings.json`));
-    assert.deepEqual(Object.keys(triggers.sources), ["ci"]);
+    assert.deepEqual(Object.keys(triggers.sources), ["ci", "schedule"]);
   });
 });

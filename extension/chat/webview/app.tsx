@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import { isCoordinator } from "../../../shared/state/view";
 import { Announcer } from "./announcer";
 import { BackgroundCommands } from "./background-commands";
 import { Banners } from "./banners";

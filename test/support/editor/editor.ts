@@ -55,6 +55,8 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
         .click({ timeout: PICK_MS });
     } catch (error) {
       if (error.name !== "TimeoutError" || !triesLeft) throw error;
+      // An open box keeps the commands that there were when it opened.
+      if (await picker.isVisible()) await page.keyboard.press("Escape");
       await pick(typed, label, triesLeft - 1);
     }
   }
