@@ -19,7 +19,10 @@ export async function lookUp(query: string, commands: SlashCommandInfo[]): Promi
       MAX_LINES,
     ),
   ]);
-  const found = (await fixed).flatMap((search) => search(query));
+  // Pages that link to a page would outrank it in a search for its name.
+  const page = /[\w-]+\.md\b/.exec(query)?.[0];
+  const named = page ? sections().filter((section) => section.startsWith(`From docs/${page}:\n# `)) : [];
+  const found = new Set([...named, ...(await fixed).flatMap((search) => search(query))]);
   const slashes = commands.map(({ name, description }) => `/${name}: ${description}`);
   return [...found, `The chat's commands:\n${slashes.join("\n")}`].join("\n\n");
 }
