@@ -189,10 +189,16 @@ describe("reviewing in the editor", () => {
     await editor.answer("乌鸦");
     const sessions = page.getByRole("tree", { name: "Sessions" }).getByRole("treeitem", { name: /^edit it/ });
     await sessions.nth(1).waitFor({ state: "detached" });
-    async function press(row, name) {
+    async function press(row, name, triesLeft = 8) {
       await page.mouse.move(0, 0); // A tooltip may lie over the row.
       await row.hover();
-      await row.getByRole("button", { name }).click();
+      try {
+        await row.getByRole("button", { name }).click({ timeout: 5000 });
+      } catch (error) {
+        // A row that moves from under the pointer hides its buttons.
+        if (error.name !== "TimeoutError" || !triesLeft) throw error;
+        await press(row, name, triesLeft - 1);
+      }
     }
     await page.getByRole("button", { name: "Conversation Branches Section" }).click();
     await press(page.getByRole("treeitem", { name: /second/ }), "Switch to This Path");

@@ -59,7 +59,9 @@ describe("the main job, in the editor", () => {
     await editor.screenshot("command-card");
     await page.keyboard.press("Enter");
     await keys.press(button("Review"), "Tab");
-    await page.locator(".monaco-diff-editor").waitFor();
+    // The diff takes the focus as it opens, and is open once its hunk has buttons.
+    await editor.lens("Apply").waitFor();
+    await page.locator(".monaco-diff-editor:focus-within").waitFor();
     await editor.screenshot("readme");
     await keys.command("Tiller: Open Chat");
     await composerHasFocus();

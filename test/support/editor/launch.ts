@@ -16,8 +16,6 @@ const WINDOW = { width: 1280, height: 860 };
 
 const QUIET_SETTINGS = {
   "chat.disableAIFeatures": true,
-  "editor.cursorBlinking": "solid",
-  "editor.minimap.enabled": false,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
@@ -30,7 +28,6 @@ const QUIET_SETTINGS = {
   "update.mode": "none",
   "window.dialogStyle": "custom",
   "workbench.enableExperiments": false,
-  "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
   "workbench.tips.enabled": false,
