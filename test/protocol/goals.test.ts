@@ -123,6 +123,8 @@ describe("a goal", () => {
       items.map(({ label }) => label.slice(0, 12)),
       ["/goal fix it", "/goal resume"],
     );
+    const { markdown } = await app.request("session/export", { sessionId: app.sessionId });
+    assert.deepEqual(markdown.match(/^## .*/gm), Array(3).fill(["## You", "## Tiller"]).flat());
   });
 
   it("starts no turn on a zero budget, and goes on when the user raises it", async () => {

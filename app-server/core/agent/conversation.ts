@@ -42,8 +42,8 @@ export class Conversation {
   readonly callIds = new Set<string>();
   readonly notices = new Set<string>();
   readonly repeats = new Repeats();
-  /** Those of the last reply. */
-  private calls: ToolCall[] = [];
+  /** Those of the last reply, by id. */
+  private calls = new Map<string, { call: ToolCall; position: number }>();
   /** By model: the `seq` up to which it has refused the images. */
   private readonly refusedImages = new Map<string, number>();
   /** What the provider counted for the last request and its reply, which are the first `length` of `messages`. */
@@ -169,8 +169,9 @@ export class Conversation {
   }
 
   private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {
-    this.calls = parts.flatMap((part) => (part.type === "toolCall" ? part.call : []));
-    for (const { callId } of this.calls) this.callIds.add(callId);
+    const calls = parts.flatMap((part) => (part.type === "toolCall" ? part.call : []));
+    this.calls = new Map(calls.map((call, position) => [call.callId, { call, position }]));
+    for (const { callId } of calls) this.callIds.add(callId);
     // Providers refuse a message with nothing in it, or with reasoning alone.
     if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
@@ -184,12 +185,11 @@ export class Conversation {
     const { seq, callId, output, status, file, diff, images } = event;
     if (file) this.files.set(file.path, file.version);
     if (diff) this.changedFiles.add(diff.path);
-    const positionOf = (id: string): number => this.calls.findIndex((call) => call.callId === id);
-    const position = positionOf(callId);
+    const positionOf = (id: string): number => this.calls.get(id)?.position ?? -1;
+    const { call, position = -1 } = this.calls.get(callId) ?? {};
     const after = this.messages.findLastIndex(
       (entry) => entry.role === "assistant" || (entry.role === "tool" && positionOf(entry.callId) < position),
     );
-    const call = this.calls[position];
     const text = [output.trim() ? output : "(No output.)", call && this.repeats.add(call, event)]
       .filter(Boolean)
       .join("\n");
@@ -218,12 +218,6 @@ export class Conversation {
   private rewrite(change: (entry: Entry) => Entry): void {
     this.messages = this.messages.map(change);
   }
-}
-
-export function conversationOf(events: SessionEvent[]): Conversation {
-  const conversation = new Conversation();
-  for (const event of events) conversation.add(event);
-  return conversation;
 }
 
 export function summaryEntry(summary: string): Entry & { text: string } {

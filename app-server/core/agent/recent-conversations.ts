@@ -26,7 +26,11 @@ export class RecentConversations {
   async take(state: SessionState): Promise<Conversation> {
     const kept = this.kept.get(state.sessionId);
     this.kept.delete(state.sessionId);
-    if (kept && (await this.catchUp(kept, state))) return kept;
+    return kept && (await this.catchUp(kept, state)) ? kept : this.read(state);
+  }
+
+  /** A copy to look at, which need not be put back. */
+  async read(state: SessionState): Promise<Conversation> {
     const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId).catch(note));
     if (saved && (await this.catchUp(saved, state))) return saved;
     const fresh = new Conversation();

@@ -1,3 +1,4 @@
+import { leftoverOf } from "../../../shared/state/leftover";
 import { summaryOf } from "../../../shared/state/status";
 import type { Peer } from "../server";
 import type { SessionLog } from "./log";
@@ -21,9 +22,8 @@ export function watchSessions(log: SessionLog, peer: Peer, project: string | und
     const last = known.get(state.sessionId);
     if ((project !== undefined && state.project !== project) || (last && revision <= last.revision)) return;
     const summary = summaryOf(state);
-    // These decide whether it needs the user, which a client asks again with each piece of news.
-    const standing = [state.hasChanges, state.dismissedAt, state.pausedFor, state.goal?.status];
-    const text = JSON.stringify({ ...summary, updatedAt: undefined, standing });
+    // A client asks again what needs the user with each piece of news.
+    const text = JSON.stringify({ ...summary, updatedAt: undefined, leftover: leftoverOf(state) });
     known.set(state.sessionId, { revision, text });
     if (text === last?.text) return;
     unsent.set(state.sessionId, summary);

@@ -7,14 +7,16 @@ export function markdownOf({ title, createdAt }: SessionState, events: SessionEv
   // A call and its result lie within one turn, so each is folded apart and the cost does not grow with the square.
   const turns: SessionEvent[][] = [[]];
   for (const event of events) {
-    if (event.type === "message.delivered" && event.message.source !== "goal") turns.push([]);
+    if (event.type === "message.delivered") turns.push([]);
     turns.at(-1)?.push(event);
   }
-  const blocks = turns.flatMap((turn) => {
-    const [first, ...rest] = turn.reduce(addToTranscript, []);
-    const own = rest.flatMap(blocksOf);
-    return [...(first ? blocksOf(first) : []), ...(first?.type === "user" && own.length ? ["## Tiller"] : []), ...own];
-  });
+  const shown = turns
+    .flatMap((turn) => turn.reduce(addToTranscript, []))
+    .map((item) => ({ isUser: item.type === "user", blocks: blocksOf(item) }))
+    .filter(({ blocks }) => blocks.length);
+  const blocks = shown.flatMap(({ isUser, blocks }, index) =>
+    shown[index - 1]?.isUser && !isUser ? ["## Tiller", ...blocks] : blocks,
+  );
   return `${[`# ${asMarkdownText(title || "New chat")}`, new Date(createdAt).toISOString(), ...blocks].join("\n\n")}\n`;
 }
 

@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { messageOf } from "../../../shared/protocol/errors";
 import { build } from "../../platform/installation";
 import type { McpServerSettings } from "../../../shared/protocol/loan";
+import { hasCode } from "../../platform/system-error";
 import { StoredLogin } from "./stored-login";
 
 export interface Target {
@@ -64,6 +65,13 @@ export async function connect(
           { cause: error },
         );
   }
+}
+
+/** For an error from `connect`. */
+export function whyNotStarted(error: unknown): string {
+  return hasCode((error as Error).cause, "ENOENT")
+    ? `Its command was not found, so install it or give its full path: ${messageOf(error)}`
+    : `It did not start: ${messageOf(error)}`;
 }
 
 export function isUnauthorized(error: unknown): boolean {

@@ -5,7 +5,6 @@ import type { McpStatus } from "../../../shared/protocol/mcp";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Services } from "../../core/services";
 import type { McpServerSettings } from "../../../shared/protocol/loan";
-import { hasCode } from "../../platform/system-error";
 import type { Target } from "./connect";
 
 export interface Declaration {
@@ -107,7 +106,7 @@ export class McpServer {
     };
     set("connecting", undefined, []);
     const client = (async () => {
-      const { connect, isUnauthorized } = await import("./connect");
+      const { connect, isUnauthorized, whyNotStarted } = await import("./connect");
       try {
         const opened = await connect(await this.target(), abort.signal, {
           onTools: (tools) => set(this.state, this.problem, tools),
@@ -123,9 +122,7 @@ export class McpServer {
             "needsLogin",
             `It needs you to sign in: use its row under MCP Servers, or \`tiller mcp login ${this.name}\`.`,
           );
-        else if (hasCode((error as Error).cause, "ENOENT"))
-          set("failed", `Its command was not found, so install it or give its full path: ${messageOf(error)}`);
-        else set("failed", `It did not start: ${messageOf(error)}`);
+        else set("failed", whyNotStarted(error));
         return undefined;
       }
     })();

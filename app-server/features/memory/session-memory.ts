@@ -3,10 +3,9 @@
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { askBriefly } from "../../core/agent/call-model";
-import { conversationOf, summaryEntry, type Conversation } from "../../core/agent/conversation";
+import { summaryEntry, type Conversation } from "../../core/agent/conversation";
 import { summaryRequest } from "../../core/context/summarise";
 import type { Services } from "../../core/services";
-import { readPath } from "../../core/sessions/read-path";
 import { withoutSecrets } from "../../platform/secret-text";
 
 const MAX_MATERIAL_TOKENS = 60_000;
@@ -35,11 +34,11 @@ export function extractNotes(services: Services, sessionId: string): Promise<Res
 }
 
 async function read(
-  { log, store }: Services,
+  { log, conversations }: Services,
   sessionId: string,
 ): Promise<{ state: SessionState; conversation: Conversation; prompt: { system: string; text: string } }> {
   const state = await log.state(sessionId);
-  const conversation = conversationOf(await readPath(store, state, state.seq));
+  const conversation = await conversations.read(state);
   const room = Math.min(MAX_MATERIAL_TOKENS, (state.context.window ?? Infinity) / 2);
   return { state, conversation, prompt: summaryRequest(conversation.withMemory(conversation.messages), room) };
 }

@@ -3,8 +3,7 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import { Need } from "../../../shared/protocol/router";
 import type { SessionState } from "../../../shared/protocol/session";
-import { describeEnd } from "../../../shared/state/goal";
-import { isActive, statusOf } from "../../../shared/state/status";
+import { leftoverOf } from "../../../shared/state/leftover";
 import { describeRequest, startOf } from "../../../shared/state/wording";
 import type { Services } from "../../core/services";
 import type { Store } from "../../platform/store/store";
@@ -57,18 +56,11 @@ function blocksOf(state: SessionState): Need[] {
 }
 
 async function leftoversOf(store: Store, state: SessionState): Promise<Need[]> {
-  const { sessionId, title, project, activeAt: since, kind, goal, worktree, hasChanges } = state;
-  const status = statusOf(state);
-  if (isActive(status) || state.dismissedAt >= since) return [];
-  const need = (as: Need["kind"], detail: string): Need[] => [
-    { needId: `session:${sessionId}`, kind: as, title, detail, project, since, sessionId, isDismissible: true },
-  ];
-  const hasWork = hasChanges && worktree && !worktree.isRemoved;
-  if (kind === "speculation") return hasWork && goal ? need("offer", describeEnd(goal)) : [];
-  if (state.pausedFor) return need("stuck", state.pausedFor);
-  if (goal?.status === "blocked") return need("stuck", describeEnd(goal));
-  if (kind === "worker" && status !== "idle") return need("stuck", state.lastTurnError ?? "Its process ended.");
-  return hasWork ? need("review", startOf(await lastReplyOf(store, sessionId))) : [];
+  const { sessionId, title, project, activeAt: since } = state;
+  const leftover = leftoverOf(state);
+  if (!leftover) return [];
+  const { kind, detail = startOf(await lastReplyOf(store, sessionId)) } = leftover;
+  return [{ needId: `session:${sessionId}`, kind, title, detail, project, since, sessionId, isDismissible: true }];
 }
 
 function needOfTrigger({ triggerId, source, reason, project, receivedAt: since }: StoredTrigger): Need {

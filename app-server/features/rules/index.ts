@@ -4,11 +4,10 @@ import type { ruleMethods } from "../../../shared/protocol/memory";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { asMarkdownText } from "../../../shared/state/wording";
-import { conversationOf, type Conversation } from "../../core/agent/conversation";
+import type { Conversation } from "../../core/agent/conversation";
 import { tell, type Ability, type ContextSource } from "../../core/agent/step";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
-import { readPath } from "../../core/sessions/read-path";
 import { displayPath } from "../../platform/environment/paths";
 import { judgeRules, type Verdict } from "./match";
 
@@ -35,7 +34,7 @@ export function ruleHandlers(services: Services): Pick<Handlers, keyof typeof ru
   return {
     async "rule/why"({ sessionId }) {
       const state = await services.log.state(sessionId);
-      return explain(services, state, conversationOf(await readPath(services.store, state, state.seq)));
+      return explain(services, state, await services.conversations.read(state));
     },
   };
 }

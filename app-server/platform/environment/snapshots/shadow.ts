@@ -100,7 +100,7 @@ export class Shadow {
     const entries = (await this.list(["ls-files", "--stage", "-z"]))
       .map(entryOf)
       .filter(({ path }) => wanted.has(path));
-    const answers = textOf(await this.catFile(entries, "--batch-check", "--buffer")).split("\n");
+    const answers = textOf(await this.catFile(entries, ["--batch-check", "--buffer"], STORE_TIMEOUT_MS)).split("\n");
     const missing = entries.filter((_, index) => answers[index]?.endsWith("missing")).map(({ path }) => path);
     await this.remove(missing);
     return missing;
@@ -109,7 +109,7 @@ export class Shadow {
   async contents(entries: Entry[]): Promise<Map<string, FileContent>> {
     const contents = new Map<string, FileContent>();
     if (!entries.length) return contents;
-    const batch = Buffer.from(await this.catFile(entries, "--batch"));
+    const batch = Buffer.from(await this.catFile(entries, ["--batch"], LOOK_TIMEOUT_MS));
     let at = 0;
     for (const { path, mode } of entries) {
       const start = batch.indexOf("\n", at) + 1;
@@ -145,11 +145,11 @@ export class Shadow {
   }
 
   /** Only this is shown the lender's objects: git would touch those that it is asked to write again. */
-  private catFile(entries: Entry[], ...flags: string[]): Promise<Uint8Array> {
+  private catFile(entries: Entry[], flags: string[], timeoutMs: number): Promise<Uint8Array> {
     const lender = fs.existsSync(this.cache.at(LENDER)) && fs.readFileSync(this.cache.at(LENDER), "utf8");
     const variables = lender ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(lender) } : {};
     const ids = entries.map(({ id }) => `${id}\n`).join("");
-    return this.run(["cat-file", ...flags], ids, { variables, timeoutMs: STORE_TIMEOUT_MS });
+    return this.run(["cat-file", ...flags], ids, { variables, timeoutMs });
   }
 
   private async inProject(...args: string[]): Promise<string> {

@@ -66,7 +66,8 @@ export class Snapshot {
     const [changed, deleted, ignoring] = [pathsOf(look.changed), pathsOf(look.deleted), new Set(look.ignored)];
     const named = include.flatMap((path) => within(root, path) ?? []).filter((path) => isBeneath(ignoring, path));
     const candidates = [...changed, ...look.added, ...named.filter((path) => this.statsOf(path)?.isFile())];
-    if (candidates.length > MAX_COPIED_FILES) await this.borrowable(candidates);
+    // Asked first, so that a folder past the limits is refused before each of its files is looked at.
+    const borrowable = candidates.length > MAX_COPIED_FILES ? await this.borrowable(candidates) : undefined;
     const { fitting, bytes } = await this.sift(candidates);
     for (const path of [...ignoring, ...this.uncovered.keys()]) this.unknown.add(path);
 
@@ -83,10 +84,8 @@ export class Snapshot {
     }
     this.indexId = undefined;
     await this.shadow.remove(gone);
-    await this.store(
-      fitting.filter((path) => !secret.has(path)),
-      bytes,
-    );
+    const stored = fitting.filter((path) => !secret.has(path));
+    await this.store(stored, bytes, borrowable);
     if (!fs.existsSync(indexFile)) return;
     fs.linkSync(indexFile, `${indexFile}.link`);
     fs.renameSync(`${indexFile}.link`, latest);
@@ -138,15 +137,15 @@ export class Snapshot {
   }
 
   /** What is too much to copy is read, when it is needed, from the project's own repository. */
-  private async store(paths: string[], bytes: number): Promise<void> {
+  private async store(paths: string[], bytes: number, known: Set<string> | undefined): Promise<void> {
     const { maxBytes } = this.call;
     const folders = new Set(paths.map((path) => dirname(path))).size;
     if (paths.length > MAX_COPIED_FILES || bytes > maxBytes / 2) {
       if (bytes > MAX_BORROWED_BYTES) throw new TillerError("tooLarge", `Its files take ${megabytes(bytes)}.`);
-      const borrowable = await this.borrowable(paths);
+      const borrowable = known ?? (await this.borrowable(paths));
       const own = paths.filter((path) => !borrowable.has(path));
       await this.sizeOfCopy(own);
-      paths = [...own, ...(await this.shadow.borrow([...borrowable]))];
+      paths = [...own, ...(await this.shadow.borrow(paths.filter((path) => borrowable.has(path))))];
       bytes = await this.sizeOfCopy(paths);
     }
     this.cache.reserve(bytes + folders * DISK_BLOCK, maxBytes);

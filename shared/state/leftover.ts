@@ -1,0 +1,18 @@
+import type { Need } from "../protocol/router";
+import type { SessionState } from "../protocol/session";
+import { describeEnd } from "./goal";
+import { isActive, statusOf } from "./status";
+
+/** What a session at rest has left for the user. A review has no detail here, as its last reply tells of it. */
+export function leftoverOf(state: SessionState): { kind: Need["kind"]; detail?: string } | undefined {
+  const { kind, goal, worktree, hasChanges, pausedFor } = state;
+  const status = statusOf(state);
+  if (isActive(status) || state.dismissedAt >= state.activeAt) return undefined;
+  const hasWork = hasChanges && worktree && !worktree.isRemoved;
+  if (kind === "speculation") return hasWork && goal ? { kind: "offer", detail: describeEnd(goal) } : undefined;
+  if (pausedFor) return { kind: "stuck", detail: pausedFor };
+  if (goal?.status === "blocked") return { kind: "stuck", detail: describeEnd(goal) };
+  if (kind === "worker" && status !== "idle")
+    return { kind: "stuck", detail: state.lastTurnError ?? "Its process ended." };
+  return hasWork ? { kind: "review" } : undefined;
+}
