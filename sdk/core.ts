@@ -1,7 +1,7 @@
 // `tiller/core`: what the modular runtime is described with.
 
-import type { Effort, Usage } from "../shared/protocol/model";
 import type { TurnResult } from "../shared/client/turn-collector";
+import type { Effort, Usage } from "../shared/protocol/model";
 import type { ApprovalRequest } from "./approver";
 import type { Tool } from "./tools";
 

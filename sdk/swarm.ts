@@ -5,9 +5,9 @@ import { TillerError } from "../shared/protocol/errors";
 import type { SessionEvent } from "../shared/protocol/events";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
-import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 import type { Approver } from "./approver";
 import type { Seat } from "./seat";
+import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 
 export interface TeamOptions {
   /** A team of this name in the same folder is taken up again. */

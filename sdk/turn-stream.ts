@@ -2,9 +2,9 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { Readable } from "node:stream";
 import type { TurnWatch } from "../shared/client/run-turn";
 import type { TurnResult } from "../shared/client/turn-collector";
-import { NO_USAGE } from "../shared/state/session";
 import { TillerError } from "../shared/protocol/errors";
 import type { SessionEvent } from "../shared/protocol/events";
+import { NO_USAGE } from "../shared/state/session";
 
 /** Text as it streams, and the session's own events. */
 export type RunEvent = { type: "response.text.delta" | "response.reasoning.delta"; delta: string } | SessionEvent;

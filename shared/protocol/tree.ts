@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Effort, ModelRef } from "./model";
 import { PermissionMode } from "./approval";
+import { Effort, ModelRef } from "./model";
 import { Id, OfSession, type MethodTable } from "./spec";
 
 export const StableMessage = z

@@ -6,8 +6,8 @@ import type { Environment } from "../../platform/environment/environment";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import { ENDED_WITH_SERVER } from "./lease";
-import { post } from "./post";
 import type { SessionLog } from "./log";
+import { post } from "./post";
 
 const NOTIFIED_CHARACTERS = 4000;
 

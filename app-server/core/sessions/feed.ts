@@ -1,9 +1,9 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
 import { addDelta, attemptEndedBy, settleLive } from "../../../shared/state/live";
+import type { Neighbours, News } from "../site";
 import type { Change } from "./batch";
 import type { SessionLog } from "./log";
-import type { Neighbours, News } from "../site";
 
 export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 

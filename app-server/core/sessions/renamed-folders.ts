@@ -1,5 +1,5 @@
-import { isKind } from "../../../shared/protocol/errors";
 import { join } from "node:path";
+import { isKind } from "../../../shared/protocol/errors";
 import { within } from "../../platform/environment/paths";
 import type { Services } from "../services";
 

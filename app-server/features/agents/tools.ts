@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { TaskName } from "../../../shared/protocol/task";
-import type { Isolate } from "../../core/sessions/create";
 import { stop } from "../../core/sessions/bookkeeping";
+import type { Isolate } from "../../core/sessions/create";
 import { defineTool, type Tool } from "../../core/tools/tool";
 import description from "./agent.md";
 

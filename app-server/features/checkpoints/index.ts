@@ -1,10 +1,10 @@
 // A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
 
+import { checkpointMethods } from "../../../shared/protocol/checkpoint";
 import type { Ability, RunningCall } from "../../core/agent/step";
 import { onlyReads } from "../../core/approvals/programs";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
-import { checkpointMethods } from "../../../shared/protocol/checkpoint";
 import type { Recorder } from "./recorder";
 
 /** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */

@@ -6,8 +6,8 @@ import { tell, type Ability, type ContextNote } from "../../core/agent/step";
 import type { Services } from "../../core/services";
 import { defineTool, ToolError, type Tool } from "../../core/tools/tool";
 import initPrompt from "./init.md";
-import reviewPrompt from "./review.md";
 import { loadLibrary, withArguments, type Entry } from "./load";
+import reviewPrompt from "./review.md";
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
 

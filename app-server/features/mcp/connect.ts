@@ -4,8 +4,8 @@ import type { ChildProcess } from "node:child_process";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../shared/protocol/errors";
-import { build } from "../../platform/installation";
 import type { McpServerSettings } from "../../../shared/protocol/loan";
+import { build } from "../../platform/installation";
 import { hasCode } from "../../platform/system-error";
 import { StoredLogin } from "./stored-login";
 

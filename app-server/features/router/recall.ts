@@ -3,11 +3,11 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { describeEnd, describeSpend } from "../../../shared/state/goal";
-import { belongsTo } from "../../core/sessions/followers";
 import { count, describeLines, textOfParts, totalsOf } from "../../../shared/state/wording";
 import { tagged } from "../../core/agent/conversation";
 import { clip } from "../../core/context/summarise";
 import type { Services } from "../../core/services";
+import { belongsTo } from "../../core/sessions/followers";
 import type { StoredTrigger } from "../../platform/store/triggers";
 import { diffOf } from "../review";
 import { describeWorker, oneLine, workersFor } from "./view";

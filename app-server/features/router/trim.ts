@@ -1,8 +1,8 @@
 // The Router's conversation lasts for months, and each of its requests has to stay small and quick.
 
-import { tokensOfMessages } from "../../platform/models/size";
 import type { Entry } from "../../core/agent/conversation";
 import type { Step } from "../../core/agent/step";
+import { tokensOfMessages } from "../../platform/models/size";
 import { oneLine } from "./view";
 
 const FULL = { exchanges: 8, tokens: 8000 };

@@ -2,8 +2,8 @@
 
 import type { Assemble, Assembly } from "../../core/assembly";
 import type { ServerOptions } from "../../core/server";
-import type { Cluster } from "../../platform/cluster/cluster";
 import { Chore } from "../../platform/chore";
+import type { Cluster } from "../../platform/cluster/cluster";
 import { serverLog } from "../../platform/server-log";
 import { LOCAL_TENANT } from "../../platform/store/store";
 import { Sites } from "./sites";

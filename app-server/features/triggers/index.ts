@@ -2,10 +2,10 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { triggerMethods } from "../../../shared/protocol/trigger";
-import { Chore } from "../../platform/chore";
 import { lazyHandlers, type Handlers, type ServerOptions } from "../../core/server";
 import type { Services } from "../../core/services";
 import { Watchers } from "../../core/watchers";
+import { Chore } from "../../platform/chore";
 import type { Speculate } from "../speculation";
 import type { Desk } from "./desk";
 import { Echoes } from "./echoes";

@@ -6,11 +6,11 @@ import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import { OneAtATime } from "../one-at-a-time";
 import { serverLog } from "../server-log";
 import { requireKnownSchema, type Database } from "../store/database";
 import { createIndexTables, INDEX_TABLES } from "../store/index-tables";
 import { migrations, SCHEMA_VERSION, type Tables } from "../store/migrations";
-import { OneAtATime } from "../one-at-a-time";
 import { createTeamTables, type TeamTables } from "./tables";
 
 export const SCHEMA = "tiller";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { InitiativeOptions } from "../../../shared/protocol/initiative";
-import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
+import { InitiativeOptions } from "../../../shared/protocol/initiative";
 import { McpServerSettings } from "../../../shared/protocol/loan";
+import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 import { SpeculationSettings, WatchdogSettings } from "../../../shared/protocol/router";
 import { TriggerSettings } from "../../../shared/protocol/trigger";

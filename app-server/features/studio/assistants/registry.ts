@@ -1,7 +1,7 @@
 // What Tiller can do, from the sources that the product itself is made of: its methods, commands and manual.
 
-import { methods } from "../../../../shared/protocol/methods";
 import type { SlashCommandInfo } from "../../../../shared/protocol/command";
+import { methods } from "../../../../shared/protocol/methods";
 import { loadSqlite } from "../../../platform/store/sqlite";
 import { TextIndex } from "../../../platform/store/text-index";
 import { MANUAL } from "./manual";
