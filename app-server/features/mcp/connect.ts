@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { McpServerSettings } from "../../../shared/protocol/loan";
+import { findProgram } from "../../platform/environment/shell";
 import { build } from "../../platform/installation";
 import { hasCode } from "../../platform/system-error";
 import { StoredLogin } from "./stored-login";
@@ -69,7 +70,7 @@ export async function connect(
 
 /** For an error from `connect`. */
 export function whyNotStarted(error: unknown): string {
-  return hasCode((error as Error).cause, "ENOENT")
+  return hasCode((error as Error).cause ?? error, "ENOENT")
     ? `Its command was not found, so install it or give its full path: ${messageOf(error)}`
     : `It did not start: ${messageOf(error)}`;
 }
@@ -102,10 +103,12 @@ export function urlOf(target: Target): URL {
 function stdioTransport(target: Target): WatchedTransport {
   const { command, args = [], env } = target.config;
   if (!command) throw new Error("it has neither a `command` nor a `url`");
+  const variables = { ...(target.variables.PATH && { PATH: target.variables.PATH }), ...expandAll(env, target) };
+  const endings = [".exe", ".cmd", ".bat"];
   return new WatchedTransport({
-    command: expand(command, target),
+    command: findProgram(expand(command, target), { ...target.variables, ...variables }, { endings }),
     args: args.map((arg) => expand(arg, target)),
-    env: { ...(target.variables.PATH && { PATH: target.variables.PATH }), ...expandAll(env, target) },
+    env: variables,
     cwd: target.cwd,
     stderr: "pipe",
   });

@@ -20,9 +20,13 @@ export interface Launched {
   release(): void;
 }
 
+/** A command is not passed as an argument: Git Bash would halve its backslashes, and cut it at 8,186 characters. */
+const RUN_COMMAND = 'eval "unset TILLER_COMMAND; $TILLER_COMMAND"';
+
 /** Without `--norc`, a bash whose input is a socket takes itself for a remote login and reads `.bashrc`. */
 export async function launchDirectly({ command, cwd, input }: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
-  const child = spawn(findBash(env), ["--norc", "-c", command], { ...spawnOptions, cwd, env });
+  const options = { ...spawnOptions, cwd, env: { ...env, TILLER_COMMAND: command } };
+  const child = spawn(findBash(env), ["--norc", "-c", RUN_COMMAND, "bash"], options);
   const exited = new Promise<Ending>((resolve) => {
     child.once("exit", (code, signal) =>
       resolve(code === null ? { kind: "signal", signal: String(signal) } : { kind: "exit", code }),

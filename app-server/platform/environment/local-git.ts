@@ -3,6 +3,7 @@ import { rmSync, statSync } from "node:fs";
 import { TillerError } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
 import type { Environment } from "./environment";
+import { findProgram } from "./shell";
 
 /** Any other of git's variables, inherited from a hook or a terminal, could point it at another repository. */
 const KEPT_GIT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES)$/;
@@ -37,15 +38,18 @@ export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8A
   };
   if (indexFile) dropStaleLock(`${indexFile}.lock`);
   const options = { cwd, env, timeout, encoding: "buffer", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true } as const;
-  return new Promise((resolve, reject) => {
-    const child = execFile("git", args, options, (error, stdout, stderr) => {
+  return new Promise<Uint8Array>((resolve, reject) => {
+    const child = execFile(findProgram("git", env), args, options, (error, stdout, stderr) => {
       if (!error || (call.mayFindNothing && error.code === 1)) resolve(stdout);
-      else if (hasCode(error, "ENOENT"))
-        reject(new TillerError("gitFailed", "Git is not on the PATH. Install it and restart."));
+      else if (hasCode(error, "ENOENT")) reject(error as Error);
       else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} took too long.`));
       else reject(new TillerError("gitFailed", `git ${args[0]}: ${stderr.toString().trim() || error.message.trim()}`));
     });
     child.stdin?.on("error", () => undefined).end(input);
+  }).catch((error: unknown) => {
+    throw hasCode(error, "ENOENT")
+      ? new TillerError("gitFailed", "Git is not on the PATH. Install it and restart.")
+      : error;
   });
 }
 

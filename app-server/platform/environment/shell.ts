@@ -2,10 +2,11 @@
 
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 
 const isWindows = process.platform === "win32";
+const TASKKILL = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
 const LOGIN_SHELL_TIMEOUT_MS = 5000;
 
 /** A command leads a process group of its own, so that its children can be ended with it. */
@@ -13,7 +14,7 @@ export const spawnOptions = { detached: !isWindows, windowsHide: true };
 
 /** Commands are judged as bash, so they run in bash whatever the user's own shell is. */
 export function findBash(variables: NodeJS.ProcessEnv): string {
-  const folders = (variables.PATH ?? variables.Path ?? "").split(delimiter).filter(Boolean);
+  const folders = pathFolders(variables);
   // The bash.exe on a Windows PATH is WSL's. Git's sits beside the folder that holds git.exe.
   const candidates = isWindows
     ? folders.filter((folder) => existsSync(join(folder, "git.exe"))).map((git) => join(git, "../bin/bash.exe"))
@@ -21,6 +22,24 @@ export function findBash(variables: NodeJS.ProcessEnv): string {
   const bash = candidates.find((path) => existsSync(path));
   if (bash) return bash;
   throw new TillerError("notFound", `Commands need bash. Install ${isWindows ? "Git for Windows" : "it"} and restart.`);
+}
+
+/** Given a bare name, Windows looks first in the working folder, where a project could keep a `git.exe` of its own. */
+export function findProgram(
+  name: string,
+  variables: NodeJS.ProcessEnv,
+  { endings = [".exe"], platform = process.platform } = {},
+): string {
+  if (platform !== "win32" || /[/\\]/.test(name)) return name;
+  const files = endings.some((ending) => name.toLowerCase().endsWith(ending)) ? [name] : endings.map((e) => name + e);
+  const candidates = pathFolders(variables).flatMap((folder) => files.map((file) => join(folder, file)));
+  const program = candidates.find((path) => existsSync(path));
+  if (program) return program;
+  throw Object.assign(new Error(`${name} is not on the PATH`), { code: "ENOENT" });
+}
+
+function pathFolders(variables: NodeJS.ProcessEnv): string[] {
+  return (variables.PATH ?? variables.Path ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
 }
 
 export function quoted(word: string): string {
@@ -32,10 +51,10 @@ export function forThisSystem(command: string, platform = process.platform): str
   return platform === "win32" ? command.replace(/(>\s*)nul(?=$|[\s;&|)])/gi, "$1/dev/null") : command;
 }
 
-/** A model that has seen Git Bash's output writes `/c/Users` for `C:/Users`. */
+/** A model that has seen Git Bash's output writes `/c/Users` for `C:/Users`, and `join` turns its slashes. */
 export function nativePath(path: string, platform = process.platform): string {
   return platform === "win32"
-    ? path.replace(/^\/([a-z])(\/|$)/i, (_, drive: string) => `${drive.toUpperCase()}:/`)
+    ? path.replace(/^[/\\]([a-z])([/\\]|$)/i, (_, drive: string) => `${drive.toUpperCase()}:/`)
     : path;
 }
 
@@ -62,7 +81,7 @@ export function killGroup(leader: number): void {
 
 /** Also ends descendants that have left the group, as long as they are still descendants. */
 export async function killTree(leader: number): Promise<void> {
-  if (isWindows) return void (await outputOf("taskkill", ["/pid", String(leader), "/t", "/f"]));
+  if (isWindows) return void (await outputOf(TASKKILL, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }));
   if (!signal(-leader, "SIGSTOP")) return;
   const processes = await processTable();
   const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader ? pid : [])));

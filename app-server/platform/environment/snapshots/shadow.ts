@@ -1,7 +1,6 @@
 // Git, run on a project's files with a directory and an index of Tiller's own. Paths are from the project's root.
 
 import * as fs from "node:fs";
-import { devNull } from "node:os";
 import { join, resolve } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { FILE_MODES, type FileContent } from "../environment";
@@ -167,7 +166,8 @@ export class Shadow {
     const { root: cwd, indexFile } = this;
     const variables = {
       ...{ GIT_DIR: this.cache.folder, GIT_WORK_TREE: cwd },
-      ...{ GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" },
+      // Git takes this name on Windows too, and refuses Node's `devNull` there.
+      ...{ GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" },
       ...more.variables,
     };
     const call = { cwd, args, input: Buffer.from(input), indexFile, timeoutMs: LOOK_TIMEOUT_MS, ...more, variables };
