@@ -12,6 +12,8 @@ export function mergeFile(from: Side, to: Side, user: Side): Merge {
   if (isSame(user, from) || isSame(user, to)) return { content: to };
   if (!from) return { conflict: "you have a different file of that name" };
   if (!user) return { conflict: "you have deleted or moved it" };
+  // On Windows no file is executable.
+  if (!to && from.mode === "executable" && isSame(user, { ...from, mode: "file" })) return { content: null };
   if (!to) return { conflict: "it would be deleted, and you have changed it" };
 
   const mode = to.mode === from.mode ? user.mode : to.mode;

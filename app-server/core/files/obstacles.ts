@@ -2,6 +2,7 @@
 
 import { dirname, join } from "node:path";
 import type { Environment } from "../../platform/environment/environment";
+import { folded } from "../../platform/environment/letter-case";
 
 /** A larger folder is not searched, and stands in the way itself. */
 const MAX_OBSTACLES = 5000;
@@ -10,7 +11,7 @@ const MAX_OBSTACLES = 5000;
 export async function obstaclesTo(environment: Environment, path: string): Promise<string[] | undefined> {
   async function kindOf(entry: string): Promise<string> {
     const { path: real, kind } = await environment.resolve({ from: entry, path: "." });
-    return real === entry ? kind : "link";
+    return folded(real) === folded(entry) ? kind : "link";
   }
 
   let above: string | undefined;

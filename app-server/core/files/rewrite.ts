@@ -6,6 +6,7 @@ import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { firstOf } from "../../../shared/state/wording";
 import type { ContentChange, Environment } from "../../platform/environment/environment";
+import { misspeltAmong } from "../../platform/environment/letter-case";
 import { displayPath } from "../../platform/environment/paths";
 import { isBinary, textOf } from "../../platform/environment/text";
 import type { Services } from "../services";
@@ -34,10 +35,18 @@ export interface Step {
 const MAX_SHOWN_BYTES = 4 * 1024 * 1024;
 
 /** The user's file, with their unsaved edits, as a rewrite that changes nothing yet. */
-export async function openFile(environment: Environment, path: string): Promise<Rewrite> {
+type OpenFile = (path: string) => Promise<Rewrite>;
+
+/** For `paths` that change together, of which two may be names of one file. */
+export async function openerFor(environment: Environment, paths: Iterable<string>): Promise<OpenFile> {
+  const misspelt = await misspeltAmong(environment, paths);
+  return (path) => openFile(environment, path, misspelt.has(path) ? [misspelt.get(path) ?? path] : undefined);
+}
+
+async function openFile(environment: Environment, path: string, inItsPlace: string[] | undefined): Promise<Rewrite> {
   const missing = { path, before: null, after: null, version: null };
   try {
-    const obstacles = await obstaclesTo(environment, path);
+    const obstacles = inItsPlace ?? (await obstaclesTo(environment, path));
     if (obstacles) return { ...missing, obstacles };
     const file = await environment.readFile({ path });
     const { buffer } = await askAbout(environment, path);

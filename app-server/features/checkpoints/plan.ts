@@ -4,7 +4,7 @@ import type { RecordedChange, RestoredFile, Uncovered } from "../../../shared/pr
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
-import { hasEffect, markBlocked, merged, openFile, type Rewrite, type Step } from "../../core/files/rewrite";
+import { hasEffect, markBlocked, merged, openerFor, type Rewrite, type Step } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 import { displayPath } from "../../platform/environment/paths";
 import type { Store } from "../../platform/store/store";
@@ -33,14 +33,16 @@ export async function planRestore(
 ): Promise<RestorePlan> {
   const { sessionId, workDir } = state;
   const events = await readRecords(store, sessionId, ["files.changed", "files.watching", "checkpoint.restored"], toSeq);
+  const trails = trailsOf(events, toSeq);
+  const open = await openerFor(environments[state.environment], trails.keys());
   const planned = [];
-  for (const [path, { changes, isObserved }] of trailsOf(events, toSeq)) {
+  for (const [path, { changes, isObserved }] of trails) {
     const name = displayPath(workDir, path);
     if (!changes.length || (only && !only.includes(name))) continue;
     const steps: Step[] = [];
     for (const { before, after } of changes)
       steps.push({ from: await loadImage(store, sessionId, after), to: await loadImage(store, sessionId, before) });
-    const rewrite = merged(await openFile(environments[state.environment], path), steps, EXPIRED);
+    const rewrite = merged(await open(path), steps, EXPIRED);
     if (rewrite.conflict || hasEffect(rewrite)) planned.push({ rewrite, name, isObserved });
   }
   markBlocked(planned.map(({ rewrite }) => rewrite));

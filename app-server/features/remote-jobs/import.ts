@@ -5,7 +5,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
-import { carryOut, merged, openFile, requireNoConflict } from "../../core/files/rewrite";
+import { carryOut, merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 import { createSession } from "../../core/sessions/create";
 import { requireIdle } from "../../core/sessions/guards";
@@ -93,10 +93,14 @@ async function mergeInto(services: Services, state: ReviewSession, base: Base, t
     entriesOf(own, before),
     entriesOf(own, tree),
   ]);
+  const open = await openerFor(
+    environments.local,
+    paths.map((path) => join(own.folder, path)),
+  );
   const rewrites = [];
   for (const path of paths) {
     const [file, was, is] = await Promise.all([
-      openFile(environments.local, join(own.folder, path)),
+      open(join(own.folder, path)),
       own.contentOf(from.get(path) ?? null, path),
       own.contentOf(to.get(path) ?? null, path),
     ]);

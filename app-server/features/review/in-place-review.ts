@@ -7,7 +7,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { editsBetween, joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, isSame, type Side } from "../../core/files/merge";
 import { loadImage, readRecords, saveImage } from "../../core/files/records";
-import { carryOut, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut, merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 import { displayPath } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
@@ -114,11 +114,13 @@ export class InPlaceReview implements Review {
   private async pending(since?: Round, only?: string): Promise<Pending[]> {
     const { store, environments } = this.services;
     const found: Pending[] = [];
-    for (const [path, stretches] of await stretchesOf(store, this.state.sessionId, since)) {
+    const changed = await stretchesOf(store, this.state.sessionId, since);
+    const open = await openerFor(environments[this.state.environment], changed.keys());
+    for (const [path, stretches] of changed) {
       const name = displayPath(this.root, path);
       const known = name === (only ?? name) && (await this.baselineOf(stretches));
       if (!known) continue;
-      const file = await openFile(environments[this.state.environment], path);
+      const file = await open(path);
       const base = carry(known, file.before);
       if (!file.conflict && !isSame(base, file.before))
         found.push({ shown: describe(name, base, file.before), base, file });

@@ -3,7 +3,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
-import { carryOut, merged, openFile, requireNoConflict } from "../../core/files/rewrite";
+import { carryOut, merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
 
 export type Action = SessionEvent<"changes.applied" | "changes.kept" | "changes.discarded">;
@@ -64,13 +64,18 @@ export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): strin
 export async function revert(services: Services, state: SessionState, root: string, seq: number): Promise<void> {
   const { store, environments } = services;
   const [record] = await readRecords(store, state.sessionId, ["files.changed"], seq - 1);
+  const changes = record?.changes ?? [];
+  const open = await openerFor(
+    environments[state.environment],
+    changes.map(({ path }) => path),
+  );
   const rewrites = [];
-  for (const { path, before, after } of record?.changes ?? []) {
+  for (const { path, before, after } of changes) {
     const [from, to] = [
       await loadImage(store, state.sessionId, after),
       await loadImage(store, state.sessionId, before),
     ];
-    rewrites.push(merged(await openFile(environments[state.environment], path), [{ from, to }], EXPIRED));
+    rewrites.push(merged(await open(path), [{ from, to }], EXPIRED));
   }
   requireNoConflict(rewrites, root, "Nothing was undone.", "Undo your own change there first.");
   await carryOut(services, state, rewrites, { origin: "review", dropFoldersSince: record?.at });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import PQueue from "p-queue";
 import type { Hunk } from "../../../shared/protocol/diff";
 import { hasLines, type Side } from "../../core/files/merge";
-import { merged, openFile, type Rewrite } from "../../core/files/rewrite";
+import { merged, openerFor, type Rewrite } from "../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../platform/environment/environment";
 import { byteString, bytesOf } from "../../platform/environment/text";
@@ -49,11 +49,16 @@ export async function planTransfers(
     ),
     checkout.contentsOf(parts.map(({ change, entry }) => ({ path: change.shown.path, entry }))),
   ]);
+  const names = chosen.flatMap(({ change: { shown } }) => [shown.path, shown.oldPath ?? shown.path]);
+  const open = await openerFor(
+    environment,
+    names.map((name) => join(folder, name)),
+  );
 
   async function plan({ change, entry }: Pick<Transfer, "change" | "entry">, index: number): Promise<Transfer> {
     const { path, oldPath } = change.shown;
-    const target = await openFile(environment, join(folder, path));
-    const old = oldPath ? await openFile(environment, join(folder, oldPath)) : undefined;
+    const target = await open(join(folder, path));
+    const old = oldPath ? await open(join(folder, oldPath)) : undefined;
     // The user may have made the same rename.
     const source = old && (old.before || old.conflict || !target.before) ? old : target;
     const [from, to] = inEndingsOf(source.before, befores[index] ?? null, afters[index] ?? null);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Result } from "../../../shared/protocol/methods";
 import { joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, type Side } from "../../core/files/merge";
-import { carryOut, markBlocked, merged, openFile, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut, markBlocked, merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
 import { requireIdle } from "../../core/sessions/guards";
 import { queue } from "../../core/sessions/inbox";
 import { newMessage } from "../../core/sessions/post";
@@ -27,13 +27,17 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
     "Put it right, or discard the change there.",
   );
 
+  const open = await openerFor(
+    environment,
+    clashing.map(({ change }) => join(worktree.path, change.shown.path)),
+  );
   const rewrites: Rewrite[] = [];
   const notes: string[] = [];
   const amendments: Amendment[] = [];
   for (const transfer of clashing) {
     const { path, oldPath = path } = transfer.change.shown;
     const { content, note } = combined(transfer);
-    const file = await openFile(environment, join(worktree.path, path));
+    const file = await open(join(worktree.path, path));
     const isAsPlanned = (await checkout.store(file.before, path))?.id === transfer.entry?.id;
     rewrites.push(
       isAsPlanned ? merged(file, [{ from: file.before, to: content }]) : { ...file, conflict: "it has just changed" },

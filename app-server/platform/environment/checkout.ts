@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
 import { messageOf } from "../../../shared/protocol/errors";
 import { FILE_MODES, type Environment, type FileContent } from "./environment";
+import { folded } from "./letter-case";
 import { pegsIn } from "./local-git";
 import { byteString, bytesOf, textOf } from "./text";
 
@@ -107,9 +108,10 @@ export class Checkout {
   /** The working files as a tree, with new ones and those of nested repositories. An ignored one only if it is staged. */
   snapshot(): Promise<string> {
     return this.withIndex("snapshot", async (options) => {
-      const [nested, forced] = await Promise.all([
+      const [nested, forced, respelt] = await Promise.all([
         this.nestedRepositories(),
         this.bytes(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
+        this.respelt(),
         this.text(["read-tree", "--reset", "HEAD"], options),
       ]);
       const update = (input: Uint8Array, ...flags: string[]): Promise<unknown> | undefined =>
@@ -117,6 +119,7 @@ export class Checkout {
           ? this.text(["update-index", "--add", "--replace", "-z", ...flags], { ...options, input })
           : undefined;
       await update(Buffer.from(pegsIn(nested)), "--index-info");
+      await update(Buffer.from(respelt.map((path) => `${path}\0`).join("")), "--force-remove", "--stdin");
       await update(forced, "--remove", "--stdin");
       await this.text(["add", "--all"], options).catch((error: unknown) => {
         if (!messageOf(error).includes("sparse-checkout")) throw error;
@@ -152,6 +155,15 @@ export class Checkout {
   async hold(branch: string, id: string): Promise<string> {
     await this.text(["update-ref", refsOf(branch) + id, id]);
     return id;
+  }
+
+  /** The old names of what `git mv` gave another letter case. On a disk that ignores case, `git add` would keep them. */
+  private async respelt(): Promise<string[]> {
+    const staged = await this.text(["diff-index", "--cached", "-z", "--name-status", "--diff-filter=AD", "HEAD", "--"]);
+    const pathsOf = (kind: string): string[] =>
+      [...staged.matchAll(/(.)\0([^\0]*)\0/g)].flatMap(([, status, path = ""]) => (status === kind ? path : []));
+    const added = new Set(pathsOf("A").map(folded));
+    return pathsOf("D").filter((path) => added.has(folded(path)));
   }
 
   /** The size that git reports is from before the filters, so a mark parts the blobs. Nothing if one is missing. */

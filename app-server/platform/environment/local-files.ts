@@ -22,6 +22,7 @@ import {
   type ResolvedPath,
   type VersionedFile,
 } from "./environment";
+import { misspeltAmong } from "./letter-case";
 import { within } from "./paths";
 import { nativePath } from "./shell";
 import { versionOf } from "./text";
@@ -136,8 +137,14 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
   const deleted = new Set(writes.flatMap(({ path, content }) => (content ? [] : path)));
   const isUnderDeleted = (path: string): boolean =>
     dirname(path) !== path && (deleted.has(dirname(path)) || isUnderDeleted(dirname(path)));
+  const misspelt = await misspeltAmong(
+    { listFolder, stamp },
+    writes.map(({ path }) => path),
+  );
+  const isRespelt = (path: string): boolean => deleted.has(misspelt.get(path) ?? "");
   for (const { path, ifVersion, content } of writes) {
-    const isCleared = content && !ifVersion && (isUnderDeleted(path) || statsOf(path)?.isDirectory());
+    const isCleared =
+      content && !ifVersion && (isUnderDeleted(path) || isRespelt(path) || statsOf(path)?.isDirectory());
     const before = isCleared ? null : await readFile({ path });
     if ((before?.version ?? null) !== ifVersion) conflicts.push({ path, reason: "changed since it was read" });
     planned.push({ path, before, content });
@@ -155,6 +162,7 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
       await put(write.path, write.content);
       done.push(write);
     }
+    for (const [path, old = path] of misspelt) if (isRespelt(path)) await respell(dirname(old), dirname(path));
   } catch (error) {
     for (const { path, before } of done.reverse()) await put(path, before);
     throw error;
@@ -182,6 +190,14 @@ async function put(path: string, content: FileContent | null): Promise<void> {
   const isExecutable = content.mode === "executable";
   if (Boolean(mode & 0o100) === isExecutable) return;
   await fs.chmod(path, isExecutable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111);
+}
+
+/** A folder keeps its spelling when a file is written into it under another. */
+async function respell(old: string, folder: string): Promise<void> {
+  if (old === folder) return;
+  await respell(dirname(old), dirname(folder));
+  if (!readdirSync(dirname(folder)).includes(basename(folder)))
+    await fs.rename(join(dirname(folder), basename(old)), folder);
 }
 
 /** Fails at any file that is left in it. */

@@ -17,8 +17,19 @@ const SEARCH_OPTION = new RegExp(
 
 /** All are built into git, so no alias can take their place. */
 const GIT_COMMANDS = new Set([
-  ...["add", "branch", "cat-file", "diff-tree", "for-each-ref", "hash-object", "log", "ls-files", "ls-tree", "mktree"],
-  ...["read-tree", "rev-list", "rev-parse", "status", "update-index", "update-ref", "version", "write-tree"],
+  ...["add", "branch", "cat-file", "diff-index", "diff-tree", "for-each-ref", "hash-object", "log", "ls-files"],
+  ...[
+    "ls-tree",
+    "mktree",
+    "read-tree",
+    "rev-list",
+    "rev-parse",
+    "status",
+    "update-index",
+    "update-ref",
+    "version",
+    "write-tree",
+  ],
 ]);
 /** Commands that are allowed in one form, with a NUL between the words. */
 const GIT_FORMS = [

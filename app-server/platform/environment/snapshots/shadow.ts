@@ -4,7 +4,8 @@ import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { FILE_MODES, type FileContent } from "../environment";
-import { statsOf } from "../local-files";
+import { folded, misspeltAmong } from "../letter-case";
+import { listFolder, stamp, statsOf } from "../local-files";
 import { git, pegsIn } from "../local-git";
 import { textOf } from "../text";
 import type { SnapshotCache } from "./cache";
@@ -67,11 +68,20 @@ export class Shadow {
     // Git does not look properly into a nested repository, or into a folder that has the name of an indexed file.
     const nested = added.filter((path) => path.endsWith("/") && !entered.has(path));
     const displaced = [...look.changed, ...look.deleted].filter(({ path }) => isFolder(join(this.root, path)));
+    displaced.push(...(await this.respelt(added)));
     if (!nested.length && !displaced.length) return look;
     await this.remove(displaced.map(({ path }) => path));
     await this.run(["update-index", "--add", "--replace", "-z", "--index-info"], pegsIn(nested));
     const again = await this.walk(withIgnored, new Set([...entered, ...nested]));
     return { ...again, deleted: [...again.deleted, ...displaced] };
+  }
+
+  async misspeltAmong(paths: string[]): Promise<Set<string>> {
+    const misspelt = await misspeltAmong(
+      { listFolder, stamp },
+      paths.map((path) => join(this.root, path)),
+    );
+    return new Set(misspelt.size ? paths.filter((path) => misspelt.has(join(this.root, path))) : []);
   }
 
   async remove(paths: string[]): Promise<void> {
@@ -96,9 +106,7 @@ export class Shadow {
     fs.writeFileSync(this.cache.at(LENDER), resolve(this.root, objects));
     await this.store(paths, "--info-only");
     const wanted = new Set(paths);
-    const entries = (await this.list(["ls-files", "--stage", "-z"]))
-      .map(entryOf)
-      .filter(({ path }) => wanted.has(path));
+    const entries = (await this.entries()).filter(({ path }) => wanted.has(path));
     const answers = textOf(await this.catFile(entries, ["--batch-check", "--buffer"], STORE_TIMEOUT_MS)).split("\n");
     const missing = entries.filter((_, index) => answers[index]?.endsWith("missing")).map(({ path }) => path);
     await this.remove(missing);
@@ -141,6 +149,22 @@ export class Shadow {
     const args = ["check-ignore", "--no-index", "-z", "--stdin"];
     const names = await this.list(args, zeroEnded([...byName.keys()]), { mayFindNothing: true });
     return new Set(names.flatMap((name) => byName.get(name) ?? []));
+  }
+
+  /** The entries that git still finds, though their files now have these names in another letter case. */
+  private async respelt(added: string[]): Promise<Entry[]> {
+    const swapped = added[0]?.replace(/([a-z])|[A-Z]/g, (one, lower) =>
+      lower ? one.toUpperCase() : one.toLowerCase(),
+    );
+    if (!swapped || !statsOf(join(this.root, swapped))) return [];
+    const names = new Set(added.map(folded));
+    const twins = (await this.entries()).filter(({ path }) => names.has(folded(path)));
+    const misspelt = await this.misspeltAmong(twins.length ? [...twins.map(({ path }) => path), ...added] : []);
+    return twins.filter(({ path }) => misspelt.has(path));
+  }
+
+  private async entries(): Promise<Entry[]> {
+    return (await this.list(["ls-files", "--stage", "-z"])).map(entryOf);
   }
 
   /** Only this is shown the lender's objects: git would touch those that it is asked to write again. */

@@ -103,7 +103,8 @@ export class Snapshot {
     const { fitting, bytes } = await this.sift(suspects);
     if (bytes > MAX_CHANGED_BYTES) throw new TillerError("tooLarge", `Over ${MAX_CHANGED_BYTES / MIB} MB changed.`);
 
-    const afters = await Promise.all(fitting.map((path) => this.contentOf(path)));
+    const misspelt = await this.shadow.misspeltAmong(fitting);
+    const afters = await Promise.all(fitting.map(async (path) => (misspelt.has(path) ? null : this.contentOf(path))));
     const entries = [...changed, ...deleted].filter(({ path }) => !path.endsWith(PEG) && !this.held.has(path));
     const befores = new Map([...(await this.shadow.contents(entries)), ...this.held]);
     const absolute = (path: string): string => join(this.call.root, path);
