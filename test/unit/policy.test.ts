@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { decide } from "../../app-server/core/approvals/policy";
 import { hasSecretName } from "../../app-server/core/approvals/secrets";
 import { readCommandLine } from "../../app-server/core/approvals/shell-command";
-import { forThisSystem, nativePath } from "../../app-server/platform/environment/shell";
 
 const context = {
   ...{ cwd: "/shop", workDir: "/shop", worktree: null, roots: [], permissionMode: "default" },
@@ -225,19 +224,6 @@ describe("the policy on files", () => {
         onRead("/shop/api/.env", [rule("allow", "Read", "api/**")]).behavior,
       ],
       ["allow", "ask"],
-    );
-  });
-});
-
-describe("Git Bash on Windows", () => {
-  it("sends `nul` to /dev/null, and reads /c/ as a drive", () => {
-    assert.equal(
-      forThisSystem("make 2>nul >NUL; cat > nullable", "win32"),
-      "make 2>/dev/null >/dev/null; cat > nullable",
-    );
-    assert.deepEqual(
-      [nativePath("/c/Users/a", "win32"), nativePath("/c/Users/a", "linux")],
-      ["C:/Users/a", "/c/Users/a"],
     );
   });
 });

@@ -5,6 +5,7 @@ import {
   readFileSync,
   readlinkSync,
   realpathSync,
+  renameSync,
   rmdirSync,
   statSync,
   type Stats,
@@ -162,7 +163,7 @@ async function checkAndWrite(writes: FileWrite[]): Promise<(string | null)[]> {
       await put(write.path, write.content);
       done.push(write);
     }
-    for (const [path, old = path] of misspelt) if (isRespelt(path)) await respell(dirname(old), dirname(path));
+    for (const [path, old = path] of misspelt) if (isRespelt(path)) respell(dirname(old), dirname(path));
   } catch (error) {
     for (const { path, before } of done.reverse()) await put(path, before);
     throw error;
@@ -193,11 +194,14 @@ async function put(path: string, content: FileContent | null): Promise<void> {
 }
 
 /** A folder keeps its spelling when a file is written into it under another. */
-async function respell(old: string, folder: string): Promise<void> {
+function respell(old: string, folder: string): void {
   if (old === folder) return;
-  await respell(dirname(old), dirname(folder));
-  if (!readdirSync(dirname(folder)).includes(basename(folder)))
-    await fs.rename(join(dirname(folder), basename(old)), folder);
+  respell(dirname(old), dirname(folder));
+  if (readdirSync(dirname(folder)).includes(basename(folder))) return;
+  // Linux takes a direct rename for one of a folder onto itself.
+  const between = `${folder}.renamed-${process.pid}`;
+  renameSync(join(dirname(folder), basename(old)), between);
+  renameSync(between, folder);
 }
 
 /** Fails at any file that is left in it. */

@@ -1,4 +1,4 @@
-// These hold on any disk, and matter on one that ignores letter case, as most of Windows and macOS do.
+// These hold on any disk, and matter on those of Windows and macOS, which mostly ignore letter case.
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
@@ -11,6 +11,12 @@ function treeOf(folder) {
     .filter((path) => !/^(\.git|many)/.test(path) && statSync(join(folder, path)).isFile())
     .map((path) => `${path.replaceAll("\\", "/")}: ${readFileSync(join(folder, path), "utf8").split("\n")[0]}`)
     .sort();
+}
+
+/** Not every such disk can do it in one step. */
+function gitMove({ git, workDir }, from, to) {
+  git("-C", workDir, "mv", from, "between");
+  git("-C", workDir, "mv", "between", to);
 }
 
 const FILES = { "cart.ts": lines(), "ui/row.ts": "row\n" };
@@ -42,8 +48,7 @@ for (const [what, { from, to, after }] of Object.entries(RENAMES)) {
 
     it("an apply brings it from a worktree, its undo takes it back, and a discard drops it", async () => {
       await using app = await startWork({ files: FILES, git: true, session: { autoWorktree: true } });
-      app.git("-C", app.workDir, "mv", from, "between");
-      app.git("-C", app.workDir, "mv", "between", to);
+      gitMove(app, from, to);
       await app.request("diff/apply", app.sure);
       assert.deepEqual([treeOf(app.project), await app.changes()], [after, []]);
       await app.request("diff/undo", app.sure);
@@ -66,7 +71,8 @@ describe("a file whose name is given another letter case", () => {
   it("keeps the name that the user gave it between two commands", async () => {
     await using app = await startWork({ files: { ...FILES, ...MANY } });
     await app.act(bash("touch many/new"));
-    renameSync(app.path("cart.ts"), app.path("Cart.ts"));
+    renameSync(app.path("cart.ts"), app.path("between"));
+    renameSync(app.path("between"), app.path("Cart.ts"));
     await app.act(bash("echo agent > Cart.ts"));
     await app.restore(0);
     assert.deepEqual(treeOf(app.project), ["Cart.ts: line 1.", "ui/row.ts: row"]);
@@ -74,11 +80,24 @@ describe("a file whose name is given another letter case", () => {
 
   it("takes the user's edit along when it is applied", async () => {
     await using app = await startWork({ files: FILES, git: true, session: { autoWorktree: true } });
-    app.git("-C", app.workDir, "mv", "cart.ts", "Cart.ts");
+    gitMove(app, "cart.ts", "Cart.ts");
     writeFileSync(app.inWork("Cart.ts"), lines({ 20: "agent" }));
     app.writeFile("cart.ts", lines({ 1: "mine" }));
     await app.request("diff/apply", app.sure);
     assert.deepEqual(treeOf(app.project), ["Cart.ts: mine", "ui/row.ts: row"]);
     assert.equal(app.readFile("Cart.ts"), lines({ 1: "mine", 20: "agent" }));
+  });
+});
+
+describe("a script that cannot be executable on the user's disk", () => {
+  it("is deleted by an apply all the same", async () => {
+    await using app = await startWork({ files: { ...FILES, "run.sh": "make\n" }, git: true });
+    app.git("config", "core.filemode", "false");
+    app.git("update-index", "--chmod=+x", "run.sh");
+    app.git("commit", "--quiet", "--message=Make it executable");
+    const session = await app.open({ autoWorktree: true });
+    await session.act(bash("rm run.sh"));
+    await app.request("diff/apply", session.sure);
+    assert.deepEqual(treeOf(app.project), BEFORE);
   });
 });
