@@ -13,7 +13,8 @@ function treeOf(folder) {
     .sort();
 }
 
-/** Not every such disk can do it in one step. */
+// Not every such disk can do it in one step.
+const move = (from, to) => bash(`mv ${from} between && mv between ${to}`);
 function gitMove({ git, workDir }, from, to) {
   git("-C", workDir, "mv", from, "between");
   git("-C", workDir, "mv", "between", to);
@@ -31,7 +32,7 @@ for (const [what, { from, to, after }] of Object.entries(RENAMES)) {
     for (const [size, more] of Object.entries({ small: {}, large: MANY })) {
       it(`a restore takes it back, and can be undone, in a ${size} project`, async () => {
         await using app = await startWork({ files: { ...FILES, ...more } });
-        await app.act(bash(`mv ${from} ${to}`));
+        await app.act(move(from, to));
         const { undoCheckpointId } = await app.restore(0);
         assert.deepEqual(treeOf(app.project), BEFORE);
         await app.restore(undoCheckpointId);
@@ -41,7 +42,7 @@ for (const [what, { from, to, after }] of Object.entries(RENAMES)) {
 
     it("a review in place can discard it", async () => {
       await using app = await startWork({ files: FILES });
-      await app.act(bash(`mv ${from} ${to}`));
+      await app.act(move(from, to));
       await app.request("diff/discard", app.sure);
       assert.deepEqual(treeOf(app.project), BEFORE);
     });
@@ -62,7 +63,7 @@ for (const [what, { from, to, after }] of Object.entries(RENAMES)) {
 describe("a file whose name is given another letter case", () => {
   it("keeps the user's later edit, as a restore is refused", async () => {
     await using app = await startWork({ files: FILES });
-    await app.act(bash("mv cart.ts Cart.ts"));
+    await app.act(move("cart.ts", "Cart.ts"));
     app.writeFile("Cart.ts", "mine\n");
     await assert.rejects(app.restore(0), /Cart\.ts: it would be deleted, and you have changed it/);
     assert.deepEqual(treeOf(app.project), ["Cart.ts: mine", "ui/row.ts: row"]);
