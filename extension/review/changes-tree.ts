@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/protocol/diff";
 import { describeLines, firstOf, totalsOf } from "../../shared/state/wording";
@@ -11,19 +12,26 @@ import { SCHEME } from "./places";
 const STATUSES = { added: t("added"), deleted: t("deleted"), renamed: t("renamed") };
 
 export function showChangesTree(server: Server, changes: Changes): vscode.Disposable {
+  const redraw = new vscode.EventEmitter<void>();
+  let shown = changes.latest?.files ?? [];
   const view = vscode.window.createTreeView<ChangedFile>("tiller.changes", {
     treeDataProvider: {
-      onDidChangeTreeData: changes.onDidChange,
-      getChildren: () => changes.latest?.files ?? [],
+      onDidChangeTreeData: redraw.event,
+      getChildren: () => shown,
       getTreeItem: itemOf,
     },
   });
   return vscode.Disposable.from(
     view,
+    redraw,
     changes.onDidChange(() => {
       const files = changes.latest?.files ?? [];
       view.description = files.length ? describeLines(totalsOf(files)) : undefined;
       view.message = changes.latest && messageOf(changes.latest);
+      // The editor drops a click that comes while the rows are being replaced.
+      if (isDeepStrictEqual(files, shown)) return;
+      shown = files;
+      redraw.fire();
     }),
     view.onDidChangeCheckboxState(({ items }) => {
       const sessionId = changes.latest?.session.sessionId ?? "";

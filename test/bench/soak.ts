@@ -24,7 +24,9 @@ const [CHATS, WORKERS, CLIENTS] = [27, 3, 3];
 const SECONDS_BETWEEN = { inputs: 1, disconnects: 5, kills: 15, samples: 1 };
 const FAULT_SHARE = 0.06;
 /** From the second quarter of the calm half to its last. The first is the process warming up. */
-const ALLOWED = { residentRatio: 1.15, liveRatio: 1.1, handles: 8, processes: 2 };
+const ALLOWED = { residentRatio: 1.15, liveRatio: 1.1, handles: 8 };
+/** The shell that starts commands, and the two processes of the next command, which wait. */
+const IDLE_SHELLS = 3;
 const SETTLE_MS = 120_000;
 
 let seed = SEED;
@@ -171,7 +173,7 @@ const everSeen = new Set();
 function noteProcesses() {
   const processes = descendantsOf(daemon.pid);
   for (const { id } of processes) everSeen.add(id);
-  return processes.length;
+  return processes.map(({ id }) => id);
 }
 
 async function kill() {
@@ -205,7 +207,8 @@ async function measure() {
       live: Number((await liveMib(daemon.pid, world.home)).toFixed(1)),
       // Work under way holds some of these, and a leak raises the floor.
       handles: Math.min(...of("handles")),
-      processes: Math.min(...of("processes")),
+      // No command lasts for a quarter, nor does the shell that starts them.
+      lasting: of("processes")[0].filter((id) => of("processes").at(-1).includes(id)).length,
     });
   }
   return (cpuMs(daemon.pid) - cpuBefore) / (Date.now() - since);
@@ -291,8 +294,9 @@ const [, early, , late] = quarters;
 check(late.resident <= ALLOWED.residentRatio * early.resident, "resident memory does not level off");
 check(late.live <= ALLOWED.liveRatio * early.live, "live memory does not level off");
 check(late.handles <= early.handles + ALLOWED.handles, "file handles leak");
-check(late.processes <= early.processes + ALLOWED.processes, "processes leak");
-const atRest = { handles: handlesOf(daemon.pid), processes: noteProcesses() };
+check(late.lasting <= early.lasting, "processes leak");
+const atRest = { handles: handlesOf(daemon.pid), processes: noteProcesses().length };
+check(atRest.processes <= early.lasting + IDLE_SHELLS, "processes are left at rest");
 
 for (const { close } of clients) close();
 await world.cli("daemon", "stop");

@@ -43,6 +43,7 @@ describe("reviewing in the editor", () => {
     assert.equal(editor.readFile("a.txt"), lines({ 1: "one" }));
 
     const row = (name) => page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
+    await row("a.txt, \\+2").waitFor();
     await row("new.txt").getByRole("checkbox").click();
     await row("gone.txt").hover();
     await row("gone.txt").getByRole("button", { name: "Discard File" }).click();

@@ -182,6 +182,8 @@ describe("the one conversation, in the editor", () => {
     await choose("Schedule");
     await page.getByText("A name for it.").first().waitFor();
     await page.keyboard.press("Enter");
+    await page.getByText("Mondays at 9:00").waitFor();
+    await editor.screenshot("schedule-presets");
     await choose("Mondays at 9:00");
     await page.getByText("What should Tiller do then?").first().waitFor();
     await editor.answer("Update the dependencies.");

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
+import { makeCertificate } from "../support/certificate";
 import { framesOf } from "../support/editor/agents-page";
 import { editorIn } from "../support/editor/editor";
 import { partsOf } from "../support/editor/parts";
@@ -7,7 +9,7 @@ import { startLink, startTeam } from "../support/team";
 import { createWorld } from "../support/world";
 
 describe("a team's server, in the editor", () => {
-  it("connects, pairs, approves, waits for a machine that is away, and reviews a remote job", async () => {
+  it("connects over TLS, pairs, approves, waits for a machine that is away, and reviews a remote job", async () => {
     const second = gate();
     await using team = await startTeam({
       files: { "README.md": "shop\n" },
@@ -22,7 +24,9 @@ describe("a team's server, in the editor", () => {
     });
     // The user's own daemon knows nothing of the team's database.
     const own = { ...(await createWorld()), project: team.project, path: team.path };
-    const [acme, link] = await Promise.all([team.addTenant("acme"), startLink(team.server.url), team.addWorker()]);
+    const tls = makeCertificate(own.base);
+    own.env.NODE_EXTRA_CA_CERTS = join(own.base, "cert");
+    const [acme, link] = await Promise.all([team.addTenant("acme"), startLink(team.server.url, tls), team.addWorker()]);
     await using editor = await editorIn(own);
     const { page, command, button, sees, screenshot } = editor;
     const { row, choose, toast } = partsOf(editor);
@@ -35,7 +39,7 @@ describe("a team's server, in the editor", () => {
     }
 
     await command("Tiller: Connect to Server");
-    await type("address", link.url.replace("127.0.0.1", "0.0.0.0"));
+    await type("address", team.server.url.replace("127.0.0.1", "0.0.0.0"));
     await type("unencrypted", ` ${link.url}/ `);
     await type("Your token", "wrong");
     await toast("has refused the token").waitFor();

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { WebSocket } from "ws";
 import { MAX_FRAME_BYTES } from "../../shared/protocol/spec";
+import { makeCertificate } from "../support/certificate";
 import { callTool, say, startTiller } from "../support/tiller";
 import { listen, serverOf } from "../support/web-socket";
 import { createWorld } from "../support/world";
@@ -47,12 +47,10 @@ describe("tiller serve --ws", () => {
     const TILLER_TOKEN = "a-token-of-the-user's-own";
     const model = [callTool("Bash", { command: "echo token=$TILLER_TOKEN." }), say("Done.")];
     await using world = await createWorld({ env: { TILLER_TOKEN }, model });
-    const certificate =
-      "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert";
-    execFileSync("openssl", certificate.split(" "), { cwd: world.project, stdio: "ignore" });
+    const { cert } = makeCertificate(world.project);
     const { url, headers } = await listen(world, "--tls-cert", "cert", "--tls-key", "key");
     assert.match(url, /^wss:/);
-    const socket = await open(url, { headers, ca: world.readFile("cert") });
+    const socket = await open(url, { headers, ca: cert });
     await answerTo(
       socket,
       request("session/create", { cwd: world.project, sessionId: "s", permissionMode: "bypassPermissions" }),

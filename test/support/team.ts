@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { createConnection, createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
+import { createServer as createSecureServer } from "node:tls";
 import { addDatabase, startWorker } from "./postgres";
 import { connect } from "./tiller";
 import { listen, openSocket } from "./web-socket";
@@ -47,11 +48,12 @@ export async function startTeam(options: WorldOptions = {}) {
 }
 
 /** A network between a client and `target` that a test can cut. */
-export async function startLink(target: string) {
+export async function startLink(target: string, tls = undefined) {
   const sockets = new Set<ReturnType<typeof createConnection>>();
   let isUp = true;
   let dropAfter: RegExp | undefined;
-  const listener = createServer((near) => {
+  const listener = (tls ? createSecureServer(tls) : createServer()).unref();
+  listener.on(tls ? "secureConnection" : "connection", (near) => {
     if (!isUp) return void near.destroy();
     const far = createConnection(Number(new URL(target).port), "127.0.0.1");
     for (const socket of [near, far]) {
@@ -64,10 +66,12 @@ export async function startLink(target: string) {
       dropAfter = undefined;
       listener.emit("dropped", near.destroy());
     });
-  }).unref();
+  });
   await once(listener.listen(0, "127.0.0.1"), "listening");
   return {
-    url: target.replace(/(127\.0\.0\.1):\d+/, `$1:${(listener.address() as AddressInfo).port}`),
+    url: target
+      .replace(/^ws:/, tls ? "wss:" : "ws:")
+      .replace(/(127\.0\.0\.1):\d+/, `$1:${(listener.address() as AddressInfo).port}`),
     cut() {
       isUp = false;
       for (const socket of sockets) socket.destroy();

@@ -41,7 +41,7 @@ export async function importArtifact(
     await user.hold(worktree.branch, tree);
     await services.log.append(sessionId, () => [
       { type: "artifact.imported", jobId, artifactId: artifact.artifactId, tree, paths },
-      { type: "notice.added", text: `Changes of the remote job ${jobId} were pulled. They wait for your review.` },
+      { type: "notice.added", text: `The changes of ${jobId} were pulled from the server. They wait for your review.` },
     ]);
     return { sessionId, paths };
   };
