@@ -24,6 +24,8 @@ export interface Surroundings {
   defaults?: Result<"session/defaults">["options"];
   /** What is wrong with the settings files. */
   warnings: string[];
+  /** The warning is instead why they could not be asked for, such as a machine that is away. */
+  isOutOfReach?: boolean;
   needsTrust: boolean;
   buddy?: Buddy | null;
   /** Null with no folder open. */

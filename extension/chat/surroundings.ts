@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../shared/protocol/errors";
+import { isKind, messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
 import { Owner } from "../owner";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
@@ -9,6 +9,8 @@ import { currentSelection } from "./selection";
 
 /** Tells the chat about the server, the settings and the editor, as they change. */
 export class SurroundingsFeed extends Owner {
+  private isOutOfReach = false;
+
   constructor(
     private readonly parts: ChatParts,
     private readonly send: (changes: Partial<Surroundings>) => void,
@@ -17,9 +19,10 @@ export class SurroundingsFeed extends Owner {
     this.own(
       parts.server.onDidChangeStatus(() => this.sendAll()),
       parts.setup.onDidChange(() => this.sendSettings()),
-      parts.current.onDidUpdate(
-        (update) => update?.type === "event" && update.event.type === "command.finished" && this.sendSettings(),
-      ),
+      parts.current.onDidUpdate((update) => {
+        const type = update?.type === "event" && update.event.type;
+        return (type === "command.finished" || (type === "turn.ended" && this.isOutOfReach)) && this.sendSettings();
+      }),
       parts.changes.onDidChange(() => this.sendChanges()),
       vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
@@ -44,9 +47,12 @@ export class SurroundingsFeed extends Owner {
       const { buddy } = await server.request("buddy/get", {});
       if (!isLatest()) return;
       setContext({ hasModel: models.ready });
-      this.send({ models, defaults, buddy, ...others });
+      this.isOutOfReach = false;
+      this.send({ models, defaults, buddy, ...others, isOutOfReach: false });
     } catch (error) {
-      if (isLatest()) this.send({ warnings: [messageOf(error)] });
+      if (!isLatest()) return;
+      this.isOutOfReach = !isKind(error, "invalidSettings");
+      this.send({ warnings: [messageOf(error)], isOutOfReach: this.isOutOfReach });
     }
   }
 

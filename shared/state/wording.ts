@@ -77,6 +77,12 @@ export interface Totals {
   removed: number;
 }
 
+/** For a page, which has no `node:path`, and may show the paths of another system. */
+export function shortPath(folder: string, path: string): string {
+  const slashed = (text: string): string => text.replaceAll("\\", "/");
+  return slashed(path).startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
+}
+
 export function totalsOf(files: Totals[]): Totals {
   const sum = (key: keyof Totals): number => files.reduce((total, file) => total + file[key], 0);
   return { added: sum("added"), removed: sum("removed") };

@@ -75,6 +75,7 @@ describe("a team's server, in the editor", () => {
     team.spawnWith(own.env, "machine", "connect", link.url);
     await button("Allow once").click();
     await sees("Counted.");
+    await editor.chat.getByText("is not connected").waitFor({ state: "detached" });
     assert.equal(team.readFile("two.txt"), "two\n");
 
     await command("Tiller: Run on Server");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { delimiter, join, sep, win32 } from "node:path";
 import { misspeltAmong } from "../../app-server/platform/environment/letter-case";
 import { findProgram, forThisSystem, nativePath } from "../../app-server/platform/environment/shell";
+import { shortPath } from "../../shared/state/wording";
 import { createWorld } from "../support/world";
 
 describe("Windows", () => {
@@ -15,6 +16,13 @@ describe("Windows", () => {
       ["C:/Users/a", "/c/Users/a"],
     );
     assert.equal(win32.resolve(nativePath(win32.join("/c/Users", ".ssh"), "win32")), "C:\\Users\\.ssh");
+  });
+
+  it("has a project's paths shown short, with either slash", () => {
+    assert.deepEqual(
+      ["C:\\shop\\a.ts", "C:/shop/a.ts", "C:\\shops\\a.ts"].map((path) => shortPath("C:\\shop", path)),
+      ["a.ts", "a.ts", "C:\\shops\\a.ts"],
+    );
   });
 
   it("has programs taken from the PATH alone", async () => {

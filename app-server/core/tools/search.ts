@@ -1,4 +1,4 @@
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../platform/environment/paths";
 import { locate } from "../approvals/access";
@@ -69,5 +69,5 @@ async function globFilter(glob: string | undefined, cwd: string): Promise<(file:
     globs.map((one) => withPlainParentheses(one.includes("/") ? one : one.replace(/^!?/, "$&**/"))),
     { dot: true },
   );
-  return (file) => matches(glob.startsWith("/") ? file : displayPath(cwd, file));
+  return (file) => matches(isAbsolute(glob) ? file : displayPath(cwd, file));
 }

@@ -9,6 +9,7 @@ import { attempt, setChat, useChat } from "./store";
 export function Banners(): ReactNode {
   const server = useChat(({ server }) => server);
   const warnings = useChat(({ warnings }) => warnings);
+  const isOutOfReach = useChat(({ isOutOfReach }) => isOutOfReach);
   const needsTrust = useChat(({ needsTrust }) => needsTrust);
   const error = useChat(({ error }) => error);
   return (
@@ -26,7 +27,7 @@ export function Banners(): ReactNode {
       )}
       {warnings.length > 0 && (
         <Problem severity="warning" message={warnings.join("\n")} onDismiss={() => setChat({ warnings: [] })}>
-          <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
+          {!isOutOfReach && <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>}
         </Problem>
       )}
       {needsTrust && (

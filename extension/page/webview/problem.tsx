@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { focusableIfScrolling, Icon, IconButton } from "./controls";
+import { WithCode } from "./with-code";
 import { t } from "./words";
 
 interface ProblemProps {
@@ -16,7 +17,7 @@ export function Problem({ message, severity = "error", onDismiss, children }: Pr
       <Icon name={severity} />
       <div>
         <p key={message} ref={focusableIfScrolling}>
-          {message}
+          <WithCode text={message} />
         </p>
         {children && <div className="buttons">{children}</div>}
       </div>

@@ -1,6 +1,6 @@
 import { useId, type ReactNode } from "react";
 import type { Proposal } from "../../../../shared/protocol/proposal";
-import { revealHidden } from "../../../../shared/state/wording";
+import { revealHidden, shortPath } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { host } from "../host";
@@ -46,7 +46,7 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
           {after !== null && !differences && <pre className="command">{revealHidden(after.trim())}</pre>}
           <small>
             {after === null ? t("Deletes") : before === null ? t("Creates") : t("Replaces")}{" "}
-            {path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path}
+            {cwd ? shortPath(cwd, path) : path}
           </small>
         </div>
       ))}

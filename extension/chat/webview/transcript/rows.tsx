@@ -8,6 +8,7 @@ import { canBranch } from "../../../../shared/state/view";
 import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
+import { WithCode } from "../../../page/webview/with-code";
 import { t, tCount } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
@@ -31,7 +32,7 @@ export function Notice({ text, undo }: { text: string; undo?: Undo }): ReactNode
     attempt(undo?.of === "restore" ? host.rewind(undo.seq, t("Undo the restore?"), undo.scope) : host.run("takeBack"));
   return (
     <p className="notice">
-      {text}{" "}
+      <WithCode text={text} />{" "}
       {undo && (
         <button className="link" onClick={takeBack}>
           {t("Undo")}

@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from "react";
 import type { ToolItem } from "../../../../shared/state/transcript";
-import { describeMcpTool, inputOf, revealHidden, subjectOf } from "../../../../shared/state/wording";
+import { describeMcpTool, inputOf, revealHidden, shortPath, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { host } from "../host";
@@ -60,7 +60,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   const { file_path, notebook_path, offset, plan } = inputOf(call);
   const file = file_path ?? notebook_path;
   const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
-  const short = file && subject.startsWith(`${workDir}/`) ? subject.slice(workDir.length + 1) : subject;
+  const short = file && workDir ? shortPath(workDir, subject) : subject;
   const text = liveOutput ?? (isOpen ? (diff ? output.split("\n").slice(1).join("\n") : output) : "");
   return (
     <div className={`step tool ${status}`}>
