@@ -33,7 +33,7 @@ describe("Windows", () => {
       [find("git"), find("git.exe"), find("npx", [".exe", ".cmd"]), find("./server")],
       [world.path("bin/git.exe"), world.path("bin/git.exe"), world.path("bin/npx.cmd"), "./server"],
     );
-    assert.throws(() => find("npx"), { code: "ENOENT" });
+    assert.equal(find("npx"), undefined);
   });
 });
 

@@ -105,8 +105,10 @@ function stdioTransport(target: Target): WatchedTransport {
   if (!command) throw new Error("it has neither a `command` nor a `url`");
   const variables = { ...(target.variables.PATH && { PATH: target.variables.PATH }), ...expandAll(env, target) };
   const endings = [".exe", ".cmd", ".bat"];
+  const program = findProgram(expand(command, target), { ...target.variables, ...variables }, { endings });
+  if (!program) throw Object.assign(new Error(`${command} is not on the PATH.`), { code: "ENOENT" });
   return new WatchedTransport({
-    command: findProgram(expand(command, target), { ...target.variables, ...variables }, { endings }),
+    command: program,
     args: args.map((arg) => expand(arg, target)),
     env: variables,
     cwd: target.cwd,

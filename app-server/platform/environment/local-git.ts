@@ -9,6 +9,7 @@ import { findProgram } from "./shell";
 const KEPT_GIT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES)$/;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const STALE_LOCK_MS = 60_000;
+const NO_GIT = "Git is not on the PATH. Install it and restart.";
 
 /** The name of an index entry for a file that is never there. */
 export const PEG = ".tiller-peg";
@@ -38,18 +39,16 @@ export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8A
   };
   if (indexFile) dropStaleLock(`${indexFile}.lock`);
   const options = { cwd, env, timeout, encoding: "buffer", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true } as const;
-  return new Promise<Uint8Array>((resolve, reject) => {
-    const child = execFile(findProgram("git", env), args, options, (error, stdout, stderr) => {
+  return new Promise((resolve, reject) => {
+    const program = findProgram("git", env);
+    if (!program) throw new TillerError("gitFailed", NO_GIT);
+    const child = execFile(program, args, options, (error, stdout, stderr) => {
       if (!error || (call.mayFindNothing && error.code === 1)) resolve(stdout);
-      else if (hasCode(error, "ENOENT")) reject(error as Error);
+      else if (hasCode(error, "ENOENT")) reject(new TillerError("gitFailed", NO_GIT));
       else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} took too long.`));
       else reject(new TillerError("gitFailed", `git ${args[0]}: ${stderr.toString().trim() || error.message.trim()}`));
     });
     child.stdin?.on("error", () => undefined).end(input);
-  }).catch((error: unknown) => {
-    throw hasCode(error, "ENOENT")
-      ? new TillerError("gitFailed", "Git is not on the PATH. Install it and restart.")
-      : error;
   });
 }
 

@@ -29,13 +29,13 @@ export function findProgram(
   name: string,
   variables: NodeJS.ProcessEnv,
   { endings = [".exe"], platform = process.platform } = {},
-): string {
+): string | undefined {
   if (platform !== "win32" || /[/\\]/.test(name)) return name;
-  const files = endings.some((ending) => name.toLowerCase().endsWith(ending)) ? [name] : endings.map((e) => name + e);
+  const files = endings.some((ending) => name.toLowerCase().endsWith(ending))
+    ? [name]
+    : endings.map((ending) => name + ending);
   const candidates = pathFolders(variables).flatMap((folder) => files.map((file) => join(folder, file)));
-  const program = candidates.find((path) => existsSync(path));
-  if (program) return program;
-  throw Object.assign(new Error(`${name} is not on the PATH`), { code: "ENOENT" });
+  return candidates.find((path) => existsSync(path));
 }
 
 function pathFolders(variables: NodeJS.ProcessEnv): string[] {
