@@ -27,6 +27,8 @@ const FAULT_SHARE = 0.06;
 const ALLOWED = { residentRatio: 1.15, liveRatio: 1.1, handles: 8 };
 /** The shell that starts commands, and the two processes of the next command, which wait. */
 const IDLE_SHELLS = 3;
+/** The Watchdog's, which comes and goes with the workers' work. */
+const TIMERS = 1;
 const SETTLE_MS = 120_000;
 
 let seed = SEED;
@@ -294,9 +296,9 @@ const [, early, , late] = quarters;
 check(late.resident <= ALLOWED.residentRatio * early.resident, "resident memory does not level off");
 check(late.live <= ALLOWED.liveRatio * early.live, "live memory does not level off");
 check(late.handles <= early.handles + ALLOWED.handles, "file handles leak");
-check(late.lasting <= early.lasting, "processes leak");
+check(late.lasting <= TIMERS, "processes leak");
 const atRest = { handles: handlesOf(daemon.pid), processes: noteProcesses().length };
-check(atRest.processes <= early.lasting + IDLE_SHELLS, "processes are left at rest");
+check(atRest.processes <= IDLE_SHELLS + TIMERS, "processes are left at rest");
 
 for (const { close } of clients) close();
 await world.cli("daemon", "stop");
