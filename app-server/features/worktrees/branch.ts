@@ -2,15 +2,12 @@
 
 import { randomUUID } from "node:crypto";
 import { isAbsolute, resolve } from "node:path";
-import { messageOf, requireConfirmation, TillerError } from "../../../shared/protocol/errors";
+import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree, worktreeMethods } from "../../../shared/protocol/worktree";
 import { threadOfBranch, threadOfGitHub } from "../../../shared/state/threads";
 import { startOf } from "../../../shared/state/wording";
-import { askBriefly } from "../../core/agent/call-model";
-import { tagged } from "../../core/agent/conversation";
-import { clip } from "../../core/context/summarise";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
@@ -18,13 +15,11 @@ import { resultOf } from "../../core/tools/bash";
 import { Checkout } from "../../platform/environment/checkout";
 import { requireFolder } from "../../platform/environment/paths";
 import { quoted } from "../../platform/environment/shell";
-import prompt from "./draft-prompt.md";
+import { draftMessage } from "./draft";
 import { requireWorktree } from "./remove";
 
 const TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_CHARACTERS = 4000;
-const MAX_DIFF_CHARACTERS = 24_000;
-const RECENT_REQUESTS = 5;
 
 interface Opened {
   state: SessionState;
@@ -35,7 +30,7 @@ interface Opened {
 export function branchHandlers(
   services: Services,
 ): Omit<Pick<Handlers, keyof typeof worktreeMethods>, "worktree/remove"> {
-  const { store, log, environments } = services;
+  const { log, environments } = services;
 
   async function open(sessionId: string): Promise<Opened> {
     const state = await log.recover(sessionId);
@@ -64,33 +59,7 @@ export function branchHandlers(
   return {
     "branch/status": async ({ sessionId }) => statusOf(await open(sessionId)),
 
-    async "branch/draft"({ sessionId, for: purpose }) {
-      const { state, worktree, checkout } = await open(sessionId);
-      const { start = "HEAD" } = worktree;
-      const sides = purpose === "commit" ? ["HEAD", await checkout.snapshot()] : [start, "HEAD"];
-      const said = await store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
-      const material = [
-        tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature"])),
-        tagged(
-          "requests",
-          {},
-          said
-            .reverse()
-            .map(({ message }) => clip(message.text, 2000))
-            .join("\n\n"),
-        ),
-        tagged(
-          "diff",
-          {},
-          clip(await checkout.text(["diff-tree", "-r", "-M", "--stat", "--patch", ...sides]), MAX_DIFF_CHARACTERS),
-        ),
-        `Write the ${purpose === "commit" ? "commit message" : "pull request's title and description"}.`,
-      ];
-      return askBriefly(services, sessionId, prompt, material.join("\n\n")).then(
-        (message) => ({ message }),
-        (error: unknown) => ({ message: state.title, problem: messageOf(error) }),
-      );
-    },
+    "branch/draft": async (params) => draftMessage(services, await open(params.sessionId), params.for),
 
     async "branch/commit"({ sessionId, message, confirm }) {
       const opened = await open(sessionId);
