@@ -2,7 +2,7 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { decide } from "../../app-server/core/approvals/policy";
-import { hasSecretName } from "../../app-server/core/approvals/secrets";
+import { hasSecretName } from "../../app-server/platform/secrets/secret-files";
 import { readCommandLine } from "../../app-server/core/approvals/shell-command";
 
 const context = {

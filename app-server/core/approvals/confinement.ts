@@ -1,13 +1,13 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Confinement, Environment } from "../../platform/environment/environment";
+import { hasSecretName, LOGINS_AT_HOME } from "../../platform/secrets/secret-files";
 import { CONFIGURATION } from "./places";
 import { restricts, rulesFor, type PolicyContext } from "./rules";
-import { hasSecretName } from "./secrets";
 
 const MAX_FILES = 200_000;
 const ALL_FILES = ["--files", "--hidden", "--no-ignore", "--glob=!.git", "--glob=!node_modules"];
-const SECRETS_AT_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".git-credentials", ".config/gh"];
+const SECRET_FOLDERS_AT_HOME = [".ssh", ".aws", ".azure", ".gnupg", ".config/gh", ".config/gcloud"];
 
 /** The policy in the sandbox's terms. What a file tool would be asked about or denied, a confined command cannot do. */
 export async function confinementOf(environment: Environment, context: PolicyContext): Promise<Confinement> {
@@ -41,7 +41,10 @@ export async function confinementOf(environment: Environment, context: PolicyCon
       ...restricted("write"),
     ],
     hidden: [
-      ...SECRETS_AT_HOME.map((name) => join(homedir(), name)),
+      ...[
+        ...SECRET_FOLDERS_AT_HOME,
+        ...LOGINS_AT_HOME.filter((name) => !SECRET_FOLDERS_AT_HOME.includes(dirname(name))),
+      ].map((name) => join(homedir(), name)),
       ...["mcp-logins", "daemon", "machines", "tiller.db", "tiller.db-wal", "backups"].map((name) =>
         join(own.home, name),
       ),

@@ -1,17 +1,9 @@
 import { basename, join } from "node:path";
 import type { Environment } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
+import { hasSecretName } from "../../platform/secrets/secret-files";
 import type { FileCache } from "../../platform/settings/file-cache";
 import { IGNORE_FILES } from "./places";
-
-const SECRET_NAME =
-  /^(\.env([._~-].*)?|.+\.env(\.(bak|backup|old|local))?|\.envrc|.+\.(pem|key|p12|pfx|jks|keystore|ppk)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|credentials\.json)$/i;
-const TEMPLATE = /[._-](example|sample|template|dist)$/i;
-const SECRET_FOLDER = /[/\\](\.ssh|\.aws|\.gnupg|mcp-logins)([/\\]|$)/i;
-
-export function hasSecretName(path: string): boolean {
-  return (SECRET_NAME.test(basename(path)) && !TEMPLATE.test(path)) || SECRET_FOLDER.test(path);
-}
 
 /** Says why a file is secret: by its name, or because an ignore file of one of `folders` lists it. */
 export async function loadSecrecy(

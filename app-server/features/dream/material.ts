@@ -5,7 +5,7 @@ import { textOfParts } from "../../../shared/state/wording";
 import { tagged } from "../../core/agent/conversation";
 import { clip } from "../../core/context/summarise";
 import type { Services } from "../../core/services";
-import { withoutSecrets } from "../../platform/secret-text";
+import { withoutSecrets } from "../../platform/secrets/masker";
 import type { Store } from "../../platform/store/store";
 
 const MAX_SESSIONS = 20;

@@ -14,7 +14,7 @@ import type { Candidate, InitiativeOptions } from "../../../shared/protocol/init
 import { asMarkdownText } from "../../../shared/state/wording";
 import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
-import { withoutSecrets } from "../../platform/secret-text";
+import { withoutSecrets } from "../../platform/secrets/masker";
 import type { Evaluator } from "../eval";
 import { candidateOf, evolutionOf, type Evolution } from "./candidates";
 import { lessonIn, propose, questionOf } from "./lessons";

@@ -10,7 +10,7 @@ import { startOf } from "../../../shared/state/wording";
 import { tagged } from "../../core/agent/conversation";
 import { changeOf, fileProposal } from "../../core/proposals/file";
 import type { Services } from "../../core/services";
-import { holdsSecret } from "../../platform/secret-text";
+import { holdsSecret } from "../../platform/secrets/formats";
 import type { Evaluator } from "../eval";
 import { oneLine } from "../router";
 import { ensureKeeper } from "./purse";

@@ -1,7 +1,7 @@
 import type { Intent } from "../../../shared/coordinators/initiative-terms";
 import type { Share } from "../../../shared/protocol/initiative";
 import type { Services } from "../../core/services";
-import { holdsSecret } from "../../platform/secret-text";
+import { holdsSecret } from "../../platform/secrets/formats";
 import { ensureRouter, tellRouter } from "../router";
 import { recordOf, saveRecord } from "./records";
 

@@ -8,7 +8,7 @@ import type { Environment, FolderStamps } from "../../platform/environment/envir
 import { displayPath } from "../../platform/environment/paths";
 import { isBinary, readText } from "../../platform/environment/text";
 import { tokensOfText } from "../../platform/models/size";
-import { holdsSecret } from "../../platform/secret-text";
+import { holdsSecret } from "../../platform/secrets/formats";
 import { flagOf, parseFrontmatter } from "../../platform/settings/frontmatter";
 import { requireOnShelf } from "../../platform/settings/shelves";
 import type { TextIndex } from "../../platform/store/text-index";

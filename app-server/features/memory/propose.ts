@@ -6,7 +6,7 @@ import { changeOf, fileProposal } from "../../core/proposals/file";
 import { ToolError, type ToolContext, type ToolResult } from "../../core/tools/tool";
 import { within } from "../../platform/environment/paths";
 import { versionOf } from "../../platform/environment/text";
-import { holdsSecret } from "../../platform/secret-text";
+import { holdsSecret } from "../../platform/secrets/formats";
 import type { Libraries } from "./libraries";
 import { placesOf, type Place } from "./places";
 import type { Wish } from "./wish";

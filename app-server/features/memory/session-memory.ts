@@ -6,7 +6,7 @@ import { askBriefly } from "../../core/agent/call-model";
 import { summaryEntry, type Conversation } from "../../core/agent/conversation";
 import { summaryRequest } from "../../core/context/summarise";
 import type { Services } from "../../core/services";
-import { withoutSecrets } from "../../platform/secret-text";
+import { withoutSecrets } from "../../platform/secrets/masker";
 
 const MAX_MATERIAL_TOKENS = 60_000;
 

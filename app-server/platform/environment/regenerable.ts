@@ -41,6 +41,8 @@ const BUILD_FOLDERS = new Set([
   "DerivedData",
 ]);
 
+export const REGENERABLE_FOLDERS = [...DEPENDENCY_FOLDERS, ...BUILD_FOLDERS];
+
 const BUILD_FILE = /\.(py[co]|o|class|tsbuildinfo)$|^\.(DS_Store|eslintcache|coverage)$/;
 
 /** Whether an ignored path is a dependency or build output. It is relative, and a folder's ends with a slash. */

@@ -28,6 +28,11 @@ export class Keys {
     else this.fromClients.set(provider, key);
   }
 
+  /** Those that did not come from a variable, each with a name for its mask. */
+  all(): [name: string, key: string][] {
+    return [...this.fromClients.values(), ...this.fromCommands.values()].map((key) => ["api-key", key]);
+  }
+
   hasFromClient(provider: string): boolean {
     return this.fromClients.has(provider);
   }
