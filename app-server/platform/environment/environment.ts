@@ -1,5 +1,6 @@
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import type { EditorRequest } from "../../../shared/protocol/editor";
+import type { TrashEntry } from "../../../shared/protocol/trash";
 import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";
@@ -52,6 +53,31 @@ export interface SnapshotCall {
 export interface SnapshotChanges {
   changes: ContentChange[];
   uncovered: Uncovered[];
+}
+
+/** Which files of a folder need no trash. */
+export interface TrashPlan {
+  /** Relative paths. A folder's ends with a slash. */
+  disposable: string[];
+  /** A disposable file that has changed since this time is kept after all. */
+  madeAt: number;
+  /** The user's checkout. A file that is the same there is not kept. */
+  repository: string;
+}
+
+export interface TrashCall {
+  /** Within one of Tiller's own folders. It may be missing. */
+  path: string;
+  title: string;
+  plan: TrashPlan;
+  /** Versions that only git's index had. */
+  staged: { path: string; bytes: Uint8Array }[];
+  bundles: (TrashEntry["bundles"][number] & { bytes: Uint8Array })[];
+}
+
+export interface RestoredFiles {
+  restored: string[];
+  skipped: string[];
 }
 
 export interface FolderStamps {
@@ -154,6 +180,18 @@ export interface Environment {
   /** Removes a folder within one of Tiller's own. It never follows a link. */
   removeFolder(args: { path: string }): Promise<void>;
 
+  /** How many bytes `trashFolder` would keep. */
+  measureTrash(args: Pick<TrashCall, "path" | "plan">): Promise<number>;
+
+  /** Takes a folder away in one step, and keeps what exists nowhere else for 30 days. Null if that was nothing. */
+  trashFolder(args: TrashCall): Promise<TrashEntry | null>;
+
+  /** Newest first. */
+  listTrash(): Promise<TrashEntry[]>;
+
+  /** Copies files out of the trash, and never overwrites one. Default: all of the entry's. */
+  restoreTrash(args: { trashId: string; to: string; paths?: string[] }): Promise<RestoredFiles>;
+
   /** Notes what a folder holds, without its ignored files. Fails with `tooLarge` past a limit. Returns an id. */
   takeSnapshot(args: SnapshotCall): Promise<string>;
 
@@ -181,6 +219,11 @@ export interface Environment {
 
   /** Runs git, and returns its standard output. Any exit code but 0 fails with `gitFailed`. */
   git(args: { cwd: string; args: string[]; input?: Uint8Array; indexFile?: string }): Promise<Uint8Array>;
+
+  /** Keeps these git objects from `git gc` without a ref, with all that they reach and the commits `except` do not. */
+  holdObjects(args: { cwd: string; holder: string; ids: string[]; except: string[] }): Promise<void>;
+
+  releaseObjects(args: { cwd: string; holder: string }): Promise<void>;
 
   /** A folder of Tiller's own on that machine, for worktrees and scratch work. */
   ownFolder(args: { name: string }): Promise<string>;

@@ -9,6 +9,7 @@ import { search } from "./local-search";
 import { within } from "./paths";
 import { findBash } from "./shell";
 import type { Snapshots } from "./snapshots";
+import type { Trash } from "./trash";
 
 /** This machine. `childVariables` gives the environment that commands and git inherit. */
 export function localEnvironment(
@@ -25,6 +26,8 @@ export function localEnvironment(
     if (within(await realpath(home), path)?.includes("/")) return path;
     throw new Error(`${path} is not in a folder of Tiller's own.`);
   };
+  const trash = async (): Promise<Trash> => new (await import("./trash")).Trash(home);
+  const git: Environment["git"] = async (args) => (await import("./local-git")).git(args, await childVariables());
   return {
     describe: async () => ({
       platform: process.platform,
@@ -44,6 +47,13 @@ export function localEnvironment(
       await commands.leave(await own(path));
       await rm(path, { recursive: true, force: true });
     },
+    measureTrash: async (args) => (await trash()).measure(args),
+    async trashFolder(args) {
+      await commands.leave(await own(args.path));
+      return (await trash()).put(args);
+    },
+    listTrash: async () => (await trash()).list(),
+    restoreTrash: async (args) => (await trash()).restore(args),
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId }) => (await snapshots()).release(snapshotId),
@@ -56,7 +66,9 @@ export function localEnvironment(
       await Promise.all([commands.close(), loading?.then((loaded) => loaded.close())]);
     },
     search,
-    git: async (args) => (await import("./local-git")).git(args, await childVariables()),
+    git: async (args) => (await import("./git-locks")).gitInTurn(git, home, args),
+    holdObjects: async (args) => (await import("./held-objects")).holdObjects(git, args),
+    releaseObjects: async (args) => (await import("./held-objects")).releaseObjects(git, args),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),
   };
 }

@@ -7,7 +7,8 @@ import type { CallControl, CommandCall, CommandResult, Ending, Environment } fro
 const PLAIN = [
   ...["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile", "writeFiles", "copyFiles"],
   ...["removeFolder", "takeSnapshot", "changesSince", "dropSnapshot", "checkSandbox", "readCommand", "stopCommand"],
-  ...["search", "git", "ownFolder"],
+  ...["search", "git", "holdObjects", "releaseObjects", "ownFolder"],
+  ...["measureTrash", "trashFolder", "listTrash", "restoreTrash"],
 ] as const satisfies (keyof Environment)[];
 
 /** `awaitCommand` takes `{callId}`, and answers when that background command ends. */

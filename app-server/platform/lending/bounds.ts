@@ -40,6 +40,12 @@ export class Bounds {
     return parent.refusal ? this.target(path) : join(parent.path, basename(path));
   }
 
+  async writableFolder(path: string): Promise<string> {
+    const real = await this.target(path);
+    if (isInAny(this.writable, real)) return real;
+    throw forbidden(`This machine's owner does not let ${path} be written.`);
+  }
+
   own(real: string): string {
     if (within(this.home, real)) return real;
     throw forbidden(`${real} is not in a folder of Tiller's own.`);

@@ -3,6 +3,7 @@
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { describeIssues, TillerError } from "../../../shared/protocol/errors";
+import { TrashId } from "../../../shared/protocol/trash";
 import { MAX_FILE_BYTES } from "../environment/environment";
 import type { RemoteMethod } from "../environment/remote";
 
@@ -25,6 +26,9 @@ const ofCommand = z.object({ callId: id });
 const ofSnapshot = z.object({ snapshotId: id });
 const content = z.object({ bytes, mode: z.enum(["file", "executable", "link"]), isPrivate: flag });
 const paths = z.array(anyPath);
+const plainName = z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name");
+const objectIds = z.array(z.string().regex(/^[0-9a-f]{40,64}$/));
+const ofTrashPlan = ofPath.extend({ plan: z.object({ disposable: paths, madeAt: count, repository: path }) });
 
 const SCHEMAS = {
   describe: z.unknown().transform(() => undefined),
@@ -40,6 +44,14 @@ const SCHEMAS = {
   }),
   copyFiles: z.object({ from: path, to: path, paths: z.array(innerPath) }),
   removeFolder: ofPath,
+  measureTrash: ofTrashPlan,
+  trashFolder: ofTrashPlan.extend({
+    title: z.string(),
+    staged: z.array(z.object({ path: innerPath, bytes })),
+    bundles: z.array(z.object({ repository: innerPath, commits: count, bytes })),
+  }),
+  listTrash: z.unknown().transform(() => undefined),
+  restoreTrash: z.object({ trashId: TrashId, to: path, paths: z.array(innerPath).optional() }),
   takeSnapshot: z.object({ folder: path, root: path, project: anyPath, include: z.array(path), maxBytes: count }),
   changesSince: ofSnapshot,
   dropSnapshot: ofSnapshot,
@@ -60,7 +72,9 @@ const SCHEMAS = {
   stopCommand: ofCommand,
   search: z.object({ cwd: path, args: z.array(text), maxLines: count }),
   git: z.object({ cwd: path, args: z.array(text).min(1), input: bytes.optional(), indexFile: path.optional() }),
-  ownFolder: z.object({ name: z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name") }),
+  holdObjects: z.object({ cwd: path, holder: plainName, ids: objectIds, except: objectIds }),
+  releaseObjects: z.object({ cwd: path, holder: plainName }),
+  ownFolder: z.object({ name: plainName }),
 } satisfies Record<RemoteMethod, z.ZodType>;
 
 export type ArgumentsOf<M extends RemoteMethod> = z.output<(typeof SCHEMAS)[M]>;

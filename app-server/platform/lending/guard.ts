@@ -1,5 +1,5 @@
 import { isKind } from "../../../shared/protocol/errors";
-import type { CallControl, Environment } from "../environment/environment";
+import type { CallControl, Environment, TrashCall } from "../environment/environment";
 import type { Bounds } from "./bounds";
 import type { CheckedCall } from "./calls";
 import type { CommandsOnce } from "./commands-once";
@@ -39,6 +39,18 @@ export async function guarded(
     }
     case "removeFolder":
       return environment.removeFolder({ path: bounds.own(await bounds.entry(args.path)) });
+    case "measureTrash":
+      return environment.measureTrash(await checkedPlan(args, bounds));
+    case "trashFolder":
+      return environment.trashFolder(await checkedPlan(args, bounds));
+    case "listTrash":
+      return environment.listTrash();
+    case "restoreTrash":
+      return environment.restoreTrash({ ...args, to: await bounds.writableFolder(args.to) });
+    case "holdObjects":
+      return environment.holdObjects({ ...args, cwd: await bounds.writableFolder(args.cwd) });
+    case "releaseObjects":
+      return environment.releaseObjects({ ...args, cwd: await bounds.writableFolder(args.cwd) });
     case "takeSnapshot": {
       const [folder, root] = [await bounds.target(args.folder), await bounds.target(args.root)];
       return environment.takeSnapshot({ ...args, folder, root });
@@ -64,6 +76,11 @@ export async function guarded(
     case "ownFolder":
       return bounds.own(await bounds.target(await environment.ownFolder(args)));
   }
+}
+
+async function checkedPlan<Args extends Pick<TrashCall, "path" | "plan">>(args: Args, bounds: Bounds): Promise<Args> {
+  const plan = { ...args.plan, repository: await bounds.target(args.plan.repository) };
+  return { ...args, plan, path: bounds.own(await bounds.entry(args.path)) };
 }
 
 function instead<T>(value: T): (error: unknown) => T {

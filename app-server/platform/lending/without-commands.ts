@@ -20,6 +20,7 @@ const GIT_COMMANDS = new Set([
   ...["add", "branch", "cat-file", "diff-index", "diff-tree", "for-each-ref", "hash-object", "log", "ls-files"],
   ...[
     "ls-tree",
+    "merge-base",
     "mktree",
     "read-tree",
     "rev-list",
@@ -34,6 +35,8 @@ const GIT_COMMANDS = new Set([
 /** Commands that are allowed in one form, with a NUL between the words. */
 const GIT_FORMS = [
   /^remote$/,
+  /^worktree\0list\0--porcelain$/,
+  /^pack-objects\0--quiet\0--revs\0--stdout$/,
   /^config\0--default=\0--get\0[^-\0][^\0]*$/,
   /^worktree\0(repair|remove\0--force\0--force)\0(?<path>[^-\0][^\0]*)$/,
   /^worktree\0add\0--force(\0--no-track\0-b\0[^\0]+)?\0(?<path>[^-\0][^\0]*)\0[^-\0][^\0]*$/,
@@ -71,6 +74,18 @@ export function withoutCommands(environment: Environment, bounds: Bounds, stubs:
       confined();
       for (const path of args.paths) refuseGitFolder(join(args.to, path));
       return environment.copyFiles(args);
+    },
+    async restoreTrash() {
+      throw off("commands", "The trash may hold a repository, so its files are for the owner to copy out.");
+    },
+    async holdObjects(args) {
+      confined();
+      await checkGit({ cwd: args.cwd, args: ["rev-list"] }, environment, bounds);
+      return environment.holdObjects(args);
+    },
+    async releaseObjects(args) {
+      confined();
+      return environment.releaseObjects(args);
     },
     async search(call, control) {
       const end = call.args.includes("--") ? call.args.indexOf("--") : call.args.length;

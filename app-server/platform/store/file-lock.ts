@@ -1,8 +1,34 @@
 // Locks that the kernel frees when their process dies, however it dies. SQLite has them on every system, and
 // unlike a process id they cannot be mistaken after a reboot or across containers.
 
+import { hash } from "node:crypto";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { privateFolder } from "../installation";
+import { OneAtATime } from "../one-at-a-time";
 import { hasCode } from "../system-error";
-import type { OpenSqlite } from "./sqlite";
+import { loadSqlite, type OpenSqlite } from "./sqlite";
+
+const RETRY_MS = 10;
+const waiting = new OneAtATime();
+
+/**
+ * Runs `work` while no process with this home folder runs other work for the same `kind` and `key`. The keys of a kind
+ * share 256 lock files, so `work` must not take another lock of its own kind.
+ */
+export function withLock<T>(home: string, kind: string, key: string, work: () => Promise<T>): Promise<T> {
+  const file = join(privateFolder(home, "locks"), `${kind}-${hash("sha256", key).slice(0, 2)}`);
+  return waiting.run(file, async () => {
+    const open = await loadSqlite();
+    let release;
+    while (!(release = tryLock(open, file))) await sleep(RETRY_MS);
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  });
+}
 
 /** Returns the function that releases the lock, or nothing if another holds it. */
 export function tryLock(open: OpenSqlite, file: string, waitMs = 0): (() => void) | undefined {

@@ -1,0 +1,26 @@
+// Git fails rather than wait when two commands meet, so Tiller's processes take turns where that can happen.
+
+import { rm } from "node:fs/promises";
+import { withLock } from "../store/file-lock";
+import type { Environment } from "./environment";
+import { textOf } from "./text";
+
+type Git = Environment["git"];
+
+/** These read the records of all worktrees, and fail at one that is half written. */
+const WORKTREE_COMMANDS = ["worktree", "branch"];
+
+export async function gitInTurn(git: Git, home: string, call: Parameters<Git>[0]): Promise<Uint8Array> {
+  const { cwd, args, indexFile } = call;
+  if (indexFile) {
+    return withLock(home, "index", indexFile, async () => {
+      // An index that is named is Tiller's own, so only a Tiller that was killed can have left this.
+      await rm(`${indexFile}.lock`, { force: true });
+      return git(call);
+    });
+  }
+  const command = args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c");
+  if (!WORKTREE_COMMANDS.includes(command ?? "")) return git(call);
+  const repository = textOf(await git({ cwd, args: ["rev-parse", "--path-format=absolute", "--git-common-dir"] }));
+  return withLock(home, "worktrees", repository, () => git(call));
+}

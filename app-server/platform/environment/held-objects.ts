@@ -1,0 +1,40 @@
+// Keeps git objects from `git gc` without a ref, since `git push --mirror` publishes every ref and these objects hold
+// uncommitted files. Git never prunes a pack that has a `.keep` file beside it.
+
+import { readdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Environment } from "./environment";
+import { textOf } from "./text";
+
+type Git = Environment["git"];
+
+export async function holdObjects(
+  git: Git,
+  { cwd, holder, ids, except }: Parameters<Environment["holdObjects"]>[0],
+): Promise<void> {
+  const prefix = join(await packFolder(git, cwd), prefixOf(holder));
+  const revisions = [...ids, ...except.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`])];
+  const input = Buffer.from(revisions.map((revision) => `${revision}\n`).join(""));
+  const args = ["pack-objects", "--quiet", "--revs", "--non-empty", prefix];
+  const packs = textOf(await git({ cwd, args, input })).split("\n");
+  for (const pack of packs.filter(Boolean)) await writeFile(`${prefix}-${pack}.keep`, "Kept by Tiller.\n");
+}
+
+/** The packs stay for `git gc` to sort out, as the user may have committed the same objects since. */
+export async function releaseObjects(
+  git: Git,
+  { cwd, holder }: Parameters<Environment["releaseObjects"]>[0],
+): Promise<void> {
+  const folder = await packFolder(git, cwd);
+  for (const name of await readdir(folder))
+    if (name.replace(/-\w+\.keep$/, "") === prefixOf(holder)) await rm(join(folder, name), { force: true });
+}
+
+function prefixOf(holder: string): string {
+  return `pack-tiller-${holder}`;
+}
+
+async function packFolder(git: Git, cwd: string): Promise<string> {
+  const args = ["rev-parse", "--path-format=absolute", "--git-path", "objects/pack"];
+  return textOf(await git({ cwd, args })).replace(/\n$/, "");
+}
