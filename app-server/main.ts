@@ -8,6 +8,7 @@ import { foldersOf } from "../shared/state/session";
 import { codingAgent } from "./core/agent/coding-agent";
 import { advance } from "./core/agent/loop";
 import { RecentConversations } from "./core/agent/recent-conversations";
+import { Reservations } from "./core/agent/reservations";
 import { helpCommand, readSlashCommand } from "./core/agent/slash-commands";
 import { commandsOf, type Ability, type Agent } from "./core/agent/step";
 import { approvalHandlers } from "./core/approvals/approval-methods";
@@ -46,6 +47,7 @@ import { router } from "./features/router";
 import { ruleHandlers, rules } from "./features/rules";
 import { setupHandlers, wakeTurnsWaitingForKeys } from "./features/setup";
 import { speculation } from "./features/speculation";
+import { spendPauses } from "./features/spend";
 import { studio } from "./features/studio";
 import { joinTeam, withoutMachines } from "./features/team";
 import { sessionTree } from "./features/tree";
@@ -79,6 +81,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...{ home, store, hosts, team, log, files, settings, network, environments },
     feed: new Feed(log, team?.neighbours),
     conversations: new RecentConversations(store),
+    reservations: new Reservations(store, hosts),
     loans: new Loans(),
     proposalChecks: new Map(),
     fileWork: new OneAtATime(),
@@ -97,9 +100,13 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   const guesses = speculation(services, isolate);
   const outside = triggers(services, guesses.speculate, options.door);
   const unasked = initiatives(services, isolate, trials.evaluator, options.door);
-  const routing = router(services, isolate, { onTriggerChange: outside.announce, otherNeeds: unasked.needs });
+  const pauses = spendPauses(services, outside.takeUpKept);
+  const routing = router(services, isolate, {
+    onTriggerChange: outside.announce,
+    otherNeeds: async () => [...(await unasked.needs()), ...(await pauses.needs())],
+  });
   const guard = watchdog(services, options, {
-    isQueued: (sessionId) => scheduler.isQueued(sessionId),
+    isQueued: (sessionId) => scheduler.isQueued(sessionId) || services.reservations.isWaiting(sessionId),
     hasRunningSources: () => outside.hasRunningSources(),
   });
   // These two act from this process's own host.
@@ -176,6 +183,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...tree.handlers,
     ...delegation.handlers,
     ...goalHandlers(services),
+    ...pauses.handlers,
     ...trials.handlers,
     ...jobHandlers(services),
     ...lazyHandlers(proposalMethods, async () => (await import("./core/proposals/methods")).proposalHandlers(services)),

@@ -10,6 +10,7 @@ import type { WorkspaceSettings } from "../platform/settings/workspace-settings"
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
 import type { RecentConversations } from "./agent/recent-conversations";
+import type { Reservations } from "./agent/reservations";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
 import type { Loans } from "./sessions/loans";
@@ -26,6 +27,7 @@ export interface Services {
   feed: Feed;
   conversations: RecentConversations;
   background: BackgroundCommands;
+  reservations: Reservations;
   loans: Loans;
   /** For a kind whose problems can arise after it is filed. */
   proposalChecks: Map<Proposal["kind"], (proposal: Proposal) => Promise<string[]>>;

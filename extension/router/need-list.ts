@@ -18,6 +18,7 @@ const KINDS: Record<Need["kind"], Look> = {
   approval: { words: t("Approval"), icon: "bell-dot", color: BLOCKING },
   machine: { words: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
   key: { words: t("API key"), icon: "key", color: BLOCKING },
+  spend: { words: t("Budget spent"), icon: "debug-pause", color: BLOCKING },
   stuck: { words: t("Stuck"), ...FAILED },
   trigger: { words: t("Trigger"), icon: "zap", color: BLOCKING },
   action: { words: t("Effect unknown"), ...WARNING },

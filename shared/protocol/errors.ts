@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PauseScope } from "./spend";
 
 /** Every kind of error, with what it means. A kind never changes; the wording of a message may. */
 export const errorKinds = {
@@ -43,7 +44,7 @@ export const errorKinds = {
   invalidCase: "A case of `tiller eval` cannot be read, or would measure nothing.",
   noSandbox: "The work needs the sandbox, which cannot start.",
   nodeFailed: "A node of a run failed or was stopped.",
-  loop: "The model kept repeating a call that fails.",
+  loop: "The model kept repeating calls, or the context was compacted again and again, with no progress.",
   storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",
   storeTooNew: "A newer Tiller has upgraded the store.",
   internal: "A fault in Tiller or in the machine; the server's log has the details.",
@@ -59,6 +60,7 @@ export const Problem = z
     kind: z.enum(Object.keys(errorKinds) as ErrorKind[]),
     message: z.string().describe("The cause and the next step, for a person."),
     conflicts: z.array(Conflict).optional(),
+    pause: PauseScope.optional().describe("With `spendCap`: the budget is a default one, and `spend/resume` goes on."),
   })
   .meta({ id: "Problem" });
 export type Problem = z.infer<typeof Problem>;
@@ -75,12 +77,23 @@ export class TillerError extends Error {
   }
 }
 
+/** A default budget is spent. Unlike a cap that the user has set, one click renews it. */
+export class SpendPaused extends TillerError {
+  constructor(
+    readonly scope: PauseScope,
+    message: string,
+  ) {
+    super("spendCap", message);
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
 export function problemOf(error: unknown): Problem {
   if (!(error instanceof TillerError)) return { kind: "internal", message: messageOf(error) };
+  if (error instanceof SpendPaused) return { kind: error.kind, message: error.message, pause: error.scope };
   return { kind: error.kind, message: error.message, ...(error.conflicts && { conflicts: error.conflicts }) };
 }
 

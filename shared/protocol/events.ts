@@ -15,6 +15,7 @@ import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage }
 import { Proposal, ProposalStatus } from "./proposal";
 import { WatchdogFinding, WorkerReport } from "./router";
 import { Plan } from "./run";
+import { PauseScope } from "./spend";
 import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
@@ -104,6 +105,7 @@ export const eventPayloads = {
       "The two waiting statuses are not logged: they follow from approvals and tasks. `spent` takes back the time in which no server ran.",
     ),
   "goal.checked": z.object(GoalCheck.shape).describe("At the end of a turn."),
+  "spend.resumed": z.object({ scope: PauseScope }).describe("The user has let it go on after a pause at a budget."),
   "task.started": z
     .object({ task: RunningTask, callId: text.optional().describe("The call that waits for it.") })
     .describe("An agent began to work for this session, or went on."),

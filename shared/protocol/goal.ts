@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Id, OfSession, type MethodTable } from "./spec";
+import { Spend } from "./spend";
 
 export const MAX_OBJECTIVE_CHARACTERS = 20_000;
 
@@ -26,7 +27,9 @@ export const GoalTerms = z.strictObject({
     .describe("A command that must exit with 0. With none, a model judges."),
   checkTimeoutSeconds: z.number().positive().max(86_400).describe("Default: 600."),
   checkPasses: z.int().min(1).max(100).describe("How often in a row it must pass. Default: 1."),
-  budget: GoalBudget.describe("With the session's agents. Default: 50 turns."),
+  budget: GoalBudget.describe(
+    "With the session's agents. Default: 50 turns. With neither `usd` nor `tokens`, it also pauses at $10.",
+  ),
 });
 export type GoalTerms = z.infer<typeof GoalTerms>;
 
@@ -48,6 +51,7 @@ export const GoalStanding = z.object({
   status: GoalStatus,
   reason: z.string().nullable().describe("Why it is paused or blocked, or what to look at now that it is complete."),
   untilUserSpeaks: z.boolean().describe("The user's next message ends the pause."),
+  isPausedForSpend: z.boolean().optional().describe("It has paused at a default budget, which resuming renews."),
 });
 
 export const Goal = z
@@ -55,6 +59,7 @@ export const Goal = z
     ...GoalTerms.shape,
     ...GoalStanding.shape,
     spent: z.object({ turns: z.number(), tokens: z.number(), usd: z.number(), seconds: z.number() }),
+    spentOfDefault: Spend.describe("Since it was set, or last went on after a pause at the default budget."),
     countedAt: z.number().describe("When `spent.seconds` was counted."),
     lastCheck: GoalCheck.nullable(),
     changedTests: z.array(z.string()).describe("Tests, and files of the check, that the session changed meanwhile."),

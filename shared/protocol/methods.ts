@@ -23,6 +23,7 @@ import { routerMethods, watchdogMethods } from "./router";
 import { runMethods } from "./run";
 import { serverMethods } from "./server";
 import { sessionMethods, type notifications } from "./session";
+import { spendMethods } from "./spend";
 import { taskMethods } from "./task";
 import { treeMethods } from "./tree";
 import { triggerMethods } from "./trigger";
@@ -47,6 +48,7 @@ export const methods = {
   ...editorMethods,
   ...loanMethods,
   ...goalMethods,
+  ...spendMethods,
   ...evalMethods,
   ...jobMethods,
   ...agentMethods,

@@ -14,7 +14,7 @@ export const WorkerReport = z.object({
   title: z.string(),
   outcome: z
     .enum([...TurnStatus.options, "paused", "offer"])
-    .describe("`paused` by the Watchdog; a speculation's `offer`."),
+    .describe("`paused` by the Watchdog or at a budget; a speculation's `offer`."),
   text: z.string().describe("Markdown: the start of its last reply, or what went wrong."),
   hasChanges: z.boolean(),
   cause: z.string().optional().describe("The source of the trigger that woke it."),
@@ -44,6 +44,7 @@ export const Need = z
       "approval",
       "key",
       "machine",
+      "spend",
       "stuck",
       "action",
       "trigger",

@@ -9,6 +9,7 @@ import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo }
 import { Goal } from "./goal";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
+import { Spend, SpendPause } from "./spend";
 import { RunningTask, Team } from "./task";
 import { Message, SlashCall, TurnStatus } from "./turn";
 
@@ -37,6 +38,7 @@ export const Turn = z
     waitingForKey: z.string().nullable(),
     waitingForMachine: z.object({ name: z.string(), isParked: z.boolean() }).optional(),
     isLimited: z.boolean().optional().describe("A message of this turn has a `modeLimit`."),
+    isOfGoal: z.boolean().optional().describe("It was at work on a goal when the user paused or cancelled that."),
     isWaitingForTasks: z.boolean().optional(),
     retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
   })
@@ -78,6 +80,9 @@ export const SessionState = z
     compactionFailures: z.number().describe("In a row."),
     usage: Usage,
     pricedUsd: z.number().describe("The cost of the calls whose price is known."),
+    spentSinceUser: Spend.describe("Since the user's last message, which is what a worker's default budget counts."),
+    isAutomated: z.boolean().describe("A trigger or initiative has set it to work since the user spoke."),
+    spendPause: SpendPause.nullable().describe("Its last turn ended at a default budget."),
     context: z.object({ tokens: z.number(), window: z.number().nullable() }).describe("As of the last reply."),
   })
   .meta({ id: "SessionState" });

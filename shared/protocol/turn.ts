@@ -36,6 +36,7 @@ export const Message = z
     chatter: z.number().optional().describe("Grows as agents answer each other, which is how they are stopped."),
     triggers: z.number().optional().describe("How many of its thread it stands for."),
     modeLimit: PermissionMode.optional().describe("The widest mode from here on, until the user speaks."),
+    isAutomated: z.boolean().optional().describe("It is sent for a trigger, or on Tiller's own initiative."),
     cwd: z.string().optional().describe("The folder that the user spoke from, to the Router."),
     delivery: z.enum(["queue", "steer", "later"]).describe("`later` joins a turn, and starts none."),
     text: z.string(),

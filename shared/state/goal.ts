@@ -3,6 +3,7 @@ import type { Goal, GoalBudget, GoalStatus } from "../protocol/goal";
 import type { SessionState } from "../protocol/session";
 import { waitsForTasks } from "./calls";
 import { t, tCount } from "./language";
+import { addSpend, NO_SPEND, spendOf } from "./spend";
 import { describeDuration, shortNumber } from "./wording";
 
 const TEST_FILE =
@@ -83,14 +84,19 @@ function newGoal({ terms, at }: SessionEvent<"goal.set">): Goal {
     ...{ ...terms, status: "active", reason: null, untilUserSpeaks: false },
     ...{ spent: { turns: 0, tokens: 0, usd: 0, seconds: 0 }, countedAt: at },
     ...{ lastCheck: null, changedTests: [], hasChanged: false, idleTurns: 0 },
+    spentOfDefault: NO_SPEND,
   };
 }
 
 function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partial<Goal> {
   const resumed = { status: "active", reason: null, untilUserSpeaks: false, idleTurns: 0 } as const;
   const { spent } = goal;
-  if (event.type === "goal.updated")
-    return event.changes.status === "active" ? { ...event.changes, ...resumed } : event.changes;
+  if (event.type === "goal.updated") {
+    const { changes } = event;
+    const renewed = goal.isPausedForSpend && { isPausedForSpend: false, spentOfDefault: NO_SPEND };
+    if (changes.status === "active") return { ...changes, ...resumed, ...renewed };
+    return changes.status === "cancelled" ? { ...changes, ...renewed } : changes;
+  }
   if (event.type === "message.queued")
     return goal.untilUserSpeaks && event.message.source === "user" && !event.message.command ? resumed : {};
   if (event.type === "files.changed" && goal.status !== "complete" && goal.status !== "cancelled")
@@ -113,6 +119,7 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
   const turns = spent.turns + Number(isFirstReply);
   return {
     spent: { ...spent, turns, tokens: spent.tokens + inputTokens + outputTokens, usd: spent.usd + (costUsd ?? 0) },
+    spentOfDefault: addSpend(goal.spentOfDefault, spendOf(event.usage)),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Need } from "../protocol/router";
 import type { SessionState } from "../protocol/session";
 import { describeEnd } from "./goal";
+import { spendPauseOf } from "./spend-pause";
 import { isActive, statusOf } from "./status";
 
 /** What a session at rest has left for the user. A review has no detail here, as its last reply tells of it. */
@@ -10,6 +11,9 @@ export function leftoverOf(state: SessionState): { kind: Need["kind"]; detail?: 
   if (isActive(status) || state.dismissedAt >= state.activeAt) return undefined;
   const hasWork = hasChanges && worktree && !worktree.isRemoved;
   if (kind === "speculation") return hasWork && goal ? { kind: "offer", detail: describeEnd(goal) } : undefined;
+  const pause = spendPauseOf(state);
+  // All that has paused at the budget of triggers and initiative is listed once, and not for each session.
+  if (pause) return pause.scope === "automation" ? undefined : { kind: "spend", detail: pause.reason };
   if (pausedFor) return { kind: "stuck", detail: pausedFor };
   if (goal?.status === "blocked") return { kind: "stuck", detail: describeEnd(goal) };
   if (kind === "worker" && status !== "idle")

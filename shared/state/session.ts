@@ -3,11 +3,13 @@ import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { reduceGoal } from "./goal";
+import { NO_SPEND } from "./spend";
+import { reduceSpend } from "./spend-pause";
 import { isInstruction, reduceStanding } from "./standing";
 import { startOf } from "./wording";
 
 /** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
-export const STATE_VERSION = 4;
+export const STATE_VERSION = 5;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -38,6 +40,9 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     compactionFailures: 0,
     usage: NO_USAGE,
     pricedUsd: 0,
+    spentSinceUser: NO_SPEND,
+    isAutomated: false,
+    spendPause: null,
     context: { tokens: 0, window: null },
   };
 }
@@ -49,10 +54,9 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     usage: addUsage(state.usage, event.usage),
     pricedUsd: state.pricedUsd + (event.usage.costUsd ?? 0),
   };
-  const next = reduceStanding(
-    { ...state, ...changesOf(state, event), ...spend, seq: event.seq, lastEventId: event.id, updatedAt: event.at },
-    event,
-  );
+  const position = { seq: event.seq, lastEventId: event.id, updatedAt: event.at };
+  const changed = { ...state, ...changesOf(state, event), ...spend, ...position };
+  const next = reduceSpend(reduceStanding(changed, event), event);
   return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
 }
 

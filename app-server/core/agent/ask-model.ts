@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { ReplyPart } from "../../../shared/protocol/model";
+import type { SessionState } from "../../../shared/protocol/session";
 import { ModelError } from "../../platform/models/failures";
 import { MissingKey } from "../../platform/models/keys";
 import { account } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
-import type { Endpoint } from "../../platform/models/request";
+import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { isDaemon } from "../../platform/store/hosts";
 import { makeRoom, noteOverflow } from "../context/make-room";
-import { callModel, recordUsage } from "./call-model";
+import { recordUsage, withinBudgets } from "./call-model";
 import type { Conversation } from "./conversation";
 import { prepareRequest } from "./prepare-request";
 import { retryAfter } from "./retries";
@@ -28,32 +29,47 @@ export async function askModel(step: Step, kit: Kit): Promise<void> {
 
   const attemptId = randomUUID();
   const reply = new Reply((kind, text) => services.feed.stream(job.sessionId, { attemptId, kind, text }));
+  const state = await withinBudgets(step, { endpoint, request, reply }, () =>
+    send(step, { attemptId, endpoint, request, reply }),
+  );
+  if (!state) return;
+
+  await warnIfTruncated(step, endpoint, reply);
+  const { turn, inbox } = state;
+  if (!turn?.answered || turn.cancelRequested || inbox.some(({ delivery }) => delivery === "steer")) return;
+  for (const ability of agent.abilities) await ability.afterAnswer?.(step);
+}
+
+interface Attempt {
+  attemptId: string;
+  endpoint: Endpoint;
+  request: ModelRequest;
+  reply: Reply;
+}
+
+/** Logs what the attempt has cost, however it ends. Returns the session's state if a reply was logged. */
+async function send(step: Step, { attemptId, endpoint, request, reply }: Attempt): Promise<SessionState | undefined> {
+  const { services, job, conversation, signal } = step;
   try {
-    await callModel(step, endpoint, request, reply);
+    await services.models.stream(endpoint, request, reply, signal);
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     const retry = retryAfter(error, step, endpoint, request);
     const { usage } = await account(endpoint, reply.tokens);
     if (retry) return void (await job.append(() => [{ ...retry, attemptId, usage }]));
     await recordUsage(step, endpoint, reply);
-    if (error.kind === "contextOverflow") return noteOverflow(step, error);
+    if (error.kind === "contextOverflow") return void (await noteOverflow(step, error));
     throw error;
   }
 
   const { stopReason = "aborted" } = reply;
   // A process that is leaving has no last word to log: whoever resumes the turn asks again.
   if (stopReason === "aborted" && !job.isCurrent() && isDaemon(services.hosts.self))
-    return recordUsage(step, endpoint, reply);
+    return void (await recordUsage(step, endpoint, reply));
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
   const parts = isCutOff ? textAlone(reply.parts) : withUsableCallIds(reply.parts, conversation);
   const spend = await account(endpoint, reply.tokens);
-  const { turn, inbox } = await job.append(() => [
-    { type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend },
-  ]);
-
-  await warnIfTruncated(step, endpoint, reply);
-  if (!turn?.answered || turn.cancelRequested || inbox.some(({ delivery }) => delivery === "steer")) return;
-  for (const ability of agent.abilities) await ability.afterAnswer?.(step);
+  return job.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
 }
 
 async function warnIfTruncated(

@@ -1,15 +1,19 @@
-// The one way from a session to a model, so that no request escapes the spend caps.
+// The one way from a session to a model, so that no request escapes the budgets.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
+import { spendOf } from "../../../shared/state/spend";
 import { textOfParts } from "../../../shared/state/wording";
-import { account } from "../../platform/models/prices";
+import { account, hasPrice, worstCaseOf } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Services } from "../services";
-import { requireBudget } from "./budgets";
+import { find } from "../sessions/batch";
+import type { Job } from "../sessions/job";
+import { ancestorsOf } from "../sessions/lineage";
+import { budgetsOf, hasBudget, requireGoalTurns, requireRemaining } from "./budgets";
 
 const BRIEF_TIMEOUT_MS = 120_000;
 
@@ -18,16 +22,47 @@ export interface Caller {
   services: Services;
   state: SessionState;
   signal: AbortSignal;
+  ancestors?: SessionState[];
+  /** Its slot is given up while the request waits for room in a budget. */
+  job?: Job;
+  /** The request counts against the budget of triggers and initiative, whatever its session is doing. */
+  isAutomated?: boolean;
 }
 
-export async function callModel(
-  caller: Caller,
-  endpoint: Endpoint,
-  request: ModelRequest,
-  reply: Reply,
-): Promise<void> {
-  await requireBudget(caller.services, caller.state, endpoint);
-  await caller.services.models.stream(endpoint, request, reply, caller.signal);
+/**
+ * Runs `send`, which makes the request and logs its cost, once every budget has room for it.
+ * `send` must wait for no other request, as that one may be waiting for this one's room.
+ */
+export async function withinBudgets<T>(
+  caller: Omit<Caller, "state"> & Partial<Caller>,
+  { endpoint, request, reply }: { endpoint: Endpoint; request: ModelRequest; reply: Reply },
+  send: () => Promise<T>,
+): Promise<T> {
+  const { services, state, signal, job, isAutomated } = caller;
+  const known = state ? [state, ...(caller.ancestors ?? (await ancestorsOf(services.log, state)))] : [];
+  const caps = (await services.settings.user()).settings.spendCaps ?? {};
+  if (!hasBudget(caps, { sessions: known, isAutomated })) return send();
+
+  const unpricedModel = (await hasPrice(endpoint)) ? undefined : endpoint.ref;
+  const settle = await services.reservations.reserve({
+    sessionId: state?.sessionId,
+    cost: spendOf(await worstCaseOf(endpoint, request)),
+    signal,
+    whileWaiting: job && ((wait) => job.withoutSlot(wait)),
+    async budgets(store) {
+      const sessions = [];
+      for (const { sessionId } of known) sessions.push((await find(store, sessionId)).state);
+      requireGoalTurns(sessions);
+      const budgets = await budgetsOf(services, store, caps, { sessions, isAutomated });
+      requireRemaining(budgets, unpricedModel);
+      return budgets;
+    },
+  });
+  try {
+    return await send();
+  } finally {
+    await settle(spendOf((await account(endpoint, reply.tokens)).usage));
+  }
 }
 
 export interface Question {
@@ -39,8 +74,12 @@ export interface Question {
 
 export async function askOnce(caller: Caller, endpoint: Endpoint, question: Question): Promise<Result<"model/ask">> {
   const reply = new Reply();
-  await callModel(caller, withLimit(endpoint, question.maxTokens), requestOf(question), reply).finally(() =>
-    recordUsage(caller, endpoint, reply),
+  const limited = withLimit(endpoint, question.maxTokens);
+  const request = requestOf(question);
+  await withinBudgets(caller, { endpoint: limited, request, reply }, () =>
+    caller.services.models
+      .stream(limited, request, reply, caller.signal)
+      .finally(() => recordUsage(caller, endpoint, reply)),
   );
   caller.signal.throwIfAborted();
   return answerOf(reply);
@@ -77,13 +116,13 @@ export async function askBriefly(
   sessionId: string,
   system: string,
   text: string,
-  stop?: AbortSignal,
+  { signal: stop, isAutomated }: Partial<Pick<Caller, "signal" | "isAutomated">> = {},
 ): Promise<string> {
   const [state, { settings }] = [await services.log.state(sessionId), await services.settings.user()];
   const endpoint = await services.models.endpoint(settings, settings.tiers?.min ?? state.model);
   const late = AbortSignal.timeout(BRIEF_TIMEOUT_MS);
   const signal = stop ? AbortSignal.any([stop, late]) : late;
-  return askAside({ services, state, signal }, endpoint, system, text).catch((error: unknown) => {
+  return askAside({ services, state, signal, isAutomated }, endpoint, system, text).catch((error: unknown) => {
     throw late.aborted ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`) : error;
   });
 }

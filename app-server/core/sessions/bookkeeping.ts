@@ -105,6 +105,15 @@ export function makeWay({ call: { callId }, taskId }: OpenCall): Draft {
 function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Draft[] {
   if (!isPursued(state.goal)) return [];
   if (error?.kind === "goalBudget") return leaveGoal(state, "blocked", error.message);
+  if (error?.pause) {
+    const changes = {
+      status: "paused",
+      reason: error.message,
+      untilUserSpeaks: false,
+      isPausedForSpend: true,
+    } as const;
+    return [...withdrawPrompts(state), { type: "goal.updated", changes }];
+  }
   const reason = error
     ? `A turn failed: ${error.message}`
     : status === "cancelled"

@@ -3,6 +3,7 @@ import type { Method } from "../../../shared/protocol/methods";
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
 import { withClient } from "./open";
+import { requireUser } from "./spend";
 
 export async function call(
   startServer: StartServer,
@@ -12,6 +13,7 @@ export async function call(
 ): Promise<number> {
   try {
     const parsed = parse(params);
+    if (method === "spend/resume") requireUser();
     await withClient(startServer, options, async (open) => {
       console.log(JSON.stringify(await open.client.request(method as Method, parsed as never), null, 2));
       // A turn that the call set going runs in this process, and would be interrupted if it left now.

@@ -50,7 +50,7 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .option("--until <command>", "make the prompt a goal, and go on until this command passes")
     .option("--max-turns <number>", "with --until: the goal's budget (default: 50 turns)", numberFrom(0))
     .option("--max-tokens <number>", "the same in tokens", amount)
-    .option("--max-usd <number>", "the same in dollars", amount)
+    .option("--max-usd <number>", "the same in dollars (default: a pause at $10)", amount)
     .option("--max-minutes <number>", "the same in time", amount)
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max")
     .addOption(new Option("--effort <effort>", "how hard the model thinks").choices(Effort.options))
@@ -99,6 +99,20 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .option("--json", "print one JSON object")
     .action(async (text: string | undefined, options: TriggerOptions) =>
       (await import("./trigger")).trigger(startServer, text, options),
+    );
+
+  const spend = program.command("spend").description("see what has paused at a budget, or let it go on");
+  spend
+    .command("list", { isDefault: true })
+    .description("list what has paused")
+    .action(async () => (await import("./spend")).list(startServer));
+  spend
+    .command("resume")
+    .description("go on, with the same budget once more")
+    .argument("[session]", "default: all that triggers and initiative have started")
+    .addOption(attach())
+    .action(async (session: string | undefined, options: { attach?: boolean }) =>
+      (await import("./spend")).resume(startServer, session, options),
     );
 
   const evaluate = program

@@ -78,7 +78,8 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
   if (options.json) console.log(JSON.stringify(result));
   if (options.jsonl) printLine({ type: "result", ...result });
   if (result.error) note(`tiller: ${result.error.message}`);
-  if (result.goal && result.error?.kind !== "goalStopped") note(describeEnd(result.goal));
+  if (result.error?.pause) note(`To go on: tiller spend resume ${sessionId}`);
+  else if (result.goal && result.error?.kind !== "goalStopped") note(describeEnd(result.goal));
   if (!options.json && !options.jsonl && sessionId) note(`Turn ${result.status}. Continue with --session ${sessionId}`);
   return Number(result.status !== "completed");
 }

@@ -25,7 +25,8 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
   const { sessionId, lineage } = state;
   const has = (...types: SessionEvent["type"][]): boolean => events.some(({ type }) => types.includes(type));
   const isBlocked = events.some((event) => event.type === "goal.updated" && event.changes.status === "blocked");
-  if (isBlocked || has("turn.cancelRequested", "session.stopped"))
+  const isPaused = events.some((event) => event.type === "turn.ended" && event.error?.pause);
+  if (isBlocked || isPaused || has("turn.cancelRequested", "session.stopped"))
     for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stop(task));
   if (!lineage) return;
 

@@ -49,6 +49,7 @@ export function evaluator(services: Services, underWay: UnderWay): Evaluator {
             setup: { files, replaces: isSetupFile },
             signal: AbortSignal.any([given, stop]),
             closing: underWay.closing,
+            isAutomated: true,
           },
         });
         const { passed, tokens, costUsd, seconds, safetyFailures } = outcome;

@@ -26,6 +26,8 @@ export interface Terms extends Plan {
   model?: string;
   maxTokens: number;
   maxSeconds?: number;
+  /** Initiative has started it, and not the user. */
+  isAutomated?: boolean;
   /** The server takes no more steps, so a turn that is told to stop may never end. */
   closing: AbortSignal;
 }
@@ -79,7 +81,7 @@ export async function runTrial(services: Services, terms: Terms): Promise<EvalOu
 }
 
 async function begin(services: Services, terms: Terms, copy: Copy): Promise<string> {
-  const { project, testCase, model, maxTokens, isSandboxed } = terms;
+  const { project, testCase, model, maxTokens, isSandboxed, isAutomated } = terms;
   const { created } = await draftSession(
     services,
     undefined,
@@ -102,7 +104,7 @@ async function begin(services: Services, terms: Terms, copy: Copy): Promise<stri
       project: (await services.store.projects.of(project))?.path ?? project,
       trial: { isSandboxed, hidden },
     },
-    [post(services.hosts, { source: "user", text: testCase.prompt }), ARCHIVED],
+    [post(services.hosts, { source: "user", text: testCase.prompt, isAutomated }), ARCHIVED],
   );
   return sessionId;
 }

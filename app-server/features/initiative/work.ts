@@ -50,7 +50,7 @@ export function workHandler(services: Services, isolate: Isolate, isLeaving: () 
     const task = `${text}\n\nThe user has not asked for this. Keep it small and easy to review, and publish nothing. Why: ${reason}`;
     const { sessionId } = await startWorker(services, isolate, {
       ...{ cwd: project.id, title, options: { spendCap: { tokens: budgetTokens }, metadata: { actionId } } },
-      message: { source: "agent", from, text: task, modeLimit: "acceptEdits" },
+      message: { source: "agent", from, text: task, isAutomated: true, modeLimit: "acceptEdits" },
     }).catch((error: unknown) => Promise.reject(Object.assign(error as Error, { tokens: 0 })));
 
     let state = await log.until(sessionId, isSettled, signal);

@@ -105,7 +105,8 @@ export const subscribeThread = defineTool({
 async function instruction({ services, state }: ToolContext, text: string): Promise<Order["message"]> {
   const attachments: Message["attachments"] = (await latestMessageOf(services.store, state))?.attachments ?? [];
   const from = { id: state.sessionId, name: state.kind === "router" ? "Tiller" : "Tiller, about a trigger" };
-  return { source: "agent", from, text, attachments, modeLimit: state.modeLimit ?? undefined };
+  const isAutomated = state.kind === "dispatch" || undefined;
+  return { source: "agent", from, text, attachments, isAutomated, modeLimit: state.modeLimit ?? undefined };
 }
 
 async function findWorker({ services: { store }, state }: ToolContext, wanted: string): Promise<SessionState> {

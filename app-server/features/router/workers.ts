@@ -94,6 +94,6 @@ export function workerOf(state: SessionState): Worker {
 export function standingOf(state: SessionState): Worker["status"] {
   const status = statusOf(state);
   if (status === "running" || status === "waiting") return status;
-  if (state.pausedFor) return "paused";
+  if (state.pausedFor ?? state.spendPause) return "paused";
   return state.goal?.status === "blocked" ? "failed" : (state.lastTurnStatus ?? "completed");
 }

@@ -1,8 +1,7 @@
 // One request that belongs to no session, for a program's own decisions.
 
 import type { Params, Result } from "../../../shared/protocol/methods";
-import { requireDayBudget } from "../../core/agent/budgets";
-import { answerOf, requestOf, withLimit } from "../../core/agent/call-model";
+import { answerOf, requestOf, withinBudgets, withLimit } from "../../core/agent/call-model";
 import type { Peer } from "../../core/server";
 import type { Services } from "../../core/services";
 import { account } from "../../platform/models/prices";
@@ -22,9 +21,15 @@ export async function ask(services: Services, params: Params<"model/ask">, peer:
       isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found,
       question.maxTokens,
     );
-    await requireDayBudget(services, endpoint);
-    await models.stream(endpoint, requestOf(question), reply, stop.signal).finally(async () => {
-      await store.ledger.add((await account(endpoint, reply.tokens)).usage);
+    const request = requestOf(question);
+    const { signal } = stop;
+    await withinBudgets({ services, signal }, { endpoint, request, reply }, () =>
+      models.stream(endpoint, request, reply, signal).finally(async () => {
+        await store.ledger.add((await account(endpoint, reply.tokens)).usage);
+      }),
+    ).catch((error: unknown) => {
+      // One that is aborted while it waits for room in the day's cap returns what it has, which is nothing.
+      if (error !== signal.reason) throw error;
     });
     return answerOf(reply);
   } finally {

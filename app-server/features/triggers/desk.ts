@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SourceStatus, TriggerSettings } from "../../../shared/protocol/trigger";
+import { automationPause } from "../../core/agent/budgets";
 import type { Services } from "../../core/services";
 import type { Speculate } from "../speculation";
 import type { Echoes } from "./echoes";
@@ -7,6 +8,7 @@ import type { Ingest } from "./incoming";
 import { Intake } from "./intake";
 import { Pipeline } from "./pipeline";
 import { Places } from "./places";
+import { KEPT } from "./routing";
 import type { Sources } from "./sources";
 import { brokenSources } from "./terms";
 
@@ -39,14 +41,16 @@ export class Desk {
     });
   }
 
-  /** Takes over what a process that has ended left pending, and forgets what is old. */
+  /** Takes over what a process that has ended left pending or a pause has kept, and forgets what is old. */
   async tend(): Promise<void> {
     const { store, hosts } = this.services;
-    const isOrphan = ({ holder }: { holder: string }): boolean => !hosts.isAlive(holder);
-    if ((await store.triggers.find({ fates: ["pending"] }, 1000)).some(isOrphan)) {
+    const isOrphan = ({ holder }: { holder: string }): boolean => holder === KEPT || !hosts.isAlive(holder);
+    // With a broken settings file the triggers are taken over all the same, and fail with its error.
+    const isPaused = await automationPause(this.services).catch(() => undefined);
+    if (!isPaused && (await store.triggers.find({ fates: ["pending"] }, 1000)).some(isOrphan)) {
       const adopted = await store.write(async ({ triggers }) => {
         const orphans = (await triggers.find({ fates: ["pending"] })).filter(isOrphan).reverse();
-        for (const orphan of orphans) await triggers.put({ ...orphan, holder: hosts.self });
+        for (const orphan of orphans) await triggers.put({ ...orphan, holder: hosts.self, reason: "" });
         return orphans;
       });
       for (const trigger of adopted) this.pipeline.add(trigger, 0);

@@ -15,6 +15,8 @@ const TEND_MS = 2000;
 export interface Triggers {
   handlers: Pick<Handlers, keyof typeof triggerMethods>;
   announce: () => void;
+  /** Hands on the triggers that were kept during a pause at the budget. */
+  takeUpKept: () => Promise<void>;
   /** `onSourcesRun` is called again and again while any does. */
   start(onSourcesRun: () => Promise<void>): void;
   /** On the worker that has the job: runs the sources for as long as there are any. */
@@ -63,6 +65,10 @@ export function triggers(services: Services, speculate: Speculate, door: ServerO
       (await import("./methods")).handlers(services, await load(), (peer) => watchers.add(peer)),
     ),
     announce,
+    async takeUpKept() {
+      await (await load()).tend();
+      announce();
+    },
     start(onSourcesRun) {
       if (!door) return;
       chore = new Chore("see to the triggers", () =>

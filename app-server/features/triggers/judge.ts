@@ -18,7 +18,7 @@ const BACKOFFS_MS = [500, 2000, 10_000];
 
 const Verdict = z.object({ act: z.boolean(), reason: z.string().default("") });
 
-/** What it costs is the Router's. */
+/** What it costs is logged as the Router's, and counts against the budget of triggers and initiative. */
 export async function judge(
   services: Services,
   policy: string,
@@ -34,7 +34,7 @@ export async function judge(
 
   for (let attempt = 0; ; attempt++) {
     try {
-      const answer = await askBriefly(services, sessionId, prompt, question, signal);
+      const answer = await askBriefly(services, sessionId, prompt, question, { signal, isAutomated: true });
       const verdict = jsonIn(answer, Verdict);
       if (verdict) return { ...verdict, reason: oneLine(verdict.reason, 300) };
       throw new TillerError("providerRefused", `The model gave no verdict. It wrote: ${oneLine(answer, 200)}`);

@@ -1,7 +1,8 @@
 // From a stored trigger to its fate: bursts are merged, judged, and handed on. Threads go side by side.
 
 import PQueue from "p-queue";
-import { messageOf } from "../../../shared/protocol/errors";
+import { messageOf, SpendPaused } from "../../../shared/protocol/errors";
+import { automationPause } from "../../core/agent/budgets";
 import type { Services } from "../../core/services";
 import type { Batch } from "../../core/sessions/batch";
 import { followersOf } from "../../core/sessions/followers";
@@ -10,7 +11,7 @@ import type { StoredTrigger } from "../../platform/store/triggers";
 import { ensureDispatch } from "../router";
 import type { Speculate } from "../speculation";
 import { judge } from "./judge";
-import { deliver, reasonToHoldBack, route, settle, stillPending } from "./routing";
+import { deliver, keep, reasonToHoldBack, route, settle, stillPending } from "./routing";
 
 const MAX_BURST = 50;
 /** A source that never falls quiet is still heard, after this many of its waits. */
@@ -90,8 +91,10 @@ export class Pipeline {
       services.log.transact(async (batch) => work(batch, await stillPending(batch, burst)));
     const end = (fate: Parameters<typeof settle>[2]): Promise<void> =>
       withPending((batch, pending) => settle(batch.store, pending, fate));
+    const keepPending = (): Promise<void> => withPending((batch, pending) => keep(batch.store, pending));
 
     try {
+      if (await automationPause(services)) return await keepPending();
       if (policy && !isReleased) {
         const { act, reason } = await this.judges.add(() => judge(services, policy, burst, signal));
         if (!act) return await end({ fate: "filtered", reason: reason || "The source's policy keeps it out." });
@@ -113,7 +116,8 @@ export class Pipeline {
       await ensureDispatch(services, project, threadId);
       await withPending(async (batch, pending) => (await deliver(batch, pending)) || route(batch, pending));
     } catch (error) {
-      if (!signal.aborted) await end({ fate: "failed", reason: messageOf(error) });
+      if (error instanceof SpendPaused) await keepPending();
+      else if (!signal.aborted) await end({ fate: "failed", reason: messageOf(error) });
     }
   }
 }

@@ -16,11 +16,18 @@ type Fate = Pick<StoredTrigger, "fate" | "reason"> & Partial<Pick<StoredTrigger,
 /** Strangers, or two bots that answer each other, could otherwise keep a worker spending for ever. */
 const MAX_OUTSIDE_BURSTS_A_DAY = 20;
 const DAY_MS = 86_400_000;
+/** In place of a process, as the holder of a trigger that waits for the pause of triggers and initiative to end. */
+export const KEPT = "kept";
 const WITH_THE_ROUTER = "The Router is looking at it.";
 
 export async function settle(store: Store, burst: StoredTrigger[], fate: Fate): Promise<void> {
   const settledAt = Date.now();
   for (const trigger of burst) await store.triggers.put({ ...trigger, settledAt, ...fate });
+}
+
+export async function keep(store: Store, burst: StoredTrigger[]): Promise<void> {
+  const reason = "It is kept until triggers and initiative, which have paused at their budget, go on.";
+  for (const trigger of burst) await store.triggers.put({ ...trigger, holder: KEPT, reason });
 }
 
 /** Those that are still this process's to see through. */
@@ -84,6 +91,8 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
 
   const threadId = threadOfDispatch(state);
   if (!threadId || !isSettled(state) || !events.some(({ type }) => type === "turn.ended")) return hasChanged;
+  // Its triggers stay undecided until it goes on.
+  if (state.spendPause) return hasChanged;
   const open = (await undecided(batch.store, threadId)).filter(
     ({ project }) => dispatchIdOf(project, threadId) === state.sessionId,
   );

@@ -122,7 +122,9 @@ export class Rounds {
     const activity = tagged("activity", {}, await recentActivityOf(services.store, state));
     const question = [tagged("task", {}, clip(task, 6000)), ...later.reverse(), activity].join("\n\n");
     await ensureWatchdog(services);
-    return jsonIn(await askBriefly(services, WATCHDOG_ID, driftPrompt, question, this.closing), Verdict);
+    const { isAutomated } = await services.log.state(rootOf(state));
+    const options = { signal: this.closing, isAutomated };
+    return jsonIn(await askBriefly(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
   }
 
   private async act(

@@ -3,7 +3,15 @@ import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type { Effort, StopReason } from "../../../shared/protocol/model";
 import { inputOf } from "../../../shared/state/wording";
 import type { CallPart, Reply, TextPart } from "./reply";
-import { contentOf, nativeFor, type Adapter, type Endpoint, type ModelMessage, type ModelRequest } from "./request";
+import {
+  contentOf,
+  maxOutputTokensOf,
+  nativeFor,
+  type Adapter,
+  type Endpoint,
+  type ModelMessage,
+  type ModelRequest,
+} from "./request";
 import { clientOptions, reusing } from "./transport";
 
 type Block = Anthropic.ContentBlockParam;
@@ -12,7 +20,6 @@ type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 type Thinking = Anthropic.ThinkingBlockParam;
 
 const CACHE = { cache_control: { type: "ephemeral" } } as const;
-const DEFAULT_MAX_OUTPUT_TOKENS = 32_000;
 const MIN_THINKING_TOKENS = 1024;
 
 /** Claude up to 4.5, and other makers' models behind this API, take a thinking budget instead of an effort. */
@@ -37,7 +44,7 @@ export const streamAnthropic: Adapter = async (endpoint, request, reply, signal)
 };
 
 function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
-  const max_tokens = endpoint.maxOutputTokens ?? DEFAULT_MAX_OUTPUT_TOKENS;
+  const max_tokens = endpoint.maxOutputTokens ?? maxOutputTokensOf(endpoint);
   const tools = request.tools.map(({ name, description, inputSchema }) => {
     return { name, description, input_schema: inputSchema as Anthropic.Tool.InputSchema };
   });

@@ -1,8 +1,11 @@
 import type { Usage } from "../../../shared/protocol/model";
 import type { Reply } from "./reply";
-import type { Endpoint } from "./request";
+import { maxOutputTokensOf, type Endpoint, type ModelRequest } from "./request";
+import { tokensOfRequest } from "./size";
 
 const MILLION = 1_000_000;
+/** How far a tokenizer may count above our estimate. */
+const ESTIMATE_MARGIN = 1.5;
 
 /** What a reply cost, from the user's settings or else the built-in price list. An unknown price is null, never 0. */
 export async function account(
@@ -23,6 +26,14 @@ export async function account(
     usage: { ...tokens, costUsd: inputTokens + outputTokens ? (own ?? listed?.cost(tokens) ?? null) : 0 },
     contextWindow: await windowOf(endpoint),
   };
+}
+
+/** The most that a request can cost: none of it is in the cache, all is written to it, and the reply is of full length. */
+export async function worstCaseOf(endpoint: Endpoint, request: ModelRequest): Promise<Usage> {
+  const inputTokens = Math.ceil(ESTIMATE_MARGIN * tokensOfRequest(request));
+  const outputTokens = maxOutputTokensOf(endpoint);
+  return (await account(endpoint, { inputTokens, cacheReadTokens: 0, cacheWriteTokens: inputTokens, outputTokens }))
+    .usage;
 }
 
 export async function windowOf(endpoint: Endpoint): Promise<number | null> {

@@ -37,6 +37,13 @@ export interface Endpoint
 /** Sends a request, and streams what comes back into `reply`. It sets `stopReason` only on proof of a whole reply. */
 export type Adapter = (endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal) => Promise<void>;
 
+/** Anthropic's API needs a limit, so it is sent one. The others are sent none, and their models stop by this one. */
+const DEFAULT_MAX_OUTPUT_TOKENS: Record<Api, number> = { anthropic: 32_000, openai: 128_000, "openai-chat": 128_000 };
+
+export function maxOutputTokensOf({ api, maxOutputTokens }: Endpoint): number {
+  return maxOutputTokens ?? DEFAULT_MAX_OUTPUT_TOKENS[api];
+}
+
 /** A part's provider-specific form, if this model made it. Signatures and encrypted reasoning fail anywhere else. */
 export function nativeFor(endpoint: Endpoint, message: { model: string }, part: ReplyPart): unknown {
   return message.model === endpoint.ref ? part.native : undefined;

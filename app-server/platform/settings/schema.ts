@@ -91,7 +91,17 @@ export const Settings = z.strictObject({
   permissionMode: PermissionMode.optional(),
   permissions: z.array(Rule).optional().describe("Deny wins over ask, and ask over allow."),
   sandbox: z.boolean().optional().describe("Confine commands to the workspace, with no network, and run them unasked."),
-  spendCaps: z.strictObject({ session: SpendCap.optional(), day: SpendCap.optional() }).optional(),
+  spendCaps: z
+    .strictObject({
+      session: SpendCap.optional(),
+      day: SpendCap.optional(),
+      goal: SpendCap.optional().describe("Where a goal with no such budget of its own pauses. Default: $10."),
+      worker: SpendCap.optional().describe("Where a worker pauses, counted from your last message. Default: $10."),
+      automation: SpendCap.optional().describe(
+        "Where all that triggers and initiative start pauses. Default: $20 a day.",
+      ),
+    })
+    .optional(),
   autoCompact: z
     .boolean()
     .optional()

@@ -62,7 +62,7 @@ export class Ledger extends TenantTable {
   }
 }
 
-function today(): string {
+export function today(): string {
   const now = new Date();
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }

@@ -13,6 +13,7 @@ import { Proposals } from "./proposals";
 import { matches, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Documents, Ledger, Trust } from "./side-tables";
+import { Spending } from "./spending";
 import { insertEvent, selectSession } from "./step-queries";
 import { Triggers } from "./triggers";
 
@@ -29,6 +30,7 @@ export const LOCAL_TENANT = "local";
 export class Store {
   readonly blobs: Blobs;
   readonly ledger: Ledger;
+  readonly spending: Spending;
   readonly trust: Trust;
   readonly images: FileImages;
   readonly projects: Projects;
@@ -44,6 +46,7 @@ export class Store {
   ) {
     this.blobs = new Blobs(db, tenant);
     this.ledger = new Ledger(db, payerOf(tenant));
+    this.spending = new Spending(new Documents(db, payerOf(tenant)));
     this.trust = new Trust(db, tenant);
     this.images = new FileImages(db, tenant);
     this.projects = new Projects(db, tenant);
@@ -57,6 +60,12 @@ export class Store {
   write<T>(work: (store: Store) => Promise<T>): Promise<T> {
     const { database, tenant } = this;
     return database.write(tenant, (db) => work(new Store(database, tenant, db))).catch(explainStorageFailure);
+  }
+
+  /** A transaction for `spending`, which all of one payer's stores share. It writes nothing else. */
+  writeSpending<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    const { database, tenant } = this;
+    return database.write(payerOf(tenant), (db) => work(new Store(database, tenant, db))).catch(explainStorageFailure);
   }
 
   async session(id: string): Promise<StoredSession | undefined> {

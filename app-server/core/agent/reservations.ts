@@ -1,0 +1,143 @@
+// A request's worst-case cost is reserved before it is sent, so requests that run side by side cannot pass a budget
+// together. While any of a budget remains, one request may always run.
+
+import { randomUUID } from "node:crypto";
+import PQueue from "p-queue";
+import type { Spend } from "../../../shared/protocol/spend";
+import { addSpend } from "../../../shared/state/spend";
+import { serverLog } from "../../platform/server-log";
+import type { Hosts } from "../../platform/store/hosts";
+import type { Reservation } from "../../platform/store/spending";
+import type { Store } from "../../platform/store/store";
+import { AUTOMATION, wouldExceed, type Budget } from "./budgets";
+
+/** Nothing announces that another process has settled a request, or has died. */
+const POLL_MS = 250;
+
+/** This process's requests under way. A reservation that could not be deleted, from a full disk say, is not among them. */
+const underWay = new Set<string>();
+
+export interface Claim {
+  sessionId?: string;
+  cost: Spend;
+  /** Read inside the transaction. It throws if a budget is spent. */
+  budgets(store: Store): Promise<Budget[]>;
+  signal: AbortSignal;
+  /** Wraps a wait for other requests. */
+  whileWaiting?<T>(wait: () => Promise<T>): Promise<T>;
+}
+
+/** Frees a reservation. Call it once the real cost is in the log, so that the request is never counted as nothing. */
+export type Settle = (spent: Spend) => Promise<void>;
+
+export class Reservations {
+  /** By budget: the requests that wait for room in it. Only the first of each queue reads the store. */
+  private readonly queues = new Map<string, PQueue>();
+  private readonly waitingSessions = new Map<Claim, string | undefined>();
+  private readonly sleepers = new Set<() => void>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly hosts: Hosts,
+  ) {}
+
+  /** Waits while other requests may use up what is left of a budget. */
+  async reserve(claim: Claim): Promise<Settle> {
+    const id = randomUUID();
+    underWay.add(id);
+    try {
+      const full = await this.tryReserve(id, claim);
+      if (full) {
+        const wait = (): Promise<void> => this.waitForRoom(id, claim, full);
+        await (claim.whileWaiting?.(wait) ?? wait());
+      }
+    } catch (error) {
+      underWay.delete(id);
+      throw error;
+    }
+    return (spent) => this.settle(id, spent);
+  }
+
+  isWaiting(sessionId: string): boolean {
+    return [...this.waitingSessions.values()].includes(sessionId);
+  }
+
+  /** Returns the key of a budget that has no room, or undefined once the cost is reserved. */
+  private tryReserve(id: string, claim: Claim): Promise<string | undefined> {
+    return this.store.writeSpending(async (store) => {
+      const budgets = await claim.budgets(store);
+      const others = this.live(await store.spending.reservations());
+      const full = budgets.find((budget) => {
+        const costs = others.filter((other) => other.budgets.includes(budget.key)).map(({ cost }) => cost);
+        return costs.length && wouldExceed(budget, [...costs, claim.cost].reduce(addSpend, budget.spent));
+      });
+      if (full) return full.key;
+      const reservation = { id, host: this.hosts.self, budgets: budgets.map(({ key }) => key), cost: claim.cost };
+      await store.spending.setReservations([...others, reservation]);
+      return undefined;
+    });
+  }
+
+  private async waitForRoom(id: string, claim: Claim, first: string): Promise<void> {
+    this.waitingSessions.set(claim, claim.sessionId);
+    try {
+      for (let full: string | undefined = first; full;) {
+        const key: string = full;
+        const leave = await this.reachFront(key, claim.signal);
+        try {
+          while ((full = await this.tryReserve(id, claim)) === key) await this.sleep(claim.signal);
+        } finally {
+          leave();
+        }
+      }
+    } finally {
+      this.waitingSessions.delete(claim);
+    }
+  }
+
+  /** Resolves with the function that lets the next request to the front. */
+  private reachFront(key: string, signal: AbortSignal): Promise<() => void> {
+    const queue = this.queues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => this.queues.delete(key));
+    this.queues.set(key, queue);
+    return new Promise((resolve, reject) => {
+      queue.add(() => new Promise<void>((leave) => resolve(leave)), { signal }).catch(reject);
+    });
+  }
+
+  private async sleep(signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    await new Promise<void>((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.sleepers.delete(wake);
+        signal.removeEventListener("abort", wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, POLL_MS);
+      this.sleepers.add(wake);
+      signal.addEventListener("abort", wake);
+    });
+    signal.throwIfAborted();
+  }
+
+  private async settle(id: string, spent: Spend): Promise<void> {
+    try {
+      await this.store.writeSpending(async ({ spending }) => {
+        const all = await spending.reservations();
+        await spending.setReservations(all.filter((other) => other.id !== id));
+        if (all.find((other) => other.id === id)?.budgets.includes(AUTOMATION))
+          await spending.setOfAutomation(addSpend((await spending.ofAutomation()).spent, spent));
+      });
+    } catch (error) {
+      serverLog("Cannot settle a request's cost", error);
+    }
+    underWay.delete(id);
+    for (const wake of this.sleepers) wake();
+  }
+
+  private live(reservations: Reservation[]): Reservation[] {
+    const { hosts } = this;
+    const alive = [...new Set(reservations.map(({ host }) => host))].filter((host) => hosts.isAlive(host));
+    return reservations.filter(({ id, host }) => (host === hosts.self ? underWay.has(id) : alive.includes(host)));
+  }
+}

@@ -1,0 +1,42 @@
+// `tiller spend`: what has paused at a default budget, and going on.
+
+import { TillerError } from "../../../shared/protocol/errors";
+import { revealHidden } from "../../../shared/state/wording";
+import type { StartServer } from "../../core/server";
+import { toldToEnd } from "../lifetime";
+import { withClient } from "./open";
+import { note } from "./print";
+
+export function list(startServer: StartServer): Promise<void> {
+  return withClient(startServer, {}, async ({ client }) => {
+    const pauses = (await client.request("need/list", {})).items.filter(({ kind }) => kind === "spend");
+    if (!pauses.length) return note("Nothing has paused at a budget.");
+    for (const { title, detail, sessionId = "" } of pauses)
+      console.log(revealHidden(`${title}\n  ${detail}\n  To go on: tiller spend resume ${sessionId}`.trimEnd()));
+  });
+}
+
+export function resume(
+  startServer: StartServer,
+  sessionId: string | undefined,
+  options: { attach?: boolean },
+): Promise<void> {
+  requireUser();
+  return withClient(startServer, options, async (open) => {
+    const { client } = open;
+    const { sessionIds } = await client.request("spend/resume", { sessionId });
+    note(`Going on: ${sessionIds.join(", ") || "triggers and initiative"}.`);
+    if (options.attach) return;
+    // The work runs in this process, and would be interrupted if it left now.
+    await Promise.race([open.idle(), toldToEnd()]);
+    for (const need of (await client.request("need/list", {})).items)
+      if (need.sessionId ? sessionIds.includes(need.sessionId) : need.kind === "spend")
+        note(`${need.title}: ${need.detail}`);
+  });
+}
+
+/** Tiller marks the environment of every command that it runs for a model. */
+export function requireUser(): void {
+  if (process.env.TILLER_CHILD)
+    throw new TillerError("forbidden", "Only the user can go on after a pause at a budget, not a command of an agent.");
+}
