@@ -42,6 +42,7 @@ import { mcp } from "./features/mcp";
 import { memories } from "./features/memory";
 import { mentionHandlers, readAttachments } from "./features/mentions";
 import { jobCheckouts, jobHandlers } from "./features/remote-jobs";
+import { revealCommand, revealHandlers } from "./features/reveal";
 import { reviewHandlers } from "./features/review";
 import { router } from "./features/router";
 import { ruleHandlers, rules } from "./features/rules";
@@ -60,7 +61,8 @@ import { build } from "./platform/installation";
 import { Models } from "./platform/models/models";
 import { Network } from "./platform/network";
 import { OneAtATime } from "./platform/one-at-a-time";
-import { serverLog } from "./platform/server-log";
+import { Secrets } from "./platform/secrets/secrets";
+import { maskInServerLog, serverLog } from "./platform/server-log";
 import { WorkspaceSettings } from "./platform/settings/workspace-settings";
 
 export const startServer: StartServer = async (options) =>
@@ -71,7 +73,10 @@ export const startServer: StartServer = async (options) =>
 async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   const { kind, variables, onTurnEnded } = options;
   const { home, store, hosts, team, files, settings, editors, environment: local } = site;
-  const log = new SessionLog(store, hosts);
+  const secrets = new Secrets(variables, site.keys);
+  settings.onChange((user) => secrets.learnSettings(user));
+  const stopMaskingServerLog = maskInServerLog(() => secrets.masker());
+  const log = new SessionLog(store, hosts, (revealed) => secrets.masker(revealed));
   log.onChange(({ events }) => events.some(({ type }) => type === "turn.ended") && onTurnEnded?.());
   settings.onChange((user) => scheduler.setSlots(user.maxConcurrentSessions, user.maxConcurrentAgents));
 
@@ -79,13 +84,15 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   const network = new Network(variables);
   const services: Services = {
     ...{ home, store, hosts, team, log, files, settings, network, environments },
+    secrets,
+    upkeep: site.upkeep,
     feed: new Feed(log, team?.neighbours),
     conversations: new RecentConversations(store),
     reservations: new Reservations(store, hosts),
     loans: new Loans(),
     proposalChecks: new Map(),
     fileWork: new OneAtATime(),
-    background: new BackgroundCommands({ log, hosts, environments }),
+    background: new BackgroundCommands({ log, hosts, environments, secrets }),
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
     models: new Models(site.keys, network, variables),
   };
@@ -117,7 +124,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...[goals, trials.command, delegation.ability, rules, memory.ability, dream.ability, companion.ability],
     ...[...page.abilities, routing.ability, unasked.ability, lentTools],
     // A user's own /checkpoint, /session or /help comes first, and a checkpoint covers what a hook does.
-    ...[saved.ability, hooks, tree.ability, { commands: () => [helpCommand] }],
+    ...[saved.ability, hooks, tree.ability, revealCommand, { commands: () => [helpCommand] }],
   ]);
   const specialists: Partial<Record<SessionKind, Agent>> = {
     ...routing.agents,
@@ -166,6 +173,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     "server/idle": () => idle().then(() => ({})),
     async "session/equip"({ sessionId, ...loan }, peer) {
       await log.state(sessionId);
+      secrets.learnSettings(loan);
       services.loans.lend(sessionId, loan, peer);
       return {};
     },
@@ -193,6 +201,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...centerHandlers(services),
     ...setupHandlers(services),
     ...mentionHandlers(services),
+    ...revealHandlers(services),
     ...editorHandlers(services, editors),
     ...mcpServers.handlers,
     ...withoutMachines,
@@ -216,6 +225,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     await Promise.all([local.close(), mcpServers.close(), stopTailing()]);
     // Its turns end as those of any other one-shot process would.
     await site.close(async () => (kind === "oneShot" ? recoverAll(services) : undefined));
+    stopMaskingServerLog();
   }
   let closing: Promise<void> | undefined;
 

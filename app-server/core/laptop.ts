@@ -1,8 +1,9 @@
-import { join } from "node:path";
 import { TillerError } from "../../shared/protocol/errors";
-import { homeOf, privateFolder } from "../platform/installation";
+import { privateFolder, privateHome } from "../platform/installation";
 import { ownMachine } from "../platform/own-machine";
 import { parseSettings } from "../platform/settings/formats";
+import { StoreUpkeep } from "../platform/store/backups";
+import { storeInHome } from "../platform/store/damage";
 import { openDatabase } from "../platform/store/database";
 import { joinLocalHosts } from "../platform/store/hosts";
 import { loadSqlite } from "../platform/store/sqlite";
@@ -13,8 +14,7 @@ import type { Site } from "./site";
 /** One person's own machine, with a store in SQLite. */
 export async function laptopSite(options: ServerOptions): Promise<Site> {
   const { kind, variables, tenant = LOCAL_TENANT } = options;
-  const home = homeOf(variables);
-  const place = options.store ?? { folder: home, file: join(home, "tiller.db") };
+  const place = options.store ?? storeInHome(privateHome(variables));
   const { settings: given, warnings } = options.settings
     ? parseSettings("The SDK's options", JSON.stringify(options.settings))
     : { settings: {}, warnings: [] };
@@ -22,13 +22,16 @@ export async function laptopSite(options: ServerOptions): Promise<Site> {
   const openSqlite = await loadSqlite();
   const database = await openDatabase(openSqlite, place);
   const hosts = joinLocalHosts(openSqlite, place.folder, kind);
+  const upkeep = new StoreUpkeep(openSqlite, place, database);
   return {
     ...ownMachine({ variables, given, folder: privateFolder(place.folder), needsLoginPath: kind === "daemon" }),
     hosts,
+    upkeep,
     store: new Store(database, tenant),
     async close(lastWords) {
       hosts.leave();
       await lastWords();
+      await upkeep.close();
       await database.close();
     },
   };

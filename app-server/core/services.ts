@@ -4,9 +4,11 @@ import type { Environment } from "../platform/environment/environment";
 import type { Models } from "../platform/models/models";
 import type { Network } from "../platform/network";
 import type { OneAtATime } from "../platform/one-at-a-time";
+import type { Secrets } from "../platform/secrets/secrets";
 import type { FileCache } from "../platform/settings/file-cache";
 import type { UserSettings } from "../platform/settings/settings-files";
 import type { WorkspaceSettings } from "../platform/settings/workspace-settings";
+import type { StoreUpkeep } from "../platform/store/backups";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
 import type { RecentConversations } from "./agent/recent-conversations";
@@ -21,6 +23,7 @@ import type { TeamSite } from "./site";
 export interface Services {
   home: string;
   store: Store;
+  upkeep?: StoreUpkeep;
   hosts: Hosts;
   team?: TeamSite;
   log: SessionLog;
@@ -36,6 +39,7 @@ export interface Services {
   files: FileCache;
   settings: UserSettings;
   workspaces: WorkspaceSettings;
+  secrets: Secrets;
   network: Network;
   models: Models;
   /** By the name that a session records. */

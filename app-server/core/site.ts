@@ -1,5 +1,6 @@
 import type { Delta } from "../../shared/protocol/events";
 import type { OwnMachine } from "../platform/own-machine";
+import type { StoreUpkeep } from "../platform/store/backups";
 import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
 import type { Job } from "./sessions/job";
@@ -8,6 +9,8 @@ import type { Job } from "./sessions/job";
 export interface Site extends OwnMachine {
   store: Store;
   hosts: Hosts;
+  /** Of a store in SQLite. A cluster's database is looked after by its operator. */
+  upkeep?: StoreUpkeep;
   team?: TeamSite;
   /** `lastWords` runs once this process counts as dead, while the store is still open. */
   close(lastWords: () => Promise<void>): Promise<void>;

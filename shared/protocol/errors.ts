@@ -46,6 +46,8 @@ export const errorKinds = {
   nodeFailed: "A node of a run failed or was stopped.",
   loop: "The model kept repeating calls, or the context was compacted again and again, with no progress.",
   storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",
+  storeDamaged:
+    "The store's file is damaged. `tiller store restore` or `tiller store reset` puts another in its place.",
   storeTooNew: "A newer Tiller has upgraded the store.",
   internal: "A fault in Tiller or in the machine; the server's log has the details.",
 } as const;

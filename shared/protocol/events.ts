@@ -216,6 +216,9 @@ export const eventPayloads = {
       uncovered: z.array(Uncovered),
     })
     .describe("What checkpoints are made of."),
+  "file.revealed": z
+    .object({ name: text, paths: z.array(text).describe("The file, and its copy in the worktree.") })
+    .describe("From here on, the secrets in this file are not masked in this session."),
   "checkpoint.saved": z.object({ label: text }).describe("A named checkpoint."),
   "checkpoint.restored": z
     .object({

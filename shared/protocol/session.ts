@@ -58,6 +58,7 @@ export const SessionState = z
     ...SessionOptions.shape,
     inbox: z.array(Message),
     inboxHeld: z.boolean(),
+    revealed: z.array(z.string()).optional().describe("The files whose secrets are not masked in this session."),
     turn: Turn.nullable(),
     lastTurnStatus: TurnStatus.nullable(),
     lastTurnError: z.string().nullable(),

@@ -225,6 +225,8 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         compactionFailures: 0,
         lastTurnStatus: null,
       };
+    case "file.revealed":
+      return { revealed: [...new Set([...(state.revealed ?? []), ...event.paths])] };
     case "comment.added":
       return { comments: [...state.comments, event.comment] };
     case "comment.removed":

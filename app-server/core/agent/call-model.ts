@@ -9,7 +9,9 @@ import { textOfParts } from "../../../shared/state/wording";
 import { account, hasPrice, worstCaseOf } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
+import type { Masker } from "../../platform/secrets/masker";
 import type { Services } from "../services";
+import { learnSecrets } from "../sessions/learn-secrets";
 import { find } from "../sessions/batch";
 import type { Job } from "../sessions/job";
 import { ancestorsOf } from "../sessions/lineage";
@@ -75,7 +77,7 @@ export interface Question {
 export async function askOnce(caller: Caller, endpoint: Endpoint, question: Question): Promise<Result<"model/ask">> {
   const reply = new Reply();
   const limited = withLimit(endpoint, question.maxTokens);
-  const request = requestOf(question);
+  const request = requestOf(question, await maskerForQuestion(caller));
   await withinBudgets(caller, { endpoint: limited, request, reply }, () =>
     caller.services.models
       .stream(limited, request, reply, caller.signal)
@@ -85,8 +87,15 @@ export async function askOnce(caller: Caller, endpoint: Endpoint, question: Ques
   return answerOf(reply);
 }
 
-export function requestOf({ system, text, effort = "default" }: Question): ModelRequest {
-  return { system: system.trim(), tools: [], messages: [{ role: "user", text }], effort, cacheKey: "aside" };
+/** What was revealed to a chat stays out of its side requests, whose answers may outlast it. */
+function maskerForQuestion({ services, state }: Caller): Promise<Masker> {
+  return learnSecrets(services, { ...state, revealed: undefined }, "top");
+}
+
+/** A side request does not pass through the log, so it is masked here. */
+export function requestOf({ system, text, effort = "default" }: Question, masker: Masker): ModelRequest {
+  const messages = [{ role: "user" as const, text: masker.mask(text) }];
+  return { system: masker.mask(system.trim()), tools: [], messages, effort, cacheKey: "aside" };
 }
 
 export function withLimit(endpoint: Endpoint, maxTokens: number | undefined): Endpoint {

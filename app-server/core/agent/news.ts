@@ -20,6 +20,8 @@ export function newsOf(event: SessionEvent): string | undefined {
       return event.scope === "conversation"
         ? `The user rewound this conversation and left the files alone, so they may hold later changes. ${REREAD}`
         : undefined;
+    case "file.revealed":
+      return `The user has revealed ${event.name} to you. Read it again to see the values behind its masks.`;
     case "initiative.shared":
       return `On its own initiative, Tiller has told the user about ${event.share.project}: ${event.share.text}`;
     default:

@@ -3,9 +3,10 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { resultsToClear } from "../context/clear-results";
+import { learnSecrets } from "../sessions/learn-secrets";
 import { definitionOf } from "../tools/tool";
 import type { Prompt } from "./conversation";
-import type { Kit, Step } from "./step";
+import type { ContextNote, Kit, Step } from "./step";
 
 /** All that a request carries is logged first, so the next one can repeat it byte for byte. */
 export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): Promise<ModelRequest> {
@@ -15,9 +16,7 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
   const notes = (await Promise.all(kit.sources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = [
     ...(prompt === conversation.prompt ? [] : [{ type: "prompt.prepared" as const, ...prompt }]),
-    ...notes
-      .filter(({ key, text }) => conversation.context.get(key) !== text)
-      .map((note) => ({ type: "context.added" as const, ...note })),
+    ...(await newNotes(step, notes)).map((note) => ({ type: "context.added" as const, ...note })),
     ...(await resultsToClear(step)),
   ];
   if (drafts.length) {
@@ -33,6 +32,14 @@ export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): 
     effort: state.effort,
     cacheKey: job.sessionId.slice(0, 64),
   };
+}
+
+/** The log has each note as it was masked, so that is the form to compare. */
+async function newNotes({ services, state, conversation }: Step, notes: ContextNote[]): Promise<ContextNote[]> {
+  const differing = notes.filter(({ key, text }) => conversation.context.get(key) !== text);
+  if (!differing.length) return [];
+  const masker = await learnSecrets(services, state, "top");
+  return differing.filter(({ key, text }) => conversation.context.get(key) !== masker.mask(text));
 }
 
 function offerRareTools({ conversation }: Step, kit: Kit): void {

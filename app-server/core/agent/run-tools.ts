@@ -4,21 +4,28 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { OpenCall } from "../../../shared/protocol/session";
 import { ownCalls } from "../../../shared/state/calls";
-import { subjectOfAccess } from "../approvals/access";
+import { MaskedStream } from "../../platform/secrets/masked-stream";
+import { mayHoldCredentials } from "../../platform/secrets/secret-files";
+import { subjectOfAccess, type Access } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
 import { isUnattended, NOBODY_TO_ASK } from "../approvals/seal";
+import { learnSecrets, mayShowCredential } from "../sessions/learn-secrets";
+import { refuseMasks } from "../tools/masks";
 import { spill } from "../tools/spill";
 import { ToolError, type PreparedCall, type Tool, type ToolContext, type ToolResult } from "../tools/tool";
 import type { Kit, Step } from "./step";
 
 const MAX_PARALLEL_CALLS = 16;
+/** Calls whose arguments go to a program or a server. The tools that write files see to their own masks. */
+const LEAVES_THE_SESSION: Access["kind"][] = ["execute", "fetch", "call"];
 
 type Shared = Pick<ToolContext, "layers" | "policy">;
 
 interface Allowed extends OpenCall {
   ready: PreparedCall;
   context: ToolContext;
+  liveOutput: MaskedStream;
   reason: string;
 }
 
@@ -29,6 +36,9 @@ type Gate = Allowed | { draft: Draft };
 export async function runTools(step: Step, { tools }: Kit): Promise<void> {
   const { services, job, state, turn } = step;
   const layers = await layersOf(services, state);
+  for (const { settings, withheld = {} } of layers)
+    for (const one of [settings, withheld]) services.secrets.learnSettings(one);
+  await learnSecrets(services, state, "tree");
   const shared = { layers, policy: await policyContextOf(services, state, layers) };
 
   const batch: Allowed[] = [];
@@ -52,16 +62,33 @@ export async function runTools(step: Step, { tools }: Kit): Promise<void> {
   for (const outcome of logged) if (outcome.status === "rejected") throw outcome.reason;
 }
 
-async function runAndLog(step: Step, { call, answer, ready, context }: Allowed): Promise<void> {
+async function runAndLog(step: Step, { call, answer, ready, context, liveOutput }: Allowed): Promise<void> {
   const running = { step, call, access: ready.access, context };
+  await learnNamedFiles(step, ready.access);
   const run = step.agent.abilities.reduceRight(
     (inner, ability) => () => ability.aroundCall?.(running, inner) ?? inner(),
     () => ready.run(answer ?? undefined),
   );
   const { alsoLog = [], isLogged, ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
+  liveOutput.end();
   if (isLogged) return;
-  const output = await spill(step.services.store.blobs, result.output);
+  // Masked here as well as in the log, because a cut may fall inside a secret, and the whole is stored apart.
+  const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result.output));
   await step.job.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
+}
+
+/** They may lie outside the workspace, or be gone once the command has run. */
+async function learnNamedFiles({ services, environment }: Step, access: Access | undefined): Promise<void> {
+  const places = access?.kind === "execute" ? access.files : access && "path" in access ? [access] : [];
+  const paths = places.flatMap(({ path, alias }) => [path, alias ?? path]).filter(mayHoldCredentials);
+  await services.secrets.learnFiles(environment, [...new Set(paths)]);
+}
+
+/** A command may have made the secret file that it has printed. */
+async function maskedOutput({ services, state }: Step, access: Access | undefined, output: string): Promise<string> {
+  if (access?.kind === "execute" || access?.kind === "call")
+    await learnSecrets(services, state, mayShowCredential(output) ? "changedTree" : "tree");
+  return services.secrets.masker(state.revealed).mask(output);
 }
 
 async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<Gate> {
@@ -72,18 +99,20 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
 
   try {
-    const context = contextOf(step, shared, call);
+    const liveOutput = liveOutputOf(step, callId);
+    const context = contextOf(step, shared, call, liveOutput);
     const tool = toolFor(call, tools);
     const [toolName, ready] = [tool.name, await prepare(tool, call, context)];
     const { access } = ready;
+    if (toolName === "Write" || (access && LEAVES_THE_SESSION.includes(access.kind))) refuseMasks(call.arguments);
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
     if (behavior === "deny") return deny(`Denied. ${reason}`);
-    if (!access || behavior === "allow") return { ...open, ready, context, reason };
+    if (!access || behavior === "allow") return { ...open, ready, context, liveOutput, reason };
     if (isUnattended(step.state)) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
 
     const { version = "", ...shown } = await previewOf(ready, context);
     const binding = "path" in access ? `${access.path}@${version}` : "";
-    if (answer?.binding === binding) return { ...open, ready, context, reason: "You allowed it." };
+    if (answer?.binding === binding) return { ...open, ready, context, liveOutput, reason: "You allowed it." };
     return {
       draft: {
         type: "approval.requested",
@@ -115,15 +144,22 @@ async function previewOf(
   }
 }
 
+function liveOutputOf({ services, state }: Step, callId: string): MaskedStream {
+  return new MaskedStream(services.secrets.masker(state.revealed), (text) =>
+    services.feed.stream(state.sessionId, { attemptId: callId, kind: "output", text }),
+  );
+}
+
 function contextOf(
   { services, job, state, conversation, environment, signal }: Step,
   shared: Shared,
   { callId, name }: ToolCall,
+  liveOutput: MaskedStream,
 ): ToolContext {
   let isReadable: ToolContext["isReadable"] | undefined;
   return {
     ...{ services, state, environment, signal, callId, workDir: state.workDir, ...shared },
-    onOutput: (text) => services.feed.stream(state.sessionId, { attemptId: callId, kind: "output", text }),
+    onOutput: (text) => liveOutput.write(text),
     interjection: () => job.interjection(),
     withoutSlot: (wait) => job.withoutSlot(wait),
     knownVersion: (path) => conversation.files.get(path),

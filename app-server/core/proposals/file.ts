@@ -9,6 +9,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { rootOf } from "../../../shared/state/session";
 import type { Environment, FileWrite } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
+import { MASK } from "../../platform/secrets/masker";
 import type { Services } from "../services";
 
 const MAX_TARGET_BYTES = 1024 * 1024;
@@ -30,11 +31,17 @@ export async function changeOf(
   const file = await environment.readFile({ path, maxBytes: MAX_TARGET_BYTES });
   if (file && !isUtf8(file.bytes))
     throw new TillerError("invalidParams", `${path} is not UTF-8. Nothing was proposed.`);
+  const before = file && Buffer.from(file.bytes).toString();
+  const mask = after?.match(MASK)?.find((found) => !before?.includes(found));
+  if (mask) {
+    const next = "Say where the secret is kept instead, such as the name of its variable.";
+    throw new TillerError("invalidParams", `Nothing was proposed: ${mask} hides a secret. ${next}`);
+  }
   return {
     path,
     folder,
     baseVersion: file?.version ?? null,
-    before: file && Buffer.from(file.bytes).toString(),
+    before,
     after,
   };
 }

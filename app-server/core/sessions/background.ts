@@ -3,6 +3,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { startOf } from "../../../shared/state/wording";
 import type { Environment } from "../../platform/environment/environment";
+import type { Secrets } from "../../platform/secrets/secrets";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import { ENDED_WITH_SERVER } from "./lease";
@@ -14,6 +15,7 @@ const NOTIFIED_CHARACTERS = 4000;
 interface Parts {
   log: SessionLog;
   hosts: Hosts;
+  secrets: Secrets;
   environments: Record<SessionState["environment"], Environment>;
 }
 
@@ -84,7 +86,7 @@ export class BackgroundCommands {
       callId: commandKey(state, callId),
       latest: true,
     });
-    return stripVTControlCharacters(output);
+    return this.parts.secrets.masker(state.revealed).mask(stripVTControlCharacters(output));
   }
 
   private endQuietly(state: SessionState, callId: string): void {

@@ -3,9 +3,11 @@ import { TillerError } from "../../../shared/protocol/errors";
 import { EVENT_VERSION, type Draft, type EventType, type SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce } from "../../../shared/state/session";
+import type { Masker } from "../../platform/secrets/masker";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store, StoredSession } from "../../platform/store/store";
 import { endOrphanedCommands, endOrphanedTurn, LeaseLost, nextLease, queuedAfter } from "./lease";
+import { maskEvent } from "./mask-event";
 
 export interface Change extends StoredSession {
   /** Empty when another process made the change: those events are read from the log. */
@@ -18,6 +20,9 @@ export type Decide = (state: SessionState, store: Store, batch: Batch) => Draft[
 /** What events mean for other sessions. It is logged in their own transaction, so it happens exactly once. */
 export type Reaction = (state: SessionState, events: SessionEvent[], batch: Batch) => Promise<void> | undefined;
 
+/** Given the files that the user has revealed to a session. */
+export type MaskerOf = (revealed?: string[]) => Masker;
+
 /** Appends to any number of sessions, which are committed together. */
 export class Batch {
   private readonly opened = new Map<string, Change>();
@@ -28,11 +33,12 @@ export class Batch {
     readonly store: Store,
     readonly hosts: Hosts,
     private readonly reactions: Reaction[],
+    private readonly maskerOf: MaskerOf,
   ) {}
 
   async create(sessionId: string, draft: Draft<"session.created">, following: Draft[]): Promise<void> {
     await requireUnusedId(this.store, sessionId);
-    const created = seal<"session.created">(draft, { seq: 0, lastEventId: null });
+    const created = seal<"session.created">(maskEvent(draft, this.maskerOf()), { seq: 0, lastEventId: null });
     const session = {
       state: initialState(sessionId, created),
       lease: { holder: null, epoch: 0 },
@@ -107,7 +113,7 @@ export class Batch {
 
   private async add(session: Change, drafts: Draft[]): Promise<void> {
     const events = drafts.map((draft) => {
-      const event = seal<EventType>(draft, session.state);
+      const event = seal<EventType>(maskEvent(draft, this.maskerOf(session.state.revealed)), session.state);
       session.state = reduce(session.state, event);
       session.events.push(event);
       return event;

@@ -10,6 +10,7 @@ import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { stop } from "./bookkeeping";
 import { requireWritable } from "./guards";
+import { learnSecrets, mayShowCredential } from "./learn-secrets";
 import { newMessage } from "./post";
 
 /** Turns what the user typed and attached into what the model gets. */
@@ -49,9 +50,9 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
     const isPlain = !attached.length && !text.trimStart().startsWith("/");
     const cwd = params.cwd && (await requireFolder(services.environments.local, params.cwd));
-    const composed = isPlain
-      ? { attachments: [] }
-      : await compose(asSpokenTo(await log.state(sessionId), cwd), text, attached);
+    const spokenTo = asSpokenTo(await log.state(sessionId), cwd);
+    await learnSecrets(services, spokenTo, attached.length || mayShowCredential(text) ? "tree" : "top");
+    const composed = isPlain ? { attachments: [] } : await compose(spokenTo, text, attached);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);

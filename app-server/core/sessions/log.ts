@@ -1,8 +1,9 @@
 import type { Draft } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
+import { Masker } from "../../platform/secrets/masker";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store } from "../../platform/store/store";
-import { Batch, find, type Change, type Decide, type Reaction } from "./batch";
+import { Batch, find, type Change, type Decide, type MaskerOf, type Reaction } from "./batch";
 import { lostLease, QUEUED } from "./lease";
 
 /** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
@@ -14,6 +15,7 @@ export class SessionLog {
   constructor(
     private readonly store: Store,
     private readonly hosts: Hosts,
+    private readonly maskerOf: MaskerOf = () => new Masker(),
   ) {}
 
   create(sessionId: string, draft: Draft<"session.created">, following: Draft[] = []): Promise<void> {
@@ -44,7 +46,7 @@ export class SessionLog {
   /** For a change that begins at no one session. */
   async transact<T>(work: (batch: Batch) => Promise<T>): Promise<T> {
     const [result, changes] = await this.store.write(async (store) => {
-      const batch = new Batch(store, this.hosts, this.reactions);
+      const batch = new Batch(store, this.hosts, this.reactions, this.maskerOf);
       return [await work(batch), await batch.save()] as const;
     });
     if (changes.some(({ lease }) => lease.holder === QUEUED)) this.hosts.queue?.wake();

@@ -1,6 +1,8 @@
 import * as z from "zod";
+import { textOf } from "../../platform/environment/text";
 import description from "./edit.md";
 import { changeTo, FilePath, prepareChange } from "./file-change";
+import { maskerFor, requireNoMatchInSecret, unmaskerFor } from "./masks";
 import { defineTool, ToolError } from "./tool";
 
 export const edit = defineTool({
@@ -17,10 +19,11 @@ export const edit = defineTool({
       const { name, document } = target;
       if (!document) throw new ToolError(`${name} does not exist. To create it, use Write.`);
       const { replaceInFile } = await import("./replace");
-      return changeTo(
-        replaceInFile(name, document.bytes, { find: old_string, replace: new_string, all: replace_all }),
-        target,
-        context,
-      );
+      const unmask = unmaskerFor(context, target, document.bytes);
+      const replacement = { find: unmask(old_string), replace: unmask(new_string), all: replace_all };
+      const changed = replaceInFile(name, document.bytes, replacement);
+      const source = textOf(document.bytes);
+      requireNoMatchInSecret(maskerFor(context, target.path, source), source, replacement.find);
+      return changeTo(changed, target, context);
     }),
 });

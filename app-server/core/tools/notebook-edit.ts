@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import { MAX_FILE_BYTES } from "../../platform/environment/environment";
 import { prepareChange } from "./file-change";
+import { unmaskerFor } from "./masks";
 import description from "./notebook-edit.md";
 import { defineTool, ToolError } from "./tool";
 
@@ -41,7 +42,9 @@ export const notebookEdit = defineTool({
               .digest("hex")
               .slice(0, 8)
           : undefined;
-        const cell = { id: old ? old.id : newId, type: cell_type ?? old?.type ?? "code", source: new_source ?? "" };
+        const unmask = unmaskerFor(context, { path, name }, cells.map((cell) => cell.source).join("\n"));
+        const source = unmask(new_source ?? "");
+        const cell = { id: old ? old.id : newId, type: cell_type ?? old?.type ?? "code", source };
         const change = { mode, index: mode === "insert" ? at + 1 : at, cell };
         return {
           before: old ? `${old.source}\n` : "",

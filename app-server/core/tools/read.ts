@@ -1,8 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { displayPath } from "../../platform/environment/paths";
+import { textOf } from "../../platform/environment/text";
 import { locate } from "../approvals/access";
 import { imageTypeOf, openDocument, requireText, UNSAVED_NOTE } from "./documents";
 import { FilePath } from "./file-change";
+import { maskerFor } from "./masks";
 import { pageOf, pageOfText, type PageRequest } from "./page";
 import description from "./read.md";
 import { defineTool, ToolError, type ToolResult, type Workspace } from "./tool";
@@ -40,6 +43,9 @@ export async function readForModel(workspace: Workspace, path: string, page: Pag
   }
   requireText(name, document);
   const cells = /\.ipynb$/i.test(path) ? (await import("./notebook")).describeNotebook(document) : undefined;
-  const output = cells === undefined ? pageOf(name, bytes, page) : pageOfText(name, cells, page);
+  // The whole file is masked, as a page may begin or end inside a secret.
+  const text = cells ?? textOf(bytes);
+  const masked = maskerFor(workspace, path, text).mask(text);
+  const output = cells !== undefined || isUtf8(bytes) ? pageOfText(name, masked, page) : pageOf(name, bytes, page);
   return { output: isUnsaved ? `${output}\n(${UNSAVED_NOTE})` : output, file: { path, version } };
 }

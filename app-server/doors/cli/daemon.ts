@@ -1,9 +1,16 @@
+import { problemOf } from "../../../shared/protocol/errors";
 import { homeOf } from "../../platform/installation";
 import { daemonPaths } from "../daemon/paths";
 import { connectIfRunning, ensureDaemon } from "../daemon/start";
 
 export async function start(): Promise<void> {
-  console.log(JSON.stringify(await ensureDaemon(process.env)));
+  try {
+    console.log(JSON.stringify(await ensureDaemon(process.env)));
+  } catch (error) {
+    // An editor offers what to do by the error's kind.
+    console.log(JSON.stringify({ error: problemOf(error) }));
+    throw error;
+  }
 }
 
 export async function stop(): Promise<void> {

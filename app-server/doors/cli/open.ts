@@ -1,3 +1,4 @@
+import { isKind } from "../../../shared/protocol/errors";
 import type { StartServer } from "../../core/server";
 import { connectInProcess, type OpenClient } from "../in-process";
 
@@ -7,9 +8,13 @@ export async function withClient<T>(
   { attach }: { attach?: boolean },
   work: (open: OpenClient) => Promise<T>,
 ): Promise<T> {
-  const open = attach
-    ? await attachToDaemon()
-    : connectInProcess(await startServer({ kind: "oneShot", variables: process.env }));
+  const connect = async (): Promise<OpenClient> =>
+    attach ? attachToDaemon() : connectInProcess(await startServer({ kind: "oneShot", variables: process.env }));
+  const open = await connect().catch(async (error: unknown) => {
+    const canAsk = isKind(error, "storeDamaged") && process.stdin.isTTY && process.stderr.isTTY;
+    if (canAsk && (await (await import("./store")).offerRecovery(error))) return connect();
+    throw error;
+  });
   try {
     return await Promise.race([work(open), open.lost]);
   } finally {

@@ -96,6 +96,15 @@ async function ask(
   }
 }
 
+/** One question outside any turn. The answer is empty if the user ends the input. */
+export async function askLine(question: string): Promise<string> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
+  const answer = await Promise.race([terminal.question(question).catch(() => ""), closed]);
+  terminal.close();
+  return answer.trim();
+}
+
 /** Standard input may be a pipe while the user still sits at the terminal. */
 function keyboard(): ReadStream | undefined {
   if (process.stdin.isTTY) return process.stdin;

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { DaemonAddress } from "../../../shared/protocol/server";
 import { build, homeOf } from "../../platform/installation";
+import { DAMAGE_MESSAGE_START } from "../../platform/store/damage";
 import { hasCode } from "../../platform/system-error";
 import type { OpenClient } from "../in-process";
 import { connectToSocket } from "../rpc/connect";
@@ -50,7 +51,9 @@ export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<Daemon
       await daemon.close();
     }
   }
-  const lastWords = readFileSync(log, "utf8").trimEnd().split("\n").at(-1);
+  const lastWords = readFileSync(log, "utf8").trimEnd().split("\n").at(-1) ?? "";
+  if (lastWords.includes(DAMAGE_MESSAGE_START))
+    throw new TillerError("storeDamaged", lastWords.slice(lastWords.indexOf(DAMAGE_MESSAGE_START)));
   throw new TillerError("internal", `The daemon did not start. Its log, ${log}, ends: ${lastWords}`);
 }
 

@@ -3,7 +3,7 @@
 import { existsSync, watchFile } from "node:fs";
 import { TillerError } from "../../../shared/protocol/errors";
 import { MACHINE_PROTOCOL } from "../../../shared/protocol/machine";
-import { build, homeOf, privateFolder } from "../../platform/installation";
+import { build, privateHome } from "../../platform/installation";
 import { describePolicy, policyFrom, type PolicyOptions } from "../../platform/lending/policy";
 import { startService } from "../../platform/lending/service";
 import { Callee } from "../../platform/relay/callee";
@@ -18,7 +18,7 @@ export interface ConnectOptions extends PolicyOptions {
 }
 
 export async function connect(address: string, { code, ...options }: ConnectOptions): Promise<void> {
-  const [url, tillerHome] = [serverUrl(address), privateFolder(homeOf(process.env))];
+  const [url, tillerHome] = [serverUrl(address), privateHome(process.env)];
   const folder = serverFolder(tillerHome, url);
   const pairing = readPairing(folder);
   const bearer = code?.trim() ?? pairing?.token;

@@ -22,9 +22,16 @@ export function addTeamCommands(program: Command, startServer: StartServer): voi
     .option("--host <address>", "for --port", "127.0.0.1")
     .action(async (options: WorkerOptions) => (await import("./worker")).runWorker(startServer, options));
 
-  program
-    .command("store")
-    .description("move from one laptop to a team's server")
+  const store = program.command("store").description("recover the store of sessions, or move it to a team's server");
+  store
+    .command("restore")
+    .description("go back to the latest backup; the present store is set aside")
+    .action(async () => console.log(await (await import("../cli/store")).recoverStore("restore")));
+  store
+    .command("reset")
+    .description("start with no sessions; the present store is set aside")
+    .action(async () => console.log(await (await import("../cli/store")).recoverStore("reset")));
+  store
     .command("copy")
     .description("copy a SQLite store to the PostgreSQL of TILLER_DATABASE_URL; it can be run again")
     .option("--from <file>", "default: tiller.db in TILLER_HOME")

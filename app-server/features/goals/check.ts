@@ -13,6 +13,7 @@ import { layersOf, policyContextOf } from "../../core/approvals/context";
 import { transcriptOf } from "../../core/context/summarise";
 import { endTurn, leaveGoal, withdrawPrompts } from "../../core/sessions/bookkeeping";
 import { post } from "../../core/sessions/post";
+import { learnSecrets } from "../../core/sessions/learn-secrets";
 import { resultOf } from "../../core/tools/bash";
 import { windowOf } from "../../platform/models/prices";
 import type { Hosts } from "../../platform/store/hosts";
@@ -94,6 +95,7 @@ async function runCheck(
   const confinement = layers.some(({ settings }) => settings.sandbox)
     ? await confinementOf(environment, await policyContextOf(services, state, layers))
     : undefined;
+  await learnSecrets(services, state, "tree");
   const limits = { timeoutMs: 1000 * goal.checkTimeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS, confinement };
   for (let run = 1; ; run++) {
     const call = { callId: randomUUID(), command, cwd: state.workDir, ...limits };

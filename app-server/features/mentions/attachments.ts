@@ -7,6 +7,7 @@ import { layersOf, policyContextOf } from "../../core/approvals/context";
 import { decide } from "../../core/approvals/policy";
 import type { Services } from "../../core/services";
 import { storeImage } from "../../core/tools/images";
+import { maskerFor } from "../../core/tools/masks";
 import { readForModel } from "../../core/tools/read";
 import { spill } from "../../core/tools/spill";
 import { displayPath } from "../../platform/environment/paths";
@@ -21,10 +22,11 @@ export async function readAttachments(
 ): Promise<Attached[]> {
   const { blobs } = services.store;
   const environment = services.environments[state.environment];
+  const masker = services.secrets.masker(state.revealed);
 
   async function read({ path: given, selection, text, image }: Attachment): Promise<Attached> {
     if (image !== undefined) return { path: given, ...(await storeImage(blobs, given, Buffer.from(image, "base64"))) };
-    if (text !== undefined) return { path: given, text: await spill(blobs, text) };
+    if (text !== undefined) return { path: given, text: await spill(blobs, masker.mask(text)) };
 
     const own = await locate(environment, state.cwd, given);
     const path = displayPath(state.cwd, own.path);
@@ -38,8 +40,12 @@ export async function readAttachments(
       await policyContextOf(services, state, layers),
     );
     if (verdict.behavior === "deny") throw new Error(verdict.reason);
-    if (selection) return { path, lines: describeRange(selection), text: await spill(blobs, selection.text) };
-    const { output, images } = await readForModel({ services, state, environment, layers }, source);
+    const workspace = { services, state, environment, layers };
+    if (selection) {
+      const selected = maskerFor(workspace, own.path, selection.text).mask(selection.text);
+      return { path, lines: describeRange(selection), text: await spill(blobs, selected) };
+    }
+    const { output, images } = await readForModel(workspace, source);
     return { path, text: output, image: images?.[0] };
   }
 

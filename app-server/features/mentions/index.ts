@@ -1,4 +1,3 @@
-import type { fileMethods } from "../../../shared/protocol/file";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message } from "../../../shared/protocol/turn";
 import type { Handlers } from "../../core/server";
@@ -9,7 +8,7 @@ import type { Suggestions } from "./suggestions";
 export function mentionHandlers({
   store,
   environments: { local },
-}: Services): Pick<Handlers, keyof typeof fileMethods> {
+}: Services): Pick<Handlers, "file/search" | "blob/read"> {
   let suggestions: Promise<Suggestions> | undefined;
   return {
     "blob/read": async ({ blobId, offset = 0, length = Infinity }) => ({

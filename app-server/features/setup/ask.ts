@@ -21,7 +21,7 @@ export async function ask(services: Services, params: Params<"model/ask">, peer:
       isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found,
       question.maxTokens,
     );
-    const request = requestOf(question);
+    const request = requestOf(question, services.secrets.masker());
     const { signal } = stop;
     await withinBudgets({ services, signal }, { endpoint, request, reply }, () =>
       models.stream(endpoint, request, reply, signal).finally(async () => {

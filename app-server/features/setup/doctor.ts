@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { Services } from "../../core/services";
@@ -9,13 +8,18 @@ import { SCHEMA_VERSION } from "../../platform/store/migrations";
 type Check = Result<"server/doctor">["checks"][number];
 
 export async function runChecks(
-  { home, store, settings, workspaces, models, environments: { local } }: Services,
+  { home, store, upkeep, settings, workspaces, models, environments: { local } }: Services,
   { cwd, testModel }: Params<"server/doctor">,
 ): Promise<Check[]> {
   const warnings: string[] = [];
   const probes: Record<string, () => Promise<string>> = {
     tiller: async () => `${build.version} on Node ${process.versions.node}`,
-    store: async () => `${join(home, "tiller.db")}, format ${SCHEMA_VERSION}`,
+    async store() {
+      if (!upkeep) return `PostgreSQL, format ${SCHEMA_VERSION}`;
+      const { file, backedUpAt } = await upkeep.check();
+      const backup = backedUpAt ? `backed up on ${new Date(backedUpAt).toLocaleDateString("sv-SE")}` : "no backup yet";
+      return `${file}, format ${SCHEMA_VERSION}, ${backup}`;
+    },
     async settings() {
       for (const { file, warnings: own, withheld } of await workspaces.layers(local, cwd ? [cwd] : [])) {
         warnings.push(...own, ...(withheld ? [`${file} grants nothing until you run \`tiller trust\`.`] : []));

@@ -5,6 +5,8 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Job } from "../../core/sessions/job";
 import { LeaseLost } from "../../core/sessions/lease";
 import type { Machines } from "../../platform/cluster/machines";
+import type { AttachedEditors } from "../../platform/environment/editors";
+import { within } from "../../platform/environment/paths";
 import { remoteEnvironment, type RemoteMethod } from "../../platform/environment/remote";
 import { Caller, type Call } from "../../platform/relay/caller";
 import type { Fence, ToCaller } from "../../platform/relay/messages";
@@ -51,6 +53,26 @@ export class LentMachine {
   aroundJob(job: Job, run: () => Promise<void>): Promise<void> {
     const context: { job?: Job } = { job };
     return jobs.run(context, run).finally(() => delete context.job);
+  }
+
+  /** The editors' unsaved text is under the owner's terms, like the files that it stands for. */
+  limit(editors: AttachedEditors): AttachedEditors {
+    return {
+      ...editors,
+      ask: async (call) => {
+        const { path } = call.params;
+        if (call.request === "editor/write" || call.request === "editor/writeCell") await this.requireWritable(path);
+        const answers = await editors.ask(call);
+        return answers.length && (await this.environment.resolve({ from: path, path })).refusal ? [] : answers;
+      },
+    };
+  }
+
+  private async requireWritable(path: string): Promise<void> {
+    const machine = await this.machines.get(this.name);
+    const writable = machine ? [machine.home, ...(machine.isReadOnly ? [] : machine.folders)] : [];
+    if (!writable.some((folder) => within(folder, path)))
+      throw new TillerError("forbidden", `This machine's owner does not let ${path} be written.`);
   }
 
   private async call(call: Call & { method: RemoteMethod }): Promise<unknown> {

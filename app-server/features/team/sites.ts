@@ -6,7 +6,7 @@ import type { Site } from "../../core/site";
 import type { Cluster } from "../../platform/cluster/cluster";
 import { confinedEnvironment } from "../../platform/environment/confined";
 import type { AttachedEditors } from "../../platform/environment/editors";
-import { homeOf, privateFolder } from "../../platform/installation";
+import { homeOf, privateFolder, privateHome } from "../../platform/installation";
 import { ownMachine, type OwnMachine } from "../../platform/own-machine";
 import { FileCache } from "../../platform/settings/file-cache";
 import type { Hosts } from "../../platform/store/hosts";
@@ -49,12 +49,12 @@ export class Sites {
     const store = new Store(cluster.postgres, space);
     const channels = new Channels(cluster, space);
     const [neighbours, editors] = await Promise.all([channels.neighbours(), teamEditors(cluster, store, channels)]);
-    const own = (this.own ??= ownMachine({ variables, editors, folder: privateFolder(homeOf(variables)) }));
+    const own = (this.own ??= ownMachine({ variables, editors, folder: privateHome(variables) }));
     const lent = machine ? await LentMachine.reach(cluster.machinesOf(tenant), machine, channels) : undefined;
 
     const ofTenant = (home: string): OwnMachine => ({
       ...{ ...own, home, editors, files: new FileCache() },
-      environment: withEditors(lent?.environment ?? this.hosted(tenant), editors),
+      environment: withEditors(lent?.environment ?? this.hosted(tenant), lent ? lent.limit(editors) : editors),
       settings: new TenantSettings(own.settings, store, neighbours, home, () => cluster.tenants.capsOf(tenant)),
     });
     return {

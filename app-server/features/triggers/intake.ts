@@ -7,6 +7,7 @@ import { threadOfBranch } from "../../../shared/state/threads";
 import type { Services } from "../../core/services";
 import type { Batch } from "../../core/sessions/batch";
 import { followersOf } from "../../core/sessions/followers";
+import { maskTexts } from "../../core/sessions/mask-event";
 import type { StoredTrigger } from "../../platform/store/triggers";
 import type { Echoes } from "./echoes";
 import type { Incoming } from "./incoming";
@@ -68,6 +69,9 @@ export class Intake {
       else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
     }
 
+    for (const folder of new Set(placed.map(([, place]) => place.folder)))
+      await this.services.secrets.learnTopOf(this.services.environments.local, folder);
+
     const acts = await this.services.log.transact(async (batch) => {
       const afterwards: (() => void)[] = [];
       for (const [{ incoming, resolve, reject }, place] of placed) {
@@ -95,8 +99,10 @@ export class Intake {
       noise ??
       reasonToIgnore(terms, incoming) ??
       (incoming.quote && this.echoes.has(incoming.quote) ? "One of Tiller's agents posted it." : undefined);
+    const masker = this.services.secrets.masker();
     return {
-      ...{ ...content, triggerId, project, folder, threadId, receivedAt: Date.now(), sessionIds: [] },
+      ...maskTexts(content, masker),
+      ...{ triggerId, project, folder, threadId, receivedAt: Date.now(), sessionIds: [] },
       ...{ fate: reason ? "ignored" : "pending", reason: reason ?? "" },
       ...{ holder: this.services.hosts.self, policy: terms.policy.trim(), modeLimit: terms.permissionMode },
     };

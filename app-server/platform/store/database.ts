@@ -1,9 +1,10 @@
 import type Sqlite from "better-sqlite3";
 import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
-import { realpathSync } from "node:fs";
+import { closeSync, existsSync, openSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
+import { damagedStore, isDamage, type StorePlace } from "./damage";
 import { tryLock } from "./file-lock";
 import { createIndexTables, INDEX_TABLES } from "./index-tables";
 import { migrations, SCHEMA_VERSION, type Tables } from "./migrations";
@@ -19,55 +20,116 @@ export interface Database {
   close(): Promise<void>;
 }
 
-/** `folder` takes what belongs beside the file: locks and backups. */
-export interface StorePlace {
-  file: string;
-  folder: string;
+export interface SqliteStore extends Database {
+  /** Runs `work` on the connection itself, between transactions. */
+  alone<T>(work: (sqlite: Sqlite.Database) => T): Promise<T>;
 }
 
 /** Two connections in one thread would deadlock: one waits for the lock without letting the other finish. */
-const shared = new Map<string, { db: Promise<Kysely<Tables>>; users: number }>();
+const shared = new Map<string, { store: Promise<SqliteStore>; users: number }>();
 
 /** Opens a store, and brings it up to date. */
-export async function openDatabase(open: OpenSqlite, place: StorePlace): Promise<Database> {
+export async function openDatabase(open: OpenSqlite, place: StorePlace): Promise<SqliteStore> {
   const file = join(realpathSync.native(privateFolder(dirname(place.file))), basename(place.file));
-  const entry = shared.get(file) ?? { db: connect(open, file, privateFolder(place.folder)), users: 0 };
+  const entry = shared.get(file) ?? { store: connect(open, { file, folder: privateFolder(place.folder) }), users: 0 };
   shared.set(file, entry);
   entry.users++;
-  const db = await entry.db.catch((error: unknown) => {
+  const store = await entry.store.catch((error: unknown) => {
     shared.delete(file);
     throw error;
   });
   async function close(): Promise<void> {
     if (--entry.users) return;
     shared.delete(file);
-    await db.destroy();
+    await store.close();
   }
-  const write: Database["write"] = (_, work) =>
-    db.transaction().execute(async (transaction) => {
-      for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
-      return work(transaction);
-    });
-  return { db, write, close };
+  return { ...store, close };
 }
 
-async function connect(open: OpenSqlite, file: string, home: string): Promise<Kysely<Tables>> {
-  const sqlite = open(file, { timeout: BUSY_WAIT_MS });
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withStatementCache(sqlite) }) });
+/** Undefined if the backup is in another format than this release's. It is never migrated. */
+export function openBackup(open: OpenSqlite, place: StorePlace): SqliteStore | undefined {
+  const sqlite = open(place.file, { fileMustExist: true });
+  let store;
   try {
-    // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
-    sqlite.pragma("synchronous = NORMAL");
-    if (versionOf(sqlite) < SCHEMA_VERSION || (versionOf(sqlite) === SCHEMA_VERSION && !hasIndexTables(sqlite))) {
-      const release = tryLock(open, join(home, "migration.lock"), BUSY_WAIT_MS);
-      if (!release) throw new Error("another process is still upgrading it");
-      await migrate(sqlite, db, home).finally(release);
-    }
-    requireKnownSchema(versionOf(sqlite));
-    return db;
+    if (versionOf(sqlite) === SCHEMA_VERSION && hasIndexTables(sqlite)) store = storeOn(sqlite, place);
+    return store;
+  } finally {
+    if (!store) sqlite.close();
+  }
+}
+
+function storeOn(sqlite: Sqlite.Database, place: StorePlace): SqliteStore {
+  // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
+  sqlite.pragma("synchronous = NORMAL");
+  // What is deleted is overwritten, and does not linger in free pages.
+  sqlite.pragma("secure_delete = ON");
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withStatementCache(sqlite, place) }) });
+  return {
+    db,
+    write: (_, work) =>
+      db.transaction().execute(async (transaction) => {
+        for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
+        return work(transaction);
+      }),
+    alone: (work) => db.connection().execute(async () => namingDamage(place, () => work(sqlite))),
+    async close() {
+      await db.destroy();
+      // Kysely closes only a connection that it has used.
+      sqlite.close();
+    },
+  };
+}
+
+async function connect(open: OpenSqlite, place: StorePlace): Promise<SqliteStore> {
+  const { file, folder } = place;
+  let sqlite: Sqlite.Database | undefined;
+  try {
+    if (!sizeOf(file)) await withMigrationLock(open, folder, async () => create(open, place));
+    const opened = (sqlite = open(file, { timeout: BUSY_WAIT_MS }));
+    const store = storeOn(opened, place);
+    if (versionOf(opened) < SCHEMA_VERSION || (versionOf(opened) === SCHEMA_VERSION && !hasIndexTables(opened)))
+      await withMigrationLock(open, folder, () => migrate(opened, store.db, folder));
+    requireKnownSchema(versionOf(opened));
+    return store;
   } catch (error) {
-    sqlite.close();
+    sqlite?.close();
     if (error instanceof TillerError) throw error;
+    if (isDamage(error)) throw damagedStore(place, messageOf(error));
     throw new TillerError("internal", `Cannot open ${file}: ${messageOf(error)}. The file is left as it is.`);
+  }
+}
+
+async function withMigrationLock(open: OpenSqlite, folder: string, work: () => Promise<void>): Promise<void> {
+  const release = tryLock(open, join(folder, "migration.lock"), BUSY_WAIT_MS);
+  if (!release) throw new Error("another process is still upgrading it");
+  await work().finally(release);
+}
+
+function sizeOf(file: string): number | undefined {
+  return statSync(file, { throwIfNoEntry: false })?.size;
+}
+
+/** SQLite would take an emptied file for a new one. A store that has been used has a `hosts` folder beside it. */
+function create(open: OpenSqlite, place: StorePlace): void {
+  const { file, folder } = place;
+  const size = sizeOf(file);
+  if (size) return; // Another process got there first.
+  if (size === 0 && existsSync(join(folder, "hosts"))) throw damagedStore(place, "it is empty");
+  // SQLite gives the WAL the permissions of this file.
+  closeSync(openSync(file, "a", 0o600));
+  const sqlite = open(file, { timeout: BUSY_WAIT_MS });
+  try {
+    sqlite.pragma("journal_mode = WAL");
+  } finally {
+    sqlite.close();
+  }
+}
+
+function namingDamage<T>(place: StorePlace, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw isDamage(error) ? damagedStore(place, messageOf(error)) : error;
   }
 }
 
@@ -80,14 +142,23 @@ export function requireKnownSchema(version: number): void {
 }
 
 /** Kysely prepares a statement each time it runs one. Values are always parameters, so the texts are few. */
-function withStatementCache(sqlite: Sqlite.Database): SqliteDatabase {
+function withStatementCache(sqlite: Sqlite.Database, place: StorePlace): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
+  function prepare(text: string): SqliteStatement {
+    const statement: SqliteStatement = namingDamage(place, () => sqlite.prepare(text));
+    return {
+      reader: statement.reader,
+      all: (values) => namingDamage(place, () => statement.all(values)),
+      run: (values) => namingDamage(place, () => statement.run(values)),
+      iterate: (values) => statement.iterate(values),
+    };
+  }
   return {
     close: () => void sqlite.close(),
     prepare(given) {
       // SQLite rolls back by itself when the disk is full, and a second rollback's error would hide that one.
       const text = given === "rollback" && !sqlite.inTransaction ? "select 1" : given;
-      const statement = statements.get(text) ?? sqlite.prepare(text);
+      const statement = statements.get(text) ?? prepare(text);
       statements.set(text, statement);
       return statement;
     },
@@ -108,7 +179,9 @@ async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string
   const from = versionOf(sqlite);
   if (from > SCHEMA_VERSION || (from === SCHEMA_VERSION && hasIndexTables(sqlite))) return; // Another process got there first.
   if (sqlite.prepare("SELECT 1 FROM sqlite_master").get()) {
-    await sqlite.backup(join(privateFolder(home, "backups"), `tiller-format-${from}-${Date.now()}.db`));
+    const backup = join(privateFolder(home, "backups"), `tiller-format-${from}-${Date.now()}.db`);
+    closeSync(openSync(backup, "w", 0o600));
+    await sqlite.backup(backup);
   }
   sqlite.pragma("journal_mode = WAL");
   await db.transaction().execute(async (transaction) => {

@@ -34,13 +34,15 @@ export function changesNames(event: SessionEvent): boolean {
 }
 
 export function blobsOf(event: SessionEvent): string[] {
-  const spilled = (text: string): string[] => /call ReadOutput with handle=(\w+)/.exec(text)?.slice(1) ?? [];
+  const spilled = (text: string): string[] =>
+    [...text.matchAll(/call ReadOutput with handle=(\w+)/g)].flatMap(([, id]) => id ?? []);
   if (event.type === "tool.finished")
     return [...(event.images ?? []).map(({ blobId }) => blobId), ...spilled(event.output)];
   if (event.type === "job.received") return [event.blobId];
   if (event.type === "artifact.stored") return event.files.flatMap(({ content }) => content?.blobId ?? []);
   if (event.type !== "message.queued" && event.type !== "message.delivered") return [];
-  return [...event.message.attachments.flatMap(({ image }) => image?.blobId ?? []), ...spilled(event.message.text)];
+  const { text, attachments } = event.message;
+  return [...attachments.flatMap((attached) => attached.image?.blobId ?? spilled(attached.text)), ...spilled(text)];
 }
 
 export function termsOf(query: string): string[] {

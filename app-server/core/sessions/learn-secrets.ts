@@ -1,0 +1,33 @@
+// The log masks what is known when an event comes, and cannot read files within its transaction. So whoever is about to
+// log text from outside first has the workspace's secrets brought up to date.
+
+import type { SessionState } from "../../../shared/protocol/session";
+import { foldersOf } from "../../../shared/state/session";
+import { within } from "../../platform/environment/paths";
+import type { Masker } from "../../platform/secrets/masker";
+import type { Services } from "../services";
+
+/** `top` looks only directly in the workspace's folders. `changedTree` doubts an earlier listing of the rest. */
+type Reach = "top" | "tree" | "changedTree";
+
+/** Returns the session's masker. A folder or a file that cannot be read is passed over. */
+export async function learnSecrets(services: Services, state: SessionState, reach: Reach): Promise<Masker> {
+  const { secrets, workspaces, team, home } = services;
+  const environment = services.environments[state.environment];
+  const own = foldersOf(state);
+  const withRepositories = await workspaces.folders(environment, own).catch(() => own);
+  const folders = new Set([...withRepositories, state.workDir, state.worktree?.path ?? state.workDir]);
+  for (const folder of folders) await secrets.learnTopOf(environment, folder);
+  if (reach !== "top") {
+    const outermost = [...folders].filter((folder) => ![...folders].some((other) => within(other, folder)));
+    await Promise.all(outermost.map((folder) => secrets.learnTree(environment, folder, reach === "changedTree")));
+  }
+  if (!team?.isTenant) await secrets.learnLogins(environment, home);
+  if (state.revealed) await secrets.learnRevealed(environment, state.revealed);
+  return secrets.masker(state.revealed);
+}
+
+/** Whether a text has an assignment or a random word. Only then is it worth looking further for secret files. */
+export function mayShowCredential(text: string): boolean {
+  return /=["']?[^\s=]{6}|(?:secret|token|passw(?:or)?d|key)["']?\s?[:=]|\d[A-Za-z]{1,8}\d{1,8}[A-Za-z]/i.test(text);
+}

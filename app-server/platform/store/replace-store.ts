@@ -1,0 +1,45 @@
+// Puts a backup, or nothing, in the place of a store. The old files are set aside and never deleted.
+
+import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { TillerError } from "../../../shared/protocol/errors";
+import { privateFolder } from "../installation";
+import { copyDatabase, findDamageIn } from "./backups";
+import { backupsOf, type Backup, type StorePlace } from "./damage";
+import { isLocked } from "./file-lock";
+import type { OpenSqlite } from "./sqlite";
+
+/** Copies the newest backup that is whole to a file beside the store. */
+export async function stageBackup(open: OpenSqlite, place: StorePlace): Promise<{ backup: Backup; staged: string }> {
+  const backup = backupsOf(place).find(({ file }) => !findDamageIn(open, file));
+  if (!backup) {
+    const next = "Nothing was changed. To start anew, run `tiller store reset`.";
+    throw new TillerError("notFound", `There is no whole backup in ${join(place.folder, "backups")}. ${next}`);
+  }
+  const staged = `${place.file}.restoring`;
+  closeSync(openSync(staged, "w", 0o600));
+  await copyDatabase(open, backup.file, staged).catch((error: unknown) => {
+    rmSync(staged, { force: true });
+    throw error;
+  });
+  return { backup, staged };
+}
+
+/** Returns the folder that now holds the old files, if there were any. */
+export function replaceStore(open: OpenSqlite, place: StorePlace, staged: string | undefined): string | undefined {
+  const hosts = privateFolder(place.folder, "hosts");
+  const users = readdirSync(hosts).filter((host) => isLocked(open, join(hosts, host)));
+  if (users.length) {
+    const ids = users.map((host) => host.split("-")[1]).join(", ");
+    throw new TillerError("unavailable", `Tiller still has the store open, in process ${ids}. End it and try again.`);
+  }
+  // The WAL goes first: left behind by a crash, it would be replayed into the new store.
+  const files = ["-wal", "-shm", "-journal", ""].map((ending) => place.file + ending).filter(existsSync);
+  const day = new Date().toISOString().slice(0, 10);
+  const aside = files.length
+    ? mkdtempSync(join(privateFolder(place.folder, "backups"), `set-aside-${day}-`))
+    : undefined;
+  if (aside) for (const file of files) renameSync(file, join(aside, basename(file)));
+  if (staged) renameSync(staged, place.file);
+  return aside;
+}
