@@ -27,12 +27,14 @@ import { routerCommands } from "./router/commands";
 import { NeedList } from "./router/need-list";
 import { daemonRoute } from "./server/daemon";
 import { DaemonLog } from "./server/daemon-log";
+import { offerRecovery, recoveryCommands } from "./server/recovery";
 import { Server } from "./server/server";
 import { raiseAttention } from "./sessions/attention";
 import { sessionCommands } from "./sessions/commands";
 import { CurrentSession } from "./sessions/current-session";
 import { filterCommands } from "./sessions/filters";
 import { projectCommands } from "./sessions/projects";
+import { revealCommands } from "./sessions/reveal";
 import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
 import { Keys } from "./setup/keys";
@@ -102,6 +104,8 @@ export function activate(context: vscode.ExtensionContext): void {
     ...needs.commands,
     ...teamCommands(team, launcher),
     ...jobCommands(team, local, jobs, reader),
+    ...recoveryCommands(server, launcher),
+    ...revealCommands(server, current),
     ...routerCommands(server),
     ...triggerCommands(server, current, triggers),
     ...initiativeCommands(server, initiative, reader),
@@ -141,6 +145,7 @@ export function activate(context: vscode.ExtensionContext): void {
     raiseShares(server, initiative),
     showTeamStatus(team, server),
     offerFixes(),
+    offerRecovery(server, launcher),
     reportSaves(server),
     showChangesTree(server, changes),
     serveDiffDocuments(server, changes),

@@ -43,6 +43,7 @@ export const CHAT_COMMANDS = [
   "sendComments",
   "openTerminal",
   "showLog",
+  "recoverStore",
   "openSettings",
   "newChat",
   "trustFolder",

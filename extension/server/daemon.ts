@@ -4,6 +4,7 @@ import { createConnection } from "node:net";
 import type * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { Client } from "../../shared/client/client";
+import { TillerError, type Problem } from "../../shared/protocol/errors";
 import type { DaemonAddress } from "../../shared/protocol/server";
 import type { DaemonLog } from "./daemon-log";
 import type { OpenConnection, Route } from "./server";
@@ -22,14 +23,21 @@ export function daemonRoute(launcher: string, log: vscode.LogOutputChannel, daem
 }
 
 /** `tiller daemon start` finds the user's daemon or starts one, here on the editor's own Node. */
-function startDaemon(launcher: string): Promise<DaemonAddress> {
+async function startDaemon(launcher: string): Promise<DaemonAddress> {
+  return JSON.parse(await runTiller(launcher, ["daemon", "start"])) as DaemonAddress;
+}
+
+/** Returns what the command printed. A failure that it prints as JSON keeps its kind. */
+export function runTiller(launcher: string, args: string[]): Promise<string> {
   const options = { env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" }, windowsHide: true };
-  return new Promise<string>((resolve, reject) => {
-    execFile(process.execPath, [launcher, "daemon", "start"], options, (error, stdout, stderr) => {
-      if (error) reject(new Error(stderr.replace(/^tiller: /, "").trim() || error.message));
-      else resolve(stdout);
+  return new Promise((resolve, reject) => {
+    execFile(process.execPath, [launcher, ...args], options, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      const problem = stdout.startsWith('{"error"') ? (JSON.parse(stdout) as { error: Problem }).error : undefined;
+      const message = stderr.replace(/^tiller: /, "").trim() || error.message;
+      reject(new TillerError(problem?.kind ?? "internal", message));
     });
-  }).then((json) => JSON.parse(json) as DaemonAddress);
+  });
 }
 
 async function openConnection(path: string, outputChannel: vscode.LogOutputChannel): Promise<OpenConnection> {

@@ -6,7 +6,9 @@ import { Owner } from "../owner";
 import { t } from "../words";
 
 export type ServerStatus =
-  { kind: "connecting"; note?: string } | { kind: "connected" } | { kind: "down"; reason: string; isRefused?: boolean };
+  | { kind: "connecting"; note?: string }
+  | { kind: "connected" }
+  | { kind: "down"; reason: string; isRefused?: boolean; isStoreDamaged?: boolean };
 
 export interface OpenConnection {
   client: Client;
@@ -31,11 +33,14 @@ export class Server extends Owner {
   private readonly statusChanged = this.emitter();
   private readonly connected = this.emitter<Client>();
   private readonly moved = this.emitter();
+  private readonly damageFound = this.emitter();
   readonly onDidChangeStatus = this.statusChanged.event;
   /** Each connection has a new client, without the listeners and subscriptions of the last. */
   readonly onDidConnect = this.connected.event;
   /** The route has changed, and the sessions with it. */
   readonly onDidMove = this.moved.event;
+  /** The server runs, and a request has met a damaged part of its store. */
+  readonly onDidFindDamage = this.damageFound.event;
 
   private connection: Promise<OpenConnection> | undefined;
   /** Counts the times it has let go, so that an attempt from before can tell. */
@@ -55,7 +60,10 @@ export class Server extends Owner {
   }
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    return (await this.client()).request(method, params);
+    return (await this.client()).request(method, params).catch((error: unknown) => {
+      if (isKind(error, "storeDamaged")) this.damageFound.fire();
+      throw error;
+    });
   }
 
   async client(): Promise<Client> {
@@ -111,6 +119,11 @@ export class Server extends Owner {
 
   private fail(error: unknown): void {
     this.connection = undefined;
+    if (isKind(error, "storeDamaged")) {
+      this.log.error(error.message);
+      const reason = t("The file that holds your sessions is damaged. You can restore a backup, or start anew.");
+      return this.setStatus({ kind: "down", reason, isStoreDamaged: true });
+    }
     if (!this.route.team) return this.goDown(t("Tiller's server did not start. {0}", messageOf(error)));
     if (isKind(error, "forbidden")) return this.goDown(error.message, true);
     this.redialSoon();

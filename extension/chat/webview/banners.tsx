@@ -21,6 +21,7 @@ export function Banners(): ReactNode {
       )}
       {server.kind === "down" && (
         <Problem message={server.reason}>
+          {server.isStoreDamaged && <button onClick={() => attempt(host.run("recoverStore"))}>{t("Recover…")}</button>}
           <button onClick={() => attempt(host.reconnect())}>{t("Try again")}</button>
           <button onClick={() => attempt(host.run("showLog"))}>{t("Show log")}</button>
         </Problem>

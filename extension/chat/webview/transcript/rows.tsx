@@ -165,6 +165,9 @@ export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean
           {["spendCap", "invalidSettings"].includes(error.kind) && (
             <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
           )}
+          {error.kind === "storeDamaged" && (
+            <button onClick={() => attempt(host.run("recoverStore"))}>{t("Recover…")}</button>
+          )}
           {error.kind === "internal" && <button onClick={() => attempt(host.run("showLog"))}>{t("Show log")}</button>}
         </>
       )}

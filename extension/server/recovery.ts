@@ -1,0 +1,40 @@
+// What the user can do about a damaged store. No server can start on one, so the command line does the work.
+
+import type * as vscode from "vscode";
+import { choose, inform, reportError, withProgress, type Commands } from "../notify";
+import { t } from "../words";
+import { runTiller } from "./daemon";
+import type { Server } from "./server";
+
+export function recoveryCommands(server: Server, launcher: string): Commands {
+  return { "tiller.recoverStore": () => recover(server, launcher) };
+}
+
+/** Damage that a running server meets is offered once. If the server cannot start, the chat's banner has the offer. */
+export function offerRecovery(server: Server, launcher: string): vscode.Disposable {
+  let isOffered = false;
+  return server.onDidFindDamage(() => {
+    if (isOffered) return;
+    isOffered = true;
+    inform(t("The file that holds Tiller's sessions is damaged."), t("Recover…"))
+      .then((pressed) => (pressed ? recover(server, launcher) : undefined))
+      .catch(reportError);
+  });
+}
+
+async function recover(server: Server, launcher: string): Promise<void> {
+  const restore = t("Restore Backup");
+  const pressed = await choose(
+    t("Replace the file that holds your sessions?"),
+    t(
+      "The latest backup has your sessions as they were when it was made. Starting anew leaves none. Either way the present file is set aside and kept, and your settings and project files stay as they are.",
+    ),
+    [restore, t("Start Anew")],
+  );
+  if (!pressed) return;
+  const args = ["store", pressed === restore ? "restore" : "reset"];
+  const outcome = await withProgress(t("Recovering…"), runTiller(launcher, args));
+  // The sessions on show may be gone, as after a move to another server.
+  server.moveTo(server.route);
+  void inform(outcome.trim());
+}

@@ -1,0 +1,25 @@
+import * as vscode from "vscode";
+import { confirm, type Commands } from "../notify";
+import type { Server } from "../server/server";
+import { t } from "../words";
+import type { CurrentSession } from "./current-session";
+
+/** The explorer passes its file. From the palette, it is the one in the active editor. */
+export function revealCommands(server: Server, current: CurrentSession): Commands {
+  return {
+    async "tiller.revealFile"(clicked: vscode.Uri | undefined) {
+      const uri = clicked ?? vscode.window.activeTextEditor?.document.uri;
+      if (uri?.scheme !== "file") throw new Error(t("Open the file whose secrets the chat should see."));
+      const isConfirmed = await confirm(
+        t("Reveal the secrets in {0} to this chat?", vscode.workspace.asRelativePath(uri)),
+        t("They will be sent to the model's provider and stored with the chat. Other chats still see masks."),
+        t("Reveal"),
+      );
+      if (!isConfirmed) return;
+      await vscode.commands.executeCommand("tiller.openChat");
+      // A chat that has not begun has no session yet, and its first message makes one.
+      if (current.id) await server.request("file/reveal", { sessionId: current.id, path: uri.fsPath });
+      else await current.send(`/reveal ${uri.fsPath}`, []);
+    },
+  };
+}
