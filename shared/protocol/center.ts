@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
+import { TrashEntry, trashed } from "./trash";
 
 export const Project = z
   .object({
@@ -19,6 +20,8 @@ export const Age = z
   .describe("Milliseconds, or such as `30m`, `1h` or `7d`.");
 
 const Kept = z.array(z.object({ sessionId: z.string(), reason: z.string() }));
+
+const Trashed = z.array(TrashEntry).optional().describe("What went to the trash from worktrees, if anything did.");
 
 export const centerMethods = {
   "project/list": {
@@ -60,13 +63,13 @@ export const centerMethods = {
   "session/archive": {
     summary: "Archive an idle session, and remove its worktree if there is no work in it. Or bring it back.",
     params: z.strictObject({ sessionId: Id, archived: z.boolean().optional().describe("Default: true.") }),
-    result: z.object({ work: z.array(z.string()).describe("Why its worktree stays.") }),
+    result: z.object({ work: z.array(z.string()).describe("Why its worktree stays."), trashed }),
     errors: ["notFound", "turnRunning", "readOnly"],
   },
   "session/delete": {
     summary: "Delete an archived, idle session for good, with its checkpoints. Work in its worktree is a `conflict`.",
     params: z.strictObject({ sessionId: Id, confirm }),
-    result: Nothing,
+    result: z.object({ trashed: Trashed }),
     errors: ["notFound", "confirmationRequired", "notArchived", "turnRunning", "readOnly", "conflict", "gitFailed"],
   },
   "session/export": {
@@ -96,7 +99,7 @@ export const centerMethods = {
       dryRun: z.boolean().optional().describe("Only say which would be tried."),
       confirm,
     }),
-    result: z.object({ deleted: z.array(z.string()), kept: Kept }),
+    result: z.object({ deleted: z.array(z.string()), kept: Kept, trashed: Trashed }),
     errors: ["confirmationRequired"],
   },
 } as const satisfies MethodTable;

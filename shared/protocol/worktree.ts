@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { confirm, Id, OfSession, type MethodTable } from "./spec";
+import { trashed, trashMethods } from "./trash";
 
 export const Worktree = z
   .object({
@@ -8,11 +9,13 @@ export const Worktree = z
     repository: z.string().describe("The root of the user's checkout."),
     base: z.string().describe("The git tree that changes are measured from. Applying moves it."),
     leftBehind: z.number().describe("Uncommitted files in the user's checkout, which the worktree started without."),
-    start: z.string().optional().describe("The commit that the branch began at."),
+    start: z.string().optional().describe("The commit that the branch builds on. It follows a rebase or a merge."),
     startBranch: z.string().optional().describe("The user's branch at that time."),
-    tip: z.string().optional().describe("The commit that it was at when it was removed."),
+    tip: z.string().optional().describe("The commit that it was last seen at."),
+    ignoredFiles: z.array(z.string()).optional().describe("Those that the agent wrote, which the review includes."),
     needsSetup: z.boolean().optional().describe("The next turn begins with the setup command."),
     isRemoved: z.boolean().optional().describe("The next turn makes it again."),
+    isLost: z.boolean().optional().describe("It was not Tiller that removed its folder."),
   })
   .meta({ id: "Worktree" });
 export type Worktree = z.infer<typeof Worktree>;
@@ -20,15 +23,19 @@ export type Worktree = z.infer<typeof Worktree>;
 const errors = ["notFound", "noWorktree", "folderMissing", "gitFailed"] as const;
 const Message = z.string().max(60_000).regex(/\S/, "it is empty");
 
+const warning = z.string().optional().describe("What it left out, or why no hooks ran.");
+
 export const worktreeMethods = {
+  ...trashMethods,
   "worktree/remove": {
-    summary: "Remove an idle session's worktree and branch, unless there is work in them.",
+    summary:
+      "Remove an idle session's worktree and branch, unless there is work in them. Other files that exist only there go to the trash.",
     params: z.strictObject({
       sessionId: Id,
-      force: z.boolean().optional().describe("With `confirm`: drop that work too."),
+      force: z.boolean().optional().describe("With `confirm`: move that work to the trash too."),
       confirm,
     }),
-    result: z.object({ work: z.array(z.string()).describe("Why it stays. Empty if it is gone.") }),
+    result: z.object({ work: z.array(z.string()).describe("Why it stays. Empty if it is gone."), trashed }),
     errors: [...errors, "turnRunning", "confirmationRequired"],
   },
   "branch/status": {
@@ -37,6 +44,10 @@ export const worktreeMethods = {
     result: z.object({
       branch: z.string(),
       uncommitted: z.array(z.string()),
+      discarded: z.array(z.string()).describe("Files whose discarded changes the last commit still has."),
+      discardedInHistory: z
+        .array(z.string())
+        .describe("Files whose discarded changes an earlier, unpushed commit shows."),
       commits: z.array(z.string()).describe("The subjects of the session's commits, oldest first."),
       remote: z.string().nullable().describe("Where it would be pushed."),
       unpushed: z.number().describe("Commits that the remote lacks, the user's earlier ones included."),
@@ -56,19 +67,20 @@ export const worktreeMethods = {
   "branch/commit": {
     summary: "Commit all that is in the worktree to its branch, with the user's hooks and signing.",
     params: z.strictObject({ sessionId: Id, message: Message, confirm }),
-    result: z.object({ commit: z.string() }),
+    result: z.object({ commit: z.string(), warning }),
     errors: [...errors, "confirmationRequired", "turnRunning"],
   },
   "branch/push": {
-    summary: "Push the session's branch. Never by force.",
+    summary:
+      "Push the session's branch. Never by force, nor with discarded changes or with none of the work committed.",
     params: z.strictObject({ sessionId: Id, confirm }),
-    result: z.object({ remote: z.string() }),
-    errors: [...errors, "confirmationRequired"],
+    result: z.object({ remote: z.string(), warning }),
+    errors: [...errors, "confirmationRequired", "conflict"],
   },
   "branch/pullRequest": {
     summary: "Open a pull request for the pushed branch, through `gh`. The message's first line is the title.",
     params: z.strictObject({ sessionId: Id, message: Message, confirm }),
-    result: z.object({ url: z.string() }),
-    errors: [...errors, "confirmationRequired"],
+    result: z.object({ url: z.string(), warning }),
+    errors: [...errors, "confirmationRequired", "conflict"],
   },
 } as const satisfies MethodTable;

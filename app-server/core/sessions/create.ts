@@ -16,8 +16,8 @@ import { requireUnusedId } from "./batch";
 export interface Isolation {
   workDir: string;
   worktree: Worktree;
-  /** What the user should know of it. */
-  notices: Draft<"notice.added">[];
+  /** To be logged with the session's creation: that the worktree is whole, and what the user should know of it. */
+  notices: Draft<"notice.added" | "worktree.updated">[];
 }
 
 /** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. What it is told to bring is not its own work. */

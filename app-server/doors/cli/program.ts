@@ -11,6 +11,7 @@ import type { EvalOptions } from "./eval";
 import { addRemoteCommands } from "./remote-commands";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
+import type { TrashOptions } from "./trash";
 import type { TriggerOptions } from "./trigger";
 
 const ENVIRONMENT_HELP = `
@@ -84,6 +85,27 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   review("apply", "merge a session's changes into your files, all or nothing")
     .option("--hunk <id>", "only this one, by the id that diff shows; may be repeated", collect)
     .addOption(new Option("--undo", "take back the session's last apply or discard").conflicts("hunk"));
+
+  const trash = program
+    .command("trash")
+    .description("list what was saved from removed worktrees, or restore it")
+    .option("--json", "print JSON")
+    .configureHelp({ showGlobalOptions: true });
+  trash
+    .command("list", { isDefault: true })
+    .description("list the entries of the last 30 days")
+    .action(async () => (await import("./trash")).list(startServer, trash.opts()));
+  trash
+    .command("restore")
+    .description("copy an entry's files back without overwriting any, and make a branch of its commits")
+    .argument("<id>", "as tiller trash lists it")
+    .argument("[paths...]", "only these files and folders")
+    .option("--to <folder>", "default: the worktree if it exists again, or else your checkout")
+    .action(async (id: string, paths: string[], _, command: Command) =>
+      exitWith(
+        await (await import("./trash")).restore(startServer, id, paths, command.optsWithGlobals<TrashOptions>()),
+      ),
+    );
 
   program
     .command("trigger")

@@ -9,6 +9,7 @@ import type { Effort } from "../../../shared/protocol/model";
 import type { Attachment } from "../../../shared/protocol/turn";
 import { describeEnd } from "../../../shared/state/goal";
 import { NO_USAGE } from "../../../shared/state/session";
+import { describeTrashed } from "../../../shared/state/trash";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
 import { toldToEnd } from "../lifetime";
@@ -121,9 +122,10 @@ function printLine(value: object): void {
 
 async function tidyWorktree(client: Client, sessionId: string): Promise<void> {
   try {
-    const { work } = await client.request("worktree/remove", { sessionId });
+    const { work, trashed } = await client.request("worktree/remove", { sessionId });
     const { workDir } = (await client.request("session/get", { sessionId })).state;
     if (work.length) note(`The worktree ${workDir} has ${work.join("; ")}.`);
+    if (trashed) note(describeTrashed(trashed));
   } catch (error) {
     if (!isKind(error, "noWorktree", "turnRunning")) note(`tiller: The worktree stays. ${messageOf(error)}`);
   }

@@ -3,13 +3,14 @@ import { isKind, messageOf, requireConfirmation, TillerError } from "../../../sh
 import type { SessionKind } from "../../../shared/protocol/events";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState, SessionStatus } from "../../../shared/protocol/session";
+import type { TrashEntry } from "../../../shared/protocol/trash";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle, requireWritable } from "../../core/sessions/guards";
 import { readPath } from "../../core/sessions/read-path";
 import { projectAt } from "../../core/sessions/renamed-folders";
 import type { Settings } from "../../platform/settings/schema";
-import { releaseRefs, removeIfClean } from "../worktrees";
+import { releaseObjects, removeIfClean } from "../worktrees";
 import { markdownOf } from "./export";
 
 type SessionMethod = Extract<keyof typeof centerMethods, `session/${string}`>;
@@ -22,18 +23,16 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
   const { store, log } = services;
 
   return {
-    "session/archive": async ({ sessionId, archived = true }) => ({
-      work: await setArchived(services, sessionId, archived),
-    }),
+    "session/archive": ({ sessionId, archived = true }) => setArchived(services, sessionId, archived),
 
     async "session/delete"({ sessionId, confirm }) {
       const state = await log.recover(sessionId);
       requireConfirmation(confirm, "deletes the session for good");
-      await deleteSession(services, state, ({ archived }) => {
+      const trashed = await deleteSession(services, state, ({ archived }) => {
         if (!archived)
           throw new TillerError("notArchived", "Only an archived session can be deleted. Archive it first.");
       });
-      return {};
+      return trashed.length ? { trashed } : {};
     },
 
     async "session/export"({ sessionId }) {
@@ -60,7 +59,8 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
         };
         try {
           if (dryRun) check(state);
-          else await deleteSession(services, state, check);
+          const trashed = dryRun ? [] : await deleteSession(services, state, check);
+          if (trashed.length) result.trashed = [...(result.trashed ?? []), ...trashed];
           result.deleted.push(state.sessionId);
         } catch (error) {
           result.kept.push({ sessionId: state.sessionId, reason: messageOf(error) });
@@ -87,20 +87,25 @@ export async function archiveStale(services: Services, limits: NonNullable<Setti
   }
 }
 
-async function setArchived(services: Services, sessionId: string, archived: boolean): Promise<string[]> {
+async function setArchived(
+  services: Services,
+  sessionId: string,
+  archived: boolean,
+): Promise<Result<"session/archive">> {
   const { state } = await services.log.append(sessionId, (now) => {
     requireWritable(now);
     if (archived) requireIdle(now, "archive it");
     return now.archived === archived ? [] : [{ type: "session.updated", changes: { archived } }];
   });
-  return archived ? removeIfClean(services, state).catch((error: unknown) => [messageOf(error)]) : [];
+  if (!archived) return { work: [] };
+  return removeIfClean(services, state).catch((error: unknown) => ({ work: [messageOf(error)] }));
 }
 
 async function deleteSession(
   services: Services,
   state: SessionState,
   check: (state: SessionState) => void,
-): Promise<void> {
+): Promise<TrashEntry[]> {
   const checkAll = (now: SessionState): void => {
     if (now.kind !== "eval") requireWritable(now);
     requireIdle(now, "delete it");
@@ -111,12 +116,12 @@ async function deleteSession(
     (task) => task.state,
   );
   const work = [];
-  for (const one of [...tasks, state])
-    work.push(
-      ...(await removeIfClean(services, one)).map((what) =>
-        one.lineage ? `${what} (the agent ${one.lineage.name}'s)` : what,
-      ),
-    );
+  const trashed = [];
+  for (const one of [...tasks, state]) {
+    const removal = await removeIfClean(services, one);
+    work.push(...removal.work.map((what) => (one.lineage ? `${what} (the agent ${one.lineage.name}'s)` : what)));
+    if (removal.trashed) trashed.push(removal.trashed);
+  }
   if (work.length)
     throw new TillerError(
       "conflict",
@@ -126,7 +131,8 @@ async function deleteSession(
   for (const { callId } of state.worktree ? [] : state.background) await services.background.stop(state, callId);
   await services.log.delete(state.sessionId, checkAll);
   for (const { sessionId } of tasks) await services.log.delete(sessionId, () => undefined);
-  for (const one of [...tasks, state]) await releaseRefs(services, one);
+  for (const one of [...tasks, state]) await releaseObjects(services, one);
+  return trashed;
 }
 
 function millisecondsOf(age: number | string): number {

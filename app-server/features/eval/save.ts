@@ -46,7 +46,7 @@ export async function saveGoal(
   if (isSandboxed) await requireSandbox(services);
 
   const changes = await changesOf(services, state, state.worktree?.path ?? repository);
-  const { commit, fixCommit } = await commitsOf(services, state, repository, changes);
+  const { head, commit, fixCommit } = await commitsOf(services, state, repository, changes);
   const prompt = [objective, criteria.map((criterion) => `- ${criterion}`).join("\n")].join("\n\n").trim();
   const testCase: Case = {
     ...{ name, file, commit, fixCommit, prompt, timeoutSeconds, editable: [] },
@@ -64,12 +64,10 @@ export async function saveGoal(
   }
   if (flaw) refuse(flaw);
 
-  // The fix holds its parent too.
-  await new Checkout(local, repository).text([
-    "update-ref",
-    `refs/tiller-evals/${basename(folder).slice(-8)}/${name}`,
-    fixCommit,
-  ]);
+  // The two commits may hold uncommitted files, so only the user's own commit beneath them gets a ref.
+  const user = new Checkout(local, repository);
+  await user.holdOnTopOf("evals", [fixCommit], head);
+  await user.text(["update-ref", `refs/tiller-evals/${basename(folder).slice(-8)}/${name}`, head]);
   const content = { bytes: Buffer.from(textOf(testCase)), mode: "file" } as const;
   await local.writeFiles({ callId: randomUUID(), writes: [{ path: file, ifVersion: null, content }] });
   return describeCase(testCase);
@@ -97,7 +95,7 @@ async function commitsOf(
   { sessionId, worktree }: SessionState,
   repository: string,
   changes: Map<string, Change>,
-): Promise<{ commit: string; fixCommit: string }> {
+): Promise<{ head: string; commit: string; fixCommit: string }> {
   const checkout = new Checkout(local, worktree && !worktree.isRemoved ? worktree.path : repository);
   const head = await checkout
     .value(["rev-parse", "--verify", "HEAD"])
@@ -116,6 +114,7 @@ async function commitsOf(
   const isHead = start === (await checkout.value(["rev-parse", "HEAD^{tree}"]));
   const commit = isHead ? head : await commitOf(checkout, start, "The start of a case of tiller eval", head);
   return {
+    head,
     commit,
     fixCommit: await commitOf(checkout, await treeAt("after"), "The fix of a case of tiller eval", commit),
   };

@@ -1,9 +1,11 @@
-// What the user's own server remembers of a job. A ref keeps its base from `git gc`, and says that it is this project's.
+// What the user's own server remembers of a job. A ref to the commit that it started from says that it is
+// this project's. Its uncommitted files are held without a ref.
 
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
 import { requireFolder, within } from "../../platform/environment/paths";
+import { convertOldRefs } from "../worktrees";
 
 const REFS = "refs/tiller/jobs/";
 
@@ -35,26 +37,28 @@ export async function openProject(
       );
     });
   const { path } = await local.resolve({ from: cwd, path: top });
-  return { user: new Checkout(local, path), cwd, folder: within(path, cwd) ?? "" };
+  const user = new Checkout(local, path);
+  await convertOldRefs(user);
+  return { user, cwd, folder: within(path, cwd) ?? "" };
 }
 
 export async function remember({ store }: Services, user: Checkout, jobId: string, base: Base): Promise<void> {
   await store.documents.put(`job ${jobId}`, base);
-  const updates = (["start", "base", "sent"] as const).map((name) => `update ${REFS}${jobId}/${name} ${base[name]}\n`);
-  const input = Buffer.from(updates.join(""));
-  await user.text(["update-ref", "--stdin"], { input });
+  await user.holdOnTopOf(jobId, [base.base, base.sent], base.start);
+  await user.text(["update-ref", `${REFS}${jobId}/start`, base.start]);
 }
 
 export async function forget(user: Checkout, jobId: string): Promise<void> {
   const input = await user.bytes(["for-each-ref", "--format=delete %(refname)", `${REFS}${jobId}/`]);
   await user.text(["update-ref", "--stdin"], { input });
+  if (input.length) await user.releaseAllOf(jobId);
 }
 
 /** By job. */
 export async function basesOf({ store }: Services, user: Checkout, only = "*"): Promise<Map<string, Base>> {
   const bases = new Map<string, Base>();
-  for (const ref of await user.list(["for-each-ref", "--format=%(refname)", `${REFS}${only}/base`])) {
-    const jobId = ref.slice(REFS.length, -"/base".length);
+  for (const ref of await user.list(["for-each-ref", "--format=%(refname)", `${REFS}${only}/start`])) {
+    const jobId = ref.slice(REFS.length, -"/start".length);
     const base = await store.documents.get<Base>(`job ${jobId}`);
     if (base) bases.set(jobId, base);
   }

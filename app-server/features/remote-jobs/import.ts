@@ -10,7 +10,7 @@ import type { Services } from "../../core/services";
 import { createSession } from "../../core/sessions/create";
 import { requireIdle } from "../../core/sessions/guards";
 import { Checkout } from "../../platform/environment/checkout";
-import { discardWorktree, isolator, releaseRefs } from "../worktrees";
+import { isolator, releaseObjects, removeIfClean } from "../worktrees";
 import { basesOf, openProject, remember, type Base } from "./bases";
 import { checkArtifact } from "./check";
 import { entriesOf, nulSeparated, pathsBetween, treeWith } from "./trees";
@@ -62,9 +62,9 @@ export async function importArtifact(
     await remember(services, user, jobId, { ...base, reviewSessionId: sessionId });
     return result;
   } catch (error) {
-    await discardWorktree(services, state);
+    await removeIfClean(services, state, { drops: "all" });
     await services.log.delete(sessionId, () => undefined);
-    await releaseRefs(services, state);
+    await releaseObjects(services, state);
     throw error;
   }
 }

@@ -6,7 +6,7 @@ import type { Services } from "../../core/services";
 import type { Isolate } from "../../core/sessions/create";
 import { serverLog } from "../../platform/server-log";
 import type { StoredTrigger } from "../../platform/store/triggers";
-import { discardWorktree, releaseRefs } from "../worktrees";
+import { releaseObjects, removeIfClean } from "../worktrees";
 
 export type Speculate = (trigger: StoredTrigger) => Promise<{ sessionId: string } | { refusal: string }>;
 
@@ -24,8 +24,8 @@ export function speculation(
     const { sessionId, kind, archived, worktree } = state;
     const isDropped = kind === "speculation" && archived && state.metadata.isDropped && !worktree?.isRemoved;
     if (!isDropped || removals.has(sessionId)) return;
-    const removal = discardWorktree(services, state)
-      .then(() => releaseRefs(services, state))
+    const removal = removeIfClean(services, state, { drops: "unapplied" })
+      .then(({ work }) => (work.length ? undefined : releaseObjects(services, state)))
       .catch((error: unknown) => serverLog(`Cannot remove the worktree of ${sessionId}`, error))
       .finally(() => removals.delete(sessionId));
     removals.set(sessionId, removal);

@@ -7,19 +7,23 @@ import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree, worktreeMethods } from "../../../shared/protocol/worktree";
 import { threadOfBranch, threadOfGitHub } from "../../../shared/state/threads";
-import { startOf } from "../../../shared/state/wording";
+import { count, firstOf, startOf } from "../../../shared/state/wording";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
 import { resultOf } from "../../core/tools/bash";
 import { Checkout } from "../../platform/environment/checkout";
-import { requireFolder } from "../../platform/environment/paths";
 import { quoted } from "../../platform/environment/shell";
+import { findDiscarded } from "./discarded";
 import { draftMessage } from "./draft";
+import { prepareHooks } from "./hooks";
+import { refreshWorktree } from "./refresh";
 import { requireWorktree } from "./remove";
 
 const TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_CHARACTERS = 4000;
+
+type Status = Result<"branch/status">;
 
 interface Opened {
   state: SessionState;
@@ -29,15 +33,17 @@ interface Opened {
 
 export function branchHandlers(
   services: Services,
-): Omit<Pick<Handlers, keyof typeof worktreeMethods>, "worktree/remove"> {
+): Pick<Handlers, Extract<keyof typeof worktreeMethods, `branch/${string}`>> {
   const { log, environments } = services;
 
   async function open(sessionId: string): Promise<Opened> {
-    const state = await log.recover(sessionId);
-    const [worktree, environment] = [requireWorktree(state), environments[state.environment]];
-    if (worktree.isRemoved)
+    const state = await services.fileWork.run(sessionId, async () => {
+      const found = await log.recover(sessionId);
+      if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
       throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
-    const checkout = new Checkout(environment, await requireFolder(environment, worktree.path));
+    });
+    const worktree = requireWorktree(state);
+    const checkout = new Checkout(environments[state.environment], worktree.path);
     if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
     throw new TillerError(
       "gitFailed",
@@ -57,39 +63,54 @@ export function branchHandlers(
     log.append(sessionId, () => [{ type: "notice.added", text }]);
 
   return {
-    "branch/status": async ({ sessionId }) => statusOf(await open(sessionId)),
+    "branch/status": async ({ sessionId }) => statusOf(services, await open(sessionId)),
 
     "branch/draft": async (params) => draftMessage(services, await open(params.sessionId), params.for),
 
     async "branch/commit"({ sessionId, message, confirm }) {
       const opened = await open(sessionId);
+      const { state, worktree, checkout } = opened;
       requireConfirmation(confirm, "makes a commit");
-      requireIdle(opened.state, "commit");
-      await run(opened, "The commit", "git add --all && git commit --quiet --file=-", message.replace(/^\uFEFF/, ""));
-      const commit = await opened.checkout.value(["rev-parse", "HEAD"]);
-      await tell(
-        sessionId,
-        `Committed ${commit.slice(0, 7)} to ${opened.worktree.branch}: ${startOf(titleOf(message))}`,
+      requireIdle(state, "commit");
+      const { options, problem } = await prepareHooks(environments[state.environment], worktree);
+      const command = `git add --all && ${gitWith(options)} commit --quiet --file=-`;
+      await run(opened, "The commit", command, message.replace(/^\uFEFF/, ""));
+      const commit = await checkout.value(["rev-parse", "HEAD"]);
+      const leftOut = await checkout.ignoredAmong(worktree.ignoredFiles ?? []);
+      const warning = sentences(
+        problem,
+        leftOut.length > 0 && `Git ignores ${namesOf(leftOut)}, so the commit does not include that.`,
       );
-      return { commit };
+      const done = `Committed ${commit.slice(0, 7)} to ${worktree.branch}: ${startOf(titleOf(message))}`;
+      await tell(sessionId, warning ? `${done}\n${warning}` : done);
+      return { commit, warning };
     },
 
     async "branch/push"({ sessionId, confirm }) {
       const opened = await open(sessionId);
       requireConfirmation(confirm, "publishes the branch");
-      const { remote, branch } = await statusOf(opened);
+      const status = await statusOf(services, opened);
+      const { remote, branch, uncommitted } = status;
       if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
+      requirePublishable(status, "Nothing was pushed");
+      const { options, problem } = await prepareHooks(environments[opened.state.environment], opened.worktree);
+      const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
       const ref = `refs/heads/${branch}`;
-      const git = ["git", ...(await anchorsOf(opened, remote)).map(quoted)].join(" ");
       await run(opened, "The push", `${git} push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
-      await tell(sessionId, `Pushed ${branch} to ${remote}.`);
-      return { remote };
+      const warning = sentences(problem, describeLeftOut(uncommitted));
+      const done = status.unpushed
+        ? `Pushed ${count(status.unpushed, "commit")} of ${branch} to ${remote}.`
+        : `${remote} already had all commits of ${branch}.`;
+      await tell(sessionId, warning ? `${done} ${warning}` : done);
+      return { remote, warning };
     },
 
     async "branch/pullRequest"({ sessionId, message, confirm }) {
       const opened = await open(sessionId);
       requireConfirmation(confirm, "opens a pull request");
-      const { remote, branch, unpushed, target } = await statusOf(opened);
+      const status = await statusOf(services, opened);
+      const { remote, branch, unpushed, target } = status;
+      requirePublishable(status, "No pull request was opened");
       if (!remote || unpushed)
         throw new TillerError("gitFailed", "The branch has commits that are not pushed. Push it first.");
       const options = [
@@ -109,15 +130,44 @@ export function branchHandlers(
       );
       const url = output.match(/https?:\/\/\S+/g)?.at(-1) ?? "";
       const [, repository, number] = /([^/]+\/[^/]+)\/pull\/(\d+)/.exec(url) ?? [];
+      const warning = describeLeftOut(status.uncommitted);
       await log.append(sessionId, ({ threads }) => [
-        { type: "notice.added", text: `Opened a pull request: ${url}` },
+        { type: "notice.added", text: `Opened a pull request: ${url}${warning ? `\n${warning}` : ""}` },
         ...(repository && number && threads.includes(threadOfBranch(branch))
           ? [{ type: "thread.followed", threadId: threadOfGitHub(repository, number) } as const]
           : []),
       ]);
-      return { url };
+      return { url, warning };
     },
   };
+}
+
+/** What is published must be what the user has reviewed. */
+function requirePublishable({ commits, uncommitted, discarded }: Status, refusal: string): void {
+  if (discarded.length) {
+    const reason = `the branch still has changes to ${namesOf(discarded)} that you discarded`;
+    throw new TillerError("conflict", `${refusal}: ${reason}. Commit first, which takes them out.`, []);
+  }
+  if (!commits.length && uncommitted.length) {
+    const reason = `none of the work is committed (${namesOf(uncommitted)})`;
+    throw new TillerError("conflict", `${refusal}: ${reason}. Commit first.`, []);
+  }
+}
+
+function describeLeftOut(uncommitted: string[]): string | undefined {
+  return uncommitted.length ? `It leaves out the uncommitted changes to ${namesOf(uncommitted)}.` : undefined;
+}
+
+function sentences(...parts: (string | false | undefined)[]): string | undefined {
+  return parts.filter(Boolean).join(" ") || undefined;
+}
+
+function namesOf(paths: string[]): string {
+  return firstOf(paths, 5).join(", ");
+}
+
+function gitWith(options: string[]): string {
+  return ["git", ...options.map(quoted)].join(" ");
 }
 
 /** Options for git. A remote's relative path starts from the user's checkout, and the worktree lies elsewhere. */
@@ -132,10 +182,8 @@ function titleOf(message: string): string {
   return message.trim().split(/\r?\n/, 1).join();
 }
 
-async function statusOf({
-  worktree: { branch, start = "HEAD", startBranch },
-  checkout,
-}: Opened): Promise<Result<"branch/status">> {
+async function statusOf(services: Services, { state, worktree, checkout }: Opened): Promise<Status> {
+  const { branch, start = "HEAD", startBranch } = worktree;
   const setting = (name: string): Promise<string> => checkout.value(["config", "--default=", "--get", name]);
   const remotes = await checkout.list(["remote"]);
   const preferred = [
@@ -148,10 +196,15 @@ async function statusOf({
     remote && startBranch !== "HEAD"
       ? await checkout.list(["for-each-ref", `refs/remotes/${remote}/${startBranch ?? branch}`])
       : [];
+  const files = await checkout.snapshot();
+  const onRemote = `--remotes=${remote ?? "*"}`;
   return {
-    ...{ branch, remote, target: (published.length && startBranch) || null },
-    uncommitted: await checkout.list(["diff-tree", "-r", "-z", "--name-only", "HEAD", await checkout.snapshot()]),
+    branch,
+    remote,
+    target: (published.length && startBranch) || null,
+    uncommitted: await checkout.pathsBetween("HEAD", files),
+    ...(await findDiscarded(services, state, checkout, { start, files, published: onRemote })),
     commits: await checkout.list(["log", "--reverse", "--format=%s", "--no-show-signature", `${start}..HEAD`]),
-    unpushed: Number(await checkout.value(["rev-list", "--count", "HEAD", "--not", `--remotes=${remote ?? "*"}`])),
+    unpushed: Number(await checkout.value(["rev-list", "--count", "HEAD", "--not", onRemote])),
   };
 }

@@ -1,7 +1,7 @@
 // What makes a bare checkout into the project that the user sees.
 
 import { randomUUID } from "node:crypto";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Worktree } from "../../../shared/protocol/worktree";
@@ -11,9 +11,10 @@ import type { Services } from "../../core/services";
 import { resultOf } from "../../core/tools/bash";
 import { Checkout } from "../../platform/environment/checkout";
 import type { Environment } from "../../platform/environment/environment";
-import { requireFolder } from "../../platform/environment/paths";
 import { quoted } from "../../platform/environment/shell";
 import type { WorktreeSettings } from "../../platform/settings/schema";
+import { copyGeneratedHooks, copyMissing } from "./hooks";
+import { recordOf } from "./inspect";
 
 export const SETUP_SECONDS = 900;
 const MAX_OUTPUT_CHARACTERS = 2000;
@@ -57,25 +58,20 @@ export async function furnish(
         "--",
         ...globs,
       ]);
-      await environment.copyFiles({ from: repository, to: path, paths });
-      notes.push(`Copied ${count(paths.length, "ignored file")} into the worktree.`);
+      const copied = await copyMissing(environment, { repository, path }, paths);
+      notes.push(`Copied ${count(copied, "ignored file")} into the worktree.`);
     } catch (error) {
       notes.push(`The files of worktree.copy were not copied. ${messageOf(error)}`);
     }
   }
+  await copyGeneratedHooks(environment, { repository, path }).catch((error: unknown) =>
+    notes.push(`Your git hooks were not copied into the worktree. ${messageOf(error)}`),
+  );
   if (!setup?.includes("submodule") && (await environment.stamp({ path: join(path, ".gitmodules") })))
     notes.push(
       "The worktree's submodules are empty. To fill them, put `git submodule update --init` in the setting worktree.setup.",
     );
   return notes;
-}
-
-/** One step of a turn: makes a removed worktree again, or runs the setup command. */
-export async function prepareWorktree(step: Step, worktree: Worktree, isGone: boolean): Promise<void> {
-  const { services, environment, state, job } = step;
-  const settings = await settingsFor(services, environment, state.cwd);
-  const drafts = await (isGone ? remake(step, worktree, settings) : runSetup(step, worktree, settings));
-  await job.append(() => drafts);
 }
 
 /** Checks `commit` out on a new branch, or with no commit the branch that is there. Returns what the user should know. */
@@ -94,49 +90,23 @@ export async function addWorktree(
     ]);
     return [];
   } catch (error) {
-    // Git gives the exit code of the post-checkout hook as its own.
-    if (await environment.stamp({ path: join(path, ".git") }))
+    // Git gives the exit code of the post-checkout hook as its own. Until the files are all there, it keeps a lock.
+    if (
+      (await environment.stamp({ path: join(path, ".git") })) &&
+      !(await recordOf(user, { repository, path, branch }))?.isLocked
+    )
       return [`A git hook failed in the new worktree. ${messageOf(error)}`];
     throw error;
   }
 }
 
-async function remake(
-  { services, environment, state }: Step,
-  worktree: Worktree,
-  settings: Settings,
-): Promise<Draft[]> {
-  const { path, base, isRemoved, start = "HEAD" } = worktree;
-  const user = new Checkout(environment, await requireFolder(environment, worktree.repository));
-  let { branch } = worktree;
-  const notes = [
-    isRemoved
-      ? "The worktree was made again, with the changes that you had applied."
-      : "The worktree's folder had gone. It was made again, without what was neither committed nor applied.",
-  ];
-  // The removal may still be under way.
-  await services.fileWork.run(state.sessionId, async () => {
-    if (await environment.stamp({ path: join(path, ".git") })) return;
-    const [found] = await user.list(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]);
-    const [, head, usedAt] = /^(\w+) (.*)/.exec(found ?? "") ?? [];
-    const tip = (isRemoved ? worktree.tip : head) ?? start;
-    // A branch that the user has moved or checked out is theirs now.
-    const isTaken = head && (head !== tip || (usedAt && resolve(usedAt) !== path));
-    if (isTaken) {
-      branch = branch.replace(/(-\w+)?$/, `-${randomUUID().slice(0, 4)}`);
-      notes.push(`You have used ${worktree.branch} since, so the session's branch is now ${branch}.`);
-    }
-    notes.push(...(await addWorktree(environment, { ...worktree, branch }, head && !isTaken ? undefined : tip)));
-    if (isRemoved || tip === start) await new Checkout(environment, path).move("HEAD", base);
-  });
-  notes.push(...(await furnish(environment, worktree, settings)));
-  return [
-    { type: "worktree.updated", changes: { branch, isRemoved: false, needsSetup: Boolean(settings.setup) } },
-    ...notes.map(notice),
-  ];
+/** One step of a turn. */
+export async function runSetup(step: Step, worktree: Worktree): Promise<void> {
+  const drafts = await setUp(step, worktree, await settingsFor(step.services, step.environment, step.state.cwd));
+  await step.job.append(() => drafts);
 }
 
-async function runSetup(
+async function setUp(
   { environment, state, job, signal }: Step,
   worktree: Worktree,
   settings: Settings,
@@ -144,11 +114,15 @@ async function runSetup(
   const { setup } = settings;
   if (!setup) return [{ type: "worktree.updated", changes: { needsSetup: false } }];
   const checkout = new Checkout(environment, worktree.path);
-  const isUntouched = (await checkout.snapshot()) === worktree.base;
+  const before = await checkout.snapshot(worktree);
   await job.append(() => [notice(`Setting up the worktree: ${setup}`)]);
   const { status, output } = await runSetupCommand(environment, worktree, settings, signal);
   // What it has changed, such as a lock file, is not the agent's work.
-  const base = isUntouched ? await checkout.hold(worktree.branch, await checkout.snapshot()) : worktree.base;
+  const waiting = new Set(await checkout.pathsBetween(worktree.base, before));
+  const entries = (await checkout.entriesBetween(before, await checkout.snapshot(worktree))).flatMap(
+    ({ path, after }) => (waiting.has(path) ? [] : { path, entry: after }),
+  );
+  const base = await checkout.hold(worktree.branch, await checkout.amend(worktree.base, entries));
   const drafts: Draft[] = [{ type: "worktree.updated", changes: { base, needsSetup: status === "cancelled" } }];
   if (status !== "error") return drafts;
   const text = `The worktree's setup command failed, so dependencies may be missing in ${state.workDir}.\n${output}`;
@@ -167,6 +141,6 @@ export async function runSetupCommand(
   return resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
 }
 
-function notice(text: string): Draft {
+export function notice(text: string): Draft<"notice.added"> {
   return { type: "notice.added", text };
 }

@@ -18,14 +18,20 @@ export interface PlacedEntry {
   entry: TreeEntry | null;
 }
 
+export interface EntryChange {
+  path: string;
+  before: TreeEntry | null;
+  after: TreeEntry | null;
+}
+
 const FILES_A_BATCH = 200;
 
 /** Git fails rather than wait for an index that is in use. */
 const indexUsers = new Map<string, PQueue>();
 
-/** Where a session's refs are. A branch that had to be made again under another name keeps them. */
-export function refsOf(branch: string): string {
-  return `refs/${branch.replace(/-\w+$/, "")}/`;
+/** A branch that had to be made again under another name keeps what is held for it. */
+function holderOf(branch: string): string {
+  return branch.replace(/^tiller\/|-\w+$/g, "");
 }
 
 /** Git in one folder. */
@@ -49,8 +55,8 @@ export class Checkout {
   }
 
   /** The output of a command that prints a list: by lines, or with `-z` by NULs. */
-  async list(args: string[]): Promise<string[]> {
-    return (await this.text(args)).split(args.includes("-z") ? "\0" : "\n").filter(Boolean);
+  async list(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.text(args, options)).split(args.includes("-z") ? "\0" : "\n").filter(Boolean);
   }
 
   /** A blob as it would be in a working tree, with the repository's line endings and filters applied. */
@@ -105,8 +111,50 @@ export class Checkout {
     return (await this.list(["ls-files", "-z", "--others", "--exclude-standard"])).filter((path) => path.endsWith("/"));
   }
 
-  /** The working files as a tree, with new ones and those of nested repositories. An ignored one only if it is staged. */
-  snapshot(): Promise<string> {
+  pathsBetween(from: string, to: string): Promise<string[]> {
+    return this.list(["diff-tree", "-r", "-z", "--name-only", from, to]);
+  }
+
+  async entriesBetween(from: string, to: string): Promise<EntryChange[]> {
+    const raw = await this.text(["diff-tree", "-r", "-z", from, to]);
+    const entry = (mode = "", id = ""): TreeEntry | null => (Number(mode) ? { mode, id } : null);
+    return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0/g)].map(
+      ([, oldMode, newMode, oldId, newId, path = ""]) => ({
+        path,
+        before: entry(oldMode, oldId),
+        after: entry(newMode, newId),
+      }),
+    );
+  }
+
+  /** The files of `commit` that differ on disk, also those that the user has told git not to look at. */
+  changedSince(commit: string): Promise<string[]> {
+    return this.withIndex("snapshot", async (options) => {
+      await this.text(["read-tree", "--reset", commit], options);
+      return this.list(["ls-files", "-z", "--modified"], options);
+    });
+  }
+
+  /** Those of `paths` that are files on disk, ignored and not in the index. */
+  async ignoredAmong(paths: string[], options?: GitOptions): Promise<string[]> {
+    if (!paths.length) return [];
+    const ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
+    const entries = new Set(await this.list([...ignored, "--directory"], options));
+    const inIgnoredFolders = paths.filter((path) =>
+      [...path.matchAll(/\//g)].some(({ index }) => entries.has(path.slice(0, index + 1))),
+    );
+    for (let start = 0; start < inIgnoredFolders.length; start += FILES_A_BATCH) {
+      const batch = inIgnoredFolders.slice(start, start + FILES_A_BATCH).map((path) => `:(literal)${path}`);
+      for (const path of await this.list([...ignored, "--", ...batch], options)) entries.add(path);
+    }
+    return paths.filter((path) => entries.has(path));
+  }
+
+  /**
+   * The working files as a tree, with new ones and those of nested repositories. An ignored one only if it is staged,
+   * is among `ignoredFiles`, or is in `base`: a file that is no longer tracked has not been deleted.
+   */
+  snapshot({ base, ignoredFiles = [] }: { base?: string; ignoredFiles?: string[] } = {}): Promise<string> {
     return this.withIndex("snapshot", async (options) => {
       const [nested, forced, respelt] = await Promise.all([
         this.nestedRepositories(),
@@ -126,6 +174,11 @@ export class Checkout {
         // All else has been added. With removals, this would take what is not checked out for deleted.
         return this.text(["add", "--sparse", "--ignore-removal", "."], options);
       });
+      const missing = base
+        ? await this.list(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", base, "--"], options)
+        : [];
+      const ignored = await this.ignoredAmong([...missing, ...ignoredFiles], options);
+      await update(Buffer.from(ignored.map((path) => `${path}\0`).join("")), "--remove", "--stdin");
       return this.value(["write-tree"], options);
     });
   }
@@ -151,10 +204,37 @@ export class Checkout {
     });
   }
 
-  /** `git gc` drops what nothing holds. These refs are no branches, and go with the session. */
+  /** Keeps a tree or a commit from `git gc` until `release`. What the user's own branches have needs no copy. */
   async hold(branch: string, id: string): Promise<string> {
-    await this.text(["update-ref", refsOf(branch) + id, id]);
+    const walk = [
+      "rev-list",
+      "--ignore-missing",
+      "--boundary",
+      "HEAD",
+      "--not",
+      "--exclude=tiller/*",
+      "--branches",
+      "--",
+    ];
+    const lines = await this.list(walk);
+    const except = lines.length
+      ? lines.flatMap((line) => (line.startsWith("-") ? line.slice(1) : []))
+      : await this.list(["rev-list", "--ignore-missing", "--no-walk", "HEAD", "--"]);
+    await this.environment.holdObjects({ cwd: this.folder, holder: holderOf(branch), ids: [id], except });
     return id;
+  }
+
+  release(branch: string): Promise<void> {
+    return this.releaseAllOf(holderOf(branch));
+  }
+
+  /** As `hold`, for what was made from a commit that the caller keeps under a ref. */
+  holdOnTopOf(holder: string, ids: string[], commit: string): Promise<void> {
+    return this.environment.holdObjects({ cwd: this.folder, holder, ids, except: [commit] });
+  }
+
+  releaseAllOf(holder: string): Promise<void> {
+    return this.environment.releaseObjects({ cwd: this.folder, holder });
   }
 
   /** The old names of what `git mv` gave another letter case. On a disk that ignores case, `git add` would keep them. */

@@ -74,7 +74,9 @@ export class Trash {
   }
 
   /** An entry that cannot be read is left on the disk, and does not hide the others. */
-  private readOrExpire(trashId: string): Promise<TrashEntry | null> {
+  private async readOrExpire(trashId: string): Promise<TrashEntry | null> {
+    const finished = await readEntry(join(this.home, "trash", trashId), trashId).catch(() => null);
+    if (finished && finished.expiresAt > Date.now()) return finished;
     return this.withEntry(trashId, async (folder) => {
       const entry = await finish(folder, trashId);
       if (!entry || entry.expiresAt > Date.now()) return entry;
@@ -116,6 +118,10 @@ async function finish(folder: string, trashId: string): Promise<TrashEntry | nul
     await save(join(folder, MANIFEST), Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
     await rm(join(folder, PLAN));
   }
+  return readEntry(folder, trashId);
+}
+
+async function readEntry(folder: string, trashId: string): Promise<TrashEntry | null> {
   const manifest = await load<Manifest>(join(folder, MANIFEST));
   return manifest && { ...manifest, trashId, folder, expiresAt: manifest.trashedAt + KEPT_MS };
 }

@@ -1,0 +1,29 @@
+// Release 0.1.0 held uncommitted files under refs, which `git push --mirror` publishes. Their objects move to kept packs.
+
+import type { Checkout } from "../../platform/environment/checkout";
+
+export async function convertOldRefs(user: Checkout): Promise<void> {
+  const refs = await user.list([
+    "for-each-ref",
+    "--format=%(objectname) %(refname)",
+    "refs/tiller/",
+    "refs/tiller-evals/",
+  ]);
+  for (const [id = "", ref = ""] of refs.map((line) => line.split(" "))) {
+    const [, jobId] = /^refs\/tiller\/jobs\/([^/]+)\/(?:base|sent)$/.exec(ref) ?? [];
+    const [, branch] = /^refs\/(tiller\/\w+)\/[0-9a-f]{40,}$/.exec(ref) ?? [];
+    if (jobId) await user.holdOnTopOf(jobId, [id], await user.value(["rev-parse", `refs/tiller/jobs/${jobId}/start`]));
+    else if (branch) await user.hold(branch, id);
+    else if (ref.startsWith("refs/tiller-evals/")) await convertCase(user, ref, id);
+    if (jobId ?? branch) await user.text(["update-ref", "-d", ref, id]);
+  }
+}
+
+/** The ref of a saved case goes back from Tiller's two commits to the user's own beneath them. */
+async function convertCase(user: Checkout, ref: string, id: string): Promise<void> {
+  const history = await user.list(["log", "-3", "--first-parent", "--no-show-signature", "--format=%H %s", id, "--"]);
+  const own = history.find((line) => !line.endsWith(" of a case of tiller eval"))?.replace(/ .*/, "");
+  if (!own || own === id) return;
+  await user.holdOnTopOf("evals", [id], own);
+  await user.text(["update-ref", ref, own, id]);
+}

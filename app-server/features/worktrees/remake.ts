@@ -1,0 +1,124 @@
+// Makes a worktree again, after it was removed or its folder was lost. The log counts it as removed until it is whole,
+// so a half-made one is never reviewed.
+
+import { randomUUID } from "node:crypto";
+import type { Draft } from "../../../shared/protocol/events";
+import type { SessionState } from "../../../shared/protocol/session";
+import type { Worktree } from "../../../shared/protocol/worktree";
+import type { Step } from "../../core/agent/step";
+import type { Services } from "../../core/services";
+import { Checkout } from "../../platform/environment/checkout";
+import type { Environment } from "../../platform/environment/environment";
+import { requireFolder } from "../../platform/environment/paths";
+import { noticesOf, removeFolder } from "./dismantle";
+import { isCheckedOutElsewhere, objectAt, openCheckout } from "./inspect";
+import { abandonIntent, recordIntent } from "./intents";
+import { requireWorktree } from "./remove";
+import { planSalvage } from "./salvage";
+import { addWorktree, furnish, notice, settingsFor } from "./set-up";
+
+export function remakeWorktree(step: Step): Promise<void> {
+  const { services, state } = step;
+  const { sessionId } = state;
+  return services.fileWork.run(sessionId, async () => {
+    const { path, repository, branch } = requireWorktree(state);
+    await requireFolder(step.environment, repository);
+    await recordIntent(services, { path, repository, branch, sessionId });
+    try {
+      // A removal may have been under way until now.
+      const drafts = await remake(step, requireWorktree(await services.log.state(sessionId)));
+      await step.job.append(() => drafts);
+    } catch (error) {
+      await abandonIntent(services, path);
+      throw error;
+    }
+  });
+}
+
+async function remake({ services, environment, state, job }: Step, known: Worktree): Promise<Draft[]> {
+  const user = new Checkout(environment, known.repository);
+  const head = await objectAt(user, `refs/heads/${known.branch}`);
+  let worktree = known;
+  if (!known.isRemoved) {
+    if (await openCheckout(environment, known.path))
+      return [{ type: "worktree.updated", changes: { isRemoved: false } }];
+    const changes = { isRemoved: true, isLost: true, tip: head ?? known.tip ?? known.start };
+    await job.append(() => [{ type: "worktree.updated", changes }]);
+    worktree = { ...known, ...changes };
+  }
+  const trashed = await removeFolder(
+    environment,
+    worktree,
+    state.title,
+    await planSalvage(environment, worktree, false),
+  );
+  if (trashed) await job.append(() => noticesOf(trashed));
+
+  const { notes, ...origin } = await originOf(user, worktree);
+  let { branch } = worktree;
+  // A branch that the user has moved or checked out is theirs now.
+  const isTaken = head && (head !== origin.tip || (await isCheckedOutElsewhere(user, worktree)));
+  if (isTaken) {
+    branch = branch.replace(/(-\w+)?$/, `-${randomUUID().slice(0, 4)}`);
+    notes.push(`You have used ${worktree.branch} since, so the session's branch is now ${branch}.`);
+    await recordIntent(services, { path: worktree.path, repository: user.folder, branch, sessionId: state.sessionId });
+  }
+  notes.push(...(await addWorktree(environment, { ...worktree, branch }, head && !isTaken ? undefined : origin.tip)));
+  const made = { ...worktree, ...origin };
+  const files = worktree.isLost ? await withUnreviewedCommits(services, environment, state, made) : made.base;
+  await new Checkout(environment, worktree.path).move("HEAD", files);
+
+  const settings = await settingsFor(services, environment, state.cwd);
+  notes.push(...(await furnish(environment, worktree, settings)));
+  const changes = { ...origin, branch, isRemoved: false, isLost: false, needsSetup: Boolean(settings.setup) };
+  return [{ type: "worktree.updated", changes }, ...notes.map(notice)];
+}
+
+/** No ref holds the commit that a removed worktree began at, so it can be gone once the user has rewritten history. */
+async function originOf(
+  user: Checkout,
+  { tip, start, base, isLost }: Worktree,
+): Promise<{ tip: string; start?: string; base: string; notes: string[] }> {
+  const commit = tip ?? start ?? (await user.value(["rev-parse", "HEAD"]));
+  const isWhole = await user.text(["rev-list", "--objects", "--quiet", commit, base, "--not", "--branches", "--"]).then(
+    () => true,
+    () => false,
+  );
+  if (isWhole) {
+    const note = isLost
+      ? "The worktree's folder had gone. It was made again, without what was neither committed nor applied."
+      : "The worktree was made again, with the changes that you had applied.";
+    return { tip: commit, start, base, notes: [note] };
+  }
+  const [head = "", tree = ""] = await user.list(["rev-parse", "HEAD", "HEAD^{tree}"]);
+  const note = "The worktree was made again from your latest commit, as the repository no longer has its own.";
+  return { tip: head, start: head, base: tree, notes: [note] };
+}
+
+/**
+ * The base, with each file as the branch has it if that was committed after the user last applied or discarded the
+ * file. Any other committed version is older than what the user decided on, and would take that back.
+ */
+async function withUnreviewedCommits(
+  { store }: Services,
+  environment: Environment,
+  { sessionId }: SessionState,
+  { path, base, start, tip }: Worktree & { tip: string },
+): Promise<string> {
+  const own = new Checkout(environment, path);
+  const decidedAt = new Map<string, string>();
+  let head: string | undefined;
+  for (const event of await store.eventsAfter(sessionId, 0)) {
+    if (event.type === "session.created") head = event.worktree?.tip;
+    if (event.type === "worktree.updated") head = event.changes.tip ?? head;
+    if (event.type === "changes.applied" || event.type === "changes.discarded")
+      for (const decided of event.paths) decidedAt.set(decided, head ?? tip);
+  }
+  const entries = [];
+  for (const since of new Set([start ?? tip, ...decidedAt.values()])) {
+    const changes = (await objectAt(own, since)) ? await own.entriesBetween(since, tip) : [];
+    for (const { path: name, after } of changes)
+      if ((decidedAt.get(name) ?? start) === since) entries.push({ path: name, entry: after });
+  }
+  return own.amend(base, entries);
+}
