@@ -55,7 +55,7 @@ import { sessionTree } from "./features/tree";
 import { triggers } from "./features/triggers";
 import { watchdog } from "./features/watchdog";
 import { web } from "./features/web";
-import { isolator, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
+import { completeWorktree, isolator, tidyWorktrees, worktreeHandlers, worktreeUpkeep } from "./features/worktrees";
 import { foldersUpFrom, workspaceAt } from "./platform/environment/paths";
 import { build } from "./platform/installation";
 import { Models } from "./platform/models/models";
@@ -99,6 +99,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
 
   const mcpServers = mcp(services, site.childVariables);
   const isolate = isolator(services);
+  log.addReaction(completeWorktree);
   const [saved, tree, delegation] = [checkpoints(services), sessionTree(services, isolate), agents(services, isolate)];
   const memory = memories(services);
   const [dream, companion] = [dreams(services, isolate, memory), buddy(services)];
@@ -208,7 +209,10 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   };
 
   await log.repairIndex();
-  if (!team?.isTenant) await trials.sweep();
+  if (!team?.isTenant) {
+    await trials.sweep();
+    await tidyWorktrees(services).catch((error: unknown) => serverLog("Cannot tidy the worktrees", error));
+  }
   const stopTailing = await tailStore(services);
   await discountDowntime(services).catch((error: unknown) => serverLog("Cannot correct the goals' time", error));
   await recoverAll(services);
