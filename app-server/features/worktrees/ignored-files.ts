@@ -18,7 +18,13 @@ export async function noteCommandTargets(services: Services, state: SessionState
   const names = targets
     .flatMap((path) => within(worktree.path, path) || [])
     .filter((name) => !isRegenerable(name) && !name.endsWith(".log"));
-  const ignored = await new Checkout(services.environments[state.environment], worktree.path).ignoredAmong(names);
+  const environment = services.environments[state.environment];
+  const ignored: string[] = [];
+  for (const name of await new Checkout(environment, worktree.path).ignoredAmong(names)) {
+    // A link mostly leads back to the user's checkout, and a file that is too large to read cannot be applied.
+    const file = await environment.readFile({ path: join(worktree.path, name) }).catch(() => null);
+    if (file && file.mode !== "link") ignored.push(name);
+  }
   if (!ignored.length) return;
   await services.log.append(ownerOf(state), (now) => {
     const known = now.worktree?.ignoredFiles ?? [];
