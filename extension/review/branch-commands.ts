@@ -1,12 +1,16 @@
 // A session's worktree and git branch.
 
 import * as vscode from "vscode";
+import type { Result } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { firstOf } from "../../shared/state/wording";
-import { confirm, inform, whileBusy, withProgress, type Commands } from "../notify";
+import { choose, confirm, inform, whileBusy, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import { reportTrashed } from "../sessions/trash";
 import { t, tCount } from "../words";
+
+type Status = Result<"branch/status">;
 
 export function branchCommands(server: Server, current: CurrentSession): Commands {
   /** The draft, as the user has edited it. Nothing if they backed out. */
@@ -43,33 +47,67 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     return edited === undefined ? undefined : `${subject}\n\n${edited === value ? body : edited}`;
   }
 
-  async function commit(sessionId: string): Promise<void> {
-    const { branch, uncommitted, remote } = await server.request("branch/status", { sessionId });
-    if (!uncommitted.length) return void inform(t("There is nothing to commit on {0}.", branch));
+  /** Returns the server's answer, or undefined if the user backed out. */
+  async function makeCommit(
+    sessionId: string,
+    { branch, uncommitted }: Status,
+  ): Promise<Result<"branch/commit"> | undefined> {
     const message = await askForMessage(sessionId, "commit", t("Commit to {0}", branch));
     const question = t("Commit {0} to {1}?", tCount(uncommitted.length, "{0} file", "{0} files"), branch);
-    if (!message || !(await confirm(question, `${message}\n\n${firstOf(uncommitted).join("\n")}`, t("Commit")))) return;
-    await withProgress(t("Committing…"), server.request("branch/commit", { sessionId, message, confirm: true }));
-    if (await inform(t("Committed to {0}.", branch), ...(remote ? [t("Push…")] : []))) await push(sessionId);
+    if (!message || !(await confirm(question, `${message}\n\n${firstOf(uncommitted).join("\n")}`, t("Commit"))))
+      return undefined;
+    return withProgress(t("Committing…"), server.request("branch/commit", { sessionId, message, confirm: true }));
   }
 
-  async function push(sessionId: string): Promise<void> {
-    const { branch, remote, unpushed, commits } = await server.request("branch/status", { sessionId });
+  async function commit(sessionId: string): Promise<void> {
+    const status = await server.request("branch/status", { sessionId });
+    const { branch, uncommitted, remote } = status;
+    if (!uncommitted.length) return void inform(t("There is nothing to commit on {0}.", branch));
+    const made = await makeCommit(sessionId, status);
+    if (made && (await inform(withWarning(t("Committed to {0}.", branch), made), ...(remote ? [t("Push…")] : []))))
+      await push(sessionId);
+  }
+
+  /** The status to publish with, once the user has dealt with what is not committed. Undefined if they backed out. */
+  async function settleUncommitted(sessionId: string): Promise<Status | undefined> {
+    const status = await server.request("branch/status", { sessionId });
+    const { uncommitted, discarded, commits } = status;
+    if (!uncommitted.length) return status;
+    const question = discarded.length
+      ? t("The branch still has changes that you discarded. A commit takes them out.")
+      : commits.length
+        ? t("Some of the work is not committed, and would be left out.")
+        : t("None of the work is committed yet.");
+    const mayLeaveOut = commits.length > 0 && !discarded.length;
+    const buttons = [t("Commit First…"), ...(mayLeaveOut ? [t("Leave It Out")] : [])];
+    const answer = await choose(question, firstOf(discarded.length ? discarded : uncommitted).join("\n"), buttons);
+    if (answer === t("Leave It Out")) return status;
+    return answer && (await makeCommit(sessionId, status)) ? server.request("branch/status", { sessionId }) : undefined;
+  }
+
+  async function push(sessionId: string, settled?: Status): Promise<void> {
+    const status = settled ?? (await settleUncommitted(sessionId));
+    if (!status) return;
+    const { branch, remote, unpushed, commits, discardedInHistory } = status;
     const earlier = unpushed - commits.length;
     const detail = [
-      ...firstOf(commits),
-      ...(earlier > 0
-        ? ["", t("It also publishes {0} of yours.", tCount(earlier, "{0} earlier commit", "{0} earlier commits"))]
-        : []),
-    ];
-    if (remote && !(await confirm(t("Push {0} to {1}?", branch, remote), detail.join("\n"), t("Push")))) return;
-    await withProgress(t("Pushing…"), server.request("branch/push", { sessionId, confirm: true }));
-    if (await inform(t("Pushed {0}.", branch), t("Open a Pull Request…"))) await openPullRequest(sessionId);
+      firstOf(commits).join("\n"),
+      earlier > 0 && t("It also publishes {0} of yours.", tCount(earlier, "{0} earlier commit", "{0} earlier commits")),
+      discardedInHistory.length > 0 &&
+        t("An earlier commit still shows what you discarded in {0}.", firstOf(discardedInHistory).join(", ")),
+    ].filter(Boolean);
+    if (remote && !(await confirm(t("Push {0} to {1}?", branch, remote), detail.join("\n\n"), t("Push")))) return;
+    const pushed = await withProgress(t("Pushing…"), server.request("branch/push", { sessionId, confirm: true }));
+    if (await inform(withWarning(t("Pushed {0}.", branch), pushed), t("Open a Pull Request…")))
+      await openPullRequest(sessionId);
   }
 
   async function openPullRequest(sessionId: string): Promise<void> {
-    const { branch, target, unpushed } = await server.request("branch/status", { sessionId });
-    if (unpushed) return (await inform(t("{0} is not pushed yet.", branch), t("Push…"))) ? push(sessionId) : undefined;
+    const status = await settleUncommitted(sessionId);
+    if (!status) return;
+    const { branch, target, unpushed } = status;
+    if (unpushed)
+      return (await inform(t("{0} is not pushed yet.", branch), t("Push…"))) ? push(sessionId, status) : undefined;
     const message = await askForMessage(sessionId, "pullRequest", t("Pull Request"));
     const question = t("Open a pull request from {0} into {1}?", branch, target ?? t("the default branch"));
     if (!message || !(await confirm(question, message, t("Open Pull Request")))) return;
@@ -81,12 +119,14 @@ export function branchCommands(server: Server, current: CurrentSession): Command
   }
 
   async function removeWorktree(sessionId: string): Promise<void> {
-    const { work } = await whileBusy(server.request("worktree/remove", { sessionId }));
-    if (!work.length) return void inform(t("The worktree is removed. The session's next turn makes it again."));
-    if (
-      await confirm(t("Remove the worktree, and lose the work in it?"), t("It has {0}.", work.join("; ")), t("Remove"))
-    )
-      await whileBusy(server.request("worktree/remove", { sessionId, force: true, confirm: true }));
+    let removal = await whileBusy(server.request("worktree/remove", { sessionId }));
+    if (removal.work.length) {
+      const question = t("Remove the worktree, and move the work in it to Tiller's trash?");
+      if (!(await confirm(question, t("It has {0}.", removal.work.join("; ")), t("Remove")))) return;
+      removal = await whileBusy(server.request("worktree/remove", { sessionId, force: true, confirm: true }));
+    }
+    if (removal.trashed) reportTrashed(server, [removal.trashed]);
+    else void inform(t("The worktree is removed. The session's next turn makes it again."));
   }
 
   async function openTerminal(sessionId: string): Promise<void> {
@@ -99,9 +139,13 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     run(await current.idOr(row));
   return {
     "tiller.commit": forSession(commit),
-    "tiller.push": forSession(push),
+    "tiller.push": forSession((sessionId) => push(sessionId)),
     "tiller.openPullRequest": forSession(openPullRequest),
     "tiller.removeWorktree": forSession(removeWorktree),
     "tiller.openTerminal": forSession(openTerminal),
   };
+}
+
+function withWarning(text: string, { warning }: { warning?: string }): string {
+  return warning ? `${text} ${warning}` : text;
 }

@@ -6,6 +6,7 @@ import type { Server } from "../server/server";
 import { t, tCount } from "../words";
 import type { CurrentSession } from "./current-session";
 import type { SessionList } from "./session-list";
+import { reportTrashed, trashCommands } from "./trash";
 
 type Row = Partial<SessionSummary> | undefined;
 
@@ -28,6 +29,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
   }
 
   return {
+    ...trashCommands(server),
     "tiller.newChat": () => open(undefined),
     "tiller.openSession": (row: Row) => open(row?.sessionId),
     "tiller.reviewSession": (row: Row) =>
@@ -63,20 +65,23 @@ export function sessionCommands(server: Server, current: CurrentSession, session
 
     async "tiller.archiveSession"(row: Row) {
       const sessionId = await current.idOr(row);
-      const { work } = await server.request("session/archive", { sessionId });
+      const { work, trashed } = await server.request("session/archive", { sessionId });
       if (sessionId === current.id) await current.show(undefined);
       if (work.length) void inform(t("Archived. Its worktree stays, as it has {0}.", work.join("; ")));
+      if (trashed) reportTrashed(server, [trashed]);
     },
 
     async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
       if (
-        await confirm(
+        !(await confirm(
           t("Delete “{0}” for good?", title || t("New chat")),
           t("Its conversation and checkpoints go. Your files stay as they are."),
           t("Delete"),
-        )
+        ))
       )
-        await server.request("session/delete", { sessionId, confirm: true });
+        return;
+      const { trashed = [] } = await server.request("session/delete", { sessionId, confirm: true });
+      reportTrashed(server, trashed);
     },
 
     async "tiller.exportSession"(row: Row) {
@@ -104,11 +109,13 @@ export function sessionCommands(server: Server, current: CurrentSession, session
         ))
       )
         return;
-      const { deleted, kept } = await withProgress(
-        t("Deleting…"),
-        server.request("session/prune", { ...which, confirm: true }),
-      );
+      const {
+        deleted,
+        kept,
+        trashed = [],
+      } = await withProgress(t("Deleting…"), server.request("session/prune", { ...which, confirm: true }));
       void inform(t("Deleted {0}, and kept {1}.", tCount(deleted.length, "{0} session", "{0} sessions"), kept.length));
+      reportTrashed(server, trashed);
     },
   };
 }
