@@ -7,7 +7,17 @@ export const SlashCommandInfo = z
 export type SlashCommandInfo = z.infer<typeof SlashCommandInfo>;
 
 export const BackgroundCommand = z
-  .object({ callId: z.string(), command: z.string(), host: z.string().describe("The server process that runs it.") })
+  .object({
+    callId: z.string(),
+    command: z.string(),
+    host: z.string().describe("The server process that runs it."),
+    foregroundTurnId: z
+      .string()
+      .optional()
+      .describe("The turn that began it in the foreground. Stopping that ends it."),
+    isMoved: z.boolean().optional().describe("A message moved it to the background. Any stop of the session ends it."),
+    isStopping: z.boolean().optional().describe("The session was stopped, and the command has yet to end."),
+  })
   .meta({ id: "BackgroundCommand" });
 export type BackgroundCommand = z.infer<typeof BackgroundCommand>;
 

@@ -88,7 +88,7 @@ export const turnMethods = {
   },
   "turn/cancel": {
     summary:
-      "Stop the running turn and the session's agents. Queued messages and the goal wait until the user speaks again.",
+      "Stop the running turn, the commands that it began in the foreground, and the session's agents. Queued messages and the goal wait until the user speaks again.",
     params: z.strictObject({ sessionId: Id, text: Text.optional().describe("A reason, for the log.") }),
     result: z.object({ turnId: z.string().nullable().describe("Null if no turn was running.") }),
     errors: ["notFound"],

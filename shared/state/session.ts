@@ -2,6 +2,7 @@ import type { SessionEvent } from "../protocol/events";
 import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
+import { reduceBackground } from "./background";
 import { reduceGoal } from "./goal";
 import { NO_SPEND } from "./spend";
 import { reduceSpend } from "./spend-pause";
@@ -55,7 +56,8 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     pricedUsd: state.pricedUsd + (event.usage.costUsd ?? 0),
   };
   const position = { seq: event.seq, lastEventId: event.id, updatedAt: event.at };
-  const changed = { ...state, ...changesOf(state, event), ...spend, ...position };
+  const background = reduceBackground(state, event);
+  const changed = { ...state, ...changesOf(state, event), ...spend, ...position, background };
   const next = reduceSpend(reduceStanding(changed, event), event);
   return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
 }
@@ -96,10 +98,6 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       };
     case "context.compactionFailed":
       return { compactionFailures: state.compactionFailures + 1 };
-    case "background.started":
-      return { background: [...state.background, { callId: event.callId, command: event.command, host: event.host }] };
-    case "background.ended":
-      return { background: state.background.filter(({ callId }) => callId !== event.callId) };
     case "message.queued":
       return {
         inbox: [...state.inbox, event.message],

@@ -9,6 +9,31 @@ const finish = [callTools(write("done", "")), say("Now it is.")];
 /** A model that changes a file in each turn, and never gets there. */
 const busy = ({ messages }) => (messages.at(-1).role === "tool" ? say("Done.") : callTools(bash("echo x >> work")));
 
+describe("/goal with a goal under way", () => {
+  it("reads a verb however it is put, and replaces the goal only when that is clearly meant", async () => {
+    await using app = await startAgents({ main: say("Not yet.") });
+    const after = async (text) => {
+      await app.start(text);
+      await app.request("server/idle", {});
+      const { objective, status } = (await app.state()).goal;
+      return `${objective}: ${status}`;
+    };
+    await after("/goal Ship it --check false");
+    for (const words of ["pause please", "Please STOP the goal!", "pause.", "hold on a second", "暂停"]) {
+      assert.equal(await after(`/goal ${words}`), "Ship it: paused", words);
+      assert.equal(await after("/goal ok, Resume now"), "Ship it: blocked", words);
+    }
+    for (const words of ["puase", "pause until I am back from lunch", "I want to stop", "stop the leak", "status?"])
+      assert.equal(await after(`/goal ${words}`), "Ship it: blocked", words);
+    assert.equal(await after("/goal stop the leak --replace --turns 0"), "stop the leak: blocked");
+    assert.equal(
+      await after("/goal Make the importer accept CRLF --turns 0"),
+      "Make the importer accept CRLF: blocked",
+    );
+    assert.equal(await after("/goal Clear it, thanks"), "Make the importer accept CRLF: cancelled");
+  });
+});
+
 describe("a goal", () => {
   it("is completed by its check and not by the model's word, and names the tests that changed", async () => {
     const main = [

@@ -42,6 +42,15 @@ describe("tiller run on a terminal", () => {
     });
   }
 
+  it("takes no key that was typed before a question as its answer", async () => {
+    await using world = await createWorld({ model: [callTools(bash("touch a"), bash("touch b")), say("Done.")] });
+    const terminal = onTerminal(world, "tiller run go");
+    await terminal.answer("y\r");
+    await terminal.answer("y\ry", "touch b\r\n");
+    await terminal.answer("\r");
+    assert.deepEqual([(await terminal.ended()).code, world.exists("a"), world.exists("b")], [0, true, false]);
+  });
+
   it("drops a question that another client answers, and takes several choices by their numbers", async () => {
     const options = ["red", "green", "blue"].map((label) => ({ label }));
     const questions = [{ question: "Which?", options, multiSelect: true }];

@@ -77,6 +77,11 @@ export class Conversation {
         return this.addMessage(event.message, seq);
       case "model.replied":
         return this.addReply(event);
+      case "tool.started":
+        return this.repeats.addStart(event);
+      case "turn.ended":
+        if (event.error?.kind === "loop") this.repeats.forget();
+        break;
       case "tool.finished":
         return this.addResult(event);
       case "model.retrying":
@@ -86,7 +91,8 @@ export class Conversation {
         break;
       case "context.compacted":
         [this.memory, this.compactedAt] = [undefined, seq];
-        return this.compact(event);
+        this.compact(event);
+        return this.addNews(seq, event.trigger === "manual" ? undefined : this.repeats.addCompaction());
       case "context.resultsCleared":
         return this.rewrite((entry) =>
           entry.role === "tool" && entry.seq < event.beforeSeq ? { ...entry, text: CLEARED_RESULT, images: [] } : entry,
@@ -159,7 +165,8 @@ export class Conversation {
     const request = { seq, text: textOf(message), images };
     if (message.source !== "task") this.requests.push(request);
     this.messages.push({ role: "user", origin: message.source === "user" ? "user" : "mail", ...request });
-    this.repeats.forget();
+    if (message.source === "task") this.repeats.addNotification(message.text);
+    else this.repeats.forget();
     this.hasGrownSinceCompaction = true;
   }
 
@@ -172,6 +179,7 @@ export class Conversation {
     const calls = parts.flatMap((part) => (part.type === "toolCall" ? part.call : []));
     this.calls = new Map(calls.map((call, position) => [call.callId, { call, position }]));
     for (const { callId } of calls) this.callIds.add(callId);
+    this.repeats.addReply();
     // Providers refuse a message with nothing in it, or with reasoning alone.
     if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
@@ -190,7 +198,7 @@ export class Conversation {
     const after = this.messages.findLastIndex(
       (entry) => entry.role === "assistant" || (entry.role === "tool" && positionOf(entry.callId) < position),
     );
-    const text = [output.trim() ? output : "(No output.)", call && this.repeats.add(call, event)]
+    const text = [output.trim() ? output : "(No output.)", call && this.repeats.addResult(call, event)]
       .filter(Boolean)
       .join("\n");
     this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });

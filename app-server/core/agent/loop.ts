@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import type { Turn } from "../../../shared/protocol/session";
 import type { SlashCall } from "../../../shared/protocol/turn";
+import { isStoppingCommands } from "../../../shared/state/background";
 import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
@@ -60,8 +61,11 @@ export async function advance(services: Services, agent: Agent, job: Job): Promi
   while (job.isCurrent()) {
     const { turn } = job.state();
     if (!turn || bookkeeping(job.state()).length) {
+      const hasWaited = turn?.cancelRequested;
+      if (hasWaited && isStoppingCommands(job.state())) await services.background.untilStopped(job.sessionId);
       if (turn) await settle({ agent, job });
-      await job.append(bookkeeping);
+      // A stop that has come meanwhile is seen in the next round, so that the turn does not end before its commands.
+      await job.append((now) => (now.turn?.cancelRequested && !hasWaited ? [] : bookkeeping(now)));
       continue;
     }
     const signal = job.signalFor(turn.turnId);

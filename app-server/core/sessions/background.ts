@@ -1,6 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
+import type { BackgroundCommand } from "../../../shared/protocol/command";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
+import { isStoppingCommands } from "../../../shared/state/background";
 import { startOf } from "../../../shared/state/wording";
 import type { Environment } from "../../platform/environment/environment";
 import type { Secrets } from "../../platform/secrets/secrets";
@@ -11,6 +13,8 @@ import type { SessionLog } from "./log";
 import { post } from "./post";
 
 const NOTIFIED_CHARACTERS = 4000;
+/** A killed command is gone at once, unless its machine or the process that runs it does not answer. */
+const STOP_WAIT_MS = 10_000;
 
 interface Parts {
   log: SessionLog;
@@ -28,6 +32,7 @@ export function commandKey({ sessionId }: SessionState, callId: string): string 
 export class BackgroundCommands {
   /** Those of this process, by key, with the `seq` at which each was listed. */
   private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
+  private readonly stopping = new Set<string>();
 
   /** A command that ends with this process wakes nobody. */
   isClosing = false;
@@ -42,6 +47,7 @@ export class BackgroundCommands {
         const isDropped = sessionId === state.sessionId && state.seq > seq && !isListed(state, callId);
         if (isDropped) this.endQuietly(state, callId);
       }
+      this.killStopped(state);
     });
   }
 
@@ -51,7 +57,7 @@ export class BackgroundCommands {
 
   async keep(
     state: SessionState,
-    command: { callId: string; command: string },
+    command: Omit<BackgroundCommand, "host" | "isStopping">,
     outcome: Promise<string>,
   ): Promise<void> {
     const { log, hosts } = this.parts;
@@ -59,18 +65,29 @@ export class BackgroundCommands {
     const { callId } = command;
     const listed = await log.append(sessionId, () => [{ type: "background.started", ...command, host: hosts.self }]);
     this.own.set(commandKey(state, callId), { sessionId, callId, seq: listed.state.seq });
+    this.killStopped(await log.state(sessionId));
     outcome
       .then(async (outcome) => {
         const output = (await this.read(state, callId)).trim().slice(-NOTIFIED_CHARACTERS);
         const from = { id: callId, name: startOf(command.command) };
         await log.append(sessionId, (now) => {
           if (!isListed(now, callId)) return [];
-          const delivery = this.isClosing ? "later" : "steer";
+          const delivery = this.isClosing || this.stopping.has(commandKey(state, callId)) ? "later" : "steer";
           const notification = post(hosts, { source: "task", from, outcome, delivery, text: output || "(No output.)" });
           return [notification, { type: "background.ended", callId, outcome }];
         });
       })
-      .catch((error: unknown) => serverLog(`Cannot log the end of ${callId}`, error));
+      .catch((error: unknown) => serverLog(`Cannot log the end of ${callId}`, error))
+      .finally(() => this.stopping.delete(commandKey(state, callId)));
+  }
+
+  /** Waits for the end of the commands that a stop has reached, and tells the user of any that still runs. */
+  async untilStopped(sessionId: string): Promise<void> {
+    const { log } = this.parts;
+    const isOver = (state: SessionState): boolean => !isStoppingCommands(state);
+    if (isOver(await log.until(sessionId, isOver, AbortSignal.timeout(STOP_WAIT_MS)))) return;
+    const text = "A command was told to stop, and has not yet ended. It stays listed until it has.";
+    await log.append(sessionId, () => [{ type: "notice.added", text }]);
   }
 
   async stop(state: SessionState, callId: string): Promise<void> {
@@ -87,6 +104,19 @@ export class BackgroundCommands {
       latest: true,
     });
     return this.parts.secrets.masker(state.revealed).mask(stripVTControlCharacters(output));
+  }
+
+  /** They stay listed until they have really ended. */
+  private killStopped(state: SessionState): void {
+    for (const { callId, isStopping } of state.background) {
+      const key = commandKey(state, callId);
+      if (!isStopping || !this.own.has(key) || this.stopping.has(key)) continue;
+      this.stopping.add(key);
+      this.parts.environments[state.environment].stopCommand({ callId: key }).catch((error: unknown) => {
+        this.stopping.delete(key);
+        serverLog(`Cannot stop the command ${callId}`, error);
+      });
+    }
   }
 
   private endQuietly(state: SessionState, callId: string): void {

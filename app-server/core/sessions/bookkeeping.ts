@@ -1,10 +1,12 @@
 // The steps of a turn that touch nothing outside the log. They are pure, and run inside its transaction.
 
+import { randomUUID } from "node:crypto";
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Goal } from "../../../shared/protocol/goal";
 import type { OpenCall, SessionState } from "../../../shared/protocol/session";
 import type { Message, TurnStatus } from "../../../shared/protocol/turn";
+import { hasMovedCommand } from "../../../shared/state/background";
 import { ownCalls, waitsForTasks } from "../../../shared/state/calls";
 import { isCheckDue, isPursued } from "../../../shared/state/goal";
 import { hasWork } from "../../../shared/state/status";
@@ -67,6 +69,14 @@ export function endTurn(state: SessionState, status: TurnStatus, error?: Problem
 export function stop(state: SessionState, reason?: string): Draft[] {
   const turnId = (state.turn ?? (hasWork(state) ? nextMessage(state) : undefined))?.turnId;
   if (turnId) return [...(state.turn ? [] : startTurn(state)), { type: "turn.cancelRequested", turnId, reason }];
+  if (hasMovedCommand(state)) {
+    // Ending a command takes a moment, so the stop gets a turn of its own, which ends when the command has.
+    const own = randomUUID();
+    return [
+      { type: "turn.started", turnId: own, workDir: state.workDir },
+      { type: "turn.cancelRequested", turnId: own, reason },
+    ];
+  }
   return state.tasks.length ? stopBetweenTurns(state, "cancelled") : [];
 }
 

@@ -90,16 +90,19 @@ async function run(
       onOutput: (text) => context.onOutput(stripVTControlCharacters(text)),
     },
   );
-  if (result.isInBackground) await services.background.keep(state, { callId, command }, ended.then(describeEnding));
+  const isMoved = result.isInBackground && !result.ending && !timing.isBackground;
+  const foregroundTurnId = timing.isBackground ? undefined : state.turn?.turnId;
+  if (result.isInBackground)
+    await services.background.keep(state, { callId, command, foregroundTurnId, isMoved }, ended.then(describeEnding));
 
   const { status, output } = resultOf(result);
-  const isMoved = result.isInBackground && !result.ending && !timing.isBackground;
   // The reply's later calls may rely on this one's end.
   const later = isMoved
     ? (state.turn?.calls ?? []).filter(({ call, taskId }) => call.callId !== callId && !taskId)
     : [];
   const notes = [
-    isMoved && "(A message arrived. You will be notified when the command ends.)",
+    isMoved &&
+      "(A message arrived. You will be notified when the command ends. If it is no longer wanted, stop it with KillShell.)",
     result.isInBackground &&
       `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
     status === "error" && confinement && !isUnattended(state) && SANDBOX_HINT,

@@ -1,5 +1,6 @@
 import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "node:tty";
 import PQueue from "p-queue";
 import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
@@ -12,6 +13,9 @@ type Prompt = (text: string) => Promise<string>;
 
 /** Agents may ask at the same time. */
 const inTurn = new PQueue({ concurrency: 1 });
+
+/** Keys that arrive this soon after a question were typed before it could be read. */
+const SETTLE_MS = 500;
 
 const NO_TERMINAL =
   "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
@@ -83,7 +87,13 @@ async function ask(
   const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
-  const prompt: Prompt = async (text) => (await terminal.question(revealHidden(text), { signal })).trim();
+  const prompt: Prompt = async (text) => {
+    // With no question open, whole lines are dropped. What is left of a line is cleared.
+    terminal.setPrompt("");
+    await sleep(SETTLE_MS, undefined, { signal });
+    if (terminal.line) terminal.write(null, { ctrl: true, name: "u" });
+    return (await terminal.question(revealHidden(text), { signal })).trim();
+  };
   try {
     return await (approval.questions ? askQuestions(approval.questions, prompt) : askToAllow(approval, prompt));
   } catch (error) {

@@ -7,15 +7,13 @@ import { asMarkdownText } from "../../../shared/state/wording";
 import type { Step } from "../../core/agent/step";
 import { withoutUndefined } from "../../core/sessions/create";
 import { setGoal, updateGoal } from "./terms";
+import { mayBeVerb, verbOf } from "./verbs";
 
 const USAGE =
   "`/goal OBJECTIVE --check COMMAND` sets a goal. It also takes `--turns`, `--tokens`, `--usd`, `--minutes` and `--passes`.";
-const VERBS = new Map<string, "paused" | "active" | "cancelled" | undefined>([
-  ...["pause", "stop"].map((verb) => [verb, "paused"] as const),
-  ...["resume", "continue"].map((verb) => [verb, "active"] as const),
-  ...["cancel", "clear"].map((verb) => [verb, "cancelled"] as const),
-  ...["", "status", "show", "edit", "help"].map((verb) => [verb, undefined] as const),
-]);
+const UNCLEAR =
+  "The goal was not changed, as that may be a new objective or about this one. Use `/goal pause`, `/goal resume` or `/goal cancel`, or add `--replace` to make those words the goal.";
+const REPLACE = /(?<=^|\s)--replace(?=\s|$)/i;
 const OPTION_NAME = "--(?:max-)?(check|until|turns|tokens|usd|minutes|passes)(?:=|[ \\t]+|$)";
 /** A value ends with its line, or at the next option. */
 const OPTION = new RegExp(`(?<=^|\\s)${OPTION_NAME}(.*?)(?=\\s${OPTION_NAME}|$)`, "gim");
@@ -25,8 +23,13 @@ export async function runCommand(
   { services: { hosts }, state: { goal }, job }: Step,
   args: string,
 ): Promise<string | undefined> {
-  const { words, ...typed } = read(args);
-  const [isVerb, status] = [VERBS.has(words.toLowerCase()), VERBS.get(words.toLowerCase())];
+  const { words, ...typed } = read(args.replace(REPLACE, ""));
+  const isMeant = REPLACE.test(args) && Boolean(words);
+  const verb = isMeant ? undefined : verbOf(words);
+  const isVerb = Boolean(verb);
+  const status = verb?.status;
+  const isUnfinished = goal && goal.status !== "complete" && goal.status !== "cancelled";
+  if (isUnfinished && !isVerb && !isMeant && !typed.check && mayBeVerb(words)) return UNCLEAR;
   const parsed = GoalTerms.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
   if (parsed.error) return `No goal was set. ${describeIssues(parsed.error)}.\n\n${USAGE}`;
   const terms = withoutUndefined(parsed.data);

@@ -70,6 +70,7 @@ export class LocalCommands {
       await confined?.cleanUp();
     }
 
+    const deadline = Date.now() + call.timeoutMs;
     const ending = await firstEnding(child, call, control);
     const isStopped = ending && ending.kind !== "exit";
     if (isStopped) await killTree(child.pid);
@@ -83,11 +84,22 @@ export class LocalCommands {
     const job: Background = {
       output,
       latest: () => latest,
-      stop: () => ((job.ending ??= { kind: "aborted" }), killTree(child.pid).then(() => gone)),
+      stop: () => end({ kind: "aborted" }),
     };
+    async function end(reason: Ending): Promise<void> {
+      if (!job.ending) {
+        job.ending = reason;
+        await killTree(child.pid);
+      }
+      await gone;
+    }
+    // A command that a message has moved to the background keeps the time limit that it began with.
+    const isMoved = !ending && !call.isBackground;
+    const timer = isMoved ? setTimeout(() => void end({ kind: "timeout" }), deadline - Date.now()) : undefined;
     this.keep(call.callId, job);
     const gone = (async () => {
       const own = await child.exited;
+      clearTimeout(timer);
       while (!job.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
       onBackgroundEnd?.((job.ending ??= own));
@@ -115,8 +127,7 @@ export class LocalCommands {
   }
 
   async stop({ callId }: { callId: string }): Promise<void> {
-    const job = this.background.get(callId);
-    if (job && !job.ending) await job.stop();
+    await this.background.get(callId)?.stop();
   }
 
   /** Ends the sandbox's processes in a folder that is about to go. */

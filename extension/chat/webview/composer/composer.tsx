@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import type { SessionKind } from "../../../../shared/protocol/events";
+import { hasMovedCommand } from "../../../../shared/state/background";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing, sendOnEnter } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
@@ -33,6 +34,7 @@ function reportTyping(): void {
 export function Composer(): ReactNode {
   const sessionId = useChat(({ view }) => view?.state.sessionId);
   const isWorking = useChat(({ view }) => Boolean(view?.state.turn));
+  const canStop = useChat(({ view }) => Boolean(view && (view.state.turn ?? hasMovedCommand(view.state))));
   const kind = useChat(({ view }) => view?.state.kind);
   const options = useChat(({ options }) => options);
   const focusRequests = useChat(({ focusRequests }) => focusRequests);
@@ -136,7 +138,7 @@ export function Composer(): ReactNode {
       />
       <div className="toolbar row">
         <Pickers />
-        {isWorking && sessionId && (
+        {canStop && sessionId && (
           <IconButton
             icon="stop-circle"
             label={t("Stop")}
