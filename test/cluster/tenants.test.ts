@@ -204,4 +204,24 @@ describe("tenants", function () {
     assert.match((await app.nextEvent("tool.finished")).output, /unsaved/);
     await app.nextEvent("turn.ended");
   });
+
+  it("have their unsaved text held to the terms of a read-only machine", async () => {
+    const edit = ["Edit", { file_path: "a.txt", old_string: "unsaved", new_string: "changed" }] as [string, unknown];
+    await using team = await startTeam({
+      files: { "a.txt": "saved\n" },
+      model: [callTools(edit, ["Read", { file_path: "../outside.txt" }]), say("Done.")],
+    });
+    const [acme] = await Promise.all([team.addTenant("acme"), team.addWorker()]);
+    await acme.pair("laptop", { flags: ["--read-only", "--commands", "off"] });
+    const app = await acme.open("laptop");
+    const written = [];
+    await app.client.attachEditor({
+      "editor/read": async () => ({ unsaved: { text: "unsaved\n", version: "1" } }),
+      "editor/write": async ({ text }) => ({ isApplied: written.push(text) > 0 }),
+    });
+    await (await app.openSession({ permissionMode: "bypassPermissions" })).run("go");
+    const [edited, outside] = app.events.filter(({ type }) => type === "tool.finished");
+    assert.match(edited.output, /owner does not let/);
+    assert.deepEqual([written, outside.status], [[], "error"]);
+  });
 });

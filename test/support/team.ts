@@ -29,12 +29,12 @@ export async function startTeam(options: WorldOptions = {}) {
       connect(world, () => openSocket(machine ? `${url}/machines/${machine}` : url, token));
 
     /** Lends the world's project, or `folder`. */
-    async function pair(machine: string, { url = server.url, folder = world.project } = {}) {
+    async function pair(machine: string, { url = server.url, folder = world.project, flags = [] } = {}) {
       const { code } = await (await open()).request("machine/pair", { name: machine });
       const [home, userHome] = ["tiller", "home"].map((part) => join(world.base, `${name}-${machine}`, part));
       mkdirSync(userHome, { recursive: true });
       const env = { PATH: process.env.PATH, HOME: userHome, TILLER_HOME: home };
-      const child = world.spawnWith(env, "machine", "connect", url, "--folder", folder, "--code", code);
+      const child = world.spawnWith(env, "machine", "connect", url, "--folder", folder, "--code", code, ...flags);
       let said = "";
       for (const stream of [child.stdout, child.stderr])
         stream.on("data", (text) => child.emit("said", (said += text)));

@@ -5,6 +5,7 @@ import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
 import { requireFolder } from "../../platform/environment/paths";
+import { OneAtATime } from "../../platform/one-at-a-time";
 import type { Store } from "../../platform/store/store";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
@@ -45,13 +46,20 @@ function asSpokenTo(state: SessionState, cwd: string | undefined): SessionState 
 
 export function inboxHandlers(services: Services, compose: Compose): Pick<Handlers, keyof typeof turnMethods> {
   const { log, hosts } = services;
+  /** Looking for secrets takes longer for some messages than for others, and they must keep their order. */
+  const arrivals = new OneAtATime();
 
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
     const isPlain = !attached.length && !text.trimStart().startsWith("/");
     const cwd = params.cwd && (await requireFolder(services.environments.local, params.cwd));
-    const spokenTo = asSpokenTo(await log.state(sessionId), cwd);
-    await learnSecrets(services, spokenTo, attached.length || mayShowCredential(text) ? "tree" : "top");
+    const spokenTo = await arrivals.run(sessionId, async () => {
+      const state = asSpokenTo(await log.state(sessionId), cwd);
+      if (attached.length || mayShowCredential(text)) await learnSecrets(services, state, "tree");
+      // A tenant's machine may be slow to answer, which must not hold up every message.
+      else if (!services.team?.isTenant) await learnSecrets(services, state, "top");
+      return state;
+    });
     const composed = isPlain ? { attachments: [] } : await compose(spokenTo, text, attached);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
@@ -76,6 +84,8 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
 
     async "turn/cancel"({ sessionId, text: reason }) {
       let turnId: string | null = null;
+      // A stop also covers the messages that came before it.
+      await arrivals.run(sessionId, async () => undefined);
       await log.append(sessionId, (state) => {
         const drafts = stop(state, reason);
         turnId = drafts.find((draft) => draft.type === "turn.cancelRequested")?.turnId ?? null;
