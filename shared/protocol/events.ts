@@ -20,7 +20,7 @@ import { Lineage, RunningTask, Team } from "./task";
 import { Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
 
-export const EVENT_VERSION = 1;
+export const EVENT_VERSION = 2;
 
 export const Todo = z.object({ content: z.string().min(1), status: z.enum(["pending", "in_progress", "completed"]) });
 export type Todo = z.infer<typeof Todo>;
@@ -67,6 +67,12 @@ export const SessionOrigin = z.object({
     .nullable(),
 });
 
+/** What Tiller started a session for. */
+export const Assignment = z.object({
+  threadId: z.string().optional().describe("Of a dispatch or a speculation."),
+  actionId: z.string().optional().describe("Of a worker that initiative started."),
+});
+
 /** What can be changed later. */
 export const SessionOptions = z.object({
   title: z.string(),
@@ -95,6 +101,7 @@ export const eventPayloads = {
   "session.moved": SessionOrigin.pick({ project: true, cwd: true, workDir: true, worktree: true, folderId: true })
     .extend({ renamedFrom: text.optional() })
     .describe("Its folder was renamed, it joined a project, or the project's active path was switched."),
+  "session.assigned": z.object({ assignment: Assignment }).describe("Logged with the session's creation."),
   "session.stopped": z
     .object({ status: z.enum(["cancelled", "interrupted"]) })
     .describe("A stop between turns, which ends its tasks and holds its inbox."),
@@ -129,6 +136,8 @@ export const eventPayloads = {
   "initiative.shared": z
     .object({ share: Share })
     .describe("In the Router's log: Tiller says or asks something unasked."),
+  "speculation.offered": z.object({}).describe("Its check has passed, and the user is shown the fix."),
+  "speculation.dropped": z.object({}).describe("It has failed or was dismissed, so its worktree is removed."),
   "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
   "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
   "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
@@ -270,7 +279,8 @@ export const EventEnvelope = z.object({
 export type EventType = keyof typeof eventPayloads;
 /** An event before the log has numbered it. */
 export type Draft<T extends EventType = EventType> = {
-  [K in T]: { type: K } & (K extends "turn.resumed" | "turn.waitingForTasks" | "need.dismissed"
+  [K in T]: { type: K } & (K extends
+    "turn.resumed" | "turn.waitingForTasks" | "need.dismissed" | `speculation.${string}`
     ? unknown
     : z.infer<(typeof eventPayloads)[K]>);
 }[T];

@@ -5,7 +5,7 @@ import { BackgroundCommand } from "./command";
 import { Comment } from "./diff";
 import { Problem } from "./errors";
 import { EvalProgress } from "./eval";
-import { Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
+import { Assignment, Delta, SessionEvent, SessionKind, SessionOptions, SessionOrigin, Todo } from "./events";
 import { Goal } from "./goal";
 import { Effort, ModelRef, SpendCap, ToolCall, Usage } from "./model";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
@@ -71,6 +71,8 @@ export const SessionState = z
     cause: z.string().nullable().describe("The source of the latest trigger since the user spoke."),
     pausedFor: z.string().nullable().describe("Why the Watchdog has stopped it."),
     hasChanges: z.boolean().describe("It has changed files since the user last applied, kept or discarded any."),
+    assignment: Assignment.optional(),
+    speculation: z.enum(["offered", "dropped"]).optional().describe("What has come of a speculation."),
     dismissedAt: z.number().describe("When the user last took it off the list of what needs them."),
     proposalIds: z.array(z.string()).describe("Those that are pending."),
     chatter: z.number().describe("The highest of its messages since the user last spoke."),

@@ -3,6 +3,7 @@ import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { reduceBackground } from "./background";
+import { assignedInVersion1, reduceAssignment } from "./assignment";
 import { reduceGoal } from "./goal";
 import { NO_SPEND } from "./spend";
 import { reduceSpend } from "./spend-pause";
@@ -22,6 +23,7 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     // What the first format did not record.
     ...{ project: created.cwd, forkedFrom: null, lineage: null, agent: null, ...UNFILED },
     ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, activeAt: at, placedAt: at, ...fields },
+    ...assignedInVersion1(created),
     comments: [],
     rewinds: [],
     inbox: [],
@@ -57,7 +59,14 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
   };
   const position = { seq: event.seq, lastEventId: event.id, updatedAt: event.at };
   const background = reduceBackground(state, event);
-  const changed = { ...state, ...changesOf(state, event), ...spend, ...position, background };
+  const changed = {
+    ...state,
+    ...changesOf(state, event),
+    ...reduceAssignment(state, event),
+    ...spend,
+    ...position,
+    background,
+  };
   const next = reduceSpend(reduceStanding(changed, event), event);
   return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
 }

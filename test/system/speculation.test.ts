@@ -60,6 +60,26 @@ describe("speculation", () => {
     assert.deepEqual([app.readFile("app/sum.txt"), await app.needs()], ["right\n", []]);
   });
 
+  it("does not depend on a session's metadata, and keeps what the user has staged in a dismissed offer", async () => {
+    const metadata = { isOffered: false, isDropped: true };
+    await using app = await startRouter(
+      { speculation: [callTools(write("app/sum.txt", "right\n")), say("The sum was wrong.")] },
+      { files, settings: { speculation: { enabled: true } } },
+    );
+    await fail(app, "1", { command: "grep right sum.txt" });
+    const { workerId: sessionId } = await app.nextEvent("worker.reported");
+    await app.request("session/update", { sessionId, metadata });
+    const { workDir, speculation } = await app.stateOf(sessionId);
+    assert.equal(speculation, "offered");
+    assert.deepEqual((await app.fateOf(await fail(app, "2").finally(app.idle))).sessionIds, [sessionId]);
+
+    app.writeFile(`${workDir}/mine.txt`, "mine");
+    app.git("-C", workDir, "add", "mine.txt");
+    await app.request("need/dismiss", { needId: (await app.needs())[0].needId });
+    await app.idle();
+    assert.equal(app.readFile(`${workDir}/mine.txt`), "mine");
+  });
+
   it("discards quietly what fails within its budget, drops a dismissed offer, and keeps to its tries for a day", async () => {
     let tries = 0;
     const speculation = (request) =>

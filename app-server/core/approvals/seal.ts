@@ -11,7 +11,7 @@ export function isSealed({ kind, trial }: SessionState): boolean {
 
 /** What would be asked is refused. A speculation that has been offered has the user's attention. */
 export function isUnattended(state: SessionState): boolean {
-  return Boolean(state.trial) || (isSealed(state) && !state.metadata.isOffered);
+  return Boolean(state.trial) || (isSealed(state) && state.speculation !== "offered");
 }
 
 export function sealed(layer: Layer, { trial }: SessionState): Layer {

@@ -48,12 +48,13 @@ export async function ensureSession(
   sessionId: string,
   kind: SessionKind,
   wishes: Wishes,
+  following: Draft[] = [],
 ): Promise<SessionState> {
   const known = (await services.store.session(sessionId))?.state;
   if (known?.kind === kind && !known.archived) return known;
   const { created } = await draftSession(services, undefined, wishes, kind);
   return services.log.transact(async (batch) => {
-    if ((await batch.store.session(sessionId))?.state.kind !== kind) await batch.create(sessionId, created, []);
+    if ((await batch.store.session(sessionId))?.state.kind !== kind) await batch.create(sessionId, created, following);
     const revived: Draft = { type: "session.updated", changes: { archived: false } };
     return (await batch.append(sessionId, ({ archived }) => (archived ? [revived] : []))).state;
   });

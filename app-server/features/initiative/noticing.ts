@@ -75,7 +75,7 @@ export class Noticing {
     const correction = await this.correctionIn(state, event);
     if (correction) return { type: "correction", summary: `${where}, ${correction}` };
     // What it has started itself is no news to it.
-    if (state.metadata.actionId) return undefined;
+    if (state.assignment?.actionId) return undefined;
     if (event.type === "goal.updated" && state.goal && ["complete", "blocked"].includes(event.changes.status ?? ""))
       return {
         type: "goal_ended",

@@ -21,7 +21,7 @@ export async function statusOf(services: Services, project: string, host: Host |
     ? await store.sessions({ project, kinds: ["worker"] }, RECENT_WORKERS)
     : [];
   const workerIdOf = (id: string): string | undefined =>
-    workers.find(({ state }) => state.metadata.actionId === id)?.state.sessionId;
+    workers.find(({ state }) => state.assignment?.actionId === id)?.state.sessionId;
   return {
     ...{ project, options, spent: budget?.spent ?? 0, renewsAt: budget?.spent ? budget.since + DAY_MS : null },
     problem: initiative?.lastError ?? learning?.lastError ?? evolution?.lastError ?? null,

@@ -50,6 +50,7 @@ export function workHandler(services: Services, isolate: Isolate, isLeaving: () 
     const task = `${text}\n\nThe user has not asked for this. Keep it small and easy to review, and publish nothing. Why: ${reason}`;
     const { sessionId } = await startWorker(services, isolate, {
       ...{ cwd: project.id, title, options: { spendCap: { tokens: budgetTokens }, metadata: { actionId } } },
+      actionId,
       message: { source: "agent", from, text: task, isAutomated: true, modeLimit: "acceptEdits" },
     }).catch((error: unknown) => Promise.reject(Object.assign(error as Error, { tokens: 0 })));
 

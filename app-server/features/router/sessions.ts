@@ -24,11 +24,13 @@ export function dispatchIdOf(project: string, threadId: string): string {
 export async function ensureDispatch(services: Services, project: string, threadId: string): Promise<SessionState> {
   await ensureRouter(services);
   const wishes = { ...LASTING, cwd: project, title: threadId, metadata: { threadId } };
-  return ensureSession(services, dispatchIdOf(project, threadId), "dispatch", wishes);
+  return ensureSession(services, dispatchIdOf(project, threadId), "dispatch", wishes, [
+    { type: "session.assigned", assignment: { threadId } },
+  ]);
 }
 
-export function threadOfDispatch({ kind, metadata }: SessionState): string | undefined {
-  return kind === "dispatch" ? String(metadata.threadId) : undefined;
+export function threadOfDispatch({ kind, assignment }: SessionState): string | undefined {
+  return kind === "dispatch" ? assignment?.threadId : undefined;
 }
 
 /** The user may have deleted it. */

@@ -26,14 +26,16 @@ export interface Order {
   title: string;
   message: Pick<Message, "source" | "text"> & Partial<Message>;
   options?: Pick<Params<"session/create">, "spendCap" | "metadata">;
+  /** The action of initiative that it carries out. */
+  actionId?: string;
   /** The thread that it is started for, and the source of its triggers. */
   thread?: { threadId: string; cause: string | undefined };
 }
 
 export async function startWorker(services: Services, isolate: Isolate, order: Order): Promise<SessionState> {
   const { store, log, hosts, fileWork, environments } = services;
-  const { cwd, title, message, thread } = order;
-  // Git does not add two worktrees to one repository at once.
+  const { cwd, title, message, thread, actionId } = order;
+  // One at a time, so that each counts those before it.
   return fileWork.run(`workers in ${await projectRoot(environments.local, cwd)}`, async () => {
     if ((await store.count({ kinds: ["worker"], statuses: ["running", "waiting"] })) >= MAX_ACTIVE_WORKERS)
       throw new TillerError(
@@ -55,6 +57,7 @@ export async function startWorker(services: Services, isolate: Isolate, order: O
       await tellRouter(batch, [{ type: "worker.started", workerId, title, project, cause: thread?.cause }]);
       await batch.create(workerId, created, [
         ...notices,
+        ...(actionId ? [{ type: "session.assigned", assignment: { actionId } } as const] : []),
         post(hosts, message),
         ...threads.flatMap((threadId): Draft[] => (threadId ? [{ type: "thread.followed", threadId }] : [])),
       ]);

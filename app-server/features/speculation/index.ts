@@ -21,8 +21,8 @@ export function speculation(
   const removals = new Map<string, Promise<void>>();
 
   function removeIfDropped(state: SessionState): void {
-    const { sessionId, kind, archived, worktree } = state;
-    const isDropped = kind === "speculation" && archived && state.metadata.isDropped && !worktree?.isRemoved;
+    const { sessionId, archived, worktree } = state;
+    const isDropped = archived && state.speculation === "dropped" && !worktree?.isRemoved;
     if (!isDropped || removals.has(sessionId)) return;
     const removal = removeIfClean(services, state, { drops: "unapplied" })
       .then(({ work }) => (work.length ? undefined : releaseObjects(services, state)))

@@ -12,20 +12,19 @@ const REPORT_CHARACTERS = 1500;
 
 /** Until it is offered, it shows the user nothing. */
 export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
-  const { sessionId, metadata, goal, hasChanges, title, cause } = state;
+  const { sessionId, speculation, goal, hasChanges, title, cause } = state;
   const has = (type: SessionEvent["type"]): boolean => events.some((event) => event.type === type);
   const drop = (): Promise<unknown> =>
     batch.append(sessionId, () => [
-      { type: "session.updated", changes: { archived: true, metadata: { ...metadata, isDropped: true } } },
+      { type: "speculation.dropped" },
+      { type: "session.updated", changes: { archived: true } },
     ]);
-  if (metadata.isOffered) return void (has("need.dismissed") && (await drop()));
+  if (speculation === "offered") return void (has("need.dismissed") && (await drop()));
 
-  if (!has("turn.ended") || !isSettled(state) || metadata.isDropped) return;
+  if (!has("turn.ended") || !isSettled(state) || speculation === "dropped") return;
   if (goal?.status !== "complete" || !hasChanges) return void (await drop());
 
-  await batch.append(sessionId, () => [
-    { type: "session.updated", changes: { metadata: { ...metadata, isOffered: true } } },
-  ]);
+  await batch.append(sessionId, () => [{ type: "speculation.offered" }]);
   const reply = clip(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
   const text = `${reply}\n\n${asMarkdownText(describeEnd(goal))}`.trim();
   await tellRouter(batch, [

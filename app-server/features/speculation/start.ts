@@ -26,7 +26,7 @@ export async function start(
 ): Promise<{ sessionId: string } | { refusal: string }> {
   const { log, hosts, environments } = services;
   const isOpen = (state: SessionState): boolean => !state.archived && (!isSettled(state) || state.hasChanges);
-  const open = earlier.find((one) => one.project === project && one.metadata.threadId === threadId && isOpen(one));
+  const open = earlier.find((one) => one.project === project && one.assignment?.threadId === threadId && isOpen(one));
   if (open) return { sessionId: open.sessionId };
   if (earlier.filter(({ createdAt }) => Date.now() - createdAt < DAY_MS).length >= perDay)
     return { refusal: `Speculation has had its ${perDay} tries for these 24 hours.` };
@@ -64,7 +64,11 @@ export async function start(
       triggers: 1,
       modeLimit,
     });
-    await batch.create(sessionId, created, [...notices, failure]);
+    await batch.create(sessionId, created, [
+      ...notices,
+      { type: "session.assigned", assignment: { threadId } },
+      failure,
+    ]);
     await batch.append(sessionId, (state) => setGoal(hosts, state, terms, "goal"));
   });
   return { sessionId };

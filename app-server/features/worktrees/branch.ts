@@ -1,13 +1,14 @@
 // The other way out of a worktree: a commit, a push and a pull request. They run as in the user's own terminal.
 
 import { randomUUID } from "node:crypto";
-import { isAbsolute, resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree, worktreeMethods } from "../../../shared/protocol/worktree";
 import { threadOfBranch, threadOfGitHub } from "../../../shared/state/threads";
 import { count, firstOf, startOf } from "../../../shared/state/wording";
+import { loadSecrecy } from "../../core/approvals/secrets";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
@@ -73,12 +74,15 @@ export function branchHandlers(
       requireConfirmation(confirm, "makes a commit");
       requireIdle(state, "commit");
       const { options, problem } = await prepareHooks(environments[state.environment], worktree);
-      const command = `git add --all && ${gitWith(options)} commit --quiet --file=-`;
+      const secrets = await usersSecretsIn(services, opened, await checkout.snapshot());
+      const unstage = `git update-index --force-remove -- ${secrets.map(quoted).join(" ")}`;
+      const command = `git add --all && ${unstage} && ${gitWith(options)} commit --quiet --file=-`;
       await run(opened, "The commit", command, message.replace(/^\uFEFF/, ""));
       const commit = await checkout.value(["rev-parse", "HEAD"]);
       const leftOut = await checkout.ignoredAmong(worktree.ignoredFiles ?? []);
       const warning = sentences(
         problem,
+        secrets.length > 0 && `It leaves out ${namesOf(secrets)}, which you have not committed and may hold secrets.`,
         leftOut.length > 0 && `Git ignores ${namesOf(leftOut)}, so the commit does not include that.`,
       );
       const done = `Committed ${commit.slice(0, 7)} to ${worktree.branch}: ${startOf(titleOf(message))}`;
@@ -182,7 +186,28 @@ function titleOf(message: string): string {
   return message.trim().split(/\r?\n/, 1).join();
 }
 
-async function statusOf(services: Services, { state, worktree, checkout }: Opened): Promise<Status> {
+/** The secret files among `files` that came along from the user's checkout, and that no commit has. */
+async function usersSecretsIn(
+  services: Services,
+  { state, worktree, checkout }: Opened,
+  files: string,
+): Promise<string[]> {
+  const environment = services.environments[state.environment];
+  const secrecyOf = await loadSecrecy(
+    environment,
+    services.files,
+    await services.workspaces.folders(environment, [state.cwd]),
+  );
+  const secrets = [];
+  for (const { path, before } of await checkout.entriesBetween("HEAD", files)) {
+    const original = join(worktree.repository, path);
+    if (!before && secrecyOf(original) && (await environment.stamp({ path: original }))) secrets.push(path);
+  }
+  return secrets;
+}
+
+async function statusOf(services: Services, opened: Opened): Promise<Status> {
+  const { state, worktree, checkout } = opened;
   const { branch, start = "HEAD", startBranch } = worktree;
   const setting = (name: string): Promise<string> => checkout.value(["config", "--default=", "--get", name]);
   const remotes = await checkout.list(["remote"]);
@@ -197,12 +222,13 @@ async function statusOf(services: Services, { state, worktree, checkout }: Opene
       ? await checkout.list(["for-each-ref", `refs/remotes/${remote}/${startBranch ?? branch}`])
       : [];
   const files = await checkout.snapshot();
+  const secrets = await usersSecretsIn(services, opened, files);
   const onRemote = `--remotes=${remote ?? "*"}`;
   return {
     branch,
     remote,
     target: (published.length && startBranch) || null,
-    uncommitted: await checkout.pathsBetween("HEAD", files),
+    uncommitted: (await checkout.pathsBetween("HEAD", files)).filter((path) => !secrets.includes(path)),
     ...(await findDiscarded(services, state, checkout, { start, files, published: onRemote })),
     commits: await checkout.list(["log", "--reverse", "--format=%s", "--no-show-signature", `${start}..HEAD`]),
     unpushed: Number(await checkout.value(["rev-list", "--count", "HEAD", "--not", onRemote])),

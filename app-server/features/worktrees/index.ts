@@ -17,6 +17,8 @@ import type { Removal, RemovalOptions } from "./remove";
 
 export { withFolderMoved } from "./moved-command";
 
+const OLD_REFS_CONVERTED = "old refs converted";
+
 export function isolator(services: Services, at?: EarlierState): Isolate {
   return async (request) => (await import("./create")).createWorktree(services, request, at);
 }
@@ -63,6 +65,9 @@ export async function tidyWorktrees(services: Services): Promise<void> {
   const { local } = services.environments;
   if ((await abandonedIntents(services)).length) await (await import("./dismantle")).clearAbandoned(services);
   if ((await local.listFolder({ path: join(services.home, "trash") })).length) await local.listTrash();
+  if (await services.store.documents.get(OLD_REFS_CONVERTED)) return;
+  await (await import("./old-refs")).convertAllOldRefs(services);
+  await services.store.write((store) => store.documents.put(OLD_REFS_CONVERTED, true));
 }
 
 /** Moves what release 0.1.0 held under refs of this repository to kept packs. */

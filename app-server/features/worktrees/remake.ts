@@ -7,8 +7,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import type { Step } from "../../core/agent/step";
 import type { Services } from "../../core/services";
-import { Checkout } from "../../platform/environment/checkout";
-import type { Environment } from "../../platform/environment/environment";
+import { Checkout, type PlacedEntry } from "../../platform/environment/checkout";
 import { requireFolder } from "../../platform/environment/paths";
 import { noticesOf, removeFolder } from "./dismantle";
 import { isCheckedOutElsewhere, objectAt, openCheckout } from "./inspect";
@@ -64,9 +63,9 @@ async function remake({ services, environment, state, job }: Step, known: Worktr
     await recordIntent(services, { path: worktree.path, repository: user.folder, branch, sessionId: state.sessionId });
   }
   notes.push(...(await addWorktree(environment, { ...worktree, branch }, head && !isTaken ? undefined : origin.tip)));
-  const made = { ...worktree, ...origin };
-  const files = worktree.isLost ? await withUnreviewedCommits(services, environment, state, made) : made.base;
-  await new Checkout(environment, worktree.path).move("HEAD", files);
+  const own = new Checkout(environment, worktree.path);
+  const committed = worktree.isLost ? await unreviewedCommits(services, state, own, origin) : [];
+  await fill(own, origin.base, committed);
 
   const settings = await settingsFor(services, environment, state.cwd);
   notes.push(...(await furnish(environment, worktree, settings)));
@@ -95,17 +94,28 @@ async function originOf(
   return { tip: head, start: head, base: tree, notes: [note] };
 }
 
+/** Gives a new worktree the files of `base`, with these changes. */
+async function fill(own: Checkout, base: string, changes: PlacedEntry[]): Promise<void> {
+  const written = changes.filter(({ entry }) => entry);
+  const withWrites = await own.amend(base, written);
+  await own.move("HEAD", withWrites);
+  // A commit that drops a file which is now ignored has only stopped tracking it.
+  const deleted = changes.filter(({ entry }) => !entry);
+  const untracked = new Set(await own.ignoredAmong(deleted.map(({ path }) => path)));
+  const deletions = deleted.filter(({ path }) => !untracked.has(path));
+  if (deletions.length) await own.move(withWrites, await own.amend(withWrites, deletions));
+}
+
 /**
- * The base, with each file as the branch has it if that was committed after the user last applied or discarded the
- * file. Any other committed version is older than what the user decided on, and would take that back.
+ * Each file as the branch has it, if that was committed after the user last applied or discarded the file. Any other
+ * committed version is older than what the user decided on, and would take that back.
  */
-async function withUnreviewedCommits(
+async function unreviewedCommits(
   { store }: Services,
-  environment: Environment,
   { sessionId }: SessionState,
-  { path, base, start, tip }: Worktree & { tip: string },
-): Promise<string> {
-  const own = new Checkout(environment, path);
+  own: Checkout,
+  { start, tip }: { start?: string; tip: string },
+): Promise<PlacedEntry[]> {
   const decidedAt = new Map<string, string>();
   let head: string | undefined;
   for (const event of await store.eventsAfter(sessionId, 0)) {
@@ -120,5 +130,5 @@ async function withUnreviewedCommits(
     for (const { path: name, after } of changes)
       if ((decidedAt.get(name) ?? start) === since) entries.push({ path: name, entry: after });
   }
-  return own.amend(base, entries);
+  return entries;
 }
