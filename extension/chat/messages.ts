@@ -83,7 +83,7 @@ export interface ChatActions {
     withSelection: boolean;
     options: Options;
   }): Promise<boolean>;
-  connectProvider(choice: Params<"provider/test">): Promise<void>;
+  connectProvider(choice: Params<"provider/test">): Promise<string>;
   askForModel(): Promise<string | undefined>;
   listCommands(): Promise<Result<"command/list">["items"]>;
   searchFiles(query: string): Promise<string[]>;

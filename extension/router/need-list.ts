@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { isKind } from "../../shared/protocol/errors";
 import type { Need } from "../../shared/protocol/router";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
@@ -18,7 +19,7 @@ const KINDS: Record<Need["kind"], Look> = {
   approval: { words: t("Approval"), icon: "bell-dot", color: BLOCKING },
   machine: { words: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
   key: { words: t("API key"), icon: "key", color: BLOCKING },
-  spend: { words: t("Budget spent"), icon: "debug-pause", color: BLOCKING },
+  spend: { words: t("Over budget"), icon: "debug-pause", color: BLOCKING },
   stuck: { words: t("Stuck"), ...FAILED },
   trigger: { words: t("Trigger"), icon: "zap", color: BLOCKING },
   action: { words: t("Effect unknown"), ...WARNING },
@@ -37,6 +38,7 @@ export class NeedList extends Owner {
 
   readonly commands: Commands = {
     "tiller.openNeed": (need: Need) => this.open(need),
+    "tiller.resumeSpending": (need: Need) => this.resume(need),
     "tiller.dismissNeed": (need: Need) => this.dismiss(need),
   };
 
@@ -93,11 +95,25 @@ export class NeedList extends Owner {
     const { kind, sessionId, proposalId, triggerId } = need;
     if (kind === "action") return vscode.commands.executeCommand("tiller.reviewAction", need);
     if (kind === "trigger" && triggerId) return showTrigger(triggerId);
+    if (kind === "spend" && !sessionId) {
+      if (await confirm(need.title, need.detail, t("Go on"))) await this.resume(need);
+      return;
+    }
     const isDiff = kind === "review" || kind === "offer";
     // A proposal's session has its card, with Apply and Reject.
     if (sessionId)
       await vscode.commands.executeCommand(isDiff ? "tiller.reviewSession" : "tiller.openSession", { sessionId });
     if (proposalId) await previewProposal((await this.server.request("proposal/get", { proposalId })).proposal);
+  }
+
+  private async resume({ sessionId }: Need): Promise<void> {
+    try {
+      await this.server.request("spend/resume", { sessionId });
+    } catch (error) {
+      // The second click of a double click finds the work going on already.
+      if (!isKind(error, "alreadyResolved")) throw error;
+    }
+    await this.load();
   }
 
   private async dismiss({ needId, kind, title }: Need): Promise<void> {

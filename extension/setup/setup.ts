@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
+import { providerAt } from "../../shared/state/providers";
 import { shareSettings } from "../editor/introduce";
 import { confirm, inform } from "../notify";
 import { Owner } from "../owner";
@@ -32,15 +33,25 @@ export class Setup extends Owner {
     );
   }
 
-  /** Nothing is saved unless the provider has answered. The way to a team's server refuses the test. */
-  async connectProvider({ apiKey, ...choice }: Params<"provider/test">): Promise<void> {
+  /**
+   * Returns the model as `PROVIDER/MODEL`. Nothing is saved unless the provider has answered, and with no key given
+   * the saved one stays. The way to a team's server refuses the test.
+   */
+  async connectProvider({ apiKey, ...typed }: Params<"provider/test">): Promise<string> {
     const client = await this.server.client();
+    const { providers } = await client.request("model/list", {});
+    const { isNew = false, ...place } = typed.baseUrl
+      ? providerAt(providers, { name: typed.name, baseUrl: typed.baseUrl })
+      : {};
+    const choice = { ...typed, ...place };
     await client.request("provider/test", { ...choice, apiKey });
-    // A key that is on file was for the address on file, and must not follow the name to a new one.
-    if (apiKey || choice.baseUrl) await this.keys.set(client, choice.name, null);
-    await client.request("provider/save", { ...choice, ...(choice.baseUrl && { needsKey: Boolean(apiKey) }) });
+    // A key may be left from a provider of this name that is no longer in the settings. It was for another address.
+    if (isNew) await this.keys.set(client, choice.name, null);
+    const needsKey = choice.baseUrl && (isNew || apiKey) ? Boolean(apiKey) : undefined;
+    await client.request("provider/save", { ...choice, needsKey });
     if (apiKey) await this.keys.set(client, choice.name, apiKey);
     this.changed.fire();
+    return `${choice.name}/${choice.model}`;
   }
 
   async forgetKeys(): Promise<void> {

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { Approval } from "./approval";
 import { Usage } from "./model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
+import { PauseScope } from "./spend";
 import { TurnStatus } from "./turn";
 
 export const ROUTER_ID = "tiller";
@@ -17,6 +18,7 @@ export const WorkerReport = z.object({
     .describe("`paused` by the Watchdog or at a budget; a speculation's `offer`."),
   text: z.string().describe("Markdown: the start of its last reply, or what went wrong."),
   hasChanges: z.boolean(),
+  pause: PauseScope.optional().describe("The default budget that it has paused at."),
   cause: z.string().optional().describe("The source of the trigger that woke it."),
 });
 export type WorkerReport = z.infer<typeof WorkerReport>;

@@ -88,6 +88,7 @@ describe("honest repetition", () => {
     ["polling that fails with news", times(12, callTools(bash("echo x >> count; wc -l count; false")))],
     ["polling that waits", times(11, callTools(bash("sleep 0.1; test -e ready")))],
     ["polling a command that still runs", [inBackground, ...times(12, poll)]],
+    ["a silent command that changes a file each time", times(12, callTools(bash("echo x >> count")))],
     ["the same look between new work", between],
   ]) {
     it(`goes on unwarned: ${name}`, async () => {

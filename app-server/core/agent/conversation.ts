@@ -79,6 +79,8 @@ export class Conversation {
         return this.addReply(event);
       case "tool.started":
         return this.repeats.addStart(event);
+      case "files.changed":
+        return this.repeats.addChanges(event);
       case "turn.ended":
         if (event.error?.kind === "loop") this.repeats.forget();
         break;

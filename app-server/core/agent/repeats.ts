@@ -68,6 +68,12 @@ export class Repeats {
     if (this.isNew(digest(text.replace(TIMINGS, "")))) this.clearTallies();
   }
 
+  /** A command that leaves files as they have never been may be getting somewhere, though it prints the same. */
+  addChanges({ changes }: SessionEvent<"files.changed">): void {
+    const contents = changes.map(({ path, after }) => [path, after?.id]);
+    if (changes.length && this.isNew(digest(contents))) this.waitedMs += MIN_WAIT_MS;
+  }
+
   /** Returns a warning for the model, when one is due. */
   addResult(call: ToolCall, event: SessionEvent<"tool.finished">): string | undefined {
     const { status, diff, output, images } = event;
@@ -152,10 +158,12 @@ export class Repeats {
   }
 }
 
-/** How long a call has waited for something else to happen. */
+/** How long a call has waited for something else to happen, or the least wait if repeating it may well be right. */
 function waitOf(call: ToolCall, { status, output }: SessionEvent<"tool.finished">, ms: number): number {
   const { command } = inputOf(call);
   if (WAITS.test(call.name === "Bash" ? String(command) : call.name)) return ms >= MIN_WAIT_MS ? ms : 0;
+  // An append changes its file each time. An agent's own log does not show that, as its changes are its owner's.
+  if (call.name === "Bash" && status === "ok" && String(command).includes(">>")) return MIN_WAIT_MS;
   if (call.name === "BashOutput" && output.endsWith("(Still running.)")) return MIN_WAIT_MS;
   // An agent takes its time to spend, and not to wait.
   return status === "ok" && ms >= SLOW_CALL_MS && call.name !== "Agent" ? MIN_WAIT_MS : 0;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import PQueue from "p-queue";
 import { problemOf, type Problem } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
@@ -180,6 +181,8 @@ export class Scheduler {
 
   private controllerOf({ turns }: Running, turnId: string): AbortController {
     const controller = turns.get(turnId) ?? new AbortController();
+    // Each of a reply's parallel calls listens, which Node would take for a leak.
+    setMaxListeners(0, controller.signal);
     turns.set(turnId, controller);
     if (this.phase === "stopping") controller.abort();
     return controller;

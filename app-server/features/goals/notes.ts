@@ -3,7 +3,7 @@ import { isPursued } from "../../../shared/state/goal";
 import type { ContextNote, Step } from "../../core/agent/step";
 
 const KEY = "goal";
-const RULES = `The user has set this goal, and you keep getting turns until it is reached. Work on it without waiting for them; use AskUserQuestion only for what they alone can decide. End your turn when you believe that it is reached. Saying so does not complete it, and you can change neither its check nor its budget. Never weaken a test or the check to get past it: such changes are shown to the user.`;
+const RULES = `The user has set this goal, and you keep getting turns until it is reached. Work on it without waiting for them; use AskUserQuestion only for what they alone can decide. End your turn when you believe that it is reached. Saying so does not complete it, and you can change neither its check nor its budget. Never weaken a test or the check to get past it: such changes are shown to the user. You cannot end the goal: if the user asks you to, tell them of /goal pause and /goal cancel.`;
 
 export function goalNotes({ state: { goal, todos }, conversation }: Step): ContextNote[] {
   const { context, compactions } = conversation;

@@ -9,7 +9,7 @@ const VERBS = new Map<string, Status | undefined>([
   ...["resume", "continue", "unpause", "proceed", "go on", "carry on", "keep going", "继续"].map(
     (verb) => [verb, "active"] as const,
   ),
-  ...["cancel", "clear", "abort", "off", "取消"].map((verb) => [verb, "cancelled"] as const),
+  ...["cancel", "clear", "abort", "end", "reset", "none", "off", "取消"].map((verb) => [verb, "cancelled"] as const),
   ...["", "status", "show", "show status", "progress", "edit", "help", "状态"].map(
     (verb) => [verb, undefined] as const,
   ),

@@ -44,7 +44,8 @@ async function reportOf({ store }: Batch, state: SessionState): Promise<Draft[]>
         ? await lastReplyOf(store, workerId)
         : "");
   const text = whole.length > REPORT_CHARACTERS ? `${whole.slice(0, REPORT_CHARACTERS).toWellFormed()}…` : whole;
-  return [{ type: "worker.reported", workerId, title, outcome, text, hasChanges, cause: cause ?? undefined }];
+  const pause = state.spendPause?.scope;
+  return [{ type: "worker.reported", workerId, title, outcome, text, hasChanges, pause, cause: cause ?? undefined }];
 }
 
 /** The mode of the one conversation is that of its workers. It lifts no trigger's limit. */

@@ -40,6 +40,8 @@ export function GoalBar(): ReactNode {
   const goal: Goal = state.goal;
   const { status, objective, lastCheck, changedTests } = goal;
   const update = (changes: Changes): Promise<unknown> => host.request("goal/update", { sessionId, ...changes });
+  const resume = (): Promise<unknown> =>
+    goal.isPausedForSpend ? host.request("spend/resume", { sessionId }) : update({ status: "active" });
 
   if (isEditing)
     return (
@@ -65,11 +67,7 @@ export function GoalBar(): ReactNode {
                 onClick={() => attempt(update({ status: "paused" }))}
               />
             ) : (
-              <IconButton
-                icon="play"
-                label={t("Resume the goal")}
-                onClick={() => attempt(update({ status: "active" }))}
-              />
+              <IconButton icon="play" label={t("Resume the goal")} onClick={() => attempt(resume())} />
             )}
             <IconButton icon="edit" label={t("Edit the goal")} onClick={() => setEditing(true)} />
             <IconButton
@@ -145,7 +143,7 @@ function GoalForm({
                 min={0}
                 step="any"
                 defaultValue={amount && amount / unit}
-                placeholder={t("No limit")}
+                placeholder={name === "usd" ? t("Default") : t("No limit")}
               />
             </label>
           );

@@ -2,6 +2,7 @@ import { useState, type ReactNode } from "react";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Params } from "../../../shared/protocol/methods";
 import type { Api } from "../../../shared/protocol/model";
+import { ownProviders, providerAt } from "../../../shared/state/providers";
 import { Icon } from "../../page/webview/controls";
 import { Problem } from "../../page/webview/problem";
 import { t } from "../../page/webview/words";
@@ -28,12 +29,19 @@ export function SetupForm(): ReactNode {
   const models = useChat(({ models }) => models);
   const session = useChat(({ view }) => view?.state);
   const [inUse, ...modelInUse] = (session?.model ?? models?.model ?? "").split("/");
-  const [name, setName] = useState(PRESETS.find((preset) => preset.name === inUse)?.name ?? "anthropic");
+  const providers = models?.providers ?? [];
+  const added = ownProviders(providers).filter((own) => !PRESETS.some((preset) => preset.name === own.name));
+  const choices = [...PRESETS, ...added.map(({ name, baseUrl }) => ({ name, label: name, baseUrl }))];
+  const [typedAddress, setTypedAddress] = useState<string>();
+  const [name, setName] = useState(choices.find((preset) => preset.name === inUse)?.name ?? "anthropic");
   const [isTesting, setTesting] = useState(false);
   const [error, setError] = useState<string>();
-  const preset = PRESETS.find((candidate) => candidate.name === name);
-  const known = models?.providers.find((provider) => provider.name === name);
+  const preset = choices.find((candidate) => candidate.name === name);
+  const known = providers.find((provider) => provider.name === name);
   const hasAddress = preset?.baseUrl !== undefined;
+  const isCompatible = name === "custom" || added.some((own) => own.name === name);
+  const address = typedAddress ?? known?.baseUrl;
+  const isNew = hasAddress && (!address || providerAt(providers, { name, baseUrl: address }).isNew);
 
   async function connect(form: HTMLFormElement): Promise<void> {
     const typed = [...new FormData(form)].map(([field, value]) => [field, (value as string).trim() || undefined]);
@@ -41,8 +49,7 @@ export function SetupForm(): ReactNode {
     setTesting(true);
     setError(undefined);
     try {
-      await host.connectProvider(choice);
-      const model = `${name}/${choice.model}`;
+      const model = await host.connectProvider(choice);
       if (session) attempt(host.request("session/update", { sessionId: session.sessionId, model }));
       setChat({ isSettingUp: false, options: {} });
     } catch (failure) {
@@ -63,8 +70,14 @@ export function SetupForm(): ReactNode {
       <h1>{t("Set up a model")}</h1>
       <label>
         {t("Provider")}
-        <select value={name} onChange={({ target }) => setName(target.value)}>
-          {PRESETS.map(({ name, label }) => (
+        <select
+          value={name}
+          onChange={({ target }) => {
+            setName(target.value);
+            setTypedAddress(undefined);
+          }}
+        >
+          {choices.map(({ name, label }) => (
             <option key={name} value={name}>
               {label}
             </option>
@@ -81,10 +94,12 @@ export function SetupForm(): ReactNode {
               required
               defaultValue={known?.baseUrl ?? preset.baseUrl}
               placeholder="https://example.com/v1"
+              onChange={({ target }) => setTypedAddress(target.value.trim())}
             />
           </label>
         )}
-        {name === "custom" && (
+        {hasAddress && known && <small>{t("A new address is added as another server, and this one stays.")}</small>}
+        {isCompatible && (
           <label>
             API
             <select name="api" defaultValue={known?.api}>
@@ -103,7 +118,7 @@ export function SetupForm(): ReactNode {
             type="password"
             autoComplete="off"
             required={!hasAddress && !known?.ready}
-            placeholder={hasAddress ? t("If the server needs one") : known?.ready ? t("Keep the present key") : ""}
+            placeholder={isNew ? t("If the server needs one") : known?.ready ? t("Keep the present key") : ""}
           />
         </label>
         <label>

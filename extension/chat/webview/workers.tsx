@@ -26,8 +26,8 @@ export function WorkerRequests(): ReactNode {
         </span>
       </summary>
       <div>
-        {approvals.map((approval) => (
-          <ApprovalCard key={approval.approvalId} approval={approval} />
+        {approvals.map((approval, position) => (
+          <ApprovalCard key={approval.approvalId} approval={approval} position={position} />
         ))}
       </div>
     </details>

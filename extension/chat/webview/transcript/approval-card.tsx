@@ -1,4 +1,4 @@
-import { useId, useState, type ReactNode } from "react";
+import { useId, useRef, useState, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Approval } from "../../../../shared/protocol/approval";
 import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/state/wording";
@@ -9,6 +9,7 @@ import { attempt, recoverFocus, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { QuestionForm } from "./question-form";
+import { useSettled } from "./use-settled";
 
 const ICONS: Record<Approval["access"], string> = {
   execute: "terminal",
@@ -24,10 +25,13 @@ interface Props {
   answer: (reply: Answer) => void;
 }
 
-export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
+/** `position` is its place among the cards on show. */
+export function ApprovalCard({ approval, position }: { approval: Approval; position: number }): ReactNode {
   const { approvalId, access, diff, questions, plan, asker } = approval;
   const [isAnswered, setAnswered] = useState(false);
   const id = useId();
+  const card = useRef<HTMLFieldSetElement>(null);
+  const isSettled = useSettled(card, position);
   const isOfWorker = useChat(({ view }) => view?.state.kind === "router");
 
   function answer(reply: Answer): void {
@@ -41,7 +45,7 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
   }
 
   return (
-    <fieldset className="card" aria-labelledby={id} disabled={isAnswered}>
+    <fieldset ref={card} className="card" aria-labelledby={id} disabled={isAnswered || !isSettled}>
       {asker &&
         (isOfWorker ? (
           <small>

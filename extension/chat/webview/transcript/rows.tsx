@@ -141,6 +141,27 @@ function Folded({
 
 const FIXED_BY_SETUP: ErrorKind[] = ["noModel", "missingKey", "authentication", "unreachable", "unknownModel"];
 
+function PauseRow({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
+  const sessionId = useChat(({ view }) => (view?.state.spendPause ? view.state.sessionId : undefined));
+  const [isResuming, setResuming] = useState(false);
+  function resume(): void {
+    setResuming(true);
+    attempt(host.request("spend/resume", { sessionId }).finally(() => setResuming(false)));
+  }
+  return (
+    <Problem severity="warning" message={error.message}>
+      {isLast && sessionId && (
+        <>
+          <button className="primary" disabled={isResuming} onClick={resume}>
+            {t("Go on")}
+          </button>
+          <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
+        </>
+      )}
+    </Problem>
+  );
+}
+
 export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
   // What is sent from an agent's transcript goes to its chat, which has not failed.
   const isAgent = useChat(({ view }) => Boolean(view?.state.lineage));
@@ -151,6 +172,7 @@ export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean
     return command && command.name !== "goal" ? before.message.text : "Please continue.";
   });
   const retry = (): void => attempt(host.send({ text, mentions: [], withSelection: false, options: {} }));
+  if (error.pause) return <PauseRow error={error} isLast={isLast && !isAgent} />;
   return (
     <Problem message={error.message}>
       {isLast && (

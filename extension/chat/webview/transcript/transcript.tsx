@@ -68,7 +68,9 @@ export function Transcript(): ReactNode {
             ),
           )}
           {!isRouter &&
-            state.approvals.map((approval) => <ApprovalCard key={approval.approvalId} approval={approval} />)}
+            state.approvals.map((approval, position) => (
+              <ApprovalCard key={approval.approvalId} approval={approval} position={position} />
+            ))}
           {streaming.at(-1)?.kind !== "reasoning" && <Activity state={state} />}
         </section>
       </div>

@@ -41,8 +41,9 @@ export function WorkerRow({ started }: { started: SessionEvent<"worker.started">
 }
 
 export function ReportCard({ report }: { report: WorkerReport }): ReactNode {
-  const { workerId, title, outcome, text, hasChanges, cause } = report;
-  const { words, icon } = OUTCOMES[outcome];
+  const { workerId, title, outcome, text, hasChanges, cause, pause } = report;
+  const { icon } = OUTCOMES[outcome];
+  const words = pause ? t("Over budget") : OUTCOMES[outcome].words;
   const id = useId();
   return (
     <article className={`card report ${outcome}`} aria-labelledby={id}>

@@ -1,0 +1,32 @@
+import { useEffect, useState, type RefObject } from "react";
+
+/** Longer than the two clicks of a double click are apart. */
+const SETTLE_MS = 600;
+
+/**
+ * False for a moment after a card has appeared, or has moved up into the place of one that was answered.
+ * A click or a key that arrives then was meant for something else.
+ */
+export function useSettled(card: RefObject<HTMLElement | null>, position: number): boolean {
+  const [settledAt, setSettledAt] = useState<number>();
+  const [hasFocus, setHasFocus] = useState(false);
+
+  useEffect(() => {
+    const timer = setTimeout(() => setSettledAt(position), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [position]);
+
+  // Someone who is typing in a card has seen it, and must not lose the field because another was answered elsewhere.
+  useEffect(() => {
+    const element = card.current;
+    const update = (): void => setHasFocus(Boolean(element?.querySelector("input:focus")));
+    element?.addEventListener("focusin", update);
+    element?.addEventListener("focusout", update);
+    return () => {
+      element?.removeEventListener("focusin", update);
+      element?.removeEventListener("focusout", update);
+    };
+  }, [card]);
+
+  return settledAt === position || hasFocus;
+}
