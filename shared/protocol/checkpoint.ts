@@ -6,6 +6,12 @@ export const FileImage = z
     id: z.string().describe("The SHA-256 of the bytes."),
     mode: z.enum(["file", "executable", "link"]),
     isPrivate: z.boolean().optional().describe("Only its owner could read it."),
+    permissions: z.number().optional().describe("Its mode bits."),
+    folderPermissions: z.array(z.number()).optional().describe("Those of the folders above it, nearest first."),
+    large: z
+      .object({ size: z.number(), copy: z.string().optional().describe("Where its bytes are kept.") })
+      .optional()
+      .describe("It is over 32 MiB, and `id` is that of its description."),
   })
   .meta({ id: "FileImage" });
 export type FileImage = z.infer<typeof FileImage>;
@@ -14,6 +20,25 @@ export const RecordedChange = z
   .object({ path: z.string().describe("Absolute."), before: FileImage.nullable(), after: FileImage.nullable() })
   .meta({ id: "RecordedChange" });
 export type RecordedChange = z.infer<typeof RecordedChange>;
+
+export const StagedChange = z
+  .object({
+    path: z.string().describe("Absolute."),
+    before: FileImage.nullable().describe("The version that was staged in git, if any."),
+    after: z.string().nullable().describe("The id of the blob that is staged now."),
+  })
+  .meta({ id: "StagedChange" });
+export type StagedChange = z.infer<typeof StagedChange>;
+
+export const UnattributedFile = z
+  .object({
+    path: z.string().describe("Relative to the session's `workDir`, or absolute outside it."),
+    status: z.enum(["added", "modified", "deleted"]),
+    command: z.string().describe("What was running when it changed."),
+  })
+  .describe("Nothing shows that the agent made this change, so it counts as the user's until `diff/claim`.")
+  .meta({ id: "UnattributedFile" });
+export type UnattributedFile = z.infer<typeof UnattributedFile>;
 
 export const Uncovered = z
   .object({ subject: z.string().describe("A path, or a call."), reason: z.string() })
@@ -40,7 +65,7 @@ export const RestoredFile = z
     effect: z.enum(["change", "delete", "create"]),
     coverage: z
       .enum(["captured", "observed"])
-      .describe("`observed`: it changed while a command ran, so another program may have done it."),
+      .describe("`captured`: a file tool changed it. `observed`: a command did."),
     conflict: z.string().optional().describe("Why it cannot be restored."),
   })
   .meta({ id: "RestoredFile" });
@@ -50,6 +75,15 @@ export type RestoredFile = z.infer<typeof RestoredFile>;
 export function checkpointIdOf(sessionId: string, seq: number): string {
   return `${sessionId}@${seq}`;
 }
+
+const leftAndStaged = {
+  unattributed: z.array(UnattributedFile).optional(),
+  staged: z.array(z.string()).optional().describe("Files whose version in git's index is put back."),
+  stillApplied: z
+    .array(z.string())
+    .optional()
+    .describe("Files of the worktree whose applied changes stay in the user's folder, until the next apply."),
+};
 
 const OfCheckpoint = z.strictObject({ checkpointId: Id });
 
@@ -75,6 +109,7 @@ export const checkpointMethods = {
     result: z.object({
       files: z.array(RestoredFile),
       uncovered: z.array(Uncovered).describe("What may have changed since, and would stay as it is."),
+      ...leftAndStaged,
       messages: z.number().describe("How many of the user's messages would leave the conversation."),
     }),
     errors: ["notFound"],
@@ -95,8 +130,18 @@ export const checkpointMethods = {
     result: z.object({
       restored: z.array(z.string()),
       uncovered: z.array(Uncovered),
+      ...leftAndStaged,
       undoCheckpointId: z.string().describe("Restore this with the same scope to undo."),
     }),
-    errors: ["notFound", "confirmationRequired", "conflict", "turnRunning", "folderMissing", "readOnly"],
+    errors: [
+      "notFound",
+      "confirmationRequired",
+      "conflict",
+      "turnRunning",
+      "folderMissing",
+      "readOnly",
+      "tooLarge",
+      "storageFailed",
+    ],
   },
 } as const satisfies MethodTable;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { UnattributedFile } from "./checkpoint";
 import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "./spec";
 
 export const Hunk = z
@@ -48,7 +49,7 @@ const since = z.enum(["comments"]).optional().describe("Only what has changed si
 const hunkIds = z.array(Id).optional().describe("Exactly these. Omit for all.");
 const Paths = z.object({ paths: z.array(z.string()) });
 const errors = ["notFound", "folderMissing", "gitFailed"] as const;
-const changing = [...errors, "confirmationRequired", "conflict", "tooLarge"] as const;
+const changing = [...errors, "confirmationRequired", "conflict", "tooLarge", "storageFailed"] as const;
 
 export const diffMethods = {
   "diff/get": {
@@ -58,6 +59,7 @@ export const diffMethods = {
       files: z.array(ChangedFile),
       root: z.string().describe("The folder that holds the changed files."),
       commits: z.array(z.string()).describe("The subjects of the commits made in the worktree."),
+      unattributed: z.array(UnattributedFile).optional().describe("What else changed while commands ran."),
       hasRound: z.boolean().describe("Comments have been sent, so `since` has a meaning."),
     }),
     errors,
@@ -67,6 +69,12 @@ export const diffMethods = {
     params: z.strictObject({ sessionId: Id, path: Path, contentId: ContentId }),
     result: z.object({ text: z.string() }),
     errors,
+  },
+  "diff/claim": {
+    summary: "Count unattributed changes as the agent's, so that the review lists them and a restore takes them back.",
+    params: z.strictObject({ sessionId: Id, paths: z.array(Path).optional().describe("Omit for all.") }),
+    result: Paths,
+    errors: ["notFound"],
   },
   "diff/markViewed": {
     summary: "Mark a file as viewed, until it changes again.",
@@ -86,7 +94,9 @@ export const diffMethods = {
         .optional()
         .describe("For a client that is not an attached editor: files with unsaved edits, which count as conflicts."),
     }),
-    result: Paths,
+    result: Paths.extend({
+      unsaved: z.array(z.string()).optional().describe("These changed only in the editor, and need saving."),
+    }),
     errors: changing,
   },
   "diff/discard": {

@@ -51,6 +51,7 @@ export const editorRequests = {
     result: z.object({
       unsaved: z.object({ version: z.string(), text: z.string(), cells: z.array(Cell).optional() }).optional(),
       encoding: z.string().optional().describe("If it is not UTF-8."),
+      isOpen: z.boolean().optional().describe("It is open with no unsaved edits. Send `editor/reload` after a write."),
     }),
     errors: [],
   },
@@ -58,6 +59,12 @@ export const editorRequests = {
     summary: "Give an unsaved buffer this text, as one step that the user can undo, and do not save it.",
     params: z.object({ path: Path, ifVersion: z.string(), text: z.string() }),
     result: Written,
+    errors: [],
+  },
+  "editor/reload": {
+    summary: "An open file has just been written. Answer once its buffer has the new text, or has been typed in.",
+    params: z.object({ path: Path }),
+    result: z.object({ isCurrent: z.boolean().describe("False if the user typed before the new text arrived.") }),
     errors: [],
   },
   "editor/writeCell": {

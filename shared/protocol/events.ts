@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { SessionAgent } from "./agent";
 import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
-import { FileImage, RecordedChange, RestoreScope, Uncovered } from "./checkpoint";
+import { FileImage, RecordedChange, RestoreScope, StagedChange, Uncovered } from "./checkpoint";
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
 import { DefinitionKind } from "./definition";
@@ -17,7 +17,7 @@ import { WatchdogFinding, WorkerReport } from "./router";
 import { Plan } from "./run";
 import { PauseScope } from "./spend";
 import { Lineage, RunningTask, Team } from "./task";
-import { Message, TurnStatus } from "./turn";
+import { KnownFile, Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";
 
 export const EVENT_VERSION = 2;
@@ -204,7 +204,7 @@ export const eventPayloads = {
       callId: text,
       status: ToolStatus,
       output: text.describe("What the model reads."),
-      file: z.object({ path: text, version: text }).optional().describe("The file that the model now knows."),
+      file: KnownFile.optional(),
       images: z.array(Image).optional(),
       diff: EditDiff.optional(),
       todos: z.array(Todo).optional(),
@@ -213,18 +213,43 @@ export const eventPayloads = {
   "background.started": z.object(BackgroundCommand.shape).describe("A command goes on after its call."),
   "background.ended": z.object({ callId: text, outcome: text }).describe("It has ended, or is to be stopped."),
   "files.watching": z
-    .object({ callId: text, subject: text })
-    .describe("A call may write. Unless a `files.changed` answers this, what it did is not known."),
+    .object({
+      callId: text,
+      subject: text,
+      host: text.optional().describe("The process that watches."),
+      snapshots: z.array(z.object({ folder: text, snapshotId: text })).optional(),
+      named: z.array(text).optional().describe("The files and folders that the command names."),
+      isInBackground: z.boolean().optional().describe("The call has returned, and its command goes on."),
+    })
+    .describe("A call may write. Until a `files.watched` answers this, what it did is not known."),
   "files.changed": z
     .object({
       origin: z
         .enum(["captured", "observed", "restore", "review"])
-        .describe("By a file tool, while a command ran, or about to be made at the user's word."),
+        .describe("By a file tool, while a command ran, or at the user's word."),
       callId: text.optional(),
+      subject: text.optional().describe("The command."),
       changes: z.array(RecordedChange),
+      unattributed: z.array(RecordedChange).optional().describe("Changed meanwhile, and not known to be the agent's."),
+      staged: z.array(StagedChange).optional(),
       uncovered: z.array(Uncovered),
     })
     .describe("What checkpoints are made of."),
+  "files.watched": z.object({ ofSeq: z.number() }).describe("All that this `files.watching` saw has been recorded."),
+  "write.started": z
+    .object({
+      action: z.enum(["apply", "discard", "undo", "restore", "update", "import"]),
+      host: text,
+      changes: z.array(RecordedChange),
+      completion: z.array(z.unknown()).describe("The events that are to follow once the files are written."),
+    })
+    .describe("Files are about to be written at the user's word. Nothing counts as done yet."),
+  "write.ended": z
+    .object({ ofSeq: z.number(), isDone: z.boolean() })
+    .describe("All of those files were written, or none."),
+  "changes.claimed": z
+    .object({ files: z.array(z.object({ path: text })) })
+    .describe("The user counts the earlier unattributed changes to these as the agent's."),
   "file.revealed": z
     .object({ name: text, paths: z.array(text).describe("The file, and its copy in the worktree.") })
     .describe("From here on, the secrets in this file are not masked in this session."),
@@ -234,6 +259,7 @@ export const eventPayloads = {
       toSeq: z.number(),
       scope: RestoreScope,
       paths: z.array(text),
+      stillApplied: z.array(text).optional().describe("Of these, the user's folder keeps what was applied."),
       undoSeq: z.number().describe("Its `files.changed`, which is the checkpoint that undoes it."),
     })
     .describe("A restore is done."),
@@ -242,7 +268,16 @@ export const eventPayloads = {
     .describe("The conversation goes on from `toSeq`, which is this event's parent. A view subscribes again."),
   "branch.summarised": z.object({ lastSeq: z.number(), summary: text }).describe("Of the path to a message."),
   "changes.applied": z
-    .object({ paths: z.array(text), base: text, previousBase: text.optional(), undoSeq: z.number().optional() })
+    .object({
+      paths: z.array(text),
+      base: text,
+      previousBase: text.optional(),
+      undoSeq: z.number().optional(),
+      unsaved: z
+        .array(z.object({ path: text, version: text.nullable().describe("Of the file on disk, which lacks it.") }))
+        .optional()
+        .describe("Where the change went into an editor's buffer."),
+    })
     .describe("A worktree's changes reached the user's files."),
   "changes.kept": z.object({ paths: z.array(text), baselines }).describe("Changes made in place were accepted."),
   "changes.discarded": z

@@ -21,6 +21,18 @@ export type Attachment = z.infer<typeof Attachment>;
 export const SlashCall = z.object({ name: z.string(), arguments: z.string() });
 export type SlashCall = z.infer<typeof SlashCall>;
 
+export const KnownFile = z
+  .object({
+    path: z.string(),
+    version: z.string(),
+    unread: z
+      .array(z.object({ from: z.number(), to: z.number() }))
+      .optional()
+      .describe("The lines that the model was not shown."),
+  })
+  .describe("The file that the model now knows.");
+export type KnownFile = z.infer<typeof KnownFile>;
+
 export const Message = z
   .object({
     messageId: z.string().describe("Also the idempotency key."),
@@ -46,6 +58,7 @@ export const Message = z
         lines: z.string().optional(),
         text: z.string(),
         image: Image.optional(),
+        file: KnownFile.optional(),
         comment: z.string().optional().describe("What the user says of these lines in a review."),
         isRefused: z.boolean().optional().describe("Then `text` says why."),
       }),

@@ -10,6 +10,7 @@ import type { Proposal } from "../protocol/proposal";
 import type { WatchdogFinding, WorkerReport } from "../protocol/router";
 import type { Message } from "../protocol/turn";
 import { t, tCount } from "./language";
+import { firstOf } from "./wording";
 
 export interface ToolItem {
   type: "tool";
@@ -144,8 +145,12 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       if (event.error) return [{ type: "failure", id, error: event.error }];
       if (event.status === "interrupted") return notice(t("Interrupted: the process that ran this turn ended."));
       return event.status === "cancelled" ? notice(t("Stopped.")) : [];
-    case "changes.applied":
-      return notice(t("Applied changes to {0}.", filesOf(event.paths)), { of: "review" });
+    case "changes.applied": {
+      const unsaved = event.unsaved?.map(({ path }) => path);
+      const applied = t("Applied changes to {0}.", filesOf(event.paths));
+      const next = unsaved && t("Save {0}: the change is only in the editor so far.", firstOf(unsaved, 3).join(", "));
+      return notice(next ? `${applied} ${next}` : applied, { of: "review" });
+    }
     case "changes.discarded":
       return notice(
         t(event.dropped ? "Discarded some changes to {0}." : "Discarded the changes to {0}.", filesOf(event.paths)),
@@ -165,7 +170,15 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "checkpoint.restored": {
       const { scope, paths, undoSeq } = event;
       const conversation = paths.length ? t("the conversation and {0}", filesOf(paths)) : t("the conversation");
-      return notice(t("Restored {0}.", scope === "files" ? filesOf(paths) : conversation), {
+      const what = scope === "files" ? filesOf(paths) : conversation;
+      const text = event.stillApplied
+        ? t(
+            "Restored {0} in the worktree. Your folder still has the applied changes to {1}: apply again to take them out.",
+            what,
+            filesOf(event.stillApplied),
+          )
+        : t("Restored {0}.", what);
+      return notice(text, {
         of: "restore",
         seq: undoSeq,
         scope,

@@ -2,10 +2,11 @@ import type { Compaction } from "../../../shared/protocol/context";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionMemory } from "../../../shared/protocol/memory";
 import type { Image, ToolCall } from "../../../shared/protocol/model";
-import type { Message } from "../../../shared/protocol/turn";
+import type { KnownFile, Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
+import { afterShowing, ALL_LINES } from "./known-files";
 import { newsOf } from "./news";
 import { Repeats } from "./repeats";
 
@@ -32,8 +33,8 @@ export class Conversation {
   requests: { seq: number; text: string; images: Image[] }[] = [];
   /** The latest text under each context key. */
   readonly context = new Map<string, string>();
-  /** The version of each file that the model last read or wrote. */
-  readonly files = new Map<string, string>();
+  /** Each file as the model last read or wrote it. */
+  readonly files = new Map<string, KnownFile>();
   /** What the user has attached, as they named it. */
   readonly attached = new Set<string>();
   /** Notes on all up to some event, since the last compaction. */
@@ -162,7 +163,10 @@ export class Conversation {
 
   private addMessage(message: Message, seq: number): void {
     if (message.command) return;
-    for (const { path } of message.attachments) this.attached.add(path);
+    for (const { path, file } of message.attachments) {
+      this.attached.add(path);
+      this.addFile(file);
+    }
     const images = message.attachments.flatMap(({ image }) => image ?? []);
     const request = { seq, text: textOf(message), images };
     if (message.source !== "task") this.requests.push(request);
@@ -193,7 +197,7 @@ export class Conversation {
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
   private addResult(event: SessionEvent<"tool.finished">): void {
     const { seq, callId, output, status, file, diff, images } = event;
-    if (file) this.files.set(file.path, file.version);
+    this.addFile(file);
     if (diff) this.changedFiles.add(diff.path);
     const positionOf = (id: string): number => this.calls.get(id)?.position ?? -1;
     const { call, position = -1 } = this.calls.get(callId) ?? {};
@@ -205,6 +209,10 @@ export class Conversation {
       .join("\n");
     this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });
     this.unanswered = this.messages.length;
+  }
+
+  private addFile(file: KnownFile | undefined): void {
+    if (file) this.files.set(file.path, afterShowing(this.files.get(file.path), file));
   }
 
   private addRefusal({ seq, model, without }: SessionEvent<"model.retrying">): void {
@@ -219,6 +227,8 @@ export class Conversation {
   private compact(compaction: Compaction): void {
     this.messages = this.compacted(compaction);
     this.context.clear();
+    // A summary does not hold a file's text, so a file that is written from memory would lose some of it.
+    for (const [path, file] of this.files) this.files.set(path, { ...file, unread: ALL_LINES });
     this.compactions++;
     this.hasGrownSinceCompaction = false;
     this.unanswered = 0;

@@ -6,7 +6,7 @@ import type { OpenCall } from "../../../shared/protocol/session";
 import { ownCalls } from "../../../shared/state/calls";
 import { MaskedStream } from "../../platform/secrets/masked-stream";
 import { mayHoldCredentials } from "../../platform/secrets/secret-files";
-import { subjectOfAccess, type Access } from "../approvals/access";
+import { subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
 import { isUnattended, NOBODY_TO_ASK } from "../approvals/seal";
@@ -111,7 +111,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     if (isUnattended(step.state)) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
 
     const { version = "", ...shown } = await previewOf(ready, context);
-    const binding = "path" in access ? `${access.path}@${version}` : "";
+    const binding = "path" in access ? `${access.path}@${version}` : unsavedOf(access).join("\n");
     if (answer?.binding === binding) return { ...open, ready, context, liveOutput, reason: "You allowed it." };
     return {
       draft: {
@@ -119,7 +119,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
         ...{ approvalId: randomUUID(), callId, toolName, binding, alwaysRules, ...shown },
         access: access.kind,
         subject: subjectOfAccess(access, context.workDir),
-        reason: answer ? "The file changed after you allowed this." : reason,
+        reason: answer && "path" in access ? "The file changed after you allowed this." : reason,
       },
     };
   } catch (error) {
@@ -162,7 +162,7 @@ function contextOf(
     onOutput: (text) => liveOutput.write(text),
     interjection: () => job.interjection(),
     withoutSlot: (wait) => job.withoutSlot(wait),
-    knownVersion: (path) => conversation.files.get(path),
+    knownFile: (path) => conversation.files.get(path),
     isReadable: (path) => (isReadable ??= readableFilter(name, shared.policy))(path),
   };
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Environment, ResolvedPath } from "../../platform/environment/environment";
+import type { AtRisk, Environment, ResolvedPath } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
 import type { CommandLine } from "./shell-command";
 
@@ -21,6 +21,9 @@ export type Access =
       line: CommandLine;
       /** Its words that could be files. */
       files: (Place & { isWritten: boolean })[];
+      /** What it is known to destroy, and the names of that part of it which a checkpoint cannot save first. */
+      atRisk?: AtRisk[];
+      unsaved?: string[];
       /** Absent when the user has not turned the sandbox on. */
       sandbox?: "inside" | "outside" | { problem: string };
     }
@@ -31,6 +34,11 @@ export type Access =
 
 export async function locate(environment: Environment, from: string, path: string): Promise<Place & ResolvedPath> {
   return { ...(await environment.resolve({ from, path })), alias: resolve(from, path) };
+}
+
+/** What the call would destroy for good. */
+export function unsavedOf(access: Access | undefined): string[] {
+  return (access?.kind === "execute" && access.unsaved) || [];
 }
 
 export function subjectOfAccess(access: Access, workDir: string): string {

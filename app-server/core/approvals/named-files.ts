@@ -56,5 +56,12 @@ export async function withNamedFiles(
       .flatMap(({ path, alias, kind }) => (isWritten || kind !== "missing" ? { path, alias, isWritten } : []));
   });
   const files = (await Promise.all(found)).flat();
-  return { files, line: isCut ? { ...line, isOpaque: true, doubt: "it names too many files to check" } : line };
+  const expanded = line.losses.map(async (loss) =>
+    [loss.name, ...(await expand(loss.name))].map((name) => ({ ...loss, name })),
+  );
+  const losses = (await Promise.all(expanded)).flat();
+  return {
+    files,
+    line: { ...line, losses, ...(isCut && { isOpaque: true, doubt: "it names too many files to check" }) },
+  };
 }

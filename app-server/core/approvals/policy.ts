@@ -1,8 +1,8 @@
 import type { Rule } from "../../../shared/protocol/approval";
-import { describeRule } from "../../../shared/state/wording";
+import { describeRule, firstOf } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
-import type { Access, PathAccess, Place } from "./access";
+import { unsavedOf, type Access, type PathAccess, type Place } from "./access";
 import {
   isConfiguration,
   isHidden,
@@ -74,6 +74,8 @@ function isBeyondAgent(access: Access | undefined, changesThings: boolean, conte
 /** What asks in every mode. */
 function caution(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
   if (access?.kind === "answer") return ask("Tiller needs your answer.");
+  const unsaved = unsavedOf(access);
+  if (unsaved.length) return ask(`Rewind could not bring back what this destroys: ${firstOf(unsaved, 5).join(", ")}.`);
   const rule = rules.ask.find((asking) => restricts(asking, access, context)) ?? onNamedFiles("ask", access, context);
   if (rule && access) return ask(cite(rule, "asks first"));
   if (access?.kind === "write" && namesOf(access).some(isRuleFile)) return ask("This file holds rules for Tiller.");

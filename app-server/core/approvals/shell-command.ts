@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { forEachChild, parse, type Command, type Redirect, type SyntaxNode, type Word } from "unbash";
+import { lossesOf, type Loss } from "./losses";
 import { escapes, filesOf, lastProgramAt, SHELLS } from "./programs";
 
 /** What a command line would run, as far as its syntax tells. */
@@ -17,6 +18,8 @@ export interface CommandLine {
   hasGlob?: boolean;
   /** Its words that could name files. */
   files: { name: string; isWritten: boolean }[];
+  /** What it is known to delete or overwrite. */
+  losses: Loss[];
 }
 
 const LITERAL_PARTS = new Set(["Literal", "SingleQuoted", "AnsiCQuoted"]);
@@ -26,24 +29,39 @@ const MAX_FILES = 2000;
 const MAX_FOLDERS = 8;
 
 export function readCommandLine(source: string, depth = 0): CommandLine {
-  const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [] };
+  const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [], losses: [] };
   /** Wherever the shell may be by now, as any `cd` may have failed or been in a subshell. */
   const folders = [""];
+  let namesSeen = 0;
   const doubt = (reason: string): void => void (line.doubt ??= reason);
   const obscure = (reason: string): void => {
     line.isOpaque = true;
     doubt(reason);
   };
 
-  function addFile(word: string, isWritten: boolean): void {
+  /** The paths that a word could stand for. */
+  function namesOf(word: string): string[] {
     const name = word
       .replace(/^(--?[\w-]+=|\w+=|@)/, "")
       .replace(/^\$\{?(HOME|PWD)\}?/, (_, variable) => (variable === "HOME" ? "~" : "."));
-    if (!name || name.startsWith("-") || name.includes("\n")) return;
-    if (line.files.length > MAX_FILES) return obscure("it names too many files to check");
+    if (!name || name.startsWith("-") || name.includes("\n")) return [];
+    // Braces multiply, so the names are counted as they are expanded.
+    if (++namesSeen > 4 * MAX_FILES) {
+      obscure("it names too many files to check");
+      return [];
+    }
     const [, before = "", choices = "", after = ""] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/.exec(name) ?? [];
-    if (choices) return choices.split(",").forEach((choice) => addFile(before + choice + after, isWritten));
-    for (const folder of /^[/~]/.test(name) ? [""] : folders) line.files.push({ name: join(folder, name), isWritten });
+    if (choices) return choices.split(",").flatMap((choice) => namesOf(before + choice + after));
+    return (/^[/~]/.test(name) ? [""] : folders).map((folder) => join(folder, name));
+  }
+
+  function addFile(word: string, isWritten: boolean): void {
+    if (line.files.length > MAX_FILES) return obscure("it names too many files to check");
+    for (const name of namesOf(word)) line.files.push({ name, isWritten });
+  }
+
+  function addLoss(loss: Loss): void {
+    if (line.losses.length <= MAX_FILES) for (const name of namesOf(loss.name)) line.losses.push({ ...loss, name });
   }
 
   function addCommand({ name, args }: Command): void {
@@ -58,6 +76,7 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
       return obscure("it runs other commands");
 
     for (const file of filesOf(words)) addFile(file.name, file.isWritten);
+    lossesOf(words).forEach(addLoss);
     const [, target] = words;
     if (/^(cd|pushd)$/.test(name.value) && target) {
       folders.push(...(/^[/~]/.test(target) ? [target] : folders.map((folder) => join(folder, target))));
@@ -86,6 +105,7 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
       const inner = readCommandLine(script, depth + 1);
       line.wrapped.push(...inner.commands, ...inner.wrapped);
       for (const file of inner.files) addFile(file.name, file.isWritten);
+      inner.losses.forEach(addLoss);
       line.isOpaque ||= inner.isOpaque;
       line.hasGlob ||= inner.hasGlob;
     }
@@ -95,6 +115,8 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
     if (node.type === "Glob") line.hasGlob = true;
     if (node.type === "Redirect" && node.target && !node.operator.startsWith("<<"))
       addFile(node.target.value, writesFile(node));
+    if (node.type === "Redirect" && node.target && /^(>|>\||&>)$/.test(node.operator) && writesFile(node))
+      addLoss({ name: node.target.value, kind: "overwritten" });
     if (node.type === "Script" && node.errors?.length) {
       line.isBroken = true;
       obscure("it does not parse");

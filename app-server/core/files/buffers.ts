@@ -1,10 +1,13 @@
 // What the user has typed in an editor and not saved.
 
 import { isUtf8 } from "node:buffer";
+import { randomUUID } from "node:crypto";
 import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shared/protocol/editor";
-import { TillerError } from "../../../shared/protocol/errors";
-import type { Environment, FileContent } from "../../platform/environment/environment";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
+import type { ContentChange, Environment, FileContent } from "../../platform/environment/environment";
+import { versionOf } from "../../platform/environment/text";
 import { codecOf } from "./codec";
+import { isSame, mergeFile } from "./merge";
 
 export interface UnsavedBuffer {
   /** UTF-8 with no byte order mark. */
@@ -22,18 +25,64 @@ type Holder = { editorId: number } & NonNullable<EditorResult<"editor/read">["un
 
 const MARK = Buffer.from("\uFEFF");
 
+/** A user who types without a pause changes the buffer's version between each read of it and the write. */
+const MAX_MERGE_ATTEMPTS = 20;
+
 /** `encoding` is what an editor takes the file for, if not UTF-8. */
 export async function askAbout(
   environment: Environment,
   path: string,
-): Promise<{ buffer?: UnsavedBuffer; encoding?: string }> {
+): Promise<{ buffer?: UnsavedBuffer; encoding?: string; isOpen: boolean }> {
   const answers = await environment.askEditors({ request: "editor/read", params: { path } });
   const [holder, other] = answers.flatMap(({ editorId, result: { unsaved } }) =>
     unsaved ? [{ editorId, ...unsaved }] : [],
   );
   if (other) throw clash(path, "has unsaved edits in two windows", "Save one and close the other.");
   const encoding = answers.find(({ result }) => result.encoding)?.result.encoding;
-  return { buffer: holder && bufferOf(environment, path, holder, encoding), encoding };
+  const isOpen = answers.some(({ result }) => result.isOpen);
+  return { buffer: holder && bufferOf(environment, path, holder, encoding), encoding, isOpen };
+}
+
+/**
+ * Waits until the editors show a change that has just been written to an open file. A user who typed first has a buffer
+ * without it, and an editor refuses to save that over a changed file. The change then moves from the disk into the
+ * buffer and is `unsaved`, unless it would `clash` with what was typed.
+ */
+export async function showInEditors(
+  environment: Environment,
+  change: ContentChange,
+): Promise<"saved" | "unsaved" | "clash"> {
+  const { path, before, after } = change;
+  const answers = await environment.askEditors({ request: "editor/read", params: { path } });
+  const reloads = answers.map(async ({ editorId, result: { isOpen, unsaved } }) => {
+    if (!isOpen) return !unsaved;
+    const [answer] = await environment.askEditors({ request: "editor/reload", params: { path }, editorId });
+    return answer?.result.isCurrent ?? true;
+  });
+  if ((await Promise.all(reloads)).every(Boolean)) return "saved";
+
+  for (let attempt = 0; attempt < MAX_MERGE_ATTEMPTS; attempt++) {
+    const { buffer } = await askAbout(environment, path);
+    if (!buffer || buffer.notebook) return "saved";
+    const typed = await buffer.asFile(buffer.text);
+    const merge = mergeFile(before, after, typed);
+    if ("conflict" in merge || !merge.content) return "clash";
+    if (isSame(merge.content, typed)) return "saved";
+    try {
+      await buffer.save(await buffer.asText(merge.content.bytes));
+    } catch (error) {
+      if (isKind(error, "conflict")) continue;
+      throw error;
+    }
+    await takeBackWrite(environment, change);
+    return "unsaved";
+  }
+  return "clash";
+}
+
+export async function takeBackWrite(environment: Environment, { path, before, after }: ContentChange): Promise<void> {
+  const writes = [{ path, ifVersion: after && versionOf(after.bytes), content: before }];
+  await environment.writeFiles({ callId: randomUUID(), writes });
 }
 
 function bufferOf(environment: Environment, path: string, holder: Holder, encoding: string | undefined): UnsavedBuffer {
@@ -60,6 +109,7 @@ function bufferOf(environment: Environment, path: string, holder: Holder, encodi
       return {
         bytes: Buffer.concat([...(isMarked ? [mark] : []), codec.encode(changed)]),
         mode: saved?.mode ?? "file",
+        permissions: saved?.permissions,
       };
     },
 

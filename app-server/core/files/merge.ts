@@ -1,4 +1,4 @@
-import type { FileContent } from "../../platform/environment/environment";
+import type { ContentChange, FileContent } from "../../platform/environment/environment";
 import { isBinary } from "../../platform/environment/text";
 import { joinLines, linesOf, mergeLines } from "./lines";
 
@@ -9,6 +9,20 @@ export type Merge = { content: Side } | { conflict: string };
 
 /** Makes the change from `from` to `to` in the user's file, byte for byte, or says why it cannot. */
 export function mergeFile(from: Side, to: Side, user: Side): Merge {
+  const merge = mergeContent(from, to, user);
+  if ("conflict" in merge || !merge.content) return merge;
+  const permissions = mergePermissions(from?.permissions, to?.permissions, user?.permissions);
+  return { content: { ...merge.content, permissions, folderPermissions: to?.folderPermissions } };
+}
+
+/** Where both sides have changed them, a file gets only what both allow. */
+function mergePermissions(from?: number, to?: number, user?: number): number | undefined {
+  if (to === undefined || user === undefined) return to ?? user;
+  if (to === from) return user;
+  return user === from ? to : to & user;
+}
+
+function mergeContent(from: Side, to: Side, user: Side): Merge {
   if (isSame(user, from) || isSame(user, to)) return { content: to };
   if (!from) return { conflict: "you have a different file of that name" };
   if (!user) return { conflict: "you have deleted or moved it" };
@@ -19,8 +33,8 @@ export function mergeFile(from: Side, to: Side, user: Side): Merge {
   const mode = to.mode === from.mode ? user.mode : to.mode;
   const sides = [user, from, to];
   if (sides.some((side) => side.mode === "link")) return { conflict: "you have changed it too" };
-  if (hasSameBytes(from, to) || hasSameBytes(user, to)) return { content: { bytes: user.bytes, mode } };
-  if (hasSameBytes(from, user)) return { content: { bytes: to.bytes, mode } };
+  if (hasSameBytes(from, to) || hasSameBytes(user, to)) return { content: { ...user, mode } };
+  if (hasSameBytes(from, user)) return { content: { ...to, mode } };
   if (!sides.every(hasLines)) return { conflict: "you have changed it too" };
 
   const regions = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes));
@@ -34,6 +48,14 @@ export function mergeFile(from: Side, to: Side, user: Side): Merge {
 
 export function isSame(a: Side, b: Side): boolean {
   return a && b ? a.mode === b.mode && hasSameBytes(a, b) : a === b;
+}
+
+export function hasEffect({ before, after }: ContentChange): boolean {
+  return !isSame(before, after) || differInPermissions(before, after);
+}
+
+export function differInPermissions(...sides: (Pick<FileContent, "permissions"> | null)[]): boolean {
+  return new Set(sides.flatMap((side) => side?.permissions ?? [])).size > 1;
 }
 
 export function hasLines({ bytes, mode }: FileContent): boolean {

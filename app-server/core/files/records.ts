@@ -1,11 +1,10 @@
 // What a session has changed, as its log records it. The bytes are kept beside the log, under a quota.
 
 import { join } from "node:path";
-import type { FileImage, RecordedChange } from "../../../shared/protocol/checkpoint";
+import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../../../shared/protocol/checkpoint";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
-import type { SessionState } from "../../../shared/protocol/session";
-import type { ContentChange, FileContent } from "../../platform/environment/environment";
-import { within } from "../../platform/environment/paths";
+import type { ContentChange, FileContent, StagedVersion } from "../../platform/environment/environment";
+import { displayPath, within } from "../../platform/environment/paths";
 import type { MarkedType } from "../../platform/store/marks";
 import type { Store } from "../../platform/store/store";
 import type { Services } from "../services";
@@ -26,8 +25,29 @@ export async function saveImage(
   content: FileContent | null,
 ): Promise<FileImage | null> {
   if (!content) return null;
-  const { bytes, mode, isPrivate } = content;
-  return { id: await store.images.put(sessionId, bytes), mode, ...(isPrivate && { isPrivate }) };
+  const { bytes, mode, permissions, folderPermissions, large } = content;
+  const isPrivate = permissions !== undefined && !(permissions & 0o077);
+  const id = await store.images.put(sessionId, bytes);
+  return { id, mode, ...(isPrivate && { isPrivate }), permissions, folderPermissions, large };
+}
+
+export async function saveChanges(
+  store: Store,
+  sessionId: string,
+  changes: ContentChange[],
+): Promise<RecordedChange[]> {
+  const saved: RecordedChange[] = [];
+  for (const { path, before, after } of changes)
+    saved.push({
+      path,
+      before: await saveImage(store, sessionId, before),
+      after: await saveImage(store, sessionId, after),
+    });
+  return saved;
+}
+
+export function isSameImage(a: FileImage | null | undefined, b: FileImage | null): boolean {
+  return a && b ? a.id === b.id && a.mode === b.mode : a === b;
 }
 
 /** Undefined if it has given way to the quota. */
@@ -36,47 +56,54 @@ export async function loadImage(
   sessionId: string,
   image: FileImage | null,
 ): Promise<FileContent | null | undefined> {
-  const bytes = image && (await store.images.get(sessionId, image.id));
-  return image && (bytes ? { bytes, mode: image.mode, isPrivate: image.isPrivate } : undefined);
+  if (!image) return null;
+  const { id, mode, isPrivate, permissions = isPrivate ? 0o600 : undefined, folderPermissions, large } = image;
+  const bytes = await store.images.get(sessionId, id);
+  return bytes && { bytes, mode, permissions, folderPermissions, large };
 }
 
-/** Logs changes together with their bytes, and returns the event's `seq`. `check` may throw to refuse. */
+/** What a call has changed, with the bytes that its event only names. */
+export interface CallRecord extends Pick<Draft<"files.changed">, "origin" | "callId" | "subject"> {
+  changes: ContentChange[];
+  unattributed?: ContentChange[];
+  staged?: StagedVersion[];
+  uncovered?: Uncovered[];
+}
+
+/** Logs changes together with their bytes, and then the `following` events. */
 export async function record(
   services: Services,
   sessionId: string,
-  {
-    changes,
-    uncovered = [],
-    ...about
-  }: Pick<Draft<"files.changed">, "origin" | "callId"> & { changes: ContentChange[] } & Partial<
-      Pick<Draft<"files.changed">, "uncovered">
-    >,
-  check?: (state: SessionState) => void,
-): Promise<number> {
+  { changes, unattributed = [], staged = [], uncovered = [], ...about }: CallRecord,
+  following: Draft[] = [],
+): Promise<void> {
   const maxBytes = await halfQuota(services);
-  const { state } = await services.log.append(sessionId, async (now, store) => {
-    check?.(now);
-    const saved: RecordedChange[] = [];
-    for (const { path, before, after } of changes)
-      saved.push({
-        path,
-        before: await saveImage(store, sessionId, before),
-        after: await saveImage(store, sessionId, after),
-      });
-    if (saved.length) await store.images.trim(maxBytes);
-    return [{ type: "files.changed", ...about, changes: saved, uncovered }];
+  await services.log.append(sessionId, async (_, store) => {
+    const draft: Draft<"files.changed"> = {
+      type: "files.changed",
+      ...about,
+      changes: await saveChanges(store, sessionId, changes),
+      uncovered,
+    };
+    if (unattributed.length) draft.unattributed = await saveChanges(store, sessionId, unattributed);
+    for (const { path, before, after } of staged)
+      (draft.staged ??= []).push({ path, before: await saveImage(store, sessionId, before), after });
+    if (changes.length + unattributed.length) await store.images.trim(maxBytes);
+    return [draft, ...following];
   });
-  return state.seq;
 }
 
-/** Events of these types, with the paths that they record following any later rename of the session's folder. */
+/**
+ * Events of these types as they count now: their paths follow any later rename of the session's folder, and what the
+ * user has since claimed for the agent is among the `changes`.
+ */
 export async function readRecords<T extends MarkedType>(
   store: Store,
   sessionId: string,
   types: T[],
   afterSeq = 0,
 ): Promise<SessionEvent<T>[]> {
-  const events = await store.eventsOfType<MarkedType>(sessionId, types, afterSeq);
+  const events = await store.eventsOfType<MarkedType>(sessionId, [...types, "changes.claimed"], afterSeq);
   for (const { seq, cwd, renamedFrom } of await store.eventsOfType(sessionId, ["session.moved"], afterSeq)) {
     const earlier = events.filter((event) => event.seq < seq);
     for (const file of earlier.flatMap(filesOf)) {
@@ -84,10 +111,39 @@ export async function readRecords<T extends MarkedType>(
       if (inner) file.path = join(cwd, inner);
     }
   }
-  return events as unknown as SessionEvent<T>[];
+  applyClaims(events);
+  return events.filter(({ type }) => type !== "changes.claimed") as unknown as SessionEvent<T>[];
+}
+
+function applyClaims(events: SessionEvent[]): void {
+  const claimed = new Set<string>();
+  for (const event of events.toReversed()) {
+    if (event.type === "changes.claimed") for (const { path } of event.files) claimed.add(path);
+    if (event.type !== "files.changed" || !event.unattributed) continue;
+    event.changes = event.changes.concat(event.unattributed.filter(({ path }) => claimed.has(path)));
+    event.unattributed = event.unattributed.filter(({ path }) => !claimed.has(path));
+  }
+}
+
+/** The changes among `events` that nobody has claimed, one for each file, by absolute path. */
+export function unattributedIn(events: SessionEvent[], workDir: string): Map<string, UnattributedFile> {
+  const files = new Map<string, UnattributedFile>();
+  const firstImages = new Map<string, FileImage | null>();
+  for (const event of events) {
+    if (event.type !== "files.changed") continue;
+    for (const { path, before, after } of event.unattributed ?? []) {
+      if (!firstImages.has(path)) firstImages.set(path, before);
+      const first = firstImages.get(path);
+      const status = !after ? "deleted" : first ? "modified" : "added";
+      if (isSameImage(first, after)) files.delete(path);
+      else files.set(path, { path: displayPath(workDir, path), status, command: event.subject ?? "" });
+    }
+  }
+  return files;
 }
 
 function filesOf(event: SessionEvent): { path: string }[] {
-  if (event.type === "files.changed") return event.changes;
+  if (event.type === "files.changed") return [...event.changes, ...(event.unattributed ?? []), ...(event.staged ?? [])];
+  if (event.type === "changes.claimed") return event.files;
   return ("baselines" in event && event.baselines) || [];
 }

@@ -1,19 +1,15 @@
-// The one way in which an apply, a discard, a restore or an undo reaches the user's files.
+// What an apply, a discard, a restore or an undo is to make of each file. `transaction.ts` carries it out.
 
-import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import type { SessionState } from "../../../shared/protocol/session";
 import { firstOf } from "../../../shared/state/wording";
 import type { ContentChange, Environment } from "../../platform/environment/environment";
 import { misspeltAmong } from "../../platform/environment/letter-case";
 import { displayPath } from "../../platform/environment/paths";
-import { isBinary, textOf } from "../../platform/environment/text";
-import type { Services } from "../services";
+import { isBinary, isLargeFileDescription, textOf } from "../../platform/environment/text";
 import { askAbout, type UnsavedBuffer } from "./buffers";
-import { isSame, mergeFile, type Side } from "./merge";
+import { mergeFile, type Side } from "./merge";
 import { obstaclesTo } from "./obstacles";
-import { record } from "./records";
 
 /** A file as the user has it, and what it is to become. */
 export interface Rewrite extends ContentChange {
@@ -22,6 +18,8 @@ export interface Rewrite extends ContentChange {
   /** Of the file on disk. */
   version: string | null;
   buffer?: UnsavedBuffer;
+  /** An editor shows it, with no unsaved edits. */
+  isOpen?: boolean;
   /** What must be deleted along with it, if a file is to be here. */
   obstacles?: string[];
 }
@@ -48,11 +46,11 @@ async function openFile(environment: Environment, path: string, inItsPlace: stri
   try {
     const obstacles = inItsPlace ?? (await obstaclesTo(environment, path));
     if (obstacles) return { ...missing, obstacles };
-    const file = await environment.readFile({ path });
-    const { buffer } = await askAbout(environment, path);
+    const file = await environment.readFile({ path, describeLarge: true });
+    const { buffer, isOpen } = await askAbout(environment, path);
     const content = buffer && !buffer.notebook ? await buffer.asFile(buffer.text) : file;
     const conflict = buffer?.notebook && "it is a notebook with unsaved edits";
-    return { path, before: content, after: content, version: file?.version ?? null, buffer, conflict };
+    return { path, before: content, after: content, version: file?.version ?? null, buffer, isOpen, conflict };
   } catch (error) {
     if (!isKind(error, "conflict", "tooLarge")) throw error;
     return { ...missing, conflict: error.conflicts?.[0]?.reason ?? "it is too large" };
@@ -94,47 +92,9 @@ export function requireNoConflict(rewrites: Rewrite[], root: string, outcome: st
   throw new TillerError("conflict", `${outcome} ${list}. ${next}`, conflicts);
 }
 
-export function hasEffect({ before, after }: ContentChange): boolean {
-  return !isSame(before, after);
-}
-
-/** Saves a way back, and then writes all or nothing. Returns the `seq` of that record. */
-export async function carryOut(
-  services: Services,
-  { sessionId, environment: name, workDir, cwd, roots }: SessionState,
-  rewrites: Rewrite[],
-  options: { origin: "restore" | "review"; check?: (state: SessionState) => void; dropFoldersSince?: number },
-): Promise<number> {
-  const { origin, check, dropFoldersSince: since } = options;
-  const environment = services.environments[name];
-  const changes = rewrites.filter(hasEffect);
-  const seq = await record(services, sessionId, { origin, changes }, check);
-
-  const typedIn: { path: string; was: Uint8Array; is: Uint8Array }[] = [];
-  try {
-    for (const { path, buffer, after } of changes) {
-      if (!buffer || !after) continue;
-      const text = await buffer.asText(after.bytes);
-      await buffer.save(text);
-      typedIn.push({ path, was: buffer.text, is: text });
-    }
-    const writes = changes.flatMap(({ path, version, after, buffer }) =>
-      buffer ? [] : { path, ifVersion: version, content: after },
-    );
-    const dropFolders = since === undefined ? undefined : { since, roots: [workDir, cwd, ...roots] };
-    await environment.writeFiles({ callId: randomUUID(), writes, dropFolders });
-  } catch (error) {
-    for (const { path, was, is } of typedIn) {
-      const { buffer } = await askAbout(environment, path);
-      if (buffer && !Buffer.compare(buffer.text, is)) await buffer.save(was);
-    }
-    throw error;
-  }
-  return seq;
-}
-
 /** For a diff editor. */
 export function shownText(bytes: Uint8Array = new Uint8Array()): string {
+  if (isLargeFileDescription(bytes)) return `(Too long to show: ${textOf(bytes.subarray(1))}.)`;
   if (isBinary(bytes)) return `(Binary content, ${bytes.length} bytes.)`;
   return bytes.length > MAX_SHOWN_BYTES ? `(Too long to show: ${bytes.length} bytes.)` : textOf(bytes);
 }

@@ -47,13 +47,12 @@ export const bash = defineTool({
   },
 });
 
-async function accessOf(
-  command: string,
-  wantsOut: boolean,
-  { environment, workDir, layers }: ToolContext,
-): Promise<CommandAccess> {
+async function accessOf(command: string, wantsOut: boolean, context: ToolContext): Promise<CommandAccess> {
+  const { environment, workDir, layers } = context;
   const line = (await import("../approvals/shell-command")).readCommandLine(command);
-  const access = { kind: "execute" as const, command, ...(await withNamedFiles(environment, workDir, line)) };
+  const named = await withNamedFiles(environment, workDir, line);
+  const risk = line.losses.length ? await (await import("../files/at-risk")).riskOf(context, named.line.losses) : {};
+  const access = { kind: "execute" as const, command, ...named, ...risk };
   if (!layers.some(({ settings }) => settings.sandbox)) return access;
   if (wantsOut) return { ...access, sandbox: "outside" };
   const problem = await environment.checkSandbox({ cwd: workDir });

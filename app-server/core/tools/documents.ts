@@ -3,11 +3,11 @@
 import { isUtf8 } from "node:buffer";
 import type { Cell, CellChange } from "../../../shared/protocol/editor";
 import { foldersOf } from "../../../shared/state/session";
-import type { VersionedFile } from "../../platform/environment/environment";
+import type { ContentChange, VersionedFile } from "../../platform/environment/environment";
 import { isBinary, versionOf } from "../../platform/environment/text";
 import { matchesPath } from "../approvals/patterns";
 import { twinInProject } from "../approvals/places";
-import { askAbout, type UnsavedBuffer } from "../files/buffers";
+import { askAbout, showInEditors, takeBackWrite, type UnsavedBuffer } from "../files/buffers";
 import { codecOf } from "../files/codec";
 import { ToolError, type Workspace } from "./tool";
 
@@ -18,8 +18,14 @@ export interface Document {
   isUnsaved: boolean;
   /** Of a notebook with unsaved edits, which has no `bytes`. */
   notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
-  /** Returns the new version. Fails if the user has changed the document since: their work wins. */
-  save(bytes: Uint8Array, callId: string): Promise<string>;
+  /** Fails if the user has changed the document since: their work wins. */
+  save(bytes: Uint8Array, callId: string): Promise<Saved>;
+}
+
+export interface Saved {
+  version: string;
+  /** The change is in the user's editor, and not on the disk. */
+  isUnsaved: boolean;
 }
 
 export const UNSAVED_NOTE =
@@ -48,7 +54,7 @@ export async function createDocument(
   path: string,
   text: Uint8Array,
   callId: string,
-): Promise<string> {
+): Promise<Saved> {
   return write(workspace, callId, path, null, (await codecOf(encodingInSettings(workspace, path), path)).encode(text));
 }
 
@@ -58,11 +64,30 @@ async function write(
   path: string,
   before: VersionedFile | null,
   bytes: Uint8Array,
-): Promise<string> {
-  const content = { bytes, mode: before?.mode ?? "file", isPrivate: before?.isPrivate };
-  await workspace.beforeWrite?.({ path, before, after: content });
-  const writes = [{ path, ifVersion: before?.version ?? null, content }];
-  return (await workspace.environment.writeFiles({ callId, writes }))[0] ?? "";
+): Promise<Saved> {
+  const { environment } = workspace;
+  const mode = before?.mode ?? "file";
+  const change = { path, before, after: { ...before, bytes, mode } };
+  return recorded(workspace, change, async () => {
+    const writes = [{ path, ifVersion: before?.version ?? null, content: { bytes, mode } }];
+    await environment.writeFiles({ callId, writes });
+    const shown = before ? await showInEditors(environment, change) : "saved";
+    if (shown !== "clash") return { version: versionOf(bytes), isUnsaved: shown === "unsaved" };
+    await takeBackWrite(environment, change);
+    throw new ToolError(`The user has just typed at the same place in ${path}. Nothing was changed; read it again.`);
+  });
+}
+
+/** A change is recorded before it is made, so that a crash cannot leave it without a way back. */
+async function recorded<T>(workspace: Workspace, change: ContentChange, make: () => Promise<T>): Promise<T> {
+  await workspace.beforeWrite?.(change);
+  try {
+    return await make();
+  } catch (error) {
+    // The opposite record cancels the first.
+    await workspace.beforeWrite?.({ path: change.path, before: change.after, after: change.before });
+    throw error;
+  }
 }
 
 export function requireText(name: string, { bytes }: Document): void {
@@ -95,9 +120,9 @@ function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuff
       },
     },
     async save(changed) {
-      await workspace.beforeWrite?.({ path, before: await buffer.asFile(text), after: await buffer.asFile(changed) });
-      await buffer.save(changed);
-      return versionOf(changed);
+      const change = { path, before: await buffer.asFile(text), after: await buffer.asFile(changed) };
+      await recorded(workspace, change, () => buffer.save(changed));
+      return { version: versionOf(changed), isUnsaved: true };
     },
   };
 }

@@ -2,8 +2,9 @@ import * as z from "zod";
 import type { EditDiff } from "../../../shared/protocol/approval";
 import { displayPath } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
+import { ALL_LINES } from "../agent/known-files";
 import { locate } from "../approvals/access";
-import { createDocument, openDocument, requireText, type Document } from "./documents";
+import { createDocument, openDocument, requireText, type Document, type Saved } from "./documents";
 import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const FilePath = z.string().min(1).describe("Absolute, or relative to the working folder.");
@@ -21,8 +22,8 @@ interface Target {
 interface Change {
   before: string | null;
   after: string;
-  /** Returns the new version, if it is known. */
-  save(): Promise<string | undefined>;
+  /** Returns nothing for a notebook with unsaved edits, which has no version. */
+  save(): Promise<Saved | undefined>;
 }
 
 /** What the tools that write share. The change is worked out once, so the diff on the card is the one that is written. */
@@ -42,6 +43,11 @@ export async function prepareChange(
     const document = await openDocument(context, path, maxBytes);
     if (document) requireText(name, document);
     const worked = await change({ path, name, document });
+    const placeholder = worked.before && (await import("./placeholders")).placeholderIn(worked.before, worked.after);
+    if (placeholder)
+      throw new ToolError(
+        `Nothing was written: the line "${placeholder}" is a placeholder, and the code that it stands for would be deleted. Write that code out, or use Edit on just the lines that change. If you mean the line itself, add it in a separate Edit.`,
+      );
     const { diffOf } = await import("./edit-diff");
     return { ...worked, document, diff: diffOf(name, worked.before, worked.after) };
   }
@@ -56,22 +62,20 @@ export async function prepareChange(
     async run() {
       const planned = await (plan ??= workOut());
       const { document, diff } = planned;
-      const known = context.knownVersion(path);
-      const isStale = document && known !== undefined && known !== document.version;
-      const version = await planned.save();
+      const known = context.knownFile(path);
+      const isStale = document && known && known.version !== document.version;
+      const saved = await planned.save();
       const notes = [
         `${document ? "Changed" : "Created"} ${name} (+${diff.added} -${diff.removed}).`,
-        document?.isUnsaved &&
+        (saved?.isUnsaved ?? document?.isUnsaved) &&
           "It has unsaved edits, so the change is in the user's editor. Commands see the older file on disk until they save.",
         isStale &&
           `The file had changed since you read it, and those changes are kept. Around your edit it is:\n${diff.lines.join("\n").slice(0, MAX_ECHOED_CHARACTERS)}`,
       ];
-      // The model has not seen the rest of a stale file, so it still may not replace it whole.
-      return {
-        output: notes.filter(Boolean).join(" "),
-        file: { path, version: (isStale ? known : version) ?? "" },
-        diff,
-      };
+      // An edit shows the model nothing of the rest of the file, so it does not earn the right to replace it whole.
+      const hasReadAll = !document?.bytes.length || (known && !known.unread?.length);
+      const file = isStale ? known : { path, version: saved?.version ?? "", ...(!hasReadAll && { unread: ALL_LINES }) };
+      return { output: notes.filter(Boolean).join(" "), file, diff };
     },
   };
 }

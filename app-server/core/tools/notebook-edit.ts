@@ -31,7 +31,7 @@ export const notebookEdit = defineTool({
           throw new ToolError(`${name} has no such cell. Its cells are: ${cells.map(idOf).join(", ")}.`);
         }
         // A whole cell is replaced, and with it whatever the user has typed there meanwhile.
-        if (mode !== "insert" && (context.knownVersion(path) || document.version) !== document.version) {
+        if (mode !== "insert" && (context.knownFile(path)?.version || document.version) !== document.version) {
           throw new ToolError(`${name} has changed since you saw it. Read it again, and keep those changes.`);
         }
 

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import type { KnownFile } from "../../../shared/protocol/turn";
 import { byteString, textOf } from "../../platform/environment/text";
 import { ToolError } from "./tool";
 
@@ -8,6 +9,12 @@ export interface PageRequest {
   column?: number;
 }
 
+export interface Page {
+  text: string;
+  /** The lines that it leaves out. */
+  unread: NonNullable<KnownFile["unread"]>;
+}
+
 const PAGE_LINES = 2000;
 const PAGE_CHARACTERS = 40_000;
 const LINE_CHARACTERS = 2000;
@@ -15,20 +22,21 @@ const NOT_UTF8 =
   '(This file is not UTF-8, and no encoding is set for it. Other bytes than ASCII are shown as \\xNN. Only its ASCII text can be edited, unless the user names its encoding in the setting "encodings".)';
 
 /** Numbered lines of a file, bounded, with the way to go on. */
-export function pageOf(name: string, bytes: Uint8Array, request: PageRequest = {}): string {
+export function pageOf(name: string, bytes: Uint8Array, request: PageRequest = {}): Page {
   if (isUtf8(bytes)) return pageOfText(name, textOf(bytes), request);
   const escaped = byteString(bytes).replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
-  return `${pageOfText(name, escaped, request)}\n${NOT_UTF8}`;
+  const page = pageOfText(name, escaped, request);
+  return { ...page, text: `${page.text}\n${NOT_UTF8}` };
 }
 
 export function pageOfText(
   name: string,
   text: string,
   { offset = 1, limit = PAGE_LINES, column = 1 }: PageRequest = {},
-): string {
+): Page {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
-  if (!lines.length) return "(The file is empty.)";
+  if (!lines.length) return { text: "(The file is empty.)", unread: [] };
   if (offset > lines.length) throw new ToolError(`${name} has only ${lines.length} lines.`);
 
   const shown: string[] = [];
@@ -46,5 +54,9 @@ export function pageOfText(
   const next = offset + shown.length;
   if (next <= lines.length)
     shown.push(`(Lines ${offset}-${next - 1} of ${lines.length}. Continue with offset=${next}.)`);
-  return shown.join("\n");
+  const around = [
+    { from: 1, to: offset - 1 },
+    { from: next, to: lines.length },
+  ];
+  return { text: shown.join("\n"), unread: around.filter(({ from, to }) => from <= to) };
 }

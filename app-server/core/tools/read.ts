@@ -46,6 +46,10 @@ export async function readForModel(workspace: Workspace, path: string, page: Pag
   // The whole file is masked, as a page may begin or end inside a secret.
   const text = cells ?? textOf(bytes);
   const masked = maskerFor(workspace, path, text).mask(text);
-  const output = cells !== undefined || isUtf8(bytes) ? pageOfText(name, masked, page) : pageOf(name, bytes, page);
-  return { output: isUnsaved ? `${output}\n(${UNSAVED_NOTE})` : output, file: { path, version } };
+  const { text: output, unread } =
+    cells !== undefined || isUtf8(bytes) ? pageOfText(name, masked, page) : pageOf(name, bytes, page);
+  return {
+    output: isUnsaved ? `${output}\n(${UNSAVED_NOTE})` : output,
+    file: { path, version, ...(unread.length && { unread }) },
+  };
 }

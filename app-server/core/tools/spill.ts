@@ -23,6 +23,6 @@ export const readOutput = defineTool({
   description: "Read a page of a long result that was cut, by the handle that it names.",
   input: z.object({ handle: z.string(), offset: z.int().min(1).optional(), column: z.int().min(1).optional() }),
   prepare: ({ handle, ...page }, { services }) => ({
-    run: async () => ({ output: pageOf("The result", await services.store.blobs.get(handle), page) }),
+    run: async () => ({ output: pageOf("The result", await services.store.blobs.get(handle), page).text }),
   }),
 });

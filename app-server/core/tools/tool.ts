@@ -3,6 +3,7 @@ import type { Approval, Remarks } from "../../../shared/protocol/approval";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
+import type { KnownFile } from "../../../shared/protocol/turn";
 import type { ContentChange, Environment } from "../../platform/environment/environment";
 import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
@@ -31,8 +32,8 @@ export interface ToolContext extends Workspace {
   withoutSlot: Job["withoutSlot"];
   /** Streams output to those who watch. The model sees only the result. */
   onOutput: (text: string) => void;
-  /** The version of a file that the model last read or wrote. */
-  knownVersion(path: string): string | undefined;
+  /** A file as the model last read or wrote it. */
+  knownFile(path: string): KnownFile | undefined;
   /** Whether a search may show this file. */
   isReadable(path: string): boolean;
 }

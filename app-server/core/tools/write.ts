@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
+import type { KnownFile } from "../../../shared/protocol/turn";
+import type { Document } from "./documents";
 import { changeTo, FilePath, prepareChange } from "./file-change";
 import { defineTool, ToolError } from "./tool";
 import description from "./write.md";
@@ -12,16 +14,24 @@ export const write = defineTool({
     prepareChange(file_path, context, async (target) => {
       const { path, name, document: file } = target;
       if (!file) return changeTo(Buffer.from(content), target, context);
-      if (file.isUnsaved && context.knownVersion(path) === undefined) {
-        throw new ToolError(`The user has unsaved edits in ${name}. Read it first, and keep them.`);
-      }
-      if ((context.knownVersion(path) ?? file.version) !== file.version) {
-        throw new ToolError(`${name} has changed since you saw it. Read it again, and keep those changes.`);
-      }
       if (!isUtf8(file.bytes)) throw new ToolError(`${name} is not UTF-8, and replacing it would garble it. Use Edit.`);
+      if (file.bytes.length) requireRead(name, file, context.knownFile(path));
       return changeTo(Buffer.from(await inStyleOf(Buffer.from(file.bytes).toString(), content)), target, context);
     }),
 });
+
+/** Whatever the model has not seen would be lost without anyone having decided so. */
+function requireRead(name: string, file: Document, known: KnownFile | undefined): void {
+  if (!known && file.isUnsaved)
+    throw new ToolError(`The user has unsaved edits in ${name}. Read it first, and keep them.`);
+  if (!known)
+    throw new ToolError(`${name} already exists, and you have not read it. Read it first, or choose another name.`);
+  if (known.version !== file.version)
+    throw new ToolError(`${name} has changed since you saw it. Read it again, and keep those changes.`);
+  const [unread] = known.unread ?? [];
+  if (unread)
+    throw new ToolError(`You have not read all of ${name}. Use Edit, or first read it from offset=${unread.from}.`);
+}
 
 /** The model sees neither a byte order mark nor carriage returns, so it cannot be the one to keep them. */
 async function inStyleOf(old: string, content: string): Promise<string> {

@@ -3,9 +3,9 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
+import { replaceOwnFile } from "../../platform/durable-file";
 import { Policy } from "../../platform/lending/policy";
 
 const Pairing = z.object({ url: z.string(), name: z.string(), tenant: z.string(), token: z.string(), policy: Policy });
@@ -50,5 +50,5 @@ export function readPairing(folder: string): Pairing | undefined {
 }
 
 export function writePairing(folder: string, pairing: Pairing): void {
-  writeFileAtomic.sync(pairingFile(folder), `${JSON.stringify(pairing, null, 2)}\n`, { mode: 0o600 });
+  replaceOwnFile(pairingFile(folder), `${JSON.stringify(pairing, null, 2)}\n`);
 }

@@ -1,10 +1,14 @@
 // A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
 
+import { join } from "node:path";
 import { checkpointMethods } from "../../../shared/protocol/checkpoint";
+import type { SessionState } from "../../../shared/protocol/session";
 import type { Ability, RunningCall } from "../../core/agent/step";
 import { onlyReads } from "../../core/approvals/programs";
 import { lazyHandlers, type Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
+import { LARGE_FILES_FOLDER } from "../../platform/environment/environment";
+import { serverLog } from "../../platform/server-log";
 import type { Recorder } from "./recorder";
 
 /** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */
@@ -19,6 +23,12 @@ export function checkpoints(services: Services): {
     const { Recorder } = await import("./recorder");
     return (recorder ??= new Recorder(services));
   }
+
+  services.log.onDelete((sessionId) => {
+    removeLargeFiles(services, sessionId).catch((error: unknown) =>
+      serverLog(`Cannot remove the files of ${sessionId}`, error),
+    );
+  });
 
   const ability: Ability = {
     equip({ job, state, turn }) {
@@ -60,6 +70,18 @@ export function checkpoints(services: Services): {
       },
     },
   };
+}
+
+/** Finishes what a killed process left undone to a session's files. The caller holds its lock in `fileWork`. */
+export async function recoverFiles(services: Services, sessionId: string): Promise<SessionState> {
+  return (await import("./recovery")).recoverFiles(services, sessionId);
+}
+
+async function removeLargeFiles({ environments: { local } }: Services, sessionId: string): Promise<void> {
+  const { largeFilesFolderOf } = await import("../../platform/environment/large-files");
+  await local.removeFolder({
+    path: join(await local.ownFolder({ name: LARGE_FILES_FOLDER }), largeFilesFolderOf(sessionId)),
+  });
 }
 
 /** Whether the call may change files other than through a file tool. */

@@ -1,32 +1,46 @@
 import { checkpointIdOf, type Checkpoint, type checkpointMethods } from "../../../shared/protocol/checkpoint";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../shared/state/path";
 import { reduce } from "../../../shared/state/session";
+import { isActive, statusOf } from "../../../shared/state/status";
 import { startOf } from "../../../shared/state/wording";
-import { carryOut, requireNoConflict, shownText } from "../../core/files/rewrite";
+import { requireNoConflict, shownText } from "../../core/files/rewrite";
+import { carryOut, queueChange } from "../../core/files/transaction";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle, requireWritable } from "../../core/sessions/guards";
 import { readPath } from "../../core/sessions/read-path";
 import { requireFolder } from "../../platform/environment/paths";
-import { planRestore } from "./plan";
+import { planRestore, type RestorePlan } from "./plan";
+import { needsRecovery, recoverFiles } from "./recovery";
+import { restoreStaged } from "./staged";
 
 const WORK: SessionEvent["type"][] = ["run.started", "run.resumed", "task.started"];
 /** What a command starts, it starts within this many events. */
 const COMMAND_EVENTS = 20;
 
-export function checkpointHandlers(services: Services): Pick<Handlers, keyof typeof checkpointMethods> {
-  const { store, log, environments } = services;
+interface Found {
+  state: SessionState;
+  /** The last event before the checkpoint. */
+  toSeq: number;
+  at: number;
+}
 
-  /** `toSeq` is the last event before the checkpoint. */
-  async function find(checkpointId: string): Promise<{ state: SessionState; toSeq: number; at: number }> {
+export function checkpointHandlers(services: Services): Pick<Handlers, keyof typeof checkpointMethods> {
+  const { store, log, environments, fileWork } = services;
+
+  /** Holds the session's lock, so that no other change to its files falls between a plan and its write. */
+  async function withCheckpoint<T>(checkpointId: string, work: (found: Found) => Promise<T>): Promise<T> {
     const [, sessionId = "", seq] = /^(.+)@([1-9]\d{0,14})$/.exec(checkpointId) ?? [];
     const [event] = seq ? await store.eventsAfter(sessionId, Number(seq) - 1, 1) : [];
-    if (event && isCheckpoint(event))
-      return { state: await log.recover(sessionId), toSeq: event.seq - 1, at: event.at };
-    throw new TillerError("notFound", `There is no checkpoint "${checkpointId}". List them with checkpoint/list.`);
+    if (!event || !isCheckpoint(event))
+      throw new TillerError("notFound", `There is no checkpoint "${checkpointId}". List them with checkpoint/list.`);
+    return fileWork.run(sessionId, async () =>
+      work({ state: await recoverFiles(services, sessionId), toSeq: event.seq - 1, at: event.at }),
+    );
   }
 
   /** Whether the command delivered at `seq` set a model to work, as a goal or a run does. */
@@ -50,8 +64,64 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
     return { ...rewound, ...{ parentId: path.at(-1)?.id } };
   }
 
+  async function restore(
+    { state, toSeq, at }: Found,
+    { scope, paths: only }: Params<"checkpoint/restore">,
+  ): Promise<Result<"checkpoint/restore">> {
+    const check = (now: SessionState): void => requireIdle(now, "restore");
+    requireWritable(state);
+    check(state);
+    if (scope !== "conversation") await requireFolder(environments[state.environment], state.workDir);
+
+    const plan = await planRestore(services, state, toSeq, scope === "conversation" ? [] : only);
+    const rewrites = plan.files.map(({ rewrite }) => rewrite);
+    requireNoConflict(
+      rewrites,
+      state.workDir,
+      "Nothing was restored.",
+      "Undo your own change there, or restore the other files.",
+    );
+    const paths = plan.files.map(({ shown }) => shown.path);
+    const { stillApplied } = plan;
+    const restored = {
+      type: "checkpoint.restored",
+      toSeq,
+      paths,
+      undoSeq: 0,
+      ...(stillApplied.length && { stillApplied }),
+    } as const;
+    const rewind = scope === "files" ? undefined : await rewindTo(state, toSeq);
+    let last = state;
+    const { undoSeq } = await carryOut(services, state, rewrites, {
+      action: "restore",
+      check,
+      dropFoldersSince: at,
+      // After a crash, or if a turn has begun meanwhile, the files are all that has been restored.
+      completion: [{ ...restored, scope: "files" }],
+      finish(completion, now) {
+        last = now;
+        return rewind && !isActive(statusOf(now))
+          ? [rewind, ...completion.map((draft) => ({ ...draft, scope }) as Draft)]
+          : completion;
+      },
+    });
+    const refused = await restoreStaged(plan.staged);
+    if (rewind) requireIdle(last, `rewind the conversation. ${paths.length} files have been restored`);
+
+    const undoCheckpointId = checkpointIdOf(state.sessionId, undoSeq);
+    if (scope === "conversation") return { restored: paths, uncovered: [], undoCheckpointId };
+    const staged = plan.staged.filter(({ name }) => !refused.some(({ subject }) => subject === name));
+    return {
+      restored: paths,
+      ...remarksOf({ ...plan, staged, uncovered: [...plan.uncovered, ...refused] }),
+      undoCheckpointId,
+    };
+  }
+
   return {
     async "checkpoint/list"({ sessionId }) {
+      if (await needsRecovery(services, sessionId))
+        await fileWork.run(sessionId, () => recoverFiles(services, sessionId));
       const state = await log.state(sessionId);
       const path = pathTo(state, state.seq);
       const events = await store.eventsOfType(sessionId, ["turn.started", "message.delivered", "checkpoint.saved"]);
@@ -68,7 +138,7 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
           items.push({ ...common, kind: "turn", label: startOf(event.message.text) });
       }
       const [restored] = await store.latestOfType(sessionId, "checkpoint.restored", 1);
-      // A restore that was cut short has its way back too.
+      // In logs of the first release, a restore that was cut short has a record and no completion.
       const begun = (await store.eventsOfType(sessionId, ["files.changed"], restored?.seq)).findLast(isCheckpoint);
       const undoSeq = begun?.seq ?? restored?.undoSeq;
       return { items, undoCheckpointId: undoSeq ? checkpointIdOf(sessionId, undoSeq) : null };
@@ -82,49 +152,48 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
       return { checkpointId: checkpointIdOf(sessionId, state.seq) };
     },
 
-    async "checkpoint/preview"({ checkpointId }) {
-      const { state, toSeq } = await find(checkpointId);
-      const { files, uncovered } = await planRestore(services, state, toSeq);
-      const [now, then] = [pathTo(state, state.seq), pathTo(state, toSeq)];
-      const said = await store.eventsOfType(state.sessionId, ["message.delivered"]);
-      const leaving = said.filter((event) => !event.message.command && isOnPath(now, event) && !isOnPath(then, event));
-      return { files: files.map(({ shown }) => shown), uncovered, messages: leaving.length };
-    },
+    "checkpoint/preview": ({ checkpointId }) =>
+      withCheckpoint(checkpointId, async ({ state, toSeq }) => {
+        const plan = await planRestore(services, state, toSeq);
+        const now = pathTo(state, state.seq);
+        const then = pathTo(state, toSeq);
+        const said = await store.eventsOfType(state.sessionId, ["message.delivered"]);
+        const leaving = said.filter(
+          (event) => !event.message.command && isOnPath(now, event) && !isOnPath(then, event),
+        );
+        return { files: plan.files.map(({ shown }) => shown), ...remarksOf(plan), messages: leaving.length };
+      }),
 
-    async "checkpoint/read"({ checkpointId, path }) {
-      const { state, toSeq } = await find(checkpointId);
-      const [file] = (await planRestore(services, state, toSeq, [path])).files;
-      if (!file) throw new TillerError("notFound", `Restoring this checkpoint would not change ${path}.`);
-      return { now: shownText(file.rewrite.before?.bytes), restored: shownText(file.rewrite.after?.bytes) };
-    },
+    "checkpoint/read": ({ checkpointId, path }) =>
+      withCheckpoint(checkpointId, async ({ state, toSeq }) => {
+        const [file] = (await planRestore(services, state, toSeq, [path])).files;
+        if (!file) throw new TillerError("notFound", `Restoring this checkpoint would not change ${path}.`);
+        return { now: shownText(file.rewrite.before?.bytes), restored: shownText(file.rewrite.after?.bytes) };
+      }),
 
-    async "checkpoint/restore"({ checkpointId, scope, confirm, paths: only }) {
-      const { state, toSeq, at } = await find(checkpointId);
-      requireConfirmation(confirm, scope === "conversation" ? "rewinds the conversation" : "changes your files");
-      const check = (now: SessionState): void => requireIdle(now, "restore");
-      requireWritable(state);
-      check(state);
-      if (scope !== "conversation") await requireFolder(environments[state.environment], state.workDir);
+    "checkpoint/restore": (params) =>
+      withCheckpoint(params.checkpointId, (found) => {
+        requireConfirmation(
+          params.confirm,
+          params.scope === "conversation" ? "rewinds the conversation" : "changes your files",
+        );
+        return queueChange(services, found.state, () => restore(found, params));
+      }),
+  };
+}
 
-      const { files, uncovered } = await planRestore(services, state, toSeq, scope === "conversation" ? [] : only);
-      const rewrites = files.map(({ rewrite }) => rewrite);
-      requireNoConflict(
-        rewrites,
-        state.workDir,
-        "Nothing was restored.",
-        "Undo your own change there, or restore the other files.",
-      );
-      const undoSeq = await carryOut(services, state, rewrites, { origin: "restore", check, dropFoldersSince: at });
-
-      const paths = files.map(({ shown }) => shown.path);
-      const rewind = scope === "files" ? [] : [await rewindTo(state, toSeq)];
-      await log.append(state.sessionId, (now) => {
-        if (rewind.length) requireIdle(now, `rewind the conversation. ${paths.length} files have been restored`);
-        return [...rewind, { type: "checkpoint.restored", toSeq, scope, paths, undoSeq }];
-      });
-      const undoCheckpointId = checkpointIdOf(state.sessionId, undoSeq);
-      return { restored: paths, uncovered: scope === "conversation" ? [] : uncovered, undoCheckpointId };
-    },
+/** What a preview and a restore both say besides their files. */
+function remarksOf({
+  uncovered,
+  unattributed,
+  staged,
+  stillApplied,
+}: RestorePlan): Pick<Result<"checkpoint/preview">, "uncovered" | "unattributed" | "staged" | "stillApplied"> {
+  return {
+    uncovered,
+    ...(unattributed.length && { unattributed }),
+    ...(staged.length && { staged: staged.map(({ name }) => name) }),
+    ...(stillApplied.length && { stillApplied }),
   };
 }
 

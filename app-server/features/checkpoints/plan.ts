@@ -1,20 +1,34 @@
 import { isAbsolute } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import type { RecordedChange, RestoredFile, Uncovered } from "../../../shared/protocol/checkpoint";
+import type { RecordedChange, RestoredFile, UnattributedFile, Uncovered } from "../../../shared/protocol/checkpoint";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
-import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
-import { hasEffect, markBlocked, merged, openerFor, type Rewrite, type Step } from "../../core/files/rewrite";
+import { differInPermissions, hasEffect } from "../../core/files/merge";
+import { EXPIRED, isSameImage, loadImage, readRecords, unattributedIn } from "../../core/files/records";
+import { markBlocked, merged, openerFor, type Rewrite, type Step } from "../../core/files/rewrite";
 import type { Services } from "../../core/services";
-import { displayPath } from "../../platform/environment/paths";
+import { displayPath, within } from "../../platform/environment/paths";
 import type { Store } from "../../platform/store/store";
+import { planStaged, type StagedRestore } from "./staged";
 
 export interface RestorePlan {
   files: { rewrite: Rewrite; shown: RestoredFile }[];
+  staged: StagedRestore[];
   uncovered: Uncovered[];
+  unattributed: UnattributedFile[];
+  /** The files of a worktree whose changes have been applied, and so stay in the user's folder. */
+  stillApplied: string[];
 }
 
-type Recorded = SessionEvent<"files.changed" | "files.watching" | "checkpoint.restored">;
+const RECORDED = [
+  "files.changed",
+  "files.watching",
+  "files.watched",
+  "checkpoint.restored",
+  "changes.applied",
+  "changes.undone",
+] as const;
+
+type Recorded = SessionEvent<(typeof RECORDED)[number]>;
 
 interface Trail {
   /** Latest first. */
@@ -26,24 +40,34 @@ interface Trail {
 
 /** How to take back what the session has changed after the event `toSeq`. */
 export async function planRestore(
-  { store, environments }: Services,
+  services: Services,
   state: SessionState,
   toSeq: number,
   only?: string[],
 ): Promise<RestorePlan> {
+  const { store } = services;
   const { sessionId, workDir } = state;
-  const events = await readRecords(store, sessionId, ["files.changed", "files.watching", "checkpoint.restored"], toSeq);
+  const environment = services.environments[state.environment];
+  const wanted = only && new Set(only);
+  const events = await readRecords(store, sessionId, [...RECORDED], toSeq);
   const trails = trailsOf(events, toSeq);
-  const open = await openerFor(environments[state.environment], trails.keys());
+  const open = await openerFor(environment, trails.keys());
   const planned = [];
   for (const [path, { changes, isObserved }] of trails) {
     const name = displayPath(workDir, path);
-    if (!changes.length || (only && !only.includes(name))) continue;
+    if (!changes.length || (wanted && !wanted.has(name))) continue;
     const steps: Step[] = [];
     for (const { before, after } of changes)
       steps.push({ from: await loadImage(store, sessionId, after), to: await loadImage(store, sessionId, before) });
     const rewrite = merged(await open(path), steps, EXPIRED);
-    if (rewrite.conflict || hasEffect(rewrite)) planned.push({ rewrite, name, isObserved });
+    if (!rewrite.conflict && !hasEffect(rewrite)) continue;
+    const large = !rewrite.conflict && rewrite.after?.large;
+    const isExpired = large && !(large.copy && (await environment.stamp({ path: large.copy })));
+    planned.push({
+      rewrite: isExpired ? { ...rewrite, after: rewrite.before, conflict: EXPIRED } : rewrite,
+      name,
+      isObserved,
+    });
   }
   markBlocked(planned.map(({ rewrite }) => rewrite));
   const files: RestorePlan["files"] = planned.map(({ rewrite, name: path, isObserved }) => {
@@ -52,7 +76,26 @@ export async function planRestore(
     return { rewrite, shown: { path, effect, coverage: isObserved ? "observed" : "captured", conflict } };
   });
   files.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
-  return { files, uncovered: [...(await unrecordedTurns(store, state, toSeq)), ...uncoveredIn(events, workDir)] };
+  const index = await planStaged(services, state, events);
+  const applied = appliedIn(events);
+  const inWorktree = (path: string): string => (state.worktree && within(state.worktree.path, path)) ?? "";
+  return {
+    files,
+    staged: index.staged.filter(({ name }) => wanted?.has(name) ?? true),
+    uncovered: [
+      ...(await unrecordedTurns(store, state, toSeq)),
+      ...distinct([...uncoveredIn(events), ...index.uncovered], workDir),
+    ],
+    unattributed: [...unattributedIn(events, workDir).values()],
+    stillApplied: files.flatMap(({ rewrite, shown }) => (applied.has(inWorktree(rewrite.path)) ? shown.path : [])),
+  };
+}
+
+function appliedIn(events: Recorded[]): Set<string> {
+  const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
+  return new Set(
+    events.flatMap((event) => (event.type === "changes.applied" && !undone.has(event.seq) ? event.paths : [])),
+  );
 }
 
 /** The changes to take back in each file. Those that follow each other directly are one, so fewer merges can clash. */
@@ -74,9 +117,10 @@ function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
         continue;
       }
       trail.isObserved ||= event.origin === "observed";
-      const later = isDeepStrictEqual(trail.changes.at(-1)?.before, change.after) ? trail.changes.pop() : undefined;
+      const later = isSameImage(trail.changes.at(-1)?.before, change.after) ? trail.changes.pop() : undefined;
       const joined = { ...change, after: (later ?? change).after };
-      if (!isDeepStrictEqual(joined.before, joined.after)) trail.changes.push(joined);
+      if (!isSameImage(joined.before, joined.after) || differInPermissions(joined.before, joined.after))
+        trail.changes.push(joined);
     }
   }
   return trails;
@@ -93,17 +137,26 @@ async function unrecordedTurns(store: Store, { sessionId }: SessionState, toSeq:
   return turn?.workDir ? [] : [{ subject: "The changes of the earliest turns", reason }];
 }
 
-function uncoveredIn(events: Recorded[], workDir: string): Uncovered[] {
-  const closed = new Set(
+function uncoveredIn(events: Recorded[]): Uncovered[] {
+  const watched = new Set(events.map((event) => event.type === "files.watched" && event.ofSeq));
+  const recorded = new Set(
     events.map((event) => event.type === "files.changed" && event.origin === "observed" && event.callId),
   );
-  const all = events.flatMap((event) => {
+  return events.flatMap((event) => {
     if (event.type === "files.changed") return event.uncovered;
-    if (event.type !== "files.watching" || closed.has(event.callId)) return [];
-    return [{ subject: event.subject, reason: "it has not ended, or Tiller stopped while it ran" }];
+    if (event.type !== "files.watching") return [];
+    // Logs of the first release name no host, and end a watch with its record.
+    if (event.host ? watched.has(event.seq) : recorded.has(event.callId)) return [];
+    const reason = event.isInBackground
+      ? "it is still running in the background"
+      : "it has not ended, or Tiller stopped while it ran";
+    return [{ subject: event.subject, reason }];
   });
-  const distinct = new Map(all.map((entry) => [`${entry.subject} ${entry.reason}`, entry]));
-  return [...distinct.values()].map(({ subject, reason }) => ({
+}
+
+function distinct(all: Uncovered[], workDir: string): Uncovered[] {
+  const entries = new Map(all.map((entry) => [`${entry.subject} ${entry.reason}`, entry]));
+  return [...entries.values()].map(({ subject, reason }) => ({
     subject: isAbsolute(subject) && subject !== workDir ? displayPath(workDir, subject) : subject,
     reason,
   }));

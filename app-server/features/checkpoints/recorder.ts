@@ -1,51 +1,28 @@
-import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ownerOf } from "../../../shared/state/session";
-import { startOf } from "../../../shared/state/wording";
+import { firstOf, startOf } from "../../../shared/state/wording";
 import type { RunningCall } from "../../core/agent/step";
-import { subjectOfAccess } from "../../core/approvals/access";
-import type { Side } from "../../core/files/merge";
-import { halfQuota, loadImage, record } from "../../core/files/records";
-import { hasEffect } from "../../core/files/rewrite";
+import { subjectOfAccess, unsavedOf } from "../../core/approvals/access";
+import { halfQuota, record } from "../../core/files/records";
 import type { Services } from "../../core/services";
-import type { ToolResult } from "../../core/tools/tool";
-import type { ContentChange } from "../../platform/environment/environment";
-import { projectRoot, within } from "../../platform/environment/paths";
+import { ToolError, type ToolResult } from "../../core/tools/tool";
+import type { SnapshotCall, TakenSnapshot } from "../../platform/environment/environment";
+import { displayPath, projectRoot, within } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
-
-/** The time between two snapshots, around one call. */
-interface Bracket {
-  state: SessionState;
-  callId: string;
-  subject: string;
-  startedAt: number;
-  revision: number;
-  snapshots: { folder: string; snapshotId: string }[];
-  uncovered: Uncovered[];
-  /** The files that the command names as written. */
-  written: string[];
-  /** Other sessions' calls in the same folders at the same time. */
-  overlaps: Bracket[];
-  /** What the user has saved meanwhile. */
-  saves: Map<string, KnownWrite>;
-}
-
-interface KnownWrite {
-  at: number;
-  content: Side | undefined;
-}
-
-/** Of another session's records, as many as it can have made during one command. */
-const RECENT_RECORDS = 200;
+import { missed, recordChanges, type Observation } from "./observation";
+import { needsRecovery, recoverFiles } from "./recovery";
+import { planWatch, watchedFolders, type WatchPlan } from "./watch-plan";
 
 /** Records what calls change: exactly for a file tool, and by snapshots for all else. */
 export class Recorder {
-  private readonly open = new Set<Bracket>();
-  /** By session. A bracket closes while the model reads the call's result. */
+  private readonly open = new Set<Observation>();
+  /** By session. A call's changes are recorded while the model reads its result. */
   private readonly closing = new Map<string, Promise<void>>();
   /** By folder. */
   private readonly warmUps = new Map<string, Promise<unknown>>();
+  /** The turns in which a killed process's leftovers have been looked for. */
+  private readonly recovered = new WeakSet<RunningCall["step"]["job"]>();
 
   constructor(private readonly services: Services) {}
 
@@ -56,156 +33,192 @@ export class Recorder {
   warmUp(state: SessionState): void {
     const environment = this.services.environments[state.environment];
     for (const folder of watchedFolders(state).filter((folder) => !this.warmUps.has(folder))) {
-      const taken = this.snapshot(state, folder, []).then((snapshotId) => environment.dropSnapshot({ snapshotId }));
+      const taken = this.snapshot(state, folder, { include: [], atRisk: [] });
       // A failure comes again with the first command, where it is shown.
       this.warmUps.set(
         folder,
-        taken.catch(() => undefined),
+        taken.then(({ snapshotId }) => environment.dropSnapshot({ snapshotId })).catch(() => undefined),
       );
     }
   }
 
   async around(running: RunningCall, isWatched: boolean, run: () => Promise<ToolResult>): Promise<ToolResult> {
-    const { step, call, context } = running;
-    const { sessionId } = step.state;
-    await this.settled(sessionId);
+    const { step, call, context, access } = running;
+    const { state } = step;
+    await this.settled(state.sessionId);
+    await this.recover(running);
     context.beforeWrite = async (change) => {
       const uncovered = [{ subject: change.path, reason: "it was edited as a notebook with unsaved changes" }];
       const known = "after" in change ? { changes: [change] } : { changes: [], uncovered };
-      await record(this.services, ownerOf(step.state), { origin: "captured", callId: call.callId, ...known });
+      await record(this.services, ownerOf(state), { origin: "captured", callId: call.callId, ...known });
     };
     if (!isWatched) return run();
 
-    const bracket = await this.begin(running);
+    const plan = await planWatch(running);
+    const { observation, unsaved } = await this.begin(running, plan, false);
+    const startedAt = performance.now();
     try {
       step.signal.throwIfAborted();
+      // A user who was asked about a loss has accepted it. Nobody has accepted one that shows only now.
+      if (unsaved.length && !unsavedOf(access).length) {
+        const names = firstOf(
+          unsaved.map((path) => displayPath(state.workDir, path)),
+          5,
+        ).join(", ");
+        throw new ToolError(
+          `Not run: it would destroy ${names}, and no copy could be saved first. Tell the user, who may have to free some disk space.`,
+        );
+      }
       return await run();
     } finally {
-      const closing = this.end(bracket)
-        .catch((error: unknown) => serverLog(`Cannot record what ${call.callId} changed`, error))
-        .finally(() => this.closing.delete(sessionId));
-      this.closing.set(sessionId, closing);
+      observation.durationMs = performance.now() - startedAt;
+      this.close(observation, () => this.followInBackground(running, plan));
     }
   }
 
   async noteSave(given: string): Promise<void> {
     if (!this.open.size) return;
     const { local } = this.services.environments;
-    const [brackets, at] = [[...this.open], Date.now()];
+    const observations = [...this.open];
+    const at = Date.now();
     const { path } = await local.resolve({ from: given, path: given });
     const content = await local.readFile({ path }).catch(() => undefined);
-    for (const { saves } of brackets) saves.set(path, { at, content });
+    for (const { saves } of observations) saves.set(path, { at, content });
   }
 
-  private async begin({ step: { state }, call: { callId, name }, access }: RunningCall): Promise<Bracket> {
-    const folders = watchedFolders(state);
-    const written =
-      access?.kind === "execute" ? access.files.flatMap(({ path, isWritten }) => (isWritten ? path : [])) : [];
-    const outside = written.filter(
-      (path) => !path.startsWith("/dev/") && folders.every((folder) => within(folder, path) === undefined),
-    );
-    const bracket: Bracket = {
-      ...{ state, callId, subject: startOf(access ? subjectOfAccess(access, state.workDir) : name) },
-      ...{ startedAt: Date.now(), revision: await this.services.store.revision(), snapshots: [], saves: new Map() },
-      ...{ written, overlaps: [] },
-      uncovered: outside.map((subject) => ({ subject, reason: "it is outside the workspace" })),
+  private async recover({ step: { job, state } }: RunningCall): Promise<void> {
+    const { services } = this;
+    const ownerId = ownerOf(state);
+    if (this.recovered.has(job)) return;
+    this.recovered.add(job);
+    if (await needsRecovery(services, ownerId))
+      await services.fileWork.run(ownerId, () => recoverFiles(services, ownerId));
+  }
+
+  /** `unsaved` are the files that the command is known to destroy, and of which there is no copy. */
+  private async begin(
+    { step: { state }, call: { callId, name }, access }: RunningCall,
+    { folders, written, atRisk, evidence }: WatchPlan,
+    isInBackground: boolean,
+  ): Promise<{ observation: Observation; unsaved: string[] }> {
+    const { store, log, hosts, environments } = this.services;
+    const subject = startOf(access ? subjectOfAccess(access, state.workDir) : name);
+    const observation: Observation = {
+      state,
+      callId,
+      subject,
+      seq: 0,
+      startedAt: Date.now(),
+      revision: await store.revision(),
+      snapshots: [],
+      evidence,
+      isInBackground,
+      uncovered: [],
+      overlaps: new Set(),
+      saves: new Map(),
     };
-    await this.services.log.append(ownerOf(state), () => [
-      { type: "files.watching", callId, subject: bracket.subject },
-    ]);
-    for (const other of this.open) {
-      if (!watchedFolders(other.state).some((folder) => folders.includes(folder))) continue;
-      other.overlaps.push(bracket);
-      bracket.overlaps.push(other);
-    }
-    this.open.add(bracket);
+    this.register(observation);
+
+    // What lies outside every folder goes with the first.
+    const folderOf = (path: string): string | undefined => folders.find((folder) => within(folder, path) !== undefined);
+    const unsaved: string[] = [];
     for (const folder of folders) {
+      const isHere = (path: string): boolean => (folderOf(path) ?? folders[0]) === folder;
+      const named = { include: written.filter(isHere), atRisk: atRisk.filter(({ path }) => isHere(path)) };
       try {
         await this.warmUps.get(folder);
         this.warmUps.set(folder, Promise.resolve());
-        bracket.snapshots.push({ folder, snapshotId: await this.snapshot(state, folder, written) });
+        const taken = await this.snapshot(state, folder, named);
+        observation.snapshots.push({ folder, snapshotId: taken.snapshotId });
+        unsaved.push(...taken.unsaved);
       } catch (error) {
-        bracket.uncovered.push(missed(folder, error));
+        observation.uncovered.push(missed(folder, error));
+        for (const { path } of named.atRisk)
+          if ((await environments[state.environment].resolve({ from: path, path })).kind !== "missing")
+            unsaved.push(path);
       }
     }
-    return bracket;
+    for (const path of written.filter((path) => !folderOf(path)))
+      if (!(await environments[state.environment].stamp({ path }).catch(() => null)))
+        observation.uncovered.push({ subject: path, reason: "it is outside the workspace" });
+
+    const { snapshots } = observation;
+    const watching = {
+      callId,
+      subject,
+      host: hosts.self,
+      snapshots,
+      named: evidence.named,
+      ...(isInBackground && { isInBackground }),
+    };
+    try {
+      observation.seq = (await log.append(ownerOf(state), () => [{ type: "files.watching", ...watching }])).state.seq;
+    } catch (error) {
+      this.unregister(observation);
+      await Promise.all(
+        snapshots.map(({ snapshotId }) => environments[state.environment].dropSnapshot({ snapshotId })),
+      );
+      throw error;
+    }
+    return { observation, unsaved };
   }
 
-  private async end(bracket: Bracket): Promise<void> {
-    const { state, callId, subject, snapshots, uncovered } = bracket;
-    const environment = this.services.environments[state.environment];
-    const looks = snapshots.map(({ folder, snapshotId }) =>
-      environment
-        .changesSince({ snapshotId })
-        .catch((error: unknown) => ({ changes: [], uncovered: [missed(folder, error)] })),
-    );
-    const seen = await Promise.all(looks).finally(() => this.open.delete(bracket));
-    const isNamedBy = ({ written }: Bracket, path: string): boolean =>
-      written.some((name) => within(name, path) !== undefined);
-    const running = bracket.overlaps.splice(0).filter((other) => this.open.has(other));
-    const changes = await this.withoutOthers(
-      bracket,
-      seen
-        .flatMap((look): ContentChange[] => look.changes)
-        .filter(({ path }) => isNamedBy(bracket, path) || !running.some((other) => isNamedBy(other, path))),
-    );
-    if (running.length && changes.some(({ path }) => !isNamedBy(bracket, path)))
-      uncovered.push({
-        subject,
-        reason: "another session's command ran with it, and their changes cannot be told apart",
+  private close(observation: Observation, first?: () => Promise<void>): void {
+    const { state, callId } = observation;
+    const closing: Promise<void> = Promise.resolve(this.settled(state.sessionId))
+      .then(first)
+      .catch(
+        (error: unknown) => void observation.uncovered.push({ subject: observation.subject, reason: messageOf(error) }),
+      )
+      .then(() => recordChanges(this.services, observation))
+      .catch((error: unknown) => serverLog(`Cannot record what ${callId} changed`, error))
+      .finally(() => {
+        this.unregister(observation);
+        if (this.closing.get(state.sessionId) === closing) this.closing.delete(state.sessionId);
       });
-    uncovered.push(...seen.flatMap((look) => look.uncovered));
-    if ((await this.services.log.state(state.sessionId)).background.some((command) => command.callId === callId))
-      uncovered.push({ subject, reason: "it went on in the background" });
-    await record(this.services, ownerOf(state), { origin: "observed", callId, changes, uncovered });
+    this.closing.set(state.sessionId, closing);
   }
 
-  /** What is known to be someone else's write, or is recorded already, is where the call's own change begins. */
-  private async withoutOthers(bracket: Bracket, changes: ContentChange[]): Promise<ContentChange[]> {
-    const { store } = this.services;
-    const paths = new Set(changes.map(({ path }) => path));
-    const known = new Map([...bracket.saves].filter(([path]) => paths.has(path)));
-    for (const subject of known.keys()) bracket.uncovered.push({ subject, reason: "you saved it while a command ran" });
+  /** A command that outlives its call gets a second snapshot, before the first is compared, so nothing falls between. */
+  private async followInBackground(running: RunningCall, plan: WatchPlan): Promise<void> {
+    const { log } = this.services;
+    const { sessionId } = running.step.state;
+    const isOver = ({ background }: SessionState): boolean =>
+      background.every(({ callId }) => callId !== running.call.callId);
+    if (isOver(await log.state(sessionId))) return;
+    const { observation } = await this.begin(running, plan, true);
+    void log.until(sessionId, isOver).then(
+      () => this.close(observation),
+      () => this.unregister(observation),
+    );
+  }
 
-    for (const { state } of paths.size ? await store.sessions({ afterRevision: bracket.revision }) : []) {
-      for (const { at, origin, changes } of await store.latestOfType(
-        state.sessionId,
-        "files.changed",
-        RECENT_RECORDS,
-      )) {
-        if (at < bracket.startedAt || (origin === "observed" && state.sessionId === bracket.state.sessionId)) continue;
-        for (const { path, after } of changes) {
-          if (!paths.has(path) || at <= (known.get(path)?.at ?? 0)) continue;
-          known.set(path, { at, content: await loadImage(store, state.sessionId, after) });
-        }
-      }
+  private register(observation: Observation): void {
+    const folders = watchedFolders(observation.state);
+    for (const other of observation.isInBackground ? [] : this.open) {
+      if (other.isInBackground || !watchedFolders(other.state).some((folder) => folders.includes(folder))) continue;
+      other.overlaps.add(observation);
+      observation.overlaps.add(other);
     }
-    const own = changes.flatMap((change) => {
-      const before = known.has(change.path) ? known.get(change.path)?.content : change.before;
-      return before === undefined ? [] : { ...change, before };
-    });
-    return own.filter(hasEffect);
+    this.open.add(observation);
   }
 
-  private async snapshot(state: SessionState, folder: string, include: string[]): Promise<string> {
+  private unregister(observation: Observation): void {
+    this.open.delete(observation);
+    for (const other of observation.overlaps) other.overlaps.delete(observation);
+  }
+
+  private async snapshot(
+    state: SessionState,
+    folder: string,
+    named: Pick<SnapshotCall, "include" | "atRisk">,
+  ): Promise<TakenSnapshot> {
     if ((await this.services.settings.user()).settings.checkpoints?.commands === false)
       throw new Error("The setting checkpoints.commands is off.");
     const environment = this.services.environments[state.environment];
     const root = await projectRoot(environment, folder);
     const project = root === state.worktree?.path ? state.worktree.repository : root;
-    return environment.takeSnapshot({ folder, root, project, include, maxBytes: await halfQuota(this.services) });
+    const maxBytes = await halfQuota(this.services);
+    return environment.takeSnapshot({ folder, root, project, ...named, sessionId: ownerOf(state), maxBytes });
   }
-}
-
-function watchedFolders({ workDir, roots, lineage, worktree, cwd }: SessionState): string[] {
-  // An agent that was given a subfolder can still reach the rest.
-  const all = [...new Set([lineage ? (worktree?.path ?? cwd) : workDir, ...roots])];
-  return all.filter((folder) => !all.some((outer) => within(outer, folder)));
-}
-
-function missed(folder: string, error: unknown): Uncovered {
-  return {
-    subject: folder,
-    reason: `what commands changed there is not known. ${messageOf(error).replace(/\.$/, "")}`,
-  };
 }

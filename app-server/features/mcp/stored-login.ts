@@ -8,7 +8,7 @@ import type {
 import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import writeAtomically from "write-file-atomic";
+import { replaceOwnFile } from "../../platform/durable-file";
 import { privateFolder } from "../../platform/installation";
 
 interface Saved {
@@ -67,6 +67,6 @@ export class StoredLogin implements OAuthClientProvider {
   private save(changes: Saved): void {
     const saved = { ...this.read(), ...changes };
     this.fresh = this.fresh && !saved.tokens ? saved : undefined;
-    if (!this.fresh) writeAtomically.sync(this.file, JSON.stringify(saved), { mode: 0o600 });
+    if (!this.fresh) replaceOwnFile(this.file, JSON.stringify(saved));
   }
 }

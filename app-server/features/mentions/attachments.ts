@@ -45,8 +45,8 @@ export async function readAttachments(
       const selected = maskerFor(workspace, own.path, selection.text).mask(selection.text);
       return { path, lines: describeRange(selection), text: await spill(blobs, selected) };
     }
-    const { output, images } = await readForModel(workspace, source);
-    return { path, text: output, image: images?.[0] };
+    const { output, images, file } = await readForModel(workspace, source);
+    return { path, text: output, image: images?.[0], file };
   }
 
   // The message still goes: a file that cannot be read must not cost the user their prompt.

@@ -5,7 +5,8 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
-import { carryOut, merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
+import { merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
+import { carryOut } from "../../core/files/transaction";
 import type { Services } from "../../core/services";
 import { createSession } from "../../core/sessions/create";
 import { requireIdle } from "../../core/sessions/guards";
@@ -112,7 +113,7 @@ async function mergeInto(services: Services, state: ReviewSession, base: Base, t
     "Nothing was pulled.",
     "Take back your edit in the review's worktree, or pull it anew into another review.",
   );
-  await carryOut(services, state, rewrites, { origin: "review" });
+  await carryOut(services, state, rewrites, { action: "import" });
   return paths;
 }
 

@@ -1,15 +1,17 @@
-import { isDeepStrictEqual } from "node:util";
 import type { FileImage } from "../../../shared/protocol/checkpoint";
 import type { ChangedFile, Hunk } from "../../../shared/protocol/diff";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
+import { foldersOf } from "../../../shared/state/session";
 import { editsBetween, joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, isSame, type Side } from "../../core/files/merge";
-import { loadImage, readRecords, saveImage } from "../../core/files/records";
-import { carryOut, merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { isSameImage, loadImage, readRecords, saveImage } from "../../core/files/records";
+import { merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut } from "../../core/files/transaction";
 import type { Services } from "../../core/services";
-import { displayPath } from "../../platform/environment/paths";
+import { displayPath, within } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
 import { imageIdOf } from "../../platform/store/file-images";
 import type { Store } from "../../platform/store/store";
@@ -57,15 +59,18 @@ export class InPlaceReview implements Review {
     throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
   }
 
-  async apply(hunkIds: string[] | undefined): Promise<string[]> {
+  async apply(hunkIds: string[] | undefined): Promise<Result<"diff/apply">> {
     const chosen = choose(await this.pending(), hunkIds);
     const paths = chosen.map(({ change }) => change.shown.path);
     const kept = chosen.map(({ change, hunks, rest }) => {
       const { path, before: head } = change.file;
       return { path, head, base: rest.length ? partOf(change, hunks, "base") : head };
     });
-    if (kept.length) await this.log(kept, (baselines) => ({ type: "changes.kept", paths, baselines }));
-    return paths;
+    if (kept.length)
+      await this.services.log.append(this.state.sessionId, async (_, store) => [
+        { type: "changes.kept", paths, baselines: await this.saveBaselines(store, kept) },
+      ]);
+    return { paths };
   }
 
   async discard(hunkIds: string[] | undefined): Promise<string[]> {
@@ -78,43 +83,43 @@ export class InPlaceReview implements Review {
     });
     const rewrites = left.map(({ rewrite }) => rewrite);
     requireNoConflict(rewrites, this.root, "Nothing was undone.", "Save it first.");
-    const undoSeq = await carryOut(this.services, this.state, rewrites, {
-      origin: "review",
+    const paths = chosen.map(({ change }) => change.shown.path);
+    const baselines = await this.services.store.write((store) => this.saveBaselines(store, left));
+    await carryOut(this.services, this.state, rewrites, {
+      action: "discard",
+      completion: [{ type: "changes.discarded", paths, dropped: describeDropped(chosen), baselines, undoSeq: 0 }],
       dropFoldersSince: this.state.createdAt,
     });
-    const [paths, dropped] = [chosen.map(({ change }) => change.shown.path), describeDropped(chosen)];
-    await this.log(left, (baselines) => ({ type: "changes.discarded", paths, dropped, baselines, undoSeq }));
     return paths;
   }
 
-  async undo(action: Action): Promise<Draft[]> {
-    if ("undoSeq" in action && action.undoSeq) await revert(this.services, this.state, this.root, action.undoSeq);
-    return [];
+  async undo(action: Action, undone: Draft): Promise<void> {
+    const { services, state } = this;
+    if ("undoSeq" in action && action.undoSeq) await revert(services, state, this.root, action.undoSeq, [undone]);
+    else await services.log.append(state.sessionId, () => [undone]);
   }
 
-  private async log(
+  private async saveBaselines(
+    store: Store,
     files: (Baseline & { path: string })[],
-    draftOf: (baselines: Draft<"changes.kept">["baselines"]) => Draft,
-  ): Promise<void> {
+  ): Promise<Draft<"changes.kept">["baselines"]> {
     const { sessionId } = this.state;
-    await this.services.log.append(sessionId, async (_, store) => {
-      const baselines = [];
-      for (const { path, base, head } of files) {
-        const [from, to] = isSame(base, head) ? [null, null] : [base, head];
-        baselines.push({
-          path,
-          base: await saveImage(store, sessionId, from),
-          head: await saveImage(store, sessionId, to),
-        });
-      }
-      return [draftOf(baselines)];
-    });
+    const baselines = [];
+    for (const { path, base, head } of files) {
+      const isSettled = isSame(base, head);
+      baselines.push({
+        path,
+        base: await saveImage(store, sessionId, isSettled ? null : base),
+        head: await saveImage(store, sessionId, isSettled ? null : head),
+      });
+    }
+    return baselines;
   }
 
   private async pending(since?: Round, only?: string): Promise<Pending[]> {
     const { store, environments } = this.services;
     const found: Pending[] = [];
-    const changed = await stretchesOf(store, this.state.sessionId, since);
+    const changed = await stretchesOf(store, this.state, since);
     const open = await openerFor(environments[this.state.environment], changed.keys());
     for (const [path, stretches] of changed) {
       const name = displayPath(this.root, path);
@@ -144,7 +149,7 @@ export class InPlaceReview implements Review {
 /** For each file, the stretches in which only the agent changed it, since the user last kept or undid something there. */
 async function stretchesOf(
   store: Store,
-  sessionId: string,
+  state: SessionState,
   since?: Round,
 ): Promise<Map<string, Baseline<FileImage | null>[]>> {
   const types = [
@@ -154,13 +159,15 @@ async function stretchesOf(
     "changes.undone",
     "checkpoint.restored",
   ] as const;
-  const events = await readRecords(store, sessionId, [...types], since?.seq);
+  const events = await readRecords(store, state.sessionId, [...types], since?.seq);
   const restores = new Map(
     events.flatMap((event) => (event.type === "checkpoint.restored" ? [[event.undoSeq, event.toSeq]] : [])),
   );
   const decidedAt = new Map<string, number>();
   const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
   const files = new Map<string, Baseline<FileImage | null>[]>();
+  const folders = foldersOf(state);
+  const isInWorkspace = (path: string): boolean => folders.some((folder) => within(folder, path) !== undefined);
   for (const event of events) {
     const decisions = "baselines" in event && !since && !undone.has(event.seq) ? event.baselines : undefined;
     for (const { path, base, head } of decisions ?? []) {
@@ -169,6 +176,8 @@ async function stretchesOf(
     }
     if (event.type !== "files.changed" || event.origin === "review") continue;
     for (const { path, before, after } of event.changes) {
+      // What a command does outside the workspace, such as to a log in /tmp, can be rewound but is no work to review.
+      if (event.origin !== "captured" && !files.has(path) && !isInWorkspace(path)) continue;
       // A restore takes waiting changes back. One that goes behind the user's last decision is a new decision.
       if (event.origin === "restore" && (restores.get(event.seq) ?? -1) < (decidedAt.get(path) ?? since?.seq ?? 0)) {
         files.delete(path);
@@ -176,7 +185,7 @@ async function stretchesOf(
         continue;
       }
       const stretches = files.get(path) ?? [];
-      const earlier = isDeepStrictEqual(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
+      const earlier = isSameImage(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
       stretches.push({ base: earlier ? earlier.base : before, head: after });
       files.set(path, stretches);
     }
@@ -192,7 +201,8 @@ function carry({ base, head }: Baseline, now: Side): Side {
     mayTouch: true,
   });
   const lines = regions.flatMap((region) => ("lines" in region ? region.lines : region.ours));
-  return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode };
+  const permissions = now.permissions === head.permissions ? (base ?? now).permissions : now.permissions;
+  return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode, permissions };
 }
 
 /** The base with only these hunks. A change of mode waits until the last hunk goes. */

@@ -1,12 +1,16 @@
+import type { UnattributedFile } from "../../../shared/protocol/checkpoint";
 import type { diffMethods } from "../../../shared/protocol/diff";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ownerOf } from "../../../shared/state/session";
+import { readRecords, unattributedIn } from "../../core/files/records";
 import { shownText } from "../../core/files/rewrite";
+import { queueChange } from "../../core/files/transaction";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
+import { recoverFiles } from "../checkpoints";
 import { addComment, sendComments } from "./comments";
 import { InPlaceReview } from "./in-place-review";
 import type { Review } from "./review";
@@ -29,29 +33,43 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
       return {};
     },
 
+    "diff/claim": ({ sessionId: given, paths: only }) =>
+      inReview(services, given, async (_, { sessionId, workDir }) => {
+        const wanted = only && new Set(only);
+        const all = unattributedIn(await readRecords(store, sessionId, ["files.changed"]), workDir);
+        const claimed = [...all].filter(([, { path }]) => wanted?.delete(path) ?? true);
+        const [unknown] = wanted ?? [];
+        if (unknown) throw new TillerError("notFound", `${unknown} is not among the unattributed changes.`);
+        const files = claimed.map(([path]) => ({ path }));
+        if (files.length) await log.append(sessionId, () => [{ type: "changes.claimed", files }]);
+        return { paths: claimed.map(([, { path }]) => path) };
+      }),
+
     "diff/apply": ({ sessionId, confirm, hunkIds, unsavedPaths = [] }) =>
-      inReview(services, sessionId, async (review) => {
+      inReview(services, sessionId, (review, state) => {
         requireConfirmation(confirm, "takes the agent's changes into your files");
-        return { paths: await review.apply(hunkIds, unsavedPaths) };
+        return queueChange(services, state, () => review.apply(hunkIds, unsavedPaths));
       }),
 
     "diff/discard": ({ sessionId, confirm, hunkIds }) =>
       inReview(services, sessionId, async (review, state) => {
         requireConfirmation(confirm, "drops the agent's work");
         if (!hunkIds) requireIdle(state, "discard");
-        return { paths: await review.discard(hunkIds) };
+        return { paths: await queueChange(services, state, () => review.discard(hunkIds)) };
       }),
 
     "diff/undo": ({ sessionId: given, confirm }) =>
-      inReview(services, given, async (review, { sessionId }) => {
+      inReview(services, given, async (review, state) => {
+        const { sessionId } = state;
         requireConfirmation(confirm, "changes files");
         const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
         const actions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept", "changes.discarded"]);
         const action = actions.findLast(({ seq }) => !undone.has(seq));
         if (!action) throw new TillerError("notFound", "This session has no apply or discard to take back.");
         const { seq: ofSeq, type, paths } = action;
-        const drafts = await review.undo(action);
-        await log.append(sessionId, () => [...drafts, { type: "changes.undone", ofSeq, what: ACTIONS[type], paths }]);
+        await queueChange(services, state, () =>
+          review.undo(action, { type: "changes.undone", ofSeq, what: ACTIONS[type], paths }),
+        );
         return { paths };
       }),
 
@@ -78,15 +96,32 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
 
 export function getDiff(services: Services, { sessionId, since }: Params<"diff/get">): Promise<Result<"diff/get">> {
   const { store } = services;
-  return inReview(services, sessionId, async (review) => {
+  return inReview(services, sessionId, async (review, state) => {
     const [round] = await store.latestOfType(sessionId, "comments.sent", 1);
     const marks = new Map((await store.eventsOfType(sessionId, ["changes.viewed"])).map((mark) => [mark.path, mark]));
     const files = (await review.files(since && round)).map((file) => {
       const mark = marks.get(file.path);
       return { ...file, viewed: mark?.after === file.after && mark.viewed };
     });
-    return { files, root: review.root, commits: await review.commits(), hasRound: Boolean(round) };
+    const unattributed = await unattributedSinceKept(services, state);
+    return {
+      files,
+      root: review.root,
+      commits: await review.commits(),
+      hasRound: Boolean(round),
+      ...(unattributed.length && { unattributed }),
+    };
   });
+}
+
+/** Once the user has kept or applied something, the earlier ones have been seen and passed over. */
+async function unattributedSinceKept(
+  { store }: Services,
+  { sessionId, workDir }: SessionState,
+): Promise<UnattributedFile[]> {
+  const decisions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept"]);
+  const records = await readRecords(store, sessionId, ["files.changed"], decisions.at(-1)?.seq);
+  return [...unattributedIn(records, workDir).values()];
 }
 
 /** One at a time for each session, as each starts from what the last has logged. */
@@ -98,7 +133,7 @@ async function inReview<T>(
   const { log, fileWork } = services;
   const ownerId = ownerOf(await log.state(sessionId));
   return fileWork.run(ownerId, async () => {
-    const state = await log.recover(ownerId);
+    const state = await recoverFiles(services, ownerId);
     return work(
       state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
       state,

@@ -1,9 +1,11 @@
 import type { ChangedFile, Hunk } from "../../../shared/protocol/diff";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import { EXPIRED, loadImage, readRecords } from "../../core/files/records";
-import { carryOut, merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
+import { merged, openerFor, requireNoConflict } from "../../core/files/rewrite";
+import { carryOut } from "../../core/files/transaction";
 import type { Services } from "../../core/services";
 
 export type Action = SessionEvent<"changes.applied" | "changes.kept" | "changes.discarded">;
@@ -15,10 +17,10 @@ export interface Review {
   files(since?: Round): Promise<ChangedFile[]>;
   commits(): Promise<string[]>;
   read(path: string, contentId: string): Promise<Uint8Array>;
-  apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<string[]>;
+  apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">>;
   discard(hunkIds: string[] | undefined): Promise<string[]>;
-  /** Returns what else to log. */
-  undo(action: Action): Promise<Draft[]>;
+  /** `undone` is the event that says so. */
+  undo(action: Action, undone: Draft): Promise<void>;
   /** What a later review needs, to show only what has changed from now on. */
   markRound(): Promise<Pick<Round, "tree">>;
 }
@@ -61,7 +63,13 @@ export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): strin
 }
 
 /** Takes back the writes of one record, around any edits made since. */
-export async function revert(services: Services, state: SessionState, root: string, seq: number): Promise<void> {
+export async function revert(
+  services: Services,
+  state: SessionState,
+  root: string,
+  seq: number,
+  completion: Draft[],
+): Promise<void> {
   const { store, environments } = services;
   const [record] = await readRecords(store, state.sessionId, ["files.changed"], seq - 1);
   const changes = record?.changes ?? [];
@@ -78,5 +86,5 @@ export async function revert(services: Services, state: SessionState, root: stri
     rewrites.push(merged(await open(path), [{ from, to }], EXPIRED));
   }
   requireNoConflict(rewrites, root, "Nothing was undone.", "Undo your own change there first.");
-  await carryOut(services, state, rewrites, { origin: "review", dropFoldersSince: record?.at });
+  await carryOut(services, state, rewrites, { action: "undo", completion, dropFoldersSince: record?.at });
 }

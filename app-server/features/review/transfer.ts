@@ -66,7 +66,7 @@ export async function planTransfers(
     const result = conflict ? { ...source, conflict } : merged(source, [{ from, to }]);
     if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
 
-    const moved = result.after && { ...result.after, isPrivate: source.before?.isPrivate };
+    const moved = result.after && { ...result.after, permissions: source.before?.permissions };
     const arrival = merged(target, [{ from: null, to: moved }]);
     const rewrites = [merged(source, [{ from: source.before, to: null }]), arrival];
     return { change, entry, to, rewrites, ...(arrival.conflict ? { from: null, source: target } : { from, source }) };

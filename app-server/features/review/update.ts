@@ -4,7 +4,8 @@ import { join } from "node:path";
 import type { Result } from "../../../shared/protocol/methods";
 import { joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, type Side } from "../../core/files/merge";
-import { carryOut, markBlocked, merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { markBlocked, merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut } from "../../core/files/transaction";
 import { requireIdle } from "../../core/sessions/guards";
 import { queue } from "../../core/sessions/inbox";
 import { newMessage } from "../../core/sessions/post";
@@ -48,7 +49,6 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   }
   requireNoConflict(rewrites, worktree.path, "Nothing was updated.", "Try again.");
   const base = await review.rebased(amendments);
-  await carryOut(services, state, rewrites, { origin: "review" });
 
   const paths = clashing.map(({ change }) => change.shown.path);
   const expansion = [INSTRUCTIONS, ...notes].join("\n");
@@ -57,10 +57,11 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
     expansion,
     attachments: [],
   });
-  await services.log.append(state.sessionId, (now) => [
-    { type: "worktree.updated", changes: { base } },
-    queue(now, message),
-  ]);
+  await carryOut(services, state, rewrites, {
+    action: "update",
+    completion: [{ type: "worktree.updated", changes: { base } }],
+    finish: (completion, now) => [...completion, queue(now, message)],
+  });
   return { paths, turnId: message.turnId };
 }
 

@@ -1,13 +1,16 @@
+import { join } from "node:path";
 import type { ChangedFile } from "../../../shared/protocol/diff";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
-import { carryOut, requireNoConflict } from "../../core/files/rewrite";
+import { markBlocked, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
+import { carryOut } from "../../core/files/transaction";
 import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
-import type { Environment } from "../../platform/environment/environment";
-import { requireFolder } from "../../platform/environment/paths";
+import { MAX_FILE_BYTES, type Environment } from "../../platform/environment/environment";
+import { displayPath, requireFolder } from "../../platform/environment/paths";
 import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
 import { newSide, oldSide, planTransfers, withOnly, type Amendment, type Transfer } from "./transfer";
 import { changesBetween, type TreeChange } from "./tree-changes";
@@ -49,10 +52,10 @@ export class WorktreeReview implements Review {
     return planTransfers(this.environment, this.checkout, repository, choose(await this.changes(), hunkIds));
   }
 
-  async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<string[]> {
+  async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">> {
     const { environment, worktree, services, state } = this;
     const transfers = await this.plan(hunkIds);
-    if (!transfers.length) return [];
+    if (!transfers.length) return { paths: [] };
     const resolved = await Promise.all(
       unsavedPaths.map((path) => environment.resolve({ from: worktree.repository, path })),
     );
@@ -69,16 +72,22 @@ export class WorktreeReview implements Review {
     );
 
     const base = await this.rebased(transfers.flatMap(({ change, entry }) => newSide(change, entry)));
-    const undoSeq = await carryOut(services, state, rewrites, { origin: "review" });
     const paths = transfers.map(({ change }) => change.shown.path);
-    await services.log.append(state.sessionId, () => [
-      { type: "changes.applied", paths, base, previousBase: worktree.base, undoSeq },
-    ]);
-    return paths;
+    const nameOf = ({ path }: Rewrite): string => displayPath(worktree.repository, path);
+    for (const rewrite of rewrites) await this.takePermissions(rewrite, nameOf(rewrite));
+    const { unsaved } = await carryOut(services, state, rewrites, {
+      action: "apply",
+      completion: [{ type: "changes.applied", paths, base, previousBase: worktree.base, undoSeq: 0 }],
+      finish(completion, _, inBuffers) {
+        const unsaved = inBuffers.map((rewrite) => ({ path: nameOf(rewrite), version: rewrite.version }));
+        return completion.map((draft) => (unsaved.length ? { ...draft, unsaved } : draft));
+      },
+    });
+    return { paths, ...(unsaved.length && { unsaved: unsaved.map(nameOf) }) };
   }
 
   async discard(hunkIds: string[] | undefined): Promise<string[]> {
-    const { checkout, worktree } = this;
+    const { services, state, checkout, worktree } = this;
     const tree = await this.tree();
     const chosen = choose(await changesBetween(checkout, worktree.base, tree), hunkIds);
     if (!chosen.length) return [];
@@ -92,19 +101,23 @@ export class WorktreeReview implements Review {
       hunkIds ? await checkout.amend(tree, amendments) : worktree.base,
     );
     if (hunkIds) await this.requireOnly(amendments, tree, treeAfter);
-    await checkout.move(await checkout.hold(worktree.branch, tree), treeAfter).catch((error: unknown) => {
-      if (!isKind(error, "gitFailed") || !/not uptodate|would be overwritten/.test(error.message)) throw error;
-      throw new TillerError("conflict", "Nothing was discarded: a file has just changed again. Review it again.", []);
-    });
+    await checkout.hold(worktree.branch, tree);
     const paths = chosen.map(({ change }) => change.shown.path);
-    const dropped = describeDropped(chosen);
-    await this.services.log.append(this.state.sessionId, () => [
-      { type: "changes.discarded", paths, dropped, tree, treeAfter },
-    ]);
+    const discarded = { type: "changes.discarded", paths, dropped: describeDropped(chosen), tree, treeAfter } as const;
+    const rewrites = await this.rewritesBetween(tree, treeAfter);
+    markBlocked(rewrites);
+    if (rewrites.every(({ conflict }) => !conflict) && !hasLargeFile(rewrites)) {
+      const completion = [{ ...discarded, undoSeq: 0 }];
+      await carryOut(services, state, rewrites, { action: "discard", completion, dropFoldersSince: 0 });
+      return paths;
+    }
+    const unsaved = rewrites.filter(({ buffer }) => buffer);
+    requireNoConflict(unsaved, worktree.path, "Nothing was discarded.", "Save it first.");
+    await this.moveWithGit(tree, treeAfter, discarded);
     return paths;
   }
 
-  async undo(action: Action): Promise<Draft[]> {
+  async undo(action: Action, undone: Draft): Promise<void> {
     const { services, state, checkout, worktree } = this;
     if (action.type === "changes.applied" && action.previousBase && action.undoSeq) {
       if (worktree.isRemoved)
@@ -115,19 +128,17 @@ export class WorktreeReview implements Review {
       const base = await this.rebased(
         (await changesBetween(checkout, action.previousBase, action.base)).flatMap(oldSide),
       );
-      await revert(services, state, worktree.repository, action.undoSeq);
-      return [{ type: "worktree.updated", changes: { base } }];
+      const completion: Draft[] = [{ type: "worktree.updated", changes: { base } }, undone];
+      return revert(services, state, worktree.repository, action.undoSeq, completion);
     }
     if (action.type !== "changes.discarded" || !action.tree || !action.treeAfter)
       throw new TillerError("notFound", "An earlier version of Tiller did this, and kept no way back.");
     const folder = await requireFolder(this.environment, worktree.path);
-    const chosen = choose(await changesBetween(checkout, action.treeAfter, action.tree), undefined);
-    const rewrites = (await planTransfers(this.environment, checkout, folder, chosen)).flatMap(
-      ({ rewrites }) => rewrites,
-    );
+    if (action.undoSeq) return revert(services, state, folder, action.undoSeq, [undone]);
+    const rewrites = await this.rewritesBetween(action.treeAfter, action.tree);
+    if (hasLargeFile(rewrites)) return this.moveWithGit(action.treeAfter, action.tree, undone);
     requireNoConflict(rewrites, folder, "Nothing was undone.", "Discard the later change there first.");
-    await carryOut(services, state, rewrites, { origin: "review" });
-    return [];
+    await carryOut(services, state, rewrites, { action: "undo", completion: [undone] });
   }
 
   async markRound(): Promise<{ tree: string }> {
@@ -137,6 +148,30 @@ export class WorktreeReview implements Review {
   /** The tree to measure from next. */
   async rebased(amendments: Amendment[]): Promise<string> {
     return this.checkout.hold(this.worktree.branch, await this.checkout.amend(this.worktree.base, amendments));
+  }
+
+  /** What takes the worktree's files from one tree to another. */
+  private async rewritesBetween(from: string, to: string): Promise<Rewrite[]> {
+    const { environment, checkout, worktree } = this;
+    const chosen = choose(await changesBetween(checkout, from, to), undefined);
+    return (await planTransfers(environment, checkout, worktree.path, chosen)).flatMap(({ rewrites }) => rewrites);
+  }
+
+  /** For what Tiller cannot hold as a file, being too large or not named in UTF-8. Git holds both trees meanwhile. */
+  private async moveWithGit(from: string, to: string, done: Draft): Promise<void> {
+    await this.checkout.move(from, to).catch((error: unknown) => {
+      if (!isKind(error, "gitFailed") || !/not uptodate|would be overwritten/.test(error.message)) throw error;
+      throw new TillerError("conflict", "Nothing was changed: a file has just changed again. Review it again.", []);
+    });
+    await this.services.log.append(this.state.sessionId, () => [done]);
+  }
+
+  /** Git knows only the executable bit, and a new file that is private in the worktree must arrive so. */
+  private async takePermissions(rewrite: Rewrite, name: string): Promise<void> {
+    if (rewrite.before || !rewrite.after || rewrite.after.permissions !== undefined) return;
+    const own = await this.environment.readFile({ path: join(this.worktree.path, name) }).catch(() => null);
+    const folderPermissions = own?.folderPermissions?.slice(0, name.split("/").length - 1);
+    rewrite.after = { ...rewrite.after, permissions: own?.permissions, folderPermissions };
   }
 
   /** Git lets a file that comes back push out a folder of its name, and the other way round. */
@@ -157,4 +192,8 @@ export class WorktreeReview implements Review {
     await requireFolder(this.environment, this.checkout.folder);
     return this.worktree.isRemoved ? this.worktree.base : this.checkout.snapshot();
   }
+}
+
+function hasLargeFile(rewrites: Rewrite[]): boolean {
+  return rewrites.some(({ before, after }) => before?.large ?? (after?.bytes.length ?? 0) > MAX_FILE_BYTES);
 }

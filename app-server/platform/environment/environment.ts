@@ -1,5 +1,6 @@
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import type { EditorRequest } from "../../../shared/protocol/editor";
+import { TillerError } from "../../../shared/protocol/errors";
 import type { TrashEntry } from "../../../shared/protocol/trash";
 import type { EditorAnswers, EditorCall } from "./editors";
 
@@ -16,12 +17,33 @@ export const FILE_MODES: Record<string, FileMode | undefined> = {
 export interface FileContent {
   bytes: Uint8Array;
   mode: FileMode;
-  /** Only its owner may read it, which a file that is made from this content keeps. */
-  isPrivate?: boolean;
+  /** The mode bits, where they are known. Without them a write keeps those of the file that it replaces. */
+  permissions?: number;
+  /** The same for each folder above it, nearest first, in case a write has to make them again. */
+  folderPermissions?: number[];
+  /** Of a file over `MAX_FILE_BYTES`, whose `bytes` only describe it. It can be written only from its `copy`. */
+  large?: { size: number; copy?: string };
 }
 
 export interface VersionedFile extends FileContent {
   version: string;
+}
+
+export interface ReadFileCall {
+  path: string;
+  maxBytes?: number;
+  /** A file over the limit is described, and not refused. */
+  describeLarge?: boolean;
+}
+
+export interface SaveLargeFilesCall {
+  paths: string[];
+  /** The copies go when this session is deleted. */
+  sessionId: string;
+  /** For the copies of all sessions together. */
+  maxBytes: number;
+  /** Earlier copies that are about to be used, and must not make room for these. */
+  needed?: string[];
 }
 
 export interface FileWrite {
@@ -38,21 +60,60 @@ export interface ContentChange {
   after: FileContent | null;
 }
 
+/** Something that a command is known to delete or overwrite. */
+export interface AtRisk {
+  path: string;
+  /** If it is a folder, so is all that is in it. */
+  isTree: boolean;
+  /** A regular expression that the path of a file in it must match. */
+  pattern?: string;
+}
+
 export interface SnapshotCall {
   folder: string;
   /** At or above `folder`: where ignore files begin to count. */
   root: string;
   /** Folders of one project share what is stored. */
   project: string;
-  /** Files to take even if they are ignored. */
+  /** Both are taken wherever they are, before any other ignored file. */
   include: string[];
+  atRisk: AtRisk[];
+  /** Whose checkpoints get the copies of large files that change. */
+  sessionId: string;
   /** For the snapshots of all projects together. */
   maxBytes: number;
 }
 
+export interface TakenSnapshot {
+  snapshotId: string;
+  /** The files at risk that could not be saved. */
+  unsaved: string[];
+}
+
+export interface ObservedChange extends ContentChange {
+  /** It changed after the process that took the snapshot had died. */
+  isLate?: boolean;
+}
+
+/** A change to what git's index has for a file. */
+export interface StagedVersion {
+  path: string;
+  /** What was staged, unless that was nothing or has been committed. */
+  before: FileContent | null;
+  /** The id of the blob that is staged now. */
+  after: string | null;
+}
+
 export interface SnapshotChanges {
-  changes: ContentChange[];
+  changes: ObservedChange[];
   uncovered: Uncovered[];
+  /** Something was deleted of which there is no copy. */
+  hasLoss: boolean;
+  /** Ask again for the next batch. */
+  hasMore: boolean;
+  /** These two come with the first batch. */
+  staged?: StagedVersion[];
+  isBranchChanged?: boolean;
 }
 
 /** Which files of a folder need no trash. */
@@ -140,6 +201,20 @@ export interface CallControl {
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
+/** In Tiller's own folder: the journals of writes, and the checkpoints' copies of large files. */
+export const JOURNAL_FOLDER = "writes";
+export const LARGE_FILES_FOLDER = "checkpoints";
+/** Starts the names of the files that a write stages beside their targets. */
+export const STAGED_PREFIX = ".tiller-write-";
+
+/** The reason of a conflict that may go away if the change is worked out again. */
+export const STALE = "changed since it was read";
+
+export function staleFiles(paths: string[]): TillerError {
+  const conflicts = paths.map((path) => ({ path, reason: STALE }));
+  return new TillerError("conflict", `${paths.join(", ")} ${STALE}. Nothing was written.`, conflicts);
+}
+
 /**
  * The one way to a workspace. Arguments and results are plain data, and a call that changes something carries
  * an id, so that the other side can be another machine.
@@ -164,9 +239,15 @@ export interface Environment {
   askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
 
   /** Null if nothing is there. Does not follow a link at the end of `path`; `resolve` does. */
-  readFile(args: { path: string; maxBytes?: number }): Promise<VersionedFile | null>;
+  readFile(args: ReadFileCall): Promise<VersionedFile | null>;
 
-  /** All or nothing. Fails with `conflict` if any file is not at its version. Returns the new versions. */
+  /** Keeps copies of files that are too large to pass as bytes, within a quota. Fails with `tooLarge` past it. */
+  saveLargeFiles(args: SaveLargeFilesCall): Promise<Pick<FileContent, "bytes" | "large">[]>;
+
+  /**
+   * All or nothing, with every byte flushed. Fails with `conflict` if any file is not at its version. Returns the new
+   * versions. Any call, also one without writes, first takes back what a killed process had half written.
+   */
   writeFiles(args: {
     callId: string;
     writes: FileWrite[];
@@ -192,10 +273,12 @@ export interface Environment {
   /** Copies files out of the trash, and never overwrites one. Default: all of the entry's. */
   restoreTrash(args: { trashId: string; to: string; paths?: string[] }): Promise<RestoredFiles>;
 
-  /** Notes what a folder holds, without its ignored files. Fails with `tooLarge` past a limit. Returns an id. */
-  takeSnapshot(args: SnapshotCall): Promise<string>;
+  /** Which of these files a snapshot could not save, largest first. It changes nothing. */
+  findUnsaved(args: Pick<SnapshotCall, "atRisk" | "maxBytes">): Promise<string[]>;
 
-  /** This and the next both end the snapshot. */
+  /** Saves what a folder holds, but for dependencies and build output. It outlives the process until it is dropped. */
+  takeSnapshot(args: SnapshotCall): Promise<TakenSnapshot>;
+
   changesSince(args: { snapshotId: string }): Promise<SnapshotChanges>;
 
   dropSnapshot(args: { snapshotId: string }): Promise<void>;

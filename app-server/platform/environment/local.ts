@@ -1,10 +1,12 @@
 import { realpath, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { privateFolder } from "../installation";
+import { serverLog } from "../server-log";
 import type { AttachedEditors } from "./editors";
-import type { Environment } from "./environment";
+import { JOURNAL_FOLDER, type Environment } from "./environment";
 import { FolderStamper } from "./folder-stamps";
 import { LocalCommands } from "./local-commands";
-import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp, writeFiles } from "./local-files";
+import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp } from "./local-files";
 import { search } from "./local-search";
 import { within } from "./paths";
 import { findBash } from "./shell";
@@ -28,6 +30,11 @@ export function localEnvironment(
   };
   const trash = async (): Promise<Trash> => new (await import("./trash")).Trash(home);
   const git: Environment["git"] = async (args) => (await import("./local-git")).git(args, await childVariables());
+  const writeFiles: Environment["writeFiles"] = async (args) => (await import("./writes")).writeFiles(home, args);
+  // Beside its lock, the folder holds only the journals of writes that have not ended, and any write recovers those.
+  listFolder({ path: join(home, JOURNAL_FOLDER) })
+    .then((names) => (names.length > 1 ? writeFiles({ callId: "recovery", writes: [] }) : undefined))
+    .catch((error: unknown) => serverLog("Cannot look for writes that were cut short", error));
   return {
     describe: async () => ({
       platform: process.platform,
@@ -41,6 +48,7 @@ export function localEnvironment(
     stampFolder: (args) => stamper.stamp(args),
     askEditors: (args) => editors.ask(args),
     readFile,
+    saveLargeFiles: async (args) => (await import("./large-files")).saveLargeFiles(home, args),
     writeFiles,
     copyFiles: async ({ from, to, paths }) => copyFiles(from, await own(to), paths),
     async removeFolder({ path }) {
@@ -54,6 +62,7 @@ export function localEnvironment(
     },
     listTrash: async () => (await trash()).list(),
     restoreTrash: async (args) => (await trash()).restore(args),
+    findUnsaved: async (args) => (await import("./snapshots/at-risk")).findUnsaved(home, args),
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId }) => (await snapshots()).release(snapshotId),

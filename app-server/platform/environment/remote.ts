@@ -9,6 +9,7 @@ const PLAIN = [
   ...["removeFolder", "takeSnapshot", "changesSince", "dropSnapshot", "checkSandbox", "readCommand", "stopCommand"],
   ...["search", "git", "holdObjects", "releaseObjects", "ownFolder"],
   ...["measureTrash", "trashFolder", "listTrash", "restoreTrash"],
+  ...["saveLargeFiles", "findUnsaved"],
 ] as const satisfies (keyof Environment)[];
 
 /** `awaitCommand` takes `{callId}`, and answers when that background command ends. */

@@ -26,6 +26,15 @@ export function isBinary(bytes: Uint8Array): boolean {
   return bytes.subarray(0, 8000).includes(0);
 }
 
+/** Stands for the bytes of a file that is too large to hold. Its NUL makes it binary, so that it is never merged. */
+export function largeFileDescription(size: number, sha256: string): Uint8Array {
+  return Buffer.from(`\0${size} bytes with the SHA-256 ${sha256}`);
+}
+
+export function isLargeFileDescription(bytes: Uint8Array): boolean {
+  return bytes[0] === 0 && /^\d+ bytes with the SHA-256 \w{64}$/.test(byteString(bytes.subarray(1, 200)));
+}
+
 /** Each line keeps its own ending. */
 export function splitLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];

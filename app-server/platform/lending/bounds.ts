@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { FileWrite, ResolvedPath } from "../environment/environment";
+import { JOURNAL_FOLDER, type FileWrite, type ResolvedPath } from "../environment/environment";
 import { resolvePath } from "../environment/local-files";
 import { foldersUpFrom, within } from "../environment/paths";
 import type { Policy } from "./policy";
@@ -47,7 +47,7 @@ export class Bounds {
   }
 
   own(real: string): string {
-    if (within(this.home, real)) return real;
+    if (within(this.home, real) && !this.isJournal(real)) return real;
     throw forbidden(`${real} is not in a folder of Tiller's own.`);
   }
 
@@ -59,8 +59,9 @@ export class Bounds {
       const above = write.content && write.ifVersion === null ? foldersUpFrom(dirname(write.path)) : [];
       const start = above.findLast((folder) => deleted.has(folder)) ?? write.path;
       const path = join(await this.entry(start), relative(start, write.path));
-      if (!this.writable.some((folder) => within(folder, path)))
+      if (!this.writable.some((folder) => within(folder, path)) || this.isJournal(path))
         throw forbidden(`This machine's owner does not let ${write.path} be written.`);
+      if (write.content?.large?.copy) await this.target(write.content.large.copy);
       real.push({ ...write, path });
     }
     // Some file systems take two spellings for one name.
@@ -84,6 +85,11 @@ export class Bounds {
     return roots.flatMap((root) =>
       isInAny(this.writable, root) ? root : this.writable.filter((folder) => within(root, folder)),
     );
+  }
+
+  /** Recovery moves whatever files a journal names, so a server must not be able to write one. */
+  private isJournal(path: string): boolean {
+    return within(join(this.home, JOURNAL_FOLDER).toLowerCase(), path.toLowerCase()) !== undefined;
   }
 }
 

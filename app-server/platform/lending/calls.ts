@@ -24,8 +24,17 @@ const flag = z.boolean().optional();
 const ofPath = z.object({ path });
 const ofCommand = z.object({ callId: id });
 const ofSnapshot = z.object({ snapshotId: id });
-const content = z.object({ bytes, mode: z.enum(["file", "executable", "link"]), isPrivate: flag });
+/** Without the bits that would make a program run as the machine's owner. */
+const permissions = z.int().transform((bits) => bits & 0o777);
+const content = z.object({
+  bytes,
+  mode: z.enum(["file", "executable", "link"]),
+  permissions: permissions.optional(),
+  folderPermissions: z.array(permissions).optional(),
+  large: z.object({ size: count, copy: path.optional() }).optional(),
+});
 const paths = z.array(anyPath);
+const atRisk = z.array(z.object({ path, isTree: z.boolean(), pattern: anyPath.optional() }));
 const plainName = z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name");
 const objectIds = z.array(z.string().regex(/^[0-9a-f]{40,64}$/));
 const ofTrashPlan = ofPath.extend({ plan: z.object({ disposable: paths, madeAt: count, repository: path }) });
@@ -37,7 +46,11 @@ const SCHEMAS = {
   folderId: ofPath,
   listFolder: ofPath,
   stampFolder: ofPath.extend({ token: id.optional() }),
-  readFile: ofPath.extend({ maxBytes: count.transform((most) => Math.min(most, 8 * MAX_FILE_BYTES)).optional() }),
+  readFile: ofPath.extend({
+    maxBytes: count.transform((most) => Math.min(most, 8 * MAX_FILE_BYTES)).optional(),
+    describeLarge: flag,
+  }),
+  saveLargeFiles: z.object({ paths: z.array(path), sessionId: id, maxBytes: count, needed: paths.optional() }),
   writeFiles: ofCommand.extend({
     writes: z.array(z.object({ path, ifVersion: z.string().nullable(), content: content.nullable() })),
     dropFolders: z.object({ since: z.number(), roots: z.array(path) }).optional(),
@@ -52,7 +65,16 @@ const SCHEMAS = {
   }),
   listTrash: z.unknown().transform(() => undefined),
   restoreTrash: z.object({ trashId: TrashId, to: path, paths: z.array(innerPath).optional() }),
-  takeSnapshot: z.object({ folder: path, root: path, project: anyPath, include: z.array(path), maxBytes: count }),
+  findUnsaved: z.object({ atRisk, maxBytes: count }),
+  takeSnapshot: z.object({
+    folder: path,
+    root: path,
+    project: anyPath,
+    include: z.array(path),
+    atRisk,
+    sessionId: id,
+    maxBytes: count,
+  }),
   changesSince: ofSnapshot,
   dropSnapshot: ofSnapshot,
   checkSandbox: z.object({ cwd: path }),

@@ -53,8 +53,21 @@ export async function guarded(
       return environment.releaseObjects({ ...args, cwd: await bounds.writableFolder(args.cwd) });
     case "takeSnapshot": {
       const [folder, root] = [await bounds.target(args.folder), await bounds.target(args.root)];
-      return environment.takeSnapshot({ ...args, folder, root });
+      const include = (
+        await lentAmong(
+          bounds,
+          args.include.map((path) => ({ path })),
+        )
+      ).map(({ path }) => path);
+      return environment.takeSnapshot({ ...args, folder, root, include, atRisk: await lentAmong(bounds, args.atRisk) });
     }
+    case "findUnsaved":
+      return environment.findUnsaved({ ...args, atRisk: await lentAmong(bounds, args.atRisk) });
+    case "saveLargeFiles":
+      return environment.saveLargeFiles({
+        ...args,
+        paths: await Promise.all(args.paths.map((path) => bounds.target(path))),
+      });
     case "changesSince":
     case "dropSnapshot":
       return environment[method](args);
@@ -81,6 +94,12 @@ export async function guarded(
 async function checkedPlan<Args extends Pick<TrashCall, "path" | "plan">>(args: Args, bounds: Bounds): Promise<Args> {
   const plan = { ...args.plan, repository: await bounds.target(args.plan.repository) };
   return { ...args, plan, path: bounds.own(await bounds.entry(args.path)) };
+}
+
+/** A command may name files that are not lent. Those are neither copied nor described. */
+async function lentAmong<T extends { path: string }>(bounds: Bounds, all: T[]): Promise<T[]> {
+  const checked = all.map((one) => bounds.entry(one.path).then((path) => [{ ...one, path }], instead([])));
+  return (await Promise.all(checked)).flat();
 }
 
 function instead<T>(value: T): (error: unknown) => T {

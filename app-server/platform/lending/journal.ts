@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { replaceOwnFile } from "../durable-file";
 import { privateFolder } from "../installation";
 
 /** Values that outlast the daemon, in a file each. One is on the disk when `set` returns. */
@@ -15,7 +15,7 @@ export class Journal<T> {
 
   set(key: string, value: T): void {
     privateFolder(this.folder);
-    writeFileAtomic.sync(this.fileOf(key), JSON.stringify(value), { mode: 0o600 });
+    replaceOwnFile(this.fileOf(key), JSON.stringify(value));
   }
 
   private fileOf(key: string): string {

@@ -64,7 +64,9 @@ export function withoutCommands(environment: Environment, bounds: Bounds, stubs:
   return {
     ...environment,
     runCommand: refuse,
+    findUnsaved: async () => [],
     takeSnapshot: refuse,
+    changesSince: refuse,
     checkSandbox: async () => "commands are off on this machine",
     async writeFiles(args) {
       for (const { path } of args.writes) refuseGitFolder(path);

@@ -8,6 +8,7 @@ const MARKED = [
   ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised", "run.started"],
   ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
   ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
+  ...["files.watched", "write.started", "write.ended", "changes.claimed"],
   "watchdog.acted",
   ...["job.received", "artifact.stored", "artifact.imported"],
 ] as const satisfies EventType[];

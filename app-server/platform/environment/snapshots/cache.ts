@@ -1,11 +1,12 @@
 // The private git directories that snapshots are kept in. They are only a cache: what a checkpoint needs is copied out
-// of them, so one that is too big, damaged or left by a killed process is simply thrown away.
+// of them, so one that is too big or damaged is thrown away once no snapshot needs it.
 
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { serverLog } from "../../server-log";
+import { STAGED_PREFIX } from "../environment";
 import { isProcessAlive } from "../shell";
 
 const FILES = {
@@ -20,10 +21,14 @@ filemode = ${process.platform !== "win32"}
 `,
   // A project's .gitattributes would otherwise rewrite line ends, and run filters.
   "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
-  "info/exclude": "node_modules/\n.venv/\n__pycache__/\n",
+  "info/exclude": `node_modules/\n.venv/\n__pycache__/\n${STAGED_PREFIX}*\n`,
 };
 /** Bytes are entered here before they are written, so that the size is known without a walk. */
 const LEDGER = "ledger";
+/** In a claim, once its snapshot is whole. */
+export const STATE_FILE = "state";
+/** A killed process's snapshot waits this long for its session to be opened again. */
+const KEEP_ORPHANS_MS = 7 * 24 * 60 * 60_000;
 
 export function nameFor(path: string): string {
   return createHash("sha256").update(path).digest("hex").slice(0, 16);
@@ -32,14 +37,29 @@ export function nameFor(path: string): string {
 export class SnapshotCache {
   constructor(readonly folder: string) {}
 
-  /** A file name of this process's own, which also shows that the cache is in use. */
-  claim(maxBytes: number): string {
-    const { isInUse, hasLeftovers } = this.users();
-    if (!isInUse && (hasLeftovers || this.size() > maxBytes)) this.drop();
+  /** A folder for one snapshot of `folder`, which also shows that the cache is in use. */
+  claim(folder: string, maxBytes: number): string {
+    if (!this.claims().length && this.size() > maxBytes) this.drop();
     if (!fs.existsSync(this.at(LEDGER))) this.create();
-    const claim = this.at("claims", `${process.pid}-${randomUUID()}`);
+    const claim = this.at("claims", `${process.pid}-${nameFor(folder)}-${randomUUID()}`);
     fs.mkdirSync(claim, { recursive: true });
     return claim;
+  }
+
+  isOnlyClaimOnFolder(claim: string): boolean {
+    const folderOf = (name: string): string | undefined => name.split("-")[1];
+    return this.claims().filter((name) => folderOf(name) === folderOf(basename(claim))).length === 1;
+  }
+
+  /** The files from which the next snapshot of `folder` starts. */
+  indexOf(folder: string): { index: string; permissions: string } {
+    return { index: this.at(`index-${nameFor(folder)}`), permissions: this.at(`permissions-${nameFor(folder)}`) };
+  }
+
+  /** After git has failed, so that the next snapshot starts afresh. */
+  dropIndexOf(folder: string): void {
+    fs.rmSync(this.indexOf(folder).index, { force: true });
+    this.create();
   }
 
   /** Makes room for `bytes` by dropping the caches of the projects that were used longest ago. */
@@ -49,8 +69,7 @@ export class SnapshotCache {
     let total = 0;
     for (const cache of all.sort((a, b) => b.usedAt() - a.usedAt())) {
       total += cache.size();
-      const { isInUse, hasLeftovers } = cache.users();
-      if (!isInUse && (total > maxBytes || hasLeftovers || basename(cache.folder).startsWith("gone"))) cache.drop();
+      if ((total > maxBytes || basename(cache.folder).startsWith("gone")) && !cache.claims().length) cache.drop();
     }
   }
 
@@ -70,10 +89,16 @@ export class SnapshotCache {
     fs.appendFileSync(this.at(LEDGER), "");
   }
 
-  private users(): { isInUse: boolean; hasLeftovers: boolean } {
+  /** Those that are still needed. The others are removed. */
+  private claims(): string[] {
     const claims = fs.existsSync(this.at("claims")) ? fs.readdirSync(this.at("claims")) : [];
-    const alive = claims.map((name) => isProcessAlive(parseInt(name)));
-    return { isInUse: alive.includes(true), hasLeftovers: alive.includes(false) };
+    return claims.filter((name) => {
+      if (isProcessAlive(parseInt(name))) return true;
+      const state = fs.statSync(this.at("claims", name, STATE_FILE), { throwIfNoEntry: false });
+      if (state && Date.now() - state.mtimeMs < KEEP_ORPHANS_MS) return true;
+      fs.rmSync(this.at("claims", name), { recursive: true, force: true });
+      return false;
+    });
   }
 
   private size(): number {

@@ -1,17 +1,11 @@
 import { realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import type { SnapshotCall, SnapshotChanges } from "../environment";
-import { within } from "../paths";
-import { Snapshot } from "./snapshot";
+import type { SnapshotCall, SnapshotChanges, TakenSnapshot } from "../environment";
+import { Snapshot, type SnapshotParts } from "./snapshot";
 import { Watches } from "./watches";
-
-/** A folder that is over a limit is not looked at again for this long. */
-const REST_MS = 10 * 60_000;
 
 export class Snapshots {
   private readonly open = new Map<string, Snapshot>();
-  private readonly overLimit = new Map<string, { until: number; error: TillerError }>();
+  private readonly overLimit: SnapshotParts["overLimit"] = new Map();
   private readonly watches = new Watches();
 
   constructor(
@@ -19,36 +13,16 @@ export class Snapshots {
     private readonly variables: () => Promise<NodeJS.ProcessEnv>,
   ) {}
 
-  async take(call: SnapshotCall): Promise<string> {
-    const refusal = this.overLimit.get(call.folder);
-    if (refusal && refusal.until > Date.now()) throw refusal.error;
-    if (within(call.folder, realpathSync.native(homedir())) !== undefined)
-      throw new TillerError("tooLarge", "It holds your whole home folder.");
-
-    const snapshot = new Snapshot(call, realpathSync.native(this.home), await this.variables(), this.watches);
-    try {
-      await snapshot.take();
-    } catch (error) {
-      snapshot.release();
-      if (isKind(error, "tooLarge")) this.overLimit.set(call.folder, { until: Date.now() + REST_MS, error });
-      else snapshot.cache.drop();
-      throw error;
-    }
+  async take(call: SnapshotCall): Promise<TakenSnapshot> {
+    const { snapshot, unsaved } = await Snapshot.take(call, await this.parts());
     this.open.set(snapshot.claim, snapshot);
-    return snapshot.claim;
+    return { snapshotId: snapshot.claim, unsaved };
   }
 
   async changesSince(snapshotId: string): Promise<SnapshotChanges> {
-    const snapshot = this.open.get(snapshotId);
-    if (!snapshot) throw new TillerError("notFound", "The snapshot is gone.");
-    try {
-      return await snapshot.changes();
-    } catch (error) {
-      if (isKind(error, "notFound")) snapshot.cache.drop();
-      throw error;
-    } finally {
-      this.release(snapshotId);
-    }
+    const snapshot = this.open.get(snapshotId) ?? Snapshot.resume(snapshotId, await this.parts());
+    this.open.set(snapshotId, snapshot);
+    return snapshot.nextChanges();
   }
 
   release(snapshotId: string): void {
@@ -58,5 +32,10 @@ export class Snapshots {
 
   close(): Promise<void> {
     return this.watches.close();
+  }
+
+  private async parts(): Promise<SnapshotParts> {
+    const { watches, overLimit } = this;
+    return { home: realpathSync.native(this.home), variables: await this.variables(), watches, overLimit };
   }
 }

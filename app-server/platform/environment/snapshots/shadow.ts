@@ -114,18 +114,18 @@ export class Shadow {
   }
 
   async contents(entries: Entry[]): Promise<Map<string, FileContent>> {
-    const contents = new Map<string, FileContent>();
-    if (!entries.length) return contents;
-    const batch = Buffer.from(await this.catFile(entries, ["--batch"], LOOK_TIMEOUT_MS));
-    let at = 0;
-    for (const { path, mode } of entries) {
-      const start = batch.indexOf("\n", at) + 1;
-      const size = Number(/ blob (\d+)/.exec(batch.toString("latin1", at, start))?.[1]);
-      if (Number.isNaN(size)) throw new TillerError("notFound", `The snapshot has lost ${path}.`);
-      contents.set(path, { bytes: batch.subarray(start, start + size), mode: FILE_MODES[mode] ?? "file" });
-      at = start + size + 1;
-    }
+    if (!entries.length) return new Map();
+    const contents = blobsIn(await this.catFile(entries, ["--batch"], STORE_TIMEOUT_MS), entries);
+    const lost = entries.find(({ path }) => !contents.has(path));
+    if (lost) throw new TillerError("notFound", `The snapshot has lost ${lost.path}.`);
     return contents;
+  }
+
+  async sizesOf(entries: Entry[]): Promise<number[]> {
+    const sizes = await this.catFile(entries, ["--batch-check=%(objectsize)", "--buffer"], STORE_TIMEOUT_MS);
+    return textOf(sizes)
+      .split("\n")
+      .map((size) => Number(size) || 0);
   }
 
   /** The index as a tree, of which a part can be read without the rest. */
@@ -197,6 +197,21 @@ export class Shadow {
     const call = { cwd, args, input: Buffer.from(input), indexFile, timeoutMs: LOOK_TIMEOUT_MS, ...more, variables };
     return git(call, this.inherited);
   }
+}
+
+/** The answer of `cat-file --batch`, by path. An object that git does not have is left out. */
+export function blobsIn(output: Uint8Array, entries: Entry[]): Map<string, FileContent> {
+  const batch = Buffer.from(output.buffer, output.byteOffset, output.length);
+  const contents = new Map<string, FileContent>();
+  let at = 0;
+  for (const { path, mode } of entries) {
+    const start = batch.indexOf("\n", at) + 1;
+    const size = Number(/ blob (\d+)/.exec(batch.toString("latin1", at, start))?.[1]);
+    at = Number.isNaN(size) ? start : start + size + 1;
+    if (at > start)
+      contents.set(path, { bytes: batch.subarray(start, start + size), mode: FILE_MODES[mode] ?? "file" });
+  }
+  return contents;
 }
 
 /** Whether `known` has the path, or a folder above it. */

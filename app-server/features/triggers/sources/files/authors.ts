@@ -11,6 +11,8 @@ import { imageIdOf } from "../../../../platform/store/file-images";
 const KEEP_MS = 60_000;
 
 /** The time in which a call that may write was running. */
+type FileEvent = SessionEvent<"files.watching" | "files.changed" | "write.started">;
+
 interface Span {
   sessionId: string;
   folders: string[];
@@ -44,10 +46,10 @@ export class Authors {
     const working = new Set((await store.sessions({ leased: true })).map(({ state }) => ownerOf(state)));
     const changed = await store.sessions({ afterRevision: this.revision });
     const atWork = await Promise.all([...working].map((sessionId) => store.session(sessionId)));
-    const records: [SessionState, SessionEvent<"files.watching" | "files.changed">][] = [];
+    const records: [SessionState, FileEvent][] = [];
     for (const { state } of [...changed, ...atWork.flatMap((session) => session ?? [])]) {
       const { sessionId } = state;
-      const types = ["files.watching" as const, "files.changed" as const];
+      const types = ["files.watching", "files.changed", "write.started"] satisfies FileEvent["type"][];
       for (const event of await store.eventsOfType(sessionId, types, this.readSeqs.get(sessionId))) {
         records.push([state, event]);
         this.readSeqs.set(sessionId, event.seq);
@@ -77,14 +79,20 @@ export class Authors {
     return spans.length && !spans.some(({ excepted }) => excepted.includes(path)) ? "tiller" : "other";
   }
 
-  private note(state: SessionState, event: SessionEvent<"files.watching" | "files.changed">): void {
+  private note(state: SessionState, event: FileEvent): void {
     const { sessionId } = state;
-    const key = `${sessionId} ${event.callId}`;
-    if (event.type === "files.watching")
-      return void this.spans.set(key, { sessionId, folders: foldersOf(state), from: event.at, excepted: [] });
-
-    const span = event.origin === "observed" && this.spans.get(key);
-    if (span) Object.assign(span, { to: event.at, excepted: event.uncovered.map(({ subject }) => subject) });
+    const key = `${sessionId} ${"callId" in event ? event.callId : ""}`;
+    if (event.type === "files.watching") {
+      // The user goes on working while a command runs in the background, so its time says nothing of who wrote a file.
+      if (!event.isInBackground)
+        this.spans.set(key, { sessionId, folders: foldersOf(state), from: event.at, excepted: [] });
+      return;
+    }
+    const span = this.spans.get(key);
+    if (span && event.type === "files.changed" && event.origin === "observed") {
+      span.to ??= event.at;
+      span.excepted.push(...event.uncovered.map(({ subject }) => subject));
+    }
     if (event.at < this.startedAt) return;
     for (const { path, after } of event.changes) if (this.isWatched(path)) this.written.set(path, after && after.id);
   }

@@ -1,0 +1,72 @@
+// Turns what a command says it will destroy into files, and finds those that a checkpoint could not save first.
+
+import { basename, dirname, join } from "node:path";
+import { Checkout } from "../../platform/environment/checkout";
+import type { AtRisk, Environment } from "../../platform/environment/environment";
+import { displayPath } from "../../platform/environment/paths";
+import type { Loss } from "../approvals/losses";
+import type { ToolContext } from "../tools/tool";
+import { halfQuota } from "./records";
+
+const UNTRACKED = ["ls-files", "-z", "--others", "--directory", "--exclude-standard"];
+/** None of these reads a file, so no filter of the repository's runs before the command is allowed. */
+const LISTINGS = {
+  modified: ["diff-index", "-z", "--name-only", "--relative", "HEAD"],
+  untracked: UNTRACKED,
+  ignored: [...UNTRACKED, "--ignored"],
+};
+const MAX_GIT_LOSSES = 20;
+
+export async function riskOf(
+  { services, environment, workDir }: ToolContext,
+  losses: Loss[],
+): Promise<{ atRisk: AtRisk[]; unsaved: string[] }> {
+  if ((await services.settings.user()).settings.checkpoints?.commands === false) return { atRisk: [], unsaved: [] };
+  const inGit = losses.filter(({ kind }) => kind in LISTINGS).slice(0, MAX_GIT_LOSSES);
+  const plain = losses.filter(({ kind }) => kind === "deleted" || kind === "overwritten");
+  // A word that is no path, or a folder that is no repository, puts nothing at risk.
+  const found = await Promise.all(
+    [...plain, ...inGit].map((loss) => filesOf(environment, workDir, loss).catch(() => [])),
+  );
+  const atRisk = found.flat();
+  const unsaved = atRisk.length ? await environment.findUnsaved({ atRisk, maxBytes: await halfQuota(services) }) : [];
+  const stashes = losses
+    .filter(({ kind }) => kind === "stashes")
+    .map(({ name }) => stashesOf(environment, workDir, name));
+  return {
+    atRisk,
+    unsaved: [...unsaved.map((path) => displayPath(workDir, path)), ...new Set((await Promise.all(stashes)).flat())],
+  };
+}
+
+async function filesOf(environment: Environment, from: string, { name, kind, globs }: Loss): Promise<AtRisk[]> {
+  const real = await environment.resolve({ from, path: name });
+  if (kind === "overwritten") return real.kind === "file" ? [{ path: real.path, isTree: false }] : [];
+  if (kind === "deleted") {
+    // `rm link` deletes the link, and `rm -r link/` what it leads to.
+    const isFollowed = /(^|\/)(\.{0,2}|~)$/.test(name);
+    const path = isFollowed
+      ? real.path
+      : join((await environment.resolve({ from, path: dirname(name) })).path, basename(name));
+    return [{ path, isTree: true, pattern: globs && `/(${globs.map(patternOf).join("|")})(/|$)` }];
+  }
+  if (kind === "stashes" || real.kind === "missing") return [];
+  const folder = real.kind === "folder" ? real.path : dirname(real.path);
+  const only = real.kind === "folder" ? "." : `:(literal)${basename(real.path)}`;
+  const paths = await new Checkout(environment, folder).list(["-c", "core.fsmonitor=", ...LISTINGS[kind], "--", only]);
+  return paths.map((path) => ({ path: join(folder, path.replace(/\/$/, "")), isTree: true }));
+}
+
+/** A bracket expression is taken to match any character, which errs towards saving a file. */
+function patternOf(glob: string): string {
+  return glob.replace(/\*+|\?|\[[^\]]+\]|[^\w]/g, (part) => {
+    if (part.startsWith("*")) return "[^/]*";
+    return part === "?" || part.length > 1 ? "[^/]" : `\\${part}`;
+  });
+}
+
+async function stashesOf(environment: Environment, from: string, name: string): Promise<string[]> {
+  const { path } = await environment.resolve({ from, path: name });
+  const args = ["log", "--walk-reflogs", "--no-show-signature", "--format=the stash %gd (%gs)", "refs/stash", "--"];
+  return new Checkout(environment, path).list(args).catch(() => []);
+}

@@ -1,0 +1,174 @@
+// The files of a snapshot that its index does not hold: ignored ones, large ones, and those that a command names
+// outside the folder. Each is cloned or copied once, and again only when it has changed.
+
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Uncovered } from "../../../../shared/protocol/checkpoint";
+import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
+import { cloneFile } from "../large-files";
+import { copyBudget, filesAtRisk, isRegenerableName, type FoundFile } from "./at-risk";
+import { nameFor, type SnapshotCache } from "./cache";
+import type { IndexedFiles, Suspect } from "./indexed-files";
+import type { KnownPermissions } from "./known-permissions";
+import { entriesOf, isFileOrLink, pauseAt, spaceFor, statsIfAny } from "./look-up";
+
+interface Listed {
+  path: string;
+  stamp: string;
+  size: number;
+  mode: FileMode;
+  /** The name of its copy, or a link's target. Neither if it is not saved. */
+  copy?: string;
+  target?: Uint8Array;
+}
+
+export interface CopiedState {
+  files: Listed[];
+  /** Folders that were not looked into, each with why. Only their removal is noticed. */
+  unlisted: Map<string, string>;
+}
+
+/** Each of these is looked at before and after every command. What a command is known to destroy does not count. */
+const MAX_IGNORED_FILES = 20_000;
+const DEPENDENCIES = /^(node_modules|\.?venv|__pycache__)$/;
+const REGENERABLE = "it was deleted, and dependencies and build output are not saved";
+const UNLISTED = "it was deleted, and its files were too many to save or could not be read";
+
+export class CopiedFiles {
+  private readonly folder: string;
+
+  constructor(
+    private readonly call: SnapshotCall,
+    private readonly cache: SnapshotCache,
+    private readonly claim: string,
+    readonly state: CopiedState = { files: [], unlisted: new Map() },
+  ) {
+    this.folder = cache.at(`copies-${nameFor(call.folder)}`);
+  }
+
+  /** Saves what is at risk, and then the rest from the smallest up. Returns what is at risk and could not be saved. */
+  async take(indexed: IndexedFiles | undefined, permissions: KnownPermissions, home: string): Promise<string[]> {
+    const isCovered = (path: string, isFolder?: boolean): boolean => indexed?.covers(path, isFolder) ?? false;
+    const risk = await filesAtRisk(this.call.atRisk, (path, stats) => {
+      const isFolder = stats.isDirectory();
+      if (!isRegenerableName(path, stats) || isCovered(path, isFolder)) return false;
+      // A folder named "build" among the user's ignored data is no build output.
+      const isAmongData =
+        indexed && !isCovered(dirname(path), true) && !this.call.atRisk.some((top) => top.path === path);
+      return !isFolder || !isAmongData || DEPENDENCIES.test(basename(path));
+    });
+    const named = this.call.include.flatMap((path) => {
+      const stats = statsIfAny(path);
+      return isFileOrLink(stats) ? { path, stats } : [];
+    });
+    const others = indexed ? await this.listIgnored(indexed, home) : [];
+    const all = new Map([...risk.files, ...named, ...others].map((file) => [file.path, file]));
+    for (const { path, stats } of all.values()) permissions.note(path, stats);
+
+    const atRisk = new Set(risk.files.map(({ path }) => path));
+    const uncovered = [...all.values()].filter(({ path }) => !isCovered(path));
+    await this.copy(uncovered, atRisk, home);
+    const unsaved = this.state.files.filter(({ path, copy, target }) => !copy && !target && atRisk.has(path));
+    return [...unsaved.map(({ path }) => path), ...risk.unlisted];
+  }
+
+  async compare(): Promise<{ suspects: Suspect[]; uncovered: Uncovered[]; hasLoss: boolean }> {
+    const suspects: Suspect[] = [];
+    const uncovered: Uncovered[] = [];
+    for (const [index, { path, stamp, size, mode, copy, target }] of this.state.files.entries()) {
+      await pauseAt(index);
+      const now = statsIfAny(path);
+      if (now && stampOf(now) === stamp) continue;
+      if (target) suspects.push({ path, size, before: { content: { bytes: target, mode } } });
+      else if (copy) suspects.push({ path, size, before: { copy: join(this.folder, copy), mode } });
+      else
+        uncovered.push({
+          subject: path,
+          reason: `it was ${now ? "changed" : "deleted"}, and no copy of it could be kept`,
+        });
+    }
+    for (const [subject, reason] of this.state.unlisted) if (!statsIfAny(subject)) uncovered.push({ subject, reason });
+    return {
+      suspects,
+      uncovered,
+      hasLoss: uncovered.some(({ reason }) => reason.startsWith("it was deleted") && reason !== REGENERABLE),
+    };
+  }
+
+  /** Level by level, so that a folder of countless files cannot crowd out a `.env` beside it. */
+  private async listIgnored({ state: { ignored, leftOut } }: IndexedFiles, home: string): Promise<FoundFile[]> {
+    const paths = [...leftOut, ...ignored].map((path) => join(this.call.root, path.replace(/\/$/, "")));
+    const files: FoundFile[] = [];
+    for (const [index, path] of paths.entries()) {
+      await pauseAt(index);
+      const stats = statsIfAny(path);
+      if (!stats || path === home || basename(path).startsWith(STAGED_PREFIX) || basename(path) === ".git") continue;
+      const isRegenerable = index >= leftOut.size && isRegenerableName(path, stats);
+      if (!stats.isDirectory()) {
+        if (isFileOrLink(stats) && !isRegenerable) files.push({ path, stats });
+        continue;
+      }
+      const entries = isRegenerable || paths.length > MAX_IGNORED_FILES ? undefined : entriesOf(path);
+      const listed = entries?.slice(0, Math.max(0, MAX_IGNORED_FILES - paths.length));
+      if (!listed || listed.length !== entries?.length)
+        this.state.unlisted.set(path, isRegenerable ? REGENERABLE : UNLISTED);
+      paths.push(...(listed ?? []));
+    }
+    return files.sort((a, b) => a.stats.size - b.stats.size);
+  }
+
+  private async copy(files: FoundFile[], atRisk: Set<string>, home: string): Promise<void> {
+    const existing = new Set(fs.existsSync(this.folder) ? fs.readdirSync(this.folder) : []);
+    if (!files.length && !existing.size) return;
+    fs.mkdirSync(this.folder, { recursive: true });
+    const copiedBefore = new Set([...existing].map((name) => name.split("-")[0]));
+    let room = copyBudget(home, this.call.maxBytes);
+    let added = 0;
+    for (const [index, { path, stats }] of files.entries()) {
+      await pauseAt(index);
+      const { size } = stats;
+      const mode = stats.isSymbolicLink() ? "link" : stats.mode & 0o100 ? "executable" : "file";
+      const listed: Listed = { path, stamp: stampOf(stats), size, mode };
+      this.state.files.push(listed);
+      if (mode === "link") {
+        listed.target = await fs.promises.readlink(path, "buffer").catch(() => undefined);
+        continue;
+      }
+      const name = `${nameFor(path)}-${nameFor(listed.stamp)}-${size}`;
+      // A large log or database that changes all the time would be copied again for every command.
+      const isBusy = size > MAX_FILE_BYTES && copiedBefore.has(nameFor(path)) && Date.now() - stats.mtimeMs < 60_000;
+      if (spaceFor(size) > room || (isBusy && !existing.has(name) && !atRisk.has(path))) continue;
+      if (!existing.has(name)) {
+        if (!(await this.clone(path, name))) continue;
+        added += spaceFor(size);
+      }
+      listed.copy = name;
+      room -= spaceFor(size);
+    }
+    const freed = this.cache.isOnlyClaimOnFolder(this.claim) ? this.dropUnused(existing) : 0;
+    if (added !== freed) this.cache.reserve(added - freed, this.call.maxBytes);
+  }
+
+  /** False if the file cannot be read, has gone, or does not fit on the disk. */
+  private async clone(path: string, name: string): Promise<boolean> {
+    const staged = join(this.claim, "copy");
+    try {
+      await cloneFile(path, staged);
+      fs.renameSync(staged, join(this.folder, name));
+      return true;
+    } catch {
+      fs.rmSync(staged, { force: true });
+      return false;
+    }
+  }
+
+  private dropUnused(existing: Set<string>): number {
+    for (const { copy = "" } of this.state.files) existing.delete(copy);
+    for (const name of existing) fs.rmSync(join(this.folder, name), { force: true });
+    return [...existing].reduce((sum, name) => sum + spaceFor(Number(name.split("-")[2])), 0);
+  }
+}
+
+function stampOf({ ino, size, mtimeMs, ctimeMs }: fs.Stats): string {
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+}

@@ -1,0 +1,103 @@
+// The one way in which Tiller writes a workspace's files: all of them or none, also across a crash.
+
+import { chmodSync, readdirSync, renameSync, rmdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { TillerError } from "../../../../shared/protocol/errors";
+import { privateFolder } from "../../installation";
+import { OneAtATime } from "../../one-at-a-time";
+import { tryLock } from "../../store/file-lock";
+import { loadSqlite } from "../../store/sqlite";
+import { JOURNAL_FOLDER, staleFiles, type Environment, type FileWrite } from "../environment";
+import { misspeltAmong } from "../letter-case";
+import { listFolder, readFile, stamp, statsOf } from "../local-files";
+import { foldersUpFrom, within } from "../paths";
+import { versionOf } from "../text";
+import { recoverJournals } from "./journal";
+import { transact, type CheckedWrite } from "./transaction";
+
+type WriteCall = Parameters<Environment["writeFiles"]>[0];
+type NewFolders = NonNullable<WriteCall["dropFolders"]>;
+
+const LOCK_WAIT_MS = 120_000;
+const LOCK_RETRY_MS = 3;
+
+const queue = new OneAtATime();
+
+export function writeFiles(home: string, { writes, dropFolders }: WriteCall): Promise<(string | null)[]> {
+  return withWriteLock(home, async (journalFolder) => {
+    await recoverJournals(journalFolder);
+    const respelt = await respeltAmong(writes);
+    if (writes.length) await transact(journalFolder, await check(writes, respelt));
+    for (const [path, old] of respelt) respell(dirname(old), dirname(path));
+    if (dropFolders) for (const write of writes) tidyFolders(write, dropFolders);
+    return writes.map(({ content }) => content && versionOf(content.bytes));
+  });
+}
+
+/** Sessions and processes run side by side, and a check must still hold when its write lands. */
+function withWriteLock<T>(home: string, work: (journalFolder: string) => Promise<T>): Promise<T> {
+  return queue.run(home, async () => {
+    const open = await loadSqlite();
+    const journalFolder = privateFolder(home, JOURNAL_FOLDER);
+    for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(LOCK_RETRY_MS)) {
+      const release = tryLock(open, join(journalFolder, "lock"));
+      if (release) return work(journalFolder).finally(release);
+    }
+    throw new TillerError("unavailable", "Another Tiller has been writing files for two minutes. Nothing was written.");
+  });
+}
+
+/** The writes that give a deleted file its name again in another letter case, each with the old spelling. */
+async function respeltAmong(writes: FileWrite[]): Promise<Map<string, string>> {
+  const deleted = deletedBy(writes);
+  const misspelt = await misspeltAmong(
+    { listFolder, stamp },
+    writes.map(({ path }) => path),
+  );
+  return new Map([...misspelt].flatMap(([path, old]) => (old && deleted.has(old) ? [[path, old]] : [])));
+}
+
+async function check(writes: FileWrite[], respelt: Map<string, string>): Promise<CheckedWrite[]> {
+  const deleted = deletedBy(writes);
+  const checked: CheckedWrite[] = [];
+  const stale: string[] = [];
+  for (const { path, ifVersion, content } of writes) {
+    const isUnderDeleted = foldersUpFrom(dirname(path)).some((folder) => deleted.has(folder));
+    const stats = statsOf(path);
+    const isCleared = content && !ifVersion && (isUnderDeleted || respelt.has(path) || stats?.isDirectory());
+    const before = isCleared ? null : await readFile({ path, describeLarge: true });
+    if ((before?.version ?? null) !== ifVersion) stale.push(path);
+    checked.push({ path, old: before && stats ? { content: before, stats } : undefined, content });
+  }
+  if (stale.length) throw staleFiles(stale);
+  return checked;
+}
+
+function deletedBy(writes: FileWrite[]): Set<string> {
+  return new Set(writes.flatMap(({ path, content }) => (content ? [] : path)));
+}
+
+/** A folder that was made since goes if it is now empty, and otherwise is no more open than the one that it replaced. */
+function tidyFolders({ path, content }: FileWrite, { since, roots }: NewFolders): void {
+  for (const [depth, folder] of foldersUpFrom(dirname(path)).entries()) {
+    if (roots.includes(folder) || !roots.some((root) => within(root, folder))) return;
+    const stats = statsOf(folder);
+    if (!stats?.isDirectory() || stats.birthtimeMs < since) return;
+    if (!content && readdirSync(folder).length) return;
+    const wanted = stats.mode & (content?.folderPermissions?.[depth] ?? 0o7777);
+    if (!content) rmdirSync(folder);
+    else if (wanted !== (stats.mode & 0o7777)) chmodSync(folder, wanted);
+  }
+}
+
+/** A folder keeps its spelling when a file is written into it under another. */
+function respell(old: string, folder: string): void {
+  if (old === folder) return;
+  respell(dirname(old), dirname(folder));
+  if (readdirSync(dirname(folder)).includes(basename(folder))) return;
+  // Linux takes a direct rename for one of a folder onto itself.
+  const between = `${folder}.renamed-${process.pid}`;
+  renameSync(join(dirname(folder), basename(old)), between);
+  renameSync(between, folder);
+}
