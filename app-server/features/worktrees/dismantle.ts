@@ -59,11 +59,15 @@ export async function clearAway(services: Services, intent: Omit<Intent, "host">
     // If the log still counts the worktree as there, nothing had been done to it yet.
     if (!state || state.worktree?.isRemoved) {
       const place = { ...intent, start: state?.worktree?.start };
+      const user = await openCheckout(environment, place.repository);
+      // Git keeps a new worktree locked while it writes the files, so nobody has worked in this one.
+      if (!state && user && (await recordOf(user, place))?.isLocked)
+        await environment.removeFolder({ path: place.path });
       const tip = await spareBranchTip(environment, place);
       const salvage = await planSalvage(environment, place, Boolean(tip));
       trashed = await removeFolder(environment, place, state?.title ?? "", salvage);
       await removeBranch(environment, place, tip);
-      if (!state) await (await openCheckout(environment, place.repository))?.release(place.branch);
+      if (!state) await user?.release(place.branch);
     }
     const notices = noticesOf(trashed);
     await log.transact(async (batch) => {
