@@ -13,7 +13,7 @@ describe("session memory", () => {
     });
     for (const text of ["one", "two"]) await app.run(text);
     await app.run("sparrow ".repeat(30_000));
-    assert.equal((await app.nextEvent("memory.extracted")).notes, "The notes. The key is [secret].");
+    assert.match((await app.nextEvent("memory.extracted")).notes, /^The notes. The key is \[secret api-key \w{4}\]\.$/);
     assert.equal((await app.request("session/extractMemory", { sessionId: app.sessionId })).extracted, false);
     assert.match((await app.request("session/compact", { sessionId: app.sessionId })).compaction.summary, /^The notes/);
   });
@@ -56,7 +56,7 @@ describe("a dream", () => {
     assert.match(app.events.findLast(({ type }) => type === "command.finished").text, /made 2 proposals/);
     assert.match(
       app.toldTo("dream"),
-      /We use Jenkins.*User: We have left Jenkins. The token is \[secret\].*look at CI/s,
+      /We use Jenkins.*User: We have left Jenkins. The token is \[secret github-token \w{4}\].*look at CI/s,
     );
     const { items } = await app.request("proposal/list", { cwd: app.project });
     assert.deepEqual(items.map(({ title }) => title).sort(), ["Merge: Indent with tabs.", "Retire: We use Jenkins."]);

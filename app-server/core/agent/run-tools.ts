@@ -104,7 +104,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     const tool = toolFor(call, tools);
     const [toolName, ready] = [tool.name, await prepare(tool, call, context)];
     const { access } = ready;
-    if (toolName === "Write" || (access && LEAVES_THE_SESSION.includes(access.kind))) refuseMasks(call.arguments);
+    if (access && LEAVES_THE_SESSION.includes(access.kind)) refuseMasks(call.arguments);
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
     if (behavior === "deny") return deny(`Denied. ${reason}`);
     if (!access || behavior === "allow") return { ...open, ready, context, liveOutput, reason };

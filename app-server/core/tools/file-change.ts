@@ -5,6 +5,7 @@ import { textOf } from "../../platform/environment/text";
 import { ALL_LINES } from "../agent/known-files";
 import { locate } from "../approvals/access";
 import { createDocument, openDocument, requireText, type Document, type Saved } from "./documents";
+import { maskerFor } from "./masks";
 import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const FilePath = z.string().min(1).describe("Absolute, or relative to the working folder.");
@@ -49,7 +50,10 @@ export async function prepareChange(
         `Nothing was written: the line "${placeholder}" is a placeholder, and the code that it stands for would be deleted. Write that code out, or use Edit on just the lines that change. If you mean the line itself, add it in a separate Edit.`,
       );
     const { diffOf } = await import("./edit-diff");
-    return { ...worked, document, diff: diffOf(name, worked.before, worked.after) };
+    // Both sides are masked whole, as a few lines of a key would not be known for what they are.
+    const masker = maskerFor(context, path, worked.before ?? "");
+    const diff = diffOf(name, worked.before && masker.mask(worked.before), masker.mask(worked.after));
+    return { ...worked, document, diff };
   }
   let plan: ReturnType<typeof workOut> | undefined;
 

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { KnownFile } from "../../../shared/protocol/turn";
 import type { Document } from "./documents";
 import { changeTo, FilePath, prepareChange } from "./file-change";
+import { unmaskerFor } from "./masks";
 import { defineTool, ToolError } from "./tool";
 import description from "./write.md";
 
@@ -10,9 +11,10 @@ export const write = defineTool({
   name: "Write",
   description,
   input: z.object({ file_path: FilePath, content: z.string() }),
-  prepare: ({ file_path, content }, context) =>
+  prepare: ({ file_path, content: given }, context) =>
     prepareChange(file_path, context, async (target) => {
       const { path, name, document: file } = target;
+      const content = unmaskerFor(context, target, file?.bytes)(given);
       if (!file) return changeTo(Buffer.from(content), target, context);
       if (!isUtf8(file.bytes)) throw new ToolError(`${name} is not UTF-8, and replacing it would garble it. Use Edit.`);
       if (file.bytes.length) requireRead(name, file, context.knownFile(path));
