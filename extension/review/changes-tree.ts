@@ -43,13 +43,18 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
   );
 }
 
-function messageOf({ problem, isSince, files, commits }: ChangeSet): string | undefined {
+function messageOf({ problem, isSince, files, commits, switched }: ChangeSet): string | undefined {
   if (problem) return problem;
   if (isSince)
     return files.length ? t("Only what changed since your comments.") : t("Nothing has changed since your comments.");
+  if (switched) return describeSwitch(switched);
   return commits.length
     ? t("With {0}: {1}", tCount(commits.length, "{0} commit", "{0} commits"), firstOf(commits, 3).join("; "))
     : undefined;
+}
+
+export function describeSwitch({ from, to }: NonNullable<ChangeSet["switched"]>): string {
+  return t("This work began on {0}, and your folder is now on {1}.", from, to);
 }
 
 export function describeFile(file: ChangedFile): string {

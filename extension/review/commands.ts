@@ -6,7 +6,7 @@ import { confirm, inform, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import { t, tCount } from "../words";
 import type { Changes, ChangeSet } from "./changes";
-import { describeFile } from "./changes-tree";
+import { describeFile, describeSwitch } from "./changes-tree";
 import { dropFinished, showAll, showFile } from "./diff-documents";
 import { lineOf, placeOf } from "./places";
 
@@ -21,10 +21,24 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     };
   }
 
+  /** Each is a session and a branch that its user has agreed to apply it on. */
+  const agreedBranches = new Set<string>();
+
+  /** True unless the user's folder is on another branch than the work began from, and they back out. */
+  async function confirmBranch({ session, switched }: ChangeSet, detail = ""): Promise<boolean> {
+    const key = `${session.sessionId} ${switched?.to}`;
+    if (!switched || (!detail && agreedBranches.has(key))) return true;
+    if (!(await confirm(describeSwitch(switched), detail, t("Apply on {0}", switched.to)))) return false;
+    agreedBranches.add(key);
+    return true;
+  }
+
   /** It names the hunks that were on show: what the agent has changed since has not been agreed to. */
-  async function decide(method: Action, hunks: Hunk[], before = changes.latest): Promise<void> {
+  async function decide(method: Action, hunks: Hunk[], before = changes.latest, isConfirmed = false): Promise<void> {
     if (!before || !hunks.length) return;
     const { sessionId, worktree } = before.session;
+    // The user may have switched branches in a terminal since the view was drawn.
+    if (method === "diff/apply" && worktree && !isConfirmed && !(await confirmBranch(await changes.read()))) return;
     try {
       await whileBusy(server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) }));
     } catch (error) {
@@ -89,8 +103,11 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     ]
       .filter(Boolean)
       .join(" ");
-    if (!session.worktree || (await confirm(question, `${listOf(files)}\n\n${note}`, t("Apply"))))
-      await decide("diff/apply", hunksOf(files), latest);
+    const detail = `${listOf(files)}\n\n${note}`;
+    const isConfirmed = latest.switched
+      ? await confirmBranch(latest, detail)
+      : !session.worktree || (await confirm(question, detail, t("Apply")));
+    if (isConfirmed) await decide("diff/apply", hunksOf(files), latest, true);
   });
 
   const discardAll = withChanges(async (latest) => {

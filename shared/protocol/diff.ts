@@ -44,6 +44,11 @@ export const Comment = z
   .meta({ id: "Comment" });
 export type Comment = z.infer<typeof Comment>;
 
+export const switched = z
+  .object({ from: z.string(), to: z.string() })
+  .optional()
+  .describe("The user's folder is on another branch than the work began from. `HEAD` stands for no branch.");
+
 const ContentId = z.string().regex(/^[0-9a-f]{40,64}$/);
 const since = z.enum(["comments"]).optional().describe("Only what has changed since comments were last sent.");
 const hunkIds = z.array(Id).optional().describe("Exactly these. Omit for all.");
@@ -60,6 +65,7 @@ export const diffMethods = {
       root: z.string().describe("The folder that holds the changed files."),
       commits: z.array(z.string()).describe("The subjects of the commits made in the worktree."),
       unattributed: z.array(UnattributedFile).optional().describe("What else changed while commands ran."),
+      switched,
       hasRound: z.boolean().describe("Comments have been sent, so `since` has a meaning."),
     }),
     errors,
@@ -95,6 +101,8 @@ export const diffMethods = {
         .describe("For a client that is not an attached editor: files with unsaved edits, which count as conflicts."),
     }),
     result: Paths.extend({
+      branch: z.string().optional().describe("The branch that the user's folder is on. Not given in place."),
+      switched,
       unsaved: z.array(z.string()).optional().describe("These changed only in the editor, and need saving."),
     }),
     errors: changing,

@@ -5,7 +5,7 @@ import { FileImage, RecordedChange, RestoreScope, StagedChange, Uncovered } from
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
 import { DefinitionKind } from "./definition";
-import { Comment } from "./diff";
+import { Comment, switched } from "./diff";
 import { Problem } from "./errors";
 import { Goal, GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Share } from "./initiative";
@@ -273,6 +273,8 @@ export const eventPayloads = {
       base: text,
       previousBase: text.optional(),
       undoSeq: z.number().optional(),
+      switched,
+      isAll: z.boolean().optional().describe("Nothing was left to review."),
       unsaved: z
         .array(z.object({ path: text, version: text.nullable().describe("Of the file on disk, which lacks it.") }))
         .optional()

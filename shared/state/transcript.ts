@@ -147,7 +147,14 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       return event.status === "cancelled" ? notice(t("Stopped.")) : [];
     case "changes.applied": {
       const unsaved = event.unsaved?.map(({ path }) => path);
-      const applied = t("Applied changes to {0}.", filesOf(event.paths));
+      const applied = event.switched
+        ? t(
+            "Applied changes to {0} on {1}, though the work began on {2}.",
+            filesOf(event.paths),
+            event.switched.to,
+            event.switched.from,
+          )
+        : t("Applied changes to {0}.", filesOf(event.paths));
       const next = unsaved && t("Save {0}: the change is only in the editor so far.", firstOf(unsaved, 3).join(", "));
       return notice(next ? `${applied} ${next}` : applied, { of: "review" });
     }

@@ -4,6 +4,7 @@ import type { Client } from "../../../shared/client/client";
 import { latestSession, listSessions } from "../../../shared/client/list-sessions";
 import type { ChangedFile } from "../../../shared/protocol/diff";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
 import { count, describeLines, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
@@ -57,18 +58,20 @@ export function diff(startServer: StartServer, given: string | undefined, option
 export function apply(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
   return withClient(startServer, options, async ({ client }) => {
     const sure = { sessionId: given ?? (await latestId(client)), confirm: true };
-    const { paths } = await (options.undo
+    const result: Result<"diff/apply"> = await (options.undo
       ? client.request("diff/undo", sure)
       : client.request("diff/apply", { ...sure, hunkIds: options.hunk }));
-    if (options.json) return console.log(JSON.stringify({ paths }));
+    if (options.json) return console.log(JSON.stringify(result));
+    const { paths, switched } = result;
     if (!paths.length) return console.error("No changes wait for review.");
     console.log(revealHidden(paths.join("\n")));
     const files = count(paths.length, "file");
     if (options.undo) return console.error(`Took that back. Waiting for review again: ${files}.`);
     const { worktree } = (await client.request("session/get", { sessionId: sure.sessionId })).state;
+    const where = switched ? ` on ${switched.to}, though the work began on ${switched.from}` : "";
     console.error(
       worktree
-        ? `Applied ${files}. Take it back with: tiller apply ${sure.sessionId} --undo`
+        ? `Applied ${files}${where}. Take it back with: tiller apply ${sure.sessionId} --undo`
         : `Kept ${files}, which the session had changed in place.`,
     );
   });

@@ -11,6 +11,7 @@ import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
 import { recoverFiles } from "../checkpoints";
+import { refreshWorktree } from "../worktrees";
 import { addComment, sendComments } from "./comments";
 import { InPlaceReview } from "./in-place-review";
 import type { Review } from "./review";
@@ -26,7 +27,9 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
     "diff/get": (params) => getDiff(services, params),
 
     "diff/read": ({ sessionId, path, contentId }) =>
-      inReview(services, sessionId, async (review) => ({ text: shownText(await review.read(path, contentId)) })),
+      inReview(services, sessionId, async (review) => ({ text: shownText(await review.read(path, contentId)) }), {
+        refreshes: false,
+      }),
 
     async "diff/markViewed"({ sessionId, ...mark }) {
       await log.append(sessionId, () => [{ type: "changes.viewed", ...mark }]);
@@ -109,6 +112,7 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
       root: review.root,
       commits: await review.commits(),
       hasRound: Boolean(round),
+      ...(files.length > 0 && review instanceof WorktreeReview && { switched: (await review.destination()).switched }),
       ...(unattributed.length && { unattributed }),
     };
   });
@@ -129,11 +133,13 @@ async function inReview<T>(
   services: Services,
   sessionId: string,
   work: (review: Review, state: SessionState) => Promise<T>,
+  { refreshes = true } = {},
 ): Promise<T> {
   const { log, fileWork } = services;
   const ownerId = ownerOf(await log.state(sessionId));
   return fileWork.run(ownerId, async () => {
-    const state = await recoverFiles(services, ownerId);
+    const recovered = await recoverFiles(services, ownerId);
+    const state = refreshes ? await refreshWorktree(services, recovered) : recovered;
     return work(
       state.worktree ? new WorktreeReview(services, state, state.worktree) : new InPlaceReview(services, state),
       state,

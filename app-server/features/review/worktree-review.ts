@@ -11,6 +11,7 @@ import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
 import { MAX_FILE_BYTES, type Environment } from "../../platform/environment/environment";
 import { displayPath, requireFolder } from "../../platform/environment/paths";
+import { baseWithout, requireSettled } from "../worktrees";
 import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
 import { newSide, oldSide, planTransfers, withOnly, type Amendment, type Transfer } from "./transfer";
 import { changesBetween, type TreeChange } from "./tree-changes";
@@ -42,19 +43,30 @@ export class WorktreeReview implements Review {
       : [];
   }
 
+  /** The branch that the user's folder is on. It is "HEAD" if there is none, as in a rebase. */
+  async destination(): Promise<Pick<Result<"diff/apply">, "branch" | "switched">> {
+    const { repository, startBranch } = this.worktree;
+    const user = new Checkout(this.environment, await requireFolder(this.environment, repository));
+    const branch = await user.value(["rev-parse", "--abbrev-ref", "HEAD"]).catch(() => "HEAD");
+    return { branch, ...(startBranch && startBranch !== branch && { switched: { from: startBranch, to: branch } }) };
+  }
+
   read(path: string, contentId: string): Promise<Uint8Array> {
     return this.checkout.blob(contentId, path);
   }
 
   /** How the chosen changes would go into the user's files. */
-  async plan(hunkIds?: string[]): Promise<Transfer[]> {
+  async plan(hunkIds?: string[], tree?: string): Promise<Transfer[]> {
     const repository = await requireFolder(this.environment, this.worktree.repository);
-    return planTransfers(this.environment, this.checkout, repository, choose(await this.changes(), hunkIds));
+    await requireSettled(this.services, this.state, this.worktree);
+    const changes = await changesBetween(this.checkout, this.worktree.base, tree ?? (await this.tree()));
+    return planTransfers(this.environment, this.checkout, repository, choose(changes, hunkIds));
   }
 
   async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">> {
     const { environment, worktree, services, state } = this;
-    const transfers = await this.plan(hunkIds);
+    const tree = await this.tree();
+    const transfers = await this.plan(hunkIds, tree);
     if (!transfers.length) return { paths: [] };
     const resolved = await Promise.all(
       unsavedPaths.map((path) => environment.resolve({ from: worktree.repository, path })),
@@ -75,15 +87,26 @@ export class WorktreeReview implements Review {
     const paths = transfers.map(({ change }) => change.shown.path);
     const nameOf = ({ path }: Rewrite): string => displayPath(worktree.repository, path);
     for (const rewrite of rewrites) await this.takePermissions(rewrite, nameOf(rewrite));
+    const { branch, switched } = await this.destination();
     const { unsaved } = await carryOut(services, state, rewrites, {
       action: "apply",
-      completion: [{ type: "changes.applied", paths, base, previousBase: worktree.base, undoSeq: 0 }],
+      completion: [
+        {
+          type: "changes.applied",
+          paths,
+          base,
+          previousBase: worktree.base,
+          undoSeq: 0,
+          switched,
+          isAll: base === tree,
+        },
+      ],
       finish(completion, _, inBuffers) {
         const unsaved = inBuffers.map((rewrite) => ({ path: nameOf(rewrite), version: rewrite.version }));
         return completion.map((draft) => (unsaved.length ? { ...draft, unsaved } : draft));
       },
     });
-    return { paths, ...(unsaved.length && { unsaved: unsaved.map(nameOf) }) };
+    return { paths, branch, switched, ...(unsaved.length && { unsaved: unsaved.map(nameOf) }) };
   }
 
   async discard(hunkIds: string[] | undefined): Promise<string[]> {
@@ -125,9 +148,7 @@ export class WorktreeReview implements Review {
           "folderMissing",
           "The worktree is removed, so your files hold the only copy of these changes.",
         );
-      const base = await this.rebased(
-        (await changesBetween(checkout, action.previousBase, action.base)).flatMap(oldSide),
-      );
+      const base = await baseWithout(checkout, worktree, action.previousBase, action.base);
       const completion: Draft[] = [{ type: "worktree.updated", changes: { base } }, undone];
       return revert(services, state, worktree.repository, action.undoSeq, completion);
     }
@@ -190,7 +211,7 @@ export class WorktreeReview implements Review {
 
   private async tree(): Promise<string> {
     await requireFolder(this.environment, this.checkout.folder);
-    return this.worktree.isRemoved ? this.worktree.base : this.checkout.snapshot();
+    return this.worktree.isRemoved ? this.worktree.base : this.checkout.snapshot(this.worktree);
   }
 }
 

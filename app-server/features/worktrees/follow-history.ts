@@ -41,6 +41,22 @@ export async function followHistory(
   return { start: upstream, base: await own.hold(branch, await own.amend(base, entries)) };
 }
 
+/** The base may have followed other commits since the apply, and keeps what they brought. */
+export async function baseWithout(
+  own: Checkout,
+  { branch, base }: Worktree,
+  before: string,
+  after: string,
+): Promise<string> {
+  const since = new Map((await own.entriesBetween(after, base)).map((change) => [change.path, change.after]));
+  const entries: PlacedEntry[] = [];
+  for (const { path, before: old, after: applied } of await own.entriesBetween(before, after)) {
+    const now = since.get(path);
+    entries.push({ path, entry: now === undefined ? old : await mergedEntry(own, applied, now, old) });
+  }
+  return own.hold(branch, await own.amend(base, entries));
+}
+
 /** The commit of someone else's that the worktree's own commits now rest on. */
 async function upstreamOf(user: Checkout, own: Checkout, start: string, tip: string): Promise<string> {
   const [graph, reflog, usersRecent] = await Promise.all([
@@ -80,7 +96,7 @@ async function hasTakenIn(own: Checkout, before: Side, working: Side, after: Sid
   return regions.flatMap((region) => ("lines" in region ? region.lines : [])).join("") === ours.join("");
 }
 
-/** Where the two clash, the newer commit stands. */
+/** `based` with the change from `before` to `after`, which stands where the two clash. */
 async function mergedEntry(own: Checkout, before: Side, based: Side, after: Side): Promise<Side> {
   const texts = await textsOf(own, [before, based, after]);
   if (!texts || !after || !based) return after;

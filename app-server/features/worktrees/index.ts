@@ -80,6 +80,11 @@ export async function refreshWorktree(services: Services, state: SessionState): 
   return state.worktree ? (await import("./refresh")).refreshWorktree(services, state) : state;
 }
 
+/** The base to measure from once the apply that took it from `before` to `after` is undone. */
+export async function baseWithout(own: Checkout, worktree: Worktree, before: string, after: string): Promise<string> {
+  return (await import("./follow-history")).baseWithout(own, worktree, before, after);
+}
+
 /** Fails while the worktree is in the middle of a rebase or a merge. */
 export async function requireSettled(services: Services, state: SessionState, worktree: Worktree): Promise<void> {
   await (await import("./refresh")).requireSettled(services, state, worktree);

@@ -2,7 +2,7 @@
 // so a half-made one is never reviewed.
 
 import { randomUUID } from "node:crypto";
-import type { Draft } from "../../../shared/protocol/events";
+import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import type { Step } from "../../core/agent/step";
@@ -116,19 +116,37 @@ async function unreviewedCommits(
   own: Checkout,
   { start, tip }: { start?: string; tip: string },
 ): Promise<PlacedEntry[]> {
+  // The commit that the worktree was at when the user last decided on all files, and on single ones since.
+  let allDecidedAt = start ?? tip;
   const decidedAt = new Map<string, string>();
-  let head: string | undefined;
+  let seen: Partial<Worktree> = {};
   for (const event of await store.eventsAfter(sessionId, 0)) {
-    if (event.type === "session.created") head = event.worktree?.tip;
-    if (event.type === "worktree.updated") head = event.changes.tip ?? head;
-    if (event.type === "changes.applied" || event.type === "changes.discarded")
-      for (const decided of event.paths) decidedAt.set(decided, head ?? tip);
+    if (event.type === "session.created") seen = { ...event.worktree };
+    if (event.type === "worktree.updated") seen = { ...seen, ...event.changes };
+    if (event.type === "changes.applied") seen.base = event.base;
+    if (event.type !== "changes.applied" && event.type !== "changes.discarded") continue;
+    if (event.type === "changes.applied" ? event.isAll : event.treeAfter === seen.base) {
+      allDecidedAt = seen.tip ?? tip;
+      decidedAt.clear();
+    } else for (const decided of await pathsDecidedBy(own, event)) decidedAt.set(decided, seen.tip ?? tip);
   }
+  const committed = new Set(await own.pathsBetween(start ?? tip, tip));
   const entries = [];
-  for (const since of new Set([start ?? tip, ...decidedAt.values()])) {
+  for (const since of new Set([allDecidedAt, ...decidedAt.values()])) {
     const changes = (await objectAt(own, since)) ? await own.entriesBetween(since, tip) : [];
     for (const { path: name, after } of changes)
-      if ((decidedAt.get(name) ?? start) === since) entries.push({ path: name, entry: after });
+      if (committed.has(name) && (decidedAt.get(name) ?? allDecidedAt) === since)
+        entries.push({ path: name, entry: after });
   }
   return entries;
+}
+
+/** The event names a renamed file by its new path alone, and its trees have both. */
+async function pathsDecidedBy(
+  own: Checkout,
+  event: SessionEvent<"changes.applied" | "changes.discarded">,
+): Promise<string[]> {
+  const [from, to] =
+    event.type === "changes.applied" ? [event.previousBase, event.base] : [event.tree, event.treeAfter];
+  return from && to ? own.pathsBetween(from, to).catch(() => event.paths) : event.paths;
 }

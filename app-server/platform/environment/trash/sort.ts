@@ -16,6 +16,8 @@ export async function sortFiles(root: string, plan: TrashPlan): Promise<Sorted> 
 
   async function isWorthKeeping(path: RawPath, stats: Stats): Promise<boolean> {
     if (!stats.isFile() && !stats.isSymbolicLink()) return false;
+    // A worktree's link to its repository is of no use once the worktree is gone.
+    if (path === ".git") return false;
     if (disposable.has(path) && stats.ctimeMs < plan.madeAt) return false;
     return !(await isSameIn(root, plan.repository, path));
   }
