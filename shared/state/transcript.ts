@@ -114,7 +114,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "goal.checked":
       return [{ type: "check", id, check: event }];
     case "goal.updated": {
-      const { status, reason } = event.changes;
+      const { status, reason, isPausedForSpend } = event.changes;
+      // The end of the turn follows, and says the same with a way to go on.
+      if (isPausedForSpend) return [];
       return notice(`${goalNewsOf(status)} ${reason ?? ""}`.trim());
     }
     case "session.stopped":

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { openEditor } from "../support/editor/editor";
+import { partsOf } from "../support/editor/parts";
 import { callTool, callTools, say } from "../support/model/script";
 import { textOf } from "../support/router";
 import { bash } from "../support/work";
@@ -15,7 +16,7 @@ describe("what the screen says, in the editor", () => {
       settings: { autoTitle: false, providers: { anthropic: { models: { "claude-sonnet-5-5": { price } } } } },
       model: () => script.shift() ?? callTool("Grep", { pattern: `p${searches++}` }),
     });
-    const { page, chat, button, sees } = editor;
+    const { chat, button, sees } = editor;
 
     await editor.send("tidy up");
     await button("Allow once").click();
@@ -43,9 +44,11 @@ describe("what the screen says, in the editor", () => {
       .getByText(/paused at its budget/)
       .nth(1)
       .waitFor();
-    await page.getByRole("treeitem", { name: /Over budget/ }).hover();
+    const { toggle, row, press } = partsOf(editor);
+    await toggle("Needs You");
+    await row("Needs You", ".*Over budget").hover();
     await editor.screenshot("spend-need");
-    await page.getByRole("button", { name: "Go On", exact: true }).click();
+    await press(row("Needs You", ".*Over budget"), "Go On");
     await chat
       .getByText(/paused at its budget/)
       .nth(2)

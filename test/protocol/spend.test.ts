@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { json, startInitiative } from "../support/initiative";
 import { startRouter } from "../support/router";
 import {
   agentNameIn,
@@ -167,6 +168,15 @@ describe("the daily budget of triggers and initiative", () => {
     await app.request("spend/resume", {});
     await app.idle();
     assert.deepEqual([app.model.requests.length, (await app.fateOf(kept)).fate], [9, "routed"]);
+  });
+
+  it("counts initiative's decisions and its workers", async () => {
+    const decider = json({ action: "work", title: "Dig", text: "Dig.", reason: "It may help." });
+    await using app = await startInitiative({ decider, dig: searchOn }, {}, { settings: costing(5) });
+    await app.tick();
+    assert.equal((await app.report("dig")).pause, "automation");
+    await app.tick();
+    assert.deepEqual([app.requestsOf("decider").length, app.requestsOf("dig").length], [1, 3]);
   });
 });
 

@@ -48,9 +48,8 @@ export class Repeats {
 
   /** Someone has given the model something new to go on. */
   forget(): void {
-    this.clearTallies();
+    this.clearCounts();
     this.seen.clear();
-    this.fruitlessCompactions = 0;
   }
 
   addReply(): void {
@@ -65,7 +64,7 @@ export class Repeats {
   /** An agent or a background command has ended, which the model has had to wait for. */
   addNotification(text: string): void {
     this.waitedMs += MIN_WAIT_MS;
-    if (this.isNew(digest(text.replace(TIMINGS, "")))) this.clearTallies();
+    if (this.isNew(digest(text.replace(TIMINGS, "")))) this.clearCounts();
   }
 
   /** A command that leaves files as they have never been may be getting somewhere, though it prints the same. */
@@ -125,7 +124,8 @@ export class Repeats {
       );
   }
 
-  private clearTallies(): void {
+  private clearCounts(): void {
+    this.fruitlessCompactions = 0;
     this.failures.clear();
     this.successes.clear();
   }
