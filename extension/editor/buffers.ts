@@ -3,11 +3,15 @@
 import * as vscode from "vscode";
 import type { Cell, CellChange, EditorHandlers } from "../../shared/protocol/editor";
 import { findOpen, uriInWorkspace } from "./paths";
+import { untilReloaded } from "./reload";
 
 /** It has to fit in one frame. */
 const MAX_BUFFER_CHARACTERS = 2_000_000;
 
-export const bufferHandlers: Pick<EditorHandlers, "editor/read" | "editor/write" | "editor/writeCell"> = {
+export const bufferHandlers: Pick<
+  EditorHandlers,
+  "editor/read" | "editor/reload" | "editor/write" | "editor/writeCell"
+> = {
   async "editor/read"({ path }) {
     const notebook = findOpen(vscode.workspace.notebookDocuments, path);
     if (notebook?.isDirty)
@@ -18,11 +22,16 @@ export const bufferHandlers: Pick<EditorHandlers, "editor/read" | "editor/write"
     const named =
       document?.encoding ?? (uri && vscode.workspace.getConfiguration("files", uri).get<string>("encoding"));
     const encoding = named?.startsWith("utf8") ? undefined : named;
-    if (!document?.isDirty) return { encoding };
+    if (!document?.isDirty) return { encoding, isOpen: Boolean(document) };
     const text = document.getText();
     if (text.length > MAX_BUFFER_CHARACTERS)
       throw new Error(`${path} has unsaved edits, and is too long to send. Ask the user to save it.`);
     return { unsaved: { version: String(document.version), text }, encoding };
+  },
+
+  async "editor/reload"({ path }) {
+    const document = findOpen(vscode.workspace.textDocuments, path);
+    return { isCurrent: !document || (await untilReloaded(document)) };
   },
 
   async "editor/write"({ path, ifVersion, text }) {

@@ -15,13 +15,19 @@ export async function introduceEditor(client: Client): Promise<void> {
 
 /** A team's server hears of nothing outside this window's folders, and not of its proxy. */
 export async function introduceEditorToTeam(client: Client): Promise<void> {
-  const { "editor/read": read, "editor/write": write, "editor/writeCell": writeCell } = bufferHandlers;
+  const {
+    "editor/read": read,
+    "editor/reload": reload,
+    "editor/write": write,
+    "editor/writeCell": writeCell,
+  } = bufferHandlers;
   const { "editor/lookUp": lookUp } = languageHandlers;
   const isHere = ({ path }: { path: string }): boolean => Boolean(uriInWorkspace(path));
   await client.attachEditor({
     ...languageHandlers,
     "editor/lookUp": async (params) => (await lookUp(params))?.filter(isHere) ?? null,
     "editor/read": async (params) => (isHere(params) ? read(params) : {}),
+    "editor/reload": async (params) => (isHere(params) ? reload(params) : { isCurrent: true }),
     "editor/write": async (params) => (isHere(params) ? write(params) : { isApplied: false }),
     "editor/writeCell": async (params) => (isHere(params) ? writeCell(params) : { isApplied: false }),
   });

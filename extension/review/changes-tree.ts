@@ -8,17 +8,20 @@ import type { Server } from "../server/server";
 import { t, tCount } from "../words";
 import type { Changes, ChangeSet } from "./changes";
 import { SCHEME } from "./places";
+import { byCommand, unattributedItemOf, type UnattributedRow } from "./unattributed";
+
+type Row = ChangedFile | UnattributedRow;
 
 const STATUSES = { added: t("added"), deleted: t("deleted"), renamed: t("renamed") };
 
 export function showChangesTree(server: Server, changes: Changes): vscode.Disposable {
   const redraw = new vscode.EventEmitter<void>();
-  let shown = changes.latest?.files ?? [];
-  const view = vscode.window.createTreeView<ChangedFile>("tiller.changes", {
+  let shown = rowsOf(changes.latest);
+  const view = vscode.window.createTreeView<Row>("tiller.changes", {
     treeDataProvider: {
       onDidChangeTreeData: redraw.event,
-      getChildren: () => shown,
-      getTreeItem: itemOf,
+      getChildren: (row) => (!row ? shown : "children" in row ? row.children : []),
+      getTreeItem: (row) => ("hunks" in row ? itemOf(row) : unattributedItemOf(row, changes.latest?.root ?? "")),
     },
   });
   return vscode.Disposable.from(
@@ -29,18 +32,24 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
       view.description = files.length ? describeLines(totalsOf(files)) : undefined;
       view.message = changes.latest && messageOf(changes.latest);
       // The editor drops a click that comes while the rows are being replaced.
-      if (isDeepStrictEqual(files, shown)) return;
-      shown = files;
+      const rows = rowsOf(changes.latest);
+      if (isDeepStrictEqual(rows, shown)) return;
+      shown = rows;
       redraw.fire();
     }),
     view.onDidChangeCheckboxState(({ items }) => {
       const sessionId = changes.latest?.session.sessionId ?? "";
-      for (const [{ path, after }, state] of items) {
+      for (const [row, state] of items) {
+        const { path, after } = row as ChangedFile;
         const viewed = state === vscode.TreeItemCheckboxState.Checked;
         server.request("diff/markViewed", { sessionId, path, after, viewed }).catch(reportError);
       }
     }),
   );
+}
+
+function rowsOf(changes: ChangeSet | undefined): Row[] {
+  return [...(changes?.files ?? []), ...byCommand(changes?.unattributed ?? [])];
 }
 
 function messageOf({ problem, isSince, files, commits, switched }: ChangeSet): string | undefined {
@@ -72,6 +81,7 @@ function itemOf(file: ChangedFile): vscode.TreeItem {
   const { Checked, Unchecked } = vscode.TreeItemCheckboxState;
   return {
     id: file.path,
+    contextValue: "file",
     label: posix.basename(file.path),
     // For its file icon. Under the `file` scheme it would also get the marks of the user's own copy.
     resourceUri: vscode.Uri.from({ scheme: SCHEME, path: `/${posix.basename(file.path)}` }),

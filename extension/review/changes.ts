@@ -94,7 +94,9 @@ export class Changes extends Owner {
   private set(changes: ChangeSet | undefined): void {
     this.latest = changes;
     setContext({
-      hasChanges: Boolean(changes && (changes.files.length || changes.problem || changes.isSince)),
+      hasChanges: Boolean(
+        changes && (changes.files.length || changes.unattributed || changes.problem || changes.isSince),
+      ),
       hasWorktree: Boolean(changes?.session.worktree),
       reviewScope: changes?.isSince ? "since" : changes?.hasRound ? "allOfRounds" : "all",
     });

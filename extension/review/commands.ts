@@ -9,6 +9,7 @@ import type { Changes, ChangeSet } from "./changes";
 import { describeFile, describeSwitch } from "./changes-tree";
 import { dropFinished, showAll, showFile } from "./diff-documents";
 import { lineOf, placeOf } from "./places";
+import type { UnattributedRow } from "./unattributed";
 
 type Action = "diff/apply" | "diff/discard";
 
@@ -120,6 +121,11 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       await decide("diff/discard", hunksOf(files), latest);
   });
 
+  async function claim(row: UnattributedRow, owner: "agent" | "user"): Promise<void> {
+    const paths = ("children" in row ? row.children : [row]).map(({ path }) => path);
+    await server.request("diff/claim", { sessionId: changes.latest?.session.sessionId ?? "", paths, owner });
+  }
+
   const applyFile = (file: ChangedFile): Promise<void> => decide("diff/apply", file.hunks);
   const discardFile = (file: ChangedFile): Promise<void> => decide("diff/discard", file.hunks);
 
@@ -144,6 +150,9 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     "tiller.undoFile": discardFile,
     "tiller.keepAll": applyAll,
     "tiller.undoAll": discardAll,
+
+    "tiller.claimForAgent": (row: UnattributedRow) => claim(row, "agent"),
+    "tiller.claimForUser": (row: UnattributedRow) => claim(row, "user"),
 
     async "tiller.takeBack"() {
       const { session } = await changes.read(false);

@@ -6,12 +6,14 @@ import { firstOf } from "../../shared/state/wording";
 import { timeOf } from "../looks";
 import { choose, inform, whileBusy, type Commands } from "../notify";
 import { Owner } from "../owner";
+import { byCommand } from "../review/unattributed";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t, tCount } from "../words";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");
+const CLAIM = t("Count as Tiller's");
 const BUTTONS: Record<RestoreScope, string> = {
   both: t("Restore Both"),
   files: t("Restore Files"),
@@ -63,15 +65,23 @@ export class Rewind extends Owner {
     offered: RestoreScope[] = ["both", "files", "conversation"],
   ): Promise<RestoreScope | undefined> {
     const preview = await whileBusy(this.server.request("checkpoint/preview", { checkpointId }));
-    const paths = preview.files.flatMap(({ path, conflict }) => (conflict ? [] : path));
+    const changed = preview.files.flatMap(({ path, conflict }) => (conflict ? [] : path));
+    const paths = [...changed, ...(preview.staged ?? [])];
+    const isAboutFiles = offered.join() !== "conversation";
     const scopes = paths.length ? offered : offered.filter((scope) => scope === "conversation" || offered.length === 1);
     const buttons = [
       ...scopes.map((scope) => BUTTONS[scope]),
-      ...(paths.length && offered.join() !== "conversation" ? [SHOW_DIFF] : []),
+      ...(changed.length && isAboutFiles ? [SHOW_DIFF] : []),
+      ...(preview.unattributed && isAboutFiles ? [CLAIM] : []),
     ];
     const choice = await choose(question, describe(preview, offered), buttons);
+    if (choice === CLAIM) {
+      const { sessionId } = await this.current.require();
+      await this.server.request("diff/claim", { sessionId, paths: preview.unattributed?.map(({ path }) => path) });
+      return this.ask(checkpointId, question, offered);
+    }
     if (choice === SHOW_DIFF) {
-      await showDiff(checkpointId, paths);
+      await showDiff(checkpointId, changed);
       const again = await inform(t("This is what a restore would change."), t("Restore…"));
       return again ? this.ask(checkpointId, question, offered) : undefined;
     }
@@ -126,7 +136,8 @@ export class Rewind extends Owner {
   }
 }
 
-function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
+function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
+  const { files, uncovered, messages, staged = [], stillApplied = [], unattributed = [] } = preview;
   const section = (heading: string, lines: string[]): string[] =>
     lines.length ? [[heading, ...firstOf(lines, 8)].join("\n")] : [];
   const restored = (coverage: RestoredFile["coverage"]): string[] =>
@@ -136,7 +147,15 @@ function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, 
   const ofFiles = [
     ...(files.length ? [] : [t("No file would change.")]),
     ...section(t("Edited by Tiller:"), restored("captured")),
-    ...section(t("Changed while its commands ran:"), restored("observed")),
+    ...section(t("Changed by its commands:"), restored("observed")),
+    ...section(t("Staged in git again:"), staged),
+    ...section(t("Restored only in the worktree. Your folder keeps these until you apply again:"), stillApplied),
+    ...byCommand(unattributed).flatMap(({ command, children }) =>
+      section(
+        t("Changed while `{0}` ran, perhaps by you. Left as they are:", command),
+        children.map(({ path }) => path),
+      ),
+    ),
     ...section(
       t("Left as they are, because of a clash:"),
       files.flatMap(({ path, conflict }) => (conflict ? `${path}: ${conflict}` : [])),
@@ -145,7 +164,7 @@ function describe({ files, uncovered, messages }: Result<"checkpoint/preview">, 
       t("Not covered:"),
       uncovered.map(({ subject, reason }) => `${subject}: ${reason}`),
     ),
-    t("Your own edits are kept. What commands did to ignored files, to git or outside the folder is not taken back."),
+    t("Your own edits are kept. Commits, dependencies and build output stay as they are."),
   ];
   const ofChat =
     messages && offered.join() !== "files"

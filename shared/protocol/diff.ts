@@ -78,7 +78,11 @@ export const diffMethods = {
   },
   "diff/claim": {
     summary: "Count unattributed changes as the agent's, so that the review lists them and a restore takes them back.",
-    params: z.strictObject({ sessionId: Id, paths: z.array(Path).optional().describe("Omit for all.") }),
+    params: z.strictObject({
+      sessionId: Id,
+      paths: z.array(Path).optional().describe("Omit for all."),
+      owner: z.enum(["agent", "user"]).optional().describe("`user` only takes them off the list. Default: `agent`."),
+    }),
     result: Paths,
     errors: ["notFound"],
   },

@@ -248,8 +248,8 @@ export const eventPayloads = {
     .object({ ofSeq: z.number(), isDone: z.boolean() })
     .describe("All of those files were written, or none."),
   "changes.claimed": z
-    .object({ files: z.array(z.object({ path: text })) })
-    .describe("The user counts the earlier unattributed changes to these as the agent's."),
+    .object({ files: z.array(z.object({ path: text })), owner: z.enum(["agent", "user"]) })
+    .describe("The user has said whose the earlier unattributed changes to these files are."),
   "file.revealed": z
     .object({ name: text, paths: z.array(text).describe("The file, and its copy in the worktree.") })
     .describe("From here on, the secrets in this file are not masked in this session."),

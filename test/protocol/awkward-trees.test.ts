@@ -66,17 +66,20 @@ describe("a folder that is to become a file", () => {
 });
 
 describe("a restore", () => {
-  it("leaves the only copy of an ignored file that a command has moved into sight", async () => {
-    await using app = await startAfter("echo mine > app/local.cfg", { ".gitignore": "/app/local.cfg", "app/a": "a" });
+  it("moves back an ignored file that a command moved into sight, and leaves one of which it has no copy", async () => {
+    await using app = await startAfter("echo mine > app/local.cfg; echo patched > app/x.pyc", {
+      ".gitignore": "/app/local.cfg\n/app/*.pyc",
+      "app/a": "a",
+    });
     await app.act(bash("mv app web"));
     const { uncovered } = await app.restore(0);
     assert.deepEqual(
-      [app.readFile("web/local.cfg"), app.exists("web/a"), app.readFile("app/a")],
-      ["mine\n", false, "a"],
+      [app.readFile("app/local.cfg"), app.exists("web/a"), app.readFile("app/a"), app.readFile("web/x.pyc")],
+      ["mine\n", false, "a", "patched\n"],
     );
     assert.deepEqual(
       uncovered.map(({ subject }) => subject),
-      ["web/local.cfg"],
+      ["web/x.pyc"],
     );
   });
 

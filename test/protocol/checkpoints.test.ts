@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readlinkSync, renameSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, renameSync, rmSync, statSync } from "node:fs";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { connect } from "../support/tiller";
-import { attachBuffer, bash, edit, editLine, lines, MANY, startWork, write } from "../support/work";
+import { attachBuffer, bash, edit, editLine, lines, MANY, rewrite, startWork, write } from "../support/work";
 
 const listing = (folder) =>
   execFileSync("find", [folder, "-type", "f", "-printf", "%p %s %T@\n"]).toString().split("\n").sort();
@@ -84,7 +84,7 @@ describe("checkpoints", () => {
     await app.nextDelta(({ text }) => text.includes("waiting"));
     app.writeFile("b", "mine");
     await app.request("editor/saved", { path: app.path("b") });
-    await (await app.open()).act(write("c", "theirs"));
+    await (await app.open()).act(...rewrite("c", "theirs"));
     letEnd(app);
     await app.nextEvent("turn.ended");
     await app.restore(0);
@@ -137,7 +137,7 @@ describe("checkpoints", () => {
       sessionId: app.sessionId,
       label: "before the owl",
     });
-    app.plan(write("a", "owl"), ["TodoWrite", { todos: [{ content: "Feed it", status: "pending" }] }]);
+    app.plan(...rewrite("a", "owl"), ["TodoWrite", { todos: [{ content: "Feed it", status: "pending" }] }]);
     await app.run("now an owl");
     const { usage } = await app.state();
 
@@ -178,16 +178,21 @@ describe("checkpoints", () => {
 });
 
 describe("a checkpoint and what it guards", () => {
-  it("does not write outside the session's folder", async () => {
-    await using app = await startWork({
-      files: { "frontend/a": "a", "backend/b": "b", ".gitignore": "*.log" },
-      git: true,
-    });
+  it("writes outside the session's folder only to put back a file that a command named", async () => {
+    await using app = await startWork({ files: { "frontend/a": "a", "backend/b": "b", "backend/c": "c" }, git: true });
     const session = await app.open({ cwd: app.path("frontend") });
-    await session.act(bash("echo x > a; echo x > ../backend/b; sh -c 'date > $0' x.log"));
+    await session.act(bash("echo x > a; echo x > ../backend/b; echo x > ../backend/new"));
+    app.writeFile("backend/c", "mine");
+    assert.deepEqual(
+      (await session.changes()).map(({ path }) => path),
+      ["a"],
+    );
     const { restored, uncovered } = await session.restore(0);
-    assert.deepEqual([restored, app.readFile("backend/b")], [["a"], "x\n"]);
-    assert.deepEqual(uncovered, [{ subject: app.path("backend/b"), reason: "it is outside the workspace" }]);
+    assert.deepEqual(
+      [restored, app.readFile("backend/b"), app.readFile("backend/c")],
+      [[app.path("backend/b"), "a"], "b", "mine"],
+    );
+    assert.deepEqual(uncovered, [{ subject: app.path("backend/new"), reason: "it is outside the workspace" }]);
   });
 
   it("covers every root, and a nested repository without touching it, byte for byte despite .gitattributes", async () => {
@@ -230,24 +235,24 @@ describe("a checkpoint and what it guards", () => {
     assert.deepEqual((await app.restore(0)).restored, ["logs/new.txt"]);
   });
 
-  it("says that a huge file, a home folder and a background command are not covered", async () => {
-    await using app = await startWork({ files: { ...MANY, "big.bin": Buffer.alloc(9 * 1024 * 1024), grows: "small" } });
+  it("covers large files, says what is still running, and in a home folder covers what a command names", async () => {
+    const big = Buffer.alloc(9 * 1024 * 1024, 1);
+    await using app = await startWork({ files: { ...MANY, "big.bin": big, grows: "small" } });
     await app.act(
       bash("echo x > big.bin; head -c 9000000 /dev/zero > grows"),
       bash("make -v; sleep 600", { run_in_background: true }),
     );
-    const { restored, uncovered } = await app.restore(0);
-    assert.deepEqual(
-      [restored, uncovered.map(({ subject }) => subject)],
-      [[], ["big.bin", "grows", "make -v; sleep 600"]],
-    );
+    const { uncovered } = await app.restore(0);
+    assert.deepEqual(uncovered, [{ subject: "make -v; sleep 600", reason: "it is still running in the background" }]);
+    assert.ok(big.equals(readFileSync(app.path("big.bin"))) && app.readFile("grows") === "small");
 
+    app.writeFile(join(app.env.HOME, "letters/one"), "mine");
     const home = await app.open({ cwd: app.env.HOME });
-    await home.act(bash("touch a"), write("b", "b"));
+    await home.act(bash("touch a; rm -r letters"), write("b", "b"));
     const preview = await home.preview(0);
     assert.deepEqual(
       preview.files.map(({ path }) => path),
-      ["b"],
+      ["b", "letters/one"],
     );
     assert.match(preview.uncovered[0].reason, /whole home folder/);
   });
@@ -260,7 +265,7 @@ describe("a checkpoint and what it guards", () => {
     assert.equal(app.readFile("a"), "a\n");
   });
 
-  it("after a kill mid-command says so, restores nothing from it, and sweeps what was left", async () => {
+  it("after a kill mid-command covers what it had done, and sweeps what was left", async () => {
     await using app = await startWork({ files: { ...MANY, a: "a" } });
     app.plan(bash("echo x > a; echo waiting; sleep 600"));
     await app.start("go");
@@ -273,8 +278,7 @@ describe("a checkpoint and what it guards", () => {
 
     const next = await connect(app);
     const { files, uncovered } = await next.request("checkpoint/preview", { checkpointId });
-    assert.deepEqual([files, uncovered.length], [[], 1]);
-    assert.match(uncovered[0].reason, /Tiller stopped while it ran/);
+    assert.deepEqual([files, uncovered.length], [[{ path: "a", effect: "change", coverage: "observed" }], 0]);
     app.plan(bash("echo y > a"));
     const { sessionId, run } = await next.openSession({ permissionMode: "bypassPermissions" });
     await run("go");

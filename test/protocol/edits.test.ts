@@ -38,7 +38,7 @@ describe("an edit changes only the bytes it names", () => {
   };
   for (const [name, [before, call, after]] of Object.entries(cases)) {
     it(name, async () => {
-      await using app = await resultsOf({ files: { "a.txt": before } }, call);
+      await using app = await resultsOf({ files: { "a.txt": before } }, ["Read", { file_path: "a.txt" }], call);
       assert.deepEqual(readFileSync(app.path("a.txt")), Buffer.from(after));
     });
   }

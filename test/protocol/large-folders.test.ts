@@ -114,9 +114,15 @@ describe("checkpoints in a large folder", () => {
         await act(bash(`${theirs.join("; ")}; touch many/0`));
         const after = imagesIn(workDir);
 
-        const { changes, uncovered } = lastRecord(app);
+        const { changes: attributed, unattributed = [], uncovered } = lastRecord(app);
+        const changes = [...attributed, ...unattributed];
+        const plain = (image) => image && { id: image.id, mode: image.mode };
         for (const { path, ...sides } of changes)
-          assert.deepEqual(sides, { before: before.at(path), after: after.at(path) }, `${story}\n${path}`);
+          assert.deepEqual(
+            { before: plain(sides.before), after: plain(sides.after) },
+            { before: before.at(path), after: after.at(path) },
+            `${story}\n${path}`,
+          );
         const told = [...changes.map(({ path }) => path), ...uncovered.map(({ subject }) => subject)];
         const missed = [...before.paths, ...after.paths]
           .filter((path) => !isDeepStrictEqual(before.at(path), after.at(path)) && !told.includes(path))
@@ -145,7 +151,9 @@ describe("checkpoints in a large folder", () => {
     );
     assert.deepEqual(listing(app.path(".git")), repository);
 
-    await app.act(bash("rm -rf .git big/0"));
+    const turn = app.act(bash("rm -rf .git big/0"));
+    assert.match((await app.answer("allow")).reason, /could not bring back.*\.git\/objects/);
+    await turn;
     assert.match(lastRecord(app).uncovered[0].reason, /snapshot has lost big\/0/);
     await app.act(bash("rm big/1"));
     assert.match(lastRecord(app).uncovered[0].reason, /too much for the quota/);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
-import { attachBuffer, bash, edit, editLine, lines, startWork, write } from "../support/work";
+import { attachBuffer, bash, edit, editLine, lines, rewrite, startWork, write } from "../support/work";
 
 const inWorktree = (files, more = {}) => startWork({ files, git: true, session: { autoWorktree: true }, ...more });
 
@@ -80,7 +80,7 @@ describe("reviewing a worktree", () => {
 
   it("merges onto an unsaved buffer, and takes that back if another file then fails", async () => {
     await using app = await inWorktree({ "a.txt": lines(), "b.txt": "b" });
-    await app.act(editLine("a.txt", 2, "agent"), write("b.txt", "agent"));
+    await app.act(editLine("a.txt", 2, "agent"), ...rewrite("b.txt", "agent"));
     const buffer = await attachBuffer(app, { text: lines({ 9: "typed" }) });
     // The user saves the other file at the moment that the buffer is written.
     Object.defineProperty(buffer, "typedMeanwhile", { get: () => app.writeFile("b.txt", "mine"), configurable: true });
@@ -95,7 +95,7 @@ describe("reviewing a worktree", () => {
 
   it("changes nothing on a clash, however often it is tried, until the agent has updated", async () => {
     await using app = await inWorktree({ "a.txt": "a\n", "b.txt": lines(), "c.txt": "c\n" });
-    await app.act(write("a.txt", "agent\n"), editLine("b.txt", 2, "agent"), bash("rm c.txt"));
+    await app.act(...rewrite("a.txt", "agent\n"), editLine("b.txt", 2, "agent"), bash("rm c.txt"));
     assert.match(
       (await app.refusal("diff/apply", { ...app.sure, unsavedPaths: [app.path("b.txt")] })).message,
       /b\.txt: it has unsaved edits/,

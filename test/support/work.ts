@@ -6,6 +6,9 @@ import { callTools, say, startTiller } from "./tiller";
 
 export const bash = (command, more = {}) => ["Bash", { command, ...more }];
 export const write = (file_path, content) => ["Write", { file_path, content }];
+export const read = (file_path) => ["Read", { file_path }];
+/** Write replaces only a file that the model has read. */
+export const rewrite = (file_path, content) => [read(file_path), write(file_path, content)];
 export const edit = (file_path, old_string, new_string) => ["Edit", { file_path, old_string, new_string }];
 
 /** Twenty numbered lines, with some replaced. */
@@ -54,10 +57,10 @@ export async function startWork({ session = {}, aside = undefined, ...options } 
 }
 
 /** Attaches a client whose user has typed into one file. The real editor's side is in test/editor. */
-export async function attachBuffer({ client }, buffer) {
+export async function attachBuffer({ client }, buffer, file = "a.txt") {
   await client.attachEditor({
     async "editor/read"({ path }) {
-      return path.endsWith("a.txt") ? { unsaved: { version: buffer.text, text: buffer.text } } : {};
+      return path.endsWith(file) ? { unsaved: { version: buffer.text, text: buffer.text } } : {};
     },
     "editor/diagnostics": async () => null,
     async "editor/write"({ ifVersion, text }) {

@@ -116,12 +116,12 @@ export async function readRecords<T extends MarkedType>(
 }
 
 function applyClaims(events: SessionEvent[]): void {
-  const claimed = new Set<string>();
+  const owners = new Map<string, SessionEvent<"changes.claimed">["owner"]>();
   for (const event of events.toReversed()) {
-    if (event.type === "changes.claimed") for (const { path } of event.files) claimed.add(path);
+    if (event.type === "changes.claimed") for (const { path } of event.files) owners.set(path, event.owner);
     if (event.type !== "files.changed" || !event.unattributed) continue;
-    event.changes = event.changes.concat(event.unattributed.filter(({ path }) => claimed.has(path)));
-    event.unattributed = event.unattributed.filter(({ path }) => !claimed.has(path));
+    event.changes = event.changes.concat(event.unattributed.filter(({ path }) => owners.get(path) === "agent"));
+    event.unattributed = event.unattributed.filter(({ path }) => !owners.has(path));
   }
 }
 

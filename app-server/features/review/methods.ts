@@ -1,4 +1,3 @@
-import type { UnattributedFile } from "../../../shared/protocol/checkpoint";
 import type { diffMethods } from "../../../shared/protocol/diff";
 import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Params, Result } from "../../../shared/protocol/methods";
@@ -36,7 +35,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
       return {};
     },
 
-    "diff/claim": ({ sessionId: given, paths: only }) =>
+    "diff/claim": ({ sessionId: given, paths: only, owner = "agent" }) =>
       inReview(services, given, async (_, { sessionId, workDir }) => {
         const wanted = only && new Set(only);
         const all = unattributedIn(await readRecords(store, sessionId, ["files.changed"]), workDir);
@@ -44,7 +43,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
         const [unknown] = wanted ?? [];
         if (unknown) throw new TillerError("notFound", `${unknown} is not among the unattributed changes.`);
         const files = claimed.map(([path]) => ({ path }));
-        if (files.length) await log.append(sessionId, () => [{ type: "changes.claimed", files }]);
+        if (files.length) await log.append(sessionId, () => [{ type: "changes.claimed", files, owner }]);
         return { paths: claimed.map(([, { path }]) => path) };
       }),
 
@@ -106,7 +105,9 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
       const mark = marks.get(file.path);
       return { ...file, viewed: mark?.after === file.after && mark.viewed };
     });
-    const unattributed = await unattributedSinceKept(services, state);
+    // A worktree's review has every change in it, whoever made it.
+    const records = state.worktree ? [] : await readRecords(store, state.sessionId, ["files.changed"]);
+    const unattributed = [...unattributedIn(records, state.workDir).values()];
     return {
       files,
       root: review.root,
@@ -116,16 +117,6 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
       ...(unattributed.length && { unattributed }),
     };
   });
-}
-
-/** Once the user has kept or applied something, the earlier ones have been seen and passed over. */
-async function unattributedSinceKept(
-  { store }: Services,
-  { sessionId, workDir }: SessionState,
-): Promise<UnattributedFile[]> {
-  const decisions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept"]);
-  const records = await readRecords(store, sessionId, ["files.changed"], decisions.at(-1)?.seq);
-  return [...unattributedIn(records, workDir).values()];
 }
 
 /** One at a time for each session, as each starts from what the last has logged. */

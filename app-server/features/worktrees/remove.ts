@@ -11,7 +11,7 @@ import { objectAt, openCheckout } from "./inspect";
 import { abandonIntent, clearIntent, hasIntent, recordIntent } from "./intents";
 import { refreshWorktree } from "./refresh";
 import { planSalvage } from "./salvage";
-import { workInFiles, workInGit } from "./work";
+import { unsavedApplies, workInFiles, workInGit } from "./work";
 
 const GIGABYTE = 1000 ** 3;
 const MAX_UNASKED_TRASH_BYTES = 5 * GIGABYTE;
@@ -73,6 +73,7 @@ async function removeUnlessKept(
   if (drops !== "all") {
     if (!user) return { work: ["no repository any more"] };
     const work = await workInGit(services, state, worktree, user, own);
+    work.push(...(await unsavedApplies(services, state, worktree)));
     if (own && !drops) work.push(...(await workInFiles(worktree, own)));
     if (work.length) return { work };
   }

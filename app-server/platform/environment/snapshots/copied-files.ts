@@ -6,6 +6,7 @@ import { basename, dirname, join } from "node:path";
 import type { Uncovered } from "../../../../shared/protocol/checkpoint";
 import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
 import { cloneFile } from "../large-files";
+import { within } from "../paths";
 import { copyBudget, filesAtRisk, isRegenerableName, type FoundFile } from "./at-risk";
 import { nameFor, type SnapshotCache } from "./cache";
 import type { IndexedFiles, Suspect } from "./indexed-files";
@@ -32,7 +33,7 @@ export interface CopiedState {
 const MAX_IGNORED_FILES = 20_000;
 const DEPENDENCIES = /^(node_modules|\.?venv|__pycache__)$/;
 const REGENERABLE = "it was deleted, and dependencies and build output are not saved";
-const UNLISTED = "it was deleted, and its files were too many to save or could not be read";
+const UNLISTED = "it was deleted, and no copy of its files could be kept";
 
 export class CopiedFiles {
   private readonly folder: string;
@@ -59,7 +60,7 @@ export class CopiedFiles {
     });
     const named = this.call.include.flatMap((path) => {
       const stats = statsIfAny(path);
-      return isFileOrLink(stats) ? { path, stats } : [];
+      return stats && isFileOrLink(stats) ? { path, stats } : [];
     });
     const others = indexed ? await this.listIgnored(indexed, home) : [];
     const all = new Map([...risk.files, ...named, ...others].map((file) => [file.path, file]));
@@ -101,20 +102,26 @@ export class CopiedFiles {
     const files: FoundFile[] = [];
     for (const [index, path] of paths.entries()) {
       await pauseAt(index);
+      const name = basename(path);
       const stats = statsIfAny(path);
-      if (!stats || path === home || basename(path).startsWith(STAGED_PREFIX) || basename(path) === ".git") continue;
-      const isRegenerable = index >= leftOut.size && isRegenerableName(path, stats);
-      if (!stats.isDirectory()) {
-        if (isFileOrLink(stats) && !isRegenerable) files.push({ path, stats });
-        continue;
-      }
-      const entries = isRegenerable || paths.length > MAX_IGNORED_FILES ? undefined : entriesOf(path);
-      const listed = entries?.slice(0, Math.max(0, MAX_IGNORED_FILES - paths.length));
-      if (!listed || listed.length !== entries?.length)
-        this.state.unlisted.set(path, isRegenerable ? REGENERABLE : UNLISTED);
-      paths.push(...(listed ?? []));
+      if (!stats || path === home || name.startsWith(STAGED_PREFIX)) continue;
+      // A folder named "build" is build output if it is ignored itself, and not if it lies among ignored data.
+      const isOutermost = index >= leftOut.size && index < leftOut.size + ignored.size;
+      const isRegenerable = isOutermost ? isRegenerableName(path, stats) : DEPENDENCIES.test(name);
+      if (isFileOrLink(stats) && !isRegenerable) files.push({ path, stats });
+      if (!stats.isDirectory()) continue;
+
+      const room = MAX_IGNORED_FILES - paths.length;
+      const entries = isRegenerable || name === ".git" || room <= 0 ? undefined : entriesOf(path);
+      paths.push(...(entries?.slice(0, room) ?? []));
+      if (isRegenerable) this.state.unlisted.set(path, REGENERABLE);
+      else if ((!entries || entries.length > room) && !this.isAtRisk(path)) this.state.unlisted.set(path, UNLISTED);
     }
     return files.sort((a, b) => a.stats.size - b.stats.size);
+  }
+
+  private isAtRisk(folder: string): boolean {
+    return this.call.atRisk.some(({ path, pattern }) => !pattern && within(path, folder) !== undefined);
   }
 
   private async copy(files: FoundFile[], atRisk: Set<string>, home: string): Promise<void> {

@@ -17,7 +17,7 @@ export function statsIfAny(path: string): fs.Stats | undefined {
   }
 }
 
-export function isFileOrLink(stats: fs.Stats | undefined): stats is fs.Stats {
+export function isFileOrLink(stats: fs.Stats | undefined): boolean {
   return Boolean(stats?.isFile() || stats?.isSymbolicLink());
 }
 

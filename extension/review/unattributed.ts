@@ -1,0 +1,43 @@
+// Files that changed while a command ran, with nothing to show that the command did it. They are listed apart.
+
+import { posix, resolve } from "node:path";
+import * as vscode from "vscode";
+import type { UnattributedFile } from "../../shared/protocol/checkpoint";
+import { t } from "../words";
+
+interface Group {
+  command: string;
+  children: UnattributedFile[];
+}
+
+export type UnattributedRow = Group | UnattributedFile;
+
+const STATUSES = { added: t("added"), modified: t("modified"), deleted: t("deleted") };
+
+export function byCommand(files: UnattributedFile[]): Group[] {
+  const commands = [...new Set(files.map(({ command }) => command))];
+  return commands.map((command) => ({ command, children: files.filter((file) => file.command === command) }));
+}
+
+export function unattributedItemOf(row: UnattributedRow, root: string): vscode.TreeItem {
+  const explanation = t("You may have made this change yourself, so Undo and Rewind leave it alone.");
+  if ("children" in row)
+    return {
+      id: `command ${row.command}`,
+      contextValue: "unattributed",
+      label: t("Changed while `{0}` ran", row.command),
+      tooltip: `${row.command}\n${explanation}`,
+      iconPath: new vscode.ThemeIcon("question"),
+      collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+    };
+  const folder = posix.dirname(row.path);
+  const uri = vscode.Uri.file(resolve(root, row.path));
+  return {
+    id: `unattributed ${row.path}`,
+    contextValue: "unattributed",
+    resourceUri: uri,
+    description: [STATUSES[row.status], folder !== "." && folder].filter(Boolean).join(" · "),
+    tooltip: `${row.path}\n${explanation}`,
+    command: row.status === "deleted" ? undefined : { command: "vscode.open", title: t("Open"), arguments: [uri] },
+  };
+}
