@@ -13,6 +13,7 @@ const NOBODY = {
 /** What all the handles of one session share. A connection has one subscription to a session, so they take turns. */
 export class Seat {
   readonly #turns = new PQueue({ concurrency: 1 });
+  readonly #ofOthers = new Set<string>();
   readonly #asked = new Set<string>();
   #leave = async (): Promise<unknown> => undefined;
 
@@ -41,7 +42,11 @@ export class Seat {
   approve(own?: Approver): TurnWatch["approve"] {
     return async (approval, isOwn) => {
       const approver = own ?? this.approver;
-      if (!approver) return isOwn ? NOBODY : undefined;
+      if (!approver) {
+        // Attending counts every approval as its own, also one that was seen to be another client's.
+        if (!isOwn) this.#ofOthers.add(approval.approvalId);
+        return this.#ofOthers.has(approval.approvalId) ? undefined : NOBODY;
+      }
       if (this.#asked.has(approval.approvalId)) return undefined;
       this.#asked.add(approval.approvalId);
       return (await consult(approver, await requestOf(this.link.client, this.sessionId, approval))) ?? NOBODY;

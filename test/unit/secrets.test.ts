@@ -103,6 +103,11 @@ describe("the masker", () => {
       [".aws/credentials", `[default]\naws_secret_access_key = /${RANDOM}\n`, `/${RANDOM}`],
       ["secrets.yaml", "db:\n  password: made-up-value\n", "made-up-value"],
       ["credentials.json", '{"web":{"id":1,"client_secret":"made-up-value"}}', "made-up-value"],
+      ["secrets.json", '{"port":3000,"db":{"token":"made-up-value"}}', "made-up-value"],
+      ["secrets.json", `{"keys": [\n  "${RANDOM}",\n]}`, RANDOM],
+      [".env", 'ACCOUNT="{\\"token\\":\\"made-up-value\\"}"', "made-up-value"],
+      [".env", "PASSWORD=(made]up{1\n", "(made]up{1"],
+      ["credentials.csv", `User,Secret access key\nme,${RANDOM}\n`, RANDOM],
       ["config/master.key", `${RANDOM}\n`, RANDOM],
       ["wp-config.php", "define( 'DB_PASSWORD', 'made-up-value' );", "made-up-value"],
     ];

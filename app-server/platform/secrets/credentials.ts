@@ -19,7 +19,7 @@ const HARMLESS_KEY =
 const PLACEHOLDER =
   /^(?:your|my|the|a|an|some|super|not|no|none|needed|set|insert|put|enter|replace|change|me|this|it|goes|here|todo|tbd|test|testing|dev|development|local|dummy|fake|mock|sample|example|placeholder|default|redacted|api|access|auth|jwt|app|db|key|secret|token|pass|passwd|password|pwd|pw|user|admin|root|guest|postgres|mysql|changeme|changeit|foo|bar|sk|x+|123\d*|)$/;
 const NO_VALUE = /^(true|false|yes|no|on|off|null|nil|none|undefined|required|optional|[\d.]{1,5}|\d+(ms|[smhd]))$/i;
-const REFERENCE = /^(\$\{.*\}|\$\(.*\)|\$[A-Z_]+\d?|\{\{.*\}\}|<.*>|%\w+%|\*+|[|>][+-]?|[[{(].*)$/;
+const REFERENCE = /^(\$\{.*\}|\$\(.*\)|\$[A-Z_]+\d?|\{\{.*\}\}|<.*>|%\w+%|\*+|[|>][+-]?|[[\]{}(),]+)$/;
 const PATH = /^(~|\.\.?|[A-Za-z]:)[/\\]|^\/([a-z.][a-z\d._-]*|Users|Library|Volumes)(\/|$)/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 const HOST_OR_ADDRESS = /^([\w.+-]+@)?[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,10}(:\d+)?$/;

@@ -70,7 +70,7 @@ const MAX_NAME_LENGTH = 80;
 
 export const KEY_HEADER = /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----/g;
 /** A line of a key, which in JSON ends with an escape. */
-const KEY_LINE = /([^\r\n]{0,8000}?)(?:(-----END)|\r?\n|(?:\\{1,4}r)?\\{1,4}n|$)/y;
+const KEY_LINE = /([^\r\n]{0,8000}?)(?:(-----END|-----BEGIN)|\r?\n|(?:\\{1,4}r)?\\{1,4}n|$)/y;
 const BASE64_RUN = /[A-Za-z\d/][A-Za-z\d+/]*={0,2}/g;
 /** An encrypted or a PGP key has a few fields before its body. */
 const MAX_LINES_BEFORE_BODY = 5;
@@ -130,14 +130,14 @@ function* privateKeys(text: string): Generator<Span> {
     let hasBody = false;
     for (let count = 0; at < text.length && (hasBody || count < MAX_LINES_BEFORE_BODY); count++) {
       KEY_LINE.lastIndex = at;
-      const [whole, line = "", footer] = KEY_LINE.exec(text) ?? [];
-      if (!whole || line.includes("-----BEGIN")) break;
+      const [whole, line = "", marker] = KEY_LINE.exec(text) ?? [];
+      if (!whole || marker === "-----BEGIN") break;
       const next = at + whole.length;
-      const isLast = Boolean(footer) || /^[^\n]*?-----END/.test(text.slice(next, next + 200));
+      const isLast = Boolean(marker) || /^[^\n]*?-----END/.test(text.slice(next, next + 200));
       const body = bodyOfKeyLine(line, hasBody, isLast);
       for (const { 0: run, index } of body)
         yield { start: at + index, end: at + index + run.length, name: "private-key" };
-      if (footer || (hasBody && !body.length && /[A-Za-z]/.test(line))) break;
+      if (marker || (hasBody && !body.length && /[A-Za-z]/.test(line))) break;
       hasBody ||= body.length > 0;
       at = next;
     }

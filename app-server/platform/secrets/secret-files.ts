@@ -62,8 +62,10 @@ const NAME = String.raw`(?<![\w.-])(?<name>[A-Za-z_][\w.-]{0,100})`;
 const QUOTED = String.raw`"(?<double>(?:[^"\\]|\\.)*)"|'(?<single>[^']*)'|\x60(?<back>[^\x60]*)\x60`;
 /** The ways in which these files name a value. Each is tried on every line. */
 const ASSIGNMENTS = [
-  // Variables, INI, TOML, YAML and JSON. A value without quotes runs to a comment, or else to the end of its line.
-  String.raw`${NAME}["']?\s{0,40}[:=]\s{0,40}(?:${QUOTED}|["']?(?<bare>\S.*?)(?=\s#|$))`,
+  // Variables, INI, TOML, YAML and JSON.
+  String.raw`${NAME}["']?\s{0,40}[:=]\s{0,40}(?:${QUOTED})`,
+  // A value without quotes, or whose quote closes on a later line, runs to a comment or to the end of its line.
+  String.raw`${NAME}\s{0,40}[:=]\s{0,40}(?:["'](?=[^"']*$))?(?<bare>[^\s"'\x60].*?)(?=\s#|$)`,
   // A connection string, or several variables on one line.
   String.raw`${NAME}=(?<bare>[^\s;&"'=]+={0,2})(?=[\s;&"']|$)`,
   String.raw`<${NAME}>(?<bare>[^<]+)(?=</)`,
@@ -77,16 +79,15 @@ export function credentialsInFile(path: string, text: string, isInSecretFile: bo
   const fileName = basename(path).replace(/^\./, "");
   const patterns = /^(pgpass|htpasswd)$/i.test(fileName) ? [LAST_FIELD] : ASSIGNMENTS;
   const lines = text.split(/\r\n?|\n/);
-  const credentials = lines.flatMap((line) =>
-    patterns.flatMap((pattern) =>
-      [...line.matchAll(pattern)].flatMap((match) => credentialsOfMatch(line, match, isInSecretFile)),
-    ),
-  );
+  const credentials = lines.flatMap((line) => credentialsInLine(line, patterns, isInSecretFile));
   for (const { start, end, name } of findByFormat(text)) credentials.push({ name, value: text.slice(start, end) });
   if (!isInSecretFile || text.includes("-----BEGIN")) return credentials.filter(isWorthKnowing);
 
-  // A file may be nothing but a token, and a YAML block has its value on a line of its own.
-  const bareLines = lines.map((line) => line.trim()).filter((line) => /^[^\s:="'#<]{8,}={0,2}$/.test(line));
+  // A file may be nothing but a token, and a YAML block or a list has a value on a line of its own.
+  const cells = /\.csv$/i.test(path) ? lines.flatMap((line) => line.split(/[,;]/)) : lines;
+  const bareLines = cells
+    .map((line) => line.trim().replace(/^(- )?["']?|["']?,?$/g, ""))
+    .filter((line) => /^[^\s:="'#<]{8,}={0,2}$/.test(line));
   const isOnlyAValue = bareLines[0] === text.trim();
   for (const value of bareLines.filter((line) => isOnlyAValue || looksRandom(line)))
     credentials.push({ name: fileName, value });
@@ -98,24 +99,26 @@ function isWorthKnowing({ value, prefix }: Credential): boolean {
   return prefix !== undefined || !/^[a-z]{1,15}$/i.test(value) || /[a-z][A-Z]/.test(value);
 }
 
+function credentialsInLine(line: string, patterns: RegExp[], isInSecretFile: boolean): Credential[] {
+  return patterns.flatMap((pattern) =>
+    [...line.matchAll(pattern)].flatMap((match) => credentialsOfMatch(line, match, isInSecretFile)),
+  );
+}
+
 function credentialsOfMatch(line: string, match: RegExpExecArray, isInSecretFile: boolean): Credential[] {
   const { name = "password", ...values } = match.groups ?? {};
   const quoting = ["double", "single", "back", "bare"].find((group) => values[group] !== undefined) ?? "";
   const value = values[quoting] ?? "";
   const prefix = line.slice(match.index, match.indices?.groups?.[quoting]?.[0]);
-  // An object or a list on one line has assignments of its own, as has JSON inside a string.
-  if (/^[[{]/.test(value) && value.includes(":"))
-    return credentialsInJson(quoting === "double" ? unescaped(value) : value, isInSecretFile);
+  // An object on one line has assignments of its own, as has JSON inside a string.
+  if (/^\[?\{.*:/.test(value))
+    return quoting === "bare" ? [] : credentialsInLine(unescaped(value), ASSIGNMENTS.slice(0, 1), isInSecretFile);
+  const isRemark = quoting === "bare" && /^\s*[#;]/.test(line) && /\s/.test(value);
+  if (isRemark) return [];
   const forms = quoting === "double" ? [value, unescaped(value)] : [value];
   return forms
     .filter((form) => !form.includes("-----BEGIN"))
     .flatMap((form) => credentialsOf({ name, value: form, prefix, isInSecretFile }));
-}
-
-function credentialsInJson(text: string, isInSecretFile: boolean): Credential[] {
-  return [...text.matchAll(/"(?<name>[\w.-]{1,100})"\s{0,40}:\s{0,40}"(?<double>(?:[^"\\]|\\.)*)"/dg)].flatMap(
-    (match) => credentialsOfMatch(text, match, isInSecretFile),
-  );
 }
 
 function unescaped(quoted: string): string {
