@@ -21,6 +21,6 @@ export function describeContents(entry: TrashEntry): string {
 export function describeTrashed(entry: TrashEntry): string {
   return (
     `The worktree had ${describeContents(entry)} that existed nowhere else, now in Tiller's trash for 30 days. ` +
-    `To restore: \`tiller trash restore ${entry.trashId}\``
+    `To restore, use Tiller: Restore from Trash, or run \`tiller trash restore ${entry.trashId}\`.`
   );
 }

@@ -139,6 +139,7 @@ describe("a process that is killed", () => {
       await app.archive();
       const { items } = await app.request("trash/list", {});
       assert.deepEqual([items.flatMap(({ paths }) => paths), tracesIn(app)], [[".env"], ""]);
+      assert.match(await app.notices(), /1 file \(\.env\)/);
     });
   }
 

@@ -138,12 +138,14 @@ describe("uncommitted files", () => {
     assert.equal(app.readFile(app.inWork("draft")), "private\nagent\n");
   });
 
-  it("that hold secrets stay out of a commit", async () => {
+  it("that hold secrets stay out of a commit and a push", async () => {
     const before = `${WITH_REMOTE}; echo private > .env.production`;
     await using app = await startInWorktree({ files, before, session: { bringUncommitted: true } });
     app.shThere("echo agent > b.txt; git add -A");
     assert.match((await app.request("branch/commit", { ...app.sure, message: "b" })).warning, /\.env\.production/);
     assert.deepEqual([isPublished(app), (await app.request("branch/push", app.sure)).warning], [false, undefined]);
+    app.shThere(COMMIT);
+    assert.match((await app.refusal("branch/push", app.sure)).message, /include \.env\.production/);
   });
 
   it("are taken from under the refs of release 0.1.0", async () => {

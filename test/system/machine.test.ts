@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { planSalvage } from "../../app-server/features/worktrees/salvage";
 import { Checkout } from "../../app-server/platform/environment/checkout";
 import { MACHINE_CLOSES } from "../../shared/protocol/machine";
 import { CODE, startMachineServer, TOKEN } from "../support/machine-server";
@@ -184,6 +185,9 @@ describe("tiller machine", () => {
     await write(server, create(join(path, "b.txt")));
     const tree = await new Checkout(environment, path).snapshot();
     assert.deepEqual(await user.list(["diff-tree", "-r", "--name-only", "HEAD", tree]), ["b.txt"]);
+    await user.hold("tiller/one", tree);
+    const salvage = await planSalvage(environment, { path, repository: world.project, branch: "tiller/one" }, true);
+    assert.deepEqual((await environment.trashFolder({ path, title: "", ...salvage })).paths, ["b.txt"]);
     assert.match(await user.text(["status", "--porcelain", "--ignore-submodules=none"]), /inner/);
     const search = (...args) => environment.search({ cwd: world.project, args, maxLines: 9 });
     assert.deepEqual((await search("-A0", "--regexp=apples", "--", ".")).lines, ["./a.txt:apples"]);

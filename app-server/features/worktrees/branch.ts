@@ -97,6 +97,7 @@ export function branchHandlers(
       const { remote, branch, uncommitted } = status;
       if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
       requirePublishable(status, "Nothing was pushed");
+      await requireNoSecrets(services, opened, remote);
       const { options, problem } = await prepareHooks(environments[opened.state.environment], opened.worktree);
       const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
       const ref = `refs/heads/${branch}`;
@@ -186,24 +187,41 @@ function titleOf(message: string): string {
   return message.trim().split(/\r?\n/, 1).join();
 }
 
-/** The secret files among `files` that came along from the user's checkout, and that no commit has. */
-async function usersSecretsIn(
-  services: Services,
-  { state, worktree, checkout }: Opened,
-  files: string,
-): Promise<string[]> {
+/** Of files that are new on the branch, the secret ones that came along from the user's checkout. */
+async function usersSecretsAmong(services: Services, { state, worktree }: Opened, paths: string[]): Promise<string[]> {
   const environment = services.environments[state.environment];
-  const secrecyOf = await loadSecrecy(
-    environment,
-    services.files,
-    await services.workspaces.folders(environment, [state.cwd]),
-  );
+  const folders = await services.workspaces.folders(environment, [state.cwd]);
+  const secrecyOf = await loadSecrecy(environment, services.files, folders);
   const secrets = [];
-  for (const { path, before } of await checkout.entriesBetween("HEAD", files)) {
+  for (const path of new Set(paths)) {
     const original = join(worktree.repository, path);
-    if (!before && secrecyOf(original) && (await environment.stamp({ path: original }))) secrets.push(path);
+    if (secrecyOf(original) && (await environment.stamp({ path: original }))) secrets.push(path);
   }
   return secrets;
+}
+
+/** Those that a commit of the tree `files` would add. */
+async function usersSecretsIn(services: Services, opened: Opened, files: string): Promise<string[]> {
+  const changes = await opened.checkout.entriesBetween("HEAD", files);
+  return usersSecretsAmong(
+    services,
+    opened,
+    changes.flatMap(({ path, before }) => (before ? [] : path)),
+  );
+}
+
+/** The agent's own `git add --all` takes in whatever the user brought along. */
+async function requireNoSecrets(services: Services, opened: Opened, remote: string): Promise<void> {
+  const { checkout, worktree } = opened;
+  const added = ["log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--no-show-signature"];
+  const unpushed = ["HEAD", "--not", worktree.start ?? "HEAD", `--remotes=${remote}`, "--"];
+  const found = await usersSecretsAmong(services, opened, await checkout.list([...added, ...unpushed]));
+  // One that the agent made, and the user has applied, is theirs to publish.
+  const applied = await services.store.eventsOfType(opened.state.sessionId, ["changes.applied"]);
+  const secrets = found.filter((path) => !applied.some(({ paths }) => paths.includes(path)));
+  if (!secrets.length) return;
+  const reason = `the branch's commits include ${namesOf(secrets)} from your checkout, which may hold secrets`;
+  throw new TillerError("conflict", `Nothing was pushed: ${reason}. Ask the agent to rewrite them without that.`, []);
 }
 
 async function statusOf(services: Services, opened: Opened): Promise<Status> {

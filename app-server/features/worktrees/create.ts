@@ -54,7 +54,9 @@ export async function createWorktree(
       notices: [{ type: "worktree.updated", changes: { isRemoved: false } }, ...notes.map(notice)],
     };
   } catch (error) {
-    await clearAway(services, place).catch((cause: unknown) => serverLog(`Cannot clear away ${path}`, cause));
+    await clearAway(services, { ...place, recordedAt: 0 }).catch((cause: unknown) =>
+      serverLog(`Cannot clear away ${path}`, cause),
+    );
     throw error;
   }
 }

@@ -49,6 +49,14 @@ export function noticesOf(trashed: TrashEntry | undefined): Draft[] {
   return trashed ? [{ type: "notice.added", text: describeTrashed(trashed) }] : [];
 }
 
+/** What an unfinished removal had moved to the trash and not yet told of. Listing finishes an entry that is half sorted. */
+export async function trashedBy(
+  environment: Environment,
+  { path, recordedAt }: Omit<Intent, "host">,
+): Promise<TrashEntry | undefined> {
+  return (await environment.listTrash()).find(({ from, trashedAt }) => from === path && trashedAt >= recordedAt);
+}
+
 /** Clears away a worktree that was being made or removed, and then its intent, which this process must hold. */
 export async function clearAway(services: Services, intent: Omit<Intent, "host">): Promise<TrashEntry | undefined> {
   const { store, log, environments } = services;
@@ -66,6 +74,7 @@ export async function clearAway(services: Services, intent: Omit<Intent, "host">
       const tip = await spareBranchTip(environment, place);
       const salvage = await planSalvage(environment, place, Boolean(tip));
       trashed = await removeFolder(environment, place, state?.title ?? "", salvage);
+      trashed ??= await trashedBy(environment, intent);
       await removeBranch(environment, place, tip);
       if (!state) await user?.release(place.branch);
     }
@@ -91,8 +100,6 @@ export async function clearAbandoned(services: Services): Promise<void> {
         const sessions = sessionId === undefined ? await services.store.sessions({}) : [];
         const owner = sessions.find(({ state }) => state.worktree?.path === path && ownerOf(state) === state.sessionId);
         await clearAway(services, { ...intent, sessionId: sessionId ?? owner?.state.sessionId });
-        // Listing finishes an entry that was still being sorted.
-        await services.environments.local.listTrash();
       })
       .catch((error: unknown) => serverLog(`Cannot clear away the worktree ${path}`, error));
   }

@@ -18,6 +18,7 @@ export interface Intent extends Place {
   sessionId?: string;
   /** Otherwise the branch stays if it has commits that no other has. */
   dropsCommits?: boolean;
+  recordedAt: number;
   /** The process that is at work on it. Null once that has given up. */
   host: string | null;
 }
@@ -28,14 +29,17 @@ type Intents = Record<string, Intent>;
 /** Waits for any other process that is at work there. Returns the intent that was left unfinished, if there is one. */
 export async function recordIntent(
   { store, hosts }: Services,
-  intent: Omit<Intent, "host">,
+  intent: Omit<Intent, "host" | "recordedAt">,
 ): Promise<Intent | undefined> {
   for (;;) {
     const earlier = await store.write(async (locked) => {
       const all = await intentsIn(locked);
       const found = all[intent.path];
       if (found?.host && found.host !== hosts.self && hosts.isAlive(found.host)) return "busy";
-      await locked.documents.put(DOCUMENT, { ...all, [intent.path]: { ...intent, host: hosts.self } });
+      await locked.documents.put(DOCUMENT, {
+        ...all,
+        [intent.path]: { ...intent, recordedAt: Date.now(), host: hosts.self },
+      });
       return found;
     });
     if (earlier !== "busy") return earlier;

@@ -9,7 +9,7 @@ import type { Step } from "../../core/agent/step";
 import type { Services } from "../../core/services";
 import { Checkout, type PlacedEntry } from "../../platform/environment/checkout";
 import { requireFolder } from "../../platform/environment/paths";
-import { noticesOf, removeFolder } from "./dismantle";
+import { noticesOf, removeFolder, trashedBy } from "./dismantle";
 import { isCheckedOutElsewhere, objectAt, openCheckout } from "./inspect";
 import { abandonIntent, recordIntent } from "./intents";
 import { requireWorktree } from "./remove";
@@ -22,8 +22,10 @@ export function remakeWorktree(step: Step): Promise<void> {
   return services.fileWork.run(sessionId, async () => {
     const { path, repository, branch } = requireWorktree(state);
     await requireFolder(step.environment, repository);
-    await recordIntent(services, { path, repository, branch, sessionId });
+    const unfinished = await recordIntent(services, { path, repository, branch, sessionId });
     try {
+      const trashed = unfinished && (await trashedBy(step.environment, unfinished));
+      if (trashed) await step.job.append(() => noticesOf(trashed));
       // A removal may have been under way until now.
       const drafts = await remake(step, requireWorktree(await services.log.state(sessionId)));
       await step.job.append(() => drafts);
