@@ -2,11 +2,13 @@
 
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { cp, mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { cp, lstat, mkdir, mkdtemp, readFile, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, TillerError } from "../shared/protocol/errors";
+import { isRegenerable } from "../shared/state/regenerable";
 
 export interface Workspace {
   path: string;
@@ -33,7 +35,10 @@ export async function createTempWorkspace({
   return { path, dispose: () => rm(path, { recursive: true, force: true }) };
 }
 
-/** A worktree on a new branch. `dispose` fails if it has uncommitted work, and keeps a branch with commits of its own. */
+/**
+ * A worktree on a new branch. `dispose` fails if it has uncommitted work or ignored files that exist nowhere else, and
+ * keeps a branch with commits of its own.
+ */
 export async function createGitWorktreeWorkspace(
   options: { repositoryPath?: string; path?: string; branch?: string; ref?: string } = {},
 ): Promise<Workspace & { branch: string }> {
@@ -43,8 +48,8 @@ export async function createGitWorktreeWorkspace(
     await sourceAt(repositoryPath),
     resolve(options.path ?? join(tmpdir(), `tiller-worktree-${name}`)),
   ];
-  const git = (...args: string[]): Promise<unknown> =>
-    promisify(execFile)("git", args, { cwd }).catch((error: unknown) => {
+  const git = (...args: string[]): Promise<{ stdout: string }> =>
+    promisify(execFile)("git", args, { cwd, maxBuffer: Infinity }).catch((error: unknown) => {
       throw new TillerError("gitFailed", messageOf(error).trim());
     });
   await git("worktree", "add", "--no-track", "-b", branch, "--", path, ref);
@@ -52,10 +57,30 @@ export async function createGitWorktreeWorkspace(
     path: await realpath(path),
     branch,
     async dispose() {
+      // Git refuses for untracked files, and deletes ignored ones without a word.
+      const checkout = (await git("rev-parse", "--show-toplevel")).stdout.replace(/\n$/, "");
+      const ignored =
+        existsSync(path) && (await git("-C", path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard"));
+      for (const file of ignored ? ignored.stdout.split("\0") : []) {
+        if (!file || isRegenerable(file) || (await isCopy(join(path, file), join(checkout, file)))) continue;
+        throw new TillerError(
+          "gitFailed",
+          `The ignored file ${join(path, file)} exists nowhere else. Move or delete it first.`,
+        );
+      }
       await git("worktree", "remove", path);
       await git("branch", "--delete", "--", branch).catch(() => undefined);
     },
   };
+}
+
+/** A link holds nothing of its own. */
+async function isCopy(file: string, original: string): Promise<boolean> {
+  if ((await lstat(file)).isSymbolicLink()) return true;
+  return Promise.all([readFile(file), readFile(original)]).then(
+    ([one, other]) => one.equals(other),
+    () => false,
+  );
 }
 
 function sourceAt(folder: string): Promise<string> {

@@ -174,6 +174,10 @@ describe("the SDK", () => {
     world.writeFile("../tree/to/a", "work");
     await assert.rejects(dispose(), /modified or untracked/);
     world.writeFile("../tree/to/a", "mine");
+    world.writeFile(".git/info/exclude", ".env\nnode_modules\n");
+    for (const name of [".env", "node_modules/a.js"]) world.writeFile(`../tree/${name}`, "only here");
+    await assert.rejects(dispose(), /\.env exists nowhere else/);
+    world.writeFile(".env", "only here");
     await dispose();
     assert.deepEqual([existsSync(path), world.git("branch")], [false, "* main"]);
   });

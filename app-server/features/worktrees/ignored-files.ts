@@ -5,11 +5,11 @@ import { join } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { ownerOf } from "../../../shared/state/session";
+import { isRegenerable } from "../../../shared/state/regenerable";
 import { loadImage } from "../../core/files/records";
 import type { Services } from "../../core/services";
 import { Checkout } from "../../platform/environment/checkout";
 import { within } from "../../platform/environment/paths";
-import { isRegenerable } from "../../platform/environment/regenerable";
 
 /** After a command, with the absolute paths that it names as written. */
 export async function noteCommandTargets(services: Services, state: SessionState, targets: string[]): Promise<void> {

@@ -2,9 +2,9 @@
 // git cannot see is kept too.
 
 import { posix } from "node:path";
+import { isRegenerable } from "../../../shared/state/regenerable";
 import type { Checkout } from "../../platform/environment/checkout";
 import type { Environment, TrashCall } from "../../platform/environment/environment";
-import { isRegenerable } from "../../platform/environment/regenerable";
 import {
   commitsOnlyIn,
   objectAt,

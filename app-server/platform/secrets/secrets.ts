@@ -3,8 +3,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { REGENERABLE_FOLDERS } from "../../../shared/state/regenerable";
 import type { Environment } from "../environment/environment";
-import { REGENERABLE_FOLDERS } from "../environment/regenerable";
 import type { Keys } from "../models/keys";
 import type { Settings } from "../settings/schema";
 import { credentialsOf, isDistinctive, type Credential } from "./credentials";

@@ -2,8 +2,8 @@
 
 import { statfsSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
+import { isRegenerable } from "../../../../shared/state/regenerable";
 import type { AtRisk, Environment } from "../environment";
-import { isRegenerable } from "../regenerable";
 import { entriesOf, isFileOrLink, isReadable, pauseAt, spaceFor, statsIfAny } from "./look-up";
 
 export interface FoundFile {

@@ -39,8 +39,8 @@ export async function childrenOf(root: string, folder: RawPath): Promise<RawPath
 export async function* filesBelow(root: string, path: RawPath): AsyncGenerator<{ path: RawPath; stats: Stats }> {
   const stats = lookAt(root, path);
   if (!stats) return;
-  if (!stats.isDirectory()) return yield { path, stats };
-  for (const child of await childrenOf(root, path)) yield* filesBelow(root, child);
+  if (!stats.isDirectory()) yield { path, stats };
+  else for (const child of await childrenOf(root, path)) yield* filesBelow(root, child);
 }
 
 /** Whether both folders have a file or a link at `path`, with the same content. */
