@@ -45,7 +45,7 @@ export const errorKinds = {
   noSandbox: "The work needs the sandbox, which cannot start.",
   nodeFailed: "A node of a run failed or was stopped.",
   loop: "The model kept repeating calls, or the context was compacted again and again, with no progress.",
-  storageFailed: "The store cannot be written, as when the disk is full. Nothing was saved.",
+  storageFailed: "A file or the store cannot be written, as when the disk is full. Nothing was saved.",
   storeDamaged:
     "The store's file is damaged. `tiller store restore` or `tiller store reset` puts another in its place.",
   storeTooNew: "A newer Tiller has upgraded the store.",
@@ -94,6 +94,11 @@ export function messageOf(error: unknown): string {
 }
 
 export function problemOf(error: unknown): Problem {
+  if (/^(ENOSPC|EDQUOT)$/.test(String((error as { code?: unknown } | undefined)?.code)))
+    return {
+      kind: "storageFailed",
+      message: `The disk is full. Free some space, and try again. (${messageOf(error)})`,
+    };
   if (!(error instanceof TillerError)) return { kind: "internal", message: messageOf(error) };
   if (error instanceof SpendPaused) return { kind: error.kind, message: error.message, pause: error.scope };
   return { kind: error.kind, message: error.message, ...(error.conflicts && { conflicts: error.conflicts }) };

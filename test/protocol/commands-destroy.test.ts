@@ -153,6 +153,14 @@ describe("a command that would destroy what cannot be saved", () => {
     await turn;
   });
 
+  it("is reported when a program has deleted a nested repository's history", async () => {
+    await using app = await startWork({ files: { "lib/a": "a" } });
+    app.git("init", "--quiet", "lib");
+    await app.act(bash(`node -e 'fs.rmSync("lib", { recursive: true })'`));
+    const { restored, uncovered } = await app.restore(0);
+    assert.deepEqual([restored, uncovered.map(({ subject }) => subject)], [["lib/a"], ["lib/.git"]]);
+  });
+
   it("is reported when it was not foreseen, and a copy that it made is then not deleted", async () => {
     await using app = await startWork({ files, settings });
     await app.act(

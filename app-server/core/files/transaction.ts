@@ -4,10 +4,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FileImage } from "../../../shared/protocol/checkpoint";
-import { isKind, messageOf, TillerError } from "../../../shared/protocol/errors";
+import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
-import { MAX_FILE_BYTES, STALE, type Environment } from "../../platform/environment/environment";
+import { isStaleError, MAX_FILE_BYTES, type Environment } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import { imageIdOf } from "../../platform/store/file-images";
@@ -50,8 +50,7 @@ export function queueChange<T>(services: Services, state: SessionState, work: ()
       try {
         return await work();
       } catch (error) {
-        const isStale = isKind(error, "conflict") && error.conflicts?.some(({ reason }) => reason === STALE);
-        if (!isStale || attempt === MAX_ATTEMPTS) throw error;
+        if (!isStaleError(error) || attempt === MAX_ATTEMPTS) throw error;
         await sleep(Math.random() * MAX_PAUSE_MS);
       }
     }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { EditDiff } from "../../../shared/protocol/approval";
+import { isStaleError } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
 import { ALL_LINES } from "../agent/known-files";
@@ -13,6 +14,7 @@ export const FilePath = z.string().min(1).describe("Absolute, or relative to the
 /** A change's diff goes into the log and onto a card, which bounds the file. */
 const MAX_CHANGED_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_ECHOED_CHARACTERS = 4000;
+const MAX_ATTEMPTS = 5;
 
 interface Target {
   path: string;
@@ -27,6 +29,8 @@ interface Change {
   save(): Promise<Saved | undefined>;
 }
 
+type Planned = Change & { document: Document | null; diff: EditDiff };
+
 /** What the tools that write share. The change is worked out once, so the diff on the card is the one that is written. */
 export async function prepareChange(
   filePath: string,
@@ -40,7 +44,7 @@ export async function prepareChange(
   const { path } = place;
   const name = displayPath(context.workDir, path);
 
-  async function workOut(): Promise<Change & { document: Document | null; diff: EditDiff }> {
+  async function workOut(): Promise<Planned> {
     const document = await openDocument(context, path, maxBytes);
     if (document) requireText(name, document);
     const worked = await change({ path, name, document });
@@ -55,20 +59,29 @@ export async function prepareChange(
     const diff = diffOf(name, worked.before && masker.mask(worked.before), masker.mask(worked.after));
     return { ...worked, document, diff };
   }
-  let plan: ReturnType<typeof workOut> | undefined;
+  let shown: Planned | undefined;
+
+  /** A change that no card has shown is worked out again if another program writes the file first. */
+  async function make(attempt = 1): Promise<Planned & { saved: Saved | undefined }> {
+    const planned = shown ?? (await workOut());
+    try {
+      return { ...planned, saved: await planned.save() };
+    } catch (error) {
+      if (shown || attempt === MAX_ATTEMPTS || !isStaleError(error)) throw error;
+      return make(attempt + 1);
+    }
+  }
 
   return {
     access: { kind: "write", ...place },
     async preview() {
-      const { document, diff } = await (plan ??= workOut());
-      return { diff, version: document?.version };
+      shown ??= await workOut();
+      return { diff: shown.diff, version: shown.document?.version };
     },
     async run() {
-      const planned = await (plan ??= workOut());
-      const { document, diff } = planned;
+      const { document, diff, saved } = await make();
       const known = context.knownFile(path);
       const isStale = document && known && known.version !== document.version;
-      const saved = await planned.save();
       const notes = [
         `${document ? "Changed" : "Created"} ${name} (+${diff.added} -${diff.removed}).`,
         (saved?.isUnsaved ?? document?.isUnsaved) &&

@@ -1,6 +1,6 @@
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import type { EditorRequest } from "../../../shared/protocol/editor";
-import { TillerError } from "../../../shared/protocol/errors";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { TrashEntry } from "../../../shared/protocol/trash";
 import type { EditorAnswers, EditorCall } from "./editors";
 
@@ -208,7 +208,11 @@ export const LARGE_FILES_FOLDER = "checkpoints";
 export const STAGED_PREFIX = ".tiller-write-";
 
 /** The reason of a conflict that may go away if the change is worked out again. */
-export const STALE = "changed since it was read";
+const STALE = "changed since it was read";
+
+export function isStaleError(error: unknown): boolean {
+  return isKind(error, "conflict") && Boolean(error.conflicts?.some(({ reason }) => reason === STALE));
+}
 
 export function staleFiles(paths: string[]): TillerError {
   const conflicts = paths.map((path) => ({ path, reason: STALE }));

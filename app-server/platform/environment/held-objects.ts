@@ -17,7 +17,8 @@ export async function holdObjects(
   const input = Buffer.from(revisions.map((revision) => `${revision}\n`).join(""));
   const args = ["pack-objects", "--quiet", "--revs", "--non-empty", prefix];
   const packs = textOf(await git({ cwd, args, input })).split("\n");
-  for (const pack of packs.filter(Boolean)) await writeFile(`${prefix}-${pack}.keep`, "Kept by Tiller.\n");
+  // An empty file takes no space, so a full disk cannot leave a pack unprotected.
+  for (const pack of packs.filter(Boolean)) await writeFile(`${prefix}-${pack}.keep`, "");
 }
 
 /** The packs stay for `git gc` to sort out, as the user may have committed the same objects since. */

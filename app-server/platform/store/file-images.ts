@@ -1,6 +1,10 @@
 import { createHash } from "node:crypto";
 import { TenantTable } from "./side-tables";
 
+const LARGE_BYTES = 1024 * 1024;
+/** What was stored this recently may belong to the change that is being recorded. */
+const IN_USE_MS = 60_000;
+
 export function imageIdOf(bytes: Uint8Array): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
@@ -35,16 +39,27 @@ export class FileImages extends TenantTable {
     return Number((await query.where("tenant", "=", this.tenant).executeTakeFirstOrThrow()).size);
   }
 
-  /** Drops the oldest until the rest fit. */
+  /**
+   * Drops the oldest until the rest fit. Large ones go first while they take over half, so that a database which every
+   * test run rewrites cannot push out the only copy of a small file.
+   */
   async trim(maxBytes: number): Promise<void> {
-    let excess = (await this.size()) - maxBytes;
-    if (excess <= 0) return;
+    if ((await this.size()) <= maxBytes) return;
+    await this.dropOldest(maxBytes / 2, LARGE_BYTES, Date.now() - IN_USE_MS);
+    await this.dropOldest(maxBytes, 0, Date.now());
+  }
+
+  private async dropOldest(maxBytes: number, minSize: number, usedUntil: number): Promise<void> {
     const query = this.db.selectFrom("file_images").select(["used_at", "size"]).where("tenant", "=", this.tenant);
-    const last = (await query.orderBy("used_at").execute()).find(({ size }) => (excess -= size) <= 0);
+    const newestFirst = await query.where("size", ">=", minSize).orderBy("used_at", "desc").execute();
+    let total = 0;
+    const first = newestFirst.find(({ size }) => (total += size) > maxBytes);
+    if (!first) return;
     await this.db
       .deleteFrom("file_images")
       .where("tenant", "=", this.tenant)
-      .where("used_at", "<=", last?.used_at ?? 0)
+      .where("size", ">=", minSize)
+      .where("used_at", "<=", Math.min(first.used_at, usedUntil))
       .execute();
   }
 }

@@ -97,8 +97,12 @@ export class CopiedFiles {
   }
 
   /** Level by level, so that a folder of countless files cannot crowd out a `.env` beside it. */
-  private async listIgnored({ state: { ignored, leftOut } }: IndexedFiles, home: string): Promise<FoundFile[]> {
-    const paths = [...leftOut, ...ignored].map((path) => join(this.call.root, path.replace(/\/$/, "")));
+  private async listIgnored(
+    { state: { ignored, leftOut, repositories } }: IndexedFiles,
+    home: string,
+  ): Promise<FoundFile[]> {
+    const gitFolders = [".", ...repositories].map((folder) => `${folder}/.git`);
+    const paths = [...leftOut, ...ignored, ...gitFolders].map((path) => join(this.call.root, path.replace(/\/$/, "")));
     const files: FoundFile[] = [];
     for (const [index, path] of paths.entries()) {
       await pauseAt(index);
@@ -108,7 +112,7 @@ export class CopiedFiles {
       // A folder named "build" is build output if it is ignored itself, and not if it lies among ignored data.
       const isOutermost = index >= leftOut.size && index < leftOut.size + ignored.size;
       const isRegenerable = isOutermost ? isRegenerableName(path, stats) : DEPENDENCIES.test(name);
-      if (isFileOrLink(stats) && !isRegenerable) files.push({ path, stats });
+      if (isFileOrLink(stats) && !isRegenerable && name !== ".git") files.push({ path, stats });
       if (!stats.isDirectory()) continue;
 
       const room = MAX_IGNORED_FILES - paths.length;

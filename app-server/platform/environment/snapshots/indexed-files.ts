@@ -34,6 +34,8 @@ export interface IndexedState {
   /** Neither kind is in the index, so whatever turns up at or beneath these paths is not known to be new. */
   ignored: Set<string>;
   leftOut: Set<string>;
+  /** The folders of nested repositories. */
+  repositories: string[];
   /** Files that the index does not have as they were. */
   held: Map<string, FileContent | null>;
 }
@@ -56,7 +58,7 @@ export class IndexedFiles {
     private readonly cache: SnapshotCache,
     claim: string,
     private readonly parts: { home: string; variables: NodeJS.ProcessEnv; watches: Watches },
-    readonly state: IndexedState = { ignored: new Set(), leftOut: new Set(), held: new Map() },
+    readonly state: IndexedState = { ignored: new Set(), leftOut: new Set(), repositories: [], held: new Map() },
   ) {
     const { root, folder } = call;
     const except = within(folder, parts.home) === undefined ? undefined : within(root, parts.home);
@@ -84,6 +86,7 @@ export class IndexedFiles {
     const borrowable = candidates.length > MAX_COPIED_FILES ? await this.borrowable(candidates) : undefined;
     const { fitting, bytes } = await this.sift(candidates);
     state.ignored = new Set(look.ignored);
+    state.repositories = deleted.flatMap((path) => (path.endsWith(PEG) ? dirname(path) : []));
 
     const gone = [...deleted, ...changed.filter((path) => state.leftOut.has(path))];
     const scale = Math.max(1, size / (2 * MIB));
