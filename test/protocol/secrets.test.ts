@@ -89,6 +89,33 @@ describe("secrets", () => {
     assert.ok(!JSON.stringify([app.model.requests, app.events]).includes(KEY));
   });
 
+  it("survive a rewrite of ordinary configuration, and a notebook's edit", async () => {
+    const settings = `{ "Jwt": { "SecretKey": "${TOKEN}" }, "Db": "Host=db;Password=hunter2;", "Port": 80 }\n`;
+    const cell = { id: "a", cell_type: "code", source: `login("ghp_${KEY}")` };
+    const lastLine = ({ messages }) => messages.at(-1).text.split("\t").at(-1);
+    await using app = await startTiller({
+      files: { "appsettings.json": settings, "a.ipynb": JSON.stringify({ cells: [cell] }) },
+      model: [
+        read("appsettings.json"),
+        (request) =>
+          callTool("Write", {
+            file_path: "appsettings.json",
+            content: `${lastLine(request).replace(": 80", ": 81")}\n`,
+          }),
+        read("a.ipynb"),
+        ({ messages }) => {
+          const new_source = `token = "${/\[secret .*?\]/.exec(messages.at(-1).text)[0]}"`;
+          return callTool("NotebookEdit", { notebook_path: "a.ipynb", cell_id: "a", new_source });
+        },
+        say("Done."),
+      ],
+    });
+    await (await app.openSession(BYPASS)).run("go");
+    assert.equal(app.readFile("appsettings.json"), settings.replace(": 80", ": 81"));
+    assert.deepEqual([JSON.parse(app.readFile("a.ipynb")).cells[0].source].flat(), [`token = "ghp_${KEY}"`]);
+    assert.doesNotMatch(JSON.stringify([app.model.requests, app.events]), new RegExp(`${KEY}|${TOKEN}|hunter2`));
+  });
+
   it("cannot be carried elsewhere by their mask, nor changed unseen", async () => {
     const calls = [
       (mask) => callTool("Write", { file_path: "copy.txt", content: mask }),

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, readdirSync, readFileSync, renameSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { callTool, connect, say } from "../support/tiller";
+import { callTool, connect, gate, say } from "../support/tiller";
 import { createWorld, type World } from "../support/world";
 
 const DAY_MS = 86_400_000;
@@ -86,6 +86,22 @@ describe("the store's file", () => {
       assert.match((await world.cli("sessions")).stdout, /a sparrow/);
     });
   }
+
+  it("does not resume, from a backup, a turn that has gone on since", async () => {
+    const [asked, answered] = [gate(), gate()];
+    await using world = await createWorld({ model: [() => (asked.open(), answered.until.then(() => say("Done.")))] });
+    const app = await connect(world, "daemon");
+    const { sessionId, start } = await app.openSession();
+    await start("go");
+    await asked.until;
+    await world.cli("sessions");
+    answered.open();
+    await app.nextEvent("turn.ended");
+
+    await world.cli("store", "restore");
+    const { state } = await (await connect(world, "daemon")).request("session/get", { sessionId });
+    assert.equal(state.lastTurnStatus, "interrupted");
+  });
 
   it("is replaced by a new one, once the daemon has left and no other process has it open", async () => {
     await using world = await createWorld({ model: [say("Hello.")] });

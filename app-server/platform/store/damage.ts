@@ -49,7 +49,7 @@ export function damagedStore(place: StorePlace, cause: string): TillerError {
     : "There is no backup. Run `tiller store reset` to start anew.";
   return new TillerError(
     "storeDamaged",
-    `${DAMAGE_MESSAGE_START} ${place.file} is damaged (${cause}). ${next} The damaged file is moved aside, and kept.`,
+    `${DAMAGE_MESSAGE_START} ${place.file} is damaged (${cause}). ${next} That moves the damaged file aside, and keeps it.`,
   );
 }
 

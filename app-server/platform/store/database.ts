@@ -100,7 +100,9 @@ async function connect(open: OpenSqlite, place: StorePlace): Promise<SqliteStore
 }
 
 async function withMigrationLock(open: OpenSqlite, folder: string, work: () => Promise<void>): Promise<void> {
-  const release = tryLock(open, join(folder, "migration.lock"), BUSY_WAIT_MS);
+  const lock = join(folder, "migration.lock");
+  if (!existsSync(lock)) closeSync(openSync(lock, "a", 0o600));
+  const release = tryLock(open, lock, BUSY_WAIT_MS);
   if (!release) throw new Error("another process is still upgrading it");
   await work().finally(release);
 }

@@ -18,11 +18,28 @@ export async function stageBackup(open: OpenSqlite, place: StorePlace): Promise<
   }
   const staged = `${place.file}.restoring`;
   closeSync(openSync(staged, "w", 0o600));
-  await copyDatabase(open, backup.file, staged).catch((error: unknown) => {
+  try {
+    await copyDatabase(open, backup.file, staged);
+    interruptTurns(open, staged);
+  } catch (error) {
     rmSync(staged, { force: true });
     throw error;
-  });
+  }
   return { backup, staged };
+}
+
+/**
+ * A turn that ran while the backup was made has gone on since, so resuming it would run its calls twice. Its lease goes
+ * to a one-shot process that does not exist, whose turns the next server ends as interrupted.
+ */
+function interruptTurns(open: OpenSqlite, file: string): void {
+  const sqlite = open(file);
+  try {
+    if (sqlite.prepare("SELECT 1 FROM sqlite_master WHERE name = 'sessions'").get())
+      sqlite.exec("UPDATE sessions SET lease_holder = 'oneShot-restored' WHERE lease_holder IS NOT NULL");
+  } finally {
+    sqlite.close();
+  }
 }
 
 /** Returns the folder that now holds the old files, if there were any. */
