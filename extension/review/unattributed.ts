@@ -25,7 +25,7 @@ export function unattributedItemOf(row: UnattributedRow, root: string): vscode.T
     return {
       id: `command ${row.command}`,
       contextValue: "unattributed",
-      label: t("Changed while `{0}` ran", row.command),
+      label: t("Changed while “{0}” ran", row.command),
       tooltip: `${row.command}\n${explanation}`,
       iconPath: new vscode.ThemeIcon("question"),
       collapsibleState: vscode.TreeItemCollapsibleState.Expanded,

@@ -152,7 +152,7 @@ function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]
     ...section(t("Restored only in the worktree. Your folder keeps these until you apply again:"), stillApplied),
     ...byCommand(unattributed).flatMap(({ command, children }) =>
       section(
-        t("Changed while `{0}` ran, perhaps by you. Left as they are:", command),
+        t("Changed while “{0}” ran, perhaps by you. Left as they are:", command),
         children.map(({ path }) => path),
       ),
     ),

@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { openEditor } from "../support/editor/editor";
+import { callTools, say, withSummaries } from "../support/model/script";
+import { bash, editLine, lines } from "../support/work";
+
+describe("the user's own work, in the editor", () => {
+  it("saves both an edit and what was typed right after allowing it, and lists a terminal's change apart", async () => {
+    const slowTests =
+      "echo testing; until [ -e ../go ]; do sleep 0.05; done; sleep 1.1; sh -c 'echo ok > $0' report.txt";
+    await using editor = await openEditor({
+      files: {
+        "a.txt": lines(),
+        "data/huge.bin": Buffer.alloc(3 * 2 ** 20),
+        ".gitignore": "data/\n",
+        "test.sh": slowTests,
+      },
+      git: true,
+      settings: { checkpoints: { quotaMegabytes: 4 } },
+      model: withSummaries(say("Name a line"), [
+        callTools(editLine("a.txt", 2, "agent")),
+        say("Edited."),
+        callTools(bash("sh test.sh")),
+        callTools(bash("rm -rf data")),
+        say("Tested."),
+      ]),
+    });
+    const { page, button, sees, line } = editor;
+    await editor.send("name a line");
+    await editor.openFile("a.txt");
+    await button("Allow once").click();
+    await line("line 9.").last().click();
+    await page.keyboard.type("typed");
+    await sees("Edited.");
+    await line("agent").last().waitFor();
+    await page.keyboard.press("ControlOrMeta+s");
+    await page.locator(".tab.dirty").waitFor({ state: "detached" });
+    assert.equal(editor.readFile("a.txt"), lines({ 2: "agent", 9: "line 9.typed" }));
+
+    await editor.send("test it");
+    await button("Allow once").click();
+    await sees("testing");
+    editor.writeFile("notes.md", "mine\n");
+    editor.writeFile("../go", "");
+    await sees("Rewind could not bring back what this destroys: data/huge.bin.");
+    await editor.screenshot("loss-card");
+    await button("Deny").click();
+    await sees("Tested.");
+
+    await editor.command("Tiller: Focus on Changes View");
+    const row = (name) => page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
+    await row("report.txt").hover();
+    await editor.screenshot("unattributed");
+    await row("report.txt").getByRole("button", { name: "Count as Tiller's Change" }).click();
+    await row("report.txt, \\+1").waitFor();
+
+    await editor.command("Tiller: Rewind to a Checkpoint");
+    await page.getByRole("option", { name: /Before: name a line/ }).click();
+    await page
+      .getByText(/Changed while “sh test.sh” ran.*notes\.md/s)
+      .last()
+      .waitFor();
+    await editor.screenshot("rewind-unattributed");
+    await page.getByRole("button", { name: "Restore Files" }).click();
+    await sees("Restored 2 files.");
+    assert.deepEqual(
+      [editor.readFile("a.txt"), editor.readFile("notes.md"), editor.exists("report.txt")],
+      [lines({ 9: "line 9.typed" }), "mine\n", false],
+    );
+  });
+});
