@@ -30,7 +30,7 @@ describe("speculation", () => {
         write(`${app.base}/escaped`, "x"),
       );
     await using app = await startRouter(
-      { speculation: [escapes, callTools(write("app/sum.txt", "right\n")), say("The sum was wrong.")] },
+      { speculation: [escapes, callTools(bash("echo right > app/sum.txt")), say("The sum was wrong.")] },
       { files, settings: { speculation: { enabled: true }, permissionMode: "bypassPermissions", permissions } },
     );
     app.writeFile("app/mine.txt", "uncommitted");
@@ -63,7 +63,7 @@ describe("speculation", () => {
   it("does not depend on a session's metadata, and keeps what the user has staged in a dismissed offer", async () => {
     const metadata = { isOffered: false, isDropped: true };
     await using app = await startRouter(
-      { speculation: [callTools(write("app/sum.txt", "right\n")), say("The sum was wrong.")] },
+      { speculation: [callTools(bash("echo right > app/sum.txt")), say("The sum was wrong.")] },
       { files, settings: { speculation: { enabled: true } } },
     );
     await fail(app, "1", { command: "grep right sum.txt" });
@@ -83,7 +83,7 @@ describe("speculation", () => {
   it("discards quietly what fails within its budget, drops a dismissed offer, and keeps to its tries for a day", async () => {
     let tries = 0;
     const speculation = (request) =>
-      resultsIn(request).length ? say("Tried.") : callTools(write("app/sum.txt", `try ${++tries}\n`));
+      resultsIn(request).length ? say("Tried.") : callTools(bash(`echo try ${++tries} > app/sum.txt`));
     await using app = await startRouter(
       { speculation },
       { files, settings: { speculation: { enabled: true, maxTokens: 5000, perDay: 2 } } },
