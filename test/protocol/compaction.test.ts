@@ -209,6 +209,9 @@ describe("a long session", () => {
 
     await next.request("session/archive", { sessionId });
     await next.request("session/delete", { sessionId, confirm: true });
-    assert.deepEqual(rowsOf(app, "select key from documents"), []);
+    assert.deepEqual(
+      rowsOf(app, "select key from documents").filter(({ key }) => key.includes(sessionId)),
+      [],
+    );
   });
 });

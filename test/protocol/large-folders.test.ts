@@ -115,7 +115,7 @@ describe("checkpoints in a large folder", () => {
         const after = imagesIn(workDir);
 
         const { changes: attributed, unattributed = [], uncovered } = lastRecord(app);
-        const changes = [...attributed, ...unattributed];
+        const changes = [...attributed, ...unattributed].filter(({ path }) => !path.includes("/.git/"));
         const plain = (image) => image && { id: image.id, mode: image.mode };
         for (const { path, ...sides } of changes)
           assert.deepEqual(

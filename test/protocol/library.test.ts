@@ -91,6 +91,7 @@ describe("skills and slash commands", () => {
         "run",
         "checkpoint",
         "session",
+        "reveal",
         "help",
       ],
     );

@@ -128,7 +128,7 @@ describe("a project under another name", () => {
     await using app = await startTiller({
       files: { "a.txt": "a" },
       git: true,
-      model: [callTool("Write", { file_path: "a.txt", content: "new" }), say("Done.")],
+      model: [callTool("Edit", { file_path: "a.txt", old_string: "a", new_string: "new" }), say("Done.")],
     });
     const { sessionId, run } = await app.openSession({ autoWorktree: true, permissionMode: "acceptEdits" });
     await run("go");

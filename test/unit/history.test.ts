@@ -106,7 +106,7 @@ describe("a log that is cut anywhere", () => {
       };
       for (const [stream, ref, baseUrl] of apis) {
         await stream(
-          { ref, model: ref.split("/")[1], baseUrl, headers: {} },
+          { ref, api: ref.split("/")[0], model: ref.split("/")[1], baseUrl, headers: {} },
           request,
           new Reply(),
           new AbortController().signal,

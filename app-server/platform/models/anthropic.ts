@@ -44,7 +44,7 @@ export const streamAnthropic: Adapter = async (endpoint, request, reply, signal)
 };
 
 function bodyOf(endpoint: Endpoint, request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
-  const max_tokens = endpoint.maxOutputTokens ?? maxOutputTokensOf(endpoint);
+  const max_tokens = maxOutputTokensOf(endpoint);
   const tools = request.tools.map(({ name, description, inputSchema }) => {
     return { name, description, input_schema: inputSchema as Anthropic.Tool.InputSchema };
   });

@@ -23,6 +23,7 @@ import remoteJobs from "../../../../docs/remote-jobs.md";
 import review from "../../../../docs/review.md";
 import router from "../../../../docs/router.md";
 import sdk from "../../../../docs/sdk.md";
+import secrets from "../../../../docs/secrets.md";
 import security from "../../../../docs/security.md";
 import sessions from "../../../../docs/sessions.md";
 import settings from "../../../../docs/settings.md";
@@ -56,6 +57,7 @@ export const MANUAL = {
   review,
   router,
   sdk,
+  secrets,
   security,
   sessions,
   settings,
