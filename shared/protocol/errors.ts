@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { PauseScope } from "./spend";
 
 /** Every kind of error, with what it means. A kind never changes; the wording of a message may. */
 export const errorKinds = {
@@ -53,6 +52,11 @@ export const errorKinds = {
 } as const;
 
 export type ErrorKind = keyof typeof errorKinds;
+
+export const PauseScope = z
+  .enum(["goal", "worker", "automation"])
+  .describe("Whose default budget is spent. `automation` is all that triggers and initiative start in a day.");
+export type PauseScope = z.infer<typeof PauseScope>;
 
 export const Conflict = z.object({ path: z.string(), reason: z.string() }).meta({ id: "Conflict" });
 export type Conflict = z.infer<typeof Conflict>;

@@ -6,7 +6,7 @@ import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
 import { DefinitionKind } from "./definition";
 import { Comment, switched } from "./diff";
-import { Problem } from "./errors";
+import { PauseScope, Problem } from "./errors";
 import { Goal, GoalCheck, GoalStanding, GoalTerms } from "./goal";
 import { Share } from "./initiative";
 import { jobEvents, JobOrigin } from "./job";
@@ -15,7 +15,6 @@ import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage }
 import { Proposal, ProposalStatus } from "./proposal";
 import { WatchdogFinding, WorkerReport } from "./router";
 import { Plan } from "./run";
-import { PauseScope } from "./spend";
 import { Lineage, RunningTask, Team } from "./task";
 import { KnownFile, Message, TurnStatus } from "./turn";
 import { Worktree } from "./worktree";

@@ -1,10 +1,10 @@
 // The one conversation, its workers, what waits for the user, and the Watchdog.
 
 import * as z from "zod";
+import { PauseScope } from "./errors";
 import { Approval } from "./approval";
 import { Usage } from "./model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
-import { PauseScope } from "./spend";
 import { TurnStatus } from "./turn";
 
 export const ROUTER_ID = "tiller";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PauseScope } from "./errors";
 import { Id, type MethodTable } from "./spec";
 
 export const Spend = z
@@ -9,11 +10,6 @@ export const Spend = z
   })
   .meta({ id: "Spend" });
 export type Spend = z.infer<typeof Spend>;
-
-export const PauseScope = z
-  .enum(["goal", "worker", "automation"])
-  .describe("Whose default budget is spent. `automation` is all that triggers and initiative start in a day.");
-export type PauseScope = z.infer<typeof PauseScope>;
 
 export const SpendPause = z.object({ scope: PauseScope, reason: z.string() }).meta({ id: "SpendPause" });
 export type SpendPause = z.infer<typeof SpendPause>;

@@ -1,10 +1,10 @@
 // The budgets that apply to a request. It counts against its session, all that the session works for, and the day.
 
-import { SpendPaused, TillerError } from "../../../shared/protocol/errors";
+import { SpendPaused, TillerError, type PauseScope } from "../../../shared/protocol/errors";
 import type { SessionKind } from "../../../shared/protocol/events";
 import type { SpendCap } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
-import type { PauseScope, Spend } from "../../../shared/protocol/spend";
+import type { Spend } from "../../../shared/protocol/spend";
 import { isPursued, overspent, spentAt } from "../../../shared/state/goal";
 import { usageSince } from "../../../shared/state/session";
 import { addSpend, NO_SPEND, spendOf } from "../../../shared/state/spend";
@@ -13,26 +13,12 @@ import type { Settings } from "../../platform/settings/schema";
 import type { Store } from "../../platform/store/store";
 import type { Services } from "../services";
 import { find } from "../sessions/batch";
-
-export const AUTOMATION = "automation";
+import { AUTOMATION, spentPartOf, UNPRICED_TOKENS_PER_USD, type Budget, type Part } from "./budget";
 
 const DEFAULTS: Record<PauseScope, SpendCap> = { goal: { usd: 10 }, worker: { usd: 10 }, automation: { usd: 20 } };
-/** What a dollar of a default budget allows of a model whose price is unknown. */
-const UNPRICED_TOKENS_PER_USD = 200_000;
 const AUTOMATED_KINDS: SessionKind[] = ["dispatch", "speculation", "initiative"];
 
 type Caps = NonNullable<Settings["spendCaps"]>;
-type Part = keyof SpendCap;
-
-export interface Budget {
-  /** The same for all requests that count against it. */
-  key: string;
-  limit: SpendCap;
-  spent: Spend;
-  /** Of a cap in dollars that cannot bound a model with no known price: its name in that refusal. */
-  needsPrice?: string;
-  refusal(part: Part): TillerError;
-}
 
 /** Whose request it is. */
 export interface Payer {
@@ -112,11 +98,6 @@ export function requireGoalTurns(sessions: SessionState[]): void {
   }
 }
 
-export function wouldExceed(budget: Budget, spend: Spend): boolean {
-  const { tokens = Infinity, usd = Infinity } = budget.limit;
-  return spend.tokens > tokens || dollarsOf(budget, spend) > usd;
-}
-
 /** Why triggers and initiative are paused, or undefined if they are not. */
 export async function automationPause(services: Services): Promise<string | undefined> {
   const { spendCaps = {} } = (await services.settings.user()).settings;
@@ -127,16 +108,6 @@ export async function automationPause(services: Services): Promise<string | unde
 
 function hasOwnBudget({ spendCap, goal, kind, turn }: SessionState): boolean {
   return Boolean(spendCap ?? turn?.isOfGoal) || isPursued(goal) || kind === "worker";
-}
-
-function spentPartOf(budget: Budget): Part | undefined {
-  const { tokens = Infinity, usd = Infinity } = budget.limit;
-  if (budget.spent.tokens >= tokens) return "tokens";
-  return dollarsOf(budget, budget.spent) >= usd ? "usd" : undefined;
-}
-
-function dollarsOf({ needsPrice }: Budget, { usd, unpricedTokens }: Spend): number {
-  return needsPrice ? usd : usd + unpricedTokens / UNPRICED_TOKENS_PER_USD;
 }
 
 function isAutomated(payer: Payer): boolean {

@@ -9,7 +9,7 @@ import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Reservation } from "../../platform/store/spending";
 import type { Store } from "../../platform/store/store";
-import { AUTOMATION, wouldExceed, type Budget } from "./budgets";
+import { AUTOMATION, wouldExceed, type Budget } from "./budget";
 
 /** Nothing announces that another process has settled a request, or has died. */
 const POLL_MS = 250;
