@@ -1,47 +1,37 @@
-// Writes that either reach the disk whole or fail. Node's `writeFileSync` goes on after a short write, and so reports
+// Writes that either reach the disk whole or fail. Node's `writeFile` goes on after a short write, and so reports
 // a full disk, where a single `write` returns fewer bytes and no error.
 
 import { randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { open, writeFile } from "node:fs/promises";
 
 /** Makes a file that does not exist yet, and flushes it. The umask applies to `mode`. */
-export function createFile(path: string, data: Uint8Array | string, mode = 0o600): void {
-  const descriptor = openSync(path, "wx", mode);
-  try {
-    writeFileSync(descriptor, data);
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+export function createFile(path: string, bytes: Uint8Array, mode = 0o600): Promise<void> {
+  return writeFile(path, bytes, { flag: "wx", mode, flush: true });
 }
 
 /** Replaces a private file that only Tiller writes. A workspace's files go through `Environment.writeFiles`. */
 export function replaceOwnFile(path: string, text: string): void {
   const staged = `${path}.${randomUUID()}.partial`;
   try {
-    createFile(staged, text);
+    writeFileSync(staged, text, { mode: 0o600, flush: true });
     renameSync(staged, path);
-    flushFolder(dirname(path));
   } finally {
     rmSync(staged, { force: true });
   }
 }
 
-export function flushFile(path: string): void {
-  flush(path, "r+");
+export function flushFile(path: string): Promise<void> {
+  // Windows flushes only a file that is open for writing.
+  return flush(path, process.platform === "win32" ? "r+" : "r");
 }
 
 /** Makes a rename in the folder survive a power cut. Windows cannot open a folder, and journals renames itself. */
-export function flushFolder(folder: string): void {
-  if (process.platform !== "win32") flush(folder, "r");
+export async function flushFolder(folder: string): Promise<void> {
+  if (process.platform !== "win32") await flush(folder, "r");
 }
 
-function flush(path: string, flags: string): void {
-  const descriptor = openSync(path, flags);
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+async function flush(path: string, flags: string): Promise<void> {
+  const file = await open(path, flags);
+  await file.sync().finally(() => file.close());
 }

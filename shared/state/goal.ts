@@ -126,10 +126,11 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
 function changesToFiles(
   goal: Goal,
   { workDir }: SessionState,
-  { origin, changes }: SessionEvent<"files.changed">,
+  { origin, changes, unattributed = [] }: SessionEvent<"files.changed">,
 ): Partial<Goal> {
   if (origin !== "captured" && origin !== "observed") return {};
-  const names = changes
+  // A check that passes is as doubtful when a slow command has changed its tests, or the user has.
+  const names = [...changes, ...unattributed]
     .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode)
     .map(({ path }) => (path.startsWith(workDir) ? path.slice(workDir.length + 1) : path).replaceAll("\\", "/"));
   const ofCheck = filesNamedBy(goal.check ?? "");

@@ -5,7 +5,7 @@ import { latestSession, listSessions } from "../../../shared/client/list-session
 import type { ChangedFile } from "../../../shared/protocol/diff";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
-import { count, describeLines, revealHidden, startOf } from "../../../shared/state/wording";
+import { count, describeLines, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
 import { describeTime } from "./print";
@@ -48,6 +48,9 @@ export function diff(startServer: StartServer, given: string | undefined, option
   return withClient(startServer, options, async ({ client }) => {
     const changes = await client.request("diff/get", { sessionId: given ?? (await latestId(client)) });
     if (options.json) return console.log(JSON.stringify(changes));
+    const others = changes.unattributed?.map(({ path }) => revealHidden(path));
+    if (others)
+      console.error(`Changed while a command ran, perhaps by you, and left out: ${firstOf(others).join(", ")}`);
     if (!changes.files.length) return console.error("No changes wait for review.");
     const text = changes.files.flatMap(options.stat ? summaryOf : patchOf).join("\n");
     console.log(process.stdout.isTTY ? revealHidden(text.replaceAll("\r\n", "\n")) : text);
@@ -67,6 +70,8 @@ export function apply(startServer: StartServer, given: string | undefined, optio
     console.log(revealHidden(paths.join("\n")));
     const files = count(paths.length, "file");
     if (options.undo) return console.error(`Took that back. Waiting for review again: ${files}.`);
+    if (result.unsaved)
+      console.error(`Changed only in your editor, and not saved yet: ${revealHidden(result.unsaved.join(", "))}`);
     const { worktree } = (await client.request("session/get", { sessionId: sure.sessionId })).state;
     const where = switched ? ` on ${switched.to}, though the work began on ${switched.from}` : "";
     console.error(

@@ -47,7 +47,7 @@ export class Vitals {
     this.seq = event.seq;
     if (event.type === "message.delivered" && isInstruction(event.message)) this.forgive();
     if (event.type === "turn.started") this.seen.clear();
-    if (event.type === "files.changed" && event.changes.length) this.hasChangedFiles = true;
+    if (event.type === "files.changed" && (event.changes.length || event.unattributed)) this.hasChangedFiles = true;
     if (event.type === "model.replied") {
       const { inputTokens, cacheReadTokens, outputTokens } = event.usage;
       this.spent += inputTokens - cacheReadTokens + outputTokens;

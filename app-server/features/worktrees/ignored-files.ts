@@ -54,7 +54,7 @@ export async function includeIgnoredFiles(
   const applied = new Set(events.flatMap((event) => (event.type === "changes.applied" ? event.paths : [])));
   const firstChanges = new Map(
     records
-      .flatMap(({ changes }) => changes)
+      .flatMap(({ origin, changes }) => (origin === "captured" || origin === "observed" ? changes : []))
       .reverse()
       .map((one) => [one.path, one]),
   );

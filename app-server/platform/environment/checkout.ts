@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
 import { messageOf } from "../../../shared/protocol/errors";
-import { FILE_MODES, type Environment, type FileContent } from "./environment";
+import { FILE_MODES, STAGED_PREFIX, type Environment, type FileContent } from "./environment";
 import { folded } from "./letter-case";
 import { pegsIn } from "./local-git";
 import { byteString, bytesOf, textOf } from "./text";
@@ -25,6 +25,8 @@ export interface EntryChange {
 }
 
 const FILES_A_BATCH = 200;
+/** Leaves out the files of a write that is under way. */
+const NOT_STAGED = `:(top,exclude,glob)**/${STAGED_PREFIX}*`;
 
 /** Git fails rather than wait for an index that is in use. */
 const indexUsers = new Map<string, PQueue>();
@@ -169,10 +171,10 @@ export class Checkout {
       await update(Buffer.from(pegsIn(nested)), "--index-info");
       await update(Buffer.from(respelt.map((path) => `${path}\0`).join("")), "--force-remove", "--stdin");
       await update(forced, "--remove", "--stdin");
-      await this.text(["add", "--all"], options).catch((error: unknown) => {
+      await this.text(["add", "--all", "--", ":/", NOT_STAGED], options).catch((error: unknown) => {
         if (!messageOf(error).includes("sparse-checkout")) throw error;
         // All else has been added. With removals, this would take what is not checked out for deleted.
-        return this.text(["add", "--sparse", "--ignore-removal", "."], options);
+        return this.text(["add", "--sparse", "--ignore-removal", "--", ".", NOT_STAGED], options);
       });
       const missing = base
         ? await this.list(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", base, "--"], options)

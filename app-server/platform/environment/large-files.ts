@@ -63,7 +63,7 @@ async function save(path: string, folder: string, isImmutable: boolean): Promise
     if (isImmutable) fs.linkSync(path, staged);
     else await cloneFile(path, staged);
     fs.chmodSync(staged, 0o600);
-    flushFile(staged);
+    await flushFile(staged);
     const { bytes } = await describeLargeFile(staged);
     const { size } = fs.statSync(staged);
     const copy = join(folder, versionOf(bytes));

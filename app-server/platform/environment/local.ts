@@ -31,9 +31,9 @@ export function localEnvironment(
   const trash = async (): Promise<Trash> => new (await import("./trash")).Trash(home);
   const git: Environment["git"] = async (args) => (await import("./local-git")).git(args, await childVariables());
   const writeFiles: Environment["writeFiles"] = async (args) => (await import("./writes")).writeFiles(home, args);
-  // Beside its lock, the folder holds only the journals of writes that have not ended, and any write recovers those.
+  // The folder holds only the journals of writes that have not ended, and any write recovers those.
   listFolder({ path: join(home, JOURNAL_FOLDER) })
-    .then((names) => (names.length > 1 ? writeFiles({ callId: "recovery", writes: [] }) : undefined))
+    .then((names) => (names.length ? writeFiles({ callId: "recovery", writes: [] }) : undefined))
     .catch((error: unknown) => serverLog("Cannot look for writes that were cut short", error));
   return {
     describe: async () => ({

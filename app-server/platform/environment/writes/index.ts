@@ -2,12 +2,9 @@
 
 import { chmodSync, readdirSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { TillerError } from "../../../../shared/protocol/errors";
 import { privateFolder } from "../../installation";
-import { OneAtATime } from "../../one-at-a-time";
-import { tryLock } from "../../store/file-lock";
-import { loadSqlite } from "../../store/sqlite";
+import { serverLog } from "../../server-log";
+import { withLock } from "../../store/file-lock";
 import { JOURNAL_FOLDER, staleFiles, type Environment, type FileWrite } from "../environment";
 import { misspeltAmong } from "../letter-case";
 import { listFolder, readFile, stamp, statsOf } from "../local-files";
@@ -19,32 +16,21 @@ import { transact, type CheckedWrite } from "./transaction";
 type WriteCall = Parameters<Environment["writeFiles"]>[0];
 type NewFolders = NonNullable<WriteCall["dropFolders"]>;
 
-const LOCK_WAIT_MS = 120_000;
-const LOCK_RETRY_MS = 3;
-
-const queue = new OneAtATime();
-
+/** Sessions and processes run side by side, and a check must still hold when its write lands, so one runs at a time. */
 export function writeFiles(home: string, { writes, dropFolders }: WriteCall): Promise<(string | null)[]> {
-  return withWriteLock(home, async (journalFolder) => {
+  return withLock(home, "writes", "", async () => {
+    const journalFolder = privateFolder(home, JOURNAL_FOLDER);
     await recoverJournals(journalFolder);
     const respelt = await respeltAmong(writes);
     if (writes.length) await transact(journalFolder, await check(writes, respelt));
-    for (const [path, old] of respelt) respell(dirname(old), dirname(path));
-    if (dropFolders) for (const write of writes) tidyFolders(write, dropFolders);
-    return writes.map(({ content }) => content && versionOf(content.bytes));
-  });
-}
-
-/** Sessions and processes run side by side, and a check must still hold when its write lands. */
-function withWriteLock<T>(home: string, work: (journalFolder: string) => Promise<T>): Promise<T> {
-  return queue.run(home, async () => {
-    const open = await loadSqlite();
-    const journalFolder = privateFolder(home, JOURNAL_FOLDER);
-    for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(LOCK_RETRY_MS)) {
-      const release = tryLock(open, join(journalFolder, "lock"));
-      if (release) return work(journalFolder).finally(release);
+    try {
+      for (const [path, old] of respelt) respell(dirname(old), dirname(path));
+      if (dropFolders) for (const write of writes) tidyFolders(write, dropFolders);
+    } catch (error) {
+      // The files are written, and a failure here must not say otherwise.
+      serverLog("Cannot tidy the folders of a write", error);
     }
-    throw new TillerError("unavailable", "Another Tiller has been writing files for two minutes. Nothing was written.");
+    return writes.map(({ content }) => content && versionOf(content.bytes));
   });
 }
 

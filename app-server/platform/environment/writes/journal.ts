@@ -37,11 +37,11 @@ export class Journal {
   }
 
   /** A single rename is whole by itself, so only a write of several steps `isFlushed` against a power cut. */
-  startCommit(isFlushed: boolean): void {
-    if (isFlushed) flushFile(this.name + AT_REST);
+  async startCommit(isFlushed: boolean): Promise<void> {
+    if (isFlushed) await flushFile(this.name + AT_REST);
     fs.renameSync(this.name + AT_REST, this.name + COMMITTING);
-    if (isFlushed) flushFolder(dirname(this.name));
     this.isCommitting = true;
+    if (isFlushed) await flushFolder(dirname(this.name));
   }
 
   endCommit(): void {
@@ -62,10 +62,15 @@ export class Journal {
     this.remove();
   }
 
+  /** The write's outcome is settled by now, and must be reported as it is. What is left, the next write removes. */
   remove(): void {
-    for (const { staged, backup, inPlace } of this.steps)
-      for (const file of [staged, backup, inPlace.staged, inPlace.backup]) if (statsOf(file)) fs.unlinkSync(file);
-    fs.rmSync(this.name + AT_REST, { force: true });
+    try {
+      for (const { staged, backup, inPlace } of this.steps)
+        for (const file of [staged, backup, inPlace.staged, inPlace.backup]) if (statsOf(file)) fs.unlinkSync(file);
+      fs.rmSync(this.name + AT_REST, { force: true });
+    } catch (error) {
+      serverLog("Cannot remove the files that a write had staged", error);
+    }
   }
 }
 

@@ -4,7 +4,6 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { setImmediate as letOthersRun } from "node:timers/promises";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { createFile, flushFile, flushFolder } from "../../durable-file";
 import { hasCode } from "../../system-error";
@@ -28,7 +27,8 @@ type Planned = CheckedWrite & { step: Step; isInPlace?: boolean };
 
 /** The folder or the file system does not allow a second name for the file, or the file's owner cannot be kept. */
 const CANNOT_RENAME = ["EACCES", "EPERM", "EXDEV", "EROFS", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EISDIR", "EINVAL"];
-const FILES_BETWEEN_PAUSES = 20;
+/** A file system commits the flushes that wait together in one go. */
+const FILES_AT_ONCE = 16;
 
 export async function transact(journalFolder: string, writes: CheckedWrite[]): Promise<void> {
   const id = randomBytes(6).toString("hex");
@@ -37,29 +37,40 @@ export async function transact(journalFolder: string, writes: CheckedWrite[]): P
     join(journalFolder, id),
     all.map(({ step }) => step),
   );
-  let current = all[0]?.path ?? "";
+  // A file that is cut in place may need space to be taken back, so those come after all else that can fail.
+  const inPlaceLast = (a: Planned, b: Planned): number => Number(a.isInPlace ?? false) - Number(b.isInPlace ?? false);
   try {
     journal.begin();
-    for (const [index, write] of all.entries()) {
-      current = write.path;
-      await stage(write);
-      if (index % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await letOthersRun();
+    await forAll(all, stage);
+    await journal.startCommit(all.length > 1 || all.some(({ isInPlace }) => isInPlace));
+    for (const write of all.toSorted(inPlaceLast)) {
+      try {
+        commit(write);
+      } catch (error) {
+        throw explained(error, write.path);
+      }
     }
-    journal.startCommit(all.length > 1 || all.some(({ isInPlace }) => isInPlace));
-    // A file that is cut in place may need space to be taken back, so those come after all else that can fail.
-    for (const write of all.toSorted((a, b) => Number(a.isInPlace ?? false) - Number(b.isInPlace ?? false))) {
-      current = write.path;
-      commit(write);
-    }
-    for (const folder of new Set(all.map(({ path }) => dirname(path))))
-      if (statsOf(folder)?.isDirectory()) flushFolder(folder);
+    const folders = [...new Set(all.map(({ path }) => dirname(path)))].filter((path) => statsOf(path)?.isDirectory());
+    await forAll(
+      folders.map((path) => ({ path })),
+      ({ path }) => flushFolder(path),
+    );
     for (const write of all) keepLateWrites(write);
     journal.endCommit();
   } catch (error) {
     await journal.rollBack();
-    throw explained(error, current);
+    throw error;
   }
   journal.remove();
+}
+
+/** Fails only once nothing is under way any more, as all is then taken back. */
+async function forAll<T extends { path: string }>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  for (let start = 0; start < items.length; start += FILES_AT_ONCE) {
+    const some = items.slice(start, start + FILES_AT_ONCE);
+    for (const [index, outcome] of (await Promise.allSettled(some.map(work))).entries())
+      if (outcome.status === "rejected") throw explained(outcome.reason, some[index]?.path ?? "");
+  }
 }
 
 /** A link, or a file too large to compare in memory, is replaced by a deletion and a creation. */
@@ -113,19 +124,19 @@ async function stage(write: Planned): Promise<void> {
     for (const file of [step.staged, step.backup]) if (statsOf(file)) fs.rmSync(file);
   }
   write.isInPlace = true;
-  createFile(step.inPlace.backup, old.content.bytes);
-  createFile(step.inPlace.staged, content.bytes);
+  await createFile(step.inPlace.backup, old.content.bytes);
+  await createFile(step.inPlace.staged, content.bytes);
 }
 
 async function stageContent(staged: string, content: FileContent, old: fs.Stats | undefined): Promise<void> {
   const { bytes, mode, large } = content;
   if (mode === "link") return fs.symlinkSync(Buffer.from(bytes), staged);
   const permissions = content.permissions ?? permissionsOf(old);
-  if (!large) createFile(staged, bytes, permissions === undefined ? 0o666 : 0o600);
+  if (!large) await createFile(staged, bytes, permissions === undefined ? 0o666 : 0o600);
   else if (!large.copy) throw new TillerError("tooLarge", "No copy of that large file was kept. Nothing was written.");
   else {
     await cloneFile(large.copy, staged);
-    flushFile(staged);
+    await flushFile(staged);
   }
   const made = fs.statSync(staged);
   if (old && (made.uid !== old.uid || made.gid !== old.gid)) fs.chownSync(staged, old.uid, old.gid);
