@@ -55,6 +55,21 @@ describe("secrets", () => {
     assert.ok(!(await app.request("session/export", { sessionId })).markdown.includes(KEY));
   });
 
+  it("are masked in a trigger that comes before any chat, and a choice of back end is not", async () => {
+    await using app = await startTiller({
+      files: { "api/.env": `${ENV}TOKEN_STORE=redis_cache\n` },
+      model: () => say("Noted."),
+    });
+    await app.request("trigger/ingest", {
+      id: "1",
+      source: "ci",
+      cwd: app.project,
+      text: `redis_cache refused ${KEY}`,
+    });
+    const listed = JSON.stringify(await app.request("trigger/list", {}));
+    assert.match(listed, /redis_cache refused \[secret PAYMENT_KEY/);
+  });
+
   it("are known from a file that a command has just made, or is about to delete", async () => {
     await using app = await startTiller({
       files: { "old/.env": `TOKEN=${TOKEN}\n` },

@@ -7,6 +7,7 @@ import { threadOfBranch } from "../../../shared/state/threads";
 import type { Services } from "../../core/services";
 import type { Batch } from "../../core/sessions/batch";
 import { followersOf } from "../../core/sessions/followers";
+import { mayShowCredential } from "../../core/sessions/learn-secrets";
 import { maskTexts } from "../../core/sessions/mask-event";
 import type { StoredTrigger } from "../../platform/store/triggers";
 import type { Echoes } from "./echoes";
@@ -69,8 +70,12 @@ export class Intake {
       else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
     }
 
-    for (const folder of new Set(placed.map(([, place]) => place.folder)))
-      await this.services.secrets.learnTopOf(this.services.environments.local, folder);
+    const { secrets, environments } = this.services;
+    for (const project of new Set(placed.map(([, place]) => place.project)))
+      await secrets.learnTopOf(environments.local, project);
+    const doubtful = placed.filter(([{ incoming }]) => mayShowCredential(incoming.text));
+    for (const project of new Set(doubtful.map(([, place]) => place.project)))
+      await secrets.learnTree(environments.local, project, false);
 
     const acts = await this.services.log.transact(async (batch) => {
       const afterwards: (() => void)[] = [];

@@ -14,6 +14,8 @@ const SECRET_WORD =
 /** A name that ends in one of these describes a credential, or something else, and does not hold one. */
 const DESCRIPTIVE_WORD =
   /^(ids?|arn|names?|user|username|email|file|path|dir|sock|host|hostname|domain|port|region|bucket|type|kind|mode|method|provider|scheme|header|prefix|field|label|env|var|command|helper|ttl|timeout|expiry|expires|expiration|at|in|length|size|limit|count|enabled|required|version|sha|commit|hash|etag|fingerprint|lineage|algorithm|alg|issuer|audience|scopes?|model|image|tag)$/;
+/** A name that ends in one of these mostly chooses how logins work, so only a random value is taken for a credential. */
+const CHOICE_WORD = /^(store|storage|backend|driver|engine|strategy|class|client|realm|policy|format|encoding|source)$/;
 const HARMLESS_KEY =
   /\b(public|pub|publishable|cache|sort|primary|foreign|partition|config|storage|routing|project|idempotency) keys?\b/;
 const PLACEHOLDER =
@@ -87,6 +89,7 @@ export function credentialsOf(assignment: Assignment): Credential[] {
   if (URL_START.test(value)) return credentialsInUrl(name, value);
   if (!value || NO_VALUE.test(value) || REFERENCE.test(value) || PATH.test(value) || value.startsWith("-----"))
     return [];
+  if (CHOICE_WORD.test(nameWordsOf(name).at(-1) ?? "") && !looksRandom(value)) return [];
   if (isCredentialName(name))
     return [isDistinctive(value) && !isPlaceholder(value) ? { name, value } : { name, value, prefix }];
   const isToken = value.length >= 12 && !/\s/.test(value) && looksRandom(value) && !HOST_OR_ADDRESS.test(value);
