@@ -1,6 +1,7 @@
 // An apply or a push carries what the agent did and the user saw, and nothing else.
 
 import assert from "node:assert/strict";
+import { connect } from "../support/tiller";
 import { bash, edit, editLine, lines, write } from "../support/work";
 import { startInWorktree } from "../support/worktrees";
 
@@ -174,6 +175,18 @@ describe("uncommitted files", () => {
   });
 });
 
+describe("an apply from two processes at once", () => {
+  it("is made once, so one Undo takes it back", async () => {
+    await using app = await startInWorktree({ files });
+    await app.act(bash("echo agent > b.txt"));
+    const other = await connect(app);
+    await Promise.allSettled([app.apply(), other.request("diff/apply", app.sure)]);
+    assert.equal(app.readFile("b.txt"), "agent\n");
+    await app.request("diff/undo", app.sure);
+    assert.equal(app.readFile("b.txt"), "b\n");
+  });
+});
+
 describe("a push", () => {
   it("waits for the work to be committed, and names what it leaves out", async () => {
     await using app = await startInWorktree({ files, before: WITH_REMOTE });
@@ -181,6 +194,15 @@ describe("a push", () => {
     assert.match((await app.refusal("branch/push", app.sure)).message, /none of the work is committed \(b\.txt\)/);
     await app.act(bash(`${COMMIT}; echo more > c.txt`));
     assert.match((await app.request("branch/push", app.sure)).warning, /leaves out.*c\.txt/);
+  });
+
+  it("is refused while the branch has what was rewound, until the rewind is undone", async () => {
+    await using app = await startInWorktree({ files, before: WITH_REMOTE });
+    await app.act(editLine("a.txt", 1, "unwanted"), bash(`touch empty; ${COMMIT}`));
+    const { undoCheckpointId } = await app.restore(0);
+    assert.match((await app.refusal("branch/push", app.sure)).message, /a\.txt, empty that you discarded/);
+    await app.restore(undoCheckpointId);
+    assert.equal((await app.request("branch/push", app.sure)).warning, undefined);
   });
 
   it("is refused while the branch has a discarded hunk", async () => {

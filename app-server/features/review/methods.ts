@@ -9,6 +9,7 @@ import { queueChange } from "../../core/files/transaction";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
+import { withLock } from "../../platform/store/file-lock";
 import { recoverFiles } from "../checkpoints";
 import { refreshWorktree } from "../worktrees";
 import { addComment, sendComments } from "./comments";
@@ -48,20 +49,20 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof diffMe
       }),
 
     "diff/apply": ({ sessionId, confirm, hunkIds, unsavedPaths = [] }) =>
-      inReview(services, sessionId, (review, state) => {
+      changeInReview(services, sessionId, (review, state) => {
         requireConfirmation(confirm, "takes the agent's changes into your files");
         return queueChange(services, state, () => review.apply(hunkIds, unsavedPaths));
       }),
 
     "diff/discard": ({ sessionId, confirm, hunkIds }) =>
-      inReview(services, sessionId, async (review, state) => {
+      changeInReview(services, sessionId, async (review, state) => {
         requireConfirmation(confirm, "drops the agent's work");
         if (!hunkIds) requireIdle(state, "discard");
         return { paths: await queueChange(services, state, () => review.discard(hunkIds)) };
       }),
 
     "diff/undo": ({ sessionId: given, confirm }) =>
-      inReview(services, given, async (review, state) => {
+      changeInReview(services, given, async (review, state) => {
         const { sessionId } = state;
         requireConfirmation(confirm, "changes files");
         const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
@@ -117,6 +118,16 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
       ...(unattributed.length && { unattributed }),
     };
   });
+}
+
+/** Also waits for other processes. Two that applied the same change would both log it, and Undo would then do nothing. */
+async function changeInReview<T>(
+  services: Services,
+  sessionId: string,
+  work: (review: Review, state: SessionState) => Promise<T>,
+): Promise<T> {
+  const ownerId = ownerOf(await services.log.state(sessionId));
+  return withLock(services.home, "review", ownerId, () => inReview(services, ownerId, work));
 }
 
 /** One at a time for each session, as each starts from what the last has logged. */

@@ -154,6 +154,11 @@ export class WorktreeReview implements Review {
     }
     if (action.type !== "changes.discarded" || !action.tree || !action.treeAfter)
       throw new TillerError("notFound", "An earlier version of Tiller did this, and kept no way back.");
+    if (worktree.isRemoved)
+      throw new TillerError(
+        "folderMissing",
+        "The worktree is removed. Send a message to bring it back, and then undo.",
+      );
     const folder = await requireFolder(this.environment, worktree.path);
     if (action.undoSeq) return revert(services, state, folder, action.undoSeq, [undone]);
     const rewrites = await this.rewritesBetween(action.treeAfter, action.tree);

@@ -1,14 +1,20 @@
-// Discarding a change takes it out of the worktree's files, and not out of a commit that already has it.
+// Discarding or rewinding a change takes it out of the worktree's files, and not out of a commit that already has it.
 
+import type { FileImage } from "../../../shared/protocol/checkpoint";
 import type { SessionState } from "../../../shared/protocol/session";
+import { loadImage, readRecords } from "../../core/files/records";
 import type { Services } from "../../core/services";
 import type { Checkout } from "../../platform/environment/checkout";
+import { within } from "../../platform/environment/paths";
+import { textOf } from "../../platform/environment/text";
 import { objectAt } from "./inspect";
 
 /** The lines and files that each discard took out, by path. */
 type Dropped = Map<string, Set<string>>[];
 
 const MAX_COMMITS_SEARCHED = 50;
+/** Stands among a file's changes for its creation, as it may have no lines. */
+const NEW_FILE = "new file";
 
 /**
  * The files whose discarded changes the branch's last commit still has, and those that only an earlier commit shows.
@@ -20,7 +26,10 @@ export async function findDiscarded(
   checkout: Checkout,
   { start, files, published }: { start: string; files: string; published: string },
 ): Promise<{ discarded: string[]; discardedInHistory: string[] }> {
-  const dropped = await droppedChanges(services, state, checkout);
+  const dropped = [
+    ...(await droppedChanges(services, state, checkout)),
+    ...(await rewoundChanges(services, state, checkout, start)),
+  ];
   if (!dropped.length) return { discarded: [], discardedInHistory: [] };
 
   /** A change counts if the commit has it, and neither the start nor the working files do. */
@@ -52,6 +61,33 @@ async function droppedChanges({ store }: Services, { sessionId }: SessionState, 
   return dropped;
 }
 
+/** What rewinds took out of files that the branch has commits to. One that was undone has put it in the files again. */
+async function rewoundChanges(
+  { store }: Services,
+  { sessionId }: SessionState,
+  checkout: Checkout,
+  start: string,
+): Promise<Dropped> {
+  if (!(await store.latestOfType(sessionId, "checkpoint.restored", 1)).length) return [];
+  const committed = new Set(
+    await checkout.list(["log", "-z", "--format=", "--name-only", "--no-renames", `${start}..HEAD`, "--"]),
+  );
+  const linesIn = async (image: FileImage | null): Promise<Set<string>> =>
+    new Set(textOf((await loadImage(store, sessionId, image))?.bytes ?? new Uint8Array()).split("\n"));
+  const dropped: Dropped = [];
+  for (const { origin, changes } of await readRecords(store, sessionId, ["files.changed"])) {
+    for (const { path, before, after } of origin === "restore" ? changes : []) {
+      const name = within(checkout.folder, path);
+      if (!name || !committed.has(name)) continue;
+      const [rewound, restored] = [await linesIn(before), await linesIn(after)];
+      const added = [...rewound].flatMap((line) => (restored.has(line) ? [] : `+${line}`));
+      const removed = [...restored].flatMap((line) => (rewound.has(line) ? [] : `-${line}`));
+      dropped.push(new Map([[name, new Set([...added, ...removed, ...(after ? [] : [NEW_FILE])])]]));
+    }
+  }
+  return dropped;
+}
+
 /** For each file, its new content and mode as a whole, and each line with words in it that is added or removed. */
 async function changesBetween(checkout: Checkout, from: string, to: string): Promise<Map<string, Set<string>>> {
   const [entries, patch] = await Promise.all([
@@ -63,10 +99,10 @@ async function changesBetween(checkout: Checkout, from: string, to: string): Pro
   const headers = sections.map((section) => section.slice(0, section.indexOf("\n")));
   const files = sections.filter((_, index) => headers[index] !== headers[index - 1]);
   return new Map(
-    entries.map(({ path, after }, index) => {
+    entries.map(({ path, before, after }, index) => {
       const lines = (files[index] ?? "").split("\n@@ ").slice(1).join("\n@@ ").split("\n");
       const changed = lines.filter((line) => /^[+-]/.test(line) && /[\p{L}\p{N}]/u.test(line));
-      return [path, new Set([`${after?.mode} ${after?.id}`, ...changed])];
+      return [path, new Set([`${after?.mode} ${after?.id}`, ...changed, ...(before ? [] : [NEW_FILE])])];
     }),
   );
 }
