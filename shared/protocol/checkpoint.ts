@@ -30,6 +30,15 @@ export const StagedChange = z
   .meta({ id: "StagedChange" });
 export type StagedChange = z.infer<typeof StagedChange>;
 
+export const RecordedFolder = z
+  .object({
+    path: z.string().describe("Absolute."),
+    permissions: z.number().describe("As they were before."),
+    madeAt: z.number(),
+  })
+  .meta({ id: "RecordedFolder" });
+export type RecordedFolder = z.infer<typeof RecordedFolder>;
+
 export const UnattributedFile = z
   .object({
     path: z.string().describe("Relative to the session's `workDir`, or absolute outside it."),

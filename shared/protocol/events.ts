@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { SessionAgent } from "./agent";
 import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
-import { FileImage, RecordedChange, RestoreScope, StagedChange, Uncovered } from "./checkpoint";
+import { FileImage, RecordedChange, RecordedFolder, RestoreScope, StagedChange, Uncovered } from "./checkpoint";
 import { BackgroundCommand } from "./command";
 import { Compaction } from "./context";
 import { DefinitionKind } from "./definition";
@@ -231,6 +231,7 @@ export const eventPayloads = {
       changes: z.array(RecordedChange),
       unattributed: z.array(RecordedChange).optional().describe("Changed meanwhile, and not known to be the agent's."),
       staged: z.array(StagedChange).optional(),
+      folders: z.array(RecordedFolder).optional().describe("Deleted, or opened to more people."),
       uncovered: z.array(Uncovered),
     })
     .describe("What checkpoints are made of."),

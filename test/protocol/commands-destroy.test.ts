@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bash, MANY, startWork, write } from "../support/work";
@@ -39,6 +39,39 @@ describe("a rewind after a command that destroys", () => {
 
     await app.act(bash("git commit -qm Staged"));
     assert.equal((await app.restore(-1)).staged, undefined);
+  });
+
+  it("brings back empty folders and closes one that was opened, but not a folder of the agent's", async () => {
+    await using app = await startWork({ files: { "vault/key": "k" }, git: true });
+    mkdirSync(app.path("uploads/today"), { recursive: true });
+    chmodSync(app.path("vault"), 0o700);
+    await app.act(bash("mkdir scratch; chmod 755 vault"), bash("git clean -fdq"));
+    await app.restore(0);
+    assert.deepEqual([app.exists("uploads/today"), app.exists("scratch")], [true, false]);
+    if (process.platform !== "win32") assert.equal(statSync(app.path("vault")).mode & 0o777, 0o700);
+  });
+
+  it("brings back what was staged in a nested repository, and the work in a removed worktree", async () => {
+    await using app = await startWork({ files: { a: "a" }, git: true });
+    app.git("clone", "--quiet", ".", "lib");
+    app.writeFile("lib/a", "staged");
+    app.git("-C", "lib", "add", "a");
+    app.writeFile("lib/a", "working");
+    const other = join(app.path(".."), "other");
+    app.git("worktree", "add", "--quiet", other);
+    writeFileSync(join(other, "notes"), "mine");
+    await app.act(bash("git -C lib reset -q --hard; git worktree remove --force ../other"));
+    await app.restore(0);
+    assert.deepEqual(
+      [app.git("-C", "lib", "show", ":a"), readFileSync(join(other, "notes"), "utf8")],
+      ["staged", "mine"],
+    );
+  });
+
+  it("brings back a file that a slow script in the command line names", async () => {
+    await using app = await startWork({ files: { "notes.md": "mine" } });
+    await app.act(bash(`node -e 'fs.writeFileSync("notes.md", ""); setTimeout(() => {}, 1100)'`));
+    assert.deepEqual((await app.restore(0)).restored, ["notes.md"]);
   });
 
   it("brings back a file too large to hold, undoes that, and lets the copies go with the session", async () => {
@@ -152,6 +185,25 @@ describe("a command that would destroy what cannot be saved", () => {
     assert.match((await app.answer("deny")).reason, /the stash .*half done/);
     await turn;
   });
+
+  it("asks before the only branch with some commits is deleted", async () => {
+    await using app = await startWork({ files: IGNORING, git: true });
+    app.git("branch", "merged");
+    app.git("branch", "idea", app.git("commit-tree", "-p", "HEAD", "-m", "Idea", "HEAD^{tree}"));
+    await app.act(bash("git branch -D merged"));
+    const turn = app.act(bash("git branch -D idea"));
+    assert.match((await app.answer("deny")).reason, /the branch idea \(1 commit on no other branch/);
+    await turn;
+  });
+
+  if (process.platform === "linux")
+    it("asks before a file whose name is not UTF-8 is deleted", async () => {
+      await using app = await startWork({ files: IGNORING, git: true });
+      writeFileSync(Buffer.concat([Buffer.from(app.path("caf")), Buffer.of(0xe9)]), "mine");
+      const turn = app.act(bash("git clean -fd"));
+      assert.match((await app.answer("deny")).reason, /destroys: caf/);
+      await turn;
+    });
 
   it("is reported when a program has deleted a nested repository's history", async () => {
     await using app = await startWork({ files: { "lib/a": "a" } });

@@ -8,11 +8,13 @@ export interface Loss {
   name: string;
   /**
    * `overwritten`: a file's content, through any link. `deleted`: a file, a link or a whole folder. The others are the
-   * files beneath it that have that standing in git, or the stashes of its repository.
+   * files beneath it that have that standing in git, or the stashes or branches of its repository.
    */
-  kind: "overwritten" | "deleted" | "modified" | "untracked" | "ignored" | "stashes";
+  kind: "overwritten" | "deleted" | "modified" | "untracked" | "ignored" | "stashes" | "branches";
   /** Only files with such a name, or in a folder with one. */
   globs?: string[];
+  /** The names of the `branches`. */
+  branches?: string[];
 }
 
 type Rule = (operands: string[], args: string[]) => Loss[];
@@ -116,6 +118,13 @@ function ofGit(all: string[]): Loss[] {
       return has(args, /^(-f|--force|--discard-changes)$/) ? as("modified", [folder]) : as("modified", places);
     case "stash":
       return /^(drop|clear)$/.test(args[0] ?? "") ? as("stashes", [folder]) : [];
+    case "branch": {
+      const isForced = has(args, /^(-[a-zA-Z]*[Df]|--force)/) && has(args, /^(-[a-zA-Z]*[dD]|--delete)/);
+      return isForced ? [{ name: folder, kind: "branches", branches: operands }] : [];
+    }
+    case "worktree":
+      if (args[0] !== "remove") return [];
+      return (["modified", "untracked", "ignored"] as const).flatMap((kind) => as(kind, places.slice(1)));
     default:
       return [];
   }

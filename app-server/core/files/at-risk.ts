@@ -1,6 +1,7 @@
 // Turns what a command says it will destroy into files, and finds those that a checkpoint could not save first.
 
 import { basename, dirname, join } from "node:path";
+import { count } from "../../../shared/state/wording";
 import { Checkout } from "../../platform/environment/checkout";
 import type { AtRisk, Environment } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
@@ -33,9 +34,13 @@ export async function riskOf(
   const stashes = losses
     .filter(({ kind }) => kind === "stashes")
     .map(({ name }) => stashesOf(environment, workDir, name));
+  const branches = losses
+    .filter(({ kind }) => kind === "branches")
+    .map((loss) => branchesOf(environment, workDir, loss));
+  const refs = (await Promise.all([...stashes, ...branches])).flat();
   return {
     atRisk,
-    unsaved: [...unsaved.map((path) => displayPath(workDir, path)), ...new Set((await Promise.all(stashes)).flat())],
+    unsaved: [...unsaved.map((path) => displayPath(workDir, path)), ...new Set(refs)],
   };
 }
 
@@ -50,7 +55,7 @@ async function filesOf(environment: Environment, from: string, { name, kind, glo
       : join((await environment.resolve({ from, path: dirname(name) })).path, basename(name));
     return [{ path, isTree: true, pattern: globs && `/(${globs.map(patternOf).join("|")})(/|$)` }];
   }
-  if (kind === "stashes" || real.kind === "missing") return [];
+  if (kind === "stashes" || kind === "branches" || real.kind === "missing") return [];
   const folder = real.kind === "folder" ? real.path : dirname(real.path);
   const only = real.kind === "folder" ? "." : `:(literal)${basename(real.path)}`;
   const paths = await new Checkout(environment, folder).list(["-c", "core.fsmonitor=", ...LISTINGS[kind], "--", only]);
@@ -63,6 +68,18 @@ function patternOf(glob: string): string {
     if (part.startsWith("*")) return "[^/]*";
     return part === "?" || part.length > 1 ? "[^/]" : `\\${part}`;
   });
+}
+
+/** The branches with commits that no other ref has. */
+async function branchesOf(environment: Environment, from: string, { name, branches = [] }: Loss): Promise<string[]> {
+  const checkout = new Checkout(environment, (await environment.resolve({ from, path: name })).path);
+  const others = [...branches.map((branch) => `--exclude=refs/heads/${branch}`), "--glob=refs/*"];
+  const lost: string[] = [];
+  for (const branch of branches.slice(0, MAX_GIT_LOSSES)) {
+    const commits = await checkout.list(["rev-list", `refs/heads/${branch}`, "--not", ...others, "--"]).catch(() => []);
+    if (commits.length) lost.push(`the branch ${branch} (${count(commits.length, "commit")} on no other branch)`);
+  }
+  return lost;
 }
 
 async function stashesOf(environment: Environment, from: string, name: string): Promise<string[]> {

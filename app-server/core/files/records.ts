@@ -63,7 +63,7 @@ export async function loadImage(
 }
 
 /** What a call has changed, with the bytes that its event only names. */
-export interface CallRecord extends Pick<Draft<"files.changed">, "origin" | "callId" | "subject"> {
+export interface CallRecord extends Pick<Draft<"files.changed">, "origin" | "callId" | "subject" | "folders"> {
   changes: ContentChange[];
   unattributed?: ContentChange[];
   staged?: StagedVersion[];
@@ -143,7 +143,8 @@ export function unattributedIn(events: SessionEvent[], workDir: string): Map<str
 }
 
 function filesOf(event: SessionEvent): { path: string }[] {
-  if (event.type === "files.changed") return [...event.changes, ...(event.unattributed ?? []), ...(event.staged ?? [])];
+  if (event.type === "files.changed")
+    return [event.changes, event.unattributed ?? [], event.staged ?? [], event.folders ?? []].flat();
   if (event.type === "changes.claimed") return event.files;
   return ("baselines" in event && event.baselines) || [];
 }

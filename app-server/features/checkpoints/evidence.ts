@@ -77,11 +77,13 @@ const MANIFEST =
 const FED_WRITERS = /^(find .*-exec\w*|xargs\b.*) (sed|perl|mv|cp) /;
 /** These change only what they name. */
 const PLAIN_TOOLS = /^(rm|rmdir|mv|cp|mkdir|tee|touch|truncate|chmod|ln|unlink|sed|perl -\w*i\w*|export|set|git)\b/;
+/** An interpreter whose program is in the command line itself, as an argument or as its input. */
+const INLINE_SCRIPT = /^(\S*\/)?(python[\d.]*|node|ruby|perl|php)( -[cer] | -( |$)|$)/;
 const RUNS_CHECKS = /\b(test|tests|spec|pytest|jest|vitest|mocha|rspec|phpunit|playwright|tsc|mypy|eslint|lint)\b/;
 
 /** `scripts` are the files that the agent has written itself. */
 export function evidenceOfCommand(
-  { line, files, atRisk = [] }: Execute,
+  { command: source, line, files, atRisk = [] }: Execute,
   workDir: string,
   scripts: Set<string>,
 ): Evidence {
@@ -99,6 +101,7 @@ export function evidenceOfCommand(
     ...files.flatMap(({ path, isWritten }) => (isWritten && !made.has(path) ? path : [])),
     ...atRisk.flatMap(({ path, pattern }) => (pattern ? [] : path)),
     ...pathsOf(commands.flatMap(({ mentioned }) => mentioned)),
+    ...pathsOf(line.commands.some((words) => INLINE_SCRIPT.test(words.join(" "))) ? quotedFileNames(source) : []),
   ].filter((path) => within(path, workDir) === undefined);
   // Beside an unknown program, which may run for minutes, a known one cannot vouch for all that changed.
   const reaches: Reach[] = commands.every(({ isKnown }) => isKnown) ? ["any", "existing", "manifests"] : ["manifests"];
@@ -107,6 +110,10 @@ export function evidenceOfCommand(
     reach: reaches.find((reach) => commands.some((command) => command.reach === reach)),
     runsGit: line.commands.some(([program]) => program === "git"),
   };
+}
+
+function quotedFileNames(source: string): string[] {
+  return [...source.matchAll(/["'`]([^"'`\s\\]{0,500}\.\w+)\\?(?=["'`])/g)].map(([, name = ""]) => name);
 }
 
 function classify(words: string[], isOwnScript: (word: string) => boolean): Command {

@@ -1,5 +1,12 @@
-import { checkpointIdOf, type Checkpoint, type checkpointMethods } from "../../../shared/protocol/checkpoint";
-import { requireConfirmation, TillerError } from "../../../shared/protocol/errors";
+import { randomUUID } from "node:crypto";
+import {
+  checkpointIdOf,
+  type Checkpoint,
+  type checkpointMethods,
+  type RecordedFolder,
+  type Uncovered,
+} from "../../../shared/protocol/checkpoint";
+import { messageOf, requireConfirmation, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -13,6 +20,7 @@ import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle, requireWritable } from "../../core/sessions/guards";
 import { readPath } from "../../core/sessions/read-path";
+import type { Environment } from "../../platform/environment/environment";
 import { requireFolder } from "../../platform/environment/paths";
 import { planRestore, type RestorePlan } from "./plan";
 import { needsRecovery, recoverFiles } from "./recovery";
@@ -105,7 +113,11 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
           : completion;
       },
     });
-    const refused = await restoreStaged(plan.staged);
+    const folders = plan.folders.filter(({ madeAt }) => madeAt < at);
+    const refused = [
+      ...(await restoreFolders(environments[state.environment], folders)),
+      ...(await restoreStaged(plan.staged)),
+    ];
     if (rewind) requireIdle(last, `rewind the conversation. ${paths.length} files have been restored`);
 
     const undoCheckpointId = checkpointIdOf(state.sessionId, undoSeq);
@@ -180,6 +192,16 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
         return queueChange(services, found.state, () => restore(found, params));
       }),
   };
+}
+
+/** The files have been restored by now, so a failure is only reported. */
+async function restoreFolders(environment: Environment, folders: RecordedFolder[]): Promise<Uncovered[]> {
+  try {
+    if (folders.length) await environment.writeFiles({ callId: randomUUID(), writes: [], folders });
+    return [];
+  } catch (error) {
+    return [{ subject: "Empty folders and the permissions of folders", reason: messageOf(error) }];
+  }
 }
 
 /** What a preview and a restore both say besides their files. */

@@ -84,10 +84,10 @@ export function missed(folder: string, error: unknown): Uncovered {
   };
 }
 
-type Sorted = Pick<CallRecord, "changes" | "unattributed" | "staged">;
+type Sorted = Pick<CallRecord, "changes" | "unattributed" | "staged" | "folders">;
 
-function isEmpty({ changes, unattributed = [], staged = [] }: Sorted): boolean {
-  return changes.length + unattributed.length + staged.length === 0;
+function isEmpty({ changes, unattributed = [], staged = [], folders = [] }: Sorted): boolean {
+  return changes.length + unattributed.length + staged.length + folders.length === 0;
 }
 
 async function attribute(services: Services, observation: Observation, batch: SnapshotChanges): Promise<Sorted> {
@@ -117,6 +117,7 @@ async function attribute(services: Services, observation: Observation, batch: Sn
     changes: changes.filter(isAgents),
     unattributed: changes.filter((change) => !isAgents(change)),
     staged: isQuick(circumstances) || evidence.runsGit ? batch.staged : [],
+    ...(batch.folders?.length && { folders: batch.folders }),
   };
 }
 

@@ -1,5 +1,11 @@
 import { isAbsolute } from "node:path";
-import type { RecordedChange, RestoredFile, UnattributedFile, Uncovered } from "../../../shared/protocol/checkpoint";
+import type {
+  RecordedChange,
+  RecordedFolder,
+  RestoredFile,
+  UnattributedFile,
+  Uncovered,
+} from "../../../shared/protocol/checkpoint";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { differInPermissions, hasEffect } from "../../core/files/merge";
@@ -13,6 +19,8 @@ import { planStaged, type StagedRestore } from "./staged";
 export interface RestorePlan {
   files: { rewrite: Rewrite; shown: RestoredFile }[];
   staged: StagedRestore[];
+  /** As each was before its first change, outermost first. */
+  folders: RecordedFolder[];
   uncovered: Uncovered[];
   unattributed: UnattributedFile[];
   /** The files of a worktree whose changes have been applied, and so stay in the user's folder. */
@@ -82,6 +90,7 @@ export async function planRestore(
   return {
     files,
     staged: index.staged.filter(({ name }) => wanted?.has(name) ?? true),
+    folders: only ? [] : foldersIn(events),
     uncovered: [
       ...(await unrecordedTurns(store, state, toSeq)),
       ...distinct([...uncoveredIn(events), ...index.uncovered], workDir),
@@ -89,6 +98,12 @@ export async function planRestore(
     unattributed: [...unattributedIn(events, workDir).values()],
     stillApplied: files.flatMap(({ rewrite, shown }) => (applied.has(inWorktree(rewrite.path)) ? shown.path : [])),
   };
+}
+
+function foldersIn(events: Recorded[]): RecordedFolder[] {
+  const all = events.flatMap((event) => (event.type === "files.changed" && event.folders) || []);
+  const earliest = new Map(all.toReversed().map((folder) => [folder.path, folder]));
+  return [...earliest.values()].sort((a, b) => a.path.length - b.path.length);
 }
 
 function appliedIn(events: Recorded[]): Set<string> {

@@ -1,4 +1,4 @@
-import type { Uncovered } from "../../../shared/protocol/checkpoint";
+import type { RecordedFolder, Uncovered } from "../../../shared/protocol/checkpoint";
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { TrashEntry } from "../../../shared/protocol/trash";
@@ -111,7 +111,8 @@ export interface SnapshotChanges {
   hasLoss: boolean;
   /** Ask again for the next batch. */
   hasMore: boolean;
-  /** These two come with the first batch. */
+  /** These three come with the first batch. */
+  folders?: RecordedFolder[];
   staged?: StagedVersion[];
   isBranchChanged?: boolean;
 }
@@ -257,6 +258,8 @@ export interface Environment {
     writes: FileWrite[];
     /** A folder that a deletion leaves empty goes too, if it was made after `since` and lies beneath one of `roots`. */
     dropFolders?: { since: number; roots: string[] };
+    /** Afterwards each is made if it is missing, and is no more open to others than its `permissions` say. */
+    folders?: Pick<RecordedFolder, "path" | "permissions">[];
   }): Promise<(string | null)[]>;
 
   /** Gives `to` these files of `from`, and takes away those that `from` lacks. `to` is one of Tiller's own folders. */

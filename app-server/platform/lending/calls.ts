@@ -54,6 +54,7 @@ const SCHEMAS = {
   writeFiles: ofCommand.extend({
     writes: z.array(z.object({ path, ifVersion: z.string().nullable(), content: content.nullable() })),
     dropFolders: z.object({ since: z.number(), roots: z.array(path) }).optional(),
+    folders: z.array(z.object({ path, permissions: count })).optional(),
   }),
   copyFiles: z.object({ from: path, to: path, paths: z.array(innerPath) }),
   removeFolder: ofPath,

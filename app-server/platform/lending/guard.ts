@@ -31,7 +31,12 @@ export async function guarded(
         ...args.dropFolders,
         roots: bounds.writablePart(args.dropFolders.roots),
       };
-      return environment.writeFiles({ ...args, writes: await bounds.writes(args.writes), dropFolders });
+      // A folder may be made wherever a file may be.
+      const folders = [];
+      for (const { path, permissions } of args.folders ?? [])
+        for (const real of await bounds.writes([{ path, ifVersion: null, content: null }]))
+          folders.push({ path: real.path, permissions });
+      return environment.writeFiles({ ...args, writes: await bounds.writes(args.writes), dropFolders, folders });
     }
     case "copyFiles": {
       const [from, to] = [await bounds.target(args.from), bounds.own(await bounds.target(args.to))];

@@ -23,30 +23,38 @@ export function isRegenerableName(path: string, stats: Stats): boolean {
   return isRegenerable(stats.isDirectory() ? `${basename(path)}/` : basename(path));
 }
 
-/** Smallest first. `unlisted` are the folders that could not be read, or that lie past the limit. */
+/**
+ * Smallest first. `unlisted` are the folders that could not be read or that lie past the limit, and the names that are
+ * not UTF-8. `bare` are the folders with no file directly in them, which restoring files may not make again.
+ */
 export async function filesAtRisk(
   targets: AtRisk[],
   isSkipped: (path: string, stats: Stats) => boolean,
-): Promise<{ files: FoundFile[]; unlisted: string[] }> {
+): Promise<{ files: FoundFile[]; unlisted: string[]; bare: FoundFile[] }> {
   const found = new Map<string, Stats>();
   const unlisted: string[] = [];
+  const folders = new Map<string, Stats>();
   for (const { path: top, isTree, pattern } of targets) {
     const wanted = new RegExp(pattern ?? "", "i");
     const paths = [top];
     for (const [index, path] of paths.entries()) {
       await pauseAt(index);
       const stats = statsIfAny(path);
+      const isWanted = wanted.test(path.slice(dirname(top).length).replaceAll("\\", "/"));
+      if (!stats && isWanted && path.includes("\uFFFD")) unlisted.push(path);
       if (!stats || isSkipped(path, stats)) continue;
-      if (isFileOrLink(stats) && wanted.test(path.slice(dirname(top).length).replaceAll("\\", "/")))
-        found.set(path, stats);
+      if (isFileOrLink(stats) && isWanted) found.set(path, stats);
       if (!isTree || !stats.isDirectory()) continue;
+      if (isWanted) folders.set(path, stats);
       const entries = entriesOf(path);
       if (!entries || found.size > MAX_FILES_AT_RISK) unlisted.push(path);
       else for (const entry of entries) paths.push(entry);
     }
   }
   const files = [...found].map(([path, stats]) => ({ path, stats }));
-  return { files: files.sort((a, b) => a.stats.size - b.stats.size), unlisted };
+  for (const { path } of files) folders.delete(dirname(path));
+  const bare = [...folders].map(([path, stats]) => ({ path, stats }));
+  return { files: files.sort((a, b) => a.stats.size - b.stats.size), unlisted, bare };
 }
 
 /** Errs towards naming a file, as it also counts those that git's index would hold. */

@@ -3,7 +3,7 @@
 
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Uncovered } from "../../../../shared/protocol/checkpoint";
+import type { RecordedFolder, Uncovered } from "../../../../shared/protocol/checkpoint";
 import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
 import { cloneFile } from "../large-files";
 import { within } from "../paths";
@@ -27,10 +27,13 @@ export interface CopiedState {
   files: Listed[];
   /** Folders that were not looked into, each with why. Only their removal is noticed. */
   unlisted: Map<string, string>;
+  /** The folders that the command names, and those that it may delete and that have no file to bring them back. */
+  folders: RecordedFolder[];
 }
 
 /** Each of these is looked at before and after every command. What a command is known to destroy does not count. */
 const MAX_IGNORED_FILES = 20_000;
+const MAX_FOLDERS = 2000;
 const DEPENDENCIES = /^(node_modules|\.?venv|__pycache__)$/;
 const REGENERABLE = "it was deleted, and dependencies and build output are not saved";
 const UNLISTED = "it was deleted, and no copy of its files could be kept";
@@ -42,7 +45,7 @@ export class CopiedFiles {
     private readonly call: SnapshotCall,
     private readonly cache: SnapshotCache,
     private readonly claim: string,
-    readonly state: CopiedState = { files: [], unlisted: new Map() },
+    readonly state: CopiedState = { files: [], unlisted: new Map(), folders: [] },
   ) {
     this.folder = cache.at(`copies-${nameFor(call.folder)}`);
   }
@@ -58,10 +61,16 @@ export class CopiedFiles {
         indexed && !isCovered(dirname(path), true) && !this.call.atRisk.some((top) => top.path === path);
       return !isFolder || !isAmongData || DEPENDENCIES.test(basename(path));
     });
-    const named = this.call.include.flatMap((path) => {
+    const included = this.call.include.flatMap((path) => {
       const stats = statsIfAny(path);
-      return stats && isFileOrLink(stats) ? { path, stats } : [];
+      return stats ? { path, stats } : [];
     });
+    const named = included.filter(({ stats }) => isFileOrLink(stats));
+    const namedFolders = included.filter(({ path, stats }) => stats.isDirectory() && !isRegenerableName(path, stats));
+    this.state.folders = [...namedFolders, ...risk.bare]
+      .slice(0, MAX_FOLDERS)
+      .map(({ path, stats }) => ({ path, permissions: stats.mode & 0o7777, madeAt: stats.birthtimeMs }));
+    for (const path of risk.unlisted) this.state.unlisted.set(path, UNLISTED);
     const others = indexed ? await this.listIgnored(indexed, home) : [];
     const all = new Map([...risk.files, ...named, ...others].map((file) => [file.path, file]));
     for (const { path, stats } of all.values()) permissions.note(path, stats);
@@ -94,6 +103,14 @@ export class CopiedFiles {
       uncovered,
       hasLoss: uncovered.some(({ reason }) => reason.startsWith("it was deleted") && reason !== REGENERABLE),
     };
+  }
+
+  /** Those that are gone, or that are open to more people than before. */
+  changedFolders(): RecordedFolder[] {
+    return this.state.folders.filter(({ path, permissions }) => {
+      const now = statsIfAny(path);
+      return !now || (now.isDirectory() && now.mode & 0o077 & ~permissions);
+    });
   }
 
   /** Level by level, so that a folder of countless files cannot crowd out a `.env` beside it. */

@@ -88,6 +88,8 @@ export class IndexedFiles {
     state.ignored = new Set(look.ignored);
     state.repositories = deleted.flatMap((path) => (path.endsWith(PEG) ? dirname(path) : []));
 
+    await this.holdNamed();
+
     const gone = [...deleted, ...changed.filter((path) => state.leftOut.has(path))];
     const scale = Math.max(1, size / (2 * MIB));
     if (gone.length + fitting.size <= MAX_HELD_FILES * scale && bytes <= MAX_HELD_BYTES * scale) {
@@ -136,6 +138,22 @@ export class IndexedFiles {
       })),
       uncovered: [...unreadable].map((path) => ({ subject: this.absolute(path), reason: "it cannot be read" })),
     };
+  }
+
+  /** Git tells times only to the second, so it can miss a `chmod`. What is held is always compared. */
+  private async holdNamed(): Promise<void> {
+    for (const file of this.call.include.slice(0, MAX_HELD_FILES)) {
+      const stats = statsIfAny(file);
+      const path = within(this.call.root, file);
+      if (
+        path &&
+        stats?.isFile() &&
+        stats.size <= MAX_HELD_BYTES / MAX_HELD_FILES &&
+        this.covers(file) &&
+        isReadable(file)
+      )
+        this.state.held.set(path, await contentAt(file));
+    }
   }
 
   private isUnknown(path: string): boolean {

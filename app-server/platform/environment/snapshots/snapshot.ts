@@ -33,10 +33,12 @@ interface State {
   indexed?: IndexedState;
   failure?: string;
   copied?: CopiedState;
-  git?: GitState;
+  /** By root: the project's repository, and those nested in it. */
+  repositories: Map<string, GitState>;
   permissions: Map<string, number>;
 }
 
+const MAX_NESTED_REPOSITORIES = 20;
 const REST_MS = 10 * 60_000;
 /** The state file is touched this often, so that its time tells when its process died. */
 const HEARTBEAT_MS = 1000;
@@ -61,7 +63,12 @@ export class Snapshot {
   /** `unsaved` are the files at risk that could not be saved. */
   static async take(call: SnapshotCall, parts: SnapshotParts): Promise<{ snapshot: Snapshot; unsaved: string[] }> {
     const cache = new SnapshotCache(join(privateFolder(parts.home, "snapshots"), nameFor(call.project)));
-    const state = { call, takenAt: Date.now(), permissions: new Map<string, number>() };
+    const state = {
+      call,
+      takenAt: Date.now(),
+      repositories: new Map<string, GitState>(),
+      permissions: new Map<string, number>(),
+    };
     const snapshot = new Snapshot(cache.claim(call.folder, call.maxBytes), state, parts);
     try {
       return { snapshot, unsaved: await snapshot.save() };
@@ -83,13 +90,18 @@ export class Snapshot {
   async nextChanges(): Promise<SnapshotChanges> {
     try {
       if (this.batches) return await this.batches.next();
-      const { git, call } = this.state;
+      const { repositories, call, copied } = this.state;
       const [batches, inGit] = await Promise.all([
         this.compare(),
-        git && stagedSince(git, call.root, this.parts.variables),
+        Promise.all([...repositories].map(([root, git]) => stagedSince(git, root, this.parts.variables))),
       ]);
       this.batches = batches;
-      return { ...(await batches.next()), ...inGit };
+      return {
+        ...(await batches.next()),
+        staged: inGit.flatMap(({ staged = [] }) => staged),
+        isBranchChanged: inGit.some(({ isBranchChanged }) => isBranchChanged),
+        folders: new CopiedFiles(call, this.cache, this.claim, copied).changedFolders(),
+      };
     } catch (error) {
       if (isKind(error, "notFound")) this.cache.drop();
       throw error;
@@ -106,7 +118,13 @@ export class Snapshot {
     const [indexed, git] = await Promise.all([this.index(), readGitState(state.call.root, this.parts.variables)]);
     const copied = new CopiedFiles(state.call, this.cache, this.claim);
     const unsaved = await copied.take(indexed, this.permissions, this.parts.home);
-    Object.assign(state, { indexed: indexed?.state, copied: copied.state, git });
+    Object.assign(state, { indexed: indexed?.state, copied: copied.state });
+    if (git) state.repositories.set(state.call.root, git);
+    for (const inner of indexed?.state.repositories.slice(0, MAX_NESTED_REPOSITORIES) ?? []) {
+      const root = join(state.call.root, inner);
+      const nested = await readGitState(root, this.parts.variables);
+      if (nested) state.repositories.set(root, nested);
+    }
 
     const file = join(this.claim, STATE_FILE);
     fs.writeFileSync(`${file}.partial`, serialize(state));

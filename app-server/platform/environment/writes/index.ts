@@ -1,6 +1,6 @@
 // The one way in which Tiller writes a workspace's files: all of them or none, also across a crash.
 
-import { chmodSync, readdirSync, renameSync, rmdirSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { privateFolder } from "../../installation";
 import { serverLog } from "../../server-log";
@@ -17,7 +17,7 @@ type WriteCall = Parameters<Environment["writeFiles"]>[0];
 type NewFolders = NonNullable<WriteCall["dropFolders"]>;
 
 /** Sessions and processes run side by side, and a check must still hold when its write lands, so one runs at a time. */
-export function writeFiles(home: string, { writes, dropFolders }: WriteCall): Promise<(string | null)[]> {
+export function writeFiles(home: string, { writes, dropFolders, folders = [] }: WriteCall): Promise<(string | null)[]> {
   return withLock(home, "writes", "", async () => {
     const journalFolder = privateFolder(home, JOURNAL_FOLDER);
     await recoverJournals(journalFolder);
@@ -30,6 +30,7 @@ export function writeFiles(home: string, { writes, dropFolders }: WriteCall): Pr
       // The files are written, and a failure here must not say otherwise.
       serverLog("Cannot tidy the folders of a write", error);
     }
+    for (const { path, permissions } of folders) restoreFolder(path, permissions);
     return writes.map(({ content }) => content && versionOf(content.bytes));
   });
 }
@@ -75,6 +76,15 @@ function tidyFolders({ path, content }: FileWrite, { since, roots }: NewFolders)
     if (!content) rmdirSync(folder);
     else if (wanted !== (stats.mode & 0o7777)) chmodSync(folder, wanted);
   }
+}
+
+/** Whatever has taken its place, or the place of a folder above it, stays. */
+function restoreFolder(path: string, permissions: number): void {
+  if (foldersUpFrom(path).some((folder) => statsOf(folder)?.isDirectory() === false)) return;
+  const stats = statsOf(path);
+  if (!stats) mkdirSync(path, { recursive: true, mode: 0o700 });
+  const wanted = stats ? stats.mode & 0o7777 & (permissions | 0o7700) : permissions | 0o700;
+  if (!stats || wanted !== (stats.mode & 0o7777)) chmodSync(path, wanted);
 }
 
 /** A folder keeps its spelling when a file is written into it under another. */
