@@ -28,6 +28,16 @@ describe("a rewind after a command that destroys", () => {
     }
   });
 
+  it("deletes an ignored file that a command made, and its discard never deletes the user's own of that name", async () => {
+    await using app = await startWork({ files: IGNORING, git: true, session: { autoWorktree: true } });
+    app.writeFile("local.cfg", "agent\n");
+    await app.act(bash("echo agent > local.cfg"));
+    await app.request("diff/discard", app.sure);
+    assert.deepEqual(await app.changes(), []);
+    await app.act(bash("echo agent > other.cfg"));
+    assert.deepEqual((await app.restore(-1)).restored, ["other.cfg"]);
+  });
+
   it("stages again what was staged, but not what the agent staged or committed itself", async () => {
     await using app = await startWork({ files: { a: "a", b: "b" }, git: true });
     app.writeFile("a", "staged");

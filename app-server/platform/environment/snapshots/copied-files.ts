@@ -4,6 +4,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { RecordedFolder, Uncovered } from "../../../../shared/protocol/checkpoint";
+import { isRegenerable } from "../../../../shared/state/regenerable";
 import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
 import { cloneFile } from "../large-files";
 import { within } from "../paths";
@@ -25,6 +26,8 @@ interface Listed {
 
 export interface CopiedState {
   files: Listed[];
+  /** Files that the command names as written, and that are not there yet. The index would miss an ignored one. */
+  expected: string[];
   /** Folders that were not looked into, each with why. Only their removal is noticed. */
   unlisted: Map<string, string>;
   /** The folders that the command names, and those that it may delete and that have no file to bring them back. */
@@ -45,7 +48,7 @@ export class CopiedFiles {
     private readonly call: SnapshotCall,
     private readonly cache: SnapshotCache,
     private readonly claim: string,
-    readonly state: CopiedState = { files: [], unlisted: new Map(), folders: [] },
+    readonly state: CopiedState = { files: [], expected: [], unlisted: new Map(), folders: [] },
   ) {
     this.folder = cache.at(`copies-${nameFor(call.folder)}`);
   }
@@ -71,6 +74,10 @@ export class CopiedFiles {
       .slice(0, MAX_FOLDERS)
       .map(({ path, stats }) => ({ path, permissions: stats.mode & 0o7777, madeAt: stats.birthtimeMs }));
     for (const path of risk.unlisted) this.state.unlisted.set(path, UNLISTED);
+    this.state.expected = this.call.include.filter((path) => {
+      const inner = within(this.call.folder, path);
+      return inner && !isRegenerable(inner) && !/(^|\/)\.git\/|\.log$/.test(inner) && !statsIfAny(path);
+    });
     const others = indexed ? await this.listIgnored(indexed, home) : [];
     const all = new Map([...risk.files, ...named, ...others].map((file) => [file.path, file]));
     for (const { path, stats } of all.values()) permissions.note(path, stats);
@@ -83,7 +90,8 @@ export class CopiedFiles {
   }
 
   async compare(): Promise<{ suspects: Suspect[]; uncovered: Uncovered[]; hasLoss: boolean }> {
-    const suspects: Suspect[] = [];
+    const made = this.state.expected.filter((path) => isFileOrLink(statsIfAny(path)));
+    const suspects = made.map((path): Suspect => ({ path, size: 0, before: { content: null } }));
     const uncovered: Uncovered[] = [];
     for (const [index, { path, stamp, size, mode, copy, target }] of this.state.files.entries()) {
       await pauseAt(index);
@@ -128,14 +136,14 @@ export class CopiedFiles {
       if (!stats || path === home || name.startsWith(STAGED_PREFIX)) continue;
       // A folder named "build" is build output if it is ignored itself, and not if it lies among ignored data.
       const isOutermost = index >= leftOut.size && index < leftOut.size + ignored.size;
-      const isRegenerable = isOutermost ? isRegenerableName(path, stats) : DEPENDENCIES.test(name);
-      if (isFileOrLink(stats) && !isRegenerable && name !== ".git") files.push({ path, stats });
+      const isOutput = isOutermost ? isRegenerableName(path, stats) : DEPENDENCIES.test(name);
+      if (isFileOrLink(stats) && !isOutput && name !== ".git") files.push({ path, stats });
       if (!stats.isDirectory()) continue;
 
       const room = MAX_IGNORED_FILES - paths.length;
-      const entries = isRegenerable || name === ".git" || room <= 0 ? undefined : entriesOf(path);
+      const entries = isOutput || name === ".git" || room <= 0 ? undefined : entriesOf(path);
       paths.push(...(entries?.slice(0, room) ?? []));
-      if (isRegenerable) this.state.unlisted.set(path, REGENERABLE);
+      if (isOutput) this.state.unlisted.set(path, REGENERABLE);
       else if ((!entries || entries.length > room) && !this.isAtRisk(path)) this.state.unlisted.set(path, UNLISTED);
     }
     return files.sort((a, b) => a.stats.size - b.stats.size);

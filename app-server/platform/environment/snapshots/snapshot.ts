@@ -164,20 +164,20 @@ export class Snapshot {
       const reason = `what commands changed there is not known. ${failure.replace(/\.$/, "")}`;
       uncovered.push({ subject: call.folder, reason });
     }
-    const { permissions, watchedUntil } = this;
-    return new ChangeBatches(
-      looks.flatMap((look) => look?.suspects ?? []),
-      {
-        call,
-        home: this.parts.home,
-        takenAt,
-        watchedUntil,
-        indexed,
-        permissions,
-        uncovered,
-        hasLoss: looks[1].hasLoss,
-      },
-    );
+    // Where both know of a file, the index knows best.
+    const suspects = new Map([...looks[1].suspects, ...(looks[0]?.suspects ?? [])].map((one) => [one.path, one]));
+    const { permissions, watchedUntil, parts } = this;
+    const { hasLoss } = looks[1];
+    return new ChangeBatches([...suspects.values()], {
+      call,
+      home: parts.home,
+      takenAt,
+      watchedUntil,
+      indexed,
+      permissions,
+      uncovered,
+      hasLoss,
+    });
   }
 
   private indexedFiles(state?: IndexedState): IndexedFiles {
