@@ -78,6 +78,20 @@ describe("a rewind after a command that destroys", () => {
     );
   });
 
+  it("brings back files outside the workspace that a variable, a loop or a pipe names", async () => {
+    await using app = await startWork({ files: { "../docs/plan.md": "mine" } });
+    for (const command of [
+      'D=../docs; rm -r "$D"',
+      'for f in ../docs/*; do rm "$f"; done',
+      "find ../docs -type f | xargs rm",
+    ]) {
+      await app.act(bash(command));
+      assert.equal(app.exists("../docs/plan.md"), false, command);
+      await app.restore(-1);
+      assert.equal(app.readFile("../docs/plan.md"), "mine", command);
+    }
+  });
+
   it("brings back a file that a slow script in the command line names", async () => {
     await using app = await startWork({ files: { "notes.md": "mine" } });
     await app.act(bash(`node -e 'fs.writeFileSync("notes.md", ""); setTimeout(() => {}, 1100)'`));

@@ -76,6 +76,12 @@ export function lossesOf(words: string[]): Loss[] {
   return RULES[basename(program)]?.(operandsOf(args), args) ?? [];
 }
 
+/** What one command destroys by what another pipes to it, as in `find data | xargs rm`. */
+export function lossesOfPipe([source = "", ...args]: string[], [sink = "", ...rest]: string[]): Loss[] {
+  const deletesInput = basename(sink) === "xargs" && rest.some((word) => /^(rm|unlink|shred)$/.test(basename(word)));
+  return deletesInput && basename(source) === "find" ? ofFind([...args, "-delete"]) : [];
+}
+
 /** An operand that begins with a dash is given a folder, so that it is not taken for an option later. */
 function operandsOf(args: string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;

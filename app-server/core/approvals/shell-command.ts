@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { forEachChild, parse, type Command, type Redirect, type SyntaxNode, type Word } from "unbash";
-import { lossesOf, type Loss } from "./losses";
+import { lossesOf, lossesOfPipe, type Loss } from "./losses";
 import { escapes, filesOf, lastProgramAt, SHELLS } from "./programs";
 
 /** What a command line would run, as far as its syntax tells. */
@@ -32,6 +32,8 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [], losses: [] };
   /** Wherever the shell may be by now, as any `cd` may have failed or been in a subshell. */
   const folders = [""];
+  /** What the line itself sets variables to. A loop's variable has several values. */
+  const variables = new Map<string, string[]>();
   let namesSeen = 0;
   const doubt = (reason: string): void => void (line.doubt ??= reason);
   const obscure = (reason: string): void => {
@@ -61,13 +63,22 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   }
 
   function addLoss(loss: Loss): void {
-    if (line.losses.length <= MAX_FILES) for (const name of namesOf(loss.name)) line.losses.push({ ...loss, name });
+    for (const word of valuesOf(loss.name))
+      if (line.losses.length <= MAX_FILES) for (const name of namesOf(word)) line.losses.push({ ...loss, name });
   }
 
-  function addCommand({ name, args }: Command): void {
+  /** The word with its first variable replaced, if the line has set that. */
+  function valuesOf(word: string): string[] {
+    const [reference = "", braced, bare] = /\$(?:\{(\w+)\}|(\w+))/.exec(word) ?? [];
+    const values = variables.get(braced ?? bare ?? "");
+    return values?.map((value) => word.replace(reference, () => value)) ?? [word];
+  }
+
+  function addCommand(command: Command): void {
+    const { name, args } = command;
     if (!name) return;
     if (!isLiteral(name)) obscure("the program's name is computed");
-    const words = [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text));
+    const words = wordsOf(command);
     const isComputed = [name, ...args].map((word) => word.type === "Word" && !isLiteral(word, true));
     line.commands.push(words);
     if (escapes(words)) doubt("an option makes it write or run something");
@@ -113,6 +124,13 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
 
   function visit(node: SyntaxNode): void {
     if (node.type === "Glob") line.hasGlob = true;
+    if (node.type === "Assignment" && node.value.type === "Word") variables.set(node.name, valuesOf(node.value.value));
+    if (node.type === "For")
+      variables.set(node.name.value, (node.wordlist ?? []).flatMap(({ value }) => valuesOf(value)).slice(0, MAX_FILES));
+    if (node.type === "Pipeline") {
+      const stages = node.commands.map((stage) => (stage.type === "Command" ? wordsOf(stage) : []));
+      stages.flatMap((words, index) => lossesOfPipe(words, stages[index + 1] ?? [])).forEach(addLoss);
+    }
     if (node.type === "Redirect" && node.target && !node.operator.startsWith("<<"))
       addFile(node.target.value, writesFile(node));
     if (node.type === "Redirect" && node.target && /^(>|>\||&>)$/.test(node.operator) && writesFile(node))
@@ -130,6 +148,10 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
 
   visit(parse(source));
   return line;
+}
+
+function wordsOf({ name, args }: Command): string[] {
+  return name ? [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text)) : [];
 }
 
 /** The words of a shell's command that may be commands themselves. Nothing if it reads them from its input. */
