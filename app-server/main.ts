@@ -20,6 +20,7 @@ import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";
 import { inboxHandlers } from "./core/sessions/inbox";
+import { withSecretsLearned } from "./core/sessions/learn-secrets";
 import { Loans } from "./core/sessions/loans";
 import { SessionLog } from "./core/sessions/log";
 import { Scheduler } from "./core/sessions/scheduler";
@@ -159,7 +160,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
   let drain: () => void;
   const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
   const serverInfo = { name: "tiller", ...build, pid: process.pid };
-  const handlers: Handlers = {
+  const handlers = withSecretsLearned(services, {
     initialize: async () => ({
       capabilities: {},
       protocolVersion: PROTOCOL_VERSION,
@@ -206,7 +207,7 @@ async function assemble(site: Site, options: ServerOptions): Promise<Assembly> {
     ...editorHandlers(services, editors),
     ...mcpServers.handlers,
     ...withoutMachines,
-  };
+  });
 
   await log.repairIndex();
   if (!team?.isTenant) {

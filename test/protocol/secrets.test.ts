@@ -70,6 +70,37 @@ describe("secrets", () => {
     assert.match(listed, /redis_cache refused \[secret PAYMENT_KEY/);
   });
 
+  for (const method of ["goal/set", "task/start", "worker/start"])
+    it(`are masked in a ${method} that comes before any turn`, async () => {
+      let answer;
+      const asked = new Promise((resolve) => (answer = resolve));
+      await using app = await startTiller({
+        files: { "api/.env": ENV },
+        git: true,
+        model: () => (answer(), say("Done.")),
+      });
+      const { sessionId } = await app.openSession();
+      const text = `Log in with ${KEY}`;
+      const params = {
+        "goal/set": { sessionId, objective: text, check: "true" },
+        "task/start": { sessionId, prompt: text },
+        "worker/start": { cwd: app.project, title: "Log in", task: text },
+      };
+      await app.request(method, params[method]);
+      await asked;
+      assertUnseen(app, KEY);
+    });
+
+  it("do not show in part where a search cuts a long line", async () => {
+    await using app = await startTiller({
+      files: { ".env": ENV, "log.txt": `${"word ".repeat(57)}${KEY}\n` },
+      model: [callTool("Grep", { pattern: "word" }), say("Done.")],
+    });
+    await (await app.openSession()).run("go");
+    assert.match(resultsOf(app)[0].output, /word +\[\.\.\. omitted/);
+    assertUnseen(app, KEY.slice(0, 8));
+  });
+
   it("are known from a file that a command has just made, or is about to delete", async () => {
     await using app = await startTiller({
       files: { "old/.env": `TOKEN=${TOKEN}\n` },

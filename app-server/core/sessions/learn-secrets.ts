@@ -1,10 +1,12 @@
 // The log masks what is known when an event comes, and cannot read files within its transaction. So whoever is about to
 // log text from outside first has the workspace's secrets brought up to date.
 
+import { isAbsolute } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { within } from "../../platform/environment/paths";
 import type { Masker } from "../../platform/secrets/masker";
+import type { Handlers, Peer } from "../server";
 import type { Services } from "../services";
 
 /** `top` looks only directly in the workspace's folders. `changedTree` doubts an earlier listing of the rest. */
@@ -25,6 +27,32 @@ export async function learnSecrets(services: Services, state: SessionState, reac
   if (!team?.isTenant) await secrets.learnLogins(environment, home);
   if (state.revealed) await secrets.learnRevealed(environment, state.revealed);
   return secrets.masker(state.revealed);
+}
+
+/** Each of these can bring the user's words into the log before any turn has looked at the workspace. */
+export function withSecretsLearned(services: Services, handlers: Handlers): Handlers {
+  function learning<P extends { sessionId: string } | { cwd: string }, R>(
+    handler: (params: P, peer: Peer) => Promise<R>,
+  ): (params: P, peer: Peer) => Promise<R> {
+    return async (params, peer) => {
+      const { secrets, environments, store } = services;
+      if ("sessionId" in params) {
+        const state = (await store.session(params.sessionId))?.state;
+        if (state) await learnSecrets(services, state, "tree");
+      } else if (isAbsolute(params.cwd)) {
+        await secrets.learnTopOf(environments.local, params.cwd);
+        await secrets.learnTree(environments.local, params.cwd, false);
+      }
+      return handler(params, peer);
+    };
+  }
+  return {
+    ...handlers,
+    "definition/run": learning(handlers["definition/run"]),
+    "goal/set": learning(handlers["goal/set"]),
+    "task/start": learning(handlers["task/start"]),
+    "worker/start": learning(handlers["worker/start"]),
+  };
 }
 
 /** Whether a text has an assignment or a random word. Only then is it worth looking further for secret files. */

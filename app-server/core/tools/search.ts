@@ -10,6 +10,7 @@ export const SearchPath = z.string().optional().describe("Where to search. Defau
 /** Dot files are part of a project. What git ignores is not, whether or not there is a repository yet. */
 export const PROJECT_FILES = ["--hidden", "--no-require-git", "--glob=!.git"];
 
+const CUT_MARK = " [... omitted end of long line]";
 const MAX_SCANNED_LINES = 500_000;
 const MAX_OUTPUT_CHARACTERS = 30_000;
 
@@ -48,7 +49,10 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
       let size = 0;
       const shown = hits
         .slice(0, search.limit)
-        .map(({ file, rest }) => displayPath(workDir, file) + (rest === undefined ? "" : `:${rest.trimEnd()}`))
+        .map(
+          ({ file, rest }) =>
+            displayPath(workDir, file) + (rest === undefined ? "" : `:${withoutCutWord(rest.trimEnd())}`),
+        )
         .filter((line) => (size += line.length) <= MAX_OUTPUT_CHARACTERS);
       if (found.truncated || shown.length < hits.length) {
         shown.push(`(${shown.length} of ${found.truncated ? "over " : ""}${hits.length} shown. Narrow the search.)`);
@@ -58,6 +62,13 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
       return { output: shown.join("\n") || "Nothing found." };
     },
   };
+}
+
+/** Ripgrep may cut a long line inside a secret, and leave too little of it to be recognised and masked. */
+function withoutCutWord(line: string): string {
+  return line.endsWith(CUT_MARK)
+    ? line.slice(0, -CUT_MARK.length).replace(/(?<=[\s"'=:])[^\s"'=:]{1,40}$/, "") + CUT_MARK
+    : line;
 }
 
 /** Ripgrep's own `--glob` would bring ignored files back. */
