@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -36,6 +37,19 @@ describe("a rewind after a command that destroys", () => {
     assert.deepEqual(await app.changes(), []);
     await app.act(bash("echo agent > other.cfg"));
     assert.deepEqual((await app.restore(-1)).restored, ["other.cfg"]);
+  });
+
+  it("brings back what was deleted while the store had no room to record it, once it has", async () => {
+    const mine = randomBytes(3 * 2 ** 20);
+    await using app = await startWork({ files: { ...IGNORING, "data/mine.bin": mine } });
+    await app.act(bash("make"));
+    const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${app.pid}`, `--fsize=${bytes}:`]);
+    limitFiles(2 * 2 ** 20);
+    await app.act(bash("rm -r data"));
+    assert.ok(!app.events.some(({ changes }) => changes?.length));
+    limitFiles("unlimited");
+    await app.restore(0);
+    assert.ok(mine.equals(readFileSync(app.path("data/mine.bin"))));
   });
 
   it("stages again what was staged, but not what the agent staged or committed itself", async () => {

@@ -1,7 +1,7 @@
 // The time between a snapshot and the record of what has changed since, around one call.
 
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
-import { messageOf } from "../../../shared/protocol/errors";
+import { messageOf, problemOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ownerOf } from "../../../shared/state/session";
@@ -65,6 +65,8 @@ export async function recordChanges(services: Services, observation: Observation
         if (!isEmpty(sorted)) last = { ...about, ...sorted };
       }
     } catch (error) {
+      // The snapshot is the only copy so far, so it waits for the disk to have room again.
+      if (problemOf(error).kind === "storageFailed") throw error;
       observation.uncovered.push(missed(folder, error));
     }
   }

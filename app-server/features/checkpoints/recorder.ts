@@ -10,8 +10,8 @@ import { ToolError, type ToolResult } from "../../core/tools/tool";
 import type { SnapshotCall, TakenSnapshot } from "../../platform/environment/environment";
 import { displayPath, projectRoot, within } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
-import { missed, recordChanges, type Observation } from "./observation";
-import { needsRecovery, recoverFiles } from "./recovery";
+import { missed, type Observation } from "./observation";
+import { needsRecovery, recordOrPostpone, recoverFiles } from "./recovery";
 import { planWatch, watchedFolders, type WatchPlan } from "./watch-plan";
 
 /** Records what calls change: exactly for a file tool, and by snapshots for all else. */
@@ -170,7 +170,7 @@ export class Recorder {
       .catch(
         (error: unknown) => void observation.uncovered.push({ subject: observation.subject, reason: messageOf(error) }),
       )
-      .then(() => recordChanges(this.services, observation))
+      .then(() => recordOrPostpone(this.services, observation))
       .catch((error: unknown) => serverLog(`Cannot record what ${callId} changed`, error))
       .finally(() => {
         this.unregister(observation);

@@ -288,7 +288,8 @@ export interface Environment {
 
   changesSince(args: { snapshotId: string }): Promise<SnapshotChanges>;
 
-  dropSnapshot(args: { snapshotId: string }): Promise<void>;
+  /** With `keepsFiles` it is left as a killed process would leave it, for a later `changesSince` to start over. */
+  dropSnapshot(args: { snapshotId: string; keepsFiles?: boolean }): Promise<void>;
 
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
 

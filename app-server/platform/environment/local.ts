@@ -65,7 +65,7 @@ export function localEnvironment(
     findUnsaved: async (args) => (await import("./snapshots/at-risk")).findUnsaved(home, args),
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
-    dropSnapshot: async ({ snapshotId }) => (await snapshots()).release(snapshotId),
+    dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
     runCommand: (args, control) => commands.run(args, control),
     checkSandbox: (args) => commands.checkSandbox(args),
     readCommand: (args) => commands.read(args),

@@ -77,7 +77,7 @@ const SCHEMAS = {
     maxBytes: count,
   }),
   changesSince: ofSnapshot,
-  dropSnapshot: ofSnapshot,
+  dropSnapshot: ofSnapshot.extend({ keepsFiles: flag }),
   checkSandbox: z.object({ cwd: path }),
   runCommand: ofCommand.extend({
     round: id.optional(),

@@ -25,8 +25,8 @@ export class Snapshots {
     return snapshot.nextChanges();
   }
 
-  release(snapshotId: string): void {
-    this.open.get(snapshotId)?.release();
+  release(snapshotId: string, keepsFiles = false): void {
+    this.open.get(snapshotId)?.release(keepsFiles);
     this.open.delete(snapshotId);
   }
 

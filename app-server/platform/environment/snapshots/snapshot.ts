@@ -108,9 +108,9 @@ export class Snapshot {
     }
   }
 
-  release(): void {
+  release(keepsFiles = false): void {
     clearInterval(this.heartbeat);
-    fs.rmSync(this.claim, { recursive: true, force: true });
+    if (!keepsFiles) fs.rmSync(this.claim, { recursive: true, force: true });
   }
 
   private async save(): Promise<string[]> {
