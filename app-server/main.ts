@@ -15,7 +15,7 @@ import { approvalHandlers } from "./core/approvals/approval-methods";
 import type { Assembly } from "./core/assembly";
 import { contextHandlers } from "./core/context/compact-methods";
 import { laptopSite } from "./core/laptop";
-import { dispatch, lazyHandlers, type Handlers, type ServerOptions, type StartServer } from "./core/server";
+import { dispatch, lazyHandlers, type ServerOptions, type StartServer } from "./core/server";
 import type { Services } from "./core/services";
 import { BackgroundCommands } from "./core/sessions/background";
 import { Feed } from "./core/sessions/feed";

@@ -252,7 +252,7 @@ describe("a checkpoint and what it guards", () => {
     const preview = await home.preview(0);
     assert.deepEqual(
       preview.files.map(({ path }) => path),
-      ["b", "letters/one"],
+      ["a", "b", "letters/one"],
     );
     assert.match(preview.uncovered[0].reason, /whole home folder/);
   });

@@ -9,6 +9,7 @@ const TEXT_FIELDS = new Set([
   "answers",
   "comment",
   "criteria",
+  "description",
   "dropped",
   "error",
   "expansion",
