@@ -151,7 +151,7 @@ describe("checkpoints in a large folder", () => {
     );
     assert.deepEqual(listing(app.path(".git")), repository);
 
-    const turn = app.act(bash("rm -rf .git big/0"));
+    const turn = app.act(bash("rm -rf .git; sh -c 'rm $0' big/0"));
     assert.match((await app.answer("allow")).reason, /could not bring back.*\.git\/objects/);
     await turn;
     assert.match(lastRecord(app).uncovered[0].reason, /snapshot has lost big\/0/);

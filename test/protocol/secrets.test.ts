@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { everything } from "../support/mcp";
 import { callTool, say, startTiller } from "../support/tiller";
 
@@ -90,6 +91,21 @@ describe("secrets", () => {
       await asked;
       assertUnseen(app, KEY);
     });
+
+  it("leave the snapshots with the last session that has used them", async () => {
+    await using app = await startTiller({
+      files: { ".gitignore": ".env\n", ".env": ENV },
+      model: [bash("touch a"), say("Done.")],
+    });
+    const { sessionId, run } = await app.openSession(BYPASS);
+    await run("go");
+    const caches = () => readdirSync(join(app.home, "snapshots"));
+    assert.equal(caches().length, 1);
+    await app.request("session/archive", { sessionId });
+    await app.request("session/delete", { sessionId, confirm: true });
+    // Nothing announces the end of this clean-up.
+    while (caches().length) await sleep(20);
+  });
 
   it("do not show in part where a search cuts a long line", async () => {
     await using app = await startTiller({

@@ -25,7 +25,7 @@ export function checkpoints(services: Services): {
   }
 
   services.log.onDelete((sessionId) => {
-    removeLargeFiles(services, sessionId).catch((error: unknown) =>
+    removeCopies(services, sessionId).catch((error: unknown) =>
       serverLog(`Cannot remove the files of ${sessionId}`, error),
     );
   });
@@ -77,7 +77,8 @@ export async function recoverFiles(services: Services, sessionId: string): Promi
   return (await import("./recovery")).recoverFiles(services, sessionId);
 }
 
-async function removeLargeFiles({ environments: { local } }: Services, sessionId: string): Promise<void> {
+async function removeCopies({ environments: { local } }: Services, sessionId: string): Promise<void> {
+  await local.forgetSnapshots({ sessionId });
   const { largeFilesFolderOf } = await import("../../platform/environment/large-files");
   await local.removeFolder({
     path: join(await local.ownFolder({ name: LARGE_FILES_FOLDER }), largeFilesFolderOf(sessionId)),

@@ -291,6 +291,9 @@ export interface Environment {
   /** With `keepsFiles` it is left as a killed process would leave it, for a later `changesSince` to start over. */
   dropSnapshot(args: { snapshotId: string; keepsFiles?: boolean }): Promise<void>;
 
+  /** For a session that is deleted. A project's cached copies go with the last session that has used them. */
+  forgetSnapshots(args: { sessionId: string }): Promise<void>;
+
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
 
   /** Why commands in this folder cannot be confined, or null if they can. */

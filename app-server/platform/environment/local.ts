@@ -66,6 +66,7 @@ export function localEnvironment(
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
+    forgetSnapshots: async ({ sessionId }) => (await snapshots()).forget(sessionId),
     runCommand: (args, control) => commands.run(args, control),
     checkSandbox: (args) => commands.checkSandbox(args),
     readCommand: (args) => commands.read(args),

@@ -7,7 +7,7 @@ import type { CallControl, CommandCall, CommandResult, Ending, Environment } fro
 const PLAIN = [
   ...["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile", "writeFiles", "copyFiles"],
   ...["removeFolder", "takeSnapshot", "changesSince", "dropSnapshot", "checkSandbox", "readCommand", "stopCommand"],
-  ...["search", "git", "holdObjects", "releaseObjects", "ownFolder"],
+  ...["search", "git", "holdObjects", "releaseObjects", "ownFolder", "forgetSnapshots"],
   ...["measureTrash", "trashFolder", "listTrash", "restoreTrash"],
   ...["saveLargeFiles", "findUnsaved"],
 ] as const satisfies (keyof Environment)[];

@@ -78,6 +78,7 @@ const SCHEMAS = {
   }),
   changesSince: ofSnapshot,
   dropSnapshot: ofSnapshot.extend({ keepsFiles: flag }),
+  forgetSnapshots: z.object({ sessionId: id }),
   checkSandbox: z.object({ cwd: path }),
   runCommand: ofCommand.extend({
     round: id.optional(),

@@ -76,6 +76,8 @@ export async function guarded(
     case "changesSince":
     case "dropSnapshot":
       return environment[method](args);
+    case "forgetSnapshots":
+      return environment.forgetSnapshots(args);
     case "checkSandbox":
       return environment.checkSandbox({ cwd: await bounds.target(args.cwd) });
     case "runCommand":

@@ -6,8 +6,9 @@ import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { serverLog } from "../../server-log";
-import { STAGED_PREFIX } from "../environment";
+import { STAGED_PREFIX, type SnapshotCall } from "../environment";
 import { isProcessAlive } from "../shell";
+import { entriesOf } from "./look-up";
 
 const FILES = {
   HEAD: "ref: refs/heads/none\n",
@@ -25,6 +26,8 @@ filemode = ${process.platform !== "win32"}
 };
 /** Bytes are entered here before they are written, so that the size is known without a walk. */
 const LEDGER = "ledger";
+/** Has an entry for each session that has used the cache. */
+const SESSIONS = "sessions";
 /** In a claim, once its snapshot is whole. */
 export const STATE_FILE = "state";
 /** A killed process's snapshot waits this long for its session to be opened again. */
@@ -38,12 +41,28 @@ export class SnapshotCache {
   constructor(readonly folder: string) {}
 
   /** A folder for one snapshot of `folder`, which also shows that the cache is in use. */
-  claim(folder: string, maxBytes: number): string {
+  claim({ folder, maxBytes, sessionId }: SnapshotCall): string {
     if (!this.claims().length && this.size() > maxBytes) this.drop();
     if (!fs.existsSync(this.at(LEDGER))) this.create();
     const claim = this.at("claims", `${process.pid}-${nameFor(folder)}-${randomUUID()}`);
     fs.mkdirSync(claim, { recursive: true });
+    fs.mkdirSync(this.at(SESSIONS, nameFor(sessionId)), { recursive: true });
     return claim;
+  }
+
+  forget(sessionId: string): void {
+    const entry = this.at(SESSIONS, nameFor(sessionId));
+    if (!fs.existsSync(entry)) return;
+    fs.rmdirSync(entry);
+    this.removeIfUnused();
+  }
+
+  /** Synchronous, as the process may be about to exit, and the copies may hold secrets. */
+  removeIfUnused(): void {
+    if (entriesOf(this.at(SESSIONS))?.length !== 0 || this.claims().length) return;
+    const gone = join(dirname(this.folder), `gone-${randomUUID()}`);
+    fs.renameSync(this.folder, gone);
+    fs.rmSync(gone, { recursive: true, force: true });
   }
 
   isOnlyClaimOnFolder(claim: string): boolean {

@@ -1,5 +1,8 @@
 import { realpathSync } from "node:fs";
+import { join } from "node:path";
 import type { SnapshotCall, SnapshotChanges, TakenSnapshot } from "../environment";
+import { SnapshotCache } from "./cache";
+import { entriesOf } from "./look-up";
 import { Snapshot, type SnapshotParts } from "./snapshot";
 import { Watches } from "./watches";
 
@@ -28,6 +31,10 @@ export class Snapshots {
   release(snapshotId: string, keepsFiles = false): void {
     this.open.get(snapshotId)?.release(keepsFiles);
     this.open.delete(snapshotId);
+  }
+
+  forget(sessionId: string): void {
+    for (const folder of entriesOf(join(this.home, "snapshots")) ?? []) new SnapshotCache(folder).forget(sessionId);
   }
 
   close(): Promise<void> {

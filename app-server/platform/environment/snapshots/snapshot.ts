@@ -69,7 +69,7 @@ export class Snapshot {
       repositories: new Map<string, GitState>(),
       permissions: new Map<string, number>(),
     };
-    const snapshot = new Snapshot(cache.claim(call.folder, call.maxBytes), state, parts);
+    const snapshot = new Snapshot(cache.claim(call), state, parts);
     try {
       return { snapshot, unsaved: await snapshot.save() };
     } catch (error) {
@@ -111,6 +111,7 @@ export class Snapshot {
   release(keepsFiles = false): void {
     clearInterval(this.heartbeat);
     if (!keepsFiles) fs.rmSync(this.claim, { recursive: true, force: true });
+    this.cache.removeIfUnused();
   }
 
   private async save(): Promise<string[]> {
