@@ -94,10 +94,19 @@ export function branchCommands(server: Server, current: CurrentSession): Command
       firstOf(commits).join("\n"),
       earlier > 0 && t("It also publishes {0} of yours.", tCount(earlier, "{0} earlier commit", "{0} earlier commits")),
       discardedInHistory.length > 0 &&
-        t("An earlier commit still shows what you discarded in {0}.", firstOf(discardedInHistory).join(", ")),
+        t(
+          "An earlier commit still shows what you discarded in {0}. Squashing leaves that out.",
+          firstOf(discardedInHistory).join(", "),
+        ),
     ].filter(Boolean);
-    if (remote && !(await confirm(t("Push {0} to {1}?", branch, remote), detail.join("\n\n"), t("Push")))) return;
-    const pushed = await withProgress(t("Pushing…"), server.request("branch/push", { sessionId, confirm: true }));
+    const buttons = discardedInHistory.length ? [t("Squash and Push"), t("Push All Commits")] : [t("Push")];
+    const answer = remote && (await choose(t("Push {0} to {1}?", branch, remote), detail.join("\n\n"), buttons));
+    if (remote && !answer) return;
+    const keepCommits = answer === t("Push All Commits");
+    const pushed = await withProgress(
+      t("Pushing…"),
+      server.request("branch/push", { sessionId, confirm: true, keepCommits }),
+    );
     if (await inform(withWarning(t("Pushed {0}.", branch), pushed), t("Open a Pull Request…")))
       await openPullRequest(sessionId);
   }

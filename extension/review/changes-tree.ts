@@ -21,7 +21,8 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
     treeDataProvider: {
       onDidChangeTreeData: redraw.event,
       getChildren: (row) => (!row ? shown : "children" in row ? row.children : []),
-      getTreeItem: (row) => ("hunks" in row ? itemOf(row) : unattributedItemOf(row, changes.latest?.root ?? "")),
+      getTreeItem: (row) =>
+        "hunks" in row ? itemOf(row) : unattributedItemOf(row, changes.latest?.session.sessionId ?? ""),
     },
   });
   return vscode.Disposable.from(

@@ -39,7 +39,12 @@ export class Changes extends Owner {
     private readonly current: CurrentSession,
   ) {
     super();
+    // Where an apply would land depends on the branch, which the user may switch in a terminal.
+    const head = vscode.workspace.createFileSystemWatcher("**/.git/HEAD");
     this.own(
+      head,
+      head.onDidChange(() => this.refreshSoon()),
+      head.onDidCreate(() => this.refreshSoon()),
       current.onDidUpdate((update) => this.hear(update)),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
         if (uri.scheme === "file" && placeOf(this.latest, uri)) this.followed.add(uri.fsPath);

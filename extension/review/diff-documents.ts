@@ -20,7 +20,7 @@ export function serveDiffDocuments(server: Server, changes: Changes): vscode.Dis
 
   function contentIdOf(uri: vscode.Uri): string | null | undefined {
     const place = placeOf(changes.latest, uri);
-    return place?.file[place.side];
+    return place ? place.file[place.side] : addressOf(uri)?.contentId;
   }
 
   async function textOf(uri: vscode.Uri): Promise<string> {
@@ -43,7 +43,7 @@ export function serveDiffDocuments(server: Server, changes: Changes): vscode.Dis
       onDidChange: changed.event,
       provideTextDocumentContent: (uri) =>
         textOf(uri).catch((error: unknown) => {
-          if (!isKind(error, "notFound")) throw error;
+          if (!isKind(error, "notFound") || addressOf(uri)?.contentId) throw error;
           return changes.read().then(() => textOf(uri));
         }),
     }),

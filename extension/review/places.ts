@@ -20,6 +20,8 @@ export interface Address {
   sessionId: string;
   path: string;
   side: Side;
+  /** For a document that shows one version for good. Null for a file that is not there. */
+  contentId?: string | null;
 }
 
 /** In place, the new side is the user's own file, so they can type in it. */
@@ -45,7 +47,7 @@ export function placeOf(changes: Listing | undefined, uri: vscode.Uri): { file: 
   const real = uri.scheme === "file" && !changes?.session.worktree && realPathOf(uri);
   const file = changes?.files.find(({ path }) =>
     address
-      ? address.sessionId === changes.session.sessionId && address.path === path
+      ? address.sessionId === changes.session.sessionId && address.path === path && address.contentId === undefined
       : resolve(changes.root, path) === real,
   );
   return file && { file, side: address?.side ?? "after" };

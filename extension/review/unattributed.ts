@@ -1,9 +1,10 @@
 // Files that changed while a command ran, with nothing to show that the command did it. They are listed apart.
 
-import { posix, resolve } from "node:path";
+import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { UnattributedFile } from "../../shared/protocol/checkpoint";
 import { t } from "../words";
+import { SCHEME, type Address } from "./places";
 
 interface Group {
   command: string;
@@ -19,7 +20,7 @@ export function byCommand(files: UnattributedFile[]): Group[] {
   return commands.map((command) => ({ command, children: files.filter((file) => file.command === command) }));
 }
 
-export function unattributedItemOf(row: UnattributedRow, root: string): vscode.TreeItem {
+export function unattributedItemOf(row: UnattributedRow, sessionId: string): vscode.TreeItem {
   const explanation = t("You may have made this change yourself, so Undo and Rewind leave it alone.");
   if ("children" in row)
     return {
@@ -31,13 +32,18 @@ export function unattributedItemOf(row: UnattributedRow, root: string): vscode.T
       collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
     };
   const folder = posix.dirname(row.path);
-  const uri = vscode.Uri.file(resolve(root, row.path));
+  const sides = (["before", "after"] as const).map((side) => {
+    const address: Address = { sessionId, path: row.path, side, contentId: row[side] };
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${posix.basename(row.path)}`, query: JSON.stringify(address) });
+  });
+  const title = `${posix.basename(row.path)} (${t("Changed while “{0}” ran", row.command)})`;
   return {
     id: `unattributed ${row.path}`,
     contextValue: "unattributed",
-    resourceUri: uri,
+    label: posix.basename(row.path),
+    resourceUri: sides[1],
     description: [STATUSES[row.status], folder !== "." && folder].filter(Boolean).join(" · "),
     tooltip: `${row.path}\n${explanation}`,
-    command: row.status === "deleted" ? undefined : { command: "vscode.open", title: t("Open"), arguments: [uri] },
+    command: { command: "vscode.diff", title: t("Review"), arguments: [...sides, title] },
   };
 }

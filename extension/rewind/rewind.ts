@@ -13,7 +13,7 @@ import { t, tCount } from "../words";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");
-const CLAIM = t("Count as Tiller's");
+const CLAIM = t("Include the Files Left…");
 const BUTTONS: Record<RestoreScope, string> = {
   both: t("Restore Both"),
   files: t("Restore Files"),

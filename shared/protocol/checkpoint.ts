@@ -44,6 +44,8 @@ export const UnattributedFile = z
     path: z.string().describe("Relative to the session's `workDir`, or absolute outside it."),
     status: z.enum(["added", "modified", "deleted"]),
     command: z.string().describe("What was running when it changed."),
+    before: z.string().nullable().describe("A content id for `diff/read`."),
+    after: z.string().nullable(),
   })
   .describe("Nothing shows that the agent made this change, so it counts as the user's until `diff/claim`.")
   .meta({ id: "UnattributedFile" });

@@ -73,9 +73,16 @@ export const worktreeMethods = {
   "branch/push": {
     summary:
       "Push the session's branch. Never by force, nor with discarded changes or with none of the work committed.",
-    params: z.strictObject({ sessionId: Id, confirm }),
+    params: z.strictObject({
+      sessionId: Id,
+      confirm,
+      keepCommits: z
+        .boolean()
+        .optional()
+        .describe("Otherwise the unpushed commits are squashed, if one of them shows what was discarded."),
+    }),
     result: z.object({ remote: z.string(), warning }),
-    errors: [...errors, "confirmationRequired", "conflict"],
+    errors: [...errors, "confirmationRequired", "conflict", "turnRunning"],
   },
   "branch/pullRequest": {
     summary: "Open a pull request for the pushed branch, through `gh`. The message's first line is the title.",

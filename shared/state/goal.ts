@@ -102,9 +102,9 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
   if (event.type === "files.changed" && goal.status !== "complete" && goal.status !== "cancelled")
     return changesToFiles(goal, state, event);
   if (event.type === "conversation.rewound") return { untilUserSpeaks: false };
-  // Its agents end after the goal has been stopped.
-  if (!isPursued(goal) && (event.type !== "task.ended" || goal.status === "complete" || goal.status === "cancelled"))
-    return {};
+  // Its last turn and its agents end after the goal has been stopped.
+  const isOver = goal.status === "complete" || goal.status === "cancelled";
+  if (!isPursued(goal) && !state.turn?.isOfGoal && (event.type !== "task.ended" || isOver)) return {};
   if (event.type === "goal.checked") {
     const { passed, judged, output } = event;
     return {

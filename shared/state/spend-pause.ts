@@ -59,6 +59,8 @@ function afterGoalUpdate(
   if (status === "active") return { spentSinceUser: NO_SPEND, spendPause: null };
   // Tiller gives a reason whenever it pauses a goal itself.
   const isLeftByUser = status === "cancelled" || (status === "paused" && !reason);
-  if (isLeftByUser && turn && isPursued(goal)) return { spentSinceUser: NO_SPEND, turn: { ...turn, isOfGoal: true } };
+  // The turn goes on with what is left of the goal's budget, since asking it to stop must not give it more.
+  if (isLeftByUser && turn && isPursued(goal))
+    return { spentSinceUser: goal.spentOfDefault, turn: { ...turn, isOfGoal: true } };
   return status === "cancelled" ? { spendPause: null } : undefined;
 }

@@ -48,6 +48,8 @@ describe("the user's own work, in the editor", () => {
 
     await editor.command("Tiller: Focus on Changes View");
     const row = (name) => page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
+    await row("report.txt").click();
+    await page.locator(".monaco-diff-editor .view-line", { hasText: "ok" }).waitFor();
     await row("report.txt").hover();
     await editor.screenshot("unattributed");
     await row("report.txt").getByRole("button", { name: "Count as Tiller's Change" }).click();

@@ -159,13 +159,24 @@ describe("a write and the editor", () => {
     await using app = await startWork({ files: { "a.txt": lines() }, git: true, session: { autoWorktree: true } });
     await app.act(editLine("a.txt", 2, "agent"));
     const buffer = { text: lines({ 9: "typed" }) };
-    const editor = await connect(app);
-    await attachBuffer(editor, buffer, app.path("a.txt"));
-    assert.deepEqual((await editor.request("diff/apply", app.sure)).unsaved, ["a.txt"]);
+    await attachBuffer(app, buffer, app.path("a.txt"));
+    assert.deepEqual((await app.request("diff/apply", app.sure)).unsaved, ["a.txt"]);
     const remove = () => app.request("worktree/remove", { sessionId: app.sessionId });
     assert.deepEqual((await remove()).work, ["applied changes that you have not saved yet, in a.txt"]);
-    app.writeFile("a.txt", buffer.text);
-    assert.deepEqual((await remove()).work, []);
+
+    // The user closes the file without saving, and applies again.
+    buffer.text = undefined;
+    assert.equal((await app.changes()).length, 1);
+    await app.request("diff/apply", app.sure);
+    assert.deepEqual([app.readFile("a.txt"), (await remove()).work], [lines({ 2: "agent" }), []]);
+  });
+
+  it("gives a command's edit to a buffer that was typed in, and leaves it on the disk for the next command", async () => {
+    await using app = await startWork({ files: { "a.txt": lines() } });
+    const buffer = await attachTypist(app, lines({ 9: "typed" }));
+    await app.act(bash("sed -i 's/^line 2.$/agent/' a.txt"));
+    assert.deepEqual([buffer.text, app.readFile("a.txt")], [lines({ 2: "agent", 9: "typed" }), lines({ 2: "agent" })]);
+    assert.match((await app.nextEvent("notice.added")).text, /Overwrite keeps both/);
   });
 });
 

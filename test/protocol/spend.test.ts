@@ -83,18 +83,18 @@ describe("the default budget of a goal", () => {
     assert.deepEqual([tasks, goal.status, app.model.requests.length], [[], "paused", 10]);
   });
 
-  it("still bounds the running turn of a goal that the user has paused", async () => {
-    const first = gate();
+  it("still bounds the running turn of a goal that the user has paused, by what was left of it", async () => {
+    const second = gate();
     await using app = await startTiller({
       settings: costing(4),
-      model: () => ({ ...searchOn(), text: "Looking.", until: first.until }),
+      model: [searchOn(), { ...searchOn(), text: "Looking.", until: second.until }, searchOn()],
     });
-    const { sessionId } = await app.openSession();
+    const { sessionId, state } = await app.openSession();
     await app.request("goal/set", { sessionId, objective: "Pass", check: "false" });
-    await app.nextDelta();
+    await app.nextDelta(({ text }) => text.includes("Looking"));
     await app.request("goal/update", { sessionId, status: "paused" });
-    first.open();
-    assert.deepEqual([(await app.nextEvent("turn.ended")).error.pause, app.model.requests.length], ["goal", 3]);
+    second.open();
+    assert.deepEqual([(await app.nextEvent("turn.ended")).error.pause, (await state()).goal.spent.usd], ["goal", 12]);
   });
 
   it("is listed and renewed from the command line, but not by an agent's command", async () => {

@@ -22,7 +22,7 @@ function ruinPagesWith(file: string, text: string) {
   writeFileSync(file, bytes);
 }
 
-describe("the store's file", () => {
+describe("SQLite's file", () => {
   it("is private, in a folder that the user made", async () => {
     await using world = await createWorld({ settings: {} });
     chmodSync(world.home, 0o755);

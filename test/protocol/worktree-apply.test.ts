@@ -220,6 +220,8 @@ describe("a push", () => {
     assert.deepEqual(discardedInHistory, ["a.txt"]);
     await app.request("branch/push", app.sure);
     assert.equal(app.sh(`git -C ../remote show ${branch}:a.txt`), lines({ 1: "wanted" }));
+    assert.doesNotMatch(app.sh(`git -C ../remote log --patch ${branch}`), /unwanted/);
+    assert.deepEqual([(await status()).commits.length, (await app.changes()).length], [1, 1]);
   });
 });
 

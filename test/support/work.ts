@@ -60,7 +60,9 @@ export async function startWork({ session = {}, aside = undefined, ...options } 
 export async function attachBuffer({ client }, buffer, file = "a.txt") {
   await client.attachEditor({
     async "editor/read"({ path }) {
-      return path.endsWith(file) ? { unsaved: { version: buffer.text, text: buffer.text } } : {};
+      return path.endsWith(file) && buffer.text !== undefined
+        ? { unsaved: { version: buffer.text, text: buffer.text } }
+        : {};
     },
     "editor/diagnostics": async () => null,
     async "editor/write"({ ifVersion, text }) {

@@ -169,7 +169,7 @@ describe("tiller eval", () => {
 
   it("saves from a worktree a goal whose check names the file to fix, once the setup brings what it needs", async () => {
     const files = { "sum.sh": "echo wrong", ".gitignore": "dependency" };
-    const model = doing(() => [bash("echo 'cat dependency' > sum.sh; echo right > dependency")]);
+    const model = doing(() => [bash("echo 'cat dependency' > sum.sh; sh -c 'echo right > $0' dependency")]);
     await using world = await createWorld({
       git: true,
       files,

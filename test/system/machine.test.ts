@@ -71,11 +71,13 @@ describe("tiller machine", () => {
 
     await assertKeepsToItsFolders(world, server);
     const folder = world.project;
-    const snapshotId = await environment.takeSnapshot({
+    const { snapshotId } = await environment.takeSnapshot({
       folder,
       root: folder,
       project: folder,
       include: [],
+      atRisk: [],
+      sessionId: "one",
       maxBytes: 1e8,
     });
     assert.equal(

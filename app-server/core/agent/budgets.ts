@@ -59,7 +59,9 @@ export async function budgetsOf({ team }: Services, store: Store, caps: Caps, pa
       else own.push(goalBudget(`goal ${sessionId}`, { tokens, usd }, withTasks(goal.spent)));
     } else if (turn?.isOfGoal) {
       // The turn of a goal that was paused or cancelled goes on to its end, and may be just as endless.
-      defaults.push(...defaultFor("goal", spentSinceUser));
+      const { tokens, usd } = goal?.budget ?? {};
+      if ((tokens ?? usd) === undefined) defaults.push(...defaultFor("goal", spentSinceUser));
+      else defaults.push(defaultBudget(`goal ${sessionId}`, "goal", { tokens, usd }, withTasks(spentSinceUser)));
     } else if (kind === "worker") {
       defaults.push(...defaultFor("worker", spentSinceUser));
     }

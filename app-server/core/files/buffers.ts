@@ -26,7 +26,7 @@ type Holder = { editorId: number } & NonNullable<EditorResult<"editor/read">["un
 const MARK = Buffer.from("\uFEFF");
 
 /** A user who types without a pause changes the buffer's version between each read of it and the write. */
-const MAX_MERGE_ATTEMPTS = 20;
+const MAX_MERGE_ATTEMPTS = 200;
 
 /** `encoding` is what an editor takes the file for, if not UTF-8. */
 export async function askAbout(
@@ -46,13 +46,14 @@ export async function askAbout(
 /**
  * Waits until the editors show a change that has just been written to an open file. A user who typed first has a buffer
  * without it, and an editor refuses to save that over a changed file. The change then moves from the disk into the
- * buffer and is `unsaved`, unless it would `clash` with what was typed.
+ * buffer and is `unsaved`, unless it would `clash` with what was typed. With `keepsDisk` it is then in both.
  */
 export async function showInEditors(
   environment: Environment,
   change: ContentChange,
+  { keepsDisk = false } = {},
 ): Promise<"saved" | "unsaved" | "clash"> {
-  const { path, before, after } = change;
+  const { path } = change;
   const answers = await environment.askEditors({ request: "editor/read", params: { path } });
   const reloads = answers.map(async ({ editorId, result: { isOpen, unsaved } }) => {
     if (!isOpen) return !unsaved;
@@ -60,24 +61,38 @@ export async function showInEditors(
     return answer?.result.isCurrent ?? true;
   });
   if ((await Promise.all(reloads)).every(Boolean)) return "saved";
+  const outcome = await mergeIntoBuffer(environment, change);
+  if (outcome !== "merged") return outcome === "clash" ? "clash" : "saved";
+  if (!keepsDisk) await takeBackWrite(environment, change);
+  return "unsaved";
+}
 
+/** Makes a change in the file's unsaved buffer, around whatever the user is typing there. */
+export async function mergeIntoBuffer(
+  environment: Environment,
+  { path, before, after }: ContentChange,
+): Promise<"merged" | "already there" | "no buffer" | "clash"> {
   for (let attempt = 0; attempt < MAX_MERGE_ATTEMPTS; attempt++) {
     const { buffer } = await askAbout(environment, path);
-    if (!buffer || buffer.notebook) return "saved";
+    if (!buffer || buffer.notebook) return "no buffer";
     const typed = await buffer.asFile(buffer.text);
     const merge = mergeFile(before, after, typed);
     if ("conflict" in merge || !merge.content) return "clash";
-    if (isSame(merge.content, typed)) return "saved";
+    if (isSame(merge.content, typed)) return "already there";
+    const text = await buffer.asText(merge.content.bytes);
     try {
-      await buffer.save(await buffer.asText(merge.content.bytes));
+      await buffer.save(text);
+      return "merged";
     } catch (error) {
-      if (isKind(error, "conflict")) continue;
-      throw error;
+      if (!isKind(error, "conflict")) throw error;
     }
-    await takeBackWrite(environment, change);
-    return "unsaved";
   }
   return "clash";
+}
+
+/** For the user, who will be asked to choose when they save. */
+export function describeClash(name: string): string {
+  return `${name} changed on disk where you were typing, so your editor does not show that. Compare the two when you save.`;
 }
 
 export async function takeBackWrite(environment: Environment, { path, before, after }: ContentChange): Promise<void> {

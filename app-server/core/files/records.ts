@@ -136,7 +136,14 @@ export function unattributedIn(events: SessionEvent[], workDir: string): Map<str
       const first = firstImages.get(path);
       const status = !after ? "deleted" : first ? "modified" : "added";
       if (isSameImage(first, after)) files.delete(path);
-      else files.set(path, { path: displayPath(workDir, path), status, command: event.subject ?? "" });
+      else
+        files.set(path, {
+          path: displayPath(workDir, path),
+          status,
+          command: event.subject ?? "",
+          before: first?.id ?? null,
+          after: after?.id ?? null,
+        });
     }
   }
   return files;

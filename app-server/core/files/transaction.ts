@@ -2,17 +2,18 @@
 // files are written, and its completion is logged. Only the completion counts as done.
 
 import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FileImage } from "../../../shared/protocol/checkpoint";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
-import { isStaleError, MAX_FILE_BYTES, type Environment } from "../../platform/environment/environment";
+import { isStaleError, MAX_FILE_BYTES, staleFiles, type Environment } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import { imageIdOf } from "../../platform/store/file-images";
 import type { Services } from "../services";
-import { askAbout, showInEditors } from "./buffers";
+import { describeClash, mergeIntoBuffer, showInEditors } from "./buffers";
 import { hasEffect, type Side } from "./merge";
 import { halfQuota, isSameImage, saveChanges } from "./records";
 import { openerFor, type Rewrite } from "./rewrite";
@@ -87,9 +88,13 @@ export async function carryOut(
     throw error;
   }
 
-  const unsaved = await unsavedAmong(environment, changes);
+  const { unsaved, clashing } = await showAll(environment, changes);
+  const notices = clashing.map(({ path }): Draft => ({ type: "notice.added", text: describeClash(basename(path)) }));
   try {
-    const undoSeq = await complete(services, state, intent, (all, now) => finish?.(all, now, unsaved) ?? all);
+    const undoSeq = await complete(services, state, intent, (all, now) => [
+      ...(finish?.(all, now, unsaved) ?? all),
+      ...notices,
+    ]);
     return { undoSeq, unsaved };
   } catch (error) {
     const message = `The files were written, but that could not be recorded yet. ${messageOf(error)}`;
@@ -167,13 +172,18 @@ async function write(
   changes: Rewrite[],
   since: number | undefined,
 ): Promise<void> {
-  const typedIn: { path: string; was: Uint8Array; is: Uint8Array }[] = [];
+  const typedIn: Rewrite[] = [];
   try {
-    for (const { path, buffer, after } of changes) {
-      if (!buffer || !after) continue;
-      const text = await buffer.asText(after.bytes);
-      await buffer.save(text);
-      typedIn.push({ path, was: buffer.text, is: text });
+    for (const change of changes.filter(({ buffer }) => buffer)) {
+      const { path } = change;
+      const outcome = await mergeIntoBuffer(environment, change);
+      if (outcome === "merged") typedIn.push(change);
+      if (outcome === "no buffer") throw staleFiles([path]);
+      if (outcome !== "clash") continue;
+      const reason = "it has just been typed in";
+      throw new TillerError("conflict", `${path} has just been typed in. Nothing was changed; try again.`, [
+        { path, reason },
+      ]);
     }
     const writes = changes.flatMap(({ path, version, after, buffer }) =>
       buffer ? [] : { path, ifVersion: version, content: after },
@@ -181,22 +191,27 @@ async function write(
     const dropFolders = since === undefined ? undefined : { since, roots: [workDir, cwd, ...roots] };
     await environment.writeFiles({ callId: randomUUID(), writes, dropFolders });
   } catch (error) {
-    for (const { path, was, is } of typedIn) {
-      const { buffer } = await askAbout(environment, path);
-      if (buffer && !Buffer.compare(buffer.text, is)) await buffer.save(was);
-    }
+    for (const { path, before, after } of typedIn)
+      await mergeIntoBuffer(environment, { path, before: after, after: before });
     throw error;
   }
 }
 
 /** The files are written by now, so an editor that fails here must not keep that from being logged. */
-async function unsavedAmong(environment: Environment, changes: Rewrite[]): Promise<Rewrite[]> {
-  const shown = await Promise.allSettled(
-    changes.map(async (change) =>
-      change.buffer ? "unsaved" : change.isOpen && change.after && showInEditors(environment, change),
-    ),
+async function showAll(
+  environment: Environment,
+  changes: Rewrite[],
+): Promise<{ unsaved: Rewrite[]; clashing: Rewrite[] }> {
+  const shown = await Promise.all(
+    changes.map(async (change) => {
+      if (change.buffer) return "unsaved";
+      return change.isOpen && change.after ? showInEditors(environment, change).catch(() => "clash") : "saved";
+    }),
   );
-  return changes.filter((_, index) => shown[index]?.status === "fulfilled" && shown[index].value === "unsaved");
+  return {
+    unsaved: changes.filter((_, index) => shown[index] === "unsaved"),
+    clashing: changes.filter((_, index) => shown[index] === "clash"),
+  };
 }
 
 async function complete(

@@ -1,15 +1,22 @@
 // The time between a snapshot and the record of what has changed since, around one call.
 
+import { basename } from "node:path";
 import type { Uncovered } from "../../../shared/protocol/checkpoint";
 import { messageOf, problemOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ownerOf } from "../../../shared/state/session";
 import { firstOf } from "../../../shared/state/wording";
+import { describeClash, showInEditors } from "../../core/files/buffers";
 import { hasEffect, type Side } from "../../core/files/merge";
 import { loadImage, record, type CallRecord } from "../../core/files/records";
 import type { Services } from "../../core/services";
-import type { ObservedChange, SnapshotChanges } from "../../platform/environment/environment";
+import type {
+  ContentChange,
+  Environment,
+  ObservedChange,
+  SnapshotChanges,
+} from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
 import { attribution, isNamed, isQuick, type Circumstances, type Evidence } from "./evidence";
 
@@ -41,6 +48,8 @@ interface KnownWrite {
 
 /** Of another session's records, as many as it can have made during one command. */
 const RECENT_RECORDS = 200;
+/** Each is a question to every editor. */
+const MAX_SHOWN_EDITS = 200;
 
 /** Logs what has changed, and then that the observation is over. */
 export async function recordChanges(services: Services, observation: Observation): Promise<void> {
@@ -48,6 +57,7 @@ export async function recordChanges(services: Services, observation: Observation
   const environment = services.environments[state.environment];
   const about = { origin: "observed", callId, subject } as const;
   const inCheckout: string[] = [];
+  const edits: ContentChange[] = [];
   // The latest batch is held back, so that the usual single one is logged together with the end.
   let last: CallRecord = { ...about, changes: [] };
   for (const { folder, snapshotId } of snapshots) {
@@ -59,6 +69,9 @@ export async function recordChanges(services: Services, observation: Observation
         isBranchChanged ||= batch.isBranchChanged ?? false;
         const sorted = await attribute(services, observation, { ...batch, isBranchChanged });
         observation.uncovered.push(...batch.uncovered);
+        edits.push(
+          ...sorted.changes.filter(({ before, after }) => before && after).slice(0, MAX_SHOWN_EDITS - edits.length),
+        );
         if (folder === state.worktree?.repository)
           inCheckout.push(...sorted.changes.map(({ path }) => within(folder, path) ?? path));
         if (!isEmpty(last) && !isEmpty(sorted)) await record(services, ownerOf(state), last);
@@ -71,12 +84,25 @@ export async function recordChanges(services: Services, observation: Observation
     }
   }
   const ending: Draft[] = [{ type: "files.watched", ofSeq: seq }];
+  // Editors have long since shown what was written in the background, or before a crash.
+  if (observation.durationMs !== undefined) ending.push(...(await showEdits(environment, edits)));
   if (inCheckout.length) {
     const text = `That command changed your own folder, outside the worktree: ${firstOf(inCheckout, 5).join(", ")}. Rewind takes it back.`;
     ending.push({ type: "notice.added", text });
   }
   await record(services, ownerOf(state), { ...last, uncovered: observation.uncovered }, ending);
   await Promise.all(snapshots.map(({ snapshotId }) => environment.dropSnapshot({ snapshotId })));
+}
+
+/** The disk keeps a command's edit, as the next command relies on it. So a buffer that was typed in needs it too. */
+async function showEdits(environment: Environment, edits: ContentChange[]): Promise<Draft[]> {
+  const notices = edits.map(async (edit): Promise<Draft[]> => {
+    const name = basename(edit.path);
+    const shown = await showInEditors(environment, edit, { keepsDisk: true }).catch(() => "saved");
+    const merged = `A command changed ${name}, and the change has joined your unsaved edits. When you save, Overwrite keeps both.`;
+    return shown === "saved" ? [] : [{ type: "notice.added", text: shown === "clash" ? describeClash(name) : merged }];
+  });
+  return (await Promise.all(notices)).flat();
 }
 
 export function missed(folder: string, error: unknown): Uncovered {

@@ -7,7 +7,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { editsBetween, joinLines, linesOf, mergeLines } from "../../core/files/lines";
 import { hasLines, isSame, type Side } from "../../core/files/merge";
-import { isSameImage, loadImage, readRecords, saveImage } from "../../core/files/records";
+import { isSameImage, loadImage, readRecords, saveImage, unattributedIn } from "../../core/files/records";
 import { merged, openerFor, requireNoConflict, type Rewrite } from "../../core/files/rewrite";
 import { carryOut } from "../../core/files/transaction";
 import type { Services } from "../../core/services";
@@ -56,6 +56,13 @@ export class InPlaceReview implements Review {
       const side = [pending?.base, pending?.file.before].find((one) => one && imageIdOf(one.bytes) === contentId);
       if (side) return side.bytes;
     }
+    const { store } = this.services;
+    const unattributed = unattributedIn(await readRecords(store, this.state.sessionId, ["files.changed"]), this.root);
+    const isListed = [...unattributed.values()].some(
+      (file) => file.path === path && [file.before, file.after].includes(contentId),
+    );
+    const recorded = isListed && (await store.images.get(this.state.sessionId, contentId));
+    if (recorded) return recorded;
     throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
   }
 

@@ -58,6 +58,7 @@ export function setupHandlers(services: Services): Pick<Handlers, keyof typeof m
         return [
           { path: ["model"], value: ref },
           ...given.map(([key, value]) => ({ path: ["providers", name, key], value })),
+          ...keepingModelOf(user, name),
         ];
       });
       await wakeTurnsWaitingForKeys(services);
@@ -83,6 +84,13 @@ export async function wakeTurnsWaitingForKeys({ store, log, hosts }: Services, p
       return isWaiting ? [{ type: "turn.resumed" }] : [];
     });
   }
+}
+
+/** The main model is all that is known of the user's other server, which would otherwise have none to pick. */
+function keepingModelOf({ model = "", providers = {} }: Settings, next: string): { path: string[]; value: object }[] {
+  const [, name = next, id = ""] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
+  const isUnlisted = name !== next && providers[name]?.baseUrl && !providers[name].models?.[id];
+  return isUnlisted ? [{ path: ["providers", name, "models", id], value: {} }] : [];
 }
 
 function withChoice(settings: Settings, { name, api, baseUrl }: Params<"provider/save">): Settings {

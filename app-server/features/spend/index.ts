@@ -1,10 +1,9 @@
 // Going on after a pause at a default budget. The budgets themselves are in core/agent/budgets.ts.
 
-import { TillerError } from "../../../shared/protocol/errors";
+import { TillerError, type PauseScope } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { Need } from "../../../shared/protocol/router";
 import type { SessionState } from "../../../shared/protocol/session";
-import type { PauseScope } from "../../../shared/protocol/errors";
 import type { spendMethods } from "../../../shared/protocol/spend";
 import { NO_SPEND } from "../../../shared/state/spend";
 import { spendPauseOf } from "../../../shared/state/spend-pause";

@@ -60,6 +60,27 @@ export function branchHandlers(
     throw new TillerError("gitFailed", `${what} failed.\n${output}`);
   }
 
+  /** Makes one commit of the session's unpushed ones, with the files of the last. The reflog keeps the old ones. */
+  async function squash(opened: Opened, remote: string, discarded: string[]): Promise<void> {
+    const { state, worktree, checkout } = opened;
+    requireIdle(state, "push");
+    const unpushed = ["HEAD", "--not", worktree.start ?? "HEAD", `--remotes=${remote}`, "--"];
+    const commits = await checkout.list(["rev-list", "--boundary", ...unpushed]);
+    const boundary = commits.flatMap((commit) => (commit.startsWith("-") ? commit.slice(1) : []));
+    const parents = (await checkout.list(["merge-base", "--independent", ...boundary])).map((commit) => `-p ${commit}`);
+    const message = await checkout.text(["log", "--reverse", "--format=%B", "--no-show-signature", ...unpushed]);
+    const signing = (await checkout.value(["config", "--type=bool", "--default=false", "commit.gpgSign"])) === "true";
+    const make = `git commit-tree ${signing ? "-S " : ""}${parents.join(" ")} 'HEAD^{tree}'`;
+    // The reflog's words mark the commit as the session's own.
+    const command = `made=$(${make}) && git update-ref -m 'commit: squashed before a push' HEAD "$made" ${commits[0]}`;
+    await run(opened, "Squashing the commits", command, `${message.trim()}\n`);
+    const squashed = count(commits.length - boundary.length, "commit");
+    await tell(
+      state.sessionId,
+      `Squashed ${squashed} into one, to leave out what you discarded in ${namesOf(discarded)}.`,
+    );
+  }
+
   const tell = (sessionId: string, text: string): Promise<unknown> =>
     log.append(sessionId, () => [{ type: "notice.added", text }]);
 
@@ -90,14 +111,18 @@ export function branchHandlers(
       return { commit, warning };
     },
 
-    async "branch/push"({ sessionId, confirm }) {
+    async "branch/push"({ sessionId, confirm, keepCommits }) {
       const opened = await open(sessionId);
       requireConfirmation(confirm, "publishes the branch");
-      const status = await statusOf(services, opened);
+      let status = await statusOf(services, opened);
       const { remote, branch, uncommitted } = status;
       if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
       requirePublishable(status, "Nothing was pushed");
       await requireNoSecrets(services, opened, remote);
+      if (status.discardedInHistory.length && !keepCommits) {
+        await squash(opened, remote, status.discardedInHistory);
+        status = await statusOf(services, opened);
+      }
       const { options, problem } = await prepareHooks(environments[opened.state.environment], opened.worktree);
       const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
       const ref = `refs/heads/${branch}`;

@@ -10,6 +10,7 @@ import { followHistory } from "./follow-history";
 import { includeIgnoredFiles } from "./ignored-files";
 import { unfinishedOperation } from "./inspect";
 import { notice } from "./set-up";
+import { reopenDroppedApplies } from "./unsaved-applies";
 
 /** The caller has the session's turn in `fileWork`. */
 export async function refreshWorktree(services: Services, state: SessionState): Promise<SessionState> {
@@ -18,6 +19,7 @@ export async function refreshWorktree(services: Services, state: SessionState): 
   const environment = services.environments[state.environment];
   const own = await requireWhole(services, state, worktree);
   const changes: Partial<Worktree> = await includeIgnoredFiles(services, state, worktree, own);
+  Object.assign(changes, await reopenDroppedApplies(services, state, { ...worktree, ...changes }));
   const tip = await own.value(["rev-parse", "HEAD"]);
   if (tip !== worktree.tip && !(await unfinishedOperation(environment, own))) {
     const user = new Checkout(environment, worktree.repository);

@@ -3,6 +3,7 @@ import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { ownerOf, rootOf } from "../../../shared/state/session";
+import { firstOf } from "../../../shared/state/wording";
 import type { Handlers } from "../../core/server";
 import type { Services } from "../../core/services";
 import { requireIdle } from "../../core/sessions/guards";
@@ -11,7 +12,8 @@ import { objectAt, openCheckout } from "./inspect";
 import { abandonIntent, clearIntent, hasIntent, recordIntent } from "./intents";
 import { refreshWorktree } from "./refresh";
 import { planSalvage } from "./salvage";
-import { unsavedApplies, workInFiles, workInGit } from "./work";
+import { unsavedApplies } from "./unsaved-applies";
+import { workInFiles, workInGit } from "./work";
 
 const GIGABYTE = 1000 ** 3;
 const MAX_UNASKED_TRASH_BYTES = 5 * GIGABYTE;
@@ -73,7 +75,8 @@ async function removeUnlessKept(
   if (drops !== "all") {
     if (!user) return { work: ["no repository any more"] };
     const work = await workInGit(services, state, worktree, user, own);
-    work.push(...(await unsavedApplies(services, state, worktree)));
+    const unsaved = (await unsavedApplies(services, state, worktree)).map(({ path }) => path);
+    if (unsaved.length) work.push(`applied changes that you have not saved yet, in ${firstOf(unsaved, 5).join(", ")}`);
     if (own && !drops) work.push(...(await workInFiles(worktree, own)));
     if (work.length) return { work };
   }

@@ -1,6 +1,5 @@
 // The work for which a worktree stays. Each item completes the sentence "It has …".
 
-import { join } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { count, firstOf } from "../../../shared/state/wording";
@@ -34,25 +33,6 @@ export async function workInGit(
   }
   if (staged.length) work.push(`staged changes to ${namesOf(staged)}`);
   return work;
-}
-
-/** An apply into an editor's buffer leaves the worktree with the only copy on a disk, until the user saves. */
-export async function unsavedApplies(
-  { store, environments }: Services,
-  { sessionId, environment }: SessionState,
-  { repository }: Worktree,
-): Promise<string[]> {
-  const events = await store.eventsOfType(sessionId, ["changes.applied", "changes.undone"]);
-  const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
-  const applied = events.flatMap(
-    (event) => (event.type === "changes.applied" && !undone.has(event.seq) && event.unsaved) || [],
-  );
-  const unsaved = new Set<string>();
-  for (const { path, version } of applied) {
-    const file = await environments[environment].readFile({ path: join(repository, path) }).catch(() => null);
-    if ((file?.version ?? null) === version) unsaved.add(path);
-  }
-  return unsaved.size ? [`applied changes that you have not saved yet, in ${namesOf([...unsaved])}`] : [];
 }
 
 /** What waits for the user's review, or cannot go through one. */
