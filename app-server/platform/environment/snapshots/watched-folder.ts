@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { installFolder } from "../../installation";
 import { statsOf } from "../local-files";
-import { isBeneath, type Look, type Shadow } from "./shadow";
+import { isBeneath, type Entry, type Look, type Shadow } from "./shadow";
 import type { Question } from "./watch-thread";
 
 /** With more than this to look at, a walk is as quick. */
@@ -21,6 +21,8 @@ export class WatchedFolder {
   private tree = "";
   /** These are entered even if they are ignored, since the index has files in them. */
   private indexed = new Set<string>();
+  /** The tree's entries for files that were touched before. Work comes back to the same files, and git is slow to start. */
+  private readonly knownEntries = new Map<string, Entry>();
   private look: Look = { changed: [], deleted: [], added: [], ignored: [] };
 
   constructor(
@@ -47,7 +49,7 @@ export class WatchedFolder {
     if (!touched.length) return this.look;
     if (touched.some((path) => basename(path) === ".gitignore")) throw new LostTrack();
 
-    const entries = await shadow.filesUnder(this.tree, touched);
+    const entries = await this.entriesUnder(shadow, touched);
     const stored = new Set(entries.map(({ path }) => path));
     const present = touched.flatMap((path) => asListed(shadow.root, path));
     const { files, ignored } = await this.explore(shadow, present, stored);
@@ -68,6 +70,14 @@ export class WatchedFolder {
   async close(): Promise<void> {
     this.watches = 0;
     await this.thread.terminate();
+  }
+
+  private async entriesUnder(shadow: Shadow, paths: string[]): Promise<Entry[]> {
+    const known = paths.flatMap((path) => this.knownEntries.get(path) ?? []);
+    const others = paths.filter((path) => !this.knownEntries.has(path));
+    const found = others.length ? await shadow.filesUnder(this.tree, others) : [];
+    for (const entry of found) this.knownEntries.set(entry.path, entry);
+    return [...known, ...found];
   }
 
   /** Watches the folders at and beneath `paths`. Their files are listed only if it is known which are `stored`. */
