@@ -129,5 +129,11 @@ describe("the agent and the editor's files", () => {
     await sees("Done.");
     assert.match(model.lastText(), /alpha = 100/);
     for (const text of [/alpha.=.100/, "gamma", "delta"]) await line(text).waitFor();
+
+    await editor.command("Tiller: Rewind to a Checkpoint");
+    await page.getByRole("option", { name: /Before: change the notebook/ }).click();
+    await page.getByRole("button", { name: "Restore Files" }).click();
+    for (const text of [/alpha.=.100/, "beta"]) await line(text).waitFor();
+    await line("delta").waitFor({ state: "hidden" });
   });
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { chmodSync, closeSync, linkSync, openSync, readdirSync, statSync, writeSync } from "node:fs";
 import { placeholderIn } from "../../app-server/core/tools/placeholders";
 import { KILLED, startOnFaultyDisk } from "../support/disk-faults";
+import { notebook } from "../support/samples";
 import { callTools, connect, resultsOf, say, startTiller } from "../support/tiller";
 import { attachBuffer, bash, edit, editLine, lines, read, rewrite, startWork, write } from "../support/work";
 
@@ -169,6 +170,29 @@ describe("a write and the editor", () => {
     assert.equal((await app.changes()).length, 1);
     await app.request("diff/apply", app.sure);
     assert.deepEqual([app.readFile("a.txt"), (await remove()).work], [lines({ 2: "agent" }), []]);
+  });
+
+  it("rewinds the agent's cells in a notebook with unsaved edits, and keeps the user's", async () => {
+    const saved = ["a = 1", "b = 2", "c = 3"].map((source, index) => ({ id: `cell${index}`, source: [source] }));
+    await using app = await startWork({ files: { "n.ipynb": notebook(...saved) } });
+    const cells = saved.map(({ id, source: [source] }) => ({ id, type: "code", source }));
+    cells[0].source = "typed = 1";
+    await app.client.attachEditor({
+      "editor/read": async () => ({ unsaved: { version: JSON.stringify(cells), text: "", cells } }),
+      "editor/diagnostics": async () => null,
+      async "editor/writeCell"({ change: { mode, index, cell } }) {
+        cells.splice(index, Number(mode !== "insert"), ...(mode === "delete" ? [] : [cell]));
+        return { isApplied: true };
+      },
+    });
+    const change = (more) => ["NotebookEdit", { notebook_path: "n.ipynb", new_source: "agent", ...more }];
+    await app.act(change({ cell_id: "cell1" }), change({ cell_id: "cell2", edit_mode: "insert" }));
+    cells[0].source = "typed = 2";
+    assert.deepEqual((await app.restore(0)).uncovered, []);
+    assert.deepEqual(
+      cells.map(({ source }) => source),
+      ["typed = 2", "b = 2", "c = 3"],
+    );
   });
 
   it("gives a command's edit to a buffer that was typed in, and leaves it on the disk for the next command", async () => {

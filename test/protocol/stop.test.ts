@@ -45,6 +45,18 @@ describe("a command that a message has moved to the background", () => {
 });
 
 describe("Stop", () => {
+  it("ends a process that has detached itself", async () => {
+    await using app = await startTiller({
+      model: [callTools(bash("(setsid sh -c 'echo $$; exec sleep 600' &); sleep 600"))],
+    });
+    const { sessionId, start } = await app.openSession(BYPASS);
+    await start("go");
+    const pid = parseInt((await app.nextDelta()).text);
+    await app.request("turn/cancel", { sessionId });
+    await app.nextEvent("turn.ended");
+    assert.equal(app.isRunning(pid), false);
+  });
+
   it("ends what the turn left running with &, and spares earlier turns' servers and run_in_background", async () => {
     await using app = await startTiller({
       model: [

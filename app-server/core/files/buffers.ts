@@ -5,14 +5,13 @@ import { randomUUID } from "node:crypto";
 import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { ContentChange, Environment, FileContent } from "../../platform/environment/environment";
-import { versionOf } from "../../platform/environment/text";
+import { textOf, versionOf } from "../../platform/environment/text";
 import { codecOf } from "./codec";
 import { isSame, mergeFile } from "./merge";
 
 export interface UnsavedBuffer {
-  /** UTF-8 with no byte order mark. */
+  /** UTF-8 with no byte order mark. A notebook's is its cells as JSON. */
   text: Uint8Array;
-  /** Of a notebook, which has no `text`. */
   notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
   /** Fails if the user has typed since: their work wins. */
   save(text: Uint8Array): Promise<void>;
@@ -40,7 +39,15 @@ export async function askAbout(
   if (other) throw clash(path, "has unsaved edits in two windows", "Save one and close the other.");
   const encoding = answers.find(({ result }) => result.encoding)?.result.encoding;
   const isOpen = answers.some(({ result }) => result.isOpen);
-  return { buffer: holder && bufferOf(environment, path, holder, encoding), encoding, isOpen };
+  return {
+    buffer:
+      holder &&
+      (holder.cells
+        ? notebookOf(environment, path, holder, holder.cells)
+        : bufferOf(environment, path, holder, encoding)),
+    encoding,
+    isOpen,
+  };
 }
 
 /**
@@ -74,7 +81,7 @@ export async function mergeIntoBuffer(
 ): Promise<"merged" | "already there" | "no buffer" | "clash"> {
   for (let attempt = 0; attempt < MAX_MERGE_ATTEMPTS; attempt++) {
     const { buffer } = await askAbout(environment, path);
-    if (!buffer || buffer.notebook) return "no buffer";
+    if (!buffer) return "no buffer";
     const typed = await buffer.asFile(buffer.text);
     const merge = mergeFile(before, after, typed);
     if ("conflict" in merge || !merge.content) return "clash";
@@ -101,21 +108,11 @@ export async function takeBackWrite(environment: Environment, { path, before, af
 }
 
 function bufferOf(environment: Environment, path: string, holder: Holder, encoding: string | undefined): UnsavedBuffer {
-  const { editorId, version: ifVersion, text, cells } = holder;
-
-  async function write<R extends "editor/write" | "editor/writeCell">(
-    request: R,
-    params: EditorParams<R>,
-  ): Promise<void> {
-    const [answer] = await environment.askEditors({ request, params, editorId });
-    if (!answer) throw clash(path, "may or may not have changed, as the editor did not confirm it", "Read it to see.");
-    if (!answer.result.isApplied) throw clash(path, "has just been typed in", "Nothing was changed; try again.");
-  }
-
+  const { editorId, version: ifVersion, text } = holder;
   return {
-    text: Buffer.from(cells ? JSON.stringify(cells) : text),
-    notebook: cells && { cells, save: (change) => write("editor/writeCell", { path, ifVersion, change }) },
-    save: (changed) => write("editor/write", { path, ifVersion, text: Buffer.from(changed).toString() }),
+    text: Buffer.from(text),
+    save: (changed) =>
+      write(environment, editorId, "editor/write", { path, ifVersion, text: Buffer.from(changed).toString() }),
 
     async asFile(changed) {
       const [saved, codec] = [await environment.readFile({ path }), await codecOf(encoding, path)];
@@ -134,6 +131,52 @@ function bufferOf(environment: Environment, path: string, holder: Holder, encodi
       return MARK.equals(decoded.subarray(0, MARK.length)) ? decoded.subarray(MARK.length) : decoded;
     },
   };
+}
+
+function notebookOf(
+  environment: Environment,
+  path: string,
+  { editorId, version }: Holder,
+  cells: Cell[],
+): UnsavedBuffer {
+  const cellsIn = (text: Uint8Array): Cell[] => JSON.parse(textOf(text)) as Cell[];
+  const save = (change: CellChange): Promise<void> =>
+    write(environment, editorId, "editor/writeCell", { path, ifVersion: version, change });
+  return {
+    text: Buffer.from(JSON.stringify(cells)),
+    notebook: { cells, save },
+
+    async save(text) {
+      const [first, ...rest] = (await import("./notebook")).cellChangesBetween(cells, cellsIn(text));
+      if (first) await save(first);
+      // An editor takes one cell at a time, and each gives the notebook a new version.
+      for (const change of rest) await (await askAbout(environment, path)).buffer?.notebook?.save(change);
+    },
+
+    async asFile(text) {
+      const saved = await environment.readFile({ path });
+      const bytes = (await import("./notebook")).withCells(saved?.bytes, cellsIn(text));
+      return { bytes, mode: saved?.mode ?? "file", permissions: saved?.permissions };
+    },
+
+    async asText(bytes) {
+      const found = (await import("./notebook")).cellsOf({ bytes });
+      if (!found) throw clash(path, "is a notebook with unsaved edits", "Save it first.");
+      return Buffer.from(JSON.stringify(found.map(({ id, type, source }) => ({ id, type, source }))));
+    },
+  };
+}
+
+async function write<R extends "editor/write" | "editor/writeCell">(
+  environment: Environment,
+  editorId: number,
+  request: R,
+  params: EditorParams<R> & { path: string },
+): Promise<void> {
+  const { path } = params;
+  const [answer] = await environment.askEditors({ request, params, editorId });
+  if (!answer) throw clash(path, "may or may not have changed, as the editor did not confirm it", "Read it to see.");
+  if (!answer.result.isApplied) throw clash(path, "has just been typed in", "Nothing was changed; try again.");
 }
 
 function clash(path: string, reason: string, next: string): TillerError {

@@ -48,9 +48,8 @@ async function openFile(environment: Environment, path: string, inItsPlace: stri
     if (obstacles) return { ...missing, obstacles };
     const file = await environment.readFile({ path, describeLarge: true });
     const { buffer, isOpen } = await askAbout(environment, path);
-    const content = buffer && !buffer.notebook ? await buffer.asFile(buffer.text) : file;
-    const conflict = buffer?.notebook && "it is a notebook with unsaved edits";
-    return { path, before: content, after: content, version: file?.version ?? null, buffer, isOpen, conflict };
+    const content = buffer ? await buffer.asFile(buffer.text) : file;
+    return { path, before: content, after: content, version: file?.version ?? null, buffer, isOpen };
   } catch (error) {
     if (!isKind(error, "conflict", "tooLarge")) throw error;
     return { ...missing, conflict: error.conflicts?.[0]?.reason ?? "it is too large" };

@@ -115,8 +115,9 @@ function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuff
     notebook: notebook && {
       cells: notebook.cells,
       async save(change) {
-        await workspace.beforeWrite?.({ path });
-        await notebook.save(change);
+        const before = await buffer.asFile(text);
+        const after = { ...before, bytes: (await import("../files/notebook")).withCellChanged(before.bytes, change) };
+        await recorded(workspace, { path, before, after }, () => notebook.save(change));
       },
     },
     async save(changed) {

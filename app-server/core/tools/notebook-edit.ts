@@ -22,7 +22,7 @@ export const notebookEdit = defineTool({
       notebook_path,
       context,
       async ({ path, name, document }) => {
-        const { cellsOf, idOf, withCellChanged } = await import("./notebook");
+        const { cellsOf, idOf, withCellChanged } = await import("../files/notebook");
         const cells = document && cellsOf(document);
         if (!document || !cells) throw new ToolError(`${name} does not exist, or is not a Jupyter notebook.`);
         if (mode !== "delete" && new_source === undefined) throw new ToolError("new_source is missing.");

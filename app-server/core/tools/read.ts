@@ -42,7 +42,7 @@ export async function readForModel(workspace: Workspace, path: string, page: Pag
     return { output: text, images: [image] };
   }
   requireText(name, document);
-  const cells = /\.ipynb$/i.test(path) ? (await import("./notebook")).describeNotebook(document) : undefined;
+  const cells = /\.ipynb$/i.test(path) ? (await import("../files/notebook")).describeNotebook(document) : undefined;
   // The whole file is masked, as a page may begin or end inside a secret.
   const text = cells ?? textOf(bytes);
   const masked = maskerFor(workspace, path, text).mask(text);

@@ -17,8 +17,8 @@ export interface Workspace {
   state: SessionState;
   environment: Environment;
   layers: Layer[];
-  /** Awaited before each write of a document. A notebook with unsaved edits has no bytes to give. */
-  beforeWrite?: (change: ContentChange | { path: string }) => Promise<void>;
+  /** Awaited before each write of a document. */
+  beforeWrite?: (change: ContentChange) => Promise<void>;
 }
 
 export interface ToolContext extends Workspace {

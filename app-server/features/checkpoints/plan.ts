@@ -90,7 +90,7 @@ export async function planRestore(
   return {
     files,
     staged: index.staged.filter(({ name }) => wanted?.has(name) ?? true),
-    folders: only ? [] : foldersIn(events),
+    folders: only?.length === 0 ? [] : foldersIn(events),
     uncovered: [
       ...(await unrecordedTurns(store, state, toSeq)),
       ...distinct([...uncoveredIn(events), ...index.uncovered], workDir),

@@ -47,11 +47,8 @@ export class Recorder {
     const { state } = step;
     await this.settled(state.sessionId);
     await this.recover(running);
-    context.beforeWrite = async (change) => {
-      const uncovered = [{ subject: change.path, reason: "it was edited as a notebook with unsaved changes" }];
-      const known = "after" in change ? { changes: [change] } : { changes: [], uncovered };
-      await record(this.services, ownerOf(state), { origin: "captured", callId: call.callId, ...known });
-    };
+    context.beforeWrite = (change) =>
+      record(this.services, ownerOf(state), { origin: "captured", callId: call.callId, changes: [change] });
     if (!isWatched) return run();
 
     const plan = await planWatch(running);

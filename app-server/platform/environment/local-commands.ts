@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
@@ -6,7 +7,7 @@ import { launchDirectly, type Launch, type Launched } from "./launch";
 import { LaunchPad } from "./launch-pad";
 import { OutputBuffer } from "./output-buffer";
 import { Sandboxes } from "./sandbox";
-import { forThisSystem, isGroupAlive, killGroup, killTree } from "./shell";
+import { forThisSystem, isGroupAlive, killGroup, killTree, marked } from "./shell";
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
@@ -44,7 +45,8 @@ export class LocalCommands {
   async run(call: CommandCall, control: CallControl = {}): Promise<CommandResult> {
     const { signal, onOutput, onBackgroundEnd } = control;
     if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
-    const command = forThisSystem(call.command);
+    const mark = randomUUID();
+    const command = marked(forThisSystem(call.command), mark);
     const confined =
       call.confinement && (await this.sandboxes.confine(command, call.cwd, call.confinement, await this.variables()));
     const child = await this.launch({ ...call, command: confined?.line ?? command });
@@ -73,7 +75,7 @@ export class LocalCommands {
     const deadline = Date.now() + call.timeoutMs;
     const ending = await firstEnding(child, call, control);
     const isStopped = ending && ending.kind !== "exit";
-    if (isStopped) await killTree(child.pid);
+    if (isStopped) await killTree(child.pid, mark);
     else if (ending) await drain();
     if (isStopped || !call.mayLinger || (ending && !(await isGroupAlive(child.pid)))) {
       await cleanUp();
@@ -89,7 +91,7 @@ export class LocalCommands {
     async function end(reason: Ending): Promise<void> {
       if (!job.ending) {
         job.ending = reason;
-        await killTree(child.pid);
+        await killTree(child.pid, mark);
       }
       await gone;
     }

@@ -7,6 +7,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 
 const isWindows = process.platform === "win32";
 const TASKKILL = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
+const MARK_VARIABLE = "TILLER_COMMAND_ID";
 const LOGIN_SHELL_TIMEOUT_MS = 5000;
 
 /** A command leads a process group of its own, so that its children can be ended with it. */
@@ -79,14 +80,28 @@ export function killGroup(leader: number): void {
   if (!isWindows) signal(-leader, "SIGKILL");
 }
 
-/** Also ends descendants that have left the group, as long as they are still descendants. */
-export async function killTree(leader: number): Promise<void> {
+/** Gives each program that `command` starts a variable by which `killTree` finds it, even if it has detached itself. */
+export function marked(command: string, mark: string): string {
+  return process.platform === "linux" ? `export ${MARK_VARIABLE}=${mark}; ${command}` : command;
+}
+
+/** Also ends the descendants that have left the group, and those that carry the `mark`. */
+export async function killTree(leader: number, mark: string): Promise<void> {
   if (isWindows) return void (await outputOf(TASKKILL, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }));
-  if (!signal(-leader, "SIGSTOP")) return;
+  signal(-leader, "SIGSTOP");
   const processes = await processTable();
-  const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader ? pid : [])));
+  const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader || hasMark(pid, mark) ? pid : [])));
   for (const member of tree) for (const { pid, parent } of processes) if (parent === member) tree.add(pid);
   for (const pid of [-leader, ...tree]) signal(pid, "SIGKILL");
+}
+
+function hasMark(pid: number, mark: string): boolean {
+  try {
+    return process.platform === "linux" && readFileSync(`/proc/${pid}/environ`).includes(`${MARK_VARIABLE}=${mark}\0`);
+  } catch {
+    // It has ended, or is another user's.
+    return false;
+  }
 }
 
 /** A slim Linux image has no `ps`, and macOS no `/proc`. */

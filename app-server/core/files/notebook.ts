@@ -4,7 +4,13 @@ import { applyEdits, modify } from "jsonc-parser";
 import * as z from "zod";
 import type { Cell, CellChange } from "../../../shared/protocol/editor";
 import { splitLines, textOf } from "../../platform/environment/text";
-import type { Document } from "./documents";
+import { editsBetween } from "./lines";
+
+/** A notebook with unsaved edits has its cells, and any other its file's bytes. */
+interface Document {
+  bytes: Uint8Array;
+  notebook?: { cells: Cell[] };
+}
 
 const MAX_OUTPUT_CHARACTERS = 500;
 
@@ -47,6 +53,28 @@ export function describeNotebook(document: Document): string | undefined {
     return `<cell id="${idOf(cell, index)}" type="${cell.type}">\n${cell.source}${shown}\n</cell>`;
   });
   return described?.join("\n");
+}
+
+/** The changes, in order, that make one list of cells into another. */
+export function cellChangesBetween(from: Cell[], to: Cell[]): CellChange[] {
+  const keysOf = (cells: Cell[]): string[] => cells.map(({ type, source }) => `${type} ${source}`);
+  const changes: CellChange[] = [];
+  let shift = 0;
+  for (const { start, end, lines } of editsBetween(keysOf(from), keysOf(to))) {
+    const index = start + shift;
+    const old = from.slice(start, end);
+    for (const [offset, cell] of to.slice(index, index + lines.length).entries())
+      changes.push({ mode: offset < old.length ? "replace" : "insert", index: index + offset, cell });
+    for (const cell of old.slice(lines.length)) changes.push({ mode: "delete", index: index + lines.length, cell });
+    shift += lines.length - old.length;
+  }
+  return changes;
+}
+
+/** The file as an editor would save these cells over it. The cells that are as before keep their output. */
+export function withCells(saved: Uint8Array | undefined, cells: Cell[]): Uint8Array {
+  const bytes = saved && cellsOf({ bytes: saved }) ? saved : Buffer.from('{\n "cells": []\n}\n');
+  return cellChangesBetween(cellsOf({ bytes }) ?? [], cells).reduce(withCellChanged, bytes);
 }
 
 /** Changes one cell in the file's text, and leaves the rest of it as it is written. */
