@@ -108,8 +108,11 @@ describe("the chat in a long turn", () => {
   });
 
   it("keeps a bounded page through thousands of rows, and confirms an input method's word in every field", async () => {
-    const globs = callTools(...Array.from({ length: 50 }, (_, index) => ["Glob", { pattern: `*${index}` }]));
-    await using editor = await openEditor({ model: [...Array(40).fill(globs), callTool("Bash", { command: "make" })] });
+    const globs = (_, reply) =>
+      callTools(...Array.from({ length: 50 }, (_, index) => ["Glob", { pattern: `*${reply}-${index}` }]));
+    await using editor = await openEditor({
+      model: [...Array.from({ length: 40 }, globs), callTool("Bash", { command: "make" })],
+    });
     const { chat, button } = editor;
     await editor.send("look everywhere");
     await button("Allow once").waitFor({ timeout: 120_000 });

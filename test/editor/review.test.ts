@@ -145,7 +145,7 @@ describe("reviewing in the editor", () => {
     await button("Rewind to before this").last().click();
     await page
       .getByRole("dialog")
-      .getByText(/Changed while its commands ran:\s*sparrow\.txt will be deleted/)
+      .getByText(/Changed by its commands:\s*sparrow\.txt will be deleted/)
       .waitFor();
     await editor.screenshot("rewind");
     await editor.dialogButton("Show Diff").click();

@@ -153,7 +153,10 @@ describe("the one conversation, in the editor", () => {
           ? say("That is not about lint.")
           : textOf(request).includes("Give up")
             ? say("I have given up.")
-            : callTool("Read", { file_path: "README.md" }),
+            : // A round before each reply lets the Watchdog act before the turn's own check for loops does.
+              editor
+                .cli("call", "watchdog/tick", "{}", "--attach")
+                .then(() => callTool("Read", { file_path: "README.md" })),
       watchdog: [(request) => say(`[The lint worker](tiller://session/${idIn(request, "fix-lint")}) read one file.`)],
     };
     await using editor = await openEditor({
