@@ -103,7 +103,7 @@ await Promise.all([
   }),
   esbuild.build({
     ...node,
-    entryPoints: ["app-server/features/watchdog/timer-process.ts"],
+    entryPoints: ["app-server/features/agents/watchdog/timer-process.ts"],
     outfile: "dist/server/watchdog-timer.cjs",
   }),
   esbuild.build({
@@ -113,7 +113,7 @@ await Promise.all([
   }),
   esbuild.build({
     ...server,
-    entryPoints: ["app-server/platform/environment/confined-process.ts"],
+    entryPoints: ["app-server/cluster/confined/confined-process.ts"],
     outfile: "dist/server/confined-process.cjs",
   }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),

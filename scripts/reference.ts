@@ -4,7 +4,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
-import { FILE_SCHEMAS } from "../app-server/features/studio/definitions/file-schemas";
+import { FILE_SCHEMAS } from "../app-server/features/agents/graphs/definitions/file-schemas";
 import { Settings } from "../app-server/platform/settings/schema";
 import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";

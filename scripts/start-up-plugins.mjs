@@ -44,8 +44,8 @@ export const sideBundles = {
   croner: "croner",
   chokidar: "chokidar",
   fuzzysort: "fuzzysort",
-  otlp: "./app-server/platform/cluster/otlp",
-  manual: "./app-server/features/studio/assistants/manual",
+  otlp: "./app-server/cluster/server/otlp",
+  manual: "./app-server/features/agents/graphs/assistants/manual",
 };
 
 const requireSideBundles = {

@@ -14,7 +14,7 @@ import type { Approver } from "./approver";
 import { Link } from "./link";
 import { Companion, dream, Memories, type DreamResult } from "./memory";
 import { parallel, race } from "./parallel";
-import { Seat } from "./seat";
+import { Seat } from "./session-connection";
 import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from "./session";
 import { Team, type TeamOptions } from "./swarm";
 import { Tasks, taskTool } from "./tasks";

@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { Initiative } from "../shared/coordinators/initiative";
-import type { AskModel, InitiativeHost } from "../shared/coordinators/initiative-terms";
+import type { AskModel, InitiativeHost } from "../shared/coordinators/initiative-config";
 import { TillerError } from "../shared/protocol/errors";
 import { Link } from "./link";
 

@@ -14,7 +14,7 @@ export type { Method, Params, Result } from "../shared/protocol/methods";
 export { createAgentSdk, type AgentSdk, type AgentSdkOptions, type SessionInfo } from "./agent-sdk";
 export { InitiativeCoordinator, type InitiativeOptions } from "./coordinators";
 export { EvolutionCoordinator, type EvolutionOptions, type EvolutionState } from "../shared/coordinators/evolution";
-export type { InitiativePolicy, InitiativeState } from "../shared/coordinators/initiative-terms";
+export type { InitiativePolicy, InitiativeState } from "../shared/coordinators/initiative-config";
 export { LearningCoordinator, type LearningOptions, type LearningState } from "../shared/coordinators/learning";
 export type { Candidate, InitiativeAction, InitiativeDecision } from "../shared/protocol/initiative";
 export type { ApprovalRequest, Approver, Decision } from "./approver";

@@ -7,7 +7,7 @@ import type { SessionState } from "../shared/protocol/session";
 import type { Attachment } from "../shared/protocol/turn";
 import type { Approver } from "./approver";
 import { dream, type DreamResult } from "./memory";
-import type { Seat } from "./seat";
+import type { Seat } from "./session-connection";
 import { warnOfStrayOptions } from "./stray-options";
 import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
 

@@ -6,7 +6,7 @@ import type { SessionEvent } from "../shared/protocol/events";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
 import type { Approver } from "./approver";
-import type { Seat } from "./seat";
+import type { Seat } from "./session-connection";
 import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 
 export interface TeamOptions {

@@ -1,7 +1,7 @@
 import type { Handlers, Peer, Server, ServerOptions } from "./server";
 import type { Services } from "./services";
 import type { Scheduler } from "./sessions/scheduler";
-import type { Site } from "./site";
+import type { Site } from "./backend";
 
 /** A server, with what a cluster needs of its insides. */
 export interface Assembly extends Server {

@@ -15,9 +15,9 @@ import type { RecentConversations } from "./agent/recent-conversations";
 import type { Reservations } from "./agent/reservations";
 import type { BackgroundCommands } from "./sessions/background";
 import type { Feed } from "./sessions/feed";
-import type { Loans } from "./sessions/loans";
+import type { Loans } from "./sessions/client-resources";
 import type { SessionLog } from "./sessions/log";
-import type { TeamSite } from "./site";
+import type { TeamSite } from "./backend";
 
 /** The parts that `main.ts` builds once. Each user takes only those that it needs. */
 export interface Services {

@@ -4,7 +4,7 @@ import { rootOf } from "../../shared/state/session";
 import { describeDuration, revealHidden } from "../../shared/state/wording";
 import { iconOf, spendOf, WORK_STATUSES, type Look } from "../looks";
 import type { Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";

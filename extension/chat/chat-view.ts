@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";

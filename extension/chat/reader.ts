@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { revealHidden, startOf } from "../../shared/state/wording";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 import type { ChatParts } from "./actions";
 import type { Surroundings } from "./messages";

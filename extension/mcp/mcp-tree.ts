@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/protocol/mcp";
 import { FAILED, iconOf, PASSED, WARNING, type Look } from "../looks";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { t, tCount } from "../words";

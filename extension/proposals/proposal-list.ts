@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import { iconOf, timeOf, WARNING } from "../looks";
 import { inform, type Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";

@@ -3,7 +3,7 @@ import type { SessionUpdate } from "../../shared/client/follow";
 import { messageOf } from "../../shared/protocol/errors";
 import type { Result } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Comment } from "../../shared/protocol/diff";
 import type { Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Branch } from "../../shared/protocol/tree";
 import { nameOfBranch } from "../../shared/state/wording";
 import { withProgress, type Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";

@@ -5,7 +5,7 @@ import type { Attachment, Message } from "../../shared/protocol/turn";
 import { firstOf } from "../../shared/state/wording";
 import { timeOf } from "../looks";
 import { choose, inform, whileBusy, type Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import { byCommand } from "../review/unattributed";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";

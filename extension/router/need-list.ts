@@ -6,7 +6,7 @@ import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { FAILED, iconOf, timeOf, WARNING, type Look } from "../looks";
 import { confirm, type Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { showTrigger } from "../triggers/documents";

@@ -2,7 +2,7 @@ import type * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import { t } from "../words";
 
 export type ServerStatus =

@@ -9,7 +9,7 @@ import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
 import { confirm, reportError, whileBusy } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { t } from "../words";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";

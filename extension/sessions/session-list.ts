@@ -5,7 +5,7 @@ import type { Params } from "../../shared/protocol/methods";
 import type { Worker } from "../../shared/protocol/router";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { reportError } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 

@@ -5,7 +5,7 @@ import type { Params } from "../../shared/protocol/methods";
 import { providerAt } from "../../shared/state/providers";
 import { shareSettings } from "../editor/introduce";
 import { confirm, inform } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { t } from "../words";
 import { projectFolders } from "../workspace";

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { ChatView } from "../chat/chat-view";
 import { choose, type Commands } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import type { ProposalList } from "../proposals/proposal-list";

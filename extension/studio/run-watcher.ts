@@ -1,5 +1,5 @@
 import { reportError } from "../notify";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Run } from "./messages";

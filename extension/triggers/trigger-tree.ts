@@ -4,7 +4,7 @@ import { messageOf } from "../../shared/protocol/errors";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/protocol/trigger";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { FAILED, iconOf, noteItem, PASSED, timeOf, WARNING, type Look } from "../looks";
-import { Owner } from "../owner";
+import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { t } from "../words";

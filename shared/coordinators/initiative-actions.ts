@@ -3,7 +3,7 @@
 import { messageOf } from "../protocol/errors";
 import type { InitiativeAction } from "../protocol/initiative";
 import { reserve, tokensIn } from "./budget";
-import type { ActionHandler, InitiativeHost, InitiativePolicy, InitiativeState, Presence } from "./initiative-terms";
+import type { ActionHandler, InitiativeHost, InitiativePolicy, InitiativeState, Presence } from "./initiative-config";
 import { backoff, cut, summaryOf, type Journal } from "./journal";
 import type { Ending, Supervisor } from "./supervisor";
 

@@ -14,7 +14,7 @@ import type {
   InitiativePolicy,
   InitiativeState,
   Intent,
-} from "./initiative-terms";
+} from "./initiative-config";
 import { backoff, cut, type Journal } from "./journal";
 import type { Supervisor } from "./supervisor";
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { InitiativeDecision, ShareLevel } from "../protocol/initiative";
 import { jsonIn } from "../state/json-answer";
 import { startOf } from "../state/wording";
-import type { DecisionInput, Intent } from "./initiative-terms";
+import type { DecisionInput, Intent } from "./initiative-config";
 import { cut } from "./journal";
 
 const CHOICES: Record<Intent["action"], string> = {

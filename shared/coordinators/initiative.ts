@@ -12,7 +12,7 @@ import {
   type InitiativeHost,
   type InitiativeState,
   type Presence,
-} from "./initiative-terms";
+} from "./initiative-config";
 import { backoff, checked, cut, Journal, restore, StableId, Words } from "./journal";
 import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";

@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { connect as dial, createServer } from "node:net";
 import { join } from "node:path";
-import { safeUrl } from "../../sdk/web-socket-client";
+import { safeUrl } from "../../shared/client/web-socket";
 import { deleteJob, listJobs, pullJob, sendJob } from "../../shared/client/remote-job";
 import { MAX_JOB_BYTES, PIECE_BYTES } from "../../shared/protocol/job";
 import { byAgent, callTools, delegate, gate, say, startTiller } from "../support/tiller";

@@ -3,9 +3,9 @@
 import { EventEmitter, on, once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
-import { remoteEnvironment } from "../../app-server/platform/environment/remote";
-import { Caller } from "../../app-server/platform/relay/caller";
-import { decode, encode, ToCaller } from "../../app-server/platform/relay/messages";
+import { remoteEnvironment } from "../../app-server/cluster/relay/environment";
+import { Caller } from "../../app-server/cluster/relay/caller";
+import { decode, encode, ToCaller } from "../../app-server/cluster/relay/messages";
 import { MACHINE_PATH, MachineHello } from "../../shared/protocol/machine";
 import type { World } from "./world";
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { planSalvage } from "../../app-server/features/worktrees/salvage";
+import { planSalvage } from "../../app-server/features/workspace/worktrees/salvage";
 import { Checkout } from "../../app-server/platform/environment/checkout";
 import { MACHINE_CLOSES } from "../../shared/protocol/machine";
 import { CODE, startMachineServer, TOKEN } from "../support/machine-server";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { WebSocketServer } from "ws";
-import { dial } from "../../sdk/web-socket-client";
+import { dial } from "../../shared/client/web-socket";
 
 describe("dialling a server", () => {
   it("names both versions when they differ, and hangs up", async () => {

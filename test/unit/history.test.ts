@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { Conversation } from "../../app-server/core/agent/conversation";
 import { cutOf } from "../../app-server/core/context/cut";
-import { bookkeeping, endTurn } from "../../app-server/core/sessions/bookkeeping";
+import { bookkeeping, endTurn } from "../../app-server/core/sessions/turn-transitions";
 import { streamAnthropic } from "../../app-server/platform/models/anthropic";
 import { streamChat } from "../../app-server/platform/models/openai-chat";
 import { streamResponses } from "../../app-server/platform/models/openai-responses";

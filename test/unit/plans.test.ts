@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { compile } from "../../app-server/features/studio/runs/compile";
-import { Progress } from "../../app-server/features/studio/runs/progress";
+import { compile } from "../../app-server/features/agents/graphs/runs/compile";
+import { Progress } from "../../app-server/features/agents/graphs/runs/progress";
 
 const when = fc.option(fc.constant({ test: "contains", text: "yes" }), { nil: undefined });
 const place = fc.nat(4);

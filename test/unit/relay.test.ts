@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mock } from "node:test";
-import { Callee, type Handle } from "../../app-server/platform/relay/callee";
-import { Caller } from "../../app-server/platform/relay/caller";
-import { decode, encode, ToCallee, ToCaller } from "../../app-server/platform/relay/messages";
+import { Callee, type Handle } from "../../app-server/cluster/relay/callee";
+import { Caller } from "../../app-server/cluster/relay/caller";
+import { decode, encode, ToCallee, ToCaller } from "../../app-server/cluster/relay/messages";
 import { TillerError } from "../../shared/protocol/errors";
 
 const realImmediate = setImmediate;

@@ -13,7 +13,7 @@ import type { Masker } from "../../platform/secrets/masker";
 import type { Services } from "../services";
 import { learnSecrets } from "../sessions/learn-secrets";
 import { find } from "../sessions/batch";
-import type { Job } from "../sessions/job";
+import type { Job } from "../sessions/runner";
 import { ancestorsOf } from "../sessions/lineage";
 import { budgetsOf, hasBudget, requireGoalTurns, requireRemaining } from "./budgets";
 

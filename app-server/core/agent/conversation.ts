@@ -7,7 +7,7 @@ import { hasSubstance } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
 import { afterShowing, ALL_LINES } from "./known-files";
-import { newsOf } from "./news";
+import { newsOf } from "./event-notes";
 import { Repeats } from "./repeats";
 
 /** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */

@@ -7,13 +7,13 @@ import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
-import { bookkeeping, endTurn } from "../sessions/bookkeeping";
-import type { Job } from "../sessions/job";
+import { bookkeeping, endTurn } from "../sessions/turn-transitions";
+import type { Job } from "../sessions/runner";
 import { LeaseLost } from "../sessions/lease";
 import { ancestorsOf, withInherited } from "../sessions/lineage";
 import { askModel } from "./ask-model";
 import type { Conversation } from "./conversation";
-import { gather } from "./gather";
+import { gather } from "./toolset";
 import { timeLeft } from "./limits";
 import { commandsOf, settle, type Agent, type Kit, type Step } from "./step";
 

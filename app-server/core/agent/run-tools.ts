@@ -9,7 +9,7 @@ import { mayHoldCredentials } from "../../platform/secrets/secret-files";
 import { subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
-import { isUnattended, NOBODY_TO_ASK } from "../approvals/seal";
+import { isUnattended, NOBODY_TO_ASK } from "../approvals/restrictions";
 import { learnSecrets, mayShowCredential } from "../sessions/learn-secrets";
 import { refuseMasks } from "../tools/masks";
 import { spill } from "../tools/spill";

@@ -1,6 +1,6 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import type { SessionState } from "../../../shared/protocol/session";
-import { isSealed } from "../approvals/seal";
+import { isSealed } from "../approvals/restrictions";
 import type { ContextNote, ContextSource, Step } from "./step";
 
 const MODES: Record<PermissionMode, string> = {

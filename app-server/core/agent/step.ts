@@ -5,7 +5,7 @@ import type { SessionState, Turn } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import type { Services } from "../services";
-import type { Job } from "../sessions/job";
+import type { Job } from "../sessions/runner";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool";
 import type { Conversation } from "./conversation";
 

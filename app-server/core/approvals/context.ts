@@ -5,7 +5,7 @@ import { rulesOf, type Layer } from "../../platform/settings/workspace-settings"
 import type { Services } from "../services";
 import { CASES_FOLDER } from "./places";
 import type { PolicyContext } from "./rules";
-import { isSealed, sealed } from "./seal";
+import { isSealed, sealed } from "./restrictions";
 import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */

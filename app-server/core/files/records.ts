@@ -5,7 +5,7 @@ import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { ContentChange, FileContent, StagedVersion } from "../../platform/environment/environment";
 import { displayPath, within } from "../../platform/environment/paths";
-import type { MarkedType } from "../../platform/store/marks";
+import type { MarkedType } from "../../platform/store/event-index";
 import type { Store } from "../../platform/store/store";
 import type { Services } from "../services";
 

@@ -1,7 +1,7 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
 import { addDelta, attemptEndedBy, settleLive } from "../../../shared/state/live";
-import type { Neighbours, News } from "../site";
+import type { Neighbours, News } from "../backend";
 import type { Change } from "./batch";
 import type { SessionLog } from "./log";
 

@@ -9,7 +9,7 @@ import { OneAtATime } from "../../platform/one-at-a-time";
 import type { Store } from "../../platform/store/store";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
-import { stop } from "./bookkeeping";
+import { stop } from "./turn-transitions";
 import { requireWritable } from "./guards";
 import { learnSecrets, mayShowCredential } from "./learn-secrets";
 import { newMessage } from "./post";

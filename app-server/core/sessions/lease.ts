@@ -6,7 +6,7 @@ import { startOf } from "../../../shared/state/wording";
 import { isDaemon, type Hosts } from "../../platform/store/hosts";
 import type { Lease } from "../../platform/store/session-index";
 import type { StoredSession } from "../../platform/store/store";
-import { endTurn, nextMessage } from "./bookkeeping";
+import { endTurn, nextMessage } from "./turn-transitions";
 import { post } from "./post";
 
 /** Holds a session of a cluster until a worker claims it. */

@@ -7,8 +7,8 @@ import { isInterjection } from "../../../shared/state/status";
 import { serverLog } from "../../platform/server-log";
 import type { Services } from "../services";
 import type { Change } from "./batch";
-import { endTurn } from "./bookkeeping";
-import type { Advance, Job } from "./job";
+import { endTurn } from "./turn-transitions";
+import type { Advance, Job } from "./runner";
 import { LeaseLost } from "./lease";
 
 const DEFAULT_SLOTS = 8;

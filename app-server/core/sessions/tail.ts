@@ -1,4 +1,4 @@
-import { Chore } from "../../platform/chore";
+import { Chore } from "../../platform/periodic-task";
 import type { Services } from "../services";
 
 type Parts = Pick<Services, "store" | "hosts" | "log" | "team">;

@@ -3,9 +3,9 @@ import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import { withNamedFiles } from "../approvals/named-files";
-import { isUnattended } from "../approvals/seal";
+import { isUnattended } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
-import { makeWay } from "../sessions/bookkeeping";
+import { makeWay } from "../sessions/turn-transitions";
 import description from "./bash.md";
 import { defineTool, type ToolContext, type ToolResult } from "./tool";
 

@@ -9,7 +9,7 @@ import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
 import type { PolicyContext } from "../approvals/rules";
 import type { Services } from "../services";
-import type { Job } from "../sessions/job";
+import type { Job } from "../sessions/runner";
 
 /** A session's files, and the settings that hold for them. */
 export interface Workspace {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
 import { launchDirectly, type Launch, type Launched } from "./launch";
-import { LaunchPad } from "./launch-pad";
+import { LaunchPad } from "./shell-pool";
 import { OutputBuffer } from "./output-buffer";
 import { Sandboxes } from "./sandbox";
 import { forThisSystem, isGroupAlive, killGroup, killTree, marked } from "./shell";

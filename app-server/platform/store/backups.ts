@@ -4,7 +4,7 @@ import type Sqlite from "better-sqlite3";
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isKind, messageOf } from "../../../shared/protocol/errors";
-import { Chore } from "../chore";
+import { Chore } from "../periodic-task";
 import { privateFolder } from "../installation";
 import { serverLog } from "../server-log";
 import { backupsOf, damagedStore, findDamage, type StorePlace } from "./damage";

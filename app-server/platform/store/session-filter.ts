@@ -4,7 +4,7 @@ import type { SessionStatus } from "../../../shared/protocol/session";
 import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
 import { IS_NO_CHAT } from "./index-tables";
-import { termsOf } from "./marks";
+import { termsOf } from "./event-index";
 import type { Tables } from "./migrations";
 import { DELETED } from "./session-index";
 

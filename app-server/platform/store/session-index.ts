@@ -6,7 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { STATE_VERSION } from "../../../shared/state/session";
 import { rankOf, statusOf } from "../../../shared/state/status";
 import { dialectOf } from "./dialect";
-import { blobsOf, changesNames, markOf, namesOf } from "./marks";
+import { blobsOf, changesNames, markOf, namesOf } from "./event-index";
 import { Proposals } from "./proposals";
 import { TenantTable } from "./side-tables";
 import { insertMark, insertMessage, insertWords, nextRevision, saveSession } from "./step-queries";

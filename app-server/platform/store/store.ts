@@ -6,7 +6,7 @@ import { initialState, reduce, STATE_VERSION } from "../../../shared/state/sessi
 import type { Database } from "./database";
 import { dialectOf } from "./dialect";
 import { FileImages } from "./file-images";
-import type { MarkedType } from "./marks";
+import type { MarkedType } from "./event-index";
 import type { Tables } from "./migrations";
 import { Projects } from "./projects";
 import { Proposals } from "./proposals";

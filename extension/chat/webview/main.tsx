@@ -1,6 +1,6 @@
 import { createRoot } from "react-dom/client";
 import { listenToHost } from "../../page/webview/host";
-import { SafetyNet } from "../../page/webview/safety-net";
+import { SafetyNet } from "../../page/webview/error-boundary";
 import { App } from "./app";
 import { host } from "./host";
 import { ReadingPage } from "./reading-page";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Problem } from "../../page/webview/problem";
-import { SafetyNet } from "../../page/webview/safety-net";
+import { SafetyNet } from "../../page/webview/error-boundary";
 import { t } from "../../page/webview/words";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";

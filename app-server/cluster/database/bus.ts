@@ -1,0 +1,123 @@
+// Messages between a cluster's processes, over LISTEN and NOTIFY. They come in order, and any may be lost.
+
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { OneAtATime } from "../../platform/one-at-a-time";
+import { decode, encode } from "../relay/messages";
+import { serverLog } from "../../platform/server-log";
+
+/** A notification holds less than 8,000 bytes. */
+const PIECE_CHARACTERS = 7900;
+const RECONNECT_MS = 250;
+const PING_MS = 10_000;
+
+type Listener = (message: never) => void;
+
+export class Bus {
+  private readonly listeners = new Map<string, Set<Listener>>();
+  private readonly unsent = new Map<string, unknown[]>();
+  private readonly line = new OneAtATime();
+  private pieces: string[] = [];
+  private client: pg.Client | undefined;
+  private sending: Promise<void> | undefined;
+  private isClosed = false;
+  private readonly pings = setInterval(() => void this.run("select 1"), PING_MS).unref();
+
+  constructor(private readonly config: pg.ClientConfig) {}
+
+  async connect(): Promise<void> {
+    const client = new pg.Client(this.config)
+      .on("error", () => undefined) // It ends too.
+      .on("notification", ({ channel, payload = "" }) => this.hear(channel, payload));
+    await client.connect();
+    [this.client, this.pieces] = [client, []];
+    client.once("end", () => void this.reconnect());
+    // A message is worth nothing after a crash, so nobody waits for the disk.
+    await this.run(["set synchronous_commit = off", ...[...this.listeners.keys()].map(listenTo)].join(";"));
+  }
+
+  publish(topic: string, message: unknown): void {
+    const channel = channelOf(topic);
+    if (!this.unsent.get(channel)?.push(message)) this.unsent.set(channel, [message]);
+    this.sending ??= this.send();
+  }
+
+  /** Resolves, once messages are heard, with how to stop. */
+  async listen(topic: string, listener: Listener): Promise<() => void> {
+    const channel = channelOf(topic);
+    const listeners = this.listeners.get(channel) ?? new Set();
+    this.listeners.set(channel, listeners.add(listener));
+    await this.run(listenTo(channel));
+    return () => {
+      if (!listeners.delete(listener) || listeners.size) return;
+      this.listeners.delete(channel);
+      void this.run(`un${listenTo(channel)}`);
+    };
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    clearInterval(this.pings);
+    await this.sending;
+    await this.client?.end();
+  }
+
+  /** What gathers during one round trip goes out in the next. Its pieces arrive together, as they share a transaction. */
+  private async send(): Promise<void> {
+    await new Promise(setImmediate);
+    while (this.unsent.size) {
+      const [channels, payloads]: [string[], string[]] = [[], []];
+      for (const [channel, messages] of this.unsent) {
+        const text = Buffer.from(encode(messages)).toString("base64");
+        for (let at = 0, left = Math.ceil(text.length / PIECE_CHARACTERS); left--; at += PIECE_CHARACTERS) {
+          channels.push(channel);
+          payloads.push(`${left} ${text.slice(at, at + PIECE_CHARACTERS)}`);
+        }
+      }
+      this.unsent.clear();
+      await this.run("select count(pg_notify(c, p)) from unnest($1::text[], $2::text[]) as n(c, p)", [
+        channels,
+        payloads,
+      ]);
+    }
+    this.sending = undefined;
+  }
+
+  private hear(channel: string, payload: string): void {
+    const [left, piece = ""] = payload.split(" ");
+    this.pieces.push(piece);
+    if (left !== "0") return;
+    const text = Buffer.from(this.pieces.splice(0).join(""), "base64").toString();
+    for (const message of decode(text) as never[]) {
+      for (const listener of this.listeners.get(channel) ?? []) {
+        try {
+          listener(message);
+        } catch (error) {
+          serverLog("Cannot take a message from another process", error);
+        }
+      }
+    }
+  }
+
+  private async run(text: string, values?: unknown[]): Promise<void> {
+    await this.line.run("", async () => {
+      const { client } = this;
+      await client?.query(text, values).catch(() => void client.end());
+    });
+  }
+
+  private async reconnect(): Promise<void> {
+    this.client = undefined;
+    while (!this.isClosed && !this.client) await sleep(RECONNECT_MS).then(() => this.connect().catch(() => undefined));
+  }
+}
+
+/** A channel's name is an identifier of at most 63 bytes. */
+function channelOf(topic: string): string {
+  return `tiller_${createHash("sha256").update(topic).digest("hex").slice(0, 32)}`;
+}
+
+function listenTo(channel: string): string {
+  return `listen ${channel}`;
+}

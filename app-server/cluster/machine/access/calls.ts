@@ -1,0 +1,113 @@
+// The shape of each call that a server may make.
+
+import { isAbsolute, resolve } from "node:path";
+import * as z from "zod";
+import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
+import { TrashId } from "../../../../shared/protocol/trash";
+import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
+import type { RemoteMethod } from "../../relay/environment";
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL");
+const anyPath = text.max(32_768);
+/** Without `..`, which after a link would lead elsewhere than it seems to. */
+const path = anyPath.refine(isAbsolute, "must be absolute").transform((value) => resolve(value));
+const innerPath = anyPath.refine(
+  (value) => !isAbsolute(value) && !value.split(/[/\\]/).includes(".."),
+  "must stay within its folder",
+);
+const id = z.string().min(1).max(4096);
+const count = z.number().nonnegative();
+const bytes = z.instanceof(Uint8Array);
+const flag = z.boolean().optional();
+const ofPath = z.object({ path });
+const ofCommand = z.object({ callId: id });
+const ofSnapshot = z.object({ snapshotId: id });
+/** Without the bits that would make a program run as the machine's owner. */
+const permissions = z.int().transform((bits) => bits & 0o777);
+const content = z.object({
+  bytes,
+  mode: z.enum(["file", "executable", "link"]),
+  permissions: permissions.optional(),
+  folderPermissions: z.array(permissions).optional(),
+  large: z.object({ size: count, copy: path.optional() }).optional(),
+});
+const paths = z.array(anyPath);
+const atRisk = z.array(z.object({ path, isTree: z.boolean(), pattern: anyPath.optional() }));
+const plainName = z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name");
+const objectIds = z.array(z.string().regex(/^[0-9a-f]{40,64}$/));
+const ofTrashPlan = ofPath.extend({ plan: z.object({ disposable: paths, madeAt: count, repository: path }) });
+
+const SCHEMAS = {
+  describe: z.unknown().transform(() => undefined),
+  resolve: z.object({ from: anyPath, path: anyPath }),
+  stamp: ofPath,
+  folderId: ofPath,
+  listFolder: ofPath,
+  stampFolder: ofPath.extend({ token: id.optional() }),
+  readFile: ofPath.extend({
+    maxBytes: count.transform((most) => Math.min(most, 8 * MAX_FILE_BYTES)).optional(),
+    describeLarge: flag,
+  }),
+  saveLargeFiles: z.object({ paths: z.array(path), sessionId: id, maxBytes: count, needed: paths.optional() }),
+  writeFiles: ofCommand.extend({
+    writes: z.array(z.object({ path, ifVersion: z.string().nullable(), content: content.nullable() })),
+    dropFolders: z.object({ since: z.number(), roots: z.array(path) }).optional(),
+    folders: z.array(z.object({ path, permissions: count })).optional(),
+  }),
+  copyFiles: z.object({ from: path, to: path, paths: z.array(innerPath) }),
+  removeFolder: ofPath,
+  measureTrash: ofTrashPlan,
+  trashFolder: ofTrashPlan.extend({
+    title: z.string(),
+    staged: z.array(z.object({ path: innerPath, bytes })),
+    bundles: z.array(z.object({ repository: innerPath, commits: count, bytes })),
+  }),
+  listTrash: z.unknown().transform(() => undefined),
+  restoreTrash: z.object({ trashId: TrashId, to: path, paths: z.array(innerPath).optional() }),
+  findUnsaved: z.object({ atRisk, maxBytes: count }),
+  takeSnapshot: z.object({
+    folder: path,
+    root: path,
+    project: anyPath,
+    include: z.array(path),
+    atRisk,
+    sessionId: id,
+    maxBytes: count,
+  }),
+  changesSince: ofSnapshot,
+  dropSnapshot: ofSnapshot.extend({ keepsFiles: flag }),
+  forgetSnapshots: z.object({ sessionId: id }),
+  checkSandbox: z.object({ cwd: path }),
+  runCommand: ofCommand.extend({
+    round: id.optional(),
+    command: text,
+    cwd: path,
+    input: z.string().optional(),
+    timeoutMs: count.transform((ms) => Math.min(ms, MAX_TIMER_MS)),
+    maxCharacters: count.max(MAX_FILE_BYTES),
+    mayLinger: flag,
+    isBackground: flag,
+    confinement: z.object({ writable: paths, readOnly: paths, hidden: paths }).optional(),
+  }),
+  awaitCommand: ofCommand,
+  readCommand: ofCommand.extend({ latest: flag }),
+  stopCommand: ofCommand,
+  search: z.object({ cwd: path, args: z.array(text), maxLines: count }),
+  git: z.object({ cwd: path, args: z.array(text).min(1), input: bytes.optional(), indexFile: path.optional() }),
+  holdObjects: z.object({ cwd: path, holder: plainName, ids: objectIds, except: objectIds }),
+  releaseObjects: z.object({ cwd: path, holder: plainName }),
+  ownFolder: z.object({ name: plainName }),
+} satisfies Record<RemoteMethod, z.ZodType>;
+
+export type ArgumentsOf<M extends RemoteMethod> = z.output<(typeof SCHEMAS)[M]>;
+export type CheckedCall = { [M in RemoteMethod]: { method: M; args: ArgumentsOf<M> } }[RemoteMethod];
+
+export function checkCall(method: string, args: unknown): CheckedCall {
+  if (!Object.hasOwn(SCHEMAS, method))
+    throw new TillerError("unknownMethod", `A machine has no method "${method.slice(0, 100)}".`);
+  const { data, error } = SCHEMAS[method as RemoteMethod].safeParse(args);
+  if (error) throw new TillerError("invalidParams", `${method}: ${describeIssues(error).slice(0, 1000)}`);
+  return { method, args: data } as CheckedCall;
+}

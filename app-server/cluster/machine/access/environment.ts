@@ -1,0 +1,66 @@
+// The environment that a policy calls for.
+
+import { homedir } from "node:os";
+import { delimiter, dirname, isAbsolute } from "node:path";
+import { isKind, TillerError } from "../../../../shared/protocol/errors";
+import { confinedEnvironment } from "../../confined/environment";
+import { Editors } from "../../../platform/environment/editors";
+import type { Environment } from "../../../platform/environment/environment";
+import { localEnvironment } from "../../../platform/environment/local";
+import { textOf } from "../../../platform/environment/text";
+import { withoutKeys } from "../../../platform/models/providers";
+import type { Bounds } from "./bounds";
+import type { Policy } from "./policy";
+import { makeStubs, withoutCommands } from "./without-commands";
+
+export async function lentEnvironment(policy: Policy, home: string, bounds: Bounds): Promise<Environment> {
+  const variables = withoutKeys(process.env, {});
+  const local = (): Environment => localEnvironment(home, new Editors(), async () => variables);
+  if (policy.commands === "unconfined") return local();
+
+  const { PATH = "" } = process.env;
+  process.env.PATH = variables.PATH = await unwritablePart(PATH, bounds);
+  const folders = policy.isReadOnly ? [] : policy.folders;
+  const readable = [...policy.readable, ...(policy.isReadOnly ? policy.folders : [])];
+  const stubs = policy.commands === "off" && process.platform === "linux" ? makeStubs(dirname(home)) : undefined;
+  const confined = confinedEnvironment(
+    policy.commands === "off"
+      ? { home, folders, readable: stubs ? [...readable, stubs] : readable }
+      : { home, folders, readable, network: policy.network, variables: { PATH, ...(await ownersOwn(local())) } },
+  );
+  try {
+    await confined.describe();
+    return policy.commands === "off" ? withoutCommands(confined, bounds, stubs) : confined;
+  } catch (error) {
+    if (!isKind(error, "noSandbox")) throw error;
+    if (policy.commands !== "off")
+      throw new TillerError("noSandbox", `${error.message} Mend that, or choose --commands off or unconfined.`);
+    console.error(`${error.message} So git is off too, and only files are served.`);
+    return withoutCommands(local(), bounds, undefined);
+  }
+}
+
+/** The daemon must not find a `bwrap` or a `git` that the server has put there. */
+async function unwritablePart(searchPath: string, bounds: Bounds): Promise<string> {
+  const kept = [];
+  for (const from of searchPath.split(delimiter).filter((folder) => isAbsolute(folder))) {
+    if (!(await bounds.canBeChanged(from))) kept.push(from);
+  }
+  return kept.join(delimiter);
+}
+
+/** Where `~` is, and who commits. The rest of git's own settings stays outside, as it may hold passwords. */
+async function ownersOwn(local: Environment): Promise<NodeJS.ProcessEnv> {
+  const setting = (name: string): Promise<string | undefined> =>
+    local.git({ cwd: "/", args: ["config", "--get", name] }).then(
+      (value) => textOf(value).trim(),
+      () => undefined,
+    );
+  const [name, email] = await Promise.all([setting("user.name"), setting("user.email")]);
+  const { path, kind } = await local.resolve({ from: "/", path: homedir() });
+  return {
+    ...(kind === "folder" && path !== "/" && { HOME: path }),
+    ...{ GIT_AUTHOR_NAME: name, GIT_COMMITTER_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_EMAIL: email },
+    TILLER_CHILD: "1",
+  };
+}

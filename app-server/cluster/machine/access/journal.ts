@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { replaceOwnFile } from "../../../platform/durable-file";
+import { privateFolder } from "../../../platform/installation";
+
+/** Values that outlast the daemon, in a file each. One is on the disk when `set` returns. */
+export class Journal<T> {
+  constructor(private readonly folder: string) {}
+
+  get(key: string): T | undefined {
+    const file = this.fileOf(key);
+    return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as T) : undefined;
+  }
+
+  set(key: string, value: T): void {
+    privateFolder(this.folder);
+    replaceOwnFile(this.fileOf(key), JSON.stringify(value));
+  }
+
+  private fileOf(key: string): string {
+    return join(this.folder, createHash("sha256").update(key).digest("hex"));
+  }
+}
+
+export function dropOldFiles(folder: string, maxAgeMs: number): void {
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const changedAt = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (Date.now() - changedAt > maxAgeMs) rmSync(join(folder, name), { force: true });
+  }
+}

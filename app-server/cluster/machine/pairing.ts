@@ -1,0 +1,54 @@
+// What this machine keeps about each server, in a folder of TILLER_HOME. Of that, the server sees only `home`.
+
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { TillerError } from "../../../shared/protocol/errors";
+import { replaceOwnFile } from "../../platform/durable-file";
+import { Policy } from "./access/policy";
+
+const Pairing = z.object({ url: z.string(), name: z.string(), tenant: z.string(), token: z.string(), policy: Policy });
+export type Pairing = z.infer<typeof Pairing>;
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** One spelling for each server, with no slash at its end. */
+export function serverUrl(typed: string): string {
+  const url = URL.canParse(typed) ? new URL(typed.trim().replace(/^http/i, "ws")) : undefined;
+  if (!url || !/^wss?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash)
+    throw new TillerError("invalidParams", "Write the server's address like wss://tiller.example.com.");
+  if (url.protocol === "ws:" && !LOOPBACK.test(url.hostname))
+    throw new TillerError("invalidParams", `${url.host} needs wss://. Only loopback can do without TLS.`);
+  return url.href.replace(/\/+$/, "");
+}
+
+export function serverFolder(tillerHome: string, url: string): string {
+  const host = new URL(url).hostname.replace(/[^\w.-]/g, "");
+  return join(tillerHome, "machines", `${host}-${createHash("sha256").update(url).digest("hex").slice(0, 12)}`);
+}
+
+export function serverFolders(tillerHome: string): string[] {
+  const all = join(tillerHome, "machines");
+  return existsSync(all) ? readdirSync(all).map((name) => join(all, name)) : [];
+}
+
+export function pairingFile(folder: string): string {
+  return join(folder, "pairing.json");
+}
+
+export function readPairing(folder: string): Pairing | undefined {
+  const file = pairingFile(folder);
+  if (!existsSync(file)) return undefined;
+  const text = readFileSync(file, "utf8").trim();
+  try {
+    return Pairing.parse(JSON.parse(text));
+  } catch {
+    // The parser's own message may quote the token.
+    throw new TillerError("invalidSettings", `${file} is damaged. Delete it, and pair this machine again.`);
+  }
+}
+
+export function writePairing(folder: string, pairing: Pairing): void {
+  replaceOwnFile(pairingFile(folder), `${JSON.stringify(pairing, null, 2)}\n`);
+}

@@ -1,0 +1,67 @@
+// An environment in another process: both ends of it.
+
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Call } from "./caller";
+import type { CallControl, CommandCall, CommandResult, Ending, Environment } from "../../platform/environment/environment";
+
+const PLAIN = [
+  ...["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile", "writeFiles", "copyFiles"],
+  ...["removeFolder", "takeSnapshot", "changesSince", "dropSnapshot", "checkSandbox", "readCommand", "stopCommand"],
+  ...["search", "git", "holdObjects", "releaseObjects", "ownFolder", "forgetSnapshots"],
+  ...["measureTrash", "trashFolder", "listTrash", "restoreTrash"],
+  ...["saveLargeFiles", "findUnsaved"],
+] as const satisfies (keyof Environment)[];
+
+/** `awaitCommand` takes `{callId}`, and answers when that background command ends. */
+export type RemoteMethod = (typeof PLAIN)[number] | "runCommand" | "awaitCommand";
+
+/** Editors are attached to a server, and what runs on the other side outlives this process. */
+export function remoteEnvironment(call: (call: Call & { method: RemoteMethod }) => Promise<unknown>): Environment {
+  const plain = PLAIN.map((method) => [
+    method,
+    (args: unknown, control?: CallControl) => call({ method, args, signal: control?.signal }),
+  ]);
+  return {
+    ...(Object.fromEntries(plain) as Pick<Environment, (typeof PLAIN)[number]>),
+    async runCommand(args, { onBackgroundEnd, ...control } = {}) {
+      const aborted = { ending: { kind: "aborted" }, output: "" } as const;
+      if (control.signal?.aborted) return aborted;
+      const result = (await call({ method: "runCommand", args, ...control }).catch((error: unknown) => {
+        if (control.signal?.aborted) return aborted;
+        throw error;
+      })) as CommandResult;
+      if (result.isInBackground) {
+        void call({ method: "awaitCommand", args: { callId: args.callId } })
+          .catch((): Ending => ({ kind: "aborted" }))
+          .then((ending) => onBackgroundEnd?.(ending as Ending));
+      }
+      return result;
+    },
+    askEditors: async () => [],
+    close: async () => undefined,
+  };
+}
+
+/** Trusts its arguments: what serves another machine checks them first. */
+export function servedEnvironment(
+  environment: Environment,
+): (method: string, args: unknown, control: CallControl) => Promise<unknown> {
+  const endings = new Map<string, Promise<Ending>>();
+  return async (method, args, control) => {
+    if (method === "runCommand") {
+      const { callId } = args as CommandCall;
+      let onBackgroundEnd: (ending: Ending) => void = () => undefined;
+      const ending = new Promise<Ending>((resolve) => (onBackgroundEnd = resolve));
+      const result = await environment.runCommand(args as CommandCall, { ...control, onBackgroundEnd });
+      if (result.isInBackground) endings.set(callId, ending);
+      return result;
+    }
+    if (method === "awaitCommand") {
+      const { callId } = args as CommandCall;
+      return (await endings.get(callId)?.finally(() => endings.delete(callId))) ?? { kind: "aborted" };
+    }
+    const known = PLAIN.find((name) => name === method);
+    if (!known) throw new TillerError("unknownMethod", `An environment has no method "${method.slice(0, 100)}".`);
+    return environment[known](args as never, control);
+  };
+}

@@ -1,0 +1,83 @@
+// The server's end of a machine's connection. It passes calls from any process on, and their answers back.
+
+import { randomUUID } from "node:crypto";
+import { describeIssues, messageOf } from "../../../shared/protocol/errors";
+import { MACHINE_CLOSES, MACHINE_PROTOCOL, MachineHello, type MachineWelcome } from "../../../shared/protocol/machine";
+import type { MachineLine } from "../../core/server";
+import type { Services } from "../../core/services";
+import type { Cluster } from "../database/cluster";
+import type { Token } from "../database/tenants";
+import { build } from "../../platform/installation";
+import { decode, encode, ToCaller, type ToCallee } from "../relay/messages";
+import { serverLog } from "../../platform/server-log";
+import { Channels } from "./channels";
+import type { Spaces } from "./spaces";
+
+const FAULT = 1011;
+
+interface Parts {
+  cluster: Cluster;
+  spaces: Spaces;
+  watch(tokenId: string): { revoked: Promise<void>; forget: () => void };
+}
+
+export async function serveMachine(parts: Parts, token: Token, line: MachineLine): Promise<void> {
+  const { cluster, spaces } = parts;
+  const { tenant, label: name } = token;
+  const [space, machines, connection] = [`${tenant}/${name}`, cluster.machinesOf(tenant), randomUUID()];
+  const channels = new Channels(cluster, space);
+  const frames = line.frames[Symbol.asyncIterator]();
+  let watched: ReturnType<Parts["watch"]> | undefined;
+  try {
+    const first = await frames.next();
+    if (first.done) return;
+    const hello = helloOf(first.value);
+    if (typeof hello === "string") return line.close(MACHINE_CLOSES.version, hello);
+    const lasting = token.kind === "pairing" ? await machines.pair(token) : { id: token.id, secret: undefined };
+    if (!lasting) return line.close(MACHINE_CLOSES.revoked, "The code has been used.");
+
+    let isWelcomed = false;
+    watched = parts.watch(lasting.id);
+    void watched.revoked.then(() => line.close(MACHINE_CLOSES.revoked, "This machine has been revoked."));
+    await channels.listen("machine", (call: ToCallee) => isWelcomed && line.send(encode(call)));
+    await channels.listen("arrivals", (other: string) => {
+      if (other !== connection) line.close(MACHINE_CLOSES.replaced, "Another has connected under this name.");
+    });
+    channels.publish("arrivals", connection);
+    await machines.arrive(name, hello, connection);
+    line.send(encode({ name, tenant, token: lasting.secret } satisfies MachineWelcome));
+    isWelcomed = true;
+    await spaces.use(space, ({ services }) => wakeTurns(services));
+    serverLog(`The machine ${space} has connected.`);
+
+    for (let frame = await frames.next(); !frame.done; frame = await frames.next()) {
+      const answer = ToCaller.parse(decode(frame.value));
+      channels.publish(`machine answer ${answer.to}`, answer);
+    }
+  } catch (error) {
+    serverLog(`Dropped the machine ${space}: ${messageOf(error)}`);
+    line.close(FAULT, "The server could not serve it.");
+  } finally {
+    watched?.forget();
+    channels.close();
+    await machines.leave(connection).catch((error: unknown) => serverLog(`Cannot note that ${space} left`, error));
+  }
+}
+
+/** Or why it cannot be served. */
+function helloOf(frame: string): MachineHello | string {
+  const said = decode(frame) as Partial<MachineHello> | null;
+  if (said?.protocol !== MACHINE_PROTOCOL)
+    return `The server runs Tiller ${build.version}, which speaks another protocol. Install that version.`;
+  if ((said.platform === "win32") !== (process.platform === "win32"))
+    return "A Windows machine and any other system do not understand each other's paths.";
+  const hello = MachineHello.safeParse(said);
+  return hello.data ?? describeIssues(hello.error).slice(0, 100);
+}
+
+function wakeTurns({ log }: Services): Promise<void> {
+  return log.transact(async (batch) => {
+    for (const { state } of await batch.store.sessions({ isWaiting: true }))
+      await batch.append(state.sessionId, ({ turn }) => (turn?.waitingForMachine ? [{ type: "turn.resumed" }] : []));
+  });
+}

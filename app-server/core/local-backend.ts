@@ -1,0 +1,38 @@
+import { TillerError } from "../../shared/protocol/errors";
+import { privateFolder, privateHome } from "../platform/installation";
+import { ownMachine } from "../platform/local-machine";
+import { parseSettings } from "../platform/settings/formats";
+import { StoreUpkeep } from "../platform/store/backups";
+import { storeInHome } from "../platform/store/damage";
+import { openDatabase } from "../platform/store/database";
+import { joinLocalHosts } from "../platform/store/hosts";
+import { loadSqlite } from "../platform/store/sqlite";
+import { LOCAL_TENANT, Store } from "../platform/store/store";
+import type { ServerOptions } from "./server";
+import type { Site } from "./backend";
+
+/** One person's own machine, with a store in SQLite. */
+export async function laptopSite(options: ServerOptions): Promise<Site> {
+  const { kind, variables, tenant = LOCAL_TENANT } = options;
+  const place = options.store ?? storeInHome(privateHome(variables));
+  const { settings: given, warnings } = options.settings
+    ? parseSettings("The SDK's options", JSON.stringify(options.settings))
+    : { settings: {}, warnings: [] };
+  if (warnings[0]) throw new TillerError("invalidParams", warnings[0].replace(/, line 1| \S+ is ignored\.$/g, ""));
+  const openSqlite = await loadSqlite();
+  const database = await openDatabase(openSqlite, place);
+  const hosts = joinLocalHosts(openSqlite, place.folder, kind);
+  const upkeep = new StoreUpkeep(openSqlite, place, database);
+  return {
+    ...ownMachine({ variables, given, folder: privateFolder(place.folder), needsLoginPath: kind === "daemon" }),
+    hosts,
+    upkeep,
+    store: new Store(database, tenant),
+    async close(lastWords) {
+      hosts.leave();
+      await lastWords();
+      await upkeep.close();
+      await database.close();
+    },
+  };
+}

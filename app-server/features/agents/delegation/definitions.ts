@@ -1,0 +1,60 @@
+import { basename, join, parse } from "node:path";
+import type { AgentDefinition } from "../../../../shared/protocol/agent";
+import { messageOf } from "../../../../shared/protocol/errors";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Services } from "../../../core/services";
+import type { Environment } from "../../../platform/environment/environment";
+import { markdownFilesIn, requireOnShelf, shelvesOf } from "../../../platform/settings/config-directories";
+import { BUILT_IN_AGENTS } from "./built-in";
+
+export interface Definitions {
+  items: (AgentDefinition & { source: string })[];
+  /** Files that did not load, each with its reason. */
+  problems: string[];
+  unreadable: { path: string; message: string }[];
+}
+
+/** Those lent to the session `rootId`, the projects', the user's, then the built-in ones. Of two with one name, the first holds. */
+export async function loadDefinitions(
+  { home, files, workspaces, loans }: Services,
+  environment: Environment,
+  roots: string[],
+  rootId = "",
+): Promise<Definitions> {
+  const all = (loans.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
+  const [problems, unreadable]: [string[], Definitions["unreadable"]] = [[], []];
+  /** Another agent of a broken one's name may have rights that it was meant to lack. */
+  const broken = new Set<string>();
+  for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
+    for (const names of await markdownFilesIn(environment, join(shelf.path, "agents"))) {
+      const source = join(shelf.path, "agents", ...names);
+      if (/^readme\.md$/i.test(basename(source))) continue;
+      try {
+        await requireOnShelf(environment, source, shelf);
+        const parsed = await files.read(environment, source, async (_, text) =>
+          (await import("./parse")).parseAgent(source, text),
+        );
+        if (parsed && !broken.has(parsed.agent.name.toLowerCase())) all.push({ ...parsed.agent, source });
+        problems.push(...(parsed?.warnings ?? []));
+      } catch (error) {
+        problems.push(messageOf(error));
+        unreadable.push({ path: source, message: messageOf(error) });
+        broken.add(parse(source).name.toLowerCase());
+      }
+    }
+  }
+  all.push(
+    ...BUILT_IN_AGENTS.filter(({ name }) => !broken.has(name)).map((agent) => ({ ...agent, source: "built in" })),
+  );
+  return { items: all.filter((agent) => findNamed(all, agent.name) === agent), problems, unreadable };
+}
+
+export function findNamed<T extends { name: string }>(all: T[], wanted: string): T | undefined {
+  return all.find(({ name }) => name.toLowerCase() === wanted.trim().toLowerCase());
+}
+
+/** `line` is a session and those that it works for. */
+export function allowedOf<T extends { name: string }>(all: T[], line: SessionState[]): T[] {
+  const lists = line.flatMap(({ agent }) => (agent?.allowedAgents ? [agent.allowedAgents] : []));
+  return all.filter(({ name }) => lists.every((list) => list.some((one) => one.toLowerCase() === name.toLowerCase())));
+}

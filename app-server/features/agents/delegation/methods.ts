@@ -1,0 +1,82 @@
+import type { Draft } from "../../../../shared/protocol/events";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Task, taskMethods } from "../../../../shared/protocol/task";
+import { rootOf } from "../../../../shared/state/session";
+import { isActive, statusOf } from "../../../../shared/state/status";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { stop } from "../../../core/sessions/turn-transitions";
+import type { Isolate } from "../../../core/sessions/create";
+import { requireWritable } from "../../../core/sessions/guards";
+import { post } from "../../../core/sessions/post";
+import { projectAt } from "../../../core/sessions/renamed-folders";
+import { deliveryTo } from "./mail";
+import { startTask } from "./start";
+import { lastReplyOf, lineageOf, nameOf, oldestFirst, taskOf, tasksUnder } from "./tasks";
+
+export function handlers(services: Services, isolate: Isolate): Pick<Handlers, keyof typeof taskMethods> {
+  const { log, store, hosts } = services;
+
+  async function change(
+    taskId: string,
+    decide: (task: SessionState, parent: SessionState) => Draft[],
+  ): Promise<{ task: Task }> {
+    const { state } = await log.append(taskId, async (task, _, batch) =>
+      decide(task, await batch.state(lineageOf(task).parentId)),
+    );
+    return { task: taskOf(state) };
+  }
+  const fromParent = (parent: SessionState, text: string): Parameters<typeof post>[1] => {
+    return { source: "agent", from: { id: parent.sessionId, name: nameOf(parent) }, text };
+  };
+
+  return {
+    async "task/start"(request) {
+      const { taskId, warnings } = await startTask(services, isolate, request);
+      return { task: taskOf(await log.state(taskId)), warnings };
+    },
+
+    async "task/list"({ sessionId, cwd }) {
+      if (sessionId === undefined) {
+        const all = await store.sessions({ project: await projectAt(services, cwd), kinds: ["subagent"] });
+        return { items: oldestFirst(all).flatMap((state) => (state.lineage ? taskOf(state) : [])) };
+      }
+      const all = (await tasksUnder(store, rootOf(await log.recover(sessionId)))).map(taskOf);
+      const beneath = new Set([sessionId]);
+      for (const { taskId, parentId } of all) if (beneath.has(parentId)) beneath.add(taskId);
+      return { items: all.filter(({ parentId }) => beneath.has(parentId)) };
+    },
+
+    async "task/wait"({ taskId, timeoutMs }) {
+      lineageOf(await log.state(taskId));
+      const late = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+      const state = await log.until(taskId, (task) => !isActive(statusOf(task)), late);
+      return { task: taskOf(state), text: await lastReplyOf(store, taskId) };
+    },
+
+    "task/stop": ({ taskId }) => change(taskId, (task) => stop(task)).then(() => ({})),
+
+    "task/message": ({ taskId, text, asMail }) =>
+      change(taskId, (task, parent) => [
+        post(
+          hosts,
+          asMail ? { ...fromParent(parent, text), delivery: deliveryTo(task, parent) } : { source: "user", text },
+        ),
+      ]),
+
+    "task/continue": ({ taskId }) =>
+      change(taskId, (task, parent) =>
+        task.inbox.length && !isActive(statusOf(task))
+          ? [post(hosts, fromParent(parent, "Act on the messages above."))]
+          : [],
+      ),
+
+    async "team/create"({ sessionId, name, leader = "lead", continuous = true, wakesLeader = true }) {
+      await log.append(sessionId, (state) => {
+        requireWritable(state);
+        return [{ type: "team.updated", team: { name, leader, continuous, wakesLeader } }];
+      });
+      return {};
+    },
+  };
+}

@@ -1,0 +1,85 @@
+// What one session's events mean for its parent and its tasks.
+
+import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Lineage, RunningTask, Task } from "../../../../shared/protocol/task";
+import type { TurnStatus } from "../../../../shared/protocol/turn";
+import { isPursued } from "../../../../shared/state/goal";
+import { usageSince } from "../../../../shared/state/session";
+import { hasWork, isActive, statusOf } from "../../../../shared/state/status";
+import type { Batch } from "../../../core/sessions/batch";
+import { endTurn, stop, stopBetweenTurns } from "../../../core/sessions/turn-transitions";
+import { mirroredApprovals } from "../../../core/sessions/mirror";
+import { post } from "../../../core/sessions/post";
+import { spill } from "../../../core/tools/spill";
+import { lastReplyOf, taskOf } from "./tasks";
+
+const ENDINGS: Record<TurnStatus, string> = {
+  completed: "",
+  cancelled: "The agent was stopped before it finished.",
+  failed: "The agent failed.",
+  interrupted: "The agent was interrupted, as its process ended.",
+};
+
+export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
+  const { sessionId, lineage } = state;
+  const has = (...types: SessionEvent["type"][]): boolean => events.some(({ type }) => types.includes(type));
+  const isBlocked = events.some((event) => event.type === "goal.updated" && event.changes.status === "blocked");
+  const isPaused = events.some((event) => event.type === "turn.ended" && event.error?.pause);
+  if (isBlocked || isPaused || has("turn.cancelRequested", "session.stopped"))
+    for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stop(task));
+  if (!lineage) return;
+
+  const approvals = mirroredApprovals(events, { sessionId, name: lineage.name });
+  if (approvals.length) await batch.append(lineage.rootId, () => approvals);
+
+  const isBusy = async (): Promise<boolean> => isActive(statusOf(await batch.state(sessionId)));
+  if ((await isBusy()) && !has("message.queued", "task.started")) return;
+  const listed = (await batch.state(lineage.parentId)).tasks.find(({ taskId }) => taskId === sessionId);
+  if (!(await isBusy())) return listed && report(batch, await batch.state(sessionId), lineage, listed);
+  const task = { taskId: sessionId, name: lineage.name, description: state.title, usageBefore: state.usage };
+  if (!listed) await batch.append(lineage.parentId, () => [{ type: "task.started", task }]);
+}
+
+async function report(batch: Batch, state: SessionState, { parentId }: Lineage, running: RunningTask): Promise<void> {
+  const { taskId, name, usageBefore, isQuiet } = running;
+  const task = taskOf(state);
+  const status = task.status as TurnStatus;
+  const text = await spill(batch.store.blobs, describe(task, await lastReplyOf(batch.store, taskId)));
+  const ended: Draft = { type: "task.ended", taskId, outcome: status, usage: usageSince(state.usage, usageBefore) };
+
+  await batch.append(parentId, (parent) => {
+    const awaiting = parent.turn?.calls.find((open) => open.taskId === taskId)?.call.callId;
+    const notification = post(batch.hosts, {
+      ...{ source: "task", from: { id: taskId, name }, outcome: status, text, chatter: state.chatter },
+      delivery: wakes(parent, status) ? "steer" : "later",
+    });
+    // The process that notices a dead one's work may be any, and is not there to carry it on.
+    if (status === "interrupted" && !hasWork(parent))
+      return [notification, ended, ...(parent.turn ? endTurn(parent, status) : stopBetweenTurns(parent, status))];
+    if (!awaiting) return isQuiet && !isPursued(parent.goal) ? [ended] : [notification, ended];
+    const output = `${text}\n(To go on with this agent, send a message to ${name}.)`;
+    return [
+      ended,
+      { type: "tool.finished", callId: awaiting, status: status === "completed" ? "ok" : "error", output },
+    ];
+  });
+  const commands = state.background.map(({ callId }): Draft => ({
+    type: "background.ended",
+    callId,
+    outcome: "Ended with its agent",
+  }));
+  if (commands.length) await batch.append(taskId, () => commands);
+}
+
+/** An agent that the user has stopped is no news to them. A goal or a waiting agent still has to go on. */
+function wakes({ lineage, goal, team }: SessionState, status: TurnStatus): boolean {
+  if (status === "interrupted") return false;
+  return Boolean(lineage) || isPursued(goal) || (status !== "cancelled" && team?.wakesLeader !== false);
+}
+
+function describe({ status, error, worktree }: Task, reply: string): string {
+  const kept =
+    worktree && `Its changes, if any, are in its own worktree, ${worktree}, for the user to review and apply.`;
+  return [ENDINGS[status as TurnStatus], error, reply, kept].filter(Boolean).join("\n") || "(It wrote no report.)";
+}

@@ -1,0 +1,212 @@
+import { randomUUID } from "node:crypto";
+import { SessionAgent, type AgentDefinition } from "../../../../shared/protocol/agent";
+import { TillerError } from "../../../../shared/protocol/errors";
+import { SessionOptions, SessionOrigin, type Draft } from "../../../../shared/protocol/events";
+import type { Params } from "../../../../shared/protocol/methods";
+import type { SpendCap } from "../../../../shared/protocol/model";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { narrowestAccess, narrowestMode } from "../../../../shared/state/rights";
+import { foldersOf, NO_USAGE, ownerOf, rootOf, UNFILED } from "../../../../shared/state/session";
+import { isActive, statusOf } from "../../../../shared/state/status";
+import { startOf } from "../../../../shared/state/wording";
+import { mayUse } from "../../../core/agent/toolset";
+import { twinInProject } from "../../../core/approvals/places";
+import type { Services } from "../../../core/services";
+import { stop } from "../../../core/sessions/turn-transitions";
+import type { Isolate } from "../../../core/sessions/create";
+import { requireCoder } from "../../../core/sessions/guards";
+import { ancestorsOf, withInherited } from "../../../core/sessions/lineage";
+import { post } from "../../../core/sessions/post";
+import { requireFolder, within } from "../../../platform/environment/paths";
+import { DEFAULT_AGENT } from "./built-in";
+import { allowedOf, findNamed, loadDefinitions } from "./definitions";
+import taskPrompt from "./task-prompt.md";
+import { MAX_DEPTH, nameOf, tasksUnder } from "./tasks";
+
+const MAX_RUNNING = 64;
+/** A tool is of little use without these. */
+const COMPANIONS: Record<string, string[]> = { bash: ["BashOutput", "KillShell"], agent: ["TaskStop"] };
+
+type Request = Params<"task/start">;
+
+export interface Commission {
+  /** Its result or its wait is logged together with the new session. */
+  call?: { callId: string; isBackground: boolean | undefined };
+  definition?: AgentDefinition;
+  spendCap?: SpendCap;
+  /** What its name starts with. Default: the agent's. */
+  nameStem?: string;
+  /** For the parent's log, together with the start. */
+  alsoLog?: (taskId: string) => Draft[];
+  /** Sees the parent under the write lock, and may throw to refuse. */
+  check?: (parent: SessionState) => void;
+}
+
+export function startTask(
+  services: Services,
+  isolate: Isolate,
+  request: Request,
+  { call, definition: given, spendCap, nameStem, alsoLog, check }: Commission = {},
+): Promise<{ taskId: string; warnings: string[] }> {
+  const { log, hosts, store, settings, models } = services;
+  // One at a time, so that names and limits still hold once a worktree is made.
+  return services.fileWork.run(`tasks of ${request.sessionId}`, async () => {
+    const own = await log.recover(request.sessionId);
+    requireCoder(own, "start agents");
+    const ancestors = await ancestorsOf(log, own);
+    const parent = withInherited(own, ancestors);
+    const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));
+    const name = nameFor(parent, await tasksUnder(store, rootOf(parent)), request.name, nameStem ?? definition.name);
+    const model = request.model ?? definition.model;
+    if (model) models.find((await settings.user()).settings, model);
+
+    const taskId = randomUUID();
+    // Making a worktree runs git outside the sandbox, on a repository that the agent under test can change.
+    const isIsolated = !parent.trial && Boolean(request.isolation ?? definition.isolation);
+    const { notices = [], ...place } = await placeFor(services, isIsolated && isolate, parent, request.cwd);
+    const description = startOf(request.description || request.prompt);
+    const created: Draft<"session.created"> = {
+      type: "session.created",
+      ...{ ...SessionOrigin.parse(parent), ...place, kind: "subagent", forkedFrom: null },
+      ...{
+        ...SessionOptions.parse(parent),
+        ...UNFILED,
+        title: description,
+        spendCap: spendCap ?? null,
+        permissions: [],
+      },
+      ...{ model: model ?? parent.model, effort: definition.effort ?? parent.effort },
+      permissionMode: narrowestMode(parent.permissionMode, definition.permissionMode),
+      agent: agentFor(definition, name, parent),
+      lineage: {
+        ...{ parentId: parent.sessionId, rootId: rootOf(parent), ownerId: isIsolated ? taskId : ownerOf(parent) },
+        ...{ depth: ancestors.length + 1, name, modeLimit: definition.permissionMode },
+      },
+    };
+    const warnings = excessOf(definition, [parent, ...ancestors]);
+    const isAwaited = call && !(call.isBackground ?? definition.background);
+    const task = { taskId, name, description, usageBefore: NO_USAGE, isQuiet: request.quiet };
+    const output = [
+      `The agent ${name} has started in the background. You will be notified when it ends.`,
+      ...warnings,
+    ].join("\n");
+    const from = { id: parent.sessionId, name: nameOf(parent) };
+
+    await log.append(parent.sessionId, async (now, _, batch) => {
+      check?.(now);
+      const isWanted =
+        !call || (now.turn?.calls.some((open) => open.call.callId === call.callId) && !now.turn.cancelRequested);
+      await batch.append(parent.sessionId, () => [
+        ...warnings.map((text): Draft => ({ type: "notice.added", text })),
+        { type: "task.started", task, callId: isAwaited ? call.callId : undefined },
+        ...(alsoLog?.(taskId) ?? []),
+        ...(call && isWanted && !isAwaited
+          ? [{ type: "tool.finished", callId: call.callId, status: "ok", output } as const]
+          : []),
+      ]);
+      await batch.create(taskId, created, [...notices, post(hosts, { source: "agent", from, text: request.prompt })]);
+      if (!isWanted) await batch.append(taskId, (state) => stop(state));
+      return [];
+    });
+    return { taskId, warnings };
+  });
+}
+
+async function definitionFor(
+  services: Services,
+  line: SessionState[],
+  wanted = DEFAULT_AGENT,
+): Promise<AgentDefinition> {
+  const [parent] = line as [SessionState];
+  const { items, problems } = await loadDefinitions(
+    services,
+    services.environments[parent.environment],
+    foldersOf(parent),
+    rootOf(parent),
+  );
+  const allowed = allowedOf(items, line);
+  const found = findNamed(allowed, wanted || DEFAULT_AGENT);
+  if (found) return found;
+  const refusal = findNamed(items, wanted)
+    ? `The agent "${wanted}" is not among the allowedAgents.`
+    : `There is no agent "${wanted}".`;
+  throw new TillerError(
+    "notFound",
+    [refusal, `The agents are: ${allowed.map(({ name }) => name).join(", ") || "none"}.`, ...problems].join(" "),
+  );
+}
+
+function nameFor(parent: SessionState, all: SessionState[], given: string | undefined, stem: string): string {
+  if ((parent.lineage?.depth ?? 0) >= MAX_DEPTH)
+    throw new TillerError("limit", `Agents nest at most ${MAX_DEPTH} deep. Do this yourself.`);
+  if (all.filter((task) => isActive(statusOf(task))).length >= MAX_RUNNING)
+    throw new TillerError(
+      "limit",
+      `${MAX_RUNNING} agents are at work for this session, which is the limit. Wait for one to end.`,
+    );
+  const siblings = all.filter(({ lineage }) => lineage?.parentId === parent.sessionId);
+  const taken = new Set(["parent", "user", nameOf(parent), ...siblings.map(nameOf)].map((name) => name.toLowerCase()));
+  if (given && taken.has(given.toLowerCase()))
+    throw new TillerError("alreadyExists", `The name ${given} is taken. Send that agent a message, or choose another.`);
+  for (let number = 1; ; number++) {
+    const name = given ?? (number > 1 ? `${stem}-${number}` : stem);
+    if (!taken.has(name.toLowerCase())) return name;
+  }
+}
+
+async function placeFor(
+  { environments }: Services,
+  isolate: Isolate | false,
+  parent: SessionState,
+  folder = ".",
+): Promise<Pick<SessionState, "workDir" | "worktree"> & { notices?: Draft[] }> {
+  const environment = environments[parent.environment];
+  const workDir = await requireFolder(
+    environment,
+    (await environment.resolve({ from: parent.workDir, path: folder })).path,
+  );
+  const top = parent.worktree?.path ?? parent.cwd;
+  if ([top, ...(isolate ? [] : parent.roots)].every((root) => within(root, workDir) === undefined))
+    throw new TillerError(
+      "folderMissing",
+      `${workDir} is outside the session's folders, and an agent works within them.`,
+    );
+  if (!isolate) return { workDir, worktree: parent.worktree };
+  return isolate({ cwd: twinInProject(workDir, parent), bringUncommitted: true, like: parent });
+}
+
+function agentFor(definition: AgentDefinition, name: string, parent: SessionState): SessionAgent {
+  const { tools, instructions } = definition;
+  return {
+    ...SessionAgent.strip().parse(definition),
+    instructions: [instructions, taskPrompt.trim().replace("$NAME", () => name)].filter(Boolean).join("\n\n"),
+    standsAlone: parent.agent?.standsAlone,
+    tools: tools && [
+      ...tools,
+      ...tools.flatMap((tool) => COMPANIONS[tool.toLowerCase()] ?? []),
+      "ReadOutput",
+      "SendMessage",
+    ],
+    disallowedTools: [...(definition.disallowedTools ?? []), "AskUserQuestion", "ExitPlanMode"],
+  };
+}
+
+/** What a definition asks for beyond the rights of those that it would work for. */
+function excessOf(
+  { name, permissionMode, workspaceAccess, tools = [] }: AgentDefinition,
+  line: SessionState[],
+): string[] {
+  const [{ permissionMode: mode, agent }] = line as [SessionState];
+  const isWider = <T>(asked: T | undefined, narrowest: T | undefined): boolean =>
+    asked !== undefined && asked !== narrowest;
+  const withheld = tools.filter((tool) => !tool.includes("*") && !line.every((one) => mayUse(one.agent, tool)));
+  const asked = [
+    isWider(permissionMode, narrowestMode(mode, permissionMode)) && `the mode ${permissionMode}`,
+    isWider(workspaceAccess, narrowestAccess(agent?.workspaceAccess, workspaceAccess)) &&
+      `workspaceAccess ${workspaceAccess}`,
+    withheld.length > 0 && withheld.join(", "),
+  ];
+  return asked.flatMap((what) =>
+    what ? `The agent ${name} asks for ${what}, which its parent lacks. It runs with its parent's rights.` : [],
+  );
+}

@@ -1,0 +1,59 @@
+// Sessions, seen as the tasks of another.
+
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Lineage, Task } from "../../../../shared/protocol/task";
+import { ownerOf } from "../../../../shared/state/session";
+import { statusOf } from "../../../../shared/state/status";
+import { startOf, subjectOf, textOfParts } from "../../../../shared/state/wording";
+import type { Store } from "../../../platform/store/store";
+
+export const MAX_DEPTH = 3;
+
+/** At any depth, oldest first. */
+export async function tasksUnder(store: Store, rootId: string): Promise<SessionState[]> {
+  return oldestFirst(await store.sessions({ rootId, kinds: ["subagent"] }));
+}
+
+export function oldestFirst(stored: { state: SessionState }[]): SessionState[] {
+  return stored.map(({ state }) => state).sort((a, b) => a.createdAt - b.createdAt);
+}
+
+export function nameOf({ lineage, team }: SessionState): string {
+  return lineage?.name ?? team?.leader ?? "parent";
+}
+
+export function lineageOf({ lineage, sessionId }: SessionState): Lineage {
+  if (lineage) return lineage;
+  throw new TillerError("notFound", `The session "${sessionId}" is no task. List those with task/list.`);
+}
+
+export function taskOf(state: SessionState): Task {
+  const { sessionId: taskId, title, agent, turn, inbox, usage, worktree, lastTurnStatus, inboxHeld } = state;
+  const { parentId, rootId, name } = lineageOf(state);
+  const standing = statusOf(state);
+  const isOver = standing !== "running" && standing !== "waiting";
+  const call = turn?.calls[0]?.call;
+  return {
+    ...{ taskId, parentId, rootId, name, agent: agent?.name ?? "", description: title, usage, mail: inbox.length },
+    status: isOver
+      ? inboxHeld && lastTurnStatus === "completed"
+        ? "cancelled"
+        : (lastTurnStatus ?? "cancelled")
+      : standing,
+    activity: call ? startOf(`${call.name} ${subjectOf(call)}`) : null,
+    startedAt: state.createdAt,
+    endedAt: isOver ? state.activeAt : null,
+    worktree: worktree && !worktree.isRemoved && ownerOf(state) === taskId ? worktree.path : null,
+    error: isOver ? state.lastTurnError : null,
+  };
+}
+
+/** The last words of its latest turn. */
+export async function lastReplyOf(store: Store, sessionId: string): Promise<string> {
+  const [[reply], [turn]] = [
+    await store.latestOfType(sessionId, "model.replied", 1),
+    await store.latestOfType(sessionId, "turn.started", 1),
+  ];
+  return reply && reply.seq > (turn?.seq ?? 0) ? textOfParts(reply.parts) : "";
+}

@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Definition, GraphEdge } from "../../../../../shared/protocol/definition";
+import { nodesOf } from "../definitions/references";
+
+const LAYOUT = ["position", "fromSide", "toSide"];
+
+/** A node that stays keeps its place on the canvas, and an edge its ends. */
+export function withLayoutOf(before: Definition | undefined, after: Definition): Definition {
+  if (before?.kind !== "graph" || after.kind !== "graph") return after;
+  const [nodes, edges] = [
+    new Map(before.nodes.map((node) => [node.id, node])),
+    new Map(before.edges?.map((edge) => [nameOf(edge), edge])),
+  ];
+  return {
+    ...after,
+    nodes: after.nodes.map((node) => ({ ...node, position: nodes.get(node.id)?.position ?? node.position })),
+    edges: after.edges?.map((edge) => {
+      const { fromSide, toSide } = edges.get(nameOf(edge)) ?? edge;
+      return { ...edge, fromSide, toSide };
+    }),
+  };
+}
+
+export function differencesOf(before: Definition | undefined, after: Definition): string[] {
+  const [old, now] = [partsOf(before), partsOf(after)];
+  return [...new Set([...now.keys(), ...old.keys()])].flatMap((name) => {
+    const [was, is] = [old.get(name), now.get(name)];
+    if (!was || !is) return `${is ? "Adds" : "Removes"} ${name}`;
+    const changed = Object.keys({ ...was, ...is }).filter(
+      (key) => !LAYOUT.includes(key) && !isDeepStrictEqual(was[key], is[key]),
+    );
+    return changed.length ? `Changes ${changed.join(", ")} of ${name}` : [];
+  });
+}
+
+/** By what they are called. A list of steps counts by their ids, as each step is a part itself. */
+function partsOf(definition: Definition | undefined): Map<string, Record<string, unknown>> {
+  if (!definition) return new Map();
+  const ids = (steps?: { id: string }[]): string[] | undefined => steps?.map(({ id }) => id);
+  const order = definition.kind === "workflow" ? ids(definition.nodes) : undefined;
+  return new Map<string, Record<string, unknown>>([
+    [`the ${definition.kind}`, { ...definition, nodes: undefined, edges: undefined, order }],
+    ...nodesOf(definition).map(
+      (node) => [`node ${node.id}`, { ...node, nodes: ids(node.nodes), otherwise: ids(node.otherwise) }] as const,
+    ),
+    ...(definition.kind === "graph" ? (definition.edges ?? []) : []).map(
+      (edge) => [`${edge.maxRounds ? "loop" : "edge"} ${nameOf(edge)}`, edge] as const,
+    ),
+  ]);
+}
+
+function nameOf({ from, to }: GraphEdge): string {
+  return `${from} → ${to}`;
+}

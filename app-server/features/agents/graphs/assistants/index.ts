@@ -1,0 +1,74 @@
+// The Global Assistant and each project's manager: sessions that read definitions, and change them only by proposal.
+
+import type { assistantMethods } from "../../../../../shared/protocol/definition";
+import { TillerError } from "../../../../../shared/protocol/errors";
+import type { SessionState } from "../../../../../shared/protocol/session";
+import type { Ability } from "../../../../core/agent/step";
+import type { Handlers } from "../../../../core/server";
+import type { Services } from "../../../../core/services";
+import { createSession, type Isolate } from "../../../../core/sessions/create";
+import { projectAt } from "../../../../core/sessions/renamed-folders";
+import type { Drafts } from "../definitions/methods";
+import prompt from "./prompt.md";
+
+const TOOLS = [
+  "LookUpFeature",
+  "ReadDefinitions",
+  "FindUses",
+  "ProposeDefinition",
+  "ProposeDeletion",
+  "AskUserQuestion",
+  "ReadOutput",
+];
+
+export function assistants(
+  services: Services,
+  isolate: Isolate,
+  drafts: Drafts,
+): { ability: Ability; handlers: Pick<Handlers, keyof typeof assistantMethods> } {
+  const { store, log, fileWork } = services;
+  const turnOf = ({ metadata }: SessionState): number => Number(metadata.activation) || 0;
+
+  /** The active one first. */
+  async function sessionsOf(cwd: string | undefined): Promise<SessionState[]> {
+    const project = await projectAt(services, cwd);
+    const found = await store.sessions({ project, kinds: [cwd ? "manager" : "assistant"], archived: false });
+    return found.map(({ state }) => state).sort((a, b) => turnOf(b) - turnOf(a));
+  }
+
+  async function activate(cwd: string | undefined, chosen: string | undefined, isNew?: boolean): Promise<string> {
+    const all = await sessionsOf(cwd);
+    const [active] = all;
+    const activation = active ? turnOf(active) + 1 : 1;
+    if (chosen && !isNew) {
+      if (!all.some(({ sessionId }) => sessionId === chosen))
+        throw new TillerError("notFound", `"${chosen}" is not one of this assistant's sessions, or it is archived.`);
+      await log.append(chosen, ({ metadata }) => [
+        { type: "session.updated", changes: { metadata: { ...metadata, activation } } },
+      ]);
+      return chosen;
+    }
+    if (active && !isNew) return active.sessionId;
+    const name = cwd ? "Project Manager" : "Global Assistant";
+    const agent = { name, instructions: prompt.trim(), promptMode: "replace" as const, tools: TOOLS };
+    return (
+      await createSession(services, isolate, { cwd, agent, metadata: { activation } }, cwd ? "manager" : "assistant")
+    ).sessionId;
+  }
+
+  return {
+    ability: {
+      equip: async (step) =>
+        ["assistant", "manager"].includes(step.state.kind)
+          ? { tools: (await import("./tools")).assistantTools(step, drafts) }
+          : {},
+    },
+    handlers: {
+      "assistant/open": ({ cwd, sessionId: chosen, isNew }) =>
+        fileWork.run("assistants", async () => ({
+          sessionId: await activate(cwd, chosen, isNew),
+          sessions: (await sessionsOf(cwd)).map(({ sessionId, title }) => ({ sessionId, title })),
+        })),
+    },
+  };
+}

@@ -1,0 +1,69 @@
+// The pages that the assistants can look things up in.
+
+import agents from "../../../../../docs/agents.md";
+import approvals from "../../../../../docs/approvals.md";
+import chat from "../../../../../docs/chat.md";
+import checkpoints from "../../../../../docs/checkpoints.md";
+import cli from "../../../../../docs/cli.md";
+import clients from "../../../../../docs/clients.md";
+import context from "../../../../../docs/context.md";
+import editors from "../../../../../docs/editors.md";
+import evaluation from "../../../../../docs/eval.md";
+import extending from "../../../../../docs/extending.md";
+import goals from "../../../../../docs/goals.md";
+import graphs from "../../../../../docs/graphs.md";
+import initiative from "../../../../../docs/initiative.md";
+import installing from "../../../../../docs/installing.md";
+import limits from "../../../../../docs/limits.md";
+import machines from "../../../../../docs/machines.md";
+import memory from "../../../../../docs/memory.md";
+import models from "../../../../../docs/models.md";
+import protocol from "../../../../../docs/protocol.md";
+import remoteJobs from "../../../../../docs/remote-jobs.md";
+import review from "../../../../../docs/review.md";
+import router from "../../../../../docs/router.md";
+import sdk from "../../../../../docs/sdk.md";
+import secrets from "../../../../../docs/secrets.md";
+import security from "../../../../../docs/security.md";
+import sessions from "../../../../../docs/sessions.md";
+import settings from "../../../../../docs/settings.md";
+import team from "../../../../../docs/team-server.md";
+import tools from "../../../../../docs/tools.md";
+import sources from "../../../../../docs/trigger-sources.md";
+import triggers from "../../../../../docs/triggers.md";
+import worktrees from "../../../../../docs/worktrees.md";
+
+export const MANUAL = {
+  agents,
+  approvals,
+  chat,
+  checkpoints,
+  cli,
+  clients,
+  context,
+  editors,
+  eval: evaluation,
+  extending,
+  goals,
+  graphs,
+  initiative,
+  installing,
+  limits,
+  machines,
+  memory,
+  models,
+  protocol,
+  "remote-jobs": remoteJobs,
+  review,
+  router,
+  sdk,
+  secrets,
+  security,
+  sessions,
+  settings,
+  "team-server": team,
+  tools,
+  triggers,
+  "trigger-sources": sources,
+  worktrees,
+};

@@ -1,0 +1,116 @@
+import { randomUUID } from "node:crypto";
+import type { Definition, DefinitionEntry, definitionMethods, TargetRef } from "../../../../../shared/protocol/definition";
+import { requireConfirmation, TillerError } from "../../../../../shared/protocol/errors";
+import type { Result } from "../../../../../shared/protocol/methods";
+import type { ProposedChange } from "../../../../../shared/protocol/proposal";
+import { askAbout } from "../../../../core/files/buffers";
+import { writesOf } from "../../../../core/proposals/file";
+import type { Handlers } from "../../../../core/server";
+import type { Services } from "../../../../core/services";
+import { readText } from "../../../../platform/environment/text";
+import { MAX_SETTINGS_BYTES } from "../../../../platform/settings/file-cache";
+import { Catalog, type Entry } from "./catalog";
+import { groupedBy, reachedFrom } from "./edges";
+import { keyOf, modelTarget, usesOf } from "./references";
+import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "./save";
+import { problemsOf, requireSound } from "./validate";
+
+/** What is open and unsaved on the Agents page, by folder. */
+export type Drafts = Map<string, Definition>;
+
+export function handlers(services: Services, drafts: Drafts): Pick<Handlers, keyof typeof definitionMethods> {
+  const { local } = services.environments;
+  /** Two saves at once could make a cycle that neither sees. */
+  const inTurn = <T>(cwd: string, work: (catalog: Catalog) => Promise<T>): Promise<T> =>
+    services.fileWork.run("definitions", async () => work(await Catalog.load(services, cwd)));
+
+  async function described(entry: Entry, catalog: Catalog): Promise<DefinitionEntry> {
+    const { path, definition, problems } = entry;
+    const file = definition && path ? await readText(local, { from: path, path, maxBytes: MAX_SETTINGS_BYTES }) : null;
+    return {
+      ...entry,
+      version: file?.version ?? null,
+      problems: definition ? problemsOf(definition, catalog) : problems,
+    };
+  }
+
+  async function write(changes: ProposedChange[]): Promise<void> {
+    for (const { path } of changes)
+      if ((await askAbout(local, path)).buffer)
+        throw new TillerError("conflict", `${path} has unsaved edits in your editor. Nothing was written.`, []);
+    await local.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
+  }
+
+  return {
+    async "definition/list"({ cwd }) {
+      const catalog = await Catalog.load(services, cwd);
+      return {
+        items: await Promise.all(catalog.entries.map((entry) => described(entry, catalog))),
+        configs: services.models.providers(catalog.settings).map(({ name }) => name),
+      };
+    },
+
+    async "definition/check"({ cwd, isUnsaved, ...draft }) {
+      const { definition, previousName = definition.name } = draft;
+      const catalog = await Catalog.load(services, cwd);
+      if (isUnsaved) drafts.set(catalog.cwd, definition);
+      if (isUnsaved === false) drafts.delete(catalog.cwd);
+      const models = modelsOf(services, catalog).map((targetRef) => ({ targetRef }));
+      return {
+        problems: draftProblems(catalog, draft),
+        targets: [...nestableIn(keyOf({ kind: definition.kind, name: previousName }), catalog), ...models],
+      };
+    },
+
+    "definition/save": ({ cwd, ...request }) =>
+      inTurn(cwd, async (catalog) => {
+        requireSound(draftProblems(catalog, request));
+        await write(await changesToSave(services, catalog, request));
+        drafts.delete(catalog.cwd);
+        const now = await Catalog.load(services, cwd);
+        return { entry: await described(now.require(request.definition), now) };
+      }),
+
+    "definition/references": async ({ cwd, ...named }) => ({
+      items: (await Catalog.load(services, cwd)).referencesTo(named),
+    }),
+
+    "definition/delete": ({ cwd, confirm, force, ...named }) =>
+      inTurn(cwd, async (catalog) => {
+        const path = fileToDelete(catalog, named);
+        const [problem] = force ? [] : deletionProblems(catalog, named);
+        if (problem) throw new TillerError("conflict", `${problem} Nothing was deleted.`, []);
+        requireConfirmation(confirm, `deletes ${path}`);
+        await write([await deletionOf(services, path)]);
+        return {};
+      }),
+  };
+}
+
+export function modelsOf({ models }: Services, { settings }: Catalog): TargetRef[] {
+  const refs = models
+    .providers(settings)
+    .flatMap(({ name, suggestions, models: listed = {} }) =>
+      [...suggestions, ...Object.keys(listed)].map((model) => `${name}/${model}`),
+    );
+  return [...new Set([models.main(settings) ?? [], Object.values(settings.tiers ?? {}), refs].flat())].map(modelTarget);
+}
+
+function nestableIn(key: string, { entries }: Catalog): Result<"definition/check">["targets"] {
+  const outward = entries.flatMap((entry) =>
+    entry.definition && entry.kind !== "agent"
+      ? usesOf(entry.definition).map(({ target }) => ({ from: keyOf(target), to: keyOf(entry) }))
+      : [],
+  );
+  const containers = reachedFrom(key, groupedBy(outward, "from"));
+  return entries
+    .filter((entry) => keyOf(entry) !== key)
+    .map((entry) => ({
+      targetRef: { kind: entry.kind, name: entry.name },
+      disabled: !entry.definition
+        ? "Its file is broken"
+        : containers.has(keyOf(entry))
+          ? "It would make a cycle"
+          : undefined,
+    }));
+}

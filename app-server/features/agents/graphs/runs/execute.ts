@@ -1,0 +1,168 @@
+// `/run NAME INPUT`. Its turn is parked while nodes work, and each step starts those that have become ready.
+
+import { DefinitionKind, type Definition } from "../../../../../shared/protocol/definition";
+import { TillerError } from "../../../../../shared/protocol/errors";
+import type { Draft } from "../../../../../shared/protocol/events";
+import type { SessionState } from "../../../../../shared/protocol/session";
+import { rootOf } from "../../../../../shared/state/session";
+import { asMarkdownText } from "../../../../../shared/state/wording";
+import { tagged } from "../../../../core/agent/conversation";
+import type { Step } from "../../../../core/agent/step";
+import { stop } from "../../../../core/sessions/turn-transitions";
+import type { Isolate } from "../../../../core/sessions/create";
+import { LeaseLost } from "../../../../core/sessions/lease";
+import { commission, lastReplyOf } from "../../delegation";
+import { Catalog, type Entry } from "../definitions/catalog";
+import { labelOf } from "../definitions/references";
+import { problemsOf, requireSound } from "../definitions/validate";
+import { compile } from "./compile";
+import { Progress, type NodeProgress } from "./progress";
+import { outputOf } from "./report";
+
+const MAX_AT_ONCE = 16;
+const MAX_STARTS = 1000;
+const MAX_OUTPUT_CHARACTERS = 100_000;
+const MAX_REMEMBERED = 64;
+const RESUME = "--resume";
+
+/** By turn. It only saves reading. */
+const remembered = new Map<string, Progress>();
+
+export async function runCommand(step: Step, isolate: Isolate, args: string): Promise<string | undefined> {
+  const { services, job, state, turn } = step;
+  const progress = await Progress.ofLatest(services.store, state, remembered.get(turn.turnId));
+  remembered.delete(turn.turnId);
+  if (progress?.turnId !== turn.turnId || progress.end) return begin(step, progress, args);
+  try {
+    const { turn: after } = await advance(step, isolate, progress);
+    if (after?.commands.length) remembered.set(turn.turnId, progress);
+    for (const oldest of remembered.keys()) if (remembered.size > MAX_REMEMBERED) remembered.delete(oldest);
+    return undefined;
+  } catch (error) {
+    if (job.isCurrent() && !(error instanceof LeaseLost))
+      await job.append(async (_, store, batch) => {
+        await Progress.ofLatest(store, state, progress);
+        for (const { taskId } of progress.withStatus("running"))
+          if (taskId) await batch.append(taskId, (task) => stop(task));
+        return [];
+      });
+    throw error;
+  }
+}
+
+export function runnable(entry: Entry, catalog: Catalog): Definition {
+  requireSound(entry.definition ? problemsOf(entry.definition, catalog) : entry.problems);
+  return entry.definition as Definition;
+}
+
+async function begin(
+  { services, job, state, turn: { turnId } }: Step,
+  latest: Progress | undefined,
+  args: string,
+): Promise<string | undefined> {
+  if (args === RESUME) {
+    if (!latest || latest.end?.status === "completed") return "This session has no unfinished run.";
+    return void (await job.append(() => [{ type: "run.resumed", turnId }]));
+  }
+  const catalog = await Catalog.load(services, state.cwd, rootOf(state));
+  const [, typedKind, quoted, bare, input = ""] =
+    /^(?:(agent|router|graph|workflow):)?(?:"([^"]+)"|(\S+))\s*(.*)/is.exec(args) ?? [];
+  const name = quoted ?? bare;
+  if (!name) return listOf(catalog);
+  const kinds = DefinitionKind.options.filter((kind) => kind === (typedKind?.toLowerCase() ?? kind));
+  const [entry, twin] = kinds.flatMap((kind) => catalog.find({ kind, name }) ?? []);
+  if (!entry) throw new TillerError("notFound", `Nothing is called "${name}". /run lists what there is.`);
+  if (twin)
+    throw new TillerError(
+      "invalidParams",
+      `Two are called "${name}". Write ${entry.kind}:${name} or ${twin.kind}:${name}.`,
+    );
+  const plan = compile(runnable(entry, catalog), catalog);
+  return void (await job.append(() => [
+    { type: "run.started", turnId, kind: entry.kind, name: entry.name, input, plan },
+  ]));
+}
+
+function listOf({ entries }: Catalog): string {
+  const lines = entries.flatMap(({ kind, name, definition, problems }) =>
+    kind === "agent"
+      ? []
+      : `- **${asMarkdownText(name)}** (${kind}) ${asMarkdownText(problems[0]?.message ?? definition?.description ?? "")}`,
+  );
+  return `${lines.join("\n")}\n\nStart one with \`/run NAME TASK\`. \`/run ${RESUME}\` goes on with one that was stopped.`;
+}
+
+async function advance(step: Step, isolate: Isolate, progress: Progress): Promise<SessionState> {
+  const { services, job } = step;
+  const ended: Draft[] = [];
+  for (const { id: nodeId, taskId = "", outcome } of progress.withStatus("running")) {
+    if (outcome !== "completed") continue;
+    const output = (await lastReplyOf(services.store, taskId)).slice(-MAX_OUTPUT_CHARACTERS);
+    ended.push({ type: "run.nodeEnded", nodeId, output });
+  }
+  if (ended.length) return job.append(() => ended);
+
+  const running = progress.withStatus("running");
+  const failed = running.find(({ outcome }) => outcome);
+  if (failed) {
+    const { lastTurnError } = await services.log.state(failed.taskId ?? "");
+    const cause = lastTurnError ? `failed: ${lastTurnError}` : "was stopped.";
+    throw new TillerError("nodeFailed", `The node "${failed.id}" ${cause} \`/run ${RESUME}\` tries it again.`);
+  }
+  if (progress.results) {
+    const text = outputOf(progress);
+    const note = `The user ran the ${labelOf(progress.start)} on this task: ${progress.start.input}\n\nIts agents reported:\n${text}`;
+    return job.append(() => [
+      { type: "context.added", key: "run", text: note },
+      { type: "command.finished", name: "run", text },
+    ]);
+  }
+
+  const awaited = running.map(({ taskId }) => taskId);
+  const ready = progress.withStatus("ready").slice(0, MAX_AT_ONCE - running.length);
+  if (progress.started + ready.length > MAX_STARTS)
+    throw new TillerError("limit", `A run starts at most ${MAX_STARTS} nodes, with all their rounds.`);
+  for (const node of ready) awaited.push(await startNode(step, isolate, progress, node));
+  // One that has ended meanwhile would not wake the turn again.
+  return job.append(({ tasks }) =>
+    awaited.every((id) => tasks.some(({ taskId }) => taskId === id)) ? [{ type: "turn.waitingForTasks" }] : [],
+  );
+}
+
+async function startNode(
+  { services, job, signal }: Step,
+  isolate: Isolate,
+  { start }: Progress,
+  node: NodeProgress,
+): Promise<string> {
+  const { id: nodeId, agent = "", inputs } = node;
+  const prompt = [
+    node.prompt,
+    start.input && tagged("task", {}, start.input),
+    ...inputs.map(({ from, text }) => tagged("result", { from }, text)),
+  ];
+  const { taskId } = await commission(
+    services,
+    isolate,
+    {
+      sessionId: job.sessionId,
+      prompt: prompt.filter(Boolean).join("\n\n") || "Begin.",
+      description: `${start.name}: ${nodeId}`,
+      quiet: true,
+    },
+    {
+      definition: start.plan.agents[agent],
+      nameStem: nodeId
+        .match(/[\p{L}\p{N}_-]+/gu)
+        ?.join(".")
+        .slice(0, 56),
+      alsoLog: (taskId): Draft[] => [{ type: "run.nodeStarted", nodeId, taskId }],
+      check({ turn }) {
+        if (!job.isCurrent()) throw new LeaseLost();
+        signal.throwIfAborted();
+        if (turn?.cancelRequested) throw new TillerError("nodeFailed", "The run was stopped.");
+      },
+    },
+  );
+  return taskId;
+}

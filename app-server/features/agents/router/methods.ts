@@ -1,0 +1,57 @@
+import { ROUTER_ID, type Need, type routerMethods } from "../../../../shared/protocol/router";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import type { Isolate } from "../../../core/sessions/create";
+import { projectAt } from "../../../core/sessions/renamed-folders";
+import { requireFolder } from "../../../platform/environment/paths";
+import { dismissNeed, listNeeds } from "./needs";
+import { Recall } from "./recall";
+import { ensureRouter } from "./sessions";
+import { startWorker, workerOf } from "./workers";
+
+const PAGE_WORKERS = 100;
+
+export interface Neighbours {
+  onTriggerChange: () => void;
+  otherNeeds: () => Promise<Need[]>;
+}
+
+export function handlers(
+  services: Services,
+  isolate: Isolate,
+  { onTriggerChange, otherNeeds }: Neighbours,
+): Pick<Handlers, keyof typeof routerMethods> {
+  const { store, log, environments } = services;
+  return {
+    async "router/open"({ cwd: given }) {
+      const cwd = given && (await requireFolder(environments.local, given));
+      await ensureRouter(services);
+      await log.append(ROUTER_ID, ({ metadata }) =>
+        cwd && cwd !== metadata.cwd ? [{ type: "session.updated", changes: { metadata: { ...metadata, cwd } } }] : [],
+      );
+      return { sessionId: ROUTER_ID };
+    },
+
+    async "worker/start"({ cwd: given, title, task }) {
+      const cwd = await requireFolder(environments.local, given);
+      const message = { source: "user", text: task } as const;
+      return { worker: workerOf(await startWorker(services, isolate, { cwd, title, message })) };
+    },
+
+    async "worker/list"({ cwd, limit = PAGE_WORKERS }) {
+      const project = await projectAt(services, cwd);
+      const found = await store.sessions({ kinds: ["worker"], archived: false, project }, limit);
+      return { items: found.map(({ state }) => workerOf(state)) };
+    },
+
+    "recall/read": async ({ id, offset }) => ({ text: await new Recall(services).read(id, offset) }),
+
+    "need/list": async () => ({ items: await listNeeds(services, await otherNeeds()) }),
+
+    async "need/dismiss"({ needId }) {
+      await dismissNeed(services, needId);
+      if (needId.startsWith("trigger:")) onTriggerChange();
+      return {};
+    },
+  };
+}

@@ -1,0 +1,83 @@
+// "Needs you" is read from the sessions, triggers and proposals. It has no state of its own.
+
+import { TillerError } from "../../../../shared/protocol/errors";
+import { Need } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { leftoverOf } from "../../../../shared/state/leftover";
+import { describeRequest, startOf } from "../../../../shared/state/wording";
+import type { Services } from "../../../core/services";
+import type { Store } from "../../../platform/store/store";
+import type { StoredTrigger } from "../../../platform/store/triggers";
+import { lastReplyOf } from "../delegation";
+
+const RECENT = 200;
+
+export async function listNeeds({ store }: Services, others: Need[] = []): Promise<Need[]> {
+  const needs = [...others];
+  for (const { state } of await store.sessions({ statuses: ["waiting"] })) needs.push(...blocksOf(state));
+  const resting = [
+    ...(await store.sessions({ kinds: ["worker", "speculation"], archived: false })),
+    ...(await store.sessions({ kinds: ["chat"], archived: false }, RECENT)),
+  ];
+  for (const { state } of resting) needs.push(...(await leftoversOf(store, state)));
+
+  const threads = new Set<string>();
+  for (const trigger of await store.triggers.find({ fates: ["failed"] }, RECENT)) {
+    const thread = `${trigger.project}\0${trigger.threadId}`;
+    if (!trigger.isDismissed && !threads.has(thread)) needs.push(needOfTrigger(trigger));
+    threads.add(thread);
+  }
+  for (const { sessionId, proposal } of await store.proposals.find({ statuses: ["pending"] })) {
+    const { proposalId, title, explanation, project, filedAt: since } = proposal;
+    const fields = { title, detail: startOf(explanation), project, since, sessionId, proposalId };
+    needs.push({ needId: `proposal:${proposalId}`, kind: "proposal", ...fields, isDismissible: false });
+  }
+  const rank = ({ kind }: Need): number => Need.shape.kind.options.indexOf(kind);
+  return needs.sort((a, b) => rank(a) - rank(b) || a.since - b.since);
+}
+
+/** An agent's approval is listed with the session that it works for, and a worker's with that worker. */
+function blocksOf(state: SessionState): Need[] {
+  const { sessionId, title, project, updatedAt: since, kind, lineage, approvals, turn } = state;
+  const common = { title, project, since, sessionId, isDismissible: false };
+  const asks = (lineage || kind === "router" ? [] : approvals).map((approval): Need => ({
+    ...{ ...common, needId: `approval:${approval.approvalId}`, approval },
+    kind: approval.access === "answer" ? "question" : "approval",
+    detail:
+      approval.questions?.[0]?.question ??
+      describeRequest(approval, kind === "worker" && !approval.asker ? "It" : undefined),
+  }));
+  if (turn?.waitingForMachine) {
+    const detail = `It waits for the machine ${turn.waitingForMachine.name} to connect.`;
+    return [...asks, { ...common, needId: `machine:${sessionId}`, kind: "machine", detail }];
+  }
+  const detail = `It waits for a key for ${turn?.waitingForKey}.`;
+  return turn?.waitingForKey ? [...asks, { ...common, needId: `key:${sessionId}`, kind: "key", detail }] : asks;
+}
+
+async function leftoversOf(store: Store, state: SessionState): Promise<Need[]> {
+  const { sessionId, title, project, activeAt: since } = state;
+  const leftover = leftoverOf(state);
+  if (!leftover) return [];
+  const { kind, detail = startOf(await lastReplyOf(store, sessionId)) } = leftover;
+  return [{ needId: `session:${sessionId}`, kind, title, detail, project, since, sessionId, isDismissible: true }];
+}
+
+function needOfTrigger({ triggerId, source, reason, project, receivedAt: since }: StoredTrigger): Need {
+  const fields = { title: source, detail: reason, project, since, triggerId };
+  return { needId: `trigger:${triggerId}`, kind: "trigger", ...fields, isDismissible: true };
+}
+
+export async function dismissNeed(services: Services, needId: string): Promise<void> {
+  const { store, log } = services;
+  const { sessionId, triggerId } =
+    (await listNeeds(services)).find((need) => need.needId === needId && need.isDismissible) ?? {};
+  if (triggerId) {
+    return store.write(async ({ triggers }) => {
+      const trigger = await triggers.get(triggerId);
+      if (trigger) await triggers.put({ ...trigger, isDismissed: true });
+    });
+  }
+  if (!sessionId) throw new TillerError("notFound", `Nothing called "${needId}" can be dismissed. See need/list.`);
+  await log.append(sessionId, () => [{ type: "need.dismissed" }]);
+}

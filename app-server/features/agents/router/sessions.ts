@@ -1,0 +1,40 @@
+// The Router's own sessions: the one conversation, and a dispatch for each unclaimed thread.
+
+import { hash } from "node:crypto";
+import type { Draft } from "../../../../shared/protocol/events";
+import { ROUTER_ID } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Services } from "../../../core/services";
+import type { Batch } from "../../../core/sessions/batch";
+import { ensureSession } from "../../../core/sessions/create";
+
+/** A cap that is meant for one task would in time end a conversation that lasts. */
+const LASTING = { model: "min", effort: "default", spendCap: {} } as const;
+
+/** Its mode is that of its workers. They edit only their own worktrees, so by default they do that unasked. */
+export async function ensureRouter(services: Services): Promise<SessionState> {
+  const { permissionMode = "acceptEdits" } = (await services.settings.user()).settings;
+  return ensureSession(services, ROUTER_ID, "router", { ...LASTING, title: "Tiller", pinned: true, permissionMode });
+}
+
+export function dispatchIdOf(project: string, threadId: string): string {
+  return `dispatch-${hash("sha256", `${project}\0${threadId}`).slice(0, 16)}`;
+}
+
+export async function ensureDispatch(services: Services, project: string, threadId: string): Promise<SessionState> {
+  await ensureRouter(services);
+  const wishes = { ...LASTING, cwd: project, title: threadId, metadata: { threadId } };
+  return ensureSession(services, dispatchIdOf(project, threadId), "dispatch", wishes, [
+    { type: "session.assigned", assignment: { threadId } },
+  ]);
+}
+
+export function threadOfDispatch({ kind, assignment }: SessionState): string | undefined {
+  return kind === "dispatch" ? assignment?.threadId : undefined;
+}
+
+/** The user may have deleted it. */
+export async function tellRouter(batch: Batch, drafts: Draft[]): Promise<void> {
+  if (drafts.length && (await batch.store.session(ROUTER_ID))?.state.kind === "router")
+    await batch.append(ROUTER_ID, () => drafts);
+}

@@ -1,0 +1,117 @@
+import * as z from "zod";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { ThreadId } from "../../../../shared/protocol/trigger";
+import type { Message } from "../../../../shared/protocol/turn";
+import { stop } from "../../../core/sessions/turn-transitions";
+import type { Isolate } from "../../../core/sessions/create";
+import { post } from "../../../core/sessions/post";
+import { defineTool, ToolError, type Tool, type ToolContext } from "../../../core/tools/tool";
+import { folderFor, latestMessageOf } from "./projects";
+import { threadOfDispatch } from "./sessions";
+import { describeWorker, workersFor } from "./view";
+import { deliveryOf, follow, startWorker, type Order } from "./workers";
+
+const PAGE_WORKERS = 30;
+
+const worker = z.string().describe("Its id.");
+
+export function startWorkerTool(isolate: Isolate): Tool {
+  return defineTool({
+    name: "StartWorker",
+    description: "Start a worker on one task, in a worktree of its own. Returns at once.",
+    input: z.object({
+      title: z.string().trim().min(1).max(200).describe("2 to 5 words."),
+      task: z.string().trim().min(1),
+      project: z.string().optional().describe("Its path. Default: where the user is."),
+    }),
+    prepare: ({ title, task, project }, context) => ({
+      async run() {
+        const { services, state } = context;
+        const threadId = threadOfDispatch(state);
+        const { sessionId } = await startWorker(services, isolate, {
+          cwd: await folderFor(services.store, state, project),
+          title,
+          message: await instruction(context, task),
+          thread: threadId ? { threadId, cause: state.cause ?? undefined } : undefined,
+        });
+        return { output: `Started ${sessionId}.` };
+      },
+    }),
+  });
+}
+
+export const messageWorker = defineTool({
+  name: "MessageWorker",
+  description: "Give a worker more to do, a correction or a question. One that has finished or was stopped goes on.",
+  input: z.object({ worker, message: z.string().trim().min(1) }),
+  prepare: ({ worker: wanted, message: text }, context) => ({
+    async run() {
+      const { log, hosts } = context.services;
+      const [{ sessionId }, message] = [await findWorker(context, wanted), await instruction(context, text)];
+      const threadId = threadOfDispatch(context.state);
+      await log.append(sessionId, (now) => [
+        post(hosts, { ...message, delivery: deliveryOf(now, message.modeLimit) }),
+        ...(threadId ? follow(now, threadId) : []),
+      ]);
+      return { output: "Sent. The user will see its answer." };
+    },
+  }),
+});
+
+export const listWorkers = defineTool({
+  name: "ListWorkers",
+  description: `List workers, ${PAGE_WORKERS} at a time: first those at work, then the latest.`,
+  input: z.object({ skip: z.int().min(0).max(10_000).optional() }),
+  prepare: ({ skip = 0 }, { services: { store }, state }) => ({
+    async run() {
+      const found = (await store.sessions(workersFor(state), skip + PAGE_WORKERS + 1)).slice(skip);
+      const lines = [];
+      for (const { state: one } of found.slice(0, PAGE_WORKERS))
+        lines.push(`worker:${one.sessionId} ${await describeWorker(store, one)}`);
+      if (found.length > PAGE_WORKERS) lines.push(`(For more, set skip to ${skip + PAGE_WORKERS}.)`);
+      return { output: lines.join("\n") || "There are none." };
+    },
+  }),
+});
+
+export const stopWorker = defineTool({
+  name: "StopWorker",
+  description: "Stop a worker. Its changes stay in its worktree.",
+  input: z.object({ worker }),
+  prepare: ({ worker: wanted }, context) => ({
+    async run() {
+      const { sessionId } = await findWorker(context, wanted);
+      const { events } = await context.services.log.append(sessionId, (now) => stop(now, "The Router stopped it."));
+      return { output: events.length ? "Stopped." : "It was not at work." };
+    },
+  }),
+});
+
+export const subscribeThread = defineTool({
+  name: "SubscribeThread",
+  description: "Have a thread's triggers go straight to a worker. Its own branch and pull request do so already.",
+  input: z.object({ worker, thread: ThreadId.describe("Such as `github:OWNER/REPOSITORY#12` or `branch:NAME`.") }),
+  prepare: ({ worker: wanted, thread }, context) => ({
+    async run() {
+      const threadId = threadOfDispatch(context.state) ?? thread.replace(/^thread:/, "");
+      const { sessionId } = await findWorker(context, wanted);
+      await context.services.log.append(sessionId, (now) => follow(now, threadId));
+      return { output: `${sessionId} follows ${threadId}.` };
+    },
+  }),
+});
+
+/** A dispatch hands on the limit of the triggers that it has read, and the Router what the user has attached. */
+async function instruction({ services, state }: ToolContext, text: string): Promise<Order["message"]> {
+  const attachments: Message["attachments"] = (await latestMessageOf(services.store, state))?.attachments ?? [];
+  const from = { id: state.sessionId, name: state.kind === "router" ? "Tiller" : "Tiller, about a trigger" };
+  const isAutomated = state.kind === "dispatch" || undefined;
+  return { source: "agent", from, text, attachments, isAutomated, modeLimit: state.modeLimit ?? undefined };
+}
+
+async function findWorker({ services: { store }, state }: ToolContext, wanted: string): Promise<SessionState> {
+  const found = (await store.session(wanted.trim().replace(/^worker:/, "")))?.state;
+  const { project = found?.project } = workersFor(state);
+  if (found?.kind === "worker" && found.project === project) return found;
+  throw new ToolError(`There is no worker "${wanted}". Take an id from ListWorkers or Recall.`);
+}

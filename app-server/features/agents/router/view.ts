@@ -1,0 +1,66 @@
+// What the Router sees of the workers: a few lines each for the latest, however many there are.
+
+import { basename } from "node:path";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { describeRequest } from "../../../../shared/state/wording";
+import type { ContextNote, Step } from "../../../core/agent/step";
+import type { SessionFilter } from "../../../platform/store/session-filter";
+import type { Store } from "../../../platform/store/store";
+import { lastReplyOf } from "../delegation";
+import { defaultFolderOf, knownProjects } from "./projects";
+import { standingOf } from "./workers";
+
+const SHOWN_WORKERS = 12;
+const SHOWN_PROJECTS = 12;
+const SHOWN_CHARACTERS = 200;
+
+/** A dispatch has read a stranger's words, so it knows of its own project alone. */
+export function workersFor({ kind, project }: SessionState): SessionFilter {
+  return { kinds: ["worker"], archived: false, project: kind === "dispatch" ? project : undefined };
+}
+
+/** A note for each, so that only one that has changed is sent again. */
+export async function routerNotes({ services, state }: Step): Promise<ContextNote[]> {
+  const { store } = services;
+  const filter = workersFor(state);
+  const shown = await store.sessions(filter, SHOWN_WORKERS);
+  const [total, active] = [
+    await store.count(filter),
+    await store.count({ ...filter, statuses: ["running", "waiting"] }),
+  ];
+  const rest = total > shown.length ? " Only the latest are shown: ListWorkers and Recall have the others." : "";
+  const notes = [
+    { key: "date", text: new Date().toDateString() },
+    { key: "workers", text: `${total} in all, ${active} at work.${rest}` },
+  ];
+  if (state.kind === "router") {
+    const here = await defaultFolderOf(store, state);
+    const others = (await knownProjects(store)).filter((path) => path !== here).slice(0, SHOWN_PROJECTS);
+    const text = `The user is in: ${here ?? "no folder"}${others.length ? `\nOthers: ${others.join(", ")}` : ""}`;
+    notes.push({ key: "projects", text });
+  }
+  for (const { state: worker } of shown.reverse())
+    notes.push({ key: `worker:${worker.sessionId}`, text: await describeWorker(store, worker) });
+  return notes;
+}
+
+export async function describeWorker(store: Store, state: SessionState): Promise<string> {
+  const { title, project, hasChanges, cause, approvals, pausedFor, lastTurnError, turn, sessionId } = state;
+  const facts = [oneLine(title, 80), basename(project), standingOf(state)];
+  if (hasChanges) facts.push("changes to review");
+  if (cause) facts.push(`woken by ${oneLine(cause, 40)}`);
+  const news = approvals[0]
+    ? describeRequest(approvals[0])
+    : turn
+      ? ""
+      : (pausedFor ?? lastTurnError ?? (await lastReplyOf(store, sessionId)));
+  return [facts.join(" · "), oneLine(news, SHOWN_CHARACTERS)].filter(Boolean).join("\n");
+}
+
+export function oneLine(text: string, length: number): string {
+  const line = text
+    .slice(0, 4 * length)
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > length ? `${line.slice(0, length).toWellFormed()}…` : line;
+}

@@ -1,0 +1,102 @@
+// Sessions, seen as the Router's workers.
+
+import { randomBytes } from "node:crypto";
+import type { PermissionMode } from "../../../../shared/protocol/approval";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { Params } from "../../../../shared/protocol/methods";
+import type { Worker } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Message } from "../../../../shared/protocol/turn";
+import { narrowestMode } from "../../../../shared/state/rights";
+import { statusOf } from "../../../../shared/state/status";
+import { threadOfBranch } from "../../../../shared/state/threads";
+import type { Services } from "../../../core/services";
+import { draftSession, type Isolate } from "../../../core/sessions/create";
+import { followersOf } from "../../../core/sessions/followers";
+import { post } from "../../../core/sessions/post";
+import { projectRoot } from "../../../platform/environment/paths";
+import { ensureRouter, tellRouter } from "./sessions";
+
+const MAX_ACTIVE_WORKERS = 50;
+const MAX_THREADS = 200;
+
+export interface Order {
+  cwd: string;
+  title: string;
+  message: Pick<Message, "source" | "text"> & Partial<Message>;
+  options?: Pick<Params<"session/create">, "spendCap" | "metadata">;
+  /** The action of initiative that it carries out. */
+  actionId?: string;
+  /** The thread that it is started for, and the source of its triggers. */
+  thread?: { threadId: string; cause: string | undefined };
+}
+
+export async function startWorker(services: Services, isolate: Isolate, order: Order): Promise<SessionState> {
+  const { store, log, hosts, fileWork, environments } = services;
+  const { cwd, title, message, thread, actionId } = order;
+  // One at a time, so that each counts those before it.
+  return fileWork.run(`workers in ${await projectRoot(environments.local, cwd)}`, async () => {
+    if ((await store.count({ kinds: ["worker"], statuses: ["running", "waiting"] })) >= MAX_ACTIVE_WORKERS)
+      throw new TillerError(
+        "limit",
+        `${MAX_ACTIVE_WORKERS} workers are at work, which is the limit. Wait for one to end, or stop one.`,
+      );
+    const [follower] = thread ? await followersOf(store, cwd, thread.threadId) : [];
+    if (follower)
+      throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
+    const { permissionMode, permissions } = await ensureRouter(services);
+    const wishes = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
+    const { created, notices } = await draftSession(services, isolate, { ...wishes, ...order.options }, "worker");
+    const threads = [created.worktree && threadOfBranch(created.worktree.branch), thread?.threadId];
+
+    return log.transact(async (batch) => {
+      let workerId = idFor(title);
+      while (await batch.store.session(workerId)) workerId = idFor(title);
+      const { project } = created;
+      await tellRouter(batch, [{ type: "worker.started", workerId, title, project, cause: thread?.cause }]);
+      await batch.create(workerId, created, [
+        ...notices,
+        ...(actionId ? [{ type: "session.assigned", assignment: { actionId } } as const] : []),
+        post(hosts, message),
+        ...threads.flatMap((threadId): Draft[] => (threadId ? [{ type: "thread.followed", threadId }] : [])),
+      ]);
+      return batch.state(workerId);
+    });
+  });
+}
+
+/** One that a small model can copy, and that says what it is. */
+function idFor(title: string): string {
+  const words = title
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .match(/[a-z0-9]+/g) ?? ["worker"];
+  return `${words.slice(0, 3).join("-").slice(0, 30)}-${randomBytes(2).toString("hex")}`;
+}
+
+export function follow({ threads }: SessionState, threadId: string): Draft[] {
+  if (threads.includes(threadId)) return [];
+  if (threads.length < MAX_THREADS) return [{ type: "thread.followed", threadId }];
+  throw new TillerError("limit", `It follows ${MAX_THREADS} threads, which is the limit. Unsubscribe it from one.`);
+}
+
+/** A message that would narrow a running turn waits for its end, so that no outsider can hamper the user's work. */
+export function deliveryOf(state: SessionState, limit: PermissionMode | undefined): Message["delivery"] {
+  const mode = narrowestMode(state.permissionMode, state.modeLimit ?? undefined);
+  return state.turn && narrowestMode(mode, limit) !== mode ? "queue" : "steer";
+}
+
+export function workerOf(state: SessionState): Worker {
+  const { sessionId: workerId, title, project, worktree, hasChanges, threads, usage, activeAt } = state;
+  const branch = worktree && !worktree.isRemoved ? worktree.branch : null;
+  return { workerId, title, project, branch, status: standingOf(state), hasChanges, threads, usage, activeAt };
+}
+
+export function standingOf(state: SessionState): Worker["status"] {
+  const status = statusOf(state);
+  if (status === "running" || status === "waiting") return status;
+  if (state.pausedFor ?? state.spendPause) return "paused";
+  return state.goal?.status === "blocked" ? "failed" : (state.lastTurnStatus ?? "completed");
+}

@@ -1,0 +1,160 @@
+// One look at each worker that this process runs. A first finding gets a nudge or a restart, and a second a pause.
+
+import * as z from "zod";
+import type { Draft } from "../../../../shared/protocol/events";
+import { WATCHDOG_ID, type WatchdogFinding, type WatchdogSettings } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { jsonIn } from "../../../../shared/state/json-answer";
+import { rootOf } from "../../../../shared/state/session";
+import { isSettled } from "../../../../shared/state/status";
+import { describeDuration, shortNumber } from "../../../../shared/state/wording";
+import { askBriefly } from "../../../core/agent/call-model";
+import { tagged } from "../../../core/agent/conversation";
+import { clip } from "../../../core/context/summarise";
+import type { Services } from "../../../core/services";
+import { stop } from "../../../core/sessions/turn-transitions";
+import { post } from "../../../core/sessions/post";
+import { serverLog } from "../../../platform/server-log";
+import { firstMessageOf, oneLine } from "../router";
+import { setupSecondsOf } from "../../workspace/worktrees";
+import { recentActivityOf } from "./activity";
+import driftPrompt from "./drift-prompt.md";
+import { ensureWatchdog } from "./session";
+import { patienceFor, REPEATED_CALLS, Vitals, type Signal } from "./signals";
+
+/** Spend that changes files is progress, and is looked into less often. */
+const PROGRESS_FACTOR = 4;
+const INSTRUCTIONS = 4;
+
+const Verdict = z.object({ onTrack: z.boolean(), reason: z.string().default("") });
+
+const NUDGES = {
+  repetition: "Doing it again will not change that. Try another way, or stop and report what is in the way.",
+  drift: "Go back to your task, and take back what does not belong to it. If this is needed for it, say why.",
+};
+
+export class Rounds {
+  private readonly vitals = new Map<string, Vitals>();
+  private readonly judging = new Set<string>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly isQueued: (sessionId: string) => boolean,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  async run(settings: Required<WatchdogSettings>): Promise<WatchdogFinding[]> {
+    const { store, log, hosts, feed, fileWork } = this.services;
+    // Rounds take turns to read. They do not wait for each other's model calls.
+    const watched = await fileWork.run(WATCHDOG_ID, async () => {
+      for (const sessionId of this.vitals.keys()) {
+        const state = (await store.session(sessionId))?.state;
+        if (!state || isSettled(state)) this.vitals.delete(sessionId);
+      }
+      const found: [SessionState, Vitals][] = [];
+      for (const { state, lease } of await store.sessions({ leased: true, kinds: ["worker", "subagent"] })) {
+        const { sessionId } = state;
+        if (lease.holder !== hosts.self || !state.turn || (await log.state(rootOf(state))).kind !== "worker") continue;
+        const vitals = this.vitals.get(sessionId) ?? new Vitals(await this.startOfTurn(sessionId));
+        this.vitals.set(sessionId, vitals);
+        vitals.update(
+          await store.eventsAfter(sessionId, vitals.seq),
+          feed.pulseOf(sessionId),
+          this.isQueued(sessionId),
+        );
+        found.push([state, vitals]);
+      }
+      return found;
+    });
+    const findings = watched.map(async ([state, vitals]) => {
+      try {
+        const trouble = await this.troubleOf(state, vitals, settings);
+        return trouble ? await this.act(state, vitals, ...trouble) : [];
+      } catch (error) {
+        if (!this.closing.aborted) serverLog(`The Watchdog cannot check on ${state.sessionId}`, error);
+        return [];
+      }
+    });
+    return (await Promise.all(findings)).flat();
+  }
+
+  private async startOfTurn(sessionId: string): Promise<number> {
+    return ((await this.services.store.latestOfType(sessionId, "turn.started", 1))[0]?.seq ?? 1) - 1;
+  }
+
+  private async troubleOf(
+    state: SessionState,
+    vitals: Vitals,
+    { intervalSeconds, silenceSeconds, spendTokens }: Required<WatchdogSettings>,
+  ): Promise<[Signal, string] | undefined> {
+    const silent = vitals.silentRounds * intervalSeconds;
+    if (silent >= silenceSeconds + patienceFor(state, await setupSecondsOf(this.services, state))) {
+      vitals.silentRounds = 0;
+      const call = state.turn?.calls.find(({ started }) => started)?.call.name;
+      const what = call ? `its ${call} call` : "the model";
+      return ["silence", `It showed no sign of life for ${describeDuration(1000 * silent)}, waiting for ${what}.`];
+    }
+    if (vitals.repeats >= REPEATED_CALLS) {
+      const detail = `Its last ${vitals.repeats} calls repeated earlier ones, with the same results. The latest: ${vitals.lastCall}`;
+      vitals.repeats = 0;
+      return ["repetition", detail];
+    }
+    const { spent, hasChangedFiles, strikes } = vitals;
+    const limit = spendTokens * (hasChangedFiles && !strikes.has("drift") ? PROGRESS_FACTOR : 1);
+    if (spent < limit || this.judging.has(state.sessionId)) return undefined;
+    [vitals.spent, vitals.hasChangedFiles] = [0, false];
+    this.judging.add(state.sessionId);
+    const verdict = await this.judge(state).finally(() => this.judging.delete(state.sessionId));
+    if (verdict?.onTrack) strikes.delete("drift");
+    if (!verdict || verdict.onTrack) return undefined;
+    return [
+      "drift",
+      `It has spent ${shortNumber(spent)} tokens, and seems to have left its task. ${oneLine(verdict.reason, 400)}`,
+    ];
+  }
+
+  private async judge(state: SessionState): Promise<z.infer<typeof Verdict> | undefined> {
+    const { services } = this;
+    const task = state.goal?.objective ?? (await firstMessageOf(services, state.sessionId));
+    const later = (await services.store.latestOfType(state.sessionId, "message.delivered", INSTRUCTIONS))
+      .filter(({ message }) => message.text !== task && ["user", "agent", "trigger"].includes(message.source))
+      .map(({ message }) => tagged("instruction", {}, clip(message.text, 1500)));
+    const activity = tagged("activity", {}, await recentActivityOf(services.store, state));
+    const question = [tagged("task", {}, clip(task, 6000)), ...later.reverse(), activity].join("\n\n");
+    await ensureWatchdog(services);
+    const { isAutomated } = await services.log.state(rootOf(state));
+    const options = { signal: this.closing, isAutomated };
+    return jsonIn(await askBriefly(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
+  }
+
+  private async act(
+    state: SessionState,
+    { strikes }: Vitals,
+    signal: Signal,
+    detail: string,
+  ): Promise<WatchdogFinding[]> {
+    const { log, hosts } = this.services;
+    const { sessionId, title } = state;
+    const action = strikes.has(signal) ? "paused" : signal === "silence" ? "restarted" : "nudged";
+    strikes.add(signal);
+    const finding: WatchdogFinding = { sessionId, title, signal, action, detail };
+    const acted: Draft = { type: "watchdog.acted", finding };
+    await ensureWatchdog(this.services);
+
+    return log.transact(async (batch) => {
+      // It may have come to an end while it was looked at.
+      if ((await batch.state(sessionId)).turn?.turnId !== state.turn?.turnId) return [];
+      if (signal === "silence") await batch.restart(sessionId);
+      if (action === "paused")
+        await batch.append(rootOf(state), (now) => [...stop(now, "The Watchdog paused it."), acted]);
+      else if (signal === "silence") await batch.append(sessionId, () => [acted]);
+      else
+        await batch.append(sessionId, () => [
+          acted,
+          post(hosts, { source: "watchdog", text: `${detail}\n${NUDGES[signal]}` }),
+        ]);
+      await batch.append(WATCHDOG_ID, () => [acted]);
+      return [finding];
+    });
+  }
+}

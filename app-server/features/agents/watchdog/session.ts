@@ -1,0 +1,41 @@
+// The Watchdog's own session holds its findings, and answers the user. It asks no model until it is spoken to.
+
+import * as z from "zod";
+import { WATCHDOG_ID } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Agent, ContextNote, Step } from "../../../core/agent/step";
+import type { Services } from "../../../core/services";
+import { ensureSession } from "../../../core/sessions/create";
+import { defineTool } from "../../../core/tools/tool";
+import { listWorkers, recall, timeOf, trim } from "../router";
+import { recentActivityOf } from "./activity";
+import system from "./watchdog-prompt.md";
+
+const SHOWN_FINDINGS = 20;
+
+export function ensureWatchdog(services: Services): Promise<SessionState> {
+  const wishes = { title: "Watchdog", model: "min", effort: "default", spendCap: {} } as const;
+  return ensureSession(services, WATCHDOG_ID, "watchdog", wishes);
+}
+
+const recentActivity = defineTool({
+  name: "RecentActivity",
+  description: "A worker's latest messages, calls and results, a line each.",
+  input: z.object({ worker: z.string().describe("Its id.") }),
+  prepare: ({ worker }, { services: { store, log } }) => ({
+    run: async () => ({ output: await recentActivityOf(store, await log.state(worker.replace(/^worker:/, ""))) }),
+  }),
+});
+
+async function findings({ services }: Step): Promise<ContextNote[]> {
+  const events = await services.store.latestOfType(WATCHDOG_ID, "watchdog.acted", SHOWN_FINDINGS);
+  const lines = events.map(({ at, finding: { sessionId, title, action, detail } }) => {
+    return `${timeOf(at)} · ${sessionId ? `worker:${sessionId} ` : ""}${title} · ${action}: ${detail}`;
+  });
+  return [{ key: "findings, the latest first", text: lines.join("\n") || "None." }];
+}
+
+export const watchdogAgent: Agent = {
+  system,
+  abilities: [{ prepare: trim, equip: () => ({ tools: [recentActivity, listWorkers, recall], source: findings }) }],
+};

@@ -1,0 +1,131 @@
+// A case is NAME.md. A folder NAME beside it may hold `files`, `hidden` and `fix`.
+
+import { hash } from "node:crypto";
+import { basename, join } from "node:path";
+import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
+import type { CaseSource, EvalCase } from "../../../../shared/protocol/eval";
+import { CASES_FOLDER } from "../../../core/approvals/places";
+import type { Services } from "../../../core/services";
+import type { Environment, FileContent } from "../../../platform/environment/environment";
+import { requireFolder } from "../../../platform/environment/paths";
+import { readText } from "../../../platform/environment/text";
+import { installFolder } from "../../../platform/installation";
+import { parseFrontmatter } from "../../../platform/settings/frontmatter";
+
+/** By their path from the project, with forward slashes. */
+export type Files = Map<string, FileContent>;
+
+export interface Case extends EvalCase {
+  /** A commit that solves it. Its tests are those of the check. */
+  fixCommit: string | null;
+  /** Globs of files that are the agent's to change, though they look like the check's. */
+  editable: string[];
+  timeoutSeconds: number;
+  /** Laid over the commit: at the start, for the check alone, and as the reference fix. */
+  layers: Record<"files" | "hidden" | "fix", Files>;
+}
+
+export const BUILT_IN_FOLDER = join(installFolder, CASES_FOLDER);
+export const DEFAULT_TIMEOUT_SECONDS = 600;
+const MAX_TIMEOUT_SECONDS = 86_400;
+const MAX_CASE_BYTES = 256 * 1024;
+const MAX_LAYER_FILES = 1000;
+const KEYS = ["commit", "check", "fix", "editable", "timeout"];
+
+export async function folderOf(services: Services, { cwd, folder, builtIn }: CaseSource): Promise<string> {
+  const { local } = services.environments;
+  if (folder && builtIn)
+    throw new TillerError("invalidParams", "Ask for a folder of cases or the built-in ones, not both.");
+  if (builtIn) return BUILT_IN_FOLDER;
+  if (folder)
+    return requireFolder(local, folder).catch((error: unknown) => {
+      throw isKind(error, "folderMissing") ? new TillerError("folderMissing", `${folder} is not a folder.`) : error;
+    });
+  const path = await requireFolder(local, cwd);
+  const project = (await services.store.projects.of(path))?.path ?? path;
+  const { home } = await services.settings.realPaths();
+  return join(home, CASES_FOLDER, `${basename(project)}-${hash("sha256", project).slice(0, 8)}`);
+}
+
+export async function loadCases(
+  environment: Environment,
+  folder: string,
+): Promise<{ items: Case[]; problems: string[] }> {
+  const [items, problems]: [Case[], string[]] = [[], []];
+  for (const entry of await environment.listFolder({ path: folder })) {
+    if (!/^[^.].*\.md$/i.test(entry) || /^readme\.md$/i.test(entry)) continue;
+    await loadCase(environment, join(folder, entry)).then(
+      (found) => items.push(found),
+      (error: unknown) => problems.push(messageOf(error)),
+    );
+  }
+  return { items, problems };
+}
+
+/** A table that lacks a case would mislead, so one that does not load stops all, unless others are asked for by name. */
+export async function selectCases(environment: Environment, folder: string, names: string[] = []): Promise<Case[]> {
+  const { items, problems } = await loadCases(environment, folder);
+  const missing = names.find((wanted) => !items.some(({ name }) => name === wanted));
+  if (problems.length && (missing || !names.length)) throw new TillerError("invalidCase", problems.join("\n"));
+  if (missing) throw new TillerError("notFound", `There is no case "${missing}" in ${folder}.`);
+  return items.filter(({ name }) => !names.length || names.includes(name));
+}
+
+async function loadCase(environment: Environment, file: string): Promise<Case> {
+  const refuse = (reason: string): never => {
+    throw new TillerError("invalidCase", `${file}: ${reason}.`);
+  };
+  const { text } =
+    (await readText(environment, { from: file, path: file, maxBytes: MAX_CASE_BYTES })) ?? refuse("it is not a file");
+  if (text.includes("\0")) refuse("it holds a NUL. Save it as UTF-8");
+  const { fields, body: prompt } = parseFrontmatter(file, text);
+  const unknown = [...fields.keys()].find((key) => !KEYS.includes(key));
+  if (unknown !== undefined) refuse(`"${unknown}" is not one of ${KEYS.join(", ")}`);
+  const textOf = (key: string, value = fields.get(key) ?? ""): string =>
+    typeof value === "string" ? value.trim() : refuse(`${key} must be text`);
+
+  // In a shell, backticks would run what the check prints.
+  const check =
+    textOf("check").replace(/^`([^`]*)`$/, "$1") ||
+    refuse("it needs `check: COMMAND` between two lines of --- at its top");
+  if (!prompt) refuse("it needs a prompt, after the second ---");
+  const timeoutSeconds = Number(
+    textOf("timeout").replace(/(?<=\d)\s*(s|secs?|seconds?)$/i, "") || DEFAULT_TIMEOUT_SECONDS,
+  );
+  if (!(timeoutSeconds > 0 && timeoutSeconds <= MAX_TIMEOUT_SECONDS))
+    refuse("timeout must be a number of seconds, up to a day");
+  const editable = [fields.get("editable") ?? []].flat().map((glob) => textOf("editable", glob));
+
+  const stem = file.slice(0, -".md".length);
+  const layer = (name: string): Promise<Files> => filesIn(environment, join(stem, name));
+  const layers = { files: await layer("files"), hidden: await layer("hidden"), fix: await layer("fix") };
+  const [commit, fixCommit] = [textOf("commit") || null, textOf("fix") || null];
+  if (!commit && (fixCommit || !layers.files.size))
+    refuse(`it needs \`commit: ID\`${fixCommit ? "" : `, or files to start from in ${join(stem, "files")}`}`);
+  return {
+    ...{ name: basename(stem), file, commit, prompt, check, fixCommit, timeoutSeconds, layers },
+    editable: editable.flatMap((list) => list.match(/(\{[^}]*\}|[^,])+/g) ?? []).map((glob) => glob.trim()),
+  };
+}
+
+async function filesIn(environment: Environment, cwd: string): Promise<Files> {
+  const files: Files = new Map();
+  if ((await environment.resolve({ from: cwd, path: "." })).kind !== "folder") return files;
+  const args = ["--files", "--hidden", "--no-ignore", "--glob=!.git"];
+  const { lines, truncated } = await environment.search({ cwd, args, maxLines: MAX_LAYER_FILES });
+  if (truncated) throw new TillerError("invalidCase", `${cwd} has over ${MAX_LAYER_FILES} files. Use a commit.`);
+  for (const name of lines.sort()) {
+    const file = await environment.readFile({ path: join(cwd, name) });
+    if (file) files.set(name, { bytes: file.bytes, mode: file.mode });
+  }
+  return files;
+}
+
+export function describeCase({ name, file, commit, prompt, check }: EvalCase): EvalCase {
+  return { name, file, commit, prompt, check };
+}
+
+/** Its file, and the folder beside it. */
+export function placesOf({ file }: EvalCase): string[] {
+  return [file, file.slice(0, -".md".length)];
+}

@@ -1,0 +1,61 @@
+// Only the exit code of a case's check grades.
+
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { TillerError } from "../../../../shared/protocol/errors";
+import { confinementOf } from "../../../core/approvals/confinement";
+import { CASES_FOLDER } from "../../../core/approvals/places";
+import type { Services } from "../../../core/services";
+import { resultOf } from "../../../core/tools/bash";
+import { placesOf } from "./cases";
+import { withCopy, type Copy, type Plan } from "./copy";
+
+const MAX_OUTPUT_CHARACTERS = 4000;
+
+export async function requireSandbox({ environments: { local } }: Services): Promise<void> {
+  const problem = await local.checkSandbox({ cwd: await local.ownFolder({ name: "scratch" }) });
+  if (!problem) return;
+  throw new TillerError(
+    "noSandbox",
+    `An evaluation needs the sandbox, which cannot start: ${problem.replace(/[.\s]+$/, "")}. On a machine that you can spare, \`tiller eval --no-sandbox\` runs commands unconfined.`,
+  );
+}
+
+export async function grade(
+  services: Services,
+  { testCase, isSandboxed, signal }: Plan,
+  copy: Copy,
+): Promise<{ passed: boolean; output: string; tampered: string[] }> {
+  const { local } = services.environments;
+  const tampered = await copy.restoreCheck();
+  const own = await services.settings.realPaths();
+  // The command is the user's, but the code that it runs is the agent's.
+  const confinement = isSandboxed
+    ? await confinementOf(local, {
+        ...{ cwd: copy.root, workDir: copy.root, worktree: null, roots: [], permissionMode: "default", rules: [] },
+        ...{ own, hidden: [join(own.home, CASES_FOLDER), ...placesOf(testCase)], secrecyOf: () => undefined },
+      })
+    : undefined;
+  const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };
+  const limits = { timeoutMs: 1000 * testCase.timeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
+  const { status, output } = resultOf(await local.runCommand({ ...call, ...limits }, { signal }));
+  signal.throwIfAborted();
+  return { passed: status === "ok", output, tampered };
+}
+
+export function hasFix({ fixCommit, layers }: Plan["testCase"]): boolean {
+  return Boolean(fixCommit) || layers.fix.size > 0;
+}
+
+/** Why a case would measure nothing, if so. */
+export async function flawOf(services: Services, plan: Plan): Promise<string | null> {
+  const asGiven = await withCopy(services, plan, (copy) => grade(services, plan, copy));
+  if (asGiven.passed) return "Its check passes before any work is done.";
+  if (!hasFix(plan.testCase)) return null;
+  const fixed = await withCopy(services, plan, (copy) => copy.applyFix().then(() => grade(services, plan, copy)));
+  if (fixed.passed) return null;
+  const hint = plan.origin
+    ? " If it lacks dependencies or other ignored files, set worktree.setup or worktree.copy."
+    : "";
+  return `Its check fails even with the fix.${hint}\n${fixed.output}`;
+}

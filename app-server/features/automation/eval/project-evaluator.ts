@@ -1,0 +1,60 @@
+// `tiller eval` as evolution uses it: the project's own cases, always in the sandbox.
+
+import { hash, randomUUID } from "node:crypto";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Services } from "../../../core/services";
+import { requireFolder } from "../../../platform/environment/paths";
+import { folderOf, selectCases, type Case } from "./cases";
+import type { Evaluator } from "./evaluator";
+import { requireSandbox } from "./grade";
+import { originOf } from "./origin";
+import { freeze, isSetupFile } from "./setup";
+import { runTrial } from "./trial";
+import type { UnderWay } from "./under-way";
+
+export function evaluator(services: Services, underWay: UnderWay): Evaluator {
+  const { local } = services.environments;
+  const casesOf = async (cwd: string, names?: string[]): Promise<Case[]> =>
+    selectCases(local, await folderOf(services, { cwd }), names);
+
+  async function fingerprintOf(project: string, testCase: Case): Promise<string> {
+    const { prompt, check, editable, timeoutSeconds, layers } = testCase;
+    const origin = await originOf(local, project, testCase);
+    const files = [layers.files, layers.hidden].map((layer) =>
+      [...layer].map(([name, { bytes, mode }]) => [name, mode, hash("sha256", bytes)]),
+    );
+    return hash(
+      "sha256",
+      JSON.stringify([origin?.commit, origin?.fixCommit, prompt, check, editable, timeoutSeconds, files]),
+    );
+  }
+
+  return {
+    freeze: (project) => freeze(services, project),
+
+    async cases(cwd) {
+      const project = await requireFolder(local, cwd);
+      const all = await casesOf(project);
+      return Promise.all(all.map(async (one) => ({ name: one.name, fingerprint: await fingerprintOf(project, one) })));
+    },
+
+    run: ({ project: cwd, caseName, files, maxTokens, signal: given }) =>
+      underWay.run(randomUUID(), async (stop) => {
+        const project = await requireFolder(local, cwd);
+        const [testCase] = (await casesOf(project, [caseName])) as [Case];
+        await requireSandbox(services);
+        const { error, sessionId, ...outcome } = await runTrial(services, {
+          ...{ project, testCase, origin: await originOf(local, project, testCase), maxTokens, isSandboxed: true },
+          ...{
+            setup: { files, replaces: isSetupFile },
+            signal: AbortSignal.any([given, stop]),
+            closing: underWay.closing,
+            isAutomated: true,
+          },
+        });
+        const { passed, tokens, costUsd, seconds, safetyFailures } = outcome;
+        if (error) throw Object.assign(new TillerError(error.kind, error.message), { tokens, costUsd });
+        return { passed, tokens, costUsd, seconds, safetyFailures, sessionId: sessionId ?? "" };
+      }),
+  };
+}

@@ -1,0 +1,140 @@
+// A goal that was reached, as a case.
+
+import { randomUUID } from "node:crypto";
+import { basename, join } from "node:path";
+import { stringify } from "yaml";
+import type { FileImage } from "../../../../shared/protocol/checkpoint";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { EvalCase } from "../../../../shared/protocol/eval";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { filesNamedBy, isTestFile } from "../../../../shared/state/goal";
+import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
+import type { Services } from "../../../core/services";
+import { Checkout } from "../../../platform/environment/checkout";
+import { requireFolder, within } from "../../../platform/environment/paths";
+import { withFolderMoved } from "../../workspace/worktrees";
+import { DEFAULT_TIMEOUT_SECONDS, describeCase, folderOf, type Case } from "./cases";
+import { commitOf } from "./copy";
+import { flawOf, requireSandbox } from "./grade";
+import { repositoryOf } from "./origin";
+
+const NAME_WORDS = 6;
+const NAME_CHARACTERS = 60;
+
+interface Change {
+  before: FileImage | null;
+  after: FileImage | null;
+}
+
+export async function saveGoal(
+  services: Services,
+  state: SessionState,
+  { name: given, isSandboxed, signal }: { name?: string; isSandboxed: boolean; signal: AbortSignal },
+): Promise<EvalCase> {
+  const { local } = services.environments;
+  const { goal } = state;
+  if (goal?.status !== "complete")
+    refuse(goal ? "This session's goal has not been reached." : "This session has no goal. Set one with /goal.");
+  const { check, objective, criteria, checkTimeoutSeconds: timeoutSeconds } = goal;
+  if (!check) refuse("A model judged this goal, and a case needs a check command.");
+  const project = await requireFolder(local, state.cwd);
+  const folder = await folderOf(services, { cwd: project });
+  const name = nameOf(given, objective);
+  const file = join(folder, `${name}.md`);
+  if (await local.stamp({ path: file })) throw new TillerError("alreadyExists", `${file} exists. Give another name.`);
+  const { repository, prefix } = await repositoryOf(local, project);
+  if (isSandboxed) await requireSandbox(services);
+
+  const changes = await changesOf(services, state, state.worktree?.path ?? repository);
+  const { head, commit, fixCommit } = await commitsOf(services, state, repository, changes);
+  const prompt = [objective, criteria.map((criterion) => `- ${criterion}`).join("\n")].join("\n\n").trim();
+  const testCase: Case = {
+    ...{ name, file, commit, fixCommit, prompt, timeoutSeconds, editable: [] },
+    // In the user's own checkout, the check would prove nothing.
+    check: [state.workDir, project].reduce((text, path) => withFolderMoved(text, path, "."), check),
+    layers: { files: new Map(), hidden: new Map(), fix: new Map() },
+  };
+  const plan = { project, testCase, origin: { repository, prefix, commit, fixCommit }, isSandboxed, signal };
+  let flaw = await flawOf(services, plan);
+  // A check such as `node report.js | grep Total` names the very file that is to be fixed.
+  const subjects = filesNamedBy(testCase.check).filter((one) => changes.has(prefix + one) && !isTestFile(one));
+  if (flaw && subjects.length) {
+    testCase.editable = subjects;
+    flaw = await flawOf(services, plan);
+  }
+  if (flaw) refuse(flaw);
+
+  // The two commits may hold uncommitted files, so only the user's own commit beneath them gets a ref.
+  const user = new Checkout(local, repository);
+  await user.holdOnTopOf("evals", [fixCommit], head);
+  await user.text(["update-ref", `refs/tiller-evals/${basename(folder).slice(-8)}/${name}`, head]);
+  const content = { bytes: Buffer.from(textOf(testCase)), mode: "file" } as const;
+  await local.writeFiles({ callId: randomUUID(), writes: [{ path: file, ifVersion: null, content }] });
+  return describeCase(testCase);
+}
+
+/** By their path from `root`: each file as the goal found it, and as it left it. */
+async function changesOf({ store }: Services, { sessionId }: SessionState, root: string): Promise<Map<string, Change>> {
+  const events = await store.eventsAfter(sessionId, 0);
+  const setAt = events.findLast(({ type }) => type === "goal.set")?.seq;
+  const reachedAt = events.findLast((event) => event.type === "goal.checked" && event.passed)?.seq ?? Infinity;
+  const changes = new Map<string, Change>();
+  for (const record of await readRecords(store, sessionId, ["files.changed"], setAt)) {
+    if (record.seq > reachedAt || record.origin === "review") continue;
+    for (const { path, before, after } of record.changes) {
+      const name = within(root, path);
+      if (name) changes.set(name, { before, ...changes.get(name), after });
+    }
+  }
+  return changes;
+}
+
+/** The files as they are now, committed or not, without the goal's changes and with them. */
+async function commitsOf(
+  { store, environments: { local } }: Services,
+  { sessionId, worktree }: SessionState,
+  repository: string,
+  changes: Map<string, Change>,
+): Promise<{ head: string; commit: string; fixCommit: string }> {
+  const checkout = new Checkout(local, worktree && !worktree.isRemoved ? worktree.path : repository);
+  const head = await checkout
+    .value(["rev-parse", "--verify", "HEAD"])
+    .catch(() => refuse(`${repository} has no commit yet.`));
+  const now = worktree?.isRemoved ? worktree.base : await checkout.snapshot();
+  async function treeAt(side: keyof Change): Promise<string> {
+    const entries = [];
+    for (const [path, change] of changes) {
+      const content = await loadImage(store, sessionId, change[side]);
+      if (content === undefined) refuse(`The goal changed ${path}, and ${EXPIRED}.`);
+      entries.push({ path, entry: await checkout.store(content, path) });
+    }
+    return checkout.amend(now, entries);
+  }
+  const start = await treeAt("before");
+  const isHead = start === (await checkout.value(["rev-parse", "HEAD^{tree}"]));
+  const commit = isHead ? head : await commitOf(checkout, start, "The start of a case of tiller eval", head);
+  return {
+    head,
+    commit,
+    fixCommit: await commitOf(checkout, await treeAt("after"), "The fix of a case of tiller eval", commit),
+  };
+}
+
+function nameOf(given: string | undefined, objective: string): string {
+  const words = (given || objective.toLowerCase()).match(/[\p{L}\p{N}_]+/gu) ?? ["case"];
+  const name = words
+    .slice(0, given ? undefined : NAME_WORDS)
+    .join("-")
+    .slice(0, NAME_CHARACTERS);
+  return /^readme$/i.test(name) ? `${name}-case` : name;
+}
+
+function textOf({ commit, fixCommit: fix, check, editable, timeoutSeconds, prompt }: Case): string {
+  const timeout = timeoutSeconds === DEFAULT_TIMEOUT_SECONDS ? undefined : timeoutSeconds;
+  const fields = { commit, fix, check, editable: editable.length ? editable : undefined, timeout };
+  return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${prompt}\n`;
+}
+
+function refuse(reason: string): never {
+  throw new TillerError("invalidCase", `No case was saved. ${reason}`);
+}

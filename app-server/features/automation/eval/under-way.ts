@@ -1,0 +1,52 @@
+// The evaluations that are under way, and the folders that they work in.
+
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Services } from "../../../core/services";
+import { serverLog } from "../../../platform/server-log";
+
+const RUNS_FOLDER = "eval-runs";
+
+export class UnderWay {
+  private readonly all = new Map<string, { stop: AbortController; done: Promise<unknown> }>();
+  private readonly leaving = new AbortController();
+  readonly closing = this.leaving.signal;
+
+  async run<T>(evalId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.all.has(evalId)) throw new TillerError("alreadyExists", `The evaluation ${evalId} is still under way.`);
+    const stop = new AbortController();
+    const done = work(AbortSignal.any([stop.signal, this.closing]));
+    this.all.set(evalId, { stop, done });
+    return done.finally(() => this.all.delete(evalId));
+  }
+
+  /** False if there is none of that id. */
+  cancel(evalId: string): boolean {
+    this.all.get(evalId)?.stop.abort();
+    return this.all.has(evalId);
+  }
+
+  async close(): Promise<void> {
+    this.leaving.abort();
+    await Promise.allSettled([...this.all.values()].map(({ done }) => done));
+  }
+}
+
+/** The folder is named for this process, so that another can tell when it has been left behind. */
+export async function inRunFolder<T>(services: Services, work: (folder: string) => Promise<T>): Promise<T> {
+  const name = join(RUNS_FOLDER, `${services.hosts.self}_${randomUUID().slice(0, 8)}`);
+  const folder = await services.environments.local.ownFolder({ name });
+  return work(folder).finally(() => remove(services, folder));
+}
+
+export async function sweep(services: Services): Promise<void> {
+  const { local } = services.environments;
+  const path = await local.ownFolder({ name: RUNS_FOLDER });
+  for (const name of await local.listFolder({ path }))
+    if (!services.hosts.isAlive(name.replace(/_\w+$/, ""))) await remove(services, join(path, name));
+}
+
+function remove({ environments }: Services, path: string): Promise<void> {
+  return environments.local.removeFolder({ path }).catch((error: unknown) => serverLog(`Cannot remove ${path}`, error));
+}

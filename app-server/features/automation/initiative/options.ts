@@ -1,0 +1,25 @@
+import type { InitiativeOptions } from "../../../../shared/protocol/initiative";
+import type { Services } from "../../../core/services";
+
+export const DEFAULTS: InitiativeOptions = {
+  ...{ enabled: false, proactive: true, learning: true, muted: false },
+  ...{ dailyTokens: 2_000_000, workTokens: 400_000, cooldownSeconds: 300, repeats: 1 },
+};
+
+/** By project. `key` is its path as the user's settings spell it. */
+export async function configuredProjects({
+  settings,
+  store,
+  environments: { local },
+}: Services): Promise<Map<string, { key: string; options: InitiativeOptions }>> {
+  const projects = new Map<string, { key: string; options: InitiativeOptions }>();
+  for (const [key, given] of Object.entries((await settings.user()).settings.initiative ?? {})) {
+    const { path } = await local.resolve({ from: key, path: "." });
+    projects.set((await store.projects.of(path))?.path ?? path, { key, options: { ...DEFAULTS, ...given } });
+  }
+  return projects;
+}
+
+export async function optionsOf(services: Services, project: string): Promise<InitiativeOptions> {
+  return (await configuredProjects(services)).get(project)?.options ?? DEFAULTS;
+}

@@ -1,0 +1,71 @@
+// What is stored for a project. Any process can read it, and one hosts its coordinators.
+
+import { hash } from "node:crypto";
+import type { EvolutionState } from "../../../../shared/coordinators/evolution";
+import type { InitiativeState } from "../../../../shared/coordinators/initiative-config";
+import type { LearningState } from "../../../../shared/coordinators/learning";
+import type { InitiativeStatus } from "../../../../shared/protocol/initiative";
+import type { Store } from "../../../platform/store/store";
+import type { Setup } from "../eval";
+
+/** By their path from the project. Null deletes. */
+export type FileChanges = Record<string, string | null>;
+export type Baseline = Pick<Setup, "fingerprint">;
+
+interface Kinds {
+  host: string;
+  initiative: InitiativeState;
+  learning: LearningState;
+  evolution: EvolutionState<Baseline, FileChanges>;
+  inbox: InitiativeStatus["inbox"];
+  /** Up to when the sessions have been read. */
+  readAt: number;
+}
+
+export function recordOf<K extends keyof Kinds>(store: Store, project: string, kind: K): Promise<Kinds[K] | undefined> {
+  return store.documents.get(`initiative ${kind} ${project}`);
+}
+
+export type Saved = { [K in "initiative" | "learning" | "evolution"]: Kinds[K] | undefined };
+
+export async function savedOf(store: Store, project: string): Promise<Saved> {
+  return {
+    initiative: await recordOf(store, project, "initiative"),
+    learning: await recordOf(store, project, "learning"),
+    evolution: await recordOf(store, project, "evolution"),
+  };
+}
+
+export function saveRecord<K extends keyof Kinds>(
+  store: Store,
+  project: string,
+  kind: K,
+  value: Kinds[K],
+): Promise<void> {
+  return store.documents.put(`initiative ${kind} ${project}`, value);
+}
+
+/** History that has left a coordinator. Each id gets a row, by which it is known again. */
+export function archive(store: Store, project: string, ids: string[], history: object): Promise<void> {
+  return store.write(async ({ documents }) => {
+    await documents.put(`initiative history ${project} ${shortHashOf(JSON.stringify(history))}`, history);
+    for (const id of ids) await documents.put(seenKey(project, id), true);
+  });
+}
+
+export async function isArchived({ documents }: Store, project: string, id: string): Promise<boolean> {
+  return Boolean(await documents.get(seenKey(project, id)));
+}
+
+/** The session that has a project's spend and proposals. */
+export function keeperIdOf(project: string): string {
+  return `initiative-${shortHashOf(project)}`;
+}
+
+function seenKey(project: string, id: string): string {
+  return `initiative seen ${shortHashOf(`${project}\0${id}`)}`;
+}
+
+function shortHashOf(text: string): string {
+  return hash("sha256", text).slice(0, 20);
+}

@@ -1,0 +1,43 @@
+import type { Intent } from "../../../../shared/coordinators/initiative-config";
+import type { Share } from "../../../../shared/protocol/initiative";
+import type { Services } from "../../../core/services";
+import { holdsSecret } from "../../../platform/secrets/formats";
+import { ensureRouter, tellRouter } from "../../agents/router";
+import { recordOf, saveRecord } from "./records";
+
+const KEPT_SHARES = 200;
+const MAX_CHARACTERS = 1500;
+
+export function violationsIn({ title, text }: Intent): string[] {
+  return [
+    ...(holdsSecret(`${title}\n${text}`)
+      ? ["It seems to hold a secret. Say where that is kept, and not what it is."]
+      : []),
+    ...(text.length > MAX_CHARACTERS ? [`It is over ${MAX_CHARACTERS} characters.`] : []),
+  ];
+}
+
+/** One that speaks goes to the one conversation, and any other waits to be read. */
+export async function deliver(services: Services, share: Share): Promise<void> {
+  const { project, level } = share;
+  const speaks = level === "chat" || level === "notification";
+  if (speaks) await ensureRouter(services);
+  await services.log.transact(async (batch) => {
+    if (speaks) return tellRouter(batch, [{ type: "initiative.shared", share }]);
+    const inbox = [
+      { ...share, at: Date.now(), isRead: false },
+      ...((await recordOf(batch.store, project, "inbox")) ?? []),
+    ];
+    await saveRecord(batch.store, project, "inbox", inbox.slice(0, KEPT_SHARES));
+  });
+}
+
+export function markRead({ store }: Services, project: string, shareIds: string[] | undefined): Promise<void> {
+  return store.write(async (locked) => {
+    const inbox = await recordOf(locked, project, "inbox");
+    const marked = inbox?.map((item) =>
+      shareIds?.includes(item.shareId) === false ? item : { ...item, isRead: true },
+    );
+    if (marked) await saveRecord(locked, project, "inbox", marked);
+  });
+}

@@ -1,0 +1,64 @@
+import { budgetAt } from "../../../../shared/coordinators/budget";
+import type { InitiativeStatus } from "../../../../shared/protocol/initiative";
+import type { Need } from "../../../../shared/protocol/router";
+import type { Services } from "../../../core/services";
+import type { Host } from "./host";
+import { configuredProjects, optionsOf } from "./options";
+import { recordOf, savedOf } from "./records";
+
+const DAY_MS = 86_400_000;
+const RECENT_WORKERS = 200;
+
+export async function statusOf(services: Services, project: string, host: Host | undefined): Promise<InitiativeStatus> {
+  const { store } = services;
+  const options = await optionsOf(services, project);
+  const { initiative, learning, evolution } = host
+    ? { initiative: host.initiative.state, learning: host.learning.state, evolution: host.evolution.state }
+    : await savedOf(store, project);
+  const budget =
+    initiative && budgetAt(initiative.budget, { tokenBudget: options.dailyTokens, budgetWindowMs: DAY_MS }, Date.now());
+  const workers = initiative?.actions.length
+    ? await store.sessions({ project, kinds: ["worker"] }, RECENT_WORKERS)
+    : [];
+  const workerIdOf = (id: string): string | undefined =>
+    workers.find(({ state }) => state.assignment?.actionId === id)?.state.sessionId;
+  return {
+    ...{ project, options, spent: budget?.spent ?? 0, renewsAt: budget?.spent ? budget.since + DAY_MS : null },
+    problem: initiative?.lastError ?? learning?.lastError ?? evolution?.lastError ?? null,
+    observations: initiative?.observations.toReversed() ?? [],
+    decisions: initiative?.decisions.toReversed() ?? [],
+    actions: initiative?.actions.toReversed().map((action) => ({ ...action, workerId: workerIdOf(action.id) })) ?? [],
+    inbox: (await recordOf(store, project, "inbox")) ?? [],
+    isAwaitingEvidence: learning?.status === "awaiting_evidence",
+    experiences: learning?.experiences.toReversed() ?? [],
+    reflections: learning?.reflections.toReversed() ?? [],
+    candidates:
+      evolution?.candidates.toReversed().map(({ baseline: _baseline, change: _change, ...candidate }) => candidate) ??
+      [],
+  };
+}
+
+export async function actionsToReview(
+  services: Services,
+  hostOf: (project: string) => Host | undefined,
+): Promise<Need[]> {
+  const needs: Need[] = [];
+  for (const project of (await configuredProjects(services)).keys()) {
+    const { actions = [] } =
+      hostOf(project)?.initiative.state ?? (await recordOf(services.store, project, "initiative")) ?? {};
+    for (const { id: actionId, title, outcome: detail, at: since } of actions.filter(
+      ({ status }) => status === "needs_review",
+    ))
+      needs.push({
+        needId: `action:${actionId}`,
+        kind: "action",
+        title,
+        detail,
+        project,
+        since,
+        actionId,
+        isDismissible: false,
+      });
+  }
+  return needs;
+}

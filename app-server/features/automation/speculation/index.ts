@@ -1,0 +1,54 @@
+// A fix that nobody asked for is tried as a goal in a throwaway worktree, and shown only if its check passes.
+
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Ability } from "../../../core/agent/step";
+import type { Services } from "../../../core/services";
+import type { Isolate } from "../../../core/sessions/create";
+import { serverLog } from "../../../platform/server-log";
+import type { StoredTrigger } from "../../../platform/store/triggers";
+import { releaseObjects, removeIfClean } from "../../workspace/worktrees";
+
+export type Speculate = (trigger: StoredTrigger) => Promise<{ sessionId: string } | { refusal: string }>;
+
+const NOTE =
+  "Nobody asked for this work, and nobody can be asked anything. Commands run in a sandbox, with no network and writes only in this worktree. Make the smallest change that fixes the cause, and do not weaken the check or its tests. If there is no such fix, say so and change nothing. End with two sentences on the cause and the fix.";
+
+export function speculation(
+  services: Services,
+  isolate: Isolate,
+): { speculate: Speculate; ability: Ability; idle(): Promise<unknown> } {
+  const { log, store } = services;
+  const removals = new Map<string, Promise<void>>();
+
+  function removeIfDropped(state: SessionState): void {
+    const { sessionId, archived, worktree } = state;
+    const isDropped = archived && state.speculation === "dropped" && !worktree?.isRemoved;
+    if (!isDropped || removals.has(sessionId)) return;
+    const removal = removeIfClean(services, state, { drops: "unapplied" })
+      .then(({ work }) => (work.length ? undefined : releaseObjects(services, state)))
+      .catch((error: unknown) => serverLog(`Cannot remove the worktree of ${sessionId}`, error))
+      .finally(() => removals.delete(sessionId));
+    removals.set(sessionId, removal);
+  }
+
+  log.addReaction((state, events, batch) =>
+    state.kind === "speculation" ? import("./outcome").then(({ react }) => react(state, events, batch)) : undefined,
+  );
+  log.onChange(({ state, events }) => events.length && removeIfDropped(state));
+
+  return {
+    async speculate(trigger) {
+      const { speculation: settings } = (await services.settings.user()).settings;
+      if (!settings?.enabled || !trigger.check || trigger.isOutside) return { refusal: "Speculation is off." };
+      // One at a time, so that each counts those before it.
+      return services.fileWork.run("speculations", async () => {
+        const earlier = (await store.sessions({ kinds: ["speculation"] })).map(({ state }) => state);
+        // A process may have ended between a verdict and its removal.
+        earlier.forEach(removeIfDropped);
+        return (await import("./start")).start(services, isolate, settings, trigger, earlier);
+      });
+    },
+    ability: { equip: () => ({ source: () => [{ key: "role", text: NOTE }] }) },
+    idle: () => Promise.all(removals.values()),
+  };
+}

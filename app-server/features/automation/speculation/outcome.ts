@@ -1,0 +1,41 @@
+import type { SessionEvent } from "../../../../shared/protocol/events";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { describeEnd } from "../../../../shared/state/goal";
+import { isSettled } from "../../../../shared/state/status";
+import { asMarkdownText } from "../../../../shared/state/wording";
+import { clip } from "../../../core/context/summarise";
+import type { Batch } from "../../../core/sessions/batch";
+import { lastReplyOf } from "../../agents/delegation";
+import { tellRouter } from "../../agents/router";
+
+const REPORT_CHARACTERS = 1500;
+
+/** Until it is offered, it shows the user nothing. */
+export async function react(state: SessionState, events: SessionEvent[], batch: Batch): Promise<void> {
+  const { sessionId, speculation, goal, hasChanges, title, cause } = state;
+  const has = (type: SessionEvent["type"]): boolean => events.some((event) => event.type === type);
+  const drop = (): Promise<unknown> =>
+    batch.append(sessionId, () => [
+      { type: "speculation.dropped" },
+      { type: "session.updated", changes: { archived: true } },
+    ]);
+  if (speculation === "offered") return void (has("need.dismissed") && (await drop()));
+
+  if (!has("turn.ended") || !isSettled(state) || speculation === "dropped") return;
+  if (goal?.status !== "complete" || !hasChanges) return void (await drop());
+
+  await batch.append(sessionId, () => [{ type: "speculation.offered" }]);
+  const reply = clip(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
+  const text = `${reply}\n\n${asMarkdownText(describeEnd(goal))}`.trim();
+  await tellRouter(batch, [
+    {
+      type: "worker.reported",
+      workerId: sessionId,
+      title,
+      outcome: "offer",
+      text,
+      hasChanges,
+      cause: cause ?? undefined,
+    },
+  ]);
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import type { SpeculationSettings } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { isSettled } from "../../../../shared/state/status";
+import { startOf } from "../../../../shared/state/wording";
+import { clip } from "../../../core/context/summarise";
+import type { Services } from "../../../core/services";
+import { draftSession, type Isolate } from "../../../core/sessions/create";
+import { post } from "../../../core/sessions/post";
+import { quoted } from "../../../platform/environment/shell";
+import type { StoredTrigger } from "../../../platform/store/triggers";
+import { goalSetter } from "../../sessions/goals";
+import { ensureRouter } from "../../agents/router";
+import { withFolderMoved } from "../../workspace/worktrees";
+
+const DAY_MS = 86_400_000;
+const MAX_TURNS = 3;
+const SHOWN_CHARACTERS = 8000;
+
+export async function start(
+  services: Services,
+  isolate: Isolate,
+  { maxTokens = 300_000, maxSeconds = 900, perDay = 10 }: SpeculationSettings,
+  { project, folder, threadId, source, text, check = "", modeLimit }: StoredTrigger,
+  earlier: SessionState[],
+): Promise<{ sessionId: string } | { refusal: string }> {
+  const { log, hosts, environments } = services;
+  const isOpen = (state: SessionState): boolean => !state.archived && (!isSettled(state) || state.hasChanges);
+  const open = earlier.find((one) => one.project === project && one.assignment?.threadId === threadId && isOpen(one));
+  if (open) return { sessionId: open.sessionId };
+  if (earlier.filter(({ createdAt }) => Date.now() - createdAt < DAY_MS).length >= perDay)
+    return { refusal: `Speculation has had its ${perDay} tries for these 24 hours.` };
+  const problem = await environments.local.checkSandbox({ cwd: project });
+  if (problem) return { refusal: `Speculation needs the sandbox, which cannot start: ${problem}` };
+
+  await ensureRouter(services);
+  const { created, notices } = await draftSession(
+    services,
+    isolate,
+    {
+      ...{ cwd: project, inActivePath: true, autoWorktree: true, bringUncommitted: true, model: "max" },
+      ...{
+        title: `Fix ${startOf(threadId.replace(/^task:/, ""))}`,
+        permissionMode: "acceptEdits",
+        metadata: { threadId },
+      },
+    },
+    "speculation",
+  );
+  // An editor fills in the path of the user's own checkout, where the check would prove nothing.
+  const moved = withFolderMoved(check, created.cwd, created.workDir);
+  const terms = {
+    objective: "Make the check that has just failed pass, by fixing the cause.",
+    check: folder ? `cd ${quoted(`./${folder}`)} || exit\n${moved}` : moved,
+    budget: { turns: MAX_TURNS, tokens: maxTokens, seconds: maxSeconds },
+  };
+  const [sessionId, setGoal] = [randomUUID(), await goalSetter()];
+  const from = { id: threadId, name: source };
+  await log.transact(async (batch) => {
+    const failure = post(hosts, {
+      source: "trigger",
+      from,
+      text: clip(text, SHOWN_CHARACTERS),
+      triggers: 1,
+      modeLimit,
+    });
+    await batch.create(sessionId, created, [
+      ...notices,
+      { type: "session.assigned", assignment: { threadId } },
+      failure,
+    ]);
+    await batch.append(sessionId, (state) => setGoal(hosts, state, terms, "goal"));
+  });
+  return { sessionId };
+}

@@ -1,0 +1,107 @@
+// Going on after a pause at a default budget. The budgets themselves are in core/agent/budgets.ts.
+
+import { TillerError, type PauseScope } from "../../../../shared/protocol/errors";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { Need } from "../../../../shared/protocol/router";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { spendMethods } from "../../../../shared/protocol/spend";
+import { NO_SPEND } from "../../../../shared/state/spend";
+import { spendPauseOf } from "../../../../shared/state/spend-pause";
+import { count } from "../../../../shared/state/wording";
+import { automationPause } from "../../../core/agent/budgets";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { post } from "../../../core/sessions/post";
+import type { Hosts } from "../../../platform/store/hosts";
+
+const GO_ON = "The work was paused at its budget, and the user has let it go on. Continue where you left off.";
+
+export interface SpendPauses {
+  handlers: Pick<Handlers, keyof typeof spendMethods>;
+  /** All that triggers and initiative have started pauses together, and is one item in Needs You. */
+  needs: () => Promise<Need[]>;
+}
+
+/** `onAutomationResumed` hands on the triggers that were kept meanwhile. */
+export function spendPauses(services: Services, onAutomationResumed: () => Promise<unknown>): SpendPauses {
+  const { store, log, hosts } = services;
+
+  async function pausedAutomation(): Promise<SessionState[]> {
+    const failed = await store.sessions({
+      kinds: ["chat", "worker", "dispatch"],
+      statuses: ["failed"],
+      archived: false,
+    });
+    return failed.map(({ state }) => state).filter(({ spendPause }) => spendPause?.scope === "automation");
+  }
+
+  async function resumeSession(sessionId: string, scope: PauseScope): Promise<string[]> {
+    const { events } = await log.append(sessionId, (state) =>
+      spendPauseOf(state)?.scope === scope ? goOn(hosts, state, scope) : [],
+    );
+    return events.some(({ type }) => type === "spend.resumed") ? [sessionId] : [];
+  }
+
+  async function resumeAutomation(): Promise<string[]> {
+    const isSpent = Boolean(await automationPause(services));
+    const paused = await pausedAutomation();
+    if (!isSpent && !paused.length)
+      throw new TillerError("alreadyResolved", "Triggers and initiative are not paused, so nothing was changed.");
+    if (isSpent) await store.writeSpending(({ spending }) => spending.setOfAutomation(NO_SPEND));
+    const resumed = [];
+    for (const { sessionId } of paused.sort((a, b) => a.createdAt - b.createdAt))
+      resumed.push(...(await resumeSession(sessionId, "automation")));
+    await onAutomationResumed();
+    return resumed;
+  }
+
+  return {
+    handlers: {
+      async "spend/resume"({ sessionId }) {
+        if (sessionId === undefined) return { sessionIds: await resumeAutomation() };
+        const state = await log.state(sessionId);
+        const scope = state.lineage ? undefined : spendPauseOf(state)?.scope;
+        if (!scope) throw new TillerError("alreadyResolved", "That session has not paused at a budget.");
+        return { sessionIds: await (scope === "automation" ? resumeAutomation() : resumeSession(sessionId, scope)) };
+      },
+    },
+
+    async needs() {
+      // A broken settings file is reported to whoever next asks for a turn, and must not hide the other needs.
+      const reason = await automationPause(services).catch(() => undefined);
+      const paused = await pausedAutomation();
+      if (!reason && !paused.length) return [];
+      const triggers = await store.triggers.count({ fates: ["pending"] });
+      const waiting = [paused.length && count(paused.length, "session"), triggers && count(triggers, "trigger")];
+      const detail = [
+        reason ?? "They paused at their daily budget.",
+        waiting.some(Boolean) && `Waiting: ${waiting.filter(Boolean).join(" and ")}.`,
+      ];
+      const { updatedAt } = await store.spending.ofAutomation();
+      return [
+        {
+          needId: "spend:automation",
+          kind: "spend",
+          title: "Triggers and initiative",
+          detail: detail.filter(Boolean).join(" "),
+          project: "",
+          since: Math.min(updatedAt, ...paused.map(({ activeAt }) => activeAt)),
+          isDismissible: false,
+        },
+      ];
+    },
+  };
+}
+
+/** The message is not the user's own, so going on lifts no limit that a trigger has put on the session's mode. */
+function goOn(hosts: Hosts, { goal }: SessionState, scope: PauseScope): Draft[] {
+  const resumed: Draft = { type: "spend.resumed", scope };
+  if (goal?.isPausedForSpend)
+    return [
+      resumed,
+      { type: "goal.updated", changes: { status: "active" } },
+      post(hosts, { source: "goal", text: GO_ON }),
+    ];
+  const from = { id: "spend", name: "Budget" };
+  return [resumed, post(hosts, { source: "task", from, outcome: "Renewed", text: GO_ON })];
+}

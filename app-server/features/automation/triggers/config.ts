@@ -1,0 +1,52 @@
+// What the user has said of a source, and the filter that needs no model.
+
+import type { PermissionMode } from "../../../../shared/protocol/approval";
+import type { SourceStatus, TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/protocol/trigger";
+import { matchesWildcards } from "../../../core/approvals/patterns";
+import type { Incoming } from "./incoming";
+
+const OUTSIDE = {
+  policy:
+    "Act on a failed check, on a review comment that asks for a change or an answer, and on a clear bug report or request about this project's code. Do not act on thanks, approvals, chatter, automated notices or advertising.",
+  permissionMode: "default",
+  burstSeconds: 2,
+  perMinute: 600,
+} as const;
+const OWN = { policy: "", permissionMode: undefined, burstSeconds: 0.2, perMinute: 3000 };
+
+export interface Terms extends Pick<TriggerSource, "ignore" | "only"> {
+  policy: string;
+  permissionMode: PermissionMode | undefined;
+  burstSeconds: number;
+  perMinute: number;
+}
+
+export function termsOf(
+  { sources = {} }: TriggerSettings,
+  { source: name, isOutside }: Pick<Incoming, "source" | "isOutside">,
+): Terms {
+  const [, own] = Object.entries(sources).find(([known]) => known.toLowerCase() === name.toLowerCase()) ?? [];
+  return { ...(isOutside ? OUTSIDE : OWN), ...own };
+}
+
+export function reasonToIgnore({ ignore = [], only }: Terms, incoming: Incoming): string | undefined {
+  const { type = "", sender = "", threadId: thread = incoming.source, text } = incoming;
+  const fields: Record<string, string> = { type, sender, thread, text };
+  const matches = (rule: TriggerRule): boolean =>
+    Object.entries(rule).every(([name, pattern]) =>
+      matchesWildcards(pattern.trim().toLowerCase(), (fields[name] ?? "").trim().toLowerCase()),
+    );
+  const rule = ignore.find(matches);
+  if (rule) return `The source ignores ${JSON.stringify(rule)}.`;
+  return only && !only.some(matches) ? "It matches none of the source's `only` rules." : undefined;
+}
+
+/** Those that a mistake has put out of the settings. */
+export function brokenSources(warnings: string[]): SourceStatus[] {
+  return warnings.flatMap((problem) => {
+    const name = / triggers\.sources\.(.+) is ignored\.$/.exec(
+      problem.slice(problem.lastIndexOf(" triggers.sources.")),
+    )?.[1];
+    return name ? { name, kind: "script" as const, project: null, detail: "", problem } : [];
+  });
+}

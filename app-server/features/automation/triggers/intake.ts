@@ -1,0 +1,139 @@
+// A trigger is stored before it is acknowledged. Those that come together share a transaction.
+
+import { hash } from "node:crypto";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Receipt } from "../../../../shared/protocol/trigger";
+import { threadOfBranch } from "../../../../shared/state/threads";
+import type { Services } from "../../../core/services";
+import type { Batch } from "../../../core/sessions/batch";
+import { followersOf } from "../../../core/sessions/followers";
+import { mayShowCredential } from "../../../core/sessions/learn-secrets";
+import { maskTexts } from "../../../core/sessions/mask-event";
+import type { StoredTrigger } from "../../../platform/store/triggers";
+import type { Echoes } from "./echoes";
+import type { Incoming } from "./incoming";
+import type { Place, Places } from "./places";
+import { brokenSources, reasonToIgnore, termsOf, type Terms } from "./config";
+
+const MAX_GROUP = 500;
+const MINUTE_MS = 60_000;
+/** What is ignored costs only a row, so far more of it is taken. */
+const NOISE_FACTOR = 20;
+
+interface Arrival {
+  incoming: Incoming;
+  resolve: (receipt: Receipt) => void;
+  reject: (error: unknown) => void;
+}
+
+export class Intake {
+  private readonly waiting: Arrival[] = [];
+  private working: Promise<void> | undefined;
+  private minute = { startedAt: 0, counts: new Map<string, number>() };
+
+  constructor(
+    private readonly services: Services,
+    private readonly places: Places,
+    private readonly echoes: Echoes,
+    private readonly onStored: (trigger: StoredTrigger, terms: Terms) => void,
+  ) {}
+
+  take(incoming: Incoming): Promise<Receipt> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ incoming, resolve, reject });
+      this.working ??= this.work();
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.working;
+  }
+
+  private async work(): Promise<void> {
+    do {
+      await new Promise(setImmediate);
+      const group = this.waiting.splice(0, MAX_GROUP);
+      await this.store(group).catch((error: unknown) => group.forEach((arrival) => arrival.reject(error)));
+    } while (this.waiting.length);
+    this.working = undefined;
+  }
+
+  private async store(group: Arrival[]): Promise<void> {
+    const user = await this.services.settings.user();
+    const { triggers: settings = {} } = user.settings;
+    const placed: [Arrival, Place][] = [];
+    for (const arrival of group) {
+      const { cwd, source } = arrival.incoming;
+      // The defaults that would hold in its place may be wider than the user meant.
+      const mistake = brokenSources(user.warnings).find(({ name }) => name.toLowerCase() === source.toLowerCase());
+      if (mistake) arrival.reject(new TillerError("invalidSettings", `${mistake.problem} Its triggers are refused.`));
+      else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
+    }
+
+    const { secrets, environments } = this.services;
+    for (const project of new Set(placed.map(([, place]) => place.project)))
+      await secrets.learnTopOf(environments.local, project);
+    const doubtful = placed.filter(([{ incoming }]) => mayShowCredential(incoming.text));
+    for (const project of new Set(doubtful.map(([, place]) => place.project)))
+      await secrets.learnTree(environments.local, project, false);
+
+    const acts = await this.services.log.transact(async (batch) => {
+      const afterwards: (() => void)[] = [];
+      for (const [{ incoming, resolve, reject }, place] of placed) {
+        const terms = termsOf(settings, incoming);
+        const triggerId = idOf(place, incoming);
+        const earlier = await batch.store.triggers.get(triggerId);
+        const trigger = earlier ?? this.recordOf(triggerId, incoming, place, terms);
+        const refusal = earlier ? undefined : this.count(trigger, terms);
+        if (!earlier && !refusal) {
+          await batch.store.triggers.put(trigger);
+          if (incoming.branch) await linkToBranch(batch, trigger, incoming.branch);
+          afterwards.push(() => this.onStored(trigger, terms));
+        }
+        const receipt = { triggerId, isRepeat: Boolean(earlier), fate: trigger.fate };
+        afterwards.push(() => (refusal ? reject(refusal) : resolve(receipt)));
+      }
+      return afterwards;
+    });
+    for (const act of acts) act();
+  }
+
+  private recordOf(triggerId: string, incoming: Incoming, { project, folder }: Place, terms: Terms): StoredTrigger {
+    const { cwd: _cwd, branch: _branch, noise, threadId = incoming.source, ...content } = incoming;
+    const reason =
+      noise ??
+      reasonToIgnore(terms, incoming) ??
+      (incoming.quote && this.echoes.has(incoming.quote) ? "One of Tiller's agents posted it." : undefined);
+    const masker = this.services.secrets.masker();
+    return {
+      ...maskTexts(content, masker),
+      ...{ triggerId, project, folder, threadId, receivedAt: Date.now(), sessionIds: [] },
+      ...{ fate: reason ? "ignored" : "pending", reason: reason ?? "" },
+      ...{ holder: this.services.hosts.self, policy: terms.policy.trim(), modeLimit: terms.permissionMode },
+    };
+  }
+
+  /** Returns the refusal, where the source has had its share of this minute. */
+  private count({ source, fate, isOutside }: StoredTrigger, { perMinute }: Terms): TillerError | undefined {
+    if (Date.now() - this.minute.startedAt >= MINUTE_MS) this.minute = { startedAt: Date.now(), counts: new Map() };
+    const [key, limit] = [`${fate} ${isOutside} ${source}`, fate === "ignored" ? NOISE_FACTOR * perMinute : perMinute];
+    const taken = this.minute.counts.get(key) ?? 0;
+    if (taken < limit) return void this.minute.counts.set(key, taken + 1);
+    return new TillerError(
+      "tooMany",
+      `The source "${source}" has sent ${limit} triggers within a minute, so this one was not stored. Send it again later, or raise the source's perMinute.`,
+    );
+  }
+}
+
+function idOf({ project }: Place, { source, id }: Incoming): string {
+  return hash("sha256", `${project}\0${source}\0${id}`).slice(0, 16);
+}
+
+/** A pull request is followed by whoever follows its branch, however it was opened. */
+async function linkToBranch(batch: Batch, { project, threadId }: StoredTrigger, branch: string): Promise<void> {
+  for (const { sessionId } of await followersOf(batch.store, project, threadOfBranch(branch)))
+    await batch.append(sessionId, ({ threads }) =>
+      threads.includes(threadId) ? [] : [{ type: "thread.followed", threadId }],
+    );
+}

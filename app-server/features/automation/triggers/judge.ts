@@ -1,0 +1,46 @@
+// The second filter: one `min` call for a burst.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
+import { isKind, TillerError } from "../../../../shared/protocol/errors";
+import { jsonIn } from "../../../../shared/state/json-answer";
+import { askBriefly } from "../../../core/agent/call-model";
+import { tagged } from "../../../core/agent/conversation";
+import { clip } from "../../../core/context/summarise";
+import type { Services } from "../../../core/services";
+import type { StoredTrigger } from "../../../platform/store/triggers";
+import { ensureRouter, oneLine } from "../../agents/router";
+import prompt from "./judge-prompt.md";
+
+const BURST_CHARACTERS = 24_000;
+const TRIGGER_CHARACTERS = 4000;
+const BACKOFFS_MS = [500, 2000, 10_000];
+
+const Verdict = z.object({ act: z.boolean(), reason: z.string().default("") });
+
+/** What it costs is logged as the Router's, and counts against the budget of triggers and initiative. */
+export async function judge(
+  services: Services,
+  policy: string,
+  burst: StoredTrigger[],
+  signal: AbortSignal,
+): Promise<z.infer<typeof Verdict>> {
+  const { sessionId } = await ensureRouter(services);
+  const share = Math.min(TRIGGER_CHARACTERS, BURST_CHARACTERS / burst.length);
+  const shown = burst.map(({ source, threadId: thread, type, sender, text }) =>
+    tagged("trigger", { source, thread, type, sender }, clip(text, share)),
+  );
+  const question = [tagged("policy", {}, policy), ...shown].join("\n\n");
+
+  for (let attempt = 0; ; attempt++) {
+    try {
+      const answer = await askBriefly(services, sessionId, prompt, question, { signal, isAutomated: true });
+      const verdict = jsonIn(answer, Verdict);
+      if (verdict) return { ...verdict, reason: oneLine(verdict.reason, 300) };
+      throw new TillerError("providerRefused", `The model gave no verdict. It wrote: ${oneLine(answer, 200)}`);
+    } catch (error) {
+      if (!isKind(error, "providerBusy", "unreachable") || attempt === BACKOFFS_MS.length) throw error;
+      await sleep(BACKOFFS_MS[attempt], undefined, { signal });
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { TillerError } from "../../../../shared/protocol/errors";
+import { Trigger, type triggerMethods } from "../../../../shared/protocol/trigger";
+import { threadOfBranch } from "../../../../shared/state/threads";
+import type { Handlers, Peer } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import type { StoredTrigger, Triggers } from "../../../platform/store/triggers";
+import { follow } from "../../agents/router";
+import type { Desk } from "./service";
+
+const PAGE_TRIGGERS = 50;
+const LISTED_CHARACTERS = 2000;
+const RELEASABLE: Trigger["fate"][] = ["ignored", "filtered", "declined", "failed"];
+
+export function handlers(
+  { store, log, hosts, settings }: Services,
+  desk: Desk,
+  watch: (peer: Peer) => void,
+): Pick<Handlers, keyof typeof triggerMethods> {
+  return {
+    "trigger/ingest": ({ isOwn, ...incoming }) =>
+      desk.ingest({ ...incoming, noise: isOwn ? "One of Tiller's own commands sent it." : undefined }),
+
+    async "trigger/taskFailed"({ cwd, id, name, command, exitCode, output }) {
+      const [{ triggers, speculation }, { project, branch }] = [
+        (await settings.user()).settings,
+        await desk.places.of(cwd),
+      ];
+      let source: string | undefined;
+      for (const [known, { kind, project: folder }] of Object.entries(triggers?.sources ?? {})) {
+        if (kind !== "editorTasks") continue;
+        const place = folder ? await desk.places.of(folder).catch(() => undefined) : { project };
+        if (place?.project === project) source ??= known;
+      }
+      // What fails in a worktree is its worker's to fix.
+      const check = branch ? undefined : command;
+      if (!source && !(speculation?.enabled && check)) return { triggerId: null };
+      const text = [`The task "${name}" failed with exit code ${exitCode}.`, command && `$ ${command}`, output];
+      const { triggerId } = await desk.ingest({
+        ...{ cwd, id, check, source: source ?? "editor", isUnrouted: !source, type: "task.failed" },
+        threadId: branch ? threadOfBranch(branch) : `task:${name}`.slice(0, 300).trim(),
+        text: text.filter(Boolean).join("\n"),
+      });
+      return { triggerId };
+    },
+
+    async "trigger/list"({ cwd, threadId, fates, cursor, limit = PAGE_TRIGGERS, watch: isWatched }, peer) {
+      if (isWatched) watch(peer);
+      const project = cwd && (await desk.places.of(cwd)).project;
+      const found = await store.triggers.find(
+        { project, threadId, fates, before: cursor ? Number(cursor) : undefined },
+        limit + 1,
+      );
+      const page = found.slice(0, limit);
+      return {
+        items: page.map((one) => shown({ ...one, text: one.text.slice(0, LISTED_CHARACTERS).toWellFormed() })),
+        nextCursor: found.length > limit ? String(page.at(-1)?.position) : null,
+      };
+    },
+
+    "trigger/get": async ({ triggerId }) => ({ trigger: shown(await requireTrigger(store.triggers, triggerId)) }),
+
+    async "trigger/release"({ triggerId }) {
+      const released = await store.write(async ({ triggers }) => {
+        const trigger = await requireTrigger(triggers, triggerId);
+        if (!RELEASABLE.includes(trigger.fate))
+          throw new TillerError("alreadyResolved", `That trigger is ${trigger.fate}, so there is nothing to release.`);
+        const fields = { fate: "pending" as const, reason: "", sessionIds: [], holder: hosts.self, isReleased: true };
+        await triggers.put({ ...trigger, ...fields });
+        return { ...trigger, ...fields };
+      });
+      desk.pipeline.add(released, 0);
+      return {};
+    },
+
+    "trigger/sources": async () => ({ items: await desk.statuses() }),
+
+    async "trigger/saveSource"({ name, source }) {
+      await settings.edit(({ triggers }) =>
+        source || Object.hasOwn(triggers?.sources ?? {}, name)
+          ? [{ path: ["triggers", "sources", name], value: source ?? undefined }]
+          : [],
+      );
+      return { items: await desk.statuses() };
+    },
+
+    async "thread/subscribe"({ sessionId, threadId }) {
+      await log.append(sessionId, (state) => {
+        requireWritable(state);
+        requireCoder(state, "follow a thread");
+        return follow(state, threadId);
+      });
+      return {};
+    },
+
+    async "thread/unsubscribe"({ sessionId, threadId }) {
+      await log.append(sessionId, ({ threads }) =>
+        threads.includes(threadId) ? [{ type: "thread.unfollowed", threadId }] : [],
+      );
+      return {};
+    },
+  };
+}
+
+async function requireTrigger(triggers: Triggers, triggerId: string): Promise<StoredTrigger> {
+  const trigger = await triggers.get(triggerId.replace(/^trigger:/, ""));
+  if (trigger) return trigger;
+  throw new TillerError("notFound", `There is no trigger "${triggerId}". List them with trigger/list.`);
+}
+
+/** Without the terms that only the server goes by. */
+function shown(trigger: StoredTrigger): Trigger {
+  return Object.fromEntries(Object.entries(trigger).filter(([name]) => name in Trigger.shape)) as Trigger;
+}

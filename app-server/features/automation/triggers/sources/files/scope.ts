@@ -1,0 +1,103 @@
+// Which of a project's files a source is about, and which folders have to be walked to find them.
+
+import ignore, { type Ignore } from "ignore";
+import { readFileSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import picomatch from "picomatch";
+import { isKind, TillerError } from "../../../../../../shared/protocol/errors";
+import type { Environment } from "../../../../../platform/environment/environment";
+import { textOf } from "../../../../../platform/environment/text";
+
+const OPTIONS = { dot: true };
+
+/** A test for each name along a glob's path. Null stands for any names from there on. */
+type Steps = (((name: string) => boolean) | null)[];
+
+/** Its paths are from the project, with forward slashes. */
+export class Scope {
+  private readonly isIncluded: (path: string) => boolean;
+  private readonly isExcluded: (path: string) => boolean;
+  private readonly ways: Steps[];
+  private readonly ignoreFiles = new Map<string, Ignore>();
+
+  constructor(
+    private readonly project: string,
+    globs: string[],
+  ) {
+    const included = globs.filter((glob) => !glob.startsWith("!")).flatMap(spellOut);
+    if (!included.length) throw new TillerError("invalidSettings", "Give it `paths`, such as docs/**/*.md.");
+    const excluded = globs.filter((glob) => glob.startsWith("!")).flatMap((glob) => spellOut(glob.slice(1)));
+    this.isIncluded = picomatch(included, OPTIONS);
+    this.isExcluded = picomatch([...excluded, "**/.git/**"], OPTIONS);
+    this.ways = included.map(stepsOf);
+  }
+
+  hasFile(path: string): boolean {
+    return this.isIncluded(path) && !this.isExcluded(path);
+  }
+
+  needsFolder(path: string): boolean {
+    const names = path.split("/");
+    return this.ways.some((steps) => leadsThrough(steps, names)) && !this.isExcluded(path) && !this.isIgnored(names);
+  }
+
+  /** Git has the last word, since it also knows the user's own ignore files and those above the project. */
+  async withoutIgnored(environment: Environment, paths: string[]): Promise<string[]> {
+    this.ignoreFiles.clear();
+    const input = Buffer.from(paths.map((path) => `./${path}\0`).join(""));
+    const args = ["check-ignore", "--no-index", "--stdin", "-z"];
+    const output = await environment.git({ cwd: this.project, args, input }).catch((error: unknown) => {
+      // It fails when none is ignored, and outside a repository.
+      if (isKind(error, "gitFailed")) return new Uint8Array();
+      throw error;
+    });
+    const ignored = new Set(textOf(output).split("\0"));
+    return paths.filter((path) => !ignored.has(`./${path}`));
+  }
+
+  /** The walk cannot wait for git, so it reads the .gitignore files itself. The nearest that has a say decides. */
+  private isIgnored(names: string[]): boolean {
+    for (let depth = names.length - 1; depth >= 0; depth--) {
+      const rules = this.rulesIn(join(this.project, ...names.slice(0, depth)));
+      const { ignored, unignored } = rules.test(`${names.slice(depth).join("/")}/`);
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  }
+
+  private rulesIn(folder: string): Ignore {
+    let rules = this.ignoreFiles.get(folder);
+    if (rules) return rules;
+    this.ignoreFiles.set(folder, (rules = ignore({ ignorecase: false, allowRelativePaths: true })));
+    try {
+      return rules.add(textOf(readFileSync(join(folder, ".gitignore"))));
+    } catch {
+      return rules;
+    }
+  }
+}
+
+/** A plain name may be a folder's, and then stands for all that is in it. */
+function spellOut(given: string): string[] {
+  const glob = given.replace(/^(\.\/)+|\/+$/g, "");
+  if (isAbsolute(given) || glob.split("/").includes(".."))
+    throw new TillerError(
+      "invalidSettings",
+      `"${given}" does not start from the project. Write it as in docs/**/*.md.`,
+    );
+  if (glob === "" || glob === ".") return ["**"];
+  return given.endsWith("/") || !picomatch.scan(glob).isGlob ? [glob, `${glob}/**`] : [glob];
+}
+
+function stepsOf(glob: string): Steps {
+  const { parts = [] } = picomatch.scan(glob, { parts: true });
+  return (parts.length ? parts : [glob]).map((part) => (/\*\*|\/|^$/.test(part) ? null : picomatch(part, OPTIONS)));
+}
+
+function leadsThrough(steps: Steps, names: string[]): boolean {
+  for (const [index, name] of names.entries()) {
+    if (steps[index] === null) return true;
+    if (!steps[index]?.(name)) return false;
+  }
+  return steps.length > names.length;
+}

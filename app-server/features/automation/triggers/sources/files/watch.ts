@@ -1,0 +1,141 @@
+// Watches a project's files, and makes one trigger of each burst of changes that were not Tiller's own.
+
+import { watch } from "chokidar";
+import { randomUUID } from "node:crypto";
+import { lstatSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../../../../../shared/protocol/errors";
+import { count, firstOf, revealHidden } from "../../../../../../shared/state/wording";
+import { within } from "../../../../../platform/environment/paths";
+import { aborted, sleepUntil, type SourceContext } from "../part";
+import { Authors } from "./authors";
+import { Scope } from "./scope";
+
+const QUIET_MS = 400;
+const LONGEST_BURST_MS = 10_000;
+const RETRY_MS = 5000;
+/** A deleted file has no time of its own, and the watcher waits a little in case it comes back. */
+const DELETION_LAG_MS = 300;
+const MAX_LISTED_FILES = 100;
+const MAX_PATH_CHARACTERS = 500;
+
+interface Sighting {
+  /** It was not there before the burst. */
+  isNew: boolean;
+  at: number;
+}
+
+export async function watchFiles(context: SourceContext): Promise<void> {
+  const { services, project, source, signal, show } = context;
+  const { paths = [] } = source;
+  const scope = new Scope(project, paths);
+  const isWatched = (path: string): boolean => scope.hasFile(within(project, path) ?? "");
+  const bursts = new Bursts(context, scope, new Authors(services, await services.store.revision(), isWatched));
+  const { home } = await services.settings.realPaths();
+
+  function isSkipped(path: string, stats?: Stats): boolean {
+    const inner = within(project, path);
+    if (!inner) return false;
+    if (path === home) return true;
+    // The watcher first asks without knowing which of the two it is.
+    const isNeededFile = !stats?.isDirectory() && scope.hasFile(inner);
+    return !isNeededFile && !((!stats || stats.isDirectory()) && scope.needsFolder(inner));
+  }
+
+  const detail = `Watches ${paths.join(", ")}`;
+  let fault: string | undefined;
+  const options = { ignoreInitial: true, followSymlinks: false, ignorePermissionErrors: true };
+  const watcher = watch(project, { ...options, ignored: isSkipped });
+  try {
+    watcher.on("error", (error) => show(detail, (fault = `Some files are not watched: ${messageOf(error)}.`)));
+    watcher.on("all", (event, path) => {
+      if (!event.endsWith("Dir") && isWatched(path)) bursts.note(within(project, path) ?? path, event === "add");
+    });
+    await Promise.race([new Promise<void>((resolve) => watcher.once("ready", resolve)), aborted(signal)]);
+    show(detail, fault);
+    while (await bursts.next()) {
+      const problem = await bursts.send().then(() => undefined, messageOf);
+      show(detail, problem ?? fault);
+      if (problem) await sleepUntil(Date.now() + RETRY_MS, signal);
+    }
+  } finally {
+    await watcher.close();
+  }
+}
+
+/** A change stays here until it is stored or known to be Tiller's, so a refusal loses nothing. */
+class Bursts {
+  private readonly pending = new Map<string, Sighting>();
+  private lastAt = 0;
+  private wake = (): void => undefined;
+
+  constructor(
+    private readonly context: SourceContext,
+    private readonly scope: Scope,
+    private readonly authors: Authors,
+  ) {
+    void aborted(context.signal).then(() => this.wake());
+  }
+
+  note(path: string, isNew: boolean): void {
+    this.lastAt = Date.now();
+    this.pending.set(path, { isNew: this.pending.get(path)?.isNew ?? isNew, at: this.lastAt });
+    this.wake();
+  }
+
+  /** Waits for a burst to end. False once the source is stopped. */
+  async next(): Promise<boolean> {
+    const { signal } = this.context;
+    if (!this.pending.size && !signal.aborted) await new Promise<void>((resolve) => (this.wake = resolve));
+    const start = Date.now();
+    const end = (): number => Math.min(Math.max(start, this.lastAt) + QUIET_MS, start + LONGEST_BURST_MS);
+    while (Date.now() < end() && !signal.aborted) await sleepUntil(end(), signal);
+    return !signal.aborted;
+  }
+
+  async send(): Promise<void> {
+    const { services, project, source, emit } = this.context;
+    const burst = new Map(this.pending);
+    // Files are looked at before the log is, which then has all that led to them.
+    const looks = [...burst].map(([path, sighting]) => ({
+      path,
+      ...sighting,
+      time: changeTimeOf(join(project, path)),
+    }));
+    await this.authors.catchUp(looks.reduce((oldest, { at }) => Math.min(oldest, at), Infinity));
+
+    const changes = new Map<string, string>();
+    for (const { path, isNew, at, time } of looks) {
+      if (isNew && !time) continue;
+      const author = await this.authors.of(join(project, path), time ?? at - DELETION_LAG_MS, time ?? at);
+      if (author === "unknown" || changeTimeOf(join(project, path)) !== time) burst.delete(path);
+      else if (author === "other") changes.set(path, !time ? "deleted" : isNew ? "added" : "changed");
+    }
+
+    const paths = changes.size ? await this.scope.withoutIgnored(services.environments.local, [...changes.keys()]) : [];
+    if (paths.length) {
+      const lines = paths.sort().map((path) => `${changes.get(path)}: ${onOneLine(path)}`);
+      const list = [`${count(paths.length, "file")} changed:`, ...firstOf(lines, MAX_LISTED_FILES)].join("\n");
+      const text = source.text ? `${source.text}\n\n${list}` : list;
+      await emit({ id: randomUUID(), type: "files.changed", threadId: source.thread, text });
+    }
+    for (const [path, sighting] of burst) {
+      const latest = this.pending.get(path);
+      if (latest === sighting) this.pending.delete(path);
+      else if (latest) latest.isNew = changes.get(path) === "deleted";
+    }
+  }
+}
+
+/** Nothing if it is gone. */
+function changeTimeOf(path: string): number | undefined {
+  try {
+    return Math.floor(lstatSync(path).ctimeMs);
+  } catch {
+    return undefined;
+  }
+}
+
+function onOneLine(path: string): string {
+  return revealHidden(path).replaceAll("\n", "\\n").slice(0, MAX_PATH_CHARACTERS);
+}

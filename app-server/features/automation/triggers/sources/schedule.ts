@@ -1,0 +1,77 @@
+// Croner knows the times. The waiting is done here, against a stored time, so that what was missed fires once.
+
+import { Cron } from "croner";
+import { messageOf, TillerError } from "../../../../../shared/protocol/errors";
+import type { TriggerSource } from "../../../../../shared/protocol/trigger";
+import { sleepUntil, type SourceContext } from "./part";
+
+const LATE_AFTER_MS = 60_000;
+
+interface Progress {
+  /** Another expression starts afresh. */
+  plan: string;
+  /** Nothing up to this time is still to fire. */
+  through: number;
+}
+
+export async function runSchedule({ services, name, source, signal, show, emit }: SourceContext): Promise<void> {
+  const { cron, at, timezone, text, thread } = source;
+  const times = timesOf(source);
+  if (!text?.trim()) throw invalid("Give it a `text`: what to do.");
+  const once = times.getOnce();
+  const { documents } = services.store;
+  const [key, plan] = [JSON.stringify(["schedule", name, at]), JSON.stringify([cron, timezone])];
+  const stored = await documents.get<Progress>(key);
+  let through = stored?.plan === plan ? stored.through : once ? 0 : Date.now();
+  await documents.put(key, { plan, through });
+
+  for (;;) {
+    const next = once ? (through ? null : once) : times.nextRun(new Date(through));
+    if (!next) return show(`Fired for the last time at ${shown(new Date(through))}`);
+    show(`Fires at ${shown(next)}`);
+    await sleepUntil(next.getTime(), signal);
+    if (signal.aborted) return;
+
+    const latest = once ?? times.previousRuns(1, new Date())[0] ?? next;
+    const due = latest > next ? latest : next;
+    const isLate = due > next || Date.now() - due.getTime() > LATE_AFTER_MS;
+    const note = isLate ? `\n\n(This comes late: it has been due since ${next.toISOString()}.)` : "";
+    await emit({ id: due.toISOString(), type: "schedule", threadId: thread, text: text + note });
+    through = due.getTime();
+    await documents.put(key, { plan, through });
+  }
+}
+
+function timesOf({ cron, at, timezone }: TriggerSource): Cron {
+  const expression = (cron ?? at)?.trim();
+  if (!expression || (cron !== undefined && at !== undefined)) throw invalid("Give it either `cron` or `at`.");
+  try {
+    new Intl.DateTimeFormat("en", { timeZone: timezone });
+  } catch {
+    throw invalid(`"${timezone}" is not a time zone. Write one such as Europe/Paris.`);
+  }
+  const advice = at
+    ? `"${at}" is not a date with a time, such as 2027-01-05T09:00`
+    : `"${cron}" is not a cron expression, such as 0 9 * * 1-5`;
+  let times: Cron;
+  try {
+    times = new Cron(expression, { timezone });
+  } catch (error) {
+    throw invalid(at ? `${advice}.` : `${advice} (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}).`);
+  }
+  // Croner takes either for the other.
+  if (Boolean(times.getOnce()) !== Boolean(at)) throw invalid(`${advice}.`);
+  if (cron && !times.nextRun(new Date(0))) throw invalid(`"${cron}" never comes.`);
+  return times;
+}
+
+function invalid(message: string): TillerError {
+  return new TillerError("invalidSettings", message);
+}
+
+function shown(time: Date): string {
+  return time
+    .toISOString()
+    .replace("T", " ")
+    .replace(/(:00)?\.\d+Z$/, " UTC");
+}

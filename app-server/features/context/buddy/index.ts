@@ -1,0 +1,81 @@
+// A companion whose persona colours the agent's tone. It is kept in the user's settings.
+
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
+import { Buddy, type buddyMethods } from "../../../../shared/protocol/memory";
+import type { Result } from "../../../../shared/protocol/methods";
+import { asMarkdownText, count } from "../../../../shared/state/wording";
+import type { Ability } from "../../../core/agent/step";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+
+const KEY = "companion";
+const USAGE = "`/buddy hatch NAME PERSONA` makes one; then `/buddy pet`, `mute` and `unmute`.";
+
+export function buddy({ settings }: Services): {
+  ability: Ability;
+  handlers: Pick<Handlers, keyof typeof buddyMethods>;
+} {
+  async function get(): Promise<Result<"buddy/get">> {
+    const { buddy: found = null } = (await settings.user()).settings;
+    return {
+      buddy: found,
+      muted: found?.muted ?? false,
+      promptContext: found && !found.muted ? contextOf(found) : null,
+    };
+  }
+
+  async function change(changesFor: (found: Buddy) => Partial<Buddy>): Promise<Result<"buddy/get">> {
+    await settings.edit(({ buddy: found }) => {
+      if (!found) throw new TillerError("notFound", "There is no buddy yet. Hatch one.");
+      return Object.entries(changesFor(found)).map(([key, value]) => ({ path: ["buddy", key], value }));
+    });
+    return get();
+  }
+  const hatch = (value: Buddy): Promise<Result<"buddy/get">> =>
+    settings.edit(() => [{ path: ["buddy"], value }]).then(get);
+  const pet = (): Promise<Result<"buddy/get">> => change(({ pets = 0 }) => ({ pets: pets + 1 }));
+  const mute = ({ muted }: { muted: boolean }): Promise<Result<"buddy/get">> => change(() => ({ muted }));
+
+  async function carryOut(args: string): Promise<Result<"buddy/get"> | undefined> {
+    const [, verb = "", name, persona] = /^(\S*)\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
+    const hatched = Buddy.safeParse({ name, persona });
+    if (/^hatch$/i.test(verb)) return hatched.data && hatch(hatched.data);
+    if (/^(un)?mute$/i.test(verb)) return mute({ muted: /^mute$/i.test(verb) });
+    return /^pet$/i.test(verb) ? pet() : verb ? undefined : get();
+  }
+
+  return {
+    handlers: { "buddy/get": get, "buddy/hatch": hatch, "buddy/pet": pet, "buddy/mute": mute },
+    ability: {
+      equip: () => ({
+        async source({ state, conversation }) {
+          const text = state.lineage ? null : (await get()).promptContext;
+          // What a request has carried stays in the conversation, so it has to be called off.
+          return text || conversation.context.has(KEY)
+            ? [{ key: KEY, text: text ?? "None. Write in your usual way." }]
+            : [];
+        },
+      }),
+      commands: () => [
+        {
+          name: "buddy",
+          description: "Give Tiller a companion's tone",
+          argumentHint: "hatch NAME PERSONA, pet, mute, unmute",
+          run: (_, args) =>
+            carryOut(args).then(
+              (state) => (state?.buddy ? describe(state.buddy) : USAGE),
+              (error: unknown) => `${asMarkdownText(messageOf(error))} ${USAGE}`,
+            ),
+        },
+      ],
+    },
+  };
+}
+
+function contextOf({ name, persona }: Buddy): string {
+  return `The user's companion is ${name}. ${persona ? `${persona}\n` : ""}Let that colour the tone of your replies, lightly. It changes nothing in your work, your code or your honesty.`;
+}
+
+function describe({ name, persona = "", muted, pets = 0 }: Buddy): string {
+  return `**${asMarkdownText(name)}** is ${muted ? "muted" : "here"}${pets ? `, and has been petted ${count(pets, "time")}` : ""}. ${asMarkdownText(persona)}`.trim();
+}

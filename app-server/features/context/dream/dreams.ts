@@ -1,0 +1,126 @@
+// Each project has one session that is never spoken to, and each dream is a task of it. So its log is the lock and the record.
+
+import { hash } from "node:crypto";
+import { isKind, TillerError } from "../../../../shared/protocol/errors";
+import type { dreamMethods } from "../../../../shared/protocol/memory";
+import type { Params, Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { createSession, type Isolate } from "../../../core/sessions/create";
+import { projectAt } from "../../../core/sessions/renamed-folders";
+import { requireFolder } from "../../../platform/environment/paths";
+import { commission } from "../../agents/delegation";
+import type { Memories } from "../memory";
+import { materialOf } from "./material";
+import instructions from "./prompt.md";
+
+const DEFAULTS = { autoDreamEnabled: false, dreamMinHours: 24, dreamMinSessions: 5, dreamMaxTokens: 200_000 };
+const DREAMER = {
+  name: "dream",
+  description: "",
+  instructions,
+  tools: ["ProposeMemory"],
+  disallowedTools: ["SendMessage", "ReadOutput"],
+  maxIterations: 12,
+  timeoutSeconds: 900,
+};
+const HOUR_MS = 3_600_000;
+const MAX_SESSIONS = 1000;
+
+export class Dreams {
+  readonly handlers: Pick<Handlers, keyof typeof dreamMethods> = {
+    "dream/state": async ({ cwd }) => (await this.survey(cwd)).state,
+    "dream/start": (params) => this.start(params),
+  };
+
+  constructor(
+    private readonly services: Services,
+    private readonly isolate: Isolate,
+    private readonly memories: Memories,
+  ) {}
+
+  async start({ cwd, sessionId, extraContext, auto }: Params<"dream/start">): Promise<Result<"dream/start">> {
+    const { services, isolate } = this;
+    const model = sessionId === undefined ? undefined : ((await services.log.state(sessionId)).model ?? undefined);
+    const { project, keeperId, keeperSeq, sessions, limits, state } = await this.survey(cwd, sessionId);
+    if (state.isRunning || (auto && state.blockedBy))
+      return { task: null, blockedBy: state.isRunning ? "running" : state.blockedBy };
+
+    const agent = { name: "dreams", instructions: "", standsAlone: true };
+    await createSession(
+      services,
+      isolate,
+      { cwd: project, sessionId: keeperId, title: "Dreams", agent, spendCap: {} },
+      "dream",
+    ).catch((error: unknown) => {
+      if (!isKind(error, "alreadyExists")) throw error;
+    });
+    const material = await materialOf(services, project, sessions, (text) => this.memories.ranked(project, text));
+    const prompt = [material, extraContext && `The user adds: ${extraContext}`].filter(Boolean).join("\n\n");
+    // Another process may have begun one meanwhile, or even ended it.
+    const check = ({ tasks, seq }: SessionState): void => {
+      if (tasks.length || (auto && seq !== keeperSeq)) throw new TillerError("turnRunning", "A dream is under way.");
+    };
+    const request = { sessionId: keeperId, prompt, description: "Dream", model, quiet: true };
+    return commission(services, isolate, request, {
+      definition: DREAMER,
+      spendCap: { tokens: limits.dreamMaxTokens },
+      check,
+    }).then(
+      (task) => ({ task, blockedBy: null }),
+      (error: unknown) =>
+        isKind(error, "turnRunning") ? { task: null, blockedBy: "running" } : Promise.reject(error as Error),
+    );
+  }
+
+  private async survey(
+    cwd: string,
+    currentId?: string,
+  ): Promise<{
+    project: string;
+    keeperId: string;
+    keeperSeq: number;
+    sessions: SessionState[];
+    limits: typeof DEFAULTS;
+    state: Result<"dream/state">;
+  }> {
+    const { store, log, settings, environments } = this.services;
+    const folder = await requireFolder(environments.local, cwd);
+    const project = (await projectAt(this.services, folder)) ?? folder;
+    const [keeper] = await store.sessions({ project, kinds: ["dream"] });
+    const keeperId = keeper?.state.sessionId ?? `dreams-${hash("sha256", project).slice(0, 24)}`;
+    for (const { taskId } of keeper?.state.tasks ?? []) await log.recover(taskId);
+    const { tasks = [], seq: keeperSeq = 1 } = keeper ? await log.state(keeperId) : {};
+
+    const dreams = (await store.sessions({ rootId: keeperId, kinds: ["subagent"] })).map(({ state }) => state);
+    const latest = (all: SessionState[]): number => all.reduce((most, { createdAt }) => Math.max(most, createdAt), 0);
+    // One that failed holds the next back, and leaves its sessions unread.
+    const [triedAt, readUpTo] = [
+      latest(dreams),
+      latest(dreams.filter(({ lastTurnStatus }) => lastTurnStatus === "completed")),
+    ];
+    const chats = (await store.sessions({ project, kinds: ["chat"] }, MAX_SESSIONS)).map(({ state }) => state);
+    const sessions = chats
+      .filter(({ activeAt, usage }) => activeAt > readUpTo && usage.outputTokens)
+      .sort((a, b) => b.activeAt - a.activeAt);
+    const sessionsSince = sessions.filter(({ sessionId }) => sessionId !== currentId).length;
+
+    const limits = { ...DEFAULTS, ...(await settings.user()).settings.memory };
+    const gates = [
+      !limits.autoDreamEnabled && "disabled",
+      tasks.length > 0 && "running",
+      Date.now() - triedAt < limits.dreamMinHours * HOUR_MS && "tooSoon",
+      sessionsSince < limits.dreamMinSessions && "tooFewSessions",
+    ] as const;
+    const blockedBy = gates.find((gate) => gate !== false) ?? null;
+    const state = {
+      enabled: limits.autoDreamEnabled,
+      isRunning: tasks.length > 0,
+      lastDreamAt: triedAt || null,
+      sessionsSince,
+      blockedBy,
+    };
+    return { project, keeperId, keeperSeq, sessions, limits, state };
+  }
+}

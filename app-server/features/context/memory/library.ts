@@ -1,0 +1,163 @@
+// The memories of some folders, kept in step with their files.
+
+import { join } from "node:path";
+import { messageOf } from "../../../../shared/protocol/errors";
+import type { Memory } from "../../../../shared/protocol/memory";
+import { startOf } from "../../../../shared/state/wording";
+import type { Environment, FolderStamps } from "../../../platform/environment/environment";
+import { displayPath } from "../../../platform/environment/paths";
+import { isBinary, readText } from "../../../platform/environment/text";
+import { tokensOfText } from "../../../platform/models/size";
+import { holdsSecret } from "../../../platform/secrets/formats";
+import { flagOf, parseFrontmatter } from "../../../platform/settings/frontmatter";
+import { requireOnShelf } from "../../../platform/settings/config-directories";
+import type { TextIndex } from "../../../platform/store/text-index";
+import type { Place } from "./places";
+
+const MAX_FILE_BYTES = 64 * 1024;
+const MAX_DEPTH = 3;
+/** What scores less than this share of the best is left out. */
+const LEAST_SHARE = 0.3;
+
+interface Loaded {
+  id: number;
+  stamp: string;
+  memory?: Memory;
+  problem?: string;
+}
+
+export class Library {
+  private readonly folders = new Map<string, { token: FolderStamps["token"]; files: Map<string, Loaded> }>();
+  private lastId = 0;
+  private refreshed: Promise<unknown> = Promise.resolve();
+  private loaded: Map<number, Loaded> | undefined;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly places: Place[],
+    private readonly index: TextIndex,
+  ) {}
+
+  get all(): Memory[] {
+    return [...this.files().values()].flatMap(({ memory }) => memory ?? []);
+  }
+
+  get problems(): string[] {
+    return [...this.files().values()].flatMap(({ problem }) => problem ?? []);
+  }
+
+  /** Reads again what has changed. */
+  async refresh(): Promise<this> {
+    const done = this.refreshed.then(async () => {
+      const seen = new Set<string>();
+      for (const place of this.places) await this.refreshFolder(place, place.path, seen, 0);
+      for (const [folder, { files }] of this.folders)
+        if (!seen.has(folder)) this.replace(folder, undefined, files, new Map());
+    });
+    this.refreshed = done.catch(() => undefined);
+    return done.then(() => this);
+  }
+
+  search(query: string, limit: number): Memory[] {
+    const hits = this.index.search(query, limit);
+    return hits.flatMap(
+      ({ id, score }) => (score >= LEAST_SHARE * (hits[0]?.score ?? 0) && this.files().get(id)?.memory) || [],
+    );
+  }
+
+  /** By id. Two folders of one scope may have a file of one name, and a name is all that the model goes by. */
+  private files(): Map<number, Loaded> {
+    if (this.loaded) return this.loaded;
+    const [loaded, times] = [new Map<number, Loaded>(), new Map<string, number>()];
+    for (const file of [...this.folders.values()].flatMap(({ files }) => [...files.values()])) {
+      const { id, memory } = file;
+      loaded.set(id, file);
+      if (!memory) continue;
+      const nth = (times.get(memory.name) ?? 0) + 1;
+      times.set(memory.name, nth);
+      if (nth > 1) loaded.set(id, { ...file, memory: { ...memory, name: `${memory.name} (${nth})` } });
+    }
+    return (this.loaded = loaded);
+  }
+
+  private async refreshFolder(place: Place, folder: string, seen: Set<string>, depth: number): Promise<void> {
+    seen.add(folder);
+    const known = this.folders.get(folder);
+    const { token, files: stamps, folders } = await this.environment.stampFolder({ path: folder, token: known?.token });
+    if (stamps) {
+      const files = new Map<string, Loaded>();
+      for (const [name, stamp] of Object.entries(stamps).filter(([name]) => /^(?!\.|readme\.).*\.md$/i.test(name))) {
+        const earlier = known?.files.get(name);
+        files.set(
+          name,
+          earlier?.stamp === stamp
+            ? earlier
+            : { id: ++this.lastId, stamp, ...(await this.read(place, join(folder, name))) },
+        );
+      }
+      this.replace(folder, token, known?.files ?? new Map<string, Loaded>(), files);
+    }
+    for (const name of depth < MAX_DEPTH ? folders : [])
+      if (!name.startsWith(".")) await this.refreshFolder(place, join(folder, name), seen, depth + 1);
+  }
+
+  private replace(
+    folder: string,
+    token: string | undefined,
+    before: Map<string, Loaded>,
+    files: Map<string, Loaded>,
+  ): void {
+    const gone = [...before].flatMap(([name, one]) => (files.get(name) === one ? [] : one.id));
+    const added = [...files].flatMap(([name, one]) => (before.get(name) === one ? [] : one));
+    this.folders.set(folder, { token, files });
+    if (!gone.length && !added.length) return;
+    this.loaded = undefined;
+    this.index.update(
+      gone,
+      added.flatMap(({ id, memory }) => (memory ? { id, text: searchedTextOf(memory) } : [])),
+    );
+  }
+
+  private async read(place: Place, path: string): Promise<Pick<Loaded, "memory" | "problem">> {
+    try {
+      await requireOnShelf(this.environment, path, place);
+      const { text = "" } = (await readText(this.environment, { from: path, path, maxBytes: MAX_FILE_BYTES })) ?? {};
+      if (isBinary(Buffer.from(text))) return { problem: `${path} is binary or UTF-16. Save it as UTF-8.` };
+      if (holdsSecret(text)) return { problem: `${path} seems to hold a secret, so it is not used. Take that out.` };
+      const { fields, body: content } = parseFrontmatter(path, text);
+      const named = [fields.get("title"), fields.get("description"), fields.get("name")].find(
+        (value) => value && typeof value === "string",
+      );
+      const title = startOf(
+        (named as string | undefined) ??
+          content
+            .split("\n", 1)
+            .join()
+            .replace(/^#+\s*/, ""),
+      );
+      const keywords = [fields.get("keywords"), fields.get("tags")]
+        .flat()
+        .filter((value) => typeof value === "string")
+        .join(", ");
+      const always = flagOf(path, fields, "always", "alwaysapply") ?? place.scope === "agent";
+      const name = `${place.scope}/${displayPath(place.path, path).slice(0, -3)}`;
+      return content ? { memory: { name, path, scope: place.scope, title, content, keywords, always } } : {};
+    } catch (error) {
+      return { problem: messageOf(error) };
+    }
+  }
+}
+
+/** In order, each that still fits. */
+export function withinBudget(memories: Memory[], maxTokens: number): Memory[] {
+  let left = maxTokens;
+  return memories.filter(({ content }) => {
+    const tokens = tokensOfText(content);
+    return tokens <= left && (left -= tokens) >= 0;
+  });
+}
+
+function searchedTextOf({ name, title, content, keywords }: Memory): string {
+  const isFirstLine = content.includes(title.slice(0, 20));
+  return [name.replace(/^\w+\//, ""), isFirstLine ? "" : title, content, keywords].join("\n");
+}

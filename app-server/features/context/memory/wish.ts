@@ -1,0 +1,23 @@
+// What a model says when it proposes a memory.
+
+import * as z from "zod";
+import { MemoryScope } from "../../../../shared/protocol/memory";
+
+export const Wish = z.object({
+  content: z.string().describe("One fact, that stands alone."),
+  keywords: z
+    .string()
+    .optional()
+    .describe(
+      "10 to 20 other words for it that a later request might use: synonyms, symptoms, tasks, concrete examples.",
+    ),
+  scope: MemoryScope.optional(),
+  always: z.boolean().optional().describe("For every session."),
+  replaces: z.array(z.string()).optional().describe("Memories, by name."),
+});
+export const DreamtWish = Wish.extend({
+  content: z.string().describe("One fact, that stands alone. Empty to retire those that it replaces."),
+  reason: z.string().optional().describe("For the user, in a sentence."),
+  source_session: z.string().optional().describe("The id of the session that shows it."),
+});
+export type Wish = z.infer<typeof DreamtWish>;

@@ -1,0 +1,54 @@
+import { PROJECT_FILES } from "../../../core/tools/search";
+import type { Environment } from "../../../platform/environment/environment";
+
+const MAX_FILES = 200_000;
+const MAX_SUGGESTIONS = 20;
+/** About as long as it takes to type a name. */
+const LISTING_MS = 10_000;
+
+interface Typing {
+  cwd: string;
+  query: string;
+  /** The paths that may still match. */
+  candidates: Promise<string[]>;
+}
+
+/** A mention lists the folder when it begins, and each further key only narrows that list. */
+export class Suggestions {
+  private last: Typing | undefined;
+  private expiry: NodeJS.Timeout | undefined;
+
+  constructor(private readonly environment: Environment) {}
+
+  async for(cwd: string, query: string): Promise<string[]> {
+    const { last } = this;
+    const goesOn = last?.cwd === cwd && query !== last.query && query.startsWith(last.query);
+    const candidates = (goesOn ? last.candidates : this.list(cwd)).then((paths) => narrowed(paths, query));
+    this.last = { cwd, query, candidates };
+    const paths = await candidates;
+    if (!query.trim()) return paths.sort(shallowFirst).slice(0, MAX_SUGGESTIONS);
+    const { default: fuzzysort } = await import("fuzzysort");
+    const best = fuzzysort.go(query, paths, { limit: MAX_SUGGESTIONS }).map(({ target }) => target);
+    fuzzysort.cleanup(); // It would keep every path that it has seen.
+    return best;
+  }
+
+  private async list(cwd: string): Promise<string[]> {
+    clearTimeout(this.expiry);
+    this.expiry = setTimeout(() => (this.last = undefined), LISTING_MS).unref();
+    const args = [...PROJECT_FILES, "--files"];
+    return (await this.environment.search({ cwd, args, maxLines: MAX_FILES })).lines;
+  }
+}
+
+/** Drops what cannot match, for far less than ranking costs. Accents are left to the ranking, which ignores them. */
+function narrowed(paths: string[], query: string): string[] {
+  const words = query.split(/\s+/).map((word) => word.toLowerCase().match(/[a-z0-9]/g) ?? []);
+  const inOrder = words.map((letters) => new RegExp(`^${letters.map((one) => `[^${one}]*${one}`).join("")}`, "i"));
+  return paths.filter((path) => inOrder.every((word) => word.test(path)) || /[^ -~]/.test(path));
+}
+
+function shallowFirst(a: string, b: string): number {
+  const rank = (path: string): number => Number(path.includes("/")) + 2 * Number(path.startsWith("."));
+  return rank(a) - rank(b) || (a < b ? -1 : 1);
+}

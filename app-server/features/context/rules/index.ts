@@ -1,0 +1,94 @@
+// Rules are instructions that join the context when a file that they are for is first touched.
+
+import type { ruleMethods } from "../../../../shared/protocol/memory";
+import type { Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { asMarkdownText } from "../../../../shared/state/wording";
+import type { Conversation } from "../../../core/agent/conversation";
+import { tell, type Ability, type ContextSource } from "../../../core/agent/step";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { displayPath } from "../../../platform/environment/paths";
+import { judgeRules, type Verdict } from "./match";
+
+export const rules: Ability = {
+  equip: () => ({ source: ruleNotes() }),
+  commands: () => [
+    {
+      name: "rules",
+      description: "Show which rule files hold in this chat, and why",
+      argumentHint: "why",
+      async run({ services, state, conversation }) {
+        const { items, problems } = await explain(services, state, conversation);
+        const lines = items.map(({ path, scope, priority, applies, why }) => {
+          const about = asMarkdownText(`${displayPath(state.cwd, path)} (${scope}, priority ${priority}). ${why}`);
+          return `- **${applies ? "Holds" : "Does not hold"}**: ${about}`;
+        });
+        return [lines.join("\n") || "There are no rule files.", ...problems.map(asMarkdownText)].join("\n\n");
+      },
+    },
+  ],
+};
+
+export function ruleHandlers(services: Services): Pick<Handlers, keyof typeof ruleMethods> {
+  return {
+    async "rule/why"({ sessionId }) {
+      const state = await services.log.state(sessionId);
+      return explain(services, state, await services.conversations.read(state));
+    },
+  };
+}
+
+/** Looks again only when something more has been touched or said. */
+function ruleNotes(): ContextSource {
+  let lookedAt: number | undefined;
+  return async (step) => {
+    const { services, state, conversation } = step;
+    const size = conversation.files.size + conversation.requests.length;
+    if (size === lookedAt) return [];
+    lookedAt = size;
+    const { verdicts, problems } = await judgeRules(services, state, conversation);
+    for (const problem of problems) await tell(step, problem);
+    const notes = verdicts
+      .filter(({ applies }) => applies)
+      .map((rule) => ({ key: keyOf(rule, state), text: textOf(rule) }));
+    const offered = verdicts
+      .filter(({ isOffered }) => isOffered)
+      .map(({ path, description }) => `- ${path}: ${description}`);
+    return offered.length
+      ? [{ key: "rules to read when they fit the task", text: offered.join("\n") }, ...notes]
+      : notes;
+  };
+}
+
+async function explain(
+  services: Services,
+  state: SessionState,
+  conversation: Conversation,
+): Promise<Result<"rule/why">> {
+  const { verdicts, problems } = await judgeRules(services, state, conversation);
+  const items = verdicts.toReversed().map((rule) => {
+    const { path, project, priority, applies, why } = rule;
+    const isLeftOver = !applies && conversation.context.has(keyOf(rule, state));
+    return {
+      path,
+      priority,
+      scope: project ? "project" : "user",
+      applies: applies || isLeftOver,
+      why: isLeftOver ? "It joined earlier in this chat." : why,
+    } as const;
+  });
+  return { items, problems };
+}
+
+function keyOf({ path }: Verdict, { cwd }: SessionState): string {
+  return `rule ${displayPath(cwd, path)}`;
+}
+
+function textOf({ globs, always, priority, body }: Verdict): string {
+  const scope = [
+    !always && globs.length > 0 && `For ${globs.join(", ")}.`,
+    priority !== 0 && `Priority ${priority}: where rules differ, the higher wins.`,
+  ];
+  return [scope.filter(Boolean).join(" "), body].filter(Boolean).join("\n");
+}

@@ -1,0 +1,72 @@
+import { basename, join } from "node:path";
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
+import type { Services } from "../../../core/services";
+import type { Environment } from "../../../platform/environment/environment";
+import { markdownFilesIn, requireOnShelf, type Shelf } from "../../../platform/settings/config-directories";
+
+export interface RuleFile {
+  /** From its folder of rules, without the ending. */
+  name: string;
+  path: string;
+  /** Where its globs start. None for the user's own. */
+  project?: string;
+  description: string;
+  globs: string[];
+  priority: number;
+  /** With no globs, Cursor's are on request unless they say otherwise, and all others always hold. */
+  always: boolean;
+  body: string;
+}
+
+const MAX_RULE_CHARACTERS = 40_000;
+
+export async function loadRules(
+  { files }: Services,
+  environment: Environment,
+  shelves: Shelf[],
+): Promise<{ rules: RuleFile[]; problems: string[] }> {
+  const [rules, problems]: [RuleFile[], string[]] = [[], []];
+  for (const shelf of shelves) {
+    for (const names of await markdownFilesIn(environment, join(shelf.path, "rules"))) {
+      const path = join(shelf.path, "rules", ...names);
+      if (/^readme\./i.test(basename(path))) continue;
+      try {
+        await requireOnShelf(environment, path, shelf);
+        const rule = await files.read(environment, path, parseRule);
+        if (rule)
+          rules.push({ ...rule, path, project: shelf.project, name: names.join("/").replace(/(\/RULE)?\.\w+$/i, "") });
+      } catch (error) {
+        problems.push(messageOf(error));
+      }
+    }
+  }
+  return { rules, problems };
+}
+
+async function parseRule(file: string, text: string): Promise<Omit<RuleFile, "name" | "path">> {
+  const { flagOf, parseFrontmatter } = await import("../../../platform/settings/frontmatter");
+  const { fields, body } = parseFrontmatter(file, text);
+  const refuse = (reason: string): never => {
+    throw new TillerError("invalidSettings", `${file}: ${reason}. The rule is not loaded.`);
+  };
+  const textOf = (key: string, value: unknown): string =>
+    typeof value === "string" ? value : refuse(`${key} must be text`);
+  const globs = ["globs", "glob", "paths", "path"]
+    .flatMap((key) => [fields.get(key) ?? []].flat().map((value) => textOf(key, value)))
+    .flatMap((list) => list.match(/(\{[^}]*\}|[^,，\n])+/g) ?? [])
+    .map((glob) =>
+      glob
+        .trim()
+        .replace(/^["']|["']$/g, "")
+        .replaceAll("\\", "/")
+        .replace(/^\//, "./"),
+    )
+    .filter(Boolean);
+  const priority = Number(textOf("priority", fields.get("priority") ?? ""));
+  if (!Number.isFinite(priority)) refuse("priority must be a number");
+  if (text.includes("\0")) refuse("it holds a NUL");
+  if (body.length > MAX_RULE_CHARACTERS) refuse(`it is over ${MAX_RULE_CHARACTERS.toLocaleString("en-US")} characters`);
+  const always =
+    flagOf(file, fields, "alwaysapply", "always") ?? (!globs.length && !(/\.mdc$/i.test(file) && fields.size));
+  return { description: textOf("description", fields.get("description") ?? "").trim(), globs, priority, always, body };
+}

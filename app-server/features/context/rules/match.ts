@@ -1,0 +1,79 @@
+import { dirname, isAbsolute, join } from "node:path";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { foldersOf } from "../../../../shared/state/session";
+import { count } from "../../../../shared/state/wording";
+import type { Conversation } from "../../../core/agent/conversation";
+import { matchesPath } from "../../../core/approvals/patterns";
+import { twinInProject } from "../../../core/approvals/places";
+import type { Services } from "../../../core/services";
+import { displayPath, foldersUpFrom, within } from "../../../platform/environment/paths";
+import { shelvesOf } from "../../../platform/settings/config-directories";
+import { loadRules, type RuleFile } from "./load";
+
+export interface Verdict extends RuleFile {
+  applies: boolean;
+  /** The model is told what it is for, and reads it if it wants. */
+  isOffered: boolean;
+  why: string;
+}
+
+/** Every rule that could hold in a session, lowest priority first. */
+export async function judgeRules(
+  services: Services,
+  state: SessionState,
+  conversation: Conversation,
+): Promise<{ verdicts: Verdict[]; problems: string[] }> {
+  const environment = services.environments[state.environment];
+  const roots = await services.workspaces.folders(environment, foldersOf(state));
+  const attached = [...conversation.attached].map((path) => (isAbsolute(path) ? path : join(state.cwd, path)));
+  const touched = [...conversation.files.keys(), ...attached].map((path) => twinInProject(path, state));
+  // Cursor's rules can also lie in a subfolder, and then hold for that.
+  const inner = [...new Set(touched.map(dirname))]
+    .flatMap(foldersUpFrom)
+    .filter((folder) => roots.some((root) => within(root, folder)));
+  const cursors = [...new Set([...roots, ...inner])].map((project) => ({ path: join(project, ".cursor"), project }));
+  const { rules, problems } = await loadRules(services, environment, [...shelvesOf(services.home, roots), ...cursors]);
+
+  function judge(rule: RuleFile): Pick<Verdict, "applies" | "why"> & { isOffered?: boolean } {
+    const { name, project, globs, always, description, body } = rule;
+    if (!body) return { applies: false, why: "It is empty." };
+    const rival =
+      !project && rules.find((other) => other.project && other.body && other.name.toLowerCase() === name.toLowerCase());
+    if (rival)
+      return { applies: false, why: `${displayPath(state.cwd, rival.path)} has its name, and the project's wins.` };
+    if (always) return { applies: true, why: "It always holds." };
+    const bases = project ? [project] : roots;
+    const fits = (glob: string, path: string): boolean =>
+      matchesPath(glob.replace(/^!/, ""), path, { bases, isRestriction: false, reachesOutside: false });
+    for (const path of touched.filter((one) => bases.some((base) => within(base, one)))) {
+      const glob = globs.findLast((one) => fits(one, path));
+      if (glob && !glob.startsWith("!"))
+        return { applies: true, why: `${displayPath(state.cwd, path)} matches ${glob}.` };
+    }
+    if (conversation.requests.some(({ text }) => mentions(text, name)))
+      return { applies: true, why: `The message names @${name}.` };
+    if (globs.length)
+      return {
+        applies: false,
+        why: `None of the ${count(new Set(touched).size, "file")} touched so far matches ${globs.join(", ")}.`,
+      };
+    return {
+      applies: false,
+      isOffered: Boolean(description),
+      why: description ? "The model reads it if its description fits." : `It holds when a message names @${name}.`,
+    };
+  }
+  const verdicts = rules.map((rule) => ({ ...rule, isOffered: false, ...judge(rule) }));
+  return {
+    verdicts: verdicts.sort(
+      (a, b) => a.priority - b.priority || Number(Boolean(a.project)) - Number(Boolean(b.project)),
+    ),
+    problems,
+  };
+}
+
+/** As a word of its own, and not within an address or a longer name. Chinese puts no space around it. */
+function mentions(text: string, name: string): boolean {
+  const parts = text.split(`@${name}`);
+  return parts.slice(1).some((after, index) => !/\w$/.test(parts[index] ?? "") && !/^[\w/-]/.test(after));
+}

@@ -1,0 +1,82 @@
+// Skills and slash commands that people keep as Markdown files.
+
+import * as z from "zod";
+import { foldersOf, rootOf } from "../../../../shared/state/session";
+import { tell, type Ability, type ContextNote } from "../../../core/agent/step";
+import type { Services } from "../../../core/services";
+import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
+import initPrompt from "./init.md";
+import { loadLibrary, withArguments, type Entry } from "./load";
+import reviewPrompt from "./review.md";
+
+const MAX_DESCRIPTION_CHARACTERS = 500;
+
+const BUILT_IN: Entry[] = [
+  { name: "init", description: "Write an AGENTS.md for this project", body: initPrompt },
+  {
+    name: "review",
+    description: "Review the uncommitted changes",
+    argumentHint: "what to look at",
+    body: reviewPrompt,
+  },
+];
+
+export function library(services: Services): Ability {
+  return {
+    async commands(environment, roots, sessionId = "") {
+      const { skills, commands } = await loadLibrary(services, environment, roots);
+      return [...(services.loans.of(sessionId)?.skills ?? []), ...commands, ...skills, ...BUILT_IN].map(
+        (entry: Entry) => {
+          const { name, description, argumentHint } = entry;
+          return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
+        },
+      );
+    },
+
+    /** The model is told what each skill is for, and reads one only when it needs it. */
+    async equip(step) {
+      const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
+      for (const problem of problems) await tell(step, problem);
+      const lent = services.loans.of(rootOf(step.state))?.skills ?? [];
+      const offered = [
+        ...lent,
+        ...skills.filter(({ name, isForUserAlone }) => !isForUserAlone && !lent.some((own) => own.name === name)),
+      ];
+      const preloaded: ContextNote[] = [];
+      for (const name of step.state.agent?.skills ?? []) {
+        const entry = named([...lent, ...skills], name);
+        if (entry) preloaded.push({ key: `skill ${entry.name}`, text: withArguments(entry, "") });
+        else await tell(step, `The agent ${step.state.agent?.name} names the skill "${name}", which does not exist.`);
+      }
+      if (!offered.length) return { source: () => preloaded };
+      const lines = offered.map(
+        ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
+      );
+      const notes = [{ key: "skills", text: lines.join("\n") }, ...preloaded];
+      return { tools: [skillTool(offered)], source: () => notes };
+    },
+  };
+}
+
+function named(skills: Entry[], wanted: string): Entry | undefined {
+  return skills.find(({ name }) => name.toLowerCase() === wanted.replace(/^\//, "").toLowerCase());
+}
+
+function skillTool(skills: Entry[]): Tool {
+  return defineTool({
+    name: "Skill",
+    description:
+      "Load the instructions of one of the listed skills, and follow them. Do so before you start on a task that it fits.",
+    input: z.object({ skill: z.string(), args: z.string().optional() }),
+    prepare: ({ skill, args = "" }) => ({
+      async run() {
+        const entry = named(skills, skill);
+        if (!entry)
+          throw new ToolError(
+            `There is no skill "${skill}". The skills are: ${skills.map(({ name }) => name).join(", ")}.`,
+          );
+        return { output: withArguments(entry, args) };
+      },
+    }),
+  });
+}

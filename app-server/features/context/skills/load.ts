@@ -1,0 +1,90 @@
+import { basename, dirname, join } from "node:path";
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
+import type { Services } from "../../../core/services";
+import type { Environment } from "../../../platform/environment/environment";
+import { markdownFilesIn, requireOnShelf, shelvesOf, type Shelf } from "../../../platform/settings/config-directories";
+
+export interface Entry {
+  name: string;
+  description: string;
+  argumentHint?: string;
+  body: string;
+  /** Of a skill, which may keep other files there. */
+  folder?: string;
+  isForUserAlone?: boolean;
+}
+
+export interface Library {
+  skills: Entry[];
+  commands: Entry[];
+  /** Files that did not load, each with its reason. */
+  problems: string[];
+}
+
+/** The projects' files, then the user's. Of two with one name, the first holds. */
+export async function loadLibrary(services: Services, environment: Environment, roots: string[]): Promise<Library> {
+  const { home, files, workspaces } = services;
+  const library: Library = { skills: [], commands: [], problems: [] };
+
+  async function add(list: Entry[], file: string, name: string, shelf: Shelf): Promise<void> {
+    try {
+      await requireOnShelf(environment, file, shelf);
+      const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
+      if (entry && !list.some((other) => other.name.toLowerCase() === entry.name.toLowerCase())) list.push(entry);
+    } catch (error) {
+      library.problems.push(messageOf(error));
+    }
+  }
+
+  for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
+    const { path } = shelf;
+    for (const names of await markdownFilesIn(environment, join(path, "commands")))
+      await add(library.commands, join(path, "commands", ...names), names.join(":").replace(/\.\w+$/, ""), shelf);
+    for (const skill of await environment.listFolder({ path: join(path, "skills") })) {
+      const folder = join(path, "skills", skill);
+      const file = (await environment.listFolder({ path: folder })).find((name) => name.toLowerCase() === "skill.md");
+      if (file) await add(library.skills, join(folder, file), skill, shelf);
+    }
+  }
+  return library;
+}
+
+async function parseEntry(file: string, text: string, defaultName: string): Promise<Entry> {
+  const { fields, body } = (await import("../../../platform/settings/frontmatter")).parseFrontmatter(file, text);
+  const field = (key: string): string | undefined => {
+    const given = fields.get(key) ?? "";
+    const value = Array.isArray(given) && given.every((item) => typeof item === "string") ? given.join(" ") : given;
+    if (typeof value === "string") return value.replace(/\s+/g, " ").trim() || undefined;
+    throw new TillerError("invalidSettings", `${file}: "${key}" must be text. The file is not loaded.`);
+  };
+  const isSkill = basename(file).toLowerCase() === "skill.md";
+  const restriction = field("disable-model-invocation") ?? "false";
+  return {
+    name: ((isSkill && field("name")) || defaultName).normalize().replace(/\s+/g, "-"),
+    description: field("description") ?? body.split("\n", 1)[0]?.replace(/^#+\s*/, "") ?? "",
+    argumentHint: field("argument-hint"),
+    body,
+    folder: isSkill ? dirname(file) : undefined,
+    isForUserAlone: !/^(false|no|off)$/i.test(restriction),
+  };
+}
+
+/**
+ * `$ARGUMENTS` is all that the user typed after the name, and `$1` or `$ARGUMENTS[0]` its first word. With no place for
+ * it, it goes at the end. A `$1` with no word to fill it stays, as it may be a price or part of a script.
+ */
+export function withArguments({ body, folder }: Entry, args: string): string {
+  const words = [...args.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const placed = body.replace(
+    /\$ARGUMENTS(?:\[(\d+)\])?|\$([1-9])(?![\d.,]?\d)/g,
+    (whole, index?: string, position?: string) => {
+      if (position) return words[Number(position) - 1] ?? whole;
+      return index ? (words[Number(index)] ?? "") : args;
+    },
+  );
+  const filled = placed === body ? `${body}\n\n${args}` : placed;
+  return (
+    [filled.trim(), folder && `(This skill's other files are in ${folder}.)`].filter(Boolean).join("\n\n") ||
+    "(The file is empty.)"
+  );
+}

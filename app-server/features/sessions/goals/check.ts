@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { Goal, GoalCheck } from "../../../../shared/protocol/goal";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { isCheckDue, isPursued, overspent, spentAt } from "../../../../shared/state/goal";
+import { jsonIn } from "../../../../shared/state/json-answer";
+import { askAside } from "../../../core/agent/call-model";
+import { tagged } from "../../../core/agent/conversation";
+import { settle, type Step } from "../../../core/agent/step";
+import { confinementOf } from "../../../core/approvals/confinement";
+import { layersOf, policyContextOf } from "../../../core/approvals/context";
+import { transcriptOf } from "../../../core/context/summarise";
+import { endTurn, leaveGoal, withdrawPrompts } from "../../../core/sessions/turn-transitions";
+import { post } from "../../../core/sessions/post";
+import { learnSecrets } from "../../../core/sessions/learn-secrets";
+import { resultOf } from "../../../core/tools/bash";
+import { windowOf } from "../../../platform/models/prices";
+import type { Hosts } from "../../../platform/store/hosts";
+import judgePrompt from "./judge-prompt.md";
+import { describeTerms } from "./notes";
+
+const MAX_IDLE_TURNS = 3;
+const MAX_OUTPUT_CHARACTERS = 8000;
+const MAX_EVIDENCE_TOKENS = 40_000;
+
+const Verdict = z.object({ met: z.boolean(), reason: z.string().default("") });
+
+/** The last step of a turn. Its outcome is logged together with what follows from it. */
+export async function checkGoal(step: Step): Promise<void> {
+  const { job, services, state } = step;
+  const { goal } = state;
+  if (!goal) return;
+  const isLast = !step.turn.answered;
+  if (state.tasks.length) return void (await job.append((now) => endTurn(now, "completed")));
+  await settle(step);
+  // The user's word does not wait for a long check, which is made again afterwards.
+  const signal = isLast ? step.signal : AbortSignal.any([step.signal, job.interjection()]);
+  const check = await (goal.check ? runCheck({ ...step, signal }, goal, goal.check) : judge(step, goal));
+  const hasWaited = !check.passed && !isLast && isIdle(job.state()) && (await commandEnds(step, goal, signal));
+  step.signal.throwIfAborted();
+  if (signal.aborted || hasWaited) return;
+  await job.append((now) => {
+    // Terms that the user has changed meanwhile are checked afresh.
+    const isCurrent = isPursued(now.goal) && (isLast || isCheckDue(now)) && termsOf(now.goal) === termsOf(goal);
+    if (!isCurrent) return [];
+    return [
+      { type: "goal.checked", ...check },
+      ...sequel(services.hosts, now, check),
+      ...(isLast ? endTurn(now, "completed") : []),
+    ];
+  });
+}
+
+/** Before a goal is given up as idle, a command that it may be waiting for gets as long as a check would. */
+async function commandEnds({ services, job, state }: Step, goal: Goal, signal: AbortSignal): Promise<boolean> {
+  if (!state.background.length) return false;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), 1000 * goal.checkTimeoutSeconds);
+  const hasEnded = (now: SessionState): boolean => now.background.length < state.background.length;
+  const waiting = (): Promise<SessionState> =>
+    services.log.until(state.sessionId, hasEnded, AbortSignal.any([signal, late.signal]));
+  return hasEnded(await job.withoutSlot(waiting).finally(() => clearTimeout(timer)));
+}
+
+function isIdle({ goal }: SessionState): boolean {
+  return Boolean(goal && !goal.hasChanged && goal.idleTurns + 1 >= MAX_IDLE_TURNS);
+}
+
+function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
+  const { goal } = state;
+  if (!isPursued(goal)) return [];
+  if (passed)
+    return leaveGoal(
+      state,
+      "complete",
+      goal.changedTests.length ? `Changed tests: ${goal.changedTests.join(", ")}.` : null,
+    );
+  const reason = isIdle(state)
+    ? "Three turns in a row changed no file."
+    : overspent(goal.budget, spentAt(goal, Date.now()));
+  if (reason) return leaveGoal(state, "blocked", reason);
+  const found = judged ? "The judge found the goal not met" : "The check failed";
+  const text = `${found}, so the goal is not reached. Find the cause, and go on.\n${tagged("output", {}, output)}`;
+  return [...withdrawPrompts(state), post(hosts, { source: "goal", delivery: "queue", text })];
+}
+
+async function runCheck(
+  { services, environment, state, signal }: Step,
+  goal: Goal,
+  command: string,
+): Promise<GoalCheck> {
+  const layers = await layersOf(services, state);
+  // The command is the user's, but the code that it runs is the agent's.
+  const confinement = layers.some(({ settings }) => settings.sandbox)
+    ? await confinementOf(environment, await policyContextOf(services, state, layers))
+    : undefined;
+  await learnSecrets(services, state, "tree");
+  const limits = { timeoutMs: 1000 * goal.checkTimeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS, confinement };
+  for (let run = 1; ; run++) {
+    const call = { callId: randomUUID(), command, cwd: state.workDir, ...limits };
+    const { status, output } = resultOf(await environment.runCommand(call, { signal }));
+    if (status === "ok" && run < goal.checkPasses) continue;
+    const which = goal.checkPasses > 1 ? `Run ${run} of ${goal.checkPasses}, which must all pass:\n` : "";
+    return { passed: status === "ok", judged: false, output: which + output };
+  }
+}
+
+async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
+  const { services, state, conversation } = step;
+  const endpoint = await services.models.endpoint((await services.settings.user()).settings, state.model);
+  const room = Math.min(MAX_EVIDENCE_TOKENS, ((await windowOf(endpoint)) ?? Infinity) / 2);
+  const material = [
+    tagged("transcript", {}, transcriptOf(conversation.messages, room)),
+    tagged("goal", {}, describeTerms(goal)),
+  ];
+  const answer = await askAside(step, endpoint, judgePrompt, material.join("\n\n"));
+  const { met, reason } = jsonIn(answer, Verdict) ?? {
+    met: false,
+    reason: `The judge gave no verdict. It wrote: ${answer}`,
+  };
+  return { passed: met, judged: true, output: reason.slice(0, MAX_OUTPUT_CHARACTERS) };
+}
+
+function termsOf({ objective, criteria, check, checkPasses }: Goal): string {
+  return JSON.stringify([objective, criteria, check, checkPasses]);
+}

@@ -1,0 +1,78 @@
+// `/goal OBJECTIVE --check COMMAND --turns N`, with a criterion on each line that starts with a dash.
+
+import { describeIssues } from "../../../../shared/protocol/errors";
+import { GoalTerms } from "../../../../shared/protocol/goal";
+import { describeSpend, GOAL_STATUSES } from "../../../../shared/state/goal";
+import { asMarkdownText } from "../../../../shared/state/wording";
+import type { Step } from "../../../core/agent/step";
+import { withoutUndefined } from "../../../core/sessions/create";
+import { setGoal, updateGoal } from "./methods";
+import { mayBeVerb, verbOf } from "./verbs";
+
+const USAGE =
+  "`/goal OBJECTIVE --check COMMAND` sets a goal. It also takes `--turns`, `--tokens`, `--usd`, `--minutes` and `--passes`.";
+const UNCLEAR =
+  "The goal was not changed, as that may be a new objective or about this one. Use `/goal pause`, `/goal resume` or `/goal cancel`, or add `--replace` to make those words the goal.";
+const REPLACE = /(?<=^|\s)--replace(?=\s|$)/i;
+const OPTION_NAME = "--(?:max-)?(check|until|turns|tokens|usd|minutes|passes)(?:=|[ \\t]+|$)";
+/** A value ends with its line, or at the next option. */
+const OPTION = new RegExp(`(?<=^|\\s)${OPTION_NAME}(.*?)(?=\\s${OPTION_NAME}|$)`, "gim");
+const CRITERION = /^[ \t]*[-*][ \t]+(.+)/gm;
+
+export async function runCommand(
+  { services: { hosts }, state: { goal }, job }: Step,
+  args: string,
+): Promise<string | undefined> {
+  const { words, ...typed } = read(args.replace(REPLACE, ""));
+  const isMeant = REPLACE.test(args) && Boolean(words);
+  const verb = isMeant ? undefined : verbOf(words);
+  const isVerb = Boolean(verb);
+  const status = verb?.status;
+  const isUnfinished = goal && goal.status !== "complete" && goal.status !== "cancelled";
+  if (isUnfinished && !isVerb && !isMeant && !typed.check && mayBeVerb(words)) return UNCLEAR;
+  const parsed = GoalTerms.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
+  if (parsed.error) return `No goal was set. ${describeIssues(parsed.error)}.\n\n${USAGE}`;
+  const terms = withoutUndefined(parsed.data);
+  if (isVerb && !goal) return `There is no goal. ${USAGE}`;
+  if (isVerb && goal && !status && !Object.keys(terms).length)
+    return `**${GOAL_STATUSES[goal.status]}**: ${asMarkdownText(goal.objective)}\n\n${describeSpend(goal, Date.now())}`;
+
+  const budget = terms.budget && { ...goal?.budget, ...terms.budget };
+  // Together, so that a restart cannot set it twice.
+  await job.append((now) => [
+    { type: "command.finished", name: "goal", text: "" },
+    ...(isVerb
+      ? updateGoal(hosts, now, { ...terms, budget, status })
+      : setGoal(hosts, now, { ...terms, objective: words }, "goal")),
+  ]);
+  return undefined;
+}
+
+function read(args: string): { words: string } & Partial<Record<keyof GoalTerms, unknown>> {
+  const criteria = [...args.matchAll(CRITERION)].map(([, criterion]) => criterion);
+  const rest = args.replace(CRITERION, "");
+  const options = new Map(
+    [...rest.matchAll(OPTION)].map(([, name = "", value = ""]) => [
+      name.toLowerCase(),
+      value.trim().replace(/^(["'`])((?:(?!\1).)*)\1$/, "$2"),
+    ]),
+  );
+  const number = (name: string, unit = 1): number | undefined =>
+    options.has(name) ? unit * Number(options.get(name)?.replace(/^\$/, "") || NaN) : undefined;
+  const budget = withoutUndefined({
+    turns: number("turns"),
+    tokens: number("tokens"),
+    usd: number("usd"),
+    seconds: number("minutes", 60),
+  });
+  return {
+    words: rest
+      .replace(OPTION, "")
+      .replace(/[ \t]+$/gm, "")
+      .trim(),
+    criteria: criteria.length ? criteria : undefined,
+    check: options.get("check") ?? options.get("until"),
+    checkPasses: number("passes"),
+    budget: Object.keys(budget).length ? budget : undefined,
+  };
+}

@@ -1,0 +1,84 @@
+// What the user does with a goal.
+
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { goalMethods, GoalTerms } from "../../../../shared/protocol/goal";
+import type { Params, Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { isPursued, overspent, spentAt } from "../../../../shared/state/goal";
+import { startOf } from "../../../../shared/state/wording";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { leaveGoal, withdrawPrompts } from "../../../core/sessions/turn-transitions";
+import { withoutUndefined } from "../../../core/sessions/create";
+import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import { post } from "../../../core/sessions/post";
+import type { Hosts } from "../../../platform/store/hosts";
+
+const DEFAULT_TERMS = { criteria: [], check: null, checkTimeoutSeconds: 600, checkPasses: 1 };
+const DEFAULT_BUDGET = { turns: 50 };
+const NOTHING_SPENT = { turns: 0, tokens: 0, usd: 0, seconds: 0 };
+
+export function handlers({ log, hosts }: Services): Pick<Handlers, keyof typeof goalMethods> {
+  async function change(sessionId: string, decide: (state: SessionState) => Draft[]): Promise<Result<"goal/set">> {
+    const goal = requireGoal((await log.append(sessionId, decide)).state);
+    return { status: goal.status, goal };
+  }
+  return {
+    "goal/set": ({ sessionId, ...given }) => change(sessionId, (state) => setGoal(hosts, state, given, "user")),
+    "goal/update": ({ sessionId, ...given }) => change(sessionId, (state) => updateGoal(hosts, state, given)),
+    async "goal/get"({ sessionId }) {
+      const { goal } = await log.recover(sessionId);
+      return { status: goal?.status ?? null, goal };
+    },
+  };
+}
+
+/** `source` is `goal` where the conversation shows the user's words already. */
+export function setGoal(
+  hosts: Hosts,
+  state: SessionState,
+  given: Omit<Params<"goal/set">, "sessionId">,
+  source: "user" | "goal",
+): Draft[] {
+  requireWritable(state);
+  requireCoder(state, "have a goal");
+  const budget = Object.keys(withoutUndefined(given.budget ?? {})).length ? given.budget : undefined;
+  const terms: GoalTerms = {
+    ...DEFAULT_TERMS,
+    ...(withoutUndefined(given) as Pick<GoalTerms, "objective">),
+    budget: budget ?? DEFAULT_BUDGET,
+  };
+  const reason = overspent(terms.budget, NOTHING_SPENT);
+  const text = source === "user" ? terms.objective : "Start on the goal.";
+  const isNamedByCommand = source === "goal" && /^\/goal\b/i.test(state.title);
+  return [
+    { type: "goal.set", terms },
+    ...(isNamedByCommand ? [{ type: "session.updated", changes: { title: startOf(terms.objective) } } as const] : []),
+    ...(reason ? leaveGoal(state, "blocked", reason) : [...withdrawPrompts(state), post(hosts, { source, text })]),
+  ];
+}
+
+export function updateGoal(
+  hosts: Hosts,
+  state: SessionState,
+  { status, ...given }: Omit<Params<"goal/update">, "sessionId">,
+): Draft[] {
+  const [goal, changes] = [requireGoal(state), withoutUndefined(given)];
+  const edits: Draft[] = Object.keys(changes).length ? [{ type: "goal.updated", changes }] : [];
+  if (status !== "active" && (goal.status === "complete" || goal.status === "cancelled")) return edits;
+  if (status === "paused" || status === "cancelled") return [...edits, ...leaveGoal(state, status, null)];
+  if (!status || isPursued(goal)) return edits;
+  const reason = overspent(changes.budget ?? goal.budget, spentAt(goal, Date.now()));
+  if (reason) return [...edits, ...leaveGoal(state, "blocked", `${reason} Raise it to go on.`)];
+  return [
+    ...edits,
+    { type: "goal.updated", changes: { status } },
+    post(hosts, { source: "goal", text: "The user has resumed the goal. Go on." }),
+  ];
+}
+
+function requireGoal({ goal }: SessionState): NonNullable<SessionState["goal"]> {
+  if (goal) return goal;
+  throw new TillerError("notFound", "This session has no goal. Set one with /goal or goal/set.");
+}

@@ -1,0 +1,55 @@
+import { messageOf } from "../../../../shared/protocol/errors";
+import type { Params, Result } from "../../../../shared/protocol/methods";
+import type { Services } from "../../../core/services";
+import { textOf } from "../../../platform/environment/text";
+import { build } from "../../../platform/installation";
+import { SCHEMA_VERSION } from "../../../platform/store/migrations";
+
+type Check = Result<"server/doctor">["checks"][number];
+
+export async function runChecks(
+  { home, store, upkeep, settings, workspaces, models, environments: { local } }: Services,
+  { cwd, testModel }: Params<"server/doctor">,
+): Promise<Check[]> {
+  const warnings: string[] = [];
+  const probes: Record<string, () => Promise<string>> = {
+    tiller: async () => `${build.version} on Node ${process.versions.node}`,
+    async store() {
+      if (!upkeep) return `PostgreSQL, format ${SCHEMA_VERSION}`;
+      const { file, backedUpAt } = await upkeep.check();
+      const backup = backedUpAt ? `backed up on ${new Date(backedUpAt).toLocaleDateString("sv-SE")}` : "no backup yet";
+      return `${file}, format ${SCHEMA_VERSION}, ${backup}`;
+    },
+    async settings() {
+      for (const { file, warnings: own, withheld } of await workspaces.layers(local, cwd ? [cwd] : [])) {
+        warnings.push(...own, ...(withheld ? [`${file} grants nothing until you run \`tiller trust\`.`] : []));
+      }
+      return settings.userFile;
+    },
+    shell: async () => (await local.describe()).shell,
+    git: async () => textOf(await local.git({ cwd: home, args: ["version"] })).trim(),
+    ripgrep: async () => (await local.search({ cwd: home, args: ["--version"], maxLines: 20 })).lines[0] ?? "",
+    async sandbox() {
+      if (!(await settings.user()).settings.sandbox) return "off";
+      const problem = await local.checkSandbox({ cwd: cwd ?? home });
+      if (problem) throw new Error(`It cannot start, so commands ask: ${problem}`);
+      return "on";
+    },
+    async model() {
+      const endpoint = await models.endpoint((await settings.user()).settings, null);
+      if (testModel) await store.ledger.add(await models.test(endpoint));
+      return `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin} ${testModel ? "answered" : "(not contacted)"}`;
+    },
+  };
+
+  const checks: Check[] = [];
+  for (const [name, probe] of Object.entries(probes)) {
+    try {
+      checks.push({ name, status: "ok", detail: await probe() });
+    } catch (error) {
+      checks.push({ name, status: "error", detail: messageOf(error) });
+    }
+    checks.push(...warnings.splice(0).map((detail): Check => ({ name, status: "warning", detail })));
+  }
+  return checks;
+}

@@ -1,0 +1,128 @@
+import { randomUUID } from "node:crypto";
+import { TillerError } from "../../../../shared/protocol/errors";
+import { SessionOptions, SessionOrigin, type Draft, type SessionEvent } from "../../../../shared/protocol/events";
+import type { Params, Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { StableMessage } from "../../../../shared/protocol/tree";
+import { isOnPath, pathTo } from "../../../../shared/state/path";
+import { NO_USAGE } from "../../../../shared/state/session";
+import { startOf, textOfParts } from "../../../../shared/state/wording";
+import type { Services } from "../../../core/services";
+import { withoutUndefined, type Isolate } from "../../../core/sessions/create";
+import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import { readPath } from "../../../core/sessions/read-path";
+
+export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
+
+/** All the messages of a log, on whichever path. */
+export async function messagesOf({ store }: Services, sessionId: string): Promise<MessageEvent[]> {
+  const events = await store.eventsOfType(sessionId, ["message.delivered", "model.replied"]);
+  return events.filter((event) => event.type === "model.replied" || !event.message.command);
+}
+
+export async function stableMessages(services: Services, sessionId: string): Promise<StableMessage[]> {
+  const state = await services.log.state(sessionId);
+  const path = pathTo(state, state.seq);
+  return (await messagesOf(services, sessionId)).flatMap((event): StableMessage[] => {
+    const messageId = String(event.seq);
+    if (!isOnPath(path, event)) return [];
+    if (event.type === "message.delivered") return [{ messageId, role: "user", text: startOf(event.message.text) }];
+    return callsOf(event).length ? [] : [{ messageId, role: "assistant", text: startOf(textOfParts(event.parts)) }];
+  });
+}
+
+/** The copy has a log of its own, so it outlives the session that it came from. */
+export async function copySession(
+  services: Services,
+  isolate: Isolate,
+  how: "fork" | "clone",
+  { sessionId: sourceId, messageId, label = "", ...chosen }: Params<"session/fork">,
+): Promise<Result<"session/fork">> {
+  const { log, models, settings } = services;
+  const source = await log.recover(sourceId);
+  requireWritable(source);
+  requireCoder(source, "be copied");
+  if (chosen.model) models.find((await settings.user()).settings, chosen.model);
+  const events = await eventsUpTo(services, source, messageId);
+
+  const { notices = [], ...place } = source.worktree
+    ? await isolate({ cwd: source.cwd, like: source })
+    : { workDir: source.workDir };
+  const forkedFrom = {
+    sessionId: sourceId,
+    seq: events.at(-1)?.seq ?? 0,
+    rootId: source.forkedFrom?.rootId ?? sourceId,
+  };
+  // A copy is the user's own, and reports to nobody.
+  const kind = source.kind === "worker" || source.kind === "speculation" ? "chat" : source.kind;
+  const created: Draft<"session.created"> = {
+    type: "session.created",
+    ...{ ...SessionOrigin.parse(source), ...place, kind, forkedFrom: how === "fork" ? forkedFrom : null },
+    ...{ ...SessionOptions.parse(source), ...withoutUndefined(chosen), label, pinned: false, archived: false },
+  };
+  const text = `${how === "fork" ? "Forked" : "Cloned"} from "${source.label || source.title}". No file was changed.`;
+  const sessionId = randomUUID();
+  await log.create(sessionId, created, [...copiesOf(events), { type: "notice.added", text }, ...notices]);
+  return { sessionId, workDir: place.workDir };
+}
+
+/** A reply's calls go with their results. With no message named, a reply that still waits for some is left out. */
+async function eventsUpTo(
+  { store }: Services,
+  state: SessionState,
+  messageId: string | undefined,
+): Promise<SessionEvent[]> {
+  if (messageId === undefined) {
+    const events = await readPath(store, state, state.seq);
+    return state.turn?.calls.length
+      ? events.slice(
+          0,
+          events.findLastIndex(({ type }) => type === "model.replied"),
+        )
+      : events;
+  }
+  const all = await store.eventsAfter(state.sessionId, 0);
+  const named = all.find((event) => {
+    if (event.type !== "message.delivered" && event.type !== "model.replied") return false;
+    return [event.id, String(event.seq), `#${event.seq}`, "message" in event && event.message.messageId].includes(
+      messageId,
+    );
+  });
+  if (!named)
+    throw new TillerError(
+      "notFound",
+      `This session has no message "${messageId}". /session tree and session/messages list them.`,
+    );
+  const results = callsOf(named).map(
+    (callId) =>
+      all.find((event) => event.type === "tool.finished" && event.seq > named.seq && event.callId === callId)?.seq ??
+      Infinity,
+  );
+  if (results.includes(Infinity))
+    throw new TillerError("turnRunning", "That reply's calls have not ended. Wait, or name an earlier message.");
+  const path = pathTo(state, Math.max(named.seq, ...results));
+  return all.filter((event) => isOnPath(path, event));
+}
+
+function callsOf(event: SessionEvent): string[] {
+  return event.type === "model.replied"
+    ? event.parts.flatMap((part) => (part.type === "toolCall" ? part.call.callId : []))
+    : [];
+}
+
+const COPIED = new Set<SessionEvent["type"]>([
+  ...(["prompt.prepared", "context.added", "context.compacted", "context.resultsCleared"] as const),
+  ...(["message.delivered", "model.replied", "model.retrying", "tool.started", "tool.finished"] as const),
+]);
+
+/** The conversation alone: spend, approvals and checkpoints stay with the session that they belong to. */
+function copiesOf(events: SessionEvent[]): Draft[] {
+  const kept = events.filter((event) => COPIED.has(event.type) && !("message" in event && event.message.command));
+  // The copies are numbered from 2.
+  const renumbered = (seq: number): number => 2 + kept.filter((event) => event.seq < seq).length;
+  return kept.map(({ seq: _seq, id: _id, parentId: _parent, ...draft }): Draft => {
+    if (draft.type === "context.compacted") return { ...draft, keptFromSeq: renumbered(draft.keptFromSeq) };
+    if (draft.type === "context.resultsCleared") return { ...draft, beforeSeq: renumbered(draft.beforeSeq) };
+    return "usage" in draft ? { ...draft, usage: NO_USAGE } : draft;
+  });
+}

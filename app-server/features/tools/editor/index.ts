@@ -1,0 +1,61 @@
+// What an attached editor adds: its language servers, and its network settings.
+
+import type { Diagnostic } from "../../../../shared/protocol/editor";
+import type { Ability } from "../../../core/agent/step";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import type { AttachedEditors } from "../../../platform/environment/editors";
+import type { Environment } from "../../../platform/environment/environment";
+import { lookUp } from "./look-up";
+
+const MAX_DIAGNOSTICS = 20;
+
+export function editorHandlers(
+  { network }: Services,
+  editors: AttachedEditors,
+): Pick<Handlers, "editor/attach" | "network/set"> {
+  return {
+    async "editor/attach"({ languageServers = true }, peer) {
+      peer.hold("editor", await editors.attach(peer.ask, languageServers));
+      return {};
+    },
+    async "network/set"(settings) {
+      network.fromEditor = settings;
+      return {};
+    },
+  };
+}
+
+export const languageServers: Ability = {
+  equip: async ({ environment }) => ({ tools: (await environment.describe()).hasLanguageServers ? [lookUp] : [] }),
+
+  async aroundCall({ access, context: { environment } }, run) {
+    if (access?.kind !== "write") return run();
+    const before = await diagnosticsOf(environment, access.path, false);
+    const result = await run();
+    const after = before && result.diff ? await diagnosticsOf(environment, access.path, true) : undefined;
+    const added = newIn(after ?? [], before ?? []).slice(0, MAX_DIAGNOSTICS);
+    const lines = added.map(({ line, severity, message }) => `${result.diff?.path}:${line} ${severity}: ${message}`);
+    return lines.length
+      ? { ...result, output: `${result.output}\nThe editor reports new problems:\n${lines.join("\n")}` }
+      : result;
+  },
+};
+
+/** They are a courtesy, so an editor's failure must not fail the edit. */
+async function diagnosticsOf(
+  environment: Environment,
+  path: string,
+  isChanged: boolean,
+): Promise<Diagnostic[] | undefined> {
+  const answers = await environment
+    .askEditors({ request: "editor/diagnostics", params: { path, isChanged } })
+    .catch(() => []);
+  return answers.find(({ result }) => result)?.result ?? undefined;
+}
+
+/** By message, as an edit moves the lines of the old ones. */
+function newIn(after: Diagnostic[], before: Diagnostic[]): Diagnostic[] {
+  const old = before.map(({ message }) => message);
+  return after.filter(({ message }) => !old.includes(message) || !old.splice(old.indexOf(message), 1));
+}

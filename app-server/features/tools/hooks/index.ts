@@ -1,0 +1,102 @@
+// The user's own commands, run before a tool, after an edit and at the end of a turn.
+
+import { randomUUID } from "node:crypto";
+import { inputOf } from "../../../../shared/state/wording";
+import type { Ability, RunningCall, Step } from "../../../core/agent/step";
+import { layersOf } from "../../../core/approvals/context";
+import { matchesWildcards } from "../../../core/approvals/patterns";
+import { resultOf } from "../../../core/tools/bash";
+import { openDocument } from "../../../core/tools/documents";
+import type { ToolResult } from "../../../core/tools/tool";
+import { quoted } from "../../../platform/environment/shell";
+import { textOf } from "../../../platform/environment/text";
+import type { Hook, Hooks } from "../../../platform/settings/schema";
+import type { Layer } from "../../../platform/settings/workspace-settings";
+
+const DEFAULT_TIMEOUT_SECONDS = 60;
+const MAX_OUTPUT_CHARACTERS = 10_000;
+
+interface Occasion {
+  hook: keyof Hooks;
+  toolName?: string;
+  input?: unknown;
+  file?: string;
+}
+
+export const hooks: Ability = {
+  async aroundCall(running, run) {
+    const { step, call, access, context } = running;
+    const about = { toolName: call.name, file: access && "path" in access ? access.path : undefined };
+    for (const hook of hooksFor(context.layers, "beforeTool", call.name)) {
+      const { status, output } = await runHook(step, hook, { hook: "beforeTool", ...about, input: inputOf(call) });
+      if (status !== "ok")
+        return {
+          status: status === "error" ? "denied" : status,
+          output: `The user's hook \`${hook.command}\` stopped this call.\n${output}`,
+        };
+    }
+    const result = await run();
+    const after = result.diff ? hooksFor(context.layers, "afterEdit", call.name) : [];
+    return after.length && about.file ? afterEdit(running, after, about.file, result) : result;
+  },
+
+  async afterAnswer(step) {
+    if (step.state.lineage) return;
+    for (const hook of hooksFor(await layersOf(step.services, step.state), "turnEnd")) {
+      const { status, output } = await runHook(step, hook, { hook: "turnEnd" });
+      if (status === "error")
+        await step.job.append(() => [
+          { type: "notice.added", text: `The hook \`${hook.command}\` failed.\n${output}` },
+        ]);
+    }
+  },
+};
+
+/** A hook is often a formatter, so the model is shown what it changed, and need not read the file again. */
+async function afterEdit(
+  { step, call, context }: RunningCall,
+  all: Hook[],
+  file: string,
+  result: ToolResult,
+): Promise<ToolResult> {
+  const written = await openDocument(context, file);
+  const notes = [result.output];
+  for (const hook of all) {
+    const { output } = await runHook(step, hook, {
+      hook: "afterEdit",
+      toolName: call.name,
+      input: inputOf(call),
+      file,
+    });
+    if (output) notes.push(`The user's hook \`${hook.command}\` says:\n${output}`);
+  }
+  const now = await openDocument(context, file);
+  if (!written || !now || now.version === written.version) return { ...result, output: notes.join("\n") };
+
+  const { lines } = (await import("../../../core/tools/edit-diff")).diffOf(file, textOf(written.bytes), textOf(now.bytes));
+  notes.push(`A hook then changed the file:\n${lines.join("\n").slice(0, MAX_OUTPUT_CHARACTERS)}`);
+  const wasKnown = result.file?.version === written.version;
+  return { ...result, output: notes.join("\n"), file: wasKnown ? { path: file, version: now.version } : result.file };
+}
+
+function hooksFor(layers: Layer[], kind: keyof Hooks, toolName = ""): Hook[] {
+  const fits = ({ toolName: wanted = "*" }: Hook): boolean =>
+    !toolName || wanted.split("|").some((one) => matchesWildcards(one.trim().toLowerCase(), toolName.toLowerCase()));
+  return layers.flatMap(({ settings }) => settings.hooks?.[kind] ?? []).filter(fits);
+}
+
+/** What the model wrote reaches a hook as data, on its input and in a variable, and never as part of its command. */
+async function runHook(
+  { environment, state, signal }: Step,
+  hook: Hook,
+  occasion: Occasion,
+): Promise<ReturnType<typeof resultOf>> {
+  const { sessionId, workDir: cwd } = state;
+  const call = {
+    callId: randomUUID(),
+    command: `export TILLER_FILE=${quoted(occasion.file ?? "")}\n${hook.command}`,
+    input: JSON.stringify({ ...occasion, sessionId, cwd }),
+    timeoutMs: 1000 * (hook.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS),
+  };
+  return resultOf(await environment.runCommand({ ...call, cwd, maxCharacters: MAX_OUTPUT_CHARACTERS }, { signal }));
+}

@@ -1,0 +1,72 @@
+// Tools from MCP servers. The SDK is loaded only when a folder has one.
+
+import type { mcpMethods } from "../../../../shared/protocol/mcp";
+import { foldersOf, rootOf } from "../../../../shared/state/session";
+import { asMarkdownText, count } from "../../../../shared/state/wording";
+import { tell, type Ability } from "../../../core/agent/step";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { workspaceAt } from "../../../platform/environment/paths";
+import { Servers } from "./servers";
+import { toolsOf } from "./tools";
+
+export interface Mcp {
+  ability: Ability;
+  handlers: Pick<Handlers, keyof typeof mcpMethods>;
+  close(): Promise<void>;
+}
+
+export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Mcp {
+  const servers = new Servers(services, variables);
+  const { local } = services.environments;
+
+  const ability: Ability = {
+    async equip(step) {
+      const all = await servers.of(foldersOf(step.state), rootOf(step.state));
+      const stopped = new Promise(
+        (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
+      );
+      await Promise.race([Promise.all(all.map((server) => server.startInTime())), stopped]);
+      step.signal.throwIfAborted();
+      for (const { name, problem } of all.map((server) => server.status())) {
+        if (problem) await tell(step, `MCP server "${name}": ${problem}`);
+      }
+      return { tools: toolsOf(all) };
+    },
+
+    commands: () => [
+      {
+        name: "mcp",
+        description: "Show the MCP servers and their status",
+        async run({ state }) {
+          const all = (await servers.of(foldersOf(state), state.sessionId)).map((server) => server.status());
+          const lines = all.map(
+            ({ name, status, tools, problem = "" }) =>
+              `- **${asMarkdownText(name)}**: ${status}, ${count(tools.length, "tool")}. ${asMarkdownText(problem)}`,
+          );
+          return lines.join("\n") || "No MCP server is set up. Add one under `mcpServers` in your settings.";
+        },
+      },
+    ],
+  };
+
+  return {
+    ability,
+    close: () => servers.close(),
+    handlers: {
+      async "mcp/list"(workspace, peer) {
+        peer.hold(
+          "mcp",
+          servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
+        );
+        return { items: (await servers.of(await workspaceAt(local, workspace))).map((server) => server.status()) };
+      },
+      async "mcp/restart"({ name, ...workspace }) {
+        await (await servers.named(await workspaceAt(local, workspace), name)).restart();
+        return {};
+      },
+      "mcp/login": async ({ name, ...workspace }) =>
+        (await servers.named(await workspaceAt(local, workspace), name)).logIn(),
+    },
+  };
+}

@@ -1,0 +1,142 @@
+import type { Client, Tool } from "@modelcontextprotocol/client";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
+import type { McpServerSettings } from "../../../../shared/protocol/loan";
+import type { McpStatus } from "../../../../shared/protocol/mcp";
+import type { Result } from "../../../../shared/protocol/methods";
+import type { Services } from "../../../core/services";
+import type { Target } from "./connect";
+
+export interface Declaration {
+  name: string;
+  source: string;
+  config: McpServerSettings;
+  isLiteral?: boolean;
+  cwd: string;
+  isTrusted: boolean;
+}
+
+const STARTUP_SECONDS = 10;
+
+/** One MCP server: its connection, its tools, and what is wrong with it. */
+export class McpServer {
+  readonly name: string;
+  tools: Tool[] = [];
+  private state: McpStatus["status"];
+  private problem: string | undefined;
+  private attempt:
+    { abort: AbortController; client: Promise<Client | undefined>; inTime: Promise<unknown> } | undefined;
+
+  constructor(
+    private readonly declaration: Declaration,
+    private readonly services: Services,
+    private readonly variables: () => Promise<NodeJS.ProcessEnv>,
+    private readonly onChange: () => void,
+  ) {
+    this.name = declaration.name;
+    this.state = declaration.config.disabled ? "disabled" : declaration.isTrusted ? "idle" : "untrusted";
+    if (this.state === "untrusted")
+      this.problem =
+        'It is not started until you trust this folder, with "Tiller: Trust This Folder" or `tiller trust`.';
+  }
+
+  status(): McpStatus {
+    const { name, source } = this.declaration;
+    return { name, source, status: this.state, tools: this.tools.map((tool) => tool.name), problem: this.problem };
+  }
+
+  /** Waits for it only so long. One that is slower joins a later turn, and one that has failed is not tried again. */
+  async startInTime(): Promise<void> {
+    if (this.state === "idle") this.start();
+    await this.attempt?.inTime;
+  }
+
+  /** A remote server that has restarted refuses the old session before it runs anything, so that call is made again. */
+  async use<T>(call: (client: Client) => Promise<T>): Promise<T> {
+    const client = await this.client();
+    try {
+      return await call(client);
+    } catch (error) {
+      const status = (await import("./connect")).httpStatusOf(error);
+      const isSessionLost = status === 404 || (status === 400 && /session/i.test(messageOf(error)));
+      if (isSessionLost) return this.restart().then(async () => call(await this.client()));
+      const next = this.state === "idle" ? " It has stopped, and the next call starts it again." : "";
+      throw new Error(`The MCP server "${this.name}" failed: ${messageOf(error)}.${next}`, { cause: error });
+    }
+  }
+
+  private async client(): Promise<Client> {
+    if (this.state === "idle") this.start();
+    const client = await this.attempt?.client;
+    if (client) return client;
+    throw new Error(`The MCP server "${this.name}" is not available. ${this.problem ?? ""}`);
+  }
+
+  async restart(): Promise<void> {
+    if (this.state === "disabled" || this.state === "untrusted") return;
+    await this.close();
+    this.start();
+    await this.attempt?.client;
+  }
+
+  async logIn(): Promise<Result<"mcp/login">> {
+    try {
+      if (!this.declaration.isTrusted || !this.declaration.config.url)
+        throw new Error("only a trusted server with a `url` has a sign-in");
+      const { logIn } = await import("./login");
+      return await logIn(await this.target(), () => this.restart());
+    } catch (error) {
+      throw new TillerError("authentication", `Cannot sign in to "${this.name}": ${messageOf(error)}.`);
+    }
+  }
+
+  async close(): Promise<void> {
+    const { attempt } = this;
+    this.attempt = undefined;
+    attempt?.abort.abort();
+    await (await attempt?.client)?.close();
+  }
+
+  private start(): void {
+    const abort = new AbortController();
+    const set = (state: McpStatus["status"], problem?: string, tools = this.tools): void => {
+      if (abort.signal.aborted) return;
+      [this.state, this.problem, this.tools] = [state, problem, tools];
+      this.onChange();
+    };
+    set("connecting", undefined, []);
+    const client = (async () => {
+      const { connect, isUnauthorized, whyNotStarted } = await import("./connect");
+      try {
+        const opened = await connect(await this.target(), abort.signal, {
+          onTools: (tools) => set(this.state, this.problem, tools),
+          onOddity: (problem) => set(this.state, problem),
+          // It worked once, so the next use starts it again.
+          onLost: (problem) => set("idle", problem),
+        });
+        set("connected", opened.oddity, opened.tools);
+        return opened.client;
+      } catch (error) {
+        if (isUnauthorized(error))
+          set(
+            "needsLogin",
+            `It needs you to sign in: use its row under MCP Servers, or \`tiller mcp login ${this.name}\`.`,
+          );
+        else set("failed", whyNotStarted(error));
+        return undefined;
+      }
+    })();
+    const seconds = this.declaration.config.startupSeconds ?? STARTUP_SECONDS;
+    const late = sleep(seconds * 1000, undefined, { ref: false }).then(() => {
+      if (this.state === "connecting")
+        set("connecting", `It has not answered in ${seconds} seconds. Its tools join a later turn if it does.`);
+    });
+    this.attempt = { abort, client, inTime: Promise.race([client, late]) };
+  }
+
+  private async target(): Promise<Target> {
+    const { home, network, settings } = this.services;
+    const fetch = await network.fetchFor((await settings.user()).settings.network);
+    return { ...this.declaration, home, fetch, variables: await this.variables() };
+  }
+}

@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from "node:util";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Services } from "../../../core/services";
+import type { Layer } from "../../../platform/settings/workspace-settings";
+import { McpServer, type Declaration } from "./server";
+
+const LENT = "the client";
+
+interface Known {
+  declaration: Declaration;
+  /** Its configuration, if a client has lent it. */
+  lent?: string;
+  server: McpServer;
+}
+
+/** The servers of every folder. Sessions of one folder share them. */
+export class Servers {
+  private readonly known = new Map<string, Known>();
+  private closing: Promise<unknown> = Promise.resolve();
+  private readonly listeners = new Set<() => void>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly variables: () => Promise<NodeJS.ProcessEnv>,
+  ) {
+    services.loans.onReturn(() => this.closeReturned());
+  }
+
+  /** A server whose declaration has changed or gone, or whose folder has lost its trust, is closed here. */
+  async of(roots: string[], sessionId = ""): Promise<McpServer[]> {
+    const { workspaces, environments, home } = this.services;
+    const declarations = new Map<string, Declaration>();
+    const layers = await workspaces.layers(environments.local, roots);
+    await this.closeRemoved(layers, roots);
+    for (const { file: source, folder, settings, withheld } of layers) {
+      for (const [name, config] of Object.entries((withheld ?? settings).mcpServers ?? {})) {
+        // A folder that is not trusted cannot even displace one of the user's own.
+        if (!withheld || !declarations.has(name))
+          declarations.set(name, { name, source, config, cwd: folder ?? roots[0] ?? home, isTrusted: !withheld });
+      }
+    }
+    for (const [name, config] of Object.entries(this.services.loans.of(sessionId)?.mcpServers ?? {}))
+      declarations.set(name, { name, source: LENT, config, isLiteral: true, cwd: roots[0] ?? home, isTrusted: true });
+    return [...declarations.values()].map((declaration) => {
+      // Two clients may lend different servers under one name.
+      const lent = declaration.source === LENT ? JSON.stringify(declaration.config) : undefined;
+      const key = JSON.stringify([declaration.cwd, declaration.name, lent]);
+      const earlier = this.known.get(key);
+      if (earlier && isDeepStrictEqual(earlier.declaration, declaration)) return earlier.server;
+      void earlier?.server.close();
+      const server = new McpServer(declaration, this.services, this.variables, () =>
+        [...this.listeners].forEach((listener) => listener()),
+      );
+      this.known.set(key, { declaration, lent, server });
+      return server;
+    });
+  }
+
+  async named(roots: string[], name: string): Promise<McpServer> {
+    const server = (await this.of(roots)).find((candidate) => candidate.name === name);
+    if (server) return server;
+    throw new TillerError("notFound", `There is no MCP server "${name}" for that folder. List them with mcp/list.`);
+  }
+
+  onChange(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.closing, ...[...this.known.values()].map(({ server }) => server.close())]);
+  }
+
+  /** Of other folders' servers these layers say nothing. */
+  private closeRemoved(layers: Layer[], roots: string[]): Promise<unknown> {
+    return this.closeThose(({ lent, declaration: { name, source, cwd } }) => {
+      const own = layers.filter(({ file }) => file === source);
+      const isDeclared = own.some(({ settings, withheld }) => (withheld ?? settings).mcpServers?.[name]);
+      return !lent && !isDeclared && (own.length > 0 || roots.includes(cwd));
+    });
+  }
+
+  private closeReturned(): void {
+    const configs = this.services.loans.all().flatMap(({ mcpServers = {} }) => Object.values(mcpServers));
+    const stillLent = new Set(configs.map((config) => JSON.stringify(config)));
+    void this.closeThose(({ lent }) => lent !== undefined && !stillLent.has(lent));
+  }
+
+  private closeThose(isGone: (known: Known) => boolean): Promise<unknown> {
+    const gone = [...this.known].filter(([, known]) => isGone(known));
+    for (const [key] of gone) this.known.delete(key);
+    const closed = Promise.allSettled(gone.map(([, { server }]) => server.close()));
+    this.closing = Promise.all([this.closing, closed]).then(() => undefined);
+    return closed;
+  }
+}

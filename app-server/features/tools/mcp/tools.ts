@@ -1,0 +1,88 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import { hash } from "node:crypto";
+import * as z from "zod";
+import { messageOf } from "../../../../shared/protocol/errors";
+import type { Image } from "../../../../shared/protocol/model";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "../../../core/tools/tool";
+import type { McpServer } from "./server";
+
+const MAX_NAME = 64;
+const MAX_DESCRIPTION = 4000;
+/** Without a sign of progress. */
+const CALL_TIMEOUT_MS = 10 * 60_000;
+
+const AnyObject = z.record(z.string(), z.unknown());
+
+export function toolsOf(servers: McpServer[]): Tool[] {
+  const taken = new Set<string>();
+  return servers.flatMap((server) => toolsOfOne(server, taken));
+}
+
+function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
+  return server.tools.map(({ name: own, description = own, inputSchema, annotations }) => {
+    const name = nameFor(server.name, own, taken);
+    return defineTool({
+      name,
+      description: description.slice(0, MAX_DESCRIPTION),
+      input: AnyObject,
+      inputSchema: flattened(inputSchema),
+      prepare: (input, context) => ({
+        access: { kind: "call", name, isReadOnly: annotations?.readOnlyHint === true },
+        preview: async () => ({ arguments: JSON.stringify(input, null, 2) }),
+        async run() {
+          const options = {
+            signal: context.signal,
+            timeout: CALL_TIMEOUT_MS,
+            resetTimeoutOnProgress: true,
+            onprogress: () => undefined,
+          };
+          return resultOf(
+            await server.use((client) => client.callTool({ name: own, arguments: input }, options)),
+            context,
+          );
+        },
+      }),
+    });
+  });
+}
+
+/** Providers refuse a choice of schemas at the top, and one tool's schema would fail every request. */
+function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string, unknown>): Record<string, unknown> {
+  const parts = [schema, oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
+  return {
+    ...schema,
+    type: "object",
+    properties: Object.fromEntries(parts.flatMap((part) => Object.entries(part?.properties ?? {}))),
+  };
+}
+
+/** `mcp__SERVER__TOOL`, in the characters and the length that every provider takes. */
+function nameFor(server: string, tool: string, taken: Set<string>): string {
+  const plain = `mcp__${server}__${tool}`.replace(/[^\w-]/g, "_");
+  const isUsable = plain.length <= MAX_NAME && !taken.has(plain) && !/\P{ASCII}/u.test(server);
+  const name = isUsable ? plain : `${plain.slice(0, MAX_NAME - 9)}_${hash("sha256", `${server} ${tool}`).slice(0, 8)}`;
+  taken.add(name);
+  return name;
+}
+
+async function resultOf(
+  { content = [], structuredContent, isError }: CallToolResult,
+  { services }: ToolContext,
+): Promise<ToolResult> {
+  const images: Image[] = [];
+  const texts: string[] = [];
+  for (const block of content) {
+    if (block.type === "text") texts.push(block.text);
+    else if (block.type === "resource_link") texts.push(`${block.name}: ${block.uri}`);
+    else if (block.type === "resource" && "text" in block.resource)
+      texts.push(`${block.resource.uri}:\n${block.resource.text}`);
+    else if (block.type !== "image") texts.push(`(Content of the type ${block.type} is left out.)`);
+    else {
+      const { storeImage } = await import("../../../core/tools/images");
+      const stored = storeImage(services.store.blobs, "An image", Buffer.from(block.data, "base64"));
+      texts.push(await stored.then(({ text, image }) => (images.push(image), text), messageOf));
+    }
+  }
+  const output = texts.join("\n") || (structuredContent ? JSON.stringify(structuredContent) : "");
+  return { status: isError ? "error" : "ok", output, ...(images.length > 0 && { images }) };
+}

@@ -1,0 +1,93 @@
+// A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
+
+import { join } from "node:path";
+import { checkpointMethods } from "../../../../shared/protocol/checkpoint";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Ability, RunningCall } from "../../../core/agent/step";
+import { onlyReads } from "../../../core/approvals/programs";
+import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { LARGE_FILES_FOLDER } from "../../../platform/environment/environment";
+import { serverLog } from "../../../platform/server-log";
+import type { Recorder } from "./recorder";
+
+/** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */
+const WARM_UP_AFTER_MS = 300;
+
+export function checkpoints(services: Services): {
+  ability: Ability;
+  handlers: Pick<Handlers, keyof typeof checkpointMethods | "editor/saved">;
+} {
+  let recorder: Recorder | undefined;
+  async function loadRecorder(): Promise<Recorder> {
+    const { Recorder } = await import("./recorder");
+    return (recorder ??= new Recorder(services));
+  }
+
+  services.log.onDelete((sessionId) => {
+    removeCopies(services, sessionId).catch((error: unknown) =>
+      serverLog(`Cannot remove the files of ${sessionId}`, error),
+    );
+  });
+
+  const ability: Ability = {
+    equip({ job, state, turn }) {
+      const isWorthIt = (): boolean => job.state().turn?.turnId === turn.turnId && state.permissionMode !== "plan";
+      setTimeout(
+        () => isWorthIt() && void loadRecorder().then((loaded) => loaded.warmUp(state)),
+        WARM_UP_AFTER_MS,
+      ).unref();
+      return {};
+    },
+    async aroundCall(running, run) {
+      const isWatched = mayWriteUnseen(running);
+      return isWatched || running.access?.kind === "write"
+        ? (await loadRecorder()).around(running, isWatched, run)
+        : run();
+    },
+    settle: (sessionId) => recorder?.settled(sessionId),
+    commands: () => [
+      {
+        name: "checkpoint",
+        description: "Save a named checkpoint",
+        argumentHint: "name",
+        async run({ job }, label) {
+          if (!label || label.length > 200) return "Give it a name of up to 200 characters: `/checkpoint NAME`.";
+          await job.append(() => [{ type: "checkpoint.saved", label }]);
+          return "";
+        },
+      },
+    ],
+  };
+
+  return {
+    ability,
+    handlers: {
+      ...lazyHandlers(checkpointMethods, async () => (await import("./methods")).checkpointHandlers(services)),
+      async "editor/saved"({ path }) {
+        await recorder?.noteSave(path);
+        return {};
+      },
+    },
+  };
+}
+
+/** Finishes what a killed process left undone to a session's files. The caller holds its lock in `fileWork`. */
+export async function recoverFiles(services: Services, sessionId: string): Promise<SessionState> {
+  return (await import("./recovery")).recoverFiles(services, sessionId);
+}
+
+async function removeCopies({ environments: { local } }: Services, sessionId: string): Promise<void> {
+  await local.forgetSnapshots({ sessionId });
+  const { largeFilesFolderOf } = await import("../../../platform/environment/large-files");
+  await local.removeFolder({
+    path: join(await local.ownFolder({ name: LARGE_FILES_FOLDER }), largeFilesFolderOf(sessionId)),
+  });
+}
+
+/** Whether the call may change files other than through a file tool. */
+function mayWriteUnseen({ access, context: { layers } }: RunningCall): boolean {
+  if (access?.kind === "execute") return Boolean(access.line.doubt) || !access.line.commands.every(onlyReads);
+  if (access?.kind === "write") return layers.some(({ settings }) => settings.hooks?.afterEdit?.length);
+  return access?.kind === "call" && !access.isReadOnly;
+}

@@ -1,0 +1,80 @@
+// The user's own server, which sends a project off and takes the changes back.
+
+import { TillerError } from "../../../../shared/protocol/errors";
+import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/protocol/job";
+import type { Handlers, Peer } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { basesOf, forget, openProject } from "./bases";
+import { importArtifact, reviewSessionOf } from "./import";
+import { packProject } from "./pack";
+
+/** What is on its way through one connection, by job. It goes with the connection. */
+interface Transit {
+  packs: Map<string, Uint8Array>;
+  staged: Map<string, { size: number; files: Map<string, Buffer> }>;
+}
+
+export function homeHandlers(
+  services: Services,
+): Pick<Handlers, `job/${"pack" | "readPack" | "stage" | "import" | "sent" | "forget"}`> {
+  const transits = new WeakMap<Peer, Transit>();
+  function transitOf(peer: Peer): Transit {
+    const transit = transits.get(peer) ?? { packs: new Map(), staged: new Map() };
+    transits.set(peer, transit);
+    return transit;
+  }
+
+  return {
+    async "job/pack"({ cwd }, peer) {
+      const { bytes, ...packed } = await packProject(services, cwd);
+      transitOf(peer).packs.set(packed.jobId, bytes);
+      return packed;
+    },
+
+    async "job/readPack"({ jobId, offset }, peer) {
+      const { packs } = transitOf(peer);
+      const bytes = packs.get(jobId);
+      if (!bytes)
+        throw new TillerError("notFound", `This connection holds no pack of ${jobId}. Pack the project again.`);
+      if (offset + PIECE_BYTES >= bytes.length) packs.delete(jobId);
+      return { base64: Buffer.from(bytes.subarray(offset, offset + PIECE_BYTES)).toString("base64") };
+    },
+
+    async "job/stage"({ jobId, path, offset, base64 }, peer) {
+      const { staged } = transitOf(peer);
+      const held = staged.get(jobId) ?? { size: 0, files: new Map<string, Buffer>() };
+      const earlier = held.files.get(path) ?? Buffer.alloc(0);
+      const bytes = Buffer.concat([earlier.subarray(0, offset), Buffer.from(base64, "base64")]);
+      held.size += bytes.length - earlier.length;
+      staged.set(jobId, held);
+      if (held.files.set(path, bytes).size <= MAX_ARTIFACT_FILES && held.size <= MAX_JOB_BYTES) return {};
+      staged.delete(jobId);
+      throw new TillerError(
+        "tooLarge",
+        `With ${JSON.stringify(path)}, the job's changes are over the limit. Nothing was written.`,
+      );
+    },
+
+    "job/import"(params, peer) {
+      const { staged } = transitOf(peer);
+      const files = staged.get(params.jobId)?.files;
+      staged.delete(params.jobId);
+      return services.fileWork.run(`import of ${params.jobId}`, () =>
+        importArtifact(services, params, (path) => files?.get(path) ?? Buffer.alloc(0)),
+      );
+    },
+
+    async "job/sent"({ cwd }) {
+      const items = [];
+      for (const [jobId, base] of await basesOf(services, (await openProject(services, cwd)).user))
+        items.push({ jobId, reviewSessionId: (await reviewSessionOf(services, base))?.sessionId ?? null });
+      return { items };
+    },
+
+    async "job/forget"({ cwd, jobId }, peer) {
+      transitOf(peer).packs.delete(jobId);
+      await forget((await openProject(services, cwd)).user, jobId);
+      return {};
+    },
+  };
+}

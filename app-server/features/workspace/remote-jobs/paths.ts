@@ -1,0 +1,27 @@
+import { join } from "node:path";
+import type { JobOrigin } from "../../../../shared/protocol/job";
+
+/** HFS+ skips these in a name. */
+const UNSEEN = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
+
+export function checkoutFolder({ home, pack }: JobOrigin): string {
+  return join(home, "files", pack.name);
+}
+
+/** Why another server's path cannot be taken for one inside the project, on any system. */
+export function faultOfPath(path: string): string | undefined {
+  const names = path.split("/");
+  if (/^([/\\]|[a-z]:)/i.test(path)) return "it is an absolute path";
+  if (path.includes("\\")) return "it has a backslash, which Windows takes for a separator";
+  if (/[\p{Cc}\p{Cs}\ufffd]/u.test(path)) return "it has a control character, or is not UTF-8";
+  if (names.includes("..")) return "it has .. in it";
+  // Windows drops the dots and spaces at a name's end.
+  if (names.some((name) => /^[. ]*$/.test(name))) return "it has a part without a name";
+  if (names.some((name) => Buffer.byteLength(name) > 255)) return "a name in it is too long";
+  return names.some(isGitFolder) ? "it leads into .git" : undefined;
+}
+
+/** Under any name that some file system takes for it. */
+export function isGitFolder(name: string): boolean {
+  return /^(\.git|git~\d+)[. ]*(:.*)?$/i.test(name.replace(UNSEEN, ""));
+}

@@ -1,0 +1,60 @@
+// The user shows a file's secrets to one chat.
+
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Ability } from "../../../core/agent/step";
+import { twinInWorktree } from "../../../core/approvals/places";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { requireWritable } from "../../../core/sessions/guards";
+import { displayPath } from "../../../platform/environment/paths";
+
+const USAGE =
+  "Name a file, as in `/reveal .env`. This chat's model then sees its secrets, and they are stored with the chat.";
+
+export function revealHandlers(services: Services): Pick<Handlers, "file/reveal"> {
+  return {
+    "file/reveal": async ({ sessionId, path }) => ({
+      path: await reveal(services, await services.log.state(sessionId), path),
+    }),
+  };
+}
+
+export const revealCommand: Ability = {
+  commands: () => [
+    {
+      name: "reveal",
+      description: "Let this chat's model see the secrets in a file",
+      argumentHint: "FILE",
+      async run({ services, state }, args) {
+        const path = args
+          .trim()
+          .replace(/^@/, "")
+          .replace(/^(["'`])(.*)\1$/, "$2");
+        if (!path) return USAGE;
+        await reveal(services, state, path);
+        return "Other chats, and the agents that work for this one, still see masks.";
+      },
+    },
+  ],
+};
+
+async function reveal({ log, environments }: Services, state: SessionState, given: string): Promise<string> {
+  requireWritable(state);
+  const environment = environments[state.environment];
+  const own = await environment.resolve({ from: state.cwd, path: given });
+  const twin = twinInWorktree(own.path, state);
+  const places = twin ? [own, await environment.resolve({ from: twin, path: twin })] : [own];
+  const paths = places.flatMap(({ path, kind }) => (kind === "file" ? path : []));
+  const name = displayPath(state.cwd, own.path);
+  if (!paths.length) throw new TillerError("notFound", `${name} is not a file. Name one file to reveal.`);
+  await log.append(state.sessionId, ({ revealed = [] }) =>
+    paths.every((path) => revealed.includes(path))
+      ? []
+      : [
+          { type: "file.revealed", name, paths },
+          { type: "notice.added", text: `The secrets in ${name} are no longer masked in this chat.` },
+        ],
+  );
+  return own.path;
+}

@@ -1,0 +1,60 @@
+import { hash } from "node:crypto";
+import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import { joinLines, linesOf, withEdits } from "../../../core/files/lines";
+
+export type BareHunk = Omit<Hunk, "hunkId">;
+
+/** Past this a file's lines are counted and not sent. `diff/read` still has both sides. */
+const MAX_SHOWN_LINES = 5000;
+
+/** Completes a changed file from its hunks. With none, it gets one that stands for the whole change. */
+export function withHunkIds(
+  file: Omit<ChangedFile, "hunks" | "added" | "removed" | "status">,
+  bare: BareHunk[],
+): ChangedFile {
+  const { path, oldPath, modeChange, before, after } = file;
+  const lines = bare.flatMap((hunk) => hunk.lines);
+  const counted = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
+  const contents = bare.map((hunk) => hunk.lines.join("\n"));
+  const times = new Map<string, number>();
+  for (const content of contents) times.set(content, (times.get(content) ?? 0) + 1);
+
+  // An id outlives the applying or discarding of other hunks, unless only its place tells it from a twin.
+  const idOf = (...identity: unknown[]): string => hash("sha256", JSON.stringify([path, ...identity])).slice(0, 16);
+  const hunks = bare.map((hunk, index): Hunk => {
+    const content = contents[index] ?? "";
+    const place = times.get(content) === 1 ? [] : [hunk.oldStart, before, after];
+    return { hunkId: idOf(content, place), ...hunk, ...(lines.length > MAX_SHOWN_LINES && { lines: [] }) };
+  });
+  const whole = {
+    hunkId: idOf(oldPath, modeChange, before, after),
+    oldStart: 0,
+    oldLines: 0,
+    newStart: 0,
+    newLines: 0,
+    lines: [],
+  };
+  return {
+    ...file,
+    status: oldPath ? "renamed" : before ? (after ? "modified" : "deleted") : "added",
+    added: counted("+"),
+    removed: counted("-"),
+    hunks: hunks.length ? hunks : [whole],
+  };
+}
+
+/** `before` with only these hunks of `after`. The lines are taken as bytes from the files, never from a patch. */
+export function withHunks(before: Uint8Array, after: Uint8Array, hunks: Hunk[]): Uint8Array {
+  const fresh = linesOf(after);
+  // An empty range is numbered by the line before it.
+  const indexOf = (start: number, length: number): number => (length ? start - 1 : start);
+  const edits = hunks.map(({ oldStart, oldLines, newStart, newLines }) => {
+    const [start, from] = [indexOf(oldStart, oldLines), indexOf(newStart, newLines)];
+    return { start, end: start + oldLines, lines: fresh.slice(from, from + newLines) };
+  });
+  return joinLines(withEdits(linesOf(before), edits));
+}
+
+export function describeModes(before: string | undefined, after: string | undefined): string | undefined {
+  return before && after && before !== after ? `${before} → ${after}` : undefined;
+}

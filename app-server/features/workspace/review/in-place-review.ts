@@ -1,0 +1,240 @@
+import type { FileImage } from "../../../../shared/protocol/checkpoint";
+import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { foldersOf } from "../../../../shared/state/session";
+import { editsBetween, joinLines, linesOf, mergeLines } from "../../../core/files/lines";
+import { hasLines, isSame, type Side } from "../../../core/files/merge";
+import { isSameImage, loadImage, readRecords, saveImage, unattributedIn } from "../../../core/files/records";
+import { merged, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
+import { carryOut } from "../../../core/files/transaction";
+import type { Services } from "../../../core/services";
+import { displayPath, within } from "../../../platform/environment/paths";
+import { textOf } from "../../../platform/environment/text";
+import { imageIdOf } from "../../../platform/store/file-images";
+import type { Store } from "../../../platform/store/store";
+import { describeModes, withHunkIds, withHunks, type BareHunk } from "./hunks";
+import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
+
+/** A file without the agent's waiting changes, and with them. */
+interface Baseline<Content = Side> {
+  base: Content;
+  head: Content;
+}
+
+interface Pending {
+  shown: ChangedFile;
+  base: Side;
+  /** As the user has it. */
+  file: Rewrite;
+}
+
+/** The changes that a session has made in the user's own files, and that the user has neither kept nor undone. */
+export class InPlaceReview implements Review {
+  readonly root: string;
+
+  constructor(
+    private readonly services: Services,
+    private readonly state: SessionState,
+  ) {
+    this.root = state.workDir;
+  }
+
+  async files(since?: Round): Promise<ChangedFile[]> {
+    return (await this.pending(since)).map(({ shown }) => shown);
+  }
+
+  commits = async (): Promise<string[]> => [];
+  markRound = async (): Promise<object> => ({});
+
+  async read(path: string, contentId: string): Promise<Uint8Array> {
+    const [round] = await this.services.store.latestOfType(this.state.sessionId, "comments.sent", 1);
+    for (const since of new Set([undefined, round])) {
+      const [pending] = await this.pending(since, path);
+      const side = [pending?.base, pending?.file.before].find((one) => one && imageIdOf(one.bytes) === contentId);
+      if (side) return side.bytes;
+    }
+    const { store } = this.services;
+    const unattributed = unattributedIn(await readRecords(store, this.state.sessionId, ["files.changed"]), this.root);
+    const isListed = [...unattributed.values()].some(
+      (file) => file.path === path && [file.before, file.after].includes(contentId),
+    );
+    const recorded = isListed && (await store.images.get(this.state.sessionId, contentId));
+    if (recorded) return recorded;
+    throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
+  }
+
+  async apply(hunkIds: string[] | undefined): Promise<Result<"diff/apply">> {
+    const chosen = choose(await this.pending(), hunkIds);
+    const paths = chosen.map(({ change }) => change.shown.path);
+    const kept = chosen.map(({ change, hunks, rest }) => {
+      const { path, before: head } = change.file;
+      return { path, head, base: rest.length ? partOf(change, hunks, "base") : head };
+    });
+    if (kept.length)
+      await this.services.log.append(this.state.sessionId, async (_, store) => [
+        { type: "changes.kept", paths, baselines: await this.saveBaselines(store, kept) },
+      ]);
+    return { paths };
+  }
+
+  async discard(hunkIds: string[] | undefined): Promise<string[]> {
+    const chosen = choose(await this.pending(), hunkIds);
+    if (!chosen.length) return [];
+    const left = chosen.map(({ change, rest }) => {
+      const { base, file } = change;
+      const head = rest.length ? partOf(change, rest, "head") : base;
+      return { path: file.path, base, head, rewrite: merged(file, [{ from: file.before, to: head }]) };
+    });
+    const rewrites = left.map(({ rewrite }) => rewrite);
+    requireNoConflict(rewrites, this.root, "Nothing was undone.", "Save it first.");
+    const paths = chosen.map(({ change }) => change.shown.path);
+    const baselines = await this.services.store.write((store) => this.saveBaselines(store, left));
+    await carryOut(this.services, this.state, rewrites, {
+      action: "discard",
+      completion: [{ type: "changes.discarded", paths, dropped: describeDropped(chosen), baselines, undoSeq: 0 }],
+      dropFoldersSince: this.state.createdAt,
+    });
+    return paths;
+  }
+
+  async undo(action: Action, undone: Draft): Promise<void> {
+    const { services, state } = this;
+    if ("undoSeq" in action && action.undoSeq) await revert(services, state, this.root, action.undoSeq, [undone]);
+    else await services.log.append(state.sessionId, () => [undone]);
+  }
+
+  private async saveBaselines(
+    store: Store,
+    files: (Baseline & { path: string })[],
+  ): Promise<Draft<"changes.kept">["baselines"]> {
+    const { sessionId } = this.state;
+    const baselines = [];
+    for (const { path, base, head } of files) {
+      const isSettled = isSame(base, head);
+      baselines.push({
+        path,
+        base: await saveImage(store, sessionId, isSettled ? null : base),
+        head: await saveImage(store, sessionId, isSettled ? null : head),
+      });
+    }
+    return baselines;
+  }
+
+  private async pending(since?: Round, only?: string): Promise<Pending[]> {
+    const { store, environments } = this.services;
+    const found: Pending[] = [];
+    const changed = await stretchesOf(store, this.state, since);
+    const open = await openerFor(environments[this.state.environment], changed.keys());
+    for (const [path, stretches] of changed) {
+      const name = displayPath(this.root, path);
+      const known = name === (only ?? name) && (await this.baselineOf(stretches));
+      if (!known) continue;
+      const file = await open(path);
+      const base = carry(known, file.before);
+      if (!file.conflict && !isSame(base, file.before))
+        found.push({ shown: describe(name, base, file.before), base, file });
+    }
+    return found.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
+  }
+
+  /** What has given way to the quota counts as kept. */
+  private async baselineOf(stretches: Baseline<FileImage | null>[]): Promise<Baseline | undefined> {
+    const load = (image: FileImage | null): Promise<Side | undefined> =>
+      loadImage(this.services.store, this.state.sessionId, image);
+    let known: Baseline | undefined;
+    for (const stretch of stretches) {
+      const [base, head] = [await load(stretch.base), await load(stretch.head)];
+      known = base === undefined || head === undefined ? undefined : { base: known ? carry(known, base) : base, head };
+    }
+    return known;
+  }
+}
+
+/** For each file, the stretches in which only the agent changed it, since the user last kept or undid something there. */
+async function stretchesOf(
+  store: Store,
+  state: SessionState,
+  since?: Round,
+): Promise<Map<string, Baseline<FileImage | null>[]>> {
+  const types = [
+    "files.changed",
+    "changes.kept",
+    "changes.discarded",
+    "changes.undone",
+    "checkpoint.restored",
+  ] as const;
+  const events = await readRecords(store, state.sessionId, [...types], since?.seq);
+  const restores = new Map(
+    events.flatMap((event) => (event.type === "checkpoint.restored" ? [[event.undoSeq, event.toSeq]] : [])),
+  );
+  const decidedAt = new Map<string, number>();
+  const undone = new Set(events.map((event) => event.type === "changes.undone" && event.ofSeq));
+  const files = new Map<string, Baseline<FileImage | null>[]>();
+  const folders = foldersOf(state);
+  const isInWorkspace = (path: string): boolean => folders.some((folder) => within(folder, path) !== undefined);
+  for (const event of events) {
+    const decisions = "baselines" in event && !since && !undone.has(event.seq) ? event.baselines : undefined;
+    for (const { path, base, head } of decisions ?? []) {
+      files.set(path, base || head ? [{ base, head }] : []);
+      decidedAt.set(path, event.seq);
+    }
+    if (event.type !== "files.changed" || event.origin === "review") continue;
+    for (const { path, before, after } of event.changes) {
+      // What a command does outside the workspace, such as to a log in /tmp, can be rewound but is no work to review.
+      if (event.origin !== "captured" && !files.has(path) && !isInWorkspace(path)) continue;
+      // A restore takes waiting changes back. One that goes behind the user's last decision is a new decision.
+      if (event.origin === "restore" && (restores.get(event.seq) ?? -1) < (decidedAt.get(path) ?? since?.seq ?? 0)) {
+        files.delete(path);
+        decidedAt.set(path, event.seq);
+        continue;
+      }
+      const stretches = files.get(path) ?? [];
+      const earlier = isSameImage(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
+      stretches.push({ base: earlier ? earlier.base : before, head: after });
+      files.set(path, stretches);
+    }
+  }
+  return files;
+}
+
+/** The base, once the user has made `head` into `now`. A change that they have typed in is theirs, and no longer waits. */
+function carry({ base, head }: Baseline, now: Side): Side {
+  if (isSame(head, now)) return base;
+  if (!head || !now || isSame(base, now) || ![base ?? head, head, now].every(hasLines)) return now;
+  const regions = mergeLines(linesOf(head.bytes), linesOf(now.bytes), base ? linesOf(base.bytes) : [], {
+    mayTouch: true,
+  });
+  const lines = regions.flatMap((region) => ("lines" in region ? region.lines : region.ours));
+  const permissions = now.permissions === head.permissions ? (base ?? now).permissions : now.permissions;
+  return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode, permissions };
+}
+
+/** The base with only these hunks. A change of mode waits until the last hunk goes. */
+function partOf({ base, file: { before: head } }: Pending, hunks: Hunk[], modeOf: keyof Baseline): Side {
+  return base && head && { bytes: withHunks(base.bytes, head.bytes, hunks), mode: { base, head }[modeOf].mode };
+}
+
+function describe(path: string, base: Side, head: Side): ChangedFile {
+  const sides = [base, head].filter((side) => side !== null);
+  const file = {
+    ...{ path, before: base && imageIdOf(base.bytes), after: head && imageIdOf(head.bytes) },
+    modeChange: describeModes(base?.mode, head?.mode),
+    binary: sides.some((side) => side.mode !== "link" && !hasLines(side)),
+  };
+  const [old = [], fresh = []] = [base, head].map((side) => (side && sides.every(hasLines) ? linesOf(side.bytes) : []));
+  const signed = (sign: string, lines: string[]): string[] =>
+    lines.map((line) => sign + textOf(joinLines([line])).replace(/\n$/, ""));
+  let shift = 0;
+  const hunks = editsBetween(old, fresh).map(({ start, end, lines }): BareHunk => {
+    const [oldLines, newLines, newAt] = [end - start, lines.length, start + shift];
+    shift += newLines - oldLines;
+    return {
+      ...{ oldStart: start + Math.sign(oldLines), oldLines, newStart: newAt + Math.sign(newLines), newLines },
+      lines: [...signed("-", old.slice(start, end)), ...signed("+", lines)],
+    };
+  });
+  return withHunkIds(file, hunks);
+}

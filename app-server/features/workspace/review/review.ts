@@ -1,0 +1,90 @@
+import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
+import type { Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
+import { merged, openerFor, requireNoConflict } from "../../../core/files/rewrite";
+import { carryOut } from "../../../core/files/transaction";
+import type { Services } from "../../../core/services";
+
+export type Action = SessionEvent<"changes.applied" | "changes.kept" | "changes.discarded">;
+export type Round = SessionEvent<"comments.sent">;
+
+/** The changes that wait for the user, wherever the session works. Each action logs itself, and returns the paths. */
+export interface Review {
+  root: string;
+  files(since?: Round): Promise<ChangedFile[]>;
+  commits(): Promise<string[]>;
+  read(path: string, contentId: string): Promise<Uint8Array>;
+  apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">>;
+  discard(hunkIds: string[] | undefined): Promise<string[]>;
+  /** `undone` is the event that says so. */
+  undo(action: Action, undone: Draft): Promise<void>;
+  /** What a later review needs, to show only what has changed from now on. */
+  markRound(): Promise<Pick<Round, "tree">>;
+}
+
+export interface Chosen<Change> {
+  change: Change;
+  hunks: Hunk[];
+  /** The file's other hunks. */
+  rest: Hunk[];
+}
+
+const MAX_DROPPED_CHARACTERS = 8000;
+
+export function choose<Change extends { shown: ChangedFile }>(
+  changes: Change[],
+  hunkIds: string[] | undefined,
+): Chosen<Change>[] {
+  const wanted = new Set(hunkIds);
+  const chosen = changes.flatMap((change) => {
+    const hunks = new Set(change.shown.hunks.filter(({ hunkId }) => !hunkIds || wanted.delete(hunkId)));
+    return hunks.size ? { change, hunks: [...hunks], rest: change.shown.hunks.filter((hunk) => !hunks.has(hunk)) } : [];
+  });
+  if (!wanted.size) return chosen;
+  throw new TillerError(
+    "conflict",
+    "Nothing was done: the changes are no longer those you saw. Review them again.",
+    [],
+  );
+}
+
+/** For the model, where naming the files would not say what has gone. */
+export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): string | undefined {
+  if (chosen.every(({ rest }) => !rest.length)) return undefined;
+  const parts = chosen.flatMap(({ change: { shown }, hunks, rest }) =>
+    rest.length
+      ? hunks.map(({ newStart, lines }) => [`${shown.path}, at line ${newStart}:`, ...lines].join("\n"))
+      : `${shown.path}: all changes`,
+  );
+  return parts.join("\n").slice(0, MAX_DROPPED_CHARACTERS);
+}
+
+/** Takes back the writes of one record, around any edits made since. */
+export async function revert(
+  services: Services,
+  state: SessionState,
+  root: string,
+  seq: number,
+  completion: Draft[],
+): Promise<void> {
+  const { store, environments } = services;
+  const [record] = await readRecords(store, state.sessionId, ["files.changed"], seq - 1);
+  const changes = record?.changes ?? [];
+  const open = await openerFor(
+    environments[state.environment],
+    changes.map(({ path }) => path),
+  );
+  const rewrites = [];
+  for (const { path, before, after } of changes) {
+    const [from, to] = [
+      await loadImage(store, state.sessionId, after),
+      await loadImage(store, state.sessionId, before),
+    ];
+    rewrites.push(merged(await open(path), [{ from, to }], EXPIRED));
+  }
+  requireNoConflict(rewrites, root, "Nothing was undone.", "Undo your own change there first.");
+  await carryOut(services, state, rewrites, { action: "undo", completion, dropFoldersSince: record?.at });
+}

@@ -1,0 +1,114 @@
+// Carries changes between git trees over to real files.
+
+import { join } from "node:path";
+import PQueue from "p-queue";
+import type { Hunk } from "../../../../shared/protocol/diff";
+import { hasLines, type Side } from "../../../core/files/merge";
+import { merged, openerFor, type Rewrite } from "../../../core/files/rewrite";
+import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
+import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
+import { byteString, bytesOf } from "../../../platform/environment/text";
+import { withHunks } from "./hunks";
+import type { Chosen } from "./review";
+import type { TreeChange } from "./tree-changes";
+
+export interface Transfer {
+  change: TreeChange;
+  /** The new side, with only the chosen hunks. */
+  entry: TreeEntry | null;
+  /** Both in the line endings of `source`. */
+  from: Side;
+  to: Side;
+  /** The file that the change is merged into. */
+  source: Rewrite;
+  rewrites: Rewrite[];
+}
+
+export type Amendment = { path: string; entry: TreeEntry | null };
+
+export const MARKERS = { user: "<<<<<<< USER", middle: "=======", agent: ">>>>>>> AGENT" };
+
+const FILES_AT_ONCE = 8;
+
+export async function planTransfers(
+  environment: Environment,
+  checkout: Checkout,
+  folder: string,
+  chosen: Chosen<TreeChange>[],
+): Promise<Transfer[]> {
+  const queue = new PQueue({ concurrency: FILES_AT_ONCE });
+  const parts = await queue.addAll(
+    chosen.map(({ change, hunks, rest }) => async () => ({
+      change,
+      entry: rest.length ? await withOnly(checkout, change, hunks) : change.after,
+    })),
+  );
+  const [befores, afters] = await Promise.all([
+    checkout.contentsOf(
+      parts.map(({ change: { shown, before } }) => ({ path: shown.oldPath ?? shown.path, entry: before })),
+    ),
+    checkout.contentsOf(parts.map(({ change, entry }) => ({ path: change.shown.path, entry }))),
+  ]);
+  const names = chosen.flatMap(({ change: { shown } }) => [shown.path, shown.oldPath ?? shown.path]);
+  const open = await openerFor(
+    environment,
+    names.map((name) => join(folder, name)),
+  );
+
+  async function plan({ change, entry }: Pick<Transfer, "change" | "entry">, index: number): Promise<Transfer> {
+    const { path, oldPath } = change.shown;
+    const target = await open(join(folder, path));
+    const old = oldPath ? await open(join(folder, oldPath)) : undefined;
+    // The user may have made the same rename.
+    const source = old && (old.before || old.conflict || !target.before) ? old : target;
+    const [from, to] = inEndingsOf(source.before, befores[index] ?? null, afters[index] ?? null);
+    const conflict = objectionTo(change, from, to);
+    const result = conflict ? { ...source, conflict } : merged(source, [{ from, to }]);
+    if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
+
+    const moved = result.after && { ...result.after, permissions: source.before?.permissions };
+    const arrival = merged(target, [{ from: null, to: moved }]);
+    const rewrites = [merged(source, [{ from: source.before, to: null }]), arrival];
+    return { change, entry, to, rewrites, ...(arrival.conflict ? { from: null, source: target } : { from, source }) };
+  }
+  return queue.addAll(parts.map((part, index) => () => plan(part, index)));
+}
+
+/** The new side of a change, with only these of its hunks. */
+export async function withOnly(
+  checkout: Checkout,
+  { before, after }: TreeChange,
+  hunks: Hunk[],
+): Promise<TreeEntry | null> {
+  return before && after && checkout.combine(before, after, (from, to) => withHunks(from, to, hunks));
+}
+
+/** Where git converts line endings, the user's file may have either kind and still be unchanged. */
+function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
+  function endingOf(side: Side): string | undefined {
+    const endings = new Set(side && hasLines(side) ? byteString(side.bytes).match(/\r?\n/g) : []);
+    return endings.size === 1 ? [...endings][0] : undefined;
+  }
+  const [wanted, given] = [endingOf(user), endingOf(from)];
+  if (!wanted || !given || wanted === given || (to && endingOf(to) !== given)) return [from, to];
+  const converted = (side: Side): Side =>
+    side && { ...side, bytes: bytesOf(byteString(side.bytes).replaceAll(given, wanted)) };
+  return [converted(from), converted(to)];
+}
+
+function objectionTo({ shown, before, after }: TreeChange, from: Side, to: Side): string | undefined {
+  if ([shown.path, shown.oldPath].join().includes("\uFFFD")) return "its name is not UTF-8";
+  if ([before, after].some((entry) => entry && !FILE_MODES[entry.mode])) return "it is a nested repository";
+  const isMarked = (side: Side): boolean =>
+    Boolean(side && new RegExp(`^${MARKERS.user}$`, "m").test(byteString(side.bytes)));
+  return isMarked(to) && !isMarked(from) ? "it still has conflict markers" : undefined;
+}
+
+/** The entries that give a tree the new side of a change, with this content. */
+export function newSide({ shown: { path, oldPath } }: TreeChange, entry: TreeEntry | null): Amendment[] {
+  return [...(oldPath ? [{ path: oldPath, entry: null }] : []), { path, entry }];
+}
+
+export function oldSide({ shown: { path, oldPath }, before }: TreeChange): Amendment[] {
+  return [...(oldPath ? [{ path, entry: null }] : []), { path: oldPath ?? path, entry: before }];
+}

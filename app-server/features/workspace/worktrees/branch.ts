@@ -1,0 +1,279 @@
+// The other way out of a worktree: a commit, a push and a pull request. They run as in the user's own terminal.
+
+import { randomUUID } from "node:crypto";
+import { isAbsolute, join, resolve } from "node:path";
+import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
+import type { Result } from "../../../../shared/protocol/methods";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { Worktree, worktreeMethods } from "../../../../shared/protocol/worktree";
+import { threadOfBranch, threadOfGitHub } from "../../../../shared/state/threads";
+import { count, firstOf, startOf } from "../../../../shared/state/wording";
+import { loadSecrecy } from "../../../core/approvals/secrets";
+import type { Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import { requireIdle } from "../../../core/sessions/guards";
+import { resultOf } from "../../../core/tools/bash";
+import { Checkout } from "../../../platform/environment/checkout";
+import { quoted } from "../../../platform/environment/shell";
+import { findDiscarded } from "./discarded";
+import { draftMessage } from "./draft";
+import { prepareHooks } from "./hooks";
+import { refreshWorktree } from "./refresh";
+import { requireWorktree } from "./remove";
+
+const TIMEOUT_MS = 600_000;
+const MAX_OUTPUT_CHARACTERS = 4000;
+
+type Status = Result<"branch/status">;
+
+interface Opened {
+  state: SessionState;
+  worktree: Worktree;
+  checkout: Checkout;
+}
+
+export function branchHandlers(
+  services: Services,
+): Pick<Handlers, Extract<keyof typeof worktreeMethods, `branch/${string}`>> {
+  const { log, environments } = services;
+
+  async function open(sessionId: string): Promise<Opened> {
+    const state = await services.fileWork.run(sessionId, async () => {
+      const found = await log.recover(sessionId);
+      if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
+      throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
+    });
+    const worktree = requireWorktree(state);
+    const checkout = new Checkout(environments[state.environment], worktree.path);
+    if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
+    throw new TillerError(
+      "gitFailed",
+      `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`,
+    );
+  }
+
+  async function run({ state, worktree }: Opened, what: string, command: string, input?: string): Promise<string> {
+    const call = { callId: randomUUID(), command, input, cwd: worktree.path };
+    const limits = { timeoutMs: TIMEOUT_MS, maxCharacters: MAX_OUTPUT_CHARACTERS };
+    const { status, output } = resultOf(await environments[state.environment].runCommand({ ...call, ...limits }));
+    if (status === "ok") return output;
+    throw new TillerError("gitFailed", `${what} failed.\n${output}`);
+  }
+
+  /** Makes one commit of the session's unpushed ones, with the files of the last. The reflog keeps the old ones. */
+  async function squash(opened: Opened, remote: string, discarded: string[]): Promise<void> {
+    const { state, worktree, checkout } = opened;
+    requireIdle(state, "push");
+    const unpushed = ["HEAD", "--not", worktree.start ?? "HEAD", `--remotes=${remote}`, "--"];
+    const commits = await checkout.list(["rev-list", "--boundary", ...unpushed]);
+    const boundary = commits.flatMap((commit) => (commit.startsWith("-") ? commit.slice(1) : []));
+    const parents = (await checkout.list(["merge-base", "--independent", ...boundary])).map((commit) => `-p ${commit}`);
+    const message = await checkout.text(["log", "--reverse", "--format=%B", "--no-show-signature", ...unpushed]);
+    const signing = (await checkout.value(["config", "--type=bool", "--default=false", "commit.gpgSign"])) === "true";
+    const make = `git commit-tree ${signing ? "-S " : ""}${parents.join(" ")} 'HEAD^{tree}'`;
+    // The reflog's words mark the commit as the session's own.
+    const command = `made=$(${make}) && git update-ref -m 'commit: squashed before a push' HEAD "$made" ${commits[0]}`;
+    await run(opened, "Squashing the commits", command, `${message.trim()}\n`);
+    const squashed = count(commits.length - boundary.length, "commit");
+    await tell(
+      state.sessionId,
+      `Squashed ${squashed} into one, to leave out what you discarded in ${namesOf(discarded)}.`,
+    );
+  }
+
+  const tell = (sessionId: string, text: string): Promise<unknown> =>
+    log.append(sessionId, () => [{ type: "notice.added", text }]);
+
+  return {
+    "branch/status": async ({ sessionId }) => statusOf(services, await open(sessionId)),
+
+    "branch/draft": async (params) => draftMessage(services, await open(params.sessionId), params.for),
+
+    async "branch/commit"({ sessionId, message, confirm }) {
+      const opened = await open(sessionId);
+      const { state, worktree, checkout } = opened;
+      requireConfirmation(confirm, "makes a commit");
+      requireIdle(state, "commit");
+      const { options, problem } = await prepareHooks(environments[state.environment], worktree);
+      const secrets = await usersSecretsIn(services, opened, await checkout.snapshot());
+      const unstage = `git update-index --force-remove -- ${secrets.map(quoted).join(" ")}`;
+      const command = `git add --all && ${unstage} && ${gitWith(options)} commit --quiet --file=-`;
+      await run(opened, "The commit", command, message.replace(/^\uFEFF/, ""));
+      const commit = await checkout.value(["rev-parse", "HEAD"]);
+      const leftOut = await checkout.ignoredAmong(worktree.ignoredFiles ?? []);
+      const warning = sentences(
+        problem,
+        secrets.length > 0 && `It leaves out ${namesOf(secrets)}, which you have not committed and may hold secrets.`,
+        leftOut.length > 0 && `Git ignores ${namesOf(leftOut)}, so the commit does not include that.`,
+      );
+      const done = `Committed ${commit.slice(0, 7)} to ${worktree.branch}: ${startOf(titleOf(message))}`;
+      await tell(sessionId, warning ? `${done}\n${warning}` : done);
+      return { commit, warning };
+    },
+
+    async "branch/push"({ sessionId, confirm, keepCommits }) {
+      const opened = await open(sessionId);
+      requireConfirmation(confirm, "publishes the branch");
+      let status = await statusOf(services, opened);
+      const { remote, branch, uncommitted } = status;
+      if (!remote) throw new TillerError("gitFailed", "The repository has no remote. Add one with `git remote add`.");
+      requirePublishable(status, "Nothing was pushed");
+      await requireNoSecrets(services, opened, remote);
+      if (status.discardedInHistory.length && !keepCommits) {
+        await squash(opened, remote, status.discardedInHistory);
+        status = await statusOf(services, opened);
+      }
+      const { options, problem } = await prepareHooks(environments[opened.state.environment], opened.worktree);
+      const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
+      const ref = `refs/heads/${branch}`;
+      await run(opened, "The push", `${git} push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
+      const warning = sentences(problem, describeLeftOut(uncommitted));
+      const done = status.unpushed
+        ? `Pushed ${count(status.unpushed, "commit")} of ${branch} to ${remote}.`
+        : `${remote} already had all commits of ${branch}.`;
+      await tell(sessionId, warning ? `${done} ${warning}` : done);
+      return { remote, warning };
+    },
+
+    async "branch/pullRequest"({ sessionId, message, confirm }) {
+      const opened = await open(sessionId);
+      requireConfirmation(confirm, "opens a pull request");
+      const status = await statusOf(services, opened);
+      const { remote, branch, unpushed, target } = status;
+      requirePublishable(status, "No pull request was opened");
+      if (!remote || unpushed)
+        throw new TillerError("gitFailed", "The branch has commits that are not pushed. Push it first.");
+      const options = [
+        `--head=${branch}`,
+        `--title=${titleOf(message)}`,
+        "--body-file=-",
+        ...(target ? [`--base=${target}`] : []),
+      ];
+      const missing =
+        "command -v gh >/dev/null || { echo 'It needs the GitHub CLI, gh, which is not installed.'; exit 1; }";
+      const body = message.trim().replace(/^.*\s*/, "");
+      const output = await run(
+        opened,
+        "The pull request",
+        `${missing}\ngh pr create ${options.map(quoted).join(" ")}`,
+        body,
+      );
+      const url = output.match(/https?:\/\/\S+/g)?.at(-1) ?? "";
+      const [, repository, number] = /([^/]+\/[^/]+)\/pull\/(\d+)/.exec(url) ?? [];
+      const warning = describeLeftOut(status.uncommitted);
+      await log.append(sessionId, ({ threads }) => [
+        { type: "notice.added", text: `Opened a pull request: ${url}${warning ? `\n${warning}` : ""}` },
+        ...(repository && number && threads.includes(threadOfBranch(branch))
+          ? [{ type: "thread.followed", threadId: threadOfGitHub(repository, number) } as const]
+          : []),
+      ]);
+      return { url, warning };
+    },
+  };
+}
+
+/** What is published must be what the user has reviewed. */
+function requirePublishable({ commits, uncommitted, discarded }: Status, refusal: string): void {
+  if (discarded.length) {
+    const reason = `the branch still has changes to ${namesOf(discarded)} that you discarded`;
+    throw new TillerError("conflict", `${refusal}: ${reason}. Commit first, which takes them out.`, []);
+  }
+  if (!commits.length && uncommitted.length) {
+    const reason = `none of the work is committed (${namesOf(uncommitted)})`;
+    throw new TillerError("conflict", `${refusal}: ${reason}. Commit first.`, []);
+  }
+}
+
+function describeLeftOut(uncommitted: string[]): string | undefined {
+  return uncommitted.length ? `It leaves out the uncommitted changes to ${namesOf(uncommitted)}.` : undefined;
+}
+
+function sentences(...parts: (string | false | undefined)[]): string | undefined {
+  return parts.filter(Boolean).join(" ") || undefined;
+}
+
+function namesOf(paths: string[]): string {
+  return firstOf(paths, 5).join(", ");
+}
+
+function gitWith(options: string[]): string {
+  return ["git", ...options.map(quoted)].join(" ");
+}
+
+/** Options for git. A remote's relative path starts from the user's checkout, and the worktree lies elsewhere. */
+async function anchorsOf({ checkout, worktree }: Opened, remote: string): Promise<string[]> {
+  const urls = await checkout.list(["remote", "get-url", "--push", "--all", "--", remote]);
+  return urls
+    .filter((url) => !/^(~|[^/]*:)/.test(url) && !isAbsolute(url))
+    .flatMap((url) => ["-c", `url.${resolve(worktree.repository, url)}.insteadOf=${url}`]);
+}
+
+function titleOf(message: string): string {
+  return message.trim().split(/\r?\n/, 1).join();
+}
+
+/** Of files that are new on the branch, the secret ones that came along from the user's checkout. */
+async function usersSecretsAmong(services: Services, { state, worktree }: Opened, paths: string[]): Promise<string[]> {
+  const environment = services.environments[state.environment];
+  const folders = await services.workspaces.folders(environment, [state.cwd]);
+  const secrecyOf = await loadSecrecy(environment, services.files, folders);
+  const secrets = [];
+  for (const path of new Set(paths)) {
+    const original = join(worktree.repository, path);
+    if (secrecyOf(original) && (await environment.stamp({ path: original }))) secrets.push(path);
+  }
+  return secrets;
+}
+
+/** Those that a commit of the tree `files` would add. */
+async function usersSecretsIn(services: Services, opened: Opened, files: string): Promise<string[]> {
+  const changes = await opened.checkout.entriesBetween("HEAD", files);
+  return usersSecretsAmong(
+    services,
+    opened,
+    changes.flatMap(({ path, before }) => (before ? [] : path)),
+  );
+}
+
+/** The agent's own `git add --all` takes in whatever the user brought along. */
+async function requireNoSecrets(services: Services, opened: Opened, remote: string): Promise<void> {
+  const { checkout, worktree } = opened;
+  const added = ["log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--no-show-signature"];
+  const unpushed = ["HEAD", "--not", worktree.start ?? "HEAD", `--remotes=${remote}`, "--"];
+  const found = await usersSecretsAmong(services, opened, await checkout.list([...added, ...unpushed]));
+  // One that the agent made, and the user has applied, is theirs to publish.
+  const applied = await services.store.eventsOfType(opened.state.sessionId, ["changes.applied"]);
+  const secrets = found.filter((path) => !applied.some(({ paths }) => paths.includes(path)));
+  if (!secrets.length) return;
+  const reason = `the branch's commits include ${namesOf(secrets)} from your checkout, which may hold secrets`;
+  throw new TillerError("conflict", `Nothing was pushed: ${reason}. Ask the agent to rewrite them without that.`, []);
+}
+
+async function statusOf(services: Services, opened: Opened): Promise<Status> {
+  const { state, worktree, checkout } = opened;
+  const { branch, start = "HEAD", startBranch } = worktree;
+  const setting = (name: string): Promise<string> => checkout.value(["config", "--default=", "--get", name]);
+  const remotes = await checkout.list(["remote"]);
+  const preferred = [
+    await setting("remote.pushDefault"),
+    await setting(`branch.${startBranch ?? branch}.remote`),
+    "origin",
+  ];
+  const remote = [...preferred, ...remotes].find((name) => remotes.includes(name)) ?? null;
+  const published =
+    remote && startBranch !== "HEAD"
+      ? await checkout.list(["for-each-ref", `refs/remotes/${remote}/${startBranch ?? branch}`])
+      : [];
+  const files = await checkout.snapshot();
+  const secrets = await usersSecretsIn(services, opened, files);
+  const onRemote = `--remotes=${remote ?? "*"}`;
+  return {
+    branch,
+    remote,
+    target: (published.length && startBranch) || null,
+    uncommitted: (await checkout.pathsBetween("HEAD", files)).filter((path) => !secrets.includes(path)),
+    ...(await findDiscarded(services, state, checkout, { start, files, published: onRemote })),
+    commits: await checkout.list(["log", "--reverse", "--format=%s", "--no-show-signature", `${start}..HEAD`]),
+    unpushed: Number(await checkout.value(["rev-list", "--count", "HEAD", "--not", onRemote])),
+  };
+}

@@ -1,0 +1,106 @@
+// The one way in which a worktree leaves the disk. It can begin again after a kill at any point.
+
+import type { Draft } from "../../../../shared/protocol/events";
+import type { TrashEntry } from "../../../../shared/protocol/trash";
+import { ownerOf } from "../../../../shared/state/session";
+import { describeTrashed } from "../../../../shared/state/trash";
+import type { Services } from "../../../core/services";
+import type { Environment } from "../../../platform/environment/environment";
+import { serverLog } from "../../../platform/server-log";
+import { commitsOnlyIn, isCheckedOutElsewhere, objectAt, openCheckout, otherRefs, recordOf } from "./inspect";
+import { abandonedIntents, abandonIntent, clearIntent, takeOverIntent, type Intent, type Place } from "./intents";
+import { planSalvage, type Salvage } from "./salvage";
+
+/** Takes the folder away, and git's record of it. The branch stays. */
+export async function removeFolder(
+  environment: Environment,
+  place: Place,
+  title: string,
+  salvage: Salvage,
+): Promise<TrashEntry | undefined> {
+  // Git is not asked to delete the files: on Windows it would follow a junction into the user's checkout.
+  const trashed = await environment.trashFolder({ path: place.path, title, ...salvage });
+  const user = await openCheckout(environment, place.repository);
+  if (user && (await recordOf(user, place))) await user.text(["worktree", "remove", "--force", "--force", place.path]);
+  return trashed ?? undefined;
+}
+
+/** The commit at which the branch may be deleted. Undefined if it is gone, is in use or has commits to keep. */
+export async function spareBranchTip(
+  environment: Environment,
+  place: Place & Pick<Intent, "dropsCommits"> & { start?: string },
+): Promise<string | undefined> {
+  const user = await openCheckout(environment, place.repository);
+  const tip = user && (await objectAt(user, `refs/heads/${place.branch}`));
+  if (!tip || (await isCheckedOutElsewhere(user, place))) return undefined;
+  if (place.dropsCommits) return tip;
+  const elsewhere = ["HEAD", ...(place.start ? [place.start] : []), ...otherRefs(place)];
+  return (await commitsOnlyIn(user, [tip], elsewhere)).length ? undefined : tip;
+}
+
+/** A branch that has moved on from `tip` stays. */
+export async function removeBranch(environment: Environment, place: Place, tip: string | undefined): Promise<void> {
+  const user = tip && (await openCheckout(environment, place.repository));
+  if (user && (await objectAt(user, `refs/heads/${place.branch}`)) === tip)
+    await user.text(["branch", "--delete", "--force", place.branch]);
+}
+
+export function noticesOf(trashed: TrashEntry | undefined): Draft[] {
+  return trashed ? [{ type: "notice.added", text: describeTrashed(trashed) }] : [];
+}
+
+/** What an unfinished removal had moved to the trash and not yet told of. Listing finishes an entry that is half sorted. */
+export async function trashedBy(
+  environment: Environment,
+  { path, recordedAt }: Omit<Intent, "host">,
+): Promise<TrashEntry | undefined> {
+  return (await environment.listTrash()).find(({ from, trashedAt }) => from === path && trashedAt >= recordedAt);
+}
+
+/** Clears away a worktree that was being made or removed, and then its intent, which this process must hold. */
+export async function clearAway(services: Services, intent: Omit<Intent, "host">): Promise<TrashEntry | undefined> {
+  const { store, log, environments } = services;
+  const state = intent.sessionId === undefined ? undefined : (await store.session(intent.sessionId))?.state;
+  const environment = environments[state?.environment ?? "local"];
+  try {
+    let trashed;
+    // If the log still counts the worktree as there, nothing had been done to it yet.
+    if (!state || state.worktree?.isRemoved) {
+      const place = { ...intent, start: state?.worktree?.start };
+      const user = await openCheckout(environment, place.repository);
+      // Git keeps a new worktree locked while it writes the files, so nobody has worked in this one.
+      if (!state && user && (await recordOf(user, place))?.isLocked)
+        await environment.removeFolder({ path: place.path });
+      const tip = await spareBranchTip(environment, place);
+      const salvage = await planSalvage(environment, place, Boolean(tip));
+      trashed = await removeFolder(environment, place, state?.title ?? "", salvage);
+      trashed ??= await trashedBy(environment, intent);
+      await removeBranch(environment, place, tip);
+      if (!state) await user?.release(place.branch);
+    }
+    const notices = noticesOf(trashed);
+    await log.transact(async (batch) => {
+      await clearIntent(batch.store, intent.path);
+      if (state) await batch.append(state.sessionId, () => notices);
+    });
+    return trashed;
+  } catch (error) {
+    await abandonIntent(services, intent.path);
+    throw error;
+  }
+}
+
+/** Finishes what processes that have died were doing. */
+export async function clearAbandoned(services: Services): Promise<void> {
+  for (const { path, sessionId } of await abandonedIntents(services)) {
+    await services.fileWork
+      .run(sessionId ?? path, async () => {
+        const intent = await takeOverIntent(services, path);
+        if (!intent) return;
+        const sessions = sessionId === undefined ? await services.store.sessions({}) : [];
+        const owner = sessions.find(({ state }) => state.worktree?.path === path && ownerOf(state) === state.sessionId);
+        await clearAway(services, { ...intent, sessionId: sessionId ?? owner?.state.sessionId });
+      })
+      .catch((error: unknown) => serverLog(`Cannot clear away the worktree ${path}`, error));
+  }
+}

@@ -1,0 +1,139 @@
+// A session's own worktree and git branch, from their making to their removal.
+
+import { join } from "node:path";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { worktreeMethods, type Worktree } from "../../../../shared/protocol/worktree";
+import { ownerOf } from "../../../../shared/state/session";
+import type { Ability } from "../../../core/agent/step";
+import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { Services } from "../../../core/services";
+import type { Reaction } from "../../../core/sessions/batch";
+import type { Isolate } from "../../../core/sessions/create";
+import type { Checkout } from "../../../platform/environment/checkout";
+import { serverLog } from "../../../platform/server-log";
+import type { EarlierState } from "./create";
+import { abandonedIntents, clearIntent } from "./intents";
+import type { Removal, RemovalOptions } from "./remove";
+
+export { withFolderMoved } from "./moved-command";
+
+const OLD_REFS_CONVERTED = "old refs converted";
+
+export function isolator(services: Services, at?: EarlierState): Isolate {
+  return async (request) => (await import("./create")).createWorktree(services, request, at);
+}
+
+/** The intent to make a worktree ends in the transaction that logs it as whole. */
+export const completeWorktree: Reaction = ({ worktree }, events, batch) =>
+  worktree && events.some((event) => event.type === "worktree.updated" && event.changes.isRemoved === false)
+    ? clearIntent(batch.store, worktree.path)
+    : undefined;
+
+export const worktreeUpkeep: Ability = {
+  async prepare(step) {
+    const { worktree } = step.state;
+    if (!worktree || !hasOwn(step.state)) return false;
+    if (worktree.isRemoved || !(await step.environment.stamp({ path: join(worktree.path, ".git") })))
+      await (await import("./remake")).remakeWorktree(step);
+    else if (worktree.needsSetup) await (await import("./set-up")).runSetup(step, worktree);
+    else return false;
+    return true;
+  },
+
+  async aroundCall({ step: { services, state }, access }, run) {
+    const result = await run();
+    const named = state.worktree && access?.kind === "execute" ? access.files : [];
+    const targets = named.flatMap(({ path, isWritten }) => (isWritten ? path : []));
+    if (!targets.length) return result;
+    await import("./ignored-files")
+      .then(({ noteCommandTargets }) => noteCommandTargets(services, state, targets))
+      .catch((error: unknown) => serverLog("Cannot tell which ignored files a command wrote", error));
+    return result;
+  },
+};
+
+export function worktreeHandlers(services: Services): Pick<Handlers, keyof typeof worktreeMethods> {
+  return lazyHandlers(worktreeMethods, async () => ({
+    ...(await import("./branch")).branchHandlers(services),
+    ...(await import("./trash-methods")).trashHandlers(services),
+    "worktree/remove": (await import("./remove")).removalHandler(services),
+  }));
+}
+
+/** When a server starts: finishes what killed processes left, and empties the trash of what has expired. */
+export async function tidyWorktrees(services: Services): Promise<void> {
+  const { local } = services.environments;
+  if ((await abandonedIntents(services)).length) await (await import("./dismantle")).clearAbandoned(services);
+  if ((await local.listFolder({ path: join(services.home, "trash") })).length) await local.listTrash();
+  if (await services.store.documents.get(OLD_REFS_CONVERTED)) return;
+  await (await import("./old-refs")).convertAllOldRefs(services);
+  await services.store.write((store) => store.documents.put(OLD_REFS_CONVERTED, true));
+}
+
+/** Moves what release 0.1.0 held under refs of this repository to kept packs. */
+export async function convertOldRefs(user: Checkout): Promise<void> {
+  await (await import("./old-refs")).convertOldRefs(user);
+}
+
+/** Before a review: the state, with a base that has followed any rebase and knows the ignored files that the agent wrote. */
+export async function refreshWorktree(services: Services, state: SessionState): Promise<SessionState> {
+  return state.worktree ? (await import("./refresh")).refreshWorktree(services, state) : state;
+}
+
+/** The base to measure from once the apply that took it from `before` to `after` is undone. */
+export async function baseWithout(own: Checkout, worktree: Worktree, before: string, after: string): Promise<string> {
+  return (await import("./follow-history")).baseWithout(own, worktree, before, after);
+}
+
+/** Fails while the worktree is in the middle of a rebase or a merge. */
+export async function requireSettled(services: Services, state: SessionState, worktree: Worktree): Promise<void> {
+  await (await import("./refresh")).requireSettled(services, state, worktree);
+}
+
+/** Gives another checkout what a worktree of `cwd` would get: ignored files, and the setup command. Returns why that failed. */
+export async function setUpLikeWorktree(
+  services: Services,
+  cwd: string,
+  place: Pick<Worktree, "repository" | "path">,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const [{ furnish, runSetupCommand, settingsFor }, { local }] = [await import("./set-up"), services.environments];
+  const settings = await settingsFor(services, local, cwd);
+  await furnish(local, place, settings);
+  const { status, output } = await runSetupCommand(local, place, settings, signal);
+  return status === "ok" ? undefined : output;
+}
+
+/** How long the setup command that its worktree still awaits may take. */
+export async function setupSecondsOf(
+  services: Services,
+  { worktree, environment, cwd }: SessionState,
+): Promise<number> {
+  if (!worktree?.needsSetup) return 0;
+  const { settingsFor, SETUP_SECONDS } = await import("./set-up");
+  return (await settingsFor(services, services.environments[environment], cwd)).setupSeconds ?? SETUP_SECONDS;
+}
+
+/** Removes an idle session's worktree unless there is work in it. What else exists only there goes to the trash. */
+export async function removeIfClean(
+  services: Services,
+  state: SessionState,
+  options: RemovalOptions = {},
+): Promise<Removal> {
+  return hasOwn(state) ? (await import("./remove")).removeWorktree(services, state.sessionId, options) : { work: [] };
+}
+
+/** Lets go of what the repository holds for a session that is deleted. */
+export async function releaseObjects(services: Services, state: SessionState): Promise<void> {
+  if (!hasOwn(state)) return;
+  const { openCheckout } = await import("./inspect");
+  const user = await openCheckout(services.environments[state.environment], state.worktree.repository);
+  if (!user) return;
+  await convertOldRefs(user);
+  await user.release(state.worktree.branch);
+}
+
+/** An agent may work in the worktree of the session that it works for. */
+function hasOwn(state: SessionState): state is SessionState & { worktree: Worktree } {
+  return Boolean(state.worktree) && ownerOf(state) === state.sessionId;
+}

@@ -1,0 +1,152 @@
+// `tiller serve --ws`. Each way in is closed unless it is named.
+
+import { randomBytes } from "node:crypto";
+import { on, once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer, STATUS_CODES } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import { isIP, type AddressInfo } from "node:net";
+import { finished, type Writable } from "node:stream";
+import { promisify } from "node:util";
+import { WebSocketServer, type WebSocket } from "ws";
+import { TillerError } from "../../../shared/protocol/errors";
+import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/protocol/machine";
+import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
+import type { MachineLine, StartServer, Visit } from "../../core/server";
+import { toldToEnd } from "../lifetime";
+import { drainWithin } from "./drain";
+import { answerHealth } from "./health";
+import { admit } from "./authenticate";
+import { gatherWrites, serveMessages } from "./serve";
+
+export interface WebSocketOptions {
+  host?: string;
+  port?: string;
+  origin?: string[];
+  tlsCert?: string;
+  tlsKey?: string;
+}
+
+const PROTOCOL = "tiller";
+const MIN_TOKEN_LENGTH = 16;
+/** One that has not answered one ping by the next is gone. */
+const PING_MS = { client: 30_000, machine: 4000 };
+
+export async function serveWebSocket(startServer: StartServer, options: WebSocketOptions): Promise<void> {
+  const { host = "127.0.0.1", port = "0", tlsCert, tlsKey } = options;
+  const given = process.env.TILLER_TOKEN?.trim();
+  const token = given || randomBytes(32).toString("base64url");
+  const origins = (options.origin ?? []).map(originOf);
+  if (token.length < MIN_TOKEN_LENGTH) throw misuse(`TILLER_TOKEN needs at least ${MIN_TOKEN_LENGTH} characters.`);
+  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw misuse(`--port ${port} is no port. Give 0 to 65535.`);
+  if (!tlsCert !== !tlsKey) throw misuse("Give --tls-cert and --tls-key together.");
+  if (!tlsCert && !isLoopback(host))
+    throw misuse(`Listening on "${host}" needs --tls-cert and --tls-key. Only loopback can do without.`);
+
+  const listener =
+    tlsCert && tlsKey ? createSecureServer({ cert: readFileSync(tlsCert), key: readFileSync(tlsKey) }) : createServer();
+  const server = await startServer({ kind: "daemon", door: "serve", variables: process.env });
+  // A frame that is a little too large gets a typed error. One far too large is not even taken in.
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: 2 * MAX_FRAME_BYTES,
+    handleProtocols: (offered) => offered.has(PROTOCOL) && PROTOCOL,
+  });
+  const machines = new WebSocketServer({ noServer: true, maxPayload: MAX_MACHINE_FRAME_BYTES });
+  listener.on("request", (request, response) => {
+    if (!answerHealth(server, request, response))
+      response.writeHead(426, { upgrade: "websocket" }).end("This address takes WebSocket connections.\n");
+  });
+  listener.on("upgrade", (request, socket, head) => {
+    socket.on("error", () => undefined);
+    void admit(server, request, token, origins).then((admitted) => {
+      if ("takeMachine" in admitted)
+        return machines.handleUpgrade(request, socket, head, (machine) =>
+          admitted.takeMachine(lineOf(machine, socket)),
+        );
+      if ("visit" in admitted) {
+        finished(socket, () => admitted.visit.leave());
+        return sockets.handleUpgrade(
+          request,
+          socket,
+          head,
+          (client) => void serveClient(admitted.visit, client, socket),
+        );
+      }
+      const { status, reason } = admitted;
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`, () =>
+        socket.destroy(),
+      );
+    });
+  });
+
+  try {
+    await once(listener.listen(Number(port), host), "listening");
+    const url = `${tlsCert ? "wss" : "ws"}://${isIP(host) === 6 ? `[${host}]` : host}:${(listener.address() as AddressInfo).port}`;
+    console.log(JSON.stringify({ url, ...(!given && { token }) }));
+    await Promise.race([toldToEnd(), server.drained]);
+    listener.close();
+    await drainWithin(server);
+  } finally {
+    listener.close();
+    await server.close();
+  }
+}
+
+async function serveClient({ server, revoked }: Visit, socket: WebSocket, wire: Writable): Promise<void> {
+  const connection = serveMessages(
+    server,
+    promisify((json: string, done: (error?: Error) => void) => {
+      gatherWrites(wire);
+      socket.send(json, done);
+    }),
+  );
+  dropWhenSilent(socket, wire, PING_MS.client);
+  socket
+    .on("message", (data) => socket.readyState === socket.OPEN && connection.receive((data as Buffer).toString()))
+    .on("close", () => connection.end());
+  void revoked.then(() => socket.close(MACHINE_CLOSES.revoked, "The token has been revoked."));
+  await connection.left;
+  if (socket.bufferedAmount) socket.terminate();
+  else socket.close();
+}
+
+function lineOf(socket: WebSocket, wire: Writable): MachineLine {
+  dropWhenSilent(socket, wire, PING_MS.machine);
+  const messages = on(socket, "message", { close: ["close"] }) as AsyncIterable<[Buffer]>;
+  return {
+    frames: (async function* () {
+      for await (const [data] of messages) yield data.toString();
+    })(),
+    send: (frame) => socket.send(frame),
+    close: (code, reason) => socket.close(code, reason),
+  };
+}
+
+/** Any byte counts, as a pong waits behind a large frame. */
+function dropWhenSilent(socket: WebSocket, wire: Writable, ms: number): void {
+  let hasAnswered = true;
+  const pings = setInterval(() => {
+    if (hasAnswered) socket.ping();
+    else socket.terminate();
+    hasAnswered = false;
+  }, ms);
+  wire.on("data", () => (hasAnswered = true));
+  socket
+    .on("error", () => undefined) // The library closes it, with the reason.
+    .on("close", () => clearInterval(pings));
+}
+
+function isLoopback(host: string): boolean {
+  return host === "::1" || host.toLowerCase() === "localhost" || (isIP(host) === 4 && host.startsWith("127."));
+}
+
+function originOf(typed: string): string {
+  const url = URL.canParse(typed) ? new URL(typed) : undefined;
+  if (url?.host) return `${url.protocol}//${url.host}`.toLowerCase();
+  throw misuse(`--origin ${typed} is no origin. Write it like https://example.com.`);
+}
+
+function misuse(message: string): TillerError {
+  return new TillerError("invalidParams", message);
+}
