@@ -9,7 +9,7 @@ import { Settings } from "../app-server/platform/settings/schema";
 import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
-import { toolRequests } from "../shared/protocol/loan";
+import { toolRequests } from "../shared/protocol/client-resources";
 import { methods } from "../shared/protocol/methods";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
 import { notifications } from "../shared/protocol/session";

@@ -1,8 +1,8 @@
 // The coordinators need no server. Only an initiative's own model call goes through one.
 
 import { randomUUID } from "node:crypto";
-import { Initiative } from "../shared/coordinators/initiative";
-import type { AskModel, InitiativeHost } from "../shared/coordinators/initiative-config";
+import { Initiative } from "../shared/features/initiative/coordinators/initiative";
+import type { AskModel, InitiativeHost } from "../shared/features/initiative/coordinators/initiative-config";
 import { TillerError } from "../shared/protocol/errors";
 import { Link } from "./link";
 

@@ -1,7 +1,7 @@
 // Memories, proposals, dreams and the buddy, for one folder.
 
 import type { Client } from "../shared/client/client";
-import type { Buddy, Memory, MemorySettings } from "../shared/protocol/memory";
+import type { Buddy, Memory, MemorySettings } from "../shared/features/memory/protocol";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { Proposal } from "../shared/protocol/proposal";
 import { infoOf, type TaskInfo, type TaskResult } from "./tasks";

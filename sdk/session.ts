@@ -1,7 +1,7 @@
 import type { Client } from "../shared/client/client";
 import { runGoal, runTurn, type TurnWatch } from "../shared/client/run-turn";
 import type { TurnResult } from "../shared/client/turn-collector";
-import type { Checkpoint, RestoreScope } from "../shared/protocol/checkpoint";
+import type { Checkpoint, RestoreScope } from "../shared/features/checkpoints/protocol";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import type { SessionState } from "../shared/protocol/session";
 import type { Attachment } from "../shared/protocol/turn";

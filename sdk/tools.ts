@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Client } from "../shared/client/client";
 import type { AgentDefinition } from "../shared/protocol/agent";
 import { describeIssues, messageOf, TillerError } from "../shared/protocol/errors";
-import type { Loan, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/loan";
+import type { Loan, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/client-resources";
 import { MAX_FRAME_BYTES } from "../shared/protocol/spec";
 import { taskSignal } from "./turn-stream";
 

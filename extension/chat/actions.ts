@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
-import { checkpointIdOf } from "../../shared/protocol/checkpoint";
+import { checkpointIdOf } from "../../shared/features/checkpoints/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
 import { foldersOf } from "../../shared/state/session";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { InitiativeOptions, ReviewOutcome } from "../../shared/protocol/initiative";
-import type { Need } from "../../shared/protocol/router";
+import { InitiativeOptions, ReviewOutcome } from "../../shared/features/initiative/protocol";
+import type { Need } from "../../shared/features/router/protocol";
 import { revealHidden } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import type { Reader } from "../chat/reader";

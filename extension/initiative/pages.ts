@@ -1,6 +1,6 @@
 // What is too long for a row of the view.
 
-import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/protocol/initiative";
+import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/features/initiative/protocol";
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { timeOf } from "../looks";

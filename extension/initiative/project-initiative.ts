@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
-import type { InitiativeOptions, InitiativeStatus } from "../../shared/protocol/initiative";
+import type { InitiativeOptions, InitiativeStatus } from "../../shared/features/initiative/protocol";
 import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";

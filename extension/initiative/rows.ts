@@ -1,7 +1,7 @@
 // The view's rows, from the server's status.
 
 import * as vscode from "vscode";
-import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/protocol/initiative";
+import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/features/initiative/protocol";
 import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";
 import { iconOf, noteItem, timeOf, tokensOf, WARNING, type Look } from "../looks";

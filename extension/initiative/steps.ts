@@ -1,4 +1,4 @@
-import type { Candidate } from "../../shared/protocol/initiative";
+import type { Candidate } from "../../shared/features/initiative/protocol";
 import type { Button } from "../chat/messages";
 import { t } from "../words";
 

@@ -7,7 +7,7 @@ import type {
   LearningOutcome,
   Reflection,
   ReviewOutcome,
-} from "../../shared/protocol/initiative";
+} from "../../shared/features/initiative/protocol";
 import { FAILED, PASSED, WARNING, type Look } from "../looks";
 import { t } from "../words";
 

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { McpStatus } from "../../shared/protocol/mcp";
+import type { McpStatus } from "../../shared/features/mcp/protocol";
 import { FAILED, iconOf, PASSED, WARNING, type Look } from "../looks";
 import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";

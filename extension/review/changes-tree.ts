@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import type { ChangedFile } from "../../shared/protocol/diff";
+import type { ChangedFile } from "../../shared/features/review/protocol";
 import { describeLines, firstOf, totalsOf } from "../../shared/state/wording";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";

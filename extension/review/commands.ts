@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
+import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, whileBusy, type Commands } from "../notify";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Comment } from "../../shared/protocol/diff";
+import type { Comment } from "../../shared/features/review/protocol";
 import type { Commands } from "../notify";
 import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";

@@ -2,7 +2,7 @@
 
 import { posix, resolve } from "node:path";
 import * as vscode from "vscode";
-import type { ChangedFile } from "../../shared/protocol/diff";
+import type { ChangedFile } from "../../shared/features/review/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { Server } from "../server/server";
 import { t } from "../words";

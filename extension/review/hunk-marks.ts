@@ -1,7 +1,7 @@
 // The buttons above each hunk, and in place its colour, in whichever editor shows it.
 
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
+import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
 import { describeLines } from "../../shared/state/wording";
 import { t, tCount } from "../words";
 import { setContext } from "../workspace";

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/protocol/diff";
+import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
 import type { SessionState } from "../../shared/protocol/session";
 import { realPathOf, uriInWorkspace } from "../editor/paths";
 

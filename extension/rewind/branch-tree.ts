@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Branch } from "../../shared/protocol/tree";
+import type { Branch } from "../../shared/features/tree/protocol";
 import { nameOfBranch } from "../../shared/state/wording";
 import { withProgress, type Commands } from "../notify";
 import { Owner } from "../disposable-store";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/protocol/checkpoint";
+import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/features/checkpoints/protocol";
 import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
 import { firstOf } from "../../shared/state/wording";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { isKind } from "../../shared/protocol/errors";
-import type { Need } from "../../shared/protocol/router";
+import type { Need } from "../../shared/features/router/protocol";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { FAILED, iconOf, timeOf, WARNING, type Look } from "../looks";

@@ -3,7 +3,7 @@ import type { Client, Unsubscribe } from "../../shared/client/client";
 import { followSession, type SessionUpdate } from "../../shared/client/follow";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
-import { ROUTER_ID } from "../../shared/protocol/router";
+import { ROUTER_ID } from "../../shared/features/router/protocol";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Project } from "../../shared/protocol/center";
+import type { Project } from "../../shared/features/center/protocol";
 import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import { t, tCount } from "../words";

@@ -1,8 +1,8 @@
 import type { Client } from "../../shared/client/client";
-import type { Project } from "../../shared/protocol/center";
+import type { Project } from "../../shared/features/center/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
-import type { Worker } from "../../shared/protocol/router";
+import type { Worker } from "../../shared/features/router/protocol";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { reportError } from "../notify";
 import { Owner } from "../disposable-store";

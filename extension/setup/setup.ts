@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
-import { providerAt } from "../../shared/state/providers";
+import { providerAt } from "../../shared/features/setup/providers";
 import { shareSettings } from "../editor/introduce";
 import { confirm, inform } from "../notify";
 import { Owner } from "../disposable-store";

@@ -1,6 +1,6 @@
 import { sep } from "node:path";
 import * as vscode from "vscode";
-import type { Machine } from "../../shared/protocol/machine";
+import type { Machine } from "../../shared/features/machines/protocol";
 import { revealHidden } from "../../shared/state/wording";
 import { realPathOf } from "../editor/paths";
 import { t } from "../words";

@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import { Name } from "../../shared/protocol/machine";
+import { Name } from "../../shared/features/machines/protocol";
 import { choose, confirm, inform } from "../notify";
 import { t } from "../words";
 import { projectFolders, requireFolder } from "../workspace";

@@ -1,6 +1,6 @@
 import type * as vscode from "vscode";
 import { isKind, TillerError } from "../../shared/protocol/errors";
-import type { Machine } from "../../shared/protocol/machine";
+import type { Machine } from "../../shared/features/machines/protocol";
 import { Owner } from "../disposable-store";
 import { Server, type Route } from "../server/server";
 import { t } from "../words";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { SourceStatus, Trigger } from "../../shared/protocol/trigger";
+import type { SourceStatus, Trigger } from "../../shared/features/triggers/protocol";
 import { startOf } from "../../shared/state/wording";
 import { confirm, inform, type Commands } from "../notify";
 import type { Server } from "../server/server";

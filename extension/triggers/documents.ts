@@ -1,7 +1,7 @@
 // A trigger's whole text as a read-only document.
 
 import * as vscode from "vscode";
-import type { Trigger } from "../../shared/protocol/trigger";
+import type { Trigger } from "../../shared/features/triggers/protocol";
 import type { Server } from "../server/server";
 import { t } from "../words";
 

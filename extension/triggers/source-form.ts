@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { isKind } from "../../shared/protocol/errors";
-import { TriggerSource, type SourceStatus } from "../../shared/protocol/trigger";
+import { TriggerSource, type SourceStatus } from "../../shared/features/triggers/protocol";
 import type { Look } from "../looks";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
-import type { SourceStatus, Trigger, TriggerFate } from "../../shared/protocol/trigger";
+import type { SourceStatus, Trigger, TriggerFate } from "../../shared/features/triggers/protocol";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { FAILED, iconOf, noteItem, PASSED, timeOf, WARNING, type Look } from "../looks";
 import { Owner } from "../disposable-store";

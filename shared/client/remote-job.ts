@@ -1,7 +1,7 @@
 // Carries a job between the user's own server and the one that runs it. The two never talk to each other.
 
 import { describeIssues, TillerError } from "../protocol/errors";
-import { jobMethods, PIECE_BYTES, requireArtifactLimits, type ArtifactFile, type JobSummary } from "../protocol/job";
+import { jobMethods, PIECE_BYTES, requireArtifactLimits, type ArtifactFile, type JobSummary } from "../features/remote-jobs/protocol";
 import type { Params, Result } from "../protocol/methods";
 import { startOf } from "../state/wording";
 import type { Client } from "./client";

@@ -5,7 +5,7 @@ import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
 import type { Params } from "../protocol/methods";
 import type { SessionState } from "../protocol/session";
-import { describeEnd, isPursued } from "../state/goal";
+import { describeEnd, isPursued } from "../features/goals/state";
 import { reduce } from "../state/session";
 import { isSettled } from "../state/status";
 import type { Client } from "./client";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Definition, DefinitionKind } from "./definition";
+import { Definition, DefinitionKind } from "../features/graphs/definitions";
 import { confirm, Id, Path, type MethodTable } from "./spec";
 
 export const ProposalStatus = z.enum(["pending", "applied", "rejected"]).meta({ id: "ProposalStatus" });

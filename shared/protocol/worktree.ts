@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { confirm, Id, OfSession, type MethodTable } from "./spec";
-import { trashed, trashMethods } from "./trash";
+import { trashed, trashMethods } from "../features/worktrees/trash";
 
 export const Worktree = z
   .object({

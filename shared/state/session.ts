@@ -4,9 +4,9 @@ import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { reduceBackground } from "./background";
 import { assignedInVersion1, reduceAssignment } from "./assignment";
-import { reduceGoal } from "./goal";
+import { reduceGoal } from "../features/goals/state";
 import { NO_SPEND } from "./spend";
-import { reduceSpend } from "./spend-pause";
+import { reduceSpend } from "../features/spend/state";
 import { isInstruction, reduceStanding } from "./standing";
 import { startOf } from "./wording";
 

@@ -1,7 +1,7 @@
 // How a session that works unwatched stands: what it follows, what has woken it, and what it has left for the user.
 
 import type { SessionEvent } from "../protocol/events";
-import { ROUTER_ID } from "../protocol/router";
+import { ROUTER_ID } from "../features/router/protocol";
 import type { SessionState } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { narrowestMode } from "./rights";

@@ -2,7 +2,7 @@
 
 import type { Approval, PermissionMode, Rule } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
-import type { Branch } from "../protocol/tree";
+import type { Branch } from "../features/tree/protocol";
 import { t } from "./language";
 
 /** Always English, for the server and the command line. A view uses `tCount`. */

@@ -17,7 +17,7 @@ import { connect as dial, createServer } from "node:net";
 import { join } from "node:path";
 import { safeUrl } from "../../shared/client/web-socket";
 import { deleteJob, listJobs, pullJob, sendJob } from "../../shared/client/remote-job";
-import { MAX_JOB_BYTES, PIECE_BYTES } from "../../shared/protocol/job";
+import { MAX_JOB_BYTES, PIECE_BYTES } from "../../shared/features/remote-jobs/protocol";
 import { byAgent, callTools, delegate, gate, say, startTiller } from "../support/tiller";
 import { serverOf } from "../support/web-socket";
 import { bash, editLine, lines, write } from "../support/work";

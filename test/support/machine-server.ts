@@ -6,7 +6,7 @@ import { WebSocketServer } from "ws";
 import { remoteEnvironment } from "../../app-server/cluster/relay/environment";
 import { Caller } from "../../app-server/cluster/relay/caller";
 import { decode, encode, ToCaller } from "../../app-server/cluster/relay/messages";
-import { MACHINE_PATH, MachineHello } from "../../shared/protocol/machine";
+import { MACHINE_PATH, MachineHello } from "../../shared/features/machines/protocol";
 import type { World } from "./world";
 
 export const [CODE, TOKEN] = ["pairing-code", "the-machines-token"];

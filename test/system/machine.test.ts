@@ -5,7 +5,7 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { dirname, join } from "node:path";
 import { planSalvage } from "../../app-server/features/workspace/worktrees/salvage";
 import { Checkout } from "../../app-server/platform/environment/checkout";
-import { MACHINE_CLOSES } from "../../shared/protocol/machine";
+import { MACHINE_CLOSES } from "../../shared/features/machines/protocol";
 import { CODE, startMachineServer, TOKEN } from "../support/machine-server";
 import { serve } from "../support/samples";
 import { createWorld, endProcess, type World } from "../support/world";

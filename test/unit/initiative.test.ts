@@ -1,7 +1,7 @@
 // The coordinator alone, on a clock that the test moves. Its model call is in test/protocol/samples.test.ts.
 
 import assert from "node:assert/strict";
-import { Initiative } from "../../shared/coordinators/initiative";
+import { Initiative } from "../../shared/features/initiative/coordinators/initiative";
 import { gate, never } from "../support/model/script";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];

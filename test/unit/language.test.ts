@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
 import chinese from "../../l10n/bundle.l10n.zh-cn.json";
-import { GOAL_STATUSES } from "../../shared/state/goal";
+import { GOAL_STATUSES } from "../../shared/features/goals/state";
 import { setTranslations, t, tCount } from "../../shared/state/language";
 import { describeCost, describeDuration, MODES } from "../../shared/state/wording";
 import { ROOT } from "../support/world";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { EvolutionCoordinator } from "../../shared/coordinators/evolution";
-import { LearningCoordinator } from "../../shared/coordinators/learning";
+import { EvolutionCoordinator } from "../../shared/features/initiative/coordinators/evolution";
+import { LearningCoordinator } from "../../shared/features/initiative/coordinators/learning";
 import { gate, never } from "../support/model/script";
 
 const [MINUTE, DAY] = [60_000, 86_400_000];

@@ -2,7 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { MAX_MACHINE_FRAME_BYTES } from "../../../shared/protocol/machine";
+import { MAX_MACHINE_FRAME_BYTES } from "../../../shared/features/machines/protocol";
 import { Caller } from "../relay/caller";
 import { decode, encode, ToCaller } from "../relay/messages";
 import { bubblewrapCall, type Confines } from "./bubblewrap";

@@ -2,7 +2,7 @@
 
 import type { Kysely } from "kysely";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Machine, MachineHello } from "../../../shared/protocol/machine";
+import type { Machine, MachineHello } from "../../../shared/features/machines/protocol";
 import type { Members } from "./members";
 import type { TeamTables } from "./tables";
 import type { Tenants, Token } from "./tenants";

@@ -3,7 +3,7 @@
 import type { Kysely, Selectable } from "kysely";
 import { createHash, randomBytes } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
-import { Name } from "../../../shared/protocol/machine";
+import { Name } from "../../../shared/features/machines/protocol";
 import { LOCAL_TENANT } from "../../platform/store/store";
 import type { TeamTables } from "./tables";
 

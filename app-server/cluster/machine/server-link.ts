@@ -10,7 +10,7 @@ import {
   MachineWelcome,
   MAX_MACHINE_FRAME_BYTES,
   type MachineHello,
-} from "../../../shared/protocol/machine";
+} from "../../../shared/features/machines/protocol";
 import { decode, encode, ToCallee, type ToCaller } from "../relay/messages";
 
 const PING_MS = 1500;

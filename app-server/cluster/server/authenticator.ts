@@ -1,7 +1,7 @@
 // From a token to a space. A connection lasts as long as its token does.
 
 import { TillerError } from "../../../shared/protocol/errors";
-import { Name } from "../../../shared/protocol/machine";
+import { Name } from "../../../shared/features/machines/protocol";
 import type { Gate, MachineLine, Visit } from "../../core/server";
 import { Chore } from "../../platform/periodic-task";
 import type { Cluster } from "../database/cluster";

@@ -2,7 +2,7 @@
 // A connection is to one space, so no method can name another's sessions. Someone on a laptop loads none of this.
 
 import { TillerError } from "../../../shared/protocol/errors";
-import type { machineMethods } from "../../../shared/protocol/machine";
+import type { machineMethods } from "../../../shared/features/machines/protocol";
 import type { Assemble } from "../../core/assembly";
 import type { Handlers, Server, ServerOptions } from "../../core/server";
 import type { Copied } from "../database/copy-store";

@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { describeIssues, messageOf } from "../../../shared/protocol/errors";
-import { MACHINE_CLOSES, MACHINE_PROTOCOL, MachineHello, type MachineWelcome } from "../../../shared/protocol/machine";
+import { MACHINE_CLOSES, MACHINE_PROTOCOL, MachineHello, type MachineWelcome } from "../../../shared/features/machines/protocol";
 import type { MachineLine } from "../../core/server";
 import type { Services } from "../../core/services";
 import type { Cluster } from "../database/cluster";

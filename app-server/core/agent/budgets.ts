@@ -5,7 +5,7 @@ import type { SessionKind } from "../../../shared/protocol/events";
 import type { SpendCap } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Spend } from "../../../shared/protocol/spend";
-import { isPursued, overspent, spentAt } from "../../../shared/state/goal";
+import { isPursued, overspent, spentAt } from "../../../shared/features/goals/state";
 import { usageSince } from "../../../shared/state/session";
 import { addSpend, NO_SPEND, spendOf } from "../../../shared/state/spend";
 import { shortNumber } from "../../../shared/state/wording";

@@ -1,6 +1,6 @@
 import type { Compaction } from "../../../shared/protocol/context";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
-import type { SessionMemory } from "../../../shared/protocol/memory";
+import type { SessionMemory } from "../../../shared/features/memory/protocol";
 import type { Image, ToolCall } from "../../../shared/protocol/model";
 import type { KnownFile, Message } from "../../../shared/protocol/turn";
 import { hasSubstance } from "../../platform/models/reply";

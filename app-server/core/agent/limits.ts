@@ -2,7 +2,7 @@
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
-import { isPursued, spentAt } from "../../../shared/state/goal";
+import { isPursued, spentAt } from "../../../shared/features/goals/state";
 import { count, describeDuration } from "../../../shared/state/wording";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;

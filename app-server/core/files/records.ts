@@ -1,7 +1,7 @@
 // What a session has changed, as its log records it. The bytes are kept beside the log, under a quota.
 
 import { join } from "node:path";
-import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../../../shared/protocol/checkpoint";
+import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../../../shared/features/checkpoints/protocol";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { ContentChange, FileContent, StagedVersion } from "../../platform/environment/environment";
 import { displayPath, within } from "../../platform/environment/paths";

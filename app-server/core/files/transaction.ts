@@ -4,7 +4,7 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FileImage } from "../../../shared/protocol/checkpoint";
+import type { FileImage } from "../../../shared/features/checkpoints/protocol";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";

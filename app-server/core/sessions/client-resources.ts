@@ -1,4 +1,4 @@
-import { toolRequests, type Loan, type ToolAnswer, type ToolRequest } from "../../../shared/protocol/loan";
+import { toolRequests, type Loan, type ToolAnswer, type ToolRequest } from "../../../shared/protocol/client-resources";
 import type { Peer } from "../server";
 
 export interface Lent extends Loan {

@@ -3,7 +3,7 @@ import type * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionKind, SessionOptions } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
-import { ROUTER_ID, WATCHDOG_ID } from "../../../shared/protocol/router";
+import { ROUTER_ID, WATCHDOG_ID } from "../../../shared/features/router/protocol";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { UNFILED } from "../../../shared/state/session";

@@ -3,12 +3,12 @@
 import { randomUUID } from "node:crypto";
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
-import type { Goal } from "../../../shared/protocol/goal";
+import type { Goal } from "../../../shared/features/goals/protocol";
 import type { OpenCall, SessionState } from "../../../shared/protocol/session";
 import type { Message, TurnStatus } from "../../../shared/protocol/turn";
 import { hasMovedCommand } from "../../../shared/state/background";
 import { ownCalls, waitsForTasks } from "../../../shared/state/calls";
-import { isCheckDue, isPursued } from "../../../shared/state/goal";
+import { isCheckDue, isPursued } from "../../../shared/features/goals/state";
 import { hasWork } from "../../../shared/state/status";
 
 const OUTCOME_UNKNOWN =

@@ -1,4 +1,4 @@
-import { leftoverOf } from "../../../shared/state/leftover";
+import { leftoverOf } from "../../../shared/features/router/pending-item";
 import { summaryOf } from "../../../shared/state/status";
 import type { Peer } from "../server";
 import type { SessionLog } from "./log";

@@ -1,7 +1,7 @@
-import type { RecordedFolder, Uncovered } from "../../../shared/protocol/checkpoint";
+import type { RecordedFolder, Uncovered } from "../../../shared/features/checkpoints/protocol";
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import type { TrashEntry } from "../../../shared/protocol/trash";
+import type { TrashEntry } from "../../../shared/features/worktrees/trash";
 import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";

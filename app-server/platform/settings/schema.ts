@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
-import { InitiativeOptions } from "../../../shared/protocol/initiative";
-import { McpServerSettings } from "../../../shared/protocol/loan";
-import { Buddy, MemorySettings } from "../../../shared/protocol/memory";
+import { InitiativeOptions } from "../../../shared/features/initiative/protocol";
+import { McpServerSettings } from "../../../shared/protocol/client-resources";
+import { Buddy, MemorySettings } from "../../../shared/features/memory/protocol";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
-import { SpeculationSettings, WatchdogSettings } from "../../../shared/protocol/router";
-import { TriggerSettings } from "../../../shared/protocol/trigger";
+import { SpeculationSettings, WatchdogSettings } from "../../../shared/features/router/protocol";
+import { TriggerSettings } from "../../../shared/features/triggers/protocol";
 
 const dollars = z.number().min(0);
 const seconds = z.number().positive().max(86_400);

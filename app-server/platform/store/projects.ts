@@ -1,4 +1,4 @@
-import type { Project } from "../../../shared/protocol/center";
+import type { Project } from "../../../shared/features/center/protocol";
 import { prepared } from "./prepared";
 import { TenantTable } from "./side-tables";
 

@@ -1,6 +1,6 @@
 // The results of `tiller eval`, for a terminal.
 
-import type { EvalOutcome, EvalRun } from "../../../shared/protocol/eval";
+import type { EvalOutcome, EvalRun } from "../../../shared/features/eval/protocol";
 import { describeCost, describeDuration, shortNumber } from "../../../shared/state/wording";
 
 interface Sum extends Pick<EvalOutcome, "tokens" | "costUsd" | "seconds"> {

@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Client } from "../../../shared/client/client";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import type { CaseSource } from "../../../shared/protocol/eval";
+import type { CaseSource } from "../../../shared/features/eval/protocol";
 import { revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";

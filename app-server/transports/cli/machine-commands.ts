@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { MachineHello } from "../../../shared/protocol/machine";
+import { MachineHello } from "../../../shared/features/machines/protocol";
 import { collect } from "../option-values";
 import type { ConnectOptions } from "./machine-connect";
 

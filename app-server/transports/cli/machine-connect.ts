@@ -2,7 +2,7 @@
 
 import { existsSync, watchFile } from "node:fs";
 import { TillerError } from "../../../shared/protocol/errors";
-import { MACHINE_PROTOCOL } from "../../../shared/protocol/machine";
+import { MACHINE_PROTOCOL } from "../../../shared/features/machines/protocol";
 import { build, privateHome } from "../../platform/installation";
 import { describePolicy, policyFrom, type PolicyOptions } from "../../cluster/machine/access/policy";
 import { startService } from "../../cluster/machine/access/service";

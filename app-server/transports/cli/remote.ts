@@ -4,7 +4,7 @@ import { deleteJob, listJobs, pullJob, sendJob, uploadJob, type SentJob } from "
 import { rejoinWork, runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnResult } from "../../../shared/client/turn-collector";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { JobSummary } from "../../../shared/protocol/job";
+import type { JobSummary } from "../../../shared/features/remote-jobs/protocol";
 import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";

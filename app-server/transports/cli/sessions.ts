@@ -2,7 +2,7 @@
 
 import type { Client } from "../../../shared/client/client";
 import { latestSession, listSessions } from "../../../shared/client/list-sessions";
-import type { ChangedFile } from "../../../shared/protocol/diff";
+import type { ChangedFile } from "../../../shared/features/review/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import { count, describeLines, firstOf, revealHidden, startOf } from "../../../shared/state/wording";

@@ -1,7 +1,7 @@
 // `tiller trash` and `tiller trash restore`.
 
 import { resolve } from "node:path";
-import { describeContents } from "../../../shared/state/trash";
+import { describeContents } from "../../../shared/features/worktrees/describe-trash";
 import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";

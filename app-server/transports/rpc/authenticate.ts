@@ -3,7 +3,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import { MACHINE_PATH } from "../../../shared/protocol/machine";
+import { MACHINE_PATH } from "../../../shared/features/machines/protocol";
 import type { MachineLine, Server, Visit } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
 

@@ -10,7 +10,7 @@ import { finished, type Writable } from "node:stream";
 import { promisify } from "node:util";
 import { WebSocketServer, type WebSocket } from "ws";
 import { TillerError } from "../../../shared/protocol/errors";
-import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/protocol/machine";
+import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/features/machines/protocol";
 import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
 import type { MachineLine, StartServer, Visit } from "../../core/server";
 import { toldToEnd } from "../lifetime";

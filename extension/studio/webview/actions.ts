@@ -1,6 +1,6 @@
 // Opening, saving and deleting.
 
-import type { Definition, DefinitionEntry, DefinitionKind, Reference } from "../../../shared/protocol/definition";
+import type { Definition, DefinitionEntry, DefinitionKind, Reference } from "../../../shared/features/graphs/definitions";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { t } from "../../page/webview/words";

@@ -1,6 +1,6 @@
 // What new things start as.
 
-import type { Definition, DefinitionKind, TargetRef } from "../../../shared/protocol/definition";
+import type { Definition, DefinitionKind, TargetRef } from "../../../shared/features/graphs/definitions";
 
 export const FIRST_EXECUTOR: TargetRef = { kind: "agent", name: "general-purpose" };
 

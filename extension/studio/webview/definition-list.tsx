@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { DefinitionKind } from "../../../shared/protocol/definition";
+import type { DefinitionKind } from "../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t } from "../../page/webview/words";
 import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";

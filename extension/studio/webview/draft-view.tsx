@@ -1,5 +1,5 @@
 import { useEffect, type ReactNode } from "react";
-import type { Definition } from "../../../shared/protocol/definition";
+import type { Definition } from "../../../shared/features/graphs/definitions";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "../../page/webview/controls";

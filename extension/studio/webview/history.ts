@@ -1,6 +1,6 @@
 // Every change to the draft, with undo and redo.
 
-import type { Definition } from "../../../shared/protocol/definition";
+import type { Definition } from "../../../shared/features/graphs/definitions";
 import { getPage, setPage } from "./store";
 
 const MAX_UNDO_STEPS = 200;

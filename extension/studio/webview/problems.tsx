@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { DefinitionProblem } from "../../../shared/protocol/definition";
+import type { DefinitionProblem } from "../../../shared/features/graphs/definitions";
 import { Icon } from "../../page/webview/controls";
 import { t } from "../../page/webview/words";
 import { reveal } from "./actions";

@@ -1,5 +1,5 @@
 import { useState, type ReactNode } from "react";
-import type { RunReport } from "../../../shared/protocol/run";
+import type { RunReport } from "../../../shared/features/graphs/runs";
 import { Icon, sendOnEnter } from "../../page/webview/controls";
 import { t } from "../../page/webview/words";
 import type { Draft } from "../messages";

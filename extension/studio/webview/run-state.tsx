@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { NodeReport } from "../../../shared/protocol/run";
+import type { NodeReport } from "../../../shared/features/graphs/runs";
 import { describeCost } from "../../../shared/state/wording";
 import { Icon } from "../../page/webview/controls";
 import { t } from "../../page/webview/words";

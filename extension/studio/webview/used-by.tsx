@@ -1,5 +1,5 @@
 import { useEffect, useState, type ReactNode } from "react";
-import type { Reference, TargetRef } from "../../../shared/protocol/definition";
+import type { Reference, TargetRef } from "../../../shared/features/graphs/definitions";
 import { messageOf } from "../../../shared/protocol/errors";
 import { t } from "../../page/webview/words";
 import { goTo } from "./actions";

@@ -1,4 +1,4 @@
-import type { Condition, DefinitionKind, Reference, TargetRef } from "../../../shared/protocol/definition";
+import type { Condition, DefinitionKind, Reference, TargetRef } from "../../../shared/features/graphs/definitions";
 import { t } from "../../page/webview/words";
 
 export const KINDS: Record<DefinitionKind, { name: string; plural: string; icon: string }> = {

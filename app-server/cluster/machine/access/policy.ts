@@ -4,7 +4,7 @@ import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { TillerError } from "../../../../shared/protocol/errors";
-import { MachineHello } from "../../../../shared/protocol/machine";
+import { MachineHello } from "../../../../shared/features/machines/protocol";
 import { SYSTEM_PATHS } from "../../confined/bubblewrap";
 import { foldersUpFrom, within } from "../../../platform/environment/paths";
 import { installFolder } from "../../../platform/installation";

@@ -4,7 +4,7 @@ import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Lineage, RunningTask, Task } from "../../../../shared/protocol/task";
 import type { TurnStatus } from "../../../../shared/protocol/turn";
-import { isPursued } from "../../../../shared/state/goal";
+import { isPursued } from "../../../../shared/features/goals/state";
 import { usageSince } from "../../../../shared/state/session";
 import { hasWork, isActive, statusOf } from "../../../../shared/state/status";
 import type { Batch } from "../../../core/sessions/batch";

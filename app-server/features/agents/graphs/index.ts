@@ -1,7 +1,7 @@
 // All that the Agents page does: definitions, their runs, and the assistants that propose them.
 
-import type { assistantMethods, definitionMethods } from "../../../../shared/protocol/definition";
-import type { runMethods } from "../../../../shared/protocol/run";
+import type { assistantMethods, definitionMethods } from "../../../../shared/features/graphs/definitions";
+import type { runMethods } from "../../../../shared/features/graphs/runs";
 import type { Ability } from "../../../core/agent/step";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

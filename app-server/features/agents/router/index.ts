@@ -1,6 +1,6 @@
 // The one conversation. It and its workers are sessions, and all that passes between them is a message or an event.
 
-import { routerMethods } from "../../../../shared/protocol/router";
+import { routerMethods } from "../../../../shared/features/router/protocol";
 import type { Ability, Agent } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

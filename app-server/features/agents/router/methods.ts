@@ -1,4 +1,4 @@
-import { ROUTER_ID, type Need, type routerMethods } from "../../../../shared/protocol/router";
+import { ROUTER_ID, type Need, type routerMethods } from "../../../../shared/features/router/protocol";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import type { Isolate } from "../../../core/sessions/create";

@@ -1,9 +1,9 @@
 // "Needs you" is read from the sessions, triggers and proposals. It has no state of its own.
 
 import { TillerError } from "../../../../shared/protocol/errors";
-import { Need } from "../../../../shared/protocol/router";
+import { Need } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { leftoverOf } from "../../../../shared/state/leftover";
+import { leftoverOf } from "../../../../shared/features/router/pending-item";
 import { describeRequest, startOf } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
 import type { Store } from "../../../platform/store/store";

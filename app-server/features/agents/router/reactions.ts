@@ -2,10 +2,10 @@
 
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd } from "../../../../shared/state/goal";
+import { describeEnd } from "../../../../shared/features/goals/state";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { isSettled } from "../../../../shared/state/status";
-import { threadOfBranch } from "../../../../shared/state/threads";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Batch } from "../../../core/sessions/batch";
 import { mirroredApprovals } from "../../../core/sessions/mirror";
 import { lastReplyOf } from "../delegation";

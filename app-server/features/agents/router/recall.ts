@@ -2,7 +2,7 @@
 
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd, describeSpend } from "../../../../shared/state/goal";
+import { describeEnd, describeSpend } from "../../../../shared/features/goals/state";
 import { count, describeLines, textOfParts, totalsOf } from "../../../../shared/state/wording";
 import { tagged } from "../../../core/agent/conversation";
 import { clip } from "../../../core/context/summarise";

@@ -2,7 +2,7 @@
 
 import { hash } from "node:crypto";
 import type { Draft } from "../../../../shared/protocol/events";
-import { ROUTER_ID } from "../../../../shared/protocol/router";
+import { ROUTER_ID } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { ThreadId } from "../../../../shared/protocol/trigger";
+import { ThreadId } from "../../../../shared/features/triggers/protocol";
 import type { Message } from "../../../../shared/protocol/turn";
 import { stop } from "../../../core/sessions/turn-transitions";
 import type { Isolate } from "../../../core/sessions/create";

@@ -7,7 +7,7 @@ import {
   type watchdogMethods,
   type WatchdogFinding,
   type WatchdogSettings,
-} from "../../../../shared/protocol/router";
+} from "../../../../shared/features/router/protocol";
 import { describeDuration } from "../../../../shared/state/wording";
 import type { Ability, Agent } from "../../../core/agent/step";
 import type { Handlers, ServerOptions } from "../../../core/server";

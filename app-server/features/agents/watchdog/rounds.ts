@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { Draft } from "../../../../shared/protocol/events";
-import { WATCHDOG_ID, type WatchdogFinding, type WatchdogSettings } from "../../../../shared/protocol/router";
+import { WATCHDOG_ID, type WatchdogFinding, type WatchdogSettings } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { rootOf } from "../../../../shared/state/session";

@@ -1,7 +1,7 @@
 // The Watchdog's own session holds its findings, and answers the user. It asks no model until it is spoken to.
 
 import * as z from "zod";
-import { WATCHDOG_ID } from "../../../../shared/protocol/router";
+import { WATCHDOG_ID } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Agent, ContextNote, Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";

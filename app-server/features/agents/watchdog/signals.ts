@@ -4,7 +4,7 @@ import { hash } from "node:crypto";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { ToolCall } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { isCheckDue } from "../../../../shared/state/goal";
+import { isCheckDue } from "../../../../shared/features/goals/state";
 import { isInstruction } from "../../../../shared/state/standing";
 import { inputOf, startOf, subjectOf } from "../../../../shared/state/wording";
 

@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import { basename, join } from "node:path";
 import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
-import type { CaseSource, EvalCase } from "../../../../shared/protocol/eval";
+import type { CaseSource, EvalCase } from "../../../../shared/features/eval/protocol";
 import { CASES_FOLDER } from "../../../core/approvals/places";
 import type { Services } from "../../../core/services";
 import type { Environment, FileContent } from "../../../platform/environment/environment";

@@ -3,7 +3,7 @@
 import { basename, join } from "node:path";
 import picomatch from "picomatch/posix";
 import { TillerError } from "../../../../shared/protocol/errors";
-import { filesNamedBy, isTestFile } from "../../../../shared/state/goal";
+import { filesNamedBy, isTestFile } from "../../../../shared/features/goals/state";
 import type { Services } from "../../../core/services";
 import { Checkout, type TreeEntry } from "../../../platform/environment/checkout";
 import { setUpLikeWorktree } from "../../workspace/worktrees";

@@ -1,6 +1,6 @@
 // `tiller eval`: an agent gets a case's prompt in a throwaway repository, and the case's check alone grades it.
 
-import { evalMethods } from "../../../../shared/protocol/eval";
+import { evalMethods } from "../../../../shared/features/eval/protocol";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Ability } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Rule } from "../../../../shared/protocol/approval";
 import { isKind, problemOf, TillerError, type ErrorKind, type Problem } from "../../../../shared/protocol/errors";
-import type { EvalOutcome } from "../../../../shared/protocol/eval";
+import type { EvalOutcome } from "../../../../shared/features/eval/protocol";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";

@@ -1,7 +1,7 @@
 // A project's model calls. They are its keeper session's, and all come out of one budget.
 
-import type { Initiative } from "../../../../shared/coordinators/initiative";
-import type { AskModel } from "../../../../shared/coordinators/initiative-config";
+import type { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
+import type { AskModel } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { askOnce } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";

@@ -1,9 +1,9 @@
 // In the server a candidate is a proposal, and `tiller eval` is the evaluator.
 
-import { EvolutionCoordinator, type EvolutionOptions } from "../../../../shared/coordinators/evolution";
-import type { Initiative } from "../../../../shared/coordinators/initiative";
+import { EvolutionCoordinator, type EvolutionOptions } from "../../../../shared/features/initiative/coordinators/evolution";
+import type { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
 import { TillerError } from "../../../../shared/protocol/errors";
-import type { InitiativeOptions } from "../../../../shared/protocol/initiative";
+import type { InitiativeOptions } from "../../../../shared/features/initiative/protocol";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { resolveProposal } from "../../../core/proposals/methods";
 import type { Services } from "../../../core/services";

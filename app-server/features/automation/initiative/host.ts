@@ -1,16 +1,16 @@
 // One project's three coordinators, with the server's handlers.
 
 import { basename } from "node:path";
-import { Initiative } from "../../../../shared/coordinators/initiative";
+import { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
 import type {
   ActionHandler,
   InitiativeHost,
   InitiativePolicy,
   Presence,
-} from "../../../../shared/coordinators/initiative-config";
-import type { CoordinatorEvent } from "../../../../shared/coordinators/journal";
-import { LearningCoordinator } from "../../../../shared/coordinators/learning";
-import type { Candidate, InitiativeOptions } from "../../../../shared/protocol/initiative";
+} from "../../../../shared/features/initiative/coordinators/initiative-config";
+import type { CoordinatorEvent } from "../../../../shared/features/initiative/coordinators/journal";
+import { LearningCoordinator } from "../../../../shared/features/initiative/coordinators/learning";
+import type { Candidate, InitiativeOptions } from "../../../../shared/features/initiative/protocol";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
 import type { Isolate } from "../../../core/sessions/create";

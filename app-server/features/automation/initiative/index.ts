@@ -1,7 +1,7 @@
 // Initiative, learning and evolution, for the projects that the user has turned them on for. Others load none of it.
 
-import { initiativeMethods } from "../../../../shared/protocol/initiative";
-import type { Need } from "../../../../shared/protocol/router";
+import { initiativeMethods } from "../../../../shared/features/initiative/protocol";
+import type { Need } from "../../../../shared/features/router/protocol";
 import type { Ability, ContextNote, Step } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers, type ServerOptions } from "../../../core/server";
 import type { Services } from "../../../core/services";

@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import * as z from "zod";
-import type { Lesson } from "../../../../shared/coordinators/learning";
-import { LearningOutcome, type Experience } from "../../../../shared/protocol/initiative";
+import type { Lesson } from "../../../../shared/features/initiative/coordinators/learning";
+import { LearningOutcome, type Experience } from "../../../../shared/features/initiative/protocol";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { startOf } from "../../../../shared/state/wording";

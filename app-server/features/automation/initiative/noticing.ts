@@ -2,7 +2,7 @@
 
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd } from "../../../../shared/state/goal";
+import { describeEnd } from "../../../../shared/features/goals/state";
 import { firstOf, textOfParts } from "../../../../shared/state/wording";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";

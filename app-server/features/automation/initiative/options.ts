@@ -1,4 +1,4 @@
-import type { InitiativeOptions } from "../../../../shared/protocol/initiative";
+import type { InitiativeOptions } from "../../../../shared/features/initiative/protocol";
 import type { Services } from "../../../core/services";
 
 export const DEFAULTS: InitiativeOptions = {

@@ -1,10 +1,10 @@
 // What is stored for a project. Any process can read it, and one hosts its coordinators.
 
 import { hash } from "node:crypto";
-import type { EvolutionState } from "../../../../shared/coordinators/evolution";
-import type { InitiativeState } from "../../../../shared/coordinators/initiative-config";
-import type { LearningState } from "../../../../shared/coordinators/learning";
-import type { InitiativeStatus } from "../../../../shared/protocol/initiative";
+import type { EvolutionState } from "../../../../shared/features/initiative/coordinators/evolution";
+import type { InitiativeState } from "../../../../shared/features/initiative/coordinators/initiative-config";
+import type { LearningState } from "../../../../shared/features/initiative/coordinators/learning";
+import type { InitiativeStatus } from "../../../../shared/features/initiative/protocol";
 import type { Store } from "../../../platform/store/store";
 import type { Setup } from "../eval";
 

@@ -1,5 +1,5 @@
-import type { Intent } from "../../../../shared/coordinators/initiative-config";
-import type { Share } from "../../../../shared/protocol/initiative";
+import type { Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
+import type { Share } from "../../../../shared/features/initiative/protocol";
 import type { Services } from "../../../core/services";
 import { holdsSecret } from "../../../platform/secrets/formats";
 import { ensureRouter, tellRouter } from "../../agents/router";

@@ -1,6 +1,6 @@
-import { budgetAt } from "../../../../shared/coordinators/budget";
-import type { InitiativeStatus } from "../../../../shared/protocol/initiative";
-import type { Need } from "../../../../shared/protocol/router";
+import { budgetAt } from "../../../../shared/features/initiative/coordinators/budget";
+import type { InitiativeStatus } from "../../../../shared/features/initiative/protocol";
+import type { Need } from "../../../../shared/features/router/protocol";
 import type { Services } from "../../../core/services";
 import type { Host } from "./host";
 import { configuredProjects, optionsOf } from "./options";

@@ -1,7 +1,7 @@
 // Work that Tiller starts is a worker, left for review.
 
 import * as z from "zod";
-import type { ActionHandler, Intent } from "../../../../shared/coordinators/initiative-config";
+import type { ActionHandler, Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { isSettled, statusOf } from "../../../../shared/state/status";
 import { tagged } from "../../../core/agent/conversation";

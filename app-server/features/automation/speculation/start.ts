@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { SpeculationSettings } from "../../../../shared/protocol/router";
+import type { SpeculationSettings } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";

@@ -2,11 +2,11 @@
 
 import { TillerError, type PauseScope } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { Need } from "../../../../shared/protocol/router";
+import type { Need } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { spendMethods } from "../../../../shared/protocol/spend";
 import { NO_SPEND } from "../../../../shared/state/spend";
-import { spendPauseOf } from "../../../../shared/state/spend-pause";
+import { spendPauseOf } from "../../../../shared/features/spend/state";
 import { count } from "../../../../shared/state/wording";
 import { automationPause } from "../../../core/agent/budgets";
 import type { Handlers } from "../../../core/server";

@@ -1,7 +1,7 @@
 // What the user has said of a source, and the filter that needs no model.
 
 import type { PermissionMode } from "../../../../shared/protocol/approval";
-import type { SourceStatus, TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/protocol/trigger";
+import type { SourceStatus, TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/features/triggers/protocol";
 import { matchesWildcards } from "../../../core/approvals/patterns";
 import type { Incoming } from "./incoming";
 

@@ -1,4 +1,4 @@
-import type { Receipt, TriggerContent } from "../../../../shared/protocol/trigger";
+import type { Receipt, TriggerContent } from "../../../../shared/features/triggers/protocol";
 
 /** A trigger as a source hands it in. */
 export interface Incoming extends TriggerContent {

@@ -1,7 +1,7 @@
 // Things that happen outside become messages. Rules filter them, then a small model, and their thread says whose they are.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { triggerMethods } from "../../../../shared/protocol/trigger";
+import { triggerMethods } from "../../../../shared/features/triggers/protocol";
 import { lazyHandlers, type Handlers, type ServerOptions } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { Watchers } from "../../../core/change-notifier";

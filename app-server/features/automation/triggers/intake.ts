@@ -2,8 +2,8 @@
 
 import { hash } from "node:crypto";
 import { TillerError } from "../../../../shared/protocol/errors";
-import type { Receipt } from "../../../../shared/protocol/trigger";
-import { threadOfBranch } from "../../../../shared/state/threads";
+import type { Receipt } from "../../../../shared/features/triggers/protocol";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";
 import { followersOf } from "../../../core/sessions/followers";

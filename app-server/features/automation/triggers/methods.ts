@@ -1,6 +1,6 @@
 import { TillerError } from "../../../../shared/protocol/errors";
-import { Trigger, type triggerMethods } from "../../../../shared/protocol/trigger";
-import { threadOfBranch } from "../../../../shared/state/threads";
+import { Trigger, type triggerMethods } from "../../../../shared/features/triggers/protocol";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";

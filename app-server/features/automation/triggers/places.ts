@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { threadOfBranch } from "../../../../shared/state/threads";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { projectRoot, requireFolder, within } from "../../../platform/environment/paths";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { SourceStatus, TriggerSettings } from "../../../../shared/protocol/trigger";
+import type { SourceStatus, TriggerSettings } from "../../../../shared/features/triggers/protocol";
 import { automationPause } from "../../../core/agent/budgets";
 import type { Services } from "../../../core/services";
 import type { Speculate } from "../speculation";

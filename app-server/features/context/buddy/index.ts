@@ -1,7 +1,7 @@
 // A companion whose persona colours the agent's tone. It is kept in the user's settings.
 
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
-import { Buddy, type buddyMethods } from "../../../../shared/protocol/memory";
+import { Buddy, type buddyMethods } from "../../../../shared/features/memory/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
 import type { Ability } from "../../../core/agent/step";

@@ -2,7 +2,7 @@
 
 import { hash } from "node:crypto";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import type { dreamMethods } from "../../../../shared/protocol/memory";
+import type { dreamMethods } from "../../../../shared/features/memory/protocol";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Handlers } from "../../../core/server";

@@ -1,6 +1,6 @@
 // A dream reads a project's recent sessions, and proposes changes to its memories.
 
-import { dreamMethods } from "../../../../shared/protocol/memory";
+import { dreamMethods } from "../../../../shared/features/memory/protocol";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
 import type { Ability } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";

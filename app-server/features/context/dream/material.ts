@@ -1,4 +1,4 @@
-import type { Memory } from "../../../../shared/protocol/memory";
+import type { Memory } from "../../../../shared/features/memory/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { textOfParts } from "../../../../shared/state/wording";

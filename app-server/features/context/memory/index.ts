@@ -1,6 +1,6 @@
 // Memories are Markdown files that people keep. The model is given those that fit, and can only propose others.
 
-import { memoryMethods, type Memory } from "../../../../shared/protocol/memory";
+import { memoryMethods, type Memory } from "../../../../shared/features/memory/protocol";
 import type { Ability } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

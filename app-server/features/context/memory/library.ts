@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { messageOf } from "../../../../shared/protocol/errors";
-import type { Memory } from "../../../../shared/protocol/memory";
+import type { Memory } from "../../../../shared/features/memory/protocol";
 import { startOf } from "../../../../shared/state/wording";
 import type { Environment, FolderStamps } from "../../../platform/environment/environment";
 import { displayPath } from "../../../platform/environment/paths";

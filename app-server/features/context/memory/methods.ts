@@ -1,4 +1,4 @@
-import type { memoryMethods } from "../../../../shared/protocol/memory";
+import type { memoryMethods } from "../../../../shared/features/memory/protocol";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { withoutUndefined } from "../../../core/sessions/create";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { SessionAgent } from "../../../../shared/protocol/agent";
-import type { MemoryScope } from "../../../../shared/protocol/memory";
+import type { MemoryScope } from "../../../../shared/features/memory/protocol";
 import type { Services } from "../../../core/services";
 import { shelvesOf, type Shelf } from "../../../platform/settings/config-directories";
 

@@ -1,5 +1,5 @@
 import { join, relative } from "node:path";
-import type { Memory } from "../../../../shared/protocol/memory";
+import type { Memory } from "../../../../shared/features/memory/protocol";
 import { foldersOf } from "../../../../shared/state/session";
 import { startOf } from "../../../../shared/state/wording";
 import { changeOf, fileProposal } from "../../../core/proposals/file";

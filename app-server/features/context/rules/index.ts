@@ -1,6 +1,6 @@
 // Rules are instructions that join the context when a file that they are for is first touched.
 
-import type { ruleMethods } from "../../../../shared/protocol/memory";
+import type { ruleMethods } from "../../../../shared/features/memory/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { asMarkdownText } from "../../../../shared/state/wording";

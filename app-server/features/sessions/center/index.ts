@@ -1,6 +1,6 @@
 // Session Center: projects, and the life of a session after its work.
 
-import { centerMethods } from "../../../../shared/protocol/center";
+import { centerMethods } from "../../../../shared/features/center/protocol";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import { startOf } from "../../../../shared/state/wording";
 import { lazyHandlers, type Handlers } from "../../../core/server";

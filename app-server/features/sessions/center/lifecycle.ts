@@ -1,9 +1,9 @@
-import type { centerMethods } from "../../../../shared/protocol/center";
+import type { centerMethods } from "../../../../shared/features/center/protocol";
 import { isKind, messageOf, requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { SessionKind } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState, SessionStatus } from "../../../../shared/protocol/session";
-import type { TrashEntry } from "../../../../shared/protocol/trash";
+import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle, requireWritable } from "../../../core/sessions/guards";

@@ -1,4 +1,4 @@
-import type { centerMethods, Project } from "../../../../shared/protocol/center";
+import type { centerMethods, Project } from "../../../../shared/features/center/protocol";
 import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Handlers } from "../../../core/server";

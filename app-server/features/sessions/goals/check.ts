@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { Goal, GoalCheck } from "../../../../shared/protocol/goal";
+import type { Goal, GoalCheck } from "../../../../shared/features/goals/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { isCheckDue, isPursued, overspent, spentAt } from "../../../../shared/state/goal";
+import { isCheckDue, isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { askAside } from "../../../core/agent/call-model";
 import { tagged } from "../../../core/agent/conversation";

@@ -1,8 +1,8 @@
 // `/goal OBJECTIVE --check COMMAND --turns N`, with a criterion on each line that starts with a dash.
 
 import { describeIssues } from "../../../../shared/protocol/errors";
-import { GoalTerms } from "../../../../shared/protocol/goal";
-import { describeSpend, GOAL_STATUSES } from "../../../../shared/state/goal";
+import { GoalTerms } from "../../../../shared/features/goals/protocol";
+import { describeSpend, GOAL_STATUSES } from "../../../../shared/features/goals/state";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import { withoutUndefined } from "../../../core/sessions/create";

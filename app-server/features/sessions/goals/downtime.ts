@@ -1,6 +1,6 @@
 // A goal's time is the sum of the gaps between its events. One in which no server ran is taken back.
 
-import { isPursued, spentAt } from "../../../../shared/state/goal";
+import { isPursued, spentAt } from "../../../../shared/features/goals/state";
 import { rootOf } from "../../../../shared/state/session";
 import type { Services } from "../../../core/services";
 import type { Store } from "../../../platform/store/store";

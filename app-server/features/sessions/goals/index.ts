@@ -1,7 +1,7 @@
 // A goal keeps a session going until its check passes. Each further turn is a message that the last one left.
 
-import { goalMethods } from "../../../../shared/protocol/goal";
-import { isCheckDue, isPursued } from "../../../../shared/state/goal";
+import { goalMethods } from "../../../../shared/features/goals/protocol";
+import { isCheckDue, isPursued } from "../../../../shared/features/goals/state";
 import type { Ability, Step } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

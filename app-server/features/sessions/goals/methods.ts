@@ -2,10 +2,10 @@
 
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { goalMethods, GoalTerms } from "../../../../shared/protocol/goal";
+import type { goalMethods, GoalTerms } from "../../../../shared/features/goals/protocol";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { isPursued, overspent, spentAt } from "../../../../shared/state/goal";
+import { isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
 import { startOf } from "../../../../shared/state/wording";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

@@ -1,5 +1,5 @@
-import type { Goal } from "../../../../shared/protocol/goal";
-import { isPursued } from "../../../../shared/state/goal";
+import type { Goal } from "../../../../shared/features/goals/protocol";
+import { isPursued } from "../../../../shared/features/goals/state";
 import type { ContextNote, Step } from "../../../core/agent/step";
 
 const KEY = "goal";

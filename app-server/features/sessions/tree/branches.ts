@@ -1,6 +1,6 @@
-import { checkpointIdOf } from "../../../../shared/protocol/checkpoint";
+import { checkpointIdOf } from "../../../../shared/features/checkpoints/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Branch } from "../../../../shared/protocol/tree";
+import type { Branch } from "../../../../shared/features/tree/protocol";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { startOf } from "../../../../shared/state/wording";
 import { askBriefly } from "../../../core/agent/call-model";

@@ -1,6 +1,6 @@
 import { isKind } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Branch } from "../../../../shared/protocol/tree";
+import type { Branch } from "../../../../shared/features/tree/protocol";
 import { asMarkdownText, depthsOf, nameOfBranch } from "../../../../shared/state/wording";
 import type { CommandOutcome } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";

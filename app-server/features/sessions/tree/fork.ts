@@ -3,7 +3,7 @@ import { TillerError } from "../../../../shared/protocol/errors";
 import { SessionOptions, SessionOrigin, type Draft, type SessionEvent } from "../../../../shared/protocol/events";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { StableMessage } from "../../../../shared/protocol/tree";
+import type { StableMessage } from "../../../../shared/features/tree/protocol";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { NO_USAGE } from "../../../../shared/state/session";
 import { startOf, textOfParts } from "../../../../shared/state/wording";

@@ -1,6 +1,6 @@
 // The branches of a conversation. They have nothing to do with git's.
 
-import { treeMethods } from "../../../../shared/protocol/tree";
+import { treeMethods } from "../../../../shared/features/tree/protocol";
 import type { Ability } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

@@ -4,7 +4,7 @@ import type { ChildProcess } from "node:child_process";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../../shared/protocol/errors";
-import type { McpServerSettings } from "../../../../shared/protocol/loan";
+import type { McpServerSettings } from "../../../../shared/protocol/client-resources";
 import { findProgram } from "../../../platform/environment/shell";
 import { build } from "../../../platform/installation";
 import { hasCode } from "../../../platform/system-error";

@@ -1,6 +1,6 @@
 // Tools from MCP servers. The SDK is loaded only when a folder has one.
 
-import type { mcpMethods } from "../../../../shared/protocol/mcp";
+import type { mcpMethods } from "../../../../shared/features/mcp/protocol";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
 import { tell, type Ability } from "../../../core/agent/step";

@@ -1,7 +1,7 @@
 // A change that was seen while a command ran is the agent's only on evidence. In doubt it is the user's.
 
 import { basename, resolve } from "node:path";
-import { isTestFile } from "../../../../shared/state/goal";
+import { isTestFile } from "../../../../shared/features/goals/state";
 import type { Access } from "../../../core/approvals/access";
 import { lastProgramAt, onlyReads } from "../../../core/approvals/programs";
 import type { ContentChange, ObservedChange } from "../../../platform/environment/environment";

@@ -1,7 +1,7 @@
 // A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
 
 import { join } from "node:path";
-import { checkpointMethods } from "../../../../shared/protocol/checkpoint";
+import { checkpointMethods } from "../../../../shared/features/checkpoints/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Ability, RunningCall } from "../../../core/agent/step";
 import { onlyReads } from "../../../core/approvals/programs";

@@ -5,7 +5,7 @@ import {
   type checkpointMethods,
   type RecordedFolder,
   type Uncovered,
-} from "../../../../shared/protocol/checkpoint";
+} from "../../../../shared/features/checkpoints/protocol";
 import { messageOf, requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { Params, Result } from "../../../../shared/protocol/methods";

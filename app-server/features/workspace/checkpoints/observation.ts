@@ -1,7 +1,7 @@
 // The time between a snapshot and the record of what has changed since, around one call.
 
 import { basename } from "node:path";
-import type { Uncovered } from "../../../../shared/protocol/checkpoint";
+import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { messageOf, problemOf } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";

@@ -5,7 +5,7 @@ import type {
   RestoredFile,
   UnattributedFile,
   Uncovered,
-} from "../../../../shared/protocol/checkpoint";
+} from "../../../../shared/features/checkpoints/protocol";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { differInPermissions, hasEffect } from "../../../core/files/merge";

@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { Artifact, ArtifactFile, JobOrigin } from "../../../../shared/protocol/job";
+import type { Artifact, ArtifactFile, JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 import type { Store } from "../../../platform/store/store";
 
 type Change = Pick<Draft<"artifact.stored">, "files" | "reverted">;

@@ -1,7 +1,7 @@
 // The user's own server, which sends a project off and takes the changes back.
 
 import { TillerError } from "../../../../shared/protocol/errors";
-import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/protocol/job";
+import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/features/remote-jobs/protocol";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { basesOf, forget, openProject } from "./bases";

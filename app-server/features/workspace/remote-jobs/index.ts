@@ -1,6 +1,6 @@
 // A job is a session on another server. Its files live in its log, and any host makes a checkout from there.
 
-import { jobMethods } from "../../../../shared/protocol/job";
+import { jobMethods } from "../../../../shared/features/remote-jobs/protocol";
 import type { Ability, Step } from "../../../core/agent/step";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

@@ -3,7 +3,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import { requireArtifactLimits, type ArtifactFile, type JobOrigin } from "../../../../shared/protocol/job";
+import { requireArtifactLimits, type ArtifactFile, type JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 import { firstOf } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";

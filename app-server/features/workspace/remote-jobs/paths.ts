@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { JobOrigin } from "../../../../shared/protocol/job";
+import type { JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 
 /** HFS+ skips these in a name. */
 const UNSEEN = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;

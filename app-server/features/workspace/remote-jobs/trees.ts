@@ -1,6 +1,6 @@
 // Many files at once, each in one run of git.
 
-import type { ArtifactFile } from "../../../../shared/protocol/job";
+import type { ArtifactFile } from "../../../../shared/features/remote-jobs/protocol";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES } from "../../../platform/environment/environment";
 

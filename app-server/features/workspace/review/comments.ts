@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import type { Comment } from "../../../../shared/protocol/diff";
+import type { Comment } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import { count, describeRange } from "../../../../shared/state/wording";

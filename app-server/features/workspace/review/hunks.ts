@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
 import { joinLines, linesOf, withEdits } from "../../../core/files/lines";
 
 export type BareHunk = Omit<Hunk, "hunkId">;

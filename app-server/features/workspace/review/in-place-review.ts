@@ -1,5 +1,5 @@
-import type { FileImage } from "../../../../shared/protocol/checkpoint";
-import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import type { FileImage } from "../../../../shared/features/checkpoints/protocol";
+import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";

@@ -1,4 +1,4 @@
-import { diffMethods } from "../../../../shared/protocol/diff";
+import { diffMethods } from "../../../../shared/features/review/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
 import { lazyHandlers, type Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";

@@ -1,4 +1,4 @@
-import type { diffMethods } from "../../../../shared/protocol/diff";
+import type { diffMethods } from "../../../../shared/features/review/protocol";
 import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";

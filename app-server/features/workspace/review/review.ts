@@ -1,4 +1,4 @@
-import type { ChangedFile, Hunk } from "../../../../shared/protocol/diff";
+import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import PQueue from "p-queue";
-import type { Hunk } from "../../../../shared/protocol/diff";
+import type { Hunk } from "../../../../shared/features/review/protocol";
 import { hasLines, type Side } from "../../../core/files/merge";
 import { merged, openerFor, type Rewrite } from "../../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";

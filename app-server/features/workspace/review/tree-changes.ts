@@ -1,4 +1,4 @@
-import type { ChangedFile } from "../../../../shared/protocol/diff";
+import type { ChangedFile } from "../../../../shared/features/review/protocol";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES } from "../../../platform/environment/environment";
 import { describeModes, withHunkIds, type BareHunk } from "./hunks";

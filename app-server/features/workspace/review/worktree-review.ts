@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { ChangedFile } from "../../../../shared/protocol/diff";
+import type { ChangedFile } from "../../../../shared/features/review/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";

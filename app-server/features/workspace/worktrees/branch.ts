@@ -6,7 +6,7 @@ import { requireConfirmation, TillerError } from "../../../../shared/protocol/er
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree, worktreeMethods } from "../../../../shared/protocol/worktree";
-import { threadOfBranch, threadOfGitHub } from "../../../../shared/state/threads";
+import { threadOfBranch, threadOfGitHub } from "../../../../shared/features/triggers/threads";
 import { count, firstOf, startOf } from "../../../../shared/state/wording";
 import { loadSecrecy } from "../../../core/approvals/secrets";
 import type { Handlers } from "../../../core/server";

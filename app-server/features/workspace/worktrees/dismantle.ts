@@ -1,9 +1,9 @@
 // The one way in which a worktree leaves the disk. It can begin again after a kill at any point.
 
 import type { Draft } from "../../../../shared/protocol/events";
-import type { TrashEntry } from "../../../../shared/protocol/trash";
+import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import { ownerOf } from "../../../../shared/state/session";
-import { describeTrashed } from "../../../../shared/state/trash";
+import { describeTrashed } from "../../../../shared/features/worktrees/describe-trash";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";

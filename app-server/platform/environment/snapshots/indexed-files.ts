@@ -2,7 +2,7 @@
 
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import type { Uncovered } from "../../../../shared/protocol/checkpoint";
+import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { FileContent, SnapshotCall } from "../environment";
 import { PEG } from "../local-git";

@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import type { Uncovered } from "../../../../shared/protocol/checkpoint";
+import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
 import { privateFolder } from "../../installation";
 import type { SnapshotCall, SnapshotChanges } from "../environment";

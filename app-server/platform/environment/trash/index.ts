@@ -8,7 +8,7 @@ import { existsSync } from "node:fs";
 import { chmod, cp, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
-import type { TrashEntry } from "../../../../shared/protocol/trash";
+import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import { privateFolder } from "../../installation";
 import { serverLog } from "../../server-log";
 import { withLock } from "../../store/file-lock";

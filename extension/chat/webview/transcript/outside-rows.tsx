@@ -1,8 +1,8 @@
 // What reaches a session from neither the user nor an agent: triggers, the Watchdog, and Tiller's own initiative.
 
 import { useState, type ReactNode } from "react";
-import type { Share } from "../../../../shared/protocol/initiative";
-import type { WatchdogFinding } from "../../../../shared/protocol/router";
+import type { Share } from "../../../../shared/features/initiative/protocol";
+import type { WatchdogFinding } from "../../../../shared/features/router/protocol";
 import type { Message } from "../../../../shared/protocol/turn";
 import { revealHidden, startOf } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";

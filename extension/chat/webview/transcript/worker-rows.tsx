@@ -2,7 +2,7 @@
 
 import { useId, type ReactNode } from "react";
 import type { SessionEvent } from "../../../../shared/protocol/events";
-import type { WorkerReport } from "../../../../shared/protocol/router";
+import type { WorkerReport } from "../../../../shared/features/router/protocol";
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";

@@ -2,7 +2,7 @@
 
 import { Handle, MarkerType, Position, type Edge, type Node, type NodeProps } from "@xyflow/react";
 import type { ReactNode } from "react";
-import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
+import type { Graph, GraphEdge, GraphNode } from "../../../../shared/features/graphs/definitions";
 import { Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { NodeStatus } from "../run-state";

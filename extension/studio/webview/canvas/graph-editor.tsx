@@ -9,7 +9,7 @@ import {
   type NodeChange,
 } from "@xyflow/react";
 import { useEffect, useMemo, useEffectEvent, useState, type ReactNode } from "react";
-import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
+import type { Graph, GraphEdge } from "../../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { edit } from "../history";

@@ -1,6 +1,6 @@
 // Changes to a graph. The canvas knows nodes and edges by index, since a hand-edited file may repeat an id.
 
-import type { Graph, GraphEdge } from "../../../../shared/protocol/definition";
+import type { Graph, GraphEdge } from "../../../../shared/features/graphs/definitions";
 import { FIRST_EXECUTOR, freeName } from "../blanks";
 import { freeSpot, type Point } from "./layout";
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Graph, GraphEdge, GraphNode } from "../../../../shared/protocol/definition";
+import type { Graph, GraphEdge, GraphNode } from "../../../../shared/features/graphs/definitions";
 import { t } from "../../../page/webview/words";
 import { ConditionFields } from "../forms/condition-fields";
 import { ExecutorPicker } from "../forms/executor-picker";

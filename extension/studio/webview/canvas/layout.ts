@@ -1,5 +1,5 @@
 import { Graph as LayoutGraph, layout, type EdgeLabel, type GraphLabel, type NodeLabel } from "@dagrejs/dagre";
-import type { Graph, GraphNode } from "../../../../shared/protocol/definition";
+import type { Graph, GraphNode } from "../../../../shared/features/graphs/definitions";
 
 export type Point = NonNullable<GraphNode["position"]>;
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { SavedAgent, TargetRef } from "../../../../shared/protocol/definition";
+import type { SavedAgent, TargetRef } from "../../../../shared/features/graphs/definitions";
 import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";
 import { t } from "../../../page/webview/words";
 import { edit } from "../history";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Condition } from "../../../../shared/protocol/definition";
+import type { Condition } from "../../../../shared/features/graphs/definitions";
 import { t } from "../../../page/webview/words";
 import { TESTS } from "../wording";
 import { ChoiceField, TextField } from "./fields";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { TargetRef } from "../../../../shared/protocol/definition";
+import type { TargetRef } from "../../../../shared/features/graphs/definitions";
 import { t } from "../../../page/webview/words";
 import { usePage } from "../store";
 import { describeTarget, KINDS } from "../wording";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Router } from "../../../../shared/protocol/definition";
+import type { Router } from "../../../../shared/features/graphs/definitions";
 import { IconButton } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { FIRST_EXECUTOR, freeName } from "../blanks";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Definition, GraphEdge } from "../../../../../shared/protocol/definition";
+import type { Definition, GraphEdge } from "../../../../../shared/features/graphs/definitions";
 import { nodesOf } from "../definitions/references";
 
 const LAYOUT = ["position", "fromSide", "toSide"];

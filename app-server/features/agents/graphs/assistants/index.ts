@@ -1,6 +1,6 @@
 // The Global Assistant and each project's manager: sessions that read definitions, and change them only by proposal.
 
-import type { assistantMethods } from "../../../../../shared/protocol/definition";
+import type { assistantMethods } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../../shared/protocol/session";
 import type { Ability } from "../../../../core/agent/step";

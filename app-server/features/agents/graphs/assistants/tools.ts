@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Definition, DefinitionKind, TargetRef } from "../../../../../shared/protocol/definition";
+import { Definition, DefinitionKind, TargetRef } from "../../../../../shared/features/graphs/definitions";
 import { foldersOf } from "../../../../../shared/state/session";
 import { commandsOf, type Step } from "../../../../core/agent/step";
 import { fileProposal } from "../../../../core/proposals/file";

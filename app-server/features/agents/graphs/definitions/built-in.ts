@@ -1,4 +1,4 @@
-import type { Definition, TargetRef } from "../../../../../shared/protocol/definition";
+import type { Definition, TargetRef } from "../../../../../shared/features/graphs/definitions";
 
 const agent = (name: string): TargetRef => ({ kind: "agent", name });
 const reviewOf = (id: string, subject: string): { id: string; targetRef: TargetRef; prompt: string } => ({

@@ -5,7 +5,7 @@ import type {
   DefinitionKind,
   Reference,
   TargetRef,
-} from "../../../../../shared/protocol/definition";
+} from "../../../../../shared/features/graphs/definitions";
 import { isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
 import type { Services } from "../../../../core/services";
 import { requireFolder, within } from "../../../../platform/environment/paths";

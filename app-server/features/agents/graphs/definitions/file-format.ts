@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse } from "jsonc-parser";
 import * as z from "zod";
-import type { Definition } from "../../../../../shared/protocol/definition";
+import type { Definition } from "../../../../../shared/features/graphs/definitions";
 import { parseConfig, type Key } from "../../../../platform/settings/parse";
 import { textOfAgent } from "../../delegation";
 import { FILE_SCHEMAS, type FileKind } from "./file-schemas";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Graph, Router, Workflow } from "../../../../../shared/protocol/definition";
+import { Graph, Router, Workflow } from "../../../../../shared/features/graphs/definitions";
 
 const ignored = { $schema: z.string().optional(), name: z.string().optional().describe("The file's name holds.") };
 export const FILE_SCHEMAS = {

@@ -1,4 +1,4 @@
-import { definitionMethods } from "../../../../../shared/protocol/definition";
+import { definitionMethods } from "../../../../../shared/features/graphs/definitions";
 import { lazyHandlers, type Handlers } from "../../../../core/server";
 import type { Services } from "../../../../core/services";
 import type { Drafts } from "./methods";

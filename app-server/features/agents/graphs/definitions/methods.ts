@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Definition, DefinitionEntry, definitionMethods, TargetRef } from "../../../../../shared/protocol/definition";
+import type { Definition, DefinitionEntry, definitionMethods, TargetRef } from "../../../../../shared/features/graphs/definitions";
 import { requireConfirmation, TillerError } from "../../../../../shared/protocol/errors";
 import type { Result } from "../../../../../shared/protocol/methods";
 import type { ProposedChange } from "../../../../../shared/protocol/proposal";

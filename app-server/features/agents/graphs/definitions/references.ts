@@ -1,6 +1,6 @@
 // Where one definition names another.
 
-import type { Definition, TargetRef, WorkflowStep } from "../../../../../shared/protocol/definition";
+import type { Definition, TargetRef, WorkflowStep } from "../../../../../shared/features/graphs/definitions";
 
 export interface Use {
   target: TargetRef;

@@ -1,7 +1,7 @@
 // What saving a definition would write. A person's save and an assistant's proposal both come through here.
 
 import { dirname, join } from "node:path";
-import type { Definition, DefinitionProblem } from "../../../../../shared/protocol/definition";
+import type { Definition, DefinitionProblem } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Params } from "../../../../../shared/protocol/methods";
 import type { ProposedChange } from "../../../../../shared/protocol/proposal";

@@ -5,7 +5,7 @@ import {
   type DefinitionProblem,
   type Graph,
   type WorkflowStep,
-} from "../../../../../shared/protocol/definition";
+} from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Catalog } from "./catalog";
 import { groupedBy, inOrder, reachedFrom } from "./edges";

@@ -1,6 +1,6 @@
 // `/run NAME INPUT`. Its turn is parked while nodes work, and each step starts those that have become ready.
 
-import { DefinitionKind, type Definition } from "../../../../../shared/protocol/definition";
+import { DefinitionKind, type Definition } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Draft } from "../../../../../shared/protocol/events";
 import type { SessionState } from "../../../../../shared/protocol/session";

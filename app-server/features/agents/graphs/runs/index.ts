@@ -1,6 +1,6 @@
 // Runs of routers, graphs and workflows. A run is one turn, and its nodes are that session's tasks.
 
-import type { runMethods } from "../../../../../shared/protocol/run";
+import type { runMethods } from "../../../../../shared/features/graphs/runs";
 import { startOf } from "../../../../../shared/state/wording";
 import type { Ability } from "../../../../core/agent/step";
 import type { Handlers } from "../../../../core/server";

@@ -1,4 +1,4 @@
-import type { NodeReport, RunReport } from "../../../../../shared/protocol/run";
+import type { NodeReport, RunReport } from "../../../../../shared/features/graphs/runs";
 import { addUsage, NO_USAGE } from "../../../../../shared/state/session";
 import { statusOf } from "../../../../../shared/state/status";
 import { asMarkdownText, count } from "../../../../../shared/state/wording";

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isKind, TillerError } from "../../../../../shared/protocol/errors";
-import type { SourceStatus, TriggerSettings, TriggerSource } from "../../../../../shared/protocol/trigger";
+import type { SourceStatus, TriggerSettings, TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import type { Services } from "../../../../core/services";
 import { requireFolder } from "../../../../platform/environment/paths";
 import type { Ingest } from "../incoming";

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { isIPv6, type AddressInfo } from "node:net";
 import { isKind, messageOf, TillerError, type ErrorKind } from "../../../../../shared/protocol/errors";
-import type { Receipt, TriggerSettings } from "../../../../../shared/protocol/trigger";
+import type { Receipt, TriggerSettings } from "../../../../../shared/features/triggers/protocol";
 import { serverLog } from "../../../../platform/server-log";
 import { aborted, type Control } from "./part";
 

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isKind, messageOf } from "../../../../../shared/protocol/errors";
-import type { Receipt, TriggerSource } from "../../../../../shared/protocol/trigger";
+import type { Receipt, TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import type { Services } from "../../../../core/services";
 import type { Incoming } from "../incoming";
 

@@ -2,7 +2,7 @@
 
 import { Cron } from "croner";
 import { messageOf, TillerError } from "../../../../../shared/protocol/errors";
-import type { TriggerSource } from "../../../../../shared/protocol/trigger";
+import type { TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import { sleepUntil, type SourceContext } from "./part";
 
 const LATE_AFTER_MS = 60_000;

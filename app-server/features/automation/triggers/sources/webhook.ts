@@ -4,7 +4,7 @@ import { verify } from "@octokit/webhooks-methods";
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { describeIssues, isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
-import { TriggerContent } from "../../../../../shared/protocol/trigger";
+import { TriggerContent } from "../../../../../shared/features/triggers/protocol";
 import { textOf } from "../../../../platform/environment/text";
 import { ofPayload } from "./github/payloads";
 import type { Delivery, Listener } from "./listener";

@@ -1,8 +1,8 @@
 // What GitHub's objects mean as triggers. Webhooks and polling both come through here, so an event has one id.
 
 import * as z from "zod";
-import { MAX_TRIGGER_CHARACTERS } from "../../../../../../shared/protocol/trigger";
-import { threadOfBranch, threadOfGitHub } from "../../../../../../shared/state/threads";
+import { MAX_TRIGGER_CHARACTERS } from "../../../../../../shared/features/triggers/protocol";
+import { threadOfBranch, threadOfGitHub } from "../../../../../../shared/features/triggers/threads";
 import type { Occurrence } from "../part";
 import { wordsOf } from "../words";
 

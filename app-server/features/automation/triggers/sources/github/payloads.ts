@@ -2,7 +2,7 @@
 
 import { hash } from "node:crypto";
 import * as z from "zod";
-import { threadOfGitHub } from "../../../../../../shared/state/threads";
+import { threadOfGitHub } from "../../../../../../shared/features/triggers/threads";
 import type { Occurrence } from "../part";
 import * as events from "./events";
 
