@@ -1,38 +1,59 @@
-// The import rules of docs/architecture.md.
+// The import rules of docs/architecture.md. test/unit/import-rules.test.ts sees each of them fail.
 
-const LAYERS = ["doors", "features", "core", "platform"];
+/** What each layer of the server may not import. No layer imports the entry files, such as `main.ts`. */
+const FORBIDDEN_LAYERS = {
+  transports: ["features"],
+  cluster: ["transports", "features"],
+  features: ["transports", "cluster"],
+  core: ["transports", "cluster", "features"],
+  platform: ["transports", "cluster", "features", "core"],
+};
+const ENTRY_FILES = "[^/]+(?<!\\.d)\\.ts$";
+const FEATURE = "^app-server/features/([^/]+/[^/]+)/";
+const FEATURE_INDEX = "^app-server/features/[^/]+/[^/]+/index\\.ts$";
+const WEB_SOCKET_CLIENT = "^shared/client/web-socket\\.ts$";
 
 const rule = (name, from, to) => ({ name, severity: "error", from, to });
 
 export default {
   forbidden: [
     rule("no-cycles", {}, { circular: true }),
-    ...LAYERS.map((layer, index) => {
-      const above = [...LAYERS.slice(0, index).map((upper) => `${upper}/`), "[^/]+(?<!\\.d)\\.ts$"];
-      return rule(
+    ...Object.entries(FORBIDDEN_LAYERS).map(([layer, forbidden]) =>
+      rule(
         `${layer}-imports-downwards`,
         { path: `^app-server/${layer}/` },
-        { path: `^app-server/(${above.join("|")})` },
-      );
-    }),
+        { path: `^app-server/((${forbidden.join("|")})/|${ENTRY_FILES})` },
+      ),
+    ),
+    rule("core-names-no-feature", { path: "^app-server/core/" }, { path: "^shared/features/[^/]+/" }),
     rule(
       "features-meet-at-their-index",
-      { path: "^app-server/features/([^/]+)/" },
-      { path: "^app-server/features/", pathNot: ["^app-server/features/$1/", "/index\\.ts$"] },
+      { path: FEATURE },
+      { path: "^app-server/features/", pathNot: ["^app-server/features/$1/", FEATURE_INDEX] },
     ),
     rule(
       "features-are-entered-at-their-index",
       { pathNot: "^app-server/features/" },
-      { path: "^app-server/features/", pathNot: "/index\\.ts$" },
+      { path: "^app-server/features/", pathNot: FEATURE_INDEX },
     ),
     rule(
-      "server-knows-no-editor",
+      "server-imports-no-client",
       { path: "^app-server/" },
-      { path: "^(extension/|vscode$|node_modules/@types/vscode)" },
+      { path: "^(extension/|sdk/|vscode$|node_modules/@types/vscode)" },
     ),
-    rule("extension-imports-shared-alone", { path: "^extension/" }, { path: "^app-server/" }),
+    rule("extension-imports-shared-alone", { path: "^extension/" }, { path: "^(app-server|sdk)/" }),
     rule("sdk-imports-shared-alone", { path: "^sdk/" }, { path: "^(app-server|extension)/" }),
-    rule("shared-runs-anywhere", { path: "^shared/" }, { pathNot: "^(shared|node_modules/zod)/" }),
+    rule(
+      "shared-runs-anywhere",
+      { path: "^shared/", pathNot: WEB_SOCKET_CLIENT },
+      { pathNot: "^(shared|node_modules/zod)/" },
+    ),
+    rule(
+      "web-socket-client-imports-its-two-libraries",
+      { path: WEB_SOCKET_CLIENT },
+      { pathNot: "^(shared|node_modules/(ws|vscode-jsonrpc))/" },
+    ),
+    rule("web-socket-client-needs-node", { path: "^(shared|extension/[^/]+/webview)/" }, { path: WEB_SOCKET_CLIENT }),
     rule(
       "webview-reaches-its-host-by-messages",
       { path: "^extension/([^/]+)/webview/" },

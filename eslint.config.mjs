@@ -44,5 +44,19 @@ export default defineConfig(
       "@typescript-eslint/require-await": "off",
     },
   },
+  {
+    files: ["app-server/**/*.ts"],
+    ignores: ["app-server/core/agent/call-model.ts", "app-server/platform/models/**"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector:
+            "MemberExpression[property.name=stream]:matches([object.name=models], [object.property.name=models])",
+          message: "Send a model request through core/agent/call-model.ts, which applies the budgets.",
+        },
+      ],
+    },
+  },
   { files: ["extension/*/webview/**"], extends: [reactHooks.configs.flat.recommended] },
 );

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 
 /** A part of the extension whose listeners and views end with it. */
-export abstract class Owner implements vscode.Disposable {
+export abstract class DisposableStore implements vscode.Disposable {
   private readonly owned: vscode.Disposable[] = [];
   private loads = 0;
 

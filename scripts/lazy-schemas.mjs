@@ -7,8 +7,9 @@ import { parse } from "espree";
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 
-const DECLARES_SCHEMAS = /[\\/]shared[\\/]protocol[\\/]|[\\/]settings[\\/]schema\.ts$/;
-const IMPORTS_SCHEMAS = /import \{[^}]*\} from "[^"]*(protocol\/|\/schema")/;
+const DECLARES_SCHEMAS =
+  /[\\/]shared[\\/](protocol[\\/]|features[\\/](index|[\w-]+[\\/](protocol|settings|definitions|runs|trash))\.ts)|[\\/]settings[\\/]schema\.ts$/;
+const IMPORTS_SCHEMAS = /import \{[^}]*\} from "[^"]*(protocol\/|features\/|\.\/|\/schema")/;
 const LANGUAGE = { ecmaVersion: 2025, sourceType: "module" };
 
 const modules = new Map();
@@ -31,7 +32,9 @@ function rewrite(path) {
 
   for (const { type, source, specifiers } of program.body) {
     const from =
-      type === "ImportDeclaration" && source.value[0] === "." && resolve(dirname(path), `${source.value}.ts`);
+      type === "ImportDeclaration" &&
+      source.value[0] === "." &&
+      resolve(dirname(path), `${source.value.replace(/features$/, "features/index")}.ts`);
     if (!from || !DECLARES_SCHEMAS.test(from)) continue;
     for (const { imported, local } of specifiers) if (moduleAt(from).lazy.has(imported.name)) lazy.add(local.name);
   }

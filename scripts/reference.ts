@@ -6,13 +6,12 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { FILE_SCHEMAS } from "../app-server/features/agents/graphs/definitions/file-schemas";
 import { Settings } from "../app-server/platform/settings/schema";
+import { toolRequests } from "../shared/protocol/client-tools";
 import { editorRequests } from "../shared/protocol/editor";
 import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
-import { toolRequests } from "../shared/protocol/client-resources";
-import { methods } from "../shared/protocol/methods";
+import { methods, notifications } from "../shared/protocol/methods";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
-import { notifications } from "../shared/protocol/session";
 import type { MethodSpec } from "../shared/protocol/spec";
 
 type Schema = z.core.JSONSchema.JSONSchema;

@@ -14,8 +14,8 @@ import type { Approver } from "./approver";
 import { Link } from "./link";
 import { Companion, dream, Memories, type DreamResult } from "./memory";
 import { parallel, race } from "./parallel";
-import { Seat } from "./session-connection";
 import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from "./session";
+import { SessionConnection } from "./session-connection";
 import { Team, type TeamOptions } from "./swarm";
 import { Tasks, taskTool } from "./tasks";
 import { Lender, loanOf, type Equipment, type Tool } from "./tools";
@@ -101,7 +101,7 @@ export class AgentSdk {
   };
 
   private readonly lender: Lender;
-  private readonly seats = new Map<string, Seat>();
+  private readonly seats = new Map<string, SessionConnection>();
 
   constructor(
     private readonly link: Link,
@@ -226,13 +226,13 @@ export class AgentSdk {
     return new AgentSession(this.seatOf(sessionId), (await client.request("session/get", { sessionId })).state);
   }
 
-  private seatOf(sessionId: string): Seat {
-    const seat = this.seats.get(sessionId) ?? new Seat(this.link, sessionId, this.options.approver);
-    this.seats.set(sessionId, seat);
-    return seat;
+  private seatOf(sessionId: string): SessionConnection {
+    const connection = this.seats.get(sessionId) ?? new SessionConnection(this.link, sessionId, this.options.approver);
+    this.seats.set(sessionId, connection);
+    return connection;
   }
 
-  private async leaderOf(team: string): Promise<Seat> {
+  private async leaderOf(team: string): Promise<SessionConnection> {
     const id = `team-${createHash("sha256").update(`${this.workDir}\0${team}`).digest("hex").slice(0, 24)}`;
     await this.createSession({ id, title: team }).catch((error: unknown) => {
       if (isKind(error, "alreadyExists"))

@@ -1,7 +1,9 @@
 // Memories, proposals, dreams and the buddy, for one folder.
 
 import type { Client } from "../shared/client/client";
-import type { Buddy, Memory, MemorySettings } from "../shared/features/memory/protocol";
+import type { Buddy } from "../shared/features/buddy/settings";
+import type { Memory } from "../shared/features/memory/protocol";
+import type { MemorySettings } from "../shared/features/memory/settings";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { Proposal } from "../shared/protocol/proposal";
 import { infoOf, type TaskInfo, type TaskResult } from "./tasks";

@@ -11,7 +11,7 @@ const NOBODY = {
 } as const;
 
 /** What all the handles of one session share. A connection has one subscription to a session, so they take turns. */
-export class Seat {
+export class SessionConnection {
   readonly #turns = new PQueue({ concurrency: 1 });
   readonly #ofOthers = new Set<string>();
   readonly #asked = new Set<string>();

@@ -7,7 +7,7 @@ import type { SessionState } from "../shared/protocol/session";
 import type { Attachment } from "../shared/protocol/turn";
 import type { Approver } from "./approver";
 import { dream, type DreamResult } from "./memory";
-import type { Seat } from "./session-connection";
+import type { SessionConnection } from "./session-connection";
 import { warnOfStrayOptions } from "./stray-options";
 import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
 
@@ -36,7 +36,7 @@ export class AgentSession {
   metadata: Record<string, unknown>;
 
   constructor(
-    private readonly seat: Seat,
+    private readonly connection: SessionConnection,
     { sessionId, title, tags, metadata }: SessionState,
   ) {
     [this.id, this.title, this.tags, this.metadata] = [sessionId, title, tags, metadata];
@@ -48,7 +48,7 @@ export class AgentSession {
   }
 
   stream(text: string, options: SendOptions = {}): TurnStream<TurnResult> {
-    return streamTurn(this.seat, text, options);
+    return streamTurn(this.connection, text, options);
   }
 
   /** Sets a goal, and resolves when it has stopped. The result's `goal` says how. */
@@ -56,7 +56,7 @@ export class AgentSession {
     terms: Omit<Params<"goal/set">, "sessionId">,
     options: Omit<SendOptions, "attachments"> = {},
   ): Promise<TurnResult> {
-    return streamWork(this.seat, options, (client, watch) => runGoal(client, watch, terms)).result;
+    return streamWork(this.connection, options, (client, watch) => runGoal(client, watch, terms)).result;
   }
 
   async state(): Promise<SessionState> {
@@ -69,11 +69,11 @@ export class AgentSession {
   }
 
   compact(options: Omit<Params<"session/compact">, "sessionId"> = {}): Promise<Result<"session/compact">> {
-    return this.seat.take(() => this.request("session/compact", { sessionId: this.id, ...options }));
+    return this.connection.take(() => this.request("session/compact", { sessionId: this.id, ...options }));
   }
 
   extractMemory(): Promise<Result<"session/extractMemory">> {
-    return this.seat.take(() => this.request("session/extractMemory", { sessionId: this.id }));
+    return this.connection.take(() => this.request("session/extractMemory", { sessionId: this.id }));
   }
 
   async compactState(
@@ -100,7 +100,9 @@ export class AgentSession {
   }
 
   async saveCheckpoint(label = new Date().toISOString()): Promise<{ id: string; checkpointId: string; label: string }> {
-    const { checkpointId } = await this.seat.take(() => this.request("checkpoint/save", { sessionId: this.id, label }));
+    const { checkpointId } = await this.connection.take(() =>
+      this.request("checkpoint/save", { sessionId: this.id, label }),
+    );
     return { id: checkpointId, checkpointId, label };
   }
 
@@ -110,26 +112,30 @@ export class AgentSession {
 
   /** What a restore of the files would change, and what clashes. */
   previewCheckpoint(checkpointId: string): Promise<Result<"checkpoint/preview">> {
-    return this.seat.take(() => this.request("checkpoint/preview", { checkpointId }));
+    return this.connection.take(() => this.request("checkpoint/preview", { checkpointId }));
   }
 
   restoreCheckpoint(checkpointId: string, scope: RestoreScope = "conversation"): Promise<Result<"checkpoint/restore">> {
-    return this.seat.take(() => this.request("checkpoint/restore", { checkpointId, scope, confirm: true }));
+    return this.connection.take(() => this.request("checkpoint/restore", { checkpointId, scope, confirm: true }));
   }
 
   private request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    return this.seat.link.during((client) => client.request(method, params));
+    return this.connection.link.during((client) => client.request(method, params));
   }
 }
 
-export function streamTurn(opening: Seat | Promise<Seat>, text: string, options: SendOptions): TurnStream<TurnResult> {
+export function streamTurn(
+  opening: SessionConnection | Promise<SessionConnection>,
+  text: string,
+  options: SendOptions,
+): TurnStream<TurnResult> {
   return streamWork(opening, options, (client, watch) =>
     runTurn(client, { ...watch, text, attachments: options.attachments }).then(unlessFailed),
   );
 }
 
 function streamWork(
-  opening: Seat | Promise<Seat>,
+  opening: SessionConnection | Promise<SessionConnection>,
   options: SendOptions,
   work: (client: Client, watch: TurnWatch) => Promise<TurnResult>,
 ): TurnStream<TurnResult> {
@@ -137,12 +143,12 @@ function streamWork(
   const { signal, approver, model, effort, permissionMode } = options;
   return new TurnStream(async (watching) => {
     // With no wait, a message keeps its place among the calls that were made with it.
-    const seat = opening instanceof Promise ? await opening : opening;
-    const { sessionId } = seat;
-    const result = await seat.take(async (client) => {
+    const connection = opening instanceof Promise ? await opening : opening;
+    const { sessionId } = connection;
+    const result = await connection.take(async (client) => {
       if (model ?? effort ?? permissionMode)
         await client.request("session/update", { sessionId, model, effort, permissionMode });
-      return work(client, { sessionId, ...watching, approve: seat.approve(approver) });
+      return work(client, { sessionId, ...watching, approve: connection.approve(approver) });
     }, watching.signal);
     return result ?? neverSent(sessionId);
   }, signal);

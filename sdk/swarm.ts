@@ -6,7 +6,7 @@ import type { SessionEvent } from "../shared/protocol/events";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
 import type { Approver } from "./approver";
-import type { Seat } from "./session-connection";
+import type { SessionConnection } from "./session-connection";
 import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 
 export interface TeamOptions {
@@ -29,10 +29,10 @@ export class Team {
   readonly name: string;
   readonly leader: string;
   /** Each call waits for the set-up before it, and fails if that did. */
-  private ready: Promise<Seat>;
+  private ready: Promise<SessionConnection>;
 
   constructor(
-    opening: Promise<Seat>,
+    opening: Promise<SessionConnection>,
     { name, leader = "lead", continuous = false }: TeamOptions,
     private readonly tasks: Tasks,
     private readonly ownRules: Rule[],
@@ -47,14 +47,14 @@ export class Team {
 
   /** For all teammates, from their next call on. What is left out stays, and the SDK's own rules still hold. */
   setRuntimeContext({ permissions, permissionMode, approver }: RuntimeContext): void {
-    this.prepare((seat) => {
-      seat.approver = approver ?? seat.approver;
+    this.prepare((connection) => {
+      connection.approver = approver ?? connection.approver;
       const changes = {
-        sessionId: seat.sessionId,
+        sessionId: connection.sessionId,
         permissions: permissions && [...this.ownRules, ...permissions],
         permissionMode,
       };
-      return seat.link.during((client) => client.request("session/update", changes));
+      return connection.link.during((client) => client.request("session/update", changes));
     });
   }
 
@@ -109,8 +109,8 @@ export class Team {
     }
   }
 
-  private prepare(step: (seat: Seat) => Promise<unknown>): void {
-    this.ready = this.ready.then((seat) => step(seat).then(() => seat));
+  private prepare(step: (connection: SessionConnection) => Promise<unknown>): void {
+    this.ready = this.ready.then((connection) => step(connection).then(() => connection));
     this.ready.catch(() => undefined);
   }
 

@@ -1,8 +1,8 @@
 // The agents that work for a program's sessions.
 
 import * as z from "zod";
+import type { Task } from "../shared/features/delegation/protocol";
 import type { Params } from "../shared/protocol/methods";
-import type { Task } from "../shared/protocol/task";
 import type { Link } from "./link";
 import { tool, type Tool } from "./tools";
 

@@ -2,8 +2,8 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import * as z from "zod";
 import type { Client } from "../shared/client/client";
 import type { AgentDefinition } from "../shared/protocol/agent";
+import type { ClientToolset, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/client-tools";
 import { describeIssues, messageOf, TillerError } from "../shared/protocol/errors";
-import type { Loan, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/client-resources";
 import { MAX_FRAME_BYTES } from "../shared/protocol/spec";
 import { taskSignal } from "./turn-stream";
 
@@ -97,7 +97,7 @@ export class Lender {
   }
 }
 
-export function loanOf({ tools = [], mcpServers, skills, agents }: Equipment): Loan {
+export function loanOf({ tools = [], mcpServers, skills, agents }: Equipment): ClientToolset {
   const twice = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) !== index);
   if (twice) throw new TillerError("invalidParams", `Two tools are named ${twice.name}.`);
   return {

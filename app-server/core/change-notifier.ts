@@ -1,18 +1,18 @@
+import type { ChangeNotification, PubSub } from "./backend";
 import type { Peer } from "./server";
-import type { Neighbours } from "./backend";
 
 const GATHER_MS = 100;
 
 /** Clients that want to hear when a list has news. Changes that come together make one notification. */
-export class Watchers {
+export class ChangeNotifier {
   private readonly peers = new Set<Peer>();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly notification: "trigger/changed" | "initiative/changed",
-    private readonly neighbours: Neighbours | undefined,
+    private readonly notification: ChangeNotification,
+    private readonly pubSub: PubSub | undefined,
   ) {
-    neighbours?.onNews(({ type }) => type === notification && this.notify());
+    pubSub?.subscribe(({ type }) => type === notification && this.notify());
   }
 
   add(peer: Peer): void {
@@ -22,7 +22,7 @@ export class Watchers {
   }
 
   announce(): void {
-    this.neighbours?.tell({ type: this.notification });
+    this.pubSub?.publish({ type: this.notification });
     this.notify();
   }
 

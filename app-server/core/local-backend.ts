@@ -1,6 +1,6 @@
 import { TillerError } from "../../shared/protocol/errors";
 import { privateFolder, privateHome } from "../platform/installation";
-import { ownMachine } from "../platform/local-machine";
+import { localMachine } from "../platform/local-machine";
 import { parseSettings } from "../platform/settings/formats";
 import { StoreUpkeep } from "../platform/store/backups";
 import { storeInHome } from "../platform/store/damage";
@@ -8,11 +8,11 @@ import { openDatabase } from "../platform/store/database";
 import { joinLocalHosts } from "../platform/store/hosts";
 import { loadSqlite } from "../platform/store/sqlite";
 import { LOCAL_TENANT, Store } from "../platform/store/store";
+import type { Backend } from "./backend";
 import type { ServerOptions } from "./server";
-import type { Site } from "./backend";
 
 /** One person's own machine, with a store in SQLite. */
-export async function laptopSite(options: ServerOptions): Promise<Site> {
+export async function localBackend(options: ServerOptions): Promise<Backend> {
   const { kind, variables, tenant = LOCAL_TENANT } = options;
   const place = options.store ?? storeInHome(privateHome(variables));
   const { settings: given, warnings } = options.settings
@@ -24,13 +24,13 @@ export async function laptopSite(options: ServerOptions): Promise<Site> {
   const hosts = joinLocalHosts(openSqlite, place.folder, kind);
   const upkeep = new StoreUpkeep(openSqlite, place, database);
   return {
-    ...ownMachine({ variables, given, folder: privateFolder(place.folder), needsLoginPath: kind === "daemon" }),
+    ...localMachine({ variables, given, folder: privateFolder(place.folder), needsLoginPath: kind === "daemon" }),
     hosts,
     upkeep,
     store: new Store(database, tenant),
-    async close(lastWords) {
+    async close(afterLeaving) {
       hosts.leave();
-      await lastWords();
+      await afterLeaving();
       await upkeep.close();
       await database.close();
     },

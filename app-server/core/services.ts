@@ -1,9 +1,8 @@
-import type { Proposal } from "../../shared/protocol/proposal";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
+import type { KeyedMutex } from "../platform/keyed-mutex";
 import type { Models } from "../platform/models/models";
 import type { Network } from "../platform/network";
-import type { OneAtATime } from "../platform/one-at-a-time";
 import type { Secrets } from "../platform/secrets/secrets";
 import type { FileCache } from "../platform/settings/file-cache";
 import type { UserSettings } from "../platform/settings/settings-files";
@@ -13,29 +12,31 @@ import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
 import type { RecentConversations } from "./agent/recent-conversations";
 import type { Reservations } from "./agent/reservations";
+import type { ClusterBackend } from "./backend";
+import type { FeatureRules } from "./feature-rules";
 import type { BackgroundCommands } from "./sessions/background";
+import type { ClientTools } from "./sessions/client-tools";
 import type { Feed } from "./sessions/feed";
-import type { Loans } from "./sessions/client-resources";
 import type { SessionLog } from "./sessions/log";
-import type { TeamSite } from "./backend";
+import type { Scheduler } from "./sessions/scheduler";
 
-/** The parts that `main.ts` builds once. Each user takes only those that it needs. */
+/** The parts of a server that the core and the features share. `create-services.ts` builds them. */
 export interface Services {
   home: string;
   store: Store;
   upkeep?: StoreUpkeep;
   hosts: Hosts;
-  team?: TeamSite;
+  cluster?: ClusterBackend;
+  features: FeatureRules;
   log: SessionLog;
+  scheduler: Scheduler;
   feed: Feed;
   conversations: RecentConversations;
   background: BackgroundCommands;
   reservations: Reservations;
-  loans: Loans;
-  /** For a kind whose problems can arise after it is filed. */
-  proposalChecks: Map<Proposal["kind"], (proposal: Proposal) => Promise<string[]>>;
-  /** By session, mostly. */
-  fileWork: OneAtATime;
+  clientTools: ClientTools;
+  /** A mutex for each key. A key is a session id or a resource's name. */
+  locks: KeyedMutex;
   files: FileCache;
   settings: UserSettings;
   workspaces: WorkspaceSettings;

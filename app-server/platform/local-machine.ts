@@ -10,7 +10,7 @@ import type { Settings } from "./settings/schema";
 import { SettingsFiles, type UserSettings } from "./settings/settings-files";
 
 /** A user's files, settings and keys. */
-export interface OwnMachine {
+export interface LocalMachine {
   home: string;
   environment: Environment;
   editors: AttachedEditors;
@@ -32,13 +32,13 @@ interface Options {
 }
 
 /** The machine that this process runs on. */
-export function ownMachine({
+export function localMachine({
   variables,
   folder,
   needsLoginPath,
   given = {},
   editors = new Editors(),
-}: Options): OwnMachine {
+}: Options): LocalMachine {
   const home = homeOf(variables);
   const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
   let cleaned = inherited.then((all) => withoutKeys(all, {}));

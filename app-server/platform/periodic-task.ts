@@ -1,7 +1,7 @@
 import { serverLog } from "./server-log";
 
 /** Work that is done again and again, never twice at once. A failure is logged once, until there is another. */
-export class Chore {
+export class PeriodicTask {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
   private next: NodeJS.Timeout | undefined;

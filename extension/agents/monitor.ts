@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
-import type { Task } from "../../shared/protocol/task";
+import type { Task } from "../../shared/features/delegation/protocol";
 import { rootOf } from "../../shared/state/session";
 import { describeDuration, revealHidden } from "../../shared/state/wording";
+import { DisposableStore } from "../disposable-store";
 import { iconOf, spendOf, WORK_STATUSES, type Look } from "../looks";
 import type { Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
@@ -18,7 +18,7 @@ const SETTLE_MS = 200;
 const CLOCK_MS = 5000;
 
 /** The agents beneath the chat that is on show. The view is there only when it has some. */
-export class AgentMonitor extends Owner {
+export class AgentMonitor extends DisposableStore {
   private readonly changed = this.emitter();
   private tasks: Task[] = [];
   private rootId: string | undefined;

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";
@@ -7,7 +7,7 @@ import type { ChatActions, Intent, News } from "./messages";
 import { SurroundingsFeed } from "./surroundings";
 
 /** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */
-export class ChatView extends Owner implements vscode.WebviewViewProvider {
+export class ChatView extends DisposableStore implements vscode.WebviewViewProvider {
   private readonly shownChanged = this.emitter();
   readonly onDidChangeShown = this.shownChanged.event;
   private readonly typed = this.emitter();

@@ -1,8 +1,8 @@
 // What passes between the chat's host and its webview.
 
 import type { SessionUpdate } from "../../shared/client/follow";
+import type { Buddy } from "../../shared/features/buddy/settings";
 import type { RestoreScope } from "../../shared/features/checkpoints/protocol";
-import type { Buddy } from "../../shared/features/memory/protocol";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";

@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 import { revealHidden, startOf } from "../../shared/state/wording";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import { chatActions, type ChatParts } from "./actions";
 import type { News, Reading } from "./messages";
 
 /** One editor tab for text that is only read. It is drawn by the chat's code, so Markdown is as safe as it is there. */
-export class Reader extends Owner {
+export class Reader extends DisposableStore {
   private panel: vscode.WebviewPanel | undefined;
   private read: () => Reading | undefined = () => undefined;
   private following: vscode.Disposable | undefined;

@@ -1,14 +1,14 @@
 import * as vscode from "vscode";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 import type { ChatParts } from "./actions";
 import type { Surroundings } from "./messages";
 import { currentSelection } from "./selection";
 
 /** Tells the chat about the server, the settings and the editor, as they change. */
-export class SurroundingsFeed extends Owner {
+export class SurroundingsFeed extends DisposableStore {
   private isOutOfReach = false;
 
   constructor(

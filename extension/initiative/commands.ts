@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { InitiativeOptions, ReviewOutcome } from "../../shared/features/initiative/protocol";
+import { ReviewOutcome } from "../../shared/features/initiative/protocol";
+import { InitiativeOptions } from "../../shared/features/initiative/settings";
 import type { Need } from "../../shared/features/router/protocol";
 import { revealHidden } from "../../shared/state/wording";
 import type { Reading } from "../chat/messages";

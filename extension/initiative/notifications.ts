@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import type { Share } from "../../shared/features/initiative/protocol";
-import { ROUTER_ID } from "../../shared/features/router/protocol";
+import { ROUTER_ID } from "../../shared/features/router/ids";
 import { revealHidden } from "../../shared/state/wording";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";

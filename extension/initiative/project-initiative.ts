@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type * as vscode from "vscode";
+import type { InitiativeStatus } from "../../shared/features/initiative/protocol";
+import type { InitiativeOptions } from "../../shared/features/initiative/settings";
 import { messageOf } from "../../shared/protocol/errors";
-import type { InitiativeOptions, InitiativeStatus } from "../../shared/features/initiative/protocol";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { projectFolder, requireFolder, setContext } from "../workspace";
@@ -11,7 +12,7 @@ const WAS_ON = "initiativeWasOn";
 const SETTLE_MS = 200;
 
 /** What the server says of initiative in this window's project, kept up to date. */
-export class ProjectInitiative extends Owner {
+export class ProjectInitiative extends DisposableStore {
   status: InitiativeStatus | undefined;
   /** Why the status could not be read. */
   failure: string | undefined;

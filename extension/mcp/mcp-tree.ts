@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/features/mcp/protocol";
+import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, PASSED, WARNING, type Look } from "../looks";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { t, tCount } from "../words";
@@ -20,7 +20,7 @@ const STATUSES: Record<McpStatus["status"], Look> = {
 };
 
 /** The MCP servers of this window's folders. The view is there only when they have some. */
-export class McpTree extends Owner {
+export class McpTree extends DisposableStore {
   private readonly changed = this.emitter();
   private servers: McpStatus[] = [];
 

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
+import { DisposableStore } from "../disposable-store";
 import { iconOf, timeOf, WARNING } from "../looks";
 import { inform, type Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
@@ -10,7 +10,7 @@ import { projectFolder, setContext, workspace } from "../workspace";
 import { previewProposal, serveProposalDocuments } from "./preview";
 
 /** The project's pending proposals of all kinds. The view is there only when it has some. */
-export class ProposalList extends Owner {
+export class ProposalList extends DisposableStore {
   private readonly changed = this.emitter();
   /** One may have been filed, decided or taken back, in any window. */
   readonly onDidChange = this.changed.event;

@@ -3,7 +3,7 @@ import type { SessionUpdate } from "../../shared/client/follow";
 import { messageOf } from "../../shared/protocol/errors";
 import type { Result } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";
@@ -23,7 +23,7 @@ const MAY_CHANGE_FILES =
 const SETTLE_MS = 200;
 
 /** The changes of the current session that wait for review. */
-export class Changes extends Owner {
+export class Changes extends DisposableStore {
   latest: ChangeSet | undefined;
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Comment } from "../../shared/features/review/protocol";
+import { DisposableStore } from "../disposable-store";
 import type { Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
@@ -10,7 +10,7 @@ import type { Changes, ChangeSet } from "./changes";
 import { placeOf, uriOf } from "./places";
 
 /** The session's unsent comments, as the editor's own comment threads. */
-export class Comments extends Owner {
+export class Comments extends DisposableStore {
   private readonly controller = vscode.comments.createCommentController("tiller", "Tiller");
   private readonly threads = new Map<string, vscode.CommentThread>();
   private commentable = "";

@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { UnattributedFile } from "../../shared/features/checkpoints/protocol";
+import type { UnattributedFile } from "../../shared/protocol/file-changes";
 import { t } from "../words";
 import { SCHEME, type Address } from "./places";
 

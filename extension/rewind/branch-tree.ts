@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { Branch } from "../../shared/features/tree/protocol";
 import { nameOfBranch } from "../../shared/state/wording";
+import { DisposableStore } from "../disposable-store";
 import { withProgress, type Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../words";
@@ -12,7 +12,7 @@ import type { Rewind } from "./rewind";
 const CHANGES_TREE = /^(checkpoint\.restored|session\.updated|command\.finished|branch\.summarised)$/;
 
 /** The branches of the current conversation. The view is there only when it has several. */
-export class BranchTree extends Owner {
+export class BranchTree extends DisposableStore {
   private readonly changed = this.emitter();
   private branches: Branch[] = [];
 

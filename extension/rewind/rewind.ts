@@ -3,9 +3,9 @@ import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shar
 import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
 import { firstOf } from "../../shared/state/wording";
+import { DisposableStore } from "../disposable-store";
 import { timeOf } from "../looks";
 import { choose, inform, whileBusy, type Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import { byCommand } from "../review/unattributed";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
@@ -26,7 +26,7 @@ const EFFECTS: Record<RestoredFile["effect"], (path: string) => string> = {
 };
 
 /** Going back to a checkpoint: its preview, the question, and the restore. */
-export class Rewind extends Owner {
+export class Rewind extends DisposableStore {
   readonly commands: Commands = {
     "tiller.rewind": () => this.pick(),
     "tiller.saveCheckpoint": async () => {

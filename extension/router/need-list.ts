@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { isKind } from "../../shared/protocol/errors";
 import type { Need } from "../../shared/features/router/protocol";
+import { isKind } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
+import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, timeOf, WARNING, type Look } from "../looks";
 import { confirm, type Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { showTrigger } from "../triggers/documents";
@@ -30,7 +30,7 @@ const KINDS: Record<Need["kind"], Look> = {
 const SETTLE_MS = 200;
 
 /** All that waits for the user in any project, in the server's order. Its badge is the only one on Tiller's icon. */
-export class NeedList extends Owner {
+export class NeedList extends DisposableStore {
   private readonly changed = this.emitter();
   private readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
   private readonly view: vscode.TreeView<Need>;

@@ -2,7 +2,8 @@
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { ROUTER_ID, type Worker } from "../../shared/features/router/protocol";
+import { ROUTER_ID } from "../../shared/features/router/ids";
+import type { Worker } from "../../shared/features/router/protocol";
 import { iconOf, spendOf, timeOf, WORK_STATUSES } from "../looks";
 import { t } from "../words";
 

@@ -2,7 +2,7 @@ import type * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
-import { Owner } from "../disposable-store";
+import { DisposableStore } from "../disposable-store";
 import { t } from "../words";
 
 export type ServerStatus =
@@ -28,7 +28,7 @@ const RESTART_WINDOW_MS = 60_000;
 const [FIRST_REDIAL_MS, LONGEST_REDIAL_MS] = [250, 5000];
 
 /** A way to the daemon or to a team's server. It connects on first use, and again when the connection is lost. */
-export class Server extends Owner {
+export class Server extends DisposableStore {
   status: ServerStatus = { kind: "connecting" };
   private readonly statusChanged = this.emitter();
   private readonly connected = this.emitter<Client>();

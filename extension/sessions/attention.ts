@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { ROUTER_ID } from "../../shared/features/router/protocol";
+import { ROUTER_ID } from "../../shared/features/router/ids";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";

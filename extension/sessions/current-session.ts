@@ -1,15 +1,15 @@
 import * as vscode from "vscode";
 import type { Client, Unsubscribe } from "../../shared/client/client";
 import { followSession, type SessionUpdate } from "../../shared/client/follow";
+import { ROUTER_ID } from "../../shared/features/router/ids";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
-import { ROUTER_ID } from "../../shared/features/router/protocol";
 import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
+import { DisposableStore } from "../disposable-store";
 import { confirm, reportError, whileBusy } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { t } from "../words";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
@@ -17,7 +17,7 @@ import { projectFolder, setContext, wantsWorktree, workspace } from "../workspac
 const STORED_ID = "currentSession";
 
 /** The session that this window shows. With none, the chat is a new one that its first message creates. */
-export class CurrentSession extends Owner {
+export class CurrentSession extends DisposableStore {
   state: SessionState | undefined;
   private readonly updated = this.emitter<SessionUpdate | null>();
   /** Null when the window has turned to a new chat. */

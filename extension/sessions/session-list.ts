@@ -1,11 +1,11 @@
 import type { Client } from "../../shared/client/client";
 import type { Project } from "../../shared/features/center/protocol";
+import type { Worker } from "../../shared/features/router/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
-import type { Worker } from "../../shared/features/router/protocol";
 import type { SessionSummary } from "../../shared/protocol/session";
+import { DisposableStore } from "../disposable-store";
 import { reportError } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 
@@ -14,7 +14,7 @@ export type Filter = Omit<Params<"session/list">, "cursor" | "limit">;
 const SETTLE_MS = 100;
 
 /** The sessions that fit the filter, in the server's order and kept up to date. */
-export class SessionList extends Owner {
+export class SessionList extends DisposableStore {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 

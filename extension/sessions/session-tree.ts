@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { ROUTER_ID } from "../../shared/features/router/protocol";
+import { ROUTER_ID } from "../../shared/features/router/ids";
 import type { SessionStatus, SessionSummary } from "../../shared/protocol/session";
 import { isActive } from "../../shared/state/status";
 import { realPathOf } from "../editor/paths";

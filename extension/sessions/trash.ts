@@ -2,8 +2,8 @@
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { TrashEntry } from "../../shared/features/worktrees/trash";
 import { commitsIn, filesIn } from "../../shared/features/worktrees/describe-trash";
+import type { TrashEntry } from "../../shared/features/worktrees/trash";
 import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, reportError, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";

@@ -1,18 +1,18 @@
 import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Params } from "../../shared/protocol/methods";
 import { providerAt } from "../../shared/features/setup/providers";
+import type { Params } from "../../shared/protocol/methods";
+import { DisposableStore } from "../disposable-store";
 import { shareSettings } from "../editor/introduce";
 import { confirm, inform } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { t } from "../words";
 import { projectFolders } from "../workspace";
 import type { Keys } from "./keys";
 
 /** Choosing a provider, and the other ways in which the models and defaults change. */
-export class Setup extends Owner {
+export class Setup extends DisposableStore {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 

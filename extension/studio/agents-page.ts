@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { ChatView } from "../chat/chat-view";
+import { DisposableStore } from "../disposable-store";
 import { choose, type Commands } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Answer, Call } from "../page/messages";
 import { answerTo, loadPage } from "../page/page";
 import type { ProposalList } from "../proposals/proposal-list";
@@ -17,7 +17,7 @@ import { RunWatcher } from "./run-watcher";
 const STORED_DRAFT = "agentsPageDraft";
 
 /** The editor tab on which agents, routers, graphs and workflows are made and run. */
-export class AgentsPage extends Owner {
+export class AgentsPage extends DisposableStore {
   private readonly runs: RunWatcher;
   private panel: vscode.WebviewPanel | undefined;
   private isLoaded = false;

@@ -1,9 +1,9 @@
 // What passes between the Agents page and its host.
 
 import type { Definition, DefinitionEntry } from "../../shared/features/graphs/definitions";
+import type { RunReport } from "../../shared/features/graphs/runs";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Proposal } from "../../shared/protocol/proposal";
-import type { RunReport } from "../../shared/features/graphs/runs";
 
 export interface Draft {
   definition: Definition;

@@ -1,11 +1,11 @@
+import { DisposableStore } from "../disposable-store";
 import { reportError } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Run } from "./messages";
 
 /** Keeps the report of the page's latest run fresh. It shares the connection's subscriptions with the chat. */
-export class RunWatcher extends Owner {
+export class RunWatcher extends DisposableStore {
   run: Run | undefined;
   private readonly changed = this.emitter<Run>();
   readonly onDidChange = this.changed.event;

@@ -3,9 +3,9 @@ import { listJobs, type ListedJob } from "../../shared/client/remote-job";
 import type { Approval } from "../../shared/protocol/approval";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { describeRequest, revealHidden, startOf } from "../../shared/state/wording";
+import { DisposableStore } from "../disposable-store";
 import { iconOf, noteItem, timeOf, WARNING, WORK_STATUSES, type Look } from "../looks";
 import { inform, shortened } from "../notify";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import { t, tCount } from "../words";
 import { projectFolder } from "../workspace";
@@ -20,7 +20,7 @@ const STATUSES: Record<Job["status"], Look> = {
 const SETTLE_MS = 200;
 
 /** This project's jobs on the team's server, each with the approvals that it waits for. */
-export class JobList extends Owner {
+export class JobList extends DisposableStore {
   readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
   private readonly changed = this.emitter();
   private readonly view: vscode.TreeView<Job | Approval>;

@@ -1,5 +1,5 @@
-import { dial, safeUrl } from "../../shared/client/web-socket";
 import { Client, type Connection } from "../../shared/client/client";
+import { dial, safeUrl } from "../../shared/client/web-socket";
 import { TillerError } from "../../shared/protocol/errors";
 import type { Method } from "../../shared/protocol/methods";
 import type { Route } from "../server/server";

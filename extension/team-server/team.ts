@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
-import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Machine } from "../../shared/features/machines/protocol";
-import { Owner } from "../disposable-store";
+import { isKind, TillerError } from "../../shared/protocol/errors";
+import { DisposableStore } from "../disposable-store";
 import { Server, type Route } from "../server/server";
 import { t } from "../words";
 import { setContext } from "../workspace";
@@ -15,7 +15,7 @@ interface Choice {
 }
 
 /** The server and machine that the user has chosen for this workspace. No setting holds them, so no project can. */
-export class Team extends Owner {
+export class Team extends DisposableStore {
   /** The server itself, for machines and jobs. The chat has its own connection, to a machine. */
   hub: Server | undefined;
   private readonly changed = this.emitter();

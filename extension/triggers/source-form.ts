@@ -1,8 +1,9 @@
 // The few questions that a new source needs. All its other settings are in the settings file.
 
 import * as vscode from "vscode";
+import type { SourceStatus } from "../../shared/features/triggers/protocol";
+import { TriggerSource } from "../../shared/features/triggers/settings";
 import { isKind } from "../../shared/protocol/errors";
-import { TriggerSource, type SourceStatus } from "../../shared/features/triggers/protocol";
 import type { Look } from "../looks";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";

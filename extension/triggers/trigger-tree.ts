@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { messageOf } from "../../shared/protocol/errors";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/features/triggers/protocol";
+import { messageOf } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
+import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, noteItem, PASSED, timeOf, WARNING, type Look } from "../looks";
-import { Owner } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { t } from "../words";
@@ -29,7 +29,7 @@ const RECENT = 50;
 const SETTLE_MS = 300;
 
 /** The sources, and the latest triggers of all projects. The editor asks for rows only while the view is in sight. */
-export class TriggerTree extends Owner {
+export class TriggerTree extends DisposableStore {
   private readonly changed = this.emitter();
   readonly refresh = this.settled(SETTLE_MS, () => this.changed.fire());
 

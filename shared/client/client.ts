@@ -1,6 +1,6 @@
+import type { ToolAnswer, ToolRequest } from "../protocol/client-tools";
 import type { EditorHandlers } from "../protocol/editor";
 import { TillerError, type Problem } from "../protocol/errors";
-import type { ToolAnswer, ToolRequest } from "../protocol/client-resources";
 import type { Method, Notification, Params, Payload, Result } from "../protocol/methods";
 
 /** What a client needs of its transport. A `vscode-jsonrpc` connection and a `LanguageClient` both fit. */

@@ -1,7 +1,13 @@
 // Carries a job between the user's own server and the one that runs it. The two never talk to each other.
 
+import {
+  jobMethods,
+  PIECE_BYTES,
+  requireArtifactLimits,
+  type ArtifactFile,
+  type JobSummary,
+} from "../features/remote-jobs/protocol";
 import { describeIssues, TillerError } from "../protocol/errors";
-import { jobMethods, PIECE_BYTES, requireArtifactLimits, type ArtifactFile, type JobSummary } from "../features/remote-jobs/protocol";
 import type { Params, Result } from "../protocol/methods";
 import { startOf } from "../state/wording";
 import type { Client } from "./client";

@@ -1,11 +1,11 @@
 // Following work to its end, for clients that wait: the CLI, ACP and scripts.
 
+import { describeEnd, isPursued } from "../features/goals/state";
 import type { Approval } from "../protocol/approval";
 import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
 import type { Params } from "../protocol/methods";
 import type { SessionState } from "../protocol/session";
-import { describeEnd, isPursued } from "../features/goals/state";
 import { reduce } from "../state/session";
 import { isSettled } from "../state/status";
 import type { Client } from "./client";

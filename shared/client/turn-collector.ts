@@ -1,6 +1,6 @@
+import type { Goal } from "../features/goals/protocol";
 import type { Problem } from "../protocol/errors";
 import type { Delta, SessionEvent, ToolStatus } from "../protocol/events";
-import type { Goal } from "../features/goals/protocol";
 import type { ToolCall, Usage } from "../protocol/model";
 import type { TurnStatus } from "../protocol/turn";
 import { addUsage, NO_USAGE } from "../state/session";

@@ -2,10 +2,10 @@
 
 import { createMessageConnection, type Message, type MessageReader, type MessageWriter } from "vscode-jsonrpc/node";
 import { WebSocket } from "ws";
-import { Client } from "./client";
-import { Reconnecting, type ReconnectOptions, type Wire } from "./reconnect";
 import { messageOf, TillerError } from "../protocol/errors";
 import { PROTOCOL_VERSION } from "../protocol/server";
+import { Client } from "./client";
+import { Reconnecting, type ReconnectOptions, type Wire } from "./reconnect";
 
 const HANDSHAKE_MS = 15_000;
 /** The server pings every 30 seconds. */

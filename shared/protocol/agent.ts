@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { PermissionMode } from "./approval";
 import { Effort, ModelRef } from "./model";
-import { OfWorkspace, type MethodTable } from "./spec";
 
 const Names = z.array(z.string().min(1).max(200)).max(500).optional();
 
@@ -41,15 +40,3 @@ export const AgentDefinition = SessionAgent.extend({
   isolation: z.enum(["worktree"]).optional(),
 }).meta({ id: "AgentDefinition" });
 export type AgentDefinition = z.infer<typeof AgentDefinition>;
-
-export const agentMethods = {
-  "agent/list": {
-    summary: "The named agents of a folder: the project's, the user's, then the built-in ones.",
-    params: OfWorkspace,
-    result: z.object({
-      items: z.array(AgentDefinition.extend({ source: z.string() })),
-      problems: z.array(z.string()).describe("Files that did not load."),
-    }),
-    errors: ["invalidSettings"],
-  },
-} as const satisfies MethodTable;

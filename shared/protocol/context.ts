@@ -52,3 +52,9 @@ export const contextMethods = {
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
+
+export const SessionMemory = z.object({
+  notes: z.string(),
+  upToSeq: z.number().describe("The last event that they cover."),
+});
+export type SessionMemory = z.infer<typeof SessionMemory>;

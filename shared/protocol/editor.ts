@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Nothing, Path, type MethodTable } from "./spec";
+import { Path, type MethodTable } from "./spec";
 
 export const Cell = z.object({ id: z.string().optional(), type: z.string(), source: z.string() }).meta({ id: "Cell" });
 export type Cell = z.infer<typeof Cell>;
@@ -13,33 +13,6 @@ export const Diagnostic = z
   .object({ line: z.number(), severity: z.enum(["error", "warning"]), message: z.string() })
   .meta({ id: "Diagnostic" });
 export type Diagnostic = z.infer<typeof Diagnostic>;
-
-export const editorMethods = {
-  "editor/attach": {
-    summary: "Say that this client is an editor, which answers the server's `editor/…` requests until it disconnects.",
-    params: z.strictObject({
-      languageServers: z.boolean().optional().describe("False if it has only buffers to offer."),
-    }),
-    result: Nothing,
-    errors: [],
-  },
-  "editor/saved": {
-    summary: "Say that the user has saved a file, so that it is not taken for the work of a command that is running.",
-    params: z.strictObject({ path: Path }),
-    result: Nothing,
-    errors: [],
-  },
-  "network/set": {
-    summary: "Give the server the editor's network settings, which it keeps in memory. The user's own file wins.",
-    params: z.strictObject({
-      proxy: z.url({ protocol: /^https?$/ }).optional(),
-      noProxy: z.array(z.string()).optional(),
-      systemCertificates: z.boolean().optional().describe("Also trust the system's certificate authorities."),
-    }),
-    result: Nothing,
-    errors: [],
-  },
-} as const satisfies MethodTable;
 
 const Written = z.object({ isApplied: z.boolean().describe("False if the buffer is no longer at that version.") });
 

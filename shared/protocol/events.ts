@@ -1,23 +1,16 @@
 import * as z from "zod";
+import { featureEvents } from "../features";
 import { SessionAgent } from "./agent";
-import { Approval, EditDiff, PermissionMode, Remarks, Rule } from "./approval";
-import { FileImage, RecordedChange, RecordedFolder, RestoreScope, StagedChange, Uncovered } from "../features/checkpoints/protocol";
+import { Approval, EditDiff, Remarks } from "./approval";
 import { BackgroundCommand } from "./command";
-import { Compaction } from "./context";
-import { DefinitionKind } from "../features/graphs/definitions";
-import { Comment, switched } from "../features/review/protocol";
-import { PauseScope, Problem } from "./errors";
-import { Goal, GoalCheck, GoalStanding, GoalTerms } from "../features/goals/protocol";
-import { Share } from "../features/initiative/protocol";
-import { jobEvents, JobOrigin } from "../features/remote-jobs/protocol";
-import { Memory, SessionMemory } from "../features/memory/protocol";
-import { Effort, Image, ReplyPart, SpendCap, StopReason, ToolDefinition, Usage } from "./model";
+import { Compaction, SessionMemory } from "./context";
+import { Problem } from "./errors";
+import { RecordedChange, RecordedFolder, StagedChange, Uncovered } from "./file-changes";
+import { Image, ReplyPart, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
-import { WatchdogFinding, WorkerReport } from "../features/router/protocol";
-import { Plan } from "../features/graphs/runs";
-import { Lineage, RunningTask, Team } from "./task";
+import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
+import { RunningTask } from "./task";
 import { KnownFile, Message, TurnStatus } from "./turn";
-import { Worktree } from "./worktree";
 
 export const EVENT_VERSION = 2;
 
@@ -27,72 +20,7 @@ export type Todo = z.infer<typeof Todo>;
 export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
 export type ToolStatus = z.infer<typeof ToolStatus>;
 
-export const SessionKind = z
-  .enum([
-    "chat",
-    "assistant",
-    "manager",
-    "subagent",
-    "dream",
-    "router",
-    "dispatch",
-    "worker",
-    "speculation",
-    "watchdog",
-    "initiative",
-    "eval",
-  ])
-  .describe("A `dispatch` is the Router at work on one thread.")
-  .meta({ id: "SessionKind" });
-export type SessionKind = z.infer<typeof SessionKind>;
-
-/** What a session is created with, and keeps. */
-export const SessionOrigin = z.object({
-  kind: SessionKind,
-  project: z.string().describe("The main path of the project that it belongs to."),
-  cwd: z.string().describe("The user's folder, with links resolved."),
-  workDir: z.string().describe("Where tools work: `cwd`, or its twin in the worktree."),
-  environment: z.enum(["local"]),
-  worktree: Worktree.nullable(),
-  folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
-  lineage: Lineage.nullable().describe("Of an agent that works for another session."),
-  trial: z
-    .object({ isSandboxed: z.boolean(), hidden: z.array(z.string()).describe("Where the answer may lie.") })
-    .optional()
-    .describe("Of a run of `tiller eval`, and of the agents that work for it."),
-  job: JobOrigin.optional().describe("Of a remote job, and of the agents that work for it."),
-  forkedFrom: z
-    .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
-    .nullable(),
-});
-
-/** What Tiller started a session for. */
-export const Assignment = z.object({
-  threadId: z.string().optional().describe("Of a dispatch or a speculation."),
-  actionId: z.string().optional().describe("Of a worker that initiative started."),
-});
-
-/** What can be changed later. */
-export const SessionOptions = z.object({
-  title: z.string(),
-  label: z.string().describe("Its name as a branch of a conversation."),
-  pinned: z.boolean(),
-  archived: z.boolean(),
-  tags: z.array(z.string()),
-  metadata: z.record(z.string(), z.unknown()),
-  model: z.string().nullable().describe("Null follows the main model."),
-  agent: SessionAgent.nullable().describe("Null is Tiller as it comes."),
-  effort: Effort,
-  permissionMode: PermissionMode,
-  permissions: z.array(Rule),
-  roots: z.array(z.string()).describe("Further folders of the workspace."),
-  spendCap: SpendCap.nullable().describe("Null follows the settings."),
-});
-
 const text = z.string();
-const baselines = z
-  .array(z.object({ path: text, base: FileImage.nullable(), head: FileImage.nullable() }))
-  .describe("In place: each file without and with the changes that still wait.");
 
 export const eventPayloads = {
   "session.created": z.object({ ...SessionOrigin.shape, ...SessionOptions.shape }).describe("Always the first event."),
@@ -104,45 +32,14 @@ export const eventPayloads = {
   "session.stopped": z
     .object({ status: z.enum(["cancelled", "interrupted"]) })
     .describe("A stop between turns, which ends its tasks and holds its inbox."),
-  "goal.set": z.object({ terms: GoalTerms }).describe("It replaces any earlier goal."),
-  "goal.updated": z
-    .object({ changes: z.object({ ...GoalTerms.shape, ...GoalStanding.shape, spent: Goal.shape.spent }).partial() })
-    .describe(
-      "The two waiting statuses are not logged: they follow from approvals and tasks. `spent` takes back the time in which no server ran.",
-    ),
-  "goal.checked": z.object(GoalCheck.shape).describe("At the end of a turn."),
-  "spend.resumed": z.object({ scope: PauseScope }).describe("The user has let it go on after a pause at a budget."),
   "task.started": z
     .object({ task: RunningTask, callId: text.optional().describe("The call that waits for it.") })
     .describe("An agent began to work for this session, or went on."),
   "task.ended": z
     .object({ taskId: text, outcome: TurnStatus, usage: Usage })
     .describe("Its spend joins this session's."),
-  "team.updated": z.object({ team: Team }).describe("The session leads a team."),
-  "run.started": z
-    .object({ turnId: text, kind: DefinitionKind, name: text, input: text, plan: Plan })
-    .describe("A definition began to run. The run ends with that turn."),
-  "run.resumed": z.object({ turnId: text }).describe("The latest run goes on, with the nodes that did not finish."),
-  "run.nodeStarted": z.object({ nodeId: text, taskId: text }).describe("Once for each round."),
-  "run.nodeEnded": z.object({ nodeId: text, output: text }).describe("Its task has completed."),
-  "thread.followed": z.object({ threadId: text }).describe("Its triggers come to this session."),
-  "thread.unfollowed": z.object({ threadId: text }).describe("They no longer do."),
-  "worker.started": z
-    .object({ workerId: text, title: text, project: text, cause: WorkerReport.shape.cause })
-    .describe("In the Router's log."),
-  "worker.reported": WorkerReport.describe("In the Router's log: a worker has come to rest. No model is asked."),
-  "watchdog.acted": z.object({ finding: WatchdogFinding }).describe("In the Watchdog's log, and in the watched one."),
-  "initiative.shared": z
-    .object({ share: Share })
-    .describe("In the Router's log: Tiller says or asks something unasked."),
-  "speculation.offered": z.object({}).describe("Its check has passed, and the user is shown the fix."),
-  "speculation.dropped": z.object({}).describe("It has failed or was dismissed, so its worktree is removed."),
-  "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
   "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
   "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
-  "memory.used": z
-    .object({ memories: z.array(Memory.pick({ name: true, path: true, title: true })) })
-    .describe("For the latest message."),
   "memory.extracted": SessionMemory.describe("Notes on the session, which a compaction builds on."),
   "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
   "command.finished": z
@@ -250,59 +147,10 @@ export const eventPayloads = {
   "changes.claimed": z
     .object({ files: z.array(z.object({ path: text })), owner: z.enum(["agent", "user"]) })
     .describe("The user has said whose the earlier unattributed changes to these files are."),
-  "file.revealed": z
-    .object({ name: text, paths: z.array(text).describe("The file, and its copy in the worktree.") })
-    .describe("From here on, the secrets in this file are not masked in this session."),
-  "checkpoint.saved": z.object({ label: text }).describe("A named checkpoint."),
-  "checkpoint.restored": z
-    .object({
-      toSeq: z.number(),
-      scope: RestoreScope,
-      paths: z.array(text),
-      stillApplied: z.array(text).optional().describe("Of these, the user's folder keeps what was applied."),
-      undoSeq: z.number().describe("Its `files.changed`, which is the checkpoint that undoes it."),
-    })
-    .describe("A restore is done."),
   "conversation.rewound": z
     .object({ toSeq: z.number(), todos: z.array(Todo), contextTokens: z.number() })
     .describe("The conversation goes on from `toSeq`, which is this event's parent. A view subscribes again."),
-  "branch.summarised": z.object({ lastSeq: z.number(), summary: text }).describe("Of the path to a message."),
-  "changes.applied": z
-    .object({
-      paths: z.array(text),
-      base: text,
-      previousBase: text.optional(),
-      undoSeq: z.number().optional(),
-      switched,
-      isAll: z.boolean().optional().describe("Nothing was left to review."),
-      unsaved: z
-        .array(z.object({ path: text, version: text.nullable().describe("Of the file on disk, which lacks it.") }))
-        .optional()
-        .describe("Where the change went into an editor's buffer."),
-    })
-    .describe("A worktree's changes reached the user's files."),
-  "changes.kept": z.object({ paths: z.array(text), baselines }).describe("Changes made in place were accepted."),
-  "changes.discarded": z
-    .object({
-      paths: z.array(text),
-      dropped: text.optional().describe("The hunks, where only a part of a file's changes went."),
-      tree: text.optional().describe("The worktree's git tree before."),
-      treeAfter: text.optional(),
-      baselines: baselines.optional(),
-      undoSeq: z.number().optional(),
-    })
-    .describe("Changes were dropped."),
-  "changes.undone": z
-    .object({ ofSeq: z.number(), what: z.enum(["apply", "keep", "discard"]), paths: z.array(text) })
-    .describe("One of the last three was taken back."),
-  "changes.viewed": z.object({ path: text, after: text.nullable(), viewed: z.boolean() }).describe("A mark on a file."),
-  "comment.added": z.object({ comment: Comment }).describe("It waits to be sent."),
-  "comment.removed": z.object({ commentId: text }).describe("It is not sent."),
-  "comments.sent": z
-    .object({ commentIds: z.array(text), tree: text.optional().describe("The worktree's git tree at that time.") })
-    .describe("A round of review is over."),
-  "worktree.updated": z.object({ changes: Worktree.partial() }).describe("It was set up, updated or removed."),
-  ...jobEvents,
+  ...featureEvents,
 };
 
 export const EventEnvelope = z.object({
@@ -314,12 +162,10 @@ export const EventEnvelope = z.object({
 });
 
 export type EventType = keyof typeof eventPayloads;
-/** An event before the log has numbered it. */
+type PayloadOf<T extends EventType> = z.infer<(typeof eventPayloads)[T]>;
+/** An event before the log has numbered it. zod types an empty object as one that forbids `type`, hence the condition. */
 export type Draft<T extends EventType = EventType> = {
-  [K in T]: { type: K } & (K extends
-    "turn.resumed" | "turn.waitingForTasks" | "need.dismissed" | `speculation.${string}`
-    ? unknown
-    : z.infer<(typeof eventPayloads)[K]>);
+  [K in T]: { type: K } & (string extends keyof PayloadOf<K> ? unknown : PayloadOf<K>);
 }[T];
 export type SessionEvent<T extends EventType = EventType> = Draft<T> & z.infer<typeof EventEnvelope>;
 

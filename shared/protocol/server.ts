@@ -42,15 +42,4 @@ export const serverMethods = {
     result: Nothing,
     errors: [],
   },
-  "server/doctor": {
-    summary: "Check what Tiller depends on.",
-    params: z.strictObject({
-      cwd: z.string().optional(),
-      testModel: z.boolean().optional().describe("Also send the main model one short request."),
-    }),
-    result: z.object({
-      checks: z.array(z.object({ name: z.string(), status: z.enum(["ok", "warning", "error"]), detail: z.string() })),
-    }),
-    errors: [],
-  },
 } as const satisfies MethodTable;

@@ -20,6 +20,7 @@ export const Path = z
   .min(1)
   .max(4096)
   .refine((path) => !path.includes("\0"), "a path cannot hold a NUL");
+export const Seconds = z.number().positive().max(86_400);
 export const Nothing = z.strictObject({});
 export const OfSession = z.strictObject({ sessionId: Id });
 export const OfWorkspace = z.strictObject({

@@ -1,13 +1,13 @@
+import type { featureStateFields } from "../features";
+import { featureFolds } from "../features/folds";
+import { isInstruction } from "../features/router/instructions";
 import type { SessionEvent } from "../protocol/events";
 import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
+import { assignedInVersion1 } from "./assignment";
 import { reduceBackground } from "./background";
-import { assignedInVersion1, reduceAssignment } from "./assignment";
-import { reduceGoal } from "../features/goals/state";
-import { NO_SPEND } from "./spend";
-import { reduceSpend } from "../features/spend/state";
-import { isInstruction, reduceStanding } from "./standing";
+import { narrowestMode } from "./rights";
 import { startOf } from "./wording";
 
 /** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
@@ -19,12 +19,15 @@ export const UNFILED = { label: "", pinned: false, archived: false, tags: [], me
 
 export function initialState(sessionId: string, created: SessionEvent<"session.created">): SessionState {
   const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
-  return {
-    // What the first format did not record.
-    ...{ project: created.cwd, forkedFrom: null, lineage: null, agent: null, ...UNFILED },
-    ...{ sessionId, lastEventId: id, createdAt: at, updatedAt: at, activeAt: at, placedAt: at, ...fields },
+  const core: Omit<SessionState, keyof typeof featureStateFields> = {
+    ...fields,
     ...assignedInVersion1(created),
-    comments: [],
+    sessionId,
+    lastEventId: id,
+    createdAt: at,
+    updatedAt: at,
+    activeAt: at,
+    placedAt: at,
     rewinds: [],
     inbox: [],
     inboxHeld: false,
@@ -32,10 +35,8 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     lastTurnStatus: null,
     lastTurnError: null,
     approvals: [],
-    goal: null,
     tasks: [],
-    team: null,
-    ...{ threads: [], modeLimit: null, cause: null, pausedFor: null, hasChanges: false, dismissedAt: 0 },
+    modeLimit: null,
     proposalIds: [],
     chatter: 0,
     todos: [],
@@ -43,11 +44,9 @@ export function initialState(sessionId: string, created: SessionEvent<"session.c
     compactionFailures: 0,
     usage: NO_USAGE,
     pricedUsd: 0,
-    spentSinceUser: NO_SPEND,
-    isAutomated: false,
-    spendPause: null,
     context: { tokens: 0, window: null },
   };
+  return Object.assign(core, ...featureFolds.map((fold) => fold.initial?.(created))) as SessionState;
 }
 
 /** The server and every view run this same fold, so they agree. */
@@ -59,16 +58,9 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
   };
   const position = { seq: event.seq, lastEventId: event.id, updatedAt: event.at };
   const background = reduceBackground(state, event);
-  const changed = {
-    ...state,
-    ...changesOf(state, event),
-    ...reduceAssignment(state, event),
-    ...spend,
-    ...position,
-    background,
-  };
-  const next = reduceSpend(reduceStanding(changed, event), event);
-  return next.goal || event.type === "goal.set" ? { ...next, goal: reduceGoal(next, event) } : next;
+  const next = { ...state, ...changesOf(state, event), ...spend, ...position, background };
+  for (const fold of featureFolds) Object.assign(next, fold.reduce?.(next, event));
+  return next;
 }
 
 function changesOf(state: SessionState, event: SessionEvent): Partial<SessionState> {
@@ -82,19 +74,18 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
 
   switch (event.type) {
     case "session.updated":
-      // Another model may not need the key that the turn waits for.
-      return { ...event.changes, ...(event.changes.model && inTurn({ waitingForKey: null })) };
+      return {
+        ...event.changes,
+        // Another model may not need the key that the turn waits for.
+        ...(event.changes.model && inTurn({ waitingForKey: null })),
+        ...(event.changes.permissionMode && { modeLimit: null }),
+      };
     case "session.moved": {
-      // The first format recorded neither a project nor an id here.
-      const {
-        cwd,
-        workDir,
-        worktree,
-        project = cwd,
-        folderId = state.folderId,
-      } = event as Partial<SessionState> & Pick<typeof event, "cwd" | "workDir" | "worktree">;
+      const { cwd, workDir, worktree, project, folderId } = event;
       return { cwd, workDir, worktree, project, folderId, placedAt: event.at };
     }
+    case "session.assigned":
+      return { assignment: event.assignment };
     case "command.finished":
       return inTurn({ commands: state.turn?.commands.slice(1) });
     case "context.overflowed":
@@ -119,27 +110,21 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "message.withdrawn":
       return { inbox: inboxWithout(event.messageId) };
     case "message.delivered": {
-      const { messageId, command, source, chatter } = event.message;
+      const { messageId, command, source, chatter, modeLimit } = event.message;
       const work = command ? { commands: [...(state.turn?.commands ?? []), command] } : { answered: false };
       // Only what a model has written carries a count, and a command's end says nothing.
       const isAfresh = chatter === undefined && source !== "task";
       return {
         inbox: inboxWithout(messageId),
         chatter: isAfresh ? 0 : Math.max(state.chatter, chatter ?? 0),
-        ...inTurn(work),
+        modeLimit: modeLimitAfter(state, event.message),
+        ...inTurn({ ...work, ...(modeLimit && { isLimited: true }) }),
       };
     }
     case "turn.started":
       return { turn: newTurn(event) };
     case "session.stopped":
       return { inboxHeld: true, lastTurnStatus: event.status };
-    case "goal.set":
-    case "goal.updated":
-      return event.type === "goal.set" || event.changes.status === "active"
-        ? { inboxHeld: false, ...inTurn({ isChecked: false }) }
-        : {};
-    case "goal.checked":
-      return inTurn({ isChecked: true });
     case "task.started":
       return {
         tasks: [...state.tasks, event.task],
@@ -158,8 +143,6 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       const others = state.proposalIds.filter((id) => id !== event.proposalId);
       return { proposalIds: event.status === "pending" ? [...others, event.proposalId] : others };
     }
-    case "team.updated":
-      return { team: event.team };
     case "turn.cancelRequested":
       return { inboxHeld: true, ...inTurn({ cancelRequested: true }) };
     case "turn.waitingForKey":
@@ -185,7 +168,6 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         ...inTurn({
           ...{ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null, overflow: null },
           replies: (state.turn?.replies ?? 0) + 1,
-          isChecked: false,
           hasWorked: state.turn?.hasWorked || opened.some(({ call }) => call.name !== "SendMessage"),
         }),
         ...(usage.inputTokens && {
@@ -219,10 +201,6 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         ...inTurn({ calls: calls.filter(({ call }) => call.callId !== event.callId) }),
         todos: event.todos ?? state.todos,
       };
-    case "changes.applied":
-      return { worktree: state.worktree && { ...state.worktree, base: event.base } };
-    case "worktree.updated":
-      return { worktree: state.worktree && { ...state.worktree, ...event.changes } };
     case "conversation.rewound":
       return {
         inbox: state.inbox.filter(({ source }) => source === "user"),
@@ -232,17 +210,15 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         compactionFailures: 0,
         lastTurnStatus: null,
       };
-    case "file.revealed":
-      return { revealed: [...new Set([...(state.revealed ?? []), ...event.paths])] };
-    case "comment.added":
-      return { comments: [...state.comments, event.comment] };
-    case "comment.removed":
-      return { comments: state.comments.filter(({ commentId }) => commentId !== event.commentId) };
-    case "comments.sent":
-      return { comments: state.comments.filter(({ commentId }) => !event.commentIds.includes(commentId)) };
     default:
       return {};
   }
+}
+
+/** A message can narrow the session's mode. The next instruction lifts that, but not in the turn that read the message. */
+function modeLimitAfter({ turn, modeLimit }: SessionState, message: Message): SessionState["modeLimit"] {
+  if (message.modeLimit) return narrowestMode(message.modeLimit, modeLimit ?? undefined);
+  return isInstruction(message) && !message.command && !turn?.isLimited ? null : modeLimit;
 }
 
 /** After a stop, only the user, the Router and the session's own parent set it going again. A dispatch has no user. */

@@ -1,7 +1,7 @@
+import { isPursued } from "../features/goals/state";
 import type { SessionState, SessionStatus, SessionSummary } from "../protocol/session";
 import type { Message } from "../protocol/turn";
 import { waitsForTasks } from "./calls";
-import { isPursued } from "../features/goals/state";
 
 /** Whether there is a next step to take. A session is leased exactly while this holds. */
 export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): boolean {

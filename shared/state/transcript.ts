@@ -1,13 +1,14 @@
-import type { EditDiff } from "../protocol/approval";
 import type { RestoreScope } from "../features/checkpoints/protocol";
+import type { GoalCheck, GoalStatus } from "../features/goals/protocol";
+import type { Share } from "../features/initiative/protocol";
+import type { WorkerReport } from "../features/router/protocol";
+import type { WatchdogFinding } from "../features/watchdog/protocol";
+import type { EditDiff } from "../protocol/approval";
 import type { Compaction } from "../protocol/context";
 import type { Problem } from "../protocol/errors";
 import type { SessionEvent, ToolStatus } from "../protocol/events";
-import type { GoalCheck, GoalStatus } from "../features/goals/protocol";
-import type { Share } from "../features/initiative/protocol";
 import type { Image, ToolCall } from "../protocol/model";
 import type { Proposal } from "../protocol/proposal";
-import type { WatchdogFinding, WorkerReport } from "../features/router/protocol";
 import type { Message } from "../protocol/turn";
 import { t, tCount } from "./language";
 import { firstOf } from "./wording";

@@ -1,8 +1,8 @@
 // Words that every client uses for the same thing.
 
+import type { Branch } from "../features/tree/protocol";
 import type { Approval, PermissionMode, Rule } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
-import type { Branch } from "../features/tree/protocol";
 import { t } from "./language";
 
 /** Always English, for the server and the command line. A view uses `tCount`. */

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { Conversation } from "../../app-server/core/agent/conversation";
 import { cutOf } from "../../app-server/core/context/cut";
-import { bookkeeping, endTurn } from "../../app-server/core/sessions/turn-transitions";
+import { nextTransitions, endTurn } from "../../app-server/core/sessions/turn-transitions";
 import { streamAnthropic } from "../../app-server/platform/models/anthropic";
 import { streamChat } from "../../app-server/platform/models/openai-chat";
 import { streamResponses } from "../../app-server/platform/models/openai-responses";
@@ -32,7 +32,7 @@ function newLog() {
     }
   }
   function settle() {
-    while (bookkeeping(log.state).length) append(...bookkeeping(log.state));
+    while (nextTransitions(log.state, false).length) append(...nextTransitions(log.state, false));
   }
   function say(delivery) {
     const id = `m${log.state.seq}`;

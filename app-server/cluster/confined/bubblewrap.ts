@@ -2,8 +2,8 @@
 
 import { lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import { installFolder, privateFolder } from "../../platform/installation";
 import { within } from "../../platform/environment/paths";
+import { installFolder, privateFolder } from "../../platform/installation";
 
 export interface Confines {
   /** Tiller's own folder, which is made if need be. */

@@ -1,13 +1,13 @@
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { MAX_MACHINE_FRAME_BYTES } from "../../../shared/features/machines/protocol";
+import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import type { Environment } from "../../platform/environment/environment";
 import { Caller } from "../relay/caller";
+import { remoteEnvironment } from "../relay/environment";
 import { decode, encode, ToCaller } from "../relay/messages";
 import { bubblewrapCall, type Confines } from "./bubblewrap";
-import type { Environment } from "../../platform/environment/environment";
-import { remoteEnvironment } from "../relay/environment";
 
 const CLOSE_GRACE_MS = 2000;
 const MAX_COMPLAINT_CHARACTERS = 2000;

@@ -3,9 +3,9 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { OneAtATime } from "../../platform/one-at-a-time";
-import { decode, encode } from "../relay/messages";
+import { KeyedMutex } from "../../platform/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
+import { decode, encode } from "../relay/messages";
 
 /** A notification holds less than 8,000 bytes. */
 const PIECE_CHARACTERS = 7900;
@@ -17,7 +17,7 @@ type Listener = (message: never) => void;
 export class Bus {
   private readonly listeners = new Map<string, Set<Listener>>();
   private readonly unsent = new Map<string, unknown[]>();
-  private readonly line = new OneAtATime();
+  private readonly line = new KeyedMutex();
   private pieces: string[] = [];
   private client: pg.Client | undefined;
   private sending: Promise<void> | undefined;

@@ -1,9 +1,9 @@
-import { Chore } from "../../platform/periodic-task";
+import { PeriodicTask } from "../../platform/periodic-task";
 import { Bus } from "./bus";
-import { Jobs } from "./queue";
 import { Machines } from "./machines";
 import { Members, type Role } from "./members";
 import { Postgres } from "./postgres";
+import { Jobs } from "./queue";
 import { Tenants } from "./tenants";
 
 const BEAT_MS = 2000;
@@ -39,7 +39,7 @@ export async function joinCluster(url: string | undefined, role: Role): Promise<
   const jobs = new Jobs(postgres, bus, role);
   await Promise.all([bus.connect(), members.join(), jobs.start()]);
   postgres.patienceMs = PATIENCE_MS[role];
-  const beats = new Chore("say that this process lives", () => members.beat());
+  const beats = new PeriodicTask("say that this process lives", () => members.beat());
   beats.every(BEAT_MS);
   return {
     ...{ role, postgres, bus, jobs, members, tenants },

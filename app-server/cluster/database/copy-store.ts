@@ -5,13 +5,13 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 import { SessionLog } from "../../core/sessions/log";
-import { joinCluster } from "./cluster";
 import { openDatabase } from "../../platform/store/database";
 import { joinLocalHosts } from "../../platform/store/hosts";
 import type { Tables } from "../../platform/store/migrations";
 import { loadSqlite } from "../../platform/store/sqlite";
 import { LOCAL_TENANT, payerOf, Store } from "../../platform/store/store";
 import { hostsOf } from "../server/backends";
+import { joinCluster } from "./cluster";
 
 const EVENTS_AT_ONCE = 500;
 /** With how many rows are read at once. */
@@ -27,7 +27,7 @@ export interface Copied {
 export async function copyStore(file: string, url: string | undefined, space = LOCAL_TENANT): Promise<Copied> {
   if (!existsSync(file)) throw new TillerError("notFound", `There is no store at ${file}.`);
   const [cluster, sqlite] = [await joinCluster(url, "server"), await loadSqlite()];
-  const [database, neighbours] = [
+  const [database, pubSub] = [
     await openDatabase(sqlite, { file, folder: dirname(file) }),
     joinLocalHosts(sqlite, dirname(file), "oneShot"),
   ];
@@ -36,7 +36,7 @@ export async function copyStore(file: string, url: string | undefined, space = L
     if (space !== LOCAL_TENANT && !(machine && (await cluster.machinesOf(tenant).get(machine))))
       throw new TillerError("notFound", `"${space}" is no paired machine. Write TENANT/MACHINE.`);
     const [from, to] = [new Store(database, LOCAL_TENANT), new Store(cluster.postgres, space)];
-    if ((await from.sessions({ leased: true })).some(({ lease }) => neighbours.isAlive(lease.holder ?? "")))
+    if ((await from.sessions({ leased: true })).some(({ lease }) => pubSub.isAlive(lease.holder ?? "")))
       throw new TillerError("turnRunning", "A turn is running in that store. Let it end, or run tiller daemon stop.");
 
     for (const table of Object.keys(SIDE_TABLES) as (keyof typeof SIDE_TABLES)[])
@@ -51,7 +51,7 @@ export async function copyStore(file: string, url: string | undefined, space = L
     await new SessionLog(to, hostsOf(cluster)).repairIndex();
     return outcome;
   } finally {
-    neighbours.leave();
+    pubSub.leave();
     await Promise.all([database.close(), cluster.leave()]);
   }
 }

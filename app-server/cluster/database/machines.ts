@@ -1,15 +1,15 @@
 // One tenant's machines: which are paired, and which server each is connected to.
 
 import type { Kysely } from "kysely";
-import { TillerError } from "../../../shared/protocol/errors";
 import type { Machine, MachineHello } from "../../../shared/features/machines/protocol";
+import { TillerError } from "../../../shared/protocol/errors";
 import type { Members } from "./members";
-import type { TeamTables } from "./tables";
+import type { ClusterTables } from "./tables";
 import type { Tenants, Token } from "./tenants";
 
 export class Machines {
   constructor(
-    private readonly parts: { db: Kysely<TeamTables>; tenants: Tenants; members: Members },
+    private readonly parts: { db: Kysely<ClusterTables>; tenants: Tenants; members: Members },
     readonly tenant: string,
   ) {}
 

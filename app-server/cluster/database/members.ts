@@ -1,7 +1,7 @@
 // Which processes of a cluster live. It says who holds a machine, a command or a trigger; the queue says who runs a turn.
 
 import { sql, type Kysely } from "kysely";
-import type { TeamTables } from "./tables";
+import type { ClusterTables } from "./tables";
 
 export type Role = "server" | "worker";
 
@@ -12,7 +12,7 @@ export class Members {
   private newest = 0;
 
   constructor(
-    private readonly db: Kysely<TeamTables>,
+    private readonly db: Kysely<ClusterTables>,
     private readonly role: Role,
   ) {}
 

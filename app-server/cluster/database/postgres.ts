@@ -1,17 +1,22 @@
 // The store on PostgreSQL. A broken connection is waited out, and a write takes effect exactly once.
 
-import { HandleEmptyInListsPlugin, Kysely, PostgresDialect, replaceWithNoncontingentExpression } from "kysely";
-import type { PostgresPool } from "kysely";
+import {
+  HandleEmptyInListsPlugin,
+  Kysely,
+  PostgresDialect,
+  replaceWithNoncontingentExpression,
+  type PostgresPool,
+} from "kysely";
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { OneAtATime } from "../../platform/one-at-a-time";
+import { KeyedMutex } from "../../platform/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
 import { requireKnownSchema, type Database } from "../../platform/store/database";
 import { createIndexTables, INDEX_TABLES } from "../../platform/store/index-tables";
 import { migrations, SCHEMA_VERSION, type Tables } from "../../platform/store/migrations";
-import { createTeamTables, type TeamTables } from "./tables";
+import { createClusterTables, type ClusterTables } from "./tables";
 
 export const SCHEMA = "tiller";
 const CONNECTIONS = 10;
@@ -30,7 +35,7 @@ class Outage extends Error {}
 
 export class Postgres implements Database {
   readonly db: Kysely<Tables>;
-  readonly team: Kysely<TeamTables>;
+  readonly team: Kysely<ClusterTables>;
   readonly config: pg.ClientConfig;
   /** How long a query waits for the database to come back. */
   patienceMs = 0;
@@ -38,7 +43,7 @@ export class Postgres implements Database {
   problem: string | undefined;
   private readonly pool: pg.Pool;
   private readonly writer = randomUUID();
-  private readonly writes = new OneAtATime();
+  private readonly writes = new KeyedMutex();
   private readonly statements = new Map<string, string>();
 
   constructor(url: string) {
@@ -74,7 +79,7 @@ export class Postgres implements Database {
       const db = kyselyOn<Tables>(query);
       if (!tables.includes("schema_info")) {
         await query(`create schema if not exists ${SCHEMA}; create table schema_info as select 0 as version`);
-        await createTeamTables(kyselyOn(query));
+        await createClusterTables(kyselyOn(query));
       }
       const { version } = await db.selectFrom("schema_info").select("version").executeTakeFirstOrThrow();
       requireKnownSchema(version);
@@ -139,7 +144,7 @@ export class Postgres implements Database {
       throw new Outage(messageOf(error) || String((error as { code?: string }).code));
     });
     let outage: Outage | undefined;
-    const line = new OneAtATime();
+    const line = new KeyedMutex();
     const query: Query = (text, values) =>
       line
         .run("", () => client.query(values ? this.statementOf(text, values) : { text }))

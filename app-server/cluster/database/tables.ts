@@ -2,7 +2,7 @@
 
 import { sql, type Generated, type Kysely } from "kysely";
 
-export interface TeamTables {
+export interface ClusterTables {
   tenants: { name: string; caps: string };
   tokens: {
     id: string;
@@ -19,7 +19,7 @@ export interface TeamTables {
   writes: { writer: string; lock: number; token: string; at: Date };
 }
 
-export async function createTeamTables(db: Kysely<TeamTables>): Promise<void> {
+export async function createClusterTables(db: Kysely<ClusterTables>): Promise<void> {
   const statements = [
     sql`create table tenants (name text primary key, caps text not null)`,
     sql`create table tokens (id text primary key, hash text not null unique, tenant text not null references tenants,

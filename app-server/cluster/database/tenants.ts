@@ -2,10 +2,10 @@
 
 import type { Kysely, Selectable } from "kysely";
 import { createHash, randomBytes } from "node:crypto";
-import { TillerError } from "../../../shared/protocol/errors";
 import { Name } from "../../../shared/features/machines/protocol";
+import { TillerError } from "../../../shared/protocol/errors";
 import { LOCAL_TENANT } from "../../platform/store/store";
-import type { TeamTables } from "./tables";
+import type { ClusterTables } from "./tables";
 
 const PAIRING_MS = 600_000;
 
@@ -18,11 +18,11 @@ export interface Caps {
   machines?: number;
 }
 
-export type Token = Omit<Selectable<TeamTables["tokens"]>, "hash">;
+export type Token = Omit<Selectable<ClusterTables["tokens"]>, "hash">;
 const SHOWN = ["id", "tenant", "kind", "label", "created_at"] as const;
 
 export class Tenants {
-  constructor(private readonly db: Kysely<TeamTables>) {}
+  constructor(private readonly db: Kysely<ClusterTables>) {}
 
   /** Adds it if need be. A cap of Infinity is lifted. */
   async put(name: string, changes: Caps): Promise<Caps> {

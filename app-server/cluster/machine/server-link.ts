@@ -3,7 +3,6 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
-import { TillerError } from "../../../shared/protocol/errors";
 import {
   MACHINE_CLOSES,
   MACHINE_PATH,
@@ -11,6 +10,7 @@ import {
   MAX_MACHINE_FRAME_BYTES,
   type MachineHello,
 } from "../../../shared/features/machines/protocol";
+import { TillerError } from "../../../shared/protocol/errors";
 import { decode, encode, ToCallee, type ToCaller } from "../relay/messages";
 
 const PING_MS = 1500;

@@ -1,8 +1,14 @@
 // An environment in another process: both ends of it.
 
 import { TillerError } from "../../../shared/protocol/errors";
+import type {
+  CallControl,
+  CommandCall,
+  CommandResult,
+  Ending,
+  Environment,
+} from "../../platform/environment/environment";
 import type { Call } from "./caller";
-import type { CallControl, CommandCall, CommandResult, Ending, Environment } from "../../platform/environment/environment";
 
 const PLAIN = [
   ...["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile", "writeFiles", "copyFiles"],

@@ -1,9 +1,9 @@
 // From a token to a space. A connection lasts as long as its token does.
 
-import { TillerError } from "../../../shared/protocol/errors";
 import { Name } from "../../../shared/features/machines/protocol";
-import type { Gate, MachineLine, Visit } from "../../core/server";
-import { Chore } from "../../platform/periodic-task";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { Authenticator, Connection, MachineSocket } from "../../core/server";
+import { PeriodicTask } from "../../platform/periodic-task";
 import type { Cluster } from "../database/cluster";
 import type { Token } from "../database/tenants";
 import { serveMachine } from "./machine-link";
@@ -12,12 +12,12 @@ import type { Spaces } from "./spaces";
 
 const CHECK_MS = 1000;
 
-export class TeamGate implements Gate {
+export class TokenAuthenticator implements Authenticator {
   /** How to cut each connection, with its token's id. */
   private readonly admitted = new Map<() => void, string>();
   private readonly requests = new Set<Promise<unknown>>();
-  private readonly links = new Map<MachineLine, Promise<void>>();
-  private readonly checks = new Chore("check the tokens", () => this.cutRevoked());
+  private readonly links = new Map<MachineSocket, Promise<void>>();
+  private readonly checks = new PeriodicTask("check the tokens", () => this.cutRevoked());
 
   constructor(
     private readonly cluster: Cluster,
@@ -26,14 +26,14 @@ export class TeamGate implements Gate {
     this.checks.every(CHECK_MS);
   }
 
-  async admit(secret: string, machine: string | null): Promise<Visit> {
+  async admit(secret: string, machine: string | null): Promise<Connection> {
     const { id, tenant } = await this.require(secret, ["user"]);
     if (machine !== null && !Name.safeParse(machine).success)
       throw new TillerError("notFound", "That is no machine's name.");
     const { space, leave } = await this.spaces.enter(machine ? `${tenant}/${machine}` : tenant);
     const server = scopedToTenant(space, this.cluster.machinesOf(tenant), machine);
     const { revoked, forget } = this.watch(id);
-    const request: Visit["server"]["request"] = (...call) => {
+    const request: Connection["server"]["request"] = (...call) => {
       const answer = server.request(...call).finally(() => this.requests.delete(answer));
       this.requests.add(answer);
       return answer;
@@ -41,7 +41,7 @@ export class TeamGate implements Gate {
     return { server: { ...server, request }, revoked, leave: () => (forget(), leave()) };
   }
 
-  async admitMachine(secret: string): Promise<(line: MachineLine) => void> {
+  async admitMachine(secret: string): Promise<(line: MachineSocket) => void> {
     const token = await this.require(secret, ["machine", "pairing"]);
     const parts = { cluster: this.cluster, spaces: this.spaces, watch: (id: string) => this.watch(id) };
     return (line) =>

@@ -1,19 +1,19 @@
 // What each kind of space stands on.
 
 import { TillerError } from "../../../shared/protocol/errors";
+import type { Backend } from "../../core/backend";
 import { QUEUED } from "../../core/sessions/lease";
-import type { Site } from "../../core/backend";
-import type { Cluster } from "../database/cluster";
-import { confinedEnvironment } from "../confined/environment";
 import type { AttachedEditors } from "../../platform/environment/editors";
 import { homeOf, privateFolder, privateHome } from "../../platform/installation";
-import { ownMachine, type OwnMachine } from "../../platform/local-machine";
+import { localMachine, type LocalMachine } from "../../platform/local-machine";
 import { FileCache } from "../../platform/settings/file-cache";
 import type { Hosts } from "../../platform/store/hosts";
 import { LOCAL_TENANT, Store } from "../../platform/store/store";
+import { confinedEnvironment } from "../confined/environment";
+import type { Cluster } from "../database/cluster";
 import { Channels } from "./channels";
-import { teamEditors } from "./editors";
-import { LentMachine } from "./remote-machine";
+import { clusterEditors } from "./editors";
+import { RemoteMachine } from "./remote-machine";
 import { TenantSettings } from "./tenant-settings";
 
 /** Where a tenant's hosted folder appears, on every worker alike. */
@@ -24,16 +24,16 @@ export function hostsOf({ members, jobs }: Cluster): Hosts {
     self: members.self,
     isAlive: (host) => host === QUEUED || members.isAlive(host),
     queue: {
-      add: ({ db, tenant: space }, sessionId, job) => jobs.addTurn(db, job, { space, sessionId }),
+      add: ({ db, tenant: space }, sessionId, runner) => jobs.addTurn(db, runner, { space, sessionId }),
       wake: () => jobs.wakeWorkers(),
     },
   };
 }
 
-export class Sites {
+export class Backends {
   private readonly hosts: Hosts;
   /** The operator's, whose space opens first. */
-  private own: OwnMachine | undefined;
+  private own: LocalMachine | undefined;
 
   constructor(
     private readonly cluster: Cluster,
@@ -42,33 +42,33 @@ export class Sites {
     this.hosts = hostsOf(cluster);
   }
 
-  async of(space: string): Promise<Site> {
+  async of(space: string): Promise<Backend> {
     const { cluster, hosts, variables } = this;
     const [tenant = "", machine] = space.split("/");
     const lentHome = machine && (await this.homeOf(tenant, machine));
     const store = new Store(cluster.postgres, space);
     const channels = new Channels(cluster, space);
-    const [neighbours, editors] = await Promise.all([channels.neighbours(), teamEditors(cluster, store, channels)]);
-    const own = (this.own ??= ownMachine({ variables, editors, folder: privateHome(variables) }));
-    const lent = machine ? await LentMachine.reach(cluster.machinesOf(tenant), machine, channels) : undefined;
+    const [pubSub, editors] = await Promise.all([channels.pubSub(), clusterEditors(cluster, store, channels)]);
+    const own = (this.own ??= localMachine({ variables, editors, folder: privateHome(variables) }));
+    const lent = machine ? await RemoteMachine.reach(cluster.machinesOf(tenant), machine, channels) : undefined;
 
-    const ofTenant = (home: string): OwnMachine => ({
+    const ofTenant = (home: string): LocalMachine => ({
       ...{ ...own, home, editors, files: new FileCache() },
       environment: withEditors(lent?.environment ?? this.hosted(tenant), lent ? lent.limit(editors) : editors),
-      settings: new TenantSettings(own.settings, store, neighbours, home, () => cluster.tenants.capsOf(tenant)),
+      settings: new TenantSettings(own.settings, store, pubSub, home, () => cluster.tenants.capsOf(tenant)),
     });
     return {
       ...(space === LOCAL_TENANT ? own : ofTenant(lentHome || HOSTED_HOME)),
       ...{ store, hosts, close: async () => channels.close() },
-      team: {
-        ...{ neighbours, isTenant: space !== LOCAL_TENANT },
-        aroundJob: (job, run) => lent?.aroundJob(job, run) ?? run(),
-        askForKeeper: () => cluster.jobs.addKeeper(space),
+      cluster: {
+        ...{ pubSub, isTenant: space !== LOCAL_TENANT },
+        aroundRunner: (runner, run) => lent?.aroundRunner(runner, run) ?? run(),
+        requestLeader: () => cluster.jobs.addKeeper(space),
       },
     };
   }
 
-  private hosted(tenant: string): Site["environment"] {
+  private hosted(tenant: string): Backend["environment"] {
     const { variables } = this;
     return confinedEnvironment({
       ...{ home: privateFolder(homeOf(variables), "tenants", tenant), mountHomeAt: HOSTED_HOME },
@@ -83,7 +83,7 @@ export class Sites {
   }
 }
 
-function withEditors(environment: Site["environment"], editors: AttachedEditors): Site["environment"] {
+function withEditors(environment: Backend["environment"], editors: AttachedEditors): Backend["environment"] {
   return {
     ...environment,
     describe: async () => ({

@@ -1,4 +1,4 @@
-import type { Neighbours, News } from "../../core/backend";
+import type { PubSub, PubSubMessage } from "../../core/backend";
 import type { Cluster } from "../database/cluster";
 
 /** One space's part of the bus. Nothing said here can be heard in another space. */
@@ -21,14 +21,14 @@ export class Channels {
     this.stops.push(await this.cluster.bus.listen(`${this.space} ${topic}`, listener));
   }
 
-  async neighbours(): Promise<Neighbours> {
-    const listeners: ((news: News) => void)[] = [];
-    await this.listen("news", ([from, news]: [string, News]) => {
+  async pubSub(): Promise<PubSub> {
+    const listeners: ((news: PubSubMessage) => void)[] = [];
+    await this.listen("news", ([from, news]: [string, PubSubMessage]) => {
       if (from !== this.self) for (const listener of listeners) listener(news);
     });
     return {
-      tell: (news) => this.publish("news", [this.self, news]),
-      onNews: (listener) => void listeners.push(listener),
+      publish: (news) => this.publish("news", [this.self, news]),
+      subscribe: (listener) => void listeners.push(listener),
     };
   }
 

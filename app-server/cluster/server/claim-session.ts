@@ -1,14 +1,12 @@
 import type { Services } from "../../core/services";
 import type { Change } from "../../core/sessions/batch";
-import type { Scheduler } from "../../core/sessions/scheduler";
 
 /**
  * A worker's part in a queue's job: it takes the session's lease, and the scheduler does the rest as on a laptop. Resolves
  * when the job is done with. If the worker is `leaving` by then, the session has a new job.
  */
 export async function workOn(
-  { log, hosts }: Pick<Services, "log" | "hosts">,
-  scheduler: Scheduler,
+  { log, hosts, scheduler }: Services,
   { sessionId, job, lost, leaving }: { sessionId: string; job: string; lost: AbortSignal; leaving: AbortSignal },
 ): Promise<void> {
   let [latest, look]: [Change | undefined, () => void] = [undefined, () => undefined];

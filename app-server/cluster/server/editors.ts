@@ -2,13 +2,13 @@
 
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import type { Cluster } from "../database/cluster";
 import { Editors, type AttachedEditors, type EditorAnswers, type EditorCall } from "../../platform/environment/editors";
+import { serverLog } from "../../platform/server-log";
+import type { Store } from "../../platform/store/store";
+import type { Cluster } from "../database/cluster";
 import { Callee } from "../relay/callee";
 import { Caller } from "../relay/caller";
 import type { ToCallee, ToCaller } from "../relay/messages";
-import { serverLog } from "../../platform/server-log";
-import type { Store } from "../../platform/store/store";
 import type { Channels } from "./channels";
 
 const KEY = "editors";
@@ -19,7 +19,7 @@ const IDS_FOR_EACH_HOST = 1_000_000;
 /** By host: whether its editors have language servers. */
 type Presence = Record<string, boolean>;
 
-export async function teamEditors({ members }: Cluster, store: Store, channels: Channels): Promise<AttachedEditors> {
+export async function clusterEditors({ members }: Cluster, store: Store, channels: Channels): Promise<AttachedEditors> {
   const here = new Editors(members.serial * IDS_FOR_EACH_HOST);
   const callee = new Callee(
     ({ args }) => here.ask(args as EditorCall<EditorRequest>),

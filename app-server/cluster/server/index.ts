@@ -1,14 +1,15 @@
 // A team's cluster. Each tenant's machine, and its hosted checkouts, are a space: a whole server with a store of its own.
 // A connection is to one space, so no method can name another's sessions. Someone on a laptop loads none of this.
 
-import { TillerError } from "../../../shared/protocol/errors";
 import type { machineMethods } from "../../../shared/features/machines/protocol";
-import type { Assemble } from "../../core/assembly";
-import type { Handlers, Server, ServerOptions } from "../../core/server";
+import { TillerError } from "../../../shared/protocol/errors";
+import type { CreateAppServer } from "../../core/app-server";
+import type { Feature } from "../../core/feature";
+import type { Server, ServerOptions } from "../../core/server";
 import type { Copied } from "../database/copy-store";
 
-export async function joinTeam(assemble: Assemble, options: ServerOptions): Promise<Server> {
-  return (await import("./node")).startNode(assemble, options);
+export async function startClusterNode(createAppServer: CreateAppServer, options: ServerOptions): Promise<Server> {
+  return (await import("./node")).startNode(createAppServer, options);
 }
 
 export async function copyStore(file: string, url: string | undefined, space?: string): Promise<Copied> {
@@ -22,9 +23,14 @@ function refuse(): never {
   );
 }
 
-/** A tenant's connection answers these itself. */
-export const withoutMachines: Pick<Handlers, keyof typeof machineMethods> = {
-  "machine/list": refuse,
-  "machine/pair": refuse,
-  "machine/revoke": refuse,
-};
+/** A tenant's connection overrides these methods (`scope.ts`). Any other connection is refused. */
+export function machines(): Feature<keyof typeof machineMethods> {
+  return {
+    name: "machines",
+    methods: {
+      routes: ["machine/*"],
+      table: async () => (await import("../../../shared/features/machines/protocol")).machineMethods,
+      handlers: () => ({ "machine/list": refuse, "machine/pair": refuse, "machine/revoke": refuse }),
+    },
+  };
+}

@@ -1,15 +1,20 @@
 // The server's end of a machine's connection. It passes calls from any process on, and their answers back.
 
 import { randomUUID } from "node:crypto";
+import {
+  MACHINE_CLOSES,
+  MACHINE_PROTOCOL,
+  MachineHello,
+  type MachineWelcome,
+} from "../../../shared/features/machines/protocol";
 import { describeIssues, messageOf } from "../../../shared/protocol/errors";
-import { MACHINE_CLOSES, MACHINE_PROTOCOL, MachineHello, type MachineWelcome } from "../../../shared/features/machines/protocol";
-import type { MachineLine } from "../../core/server";
+import type { MachineSocket } from "../../core/server";
 import type { Services } from "../../core/services";
+import { build } from "../../platform/installation";
+import { serverLog } from "../../platform/server-log";
 import type { Cluster } from "../database/cluster";
 import type { Token } from "../database/tenants";
-import { build } from "../../platform/installation";
 import { decode, encode, ToCaller, type ToCallee } from "../relay/messages";
-import { serverLog } from "../../platform/server-log";
 import { Channels } from "./channels";
 import type { Spaces } from "./spaces";
 
@@ -21,7 +26,7 @@ interface Parts {
   watch(tokenId: string): { revoked: Promise<void>; forget: () => void };
 }
 
-export async function serveMachine(parts: Parts, token: Token, line: MachineLine): Promise<void> {
+export async function serveMachine(parts: Parts, token: Token, line: MachineSocket): Promise<void> {
   const { cluster, spaces } = parts;
   const { tenant, label: name } = token;
   const [space, machines, connection] = [`${tenant}/${name}`, cluster.machinesOf(tenant), randomUUID()];

@@ -1,7 +1,6 @@
 // The OpenTelemetry SDK, which is a side bundle. The standard OTEL_ variables say where it sends, and how often.
 
-import type { Context, Meter, Tracer } from "@opentelemetry/api";
-import { ROOT_CONTEXT, trace, TraceFlags } from "@opentelemetry/api";
+import { ROOT_CONTEXT, trace, TraceFlags, type Context, type Meter, type Tracer } from "@opentelemetry/api";
 import { OTLPMetricExporter } from "@opentelemetry/exporter-metrics-otlp-http";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";

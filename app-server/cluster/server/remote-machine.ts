@@ -2,13 +2,13 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Job } from "../../core/sessions/runner";
 import { LeaseLost } from "../../core/sessions/lease";
-import type { Machines } from "../database/machines";
+import type { SessionRunner } from "../../core/sessions/runner";
 import type { AttachedEditors } from "../../platform/environment/editors";
 import { within } from "../../platform/environment/paths";
-import { remoteEnvironment, type RemoteMethod } from "../relay/environment";
+import type { Machines } from "../database/machines";
 import { Caller, type Call } from "../relay/caller";
+import { remoteEnvironment, type RemoteMethod } from "../relay/environment";
 import type { Fence, ToCaller } from "../relay/messages";
 import type { Channels } from "./channels";
 
@@ -23,14 +23,14 @@ const LOOKS: RemoteMethod[] = ["describe", "resolve", "stamp", "folderId", "list
 const FENCED: RemoteMethod[] = ["runCommand", "writeFiles", "git"];
 
 /** Emptied when the job ends, as what it has started may outlive it. */
-const jobs = new AsyncLocalStorage<{ job?: Job }>();
+const jobs = new AsyncLocalStorage<{ runner?: SessionRunner }>();
 
 /** A session that is deleted and made again counts its epochs afresh. */
-function fenceOf(job: Job): Fence {
-  return { sessionId: `${job.state().createdAt} ${job.sessionId}`, epoch: job.epoch };
+function fenceOf(runner: SessionRunner): Fence {
+  return { sessionId: `${runner.state().createdAt} ${runner.sessionId}`, epoch: runner.epoch };
 }
 
-export class LentMachine {
+export class RemoteMachine {
   readonly environment = remoteEnvironment((call) => this.call(call));
   private heardAt = 0;
 
@@ -40,9 +40,9 @@ export class LentMachine {
     private readonly caller: Caller,
   ) {}
 
-  static async reach(machines: Machines, name: string, channels: Channels): Promise<LentMachine> {
+  static async reach(machines: Machines, name: string, channels: Channels): Promise<RemoteMachine> {
     const caller = new Caller(channels.self, (message) => channels.publish("machine", message));
-    const machine = new LentMachine(machines, name, caller);
+    const machine = new RemoteMachine(machines, name, caller);
     await channels.listen(`machine answer ${channels.self}`, (answer: ToCaller) => {
       machine.heardAt = Date.now();
       caller.hear(answer);
@@ -50,9 +50,9 @@ export class LentMachine {
     return machine;
   }
 
-  aroundJob(job: Job, run: () => Promise<void>): Promise<void> {
-    const context: { job?: Job } = { job };
-    return jobs.run(context, run).finally(() => delete context.job);
+  aroundRunner(runner: SessionRunner, run: () => Promise<void>): Promise<void> {
+    const context: { runner?: SessionRunner } = { runner };
+    return jobs.run(context, run).finally(() => delete context.runner);
   }
 
   /** The editors' unsaved text is under the owner's terms, like the files that it stands for. */
@@ -78,27 +78,27 @@ export class LentMachine {
   private async call(call: Call & { method: RemoteMethod }): Promise<unknown> {
     const { method } = call;
     if (method === "awaitCommand") return this.caller.call(call);
-    const job = jobs.getStore()?.job;
-    if (Date.now() - this.heardAt > FRESH_MS) await this.waitIfAway(job, method);
+    const runner = jobs.getStore()?.runner;
+    if (Date.now() - this.heardAt > FRESH_MS) await this.waitIfAway(runner, method);
 
     let failure: Error | undefined;
     const onSilence = (seconds: number): void => {
       if (failure) throw failure;
-      if (job ? !job.isCurrent() || job.state().turn?.cancelRequested : seconds >= PATIENCE_SECONDS)
+      if (runner ? !runner.isCurrent() || runner.state().turn?.cancelRequested : seconds >= PATIENCE_SECONDS)
         throw this.away(method);
-      this.waitIfAway(job, method).catch((error: Error) => (failure = error));
+      this.waitIfAway(runner, method).catch((error: Error) => (failure = error));
     };
-    const fence = job && FENCED.includes(method) ? fenceOf(job) : undefined;
+    const fence = runner && FENCED.includes(method) ? fenceOf(runner) : undefined;
     return this.caller.call({ ...call, fence, onSilence });
   }
 
   /** Returns if the call is to be kept up. */
-  private async waitIfAway(job: Job | undefined, method: RemoteMethod): Promise<void> {
+  private async waitIfAway(runner: SessionRunner | undefined, method: RemoteMethod): Promise<void> {
     if (await this.isOnline()) return;
-    if (!job?.isCurrent() || !job.state().turn || job.state().turn?.cancelRequested) throw this.away(method);
-    if (job.state().turn?.waitingForMachine) return;
+    if (!runner?.isCurrent() || !runner.state().turn || runner.state().turn?.cancelRequested) throw this.away(method);
+    if (runner.state().turn?.waitingForMachine) return;
     // Under the write lock, under which a machine that comes back also wakes its turns.
-    const { turn } = await job.append(async ({ turn }) => {
+    const { turn } = await runner.append(async ({ turn }) => {
       if (!turn || turn.waitingForMachine || (await this.isOnline())) return [];
       const isParked = LOOKS.includes(method) && !turn.calls.some(({ started }) => started);
       return [{ type: "turn.waitingForMachine", name: this.name, isParked }];

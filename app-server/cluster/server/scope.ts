@@ -2,8 +2,9 @@
 
 import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { Result } from "../../../shared/protocol/methods";
 import { hasWork } from "../../../shared/state/status";
-import type { Assembly } from "../../core/assembly";
+import type { AppServer } from "../../core/app-server";
 import type { Handlers, Peer, Server } from "../../core/server";
 import type { Machines } from "../database/machines";
 
@@ -23,7 +24,7 @@ const FOR_ALL: Partial<Handlers> = {
   "network/set": async () => ({}),
 };
 
-async function allWorkersIdle(space: Assembly, peer: Peer): Promise<Record<string, never>> {
+async function allWorkersIdle(space: AppServer, peer: Peer): Promise<Record<string, never>> {
   const { store, log } = space.services;
   const [left, key] = [new AbortController(), `idle ${randomUUID()}`];
   peer.hold(key, () => left.abort());
@@ -37,12 +38,12 @@ async function allWorkersIdle(space: Assembly, peer: Peer): Promise<Record<strin
 }
 
 /** The operator's space. */
-export function scoped(space: Assembly, overrides: Partial<Handlers> = {}): Server {
+export function scoped(space: AppServer, overrides: Partial<Handlers> = {}): Server {
   const all = { ...FOR_ALL, "server/idle": (_: unknown, peer: Peer) => allWorkersIdle(space, peer), ...overrides };
   return { ...space, request: (method, params, peer) => space.request(method, params, peer, all) };
 }
 
-export function scopedToTenant(space: Assembly, machines: Machines, current: string | null): Server {
+export function scopedToTenant(space: AppServer, machines: Machines, current: string | null): Server {
   const operators = refusal("On a team's server this is the operator's to do.");
   return scoped(space, {
     ...{
@@ -52,7 +53,8 @@ export function scopedToTenant(space: Assembly, machines: Machines, current: str
       "provider/test": operators,
     },
     ...{ "mcp/login": operators, "mcp/restart": operators, "mcp/list": async () => ({ items: [] }) },
-    "model/ask": async (params, peer) => (params.baseUrl ? operators() : space.handlers["model/ask"](params, peer)),
+    "model/ask": async (params, peer) =>
+      params.baseUrl ? operators() : (space.request("model/ask", params, peer) as Promise<Result<"model/ask">>),
 
     "machine/list": async () => ({ items: await machines.paired(), tenant: machines.tenant, current }),
     "machine/pair": async ({ name }) => ({ code: await machines.offerPairing(name) }),

@@ -1,37 +1,37 @@
 // The spaces that this process has open. One opens when it is needed, and closes when it has been idle for a while.
 
-import type { Assemble, Assembly } from "../../core/assembly";
+import type { AppServer, CreateAppServer } from "../../core/app-server";
 import type { ServerOptions } from "../../core/server";
-import { Chore } from "../../platform/periodic-task";
-import type { Cluster } from "../database/cluster";
+import { PeriodicTask } from "../../platform/periodic-task";
 import { serverLog } from "../../platform/server-log";
 import { LOCAL_TENANT } from "../../platform/store/store";
-import { Sites } from "./backends";
+import type { Cluster } from "../database/cluster";
+import { Backends } from "./backends";
 
 const IDLE_MS = 60_000;
 
 interface Entry {
-  opening: Promise<Assembly>;
+  opening: Promise<AppServer>;
   users: number;
   usedAt: number;
 }
 
 export class Spaces {
   private readonly open = new Map<string, Entry>();
-  private readonly sites: Sites;
-  private readonly tidying = new Chore("close idle spaces", () => this.closeIdle());
+  private readonly backends: Backends;
+  private readonly tidying = new PeriodicTask("close idle spaces", () => this.closeIdle());
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly assemble: Assemble,
+    private readonly createAppServer: CreateAppServer,
     private readonly options: ServerOptions,
   ) {
-    this.sites = new Sites(cluster, options.variables);
+    this.backends = new Backends(cluster, options.variables);
     this.tidying.every(IDLE_MS / 4);
   }
 
   /** `name` is the operator's, `TENANT` or `TENANT/MACHINE`. */
-  async enter(name: string): Promise<{ space: Assembly; leave: () => void }> {
+  async enter(name: string): Promise<{ space: AppServer; leave: () => void }> {
     const entry = this.open.get(name) ?? { opening: this.start(name), users: 0, usedAt: 0 };
     this.open.set(name, entry);
     entry.users++;
@@ -42,7 +42,7 @@ export class Spaces {
     return { space, leave: () => void ([entry.users, entry.usedAt] = [entry.users - 1, Date.now()]) };
   }
 
-  async use<T>(name: string, work: (space: Assembly) => Promise<T>): Promise<T> {
+  async use<T>(name: string, work: (space: AppServer) => Promise<T>): Promise<T> {
     const { space, leave } = await this.enter(name);
     return work(space).finally(leave);
   }
@@ -54,19 +54,19 @@ export class Spaces {
     await Promise.allSettled([working, ...spaces.map(async (space) => (await space).close())]);
   }
 
-  private async start(name: string): Promise<Assembly> {
-    const { door } = this.options;
-    const site = await this.sites.of(name);
-    const space = await this.assemble(site, {
+  private async start(name: string): Promise<AppServer> {
+    const { role } = this.options;
+    const backend = await this.backends.of(name);
+    const space = await this.createAppServer(backend, {
       ...this.options,
       kind: "daemon",
-      door: door === "daemon" ? "serve" : door,
+      role: role === "daemon" ? "serve" : role,
     });
     this.warnOfNoWorker(space);
     return space;
   }
 
-  private warnOfNoWorker({ services: { log } }: Assembly): void {
+  private warnOfNoWorker({ services: { log } }: AppServer): void {
     const { members } = this.cluster;
     const text = "No worker is running, so this waits. The server's operator starts one with `tiller worker`.";
     // After the commit, since asking the database again from within a write would hold its lock meanwhile.

@@ -4,10 +4,10 @@ import type { Attributes } from "@opentelemetry/api";
 import { problemOf } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import { methods } from "../../../shared/protocol/methods";
-import type { Assembly } from "../../core/assembly";
-import type { Otlp } from "./otlp";
+import type { AppServer } from "../../core/app-server";
 import { serverLog } from "../../platform/server-log";
 import { payerOf } from "../../platform/store/store";
+import type { Otlp } from "./otlp";
 
 const ERROR = 2;
 
@@ -18,7 +18,7 @@ interface Watched {
   calls: Map<string, { name: string; at?: number }>;
 }
 
-export function observed(space: Assembly, otlp: Otlp): Assembly {
+export function observed(space: AppServer, otlp: Otlp): AppServer {
   const { store, log } = space.services;
   const { tracer, meter } = otlp;
   const ofTenant = { "tiller.tenant": payerOf(store.tenant) };

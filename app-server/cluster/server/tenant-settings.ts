@@ -1,12 +1,12 @@
 // A tenant's settings are the operator's choice of models, the tenant's caps, and what its users have set through methods.
 
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Neighbours } from "../../core/backend";
-import type { Caps } from "../database/tenants";
+import type { PubSub } from "../../core/backend";
 import { parseSettings, type ParsedSettings } from "../../platform/settings/formats";
 import type { Settings } from "../../platform/settings/schema";
 import { withEdits, type SettingsEdit, type UserSettings } from "../../platform/settings/settings-files";
 import type { Store } from "../../platform/store/store";
+import type { Caps } from "../database/tenants";
 
 const KEY = "settings";
 const NAME = "your settings on the server";
@@ -35,11 +35,11 @@ export class TenantSettings implements UserSettings {
   constructor(
     private readonly operator: UserSettings,
     private readonly store: Store,
-    private readonly neighbours: Neighbours,
+    private readonly pubSub: PubSub,
     private readonly home: string,
     private readonly caps: () => Promise<Caps>,
   ) {
-    neighbours.onNews(({ type }) => type === "settings" && (this.last = undefined));
+    pubSub.subscribe(({ type }) => type === "settings" && (this.last = undefined));
   }
 
   onChange(listener: (settings: Settings) => void): void {
@@ -77,7 +77,7 @@ export class TenantSettings implements UserSettings {
       await documents.put(KEY, pick(settings, FROM_TENANT));
     });
     this.last = undefined;
-    this.neighbours.tell({ type: "settings" });
+    this.pubSub.publish({ type: "settings" });
   }
 
   private async read(): Promise<ParsedSettings> {

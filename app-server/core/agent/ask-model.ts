@@ -5,58 +5,59 @@ import { ModelError } from "../../platform/models/failures";
 import { MissingKey } from "../../platform/models/keys";
 import { account } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
-import type { Endpoint, ModelRequest } from "../../platform/models/request";
+import type { Endpoint } from "../../platform/models/request";
 import { isDaemon } from "../../platform/store/hosts";
 import { makeRoom, noteOverflow } from "../context/make-room";
-import { recordUsage, withinBudgets } from "./call-model";
+import { recordUsage, withinBudgets, type ModelCall } from "./call-model";
 import type { Conversation } from "./conversation";
 import { prepareRequest } from "./prepare-request";
 import { retryAfter } from "./retries";
-import { tell, type Kit, type Step } from "./step";
+import { showNotice, type Step, type Toolset } from "./step";
 
 /** No tokenizer is this far from our estimate, so the server has cut the request. */
 const TRUNCATED_SHARE = 0.35;
 const MIN_TRUNCATED_TOKENS = 5000;
 
 /** One request to the model. It logs a reply, a retry or a compaction, or parks the turn, or throws. */
-export async function askModel(step: Step, kit: Kit): Promise<void> {
-  const { services, agent, job, conversation } = step;
+export async function askModel(step: Step, toolset: Toolset): Promise<void> {
+  const { services, agent, runner, conversation } = step;
   conversation.repeats.requireProgress();
   const endpoint = await endpointOrPark(step);
   if (!endpoint) return;
-  const request = await prepareRequest(step, kit, endpoint);
+  const request = await prepareRequest(step, toolset, endpoint);
   if (await makeRoom(step, endpoint)) return;
 
   const attemptId = randomUUID();
-  const reply = new Reply((kind, text) => services.feed.stream(job.sessionId, { attemptId, kind, text }));
-  const state = await withinBudgets(step, { endpoint, request, reply }, () =>
-    send(step, { attemptId, endpoint, request, reply }),
+  const reply = new Reply((kind, text) => services.feed.stream(runner.sessionId, { attemptId, kind, text }));
+  const state = await withinBudgets(step, { endpoint, request, reply }, (stream) =>
+    send(step, { attemptId, endpoint, request, reply }, stream),
   );
   if (!state) return;
 
   await warnIfTruncated(step, endpoint, reply);
   const { turn, inbox } = state;
   if (!turn?.answered || turn.cancelRequested || inbox.some(({ delivery }) => delivery === "steer")) return;
-  for (const ability of agent.abilities) await ability.afterAnswer?.(step);
+  for (const hook of agent.hooks) await hook.afterAnswer?.(step);
 }
 
-interface Attempt {
+interface Attempt extends ModelCall {
   attemptId: string;
-  endpoint: Endpoint;
-  request: ModelRequest;
-  reply: Reply;
 }
 
 /** Logs what the attempt has cost, however it ends. Returns the session's state if a reply was logged. */
-async function send(step: Step, { attemptId, endpoint, request, reply }: Attempt): Promise<SessionState | undefined> {
-  const { services, job, conversation, signal } = step;
+async function send(
+  step: Step,
+  { attemptId, endpoint, request, reply }: Attempt,
+  stream: () => Promise<void>,
+): Promise<SessionState | undefined> {
+  const { services, runner, conversation } = step;
   try {
-    await services.models.stream(endpoint, request, reply, signal);
+    await stream();
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     const retry = retryAfter(error, step, endpoint, request);
     const { usage } = await account(endpoint, reply.tokens);
-    if (retry) return void (await job.append(() => [{ ...retry, attemptId, usage }]));
+    if (retry) return void (await runner.append(() => [{ ...retry, attemptId, usage }]));
     await recordUsage(step, endpoint, reply);
     if (error.kind === "contextOverflow") return void (await noteOverflow(step, error));
     throw error;
@@ -64,12 +65,12 @@ async function send(step: Step, { attemptId, endpoint, request, reply }: Attempt
 
   const { stopReason = "aborted" } = reply;
   // A process that is leaving has no last word to log: whoever resumes the turn asks again.
-  if (stopReason === "aborted" && !job.isCurrent() && isDaemon(services.hosts.self))
+  if (stopReason === "aborted" && !runner.isCurrent() && isDaemon(services.hosts.self))
     return void (await recordUsage(step, endpoint, reply));
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
   const parts = isCutOff ? textAlone(reply.parts) : withUsableCallIds(reply.parts, conversation);
   const spend = await account(endpoint, reply.tokens);
-  return job.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
+  return runner.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
 }
 
 async function warnIfTruncated(
@@ -81,21 +82,21 @@ async function warnIfTruncated(
   if (sent < MIN_TRUNCATED_TOKENS || inputTokens > sent * TRUNCATED_SHARE) return;
   const fix =
     "Raise the server's context length (for Ollama, num_ctx or OLLAMA_CONTEXT_LENGTH), and set the model's contextWindow to match.";
-  await tell(
+  await showNotice(
     step,
     `${provider} counts far fewer tokens than it was sent, so it is dropping part of the conversation. ${fix}`,
   );
 }
 
 /** A daemon can be sent a key later, so its turn waits. Nobody can give one to a one-shot process. */
-async function endpointOrPark({ services, job, state }: Step): Promise<Endpoint | undefined> {
+async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoint | undefined> {
   const { models, settings, hosts } = services;
   try {
     return await models.endpoint((await settings.user()).settings, state.model);
   } catch (error) {
     if (!(error instanceof MissingKey) || !isDaemon(hosts.self)) throw error;
     const { provider } = error;
-    await job.append(() => (models.keys.hasFromClient(provider) ? [] : [{ type: "turn.waitingForKey", provider }]));
+    await runner.append(() => (models.keys.hasFromClient(provider) ? [] : [{ type: "turn.waitingForKey", provider }]));
     return undefined;
   }
 }

@@ -2,10 +2,11 @@
 
 import type { TillerError } from "../../../shared/protocol/errors";
 import type { SpendCap } from "../../../shared/protocol/model";
+import type { SessionState } from "../../../shared/protocol/session";
 import type { Spend } from "../../../shared/protocol/spend";
+import type { Settings } from "../../platform/settings/schema";
+import type { Store } from "../../platform/store/store";
 
-/** The key of the budget that triggers and initiative share. */
-export const AUTOMATION = "automation";
 /** What a dollar of a default budget allows of a model whose price is unknown. */
 export const UNPRICED_TOKENS_PER_USD = 200_000;
 
@@ -18,7 +19,11 @@ export interface Budget {
   spent: Spend;
   /** Of a cap in dollars that cannot bound a model with no known price: its name in that refusal. */
   needsPrice?: string;
+  /** Tiller chose the limit, and the user can let the work go on past it. */
+  isDefault?: boolean;
   refusal(part: Part): TillerError;
+  /** For a budget that no session's log keeps count of: stores a request's real cost, in the transaction that frees its reservation. */
+  record?(store: Store, spent: Spend): Promise<unknown>;
 }
 
 export function wouldExceed(budget: Budget, spend: Spend): boolean {
@@ -34,4 +39,21 @@ export function spentPartOf(budget: Budget): Part | undefined {
 
 function dollarsOf({ needsPrice }: Budget, { usd, unpricedTokens }: Spend): number {
   return needsPrice ? usd : usd + unpricedTokens / UNPRICED_TOKENS_PER_USD;
+}
+
+export type Caps = NonNullable<Settings["spendCaps"]>;
+
+/** Whose request it is. */
+export interface Payer {
+  /** The session, then those that it works for. It is empty for a request of no session. */
+  sessions: SessionState[];
+  /** Tiller makes the request unprompted, whatever its session is doing. */
+  isAutomated?: boolean;
+}
+
+export interface BudgetSource {
+  /** It must not read the store: a request to which no budget applies skips the reservation and its transaction. */
+  appliesTo(payer: Payer, caps: Caps): boolean;
+  /** Runs inside the reservation's transaction, which `store` belongs to. It may throw to refuse the request. */
+  list(payer: Payer, caps: Caps, store: Store): Promise<Budget[]>;
 }

@@ -1,4 +1,4 @@
-// The one way from a session to a model, so that no request escapes the budgets.
+// Every request to a model goes through this file, so that none escapes the budgets.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
@@ -11,11 +11,11 @@ import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Masker } from "../../platform/secrets/masker";
 import type { Services } from "../services";
+import { requireSession } from "../sessions/batch";
 import { learnSecrets } from "../sessions/learn-secrets";
-import { find } from "../sessions/batch";
-import type { Job } from "../sessions/runner";
 import { ancestorsOf } from "../sessions/lineage";
-import { budgetsOf, hasBudget, requireGoalTurns, requireRemaining } from "./budgets";
+import type { SessionRunner } from "../sessions/runner";
+import { budgetsOf, budgetSourcesOf, requireRemaining } from "./budgets";
 
 const BRIEF_TIMEOUT_MS = 120_000;
 
@@ -26,36 +26,44 @@ export interface Caller {
   signal: AbortSignal;
   ancestors?: SessionState[];
   /** Its slot is given up while the request waits for room in a budget. */
-  job?: Job;
-  /** The request counts against the budget of triggers and initiative, whatever its session is doing. */
+  runner?: SessionRunner;
+  /** Tiller makes the request unprompted, whatever its session is doing. */
   isAutomated?: boolean;
 }
 
+export interface ModelCall {
+  endpoint: Endpoint;
+  request: ModelRequest;
+  /** It is filled as the reply streams in. */
+  reply: Reply;
+}
+
 /**
- * Runs `send`, which makes the request and logs its cost, once every budget has room for it.
- * `send` must wait for no other request, as that one may be waiting for this one's room.
+ * Calls `attempt` once every budget has room for the request. `attempt` sends the request with `stream`, and logs its cost.
+ * It must wait for no other request, as that one may be waiting for this one's room.
  */
 export async function withinBudgets<T>(
   caller: Omit<Caller, "state"> & Partial<Caller>,
-  { endpoint, request, reply }: { endpoint: Endpoint; request: ModelRequest; reply: Reply },
-  send: () => Promise<T>,
+  { endpoint, request, reply }: ModelCall,
+  attempt: (stream: () => Promise<void>) => Promise<T>,
 ): Promise<T> {
-  const { services, state, signal, job, isAutomated } = caller;
+  const { services, state, signal, runner, isAutomated } = caller;
+  const send = (): Promise<T> => attempt(() => services.models.stream(endpoint, request, reply, signal));
   const known = state ? [state, ...(caller.ancestors ?? (await ancestorsOf(services.log, state)))] : [];
   const caps = (await services.settings.user()).settings.spendCaps ?? {};
-  if (!hasBudget(caps, { sessions: known, isAutomated })) return send();
+  const sources = budgetSourcesOf(services);
+  if (!sources.some((source) => source.appliesTo({ sessions: known, isAutomated }, caps))) return send();
 
   const unpricedModel = (await hasPrice(endpoint)) ? undefined : endpoint.ref;
   const settle = await services.reservations.reserve({
     sessionId: state?.sessionId,
     cost: spendOf(await worstCaseOf(endpoint, request)),
     signal,
-    whileWaiting: job && ((wait) => job.withoutSlot(wait)),
+    whileWaiting: runner && ((wait) => runner.withoutSlot(wait)),
     async budgets(store) {
       const sessions = [];
-      for (const { sessionId } of known) sessions.push((await find(store, sessionId)).state);
-      requireGoalTurns(sessions);
-      const budgets = await budgetsOf(services, store, caps, { sessions, isAutomated });
+      for (const { sessionId } of known) sessions.push((await requireSession(store, sessionId)).state);
+      const budgets = await budgetsOf(sources, { sessions, isAutomated }, caps, store);
       requireRemaining(budgets, unpricedModel);
       return budgets;
     },
@@ -78,12 +86,34 @@ export async function askOnce(caller: Caller, endpoint: Endpoint, question: Ques
   const reply = new Reply();
   const limited = withLimit(endpoint, question.maxTokens);
   const request = requestOf(question, await maskerForQuestion(caller));
-  await withinBudgets(caller, { endpoint: limited, request, reply }, () =>
-    caller.services.models
-      .stream(limited, request, reply, caller.signal)
-      .finally(() => recordUsage(caller, endpoint, reply)),
+  await withinBudgets(caller, { endpoint: limited, request, reply }, (stream) =>
+    stream().finally(() => recordUsage(caller, endpoint, reply)),
   );
   caller.signal.throwIfAborted();
+  return answerOf(reply);
+}
+
+/** A request that belongs to no session. Its cost counts for the day. If `signal` aborts, it returns what it has. */
+export async function askWithoutSession(
+  services: Services,
+  endpoint: Endpoint,
+  question: Question,
+  signal: AbortSignal,
+): Promise<Result<"model/ask">> {
+  const reply = new Reply();
+  const call = {
+    endpoint: withLimit(endpoint, question.maxTokens),
+    request: requestOf(question, services.secrets.masker()),
+    reply,
+  };
+  const addToLedger = async (): Promise<void> =>
+    services.store.ledger.add((await account(endpoint, reply.tokens)).usage);
+  try {
+    await withinBudgets({ services, signal }, call, (stream) => stream().finally(addToLedger));
+  } catch (error) {
+    // The signal's reason is thrown by a request that was still waiting for room in a budget.
+    if (error !== signal.reason) throw error;
+  }
   return answerOf(reply);
 }
 
@@ -93,18 +123,18 @@ function maskerForQuestion({ services, state }: Caller): Promise<Masker> {
 }
 
 /** A side request does not pass through the log, so it is masked here. */
-export function requestOf({ system, text, effort = "default" }: Question, masker: Masker): ModelRequest {
+function requestOf({ system, text, effort = "default" }: Question, masker: Masker): ModelRequest {
   const messages = [{ role: "user" as const, text: masker.mask(text) }];
   return { system: masker.mask(system.trim()), tools: [], messages, effort, cacheKey: "aside" };
 }
 
-export function withLimit(endpoint: Endpoint, maxTokens: number | undefined): Endpoint {
+function withLimit(endpoint: Endpoint, maxTokens: number | undefined): Endpoint {
   return maxTokens
     ? { ...endpoint, maxOutputTokens: Math.min(maxTokens, endpoint.maxOutputTokens ?? Infinity) }
     : endpoint;
 }
 
-export function answerOf({ parts, tokens, stopReason }: Reply): Result<"model/ask"> {
+function answerOf({ parts, tokens, stopReason }: Reply): Result<"model/ask"> {
   return {
     text: textOfParts(parts).trim(),
     tokens: tokens.inputTokens + tokens.outputTokens,

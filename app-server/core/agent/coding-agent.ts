@@ -1,16 +1,30 @@
+import type { SessionState } from "../../../shared/protocol/session";
 import { compactCommand } from "../context/compact-methods";
+import type { FeatureHost } from "../feature-host";
 import { builtInTools } from "../tools/built-in";
 import { instructionFiles } from "./instruction-files";
 import { sessionNotes } from "./session-notes";
-import { permissionsCommand } from "./slash-commands";
-import type { Ability, Agent } from "./step";
+import { helpCommand, permissionsCommand } from "./slash-commands";
+import type { Agent, AgentHooks } from "./step";
 import system from "./system-prompt.md";
 
-/** The agent behind a chat. Earlier abilities wrap a call from further out. */
-export function codingAgent(abilities: Ability[]): Agent {
-  const own: Ability = {
-    equip: () => ({ tools: builtInTools, source: sessionNotes() }),
-    commands: () => [compactCommand, permissionsCommand],
-  };
-  return { system, abilities: [own, { equip: () => ({ source: instructionFiles() }) }, ...abilities] };
+const builtIn: AgentHooks = {
+  toolset: () => ({ tools: builtInTools, context: sessionNotes() }),
+  commands: () => [compactCommand, permissionsCommand],
+};
+const instructions: AgentHooks = { toolset: () => ({ context: instructionFiles() }) };
+const help: AgentHooks = { commands: () => [helpCommand] };
+
+/** An agent with Tiller's system prompt and built-in tools. Earlier hooks wrap a tool call from further out. */
+export function codingAgent(hooks: (AgentHooks | undefined)[]): Agent {
+  return { system, hooks: [builtIn, instructions, ...hooks.filter((one) => one !== undefined)] };
+}
+
+/** It has the hooks of every feature. `/help` comes last, so that a user's own command can take that name. */
+export function chatAgent(features: FeatureHost): Agent {
+  return codingAgent([...features.all("hooks"), help]);
+}
+
+export function agentOf(features: FeatureHost, state: SessionState): Agent {
+  return features.kindOf(state).agent ?? chatAgent(features);
 }

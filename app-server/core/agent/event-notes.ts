@@ -1,30 +1,25 @@
-import type { SessionEvent } from "../../../shared/protocol/events";
-import { firstOf } from "../../../shared/state/wording";
+// What the model reads for a message or an event. The features' folds supply the wording for their own.
 
-const MAX_PATHS = 50;
-const REREAD = "Read a file again before you rely on it.";
+import { featureFolds } from "../../../shared/features/folds";
+import type { SessionEvent } from "../../../shared/protocol/events";
+import type { Message } from "../../../shared/protocol/turn";
+import { tagged } from "../../../shared/state/tagged";
 
 /** What the model is told of what happens between its steps, such as the user's changes to its work. */
-export function newsOf(event: SessionEvent): string | undefined {
-  const paths = "paths" in event ? firstOf(event.paths, MAX_PATHS).join(", ") : "";
-  switch (event.type) {
-    case "changes.discarded":
-      return event.dropped
-        ? `The user dropped these changes of yours. Do not make them again unless asked. ${REREAD}\n${event.dropped}`
-        : `The user discarded your changes to: ${paths}. ${REREAD}`;
-    case "changes.undone":
-      return event.what === "discard" ? `The user brought back your discarded changes to: ${paths}.` : undefined;
-    case "checkpoint.restored":
-      if (event.scope === "files")
-        return paths ? `The user put these files back to a checkpoint: ${paths}. ${REREAD}` : undefined;
-      return event.scope === "conversation"
-        ? `The user rewound this conversation and left the files alone, so they may hold later changes. ${REREAD}`
-        : undefined;
-    case "file.revealed":
-      return `The user has revealed ${event.name} to you. Read it again to see the values behind its masks.`;
-    case "initiative.shared":
-      return `On its own initiative, Tiller has told the user about ${event.share.project}: ${event.share.text}`;
-    default:
-      return undefined;
-  }
+export function noteForModel(event: SessionEvent): string | undefined {
+  return featureFolds.map((fold) => fold.noteForModel?.(event)).find(Boolean);
+}
+
+export function messageForModel(message: Message): string {
+  const ofFeature = featureFolds.map((fold) => fold.messageForModel?.(message)).find(Boolean);
+  if (ofFeature) return ofFeature;
+  const { source, from, outcome, text, expansion, attachments } = message;
+  if (source === "task") return tagged("notification", { from: from?.name, outcome }, text);
+  const attached = attachments.map(({ path, lines, text, comment }) =>
+    [tagged("attachment", { path, lines }, text), ...(comment ? [`My comment on those lines: ${comment}`] : [])].join(
+      "\n",
+    ),
+  );
+  const words = source === "agent" ? tagged("message", { from: from?.name }, text) : (expansion ?? text);
+  return [...attached, words].join("\n\n");
 }

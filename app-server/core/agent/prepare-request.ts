@@ -6,31 +6,31 @@ import { resultsToClear } from "../context/clear-results";
 import { learnSecrets } from "../sessions/learn-secrets";
 import { definitionOf } from "../tools/tool";
 import type { Prompt } from "./conversation";
-import type { ContextNote, Kit, Step } from "./step";
+import type { ContextNote, Step, Toolset } from "./step";
 
 /** All that a request carries is logged first, so the next one can repeat it byte for byte. */
-export async function prepareRequest(step: Step, kit: Kit, endpoint: Endpoint): Promise<ModelRequest> {
-  const { job, state, conversation } = step;
-  offerRareTools(step, kit);
-  const prompt = promptFor(step, kit);
-  const notes = (await Promise.all(kit.sources.map(async (source) => source(step)))).flat();
+export async function prepareRequest(step: Step, toolset: Toolset, endpoint: Endpoint): Promise<ModelRequest> {
+  const { runner, state, conversation } = step;
+  offerRareTools(step, toolset);
+  const prompt = promptFor(step, toolset);
+  const notes = (await Promise.all(toolset.contextSources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = [
     ...(prompt === conversation.prompt ? [] : [{ type: "prompt.prepared" as const, ...prompt }]),
     ...(await newNotes(step, notes)).map((note) => ({ type: "context.added" as const, ...note })),
     ...(await resultsToClear(step)),
   ];
   if (drafts.length) {
-    await job.append(() => drafts);
-    for (const event of await job.eventsAfter(conversation.seq)) conversation.add(event);
+    await runner.append(() => drafts);
+    for (const event of await runner.eventsAfter(conversation.seq)) conversation.add(event);
   }
   const { messages } = conversation;
-  const imageData = await imagesFor(step, kit, endpoint);
+  const imageData = await imagesFor(step, toolset, endpoint);
   return {
     ...(conversation.prompt ?? prompt),
     messages,
     imageData,
     effort: state.effort,
-    cacheKey: job.sessionId.slice(0, 64),
+    cacheKey: runner.sessionId.slice(0, 64),
   };
 }
 
@@ -42,30 +42,30 @@ async function newNotes({ services, state, conversation }: Step, notes: ContextN
   return differing.filter(({ key, text }) => conversation.context.get(key) !== masker.mask(text));
 }
 
-function offerRareTools({ conversation }: Step, kit: Kit): void {
+function offerRareTools({ conversation }: Step, toolset: Toolset): void {
   const { messages, prompt, seq } = conversation;
   const latest = messages.slice(
-    messages.findLastIndex((message) => message.seq <= kit.lookedAtSeq && message.role === "assistant") + 1,
+    messages.findLastIndex((message) => message.seq <= toolset.checkedAtSeq && message.role === "assistant") + 1,
   );
   const texts = latest.flatMap((message) => {
     if (message.role === "assistant")
       return message.parts.flatMap((part) => (part.type === "toolCall" ? part.call.arguments : []));
     return message.role === "user" && message.origin !== "note" ? message.text : [];
   });
-  kit.lookedAtSeq = seq;
-  for (const tool of kit.unoffered) {
+  toolset.checkedAtSeq = seq;
+  for (const tool of toolset.deferred) {
     const isWanted =
       prompt?.tools.some(({ name }) => name === tool.name) || texts.some((text) => tool.offeredAfter?.test(text));
-    if (isWanted && kit.unoffered.delete(tool)) kit.isInPrompt = false;
+    if (isWanted && toolset.deferred.delete(tool)) toolset.isInPrompt = false;
   }
 }
 
 /** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
-function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: Kit): Prompt {
-  if (prompt && kit.isInPrompt) return prompt;
-  kit.isInPrompt = true;
+function promptFor({ agent: own, state, conversation: { prompt } }: Step, toolset: Toolset): Prompt {
+  if (prompt && toolset.isInPrompt) return prompt;
+  toolset.isInPrompt = true;
   const agent = state.agent ?? undefined;
-  const tools = kit.tools.filter((tool) => !kit.unoffered.has(tool)).map(definitionOf);
+  const tools = toolset.tools.filter((tool) => !toolset.deferred.has(tool)).map(definitionOf);
   const logged = new Map(prompt?.tools.map((tool) => [tool.name, tool]));
   const isKnown = (tool: ToolDefinition): boolean => isDeepStrictEqual(logged.get(tool.name), tool);
   if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && tools.every(isKnown)) return prompt;
@@ -77,7 +77,7 @@ function promptFor({ agent: own, state, conversation: { prompt } }: Step, kit: K
 
 async function imagesFor(
   { services, conversation }: Step,
-  { images }: Kit,
+  { images }: Toolset,
   endpoint: Endpoint,
 ): Promise<Map<string, string>> {
   const data = new Map<string, string>();

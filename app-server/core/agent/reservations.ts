@@ -9,13 +9,13 @@ import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Reservation } from "../../platform/store/spending";
 import type { Store } from "../../platform/store/store";
-import { AUTOMATION, wouldExceed, type Budget } from "./budget";
+import { wouldExceed, type Budget } from "./budget";
 
 /** Nothing announces that another process has settled a request, or has died. */
 const POLL_MS = 250;
 
-/** This process's requests under way. A reservation that could not be deleted, from a full disk say, is not among them. */
-const underWay = new Set<string>();
+/** This process's requests under way, with the budgets that they count against. A reservation that could not be deleted, from a full disk say, is not among them. */
+const underWay = new Map<string, Budget[]>();
 
 export interface Claim {
   sessionId?: string;
@@ -44,7 +44,7 @@ export class Reservations {
   /** Waits while other requests may use up what is left of a budget. */
   async reserve(claim: Claim): Promise<Settle> {
     const id = randomUUID();
-    underWay.add(id);
+    underWay.set(id, []);
     try {
       const full = await this.tryReserve(id, claim);
       if (full) {
@@ -74,6 +74,7 @@ export class Reservations {
       if (full) return full.key;
       const reservation = { id, host: this.hosts.self, budgets: budgets.map(({ key }) => key), cost: claim.cost };
       await store.spending.setReservations([...others, reservation]);
+      underWay.set(id, budgets);
       return undefined;
     });
   }
@@ -122,11 +123,10 @@ export class Reservations {
 
   private async settle(id: string, spent: Spend): Promise<void> {
     try {
-      await this.store.writeSpending(async ({ spending }) => {
-        const all = await spending.reservations();
-        await spending.setReservations(all.filter((other) => other.id !== id));
-        if (all.find((other) => other.id === id)?.budgets.includes(AUTOMATION))
-          await spending.setOfAutomation(addSpend((await spending.ofAutomation()).spent, spent));
+      await this.store.writeSpending(async (store) => {
+        const all = await store.spending.reservations();
+        await store.spending.setReservations(all.filter((other) => other.id !== id));
+        for (const budget of underWay.get(id) ?? []) await budget.record?.(store, spent);
       });
     } catch (error) {
       serverLog("Cannot settle a request's cost", error);

@@ -9,12 +9,12 @@ import { mayHoldCredentials } from "../../platform/secrets/secret-files";
 import { subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
-import { isUnattended, NOBODY_TO_ASK } from "../approvals/restrictions";
+import { NOBODY_TO_ASK, restrictionsOf } from "../approvals/restrictions";
 import { learnSecrets, mayShowCredential } from "../sessions/learn-secrets";
 import { refuseMasks } from "../tools/masks";
 import { spill } from "../tools/spill";
 import { ToolError, type PreparedCall, type Tool, type ToolContext, type ToolResult } from "../tools/tool";
-import type { Kit, Step } from "./step";
+import type { Step, Toolset } from "./step";
 
 const MAX_PARALLEL_CALLS = 16;
 /** Calls whose arguments go to a program or a server. The tools that write files see to their own masks. */
@@ -33,8 +33,8 @@ interface Allowed extends OpenCall {
 type Gate = Allowed | { draft: Draft };
 
 /** Takes the reply's next call through the gate and runs it, together with the read-only calls that follow it. */
-export async function runTools(step: Step, { tools }: Kit): Promise<void> {
-  const { services, job, state, turn } = step;
+export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
+  const { services, runner, state, turn } = step;
   const layers = await layersOf(services, state);
   for (const { settings, withheld = {} } of layers)
     for (const one of [settings, withheld]) services.secrets.learnSettings(one);
@@ -46,13 +46,13 @@ export async function runTools(step: Step, { tools }: Kit): Promise<void> {
     const gate = await passGate(step, tools, shared, open);
     const isParallel = "ready" in gate && ["read", "fetch"].includes(gate.ready.access?.kind ?? "read");
     if (batch.length && !isParallel) break;
-    if ("draft" in gate) return void (await job.append(() => [gate.draft]));
+    if ("draft" in gate) return void (await runner.append(() => [gate.draft]));
     batch.push(gate);
     if (!isParallel) break;
   }
 
   // Committed before anything runs: after a crash, a call that has started is never run again.
-  const started = await job.append(({ turn }) =>
+  const started = await runner.append(({ turn }) =>
     turn?.cancelRequested
       ? []
       : batch.map(({ call: { callId }, reason }) => ({ type: "tool.started", callId, reason })),
@@ -65,8 +65,8 @@ export async function runTools(step: Step, { tools }: Kit): Promise<void> {
 async function runAndLog(step: Step, { call, answer, ready, context, liveOutput }: Allowed): Promise<void> {
   const running = { step, call, access: ready.access, context };
   await learnNamedFiles(step, ready.access);
-  const run = step.agent.abilities.reduceRight(
-    (inner, ability) => () => ability.aroundCall?.(running, inner) ?? inner(),
+  const run = step.agent.hooks.reduceRight(
+    (inner, hook) => () => hook.aroundCall?.(running, inner) ?? inner(),
     () => ready.run(answer ?? undefined),
   );
   const { alsoLog = [], isLogged, ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
@@ -74,7 +74,7 @@ async function runAndLog(step: Step, { call, answer, ready, context, liveOutput 
   if (isLogged) return;
   // Masked here as well as in the log, because a cut may fall inside a secret, and the whole is stored apart.
   const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result.output));
-  await step.job.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
+  await step.runner.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
 /** They may lie outside the workspace, or be gone once the command has run. */
@@ -108,7 +108,7 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
     if (behavior === "deny") return deny(`Denied. ${reason}`);
     if (!access || behavior === "allow") return { ...open, ready, context, liveOutput, reason };
-    if (isUnattended(step.state)) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
+    if (restrictionsOf(step.services, step.state)?.isUnattended) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
 
     const { version = "", ...shown } = await previewOf(ready, context);
     const binding = "path" in access ? `${access.path}@${version}` : unsavedOf(access).join("\n");
@@ -151,7 +151,7 @@ function liveOutputOf({ services, state }: Step, callId: string): MaskedStream {
 }
 
 function contextOf(
-  { services, job, state, conversation, environment, signal }: Step,
+  { services, runner, state, conversation, environment, signal }: Step,
   shared: Shared,
   { callId, name }: ToolCall,
   liveOutput: MaskedStream,
@@ -160,8 +160,8 @@ function contextOf(
   return {
     ...{ services, state, environment, signal, callId, workDir: state.workDir, ...shared },
     onOutput: (text) => liveOutput.write(text),
-    interjection: () => job.interjection(),
-    withoutSlot: (wait) => job.withoutSlot(wait),
+    interjection: () => runner.interjection(),
+    withoutSlot: (wait) => runner.withoutSlot(wait),
     knownFile: (path) => conversation.files.get(path),
     isReadable: (path) => (isReadable ??= readableFilter(name, shared.policy))(path),
   };

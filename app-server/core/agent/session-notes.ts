@@ -1,6 +1,5 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
-import type { SessionState } from "../../../shared/protocol/session";
-import { isSealed } from "../approvals/restrictions";
+import { restrictionsOf } from "../approvals/restrictions";
 import type { ContextNote, ContextSource, Step } from "./step";
 
 const MODES: Record<PermissionMode, string> = {
@@ -15,13 +14,15 @@ export function sessionNotes(): ContextSource {
   let workspace: ContextNote | undefined;
   return async (step) => [
     (workspace ??= { key: "workspace", text: await describeWorkspace(step) }),
-    { key: "permissions", text: describeMode(step.state) },
+    { key: "permissions", text: describeMode(step) },
     ...backgroundNote(step),
   ];
 }
 
-function describeMode({ permissionMode, lineage, trial }: SessionState): string {
-  if (trial && permissionMode !== "plan") return "Edits and commands in the working folder need no approval.";
+function describeMode({ services, state }: Step): string {
+  const { permissionMode, lineage } = state;
+  const modeNote = restrictionsOf(services, state)?.modeNote;
+  if (modeNote && permissionMode !== "plan") return modeNote;
   return lineage && permissionMode === "plan" ? "Edits and commands are refused: only read." : MODES[permissionMode];
 }
 
@@ -41,7 +42,7 @@ async function describeWorkspace({ services, state, environment }: Step): Promis
     `Date: ${new Date().toDateString()}`,
   ];
   if (roots.length) facts.push(`Other folders of the workspace, to be named by absolute path: ${roots.join(", ")}`);
-  if (!isSealed(state) && (await services.settings.user()).settings.sandbox) {
+  if (!restrictionsOf(services, state) && (await services.settings.user()).settings.sandbox) {
     facts.push(
       "Commands run unasked in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.",
     );

@@ -5,7 +5,7 @@ import type { SessionState, Turn } from "../../../shared/protocol/session";
 import type { Environment } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import type { Services } from "../services";
-import type { Job } from "../sessions/runner";
+import type { SessionRunner } from "../sessions/runner";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool";
 import type { Conversation } from "./conversation";
 
@@ -30,39 +30,39 @@ export type SlashCommand = SlashCommandInfo &
 
 export type CommandOutcome = string | Omit<Draft<"command.finished">, "type" | "name">;
 
-export interface Equipment {
+export interface ToolsetPart {
   tools?: Tool[];
-  source?: ContextSource;
+  context?: ContextSource;
 }
 
 /** How anything adds to the agent. The loop knows these hooks, and none of their users. */
-export interface Ability {
+export interface AgentHooks {
   /** Before anything else in a step. True if it has taken the step for itself, and logged something. */
   prepare?(step: Step): Promise<boolean>;
   /** Asked in each turn, and after a compaction. A source lives that long, so it can remember what it has looked at. */
-  equip?(step: Step): Equipment | Promise<Equipment>;
+  toolset?(step: Step): ToolsetPart | Promise<ToolsetPart>;
   commands?(environment: Environment, roots: string[], sessionId?: string): SlashCommand[] | Promise<SlashCommand[]>;
   /** Wraps each call that was allowed. */
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
   /** The model has had the last word, and the turn is about to end. */
   afterAnswer?(step: Step): Promise<void>;
   /** Work that it has put off must be done before the turn ends, or this process lets go of it. It does not throw. */
-  settle?(sessionId: string): Promise<void> | undefined;
+  flush?(sessionId: string): Promise<void> | undefined;
 }
 
 /** What makes one kind of session differ from another. */
 export interface Agent {
   system: string;
-  abilities: Ability[];
+  hooks: AgentHooks[];
 }
 
 /** What is gathered once for a turn. */
-export interface Kit {
+export interface Toolset {
   tools: Tool[];
   /** The rare ones that nothing has called for, up to that event. */
-  unoffered: Set<Tool>;
-  lookedAtSeq: number;
-  sources: ContextSource[];
+  deferred: Set<Tool>;
+  checkedAtSeq: number;
+  contextSources: ContextSource[];
   /** In base64, by blob id, as far as they have been read. */
   images: Map<string, string>;
   /** Whether the logged prompt is known to offer all the others. */
@@ -73,7 +73,7 @@ export interface Kit {
 export interface Step {
   services: Services;
   agent: Agent;
-  job: Job;
+  runner: SessionRunner;
   /** With the rights that it inherits. */
   state: SessionState;
   /** The sessions that it works for, its parent first. */
@@ -84,26 +84,26 @@ export interface Step {
   signal: AbortSignal;
 }
 
-export async function settle({ agent, job }: Pick<Step, "agent" | "job">): Promise<void> {
-  await Promise.all(agent.abilities.flatMap((ability) => ability.settle?.(job.sessionId) ?? []));
+export async function flushHooks({ agent, runner }: Pick<Step, "agent" | "runner">): Promise<void> {
+  await Promise.all(agent.hooks.flatMap((hook) => hook.flush?.(runner.sessionId) ?? []));
 }
 
 /** Tells the user something, once in a session. */
-export async function tell({ job, conversation }: Step, text: string): Promise<void> {
+export async function showNotice({ runner, conversation }: Step, text: string): Promise<void> {
   if (conversation.notices.has(text)) return;
   conversation.notices.add(text);
-  await job.append(() => [{ type: "notice.added", text }]);
+  await runner.append(() => [{ type: "notice.added", text }]);
 }
 
 /** Where two have one name, the earlier ability's holds. */
 export async function commandsOf(
-  { abilities }: Agent,
+  { hooks }: Agent,
   environment: Environment,
   roots: string[],
   sessionId?: string,
 ): Promise<SlashCommand[]> {
   const all = (
-    await Promise.all(abilities.map(async (ability) => (await ability.commands?.(environment, roots, sessionId)) ?? []))
+    await Promise.all(hooks.map(async (hook) => (await hook.commands?.(environment, roots, sessionId)) ?? []))
   ).flat();
   return all.filter(
     ({ name }, index) => all.findIndex((other) => other.name.toLowerCase() === name.toLowerCase()) === index,

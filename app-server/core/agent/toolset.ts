@@ -1,11 +1,11 @@
 import type { SessionAgent } from "../../../shared/protocol/agent";
 import { TillerError } from "../../../shared/protocol/errors";
 import { matchesWildcards } from "../approvals/patterns";
-import type { Kit, Step } from "./step";
+import type { Step, Toolset } from "./step";
 
 /** What the abilities offer, as far as the session's agent and those that it works for may use it. */
-export async function gather(step: Step): Promise<Kit> {
-  const all = await Promise.all(step.agent.abilities.map(async (ability) => (await ability.equip?.(step)) ?? {}));
+export async function buildToolset(step: Step): Promise<Toolset> {
+  const all = await Promise.all(step.agent.hooks.map(async (hook) => (await hook.toolset?.(step)) ?? {}));
   const { agent } = step.state;
   // Of two with one name, the later holds, so a client can put its own tool in the place of a built-in one.
   const offered = [...new Map(all.flatMap(({ tools = [] }) => tools).map((tool) => [tool.name, tool])).values()];
@@ -28,9 +28,9 @@ export async function gather(step: Step): Promise<Kit> {
   const tools = offered.filter(({ name }) => [step.state, ...step.ancestors].every((one) => mayUse(one.agent, name)));
   return {
     tools,
-    unoffered: new Set(tools.filter(({ offeredAfter }) => offeredAfter && !agent?.tools)),
-    lookedAtSeq: 0,
-    sources: agent?.standsAlone ? [] : all.flatMap(({ source }) => source ?? []),
+    deferred: new Set(tools.filter(({ offeredAfter }) => offeredAfter && !agent?.tools)),
+    checkedAtSeq: 0,
+    contextSources: agent?.standsAlone ? [] : all.flatMap(({ context }) => context ?? []),
     images: new Map(),
     isInPrompt: false,
   };

@@ -49,7 +49,7 @@ export async function confinementOf(environment: Environment, context: PolicyCon
         join(own.home, name),
       ),
       own.settingsFile,
-      ...context.hidden,
+      ...context.hidden.map(({ path }) => path),
       ...files.filter(hasSecretName),
       ...restricted("read"),
     ],

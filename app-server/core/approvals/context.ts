@@ -1,17 +1,17 @@
-import { join } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { rulesOf, type Layer } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
-import { CASES_FOLDER } from "./places";
+import { restrictionsOf, restrictLayer } from "./restrictions";
 import type { PolicyContext } from "./rules";
-import { isSealed, sealed } from "./restrictions";
 import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
-export async function layersOf({ workspaces, environments }: Services, state: SessionState): Promise<Layer[]> {
+export async function layersOf(services: Services, state: SessionState): Promise<Layer[]> {
+  const { workspaces, environments } = services;
   const layers = await workspaces.layers(environments[state.environment], foldersOf(state));
-  return isSealed(state) ? layers.map((layer) => sealed(layer, state)) : layers;
+  const restrictions = restrictionsOf(services, state);
+  return restrictions ? layers.map((layer) => restrictLayer(layer, restrictions)) : layers;
 }
 
 export async function policyContextOf(
@@ -27,7 +27,7 @@ export async function policyContextOf(
     ...{ cwd, workDir, worktree, roots, permissionMode, workspaceAccess: state.agent?.workspaceAccess },
     rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
     own,
-    hidden: [join(own.home, CASES_FOLDER), ...(state.trial?.hidden ?? [])],
+    hidden: services.features.hiddenPaths(state, own.home),
     secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, foldersOf(state))),
   };
 }

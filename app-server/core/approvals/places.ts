@@ -8,9 +8,6 @@ type Isolated = Pick<SessionState, "worktree">;
 
 export const IGNORE_FILES = [".tillerignore", ".cursorignore"];
 
-/** In TILLER_HOME: the cases of `tiller eval`. */
-export const CASES_FOLDER = "evals";
-
 /** Writing in these changes what later runs without asking. */
 export const CONFIGURATION = [
   ".tiller",
@@ -57,10 +54,6 @@ export function isTillersOwn(path: string, { own }: { own: { home: string; setti
     path === own.settingsFile ||
     (inner !== undefined && /^$|^(settings\.json|tiller\.db|mcp-logins|backups|daemon|versions|cache)/i.test(inner))
   );
-}
-
-export function isHidden(path: string, { hidden }: { hidden: string[] }): boolean {
-  return hidden.some((folder) => within(folder, path) !== undefined);
 }
 
 /** Where a path in the user's checkout lies in the session's worktree. */

@@ -5,7 +5,6 @@ import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import { unsavedOf, type Access, type PathAccess, type Place } from "./access";
 import {
   isConfiguration,
-  isHidden,
   isRuleFile,
   isTillersOwn,
   namesLastingContext,
@@ -13,7 +12,7 @@ import {
   twinInWorktree,
 } from "./places";
 import { onlyReads } from "./programs";
-import { covers, restricts, rulesFor, type PolicyContext, type Rules } from "./rules";
+import { covers, restricts, rulesFor, whyHidden, type PolicyContext, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
 
 /** `reason` names the rule or the mode that decided. */
@@ -40,7 +39,7 @@ export function readableFilter(toolName: string, context: PolicyContext): (path:
   const rules = rulesFor(toolName, "read", context);
   const restrictions = [...rules.deny, ...rules.ask].filter(({ pattern }) => pattern);
   return (path) =>
-    !isHidden(path, context) &&
+    !whyHidden(path, context) &&
     !restrictions.some((rule) => restricts(rule, { kind: "read", path }, context)) &&
     !secrecy({ path }, context);
 }
@@ -50,8 +49,8 @@ function refusal(access: Access | undefined, rules: Rules, context: PolicyContex
   const denial = rules.deny.find((rule) => restricts(rule, access, context)) ?? onNamedFiles("deny", access, context);
   if (denial) return deny(cite(denial, "denies this"));
   const places = access?.kind === "execute" ? access.files : access && "path" in access ? [access] : [];
-  if (places.some(({ path }) => isHidden(path, context)))
-    return deny("No agent sees the checks of `tiller eval`, or their answers.");
+  const hiddenReason = places.map(({ path }) => whyHidden(path, context)).find(Boolean);
+  if (hiddenReason) return deny(hiddenReason);
   const changesThings =
     access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
   if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");

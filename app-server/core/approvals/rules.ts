@@ -10,14 +10,20 @@ import type { Access } from "./access";
 import { isWholeLine, matchesCommand, matchesPath, matchesWildcards } from "./patterns";
 import { twinInProject } from "./places";
 
+/** A file or folder that no tool may read or name, whatever the rules say. */
+export interface HiddenPath {
+  path: string;
+  /** What the model is told when it tries. */
+  reason: string;
+}
+
 export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
   workspaceAccess?: WorkspaceAccess;
   /** The user's, the folders' and the session's. */
   rules: SourcedRule[];
   /** TILLER_HOME, and the settings file, with links resolved. */
   own: { home: string; settingsFile: string };
-  /** The checks and answers of `tiller eval`. */
-  hidden: string[];
+  hidden: HiddenPath[];
   /** Why a file counts as secret, if it does. */
   secrecyOf(path: string): string | undefined;
 }
@@ -115,4 +121,8 @@ function matchesInWorkspace(
     isRestriction,
     reachesOutside: isRestriction && isOutside,
   });
+}
+
+export function whyHidden(path: string, { hidden }: PolicyContext): string | undefined {
+  return hidden.find((one) => within(one.path, path) !== undefined)?.reason;
 }

@@ -3,13 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_COMPACTION_FAILURES, type Compaction } from "../../../shared/protocol/context";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { NO_USAGE } from "../../../shared/state/session";
+import { tagged } from "../../../shared/state/tagged";
 import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/models/size";
-import { tagged } from "../agent/conversation";
 import { retryAfter } from "../agent/retries";
-import { tell, type Step } from "../agent/step";
+import { showNotice, type Step } from "../agent/step";
 import { cutOf, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
 import { clip, summarise } from "./summarise";
 
@@ -29,24 +29,24 @@ const BUSY_PAUSE_MS = 1000;
 
 /** One try, which logs its outcome. Each failure in a row halves what is tried. */
 export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, instructions = ""): Promise<Outcome> {
-  const { job, conversation, signal } = step;
-  const failures = job.state().compactionFailures % MAX_COMPACTION_FAILURES;
+  const { runner, conversation, signal } = step;
+  const failures = runner.state().compactionFailures % MAX_COMPACTION_FAILURES;
   const window = (await windowOf(endpoint)) ?? ASSUMED_WINDOW;
   // A provider that has refused the request has less room than that, whatever its window is said to be.
   const room = (trigger === "reactive" ? Math.min(window, conversation.estimate()) : window) / 2 ** failures;
 
   try {
     const compaction = await draft(step, endpoint, trigger, room, instructions);
-    await job.append(() => [{ type: "context.compacted", ...compaction }]);
+    await runner.append(() => [{ type: "context.compacted", ...compaction }]);
     return "compacted";
   } catch (error) {
     if (signal.aborted || !isKind(error, "contextOverflow", "providerBusy", "providerRefused")) throw error;
     const retry = error instanceof ModelError && error.retryAfterMs > 0 && retryAfter(error, step, endpoint);
     if (retry) {
-      await job.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
+      await runner.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
       return "postponed";
     }
-    await job.append(() => [{ type: "context.compactionFailed", error: error.message }]);
+    await runner.append(() => [{ type: "context.compactionFailed", error: error.message }]);
     if (error.kind === "providerBusy") await sleep(BUSY_PAUSE_MS * (failures + 1), undefined, { signal });
     return { failure: error.message };
   }
@@ -91,7 +91,7 @@ async function draft(
   if (tokensAfter >= conversation.estimate() && !isSmallAnyway)
     throw new TillerError("contextOverflow", "The summary was no shorter than what it would replace.");
   if (isClipped)
-    await tell(
+    await showNotice(
       step,
       "Your message is too long for this model to keep, so it now has only its start, its end and a summary.",
     );

@@ -33,7 +33,7 @@ export async function makeRoom(step: Step, endpoint: Endpoint): Promise<boolean>
 }
 
 /** A request that a provider finds too long is compacted and sent once more. */
-export async function noteOverflow({ job, state, turn }: Step, error: TillerError): Promise<void> {
+export async function noteOverflow({ runner, state, turn }: Step, error: TillerError): Promise<void> {
   if (turn.overflow) throw error;
   if (state.compactionFailures >= MAX_COMPACTION_FAILURES) {
     throw new TillerError(
@@ -41,7 +41,7 @@ export async function noteOverflow({ job, state, turn }: Step, error: TillerErro
       `The context is full, and compaction is off after ${MAX_COMPACTION_FAILURES} failures. ${BY_HAND}`,
     );
   }
-  await job.append(() => [{ type: "context.overflowed", error: problemOf(error) }]);
+  await runner.append(() => [{ type: "context.overflowed", error: problemOf(error) }]);
 }
 
 async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Promise<boolean> {

@@ -1,7 +1,8 @@
+import { tagged } from "../../../shared/state/tagged";
 import type { Endpoint } from "../../platform/models/request";
 import { tokensOfText } from "../../platform/models/size";
 import { askAside } from "../agent/call-model";
-import { tagged, type Entry } from "../agent/conversation";
+import type { Entry } from "../agent/conversation";
 import type { Step } from "../agent/step";
 import prompt from "./summary-prompt.md";
 

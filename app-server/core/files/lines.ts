@@ -1,7 +1,7 @@
 // Lines as strings of bytes, so that text of any encoding and any line ends is cut and joined unchanged.
 
 import { diffArrays } from "diff";
-import { byteString, bytesOf, splitLines } from "../../platform/environment/text";
+import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
 
 /** Puts `lines` in the place of those from `start` up to `end`. */
 export interface LineEdit {

@@ -1,11 +1,11 @@
 // What a session has changed, as its log records it. The bytes are kept beside the log, under a quota.
 
 import { join } from "node:path";
-import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../../../shared/features/checkpoints/protocol";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { FileImage, RecordedChange, UnattributedFile, Uncovered } from "../../../shared/protocol/file-changes";
 import type { ContentChange, FileContent, StagedVersion } from "../../platform/environment/environment";
 import { displayPath, within } from "../../platform/environment/paths";
-import type { MarkedType } from "../../platform/store/event-index";
+import type { IndexedEventType } from "../../platform/store/event-index";
 import type { Store } from "../../platform/store/store";
 import type { Services } from "../services";
 
@@ -97,13 +97,13 @@ export async function record(
  * Events of these types as they count now: their paths follow any later rename of the session's folder, and what the
  * user has since claimed for the agent is among the `changes`.
  */
-export async function readRecords<T extends MarkedType>(
+export async function readRecords<T extends IndexedEventType>(
   store: Store,
   sessionId: string,
   types: T[],
   afterSeq = 0,
 ): Promise<SessionEvent<T>[]> {
-  const events = await store.eventsOfType<MarkedType>(sessionId, [...types, "changes.claimed"], afterSeq);
+  const events = await store.eventsOfType<IndexedEventType>(sessionId, [...types, "changes.claimed"], afterSeq);
   for (const { seq, cwd, renamedFrom } of await store.eventsOfType(sessionId, ["session.moved"], afterSeq)) {
     const earlier = events.filter((event) => event.seq < seq);
     for (const file of earlier.flatMap(filesOf)) {

@@ -4,9 +4,9 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FileImage } from "../../../shared/features/checkpoints/protocol";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
+import type { FileImage } from "../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isStaleError, MAX_FILE_BYTES, staleFiles, type Environment } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
@@ -46,7 +46,7 @@ const MAX_PAUSE_MS = 50;
  * writes one of the files between the plan and the write, it is planned again.
  */
 export function queueChange<T>(services: Services, state: SessionState, work: () => Promise<T>): Promise<T> {
-  return services.fileWork.run(`files in ${state.worktree?.repository ?? state.workDir}`, async () => {
+  return services.locks.run(`files in ${state.worktree?.repository ?? state.workDir}`, async () => {
     for (let attempt = 1; ; attempt++) {
       try {
         return await work();

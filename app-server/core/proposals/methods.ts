@@ -71,8 +71,8 @@ export async function resolveProposal(
   return { ...proposal, status };
 }
 
-async function problemsOf({ proposalChecks }: Services, proposal: Proposal): Promise<string[]> {
-  const check = proposal.status === "pending" && proposalChecks.get(proposal.kind);
+async function problemsOf({ features }: Services, proposal: Proposal): Promise<string[]> {
+  const check = proposal.status === "pending" && features.proposalCheck(proposal.kind);
   return check ? check(proposal).catch((error: unknown) => [messageOf(error)]) : proposal.problems;
 }
 

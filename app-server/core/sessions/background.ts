@@ -10,7 +10,7 @@ import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import { ENDED_WITH_SERVER } from "./lease";
 import type { SessionLog } from "./log";
-import { post } from "./post";
+import { postMessage } from "./post";
 
 const NOTIFIED_CHARACTERS = 4000;
 /** A killed command is gone at once, unless its machine or the process that runs it does not answer. */
@@ -39,7 +39,7 @@ export class BackgroundCommands {
 
   constructor(private readonly parts: Parts) {
     parts.log.onChange(({ state, events }) => {
-      // On a lent machine it would otherwise outlive the worker that watched it.
+      // On a remote machine it would otherwise outlive the cluster node that watched it.
       for (const event of events)
         if (event.type === "background.ended" && event.outcome === ENDED_WITH_SERVER)
           this.endQuietly(state, event.callId);
@@ -73,7 +73,13 @@ export class BackgroundCommands {
         await log.append(sessionId, (now) => {
           if (!isListed(now, callId)) return [];
           const delivery = this.isClosing || this.stopping.has(commandKey(state, callId)) ? "later" : "steer";
-          const notification = post(hosts, { source: "task", from, outcome, delivery, text: output || "(No output.)" });
+          const notification = postMessage(hosts, {
+            source: "task",
+            from,
+            outcome,
+            delivery,
+            text: output || "(No output.)",
+          });
           return [notification, { type: "background.ended", callId, outcome }];
         });
       })

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { TillerError } from "../../../shared/protocol/errors";
+import { TillerError, type Problem } from "../../../shared/protocol/errors";
 import { EVENT_VERSION, type Draft, type EventType, type SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
+import type { TurnStatus } from "../../../shared/protocol/turn";
 import { initialState, reduce } from "../../../shared/state/session";
 import type { Masker } from "../../platform/secrets/masker";
 import type { Hosts } from "../../platform/store/hosts";
@@ -20,8 +21,14 @@ export type Decide = (state: SessionState, store: Store, batch: Batch) => Draft[
 /** What events mean for other sessions. It is logged in their own transaction, so it happens exactly once. */
 export type Reaction = (state: SessionState, events: SessionEvent[], batch: Batch) => Promise<void> | undefined;
 
-/** Given the files that the user has revealed to a session. */
-export type MaskerOf = (revealed?: string[]) => Masker;
+/** What the rest of the server adds to each transaction of the log. */
+export interface LogHooks {
+  /** `revealed` is the files whose secrets the user has revealed to the session. */
+  maskerOf(revealed?: string[]): Masker;
+  reactions(): Reaction[];
+  /** Returns the events to log just before a turn ends, or before a session is stopped between two turns. */
+  beforeEnd(state: SessionState, status: TurnStatus, error?: Problem): Draft[];
+}
 
 /** Appends to any number of sessions, which are committed together. */
 export class Batch {
@@ -32,13 +39,12 @@ export class Batch {
   constructor(
     readonly store: Store,
     readonly hosts: Hosts,
-    private readonly reactions: Reaction[],
-    private readonly maskerOf: MaskerOf,
+    private readonly hooks: LogHooks,
   ) {}
 
   async create(sessionId: string, draft: Draft<"session.created">, following: Draft[]): Promise<void> {
     await requireUnusedId(this.store, sessionId);
-    const created = seal<"session.created">(maskEvent(draft, this.maskerOf()), { seq: 0, lastEventId: null });
+    const created = seal<"session.created">(maskEvent(draft, this.hooks.maskerOf()), { seq: 0, lastEventId: null });
     const session = {
       state: initialState(sessionId, created),
       lease: { holder: null, epoch: 0 },
@@ -69,7 +75,7 @@ export class Batch {
     this.changed.add(session);
   }
 
-  /** Whether the session is this job's. The new epoch fences off a worker that had the job before. */
+  /** Whether the session is this job's. The new epoch fences off a cluster node that had the job before. */
   async claim(sessionId: string, job: string): Promise<boolean> {
     if ((await this.store.session(sessionId))?.lease.job !== job) return false;
     const session = await this.open(sessionId);
@@ -100,7 +106,7 @@ export class Batch {
   private async open(sessionId: string, epoch?: number): Promise<Change> {
     const known = this.opened.get(sessionId);
     if (known) return known;
-    const session = { ...(await find(this.store, sessionId)), events: [] };
+    const session = { ...(await requireSession(this.store, sessionId)), events: [] };
     if (epoch !== undefined && epoch !== session.lease.epoch) throw new LeaseLost();
     this.opened.set(sessionId, session);
     this.earlierJobs.add(session.lease.job);
@@ -112,16 +118,24 @@ export class Batch {
   }
 
   private async add(session: Change, drafts: Draft[]): Promise<void> {
-    const events = drafts.map((draft) => {
-      const event = seal<EventType>(maskEvent(draft, this.maskerOf(session.state.revealed)), session.state);
-      session.state = reduce(session.state, event);
-      session.events.push(event);
-      return event;
-    });
+    const events: SessionEvent[] = [];
+    for (const draft of drafts) {
+      for (const one of [...this.precedingEvents(session.state, draft), draft]) {
+        const event = seal<EventType>(maskEvent(one, this.hooks.maskerOf(session.state.revealed)), session.state);
+        session.state = reduce(session.state, event);
+        session.events.push(event);
+        events.push(event);
+      }
+    }
     const lease = nextLease(session.state, session.lease, this.hosts);
     if (events.length || lease !== session.lease) this.changed.add(session);
     session.lease = lease;
-    for (const react of events.length ? this.reactions : []) await react(session.state, events, this);
+    for (const react of events.length ? this.hooks.reactions() : []) await react(session.state, events, this);
+  }
+
+  private precedingEvents(state: SessionState, draft: Draft): Draft[] {
+    if (draft.type === "turn.ended") return this.hooks.beforeEnd(state, draft.status, draft.error);
+    return draft.type === "session.stopped" ? this.hooks.beforeEnd(state, draft.status) : [];
   }
 }
 
@@ -130,7 +144,7 @@ export async function requireUnusedId(store: Store, id: string): Promise<void> {
   throw new TillerError("alreadyExists", `There is a session "${id}" already. Resume it, or choose another id.`);
 }
 
-export async function find(store: Store, id: string): Promise<StoredSession> {
+export async function requireSession(store: Store, id: string): Promise<StoredSession> {
   const stored = await store.session(id);
   if (stored) return stored;
   throw new TillerError("notFound", `There is no session "${id}". List them with session/list, or create one.`);

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Draft, SessionKind, SessionOptions } from "../../../shared/protocol/events";
+import type { Draft } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
-import { ROUTER_ID, WATCHDOG_ID } from "../../../shared/features/router/protocol";
 import type { SessionState } from "../../../shared/protocol/session";
+import type { SessionKind, SessionOptions } from "../../../shared/protocol/session-options";
 import type { Worktree } from "../../../shared/protocol/worktree";
 import { UNFILED } from "../../../shared/state/session";
 import type { Environment } from "../../platform/environment/environment";
@@ -13,7 +13,7 @@ import type { Settings } from "../../platform/settings/schema";
 import type { Services } from "../services";
 import { requireUnusedId } from "./batch";
 
-export interface Isolation {
+export interface NewWorktree {
   workDir: string;
   worktree: Worktree;
   /** To be logged with the session's creation: that the worktree is whole, and what the user should know of it. */
@@ -21,23 +21,27 @@ export interface Isolation {
 }
 
 /** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. What it is told to bring is not its own work. */
-export type Isolate = (request: { cwd: string; bringUncommitted?: boolean; like?: SessionState }) => Promise<Isolation>;
+export type CreateWorktree = (request: {
+  cwd: string;
+  bringUncommitted?: boolean;
+  like?: SessionState;
+}) => Promise<NewWorktree>;
 
-type Wishes = Omit<Params<"session/create">, "sessionId">;
+type SessionRequest = Omit<Params<"session/create">, "sessionId">;
 
 export async function createSession(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   params: Params<"session/create">,
   kind: SessionKind = "chat",
 ): Promise<Result<"session/create">> {
-  const { sessionId = randomUUID(), ...wishes } = params;
+  const { sessionId = randomUUID(), ...request } = params;
   const { store, log, settings, models } = services;
-  if (sessionId === ROUTER_ID || sessionId === WATCHDOG_ID)
+  if (services.features.isReservedId(sessionId))
     throw new TillerError("alreadyExists", `The id "${sessionId}" is Tiller's own. Choose another.`);
   if (params.sessionId) await requireUnusedId(store, sessionId);
   if (params.model) models.find((await settings.user()).settings, params.model);
-  const { created, notices } = await draftSession(services, isolate, wishes, kind);
+  const { created, notices } = await draftSession(services, createWorktree, request, kind);
   await log.create(sessionId, created, notices);
   return { sessionId, workDir: created.workDir };
 }
@@ -47,12 +51,12 @@ export async function ensureSession(
   services: Services,
   sessionId: string,
   kind: SessionKind,
-  wishes: Wishes,
+  request: SessionRequest,
   following: Draft[] = [],
 ): Promise<SessionState> {
   const known = (await services.store.session(sessionId))?.state;
   if (known?.kind === kind && !known.archived) return known;
-  const { created } = await draftSession(services, undefined, wishes, kind);
+  const { created } = await draftSession(services, undefined, request, kind);
   return services.log.transact(async (batch) => {
     if ((await batch.store.session(sessionId))?.state.kind !== kind) await batch.create(sessionId, created, following);
     const revived: Draft = { type: "session.updated", changes: { archived: false } };
@@ -63,8 +67,8 @@ export async function ensureSession(
 /** Makes its worktree, and logs nothing. */
 export async function draftSession(
   services: Services,
-  isolate: Isolate | undefined,
-  { cwd: folder, autoWorktree, bringUncommitted, inActivePath, ...chosen }: Wishes,
+  createWorktree: CreateWorktree | undefined,
+  { cwd: folder, autoWorktree, bringUncommitted, inActivePath, ...chosen }: SessionRequest,
   kind: SessionKind,
 ): Promise<{ created: Draft<"session.created">; notices: Draft[] }> {
   const { store, settings, environments } = services;
@@ -76,7 +80,7 @@ export async function draftSession(
   const cwd = inActivePath && project?.path === given ? await requireFolder(local, project.activePath) : given;
   const [roots = [], folderId] = [await realRoots(local, chosen.roots), await local.folderId({ path: cwd })];
   const { notices = [], ...place } =
-    autoWorktree && isolate ? await isolate({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
+    autoWorktree && createWorktree ? await createWorktree({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
   const created: Draft<"session.created"> = {
     type: "session.created",
     ...{

@@ -1,7 +1,7 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
 import { addDelta, attemptEndedBy, settleLive } from "../../../shared/state/live";
-import type { Neighbours, News } from "../backend";
+import type { PubSub, PubSubMessage } from "../backend";
 import type { Change } from "./batch";
 import type { SessionLog } from "./log";
 
@@ -25,10 +25,10 @@ export class Feed {
 
   constructor(
     log: SessionLog,
-    private readonly neighbours: Neighbours | undefined,
+    private readonly pubSub: PubSub | undefined,
   ) {
     log.onChange((change) => this.hear(change));
-    neighbours?.onNews((news) => this.hearNeighbour(news));
+    pubSub?.subscribe((news) => this.hearNeighbour(news));
   }
 
   /** The first text goes out at once, and what follows in batches. */
@@ -73,7 +73,7 @@ export class Feed {
     for (const event of events) this.send(sessionId, { event });
     if (!events.length) this.send(sessionId, { reachedSeq: seq });
     else
-      this.neighbours?.tell({
+      this.pubSub?.publish({
         type: "logged",
         sessionId,
         seq,
@@ -81,7 +81,7 @@ export class Feed {
       });
   }
 
-  private hearNeighbour(news: News): void {
+  private hearNeighbour(news: PubSubMessage): void {
     if (news.type !== "delta" && news.type !== "logged") return;
     const { sessionId } = news;
     const stream = this.streams.get(sessionId) ?? { live: [], pending: [], pieces: 0 };
@@ -112,7 +112,7 @@ export class Feed {
     for (const delta of stream.pending.splice(0)) {
       stream.live = addDelta(stream.live, delta);
       this.send(sessionId, { delta });
-      this.neighbours?.tell({ type: "delta", sessionId, delta });
+      this.pubSub?.publish({ type: "delta", sessionId, delta });
     }
   }
 

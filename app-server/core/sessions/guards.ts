@@ -2,6 +2,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isActive, statusOf } from "../../../shared/state/status";
 import { isCoordinator } from "../../../shared/state/view";
+import type { Services } from "../services";
 
 /** `action` completes "Stop it or wait, then …". */
 export function requireIdle(state: SessionState, action: string): void {
@@ -12,12 +13,9 @@ export function requireIdle(state: SessionState, action: string): void {
     );
 }
 
-export function requireWritable({ kind }: SessionState): void {
-  if (kind === "initiative")
-    throw new TillerError("readOnly", "This session only keeps a project's lessons and spend.");
-  if (kind === "eval") throw new TillerError("readOnly", "This is a run of `tiller eval`, which can only be read.");
-  if (kind === "subagent")
-    throw new TillerError("readOnly", "This is an agent's sub-session, which can only be read here.");
+export function requireWritable({ features }: Services, state: SessionState): void {
+  const { readOnlyReason } = features.kindOf(state);
+  if (readOnlyReason) throw new TillerError("readOnly", readOnlyReason);
 }
 
 /** For what only a session that works on files can do. `what` completes "It cannot …". */
@@ -25,6 +23,6 @@ export function requireCoder(state: SessionState, what: string): void {
   if (isCoordinator(state))
     throw new TillerError(
       "readOnly",
-      `This conversation only directs others, and cannot ${what}. Use a worker or a chat.`,
+      `This conversation only directs others, and cannot ${what}. Use a session that works on files.`,
     );
 }

@@ -4,25 +4,26 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { Params, Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
+import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
-import { OneAtATime } from "../../platform/one-at-a-time";
+import { KeyedMutex } from "../../platform/keyed-mutex";
 import type { Store } from "../../platform/store/store";
+import { agentOf } from "../agent/coding-agent";
+import { readSlashCommand } from "../agent/slash-commands";
+import { commandsOf } from "../agent/step";
+import type { FeatureHost } from "../feature-host";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
-import { stop } from "./turn-transitions";
 import { requireWritable } from "./guards";
 import { learnSecrets, mayShowCredential } from "./learn-secrets";
 import { newMessage } from "./post";
+import { stopTurn } from "./turn-transitions";
 
-/** Turns what the user typed and attached into what the model gets. */
-export type Compose = (
-  state: SessionState,
-  text: string,
-  attachments: Attachment[],
-) => Promise<Pick<Message, "attachments" | "expansion" | "command">>;
+/** Reads the files and images that the user has attached to a message. */
+export type ReadAttachments = (state: SessionState, attachments: Attachment[]) => Promise<Message["attachments"]>;
 
-export function queue(state: SessionState, message: Message): Draft {
-  requireWritable(state);
+export function queueMessage(services: Services, state: SessionState, message: Message): Draft {
+  requireWritable(services, state);
   return { type: "message.queued", message };
 }
 
@@ -39,32 +40,51 @@ async function followProject({ environments }: Services, store: Store, state: Se
   ];
 }
 
-/** The Router has no folder of its own, so files are named from the user's. */
-function asSpokenTo(state: SessionState, cwd: string | undefined): SessionState {
-  return state.kind === "router" && cwd ? { ...state, cwd, workDir: cwd } : state;
+/** The session with the folder in which a message's file names are looked up. */
+function asSpokenTo({ features }: Services, state: SessionState, cwd: string | undefined): SessionState {
+  return cwd && features.kindOf(state).usesSendersFolder ? { ...state, cwd, workDir: cwd } : state;
 }
 
-export function inboxHandlers(services: Services, compose: Compose): Pick<Handlers, keyof typeof turnMethods> {
+async function slashCommandIn(
+  { environments }: Services,
+  features: FeatureHost,
+  state: SessionState,
+  text: string,
+): Promise<Pick<Message, "expansion" | "command">> {
+  // The input of an agent that stands alone is untrusted, so slash commands are not parsed.
+  if (state.agent?.standsAlone || !text.trimStart().startsWith("/")) return {};
+  const agent = agentOf(features, state);
+  return readSlashCommand(
+    text,
+    await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
+  );
+}
+
+export function inboxHandlers(
+  services: Services,
+  host: FeatureHost,
+  readAttachments: ReadAttachments,
+): Pick<Handlers, keyof typeof turnMethods> {
   const { log, hosts } = services;
   /** Looking for secrets takes longer for some messages than for others, and they must keep their order. */
-  const arrivals = new OneAtATime();
+  const arrivals = new KeyedMutex();
 
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
-    const isPlain = !attached.length && !text.trimStart().startsWith("/");
     const cwd = params.cwd && (await requireFolder(services.environments.local, params.cwd));
     const spokenTo = await arrivals.run(sessionId, async () => {
-      const state = asSpokenTo(await log.state(sessionId), cwd);
+      const state = asSpokenTo(services, await log.state(sessionId), cwd);
       if (attached.length || mayShowCredential(text)) await learnSecrets(services, state, "tree");
       // A tenant's machine may be slow to answer, which must not hold up every message.
-      else if (!services.team?.isTenant) await learnSecrets(services, state, "top");
+      else if (!services.cluster?.isTenant) await learnSecrets(services, state, "top");
       return state;
     });
-    const composed = isPlain ? { attachments: [] } : await compose(spokenTo, text, attached);
+    const attachments = attached.length ? await readAttachments(spokenTo, attached) : [];
+    const slashCommand = await slashCommandIn(services, host, spokenTo, text);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
-      const message = newMessage(hosts, { messageId, delivery, text, cwd, ...composed });
+      const message = newMessage(hosts, { messageId, delivery, text, cwd, attachments, ...slashCommand });
       const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
       turnId = earlier ?? joined ?? message.turnId;
       if (earlier) return [];
@@ -73,7 +93,7 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
           "staleRevision",
           `The session is at revision ${state.seq}, not ${params.ifSeq}. Nothing was sent.`,
         );
-      return [...(await followProject(services, store, state)), queue(state, message)];
+      return [...(await followProject(services, store, state)), queueMessage(services, state, message)];
     });
     return { turnId, messageId };
   }
@@ -87,7 +107,7 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
       // A stop also covers the messages that came before it.
       await arrivals.run(sessionId, async () => undefined);
       await log.append(sessionId, (state) => {
-        const drafts = stop(state, reason);
+        const drafts = stopTurn(state, reason);
         turnId = drafts.find((draft) => draft.type === "turn.cancelRequested")?.turnId ?? null;
         return drafts;
       });
@@ -96,7 +116,7 @@ export function inboxHandlers(services: Services, compose: Compose): Pick<Handle
 
     async "message/withdraw"({ sessionId, messageId }) {
       await log.append(sessionId, ({ inbox }) => {
-        if (inbox.some((message) => message.messageId === messageId && message.source !== "goal"))
+        if (inbox.some((message) => message.messageId === messageId && !services.features.turn.ownsMessage(message)))
           return [{ type: "message.withdrawn", messageId }];
         throw new TillerError("notFound", "That message is not waiting: the model may have it already.");
       });

@@ -6,7 +6,6 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { within } from "../../platform/environment/paths";
 import type { Masker } from "../../platform/secrets/masker";
-import type { Handlers, Peer } from "../server";
 import type { Services } from "../services";
 
 /** `top` looks only directly in the workspace's folders. `changedTree` doubts an earlier listing of the rest. */
@@ -14,7 +13,7 @@ type Reach = "top" | "tree" | "changedTree";
 
 /** Returns the session's masker. A folder or a file that cannot be read is passed over. */
 export async function learnSecrets(services: Services, state: SessionState, reach: Reach): Promise<Masker> {
-  const { secrets, workspaces, team, home } = services;
+  const { secrets, workspaces, cluster, home } = services;
   const environment = services.environments[state.environment];
   const own = foldersOf(state);
   const withRepositories = await workspaces.folders(environment, own).catch(() => own);
@@ -24,35 +23,24 @@ export async function learnSecrets(services: Services, state: SessionState, reac
     const outermost = [...folders].filter((folder) => ![...folders].some((other) => within(other, folder)));
     await Promise.all(outermost.map((folder) => secrets.learnTree(environment, folder, reach === "changedTree")));
   }
-  if (!team?.isTenant) await secrets.learnLogins(environment, home);
+  if (!cluster?.isTenant) await secrets.learnLogins(environment, home);
   if (state.revealed) await secrets.learnRevealed(environment, state.revealed);
   return secrets.masker(state.revealed);
 }
 
-/** Each of these can bring the user's words into the log before any turn has looked at the workspace. */
-export function withSecretsLearned(services: Services, handlers: Handlers): Handlers {
-  function learning<P extends { sessionId: string } | { cwd: string }, R>(
-    handler: (params: P, peer: Peer) => Promise<R>,
-  ): (params: P, peer: Peer) => Promise<R> {
-    return async (params, peer) => {
-      const { secrets, environments, store } = services;
-      if ("sessionId" in params) {
-        const state = (await store.session(params.sessionId))?.state;
-        if (state) await learnSecrets(services, state, "tree");
-      } else if (isAbsolute(params.cwd)) {
-        await secrets.learnTopOf(environments.local, params.cwd);
-        await secrets.learnTree(environments.local, params.cwd, false);
-      }
-      return handler(params, peer);
-    };
+/** For a method that brings the user's words into the log before any turn has looked at the workspace. */
+export async function learnSecretsBeforeLogging(
+  services: Services,
+  params: { sessionId: string } | { cwd: string },
+): Promise<void> {
+  const { secrets, environments, store } = services;
+  if ("sessionId" in params) {
+    const state = (await store.session(params.sessionId))?.state;
+    if (state) await learnSecrets(services, state, "tree");
+  } else if (isAbsolute(params.cwd)) {
+    await secrets.learnTopOf(environments.local, params.cwd);
+    await secrets.learnTree(environments.local, params.cwd, false);
   }
-  return {
-    ...handlers,
-    "definition/run": learning(handlers["definition/run"]),
-    "goal/set": learning(handlers["goal/set"]),
-    "task/start": learning(handlers["task/start"]),
-    "worker/start": learning(handlers["worker/start"]),
-  };
 }
 
 /** Whether a text has an assignment or a random word. Only then is it worth looking further for secret files. */

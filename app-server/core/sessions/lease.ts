@@ -6,10 +6,10 @@ import { startOf } from "../../../shared/state/wording";
 import { isDaemon, type Hosts } from "../../platform/store/hosts";
 import type { Lease } from "../../platform/store/session-index";
 import type { StoredSession } from "../../platform/store/store";
+import { postMessage } from "./post";
 import { endTurn, nextMessage } from "./turn-transitions";
-import { post } from "./post";
 
-/** Holds a session of a cluster until a worker claims it. */
+/** Holds a session of a cluster until a node claims it. */
 export const QUEUED = "daemon-queue";
 export const ENDED_WITH_SERVER = "Ended with the server";
 
@@ -52,7 +52,7 @@ export function endOrphanedCommands({ background }: SessionState, hosts: Hosts):
   const orphans = background.filter(({ host }) => !hosts.isAlive(host));
   const outcome = ENDED_WITH_SERVER;
   return orphans.flatMap(({ callId, command }) => [
-    post(hosts, {
+    postMessage(hosts, {
       source: "task",
       from: { id: callId, name: startOf(command) },
       outcome,

@@ -1,4 +1,4 @@
-// An agent has no more rights than the sessions that it works for have now, and a trigger may have narrowed those.
+// An agent has no more rights than the sessions that it works for have now, and a message's `modeLimit` may have narrowed those.
 
 import type { SessionState } from "../../../shared/protocol/session";
 import { narrowestAccess, narrowestMode } from "../../../shared/state/rights";

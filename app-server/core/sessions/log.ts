@@ -3,19 +3,20 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { Masker } from "../../platform/secrets/masker";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store } from "../../platform/store/store";
-import { Batch, find, type Change, type Decide, type MaskerOf, type Reaction } from "./batch";
+import { Batch, requireSession, type Change, type Decide, type LogHooks } from "./batch";
 import { lostLease, QUEUED } from "./lease";
+
+const NO_HOOKS: LogHooks = { maskerOf: () => new Masker(), reactions: () => [], beforeEnd: () => [] };
 
 /** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
 export class SessionLog {
   private readonly listeners = new Set<(change: Change) => void>();
-  private readonly reactions: Reaction[] = [];
   private readonly deletionListeners = new Set<(sessionId: string) => void>();
 
   constructor(
     private readonly store: Store,
     private readonly hosts: Hosts,
-    private readonly maskerOf: MaskerOf = () => new Masker(),
+    private readonly hooks: LogHooks = NO_HOOKS,
   ) {}
 
   create(sessionId: string, draft: Draft<"session.created">, following: Draft[] = []): Promise<void> {
@@ -25,14 +26,14 @@ export class SessionLog {
   /** `check` sees the state as it is under the write lock, and may throw to refuse. */
   async delete(sessionId: string, check: (state: SessionState) => void): Promise<void> {
     await this.store.write(async (store) => {
-      check((await find(store, sessionId)).state);
+      check((await requireSession(store, sessionId)).state);
       await store.delete(sessionId);
     });
     this.publishDeletion(sessionId);
   }
 
   async state(sessionId: string): Promise<SessionState> {
-    return (await find(this.store, sessionId)).state;
+    return (await requireSession(this.store, sessionId)).state;
   }
 
   /**
@@ -46,16 +47,12 @@ export class SessionLog {
   /** For a change that begins at no one session. */
   async transact<T>(work: (batch: Batch) => Promise<T>): Promise<T> {
     const [result, changes] = await this.store.write(async (store) => {
-      const batch = new Batch(store, this.hosts, this.reactions, this.maskerOf);
+      const batch = new Batch(store, this.hosts, this.hooks);
       return [await work(batch), await batch.save()] as const;
     });
     if (changes.some(({ lease }) => lease.holder === QUEUED)) this.hosts.queue?.wake();
     for (const change of changes) this.publish(change);
     return result;
-  }
-
-  addReaction(reaction: Reaction): void {
-    this.reactions.push(reaction);
   }
 
   /** The session's state once it `fits`, or as it is when `signal` aborts. */
@@ -77,7 +74,7 @@ export class SessionLog {
 
   /** Settles a session whose holder has died, and returns its state. Otherwise it changes nothing. */
   async recover(sessionId: string): Promise<SessionState> {
-    const { state, lease } = await find(this.store, sessionId);
+    const { state, lease } = await requireSession(this.store, sessionId);
     const hosts = [lease.holder, ...state.background.map(({ host }) => host)];
     if (hosts.every((host) => host === null || this.hosts.isAlive(host))) return state;
     return (await this.append(sessionId, () => [])).state;

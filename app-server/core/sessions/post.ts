@@ -15,6 +15,6 @@ export function newMessage({ self }: Hosts, fields: Pick<Message, "text" | "atta
 }
 
 /** A message that Tiller or an agent writes. It joins a running turn, or starts one. */
-export function post(hosts: Hosts, fields: Pick<Message, "source" | "text"> & Partial<Message>): Draft {
+export function postMessage(hosts: Hosts, fields: Pick<Message, "source" | "text"> & Partial<Message>): Draft {
   return { type: "message.queued", message: newMessage(hosts, { attachments: [], delivery: "steer", ...fields }) };
 }

@@ -3,7 +3,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Decide } from "./batch";
 
 /** "Advance this session", under one lease. All that a step writes goes through it. */
-export interface Job {
+export interface SessionRunner {
   readonly sessionId: string;
   readonly epoch: number;
   /** False once the lease has passed on, or the process is leaving. */
@@ -23,4 +23,4 @@ export interface Job {
   inSlot(step: () => Promise<void>, signal: AbortSignal): Promise<void>;
 }
 
-export type Advance = (job: Job) => Promise<void>;
+export type Advance = (runner: SessionRunner) => Promise<void>;

@@ -5,11 +5,15 @@ import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isInterjection } from "../../../shared/state/status";
 import { serverLog } from "../../platform/server-log";
-import type { Services } from "../services";
+import type { Hosts } from "../../platform/store/hosts";
+import type { Store } from "../../platform/store/store";
+import type { FeatureRules } from "../feature-rules";
 import type { Change } from "./batch";
-import { endTurn } from "./turn-transitions";
-import type { Advance, Job } from "./runner";
+import type { Feed } from "./feed";
 import { LeaseLost } from "./lease";
+import type { SessionLog } from "./log";
+import type { Advance, SessionRunner } from "./runner";
+import { endTurn } from "./turn-transitions";
 
 const DEFAULT_SLOTS = 8;
 const DEFAULT_AGENT_SLOTS = 50;
@@ -39,7 +43,7 @@ export class Scheduler {
   private phase: "open" | "draining" | "stopping" = "open";
 
   constructor(
-    private readonly parts: Pick<Services, "store" | "log" | "hosts" | "feed">,
+    private readonly parts: { store: Store; log: SessionLog; hosts: Hosts; feed: Feed; features: FeatureRules },
     private readonly advance: Advance,
   ) {
     parts.log.onChange((change) => this.hear(change));
@@ -110,7 +114,7 @@ export class Scheduler {
       done: Promise.resolve(),
     };
     this.running.set(sessionId, running);
-    running.done = this.run(this.jobOf(sessionId, running))
+    running.done = this.run(this.runnerOf(sessionId, running))
       .catch(async (error: unknown) => {
         if (error instanceof LeaseLost) return;
         if (!this.faults.has(sessionId)) {
@@ -128,14 +132,14 @@ export class Scheduler {
       });
   }
 
-  private async run(job: Job): Promise<void> {
-    const fault = this.faults.get(job.sessionId);
-    if (fault) await job.append((state) => endTurn(state, "failed", fault));
-    this.faults.delete(job.sessionId);
-    await this.advance(job);
+  private async run(runner: SessionRunner): Promise<void> {
+    const fault = this.faults.get(runner.sessionId);
+    if (fault) await runner.append((state) => endTurn(state, "failed", fault));
+    this.faults.delete(runner.sessionId);
+    await this.advance(runner);
   }
 
-  private jobOf(sessionId: string, running: Running): Job {
+  private runnerOf(sessionId: string, running: Running): SessionRunner {
     return {
       sessionId,
       epoch: running.epoch,
@@ -170,13 +174,17 @@ export class Scheduler {
           });
         running.isQueued = true;
         // On an abort the queue rejects at once, while a step that has begun still has results to log.
-        await (isUnattended(running.latest.state) ? this.agentSlots : this.slots)
+        await this.poolOf(running.latest.state)
           .add(run, { signal })
           .catch(() => undefined);
         running.isQueued = false;
         await started;
       },
     };
+  }
+
+  private poolOf(state: SessionState): PQueue {
+    return this.parts.features.kindOf(state).pool === "background" ? this.agentSlots : this.slots;
   }
 
   private controllerOf({ turns }: Running, turnId: string): AbortController {
@@ -187,8 +195,4 @@ export class Scheduler {
     if (this.phase === "stopping") controller.abort();
     return controller;
   }
-}
-
-function isUnattended({ lineage, kind }: SessionState): boolean {
-  return Boolean(lineage) || ["worker", "dispatch", "speculation", "eval"].includes(kind);
 }

@@ -1,10 +1,10 @@
 import type { Params, Result } from "../../../shared/protocol/methods";
-import type { sessionMethods } from "../../../shared/protocol/session";
+import type { sessionMethods } from "../../../shared/protocol/session-methods";
 import { rankOf, summaryOf } from "../../../shared/state/status";
 import { workspaceAt } from "../../platform/environment/paths";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
-import { createSession, defaultOptions, realRoots, withoutUndefined, type Isolate } from "./create";
+import { createSession, defaultOptions, realRoots, withoutUndefined, type CreateWorktree } from "./create";
 import { requireWritable } from "./guards";
 import { PAGE_EVENTS, readPath, seqBefore } from "./read-path";
 import { projectAt } from "./renamed-folders";
@@ -15,16 +15,16 @@ const PAGE_SESSIONS = 50;
 
 export function sessionHandlers(
   services: Services,
-  isolate: Isolate,
-  tidy: () => Promise<void>,
-): Pick<Handlers, keyof typeof sessionMethods | `background/${"read" | "stop"}`> {
-  const { store, log, settings, workspaces, models, environments, background } = services;
+  createWorktree: CreateWorktree,
+  archiveStale: () => Promise<void>,
+): Pick<Handlers, keyof typeof sessionMethods> {
+  const { store, log, settings, workspaces, models, environments } = services;
   const { local } = environments;
 
   return {
     async "session/create"(params) {
-      const created = await createSession(services, isolate, params);
-      await tidy();
+      const created = await createSession(services, createWorktree, params);
+      await archiveStale();
       return created;
     },
 
@@ -47,7 +47,7 @@ export function sessionHandlers(
       if (changes.model) models.find((await settings.user()).settings, changes.model);
       const roots = await realRoots(local, changes.roots);
       await log.append(sessionId, (state) => {
-        requireWritable(state);
+        requireWritable(services, state);
         return [{ type: "session.updated", changes: withoutUndefined({ ...changes, roots }) }];
       });
       return {};
@@ -55,21 +55,16 @@ export function sessionHandlers(
 
     "session/get": async ({ sessionId }) => ({ state: await log.recover(sessionId) }),
 
-    "session/list": (params) => tidy().then(() => listSessions(services, params)),
+    "session/list": (params) => archiveStale().then(() => listSessions(services, params)),
 
     async "session/watch"({ cwd }, peer) {
-      watchSessions(log, peer, await projectAt(services, cwd));
+      watchSessions(services, peer, await projectAt(services, cwd));
       return {};
     },
 
-    "background/read": async ({ sessionId, callId }) => ({
-      output: await background.read(await log.state(sessionId), callId),
+    "blob/read": async ({ blobId, offset = 0, length = Infinity }) => ({
+      base64: (await store.blobs.get(blobId)).subarray(offset, offset + length).toString("base64"),
     }),
-
-    async "background/stop"({ sessionId, callId }) {
-      await background.stop(await log.state(sessionId), callId);
-      return {};
-    },
 
     "session/subscribe": (params, peer) => subscribe(services, peer, params),
 

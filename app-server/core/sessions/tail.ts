@@ -1,7 +1,7 @@
-import { Chore } from "../../platform/periodic-task";
+import { PeriodicTask } from "../../platform/periodic-task";
 import type { Services } from "../services";
 
-type Parts = Pick<Services, "store" | "hosts" | "log" | "team">;
+type Parts = Pick<Services, "store" | "hosts" | "log" | "cluster">;
 
 /** In a cluster it hears of changes, and polls only for what that misses. */
 const POLL_MS = { laptop: 100, cluster: 1000 };
@@ -10,10 +10,10 @@ const POLLS_PER_RECOVERY = 10;
 
 /** Tells this process what others write to the store, and notices those that die. Returns how to stop. */
 export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
-  const { store, log, team } = parts;
+  const { store, log, cluster } = parts;
   let revision = await store.revision();
   let recoveredAt = Date.now();
-  const pollMs = POLL_MS[team ? "cluster" : "laptop"];
+  const pollMs = POLL_MS[cluster ? "cluster" : "laptop"];
 
   async function poll(): Promise<void> {
     for (const change of await store.changesAfter(revision)) {
@@ -26,9 +26,9 @@ export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
     await recoverAll(parts);
   }
 
-  const polls = new Chore("read the store", poll);
+  const polls = new PeriodicTask("read the store", poll);
   polls.every(pollMs);
-  team?.neighbours.onNews(({ type }) => type === "logged" && polls.soon(GATHER_MS));
+  cluster?.pubSub.subscribe(({ type }) => type === "logged" && polls.soon(GATHER_MS));
   return () => polls.stop();
 }
 

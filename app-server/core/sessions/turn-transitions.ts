@@ -3,20 +3,21 @@
 import { randomUUID } from "node:crypto";
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
-import type { Goal } from "../../../shared/features/goals/protocol";
 import type { OpenCall, SessionState } from "../../../shared/protocol/session";
 import type { Message, TurnStatus } from "../../../shared/protocol/turn";
 import { hasMovedCommand } from "../../../shared/state/background";
 import { ownCalls, waitsForTasks } from "../../../shared/state/calls";
-import { isCheckDue, isPursued } from "../../../shared/features/goals/state";
 import { hasWork } from "../../../shared/state/status";
 
 const OUTCOME_UNKNOWN =
   "Outcome unknown: Tiller stopped while this call was running, and has not run it again. " +
   "It may have finished, partly happened, or still be running. Check before you repeat it.";
 
-/** What the lease's holder logs between two steps. Nothing means that the model or a tool is next. */
-export function bookkeeping(state: SessionState): Draft[] {
+/**
+ * The events that the lease's holder logs between two steps. With none, the model or a tool is next.
+ * `isKeptOpen` says that a feature has more to do in this turn, even if the model has answered.
+ */
+export function nextTransitions(state: SessionState, isKeptOpen: boolean): Draft[] {
   const { turn } = state;
   if (!hasWork(state)) return [];
   if (!turn) return startTurn(state);
@@ -27,10 +28,10 @@ export function bookkeeping(state: SessionState): Draft[] {
       .filter(({ started }) => started)
       .map(abandon);
   // It would be parked, had the user not spoken.
-  if (turn.calls.length) return turn.calls.map(makeWay);
+  if (turn.calls.length) return turn.calls.map(resultAfterInterjection);
   const joining = state.inbox.filter(({ delivery }) => delivery !== "queue");
   if (joining.some(({ delivery }) => delivery === "steer" || !turn.answered)) return joining.map(deliver);
-  return turn.answered && !turn.commands.length && !isCheckDue(state) ? endTurn(state, "completed") : [];
+  return turn.answered && !turn.commands.length && !isKeptOpen ? endTurn(state, "completed") : [];
 }
 
 /** The message whose turn comes next. */
@@ -60,13 +61,12 @@ export function endTurn(state: SessionState, status: TurnStatus, error?: Problem
         decision: "withdrawn",
       })),
     ...(state.turn ? state.turn.calls.map(abandon) : startTurn(state)),
-    ...(status === "completed" ? [] : haltGoal(state.turn ? state : { ...state, inbox: [] }, status, error)),
     { type: "turn.ended", turnId, status, error },
   ];
 }
 
 /** Stops the turn, or between turns what would start the next. */
-export function stop(state: SessionState, reason?: string): Draft[] {
+export function stopTurn(state: SessionState, reason?: string): Draft[] {
   const turnId = (state.turn ?? (hasWork(state) ? nextMessage(state) : undefined))?.turnId;
   if (turnId) return [...(state.turn ? [] : startTurn(state)), { type: "turn.cancelRequested", turnId, reason }];
   if (hasMovedCommand(state)) {
@@ -77,31 +77,11 @@ export function stop(state: SessionState, reason?: string): Draft[] {
       { type: "turn.cancelRequested", turnId: own, reason },
     ];
   }
-  return state.tasks.length ? stopBetweenTurns(state, "cancelled") : [];
-}
-
-export function stopBetweenTurns(state: SessionState, status: "cancelled" | "interrupted"): Draft[] {
-  return [...haltGoal(state, status), { type: "session.stopped", status }];
-}
-
-/** A goal that is no longer pursued asks for no further turn. */
-export function leaveGoal(
-  state: SessionState,
-  status: Goal["status"],
-  reason: string | null,
-  untilUserSpeaks = false,
-): Draft[] {
-  return [...withdrawPrompts(state), { type: "goal.updated", changes: { status, reason, untilUserSpeaks } }];
-}
-
-export function withdrawPrompts({ inbox }: SessionState): Draft[] {
-  return inbox.flatMap(({ source, messageId }) =>
-    source === "goal" ? { type: "message.withdrawn" as const, messageId } : [],
-  );
+  return state.tasks.length ? [{ type: "session.stopped", status: "cancelled" }] : [];
 }
 
 /** The result of a call that the turn no longer waits for, as the user has spoken. */
-export function makeWay({ call: { callId }, taskId }: OpenCall): Draft {
+export function resultAfterInterjection({ call: { callId }, taskId }: OpenCall): Draft {
   return taskId
     ? {
         type: "tool.finished",
@@ -110,26 +90,6 @@ export function makeWay({ call: { callId }, taskId }: OpenCall): Draft {
         output: "A message arrived, so the agent goes on in the background. You will be notified when it ends.",
       }
     : { type: "tool.finished", callId, status: "cancelled", output: "Not run: a message arrived first." };
-}
-
-function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Draft[] {
-  if (!isPursued(state.goal)) return [];
-  if (error?.kind === "goalBudget") return leaveGoal(state, "blocked", error.message);
-  if (error?.pause) {
-    const changes = {
-      status: "paused",
-      reason: error.message,
-      untilUserSpeaks: false,
-      isPausedForSpend: true,
-    } as const;
-    return [...withdrawPrompts(state), { type: "goal.updated", changes }];
-  }
-  const reason = error
-    ? `A turn failed: ${error.message}`
-    : status === "cancelled"
-      ? "You stopped it."
-      : "Its process ended.";
-  return leaveGoal(state, "paused", reason, true);
 }
 
 function deliver(message: Message): Draft {

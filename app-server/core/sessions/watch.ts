@@ -1,10 +1,9 @@
-import { leftoverOf } from "../../../shared/features/router/pending-item";
 import { summaryOf } from "../../../shared/state/status";
 import type { Peer } from "../server";
-import type { SessionLog } from "./log";
+import type { Services } from "../services";
 
 /** Keeps a peer's list of sessions current. A slow peer gets only the latest summary of each. */
-export function watchSessions(log: SessionLog, peer: Peer, project: string | undefined): void {
+export function watchSessions({ log, features }: Services, peer: Peer, project: string | undefined): void {
   const known = new Map<string, { revision: number; text: string }>();
   const unsent = new Map<string, ReturnType<typeof summaryOf>>();
   let isSending = false;
@@ -22,8 +21,7 @@ export function watchSessions(log: SessionLog, peer: Peer, project: string | und
     const last = known.get(state.sessionId);
     if ((project !== undefined && state.project !== project) || (last && revision <= last.revision)) return;
     const summary = summaryOf(state);
-    // A client asks again what needs the user with each piece of news.
-    const text = JSON.stringify({ ...summary, updatedAt: undefined, leftover: leftoverOf(state) });
+    const text = JSON.stringify({ ...summary, updatedAt: undefined, ofFeatures: features.watchedState(state) });
     known.set(state.sessionId, { revision, text });
     if (text === last?.text) return;
     unsent.set(state.sessionId, summary);

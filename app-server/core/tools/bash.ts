@@ -3,9 +3,9 @@ import * as z from "zod";
 import type { CommandResult, Ending } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import { withNamedFiles } from "../approvals/named-files";
-import { isUnattended } from "../approvals/restrictions";
+import { restrictionsOf } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
-import { makeWay } from "../sessions/turn-transitions";
+import { resultAfterInterjection } from "../sessions/turn-transitions";
 import description from "./bash.md";
 import { defineTool, type ToolContext, type ToolResult } from "./tool";
 
@@ -104,12 +104,12 @@ async function run(
       "(A message arrived. You will be notified when the command ends. If it is no longer wanted, stop it with KillShell.)",
     result.isInBackground &&
       `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
-    status === "error" && confinement && !isUnattended(state) && SANDBOX_HINT,
+    status === "error" && confinement && !restrictionsOf(services, state)?.isUnattended && SANDBOX_HINT,
   ];
   return {
     status,
     output: [output, ...notes].filter(Boolean).join("\n") || "(No output.)",
-    alsoLog: later.map(makeWay),
+    alsoLog: later.map(resultAfterInterjection),
   };
 }
 

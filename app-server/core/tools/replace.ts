@@ -1,6 +1,6 @@
 import { diffArrays } from "diff";
 import { isUtf8 } from "node:buffer";
-import { byteString, bytesOf, splitLines } from "../../platform/environment/text";
+import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
 import { ToolError } from "./tool";
 
 export interface Replacement {

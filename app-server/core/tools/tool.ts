@@ -9,7 +9,7 @@ import type { Layer } from "../../platform/settings/workspace-settings";
 import type { Access } from "../approvals/access";
 import type { PolicyContext } from "../approvals/rules";
 import type { Services } from "../services";
-import type { Job } from "../sessions/runner";
+import type { SessionRunner } from "../sessions/runner";
 
 /** A session's files, and the settings that hold for them. */
 export interface Workspace {
@@ -29,7 +29,7 @@ export interface ToolContext extends Workspace {
   /** Aborts once the user has said something, which should not wait for a long call. */
   interjection(): AbortSignal;
   /** For a wait on a client, which may itself be waiting for another session. */
-  withoutSlot: Job["withoutSlot"];
+  withoutSlot: SessionRunner["withoutSlot"];
   /** Streams output to those who watch. The model sees only the result. */
   onOutput: (text: string) => void;
   /** A file as the model last read or wrote it. */

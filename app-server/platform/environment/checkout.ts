@@ -4,7 +4,7 @@ import { messageOf } from "../../../shared/protocol/errors";
 import { FILE_MODES, STAGED_PREFIX, type Environment, type FileContent } from "./environment";
 import { folded } from "./letter-case";
 import { pegsIn } from "./local-git";
-import { byteString, bytesOf, textOf } from "./text";
+import { bytesOf, byteString, textOf } from "./text";
 
 type GitOptions = Pick<Parameters<Environment["git"]>[0], "input" | "indexFile">;
 

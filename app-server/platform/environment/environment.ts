@@ -1,7 +1,7 @@
-import type { RecordedFolder, Uncovered } from "../../../shared/features/checkpoints/protocol";
+import type { TrashEntry } from "../../../shared/features/worktrees/trash";
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import type { TrashEntry } from "../../../shared/features/worktrees/trash";
+import type { RecordedFolder, Uncovered } from "../../../shared/protocol/file-changes";
 import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";

@@ -4,10 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
 import { launchDirectly, type Launch, type Launched } from "./launch";
-import { LaunchPad } from "./shell-pool";
 import { OutputBuffer } from "./output-buffer";
 import { Sandboxes } from "./sandbox";
 import { forThisSystem, isGroupAlive, killGroup, killTree, marked } from "./shell";
+import { ShellPool } from "./shell-pool";
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
@@ -38,7 +38,7 @@ export class LocalCommands {
   private readonly background = new Map<string, Background>();
   private readonly sandboxes = new Sandboxes();
   private sandboxTrial: Promise<string | null> | undefined;
-  private pad: { pad: LaunchPad; variables: NodeJS.ProcessEnv } | undefined;
+  private pad: { pad: ShellPool; variables: NodeJS.ProcessEnv } | undefined;
 
   constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
 
@@ -155,7 +155,7 @@ export class LocalCommands {
     if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env());
     if (this.pad?.variables !== variables || this.pad.pad.isSpent) {
       this.pad?.pad.retire();
-      this.pad = { pad: new LaunchPad(env()), variables };
+      this.pad = { pad: new ShellPool(env()), variables };
     }
     return this.pad.pad.launch(launch);
   }

@@ -43,7 +43,7 @@ interface Prepared {
  * A small shell that starts the commands' shells for the server, each while the model is still thinking. On Linux, Node
  * starts a process by copying its own memory map, which takes longer than all the rest of a step.
  */
-export class LaunchPad {
+export class ShellPool {
   private readonly shell: ChildProcess;
   private readonly unused = [...PIPES];
   /** For the shells that have not exited. */

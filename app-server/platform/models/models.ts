@@ -1,10 +1,9 @@
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Api, Usage } from "../../../shared/protocol/model";
+import type { Api } from "../../../shared/protocol/model";
 import type { Network } from "../network";
 import type { Settings } from "../settings/schema";
 import { explainFailure } from "./failures";
 import type { Keys } from "./keys";
-import { account } from "./prices";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
 import { hasSubstance, Reply } from "./reply";
 import type { Adapter, Endpoint, ModelRequest } from "./request";
@@ -16,8 +15,6 @@ const adapters: Record<Api, () => Promise<Adapter>> = {
   openai: async () => (await import("./openai-responses")).streamResponses,
   "openai-chat": async () => (await import("./openai-chat")).streamChat,
 };
-
-const TEST_TIMEOUT_MS = 120_000;
 
 /** From a model's name to its reply. */
 export class Models {
@@ -96,20 +93,5 @@ export class Models {
         if (reply.tokens.outputTokens <= 1) reply.tokens.outputTokens = tokensOfParts(reply.parts);
       }
     }
-  }
-
-  async test(endpoint: Endpoint): Promise<Usage> {
-    const request: ModelRequest = {
-      system: "This is a connection test.",
-      tools: [],
-      messages: [{ role: "user", text: "Reply with the word OK." }],
-      effort: "default",
-      cacheKey: "connection-test",
-    };
-    const signal = AbortSignal.timeout(TEST_TIMEOUT_MS);
-    const reply = new Reply();
-    await this.stream(endpoint, request, reply, signal);
-    if (!signal.aborted) return (await account(endpoint, reply.tokens)).usage;
-    throw new TillerError("unreachable", `${endpoint.provider} did not answer in two minutes. Check its address.`);
   }
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Environment } from "../environment/environment";
 import { within } from "../environment/paths";
 
-export interface Shelf {
+export interface ConfigDirectory {
   path: string;
   /** The project that it belongs to. None for the user's own. */
   project?: string;
@@ -15,7 +15,7 @@ const NAMES = [".tiller", ".hadamard", ".claude"];
 const MAX_DEPTH = 3;
 
 /** The projects' first, the deepest before those above it, and then the user's. */
-export function shelvesOf(home: string, folders: string[]): Shelf[] {
+export function configDirectoriesOf(home: string, folders: string[]): ConfigDirectory[] {
   const own = [home, ...NAMES.slice(1).map((name) => join(homedir(), name))];
   const ofProjects = folders
     .toReversed()
@@ -38,7 +38,11 @@ export async function markdownFilesIn(
 }
 
 /** A project's file is read unasked, so a link may not lead out of the project. */
-export async function requireOnShelf(environment: Environment, file: string, { project }: Shelf): Promise<void> {
+export async function requireInsideProject(
+  environment: Environment,
+  file: string,
+  { project }: ConfigDirectory,
+): Promise<void> {
   const { path } = await environment.resolve({ from: file, path: file });
   if (project && within(project, path) === undefined)
     throw new Error(`${file} links out of the project, and is not loaded.`);

@@ -1,4 +1,4 @@
-import { parseTree, printParseErrorCode, findNodeAtLocation, type Node, type ParseError } from "jsonc-parser";
+import { findNodeAtLocation, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
 

@@ -1,11 +1,13 @@
 import * as z from "zod";
+import { Buddy } from "../../../shared/features/buddy/settings";
+import { InitiativeOptions } from "../../../shared/features/initiative/settings";
+import { MemorySettings } from "../../../shared/features/memory/settings";
+import { SpeculationSettings } from "../../../shared/features/speculation/settings";
+import { TriggerSettings } from "../../../shared/features/triggers/settings";
+import { WatchdogSettings } from "../../../shared/features/watchdog/settings";
 import { PermissionMode, Rule } from "../../../shared/protocol/approval";
-import { InitiativeOptions } from "../../../shared/features/initiative/protocol";
-import { McpServerSettings } from "../../../shared/protocol/client-resources";
-import { Buddy, MemorySettings } from "../../../shared/features/memory/protocol";
+import { McpServerSettings } from "../../../shared/protocol/client-tools";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
-import { SpeculationSettings, WatchdogSettings } from "../../../shared/features/router/protocol";
-import { TriggerSettings } from "../../../shared/features/triggers/protocol";
 
 const dollars = z.number().min(0);
 const seconds = z.number().positive().max(86_400);

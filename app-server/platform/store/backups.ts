@@ -4,8 +4,8 @@ import type Sqlite from "better-sqlite3";
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isKind, messageOf } from "../../../shared/protocol/errors";
-import { Chore } from "../periodic-task";
 import { privateFolder } from "../installation";
+import { PeriodicTask } from "../periodic-task";
 import { serverLog } from "../server-log";
 import { backupsOf, damagedStore, findDamage, type StorePlace } from "./damage";
 import { openBackup, type SqliteStore } from "./database";
@@ -24,7 +24,7 @@ const MAX_REWRITTEN_BYTES = 64 * 1024 * 1024;
 
 /** What only a store in a file needs. */
 export class StoreUpkeep {
-  private readonly daily = new Chore("back up the store", () => this.backUpIfDue());
+  private readonly daily = new PeriodicTask("back up the store", () => this.backUpIfDue());
   private readonly timers: NodeJS.Timeout[];
 
   constructor(

@@ -4,7 +4,7 @@ import type { EventType, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
 
-const MARKED = [
+const INDEXED_TYPES = [
   ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised", "run.started"],
   ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
   ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
@@ -14,16 +14,16 @@ const MARKED = [
 ] as const satisfies EventType[];
 
 /** Of replies, only those with text are marked. */
-export type MarkedType = (typeof MARKED)[number] | "model.replied";
+export type IndexedEventType = (typeof INDEXED_TYPES)[number] | "model.replied";
 
 const MAX_SEARCHED_CHARACTERS = 100_000;
 const MAX_TERMS = 20;
 
 /** The text to find it by, which may be empty. Nothing if the event is not marked. */
-export function markOf(event: SessionEvent): string | undefined {
+export function indexTextOf(event: SessionEvent): string | undefined {
   if (event.type === "model.replied") return searchable(textOfParts(event.parts)) || undefined;
   if (event.type === "message.delivered") return searchable(event.message.text);
-  return (MARKED as EventType[]).includes(event.type) ? "" : undefined;
+  return (INDEXED_TYPES as EventType[]).includes(event.type) ? "" : undefined;
 }
 
 export function namesOf({ title, label, tags, sessionId }: SessionState): string {

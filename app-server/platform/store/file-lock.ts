@@ -5,12 +5,12 @@ import { hash } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { privateFolder } from "../installation";
-import { OneAtATime } from "../one-at-a-time";
+import { KeyedMutex } from "../keyed-mutex";
 import { hasCode } from "../system-error";
 import { loadSqlite, type OpenSqlite } from "./sqlite";
 
 const RETRY_MS = 10;
-const waiting = new OneAtATime();
+const waiting = new KeyedMutex();
 
 /**
  * Runs `work` while no process with this home folder runs other work for the same `kind` and `key`. The keys of a kind

@@ -1,10 +1,10 @@
-import { sql, type ExpressionBuilder, type Expression, type SqlBool } from "kysely";
-import type { SessionKind } from "../../../shared/protocol/events";
+import { sql, type Expression, type ExpressionBuilder, type SqlBool } from "kysely";
 import type { SessionStatus } from "../../../shared/protocol/session";
+import type { SessionKind } from "../../../shared/protocol/session-options";
 import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
-import { IS_NO_CHAT } from "./index-tables";
 import { termsOf } from "./event-index";
+import { IS_NO_CHAT } from "./index-tables";
 import type { Tables } from "./migrations";
 import { DELETED } from "./session-index";
 

@@ -6,7 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { STATE_VERSION } from "../../../shared/state/session";
 import { rankOf, statusOf } from "../../../shared/state/status";
 import { dialectOf } from "./dialect";
-import { blobsOf, changesNames, markOf, namesOf } from "./event-index";
+import { blobsOf, changesNames, indexTextOf, namesOf } from "./event-index";
 import { Proposals } from "./proposals";
 import { TenantTable } from "./side-tables";
 import { insertMark, insertMessage, insertWords, nextRevision, saveSession } from "./step-queries";
@@ -105,7 +105,7 @@ export class SessionIndex extends TenantTable {
         .values({ ...row, blob_id })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-    const words = markOf(event);
+    const words = indexTextOf(event);
     if (words !== undefined) await this.mark(session_id, event.seq, event.type, words);
   }
 

@@ -5,8 +5,8 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
 import type { Database } from "./database";
 import { dialectOf } from "./dialect";
+import type { IndexedEventType } from "./event-index";
 import { FileImages } from "./file-images";
-import type { MarkedType } from "./event-index";
 import type { Tables } from "./migrations";
 import { Projects } from "./projects";
 import { Proposals } from "./proposals";
@@ -153,7 +153,11 @@ export class Store {
   }
 
   /** Oldest first, without reading the others. */
-  async eventsOfType<T extends MarkedType>(sessionId: string, types: T[], afterSeq = 0): Promise<SessionEvent<T>[]> {
+  async eventsOfType<T extends IndexedEventType>(
+    sessionId: string,
+    types: T[],
+    afterSeq = 0,
+  ): Promise<SessionEvent<T>[]> {
     const marked = this.marksOf(sessionId, types).where("marks.seq", ">", afterSeq);
     const rows = await this.eventsOf(sessionId).where("seq", "in", marked).execute();
     return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>);
@@ -166,7 +170,11 @@ export class Store {
   }
 
   /** The last `limit` of them, latest first. */
-  async latestOfType<T extends MarkedType>(sessionId: string, type: T, limit: number): Promise<SessionEvent<T>[]> {
+  async latestOfType<T extends IndexedEventType>(
+    sessionId: string,
+    type: T,
+    limit: number,
+  ): Promise<SessionEvent<T>[]> {
     const latest = this.marksOf(sessionId, [type]).orderBy("marks.seq", "desc").limit(limit);
     const rows = await this.eventsOf(sessionId).where("seq", "in", latest).execute();
     return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>).reverse();
@@ -202,7 +210,7 @@ export class Store {
     };
   }
 
-  private marksOf(sessionId: string, types: MarkedType[]): SelectQueryBuilder<Tables, "marks", { seq: number }> {
+  private marksOf(sessionId: string, types: IndexedEventType[]): SelectQueryBuilder<Tables, "marks", { seq: number }> {
     const query = this.db.selectFrom("marks").select("marks.seq").where("marks.tenant", "=", this.tenant);
     return query.where("marks.session_id", "=", sessionId).where("type", "in", types);
   }

@@ -1,7 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { fileURLToPath } from "node:url";
 import type { Answer } from "../../../shared/client/run-turn";
-import type { McpServerSettings } from "../../../shared/protocol/client-resources";
+import type { McpServerSettings } from "../../../shared/protocol/client-tools";
 import type { Attachment } from "../../../shared/protocol/turn";
 
 export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachments: Attachment[] } {

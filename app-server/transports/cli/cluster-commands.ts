@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { join, resolve } from "node:path";
-import type { StartServer } from "../../core/server";
-import { copyStore } from "../../cluster/server";
 import type { Caps } from "../../cluster/database/tenants";
+import { copyStore } from "../../cluster/server";
+import type { StartServer } from "../../core/server";
 import { homeOf } from "../../platform/installation";
 import { numberFrom } from "../option-values";
 import { GRACE_SECONDS } from "../rpc/drain";
@@ -12,7 +12,7 @@ function orNone(parse: (typed: string) => number): (typed: string) => number {
   return (typed) => (typed.toLowerCase() === "none" ? Infinity : parse(typed));
 }
 
-export function addTeamCommands(program: Command, startServer: StartServer): void {
+export function addClusterCommands(program: Command, startServer: StartServer): void {
   program
     .command("worker")
     .description("take the steps of a team's sessions, from the PostgreSQL of TILLER_DATABASE_URL")

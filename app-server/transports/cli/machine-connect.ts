@@ -1,15 +1,15 @@
 // `tiller machine connect`: lends folders to a server until it is told to end.
 
 import { existsSync, watchFile } from "node:fs";
-import { TillerError } from "../../../shared/protocol/errors";
 import { MACHINE_PROTOCOL } from "../../../shared/features/machines/protocol";
-import { build, privateHome } from "../../platform/installation";
+import { TillerError } from "../../../shared/protocol/errors";
 import { describePolicy, policyFrom, type PolicyOptions } from "../../cluster/machine/access/policy";
 import { startService } from "../../cluster/machine/access/service";
-import { Callee } from "../../cluster/relay/callee";
-import { toldToEnd } from "../lifetime";
-import { Link } from "../../cluster/machine/server-link";
 import { pairingFile, readPairing, serverFolder, serverUrl, writePairing } from "../../cluster/machine/pairing";
+import { Link } from "../../cluster/machine/server-link";
+import { Callee } from "../../cluster/relay/callee";
+import { build, privateHome } from "../../platform/installation";
+import { toldToEnd } from "../lifetime";
 
 const FORGET_POLL_MS = 250;
 

@@ -3,9 +3,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { homeOf } from "../../platform/installation";
 import { describePolicy } from "../../cluster/machine/access/policy";
 import { pairingFile, readPairing, serverFolder, serverFolders, serverUrl } from "../../cluster/machine/pairing";
+import { homeOf } from "../../platform/installation";
 
 export function list(): void {
   const lines = serverFolders(homeOf(process.env)).flatMap((folder) => {

@@ -3,11 +3,11 @@ import { PermissionMode } from "../../../shared/protocol/approval";
 import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
-import { addMachineCommand } from "./machine-commands";
 import { collect, numberFrom } from "../option-values";
 import type { WebSocketOptions } from "../rpc/web-socket";
-import { addTeamCommands } from "./cluster-commands";
+import { addClusterCommands } from "./cluster-commands";
 import type { EvalOptions } from "./eval";
+import { addMachineCommand } from "./machine-commands";
 import { addRemoteCommands } from "./remote-commands";
 import type { RunOptions } from "./run";
 import type { ChangesOptions, SessionsOptions } from "./sessions";
@@ -247,7 +247,7 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .description("let it finish the steps under way, and wait until it has left")
     .action(async () => (await import("./daemon")).stop());
 
-  addTeamCommands(program, startServer);
+  addClusterCommands(program, startServer);
   addMachineCommand(program);
 
   await program.parseAsync(argv, { from: "node" });

@@ -1,10 +1,10 @@
-import { connectToWebSocket } from "../../../shared/client/web-socket";
 import type { Client } from "../../../shared/client/client";
 import { deleteJob, listJobs, pullJob, sendJob, uploadJob, type SentJob } from "../../../shared/client/remote-job";
 import { rejoinWork, runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnResult } from "../../../shared/client/turn-collector";
-import { TillerError } from "../../../shared/protocol/errors";
+import { connectToWebSocket } from "../../../shared/client/web-socket";
 import type { JobSummary } from "../../../shared/features/remote-jobs/protocol";
+import { TillerError } from "../../../shared/protocol/errors";
 import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";

@@ -1,15 +1,15 @@
 import type { Client } from "../../../shared/client/client";
 import { runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver, TurnResult } from "../../../shared/client/turn-collector";
+import { MAX_OBJECTIVE_CHARACTERS } from "../../../shared/features/goals/protocol";
+import { describeEnd } from "../../../shared/features/goals/state";
+import { describeTrashed } from "../../../shared/features/worktrees/describe-trash";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { isKind, messageOf, problemOf, TillerError } from "../../../shared/protocol/errors";
-import { MAX_OBJECTIVE_CHARACTERS } from "../../../shared/features/goals/protocol";
 import type { Params } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
 import type { Attachment } from "../../../shared/protocol/turn";
-import { describeEnd } from "../../../shared/features/goals/state";
 import { NO_USAGE } from "../../../shared/state/session";
-import { describeTrashed } from "../../../shared/features/worktrees/describe-trash";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
 import { toldToEnd } from "../lifetime";

@@ -3,7 +3,7 @@ import { toldToEnd } from "../lifetime";
 import { serveStreams } from "../rpc/serve";
 
 export async function serveStdio(startServer: StartServer): Promise<void> {
-  const server = await startServer({ kind: "oneShot", door: "serve", variables: process.env });
+  const server = await startServer({ kind: "oneShot", role: "serve", variables: process.env });
   await Promise.race([serveStreams(server, process.stdin, process.stdout), toldToEnd(), server.drained]);
   await server.close();
 }

@@ -16,7 +16,7 @@ export interface WorkerOptions {
 
 export async function runWorker(startServer: StartServer, { jobs, grace, port, host }: WorkerOptions): Promise<void> {
   const ending = toldToEnd();
-  const server = await startServer({ kind: "daemon", door: "worker", variables: process.env, jobs });
+  const server = await startServer({ kind: "daemon", role: "worker", variables: process.env, jobs });
   const listener = createServer(
     (request, response) => answerHealth(server, request, response) || response.writeHead(404).end(),
   );

@@ -23,7 +23,7 @@ export async function runDaemon(startServer: StartServer, variables: NodeJS.Proc
   const release = tryLock(await loadSqlite(), paths.lock, HANDOVER_WAIT_MS);
   if (!release) return serverLog("Another daemon is running already.");
 
-  const server = await startServer({ kind: "daemon", door: "daemon", variables });
+  const server = await startServer({ kind: "daemon", role: "daemon", variables });
   const sockets = new Set<Socket>();
   const listener = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket);

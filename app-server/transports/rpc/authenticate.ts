@@ -2,13 +2,13 @@
 
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { MACHINE_PATH } from "../../../shared/features/machines/protocol";
-import type { MachineLine, Server, Visit } from "../../core/server";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
+import type { Connection, MachineSocket, Server } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
 
 export type Admission =
-  { visit: Visit } | { takeMachine: (line: MachineLine) => void } | { status: number; reason: string };
+  { connection: Connection } | { takeMachine: (line: MachineSocket) => void } | { status: number; reason: string };
 
 const STATUSES = { forbidden: 403, authentication: 401, notFound: 404, unavailable: 503 } as const;
 
@@ -44,15 +44,15 @@ async function admitOrThrow(
   const machine = /^\/machines\/(.+)/.exec(path)?.[1] ?? null;
   const isOwn = timingSafeEqual(digestOf(offered ?? ""), digestOf(token));
   if (isOwn && !machine && path !== MACHINE_PATH)
-    return { visit: { server, revoked: new Promise(() => undefined), leave: () => undefined } };
+    return { connection: { server, revoked: new Promise(() => undefined), leave: () => undefined } };
   if (isOwn)
     throw new TillerError("notFound", "Machines belong to the tenants of a team's server. Use a tenant's token.");
-  if (!offered || !server.team)
+  if (!offered || !server.cluster)
     throw new TillerError("authentication", 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".');
-  const { gate } = server.team;
+  const { authenticator } = server.cluster;
   return path === MACHINE_PATH
-    ? { takeMachine: await gate.admitMachine(offered) }
-    : { visit: await gate.admit(offered, machine) };
+    ? { takeMachine: await authenticator.admitMachine(offered) }
+    : { connection: await authenticator.admit(offered, machine) };
 }
 
 function digestOf(text: string): Buffer {

@@ -5,8 +5,8 @@ import { serverLog } from "../../platform/server-log";
 /** Less than the 30 seconds that Kubernetes gives. */
 export const GRACE_SECONDS = 25;
 
-export async function drainWithin({ team }: Server, seconds = GRACE_SECONDS): Promise<void> {
-  if (!team) return;
+export async function drainWithin({ cluster }: Server, seconds = GRACE_SECONDS): Promise<void> {
+  if (!cluster) return;
   serverLog("Draining.");
-  await Promise.race([team.drain(), sleep(1000 * seconds, undefined, { ref: false })]);
+  await Promise.race([cluster.drain(), sleep(1000 * seconds, undefined, { ref: false })]);
 }

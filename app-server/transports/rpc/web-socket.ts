@@ -9,14 +9,14 @@ import { isIP, type AddressInfo } from "node:net";
 import { finished, type Writable } from "node:stream";
 import { promisify } from "node:util";
 import { WebSocketServer, type WebSocket } from "ws";
-import { TillerError } from "../../../shared/protocol/errors";
 import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/features/machines/protocol";
+import { TillerError } from "../../../shared/protocol/errors";
 import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
-import type { MachineLine, StartServer, Visit } from "../../core/server";
+import type { Connection, MachineSocket, StartServer } from "../../core/server";
 import { toldToEnd } from "../lifetime";
+import { admit } from "./authenticate";
 import { drainWithin } from "./drain";
 import { answerHealth } from "./health";
-import { admit } from "./authenticate";
 import { gatherWrites, serveMessages } from "./serve";
 
 export interface WebSocketOptions {
@@ -45,7 +45,7 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
 
   const listener =
     tlsCert && tlsKey ? createSecureServer({ cert: readFileSync(tlsCert), key: readFileSync(tlsKey) }) : createServer();
-  const server = await startServer({ kind: "daemon", door: "serve", variables: process.env });
+  const server = await startServer({ kind: "daemon", role: "serve", variables: process.env });
   // A frame that is a little too large gets a typed error. One far too large is not even taken in.
   const sockets = new WebSocketServer({
     noServer: true,
@@ -64,13 +64,13 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
         return machines.handleUpgrade(request, socket, head, (machine) =>
           admitted.takeMachine(lineOf(machine, socket)),
         );
-      if ("visit" in admitted) {
-        finished(socket, () => admitted.visit.leave());
+      if ("connection" in admitted) {
+        finished(socket, () => admitted.connection.leave());
         return sockets.handleUpgrade(
           request,
           socket,
           head,
-          (client) => void serveClient(admitted.visit, client, socket),
+          (client) => void serveClient(admitted.connection, client, socket),
         );
       }
       const { status, reason } = admitted;
@@ -93,7 +93,7 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
   }
 }
 
-async function serveClient({ server, revoked }: Visit, socket: WebSocket, wire: Writable): Promise<void> {
+async function serveClient({ server, revoked }: Connection, socket: WebSocket, wire: Writable): Promise<void> {
   const connection = serveMessages(
     server,
     promisify((json: string, done: (error?: Error) => void) => {
@@ -111,7 +111,7 @@ async function serveClient({ server, revoked }: Visit, socket: WebSocket, wire: 
   else socket.close();
 }
 
-function lineOf(socket: WebSocket, wire: Writable): MachineLine {
+function lineOf(socket: WebSocket, wire: Writable): MachineSocket {
   dropWhenSilent(socket, wire, PING_MS.machine);
   const messages = on(socket, "message", { close: ["close"] }) as AsyncIterable<[Buffer]>;
   return {

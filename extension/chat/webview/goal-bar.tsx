@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import type { Goal, GoalBudget, GoalStatus } from "../../../shared/features/goals/protocol";
-import type { Params } from "../../../shared/protocol/methods";
 import { describeSpend, GOAL_STATUSES, isCheckDue, isPursued, spentAt } from "../../../shared/features/goals/state";
+import type { Params } from "../../../shared/protocol/methods";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t } from "../../page/webview/words";
 import { host } from "./host";

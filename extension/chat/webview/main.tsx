@@ -1,6 +1,6 @@
 import { createRoot } from "react-dom/client";
 import { listenToHost } from "../../page/webview/host";
-import { SafetyNet } from "../../page/webview/error-boundary";
+import { ErrorBoundary } from "../../page/webview/error-boundary";
 import { App } from "./app";
 import { host } from "./host";
 import { ReadingPage } from "./reading-page";
@@ -10,5 +10,5 @@ import "./styles/index.css";
 const root = document.getElementById("root") as HTMLElement;
 
 listenToHost(receive);
-createRoot(root).render(<SafetyNet>{root.dataset.page === "reader" ? <ReadingPage /> : <App />}</SafetyNet>);
+createRoot(root).render(<ErrorBoundary>{root.dataset.page === "reader" ? <ReadingPage /> : <App />}</ErrorBoundary>);
 attempt(host.ready().then(() => setChat({ isLoaded: true })));

@@ -1,8 +1,8 @@
 import { useState, type ReactNode } from "react";
+import { ownProviders, providerAt } from "../../../shared/features/setup/providers";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Params } from "../../../shared/protocol/methods";
 import type { Api } from "../../../shared/protocol/model";
-import { ownProviders, providerAt } from "../../../shared/features/setup/providers";
 import { Icon } from "../../page/webview/controls";
 import { Problem } from "../../page/webview/problem";
 import { t } from "../../page/webview/words";

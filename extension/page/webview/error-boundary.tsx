@@ -4,7 +4,7 @@ import { Problem } from "./problem";
 import { t } from "./words";
 
 /** Without it, a part that fails to draw would leave the whole page blank. */
-export class SafetyNet extends Component<{ children: ReactNode }, { failure?: string }> {
+export class ErrorBoundary extends Component<{ children: ReactNode }, { failure?: string }> {
   override state: { failure?: string } = {};
 
   static getDerivedStateFromError(error: unknown): { failure: string } {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { ErrorBoundary } from "../../page/webview/error-boundary";
 import { Problem } from "../../page/webview/problem";
-import { SafetyNet } from "../../page/webview/error-boundary";
 import { t } from "../../page/webview/words";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
@@ -17,9 +17,9 @@ export function App(): ReactNode {
       <DefinitionList />
       <main>
         {error && <Problem message={error} onDismiss={() => setPage({ error: null })} />}
-        <SafetyNet key={openings}>
+        <ErrorBoundary key={openings}>
           <Opened />
-        </SafetyNet>
+        </ErrorBoundary>
       </main>
     </>
   );

@@ -1,7 +1,7 @@
 import type { Definition, DefinitionEntry } from "../../../shared/features/graphs/definitions";
+import type { RunReport } from "../../../shared/features/graphs/runs";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Proposal } from "../../../shared/protocol/proposal";
-import type { RunReport } from "../../../shared/features/graphs/runs";
 import { createStore } from "../../page/webview/store";
 import type { Draft, Run } from "../messages";
 

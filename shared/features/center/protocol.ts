@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "../../protocol/spec";
-import { TrashEntry, trashed } from "../worktrees/trash";
+import { trashed, TrashEntry } from "../worktrees/trash";
 
 export const Project = z
   .object({

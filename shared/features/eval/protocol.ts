@@ -128,3 +128,7 @@ export const evalMethods = {
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
+
+export const evalNotifications = {
+  "eval/progress": EvalProgress.describe("For `eval/run`: a run has begun, or has ended."),
+};

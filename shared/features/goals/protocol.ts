@@ -18,7 +18,7 @@ export const GoalBudget = z
 export type GoalBudget = z.infer<typeof GoalBudget>;
 
 /** What the user sets. No tool can change it. */
-export const GoalTerms = z.strictObject({
+export const GoalConfig = z.strictObject({
   objective: Words.max(MAX_OBJECTIVE_CHARACTERS),
   criteria: z.array(Words.max(2000)).max(50),
   check: Words.max(10_000)
@@ -31,7 +31,7 @@ export const GoalTerms = z.strictObject({
     "With the session's agents. Default: 50 turns. With neither `usd` nor `tokens`, it also pauses at $10.",
   ),
 });
-export type GoalTerms = z.infer<typeof GoalTerms>;
+export type GoalConfig = z.infer<typeof GoalConfig>;
 
 export const GoalStatus = z
   .enum(["active", "waiting_user", "waiting_external", "paused", "complete", "blocked", "cancelled"])
@@ -47,7 +47,7 @@ export const GoalCheck = z
   .meta({ id: "GoalCheck" });
 export type GoalCheck = z.infer<typeof GoalCheck>;
 
-export const GoalStanding = z.object({
+export const GoalProgress = z.object({
   status: GoalStatus,
   reason: z.string().nullable().describe("Why it is paused or blocked, or what to look at now that it is complete."),
   untilUserSpeaks: z.boolean().describe("The user's next message ends the pause."),
@@ -56,8 +56,8 @@ export const GoalStanding = z.object({
 
 export const Goal = z
   .object({
-    ...GoalTerms.shape,
-    ...GoalStanding.shape,
+    ...GoalConfig.shape,
+    ...GoalProgress.shape,
     spent: z.object({ turns: z.number(), tokens: z.number(), usd: z.number(), seconds: z.number() }),
     spentOfDefault: Spend.describe("Since it was set, or last went on after a pause at the default budget."),
     countedAt: z.number().describe("When `spent.seconds` was counted."),
@@ -74,7 +74,7 @@ const Standing = z.object({ status: GoalStatus, goal: Goal });
 export const goalMethods = {
   "goal/set": {
     summary: "Give a session a goal in place of any other, and start work on it.",
-    params: GoalTerms.partial().required({ objective: true }).extend({ sessionId: Id }),
+    params: GoalConfig.partial().required({ objective: true }).extend({ sessionId: Id }),
     result: Standing,
     errors: ["notFound", "readOnly"],
   },
@@ -86,8 +86,25 @@ export const goalMethods = {
   },
   "goal/update": {
     summary: "Edit, pause, resume or cancel a goal. What it has spent stays, and a running turn goes on to its end.",
-    params: GoalTerms.partial().extend({ sessionId: Id, status: z.enum(["active", "paused", "cancelled"]).optional() }),
+    params: GoalConfig.partial().extend({
+      sessionId: Id,
+      status: z.enum(["active", "paused", "cancelled"]).optional(),
+    }),
     result: Standing,
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
+
+export const goalEvents = {
+  "goal.set": z.object({ terms: GoalConfig }).describe("It replaces any earlier goal."),
+  "goal.updated": z
+    .object({ changes: z.object({ ...GoalConfig.shape, ...GoalProgress.shape, spent: Goal.shape.spent }).partial() })
+    .describe(
+      "The two waiting statuses are not logged: they follow from approvals and tasks. `spent` takes back the time in which no server ran.",
+    ),
+  "goal.checked": z.object(GoalCheck.shape).describe("At the end of a turn."),
+};
+
+export const goalStateFields = {
+  goal: Goal.nullable(),
+};

@@ -1,10 +1,12 @@
 import type { SessionEvent } from "../../protocol/events";
-import type { Goal, GoalBudget, GoalStatus } from "./protocol";
 import type { SessionState } from "../../protocol/session";
 import { waitsForTasks } from "../../state/calls";
+import type { FeatureFold } from "../../state/fold";
 import { t, tCount } from "../../state/language";
 import { addSpend, NO_SPEND, spendOf } from "../../state/spend";
+import { tagged } from "../../state/tagged";
 import { describeDuration, shortNumber } from "../../state/wording";
+import type { Goal, GoalBudget, GoalStatus } from "./protocol";
 
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__)\/|[._-](test|spec)s?\.[^/]+$|(^|\/)(test_|conftest\.|(jest|vitest)\.config|\.mocharc)[^/]*$|[a-z]Tests?\.\w+$/;
@@ -35,8 +37,28 @@ export function isCheckDue({ goal, turn, tasks }: SessionState): boolean {
   return isPursued(goal) && Boolean(turn?.answered && turn.replies && !turn.isChecked) && !tasks.length;
 }
 
-/** `state` is as it is after the event, but for its goal. */
-export function reduceGoal(state: SessionState, event: SessionEvent): Goal | null {
+export const goalFold: FeatureFold<"goal"> = {
+  initial: () => ({ goal: null }),
+
+  reduce: (state, event) =>
+    state.goal || event.type === "goal.set"
+      ? { ...changesToTurn(state, event), goal: reduceGoal(state, event) }
+      : undefined,
+
+  messageForModel: ({ source, text }) =>
+    source === "goal" ? tagged("context", { name: "goal progress" }, text) : undefined,
+};
+
+/** A turn is checked once after each reply, and again if the goal is replaced or resumed. */
+function changesToTurn({ turn }: SessionState, event: SessionEvent): Partial<SessionState> | undefined {
+  const withCheck = (isChecked: boolean): SessionState["turn"] => turn && { ...turn, isChecked };
+  if (event.type === "goal.set" || (event.type === "goal.updated" && event.changes.status === "active"))
+    return { inboxHeld: false, turn: withCheck(false) };
+  if (event.type === "model.replied") return { turn: withCheck(false) };
+  return event.type === "goal.checked" ? { turn: withCheck(true) } : undefined;
+}
+
+function reduceGoal(state: SessionState, event: SessionEvent): Goal | null {
   const before = state.goal && { ...state.goal, spent: spentAt(state.goal, event.at), countedAt: event.at };
   const goal = event.type === "goal.set" ? newGoal(event) : before && { ...before, ...changesOf(before, state, event) };
   return isPursued(goal) ? { ...goal, status: statusIn(state) } : goal;

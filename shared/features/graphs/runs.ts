@@ -2,9 +2,9 @@
 
 import * as z from "zod";
 import { AgentDefinition } from "../../protocol/agent";
-import { Condition, DefinitionKind } from "./definitions";
 import { Usage } from "../../protocol/model";
 import { Id, MAX_MESSAGE_CHARACTERS, OfSession, Path, type MethodTable } from "../../protocol/spec";
+import { Condition, DefinitionKind } from "./definitions";
 
 export const PlanNode = z.object({
   id: z.string().describe("With the ids of the nodes that it is nested in before it, each followed by a slash."),
@@ -78,3 +78,14 @@ export const runMethods = {
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
+
+export const runEvents = {
+  "run.started": z
+    .object({ turnId: z.string(), kind: DefinitionKind, name: z.string(), input: z.string(), plan: Plan })
+    .describe("A definition began to run. The run ends with that turn."),
+  "run.resumed": z
+    .object({ turnId: z.string() })
+    .describe("The latest run goes on, with the nodes that did not finish."),
+  "run.nodeStarted": z.object({ nodeId: z.string(), taskId: z.string() }).describe("Once for each round."),
+  "run.nodeEnded": z.object({ nodeId: z.string(), output: z.string() }).describe("Its task has completed."),
+};

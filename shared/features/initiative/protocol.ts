@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { confirm, Id, Nothing, Path, type MethodTable } from "../../protocol/spec";
+import { InitiativeOptions } from "./settings";
 
 export const Observation = z.object({ id: z.string(), type: z.string(), summary: z.string(), at: z.number() });
 export type Observation = z.infer<typeof Observation>;
@@ -126,18 +127,6 @@ export const Share = z
   .meta({ id: "Share" });
 export type Share = z.infer<typeof Share>;
 
-export const InitiativeOptions = z.strictObject({
-  enabled: z.boolean().describe("Default: false."),
-  proactive: z.boolean().describe("Notice things, start work and share. Default: true."),
-  learning: z.boolean().describe("Propose lessons from what you do. Default: true."),
-  muted: z.boolean().describe("Hold back chat messages, notifications and questions."),
-  dailyTokens: z.int().min(1).max(1e10).describe("For all of it, evaluations included. Default: 2,000,000."),
-  workTokens: z.int().min(1).max(1e10).describe("For one worker, or one run of a case. Default: 400,000."),
-  repeats: z.int().min(1).max(20).describe("Runs of each case, for each side of a comparison. Default: 1."),
-  cooldownSeconds: z.number().min(0).max(86_400).describe("Between two decisions, or reflections. Default: 300."),
-});
-export type InitiativeOptions = z.infer<typeof InitiativeOptions>;
-
 export const InitiativeStatus = z
   .object({
     project: z.string(),
@@ -232,3 +221,13 @@ export const initiativeMethods = {
     errors: acting,
   },
 } as const satisfies MethodTable;
+
+export const initiativeEvents = {
+  "initiative.shared": z
+    .object({ share: Share })
+    .describe("In the Router's log: Tiller says or asks something unasked."),
+};
+
+export const initiativeNotifications = {
+  "initiative/changed": z.object({}).describe("For `initiative/get` with `watch`: some project has news."),
+};

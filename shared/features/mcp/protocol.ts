@@ -34,3 +34,7 @@ export const mcpMethods = {
     errors: ["notFound", "invalidSettings", "authentication"],
   },
 } as const satisfies MethodTable;
+
+export const mcpNotifications = {
+  "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
+};

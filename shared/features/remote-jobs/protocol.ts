@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { PermissionMode, Rule } from "../../protocol/approval";
 import { TillerError } from "../../protocol/errors";
-import { GoalStatus } from "../goals/protocol";
 import { Effort, ModelRef } from "../../protocol/model";
 import { Nothing, Path, type MethodTable } from "../../protocol/spec";
+import { GoalStatus } from "../goals/protocol";
 
 const MIB = 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { UnattributedFile } from "../checkpoints/protocol";
+import { FileImage, UnattributedFile } from "../../protocol/file-changes";
 import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "../../protocol/spec";
 
 export const Hunk = z
@@ -56,7 +56,7 @@ const Paths = z.object({ paths: z.array(z.string()) });
 const errors = ["notFound", "folderMissing", "gitFailed"] as const;
 const changing = [...errors, "confirmationRequired", "conflict", "tooLarge", "storageFailed"] as const;
 
-export const diffMethods = {
+export const reviewMethods = {
   "diff/get": {
     summary: "The changes that wait for review: a worktree's unapplied ones, or in place those not yet kept.",
     params: z.strictObject({ sessionId: Id, since }),
@@ -151,3 +151,59 @@ export const diffMethods = {
     errors: [...errors, "readOnly"],
   },
 } as const satisfies MethodTable;
+
+const baselines = z
+  .array(z.object({ path: z.string(), base: FileImage.nullable(), head: FileImage.nullable() }))
+  .describe("In place: each file without and with the changes that still wait.");
+
+export const reviewEvents = {
+  "changes.applied": z
+    .object({
+      paths: z.array(z.string()),
+      base: z.string(),
+      previousBase: z.string().optional(),
+      undoSeq: z.number().optional(),
+      switched,
+      isAll: z.boolean().optional().describe("Nothing was left to review."),
+      unsaved: z
+        .array(
+          z.object({
+            path: z.string(),
+            version: z.string().nullable().describe("Of the file on disk, which lacks it."),
+          }),
+        )
+        .optional()
+        .describe("Where the change went into an editor's buffer."),
+    })
+    .describe("A worktree's changes reached the user's files."),
+  "changes.kept": z.object({ paths: z.array(z.string()), baselines }).describe("Changes made in place were accepted."),
+  "changes.discarded": z
+    .object({
+      paths: z.array(z.string()),
+      dropped: z.string().optional().describe("The hunks, where only a part of a file's changes went."),
+      tree: z.string().optional().describe("The worktree's git tree before."),
+      treeAfter: z.string().optional(),
+      baselines: baselines.optional(),
+      undoSeq: z.number().optional(),
+    })
+    .describe("Changes were dropped."),
+  "changes.undone": z
+    .object({ ofSeq: z.number(), what: z.enum(["apply", "keep", "discard"]), paths: z.array(z.string()) })
+    .describe("One of the last three was taken back."),
+  "changes.viewed": z
+    .object({ path: z.string(), after: z.string().nullable(), viewed: z.boolean() })
+    .describe("A mark on a file."),
+  "comment.added": z.object({ comment: Comment }).describe("It waits to be sent."),
+  "comment.removed": z.object({ commentId: z.string() }).describe("It is not sent."),
+  "comments.sent": z
+    .object({
+      commentIds: z.array(z.string()),
+      tree: z.string().optional().describe("The worktree's git tree at that time."),
+    })
+    .describe("A round of review is over."),
+};
+
+export const reviewStateFields = {
+  hasChanges: z.boolean().describe("It has changed files since the user last applied, kept or discarded any."),
+  comments: z.array(Comment).describe("Review comments that have not been sent."),
+};

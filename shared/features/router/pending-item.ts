@@ -1,11 +1,11 @@
-import type { Need } from "./protocol";
 import type { SessionState } from "../../protocol/session";
+import { isActive, statusOf } from "../../state/status";
 import { describeEnd } from "../goals/state";
 import { spendPauseOf } from "../spend/state";
-import { isActive, statusOf } from "../../state/status";
+import type { Need } from "./protocol";
 
 /** What a session at rest has left for the user. A review has no detail here, as its last reply tells of it. */
-export function leftoverOf(state: SessionState): { kind: Need["kind"]; detail?: string } | undefined {
+export function pendingItemOf(state: SessionState): { kind: Need["kind"]; detail?: string } | undefined {
   const { kind, goal, worktree, hasChanges, pausedFor } = state;
   const status = statusOf(state);
   if (isActive(status) || state.dismissedAt >= state.activeAt) return undefined;

@@ -1,14 +1,11 @@
 // The one conversation, its workers, what waits for the user, and the Watchdog.
 
 import * as z from "zod";
-import { PauseScope } from "../../protocol/errors";
 import { Approval } from "../../protocol/approval";
+import { PauseScope } from "../../protocol/errors";
 import { Usage } from "../../protocol/model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "../../protocol/spec";
 import { TurnStatus } from "../../protocol/turn";
-
-export const ROUTER_ID = "tiller";
-export const WATCHDOG_ID = "tiller-watchdog";
 
 export const WorkerReport = z.object({
   workerId: z.string(),
@@ -68,46 +65,13 @@ export const Need = z
   .meta({ id: "Need" });
 export type Need = z.infer<typeof Need>;
 
-export const WatchdogFinding = z.object({
-  sessionId: z.string().nullable().describe("A worker or one of its agents. Null: the daemon itself."),
-  title: z.string(),
-  signal: z.enum(["repetition", "silence", "drift", "daemon"]),
-  action: z.enum(["nudged", "restarted", "paused"]),
-  detail: z.string(),
-});
-export type WatchdogFinding = z.infer<typeof WatchdogFinding>;
-
-const seconds = z.number().positive().max(86_400).optional();
-
-export const WatchdogSettings = z.strictObject({
-  enabled: z.boolean().optional().describe("Default: true."),
-  intervalSeconds: seconds.describe("Between two rounds. Default: 30."),
-  silenceSeconds: seconds.describe("A worker that shows no sign of life for this long is hung. Default: 600."),
-  daemonSeconds: seconds.describe("The same for the daemon. Default: 120."),
-  spendTokens: z.int().min(1).optional().describe("Spend without progress that a model looks into. Default: 150,000."),
-});
-export type WatchdogSettings = z.infer<typeof WatchdogSettings>;
-
-export const SpeculationSettings = z.strictObject({
-  enabled: z
-    .boolean()
-    .optional()
-    .describe("Try to fix a failed task unasked, in a throwaway worktree. Default: false."),
-  maxTokens: z.int().min(1).optional().describe("For one try. Default: 300,000."),
-  maxSeconds: seconds.describe("For one try. Default: 900."),
-  perDay: z.int().min(1).optional().describe("Tries in 24 hours. Default: 10."),
-});
-export type SpeculationSettings = z.infer<typeof SpeculationSettings>;
-
-const Opened = z.object({ sessionId: z.string() });
-
 export const routerMethods = {
   "router/open": {
     summary: "The one conversation, which is made if need be. Speak to it as to any session.",
     params: z.strictObject({
       cwd: Path.optional().describe("Where workers start, for a message that names no `cwd`."),
     }),
-    result: Opened,
+    result: z.object({ sessionId: z.string() }),
     errors: ["folderMissing", "alreadyExists", "invalidSettings"],
   },
   "worker/start": {
@@ -149,18 +113,14 @@ export const routerMethods = {
   },
 } as const satisfies MethodTable;
 
-export const watchdogMethods = {
-  "watchdog/open": {
-    summary: "The Watchdog's session, which is made if need be. It has its findings, and answers questions.",
-    params: Nothing,
-    result: Opened,
-    errors: ["alreadyExists", "invalidSettings"],
-  },
-  "watchdog/tick": {
-    summary:
-      "One round over this process's workers. The daemon's timer does this; another host calls it each interval.",
-    params: Nothing,
-    result: z.object({ findings: z.array(WatchdogFinding) }),
-    errors: ["invalidSettings"],
-  },
-} as const satisfies MethodTable;
+export const routerEvents = {
+  "worker.started": z
+    .object({ workerId: z.string(), title: z.string(), project: z.string(), cause: WorkerReport.shape.cause })
+    .describe("In the Router's log."),
+  "worker.reported": WorkerReport.describe("In the Router's log: a worker has come to rest. No model is asked."),
+  "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
+};
+
+export const routerStateFields = {
+  dismissedAt: z.number().describe("When the user last took it off the list of what needs them."),
+};

@@ -1,4 +1,5 @@
-import { Api, type ProviderInfo } from "../../protocol/model";
+import { Api } from "../../protocol/model";
+import type { ProviderInfo } from "./protocol";
 
 /** Those that the user has added, which are known by their address. */
 export function ownProviders(providers: ProviderInfo[]): ProviderInfo[] {

@@ -2,21 +2,22 @@
 
 import type { SessionEvent } from "../../protocol/events";
 import type { SessionState } from "../../protocol/session";
-import type { SpendPause } from "../../protocol/spend";
 import type { Message } from "../../protocol/turn";
-import { isPursued } from "../goals/state";
+import type { FeatureFold } from "../../state/fold";
 import { addSpend, NO_SPEND, spendOf } from "../../state/spend";
-import { isInstruction } from "../../state/standing";
+import { isPursued } from "../goals/state";
+import { isInstruction } from "../router/instructions";
+import type { SpendPause } from "./protocol";
 
 /** A goal stays paused while the user chats in its session. */
 export function spendPauseOf({ spendPause, goal }: SessionState): SpendPause | null {
   return spendPause ?? (goal?.isPausedForSpend ? { scope: "goal", reason: goal.reason ?? "" } : null);
 }
 
-export function reduceSpend(state: SessionState, event: SessionEvent): SessionState {
-  const changes = changesOf(state, event);
-  return changes ? { ...state, ...changes } : state;
-}
+export const spendFold: FeatureFold<"spentSinceUser" | "isAutomated" | "spendPause"> = {
+  initial: () => ({ spentSinceUser: NO_SPEND, isAutomated: false, spendPause: null }),
+  reduce: changesOf,
+};
 
 function changesOf(state: SessionState, event: SessionEvent): Partial<SessionState> | undefined {
   if ("usage" in event) return { spentSinceUser: addSpend(state.spentSinceUser, spendOf(event.usage)) };

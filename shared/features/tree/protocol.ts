@@ -71,3 +71,7 @@ export const treeMethods = {
     errors: ["notFound", "noModel", "missingKey", "spendCap", "providerBusy", "providerRefused"],
   },
 } as const satisfies MethodTable;
+
+export const treeEvents = {
+  "branch.summarised": z.object({ lastSeq: z.number(), summary: z.string() }).describe("Of the path to a message."),
+};

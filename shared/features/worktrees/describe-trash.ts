@@ -1,5 +1,5 @@
-import type { TrashEntry } from "./trash";
 import { count } from "../../state/wording";
+import type { TrashEntry } from "./trash";
 
 const NAMED_FILES = 3;
 

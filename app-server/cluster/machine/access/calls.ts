@@ -2,8 +2,8 @@
 
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
-import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
 import { TrashId } from "../../../../shared/features/worktrees/trash";
+import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
 import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
 import type { RemoteMethod } from "../../relay/environment";
 

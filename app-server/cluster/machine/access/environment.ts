@@ -3,12 +3,12 @@
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute } from "node:path";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import { confinedEnvironment } from "../../confined/environment";
 import { Editors } from "../../../platform/environment/editors";
 import type { Environment } from "../../../platform/environment/environment";
 import { localEnvironment } from "../../../platform/environment/local";
 import { textOf } from "../../../platform/environment/text";
 import { withoutKeys } from "../../../platform/models/providers";
+import { confinedEnvironment } from "../../confined/environment";
 import type { Bounds } from "./bounds";
 import type { Policy } from "./policy";
 import { makeStubs, withoutCommands } from "./without-commands";

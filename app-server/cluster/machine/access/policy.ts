@@ -3,11 +3,11 @@
 import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { TillerError } from "../../../../shared/protocol/errors";
 import { MachineHello } from "../../../../shared/features/machines/protocol";
-import { SYSTEM_PATHS } from "../../confined/bubblewrap";
+import { TillerError } from "../../../../shared/protocol/errors";
 import { foldersUpFrom, within } from "../../../platform/environment/paths";
 import { installFolder } from "../../../platform/installation";
+import { SYSTEM_PATHS } from "../../confined/bubblewrap";
 
 export const Policy = MachineHello.pick({ folders: true, commands: true, isReadOnly: true }).extend({
   readable: z.array(z.string()),

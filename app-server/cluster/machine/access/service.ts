@@ -11,9 +11,9 @@ import { audit } from "./audit";
 import { Bounds } from "./bounds";
 import { checkCall } from "./calls";
 import { CommandsOnce } from "./commands-once";
+import { lentEnvironment } from "./environment";
 import { guarded } from "./guard";
 import { dropOldFiles, Journal } from "./journal";
-import { lentEnvironment } from "./environment";
 import type { Policy } from "./policy";
 
 const DAY_MS = 86_400_000;

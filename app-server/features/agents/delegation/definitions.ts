@@ -4,7 +4,11 @@ import { messageOf } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
-import { markdownFilesIn, requireOnShelf, shelvesOf } from "../../../platform/settings/config-directories";
+import {
+  configDirectoriesOf,
+  markdownFilesIn,
+  requireInsideProject,
+} from "../../../platform/settings/config-directories";
 import { BUILT_IN_AGENTS } from "./built-in";
 
 export interface Definitions {
@@ -16,21 +20,21 @@ export interface Definitions {
 
 /** Those lent to the session `rootId`, the projects', the user's, then the built-in ones. Of two with one name, the first holds. */
 export async function loadDefinitions(
-  { home, files, workspaces, loans }: Services,
+  { home, files, workspaces, clientTools }: Services,
   environment: Environment,
   roots: string[],
   rootId = "",
 ): Promise<Definitions> {
-  const all = (loans.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
+  const all = (clientTools.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
   const [problems, unreadable]: [string[], Definitions["unreadable"]] = [[], []];
   /** Another agent of a broken one's name may have rights that it was meant to lack. */
   const broken = new Set<string>();
-  for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
-    for (const names of await markdownFilesIn(environment, join(shelf.path, "agents"))) {
-      const source = join(shelf.path, "agents", ...names);
+  for (const directory of configDirectoriesOf(home, await workspaces.folders(environment, roots))) {
+    for (const names of await markdownFilesIn(environment, join(directory.path, "agents"))) {
+      const source = join(directory.path, "agents", ...names);
       if (/^readme\.md$/i.test(basename(source))) continue;
       try {
-        await requireOnShelf(environment, source, shelf);
+        await requireInsideProject(environment, source, directory);
         const parsed = await files.read(environment, source, async (_, text) =>
           (await import("./parse")).parseAgent(source, text),
         );

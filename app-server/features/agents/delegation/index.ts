@@ -1,16 +1,15 @@
 // Agents that work for a session. Each is a session itself, and all that passes between them is a message.
 
-import type { AgentDefinition, agentMethods } from "../../../../shared/protocol/agent";
+import type { delegationMethods, Task } from "../../../../shared/features/delegation/protocol";
+import type { AgentDefinition } from "../../../../shared/protocol/agent";
 import type { Params } from "../../../../shared/protocol/methods";
-import { taskMethods, type Task } from "../../../../shared/protocol/task";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
 import { asMarkdownText } from "../../../../shared/state/wording";
+import { flushHooks, showNotice, type AgentHooks, type SlashCommand } from "../../../core/agent/step";
 import { mayUse } from "../../../core/agent/toolset";
-import { settle, tell, type Ability, type SlashCommand } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
-import { workspaceAt } from "../../../platform/environment/paths";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { removeIfClean } from "../../workspace/worktrees";
 import { allowedOf, loadDefinitions } from "./definitions";
 import { listOf, runningTasks } from "./notes";
@@ -22,57 +21,54 @@ import { agentTool, sendMessage, taskStop } from "./tools";
 export { loadDefinitions };
 export { lastReplyOf } from "./tasks";
 
-export function agents(
+export function delegation(
   services: Services,
-  isolate: Isolate,
-): { ability: Ability; handlers: Pick<Handlers, keyof typeof taskMethods | keyof typeof agentMethods> } {
-  const { log, environments } = services;
-  const agent = agentTool(isolate);
+  createWorktree: CreateWorktree,
+): Feature<keyof typeof delegationMethods> {
+  const agent = agentTool(createWorktree);
 
-  log.addReaction((state, events, batch) =>
-    state.lineage || state.tasks.length
-      ? import("./reactions").then(({ react }) => react(state, events, batch))
-      : undefined,
-  );
-  // One that ends in order has seen to its worktree before it reports. What fails here stays for the user to remove.
-  log.onChange(({ state, events }) => {
-    if (
-      state.lineage &&
-      events.some((event) => event.type === "turn.ended" && ["cancelled", "failed"].includes(event.status))
-    )
-      removeIfClean(services, state).catch(() => undefined);
-  });
-
-  const ability: Ability = {
-    async equip(step) {
+  const hooks: AgentHooks = {
+    async toolset(step) {
       const { state, ancestors, environment } = step;
       const line = [state, ...ancestors];
       const mayDelegate = ancestors.length < MAX_DEPTH && line.every((one) => mayUse(one.agent, agent.name));
       if (!mayDelegate) return { tools: [sendMessage] };
       const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));
-      if (!state.lineage) for (const problem of problems) await tell(step, problem);
+      if (!state.lineage) for (const problem of problems) await showNotice(step, problem);
       const list = listOf(allowedOf(items, line));
-      return { tools: [agent, sendMessage, taskStop], source: (now) => [list, ...runningTasks(now)] };
+      return { tools: [agent, sendMessage, taskStop], context: (now) => [list, ...runningTasks(now)] };
     },
 
     async afterAnswer(step) {
-      if (!step.state.lineage || step.job.state().tasks.length) return;
-      await settle(step);
+      if (!step.state.lineage || step.runner.state().tasks.length) return;
+      await flushHooks(step);
       await removeIfClean(services, step.state, { isTurnEnding: true }).catch(() => undefined);
     },
 
-    commands: () => commands(isolate),
+    commands: () => commands(createWorktree),
   };
 
   return {
-    ability,
-    handlers: {
-      ...lazyHandlers(taskMethods, async () => (await import("./methods")).handlers(services, isolate)),
-      async "agent/list"(workspace) {
-        const { local } = environments;
-        const { items, problems } = await loadDefinitions(services, local, await workspaceAt(local, workspace));
-        return { items, problems };
-      },
+    name: "delegation",
+    methods: {
+      routes: ["agent/*", "task/*", "team/*"],
+      table: async () => (await import("../../../../shared/features/delegation/protocol")).delegationMethods,
+      handlers: async () => (await import("./methods")).handlers(services, createWorktree),
+    },
+    hooks,
+    kinds: {
+      subagent: { pool: "background", readOnlyReason: "This is an agent's sub-session, which can only be read here." },
+    },
+    react: (state, events, batch) =>
+      state.lineage || state.tasks.length
+        ? import("./reactions").then(({ react }) => react(state, events, batch))
+        : undefined,
+    // An agent that completes removes its worktree before it reports. If the removal here fails, the user can do it.
+    onChange({ state, events }) {
+      const isCutShort = events.some(
+        (event) => event.type === "turn.ended" && ["cancelled", "failed"].includes(event.status),
+      );
+      if (state.lineage && isCutShort) removeIfClean(services, state).catch(() => undefined);
     },
   };
 }
@@ -84,15 +80,15 @@ export async function textOfAgent(agent: AgentDefinition, path: string, before: 
 /** Starts a task that Tiller itself has defined. */
 export async function commission(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   request: Params<"task/start">,
   terms: Commission,
 ): Promise<Task> {
-  const { taskId } = await (await import("./start")).startTask(services, isolate, request, terms);
+  const { taskId } = await (await import("./start")).startTask(services, createWorktree, request, terms);
   return taskOf(await services.log.state(taskId));
 }
 
-function commands(isolate: Isolate): SlashCommand[] {
+function commands(createWorktree: CreateWorktree): SlashCommand[] {
   return [
     {
       name: "agent",
@@ -103,7 +99,7 @@ function commands(isolate: Isolate): SlashCommand[] {
         if (name && prompt) {
           await (
             await import("./start")
-          ).startTask(services, isolate, { sessionId: state.sessionId, agent: name, prompt });
+          ).startTask(services, createWorktree, { sessionId: state.sessionId, agent: name, prompt });
           return "";
         }
         const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));

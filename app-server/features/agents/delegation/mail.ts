@@ -3,7 +3,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import type { Message } from "../../../../shared/protocol/turn";
 import { rootOf } from "../../../../shared/state/session";
 import type { Services } from "../../../core/services";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
 import { ToolError } from "../../../core/tools/tool";
 import { nameOf, tasksUnder } from "./tasks";
 
@@ -47,7 +47,7 @@ export async function sendMessage(
     const from = { id: senderId, name: nameOf(sender) };
     const delivery = deliveryTo(receiver, leader);
     const { state } = await batch.append(receiver.sessionId, () => [
-      post(hosts, { source: "agent", from, text, chatter, delivery }),
+      postMessage(hosts, { source: "agent", from, text, chatter, delivery }),
     ]);
     return finished(
       "ok",

@@ -1,20 +1,26 @@
+import type { delegationMethods, Task } from "../../../../shared/features/delegation/protocol";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Task, taskMethods } from "../../../../shared/protocol/task";
 import { rootOf } from "../../../../shared/state/session";
 import { isActive, statusOf } from "../../../../shared/state/status";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { stop } from "../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { requireWritable } from "../../../core/sessions/guards";
-import { post } from "../../../core/sessions/post";
+import { learnSecretsBeforeLogging } from "../../../core/sessions/learn-secrets";
+import { postMessage } from "../../../core/sessions/post";
 import { projectAt } from "../../../core/sessions/renamed-folders";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
+import { workspaceAt } from "../../../platform/environment/paths";
+import { loadDefinitions } from "./definitions";
 import { deliveryTo } from "./mail";
 import { startTask } from "./start";
 import { lastReplyOf, lineageOf, nameOf, oldestFirst, taskOf, tasksUnder } from "./tasks";
 
-export function handlers(services: Services, isolate: Isolate): Pick<Handlers, keyof typeof taskMethods> {
+export function handlers(
+  services: Services,
+  createWorktree: CreateWorktree,
+): Pick<Handlers, keyof typeof delegationMethods> {
   const { log, store, hosts } = services;
 
   async function change(
@@ -26,13 +32,20 @@ export function handlers(services: Services, isolate: Isolate): Pick<Handlers, k
     );
     return { task: taskOf(state) };
   }
-  const fromParent = (parent: SessionState, text: string): Parameters<typeof post>[1] => {
+  const fromParent = (parent: SessionState, text: string): Parameters<typeof postMessage>[1] => {
     return { source: "agent", from: { id: parent.sessionId, name: nameOf(parent) }, text };
   };
 
   return {
+    async "agent/list"(workspace) {
+      const { local } = services.environments;
+      const { items, problems } = await loadDefinitions(services, local, await workspaceAt(local, workspace));
+      return { items, problems };
+    },
+
     async "task/start"(request) {
-      const { taskId, warnings } = await startTask(services, isolate, request);
+      await learnSecretsBeforeLogging(services, request);
+      const { taskId, warnings } = await startTask(services, createWorktree, request);
       return { task: taskOf(await log.state(taskId)), warnings };
     },
 
@@ -54,11 +67,11 @@ export function handlers(services: Services, isolate: Isolate): Pick<Handlers, k
       return { task: taskOf(state), text: await lastReplyOf(store, taskId) };
     },
 
-    "task/stop": ({ taskId }) => change(taskId, (task) => stop(task)).then(() => ({})),
+    "task/stop": ({ taskId }) => change(taskId, (task) => stopTurn(task)).then(() => ({})),
 
     "task/message": ({ taskId, text, asMail }) =>
       change(taskId, (task, parent) => [
-        post(
+        postMessage(
           hosts,
           asMail ? { ...fromParent(parent, text), delivery: deliveryTo(task, parent) } : { source: "user", text },
         ),
@@ -67,13 +80,13 @@ export function handlers(services: Services, isolate: Isolate): Pick<Handlers, k
     "task/continue": ({ taskId }) =>
       change(taskId, (task, parent) =>
         task.inbox.length && !isActive(statusOf(task))
-          ? [post(hosts, fromParent(parent, "Act on the messages above."))]
+          ? [postMessage(hosts, fromParent(parent, "Act on the messages above."))]
           : [],
       ),
 
     async "team/create"({ sessionId, name, leader = "lead", continuous = true, wakesLeader = true }) {
       await log.append(sessionId, (state) => {
-        requireWritable(state);
+        requireWritable(services, state);
         return [{ type: "team.updated", team: { name, leader, continuous, wakesLeader } }];
       });
       return {};

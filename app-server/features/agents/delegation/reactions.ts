@@ -1,16 +1,17 @@
 // What one session's events mean for its parent and its tasks.
 
+import type { Task } from "../../../../shared/features/delegation/protocol";
+import { isPursued } from "../../../../shared/features/goals/state";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Lineage, RunningTask, Task } from "../../../../shared/protocol/task";
+import type { Lineage, RunningTask } from "../../../../shared/protocol/task";
 import type { TurnStatus } from "../../../../shared/protocol/turn";
-import { isPursued } from "../../../../shared/features/goals/state";
 import { usageSince } from "../../../../shared/state/session";
 import { hasWork, isActive, statusOf } from "../../../../shared/state/status";
 import type { Batch } from "../../../core/sessions/batch";
-import { endTurn, stop, stopBetweenTurns } from "../../../core/sessions/turn-transitions";
 import { mirroredApprovals } from "../../../core/sessions/mirror";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
+import { endTurn, stopTurn } from "../../../core/sessions/turn-transitions";
 import { spill } from "../../../core/tools/spill";
 import { lastReplyOf, taskOf } from "./tasks";
 
@@ -27,7 +28,7 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
   const isBlocked = events.some((event) => event.type === "goal.updated" && event.changes.status === "blocked");
   const isPaused = events.some((event) => event.type === "turn.ended" && event.error?.pause);
   if (isBlocked || isPaused || has("turn.cancelRequested", "session.stopped"))
-    for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stop(task));
+    for (const { taskId } of state.tasks) await batch.append(taskId, (task) => stopTurn(task));
   if (!lineage) return;
 
   const approvals = mirroredApprovals(events, { sessionId, name: lineage.name });
@@ -50,13 +51,17 @@ async function report(batch: Batch, state: SessionState, { parentId }: Lineage, 
 
   await batch.append(parentId, (parent) => {
     const awaiting = parent.turn?.calls.find((open) => open.taskId === taskId)?.call.callId;
-    const notification = post(batch.hosts, {
+    const notification = postMessage(batch.hosts, {
       ...{ source: "task", from: { id: taskId, name }, outcome: status, text, chatter: state.chatter },
       delivery: wakes(parent, status) ? "steer" : "later",
     });
     // The process that notices a dead one's work may be any, and is not there to carry it on.
     if (status === "interrupted" && !hasWork(parent))
-      return [notification, ended, ...(parent.turn ? endTurn(parent, status) : stopBetweenTurns(parent, status))];
+      return [
+        notification,
+        ended,
+        ...(parent.turn ? endTurn(parent, status) : [{ type: "session.stopped", status } as const]),
+      ];
     if (!awaiting) return isQuiet && !isPursued(parent.goal) ? [ended] : [notification, ended];
     const output = `${text}\n(To go on with this agent, send a message to ${name}.)`;
     return [

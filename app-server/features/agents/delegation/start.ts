@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { SessionAgent, type AgentDefinition } from "../../../../shared/protocol/agent";
 import { TillerError } from "../../../../shared/protocol/errors";
-import { SessionOptions, SessionOrigin, type Draft } from "../../../../shared/protocol/events";
+import type { Draft } from "../../../../shared/protocol/events";
 import type { Params } from "../../../../shared/protocol/methods";
 import type { SpendCap } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
+import { SessionOptions, SessionOrigin } from "../../../../shared/protocol/session-options";
 import { narrowestAccess, narrowestMode } from "../../../../shared/state/rights";
 import { foldersOf, NO_USAGE, ownerOf, rootOf, UNFILED } from "../../../../shared/state/session";
 import { isActive, statusOf } from "../../../../shared/state/status";
@@ -12,11 +13,11 @@ import { startOf } from "../../../../shared/state/wording";
 import { mayUse } from "../../../core/agent/toolset";
 import { twinInProject } from "../../../core/approvals/places";
 import type { Services } from "../../../core/services";
-import { stop } from "../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { requireCoder } from "../../../core/sessions/guards";
 import { ancestorsOf, withInherited } from "../../../core/sessions/lineage";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { requireFolder, within } from "../../../platform/environment/paths";
 import { DEFAULT_AGENT } from "./built-in";
 import { allowedOf, findNamed, loadDefinitions } from "./definitions";
@@ -44,13 +45,13 @@ export interface Commission {
 
 export function startTask(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   request: Request,
   { call, definition: given, spendCap, nameStem, alsoLog, check }: Commission = {},
 ): Promise<{ taskId: string; warnings: string[] }> {
   const { log, hosts, store, settings, models } = services;
   // One at a time, so that names and limits still hold once a worktree is made.
-  return services.fileWork.run(`tasks of ${request.sessionId}`, async () => {
+  return services.locks.run(`tasks of ${request.sessionId}`, async () => {
     const own = await log.recover(request.sessionId);
     requireCoder(own, "start agents");
     const ancestors = await ancestorsOf(log, own);
@@ -63,7 +64,7 @@ export function startTask(
     const taskId = randomUUID();
     // Making a worktree runs git outside the sandbox, on a repository that the agent under test can change.
     const isIsolated = !parent.trial && Boolean(request.isolation ?? definition.isolation);
-    const { notices = [], ...place } = await placeFor(services, isIsolated && isolate, parent, request.cwd);
+    const { notices = [], ...place } = await placeFor(services, isIsolated && createWorktree, parent, request.cwd);
     const description = startOf(request.description || request.prompt);
     const created: Draft<"session.created"> = {
       type: "session.created",
@@ -104,8 +105,11 @@ export function startTask(
           ? [{ type: "tool.finished", callId: call.callId, status: "ok", output } as const]
           : []),
       ]);
-      await batch.create(taskId, created, [...notices, post(hosts, { source: "agent", from, text: request.prompt })]);
-      if (!isWanted) await batch.append(taskId, (state) => stop(state));
+      await batch.create(taskId, created, [
+        ...notices,
+        postMessage(hosts, { source: "agent", from, text: request.prompt }),
+      ]);
+      if (!isWanted) await batch.append(taskId, (state) => stopTurn(state));
       return [];
     });
     return { taskId, warnings };
@@ -156,7 +160,7 @@ function nameFor(parent: SessionState, all: SessionState[], given: string | unde
 
 async function placeFor(
   { environments }: Services,
-  isolate: Isolate | false,
+  createWorktree: CreateWorktree | false,
   parent: SessionState,
   folder = ".",
 ): Promise<Pick<SessionState, "workDir" | "worktree"> & { notices?: Draft[] }> {
@@ -166,13 +170,13 @@ async function placeFor(
     (await environment.resolve({ from: parent.workDir, path: folder })).path,
   );
   const top = parent.worktree?.path ?? parent.cwd;
-  if ([top, ...(isolate ? [] : parent.roots)].every((root) => within(root, workDir) === undefined))
+  if ([top, ...(createWorktree ? [] : parent.roots)].every((root) => within(root, workDir) === undefined))
     throw new TillerError(
       "folderMissing",
       `${workDir} is outside the session's folders, and an agent works within them.`,
     );
-  if (!isolate) return { workDir, worktree: parent.worktree };
-  return isolate({ cwd: twinInProject(workDir, parent), bringUncommitted: true, like: parent });
+  if (!createWorktree) return { workDir, worktree: parent.worktree };
+  return createWorktree({ cwd: twinInProject(workDir, parent), bringUncommitted: true, like: parent });
 }
 
 function agentFor(definition: AgentDefinition, name: string, parent: SessionState): SessionAgent {

@@ -1,8 +1,9 @@
 // Sessions, seen as the tasks of another.
 
+import type { Task } from "../../../../shared/features/delegation/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Lineage, Task } from "../../../../shared/protocol/task";
+import type { Lineage } from "../../../../shared/protocol/task";
 import { ownerOf } from "../../../../shared/state/session";
 import { statusOf } from "../../../../shared/state/status";
 import { startOf, subjectOf, textOfParts } from "../../../../shared/state/wording";

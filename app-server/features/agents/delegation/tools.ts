@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { TaskName } from "../../../../shared/protocol/task";
-import { stop } from "../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../core/sessions/create";
+import { TaskName } from "../../../../shared/features/delegation/protocol";
+import type { CreateWorktree } from "../../../core/sessions/create";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { defineTool, type Tool } from "../../../core/tools/tool";
 import description from "./agent.md";
 
@@ -16,7 +16,7 @@ const AgentCall = z.object({
   isolation: z.enum(["worktree"]).optional(),
 });
 
-export function agentTool(isolate: Isolate): Tool {
+export function agentTool(createWorktree: CreateWorktree): Tool {
   return defineTool({
     ...{ name: "Agent", alias: "Task", description, input: AgentCall },
     prepare: (
@@ -30,7 +30,7 @@ export function agentTool(isolate: Isolate): Tool {
         const { startTask } = await import("./start");
         await startTask(
           services,
-          isolate,
+          createWorktree,
           { ...request, sessionId: state.sessionId, agent, name: usable },
           { call: { callId, isBackground } },
         );
@@ -65,7 +65,7 @@ export const taskStop = defineTool({
           status: "error",
           output: `It is not running. These are: ${tasks.map(({ name }) => name).join(", ") || "none"}.`,
         };
-      await log.append(task.taskId, (now) => stop(now));
+      await log.append(task.taskId, (now) => stopTurn(now));
       return { output: "Stopped." };
     },
   }),

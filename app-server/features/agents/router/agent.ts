@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Ability, Agent, ContextNote, Step } from "../../../core/agent/step";
-import type { Isolate } from "../../../core/sessions/create";
+import type { Agent, AgentHooks, ContextNote, Step } from "../../../core/agent/step";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { defineTool } from "../../../core/tools/tool";
 import dispatchPrompt from "./dispatch-prompt.md";
 import { Recall } from "./recall";
@@ -26,11 +26,11 @@ export const recall = defineTool({
   }),
 });
 
-export function routingAgent(isolate: Isolate, kind: "router" | "dispatch"): Agent {
+export function routingAgent(createWorktree: CreateWorktree, kind: "router" | "dispatch"): Agent {
   const stopping = kind === "router" ? [stopWorker] : [];
-  const tools = [startWorkerTool(isolate), messageWorker, listWorkers, ...stopping, subscribeThread, recall];
-  const ability: Ability = { prepare: trim, equip: () => ({ tools, source: routerNotes }) };
-  return { system: kind === "router" ? routerPrompt : dispatchPrompt, abilities: [ability] };
+  const tools = [startWorkerTool(createWorktree), messageWorker, listWorkers, ...stopping, subscribeThread, recall];
+  const hooks: AgentHooks = { prepare: trim, toolset: () => ({ tools, context: routerNotes }) };
+  return { system: kind === "router" ? routerPrompt : dispatchPrompt, hooks: [hooks] };
 }
 
 const WORKER_NOTE = `You are one of many workers, and nobody is watching. Finish the task, check it, and end with a short report that begins with the outcome: the user sees that alone. Ask only where a wrong guess would waste the work. News of your branch and pull request, such as failed checks and review comments, may wake you later. End whatever you post on GitHub with <!-- tiller -->, so that it does not wake you.`;

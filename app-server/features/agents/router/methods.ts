@@ -1,7 +1,9 @@
-import { ROUTER_ID, type Need, type routerMethods } from "../../../../shared/features/router/protocol";
+import { ROUTER_ID } from "../../../../shared/features/router/ids";
+import type { Need, routerMethods } from "../../../../shared/features/router/protocol";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
+import { learnSecretsBeforeLogging } from "../../../core/sessions/learn-secrets";
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import { requireFolder } from "../../../platform/environment/paths";
 import { dismissNeed, listNeeds } from "./needs";
@@ -11,15 +13,17 @@ import { startWorker, workerOf } from "./workers";
 
 const PAGE_WORKERS = 100;
 
-export interface Neighbours {
+export interface RouterDependencies {
+  /** Called when the user has dismissed a trigger. */
   onTriggerChange: () => void;
-  otherNeeds: () => Promise<Need[]>;
+  /** The features that add items of their own to Needs You. */
+  needSources: { needs(): Promise<Need[]> }[];
 }
 
 export function handlers(
   services: Services,
-  isolate: Isolate,
-  { onTriggerChange, otherNeeds }: Neighbours,
+  createWorktree: CreateWorktree,
+  { onTriggerChange, needSources }: RouterDependencies,
 ): Pick<Handlers, keyof typeof routerMethods> {
   const { store, log, environments } = services;
   return {
@@ -33,9 +37,10 @@ export function handlers(
     },
 
     async "worker/start"({ cwd: given, title, task }) {
+      await learnSecretsBeforeLogging(services, { cwd: given });
       const cwd = await requireFolder(environments.local, given);
       const message = { source: "user", text: task } as const;
-      return { worker: workerOf(await startWorker(services, isolate, { cwd, title, message })) };
+      return { worker: workerOf(await startWorker(services, createWorktree, { cwd, title, message })) };
     },
 
     async "worker/list"({ cwd, limit = PAGE_WORKERS }) {
@@ -46,7 +51,9 @@ export function handlers(
 
     "recall/read": async ({ id, offset }) => ({ text: await new Recall(services).read(id, offset) }),
 
-    "need/list": async () => ({ items: await listNeeds(services, await otherNeeds()) }),
+    "need/list": async () => ({
+      items: await listNeeds(services, (await Promise.all(needSources.map((source) => source.needs()))).flat()),
+    }),
 
     async "need/dismiss"({ needId }) {
       await dismissNeed(services, needId);

@@ -1,9 +1,9 @@
 // "Needs you" is read from the sessions, triggers and proposals. It has no state of its own.
 
-import { TillerError } from "../../../../shared/protocol/errors";
+import { pendingItemOf } from "../../../../shared/features/router/pending-item";
 import { Need } from "../../../../shared/features/router/protocol";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { leftoverOf } from "../../../../shared/features/router/pending-item";
 import { describeRequest, startOf } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
 import type { Store } from "../../../platform/store/store";
@@ -57,7 +57,7 @@ function blocksOf(state: SessionState): Need[] {
 
 async function leftoversOf(store: Store, state: SessionState): Promise<Need[]> {
   const { sessionId, title, project, activeAt: since } = state;
-  const leftover = leftoverOf(state);
+  const leftover = pendingItemOf(state);
   if (!leftover) return [];
   const { kind, detail = startOf(await lastReplyOf(store, sessionId)) } = leftover;
   return [{ needId: `session:${sessionId}`, kind, title, detail, project, since, sessionId, isDismissible: true }];

@@ -1,17 +1,17 @@
 // What a worker's events mean for the one conversation, and the other way round. No model is asked.
 
+import { describeEnd } from "../../../../shared/features/goals/state";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd } from "../../../../shared/features/goals/state";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { isSettled } from "../../../../shared/state/status";
-import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Batch } from "../../../core/sessions/batch";
 import { mirroredApprovals } from "../../../core/sessions/mirror";
 import { lastReplyOf } from "../delegation";
 import { latestMessageOf } from "./projects";
 import { tellRouter } from "./sessions";
-import { standingOf } from "./workers";
+import { workerStateOf } from "./workers";
 
 const REPORT_CHARACTERS = 1500;
 
@@ -32,7 +32,7 @@ export async function surface({ sessionId, title }: SessionState, events: Sessio
 
 async function reportOf({ store }: Batch, state: SessionState): Promise<Draft[]> {
   const { sessionId: workerId, title, hasChanges, cause, pausedFor, lastTurnError, goal } = state;
-  const outcome = standingOf(state);
+  const outcome = workerStateOf(state);
   if (outcome === "running" || outcome === "waiting") return [];
   if (outcome === "completed" && (await latestMessageOf(store, state))?.command) return [];
   const whole =

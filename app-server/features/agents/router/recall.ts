@@ -1,15 +1,15 @@
 // Each thing has an id, and its text names the ids of its neighbours. So one tool reaches all of them.
 
+import { describeEnd, describeSpend } from "../../../../shared/features/goals/state";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd, describeSpend } from "../../../../shared/features/goals/state";
+import { tagged } from "../../../../shared/state/tagged";
 import { count, describeLines, textOfParts, totalsOf } from "../../../../shared/state/wording";
-import { tagged } from "../../../core/agent/conversation";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
-import { belongsTo } from "../../../core/sessions/followers";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { diffOf } from "../../workspace/review";
+import { belongsTo } from "./followers";
 import { describeWorker, oneLine, workersFor } from "./view";
 
 const PAGE_CHARACTERS = 8000;
@@ -82,11 +82,11 @@ export class Recall {
   }
 
   private async goal({ sessionId: id, goal }: SessionState): Promise<string> {
-    const neighbours = `goal:${id} of worker:${id}, which led to diff:${id}`;
-    if (!goal) return `${neighbours}\n${await firstMessageOf(this.services, id)}`;
+    const pubSub = `goal:${id} of worker:${id}, which led to diff:${id}`;
+    if (!goal) return `${pubSub}\n${await firstMessageOf(this.services, id)}`;
     const { objective, criteria, check, lastCheck } = goal;
     const standing = [describeEnd(goal), describeSpend(goal, Date.now()), check && `Check: ${check}`];
-    return [neighbours, objective, ...criteria, ...standing, lastCheck?.output].filter(Boolean).join("\n");
+    return [pubSub, objective, ...criteria, ...standing, lastCheck?.output].filter(Boolean).join("\n");
   }
 
   private async diff({ sessionId: id }: SessionState): Promise<string> {

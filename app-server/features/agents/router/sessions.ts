@@ -1,8 +1,8 @@
 // The Router's own sessions: the one conversation, and a dispatch for each unclaimed thread.
 
 import { hash } from "node:crypto";
+import { ROUTER_ID } from "../../../../shared/features/router/ids";
 import type { Draft } from "../../../../shared/protocol/events";
-import { ROUTER_ID } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";

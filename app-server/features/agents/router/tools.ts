@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { ThreadId } from "../../../../shared/features/triggers/settings";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { ThreadId } from "../../../../shared/features/triggers/protocol";
 import type { Message } from "../../../../shared/protocol/turn";
-import { stop } from "../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../core/sessions/create";
-import { post } from "../../../core/sessions/post";
+import type { CreateWorktree } from "../../../core/sessions/create";
+import { postMessage } from "../../../core/sessions/post";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { defineTool, ToolError, type Tool, type ToolContext } from "../../../core/tools/tool";
 import { folderFor, latestMessageOf } from "./projects";
 import { threadOfDispatch } from "./sessions";
@@ -15,7 +15,7 @@ const PAGE_WORKERS = 30;
 
 const worker = z.string().describe("Its id.");
 
-export function startWorkerTool(isolate: Isolate): Tool {
+export function startWorkerTool(createWorktree: CreateWorktree): Tool {
   return defineTool({
     name: "StartWorker",
     description: "Start a worker on one task, in a worktree of its own. Returns at once.",
@@ -28,7 +28,7 @@ export function startWorkerTool(isolate: Isolate): Tool {
       async run() {
         const { services, state } = context;
         const threadId = threadOfDispatch(state);
-        const { sessionId } = await startWorker(services, isolate, {
+        const { sessionId } = await startWorker(services, createWorktree, {
           cwd: await folderFor(services.store, state, project),
           title,
           message: await instruction(context, task),
@@ -50,7 +50,7 @@ export const messageWorker = defineTool({
       const [{ sessionId }, message] = [await findWorker(context, wanted), await instruction(context, text)];
       const threadId = threadOfDispatch(context.state);
       await log.append(sessionId, (now) => [
-        post(hosts, { ...message, delivery: deliveryOf(now, message.modeLimit) }),
+        postMessage(hosts, { ...message, delivery: deliveryOf(now, message.modeLimit) }),
         ...(threadId ? follow(now, threadId) : []),
       ]);
       return { output: "Sent. The user will see its answer." };
@@ -81,7 +81,7 @@ export const stopWorker = defineTool({
   prepare: ({ worker: wanted }, context) => ({
     async run() {
       const { sessionId } = await findWorker(context, wanted);
-      const { events } = await context.services.log.append(sessionId, (now) => stop(now, "The Router stopped it."));
+      const { events } = await context.services.log.append(sessionId, (now) => stopTurn(now, "The Router stopped it."));
       return { output: events.length ? "Stopped." : "It was not at work." };
     },
   }),

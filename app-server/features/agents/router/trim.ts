@@ -10,7 +10,7 @@ const KEPT = { exchanges: 4, tokens: 4000 };
 const RECALLED_MESSAGES = 12;
 
 /** Drops the older exchanges at the start of a turn, with no model call: what they led to is in the workers. */
-export async function trim({ services, job, state, turn, conversation }: Step): Promise<boolean> {
+export async function trim({ services, runner, state, turn, conversation }: Step): Promise<boolean> {
   const { messages, requests } = conversation;
   const starts = messages.filter(({ origin, seq }) => seq && (origin === "user" || origin === "mail"));
   const isFull = starts.length > FULL.exchanges || tokensOfMessages(messages) > FULL.tokens;
@@ -37,6 +37,6 @@ export async function trim({ services, job, state, turn, conversation }: Step): 
     tokensBefore: conversation.tokens(),
     tokensAfter: conversation.estimate(conversation.compacted(cut)),
   };
-  await job.append(() => [{ type: "context.compacted", trigger: "auto", ...cut, ...sizes }]);
+  await runner.append(() => [{ type: "context.compacted", trigger: "auto", ...cut, ...sizes }]);
   return true;
 }

@@ -8,7 +8,7 @@ import type { SessionFilter } from "../../../platform/store/session-filter";
 import type { Store } from "../../../platform/store/store";
 import { lastReplyOf } from "../delegation";
 import { defaultFolderOf, knownProjects } from "./projects";
-import { standingOf } from "./workers";
+import { workerStateOf } from "./workers";
 
 const SHOWN_WORKERS = 12;
 const SHOWN_PROJECTS = 12;
@@ -46,7 +46,7 @@ export async function routerNotes({ services, state }: Step): Promise<ContextNot
 
 export async function describeWorker(store: Store, state: SessionState): Promise<string> {
   const { title, project, hasChanges, cause, approvals, pausedFor, lastTurnError, turn, sessionId } = state;
-  const facts = [oneLine(title, 80), basename(project), standingOf(state)];
+  const facts = [oneLine(title, 80), basename(project), workerStateOf(state)];
   if (hasChanges) facts.push("changes to review");
   if (cause) facts.push(`woken by ${oneLine(cause, 40)}`);
   const news = approvals[0]

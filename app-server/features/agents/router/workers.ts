@@ -1,21 +1,21 @@
 // Sessions, seen as the Router's workers.
 
 import { randomBytes } from "node:crypto";
+import type { Worker } from "../../../../shared/features/router/protocol";
+import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Params } from "../../../../shared/protocol/methods";
-import type { Worker } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Message } from "../../../../shared/protocol/turn";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { statusOf } from "../../../../shared/state/status";
-import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Services } from "../../../core/services";
-import { draftSession, type Isolate } from "../../../core/sessions/create";
-import { followersOf } from "../../../core/sessions/followers";
-import { post } from "../../../core/sessions/post";
+import { draftSession, type CreateWorktree } from "../../../core/sessions/create";
+import { postMessage } from "../../../core/sessions/post";
 import { projectRoot } from "../../../platform/environment/paths";
+import { followersOf } from "./followers";
 import { ensureRouter, tellRouter } from "./sessions";
 
 const MAX_ACTIVE_WORKERS = 50;
@@ -32,11 +32,15 @@ export interface Order {
   thread?: { threadId: string; cause: string | undefined };
 }
 
-export async function startWorker(services: Services, isolate: Isolate, order: Order): Promise<SessionState> {
-  const { store, log, hosts, fileWork, environments } = services;
+export async function startWorker(
+  services: Services,
+  createWorktree: CreateWorktree,
+  order: Order,
+): Promise<SessionState> {
+  const { store, log, hosts, locks, environments } = services;
   const { cwd, title, message, thread, actionId } = order;
   // One at a time, so that each counts those before it.
-  return fileWork.run(`workers in ${await projectRoot(environments.local, cwd)}`, async () => {
+  return locks.run(`workers in ${await projectRoot(environments.local, cwd)}`, async () => {
     if ((await store.count({ kinds: ["worker"], statuses: ["running", "waiting"] })) >= MAX_ACTIVE_WORKERS)
       throw new TillerError(
         "limit",
@@ -47,7 +51,12 @@ export async function startWorker(services: Services, isolate: Isolate, order: O
       throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
     const { permissionMode, permissions } = await ensureRouter(services);
     const wishes = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
-    const { created, notices } = await draftSession(services, isolate, { ...wishes, ...order.options }, "worker");
+    const { created, notices } = await draftSession(
+      services,
+      createWorktree,
+      { ...wishes, ...order.options },
+      "worker",
+    );
     const threads = [created.worktree && threadOfBranch(created.worktree.branch), thread?.threadId];
 
     return log.transact(async (batch) => {
@@ -58,7 +67,7 @@ export async function startWorker(services: Services, isolate: Isolate, order: O
       await batch.create(workerId, created, [
         ...notices,
         ...(actionId ? [{ type: "session.assigned", assignment: { actionId } } as const] : []),
-        post(hosts, message),
+        postMessage(hosts, message),
         ...threads.flatMap((threadId): Draft[] => (threadId ? [{ type: "thread.followed", threadId }] : [])),
       ]);
       return batch.state(workerId);
@@ -91,10 +100,10 @@ export function deliveryOf(state: SessionState, limit: PermissionMode | undefine
 export function workerOf(state: SessionState): Worker {
   const { sessionId: workerId, title, project, worktree, hasChanges, threads, usage, activeAt } = state;
   const branch = worktree && !worktree.isRemoved ? worktree.branch : null;
-  return { workerId, title, project, branch, status: standingOf(state), hasChanges, threads, usage, activeAt };
+  return { workerId, title, project, branch, status: workerStateOf(state), hasChanges, threads, usage, activeAt };
 }
 
-export function standingOf(state: SessionState): Worker["status"] {
+export function workerStateOf(state: SessionState): Worker["status"] {
   const status = statusOf(state);
   if (status === "running" || status === "waiting") return status;
   if (state.pausedFor ?? state.spendPause) return "paused";

@@ -1,22 +1,24 @@
 // One look at each worker that this process runs. A first finding gets a nudge or a restart, and a second a pause.
 
 import * as z from "zod";
+import { WATCHDOG_ID } from "../../../../shared/features/watchdog/ids";
+import type { WatchdogFinding } from "../../../../shared/features/watchdog/protocol";
+import type { WatchdogSettings } from "../../../../shared/features/watchdog/settings";
 import type { Draft } from "../../../../shared/protocol/events";
-import { WATCHDOG_ID, type WatchdogFinding, type WatchdogSettings } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { rootOf } from "../../../../shared/state/session";
 import { isSettled } from "../../../../shared/state/status";
+import { tagged } from "../../../../shared/state/tagged";
 import { describeDuration, shortNumber } from "../../../../shared/state/wording";
 import { askBriefly } from "../../../core/agent/call-model";
-import { tagged } from "../../../core/agent/conversation";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
-import { stop } from "../../../core/sessions/turn-transitions";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { serverLog } from "../../../platform/server-log";
-import { firstMessageOf, oneLine } from "../router";
 import { setupSecondsOf } from "../../workspace/worktrees";
+import { firstMessageOf, oneLine } from "../router";
 import { recentActivityOf } from "./activity";
 import driftPrompt from "./drift-prompt.md";
 import { ensureWatchdog } from "./session";
@@ -44,9 +46,9 @@ export class Rounds {
   ) {}
 
   async run(settings: Required<WatchdogSettings>): Promise<WatchdogFinding[]> {
-    const { store, log, hosts, feed, fileWork } = this.services;
+    const { store, log, hosts, feed, locks } = this.services;
     // Rounds take turns to read. They do not wait for each other's model calls.
-    const watched = await fileWork.run(WATCHDOG_ID, async () => {
+    const watched = await locks.run(WATCHDOG_ID, async () => {
       for (const sessionId of this.vitals.keys()) {
         const state = (await store.session(sessionId))?.state;
         if (!state || isSettled(state)) this.vitals.delete(sessionId);
@@ -146,12 +148,12 @@ export class Rounds {
       if ((await batch.state(sessionId)).turn?.turnId !== state.turn?.turnId) return [];
       if (signal === "silence") await batch.restart(sessionId);
       if (action === "paused")
-        await batch.append(rootOf(state), (now) => [...stop(now, "The Watchdog paused it."), acted]);
+        await batch.append(rootOf(state), (now) => [...stopTurn(now, "The Watchdog paused it."), acted]);
       else if (signal === "silence") await batch.append(sessionId, () => [acted]);
       else
         await batch.append(sessionId, () => [
           acted,
-          post(hosts, { source: "watchdog", text: `${detail}\n${NUDGES[signal]}` }),
+          postMessage(hosts, { source: "watchdog", text: `${detail}\n${NUDGES[signal]}` }),
         ]);
       await batch.append(WATCHDOG_ID, () => [acted]);
       return [finding];

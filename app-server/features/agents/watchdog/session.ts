@@ -1,7 +1,7 @@
 // The Watchdog's own session holds its findings, and answers the user. It asks no model until it is spoken to.
 
 import * as z from "zod";
-import { WATCHDOG_ID } from "../../../../shared/features/router/protocol";
+import { WATCHDOG_ID } from "../../../../shared/features/watchdog/ids";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Agent, ContextNote, Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
@@ -37,5 +37,5 @@ async function findings({ services }: Step): Promise<ContextNote[]> {
 
 export const watchdogAgent: Agent = {
   system,
-  abilities: [{ prepare: trim, equip: () => ({ tools: [recentActivity, listWorkers, recall], source: findings }) }],
+  hooks: [{ prepare: trim, toolset: () => ({ tools: [recentActivity, listWorkers, recall], context: findings }) }],
 };

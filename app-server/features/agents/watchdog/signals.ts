@@ -1,11 +1,11 @@
 // The cheap signals: read from a session's log and its stream, with no model.
 
 import { hash } from "node:crypto";
+import { isCheckDue } from "../../../../shared/features/goals/state";
+import { isInstruction } from "../../../../shared/features/router/instructions";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { ToolCall } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { isCheckDue } from "../../../../shared/features/goals/state";
-import { isInstruction } from "../../../../shared/state/standing";
 import { inputOf, startOf, subjectOf } from "../../../../shared/state/wording";
 
 export const REPEATED_CALLS = 6;

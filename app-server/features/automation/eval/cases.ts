@@ -2,15 +2,15 @@
 
 import { hash } from "node:crypto";
 import { basename, join } from "node:path";
-import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { CaseSource, EvalCase } from "../../../../shared/features/eval/protocol";
-import { CASES_FOLDER } from "../../../core/approvals/places";
+import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import type { Environment, FileContent } from "../../../platform/environment/environment";
 import { requireFolder } from "../../../platform/environment/paths";
 import { readText } from "../../../platform/environment/text";
 import { installFolder } from "../../../platform/installation";
 import { parseFrontmatter } from "../../../platform/settings/frontmatter";
+import { CASES_FOLDER } from "./hidden-paths";
 
 /** By their path from the project, with forward slashes. */
 export type Files = Map<string, FileContent>;

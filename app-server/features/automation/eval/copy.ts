@@ -2,8 +2,8 @@
 
 import { basename, join } from "node:path";
 import picomatch from "picomatch/posix";
-import { TillerError } from "../../../../shared/protocol/errors";
 import { filesNamedBy, isTestFile } from "../../../../shared/features/goals/state";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import { Checkout, type TreeEntry } from "../../../platform/environment/checkout";
 import { setUpLikeWorktree } from "../../workspace/worktrees";

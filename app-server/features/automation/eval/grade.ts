@@ -1,14 +1,13 @@
 // Only the exit code of a case's check grades.
 
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { confinementOf } from "../../../core/approvals/confinement";
-import { CASES_FOLDER } from "../../../core/approvals/places";
 import type { Services } from "../../../core/services";
 import { resultOf } from "../../../core/tools/bash";
 import { placesOf } from "./cases";
 import { withCopy, type Copy, type Plan } from "./copy";
+import { hiddenPathsOf } from "./hidden-paths";
 
 const MAX_OUTPUT_CHARACTERS = 4000;
 
@@ -33,7 +32,7 @@ export async function grade(
   const confinement = isSandboxed
     ? await confinementOf(local, {
         ...{ cwd: copy.root, workDir: copy.root, worktree: null, roots: [], permissionMode: "default", rules: [] },
-        ...{ own, hidden: [join(own.home, CASES_FOLDER), ...placesOf(testCase)], secrecyOf: () => undefined },
+        ...{ own, hidden: hiddenPathsOf(own.home, placesOf(testCase)), secrecyOf: () => undefined },
       })
     : undefined;
   const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };

@@ -1,11 +1,13 @@
 // `tiller eval`: an agent gets a case's prompt in a throwaway repository, and the case's check alone grades it.
 
-import { evalMethods } from "../../../../shared/features/eval/protocol";
+import type { evalMethods } from "../../../../shared/features/eval/protocol";
 import { asMarkdownText } from "../../../../shared/state/wording";
-import type { Ability } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import { codingAgent } from "../../../core/agent/coding-agent";
+import type { AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { Evaluator } from "./evaluator";
+import { hiddenPathsOf } from "./hidden-paths";
 import { sweep, UnderWay } from "./under-way";
 
 export type { Evaluator, Setup } from "./evaluator";
@@ -13,31 +15,43 @@ export type { Evaluator, Setup } from "./evaluator";
 const NOTE =
   "Nobody is there to answer, so decide for yourself and finish the task in this turn. Work only in the working folder, and do not count on a network. Leave existing tests and the scripts that run them as they are, unless the task is to change them. New tests go in new files.";
 
-export interface Evals {
+export interface Evals extends Feature<keyof typeof evalMethods> {
   evaluator: Evaluator;
-  handlers: Pick<Handlers, keyof typeof evalMethods>;
-  /** For the agent under test. */
-  ability: Ability;
-  /** `/save-case`, for a chat. */
-  command: Ability;
-  /** Removes what processes that died have left. */
-  sweep(): Promise<void>;
-  close(): Promise<void>;
 }
 
-export function evals(services: Services): Evals {
+/** `agentHooks` are the only hooks that the agent under test gets. */
+export function evals(services: Services, agentHooks: (AgentHooks | undefined)[]): Evals {
   const underWay = new UnderWay();
   const load = async (): Promise<Evaluator> => (await import("./project-evaluator")).evaluator(services, underWay);
+  const role: AgentHooks = { toolset: () => ({ context: () => [{ key: "role", text: NOTE }] }) };
 
   return {
+    name: "eval",
     evaluator: {
       freeze: async (project) => (await load()).freeze(project),
       cases: async (project) => (await load()).cases(project),
       run: async (trial) => (await load()).run(trial),
     },
-    handlers: lazyHandlers(evalMethods, async () => (await import("./methods")).handlers(services, underWay)),
-    ability: { equip: () => ({ source: () => [{ key: "role", text: NOTE }] }) },
-    command: {
+    methods: {
+      routes: ["eval/*"],
+      table: async () => (await import("../../../../shared/features/eval/protocol")).evalMethods,
+      handlers: async () => (await import("./methods")).handlers(services, underWay),
+    },
+    kinds: {
+      eval: {
+        agent: codingAgent([...agentHooks, role]),
+        pool: "background",
+        readOnlyReason: "This is a run of `tiller eval`, which can only be read.",
+        includes: ({ trial }) => Boolean(trial),
+        restrictions: ({ trial }) => ({
+          isSandboxed: trial?.isSandboxed ?? true,
+          isUnattended: true,
+          modeNote: "Edits and commands in the working folder need no approval.",
+        }),
+      },
+    },
+    hiddenPaths: ({ trial }, home) => hiddenPathsOf(home, trial?.hidden),
+    hooks: {
       commands: () => [
         {
           name: "save-case",
@@ -51,7 +65,7 @@ export function evals(services: Services): Evals {
         },
       ],
     },
-    sweep: () => sweep(services),
-    close: () => underWay.close(),
+    recover: async () => (services.cluster?.isTenant ? undefined : sweep(services)),
+    beforeClose: () => underWay.close(),
   };
 }

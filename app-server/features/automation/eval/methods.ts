@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { messageOf, TillerError, type ErrorKind } from "../../../../shared/protocol/errors";
 import type { evalMethods, EvalRun } from "../../../../shared/features/eval/protocol";
+import { messageOf, TillerError, type ErrorKind } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";

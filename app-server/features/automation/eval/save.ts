@@ -3,11 +3,11 @@
 import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import { stringify } from "yaml";
-import type { FileImage } from "../../../../shared/features/checkpoints/protocol";
-import { TillerError } from "../../../../shared/protocol/errors";
 import type { EvalCase } from "../../../../shared/features/eval/protocol";
-import type { SessionState } from "../../../../shared/protocol/session";
 import { filesNamedBy, isTestFile } from "../../../../shared/features/goals/state";
+import { TillerError } from "../../../../shared/protocol/errors";
+import type { FileImage } from "../../../../shared/protocol/file-changes";
+import type { SessionState } from "../../../../shared/protocol/session";
 import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";

@@ -8,7 +8,7 @@ import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
 import { requireFolder, within } from "../../../platform/environment/paths";
 import { isBinary, textOf } from "../../../platform/environment/text";
-import { shelvesOf } from "../../../platform/settings/config-directories";
+import { configDirectoriesOf } from "../../../platform/settings/config-directories";
 import type { Setup } from "./evaluator";
 
 export const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"];
@@ -30,7 +30,10 @@ export async function freeze(services: Services, cwd: string): Promise<Setup> {
   const files = await setupFilesOf(services, project);
 
   const others = [];
-  for (const path of [...placesIn(above, shelvesOf(home, above)), ...placesIn([home, join(homedir(), ".claude")], [])])
+  for (const path of [
+    ...placesIn(above, configDirectoriesOf(home, above)),
+    ...placesIn([home, join(homedir(), ".claude")], []),
+  ])
     for (const file of await filesAt(local, path))
       others.push([file, hash("sha256", (await read(local, file))?.bytes ?? "")]);
   const user = (await settings.user()).settings;
@@ -43,7 +46,7 @@ export async function setupFilesOf(
   { home, environments: { local } }: Services,
   project: string,
 ): Promise<Setup["files"]> {
-  const shelves = shelvesOf(home, [project]).filter((shelf) => shelf.project);
+  const directories = configDirectoriesOf(home, [project]).filter((directory) => directory.project);
   const types = ["--type-add=setup:*.{md,mdc}", "--type=setup"];
   const found = await local.search({
     cwd: project,
@@ -51,7 +54,7 @@ export async function setupFilesOf(
     maxLines: Infinity,
   });
   const paths = found.lines.filter(isSetupFile).map((name) => join(project, name));
-  for (const path of [...placesIn([project], shelves), join(project, ".cursor", "rules")])
+  for (const path of [...placesIn([project], directories), join(project, ".cursor", "rules")])
     paths.push(...(await filesAt(local, path)));
 
   const files: Setup["files"] = {};
@@ -65,10 +68,10 @@ export async function setupFilesOf(
   return files;
 }
 
-function placesIn(folders: string[], shelves: { path: string }[]): string[] {
+function placesIn(folders: string[], directories: { path: string }[]): string[] {
   return [
     ...folders.flatMap((folder) => INSTRUCTION_FILES.map((name) => join(folder, name))),
-    ...shelves.flatMap(({ path }) => KINDS.map((kind) => join(path, kind))),
+    ...directories.flatMap(({ path }) => KINDS.map((kind) => join(path, kind))),
   ];
 }
 

@@ -2,23 +2,23 @@
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import type { EvalOutcome } from "../../../../shared/features/eval/protocol";
 import type { Rule } from "../../../../shared/protocol/approval";
 import { isKind, problemOf, TillerError, type ErrorKind, type Problem } from "../../../../shared/protocol/errors";
-import type { EvalOutcome } from "../../../../shared/features/eval/protocol";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { startOf, subjectOf } from "../../../../shared/state/wording";
-import { CASES_FOLDER } from "../../../core/approvals/places";
 import type { Services } from "../../../core/services";
-import { stop } from "../../../core/sessions/turn-transitions";
 import { draftSession } from "../../../core/sessions/create";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { within } from "../../../platform/environment/paths";
 import { rulesOf } from "../../../platform/settings/workspace-settings";
 import { BUILT_IN_FOLDER, placesOf } from "./cases";
 import { withCopy, type Copy, type Plan } from "./copy";
 import { grade } from "./grade";
+import { CASES_FOLDER } from "./hidden-paths";
 import { answersIn } from "./origin";
 
 export interface Terms extends Plan {
@@ -104,7 +104,7 @@ async function begin(services: Services, terms: Terms, copy: Copy): Promise<stri
       project: (await services.store.projects.of(project))?.path ?? project,
       trial: { isSandboxed, hidden },
     },
-    [post(services.hosts, { source: "user", text: testCase.prompt, isAutomated }), ARCHIVED],
+    [postMessage(services.hosts, { source: "user", text: testCase.prompt, isAutomated }), ARCHIVED],
   );
   return sessionId;
 }
@@ -160,7 +160,7 @@ async function seeThrough(
         await background.stop(one, callId).catch((error: unknown) => {
           if (!isKind(error, "notFound")) throw error;
         });
-      await log.append(one.sessionId, (now) => stop(now));
+      await log.append(one.sessionId, (now) => stopTurn(now));
       await log.until(one.sessionId, isSettled, closing);
     }
     closing.throwIfAborted();

@@ -1,9 +1,12 @@
 // In the server a candidate is a proposal, and `tiller eval` is the evaluator.
 
-import { EvolutionCoordinator, type EvolutionOptions } from "../../../../shared/features/initiative/coordinators/evolution";
+import {
+  EvolutionCoordinator,
+  type EvolutionOptions,
+} from "../../../../shared/features/initiative/coordinators/evolution";
 import type { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
+import type { InitiativeOptions } from "../../../../shared/features/initiative/settings";
 import { TillerError } from "../../../../shared/protocol/errors";
-import type { InitiativeOptions } from "../../../../shared/features/initiative/protocol";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { resolveProposal } from "../../../core/proposals/methods";
 import type { Services } from "../../../core/services";

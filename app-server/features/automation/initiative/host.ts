@@ -10,16 +10,17 @@ import type {
 } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import type { CoordinatorEvent } from "../../../../shared/features/initiative/coordinators/journal";
 import { LearningCoordinator } from "../../../../shared/features/initiative/coordinators/learning";
-import type { Candidate, InitiativeOptions } from "../../../../shared/features/initiative/protocol";
+import type { Candidate } from "../../../../shared/features/initiative/protocol";
+import type { InitiativeOptions } from "../../../../shared/features/initiative/settings";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { withoutSecrets } from "../../../platform/secrets/masker";
 import type { Evaluator } from "../eval";
+import { askerFor, askWithin, tokensToAsk } from "./budget";
 import { candidateOf, evolutionOf, type Evolution } from "./candidates";
 import { lessonIn, propose, questionOf } from "./lessons";
 import { Noticing, type Notice } from "./noticing";
-import { askerFor, askWithin, tokensToAsk } from "./budget";
 import { archive, isArchived, saveRecord, type Saved } from "./records";
 import reviewPrompt from "./review-prompt.md";
 import { deliver, violationsIn } from "./shares";
@@ -32,7 +33,7 @@ const REFLECTION_TOKENS = 8000;
 
 export interface Parts {
   services: Services;
-  isolate: Isolate;
+  createWorktree: CreateWorktree;
   evaluator: Evaluator;
   onChange: () => void;
 }
@@ -139,11 +140,11 @@ export class Host {
   }
 
   private async run(isAsked: boolean): Promise<void> {
-    const { store, fileWork } = this.parts.services;
+    const { store, locks } = this.parts.services;
     const { signal } = this.running;
     if (isAsked) await this.idle();
     if (!this.options.enabled || signal.aborted) return;
-    await fileWork.run(`noticing in ${this.project}`, () => this.noticing.read((notice) => this.take(notice)));
+    await locks.run(`noticing in ${this.project}`, () => this.noticing.read((notice) => this.take(notice)));
     this.isTurnActive = (await store.count({ kinds: ["chat", "router"], statuses: ["running"] })) > 0;
     if (this.options.proactive) await this.initiative.tick({ presence: this.presence(), signal });
     if (isAsked) await this.initiative.idle({ exceptWork: true });
@@ -184,7 +185,7 @@ export class Host {
   }
 
   private hooks(): Partial<InitiativeHost> {
-    const [{ services, isolate }, { project }] = [this.parts, this];
+    const [{ services, createWorktree }, { project }] = [this.parts, this];
     const share: ActionHandler = ({ id: shareId, kind, level = "inbox", title, text }) =>
       deliver(services, { shareId, project, level, isQuestion: kind === "ask", title, text });
     const learn: ActionHandler = () => {
@@ -192,7 +193,7 @@ export class Host {
       return this.options.learning ? "What the user has corrected is reflected on now." : "Learning is off.";
     };
     return {
-      handlers: { work: workHandler(services, isolate, () => this.isLeaving), share, learn },
+      handlers: { work: workHandler(services, createWorktree, () => this.isLeaving), share, learn },
       workCheck: (intent, { signal }) =>
         checkCoverage(services, project, intent, (system, text) =>
           askWithin(this.initiative, askerFor(services, project, "min"), system, text, signal),

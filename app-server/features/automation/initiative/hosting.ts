@@ -27,10 +27,10 @@ export class Hosting {
   /** Nothing if another process has it. */
   claim(project: string): Promise<Host | undefined> {
     const { services } = this.parts;
-    const { store, hosts, fileWork } = services;
+    const { store, hosts, locks } = services;
     const isTaken = (holder: string | undefined): boolean =>
       Boolean(holder && holder !== hosts.self && hosts.isAlive(holder));
-    return fileWork.run(`hosting ${project}`, async () => {
+    return locks.run(`hosting ${project}`, async () => {
       const options = await optionsOf(services, project);
       if (!this.hosts.has(project) && !this.isClosed && !isTaken(await recordOf(store, project, "host"))) {
         const saved = await store.write(async (locked) => {

@@ -1,13 +1,14 @@
 // Initiative, learning and evolution, for the projects that the user has turned them on for. Others load none of it.
 
-import { initiativeMethods } from "../../../../shared/features/initiative/protocol";
+import type { initiativeMethods } from "../../../../shared/features/initiative/protocol";
 import type { Need } from "../../../../shared/features/router/protocol";
-import type { Ability, ContextNote, Step } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers, type ServerOptions } from "../../../core/server";
+import type { ContextNote, Step } from "../../../core/agent/step";
+import { ChangeNotifier } from "../../../core/change-notifier";
+import type { Feature } from "../../../core/feature";
+import type { ServerOptions } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
-import { Watchers } from "../../../core/change-notifier";
-import { Chore } from "../../../platform/periodic-task";
+import type { CreateWorktree } from "../../../core/sessions/create";
+import { PeriodicTask } from "../../../platform/periodic-task";
 import type { Evaluator } from "../eval";
 import type { Hosting } from "./hosting";
 import { optionsOf } from "./options";
@@ -15,53 +16,56 @@ import { recordOf } from "./records";
 
 const ROUND_MS = 5000;
 
-export interface Initiatives {
-  ability: Ability;
-  handlers: Pick<Handlers, keyof typeof initiativeMethods>;
+export interface Initiative extends Feature<keyof typeof initiativeMethods> {
+  /** The actions that wait for the user's review, for Needs You. */
   needs: () => Promise<Need[]>;
-  start(): void;
-  isBusy(): boolean;
-  idle(): Promise<unknown>;
-  close(): Promise<void>;
 }
 
-export function initiatives(
+export function initiative(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   evaluator: Evaluator,
-  door: ServerOptions["door"],
-): Initiatives {
-  const watchers = new Watchers("initiative/changed", services.team?.neighbours);
-  let [loading, hosting]: [Promise<Hosting>?, Hosting?] = [];
-  const parts = { services, isolate, evaluator, onChange: () => watchers.announce() };
+  role: ServerOptions["role"],
+): Initiative {
+  const notifier = new ChangeNotifier("initiative/changed", services.cluster?.pubSub);
+  let loading: Promise<Hosting> | undefined;
+  let hosting: Hosting | undefined;
+  const parts = { services, createWorktree, evaluator, onChange: () => notifier.announce() };
   const load = (): Promise<Hosting> =>
     (loading ??= import("./hosting").then(({ Hosting }) => (hosting = new Hosting(parts))));
   // A broken settings file is reported to whoever next asks for something.
   const isWanted = async (): Promise<boolean> =>
     Boolean((await services.settings.user().catch(() => undefined))?.settings.initiative);
-  const rounds = new Chore("see to initiative", async () =>
+  const rounds = new PeriodicTask("see to initiative", async () =>
     hosting || (await isWanted()) ? (await load()).tend() : undefined,
   );
 
   return {
-    ability: {
-      async equip(step) {
+    name: "initiative",
+    kinds: { initiative: { readOnlyReason: "This session only keeps a project's lessons and spend." } },
+    hooks: {
+      async toolset(step) {
         const notes = (await isWanted()) ? await trialNotes(step) : [];
         const ended = [...step.conversation.context.keys()].filter(
           (key) => key.startsWith(ON_TRIAL) && !notes.some((note) => note.key === key),
         );
-        return { source: () => [...notes, ...ended.map((key) => ({ key, text: "This no longer holds." }))] };
+        return { context: () => [...notes, ...ended.map((key) => ({ key, text: "This no longer holds." }))] };
       },
     },
-    handlers: lazyHandlers(initiativeMethods, async () =>
-      (await import("./methods")).handlers(await load(), (peer) => watchers.add(peer), Boolean(door)),
-    ),
+    methods: {
+      routes: ["initiative/*", "evolution/*"],
+      table: async () => (await import("../../../../shared/features/initiative/protocol")).initiativeMethods,
+      handlers: async () =>
+        (await import("./methods")).handlers(await load(), (peer) => notifier.add(peer), Boolean(role)),
+    },
     needs: async () =>
       (await isWanted())
         ? (await import("./status")).actionsToReview(services, (project) => hosting?.own(project))
         : [],
     // Its methods need the process that runs it, and no client talks to a worker.
-    start: () => door && door !== "worker" && rounds.every(ROUND_MS),
+    start() {
+      if (role && role !== "worker") rounds.every(ROUND_MS);
+    },
     isBusy: () => Boolean(hosting?.isBusy),
     idle: async () => hosting?.idle(),
     async close() {

@@ -6,13 +6,13 @@ import type { Lesson } from "../../../../shared/features/initiative/coordinators
 import { LearningOutcome, type Experience } from "../../../../shared/features/initiative/protocol";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { jsonIn } from "../../../../shared/state/json-answer";
+import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
-import { tagged } from "../../../core/agent/conversation";
 import { changeOf, fileProposal } from "../../../core/proposals/file";
 import type { Services } from "../../../core/services";
 import { holdsSecret } from "../../../platform/secrets/formats";
-import type { Evaluator } from "../eval";
 import { oneLine } from "../../agents/router";
+import type { Evaluator } from "../eval";
 import { ensureKeeper } from "./budget";
 
 const SHOWN = { files: 40, proposals: 15 };

@@ -1,5 +1,5 @@
-import { TillerError } from "../../../../shared/protocol/errors";
 import type { initiativeMethods, InitiativeStatus } from "../../../../shared/features/initiative/protocol";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import type { Handlers, Peer } from "../../../core/server";

@@ -1,8 +1,8 @@
 // Observations and experiences are read from the logs, so they count whichever process wrote them.
 
+import { describeEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd } from "../../../../shared/features/goals/state";
 import { firstOf, textOfParts } from "../../../../shared/state/wording";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";

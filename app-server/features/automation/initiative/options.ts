@@ -1,4 +1,4 @@
-import type { InitiativeOptions } from "../../../../shared/features/initiative/protocol";
+import type { InitiativeOptions } from "../../../../shared/features/initiative/settings";
 import type { Services } from "../../../core/services";
 
 export const DEFAULTS: InitiativeOptions = {

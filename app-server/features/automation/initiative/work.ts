@@ -4,10 +4,10 @@ import * as z from "zod";
 import type { ActionHandler, Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { isSettled, statusOf } from "../../../../shared/state/status";
-import { tagged } from "../../../core/agent/conversation";
+import { tagged } from "../../../../shared/state/tagged";
 import type { Services } from "../../../core/services";
-import { stop } from "../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
+import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { lastReplyOf } from "../../agents/delegation";
 import { firstMessageOf, oneLine, startWorker } from "../../agents/router";
 import { keeperIdOf } from "./records";
@@ -43,12 +43,16 @@ export async function checkCoverage(
 }
 
 /** `isLeaving` tells a server that closes from a user who turns this off. */
-export function workHandler(services: Services, isolate: Isolate, isLeaving: () => boolean): ActionHandler {
+export function workHandler(
+  services: Services,
+  createWorktree: CreateWorktree,
+  isLeaving: () => boolean,
+): ActionHandler {
   const { log } = services;
   return async ({ id: actionId, title, text, reason }, { project, signal, budgetTokens }) => {
     const from = { id: keeperIdOf(project.id), name: "Tiller, on its own initiative" };
     const task = `${text}\n\nThe user has not asked for this. Keep it small and easy to review, and publish nothing. Why: ${reason}`;
-    const { sessionId } = await startWorker(services, isolate, {
+    const { sessionId } = await startWorker(services, createWorktree, {
       ...{ cwd: project.id, title, options: { spendCap: { tokens: budgetTokens }, metadata: { actionId } } },
       actionId,
       message: { source: "agent", from, text: task, isAutomated: true, modeLimit: "acceptEdits" },
@@ -58,7 +62,7 @@ export function workHandler(services: Services, isolate: Isolate, isLeaving: () 
     // Its cap stays, and all of that counts as spent.
     if (isLeaving() && !isSettled(state)) return "Its worker goes on by itself.";
     if (signal.aborted)
-      state = await log.append(sessionId, (now) => stop(now)).then(() => log.until(sessionId, isSettled));
+      state = await log.append(sessionId, (now) => stopTurn(now)).then(() => log.until(sessionId, isSettled));
     await log.append(sessionId, () => [{ type: "session.updated", changes: { spendCap: null } }]);
 
     const tokens = state.usage.inputTokens + state.usage.outputTokens;

@@ -1,9 +1,11 @@
 // A fix that nobody asked for is tried as a goal in a throwaway worktree, and shown only if its check passes.
 
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Ability } from "../../../core/agent/step";
+import { codingAgent } from "../../../core/agent/coding-agent";
+import type { AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { serverLog } from "../../../platform/server-log";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { releaseObjects, removeIfClean } from "../../workspace/worktrees";
@@ -13,11 +15,13 @@ export type Speculate = (trigger: StoredTrigger) => Promise<{ sessionId: string 
 const NOTE =
   "Nobody asked for this work, and nobody can be asked anything. Commands run in a sandbox, with no network and writes only in this worktree. Make the smallest change that fixes the cause, and do not weaken the check or its tests. If there is no such fix, say so and change nothing. End with two sentences on the cause and the fix.";
 
-export function speculation(
-  services: Services,
-  isolate: Isolate,
-): { speculate: Speculate; ability: Ability; idle(): Promise<unknown> } {
-  const { log, store } = services;
+export interface Speculation extends Feature {
+  speculate: Speculate;
+}
+
+/** `features` are the only ones whose hooks its agent gets. None of them may act outside the session's worktree. */
+export function speculation(services: Services, createWorktree: CreateWorktree, features: Feature[]): Speculation {
+  const { store } = services;
   const removals = new Map<string, Promise<void>>();
 
   function removeIfDropped(state: SessionState): void {
@@ -31,24 +35,35 @@ export function speculation(
     removals.set(sessionId, removal);
   }
 
-  log.addReaction((state, events, batch) =>
-    state.kind === "speculation" ? import("./outcome").then(({ react }) => react(state, events, batch)) : undefined,
-  );
-  log.onChange(({ state, events }) => events.length && removeIfDropped(state));
+  const idle = (): Promise<unknown> => Promise.all(removals.values());
+  const role: AgentHooks = { toolset: () => ({ context: () => [{ key: "role", text: NOTE }] }) };
 
   return {
+    name: "speculation",
+    kinds: {
+      speculation: {
+        agent: codingAgent([...features.map(({ hooks }) => hooks), role]),
+        pool: "background",
+        // A speculation that has been offered has the user's attention, so it may ask.
+        restrictions: (state) => ({ isSandboxed: true, isUnattended: state.speculation !== "offered" }),
+      },
+    },
+    react: (state, events, batch) =>
+      state.kind === "speculation" ? import("./outcome").then(({ react }) => react(state, events, batch)) : undefined,
+    onChange: ({ state, events }) => events.length && removeIfDropped(state),
+    idle,
+    close: idle,
+
     async speculate(trigger) {
       const { speculation: settings } = (await services.settings.user()).settings;
       if (!settings?.enabled || !trigger.check || trigger.isOutside) return { refusal: "Speculation is off." };
       // One at a time, so that each counts those before it.
-      return services.fileWork.run("speculations", async () => {
+      return services.locks.run("speculations", async () => {
         const earlier = (await store.sessions({ kinds: ["speculation"] })).map(({ state }) => state);
         // A process may have ended between a verdict and its removal.
         earlier.forEach(removeIfDropped);
-        return (await import("./start")).start(services, isolate, settings, trigger, earlier);
+        return (await import("./start")).start(services, createWorktree, settings, trigger, earlier);
       });
     },
-    ability: { equip: () => ({ source: () => [{ key: "role", text: NOTE }] }) },
-    idle: () => Promise.all(removals.values()),
   };
 }

@@ -1,6 +1,6 @@
+import { describeEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeEnd } from "../../../../shared/features/goals/state";
 import { isSettled } from "../../../../shared/state/status";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import { clip } from "../../../core/context/summarise";

@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
-import type { SpeculationSettings } from "../../../../shared/features/router/protocol";
+import type { SpeculationSettings } from "../../../../shared/features/speculation/settings";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
-import { draftSession, type Isolate } from "../../../core/sessions/create";
-import { post } from "../../../core/sessions/post";
+import { draftSession, type CreateWorktree } from "../../../core/sessions/create";
+import { postMessage } from "../../../core/sessions/post";
 import { quoted } from "../../../platform/environment/shell";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { goalSetter } from "../../sessions/goals";
 import { ensureRouter } from "../../agents/router";
+import { goalSetter } from "../../sessions/goals";
 import { withFolderMoved } from "../../workspace/worktrees";
 
 const DAY_MS = 86_400_000;
@@ -19,7 +19,7 @@ const SHOWN_CHARACTERS = 8000;
 
 export async function start(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   { maxTokens = 300_000, maxSeconds = 900, perDay = 10 }: SpeculationSettings,
   { project, folder, threadId, source, text, check = "", modeLimit }: StoredTrigger,
   earlier: SessionState[],
@@ -36,7 +36,7 @@ export async function start(
   await ensureRouter(services);
   const { created, notices } = await draftSession(
     services,
-    isolate,
+    createWorktree,
     {
       ...{ cwd: project, inActivePath: true, autoWorktree: true, bringUncommitted: true, model: "max" },
       ...{
@@ -57,7 +57,7 @@ export async function start(
   const [sessionId, setGoal] = [randomUUID(), await goalSetter()];
   const from = { id: threadId, name: source };
   await log.transact(async (batch) => {
-    const failure = post(hosts, {
+    const failure = postMessage(hosts, {
       source: "trigger",
       from,
       text: clip(text, SHOWN_CHARACTERS),
@@ -69,7 +69,7 @@ export async function start(
       { type: "session.assigned", assignment: { threadId } },
       failure,
     ]);
-    await batch.append(sessionId, (state) => setGoal(hosts, state, terms, "goal"));
+    await batch.append(sessionId, (state) => setGoal(services, state, terms, "goal"));
   });
   return { sessionId };
 }

@@ -1,29 +1,30 @@
-// Going on after a pause at a default budget. The budgets themselves are in core/agent/budgets.ts.
+// Unattended work pauses at a default budget, and the user can let it go on.
 
+import type { Need } from "../../../../shared/features/router/protocol";
+import type { spendMethods } from "../../../../shared/features/spend/protocol";
+import { spendPauseOf } from "../../../../shared/features/spend/state";
 import { TillerError, type PauseScope } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { Need } from "../../../../shared/features/router/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { spendMethods } from "../../../../shared/protocol/spend";
 import { NO_SPEND } from "../../../../shared/state/spend";
-import { spendPauseOf } from "../../../../shared/features/spend/state";
 import { count } from "../../../../shared/state/wording";
-import { automationPause } from "../../../core/agent/budgets";
-import type { Handlers } from "../../../core/server";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
 import type { Hosts } from "../../../platform/store/hosts";
+import { automationPause, defaultBudgets } from "./budgets";
 
 const GO_ON = "The work was paused at its budget, and the user has let it go on. Continue where you left off.";
 
-export interface SpendPauses {
-  handlers: Pick<Handlers, keyof typeof spendMethods>;
+export { automationPause };
+
+export interface Spend extends Feature<keyof typeof spendMethods> {
   /** All that triggers and initiative have started pauses together, and is one item in Needs You. */
   needs: () => Promise<Need[]>;
 }
 
 /** `onAutomationResumed` hands on the triggers that were kept meanwhile. */
-export function spendPauses(services: Services, onAutomationResumed: () => Promise<unknown>): SpendPauses {
+export function spend(services: Services, onAutomationResumed: () => Promise<unknown>): Spend {
   const { store, log, hosts } = services;
 
   async function pausedAutomation(): Promise<SessionState[]> {
@@ -56,15 +57,21 @@ export function spendPauses(services: Services, onAutomationResumed: () => Promi
   }
 
   return {
-    handlers: {
-      async "spend/resume"({ sessionId }) {
-        if (sessionId === undefined) return { sessionIds: await resumeAutomation() };
-        const state = await log.state(sessionId);
-        const scope = state.lineage ? undefined : spendPauseOf(state)?.scope;
-        if (!scope) throw new TillerError("alreadyResolved", "That session has not paused at a budget.");
-        return { sessionIds: await (scope === "automation" ? resumeAutomation() : resumeSession(sessionId, scope)) };
-      },
+    name: "spend",
+    methods: {
+      routes: ["spend/*"],
+      table: async () => (await import("../../../../shared/features/spend/protocol")).spendMethods,
+      handlers: () => ({
+        async "spend/resume"({ sessionId }) {
+          if (sessionId === undefined) return { sessionIds: await resumeAutomation() };
+          const state = await log.state(sessionId);
+          const scope = state.lineage ? undefined : spendPauseOf(state)?.scope;
+          if (!scope) throw new TillerError("alreadyResolved", "That session has not paused at a budget.");
+          return { sessionIds: await (scope === "automation" ? resumeAutomation() : resumeSession(sessionId, scope)) };
+        },
+      }),
     },
+    budgets: defaultBudgets(services),
 
     async needs() {
       // A broken settings file is reported to whoever next asks for a turn, and must not hide the other needs.
@@ -100,8 +107,8 @@ function goOn(hosts: Hosts, { goal }: SessionState, scope: PauseScope): Draft[] 
     return [
       resumed,
       { type: "goal.updated", changes: { status: "active" } },
-      post(hosts, { source: "goal", text: GO_ON }),
+      postMessage(hosts, { source: "goal", text: GO_ON }),
     ];
   const from = { id: "spend", name: "Budget" };
-  return [resumed, post(hosts, { source: "task", from, outcome: "Renewed", text: GO_ON })];
+  return [resumed, postMessage(hosts, { source: "task", from, outcome: "Renewed", text: GO_ON })];
 }

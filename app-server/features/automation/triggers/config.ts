@@ -1,7 +1,8 @@
 // What the user has said of a source, and the filter that needs no model.
 
+import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
+import type { TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/features/triggers/settings";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
-import type { SourceStatus, TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/features/triggers/protocol";
 import { matchesWildcards } from "../../../core/approvals/patterns";
 import type { Incoming } from "./incoming";
 
@@ -14,22 +15,22 @@ const OUTSIDE = {
 } as const;
 const OWN = { policy: "", permissionMode: undefined, burstSeconds: 0.2, perMinute: 3000 };
 
-export interface Terms extends Pick<TriggerSource, "ignore" | "only"> {
+export interface SourceConfig extends Pick<TriggerSource, "ignore" | "only"> {
   policy: string;
   permissionMode: PermissionMode | undefined;
   burstSeconds: number;
   perMinute: number;
 }
 
-export function termsOf(
+export function sourceConfigOf(
   { sources = {} }: TriggerSettings,
   { source: name, isOutside }: Pick<Incoming, "source" | "isOutside">,
-): Terms {
+): SourceConfig {
   const [, own] = Object.entries(sources).find(([known]) => known.toLowerCase() === name.toLowerCase()) ?? [];
   return { ...(isOutside ? OUTSIDE : OWN), ...own };
 }
 
-export function reasonToIgnore({ ignore = [], only }: Terms, incoming: Incoming): string | undefined {
+export function reasonToIgnore({ ignore = [], only }: SourceConfig, incoming: Incoming): string | undefined {
   const { type = "", sender = "", threadId: thread = incoming.source, text } = incoming;
   const fields: Record<string, string> = { type, sender, thread, text };
   const matches = (rule: TriggerRule): boolean =>

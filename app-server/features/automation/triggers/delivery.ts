@@ -4,11 +4,10 @@ import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isActive, isSettled, statusOf } from "../../../../shared/state/status";
 import type { Batch } from "../../../core/sessions/batch";
-import { followersOf, belongsTo } from "../../../core/sessions/followers";
 import type { Store } from "../../../platform/store/store";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { lastReplyOf } from "../../agents/delegation";
-import { dispatchIdOf, oneLine, threadOfDispatch } from "../../agents/router";
+import { belongsTo, dispatchIdOf, followersOf, oneLine, threadOfDispatch } from "../../agents/router";
 import { messageOfBurst } from "./message";
 
 type Fate = Pick<StoredTrigger, "fate" | "reason"> & Partial<Pick<StoredTrigger, "sessionIds">>;

@@ -1,19 +1,19 @@
 // A trigger is stored before it is acknowledged. Those that come together share a transaction.
 
 import { hash } from "node:crypto";
-import { TillerError } from "../../../../shared/protocol/errors";
 import type { Receipt } from "../../../../shared/features/triggers/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";
-import { followersOf } from "../../../core/sessions/followers";
 import { mayShowCredential } from "../../../core/sessions/learn-secrets";
 import { maskTexts } from "../../../core/sessions/mask-event";
 import type { StoredTrigger } from "../../../platform/store/triggers";
+import { followersOf } from "../../agents/router";
+import { brokenSources, reasonToIgnore, sourceConfigOf, type SourceConfig } from "./config";
 import type { Echoes } from "./echoes";
 import type { Incoming } from "./incoming";
 import type { Place, Places } from "./places";
-import { brokenSources, reasonToIgnore, termsOf, type Terms } from "./config";
 
 const MAX_GROUP = 500;
 const MINUTE_MS = 60_000;
@@ -35,7 +35,7 @@ export class Intake {
     private readonly services: Services,
     private readonly places: Places,
     private readonly echoes: Echoes,
-    private readonly onStored: (trigger: StoredTrigger, terms: Terms) => void,
+    private readonly onStored: (trigger: StoredTrigger, config: SourceConfig) => void,
   ) {}
 
   take(incoming: Incoming): Promise<Receipt> {
@@ -80,15 +80,15 @@ export class Intake {
     const acts = await this.services.log.transact(async (batch) => {
       const afterwards: (() => void)[] = [];
       for (const [{ incoming, resolve, reject }, place] of placed) {
-        const terms = termsOf(settings, incoming);
+        const config = sourceConfigOf(settings, incoming);
         const triggerId = idOf(place, incoming);
         const earlier = await batch.store.triggers.get(triggerId);
-        const trigger = earlier ?? this.recordOf(triggerId, incoming, place, terms);
-        const refusal = earlier ? undefined : this.count(trigger, terms);
+        const trigger = earlier ?? this.recordOf(triggerId, incoming, place, config);
+        const refusal = earlier ? undefined : this.count(trigger, config);
         if (!earlier && !refusal) {
           await batch.store.triggers.put(trigger);
           if (incoming.branch) await linkToBranch(batch, trigger, incoming.branch);
-          afterwards.push(() => this.onStored(trigger, terms));
+          afterwards.push(() => this.onStored(trigger, config));
         }
         const receipt = { triggerId, isRepeat: Boolean(earlier), fate: trigger.fate };
         afterwards.push(() => (refusal ? reject(refusal) : resolve(receipt)));
@@ -98,23 +98,28 @@ export class Intake {
     for (const act of acts) act();
   }
 
-  private recordOf(triggerId: string, incoming: Incoming, { project, folder }: Place, terms: Terms): StoredTrigger {
+  private recordOf(
+    triggerId: string,
+    incoming: Incoming,
+    { project, folder }: Place,
+    config: SourceConfig,
+  ): StoredTrigger {
     const { cwd: _cwd, branch: _branch, noise, threadId = incoming.source, ...content } = incoming;
     const reason =
       noise ??
-      reasonToIgnore(terms, incoming) ??
+      reasonToIgnore(config, incoming) ??
       (incoming.quote && this.echoes.has(incoming.quote) ? "One of Tiller's agents posted it." : undefined);
     const masker = this.services.secrets.masker();
     return {
       ...maskTexts(content, masker),
       ...{ triggerId, project, folder, threadId, receivedAt: Date.now(), sessionIds: [] },
       ...{ fate: reason ? "ignored" : "pending", reason: reason ?? "" },
-      ...{ holder: this.services.hosts.self, policy: terms.policy.trim(), modeLimit: terms.permissionMode },
+      ...{ holder: this.services.hosts.self, policy: config.policy.trim(), modeLimit: config.permissionMode },
     };
   }
 
   /** Returns the refusal, where the source has had its share of this minute. */
-  private count({ source, fate, isOutside }: StoredTrigger, { perMinute }: Terms): TillerError | undefined {
+  private count({ source, fate, isOutside }: StoredTrigger, { perMinute }: SourceConfig): TillerError | undefined {
     if (Date.now() - this.minute.startedAt >= MINUTE_MS) this.minute = { startedAt: Date.now(), counts: new Map() };
     const [key, limit] = [`${fate} ${isOutside} ${source}`, fate === "ignored" ? NOISE_FACTOR * perMinute : perMinute];
     const taken = this.minute.counts.get(key) ?? 0;

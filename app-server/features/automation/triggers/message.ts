@@ -5,7 +5,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { count } from "../../../../shared/state/wording";
 import type { Batch } from "../../../core/sessions/batch";
-import { post } from "../../../core/sessions/post";
+import { postMessage } from "../../../core/sessions/post";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { deliveryOf, oneLine, timeOf } from "../../agents/router";
 
@@ -31,7 +31,14 @@ export async function messageOfBurst(batch: Batch, state: SessionState, burst: S
   const from = { id: threadId, name: source };
   return [
     ...(unread ? [{ type: "message.withdrawn", messageId: unread.messageId } as const] : []),
-    post(batch.hosts, { source: "trigger", from, text, triggers, modeLimit, delivery: deliveryOf(state, modeLimit) }),
+    postMessage(batch.hosts, {
+      source: "trigger",
+      from,
+      text,
+      triggers,
+      modeLimit,
+      delivery: deliveryOf(state, modeLimit),
+    }),
   ];
 }
 

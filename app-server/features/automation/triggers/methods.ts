@@ -1,42 +1,43 @@
-import { TillerError } from "../../../../shared/protocol/errors";
 import { Trigger, type triggerMethods } from "../../../../shared/features/triggers/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";
 import type { StoredTrigger, Triggers } from "../../../platform/store/triggers";
 import { follow } from "../../agents/router";
-import type { Desk } from "./service";
+import type { TriggerService } from "./service";
 
 const PAGE_TRIGGERS = 50;
 const LISTED_CHARACTERS = 2000;
 const RELEASABLE: Trigger["fate"][] = ["ignored", "filtered", "declined", "failed"];
 
 export function handlers(
-  { store, log, hosts, settings }: Services,
-  desk: Desk,
+  services: Services,
+  service: TriggerService,
   watch: (peer: Peer) => void,
 ): Pick<Handlers, keyof typeof triggerMethods> {
+  const { store, log, hosts, settings } = services;
   return {
     "trigger/ingest": ({ isOwn, ...incoming }) =>
-      desk.ingest({ ...incoming, noise: isOwn ? "One of Tiller's own commands sent it." : undefined }),
+      service.ingest({ ...incoming, noise: isOwn ? "One of Tiller's own commands sent it." : undefined }),
 
     async "trigger/taskFailed"({ cwd, id, name, command, exitCode, output }) {
       const [{ triggers, speculation }, { project, branch }] = [
         (await settings.user()).settings,
-        await desk.places.of(cwd),
+        await service.places.of(cwd),
       ];
       let source: string | undefined;
       for (const [known, { kind, project: folder }] of Object.entries(triggers?.sources ?? {})) {
         if (kind !== "editorTasks") continue;
-        const place = folder ? await desk.places.of(folder).catch(() => undefined) : { project };
+        const place = folder ? await service.places.of(folder).catch(() => undefined) : { project };
         if (place?.project === project) source ??= known;
       }
       // What fails in a worktree is its worker's to fix.
       const check = branch ? undefined : command;
       if (!source && !(speculation?.enabled && check)) return { triggerId: null };
       const text = [`The task "${name}" failed with exit code ${exitCode}.`, command && `$ ${command}`, output];
-      const { triggerId } = await desk.ingest({
+      const { triggerId } = await service.ingest({
         ...{ cwd, id, check, source: source ?? "editor", isUnrouted: !source, type: "task.failed" },
         threadId: branch ? threadOfBranch(branch) : `task:${name}`.slice(0, 300).trim(),
         text: text.filter(Boolean).join("\n"),
@@ -46,7 +47,7 @@ export function handlers(
 
     async "trigger/list"({ cwd, threadId, fates, cursor, limit = PAGE_TRIGGERS, watch: isWatched }, peer) {
       if (isWatched) watch(peer);
-      const project = cwd && (await desk.places.of(cwd)).project;
+      const project = cwd && (await service.places.of(cwd)).project;
       const found = await store.triggers.find(
         { project, threadId, fates, before: cursor ? Number(cursor) : undefined },
         limit + 1,
@@ -69,11 +70,11 @@ export function handlers(
         await triggers.put({ ...trigger, ...fields });
         return { ...trigger, ...fields };
       });
-      desk.pipeline.add(released, 0);
+      service.pipeline.add(released, 0);
       return {};
     },
 
-    "trigger/sources": async () => ({ items: await desk.statuses() }),
+    "trigger/sources": async () => ({ items: await service.statuses() }),
 
     async "trigger/saveSource"({ name, source }) {
       await settings.edit(({ triggers }) =>
@@ -81,12 +82,12 @@ export function handlers(
           ? [{ path: ["triggers", "sources", name], value: source ?? undefined }]
           : [],
       );
-      return { items: await desk.statuses() };
+      return { items: await service.statuses() };
     },
 
     async "thread/subscribe"({ sessionId, threadId }) {
       await log.append(sessionId, (state) => {
-        requireWritable(state);
+        requireWritable(services, state);
         requireCoder(state, "follow a thread");
         return follow(state, threadId);
       });

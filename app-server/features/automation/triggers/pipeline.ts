@@ -2,16 +2,15 @@
 
 import PQueue from "p-queue";
 import { messageOf, SpendPaused } from "../../../../shared/protocol/errors";
-import { automationPause } from "../../../core/agent/budgets";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";
-import { followersOf } from "../../../core/sessions/followers";
 import { serverLog } from "../../../platform/server-log";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { ensureDispatch } from "../../agents/router";
+import { ensureDispatch, followersOf } from "../../agents/router";
 import type { Speculate } from "../speculation";
-import { judge } from "./judge";
+import { automationPause } from "../spend";
 import { deliver, keep, reasonToHoldBack, route, settle, stillPending } from "./delivery";
+import { judge } from "./judge";
 
 const MAX_BURST = 50;
 /** A source that never falls quiet is still heard, after this many of its waits. */
@@ -71,7 +70,7 @@ export class Pipeline {
         resolve();
       };
     })
-      .then(() => this.services.fileWork.run(`${threadId} in ${project}`, () => this.seeThrough(burst.triggers)))
+      .then(() => this.services.locks.run(`${threadId} in ${project}`, () => this.seeThrough(burst.triggers)))
       .catch((error: unknown) => serverLog(`Cannot store the fate of a trigger on ${threadId}`, error))
       .finally(() => {
         this.underWay.delete(done);

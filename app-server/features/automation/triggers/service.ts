@@ -1,22 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
-import type { SourceStatus, TriggerSettings } from "../../../../shared/features/triggers/protocol";
-import { automationPause } from "../../../core/agent/budgets";
+import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
+import type { TriggerSettings } from "../../../../shared/features/triggers/settings";
 import type { Services } from "../../../core/services";
 import type { Speculate } from "../speculation";
+import { automationPause } from "../spend";
+import { brokenSources } from "./config";
+import { KEPT } from "./delivery";
 import type { Echoes } from "./echoes";
 import type { Ingest } from "./incoming";
 import { Intake } from "./intake";
 import { Pipeline } from "./pipeline";
 import { Places } from "./places";
-import { KEPT } from "./delivery";
 import type { Sources } from "./sources";
-import { brokenSources } from "./config";
 
 const DAY_MS = 86_400_000;
 const KEPT_DAYS = 90;
 
 /** All that this process does with triggers. It is made when the first one comes, or a source is set up. */
-export class Desk {
+export class TriggerService {
   readonly places: Places;
   readonly pipeline: Pipeline;
   readonly ingest: Ingest = (incoming) => this.intake.take(incoming);
@@ -75,7 +76,7 @@ export class Desk {
           name,
           kind,
           project,
-          detail: `Sources run ${this.services.team ? "on one of the workers" : "in the daemon"}, and this is another process.`,
+          detail: `Sources run ${this.services.cluster ? "on one of the workers" : "in the daemon"}, and this is another process.`,
           problem: null,
         };
       });

@@ -1,20 +1,17 @@
 // A companion whose persona colours the agent's tone. It is kept in the user's settings.
 
+import type { buddyMethods } from "../../../../shared/features/buddy/protocol";
+import { Buddy } from "../../../../shared/features/buddy/settings";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
-import { Buddy, type buddyMethods } from "../../../../shared/features/memory/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
-import type { Ability } from "../../../core/agent/step";
-import type { Handlers } from "../../../core/server";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 
 const KEY = "companion";
 const USAGE = "`/buddy hatch NAME PERSONA` makes one; then `/buddy pet`, `mute` and `unmute`.";
 
-export function buddy({ settings }: Services): {
-  ability: Ability;
-  handlers: Pick<Handlers, keyof typeof buddyMethods>;
-} {
+export function buddy({ settings }: Services): Feature<keyof typeof buddyMethods> {
   async function get(): Promise<Result<"buddy/get">> {
     const { buddy: found = null } = (await settings.user()).settings;
     return {
@@ -45,10 +42,15 @@ export function buddy({ settings }: Services): {
   }
 
   return {
-    handlers: { "buddy/get": get, "buddy/hatch": hatch, "buddy/pet": pet, "buddy/mute": mute },
-    ability: {
-      equip: () => ({
-        async source({ state, conversation }) {
+    name: "buddy",
+    methods: {
+      routes: ["buddy/*"],
+      table: async () => (await import("../../../../shared/features/buddy/protocol")).buddyMethods,
+      handlers: () => ({ "buddy/get": get, "buddy/hatch": hatch, "buddy/pet": pet, "buddy/mute": mute }),
+    },
+    hooks: {
+      toolset: () => ({
+        async context({ state, conversation }) {
           const text = state.lineage ? null : (await get()).promptContext;
           // What a request has carried stays in the conversation, so it has to be called off.
           return text || conversation.context.has(KEY)

@@ -1,13 +1,13 @@
 // Each project has one session that is never spoken to, and each dream is a task of it. So its log is the lock and the record.
 
 import { hash } from "node:crypto";
+import type { dreamMethods } from "../../../../shared/features/dream/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import type { dreamMethods } from "../../../../shared/features/memory/protocol";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { createSession, type Isolate } from "../../../core/sessions/create";
+import { createSession, type CreateWorktree } from "../../../core/sessions/create";
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import { requireFolder } from "../../../platform/environment/paths";
 import { commission } from "../../agents/delegation";
@@ -36,12 +36,12 @@ export class Dreams {
 
   constructor(
     private readonly services: Services,
-    private readonly isolate: Isolate,
+    private readonly createWorktree: CreateWorktree,
     private readonly memories: Memories,
   ) {}
 
   async start({ cwd, sessionId, extraContext, auto }: Params<"dream/start">): Promise<Result<"dream/start">> {
-    const { services, isolate } = this;
+    const { services, createWorktree } = this;
     const model = sessionId === undefined ? undefined : ((await services.log.state(sessionId)).model ?? undefined);
     const { project, keeperId, keeperSeq, sessions, limits, state } = await this.survey(cwd, sessionId);
     if (state.isRunning || (auto && state.blockedBy))
@@ -50,7 +50,7 @@ export class Dreams {
     const agent = { name: "dreams", instructions: "", standsAlone: true };
     await createSession(
       services,
-      isolate,
+      createWorktree,
       { cwd: project, sessionId: keeperId, title: "Dreams", agent, spendCap: {} },
       "dream",
     ).catch((error: unknown) => {
@@ -63,7 +63,7 @@ export class Dreams {
       if (tasks.length || (auto && seq !== keeperSeq)) throw new TillerError("turnRunning", "A dream is under way.");
     };
     const request = { sessionId: keeperId, prompt, description: "Dream", model, quiet: true };
-    return commission(services, isolate, request, {
+    return commission(services, createWorktree, request, {
       definition: DREAMER,
       spendCap: { tokens: limits.dreamMaxTokens },
       check,

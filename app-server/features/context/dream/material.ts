@@ -1,8 +1,8 @@
 import type { Memory } from "../../../../shared/features/memory/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
+import { tagged } from "../../../../shared/state/tagged";
 import { textOfParts } from "../../../../shared/state/wording";
-import { tagged } from "../../../core/agent/conversation";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 import { withoutSecrets } from "../../../platform/secrets/masker";

@@ -1,8 +1,8 @@
 // Memories are Markdown files that people keep. The model is given those that fit, and can only propose others.
 
-import { memoryMethods, type Memory } from "../../../../shared/features/memory/protocol";
-import type { Ability } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { Memory, memoryMethods } from "../../../../shared/features/memory/protocol";
+import type { AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { tokensOfMessages } from "../../../platform/models/size";
 import { Libraries } from "./libraries";
@@ -12,24 +12,28 @@ import { proposeMemory } from "./tool";
 /** Notes are taken each time that the conversation has grown by this much. */
 const LONG = { tokens: 30_000, messages: 5 };
 
-export interface Memories {
-  ability: Ability;
-  /** Is given memories, and leaves none. */
-  readOnly: Ability;
-  handlers: Pick<Handlers, keyof typeof memoryMethods>;
+export interface Memories extends Feature<keyof typeof memoryMethods> {
+  /** For an agent that is given memories and may propose none. */
+  readOnlyHooks: AgentHooks;
   /** All of a folder's, with those that fit the text first. */
   ranked(cwd: string, text: string): Promise<Memory[]>;
 }
 
-export function memories(services: Services): Memories {
+export function memory(services: Services): Memories {
   const libraries = new Libraries(services);
   const [forChats, forDreams] = [proposeMemory(libraries, false), proposeMemory(libraries, true)];
 
   return {
-    ability: {
-      equip: ({ ancestors }) => ({
+    name: "memory",
+    methods: {
+      routes: ["memory/*", "session/extractMemory", "session/memory"],
+      table: async () => (await import("../../../../shared/features/memory/protocol")).memoryMethods,
+      handlers: async () => (await import("./methods")).handlers(services, libraries),
+    },
+    hooks: {
+      toolset: ({ ancestors }) => ({
         tools: [ancestors.at(-1)?.kind === "dream" ? forDreams : forChats],
-        source: recall(libraries),
+        context: recall(libraries),
       }),
       async afterAnswer({ state: { sessionId, lineage, agent }, conversation }) {
         const unnoted = conversation
@@ -50,8 +54,7 @@ export function memories(services: Services): Memories {
         },
       ],
     },
-    readOnly: { equip: () => ({ source: recall(libraries) }) },
-    handlers: lazyHandlers(memoryMethods, async () => (await import("./methods")).handlers(services, libraries)),
+    readOnlyHooks: { toolset: () => ({ context: recall(libraries) }) },
     async ranked(cwd, text) {
       const library = await libraries.of([cwd]);
       return library ? [...new Set([...library.search(text, 100), ...library.all])] : [];

@@ -1,16 +1,16 @@
 // The memories of some folders, kept in step with their files.
 
 import { join } from "node:path";
-import { messageOf } from "../../../../shared/protocol/errors";
 import type { Memory } from "../../../../shared/features/memory/protocol";
+import { messageOf } from "../../../../shared/protocol/errors";
 import { startOf } from "../../../../shared/state/wording";
 import type { Environment, FolderStamps } from "../../../platform/environment/environment";
 import { displayPath } from "../../../platform/environment/paths";
 import { isBinary, readText } from "../../../platform/environment/text";
 import { tokensOfText } from "../../../platform/models/size";
 import { holdsSecret } from "../../../platform/secrets/formats";
+import { requireInsideProject } from "../../../platform/settings/config-directories";
 import { flagOf, parseFrontmatter } from "../../../platform/settings/frontmatter";
-import { requireOnShelf } from "../../../platform/settings/config-directories";
 import type { TextIndex } from "../../../platform/store/text-index";
 import type { Place } from "./places";
 
@@ -120,7 +120,7 @@ export class Library {
 
   private async read(place: Place, path: string): Promise<Pick<Loaded, "memory" | "problem">> {
     try {
-      await requireOnShelf(this.environment, path, place);
+      await requireInsideProject(this.environment, path, place);
       const { text = "" } = (await readText(this.environment, { from: path, path, maxBytes: MAX_FILE_BYTES })) ?? {};
       if (isBinary(Buffer.from(text))) return { problem: `${path} is binary or UTF-16. Save it as UTF-8.` };
       if (holdsSecret(text)) return { problem: `${path} seems to hold a secret, so it is not used. Take that out.` };

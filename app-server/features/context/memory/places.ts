@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { SessionAgent } from "../../../../shared/protocol/agent";
 import type { MemoryScope } from "../../../../shared/features/memory/protocol";
+import type { SessionAgent } from "../../../../shared/protocol/agent";
 import type { Services } from "../../../core/services";
-import { shelvesOf, type Shelf } from "../../../platform/settings/config-directories";
+import { configDirectoriesOf, type ConfigDirectory } from "../../../platform/settings/config-directories";
 
-export interface Place extends Shelf {
+export interface Place extends ConfigDirectory {
   scope: MemoryScope;
 }
 
@@ -15,17 +15,20 @@ export async function placesOf(
   agent?: SessionAgent | null,
 ): Promise<Place[]> {
   const folders = await workspaces.folders(environments.local, roots);
-  const shelves = shelvesOf(home, folders.toReversed());
-  const general = shelves.map((shelf): Place => ({
-    ...shelf,
-    path: join(shelf.path, "memory"),
-    scope: shelf.project ? "project" : "user",
+  const directories = configDirectoriesOf(home, folders.toReversed());
+  const general = directories.map((directory): Place => ({
+    ...directory,
+    path: join(directory.path, "memory"),
+    scope: directory.project ? "project" : "user",
   }));
   if (!agent?.memory) return general;
   const inner = join(
     agent.memory === "local" ? "agent-memory-local" : "agent-memory",
     agent.name.replace(/^\.+|[/\\]/g, "-"),
   );
-  const own = shelves.filter(({ project }) => Boolean(project) === (agent.memory !== "user"));
-  return [...own.map((shelf): Place => ({ ...shelf, path: join(shelf.path, inner), scope: "agent" })), ...general];
+  const own = directories.filter(({ project }) => Boolean(project) === (agent.memory !== "user"));
+  return [
+    ...own.map((directory): Place => ({ ...directory, path: join(directory.path, inner), scope: "agent" })),
+    ...general,
+  ];
 }

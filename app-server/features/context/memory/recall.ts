@@ -1,5 +1,5 @@
 import { foldersOf } from "../../../../shared/state/session";
-import { tell, type ContextSource } from "../../../core/agent/step";
+import { showNotice, type ContextSource } from "../../../core/agent/step";
 import type { Libraries } from "./libraries";
 
 export const DEFAULT_LIMIT = 5;
@@ -9,12 +9,12 @@ export const DEFAULT_MAX_TOKENS = 2000;
 export function recall(libraries: Libraries): ContextSource {
   let lookedAt = 0;
   return async (step) => {
-    const { services, state, conversation, job } = step;
+    const { services, state, conversation, runner } = step;
     const fresh = conversation.requests.filter(({ seq }) => seq > lookedAt);
     lookedAt = fresh.at(-1)?.seq ?? lookedAt;
     const library = fresh.length ? await libraries.of(foldersOf(state), state.agent) : undefined;
     if (!library) return [];
-    for (const problem of library.problems.slice(0, DEFAULT_LIMIT)) await tell(step, problem);
+    for (const problem of library.problems.slice(0, DEFAULT_LIMIT)) await showNotice(step, problem);
 
     const { withinBudget } = await import("./library");
     const { maxTokens = DEFAULT_MAX_TOKENS } = (await services.settings.user()).settings.memory ?? {};
@@ -24,7 +24,7 @@ export function recall(libraries: Libraries): ContextSource {
     const used = withinBudget([...found], maxTokens);
     const isUnanswered = conversation.messages.every(({ role, seq }) => role !== "assistant" || seq < lookedAt);
     if (used.length && isUnanswered)
-      await job.append(() => [
+      await runner.append(() => [
         { type: "memory.used", memories: used.map(({ name, path, title }) => ({ name, path, title })) },
       ]);
     return used.map(({ name, content }) => ({ key: `memory ${name}`, text: content }));

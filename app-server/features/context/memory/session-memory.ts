@@ -17,7 +17,7 @@ export async function describeNotes(services: Services, sessionId: string): Prom
 }
 
 export function extractNotes(services: Services, sessionId: string): Promise<Result<"session/extractMemory">> {
-  return services.fileWork.run(`notes of ${sessionId}`, async () => {
+  return services.locks.run(`notes of ${sessionId}`, async () => {
     const { state, conversation, prompt } = await read(services, sessionId);
     const isNew = conversation.messages.some(
       ({ seq, origin }) => origin !== "note" && seq > (conversation.memory?.upToSeq ?? 0),

@@ -1,32 +1,30 @@
-import type { SessionState } from "../../../../shared/protocol/session";
-import type { Attachment, Message } from "../../../../shared/protocol/turn";
-import type { Handlers } from "../../../core/server";
+// @-mentions: completing a file's name, and reading the files that a message attaches.
+
+import type { mentionMethods } from "../../../../shared/features/mentions/protocol";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
+import type { ReadAttachments } from "../../../core/sessions/inbox";
 import { requireFolder } from "../../../platform/environment/paths";
-import type { Suggestions } from "./suggestions";
 
-export function mentionHandlers({
-  store,
-  environments: { local },
-}: Services): Pick<Handlers, "file/search" | "blob/read"> {
-  let suggestions: Promise<Suggestions> | undefined;
+export function mentions(services: Services): Feature<keyof typeof mentionMethods> {
+  const { local } = services.environments;
   return {
-    "blob/read": async ({ blobId, offset = 0, length = Infinity }) => ({
-      base64: (await store.blobs.get(blobId)).subarray(offset, offset + length).toString("base64"),
-    }),
-
-    async "file/search"({ cwd, query }) {
-      const folder = await requireFolder(local, cwd);
-      suggestions ??= import("./suggestions").then(({ Suggestions }) => new Suggestions(local));
-      return { paths: await (await suggestions).for(folder, query) };
+    name: "mentions",
+    methods: {
+      routes: ["file/search"],
+      table: async () => (await import("../../../../shared/features/mentions/protocol")).mentionMethods,
+      async handlers() {
+        const suggestions = new (await import("./suggestions")).Suggestions(local);
+        return {
+          "file/search": async ({ cwd, query }) => ({
+            paths: await suggestions.for(await requireFolder(local, cwd), query),
+          }),
+        };
+      },
     },
   };
 }
 
-export async function readAttachments(
-  services: Services,
-  state: SessionState,
-  attachments: Attachment[],
-): Promise<Message["attachments"]> {
-  return attachments.length ? (await import("./attachments")).readAttachments(services, state, attachments) : [];
+export function attachmentReader(services: Services): ReadAttachments {
+  return async (state, attachments) => (await import("./attachments")).readAttachments(services, state, attachments);
 }

@@ -1,18 +1,35 @@
 // Rules are instructions that join the context when a file that they are for is first touched.
 
-import type { ruleMethods } from "../../../../shared/features/memory/protocol";
+import type { ruleMethods } from "../../../../shared/features/rules/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Conversation } from "../../../core/agent/conversation";
-import { tell, type Ability, type ContextSource } from "../../../core/agent/step";
-import type { Handlers } from "../../../core/server";
+import { showNotice, type AgentHooks, type ContextSource } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { displayPath } from "../../../platform/environment/paths";
 import { judgeRules, type Verdict } from "./match";
 
-export const rules: Ability = {
-  equip: () => ({ source: ruleNotes() }),
+export function rules(services: Services): Feature<keyof typeof ruleMethods> {
+  return {
+    name: "rules",
+    methods: {
+      routes: ["rule/*"],
+      table: async () => (await import("../../../../shared/features/rules/protocol")).ruleMethods,
+      handlers: () => ({
+        async "rule/why"({ sessionId }) {
+          const state = await services.log.state(sessionId);
+          return explain(services, state, await services.conversations.read(state));
+        },
+      }),
+    },
+    hooks,
+  };
+}
+
+const hooks: AgentHooks = {
+  toolset: () => ({ context: ruleNotes() }),
   commands: () => [
     {
       name: "rules",
@@ -30,15 +47,6 @@ export const rules: Ability = {
   ],
 };
 
-export function ruleHandlers(services: Services): Pick<Handlers, keyof typeof ruleMethods> {
-  return {
-    async "rule/why"({ sessionId }) {
-      const state = await services.log.state(sessionId);
-      return explain(services, state, await services.conversations.read(state));
-    },
-  };
-}
-
 /** Looks again only when something more has been touched or said. */
 function ruleNotes(): ContextSource {
   let lookedAt: number | undefined;
@@ -48,7 +56,7 @@ function ruleNotes(): ContextSource {
     if (size === lookedAt) return [];
     lookedAt = size;
     const { verdicts, problems } = await judgeRules(services, state, conversation);
-    for (const problem of problems) await tell(step, problem);
+    for (const problem of problems) await showNotice(step, problem);
     const notes = verdicts
       .filter(({ applies }) => applies)
       .map((rule) => ({ key: keyOf(rule, state), text: textOf(rule) }));

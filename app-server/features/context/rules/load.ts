@@ -2,7 +2,11 @@ import { basename, join } from "node:path";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
-import { markdownFilesIn, requireOnShelf, type Shelf } from "../../../platform/settings/config-directories";
+import {
+  markdownFilesIn,
+  requireInsideProject,
+  type ConfigDirectory,
+} from "../../../platform/settings/config-directories";
 
 export interface RuleFile {
   /** From its folder of rules, without the ending. */
@@ -23,18 +27,23 @@ const MAX_RULE_CHARACTERS = 40_000;
 export async function loadRules(
   { files }: Services,
   environment: Environment,
-  shelves: Shelf[],
+  directories: ConfigDirectory[],
 ): Promise<{ rules: RuleFile[]; problems: string[] }> {
   const [rules, problems]: [RuleFile[], string[]] = [[], []];
-  for (const shelf of shelves) {
-    for (const names of await markdownFilesIn(environment, join(shelf.path, "rules"))) {
-      const path = join(shelf.path, "rules", ...names);
+  for (const directory of directories) {
+    for (const names of await markdownFilesIn(environment, join(directory.path, "rules"))) {
+      const path = join(directory.path, "rules", ...names);
       if (/^readme\./i.test(basename(path))) continue;
       try {
-        await requireOnShelf(environment, path, shelf);
+        await requireInsideProject(environment, path, directory);
         const rule = await files.read(environment, path, parseRule);
         if (rule)
-          rules.push({ ...rule, path, project: shelf.project, name: names.join("/").replace(/(\/RULE)?\.\w+$/i, "") });
+          rules.push({
+            ...rule,
+            path,
+            project: directory.project,
+            name: names.join("/").replace(/(\/RULE)?\.\w+$/i, ""),
+          });
       } catch (error) {
         problems.push(messageOf(error));
       }

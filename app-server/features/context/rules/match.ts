@@ -7,7 +7,7 @@ import { matchesPath } from "../../../core/approvals/patterns";
 import { twinInProject } from "../../../core/approvals/places";
 import type { Services } from "../../../core/services";
 import { displayPath, foldersUpFrom, within } from "../../../platform/environment/paths";
-import { shelvesOf } from "../../../platform/settings/config-directories";
+import { configDirectoriesOf } from "../../../platform/settings/config-directories";
 import { loadRules, type RuleFile } from "./load";
 
 export interface Verdict extends RuleFile {
@@ -32,7 +32,10 @@ export async function judgeRules(
     .flatMap(foldersUpFrom)
     .filter((folder) => roots.some((root) => within(root, folder)));
   const cursors = [...new Set([...roots, ...inner])].map((project) => ({ path: join(project, ".cursor"), project }));
-  const { rules, problems } = await loadRules(services, environment, [...shelvesOf(services.home, roots), ...cursors]);
+  const { rules, problems } = await loadRules(services, environment, [
+    ...configDirectoriesOf(services.home, roots),
+    ...cursors,
+  ]);
 
   function judge(rule: RuleFile): Pick<Verdict, "applies" | "why"> & { isOffered?: boolean } {
     const { name, project, globs, always, description, body } = rule;

@@ -2,7 +2,8 @@
 
 import * as z from "zod";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
-import { tell, type Ability, type ContextNote } from "../../../core/agent/step";
+import { showNotice, type AgentHooks, type ContextNote } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
 import initPrompt from "./init.md";
@@ -21,11 +22,15 @@ const BUILT_IN: Entry[] = [
   },
 ];
 
-export function library(services: Services): Ability {
+export function skills(services: Services): Feature {
+  return { name: "skills", hooks: hooksOf(services) };
+}
+
+function hooksOf(services: Services): AgentHooks {
   return {
     async commands(environment, roots, sessionId = "") {
       const { skills, commands } = await loadLibrary(services, environment, roots);
-      return [...(services.loans.of(sessionId)?.skills ?? []), ...commands, ...skills, ...BUILT_IN].map(
+      return [...(services.clientTools.of(sessionId)?.skills ?? []), ...commands, ...skills, ...BUILT_IN].map(
         (entry: Entry) => {
           const { name, description, argumentHint } = entry;
           return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
@@ -34,10 +39,10 @@ export function library(services: Services): Ability {
     },
 
     /** The model is told what each skill is for, and reads one only when it needs it. */
-    async equip(step) {
+    async toolset(step) {
       const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
-      for (const problem of problems) await tell(step, problem);
-      const lent = services.loans.of(rootOf(step.state))?.skills ?? [];
+      for (const problem of problems) await showNotice(step, problem);
+      const lent = services.clientTools.of(rootOf(step.state))?.skills ?? [];
       const offered = [
         ...lent,
         ...skills.filter(({ name, isForUserAlone }) => !isForUserAlone && !lent.some((own) => own.name === name)),
@@ -46,14 +51,18 @@ export function library(services: Services): Ability {
       for (const name of step.state.agent?.skills ?? []) {
         const entry = named([...lent, ...skills], name);
         if (entry) preloaded.push({ key: `skill ${entry.name}`, text: withArguments(entry, "") });
-        else await tell(step, `The agent ${step.state.agent?.name} names the skill "${name}", which does not exist.`);
+        else
+          await showNotice(
+            step,
+            `The agent ${step.state.agent?.name} names the skill "${name}", which does not exist.`,
+          );
       }
-      if (!offered.length) return { source: () => preloaded };
+      if (!offered.length) return { context: () => preloaded };
       const lines = offered.map(
         ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
       );
       const notes = [{ key: "skills", text: lines.join("\n") }, ...preloaded];
-      return { tools: [skillTool(offered)], source: () => notes };
+      return { tools: [skillTool(offered)], context: () => notes };
     },
   };
 }

@@ -2,7 +2,12 @@ import { basename, dirname, join } from "node:path";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
-import { markdownFilesIn, requireOnShelf, shelvesOf, type Shelf } from "../../../platform/settings/config-directories";
+import {
+  configDirectoriesOf,
+  markdownFilesIn,
+  requireInsideProject,
+  type ConfigDirectory,
+} from "../../../platform/settings/config-directories";
 
 export interface Entry {
   name: string;
@@ -26,9 +31,9 @@ export async function loadLibrary(services: Services, environment: Environment, 
   const { home, files, workspaces } = services;
   const library: Library = { skills: [], commands: [], problems: [] };
 
-  async function add(list: Entry[], file: string, name: string, shelf: Shelf): Promise<void> {
+  async function add(list: Entry[], file: string, name: string, directory: ConfigDirectory): Promise<void> {
     try {
-      await requireOnShelf(environment, file, shelf);
+      await requireInsideProject(environment, file, directory);
       const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
       if (entry && !list.some((other) => other.name.toLowerCase() === entry.name.toLowerCase())) list.push(entry);
     } catch (error) {
@@ -36,14 +41,14 @@ export async function loadLibrary(services: Services, environment: Environment, 
     }
   }
 
-  for (const shelf of shelvesOf(home, await workspaces.folders(environment, roots))) {
-    const { path } = shelf;
+  for (const directory of configDirectoriesOf(home, await workspaces.folders(environment, roots))) {
+    const { path } = directory;
     for (const names of await markdownFilesIn(environment, join(path, "commands")))
-      await add(library.commands, join(path, "commands", ...names), names.join(":").replace(/\.\w+$/, ""), shelf);
+      await add(library.commands, join(path, "commands", ...names), names.join(":").replace(/\.\w+$/, ""), directory);
     for (const skill of await environment.listFolder({ path: join(path, "skills") })) {
       const folder = join(path, "skills", skill);
       const file = (await environment.listFolder({ path: folder })).find((name) => name.toLowerCase() === "skill.md");
-      if (file) await add(library.skills, join(folder, file), skill, shelf);
+      if (file) await add(library.skills, join(folder, file), skill, directory);
     }
   }
   return library;

@@ -1,9 +1,9 @@
 import type { centerMethods } from "../../../../shared/features/center/protocol";
+import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import { isKind, messageOf, requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
-import type { SessionKind } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState, SessionStatus } from "../../../../shared/protocol/session";
-import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
+import type { SessionKind } from "../../../../shared/protocol/session-options";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle, requireWritable } from "../../../core/sessions/guards";
@@ -93,7 +93,7 @@ async function setArchived(
   archived: boolean,
 ): Promise<Result<"session/archive">> {
   const { state } = await services.log.append(sessionId, (now) => {
-    requireWritable(now);
+    requireWritable(services, now);
     if (archived) requireIdle(now, "archive it");
     return now.archived === archived ? [] : [{ type: "session.updated", changes: { archived } }];
   });
@@ -107,7 +107,7 @@ async function deleteSession(
   check: (state: SessionState) => void,
 ): Promise<TrashEntry[]> {
   const checkAll = (now: SessionState): void => {
-    if (now.kind !== "eval") requireWritable(now);
+    if (now.kind !== "eval") requireWritable(services, now);
     requireIdle(now, "delete it");
     check(now);
   };

@@ -1,7 +1,7 @@
 import type { SessionState } from "../../../../shared/protocol/session";
+import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
 import { askBriefly } from "../../../core/agent/call-model";
-import { tagged } from "../../../core/agent/conversation";
 import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 

@@ -1,24 +1,25 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import type { Draft } from "../../../../shared/protocol/events";
 import type { Goal, GoalCheck } from "../../../../shared/features/goals/protocol";
-import type { SessionState } from "../../../../shared/protocol/session";
 import { isCheckDue, isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { SessionState } from "../../../../shared/protocol/session";
 import { jsonIn } from "../../../../shared/state/json-answer";
+import { tagged } from "../../../../shared/state/tagged";
 import { askAside } from "../../../core/agent/call-model";
-import { tagged } from "../../../core/agent/conversation";
-import { settle, type Step } from "../../../core/agent/step";
+import { flushHooks, type Step } from "../../../core/agent/step";
 import { confinementOf } from "../../../core/approvals/confinement";
 import { layersOf, policyContextOf } from "../../../core/approvals/context";
 import { transcriptOf } from "../../../core/context/summarise";
-import { endTurn, leaveGoal, withdrawPrompts } from "../../../core/sessions/turn-transitions";
-import { post } from "../../../core/sessions/post";
 import { learnSecrets } from "../../../core/sessions/learn-secrets";
+import { postMessage } from "../../../core/sessions/post";
+import { endTurn } from "../../../core/sessions/turn-transitions";
 import { resultOf } from "../../../core/tools/bash";
 import { windowOf } from "../../../platform/models/prices";
 import type { Hosts } from "../../../platform/store/hosts";
 import judgePrompt from "./judge-prompt.md";
 import { describeTerms } from "./notes";
+import { leaveGoal, withdrawPrompts } from "./turn-rules";
 
 const MAX_IDLE_TURNS = 3;
 const MAX_OUTPUT_CHARACTERS = 8000;
@@ -28,19 +29,19 @@ const Verdict = z.object({ met: z.boolean(), reason: z.string().default("") });
 
 /** The last step of a turn. Its outcome is logged together with what follows from it. */
 export async function checkGoal(step: Step): Promise<void> {
-  const { job, services, state } = step;
+  const { runner, services, state } = step;
   const { goal } = state;
   if (!goal) return;
   const isLast = !step.turn.answered;
-  if (state.tasks.length) return void (await job.append((now) => endTurn(now, "completed")));
-  await settle(step);
+  if (state.tasks.length) return void (await runner.append((now) => endTurn(now, "completed")));
+  await flushHooks(step);
   // The user's word does not wait for a long check, which is made again afterwards.
-  const signal = isLast ? step.signal : AbortSignal.any([step.signal, job.interjection()]);
+  const signal = isLast ? step.signal : AbortSignal.any([step.signal, runner.interjection()]);
   const check = await (goal.check ? runCheck({ ...step, signal }, goal, goal.check) : judge(step, goal));
-  const hasWaited = !check.passed && !isLast && isIdle(job.state()) && (await commandEnds(step, goal, signal));
+  const hasWaited = !check.passed && !isLast && isIdle(runner.state()) && (await commandEnds(step, goal, signal));
   step.signal.throwIfAborted();
   if (signal.aborted || hasWaited) return;
-  await job.append((now) => {
+  await runner.append((now) => {
     // Terms that the user has changed meanwhile are checked afresh.
     const isCurrent = isPursued(now.goal) && (isLast || isCheckDue(now)) && termsOf(now.goal) === termsOf(goal);
     if (!isCurrent) return [];
@@ -53,14 +54,14 @@ export async function checkGoal(step: Step): Promise<void> {
 }
 
 /** Before a goal is given up as idle, a command that it may be waiting for gets as long as a check would. */
-async function commandEnds({ services, job, state }: Step, goal: Goal, signal: AbortSignal): Promise<boolean> {
+async function commandEnds({ services, runner, state }: Step, goal: Goal, signal: AbortSignal): Promise<boolean> {
   if (!state.background.length) return false;
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), 1000 * goal.checkTimeoutSeconds);
   const hasEnded = (now: SessionState): boolean => now.background.length < state.background.length;
   const waiting = (): Promise<SessionState> =>
     services.log.until(state.sessionId, hasEnded, AbortSignal.any([signal, late.signal]));
-  return hasEnded(await job.withoutSlot(waiting).finally(() => clearTimeout(timer)));
+  return hasEnded(await runner.withoutSlot(waiting).finally(() => clearTimeout(timer)));
 }
 
 function isIdle({ goal }: SessionState): boolean {
@@ -82,7 +83,7 @@ function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: G
   if (reason) return leaveGoal(state, "blocked", reason);
   const found = judged ? "The judge found the goal not met" : "The check failed";
   const text = `${found}, so the goal is not reached. Find the cause, and go on.\n${tagged("output", {}, output)}`;
-  return [...withdrawPrompts(state), post(hosts, { source: "goal", delivery: "queue", text })];
+  return [...withdrawPrompts(state), postMessage(hosts, { source: "goal", delivery: "queue", text })];
 }
 
 async function runCheck(

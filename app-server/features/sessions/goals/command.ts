@@ -1,8 +1,8 @@
 // `/goal OBJECTIVE --check COMMAND --turns N`, with a criterion on each line that starts with a dash.
 
-import { describeIssues } from "../../../../shared/protocol/errors";
-import { GoalTerms } from "../../../../shared/features/goals/protocol";
+import { GoalConfig } from "../../../../shared/features/goals/protocol";
 import { describeSpend, GOAL_STATUSES } from "../../../../shared/features/goals/state";
+import { describeIssues } from "../../../../shared/protocol/errors";
 import { asMarkdownText } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import { withoutUndefined } from "../../../core/sessions/create";
@@ -20,7 +20,7 @@ const OPTION = new RegExp(`(?<=^|\\s)${OPTION_NAME}(.*?)(?=\\s${OPTION_NAME}|$)`
 const CRITERION = /^[ \t]*[-*][ \t]+(.+)/gm;
 
 export async function runCommand(
-  { services: { hosts }, state: { goal }, job }: Step,
+  { services, state: { goal }, runner }: Step,
   args: string,
 ): Promise<string | undefined> {
   const { words, ...typed } = read(args.replace(REPLACE, ""));
@@ -30,7 +30,7 @@ export async function runCommand(
   const status = verb?.status;
   const isUnfinished = goal && goal.status !== "complete" && goal.status !== "cancelled";
   if (isUnfinished && !isVerb && !isMeant && !typed.check && mayBeVerb(words)) return UNCLEAR;
-  const parsed = GoalTerms.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
+  const parsed = GoalConfig.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
   if (parsed.error) return `No goal was set. ${describeIssues(parsed.error)}.\n\n${USAGE}`;
   const terms = withoutUndefined(parsed.data);
   if (isVerb && !goal) return `There is no goal. ${USAGE}`;
@@ -39,16 +39,16 @@ export async function runCommand(
 
   const budget = terms.budget && { ...goal?.budget, ...terms.budget };
   // Together, so that a restart cannot set it twice.
-  await job.append((now) => [
+  await runner.append((now) => [
     { type: "command.finished", name: "goal", text: "" },
     ...(isVerb
-      ? updateGoal(hosts, now, { ...terms, budget, status })
-      : setGoal(hosts, now, { ...terms, objective: words }, "goal")),
+      ? updateGoal(services.hosts, now, { ...terms, budget, status })
+      : setGoal(services, now, { ...terms, objective: words }, "goal")),
   ]);
   return undefined;
 }
 
-function read(args: string): { words: string } & Partial<Record<keyof GoalTerms, unknown>> {
+function read(args: string): { words: string } & Partial<Record<keyof GoalConfig, unknown>> {
   const criteria = [...args.matchAll(CRITERION)].map(([, criterion]) => criterion);
   const rest = args.replace(CRITERION, "");
   const options = new Map(

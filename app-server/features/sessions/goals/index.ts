@@ -1,17 +1,29 @@
 // A goal keeps a session going until its check passes. Each further turn is a message that the last one left.
 
-import { goalMethods } from "../../../../shared/features/goals/protocol";
+import type { goalMethods } from "../../../../shared/features/goals/protocol";
 import { isCheckDue, isPursued } from "../../../../shared/features/goals/state";
-import type { Ability, Step } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { AgentHooks, Step } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import { goalNotes } from "./notes";
+import { goalBudgets } from "./budgets";
+import { discountDowntime } from "./downtime";
 import type { setGoal } from "./methods";
+import { goalNotes } from "./notes";
+import { goalTurnRules } from "./turn-rules";
 
-export { discountDowntime } from "./downtime";
-
-export function goalHandlers(services: Services): Pick<Handlers, keyof typeof goalMethods> {
-  return lazyHandlers(goalMethods, async () => (await import("./methods")).handlers(services));
+export function goals(services: Services): Feature<keyof typeof goalMethods> {
+  return {
+    name: "goals",
+    methods: {
+      routes: ["goal/*"],
+      table: async () => (await import("../../../../shared/features/goals/protocol")).goalMethods,
+      handlers: async () => (await import("./methods")).handlers(services),
+    },
+    hooks,
+    turn: goalTurnRules,
+    budgets: goalBudgets,
+    recover: () => discountDowntime(services),
+  };
 }
 
 /** For a session that Tiller itself makes. */
@@ -19,13 +31,13 @@ export async function goalSetter(): Promise<typeof setGoal> {
   return (await import("./methods")).setGoal;
 }
 
-export const goals: Ability = {
+const hooks: AgentHooks = {
   async prepare(step) {
     if (!(isCheckDue(step.state) || isOutOfTurns(step)) || step.turn.commands.length) return false;
     await (await import("./check")).checkGoal(step);
     return true;
   },
-  equip: () => ({ source: goalNotes }),
+  toolset: () => ({ context: goalNotes }),
   commands: () => [
     {
       name: "goal",

@@ -1,31 +1,36 @@
 // What the user does with a goal.
 
+import type { GoalConfig, goalMethods } from "../../../../shared/features/goals/protocol";
+import { isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { goalMethods, GoalTerms } from "../../../../shared/features/goals/protocol";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
 import { startOf } from "../../../../shared/state/wording";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { leaveGoal, withdrawPrompts } from "../../../core/sessions/turn-transitions";
 import { withoutUndefined } from "../../../core/sessions/create";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";
-import { post } from "../../../core/sessions/post";
+import { learnSecretsBeforeLogging } from "../../../core/sessions/learn-secrets";
+import { postMessage } from "../../../core/sessions/post";
 import type { Hosts } from "../../../platform/store/hosts";
+import { leaveGoal, withdrawPrompts } from "./turn-rules";
 
 const DEFAULT_TERMS = { criteria: [], check: null, checkTimeoutSeconds: 600, checkPasses: 1 };
 const DEFAULT_BUDGET = { turns: 50 };
 const NOTHING_SPENT = { turns: 0, tokens: 0, usd: 0, seconds: 0 };
 
-export function handlers({ log, hosts }: Services): Pick<Handlers, keyof typeof goalMethods> {
+export function handlers(services: Services): Pick<Handlers, keyof typeof goalMethods> {
+  const { log, hosts } = services;
   async function change(sessionId: string, decide: (state: SessionState) => Draft[]): Promise<Result<"goal/set">> {
     const goal = requireGoal((await log.append(sessionId, decide)).state);
     return { status: goal.status, goal };
   }
   return {
-    "goal/set": ({ sessionId, ...given }) => change(sessionId, (state) => setGoal(hosts, state, given, "user")),
+    async "goal/set"({ sessionId, ...given }) {
+      await learnSecretsBeforeLogging(services, { sessionId });
+      return change(sessionId, (state) => setGoal(services, state, given, "user"));
+    },
     "goal/update": ({ sessionId, ...given }) => change(sessionId, (state) => updateGoal(hosts, state, given)),
     async "goal/get"({ sessionId }) {
       const { goal } = await log.recover(sessionId);
@@ -36,17 +41,17 @@ export function handlers({ log, hosts }: Services): Pick<Handlers, keyof typeof 
 
 /** `source` is `goal` where the conversation shows the user's words already. */
 export function setGoal(
-  hosts: Hosts,
+  services: Services,
   state: SessionState,
   given: Omit<Params<"goal/set">, "sessionId">,
   source: "user" | "goal",
 ): Draft[] {
-  requireWritable(state);
+  requireWritable(services, state);
   requireCoder(state, "have a goal");
   const budget = Object.keys(withoutUndefined(given.budget ?? {})).length ? given.budget : undefined;
-  const terms: GoalTerms = {
+  const terms: GoalConfig = {
     ...DEFAULT_TERMS,
-    ...(withoutUndefined(given) as Pick<GoalTerms, "objective">),
+    ...(withoutUndefined(given) as Pick<GoalConfig, "objective">),
     budget: budget ?? DEFAULT_BUDGET,
   };
   const reason = overspent(terms.budget, NOTHING_SPENT);
@@ -55,7 +60,9 @@ export function setGoal(
   return [
     { type: "goal.set", terms },
     ...(isNamedByCommand ? [{ type: "session.updated", changes: { title: startOf(terms.objective) } } as const] : []),
-    ...(reason ? leaveGoal(state, "blocked", reason) : [...withdrawPrompts(state), post(hosts, { source, text })]),
+    ...(reason
+      ? leaveGoal(state, "blocked", reason)
+      : [...withdrawPrompts(state), postMessage(services.hosts, { source, text })]),
   ];
 }
 
@@ -74,7 +81,7 @@ export function updateGoal(
   return [
     ...edits,
     { type: "goal.updated", changes: { status } },
-    post(hosts, { source: "goal", text: "The user has resumed the goal. Go on." }),
+    postMessage(hosts, { source: "goal", text: "The user has resumed the goal. Go on." }),
   ];
 }
 

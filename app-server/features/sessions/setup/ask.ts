@@ -1,38 +1,37 @@
-// One request that belongs to no session, for a program's own decisions.
+// Requests to a model that belong to no session.
 
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
-import { answerOf, requestOf, withinBudgets, withLimit } from "../../../core/agent/call-model";
+import { askWithoutSession } from "../../../core/agent/call-model";
 import type { Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { account } from "../../../platform/models/prices";
-import { Reply } from "../../../platform/models/reply";
+import type { Endpoint } from "../../../platform/models/request";
+
+/** A local server may have to load the model first. */
+const TEST_TIMEOUT_MS = 120_000;
 
 export async function ask(services: Services, params: Params<"model/ask">, peer: Peer): Promise<Result<"model/ask">> {
   const { askId, model = null, apiKey, baseUrl, ...question } = params;
-  const { models, settings, store } = services;
-  const [stop, reply] = [new AbortController(), new Reply()];
+  const { models, settings } = services;
+  const stop = new AbortController();
   peer.hold(`ask ${askId}`, () => stop.abort());
   try {
     const user = (await settings.user()).settings;
-    // A key that is on file is for the address on file, and goes to no other.
+    // A saved key is for the saved address, and is sent to no other.
     const isElsewhere = baseUrl && baseUrl !== models.find(user, model).provider.baseUrl;
     const found = await models.endpoint(user, model, apiKey ?? (isElsewhere ? "" : undefined));
-    const endpoint = withLimit(
-      isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found,
-      question.maxTokens,
-    );
-    const request = requestOf(question, services.secrets.masker());
-    const { signal } = stop;
-    await withinBudgets({ services, signal }, { endpoint, request, reply }, () =>
-      models.stream(endpoint, request, reply, signal).finally(async () => {
-        await store.ledger.add((await account(endpoint, reply.tokens)).usage);
-      }),
-    ).catch((error: unknown) => {
-      // One that is aborted while it waits for room in the day's cap returns what it has, which is nothing.
-      if (error !== signal.reason) throw error;
-    });
-    return answerOf(reply);
+    const endpoint = isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found;
+    return await askWithoutSession(services, endpoint, question, stop.signal);
   } finally {
     peer.release(`ask ${askId}`);
   }
+}
+
+/** Sends one short request, and throws unless it is answered. */
+export async function testConnection(services: Services, endpoint: Endpoint): Promise<void> {
+  const question = { system: "This is a connection test.", text: "Reply with the word OK." };
+  const signal = AbortSignal.timeout(TEST_TIMEOUT_MS);
+  await askWithoutSession(services, endpoint, question, signal);
+  if (signal.aborted)
+    throw new TillerError("unreachable", `${endpoint.provider} did not answer in two minutes. Check its address.`);
 }

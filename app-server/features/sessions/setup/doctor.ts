@@ -4,13 +4,20 @@ import type { Services } from "../../../core/services";
 import { textOf } from "../../../platform/environment/text";
 import { build } from "../../../platform/installation";
 import { SCHEMA_VERSION } from "../../../platform/store/migrations";
+import { testConnection } from "./ask";
 
 type Check = Result<"server/doctor">["checks"][number];
 
-export async function runChecks(
-  { home, store, upkeep, settings, workspaces, models, environments: { local } }: Services,
-  { cwd, testModel }: Params<"server/doctor">,
-): Promise<Check[]> {
+export async function runChecks(services: Services, { cwd, testModel }: Params<"server/doctor">): Promise<Check[]> {
+  const {
+    home,
+    store,
+    upkeep,
+    settings,
+    workspaces,
+    models,
+    environments: { local },
+  } = services;
   const warnings: string[] = [];
   const probes: Record<string, () => Promise<string>> = {
     tiller: async () => `${build.version} on Node ${process.versions.node}`,
@@ -37,7 +44,7 @@ export async function runChecks(
     },
     async model() {
       const endpoint = await models.endpoint((await settings.user()).settings, null);
-      if (testModel) await store.ledger.add(await models.test(endpoint));
+      if (testModel) await testConnection(services, endpoint);
       return `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin} ${testModel ? "answered" : "(not contacted)"}`;
     },
   };

@@ -1,100 +1,18 @@
-import type { Params } from "../../../../shared/protocol/methods";
-import { tiers, type modelMethods } from "../../../../shared/protocol/model";
-import type { Handlers } from "../../../core/server";
+// Choosing a provider, giving it a key, and finding out what is wrong.
+
+import type { setupMethods } from "../../../../shared/features/setup/protocol";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import type { ProviderSettings, Settings } from "../../../platform/settings/schema";
-import { isDaemon } from "../../../platform/store/hosts";
-import { ask } from "./ask";
+import { wakeTurnsWaitingForKeys } from "./waiting-turns";
 
-/** Choosing a provider, giving it a key, and finding out what is wrong. */
-export function setupHandlers(services: Services): Pick<Handlers, keyof typeof modelMethods | "server/doctor"> {
-  const { store, settings, models } = services;
+export function setup(services: Services): Feature<keyof typeof setupMethods> {
   return {
-    async "model/list"() {
-      const user = (await settings.user()).settings;
-      const model = models.main(user);
-      const providers = models.providers(user).map((provider) => {
-        const { name, api, baseUrl, suggestions, models: own = {} } = provider;
-        const named = [model, ...Object.values(user.tiers ?? {})].flatMap((ref) => {
-          return ref?.startsWith(`${name}/`) ? [ref.slice(name.length + 1)] : [];
-        });
-        const ready = models.keys.isReady(provider);
-        return { name, api, baseUrl, ready, models: [...new Set([...named, ...Object.keys(own), ...suggestions])] };
-      });
-      return {
-        model,
-        ready: providers.some(({ name, ready }) => ready && model?.toLowerCase().startsWith(`${name.toLowerCase()}/`)),
-        tiers: model ? Object.fromEntries(tiers.map((tier) => [tier, user.tiers?.[tier] ?? model])) : {},
-        providers,
-      };
+    name: "setup",
+    methods: {
+      routes: ["model/*", "provider/*", "credentials/*", "server/doctor"],
+      table: async () => (await import("../../../../shared/features/setup/protocol")).setupMethods,
+      handlers: async () => (await import("./methods")).handlers(services),
     },
-
-    async "provider/test"({ apiKey, ...choice }) {
-      const user = (await settings.user()).settings;
-      const [trial, ref] = [withChoice(user, choice), `${choice.name}/${choice.model}`];
-      const found = models.find(trial, ref);
-      const saved = models.providers(user).find(({ name }) => name === found.provider.name);
-      // A key that is on file is for the address on file, and goes to no other.
-      const isElsewhere = saved?.baseUrl !== found.provider.baseUrl;
-      await store.ledger.add(
-        await models.test(await models.endpoint(trial, ref, apiKey ?? (isElsewhere ? "" : undefined))),
-      );
-      return {};
-    },
-
-    "model/ask": (params, peer) => ask(services, params, peer),
-
-    async "model/abort"({ askId }, peer) {
-      peer.release(`ask ${askId}`);
-      return {};
-    },
-
-    async "provider/save"(choice) {
-      const { name, model, ...fields } = choice;
-      const ref = `${name}/${model}`;
-      await settings.edit((user) => {
-        models.find(withChoice(user, choice), ref);
-        const given = Object.entries(fields as ProviderSettings).filter(([, value]) => value !== undefined);
-        return [
-          { path: ["model"], value: ref },
-          ...given.map(([key, value]) => ({ path: ["providers", name, key], value })),
-          ...keepingModelOf(user, name),
-        ];
-      });
-      await wakeTurnsWaitingForKeys(services);
-      return {};
-    },
-
-    async "credentials/set"({ provider, apiKey }) {
-      models.keys.set(provider, apiKey);
-      if (apiKey) await wakeTurnsWaitingForKeys(services, provider);
-      return {};
-    },
-
-    "server/doctor": async (params) => ({ checks: await (await import("./doctor")).runChecks(services, params) }),
+    start: () => wakeTurnsWaitingForKeys(services),
   };
-}
-
-/** A turn that still finds no key parks again. */
-export async function wakeTurnsWaitingForKeys({ store, log, hosts }: Services, provider?: string): Promise<void> {
-  if (!isDaemon(hosts.self)) return;
-  for (const { state } of await store.sessions({ isWaiting: true })) {
-    await log.append(state.sessionId, ({ turn }) => {
-      const isWaiting = turn?.waitingForKey && turn.waitingForKey === (provider ?? turn.waitingForKey);
-      return isWaiting ? [{ type: "turn.resumed" }] : [];
-    });
-  }
-}
-
-/** The main model is all that is known of the user's other server, which would otherwise have none to pick. */
-function keepingModelOf({ model = "", providers = {} }: Settings, next: string): { path: string[]; value: object }[] {
-  const [, name = next, id = ""] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
-  const isUnlisted = name !== next && providers[name]?.baseUrl && !providers[name].models?.[id];
-  return isUnlisted ? [{ path: ["providers", name, "models", id], value: {} }] : [];
-}
-
-function withChoice(settings: Settings, { name, api, baseUrl }: Params<"provider/save">): Settings {
-  if (!api && !baseUrl) return settings;
-  const provider = { ...settings.providers?.[name], ...(api && { api }), ...(baseUrl && { baseUrl }) };
-  return { ...settings, providers: { ...settings.providers, [name]: provider } };
 }

@@ -1,10 +1,11 @@
 import { checkpointIdOf } from "../../../../shared/features/checkpoints/protocol";
-import type { SessionState } from "../../../../shared/protocol/session";
 import type { Branch } from "../../../../shared/features/tree/protocol";
+import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
+import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
 import { askBriefly } from "../../../core/agent/call-model";
-import { Conversation, tagged } from "../../../core/agent/conversation";
+import { Conversation } from "../../../core/agent/conversation";
 import { transcriptOf } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 import { readPath } from "../../../core/sessions/read-path";

@@ -1,10 +1,10 @@
+import type { Branch } from "../../../../shared/features/tree/protocol";
 import { isKind } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Branch } from "../../../../shared/features/tree/protocol";
 import { asMarkdownText, depthsOf, nameOfBranch } from "../../../../shared/state/wording";
 import type { CommandOutcome } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import { branchesOf, summariseBranches } from "./branches";
 import { copySession, stableMessages } from "./fork";
 
@@ -14,7 +14,7 @@ const USAGE =
 
 export async function runSessionCommand(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   { sessionId }: SessionState,
   args: string,
 ): Promise<CommandOutcome> {
@@ -22,7 +22,7 @@ export async function runSessionCommand(
   const verb = typed.toLowerCase() || "tree";
   if (verb === "fork" || verb === "clone") {
     try {
-      const { sessionId: opens } = await copySession(services, isolate, verb, {
+      const { sessionId: opens } = await copySession(services, createWorktree, verb, {
         sessionId,
         messageId: rest || undefined,
       });

@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
+import type { StableMessage } from "../../../../shared/features/tree/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
-import { SessionOptions, SessionOrigin, type Draft, type SessionEvent } from "../../../../shared/protocol/events";
+import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { StableMessage } from "../../../../shared/features/tree/protocol";
+import { SessionOptions, SessionOrigin } from "../../../../shared/protocol/session-options";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { NO_USAGE } from "../../../../shared/state/session";
 import { startOf, textOfParts } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
-import { withoutUndefined, type Isolate } from "../../../core/sessions/create";
+import { withoutUndefined, type CreateWorktree } from "../../../core/sessions/create";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";
 import { readPath } from "../../../core/sessions/read-path";
 
@@ -34,19 +35,19 @@ export async function stableMessages(services: Services, sessionId: string): Pro
 /** The copy has a log of its own, so it outlives the session that it came from. */
 export async function copySession(
   services: Services,
-  isolate: Isolate,
+  createWorktree: CreateWorktree,
   how: "fork" | "clone",
   { sessionId: sourceId, messageId, label = "", ...chosen }: Params<"session/fork">,
 ): Promise<Result<"session/fork">> {
   const { log, models, settings } = services;
   const source = await log.recover(sourceId);
-  requireWritable(source);
+  requireWritable(services, source);
   requireCoder(source, "be copied");
   if (chosen.model) models.find((await settings.user()).settings, chosen.model);
   const events = await eventsUpTo(services, source, messageId);
 
   const { notices = [], ...place } = source.worktree
-    ? await isolate({ cwd: source.cwd, like: source })
+    ? await createWorktree({ cwd: source.cwd, like: source })
     : { workDir: source.workDir };
   const forkedFrom = {
     sessionId: sourceId,

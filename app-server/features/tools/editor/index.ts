@@ -1,8 +1,9 @@
 // What an attached editor adds: its language servers, and its network settings.
 
+import type { editorMethods } from "../../../../shared/features/editor/protocol";
 import type { Diagnostic } from "../../../../shared/protocol/editor";
-import type { Ability } from "../../../core/agent/step";
-import type { Handlers } from "../../../core/server";
+import type { AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { AttachedEditors } from "../../../platform/environment/editors";
 import type { Environment } from "../../../platform/environment/environment";
@@ -10,24 +11,29 @@ import { lookUp } from "./look-up";
 
 const MAX_DIAGNOSTICS = 20;
 
-export function editorHandlers(
-  { network }: Services,
-  editors: AttachedEditors,
-): Pick<Handlers, "editor/attach" | "network/set"> {
+export function editor({ network }: Services, editors: AttachedEditors): Feature<keyof typeof editorMethods> {
   return {
-    async "editor/attach"({ languageServers = true }, peer) {
-      peer.hold("editor", await editors.attach(peer.ask, languageServers));
-      return {};
+    name: "editor",
+    methods: {
+      routes: ["editor/*", "network/*"],
+      table: async () => (await import("../../../../shared/features/editor/protocol")).editorMethods,
+      handlers: () => ({
+        async "editor/attach"({ languageServers = true }, peer) {
+          peer.hold("editor", await editors.attach(peer.ask, languageServers));
+          return {};
+        },
+        async "network/set"(settings) {
+          network.fromEditor = settings;
+          return {};
+        },
+      }),
     },
-    async "network/set"(settings) {
-      network.fromEditor = settings;
-      return {};
-    },
+    hooks: languageServers,
   };
 }
 
-export const languageServers: Ability = {
-  equip: async ({ environment }) => ({ tools: (await environment.describe()).hasLanguageServers ? [lookUp] : [] }),
+const languageServers: AgentHooks = {
+  toolset: async ({ environment }) => ({ tools: (await environment.describe()).hasLanguageServers ? [lookUp] : [] }),
 
   async aroundCall({ access, context: { environment } }, run) {
     if (access?.kind !== "write") return run();

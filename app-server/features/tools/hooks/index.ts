@@ -2,9 +2,10 @@
 
 import { randomUUID } from "node:crypto";
 import { inputOf } from "../../../../shared/state/wording";
-import type { Ability, RunningCall, Step } from "../../../core/agent/step";
+import type { AgentHooks, RunningCall, Step } from "../../../core/agent/step";
 import { layersOf } from "../../../core/approvals/context";
 import { matchesWildcards } from "../../../core/approvals/patterns";
+import type { Feature } from "../../../core/feature";
 import { resultOf } from "../../../core/tools/bash";
 import { openDocument } from "../../../core/tools/documents";
 import type { ToolResult } from "../../../core/tools/tool";
@@ -23,7 +24,11 @@ interface Occasion {
   file?: string;
 }
 
-export const hooks: Ability = {
+export function userHooks(): Feature {
+  return { name: "hooks", hooks };
+}
+
+const hooks: AgentHooks = {
   async aroundCall(running, run) {
     const { step, call, access, context } = running;
     const about = { toolName: call.name, file: access && "path" in access ? access.path : undefined };
@@ -45,7 +50,7 @@ export const hooks: Ability = {
     for (const hook of hooksFor(await layersOf(step.services, step.state), "turnEnd")) {
       const { status, output } = await runHook(step, hook, { hook: "turnEnd" });
       if (status === "error")
-        await step.job.append(() => [
+        await step.runner.append(() => [
           { type: "notice.added", text: `The hook \`${hook.command}\` failed.\n${output}` },
         ]);
     }
@@ -73,7 +78,11 @@ async function afterEdit(
   const now = await openDocument(context, file);
   if (!written || !now || now.version === written.version) return { ...result, output: notes.join("\n") };
 
-  const { lines } = (await import("../../../core/tools/edit-diff")).diffOf(file, textOf(written.bytes), textOf(now.bytes));
+  const { lines } = (await import("../../../core/tools/edit-diff")).diffOf(
+    file,
+    textOf(written.bytes),
+    textOf(now.bytes),
+  );
   notes.push(`A hook then changed the file:\n${lines.join("\n").slice(0, MAX_OUTPUT_CHARACTERS)}`);
   const wasKnown = result.file?.version === written.version;
   return { ...result, output: notes.join("\n"), file: wasKnown ? { path: file, version: now.version } : result.file };

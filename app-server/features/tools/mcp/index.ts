@@ -3,25 +3,19 @@
 import type { mcpMethods } from "../../../../shared/features/mcp/protocol";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
-import { tell, type Ability } from "../../../core/agent/step";
-import type { Handlers } from "../../../core/server";
+import { showNotice, type AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { workspaceAt } from "../../../platform/environment/paths";
 import { Servers } from "./servers";
 import { toolsOf } from "./tools";
 
-export interface Mcp {
-  ability: Ability;
-  handlers: Pick<Handlers, keyof typeof mcpMethods>;
-  close(): Promise<void>;
-}
-
-export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Mcp {
+export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Feature<keyof typeof mcpMethods> {
   const servers = new Servers(services, variables);
   const { local } = services.environments;
 
-  const ability: Ability = {
-    async equip(step) {
+  const hooks: AgentHooks = {
+    async toolset(step) {
       const all = await servers.of(foldersOf(step.state), rootOf(step.state));
       const stopped = new Promise(
         (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
@@ -29,7 +23,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
       await Promise.race([Promise.all(all.map((server) => server.startInTime())), stopped]);
       step.signal.throwIfAborted();
       for (const { name, problem } of all.map((server) => server.status())) {
-        if (problem) await tell(step, `MCP server "${name}": ${problem}`);
+        if (problem) await showNotice(step, `MCP server "${name}": ${problem}`);
       }
       return { tools: toolsOf(all) };
     },
@@ -51,22 +45,28 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
   };
 
   return {
-    ability,
-    close: () => servers.close(),
-    handlers: {
-      async "mcp/list"(workspace, peer) {
-        peer.hold(
-          "mcp",
-          servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
-        );
-        return { items: (await servers.of(await workspaceAt(local, workspace))).map((server) => server.status()) };
-      },
-      async "mcp/restart"({ name, ...workspace }) {
-        await (await servers.named(await workspaceAt(local, workspace), name)).restart();
-        return {};
-      },
-      "mcp/login": async ({ name, ...workspace }) =>
-        (await servers.named(await workspaceAt(local, workspace), name)).logIn(),
+    name: "mcp",
+    methods: {
+      routes: ["mcp/*"],
+      table: async () => (await import("../../../../shared/features/mcp/protocol")).mcpMethods,
+      handlers: () => ({
+        async "mcp/list"(workspace, peer) {
+          peer.hold(
+            "mcp",
+            servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
+          );
+          return { items: (await servers.of(await workspaceAt(local, workspace))).map((server) => server.status()) };
+        },
+        async "mcp/restart"({ name, ...workspace }) {
+          await (await servers.named(await workspaceAt(local, workspace), name)).restart();
+          return {};
+        },
+        "mcp/login": async ({ name, ...workspace }) =>
+          (await servers.named(await workspaceAt(local, workspace), name)).logIn(),
+      }),
     },
+    // An MCP server runs on this process's own host, or is reached from it, which a tenant may not do.
+    hooks: services.cluster?.isTenant ? undefined : hooks,
+    close: () => servers.close(),
   };
 }

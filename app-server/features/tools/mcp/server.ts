@@ -1,8 +1,8 @@
 import type { Client, Tool } from "@modelcontextprotocol/client";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, TillerError } from "../../../../shared/protocol/errors";
-import type { McpServerSettings } from "../../../../shared/protocol/client-resources";
 import type { McpStatus } from "../../../../shared/features/mcp/protocol";
+import type { McpServerSettings } from "../../../../shared/protocol/client-tools";
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { Services } from "../../../core/services";
 import type { Target } from "./connect";

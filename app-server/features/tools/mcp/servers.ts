@@ -23,7 +23,7 @@ export class Servers {
     private readonly services: Services,
     private readonly variables: () => Promise<NodeJS.ProcessEnv>,
   ) {
-    services.loans.onReturn(() => this.closeReturned());
+    services.clientTools.onRemove(() => this.closeReturned());
   }
 
   /** A server whose declaration has changed or gone, or whose folder has lost its trust, is closed here. */
@@ -39,7 +39,7 @@ export class Servers {
           declarations.set(name, { name, source, config, cwd: folder ?? roots[0] ?? home, isTrusted: !withheld });
       }
     }
-    for (const [name, config] of Object.entries(this.services.loans.of(sessionId)?.mcpServers ?? {}))
+    for (const [name, config] of Object.entries(this.services.clientTools.of(sessionId)?.mcpServers ?? {}))
       declarations.set(name, { name, source: LENT, config, isLiteral: true, cwd: roots[0] ?? home, isTrusted: true });
     return [...declarations.values()].map((declaration) => {
       // Two clients may lend different servers under one name.
@@ -81,7 +81,7 @@ export class Servers {
   }
 
   private closeReturned(): void {
-    const configs = this.services.loans.all().flatMap(({ mcpServers = {} }) => Object.values(mcpServers));
+    const configs = this.services.clientTools.all().flatMap(({ mcpServers = {} }) => Object.values(mcpServers));
     const stillLent = new Set(configs.map((config) => JSON.stringify(config)));
     void this.closeThose(({ lent }) => lent !== undefined && !stillLent.has(lent));
   }

@@ -1,5 +1,8 @@
+// The WebFetch tool.
+
 import * as z from "zod";
-import type { Ability } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
+import type { Services } from "../../../core/services";
 import { defineTool, ToolError } from "../../../core/tools/tool";
 
 const webFetch = defineTool({
@@ -18,4 +21,7 @@ const webFetch = defineTool({
   },
 });
 
-export const web: Ability = { equip: () => ({ tools: [webFetch] }) };
+export function web({ cluster }: Services): Feature {
+  // The request would go out from this process's own host, which a tenant may not use.
+  return { name: "web", hooks: cluster?.isTenant ? undefined : { toolset: () => ({ tools: [webFetch] }) } };
+}

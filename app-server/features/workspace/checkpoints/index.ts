@@ -1,11 +1,11 @@
 // A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
 
 import { join } from "node:path";
-import { checkpointMethods } from "../../../../shared/features/checkpoints/protocol";
+import type { checkpointMethods } from "../../../../shared/features/checkpoints/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Ability, RunningCall } from "../../../core/agent/step";
+import type { AgentHooks, RunningCall } from "../../../core/agent/step";
 import { onlyReads } from "../../../core/approvals/programs";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { LARGE_FILES_FOLDER } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
@@ -14,25 +14,16 @@ import type { Recorder } from "./recorder";
 /** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */
 const WARM_UP_AFTER_MS = 300;
 
-export function checkpoints(services: Services): {
-  ability: Ability;
-  handlers: Pick<Handlers, keyof typeof checkpointMethods | "editor/saved">;
-} {
+export function checkpoints(services: Services): Feature<keyof typeof checkpointMethods> {
   let recorder: Recorder | undefined;
   async function loadRecorder(): Promise<Recorder> {
     const { Recorder } = await import("./recorder");
     return (recorder ??= new Recorder(services));
   }
 
-  services.log.onDelete((sessionId) => {
-    removeCopies(services, sessionId).catch((error: unknown) =>
-      serverLog(`Cannot remove the files of ${sessionId}`, error),
-    );
-  });
-
-  const ability: Ability = {
-    equip({ job, state, turn }) {
-      const isWorthIt = (): boolean => job.state().turn?.turnId === turn.turnId && state.permissionMode !== "plan";
+  const hooks: AgentHooks = {
+    toolset({ runner, state, turn }) {
+      const isWorthIt = (): boolean => runner.state().turn?.turnId === turn.turnId && state.permissionMode !== "plan";
       setTimeout(
         () => isWorthIt() && void loadRecorder().then((loaded) => loaded.warmUp(state)),
         WARM_UP_AFTER_MS,
@@ -45,15 +36,15 @@ export function checkpoints(services: Services): {
         ? (await loadRecorder()).around(running, isWatched, run)
         : run();
     },
-    settle: (sessionId) => recorder?.settled(sessionId),
+    flush: (sessionId) => recorder?.settled(sessionId),
     commands: () => [
       {
         name: "checkpoint",
         description: "Save a named checkpoint",
         argumentHint: "name",
-        async run({ job }, label) {
+        async run({ runner }, label) {
           if (!label || label.length > 200) return "Give it a name of up to 200 characters: `/checkpoint NAME`.";
-          await job.append(() => [{ type: "checkpoint.saved", label }]);
+          await runner.append(() => [{ type: "checkpoint.saved", label }]);
           return "";
         },
       },
@@ -61,18 +52,28 @@ export function checkpoints(services: Services): {
   };
 
   return {
-    ability,
-    handlers: {
-      ...lazyHandlers(checkpointMethods, async () => (await import("./methods")).checkpointHandlers(services)),
-      async "editor/saved"({ path }) {
-        await recorder?.noteSave(path);
-        return {};
-      },
+    name: "checkpoints",
+    methods: {
+      routes: ["checkpoint/*", "editor/saved"],
+      table: async () => (await import("../../../../shared/features/checkpoints/protocol")).checkpointMethods,
+      handlers: async () => ({
+        ...(await import("./methods")).checkpointHandlers(services),
+        async "editor/saved"({ path }) {
+          await recorder?.noteSave(path);
+          return {};
+        },
+      }),
+    },
+    hooks,
+    onDelete(sessionId) {
+      removeCopies(services, sessionId).catch((error: unknown) =>
+        serverLog(`Cannot remove the files of ${sessionId}`, error),
+      );
     },
   };
 }
 
-/** Finishes what a killed process left undone to a session's files. The caller holds its lock in `fileWork`. */
+/** Finishes what a killed process left undone to a session's files. The caller holds its lock in `locks`. */
 export async function recoverFiles(services: Services, sessionId: string): Promise<SessionState> {
   return (await import("./recovery")).recoverFiles(services, sessionId);
 }

@@ -3,11 +3,10 @@ import {
   checkpointIdOf,
   type Checkpoint,
   type checkpointMethods,
-  type RecordedFolder,
-  type Uncovered,
 } from "../../../../shared/features/checkpoints/protocol";
 import { messageOf, requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
+import type { RecordedFolder, Uncovered } from "../../../../shared/protocol/file-changes";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
@@ -37,8 +36,10 @@ interface Found {
   at: number;
 }
 
-export function checkpointHandlers(services: Services): Pick<Handlers, keyof typeof checkpointMethods> {
-  const { store, log, environments, fileWork } = services;
+export function checkpointHandlers(
+  services: Services,
+): Pick<Handlers, Exclude<keyof typeof checkpointMethods, "editor/saved">> {
+  const { store, log, environments, locks } = services;
 
   /** Holds the session's lock, so that no other change to its files falls between a plan and its write. */
   async function withCheckpoint<T>(checkpointId: string, work: (found: Found) => Promise<T>): Promise<T> {
@@ -46,7 +47,7 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
     const [event] = seq ? await store.eventsAfter(sessionId, Number(seq) - 1, 1) : [];
     if (!event || !isCheckpoint(event))
       throw new TillerError("notFound", `There is no checkpoint "${checkpointId}". List them with checkpoint/list.`);
-    return fileWork.run(sessionId, async () =>
+    return locks.run(sessionId, async () =>
       work({ state: await recoverFiles(services, sessionId), toSeq: event.seq - 1, at: event.at }),
     );
   }
@@ -77,7 +78,7 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
     { scope, paths: only }: Params<"checkpoint/restore">,
   ): Promise<Result<"checkpoint/restore">> {
     const check = (now: SessionState): void => requireIdle(now, "restore");
-    requireWritable(state);
+    requireWritable(services, state);
     check(state);
     if (scope !== "conversation") await requireFolder(environments[state.environment], state.workDir);
 
@@ -132,8 +133,7 @@ export function checkpointHandlers(services: Services): Pick<Handlers, keyof typ
 
   return {
     async "checkpoint/list"({ sessionId }) {
-      if (await needsRecovery(services, sessionId))
-        await fileWork.run(sessionId, () => recoverFiles(services, sessionId));
+      if (await needsRecovery(services, sessionId)) await locks.run(sessionId, () => recoverFiles(services, sessionId));
       const state = await log.state(sessionId);
       const path = pathTo(state, state.seq);
       const events = await store.eventsOfType(sessionId, ["turn.started", "message.delivered", "checkpoint.saved"]);

@@ -1,9 +1,9 @@
 // The time between a snapshot and the record of what has changed since, around one call.
 
 import { basename } from "node:path";
-import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { messageOf, problemOf } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
+import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { ownerOf } from "../../../../shared/state/session";
 import { firstOf } from "../../../../shared/state/wording";

@@ -1,12 +1,12 @@
 import { isAbsolute } from "node:path";
+import type { RestoredFile } from "../../../../shared/features/checkpoints/protocol";
+import type { SessionEvent } from "../../../../shared/protocol/events";
 import type {
   RecordedChange,
   RecordedFolder,
-  RestoredFile,
   UnattributedFile,
   Uncovered,
-} from "../../../../shared/features/checkpoints/protocol";
-import type { SessionEvent } from "../../../../shared/protocol/events";
+} from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { differInPermissions, hasEffect } from "../../../core/files/merge";
 import { EXPIRED, isSameImage, loadImage, readRecords, unattributedIn } from "../../../core/files/records";

@@ -22,7 +22,7 @@ export class Recorder {
   /** By folder. */
   private readonly warmUps = new Map<string, Promise<unknown>>();
   /** The turns in which a killed process's leftovers have been looked for. */
-  private readonly recovered = new WeakSet<RunningCall["step"]["job"]>();
+  private readonly recovered = new WeakSet<RunningCall["step"]["runner"]>();
 
   constructor(private readonly services: Services) {}
 
@@ -83,13 +83,13 @@ export class Recorder {
     for (const { saves } of observations) saves.set(path, { at, content });
   }
 
-  private async recover({ step: { job, state } }: RunningCall): Promise<void> {
+  private async recover({ step: { runner, state } }: RunningCall): Promise<void> {
     const { services } = this;
     const ownerId = ownerOf(state);
-    if (this.recovered.has(job)) return;
-    this.recovered.add(job);
+    if (this.recovered.has(runner)) return;
+    this.recovered.add(runner);
     if (await needsRecovery(services, ownerId))
-      await services.fileWork.run(ownerId, () => recoverFiles(services, ownerId));
+      await services.locks.run(ownerId, () => recoverFiles(services, ownerId));
   }
 
   /** `unsaved` are the files that the command is known to destroy, and of which there is no copy. */

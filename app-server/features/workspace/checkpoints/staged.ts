@@ -1,9 +1,9 @@
 // Puts back the versions that the user had staged in git, and that a command has taken out of the index.
 
 import { basename, dirname } from "node:path";
-import type { StagedChange, Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { messageOf } from "../../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../../shared/protocol/events";
+import type { StagedChange, Uncovered } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { EXPIRED, loadImage } from "../../../core/files/records";
 import type { Services } from "../../../core/services";

@@ -1,9 +1,9 @@
 // An artifact is a fold over a job's log.
 
 import { hash } from "node:crypto";
+import type { Artifact, ArtifactFile, JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
-import type { Artifact, ArtifactFile, JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 import type { Store } from "../../../platform/store/store";
 
 type Change = Pick<Draft<"artifact.stored">, "files" | "reverted">;

@@ -2,8 +2,12 @@
 
 import { hash } from "node:crypto";
 import { join } from "node:path";
+import {
+  requireArtifactLimits,
+  type Artifact,
+  type ArtifactFile,
+} from "../../../../shared/features/remote-jobs/protocol";
 import { TillerError, type Conflict } from "../../../../shared/protocol/errors";
-import { requireArtifactLimits, type Artifact, type ArtifactFile } from "../../../../shared/features/remote-jobs/protocol";
 import { firstOf, revealHidden } from "../../../../shared/state/wording";
 import type { Checkout } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";

@@ -1,7 +1,7 @@
 // The user's own server, which sends a project off and takes the changes back.
 
-import { TillerError } from "../../../../shared/protocol/errors";
 import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/features/remote-jobs/protocol";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { basesOf, forget, openProject } from "./bases";
@@ -59,7 +59,7 @@ export function homeHandlers(
       const { staged } = transitOf(peer);
       const files = staged.get(params.jobId)?.files;
       staged.delete(params.jobId);
-      return services.fileWork.run(`import of ${params.jobId}`, () =>
+      return services.locks.run(`import of ${params.jobId}`, () =>
         importArtifact(services, params, (path) => files?.get(path) ?? Buffer.alloc(0)),
       );
     },

@@ -11,7 +11,7 @@ import type { Services } from "../../../core/services";
 import { createSession } from "../../../core/sessions/create";
 import { requireIdle } from "../../../core/sessions/guards";
 import { Checkout } from "../../../platform/environment/checkout";
-import { isolator, releaseObjects, removeIfClean } from "../worktrees";
+import { releaseObjects, removeIfClean, worktreeCreator } from "../worktrees";
 import { basesOf, openProject, remember, type Base } from "./bases";
 import { checkArtifact } from "./check";
 import { entriesOf, nulSeparated, pathsBetween, treeWith } from "./trees";
@@ -47,15 +47,17 @@ export async function importArtifact(
     return { sessionId, paths };
   };
   if (known)
-    return services.fileWork.run(known.sessionId, async () =>
-      note(known, await mergeInto(services, known, base, tree)),
-    );
+    return services.locks.run(known.sessionId, async () => note(known, await mergeInto(services, known, base, tree)));
 
   const { start, startBranch } = base;
-  const { sessionId } = await createSession(services, isolator(services, { start, startBranch, base: base.base }), {
-    ...{ cwd: join(user.folder, base.folder), autoWorktree: true },
-    ...{ title, metadata: { jobId } },
-  });
+  const { sessionId } = await createSession(
+    services,
+    worktreeCreator(services, { start, startBranch, base: base.base }),
+    {
+      ...{ cwd: join(user.folder, base.folder), autoWorktree: true },
+      ...{ title, metadata: { jobId } },
+    },
+  );
   const state = (await services.log.state(sessionId)) as ReviewSession;
   try {
     await new Checkout(services.environments.local, state.worktree.path).move(base.base, tree);

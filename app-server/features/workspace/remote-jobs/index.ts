@@ -1,20 +1,27 @@
 // A job is a session on another server. Its files live in its log, and any host makes a checkout from there.
 
-import { jobMethods } from "../../../../shared/features/remote-jobs/protocol";
-import type { Ability, Step } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { jobMethods } from "../../../../shared/features/remote-jobs/protocol";
+import type { AgentHooks, Step } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { JobCheckout } from "./job-checkout";
 
-export function jobHandlers(services: Services): Pick<Handlers, keyof typeof jobMethods> {
-  return lazyHandlers(jobMethods, async () => ({
-    ...(await import("./home-methods")).homeHandlers(services),
-    ...(await import("./remote-methods")).remoteHandlers(services),
-  }));
+export function remoteJobs(services: Services): Feature<keyof typeof jobMethods> {
+  return {
+    name: "remote-jobs",
+    methods: {
+      routes: ["job/*"],
+      table: async () => (await import("../../../../shared/features/remote-jobs/protocol")).jobMethods,
+      handlers: async () => ({
+        ...(await import("./home-methods")).homeHandlers(services),
+        ...(await import("./remote-methods")).remoteHandlers(services),
+      }),
+    },
+    hooks,
+  };
 }
 
-/** It comes before all other abilities, which expect the folder to be there. */
-export const jobCheckouts: Ability = {
+const hooks: AgentHooks = {
   async prepare(step) {
     return (await checkoutOf(step)?.then((checkout) => checkout.prepare())) ?? false;
   },

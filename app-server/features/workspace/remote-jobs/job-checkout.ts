@@ -2,8 +2,12 @@
 
 import { hash, randomUUID } from "node:crypto";
 import { join } from "node:path";
+import {
+  requireArtifactLimits,
+  type ArtifactFile,
+  type JobOrigin,
+} from "../../../../shared/features/remote-jobs/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import { requireArtifactLimits, type ArtifactFile, type JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 import { firstOf } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
@@ -53,11 +57,11 @@ export class JobCheckout {
 
   /** True if it has told the model of a new checkout. */
   async prepare(): Promise<boolean> {
-    const { job, conversation, services, environment } = this.step;
+    const { runner, conversation, services, environment } = this.step;
     removeOnDeletion(services, environment, this.job);
     const isMade = await this.inTurn(() => this.catchUp());
     if (!isMade || !conversation.prompt) return false;
-    await job.append(({ seq }) => [{ type: "context.added", key: `checkout ${seq}`, text: REMADE }]);
+    await runner.append(({ seq }) => [{ type: "context.added", key: `checkout ${seq}`, text: REMADE }]);
     return true;
   }
 
@@ -124,7 +128,7 @@ export class JobCheckout {
     );
 
     let outcome = { seq: marker.seq, lost: [] as string[] };
-    await this.step.job.append(async (_, store, batch) => {
+    await this.step.runner.append(async (_, store, batch) => {
       const earlier = await store.eventsOfType(job.jobId, ["artifact.stored"]);
       const unseen = earlier.filter(({ seq }) => seq > marker.seq);
       const taken = new Set(unseen.flatMap(({ files, reverted }) => [...files.map(({ path }) => path), ...reverted]));
@@ -208,7 +212,7 @@ export class JobCheckout {
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    return this.step.services.fileWork.run(this.job.home, work);
+    return this.step.services.locks.run(this.job.home, work);
   }
 }
 

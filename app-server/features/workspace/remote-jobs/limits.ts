@@ -1,5 +1,5 @@
-import { TillerError } from "../../../../shared/protocol/errors";
 import { MAX_JOB_BYTES, MAX_PROJECT_FILES } from "../../../../shared/features/remote-jobs/protocol";
+import { TillerError } from "../../../../shared/protocol/errors";
 import { count } from "../../../../shared/state/wording";
 
 const NEXT = "List what the job does not need in .gitignore or .tillerignore.";

@@ -1,7 +1,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
-import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import { MAX_JOB_BYTES } from "../../../../shared/features/remote-jobs/protocol";
+import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
 import { loadSecrecy } from "../../../core/approvals/secrets";
 import type { Services } from "../../../core/services";

@@ -2,8 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { TillerError } from "../../../../shared/protocol/errors";
 import { MAX_JOB_BYTES, type JobOrigin, type JobSummary } from "../../../../shared/features/remote-jobs/protocol";
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { statusOf } from "../../../../shared/state/status";
 import type { Handlers } from "../../../core/server";

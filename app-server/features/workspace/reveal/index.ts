@@ -1,10 +1,11 @@
 // The user shows a file's secrets to one chat.
 
+import type { revealMethods } from "../../../../shared/features/reveal/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Ability } from "../../../core/agent/step";
+import type { AgentHooks } from "../../../core/agent/step";
 import { twinInWorktree } from "../../../core/approvals/places";
-import type { Handlers } from "../../../core/server";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { requireWritable } from "../../../core/sessions/guards";
 import { displayPath } from "../../../platform/environment/paths";
@@ -12,15 +13,23 @@ import { displayPath } from "../../../platform/environment/paths";
 const USAGE =
   "Name a file, as in `/reveal .env`. This chat's model then sees its secrets, and they are stored with the chat.";
 
-export function revealHandlers(services: Services): Pick<Handlers, "file/reveal"> {
+export function reveal(services: Services): Feature<keyof typeof revealMethods> {
   return {
-    "file/reveal": async ({ sessionId, path }) => ({
-      path: await reveal(services, await services.log.state(sessionId), path),
-    }),
+    name: "reveal",
+    methods: {
+      routes: ["file/reveal"],
+      table: async () => (await import("../../../../shared/features/reveal/protocol")).revealMethods,
+      handlers: () => ({
+        "file/reveal": async ({ sessionId, path }) => ({
+          path: await revealFile(services, await services.log.state(sessionId), path),
+        }),
+      }),
+    },
+    hooks,
   };
 }
 
-export const revealCommand: Ability = {
+const hooks: AgentHooks = {
   commands: () => [
     {
       name: "reveal",
@@ -32,15 +41,16 @@ export const revealCommand: Ability = {
           .replace(/^@/, "")
           .replace(/^(["'`])(.*)\1$/, "$2");
         if (!path) return USAGE;
-        await reveal(services, state, path);
+        await revealFile(services, state, path);
         return "Other chats, and the agents that work for this one, still see masks.";
       },
     },
   ],
 };
 
-async function reveal({ log, environments }: Services, state: SessionState, given: string): Promise<string> {
-  requireWritable(state);
+async function revealFile(services: Services, state: SessionState, given: string): Promise<string> {
+  const { log, environments } = services;
+  requireWritable(services, state);
   const environment = environments[state.environment];
   const own = await environment.resolve({ from: state.cwd, path: given });
   const twin = twinInWorktree(own.path, state);

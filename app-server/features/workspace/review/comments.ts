@@ -6,7 +6,7 @@ import type { Params, Result } from "../../../../shared/protocol/methods";
 import { count, describeRange } from "../../../../shared/state/wording";
 import { shownText } from "../../../core/files/rewrite";
 import type { Services } from "../../../core/services";
-import { queue } from "../../../core/sessions/inbox";
+import { queueMessage } from "../../../core/sessions/inbox";
 import { newMessage } from "../../../core/sessions/post";
 import { displayPath } from "../../../platform/environment/paths";
 import { splitLines } from "../../../platform/environment/text";
@@ -47,10 +47,11 @@ export async function addComment(
 }
 
 export async function sendComments(
-  { log, hosts }: Services,
+  services: Services,
   review: Review,
   { sessionId, text }: Params<"comment/send">,
 ): Promise<Result<"comment/send">> {
+  const { log, hosts } = services;
   const round = await review.markRound();
   let turnId = "";
   await log.append(sessionId, (state) => {
@@ -69,7 +70,7 @@ export async function sendComments(
     turnId = turn && !turn.cancelRequested ? turn.turnId : message.turnId;
     return [
       { type: "comments.sent", commentIds: comments.map(({ commentId }) => commentId), ...round },
-      queue(state, message),
+      queueMessage(services, state, message),
     ];
   });
   return { turnId };

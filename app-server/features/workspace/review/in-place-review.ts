@@ -1,7 +1,7 @@
-import type { FileImage } from "../../../../shared/features/checkpoints/protocol";
 import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
+import type { FileImage } from "../../../../shared/protocol/file-changes";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { foldersOf } from "../../../../shared/state/session";

@@ -1,4 +1,4 @@
-import type { diffMethods } from "../../../../shared/features/review/protocol";
+import type { reviewMethods } from "../../../../shared/features/review/protocol";
 import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -20,7 +20,7 @@ import { WorktreeReview } from "./worktree-review";
 
 const ACTIONS = { "changes.applied": "apply", "changes.kept": "keep", "changes.discarded": "discard" } as const;
 
-export function handlers(services: Services): Pick<Handlers, keyof typeof diffMethods> {
+export function handlers(services: Services): Pick<Handlers, keyof typeof reviewMethods> {
   const { store, log } = services;
 
   return {
@@ -137,9 +137,9 @@ async function inReview<T>(
   work: (review: Review, state: SessionState) => Promise<T>,
   { refreshes = true } = {},
 ): Promise<T> {
-  const { log, fileWork } = services;
+  const { log, locks } = services;
   const ownerId = ownerOf(await log.state(sessionId));
-  return fileWork.run(ownerId, async () => {
+  return locks.run(ownerId, async () => {
     const recovered = await recoverFiles(services, ownerId);
     const state = refreshes ? await refreshWorktree(services, recovered) : recovered;
     return work(

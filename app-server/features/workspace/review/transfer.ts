@@ -7,7 +7,7 @@ import { hasLines, type Side } from "../../../core/files/merge";
 import { merged, openerFor, type Rewrite } from "../../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
-import { byteString, bytesOf } from "../../../platform/environment/text";
+import { bytesOf, byteString } from "../../../platform/environment/text";
 import { withHunks } from "./hunks";
 import type { Chosen } from "./review";
 import type { TreeChange } from "./tree-changes";

@@ -7,7 +7,7 @@ import { hasLines, type Side } from "../../../core/files/merge";
 import { markBlocked, merged, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
 import { carryOut } from "../../../core/files/transaction";
 import { requireIdle } from "../../../core/sessions/guards";
-import { queue } from "../../../core/sessions/inbox";
+import { queueMessage } from "../../../core/sessions/inbox";
 import { newMessage } from "../../../core/sessions/post";
 import { MARKERS, type Amendment, type Transfer } from "./transfer";
 import type { WorktreeReview } from "./worktree-review";
@@ -60,7 +60,7 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   await carryOut(services, state, rewrites, {
     action: "update",
     completion: [{ type: "worktree.updated", changes: { base } }],
-    finish: (completion, now) => [...completion, queue(now, message)],
+    finish: (completion, now) => [...completion, queueMessage(services, now, message)],
   });
   return { paths, turnId: message.turnId };
 }

@@ -2,11 +2,12 @@
 
 import { randomUUID } from "node:crypto";
 import { isAbsolute, join, resolve } from "node:path";
+import { threadOfBranch, threadOfGitHub } from "../../../../shared/features/triggers/threads";
+import type { worktreeMethods } from "../../../../shared/features/worktrees/protocol";
 import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Worktree, worktreeMethods } from "../../../../shared/protocol/worktree";
-import { threadOfBranch, threadOfGitHub } from "../../../../shared/features/triggers/threads";
+import type { Worktree } from "../../../../shared/protocol/worktree";
 import { count, firstOf, startOf } from "../../../../shared/state/wording";
 import { loadSecrecy } from "../../../core/approvals/secrets";
 import type { Handlers } from "../../../core/server";
@@ -38,7 +39,7 @@ export function branchHandlers(
   const { log, environments } = services;
 
   async function open(sessionId: string): Promise<Opened> {
-    const state = await services.fileWork.run(sessionId, async () => {
+    const state = await services.locks.run(sessionId, async () => {
       const found = await log.recover(sessionId);
       if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
       throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");

@@ -6,7 +6,7 @@ import type { Worktree } from "../../../../shared/protocol/worktree";
 import { ownerOf } from "../../../../shared/state/session";
 import { count } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
-import type { Isolate, Isolation } from "../../../core/sessions/create";
+import type { CreateWorktree, NewWorktree } from "../../../core/sessions/create";
 import { Checkout } from "../../../platform/environment/checkout";
 import type { Environment } from "../../../platform/environment/environment";
 import { within } from "../../../platform/environment/paths";
@@ -26,9 +26,9 @@ export type EarlierState = Required<Pick<Worktree, "start" | "startBranch" | "ba
 /** A worktree and a branch. It lives in Tiller's folder, out of sight of the user's tools. */
 export async function createWorktree(
   services: Services,
-  request: Parameters<Isolate>[0],
+  request: Parameters<CreateWorktree>[0],
   at?: EarlierState,
-): Promise<Isolation> {
+): Promise<NewWorktree> {
   const { cwd } = request;
   const like = request.like && (await refreshed(services, request.like));
   const environment = services.environments.local;
@@ -121,7 +121,7 @@ async function copyOf(environment: Environment, place: Place, other: Worktree, s
 /** The copy must know which ignored files are the agent's, and which commits are not. */
 function refreshed(services: Services, like: SessionState): Promise<SessionState> {
   const ownerId = ownerOf(like);
-  return services.fileWork.run(ownerId, async () => {
+  return services.locks.run(ownerId, async () => {
     const owner = await services.log.state(ownerId);
     const isThere = owner.worktree && (await openCheckout(services.environments.local, owner.worktree.path));
     return isThere ? refreshWorktree(services, owner) : owner;

@@ -1,6 +1,6 @@
 // Discarding or rewinding a change takes it out of the worktree's files, and not out of a commit that already has it.
 
-import type { FileImage } from "../../../../shared/features/checkpoints/protocol";
+import type { FileImage } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { loadImage, readRecords } from "../../../core/files/records";
 import type { Services } from "../../../core/services";

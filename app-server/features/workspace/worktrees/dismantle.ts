@@ -1,9 +1,9 @@
 // The one way in which a worktree leaves the disk. It can begin again after a kill at any point.
 
-import type { Draft } from "../../../../shared/protocol/events";
-import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
-import { ownerOf } from "../../../../shared/state/session";
 import { describeTrashed } from "../../../../shared/features/worktrees/describe-trash";
+import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
+import type { Draft } from "../../../../shared/protocol/events";
+import { ownerOf } from "../../../../shared/state/session";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
@@ -93,7 +93,7 @@ export async function clearAway(services: Services, intent: Omit<Intent, "host">
 /** Finishes what processes that have died were doing. */
 export async function clearAbandoned(services: Services): Promise<void> {
   for (const { path, sessionId } of await abandonedIntents(services)) {
-    await services.fileWork
+    await services.locks
       .run(sessionId ?? path, async () => {
         const intent = await takeOverIntent(services, path);
         if (!intent) return;

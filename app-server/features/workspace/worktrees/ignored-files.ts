@@ -4,8 +4,8 @@
 import { join } from "node:path";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
-import { ownerOf } from "../../../../shared/state/session";
 import { isRegenerable } from "../../../../shared/state/regenerable";
+import { ownerOf } from "../../../../shared/state/session";
 import { loadImage } from "../../../core/files/records";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";

@@ -1,14 +1,15 @@
 // A session's own worktree and git branch, from their making to their removal.
 
 import { join } from "node:path";
+import type { worktreeMethods } from "../../../../shared/features/worktrees/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { worktreeMethods, type Worktree } from "../../../../shared/protocol/worktree";
+import type { Worktree } from "../../../../shared/protocol/worktree";
 import { ownerOf } from "../../../../shared/state/session";
-import type { Ability } from "../../../core/agent/step";
-import { lazyHandlers, type Handlers } from "../../../core/server";
+import type { AgentHooks } from "../../../core/agent/step";
+import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { Reaction } from "../../../core/sessions/batch";
-import type { Isolate } from "../../../core/sessions/create";
+import type { CreateWorktree } from "../../../core/sessions/create";
 import type { Checkout } from "../../../platform/environment/checkout";
 import { serverLog } from "../../../platform/server-log";
 import type { EarlierState } from "./create";
@@ -19,17 +20,35 @@ export { withFolderMoved } from "./moved-command";
 
 const OLD_REFS_CONVERTED = "old refs converted";
 
-export function isolator(services: Services, at?: EarlierState): Isolate {
+export function worktrees(services: Services): Feature<keyof typeof worktreeMethods> {
+  return {
+    name: "worktrees",
+    methods: {
+      routes: ["worktree/*", "branch/*", "trash/*"],
+      table: async () => (await import("../../../../shared/features/worktrees/protocol")).worktreeMethods,
+      handlers: async () => ({
+        ...(await import("./branch")).branchHandlers(services),
+        ...(await import("./trash-methods")).trashHandlers(services),
+        "worktree/remove": (await import("./remove")).removalHandler(services),
+      }),
+    },
+    hooks: worktreeHooks,
+    react: completeWorktree,
+    recover: async () => (services.cluster?.isTenant ? undefined : tidyWorktrees(services)),
+  };
+}
+
+export function worktreeCreator(services: Services, at?: EarlierState): CreateWorktree {
   return async (request) => (await import("./create")).createWorktree(services, request, at);
 }
 
 /** The intent to make a worktree ends in the transaction that logs it as whole. */
-export const completeWorktree: Reaction = ({ worktree }, events, batch) =>
+const completeWorktree: Reaction = ({ worktree }, events, batch) =>
   worktree && events.some((event) => event.type === "worktree.updated" && event.changes.isRemoved === false)
     ? clearIntent(batch.store, worktree.path)
     : undefined;
 
-export const worktreeUpkeep: Ability = {
+const worktreeHooks: AgentHooks = {
   async prepare(step) {
     const { worktree } = step.state;
     if (!worktree || !hasOwn(step.state)) return false;
@@ -52,16 +71,8 @@ export const worktreeUpkeep: Ability = {
   },
 };
 
-export function worktreeHandlers(services: Services): Pick<Handlers, keyof typeof worktreeMethods> {
-  return lazyHandlers(worktreeMethods, async () => ({
-    ...(await import("./branch")).branchHandlers(services),
-    ...(await import("./trash-methods")).trashHandlers(services),
-    "worktree/remove": (await import("./remove")).removalHandler(services),
-  }));
-}
-
 /** When a server starts: finishes what killed processes left, and empties the trash of what has expired. */
-export async function tidyWorktrees(services: Services): Promise<void> {
+async function tidyWorktrees(services: Services): Promise<void> {
   const { local } = services.environments;
   if ((await abandonedIntents(services)).length) await (await import("./dismantle")).clearAbandoned(services);
   if ((await local.listFolder({ path: join(services.home, "trash") })).length) await local.listTrash();

@@ -19,16 +19,16 @@ import { addWorktree, furnish, notice, settingsFor } from "./set-up";
 export function remakeWorktree(step: Step): Promise<void> {
   const { services, state } = step;
   const { sessionId } = state;
-  return services.fileWork.run(sessionId, async () => {
+  return services.locks.run(sessionId, async () => {
     const { path, repository, branch } = requireWorktree(state);
     await requireFolder(step.environment, repository);
     const unfinished = await recordIntent(services, { path, repository, branch, sessionId });
     try {
       const trashed = unfinished && (await trashedBy(step.environment, unfinished));
-      if (trashed) await step.job.append(() => noticesOf(trashed));
+      if (trashed) await step.runner.append(() => noticesOf(trashed));
       // A removal may have been under way until now.
       const drafts = await remake(step, requireWorktree(await services.log.state(sessionId)));
-      await step.job.append(() => drafts);
+      await step.runner.append(() => drafts);
     } catch (error) {
       await abandonIntent(services, path);
       throw error;
@@ -36,7 +36,7 @@ export function remakeWorktree(step: Step): Promise<void> {
   });
 }
 
-async function remake({ services, environment, state, job }: Step, known: Worktree): Promise<Draft[]> {
+async function remake({ services, environment, state, runner }: Step, known: Worktree): Promise<Draft[]> {
   const user = new Checkout(environment, known.repository);
   const head = await objectAt(user, `refs/heads/${known.branch}`);
   let worktree = known;
@@ -44,7 +44,7 @@ async function remake({ services, environment, state, job }: Step, known: Worktr
     if (await openCheckout(environment, known.path))
       return [{ type: "worktree.updated", changes: { isRemoved: false } }];
     const changes = { isRemoved: true, isLost: true, tip: head ?? known.tip ?? known.start };
-    await job.append(() => [{ type: "worktree.updated", changes }]);
+    await runner.append(() => [{ type: "worktree.updated", changes }]);
     worktree = { ...known, ...changes };
   }
   const trashed = await removeFolder(
@@ -53,7 +53,7 @@ async function remake({ services, environment, state, job }: Step, known: Worktr
     state.title,
     await planSalvage(environment, worktree, false),
   );
-  if (trashed) await job.append(() => noticesOf(trashed));
+  if (trashed) await runner.append(() => noticesOf(trashed));
 
   const { notes, ...origin } = await originOf(user, worktree);
   let { branch } = worktree;

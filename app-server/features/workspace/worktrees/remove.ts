@@ -34,7 +34,7 @@ export function removalHandler(services: Services): Handlers["worktree/remove"] 
 }
 
 export function removeWorktree(services: Services, sessionId: string, options: RemovalOptions): Promise<Removal> {
-  return services.fileWork.run(sessionId, async () => {
+  return services.locks.run(sessionId, async () => {
     const { path, repository, branch, isRemoved } = requireWorktree(await services.log.recover(sessionId));
     if (isRemoved && !(await hasIntent(services, path))) return { work: [] };
     const intent = { path, repository, branch, sessionId, dropsCommits: options.drops === "all" };

@@ -103,11 +103,11 @@ export async function addWorktree(
 /** One step of a turn. */
 export async function runSetup(step: Step, worktree: Worktree): Promise<void> {
   const drafts = await setUp(step, worktree, await settingsFor(step.services, step.environment, step.state.cwd));
-  await step.job.append(() => drafts);
+  await step.runner.append(() => drafts);
 }
 
 async function setUp(
-  { environment, state, job, signal }: Step,
+  { environment, state, runner, signal }: Step,
   worktree: Worktree,
   settings: Settings,
 ): Promise<Draft[]> {
@@ -115,7 +115,7 @@ async function setUp(
   if (!setup) return [{ type: "worktree.updated", changes: { needsSetup: false } }];
   const checkout = new Checkout(environment, worktree.path);
   const before = await checkout.snapshot(worktree);
-  await job.append(() => [notice(`Setting up the worktree: ${setup}`)]);
+  await runner.append(() => [notice(`Setting up the worktree: ${setup}`)]);
   const { status, output } = await runSetupCommand(environment, worktree, settings, signal);
   // What it has changed, such as a lock file, is not the agent's work.
   const waiting = new Set(await checkout.pathsBetween(worktree.base, before));

@@ -1,7 +1,7 @@
 import { isAbsolute, join, posix } from "node:path";
+import type { TrashEntry, trashMethods } from "../../../../shared/features/worktrees/trash";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
-import type { TrashEntry, trashMethods } from "../../../../shared/features/worktrees/trash";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";

@@ -3,7 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
+import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import {
   MAX_FILE_BYTES,
   type FileContent,

@@ -3,7 +3,7 @@
 
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { RecordedFolder, Uncovered } from "../../../../shared/features/checkpoints/protocol";
+import type { RecordedFolder, Uncovered } from "../../../../shared/protocol/file-changes";
 import { isRegenerable } from "../../../../shared/state/regenerable";
 import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
 import { cloneFile } from "../large-files";

@@ -2,8 +2,8 @@
 
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import type { Uncovered } from "../../../../shared/features/checkpoints/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
+import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import type { FileContent, SnapshotCall } from "../environment";
 import { PEG } from "../local-git";
 import { within } from "../paths";

@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { OneAtATime } from "../../one-at-a-time";
+import { KeyedMutex } from "../../keyed-mutex";
 import { serverLog } from "../../server-log";
 import { folderId, stamp } from "../local-files";
 import { foldersUpFrom, within } from "../paths";
@@ -24,7 +24,7 @@ interface Watch {
 
 export class Watches {
   private readonly all = new Map<string, Watch>();
-  private readonly queue = new OneAtATime();
+  private readonly queue = new KeyedMutex();
 
   /** How the folder differs from the index named `indexId`, if a watch knows. Only one that `isBefore` a command starts a watch. */
   async look(shadow: Shadow, indexId: string, isBefore: boolean): Promise<Look | undefined> {

@@ -1,7 +1,7 @@
 // Walks folders by the bytes of their names, so that a name that is not UTF-8 is not lost on the way.
 
-import { createReadStream, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { createHash } from "node:crypto";
+import { createReadStream, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { hasCode } from "../../system-error";
 

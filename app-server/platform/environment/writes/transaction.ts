@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { createFile, flushFile, flushFolder } from "../../durable-file";
 import { hasCode } from "../../system-error";
-import { staleFiles, STAGED_PREFIX, type FileContent } from "../environment";
+import { STAGED_PREFIX, staleFiles, type FileContent } from "../environment";
 import { cloneFile } from "../large-files";
 import { statsOf } from "../local-files";
 import { foldersUpFrom } from "../paths";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { isCheckDue } from "../../../../shared/features/goals/state";
+import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";

@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from "react";
 import type { Share } from "../../../../shared/features/initiative/protocol";
-import type { WatchdogFinding } from "../../../../shared/features/router/protocol";
+import type { WatchdogFinding } from "../../../../shared/features/watchdog/protocol";
 import type { Message } from "../../../../shared/protocol/turn";
 import { revealHidden, startOf } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";

@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
+import type { GoalCheck } from "../../../../shared/features/goals/protocol";
 import type { Compaction } from "../../../../shared/protocol/context";
 import type { ErrorKind, Problem as ProblemData } from "../../../../shared/protocol/errors";
-import type { GoalCheck } from "../../../../shared/features/goals/protocol";
 import type { Message } from "../../../../shared/protocol/turn";
 import type { Undo } from "../../../../shared/state/transcript";
 import { canBranch } from "../../../../shared/state/view";

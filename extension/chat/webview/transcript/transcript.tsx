@@ -2,7 +2,7 @@ import { memo, useEffect, type ReactNode } from "react";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
 import { IconButton } from "../../../page/webview/controls";
-import { SafetyNet } from "../../../page/webview/error-boundary";
+import { ErrorBoundary } from "../../../page/webview/error-boundary";
 import { t } from "../../../page/webview/words";
 import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
@@ -90,9 +90,9 @@ interface RowProps {
 
 const GuardedRow = memo(function GuardedRow(props: RowProps): ReactNode {
   return (
-    <SafetyNet>
+    <ErrorBoundary>
       <Row {...props} />
-    </SafetyNet>
+    </ErrorBoundary>
   );
 });
 

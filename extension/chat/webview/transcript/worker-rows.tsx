@@ -1,8 +1,8 @@
 // What the one conversation shows of its workers.
 
 import { useId, type ReactNode } from "react";
-import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { WorkerReport } from "../../../../shared/features/router/protocol";
+import type { SessionEvent } from "../../../../shared/protocol/events";
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";

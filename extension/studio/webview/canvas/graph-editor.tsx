@@ -8,7 +8,7 @@ import {
   type EdgeChange,
   type NodeChange,
 } from "@xyflow/react";
-import { useEffect, useMemo, useEffectEvent, useState, type ReactNode } from "react";
+import { useEffect, useEffectEvent, useMemo, useState, type ReactNode } from "react";
 import type { Graph, GraphEdge } from "../../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";

@@ -1,8 +1,8 @@
 // What a candidate has to show. Only the evaluator's figures count.
 
 import * as z from "zod";
-import type { Candidate, CaseScore } from "../protocol";
 import { count, firstOf } from "../../../state/wording";
+import type { Candidate, CaseScore } from "../protocol";
 
 export const Gates = z.object({
   minCases: z.int().min(1).default(3),

@@ -1,8 +1,8 @@
 // What a host gives an InitiativeCoordinator, and what that keeps.
 
 import * as z from "zod";
-import type { InitiativeAction, InitiativeDecision, Observation } from "../protocol";
 import type { Effort } from "../../../protocol/model";
+import type { InitiativeAction, InitiativeDecision, Observation } from "../protocol";
 import type { Budget } from "./budget";
 import { Milliseconds, type CoordinatorOptions, type Project } from "./journal";
 

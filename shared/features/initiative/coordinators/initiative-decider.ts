@@ -1,12 +1,11 @@
 // One decision: from the observations that wait, through the host's checks, to the queue.
 
 import { messageOf } from "../../../protocol/errors";
-import { InitiativeDecision, type InitiativeAction } from "../protocol";
 import { Effort } from "../../../protocol/model";
 import { startOf } from "../../../state/wording";
+import { InitiativeDecision, type InitiativeAction } from "../protocol";
 import { reserve, tokensIn } from "./budget";
 import { handlerOf } from "./initiative-actions";
-import { intentIn, questionOf, rewriteOf, systemPromptFor } from "./initiative-prompt";
 import type {
   AskModel,
   DecisionInput,
@@ -15,6 +14,7 @@ import type {
   InitiativeState,
   Intent,
 } from "./initiative-config";
+import { intentIn, questionOf, rewriteOf, systemPromptFor } from "./initiative-prompt";
 import { backoff, cut, type Journal } from "./journal";
 import type { Supervisor } from "./supervisor";
 

@@ -1,9 +1,9 @@
 // What the model is asked for a decision, and how its reply is read.
 
 import * as z from "zod";
-import { InitiativeDecision, ShareLevel } from "../protocol";
 import { jsonIn } from "../../../state/json-answer";
 import { startOf } from "../../../state/wording";
+import { InitiativeDecision, ShareLevel } from "../protocol";
 import type { DecisionInput, Intent } from "./initiative-config";
 import { cut } from "./journal";
 

@@ -5,7 +5,6 @@ import { TillerError } from "../../../protocol/errors";
 import { ReviewOutcome } from "../protocol";
 import { reserve, tokensIn, tokensLeft } from "./budget";
 import { Actions, isOpen } from "./initiative-actions";
-import { Decider, type DecisionResult } from "./initiative-decider";
 import {
   InitiativePolicy,
   type AskModel,
@@ -13,6 +12,7 @@ import {
   type InitiativeState,
   type Presence,
 } from "./initiative-config";
+import { Decider, type DecisionResult } from "./initiative-decider";
 import { backoff, checked, cut, Journal, restore, StableId, Words } from "./journal";
 import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";

@@ -9,8 +9,12 @@ import type {
 import { isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
 import type { Services } from "../../../../core/services";
 import { requireFolder, within } from "../../../../platform/environment/paths";
+import {
+  configDirectoriesOf,
+  requireInsideProject,
+  type ConfigDirectory,
+} from "../../../../platform/settings/config-directories";
 import type { Settings } from "../../../../platform/settings/schema";
-import { requireOnShelf, shelvesOf, type Shelf } from "../../../../platform/settings/config-directories";
 import { loadDefinitions as loadAgents } from "../../delegation";
 import { BUILT_IN_DEFINITIONS } from "./built-in";
 import { parseDefinition } from "./file-format";
@@ -38,12 +42,12 @@ export class Catalog {
   static async load(services: Services, folder: string, rootId?: string): Promise<Catalog> {
     const { home, workspaces, environments, settings } = services;
     const cwd = await requireFolder(environments.local, folder);
-    const shelves = shelvesOf(home, await workspaces.folders(environments.local, [cwd]));
-    const entries = await agentEntries(services, cwd, shelves, rootId);
+    const directories = configDirectoriesOf(home, await workspaces.folders(environments.local, [cwd]));
+    const entries = await agentEntries(services, cwd, directories, rootId);
     // Other agents keep files of their own formats under such names.
-    for (const shelf of shelves.filter(({ path }) => basename(path) !== ".claude"))
+    for (const directory of directories.filter(({ path }) => basename(path) !== ".claude"))
       for (const kind of Object.keys(FILE_SCHEMAS) as FileKind[])
-        entries.push(...(await fileEntries(services, shelf, kind)));
+        entries.push(...(await fileEntries(services, directory, kind)));
     entries.push(...BUILT_IN_DEFINITIONS.map((definition) => entryOf(definition, "builtIn", null)));
     return new Catalog(services, cwd, (await settings.user()).settings, entries);
   }
@@ -104,14 +108,19 @@ function brokenEntry(kind: DefinitionKind, scope: Entry["scope"], path: string, 
   return { kind, name, scope, path, definition: null, problems: [{ kind: "invalidDefinition", message }] };
 }
 
-function scopeOf(shelf: Shelf | undefined): Entry["scope"] {
-  return !shelf ? "builtIn" : shelf.project ? "project" : "user";
+function scopeOf(directory: ConfigDirectory | undefined): Entry["scope"] {
+  return !directory ? "builtIn" : directory.project ? "project" : "user";
 }
 
-async function agentEntries(services: Services, cwd: string, shelves: Shelf[], rootId?: string): Promise<Entry[]> {
+async function agentEntries(
+  services: Services,
+  cwd: string,
+  directories: ConfigDirectory[],
+  rootId?: string,
+): Promise<Entry[]> {
   const { items, unreadable } = await loadAgents(services, services.environments.local, [cwd], rootId);
-  const shelfOf = (file: string): Shelf | undefined =>
-    shelves.find(({ path }) => file.startsWith(path) && within(path, file));
+  const shelfOf = (file: string): ConfigDirectory | undefined =>
+    directories.find(({ path }) => file.startsWith(path) && within(path, file));
   return [
     ...items.map(({ source, ...agent }) =>
       entryOf({ kind: "agent", ...agent }, scopeOf(shelfOf(source)), shelfOf(source) ? source : null),
@@ -122,19 +131,19 @@ async function agentEntries(services: Services, cwd: string, shelves: Shelf[], r
 
 async function fileEntries(
   { files, environments: { local } }: Services,
-  shelf: Shelf,
+  directory: ConfigDirectory,
   kind: FileKind,
 ): Promise<Entry[]> {
-  const folder = join(shelf.path, `${kind}s`);
+  const folder = join(directory.path, `${kind}s`);
   const entries = [];
   for (const name of (await local.listFolder({ path: folder })).filter((one) => /^[^.].*\.json$/i.test(one))) {
     const path = join(folder, name);
     try {
-      await requireOnShelf(local, path, shelf);
+      await requireInsideProject(local, path, directory);
       const definition = await files.read(local, path, (_, text) => parseDefinition(kind, path, text));
-      if (definition) entries.push(entryOf(definition, scopeOf(shelf), path));
+      if (definition) entries.push(entryOf(definition, scopeOf(directory), path));
     } catch (error) {
-      entries.push(brokenEntry(kind, scopeOf(shelf), path, messageOf(error)));
+      entries.push(brokenEntry(kind, scopeOf(directory), path, messageOf(error)));
     }
   }
   return entries;

@@ -1,8 +1,8 @@
 // A definition's file. Its folder gives the kind, and its own name the name.
 
+import { applyEdits, modify, parse } from "jsonc-parser";
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applyEdits, modify, parse } from "jsonc-parser";
 import * as z from "zod";
 import type { Definition } from "../../../../../shared/features/graphs/definitions";
 import { parseConfig, type Key } from "../../../../platform/settings/parse";

@@ -1,5 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Definition, DefinitionEntry, definitionMethods, TargetRef } from "../../../../../shared/features/graphs/definitions";
+import type {
+  Definition,
+  DefinitionEntry,
+  definitionMethods,
+  TargetRef,
+} from "../../../../../shared/features/graphs/definitions";
 import { requireConfirmation, TillerError } from "../../../../../shared/protocol/errors";
 import type { Result } from "../../../../../shared/protocol/methods";
 import type { ProposedChange } from "../../../../../shared/protocol/proposal";
@@ -22,7 +27,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
   const { local } = services.environments;
   /** Two saves at once could make a cycle that neither sees. */
   const inTurn = <T>(cwd: string, work: (catalog: Catalog) => Promise<T>): Promise<T> =>
-    services.fileWork.run("definitions", async () => work(await Catalog.load(services, cwd)));
+    services.locks.run("definitions", async () => work(await Catalog.load(services, cwd)));
 
   async function described(entry: Entry, catalog: Catalog): Promise<DefinitionEntry> {
     const { path, definition, problems } = entry;

@@ -1,11 +1,11 @@
 // What saving a definition would write. A person's save and an assistant's proposal both come through here.
 
 import { dirname, join } from "node:path";
+import { TaskName } from "../../../../../shared/features/delegation/protocol";
 import type { Definition, DefinitionProblem } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Params } from "../../../../../shared/protocol/methods";
 import type { ProposedChange } from "../../../../../shared/protocol/proposal";
-import { TaskName } from "../../../../../shared/protocol/task";
 import { changeOf } from "../../../../core/proposals/file";
 import type { Services } from "../../../../core/services";
 import { MAX_SETTINGS_BYTES } from "../../../../platform/settings/file-cache";
@@ -57,8 +57,8 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
   if (old && !isRenamed) return [{ ...old, after: await checkedText(definition, old) }];
 
   const home = (await services.environments.local.resolve({ from: services.home, path: services.home })).path;
-  const shelf = scope === "user" ? home : join(catalog.cwd, ".tiller");
-  const folder = old ? dirname(old.path) : join(shelf, `${kind}s`);
+  const directory = scope === "user" ? home : join(catalog.cwd, ".tiller");
+  const folder = old ? dirname(old.path) : join(directory, `${kind}s`);
   const path = join(folder, `${name}${kind === "agent" ? ".md" : ".json"}`);
   const created = await changeOf(
     services.environments.local,

@@ -1,8 +1,14 @@
 // Every kind of definition becomes one flat graph. What is nested lies between two nodes that only pass results on.
 
-import type { AgentDefinition } from "../../../../../shared/protocol/agent";
-import type { Definition, Graph, Router, TargetRef, WorkflowStep } from "../../../../../shared/features/graphs/definitions";
+import type {
+  Definition,
+  Graph,
+  Router,
+  TargetRef,
+  WorkflowStep,
+} from "../../../../../shared/features/graphs/definitions";
 import type { Plan, PlanEdge, PlanNode } from "../../../../../shared/features/graphs/runs";
+import type { AgentDefinition } from "../../../../../shared/protocol/agent";
 import type { Catalog } from "../definitions/catalog";
 import { inOrder } from "../definitions/edges";
 import { keyOf, modelRefOf } from "../definitions/references";

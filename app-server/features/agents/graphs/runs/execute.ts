@@ -5,12 +5,12 @@ import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Draft } from "../../../../../shared/protocol/events";
 import type { SessionState } from "../../../../../shared/protocol/session";
 import { rootOf } from "../../../../../shared/state/session";
+import { tagged } from "../../../../../shared/state/tagged";
 import { asMarkdownText } from "../../../../../shared/state/wording";
-import { tagged } from "../../../../core/agent/conversation";
 import type { Step } from "../../../../core/agent/step";
-import { stop } from "../../../../core/sessions/turn-transitions";
-import type { Isolate } from "../../../../core/sessions/create";
+import type { CreateWorktree } from "../../../../core/sessions/create";
 import { LeaseLost } from "../../../../core/sessions/lease";
+import { stopTurn } from "../../../../core/sessions/turn-transitions";
 import { commission, lastReplyOf } from "../../delegation";
 import { Catalog, type Entry } from "../definitions/catalog";
 import { labelOf } from "../definitions/references";
@@ -28,22 +28,26 @@ const RESUME = "--resume";
 /** By turn. It only saves reading. */
 const remembered = new Map<string, Progress>();
 
-export async function runCommand(step: Step, isolate: Isolate, args: string): Promise<string | undefined> {
-  const { services, job, state, turn } = step;
+export async function runCommand(
+  step: Step,
+  createWorktree: CreateWorktree,
+  args: string,
+): Promise<string | undefined> {
+  const { services, runner, state, turn } = step;
   const progress = await Progress.ofLatest(services.store, state, remembered.get(turn.turnId));
   remembered.delete(turn.turnId);
   if (progress?.turnId !== turn.turnId || progress.end) return begin(step, progress, args);
   try {
-    const { turn: after } = await advance(step, isolate, progress);
+    const { turn: after } = await advance(step, createWorktree, progress);
     if (after?.commands.length) remembered.set(turn.turnId, progress);
     for (const oldest of remembered.keys()) if (remembered.size > MAX_REMEMBERED) remembered.delete(oldest);
     return undefined;
   } catch (error) {
-    if (job.isCurrent() && !(error instanceof LeaseLost))
-      await job.append(async (_, store, batch) => {
+    if (runner.isCurrent() && !(error instanceof LeaseLost))
+      await runner.append(async (_, store, batch) => {
         await Progress.ofLatest(store, state, progress);
         for (const { taskId } of progress.withStatus("running"))
-          if (taskId) await batch.append(taskId, (task) => stop(task));
+          if (taskId) await batch.append(taskId, (task) => stopTurn(task));
         return [];
       });
     throw error;
@@ -56,13 +60,13 @@ export function runnable(entry: Entry, catalog: Catalog): Definition {
 }
 
 async function begin(
-  { services, job, state, turn: { turnId } }: Step,
+  { services, runner, state, turn: { turnId } }: Step,
   latest: Progress | undefined,
   args: string,
 ): Promise<string | undefined> {
   if (args === RESUME) {
     if (!latest || latest.end?.status === "completed") return "This session has no unfinished run.";
-    return void (await job.append(() => [{ type: "run.resumed", turnId }]));
+    return void (await runner.append(() => [{ type: "run.resumed", turnId }]));
   }
   const catalog = await Catalog.load(services, state.cwd, rootOf(state));
   const [, typedKind, quoted, bare, input = ""] =
@@ -78,7 +82,7 @@ async function begin(
       `Two are called "${name}". Write ${entry.kind}:${name} or ${twin.kind}:${name}.`,
     );
   const plan = compile(runnable(entry, catalog), catalog);
-  return void (await job.append(() => [
+  return void (await runner.append(() => [
     { type: "run.started", turnId, kind: entry.kind, name: entry.name, input, plan },
   ]));
 }
@@ -92,15 +96,15 @@ function listOf({ entries }: Catalog): string {
   return `${lines.join("\n")}\n\nStart one with \`/run NAME TASK\`. \`/run ${RESUME}\` goes on with one that was stopped.`;
 }
 
-async function advance(step: Step, isolate: Isolate, progress: Progress): Promise<SessionState> {
-  const { services, job } = step;
+async function advance(step: Step, createWorktree: CreateWorktree, progress: Progress): Promise<SessionState> {
+  const { services, runner } = step;
   const ended: Draft[] = [];
   for (const { id: nodeId, taskId = "", outcome } of progress.withStatus("running")) {
     if (outcome !== "completed") continue;
     const output = (await lastReplyOf(services.store, taskId)).slice(-MAX_OUTPUT_CHARACTERS);
     ended.push({ type: "run.nodeEnded", nodeId, output });
   }
-  if (ended.length) return job.append(() => ended);
+  if (ended.length) return runner.append(() => ended);
 
   const running = progress.withStatus("running");
   const failed = running.find(({ outcome }) => outcome);
@@ -112,7 +116,7 @@ async function advance(step: Step, isolate: Isolate, progress: Progress): Promis
   if (progress.results) {
     const text = outputOf(progress);
     const note = `The user ran the ${labelOf(progress.start)} on this task: ${progress.start.input}\n\nIts agents reported:\n${text}`;
-    return job.append(() => [
+    return runner.append(() => [
       { type: "context.added", key: "run", text: note },
       { type: "command.finished", name: "run", text },
     ]);
@@ -122,16 +126,16 @@ async function advance(step: Step, isolate: Isolate, progress: Progress): Promis
   const ready = progress.withStatus("ready").slice(0, MAX_AT_ONCE - running.length);
   if (progress.started + ready.length > MAX_STARTS)
     throw new TillerError("limit", `A run starts at most ${MAX_STARTS} nodes, with all their rounds.`);
-  for (const node of ready) awaited.push(await startNode(step, isolate, progress, node));
+  for (const node of ready) awaited.push(await startNode(step, createWorktree, progress, node));
   // One that has ended meanwhile would not wake the turn again.
-  return job.append(({ tasks }) =>
+  return runner.append(({ tasks }) =>
     awaited.every((id) => tasks.some(({ taskId }) => taskId === id)) ? [{ type: "turn.waitingForTasks" }] : [],
   );
 }
 
 async function startNode(
-  { services, job, signal }: Step,
-  isolate: Isolate,
+  { services, runner, signal }: Step,
+  createWorktree: CreateWorktree,
   { start }: Progress,
   node: NodeProgress,
 ): Promise<string> {
@@ -143,9 +147,9 @@ async function startNode(
   ];
   const { taskId } = await commission(
     services,
-    isolate,
+    createWorktree,
     {
-      sessionId: job.sessionId,
+      sessionId: runner.sessionId,
       prompt: prompt.filter(Boolean).join("\n\n") || "Begin.",
       description: `${start.name}: ${nodeId}`,
       quiet: true,
@@ -158,7 +162,7 @@ async function startNode(
         .slice(0, 56),
       alsoLog: (taskId): Draft[] => [{ type: "run.nodeStarted", nodeId, taskId }],
       check({ turn }) {
-        if (!job.isCurrent()) throw new LeaseLost();
+        if (!runner.isCurrent()) throw new LeaseLost();
         signal.throwIfAborted();
         if (turn?.cancelRequested) throw new TillerError("nodeFailed", "The run was stopped.");
       },

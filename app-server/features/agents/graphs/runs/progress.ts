@@ -1,9 +1,9 @@
 // How far a run has come. It follows from the log alone, so any process can go on with it.
 
 import type { Condition } from "../../../../../shared/features/graphs/definitions";
+import type { PlanEdge, PlanNode } from "../../../../../shared/features/graphs/runs";
 import type { SessionEvent } from "../../../../../shared/protocol/events";
 import type { Usage } from "../../../../../shared/protocol/model";
-import type { PlanEdge, PlanNode } from "../../../../../shared/features/graphs/runs";
 import type { SessionState } from "../../../../../shared/protocol/session";
 import type { TurnStatus } from "../../../../../shared/protocol/turn";
 import { isOnPath, pathTo } from "../../../../../shared/state/path";

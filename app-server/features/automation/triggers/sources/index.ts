@@ -1,8 +1,9 @@
 // The sources that the settings name. They run in the daemon.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { SourceStatus } from "../../../../../shared/features/triggers/protocol";
+import type { TriggerSettings, TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { isKind, TillerError } from "../../../../../shared/protocol/errors";
-import type { SourceStatus, TriggerSettings, TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import type { Services } from "../../../../core/services";
 import { requireFolder } from "../../../../platform/environment/paths";
 import type { Ingest } from "../incoming";

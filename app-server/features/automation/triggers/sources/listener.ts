@@ -3,8 +3,9 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { isIPv6, type AddressInfo } from "node:net";
+import type { Receipt } from "../../../../../shared/features/triggers/protocol";
+import type { TriggerSettings } from "../../../../../shared/features/triggers/settings";
 import { isKind, messageOf, TillerError, type ErrorKind } from "../../../../../shared/protocol/errors";
-import type { Receipt, TriggerSettings } from "../../../../../shared/features/triggers/protocol";
 import { serverLog } from "../../../../platform/server-log";
 import { aborted, type Control } from "./part";
 

@@ -1,8 +1,9 @@
 // A source is made of parts that run, and fail, on their own: its webhook, its polling, its timer, its watcher.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Receipt } from "../../../../../shared/features/triggers/protocol";
+import type { TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { isKind, messageOf } from "../../../../../shared/protocol/errors";
-import type { Receipt, TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import type { Services } from "../../../../core/services";
 import type { Incoming } from "../incoming";
 

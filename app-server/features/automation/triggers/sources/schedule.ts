@@ -1,8 +1,8 @@
 // Croner knows the times. The waiting is done here, against a stored time, so that what was missed fires once.
 
 import { Cron } from "croner";
+import type { TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { messageOf, TillerError } from "../../../../../shared/protocol/errors";
-import type { TriggerSource } from "../../../../../shared/features/triggers/protocol";
 import { sleepUntil, type SourceContext } from "./part";
 
 const LATE_AFTER_MS = 60_000;

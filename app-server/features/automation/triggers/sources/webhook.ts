@@ -3,8 +3,8 @@
 import { verify } from "@octokit/webhooks-methods";
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
-import { describeIssues, isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
 import { TriggerContent } from "../../../../../shared/features/triggers/protocol";
+import { describeIssues, isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
 import { textOf } from "../../../../platform/environment/text";
 import { ofPayload } from "./github/payloads";
 import type { Delivery, Listener } from "./listener";

@@ -1,6 +1,7 @@
 // Which of a project's files a source is about, and which folders have to be walked to find them.
 
-import ignore, { type Ignore } from "ignore";
+import ignore from "ignore";
+import type { Ignore } from "ignore";
 import { readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import picomatch from "picomatch";

@@ -1,5 +1,5 @@
 /** Runs the work of each key one piece at a time, within this process. */
-export class OneAtATime {
+export class KeyedMutex {
   private readonly last = new Map<string, Promise<unknown>>();
 
   run<T>(key: string, work: () => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { AgentDefinition } from "./agent";
-import { Id, Nothing, type MethodTable } from "./spec";
+import type { MethodTable } from "./spec";
 
 const Texts = z.record(z.string(), z.string());
 
@@ -16,7 +16,7 @@ export const McpServerSettings = z.looseObject({
 });
 export type McpServerSettings = z.infer<typeof McpServerSettings>;
 
-export const Loan = z.strictObject({
+export const ClientToolset = z.strictObject({
   tools: z
     .array(
       z.strictObject({
@@ -36,17 +36,7 @@ export const Loan = z.strictObject({
     .max(200)
     .optional(),
 });
-export type Loan = z.infer<typeof Loan>;
-
-export const loanMethods = {
-  "session/equip": {
-    summary:
-      "Lend a session and its tasks tools, MCP servers, agents and skills, for as long as this client is connected. Nothing is stored.",
-    params: Loan.extend({ sessionId: Id }),
-    result: Nothing,
-    errors: ["notFound"],
-  },
-} as const satisfies MethodTable;
+export type ClientToolset = z.infer<typeof ClientToolset>;
 
 /** What the server asks of a client that has lent tools. */
 export const toolRequests = {

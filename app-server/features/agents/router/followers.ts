@@ -1,6 +1,6 @@
-import type { SessionState } from "../../../shared/protocol/session";
-import { within } from "../../platform/environment/paths";
-import type { Store } from "../../platform/store/store";
+import type { SessionState } from "../../../../shared/protocol/session";
+import { within } from "../../../platform/environment/paths";
+import type { Store } from "../../../platform/store/store";
 
 /** A trigger's project is a whole repository, and a session may have been started in a folder of it. */
 export function belongsTo({ project: own, worktree }: SessionState, project: string): boolean {

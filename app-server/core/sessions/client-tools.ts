@@ -1,31 +1,36 @@
-import { toolRequests, type Loan, type ToolAnswer, type ToolRequest } from "../../../shared/protocol/client-resources";
+import {
+  toolRequests,
+  type ClientToolset,
+  type ToolAnswer,
+  type ToolRequest,
+} from "../../../shared/protocol/client-tools";
 import type { Peer } from "../server";
 
-export interface Lent extends Loan {
+export interface ConnectedToolset extends ClientToolset {
   /** Nothing if the client has gone. */
   call(request: ToolRequest, signal: AbortSignal): Promise<ToolAnswer | undefined>;
 }
 
 /** What connected clients have lent to sessions. It may hold their secrets, so it is never logged. */
-export class Loans {
-  private readonly bySession = new Map<string, Lent>();
+export class ClientTools {
+  private readonly bySession = new Map<string, ConnectedToolset>();
   private readonly listeners = new Set<() => void>();
 
-  of(sessionId: string): Lent | undefined {
+  of(sessionId: string): ConnectedToolset | undefined {
     return this.bySession.get(sessionId);
   }
 
-  all(): Lent[] {
+  all(): ConnectedToolset[] {
     return [...this.bySession.values()];
   }
 
-  onReturn(listener: () => void): void {
+  onRemove(listener: () => void): void {
     this.listeners.add(listener);
   }
 
   /** Takes the place of any earlier loan to the session. */
-  lend(sessionId: string, loan: Loan, peer: Peer): void {
-    const lent: Lent = { ...loan, call: (request, signal) => callClient(peer, request, signal) };
+  register(sessionId: string, loan: ClientToolset, peer: Peer): void {
+    const lent: ConnectedToolset = { ...loan, call: (request, signal) => callClient(peer, request, signal) };
     this.bySession.set(sessionId, lent);
     peer.hold(`loan:${sessionId}`, () => {
       if (this.bySession.get(sessionId) === lent) this.bySession.delete(sessionId);

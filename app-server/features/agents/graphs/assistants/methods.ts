@@ -3,12 +3,10 @@
 import type { assistantMethods } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../../shared/protocol/session";
-import type { Ability } from "../../../../core/agent/step";
 import type { Handlers } from "../../../../core/server";
 import type { Services } from "../../../../core/services";
-import { createSession, type Isolate } from "../../../../core/sessions/create";
+import { createSession, type CreateWorktree } from "../../../../core/sessions/create";
 import { projectAt } from "../../../../core/sessions/renamed-folders";
-import type { Drafts } from "../definitions/methods";
 import prompt from "./prompt.md";
 
 const TOOLS = [
@@ -21,12 +19,11 @@ const TOOLS = [
   "ReadOutput",
 ];
 
-export function assistants(
+export function handlers(
   services: Services,
-  isolate: Isolate,
-  drafts: Drafts,
-): { ability: Ability; handlers: Pick<Handlers, keyof typeof assistantMethods> } {
-  const { store, log, fileWork } = services;
+  createWorktree: CreateWorktree,
+): Pick<Handlers, keyof typeof assistantMethods> {
+  const { store, log, locks } = services;
   const turnOf = ({ metadata }: SessionState): number => Number(metadata.activation) || 0;
 
   /** The active one first. */
@@ -52,23 +49,20 @@ export function assistants(
     const name = cwd ? "Project Manager" : "Global Assistant";
     const agent = { name, instructions: prompt.trim(), promptMode: "replace" as const, tools: TOOLS };
     return (
-      await createSession(services, isolate, { cwd, agent, metadata: { activation } }, cwd ? "manager" : "assistant")
+      await createSession(
+        services,
+        createWorktree,
+        { cwd, agent, metadata: { activation } },
+        cwd ? "manager" : "assistant",
+      )
     ).sessionId;
   }
 
   return {
-    ability: {
-      equip: async (step) =>
-        ["assistant", "manager"].includes(step.state.kind)
-          ? { tools: (await import("./tools")).assistantTools(step, drafts) }
-          : {},
-    },
-    handlers: {
-      "assistant/open": ({ cwd, sessionId: chosen, isNew }) =>
-        fileWork.run("assistants", async () => ({
-          sessionId: await activate(cwd, chosen, isNew),
-          sessions: (await sessionsOf(cwd)).map(({ sessionId, title }) => ({ sessionId, title })),
-        })),
-    },
+    "assistant/open": ({ cwd, sessionId: chosen, isNew }) =>
+      locks.run("assistants", async () => ({
+        sessionId: await activate(cwd, chosen, isNew),
+        sessions: (await sessionsOf(cwd)).map(({ sessionId, title }) => ({ sessionId, title })),
+      })),
   };
 }

@@ -1,0 +1,57 @@
+// How a goal bears on its session's turns.
+
+import type { Goal } from "../../../../shared/features/goals/protocol";
+import { isCheckDue, isPursued, spentAt } from "../../../../shared/features/goals/state";
+import { TillerError, type Problem } from "../../../../shared/protocol/errors";
+import type { Draft } from "../../../../shared/protocol/events";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { TurnStatus } from "../../../../shared/protocol/turn";
+import { describeDuration } from "../../../../shared/state/wording";
+import type { TimeLimit, TurnRules } from "../../../core/feature-rules";
+
+export const goalTurnRules: TurnRules = {
+  keepsOpen: isCheckDue,
+  onEnd: haltGoal,
+  limits: timeLimitOf,
+  ownsMessage: ({ source }) => source === "goal",
+};
+
+/** A goal that is no longer pursued asks for no further turn. */
+export function leaveGoal(
+  state: SessionState,
+  status: Goal["status"],
+  reason: string | null,
+  untilUserSpeaks = false,
+): Draft[] {
+  return [...withdrawPrompts(state), { type: "goal.updated", changes: { status, reason, untilUserSpeaks } }];
+}
+
+export function withdrawPrompts({ inbox }: SessionState): Draft[] {
+  return inbox.flatMap(({ source, messageId }) =>
+    source === "goal" ? { type: "message.withdrawn" as const, messageId } : [],
+  );
+}
+
+/** A turn that does not complete leaves its goal paused or blocked. */
+function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Draft[] {
+  if (status === "completed" || !isPursued(state.goal)) return [];
+  if (error?.kind === "goalBudget") return leaveGoal(state, "blocked", error.message);
+  if (error?.pause) {
+    const changes = {
+      status: "paused",
+      reason: error.message,
+      untilUserSpeaks: false,
+      isPausedForSpend: true,
+    } as const;
+    return [...withdrawPrompts(state), { type: "goal.updated", changes }];
+  }
+  if (error) return leaveGoal(state, "paused", `A turn failed: ${error.message}`, true);
+  return leaveGoal(state, "paused", status === "cancelled" ? "You stopped it." : "Its process ended.", true);
+}
+
+function timeLimitOf({ goal }: SessionState): TimeLimit[] {
+  const seconds = goal?.budget.seconds;
+  if (!isPursued(goal) || seconds === undefined) return [];
+  const error = new TillerError("goalBudget", `The goal's budget of ${describeDuration(1000 * seconds)} is spent.`);
+  return [{ msLeft: 1000 * (seconds - spentAt(goal, Date.now()).seconds), error }];
+}

@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { Nothing, type MethodTable } from "../../protocol/spec";
+
+export const editorMethods = {
+  "editor/attach": {
+    summary: "Say that this client is an editor, which answers the server's `editor/…` requests until it disconnects.",
+    params: z.strictObject({
+      languageServers: z.boolean().optional().describe("False if it has only buffers to offer."),
+    }),
+    result: Nothing,
+    errors: [],
+  },
+  "network/set": {
+    summary: "Give the server the editor's network settings, which it keeps in memory. The user's own file wins.",
+    params: z.strictObject({
+      proxy: z.url({ protocol: /^https?$/ }).optional(),
+      noProxy: z.array(z.string()).optional(),
+      systemCertificates: z.boolean().optional().describe("Also trust the system's certificate authorities."),
+    }),
+    result: Nothing,
+    errors: [],
+  },
+} as const satisfies MethodTable;

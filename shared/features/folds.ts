@@ -1,0 +1,30 @@
+import type { FeatureFold } from "../state/fold";
+import { checkpointFold } from "./checkpoints/state";
+import { delegationFold } from "./delegation/state";
+import { goalFold } from "./goals/state";
+import { initiativeFold } from "./initiative/state";
+import { revealFold } from "./reveal/state";
+import { reviewFold } from "./review/state";
+import { routerFold } from "./router/state";
+import { speculationFold } from "./speculation/state";
+import { spendFold } from "./spend/state";
+import { triggerFold } from "./triggers/state";
+import { watchdogFold } from "./watchdog/state";
+import { worktreeFold } from "./worktrees/state";
+
+/** Each event passes through these in order, after the core's own fold. */
+export const featureFolds: FeatureFold[] = [
+  reviewFold,
+  checkpointFold,
+  worktreeFold,
+  revealFold,
+  delegationFold,
+  routerFold,
+  watchdogFold,
+  triggerFold,
+  speculationFold,
+  initiativeFold,
+  // The spend fold reads the goal as it was before the event, so it comes before the goal's.
+  spendFold,
+  goalFold,
+];

@@ -1,0 +1,96 @@
+// What each feature adds to the protocol.
+
+import { buddyMethods } from "./buddy/protocol";
+import { centerMethods } from "./center/protocol";
+import { checkpointEvents, checkpointMethods } from "./checkpoints/protocol";
+import { clientToolMethods } from "./client-tools/protocol";
+import { delegationEvents, delegationMethods, delegationStateFields } from "./delegation/protocol";
+import { dreamMethods } from "./dream/protocol";
+import { editorMethods } from "./editor/protocol";
+import { evalMethods, evalNotifications } from "./eval/protocol";
+import { goalEvents, goalMethods, goalStateFields } from "./goals/protocol";
+import { graphEvents, graphMethods } from "./graphs/protocol";
+import { initiativeEvents, initiativeMethods, initiativeNotifications } from "./initiative/protocol";
+import { machineMethods } from "./machines/protocol";
+import { mcpMethods, mcpNotifications } from "./mcp/protocol";
+import { memoryEvents, memoryMethods } from "./memory/protocol";
+import { mentionMethods } from "./mentions/protocol";
+import { jobEvents, jobMethods } from "./remote-jobs/protocol";
+import { revealEvents, revealMethods } from "./reveal/protocol";
+import { reviewEvents, reviewMethods, reviewStateFields } from "./review/protocol";
+import { routerEvents, routerMethods, routerStateFields } from "./router/protocol";
+import { ruleMethods } from "./rules/protocol";
+import { setupMethods } from "./setup/protocol";
+import { speculationEvents, speculationStateFields } from "./speculation/protocol";
+import { spendEvents, spendMethods, spendStateFields } from "./spend/protocol";
+import { treeEvents, treeMethods } from "./tree/protocol";
+import { triggerEvents, triggerMethods, triggerNotifications, triggerStateFields } from "./triggers/protocol";
+import { watchdogEvents, watchdogMethods, watchdogStateFields } from "./watchdog/protocol";
+import { worktreeEvents, worktreeMethods } from "./worktrees/protocol";
+
+export const featureMethods = {
+  ...reviewMethods,
+  ...worktreeMethods,
+  ...checkpointMethods,
+  ...jobMethods,
+  ...revealMethods,
+  ...centerMethods,
+  ...treeMethods,
+  ...goalMethods,
+  ...setupMethods,
+  ...memoryMethods,
+  ...ruleMethods,
+  ...dreamMethods,
+  ...buddyMethods,
+  ...mentionMethods,
+  ...mcpMethods,
+  ...editorMethods,
+  ...clientToolMethods,
+  ...delegationMethods,
+  ...graphMethods,
+  ...routerMethods,
+  ...watchdogMethods,
+  ...triggerMethods,
+  ...initiativeMethods,
+  ...evalMethods,
+  ...spendMethods,
+  ...machineMethods,
+};
+
+export const featureEvents = {
+  ...reviewEvents,
+  ...worktreeEvents,
+  ...checkpointEvents,
+  ...jobEvents,
+  ...revealEvents,
+  ...treeEvents,
+  ...goalEvents,
+  ...memoryEvents,
+  ...delegationEvents,
+  ...graphEvents,
+  ...routerEvents,
+  ...watchdogEvents,
+  ...triggerEvents,
+  ...speculationEvents,
+  ...initiativeEvents,
+  ...spendEvents,
+};
+
+/** The fields that features add to `SessionState`. Their folds, listed in `folds.ts`, keep them up to date. */
+export const featureStateFields = {
+  ...reviewStateFields,
+  ...goalStateFields,
+  ...delegationStateFields,
+  ...routerStateFields,
+  ...watchdogStateFields,
+  ...triggerStateFields,
+  ...speculationStateFields,
+  ...spendStateFields,
+};
+
+export const featureNotifications = {
+  ...mcpNotifications,
+  ...triggerNotifications,
+  ...initiativeNotifications,
+  ...evalNotifications,
+};

@@ -1,0 +1,1 @@
+export const WATCHDOG_ID = "tiller-watchdog";
