@@ -89,8 +89,8 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     mcp(services, backend.childVariables),
     // The user's own commands come before Tiller's, so that they can take the same names.
     skillsFeature,
-    evalFeature,
     goalsFeature,
+    evalFeature,
     delegationFeature,
     rulesFeature,
     memoryFeature,

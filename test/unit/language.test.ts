@@ -8,7 +8,7 @@ import { setTranslations, t, tCount } from "../../shared/state/language";
 import { describeCost, describeDuration, MODES } from "../../shared/state/wording";
 import { ROOT } from "../support/world";
 
-const FOLDERS = ["extension", "shared/state"];
+const FOLDERS = ["extension", "shared/state", "shared/features"];
 const SPOKEN_ATTRIBUTES = /^(aria-label|alt|heading|hint|label|message|placeholder|title)$/;
 
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
