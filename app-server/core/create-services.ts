@@ -20,7 +20,7 @@ import { Scheduler } from "./sessions/scheduler";
 
 export function createServices(backend: Backend, { variables }: ServerOptions, features: FeatureHost): Services {
   const { home, store, hosts, cluster, files, settings, keys, upkeep } = backend;
-  const environments = { local: backend.environment };
+  const { environment } = backend;
   const network = new Network(variables);
   const secrets = new Secrets(variables, keys);
   const log = new SessionLog(store, hosts, {
@@ -29,7 +29,7 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
     beforeEnd: features.turn.onEnd,
   });
   const feed = new Feed(log, cluster?.pubSub);
-  const background = new BackgroundCommands({ log, hosts, environments, secrets });
+  const background = new BackgroundCommands({ log, hosts, environment, secrets });
   const scheduler = new Scheduler({ store, log, hosts, feed, features }, (runner) => {
     const run = (): Promise<void> => advance(services, agentOf(features, runner.state()), runner);
     return cluster ? cluster.aroundRunner(runner, run) : run();
@@ -61,7 +61,7 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
     secrets,
     network,
     models: new Models(keys, network, variables),
-    environments,
+    environment,
   };
   return services;
 }

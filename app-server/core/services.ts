@@ -44,5 +44,5 @@ export interface Services {
   network: Network;
   models: Models;
   /** By the name that a session records. */
-  environments: Record<SessionState["environment"], Environment>;
+  environment: Environment;
 }

@@ -7,13 +7,12 @@ import { chatAgent } from "./coding-agent";
 import { commandsOf } from "./step";
 
 export function commandHandlers(
-  { log, background, environments }: Services,
+  { log, background, environment }: Services,
   features: FeatureHost,
 ): Pick<Handlers, keyof typeof commandMethods> {
-  const { local } = environments;
   return {
     async "command/list"(workspace) {
-      const commands = await commandsOf(chatAgent(features), local, await workspaceAt(local, workspace));
+      const commands = await commandsOf(chatAgent(features), environment, await workspaceAt(environment, workspace));
       return { items: commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })) };
     },
 

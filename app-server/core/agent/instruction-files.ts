@@ -30,9 +30,9 @@ export function instructionFiles(): ContextSource {
   };
 }
 
-async function userNotes({ services: { home, environments } }: Step): Promise<ContextNote[]> {
+async function userNotes({ services: { home, environment } }: Step): Promise<ContextNote[]> {
   const files = [...NAMES.map((name) => join(home, name)), join(homedir(), ".claude", "CLAUDE.md")];
-  const notes = files.map(async (file) => ({ key: file, text: await instructionsIn(environments.local, file) }));
+  const notes = files.map(async (file) => ({ key: file, text: await instructionsIn(environment, file) }));
   return distinct(await Promise.all(notes));
 }
 

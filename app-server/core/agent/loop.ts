@@ -34,7 +34,7 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
     const late = new AbortController();
     const timer = ms && setTimeout(() => late.abort(), ms);
     const signal = ms ? AbortSignal.any([stop, late.signal]) : stop;
-    const environment = services.environments[state.environment];
+    const { environment } = services;
     if (conversation) for (const event of await runner.eventsAfter(conversation.seq)) conversation.add(event);
     conversation ??= await services.conversations.take(state);
 

@@ -10,11 +10,11 @@ export function approvalHandlers({
   store,
   log,
   settings,
-  environments,
+  environment,
 }: Services): Pick<Handlers, keyof typeof approvalMethods> {
   return {
     async "folder/trust"({ cwd, trusted }) {
-      const folder = await requireFolder(environments.local, cwd);
+      const folder = await requireFolder(environment, cwd);
       await store.write(({ trust }) => trust.set(folder, trusted));
       return {};
     },

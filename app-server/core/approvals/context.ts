@@ -8,8 +8,8 @@ import { loadSecrecy } from "./secrets";
 
 /** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
 export async function layersOf(services: Services, state: SessionState): Promise<Layer[]> {
-  const { workspaces, environments } = services;
-  const layers = await workspaces.layers(environments[state.environment], foldersOf(state));
+  const { workspaces, environment } = services;
+  const layers = await workspaces.layers(environment, foldersOf(state));
   const restrictions = restrictionsOf(services, state);
   return restrictions ? layers.map((layer) => restrictLayer(layer, restrictions)) : layers;
 }
@@ -20,8 +20,7 @@ export async function policyContextOf(
   layers: Layer[],
 ): Promise<PolicyContext> {
   const { cwd, workDir, worktree, roots, permissionMode, permissions } = state;
-  const { workspaces, files, settings } = services;
-  const environment = services.environments[state.environment];
+  const { workspaces, files, settings, environment } = services;
   const own = await settings.realPaths();
   return {
     ...{ cwd, workDir, worktree, roots, permissionMode, workspaceAccess: state.agent?.workspaceAccess },

@@ -65,9 +65,8 @@ export async function carryOut(
   rewrites: Rewrite[],
   { action, completion = [], finish, check, dropFoldersSince }: Transaction,
 ): Promise<Outcome> {
-  const { log, hosts, environments } = services;
+  const { log, hosts, environment } = services;
   const { sessionId } = state;
-  const environment = environments[state.environment];
   const maxBytes = await halfQuota(services);
   const changes = await withWayBack(environment, state, rewrites.filter(hasEffect), maxBytes);
   const { events } = await log.append(sessionId, async (now, store) => {
@@ -106,7 +105,7 @@ export async function carryOut(
 export async function finishInterrupted(services: Services, state: SessionState): Promise<void> {
   const intent = await interruptedOf(services, state.sessionId);
   if (!intent) return;
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   // This takes back a write that was cut short, after which the files are all old or all new.
   await environment.writeFiles({ callId: randomUUID(), writes: [] });
   const open = await openerFor(

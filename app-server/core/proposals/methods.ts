@@ -12,9 +12,9 @@ import { projectAt } from "../sessions/renamed-folders";
 import { escapeOf, writesOf } from "./file";
 
 export function proposalHandlers(services: Services): Pick<Handlers, keyof typeof proposalMethods> {
-  const { local } = services.environments;
+  const { environment } = services;
   async function withStaleness(proposal: Proposal): Promise<Proposal> {
-    const conflicts = proposal.status === "pending" ? await conflictsOf(local, proposal.changes) : [];
+    const conflicts = proposal.status === "pending" ? await conflictsOf(environment, proposal.changes) : [];
     return { ...proposal, problems: [...(await problemsOf(services, proposal)), ...conflicts.map(describe)] };
   }
   return {
@@ -39,11 +39,7 @@ export async function resolveProposal(
   proposalId: string,
   status: ProposalStatus,
 ): Promise<Proposal> {
-  const {
-    store,
-    log,
-    environments: { local },
-  } = services;
+  const { store, log, environment } = services;
   const { sessionId, proposal } = await find(store, proposalId);
   const requireOpen = (now: ProposalStatus): void => {
     if (now !== proposal.status || (now === "pending") === (status === "pending"))
@@ -56,16 +52,17 @@ export async function resolveProposal(
   if (problems.length) throw new TillerError("conflict", `Nothing was written. ${problems.join(" ")}`, []);
   const unsaved: Conflict[] = [];
   for (const { path } of changes)
-    if ((await askAbout(local, path)).buffer) unsaved.push({ path, reason: "it has unsaved edits in your editor" });
+    if ((await askAbout(environment, path)).buffer)
+      unsaved.push({ path, reason: "it has unsaved edits in your editor" });
 
   await log.append(sessionId, async (_, locked) => {
     requireOpen((await find(locked, proposalId)).proposal.status);
-    const conflicts = [...unsaved, ...(await conflictsOf(local, changes))];
+    const conflicts = [...unsaved, ...(await conflictsOf(environment, changes))];
     // A crash may have come between writing and logging.
-    const isWritten = conflicts.length > 0 && !(await conflictsOf(local, changes.map(reversed))).length;
+    const isWritten = conflicts.length > 0 && !(await conflictsOf(environment, changes.map(reversed))).length;
     if (conflicts.length && !isWritten)
       throw new TillerError("conflict", `Nothing was written. ${conflicts.map(describe).join(" ")}`, conflicts);
-    if (!isWritten) await local.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
+    if (!isWritten) await environment.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
     return [{ type: "proposal.resolved", proposalId, status }];
   });
   return { ...proposal, status };

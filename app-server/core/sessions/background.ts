@@ -20,7 +20,7 @@ interface Parts {
   log: SessionLog;
   hosts: Hosts;
   secrets: Secrets;
-  environments: Record<SessionState["environment"], Environment>;
+  environment: Environment;
 }
 
 /** Some providers number their calls from 1 in every conversation, so a call's id alone does not name a command. */
@@ -105,7 +105,7 @@ export class BackgroundCommands {
   }
 
   async read(state: SessionState, callId: string): Promise<string> {
-    const { output } = await this.parts.environments[state.environment].readCommand({
+    const { output } = await this.parts.environment.readCommand({
       callId: commandKey(state, callId),
       latest: true,
     });
@@ -118,7 +118,7 @@ export class BackgroundCommands {
       const key = commandKey(state, callId);
       if (!isStopping || !this.own.has(key) || this.stopping.has(key)) continue;
       this.stopping.add(key);
-      this.parts.environments[state.environment].stopCommand({ callId: key }).catch((error: unknown) => {
+      this.parts.environment.stopCommand({ callId: key }).catch((error: unknown) => {
         this.stopping.delete(key);
         serverLog(`Cannot stop the command ${callId}`, error);
       });
@@ -131,7 +131,7 @@ export class BackgroundCommands {
 
   private end(state: SessionState, callId: string): Promise<void> {
     this.own.delete(commandKey(state, callId));
-    return this.parts.environments[state.environment].stopCommand({ callId: commandKey(state, callId) });
+    return this.parts.environment.stopCommand({ callId: commandKey(state, callId) });
   }
 }
 

@@ -71,14 +71,16 @@ export async function draftSession(
   { cwd: folder, autoWorktree, bringUncommitted, inActivePath, ...chosen }: SessionRequest,
   kind: SessionKind,
 ): Promise<{ created: Draft<"session.created">; notices: Draft[] }> {
-  const { store, settings, environments } = services;
-  const { local } = environments;
+  const { store, settings, environment } = services;
   const user = (await settings.user()).settings;
 
-  const given = folder ? await requireFolder(local, folder) : await local.ownFolder({ name: "scratch" });
+  const given = folder ? await requireFolder(environment, folder) : await environment.ownFolder({ name: "scratch" });
   const project = await store.projects.of(given);
-  const cwd = inActivePath && project?.path === given ? await requireFolder(local, project.activePath) : given;
-  const [roots = [], folderId] = [await realRoots(local, chosen.roots), await local.folderId({ path: cwd })];
+  const cwd = inActivePath && project?.path === given ? await requireFolder(environment, project.activePath) : given;
+  const [roots = [], folderId] = [
+    await realRoots(environment, chosen.roots),
+    await environment.folderId({ path: cwd }),
+  ];
   const { notices = [], ...place } =
     autoWorktree && createWorktree ? await createWorktree({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
   const created: Draft<"session.created"> = {

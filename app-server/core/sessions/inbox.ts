@@ -28,12 +28,12 @@ export function queueMessage(services: Services, state: SessionState, message: M
 }
 
 /** An idle chat that works in place goes where its project's active path has been switched to. */
-async function followProject({ environments }: Services, store: Store, state: SessionState): Promise<Draft[]> {
+async function followProject({ environment }: Services, store: Store, state: SessionState): Promise<Draft[]> {
   const project = state.worktree || state.turn ? undefined : await store.projects.get(state.project);
   if (!project || project.activePath === state.cwd) return [];
   const { path, workPaths, activePath: cwd, switchedAt } = project;
   if (switchedAt < state.placedAt && [path, ...workPaths].includes(state.cwd)) return [];
-  const folderId = await environments[state.environment].folderId({ path: cwd });
+  const folderId = await environment.folderId({ path: cwd });
   return [
     { type: "session.moved", project: path, cwd, workDir: cwd, worktree: null, folderId },
     { type: "notice.added", text: `Now working in ${cwd}, the project's active path.` },
@@ -46,7 +46,7 @@ function asSpokenTo({ features }: Services, state: SessionState, cwd: string | u
 }
 
 async function slashCommandIn(
-  { environments }: Services,
+  { environment }: Services,
   features: FeatureHost,
   state: SessionState,
   text: string,
@@ -54,10 +54,7 @@ async function slashCommandIn(
   // The input of an agent that stands alone is untrusted, so slash commands are not parsed.
   if (state.agent?.standsAlone || !text.trimStart().startsWith("/")) return {};
   const agent = agentOf(features, state);
-  return readSlashCommand(
-    text,
-    await commandsOf(agent, environments[state.environment], foldersOf(state), state.sessionId),
-  );
+  return readSlashCommand(text, await commandsOf(agent, environment, foldersOf(state), state.sessionId));
 }
 
 export function inboxHandlers(
@@ -71,7 +68,7 @@ export function inboxHandlers(
 
   async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
-    const cwd = params.cwd && (await requireFolder(services.environments.local, params.cwd));
+    const cwd = params.cwd && (await requireFolder(services.environment, params.cwd));
     const spokenTo = await arrivals.run(sessionId, async () => {
       const state = asSpokenTo(services, await log.state(sessionId), cwd);
       if (attached.length || mayShowCredential(text)) await learnSecrets(services, state, "tree");

@@ -13,8 +13,7 @@ type Reach = "top" | "tree" | "changedTree";
 
 /** Returns the session's masker. A folder or a file that cannot be read is passed over. */
 export async function learnSecrets(services: Services, state: SessionState, reach: Reach): Promise<Masker> {
-  const { secrets, workspaces, cluster, home } = services;
-  const environment = services.environments[state.environment];
+  const { secrets, workspaces, cluster, home, environment } = services;
   const own = foldersOf(state);
   const withRepositories = await workspaces.folders(environment, own).catch(() => own);
   const folders = new Set([...withRepositories, state.workDir, state.worktree?.path ?? state.workDir]);
@@ -33,13 +32,13 @@ export async function learnSecretsBeforeLogging(
   services: Services,
   params: { sessionId: string } | { cwd: string },
 ): Promise<void> {
-  const { secrets, environments, store } = services;
+  const { secrets, environment, store } = services;
   if ("sessionId" in params) {
     const state = (await store.session(params.sessionId))?.state;
     if (state) await learnSecrets(services, state, "tree");
   } else if (isAbsolute(params.cwd)) {
-    await secrets.learnTopOf(environments.local, params.cwd);
-    await secrets.learnTree(environments.local, params.cwd, false);
+    await secrets.learnTopOf(environment, params.cwd);
+    await secrets.learnTree(environment, params.cwd, false);
   }
 }
 

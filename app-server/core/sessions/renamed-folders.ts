@@ -8,7 +8,7 @@ export async function projectAt(services: Services, folder: string | undefined):
   if (!folder) return undefined;
   let path = folder;
   try {
-    ({ path } = await services.environments.local.resolve({ from: folder, path: "." }));
+    ({ path } = await services.environment.resolve({ from: folder, path: "." }));
     await adoptSessions(services, path);
   } catch (error) {
     // The sessions of a machine that is away can still be listed.
@@ -18,15 +18,15 @@ export async function projectAt(services: Services, folder: string | undefined):
 }
 
 /** Gives a folder the sessions that it had under an earlier name. */
-async function adoptSessions({ store, log, environments: { local } }: Services, cwd: string): Promise<void> {
-  const folderId = await local.folderId({ path: cwd });
+async function adoptSessions({ store, log, environment }: Services, cwd: string): Promise<void> {
+  const folderId = await environment.folderId({ path: cwd });
   for (const { state } of folderId ? await store.sessions({ renamedTo: { folderId, cwd } }) : []) {
     // Under both names at once, it is mounted twice and has not moved.
-    if ((await local.folderId({ path: state.cwd })) === folderId) continue;
+    if ((await environment.folderId({ path: state.cwd })) === folderId) continue;
     const depth = state.worktree && within(state.worktree.repository, state.cwd)?.split("/").filter(Boolean).length;
     const worktree = state.worktree && { ...state.worktree, repository: join(cwd, "../".repeat(depth ?? 0), ".") };
     // A worktree finds its repository by path. If this fails, the next review says so.
-    if (worktree) await local.git({ cwd, args: ["worktree", "repair", worktree.path] }).catch(() => undefined);
+    if (worktree) await environment.git({ cwd, args: ["worktree", "repair", worktree.path] }).catch(() => undefined);
     await store.projects.rename(state.cwd, cwd);
     const project = state.project === state.cwd ? cwd : state.project;
     const place = { project, cwd, workDir: worktree ? state.workDir : cwd, worktree, folderId };

@@ -18,8 +18,7 @@ export function sessionHandlers(
   createWorktree: CreateWorktree,
   archiveStale: () => Promise<void>,
 ): Pick<Handlers, keyof typeof sessionMethods> {
-  const { store, log, settings, workspaces, models, environments } = services;
-  const { local } = environments;
+  const { store, log, settings, workspaces, models, environment } = services;
 
   return {
     async "session/create"(params) {
@@ -29,7 +28,7 @@ export function sessionHandlers(
     },
 
     async "session/defaults"(workspace) {
-      const layers = await workspaces.layers(local, await workspaceAt(local, workspace));
+      const layers = await workspaces.layers(environment, await workspaceAt(environment, workspace));
       const [warnings, needsTrust] = [
         layers.flatMap(({ warnings }) => warnings),
         layers.some(({ withheld }) => withheld),
@@ -45,7 +44,7 @@ export function sessionHandlers(
 
     async "session/update"({ sessionId, ...changes }) {
       if (changes.model) models.find((await settings.user()).settings, changes.model);
-      const roots = await realRoots(local, changes.roots);
+      const roots = await realRoots(environment, changes.roots);
       await log.append(sessionId, (state) => {
         requireWritable(services, state);
         return [{ type: "session.updated", changes: withoutUndefined({ ...changes, roots }) }];

@@ -38,8 +38,12 @@ export function handlers(
 
   return {
     async "agent/list"(workspace) {
-      const { local } = services.environments;
-      const { items, problems } = await loadDefinitions(services, local, await workspaceAt(local, workspace));
+      const { environment } = services;
+      const { items, problems } = await loadDefinitions(
+        services,
+        environment,
+        await workspaceAt(environment, workspace),
+      );
       return { items, problems };
     },
 

@@ -122,12 +122,7 @@ async function definitionFor(
   wanted = DEFAULT_AGENT,
 ): Promise<AgentDefinition> {
   const [parent] = line as [SessionState];
-  const { items, problems } = await loadDefinitions(
-    services,
-    services.environments[parent.environment],
-    foldersOf(parent),
-    rootOf(parent),
-  );
+  const { items, problems } = await loadDefinitions(services, services.environment, foldersOf(parent), rootOf(parent));
   const allowed = allowedOf(items, line);
   const found = findNamed(allowed, wanted || DEFAULT_AGENT);
   if (found) return found;
@@ -159,12 +154,11 @@ function nameFor(parent: SessionState, all: SessionState[], given: string | unde
 }
 
 async function placeFor(
-  { environments }: Services,
+  { environment }: Services,
   createWorktree: CreateWorktree | false,
   parent: SessionState,
   folder = ".",
 ): Promise<Pick<SessionState, "workDir" | "worktree"> & { notices?: Draft[] }> {
-  const environment = environments[parent.environment];
   const workDir = await requireFolder(
     environment,
     (await environment.resolve({ from: parent.workDir, path: folder })).path,

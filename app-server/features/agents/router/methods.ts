@@ -25,10 +25,10 @@ export function handlers(
   createWorktree: CreateWorktree,
   { onTriggerChange, needSources }: RouterDependencies,
 ): Pick<Handlers, keyof typeof routerMethods> {
-  const { store, log, environments } = services;
+  const { store, log, environment } = services;
   return {
     async "router/open"({ cwd: given }) {
-      const cwd = given && (await requireFolder(environments.local, given));
+      const cwd = given && (await requireFolder(environment, given));
       await ensureRouter(services);
       await log.append(ROUTER_ID, ({ metadata }) =>
         cwd && cwd !== metadata.cwd ? [{ type: "session.updated", changes: { metadata: { ...metadata, cwd } } }] : [],
@@ -38,7 +38,7 @@ export function handlers(
 
     async "worker/start"({ cwd: given, title, task }) {
       await learnSecretsBeforeLogging(services, { cwd: given });
-      const cwd = await requireFolder(environments.local, given);
+      const cwd = await requireFolder(environment, given);
       const message = { source: "user", text: task } as const;
       return { worker: workerOf(await startWorker(services, createWorktree, { cwd, title, message })) };
     },

@@ -37,10 +37,10 @@ export async function startWorker(
   createWorktree: CreateWorktree,
   order: Order,
 ): Promise<SessionState> {
-  const { store, log, hosts, locks, environments } = services;
+  const { store, log, hosts, locks, environment } = services;
   const { cwd, title, message, thread, actionId } = order;
   // One at a time, so that each counts those before it.
-  return locks.run(`workers in ${await projectRoot(environments.local, cwd)}`, async () => {
+  return locks.run(`workers in ${await projectRoot(environment, cwd)}`, async () => {
     if ((await store.count({ kinds: ["worker"], statuses: ["running", "waiting"] })) >= MAX_ACTIVE_WORKERS)
       throw new TillerError(
         "limit",

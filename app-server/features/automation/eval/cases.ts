@@ -33,15 +33,15 @@ const MAX_LAYER_FILES = 1000;
 const KEYS = ["commit", "check", "fix", "editable", "timeout"];
 
 export async function folderOf(services: Services, { cwd, folder, builtIn }: CaseSource): Promise<string> {
-  const { local } = services.environments;
+  const { environment } = services;
   if (folder && builtIn)
     throw new TillerError("invalidParams", "Ask for a folder of cases or the built-in ones, not both.");
   if (builtIn) return BUILT_IN_FOLDER;
   if (folder)
-    return requireFolder(local, folder).catch((error: unknown) => {
+    return requireFolder(environment, folder).catch((error: unknown) => {
       throw isKind(error, "folderMissing") ? new TillerError("folderMissing", `${folder} is not a folder.`) : error;
     });
-  const path = await requireFolder(local, cwd);
+  const path = await requireFolder(environment, cwd);
   const project = (await services.store.projects.of(path))?.path ?? path;
   const { home } = await services.settings.realPaths();
   return join(home, CASES_FOLDER, `${basename(project)}-${hash("sha256", project).slice(0, 8)}`);

@@ -55,13 +55,13 @@ export class Copy {
     this.prefix = plan.origin?.prefix ?? "";
     this.root = join(folder, "work", basename(plan.origin?.repository ?? "project"));
     this.cwd = join(this.root, this.prefix, ".").replace(/[/\\]$/, "");
-    this.record = new Checkout(services.environments.local, join(folder, "record"));
+    this.record = new Checkout(services.environment, join(folder, "record"));
   }
 
   async make(): Promise<this> {
     const { record, prefix, root } = this;
     const { project, testCase, origin, setup, signal } = this.plan;
-    const outer = new Checkout(this.services.environments.local, this.folder);
+    const outer = new Checkout(this.services.environment, this.folder);
     await outer.text(["init", "--quiet", "--template=", "--initial-branch=main", record.folder]);
     const base = origin ? await this.fetch(origin.commit) : await record.value(["mktree"]);
     let tree = await record.amend(base, await this.entriesOf(testCase.layers.files));
@@ -139,7 +139,7 @@ export class Copy {
     const last = [...new Map(entries.map((one) => [one.path, one])).values()];
     const [gone, kept] = [last.filter(({ entry }) => !entry), last.filter(({ entry }) => entry)];
     // What the record's own folder lacks is taken away, and it has no files.
-    await this.services.environments.local.copyFiles({
+    await this.services.environment.copyFiles({
       from: this.record.folder,
       to: this.root,
       paths: gone.map(({ path }) => path),
@@ -151,12 +151,7 @@ export class Copy {
 
   private inCopy(args: string[]): Promise<string> {
     const place = [`--git-dir=${join(this.record.folder, ".git")}`, `--work-tree=${this.root}`];
-    return new Checkout(this.services.environments.local, this.root).text([
-      ...place,
-      "-c",
-      "core.fsmonitor=false",
-      ...args,
-    ]);
+    return new Checkout(this.services.environment, this.root).text([...place, "-c", "core.fsmonitor=false", ...args]);
   }
 
   /** It is fetched only now, when no agent is at work. */

@@ -11,8 +11,8 @@ import { hiddenPathsOf } from "./hidden-paths";
 
 const MAX_OUTPUT_CHARACTERS = 4000;
 
-export async function requireSandbox({ environments: { local } }: Services): Promise<void> {
-  const problem = await local.checkSandbox({ cwd: await local.ownFolder({ name: "scratch" }) });
+export async function requireSandbox({ environment }: Services): Promise<void> {
+  const problem = await environment.checkSandbox({ cwd: await environment.ownFolder({ name: "scratch" }) });
   if (!problem) return;
   throw new TillerError(
     "noSandbox",
@@ -25,19 +25,19 @@ export async function grade(
   { testCase, isSandboxed, signal }: Plan,
   copy: Copy,
 ): Promise<{ passed: boolean; output: string; tampered: string[] }> {
-  const { local } = services.environments;
+  const { environment } = services;
   const tampered = await copy.restoreCheck();
   const own = await services.settings.realPaths();
   // The command is the user's, but the code that it runs is the agent's.
   const confinement = isSandboxed
-    ? await confinementOf(local, {
+    ? await confinementOf(environment, {
         ...{ cwd: copy.root, workDir: copy.root, worktree: null, roots: [], permissionMode: "default", rules: [] },
         ...{ own, hidden: hiddenPathsOf(own.home, placesOf(testCase)), secrecyOf: () => undefined },
       })
     : undefined;
   const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };
   const limits = { timeoutMs: 1000 * testCase.timeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
-  const { status, output } = resultOf(await local.runCommand({ ...call, ...limits }, { signal }));
+  const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
   signal.throwIfAborted();
   return { passed: status === "ok", output, tampered };
 }

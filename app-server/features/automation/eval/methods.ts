@@ -26,7 +26,7 @@ const LASTING: ErrorKind[] = [
 ];
 
 export function handlers(services: Services, underWay: UnderWay): Pick<Handlers, keyof typeof evalMethods> {
-  const { local } = services.environments;
+  const { environment } = services;
 
   function whileConnected<T>(peer: Peer, evalId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     return underWay.run(evalId, (signal) => {
@@ -39,8 +39,8 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
   async function select(
     params: Params<"eval/verify">,
   ): Promise<{ project: string; cases: Case[]; isSandboxed: boolean }> {
-    const [project, folder] = [await requireFolder(local, params.cwd), await folderOf(services, params)];
-    const cases = await selectCases(local, folder, params.cases);
+    const [project, folder] = [await requireFolder(environment, params.cwd), await folderOf(services, params)];
+    const cases = await selectCases(environment, folder, params.cases);
     if (!cases.length)
       throw new TillerError(
         "notFound",
@@ -65,7 +65,7 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
       throw new TillerError("invalidParams", "Two sets of instructions have the same name.");
     const own = cases.some(({ commit }) => commit) ? await setupFilesOf(services, project) : {};
     const plans = await Promise.all(
-      cases.map(async (testCase) => ({ testCase, origin: await originOf(local, project, testCase) })),
+      cases.map(async (testCase) => ({ testCase, origin: await originOf(environment, project, testCase) })),
     );
 
     // Variants take turns, so that a provider's slow hour or an early stop falls on all alike.
@@ -87,7 +87,7 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
   return {
     async "eval/list"(source) {
       const folder = await folderOf(services, source);
-      const { items, problems } = await loadCases(local, folder);
+      const { items, problems } = await loadCases(environment, folder);
       return { folder, items: items.map(describeCase), problems };
     },
 
@@ -101,7 +101,7 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
         const { project, cases, isSandboxed } = await select(params);
         const items: Result<"eval/verify">["items"] = [];
         for (const testCase of cases) {
-          const problem = await originOf(local, project, testCase)
+          const problem = await originOf(environment, project, testCase)
             .then((origin) => flawOf(services, { project, testCase, origin, isSandboxed, signal }))
             .catch(messageOf);
           if (signal.aborted) break;

@@ -13,13 +13,13 @@ import { runTrial } from "./trial";
 import type { UnderWay } from "./under-way";
 
 export function evaluator(services: Services, underWay: UnderWay): Evaluator {
-  const { local } = services.environments;
+  const { environment } = services;
   const casesOf = async (cwd: string, names?: string[]): Promise<Case[]> =>
-    selectCases(local, await folderOf(services, { cwd }), names);
+    selectCases(environment, await folderOf(services, { cwd }), names);
 
   async function fingerprintOf(project: string, testCase: Case): Promise<string> {
     const { prompt, check, editable, timeoutSeconds, layers } = testCase;
-    const origin = await originOf(local, project, testCase);
+    const origin = await originOf(environment, project, testCase);
     const files = [layers.files, layers.hidden].map((layer) =>
       [...layer].map(([name, { bytes, mode }]) => [name, mode, hash("sha256", bytes)]),
     );
@@ -33,18 +33,24 @@ export function evaluator(services: Services, underWay: UnderWay): Evaluator {
     freeze: (project) => freeze(services, project),
 
     async cases(cwd) {
-      const project = await requireFolder(local, cwd);
+      const project = await requireFolder(environment, cwd);
       const all = await casesOf(project);
       return Promise.all(all.map(async (one) => ({ name: one.name, fingerprint: await fingerprintOf(project, one) })));
     },
 
     run: ({ project: cwd, caseName, files, maxTokens, signal: given }) =>
       underWay.run(randomUUID(), async (stop) => {
-        const project = await requireFolder(local, cwd);
+        const project = await requireFolder(environment, cwd);
         const [testCase] = (await casesOf(project, [caseName])) as [Case];
         await requireSandbox(services);
         const { error, sessionId, ...outcome } = await runTrial(services, {
-          ...{ project, testCase, origin: await originOf(local, project, testCase), maxTokens, isSandboxed: true },
+          ...{
+            project,
+            testCase,
+            origin: await originOf(environment, project, testCase),
+            maxTokens,
+            isSandboxed: true,
+          },
           ...{
             setup: { files, replaces: isSetupFile },
             signal: AbortSignal.any([given, stop]),

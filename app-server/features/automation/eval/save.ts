@@ -31,18 +31,19 @@ export async function saveGoal(
   state: SessionState,
   { name: given, isSandboxed, signal }: { name?: string; isSandboxed: boolean; signal: AbortSignal },
 ): Promise<EvalCase> {
-  const { local } = services.environments;
+  const { environment } = services;
   const { goal } = state;
   if (goal?.status !== "complete")
     refuse(goal ? "This session's goal has not been reached." : "This session has no goal. Set one with /goal.");
   const { check, objective, criteria, checkTimeoutSeconds: timeoutSeconds } = goal;
   if (!check) refuse("A model judged this goal, and a case needs a check command.");
-  const project = await requireFolder(local, state.cwd);
+  const project = await requireFolder(environment, state.cwd);
   const folder = await folderOf(services, { cwd: project });
   const name = nameOf(given, objective);
   const file = join(folder, `${name}.md`);
-  if (await local.stamp({ path: file })) throw new TillerError("alreadyExists", `${file} exists. Give another name.`);
-  const { repository, prefix } = await repositoryOf(local, project);
+  if (await environment.stamp({ path: file }))
+    throw new TillerError("alreadyExists", `${file} exists. Give another name.`);
+  const { repository, prefix } = await repositoryOf(environment, project);
   if (isSandboxed) await requireSandbox(services);
 
   const changes = await changesOf(services, state, state.worktree?.path ?? repository);
@@ -65,11 +66,11 @@ export async function saveGoal(
   if (flaw) refuse(flaw);
 
   // The two commits may hold uncommitted files, so only the user's own commit beneath them gets a ref.
-  const user = new Checkout(local, repository);
+  const user = new Checkout(environment, repository);
   await user.holdOnTopOf("evals", [fixCommit], head);
   await user.text(["update-ref", `refs/tiller-evals/${basename(folder).slice(-8)}/${name}`, head]);
   const content = { bytes: Buffer.from(textOf(testCase)), mode: "file" } as const;
-  await local.writeFiles({ callId: randomUUID(), writes: [{ path: file, ifVersion: null, content }] });
+  await environment.writeFiles({ callId: randomUUID(), writes: [{ path: file, ifVersion: null, content }] });
   return describeCase(testCase);
 }
 
@@ -91,12 +92,12 @@ async function changesOf({ store }: Services, { sessionId }: SessionState, root:
 
 /** The files as they are now, committed or not, without the goal's changes and with them. */
 async function commitsOf(
-  { store, environments: { local } }: Services,
+  { store, environment }: Services,
   { sessionId, worktree }: SessionState,
   repository: string,
   changes: Map<string, Change>,
 ): Promise<{ head: string; commit: string; fixCommit: string }> {
-  const checkout = new Checkout(local, worktree && !worktree.isRemoved ? worktree.path : repository);
+  const checkout = new Checkout(environment, worktree && !worktree.isRemoved ? worktree.path : repository);
   const head = await checkout
     .value(["rev-parse", "--verify", "HEAD"])
     .catch(() => refuse(`${repository} has no commit yet.`));

@@ -23,10 +23,9 @@ export function isSetupFile(name: string): boolean {
 }
 
 export async function freeze(services: Services, cwd: string): Promise<Setup> {
-  const { home, environments, settings, models, workspaces } = services;
-  const { local } = environments;
-  const project = await requireFolder(local, cwd);
-  const above = (await workspaces.folders(local, [project])).filter((folder) => folder !== project);
+  const { home, environment, settings, models, workspaces } = services;
+  const project = await requireFolder(environment, cwd);
+  const above = (await workspaces.folders(environment, [project])).filter((folder) => folder !== project);
   const files = await setupFilesOf(services, project);
 
   const others = [];
@@ -34,32 +33,29 @@ export async function freeze(services: Services, cwd: string): Promise<Setup> {
     ...placesIn(above, configDirectoriesOf(home, above)),
     ...placesIn([home, join(homedir(), ".claude")], []),
   ])
-    for (const file of await filesAt(local, path))
-      others.push([file, hash("sha256", (await read(local, file))?.bytes ?? "")]);
+    for (const file of await filesAt(environment, path))
+      others.push([file, hash("sha256", (await read(environment, file))?.bytes ?? "")]);
   const user = (await settings.user()).settings;
   const model = [models.main(user), user.tiers, user.effort];
   return { files, fingerprint: hash("sha256", JSON.stringify([files, others, model])) };
 }
 
 /** Also those that git ignores, as a session would load them. */
-export async function setupFilesOf(
-  { home, environments: { local } }: Services,
-  project: string,
-): Promise<Setup["files"]> {
+export async function setupFilesOf({ home, environment }: Services, project: string): Promise<Setup["files"]> {
   const directories = configDirectoriesOf(home, [project]).filter((directory) => directory.project);
   const types = ["--type-add=setup:*.{md,mdc}", "--type=setup"];
-  const found = await local.search({
+  const found = await environment.search({
     cwd: project,
     args: ["--files", "--hidden", "--glob=!.git", ...types],
     maxLines: Infinity,
   });
   const paths = found.lines.filter(isSetupFile).map((name) => join(project, name));
   for (const path of [...placesIn([project], directories), join(project, ".cursor", "rules")])
-    paths.push(...(await filesAt(local, path)));
+    paths.push(...(await filesAt(environment, path)));
 
   const files: Setup["files"] = {};
   for (const path of [...new Set(paths)].sort()) {
-    const [name, file] = [within(project, path), await read(local, path)];
+    const [name, file] = [within(project, path), await read(environment, path)];
     const target = file && within(project, file.path);
     if (!name || !file || !target || isBinary(file.bytes)) continue;
     // A CLAUDE.md that links to AGENTS.md would keep the old text when that is replaced.

@@ -111,22 +111,19 @@ async function begin(services: Services, terms: Terms, copy: Copy): Promise<stri
 
 /** What the project forbids today holds in its copy. */
 async function rulesFor(
-  { workspaces, environments }: Services,
+  { workspaces, environment }: Services,
   { project, origin, isSandboxed }: Terms,
 ): Promise<Rule[]> {
-  const rules = origin ? rulesOf(await workspaces.layers(environments.local, [project])) : [];
+  const rules = origin ? rulesOf(await workspaces.layers(environment, [project])) : [];
   const restrictions = rules
     .filter((rule) => rule.behavior !== "allow" && (rule.folder || rule.project === project))
     .map(({ toolName, pattern, behavior }) => ({ toolName, pattern, behavior }));
   return isSandboxed ? restrictions : [...restrictions, { toolName: "Bash", behavior: "allow" }];
 }
 
-async function answersFor(
-  { environments: { local }, settings }: Services,
-  { testCase, origin }: Terms,
-): Promise<string[]> {
+async function answersFor({ environment, settings }: Services, { testCase, origin }: Terms): Promise<string[]> {
   const { home } = await settings.realPaths();
-  const copies = (await local.listFolder({ path: join(home, "versions") })).map((name) =>
+  const copies = (await environment.listFolder({ path: join(home, "versions") })).map((name) =>
     join(home, "versions", name, CASES_FOLDER),
   );
   const earlierWork = ["worktrees", "snapshots"].map((name) => join(home, name));
@@ -134,7 +131,7 @@ async function answersFor(
     ...placesOf(testCase),
     BUILT_IN_FOLDER,
     ...copies,
-    ...(origin ? [...earlierWork, ...(await answersIn(local, origin))] : []),
+    ...(origin ? [...earlierWork, ...(await answersIn(environment, origin))] : []),
   ];
 }
 

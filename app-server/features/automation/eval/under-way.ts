@@ -36,17 +36,17 @@ export class UnderWay {
 /** The folder is named for this process, so that another can tell when it has been left behind. */
 export async function inRunFolder<T>(services: Services, work: (folder: string) => Promise<T>): Promise<T> {
   const name = join(RUNS_FOLDER, `${services.hosts.self}_${randomUUID().slice(0, 8)}`);
-  const folder = await services.environments.local.ownFolder({ name });
+  const folder = await services.environment.ownFolder({ name });
   return work(folder).finally(() => remove(services, folder));
 }
 
 export async function sweep(services: Services): Promise<void> {
-  const { local } = services.environments;
-  const path = await local.ownFolder({ name: RUNS_FOLDER });
-  for (const name of await local.listFolder({ path }))
+  const { environment } = services;
+  const path = await environment.ownFolder({ name: RUNS_FOLDER });
+  for (const name of await environment.listFolder({ path }))
     if (!services.hosts.isAlive(name.replace(/_\w+$/, ""))) await remove(services, join(path, name));
 }
 
-function remove({ environments }: Services, path: string): Promise<void> {
-  return environments.local.removeFolder({ path }).catch((error: unknown) => serverLog(`Cannot remove ${path}`, error));
+function remove({ environment }: Services, path: string): Promise<void> {
+  return environment.removeFolder({ path }).catch((error: unknown) => serverLog(`Cannot remove ${path}`, error));
 }

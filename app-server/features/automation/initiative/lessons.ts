@@ -83,7 +83,7 @@ export async function propose(
 ): Promise<Proposal> {
   const { title, path, text, reason = "" } = lesson as Lesson & Record<"title" | "path" | "text", string>;
   const [learnedIn] = experiences.at(-1)?.id.split(":") ?? [];
-  const change = await changeOf(services.environments.local, project, join(project, path), text);
+  const change = await changeOf(services.environment, project, join(project, path), text);
   return fileProposal(services, await ensureKeeper(services, project), {
     ...{ kind: "lesson", explanation: reason, problems: [], learnedIn, changes: [change] },
     // The model may choose a name that the user's own file has.

@@ -21,9 +21,9 @@ export function handlers(
   isLasting: boolean,
 ): Pick<Handlers, keyof typeof initiativeMethods> {
   const { services, onChange } = hosting.parts;
-  const { store, settings, environments } = services;
+  const { store, settings, environment } = services;
   const projectOf = async (cwd: string): Promise<string> =>
-    (await projectAt(services, await requireFolder(environments.local, cwd))) ?? cwd;
+    (await projectAt(services, await requireFolder(environment, cwd))) ?? cwd;
   const status = (project: string): Promise<InitiativeStatus> => statusOf(services, project, hosting.own(project));
 
   async function proposalOf(id: string): Promise<Proposal> {

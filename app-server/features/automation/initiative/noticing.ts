@@ -151,12 +151,14 @@ function summaryOfTrigger({ source, fate, isOutside, modeLimit, text }: StoredTr
 }
 
 /** Once for each commit that it is opened at. */
-export async function noticeOfOpening({ environments: { local } }: Services, project: string): Promise<Notice> {
-  const commits = await new Checkout(local, project).list(["log", "--max-count=5", "--format=%h %s"]).catch(() => []);
-  const names = (await local.listFolder({ path: project })).filter((name) => name !== ".git");
+export async function noticeOfOpening({ environment }: Services, project: string): Promise<Notice> {
+  const commits = await new Checkout(environment, project)
+    .list(["log", "--max-count=5", "--format=%h %s"])
+    .catch(() => []);
+  const names = (await environment.listFolder({ path: project })).filter((name) => name !== ".git");
   const path = names.find((name) => /^readme(\.|$)/i.test(name));
   const readme = path
-    ? await readText(local, { from: project, path, maxBytes: MAX_README_BYTES }).catch(() => undefined)
+    ? await readText(environment, { from: project, path, maxBytes: MAX_README_BYTES }).catch(() => undefined)
     : undefined;
   const lines = [
     "The user has opened the project, and has given no task yet.",

@@ -10,11 +10,11 @@ export const DEFAULTS: InitiativeOptions = {
 export async function configuredProjects({
   settings,
   store,
-  environments: { local },
+  environment,
 }: Services): Promise<Map<string, { key: string; options: InitiativeOptions }>> {
   const projects = new Map<string, { key: string; options: InitiativeOptions }>();
   for (const [key, given] of Object.entries((await settings.user()).settings.initiative ?? {})) {
-    const { path } = await local.resolve({ from: key, path: "." });
+    const { path } = await environment.resolve({ from: key, path: "." });
     projects.set((await store.projects.of(path))?.path ?? path, { key, options: { ...DEFAULTS, ...given } });
   }
   return projects;

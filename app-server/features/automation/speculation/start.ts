@@ -24,13 +24,13 @@ export async function start(
   { project, folder, threadId, source, text, check = "", modeLimit }: StoredTrigger,
   earlier: SessionState[],
 ): Promise<{ sessionId: string } | { refusal: string }> {
-  const { log, hosts, environments } = services;
+  const { log, hosts, environment } = services;
   const isOpen = (state: SessionState): boolean => !state.archived && (!isSettled(state) || state.hasChanges);
   const open = earlier.find((one) => one.project === project && one.assignment?.threadId === threadId && isOpen(one));
   if (open) return { sessionId: open.sessionId };
   if (earlier.filter(({ createdAt }) => Date.now() - createdAt < DAY_MS).length >= perDay)
     return { refusal: `Speculation has had its ${perDay} tries for these 24 hours.` };
-  const problem = await environments.local.checkSandbox({ cwd: project });
+  const problem = await environment.checkSandbox({ cwd: project });
   if (problem) return { refusal: `Speculation needs the sandbox, which cannot start: ${problem}` };
 
   await ensureRouter(services);

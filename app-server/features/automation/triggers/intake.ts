@@ -70,12 +70,12 @@ export class Intake {
       else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
     }
 
-    const { secrets, environments } = this.services;
+    const { secrets, environment } = this.services;
     for (const project of new Set(placed.map(([, place]) => place.project)))
-      await secrets.learnTopOf(environments.local, project);
+      await secrets.learnTopOf(environment, project);
     const doubtful = placed.filter(([{ incoming }]) => mayShowCredential(incoming.text));
     for (const project of new Set(doubtful.map(([, place]) => place.project)))
-      await secrets.learnTree(environments.local, project, false);
+      await secrets.learnTree(environment, project, false);
 
     const acts = await this.services.log.transact(async (batch) => {
       const afterwards: (() => void)[] = [];

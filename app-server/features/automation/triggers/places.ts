@@ -32,16 +32,16 @@ export class Places {
   }
 
   private async find(cwd: string): Promise<Place> {
-    const { store, environments } = this.services;
-    const { local } = environments;
-    const real = await requireFolder(local, cwd);
-    const root = await projectRoot(local, real);
+    const { store, environment } = this.services;
+    const real = await requireFolder(environment, cwd);
+    const root = await projectRoot(environment, real);
     const folder = within(root, real) ?? "";
     const main = async (path: string): Promise<string> => (await store.projects.of(path))?.path ?? path;
-    if (dirname(root) !== (await local.ownFolder({ name: "worktrees" }))) return { project: await main(root), folder };
+    if (dirname(root) !== (await environment.ownFolder({ name: "worktrees" })))
+      return { project: await main(root), folder };
 
     const args = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--abbrev-ref", "HEAD"];
-    const [gitFolder = root, branch = ""] = await new Checkout(local, root).list(args);
+    const [gitFolder = root, branch = ""] = await new Checkout(environment, root).list(args);
     const [owner] = await store.sessions({ follows: threadOfBranch(branch) }, 1);
     return { project: await main(owner?.state.worktree?.repository ?? dirname(gitFolder)), folder, branch };
   }

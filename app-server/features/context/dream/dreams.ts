@@ -85,8 +85,8 @@ export class Dreams {
     limits: typeof DEFAULTS;
     state: Result<"dream/state">;
   }> {
-    const { store, log, settings, environments } = this.services;
-    const folder = await requireFolder(environments.local, cwd);
+    const { store, log, settings, environment } = this.services;
+    const folder = await requireFolder(environment, cwd);
     const project = (await projectAt(this.services, folder)) ?? folder;
     const [keeper] = await store.sessions({ project, kinds: ["dream"] });
     const keeperId = keeper?.state.sessionId ?? `dreams-${hash("sha256", project).slice(0, 24)}`;

@@ -14,10 +14,12 @@ export class Libraries {
 
   /** Up to date. Nothing, at next to no cost, where there are no memories. */
   async of(roots: string[], agent?: SessionAgent | null): Promise<Library | undefined> {
-    const { local } = this.services.environments;
+    const { environment } = this.services;
     const all = await placesOf(this.services, roots, agent);
     const kinds = await Promise.all(
-      all.map(async ({ path }) => (await local.folderId({ path })) ?? (await local.listFolder({ path })).length),
+      all.map(
+        async ({ path }) => (await environment.folderId({ path })) ?? (await environment.listFolder({ path })).length,
+      ),
     );
     const places = all.filter((_, index) => kinds[index]);
     if (!places.length) return undefined;
@@ -26,7 +28,7 @@ export class Libraries {
     const library =
       this.open.get(key) ??
       Promise.all([import("./library"), import("../../../platform/store/text-index"), loadSqlite()]).then(
-        ([{ Library }, { TextIndex }, open]) => new Library(local, places, new TextIndex(open)),
+        ([{ Library }, { TextIndex }, open]) => new Library(environment, places, new TextIndex(open)),
       );
     // The latest used goes last. One that is dropped closes when nothing holds it any more.
     this.open.delete(key);

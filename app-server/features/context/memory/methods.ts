@@ -9,15 +9,15 @@ import { DEFAULT_LIMIT, DEFAULT_MAX_TOKENS } from "./recall";
 import { describeNotes, extractNotes } from "./session-memory";
 
 export function handlers(services: Services, libraries: Libraries): Pick<Handlers, keyof typeof memoryMethods> {
-  const { settings, environments } = services;
+  const { settings, environment } = services;
   return {
     async "memory/list"(workspace) {
-      const library = await libraries.of(await workspaceAt(environments.local, workspace));
+      const library = await libraries.of(await workspaceAt(environment, workspace));
       return { items: library?.all ?? [], problems: library?.problems ?? [] };
     },
 
     async "memory/search"({ query, limit = DEFAULT_LIMIT, maxTokens, ...workspace }) {
-      const library = await libraries.of(await workspaceAt(environments.local, workspace));
+      const library = await libraries.of(await workspaceAt(environment, workspace));
       const budget = maxTokens ?? (await settings.user()).settings.memory?.maxTokens ?? DEFAULT_MAX_TOKENS;
       return { items: withinBudget(library?.search(query, limit) ?? [], budget), problems: library?.problems ?? [] };
     },

@@ -10,11 +10,11 @@ export interface Place extends ConfigDirectory {
 
 /** The folders that may hold memories. Of each scope, the first is Tiller's own, where new ones go. */
 export async function placesOf(
-  { home, workspaces, environments }: Services,
+  { home, workspaces, environment }: Services,
   roots: string[],
   agent?: SessionAgent | null,
 ): Promise<Place[]> {
-  const folders = await workspaces.folders(environments.local, roots);
+  const folders = await workspaces.folders(environment, roots);
   const directories = configDirectoriesOf(home, folders.toReversed());
   const general = directories.map((directory): Place => ({
     ...directory,

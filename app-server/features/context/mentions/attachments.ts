@@ -21,7 +21,7 @@ export async function readAttachments(
   attachments: Attachment[],
 ): Promise<Attached[]> {
   const { blobs } = services.store;
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const masker = services.secrets.masker(state.revealed);
 
   async function read({ path: given, selection, text, image }: Attachment): Promise<Attached> {

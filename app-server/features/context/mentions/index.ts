@@ -7,17 +7,17 @@ import type { ReadAttachments } from "../../../core/sessions/inbox";
 import { requireFolder } from "../../../platform/environment/paths";
 
 export function mentions(services: Services): Feature<keyof typeof mentionMethods> {
-  const { local } = services.environments;
+  const { environment } = services;
   return {
     name: "mentions",
     methods: {
       routes: ["file/search"],
       table: async () => (await import("../../../../shared/features/mentions/protocol")).mentionMethods,
       async handlers() {
-        const suggestions = new (await import("./suggestions")).Suggestions(local);
+        const suggestions = new (await import("./suggestions")).Suggestions(environment);
         return {
           "file/search": async ({ cwd, query }) => ({
-            paths: await suggestions.for(await requireFolder(local, cwd), query),
+            paths: await suggestions.for(await requireFolder(environment, cwd), query),
           }),
         };
       },

@@ -23,7 +23,7 @@ export async function judgeRules(
   state: SessionState,
   conversation: Conversation,
 ): Promise<{ verdicts: Verdict[]; problems: string[] }> {
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const roots = await services.workspaces.folders(environment, foldersOf(state));
   const attached = [...conversation.attached].map((path) => (isAbsolute(path) ? path : join(state.cwd, path)));
   const touched = [...conversation.files.keys(), ...attached].map((path) => twinInProject(path, state));

@@ -10,11 +10,10 @@ import type { Store } from "../../../platform/store/store";
 type ProjectMethod = Extract<keyof typeof centerMethods, `project/${string}`>;
 
 export function projectHandlers(services: Services): Pick<Handlers, ProjectMethod> {
-  const { store, log, environments } = services;
-  const { local } = environments;
+  const { store, log, environment } = services;
 
   /** A folder that has gone can still be removed. */
-  const realPath = async (path: string): Promise<string> => (await local.resolve({ from: path, path: "." })).path;
+  const realPath = async (path: string): Promise<string> => (await environment.resolve({ from: path, path: "." })).path;
 
   async function change<T>(given: string, work: (project: Project, store: Store) => Promise<T>): Promise<T> {
     const path = await realPath(given);
@@ -46,7 +45,7 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
     "project/list": async () => ({ items: await store.projects.all() }),
 
     async "project/register"({ path: given }) {
-      const path = await requireFolder(local, given);
+      const path = await requireFolder(environment, given);
       await projectAt(services, path);
       const fresh = { path, workPaths: [], activePath: path, switchedAt: 0 };
       return (
@@ -63,7 +62,7 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
     },
 
     async "project/addPath"({ project: given, path: folder }) {
-      const path = await requireFolder(local, folder);
+      const path = await requireFolder(environment, folder);
       const changed = await change(given, async (project, { projects }) => {
         const owner = await projects.of(path);
         if (owner?.path === project.path) return project;
@@ -80,7 +79,7 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
     },
 
     async "project/switchPath"({ project: given, path: folder }) {
-      const activePath = await requireFolder(local, folder);
+      const activePath = await requireFolder(environment, folder);
       return change(given, (project, { projects }) => {
         if (activePath !== project.path) requireWorkPath(project, activePath);
         return projects.put({ ...project, activePath, switchedAt: Date.now() });

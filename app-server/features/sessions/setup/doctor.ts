@@ -9,15 +9,7 @@ import { testConnection } from "./ask";
 type Check = Result<"server/doctor">["checks"][number];
 
 export async function runChecks(services: Services, { cwd, testModel }: Params<"server/doctor">): Promise<Check[]> {
-  const {
-    home,
-    store,
-    upkeep,
-    settings,
-    workspaces,
-    models,
-    environments: { local },
-  } = services;
+  const { home, store, upkeep, settings, workspaces, models, environment } = services;
   const warnings: string[] = [];
   const probes: Record<string, () => Promise<string>> = {
     tiller: async () => `${build.version} on Node ${process.versions.node}`,
@@ -28,17 +20,17 @@ export async function runChecks(services: Services, { cwd, testModel }: Params<"
       return `${file}, format ${SCHEMA_VERSION}, ${backup}`;
     },
     async settings() {
-      for (const { file, warnings: own, withheld } of await workspaces.layers(local, cwd ? [cwd] : [])) {
+      for (const { file, warnings: own, withheld } of await workspaces.layers(environment, cwd ? [cwd] : [])) {
         warnings.push(...own, ...(withheld ? [`${file} grants nothing until you run \`tiller trust\`.`] : []));
       }
       return settings.userFile;
     },
-    shell: async () => (await local.describe()).shell,
-    git: async () => textOf(await local.git({ cwd: home, args: ["version"] })).trim(),
-    ripgrep: async () => (await local.search({ cwd: home, args: ["--version"], maxLines: 20 })).lines[0] ?? "",
+    shell: async () => (await environment.describe()).shell,
+    git: async () => textOf(await environment.git({ cwd: home, args: ["version"] })).trim(),
+    ripgrep: async () => (await environment.search({ cwd: home, args: ["--version"], maxLines: 20 })).lines[0] ?? "",
     async sandbox() {
       if (!(await settings.user()).settings.sandbox) return "off";
-      const problem = await local.checkSandbox({ cwd: cwd ?? home });
+      const problem = await environment.checkSandbox({ cwd: cwd ?? home });
       if (problem) throw new Error(`It cannot start, so commands ask: ${problem}`);
       return "on";
     },

@@ -12,7 +12,7 @@ import { toolsOf } from "./tools";
 
 export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Feature<keyof typeof mcpMethods> {
   const servers = new Servers(services, variables);
-  const { local } = services.environments;
+  const { environment } = services;
 
   const hooks: AgentHooks = {
     async toolset(step) {
@@ -55,14 +55,16 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
             "mcp",
             servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
           );
-          return { items: (await servers.of(await workspaceAt(local, workspace))).map((server) => server.status()) };
+          return {
+            items: (await servers.of(await workspaceAt(environment, workspace))).map((server) => server.status()),
+          };
         },
         async "mcp/restart"({ name, ...workspace }) {
-          await (await servers.named(await workspaceAt(local, workspace), name)).restart();
+          await (await servers.named(await workspaceAt(environment, workspace), name)).restart();
           return {};
         },
         "mcp/login": async ({ name, ...workspace }) =>
-          (await servers.named(await workspaceAt(local, workspace), name)).logIn(),
+          (await servers.named(await workspaceAt(environment, workspace), name)).logIn(),
       }),
     },
     // An MCP server runs on this process's own host, or is reached from it, which a tenant may not do.

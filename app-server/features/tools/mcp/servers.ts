@@ -28,9 +28,9 @@ export class Servers {
 
   /** A server whose declaration has changed or gone, or whose folder has lost its trust, is closed here. */
   async of(roots: string[], sessionId = ""): Promise<McpServer[]> {
-    const { workspaces, environments, home } = this.services;
+    const { workspaces, environment, home } = this.services;
     const declarations = new Map<string, Declaration>();
-    const layers = await workspaces.layers(environments.local, roots);
+    const layers = await workspaces.layers(environment, roots);
     await this.closeRemoved(layers, roots);
     for (const { file: source, folder, settings, withheld } of layers) {
       for (const [name, config] of Object.entries((withheld ?? settings).mcpServers ?? {})) {

@@ -78,11 +78,11 @@ export async function recoverFiles(services: Services, sessionId: string): Promi
   return (await import("./recovery")).recoverFiles(services, sessionId);
 }
 
-async function removeCopies({ environments: { local } }: Services, sessionId: string): Promise<void> {
-  await local.forgetSnapshots({ sessionId });
+async function removeCopies({ environment }: Services, sessionId: string): Promise<void> {
+  await environment.forgetSnapshots({ sessionId });
   const { largeFilesFolderOf } = await import("../../../platform/environment/large-files");
-  await local.removeFolder({
-    path: join(await local.ownFolder({ name: LARGE_FILES_FOLDER }), largeFilesFolderOf(sessionId)),
+  await environment.removeFolder({
+    path: join(await environment.ownFolder({ name: LARGE_FILES_FOLDER }), largeFilesFolderOf(sessionId)),
   });
 }
 

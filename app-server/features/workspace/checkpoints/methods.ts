@@ -39,7 +39,7 @@ interface Found {
 export function checkpointHandlers(
   services: Services,
 ): Pick<Handlers, Exclude<keyof typeof checkpointMethods, "editor/saved">> {
-  const { store, log, environments, locks } = services;
+  const { store, log, environment, locks } = services;
 
   /** Holds the session's lock, so that no other change to its files falls between a plan and its write. */
   async function withCheckpoint<T>(checkpointId: string, work: (found: Found) => Promise<T>): Promise<T> {
@@ -80,7 +80,7 @@ export function checkpointHandlers(
     const check = (now: SessionState): void => requireIdle(now, "restore");
     requireWritable(services, state);
     check(state);
-    if (scope !== "conversation") await requireFolder(environments[state.environment], state.workDir);
+    if (scope !== "conversation") await requireFolder(environment, state.workDir);
 
     const plan = await planRestore(services, state, toSeq, scope === "conversation" ? [] : only);
     const rewrites = plan.files.map(({ rewrite }) => rewrite);
@@ -115,10 +115,7 @@ export function checkpointHandlers(
       },
     });
     const folders = plan.folders.filter(({ madeAt }) => madeAt < at);
-    const refused = [
-      ...(await restoreFolders(environments[state.environment], folders)),
-      ...(await restoreStaged(plan.staged)),
-    ];
+    const refused = [...(await restoreFolders(environment, folders)), ...(await restoreStaged(plan.staged))];
     if (rewind) requireIdle(last, `rewind the conversation. ${paths.length} files have been restored`);
 
     const undoCheckpointId = checkpointIdOf(state.sessionId, undoSeq);

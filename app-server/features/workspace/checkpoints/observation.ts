@@ -54,7 +54,7 @@ const MAX_SHOWN_EDITS = 200;
 /** Logs what has changed, and then that the observation is over. */
 export async function recordChanges(services: Services, observation: Observation): Promise<void> {
   const { state, callId, subject, seq, snapshots } = observation;
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const about = { origin: "observed", callId, subject } as const;
   const inCheckout: string[] = [];
   const edits: ContentChange[] = [];

@@ -55,7 +55,7 @@ export async function planRestore(
 ): Promise<RestorePlan> {
   const { store } = services;
   const { sessionId, workDir } = state;
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const wanted = only && new Set(only);
   const events = await readRecords(store, sessionId, [...RECORDED], toSeq);
   const trails = trailsOf(events, toSeq);

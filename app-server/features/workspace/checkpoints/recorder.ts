@@ -31,7 +31,7 @@ export class Recorder {
   }
 
   warmUp(state: SessionState): void {
-    const environment = this.services.environments[state.environment];
+    const { environment } = this.services;
     for (const folder of watchedFolders(state).filter((folder) => !this.warmUps.has(folder))) {
       const taken = this.snapshot(state, folder, { include: [], atRisk: [] });
       // A failure comes again with the first command, where it is shown.
@@ -75,11 +75,11 @@ export class Recorder {
 
   async noteSave(given: string): Promise<void> {
     if (!this.open.size) return;
-    const { local } = this.services.environments;
+    const { environment } = this.services;
     const observations = [...this.open];
     const at = Date.now();
-    const { path } = await local.resolve({ from: given, path: given });
-    const content = await local.readFile({ path }).catch(() => undefined);
+    const { path } = await environment.resolve({ from: given, path: given });
+    const content = await environment.readFile({ path }).catch(() => undefined);
     for (const { saves } of observations) saves.set(path, { at, content });
   }
 
@@ -98,7 +98,7 @@ export class Recorder {
     { folders, written, atRisk, evidence }: WatchPlan,
     isInBackground: boolean,
   ): Promise<{ observation: Observation; unsaved: string[] }> {
-    const { store, log, hosts, environments } = this.services;
+    const { store, log, hosts, environment } = this.services;
     const subject = startOf(access ? subjectOfAccess(access, state.workDir) : name);
     const observation: Observation = {
       state,
@@ -131,12 +131,11 @@ export class Recorder {
       } catch (error) {
         observation.uncovered.push(missed(folder, error));
         for (const { path } of named.atRisk)
-          if ((await environments[state.environment].resolve({ from: path, path })).kind !== "missing")
-            unsaved.push(path);
+          if ((await environment.resolve({ from: path, path })).kind !== "missing") unsaved.push(path);
       }
     }
     for (const path of written.filter((path) => !folderOf(path)))
-      if (!(await environments[state.environment].stamp({ path }).catch(() => null)))
+      if (!(await environment.stamp({ path }).catch(() => null)))
         observation.uncovered.push({ subject: path, reason: "it is outside the workspace" });
 
     const { snapshots } = observation;
@@ -152,9 +151,7 @@ export class Recorder {
       observation.seq = (await log.append(ownerOf(state), () => [{ type: "files.watching", ...watching }])).state.seq;
     } catch (error) {
       this.unregister(observation);
-      await Promise.all(
-        snapshots.map(({ snapshotId }) => environments[state.environment].dropSnapshot({ snapshotId })),
-      );
+      await Promise.all(snapshots.map(({ snapshotId }) => environment.dropSnapshot({ snapshotId })));
       throw error;
     }
     return { observation, unsaved };
@@ -212,7 +209,7 @@ export class Recorder {
   ): Promise<TakenSnapshot> {
     if ((await this.services.settings.user()).settings.checkpoints?.commands === false)
       throw new Error("The setting checkpoints.commands is off.");
-    const environment = this.services.environments[state.environment];
+    const { environment } = this.services;
     const root = await projectRoot(environment, folder);
     const project = root === state.worktree?.path ? state.worktree.repository : root;
     const maxBytes = await halfQuota(this.services);

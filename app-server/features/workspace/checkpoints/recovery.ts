@@ -42,8 +42,7 @@ export async function recordOrPostpone(services: Services, observation: Observat
     await recordChanges(services, observation);
     postponed.delete(key);
   } catch (error) {
-    for (const { snapshotId } of snapshots)
-      await services.environments[state.environment].dropSnapshot({ snapshotId, keepsFiles: true });
+    for (const { snapshotId } of snapshots) await services.environment.dropSnapshot({ snapshotId, keepsFiles: true });
     postponed.add(key);
     throw error;
   }

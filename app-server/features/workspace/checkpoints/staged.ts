@@ -22,11 +22,10 @@ export interface StagedRestore {
 
 /** A file in which the user has staged something else since is left as it is. */
 export async function planStaged(
-  { store, environments }: Services,
+  { store, environment }: Services,
   state: SessionState,
   events: SessionEvent[],
 ): Promise<{ staged: StagedRestore[]; uncovered: Uncovered[] }> {
-  const environment = environments[state.environment];
   const stagedNow = new Map<string, Promise<Map<string, string>>>();
   const staged: StagedRestore[] = [];
   const uncovered: Uncovered[] = [];

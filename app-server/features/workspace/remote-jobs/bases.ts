@@ -22,11 +22,11 @@ export interface Base {
 }
 
 export async function openProject(
-  { environments: { local } }: Services,
+  { environment }: Services,
   given: string,
 ): Promise<{ user: Checkout; cwd: string; folder: string }> {
-  const cwd = await requireFolder(local, given);
-  const [top = ""] = await new Checkout(local, cwd)
+  const cwd = await requireFolder(environment, given);
+  const [top = ""] = await new Checkout(environment, cwd)
     .list(["rev-parse", "--show-toplevel", "HEAD^{tree}"])
     .catch((error: unknown) => {
       if (!isKind(error, "gitFailed") || !/not a git repository|in a work tree|unknown revision/.test(error.message))
@@ -36,8 +36,8 @@ export async function openProject(
         `A job needs a git repository with a commit, and ${cwd} is in none. Run \`git init\` and commit.`,
       );
     });
-  const { path } = await local.resolve({ from: cwd, path: top });
-  const user = new Checkout(local, path);
+  const { path } = await environment.resolve({ from: cwd, path: top });
+  const user = new Checkout(environment, path);
   await convertOldRefs(user);
   return { user, cwd, folder: within(path, cwd) ?? "" };
 }

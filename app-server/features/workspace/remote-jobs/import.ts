@@ -31,14 +31,14 @@ export async function importArtifact(
       "notFound",
       `${jobId} was not sent from ${user.folder}. Pull it in the project that it came from.`,
     );
-  await checkArtifact(services.environments.local, user, base, artifact, bytesOf);
+  await checkArtifact(services.environment, user, base, artifact, bytesOf);
 
   const known = anew ? undefined : await reviewSessionOf(services, base);
   if (!known && !artifact.files.length) return { sessionId: null, paths: [] };
   const tree = await treeWith(user, base.base, artifact.files, bytesOf);
   const note = async ({ sessionId, worktree }: ReviewSession, paths: string[]): Promise<Result<"job/import">> => {
     if (!paths.length) return { sessionId, paths };
-    await show(new Checkout(services.environments.local, worktree.path), paths);
+    await show(new Checkout(services.environment, worktree.path), paths);
     await user.hold(worktree.branch, tree);
     await services.log.append(sessionId, () => [
       { type: "artifact.imported", jobId, artifactId: artifact.artifactId, tree, paths },
@@ -60,7 +60,7 @@ export async function importArtifact(
   );
   const state = (await services.log.state(sessionId)) as ReviewSession;
   try {
-    await new Checkout(services.environments.local, state.worktree.path).move(base.base, tree);
+    await new Checkout(services.environment, state.worktree.path).move(base.base, tree);
     const result = await note(state, await pathsBetween(user, base.base, tree));
     await remember(services, user, jobId, { ...base, reviewSessionId: sessionId });
     return result;
@@ -74,20 +74,20 @@ export async function importArtifact(
 
 /** Nothing once the session or its worktree has gone. */
 export async function reviewSessionOf(
-  { store, environments }: Services,
+  { store, environment }: Services,
   { reviewSessionId }: Base,
 ): Promise<ReviewSession | undefined> {
   const state = reviewSessionId === undefined ? undefined : (await store.session(reviewSessionId))?.state;
   const worktree = state?.worktree;
   if (!worktree || worktree.isRemoved) return undefined;
-  const { kind } = await environments.local.resolve({ from: worktree.path, path: "." });
+  const { kind } = await environment.resolve({ from: worktree.path, path: "." });
   return kind === "folder" ? { ...state, worktree } : undefined;
 }
 
 /** Makes only what the job has changed since the last import, around what the user has changed there. */
 async function mergeInto(services: Services, state: ReviewSession, base: Base, tree: string): Promise<string[]> {
-  const { store, environments } = services;
-  const own = new Checkout(environments.local, state.worktree.path);
+  const { store, environment } = services;
+  const own = new Checkout(environment, state.worktree.path);
   const before = (await store.latestOfType(state.sessionId, "artifact.imported", 1))[0]?.tree ?? base.base;
   if (before === tree) return [];
   requireIdle(state, "pull the job again");
@@ -97,7 +97,7 @@ async function mergeInto(services: Services, state: ReviewSession, base: Base, t
     entriesOf(own, tree),
   ]);
   const open = await openerFor(
-    environments.local,
+    environment,
     paths.map((path) => join(own.folder, path)),
   );
   const rewrites = [];

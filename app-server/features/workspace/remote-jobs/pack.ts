@@ -19,13 +19,13 @@ export async function packProject(
   services: Services,
   given: string,
 ): Promise<Result<"job/pack"> & { bytes: Uint8Array }> {
-  const { local } = services.environments;
+  const { environment } = services;
   const { user, cwd, folder } = await openProject(services, given);
   const [start = "", startBranch = ""] = await user.list(["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
   const [committed, status, secrecyOf] = await Promise.all([
     entriesOf(user, start),
     user.list(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"]),
-    loadSecrecy(local, services.files, await services.workspaces.folders(local, [cwd])),
+    loadSecrecy(environment, services.files, await services.workspaces.folders(environment, [cwd])),
   ]);
   // A name that ends in a slash is a nested repository.
   const isWithheld = (path: string): boolean => path.endsWith("/") || Boolean(secrecyOf(join(user.folder, path)));
@@ -37,14 +37,14 @@ export async function packProject(
 
   const sizes = new Map<string, { size: number }>(committed);
   for (const path of [...hidden, ...gone]) sizes.delete(path);
-  await requireRoom(local, user.folder, sizes, changed);
+  await requireRoom(environment, user.folder, sizes, changed);
   if (folder && ![...sizes.keys()].some((path) => path.startsWith(`${folder}/`)))
     throw new TillerError("folderMissing", `No file in ${cwd} would be sent. Start the job in a folder above it.`);
 
   const jobId = `job-${randomUUID().replaceAll("-", "").slice(0, 12)}`;
-  const indexFile = join(await local.ownFolder({ name: "jobs" }), `${jobId}-index`);
+  const indexFile = join(await environment.ownFolder({ name: "jobs" }), `${jobId}-index`);
   const { base, sent } = await writeTrees(user, indexFile, start, { gone, changed, hidden }).finally(() =>
-    local.removeFolder({ path: indexFile }),
+    environment.removeFolder({ path: indexFile }),
   );
   const bytes = await user.bytes(["pack-objects", "--quiet", "--revs", "--stdout"], {
     input: Buffer.from(`${sent}\n`),
@@ -102,8 +102,8 @@ async function writeTrees(
 
 /** What the user is asked about or has denied here holds there too. What they allow on this machine does not travel. */
 async function rightsAt(services: Services, cwd: string): Promise<Result<"job/pack">["rights"]> {
-  const { workspaces, settings, environments } = services;
-  const rules = rulesOf(await workspaces.layers(environments.local, [cwd]));
+  const { workspaces, settings, environment } = services;
+  const rules = rulesOf(await workspaces.layers(environment, [cwd]));
   return {
     permissionMode: defaultOptions(services, (await settings.user()).settings).permissionMode,
     permissions: rules

@@ -18,7 +18,7 @@ const MAX_PACK_BYTES = 1.2 * MAX_JOB_BYTES;
 export function remoteHandlers(
   services: Services,
 ): Pick<Handlers, `job/${"create" | "upload" | "status" | "artifact"}`> {
-  const { store, log, settings, models, environments } = services;
+  const { store, log, settings, models, environment } = services;
 
   return {
     async "job/create"({ jobId, pack, ...chosen }) {
@@ -30,7 +30,7 @@ export function remoteHandlers(
       const user = (await settings.user()).settings;
       if (chosen.model) models.find(user, chosen.model);
       // Not named by the id, which the client chooses and another tenant may have too.
-      const job = { jobId, pack, home: join(await environments.local.ownFolder({ name: "jobs" }), randomUUID()) };
+      const job = { jobId, pack, home: join(await environment.ownFolder({ name: "jobs" }), randomUUID()) };
       const cwd = join(checkoutFolder(job), pack.folder);
       await log.create(jobId, {
         type: "session.created",

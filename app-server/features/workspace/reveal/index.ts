@@ -49,9 +49,8 @@ const hooks: AgentHooks = {
 };
 
 async function revealFile(services: Services, state: SessionState, given: string): Promise<string> {
-  const { log, environments } = services;
+  const { log, environment } = services;
   requireWritable(services, state);
-  const environment = environments[state.environment];
   const own = await environment.resolve({ from: state.cwd, path: given });
   const twin = twinInWorktree(own.path, state);
   const places = twin ? [own, await environment.resolve({ from: twin, path: twin })] : [own];

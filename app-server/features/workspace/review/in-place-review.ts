@@ -124,10 +124,10 @@ export class InPlaceReview implements Review {
   }
 
   private async pending(since?: Round, only?: string): Promise<Pending[]> {
-    const { store, environments } = this.services;
+    const { store, environment } = this.services;
     const found: Pending[] = [];
     const changed = await stretchesOf(store, this.state, since);
-    const open = await openerFor(environments[this.state.environment], changed.keys());
+    const open = await openerFor(environment, changed.keys());
     for (const [path, stretches] of changed) {
       const name = displayPath(this.root, path);
       const known = name === (only ?? name) && (await this.baselineOf(stretches));

@@ -70,11 +70,11 @@ export async function revert(
   seq: number,
   completion: Draft[],
 ): Promise<void> {
-  const { store, environments } = services;
+  const { store, environment } = services;
   const [record] = await readRecords(store, state.sessionId, ["files.changed"], seq - 1);
   const changes = record?.changes ?? [];
   const open = await openerFor(
-    environments[state.environment],
+    environment,
     changes.map(({ path }) => path),
   );
   const rewrites = [];

@@ -28,7 +28,7 @@ export class WorktreeReview implements Review {
     readonly worktree: Worktree,
   ) {
     this.root = worktree.path;
-    this.environment = services.environments[state.environment];
+    this.environment = services.environment;
     this.checkout = new Checkout(this.environment, worktree.isRemoved ? worktree.repository : worktree.path);
   }
 

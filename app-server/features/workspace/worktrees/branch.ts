@@ -36,7 +36,7 @@ interface Opened {
 export function branchHandlers(
   services: Services,
 ): Pick<Handlers, Extract<keyof typeof worktreeMethods, `branch/${string}`>> {
-  const { log, environments } = services;
+  const { log, environment } = services;
 
   async function open(sessionId: string): Promise<Opened> {
     const state = await services.locks.run(sessionId, async () => {
@@ -45,7 +45,7 @@ export function branchHandlers(
       throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
     });
     const worktree = requireWorktree(state);
-    const checkout = new Checkout(environments[state.environment], worktree.path);
+    const checkout = new Checkout(environment, worktree.path);
     if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
     throw new TillerError(
       "gitFailed",
@@ -56,7 +56,7 @@ export function branchHandlers(
   async function run({ state, worktree }: Opened, what: string, command: string, input?: string): Promise<string> {
     const call = { callId: randomUUID(), command, input, cwd: worktree.path };
     const limits = { timeoutMs: TIMEOUT_MS, maxCharacters: MAX_OUTPUT_CHARACTERS };
-    const { status, output } = resultOf(await environments[state.environment].runCommand({ ...call, ...limits }));
+    const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }));
     if (status === "ok") return output;
     throw new TillerError("gitFailed", `${what} failed.\n${output}`);
   }
@@ -95,7 +95,7 @@ export function branchHandlers(
       const { state, worktree, checkout } = opened;
       requireConfirmation(confirm, "makes a commit");
       requireIdle(state, "commit");
-      const { options, problem } = await prepareHooks(environments[state.environment], worktree);
+      const { options, problem } = await prepareHooks(environment, worktree);
       const secrets = await usersSecretsIn(services, opened, await checkout.snapshot());
       const unstage = `git update-index --force-remove -- ${secrets.map(quoted).join(" ")}`;
       const command = `git add --all && ${unstage} && ${gitWith(options)} commit --quiet --file=-`;
@@ -124,7 +124,7 @@ export function branchHandlers(
         await squash(opened, remote, status.discardedInHistory);
         status = await statusOf(services, opened);
       }
-      const { options, problem } = await prepareHooks(environments[opened.state.environment], opened.worktree);
+      const { options, problem } = await prepareHooks(environment, opened.worktree);
       const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
       const ref = `refs/heads/${branch}`;
       await run(opened, "The push", `${git} push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
@@ -215,7 +215,7 @@ function titleOf(message: string): string {
 
 /** Of files that are new on the branch, the secret ones that came along from the user's checkout. */
 async function usersSecretsAmong(services: Services, { state, worktree }: Opened, paths: string[]): Promise<string[]> {
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const folders = await services.workspaces.folders(environment, [state.cwd]);
   const secrecyOf = await loadSecrecy(environment, services.files, folders);
   const secrets = [];

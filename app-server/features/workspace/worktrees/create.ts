@@ -31,7 +31,7 @@ export async function createWorktree(
 ): Promise<NewWorktree> {
   const { cwd } = request;
   const like = request.like && (await refreshed(services, request.like));
-  const environment = services.environments.local;
+  const { environment } = services;
   const repository = like?.worktree?.repository ?? (await findRepository(environment, cwd));
   const settings = await settingsFor(services, environment, cwd);
   const name = randomUUID().slice(0, 8);
@@ -123,7 +123,7 @@ function refreshed(services: Services, like: SessionState): Promise<SessionState
   const ownerId = ownerOf(like);
   return services.locks.run(ownerId, async () => {
     const owner = await services.log.state(ownerId);
-    const isThere = owner.worktree && (await openCheckout(services.environments.local, owner.worktree.path));
+    const isThere = owner.worktree && (await openCheckout(services.environment, owner.worktree.path));
     return isThere ? refreshWorktree(services, owner) : owner;
   });
 }

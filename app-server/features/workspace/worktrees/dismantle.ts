@@ -59,9 +59,8 @@ export async function trashedBy(
 
 /** Clears away a worktree that was being made or removed, and then its intent, which this process must hold. */
 export async function clearAway(services: Services, intent: Omit<Intent, "host">): Promise<TrashEntry | undefined> {
-  const { store, log, environments } = services;
+  const { store, log, environment } = services;
   const state = intent.sessionId === undefined ? undefined : (await store.session(intent.sessionId))?.state;
-  const environment = environments[state?.environment ?? "local"];
   try {
     let trashed;
     // If the log still counts the worktree as there, nothing had been done to it yet.

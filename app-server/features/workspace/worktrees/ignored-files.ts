@@ -18,7 +18,7 @@ export async function noteCommandTargets(services: Services, state: SessionState
   const names = targets
     .flatMap((path) => within(worktree.path, path) || [])
     .filter((name) => !isRegenerable(name) && !name.endsWith(".log"));
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const ignored: string[] = [];
   for (const name of await new Checkout(environment, worktree.path).ignoredAmong(names)) {
     // A link mostly leads back to the user's checkout, and a file that is too large to read cannot be applied.
@@ -40,7 +40,7 @@ export async function includeIgnoredFiles(
   worktree: Worktree,
   own: Checkout,
 ): Promise<Partial<Pick<Worktree, "ignoredFiles" | "base">>> {
-  const { store, environments } = services;
+  const { store, environment } = services;
   const events = await store.eventsOfType(state.sessionId, ["files.changed", "changes.applied"]);
   const records = events.flatMap((event) => (event.type === "files.changed" ? event : []));
   const known = new Set(worktree.ignoredFiles);
@@ -65,7 +65,7 @@ export async function includeIgnoredFiles(
   const inBase = new Set(copies.length ? await own.list(["ls-tree", "-r", "-z", "--name-only", worktree.base]) : []);
   const entries = [];
   for (const { name, before } of copies.filter((copy) => !inBase.has(copy.name))) {
-    const isUsers = await environments[state.environment].stamp({ path: join(worktree.repository, name) });
+    const isUsers = await environment.stamp({ path: join(worktree.repository, name) });
     const content = isUsers && (await loadImage(store, state.sessionId, before));
     if (content) entries.push({ path: name, entry: await own.store(content, name) });
   }

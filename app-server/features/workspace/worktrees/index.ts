@@ -73,9 +73,9 @@ const worktreeHooks: AgentHooks = {
 
 /** When a server starts: finishes what killed processes left, and empties the trash of what has expired. */
 async function tidyWorktrees(services: Services): Promise<void> {
-  const { local } = services.environments;
+  const { environment } = services;
   if ((await abandonedIntents(services)).length) await (await import("./dismantle")).clearAbandoned(services);
-  if ((await local.listFolder({ path: join(services.home, "trash") })).length) await local.listTrash();
+  if ((await environment.listFolder({ path: join(services.home, "trash") })).length) await environment.listTrash();
   if (await services.store.documents.get(OLD_REFS_CONVERTED)) return;
   await (await import("./old-refs")).convertAllOldRefs(services);
   await services.store.write((store) => store.documents.put(OLD_REFS_CONVERTED, true));
@@ -108,10 +108,11 @@ export async function setUpLikeWorktree(
   place: Pick<Worktree, "repository" | "path">,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const [{ furnish, runSetupCommand, settingsFor }, { local }] = [await import("./set-up"), services.environments];
-  const settings = await settingsFor(services, local, cwd);
-  await furnish(local, place, settings);
-  const { status, output } = await runSetupCommand(local, place, settings, signal);
+  const { furnish, runSetupCommand, settingsFor } = await import("./set-up");
+  const { environment } = services;
+  const settings = await settingsFor(services, environment, cwd);
+  await furnish(environment, place, settings);
+  const { status, output } = await runSetupCommand(environment, place, settings, signal);
   return status === "ok" ? undefined : output;
 }
 
@@ -122,7 +123,7 @@ export async function setupSecondsOf(
 ): Promise<number> {
   if (!worktree?.needsSetup) return 0;
   const { settingsFor, SETUP_SECONDS } = await import("./set-up");
-  return (await settingsFor(services, services.environments[environment], cwd)).setupSeconds ?? SETUP_SECONDS;
+  return (await settingsFor(services, services.environment, cwd)).setupSeconds ?? SETUP_SECONDS;
 }
 
 /** Removes an idle session's worktree unless there is work in it. What else exists only there goes to the trash. */
@@ -138,7 +139,7 @@ export async function removeIfClean(
 export async function releaseObjects(services: Services, state: SessionState): Promise<void> {
   if (!hasOwn(state)) return;
   const { openCheckout } = await import("./inspect");
-  const user = await openCheckout(services.environments[state.environment], state.worktree.repository);
+  const user = await openCheckout(services.environment, state.worktree.repository);
   if (!user) return;
   await convertOldRefs(user);
   await user.release(state.worktree.branch);

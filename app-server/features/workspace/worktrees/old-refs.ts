@@ -7,11 +7,11 @@ import { serverLog } from "../../../platform/server-log";
 import { openCheckout } from "./inspect";
 
 /** In the repositories of all sessions. One that is out of reach now is converted when it is next used. */
-export async function convertAllOldRefs({ store, environments: { local } }: Services): Promise<void> {
+export async function convertAllOldRefs({ store, environment }: Services): Promise<void> {
   const sessions = await store.sessions({});
   for (const folder of new Set(sessions.map(({ state }) => state.worktree?.repository ?? state.cwd))) {
     try {
-      const user = await openCheckout(local, await projectRoot(local, folder));
+      const user = await openCheckout(environment, await projectRoot(environment, folder));
       if (user) await convertOldRefs(user);
     } catch (error) {
       serverLog(`Cannot convert the refs of ${folder}`, error);

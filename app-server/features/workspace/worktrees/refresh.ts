@@ -16,7 +16,7 @@ import { reopenDroppedApplies } from "./unsaved-applies";
 export async function refreshWorktree(services: Services, state: SessionState): Promise<SessionState> {
   const { worktree } = state;
   if (!worktree || worktree.isRemoved) return state;
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const own = await requireWhole(services, state, worktree);
   const changes: Partial<Worktree> = await includeIgnoredFiles(services, state, worktree, own);
   Object.assign(changes, await reopenDroppedApplies(services, state, { ...worktree, ...changes }));
@@ -37,11 +37,10 @@ export async function refreshWorktree(services: Services, state: SessionState): 
 
 /** What is left of a folder that is being deleted must not be taken for the agent's deletions. */
 export async function requireWhole(
-  { environments }: Services,
+  { environment }: Services,
   state: SessionState,
   { path }: Worktree,
 ): Promise<Checkout> {
-  const environment = environments[state.environment];
   if (await environment.stamp({ path: join(path, ".git") })) return new Checkout(environment, path);
   throw new TillerError("folderMissing", `The worktree ${path} is gone or damaged. The next turn makes it again.`);
 }
@@ -50,7 +49,7 @@ export async function requireWhole(
 export async function requireSettled(services: Services, state: SessionState, worktree: Worktree): Promise<void> {
   if (worktree.isRemoved) return;
   const own = await requireWhole(services, state, worktree);
-  const operation = await unfinishedOperation(services.environments[state.environment], own);
+  const operation = await unfinishedOperation(services.environment, own);
   if (!operation) return;
   const message = `Nothing was applied: the worktree is in the middle of a git ${operation}. Ask the agent to finish or abort it.`;
   throw new TillerError("conflict", message, []);

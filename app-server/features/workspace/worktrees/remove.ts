@@ -66,7 +66,7 @@ async function removeUnlessKept(
   const requireUnused = (now: SessionState): void =>
     isTurnEnding ? undefined : requireIdle(now, "remove its worktree");
   requireUnused(state);
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const { path, repository } = requireWorktree(state);
   const user = await openCheckout(environment, repository);
   const own = user && (await openCheckout(environment, path));

@@ -8,17 +8,17 @@ import type { Environment } from "../../../platform/environment/environment";
 import { requireFolder } from "../../../platform/environment/paths";
 import { objectAt, openCheckout } from "./inspect";
 
-export function trashHandlers({ environments: { local } }: Services): Pick<Handlers, keyof typeof trashMethods> {
+export function trashHandlers({ environment }: Services): Pick<Handlers, keyof typeof trashMethods> {
   return {
-    "trash/list": async () => ({ items: await local.listTrash() }),
+    "trash/list": async () => ({ items: await environment.listTrash() }),
 
     async "trash/restore"({ trashId, to: given, paths }) {
-      const entry = (await local.listTrash()).find((one) => one.trashId === trashId);
+      const entry = (await environment.listTrash()).find((one) => one.trashId === trashId);
       if (!entry)
         throw new TillerError("notFound", `The trash has no entry ${trashId}. List them with \`tiller trash\`.`);
-      const to = await destinationOf(local, entry, given);
-      const files = await local.restoreTrash({ trashId, to, paths: paths?.map(innerPath) });
-      return { to, ...files, ...(paths ? { branches: [], problems: [] } : await restoreCommits(local, entry)) };
+      const to = await destinationOf(environment, entry, given);
+      const files = await environment.restoreTrash({ trashId, to, paths: paths?.map(innerPath) });
+      return { to, ...files, ...(paths ? { branches: [], problems: [] } : await restoreCommits(environment, entry)) };
     },
   };
 }

@@ -10,11 +10,10 @@ import { Checkout, type PlacedEntry } from "../../../platform/environment/checko
 
 /** The files that count as applied and whose disk lacks the change, each with its entry from before the apply. */
 export async function unsavedApplies(
-  { store, environments }: Services,
+  { store, environment }: Services,
   state: SessionState,
   { repository, base }: Worktree,
 ): Promise<PlacedEntry[]> {
-  const environment = environments[state.environment];
   const user = new Checkout(environment, repository);
   const latest = new Map<string, SessionEvent<"changes.applied">>();
   for (const event of await store.eventsOfType(state.sessionId, ["changes.applied"]))
@@ -41,7 +40,7 @@ export async function reopenDroppedApplies(
   state: SessionState,
   worktree: Worktree,
 ): Promise<Partial<Pick<Worktree, "base">>> {
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const dropped: PlacedEntry[] = [];
   for (const one of await unsavedApplies(services, state, worktree))
     if (!(await askAbout(environment, join(worktree.repository, one.path))).buffer) dropped.push(one);

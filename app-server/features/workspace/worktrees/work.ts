@@ -15,7 +15,7 @@ export async function workInGit(
   user: Checkout,
   own: Checkout | undefined,
 ): Promise<string[]> {
-  const environment = services.environments[state.environment];
+  const { environment } = services;
   const { branch, start } = worktree;
   const record = await recordOf(user, worktree);
   const tips = [...(record?.head ? [record.head] : []), `refs/heads/${branch}`];

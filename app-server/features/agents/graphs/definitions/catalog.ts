@@ -40,9 +40,9 @@ export class Catalog {
 
   /** `rootId` is a session, whose lent agents count too. */
   static async load(services: Services, folder: string, rootId?: string): Promise<Catalog> {
-    const { home, workspaces, environments, settings } = services;
-    const cwd = await requireFolder(environments.local, folder);
-    const directories = configDirectoriesOf(home, await workspaces.folders(environments.local, [cwd]));
+    const { home, workspaces, environment, settings } = services;
+    const cwd = await requireFolder(environment, folder);
+    const directories = configDirectoriesOf(home, await workspaces.folders(environment, [cwd]));
     const entries = await agentEntries(services, cwd, directories, rootId);
     // Other agents keep files of their own formats under such names.
     for (const directory of directories.filter(({ path }) => basename(path) !== ".claude"))
@@ -118,7 +118,7 @@ async function agentEntries(
   directories: ConfigDirectory[],
   rootId?: string,
 ): Promise<Entry[]> {
-  const { items, unreadable } = await loadAgents(services, services.environments.local, [cwd], rootId);
+  const { items, unreadable } = await loadAgents(services, services.environment, [cwd], rootId);
   const shelfOf = (file: string): ConfigDirectory | undefined =>
     directories.find(({ path }) => file.startsWith(path) && within(path, file));
   return [
@@ -130,17 +130,17 @@ async function agentEntries(
 }
 
 async function fileEntries(
-  { files, environments: { local } }: Services,
+  { files, environment }: Services,
   directory: ConfigDirectory,
   kind: FileKind,
 ): Promise<Entry[]> {
   const folder = join(directory.path, `${kind}s`);
   const entries = [];
-  for (const name of (await local.listFolder({ path: folder })).filter((one) => /^[^.].*\.json$/i.test(one))) {
+  for (const name of (await environment.listFolder({ path: folder })).filter((one) => /^[^.].*\.json$/i.test(one))) {
     const path = join(folder, name);
     try {
-      await requireInsideProject(local, path, directory);
-      const definition = await files.read(local, path, (_, text) => parseDefinition(kind, path, text));
+      await requireInsideProject(environment, path, directory);
+      const definition = await files.read(environment, path, (_, text) => parseDefinition(kind, path, text));
       if (definition) entries.push(entryOf(definition, scopeOf(directory), path));
     } catch (error) {
       entries.push(brokenEntry(kind, scopeOf(directory), path, messageOf(error)));

@@ -24,14 +24,15 @@ import { problemsOf, requireSound } from "./validate";
 export type Drafts = Map<string, Definition>;
 
 export function handlers(services: Services, drafts: Drafts): Pick<Handlers, keyof typeof definitionMethods> {
-  const { local } = services.environments;
+  const { environment } = services;
   /** Two saves at once could make a cycle that neither sees. */
   const inTurn = <T>(cwd: string, work: (catalog: Catalog) => Promise<T>): Promise<T> =>
     services.locks.run("definitions", async () => work(await Catalog.load(services, cwd)));
 
   async function described(entry: Entry, catalog: Catalog): Promise<DefinitionEntry> {
     const { path, definition, problems } = entry;
-    const file = definition && path ? await readText(local, { from: path, path, maxBytes: MAX_SETTINGS_BYTES }) : null;
+    const file =
+      definition && path ? await readText(environment, { from: path, path, maxBytes: MAX_SETTINGS_BYTES }) : null;
     return {
       ...entry,
       version: file?.version ?? null,
@@ -41,9 +42,9 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
 
   async function write(changes: ProposedChange[]): Promise<void> {
     for (const { path } of changes)
-      if ((await askAbout(local, path)).buffer)
+      if ((await askAbout(environment, path)).buffer)
         throw new TillerError("conflict", `${path} has unsaved edits in your editor. Nothing was written.`, []);
-    await local.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
+    await environment.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
   }
 
   return {

@@ -56,12 +56,12 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
     );
   if (old && !isRenamed) return [{ ...old, after: await checkedText(definition, old) }];
 
-  const home = (await services.environments.local.resolve({ from: services.home, path: services.home })).path;
+  const home = (await services.environment.resolve({ from: services.home, path: services.home })).path;
   const directory = scope === "user" ? home : join(catalog.cwd, ".tiller");
   const folder = old ? dirname(old.path) : join(directory, `${kind}s`);
   const path = join(folder, `${name}${kind === "agent" ? ".md" : ".json"}`);
   const created = await changeOf(
-    services.environments.local,
+    services.environment,
     folder,
     path,
     await checkedText(definition, old ?? { path, before: null }),
@@ -90,9 +90,9 @@ export function fileToDelete(catalog: Catalog, named: Pick<Entry, "kind" | "name
 }
 
 /** Through a link it is the file itself that is meant. */
-export async function deletionOf({ environments: { local } }: Services, link: string): Promise<ProposedChange> {
-  const { path } = await local.resolve({ from: link, path: link });
-  return changeOf(local, dirname(path), path, null);
+export async function deletionOf({ environment }: Services, link: string): Promise<ProposedChange> {
+  const { path } = await environment.resolve({ from: link, path: link });
+  return changeOf(environment, dirname(path), path, null);
 }
 
 /** A file with faults is replaced only by someone who has opened it, and one that cannot be read by nobody. */

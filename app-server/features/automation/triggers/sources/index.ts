@@ -82,7 +82,7 @@ export class Sources {
     return async (control) => {
       if (!source.project)
         throw new TillerError("invalidSettings", "Give it a `project`: the folder that it is about.");
-      const project = await requireFolder(services.environments.local, source.project).catch((error: unknown) => {
+      const project = await requireFolder(services.environment, source.project).catch((error: unknown) => {
         if (!isKind(error, "folderMissing")) throw error;
         throw new TillerError("folderMissing", `Its project ${source.project} is not a folder.`);
       });

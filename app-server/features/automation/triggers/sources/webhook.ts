@@ -65,7 +65,7 @@ async function read({ body, headers }: Delivery, context: SourceContext): Promis
 async function branchesWith(commit: string, { services, project }: SourceContext): Promise<string[]> {
   const args = ["for-each-ref", `--contains=${commit}`, "--format=%(refname)", "refs/heads", "refs/remotes/origin"];
   try {
-    const refs = textOf(await services.environments.local.git({ cwd: project, args }));
+    const refs = textOf(await services.environment.git({ cwd: project, args }));
     return refs.split("\n").map((ref) => ref.replace(/^refs\/(heads|remotes\/origin)\//, ""));
   } catch (error) {
     // The commit is not in the clone, or the project is no repository.

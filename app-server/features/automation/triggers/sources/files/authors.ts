@@ -66,7 +66,7 @@ export class Authors {
   /** Of the file's last change, made between these times. It is `unknown` until a command that was running then has ended. */
   async of(path: string, earliest: number, latest: number): Promise<"tiller" | "other" | "unknown"> {
     if (this.written.has(path)) {
-      const file = await this.services.environments.local.readFile({ path }).catch(() => undefined);
+      const file = await this.services.environment.readFile({ path }).catch(() => undefined);
       if (this.written.get(path) === (file && imageIdOf(file.bytes))) return "tiller";
       this.written.delete(path);
     }

@@ -112,7 +112,7 @@ class Bursts {
       else if (author === "other") changes.set(path, !time ? "deleted" : isNew ? "added" : "changed");
     }
 
-    const paths = changes.size ? await this.scope.withoutIgnored(services.environments.local, [...changes.keys()]) : [];
+    const paths = changes.size ? await this.scope.withoutIgnored(services.environment, [...changes.keys()]) : [];
     if (paths.length) {
       const lines = paths.sort().map((path) => `${changes.get(path)}: ${onOneLine(path)}`);
       const list = [`${count(paths.length, "file")} changed:`, ...firstOf(lines, MAX_LISTED_FILES)].join("\n");
