@@ -12,6 +12,10 @@ import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
 import { RunningTask } from "./task";
 import { KnownFile, Message, TurnStatus } from "./turn";
 
+/**
+ * Raise this, and `STATE_VERSION` with it, when an event changes its meaning. The store refuses events of a later
+ * version, and the folds go on reading every earlier one.
+ */
 export const EVENT_VERSION = 2;
 
 export const Todo = z.object({ content: z.string().min(1), status: z.enum(["pending", "in_progress", "completed"]) });

@@ -10,7 +10,10 @@ import { reduceBackground } from "./background";
 import { narrowestMode } from "./rights";
 import { startOf } from "./wording";
 
-/** Raise this when `SessionState` or `reduce` changes, and stored states are rebuilt from their logs. */
+/**
+ * Raise this when `SessionState` or `reduce` changes. A stored state of an earlier version is rebuilt from its log,
+ * and the store refuses one of a later version.
+ */
 export const STATE_VERSION = 5;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { EVENT_VERSION } from "../../shared/protocol/events";
+import { STATE_VERSION } from "../../shared/state/session";
 import { execute } from "../support/store";
 import { callTool, connect, say, startTiller } from "../support/tiller";
-import { createWorld, ROOT } from "../support/world";
+import { createWorld } from "../support/world";
 
 // npm run test:postgres runs this on PostgreSQL too.
 describe("the store", () => {
@@ -45,44 +47,51 @@ describe("the store", () => {
     assert.equal((await app.refusal("turn/start", { sessionId, text: "hi" })).kind, "storeTooNew");
     assert.match((await app.cli("call", "session/list")).stderr, /format 999.*Update Tiller/);
   });
+
+  it("is refused if its format is older than any release's", async () => {
+    await using app = await startTiller();
+    await app.openSession();
+    await app.kill();
+    await execute(app, "UPDATE schema_info SET version = 3");
+    assert.match((await app.cli("call", "session/list")).stderr, /has format 3, .* It is left as it is/);
+  });
+
+  const laterEvents = `UPDATE events SET body = replace(body, '"version":${EVENT_VERSION},', '"version":${EVENT_VERSION + 1},')
+    WHERE session_id = 'later' AND seq > 1`;
+  for (const [what, change] of Object.entries({
+    state: `UPDATE sessions SET state_version = ${STATE_VERSION + 1} WHERE id = 'later'`,
+    events: laterEvents,
+    "events, with no state": `${laterEvents}; UPDATE sessions SET state = '{}' WHERE id = 'later'`,
+  })) {
+    it(`asks for an upgrade when a session has a newer Tiller's ${what}, and goes on with the others`, async () => {
+      await using app = await startTiller({ model: [say("Hello."), say("Still here.")] });
+      await (await app.openSession({ sessionId: "later" })).run("hi");
+      const other = await app.openSession();
+      await execute(app, change);
+      for (const method of ["session/subscribe", "session/events"]) {
+        const { kind, message } = await app.refusal(method, { sessionId: "later" });
+        assert.equal(kind, "storeTooNew");
+        assert.match(message, /Session later was saved by a newer Tiller.*Upgrade Tiller/);
+      }
+      assert.equal((await other.run("hi")).status, "completed");
+    });
+  }
 });
 
 describe("a SQLite file", () => {
-  it("opens one of format 1 whole: it can be searched, answered, forked and rewound", async () => {
-    await using world = await createWorld({ model: [say("Built."), say("A sparrow.")] });
-    await execute(
-      world,
-      readFileSync(join(ROOT, "test/support/format-1.sql"), "utf8").replaceAll("$PROJECT", world.project),
-    );
-    const app = await connect(world);
-    const sessionId = "old";
-    const [{ title, approval }] = (await app.request("session/list", { cwd: world.project, query: "麻雀" })).items;
-    assert.equal(title, "Remember the sparrow");
-    await app.request("session/subscribe", { sessionId });
-    await app.request("approval/resolve", { approvalId: approval.approvalId, decision: "allow" });
-    await app.nextEvent("turn.ended");
-    await app.request("session/fork", { sessionId });
-
-    const { items } = await app.request("checkpoint/list", { sessionId });
-    const { restored, uncovered } = await app.request("checkpoint/restore", {
-      checkpointId: items[0].checkpointId,
-      scope: "files",
-      confirm: true,
-    });
-    assert.deepEqual(
-      [restored, uncovered.map(({ reason }) => reason)],
-      [["made"], ["they were made before Tiller had checkpoints"]],
-    );
-    await app.request("checkpoint/restore", {
-      checkpointId: items[1].checkpointId,
-      scope: "conversation",
-      confirm: true,
-    });
-    await app.request("turn/start", { sessionId, text: "Which bird?" });
-    assert.equal((await app.nextEvent("turn.ended")).error, undefined);
-    assert.match(world.model.lastText(), /Remember the sparrow.*麻雀/s);
-    assert.doesNotMatch(world.model.lastText(), /Now build/);
-    assert.match(readdirSync(join(world.home, "backups")).join(), /^tiller-format-1-/);
+  it("is refused and left untouched if its format was never released, until the user resets it", async () => {
+    await using world = await createWorld();
+    const file = join(world.home, "tiller.db");
+    await execute(world, "CREATE TABLE schema_info (version integer); INSERT INTO schema_info VALUES (0)");
+    for (const format of [1, 2, 3]) {
+      await execute(world, `UPDATE schema_info SET version = ${format}`);
+      const before = readFileSync(file);
+      const { stderr } = await world.cli("call", "session/list");
+      assert.match(stderr, new RegExp(`has format ${format}, .* reads format 4 or later.*tiller store reset`));
+      assert.deepEqual(readFileSync(file), before);
+    }
+    assert.equal((await world.cli("store", "reset")).code, 0);
+    assert.equal((await world.cli("call", "session/list")).code, 0);
   });
 
   it("is backed up before a migration", async () => {

@@ -13,9 +13,9 @@ import pg from "pg";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { KeyedMutex } from "../../platform/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
-import { requireKnownSchema, type Database } from "../../platform/store/database";
+import type { Database } from "../../platform/store/database";
 import { createIndexTables, INDEX_TABLES } from "../../platform/store/index-tables";
-import { migrations, SCHEMA_VERSION, type Tables } from "../../platform/store/migrations";
+import { migrationsAfter, requireKnownSchema, SCHEMA_VERSION, type Tables } from "../../platform/store/migrations";
 import { createClusterTables, type ClusterTables } from "./tables";
 
 export const SCHEMA = "tiller";
@@ -83,7 +83,7 @@ export class Postgres implements Database {
       }
       const { version } = await db.selectFrom("schema_info").select("version").executeTakeFirstOrThrow();
       requireKnownSchema(version);
-      for (const migration of migrations.slice(version)) await migration(db);
+      for (const migration of migrationsAfter(version)) await migration(db);
       if (version < SCHEMA_VERSION || INDEX_TABLES.some((name) => !tables.includes(name))) {
         await createIndexTables(db);
         await db.updateTable("schema_info").set({ version: SCHEMA_VERSION }).execute();

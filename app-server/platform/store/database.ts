@@ -7,7 +7,7 @@ import { privateFolder } from "../installation";
 import { damagedStore, isDamage, type StorePlace } from "./damage";
 import { tryLock } from "./file-lock";
 import { createIndexTables, INDEX_TABLES } from "./index-tables";
-import { migrations, SCHEMA_VERSION, type Tables } from "./migrations";
+import { migrationsAfter, requireKnownSchema, SCHEMA_VERSION, type Tables } from "./migrations";
 import type { OpenSqlite } from "./sqlite";
 import { lockStore } from "./step-queries";
 
@@ -86,10 +86,10 @@ async function connect(open: OpenSqlite, place: StorePlace): Promise<SqliteStore
   try {
     if (!sizeOf(file)) await withMigrationLock(open, folder, async () => create(open, place));
     const opened = (sqlite = open(file, { timeout: BUSY_WAIT_MS }));
-    const store = storeOn(opened, place);
-    if (versionOf(opened) < SCHEMA_VERSION || (versionOf(opened) === SCHEMA_VERSION && !hasIndexTables(opened)))
-      await withMigrationLock(open, folder, () => migrate(opened, store.db, folder));
     requireKnownSchema(versionOf(opened));
+    const store = storeOn(opened, place);
+    if (versionOf(opened) < SCHEMA_VERSION || !hasIndexTables(opened))
+      await withMigrationLock(open, folder, () => migrate(opened, store.db, folder));
     return store;
   } catch (error) {
     sqlite?.close();
@@ -135,14 +135,6 @@ function namingDamage<T>(place: StorePlace, work: () => T): T {
   }
 }
 
-export function requireKnownSchema(version: number): void {
-  if (version <= SCHEMA_VERSION) return;
-  throw new TillerError(
-    "storeTooNew",
-    `A newer Tiller has upgraded your sessions to format ${version}, and this one knows format ${SCHEMA_VERSION}. Update Tiller.`,
-  );
-}
-
 /** Kysely prepares a statement each time it runs one. Values are always parameters, so the texts are few. */
 function withStatementCache(sqlite: Sqlite.Database, place: StorePlace): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
@@ -179,7 +171,8 @@ function hasIndexTables(sqlite: Sqlite.Database): boolean {
 
 async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string): Promise<void> {
   const from = versionOf(sqlite);
-  if (from > SCHEMA_VERSION || (from === SCHEMA_VERSION && hasIndexTables(sqlite))) return; // Another process got there first.
+  requireKnownSchema(from);
+  if (from === SCHEMA_VERSION && hasIndexTables(sqlite)) return; // Another process got there first.
   if (sqlite.prepare("SELECT 1 FROM sqlite_master").get()) {
     const backup = join(privateFolder(home, "backups"), `tiller-format-${from}-${Date.now()}.db`);
     closeSync(openSync(backup, "w", 0o600));
@@ -190,7 +183,7 @@ async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string
     await transaction.schema.createTable("schema_info").ifNotExists().addColumn("version", "integer").execute();
     await transaction.deleteFrom("schema_info").execute();
     await transaction.insertInto("schema_info").values({ version: SCHEMA_VERSION }).execute();
-    for (const migration of migrations.slice(from)) await migration(transaction);
+    for (const migration of migrationsAfter(from)) await migration(transaction);
     if (!hasIndexTables(sqlite)) await createIndexTables(transaction);
   });
 }

@@ -1,6 +1,6 @@
 import { sql, type Kysely, type Selectable, type SelectQueryBuilder } from "kysely";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import type { SessionEvent } from "../../../shared/protocol/events";
+import { EVENT_VERSION, type SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
 import type { Database } from "./database";
@@ -95,10 +95,17 @@ export class Store {
     return Number((await query.where("tenant", "=", this.tenant).executeTakeFirstOrThrow()).revision);
   }
 
-  /** Oldest first. A session that has been deleted comes as its id alone. */
+  /**
+   * Oldest first. A session that has been deleted comes as its id alone. One that a newer Tiller wrote is left out,
+   * so that it does not hold up the changes to the others.
+   */
   async changesAfter(revision: number): Promise<(StoredSession | { deletedId: string; revision: number })[]> {
     const query = this.db.selectFrom("sessions").selectAll().where("tenant", "=", this.tenant);
-    const rows = await query.where("revision", ">", revision).orderBy("revision").execute();
+    const rows = await query
+      .where("revision", ">", revision)
+      .where("state_version", "<=", STATE_VERSION)
+      .orderBy("revision")
+      .execute();
     return Promise.all(
       rows.map(async (row) =>
         row.status === DELETED ? { deletedId: row.id, revision: row.revision } : this.fromRow(row),
@@ -160,13 +167,15 @@ export class Store {
   ): Promise<SessionEvent<T>[]> {
     const marked = this.marksOf(sessionId, types).where("marks.seq", ">", afterSeq);
     const rows = await this.eventsOf(sessionId).where("seq", "in", marked).execute();
-    return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>);
+    return rows.map(({ body }) => parseEvent<SessionEvent<T>>(sessionId, body));
   }
 
   /** Events after `afterSeq`, oldest first. */
   async eventsAfter(sessionId: string, afterSeq: number, limit?: number): Promise<SessionEvent[]> {
     const query = this.eventsOf(sessionId).where("seq", ">", afterSeq);
-    return (await (limit ? query.limit(limit) : query).execute()).map(({ body }) => JSON.parse(body) as SessionEvent);
+    return (await (limit ? query.limit(limit) : query).execute()).map(({ body }) =>
+      parseEvent<SessionEvent>(sessionId, body),
+    );
   }
 
   /** The last `limit` of them, latest first. */
@@ -177,7 +186,7 @@ export class Store {
   ): Promise<SessionEvent<T>[]> {
     const latest = this.marksOf(sessionId, [type]).orderBy("marks.seq", "desc").limit(limit);
     const rows = await this.eventsOf(sessionId).where("seq", "in", latest).execute();
-    return rows.map(({ body }) => JSON.parse(body) as SessionEvent<T>).reverse();
+    return rows.map(({ body }) => parseEvent<SessionEvent<T>>(sessionId, body)).reverse();
   }
 
   async turnOfMessage(sessionId: string, messageId: string): Promise<string | undefined> {
@@ -202,6 +211,7 @@ export class Store {
   }
 
   private async fromRow(row: Selectable<Tables["sessions"]>): Promise<StoredSession> {
+    if (row.state_version > STATE_VERSION) throw writtenByNewerTiller(row.id);
     const state = row.state_version === STATE_VERSION ? parseState(row.state) : undefined;
     return {
       state: state?.sessionId === row.id ? state : stateOf(row.id, await this.eventsAfter(row.id, 0)),
@@ -233,6 +243,19 @@ export function payerOf(tenant: string): string {
 
 function stateOf(sessionId: string, [created, ...rest]: SessionEvent[]): SessionState {
   return rest.reduce(reduce, initialState(sessionId, created as SessionEvent<"session.created">));
+}
+
+function parseEvent<Event extends { version: number }>(sessionId: string, json: string): Event {
+  const event = JSON.parse(json) as Event;
+  if (event.version > EVENT_VERSION) throw writtenByNewerTiller(sessionId);
+  return event;
+}
+
+function writtenByNewerTiller(sessionId: string): TillerError {
+  return new TillerError(
+    "storeTooNew",
+    `Session ${sessionId} was saved by a newer Tiller, and this one cannot read it. Upgrade Tiller.`,
+  );
 }
 
 function parseState(json: string): SessionState | undefined {

@@ -141,15 +141,15 @@ function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
   return trails;
 }
 
-/** A fork has the messages of its first turns and not their changes, and the first format recorded none. */
+/** A fork has the messages of its first turns but not their changes. */
 async function unrecordedTurns(store: Store, { sessionId }: SessionState, toSeq: number): Promise<Uncovered[]> {
   const [event] = await store.eventsAfter(sessionId, toSeq, 1);
   if (event?.type !== "message.delivered") return [];
-  const turn = (await store.eventsOfType(sessionId, ["turn.started"])).findLast(({ seq }) => seq <= toSeq);
-  const reason = turn
-    ? "they were made before Tiller had checkpoints"
-    : "they belong to the session that this was copied from";
-  return turn?.workDir ? [] : [{ subject: "The changes of the earliest turns", reason }];
+  const turns = await store.eventsOfType(sessionId, ["turn.started"]);
+  if (turns.some(({ seq }) => seq <= toSeq)) return [];
+  return [
+    { subject: "The changes of the earliest turns", reason: "they belong to the session that this was copied from" },
+  ];
 }
 
 function uncoveredIn(events: Recorded[]): Uncovered[] {

@@ -153,7 +153,7 @@ export class WorktreeReview implements Review {
       return revert(services, state, worktree.repository, action.undoSeq, completion);
     }
     if (action.type !== "changes.discarded" || !action.tree || !action.treeAfter)
-      throw new TillerError("notFound", "An earlier version of Tiller did this, and kept no way back.");
+      throw new TillerError("notFound", "This cannot be undone, because no earlier state of the files was recorded.");
     if (worktree.isRemoved)
       throw new TillerError(
         "folderMissing",
