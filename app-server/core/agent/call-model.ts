@@ -29,6 +29,8 @@ export interface Caller {
   runner?: SessionRunner;
   /** Tiller makes the request unprompted, whatever its session is doing. */
   isAutomated?: boolean;
+  /** No budget refuses the request, though its cost counts. */
+  isExempt?: boolean;
 }
 
 export interface ModelCall {
@@ -49,6 +51,7 @@ export async function withinBudgets<T>(
 ): Promise<T> {
   const { services, state, signal, runner, isAutomated } = caller;
   const send = (): Promise<T> => attempt(() => services.models.stream(endpoint, request, reply, signal));
+  if (caller.isExempt) return send();
   const known = state ? [state, ...(caller.ancestors ?? (await ancestorsOf(services.log, state)))] : [];
   const caps = (await services.settings.user()).settings.spendCaps ?? {};
   const sources = budgetSourcesOf(services);
@@ -95,11 +98,11 @@ export async function askOnce(caller: Caller, endpoint: Endpoint, question: Ques
 
 /** A request that belongs to no session. Its cost counts for the day. If `signal` aborts, it returns what it has. */
 export async function askWithoutSession(
-  services: Services,
+  caller: Pick<Caller, "services" | "signal" | "isExempt">,
   endpoint: Endpoint,
   question: Question,
-  signal: AbortSignal,
 ): Promise<Result<"model/ask">> {
+  const { services, signal } = caller;
   const reply = new Reply();
   const call = {
     endpoint: withLimit(endpoint, question.maxTokens),
@@ -109,7 +112,7 @@ export async function askWithoutSession(
   const addToLedger = async (): Promise<void> =>
     services.store.ledger.add((await account(endpoint, reply.tokens)).usage);
   try {
-    await withinBudgets({ services, signal }, call, (stream) => stream().finally(addToLedger));
+    await withinBudgets(caller, call, (stream) => stream().finally(addToLedger));
   } catch (error) {
     // The signal's reason is thrown by a request that was still waiting for room in a budget.
     if (error !== signal.reason) throw error;

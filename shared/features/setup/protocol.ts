@@ -48,7 +48,7 @@ export const setupMethods = {
       apiKey: ApiKey.optional(),
     }),
     result: Nothing,
-    errors: [...PROVIDER_ERRORS, "spendCap"],
+    errors: PROVIDER_ERRORS,
   },
   "model/ask": {
     summary: "One request that belongs to no session, with no tools and no retry. It counts toward the day's cap.",

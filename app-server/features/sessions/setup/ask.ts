@@ -21,7 +21,7 @@ export async function ask(services: Services, params: Params<"model/ask">, peer:
     const isElsewhere = baseUrl && baseUrl !== models.find(user, model).provider.baseUrl;
     const found = await models.endpoint(user, model, apiKey ?? (isElsewhere ? "" : undefined));
     const endpoint = isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found;
-    return await askWithoutSession(services, endpoint, question, stop.signal);
+    return await askWithoutSession({ services, signal: stop.signal }, endpoint, question);
   } finally {
     peer.release(`ask ${askId}`);
   }
@@ -31,7 +31,8 @@ export async function ask(services: Services, params: Params<"model/ask">, peer:
 export async function testConnection(services: Services, endpoint: Endpoint): Promise<void> {
   const question = { system: "This is a connection test.", text: "Reply with the word OK." };
   const signal = AbortSignal.timeout(TEST_TIMEOUT_MS);
-  await askWithoutSession(services, endpoint, question, signal);
+  // A user who has reached a cap must still be able to set up a cheaper model.
+  await askWithoutSession({ services, signal, isExempt: true }, endpoint, question);
   if (signal.aborted)
     throw new TillerError("unreachable", `${endpoint.provider} did not answer in two minutes. Check its address.`);
 }
