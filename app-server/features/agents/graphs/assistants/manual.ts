@@ -10,8 +10,10 @@ import context from "../../../../../docs/context.md";
 import editors from "../../../../../docs/editors.md";
 import evaluation from "../../../../../docs/eval.md";
 import extending from "../../../../../docs/extending.md";
+import glossary from "../../../../../docs/glossary.md";
 import goals from "../../../../../docs/goals.md";
 import graphs from "../../../../../docs/graphs.md";
+import initiativeSdk from "../../../../../docs/initiative-sdk.md";
 import initiative from "../../../../../docs/initiative.md";
 import installing from "../../../../../docs/installing.md";
 import limits from "../../../../../docs/limits.md";
@@ -44,9 +46,11 @@ export const MANUAL = {
   editors,
   eval: evaluation,
   extending,
+  glossary,
   goals,
   graphs,
   initiative,
+  "initiative-sdk": initiativeSdk,
   installing,
   limits,
   machines,
