@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { messageOf } from "../shared/protocol/errors";
+import { truncate } from "../shared/util/truncate";
 
 const MAX_NOTIFICATION_CHARACTERS = 200;
 
@@ -12,7 +13,7 @@ export function withoutLinks(text: string): string {
 }
 
 export function shortened(text: string): string {
-  return text.length > MAX_NOTIFICATION_CHARACTERS ? `${text.slice(0, MAX_NOTIFICATION_CHARACTERS)}…` : text;
+  return truncate(text, MAX_NOTIFICATION_CHARACTERS);
 }
 
 export function reportError(error: unknown): void {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
@@ -233,7 +233,7 @@ export class AgentSdk {
   }
 
   private async leaderOf(team: string): Promise<SessionConnection> {
-    const id = `team-${createHash("sha256").update(`${this.workDir}\0${team}`).digest("hex").slice(0, 24)}`;
+    const id = `team-${hash("sha256", `${this.workDir}\0${team}`).slice(0, 24)}`;
     await this.createSession({ id, title: team }).catch((error: unknown) => {
       if (isKind(error, "alreadyExists"))
         return this.resumeSession(id, { permissionMode: this.options.permissionMode ?? "default" });

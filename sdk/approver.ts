@@ -3,6 +3,7 @@ import type { Answer } from "../shared/client/run-turn";
 import type { Approval } from "../shared/protocol/approval";
 import { messageOf } from "../shared/protocol/errors";
 import { inputOf } from "../shared/state/wording";
+import { textHead } from "../shared/util/truncate";
 
 export interface ApprovalRequest extends Approval {
   sessionId: string;
@@ -42,5 +43,5 @@ export async function consult(approver: Approver, request: ApprovalRequest): Pro
 export function answerOf({ behavior, reason, answers }: Decision): Answer {
   return behavior === "allow"
     ? { decision: "allow", answers }
-    : { decision: "deny", note: reason?.slice(0, MAX_NOTE_CHARACTERS) };
+    : { decision: "deny", note: reason && textHead(reason, MAX_NOTE_CHARACTERS) };
 }

@@ -1,6 +1,6 @@
-import PQueue from "p-queue";
 import type { Client } from "../shared/client/client";
 import { attend, type TurnWatch } from "../shared/client/run-turn";
+import { KeyedMutex } from "../shared/util/keyed-mutex";
 import { consult, requestOf, type Approver } from "./approver";
 import type { Link } from "./link";
 import { whenFree } from "./turn-stream";
@@ -12,7 +12,7 @@ const NOBODY = {
 
 /** What all the handles of one session share. A connection has one subscription to a session, so they take turns. */
 export class SessionConnection {
-  readonly #turns = new PQueue({ concurrency: 1 });
+  readonly #turns = new KeyedMutex();
   readonly #ofOthers = new Set<string>();
   readonly #asked = new Set<string>();
   #leave = async (): Promise<unknown> => undefined;
@@ -31,7 +31,11 @@ export class SessionConnection {
       await this.#leave();
       return work(client).finally(() => this.#attend(client));
     };
-    return whenFree(this.#turns, () => this.link.during(run), signal);
+    return whenFree(
+      (turn) => this.#turns.run(this.sessionId, turn),
+      () => this.link.during(run),
+      signal,
+    );
   }
 
   /** For when an agent has been set going from outside a turn. */

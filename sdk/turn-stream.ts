@@ -57,7 +57,7 @@ export function neverSent(sessionId: string): TurnResult {
 
 /** Nothing, if `signal` aborts while the work still waits. Work that has begun sees to the signal itself. */
 export function whenFree<T>(
-  queue: { add(work: () => Promise<void>): Promise<unknown> },
+  enqueue: (work: () => Promise<void>) => Promise<unknown>,
   work: () => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
@@ -65,7 +65,7 @@ export function whenFree<T>(
     const giveUp = (): void => resolve(undefined);
     if (signal?.aborted) return giveUp();
     signal?.addEventListener("abort", giveUp);
-    void queue.add(async () => {
+    void enqueue(async () => {
       signal?.removeEventListener("abort", giveUp);
       if (!signal?.aborted) await work().then(resolve, reject);
     });

@@ -1,5 +1,5 @@
+import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { foldersUpFrom } from "../platform/environment/paths";
-import { KeyedMutex } from "../platform/keyed-mutex";
 import { Models } from "../platform/models/models";
 import { Network } from "../platform/network";
 import { Secrets } from "../platform/secrets/secrets";
@@ -19,8 +19,7 @@ import { SessionLog } from "./sessions/log";
 import { Scheduler } from "./sessions/scheduler";
 
 export function createServices(backend: Backend, { variables }: ServerOptions, features: FeatureHost): Services {
-  const { home, store, hosts, cluster, files, settings, keys, upkeep } = backend;
-  const { environment } = backend;
+  const { home, store, hosts, cluster, files, settings, keys, upkeep, environment } = backend;
   const network = new Network(variables);
   const secrets = new Secrets(variables, keys);
   const log = new SessionLog(store, hosts, {

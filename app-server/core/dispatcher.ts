@@ -1,5 +1,6 @@
 import { describeIssues, isKind, TillerError } from "../../shared/protocol/errors";
 import type { MethodSpec } from "../../shared/protocol/spec";
+import { textHead } from "../../shared/util/truncate";
 import { serverLog } from "../platform/server-log";
 import type { Methods } from "./feature";
 import type { Handlers, Peer } from "./server";
@@ -50,7 +51,7 @@ export class Dispatcher {
     if (spec && handler) return { spec, handler };
     throw new TillerError(
       "unknownMethod",
-      `There is no method "${method.slice(0, 100)}". The protocol reference lists them.`,
+      `There is no method "${textHead(method, 100)}". The protocol reference lists them.`,
     );
   }
 }
@@ -62,6 +63,6 @@ function parseParams(method: string, spec: MethodSpec, params: unknown): unknown
   if (parsed.success) return parsed.data;
   throw new TillerError(
     "invalidParams",
-    `${method}: ${describeIssues(parsed.error).slice(0, 2000)}. Correct it and send again.`,
+    `${method}: ${textHead(describeIssues(parsed.error), 2000)}. Correct it and send again.`,
   );
 }

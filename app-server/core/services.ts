@@ -1,6 +1,6 @@
 import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
-import type { KeyedMutex } from "../platform/keyed-mutex";
+import type { KeyedMutex } from "../../shared/util/keyed-mutex";
 import type { Models } from "../platform/models/models";
 import type { Network } from "../platform/network";
 import type { Secrets } from "../platform/secrets/secrets";

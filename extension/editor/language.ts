@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Diagnostic, EditorHandlers } from "../../shared/protocol/editor";
+import { textHead } from "../../shared/util/truncate";
 import { realPathOf, uriInWorkspace } from "./paths";
 
 /** A language server says nothing when nothing has changed, so there is no end to wait for. */
@@ -38,7 +39,7 @@ export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "edit
           ? [place.targetUri, place.targetSelectionRange ?? place.targetRange]
           : [place.uri, place.range];
       const { text } = (await vscode.workspace.openTextDocument(target)).lineAt(start.line);
-      return { path: realPathOf(target), line: start.line + 1, text: text.trim().slice(0, 300) };
+      return { path: realPathOf(target), line: start.line + 1, text: textHead(text.trim(), 300) };
     });
     return Promise.all(places);
   },

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Attachment } from "../../shared/protocol/turn";
+import { textTail } from "../../shared/util/truncate";
 import { problemsIn } from "./language";
 
 const MAX_PROBLEMS = 200;
@@ -32,7 +33,7 @@ async function terminal(): Promise<string> {
     await clipboard.writeText(""); // Or a copy that fails would send the model what the user had copied.
     for (const step of ["selectAll", "copySelection", "clearSelection"])
       await vscode.commands.executeCommand(`workbench.action.terminal.${step}`);
-    return (await clipboard.readText()).trim().slice(-MAX_TERMINAL_CHARACTERS) || "The terminal is empty.";
+    return textTail((await clipboard.readText()).trim(), MAX_TERMINAL_CHARACTERS) || "The terminal is empty.";
   } finally {
     await clipboard.writeText(theirs);
   }

@@ -3,6 +3,7 @@ import type { SessionUpdate } from "../../shared/client/follow";
 import { messageOf } from "../../shared/protocol/errors";
 import type { Result } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
+import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
@@ -30,7 +31,7 @@ export class Changes extends DisposableStore {
 
   private isSince = false;
   private timer: NodeJS.Timeout | undefined;
-  private refreshing = Promise.resolve();
+  private readonly mutex = new KeyedMutex();
   /** Files that have had changes, which the editor's own undo can bring back. */
   private readonly followed = new Set<string>();
 
@@ -81,7 +82,7 @@ export class Changes extends DisposableStore {
 
   /** Never more than one under way and one to come. */
   private refreshSoon(): void {
-    this.timer ??= setTimeout(() => void (this.refreshing = this.refreshing.then(() => this.refresh())), SETTLE_MS);
+    this.timer ??= setTimeout(() => void this.mutex.run("refresh", () => this.refresh()), SETTLE_MS);
   }
 
   private async refresh(): Promise<void> {

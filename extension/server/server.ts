@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
+import { backoffDelay } from "../../shared/util/backoff";
 import { DisposableStore } from "../disposable-store";
 import { t } from "../words";
 
@@ -25,7 +26,7 @@ export interface Route {
 
 const MAX_RESTARTS = 5;
 const RESTART_WINDOW_MS = 60_000;
-const [FIRST_REDIAL_MS, LONGEST_REDIAL_MS] = [250, 5000];
+const REDIAL_BACKOFF = { baseMs: 250, capMs: 5000 };
 
 /** A way to the daemon or to a team's server. It connects on first use, and again when the connection is lost. */
 export class Server extends DisposableStore {
@@ -145,7 +146,7 @@ export class Server extends DisposableStore {
 
   /** With no end, as a laptop may be off the network for days. */
   private redialSoon(): void {
-    this.redial = setTimeout(() => this.connect(), Math.min(FIRST_REDIAL_MS * 2 ** this.redials++, LONGEST_REDIAL_MS));
+    this.redial = setTimeout(() => this.connect(), backoffDelay(this.redials++, REDIAL_BACKOFF));
   }
 
   private goDown(reason: string, isRefused = false): void {

@@ -8,6 +8,7 @@ import type { SessionState } from "../../shared/protocol/session";
 import type { Attachment } from "../../shared/protocol/turn";
 import { reduce, rootOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
+import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
 import { confirm, reportError, whileBusy } from "../notify";
 import type { Server } from "../server/server";
@@ -24,7 +25,8 @@ export class CurrentSession extends DisposableStore {
   readonly onDidUpdate = this.updated.event;
 
   private client: Client | undefined;
-  private subscription: Promise<Unsubscribe | undefined> = Promise.resolve(undefined);
+  private readonly mutex = new KeyedMutex();
+  private unsubscribe: Unsubscribe | undefined;
 
   constructor(
     private readonly server: Server,
@@ -128,11 +130,10 @@ export class CurrentSession extends DisposableStore {
 
   /** Starts again from a snapshot. One subscription ends before the next begins, as they may be to one session. */
   async resubscribe(): Promise<void> {
-    this.subscription = this.subscription.then((stop) => {
-      stop?.();
-      return this.subscribe();
+    await this.mutex.run("subscription", async () => {
+      this.unsubscribe?.();
+      this.unsubscribe = await this.subscribe();
     });
-    await this.subscription;
   }
 
   private async subscribe(): Promise<Unsubscribe | undefined> {

@@ -4,6 +4,7 @@ import { rejoinTurn, runTurn, type TurnWatch } from "../../shared/client/run-tur
 import type { TurnResult } from "../../shared/client/turn-collector";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import { narrowestAccess } from "../../shared/state/rights";
+import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { answerOf, consult, requestOf, type Approver, type Decision } from "../approver";
 import type { AgentSpec, ModelChoice, RunResult, RunState } from "../core";
 import { ModelRegistry } from "../providers";
@@ -62,7 +63,7 @@ export class AgentRuntime {
   readonly tools: readonly (Tool | string)[];
   private readonly tenants: Tenants;
   private readonly slots: PQueue;
-  private readonly sessionQueues = new Map<string, PQueue>();
+  private readonly sessionTurns = new KeyedMutex();
 
   constructor(private readonly options: RuntimeOptions) {
     const {
@@ -152,8 +153,11 @@ export class AgentRuntime {
     const queued = async (watching: Watching): Promise<RunResult> => {
       const start = (): Promise<RunResult> => this.tenants.use(state.tenantId, (tenant) => run(tenant, watching));
       // A run that a tool starts works in the slot of the run that waits for it.
-      const inSlot = runningTool.getStore() ? start : () => whenFree(this.slots, start, watching.signal);
-      const result = await whenFree(this.queueOf(state), inSlot, watching.signal).catch((error: unknown) => {
+      const inSlot = runningTool.getStore()
+        ? start
+        : () => whenFree((work) => this.slots.add(work), start, watching.signal);
+      const afterEarlierTurns = (work: () => Promise<void>): Promise<void> => this.inSession(state, work);
+      const result = await whenFree(afterEarlierTurns, inSlot, watching.signal).catch((error: unknown) => {
         state.status = "failed";
         throw error;
       });
@@ -176,13 +180,8 @@ export class AgentRuntime {
   }
 
   /** The turns of one session come one after another, and take no slot while they wait. */
-  private queueOf({ tenantId, sessionId }: RunState): PQueue {
-    if (sessionId === null) return new PQueue();
-    const key = JSON.stringify([tenantId, sessionId]);
-    const queue =
-      this.sessionQueues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => this.sessionQueues.delete(key));
-    this.sessionQueues.set(key, queue);
-    return queue;
+  private inSession({ tenantId, sessionId }: RunState, work: () => Promise<void>): Promise<void> {
+    return sessionId === null ? work() : this.sessionTurns.run(JSON.stringify([tenantId, sessionId]), work);
   }
 
   private watchOf(client: Client, state: RunState, watching: Watching, approver: Approver | undefined): TurnWatch {

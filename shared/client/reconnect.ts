@@ -2,6 +2,7 @@
 
 import { isKind, TillerError } from "../protocol/errors";
 import type { Method, Payload } from "../protocol/methods";
+import { backoffDelay } from "../util/backoff";
 import type { Connection } from "./client";
 
 export interface Wire {
@@ -16,7 +17,8 @@ export interface ReconnectOptions {
   onChange?: (isConnected: boolean) => void;
 }
 
-const [FIRST_WAIT_MS, LONGEST_WAIT_MS, PATIENCE_MS] = [100, 5000, 10 * 60_000];
+const BACKOFF = { baseMs: 100, capMs: 5000 };
+const PATIENCE_MS = 10 * 60_000;
 
 /** Sent again if the wire broke before the answer, since a repeat of these does no harm. */
 const REPEATABLE: Method[] = [
@@ -102,8 +104,8 @@ export class Reconnecting implements Connection {
   private async redial(): Promise<Wire> {
     const until = Date.now() + PATIENCE_MS;
     if (!this.isClosed) this.options.onChange?.(false);
-    for (let ms = FIRST_WAIT_MS; !this.isClosed; ms = Math.min(2 * ms, LONGEST_WAIT_MS)) {
-      await new Promise((resolve) => setTimeout(resolve, ms));
+    for (let retry = 0; !this.isClosed; retry++) {
+      await new Promise((resolve) => setTimeout(resolve, backoffDelay(retry, BACKOFF)));
       try {
         this.current = await this.options.dial();
       } catch (error) {

@@ -10,6 +10,7 @@ import {
 import { describeIssues, TillerError } from "../protocol/errors";
 import type { Params, Result } from "../protocol/methods";
 import { startOf } from "../state/wording";
+import { textHead } from "../util/truncate";
 import type { Client } from "./client";
 
 const FILES_AT_ONCE = 8;
@@ -70,7 +71,7 @@ export async function pullJob(
   if (!answer.success)
     throw new TillerError(
       "badArtifact",
-      `The server's answer is no artifact. ${describeIssues(answer.error).slice(0, 500)}`,
+      `The server's answer is no artifact. ${textHead(describeIssues(answer.error), 500)}`,
     );
   const { artifact, job } = answer.data;
   requireArtifactLimits(artifact.files);

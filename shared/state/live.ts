@@ -1,4 +1,5 @@
 import type { Delta, SessionEvent } from "../protocol/events";
+import { textTail } from "../util/truncate";
 
 /** A running command shows its latest output only; its result keeps the beginning too. */
 const LIVE_OUTPUT_CHARACTERS = 16_000;
@@ -7,7 +8,7 @@ const LIVE_OUTPUT_CHARACTERS = 16_000;
 export function addDelta(live: readonly Delta[], { attemptId, kind, text }: Delta): Delta[] {
   const earlier = live.find((other) => other.attemptId === attemptId && other.kind === kind);
   const joined = (earlier?.text ?? "") + text;
-  const delta = { attemptId, kind, text: kind === "output" ? joined.slice(-LIVE_OUTPUT_CHARACTERS) : joined };
+  const delta = { attemptId, kind, text: kind === "output" ? textTail(joined, LIVE_OUTPUT_CHARACTERS) : joined };
   if (earlier) return live.map((other) => (other === earlier ? delta : other));
   return [...live.filter((other) => [kind, other.kind].includes("output") || other.attemptId === attemptId), delta];
 }

@@ -3,6 +3,7 @@
 import type { Branch } from "../features/tree/protocol";
 import type { Approval, PermissionMode, Rule } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
+import { truncate, textHead } from "../util/truncate";
 import { t } from "./language";
 
 /** Always English, for the server and the command line. A view uses `tCount`. */
@@ -113,13 +114,10 @@ const START_LENGTH = 80;
 
 /** The start of a text, on one line. */
 export function startOf(text: string): string {
-  const characters = [
-    ...text
-      .trim()
-      .slice(0, 4 * START_LENGTH)
-      .replace(/\s+/g, " "),
-  ];
-  return characters.slice(0, START_LENGTH).join("") + (characters.length > START_LENGTH ? "…" : "");
+  const line = textHead(text.trim(), 4 * START_LENGTH).replace(/\s+/g, " ");
+  // The limit is in code points, so that a title of emoji is as long as any other.
+  const length = Array.from(line).slice(0, START_LENGTH).join("").length;
+  return truncate(line, length);
 }
 
 export function textOfParts(parts: ReplyPart[]): string {

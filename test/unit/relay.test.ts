@@ -5,6 +5,7 @@ import { Callee, type Handle } from "../../app-server/cluster/relay/callee";
 import { Caller } from "../../app-server/cluster/relay/caller";
 import { decode, encode, ToCallee, ToCaller } from "../../app-server/cluster/relay/messages";
 import { TillerError } from "../../shared/protocol/errors";
+import { seeded } from "../support/seeded";
 
 const realImmediate = setImmediate;
 
@@ -30,10 +31,6 @@ async function pass(ms: number) {
     mock.timers.tick(100);
     await new Promise(realImmediate);
   }
-}
-
-function seeded(seed: number) {
-  return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
 describe("relayed calls", () => {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { MAX_MACHINE_FRAME_BYTES } from "../../../shared/features/machines/protocol";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import { textTail } from "../../../shared/util/truncate";
 import type { Environment } from "../../platform/environment/environment";
 import { Caller } from "../relay/caller";
 import { remoteEnvironment } from "../relay/environment";
@@ -46,7 +47,7 @@ class ConfinedProcess {
     this.child.stdin.on("error", () => undefined);
     this.child.stdout.setEncoding("utf8").on("data", (text: string) => this.read(text));
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.complaint = (this.complaint + text).slice(-MAX_COMPLAINT_CHARACTERS);
+      this.complaint = textTail(this.complaint + text, MAX_COMPLAINT_CHARACTERS);
     });
     this.child.on("error", (error) => (this.complaint = error.message));
     this.ended = new Promise((resolve) => {

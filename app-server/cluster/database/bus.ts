@@ -1,9 +1,9 @@
 // Messages between a cluster's processes, over LISTEN and NOTIFY. They come in order, and any may be lost.
 
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { KeyedMutex } from "../../platform/keyed-mutex";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
+import { shortHash } from "../../platform/hash";
 import { serverLog } from "../../platform/server-log";
 import { decode, encode } from "../relay/messages";
 
@@ -115,7 +115,7 @@ export class Bus {
 
 /** A channel's name is an identifier of at most 63 bytes. */
 function channelOf(topic: string): string {
-  return `tiller_${createHash("sha256").update(topic).digest("hex").slice(0, 32)}`;
+  return `tiller_${shortHash(topic, 32)}`;
 }
 
 function listenTo(channel: string): string {

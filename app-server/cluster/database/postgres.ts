@@ -11,7 +11,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { KeyedMutex } from "../../platform/keyed-mutex";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
 import type { Database } from "../../platform/store/database";
 import { createIndexTables, INDEX_TABLES } from "../../platform/store/index-tables";

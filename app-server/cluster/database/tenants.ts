@@ -1,7 +1,7 @@
 // Who may use a team's server. A token is shown once, and only its hash is kept.
 
 import type { Kysely, Selectable } from "kysely";
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { Name } from "../../../shared/features/machines/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
 import { LOCAL_TENANT } from "../../platform/store/store";
@@ -86,5 +86,5 @@ function isExpired({ kind, created_at }: Token): boolean {
 }
 
 function hashOf(secret: string): string {
-  return createHash("sha256").update(secret).digest("hex");
+  return hash("sha256", secret);
 }

@@ -1,11 +1,11 @@
 // What this machine keeps about each server, in a folder of TILLER_HOME. Of that, the server sees only `home`.
 
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { TillerError } from "../../../shared/protocol/errors";
 import { replaceOwnFile } from "../../platform/durable-file";
+import { shortHash } from "../../platform/hash";
 import { Policy } from "./access/policy";
 
 const Pairing = z.object({ url: z.string(), name: z.string(), tenant: z.string(), token: z.string(), policy: Policy });
@@ -25,7 +25,7 @@ export function serverUrl(typed: string): string {
 
 export function serverFolder(tillerHome: string, url: string): string {
   const host = new URL(url).hostname.replace(/[^\w.-]/g, "");
-  return join(tillerHome, "machines", `${host}-${createHash("sha256").update(url).digest("hex").slice(0, 12)}`);
+  return join(tillerHome, "machines", `${host}-${shortHash(url, 12)}`);
 }
 
 export function serverFolders(tillerHome: string): string[] {

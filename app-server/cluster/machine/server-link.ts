@@ -11,12 +11,15 @@ import {
   type MachineHello,
 } from "../../../shared/features/machines/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
+import { backoffDelay } from "../../../shared/util/backoff";
 import { decode, encode, ToCallee, type ToCaller } from "../relay/messages";
 
 const PING_MS = 1500;
 const MAX_SILENT_PINGS = 4;
 const HANDSHAKE_MS = 10_000;
-const [FIRST_WAIT_MS, SHORT_WAIT_MS, LONG_WAIT_MS] = [250, 2000, 10_000];
+/** The jitter keeps a server that comes back from meeting all its machines at once. */
+const SHORT_BACKOFF = { baseMs: 250, capMs: 2000, jitter: 0.5 };
+const LONG_BACKOFF = { ...SHORT_BACKOFF, capMs: 10_000 };
 const SHORT_WAITS = 60;
 
 const PAIR_AGAIN = "Get a new code, and pass it with --code.";
@@ -56,9 +59,7 @@ export class Link {
       if (this.isWelcome) [failures, told, this.isWelcome] = [0, "", false];
       if (this.isClosed) return;
       if (reason !== told) this.options.onTrouble((told = reason));
-      const wait = failures > SHORT_WAITS ? LONG_WAIT_MS : Math.min(FIRST_WAIT_MS * 2 ** failures, SHORT_WAIT_MS);
-      // A server that comes back should not meet all its machines at once.
-      await sleep(wait * (1 - Math.random() / 2));
+      await sleep(backoffDelay(failures, failures > SHORT_WAITS ? LONG_BACKOFF : SHORT_BACKOFF));
     }
   }
 

@@ -1,4 +1,5 @@
 import { problemOf } from "../../../shared/protocol/errors";
+import { textTail } from "../../../shared/util/truncate";
 import type { CallControl } from "../../platform/environment/environment";
 import type { ToCallee, ToCaller } from "./messages";
 
@@ -56,7 +57,7 @@ export class Callee {
     };
     const onOutput = (text: string): void => {
       if (!output) setTimeout(flush, OUTPUT_MS);
-      output = (output + text).slice(-MAX_OUTPUT_CHARACTERS);
+      output = textTail(output + text, MAX_OUTPUT_CHARACTERS);
     };
     void (async () => this.handle(call, { signal: known.abort.signal, detach: known.detach.signal, onOutput }))()
       .then(

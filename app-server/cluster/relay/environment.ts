@@ -1,6 +1,7 @@
 // An environment in another process: both ends of it.
 
 import { TillerError } from "../../../shared/protocol/errors";
+import { textHead } from "../../../shared/util/truncate";
 import type {
   CallControl,
   CommandCall,
@@ -67,7 +68,7 @@ export function servedEnvironment(
       return (await endings.get(callId)?.finally(() => endings.delete(callId))) ?? { kind: "aborted" };
     }
     const known = PLAIN.find((name) => name === method);
-    if (!known) throw new TillerError("unknownMethod", `An environment has no method "${method.slice(0, 100)}".`);
+    if (!known) throw new TillerError("unknownMethod", `An environment has no method "${textHead(method, 100)}".`);
     return environment[known](args as never, control);
   };
 }

@@ -8,6 +8,7 @@ import {
   type MachineWelcome,
 } from "../../../shared/features/machines/protocol";
 import { describeIssues, messageOf } from "../../../shared/protocol/errors";
+import { textHead } from "../../../shared/util/truncate";
 import type { MachineSocket } from "../../core/server";
 import type { Services } from "../../core/services";
 import { build } from "../../platform/installation";
@@ -77,7 +78,7 @@ function helloOf(frame: string): MachineHello | string {
   if ((said.platform === "win32") !== (process.platform === "win32"))
     return "A Windows machine and any other system do not understand each other's paths.";
   const hello = MachineHello.safeParse(said);
-  return hello.data ?? describeIssues(hello.error).slice(0, 100);
+  return hello.data ?? textHead(describeIssues(hello.error), 100);
 }
 
 function wakeTurns({ log }: Services): Promise<void> {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
+import { textHead } from "../../../shared/util/truncate";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import { resultsToClear } from "../context/clear-results";
 import { learnSecrets } from "../sessions/learn-secrets";
@@ -30,7 +31,7 @@ export async function prepareRequest(step: Step, toolset: Toolset, endpoint: End
     messages,
     imageData,
     effort: state.effort,
-    cacheKey: runner.sessionId.slice(0, 64),
+    cacheKey: textHead(runner.sessionId, 64),
   };
 }
 

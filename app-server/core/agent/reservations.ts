@@ -2,9 +2,9 @@
 // together. While any of a budget remains, one request may always run.
 
 import { randomUUID } from "node:crypto";
-import PQueue from "p-queue";
 import type { Spend } from "../../../shared/protocol/spend";
 import { addSpend } from "../../../shared/state/spend";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Reservation } from "../../platform/store/spending";
@@ -32,7 +32,7 @@ export type Settle = (spent: Spend) => Promise<void>;
 
 export class Reservations {
   /** By budget: the requests that wait for room in it. Only the first of each queue reads the store. */
-  private readonly queues = new Map<string, PQueue>();
+  private readonly queues = new KeyedMutex();
   private readonly waitingSessions = new Map<Claim, string | undefined>();
   private readonly sleepers = new Set<() => void>();
 
@@ -84,25 +84,20 @@ export class Reservations {
     try {
       for (let full: string | undefined = first; full;) {
         const key: string = full;
-        const leave = await this.reachFront(key, claim.signal);
-        try {
-          while ((full = await this.tryReserve(id, claim)) === key) await this.sleep(claim.signal);
-        } finally {
-          leave();
-        }
+        full = await this.queues.run(key, () => this.waitAtFront(id, claim, key), claim.signal);
       }
     } finally {
       this.waitingSessions.delete(claim);
     }
   }
 
-  /** Resolves with the function that lets the next request to the front. */
-  private reachFront(key: string, signal: AbortSignal): Promise<() => void> {
-    const queue = this.queues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => this.queues.delete(key));
-    this.queues.set(key, queue);
-    return new Promise((resolve, reject) => {
-      queue.add(() => new Promise<void>((leave) => resolve(leave)), { signal }).catch(reject);
-    });
+  /** Tries until the budget `key` has room. Returns what `tryReserve` then does. */
+  private async waitAtFront(id: string, claim: Claim, key: string): Promise<string | undefined> {
+    for (;;) {
+      const full = await this.tryReserve(id, claim);
+      if (full !== key) return full;
+      await this.sleep(claim.signal);
+    }
   }
 
   private async sleep(signal: AbortSignal): Promise<void> {

@@ -1,13 +1,13 @@
 import { problemOf, type ErrorKind } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import { backoffDelay } from "../../../shared/util/backoff";
 import type { ModelError } from "../../platform/models/failures";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Step } from "./step";
 
 /** A wrong address should be reported soon; a busy provider is worth waiting for. */
 const RETRIES: Partial<Record<ErrorKind, number>> = { unreachable: 2, providerBusy: 5 };
-const FIRST_BACKOFF_MS = 500;
-const MAX_BACKOFF_MS = 120_000;
+const BACKOFF = { baseMs: 500, capMs: 120_000 };
 
 type Retry = Omit<Draft<"model.retrying">, "attemptId" | "usage">;
 
@@ -28,6 +28,6 @@ export function retryAfter(
     return isRenewable && turn.retry?.kind !== "authentication" ? atOnce : undefined;
   }
   if (failures >= (RETRIES[error.kind] ?? 0)) return undefined;
-  const delay = Math.min(MAX_BACKOFF_MS, Math.max(FIRST_BACKOFF_MS * 2 ** failures, error.retryAfterMs));
+  const delay = Math.max(backoffDelay(failures, BACKOFF), Math.min(error.retryAfterMs, BACKOFF.capMs));
   return { ...atOnce, retryAt: Date.now() + delay };
 }

@@ -1,4 +1,5 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
+import { textHead } from "../../../shared/util/truncate";
 import { restrictionsOf } from "../approvals/restrictions";
 import type { ContextNote, ContextSource, Step } from "./step";
 
@@ -29,7 +30,7 @@ function describeMode({ services, state }: Step): string {
 /** Said only once there has been such a command. */
 function backgroundNote({ state: { background }, conversation }: Step): ContextNote[] {
   const key = "background commands";
-  const running = background.map(({ callId, command }) => `${callId}: ${command.slice(0, 200)}`).join("\n");
+  const running = background.map(({ callId, command }) => `${callId}: ${textHead(command, 200)}`).join("\n");
   return running || conversation.context.has(key) ? [{ key, text: running || "None is running any more." }] : [];
 }
 

@@ -4,6 +4,8 @@ import { MAX_COMPACTION_FAILURES, type Compaction } from "../../../shared/protoc
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { NO_USAGE } from "../../../shared/state/session";
 import { tagged } from "../../../shared/state/tagged";
+import { backoffDelay } from "../../../shared/util/backoff";
+import { truncateMiddle } from "../../../shared/util/truncate";
 import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
@@ -11,7 +13,7 @@ import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/
 import { retryAfter } from "../agent/retries";
 import { showNotice, type Step } from "../agent/step";
 import { cutOf, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
-import { clip, summarise } from "./summarise";
+import { summarise } from "./summarise";
 
 type Trigger = Compaction["trigger"];
 
@@ -25,7 +27,7 @@ const REQUEST_SHARE = 0.3;
 const SUMMARISED_SHARE = 0.5;
 const MIN_ROOM_TOKENS = 1000;
 const MAX_CHANGED_FILES = 100;
-const BUSY_PAUSE_MS = 1000;
+const BUSY_BACKOFF = { baseMs: 1000, capMs: 3000 };
 
 /** One try, which logs its outcome. Each failure in a row halves what is tried. */
 export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, instructions = ""): Promise<Outcome> {
@@ -47,7 +49,7 @@ export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, 
       return "postponed";
     }
     await runner.append(() => [{ type: "context.compactionFailed", error: error.message }]);
-    if (error.kind === "providerBusy") await sleep(BUSY_PAUSE_MS * (failures + 1), undefined, { signal });
+    if (error.kind === "providerBusy") await sleep(backoffDelay(failures, BUSY_BACKOFF), undefined, { signal });
     return { failure: error.message };
   }
 }
@@ -105,7 +107,7 @@ function continuityOf(
 ): Compaction["continuity"] & { isClipped: boolean } {
   const gone = turn.answered ? [] : conversation.requests.filter(({ seq }) => seq < keptFromSeq);
   const whole = gone.map(({ text }) => text).join("\n\n");
-  const request = clip(whole, (maxTokens * BYTES_PER_TOKEN * whole.length) / (Buffer.byteLength(whole) || 1));
+  const request = truncateMiddle(whole, (maxTokens * BYTES_PER_TOKEN * whole.length) / (Buffer.byteLength(whole) || 1));
   return {
     request,
     isClipped: request !== whole,

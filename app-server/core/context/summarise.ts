@@ -1,4 +1,5 @@
 import { tagged } from "../../../shared/state/tagged";
+import { truncateMiddle } from "../../../shared/util/truncate";
 import type { Endpoint } from "../../platform/models/request";
 import { tokensOfText } from "../../platform/models/size";
 import { askAside } from "../agent/call-model";
@@ -41,9 +42,9 @@ export function transcriptOf(entries: Entry[], maxTokens: number): string {
     .filter(({ origin }) => origin !== "note")
     .map((entry) => ({ text: textOf(entry), weight: entry.origin ? PRECIOUS_WEIGHT : 1 }));
   for (let limit = MAX_PIECE_CHARACTERS; ; limit /= 2) {
-    const text = pieces.map(({ text, weight }) => clip(text, limit * weight)).join("\n\n");
+    const text = pieces.map(({ text, weight }) => truncateMiddle(text, limit * weight)).join("\n\n");
     const excess = tokensOfText(text) / maxTokens;
-    if (excess <= 1 || limit < MIN_PIECE_CHARACTERS) return clip(text, text.length / excess);
+    if (excess <= 1 || limit < MIN_PIECE_CHARACTERS) return truncateMiddle(text, text.length / excess);
   }
 }
 
@@ -54,10 +55,4 @@ function textOf(entry: Entry): string {
     part.type === "toolCall" ? `${part.call.name} ${part.call.arguments}` : part.type === "text" ? part.text : [],
   );
   return tagged("agent", {}, said.join("\n"));
-}
-
-/** Keeps the start and the end. */
-export function clip(text: string, characters: number): string {
-  const half = Math.max(1, Math.floor(characters / 2));
-  return text.length <= characters ? text : `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`;
 }

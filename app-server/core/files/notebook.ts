@@ -3,6 +3,7 @@
 import { applyEdits, modify } from "jsonc-parser";
 import * as z from "zod";
 import type { Cell, CellChange } from "../../../shared/protocol/editor";
+import { truncate } from "../../../shared/util/truncate";
 import { splitLines, textOf } from "../../platform/environment/text";
 import { editsBetween } from "./lines";
 
@@ -48,8 +49,7 @@ export function idOf(cell: Cell, index: number): string {
 /** The cells, with only the start of their output. */
 export function describeNotebook(document: Document): string | undefined {
   const described = cellsOf(document)?.map(({ output, ...cell }, index) => {
-    const cut = output && output.length > MAX_OUTPUT_CHARACTERS ? " […]" : "";
-    const shown = output ? `\n<output>${output.slice(0, MAX_OUTPUT_CHARACTERS)}${cut}</output>` : "";
+    const shown = output ? `\n<output>${truncate(output, MAX_OUTPUT_CHARACTERS, " […]")}</output>` : "";
     return `<cell id="${idOf(cell, index)}" type="${cell.type}">\n${cell.source}${shown}\n</cell>`;
   });
   return described?.join("\n");

@@ -4,6 +4,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isStoppingCommands } from "../../../shared/state/background";
 import { startOf } from "../../../shared/state/wording";
+import { textTail } from "../../../shared/util/truncate";
 import type { Environment } from "../../platform/environment/environment";
 import type { Secrets } from "../../platform/secrets/secrets";
 import { serverLog } from "../../platform/server-log";
@@ -68,7 +69,7 @@ export class BackgroundCommands {
     this.killStopped(await log.state(sessionId));
     outcome
       .then(async (outcome) => {
-        const output = (await this.read(state, callId)).trim().slice(-NOTIFIED_CHARACTERS);
+        const output = textTail((await this.read(state, callId)).trim(), NOTIFIED_CHARACTERS);
         const from = { id: callId, name: startOf(command.command) };
         await log.append(sessionId, (now) => {
           if (!isListed(now, callId)) return [];

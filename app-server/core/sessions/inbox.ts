@@ -6,7 +6,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Attachment, Message, turnMethods } from "../../../shared/protocol/turn";
 import { foldersOf } from "../../../shared/state/session";
 import { requireFolder } from "../../platform/environment/paths";
-import { KeyedMutex } from "../../platform/keyed-mutex";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import type { Store } from "../../platform/store/store";
 import { agentOf } from "../agent/coding-agent";
 import { readSlashCommand } from "../agent/slash-commands";

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { EditDiff } from "../../../shared/protocol/approval";
+import { textHead } from "../../../shared/util/truncate";
 import { isStaleError } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
@@ -87,7 +88,7 @@ export async function prepareChange(
         (saved?.isUnsaved ?? document?.isUnsaved) &&
           "It has unsaved edits, so the change is in the user's editor. Commands see the older file on disk until they save.",
         isStale &&
-          `The file had changed since you read it, and those changes are kept. Around your edit it is:\n${diff.lines.join("\n").slice(0, MAX_ECHOED_CHARACTERS)}`,
+          `The file had changed since you read it, and those changes are kept. Around your edit it is:\n${textHead(diff.lines.join("\n"), MAX_ECHOED_CHARACTERS)}`,
       ];
       // An edit shows the model nothing of the rest of the file, so it does not earn the right to replace it whole.
       const hasReadAll = !document?.bytes.length || (known && !known.unread?.length);

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { KnownFile } from "../../../shared/protocol/turn";
+import { cutIndex } from "../../../shared/util/truncate";
 import { byteString, textOf } from "../../platform/environment/text";
 import { ToolError } from "./tool";
 
@@ -44,7 +45,9 @@ export function pageOfText(
   for (const line of lines.slice(offset - 1, offset - 1 + Math.min(limit, PAGE_LINES))) {
     const number = offset + shown.length;
     // The first line may fill half the page, or a minified file would take thousands of calls.
-    const [start, end] = shown.length ? [0, LINE_CHARACTERS] : [column - 1, column - 1 + PAGE_CHARACTERS / 2];
+    const width = shown.length ? LINE_CHARACTERS : PAGE_CHARACTERS / 2;
+    const start = shown.length ? 0 : cutIndex(line, column - 1);
+    const end = cutIndex(line, start + width);
     const rest =
       line.length > end ? ` [… ${line.length - end} more characters: offset=${number}, column=${end + 1}]` : "";
     const row = `${number}\t${line.slice(start, end)}${rest}`;

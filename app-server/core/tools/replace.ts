@@ -1,5 +1,6 @@
 import { diffArrays } from "diff";
 import { isUtf8 } from "node:buffer";
+import { textHead } from "../../../shared/util/truncate";
 import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
 import { ToolError } from "./tool";
 
@@ -134,6 +135,6 @@ function hintFor(text: string, wanted: string): string {
   const at = first ? lines.findIndex((line) => squeezed(line).includes(first)) : -1;
   if (at < 0) return "Read the file again, and copy the passage exactly.";
   const passage = lines.slice(at, at + wantedLines.length).join("\n");
-  const near = Buffer.from(bytesOf(passage.slice(0, 2000))).toString();
+  const near = textHead(Buffer.from(bytesOf(passage)).toString(), 2000);
   return `Whitespace counts. From line ${at + 1} the file has:\n${near}`;
 }

@@ -1,21 +1,25 @@
 // A result too long for the conversation is stored whole, and the model gets its two ends and a way to page through.
 
 import * as z from "zod";
+import { textHead, textTail } from "../../../shared/util/truncate";
 import type { Blobs } from "../../platform/store/side-tables";
 import { pageOf } from "./page";
 import { defineTool } from "./tool";
 
 /** Above a page of Read or ReadOutput, which must never spill in turn. */
 const MAX_RESULT_CHARACTERS = 42_000;
-const [HEAD, TAIL] = [4000, 8000];
+const HEAD_CHARACTERS = 4000;
+const TAIL_CHARACTERS = 8000;
 const MAX_STORED_CHARACTERS = 10_000_000;
 
 export async function spill(blobs: Blobs, output: string): Promise<string> {
   if (output.length <= MAX_RESULT_CHARACTERS) return output;
-  const handle = await blobs.put(Buffer.from(output.slice(0, MAX_STORED_CHARACTERS)));
-  const line = output.slice(0, HEAD).split("\n").length;
-  const note = `[… ${output.length - HEAD - TAIL} characters left out. For them, call ReadOutput with handle=${handle}, offset=${line} …]`;
-  return `${output.slice(0, HEAD)}\n${note}\n${output.slice(-TAIL)}`;
+  const handle = await blobs.put(Buffer.from(textHead(output, MAX_STORED_CHARACTERS)));
+  const head = textHead(output, HEAD_CHARACTERS);
+  const tail = textTail(output, TAIL_CHARACTERS);
+  const line = head.split("\n").length;
+  const note = `[… ${output.length - head.length - tail.length} characters left out. For them, call ReadOutput with handle=${handle}, offset=${line} …]`;
+  return `${head}\n${note}\n${tail}`;
 }
 
 export const readOutput = defineTool({

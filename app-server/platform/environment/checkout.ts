@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import PQueue from "p-queue";
 import { messageOf } from "../../../shared/protocol/errors";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { FILE_MODES, STAGED_PREFIX, type Environment, type FileContent } from "./environment";
 import { folded } from "./letter-case";
 import { pegsIn } from "./local-git";
@@ -29,7 +29,7 @@ const FILES_A_BATCH = 200;
 const NOT_STAGED = `:(top,exclude,glob)**/${STAGED_PREFIX}*`;
 
 /** Git fails rather than wait for an index that is in use. */
-const indexUsers = new Map<string, PQueue>();
+const indexUsers = new KeyedMutex();
 
 /** A branch that had to be made again under another name keeps what is held for it. */
 function holderOf(branch: string): string {
@@ -260,8 +260,6 @@ export class Checkout {
   /** An index of Tiller's own beside the real one, with which git reads only the files that have changed. */
   private async withIndex<T>(name: string, work: (options: GitOptions) => Promise<T>): Promise<T> {
     const indexFile = await this.value(["rev-parse", "--path-format=absolute", "--git-path", `tiller-${name}-index`]);
-    const queue = indexUsers.get(indexFile) ?? new PQueue({ concurrency: 1 });
-    indexUsers.set(indexFile, queue);
-    return queue.add(() => work({ indexFile }));
+    return indexUsers.run(indexFile, () => work({ indexFile }));
   }
 }

@@ -1,13 +1,13 @@
 // A file over MAX_FILE_BYTES is never held in memory. Its content is a short description of it, which compares and
 // merges as any binary file does, and its bytes are in a plain copy under Tiller's home.
 
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { TillerError } from "../../../shared/protocol/errors";
 import { flushFile } from "../durable-file";
+import { hashOfFile } from "../hash";
 import { privateFolder } from "../installation";
 import { LARGE_FILES_FOLDER, type FileContent, type SaveLargeFilesCall } from "./environment";
 import { largeFileDescription, versionOf } from "./text";
@@ -21,16 +21,10 @@ const hashes = new Map<string, string>();
 export async function describeLargeFile(path: string): Promise<Description> {
   const { dev, ino, size, ctimeMs } = fs.statSync(path);
   const stamp = `${dev} ${ino} ${size} ${ctimeMs}`;
-  const hash = hashes.get(stamp) ?? (await hashOf(path));
+  const hash = hashes.get(stamp) ?? (await hashOfFile(path));
   if (hashes.size >= MAX_CACHED_HASHES) hashes.clear();
   hashes.set(stamp, hash);
   return { bytes: largeFileDescription(size, hash), large: { size } };
-}
-
-async function hashOf(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  await pipeline(fs.createReadStream(path), hash);
-  return hash.digest("hex");
 }
 
 /** A clone takes no space where the file system has them. A hard link would follow later writes to the original. */

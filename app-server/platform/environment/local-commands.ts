@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
+import { textTail } from "../../../shared/util/truncate";
 import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
 import { launchDirectly, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
@@ -56,7 +57,7 @@ export class LocalCommands {
     for (const pipe of child.output) {
       pipe.setEncoding("utf8").on("data", (text: string) => {
         output.add(text);
-        latest = (latest + text).slice(-LATEST_CHARACTERS);
+        latest = textTail(latest + text, LATEST_CHARACTERS);
         if (isForeground) return onOutput?.(text);
         pipe.pause();
         setTimeout(() => pipe.resume(), BACKGROUND_PAUSE_MS);

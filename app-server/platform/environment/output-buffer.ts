@@ -1,26 +1,35 @@
+import { textHead, textTail } from "../../../shared/util/truncate";
+
 /** Keeps the start and the end of a text of any length. */
 export class OutputBuffer {
-  private head = "";
-  private tail = "";
+  /** Set when the start first has to leave `recent`. */
+  private head: string | undefined;
+  private recent = "";
   private length = 0;
 
   constructor(private readonly limit: number) {}
 
   add(text: string): void {
-    const room = Math.floor(this.limit / 3) - this.head.length;
     this.length += text.length;
-    this.head += text.slice(0, room);
-    this.tail += text.slice(room);
+    this.recent += text;
     // Cutting copies, so it is done seldom.
-    if (this.tail.length > 2 * this.limit) this.tail = this.tail.slice(-this.limit);
+    if (this.recent.length <= 2 * this.limit) return;
+    this.head ??= textHead(this.recent, this.limit / 3);
+    this.recent = textTail(this.recent, this.limit);
   }
 
   /** What has come since the last call. */
   take(): string {
-    const { head, length } = this;
-    const tail = this.tail.slice(head.length - this.limit);
-    [this.head, this.tail, this.length] = ["", "", 0];
-    const omitted = length - head.length - tail.length;
-    return omitted ? `${head}\n[… ${omitted} characters left out …]\n${tail}` : head + tail;
+    const text = this.length > this.limit ? this.bothEnds() : this.recent;
+    this.head = undefined;
+    this.recent = "";
+    this.length = 0;
+    return text;
+  }
+
+  private bothEnds(): string {
+    const head = this.head ?? textHead(this.recent, this.limit / 3);
+    const tail = textTail(this.recent, this.limit - head.length);
+    return `${head}\n[… ${this.length - head.length - tail.length} characters left out …]\n${tail}`;
   }
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Environment } from "./environment";
 
 const decoder = new TextDecoder();
@@ -18,7 +18,7 @@ export function bytesOf(byteString: string): Uint8Array {
 }
 
 export function versionOf(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("base64url").slice(0, 22);
+  return hash("sha256", bytes, "base64url").slice(0, 22);
 }
 
 /** Git's test: a NUL near the start. */

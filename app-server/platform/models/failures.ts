@@ -1,4 +1,5 @@
 import { messageOf, TillerError, type ErrorKind } from "../../../shared/protocol/errors";
+import { textHead } from "../../../shared/util/truncate";
 import type { Endpoint } from "./request";
 
 export class ModelError extends TillerError {
@@ -48,7 +49,7 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
   const reported = body?.error?.message ?? body?.message;
   const said = typeof reported === "string" ? reported : messageOf(error);
   // Some providers quote the key back, and this text is logged.
-  const detail = (apiKey ? said.replaceAll(apiKey, "[key]") : said).slice(0, MAX_DETAIL).replace(/[.\s]*$/, "");
+  const detail = textHead(apiKey ? said.replaceAll(apiKey, "[key]") : said, MAX_DETAIL).replace(/[.\s]*$/, "");
   const clues = `${String(code)} ${said}`;
   const address = new URL(baseUrl).origin + new URL(baseUrl).pathname.replace(/\/$/, "");
   const networkCode = codesOf(error).find((name) => NO_CONNECTION.test(name));

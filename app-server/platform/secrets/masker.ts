@@ -1,6 +1,6 @@
 // Replaces secrets with masks such as `[secret GITHUB_TOKEN 3f9a]`.
 
-import { hash } from "node:crypto";
+import { shortHash } from "../hash";
 import { findByFormat, findStated, startOfUnfinishedToken, type Span } from "./formats";
 import { KnownValues } from "./known-values";
 
@@ -48,7 +48,7 @@ export function withoutSecrets(text: string): string {
 
 /** Four digits tell a file's secrets apart, and say next to nothing about a value. */
 function maskOf(name: string, value: string): string {
-  return `[secret ${name.replace(/[^\w.-]/g, "_").slice(-60) || "value"} ${hash("sha256", value).slice(0, 4)}]`;
+  return `[secret ${name.replace(/[^\w.-]/g, "_").slice(-60) || "value"} ${shortHash(value, 4)}]`;
 }
 
 function replaceAll(text: string, secrets: FoundSecret[]): string {

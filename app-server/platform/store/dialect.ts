@@ -1,6 +1,7 @@
 // All that differs between SQLite and PostgreSQL in the store's queries: ids that count up, and full-text search.
 
 import { sql, SqliteAdapter, type ColumnDataType, type Kysely, type RawBuilder, type SqlBool } from "kysely";
+import { textHead } from "../../../shared/util/truncate";
 
 export interface Dialect {
   /** The type of a primary key that numbers its rows. */
@@ -25,7 +26,7 @@ const sqlite: Dialect = {
 /** PostgreSQL's own parser depends on the locale and keeps paths whole, so words are cut here as SQLite cuts them. */
 function lexemesOf(text: string): string[] {
   const plain = text.normalize("NFD").replace(/\p{M}/gu, "").normalize().toLowerCase();
-  return (plain.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => `'${word.slice(0, 200)}'`);
+  return (plain.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => `'${textHead(word, 200)}'`);
 }
 
 const postgres: Dialect = {

@@ -3,6 +3,7 @@
 import type { EventType, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
+import { textHead } from "../../../shared/util/truncate";
 
 const INDEXED_TYPES = [
   ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised", "run.started"],
@@ -52,6 +53,6 @@ export function termsOf(query: string): string[] {
 
 /** Scripts without spaces are indexed by the character, so a word of any length is a phrase. */
 function searchable(text: string): string {
-  const plain = text.slice(0, MAX_SEARCHED_CHARACTERS).normalize("NFKC");
+  const plain = textHead(text, MAX_SEARCHED_CHARACTERS).normalize("NFKC");
   return plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu, " $& ").trim();
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { TenantTable } from "./side-tables";
 
 const LARGE_BYTES = 1024 * 1024;
@@ -6,7 +6,7 @@ const LARGE_BYTES = 1024 * 1024;
 const IN_USE_MS = 60_000;
 
 export function imageIdOf(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex");
+  return hash("sha256", bytes);
 }
 
 /** Files as they were before and after a session's changes. Unlike a log, they give way to a quota. */

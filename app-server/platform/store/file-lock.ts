@@ -1,11 +1,11 @@
 // Locks that the kernel frees when their process dies, however it dies. SQLite has them on every system, and
 // unlike a process id they cannot be mistaken after a reboot or across containers.
 
-import { hash } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { shortHash } from "../hash";
 import { privateFolder } from "../installation";
-import { KeyedMutex } from "../keyed-mutex";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { hasCode } from "../system-error";
 import { loadSqlite, type OpenSqlite } from "./sqlite";
 
@@ -17,7 +17,7 @@ const waiting = new KeyedMutex();
  * share 256 lock files, so `work` must not take another lock of its own kind.
  */
 export function withLock<T>(home: string, kind: string, key: string, work: () => Promise<T>): Promise<T> {
-  const file = join(privateFolder(home, "locks"), `${kind}-${hash("sha256", key).slice(0, 2)}`);
+  const file = join(privateFolder(home, "locks"), `${kind}-${shortHash(key, 2)}`);
   return waiting.run(file, async () => {
     const open = await loadSqlite();
     let release;

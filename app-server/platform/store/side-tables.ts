@@ -1,9 +1,9 @@
 // What the store keeps beside the logs.
 
 import { sql, type Kysely } from "kysely";
-import { createHash } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Usage } from "../../../shared/protocol/model";
+import { shortHash } from "../hash";
 import type { Tables } from "./migrations";
 import { prepared } from "./prepared";
 
@@ -17,7 +17,7 @@ export abstract class TenantTable {
 /** Images and long results, named by their content. */
 export class Blobs extends TenantTable {
   async put(bytes: Uint8Array): Promise<string> {
-    const id = createHash("sha256").update(bytes).digest("hex").slice(0, 24);
+    const id = shortHash(bytes, 24);
     await this.db
       .insertInto("blobs")
       .values({ tenant: this.tenant, id, bytes: Buffer.from(bytes) })

@@ -1,6 +1,7 @@
 // A full-text index in memory, for English and Chinese alike. SQLite stems the words, and ranks by BM25.
 
 import type Database from "better-sqlite3";
+import { textHead } from "../../../shared/util/truncate";
 import type { OpenSqlite } from "./sqlite";
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}";
@@ -46,7 +47,7 @@ export class TextIndex {
 
   /** Best first. */
   search(query: string, limit: number): { id: number; score: number }[] {
-    const { words, characters } = termsOf(query.slice(0, MAX_QUERY_CHARACTERS));
+    const { words, characters } = termsOf(textHead(query, MAX_QUERY_CHARACTERS));
     const terms = [...new Set([...words, ...characters])].slice(0, MAX_QUERY_TERMS);
     return terms.length
       ? (this.statements.search.all(terms.map((term) => `"${term}"`).join(" OR "), limit) as {

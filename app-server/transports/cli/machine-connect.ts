@@ -3,6 +3,7 @@
 import { existsSync, watchFile } from "node:fs";
 import { MACHINE_PROTOCOL } from "../../../shared/features/machines/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
+import { textHead } from "../../../shared/util/truncate";
 import { describePolicy, policyFrom, type PolicyOptions } from "../../cluster/machine/access/policy";
 import { startService } from "../../cluster/machine/access/service";
 import { pairingFile, readPairing, serverFolder, serverUrl, writePairing } from "../../cluster/machine/pairing";
@@ -63,5 +64,5 @@ function forgotten(folder: string): Promise<never> {
 
 /** A server's words must not steer the terminal. */
 function printable(text: string): string {
-  return text.slice(0, 200).replace(/\p{C}/gu, "?");
+  return textHead(text, 200).replace(/\p{C}/gu, "?");
 }

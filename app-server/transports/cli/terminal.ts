@@ -2,17 +2,17 @@ import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "node:tty";
-import PQueue from "p-queue";
 import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, Question } from "../../../shared/protocol/approval";
 import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
+import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { note } from "./print";
 
 type Prompt = (text: string) => Promise<string>;
 
 /** Agents may ask at the same time. */
-const inTurn = new PQueue({ concurrency: 1 });
+const mutex = new KeyedMutex();
 
 /** Keys that arrive this soon after a question were typed before it could be read. */
 const SETTLE_MS = 500;
@@ -57,7 +57,7 @@ export function printProgress(): TurnObserver {
 
 /** With no terminal, an ask is refused. Ctrl-C at the question aborts `stop`. */
 export function approverOnTerminal(stop: AbortController): TurnWatch["approve"] {
-  return (approval, isOwn, closed) => inTurn.add(() => answer(approval, isOwn, stop, closed));
+  return (approval, isOwn, closed) => mutex.run("terminal", () => answer(approval, isOwn, stop, closed));
 }
 
 async function answer(

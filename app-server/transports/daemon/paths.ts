@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { lstatSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
+import { shortHash } from "../../platform/hash";
 import { privateFolder } from "../../platform/installation";
 
 /** macOS allows 104 bytes, Linux 108. */
@@ -20,7 +20,7 @@ export function daemonPaths(home: string): DaemonPaths {
 }
 
 function socketIn(folder: string): string {
-  const name = `tiller-${createHash("sha256").update(folder).digest("hex").slice(0, 16)}`;
+  const name = `tiller-${shortHash(folder, 16)}`;
   if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
   const isShort = Buffer.byteLength(join(folder, "socket")) <= MAX_SOCKET_PATH;
   const parent = isShort ? folder : privateFolder(tmpdir(), name);

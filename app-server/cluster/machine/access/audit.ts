@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { textHead } from "../../../../shared/util/truncate";
 import { privateFolder } from "../../../platform/installation";
 
 const MAX_TEXT_CHARACTERS = 20_000;
@@ -14,7 +15,7 @@ export function audit(folder: string, entry: object): void {
 function brief(value: unknown): unknown {
   if (value instanceof Uint8Array) return `(${value.length} bytes)`;
   if (typeof value === "string" && value.length > MAX_TEXT_CHARACTERS)
-    return `${value.slice(0, MAX_TEXT_CHARACTERS)}… (${value.length} characters)`;
+    return `${textHead(value, MAX_TEXT_CHARACTERS)}… (${value.length} characters)`;
   if (Array.isArray(value)) return value.map(brief);
   if (!value || typeof value !== "object") return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, brief(inner)]));

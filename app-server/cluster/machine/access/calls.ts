@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { TrashId } from "../../../../shared/features/worktrees/trash";
 import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
+import { textHead } from "../../../../shared/util/truncate";
 import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
 import type { RemoteMethod } from "../../relay/environment";
 
@@ -106,8 +107,8 @@ export type CheckedCall = { [M in RemoteMethod]: { method: M; args: ArgumentsOf<
 
 export function checkCall(method: string, args: unknown): CheckedCall {
   if (!Object.hasOwn(SCHEMAS, method))
-    throw new TillerError("unknownMethod", `A machine has no method "${method.slice(0, 100)}".`);
+    throw new TillerError("unknownMethod", `A machine has no method "${textHead(method, 100)}".`);
   const { data, error } = SCHEMAS[method as RemoteMethod].safeParse(args);
-  if (error) throw new TillerError("invalidParams", `${method}: ${describeIssues(error).slice(0, 1000)}`);
+  if (error) throw new TillerError("invalidParams", `${method}: ${textHead(describeIssues(error), 1000)}`);
   return { method, args: data } as CheckedCall;
 }

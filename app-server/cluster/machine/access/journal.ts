@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { replaceOwnFile } from "../../../platform/durable-file";
@@ -19,7 +19,7 @@ export class Journal<T> {
   }
 
   private fileOf(key: string): string {
-    return join(this.folder, createHash("sha256").update(key).digest("hex"));
+    return join(this.folder, hash("sha256", key));
   }
 }
 

@@ -2,8 +2,8 @@
 
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
-import PQueue from "p-queue";
 import { problemOf, TillerError } from "../../../../shared/protocol/errors";
+import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
 import { privateFolder } from "../../../platform/installation";
 import type { Handle } from "../../relay/callee";
 import type { Fence } from "../../relay/messages";
@@ -37,7 +37,7 @@ export async function startService(policy: Policy, folder: string): Promise<Serv
   const environment = await lentEnvironment(policy, home, bounds);
   const commands = new CommandsOnce(environment, new Journal(results));
   const fences = new Journal<number>(epochs);
-  const queue = new PQueue({ concurrency: policy.commands === "off" ? 1 : Infinity });
+  const mutex = new KeyedMutex();
   return {
     home,
     async handle({ id, method, args, fence }, control) {
@@ -46,7 +46,8 @@ export async function startService(policy: Policy, folder: string): Promise<Serv
       try {
         const call = checkCall(method, args);
         if (fence) passFence(fences, fence);
-        return await queue.add(() => guarded(call, control, { environment, bounds, commands }));
+        const run = (): Promise<unknown> => guarded(call, control, { environment, bounds, commands });
+        return await (policy.commands === "off" ? mutex.run("calls", run) : run());
       } catch (error) {
         audit(log, { id, problem: problemOf(error) });
         throw error;

@@ -2,6 +2,7 @@
 
 import { rmSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import { textHead } from "../../../../shared/util/truncate";
 import type { Environment } from "../../../platform/environment/environment";
 import { textOf } from "../../../platform/environment/text";
 import { privateFolder } from "../../../platform/installation";
@@ -92,7 +93,7 @@ export function withoutCommands(environment: Environment, bounds: Bounds, stubs:
     async search(call, control) {
       const end = call.args.includes("--") ? call.args.indexOf("--") : call.args.length;
       const unknown = call.args.slice(0, end).find((option) => !SEARCH_OPTION.test(option));
-      if (unknown !== undefined) throw off(`ripgrep's "${unknown.slice(0, 100)}"`);
+      if (unknown !== undefined) throw off(`ripgrep's "${textHead(unknown, 100)}"`);
       for (const target of call.args.slice(end + 1)) {
         if (target.split(/[/\\]/).includes("..")) throw off('searches through ".."');
         await bounds.target(resolve(call.cwd, target));
@@ -125,7 +126,7 @@ async function checkGit({ cwd, args, indexFile }: GitCall, environment: Environm
   const form = GIT_FORMS.map((pattern) => pattern.exec(args.join("\0"))).find(Boolean);
   const isAllowed = (form || GIT_COMMANDS.has(command)) && !args.some((word) => /^--(help|out)/.test(word));
   if (!isAllowed || (indexFile && !basename(indexFile).startsWith("tiller-")))
-    throw off(`this use of git ${command.slice(0, 100)}`);
+    throw off(`this use of git ${textHead(command, 100)}`);
   refuseGitFolder(cwd);
   if (form?.groups?.path) refuseGitFolder(bounds.own(await bounds.target(resolve(cwd, form.groups.path))));
   const names = textOf(await environment.git({ cwd, args: ["config", "--list", "--name-only", "-z"] })).split("\0");

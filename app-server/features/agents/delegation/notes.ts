@@ -1,10 +1,13 @@
 import type { AgentDefinition } from "../../../../shared/protocol/agent";
+import { textHead } from "../../../../shared/util/truncate";
 import type { ContextNote, Step } from "../../../core/agent/step";
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
 
 export function listOf(agents: AgentDefinition[]): ContextNote {
-  const lines = agents.map(({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`);
+  const lines = agents.map(
+    ({ name, description }) => `- ${name}: ${textHead(description, MAX_DESCRIPTION_CHARACTERS)}`,
+  );
   return { key: "subagent types", text: lines.join("\n") };
 }
 

@@ -16,7 +16,6 @@ export { firstMessageOf, timeOf } from "./recall";
 export { dispatchIdOf, ensureDispatch, ensureRouter, tellRouter, threadOfDispatch } from "./sessions";
 export { listWorkers } from "./tools";
 export { trim } from "./trim";
-export { oneLine } from "./view";
 export { deliveryOf, follow, startWorker } from "./workers";
 
 export function router(

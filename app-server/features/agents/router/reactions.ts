@@ -6,6 +6,7 @@ import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { isSettled } from "../../../../shared/state/status";
+import { truncate } from "../../../../shared/util/truncate";
 import type { Batch } from "../../../core/sessions/batch";
 import { mirroredApprovals } from "../../../core/sessions/mirror";
 import { lastReplyOf } from "../delegation";
@@ -43,7 +44,7 @@ async function reportOf({ store }: Batch, state: SessionState): Promise<Draft[]>
       : outcome === "completed"
         ? await lastReplyOf(store, workerId)
         : "");
-  const text = whole.length > REPORT_CHARACTERS ? `${whole.slice(0, REPORT_CHARACTERS).toWellFormed()}…` : whole;
+  const text = truncate(whole, REPORT_CHARACTERS);
   const pause = state.spendPause?.scope;
   return [{ type: "worker.reported", workerId, title, outcome, text, hasChanges, pause, cause: cause ?? undefined }];
 }

@@ -5,12 +5,12 @@ import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
 import { count, describeLines, textOfParts, totalsOf } from "../../../../shared/state/wording";
-import { clip } from "../../../core/context/summarise";
+import { oneLine, cutIndex, truncateMiddle, textHead } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { diffOf } from "../../workspace/review";
 import { belongsTo } from "./followers";
-import { describeWorker, oneLine, workersFor } from "./view";
+import { describeWorker, workersFor } from "./view";
 
 const PAGE_CHARACTERS = 8000;
 const SHOWN = { turns: 5, triggers: 50, matches: 10 };
@@ -24,9 +24,9 @@ export class Recall {
 
   async read(id: string, offset = 0): Promise<string> {
     const text = await this.textOf(id.trim());
-    const end = offset + PAGE_CHARACTERS;
+    const end = cutIndex(text, offset + PAGE_CHARACTERS);
     const more = text.length > end ? `\n(${text.length - end} more characters. Recall it with offset ${end}.)` : "";
-    return text.slice(offset, end).toWellFormed() + more;
+    return text.slice(cutIndex(text, offset), end) + more;
   }
 
   async search(query: string): Promise<string> {
@@ -72,7 +72,7 @@ export class Recall {
         );
       }
       const reply = turn.findLast((event) => event.type === "model.replied");
-      if (reply) lines.push(tagged("report", {}, clip(textOfParts(reply.parts), 1000)));
+      if (reply) lines.push(tagged("report", {}, truncateMiddle(textOfParts(reply.parts), 1000)));
     }
     const ending = state.pausedFor ?? state.lastTurnError;
     if (ending) lines.push(`It stopped: ${ending}`);
@@ -164,6 +164,6 @@ function unknown(id: string): TillerError {
   const forms = "worker:ID, goal:ID, diff:ID, thread:ID or trigger:ID";
   return new TillerError(
     "notFound",
-    `There is no "${id.slice(0, 200)}" to recall. An id is ${forms}, as it was given.`,
+    `There is no "${textHead(id, 200)}" to recall. An id is ${forms}, as it was given.`,
   );
 }

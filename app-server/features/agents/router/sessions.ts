@@ -1,12 +1,12 @@
 // The Router's own sessions: the one conversation, and a dispatch for each unclaimed thread.
 
-import { hash } from "node:crypto";
 import { ROUTER_ID } from "../../../../shared/features/router/ids";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";
 import { ensureSession } from "../../../core/sessions/create";
+import { shortHash } from "../../../platform/hash";
 
 /** A cap that is meant for one task would in time end a conversation that lasts. */
 const LASTING = { model: "min", effort: "default", spendCap: {} } as const;
@@ -18,7 +18,7 @@ export async function ensureRouter(services: Services): Promise<SessionState> {
 }
 
 export function dispatchIdOf(project: string, threadId: string): string {
-  return `dispatch-${hash("sha256", `${project}\0${threadId}`).slice(0, 16)}`;
+  return `dispatch-${shortHash(`${project}\0${threadId}`, 16)}`;
 }
 
 export async function ensureDispatch(services: Services, project: string, threadId: string): Promise<SessionState> {

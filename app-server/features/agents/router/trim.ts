@@ -1,9 +1,9 @@
 // The Router's conversation lasts for months, and each of its requests has to stay small and quick.
 
+import { oneLine } from "../../../../shared/util/truncate";
 import type { Entry } from "../../../core/agent/conversation";
 import type { Step } from "../../../core/agent/step";
 import { tokensOfMessages } from "../../../platform/models/size";
-import { oneLine } from "./view";
 
 const FULL = { exchanges: 8, tokens: 8000 };
 const KEPT = { exchanges: 4, tokens: 4000 };

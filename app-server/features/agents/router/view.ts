@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { describeRequest } from "../../../../shared/state/wording";
+import { oneLine } from "../../../../shared/util/truncate";
 import type { ContextNote, Step } from "../../../core/agent/step";
 import type { SessionFilter } from "../../../platform/store/session-filter";
 import type { Store } from "../../../platform/store/store";
@@ -55,12 +56,4 @@ export async function describeWorker(store: Store, state: SessionState): Promise
       ? ""
       : (pausedFor ?? lastTurnError ?? (await lastReplyOf(store, sessionId)));
   return [facts.join(" · "), oneLine(news, SHOWN_CHARACTERS)].filter(Boolean).join("\n");
-}
-
-export function oneLine(text: string, length: number): string {
-  const line = text
-    .slice(0, 4 * length)
-    .replace(/\s+/g, " ")
-    .trim();
-  return line.length > length ? `${line.slice(0, length).toWellFormed()}…` : line;
 }

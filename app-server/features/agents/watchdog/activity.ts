@@ -1,8 +1,8 @@
 import type { SessionState } from "../../../../shared/protocol/session";
 import { subjectOf, textOfParts } from "../../../../shared/state/wording";
+import { oneLine } from "../../../../shared/util/truncate";
 import { readPath } from "../../../core/sessions/read-path";
 import type { Store } from "../../../platform/store/store";
-import { oneLine } from "../router";
 
 const RECENT_EVENTS = 200;
 const SHOWN_LINES = 80;

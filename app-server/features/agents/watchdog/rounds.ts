@@ -11,14 +11,14 @@ import { rootOf } from "../../../../shared/state/session";
 import { isSettled } from "../../../../shared/state/status";
 import { tagged } from "../../../../shared/state/tagged";
 import { describeDuration, shortNumber } from "../../../../shared/state/wording";
+import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
 import { askBriefly } from "../../../core/agent/call-model";
-import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { serverLog } from "../../../platform/server-log";
 import { setupSecondsOf } from "../../workspace/worktrees";
-import { firstMessageOf, oneLine } from "../router";
+import { firstMessageOf } from "../router";
 import { recentActivityOf } from "./activity";
 import driftPrompt from "./drift-prompt.md";
 import { ensureWatchdog } from "./session";
@@ -120,9 +120,9 @@ export class Rounds {
     const task = state.goal?.objective ?? (await firstMessageOf(services, state.sessionId));
     const later = (await services.store.latestOfType(state.sessionId, "message.delivered", INSTRUCTIONS))
       .filter(({ message }) => message.text !== task && ["user", "agent", "trigger"].includes(message.source))
-      .map(({ message }) => tagged("instruction", {}, clip(message.text, 1500)));
+      .map(({ message }) => tagged("instruction", {}, truncateMiddle(message.text, 1500)));
     const activity = tagged("activity", {}, await recentActivityOf(services.store, state));
-    const question = [tagged("task", {}, clip(task, 6000)), ...later.reverse(), activity].join("\n\n");
+    const question = [tagged("task", {}, truncateMiddle(task, 6000)), ...later.reverse(), activity].join("\n\n");
     await ensureWatchdog(services);
     const { isAutomated } = await services.log.state(rootOf(state));
     const options = { signal: this.closing, isAutomated };

@@ -1,6 +1,5 @@
 // A case is NAME.md. A folder NAME beside it may hold `files`, `hidden` and `fix`.
 
-import { hash } from "node:crypto";
 import { basename, join } from "node:path";
 import type { CaseSource, EvalCase } from "../../../../shared/features/eval/protocol";
 import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
@@ -8,6 +7,7 @@ import type { Services } from "../../../core/services";
 import type { Environment, FileContent } from "../../../platform/environment/environment";
 import { requireFolder } from "../../../platform/environment/paths";
 import { readText } from "../../../platform/environment/text";
+import { shortHash } from "../../../platform/hash";
 import { installFolder } from "../../../platform/installation";
 import { parseFrontmatter } from "../../../platform/settings/frontmatter";
 import { CASES_FOLDER } from "./hidden-paths";
@@ -44,7 +44,7 @@ export async function folderOf(services: Services, { cwd, folder, builtIn }: Cas
   const path = await requireFolder(environment, cwd);
   const project = (await services.store.projects.of(path))?.path ?? path;
   const { home } = await services.settings.realPaths();
-  return join(home, CASES_FOLDER, `${basename(project)}-${hash("sha256", project).slice(0, 8)}`);
+  return join(home, CASES_FOLDER, `${basename(project)}-${shortHash(project, 8)}`);
 }
 
 export async function loadCases(

@@ -8,6 +8,7 @@ import { filesNamedBy, isTestFile } from "../../../../shared/features/goals/stat
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { FileImage } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
+import { textHead } from "../../../../shared/util/truncate";
 import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
@@ -123,10 +124,7 @@ async function commitsOf(
 
 function nameOf(given: string | undefined, objective: string): string {
   const words = (given || objective.toLowerCase()).match(/[\p{L}\p{N}_]+/gu) ?? ["case"];
-  const name = words
-    .slice(0, given ? undefined : NAME_WORDS)
-    .join("-")
-    .slice(0, NAME_CHARACTERS);
+  const name = textHead(words.slice(0, given ? undefined : NAME_WORDS).join("-"), NAME_CHARACTERS);
   return /^readme$/i.test(name) ? `${name}-case` : name;
 }
 

@@ -8,10 +8,10 @@ import type { Proposal } from "../../../../shared/protocol/proposal";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
+import { oneLine } from "../../../../shared/util/truncate";
 import { changeOf, fileProposal } from "../../../core/proposals/file";
 import type { Services } from "../../../core/services";
 import { holdsSecret } from "../../../platform/secrets/formats";
-import { oneLine } from "../../agents/router";
 import type { Evaluator } from "../eval";
 import { ensureKeeper } from "./budget";
 

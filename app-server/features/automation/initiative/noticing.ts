@@ -4,13 +4,12 @@ import { describeEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { firstOf, textOfParts } from "../../../../shared/state/wording";
-import { clip } from "../../../core/context/summarise";
+import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { within } from "../../../platform/environment/paths";
 import { readText } from "../../../platform/environment/text";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { oneLine } from "../../agents/router";
 import { recordOf, saveRecord } from "./records";
 
 const RECENT = { sessions: 200, events: 1000, triggers: 20 };
@@ -113,7 +112,7 @@ export class Noticing {
         return `the user denied ${asked ? `${asked.toolName} ${oneLine(asked.subject, 300)}` : "a call"}, and said: ${event.note}`;
       }
       case "changes.discarded":
-        return `the user dropped the agent's changes to ${firstOf(event.paths).join(", ")}.\n${clip(event.dropped ?? "", 1500)}`.trim();
+        return `the user dropped the agent's changes to ${firstOf(event.paths).join(", ")}.\n${truncateMiddle(event.dropped ?? "", 1500)}`.trim();
       case "checkpoint.restored": {
         const undone = await this.services.store.eventsOfType(state.sessionId, ["message.delivered"], event.toSeq);
         const asked = undone.find(
@@ -132,7 +131,7 @@ export class Noticing {
       case "goal.checked":
         return event.passed || event.judged
           ? undefined
-          : `the check ${state.goal?.check} failed:\n${clip(event.output, 1000)}`;
+          : `the check ${state.goal?.check} failed:\n${truncateMiddle(event.output, 1000)}`;
       default:
         return undefined;
     }

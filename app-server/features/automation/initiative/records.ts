@@ -1,12 +1,14 @@
 // What is stored for a project. Any process can read it, and one hosts its coordinators.
 
-import { hash } from "node:crypto";
 import type { EvolutionState } from "../../../../shared/features/initiative/coordinators/evolution";
 import type { InitiativeState } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import type { LearningState } from "../../../../shared/features/initiative/coordinators/learning";
 import type { InitiativeStatus } from "../../../../shared/features/initiative/protocol";
+import { shortHash } from "../../../platform/hash";
 import type { Store } from "../../../platform/store/store";
 import type { Setup } from "../eval";
+
+const HASH_DIGITS = 20;
 
 /** By their path from the project. Null deletes. */
 export type FileChanges = Record<string, string | null>;
@@ -48,7 +50,7 @@ export function saveRecord<K extends keyof Kinds>(
 /** History that has left a coordinator. Each id gets a row, by which it is known again. */
 export function archive(store: Store, project: string, ids: string[], history: object): Promise<void> {
   return store.write(async ({ documents }) => {
-    await documents.put(`initiative history ${project} ${shortHashOf(JSON.stringify(history))}`, history);
+    await documents.put(`initiative history ${project} ${shortHash(JSON.stringify(history), HASH_DIGITS)}`, history);
     for (const id of ids) await documents.put(seenKey(project, id), true);
   });
 }
@@ -59,13 +61,9 @@ export async function isArchived({ documents }: Store, project: string, id: stri
 
 /** The session that has a project's spend and proposals. */
 export function keeperIdOf(project: string): string {
-  return `initiative-${shortHashOf(project)}`;
+  return `initiative-${shortHash(project, HASH_DIGITS)}`;
 }
 
 function seenKey(project: string, id: string): string {
-  return `initiative seen ${shortHashOf(`${project}\0${id}`)}`;
-}
-
-function shortHashOf(text: string): string {
-  return hash("sha256", text).slice(0, 20);
+  return `initiative seen ${shortHash(`${project}\0${id}`, HASH_DIGITS)}`;
 }

@@ -5,11 +5,12 @@ import type { ActionHandler, Intent } from "../../../../shared/features/initiati
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { isSettled, statusOf } from "../../../../shared/state/status";
 import { tagged } from "../../../../shared/state/tagged";
+import { oneLine } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { lastReplyOf } from "../../agents/delegation";
-import { firstMessageOf, oneLine, startWorker } from "../../agents/router";
+import { firstMessageOf, startWorker } from "../../agents/router";
 import { keeperIdOf } from "./records";
 
 const COMPARED_SESSIONS = 30;

@@ -3,7 +3,7 @@ import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { asMarkdownText } from "../../../../shared/state/wording";
-import { clip } from "../../../core/context/summarise";
+import { truncateMiddle } from "../../../../shared/util/truncate";
 import type { Batch } from "../../../core/sessions/batch";
 import { lastReplyOf } from "../../agents/delegation";
 import { tellRouter } from "../../agents/router";
@@ -25,7 +25,7 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
   if (goal?.status !== "complete" || !hasChanges) return void (await drop());
 
   await batch.append(sessionId, () => [{ type: "speculation.offered" }]);
-  const reply = clip(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
+  const reply = truncateMiddle(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
   const text = `${reply}\n\n${asMarkdownText(describeEnd(goal))}`.trim();
   await tellRouter(batch, [
     {

@@ -3,7 +3,7 @@ import type { SpeculationSettings } from "../../../../shared/features/speculatio
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";
-import { clip } from "../../../core/context/summarise";
+import { truncateMiddle } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import { draftSession, type CreateWorktree } from "../../../core/sessions/create";
 import { postMessage } from "../../../core/sessions/post";
@@ -60,7 +60,7 @@ export async function start(
     const failure = postMessage(hosts, {
       source: "trigger",
       from,
-      text: clip(text, SHOWN_CHARACTERS),
+      text: truncateMiddle(text, SHOWN_CHARACTERS),
       triggers: 1,
       modeLimit,
     });

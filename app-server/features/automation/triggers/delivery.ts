@@ -3,11 +3,12 @@
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isActive, isSettled, statusOf } from "../../../../shared/state/status";
+import { oneLine } from "../../../../shared/util/truncate";
 import type { Batch } from "../../../core/sessions/batch";
 import type { Store } from "../../../platform/store/store";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { lastReplyOf } from "../../agents/delegation";
-import { belongsTo, dispatchIdOf, followersOf, oneLine, threadOfDispatch } from "../../agents/router";
+import { belongsTo, dispatchIdOf, followersOf, threadOfDispatch } from "../../agents/router";
 import { messageOfBurst } from "./message";
 
 type Fate = Pick<StoredTrigger, "fate" | "reason"> & Partial<Pick<StoredTrigger, "sessionIds">>;

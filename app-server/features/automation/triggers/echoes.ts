@@ -1,5 +1,6 @@
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import { inputOf } from "../../../../shared/state/wording";
+import { textHead } from "../../../../shared/util/truncate";
 
 const KEPT_CALLS = 200;
 const KEPT_CHARACTERS = 20_000;
@@ -15,7 +16,7 @@ export class Echoes {
     for (const event of events) {
       for (const part of event.type === "model.replied" ? event.parts : []) {
         if (part.type !== "toolCall" || !/^(Bash$|mcp__)/.test(part.call.name)) continue;
-        const text = textsIn(inputOf(part.call)).join(" ").slice(0, KEPT_CHARACTERS);
+        const text = textHead(textsIn(inputOf(part.call)).join(" "), KEPT_CHARACTERS);
         if (this.calls.push({ at: event.at, text }) > KEPT_CALLS) this.calls.shift();
       }
     }

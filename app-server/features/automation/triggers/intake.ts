@@ -1,6 +1,5 @@
 // A trigger is stored before it is acknowledged. Those that come together share a transaction.
 
-import { hash } from "node:crypto";
 import type { Receipt } from "../../../../shared/features/triggers/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import { TillerError } from "../../../../shared/protocol/errors";
@@ -8,6 +7,7 @@ import type { Services } from "../../../core/services";
 import type { Batch } from "../../../core/sessions/batch";
 import { mayShowCredential } from "../../../core/sessions/learn-secrets";
 import { maskTexts } from "../../../core/sessions/mask-event";
+import { shortHash } from "../../../platform/hash";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { followersOf } from "../../agents/router";
 import { brokenSources, reasonToIgnore, sourceConfigOf, type SourceConfig } from "./config";
@@ -132,7 +132,7 @@ export class Intake {
 }
 
 function idOf({ project }: Place, { source, id }: Incoming): string {
-  return hash("sha256", `${project}\0${source}\0${id}`).slice(0, 16);
+  return shortHash(`${project}\0${source}\0${id}`, 16);
 }
 
 /** A pull request is followed by whoever follows its branch, however it was opened. */

@@ -5,11 +5,11 @@ import * as z from "zod";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
+import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
 import { askBriefly } from "../../../core/agent/call-model";
-import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { ensureRouter, oneLine } from "../../agents/router";
+import { ensureRouter } from "../../agents/router";
 import prompt from "./judge-prompt.md";
 
 const BURST_CHARACTERS = 24_000;
@@ -28,7 +28,7 @@ export async function judge(
   const { sessionId } = await ensureRouter(services);
   const share = Math.min(TRIGGER_CHARACTERS, BURST_CHARACTERS / burst.length);
   const shown = burst.map(({ source, threadId: thread, type, sender, text }) =>
-    tagged("trigger", { source, thread, type, sender }, clip(text, share)),
+    tagged("trigger", { source, thread, type, sender }, truncateMiddle(text, share)),
   );
   const question = [tagged("policy", {}, policy), ...shown].join("\n\n");
 

@@ -4,10 +4,11 @@ import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { narrowestMode } from "../../../../shared/state/rights";
 import { count } from "../../../../shared/state/wording";
+import { oneLine } from "../../../../shared/util/truncate";
 import type { Batch } from "../../../core/sessions/batch";
 import { postMessage } from "../../../core/sessions/post";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { deliveryOf, oneLine, timeOf } from "../../agents/router";
+import { deliveryOf, timeOf } from "../../agents/router";
 
 const INLINE = { triggers: 5, characters: 2000, ageMs: 86_400_000 };
 const NAMED_TRIGGERS = 20;

@@ -1,6 +1,7 @@
 import { Trigger, type triggerMethods } from "../../../../shared/features/triggers/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import { TillerError } from "../../../../shared/protocol/errors";
+import { textHead } from "../../../../shared/util/truncate";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";
@@ -39,7 +40,7 @@ export function handlers(
       const text = [`The task "${name}" failed with exit code ${exitCode}.`, command && `$ ${command}`, output];
       const { triggerId } = await service.ingest({
         ...{ cwd, id, check, source: source ?? "editor", isUnrouted: !source, type: "task.failed" },
-        threadId: branch ? threadOfBranch(branch) : `task:${name}`.slice(0, 300).trim(),
+        threadId: branch ? threadOfBranch(branch) : textHead(`task:${name}`, 300).trim(),
         text: text.filter(Boolean).join("\n"),
       });
       return { triggerId };
@@ -54,7 +55,7 @@ export function handlers(
       );
       const page = found.slice(0, limit);
       return {
-        items: page.map((one) => shown({ ...one, text: one.text.slice(0, LISTED_CHARACTERS).toWellFormed() })),
+        items: page.map((one) => shown({ ...one, text: textHead(one.text, LISTED_CHARACTERS) })),
         nextCursor: found.length > limit ? String(page.at(-1)?.position) : null,
       };
     },

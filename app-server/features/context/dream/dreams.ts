@@ -1,6 +1,5 @@
 // Each project has one session that is never spoken to, and each dream is a task of it. So its log is the lock and the record.
 
-import { hash } from "node:crypto";
 import type { dreamMethods } from "../../../../shared/features/dream/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
@@ -10,6 +9,7 @@ import type { Services } from "../../../core/services";
 import { createSession, type CreateWorktree } from "../../../core/sessions/create";
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import { requireFolder } from "../../../platform/environment/paths";
+import { shortHash } from "../../../platform/hash";
 import { commission } from "../../agents/delegation";
 import type { Memories } from "../memory";
 import { materialOf } from "./material";
@@ -89,7 +89,7 @@ export class Dreams {
     const folder = await requireFolder(environment, cwd);
     const project = (await projectAt(this.services, folder)) ?? folder;
     const [keeper] = await store.sessions({ project, kinds: ["dream"] });
-    const keeperId = keeper?.state.sessionId ?? `dreams-${hash("sha256", project).slice(0, 24)}`;
+    const keeperId = keeper?.state.sessionId ?? `dreams-${shortHash(project, 24)}`;
     for (const { taskId } of keeper?.state.tasks ?? []) await log.recover(taskId);
     const { tasks = [], seq: keeperSeq = 1 } = keeper ? await log.state(keeperId) : {};
 

@@ -3,7 +3,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { tagged } from "../../../../shared/state/tagged";
 import { textOfParts } from "../../../../shared/state/wording";
-import { clip } from "../../../core/context/summarise";
+import { truncateMiddle } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import { withoutSecrets } from "../../../platform/secrets/masker";
 import type { Store } from "../../../platform/store/store";
@@ -50,6 +50,9 @@ async function excerptOf(store: Store, state: SessionState): Promise<string> {
         return event.parts.some(({ type }) => type === "toolCall") ? [] : `Agent: ${textOfParts(event.parts)}`;
       return event.message.source === "user" && !event.message.command ? `User: ${event.message.text}` : [];
     });
-  const text = clip(said.map((line) => clip(withoutSecrets(line), CHARACTERS.message)).join("\n"), CHARACTERS.session);
+  const text = truncateMiddle(
+    said.map((line) => truncateMiddle(withoutSecrets(line), CHARACTERS.message)).join("\n"),
+    CHARACTERS.session,
+  );
   return tagged("session", { id, title, date: new Date(activeAt).toDateString() }, text);
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Memory } from "../../../../shared/features/memory/protocol";
 import { messageOf } from "../../../../shared/protocol/errors";
 import { startOf } from "../../../../shared/state/wording";
+import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
 import type { Environment, FolderStamps } from "../../../platform/environment/environment";
 import { displayPath } from "../../../platform/environment/paths";
 import { isBinary, readText } from "../../../platform/environment/text";
@@ -29,7 +30,7 @@ interface Loaded {
 export class Library {
   private readonly folders = new Map<string, { token: FolderStamps["token"]; files: Map<string, Loaded> }>();
   private lastId = 0;
-  private refreshed: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new KeyedMutex();
   private loaded: Map<number, Loaded> | undefined;
 
   constructor(
@@ -48,14 +49,13 @@ export class Library {
 
   /** Reads again what has changed. */
   async refresh(): Promise<this> {
-    const done = this.refreshed.then(async () => {
+    await this.mutex.run("refresh", async () => {
       const seen = new Set<string>();
       for (const place of this.places) await this.refreshFolder(place, place.path, seen, 0);
       for (const [folder, { files }] of this.folders)
         if (!seen.has(folder)) this.replace(folder, undefined, files, new Map());
     });
-    this.refreshed = done.catch(() => undefined);
-    return done.then(() => this);
+    return this;
   }
 
   search(query: string, limit: number): Memory[] {

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
+import { textHead } from "../../../../shared/util/truncate";
 import { showNotice, type AgentHooks, type ContextNote } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
@@ -59,7 +60,7 @@ function hooksOf(services: Services): AgentHooks {
       }
       if (!offered.length) return { context: () => preloaded };
       const lines = offered.map(
-        ({ name, description }) => `- ${name}: ${description.slice(0, MAX_DESCRIPTION_CHARACTERS)}`,
+        ({ name, description }) => `- ${name}: ${textHead(description, MAX_DESCRIPTION_CHARACTERS)}`,
       );
       const notes = [{ key: "skills", text: lines.join("\n") }, ...preloaded];
       return { tools: [skillTool(offered)], context: () => notes };

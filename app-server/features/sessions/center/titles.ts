@@ -1,8 +1,8 @@
 import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
+import { truncateMiddle } from "../../../../shared/util/truncate";
 import { askBriefly } from "../../../core/agent/call-model";
-import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 
 const PROMPT =
@@ -16,7 +16,12 @@ export async function nameSession(
   text: string,
 ): Promise<void> {
   if ((await services.settings.user()).settings.autoTitle === false) return;
-  const answer = await askBriefly(services, sessionId, PROMPT, tagged("message", {}, clip(text, MAX_CHARACTERS)));
+  const answer = await askBriefly(
+    services,
+    sessionId,
+    PROMPT,
+    tagged("message", {}, truncateMiddle(text, MAX_CHARACTERS)),
+  );
   const title = startOf(
     answer
       .split("\n", 1)

@@ -6,6 +6,7 @@ import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
+import { textHead } from "../../../../shared/util/truncate";
 import { askAside } from "../../../core/agent/call-model";
 import { flushHooks, type Step } from "../../../core/agent/step";
 import { confinementOf } from "../../../core/approvals/confinement";
@@ -120,7 +121,7 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
     met: false,
     reason: `The judge gave no verdict. It wrote: ${answer}`,
   };
-  return { passed: met, judged: true, output: reason.slice(0, MAX_OUTPUT_CHARACTERS) };
+  return { passed: met, judged: true, output: textHead(reason, MAX_OUTPUT_CHARACTERS) };
 }
 
 function termsOf({ objective, criteria, check, checkPasses }: Goal): string {

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { inputOf } from "../../../../shared/state/wording";
+import { textHead } from "../../../../shared/util/truncate";
 import type { AgentHooks, RunningCall, Step } from "../../../core/agent/step";
 import { layersOf } from "../../../core/approvals/context";
 import { matchesWildcards } from "../../../core/approvals/patterns";
@@ -83,7 +84,7 @@ async function afterEdit(
     textOf(written.bytes),
     textOf(now.bytes),
   );
-  notes.push(`A hook then changed the file:\n${lines.join("\n").slice(0, MAX_OUTPUT_CHARACTERS)}`);
+  notes.push(`A hook then changed the file:\n${textHead(lines.join("\n"), MAX_OUTPUT_CHARACTERS)}`);
   const wasKnown = result.file?.version === written.version;
   return { ...result, output: notes.join("\n"), file: wasKnown ? { path: file, version: now.version } : result.file };
 }

@@ -3,8 +3,10 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { ChildProcess } from "node:child_process";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
+import { StringDecoder } from "node:string_decoder";
 import type { McpServerSettings } from "../../../../shared/protocol/client-tools";
 import { messageOf } from "../../../../shared/protocol/errors";
+import { textHead, textTail } from "../../../../shared/util/truncate";
 import { findProgram } from "../../../platform/environment/shell";
 import { build } from "../../../platform/installation";
 import { hasCode } from "../../../platform/system-error";
@@ -57,14 +59,9 @@ export async function connect(
     return { client, tools, oddity };
   } catch (error) {
     await transport.close();
-    throw isUnauthorized(error)
-      ? error
-      : new Error(
-          `${messageOf((error as Error).cause ?? error)
-            .replace(/\s+/g, " ")
-            .slice(0, KEPT_CHARACTERS)}.${lastWords()}`,
-          { cause: error },
-        );
+    if (isUnauthorized(error)) throw error;
+    const reason = messageOf((error as Error).cause ?? error).replace(/\s+/g, " ");
+    throw new Error(`${textHead(reason, KEPT_CHARACTERS)}.${lastWords()}`, { cause: error });
   }
 }
 
@@ -122,16 +119,17 @@ class WatchedTransport extends StdioClientTransport {
   onStrayLine: ((line: string) => void) | undefined;
 
   override async start(): Promise<void> {
-    this.stderr?.on(
-      "data",
-      (chunk: Buffer) => (this.errors = (this.errors + chunk.toString()).slice(-KEPT_CHARACTERS)),
-    );
+    // A chunk can end in the middle of a character.
+    const decoder = new StringDecoder();
+    this.stderr?.on("data", (chunk: Buffer) => {
+      this.errors = textTail(this.errors + decoder.write(chunk), KEPT_CHARACTERS);
+    });
     await super.start();
     const output = (this as unknown as { _process?: ChildProcess })._process?.stdout;
     if (output)
       createInterface(output).on(
         "line",
-        (line) => /^\s*(\{"|\{\s|$)/.test(line) || this.onStrayLine?.(line.slice(0, KEPT_CHARACTERS)),
+        (line) => /^\s*(\{"|\{\s|$)/.test(line) || this.onStrayLine?.(textHead(line, KEPT_CHARACTERS)),
       );
   }
 }

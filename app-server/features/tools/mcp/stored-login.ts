@@ -5,10 +5,11 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
-import { hash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { replaceOwnFile } from "../../../platform/durable-file";
+import { shortHash } from "../../../platform/hash";
 import { privateFolder } from "../../../platform/installation";
 
 interface Saved {
@@ -29,7 +30,7 @@ export class StoredLogin implements OAuthClientProvider {
 
   /** With `redirectUrl`, it begins a new sign-in. */
   constructor(home: string, serverUrl: string, redirectUrl?: string) {
-    this.file = join(privateFolder(home, "mcp-logins"), `${hash("sha256", serverUrl).slice(0, 32)}.json`);
+    this.file = join(privateFolder(home, "mcp-logins"), `${shortHash(serverUrl, 32)}.json`);
     if (redirectUrl) this.fresh = { redirectUrl };
   }
 

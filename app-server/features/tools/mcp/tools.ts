@@ -1,9 +1,10 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { hash } from "node:crypto";
 import * as z from "zod";
 import { messageOf } from "../../../../shared/protocol/errors";
 import type { Image } from "../../../../shared/protocol/model";
+import { textHead } from "../../../../shared/util/truncate";
 import { defineTool, type Tool, type ToolContext, type ToolResult } from "../../../core/tools/tool";
+import { shortHash } from "../../../platform/hash";
 import type { McpServer } from "./server";
 
 const MAX_NAME = 64;
@@ -23,7 +24,7 @@ function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
     const name = nameFor(server.name, own, taken);
     return defineTool({
       name,
-      description: description.slice(0, MAX_DESCRIPTION),
+      description: textHead(description, MAX_DESCRIPTION),
       input: AnyObject,
       inputSchema: flattened(inputSchema),
       prepare: (input, context) => ({
@@ -60,7 +61,7 @@ function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string
 function nameFor(server: string, tool: string, taken: Set<string>): string {
   const plain = `mcp__${server}__${tool}`.replace(/[^\w-]/g, "_");
   const isUsable = plain.length <= MAX_NAME && !taken.has(plain) && !/\P{ASCII}/u.test(server);
-  const name = isUsable ? plain : `${plain.slice(0, MAX_NAME - 9)}_${hash("sha256", `${server} ${tool}`).slice(0, 8)}`;
+  const name = isUsable ? plain : `${plain.slice(0, MAX_NAME - 9)}_${shortHash(`${server} ${tool}`, 8)}`;
   taken.add(name);
   return name;
 }

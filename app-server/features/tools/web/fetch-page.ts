@@ -1,5 +1,6 @@
 import { convert } from "html-to-text";
 import { messageOf } from "../../../../shared/protocol/errors";
+import { textHead } from "../../../../shared/util/truncate";
 import { ToolError, type ToolContext } from "../../../core/tools/tool";
 import { isBinary } from "../../../platform/environment/text";
 
@@ -35,7 +36,7 @@ export async function fetchPage(approved: URL, { services, signal: stop }: ToolC
     if (!location) return textOf(response, url);
     await response.body?.cancel();
     if (!URL.canParse(location, url.href))
-      throw new ToolError(`${url.href} redirects to ${JSON.stringify(location.slice(0, 200))}, which is no address.`);
+      throw new ToolError(`${url.href} redirects to ${JSON.stringify(textHead(location, 200))}, which is no address.`);
     url = new URL(location, url);
     if (url.host !== approved.host) return `It redirects to another host. To follow, call WebFetch with ${url.href}`;
   }
@@ -56,7 +57,7 @@ async function textOf(response: Response, url: URL): Promise<string> {
   const text = decoderFor(type).decode(bytes);
   const readable = /html/i.test(type) ? convert(text, AS_TEXT) : text;
   if (!response.ok)
-    throw new ToolError(`${url.href} answered with status ${response.status}.\n${readable.slice(0, 2000)}`);
+    throw new ToolError(`${url.href} answered with status ${response.status}.\n${textHead(readable, 2000)}`);
   return readable;
 }
 

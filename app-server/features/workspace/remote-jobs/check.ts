@@ -9,6 +9,7 @@ import {
 } from "../../../../shared/features/remote-jobs/protocol";
 import { TillerError, type Conflict } from "../../../../shared/protocol/errors";
 import { firstOf, revealHidden } from "../../../../shared/state/wording";
+import { textHead } from "../../../../shared/util/truncate";
 import type { Checkout } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
 import { artifactIdOf } from "./artifact";
@@ -84,7 +85,7 @@ function faultOfBytes({ content }: ArtifactFile, bytes: Uint8Array): string | un
 /** Walks as the file system would: a `..` after another link goes up from where that one points. */
 async function faultOfLink(path: string, targetOf: TargetOf): Promise<string | undefined> {
   const target = (await targetOf(path)) ?? "";
-  const outside = `it is a link to ${JSON.stringify(target.slice(0, 200))}, outside the project's files`;
+  const outside = `it is a link to ${JSON.stringify(textHead(target, 200))}, outside the project's files`;
   const [at, ahead] = [[] as string[], path.split("/")];
   let hops = 0;
   for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {

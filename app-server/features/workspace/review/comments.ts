@@ -4,6 +4,7 @@ import type { Comment } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import { count, describeRange } from "../../../../shared/state/wording";
+import { textHead } from "../../../../shared/util/truncate";
 import { shownText } from "../../../core/files/rewrite";
 import type { Services } from "../../../core/services";
 import { queueMessage } from "../../../core/sessions/inbox";
@@ -33,11 +34,8 @@ export async function addComment(
       `${path} has ${count(lines.length, "line")}, so ${describeRange(place)} is no range in it.`,
     );
 
-  const quote = lines
-    .slice(startLine - 1, endLine)
-    .join("")
-    .slice(0, MAX_QUOTED_CHARACTERS)
-    .trimEnd();
+  const quoted = lines.slice(startLine - 1, endLine).join("");
+  const quote = textHead(quoted, MAX_QUOTED_CHARACTERS).trimEnd();
   const comment: Comment = { commentId: randomUUID(), ...place, quote };
   await log.append(sessionId, ({ comments }) => {
     if (comments.length < MAX_COMMENTS) return [{ type: "comment.added", comment }];

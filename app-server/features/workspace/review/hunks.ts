@@ -1,6 +1,6 @@
-import { hash } from "node:crypto";
 import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
 import { joinLines, linesOf, withEdits } from "../../../core/files/lines";
+import { shortHash } from "../../../platform/hash";
 
 export type BareHunk = Omit<Hunk, "hunkId">;
 
@@ -20,7 +20,7 @@ export function withHunkIds(
   for (const content of contents) times.set(content, (times.get(content) ?? 0) + 1);
 
   // An id outlives the applying or discarding of other hunks, unless only its place tells it from a twin.
-  const idOf = (...identity: unknown[]): string => hash("sha256", JSON.stringify([path, ...identity])).slice(0, 16);
+  const idOf = (...identity: unknown[]): string => shortHash(JSON.stringify([path, ...identity]), 16);
   const hunks = bare.map((hunk, index): Hunk => {
     const content = contents[index] ?? "";
     const place = times.get(content) === 1 ? [] : [hunk.oldStart, before, after];

@@ -3,6 +3,7 @@ import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
+import { textHead } from "../../../../shared/util/truncate";
 import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
 import { merged, openerFor, requireNoConflict } from "../../../core/files/rewrite";
 import { carryOut } from "../../../core/files/transaction";
@@ -59,7 +60,7 @@ export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): strin
       ? hunks.map(({ newStart, lines }) => [`${shown.path}, at line ${newStart}:`, ...lines].join("\n"))
       : `${shown.path}: all changes`,
   );
-  return parts.join("\n").slice(0, MAX_DROPPED_CHARACTERS);
+  return textHead(parts.join("\n"), MAX_DROPPED_CHARACTERS);
 }
 
 /** Takes back the writes of one record, around any edits made since. */

@@ -6,10 +6,10 @@ import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
 import { tagged } from "../../../../shared/state/tagged";
+import { truncateMiddle } from "../../../../shared/util/truncate";
 import { askBriefly } from "../../../core/agent/call-model";
 import { layersOf, policyContextOf } from "../../../core/approvals/context";
 import { readableFilter } from "../../../core/approvals/policy";
-import { clip } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
 import { learnSecrets } from "../../../core/sessions/learn-secrets";
 import type { Checkout } from "../../../platform/environment/checkout";
@@ -37,10 +37,14 @@ export async function draftMessage(
       {},
       said
         .reverse()
-        .map(({ message }) => clip(message.text, 2000))
+        .map(({ message }) => truncateMiddle(message.text, 2000))
         .join("\n\n"),
     ),
-    tagged("diff", {}, clip(masker.mask(await readableDiff(services, state, checkout, sides)), MAX_DIFF_CHARACTERS)),
+    tagged(
+      "diff",
+      {},
+      truncateMiddle(masker.mask(await readableDiff(services, state, checkout, sides)), MAX_DIFF_CHARACTERS),
+    ),
     `Write the ${purpose === "commit" ? "commit message" : "pull request's title and description"}.`,
   ];
   return askBriefly(services, sessionId, prompt, material.join("\n\n")).then(

@@ -1,10 +1,11 @@
 // The private git directories that snapshots are kept in. They are only a cache: what a checkpoint needs is copied out
 // of them, so one that is too big or damaged is thrown away once no snapshot needs it.
 
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { shortHash } from "../../hash";
 import { serverLog } from "../../server-log";
 import { STAGED_PREFIX, type SnapshotCall } from "../environment";
 import { isProcessAlive } from "../shell";
@@ -34,7 +35,7 @@ export const STATE_FILE = "state";
 const KEEP_ORPHANS_MS = 7 * 24 * 60 * 60_000;
 
 export function nameFor(path: string): string {
-  return createHash("sha256").update(path).digest("hex").slice(0, 16);
+  return shortHash(path, 16);
 }
 
 export class SnapshotCache {

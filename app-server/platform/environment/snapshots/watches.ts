@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { KeyedMutex } from "../../keyed-mutex";
+import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
 import { serverLog } from "../../server-log";
 import { folderId, stamp } from "../local-files";
 import { foldersUpFrom, within } from "../paths";

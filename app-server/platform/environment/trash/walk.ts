@@ -1,8 +1,8 @@
 // Walks folders by the bytes of their names, so that a name that is not UTF-8 is not lost on the way.
 
-import { createHash } from "node:crypto";
-import { createReadStream, lstatSync, readlinkSync, type Stats } from "node:fs";
+import { lstatSync, readlinkSync, type Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { hashOfFile } from "../../hash";
 import { hasCode } from "../../system-error";
 
 /** A path below a root, with forward slashes and one character for each byte. The root itself is "". */
@@ -52,15 +52,9 @@ export async function isSameIn(root: string, otherRoot: string, path: RawPath): 
     return readlinkSync(locate(root, path), "latin1") === readlinkSync(locate(otherRoot, path), "latin1");
   if (!one.isFile() || !other.isFile()) return false;
   try {
-    return (await digestOf(locate(root, path))) === (await digestOf(locate(otherRoot, path)));
+    return (await hashOfFile(locate(root, path))) === (await hashOfFile(locate(otherRoot, path)));
   } catch (error) {
     if (hasCode(error, "EACCES", "ENOENT")) return false;
     throw error;
   }
-}
-
-async function digestOf(file: Buffer): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
-  return hash.digest("hex");
 }

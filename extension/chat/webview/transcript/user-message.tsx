@@ -1,6 +1,7 @@
 import { useState, type KeyboardEvent, type ReactNode } from "react";
 import type { Message } from "../../../../shared/protocol/turn";
 import { canBranch } from "../../../../shared/state/view";
+import { textHead } from "../../../../shared/util/truncate";
 import {
   fileNameOf,
   focusableIfScrolling,
@@ -87,7 +88,7 @@ function Attached({ path, lines, text, image, comment, isRefused }: Message["att
     );
   if (path.startsWith("@"))
     return (
-      <span className="chip" title={text.slice(0, 1000)}>
+      <span className="chip" title={textHead(text, 1000)}>
         {path}
       </span>
     );

@@ -3,6 +3,7 @@
 import { Handle, MarkerType, Position, type Edge, type Node, type NodeProps } from "@xyflow/react";
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/features/graphs/definitions";
+import { truncate, textHead } from "../../../../shared/util/truncate";
 import { Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/words";
 import { NodeStatus } from "../run-state";
@@ -34,7 +35,7 @@ export function NodeCard({ data: { id, targetRef, prompt }, isConnectable }: Nod
           <span className="clipped">{targetRef ? describeTarget(targetRef) : t("No executor")}</span>
         </small>
       )}
-      <small className="clipped">{(report?.output || prompt)?.slice(0, 100)}</small>
+      <small className="clipped">{textHead(report?.output || prompt || "", 100)}</small>
       {SIDES.map((side) => (
         <Handle key={side} id={side} type="source" position={side} isConnectable={isConnectable} />
       ))}
@@ -56,8 +57,7 @@ export function canvasNodes({ nodes }: Graph, selected: string[], dragged: Map<s
 }
 
 function labelOf({ when, maxRounds }: GraphEdge): string | undefined {
-  const text =
-    when && (when.text.length > MAX_LABEL_CHARACTERS ? `${when.text.slice(0, MAX_LABEL_CHARACTERS)}…` : when.text);
+  const text = when && truncate(when.text, MAX_LABEL_CHARACTERS);
   return (
     [maxRounds && t("↻ up to {0}", maxRounds), when && `${TESTS[when.test]} “${text}”`].filter(Boolean).join(" · ") ||
     undefined

@@ -2,10 +2,11 @@
 
 import * as z from "zod";
 import { messageOf, TillerError } from "../../../protocol/errors";
+import { KeyedMutex } from "../../../util/keyed-mutex";
+import { truncate } from "../../../util/truncate";
 import type { Candidate, CaseScore } from "../protocol";
 import { caseGate, Gates, judge } from "./gates";
-import { inTurn } from "./in-turn";
-import { checked, cut, Journal, restore, StableId, type CoordinatorOptions } from "./journal";
+import { checked, Journal, restore, StableId, type CoordinatorOptions } from "./journal";
 import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";
 
@@ -66,7 +67,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   private readonly supervisor: Supervisor;
   private readonly gates: Gates;
   private readonly rounds: Rounds;
-  private readonly inTurn = inTurn();
+  private readonly mutex = new KeyedMutex();
 
   constructor(private readonly host: EvolutionOptions<Baseline, Change, Case>) {
     checked("The options", z.object({ readBaseline: z.instanceof(Function), evaluate: z.instanceof(Function) }), host);
@@ -133,7 +134,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
 
   private async round(signal: AbortSignal | undefined): Promise<EvolutionResult> {
     await this.journal.catchUp();
-    await this.inTurn(async () => {
+    await this.mutex.run("evolution", async () => {
       for (const { id } of this.journal.state.candidates.filter(
         ({ status }) => status === "pending" || status === "ready",
       ))
@@ -143,7 +144,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
     if (id === undefined || signal?.aborted) return { status: "idle" };
     await this.journal.commit(changing(id, { status: "evaluating" }));
     const end = await this.compare(id, signal).catch((error: unknown) => {
-      return { status: signal?.aborted ? "interrupted" : "failed", reason: cut(messageOf(error), 500) } as const;
+      return { status: signal?.aborted ? "interrupted" : "failed", reason: truncate(messageOf(error), 500) } as const;
     });
     const candidate = await this.end(id, end);
     return { status: end.status, candidate };
@@ -173,7 +174,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
         tokens,
         safetyFailures,
       } = checked(`The result of ${side.case.id}`, Score, answer);
-      return { score, tokens, safetyFailures: safetyFailures.slice(0, 10).map((what) => cut(what, 300)) };
+      return { score, tokens, safetyFailures: safetyFailures.slice(0, 10).map((what) => truncate(what, 300)) };
     };
     const results: Candidate["results"] = [];
     for (const one of cases) {
@@ -189,7 +190,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   }
 
   private act(act: Act, id: string): Promise<Candidate> {
-    return this.inTurn(async () => {
+    return this.mutex.run("evolution", async () => {
       await this.journal.catchUp();
       const [candidate, { from, to }] = [this.find(id), ACTS[act]];
       if (!from.includes(candidate.status))
@@ -206,7 +207,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
       try {
         await this.host.handlers?.[act]?.(candidate);
       } catch (error) {
-        await this.journal.record(changing(id, { reason: `Its ${act} failed: ${cut(messageOf(error), 500)}` }));
+        await this.journal.record(changing(id, { reason: `Its ${act} failed: ${truncate(messageOf(error), 500)}` }));
         throw error;
       }
       return this.end(id, { status: to, reason: "" });

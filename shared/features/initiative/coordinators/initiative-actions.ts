@@ -1,10 +1,11 @@
 // The queue of what has been decided. An action is saved as running before its handler is called, and is never called twice.
 
 import { messageOf } from "../../../protocol/errors";
+import { truncate } from "../../../util/truncate";
 import type { InitiativeAction } from "../protocol";
 import { reserve, tokensIn } from "./budget";
 import type { ActionHandler, InitiativeHost, InitiativePolicy, InitiativeState, Presence } from "./initiative-config";
-import { backoff, cut, summaryOf, type Journal } from "./journal";
+import { backoff, summaryOf, type Journal } from "./journal";
 import type { Ending, Supervisor } from "./supervisor";
 
 export function handlerOf(
@@ -95,7 +96,7 @@ export class Actions {
 
 function standingOf(ending: Ending<unknown>): Pick<InitiativeAction, "status" | "outcome"> {
   if (ending.kind === "returned") return { status: "completed", outcome: summaryOf(ending.value) };
-  const why = cut(messageOf(ending.error), 500);
+  const why = truncate(messageOf(ending.error), 500);
   if (ending.kind === "threw") return { status: ending.isCancelled ? "cancelled" : "failed", outcome: why };
   return { status: "needs_review", outcome: `It did not stop when it was told to, so its effect is unknown. ${why}` };
 }

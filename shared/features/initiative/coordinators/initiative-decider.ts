@@ -3,6 +3,7 @@
 import { messageOf } from "../../../protocol/errors";
 import { Effort } from "../../../protocol/model";
 import { startOf } from "../../../state/wording";
+import { truncate } from "../../../util/truncate";
 import { InitiativeDecision, type InitiativeAction } from "../protocol";
 import { reserve, tokensIn } from "./budget";
 import { handlerOf } from "./initiative-actions";
@@ -15,7 +16,7 @@ import type {
   Intent,
 } from "./initiative-config";
 import { intentIn, questionOf, rewriteOf, systemPromptFor } from "./initiative-prompt";
-import { backoff, cut, type Journal } from "./journal";
+import { backoff, type Journal } from "./journal";
 import type { Supervisor } from "./supervisor";
 
 const SHOWN = { observations: 20, actions: 15, noticed: 5 };
@@ -63,7 +64,7 @@ export class Decider {
     } catch (error) {
       if (this.signal?.aborted) return { status: "cancelled" };
       if (error instanceof OverBudget && !this.tokens) return { status: "budget_exhausted" };
-      const failure = cut(messageOf(error), 500);
+      const failure = truncate(messageOf(error), 500);
       await this.journal.record((draft, at) => {
         draft.lastError = failure;
         const wait = backoff(this.policy.backoffMs, ++draft.decisionFailures);
@@ -130,12 +131,12 @@ export class Decider {
     try {
       const { covered = false, reason = "" } =
         (await this.consult((signal) => workCheck({ ...intent }, { signal }))) ?? {};
-      return { admitted: !covered, covered: Boolean(covered), reason: cut(String(reason), 500) };
+      return { admitted: !covered, covered: Boolean(covered), reason: truncate(String(reason), 500) };
     } catch (error) {
       return {
         admitted: true,
         covered: false,
-        reason: `It was let through, as its check failed: ${cut(messageOf(error), 300)}`,
+        reason: `It was let through, as its check failed: ${truncate(messageOf(error), 300)}`,
       };
     }
   }

@@ -3,9 +3,9 @@
 import * as z from "zod";
 import { jsonIn } from "../../../state/json-answer";
 import { startOf } from "../../../state/wording";
+import { truncate } from "../../../util/truncate";
 import { InitiativeDecision, ShareLevel } from "../protocol";
 import type { DecisionInput, Intent } from "./initiative-config";
-import { cut } from "./journal";
 
 const CHOICES: Record<Intent["action"], string> = {
   wait: "Nothing is worth the user's attention or money now. This is the usual choice.",
@@ -30,7 +30,12 @@ Reply with one JSON object and nothing else: {"action": "…", "reason": "one se
 export function questionOf({ project, observations, actions, previousDecision: previous }: DecisionInput): string {
   return JSON.stringify({
     project,
-    actions: actions.map(({ kind, title, status, outcome }) => ({ kind, title, status, outcome: cut(outcome, 200) })),
+    actions: actions.map(({ kind, title, status, outcome }) => ({
+      kind,
+      title,
+      status,
+      outcome: truncate(outcome, 200),
+    })),
     observations: observations.map(({ type, summary, at }) => ({ type, at: new Date(at).toISOString(), summary })),
     previousDecision: previous
       ? { action: previous.action, title: previous.title, reason: previous.reason, admission: previous.admission }
@@ -62,8 +67,8 @@ export function intentIn(answer: string, offered: Intent["action"][]): Intent {
   return {
     action,
     title: startOf(reply.title || reply.text || ""),
-    text: cut(reply.text ?? "", 8000),
-    reason: cut(reply.reason ?? "", 500),
+    text: truncate(reply.text ?? "", 8000),
+    reason: truncate(reply.reason ?? "", 500),
     ...(action === "share" && { level: level ?? "inbox" }),
     ...(action === "ask" && { level: level === "notification" ? level : "chat" }),
   };

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { TillerError } from "../../../protocol/errors";
+import { truncate } from "../../../util/truncate";
 import { ReviewOutcome } from "../protocol";
 import { reserve, tokensIn, tokensLeft } from "./budget";
 import { Actions, isOpen } from "./initiative-actions";
@@ -13,7 +14,7 @@ import {
   type Presence,
 } from "./initiative-config";
 import { Decider, type DecisionResult } from "./initiative-decider";
-import { backoff, checked, cut, Journal, restore, StableId, Words } from "./journal";
+import { backoff, checked, Journal, restore, StableId, Words } from "./journal";
 import { Rounds } from "./rounds";
 import { Supervisor } from "./supervisor";
 
@@ -77,7 +78,7 @@ export class Initiative {
   /** Resolves once it is saved. An id that has been seen is not accepted, and changes nothing. */
   async observe(event: { id: string; type?: string; summary: string }): Promise<{ accepted: boolean }> {
     const { id, type, summary } = checked("The observation", Observed, event);
-    const observation = { id, type, summary: cut(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
+    const observation = { id, type, summary: truncate(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
     const isKnown = this.journal.state.seenEventIds.includes(id) || (await this.host.isArchived?.(id));
     const accepted =
       !isKnown &&

@@ -2,7 +2,9 @@
 
 import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../../../protocol/errors";
-import { inTurn } from "./in-turn";
+import { backoffDelay } from "../../../util/backoff";
+import { KeyedMutex } from "../../../util/keyed-mutex";
+import { truncate, textHead } from "../../../util/truncate";
 
 export interface Project {
   id: string;
@@ -28,7 +30,7 @@ export interface CoordinatorOptions<State> {
 
 export class Journal<State extends { lastError: string | null }> {
   readonly now: () => number;
-  private readonly inTurn = inTurn();
+  private readonly mutex = new KeyedMutex();
   /** What has happened in the world, and could not be saved yet. */
   private readonly owed: ((draft: State) => void)[] = [];
 
@@ -41,7 +43,7 @@ export class Journal<State extends { lastError: string | null }> {
 
   /** Changes take turns, and hold only once they are saved. One that returns `false` has changed nothing. */
   commit<T>(change: (draft: State) => T): Promise<T> {
-    return this.inTurn(async () => {
+    return this.mutex.run("state", async () => {
       const [draft, owed] = [structuredClone(this.state), this.owed.length];
       for (const settle of this.owed) settle(draft);
       const value = change(draft);
@@ -93,21 +95,18 @@ export function restore<State extends { version: 1 }>(given: State | null | unde
 export function checked<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw new TillerError("invalidParams", `${what}: ${describeIssues(parsed.error).slice(0, 500)}.`);
+  throw new TillerError("invalidParams", `${what}: ${textHead(describeIssues(parsed.error), 500)}.`);
 }
 
-export function backoff(firstMs: number, times: number): number {
-  return firstMs * 2 ** Math.min(times - 1, 8);
-}
-
-export function cut(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+/** How long a coordinator pauses after this many failures in a row. */
+export function backoff(baseMs: number, failures: number): number {
+  return backoffDelay(failures - 1, { baseMs, capMs: 256 * baseMs });
 }
 
 /** What a host's function returned: a text, or an object with a `summary`. */
 export function summaryOf(result: unknown): string {
   const summary = typeof result === "string" ? result : (result as { summary?: unknown } | undefined)?.summary;
-  return typeof summary === "string" ? cut(summary, 1000) : "";
+  return typeof summary === "string" ? truncate(summary, 1000) : "";
 }
 
 export const Words = z.string().trim().min(1);

@@ -2,11 +2,11 @@
 
 import * as z from "zod";
 import { messageOf } from "../../../protocol/errors";
+import { truncate } from "../../../util/truncate";
 import { LearningOutcome, type Experience, type Reflection } from "../protocol";
 import {
   backoff,
   checked,
-  cut,
   Journal,
   Milliseconds,
   restore,
@@ -101,7 +101,7 @@ export class LearningCoordinator {
   /** Resolves once it is saved. A repeat is not accepted, and is no new evidence. */
   async ingest(given: { id: string; summary: string }): Promise<{ accepted: boolean }> {
     const { id, summary } = checked("The experience", Ingested, given);
-    const experience = { id, summary: cut(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
+    const experience = { id, summary: truncate(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
     const isKnown = this.journal.state.seenIds.includes(id) || (await this.host.isArchived?.(id));
     const accepted =
       !isKnown &&
@@ -154,7 +154,7 @@ export class LearningCoordinator {
     try {
       const answer = await this.supervisor.ask((own) => host.review(evidence(own)), policy.reviewTimeoutMs, signal);
       lesson = checked("The review chose no outcome", Lesson, answer);
-      Object.assign(reflection, { outcome: lesson.outcome, reason: cut(lesson.reason ?? "", 500) });
+      Object.assign(reflection, { outcome: lesson.outcome, reason: truncate(lesson.reason ?? "", 500) });
       if (lesson.outcome === "need_evidence")
         return await this.end(reflection, "completed", "", (draft) => awaitEvidence(draft, reflection));
       if (lesson.outcome === "no_change")
@@ -198,7 +198,7 @@ export class LearningCoordinator {
     result: string,
     change: (draft: LearningState, at: number) => void,
   ): Promise<LearningResult> {
-    const reflection = { ...open, status, result: cut(result, 1000) };
+    const reflection = { ...open, status, result: truncate(result, 1000) };
     const error = status === "failed" ? reflection.result : undefined;
     await this.journal.record((draft, at) => {
       update(draft, reflection);

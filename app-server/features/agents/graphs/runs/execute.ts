@@ -7,6 +7,7 @@ import type { SessionState } from "../../../../../shared/protocol/session";
 import { rootOf } from "../../../../../shared/state/session";
 import { tagged } from "../../../../../shared/state/tagged";
 import { asMarkdownText } from "../../../../../shared/state/wording";
+import { textHead, textTail } from "../../../../../shared/util/truncate";
 import type { Step } from "../../../../core/agent/step";
 import type { CreateWorktree } from "../../../../core/sessions/create";
 import { LeaseLost } from "../../../../core/sessions/lease";
@@ -101,7 +102,7 @@ async function advance(step: Step, createWorktree: CreateWorktree, progress: Pro
   const ended: Draft[] = [];
   for (const { id: nodeId, taskId = "", outcome } of progress.withStatus("running")) {
     if (outcome !== "completed") continue;
-    const output = (await lastReplyOf(services.store, taskId)).slice(-MAX_OUTPUT_CHARACTERS);
+    const output = textTail(await lastReplyOf(services.store, taskId), MAX_OUTPUT_CHARACTERS);
     ended.push({ type: "run.nodeEnded", nodeId, output });
   }
   if (ended.length) return runner.append(() => ended);
@@ -145,6 +146,7 @@ async function startNode(
     start.input && tagged("task", {}, start.input),
     ...inputs.map(({ from, text }) => tagged("result", { from }, text)),
   ];
+  const stem = nodeId.match(/[\p{L}\p{N}_-]+/gu)?.join(".");
   const { taskId } = await commission(
     services,
     createWorktree,
@@ -156,10 +158,7 @@ async function startNode(
     },
     {
       definition: start.plan.agents[agent],
-      nameStem: nodeId
-        .match(/[\p{L}\p{N}_-]+/gu)
-        ?.join(".")
-        .slice(0, 56),
+      nameStem: stem && textHead(stem, 56),
       alsoLog: (taskId): Draft[] => [{ type: "run.nodeStarted", nodeId, taskId }],
       check({ turn }) {
         if (!runner.isCurrent()) throw new LeaseLost();

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { SourceStatus } from "../../../../../shared/features/triggers/protocol";
 import type { TriggerSettings, TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { isKind, TillerError } from "../../../../../shared/protocol/errors";
+import { KeyedMutex } from "../../../../../shared/util/keyed-mutex";
 import type { Services } from "../../../../core/services";
 import { requireFolder } from "../../../../platform/environment/paths";
 import type { Ingest } from "../incoming";
@@ -25,7 +26,7 @@ export class Sources {
   /** By all that they depend on, so a part whose settings have changed is another part. */
   private readonly parts = new Map<string, Part>();
   private readonly listener = new Listener();
-  private lastChange: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new KeyedMutex();
   private isClosed = false;
 
   constructor(
@@ -36,7 +37,7 @@ export class Sources {
 
   /** Starts, restarts and stops sources to match. It never rejects: a source that cannot run has a `problem`. */
   async sync(settings: TriggerSettings): Promise<void> {
-    await (this.lastChange = this.lastChange.then(() => this.change(this.isClosed ? {} : settings)));
+    await this.mutex.run("sync", () => this.change(this.isClosed ? {} : settings));
     const started = Promise.all([...this.parts.values()].map((part) => part.started));
     await Promise.race([started, sleep(START_WAIT_MS, undefined, { ref: false })]);
   }

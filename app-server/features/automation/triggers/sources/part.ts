@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Receipt } from "../../../../../shared/features/triggers/protocol";
 import type { TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { isKind, messageOf } from "../../../../../shared/protocol/errors";
+import { backoffDelay } from "../../../../../shared/util/backoff";
 import type { Services } from "../../../../core/services";
 import type { Incoming } from "../incoming";
 
@@ -28,8 +29,7 @@ export interface SourceContext extends Control {
   emit: (occurrence: Occurrence) => Promise<Receipt>;
 }
 
-const FIRST_RETRY_MS = 2000;
-const LAST_RETRY_MS = 600_000;
+const BACKOFF = { baseMs: 2000, capMs: 600_000 };
 const LONGEST_TIMER_MS = 20_000;
 
 /** Keeps work going. What fails is tried again, ever less often, unless the settings are at fault. */
@@ -63,7 +63,7 @@ export class Part {
       [this.detail, this.problem] = [detail, problem ?? null];
       onChange();
     };
-    for (let wait = FIRST_RETRY_MS; !signal.aborted; wait = Math.min(2 * wait, LAST_RETRY_MS)) {
+    for (let retry = 0; !signal.aborted; retry++) {
       try {
         await work({ signal, show });
         break;
@@ -71,7 +71,7 @@ export class Part {
         show("Not running", messageOf(error));
         if (isKind(error, "invalidSettings", "invalidParams")) break;
       }
-      await sleepUntil(Date.now() + wait, signal);
+      await sleepUntil(Date.now() + backoffDelay(retry, BACKOFF), signal);
     }
     this.isRunning = false;
     onChange();

@@ -5,6 +5,7 @@ import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { TriggerContent } from "../../../../../shared/features/triggers/protocol";
 import { describeIssues, isKind, messageOf, TillerError } from "../../../../../shared/protocol/errors";
+import { textHead } from "../../../../../shared/util/truncate";
 import { textOf } from "../../../../platform/environment/text";
 import { ofPayload } from "./github/payloads";
 import type { Delivery, Listener } from "./listener";
@@ -54,7 +55,7 @@ async function read({ body, headers }: Delivery, context: SourceContext): Promis
       isOnBranch: async (commit, branch) => (await branchesWith(commit, context)).includes(branch),
     });
   } catch (error) {
-    if (error instanceof z.ZodError) throw new TillerError("invalidParams", describeIssues(error).slice(0, 2000));
+    if (error instanceof z.ZodError) throw new TillerError("invalidParams", textHead(describeIssues(error), 2000));
     if (error instanceof SyntaxError)
       throw new TillerError("invalidParams", `The body is not JSON: ${messageOf(error)}`);
     throw error;

@@ -6,6 +6,7 @@ import { lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../../../../shared/protocol/errors";
 import { count, firstOf, revealHidden } from "../../../../../../shared/state/wording";
+import { textHead } from "../../../../../../shared/util/truncate";
 import { within } from "../../../../../platform/environment/paths";
 import { aborted, sleepUntil, type SourceContext } from "../part";
 import { Authors } from "./authors";
@@ -137,5 +138,5 @@ function changeTimeOf(path: string): number | undefined {
 }
 
 function onOneLine(path: string): string {
-  return revealHidden(path).replaceAll("\n", "\\n").slice(0, MAX_PATH_CHARACTERS);
+  return textHead(revealHidden(path).replaceAll("\n", "\\n"), MAX_PATH_CHARACTERS);
 }

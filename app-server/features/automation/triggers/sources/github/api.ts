@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../../../../../../shared/protocol/errors";
+import { textHead } from "../../../../../../shared/util/truncate";
 import type { SourceContext } from "../part";
 
 const TIMEOUT_MS = 30_000;
@@ -66,7 +67,7 @@ export class GitHubApi {
     if (!page || status !== 304) {
       const parsed = schema.safeParse(jsonIn(body));
       if (!parsed.success) {
-        const cause = describeIssues(parsed.error).slice(0, 300);
+        const cause = textHead(describeIssues(parsed.error), 300);
         throw new Refused(`The answer from ${url} is not what GitHub's API gives (${cause}). Check \`apiUrl\`.`);
       }
       page = { value: parsed.data, etag: headers.get("etag"), next: nextIn(headers, url) };
@@ -103,7 +104,7 @@ export class GitHubApi {
     const location = status < 400 && response.headers.get("location");
     if (location && hops < MAX_REDIRECTS) return this.request(new URL(location, url).href, etag, hops + 1);
 
-    const said = z.object({ message: z.string() }).safeParse(jsonIn(body)).data?.message.slice(0, 300);
+    const said = textHead(z.object({ message: z.string() }).safeParse(jsonIn(body)).data?.message ?? "", 300);
     const answer = `GitHub answered ${pathname} with ${status}${said ? ` (${said})` : ""}.`;
     if (status !== 401)
       throw new Refused(status < 500 ? `${answer} Check \`repository\`, and what the token may read.` : answer);

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { MAX_TRIGGER_CHARACTERS } from "../../../../../../shared/features/triggers/protocol";
 import { threadOfBranch, threadOfGitHub } from "../../../../../../shared/features/triggers/threads";
+import { textHead, textTail } from "../../../../../../shared/util/truncate";
 import type { Occurrence } from "../part";
 import { wordsOf } from "../words";
 
@@ -87,7 +88,7 @@ export function ofReviewComment(
   const { path, line, start_line: start, original_line: original, diff_hunk: hunk } = comment;
   const lines = line ? `:${start ? `${start}-` : ""}${line}` : original ? `:${original} (outdated)` : "";
   // A hunk ends at the line that the comment is about.
-  const code = hunk?.split("\n").slice(-MAX_HUNK_LINES).join("\n").slice(-MAX_HUNK_CHARACTERS);
+  const code = hunk && textTail(hunk.split("\n").slice(-MAX_HUNK_LINES).join("\n"), MAX_HUNK_CHARACTERS);
   const place = joined([`At ${path}${lines}`, code], "\n");
   return ofWriting("pull_request_review_comment.created", repository, pull, comment, "commented on the code of", place);
 }
@@ -103,7 +104,7 @@ export function ofCheckRun(repository: Repository, run: CheckRun, branch: string
     ? `on the branch ${branch} of ${repository.full_name}`
     : `in ${repository.full_name}, on a branch that may be a fork's`;
   const headline = `The check "${name}" ended with ${conclusion} ${where}, at commit ${commit}.`;
-  const report = cut(joined([output?.title, output?.summary, output?.text]), MAX_CHECK_CHARACTERS);
+  const report = withinLimit(joined([output?.title, output?.summary, output?.text]), MAX_CHECK_CHARACTERS);
   return {
     // An app may run a check again under the same id.
     id: `check_run.completed:${id}:${conclusion}:${completedAt}`,
@@ -111,7 +112,7 @@ export function ofCheckRun(repository: Repository, run: CheckRun, branch: string
     threadId: branch ? threadOfBranch(branch) : elsewhere,
     sender: run.app?.slug ?? undefined,
     url: url ?? undefined,
-    text: cut(joined([headline, report]), MAX_TRIGGER_CHARACTERS),
+    text: withinLimit(joined([headline, report]), MAX_TRIGGER_CHARACTERS),
     ...(!FAILURES.includes(conclusion ?? "") && { noise: `The check ended with ${conclusion}.` }),
   };
 }
@@ -143,9 +144,9 @@ function ofWriting(
   return {
     ...{ id: `${type}:${id}`, type, sender, branch, url: url ?? undefined },
     threadId: threadOfGitHub(repository.full_name, subject.number),
-    text: cut(joined([headline, place, words]), MAX_TRIGGER_CHARACTERS),
+    text: withinLimit(joined([headline, place, words]), MAX_TRIGGER_CHARACTERS),
     ...(words && wordsOf(words)),
-    ...(words && { quote: words.slice(0, MAX_TRIGGER_CHARACTERS) }),
+    ...(words && { quote: textHead(words, MAX_TRIGGER_CHARACTERS) }),
   };
 }
 
@@ -153,7 +154,7 @@ function joined(pieces: (string | null | undefined)[], between = "\n\n"): string
   return pieces.filter(Boolean).join(between);
 }
 
-function cut(whole: string, limit: number): string {
+function withinLimit(whole: string, limit: number): string {
   const note = "\n[Cut. The rest is on GitHub.]";
-  return whole.length > limit ? whole.slice(0, limit - note.length).replace(/\p{Cs}$/u, "") + note : whole;
+  return whole.length > limit ? textHead(whole, limit - note.length) + note : whole;
 }
