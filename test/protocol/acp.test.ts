@@ -1,7 +1,9 @@
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
+import { createInterface } from "node:readline";
 import { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { everything } from "../support/mcp";
 import { callTool, callTools, never, say } from "../support/model/script";
 import { edit, editLine, lines } from "../support/work";
@@ -25,7 +27,9 @@ async function openEditor(world, { picks = "allow_once", buffers = undefined } =
   const folder = { cwd: world.project, mcpServers: [] };
   const ofKind = (kind) => updates.filter((update) => update.sessionUpdate === kind);
   return {
-    ...{ agent, asked, ofKind },
+    agent,
+    asked,
+    ofKind,
     create: async (more = {}) => (await agent.request("session/new", { ...folder, ...more })).sessionId,
     load: (sessionId) => agent.request("session/load", { sessionId, ...folder }),
     prompt: (sessionId, text) => agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] }),
@@ -141,6 +145,47 @@ describe("tiller acp", () => {
     await world.model.requested(1);
     await editor.agent.notify("session/cancel", { sessionId });
     assert.equal((await answer).stopReason, "cancelled");
+  });
+
+  it("refuses each invalid line with its cause, and reads on", async () => {
+    await using world = await createWorld();
+    const child = world.spawn("acp");
+    const request = (id, method, params) => JSON.stringify({ jsonrpc: "2.0", id, method, params });
+    const sent = [
+      "not JSON",
+      "",
+      `[${request(1, "session/list", {})}]`,
+      request(2, "session/list", { cursor: "x".repeat(33 * 1024 * 1024) }),
+      request(3, "session/dance", {}),
+      request(4, "session/prompt", { sessionId: "s", prompt: [{ type: "text" }] }),
+      `${request(5, "initialize", { protocolVersion: 1, clientCapabilities: { fs: "all" } })}\r`,
+      request(6, "session/new", { cwd: world.project, mcpServers: null }),
+    ];
+    child.stdin.write(`${sent.join("\n")}\n`);
+    const answers = [];
+    for await (const line of createInterface(child.stdout)) if (answers.push(JSON.parse(line)) === 7) break;
+
+    const refusals = answers.filter(({ id }) => id === null).map(({ error }) => [error.code, error.data.kind]);
+    assert.deepEqual(refusals, [
+      [-32700, "parseError"],
+      [-32600, "invalidRequest"],
+      [-32600, "tooLarge"],
+    ]);
+    const answerTo = (wanted) => answers.find(({ id }) => id === wanted);
+    assert.equal(answerTo(3).error.code, -32601);
+    assert.equal(answerTo(4).error.code, -32602);
+    assert.match(answerTo(4).error.message, /prompt\.0\.text/);
+    assert.equal(answerTo(5).result.protocolVersion, PROTOCOL_VERSION);
+    assert.ok(answerTo(6).result.sessionId);
+  });
+
+  it("answers a last line that has no line break, and exits when its input ends", async () => {
+    await using world = await createWorld();
+    const child = world.spawn("acp");
+    child.stdin.end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params: { protocolVersion: 1 } }));
+    const [output, [code]] = await Promise.all([text(child.stdout), once(child, "exit")]);
+    assert.equal(JSON.parse(output).result.agentInfo.name, "tiller");
+    assert.equal(code, 0);
   });
 
   it("names a session that does not exist", async () => {

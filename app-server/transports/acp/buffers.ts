@@ -1,17 +1,17 @@
 // ACP gives a file's text as the editor has it, and does not say whether it is saved. The disk tells.
 
-import type { AgentContext } from "@agentclientprotocol/sdk";
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import type { EditorHandlers } from "../../../shared/protocol/editor";
 import { isBinary, textOf, versionOf } from "../../platform/environment/text";
+import type { EditorConnection } from "./connection";
 
 const MAX_BYTES = 5 * 1024 * 1024;
 const REMEMBERED_VERSIONS = 8;
 
 /** `sessionAt` names a session whose folders hold the path. */
 export function bufferHandlers(
-  editor: AgentContext,
+  editor: EditorConnection,
   canWrite: boolean,
   sessionAt: (path: string) => string | undefined,
 ): Pick<EditorHandlers, "editor/read" | "editor/write"> {
@@ -23,7 +23,7 @@ export function bufferHandlers(
     const saved = sessionId && (await savedText(path));
     if (!sessionId || saved === undefined) return undefined;
     const known = [...new Set([versionOfText(saved), ...(savedVersions.get(path) ?? [])])];
-    const answer = await editor.request("fs/read_text_file", { sessionId, path }).catch(() => undefined);
+    const answer = await editor.readTextFile({ sessionId, path }).catch(() => undefined);
     const age = answer ? known.indexOf(versionOfText(answer.content)) : -1;
     // An editor that has caught up goes back to an earlier text only by the user's own undo.
     savedVersions.set(path, known.slice(0, age < 0 ? REMEMBERED_VERSIONS : age + 1));
@@ -43,10 +43,11 @@ export function bufferHandlers(
     async "editor/write"({ path, ifVersion, text }) {
       if (!canWrite)
         throw new Error(`${path} has unsaved edits, which this editor cannot change. Ask the user to save it.`);
-      const [unsaved, sessionId] = [await unsavedAt(path), sessionAt(path)];
+      const unsaved = await unsavedAt(path);
+      const sessionId = sessionAt(path);
       if (!sessionId || unsaved?.version !== ifVersion) return { isApplied: false };
       const content = unsaved.text === unsaved.shown ? text : text.replaceAll("\r\n", "\n");
-      await editor.request("fs/write_text_file", { sessionId, path, content });
+      await editor.writeTextFile({ sessionId, path, content });
       savedVersions.delete(path);
       return { isApplied: true };
     },

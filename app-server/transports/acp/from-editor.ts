@@ -1,10 +1,10 @@
-import type * as acp from "@agentclientprotocol/sdk";
 import { fileURLToPath } from "node:url";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { McpServerSettings } from "../../../shared/protocol/client-tools";
 import type { Attachment } from "../../../shared/protocol/turn";
+import type { ContentBlock, McpServer } from "./requests";
 
-export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachments: Attachment[] } {
+export function promptOf(blocks: ContentBlock[]): { text: string; attachments: Attachment[] } {
   const attachments: Attachment[] = [];
   const pathOf = (uri: string): string => (uri.startsWith("file:") ? fileURLToPath(uri) : uri);
   const pieces = blocks.map((block) => {
@@ -17,7 +17,7 @@ export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachment
       if (block.uri.startsWith("file:")) attachments.push({ path: pathOf(block.uri) });
       return `@${pathOf(block.uri)}`;
     }
-    if (block.type !== "resource" || !("text" in block.resource)) return "";
+    if (block.type !== "resource" || block.resource.text === undefined) return "";
     const { uri, text } = block.resource;
     const startLine = Number(/#L([1-9]\d*)/.exec(uri)?.[1] ?? 1);
     attachments.push({
@@ -29,10 +29,10 @@ export function promptOf(blocks: acp.ContentBlock[]): { text: string; attachment
   return { text: pieces.join(" "), attachments };
 }
 
-export function mcpServersOf(servers: acp.McpServer[]): Record<string, McpServerSettings> {
+export function mcpServersOf(servers: McpServer[]): Record<string, McpServerSettings> {
   const byName = (pairs: { name: string; value: string }[]): Record<string, string> =>
     Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
-  const settingsOf = (server: acp.McpServer): McpServerSettings =>
+  const settingsOf = (server: McpServer): McpServerSettings =>
     "url" in server
       ? { url: server.url, headers: byName(server.headers) }
       : { command: server.command, args: server.args, env: byName(server.env) };
@@ -40,8 +40,7 @@ export function mcpServersOf(servers: acp.McpServer[]): Record<string, McpServer
 }
 
 /** A question that the editor dropped, or failed to show, counts as a denial. */
-export function answerOf(response: acp.RequestPermissionResponse | undefined): Answer {
-  const chosen = response?.outcome.outcome === "selected" ? response.outcome.optionId : "deny";
+export function answerOf(chosen: string | undefined): Answer {
   if (chosen === "acceptEdits") return { decision: "allow", permissionMode: chosen };
   return chosen === "once" || chosen === "always"
     ? { decision: "allow", always: chosen === "always" }

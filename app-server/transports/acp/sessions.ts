@@ -6,7 +6,9 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { within } from "../../platform/environment/paths";
+import type { EditorConnection } from "./connection";
 import { answerOf, mcpServersOf, promptOf } from "./from-editor";
+import type { NewSession, OpenSession, Prompt } from "./requests";
 import { chunkOf, commandsUpdateOf, historyOf, modesOf, permissionRequestOf, summaryOf, updatesOf } from "./to-editor";
 
 /** The sessions that one editor has open. */
@@ -16,18 +18,21 @@ export class EditorSessions {
   /** How to stop following each between its prompts. */
   private readonly attending = new Map<string, () => Promise<unknown>>();
 
-  constructor(private readonly client: Client) {}
+  constructor(
+    private readonly client: Client,
+    private readonly editor: EditorConnection,
+  ) {}
 
   holding(path: string): string | undefined {
     return [...this.folders].findLast(([, all]) => all.some((folder) => within(folder, path)))?.[0];
   }
 
-  async create(editor: acp.AgentContext, params: acp.NewSessionRequest): Promise<acp.NewSessionResponse> {
+  async create(params: NewSession): Promise<acp.NewSessionResponse> {
     const { sessionId } = await this.client.request("session/create", { cwd: params.cwd });
-    return { sessionId, ...(await this.resume(editor, { ...params, sessionId })) };
+    return { sessionId, ...(await this.resume({ ...params, sessionId })) };
   }
 
-  async load(editor: acp.AgentContext, params: acp.LoadSessionRequest): Promise<acp.LoadSessionResponse> {
+  async load(params: OpenSession): Promise<acp.LoadSessionResponse> {
     const { sessionId } = params;
     const { seq, workDir } = await this.stateOf(sessionId);
     const pages = [];
@@ -37,19 +42,19 @@ export class EditorSessions {
       beforeSeq = events[0]?.seq ?? 1;
     }
     for (const update of pages.flat().flatMap((event) => historyOf(event, workDir)))
-      await editor.notify("session/update", { sessionId, update });
-    return this.resume(editor, params);
+      await this.editor.sendUpdate({ sessionId, update });
+    return this.resume(params);
   }
 
-  async resume(editor: acp.AgentContext, params: acp.ResumeSessionRequest): Promise<acp.ResumeSessionResponse> {
-    const { sessionId, mcpServers = [], additionalDirectories: roots } = params;
-    if (roots?.length) await this.client.request("session/update", { sessionId, roots });
+  async resume(params: OpenSession): Promise<acp.ResumeSessionResponse> {
+    const { sessionId, mcpServers, additionalDirectories: roots } = params;
+    if (roots.length) await this.client.request("session/update", { sessionId, roots });
     await this.client.request("session/equip", { sessionId, mcpServers: mcpServersOf(mcpServers) });
     const state = await this.stateOf(sessionId);
     this.folders.set(sessionId, foldersOf(state));
     const { items } = await this.client.request("command/list", { cwd: state.cwd, roots: state.roots });
     // An editor drops what it hears of a session before the answer that names it.
-    setTimeout(() => send(editor, sessionId, commandsUpdateOf(items)));
+    setTimeout(() => send(this.editor, sessionId, commandsUpdateOf(items)));
     return { modes: modesOf(state.permissionMode) };
   }
 
@@ -69,29 +74,28 @@ export class EditorSessions {
     this.prompts.get(sessionId)?.abort();
   }
 
-  async prompt(editor: acp.AgentContext, params: acp.PromptRequest): Promise<acp.PromptResponse> {
+  async prompt(params: Prompt): Promise<acp.PromptResponse> {
     const { sessionId } = params;
     if (this.prompts.has(sessionId))
       throw new TillerError("turnRunning", "The last prompt is still running. Wait for it, or cancel it.");
     const stop = new AbortController();
     this.prompts.set(sessionId, stop);
     try {
-      return await this.takeTurn(editor, params, stop.signal);
+      return await this.takeTurn(params, stop.signal);
     } finally {
       this.prompts.delete(sessionId);
     }
   }
 
-  private async takeTurn(
-    editor: acp.AgentContext,
-    { sessionId, prompt }: acp.PromptRequest,
-    signal: AbortSignal,
-  ): Promise<acp.PromptResponse> {
+  private async takeTurn({ sessionId, prompt }: Prompt, signal: AbortSignal): Promise<acp.PromptResponse> {
     await this.attending.get(sessionId)?.();
-    const watch = watchOf(editor, await this.stateOf(sessionId), signal);
+    const watch = watchOf(this.editor, await this.stateOf(sessionId), signal);
     let stopReason: acp.StopReason = "end_turn";
     const { status, error } = await runTurn(this.client, {
-      ...{ ...watch, ...promptOf(prompt), signal, untilSettled: true },
+      ...watch,
+      ...promptOf(prompt),
+      signal,
+      untilSettled: true,
       onEvent(event) {
         watch.onEvent?.(event);
         if (event.type !== "model.replied") return;
@@ -99,7 +103,7 @@ export class EditorSessions {
           event.stopReason === "maxTokens" ? "max_tokens" : event.stopReason === "refusal" ? "refusal" : "end_turn";
       },
     });
-    for (const update of summaryOf(await this.stateOf(sessionId))) send(editor, sessionId, update);
+    for (const update of summaryOf(await this.stateOf(sessionId))) send(this.editor, sessionId, update);
 
     // A background command that ends wakes the session with no prompt.
     const leave = new AbortController();
@@ -114,7 +118,7 @@ export class EditorSessions {
   }
 }
 
-function watchOf(editor: acp.AgentContext, { sessionId, workDir }: SessionState, cancel: AbortSignal): TurnWatch {
+function watchOf(editor: EditorConnection, { sessionId, workDir }: SessionState, cancel: AbortSignal): TurnWatch {
   return {
     sessionId,
     onText: (text, kind) => send(editor, sessionId, chunkOf(kind, text)),
@@ -123,13 +127,13 @@ function watchOf(editor: acp.AgentContext, { sessionId, workDir }: SessionState,
       if (approval.questions)
         return { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." };
       const request = permissionRequestOf(sessionId, approval, workDir);
-      const response = await editor.request("session/request_permission", request).catch(() => undefined);
-      return cancel.aborted ? undefined : answerOf(response);
+      const optionId = await editor.requestPermission(request).catch(() => undefined);
+      return cancel.aborted ? undefined : answerOf(optionId);
     },
   };
 }
 
 /** If the editor is gone, the connection closes and the turn is interrupted. */
-function send(editor: acp.AgentContext, sessionId: string, update: acp.SessionUpdate): void {
-  editor.notify("session/update", { sessionId, update }).catch(() => undefined);
+function send(editor: EditorConnection, sessionId: string, update: acp.SessionUpdate): void {
+  editor.sendUpdate({ sessionId, update }).catch(() => undefined);
 }
