@@ -8,7 +8,7 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { buildStamp } from "./scripts/build-stamp.mjs";
-import { sideBundles, startUpPlugins } from "./scripts/start-up-plugins.mjs";
+import { requireSideBundles, sideBundles } from "./scripts/side-bundles.mjs";
 
 const require = createRequire(import.meta.url);
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -27,9 +27,9 @@ const server = {
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // A script made by `vm` has no `import()`.
   supported: { "dynamic-import": false },
-  // node-fetch asks for this only where there is no ReadableStream, and ws and pg do without the others.
-  external: ["web-streams-polyfill/*", "bufferutil", "utf-8-validate", "pg-native"],
-  plugins: startUpPlugins,
+  // These are optional dependencies of ws and pg, which work without them.
+  external: ["bufferutil", "utf-8-validate", "pg-native"],
+  plugins: [requireSideBundles],
 };
 
 /** esbuild does this for strings, but not inside regular expressions. */
@@ -67,7 +67,8 @@ async function writeTypes() {
   writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
 }
 
-const [stamp, stampFile] = [buildStamp(isDebug, existsSync(COMPILED_SQLITE)), "dist/.stamp"];
+const stamp = buildStamp(isDebug, existsSync(COMPILED_SQLITE));
+const stampFile = "dist/.stamp";
 if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) process.exit();
 
 rmSync("dist", { recursive: true, force: true });
@@ -90,7 +91,10 @@ await Promise.all([
     entryPoints: sdkEntries,
     outdir: "dist/sdk",
     // One copy of each class, whichever entries a program imports.
-    ...{ format: "esm", splitting: true, minify: false, external: ["zod"] },
+    format: "esm",
+    splitting: true,
+    minify: false,
+    external: ["zod"],
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   }),
   writeTypes(),

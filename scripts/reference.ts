@@ -12,7 +12,7 @@ import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
 import { methods, notifications } from "../shared/protocol/methods";
 import { PROTOCOL_VERSION } from "../shared/protocol/server";
-import type { MethodSpec } from "../shared/protocol/spec";
+import { resultSchemaOf, type MethodTable } from "../shared/protocol/spec";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -29,14 +29,20 @@ function mapValues<In, Out>(table: Record<string, In>, map: (value: In) => Out):
   return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, map(value)]));
 }
 
-function schemasOf({ summary, params, result, errors }: MethodSpec) {
-  return { summary, params: schemaOf(params), result: schemaOf(result), errors };
+async function schemasOf(table: MethodTable) {
+  const entries = [];
+  for (const [name, spec] of Object.entries(table)) {
+    const { summary, params, errors } = spec;
+    const result = await resultSchemaOf(spec);
+    entries.push([name, { summary, params: schemaOf(params), result: schemaOf(result), errors }] as const);
+  }
+  return Object.fromEntries(entries);
 }
 
 const contract = {
-  methods: mapValues(methods, schemasOf),
-  editorRequests: mapValues(editorRequests, schemasOf),
-  toolRequests: mapValues(toolRequests, schemasOf),
+  methods: await schemasOf(methods),
+  editorRequests: await schemasOf(editorRequests),
+  toolRequests: await schemasOf(toolRequests),
   notifications: mapValues(notifications, schemaOf),
   events: mapValues(eventPayloads, schemaOf),
 };

@@ -3,7 +3,7 @@
 import type { Method } from "../../shared/protocol/methods";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { SessionState } from "../../shared/protocol/session";
-import type { SessionKind } from "../../shared/protocol/session-options";
+import type { SessionKind } from "../../shared/protocol/session-kind";
 import type { MethodSpec } from "../../shared/protocol/spec";
 import type { BudgetSource } from "./agent/budget";
 import type { Agent, AgentHooks } from "./agent/step";

@@ -1,7 +1,6 @@
 import { TillerError } from "../../shared/protocol/errors";
 import { privateFolder, privateHome } from "../platform/installation";
 import { localMachine } from "../platform/local-machine";
-import { parseSettings } from "../platform/settings/formats";
 import { StoreUpkeep } from "../platform/store/backups";
 import { storeInHome } from "../platform/store/damage";
 import { openDatabase } from "../platform/store/database";
@@ -16,7 +15,10 @@ export async function localBackend(options: ServerOptions): Promise<Backend> {
   const { kind, variables, tenant = LOCAL_TENANT } = options;
   const place = options.store ?? storeInHome(privateHome(variables));
   const { settings: given, warnings } = options.settings
-    ? parseSettings("The SDK's options", JSON.stringify(options.settings))
+    ? (await import("../platform/settings/formats")).parseSettings(
+        "The SDK's options",
+        JSON.stringify(options.settings),
+      )
     : { settings: {}, warnings: [] };
   if (warnings[0]) throw new TillerError("invalidParams", warnings[0].replace(/, line 1| \S+ is ignored\.$/g, ""));
   const openSqlite = await loadSqlite();

@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { ROUTER_ID } from "../../shared/features/router/ids";
-import type { SessionStatus, SessionSummary } from "../../shared/protocol/session";
+import type { SessionSummary } from "../../shared/protocol/session";
+import type { SessionStatus } from "../../shared/protocol/session-status";
 import { isActive } from "../../shared/state/status";
 import { realPathOf } from "../editor/paths";
 import { iconOf, timeOf, WORK_STATUSES, type Look } from "../looks";

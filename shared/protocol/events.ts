@@ -10,16 +10,8 @@ import { Image, ReplyPart, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
 import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
 import { RunningTask } from "./task";
+import { Todo } from "./todo";
 import { KnownFile, Message, TurnStatus } from "./turn";
-
-/**
- * Raise this, and `STATE_VERSION` with it, when an event changes its meaning. The store refuses events of a later
- * version, and the folds go on reading every earlier one.
- */
-export const EVENT_VERSION = 2;
-
-export const Todo = z.object({ content: z.string().min(1), status: z.enum(["pending", "in_progress", "completed"]) });
-export type Todo = z.infer<typeof Todo>;
 
 export const ToolStatus = z.enum(["ok", "error", "denied", "cancelled", "unknown"]).meta({ id: "ToolStatus" });
 export type ToolStatus = z.infer<typeof ToolStatus>;

@@ -1,11 +1,9 @@
 import * as z from "zod";
 import { SessionAgent } from "./agent";
 import { PermissionMode, Rule } from "./approval";
-import { Problem } from "./errors";
-import { Delta, SessionEvent } from "./events";
 import { Effort, ModelRef, SpendCap } from "./model";
-import { SessionState, SessionStatus, SessionSummary, Snapshot } from "./session";
-import { SessionKind, SessionOptions } from "./session-options";
+import { SessionKind } from "./session-kind";
+import { SessionStatus } from "./session-status";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";
 
 const options = {
@@ -28,6 +26,7 @@ const options = {
 
 const limit = z.int().min(1).max(1000).optional();
 
+/** This table loads at every start. The results that describe state or events would load every feature's schemas with it. */
 export const sessionMethods = {
   "session/create": {
     summary: "Create a session in a folder. Options that are left out come from the settings.",
@@ -48,14 +47,15 @@ export const sessionMethods = {
   "session/defaults": {
     summary: "What a new session would start with.",
     params: OfWorkspace,
-    result: z.object({
-      options: SessionOptions,
-      bringUncommitted: z.boolean(),
-      warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
-      needsTrust: z
-        .boolean()
-        .describe("The folder has allow rules, hooks, MCP servers or a setup command that wait for `folder/trust`."),
-    }),
+    result: async () =>
+      z.object({
+        options: (await import("./session-options")).SessionOptions,
+        bringUncommitted: z.boolean(),
+        warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
+        needsTrust: z
+          .boolean()
+          .describe("The folder has allow rules, hooks, MCP servers or a setup command that wait for `folder/trust`."),
+      }),
     errors: ["invalidSettings"],
   },
   "session/update": {
@@ -68,7 +68,7 @@ export const sessionMethods = {
   "session/get": {
     summary: "A session's present state.",
     params: OfSession,
-    result: z.object({ state: SessionState }),
+    result: async () => z.object({ state: (await import("./session")).SessionState }),
     errors: ["notFound"],
   },
   "session/list": {
@@ -89,7 +89,8 @@ export const sessionMethods = {
         .optional(),
       limit,
     }),
-    result: z.object({ items: z.array(SessionSummary), nextCursor: z.string().nullable() }),
+    result: async () =>
+      z.object({ items: z.array((await import("./session")).SessionSummary), nextCursor: z.string().nullable() }),
     errors: [],
   },
   "session/watch": {
@@ -104,7 +105,7 @@ export const sessionMethods = {
       sessionId: Id,
       afterSeq: z.int().min(0).optional().describe("Events after this one are sent as notifications, from the log."),
     }),
-    result: Snapshot,
+    result: async () => (await import("./session")).Snapshot,
     errors: ["notFound"],
   },
   "session/unsubscribe": {
@@ -116,7 +117,7 @@ export const sessionMethods = {
   "session/events": {
     summary: "A page of earlier events, oldest first, without the stretches that were rewound.",
     params: z.strictObject({ sessionId: Id, beforeSeq: z.int().min(1).optional(), limit }),
-    result: z.object({ events: z.array(SessionEvent) }),
+    result: async () => z.object({ events: z.array((await import("./events")).SessionEvent) }),
     errors: ["notFound"],
   },
   "blob/read": {
@@ -126,19 +127,3 @@ export const sessionMethods = {
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
-
-export const sessionNotifications = {
-  "session/event": z.object({ sessionId: z.string(), event: SessionEvent }).describe("A committed event."),
-  "session/delta": z
-    .object({ sessionId: z.string(), ...Delta.shape })
-    .describe("Streaming text, batched and not logged."),
-  "session/lagged": z
-    .object({ sessionId: z.string() })
-    .describe("The client fell too far behind, and its subscription ended. Subscribe again with `afterSeq`."),
-  "session/fault": z
-    .object({ sessionId: z.string(), error: Problem })
-    .describe("A step could not be logged. The turn ends as failed once the store can be written again."),
-  "tool/cancel": z.object({ sessionId: z.string(), callId: z.string() }).describe("A `tool/call` is stopped."),
-  "session/changed": z.object({ session: SessionSummary }).describe("For `session/watch`."),
-  "session/deleted": z.object({ sessionId: z.string() }).describe("For `session/watch`, of any project."),
-};

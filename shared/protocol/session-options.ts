@@ -3,27 +3,9 @@ import { JobOrigin } from "../features/remote-jobs/protocol";
 import { SessionAgent } from "./agent";
 import { PermissionMode, Rule } from "./approval";
 import { Effort, SpendCap } from "./model";
+import { SessionKind } from "./session-kind";
 import { Lineage } from "./task";
 import { Worktree } from "./worktree";
-
-export const SessionKind = z
-  .enum([
-    "chat",
-    "assistant",
-    "manager",
-    "subagent",
-    "dream",
-    "router",
-    "dispatch",
-    "worker",
-    "speculation",
-    "watchdog",
-    "initiative",
-    "eval",
-  ])
-  .describe("A `dispatch` is the Router at work on one thread.")
-  .meta({ id: "SessionKind" });
-export type SessionKind = z.infer<typeof SessionKind>;
 
 /** What a session is created with, and keeps. */
 export const SessionOrigin = z.object({

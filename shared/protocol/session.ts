@@ -3,10 +3,13 @@ import { featureStateFields } from "../features";
 import { Approval, PermissionMode, Remarks } from "./approval";
 import { BackgroundCommand } from "./command";
 import { Problem } from "./errors";
-import { Delta, SessionEvent, Todo } from "./events";
+import { Delta, SessionEvent } from "./events";
 import { ToolCall, Usage } from "./model";
-import { Assignment, SessionKind, SessionOptions, SessionOrigin } from "./session-options";
+import { SessionKind } from "./session-kind";
+import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
+import { SessionStatus } from "./session-status";
 import { RunningTask } from "./task";
+import { Todo } from "./todo";
 import { Message, SlashCall, TurnStatus } from "./turn";
 
 export const OpenCall = z
@@ -75,9 +78,6 @@ export const SessionState = z
   })
   .meta({ id: "SessionState" });
 export type SessionState = z.infer<typeof SessionState>;
-
-export const SessionStatus = z.enum(["idle", "running", "waiting", "failed", "interrupted"]);
-export type SessionStatus = z.infer<typeof SessionStatus>;
 
 export const SessionSummary = z
   .object({

@@ -5,11 +5,16 @@ import type { ErrorKind } from "./errors";
 export interface MethodSpec {
   summary: string;
   params: z.ZodType;
-  result: z.ZodType;
+  /** The server never needs a result's schema, so a function can put off loading a large one. */
+  result: z.ZodType | (() => Promise<z.ZodType>);
   errors: readonly ErrorKind[];
 }
 
 export type MethodTable = Record<string, MethodSpec>;
+
+export async function resultSchemaOf({ result }: MethodSpec): Promise<z.ZodType> {
+  return typeof result === "function" ? result() : result;
+}
 
 export const MAX_FRAME_BYTES = 8 * 1024 * 1024;
 export const MAX_MESSAGE_CHARACTERS = 1_000_000;

@@ -1,5 +1,6 @@
 import { isPursued } from "../features/goals/state";
-import type { SessionState, SessionStatus, SessionSummary } from "../protocol/session";
+import type { SessionState, SessionSummary } from "../protocol/session";
+import type { SessionStatus } from "../protocol/session-status";
 import type { Message } from "../protocol/turn";
 import { waitsForTasks } from "./calls";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { EVENT_VERSION } from "../../shared/protocol/events";
+import { EVENT_VERSION } from "../../shared/protocol/event-version";
 import { STATE_VERSION } from "../../shared/state/session";
 import { execute } from "../support/store";
 import { callTool, connect, say, startTiller } from "../support/tiller";

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createMessageConnection } from "vscode-jsonrpc/node";
 import { Client } from "../../shared/client/client";
 import { methods, type Method, type Params } from "../../shared/protocol/methods";
+import { resultSchemaOf } from "../../shared/protocol/spec";
 import { callTools, say } from "./model/script";
 import { openWebSocket } from "./web-socket";
 import { createWorld, endProcess, type World, type WorldOptions } from "./world";
@@ -48,7 +49,7 @@ export async function connect(world: World, door: Door | ((world: World) => Prom
   /** Every result is checked against the contract. */
   async function request<M extends Method>(method: M, params: Params<M>) {
     const result = await client.request(method, params);
-    methods[method].result.parse(result);
+    (await resultSchemaOf(methods[method])).parse(result);
     return result;
   }
 

@@ -2,9 +2,10 @@
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { PubSub } from "../../core/backend";
+import { withEdits, type SettingsEdit } from "../../platform/settings/edit";
 import { parseSettings, type ParsedSettings } from "../../platform/settings/formats";
 import type { Settings } from "../../platform/settings/schema";
-import { withEdits, type SettingsEdit, type UserSettings } from "../../platform/settings/settings-files";
+import type { UserSettings } from "../../platform/settings/settings-files";
 import type { Store } from "../../platform/store/store";
 import type { Caps } from "../database/tenants";
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { TillerError, type Problem } from "../../../shared/protocol/errors";
-import { EVENT_VERSION, type Draft, type EventType, type SessionEvent } from "../../../shared/protocol/events";
+import { EVENT_VERSION } from "../../../shared/protocol/event-version";
+import type { Draft, EventType, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { TurnStatus } from "../../../shared/protocol/turn";
 import { initialState, reduce } from "../../../shared/state/session";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Todo } from "../../../shared/protocol/events";
+import { Todo } from "../../../shared/protocol/todo";
 import description from "./todo-write.md";
 import { defineTool } from "./tool";
 

@@ -1,10 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  editorRequests,
-  type EditorParams,
-  type EditorRequest,
-  type EditorResult,
-} from "../../../shared/protocol/editor";
+import type { EditorParams, EditorRequest, EditorResult } from "../../../shared/protocol/editor";
 
 /** Resolves with nothing if the editor has gone. */
 export type AskEditor = (request: EditorRequest | "tool/call", params: unknown) => Promise<unknown>;
@@ -60,6 +55,7 @@ export class Editors implements AttachedEditors {
       const late = sleep(PATIENCE_MS[request] ?? LONG_PATIENCE_MS, undefined, { ref: false });
       const answer = await Promise.race([ask(request, params), late]);
       if (answer === undefined) return [];
+      const { editorRequests } = await import("../../../shared/protocol/editor");
       return [{ editorId, result: editorRequests[request].result.parse(answer) as EditorResult<R> }];
     });
     return (await Promise.all(answers)).flat();

@@ -18,7 +18,7 @@ const DAY_MS = 24 * 60 * 60_000;
 
 /** What both SDKs are made with. Retrying is the loop's job, where the user sees it, and silence.ts keeps the time. */
 export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, fetch: own }: Endpoint): ClientOptions {
-  const send = own ?? (lightFetch as unknown as typeof fetch);
+  const send = own ?? lightFetch;
   return {
     baseURL: baseUrl,
     // The SDKs insist on a key, which a local server does not have. A null header is not sent.

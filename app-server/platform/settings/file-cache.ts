@@ -1,8 +1,11 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Environment } from "../environment/environment";
 import { isBinary, textOf } from "../environment/text";
+import type * as formats from "./formats";
 
 export const MAX_SETTINGS_BYTES = 1024 * 1024;
+
+export type SettingsParser = keyof typeof formats;
 
 /** Hand-written files, parsed again only when they have changed. Each use looks, so an edit holds from the next step. */
 export class FileCache {
@@ -26,5 +29,14 @@ export class FileCache {
     const value = await parse(path, textOf(file.bytes));
     this.parsed.set(path, { stamp, value });
     return value;
+  }
+
+  /** The parsers and the settings schema load with the first file that exists. */
+  readSettings(
+    environment: Environment,
+    path: string,
+    parser: SettingsParser,
+  ): Promise<formats.ParsedSettings | undefined> {
+    return this.read(environment, path, async (file, text) => (await import("./formats"))[parser](file, text));
   }
 }

@@ -1,12 +1,12 @@
-import { applyEdits, modify, parseTree } from "jsonc-parser";
 import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isKind } from "../../../shared/protocol/errors";
 import type { Environment } from "../environment/environment";
 import { readText } from "../environment/text";
+import type { SettingsEdit } from "./edit";
 import { MAX_SETTINGS_BYTES, type FileCache } from "./file-cache";
-import { parseClaudeSettings, parseSettings, type ParsedSettings } from "./formats";
+import type { ParsedSettings } from "./formats";
 import type { Settings } from "./schema";
 import { settingsFromVariables } from "./variables";
 
@@ -14,12 +14,6 @@ import { settingsFromVariables } from "./variables";
 const EDIT_ATTEMPTS = 10;
 
 const NO_FILE: ParsedSettings = { settings: {}, warnings: [] };
-
-export interface SettingsEdit {
-  /** -1 as the last key appends to a list. */
-  path: (string | number)[];
-  value: unknown;
-}
 
 /** The user's own settings. */
 export interface UserSettings {
@@ -57,7 +51,8 @@ export class SettingsFiles implements UserSettings {
 
   /** The user's settings, with the environment's variables over them. */
   async user(): Promise<ParsedSettings> {
-    const { settings, warnings } = (await this.files.read(this.local, this.userFile, parseSettings)) ?? NO_FILE;
+    const { settings, warnings } =
+      (await this.files.readSettings(this.local, this.userFile, "parseSettings")) ?? NO_FILE;
     if (settings !== this.last?.read) {
       this.last = { read: settings, merged: { ...settings, ...this.given, ...settingsFromVariables(this.variables) } };
       this.real = undefined;
@@ -74,7 +69,7 @@ export class SettingsFiles implements UserSettings {
   /** With the rules that they gave Claude Code. Its allow rules were meant for its own way of matching, and stay there. */
   async layers(): Promise<(ParsedSettings & { file: string })[]> {
     const file = join(homedir(), ".claude", "settings.json");
-    const { settings, warnings } = (await this.files.read(this.local, file, parseClaudeSettings)) ?? NO_FILE;
+    const { settings, warnings } = (await this.files.readSettings(this.local, file, "parseClaudeSettings")) ?? NO_FILE;
     const permissions = settings.permissions?.filter(({ behavior }) => behavior !== "allow");
     return [
       { file, warnings, settings: { permissions } },
@@ -84,6 +79,8 @@ export class SettingsFiles implements UserSettings {
 
   /** Edits the user's file in place: comments, layout and a link to it survive. A broken file is not touched. */
   async edit(editsFor: (settings: Settings) => SettingsEdit[]): Promise<void> {
+    const { withEdits } = await import("./edit");
+    const { parseSettings } = await import("./formats");
     for (let attempt = 1; ; attempt++) {
       const { path } = await this.local.resolve({ from: this.home, path: this.userFile });
       const file = await readText(this.local, { from: this.home, path, maxBytes: MAX_SETTINGS_BYTES });
@@ -102,25 +99,4 @@ export class SettingsFiles implements UserSettings {
       }
     }
   }
-}
-
-export function withEdits(before: string, edits: SettingsEdit[]): string {
-  let text = parseTree(before) ? before : `${before && `${before.trimEnd()}\n`}{}\n`;
-  for (const { path, value } of edits) {
-    const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2 };
-    text = applyEdits(text, modify(text, spelledAsIn(text, path), value, { formattingOptions }));
-  }
-  return text;
-}
-
-/** Keys are read in any letter case, so an edit has to find them in the file's own. */
-function spelledAsIn(text: string, path: SettingsEdit["path"]): SettingsEdit["path"] {
-  let node = parseTree(text);
-  return path.map((key) => {
-    const [name, value] =
-      node?.children?.find(({ children }) => String(children?.[0]?.value).toLowerCase() === String(key).toLowerCase())
-        ?.children ?? [];
-    node = value;
-    return (name?.value as string | undefined) ?? key;
-  });
 }

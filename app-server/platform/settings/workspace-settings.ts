@@ -2,8 +2,8 @@ import { join } from "node:path";
 import type { Rule } from "../../../shared/protocol/approval";
 import type { Environment } from "../environment/environment";
 import { projectRoot } from "../environment/paths";
-import type { FileCache } from "./file-cache";
-import { parseClaudeSettings, parseMcpFile, parseSettings, type ParsedSettings } from "./formats";
+import type { FileCache, SettingsParser } from "./file-cache";
+import type { ParsedSettings } from "./formats";
 import type { Settings } from "./schema";
 import type { UserSettings } from "./settings-files";
 
@@ -22,14 +22,12 @@ export interface SourcedRule extends Rule {
   folder?: string;
 }
 
-type Parser = (file: string, text: string) => ParsedSettings;
-
-const FOLDER_FILES: [string, Parser][] = [
-  [".cursor/mcp.json", parseMcpFile],
-  [".mcp.json", parseMcpFile],
-  [".claude/settings.json", parseClaudeSettings],
-  [".claude/settings.local.json", parseClaudeSettings],
-  [".tiller/settings.json", parseSettings],
+const FOLDER_FILES: [string, SettingsParser][] = [
+  [".cursor/mcp.json", "parseMcpFile"],
+  [".mcp.json", "parseMcpFile"],
+  [".claude/settings.json", "parseClaudeSettings"],
+  [".claude/settings.local.json", "parseClaudeSettings"],
+  [".tiller/settings.json", "parseSettings"],
 ];
 
 /** The settings that hold in a workspace: the user's, then each folder's. A folder grants nothing until it is trusted. */
@@ -53,11 +51,11 @@ export class WorkspaceSettings {
   async layers(environment: Environment, roots: string[]): Promise<Layer[]> {
     const layers = await this.user.layers();
     for (const folder of await this.folders(environment, roots)) {
-      for (const [name, parse] of FOLDER_FILES) {
+      for (const [name, parser] of FOLDER_FILES) {
         const file = join(folder, name);
         const parsed = layers.some((layer) => layer.file === file)
           ? undefined
-          : await this.files.read(environment, file, parse);
+          : await this.files.readSettings(environment, file, parser);
         if (parsed) layers.push(await this.limit({ ...parsed, file, folder }));
       }
     }

@@ -1,6 +1,6 @@
 import { sql, type Expression, type ExpressionBuilder, type SqlBool } from "kysely";
-import type { SessionStatus } from "../../../shared/protocol/session";
-import type { SessionKind } from "../../../shared/protocol/session-options";
+import type { SessionKind } from "../../../shared/protocol/session-kind";
+import type { SessionStatus } from "../../../shared/protocol/session-status";
 import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
 import { termsOf } from "./event-index";

@@ -1,6 +1,7 @@
 import { sql, type Kysely, type Selectable, type SelectQueryBuilder } from "kysely";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { EVENT_VERSION, type SessionEvent } from "../../../shared/protocol/events";
+import { EVENT_VERSION } from "../../../shared/protocol/event-version";
+import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { initialState, reduce, STATE_VERSION } from "../../../shared/state/session";
 import type { Database } from "./database";

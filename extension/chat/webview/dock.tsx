@@ -1,7 +1,7 @@
 // What stays in sight above the composer while the transcript scrolls.
 
 import type { ReactNode } from "react";
-import type { Todo } from "../../../shared/protocol/events";
+import type { Todo } from "../../../shared/protocol/todo";
 import { Icon, IconButton, LineCounts } from "../../page/webview/controls";
 import { t, tCount } from "../../page/webview/words";
 import { host } from "./host";

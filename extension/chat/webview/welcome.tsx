@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { SessionKind } from "../../../shared/protocol/session-options";
+import type { SessionKind } from "../../../shared/protocol/session-kind";
 import { t, tRich } from "../../page/webview/words";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";

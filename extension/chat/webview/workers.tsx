@@ -1,7 +1,7 @@
 // The dock's part in the one conversation, and in a worker's own chat.
 
 import type { ReactNode } from "react";
-import type { SessionKind } from "../../../shared/protocol/session-options";
+import type { SessionKind } from "../../../shared/protocol/session-kind";
 import { narrowestMode } from "../../../shared/state/rights";
 import { MODES, revealHidden } from "../../../shared/state/wording";
 import { Icon } from "../../page/webview/controls";

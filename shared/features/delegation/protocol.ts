@@ -3,10 +3,7 @@ import { AgentDefinition } from "../../protocol/agent";
 import { ModelRef, Usage } from "../../protocol/model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, OfWorkspace, Path, type MethodTable } from "../../protocol/spec";
 import { TurnStatus } from "../../protocol/turn";
-
-export const TaskName = z
-  .string()
-  .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u, "use up to 64 letters, digits, dots, dashes and underscores");
+import { TaskName } from "./task-name";
 
 export const Team = z
   .strictObject({

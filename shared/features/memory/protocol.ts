@@ -1,10 +1,8 @@
 import * as z from "zod";
 import { SessionMemory } from "../../protocol/context";
 import { MAX_MESSAGE_CHARACTERS, OfSession, OfWorkspace, type MethodTable } from "../../protocol/spec";
+import { MemoryScope } from "./scope";
 import { MemorySettings } from "./settings";
-
-export const MemoryScope = z.enum(["user", "project", "agent"]);
-export type MemoryScope = z.infer<typeof MemoryScope>;
 
 export const Memory = z
   .object({

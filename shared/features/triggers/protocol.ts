@@ -2,7 +2,8 @@
 
 import * as z from "zod";
 import { Id, Nothing, Path, type MethodTable } from "../../protocol/spec";
-import { Line, ThreadId, TriggerSource } from "./settings";
+import { TriggerSource } from "./settings";
+import { Line, ThreadId } from "./thread-id";
 
 export const MAX_TRIGGER_CHARACTERS = 100_000;
 const Command = z

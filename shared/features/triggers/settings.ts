@@ -2,15 +2,7 @@ import * as z from "zod";
 import { PermissionMode } from "../../protocol/approval";
 import { BaseUrl } from "../../protocol/model";
 import { Path, Seconds } from "../../protocol/spec";
-
-export const Line = z
-  .string()
-  .trim()
-  .min(1)
-  .max(300)
-  .regex(/^\P{Cc}*$/u, "it holds a line break or a control character");
-
-export const ThreadId = Line.describe("Such as `branch:NAME`, `github:OWNER/REPOSITORY#12`, or any name of your own.");
+import { ThreadId } from "./thread-id";
 
 const pattern = z.string().min(1).optional();
 export const TriggerRule = z

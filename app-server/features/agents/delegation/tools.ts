@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { TaskName } from "../../../../shared/features/delegation/protocol";
+import { TaskName } from "../../../../shared/features/delegation/task-name";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { defineTool, type Tool } from "../../../core/tools/tool";

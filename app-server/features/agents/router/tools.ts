@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ThreadId } from "../../../../shared/features/triggers/settings";
+import { ThreadId } from "../../../../shared/features/triggers/thread-id";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Message } from "../../../../shared/protocol/turn";
 import type { CreateWorktree } from "../../../core/sessions/create";

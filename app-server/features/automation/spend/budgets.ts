@@ -4,7 +4,7 @@ import { isPursued } from "../../../../shared/features/goals/state";
 import { SpendPaused, type PauseScope, type TillerError } from "../../../../shared/protocol/errors";
 import type { SpendCap } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { SessionKind } from "../../../../shared/protocol/session-options";
+import type { SessionKind } from "../../../../shared/protocol/session-kind";
 import type { Spend } from "../../../../shared/protocol/spend";
 import { addSpend } from "../../../../shared/state/spend";
 import { shortNumber } from "../../../../shared/state/wording";

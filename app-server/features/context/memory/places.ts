@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { MemoryScope } from "../../../../shared/features/memory/protocol";
+import type { MemoryScope } from "../../../../shared/features/memory/scope";
 import type { SessionAgent } from "../../../../shared/protocol/agent";
 import type { Services } from "../../../core/services";
 import { configDirectoriesOf, type ConfigDirectory } from "../../../platform/settings/config-directories";

@@ -1,7 +1,7 @@
 // What a model says when it proposes a memory.
 
 import * as z from "zod";
-import { MemoryScope } from "../../../../shared/features/memory/protocol";
+import { MemoryScope } from "../../../../shared/features/memory/scope";
 
 export const Wish = z.object({
   content: z.string().describe("One fact, that stands alone."),

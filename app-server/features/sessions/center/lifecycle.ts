@@ -2,8 +2,9 @@ import type { centerMethods } from "../../../../shared/features/center/protocol"
 import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import { isKind, messageOf, requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
-import type { SessionState, SessionStatus } from "../../../../shared/protocol/session";
-import type { SessionKind } from "../../../../shared/protocol/session-options";
+import type { SessionState } from "../../../../shared/protocol/session";
+import type { SessionKind } from "../../../../shared/protocol/session-kind";
+import type { SessionStatus } from "../../../../shared/protocol/session-status";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle, requireWritable } from "../../../core/sessions/guards";

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
-import type { SessionKind } from "../../../../shared/protocol/session-options";
+import type { SessionKind } from "../../../../shared/protocol/session-kind";
 import { hasMovedCommand } from "../../../../shared/state/background";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing, sendOnEnter } from "../../../page/webview/controls";

@@ -1,7 +1,7 @@
 // What saving a definition would write. A person's save and an assistant's proposal both come through here.
 
 import { dirname, join } from "node:path";
-import { TaskName } from "../../../../../shared/features/delegation/protocol";
+import { TaskName } from "../../../../../shared/features/delegation/task-name";
 import type { Definition, DefinitionProblem } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Params } from "../../../../../shared/protocol/methods";

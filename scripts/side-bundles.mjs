@@ -1,0 +1,37 @@
+// Large libraries get files of their own beside the server's bundle, which loads each one on first use.
+
+import { resolve } from "node:path";
+
+/** Large parts that share no state with the rest, by the file that each gets. Reading them would slow every start. */
+export const sideBundles = {
+  prices: "@pydantic/genai-prices",
+  openai: "openai",
+  mcp: "@modelcontextprotocol/client",
+  "mcp-stdio": "@modelcontextprotocol/client/stdio",
+  undici: "undici",
+  iconv: "iconv-lite",
+  html: "html-to-text",
+  yaml: "yaml",
+  ws: "ws",
+  pg: "pg",
+  "pg-boss": "pg-boss",
+  croner: "croner",
+  chokidar: "chokidar",
+  fuzzysort: "fuzzysort",
+  otlp: "./app-server/cluster/server/otlp",
+  manual: "./app-server/features/agents/graphs/assistants/manual",
+};
+
+/** Marks each of them as external, under the name of its file. */
+export const requireSideBundles = {
+  name: "side-bundles",
+  setup(build) {
+    for (const [file, name] of Object.entries(sideBundles)) {
+      const isOurs = name.startsWith("./");
+      build.onResolve({ filter: new RegExp(isOurs ? `/${file}$` : `^${name}$`) }, ({ kind, path, resolveDir }) => {
+        if (kind === "entry-point" || (isOurs && resolve(resolveDir, path) !== resolve(name))) return undefined;
+        return { path: `./${file}.cjs`, external: true };
+      });
+    }
+  },
+};

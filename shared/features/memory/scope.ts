@@ -1,0 +1,4 @@
+import * as z from "zod";
+
+export const MemoryScope = z.enum(["user", "project", "agent"]);
+export type MemoryScope = z.infer<typeof MemoryScope>;

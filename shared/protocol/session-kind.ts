@@ -1,0 +1,20 @@
+import * as z from "zod";
+
+export const SessionKind = z
+  .enum([
+    "chat",
+    "assistant",
+    "manager",
+    "subagent",
+    "dream",
+    "router",
+    "dispatch",
+    "worker",
+    "speculation",
+    "watchdog",
+    "initiative",
+    "eval",
+  ])
+  .describe("A `dispatch` is the Router at work on one thread.")
+  .meta({ id: "SessionKind" });
+export type SessionKind = z.infer<typeof SessionKind>;
