@@ -6,6 +6,7 @@ import type { Spend } from "../../../shared/protocol/spend";
 import { addSpend } from "../../../shared/state/spend";
 import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { serverLog } from "../../platform/server-log";
+import { liveAmong } from "../../platform/store/claims";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Reservation } from "../../platform/store/spending";
 import type { Store } from "../../platform/store/store";
@@ -132,7 +133,6 @@ export class Reservations {
 
   private live(reservations: Reservation[]): Reservation[] {
     const { hosts } = this;
-    const alive = [...new Set(reservations.map(({ host }) => host))].filter((host) => hosts.isAlive(host));
-    return reservations.filter(({ id, host }) => (host === hosts.self ? underWay.has(id) : alive.includes(host)));
+    return liveAmong(hosts, reservations).filter(({ id, host }) => host !== hosts.self || underWay.has(id));
   }
 }

@@ -125,10 +125,6 @@ function statusOf(pid: string): string[] {
   }
 }
 
-export function isProcessAlive(pid: number): boolean {
-  return pid > 0 && signal(pid, 0);
-}
-
 /** Returns whether anything was there to receive it. */
 function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {

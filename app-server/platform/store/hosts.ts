@@ -21,7 +21,7 @@ export interface Hosts {
   };
 }
 
-interface LocalHosts extends Hosts {
+export interface LocalHosts extends Hosts {
   /** From here on this host counts as dead, also to itself. */
   leave(): void;
 }
@@ -33,8 +33,11 @@ export function isDaemon(host: string): boolean {
 const SWEEP_AGE_MS = 60_000;
 
 export function joinLocalHosts(open: OpenSqlite, home: string, kind: HostKind): LocalHosts {
-  const folder = privateFolder(home, "hosts");
-  const self = `${kind}-${process.pid}-${randomUUID().slice(0, 8)}`;
+  return joinHostsIn(open, privateFolder(home, "hosts"), `${kind}-${process.pid}-${randomUUID().slice(0, 8)}`);
+}
+
+/** Each host holds the lock on a file of its name in `folder` for as long as it lives. This needs no store. */
+export function joinHostsIn(open: OpenSqlite, folder: string, self: string): LocalHosts {
   let release = tryLock(open, join(folder, self));
 
   for (const host of readdirSync(folder)) {

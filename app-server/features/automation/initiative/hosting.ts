@@ -2,9 +2,10 @@
 
 import { TillerError } from "../../../../shared/protocol/errors";
 import { serverLog } from "../../../platform/server-log";
+import { Claims } from "../../../platform/store/claims";
 import { Host, type Parts } from "./host";
 import { configuredProjects, DEFAULTS, optionsOf } from "./options";
-import { recordOf, savedOf, saveRecord } from "./records";
+import { hostClaimOf, savedOf } from "./records";
 
 export class Hosting {
   private readonly hosts = new Map<string, Host>();
@@ -27,19 +28,12 @@ export class Hosting {
   /** Nothing if another process has it. */
   claim(project: string): Promise<Host | undefined> {
     const { services } = this.parts;
-    const { store, hosts, locks } = services;
-    const isTaken = (holder: string | undefined): boolean =>
-      Boolean(holder && holder !== hosts.self && hosts.isAlive(holder));
+    const { store, locks } = services;
     return locks.run(`hosting ${project}`, async () => {
       const options = await optionsOf(services, project);
-      if (!this.hosts.has(project) && !this.isClosed && !isTaken(await recordOf(store, project, "host"))) {
-        const saved = await store.write(async (locked) => {
-          if (isTaken(await recordOf(locked, project, "host"))) return undefined;
-          await saveRecord(locked, project, "host", hosts.self);
-          return savedOf(locked, project);
-        });
-        if (saved) this.hosts.set(project, new Host(this.parts, project, options, saved));
-      }
+      const isWanted = !this.hosts.has(project) && !this.isClosed;
+      if (isWanted && (await new Claims(services, hostClaimOf(project)).claim(project, null)))
+        this.hosts.set(project, new Host(this.parts, project, options, await savedOf(store, project)));
       this.hosts.get(project)?.configure(options);
       return this.hosts.get(project);
     });

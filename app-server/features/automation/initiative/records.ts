@@ -5,6 +5,7 @@ import type { InitiativeState } from "../../../../shared/features/initiative/coo
 import type { LearningState } from "../../../../shared/features/initiative/coordinators/learning";
 import type { InitiativeStatus } from "../../../../shared/features/initiative/protocol";
 import { shortHash } from "../../../platform/hash";
+import type { ClaimTable } from "../../../platform/store/claims";
 import type { Store } from "../../../platform/store/store";
 import type { Setup } from "../eval";
 
@@ -15,7 +16,7 @@ export type FileChanges = Record<string, string | null>;
 export type Baseline = Pick<Setup, "fingerprint">;
 
 interface Kinds {
-  host: string;
+  host: string | null;
   initiative: InitiativeState;
   learning: LearningState;
   evolution: EvolutionState<Baseline, FileChanges>;
@@ -45,6 +46,17 @@ export function saveRecord<K extends keyof Kinds>(
   value: Kinds[K],
 ): Promise<void> {
   return store.documents.put(`initiative ${kind} ${project}`, value);
+}
+
+/** The claim on running a project's coordinators. */
+export function hostClaimOf(project: string): ClaimTable<null> {
+  return {
+    async list(store) {
+      const host = await recordOf(store, project, "host");
+      return host ? [{ key: project, host, work: null }] : [];
+    },
+    put: (store, { host }) => saveRecord(store, project, "host", host),
+  };
 }
 
 /** History that has left a coordinator. Each id gets a row, by which it is known again. */

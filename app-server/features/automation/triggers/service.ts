@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
 import type { TriggerSettings } from "../../../../shared/features/triggers/settings";
 import type { Services } from "../../../core/services";
+import { Claims, type ClaimTable } from "../../../platform/store/claims";
+import type { StoredTrigger } from "../../../platform/store/triggers";
 import type { Speculate } from "../speculation";
 import { automationPause } from "../spend";
 import { brokenSources } from "./config";
@@ -15,6 +17,15 @@ import type { Sources } from "./sources";
 
 const DAY_MS = 86_400_000;
 const KEPT_DAYS = 90;
+
+/** A pending trigger is claimed by its `holder`. They are listed oldest first, which is the order of their delivery. */
+const PENDING_TRIGGERS: ClaimTable<StoredTrigger> = {
+  async list({ triggers }) {
+    const pending = (await triggers.find({ fates: ["pending"] })).reverse();
+    return pending.map((work) => ({ key: work.triggerId, host: work.holder === KEPT ? null : work.holder, work }));
+  },
+  put: ({ triggers }, { host, work }) => triggers.put({ ...work, holder: host ?? KEPT, reason: "" }),
+};
 
 /** All that this process does with triggers. It is made when the first one comes, or a source is set up. */
 export class TriggerService {
@@ -44,18 +55,11 @@ export class TriggerService {
 
   /** Takes over what a process that has ended left pending or a pause has kept, and forgets what is old. */
   async tend(): Promise<void> {
-    const { store, hosts } = this.services;
-    const isOrphan = ({ holder }: { holder: string }): boolean => holder === KEPT || !hosts.isAlive(holder);
+    const { store } = this.services;
     // With a broken settings file the triggers are taken over all the same, and fail with its error.
     const isPaused = await automationPause(this.services).catch(() => undefined);
-    if (!isPaused && (await store.triggers.find({ fates: ["pending"] }, 1000)).some(isOrphan)) {
-      const adopted = await store.write(async ({ triggers }) => {
-        const orphans = (await triggers.find({ fates: ["pending"] })).filter(isOrphan).reverse();
-        for (const orphan of orphans) await triggers.put({ ...orphan, holder: hosts.self, reason: "" });
-        return orphans;
-      });
-      for (const trigger of adopted) this.pipeline.add(trigger, 0);
-    }
+    const adopted = isPaused ? [] : await new Claims(this.services, PENDING_TRIGGERS).takeOver();
+    for (const trigger of adopted) this.pipeline.add(trigger, 0);
     if (Date.now() - this.tidiedAt < DAY_MS) return;
     this.tidiedAt = Date.now();
     await store.write(({ triggers }) => triggers.forgetBefore(Date.now() - KEPT_DAYS * DAY_MS));

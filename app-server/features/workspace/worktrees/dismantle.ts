@@ -8,7 +8,7 @@ import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
 import { commitsOnlyIn, isCheckedOutElsewhere, objectAt, openCheckout, otherRefs, recordOf } from "./inspect";
-import { abandonedIntents, abandonIntent, clearIntent, takeOverIntent, type Intent, type Place } from "./intents";
+import { intentsOf, type Intent, type Place } from "./intents";
 import { planSalvage, type Salvage } from "./salvage";
 
 /** Takes the folder away, and git's record of it. The branch stays. */
@@ -52,13 +52,13 @@ export function noticesOf(trashed: TrashEntry | undefined): Draft[] {
 /** What an unfinished removal had moved to the trash and not yet told of. Listing finishes an entry that is half sorted. */
 export async function trashedBy(
   environment: Environment,
-  { path, recordedAt }: Omit<Intent, "host">,
+  { path, recordedAt }: Intent,
 ): Promise<TrashEntry | undefined> {
   return (await environment.listTrash()).find(({ from, trashedAt }) => from === path && trashedAt >= recordedAt);
 }
 
 /** Clears away a worktree that was being made or removed, and then its intent, which this process must hold. */
-export async function clearAway(services: Services, intent: Omit<Intent, "host">): Promise<TrashEntry | undefined> {
+export async function clearAway(services: Services, intent: Intent): Promise<TrashEntry | undefined> {
   const { store, log, environment } = services;
   const state = intent.sessionId === undefined ? undefined : (await store.session(intent.sessionId))?.state;
   try {
@@ -79,22 +79,23 @@ export async function clearAway(services: Services, intent: Omit<Intent, "host">
     }
     const notices = noticesOf(trashed);
     await log.transact(async (batch) => {
-      await clearIntent(batch.store, intent.path);
+      await intentsOf(services).release(batch.store, intent.path);
       if (state) await batch.append(state.sessionId, () => notices);
     });
     return trashed;
   } catch (error) {
-    await abandonIntent(services, intent.path);
+    await intentsOf(services).abandon(intent.path);
     throw error;
   }
 }
 
 /** Finishes what processes that have died were doing. */
 export async function clearAbandoned(services: Services): Promise<void> {
-  for (const { path, sessionId } of await abandonedIntents(services)) {
+  for (const { work } of await intentsOf(services).abandoned()) {
+    const { path, sessionId } = work;
     await services.locks
       .run(sessionId ?? path, async () => {
-        const intent = await takeOverIntent(services, path);
+        const [intent] = await intentsOf(services).takeOver(path);
         if (!intent) return;
         const sessions = sessionId === undefined ? await services.store.sessions({}) : [];
         const owner = sessions.find(({ state }) => state.worktree?.path === path && ownerOf(state) === state.sessionId);

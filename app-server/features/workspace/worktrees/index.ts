@@ -13,7 +13,7 @@ import type { CreateWorktree } from "../../../core/sessions/create";
 import type { Checkout } from "../../../platform/environment/checkout";
 import { serverLog } from "../../../platform/server-log";
 import type { EarlierState } from "./create";
-import { abandonedIntents, clearIntent } from "./intents";
+import { intentsOf } from "./intents";
 import type { Removal, RemovalOptions } from "./remove";
 
 export { withFolderMoved } from "./moved-command";
@@ -33,7 +33,7 @@ export function worktrees(services: Services): Feature<keyof typeof worktreeMeth
       }),
     },
     hooks: worktreeHooks,
-    react: completeWorktree,
+    react: completeWorktree(services),
     recover: async () => (services.cluster?.isTenant ? undefined : tidyWorktrees(services)),
   };
 }
@@ -43,10 +43,12 @@ export function worktreeCreator(services: Services, at?: EarlierState): CreateWo
 }
 
 /** The intent to make a worktree ends in the transaction that logs it as whole. */
-const completeWorktree: Reaction = ({ worktree }, events, batch) =>
-  worktree && events.some((event) => event.type === "worktree.updated" && event.changes.isRemoved === false)
-    ? clearIntent(batch.store, worktree.path)
-    : undefined;
+function completeWorktree(services: Services): Reaction {
+  return ({ worktree }, events, batch) =>
+    worktree && events.some((event) => event.type === "worktree.updated" && event.changes.isRemoved === false)
+      ? intentsOf(services).release(batch.store, worktree.path)
+      : undefined;
+}
 
 const worktreeHooks: AgentHooks = {
   async prepare(step) {
@@ -74,7 +76,7 @@ const worktreeHooks: AgentHooks = {
 /** When a server starts: finishes what killed processes left, and empties the trash of what has expired. */
 async function tidyWorktrees(services: Services): Promise<void> {
   const { environment } = services;
-  if ((await abandonedIntents(services)).length) await (await import("./dismantle")).clearAbandoned(services);
+  if ((await intentsOf(services).abandoned()).length) await (await import("./dismantle")).clearAbandoned(services);
   if ((await environment.listFolder({ path: join(services.home, "trash") })).length) await environment.listTrash();
   if (await services.store.documents.get(OLD_REFS_CONVERTED)) return;
   await (await import("./old-refs")).convertAllOldRefs(services);

@@ -11,7 +11,7 @@ import { Checkout, type PlacedEntry } from "../../../platform/environment/checko
 import { requireFolder } from "../../../platform/environment/paths";
 import { noticesOf, removeFolder, trashedBy } from "./dismantle";
 import { isCheckedOutElsewhere, objectAt, openCheckout } from "./inspect";
-import { abandonIntent, recordIntent } from "./intents";
+import { intentsOf, recordIntent } from "./intents";
 import { requireWorktree } from "./remove";
 import { planSalvage } from "./salvage";
 import { addWorktree, furnish, notice, settingsFor } from "./set-up";
@@ -30,7 +30,7 @@ export function remakeWorktree(step: Step): Promise<void> {
       const drafts = await remake(step, requireWorktree(await services.log.state(sessionId)));
       await step.runner.append(() => drafts);
     } catch (error) {
-      await abandonIntent(services, path);
+      await intentsOf(services).abandon(path);
       throw error;
     }
   });

@@ -9,7 +9,7 @@ import type { Services } from "../../../core/services";
 import { requireIdle } from "../../../core/sessions/guards";
 import { clearAway, noticesOf, removeBranch, removeFolder, spareBranchTip } from "./dismantle";
 import { objectAt, openCheckout } from "./inspect";
-import { abandonIntent, clearIntent, hasIntent, recordIntent } from "./intents";
+import { intentsOf, recordIntent } from "./intents";
 import { refreshWorktree } from "./refresh";
 import { planSalvage } from "./salvage";
 import { unsavedApplies } from "./unsaved-applies";
@@ -36,7 +36,7 @@ export function removalHandler(services: Services): Handlers["worktree/remove"] 
 export function removeWorktree(services: Services, sessionId: string, options: RemovalOptions): Promise<Removal> {
   return services.locks.run(sessionId, async () => {
     const { path, repository, branch, isRemoved } = requireWorktree(await services.log.recover(sessionId));
-    if (isRemoved && !(await hasIntent(services, path))) return { work: [] };
+    if (isRemoved && !(await intentsOf(services).get(path))) return { work: [] };
     const intent = { path, repository, branch, sessionId, dropsCommits: options.drops === "all" };
     const unfinished = await recordIntent(services, intent);
     const state = await services.log.state(sessionId);
@@ -44,14 +44,14 @@ export function removeWorktree(services: Services, sessionId: string, options: R
     try {
       const removal = state.worktree?.isRemoved ? { work: [] } : await removeUnlessKept(services, state, options);
       await services.log.transact(async (batch) => {
-        await clearIntent(batch.store, path);
+        await intentsOf(services).release(batch.store, path);
         // An agent's own session is out of the user's sight.
         for (const id of new Set([sessionId, rootOf(state)]))
           if (await batch.store.session(id)) await batch.append(id, () => noticesOf(removal.trashed));
       });
       return removal;
     } catch (error) {
-      await abandonIntent(services, path);
+      await intentsOf(services).abandon(path);
       throw error;
     }
   });

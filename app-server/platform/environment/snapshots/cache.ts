@@ -7,8 +7,8 @@ import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { shortHash } from "../../hash";
 import { serverLog } from "../../server-log";
+import type { Hosts } from "../../store/hosts";
 import { STAGED_PREFIX, type SnapshotCall } from "../environment";
-import { isProcessAlive } from "../shell";
 import { entriesOf } from "./look-up";
 
 const FILES = {
@@ -39,13 +39,16 @@ export function nameFor(path: string): string {
 }
 
 export class SnapshotCache {
-  constructor(readonly folder: string) {}
+  constructor(
+    readonly folder: string,
+    private readonly hosts: Hosts,
+  ) {}
 
-  /** A folder for one snapshot of `folder`, which also shows that the cache is in use. */
+  /** A folder for one snapshot of `folder`. Its name starts with its host's, which shows whether it is still in use. */
   claim({ folder, maxBytes, sessionId }: SnapshotCall): string {
     if (!this.claims().length && this.size() > maxBytes) this.drop();
     if (!fs.existsSync(this.at(LEDGER))) this.create();
-    const claim = this.at("claims", `${process.pid}-${nameFor(folder)}-${randomUUID()}`);
+    const claim = this.at("claims", `${this.hosts.self}-${nameFor(folder)}-${randomUUID()}`);
     fs.mkdirSync(claim, { recursive: true });
     fs.mkdirSync(this.at(SESSIONS, nameFor(sessionId)), { recursive: true });
     return claim;
@@ -85,7 +88,9 @@ export class SnapshotCache {
   /** Makes room for `bytes` by dropping the caches of the projects that were used longest ago. */
   reserve(bytes: number, maxBytes: number): void {
     fs.appendFileSync(this.at(LEDGER), `${bytes}\n`);
-    const all = fs.readdirSync(dirname(this.folder)).map((name) => new SnapshotCache(join(dirname(this.folder), name)));
+    const all = fs
+      .readdirSync(dirname(this.folder))
+      .map((name) => new SnapshotCache(join(dirname(this.folder), name), this.hosts));
     let total = 0;
     for (const cache of all.sort((a, b) => b.usedAt() - a.usedAt())) {
       total += cache.size();
@@ -113,7 +118,7 @@ export class SnapshotCache {
   private claims(): string[] {
     const claims = fs.existsSync(this.at("claims")) ? fs.readdirSync(this.at("claims")) : [];
     return claims.filter((name) => {
-      if (isProcessAlive(parseInt(name))) return true;
+      if (this.hosts.isAlive(name.replace(/-.*/, ""))) return true;
       const state = fs.statSync(this.at("claims", name, STATE_FILE), { throwIfNoEntry: false });
       if (state && Date.now() - state.mtimeMs < KEEP_ORPHANS_MS) return true;
       fs.rmSync(this.at("claims", name), { recursive: true, force: true });

@@ -1,5 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
+import { privateFolder } from "../../installation";
+import { joinHostsIn, type LocalHosts } from "../../store/hosts";
+import { loadSqlite } from "../../store/sqlite";
 import type { SnapshotCall, SnapshotChanges, TakenSnapshot } from "../environment";
 import { SnapshotCache } from "./cache";
 import { entriesOf } from "./look-up";
@@ -10,6 +14,7 @@ export class Snapshots {
   private readonly open = new Map<string, Snapshot>();
   private readonly overLimit: SnapshotParts["overLimit"] = new Map();
   private readonly watches = new Watches();
+  private hosts: LocalHosts | undefined;
 
   constructor(
     private readonly home: string,
@@ -33,16 +38,37 @@ export class Snapshots {
     this.open.delete(snapshotId);
   }
 
-  forget(sessionId: string): void {
-    for (const folder of entriesOf(join(this.home, "snapshots")) ?? []) new SnapshotCache(folder).forget(sessionId);
+  async forget(sessionId: string): Promise<void> {
+    for (const folder of entriesOf(join(this.home, "snapshots")) ?? [])
+      new SnapshotCache(folder, await this.joinHosts()).forget(sessionId);
   }
 
   close(): Promise<void> {
+    this.hosts?.leave();
+    this.hosts = undefined;
     return this.watches.close();
+  }
+
+  /** An environment may run where there is no store, so those that share these snapshots have hosts of their own. */
+  private async joinHosts(): Promise<LocalHosts> {
+    const open = await loadSqlite();
+    // The name has no hyphen, as that ends it in the name of a claim.
+    this.hosts ??= joinHostsIn(
+      open,
+      privateFolder(this.home, "locks", "snapshots"),
+      `${process.pid}_${randomUUID().slice(0, 8)}`,
+    );
+    return this.hosts;
   }
 
   private async parts(): Promise<SnapshotParts> {
     const { watches, overLimit } = this;
-    return { home: realpathSync.native(this.home), variables: await this.variables(), watches, overLimit };
+    return {
+      home: realpathSync.native(this.home),
+      variables: await this.variables(),
+      hosts: await this.joinHosts(),
+      watches,
+      overLimit,
+    };
   }
 }

@@ -8,6 +8,7 @@ import { deserialize, serialize } from "node:v8";
 import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import { privateFolder } from "../../installation";
+import type { Hosts } from "../../store/hosts";
 import type { SnapshotCall, SnapshotChanges } from "../environment";
 import { within } from "../paths";
 import { nameFor, SnapshotCache, STATE_FILE } from "./cache";
@@ -21,6 +22,7 @@ import type { Watches } from "./watches";
 export interface SnapshotParts {
   home: string;
   variables: NodeJS.ProcessEnv;
+  hosts: Hosts;
   watches: Watches;
   /** By folder. One that is over a limit is not indexed again for a while. */
   overLimit: Map<string, { until: number; reason: string }>;
@@ -56,13 +58,13 @@ export class Snapshot {
     private readonly state: State,
     private readonly parts: SnapshotParts,
   ) {
-    this.cache = new SnapshotCache(dirname(dirname(claim)));
+    this.cache = new SnapshotCache(dirname(dirname(claim)), parts.hosts);
     this.permissions = new KnownPermissions(state.permissions, join(claim, "permissions"));
   }
 
   /** `unsaved` are the files at risk that could not be saved. */
   static async take(call: SnapshotCall, parts: SnapshotParts): Promise<{ snapshot: Snapshot; unsaved: string[] }> {
-    const cache = new SnapshotCache(join(privateFolder(parts.home, "snapshots"), nameFor(call.project)));
+    const cache = new SnapshotCache(join(privateFolder(parts.home, "snapshots"), nameFor(call.project)), parts.hosts);
     const state = {
       call,
       takenAt: Date.now(),
