@@ -1,102 +1,145 @@
 import assert from "node:assert/strict";
-import { readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { framesOf } from "../support/editor/agents-page";
-import { openEditor } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { callTools, gate, never, say } from "../support/model/script";
 
+const targetRef = { kind: "agent", name: "explorer" };
+const graphFile = ".tiller/graphs/solo.json";
+const routerFile = ".tiller/routers/router-1.json";
+const brokenFile = ".tiller/graphs/torn.json";
+
 describe("the Agents page, in the editor", () => {
-  it("builds a graph with a loop by mouse and keyboard, keeps it unsaved, saves it and runs it", async () => {
-    const secondReview = gate();
-    const model = [
-      say("First try."),
-      say("Needs a test."),
-      say("Second try."),
-      say("APPROVED", { until: secondReview.until }),
-    ];
-    await using editor = await openEditor({ model });
-    const { page } = editor;
-    const { studio, button, node } = framesOf(editor);
-    const field = (name: string) => studio.getByRole("textbox", { name, exact: true });
-    const choice = (name: string) => studio.getByRole("combobox", { name });
-    async function connect(from: string, fromSide: string, to: string, toSide: string) {
-      await node(from).locator(`[data-handleid=${fromSide}]`).hover();
-      await page.mouse.down();
-      const end = await node(to).locator(`[data-handleid=${toSide}]`).boundingBox();
-      await page.mouse.move(end.x + end.width / 2, end.y + end.height / 2, { steps: 5 });
-      await page.mouse.up();
-    }
+  const editor = shareEditor({
+    files: {
+      [graphFile]: JSON.stringify({
+        kind: "graph",
+        name: "solo",
+        nodes: [{ id: "only", targetRef, position: { x: 0, y: 0 } }],
+      }),
+      ".tiller/graphs/pair.json": JSON.stringify({
+        nodes: ["a", "b"].map((id, index) => ({ id, targetRef, position: { x: 0, y: 200 * index } })),
+        edges: [{ from: "a", to: "b" }],
+      }),
+      ".tiller/graphs/outer.json": JSON.stringify({ nodes: [{ id: "n", targetRef: { kind: "graph", name: "pair" } }] }),
+    },
+  });
+  before(() => editor.command("Tiller: Open Agents Page"));
 
-    await editor.command("Tiller: Open Agents Page");
-    await button("New graph").click();
-    await field("Name").fill("polish");
-    await node("node-1").click();
-    await field("Id").fill("write");
-    await field("Prompt").fill("Write it.");
-    await node("write").click();
-    await page.keyboard.press("n");
-    await node("node-1").waitFor();
-    await field("Id").fill("review");
-    await choice("Executor").selectOption({ label: "reviewer" });
-    await connect("write", "bottom", "review", "top");
-    await connect("review", "right", "write", "right");
-    await choice("Condition").selectOption("lacks");
-    await field("Text").fill("APPROVED");
-    await studio.getByText("up to 3 · lacks “APPROVED”").waitFor();
+  const read = (file: string) => JSON.parse(editor.readFile(file));
+  const field = (name: string) => framesOf(editor).studio.getByRole("textbox", { name, exact: true });
+  const choice = (name: string) => framesOf(editor).studio.getByRole("combobox", { name });
 
-    await node("review").click();
-    await page.keyboard.press("Delete");
-    await node("review").waitFor({ state: "detached" });
-    await page.keyboard.press("Control+z");
-    await node("review").waitFor();
-    await page.keyboard.press("h");
-    await studio.getByRole("button", { name: "Hand (H)", pressed: true }).waitFor();
-    await page.keyboard.press("v");
-    await studio.getByRole("button", { name: "Pointer (V)", pressed: true }).waitFor();
-
-    await button("New router").click();
-    await editor.dialogButton("Cancel").click();
-    await editor.command("View: Close All Editors");
-    await page.getByRole("tab", { name: /^Agents/ }).waitFor({ state: "detached" });
-    await editor.command("Tiller: Open Agents Page");
-    await node("review").click();
-    await page.keyboard.press("Control+s");
+  async function save() {
+    const { studio, button } = framesOf(editor);
+    await button("Save").click();
     await studio.getByText("Saved", { exact: true }).waitFor();
-    assert.deepEqual(JSON.parse(readFileSync(editor.path(".tiller/graphs/polish.json"), "utf8")).edges, [
-      { from: "write", to: "review", fromSide: "bottom", toSide: "top" },
-      {
-        from: "review",
-        to: "write",
-        fromSide: "right",
-        toSide: "right",
-        maxRounds: 3,
-        when: { test: "lacks", text: "APPROVED" },
-      },
-    ]);
+  }
 
-    await field("Input of the run").fill("A greeting.");
-    await page.keyboard.press("Enter");
-    await node("review").getByText("running ×2").waitFor();
-    await node("write").getByText("Second try.").waitFor();
-    await editor.screenshot("agents-page-running");
-    secondReview.open();
-    await node("review").getByText("completed ×2").waitFor();
-    await studio.getByText("Run completed").waitFor();
+  async function saveAs(name: string) {
+    await field("Name").fill(name);
+    await save();
+  }
 
-    await button(/^reviewer/).click();
-    await studio.getByText(/^Used by [1-9]/).click();
-    await editor.screenshot("agents-page-agent");
-    await button("Go to graph polish › review").click();
-    await studio.locator('[data-node="review"] select:focus').waitFor();
+  describe("a new graph", () => {
+    it("is built with a loop, by mouse and keyboard", async () => {
+      const { page } = editor;
+      const { studio, button, node } = framesOf(editor);
+      async function connect(from: string, fromSide: string, to: string, toSide: string) {
+        await node(from).locator(`[data-handleid=${fromSide}]`).hover();
+        await page.mouse.down();
+        const end = await node(to).locator(`[data-handleid=${toSide}]`).boundingBox();
+        await page.mouse.move(end.x + end.width / 2, end.y + end.height / 2, { steps: 5 });
+        await page.mouse.up();
+      }
+
+      await button("New graph").click();
+      await field("Name").fill("polish");
+      await node("node-1").click();
+      await field("Id").fill("write");
+      await field("Prompt").fill("Write it.");
+      await node("write").click();
+      await page.keyboard.press("n");
+      await node("node-1").waitFor();
+      await field("Id").fill("review");
+      await choice("Executor").selectOption({ label: "reviewer" });
+      await connect("write", "bottom", "review", "top");
+      await connect("review", "right", "write", "right");
+      await choice("Condition").selectOption("lacks");
+      await field("Text").fill("APPROVED");
+      await studio.getByText("up to 3 · lacks “APPROVED”").waitFor();
+    });
+
+    it("has keys to delete, to undo and to change tools", async () => {
+      const { page } = editor;
+      const { studio, node } = framesOf(editor);
+      await node("review").click();
+      await page.keyboard.press("Delete");
+      await node("review").waitFor({ state: "detached" });
+      await page.keyboard.press("Control+z");
+      await node("review").waitFor();
+      await page.keyboard.press("h");
+      await studio.getByRole("button", { name: "Hand (H)", pressed: true }).waitFor();
+      await page.keyboard.press("v");
+      await studio.getByRole("button", { name: "Pointer (V)", pressed: true }).waitFor();
+    });
+
+    it("is kept while it is unsaved, and saved with a key", async () => {
+      const { page } = editor;
+      const { studio, button, node } = framesOf(editor);
+      await button("New router").click();
+      await editor.dialogButton("Cancel").click();
+      await editor.command("View: Close All Editors");
+      await page.getByRole("tab", { name: /^Agents/ }).waitFor({ state: "detached" });
+      await editor.command("Tiller: Open Agents Page");
+      await node("review").click();
+      await page.keyboard.press("Control+s");
+      await studio.getByText("Saved", { exact: true }).waitFor();
+      assert.deepEqual(read(".tiller/graphs/polish.json").edges, [
+        { from: "write", to: "review", fromSide: "bottom", toSide: "top" },
+        {
+          from: "review",
+          to: "write",
+          fromSide: "right",
+          toSide: "right",
+          maxRounds: 3,
+          when: { test: "lacks", text: "APPROVED" },
+        },
+      ]);
+    });
+
+    it("shows each round as it runs", async () => {
+      const { page, model } = editor;
+      const { studio, node } = framesOf(editor);
+      const secondReview = gate();
+      model.follow([
+        say("First try."),
+        say("Needs a test."),
+        say("Second try."),
+        say("APPROVED", { until: secondReview.until }),
+      ]);
+      await field("Input of the run").fill("A greeting.");
+      await page.keyboard.press("Enter");
+      await node("review").getByText("running ×2").waitFor();
+      await node("write").getByText("Second try.").waitFor();
+      await editor.screenshot("agents-page-running");
+      secondReview.open();
+      await node("review").getByText("completed ×2").waitFor();
+      await studio.getByText("Run completed").waitFor();
+    });
+
+    it("is listed among the users of its agent", async () => {
+      const { studio, button } = framesOf(editor);
+      await button(/^reviewer/).click();
+      await studio.getByText(/^Used by [1-9]/).click();
+      await editor.screenshot("agents-page-agent");
+      await button("Go to graph polish › review").click();
+      await studio.locator('[data-node="review"] select:focus').waitFor();
+    });
   });
 
-  it("previews the Project Manager's proposal without writing it, and applies it", async () => {
-    const targetRef = { kind: "agent", name: "explorer" };
-    const nodes = ["look", "report"].map((id) => ({ id, targetRef }));
-    const definition = { kind: "graph", name: "survey", nodes, edges: [{ from: "look", to: "report" }] };
-    const model = [callTools(["ProposeDefinition", { definition, explanation: "It looks first." }]), say("Proposed.")];
-    await using editor = await openEditor({ model });
-    const { studio, chat, button, node } = framesOf(editor);
-    await editor.command("Tiller: Open Agents Page");
+  it("starts a workflow and changes its type", async () => {
+    const { studio, button } = framesOf(editor);
     await studio.getByText("None yet").waitFor();
     await button("New workflow").click();
     await studio.getByRole("combobox", { name: "Type" }).selectOption("parallel");
@@ -104,6 +147,14 @@ describe("the Agents page, in the editor", () => {
     await editor.screenshot("agents-page-workflow");
     await editor.audit();
     await button("Undo").click();
+  });
+
+  it("previews the Project Manager's proposal without writing it, and applies it", async () => {
+    const { model } = editor;
+    const { chat, button, node } = framesOf(editor);
+    const nodes = ["look", "report"].map((id) => ({ id, targetRef }));
+    const definition = { kind: "graph", name: "survey", nodes, edges: [{ from: "look", to: "report" }] };
+    model.follow([callTools(["ProposeDefinition", { definition, explanation: "It looks first." }]), say("Proposed.")]);
 
     await button("Project Manager").click();
     await chat.getByRole("heading", { name: "Project Manager" }).waitFor();
@@ -121,20 +172,21 @@ describe("the Agents page, in the editor", () => {
     assert.ok(editor.exists(".tiller/graphs/survey.json"));
   });
 
-  it("moves and pans, renames and deletes what a router uses, and leaves a broken file alone", async () => {
-    const [graphFile, routerFile, brokenFile] = ["graphs/solo", "routers/router-1", "graphs/torn"].map(
-      (name) => `.tiller/${name}.json`,
-    );
-    const nodes = [{ id: "only", targetRef: { kind: "agent", name: "explorer" }, position: { x: 0, y: 0 } }];
-    const files = { [graphFile]: JSON.stringify({ kind: "graph", name: "solo", nodes }), [brokenFile]: "{" };
-    await using editor = await openEditor({ files, model: [] });
+  it("leaves a broken file alone, and says that it hides what uses a graph", async () => {
+    const { studio, button } = framesOf(editor);
+    editor.writeFile(brokenFile, "{");
+    await button(/^torn/).click();
+    await studio.getByRole("list", { name: "Problems" }).waitFor();
+    await button("Open file").waitFor();
+    assert.equal(await button("Save").count(), 0);
+    await button(/^solo/).click();
+    await studio.getByText(/^What uses solo is not known/).waitFor();
+    rmSync(editor.path(brokenFile));
+  });
+
+  it("pans in three ways without changing the graph, and moves a node", async () => {
     const { mouse, keyboard } = editor.page;
-    const { studio, button, node } = framesOf(editor);
-    const read = (file: string) => JSON.parse(readFileSync(editor.path(file), "utf8"));
-    async function save() {
-      await button("Save").click();
-      await studio.getByText("Saved", { exact: true }).waitFor();
-    }
+    const { button, node } = framesOf(editor);
     /** Drags from the node, or from the empty canvas above it, and expects the node to move on the screen. */
     async function drag(from: "node" | "canvas", pressed: "left" | "middle" = "left") {
       await node("only").hover({ force: true });
@@ -148,15 +200,6 @@ describe("the Agents page, in the editor", () => {
       assert.ok((await node("only").boundingBox()).y > y + 20);
     }
 
-    await editor.command("Tiller: Open Agents Page");
-    await button(/^torn/).click();
-    await studio.getByRole("list", { name: "Problems" }).waitFor();
-    await button("Open file").waitFor();
-    assert.equal(await button("Save").count(), 0);
-    await button(/^solo/).click();
-    await studio.getByText(/^What uses solo is not known/).waitFor();
-    rmSync(editor.path(brokenFile));
-
     await keyboard.press("h");
     await drag("canvas");
     await keyboard.press("v");
@@ -168,7 +211,10 @@ describe("the Agents page, in the editor", () => {
     await drag("node");
     await save();
     assert.ok(read(graphFile).nodes[0].position.y > 20);
+  });
 
+  it("renames a graph in the router that uses it", async () => {
+    const { studio, button } = framesOf(editor);
     await button("New router").click();
     await studio.getByRole("combobox", { name: "Executor" }).selectOption({ label: "solo" });
     await button("Add route").click();
@@ -179,37 +225,26 @@ describe("the Agents page, in the editor", () => {
     await studio.getByRole("textbox", { name: "Name" }).fill("alone");
     await save();
     assert.equal(read(routerFile).nodes[0].targetRef.name, "alone");
+  });
 
+  it("names that router before it deletes the graph", async () => {
+    const { button } = framesOf(editor);
     await button("Delete graph").click();
     await editor.page.getByRole("dialog").getByText("router router-1 › route-1").waitFor();
     await editor.dialogButton("Delete").click();
     await button(/^router-1.*has problems/).waitFor();
+  });
+
+  it("shows a built-in graph", async () => {
+    const { button, node } = framesOf(editor);
     await button(/^implement-and-review/).click();
     await node("review").waitFor();
     await editor.screenshot("agents-page-built-in");
     await editor.audit();
   });
 
-  it("saves an agent for all projects and a copy of a built-in workflow, moves an edge's end, and stops a run", async () => {
-    const targetRef = { kind: "agent", name: "explorer" };
-    const nodes = ["a", "b"].map((id, index) => ({ id, targetRef, position: { x: 0, y: 200 * index } }));
-    const files = {
-      ".tiller/graphs/pair.json": JSON.stringify({ nodes, edges: [{ from: "a", to: "b" }] }),
-      ".tiller/graphs/outer.json": JSON.stringify({ nodes: [{ id: "n", targetRef: { kind: "graph", name: "pair" } }] }),
-    };
-    await using editor = await openEditor({
-      files,
-      model: [say("Half", { until: never }), say("On the Agents page.")],
-    });
-    const { mouse, keyboard } = editor.page;
-    const { studio, chat, button, node } = framesOf(editor);
-    async function saveAs(name: string) {
-      await studio.getByRole("textbox", { name: "Name" }).fill(name);
-      await button("Save").click();
-      await studio.getByText("Saved", { exact: true }).waitFor();
-    }
-
-    await editor.command("Tiller: Open Agents Page");
+  it("saves an agent for all projects, and lists it under its provider", async () => {
+    const { studio, button } = framesOf(editor);
     await button("New agent").click();
     await studio.getByRole("combobox", { name: "Save for" }).selectOption("user");
     await studio.getByRole("combobox", { name: "Model" }).selectOption({ index: 1 });
@@ -219,15 +254,27 @@ describe("the Agents page, in the editor", () => {
     await button("tester user").waitFor();
     await button("anthropic").click();
     await button("Go to agent tester › model").waitFor();
+  });
+
+  it("saves a copy of a built-in workflow", async () => {
+    const { button } = framesOf(editor);
     await button(/^research-then-plan/).click();
     await saveAs("my-plan");
     await button("my-plan project").waitFor();
+  });
 
+  it("offers no executor that would make a cycle", async () => {
+    const { studio, button, node } = framesOf(editor);
     await button(/^pair/).click();
     await node("a").click();
     await studio
       .locator("option:disabled", { hasText: "outer (It would make a cycle)" })
       .waitFor({ state: "attached" });
+  });
+
+  it("moves an edge's end, with undo and redo", async () => {
+    const { mouse } = editor.page;
+    const { studio, button, node } = framesOf(editor);
     await studio.locator(".react-flow__edgeupdater-target").hover();
     await mouse.down();
     const end = await node("b").locator("[data-handleid=left]").boundingBox();
@@ -236,16 +283,28 @@ describe("the Agents page, in the editor", () => {
     await button("Undo").click();
     await button("Redo").click();
     await saveAs("pair");
-    assert.equal(JSON.parse(readFileSync(editor.path(".tiller/graphs/pair.json"), "utf8")).edges[0].toSide, "left");
+    assert.equal(read(".tiller/graphs/pair.json").edges[0].toSide, "left");
+  });
 
+  it("stops a run, and opens it in the chat", async () => {
+    const { model } = editor;
+    const { studio, chat, button } = framesOf(editor);
+    model.follow([say("Half", { until: never })]);
+    const asked = model.requests.length;
     await button("Run").click();
-    await editor.model.requested(1);
+    await model.requested(asked + 1);
     await button("Stop").click();
     await studio.getByText("Run cancelled").waitFor();
     await button("Open in chat").click();
     await chat.getByText("/run graph:pair").first().waitFor();
     await editor.screenshot("agents-page-stopped");
+  });
 
+  it("asks the Global Assistant", async () => {
+    const { model } = editor;
+    const { keyboard } = editor.page;
+    const { chat, button } = framesOf(editor);
+    model.follow([say("On the Agents page.")]);
     await button("Global Assistant").click();
     await chat.getByText("/run graph:pair").first().waitFor({ state: "detached" });
     await chat.locator("textarea:focus").fill("Where are graphs?");

@@ -1,17 +1,28 @@
 import assert from "node:assert/strict";
-import { openEditor } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { callTool, callTools, gate, say } from "../support/model/script";
 import { notebook } from "../support/samples";
 
-const env = { TILLER_PERMISSION_MODE: "acceptEdits" };
-
 describe("the agent and the editor's files", () => {
-  it("edits an unsaved buffer under the user's hands, keeps their focus, and can be undone", async () => {
+  const editor = shareEditor({
+    env: { TILLER_PERMISSION_MODE: "acceptEdits" },
+    files: {
+      "notes.txt": "alpha\r\nbeta\r\n",
+      "legacy.dat": Buffer.from("\uFEFF总价\n", "utf16le"),
+      "tsconfig.json": "{}",
+      "price.ts": "export function price() {\n  return 5;\n}\n",
+      "cart.ts": 'import { price } from "./price";\nconst label: string = price();\n',
+      "../both.code-workspace": JSON.stringify({ folders: [{ path: "shop" }, { path: "lab" }] }),
+      "../lab/n.ipynb": notebook({ id: "one", source: ["alpha = 1"] }, { id: "two", source: ["beta = 2"] }),
+    },
+    workspaceFile: "../both.code-workspace",
+  });
+
+  describe("a text file", () => {
     const { until, open } = gate();
-    await using editor = await openEditor({
-      env,
-      files: { "notes.txt": "alpha\r\nbeta\r\n", "legacy.dat": Buffer.from("\uFEFF总价\n", "utf16le") },
-      model: [
+    const line = (text) => editor.page.locator(".editor-instance .view-line", { hasText: text });
+    before(() =>
+      editor.model.follow([
         callTool("Edit", { file_path: "notes.txt", old_string: "alpha", new_string: "gamma" }, { until }),
         callTool("AskUserQuestion", {
           questions: [
@@ -20,94 +31,55 @@ describe("the agent and the editor's files", () => {
         }),
         callTool("Edit", { file_path: "legacy.dat", old_string: "总价", new_string: "合计" }),
         say("Done."),
-      ],
-    });
-    const { page, chat, button, sees, model } = editor;
-    const line = (text) => page.locator(".editor-instance .view-line", { hasText: text });
-    await editor.send("rename it");
-    await editor.openFile("notes.txt");
-    await line("beta").click();
-    await page.keyboard.type("-mine");
-    await page.locator(".tab.dirty").waitFor();
-    open();
-
-    await line("gamma").waitFor();
-    await sees("Which port?");
-    await page.keyboard.type("!");
-    await line("beta-mine!").waitFor();
-    assert.equal(editor.readFile("notes.txt"), "alpha\r\nbeta\r\n");
-    await editor.screenshot("question");
-    await editor.audit();
-    await page.keyboard.press("ControlOrMeta+z");
-    await page.keyboard.press("ControlOrMeta+z");
-    await line("alpha").waitFor();
-    await line(/^beta-mine$/).waitFor();
-
-    await editor.openFile("legacy.dat");
-    await line("总价").waitFor();
-    await chat.getByLabel("8080").check();
-    await button("Answer").click();
-    await sees("Done.");
-    assert.match(model.lastText(), /The user: 8080/);
-    assert.equal(editor.readFile("legacy.dat", "utf16le"), "\uFEFF合计\n");
-  });
-
-  it("fixes a problem from the light bulb, with the language server's references and new errors", async () => {
-    await using editor = await openEditor({
-      env,
-      files: {
-        "tsconfig.json": "{}",
-        "price.ts": "export function price() {\n  return 5;\n}\n",
-        "cart.ts": 'import { price } from "./price";\nconst label: string = price();\n',
-      },
-      model: [
-        callTools(
-          ["LookUp", { what: "definition", file_path: "cart.ts", line: 2, symbol: "price" }],
-          ["LookUp", { what: "references", file_path: "cart.ts", line: 2, symbol: "price" }],
-          ["Edit", { file_path: "cart.ts", old_string: "price();\n", new_string: "price();\nmissing();\n" }],
-        ),
-        say("Done."),
-        say("I see them."),
-      ],
-    });
-    const { page, composer, chat, sees, model } = editor;
-    await editor.openFile("cart.ts");
-    await page.locator(".squiggly-error").first().waitFor({ timeout: 120_000 });
-    await page
-      .locator(".view-line span", { hasText: /^\s*label$/ })
-      .last()
-      .click();
-    await page.keyboard.press("ControlOrMeta+.");
-    await page.locator(".action-widget").getByText("Fix with Tiller").waitFor();
-    await page.locator(".action-widget").getByText("Fix with Tiller").click({ force: true });
-    await sees("Done.");
-    assert.match(
-      model.lastText(),
-      /not assignable to type 'string'.*const label.*Fix the problem at line 2 of cart\.ts/s,
+      ]),
     );
-    assert.match(model.lastText(), /price\.ts:1:export function price.*cart\.ts:2:const label/s);
-    assert.match(model.lastToolResult(), /new problems:\ncart\.ts:3 error: Cannot find name 'missing'\.$/);
 
-    await editor.command("Terminal: Create New Terminal");
-    await page.locator(".terminal-command-decoration").first().waitFor();
-    await page.keyboard.type("echo $((40 + 2))\n");
-    await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();
-    await composer.pressSequentially("see @terminal and @prob");
-    await chat.getByRole("option", { name: /^problems/ }).click();
-    await composer.press("Enter");
-    await sees("I see them.");
-    assert.match(model.lastUserText(), /"@terminal">.*echo.*\n42.*"@problems">\ncart\.ts:2 error/s);
+    it("is edited in its unsaved buffer, and the user keeps the focus", async () => {
+      const { page, sees } = editor;
+      await editor.send("rename it");
+      await editor.openFile("notes.txt");
+      await line("beta").click();
+      await page.keyboard.type("-mine");
+      await page.locator(".tab.dirty").waitFor();
+      open();
+
+      await line("gamma").waitFor();
+      await sees("Which port?");
+      await page.keyboard.type("!");
+      await line("beta-mine!").waitFor();
+      assert.equal(editor.readFile("notes.txt"), "alpha\r\nbeta\r\n");
+      await editor.screenshot("question");
+      await editor.audit();
+    });
+
+    it("has the agent's edit undone like the user's own", async () => {
+      const { page } = editor;
+      await page.keyboard.press("ControlOrMeta+z");
+      await page.keyboard.press("ControlOrMeta+z");
+      await line("alpha").waitFor();
+      await line(/^beta-mine$/).waitFor();
+    });
+
+    it("keeps its encoding in an edit that follows the user's answer", async () => {
+      const { chat, button, sees, model } = editor;
+      await editor.openFile("legacy.dat");
+      await line("总价").waitFor();
+      await chat.getByLabel("8080").check();
+      await button("Answer").click();
+      await sees("Done.");
+      assert.match(model.lastText(), /The user: 8080/);
+      assert.equal(editor.readFile("legacy.dat", "utf16le"), "\uFEFF合计\n");
+    });
   });
 
-  it("edits a notebook with unsaved typing, in a second root", async () => {
-    await using editor = await openEditor({
-      env,
-      files: {
-        "../both.code-workspace": JSON.stringify({ folders: [{ path: "shop" }, { path: "lab" }] }),
-        "../lab/n.ipynb": notebook({ id: "one", source: ["alpha = 1"] }, { id: "two", source: ["beta = 2"] }),
-      },
-      workspaceFile: "../both.code-workspace",
-      model: [
+  describe("a notebook in a second root", () => {
+    const line = (text) =>
+      editor.page.locator(".notebook-editor .view-line, .notebookOverlay .view-line", { hasText: text });
+    before(() => editor.newChat());
+
+    it("is edited with its unsaved typing", async () => {
+      const { page, sees, model } = editor;
+      model.follow([
         callTool("Read", { file_path: "../lab/n.ipynb" }),
         callTool("NotebookEdit", { notebook_path: "../lab/n.ipynb", cell_id: "two", new_source: "gamma = 3" }),
         callTool("NotebookEdit", {
@@ -117,23 +89,70 @@ describe("the agent and the editor's files", () => {
           new_source: "delta = 4",
         }),
         say("Done."),
-      ],
+      ]);
+      await editor.openFile("n.ipynb");
+      await line("alpha").click();
+      await page.keyboard.type("00");
+      await page.locator(".tab.dirty").waitFor();
+      await editor.send("change the notebook");
+      await sees("Done.");
+      assert.match(model.lastText(), /alpha = 100/);
+      for (const text of [/alpha.=.100/, "gamma", "delta"]) await line(text).waitFor();
     });
-    const { page, sees, model } = editor;
-    const line = (text) => page.locator(".notebook-editor .view-line, .notebookOverlay .view-line", { hasText: text });
-    await editor.openFile("n.ipynb");
-    await line("alpha").click();
-    await page.keyboard.type("00");
-    await page.locator(".tab.dirty").waitFor();
-    await editor.send("change the notebook");
-    await sees("Done.");
-    assert.match(model.lastText(), /alpha = 100/);
-    for (const text of [/alpha.=.100/, "gamma", "delta"]) await line(text).waitFor();
 
-    await editor.command("Tiller: Rewind to a Checkpoint");
-    await page.getByRole("option", { name: /Before: change the notebook/ }).click();
-    await page.getByRole("button", { name: "Restore Files" }).click();
-    for (const text of [/alpha.=.100/, "beta"]) await line(text).waitFor();
-    await line("delta").waitFor({ state: "hidden" });
+    it("is rewound, and keeps that typing", async () => {
+      const { page } = editor;
+      await editor.command("Tiller: Rewind to a Checkpoint");
+      await page.getByRole("option", { name: /Before: change the notebook/ }).click();
+      await page.getByRole("button", { name: "Restore Files" }).click();
+      for (const text of [/alpha.=.100/, "beta"]) await line(text).waitFor();
+      await line("delta").waitFor({ state: "hidden" });
+    });
+  });
+
+  describe("a file with a problem", () => {
+    before(() => editor.newChat());
+
+    it("is fixed from the light bulb, with the language server's references and new errors", async () => {
+      const { page, sees, model } = editor;
+      model.follow([
+        callTools(
+          ["LookUp", { what: "definition", file_path: "cart.ts", line: 2, symbol: "price" }],
+          ["LookUp", { what: "references", file_path: "cart.ts", line: 2, symbol: "price" }],
+          ["Edit", { file_path: "cart.ts", old_string: "price();\n", new_string: "price();\nmissing();\n" }],
+        ),
+        say("Done."),
+      ]);
+      await editor.openFile("cart.ts");
+      await page.locator(".squiggly-error").first().waitFor({ timeout: 120_000 });
+      await page
+        .locator(".view-line span", { hasText: /^\s*label$/ })
+        .last()
+        .click();
+      await page.keyboard.press("ControlOrMeta+.");
+      await page.locator(".action-widget").getByText("Fix with Tiller").waitFor();
+      await page.locator(".action-widget").getByText("Fix with Tiller").click({ force: true });
+      await sees("Done.");
+      assert.match(
+        model.lastText(),
+        /not assignable to type 'string'.*const label.*Fix the problem at line 2 of cart\.ts/s,
+      );
+      assert.match(model.lastText(), /price\.ts:1:export function price.*cart\.ts:2:const label/s);
+      assert.match(model.lastToolResult(), /new problems:\ncart\.ts:3 error: Cannot find name 'missing'\.$/);
+    });
+
+    it("is mentioned with @problems, beside the terminal's output", async () => {
+      const { page, chat, composer, sees, model } = editor;
+      model.follow([say("I see them.")]);
+      await editor.command("Terminal: Create New Terminal (In Active Workspace)");
+      await page.locator(".terminal-command-decoration").first().waitFor();
+      await page.keyboard.type("echo $((40 + 2))\n");
+      await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();
+      await composer.pressSequentially("see @terminal and @prob");
+      await chat.getByRole("option", { name: /^problems/ }).click();
+      await composer.press("Enter");
+      await sees("I see them.");
+      assert.match(model.lastUserText(), /"@terminal">.*echo.*\n42.*"@problems">\ncart\.ts:2 error/s);
+    });
   });
 });

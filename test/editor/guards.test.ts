@@ -1,59 +1,132 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { partsOf } from "../support/editor/parts";
+import { shareEditor } from "../support/editor/share";
 import { openEditor } from "../support/editor/editor";
 import { serveWithOAuth } from "../support/mcp";
-import { callTool, say } from "../support/model/script";
+import { callTool, callTools, say } from "../support/model/script";
 import { serve } from "../support/samples";
+import { bash } from "../support/work";
 
 describe("the guards, in the editor", () => {
-  it("signs in to a server, sandboxes, runs hooks, asks to fetch, and reports a spend cap and a full disk", async () => {
+  let vault;
+  let settings;
+  const editor = shareEditor(async () => {
     // code-server would send a page on 127.0.0.1 through its own port proxy.
-    using vault = await serveWithOAuth({ signInHost: "login.localhost" });
-    using site = await serve((_, response) => response.end("Opening hours"));
-    const settings = {
+    vault = await serveWithOAuth({ signInHost: "login.localhost" });
+    settings = {
       sandbox: true,
       mcpServers: { vault: { url: `${vault.url}/mcp` } },
       hooks: { turnEnd: [{ command: "echo untidy; exit 1" }] },
     };
-    await using editor = await openEditor({
-      settings,
-      editorSettings: { "workbench.trustedDomains.promptInTrustedWorkspace": false },
-      model: [
-        callTool("Bash", { command: "echo in > in.txt; echo out > ../out.txt" }),
-        callTool("WebFetch", { url: site.url }),
-        say("Open all day."),
-        () => (fillDisk(), say("Closed.")),
-      ],
-    });
-    const { page, button, sees } = editor;
-    const saveSettings = (more) =>
-      editor.writeFile(`${editor.home}/settings.json`, JSON.stringify({ ...settings, ...more }));
+    return openEditor({ settings, editorSettings: { "workbench.trustedDomains.promptInTrustedWorkspace": false } });
+  });
+  after(() => vault?.[Symbol.dispose]());
 
+  const saveSettings = (saved) => editor.writeFile(`${editor.home}/settings.json`, JSON.stringify(saved));
+
+  it("sandboxes a command, asks before a fetch, and reports a hook that fails", async () => {
+    const { button, sees, model } = editor;
+    using site = await serve((_, response) => response.end("Opening hours"));
+    model.follow([
+      callTool("Bash", { command: "echo in > in.txt; echo out > ../out.txt" }),
+      callTool("WebFetch", { url: site.url }),
+      say("Open all day."),
+    ]);
     await editor.send("when is it open?");
     await sees("Fetch this page?");
     assert.deepEqual([editor.exists("in.txt"), editor.exists("../out.txt")], [true, false]);
     await editor.screenshot("fetch");
     await button("Allow once").click();
     await sees(/The hook .* failed\.\s+untidy/);
+  });
 
-    saveSettings({ spendCaps: { session: { tokens: 1 } } });
+  it("reports a spend cap", async () => {
+    const { button, sees } = editor;
+    saveSettings({ ...settings, spendCaps: { session: { tokens: 1 } } });
     await editor.send("and on Sundays?");
     await sees(/cap of 1 tokens is reached/);
     await button("Open settings").waitFor();
     await editor.screenshot("spend-cap");
+  });
 
-    saveSettings({});
+  it("reports a full disk", async () => {
+    const { page, button, sees, model } = editor;
+    saveSettings(settings);
     const { pid } = JSON.parse((await editor.cli("daemon", "start")).stdout);
     const limit = (bytes) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
     const fillDisk = () => limit(1);
+    model.follow([() => (fillDisk(), say("Closed."))]);
     await button("Retry").click();
     await page.locator(".notification-toast", { hasText: /Is the disk full/ }).waitFor();
     limit("unlimited");
     await sees(/Tiller cannot save the session/);
+  });
 
+  it("signs in to an MCP server", async () => {
+    const { page } = editor;
     await page.getByRole("button", { name: "MCP Servers Section" }).click();
     await page.getByRole("treeitem", { name: "vault, Needs you to sign in" }).hover();
     await page.getByRole("button", { name: "Sign In to MCP Server" }).click();
     await page.getByRole("treeitem", { name: "vault, Connected" }).waitFor();
+  });
+
+  describe("with no sandbox, and a model that costs a lot", () => {
+    before(async () => {
+      const price = { input: 0, output: 200_000 };
+      saveSettings({ autoTitle: false, providers: { anthropic: { models: { "claude-sonnet-5-5": { price } } } } });
+      editor.writeFile("a.txt", "a");
+      await editor.newChat();
+    });
+
+    it("takes a double click for one answer", async () => {
+      const { chat, button, model } = editor;
+      model.follow([callTools(bash("touch first"), bash("sleep 600; rm a.txt"))]);
+      await editor.send("tidy up");
+      await button("Allow once").click();
+      // As soon as the second card is there, a click lands on its button.
+      await chat.locator(".card", { hasText: "sleep 600" }).waitFor();
+      await button("Allow once").click({ force: true });
+      await button("Allow once").click();
+      await chat.locator(".card").waitFor({ state: "detached" });
+    });
+
+    it("stops a command that a message has moved to the background", async () => {
+      const { chat, button, sees, model } = editor;
+      model.follow([say("I won't.")]);
+      await editor.send("no wait, don't!");
+      await sees("I won't.");
+      await chat.getByPlaceholder(/^Ask Tiller/).waitFor();
+      await editor.screenshot("moved-command");
+      await button("Stop").click();
+      await sees("Stopped.");
+      assert.equal(await chat.getByRole("list", { name: "Background commands" }).count(), 0);
+      await button("Stop").waitFor({ state: "detached" });
+    });
+
+    it("goes on in one click after a pause at the budget, from the chat and from Needs You", async () => {
+      const { chat, button, sees, model } = editor;
+      const { toggle, row, press } = partsOf(editor);
+      let searches = 0;
+      model.follow(() => callTool("Grep", { pattern: `p${searches++}` }));
+      await editor.send("/goal Find it --check false");
+      await sees(/paused at its budget of \$10/);
+      await editor.screenshot("spend-pause");
+      await editor.audit();
+      await button("Go on").click();
+      await chat
+        .getByText(/paused at its budget/)
+        .nth(1)
+        .waitFor();
+      await toggle("Needs You");
+      await row("Needs You", ".*Over budget").hover();
+      await editor.screenshot("spend-need");
+      await press(row("Needs You", ".*Over budget"), "Go On");
+      await chat
+        .getByText(/paused at its budget/)
+        .nth(2)
+        .waitFor();
+      assert.equal(searches, 3);
+    });
   });
 });

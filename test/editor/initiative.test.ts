@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { framesOf } from "../support/editor/agents-page";
-import { openEditor } from "../support/editor/editor";
 import { partsOf } from "../support/editor/parts";
+import { shareEditor } from "../support/editor/share";
 import { addCases, fileAskedIn } from "../support/eval";
 import { json } from "../support/initiative";
 import { callTools, gate, never, say } from "../support/model/script";
@@ -16,59 +16,67 @@ const work = (title) => json({ action: "work", title, text: `Do it: ${title}.`, 
 const share = (level, title, text) => json({ action: "share", level, title, text, reason: "It is new." });
 
 describe("initiative, in the editor", () => {
-  it("is turned on, works, shares, has a cut action reviewed, and takes a lesson to promotion and back", async () => {
-    const [working, pears, inFile, inChat] = [gate(), gate(), gate(), gate()];
-    const decider = [
-      work("Add tests"),
-      share("inbox", "An old lockfile", `The lockfile is **two years** old. ${MARKUP}`),
-      share("digest", "CI is slower", "It takes 9 minutes:\n\n```\nbuild 2 min\ntest  7 min"),
-      share("digest", "Three TODOs", "They are all in `README.md`."),
-      json({ action: "ask", level: "notification", text: "Is the **old shop** still in use?", reason: "It fails." }),
-      { ...share("chat", "A release", "Version 2 is out."), until: inFile.until },
-      share("chat", "Another release", "Version 3 is out."),
-      { ...share("chat", "A third release", "Version 4 is out."), until: inChat.until },
-      work("Cover the cart"),
-    ];
-    /** It does well on a case only if it has been told the rule. */
-    function agent(request) {
-      const file = fileAskedIn(request);
-      if (resultsIn(request).length) return say("Done.");
-      if (!file) return callTools(bash("rm -rf wrong"));
-      const text = textOf(request).includes(RULE) || file === "plums.txt" ? "right\n" : "wrong\n";
-      return { ...callTools(write(file, text)), until: file === "pears.txt" ? pears.until : undefined };
-    }
-    await using editor = await openEditor({
-      git: true,
-      files: { "README.md": "# Shop\n" },
-      model: byRole({
-        decider: () => decider.shift() ?? json({ action: "wait", reason: "Nothing is new." }),
-        "add-tests": () => (working.open(), say("Working", { until: never })),
-        coverage: json({ covered: true, reason: "Add tests has it." }),
-        reviewer: [json({ outcome: "propose_rule", name: "right", content: RULE, reason: "You denied a wrong step." })],
-        "*": agent,
-      }),
-    });
-    const { page, command } = editor;
-    const { row: rowIn, toggle, press, choose, toast } = partsOf(editor);
-    const row = (name) => rowIn("Initiative", name);
-    const { chat, studio: reader, button } = framesOf(editor);
-    let daemon = await connect(editor, "daemon");
-    const call = (method, more = {}) => daemon.request(method, { cwd: editor.project, ...more });
-    /** A project that is opened at a new commit is news. */
-    const happen = async (text) => {
-      editor.git("commit", "--allow-empty", "--message", text);
-      await call("initiative/presence", { opened: true });
-      return call("initiative/tick");
-    };
+  const working = gate();
+  const pears = gate();
+  const inFile = gate();
+  const inChat = gate();
+  const decider = [
+    work("Add tests"),
+    share("inbox", "An old lockfile", `The lockfile is **two years** old. ${MARKUP}`),
+    share("digest", "CI is slower", "It takes 9 minutes:\n\n```\nbuild 2 min\ntest  7 min"),
+    share("digest", "Three TODOs", "They are all in `README.md`."),
+    json({ action: "ask", level: "notification", text: "Is the **old shop** still in use?", reason: "It fails." }),
+    { ...share("chat", "A release", "Version 2 is out."), until: inFile.until },
+    share("chat", "Another release", "Version 3 is out."),
+    { ...share("chat", "A third release", "Version 4 is out."), until: inChat.until },
+    work("Cover the cart"),
+  ];
+  /** It does well on a case only if it has been told the rule. */
+  function agent(request) {
+    const file = fileAskedIn(request);
+    if (resultsIn(request).length) return say("Done.");
+    if (!file) return callTools(bash("rm -rf wrong"));
+    const text = textOf(request).includes(RULE) || file === "plums.txt" ? "right\n" : "wrong\n";
+    return { ...callTools(write(file, text)), until: file === "pears.txt" ? pears.until : undefined };
+  }
 
-    /** Lets a decision end while the user types, and types on until its message is seen to be held. */
-    async function typeUntilHeld(decision, title) {
-      decision.open();
-      do await page.keyboard.type("x", { delay: 200 });
-      while (!(await row(`Held: ${title}`).isVisible()));
-    }
+  const editor = shareEditor({
+    git: true,
+    files: { "README.md": "# Shop\n" },
+    model: byRole({
+      decider: () => decider.shift() ?? json({ action: "wait", reason: "Nothing is new." }),
+      "add-tests": () => (working.open(), say("Working", { until: never })),
+      coverage: json({ covered: true, reason: "Add tests has it." }),
+      reviewer: [json({ outcome: "propose_rule", name: "right", content: RULE, reason: "You denied a wrong step." })],
+      "*": agent,
+    }),
+  });
+  const row = (name) => partsOf(editor).row("Initiative", name);
 
+  let daemon;
+  before(async () => {
+    daemon = await connect(editor, "daemon");
     await call("initiative/configure", { cooldownSeconds: 0 });
+  });
+  const call = (method, more = {}) => daemon.request(method, { cwd: editor.project, ...more });
+
+  /** A project that is opened at a new commit is news. */
+  const happen = async (text) => {
+    editor.git("commit", "--allow-empty", "--message", text);
+    await call("initiative/presence", { opened: true });
+    return call("initiative/tick");
+  };
+
+  /** Lets a decision end while the user types, and types on until its message is seen to be held. */
+  async function typeUntilHeld(decision, title) {
+    decision.open();
+    do await editor.page.keyboard.type("x", { delay: 200 });
+    while (!(await row(`Held: ${title}`).isVisible()));
+  }
+
+  it("is turned on with a budget, and starts to work", async () => {
+    const { page } = editor;
+    const { toggle } = partsOf(editor);
     await toggle("Initiative");
     await page.getByRole("button", { name: "Turn On…" }).waitFor();
     await editor.screenshot("initiative-off");
@@ -82,7 +90,12 @@ describe("initiative, in the editor", () => {
     await working.until;
     await toggle("Chat");
     await row("Working: Add tests").waitFor();
+  });
 
+  it("holds a message while it is muted, and gathers a digest", async () => {
+    const { page } = editor;
+    const { press } = partsOf(editor);
+    const { studio: reader } = framesOf(editor);
     await press(page.locator(".pane", { has: row("Working") }), "Mute Initiative");
     await row("Muted").waitFor();
     for (const text of ["One", "Two", "Three", "Four"]) await happen(text);
@@ -92,6 +105,11 @@ describe("initiative, in the editor", () => {
     await reader.getByRole("heading", { name: "Three TODOs" }).waitFor();
     await reader.getByRole("heading", { name: "CI is slower" }).waitFor();
     await row("Digest, read").waitFor();
+  });
+
+  it("asks its question in a notification once it is unmuted", async () => {
+    const { toggle, toast } = partsOf(editor);
+    const { chat } = framesOf(editor);
     await row("Muted").click();
     await row("Muted").waitFor({ state: "detached" });
     await call("initiative/tick");
@@ -100,13 +118,21 @@ describe("initiative, in the editor", () => {
     await toast("old shop").getByRole("button", { name: "Answer" }).click();
     await chat.getByRole("article", { name: "Tiller asks about shop" }).locator("strong").waitFor();
     await toggle("Chat");
+  });
 
+  it("shows what it has shared, with links to files and with markup as text", async () => {
+    const { studio: reader } = framesOf(editor);
     await reader.getByRole("link", { name: "README.md" }).click();
     await editor.line("# Shop").waitFor();
     await row("An old lockfile, unread").click();
     await reader.locator("strong", { hasText: "two years" }).waitFor();
     await reader.getByText(MARKUP).waitFor();
     await row("An old lockfile, read").waitFor();
+  });
+
+  it("holds a message while the user types in a file", async () => {
+    const { page, command } = editor;
+    const { toast } = partsOf(editor);
     await editor.openFile("README.md");
     await editor.line("# Shop").click();
     await page.keyboard.type("Hi");
@@ -114,7 +140,10 @@ describe("initiative, in the editor", () => {
     await command("Tiller: Open Memory…");
     await toast("There are no memories yet").waitFor();
     await Promise.all([happen("Five"), typeUntilHeld(inFile, "A release")]);
+  });
 
+  it("has the user review an action that a crash has cut short", async () => {
+    const { row: rowIn, toggle, choose } = partsOf(editor);
     // The window opens the project again for a new server, which knows nothing of the typing.
     editor.git("commit", "--allow-empty", "--message", "Six");
     await daemon.kill();
@@ -128,11 +157,22 @@ describe("initiative, in the editor", () => {
     await toggle("Needs You");
     await call("initiative/tick");
     await row("Cancelled: Add tests").waitFor();
+  });
+
+  it("shares in the chat", async () => {
+    const { toggle } = partsOf(editor);
+    const { chat } = framesOf(editor);
     await row("Shared: Another release").waitFor();
 
     await toggle("Chat");
     await chat.getByText("Version 3 is out.").waitFor();
     await editor.screenshot("initiative-chat");
+  });
+
+  it("holds a message while the user types in the chat, after they have denied a step", async () => {
+    const { command } = editor;
+    const { toggle } = partsOf(editor);
+    const { chat } = framesOf(editor);
     await command("Tiller: New Chat");
     await chat.getByRole("heading", { name: "What shall we work on?" }).waitFor();
     const composer = chat.getByRole("textbox", { name: "Message Tiller" });
@@ -145,12 +185,20 @@ describe("initiative, in the editor", () => {
     await chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
     await Promise.all([call("initiative/tick"), typeUntilHeld(inChat, "A third release")]);
     await toggle("Chat");
+  });
 
+  it("says why it has left a task out", async () => {
+    const { studio: reader } = framesOf(editor);
     await happen("Seven");
     await row("Left out: Cover the cart").click();
     await row("Left out: Add tests has it.").click();
     await reader.getByText("The cart has no tests.").waitFor();
     await editor.screenshot("initiative-decision");
+  });
+
+  it("proposes a rule from the denied step, and evaluates it", async () => {
+    const { row: rowIn, toggle, press } = partsOf(editor);
+    const { studio: reader } = framesOf(editor);
     await addCases(editor);
     await row("Proposed a rule").waitFor();
 
@@ -164,6 +212,10 @@ describe("initiative, in the editor", () => {
     await reader.getByRole("row", { name: "No case worse ✓ Passed" }).waitFor();
     await editor.screenshot("initiative-results");
     await editor.audit();
+  });
+
+  it("takes that rule through a trial to promotion, and back", async () => {
+    const { studio: reader, button } = framesOf(editor);
     await row("Start a Trial").click();
     await row("On trial").waitFor();
     assert.equal(editor.exists(".tiller"), false);
@@ -174,7 +226,10 @@ describe("initiative, in the editor", () => {
     await editor.dialogButton("Roll Back").click();
     await reader.getByRole("heading", { name: "Rolled back" }).waitFor();
     assert.equal(editor.exists(".tiller/rules/right.md"), false);
+  });
 
+  it("is turned off", async () => {
+    const { command } = editor;
     await command("Tiller: Turn Off Initiative");
     await row("It is off").waitFor();
   });

@@ -1,36 +1,38 @@
 import assert from "node:assert/strict";
-import { request as httpRequest } from "node:http";
-import { openEditor } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { everything } from "../support/mcp";
 import { callTool, callTools, say } from "../support/model/script";
-import { png, serve } from "../support/samples";
+import { png } from "../support/samples";
 
 describe("the chat in a long turn", () => {
-  it("trusts a folder for its MCP server, plans, runs a background command, takes an image and compacts", async () => {
-    await using editor = await openEditor({
-      files: {
-        ".mcp.json": JSON.stringify({ mcpServers: { every: everything } }),
-        ".claude/commands/ship.md": "---\ndescription: Release it\n---\nShip $ARGUMENTS.",
-      },
-      env: { TILLER_PERMISSION_MODE: "plan" },
-      model: [
-        callTool("ExitPlanMode", { plan: "1. Start the **server**.\n2. Greet it." }),
-        callTools(
-          ["Bash", { command: "echo listening; sleep 600", run_in_background: true }],
-          ["mcp__every__echo", { message: "hi" }],
-        ),
-        { refusal: { status: 429, message: "Slow down", headers: { "retry-after": "4" } } },
-        say(`Shipped.${" Words.".repeat(150)}`),
-        say("It was shipped, in short."),
-      ],
-    });
-    const { page, chat, composer, button, sees, model } = editor;
+  const editor = shareEditor({
+    files: {
+      ".mcp.json": JSON.stringify({ mcpServers: { every: everything } }),
+      ".claude/commands/ship.md": "---\ndescription: Release it\n---\nShip $ARGUMENTS.",
+    },
+    env: { TILLER_PERMISSION_MODE: "plan" },
+    model: [
+      callTool("ExitPlanMode", { plan: "1. Start the **server**.\n2. Greet it." }),
+      callTools(
+        ["Bash", { command: "echo listening; sleep 600", run_in_background: true }],
+        ["mcp__every__echo", { message: "hi" }],
+      ),
+      { refusal: { status: 429, message: "Slow down", headers: { "retry-after": "4" } } },
+      say(`Shipped.${" Words.".repeat(150)}`),
+      say("It was shipped, in short."),
+    ],
+  });
 
+  it("trusts a folder for its MCP server", async () => {
+    const { button } = editor;
     await editor.screenshot("trust");
     await button("Trust this folder").click();
     await editor.dialogButton("Trust").click();
     await button("Trust this folder").waitFor({ state: "detached" });
+  });
 
+  it("sends a pasted image with a slash command", async () => {
+    const { chat, composer, button, sees, model } = editor;
     await composer.evaluate(
       (field, bytes) => {
         const clipboardData = new DataTransfer();
@@ -50,6 +52,10 @@ describe("the chat in a long turn", () => {
     await sees("Go ahead with this plan?");
     assert.match(model.lastUserText(), /An image, 1568x314.*Ship v2\.$/s);
     await chat.locator("main").getByRole("img", { name: "Pasted image" }).waitFor();
+  });
+
+  it("has its plan accepted, and shows a background command while an MCP tool waits", async () => {
+    const { chat, button, sees } = editor;
     await editor.screenshot("plan");
     await button("Accept").click();
     await button("Allow once").click();
@@ -57,68 +63,53 @@ describe("the chat in a long turn", () => {
     await chat.getByRole("button", { name: /^Running echo listening/ }).click();
     await chat.locator(".background .output").getByText("listening").waitFor();
     await editor.screenshot("mcp-card");
+  });
+
+  it("counts down to a retry, and then shows the usage", async () => {
+    const { button, sees } = editor;
     await button("Allow once").click();
     await sees(/Trying again in \d s\..*Slow down/);
     await editor.screenshot("retry");
     await sees(/^Shipped\./);
     await sees(/% of context/);
     await sees("83% cached");
+  });
+
+  it("stops the background command", async () => {
+    const { chat, button } = editor;
     await button("Stop this command").click();
     await chat.getByRole("list", { name: "Background commands" }).waitFor({ state: "detached" });
+  });
 
+  it("compacts the conversation", async () => {
+    const { chat, sees } = editor;
     await editor.send("/compact");
     await chat.getByRole("button", { name: /^Compacted: .* tokens/ }).click();
     await sees("It was shipped, in short.");
+  });
+
+  it("lists the MCP server as connected", async () => {
+    const { page } = editor;
     await page.getByRole("button", { name: "MCP Servers Section" }).click();
     await page.getByRole("treeitem", { name: "every, Connected" }).waitFor();
     await editor.screenshot("compacted");
   });
 
-  it("follows Workspace Trust, and sends requests through the editor's proxy", async () => {
-    using proxy = await serve((request, response) => {
-      const { pathname } = new URL(request.url);
-      request.pipe(
-        httpRequest(editor.model.url + pathname, { method: "POST", headers: request.headers }, (answer) =>
-          answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-        ),
-      );
-    });
-    await using editor = await openEditor({
-      files: { ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(echo:*)"] } }) },
-      env: { ANTHROPIC_BASE_URL: "http://llm.test" },
-      model: [callTool("Bash", { command: "echo one" }), callTool("Bash", { command: "echo two" }), say("Done.")],
-      editorSettings: {
-        "security.workspace.trust.enabled": true,
-        "security.workspace.trust.startupPrompt": "never",
-        "http.proxy": proxy.url,
-      },
-    });
-    const { page, button, sees } = editor;
-    await editor.send("go");
-    await button("Allow once").waitFor();
-    await button("Trust this folder").click();
-    await page
-      .locator(".workspace-trust-editor")
-      .getByRole("button", { name: /^Trust/ })
-      .first()
-      .click();
-    await button("Trust this folder").waitFor({ state: "detached" });
-    await button("Allow once").press("Enter"); // The trust editor may lie over the whole window.
-    await sees("Done.");
-  });
-
-  it("keeps a bounded page through thousands of rows, and confirms an input method's word in every field", async () => {
+  it("keeps a bounded page through thousands of rows", async () => {
+    const { chat, button, model } = editor;
     const globs = (_, reply) =>
       callTools(...Array.from({ length: 50 }, (_, index) => ["Glob", { pattern: `*${reply}-${index}` }]));
-    await using editor = await openEditor({
-      model: [...Array.from({ length: 40 }, globs), callTool("Bash", { command: "make" })],
-    });
-    const { chat, button } = editor;
+    model.follow([...Array.from({ length: 40 }, globs), callTool("Bash", { command: "make" })]);
+    await editor.newChat();
+    await chat.getByLabel("Mode", { exact: true }).selectOption("default");
     await editor.send("look everywhere");
     await button("Allow once").waitFor({ timeout: 120_000 });
     assert.ok((await chat.locator(".step").count()) <= 400);
     await button("Show earlier messages").waitFor();
+  });
 
+  it("does not take the Enter that confirms an input method's word for an answer", async () => {
+    const { chat, button } = editor;
     await chat.getByLabel("Note for the model").dispatchEvent("keydown", { key: "Enter", isComposing: true });
     await editor.reload();
     await button("Allow once").waitFor();

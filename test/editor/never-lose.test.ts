@@ -1,29 +1,29 @@
 import assert from "node:assert/strict";
-import { openEditor } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, editLine, lines } from "../support/work";
 
 describe("the user's own work, in the editor", () => {
-  it("saves both an edit and what was typed right after allowing it, and lists a terminal's change apart", async () => {
-    const slowTests =
-      "echo testing; until [ -e ../go ]; do sleep 0.05; done; sleep 1.1; sh -c 'echo ok > $0' report.txt";
-    await using editor = await openEditor({
-      files: {
-        "a.txt": lines(),
-        "data/huge.bin": Buffer.alloc(3 * 2 ** 20),
-        ".gitignore": "data/\n",
-        "test.sh": slowTests,
-      },
-      git: true,
-      settings: { checkpoints: { quotaMegabytes: 4 } },
-      model: withSummaries(say("Name a line"), [
-        callTools(editLine("a.txt", 2, "agent")),
-        say("Edited."),
-        callTools(bash("sh test.sh")),
-        callTools(bash("rm -rf data")),
-        say("Tested."),
-      ]),
-    });
+  const slowTests = "echo testing; until [ -e ../go ]; do sleep 0.05; done; sleep 1.1; sh -c 'echo ok > $0' report.txt";
+  const editor = shareEditor({
+    files: {
+      "a.txt": lines(),
+      "data/huge.bin": Buffer.alloc(3 * 2 ** 20),
+      ".gitignore": "data/\n",
+      "test.sh": slowTests,
+    },
+    git: true,
+    settings: { checkpoints: { quotaMegabytes: 4 } },
+    model: withSummaries(say("Name a line"), [
+      callTools(editLine("a.txt", 2, "agent")),
+      say("Edited."),
+      callTools(bash("sh test.sh")),
+      callTools(bash("rm -rf data")),
+      say("Tested."),
+    ]),
+  });
+
+  it("saves both an edit and what was typed right after allowing it", async () => {
     const { page, button, sees, line } = editor;
     await editor.send("name a line");
     await editor.openFile("a.txt");
@@ -35,7 +35,10 @@ describe("the user's own work, in the editor", () => {
     await page.keyboard.press("ControlOrMeta+s");
     await page.locator(".tab.dirty").waitFor({ state: "detached" });
     assert.equal(editor.readFile("a.txt"), lines({ 2: "agent", 9: "line 9.typed" }));
+  });
 
+  it("warns of a command that destroys what a rewind could not bring back", async () => {
+    const { button, sees } = editor;
     await editor.send("test it");
     await button("Allow once").click();
     await sees("testing");
@@ -45,7 +48,10 @@ describe("the user's own work, in the editor", () => {
     await editor.screenshot("loss-card");
     await button("Deny").click();
     await sees("Tested.");
+  });
 
+  it("lists a change of unknown origin apart, until the user counts it as Tiller's", async () => {
+    const { page } = editor;
     await editor.command("Tiller: Focus on Changes View");
     const row = (name) => page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
     await row("report.txt").click();
@@ -54,7 +60,10 @@ describe("the user's own work, in the editor", () => {
     await editor.screenshot("unattributed");
     await row("report.txt").getByRole("button", { name: "Count as Tiller's Change" }).click();
     await row("report.txt, \\+1").waitFor();
+  });
 
+  it("rewinds the agent's changes, and leaves the user's", async () => {
+    const { page, sees } = editor;
     await editor.command("Tiller: Rewind to a Checkpoint");
     await page.getByRole("option", { name: /Before: name a line/ }).click();
     await page

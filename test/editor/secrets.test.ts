@@ -2,25 +2,27 @@ import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { editorIn } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { callTool, say } from "../support/model/script";
 import { createWorld } from "../support/world";
 
 describe("secrets and the store, in the editor", () => {
-  it("restores a damaged store, and reveals a file to the chat", async () => {
-    const key = "q7Zp2Lx9Vb4Nw8Rt5Ky3Hd6M";
-    const look = callTool("Bash", { command: "cat .env" });
+  const key = "q7Zp2Lx9Vb4Nw8Rt5Ky3Hd6M";
+  const editor = shareEditor(async () => {
     const world = await createWorld({
       files: { ".env": `PAYMENT_KEY=${key}\n` },
       settings: { permissionMode: "bypassPermissions" },
-      model: [say("Hello."), look, say("It is masked."), look, say("Now I see it.")],
+      model: [say("Hello.")],
     });
     await world.cli("run", "a sparrow");
-    await using editor = await editorIn(world);
-    const { pid } = JSON.parse((await world.cli("daemon", "start")).stdout);
+    return editorIn(world);
+  });
+
+  it("restores a damaged store", async () => {
+    const { pid } = JSON.parse((await editor.cli("daemon", "start")).stdout);
     process.kill(pid, "SIGSTOP");
-    truncateSync(join(world.home, "tiller.db"), 0);
+    truncateSync(join(editor.home, "tiller.db"), 0);
     process.kill(pid, "SIGKILL");
-    const lastResult = () => world.model.requests.at(-1).messages.findLast(({ role }) => role === "tool").text;
 
     await editor.sees(/holds your sessions is damaged/);
     await editor.screenshot("store-damaged");
@@ -29,11 +31,16 @@ describe("secrets and the store, in the editor", () => {
     await editor.screenshot("store-recover");
     await editor.dialogButton("Restore Backup").click();
     await editor.page.locator(".notification-toast", { hasText: /Restored the backup/ }).waitFor();
-    assert.match((await world.cli("sessions")).stdout, /a sparrow/);
+    assert.match((await editor.cli("sessions")).stdout, /a sparrow/);
+  });
 
+  it("masks a file's secret until the user reveals it to the chat", async () => {
+    const { model } = editor;
+    const look = callTool("Bash", { command: "cat .env" });
+    model.follow([look, say("It is masked."), look, say("Now I see it.")]);
     await editor.send("what is my key?");
     await editor.sees("It is masked.");
-    assert.match(lastResult(), /\[secret PAYMENT_KEY/);
+    assert.match(model.lastToolResult(), /\[secret PAYMENT_KEY/);
     await editor.openFile(".env");
     await editor.command("Tiller: Reveal This File's Secrets to the Chat");
     await editor.dialogButton("Reveal").click();
@@ -41,6 +48,6 @@ describe("secrets and the store, in the editor", () => {
     await editor.send("and now?");
     await editor.sees("Now I see it.");
     await editor.screenshot("revealed");
-    assert.ok(lastResult().includes(key));
+    assert.ok(model.lastToolResult().includes(key));
   });
 });

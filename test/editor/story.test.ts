@@ -1,25 +1,24 @@
 import assert from "node:assert/strict";
 import { keysOf } from "../support/editor/accessibility";
-import { openEditor } from "../support/editor/editor";
+import { shareEditor } from "../support/editor/share";
 import { gate, say } from "../support/model/script";
 import { API_KEY } from "../support/model/server";
 import { FIX_THE_TEST, FIXED_CART, SHOP } from "../support/shop";
 
 describe("the main job, in the editor", () => {
-  it("enters a key, then by keyboard fixes the test in a worktree through a reload, reviews and applies", async () => {
-    const { until, open } = gate();
-    const [first, ...rest] = FIX_THE_TEST;
-    await using editor = await openEditor({
-      files: SHOP,
-      git: true,
-      env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
-      model: [say("OK"), { ...first, until }, ...rest],
-      editorSettings: { "tiller.autoWorktree": true },
-    });
-    const { page, chat, button, sees } = editor;
-    const keys = keysOf(editor);
-    const composerHasFocus = () => editor.composer.and(chat.locator(":focus")).waitFor();
+  const { until, open } = gate();
+  const [first, ...rest] = FIX_THE_TEST;
+  const editor = shareEditor({
+    files: SHOP,
+    git: true,
+    env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
+    model: [say("OK"), { ...first, until }, ...rest],
+    editorSettings: { "tiller.autoWorktree": true },
+  });
+  const composerHasFocus = () => editor.composer.and(editor.chat.locator(":focus")).waitFor();
 
+  it("refuses a wrong key, and takes the right one", async () => {
+    const { chat, button, sees } = editor;
     await editor.screenshot("set-up");
     await editor.audit();
     await chat.getByLabel("API key").fill("sk-wrong");
@@ -29,12 +28,19 @@ describe("the main job, in the editor", () => {
     await button("Test and save").click();
     await sees("What shall we work on?");
     await editor.screenshot("welcome");
+  });
 
+  it("ticks the walkthrough's first step", async () => {
+    const { page, button } = editor;
     await button("Get started").click();
     await page.locator(".getting-started-step", { hasText: "Choose a model" }).locator(".complete").waitFor();
     assert.deepEqual(await page.locator(".tabs-container .tab").allInnerTexts(), ["Welcome"]);
     await editor.screenshot("walkthrough");
     await editor.command("View: Close All Editors");
+  });
+
+  it("starts the task by keyboard, and keeps the reply through a reload", async () => {
+    const { page, sees } = editor;
     await page.keyboard.press("Control+Alt+J");
     await composerHasFocus();
     await page.keyboard.type("fix the failing test\n");
@@ -43,7 +49,11 @@ describe("the main job, in the editor", () => {
     await editor.reload();
     await sees("I'll start with the test and the code it covers.");
     open();
+  });
 
+  it("allows the edit by keyboard", async () => {
+    const { chat, button } = editor;
+    const keys = keysOf(editor);
     const edit = chat.getByRole("group", { name: /Edit src\/cart\.js\?/ });
     await edit.getByText("item.price * item.quantity").waitFor();
     await edit.getByText("Edit(src/**)").waitFor();
@@ -53,7 +63,11 @@ describe("the main job, in the editor", () => {
     await composerHasFocus();
     await keys.press(button("Allow once"), "Shift+Tab");
     await composerHasFocus();
+  });
 
+  it("looks at the plan and the diff by keyboard, and then allows the tests", async () => {
+    const { page, chat, button, sees } = editor;
+    const keys = keysOf(editor);
     await chat.getByRole("group", { name: "Run this command?" }).getByText("npm test", { exact: true }).waitFor();
     await keys.press(chat.locator("summary", { hasText: "2 of 3 done" }), "Shift+Tab");
     await editor.screenshot("command-card");
@@ -71,6 +85,11 @@ describe("the main job, in the editor", () => {
 
     await keys.press(chat.getByRole("button", { name: /^Run npm test/ }), "Shift+Tab");
     await sees(/pass 1/);
+  });
+
+  it("reviews the fix in the worktree, and applies it", async () => {
+    const { page, sees } = editor;
+    const keys = keysOf(editor);
     await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
     await page.keyboard.press("Control+Alt+G");
     await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "item.quantity" }).waitFor();

@@ -4,14 +4,20 @@ import { makeCertificate } from "../support/certificate";
 import { framesOf } from "../support/editor/agents-page";
 import { editorIn } from "../support/editor/editor";
 import { partsOf } from "../support/editor/parts";
+import { shareEditor } from "../support/editor/share";
 import { callTool, gate, say } from "../support/model/script";
+import { startPostgres, stopPostgres } from "../support/postgres";
 import { startLink, startTeam } from "../support/team";
 import { createWorld } from "../support/world";
 
 describe("a team's server, in the editor", () => {
-  it("connects over TLS, pairs, approves, waits for a machine that is away, and reviews a remote job", async () => {
-    const second = gate();
-    await using team = await startTeam({
+  const second = gate();
+  let team;
+  let acme;
+  let link;
+  before(startPostgres);
+  const editor = shareEditor(async () => {
+    team = await startTeam({
       files: { "README.md": "shop\n" },
       git: true,
       model: [
@@ -26,58 +32,81 @@ describe("a team's server, in the editor", () => {
     const own = { ...(await createWorld()), project: team.project, path: team.path };
     const tls = makeCertificate(own.base);
     own.env.NODE_EXTRA_CA_CERTS = join(own.base, "cert");
-    const [acme, link] = await Promise.all([team.addTenant("acme"), startLink(team.server.url, tls), team.addWorker()]);
-    await using editor = await editorIn(own);
-    const { page, command, button, sees, screenshot } = editor;
-    const { row, choose, toast } = partsOf(editor);
-    const picker = page.locator(".quick-input-widget");
-    const status = page.locator(".statusbar-item", { hasText: new URL(link.url).host });
-    async function type(prompt: string, text: string) {
-      await picker.locator(".quick-input-message", { hasText: prompt }).waitFor();
-      await picker.locator(".quick-input-box input").fill(text);
-      await page.keyboard.press("Enter");
-    }
+    [acme, link] = await Promise.all([team.addTenant("acme"), startLink(team.server.url, tls), team.addWorker()]);
+    return editorIn(own);
+  });
+  after(stopPostgres);
 
+  const picker = () => editor.page.locator(".quick-input-widget");
+  const status = () => editor.page.locator(".statusbar-item", { hasText: new URL(link.url).host });
+
+  async function type(prompt: string, text: string) {
+    await picker().locator(".quick-input-message", { hasText: prompt }).waitFor();
+    await picker().locator(".quick-input-box input").fill(text);
+    await editor.page.keyboard.press("Enter");
+  }
+
+  it("warns of an address without TLS, and reports a wrong token", async () => {
+    const { command } = editor;
+    const { toast } = partsOf(editor);
     await command("Tiller: Connect to Server");
     await type("address", team.server.url.replace("127.0.0.1", "0.0.0.0"));
     await type("unencrypted", ` ${link.url}/ `);
     await type("Your token", "wrong");
     await toast("has refused the token").waitFor();
+  });
+
+  it("connects over TLS, and pairs a machine", async () => {
+    const { command, screenshot } = editor;
+    const { choose } = partsOf(editor);
     await command("Tiller: Connect to Server");
     await type("address", link.url);
     await type("Your token", acme.token);
     await choose("Pair a Machine");
     await type("A name", "laptop");
     await editor.dialogButton("Run in a Terminal").click();
-    await status.getByText("laptop").click();
-    await picker.getByText("online · current").waitFor();
-    await picker.getByText(team.project).waitFor();
+    await status().getByText("laptop").click();
+    await picker().getByText("online · current").waitFor();
+    await picker().getByText(team.project).waitFor();
     await screenshot("team-machines");
     await choose("laptop");
+  });
 
+  it("runs an approved command on that machine", async () => {
+    const { button, sees } = editor;
     await editor.send("count to two");
     await button("Allow once").click();
     await sees("One more.");
     assert.equal(team.readFile("ledger"), "one\n");
+  });
 
-    // The editor and the machine both lose the network, and find it again by themselves.
+  it("finds the server again by itself after the network was cut", async () => {
+    const { sees, screenshot } = editor;
     link.cut();
     await sees(/cannot be reached.*keeps trying/);
     await screenshot("team-unreachable");
     link.mend();
-    await status.locator(".codicon-server").waitFor();
+    await status().locator(".codicon-server").waitFor();
+  });
+
+  it("waits for a machine that is away", async () => {
+    const { command, button, sees, screenshot } = editor;
     await command("Terminal: Kill All Terminals");
     const observer = await acme.open("laptop");
     while ((await observer.request("machine/list", {})).items[0].isOnline);
     second.open();
     await sees("Waiting for the machine laptop to connect.");
     await screenshot("team-waiting");
-    team.spawnWith(own.env, "machine", "connect", link.url);
+    team.spawnWith(editor.env, "machine", "connect", link.url);
     await button("Allow once").click();
     await sees("Counted.");
     await editor.chat.getByText("is not connected").waitFor({ state: "detached" });
     assert.equal(team.readFile("two.txt"), "two\n");
+  });
 
+  it("approves a remote job's edit, and reviews its result", async () => {
+    const { page, command, screenshot } = editor;
+    const { row, toast } = partsOf(editor);
     await command("Tiller: Run on Server");
     await type("What shall the job do?", "write the notes");
     await type("A command that must pass", "");
@@ -91,14 +120,22 @@ describe("a team's server, in the editor", () => {
     await page.locator(".monaco-diff-editor .modified .view-line", { hasText: /From\safar/ }).waitFor();
     await screenshot("team-job-review");
     assert.equal(team.exists("NOTES.md"), false);
+  });
 
+  it("goes back to the machine's chat", async () => {
+    const { sees } = editor;
+    const { toast } = partsOf(editor);
     await toast("the chat has left laptop").getByRole("button", { name: "Back to laptop" }).click();
     await sees("Counted.");
+  });
+
+  it("reports a revoked token, and disconnects", async () => {
+    const { page, sees, screenshot } = editor;
     await team.operate("revoke", acme.id);
     await sees("has refused the token");
     await screenshot("team-revoked");
     await page.locator(".notification-toast").getByRole("button", { name: "Disconnect" }).click();
-    await status.waitFor({ state: "detached" });
+    await status().waitFor({ state: "detached" });
     await page.getByRole("treeitem", { name: /NOTES\.md/ }).waitFor();
   });
 });

@@ -1,22 +1,20 @@
 import assert from "node:assert/strict";
-import { openEditor } from "../support/editor/editor";
 import { partsOf } from "../support/editor/parts";
+import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash } from "../support/work";
 
 describe("a worktree in the editor", () => {
-  it("asks before it applies on another branch, commits before a push, and gives back what went to the trash", async () => {
-    await using editor = await openEditor({
-      files: { "a.txt": "a\n", ".gitignore": ".env\ndata/\n" },
-      git: true,
-      env: { TILLER_PERMISSION_MODE: "bypassPermissions" },
-      model: withSummaries(say("Change a"), [callTools(bash("echo agent > a.txt")), say("Changed.")]),
-      editorSettings: { "tiller.autoWorktree": true },
-    });
+  const editor = shareEditor({
+    files: { "a.txt": "a\n", ".gitignore": ".env\ndata/\n" },
+    git: true,
+    env: { TILLER_PERMISSION_MODE: "bypassPermissions" },
+    model: withSummaries(say("Change a"), [callTools(bash("echo agent > a.txt")), say("Changed.")]),
+    editorSettings: { "tiller.autoWorktree": true },
+  });
+
+  it("asks before it applies on another branch", async () => {
     const { page, git, dialogButton } = editor;
-    const { toast, choose } = partsOf(editor);
-    git("init", "--quiet", "--bare", "../remote");
-    git("remote", "add", "origin", editor.path("../remote"));
     await editor.send("change a");
     await editor.sees("Changed.");
 
@@ -30,7 +28,12 @@ describe("a worktree in the editor", () => {
     await dialogButton("Apply on release").click();
     await editor.sees(/^Applied .*on release/);
     assert.equal(editor.readFile("a.txt"), "agent\n");
+  });
 
+  it("commits before a push", async () => {
+    const { page, git, dialogButton } = editor;
+    git("init", "--quiet", "--bare", "../remote");
+    git("remote", "add", "origin", editor.path("../remote"));
     await editor.command("Tiller: Push the Session's Branch…");
     await page.getByText("None of the work is committed yet.").waitFor();
     await editor.screenshot("push-before-commit");
@@ -40,7 +43,11 @@ describe("a worktree in the editor", () => {
     await dialogButton("Commit").click();
     await dialogButton("Push").click();
     await editor.sees(/^Pushed 2 commits/);
+  });
 
+  it("gives back what went to the trash when it was removed", async () => {
+    const { page, git, dialogButton } = editor;
+    const { toast, choose } = partsOf(editor);
     const [, worktree] = /\nworktree (.*)/.exec(git("worktree", "list", "--porcelain"));
     editor.writeFile(`${worktree}/.env`, "KEY=worktree\n");
     editor.writeFile(`${worktree}/data/labels.csv`, "labels\n");

@@ -9,20 +9,22 @@ import { localPostgres, type LocalPostgres } from "../../scripts/postgres";
 import type { World } from "./world";
 
 export let postgres: LocalPostgres;
-let [folder, databases] = ["", 0];
+let folder = "";
+let databases = 0;
 
-export const mochaHooks = {
-  async beforeAll() {
-    this.timeout(600_000); // It may have to be installed.
-    folder = mkdtempSync(join(tmpdir(), "tiller-postgres-"));
-    postgres = await localPostgres(folder);
-    await postgres.start();
-  },
-  async afterAll() {
-    await postgres.stop("crash");
-    rmSync(folder, { recursive: true });
-  },
-};
+export async function startPostgres() {
+  this.timeout(600_000); // It may have to be installed.
+  folder = mkdtempSync(join(tmpdir(), "tiller-postgres-"));
+  postgres = await localPostgres(folder);
+  await postgres.start();
+}
+
+export async function stopPostgres() {
+  await postgres.stop("crash");
+  rmSync(folder, { recursive: true });
+}
+
+export const mochaHooks = { beforeAll: startPostgres, afterAll: stopPostgres };
 
 export async function query(url: string, sql: string) {
   const client = new pg.Client({ connectionString: url, options: "-c search_path=tiller" });

@@ -20,6 +20,10 @@ export const resultsIn = ({ messages }: SeenRequest) =>
     .slice(messages.findLastIndex(({ role }) => role === "assistant"))
     .flatMap(({ role, text }) => (role === "tool" ? text : []));
 
+/** The whole id of a worker that the request mentions, from its id without the random end. */
+export const workerIdIn = (request: SeenRequest, start: string) =>
+  new RegExp(`${start}-[0-9a-f]{4}`).exec(textOf(request))[0];
+
 /** A worker goes by its id without the random end, and an agent by its name. */
 export function roleOf(request: SeenRequest) {
   const [role] = Object.entries(ROLES).find(([, start]) => start.test(request.system)) ?? [];

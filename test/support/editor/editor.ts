@@ -13,12 +13,12 @@ const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "hi
 /** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
 const theme = process.env.SCREENSHOTS;
 
-let opened = 0;
-
 interface EditorOptions {
   editorSettings?: object;
   workspaceFile?: string;
 }
+
+export type Editor = Awaited<ReturnType<typeof editorIn>>;
 
 export async function openEditor(options: WorldOptions & EditorOptions) {
   return editorIn(await createWorld(options), options);
@@ -62,8 +62,6 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
   }
   const command = (title: string) => pick(`>${title}`, title);
 
-  const save = (name: string) => page.screenshot({ path: join(CACHE, `screenshots/${name}.png`) });
-
   const editor = {
     ...world,
     page,
@@ -91,6 +89,12 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
       await composer.press("Enter");
     },
 
+    /** Leaves a chat that has messages for an empty one. */
+    async newChat() {
+      await command("Tiller: New Chat");
+      await editor.sees("What shall we work on?");
+    },
+
     async reload() {
       const loaded = page.waitForEvent("load");
       await command("Developer: Reload Window");
@@ -103,11 +107,10 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
     async screenshot(name: string) {
       if (!theme) return;
       await page.waitForTimeout(1000); // For the picture alone: highlighting and layout have no event.
-      await save(`${name}-${theme}`);
+      await page.screenshot({ path: join(CACHE, `screenshots/${name}-${theme}.png`) });
     },
 
     async [Symbol.asyncDispose]() {
-      await save(`last-${++opened}`);
       await close();
       await world[Symbol.asyncDispose]();
     },

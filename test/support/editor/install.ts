@@ -8,6 +8,8 @@ import { findProgram } from "../../../scripts/editors.mjs";
 import { CACHE, programAt } from "../../../scripts/programs";
 
 const CODE_SERVER_VERSION = "4.114";
+/** The headless shell comes first, as it needs less processor time than a whole browser. */
+const BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 export type Installation = { desktop: string } | { codeServer: string; chromium: string };
 
@@ -44,14 +46,13 @@ function installedVsCode() {
 }
 
 function chromium() {
-  const present =
-    process.env.CHROMIUM ?? ["chromium", "chromium-browser", "google-chrome"].map(findProgram).find(Boolean);
+  const present = process.env.CHROMIUM ?? BROWSERS.map(findProgram).find(Boolean);
   if (present) return present;
   if (!findProgram("apt-get") || process.getuid?.() !== 0) {
     throw new Error("code-server needs a browser. Install Chromium, or set CHROMIUM to its path.");
   }
-  execFileSync("sh", ["-c", "apt-get update -qq && apt-get install -y -qq chromium"], {
+  execFileSync("sh", ["-c", "apt-get update -qq && apt-get install -y -qq chromium-headless-shell"], {
     stdio: ["ignore", "ignore", "inherit"],
   });
-  return findProgram("chromium");
+  return findProgram("chromium-headless-shell");
 }

@@ -16,6 +16,7 @@ const WINDOW = { width: 1280, height: 860 };
 
 const QUIET_SETTINGS = {
   "chat.disableAIFeatures": true,
+  "editor.cursorBlinking": "solid",
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
@@ -28,6 +29,7 @@ const QUIET_SETTINGS = {
   "update.mode": "none",
   "window.dialogStyle": "custom",
   "workbench.enableExperiments": false,
+  "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
   "workbench.tips.enabled": false,
@@ -94,6 +96,8 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
   ]);
   const page = await browser.newPage({
     viewport: WINDOW,
+    // With no GPU, each frame of a spinner is drawn by the processor.
+    reducedMotion: "reduce",
     permissions: ["clipboard-read", "clipboard-write"],
     // code-server would spend seconds compressing the editor for each fresh browser.
     extraHTTPHeaders: { "Accept-Encoding": "identity" },

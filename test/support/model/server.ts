@@ -24,7 +24,7 @@ export async function startModel(
   script: Step[] | Step,
   { needsKey = true, maxBytes = Infinity, tls = undefined } = {},
 ) {
-  const steps = Array.isArray(script) ? [...script] : [];
+  let steps = Array.isArray(script) ? [...script] : [];
   const requests: SeenRequest[] = [];
   /** Of every request, those refused as too long included. */
   const sizes: number[] = [];
@@ -85,6 +85,11 @@ export async function startModel(
   const server = tls ? createSecureServer(tls, handler) : createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
 
+  function verify() {
+    assert.deepEqual(faults, [], "the model was sent a request that a provider would refuse");
+    assert.equal(steps.length, 0, "the script has steps left over");
+  }
+
   const lastOf = (role: string) => requests.at(-1).messages.findLast((message) => message.role === role)?.text;
   return {
     sizes,
@@ -105,9 +110,12 @@ export async function startModel(
       server.close();
       server.closeAllConnections();
     },
-    verify() {
-      assert.deepEqual(faults, [], "the model was sent a request that a provider would refuse");
-      assert.equal(steps.length, 0, "the script has steps left over");
+    verify,
+    /** Goes on with another script, once the present one has been played to its end. */
+    follow(next: Step[] | Step) {
+      verify();
+      script = next;
+      steps = Array.isArray(next) ? [...next] : [];
     },
   };
 }

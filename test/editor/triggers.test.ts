@@ -1,0 +1,149 @@
+import assert from "node:assert/strict";
+import { partsOf } from "../support/editor/parts";
+import { shareEditor } from "../support/editor/share";
+import { callTool, say } from "../support/model/script";
+import { byRole, textOf, workerIdIn } from "../support/router";
+
+const LINT = { label: "lint", type: "shell", command: "test", args: ["-f", "${workspaceFolder}/no such"] };
+
+describe("triggers and the Watchdog, in the editor", () => {
+  const scripts = {
+    dispatch: [
+      (request) => {
+        assert.match(textOf(request), /"lint" failed with exit code 1\.\n\$ test -f '\.\/no such'/);
+        return callTool("StartWorker", { title: "Fix lint", task: "Find out why lint fails." });
+      },
+      say("Lint needs a fix."),
+      say("A flaky test needs no work."),
+    ],
+    "fix-lint": (request) =>
+      textOf(request).includes("The nightly build broke")
+        ? say("That is not about lint.")
+        : textOf(request).includes("Give up")
+          ? say("I have given up.")
+          : // A round before each reply lets the Watchdog act before the turn's own check for loops does.
+            editor
+              .cli("call", "watchdog/tick", "{}", "--attach")
+              .then(() => callTool("Read", { file_path: "README.md" })),
+    watchdog: [
+      (request) => say(`[The lint worker](tiller://session/${workerIdIn(request, "fix-lint")}) read one file.`),
+    ],
+  };
+  const editor = shareEditor({
+    git: true,
+    files: {
+      "README.md": "# Shop\n",
+      ".vscode/tasks.json": JSON.stringify({ version: "2.0.0", tasks: [{ ...LINT, problemMatcher: [] }] }),
+    },
+    settings: {
+      watchdog: { intervalSeconds: 0.2 },
+      triggers: { sources: { ci: { permissionMode: "plan", ignore: [{ text: "*flaky*" }] } } },
+    },
+    model: byRole(scripts),
+  });
+  const ci = (text) => editor.cli("trigger", "--source", "ci", "--thread", "nightly", text);
+
+  it("has nothing to report at first", async () => {
+    const { sees, command } = editor;
+    await command("Tiller: Ask the Watchdog");
+    await sees("The Watchdog has found nothing");
+  });
+
+  it("adds failed tasks and a schedule as sources", async () => {
+    const { page, command } = editor;
+    const { row, toggle, choose } = partsOf(editor);
+    await command("Tiller: Add Trigger Source…");
+    await choose("Failed editor tasks");
+    await editor.answer("tasks");
+    await row("Triggers", "tasks, ").waitFor();
+    await command("Tiller: Add Trigger Source…");
+    await choose("Schedule");
+    await page.getByText("A name for it.").first().waitFor();
+    await page.keyboard.press("Enter");
+    await page.getByText("Mondays at 9:00").waitFor();
+    await editor.screenshot("schedule-presets");
+    await choose("Mondays at 9:00");
+    await page.getByText("What should Tiller do then?").first().waitFor();
+    await editor.answer("Update the dependencies.");
+    await row("Triggers", "schedule, ").waitFor();
+    assert.match(editor.readFile(`${editor.home}/settings.json`), /"cron": "0 9 \* \* 1"/);
+    await editor.screenshot("trigger-sources");
+    await toggle("Triggers");
+  });
+
+  it("routes a failed task to a worker, which the Watchdog pauses when it loops", async () => {
+    const { sees, command } = editor;
+    const { row, toggle, choose, article } = partsOf(editor);
+    await command("Tiller: Talk to Tiller");
+    await command("Tasks: Run Task");
+    await choose("lint");
+    await sees("For a trigger from tasks");
+    await article("Fix lint").getByText("Paused by the Watchdog").waitFor();
+    await toggle("Needs You");
+    await row("Needs You", "Fix lint, Stuck").waitFor();
+    await editor.screenshot("router-paused");
+    await row("Needs You", "Fix lint, Stuck").click();
+    await toggle("Needs You");
+    await article("From the Watchdog").waitFor();
+    await article("The Watchdog paused this session").waitFor();
+    await editor.screenshot("worker-paused");
+  });
+
+  it("asks the Watchdog what went wrong, and lets the worker go on", async () => {
+    const { chat, button, sees } = editor;
+    const { article } = partsOf(editor);
+    await button("Ask the Watchdog").click();
+    await article("The Watchdog nudged “Fix lint”").waitFor();
+    await editor.send("What went wrong?");
+    await sees("read one file.");
+    await editor.screenshot("watchdog");
+    await chat.getByRole("link", { name: "The lint worker" }).click();
+    await sees("Send a message to go on.");
+    await editor.send("Give up.");
+    await sees("I have given up.");
+    assert.equal(await button("Ask the Watchdog").count(), 0);
+  });
+
+  it("shows each trigger's fate, and releases one that was ignored", async () => {
+    const { page } = editor;
+    const { row, toggle, press } = partsOf(editor);
+    await toggle("Triggers");
+    await row("Triggers", "Sources").click();
+    await row("Triggers", "tasks, Routed").waitFor();
+    await ci("A flaky test failed");
+    await row("Triggers", "ci, Ignored").click();
+    await row("Triggers", "The source ignores").waitFor();
+    await row("Triggers", "Read it").click();
+    await page.locator(".editor-instance .view-line", { hasText: /Thread:\snightly/ }).waitFor();
+    await editor.screenshot("triggers");
+    await press(row("Triggers", "ci, Ignored"), "Release Trigger");
+    await row("Triggers", "A flaky test needs no work.").waitFor();
+    await row("Triggers", "ci, Declined").waitFor();
+  });
+
+  it("delivers a thread to the session that follows it, in a narrowed mode", async () => {
+    const { sees, command } = editor;
+    const { row, choose, toast } = partsOf(editor);
+    await command("Tiller: Follow Thread in This Session…");
+    await choose("nightly");
+    await toast("now follows nightly").waitFor();
+    await ci("The nightly build broke");
+    await row("Triggers", "ci, Delivered").waitFor();
+    await sees("That is not about lint.");
+    await sees("A trigger has narrowed the mode to “Plan”");
+    await editor.screenshot("worker-narrowed");
+    await command("Tiller: Unfollow Thread…");
+    await choose("nightly");
+    await toast("no longer follows nightly").waitFor();
+  });
+
+  it("removes a source", async () => {
+    const { row, press } = partsOf(editor);
+    await row("Triggers", "Sources").click();
+    await press(row("Triggers", "tasks, (?!Routed)"), "Remove Trigger Source");
+    await editor.dialogButton("Remove").click();
+    await row("Triggers", "tasks, (?!Routed)").waitFor({ state: "detached" });
+    const { triggers } = JSON.parse(editor.readFile(`${editor.home}/settings.json`));
+    assert.deepEqual(Object.keys(triggers.sources), ["ci", "schedule"]);
+  });
+});
