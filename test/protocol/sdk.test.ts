@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync, watch } from "node:fs";
 import { connect, createAgentSdk, createGitWorktreeWorkspace, createWorkspace, runTurn, tool } from "tiller";
 import * as z from "zod";
+import { findProgram } from "../../scripts/editors.mjs";
 import { callTool, callTools, gate, never, refuse, say } from "../support/model/script";
 import { bash, write } from "../support/work";
 import { createWorld } from "../support/world";
@@ -121,6 +122,26 @@ describe("the SDK", () => {
     await other.close();
     allowed.open();
     assert.deepEqual([(await first).status, app.readFile("a")], ["completed", "a"]);
+  });
+
+  it("closes only once the snapshot that it took while the model was thinking has ended", async () => {
+    const thinking = gate();
+    await using world = await createWorld({
+      files: { "a.txt": "a" },
+      model: [say("Done.", { until: thinking.until })],
+    });
+    const bin = world.path("../bin");
+    const slowGit = `case "$*" in *update-index*) touch ${bin}/begun; sleep 0.3; touch ${bin}/ended;; esac`;
+    world.writeFile(`${bin}/git`, `#!/bin/sh\n${slowGit}\nexec "${findProgram("git")}" "$@"\n`);
+    chmodSync(`${bin}/git`, 0o755);
+    const watcher = watch(bin, (_, name) => name === "begun" && thinking.open());
+    const sdk = await createAgentSdk({
+      workDir: world.project,
+      env: { ...world.env, PATH: `${bin}:${world.env.PATH}` },
+    });
+    await sdk.run("go").finally(() => watcher.close());
+    await sdk.close();
+    assert.ok(world.exists("../bin/ended"));
   });
 
   it("lets a tool run turns of its own when all slots are taken", async () => {

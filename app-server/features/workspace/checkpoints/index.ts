@@ -1,6 +1,7 @@
 // A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
 
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { checkpointMethods } from "../../../../shared/features/checkpoints/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { AgentHooks, RunningCall } from "../../../core/agent/step";
@@ -13,21 +14,26 @@ import type { Recorder } from "./recorder";
 
 /** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */
 const WARM_UP_AFTER_MS = 300;
+/** Closing waits for that snapshot, so that nothing writes to the home afterwards. A huge folder must not hold it up. */
+const CLOSE_WAIT_MS = 3000;
 
 export function checkpoints(services: Services): Feature<keyof typeof checkpointMethods> {
   let recorder: Recorder | undefined;
+  let isClosing = false;
   async function loadRecorder(): Promise<Recorder> {
     const { Recorder } = await import("./recorder");
     return (recorder ??= new Recorder(services));
   }
 
+  async function warmUp(state: SessionState): Promise<void> {
+    const loaded = await loadRecorder();
+    if (!isClosing) loaded.warmUp(state);
+  }
+
   const hooks: AgentHooks = {
     toolset({ runner, state, turn }) {
       const isWorthIt = (): boolean => runner.state().turn?.turnId === turn.turnId && state.permissionMode !== "plan";
-      setTimeout(
-        () => isWorthIt() && void loadRecorder().then((loaded) => loaded.warmUp(state)),
-        WARM_UP_AFTER_MS,
-      ).unref();
+      setTimeout(() => isWorthIt() && void warmUp(state), WARM_UP_AFTER_MS).unref();
       return {};
     },
     async aroundCall(running, run) {
@@ -69,6 +75,10 @@ export function checkpoints(services: Services): Feature<keyof typeof checkpoint
       removeCopies(services, sessionId).catch((error: unknown) =>
         serverLog(`Cannot remove the files of ${sessionId}`, error),
       );
+    },
+    async close() {
+      isClosing = true;
+      if (recorder) await Promise.race([recorder.warmUpsEnded(), sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);
     },
   };
 }

@@ -42,6 +42,10 @@ export class Recorder {
     }
   }
 
+  async warmUpsEnded(): Promise<void> {
+    await Promise.all(this.warmUps.values());
+  }
+
   async around(running: RunningCall, isWatched: boolean, run: () => Promise<ToolResult>): Promise<ToolResult> {
     const { step, call, context, access } = running;
     const { state } = step;
