@@ -68,7 +68,8 @@ function sdkFacts() {
   const checker = program.getTypeChecker();
   const [facts, seen] = [new Set<string>(), new Set()];
   const fileOf = (symbol) => symbol?.declarations?.[0]?.getSourceFile().fileName ?? "";
-  const isOwn = (symbol) => /dist\/types\/(sdk|shared\/(coordinators|client))\//.test(fileOf(symbol));
+  const isOwn = (symbol) =>
+    /dist\/types\/(sdk|shared\/(features\/initiative\/coordinators|client))\//.test(fileOf(symbol));
 
   function walk(path, type, depth) {
     const symbol = type.aliasSymbol ?? type.symbol;
@@ -129,6 +130,17 @@ async function commandFacts(...words: string[]): Promise<string[]> {
 export async function contractFacts() {
   const commands = commandFacts();
   return [...protocolFacts(), ...sdkFacts(), ...(await commands)].sort();
+}
+
+/** Types that the SDK does not export, so that no program can name them. Their members are still checked. */
+const RENAMED_TYPES = { Seat: "SessionConnection" };
+
+export function releasedFacts(text: string): string[] {
+  const rename = (name: string) => (Object.hasOwn(RENAMED_TYPES, name) ? RENAMED_TYPES[name] : name);
+  return text
+    .trim()
+    .split("\n")
+    .map((fact) => (fact.startsWith("sdk ") ? fact.replace(/\w+/g, rename) : fact));
 }
 
 /** The released facts that no longer hold. A bound may grow or go, and less may be needed. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { broken, contractFacts, schemaFacts } from "../released/contract";
+import { broken, contractFacts, releasedFacts, schemaFacts } from "../released/contract";
 import { baseOf, readAll } from "../released/home";
 import { connect, say } from "../support/tiller";
 import { lines } from "../support/work";
@@ -52,7 +52,7 @@ for (const version of readdirSync(RELEASED).filter((name) => /^\d/.test(name))) 
     this.timeout(120_000);
 
     it("holds of the protocol, the settings, the SDK and the command line", async () => {
-      assert.deepEqual(broken(read("contract.txt").trim().split("\n"), await (facts ??= contractFacts())), []);
+      assert.deepEqual(broken(releasedFacts(read("contract.txt")), await (facts ??= contractFacts())), []);
     });
 
     it("holds of a home that it used: all is there, and its work goes on", async () => {
