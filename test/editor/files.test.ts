@@ -93,7 +93,7 @@ describe("the agent and the editor's files", () => {
       await editor.openFile("n.ipynb");
       await line("alpha").click();
       await page.keyboard.type("00");
-      await page.locator(".tab.dirty").waitFor();
+      await page.locator(".tab.dirty", { hasText: "n.ipynb" }).waitFor();
       await editor.send("change the notebook");
       await sees("Done.");
       assert.match(model.lastText(), /alpha = 100/);

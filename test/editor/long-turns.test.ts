@@ -97,13 +97,18 @@ describe("the chat in a long turn", () => {
 
   it("keeps a bounded page through thousands of rows", async () => {
     const { chat, button, model } = editor;
-    const globs = (_, reply) =>
-      callTools(...Array.from({ length: 50 }, (_, index) => ["Glob", { pattern: `*${reply}-${index}` }]));
-    model.follow([...Array.from({ length: 40 }, globs), callTool("Bash", { command: "make" })]);
+    // Reading starts no process, so it is the quickest way to make a row.
+    editor.writeFile("rows.txt", "row
+".repeat(2000));
+    const read = (offset) => ["Read", { file_path: "rows.txt", offset, limit: 1 }];
+    const reads = (_, reply) => callTools(...Array.from({ length: 50 }, (_, index) => read(50 * reply + index + 1)));
+    model.follow([...Array.from({ length: 40 }, reads), callTool("Bash", { command: "make" })]);
     await editor.newChat();
     await chat.getByLabel("Mode", { exact: true }).selectOption("default");
     await editor.send("look everywhere");
-    await button("Allow once").waitFor({ timeout: 120_000 });
+    // A search by role would go through the whole growing page again and again.
+    await chat.locator(".card").waitFor({ timeout: 120_000 });
+    await button("Allow once").waitFor();
     assert.ok((await chat.locator(".step").count()) <= 400);
     await button("Show earlier messages").waitFor();
   });

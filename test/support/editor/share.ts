@@ -8,6 +8,7 @@ import { openEditor, type Editor } from "./editor";
 /**
  * Call it in a `describe`. The editor that it returns is empty until that block's tests start. They run in order, and each
  * finds the window as the one before has left it. After a failure the rest would only time out, so the block ends there.
+ * Mocha runs a block's own tests before those of the blocks within it.
  */
 export function shareEditor(options: Parameters<typeof openEditor>[0] | (() => Promise<Editor>)): Editor {
   const editor = {} as Editor;
