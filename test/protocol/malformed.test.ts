@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import * as z from "zod";
 import { methods } from "../../shared/protocol/methods";
+import { countOfRuns } from "../support/runs";
 import { say } from "../support/tiller";
 import { bash, startWork } from "../support/work";
 
-const ROUNDS = 40;
+const ROUNDS = countOfRuns({ sample: 10, long: 40 });
 const TEXTS = [
   "",
   " ",

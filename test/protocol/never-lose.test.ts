@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { countOfRuns } from "../support/runs";
 import { bash, MANY, startWork, write } from "../support/work";
 
 const FILES = ["a.txt", "b.txt", "new.txt"];
@@ -112,7 +113,7 @@ describe("whatever the agent and the user do", () => {
 
       await fc.assert(fc.asyncProperty(story, play), {
         seed: Number(process.env.SEED ?? 4),
-        numRuns: Number(process.env.RUNS ?? 12),
+        numRuns: countOfRuns({ sample: 6, long: 12 }),
         endOnFailure: true,
       });
       assert.ok(done.effects > 3 && done.clashes > 0, JSON.stringify(done));

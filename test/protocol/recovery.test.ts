@@ -3,10 +3,13 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { cpSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { countOfRuns } from "../support/runs";
 import { callTool, callTools, connect, gate, say, startTiller } from "../support/tiller";
 import { createWorld, TILLER } from "../support/world";
 
-describe("kill -9 at 100 seeded points", () => {
+const KILLS = countOfRuns({ sample: 30, long: 100 });
+
+describe(`kill -9 at ${KILLS} seeded points`, () => {
   it("loses nothing that was acknowledged, leaves each approval answerable, and runs no tool twice", async () => {
     let calls = 0;
     const mark = () => ["Bash", { command: `echo ${++calls} >> runs.txt` }];
@@ -19,7 +22,7 @@ describe("kill -9 at 100 seeded points", () => {
     const EVENTS_IN_A_TURN = 17;
     const points = fc.sample(fc.record({ events: fc.nat(EVENTS_IN_A_TURN), spins: fc.nat(200_000) }), {
       seed: 2026,
-      numRuns: 100,
+      numRuns: KILLS,
     });
     const heard = new Map();
     const acknowledged = [];
