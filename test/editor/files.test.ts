@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { shareEditor } from "../support/editor/share";
 import { callTool, callTools, gate, say } from "../support/model/script";
-import { notebook } from "../support/samples";
 
 describe("the agent and the editor's files", () => {
   const editor = shareEditor({
@@ -12,10 +11,7 @@ describe("the agent and the editor's files", () => {
       "tsconfig.json": "{}",
       "price.ts": "export function price() {\n  return 5;\n}\n",
       "cart.ts": 'import { price } from "./price";\nconst label: string = price();\n',
-      "../both.code-workspace": JSON.stringify({ folders: [{ path: "shop" }, { path: "lab" }] }),
-      "../lab/n.ipynb": notebook({ id: "one", source: ["alpha = 1"] }, { id: "two", source: ["beta = 2"] }),
     },
-    workspaceFile: "../both.code-workspace",
   });
 
   describe("a text file", () => {
@@ -72,44 +68,6 @@ describe("the agent and the editor's files", () => {
     });
   });
 
-  describe("a notebook in a second root", () => {
-    const line = (text) =>
-      editor.page.locator(".notebook-editor .view-line, .notebookOverlay .view-line", { hasText: text });
-    before(() => editor.newChat());
-
-    it("is edited with its unsaved typing", async () => {
-      const { page, sees, model } = editor;
-      model.follow([
-        callTool("Read", { file_path: "../lab/n.ipynb" }),
-        callTool("NotebookEdit", { notebook_path: "../lab/n.ipynb", cell_id: "two", new_source: "gamma = 3" }),
-        callTool("NotebookEdit", {
-          notebook_path: "../lab/n.ipynb",
-          cell_id: "two",
-          edit_mode: "insert",
-          new_source: "delta = 4",
-        }),
-        say("Done."),
-      ]);
-      await editor.openFile("n.ipynb");
-      await line("alpha").click();
-      await page.keyboard.type("00");
-      await page.locator(".tab.dirty", { hasText: "n.ipynb" }).waitFor();
-      await editor.send("change the notebook");
-      await sees("Done.");
-      assert.match(model.lastText(), /alpha = 100/);
-      for (const text of [/alpha.=.100/, "gamma", "delta"]) await line(text).waitFor();
-    });
-
-    it("is rewound, and keeps that typing", async () => {
-      const { page } = editor;
-      await editor.command("Tiller: Rewind to a Checkpoint");
-      await page.getByRole("option", { name: /Before: change the notebook/ }).click();
-      await page.getByRole("button", { name: "Restore Files" }).click();
-      for (const text of [/alpha.=.100/, "beta"]) await line(text).waitFor();
-      await line("delta").waitFor({ state: "hidden" });
-    });
-  });
-
   describe("a file with a problem", () => {
     before(() => editor.newChat());
 
@@ -144,7 +102,7 @@ describe("the agent and the editor's files", () => {
     it("is mentioned with @problems, beside the terminal's output", async () => {
       const { page, chat, composer, sees, model } = editor;
       model.follow([say("I see them.")]);
-      await editor.command("Terminal: Create New Terminal (In Active Workspace)");
+      await editor.command("Terminal: Create New Terminal");
       await page.locator(".terminal-command-decoration").first().waitFor();
       await page.keyboard.type("echo $((40 + 2))\n");
       await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();

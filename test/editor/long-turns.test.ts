@@ -98,8 +98,7 @@ describe("the chat in a long turn", () => {
   it("keeps a bounded page through thousands of rows", async () => {
     const { chat, button, model } = editor;
     // Reading starts no process, so it is the quickest way to make a row.
-    editor.writeFile("rows.txt", "row
-".repeat(2000));
+    editor.writeFile("rows.txt", "row\n".repeat(2000));
     const read = (offset) => ["Read", { file_path: "rows.txt", offset, limit: 1 }];
     const reads = (_, reply) => callTools(...Array.from({ length: 50 }, (_, index) => read(50 * reply + index + 1)));
     model.follow([...Array.from({ length: 40 }, reads), callTool("Bash", { command: "make" })]);

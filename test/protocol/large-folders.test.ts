@@ -6,7 +6,6 @@ import { relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import ignore from "ignore";
-import { countOfRuns } from "../support/runs";
 import { bash, MANY, startWork } from "../support/work";
 
 /** Long names make an index large enough to be watched with few files. */
@@ -103,7 +102,7 @@ describe("checkpoints in a large folder", () => {
     const script = fc.array(fc.oneof(write, write, move, act("rm -rf"), rare), { minLength: 1, maxLength: 4 });
     const rounds = fc.sample(fc.tuple(script, script), {
       seed: Number(process.env.SEED ?? 1),
-      numRuns: countOfRuns({ sample: 12, long: 25 }),
+      numRuns: Number(process.env.ROUNDS ?? 25),
     });
 
     let recorded = 0;

@@ -131,7 +131,7 @@ describe("the SDK", () => {
       model: [say("Done.", { until: thinking.until })],
     });
     const bin = world.path("../bin");
-    const slowGit = `case "$*" in *update-index*) touch ${bin}/begun; sleep 0.3; touch ${bin}/ended;; esac`;
+    const slowGit = `case "$*" in *diff-files*) touch ${bin}/begun; sleep 0.3; touch ${bin}/ended;; esac`;
     world.writeFile(`${bin}/git`, `#!/bin/sh\n${slowGit}\nexec "${findProgram("git")}" "$@"\n`);
     chmodSync(`${bin}/git`, 0o755);
     const watcher = watch(bin, (_, name) => name === "begun" && thinking.open());
