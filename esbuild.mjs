@@ -120,6 +120,11 @@ await Promise.all([
     entryPoints: ["app-server/cluster/confined/confined-process.ts"],
     outfile: "dist/server/confined-process.cjs",
   }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["app-server/platform/environment/git-process.ts"],
+    outfile: "dist/server/git-process.cjs",
+  }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
   ...["chat", "studio"].map((page) =>

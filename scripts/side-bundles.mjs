@@ -18,6 +18,7 @@ export const sideBundles = {
   croner: "croner",
   chokidar: "chokidar",
   fuzzysort: "fuzzysort",
+  "simple-git": "simple-git",
   otlp: "./app-server/cluster/server/otlp",
   manual: "./app-server/features/agents/graphs/assistants/manual",
 };

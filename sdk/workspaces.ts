@@ -1,12 +1,10 @@
 // Folders to hand to `createAgentSdk` as its `workDir`.
 
-import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { cp, lstat, mkdir, mkdtemp, readFile, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { promisify } from "node:util";
 import { messageOf, TillerError } from "../shared/protocol/errors";
 import { isRegenerable } from "../shared/state/regenerable";
 
@@ -44,34 +42,48 @@ export async function createGitWorktreeWorkspace(
 ): Promise<Workspace & { branch: string }> {
   const name = randomUUID().slice(0, 8);
   const { repositoryPath = ".", branch = `tiller/${name}`, ref = "HEAD" } = options;
-  const [cwd, path] = [
-    await sourceAt(repositoryPath),
-    resolve(options.path ?? join(tmpdir(), `tiller-worktree-${name}`)),
-  ];
-  const git = (...args: string[]): Promise<{ stdout: string }> =>
-    promisify(execFile)("git", args, { cwd, maxBuffer: Infinity }).catch((error: unknown) => {
-      throw new TillerError("gitFailed", messageOf(error).trim());
-    });
-  await git("worktree", "add", "--no-track", "-b", branch, "--", path, ref);
+  const cwd = await sourceAt(repositoryPath);
+  const path = resolve(options.path ?? join(tmpdir(), `tiller-worktree-${name}`));
+  await git(cwd, "worktree", "add", "--no-track", "-b", branch, "--", path, ref);
   return {
     path: await realpath(path),
     branch,
     async dispose() {
       // Git refuses for untracked files, and deletes ignored ones without a word.
-      const checkout = (await git("rev-parse", "--show-toplevel")).stdout.replace(/\n$/, "");
+      const checkout = (await git(cwd, "rev-parse", "--show-toplevel")).replace(/\n$/, "");
       const ignored =
-        existsSync(path) && (await git("-C", path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard"));
-      for (const file of ignored ? ignored.stdout.split("\0") : []) {
+        existsSync(path) && (await git(path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard"));
+      for (const file of ignored ? ignored.split("\0") : []) {
         if (!file || isRegenerable(file) || (await isCopy(join(path, file), join(checkout, file)))) continue;
         throw new TillerError(
           "gitFailed",
           `The ignored file ${join(path, file)} exists nowhere else. Move or delete it first.`,
         );
       }
-      await git("worktree", "remove", path);
-      await git("branch", "--delete", "--", branch).catch(() => undefined);
+      await git(cwd, "worktree", "remove", path);
+      await git(cwd, "branch", "--delete", "--", branch).catch(() => undefined);
     },
   };
+}
+
+/** Returns git's output. It runs with all of the program's variables, as it would in the user's terminal. */
+async function git(cwd: string, ...args: string[]): Promise<string> {
+  const { simpleGit } = await import("simple-git");
+  try {
+    return await simpleGit({
+      baseDir: cwd,
+      completion: { onClose: true, onExit: false },
+      // By itself, simple-git takes a failure that prints nothing for a success.
+      errors: (_, { exitCode, stdErr }) =>
+        exitCode === 0 ? undefined : Buffer.concat([Buffer.from(`Command failed: git ${args.join(" ")}\n`), ...stdErr]),
+      allowEnvironment: Object.keys(process.env),
+      allowConfig: ["*"],
+      // The ban on shortened options is passed on to hooks, and would break a user's hook that has one.
+      unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
+    }).raw(args);
+  } catch (error) {
+    throw new TillerError("gitFailed", messageOf(error).trim());
+  }
 }
 
 /** A link holds nothing of its own. */

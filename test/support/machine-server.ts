@@ -38,7 +38,7 @@ export async function startMachineServer(world: World) {
 
   return Object.assign(state, {
     ...{ url, caller, environment },
-    run: (command: string, more = {}, control = {}) =>
+    run: (command: string | { git: string[][] }, more = {}, control = {}) =>
       environment.runCommand(
         { callId: `call-${++commands}`, command, cwd: world.project, timeoutMs: 20_000, maxCharacters: 9000, ...more },
         control,

@@ -5,6 +5,7 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { dirname, join } from "node:path";
 import { planSalvage } from "../../app-server/features/workspace/worktrees/salvage";
 import { Checkout } from "../../app-server/platform/environment/checkout";
+import type { CommandCall } from "../../app-server/platform/environment/environment";
 import { MACHINE_CLOSES } from "../../shared/features/machines/protocol";
 import { CODE, startMachineServer, TOKEN } from "../support/machine-server";
 import { serve } from "../support/samples";
@@ -17,7 +18,7 @@ const write = ({ environment }, ...writes) => environment.writeFiles({ callId: "
 const WAIT_FOR_GO = "echo ran >> runs; echo begun; until [ -e go ]; do sleep 0.02; done; echo done";
 
 /** Resolves once the command has printed something. */
-const begin = (server, command: string, more = {}, control = {}) =>
+const begin = (server, command: CommandCall["command"], more = {}, control = {}) =>
   new Promise<{ result }>((resolve) => {
     const result = server.run(command, more, { ...control, onOutput: () => resolve({ result }) });
   });
@@ -155,6 +156,26 @@ describe("tiller machine", () => {
     const { code, stderr } = await again.ended;
     assert.deepEqual([code, /has revoked this machine/.test(stderr)], [1, true]);
   });
+
+  for (const commands of ["sandboxed", "unconfined"]) {
+    it(`commits with commands ${commands}, and ends the user's hook when the commit is stopped`, async () => {
+      await using world = await shop();
+      using server = await startMachineServer(world);
+      await server.connect("--folder", ".", "--commands", commands);
+      const commit = { git: [["commit", "--quiet", "--allow-empty", "--file=-"]] };
+      assert.deepEqual((await server.run(commit, { input: "Mine" })).ending, { kind: "exit", code: 0 });
+
+      // The hook holds a lock for as long as it lives, and only SIGKILL ends it.
+      world.writeFile(".git/hooks/pre-commit", "#!/bin/sh\ntrap '' INT TERM\nflock held sh -c 'echo begun; sleep 600'");
+      chmodSync(world.path(".git/hooks/pre-commit"), 0o755);
+      const stop = new AbortController();
+      const { result } = await begin(server, commit, { input: "Stopped" }, { signal: stop.signal });
+      stop.abort();
+      assert.deepEqual((await result).ending, { kind: "aborted" });
+      assert.deepEqual((await server.run("flock held true")).ending, { kind: "exit", code: 0 });
+      assert.equal(world.git("log", "-1", "--format=%s"), "Mine");
+    });
+  }
 
   it("dials again when the server goes silent", async () => {
     await using world = await shop();

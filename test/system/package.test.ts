@@ -17,6 +17,13 @@ const double = tool({ name: "double", description: "Doubles.", inputSchema: z.ob
 const sdk = await createAgentSdk({ tools: [double] });
 console.log((await sdk.run("go")).toolCalls[0].output);
 `;
+const WORKTREE = `
+import { createGitWorktreeWorkspace } from "tiller";
+
+const { branch, dispose } = await createGitWorktreeWorkspace({ path: "../tree", branch: "packed" });
+await dispose();
+console.log(branch);
+`;
 /** It compiles only if the types are real ones. */
 const MISUSE = `
 import { createAgentSdk } from "tiller";
@@ -78,6 +85,7 @@ describe("the package", () => {
         ".gitignore": "node_modules",
         "script.js": SCRIPT,
         "script.ts": SCRIPT,
+        "worktree.js": WORKTREE,
         "misuse.ts": MISUSE,
       };
       await using world = await createWorld({ files, model });
@@ -94,6 +102,9 @@ describe("the package", () => {
       );
       assert.match(toolCalls[0].output, /script\.js/);
       assert.equal(await run(process.execPath, ["script.js"], project, env), "42\n");
+      world.git("init", "--quiet");
+      world.git("commit", "--quiet", "--allow-empty", "--message=Start");
+      assert.equal(await run(process.execPath, ["worktree.js"], project, env), "packed\n");
 
       const samples = ["agents", "calls", "memory", "runtime", "sessions", "team"].map(
         (sample) => `samples/${sample}.ts`,

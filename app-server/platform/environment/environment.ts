@@ -170,7 +170,8 @@ export interface CommandCall {
   callId: string;
   /** Tells apart calls that got one id, as after a rewind. A machine runs each pair once. */
   round?: string;
-  command: string;
+  /** A line for bash, or the arguments of git commands. Those run in order until one fails, and the last gets `input`. */
+  command: string | { git: string[][] };
   cwd: string;
   input?: string;
   timeoutMs: number;

@@ -10,7 +10,12 @@ type Git = Environment["git"];
 /** These read the records of all worktrees, and fail at one that is half written. */
 const WORKTREE_COMMANDS = ["worktree", "branch"];
 
-export async function gitInTurn(git: Git, home: string, call: Parameters<Git>[0]): Promise<Uint8Array> {
+/** `userGit` runs the commands on worktrees and branches, and `git` all others. */
+export async function gitInTurn(
+  { git, userGit }: { git: Git; userGit: Git },
+  home: string,
+  call: Parameters<Git>[0],
+): Promise<Uint8Array> {
   const { cwd, args, indexFile } = call;
   if (indexFile) {
     return withLock(home, "index", indexFile, async () => {
@@ -22,5 +27,5 @@ export async function gitInTurn(git: Git, home: string, call: Parameters<Git>[0]
   const command = args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c");
   if (!WORKTREE_COMMANDS.includes(command ?? "")) return git(call);
   const repository = textOf(await git({ cwd, args: ["rev-parse", "--path-format=absolute", "--git-common-dir"] }));
-  return withLock(home, "worktrees", repository, () => git(call));
+  return withLock(home, "worktrees", repository, () => userGit(call));
 }

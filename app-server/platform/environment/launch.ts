@@ -10,6 +10,14 @@ export interface Launch {
   input?: string;
 }
 
+/** What git-process.ts reads from its input. */
+export interface GitRequest {
+  commands: string[][];
+  input?: string;
+  /** The user's NODE_OPTIONS, which are meant for their hooks and could keep Tiller's own process from starting. */
+  nodeOptions?: string;
+}
+
 /** A command that leads a process group of its own. */
 export interface Launched {
   pid: number;

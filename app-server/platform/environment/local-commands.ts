@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { textTail } from "../../../shared/util/truncate";
+import { installFolder } from "../installation";
 import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
-import { launchDirectly, type Launch, type Launched } from "./launch";
+import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
 import { Sandboxes } from "./sandbox";
-import { forThisSystem, isGroupAlive, killGroup, killTree, marked } from "./shell";
+import { forThisSystem, isGroupAlive, killGroup, killTree, marked, quoted } from "./shell";
 import { ShellPool } from "./shell-pool";
 
 /** Nobody is there to page, edit or type a password. */
@@ -47,10 +49,11 @@ export class LocalCommands {
     const { signal, onOutput, onBackgroundEnd } = control;
     if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
     const mark = randomUUID();
-    const command = marked(forThisSystem(call.command), mark);
+    const launch = await this.launchOf(call);
+    const command = marked(forThisSystem(launch.command), mark);
     const confined =
       call.confinement && (await this.sandboxes.confine(command, call.cwd, call.confinement, await this.variables()));
-    const child = await this.launch({ ...call, command: confined?.line ?? command });
+    const child = await this.launch({ ...launch, command: confined?.line ?? command });
     const output = new OutputBuffer(call.maxCharacters);
     let latest = "";
     let isForeground = true;
@@ -148,6 +151,13 @@ export class LocalCommands {
     this.background.set(callId, job);
     const ended = [...this.background].filter(([, { ending }]) => ending);
     for (const [id] of ended.slice(0, -MAX_KEPT_RESULTS)) this.background.delete(id);
+  }
+
+  private async launchOf({ command, cwd, input }: CommandCall): Promise<Launch> {
+    if (typeof command === "string") return { command, cwd, input };
+    const request: GitRequest = { commands: command.git, input, nodeOptions: (await this.variables()).NODE_OPTIONS };
+    const program = [process.execPath, join(installFolder, "git-process.cjs")].map(quoted).join(" ");
+    return { command: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= exec ${program}`, cwd, input: JSON.stringify(request) };
   }
 
   private async launch(launch: Launch): Promise<Launched> {

@@ -9,7 +9,7 @@ import { findProgram } from "./shell";
 const KEPT_GIT_VARIABLES = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES)$/;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const STALE_LOCK_MS = 60_000;
-const NO_GIT = "Git is not on the PATH. Install it and restart.";
+export const NO_GIT = "Git is not on the PATH. Install it and restart.";
 
 /** The name of an index entry for a file that is never there. */
 export const PEG = ".tiller-peg";
@@ -27,16 +27,19 @@ type GitCall = Parameters<Environment["git"]>[0] & {
   mayFindNothing?: boolean;
 };
 
-export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8Array> {
-  const { cwd, args, input, indexFile, variables, timeoutMs: timeout } = call;
+export function gitVariables(inherited: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(inherited).filter(([name]) => !/^GIT_/.test(name) || KEPT_GIT_VARIABLES.test(name));
-  const env = {
+  return {
     ...Object.fromEntries(kept),
-    ...(indexFile && { GIT_INDEX_FILE: indexFile }),
     GIT_OPTIONAL_LOCKS: "0", // Looking at the user's repository must not rewrite their index.
     LC_ALL: "C",
-    ...variables,
   };
+}
+
+/** Runs git directly, for snapshots, trees and other plumbing. user-git.ts runs the commands that users see. */
+export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8Array> {
+  const { cwd, args, input, indexFile, variables, timeoutMs: timeout } = call;
+  const env = { ...gitVariables(inherited), ...(indexFile && { GIT_INDEX_FILE: indexFile }), ...variables };
   if (indexFile) dropStaleLock(`${indexFile}.lock`);
   const options = { cwd, env, timeout, encoding: "buffer", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true } as const;
   return new Promise((resolve, reject) => {

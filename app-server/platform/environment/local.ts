@@ -30,6 +30,8 @@ export function localEnvironment(
   };
   const trash = async (): Promise<Trash> => new (await import("./trash")).Trash(home);
   const git: Environment["git"] = async (args) => (await import("./local-git")).git(args, await childVariables());
+  const userGit: Environment["git"] = async (args) =>
+    (await import("./user-git")).userGit(args, await childVariables());
   const writeFiles: Environment["writeFiles"] = async (args) => (await import("./writes")).writeFiles(home, args);
   // The folder holds only the journals of writes that have not ended, and any write recovers those.
   listFolder({ path: join(home, JOURNAL_FOLDER) })
@@ -76,7 +78,7 @@ export function localEnvironment(
       await Promise.all([commands.close(), loading?.then((loaded) => loaded.close())]);
     },
     search,
-    git: async (args) => (await import("./git-locks")).gitInTurn(git, home, args),
+    git: async (args) => (await import("./git-locks")).gitInTurn({ git, userGit }, home, args),
     holdObjects: async (args) => (await import("./held-objects")).holdObjects(git, args),
     releaseObjects: async (args) => (await import("./held-objects")).releaseObjects(git, args),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),

@@ -83,7 +83,7 @@ const SCHEMAS = {
   checkSandbox: z.object({ cwd: path }),
   runCommand: ofCommand.extend({
     round: id.optional(),
-    command: text,
+    command: z.union([text, z.object({ git: z.array(z.array(text).min(1)) })]),
     cwd: path,
     input: z.string().optional(),
     timeoutMs: count.transform((ms) => Math.min(ms, MAX_TIMER_MS)),

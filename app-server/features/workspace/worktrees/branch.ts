@@ -15,6 +15,7 @@ import type { Services } from "../../../core/services";
 import { requireIdle } from "../../../core/sessions/guards";
 import { resultOf } from "../../../core/tools/bash";
 import { Checkout } from "../../../platform/environment/checkout";
+import type { CommandCall } from "../../../platform/environment/environment";
 import { quoted } from "../../../platform/environment/shell";
 import { findDiscarded } from "./discarded";
 import { draftMessage } from "./draft";
@@ -53,7 +54,12 @@ export function branchHandlers(
     );
   }
 
-  async function run({ state, worktree }: Opened, what: string, command: string, input?: string): Promise<string> {
+  async function run(
+    { state, worktree }: Opened,
+    what: string,
+    command: CommandCall["command"],
+    input?: string,
+  ): Promise<string> {
     const call = { callId: randomUUID(), command, input, cwd: worktree.path };
     const limits = { timeoutMs: TIMEOUT_MS, maxCharacters: MAX_OUTPUT_CHARACTERS };
     const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }));
@@ -97,9 +103,12 @@ export function branchHandlers(
       requireIdle(state, "commit");
       const { options, problem } = await prepareHooks(environment, worktree);
       const secrets = await usersSecretsIn(services, opened, await checkout.snapshot());
-      const unstage = `git update-index --force-remove -- ${secrets.map(quoted).join(" ")}`;
-      const command = `git add --all && ${unstage} && ${gitWith(options)} commit --quiet --file=-`;
-      await run(opened, "The commit", command, message.replace(/^\uFEFF/, ""));
+      const git = [
+        ["add", "--all"],
+        ...(secrets.length ? [["update-index", "--force-remove", "--", ...secrets]] : []),
+        [...options, "commit", "--quiet", "--file=-"],
+      ];
+      await run(opened, "The commit", { git }, message.replace(/^\uFEFF/, ""));
       const commit = await checkout.value(["rev-parse", "HEAD"]);
       const leftOut = await checkout.ignoredAmong(worktree.ignoredFiles ?? []);
       const warning = sentences(
@@ -125,9 +134,10 @@ export function branchHandlers(
         status = await statusOf(services, opened);
       }
       const { options, problem } = await prepareHooks(environment, opened.worktree);
-      const git = gitWith([...options, ...(await anchorsOf(opened, remote))]);
+      const anchors = await anchorsOf(opened, remote);
       const ref = `refs/heads/${branch}`;
-      await run(opened, "The push", `${git} push --set-upstream -- ${quoted(remote)} ${quoted(`${ref}:${ref}`)}`);
+      const push = [...options, ...anchors, "push", "--set-upstream", "--", remote, `${ref}:${ref}`];
+      await run(opened, "The push", { git: [push] });
       const warning = sentences(problem, describeLeftOut(uncommitted));
       const done = status.unpushed
         ? `Pushed ${count(status.unpushed, "commit")} of ${branch} to ${remote}.`
@@ -195,10 +205,6 @@ function sentences(...parts: (string | false | undefined)[]): string | undefined
 
 function namesOf(paths: string[]): string {
   return firstOf(paths, 5).join(", ");
-}
-
-function gitWith(options: string[]): string {
-  return ["git", ...options.map(quoted)].join(" ");
 }
 
 /** Options for git. A remote's relative path starts from the user's checkout, and the worktree lies elsewhere. */
