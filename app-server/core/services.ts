@@ -1,4 +1,3 @@
-import type { SessionState } from "../../shared/protocol/session";
 import type { Environment } from "../platform/environment/environment";
 import type { KeyedMutex } from "../../shared/util/keyed-mutex";
 import type { Models } from "../platform/models/models";

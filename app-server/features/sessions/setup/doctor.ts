@@ -9,7 +9,7 @@ import { testConnection } from "./ask";
 type Check = Result<"server/doctor">["checks"][number];
 
 export async function runChecks(services: Services, { cwd, testModel }: Params<"server/doctor">): Promise<Check[]> {
-  const { home, store, upkeep, settings, workspaces, models, environment } = services;
+  const { home, upkeep, settings, workspaces, models, environment } = services;
   const warnings: string[] = [];
   const probes: Record<string, () => Promise<string>> = {
     tiller: async () => `${build.version} on Node ${process.versions.node}`,

@@ -55,7 +55,7 @@ export function branchHandlers(
   }
 
   async function run(
-    { state, worktree }: Opened,
+    { worktree }: Opened,
     what: string,
     command: CommandCall["command"],
     input?: string,

@@ -119,10 +119,7 @@ export async function setUpLikeWorktree(
 }
 
 /** How long the setup command that its worktree still awaits may take. */
-export async function setupSecondsOf(
-  services: Services,
-  { worktree, environment, cwd }: SessionState,
-): Promise<number> {
+export async function setupSecondsOf(services: Services, { worktree, cwd }: SessionState): Promise<number> {
   if (!worktree?.needsSetup) return 0;
   const { settingsFor, SETUP_SECONDS } = await import("./set-up");
   return (await settingsFor(services, services.environment, cwd)).setupSeconds ?? SETUP_SECONDS;
