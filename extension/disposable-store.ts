@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 
-/** A part of the extension whose listeners and views end with it. */
+/** The base class for a part of the extension that owns listeners and views, and disposes of them with itself. */
 export abstract class DisposableStore implements vscode.Disposable {
   private readonly owned: vscode.Disposable[] = [];
   private loads = 0;
@@ -19,14 +19,14 @@ export abstract class DisposableStore implements vscode.Disposable {
     return emitter;
   }
 
-  /** Answers may overtake each other. What this returns tells whether no other load has begun since. */
+  /** Guards against responses that arrive out of order. The returned function is true until another load begins. */
   protected beginLoad(): () => boolean {
     const load = ++this.loads;
     return () => load === this.loads;
   }
 
-  /** For news that comes in bursts: `run` follows the first call by `ms`, and stands for all calls in between. */
-  protected settled(ms: number, run: () => void): () => void {
+  /** Returns a function that calls `run` once, `ms` after its first call, however often it is called meanwhile. */
+  protected throttled(ms: number, run: () => void): () => void {
     let timer: NodeJS.Timeout | undefined;
     this.own({ dispose: () => clearTimeout(timer) });
     return () => {

@@ -4,11 +4,11 @@ import * as vscode from "vscode";
 import { AgentMonitor } from "./agents/monitor";
 import { ChatView } from "./chat/chat-view";
 import { Reader } from "./chat/reader";
-import { offerFixes, type Fix } from "./editor/fix-action";
-import { introduceEditor, introduceEditorToTeam, reportSaves } from "./editor/introduce";
+import { registerQuickFix, type Fix } from "./editor/fix-action";
+import { attachToDaemon, attachToTeamServer, reportSaves } from "./editor/attach";
 import { initiativeCommands } from "./initiative/commands";
 import { showInitiativeTree } from "./initiative/initiative-tree";
-import { raiseShares } from "./initiative/notifications";
+import { notifyOfShares } from "./initiative/notifications";
 import { reportPresence } from "./initiative/presence";
 import { ProjectInitiative } from "./initiative/project-initiative";
 import { McpTree } from "./mcp/mcp-tree";
@@ -20,16 +20,16 @@ import { showChangesTree } from "./review/changes-tree";
 import { reviewCommands } from "./review/commands";
 import { Comments } from "./review/comments";
 import { serveDiffDocuments } from "./review/diff-documents";
-import { markHunks } from "./review/hunk-marks";
+import { decorateHunks } from "./review/hunk-decorations";
 import { BranchTree } from "./rewind/branch-tree";
 import { Rewind } from "./rewind/rewind";
 import { routerCommands } from "./router/commands";
 import { NeedList } from "./router/need-list";
-import { daemonRoute } from "./server/daemon";
+import { daemonEndpoint } from "./server/daemon";
 import { DaemonLog } from "./server/daemon-log";
 import { offerRecovery, recoveryCommands } from "./server/recovery";
 import { Server } from "./server/server";
-import { raiseAttention } from "./sessions/attention";
+import { notifyOfApprovals } from "./sessions/approval-notifications";
 import { sessionCommands } from "./sessions/commands";
 import { CurrentSession } from "./sessions/current-session";
 import { filterCommands } from "./sessions/filters";
@@ -41,11 +41,11 @@ import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
 import { openWalkthrough } from "./setup/walkthrough";
 import { AgentsPage } from "./studio/agents-page";
-import { teamCommands } from "./team-server/commands";
+import { teamServerCommands } from "./team-server/commands";
 import { jobCommands } from "./team-server/job-commands";
 import { JobList } from "./team-server/job-list";
-import { showTeamStatus } from "./team-server/status-item";
-import { Team } from "./team-server/team";
+import { showTeamServerStatus } from "./team-server/status-item";
+import { TeamServer } from "./team-server/team-server";
 import { triggerCommands } from "./triggers/commands";
 import { reportFailedTasks } from "./triggers/failed-tasks";
 import { TriggerTree } from "./triggers/trigger-tree";
@@ -57,15 +57,15 @@ export function activate(context: vscode.ExtensionContext): void {
   const keys = new Keys(context.secrets);
   const launcher = context.asAbsolutePath("dist/server/tiller.cjs");
   const daemonLog = new DaemonLog(log);
-  const daemon = daemonRoute(launcher, log, daemonLog);
+  const daemon = daemonEndpoint(launcher, log, daemonLog);
   const local = new Server(daemon, log);
-  const server = new Server(daemon, log, async (client, { team }) => {
-    if (team) return introduceEditorToTeam(client);
-    // First, so that a turn which the keys wake finds the proxy and the unsaved buffers.
-    await introduceEditor(client);
-    await keys.giveTo(client);
+  const server = new Server(daemon, log, async (client, { teamServer }) => {
+    if (teamServer) return attachToTeamServer(client);
+    // The editor attaches first, because the keys may wake a turn that needs the proxy and the unsaved buffers.
+    await attachToDaemon(client);
+    await keys.sendAllTo(client);
   });
-  const team = new Team(context, server, daemon, log);
+  const teamServer = new TeamServer(context, server, daemon, log);
   const setup = new Setup(server, local, keys);
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
@@ -76,14 +76,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
-  const chatParts = { server, setup, current, changes, rewind, branches };
-  const chat = new ChatView(context.extensionUri, chatParts);
-  const reader = new Reader(context.extensionUri, chatParts);
+  const chatDependencies = { server, setup, current, changes, rewind, branches };
+  const chat = new ChatView(context.extensionUri, chatDependencies);
+  const reader = new Reader(context.extensionUri, chatDependencies);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
   const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
   const initiative = new ProjectInitiative(server, setup, context.workspaceState);
-  const jobs = new JobList(team, local);
+  const jobs = new JobList(teamServer, local);
 
   const commands: Commands = {
     "tiller.openChat": () => chat.open(),
@@ -102,8 +102,8 @@ export function activate(context: vscode.ExtensionContext): void {
     ...rewind.commands,
     ...branches.commands,
     ...needs.commands,
-    ...teamCommands(team, launcher),
-    ...jobCommands(team, local, jobs, reader),
+    ...teamServerCommands(teamServer, launcher),
+    ...jobCommands(teamServer, local, jobs, reader),
     ...recoveryCommands(server, launcher),
     ...revealCommands(server, current),
     ...routerCommands(server),
@@ -118,7 +118,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     server,
     local,
-    team,
+    teamServer,
     jobs,
     log,
     daemonLog,
@@ -142,15 +142,15 @@ export function activate(context: vscode.ExtensionContext): void {
     reportFailedTasks(server, log),
     showInitiativeTree(server, initiative),
     reportPresence(server, initiative, chat),
-    raiseShares(server, initiative),
-    showTeamStatus(team, server),
-    offerFixes(),
+    notifyOfShares(server, initiative),
+    showTeamServerStatus(teamServer, server),
+    registerQuickFix(),
     offerRecovery(server, launcher),
     reportSaves(server),
     showChangesTree(server, changes),
     serveDiffDocuments(server, changes),
-    markHunks(changes),
-    raiseAttention(sessions, chat),
+    decorateHunks(changes),
+    notifyOfApprovals(sessions, chat),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(name, (argument: never) =>
         new Promise((resolve) => resolve(run(argument))).catch(reportError),
@@ -159,7 +159,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
 
   // A turn may be waiting for this window's keys, or for its user. A window that never used Tiller starts nothing.
-  team.hub?.connect();
+  teamServer.connection?.connect();
   if (current.id || initiative.isOn) server.connect();
   if (!context.globalState.get(WELCOMED)) {
     void context.globalState.update(WELCOMED, true);

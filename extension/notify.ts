@@ -4,10 +4,13 @@ import { truncate } from "../shared/util/truncate";
 
 const MAX_NOTIFICATION_CHARACTERS = 200;
 
-/** By their ids. What one throws is shown to the user. */
+/** Command handlers by command id. An error that a handler throws is shown to the user. */
 export type Commands = Record<string, (argument: never) => unknown>;
 
-/** A notification turns `[label](command:…)` into a link, and its text may come from a model or a file's name. */
+/**
+ * Breaks Markdown links. A notification makes `[label](command:…)` clickable, and its text may come from a model or a
+ * file's name.
+ */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
 }
@@ -20,7 +23,7 @@ export function reportError(error: unknown): void {
   void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
 }
 
-/** A native dialog. Returns the button that was pressed. */
+/** Shows a modal dialog, and returns the button that was pressed. */
 export async function choose(question: string, detail: string, buttons: string[]): Promise<string | undefined> {
   return vscode.window.showWarningMessage(
     withoutLinks(question),
@@ -41,7 +44,9 @@ export async function withProgress<T>(title: string, work: Promise<T>): Promise<
   return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Notification }, () => work);
 }
 
-/** For work that is mostly over at once, where a notification would only flash: a bar runs along the chat. */
+/**
+ * Shows a progress bar on the chat view. Use it for work that is usually quick, where a notification would only flash.
+ */
 export async function whileBusy<T>(work: Promise<T>): Promise<T> {
   return vscode.window.withProgress({ location: { viewId: "tiller.chat" } }, () => work);
 }

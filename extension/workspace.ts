@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { OfWorkspace } from "../shared/protocol/spec";
-import { t } from "./words";
+import { t } from "./l10n";
 
 /** Where this window's sessions work. With no folder open, the server gives each a scratch folder. */
 export function projectFolder(): string | undefined {
@@ -21,19 +21,19 @@ export function wantsWorktree(): boolean {
   return projectFolder() !== undefined && vscode.workspace.getConfiguration("tiller").get("autoWorktree", false);
 }
 
-/** Written where it takes effect: a workspace's own value would hide the user's. */
+/** Writes the workspace's value if it has one, because that overrides the user's. Otherwise it writes the user's. */
 export async function setWantsWorktree(isOn: boolean): Promise<void> {
   const settings = vscode.workspace.getConfiguration("tiller");
   await settings.update("autoWorktree", isOn, settings.inspect("autoWorktree")?.workspaceValue === undefined);
 }
 
-/** For the `when` clauses of package.json, as `tiller.NAME`. */
+/** Sets context keys for the `when` clauses in package.json, each as `tiller.NAME`. */
 export function setContext(values: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(values))
     void vscode.commands.executeCommand("setContext", `tiller.${name}`, value);
 }
 
-/** This window's folders, as a method names them. */
+/** This window's folders, as the parameters that protocol methods take. */
 export function workspace(): OfWorkspace {
   const [cwd, ...roots] = projectFolders();
   return { cwd, roots };

@@ -18,25 +18,25 @@ import { AgentSession, streamTurn, type SendOptions, type SessionSettings } from
 import { SessionConnection } from "./session-connection";
 import { Team, type TeamOptions } from "./swarm";
 import { Tasks, taskTool } from "./tasks";
-import { Lender, loanOf, type Equipment, type Tool } from "./tools";
+import { ClientTools, toClientToolset, type ClientToolOptions, type Tool } from "./tools";
 import type { TurnStream } from "./turn-stream";
 
 export interface AgentSdkOptions
-  extends Equipment, Pick<SessionSettings, "model" | "effort" | "permissionMode" | "permissions" | "spendCap"> {
+  extends ClientToolOptions, Pick<SessionSettings, "model" | "effort" | "permissionMode" | "permissions" | "spendCap"> {
   /** Default: the current folder. */
   workDir?: string;
-  /** Without one, whatever asks is denied. */
+  /** Without an approver, every call that needs approval is denied. */
   approver?: Approver;
   /** Where sessions are stored. Default: with the user's others, in `TILLER_HOME`. */
   sessionDirectory?: string;
   sessionManager?: { idleTimeoutMs?: number; maxSessions?: number };
-  /** Laid over the process's own variables. */
+  /** Overrides the process's environment variables. */
   env?: Record<string, string | undefined>;
 }
 
 export interface NewSession extends SessionSettings, Pick<Params<"session/create">, "autoWorktree"> {
   id?: string;
-  /** Beside the SDK's own. */
+  /** Added to the tools that were given to `createAgentSdk`. */
   tools?: Tool[];
 }
 
@@ -46,19 +46,31 @@ export type SessionInfo = SessionSummary & { id: string };
 export type ResumeOptions = SessionSettings & { fork?: boolean };
 
 const objects = z.array(z.looseObject({})).optional();
-const given = z.unknown().optional();
-/** Plain JavaScript has no types to catch a slip. The server checks the values. */
+const anyValue = z.unknown().optional();
+/** Catches misspelt options in plain JavaScript, which has no type checks. The server validates the values. */
 const Options = z.strictObject({
-  ...{ tools: objects, skills: objects, agents: objects, permissions: objects, mcpServers: given, approver: given },
-  ...{ workDir: z.string().optional(), sessionDirectory: z.string().optional(), sessionManager: given, env: given },
-  ...{ model: given, effort: given, permissionMode: given, spendCap: given },
+  tools: objects,
+  skills: objects,
+  agents: objects,
+  permissions: objects,
+  mcpServers: anyValue,
+  approver: anyValue,
+  workDir: z.string().optional(),
+  sessionDirectory: z.string().optional(),
+  sessionManager: anyValue,
+  env: anyValue,
+  model: anyValue,
+  effort: anyValue,
+  permissionMode: anyValue,
+  spendCap: anyValue,
 } satisfies Record<keyof AgentSdkOptions, z.ZodType>);
 
 export async function createAgentSdk(options: AgentSdkOptions = {}): Promise<AgentSdk> {
   const { sessionDirectory, sessionManager, env: variables } = options;
   const { error } = Options.safeParse(options);
   if (error) throw new TillerError("invalidParams", `createAgentSdk: ${describeIssues(error)}.`);
-  loanOf(options); // A mistake in a tool is told before anything starts.
+  // The result is unused: this reports an invalid tool before the server starts.
+  toClientToolset(options);
   const folder = sessionDirectory && resolve(sessionDirectory);
   const store = folder ? { folder, file: join(folder, "tiller.db") } : undefined;
   const settings = sessionManager && { sessionManager: { ...sessionManager, folder: resolve(options.workDir ?? ".") } };
@@ -77,7 +89,7 @@ export class AgentSdk {
       new Team(this.leaderOf(options.name), options, this.tasks, this.options.permissions ?? []),
   };
 
-  /** Those of `workDir`'s project. */
+  /** The sessions of `workDir`'s project. */
   readonly sessions = {
     list: (
       filter: Pick<Params<"session/list">, "query" | "archived" | "statuses" | "kinds"> = {},
@@ -93,27 +105,28 @@ export class AgentSdk {
     stats: (): Promise<Result<"session/stats">> =>
       this.link.during((client) => client.request("session/stats", { cwd: this.workDir })),
 
-    /** Deletes for good. */
+    /** Deletes sessions permanently. */
     prune: (
       which: Pick<Params<"session/prune">, "status" | "olderThan" | "dryRun">,
     ): Promise<Result<"session/prune">> =>
       this.link.during((client) => client.request("session/prune", { ...which, cwd: this.workDir, confirm: true })),
   };
 
-  private readonly lender: Lender;
-  private readonly seats = new Map<string, SessionConnection>();
+  private readonly clientTools: ClientTools;
+  private readonly connections = new Map<string, SessionConnection>();
 
   constructor(
     private readonly link: Link,
     private readonly options: AgentSdkOptions,
   ) {
     this.workDir = resolve(options.workDir ?? ".");
-    this.lender = new Lender(link.client);
-    [this.memory, this.buddy] = [new Memories(this.request, this.workDir), new Companion(this.request)];
-    this.tasks = new Tasks(link, this.workDir, (sessionId) => this.seatOf(sessionId).listen());
+    this.clientTools = new ClientTools(link.client);
+    this.memory = new Memories(this.request, this.workDir);
+    this.buddy = new Companion(this.request);
+    this.tasks = new Tasks(link, this.workDir, (sessionId) => this.connectionOf(sessionId).listen());
   }
 
-  /** One turn in a new session. */
+  /** Runs one turn in a new session. */
   run(text: string, options?: RunOptions): Promise<TurnResult> {
     return this.stream(text, options).result;
   }
@@ -126,7 +139,7 @@ export class AgentSdk {
     return this.streamIn(this.createAgentSession(name, { tools }), text, options).result;
   }
 
-  /** A saved graph, workflow, router or agent, in a new session. */
+  /** Runs a saved graph, workflow, router or agent in a new session. */
   runDefinition(
     { kind, name }: Pick<Params<"definition/run">, "kind" | "name">,
     input: string,
@@ -138,16 +151,24 @@ export class AgentSdk {
   createSession({ id, tools, ...own }: NewSession = {}): Promise<AgentSession> {
     const { model, effort, permissionMode, spendCap, permissions = [] } = this.options;
     const chosen = { ...own, permissions: [...permissions, ...(own.permissions ?? [])] };
-    const params = { model, effort, permissionMode, spendCap, ...defined(chosen), cwd: this.workDir, sessionId: id };
+    const params = {
+      model,
+      effort,
+      permissionMode,
+      spendCap,
+      ...withoutUndefined(chosen),
+      cwd: this.workDir,
+      sessionId: id,
+    };
     return this.link.during(async (client) =>
       this.open(client, (await client.request("session/create", params)).sessionId, tools),
     );
   }
 
-  /** From `agents`, the project's files, the user's, or built in. */
+  /** Finds the agent by name in the `agents` option, the project's files, the user's files or the built-in agents. */
   async createAgentSession(name: string, options: NewSession = {}): Promise<AgentSession> {
     const { items, problems } = await this.request("agent/list", { cwd: this.workDir });
-    const inCode = loanOf(this.options).agents ?? [];
+    const inCode = toClientToolset(this.options).agents ?? [];
     const all = [...inCode, ...items];
     const named = all.find((agent) => agent.name.toLowerCase() === name.toLowerCase());
     if (!named)
@@ -158,7 +179,7 @@ export class AgentSdk {
           ...problems,
         ].join(" "),
       );
-    // A file can only narrow what the program allows.
+    // An agent that comes from a file can only narrow the mode that the program allows.
     const {
       permissionMode: allowed = (await this.request("session/defaults", { cwd: this.workDir })).options.permissionMode,
     } = this.options;
@@ -170,16 +191,16 @@ export class AgentSdk {
       permissionMode,
       autoWorktree: Boolean(isolation),
       agent: SessionAgent.strip().parse(named),
-      ...defined(options),
+      ...withoutUndefined(options),
     });
   }
 
-  /** For a session's `tools`. Each session has the Agent tool without it. */
+  /** Returns a delegation tool for a session's `tools`. Every session has the Agent tool even without it. */
   createTaskTool(options?: { name?: string; description?: string }): Tool {
     return taskTool(this.tasks, options);
   }
 
-  /** It keeps its own model, mode and rules. This SDK's deny and ask rules are added to them. */
+  /** The session keeps its own model, mode and rules. This SDK's deny and ask rules are added to them. */
   resumeSession(id: string, { fork, ...changes }: ResumeOptions = {}): Promise<AgentSession> {
     return this.link.during(async (client) => {
       const { sessionId } = fork ? await client.request("session/fork", { sessionId: id }) : { sessionId: id };
@@ -197,7 +218,7 @@ export class AgentSdk {
     return this.request("dream/state", { cwd: this.workDir });
   }
 
-  /** Only if it is turned on, and enough time and sessions have passed. */
+  /** Dreams only if automatic dreaming is turned on, and enough time and sessions have passed. */
   maybeAutoDream({
     currentSessionId,
     background,
@@ -205,33 +226,37 @@ export class AgentSdk {
     return dream(this.request, { cwd: this.workDir, sessionId: currentSessionId, auto: true }, background);
   }
 
-  /** Any method of the protocol. */
+  /** Calls any method of the protocol. */
   request: Client["request"] = (method, params) => this.link.during((client) => client.request(method, params));
 
-  /** A script need not call this: it is done when the script has nothing else to do. */
+  /** A script need not call this, because the SDK closes by itself when the script has nothing left to do. */
   close(): Promise<void> {
     return this.link.close();
   }
 
   private streamIn(opening: Promise<AgentSession>, text: string, options: SendOptions): TurnStream<TurnResult> {
     return streamTurn(
-      opening.then(({ id }) => this.seatOf(id)),
+      opening.then(({ id }) => this.connectionOf(id)),
       text,
       options,
     );
   }
 
   private async open(client: Client, sessionId: string, tools: Tool[] = []): Promise<AgentSession> {
-    await this.lender.equip(sessionId, { ...this.options, tools: [...(this.options.tools ?? []), ...tools] });
-    return new AgentSession(this.seatOf(sessionId), (await client.request("session/get", { sessionId })).state);
+    await this.clientTools.register(sessionId, { ...this.options, tools: [...(this.options.tools ?? []), ...tools] });
+    return new AgentSession(this.connectionOf(sessionId), (await client.request("session/get", { sessionId })).state);
   }
 
-  private seatOf(sessionId: string): SessionConnection {
-    const connection = this.seats.get(sessionId) ?? new SessionConnection(this.link, sessionId, this.options.approver);
-    this.seats.set(sessionId, connection);
+  private connectionOf(sessionId: string): SessionConnection {
+    const connection =
+      this.connections.get(sessionId) ?? new SessionConnection(this.link, sessionId, this.options.approver);
+    this.connections.set(sessionId, connection);
     return connection;
   }
 
+  /**
+   * Opens a team's leader session. Its id is derived from the folder and the name, so that a later run finds it again.
+   */
   private async leaderOf(team: string): Promise<SessionConnection> {
     const id = `team-${hash("sha256", `${this.workDir}\0${team}`).slice(0, 24)}`;
     await this.createSession({ id, title: team }).catch((error: unknown) => {
@@ -239,7 +264,7 @@ export class AgentSdk {
         return this.resumeSession(id, { permissionMode: this.options.permissionMode ?? "default" });
       throw error;
     });
-    return this.seatOf(id);
+    return this.connectionOf(id);
   }
 
   private async list(filter: Params<"session/list">): Promise<SessionInfo[]> {
@@ -248,6 +273,6 @@ export class AgentSdk {
   }
 }
 
-function defined<T extends object>(value: T): T {
+function withoutUndefined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, inner]) => inner !== undefined)) as T;
 }

@@ -14,7 +14,7 @@ export interface ApprovalRequest extends Approval {
 
 export interface Decision {
   behavior: "allow" | "deny";
-  /** With `deny`, the model reads it. */
+  /** With `deny`, the model is told this reason. */
   reason?: string;
   /** One for each of the request's `questions`. */
   answers?: string[];
@@ -30,8 +30,8 @@ export async function requestOf(client: Client, sessionId: string, approval: App
   return { ...approval, sessionId, publicName: approval.toolName, input: open ? inputOf(open.call) : {} };
 }
 
-/** Only a plain yes allows. An approver that throws has denied. */
-export async function consult(approver: Approver, request: ApprovalRequest): Promise<Answer | undefined> {
+/** Only an explicit "allow" allows the call. If the approver throws, the call is denied. */
+export async function askApprover(approver: Approver, request: ApprovalRequest): Promise<Answer | undefined> {
   try {
     const decision = await approver(request);
     return decision && answerOf(decision);

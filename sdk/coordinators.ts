@@ -1,4 +1,4 @@
-// The coordinators need no server. Only an initiative's own model call goes through one.
+// The SDK's `InitiativeCoordinator`. The coordinators need no server, except for initiative's own request to a model.
 
 import { randomUUID } from "node:crypto";
 import { Initiative } from "../shared/features/initiative/coordinators/initiative";
@@ -11,28 +11,31 @@ export interface InitiativeOptions extends InitiativeHost {
   provider?: string;
   /** Default: the main model. */
   model?: string;
-  /** Both default to what the environment and the user's settings say. */
+  /** `apiKey` and `baseUrl` default to the values in the environment and the user's settings. */
   apiKey?: string;
   baseUrl?: string;
 }
 
 export class InitiativeCoordinator extends Initiative {
   constructor(options: InitiativeOptions) {
-    super(options, askerFor(options));
+    super(options, createAskModel(options));
   }
 }
 
-function askerFor({ provider, model: name, apiKey, baseUrl }: InitiativeOptions): AskModel {
+function createAskModel({ provider, model: name, apiKey, baseUrl }: InitiativeOptions): AskModel {
   if (provider && !name) throw new TillerError("invalidParams", `Name a model of the provider ${provider}.`);
   const model = provider && !name?.startsWith(`${provider}/`) ? `${provider}/${name}` : name;
   let opening: Promise<Link> | undefined;
 
   return async ({ signal, ...question }) => {
-    const link = await (opening ??= Link.open({})).catch((error: unknown) => {
+    opening ??= Link.open({});
+    const link = await opening.catch((error: unknown) => {
       opening = undefined;
       throw error;
     });
-    link.lost.catch(() => (opening = undefined));
+    link.lost.catch(() => {
+      opening = undefined;
+    });
     signal.throwIfAborted();
     const askId = randomUUID();
     signal.addEventListener("abort", () => void link.client.request("model/abort", { askId }).catch(() => undefined));

@@ -1,4 +1,4 @@
-// `tiller/core`: what the modular runtime is described with.
+// The entry point `tiller/core`, with the types that describe the runtime's agents and runs.
 
 import type { TurnResult } from "../shared/client/turn-collector";
 import type { Effort, Usage } from "../shared/protocol/model";
@@ -23,7 +23,7 @@ export interface AgentSpec {
   readonly instructions: string;
   readonly model?: ModelChoice;
   readonly effort?: Effort;
-  /** Its own, or the names of the runtime's. Default: none. */
+  /** The agent's own tools, or the names of the runtime's tools. Default: none. */
   readonly tools?: readonly (Tool | string)[];
 }
 
@@ -31,11 +31,11 @@ export interface AgentSpec {
 export interface RunState {
   status: "pending" | "running" | "interrupted" | "completed" | "cancelled" | "failed";
   tenantId: string;
-  /** Null until the run has one. */
+  /** Null until the run has a session. */
   sessionId: string | null;
   turnId: string | null;
   workspaceId: string | null;
-  /** What it waits for. */
+  /** The approvals that the run waits for. */
   interruptions: ApprovalRequest[];
 }
 
@@ -46,7 +46,7 @@ export interface RunResult {
   toolCalls: TurnResult["toolCalls"];
   usage: Usage;
   sessionId: string;
-  /** Give it to the next run, to have that refused if the session has changed meanwhile. */
+  /** Pass this to the next run, which is then refused if the session has changed meanwhile. */
   revision: number;
   interruptions: ApprovalRequest[];
   state: RunState;

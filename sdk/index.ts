@@ -1,4 +1,4 @@
-// `import … from "tiller"`.
+// The SDK's main entry point, which programs import as "tiller".
 
 import type { Client } from "../shared/client/client";
 import { Link } from "./link";
@@ -13,9 +13,17 @@ export type { SessionEvent } from "../shared/protocol/events";
 export type { Method, Params, Result } from "../shared/protocol/methods";
 export { createAgentSdk, type AgentSdk, type AgentSdkOptions, type SessionInfo } from "./agent-sdk";
 export { InitiativeCoordinator, type InitiativeOptions } from "./coordinators";
-export { EvolutionCoordinator, type EvolutionOptions, type EvolutionState } from "../shared/features/initiative/coordinators/evolution";
+export {
+  EvolutionCoordinator,
+  type EvolutionOptions,
+  type EvolutionState,
+} from "../shared/features/initiative/coordinators/evolution";
 export type { InitiativePolicy, InitiativeState } from "../shared/features/initiative/coordinators/initiative-config";
-export { LearningCoordinator, type LearningOptions, type LearningState } from "../shared/features/initiative/coordinators/learning";
+export {
+  LearningCoordinator,
+  type LearningOptions,
+  type LearningState,
+} from "../shared/features/initiative/coordinators/learning";
 export type { Candidate, InitiativeAction, InitiativeDecision } from "../shared/features/initiative/protocol";
 export type { ApprovalRequest, Approver, Decision } from "./approver";
 export type { AgentSession, SendOptions } from "./session";
@@ -38,10 +46,21 @@ export interface OpenClient {
   close(): Promise<void>;
 }
 
-/** The bare protocol, on the user's store. `variables` are laid over the process's own. Call `close` when done. */
+/**
+ * Opens a plain protocol client on the user's store. `variables` override the process's environment. Call `close` when
+ * done.
+ */
 export async function connect(variables: Record<string, string | undefined> = {}): Promise<OpenClient> {
   const link = await Link.open({ variables });
   const { client, lost } = link;
+  // This keeps the process alive until the client is closed.
   link.during(() => lost).catch(() => undefined);
-  return { client, lost, idle: async () => void (await client.request("server/idle", {})), close: () => link.close() };
+  return {
+    client,
+    lost,
+    idle: async () => {
+      await client.request("server/idle", {});
+    },
+    close: () => link.close(),
+  };
 }

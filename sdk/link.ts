@@ -1,22 +1,25 @@
-// The way to a server in a thread of this process.
+// The SDK's connection to a server that runs in a thread of this process.
 
 import { once } from "node:events";
 import { MessageChannel, Worker, type MessagePort } from "node:worker_threads";
 import { createMessageConnection, PortMessageReader, PortMessageWriter } from "vscode-jsonrpc/node";
 import { Client } from "../shared/client/client";
-import type { Greeting, ThreadOptions } from "../shared/client/thread";
+import type { Handshake, ThreadOptions } from "../shared/client/thread";
 import { TillerError, type ErrorKind } from "../shared/protocol/errors";
 
 let thread: Worker | undefined;
 const links = new Set<Link>();
 
-/** It keeps the process alive only `during` work. When the script has nothing left to do, the server closes in order. */
+/**
+ * The connection keeps the process alive only inside `during`. When the script has nothing left to do, the server
+ * shuts down cleanly.
+ */
 export class Link {
   readonly client: Client;
   /** Rejects once the server has gone. */
   readonly lost: Promise<never>;
   private users = 0;
-  private heard = 0;
+  private messageCount = 0;
 
   private constructor(private readonly port: MessagePort) {
     const connection = createMessageConnection(new PortMessageReader(port), new PortMessageWriter(port));
@@ -28,7 +31,7 @@ export class Link {
     });
     this.lost.catch(() => undefined);
     connection.listen();
-    port.on("message", () => this.heard++).setMaxListeners(0);
+    port.on("message", () => this.messageCount++).setMaxListeners(0);
     port.unref();
     links.add(this);
   }
@@ -36,33 +39,44 @@ export class Link {
   static async open(options: Partial<ThreadOptions>): Promise<Link> {
     const { port1: port, port2 } = new MessageChannel();
     const variables = { ...process.env, ...options.variables };
-    (thread ??= startThread()).postMessage({ port: port2, options: { ...options, variables } }, [port2]);
-    const [greeting] = (await Promise.race([once(port, "message"), once(port, "close")])) as [Partial<Greeting>?];
-    if (greeting?.isReady) return new Link(port);
+    thread ??= startThread();
+    thread.postMessage({ port: port2, options: { ...options, variables } }, [port2]);
+    const [handshake] = (await Promise.race([once(port, "message"), once(port, "close")])) as [Partial<Handshake>?];
+    if (handshake?.isReady) return new Link(port);
     const { kind = "internal", message = "Tiller's server did not start." } =
-      greeting?.isReady === false ? greeting : {};
+      handshake?.isReady === false ? handshake : {};
     throw new TillerError(kind as ErrorKind, message);
   }
 
+  /** Runs `work`, and keeps the process alive until it ends. Rejects if the server closes first. */
   async during<T>(work: (client: Client) => Promise<T>): Promise<T> {
     if (!links.has(this)) throw closed();
-    if (!this.users++) this.port.ref();
+    if (this.users === 0) this.port.ref();
+    this.users++;
     let onClose = (): void => undefined;
-    const gone = new Promise<never>((_, reject) => this.port.once("close", (onClose = () => reject(closed()))));
+    const gone = new Promise<never>((_, reject) => {
+      onClose = () => reject(closed());
+      this.port.once("close", onClose);
+    });
     try {
       return await Promise.race([work(this.client), gone]);
     } finally {
       this.port.off("close", onClose);
-      if (!--this.users) this.port.unref();
+      this.users--;
+      if (this.users === 0) this.port.unref();
     }
   }
 
-  /** Agents in the background are work too. If anything was heard meanwhile, the script may have more to do. */
+  /**
+   * Waits for background agents, and then closes, unless a message arrived meanwhile that may give the script more to
+   * do.
+   */
   async closeIfDone(): Promise<void> {
-    const heard = this.heard;
+    const messageCount = this.messageCount;
     await this.during((client) => client.request("server/idle", {})).catch(() => undefined);
-    if (this.heard <= heard + 1) await this.close();
-    else setImmediate(() => undefined); // So that the process asks again.
+    // One message is the response to `server/idle`. After more, an empty task makes Node emit `beforeExit` again.
+    if (this.messageCount <= messageCount + 1) await this.close();
+    else setImmediate(() => undefined);
   }
 
   /** Ends the turns under way, the background commands and the MCP servers. */
@@ -82,7 +96,9 @@ function startThread(): Worker {
   const started = new Worker(new URL("../server/tiller.cjs", import.meta.url), { execArgv: [] });
   started
     .on("error", (error) => console.error("Tiller's server failed:", error))
-    .on("exit", () => (thread = undefined));
+    .on("exit", () => {
+      thread = undefined;
+    });
   started.unref();
   return started;
 }

@@ -54,6 +54,7 @@ export class Memories {
   }
 }
 
+/** The API of `sdk.buddy`. */
 export class Companion {
   constructor(private readonly request: Request) {}
 
@@ -91,10 +92,10 @@ export interface DreamResult {
   /** Why it was skipped. */
   reason: Result<"dream/start">["blockedBy"];
   task?: TaskInfo;
-  /** Unless it is in the background. */
+  /** Missing if the dream runs in the background. */
   result?: TaskResult;
   proposals: Proposal[];
-  /** The proposals' targets. None has been written. */
+  /** The files that the proposals would change. None of them has been written. */
   touchedFiles: string[];
 }
 

@@ -1,4 +1,4 @@
-// `tiller/node`: the runtime's services on this machine.
+// The entry point `tiller/node`, with the runtime's services for the local machine.
 
 import { resolve } from "node:path";
 import { TillerError } from "../shared/protocol/errors";
@@ -12,10 +12,9 @@ export class SqliteStorageV2 {
   static async open({ filename }: { filename: string }): Promise<SqliteStorageV2> {
     const file = resolve(filename);
     const store = { file, folder: `${file}.d`, users: new Set<Link>(), isClosed: false };
-    // A file that cannot be opened is told here, and not in the first run.
-    await (
-      await Link.open({ store: { file, folder: store.folder }, variables: { TILLER_HOME: store.folder } })
-    ).close();
+    // The store is opened once here, so that a bad file is reported now and not in the first run.
+    const probe = await Link.open({ store: { file, folder: store.folder }, variables: { TILLER_HOME: store.folder } });
+    await probe.close();
     return new SqliteStorageV2(store);
   }
 
@@ -33,7 +32,7 @@ export class SqliteRuntimeSessionAdapter implements SessionService {
   }
 }
 
-/** Folders by their `workspaceId`. */
+/** Maps each `workspaceId` to a local folder. */
 export class LocalWorkspaces implements WorkspaceService {
   constructor(private readonly folders: Record<string, string>) {}
 

@@ -4,14 +4,14 @@ import { taskSignal } from "./turn-stream";
 
 export type Task<T> = (signal: AbortSignal) => Promise<T>;
 
-/** The results, in the order of the tasks. If one fails, the others are cancelled. */
+/** Runs the tasks, and returns their results in order. If one fails, the others are cancelled. */
 export function parallel<T>(tasks: Task<T>[], { maxConcurrency = Infinity } = {}): Promise<T[]> {
   if (!(maxConcurrency >= 1))
     return Promise.reject(new TillerError("invalidParams", "maxConcurrency must be at least 1."));
   const queue = new PQueue({ concurrency: maxConcurrency });
   const scopes = tasks.map(() => new AbortController());
   const runs = tasks.map((task, index) => {
-    const run = within(scopes[index], task);
+    const run = withScope(scopes[index], task);
     return queue.add(() =>
       run().catch((error: unknown) => {
         for (const scope of scopes) scope.abort();
@@ -22,12 +22,12 @@ export function parallel<T>(tasks: Task<T>[], { maxConcurrency = Infinity } = {}
   return Promise.all(runs);
 }
 
-/** The first to succeed. The others are cancelled. */
+/** Returns the result of the first task to succeed, and cancels the others. */
 export async function race<T>(tasks: Task<T>[]): Promise<T> {
   const scopes = tasks.map(() => new AbortController());
   try {
     const winner = await Promise.any(
-      tasks.map(async (task, index) => ({ index, value: await within(scopes[index], task)() })),
+      tasks.map(async (task, index) => ({ index, value: await withScope(scopes[index], task)() })),
     );
     scopes.splice(winner.index, 1);
     return winner.value;
@@ -38,7 +38,8 @@ export async function race<T>(tasks: Task<T>[]): Promise<T> {
   }
 }
 
-function within<T>(scope: AbortController | undefined, task: Task<T>): () => Promise<T> {
+/** Wraps a task, so that the runs that it starts are cancelled with `scope` or with the enclosing task. */
+function withScope<T>(scope: AbortController | undefined, task: Task<T>): () => Promise<T> {
   const signal = AbortSignal.any([scope?.signal, taskSignal.getStore()].filter((one) => one !== undefined));
   return async () => {
     signal.throwIfAborted();

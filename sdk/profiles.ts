@@ -1,4 +1,5 @@
-// `tiller/profiles`: agents that say what they need, so that it can be checked before they run.
+// The entry point `tiller/profiles`, with preset agents that declare their requirements, which are checked before a
+// run.
 
 import { TillerError } from "../shared/protocol/errors";
 import type { AgentSpec, RunResult } from "./core";
@@ -17,7 +18,7 @@ export interface Profile {
   readonly name: ProfileName;
   readonly agent: AgentSpec;
   readonly requires: Requirements;
-  /** What can be expected of it. */
+  /** A description of what the profile can and cannot do. */
   readonly security: string;
 }
 
@@ -63,7 +64,7 @@ const PROFILES = {
 
 export type ProfileName = keyof typeof PROFILES;
 
-/** `tools` are added to the profile's own. All else replaces. */
+/** `changes.tools` are added to the profile's own tools. Every other field replaces the profile's value. */
 export function buildProfile(name: ProfileName, changes: Partial<AgentSpec> = {}): Profile {
   if (!Object.hasOwn(PROFILES, name))
     throw new TillerError(
@@ -79,7 +80,7 @@ export function buildProfile(name: ProfileName, changes: Partial<AgentSpec> = {}
   return Object.freeze({ name, agent, requires: Object.freeze(requires), security });
 }
 
-/** With a runtime, also what that and `options` lack. */
+/** Describes a profile. Given a runtime, it also lists the requirements that the runtime and `options` do not meet. */
 export function inspectProfile(
   { name, agent, requires, security }: Profile,
   runtime?: AgentRuntime,

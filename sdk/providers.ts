@@ -1,10 +1,11 @@
-// `tiller/providers`. A provider only names an API and an address: the server's own adapters speak it.
+// The entry point `tiller/providers`. A provider only names an API and an address, and the server's adapters send the
+// requests.
 
 import { TillerError } from "../shared/protocol/errors";
 import type { Api } from "../shared/protocol/model";
 
 export interface ProviderOptions {
-  /** For two of one kind. */
+  /** Tells two providers of the same kind apart. */
   id?: string;
   apiKey?: string;
   /** Default: `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, and then the maker's own. */
@@ -31,10 +32,12 @@ export abstract class Provider {
     { id = usualId, apiKey, baseUrl, headers }: ProviderOptions,
   ) {
     this.baseUrl = baseUrl ?? (process.env[ADDRESSES[api].variable] || ADDRESSES[api].url);
-    [this.id, this.headers, this.#apiKey] = [id, headers, apiKey];
+    this.id = id;
+    this.headers = headers;
+    this.#apiKey = apiKey;
   }
 
-  /** Not a field, so that it is not printed with the provider. */
+  /** This is a method and not a field, so that printing the provider does not print its key. */
   key(): string | undefined {
     return this.#apiKey;
   }
@@ -60,8 +63,9 @@ export class AnthropicProvider extends Provider {
 
 export class ModelRegistry {
   constructor(readonly providers: readonly Provider[] = []) {
-    const twice = providers.find(({ id }, index) => providers.findIndex((other) => other.id === id) !== index);
-    if (twice) throw new TillerError("invalidParams", `Two providers have the id "${twice.id}". Give one another.`);
+    const duplicate = providers.find(({ id }, index) => providers.findIndex((other) => other.id === id) !== index);
+    if (duplicate)
+      throw new TillerError("invalidParams", `Two providers have the id "${duplicate.id}". Give one another.`);
   }
 
   get(id: string): Provider {

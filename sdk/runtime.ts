@@ -1,4 +1,4 @@
-// `tiller/runtime`.
+// The entry point `tiller/runtime`.
 
 export { AgentRuntime, type RunHandle, type RunOptions, type RuntimeOptions } from "./runtime/agent-runtime";
 export { budget, policy, workspaceBoundary, type Middleware } from "./runtime/middleware";

@@ -1,19 +1,22 @@
 import type { Client } from "../shared/client/client";
-import { attend, type TurnWatch } from "../shared/client/run-turn";
+import { followBackgroundWork, type TurnWatch } from "../shared/client/run-turn";
 import { KeyedMutex } from "../shared/util/keyed-mutex";
-import { consult, requestOf, type Approver } from "./approver";
+import { askApprover, requestOf, type Approver } from "./approver";
 import type { Link } from "./link";
-import { whenFree } from "./turn-stream";
+import { runQueued } from "./turn-stream";
 
-const NOBODY = {
+const NO_APPROVER = {
   decision: "deny",
   note: "Nobody can approve this here. Do what you can without it, and say what is left.",
 } as const;
 
-/** What all the handles of one session share. A connection has one subscription to a session, so they take turns. */
+/**
+ * The state that all handles of one session share. A connection has one subscription to a session, so their work runs
+ * one at a time.
+ */
 export class SessionConnection {
   readonly #turns = new KeyedMutex();
-  readonly #ofOthers = new Set<string>();
+  readonly #otherClientsApprovals = new Set<string>();
   readonly #asked = new Set<string>();
   #leave = async (): Promise<unknown> => undefined;
 
@@ -23,22 +26,25 @@ export class SessionConnection {
     public approver: Approver | undefined,
   ) {}
 
-  /** Nothing, if `signal` aborts before its turn has come. Afterwards the approver still hears what agents ask. */
+  /**
+   * Runs `work` after any earlier work on the session, or returns undefined if `signal` aborts first. Afterwards the
+   * approver keeps getting the approvals of background agents.
+   */
   take<T>(work: (client: Client) => Promise<T>): Promise<T>;
   take<T>(work: (client: Client) => Promise<T>, signal: AbortSignal): Promise<T | undefined>;
   take<T>(work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
     const run = async (client: Client): Promise<T> => {
       await this.#leave();
-      return work(client).finally(() => this.#attend(client));
+      return work(client).finally(() => this.#followInBackground(client));
     };
-    return whenFree(
+    return runQueued(
       (turn) => this.#turns.run(this.sessionId, turn),
       () => this.link.during(run),
       signal,
     );
   }
 
-  /** For when an agent has been set going from outside a turn. */
+  /** Passes approvals to the approver after an agent was started from outside a turn. */
   listen(): void {
     this.take(async () => undefined).catch(() => undefined);
   }
@@ -47,21 +53,27 @@ export class SessionConnection {
     return async (approval, isOwn) => {
       const approver = own ?? this.approver;
       if (!approver) {
-        // Attending counts every approval as its own, also one that was seen to be another client's.
-        if (!isOwn) this.#ofOthers.add(approval.approvalId);
-        return this.#ofOthers.has(approval.approvalId) ? undefined : NOBODY;
+        // `followBackgroundWork` reports every approval as this client's, so those of other clients have to be
+        // remembered.
+        if (!isOwn) this.#otherClientsApprovals.add(approval.approvalId);
+        return this.#otherClientsApprovals.has(approval.approvalId) ? undefined : NO_APPROVER;
       }
       if (this.#asked.has(approval.approvalId)) return undefined;
       this.#asked.add(approval.approvalId);
-      return (await consult(approver, await requestOf(this.link.client, this.sessionId, approval))) ?? NOBODY;
+      return (await askApprover(approver, await requestOf(this.link.client, this.sessionId, approval))) ?? NO_APPROVER;
     };
   }
 
-  #attend(client: Client): void {
+  #followInBackground(client: Client): void {
     const leave = new AbortController();
-    const attended = attend(client, { sessionId: this.sessionId, approve: this.approve(), leave: leave.signal }).catch(
-      () => undefined,
-    );
-    this.#leave = () => (leave.abort(), attended);
+    const following = followBackgroundWork(client, {
+      sessionId: this.sessionId,
+      approve: this.approve(),
+      leave: leave.signal,
+    }).catch(() => undefined);
+    this.#leave = () => {
+      leave.abort();
+      return following;
+    };
   }
 }

@@ -8,8 +8,8 @@ import type { Attachment } from "../shared/protocol/turn";
 import type { Approver } from "./approver";
 import { dream, type DreamResult } from "./memory";
 import type { SessionConnection } from "./session-connection";
-import { warnOfStrayOptions } from "./stray-options";
-import { neverSent, TurnStream, unlessFailed } from "./turn-stream";
+import { warnOfUnknownOptions } from "./unknown-options";
+import { cancelledResult, TurnStream, throwIfFailed } from "./turn-stream";
 
 export type SessionSettings = Omit<Params<"session/update">, "sessionId">;
 
@@ -30,7 +30,7 @@ export interface CompactState {
 
 export class AgentSession {
   readonly id: string;
-  /** As they were when the session was opened, or last updated here. */
+  /** `title`, `tags` and `metadata` are as they were when this handle was opened, or when its `update` last ran. */
   title: string;
   tags: string[];
   metadata: Record<string, unknown>;
@@ -39,10 +39,13 @@ export class AgentSession {
     private readonly connection: SessionConnection,
     { sessionId, title, tags, metadata }: SessionState,
   ) {
-    [this.id, this.title, this.tags, this.metadata] = [sessionId, title, tags, metadata];
+    this.id = sessionId;
+    this.title = title;
+    this.tags = tags;
+    this.metadata = metadata;
   }
 
-  /** Rejects if the turn fails. A model, effort or mode that is given holds from then on. */
+  /** Rejects if the turn fails. A model, effort or mode in `options` also applies to later turns. */
   send(text: string, options?: SendOptions): Promise<TurnResult> {
     return this.stream(text, options).result;
   }
@@ -53,10 +56,10 @@ export class AgentSession {
 
   /** Sets a goal, and resolves when it has stopped. The result's `goal` says how. */
   runGoal(
-    terms: Omit<Params<"goal/set">, "sessionId">,
+    goal: Omit<Params<"goal/set">, "sessionId">,
     options: Omit<SendOptions, "attachments"> = {},
   ): Promise<TurnResult> {
-    return streamWork(this.connection, options, (client, watch) => runGoal(client, watch, terms)).result;
+    return streamWork(this.connection, options, (client, watch) => runGoal(client, watch, goal)).result;
   }
 
   async state(): Promise<SessionState> {
@@ -65,7 +68,10 @@ export class AgentSession {
 
   async update(changes: SessionSettings): Promise<void> {
     await this.request("session/update", { sessionId: this.id, ...changes });
-    ({ title: this.title, tags: this.tags, metadata: this.metadata } = await this.state());
+    const { title, tags, metadata } = await this.state();
+    this.title = title;
+    this.tags = tags;
+    this.metadata = metadata;
   }
 
   compact(options: Omit<Params<"session/compact">, "sessionId"> = {}): Promise<Result<"session/compact">> {
@@ -82,7 +88,10 @@ export class AgentSession {
     const { items: history, consecutiveFailures } = await this.request("session/compactions", { sessionId: this.id });
     const { memory, summaryMessage } = await this.request("session/memory", { sessionId: this.id });
     return {
-      ...{ compactCount: history.length, history, consecutiveFailures, hasSessionMemory: memory !== null },
+      compactCount: history.length,
+      history,
+      consecutiveFailures,
+      hasSessionMemory: memory !== null,
       ...(options.includeSessionMemory && { sessionMemory: memory }),
       ...(options.includeSummaryMessage && { summaryMessage }),
     };
@@ -110,7 +119,7 @@ export class AgentSession {
     return (await this.request("checkpoint/list", { sessionId: this.id })).items;
   }
 
-  /** What a restore of the files would change, and what clashes. */
+  /** Returns what restoring the files would change, and which files have conflicts. */
   previewCheckpoint(checkpointId: string): Promise<Result<"checkpoint/preview">> {
     return this.connection.take(() => this.request("checkpoint/preview", { checkpointId }));
   }
@@ -130,7 +139,7 @@ export function streamTurn(
   options: SendOptions,
 ): TurnStream<TurnResult> {
   return streamWork(opening, options, (client, watch) =>
-    runTurn(client, { ...watch, text, attachments: options.attachments }).then(unlessFailed),
+    runTurn(client, { ...watch, text, attachments: options.attachments }).then(throwIfFailed),
   );
 }
 
@@ -139,10 +148,10 @@ function streamWork(
   options: SendOptions,
   work: (client: Client, watch: TurnWatch) => Promise<TurnResult>,
 ): TurnStream<TurnResult> {
-  warnOfStrayOptions(options, ["model", "effort", "permissionMode", "attachments", "signal", "approver"]);
+  warnOfUnknownOptions(options, ["model", "effort", "permissionMode", "attachments", "signal", "approver"]);
   const { signal, approver, model, effort, permissionMode } = options;
   return new TurnStream(async (watching) => {
-    // With no wait, a message keeps its place among the calls that were made with it.
+    // An open connection is not awaited, so that the message keeps its order among calls made in the same tick.
     const connection = opening instanceof Promise ? await opening : opening;
     const { sessionId } = connection;
     const result = await connection.take(async (client) => {
@@ -150,6 +159,6 @@ function streamWork(
         await client.request("session/update", { sessionId, model, effort, permissionMode });
       return work(client, { sessionId, ...watching, approve: connection.approve(approver) });
     }, watching.signal);
-    return result ?? neverSent(sessionId);
+    return result ?? cancelledResult(sessionId);
   }, signal);
 }

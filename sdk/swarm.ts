@@ -1,4 +1,5 @@
-// A team is a session, its leader, whose tasks are the teammates. Their inboxes are the mailboxes.
+// Teams of agents. A team's leader is a session, its teammates are that session's tasks, and their inboxes are the
+// mailboxes.
 
 import type { PermissionMode, Rule } from "../shared/protocol/approval";
 import { TillerError } from "../shared/protocol/errors";
@@ -10,10 +11,10 @@ import type { SessionConnection } from "./session-connection";
 import type { TaskInfo, TaskResult, Tasks } from "./tasks";
 
 export interface TeamOptions {
-  /** A team of this name in the same folder is taken up again. */
+  /** If the folder already has a team of this name, that team is resumed. */
   name: string;
   leader?: string;
-  /** Mail wakes a teammate. Otherwise it waits for `continueFromMailbox`. */
+  /** If true, a message wakes its teammate. Otherwise the teammate waits for `continueFromMailbox`. */
   continuous?: boolean;
 }
 
@@ -28,7 +29,7 @@ export type Teammate = Omit<Params<"task/start">, "sessionId" | "quiet"> & { nam
 export class Team {
   readonly name: string;
   readonly leader: string;
-  /** Each call waits for the set-up before it, and fails if that did. */
+  /** The chain of set-up steps. Every call waits for it, and fails if a step failed. */
   private ready: Promise<SessionConnection>;
 
   constructor(
@@ -37,7 +38,9 @@ export class Team {
     private readonly tasks: Tasks,
     private readonly ownRules: Rule[],
   ) {
-    [this.name, this.leader, this.ready] = [name, leader, opening];
+    this.name = name;
+    this.leader = leader;
+    this.ready = opening;
     this.prepare(({ link, sessionId }) =>
       link.during((client) =>
         client.request("team/create", { sessionId, name, leader, continuous, wakesLeader: false }),
@@ -45,7 +48,10 @@ export class Team {
     );
   }
 
-  /** For all teammates, from their next call on. What is left out stays, and the SDK's own rules still hold. */
+  /**
+   * Applies to all teammates from their next tool call. Omitted fields keep their values, and the SDK's own rules still
+   * apply.
+   */
   setRuntimeContext({ permissions, permissionMode, approver }: RuntimeContext): void {
     this.prepare((connection) => {
       connection.approver = approver ?? connection.approver;
@@ -58,7 +64,7 @@ export class Team {
     });
   }
 
-  /** Resolves when its first task is done. */
+  /** Starts a teammate, and resolves when its first task is done. */
   async spawn(teammate: Teammate): Promise<TaskResult> {
     const { sessionId } = await this.ready;
     return this.tasks.wait((await this.tasks.start({ ...teammate, sessionId })).id);
@@ -72,7 +78,7 @@ export class Team {
     return this.tasks.wait((await this.tasks.continue(await this.idOf(name))).id);
   }
 
-  /** Takes a teammate up where it ended, also after a stop or a restart. */
+  /** Resumes a teammate where it ended, even after a stop or a restart. */
   async reenter(name: string, prompt = "Go on where you left off."): Promise<TaskResult> {
     return this.tasks.wait((await this.runBackground(name, prompt)).id);
   }

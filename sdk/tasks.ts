@@ -10,21 +10,21 @@ export type TaskInfo = Task & { id: string };
 export type TaskResult = TaskInfo & { text: string };
 
 export class Tasks {
-  /** `listen` has the approver attend to a session. */
+  /** `listen` starts passing a session's approvals to the approver. */
   constructor(
     private readonly link: Link,
     private readonly workDir: string,
     private readonly listen: (sessionId: string) => void,
   ) {}
 
-  /** Of one session, or else of the project. */
+  /** Lists the tasks of one session, or of the whole project if none is given. */
   async list({ sessionId }: { sessionId?: string } = {}): Promise<TaskInfo[]> {
     const { items } = await this.link.during((client) => client.request("task/list", { sessionId, cwd: this.workDir }));
     return items.map(infoOf);
   }
 
   async start(request: Params<"task/start">): Promise<TaskInfo> {
-    return this.attended(await this.link.during((client) => client.request("task/start", request)));
+    return this.listenTo(await this.link.during((client) => client.request("task/start", request)));
   }
 
   /** After `timeoutMs` it resolves with the task as it is. */
@@ -39,20 +39,22 @@ export class Tasks {
   }
 
   async message(taskId: string, text: string, { asMail }: { asMail?: boolean } = {}): Promise<TaskInfo> {
-    return this.attended(await this.link.during((client) => client.request("task/message", { taskId, text, asMail })));
+    return this.listenTo(await this.link.during((client) => client.request("task/message", { taskId, text, asMail })));
   }
 
   async continue(taskId: string): Promise<TaskInfo> {
-    return this.attended(await this.link.during((client) => client.request("task/continue", { taskId })));
+    return this.listenTo(await this.link.during((client) => client.request("task/continue", { taskId })));
   }
 
-  private attended({ task }: { task: Task }): TaskInfo {
+  private listenTo({ task }: { task: Task }): TaskInfo {
     this.listen(task.rootId);
     return infoOf(task);
   }
 }
 
-/** The Agent tool under a name and description of the program's own, for the foreground alone. */
+/**
+ * A tool like Agent, with a name and description that the program chooses. It cannot run an agent in the background.
+ */
 export function taskTool(
   tasks: Tasks,
   { name = "Task", description = "Hand a task to another agent, and get its report." } = {},

@@ -9,7 +9,7 @@ import { taskSignal } from "./turn-stream";
 
 const ENVELOPE_BYTES = 1024;
 
-/** Set within a tool, for the runs that it starts. */
+/** Holds the tool's name while a tool executes, so that a run can tell that a tool started it. */
 export const runningTool = new AsyncLocalStorage<string>();
 
 export interface ToolContext {
@@ -24,9 +24,9 @@ export interface Tool<Schema extends z.ZodType = z.ZodType> {
   description: string;
   /** A zod 4 object. */
   inputSchema: Schema;
-  /** It changes nothing, so it runs in plan mode too. */
+  /** Declares that the tool changes nothing, so that it may run in plan mode too. */
   readOnly?: boolean;
-  /** The model reads a string as it is, anything else as JSON, and an error's message. */
+  /** The model gets a returned string as it is, any other value as JSON, and a thrown error's message. */
   execute(input: z.output<Schema>, context: ToolContext): unknown;
 }
 
@@ -52,17 +52,17 @@ export interface NamedAgent extends Omit<AgentDefinition, "instructions" | "desc
   systemPrompt?: string;
 }
 
-export interface Equipment {
+export interface ClientToolOptions {
   tools?: Tool[];
-  /** By name, as in a settings file, or as a list with names. */
+  /** Either an object keyed by name, as in a settings file, or a list whose entries have a `name`. */
   mcpServers?: Record<string, McpServerSettings> | (McpServerSettings & { name: string })[];
   skills?: Skill[];
   agents?: NamedAgent[];
 }
 
-/** Lends sessions a program's tools, and runs them when the server calls. */
-export class Lender {
-  private readonly lent = new Map<string, Tool[]>();
+/** Registers a program's tools with sessions, and runs them when the server calls them. */
+export class ClientTools {
+  private readonly toolsBySession = new Map<string, Tool[]>();
   private readonly running = new Map<string, AbortController>();
 
   constructor(private readonly client: Client) {
@@ -70,16 +70,17 @@ export class Lender {
     client.on("tool/cancel", ({ sessionId, callId }) => this.running.get(`${sessionId} ${callId}`)?.abort());
   }
 
-  async equip(sessionId: string, equipment: Equipment): Promise<void> {
-    await this.client.request("session/equip", { sessionId, ...loanOf(equipment) });
-    this.lent.set(sessionId, equipment.tools ?? []);
+  async register(sessionId: string, options: ClientToolOptions): Promise<void> {
+    await this.client.request("session/equip", { sessionId, ...toClientToolset(options) });
+    this.toolsBySession.set(sessionId, options.tools ?? []);
   }
 
   private async run({ sessionId, lentTo, callId, name, input }: ToolRequest): Promise<ToolAnswer> {
-    const [key, stop] = [`${sessionId} ${callId}`, new AbortController()];
+    const key = `${sessionId} ${callId}`;
+    const stop = new AbortController();
     this.running.set(key, stop);
     try {
-      const called = this.lent.get(lentTo)?.find((candidate) => candidate.name === name);
+      const called = this.toolsBySession.get(lentTo)?.find((candidate) => candidate.name === name);
       if (!called) throw new Error(`There is no tool ${name} any more.`);
       const parsed = await called.inputSchema.safeParseAsync(input);
       if (!parsed.success) throw new Error(`${name} was not run. ${describeIssues(parsed.error)}`);
@@ -97,9 +98,9 @@ export class Lender {
   }
 }
 
-export function loanOf({ tools = [], mcpServers, skills, agents }: Equipment): ClientToolset {
-  const twice = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) !== index);
-  if (twice) throw new TillerError("invalidParams", `Two tools are named ${twice.name}.`);
+export function toClientToolset({ tools = [], mcpServers, skills, agents }: ClientToolOptions): ClientToolset {
+  const duplicate = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) !== index);
+  if (duplicate) throw new TillerError("invalidParams", `Two tools are named ${duplicate.name}.`);
   return {
     tools: tools.map((one) => ({
       name: one.name,

@@ -9,7 +9,7 @@ import { NO_USAGE } from "../shared/state/session";
 /** Text as it streams, and the session's own events. */
 export type RunEvent = { type: "response.text.delta" | "response.reasoning.delta"; delta: string } | SessionEvent;
 
-/** What `parallel` and `race` use to stop the runs that a task starts. */
+/** The signal of the enclosing task or tool call. Any run that starts inside it is cancelled with it. */
 export const taskSignal = new AsyncLocalStorage<AbortSignal>();
 
 export type Watching = Required<Pick<TurnWatch, "onText" | "onEvent" | "signal">>;
@@ -21,9 +21,11 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
   private readonly stop = new AbortController();
 
   constructor(run: (watching: Watching) => Promise<Result>, signal?: AbortSignal) {
-    // A run can be given up, as when the SDK closes, while its events are still on their way.
+    // A run can be abandoned, as when the SDK closes, while its events are still arriving.
     let isOver = false;
-    const emit = (event: RunEvent): void => void (isOver || this.events.push(event));
+    const emit = (event: RunEvent): void => {
+      if (!isOver) this.events.push(event);
+    };
     this.result = run({
       signal: AbortSignal.any([this.stop.signal, signal, taskSignal.getStore()].filter((one) => one !== undefined)),
       onText: (delta, kind) => emit({ type: `response.${kind}.delta`, delta }),
@@ -32,7 +34,8 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
       isOver = true;
       this.events.push(null);
     });
-    this.result.catch(() => undefined); // A reader of the events gets the error there.
+    // A caller that only iterates over the events gets the error there, so it is not an unhandled rejection.
+    this.result.catch(() => undefined);
   }
 
   /** The result then has the status `cancelled`. */
@@ -46,17 +49,20 @@ export class TurnStream<Result> implements AsyncIterable<RunEvent> {
   }
 }
 
-export function unlessFailed(result: TurnResult): TurnResult {
+export function throwIfFailed(result: TurnResult): TurnResult {
   if (result.error) throw Object.assign(new TillerError(result.error.kind, result.error.message), { result });
   return result;
 }
 
-export function neverSent(sessionId: string): TurnResult {
+export function cancelledResult(sessionId: string): TurnResult {
   return { sessionId, status: "cancelled", text: "", toolCalls: [], usage: NO_USAGE };
 }
 
-/** Nothing, if `signal` aborts while the work still waits. Work that has begun sees to the signal itself. */
-export function whenFree<T>(
+/**
+ * Queues `work`, and resolves to undefined if `signal` aborts before it starts. Once started, `work` must handle the
+ * signal itself.
+ */
+export function runQueued<T>(
   enqueue: (work: () => Promise<void>) => Promise<unknown>,
   work: () => Promise<T>,
   signal?: AbortSignal,

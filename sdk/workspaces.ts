@@ -16,7 +16,8 @@ export interface Workspace {
 /** A lasting folder, which `dispose` leaves alone. `copyFrom` never replaces a file that is there. */
 export async function createWorkspace({ path, copyFrom }: { path: string; copyFrom?: string }): Promise<Workspace> {
   await mkdir(path, { recursive: true });
-  if (copyFrom) await cp(await sourceAt(copyFrom), path, { recursive: true, force: false, verbatimSymlinks: true });
+  if (copyFrom)
+    await cp(await existingFolder(copyFrom), path, { recursive: true, force: false, verbatimSymlinks: true });
   return { path: await realpath(path), dispose: async () => undefined };
 }
 
@@ -25,7 +26,7 @@ export async function createTempWorkspace({
   prefix = "tiller-",
   copyFrom,
 }: { prefix?: string; copyFrom?: string } = {}): Promise<Workspace> {
-  const source = copyFrom && (await sourceAt(copyFrom));
+  const source = copyFrom && (await existingFolder(copyFrom));
   const { path } = await createWorkspace({
     path: await mkdtemp(join(tmpdir(), basename(prefix) || "tiller-")),
     copyFrom: source,
@@ -42,7 +43,7 @@ export async function createGitWorktreeWorkspace(
 ): Promise<Workspace & { branch: string }> {
   const name = randomUUID().slice(0, 8);
   const { repositoryPath = ".", branch = `tiller/${name}`, ref = "HEAD" } = options;
-  const cwd = await sourceAt(repositoryPath);
+  const cwd = await existingFolder(repositoryPath);
   const path = resolve(options.path ?? join(tmpdir(), `tiller-worktree-${name}`));
   await git(cwd, "worktree", "add", "--no-track", "-b", branch, "--", path, ref);
   return {
@@ -86,7 +87,7 @@ async function git(cwd: string, ...args: string[]): Promise<string> {
   }
 }
 
-/** A link holds nothing of its own. */
+/** Whether deleting `file` loses nothing, because it is a symbolic link or has the same bytes as `original`. */
 async function isCopy(file: string, original: string): Promise<boolean> {
   if ((await lstat(file)).isSymbolicLink()) return true;
   return Promise.all([readFile(file), readFile(original)]).then(
@@ -95,7 +96,7 @@ async function isCopy(file: string, original: string): Promise<boolean> {
   );
 }
 
-function sourceAt(folder: string): Promise<string> {
+function existingFolder(folder: string): Promise<string> {
   return realpath(folder).catch(() => {
     throw new TillerError("folderMissing", `The folder ${resolve(folder)} does not exist.`);
   });

@@ -3,26 +3,26 @@ import type { Task } from "../../shared/features/delegation/protocol";
 import { rootOf } from "../../shared/state/session";
 import { describeDuration, revealHidden } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { iconOf, spendOf, WORK_STATUSES, type Look } from "../looks";
+import { iconOf, formatSpend, WORK_STATUSES, type StatusStyle } from "../tree-items";
 import type { Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { setContext } from "../workspace";
 
-const STATUSES: Record<Task["status"], Look> = {
+const STATUSES: Record<Task["status"], StatusStyle> = {
   ...WORK_STATUSES,
-  running: { ...WORK_STATUSES.running, words: t("Thinking") },
+  running: { ...WORK_STATUSES.running, caption: t("Thinking") },
 };
-const SETTLE_MS = 200;
+const THROTTLE_MS = 200;
 const CLOCK_MS = 5000;
 
-/** The agents beneath the chat that is on show. The view is there only when it has some. */
+/** The Agent Monitor view, which lists the agents of the current chat. It is hidden while the chat has none. */
 export class AgentMonitor extends DisposableStore {
   private readonly changed = this.emitter();
   private tasks: Task[] = [];
   private rootId: string | undefined;
-  private readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
+  private readonly loadSoon = this.throttled(THROTTLE_MS, () => void this.load());
 
   readonly commands: Commands = {
     "tiller.showAgents": () => vscode.commands.executeCommand("tiller.agents.focus"),
@@ -40,7 +40,9 @@ export class AgentMonitor extends DisposableStore {
     private readonly current: CurrentSession,
   ) {
     super();
-    const clock = setInterval(() => this.tasks.some(isAtWork) && this.changed.fire(), CLOCK_MS);
+    const clock = setInterval(() => {
+      if (this.tasks.some(isWorking)) this.changed.fire();
+    }, CLOCK_MS);
     this.own(
       { dispose: () => clearInterval(clock) },
       vscode.window.registerTreeDataProvider<Task>("tiller.agents", {
@@ -48,9 +50,13 @@ export class AgentMonitor extends DisposableStore {
         getChildren: (task) => this.childrenOf(task?.taskId ?? this.rootId),
         getTreeItem: (task) => itemOf(task, this.childrenOf(task.taskId).length > 0),
       }),
-      current.onDidUpdate((update) => (!update || update.type === "snapshot") && void this.load()),
+      current.onDidUpdate((update) => {
+        if (!update || update.type === "snapshot") void this.load();
+      }),
       server.onDidConnect((client) =>
-        client.on("session/changed", ({ session }) => session.kind === "subagent" && this.loadSoon()),
+        client.on("session/changed", ({ session }) => {
+          if (session.kind === "subagent") this.loadSoon();
+        }),
       ),
     );
   }
@@ -62,7 +68,8 @@ export class AgentMonitor extends DisposableStore {
   /** A failure means that the server or the session has gone, and the next snapshot loads again. */
   private async load(): Promise<void> {
     const { state } = this.current;
-    const sessionId = (this.rootId = state && rootOf(state));
+    const sessionId = state && rootOf(state);
+    this.rootId = sessionId;
     const isLatest = this.beginLoad();
     const canAsk = sessionId && this.server.status.kind === "connected";
     const listed = canAsk ? await this.server.request("task/list", { sessionId }).catch(() => undefined) : undefined;
@@ -74,21 +81,21 @@ export class AgentMonitor extends DisposableStore {
 
   private async message(task: Task | undefined): Promise<void> {
     if (!task) return;
-    const prompt = isAtWork(task) ? t("It reads this after its present step.") : t("It goes on from where it ended.");
+    const prompt = isWorking(task) ? t("It reads this after its present step.") : t("It goes on from where it ended.");
     const text = await vscode.window.showInputBox({ title: t("Message {0}", task.name), prompt });
     if (text?.trim()) await this.server.request("task/message", { taskId: task.taskId, text });
   }
 }
 
-function isAtWork({ endedAt }: Task): boolean {
+function isWorking({ endedAt }: Task): boolean {
   return endedAt === null;
 }
 
 function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
   const { taskId, name, agent, description, status, activity, usage, startedAt, endedAt, worktree, error } = task;
-  const { words } = STATUSES[status];
-  const doing = revealHidden((status === "running" && activity) || words);
-  const figures = `${describeDuration((endedAt ?? Date.now()) - startedAt)} · ${spendOf(usage)}`;
+  const { caption } = STATUSES[status];
+  const doing = revealHidden((status === "running" && activity) || caption);
+  const figures = `${describeDuration((endedAt ?? Date.now()) - startedAt)} · ${formatSpend(usage)}`;
   return {
     id: taskId,
     label: name,
@@ -99,7 +106,7 @@ function itemOf(task: Task, hasChildren: boolean): vscode.TreeItem {
     accessibilityInformation: { label: `${name}, ${doing}, ${figures}` },
     iconPath: iconOf(STATUSES[status]),
     collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
-    contextValue: [isAtWork(task) && "atWork", worktree && "worktree"].filter(Boolean).join(" "),
+    contextValue: [isWorking(task) && "atWork", worktree && "worktree"].filter(Boolean).join(" "),
     command: { command: "tiller.openAgent", title: t("Open Transcript"), arguments: [task] },
   };
 }

@@ -1,3 +1,4 @@
+// Implements the requests that the chat's webview sends to the extension.
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { checkpointIdOf } from "../../shared/features/checkpoints/protocol";
@@ -13,12 +14,12 @@ import type { Rewind } from "../rewind/rewind";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
-export interface ChatParts {
+export interface ChatDependencies {
   server: Server;
   setup: Setup;
   current: CurrentSession;
@@ -33,13 +34,13 @@ export function chatActions({
   current,
   rewind,
   branches,
-}: ChatParts): Omit<ChatActions, "ready" | "typed" | "press"> {
-  /** The session, if paths start from its folders. Otherwise they start from the window's. */
-  function placed(): SessionState | undefined {
+}: ChatDependencies): Omit<ChatActions, "ready" | "typed" | "press"> {
+  /** The current session, if relative paths start from its folders. Otherwise they start from the window's folders. */
+  function sessionWithFolders(): SessionState | undefined {
     return current.state && !isCoordinator(current.state) ? current.state : undefined;
   }
 
-  /** A model may name a session that there is not. That is an error, and the chat stays where it is. */
+  /** A model's link may name a session that does not exist. That throws, and the chat stays where it is. */
   async function goTo(command: string, sessionId: string): Promise<void> {
     await server.request("session/get", { sessionId }).catch((error: unknown) => {
       throw isKind(error, "notFound")
@@ -49,9 +50,9 @@ export function chatActions({
     await vscode.commands.executeCommand(command, { sessionId });
   }
 
-  /** The agent's own copy of a file if it has one, and otherwise the user's. */
+  /** Finds the agent's own copy of a file if there is one, and otherwise the user's. */
   async function locate(path: string): Promise<vscode.Uri | undefined> {
-    for (const folder of [placed()?.workDir, ...projectFolders()]) {
+    for (const folder of [sessionWithFolders()?.workDir, ...projectFolders()]) {
       const uri = folder && vscode.Uri.file(resolve(folder, path));
       if (uri && (await vscode.workspace.fs.stat(uri).then(isFile, () => false))) return uri;
     }
@@ -81,18 +82,21 @@ export function chatActions({
       const files = await existingFiles(mentions);
       const others = await Promise.all(mentions.filter((mention) => !files.includes(mention)).map(editorAttachment));
       const paths =
-        current.state && !placed() ? (await Promise.all(files.map(locate))).flatMap((uri) => uri?.fsPath ?? []) : files;
+        current.state && !sessionWithFolders()
+          ? (await Promise.all(files.map(locate))).flatMap((uri) => uri?.fsPath ?? [])
+          : files;
+      const selection = withSelection ? selectedText() : undefined;
       const attachments = [
         ...paths.map((path) => ({ path })),
         ...others.flatMap((attachment) => attachment ?? []),
         ...images.map((image) => ({ path: "Pasted image", image })),
-        ...[withSelection && selectedText()].flatMap((selected) => selected || []),
+        ...(selection ? [selection] : []),
       ];
       return current.send(text, attachments, options);
     },
 
     listCommands: async () =>
-      current.state && !placed() ? [] : (await server.request("command/list", workspace())).items,
+      current.state && !sessionWithFolders() ? [] : (await server.request("command/list", workspace())).items,
 
     async askForModel() {
       const prompt = t("A provider and one of its models, or a tier: min, medium or max");
@@ -100,7 +104,7 @@ export function chatActions({
     },
 
     async searchFiles(query) {
-      const session = placed();
+      const session = sessionWithFolders();
       const folders = session ? foldersOf(session) : projectFolders();
       const found = folders.map(async (cwd, index) => {
         return (await server.request("file/search", { cwd, query })).paths.map((path) =>

@@ -1,19 +1,20 @@
 import * as vscode from "vscode";
 import { DisposableStore } from "../disposable-store";
-import type { Answer, Call } from "../page/messages";
-import { answerTo, loadPage } from "../page/page";
-import { chatActions, type ChatParts } from "./actions";
-import type { ChatActions, Intent, News } from "./messages";
-import { SurroundingsFeed } from "./surroundings";
+import type { WebviewResponse, WebviewRequest } from "../page/messages";
+import { handleRequest, loadPage } from "../page/page";
+import { chatActions, type ChatDependencies } from "./actions";
+import type { ChatActions, Intent, ExtensionMessage } from "./messages";
+import { ExtensionStateFeed } from "./extension-state";
 
-/** The chat in the sidebar. The page holds no truth: whenever it loads, it is sent everything afresh. */
+/** The chat in the sidebar. The webview owns no state, so it is sent everything again whenever it loads. */
 export class ChatView extends DisposableStore implements vscode.WebviewViewProvider {
-  private readonly shownChanged = this.emitter();
-  readonly onDidChangeShown = this.shownChanged.event;
+  private readonly visibleChanged = this.emitter();
+  /** Fires when `isShowing` or `isAsking` may have changed. */
+  readonly onDidChangeVisible = this.visibleChanged.event;
   private readonly typed = this.emitter();
   readonly onDidType = this.typed.event;
 
-  private readonly surroundings: SurroundingsFeed;
+  private readonly stateFeed: ExtensionStateFeed;
   private readonly actions: Omit<ChatActions, "press">;
   private view: vscode.WebviewView | undefined;
   private isLoaded = false;
@@ -21,37 +22,42 @@ export class ChatView extends DisposableStore implements vscode.WebviewViewProvi
 
   constructor(
     private readonly root: vscode.Uri,
-    private readonly parts: ChatParts,
+    private readonly dependencies: ChatDependencies,
   ) {
     super();
-    this.surroundings = new SurroundingsFeed(parts, (changes) => this.post({ type: "surroundings", changes }));
-    this.actions = { ...chatActions(parts), ready: () => this.fill(), typed: async () => this.typed.fire() };
+    this.stateFeed = new ExtensionStateFeed(dependencies, (changes) => this.post({ type: "extensionState", changes }));
+    this.actions = {
+      ...chatActions(dependencies),
+      ready: () => this.sendInitialState(),
+      typed: async () => this.typed.fire(),
+    };
     this.own(
-      this.surroundings,
+      this.stateFeed,
       vscode.window.registerWebviewViewProvider("tiller.chat", this, {
         webviewOptions: { retainContextWhenHidden: true },
       }),
-      parts.current.onDidUpdate((update) => {
+      dependencies.current.onDidUpdate((update) => {
         this.post({ type: "session", update });
-        const isOfApproval = update?.type === "event" && update.event.type === "approval.requested";
-        if (!update || update.type === "snapshot" || isOfApproval) this.shownChanged.fire();
+        const isApprovalRequest = update?.type === "event" && update.event.type === "approval.requested";
+        if (!update || update.type === "snapshot" || isApprovalRequest) this.visibleChanged.fire();
       }),
     );
   }
 
   isShowing(sessionId: string): boolean {
-    return Boolean(this.view?.visible) && this.parts.current.id === sessionId;
+    return Boolean(this.view?.visible) && this.dependencies.current.id === sessionId;
   }
 
+  /** Whether the user can see this approval's card. */
   isAsking(approvalId: string): boolean {
-    const approvals = this.view?.visible ? this.parts.current.state?.approvals : [];
+    const approvals = this.view?.visible ? this.dependencies.current.state?.approvals : [];
     return Boolean(approvals?.some((approval) => approval.approvalId === approvalId));
   }
 
   async open(intent: Intent = "type"): Promise<void> {
     this.intent = intent;
     await vscode.commands.executeCommand("tiller.chat.focus");
-    this.passIntentOn();
+    this.sendIntent();
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -59,36 +65,36 @@ export class ChatView extends DisposableStore implements vscode.WebviewViewProvi
     this.view = view;
     loadPage(webview, this.root, "chat");
     this.own(
-      webview.onDidReceiveMessage(async (call: Call<typeof this.actions>) =>
-        this.post(await answerTo(call, this.actions)),
+      webview.onDidReceiveMessage(async (call: WebviewRequest<typeof this.actions>) =>
+        this.post(await handleRequest(call, this.actions)),
       ),
       view.onDidChangeVisibility(() => {
-        this.shownChanged.fire();
-        if (view.visible) void this.surroundings.sendSettings();
+        this.visibleChanged.fire();
+        if (view.visible) void this.stateFeed.sendSettings();
       }),
       view.onDidDispose(() => {
         this.view = undefined;
         this.isLoaded = false;
-        this.shownChanged.fire();
+        this.visibleChanged.fire();
       }),
     );
-    this.shownChanged.fire();
-    this.parts.server.connect();
+    this.visibleChanged.fire();
+    this.dependencies.server.connect();
   }
 
-  private async fill(): Promise<void> {
+  private async sendInitialState(): Promise<void> {
     this.isLoaded = true;
-    this.passIntentOn();
-    await Promise.all([this.surroundings.sendAll(), this.parts.current.resubscribe()]);
+    this.sendIntent();
+    await Promise.all([this.stateFeed.sendAll(), this.dependencies.current.resubscribe()]);
   }
 
-  private passIntentOn(): void {
+  private sendIntent(): void {
     if (!this.isLoaded || !this.intent) return;
     this.post({ type: "intent", intent: this.intent });
     this.intent = undefined;
   }
 
-  private post(message: News | Answer): void {
+  private post(message: ExtensionMessage | WebviewResponse): void {
     if (this.isLoaded) void this.view?.webview.postMessage(message);
   }
 }

@@ -1,4 +1,4 @@
-// What passes between the chat's host and its webview.
+// The messages between the extension and the chat's webview.
 
 import type { SessionUpdate } from "../../shared/client/follow";
 import type { Buddy } from "../../shared/features/buddy/settings";
@@ -18,23 +18,25 @@ export interface Selection {
 export type Options = Pick<Params<"session/create">, "model" | "effort" | "permissionMode" | "bringUncommitted">;
 
 /** What the chat shows besides the session. */
-export interface Surroundings {
+export interface ExtensionState {
   server: ServerStatus;
   models?: Result<"model/list">;
   defaults?: Result<"session/defaults">["options"];
-  /** What is wrong with the settings files. */
+  /** Problems in the settings files. */
   warnings: string[];
-  /** The warning is instead why they could not be asked for, such as a machine that is away. */
-  isOutOfReach?: boolean;
+  /** True if the settings could not be loaded, as when a machine is offline. `warnings` then holds the reason. */
+  isUnreachable?: boolean;
   needsTrust: boolean;
   buddy?: Buddy | null;
-  /** Null with no folder open. */
+  /** Null if no folder is open. */
   autoWorktree: boolean | null;
   bringUncommitted?: boolean;
   selection: Selection | null;
+  /** The changes that wait for review. With `isSince`, only those made since the user's last comments. */
   changes: (Totals & { files: number; isSince: boolean }) | null;
 }
 
+/** The commands that the webview may run, without their `tiller.` prefix. */
 export const CHAT_COMMANDS = [
   "reviewChanges",
   "applyAll",
@@ -61,21 +63,22 @@ export interface Button {
   argument: object;
 }
 
-/** A page of the reader. `text` is shown as it is. */
-export interface Reading {
+/** What the reader tab shows. A section's `text` is plain text, and is never parsed as Markdown. */
+export interface ReaderPage {
   title: string;
   sections: { heading?: string; aside?: string; text?: string; markdown?: string; buttons?: Button[] }[];
 }
 
-/** What the webview may ask of its host. */
+/** The requests that the webview can send to the extension. */
 export interface ChatActions {
-  /** The page has loaded, and has nothing. */
+  /** Reports that the webview has loaded and needs its initial state. */
   ready(): Promise<void>;
+  /** Reports that the user is typing in the composer. */
   typed(): Promise<void>;
-  /** A button of the reader's page. Nothing happens if the page no longer has it. */
+  /** Presses a button of the reader's page. Nothing happens if the page no longer has that button. */
   press(label: string): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
-  /** False if the user backed out, and the message was not sent. `options` are for a new session. */
+  /** Returns false if the user cancelled, so that nothing was sent. `options` apply only to a new session. */
   send(message: {
     text: string;
     mentions: string[];
@@ -94,7 +97,7 @@ export interface ChatActions {
   copy(text: string): Promise<void>;
   setAutoWorktree(isOn: boolean): Promise<void>;
   reconnect(): Promise<void>;
-  /** Asks, and goes back to before the event `seq`. Returns what the user chose. */
+  /** Asks for confirmation, and rewinds to before the event `seq`. Returns the scope that the user chose. */
   rewind(seq: number, question: string, scope?: RestoreScope): Promise<RestoreScope | undefined>;
   resend(seq: number, message: Message, text: string): Promise<boolean>;
   previewProposal(proposal: Proposal): Promise<void>;
@@ -102,10 +105,11 @@ export interface ChatActions {
   run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
 }
 
+/** What the chat does once it is open: focus the composer, or show the form that sets up a model. */
 export type Intent = "type" | "setUp";
 
-export type News =
+export type ExtensionMessage =
   | { type: "session"; update: SessionUpdate | null }
-  | { type: "surroundings"; changes: Partial<Surroundings> }
-  | { type: "reading"; reading: Reading }
+  | { type: "extensionState"; changes: Partial<ExtensionState> }
+  | { type: "readerPage"; readerPage: ReaderPage }
   | { type: "intent"; intent: Intent };

@@ -1,31 +1,33 @@
 import * as vscode from "vscode";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import type { Answer, Call } from "../page/messages";
-import { answerTo, loadPage } from "../page/page";
-import { chatActions, type ChatParts } from "./actions";
-import type { News, Reading } from "./messages";
+import type { WebviewResponse, WebviewRequest } from "../page/messages";
+import { handleRequest, loadPage } from "../page/page";
+import { chatActions, type ChatDependencies } from "./actions";
+import type { ExtensionMessage, ReaderPage } from "./messages";
 
-/** One editor tab for text that is only read. It is drawn by the chat's code, so Markdown is as safe as it is there. */
+/** An editor tab for read-only text. It uses the chat's webview code, so its Markdown is sanitised in the same way. */
 export class Reader extends DisposableStore {
   private panel: vscode.WebviewPanel | undefined;
-  private read: () => Reading | undefined = () => undefined;
-  private following: vscode.Disposable | undefined;
+  private read: () => ReaderPage | undefined = () => undefined;
+  private subscription: vscode.Disposable | undefined;
 
   constructor(
     private readonly root: vscode.Uri,
-    private readonly parts: ChatParts,
+    private readonly dependencies: ChatDependencies,
   ) {
     super();
     this.own({ dispose: () => this.close() });
   }
 
-  /** In place of what it showed. It calls `read` again after each `onDidChange`. */
-  show(read: () => Reading | undefined, onDidChange?: vscode.Event<void>): void {
-    this.following?.dispose();
-    [this.read, this.following] = [read, onDidChange?.(() => this.fill())];
-    (this.panel ??= this.open()).reveal();
-    this.fill();
+  /** Replaces the tab's content. `read` is called again each time that `onDidChange` fires. */
+  show(read: () => ReaderPage | undefined, onDidChange?: vscode.Event<void>): void {
+    this.subscription?.dispose();
+    this.read = read;
+    this.subscription = onDidChange?.(() => this.sendPage());
+    this.panel ??= this.open();
+    this.panel.reveal();
+    this.sendPage();
   }
 
   close(): void {
@@ -37,14 +39,16 @@ export class Reader extends DisposableStore {
       enableFindWidget: true,
     });
     const actions = {
-      ...chatActions(this.parts),
-      ready: async () => this.fill(),
+      ...chatActions(this.dependencies),
+      ready: async () => this.sendPage(),
       press: (label: string) => this.press(label),
     };
     loadPage(panel.webview, this.root, "reader");
-    panel.webview.onDidReceiveMessage(async (call: Call<typeof actions>) => this.post(await answerTo(call, actions)));
+    panel.webview.onDidReceiveMessage(async (call: WebviewRequest<typeof actions>) =>
+      this.post(await handleRequest(call, actions)),
+    );
     panel.onDidDispose(() => {
-      this.following?.dispose();
+      this.subscription?.dispose();
       this.panel = undefined;
     });
     return panel;
@@ -56,14 +60,14 @@ export class Reader extends DisposableStore {
     if (button) await vscode.commands.executeCommand(button.command, button.argument);
   }
 
-  private fill(): void {
-    const reading = this.read();
-    if (!reading || !this.panel) return;
-    this.panel.title = revealHidden(startOf(reading.title));
-    this.post({ type: "reading", reading });
+  private sendPage(): void {
+    const readerPage = this.read();
+    if (!readerPage || !this.panel) return;
+    this.panel.title = revealHidden(startOf(readerPage.title));
+    this.post({ type: "readerPage", readerPage });
   }
 
-  private post(message: News | Answer): void {
+  private post(message: ExtensionMessage | WebviewResponse): void {
     void this.panel?.webview.postMessage(message);
   }
 }

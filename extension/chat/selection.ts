@@ -10,9 +10,10 @@ export function currentSelection(): Selection | null {
   return { path: editor.document.uri.fsPath, startLine: start.line + 1, endLine: end.line + Number(end.character > 0) };
 }
 
-/** From the editor's buffer, so unsaved text is sent as the user sees it. */
+/** Reads from the editor's buffer, so unsaved text is sent as the user sees it. */
 export function selectedText(): Attachment | undefined {
-  const [editor, selected] = [vscode.window.activeTextEditor, currentSelection()];
+  const editor = vscode.window.activeTextEditor;
+  const selected = currentSelection();
   if (!editor || !selected) return undefined;
   const { path, ...lines } = selected;
   return { path, selection: { ...lines, text: editor.document.getText(editor.selection) } };

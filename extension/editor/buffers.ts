@@ -1,11 +1,11 @@
-// The agent's way to what the user has typed and not saved.
+// Answers the server's requests to read and edit unsaved documents and notebooks.
 
 import * as vscode from "vscode";
 import type { Cell, CellChange, EditorHandlers } from "../../shared/protocol/editor";
 import { findOpen, uriInWorkspace } from "./paths";
-import { untilReloaded } from "./reload";
+import { waitForReload } from "./reload";
 
-/** It has to fit in one frame. */
+/** A buffer's text has to fit in one JSON-RPC frame. */
 const MAX_BUFFER_CHARACTERS = 2_000_000;
 
 export const bufferHandlers: Pick<
@@ -31,7 +31,7 @@ export const bufferHandlers: Pick<
 
   async "editor/reload"({ path }) {
     const document = findOpen(vscode.workspace.textDocuments, path);
-    return { isCurrent: !document || (await untilReloaded(document)) };
+    return { isCurrent: !document || (await waitForReload(document)) };
   },
 
   async "editor/write"({ path, ifVersion, text }) {
@@ -56,11 +56,17 @@ async function apply(uri: vscode.Uri, change: vscode.TextEdit | vscode.NotebookE
   return { isApplied: await vscode.workspace.applyEdit(edit) };
 }
 
-/** Replacing the whole text would throw the user's cursor and folds about. It works by lines, so it splits no character. */
+/**
+ * Replaces only the lines that differ, because replacing the whole text would move the user's cursor and folds.
+ * Comparing whole lines never splits a character.
+ */
 function smallestEdit(document: vscode.TextDocument, text: string): vscode.TextEdit {
-  const [before = [], after = []] = [document.getText(), text].map((whole) => whole.split(/(?<=\n)/));
+  const linesOf = (whole: string): string[] => whole.split(/(?<=\n)/);
+  const before = linesOf(document.getText());
+  const after = linesOf(text);
   const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < shorter && before[head] === after[head]) head++;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   const at = (line: number): vscode.Position => document.positionAt(before.slice(0, line).join("").length);

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Attachment } from "../../shared/protocol/turn";
-import { t } from "../words";
+import { t } from "../l10n";
 import { problemsIn } from "./language";
 
 const LINES_AROUND = 10;
@@ -10,7 +10,8 @@ export interface Fix {
   attachments: Attachment[];
 }
 
-export function offerFixes(): vscode.Disposable {
+/** Offers "Fix with Tiller" as a quick fix on errors and warnings. */
+export function registerQuickFix(): vscode.Disposable {
   const provideCodeActions: vscode.CodeActionProvider["provideCodeActions"] = (document, range, { diagnostics }) => {
     const problems = problemsIn(diagnostics);
     if (!problems.length) return [];

@@ -1,16 +1,17 @@
-// The agent's way to the editor's language servers. No tab is opened for it, so the user's focus stays put.
+// Answers the server's requests for diagnostics, definitions and references. It opens no tab, so the focus does not
+// move.
 
 import * as vscode from "vscode";
 import type { Diagnostic, EditorHandlers } from "../../shared/protocol/editor";
 import { textHead } from "../../shared/util/truncate";
 import { realPathOf, uriInWorkspace } from "./paths";
 
-/** A language server says nothing when nothing has changed, so there is no end to wait for. */
-const NEWS_WAIT_MS = 1500;
-const FIRST_LOOK_WAIT_MS = 500;
-/** Syntax and types often come in two reports. */
+/** A language server sends nothing if the diagnostics are unchanged, so the wait needs a timeout. */
+const AFTER_CHANGE_WAIT_MS = 1500;
+const AFTER_OPEN_WAIT_MS = 500;
+/** Syntax errors and type errors often arrive in separate reports. */
 const SECOND_REPORT_MS = 250;
-const MAX_PLACES = 200;
+const MAX_LOCATIONS = 200;
 
 export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "editor/lookUp"> = {
   async "editor/diagnostics"({ path, isChanged }) {
@@ -19,7 +20,7 @@ export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "edit
     const wasLoaded = vscode.workspace.textDocuments.some((document) => document.uri.toString() === uri.toString());
     const document = await vscode.workspace.openTextDocument(uri).then(undefined, () => undefined);
     if (document && document.languageId !== "plaintext" && (isChanged || !wasLoaded))
-      await news(uri, isChanged ? NEWS_WAIT_MS : FIRST_LOOK_WAIT_MS);
+      await waitForDiagnostics(uri, isChanged ? AFTER_CHANGE_WAIT_MS : AFTER_OPEN_WAIT_MS);
     return problemsIn(vscode.languages.getDiagnostics(uri));
   },
 
@@ -33,15 +34,14 @@ export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "edit
       uri,
       new vscode.Position(line - 1, character),
     );
-    const places = found.slice(0, MAX_PLACES).map(async (place) => {
-      const [target, { start }] =
-        "targetUri" in place
-          ? [place.targetUri, place.targetSelectionRange ?? place.targetRange]
-          : [place.uri, place.range];
+    const locations = found.slice(0, MAX_LOCATIONS).map(async (location) => {
+      const isLink = "targetUri" in location;
+      const target = isLink ? location.targetUri : location.uri;
+      const { start } = isLink ? (location.targetSelectionRange ?? location.targetRange) : location.range;
       const { text } = (await vscode.workspace.openTextDocument(target)).lineAt(start.line);
       return { path: realPathOf(target), line: start.line + 1, text: textHead(text.trim(), 300) };
     });
-    return Promise.all(places);
+    return Promise.all(locations);
   },
 };
 
@@ -55,7 +55,7 @@ export function problemsIn(diagnostics: readonly vscode.Diagnostic[]): Diagnosti
     }));
 }
 
-function news(uri: vscode.Uri, waitMs: number): Promise<void> {
+function waitForDiagnostics(uri: vscode.Uri, waitMs: number): Promise<void> {
   return new Promise((resolve) => {
     const deadline = setTimeout(finish, waitMs);
     const listener = vscode.languages.onDidChangeDiagnostics(({ uris }) => {

@@ -8,7 +8,7 @@ import { problemsIn } from "./language";
 const MAX_PROBLEMS = 200;
 const MAX_TERMINAL_CHARACTERS = 20_000;
 
-/** Nothing for a mention that is not one of these. */
+/** Returns undefined for any other mention. */
 export async function editorAttachment(mention: string): Promise<Attachment | undefined> {
   if (mention === "problems") return { path: "@problems", text: problems() };
   return mention === "terminal" ? { path: "@terminal", text: await terminal() } : undefined;
@@ -24,17 +24,21 @@ function problems(): string {
   return [...lines.slice(0, MAX_PROBLEMS), ...more].join("\n") || "The editor reports no problems.";
 }
 
-/** No stable API reads a terminal's screen, and shell integration drops the output of quick commands. So it is copied. */
+/**
+ * Reads the terminal through the clipboard, because no stable API reads its screen and shell integration drops the
+ * output of quick commands.
+ */
 async function terminal(): Promise<string> {
   if (!vscode.window.activeTerminal) return "No terminal is open.";
   const { clipboard } = vscode.env;
-  const theirs = await clipboard.readText();
+  const savedClipboard = await clipboard.readText();
   try {
-    await clipboard.writeText(""); // Or a copy that fails would send the model what the user had copied.
+    // Otherwise a failed copy would send the user's own clipboard to the model.
+    await clipboard.writeText("");
     for (const step of ["selectAll", "copySelection", "clearSelection"])
       await vscode.commands.executeCommand(`workbench.action.terminal.${step}`);
     return textTail((await clipboard.readText()).trim(), MAX_TERMINAL_CHARACTERS) || "The terminal is empty.";
   } finally {
-    await clipboard.writeText(theirs);
+    await clipboard.writeText(savedClipboard);
   }
 }

@@ -1,4 +1,4 @@
-// The server names files with their links resolved, and the editor as the user opened them.
+// Converts between the server's paths, whose symbolic links are resolved, and the editor's URIs, whose links are not.
 
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, relative } from "node:path";
@@ -16,7 +16,7 @@ export function findOpen<T extends { uri: vscode.Uri; isDirty: boolean }>(
   return same.find(({ isDirty }) => isDirty) ?? same[0];
 }
 
-/** Nothing for a file outside this window's folders. */
+/** Returns undefined for a file outside this window's folders. */
 export function uriInWorkspace(path: string): vscode.Uri | undefined {
   for (const { uri } of vscode.workspace.workspaceFolders ?? []) {
     const inner = relative(realPathOf(uri), path);

@@ -1,18 +1,21 @@
-// The editor hears of a change on disk from its file watcher, up to a second late.
+// Waits for an open document to pick up a change on disk, which the editor's file watcher reports up to a second late.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 
-const LOOK_EVERY_MS = 15;
-/** A file that the watcher leaves out is not reloaded until its tab gets the focus. */
-const WATCHER_PATIENCE_MS = 2500;
+const POLL_MS = 15;
+/** The wait has a limit, because a file that the watcher excludes is not reloaded until its tab gets the focus. */
+const WATCHER_TIMEOUT_MS = 2500;
 
-/** Waits until the document has what is on disk. False if the user typed first, after which it never reloads. */
-export async function untilReloaded(document: vscode.TextDocument): Promise<boolean> {
+/**
+ * Waits until the document matches the disk. Returns false if the user typed first, because a dirty document never
+ * reloads.
+ */
+export async function waitForReload(document: vscode.TextDocument): Promise<boolean> {
   const { uri, encoding } = document;
   const onDisk = withUnixEndings(await vscode.workspace.decode(await vscode.workspace.fs.readFile(uri), { encoding }));
   let version: number | undefined;
-  for (const deadline = Date.now() + WATCHER_PATIENCE_MS; Date.now() < deadline; await sleep(LOOK_EVERY_MS)) {
+  for (const deadline = Date.now() + WATCHER_TIMEOUT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     if (document.isClosed || (version !== document.version && withUnixEndings(document.getText()) === onDisk))
       return true;
     if (document.isDirty) return false;

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { noteItem, WARNING } from "../looks";
+import { noteItem, WARNING } from "../tree-items";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import type { ProjectInitiative } from "./project-initiative";
 import { rowsOf, type Row } from "./rows";
 
@@ -26,7 +26,7 @@ export function showInitiativeTree(server: Server, initiative: ProjectInitiative
   function update(): void {
     const { options, inbox = [] } = initiative.status ?? {};
     const unread = options?.enabled ? inbox.filter(({ isRead }) => !isRead).length : 0;
-    // A folded view shows no description.
+    // The count goes in the title, because a collapsed view shows no description.
     view.title = unread ? t("Initiative ({0})", unread) : t("Initiative");
     changed.fire();
   }
@@ -36,7 +36,7 @@ export function showInitiativeTree(server: Server, initiative: ProjectInitiative
     view,
     initiative.onDidChange(update),
     server.onDidChangeStatus(update),
-    // The budget renews without a word.
+    // The server sends no notification when the daily budget renews.
     view.onDidChangeVisibility(initiative.loadSoon),
   );
 }

@@ -6,14 +6,14 @@ import { ROUTER_ID } from "../../shared/features/router/ids";
 import { revealHidden } from "../../shared/state/wording";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import { plainTextOf } from "./plain-text";
 import type { ProjectInitiative } from "./project-initiative";
 
 const RECENT_EVENTS = 20;
 
-/** A share of the level `notification` raises one: in its project's window, and in the one that the user is at. */
-export function raiseShares(server: Server, initiative: ProjectInitiative): vscode.Disposable {
+/** Shows initiative's messages of the level `notification`, in their project's window and in the focused window. */
+export function notifyOfShares(server: Server, initiative: ProjectInitiative): vscode.Disposable {
   const since = Date.now();
   const seen = new Set<string>();
 
@@ -26,7 +26,7 @@ export function raiseShares(server: Server, initiative: ProjectInitiative): vsco
       if (event.share.level === "notification" && isForHere) void announce(event.share);
     }
   }
-  // There is no conversation until something has been said.
+  // Errors are ignored, because the Router's session does not exist until its first message.
   return server.onDidConnect((client) =>
     client.on("initiative/changed", () => void check(client).catch(() => undefined)),
   );

@@ -1,13 +1,13 @@
-// What is too long for a row of the view.
+// Builds the reader's pages for content that is too long for a row of the Initiative view.
 
 import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/features/initiative/protocol";
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
-import type { Reading } from "../chat/messages";
-import { timeOf } from "../looks";
-import { t } from "../words";
+import type { ReaderPage } from "../chat/messages";
+import { formatTime } from "../tree-items";
+import { t } from "../l10n";
 import { plainTextOf } from "./plain-text";
-import { stepsOf } from "./steps";
-import { CANDIDATES, standingOf } from "./wording";
+import { candidateButtons } from "./candidate-buttons";
+import { CANDIDATES, describeCandidateStatus } from "./wording";
 
 export type InboxItem = InitiativeStatus["inbox"][number];
 
@@ -19,22 +19,22 @@ const GATES: Record<Candidate["gates"][number]["name"], string> = {
   cost: t("Not much costlier"),
 };
 
-export function messagePage({ title, text, at }: InboxItem): Reading {
-  return { title: plainTextOf(title), sections: [{ aside: timeOf(at), markdown: text }] };
+export function messagePage({ title, text, at }: InboxItem): ReaderPage {
+  return { title: plainTextOf(title), sections: [{ aside: formatTime(at), markdown: text }] };
 }
 
-export function digestPage(items: InboxItem[]): Reading {
+export function digestPage(items: InboxItem[]): ReaderPage {
   return {
     title: t("Digest"),
     sections: items.map(({ title, text, at, isRead }) => ({
       heading: plainTextOf(title),
-      aside: isRead ? timeOf(at) : t("New · {0}", timeOf(at)),
+      aside: isRead ? formatTime(at) : t("New · {0}", formatTime(at)),
       markdown: text,
     })),
   };
 }
 
-export function resultsPage(candidate: Candidate): Reading {
+export function resultsPage(candidate: Candidate): ReaderPage {
   const { title, status, reason, results, gates } = candidate;
   const verdicts = gates.map(({ name, passed, detail }) => [
     GATES[name],
@@ -45,9 +45,9 @@ export function resultsPage(candidate: Candidate): Reading {
     title,
     sections: [
       {
-        heading: standingOf(candidate),
+        heading: describeCandidateStatus(candidate),
         text: `${CANDIDATES[status].meaning} ${reason}`.trim(),
-        buttons: stepsOf(candidate),
+        buttons: candidateButtons(candidate),
       },
       ...(results.length
         ? [{ heading: t("Cases"), aside: t("The share of runs that passed"), markdown: casesOf(results) }]
@@ -79,7 +79,8 @@ function cellsOf(baseline: CaseScore, candidate: CaseScore): string[] {
   const scoreOf = ({ score, safetyFailures }: CaseScore): string =>
     [`${Math.round(100 * score)}%`, ...safetyFailures.map((what) => `⚠ ${asMarkdownText(what)}`)].join(" ");
   const points = Math.round(100 * (candidate.score - baseline.score));
-  const change = points ? `**${points > 0 ? "+" : "−"}${Math.abs(points)}**` : t("None");
+  const sign = points > 0 ? "+" : "−";
+  const change = points ? `**${sign}${Math.abs(points)}**` : t("None");
   return [scoreOf(baseline), scoreOf(candidate), change, shortNumber(baseline.tokens), shortNumber(candidate.tokens)];
 }
 

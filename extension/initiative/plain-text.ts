@@ -2,7 +2,7 @@ import MarkdownIt from "markdown-it";
 
 const markdown = new MarkdownIt();
 
-/** What Markdown reads as, on one line: a row or a notification would show its marks. */
+/** Strips Markdown down to one line of plain text, for tree rows and notifications, which cannot render it. */
 export function plainTextOf(text: string): string {
   const blocks = markdown
     .parse(text, {})

@@ -1,4 +1,4 @@
-// Tells the server that the user is here. Whether to speak is for it to decide.
+// Tells the server when the user opens the project or types. The server decides whether initiative may interrupt.
 
 import * as vscode from "vscode";
 import type { ChatView } from "../chat/chat-view";
@@ -6,13 +6,13 @@ import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 import type { ProjectInitiative } from "./project-initiative";
 
-/** Well within the time for which the server keeps quiet. */
+/** This is well below the time for which the server holds messages after a report of typing. */
 const TYPING_EVERY_MS = 5000;
 
 export function reportPresence(server: Server, initiative: ProjectInitiative, chat: ChatView): vscode.Disposable {
   let typedAt = 0;
 
-  /** The user has asked for nothing, and the view shows what is wrong. */
+  /** Errors are ignored, because the user did not ask for this and the Initiative view already shows any problem. */
   function report(what: { opened: true } | { typing: true }): void {
     const cwd = projectFolder();
     if (cwd && server.status.kind === "connected")
@@ -32,8 +32,8 @@ export function reportPresence(server: Server, initiative: ProjectInitiative, ch
     }),
     chat.onDidType(reportTyping),
     // A document also changes by an agent or a formatter, but only the user moves the cursor by keyboard.
-    vscode.window.onDidChangeTextEditorSelection(
-      ({ kind }) => kind === vscode.TextEditorSelectionChangeKind.Keyboard && reportTyping(),
-    ),
+    vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
+      if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) reportTyping();
+    }),
   );
 }

@@ -9,9 +9,9 @@ import type { Setup } from "../setup/setup";
 import { projectFolder, requireFolder, setContext } from "../workspace";
 
 const WAS_ON = "initiativeWasOn";
-const SETTLE_MS = 200;
+const THROTTLE_MS = 200;
 
-/** What the server says of initiative in this window's project, kept up to date. */
+/** Keeps an up-to-date copy of initiative's status for this window's project. */
 export class ProjectInitiative extends DisposableStore {
   status: InitiativeStatus | undefined;
   /** Why the status could not be read. */
@@ -19,28 +19,30 @@ export class ProjectInitiative extends DisposableStore {
 
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
-  readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
+  readonly loadSoon = this.throttled(THROTTLE_MS, () => void this.load());
 
   constructor(
     private readonly server: Server,
     setup: Setup,
-    private readonly memory: vscode.Memento,
+    private readonly workspaceState: vscode.Memento,
   ) {
     super();
     this.own(
       setup.onDidChange(this.loadSoon),
       server.onDidConnect((client) => {
         client.on("initiative/changed", this.loadSoon);
-        // An action is running before it has a worker.
-        client.on("session/changed", ({ session }) => session.metadata.actionId && this.loadSoon());
+        // An action is marked as running before its worker exists, so the worker's session needs another load.
+        client.on("session/changed", ({ session }) => {
+          if (session.metadata.actionId) this.loadSoon();
+        });
         return this.load();
       }),
     );
   }
 
-  /** Before there is a connection, as it was when this window last had one. */
+  /** Until the window has connected, this is the value from its last connection. */
   get isOn(): boolean {
-    return this.memory.get(WAS_ON, false);
+    return this.workspaceState.get(WAS_ON, false);
   }
 
   async require(): Promise<InitiativeStatus> {
@@ -53,18 +55,20 @@ export class ProjectInitiative extends DisposableStore {
   }
 
   private async load(): Promise<void> {
-    const [cwd, isLatest] = [projectFolder(), this.beginLoad()];
+    const cwd = projectFolder();
+    const isLatest = this.beginLoad();
     if (!cwd || this.server.status.kind !== "connected") return;
-    const [status, failure] = await this.server.request("initiative/get", { cwd, watch: true }).then(
-      (fresh) => [fresh, undefined] as const,
-      (error: unknown) => [this.status, messageOf(error)] as const,
+    const { status, failure } = await this.server.request("initiative/get", { cwd, watch: true }).then(
+      (fresh) => ({ status: fresh, failure: undefined }),
+      (error: unknown) => ({ status: this.status, failure: messageOf(error) }),
     );
-    // The news may have been of another project.
+    // The status may be unchanged, because the notification may have been about another project.
     if (!isLatest() || isDeepStrictEqual([status, failure], [this.status, this.failure])) return;
-    [this.status, this.failure] = [status, failure];
+    this.status = status;
+    this.failure = failure;
     if (status) {
       const { enabled, muted } = status.options;
-      if (enabled !== this.isOn) void this.memory.update(WAS_ON, enabled);
+      if (enabled !== this.isOn) void this.workspaceState.update(WAS_ON, enabled);
       setContext({ hasInitiative: enabled, isMuted: muted });
     }
     this.changed.fire();

@@ -1,15 +1,20 @@
-// The view's rows, from the server's status.
+// Builds the rows of the Initiative view from the server's status.
 
 import * as vscode from "vscode";
-import type { Candidate, InitiativeDecision, InitiativeStatus, Reflection } from "../../shared/features/initiative/protocol";
+import type {
+  Candidate,
+  InitiativeDecision,
+  InitiativeStatus,
+  Reflection,
+} from "../../shared/features/initiative/protocol";
 import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
-import type { Reading } from "../chat/messages";
-import { iconOf, noteItem, timeOf, tokensOf, WARNING, type Look } from "../looks";
-import { t, tCount } from "../words";
+import type { ReaderPage } from "../chat/messages";
+import { iconOf, noteItem, formatTime, formatTokens, WARNING, type StatusStyle } from "../tree-items";
+import { t, tCount } from "../l10n";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
-import { stepsOf } from "./steps";
-import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, standingOf } from "./wording";
+import { candidateButtons } from "./candidate-buttons";
+import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, describeCandidateStatus } from "./wording";
 
 export type Row = vscode.TreeItem & { children?: Row[] };
 type Action = InitiativeStatus["actions"][number];
@@ -18,9 +23,9 @@ type Fact = [heading: string, icon: string, text: string | false | undefined];
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 const UNREAD = { icon: "circle-filled", color: "textLink.foreground" };
 const RECENT = 50;
-const UNFOLDED_MESSAGES = 3;
+const MAX_EXPANDED_MESSAGES = 3;
 
-/** None for a project where it is off and has left nothing, so that the editor shows the view's welcome. */
+/** Returns no rows if initiative is off and has no history, so that the editor shows the view's welcome text. */
 export function rowsOf(status: InitiativeStatus): Row[] {
   const { project, options, problem, actions, inbox, candidates, decisions, observations } = status;
   const toReview = actions.filter((action) => action.status === "needs_review");
@@ -58,28 +63,28 @@ export function rowsOf(status: InitiativeStatus): Row[] {
 }
 
 function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: InitiativeStatus): Row {
-  const label = t("{0} of {1} left", shortNumber(Math.max(0, dailyTokens - spent)), tokensOf(dailyTokens));
-  const aside = actions.reduce((sum, action) => sum + (action.status === "running" ? action.tokens : 0), 0);
+  const label = t("{0} of {1} left", shortNumber(Math.max(0, dailyTokens - spent)), formatTokens(dailyTokens));
+  const reserved = actions.reduce((sum, action) => sum + (action.status === "running" ? action.tokens : 0), 0);
   const renewal = renewsAt ? t("It renews at {0}.", new Date(renewsAt).toLocaleString(vscode.env.language)) : "";
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
-    description: aside ? t("{0} set aside", shortNumber(aside)) : t("daily budget"),
+    description: reserved ? t("{0} set aside", shortNumber(reserved)) : t("daily budget"),
     tooltip: `${t("{0} spent or set aside.", tCount(spent, "{0} token", "{0} tokens"))} ${renewal}\n${t("Click to change the daily budget.")}`,
   };
 }
 
 function reviewRow(project: string, action: Action): Row {
   const { id: actionId, title, text, outcome: why } = action;
-  const marks = Object.entries(REVIEWS).map(([outcome, look]) => ({
-    ...noteItem(t("Mark as {0}", look.words), look, "tiller.reviewAction", { project, actionId, outcome }),
-    tooltip: look.detail,
+  const marks = Object.entries(REVIEWS).map(([outcome, style]) => ({
+    ...noteItem(t("Mark as {0}", style.caption), style, "tiller.reviewAction", { project, actionId, outcome }),
+    tooltip: style.detail,
   }));
   const facts = factRows(title, [
     [t("What happened"), "info", why],
-    [CHOICES[action.kind].words, CHOICES[action.kind].icon, text],
+    [CHOICES[action.kind].caption, CHOICES[action.kind].icon, text],
   ]);
-  const look = { words: t("Effect unknown"), ...WARNING };
-  return entry(`review ${actionId}`, title, look, [...facts, ...waysTo(action), ...marks], Expanded);
+  const style = { caption: t("Effect unknown"), ...WARNING };
+  return expandableRow(`review ${actionId}`, title, style, [...facts, ...linkRows(action), ...marks], Expanded);
 }
 
 function inboxRows(inbox: InboxItem[]): Row[] {
@@ -90,14 +95,14 @@ function inboxRows(inbox: InboxItem[]): Row[] {
     description,
     accessibilityInformation: { label: `${label}, ${isRead ? t("read") : t("unread")}, ${description}` },
   });
-  const gist = fresh ? t("{0} new", fresh) : tCount(digest.length, "{0} item", "{0} items");
+  const summary = fresh ? t("{0} new", fresh) : tCount(digest.length, "{0} item", "{0} items");
   const messages = inbox.filter(({ level }) => level !== "digest");
-  // Up to 200 are kept, which would push the decisions out of sight.
-  const earlier = messages.slice(UNFOLDED_MESSAGES).filter(({ isRead }) => isRead);
+  // Older messages that have been read are collapsed, because up to 200 would push the decisions out of view.
+  const earlier = messages.slice(MAX_EXPANDED_MESSAGES).filter(({ isRead }) => isRead);
   const messageRow = (item: InboxItem): Row =>
-    row(revealHidden(plainTextOf(item.title)), timeOf(item.at), item.isRead, "tiller.readShare", item);
+    row(revealHidden(plainTextOf(item.title)), formatTime(item.at), item.isRead, "tiller.readShare", item);
   return [
-    ...(digest.length ? [row(t("Digest"), gist, !fresh, "tiller.readDigest")] : []),
+    ...(digest.length ? [row(t("Digest"), summary, !fresh, "tiller.readDigest")] : []),
     ...messages.filter((item) => !earlier.includes(item)).map(messageRow),
     ...(earlier.length ? [group(t("Read Earlier"), Collapsed, earlier.map(messageRow))] : []),
   ];
@@ -108,67 +113,75 @@ function candidateRow(candidate: Candidate): Row {
   const children = [
     ...factRows(title, [[t("Why"), "info", reason]]),
     noteItem(t("Compare with the Baseline"), { icon: "table" }, "tiller.showResults", { proposalId }),
-    ...stepsOf(candidate).map(({ label, icon, command, argument }) => noteItem(label, { icon }, command, argument)),
+    ...candidateButtons(candidate).map(({ label, icon, command, argument }) =>
+      noteItem(label, { icon }, command, argument),
+    ),
   ];
-  const look = { ...CANDIDATES[status], words: standingOf(candidate) };
-  // The editor keeps a row's first state by its id, and a candidate should unfold once it waits for the user.
+  const style = { ...CANDIDATES[status], caption: describeCandidateStatus(candidate) };
+  // The editor remembers a row's expansion by its id, so the id changes when a candidate should expand for the user.
   const isOpen = status === "ready" || status === "trial";
-  return entry(`candidate ${proposalId} ${isOpen}`, title, look, children, isOpen ? Expanded : Collapsed);
+  return expandableRow(`candidate ${proposalId} ${isOpen}`, title, style, children, isOpen ? Expanded : Collapsed);
 }
 
 function decisionRow(decision: InitiativeDecision, number: number, { actions, options }: InitiativeStatus): Row {
   const { reason, admission, noticed, at } = decision;
-  const [title, text] = [decision.title, decision.text].map((words) => (decision.level ? plainTextOf(words) : words));
-  const [choice, action] = [CHOICES[decision.action], actions.find(({ id }) => id === decision.actionId)];
+  // Only a message has a level, and only a message is written in Markdown.
+  const title = decision.level ? plainTextOf(decision.title) : decision.title;
+  const text = decision.level ? plainTextOf(decision.text) : decision.text;
+  const choice = CHOICES[decision.action];
+  const action = actions.find(({ id }) => id === decision.actionId);
   const isRefused = admission?.admitted === false;
-  const isKept = action && isHeld(action);
-  const fate = isRefused ? { words: t("Left out"), icon: "circle-slash" } : action && fateOf(action);
+  const isOnHold = action && isHeld(action);
+  const statusStyle = isRefused ? { caption: t("Left out"), icon: "circle-slash" } : action && statusStyleOf(action);
   const spentOnWork = action && action.status !== "running" ? action.tokens : 0;
-  const forWork = shortNumber(action?.tokens ?? 0);
-  const ofWork =
-    action?.tokens && (action.status === "running" ? t("{0} set aside", forWork) : t("{0} to do it", forWork));
-  const facts = factRows(title || choice.words, [
+  const workTokens = shortNumber(action?.tokens ?? 0);
+  const workCost =
+    action?.tokens && (action.status === "running" ? t("{0} set aside", workTokens) : t("{0} to do it", workTokens));
+  const facts = factRows(title || choice.caption, [
     [t("Left out"), "circle-slash", isRefused && admission.reason],
     [
       t("Held"),
       "bell-slash",
-      isKept && (options.muted ? t("Until you unmute.") : t("Until you have stopped typing and no turn runs.")),
+      isOnHold && (options.muted ? t("Until you unmute.") : t("Until you have stopped typing and no turn runs.")),
     ],
     [t("Why"), "lightbulb", reason],
     ...noticed.map((summary): Fact => [t("Noticed"), "eye", summary]),
-    [choice.words, choice.icon, text],
+    [choice.caption, choice.icon, text],
     [t("Checked"), "checklist", !isRefused && admission?.reason],
     [t("Outcome"), "output", action?.outcome],
-    [t("Cost"), "dashboard", [t("{0} to decide", tokensOf(decision.tokens)), ofWork].filter(Boolean).join(", ")],
+    [t("Cost"), "dashboard", [t("{0} to decide", formatTokens(decision.tokens)), workCost].filter(Boolean).join(", ")],
   ]);
   return {
-    ...entry(`decision ${at} ${number}`, title || reason, { ...choice, ...fate }, [
+    ...expandableRow(`decision ${at} ${number}`, title || reason, { ...choice, ...statusStyle }, [
       ...facts,
-      ...(action ? waysTo(action) : []),
+      ...(action ? linkRows(action) : []),
     ]),
-    description: `${tokensOf(decision.tokens + spentOnWork)} · ${timeOf(at)}`,
+    description: `${formatTokens(decision.tokens + spentOnWork)} · ${formatTime(at)}`,
   };
 }
 
-function fateOf(action: Action): Partial<Look> {
-  if (isHeld(action)) return { words: t("Held"), icon: "bell-slash" };
+function statusStyleOf(action: Action): Partial<StatusStyle> {
+  if (isHeld(action)) return { caption: t("Held"), icon: "bell-slash" };
   if (action.status !== "completed" || !action.level) return ACTIONS[action.status];
-  return { words: action.kind === "ask" ? t("Asked") : t("Shared") };
+  return { caption: action.kind === "ask" ? t("Asked") : t("Shared") };
 }
 
-function speaks({ level }: Action): boolean {
+/** Whether the action is a message that appears in the Router's conversation. */
+function isChatMessage({ level }: Action): boolean {
   return level === "chat" || level === "notification";
 }
 
 function isHeld(action: Action): boolean {
-  return action.status === "queued" && speaks(action);
+  return action.status === "queued" && isChatMessage(action);
 }
 
-function waysTo(action: Action): Row[] {
+function linkRows(action: Action): Row[] {
   const arrow = { icon: "arrow-right" };
   if (action.workerId)
     return [noteItem(t("Open the Worker"), arrow, "tiller.openSession", { sessionId: action.workerId })];
-  return speaks(action) && !isHeld(action) ? [noteItem(t("Open the Conversation"), arrow, "tiller.openRouter")] : [];
+  return isChatMessage(action) && !isHeld(action)
+    ? [noteItem(t("Open the Conversation"), arrow, "tiller.openRouter")]
+    : [];
 }
 
 function learningRows({ isAwaitingEvidence, experiences, reflections }: InitiativeStatus): Row[] {
@@ -181,35 +194,41 @@ function learningRows({ isAwaitingEvidence, experiences, reflections }: Initiati
 }
 
 function reflectionRow({ id, status, outcome, reason, result, experienceIds, at }: Reflection): Row {
-  const look = status === "completed" && outcome ? LESSONS[outcome] : REFLECTIONS[status];
-  const facts = factRows(look.words, [
+  const style = status === "completed" && outcome ? LESSONS[outcome] : REFLECTIONS[status];
+  const facts = factRows(style.caption, [
     [t("Why"), "lightbulb", reason],
     [t("Outcome"), "output", result],
     [t("From"), "feedback", tCount(experienceIds.length, "{0} experience", "{0} experiences")],
   ]);
-  return { ...entry(`reflection ${id}`, "", look, facts), description: timeOf(at) };
+  return { ...expandableRow(`reflection ${id}`, "", style, facts), description: formatTime(at) };
 }
 
 function waitingRow(amount: string, icon: "eye" | "feedback", items: { summary: string; at: number }[]): Row[] {
-  const words = t("{0} to consider", amount);
-  const facts = items.slice(0, RECENT).map(({ summary, at }): Fact => [timeOf(at), icon, summary]);
-  return items.length ? [entry(`waiting ${icon}`, "", { words, icon }, factRows(words, facts))] : [];
+  const caption = t("{0} to consider", amount);
+  const facts = items.slice(0, RECENT).map(({ summary, at }): Fact => [formatTime(at), icon, summary]);
+  return items.length ? [expandableRow(`waiting ${icon}`, "", { caption, icon }, factRows(caption, facts))] : [];
 }
 
-/** A row has room for the start of a fact, so each opens a page with all of them. */
+/** A row fits only the start of a fact, so clicking any of them opens a page with all of the facts. */
 function factRows(title: string, facts: Fact[]): Row[] {
   const known = facts.flatMap(([heading, icon, text]) => (text ? { heading, icon, text } : []));
-  const reading: Reading = { title, sections: known };
+  const readerPage: ReaderPage = { title, sections: known };
   return known.map(({ heading, icon, text }) => ({
-    ...noteItem(revealHidden(`${heading}: ${startOf(text)}`), { icon }, "tiller.readInFull", reading),
+    ...noteItem(revealHidden(`${heading}: ${startOf(text)}`), { icon }, "tiller.readInFull", readerPage),
     tooltip: revealHidden(text),
   }));
 }
 
-/** What became of it comes first, as a narrow view cuts off the end. */
-function entry(id: string, title: string, look: Look, children: Row[], collapsibleState = Collapsed): Row {
-  const label = title ? `${look.words}: ${revealHidden(startOf(title))}` : look.words;
-  return { id, ...noteItem(label, look), children, collapsibleState };
+/** The label starts with the status, because a narrow view cuts off its end. */
+function expandableRow(
+  id: string,
+  title: string,
+  style: StatusStyle,
+  children: Row[],
+  collapsibleState = Collapsed,
+): Row {
+  const label = title ? `${style.caption}: ${revealHidden(startOf(title))}` : style.caption;
+  return { id, ...noteItem(label, style), children, collapsibleState };
 }
 
 function group(label: string, collapsibleState: vscode.TreeItemCollapsibleState, children: Row[]): Row {

@@ -1,25 +1,25 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/features/mcp/protocol";
 import { DisposableStore } from "../disposable-store";
-import { FAILED, iconOf, PASSED, WARNING, type Look } from "../looks";
+import { FAILED, iconOf, PASSED, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import { setContext, workspace } from "../workspace";
 
 type Row = McpStatus | { text: string; icon: string };
 
-const STATUSES: Record<McpStatus["status"], Look> = {
-  idle: { words: t("Starts with the next turn"), icon: "circle-large" },
-  connecting: { words: t("Connecting"), icon: "loading~spin" },
-  connected: { words: t("Connected"), ...PASSED },
-  failed: { words: t("Failed"), ...FAILED },
-  needsLogin: { words: t("Needs you to sign in"), icon: "key", color: WARNING.color },
-  untrusted: { words: t("The folder is not trusted"), icon: "shield", color: WARNING.color },
-  disabled: { words: t("Disabled"), icon: "circle-slash" },
+const STATUSES: Record<McpStatus["status"], StatusStyle> = {
+  idle: { caption: t("Starts with the next turn"), icon: "circle-large" },
+  connecting: { caption: t("Connecting"), icon: "loading~spin" },
+  connected: { caption: t("Connected"), ...PASSED },
+  failed: { caption: t("Failed"), ...FAILED },
+  needsLogin: { caption: t("Needs you to sign in"), icon: "key", color: WARNING.color },
+  untrusted: { caption: t("The folder is not trusted"), icon: "shield", color: WARNING.color },
+  disabled: { caption: t("Disabled"), icon: "circle-slash" },
 };
 
-/** The MCP servers of this window's folders. The view is there only when they have some. */
+/** The view of the MCP servers of this window's folders. It is hidden while they have none. */
 export class McpTree extends DisposableStore {
   private readonly changed = this.emitter();
   private servers: McpStatus[] = [];
@@ -51,7 +51,7 @@ export class McpTree extends DisposableStore {
   private async refresh(): Promise<void> {
     if (this.server.status.kind !== "connected") return;
     const isLatest = this.beginLoad();
-    // The chat shows what is wrong with the settings.
+    // Errors are ignored here, because the chat already reports invalid settings.
     const listed = await this.server.request("mcp/list", workspace()).catch(() => undefined);
     if (!isLatest()) return;
     this.servers = listed?.items ?? [];
@@ -77,13 +77,13 @@ function childrenOf(row: Row): Row[] {
 
 function itemOf(row: Row): vscode.TreeItem {
   if ("text" in row) return { label: row.text, iconPath: new vscode.ThemeIcon(row.icon) };
-  const { words } = STATUSES[row.status];
+  const { caption } = STATUSES[row.status];
   return {
     id: row.name,
     label: row.name,
-    description: row.status === "connected" ? tCount(row.tools.length, "{0} tool", "{0} tools") : words,
-    tooltip: [words, row.problem, row.source].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${row.name}, ${words}` },
+    description: row.status === "connected" ? tCount(row.tools.length, "{0} tool", "{0} tools") : caption,
+    tooltip: [caption, row.problem, row.source].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${row.name}, ${caption}` },
     iconPath: iconOf(STATUSES[row.status]),
     collapsibleState: childrenOf(row).length ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
     contextValue: row.status,

@@ -1,12 +1,12 @@
-// How any page asks something of its host, and is answered.
+// The envelopes of a webview's request to the extension, and of the response.
 
-export interface Call<Actions> {
+export interface WebviewRequest<Actions> {
   id: number;
   action: keyof Actions;
   args: unknown[];
 }
 
-export interface Answer {
+export interface WebviewResponse {
   type: "answer";
   id: number;
   result?: unknown;

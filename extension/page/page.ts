@@ -1,12 +1,15 @@
-// The host's side of a webview page: loading it, and answering its calls.
+// The extension's side of a webview: it loads the page and answers its requests.
 
 import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
-import type { Answer, Call } from "./messages";
+import type { WebviewResponse, WebviewRequest } from "./messages";
 
 const BUNDLES = { chat: "chat", reader: "chat", studio: "studio" };
 
-/** The policy names no host but the editor, so nothing that a model writes can load or call anything. */
+/**
+ * The content security policy allows only the editor's own resources, so text from a model cannot load or call
+ * anything.
+ */
 export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof typeof BUNDLES): void {
   const assets = vscode.Uri.joinPath(root, "dist", BUNDLES[page]);
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
@@ -14,7 +17,7 @@ export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof 
   const own = webview.cspSource;
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}; img-src data:; base-uri 'none'; form-action 'none'`;
   const { bundle } = vscode.l10n;
-  // Or a screen reader would pronounce English as the editor's language.
+  // An untranslated page is marked as English, or a screen reader would pronounce it as the editor's language.
   const language = bundle ? vscode.env.language : "en";
   const translations = JSON.stringify(bundle ?? {})
     .replaceAll("&", "&amp;")
@@ -36,7 +39,10 @@ export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof 
 </html>`;
 }
 
-export async function answerTo<Actions>({ id, action, args }: Call<Actions>, actions: Actions): Promise<Answer> {
+export async function handleRequest<Actions>(
+  { id, action, args }: WebviewRequest<Actions>,
+  actions: Actions,
+): Promise<WebviewResponse> {
   try {
     return { type: "answer", id, result: await (actions[action] as (...args: unknown[]) => Promise<unknown>)(...args) };
   } catch (error) {

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 
 const SCHEME = "tiller-proposal";
 
@@ -34,8 +34,8 @@ export async function previewProposal(proposal: Proposal): Promise<void> {
       }),
     ),
   );
-  const [[before, after] = [], second] = pairs;
-  if (second)
+  const [before, after] = pairs[0] ?? [];
+  if (pairs.length > 1)
     await vscode.commands.executeCommand(
       "vscode.changes",
       title,

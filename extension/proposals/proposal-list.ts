@@ -1,18 +1,18 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
 import { DisposableStore } from "../disposable-store";
-import { iconOf, timeOf, WARNING } from "../looks";
+import { iconOf, formatTime, WARNING } from "../tree-items";
 import { inform, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolder, setContext, workspace } from "../workspace";
 import { previewProposal, serveProposalDocuments } from "./preview";
 
-/** The project's pending proposals of all kinds. The view is there only when it has some. */
+/** The view of the project's pending proposals. It is hidden while there are none. */
 export class ProposalList extends DisposableStore {
   private readonly changed = this.emitter();
-  /** One may have been filed, decided or taken back, in any window. */
+  /** Fires when a proposal may have been filed, decided or undone, in any window. */
   readonly onDidChange = this.changed.event;
   private readonly view: vscode.TreeView<Proposal>;
   private items: Proposal[] = [];
@@ -68,10 +68,12 @@ export class ProposalList extends DisposableStore {
 
   private async openMemory(): Promise<void> {
     const { items } = await this.server.request("memory/list", workspace());
-    if (!items.length)
-      return void inform(
+    if (!items.length) {
+      void inform(
         t("There are no memories yet. Ask Tiller to remember something, or put Markdown files in .tiller/memory."),
       );
+      return;
+    }
     const choices = items.map(({ title: label, name: description, path }) => ({ label, description, path }));
     const picked = await vscode.window.showQuickPick(choices, { title: t("Open Memory"), matchOnDescription: true });
     if (picked) await vscode.window.showTextDocument(vscode.Uri.file(picked.path));
@@ -83,7 +85,7 @@ function itemOf(proposal: Proposal): vscode.TreeItem {
   return {
     id: proposalId,
     label: title,
-    description: kind === "lesson" ? t("Lesson · {0}", timeOf(filedAt)) : timeOf(filedAt),
+    description: kind === "lesson" ? t("Lesson · {0}", formatTime(filedAt)) : formatTime(filedAt),
     tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
     iconPath: iconOf(problems.length ? WARNING : { icon: kind === "lesson" ? "mortar-board" : "bookmark" }),
     command: { command: "tiller.previewProposal", title: t("Preview"), arguments: [proposal] },

@@ -1,4 +1,4 @@
-// A session's worktree and git branch.
+// The commands for a session's worktree and git branch: commit, push, open a pull request, and remove the worktree.
 
 import * as vscode from "vscode";
 import type { Result } from "../../shared/protocol/methods";
@@ -8,12 +8,12 @@ import { choose, confirm, inform, whileBusy, withProgress, type Commands } from 
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { reportTrashed } from "../sessions/trash";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 
 type Status = Result<"branch/status">;
 
 export function branchCommands(server: Server, current: CurrentSession): Commands {
-  /** The draft, as the user has edited it. Nothing if they backed out. */
+  /** Has a model draft a message, and lets the user edit it. Returns undefined if the user cancels. */
   async function askForMessage(
     sessionId: string,
     purpose: "commit" | "pullRequest",
@@ -36,7 +36,7 @@ export function branchCommands(server: Server, current: CurrentSession): Command
       ignoreFocusOut: true,
     });
     if (!subject || !body) return subject;
-    // The box holds one line, so a description that is left alone keeps its own.
+    // An input box holds one line. If the user leaves the description unchanged, its original line breaks are kept.
     const value = body.replace(/\s+/g, " ");
     const edited = await vscode.window.showInputBox({
       title,
@@ -62,22 +62,25 @@ export function branchCommands(server: Server, current: CurrentSession): Command
   async function commit(sessionId: string): Promise<void> {
     const status = await server.request("branch/status", { sessionId });
     const { branch, uncommitted, remote } = status;
-    if (!uncommitted.length) return void inform(t("There is nothing to commit on {0}.", branch));
+    if (!uncommitted.length) {
+      void inform(t("There is nothing to commit on {0}.", branch));
+      return;
+    }
     const made = await makeCommit(sessionId, status);
     if (made && (await inform(withWarning(t("Committed to {0}.", branch), made), ...(remote ? [t("Push…")] : []))))
       await push(sessionId);
   }
 
-  /** The status to publish with, once the user has dealt with what is not committed. Undefined if they backed out. */
-  async function settleUncommitted(sessionId: string): Promise<Status | undefined> {
+  /**
+   * Asks what to do about uncommitted work, and returns the branch's status afterwards. Undefined if the user cancels.
+   */
+  async function resolveUncommitted(sessionId: string): Promise<Status | undefined> {
     const status = await server.request("branch/status", { sessionId });
     const { uncommitted, discarded, commits } = status;
     if (!uncommitted.length) return status;
-    const question = discarded.length
-      ? t("The branch still has changes that you discarded. A commit takes them out.")
-      : commits.length
-        ? t("Some of the work is not committed, and would be left out.")
-        : t("None of the work is committed yet.");
+    let question = t("None of the work is committed yet.");
+    if (discarded.length) question = t("The branch still has changes that you discarded. A commit takes them out.");
+    else if (commits.length) question = t("Some of the work is not committed, and would be left out.");
     const mayLeaveOut = commits.length > 0 && !discarded.length;
     const buttons = [t("Commit First…"), ...(mayLeaveOut ? [t("Leave It Out")] : [])];
     const answer = await choose(question, firstOf(discarded.length ? discarded : uncommitted).join("\n"), buttons);
@@ -85,8 +88,8 @@ export function branchCommands(server: Server, current: CurrentSession): Command
     return answer && (await makeCommit(sessionId, status)) ? server.request("branch/status", { sessionId }) : undefined;
   }
 
-  async function push(sessionId: string, settled?: Status): Promise<void> {
-    const status = settled ?? (await settleUncommitted(sessionId));
+  async function push(sessionId: string, knownStatus?: Status): Promise<void> {
+    const status = knownStatus ?? (await resolveUncommitted(sessionId));
     if (!status) return;
     const { branch, remote, unpushed, commits, discardedInHistory } = status;
     const earlier = unpushed - commits.length;
@@ -112,11 +115,13 @@ export function branchCommands(server: Server, current: CurrentSession): Command
   }
 
   async function openPullRequest(sessionId: string): Promise<void> {
-    const status = await settleUncommitted(sessionId);
+    const status = await resolveUncommitted(sessionId);
     if (!status) return;
     const { branch, target, unpushed } = status;
-    if (unpushed)
-      return (await inform(t("{0} is not pushed yet.", branch), t("Push…"))) ? push(sessionId, status) : undefined;
+    if (unpushed) {
+      if (await inform(t("{0} is not pushed yet.", branch), t("Push…"))) await push(sessionId, status);
+      return;
+    }
     const message = await askForMessage(sessionId, "pullRequest", t("Pull Request"));
     const question = t("Open a pull request from {0} into {1}?", branch, target ?? t("the default branch"));
     if (!message || !(await confirm(question, message, t("Open Pull Request")))) return;
@@ -145,7 +150,7 @@ export function branchCommands(server: Server, current: CurrentSession): Command
   }
 
   const forSession = (run: (sessionId: string) => Promise<void>) => async (row?: Partial<SessionSummary>) =>
-    run(await current.idOr(row));
+    run(await current.idOrCurrent(row));
   return {
     "tiller.commit": forSession(commit),
     "tiller.push": forSession((sessionId) => push(sessionId)),

@@ -5,10 +5,10 @@ import type { ChangedFile } from "../../shared/features/review/protocol";
 import { describeLines, firstOf, totalsOf } from "../../shared/state/wording";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import type { Changes, ChangeSet } from "./changes";
-import { SCHEME } from "./places";
-import { byCommand, unattributedItemOf, type UnattributedRow } from "./unattributed";
+import { SCHEME } from "./diff-uris";
+import { groupByCommand, unattributedItemOf, type UnattributedRow } from "./unattributed";
 
 type Row = ChangedFile | UnattributedRow;
 
@@ -20,7 +20,10 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
   const view = vscode.window.createTreeView<Row>("tiller.changes", {
     treeDataProvider: {
       onDidChangeTreeData: redraw.event,
-      getChildren: (row) => (!row ? shown : "children" in row ? row.children : []),
+      getChildren: (row) => {
+        if (!row) return shown;
+        return "children" in row ? row.children : [];
+      },
       getTreeItem: (row) =>
         "hunks" in row ? itemOf(row) : unattributedItemOf(row, changes.latest?.session.sessionId ?? ""),
     },
@@ -32,7 +35,7 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
       const files = changes.latest?.files ?? [];
       view.description = files.length ? describeLines(totalsOf(files)) : undefined;
       view.message = changes.latest && messageOf(changes.latest);
-      // The editor drops a click that comes while the rows are being replaced.
+      // Unchanged rows are not redrawn, because the editor drops a click that comes during a redraw.
       const rows = rowsOf(changes.latest);
       if (isDeepStrictEqual(rows, shown)) return;
       shown = rows;
@@ -50,7 +53,7 @@ export function showChangesTree(server: Server, changes: Changes): vscode.Dispos
 }
 
 function rowsOf(changes: ChangeSet | undefined): Row[] {
-  return [...(changes?.files ?? []), ...byCommand(changes?.unattributed ?? [])];
+  return [...(changes?.files ?? []), ...groupByCommand(changes?.unattributed ?? [])];
 }
 
 function messageOf({ problem, isSince, files, commits, switched }: ChangeSet): string | undefined {
@@ -84,7 +87,8 @@ function itemOf(file: ChangedFile): vscode.TreeItem {
     id: file.path,
     contextValue: "file",
     label: posix.basename(file.path),
-    // For its file icon. Under the `file` scheme it would also get the marks of the user's own copy.
+    // The URI gives the row its file icon. With the `file` scheme it would also get the decorations of the user's own
+    // copy.
     resourceUri: vscode.Uri.from({ scheme: SCHEME, path: `/${posix.basename(file.path)}` }),
     description: [describeFile(file), folder !== "." && folder].filter(Boolean).join(" · "),
     tooltip: `${file.path}, ${describeFile(file)}`,

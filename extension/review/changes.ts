@@ -8,20 +8,26 @@ import { DisposableStore } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";
-import { placeOf } from "./places";
+import { changedFileAt } from "./diff-uris";
 
 export interface ChangeSet extends Result<"diff/get"> {
   session: SessionState;
-  /** Only what has changed since the last comments, which can be read but not applied. */
+  /** True if the set holds only what changed since the last comments. Such a set can be read but not applied. */
   isSince: boolean;
-  /** Why the files are not known. */
+  /** Why the changes could not be loaded. */
   problem?: string;
 }
 
 const MAY_CHANGE_FILES =
   /^(tool\.finished|turn\.ended|files\.changed|changes\.|checkpoint\.restored|worktree\.|comments\.)/;
-/** Tools finish in bursts, and so do keys. */
-const SETTLE_MS = 200;
+/** Refreshes are throttled, because tool results and keystrokes come in bursts. */
+const THROTTLE_MS = 200;
+
+/** Tells the menus whether they can offer to switch between all changes and those since the last comments. */
+function reviewScopeOf(changes: ChangeSet | undefined): string {
+  if (changes?.isSince) return "since";
+  return changes?.hasRound ? "allOfRounds" : "all";
+}
 
 /** The changes of the current session that wait for review. */
 export class Changes extends DisposableStore {
@@ -32,8 +38,10 @@ export class Changes extends DisposableStore {
   private isSince = false;
   private timer: NodeJS.Timeout | undefined;
   private readonly mutex = new KeyedMutex();
-  /** Files that have had changes, which the editor's own undo can bring back. */
-  private readonly followed = new Set<string>();
+  /**
+   * The files that have had changes under review. They stay watched, because the editor's undo can bring a change back.
+   */
+  private readonly watchedFiles = new Set<string>();
 
   constructor(
     private readonly server: Server,
@@ -46,18 +54,20 @@ export class Changes extends DisposableStore {
       head,
       head.onDidChange(() => this.refreshSoon()),
       head.onDidCreate(() => this.refreshSoon()),
-      current.onDidUpdate((update) => this.hear(update)),
+      current.onDidUpdate((update) => this.onSessionUpdate(update)),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-        if (uri.scheme === "file" && placeOf(this.latest, uri)) this.followed.add(uri.fsPath);
-        if (this.followed.has(uri.fsPath)) this.refreshSoon();
+        if (uri.scheme === "file" && changedFileAt(this.latest, uri)) this.watchedFiles.add(uri.fsPath);
+        if (this.watchedFiles.has(uri.fsPath)) this.refreshSoon();
       }),
       vscode.workspace.onDidSaveTextDocument(() => this.refreshSoon()),
-      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.latest?.files.length && this.refreshSoon()),
+      vscode.window.onDidChangeWindowState(({ focused }) => {
+        if (focused && this.latest?.files.length) this.refreshSoon();
+      }),
       { dispose: () => clearTimeout(this.timer) },
     );
   }
 
-  /** The changes as they are now. Throws the reason if there can be none. */
+  /** Loads the current changes from the server. Throws if no session is open, or if they cannot be loaded. */
   async read(isSince = this.isSince): Promise<ChangeSet> {
     const session = await this.current.require();
     this.isSince = isSince;
@@ -70,19 +80,19 @@ export class Changes extends DisposableStore {
     return changes;
   }
 
-  private hear(update: SessionUpdate | null): void {
+  private onSessionUpdate(update: SessionUpdate | null): void {
     if (this.latest && this.latest.session.sessionId !== this.current.id) {
       this.isSince = false;
-      this.followed.clear();
+      this.watchedFiles.clear();
       this.set(undefined);
     }
     if (update?.type === "snapshot" || (update?.type === "event" && MAY_CHANGE_FILES.test(update.event.type)))
       this.refreshSoon();
   }
 
-  /** Never more than one under way and one to come. */
+  /** At most one refresh runs at a time, and at most one more waits. */
   private refreshSoon(): void {
-    this.timer ??= setTimeout(() => void this.mutex.run("refresh", () => this.refresh()), SETTLE_MS);
+    this.timer ??= setTimeout(() => void this.mutex.run("refresh", () => this.refresh()), THROTTLE_MS);
   }
 
   private async refresh(): Promise<void> {
@@ -92,8 +102,8 @@ export class Changes extends DisposableStore {
     try {
       await this.read();
     } catch (error) {
-      const nothing = { files: [], commits: [], root: session.workDir, hasRound: false, isSince: false };
-      if (session.sessionId === this.current.id) this.set({ session, ...nothing, problem: messageOf(error) });
+      const empty = { files: [], commits: [], root: session.workDir, hasRound: false, isSince: false };
+      if (session.sessionId === this.current.id) this.set({ session, ...empty, problem: messageOf(error) });
     }
   }
 
@@ -104,7 +114,7 @@ export class Changes extends DisposableStore {
         changes && (changes.files.length || changes.unattributed || changes.problem || changes.isSince),
       ),
       hasWorktree: Boolean(changes?.session.worktree),
-      reviewScope: changes?.isSince ? "since" : changes?.hasRound ? "allOfRounds" : "all",
+      reviewScope: reviewScopeOf(changes),
     });
     this.changed.fire();
   }

@@ -4,11 +4,11 @@ import { isKind } from "../../shared/protocol/errors";
 import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import type { Changes, ChangeSet } from "./changes";
 import { describeFile, describeSwitch } from "./changes-tree";
-import { dropFinished, showAll, showFile } from "./diff-documents";
-import { lineOf, placeOf } from "./places";
+import { closeReviewedDiffs, showAll, showFile } from "./diff-documents";
+import { firstLineOf, changedFileAt } from "./diff-uris";
 import type { UnattributedRow } from "./unattributed";
 
 type Action = "diff/apply" | "diff/discard";
@@ -22,10 +22,13 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     };
   }
 
-  /** Each is a session and a branch that its user has agreed to apply it on. */
+  /** Each entry is a session's id and a branch on which the user has agreed to apply that session's changes. */
   const agreedBranches = new Set<string>();
 
-  /** True unless the user's folder is on another branch than the work began from, and they back out. */
+  /**
+   * Asks for confirmation if the user's folder has switched branches since the work began. Returns false if they
+   * cancel.
+   */
   async function confirmBranch({ session, switched }: ChangeSet, detail = ""): Promise<boolean> {
     const key = `${session.sessionId} ${switched?.to}`;
     if (!switched || (!detail && agreedBranches.has(key))) return true;
@@ -34,7 +37,10 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     return true;
   }
 
-  /** It names the hunks that were on show: what the agent has changed since has not been agreed to. */
+  /**
+   * Sends the ids of the hunks that the user saw, because they have not agreed to anything that the agent changed
+   * since.
+   */
   async function decide(method: Action, hunks: Hunk[], before = changes.latest, isConfirmed = false): Promise<void> {
     if (!before || !hunks.length) return;
     const { sessionId, worktree } = before.session;
@@ -50,48 +56,61 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       )
         await server.request("diff/update", { sessionId });
     } finally {
-      await dropFinished(before, await changes.read());
+      await closeReviewedDiffs(before, await changes.read());
     }
   }
 
-  /** The hunks before and after the cursor, through all the files. */
-  function aroundCursor(): { stops: { file: ChangedFile; hunk: Hunk }[]; index: number; isOn: boolean } {
+  /**
+   * Lists the hunks of all files. `index` is the last one that starts at or before the cursor, and `isOn` says whether
+   * the cursor is inside it.
+   */
+  function aroundCursor(): { positions: { file: ChangedFile; hunk: Hunk }[]; index: number; isOn: boolean } {
     const { files = [] } = changes.latest ?? {};
     const editor = vscode.window.activeTextEditor;
-    const here = editor && placeOf(changes.latest, editor.document.uri)?.file;
+    const here = editor && changedFileAt(changes.latest, editor.document.uri)?.file;
     const cursor = editor?.selection.active.line ?? 0;
-    const stops = files.flatMap((file) => file.hunks.map((hunk) => ({ file, hunk })));
-    const startOf = (hunk: Hunk): number => Math.min(lineOf(hunk), (editor?.document.lineCount ?? 1) - 1);
+    const positions = files.flatMap((file) => file.hunks.map((hunk) => ({ file, hunk })));
+    const startOf = (hunk: Hunk): number => Math.min(firstLineOf(hunk), (editor?.document.lineCount ?? 1) - 1);
     const index = here
-      ? stops.findLastIndex(({ file, hunk }) =>
+      ? positions.findLastIndex(({ file, hunk }) =>
           file === here ? startOf(hunk) <= cursor : files.indexOf(file) < files.indexOf(here),
         )
       : -1;
-    const stop = stops[index];
+    const position = positions[index];
     const isOn = Boolean(
-      stop && stop.file === here && cursor <= Math.max(startOf(stop.hunk), stop.hunk.newStart + stop.hunk.newLines - 2),
+      position &&
+      position.file === here &&
+      cursor <= Math.max(startOf(position.hunk), position.hunk.newStart + position.hunk.newLines - 2),
     );
-    return { stops, index, isOn };
+    return { positions, index, isOn };
   }
 
   async function step(direction: 1 | -1): Promise<void> {
-    const { stops, index, isOn } = aroundCursor();
-    const stop = stops.at(((direction < 0 && !isOn ? index : index + direction) + stops.length) % stops.length);
-    const [editor, { latest }] = [vscode.window.activeTextEditor, changes];
-    if (!stop || !latest) return void inform(t("This session has no changes waiting."));
-    const [line, place] = [lineOf(stop.hunk), editor && placeOf(latest, editor.document.uri)];
-    if (!editor || place?.file !== stop.file || place.side !== "after") return showFile(latest, stop.file, line);
+    const { positions, index, isOn } = aroundCursor();
+    const position = positions.at(
+      ((direction < 0 && !isOn ? index : index + direction) + positions.length) % positions.length,
+    );
+    const editor = vscode.window.activeTextEditor;
+    const { latest } = changes;
+    if (!position || !latest) {
+      void inform(t("This session has no changes waiting."));
+      return;
+    }
+    const line = firstLineOf(position.hunk);
+    const match = editor && changedFileAt(latest, editor.document.uri);
+    if (!editor || match?.file !== position.file || match.side !== "after")
+      return showFile(latest, position.file, line);
     editor.selection = new vscode.Selection(line, 0, line, 0);
     editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
 
-  /** A button passes its hunk, and a key nothing. */
+  /** A code lens passes its hunk. A keybinding passes nothing, and acts on the hunk at the cursor. */
   function onHunk(method: Action): (hunk?: Hunk) => Promise<void> {
     return async (hunk) => {
-      const { stops, index, isOn } = aroundCursor();
-      const meant = hunk ?? (isOn ? stops[index]?.hunk : undefined);
-      if (!meant) throw new Error(t('The cursor is not on a change. Go to one with "Tiller: Next Change".'));
-      await decide(method, [meant]);
+      const { positions, index, isOn } = aroundCursor();
+      const target = hunk ?? (isOn ? positions[index]?.hunk : undefined);
+      if (!target) throw new Error(t('The cursor is not on a change. Go to one with "Tiller: Next Change".'));
+      await decide(method, [target]);
     };
   }
 
@@ -114,9 +133,11 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
   const discardAll = withChanges(async (latest) => {
     const { session, files } = latest;
     const which = tCount(files.length, "{0} file", "{0} files");
-    const [verb, question, note] = session.worktree
-      ? [t("Discard"), t("Discard Tiller's changes to {0}?", which), t("Your own files stay as they are.")]
-      : [t("Undo"), t("Undo Tiller's changes to {0}?", which), t("Your own edits are kept.")];
+    const verb = session.worktree ? t("Discard") : t("Undo");
+    const question = session.worktree
+      ? t("Discard Tiller's changes to {0}?", which)
+      : t("Undo Tiller's changes to {0}?", which);
+    const note = session.worktree ? t("Your own files stay as they are.") : t("Your own edits are kept.");
     if (await confirm(question, `${listOf(files)}\n\n${note}`, verb))
       await decide("diff/discard", hunksOf(files), latest);
   });
@@ -145,7 +166,7 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
     "tiller.discardFile": discardFile,
     "tiller.applyAll": applyAll,
     "tiller.discardAll": discardAll,
-    // The same under the names that they have in place, as a menu's title cannot vary.
+    // Sessions that work in place get the same commands under other ids, because a command's title cannot vary.
     "tiller.keepFile": applyFile,
     "tiller.undoFile": discardFile,
     "tiller.keepAll": applyAll,

@@ -4,10 +4,10 @@ import { DisposableStore } from "../disposable-store";
 import type { Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { setContext } from "../workspace";
 import type { Changes, ChangeSet } from "./changes";
-import { placeOf, uriOf } from "./places";
+import { changedFileAt, uriOf } from "./diff-uris";
 
 /** The session's unsent comments, as the editor's own comment threads. */
 export class Comments extends DisposableStore {
@@ -35,7 +35,9 @@ export class Comments extends DisposableStore {
     this.controller.options = { prompt: t("Comment for Tiller"), placeHolder: t("What should change here?") };
     this.own(
       this.controller,
-      current.onDidUpdate((update) => update?.type !== "delta" && this.showThreads()),
+      current.onDidUpdate((update) => {
+        if (update?.type !== "delta") this.showThreads();
+      }),
       changes.onDidChange(() => {
         this.offerRanges();
         this.showThreads();
@@ -43,24 +45,24 @@ export class Comments extends DisposableStore {
     );
   }
 
-  /** Setting the provider is what makes the editor ask it again. */
+  /** The editor asks for the commenting ranges again only when the provider is assigned. */
   private offerRanges(): void {
     const commentable = JSON.stringify(this.changes.latest?.files.map(({ path, after }) => [path, after]));
     if (commentable === this.commentable) return;
     this.commentable = commentable;
     this.controller.commentingRangeProvider = {
       provideCommentingRanges: ({ uri, lineCount }) => {
-        const place = placeOf(this.changes.latest, uri);
-        return place?.file[place.side] ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [];
+        const match = changedFileAt(this.changes.latest, uri);
+        return match?.file[match.side] ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [];
       },
     };
   }
 
   private async add({ thread, text }: vscode.CommentReply): Promise<void> {
     const changes = await this.changes.read();
-    const place = placeOf(changes, thread.uri);
-    if (!place) throw new Error(t("This file has no changes waiting any more."));
-    const { file, side } = place;
+    const match = changedFileAt(changes, thread.uri);
+    if (!match) throw new Error(t("This file has no changes waiting any more."));
+    const { file, side } = match;
     const { start, end } = thread.range ?? new vscode.Range(0, 0, 0, 0);
     await this.server.request("comment/add", {
       sessionId: changes.session.sessionId,

@@ -5,13 +5,14 @@ import * as vscode from "vscode";
 import type { ChangedFile } from "../../shared/features/review/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import type { Changes, ChangeSet } from "./changes";
-import { addressOf, fileAt, placeOf, SCHEME, uriOf } from "./places";
+import { diffQueryOf, fileAt, changedFileAt, SCHEME, uriOf } from "./diff-uris";
 
-/** The editor loads every file that it is given. The next ones move up as these are done with. */
+/** The multi-file diff loads every file that it is given, so later files are added as earlier ones are reviewed. */
 const MAX_FILES_SHOWN = 50;
-const ALL_FILES = "Tiller: ";
+/** The title of the multi-file diff starts with this, which is how its tab is found again. */
+const MULTI_DIFF_PREFIX = "Tiller: ";
 
 export function serveDiffDocuments(server: Server, changes: Changes): vscode.Disposable {
   const changed = new vscode.EventEmitter<vscode.Uri>();
@@ -19,17 +20,19 @@ export function serveDiffDocuments(server: Server, changes: Changes): vscode.Dis
   const shown = new Map<string, string | null | undefined>();
 
   function contentIdOf(uri: vscode.Uri): string | null | undefined {
-    const place = placeOf(changes.latest, uri);
-    return place ? place.file[place.side] : addressOf(uri)?.contentId;
+    const match = changedFileAt(changes.latest, uri);
+    return match ? match.file[match.side] : diffQueryOf(uri)?.contentId;
   }
 
   async function textOf(uri: vscode.Uri): Promise<string> {
-    const [address, contentId, { latest }] = [addressOf(uri), contentIdOf(uri), changes];
+    const address = diffQueryOf(uri);
+    const contentId = contentIdOf(uri);
+    const { latest } = changes;
     shown.set(uri.toString(), contentId);
     if (!address || contentId === null) return "";
     if (contentId)
       return (await server.request("diff/read", { sessionId: address.sessionId, path: address.path, contentId })).text;
-    // Nothing waits in it any more, so both sides are the same.
+    // The file has no changes left to review, so both sides are the same.
     if (!latest || latest.session.worktree) return "";
     return vscode.workspace.openTextDocument(fileAt(resolve(latest.root, address.path))).then(
       (document) => document.getText(),
@@ -43,13 +46,13 @@ export function serveDiffDocuments(server: Server, changes: Changes): vscode.Dis
       onDidChange: changed.event,
       provideTextDocumentContent: (uri) =>
         textOf(uri).catch((error: unknown) => {
-          if (!isKind(error, "notFound") || addressOf(uri)?.contentId) throw error;
+          if (!isKind(error, "notFound") || diffQueryOf(uri)?.contentId) throw error;
           return changes.read().then(() => textOf(uri));
         }),
     }),
     changes.onDidChange(() => {
       for (const { uri } of vscode.workspace.textDocuments)
-        if (addressOf(uri) && shown.get(uri.toString()) !== contentIdOf(uri)) changed.fire(uri);
+        if (diffQueryOf(uri) && shown.get(uri.toString()) !== contentIdOf(uri)) changed.fire(uri);
     }),
   );
 }
@@ -64,27 +67,28 @@ export async function showFile(changes: ChangeSet, { path }: ChangedFile, line?:
 
 export async function showAll(changes: ChangeSet): Promise<void> {
   const [first, second] = changes.files;
-  await vscode.window.tabGroups.close(tabs().filter(({ label }) => label.startsWith(ALL_FILES)));
+  await vscode.window.tabGroups.close(tabs().filter(({ label }) => label.startsWith(MULTI_DIFF_PREFIX)));
   if (!first) return;
   if (!second) return showFile(changes, first);
   const resources = changes.files.slice(0, MAX_FILES_SHOWN).map(({ path, before, after }) => {
-    const [old, fresh] = [uriOf(changes, path, "before"), uriOf(changes, path, "after")];
+    const old = uriOf(changes, path, "before");
+    const fresh = uriOf(changes, path, "after");
     return [fresh, before ? old : undefined, after ? fresh : undefined];
   });
   const left = changes.files.length - resources.length;
   const more = left ? ` · ${t("{0} more to come", left)}` : "";
-  await vscode.commands.executeCommand("vscode.changes", ALL_FILES + changes.session.title + more, resources);
+  await vscode.commands.executeCommand("vscode.changes", MULTI_DIFF_PREFIX + changes.session.title + more, resources);
 }
 
-/** The diff editor cannot drop a file from its list, so it is opened again once one is done with. */
-export async function dropFinished(before: ChangeSet, now: ChangeSet): Promise<void> {
+/** Closes the diffs of reviewed files. The multi-file diff cannot drop a file from its list, so it is reopened. */
+export async function closeReviewedDiffs(before: ChangeSet, now: ChangeSet): Promise<void> {
   if (now.files.length === before.files.length) return;
   const isDone = ({ input, isDirty }: vscode.Tab): boolean =>
     input instanceof vscode.TabInputTextDiff &&
     input.original.scheme === SCHEME &&
-    !placeOf(now, input.original) &&
+    !changedFileAt(now, input.original) &&
     !isDirty;
-  const isShowingAll = vscode.window.tabGroups.activeTabGroup.activeTab?.label.startsWith(ALL_FILES);
+  const isShowingAll = vscode.window.tabGroups.activeTabGroup.activeTab?.label.startsWith(MULTI_DIFF_PREFIX);
   await vscode.window.tabGroups.close(tabs().filter(isDone));
   if (isShowingAll) await showAll(now);
 }

@@ -1,10 +1,10 @@
-// Files that changed while a command ran, with nothing to show that the command did it. They are listed apart.
+// The rows for files that changed while a command ran, with no evidence that the command changed them.
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { UnattributedFile } from "../../shared/protocol/file-changes";
-import { t } from "../words";
-import { SCHEME, type Address } from "./places";
+import { t } from "../l10n";
+import { SCHEME, type DiffQuery } from "./diff-uris";
 
 interface Group {
   command: string;
@@ -15,7 +15,7 @@ export type UnattributedRow = Group | UnattributedFile;
 
 const STATUSES = { added: t("added"), modified: t("modified"), deleted: t("deleted") };
 
-export function byCommand(files: UnattributedFile[]): Group[] {
+export function groupByCommand(files: UnattributedFile[]): Group[] {
   const commands = [...new Set(files.map(({ command }) => command))];
   return commands.map((command) => ({ command, children: files.filter((file) => file.command === command) }));
 }
@@ -33,7 +33,7 @@ export function unattributedItemOf(row: UnattributedRow, sessionId: string): vsc
     };
   const folder = posix.dirname(row.path);
   const sides = (["before", "after"] as const).map((side) => {
-    const address: Address = { sessionId, path: row.path, side, contentId: row[side] };
+    const address: DiffQuery = { sessionId, path: row.path, side, contentId: row[side] };
     return vscode.Uri.from({ scheme: SCHEME, path: `/${posix.basename(row.path)}`, query: JSON.stringify(address) });
   });
   const title = `${posix.basename(row.path)} (${t("Changed while “{0}” ran", row.command)})`;

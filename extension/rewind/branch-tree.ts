@@ -5,13 +5,13 @@ import { DisposableStore } from "../disposable-store";
 import { withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { setContext } from "../workspace";
 import type { Rewind } from "./rewind";
 
 const CHANGES_TREE = /^(checkpoint\.restored|session\.updated|command\.finished|branch\.summarised)$/;
 
-/** The branches of the current conversation. The view is there only when it has several. */
+/** The view of the current conversation's branches. It is hidden while there is only one. */
 export class BranchTree extends DisposableStore {
   private readonly changed = this.emitter();
   private branches: Branch[] = [];
@@ -78,7 +78,8 @@ export class BranchTree extends DisposableStore {
   }
 
   private async refresh(): Promise<void> {
-    const [sessionId, isLatest] = [this.current.state?.sessionId, this.beginLoad()];
+    const sessionId = this.current.state?.sessionId;
+    const isLatest = this.beginLoad();
     const tree = sessionId
       ? await this.server.request("session/tree", { sessionId }).catch(() => undefined)
       : undefined;
@@ -94,13 +95,14 @@ export class BranchTree extends DisposableStore {
 
   private itemOf(branch: Branch): vscode.TreeItem {
     const { branchId, kind, isActive, summary, latest } = branch;
+    const inactiveIcon = kind === "rewound" ? "history" : "repo-forked";
     const hasChildren = this.childrenOf(branch).length > 0;
     return {
       id: `${branchId} ${hasChildren}`,
       label: nameOfBranch(branch),
       description: isActive ? t("current") : (summary ?? latest),
       tooltip: summary ?? latest,
-      iconPath: new vscode.ThemeIcon(isActive ? "comment-discussion" : kind === "rewound" ? "history" : "repo-forked"),
+      iconPath: new vscode.ThemeIcon(isActive ? "comment-discussion" : inactiveIcon),
       collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       contextValue: kind,
       command: { command: "tiller.openBranch", title: t("Open"), arguments: [branch] },

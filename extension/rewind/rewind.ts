@@ -4,12 +4,12 @@ import type { Result } from "../../shared/protocol/methods";
 import type { Attachment, Message } from "../../shared/protocol/turn";
 import { firstOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { timeOf } from "../looks";
+import { formatTime } from "../tree-items";
 import { choose, inform, whileBusy, type Commands } from "../notify";
-import { byCommand } from "../review/unattributed";
+import { groupByCommand } from "../review/unattributed";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");
@@ -25,7 +25,7 @@ const EFFECTS: Record<RestoredFile["effect"], (path: string) => string> = {
   create: (path) => t("{0} will be brought back", path),
 };
 
-/** Going back to a checkpoint: its preview, the question, and the restore. */
+/** Rewinds to a checkpoint: it previews the restore, asks for confirmation, and then restores. */
 export class Rewind extends DisposableStore {
   readonly commands: Commands = {
     "tiller.rewind": () => this.pick(),
@@ -74,7 +74,7 @@ export class Rewind extends DisposableStore {
       ...(changed.length && isAboutFiles ? [SHOW_DIFF] : []),
       ...(preview.unattributed && isAboutFiles ? [CLAIM] : []),
     ];
-    const choice = await choose(question, describe(preview, offered), buttons);
+    const choice = await choose(question, describePreview(preview, offered), buttons);
     if (choice === CLAIM) {
       const { sessionId } = await this.current.require();
       await this.server.request("diff/claim", { sessionId, paths: preview.unattributed?.map(({ path }) => path) });
@@ -91,17 +91,15 @@ export class Rewind extends DisposableStore {
     return scope;
   }
 
-  /** The old conversation stays in the session's tree. False if the user backed out. */
+  /**
+   * Rewinds, and sends an edited message. The old conversation stays as a branch. Returns false if the user cancels.
+   */
   async resend(seq: number, { attachments }: Message, text: string): Promise<boolean> {
     const { sessionId } = await this.current.require();
     const attached = await Promise.all(attachments.map((attachment) => this.attachAgain(attachment)));
-    if (
-      !(await this.ask(checkpointIdOf(sessionId, seq), t("Go back to before this message, and send the new one?"), [
-        "both",
-        "conversation",
-      ]))
-    )
-      return false;
+    const question = t("Go back to before this message, and send the new one?");
+    const scope = await this.ask(checkpointIdOf(sessionId, seq), question, ["both", "conversation"]);
+    if (!scope) return false;
     return this.current.send(text, attached);
   }
 
@@ -117,7 +115,7 @@ export class Rewind extends DisposableStore {
       checkpointId,
       label: kind === "named" ? label : t("Before: {0}", label),
       iconPath: new vscode.ThemeIcon(kind === "named" ? "bookmark" : "comment"),
-      description: [timeOf(at), !isActive && t("rewound")].filter(Boolean).join(" · "),
+      description: [formatTime(at), !isActive && t("rewound")].filter(Boolean).join(" · "),
     }));
     const undo = undoCheckpointId
       ? [
@@ -136,7 +134,7 @@ export class Rewind extends DisposableStore {
   }
 }
 
-function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
+function describePreview(preview: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
   const { files, uncovered, messages, staged = [], stillApplied = [], unattributed = [] } = preview;
   const section = (heading: string, lines: string[]): string[] =>
     lines.length ? [[heading, ...firstOf(lines, 8)].join("\n")] : [];
@@ -144,13 +142,13 @@ function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]
     files
       .filter((file) => file.coverage === coverage && !file.conflict)
       .map(({ path, effect }) => EFFECTS[effect](path));
-  const ofFiles = [
+  const fileSections = [
     ...(files.length ? [] : [t("No file would change.")]),
     ...section(t("Edited by Tiller:"), restored("captured")),
     ...section(t("Changed by its commands:"), restored("observed")),
     ...section(t("Staged in git again:"), staged),
     ...section(t("Restored only in the worktree. Your folder keeps these until you apply again:"), stillApplied),
-    ...byCommand(unattributed).flatMap(({ command, children }) =>
+    ...groupByCommand(unattributed).flatMap(({ command, children }) =>
       section(
         t("Changed while “{0}” ran, perhaps by you. Left as they are:", command),
         children.map(({ path }) => path),
@@ -166,7 +164,7 @@ function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]
     ),
     t("Your own edits are kept. Commits, dependencies and build output stay as they are."),
   ];
-  const ofChat =
+  const chatSections =
     messages && offered.join() !== "files"
       ? [
           t(
@@ -175,11 +173,12 @@ function describe(preview: Result<"checkpoint/preview">, offered: RestoreScope[]
           ),
         ]
       : [];
-  return [...(offered.join() === "conversation" ? [] : ofFiles), ...ofChat].join("\n\n");
+  return [...(offered.join() === "conversation" ? [] : fileSections), ...chatSections].join("\n\n");
 }
 
 async function showDiff(checkpointId: string, paths: string[]): Promise<void> {
-  const at = Date.now(); // The editor would otherwise show an earlier preview's text.
+  // The timestamp makes each URI new. The editor would otherwise show an earlier preview's cached text.
+  const at = Date.now();
   const resources = paths.map((path) =>
     ["restored", "now", "restored"].map((side) =>
       vscode.Uri.from({

@@ -3,7 +3,7 @@ import type { Commands } from "../notify";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 
-/** The two conversations that the server makes on demand. */
+/** Opens the Router's and the Watchdog's conversations, which the server creates on demand. */
 export function routerCommands(server: Server): Commands {
   const show = (session: { sessionId: string }): unknown =>
     vscode.commands.executeCommand("tiller.openSession", session);

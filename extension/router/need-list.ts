@@ -5,34 +5,36 @@ import { isKind } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { DisposableStore } from "../disposable-store";
-import { FAILED, iconOf, timeOf, WARNING, type Look } from "../looks";
+import { FAILED, iconOf, formatTime, WARNING, type StatusStyle } from "../tree-items";
 import { confirm, type Commands } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { showTrigger } from "../triggers/documents";
-import { t } from "../words";
+import { t } from "../l10n";
 import { setContext } from "../workspace";
 
 const BLOCKING = WARNING.color;
-const KINDS: Record<Need["kind"], Look> = {
-  question: { words: t("Question"), icon: "question", color: BLOCKING },
-  approval: { words: t("Approval"), icon: "bell-dot", color: BLOCKING },
-  machine: { words: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
-  key: { words: t("API key"), icon: "key", color: BLOCKING },
-  spend: { words: t("Over budget"), icon: "debug-pause", color: BLOCKING },
-  stuck: { words: t("Stuck"), ...FAILED },
-  trigger: { words: t("Trigger"), icon: "zap", color: BLOCKING },
-  action: { words: t("Effect unknown"), ...WARNING },
-  review: { words: t("Review"), icon: "diff-multiple" },
-  offer: { words: t("Fix on offer"), icon: "lightbulb" },
-  proposal: { words: t("Proposal"), icon: "bookmark" },
+const KINDS: Record<Need["kind"], StatusStyle> = {
+  question: { caption: t("Question"), icon: "question", color: BLOCKING },
+  approval: { caption: t("Approval"), icon: "bell-dot", color: BLOCKING },
+  machine: { caption: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
+  key: { caption: t("API key"), icon: "key", color: BLOCKING },
+  spend: { caption: t("Over budget"), icon: "debug-pause", color: BLOCKING },
+  stuck: { caption: t("Stuck"), ...FAILED },
+  trigger: { caption: t("Trigger"), icon: "zap", color: BLOCKING },
+  action: { caption: t("Effect unknown"), ...WARNING },
+  review: { caption: t("Review"), icon: "diff-multiple" },
+  offer: { caption: t("Fix on offer"), icon: "lightbulb" },
+  proposal: { caption: t("Proposal"), icon: "bookmark" },
 };
-const SETTLE_MS = 200;
+const THROTTLE_MS = 200;
 
-/** All that waits for the user in any project, in the server's order. Its badge is the only one on Tiller's icon. */
+/**
+ * The Needs You view, which lists what waits for the user in all projects. Its badge is the only one on Tiller's icon.
+ */
 export class NeedList extends DisposableStore {
   private readonly changed = this.emitter();
-  private readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
+  private readonly loadSoon = this.throttled(THROTTLE_MS, () => void this.load());
   private readonly view: vscode.TreeView<Need>;
   private items: Need[] = [];
 
@@ -60,9 +62,11 @@ export class NeedList extends DisposableStore {
     this.own(
       this.view,
       server.onDidChangeStatus(() => setContext({ isDown: server.status.kind === "down" })),
-      chat.onDidChangeShown(() => this.showBadge()),
+      chat.onDidChangeVisible(() => this.showBadge()),
       server.onDidConnect((client) => {
-        client.on("session/changed", ({ session }) => session.kind !== "subagent" && this.loadSoon());
+        client.on("session/changed", ({ session }) => {
+          if (session.kind !== "subagent") this.loadSoon();
+        });
         client.on("session/deleted", this.loadSoon);
         client.on("trigger/changed", this.loadSoon);
         client.on("initiative/changed", this.loadSoon);
@@ -78,16 +82,16 @@ export class NeedList extends DisposableStore {
     const listed = await this.server.request("need/list", {}).catch(() => undefined);
     if (!listed || !isLatest()) return;
     this.items = listed.items;
-    // A folded view shows no description.
+    // The count goes in the title, because a collapsed view shows no description.
     this.view.title = this.items.length ? t("Needs You ({0})", this.items.length) : t("Needs You");
     this.showBadge();
     this.changed.fire();
   }
 
-  /** A card that the chat has on show needs no badge. */
+  /** The badge does not count an approval whose card is visible in the chat. */
   private showBadge(): void {
     const value = this.items.filter(({ approval }) => !approval || !this.chat.isAsking(approval.approvalId)).length;
-    // Setting no badge leaves the old number on show, and 0 clears it.
+    // An undefined badge would leave the old number visible, but a value of 0 clears it.
     this.view.badge = { value, tooltip: t("{0} waiting for you", value) };
   }
 
@@ -110,7 +114,7 @@ export class NeedList extends DisposableStore {
     try {
       await this.server.request("spend/resume", { sessionId });
     } catch (error) {
-      // The second click of a double click finds the work going on already.
+      // The second click of a double click finds that the work has already resumed.
       if (!isKind(error, "alreadyResolved")) throw error;
     }
     await this.load();
@@ -128,15 +132,15 @@ export class NeedList extends DisposableStore {
 
 function itemOf(need: Need): vscode.TreeItem {
   const { needId, kind, title, project, since, isDismissible } = need;
-  const { words } = KINDS[kind];
+  const { caption } = KINDS[kind];
   const detail = revealHidden(need.detail);
-  const gist = startOf(kind === "approval" && need.approval ? revealHidden(need.approval.subject) : detail);
+  const summary = startOf(kind === "approval" && need.approval ? revealHidden(need.approval.subject) : detail);
   return {
     id: needId,
     label: title || t("New chat"),
-    description: [words, basename(project), gist].filter(Boolean).join(" · "),
-    tooltip: [`${words}: ${title}`, detail, project, timeOf(since)].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${title}, ${words}, ${gist}` },
+    description: [caption, basename(project), summary].filter(Boolean).join(" · "),
+    tooltip: [`${caption}: ${title}`, detail, project, formatTime(since)].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${title}, ${caption}, ${summary}` },
     iconPath: iconOf(KINDS[kind]),
     contextValue: [kind, isDismissible && "dismissible"].filter(Boolean).join(" "),
     command: { command: "tiller.openNeed", title: t("Open"), arguments: [need] },

@@ -4,10 +4,10 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { ROUTER_ID } from "../../shared/features/router/ids";
 import type { Worker } from "../../shared/features/router/protocol";
-import { iconOf, spendOf, timeOf, WORK_STATUSES } from "../looks";
-import { t } from "../words";
+import { iconOf, formatSpend, formatTime, WORK_STATUSES } from "../tree-items";
+import { t } from "../l10n";
 
-/** With a `sessionId`, so that the commands of any session's row take it. */
+/** The row carries a `sessionId`, so that the commands for sessions accept it too. */
 export type WorkerRow = Worker & { sessionId: string };
 
 export function workerRows(workers: Worker[]): WorkerRow[] {
@@ -15,9 +15,9 @@ export function workerRows(workers: Worker[]): WorkerRow[] {
 }
 
 export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeItem {
-  const atWork = workers.filter(isAtWork).length;
+  const atWork = workers.filter(isWorking).length;
   return {
-    // The editor keeps a row's first state by its id, and the first worker should unfold it.
+    // The editor remembers a row's expansion by its id, so the id changes with the first worker to expand the row.
     id: `${ROUTER_ID} ${workers.length > 0}`,
     label: "Tiller",
     description: [atWork ? t("{0} at work", atWork) : t("All projects"), isCurrent && t("current")]
@@ -34,21 +34,23 @@ export function routerItem(workers: Worker[], isCurrent: boolean): vscode.TreeIt
 
 export function workerItem(worker: WorkerRow, isCurrent: boolean): vscode.TreeItem {
   const { workerId, title, project, branch, status, hasChanges, threads, usage, activeAt } = worker;
-  const { words } = WORK_STATUSES[status];
+  const { caption } = WORK_STATUSES[status];
   const follows = threads.length > 0 && t("Follows {0}", threads.join(", "));
-  const traits = [isAtWork(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
+  const traits = [isWorking(worker) ? "active" : "open", branch && "worktree", hasChanges && "changed"];
   return {
     id: workerId,
     label: title,
-    description: [words, basename(project), isCurrent && t("current")].filter(Boolean).join(" · "),
-    tooltip: [title, words, project, branch, follows, spendOf(usage), timeOf(activeAt)].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${title}, ${words}` },
+    description: [caption, basename(project), isCurrent && t("current")].filter(Boolean).join(" · "),
+    tooltip: [title, caption, project, branch, follows, formatSpend(usage), formatTime(activeAt)]
+      .filter(Boolean)
+      .join("\n"),
+    accessibilityInformation: { label: `${title}, ${caption}` },
     iconPath: iconOf(WORK_STATUSES[status]),
     contextValue: ["session", ...traits].filter(Boolean).join(" "),
     command: { command: "tiller.openSession", title: t("Open"), arguments: [worker] },
   };
 }
 
-function isAtWork({ status }: Worker): boolean {
+function isWorking({ status }: Worker): boolean {
   return status === "running" || status === "waiting";
 }

@@ -5,7 +5,7 @@ import type * as vscode from "vscode";
 const EARLIER_BYTES = 16 * 1024;
 const POLL_MS = 500;
 
-/** Copies the daemon's log into the output channel. It is a file, because the daemon outlives every window. */
+/** Copies the daemon's log file into the output channel. The daemon logs to a file because it outlives every window. */
 export class DaemonLog implements vscode.Disposable {
   private file: string | undefined;
   private offset = 0;
@@ -26,7 +26,8 @@ export class DaemonLog implements vscode.Disposable {
   }
 
   private readonly copyNewLines = ({ size }: Stats): void => {
-    const start = size < this.offset ? 0 : this.offset; // A log that has grown long is started afresh.
+    // A file that has shrunk was started afresh because it had grown too long.
+    const start = size < this.offset ? 0 : this.offset;
     this.offset = size;
     if (!this.file || start === size) return;
     createInterface(createReadStream(this.file, { start, end: size - 1 }))

@@ -7,10 +7,10 @@ import { Client } from "../../shared/client/client";
 import { TillerError, type Problem } from "../../shared/protocol/errors";
 import type { DaemonAddress } from "../../shared/protocol/server";
 import type { DaemonLog } from "./daemon-log";
-import type { OpenConnection, Route } from "./server";
+import type { OpenConnection, Endpoint } from "./server";
 
-/** The way to the user's own daemon. */
-export function daemonRoute(launcher: string, log: vscode.LogOutputChannel, daemonLog: DaemonLog): Route {
+/** The endpoint of the user's own daemon. */
+export function daemonEndpoint(launcher: string, log: vscode.LogOutputChannel, daemonLog: DaemonLog): Endpoint {
   return {
     async open() {
       const { socket, log: file, pid } = await startDaemon(launcher);
@@ -22,7 +22,7 @@ export function daemonRoute(launcher: string, log: vscode.LogOutputChannel, daem
   };
 }
 
-/** `tiller daemon start` finds the user's daemon or starts one, here on the editor's own Node. */
+/** Runs `tiller daemon start` on the editor's own Node. That finds the user's daemon, or starts one. */
 async function startDaemon(launcher: string): Promise<DaemonAddress> {
   return JSON.parse(await runTiller(launcher, ["daemon", "start"])) as DaemonAddress;
 }
@@ -44,13 +44,17 @@ async function openConnection(path: string, outputChannel: vscode.LogOutputChann
   const socket = createConnection(path);
   await once(socket, "connect");
   let isClosing = false;
-  const lost = new Promise<void>((resolve) => socket.once("close", () => isClosing || resolve()));
+  const lost = new Promise<void>((resolve) => {
+    socket.once("close", () => {
+      if (!isClosing) resolve();
+    });
+  });
 
   const connection = new LanguageClient("tiller", "Tiller", async () => ({ reader: socket, writer: socket }), {
     outputChannel,
     revealOutputChannelOn: RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,
-    // Server restarts it, with the keys and the subscriptions that this client knows nothing of.
+    // The `Server` class reconnects, because the language client cannot restore the keys and the subscriptions.
     errorHandler: {
       error: () => ({ action: ErrorAction.Continue, handled: true }),
       closed: () => ({ action: CloseAction.DoNotRestart, handled: true, message: "The connection has closed." }),

@@ -1,8 +1,8 @@
-// What the user can do about a damaged store. No server can start on one, so the command line does the work.
+// Lets the user recover a damaged store. No server can start on one, so the command line does the work.
 
 import type * as vscode from "vscode";
 import { choose, inform, reportError, withProgress, type Commands } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import { runTiller } from "./daemon";
 import type { Server } from "./server";
 
@@ -10,7 +10,7 @@ export function recoveryCommands(server: Server, launcher: string): Commands {
   return { "tiller.recoverStore": () => recover(server, launcher) };
 }
 
-/** Damage that a running server meets is offered once. If the server cannot start, the chat's banner has the offer. */
+/** Offers recovery once if a running server finds damage. If the server cannot start, the chat's banner offers it. */
 export function offerRecovery(server: Server, launcher: string): vscode.Disposable {
   let isOffered = false;
   return server.onDidFindDamage(() => {
@@ -34,7 +34,7 @@ async function recover(server: Server, launcher: string): Promise<void> {
   if (!pressed) return;
   const args = ["store", pressed === restore ? "restore" : "reset"];
   const outcome = await withProgress(t("Recovering…"), runTiller(launcher, args));
-  // The sessions on show may be gone, as after a move to another server.
-  server.moveTo(server.route);
+  // The sessions being shown may no longer exist, so the views are reset as after a switch to another server.
+  server.switchTo(server.endpoint);
   void inform(outcome.trim());
 }

@@ -4,7 +4,7 @@ import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import { backoffDelay } from "../../shared/util/backoff";
 import { DisposableStore } from "../disposable-store";
-import { t } from "../words";
+import { t } from "../l10n";
 
 export type ServerStatus =
   | { kind: "connecting"; note?: string }
@@ -13,51 +13,53 @@ export type ServerStatus =
 
 export interface OpenConnection {
   client: Client;
-  /** Resolves when the server has gone. After `close` it never does. */
+  /** Resolves when the connection is lost. It never resolves after `close`. */
   lost: Promise<void>;
   close: () => void;
 }
 
-export interface Route {
+/** Where a server is, and how to open a connection to it. */
+export interface Endpoint {
   /** Missing for the user's own daemon. */
-  team?: { url: string; host: string };
+  teamServer?: { url: string; host: string };
   open(): Promise<OpenConnection>;
 }
 
 const MAX_RESTARTS = 5;
 const RESTART_WINDOW_MS = 60_000;
-const REDIAL_BACKOFF = { baseMs: 250, capMs: 5000 };
+const RETRY_BACKOFF = { baseMs: 250, capMs: 5000 };
 
-/** A way to the daemon or to a team's server. It connects on first use, and again when the connection is lost. */
+/** A client of the daemon or of a team server. It connects on first use, and reconnects when the connection is lost. */
 export class Server extends DisposableStore {
   status: ServerStatus = { kind: "connecting" };
   private readonly statusChanged = this.emitter();
   private readonly connected = this.emitter<Client>();
-  private readonly moved = this.emitter();
+  private readonly switched = this.emitter();
   private readonly damageFound = this.emitter();
   readonly onDidChangeStatus = this.statusChanged.event;
   /** Each connection has a new client, without the listeners and subscriptions of the last. */
   readonly onDidConnect = this.connected.event;
-  /** The route has changed, and the sessions with it. */
-  readonly onDidMove = this.moved.event;
-  /** The server runs, and a request has met a damaged part of its store. */
+  /** Fires when the endpoint has changed, so that the sessions are different ones too. */
+  readonly onDidSwitch = this.switched.event;
+  /** Fires when a request to a running server has hit a damaged part of its store. */
   readonly onDidFindDamage = this.damageFound.event;
 
   private connection: Promise<OpenConnection> | undefined;
-  /** Counts the times it has let go, so that an attempt from before can tell. */
-  private era = 0;
+  /** Rises with each disconnect, so that an attempt to connect can tell that it is out of date. */
+  private generation = 0;
+  /** The times at which the daemon was lost recently. */
   private losses: number[] = [];
-  private redials = 0;
-  private redial: NodeJS.Timeout | undefined;
+  private retries = 0;
+  private retryTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    public route: Route,
+    public endpoint: Endpoint,
     private readonly log: vscode.LogOutputChannel,
     /** Runs on each connection before any other request. */
-    private readonly prepare?: (client: Client, route: Route) => Promise<void>,
+    private readonly prepare?: (client: Client, endpoint: Endpoint) => Promise<void>,
   ) {
     super();
-    this.own({ dispose: () => this.letGo() });
+    this.own({ dispose: () => this.disconnect() });
   }
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
@@ -68,10 +70,11 @@ export class Server extends DisposableStore {
   }
 
   async client(): Promise<Client> {
-    return (await (this.connection ??= this.open())).client;
+    this.connection ??= this.open();
+    return (await this.connection).client;
   }
 
-  /** A failure shows in `status`. */
+  /** Never throws. A failure shows in `status`. */
   connect(): void {
     this.client().catch(ignore);
   }
@@ -81,38 +84,46 @@ export class Server extends DisposableStore {
     if (this.status.kind !== "down") this.connect();
   }
 
-  moveTo(route: Route): void {
-    this.letGo();
-    [this.route, this.status] = [route, { kind: "connecting" }];
-    this.moved.fire();
+  switchTo(endpoint: Endpoint): void {
+    this.disconnect();
+    this.endpoint = endpoint;
+    this.status = { kind: "connecting" };
+    this.switched.fire();
     this.connect();
   }
 
-  private letGo(): void {
-    this.era++;
-    clearTimeout(this.redial);
+  private disconnect(): void {
+    this.generation++;
+    clearTimeout(this.retryTimer);
     void this.connection?.then(({ close }) => close(), ignore);
-    [this.connection, this.losses, this.redials] = [undefined, [], 0];
+    this.connection = undefined;
+    this.losses = [];
+    this.retries = 0;
   }
 
   private async open(): Promise<OpenConnection> {
-    const { route, era } = this;
-    clearTimeout(this.redial);
-    // Between redials the reason stays on show.
-    if (!this.redials)
-      this.setStatus({ kind: "connecting", note: route.team && t("Connecting to {0}…", route.team.host) });
+    const { endpoint, generation } = this;
+    clearTimeout(this.retryTimer);
+    // During retries the status keeps showing why the last attempt failed.
+    if (!this.retries)
+      this.setStatus({
+        kind: "connecting",
+        note: endpoint.teamServer && t("Connecting to {0}…", endpoint.teamServer.host),
+      });
     let connection: OpenConnection | undefined;
     try {
-      connection = await route.open();
-      await this.prepare?.(connection.client, route);
+      connection = await endpoint.open();
+      await this.prepare?.(connection.client, endpoint);
     } catch (error) {
       connection?.close();
-      if (era === this.era) this.fail(error);
+      if (generation === this.generation) this.fail(error);
       throw error;
     }
-    if (era !== this.era) return connection;
-    this.redials = 0;
-    void connection.lost.then(() => era === this.era && this.restart());
+    if (generation !== this.generation) return connection;
+    this.retries = 0;
+    void connection.lost.then(() => {
+      if (generation === this.generation) this.restart();
+    });
     this.setStatus({ kind: "connected" });
     this.connected.fire(connection.client);
     return connection;
@@ -125,31 +136,31 @@ export class Server extends DisposableStore {
       const reason = t("The file that holds your sessions is damaged. You can restore a backup, or start anew.");
       return this.setStatus({ kind: "down", reason, isStoreDamaged: true });
     }
-    if (!this.route.team) return this.goDown(t("Tiller's server did not start. {0}", messageOf(error)));
-    if (isKind(error, "forbidden")) return this.goDown(error.message, true);
-    this.redialSoon();
-    this.goDown(t("{0} Tiller keeps trying.", messageOf(error)));
+    if (!this.endpoint.teamServer) return this.markDown(t("Tiller's server did not start. {0}", messageOf(error)));
+    if (isKind(error, "forbidden")) return this.markDown(error.message, true);
+    this.scheduleRetry();
+    this.markDown(t("{0} Tiller keeps trying.", messageOf(error)));
   }
 
   private restart(): void {
     this.connection = undefined;
-    if (this.route.team) {
-      this.redialSoon();
-      return this.setStatus({ kind: "connecting", note: t("Connecting to {0}…", this.route.team.host) });
+    if (this.endpoint.teamServer) {
+      this.scheduleRetry();
+      return this.setStatus({ kind: "connecting", note: t("Connecting to {0}…", this.endpoint.teamServer.host) });
     }
     this.losses = [...this.losses, Date.now()].filter((at) => at > Date.now() - RESTART_WINDOW_MS);
     if (this.losses.length > MAX_RESTARTS)
-      return this.goDown(t("Tiller's server keeps stopping. Its log may say why."));
+      return this.markDown(t("Tiller's server keeps stopping. Its log may say why."));
     this.log.warn("The server has gone. Starting it again.");
     this.connect();
   }
 
-  /** With no end, as a laptop may be off the network for days. */
-  private redialSoon(): void {
-    this.redial = setTimeout(() => this.connect(), backoffDelay(this.redials++, REDIAL_BACKOFF));
+  /** There is no limit on retries, because a laptop may be offline for days. */
+  private scheduleRetry(): void {
+    this.retryTimer = setTimeout(() => this.connect(), backoffDelay(this.retries++, RETRY_BACKOFF));
   }
 
-  private goDown(reason: string, isRefused = false): void {
+  private markDown(reason: string, isRefused = false): void {
     if (this.status.kind === "down" && this.status.reason === reason) return;
     this.log.error(reason);
     this.setStatus({ kind: "down", reason, isRefused });

@@ -3,7 +3,7 @@ import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { confirm, inform, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import type { CurrentSession } from "./current-session";
 import type { SessionList } from "./session-list";
 import { reportTrashed, trashCommands } from "./trash";
@@ -17,7 +17,7 @@ const PRUNE_AGES = [
   { label: t("A year"), olderThan: "365d" },
 ];
 
-/** The tree passes its row. From the palette, a command is for the current session. */
+/** A command from the tree gets the clicked row. From the palette, it acts on the current session. */
 export function sessionCommands(server: Server, current: CurrentSession, sessions: SessionList): Commands {
   async function open(sessionId: string | undefined): Promise<void> {
     await current.show(sessionId);
@@ -25,7 +25,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
   }
 
   async function update(row: Row, changes: Omit<Params<"session/update">, "sessionId">): Promise<void> {
-    await server.request("session/update", { sessionId: await current.idOr(row), ...changes });
+    await server.request("session/update", { sessionId: await current.idOrCurrent(row), ...changes });
   }
 
   return {
@@ -38,7 +38,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     "tiller.pinSession": (row: Row) => update(row, { pinned: true }),
     "tiller.unpinSession": (row: Row) => update(row, { pinned: false }),
     "tiller.restoreSession": async (row: Row) =>
-      server.request("session/archive", { sessionId: await current.idOr(row), archived: false }),
+      server.request("session/archive", { sessionId: await current.idOrCurrent(row), archived: false }),
 
     async "tiller.stop"(row: Row) {
       const sessionId = row?.sessionId ?? current.id;
@@ -53,7 +53,8 @@ export function sessionCommands(server: Server, current: CurrentSession, session
 
     async "tiller.tagSession"(row: Row) {
       // A worker's row does not carry its tags.
-      const { sessionId, tags } = (await server.request("session/get", { sessionId: await current.idOr(row) })).state;
+      const { sessionId, tags } = (await server.request("session/get", { sessionId: await current.idOrCurrent(row) }))
+        .state;
       const typed = await vscode.window.showInputBox({
         title: t("Tag Session"),
         prompt: t("With commas between them."),
@@ -64,7 +65,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.archiveSession"(row: Row) {
-      const sessionId = await current.idOr(row);
+      const sessionId = await current.idOrCurrent(row);
       const { work, trashed } = await server.request("session/archive", { sessionId });
       if (sessionId === current.id) await current.show(undefined);
       if (work.length) void inform(t("Archived. Its worktree stays, as it has {0}.", work.join("; ")));
@@ -72,20 +73,17 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
-      if (
-        !(await confirm(
-          t("Delete “{0}” for good?", title || t("New chat")),
-          t("Its conversation and checkpoints go. Your files stay as they are."),
-          t("Delete"),
-        ))
-      )
-        return;
+      const question = t("Delete “{0}” for good?", title || t("New chat"));
+      const detail = t("Its conversation and checkpoints go. Your files stay as they are.");
+      if (!(await confirm(question, detail, t("Delete")))) return;
       const { trashed = [] } = await server.request("session/delete", { sessionId, confirm: true });
       reportTrashed(server, trashed);
     },
 
     async "tiller.exportSession"(row: Row) {
-      const { markdown: content } = await server.request("session/export", { sessionId: await current.idOr(row) });
+      const { markdown: content } = await server.request("session/export", {
+        sessionId: await current.idOrCurrent(row),
+      });
       await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ language: "markdown", content }));
     },
 
@@ -99,16 +97,16 @@ export function sessionCommands(server: Server, current: CurrentSession, session
       });
       if (!picked) return;
       const which = { cwd, olderThan: picked.olderThan };
-      const { deleted: doomed } = await server.request("session/prune", { ...which, dryRun: true });
-      if (!doomed.length) return void inform(t("No archived session is that old."));
-      if (
-        !(await confirm(
-          t("Delete {0} for good?", tCount(doomed.length, "{0} archived session", "{0} archived sessions")),
-          t("One with work in its worktree stays."),
-          t("Delete"),
-        ))
-      )
+      const { deleted: toDelete } = await server.request("session/prune", { ...which, dryRun: true });
+      if (!toDelete.length) {
+        void inform(t("No archived session is that old."));
         return;
+      }
+      const question = t(
+        "Delete {0} for good?",
+        tCount(toDelete.length, "{0} archived session", "{0} archived sessions"),
+      );
+      if (!(await confirm(question, t("One with work in its worktree stays."), t("Delete")))) return;
       const {
         deleted,
         kept,

@@ -12,16 +12,16 @@ import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
 import { confirm, reportError, whileBusy } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 
 const STORED_ID = "currentSession";
 
-/** The session that this window shows. With none, the chat is a new one that its first message creates. */
+/** The session that this window shows. A new chat has no session until its first message creates one. */
 export class CurrentSession extends DisposableStore {
   state: SessionState | undefined;
   private readonly updated = this.emitter<SessionUpdate | null>();
-  /** Null when the window has turned to a new chat. */
+  /** Fires with null when the window has switched to a new chat. */
   readonly onDidUpdate = this.updated.event;
 
   private client: Client | undefined;
@@ -30,18 +30,21 @@ export class CurrentSession extends DisposableStore {
 
   constructor(
     private readonly server: Server,
-    private readonly memory: vscode.Memento,
+    private readonly workspaceState: vscode.Memento,
   ) {
     super();
     this.own(
-      server.onDidMove(() => {
-        [this.client, this.state] = [undefined, undefined];
+      server.onDidSwitch(() => {
+        this.client = undefined;
+        this.state = undefined;
         this.updated.fire(null);
       }),
       server.onDidConnect((client) => {
         this.client = client;
         client.on("session/fault", ({ error }) => reportError(error.message));
-        client.on("session/deleted", ({ sessionId }) => sessionId === this.id && void this.show(undefined));
+        client.on("session/deleted", ({ sessionId }) => {
+          if (sessionId === this.id) void this.show(undefined);
+        });
         void this.resubscribe();
       }),
       this.onDidUpdate((update) => {
@@ -56,16 +59,16 @@ export class CurrentSession extends DisposableStore {
   }
 
   get id(): string | undefined {
-    return this.memory.get(this.memoryKey);
+    return this.workspaceState.get(this.storageKey);
   }
 
-  /** Each machine of a team has its own sessions. */
-  private get memoryKey(): string {
-    const { team } = this.server.route;
-    return team ? `${STORED_ID} ${team.url}` : STORED_ID;
+  /** Each machine on a team server has its own sessions, so each has its own key. */
+  private get storageKey(): string {
+    const { teamServer } = this.server.endpoint;
+    return teamServer ? `${STORED_ID} ${teamServer.url}` : STORED_ID;
   }
 
-  /** For a command that needs a session. */
+  /** Returns the session for a command that needs one, and throws if none is open. */
   async require(): Promise<SessionState> {
     await this.server.client();
     if (!this.state) await this.resubscribe();
@@ -73,18 +76,18 @@ export class CurrentSession extends DisposableStore {
     throw new Error(t("No session is open. Send Tiller a message, or pick one under Sessions."));
   }
 
-  /** A tree's row names its session. A menu elsewhere passes something else, or nothing. */
-  async idOr(row: { sessionId?: string } | undefined): Promise<string> {
+  /** Returns the session id of a tree's row, or the current session's id if the command came from elsewhere. */
+  async idOrCurrent(row: { sessionId?: string } | undefined): Promise<string> {
     return row?.sessionId ?? (await this.require()).sessionId;
   }
 
   async show(sessionId: string | undefined): Promise<void> {
-    void this.memory.update(this.memoryKey, sessionId);
+    void this.workspaceState.update(this.storageKey, sessionId);
     this.state = undefined;
     await this.resubscribe();
   }
 
-  /** False if the user thought better of it. `options` are for a new session. */
+  /** Returns false if the user cancelled. `options` apply only to a new session. */
   async send(text: string, attachments: Attachment[], options: Params<"session/create"> = {}): Promise<boolean> {
     if (this.state?.lineage) await this.show(this.state.lineage.rootId);
     const sessionId = this.id ?? (await this.create(options));
@@ -128,7 +131,10 @@ export class CurrentSession extends DisposableStore {
     }
   }
 
-  /** Starts again from a snapshot. One subscription ends before the next begins, as they may be to one session. */
+  /**
+   * Starts again from a snapshot. The old subscription ends before the new one begins, because both may be to one
+   * session.
+   */
   async resubscribe(): Promise<void> {
     await this.mutex.run("subscription", async () => {
       this.unsubscribe?.();
@@ -141,7 +147,9 @@ export class CurrentSession extends DisposableStore {
     if (!id) this.updated.fire(null);
     if (!id || !client) return undefined;
     try {
-      return await followSession(client, id, (update) => id === this.id && this.receive(update));
+      return await followSession(client, id, (update) => {
+        if (id === this.id) this.receive(update);
+      });
     } catch (error) {
       if (isKind(error, "notFound")) void this.show(undefined);
       else if (this.server.status.kind === "connected") reportError(error);

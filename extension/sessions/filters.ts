@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Commands } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolder } from "../workspace";
 import type { Filter, SessionList } from "./session-list";
 
-/** Each choice sets one part of the filter. Undefined is that part's default. */
+/** Each choice sets one field of the filter. An undefined value resets that field to its default. */
 const CHOICES: { group: string; label: string; filter: Filter }[] = [
   { group: t("State"), label: t("Any state"), filter: { statuses: undefined } },
   { group: t("State"), label: t("Working"), filter: { statuses: ["running"] } },
@@ -22,14 +22,14 @@ const CHOICES: { group: string; label: string; filter: Filter }[] = [
   { group: t("Kind"), label: t("Agent sub-sessions"), filter: { kinds: ["subagent"] } },
 ];
 
-function holds(choice: Filter, filter: Filter): boolean {
+function isSelected(choice: Filter, filter: Filter): boolean {
   return JSON.stringify({ ...filter, ...choice }) === JSON.stringify(filter);
 }
 
-/** Empty for the usual filter. */
+/** Returns an empty string for the default filter. */
 export function describeFilter(filter: Filter): string {
   const { query, cwd } = filter;
-  const chosen = CHOICES.filter((choice) => Object.values(choice.filter)[0] && holds(choice.filter, filter));
+  const chosen = CHOICES.filter((choice) => Object.values(choice.filter)[0] && isSelected(choice.filter, filter));
   const project = cwd !== projectFolder() && (cwd ? basename(cwd) : t("All projects"));
   return [query && `“${query}”`, project, ...chosen.map(({ label }) => label)].filter(Boolean).join(" · ");
 }
@@ -68,7 +68,7 @@ export function filterCommands(sessions: SessionList): Commands {
         ...(group === choices[index - 1]?.group
           ? []
           : [{ label: group, kind: vscode.QuickPickItemKind.Separator, filter }]),
-        { label, filter, iconPath: new vscode.ThemeIcon(holds(filter, sessions.filter) ? "check" : "blank") },
+        { label, filter, iconPath: new vscode.ThemeIcon(isSelected(filter, sessions.filter) ? "check" : "blank") },
       ]);
       const picked = await vscode.window.showQuickPick(rows, { title: t("Filter Sessions") });
       if (picked) await show({ ...sessions.filter, ...picked.filter });

@@ -3,11 +3,11 @@ import * as vscode from "vscode";
 import type { Project } from "../../shared/features/center/protocol";
 import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import { requireFolder } from "../workspace";
 import type { SessionList } from "./session-list";
 
-/** A project, or with `folder` one of its paths. */
+/** The row of a project or, if `folder` is set, of one of its paths. */
 export interface ProjectRow {
   owner: Project;
   folder?: string;
@@ -23,12 +23,7 @@ export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
     return {
       id: `project ${path} ${workPaths.length > 0}`,
       label: basename(path),
-      description:
-        activePath !== path
-          ? t("working in {0}", basename(activePath))
-          : workPaths.length
-            ? tCount(workPaths.length + 1, "{0} path", "{0} paths")
-            : undefined,
+      description: describePaths(owner),
       tooltip: path,
       iconPath: new vscode.ThemeIcon("project"),
       collapsibleState: workPaths.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
@@ -36,22 +31,28 @@ export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
     };
   }
   const isActive = folder === activePath;
+  const pathKind = folder === path ? "mainPath" : "workPath";
   return {
     id: `path ${folder}`,
     label: basename(folder),
     description: [folder === path && t("main"), isActive && t("active")].filter(Boolean).join(" · "),
     tooltip: folder,
     iconPath: new vscode.ThemeIcon(isActive ? "folder-active" : "folder"),
-    contextValue: isActive ? "activePath" : folder === path ? "mainPath" : "workPath",
+    contextValue: isActive ? "activePath" : pathKind,
   };
 }
 
+function describePaths({ path, workPaths, activePath }: Project): string | undefined {
+  if (activePath !== path) return t("working in {0}", basename(activePath));
+  return workPaths.length ? tCount(workPaths.length + 1, "{0} path", "{0} paths") : undefined;
+}
+
 export function projectCommands(server: Server, sessions: SessionList): Commands {
-  const changing = (run: (row: ProjectRow) => Promise<unknown>) => (row: ProjectRow) =>
+  const thenReload = (run: (row: ProjectRow) => Promise<unknown>) => (row: ProjectRow) =>
     run(row).then(() => sessions.load());
 
   return {
-    "tiller.addWorkPath": changing(async (row: ProjectRow | undefined) => {
+    "tiller.addWorkPath": thenReload(async (row: ProjectRow | undefined) => {
       const project = row?.owner.path ?? requireFolder();
       const options = {
         canSelectFiles: false,
@@ -63,16 +64,16 @@ export function projectCommands(server: Server, sessions: SessionList): Commands
       if (folder) await server.request("project/addPath", { project, path: folder.fsPath });
     }),
 
-    "tiller.switchWorkPath": changing(({ owner, folder = owner.path }) =>
+    "tiller.switchWorkPath": thenReload(({ owner, folder = owner.path }) =>
       server.request("project/switchPath", { project: owner.path, path: folder }),
     ),
 
-    "tiller.removeWorkPath": changing(async ({ owner, folder = "" }) => {
+    "tiller.removeWorkPath": thenReload(async ({ owner, folder = "" }) => {
       if (await confirm(t("Remove {0} from the project?", folder), t("No file is touched."), t("Remove")))
         await server.request("project/removePath", { project: owner.path, path: folder, confirm: true });
     }),
 
-    "tiller.forgetProject": changing(async ({ owner: { path } }) => {
+    "tiller.forgetProject": thenReload(async ({ owner: { path } }) => {
       if (
         await confirm(
           t("Forget the project {0}?", basename(path)),

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
 import { confirm, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import type { CurrentSession } from "./current-session";
 
-/** The explorer passes its file. From the palette, it is the one in the active editor. */
+/** From the explorer, the command gets the clicked file. From the palette, it uses the active editor's file. */
 export function revealCommands(server: Server, current: CurrentSession): Commands {
   return {
     async "tiller.revealFile"(clicked: vscode.Uri | undefined) {

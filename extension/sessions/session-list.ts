@@ -11,26 +11,26 @@ import { projectFolder } from "../workspace";
 
 export type Filter = Omit<Params<"session/list">, "cursor" | "limit">;
 
-const SETTLE_MS = 100;
+const THROTTLE_MS = 100;
 
 /** The sessions that fit the filter, in the server's order and kept up to date. */
 export class SessionList extends DisposableStore {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 
-  /** With no folder open, all of the user's. */
+  /** If no folder is open, the default filter matches all of the user's sessions. */
   filter: Filter = { cwd: projectFolder() };
   items: SessionSummary[] = [];
-  /** Of this window's project, whatever the filter. */
+  /** The sessions of this window's project that wait for the user, whatever the filter. */
   waiting: SessionSummary[] = [];
-  /** Of all projects. */
+  /** The workers of all projects. */
   workers: Worker[] = [];
   projects: Project[] = [];
   hasMore = false;
 
   private pages = 1;
   /** A failure means that the server has gone, and the next connection loads again. */
-  private readonly loadSoon = this.settled(SETTLE_MS, () => {
+  private readonly loadSoon = this.throttled(THROTTLE_MS, () => {
     if (this.server.status.kind === "connected") this.load().catch(() => undefined);
   });
 
@@ -44,7 +44,8 @@ export class SessionList extends DisposableStore {
   }
 
   setFilter(filter: Filter): Promise<void> {
-    [this.filter, this.pages] = [filter, 1];
+    this.filter = filter;
+    this.pages = 1;
     return this.load();
   }
 
@@ -72,20 +73,21 @@ export class SessionList extends DisposableStore {
     if (!isLatest()) return;
     // A session that moves between two pages is on both.
     this.items = [...new Map(items.map((item) => [item.sessionId, item])).values()];
-    [this.hasMore, this.waiting, this.projects] = [cursor !== null, waiting.items, projects.items];
+    this.hasMore = cursor !== null;
+    this.waiting = waiting.items;
+    this.projects = projects.items;
     this.workers = workers.items;
     this.changed.fire();
   }
 
   private async watch(client: Client): Promise<void> {
     client.on("session/deleted", () => this.loadSoon());
-    client.on(
-      "session/changed",
-      ({ session: { kind } }) => (kind !== "subagent" || this.filter.kinds?.includes(kind)) && this.loadSoon(),
-    );
+    client.on("session/changed", ({ session: { kind } }) => {
+      if (kind !== "subagent" || this.filter.kinds?.includes(kind)) this.loadSoon();
+    });
     const path = projectFolder();
     await client.request("session/watch", {});
-    // A machine that is away cannot look at the folder, and its sessions are listed all the same.
+    // An offline machine cannot register the folder, but its sessions are still listed.
     if (path)
       await client.request("project/register", { path }).catch((error: unknown) => {
         if (!isKind(error, "unavailable")) reportError(error);

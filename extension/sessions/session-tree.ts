@@ -5,9 +5,9 @@ import type { SessionSummary } from "../../shared/protocol/session";
 import type { SessionStatus } from "../../shared/protocol/session-status";
 import { isActive } from "../../shared/state/status";
 import { realPathOf } from "../editor/paths";
-import { iconOf, timeOf, WORK_STATUSES, type Look } from "../looks";
+import { iconOf, formatTime, WORK_STATUSES, type StatusStyle } from "../tree-items";
 import { routerItem, workerItem, workerRows, type WorkerRow } from "../router/worker-rows";
-import { t } from "../words";
+import { t } from "../l10n";
 import { setContext } from "../workspace";
 import type { CurrentSession } from "./current-session";
 import { describeFilter } from "./filters";
@@ -16,10 +16,11 @@ import type { SessionList } from "./session-list";
 
 type Row = SessionSummary | ProjectRow | WorkerRow | "router" | "more";
 
-const STATUSES: Record<SessionStatus, Look> = { ...WORK_STATUSES, idle: { words: "", icon: "comment" } };
+const STATUSES: Record<SessionStatus, StatusStyle> = { ...WORK_STATUSES, idle: { caption: "", icon: "comment" } };
 
 export function showSessionTree(sessions: SessionList, current: CurrentSession): vscode.Disposable {
-  // A filter is a search for something else, or lists the workers itself.
+  // With a filter, the Router's row lists no workers: the user is looking for something else, or the results include
+  // them.
   const workers = (): WorkerRow[] => (describeFilter(sessions.filter) ? [] : workerRows(sessions.workers));
   const changed = new vscode.EventEmitter<void>();
   const view = vscode.window.createTreeView<Row>("tiller.sessions", {
@@ -56,29 +57,29 @@ export function showSessionTree(sessions: SessionList, current: CurrentSession):
       setContext({ hasSessionFilter: Boolean(filter) });
       changed.fire();
     }),
-    current.onDidUpdate((update) => (!update || update.type === "snapshot") && changed.fire()),
+    current.onDidUpdate((update) => {
+      if (!update || update.type === "snapshot") changed.fire();
+    }),
   );
 }
 
 function itemOf(session: SessionSummary, isCurrent: boolean, namesProject: boolean): vscode.TreeItem {
   const { status, pinned, archived, kind, branch, tags, project } = session;
-  const { words, icon, color } = STATUSES[status];
+  const { caption, icon, color } = STATUSES[status];
   const label = [session.label, session.title || t("New chat")].filter(Boolean).join(": ");
-  const when = timeOf(session.activeAt);
+  const when = formatTime(session.activeAt);
   const restingIcon = status === "idle" && (archived ? "archive" : pinned && "pinned");
-  const traits = [
-    isActive(status) ? "active" : archived ? "archived" : "open",
-    pinned ? "pinned" : "loose",
-    branch && "worktree",
-  ];
+  const inactiveTrait = archived ? "archived" : "open";
+  // The `when` clauses of the menus in package.json match these words.
+  const traits = [isActive(status) ? "active" : inactiveTrait, pinned ? "pinned" : "loose", branch && "worktree"];
   return {
     id: session.sessionId,
     label,
-    description: [words || when, namesProject && basename(project), isCurrent && t("current"), ...tags]
+    description: [caption || when, namesProject && basename(project), isCurrent && t("current"), ...tags]
       .filter(Boolean)
       .join(" · "),
-    tooltip: [label, words, branch, session.cwd, when].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${label}, ${words || t("Idle")}` },
+    tooltip: [label, caption, branch, session.cwd, when].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${label}, ${caption || t("Idle")}` },
     iconPath: iconOf({ icon: restingIcon || icon, color }),
     contextValue: ["session", ...(kind === "subagent" ? [] : traits)].join(" "),
     command: { command: "tiller.openSession", title: t("Open"), arguments: [session] },

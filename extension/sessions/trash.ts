@@ -1,4 +1,4 @@
-// What was saved from removed worktrees.
+// Commands and notifications for Tiller's trash, which keeps the files and commits of removed worktrees.
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
@@ -7,13 +7,16 @@ import type { TrashEntry } from "../../shared/features/worktrees/trash";
 import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, reportError, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 
 export function trashCommands(server: Server): Commands {
   return {
     async "tiller.restoreFromTrash"() {
       const { items } = await server.request("trash/list", {});
-      if (!items.length) return void inform(t("Tiller's trash is empty."));
+      if (!items.length) {
+        void inform(t("Tiller's trash is empty."));
+        return;
+      }
       const picked = await vscode.window.showQuickPick(items.map(rowOf), {
         title: t("Restore from Trash"),
         placeHolder: t("What existed only in a removed worktree is kept for 30 days. No file is overwritten."),

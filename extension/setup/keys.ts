@@ -4,20 +4,23 @@ import { isKind } from "../../shared/protocol/errors";
 
 const SECRET = "apiKeys";
 
-/** Providers' keys, in the editor's SecretStorage. The daemon has them in memory alone, so each new one is given them. */
+/**
+ * The providers' API keys, in the editor's SecretStorage. The daemon holds them only in memory, so they are sent on
+ * each connection.
+ */
 export class Keys {
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
-  async giveTo(client: Client): Promise<void> {
-    for (const [provider, apiKey] of await this.all()) await tell(client, provider, apiKey);
+  async sendAllTo(client: Client): Promise<void> {
+    for (const [provider, apiKey] of await this.all()) await sendKey(client, provider, apiKey);
   }
 
   /** Null forgets the key. */
   async set(client: Client, provider: string, apiKey: string | null): Promise<void> {
     const others = (await this.all()).filter(([name]) => name !== provider);
     await this.secrets.store(SECRET, JSON.stringify(apiKey ? [...others, [provider, apiKey]] : others));
-    // A key that will not be used is worth an error. One that is forgotten is not.
-    await (apiKey ? client.request("credentials/set", { provider, apiKey }) : tell(client, provider, null));
+    // A refusal to accept a key is reported, because the key will not be used. A refusal to forget one is harmless.
+    await (apiKey ? client.request("credentials/set", { provider, apiKey }) : sendKey(client, provider, null));
   }
 
   async providers(): Promise<string[]> {
@@ -29,8 +32,11 @@ export class Keys {
   }
 }
 
-/** With TILLER_DATABASE_URL the daemon is a team's operator, whose workers have their own keys. */
-async function tell(client: Client, provider: string, apiKey: string | null): Promise<void> {
+/**
+ * Ignores "forbidden". With TILLER_DATABASE_URL set, the daemon belongs to a team server, whose worker nodes have their
+ * own keys.
+ */
+async function sendKey(client: Client, provider: string, apiKey: string | null): Promise<void> {
   await client.request("credentials/set", { provider, apiKey }).catch((error: unknown) => {
     if (!isKind(error, "forbidden")) throw error;
   });

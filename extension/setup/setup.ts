@@ -4,21 +4,23 @@ import * as vscode from "vscode";
 import { providerAt } from "../../shared/features/setup/providers";
 import type { Params } from "../../shared/protocol/methods";
 import { DisposableStore } from "../disposable-store";
-import { shareSettings } from "../editor/introduce";
+import { sendEditorSettings } from "../editor/attach";
 import { confirm, inform } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolders } from "../workspace";
 import type { Keys } from "./keys";
 
-/** Choosing a provider, and the other ways in which the models and defaults change. */
+/**
+ * Sets up providers, keys and folder trust. `onDidChange` fires whenever the models or the defaults may have changed.
+ */
 export class Setup extends DisposableStore {
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 
   constructor(
     private readonly server: Server,
-    /** The user's own daemon, wherever the chat works. */
+    /** The user's own daemon, even while the chat works on a team server. */
     private readonly local: Server,
     private readonly keys: Keys,
   ) {
@@ -27,15 +29,17 @@ export class Setup extends DisposableStore {
       vscode.workspace.onDidSaveTextDocument(({ fileName }) => {
         if (/^(settings(\.local)?|\.?mcp)\.json$/.test(basename(fileName))) this.changed.fire();
       }),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.share()),
-      vscode.workspace.onDidChangeWorkspaceFolders(() => this.share()),
-      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("http") && this.share()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sendSettings()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.sendSettings()),
+      vscode.workspace.onDidChangeConfiguration((change) => {
+        if (change.affectsConfiguration("http")) void this.sendSettings();
+      }),
     );
   }
 
   /**
    * Returns the model as `PROVIDER/MODEL`. Nothing is saved unless the provider has answered, and with no key given
-   * the saved one stays. The way to a team's server refuses the test.
+   * the saved one stays. A team server's endpoint refuses the test.
    */
   async connectProvider({ apiKey, ...typed }: Params<"provider/test">): Promise<string> {
     const client = await this.server.client();
@@ -56,15 +60,12 @@ export class Setup extends DisposableStore {
 
   async forgetKeys(): Promise<void> {
     const providers = await this.keys.providers();
-    if (!providers.length) return void inform(t("This editor holds no API key for Tiller."));
-    if (
-      !(await confirm(
-        t("Forget the API keys?"),
-        t("This editor holds keys for: {0}.", providers.join(", ")),
-        t("Forget"),
-      ))
-    )
+    if (!providers.length) {
+      void inform(t("This editor holds no API key for Tiller."));
       return;
+    }
+    const detail = t("This editor holds keys for: {0}.", providers.join(", "));
+    if (!(await confirm(t("Forget the API keys?"), detail, t("Forget")))) return;
     for (const provider of providers) await this.keys.set(await this.local.client(), provider, null);
     this.changed.fire();
   }
@@ -79,17 +80,19 @@ export class Setup extends DisposableStore {
 
   async openSettings(): Promise<void> {
     const { settingsFile } = await this.server.request("initialize", {});
-    if (!settingsFile)
-      return void inform(
+    if (!settingsFile) {
+      void inform(
         t("On a team's server you have no settings file. A project's .tiller/settings.json counts as usual."),
       );
+      return;
+    }
     await writeFile(settingsFile, "", { flag: "a" });
     await vscode.window.showTextDocument(vscode.Uri.file(settingsFile));
   }
 
-  private async share(): Promise<void> {
-    if (this.server.status.kind !== "connected" || this.server.route.team) return;
-    await shareSettings(await this.server.client());
+  private async sendSettings(): Promise<void> {
+    if (this.server.status.kind !== "connected" || this.server.endpoint.teamServer) return;
+    await sendEditorSettings(await this.server.client());
     this.changed.fire();
   }
 }

@@ -3,15 +3,15 @@ import type { Proposal } from "../../shared/protocol/proposal";
 import type { ChatView } from "../chat/chat-view";
 import { DisposableStore } from "../disposable-store";
 import { choose, type Commands } from "../notify";
-import type { Answer, Call } from "../page/messages";
-import { answerTo, loadPage } from "../page/page";
+import type { WebviewResponse, WebviewRequest } from "../page/messages";
+import { handleRequest, loadPage } from "../page/page";
 import type { ProposalList } from "../proposals/proposal-list";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { requireFolder, wantsWorktree } from "../workspace";
 import { pickAssistantSession } from "./assistants";
-import type { News, StudioActions } from "./messages";
+import type { ExtensionMessage, StudioActions } from "./messages";
 import { RunWatcher } from "./run-watcher";
 
 const STORED_DRAFT = "agentsPageDraft";
@@ -21,7 +21,7 @@ export class AgentsPage extends DisposableStore {
   private readonly runs: RunWatcher;
   private panel: vscode.WebviewPanel | undefined;
   private isLoaded = false;
-  /** To preview once the page has loaded. */
+  /** A proposal to preview once the page has loaded. */
   private proposal: Proposal | undefined;
 
   readonly commands: Commands = {
@@ -45,11 +45,13 @@ export class AgentsPage extends DisposableStore {
       };
     },
     request: (method, params) => this.server.request(method, params),
-    keepDraft: async (draft) => {
+    storeDraft: async (draft) => {
       if (this.panel) this.panel.title = draft ? t("Agents ●") : t("Agents");
       await this.context.workspaceState.update(STORED_DRAFT, draft ?? undefined);
     },
-    openFile: async (path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))),
+    openFile: async (path) => {
+      await vscode.window.showTextDocument(vscode.Uri.file(path));
+    },
     run: async (kind, name, input) => {
       // Making a worktree runs the repository's git hooks.
       if (wantsWorktree() && !vscode.workspace.isTrusted)
@@ -78,10 +80,16 @@ export class AgentsPage extends DisposableStore {
     super();
     this.runs = new RunWatcher(server, current);
     this.own(
-      { dispose: () => void this.panel?.dispose() },
+      {
+        dispose: () => {
+          this.panel?.dispose();
+        },
+      },
       this.runs,
       this.runs.onDidChange((run) => this.post({ type: "run", run })),
-      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.post({ type: "stale" })),
+      vscode.window.onDidChangeWindowState(({ focused }) => {
+        if (focused) this.post({ type: "stale" });
+      }),
       proposals.onDidChange(() => this.post({ type: "stale" })),
     );
   }
@@ -94,10 +102,12 @@ export class AgentsPage extends DisposableStore {
     });
     this.panel = panel;
     loadPage(panel.webview, this.context.extensionUri, "studio");
-    panel.webview.onDidReceiveMessage(async (call: Call<StudioActions>) =>
-      this.post(await answerTo(call, this.actions)),
+    panel.webview.onDidReceiveMessage(async (call: WebviewRequest<StudioActions>) =>
+      this.post(await handleRequest(call, this.actions)),
     );
-    panel.onDidChangeViewState(() => panel.active && this.post({ type: "stale" }));
+    panel.onDidChangeViewState(() => {
+      if (panel.active) this.post({ type: "stale" });
+    });
     panel.onDidDispose(() => {
       this.panel = undefined;
       this.isLoaded = false;
@@ -110,7 +120,7 @@ export class AgentsPage extends DisposableStore {
     else this.proposal = proposal;
   }
 
-  private post(message: News | Answer): void {
+  private post(message: ExtensionMessage | WebviewResponse): void {
     if (this.isLoaded) void this.panel?.webview.postMessage(message);
   }
 }

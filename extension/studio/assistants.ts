@@ -1,11 +1,14 @@
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 
-/** A session of the Global Assistant, or with `cwd` of that project's manager. Undefined if the user backed out. */
+/**
+ * Lets the user pick a session of the Global Assistant or, with `cwd`, of that project's manager. Undefined if they
+ * cancel.
+ */
 export async function pickAssistantSession(server: Server, cwd?: string): Promise<string | undefined> {
   const { sessionId: active, sessions } = await server.request("assistant/open", { cwd });
-  // The only session, while nothing has been said in it, leaves nothing to choose.
+  // There is nothing to choose if the only session is still empty.
   if (sessions.length <= 1 && !sessions[0]?.title) return active;
   const choices = sessions
     .toSorted((one, other) => Number(other.sessionId === active) - Number(one.sessionId === active))

@@ -1,17 +1,18 @@
-// What passes between the Agents page and its host.
+// The messages between the extension and the Agents page.
 
 import type { Definition, DefinitionEntry } from "../../shared/features/graphs/definitions";
 import type { RunReport } from "../../shared/features/graphs/runs";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Proposal } from "../../shared/protocol/proposal";
 
+/** A definition that is being edited. An unsaved one is stored in the editor's workspace state. */
 export interface Draft {
   definition: Definition;
-  /** As it was opened or last saved. */
+  /** The definition as it was opened or last saved. */
   original: Definition;
-  /** Null for a new one. */
+  /** The saved entry that the draft came from. Null for a new definition. */
   base: Pick<DefinitionEntry, "name" | "scope" | "version" | "path"> | null;
-  /** Where a new one, or the copy of a built-in one, is to be saved. */
+  /** Where to save a new definition, or the copy of a built-in one. */
   scope?: Params<"definition/save">["scope"];
 }
 
@@ -20,13 +21,13 @@ export interface Run extends Pick<Definition, "kind" | "name"> {
   report: RunReport | null;
 }
 
-/** What the page may ask of its host. */
+/** The requests that the page can send to the extension. */
 export interface StudioActions {
-  /** The page has loaded, and has nothing. */
+  /** Reports that the page has loaded, and returns its initial state. */
   ready(): Promise<{ cwd: string; draft?: Draft; run?: Run; proposal?: Proposal }>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
-  /** Unsaved work outlives the tab. Null when there is none. */
-  keepDraft(draft: Draft | null): Promise<void>;
+  /** Stores the draft, so that it outlives the tab. Null means that nothing is unsaved. */
+  storeDraft(draft: Draft | null): Promise<void>;
   choose(question: string, detail: string, buttons: string[]): Promise<string | undefined>;
   openFile(path: string): Promise<void>;
   run(kind: Definition["kind"], name: string, input: string): Promise<void>;
@@ -34,4 +35,4 @@ export interface StudioActions {
   openAssistant(scope: "global" | "project"): Promise<void>;
 }
 
-export type News = { type: "stale" } | { type: "run"; run: Run } | { type: "preview"; proposal: Proposal };
+export type ExtensionMessage = { type: "stale" } | { type: "run"; run: Run } | { type: "preview"; proposal: Proposal };

@@ -19,19 +19,29 @@ export class RunWatcher extends DisposableStore {
   ) {
     super();
     this.own(
-      server.onDidMove(() => (this.run = undefined)),
+      server.onDidSwitch(() => {
+        this.run = undefined;
+      }),
       server.onDidConnect((client) => {
-        client.on("session/event", ({ sessionId }) => sessionId === this.run?.sessionId && void this.load());
-        client.on("session/lagged", ({ sessionId }) => sessionId === this.run?.sessionId && void this.subscribe());
+        client.on("session/event", ({ sessionId }) => {
+          if (sessionId === this.run?.sessionId) void this.load();
+        });
+        client.on("session/lagged", ({ sessionId }) => {
+          if (sessionId === this.run?.sessionId) void this.subscribe();
+        });
         // A node's cost and approvals are events of its own session.
-        client.on("session/changed", () => this.isLive() && void this.load());
+        client.on("session/changed", () => {
+          if (this.isLive()) void this.load();
+        });
         client.on("session/deleted", ({ sessionId }) => {
           if (sessionId === this.run?.sessionId) this.run = undefined;
         });
         void this.subscribe();
       }),
       // When the chat leaves the run's session, it ends the subscription that both were using.
-      current.onDidUpdate((update) => (!update || update.type === "snapshot") && void this.subscribe()),
+      current.onDidUpdate((update) => {
+        if (!update || update.type === "snapshot") void this.subscribe();
+      }),
     );
   }
 
@@ -54,7 +64,7 @@ export class RunWatcher extends DisposableStore {
     await this.load();
   }
 
-  /** One request at a time, however many events arrive meanwhile. */
+  /** Keeps one request in flight, however many events arrive meanwhile. */
   private async load(): Promise<void> {
     this.isStale = true;
     if (this.isLoading) return;
@@ -64,7 +74,9 @@ export class RunWatcher extends DisposableStore {
         this.isStale = false;
         const asked = this.run;
         const { run: report } = await this.server.request("run/get", { sessionId: asked.sessionId });
-        if (asked === this.run) this.changed.fire((this.run = { ...asked, report }));
+        if (asked !== this.run) continue;
+        this.run = { ...asked, report };
+        this.changed.fire(this.run);
       }
     } catch (error) {
       this.report(error);

@@ -2,16 +2,16 @@ import * as vscode from "vscode";
 import { safeUrl } from "../../shared/client/web-socket";
 import { messageOf } from "../../shared/protocol/errors";
 import { confirm, inform, withoutLinks, withProgress, type Commands } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import { machineRow, pickMachine } from "./machine-picker";
 import { pairMachine } from "./pairing";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
-export function teamCommands(team: Team, launcher: string): Commands {
+export function teamServerCommands(teamServer: TeamServer, launcher: string): Commands {
   return {
-    "tiller.pickMachine": () => pickMachine(team),
-    "tiller.pairMachine": () => pairMachine(team, launcher),
-    "tiller.disconnectFromServer": () => team.disconnect(),
+    "tiller.pickMachine": () => pickMachine(teamServer),
+    "tiller.pairMachine": () => pairMachine(teamServer, launcher),
+    "tiller.disconnectFromServer": () => teamServer.disconnect(),
 
     async "tiller.connectToServer"() {
       const box = { title: t("Connect to Server"), ignoreFocusOut: true };
@@ -19,7 +19,7 @@ export function teamCommands(team: Team, launcher: string): Commands {
         ...box,
         prompt: t("The server's address."),
         placeHolder: "wss://tiller.example.com",
-        value: team.address,
+        value: teamServer.address,
         validateInput: problemWithAddress,
       });
       if (!typed) return;
@@ -31,24 +31,27 @@ export function teamCommands(team: Team, launcher: string): Commands {
         validateInput: (text) => (/^\s*[!-~]+\s*$/.test(text) ? undefined : t("Paste the token that you were given.")),
       });
       if (!token) return;
-      await withProgress(t("Connecting to {0}…", address), team.connect(address, token.trim()));
-      if (!team.machine) await pickMachine(team);
+      await withProgress(t("Connecting to {0}…", address), teamServer.connect(address, token.trim()));
+      if (!teamServer.machine) await pickMachine(teamServer);
     },
 
     async "tiller.revokeMachine"() {
-      const machines = await team.machines();
-      if (!machines?.length) return void inform(t("No machine is paired with this server."));
+      const machines = await teamServer.machines();
+      if (!machines?.length) {
+        void inform(t("No machine is paired with this server."));
+        return;
+      }
       const { name } =
         (await vscode.window.showQuickPick(machines.map(machineRow), { title: t("Revoke a Machine") })) ?? {};
       const detail = t("It is cut off for good. Its sessions stay, and go on if a machine of that name is paired.");
       if (!name || !(await confirm(t("Revoke the machine {0}?", name), detail, t("Revoke")))) return;
-      await team.requireHub().request("machine/revoke", { name });
-      if (name === team.machine) await team.workOn(undefined);
+      await teamServer.requireConnection().request("machine/revoke", { name });
+      if (name === teamServer.machine) await teamServer.workOn(undefined);
     },
   };
 }
 
-/** A machine's address is taken for its server's. */
+/** Returns the server's address, even if the user pasted the address of one of its machines. */
 function addressOf(typed: string): string {
   const { origin, pathname } = safeUrl(typed.trim());
   return origin + pathname.replace(/(\/machines\/[^/]+)?\/*$/, "");
@@ -56,7 +59,8 @@ function addressOf(typed: string): string {
 
 function problemWithAddress(typed: string): string | undefined {
   try {
-    return void addressOf(typed);
+    addressOf(typed);
+    return undefined;
   } catch (error) {
     return withoutLinks(messageOf(error));
   }

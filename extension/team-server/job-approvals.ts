@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import type { Approval, Question } from "../../shared/protocol/approval";
 import { revealHidden } from "../../shared/state/wording";
-import type { Button, Reading } from "../chat/messages";
+import type { Button, ReaderPage } from "../chat/messages";
 import type { Reader } from "../chat/reader";
 import type { Commands } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import { requestOf } from "./job-list";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
 interface Decision {
   approval: Approval;
@@ -14,20 +14,20 @@ interface Decision {
 }
 
 /** A job's approval is a page of the reader, which shows the whole command, diff or plan. */
-export function jobApprovalCommands(team: Team, reader: Reader): Commands {
+export function jobApprovalCommands(teamServer: TeamServer, reader: Reader): Commands {
   return {
     "tiller.openJobApproval": (approval: Approval) => reader.show(() => pageOf(approval)),
 
     async "tiller.answerJob"({ approval: { approvalId, questions }, decision }: Decision) {
       const answers = decision === "allow" && questions ? await askAll(questions) : undefined;
       if (answers === null) return;
-      await team.requireHub().request("approval/resolve", { approvalId, decision, answers });
+      await teamServer.requireConnection().request("approval/resolve", { approvalId, decision, answers });
       reader.close();
     },
   };
 }
 
-function pageOf(approval: Approval): Reading {
+function pageOf(approval: Approval): ReaderPage {
   const { access, subject, reason, diff, plan, questions = [] } = approval;
   const exact = access === "execute" || access === "fetch" ? subject : (diff?.lines.join("\n") ?? approval.arguments);
   const button = (label: string, decision: Decision["decision"]): Button => ({
@@ -35,7 +35,8 @@ function pageOf(approval: Approval): Reading {
     command: "tiller.answerJob",
     argument: { approval, decision },
   });
-  const allow = questions.length ? t("Answer…") : plan ? t("Accept") : t("Allow once");
+  const accept = plan ? t("Accept") : t("Allow once");
+  const allow = questions.length ? t("Answer…") : accept;
   return {
     title: t("A remote job asks"),
     sections: [
@@ -50,14 +51,14 @@ function describe({ label, description }: { label: string; description?: string 
   return description ? `${label}: ${description}` : label;
 }
 
-/** No run of backticks in the text can end the block. */
+/** The fence is longer than any run of backticks in the text, so the text cannot end the block. */
 function fenced(text: string, language: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-/** Null if the user backed out. */
+/** Returns null if the user cancels. */
 async function askAll(questions: Question[]): Promise<string[] | null> {
   const answers: string[] = [];
   for (const { question, options = [] } of questions) {

@@ -6,15 +6,15 @@ import { firstOf } from "../../shared/state/wording";
 import type { Reader } from "../chat/reader";
 import { confirm, inform, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import { requireFolder } from "../workspace";
 import { jobApprovalCommands } from "./job-approvals";
 import { titleOf, type Job, type JobList } from "./job-list";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
-export function jobCommands(team: Team, local: Server, jobs: JobList, reader: Reader): Commands {
+export function jobCommands(teamServer: TeamServer, local: Server, jobs: JobList, reader: Reader): Commands {
   const clients = (): Promise<[local: Client, remote: Client]> =>
-    Promise.all([local.client(), team.requireHub().client()]);
+    Promise.all([local.client(), teamServer.requireConnection().client()]);
 
   async function send(cwd: string, text: string, check: string): Promise<void> {
     const options = { title: t("Sending the project…"), location: vscode.ProgressLocation.Notification };
@@ -42,27 +42,27 @@ export function jobCommands(team: Team, local: Server, jobs: JobList, reader: Re
     }
   }
 
-  /** The review is a session of the user's own daemon, so the chat leaves its machine for it. */
+  /** The review is a session on the user's own daemon, so the chat has to switch away from its machine. */
   async function review(sessionId: string): Promise<void> {
-    const { machine } = team;
-    await team.workOn(undefined);
+    const { machine } = teamServer;
+    await teamServer.workOn(undefined);
     await vscode.commands.executeCommand("tiller.reviewSession", { sessionId });
     if (!machine) return;
     const note = t("The review is on this computer, so the chat has left {0}. Sessions there go on.", machine);
-    if (await inform(note, t("Back to {0}", machine))) await team.workOn(machine);
+    if (await inform(note, t("Back to {0}", machine))) await teamServer.workOn(machine);
   }
 
   return {
-    ...jobApprovalCommands(team, reader),
+    ...jobApprovalCommands(teamServer, reader),
     "tiller.pullJob": (job: Job) => pull(job),
-    "tiller.stopJob": ({ jobId }: Job) => team.requireHub().request("turn/cancel", { sessionId: jobId }),
+    "tiller.stopJob": ({ jobId }: Job) => teamServer.requireConnection().request("turn/cancel", { sessionId: jobId }),
 
     async "tiller.runOnServer"() {
       const cwd = requireFolder();
       if (!vscode.workspace.isTrusted) throw new Error(t("A job cannot be sent from a window in Restricted Mode."));
-      if (!team.hub) await vscode.commands.executeCommand("tiller.connectToServer");
-      if (!team.address) return;
-      const box = { title: t("Run on {0}", team.address), ignoreFocusOut: true };
+      if (!teamServer.connection) await vscode.commands.executeCommand("tiller.connectToServer");
+      if (!teamServer.address) return;
+      const box = { title: t("Run on {0}", teamServer.address), ignoreFocusOut: true };
       const text = await vscode.window.showInputBox({
         ...box,
         prompt: t("What shall the job do? It gets a copy of this project as it is saved now."),
@@ -78,7 +78,7 @@ export function jobCommands(team: Team, local: Server, jobs: JobList, reader: Re
     },
 
     async "tiller.readJob"(job: Job) {
-      const { markdown } = await team.requireHub().request("session/export", { sessionId: job.jobId });
+      const { markdown } = await teamServer.requireConnection().request("session/export", { sessionId: job.jobId });
       const buttons = [{ label: t("Pull into Review"), command: "tiller.pullJob", argument: job }];
       reader.show(() => ({
         title: titleOf(job),

@@ -4,38 +4,41 @@ import type { Approval } from "../../shared/protocol/approval";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { describeRequest, revealHidden, startOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { iconOf, noteItem, timeOf, WARNING, WORK_STATUSES, type Look } from "../looks";
+import { iconOf, noteItem, formatTime, WARNING, WORK_STATUSES, type StatusStyle } from "../tree-items";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import { projectFolder } from "../workspace";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
 export type Job = ListedJob & { approvals: Approval[] };
 
-const STATUSES: Record<Job["status"], Look> = {
+const STATUSES: Record<Job["status"], StatusStyle> = {
   ...WORK_STATUSES,
-  uploading: { words: t("Not fully sent"), icon: "cloud-upload" },
+  uploading: { caption: t("Not fully sent"), icon: "cloud-upload" },
 };
-const SETTLE_MS = 200;
+const THROTTLE_MS = 200;
 
 /** This project's jobs on the team's server, each with the approvals that it waits for. */
 export class JobList extends DisposableStore {
-  readonly loadSoon = this.settled(SETTLE_MS, () => void this.load());
+  readonly loadSoon = this.throttled(THROTTLE_MS, () => void this.load());
   private readonly changed = this.emitter();
   private readonly view: vscode.TreeView<Job | Approval>;
   private jobs: Job[] = [];
-  private hub: Server | undefined;
+  private connection: Server | undefined;
 
   constructor(
-    private readonly team: Team,
+    private readonly teamServer: TeamServer,
     private readonly local: Server,
   ) {
     super();
     this.view = vscode.window.createTreeView<Job | Approval>("tiller.jobs", {
       treeDataProvider: {
         onDidChangeTreeData: this.changed.event,
-        getChildren: (row) => (row ? ("jobId" in row ? row.approvals : []) : this.jobs),
+        getChildren: (row) => {
+          if (!row) return this.jobs;
+          return "jobId" in row ? row.approvals : [];
+        },
         getTreeItem: (row) =>
           "jobId" in row
             ? itemOf(row)
@@ -44,19 +47,19 @@ export class JobList extends DisposableStore {
     });
     this.own(
       this.view,
-      team.onDidChange(() => this.followHub()),
+      teamServer.onDidChange(() => this.followConnection()),
     );
-    this.followHub();
+    this.followConnection();
   }
 
-  private followHub(): void {
-    const { hub } = this.team;
-    if (hub?.status.kind === "down") this.view.message = hub.status.reason;
-    if (hub === this.hub) return;
-    this.hub = hub;
+  private followConnection(): void {
+    const { connection } = this.teamServer;
+    if (connection?.status.kind === "down") this.view.message = connection.status.reason;
+    if (connection === this.connection) return;
+    this.connection = connection;
     this.beginLoad();
     this.show([]);
-    hub?.onDidConnect((client) => {
+    connection?.onDidConnect((client) => {
       client.on("session/changed", this.loadSoon);
       client.on("session/deleted", this.loadSoon);
       void client.request("session/watch", {}).then(this.loadSoon, this.loadSoon);
@@ -64,15 +67,17 @@ export class JobList extends DisposableStore {
   }
 
   private async load(): Promise<void> {
-    const [{ hub }, cwd, isLatest] = [this, projectFolder(), this.beginLoad()];
-    if (!cwd || hub?.status.kind !== "connected") return;
+    const { connection } = this;
+    const cwd = projectFolder();
+    const isLatest = this.beginLoad();
+    if (!cwd || connection?.status.kind !== "connected") return;
     async function withApprovals(server: Server, job: ListedJob): Promise<Job> {
       if (job.status !== "waiting") return { ...job, approvals: [] };
       return { ...job, approvals: (await server.request("session/get", { sessionId: job.jobId })).state.approvals };
     }
     try {
-      const listed = await listJobs(await this.local.client(), await hub.client(), { cwd });
-      const jobs = await Promise.all(listed.map((job) => withApprovals(hub, job)));
+      const listed = await listJobs(await this.local.client(), await connection.client(), { cwd });
+      const jobs = await Promise.all(listed.map((job) => withApprovals(connection, job)));
       if (isLatest()) this.show(jobs);
     } catch (error) {
       if (isLatest()) this.view.message = isKind(error, "notGitRepository") ? undefined : messageOf(error);
@@ -92,14 +97,14 @@ export function requestOf(approval: Approval): string {
   return describeRequest(approval, t("The job"));
 }
 
-/** It offers no "Allow": that belongs on the page which shows the whole command or diff. */
+/** The notification has no "Allow" button, because only the approval's page shows the whole command or diff. */
 async function announce(job: Job, before: Job | undefined): Promise<void> {
   const asked = job.approvals.find(({ approvalId }) => !before?.approvals.some((old) => old.approvalId === approvalId));
   if (asked && (await inform(shortened(requestOf(asked)), t("Show"))))
     await vscode.commands.executeCommand("tiller.openJobApproval", asked);
   if (!before || !isActive(before) || isActive(job)) return;
-  const news = t("The job “{0}” has ended: {1}", titleOf(job), lookOf(job).words);
-  if (await inform(news, ...(job.changedFiles ? [t("Review")] : [])))
+  const message = t("The job “{0}” has ended: {1}", titleOf(job), styleOf(job).caption);
+  if (await inform(message, ...(job.changedFiles ? [t("Review")] : [])))
     await vscode.commands.executeCommand("tiller.pullJob", job);
 }
 
@@ -111,24 +116,25 @@ export function titleOf({ title }: Job): string {
   return revealHidden(startOf(title)) || t("New job");
 }
 
-function lookOf({ status, goal }: Job): Look {
+function styleOf({ status, goal }: Job): StatusStyle {
   return status === "completed" && goal && goal !== "complete"
-    ? { words: t("Goal not reached"), ...WARNING }
+    ? { caption: t("Goal not reached"), ...WARNING }
     : STATUSES[status];
 }
 
 function itemOf(job: Job): vscode.TreeItem {
   const { jobId, changedFiles, createdAt, approvals } = job;
-  const [label, look] = [titleOf(job), lookOf(job)];
+  const label = titleOf(job);
+  const style = styleOf(job);
   const files = tCount(changedFiles, "{0} file", "{0} files");
   return {
-    // A row keeps the folding that it first had.
+    // The editor remembers a row's expansion by its id, so the id changes when the row should expand.
     id: `${jobId} ${approvals.length > 0}`,
     label,
-    description: [look.words, changedFiles && files, timeOf(createdAt)].filter(Boolean).join(" · "),
-    tooltip: [label, look.words, jobId].join("\n"),
-    accessibilityInformation: { label: `${label}, ${look.words}, ${files}` },
-    iconPath: iconOf(look),
+    description: [style.caption, changedFiles && files, formatTime(createdAt)].filter(Boolean).join(" · "),
+    tooltip: [label, style.caption, jobId].join("\n"),
+    accessibilityInformation: { label: `${label}, ${style.caption}, ${files}` },
+    iconPath: iconOf(style),
     collapsibleState: approvals.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
     contextValue: [isActive(job) ? "active" : "ended", changedFiles && "changed"].filter(Boolean).join(" "),
     command: { command: "tiller.readJob", title: t("Open"), arguments: [job] },

@@ -3,32 +3,32 @@ import * as vscode from "vscode";
 import type { Machine } from "../../shared/features/machines/protocol";
 import { revealHidden } from "../../shared/state/wording";
 import { realPathOf } from "../editor/paths";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolder } from "../workspace";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
 type Row = vscode.QuickPickItem & { name?: string; command?: string };
 
-export async function pickMachine(team: Team): Promise<void> {
-  const picked = await vscode.window.showQuickPick(rowsOf(team), {
-    title: t("Machines on {0}", team.address ?? ""),
+export async function pickMachine(teamServer: TeamServer): Promise<void> {
+  const picked = await vscode.window.showQuickPick(rowsOf(teamServer), {
+    title: t("Machines on {0}", teamServer.address ?? ""),
     placeHolder: t("Where shall this window's chat work?"),
     matchOnDetail: true,
     ignoreFocusOut: true,
   });
   if (picked?.command) await vscode.commands.executeCommand(picked.command);
-  else if (picked) await team.workOn(picked.name);
+  else if (picked) await teamServer.workOn(picked.name);
 }
 
-/** With the server out of reach, the user can still go back to their own daemon. */
-async function rowsOf(team: Team): Promise<Row[]> {
-  const machines = team.requireHub().status.kind === "down" ? null : await team.machines();
+/** If the server is unreachable, the list still lets the user go back to their own daemon. */
+async function rowsOf(teamServer: TeamServer): Promise<Row[]> {
+  const machines = teamServer.requireConnection().status.kind === "down" ? null : await teamServer.machines();
   const action = (label: string, icon: string, command: string): Row => ({
     label,
     command,
     iconPath: new vscode.ThemeIcon(icon),
   });
-  const places: Row[] = [
+  const choices: Row[] = [
     ...(machines ?? []).map(machineRow),
     {
       label: t("No machine"),
@@ -37,8 +37,8 @@ async function rowsOf(team: Team): Promise<Row[]> {
     },
   ];
   return [
-    ...places.map((row) =>
-      row.name === team.machine
+    ...choices.map((row) =>
+      row.name === teamServer.machine
         ? { ...row, description: [row.description, t("current")].filter(Boolean).join(" · ") }
         : row,
     ),
@@ -53,7 +53,7 @@ export function machineRow({ name, isOnline, isReadOnly, folders }: Machine): Ro
   const traits = [
     isOnline ? t("online") : t("offline"),
     isReadOnly && t("read-only"),
-    !holdsProject(folders) && t("does not lend this window's folder"),
+    !sharesProject(folders) && t("does not lend this window's folder"),
   ];
   return {
     name,
@@ -65,7 +65,7 @@ export function machineRow({ name, isOnline, isReadOnly, folders }: Machine): Ro
   };
 }
 
-function holdsProject(folders: string[]): boolean {
+function sharesProject(folders: string[]): boolean {
   const project = projectFolder();
   return !project || folders.some((folder) => (realPathOf(vscode.Uri.file(project)) + sep).startsWith(folder + sep));
 }

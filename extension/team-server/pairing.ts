@@ -3,24 +3,30 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Name } from "../../shared/features/machines/protocol";
 import { choose, confirm, inform } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import { projectFolders, requireFolder } from "../workspace";
-import type { Team } from "./team";
+import type { TeamServer } from "./team-server";
 
 const POLL_MS = 500;
-/** The terminal stays after a failure, so that the reason can be read. The arguments never become part of it. */
+/**
+ * Keeps the terminal open after a failure, so that the error can be read. Arguments are passed apart, and never parsed
+ * as shell code.
+ */
 const RUN_AND_STAY = '"$@" || read -r _';
 
-export async function pairMachine(team: Team, launcher: string): Promise<void> {
-  const [hub, folders, { address = "" }] = [team.requireHub(), projectFolders(), team];
+export async function pairMachine(teamServer: TeamServer, launcher: string): Promise<void> {
+  const connection = teamServer.requireConnection();
+  const folders = projectFolders();
+  const { address = "" } = teamServer;
   requireFolder();
   const name = await askForName();
   if (!name) return;
-  if ((await team.machines())?.some((machine) => machine.name === name)) {
+  if ((await teamServer.machines())?.some((machine) => machine.name === name)) {
     const detail = t("The new one takes its place and its sessions.");
     if (!(await confirm(t("There is a machine named {0} already.", name), detail, t("Replace")))) return;
   }
-  const [run, copy] = [t("Run in a Terminal"), t("Copy the Command")];
+  const run = t("Run in a Terminal");
+  const copy = t("Copy the Command");
   const pressed = await choose(
     t("Lend these folders to {0}?", address),
     `${folders.join("\n")}\n\n${t("The server can read and change all that is in them, and run commands there in a sandbox.")}`,
@@ -28,13 +34,14 @@ export async function pairMachine(team: Team, launcher: string): Promise<void> {
   );
   if (!pressed) return;
 
-  const { code } = await hub.request("machine/pair", { name });
+  const { code } = await connection.request("machine/pair", { name });
   const args = ["machine", "connect", address, "--code", code, ...folders.flatMap((folder) => ["--folder", folder])];
   if (pressed === copy) {
     await vscode.env.clipboard.writeText(["tiller", ...args].map(quoted).join(" "));
-    return void inform(t("Copied. The code in it works once, within ten minutes."));
+    void inform(t("Copied. The code in it works once, within ten minutes."));
+    return;
   }
-  if (await cameOnline(team, name, runInTerminal(name, [launcher, ...args]))) await team.workOn(name);
+  if (await cameOnline(teamServer, name, runInTerminal(name, [launcher, ...args]))) await teamServer.workOn(name);
 }
 
 async function askForName(): Promise<string | undefined> {
@@ -50,7 +57,7 @@ async function askForName(): Promise<string | undefined> {
   return typed?.trim();
 }
 
-/** On the editor's own Node, as `tiller` need not be on the PATH. */
+/** Runs on the editor's own Node, because `tiller` may not be on the PATH. */
 function runInTerminal(name: string, args: string[]): vscode.Terminal {
   const terminal = vscode.window.createTerminal({
     name: t("Tiller machine {0}", name),
@@ -63,20 +70,20 @@ function runInTerminal(name: string, args: string[]): vscode.Terminal {
   return terminal;
 }
 
-/** The server tells no client when a machine connects, so this asks. */
-async function cameOnline(team: Team, name: string, terminal: vscode.Terminal): Promise<boolean> {
+/** Polls, because the server sends no notification when a machine connects. */
+async function cameOnline(teamServer: TeamServer, name: string, terminal: vscode.Terminal): Promise<boolean> {
   const title = t("Waiting for the machine {0} to connect…", name);
   const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
   return vscode.window.withProgress(options, async (_, wait) => {
     while (!wait.isCancellationRequested && !terminal.exitStatus) {
-      if ((await team.machines())?.some((machine) => machine.name === name && machine.isOnline)) return true;
+      if ((await teamServer.machines())?.some((machine) => machine.name === name && machine.isOnline)) return true;
       await sleep(POLL_MS);
     }
     return false;
   });
 }
 
-/** For a POSIX shell, or for PowerShell on Windows. */
+/** Quotes a word for a POSIX shell, or for PowerShell on Windows. */
 function quoted(word: string): string {
   if (/^[\w./:-]+$/.test(word)) return word;
   return `'${process.platform === "win32" ? word.replace(/['‘-‛]/g, "$&$&") : word.replaceAll("'", "'\\''")}'`;

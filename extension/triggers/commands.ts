@@ -4,13 +4,13 @@ import { startOf } from "../../shared/state/wording";
 import { confirm, inform, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../words";
+import { t } from "../l10n";
 import { showTrigger } from "./documents";
 import { addSource } from "./source-form";
 import type { TriggerTree } from "./trigger-tree";
 
 export function triggerCommands(server: Server, current: CurrentSession, tree: TriggerTree): Commands {
-  /** One of the project's latest threads, or any that the user types. */
+  /** Lets the user pick one of the project's latest threads, or type the name of another. */
   async function pickThread(project: string, followed: string[]): Promise<string | undefined> {
     const title = t("Follow Thread");
     const { items } = await server.request("trigger/list", { cwd: project });
@@ -58,7 +58,10 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
 
     async "tiller.unfollowThread"() {
       const { sessionId, title, threads } = await current.require();
-      if (!threads.length) return void inform(t("This session follows no thread."));
+      if (!threads.length) {
+        void inform(t("This session follows no thread."));
+        return;
+      }
       const threadId = await vscode.window.showQuickPick(threads, { title: t("Unfollow Thread") });
       if (!threadId) return;
       await server.request("thread/unsubscribe", { sessionId, threadId });

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Trigger } from "../../shared/features/triggers/protocol";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 
 const SCHEME = "tiller-trigger";
 
@@ -21,7 +21,9 @@ export async function showTrigger(triggerId: string): Promise<void> {
   );
 }
 
-/** Only what never changes, as the editor keeps a document that it has read. The tree has the fate. */
+/**
+ * Includes only fields that never change, because the editor caches the document. The tree shows the trigger's fate.
+ */
 function contentOf({ source, threadId, type, sender, url, project, receivedAt, text }: Trigger): string {
   const received = new Date(receivedAt).toLocaleString(vscode.env.language);
   const head = [

@@ -1,4 +1,4 @@
-// Tells the server of an editor task that has failed. Whether that is a trigger is for its settings to say.
+// Reports failed editor tasks to the server, whose settings decide whether a failure becomes a trigger.
 
 import { relative, resolve } from "node:path";
 import * as vscode from "vscode";
@@ -7,7 +7,7 @@ import { startOf } from "../../shared/state/wording";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 
-/** Ctrl+C, in a POSIX shell and on Windows. A task that is terminated has no exit code at all. */
+/** The exit codes of Ctrl+C in a POSIX shell and on Windows. A terminated task has no exit code at all. */
 const INTERRUPTED = [130, 0xc000013a, 0xc000013a | 0];
 const FOLDER_VARIABLE = /\$\{workspace(?:Folder|Root)\}/g;
 
@@ -15,18 +15,20 @@ export function reportFailedTasks(server: Server, log: vscode.LogOutputChannel):
   return vscode.tasks.onDidEndTaskProcess(({ execution: { task }, exitCode }) => {
     const folder = typeof task.scope === "object" ? task.scope.uri.fsPath : projectFolder();
     if (!exitCode || INTERRUPTED.includes(exitCode) || !folder) return;
-    const failure = { id: crypto.randomUUID(), name: startOf(task.name), exitCode, ...howItRan(task, folder) };
-    // The user is looking at the task's own error, and has asked nothing of Tiller.
+    const failure = { id: crypto.randomUUID(), name: startOf(task.name), exitCode, ...invocationOf(task, folder) };
+    // An error is only logged, because the user is looking at the task's own error and has asked nothing of Tiller.
     server.request("trigger/taskFailed", failure).catch((error) => log.warn(`A failed task: ${messageOf(error)}`));
   });
 }
 
-/** The editor hands a task over with its variables unfilled. With any but the folder, the command is not known. */
-function howItRan({ execution }: vscode.Task, folder: string): { cwd: string; command?: string } {
+/**
+ * The editor does not substitute a task's variables. If any but the workspace folder is used, the command is unknown.
+ */
+function invocationOf({ execution }: vscode.Task, folder: string): { cwd: string; command?: string } {
   if (!execution || execution instanceof vscode.CustomExecution) return { cwd: folder };
   const cwd = resolve(folder, execution.options?.cwd?.replace(FOLDER_VARIABLE, () => folder) ?? "");
   if (cwd.includes("${")) return { cwd: folder };
-  // Relative, so that in a worktree the command is about that worktree.
+  // The folder becomes a relative path, so that the command acts on the worktree when it runs in one.
   const fill = (text: string): string => text.replace(FOLDER_VARIABLE, () => relative(cwd, folder) || ".");
   const command = commandLineOf(execution, fill);
   return { cwd, command: command && !command.includes("${") ? command : undefined };

@@ -4,10 +4,10 @@ import * as vscode from "vscode";
 import type { SourceStatus } from "../../shared/features/triggers/protocol";
 import { TriggerSource } from "../../shared/features/triggers/settings";
 import { isKind } from "../../shared/protocol/errors";
-import type { Look } from "../looks";
+import type { StatusStyle } from "../tree-items";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../words";
+import { t } from "../l10n";
 import { requireFolder } from "../workspace";
 
 interface Field {
@@ -18,7 +18,7 @@ interface Field {
   presets?: Record<string, string>;
 }
 
-interface SourceKind extends Look {
+interface SourceKind extends StatusStyle {
   detail: string;
   /** The name to suggest. */
   name: string;
@@ -46,7 +46,7 @@ const WHEN: Field = {
 
 export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
   github: {
-    words: "GitHub",
+    caption: "GitHub",
     icon: "github",
     name: "github",
     given: { pollSeconds: 60 },
@@ -54,28 +54,28 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
     fields: [{ key: "repository", prompt: t("The repository."), example: "OWNER/REPOSITORY" }],
   },
   editorTasks: {
-    words: t("Failed editor tasks"),
+    caption: t("Failed editor tasks"),
     icon: "tasklist",
     name: "tasks",
     fields: [],
     detail: t("A build or test task of this folder ends in an error."),
   },
   schedule: {
-    words: t("Schedule"),
+    caption: t("Schedule"),
     icon: "calendar",
     name: "schedule",
     detail: t("At set times."),
     fields: [WHEN, TASK],
   },
   files: {
-    words: t("File changes"),
+    caption: t("File changes"),
     icon: "files",
     name: "files",
     detail: t("Files in this folder change."),
     fields: [{ key: "paths", prompt: t("Which files, as a glob from this folder."), example: "docs/**/*.md" }, TASK],
   },
   webhook: {
-    words: "Webhook",
+    caption: "Webhook",
     icon: "plug",
     name: "webhook",
     detail: t("Signed requests from chat, mail or a calendar. Needs a listener in the settings file."),
@@ -84,7 +84,7 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
     ],
   },
   script: {
-    words: t("Script"),
+    caption: t("Script"),
     icon: "terminal",
     name: "script",
     fields: [],
@@ -92,21 +92,26 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
   },
 };
 
-/** How the new source is doing, unless the user backed out. */
+/** Asks for a new source's settings and saves it. Returns its status, or undefined if the user cancels. */
 export async function addSource(server: Server): Promise<SourceStatus | undefined> {
   const project = requireFolder();
   const taken = (await server.request("trigger/sources", {})).items.map(({ name }) => name);
-  const choices = Object.entries(SOURCE_KINDS).map(([key, { words, icon, detail }]) => {
-    return { label: words, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
+  const choices = Object.entries(SOURCE_KINDS).map(([key, { caption, icon, detail }]) => {
+    return { label: caption, detail, iconPath: new vscode.ThemeIcon(icon), key: key as SourceStatus["kind"] };
   });
   const picked = await vscode.window.showQuickPick(choices, { title: t("Add Trigger Source") });
   if (!picked) return undefined;
 
-  const { words, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
-  const title = t("Add Trigger Source: {0}", words);
+  const { caption, name: suggested, fields, given } = SOURCE_KINDS[picked.key];
+  const title = t("Add Trigger Source: {0}", caption);
   const answers: Record<string, string> = { name: suggested };
   let refusal = "";
-  async function ask(key: string, prompt: string, check: (text: string) => Problem, example = ""): Promise<boolean> {
+  async function ask(
+    key: string,
+    prompt: string,
+    check: (text: string) => ValidationMessage,
+    example = "",
+  ): Promise<boolean> {
     const typed = await vscode.window.showInputBox({
       title,
       prompt: withoutLinks(refusal + prompt),
@@ -119,9 +124,9 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
     return typed !== undefined;
   }
 
-  // What the server refuses is asked again, with its reason and what was typed.
+  // If the server rejects the source, the questions are asked again with its reason and the earlier answers.
   for (;;) {
-    const checkName = (name: string): Problem =>
+    const checkName = (name: string): ValidationMessage =>
       taken.includes(name) ? t("Another source has this name.") : undefined;
     if (!(await ask("name", t("A name for it."), checkName))) return undefined;
     for (const { key, prompt, example, presets } of fields) {
@@ -131,7 +136,8 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
         answers[key] = preset;
         continue;
       }
-      const check = (text: string): Problem => TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
+      const check = (text: string): ValidationMessage =>
+        TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
       if (!(await ask(key, prompt, check, example))) return undefined;
     }
     const source = fields.reduce<TriggerSource>((all, { key }) => ({ ...all, ...settingOf(key, answers[key] ?? "") }), {
@@ -149,14 +155,14 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
   }
 }
 
-/** Empty if the user would rather type an answer. */
+/** Returns an empty string if the user would rather type an answer, and undefined if they cancel. */
 async function pickPreset(title: string, presets: Record<string, string>): Promise<string | undefined> {
   const choices = [...Object.entries(presets), [t("Something else…"), ""] as const];
   const items = choices.map(([label, description]) => ({ label, description }));
   return (await vscode.window.showQuickPick(items, { title, ignoreFocusOut: true }))?.description;
 }
 
-type Problem = string | undefined;
+type ValidationMessage = string | undefined;
 
 function settingOf(key: Field["key"], text: string): TriggerSource {
   return { [key]: key === "paths" ? [text] : text };

@@ -4,10 +4,10 @@ import type { SourceStatus, Trigger, TriggerFate } from "../../shared/features/t
 import { messageOf } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { FAILED, iconOf, noteItem, PASSED, timeOf, WARNING, type Look } from "../looks";
+import { FAILED, iconOf, noteItem, PASSED, formatTime, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { t } from "../words";
+import { t } from "../l10n";
 import { serveTriggerDocuments } from "./documents";
 import { SOURCE_KINDS } from "./source-form";
 
@@ -15,23 +15,23 @@ type Group = "sources" | "recent";
 type Note = { note: vscode.TreeItem };
 type Row = Group | SourceStatus | Trigger | Note;
 
-const FATES: Record<TriggerFate, Look & { isHeld?: boolean }> = {
-  pending: { words: t("Pending"), icon: "clock" },
-  ignored: { words: t("Ignored"), icon: "circle-slash", isHeld: true },
-  filtered: { words: t("Filtered"), icon: "filter", isHeld: true },
-  declined: { words: t("Declined"), icon: "circle-slash", isHeld: true },
-  failed: { words: t("Failed"), ...FAILED, isHeld: true },
-  delivered: { words: t("Delivered"), ...PASSED },
-  routed: { words: t("Routed"), ...PASSED },
-  speculated: { words: t("Fix tried"), icon: "lightbulb" },
+const FATES: Record<TriggerFate, StatusStyle & { isHeld?: boolean }> = {
+  pending: { caption: t("Pending"), icon: "clock" },
+  ignored: { caption: t("Ignored"), icon: "circle-slash", isHeld: true },
+  filtered: { caption: t("Filtered"), icon: "filter", isHeld: true },
+  declined: { caption: t("Declined"), icon: "circle-slash", isHeld: true },
+  failed: { caption: t("Failed"), ...FAILED, isHeld: true },
+  delivered: { caption: t("Delivered"), ...PASSED },
+  routed: { caption: t("Routed"), ...PASSED },
+  speculated: { caption: t("Fix tried"), icon: "lightbulb" },
 };
 const RECENT = 50;
-const SETTLE_MS = 300;
+const THROTTLE_MS = 300;
 
 /** The sources, and the latest triggers of all projects. The editor asks for rows only while the view is in sight. */
 export class TriggerTree extends DisposableStore {
   private readonly changed = this.emitter();
-  readonly refresh = this.settled(SETTLE_MS, () => this.changed.fire());
+  readonly refresh = this.throttled(THROTTLE_MS, () => this.changed.fire());
 
   constructor(
     private readonly server: Server,
@@ -48,7 +48,7 @@ export class TriggerTree extends DisposableStore {
       setup.onDidChange(this.refresh),
       server.onDidConnect((client) => {
         client.on("trigger/changed", this.refresh);
-        // Now, and not once the view is unfolded: Needs You hears the same news.
+        // Watching starts even while this view is collapsed, because Needs You relies on the same notifications.
         client.request("trigger/list", { limit: 1, watch: true }).then(this.refresh, this.refresh);
       }),
     );
@@ -66,7 +66,8 @@ export class TriggerTree extends DisposableStore {
       return items.length ? items : [note(t("Nothing has come in yet."), { icon: "blank" })];
     }
     if ("note" in row) return [];
-    return "triggerId" in row ? detailsOf(row) : row.problem ? [note(row.problem, WARNING, "tiller.openSettings")] : [];
+    if ("triggerId" in row) return detailsOf(row);
+    return row.problem ? [note(row.problem, WARNING, "tiller.openSettings")] : [];
   }
 }
 
@@ -96,12 +97,12 @@ function itemOf(row: Row): vscode.TreeItem {
 }
 
 function sourceItem({ name, kind, project, detail, problem }: SourceStatus): vscode.TreeItem {
-  const { words, icon } = SOURCE_KINDS[kind];
+  const { caption, icon } = SOURCE_KINDS[kind];
   return {
     id: `source ${name} ${Boolean(problem)}`,
     label: name,
     description: problem ? t("Not working") : detail,
-    tooltip: [words, detail, problem, project].filter(Boolean).join("\n"),
+    tooltip: [caption, detail, problem, project].filter(Boolean).join("\n"),
     accessibilityInformation: { label: `${name}, ${problem ? t("Not working") : detail}` },
     iconPath: iconOf({ icon, color: problem ? WARNING.color : undefined }),
     collapsibleState: problem ? vscode.TreeItemCollapsibleState.Expanded : undefined,
@@ -111,14 +112,14 @@ function sourceItem({ name, kind, project, detail, problem }: SourceStatus): vsc
 
 function triggerItem(trigger: Trigger): vscode.TreeItem {
   const { triggerId, source, project, fate, reason, receivedAt } = trigger;
-  const { words, isHeld } = FATES[fate];
+  const { caption, isHeld } = FATES[fate];
   const text = revealHidden(startOf(trigger.text));
   return {
     id: `trigger ${triggerId}`,
-    label: `${words}: ${source}`,
+    label: `${caption}: ${source}`,
     description: text,
-    tooltip: [text, `${words}. ${reason}`, `${basename(project)} · ${timeOf(receivedAt)}`].join("\n"),
-    accessibilityInformation: { label: `${source}, ${words}, ${text}` },
+    tooltip: [text, `${caption}. ${reason}`, `${basename(project)} · ${formatTime(receivedAt)}`].join("\n"),
+    accessibilityInformation: { label: `${source}, ${caption}, ${text}` },
     iconPath: iconOf(FATES[fate]),
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
     contextValue: isHeld ? "trigger held" : "trigger",

@@ -5,13 +5,13 @@ import type { TurnResult } from "../../shared/client/turn-collector";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import { narrowestAccess } from "../../shared/state/rights";
 import { KeyedMutex } from "../../shared/util/keyed-mutex";
-import { answerOf, consult, requestOf, type Approver, type Decision } from "../approver";
+import { answerOf, askApprover, requestOf, type Approver, type Decision } from "../approver";
 import type { AgentSpec, ModelChoice, RunResult, RunState } from "../core";
 import { ModelRegistry } from "../providers";
 import type { SessionSettings } from "../session";
-import { warnOfStrayOptions } from "../stray-options";
+import { warnOfUnknownOptions } from "../unknown-options";
 import { runningTool, type Tool } from "../tools";
-import { neverSent, TurnStream, unlessFailed, whenFree, type Watching } from "../turn-stream";
+import { cancelledResult, TurnStream, throwIfFailed, runQueued, type Watching } from "../turn-stream";
 import type { Middleware } from "./middleware";
 import { RuntimeServices } from "./services";
 import { serverNameOf, Tenants, type Tenant } from "./tenants";
@@ -21,9 +21,9 @@ export interface RuntimeOptions {
   defaultModel?: ModelChoice;
   services?: RuntimeServices;
   middleware?: Middleware[];
-  /** What a spec may name: the program's own tools, and Tiller's by their names. */
+  /** The tools that an `AgentSpec` may name: the program's own, and Tiller's built-in ones by name. */
   tools?: (Tool | string)[];
-  /** Runs at once, over all tenants. Default: 8. */
+  /** The limit on concurrent runs, across all tenants. Default: 8. */
   maxConcurrency?: number;
 }
 
@@ -31,11 +31,11 @@ export interface RunOptions {
   tenantId?: string;
   /** Needs the `sessions` service. Each tenant has its own ids. */
   sessionId?: string;
-  /** Of the last result. 0 is a session that does not exist yet. */
+  /** The `revision` of the last result. Use 0 for a session that must not exist yet. */
   revision?: number;
   /** Needs the `workspace` service. */
   workspaceId?: string;
-  /** Without one, or if it returns nothing, an approval interrupts the run. */
+  /** If there is no approver, or it returns undefined, an approval interrupts the run. */
   approver?: Approver;
   signal?: AbortSignal;
 }
@@ -56,7 +56,7 @@ export class RunHandle extends TurnStream<RunResult> {
   }
 }
 
-/** Tiller's server, with nothing in it but what the program has named. */
+/** Runs agents on Tiller's server with only the models, tools and services that the program supplies. */
 export class AgentRuntime {
   readonly services: RuntimeServices;
   readonly middleware: readonly Middleware[];
@@ -74,7 +74,9 @@ export class AgentRuntime {
       maxConcurrency = DEFAULT_CONCURRENCY,
     } = options;
     if (!(models instanceof ModelRegistry)) throw new TillerError("invalidParams", "`models` must be a ModelRegistry.");
-    [this.services, this.middleware, this.tools] = [services, middleware, tools];
+    this.services = services;
+    this.middleware = middleware;
+    this.tools = tools;
     this.tenants = new Tenants(models, services, maxConcurrency);
     this.slots = new PQueue({ concurrency: maxConcurrency });
   }
@@ -85,7 +87,7 @@ export class AgentRuntime {
   }
 
   stream(agent: AgentSpec, input: string, options: RunOptions = {}): RunHandle {
-    warnOfStrayOptions(options, ["tenantId", "sessionId", "revision", "workspaceId", "approver", "signal"]);
+    warnOfUnknownOptions(options, ["tenantId", "sessionId", "revision", "workspaceId", "approver", "signal"]);
     const { tenantId = DEFAULT_TENANT, sessionId = null, workspaceId = null, revision } = options;
     const state: RunState = { status: "pending", tenantId, sessionId, turnId: null, workspaceId, interruptions: [] };
     return this.handle(state, options, async (tenant, watchOf) => {
@@ -99,12 +101,12 @@ export class AgentRuntime {
         if (isKind(error, "alreadyExists")) return open(); // Another process made it at the same moment.
         throw error;
       });
-      const watch = await this.equipped(tenant, agent, watchOf());
+      const watch = await this.registerTools(tenant, agent, watchOf());
       return runTurn(tenant.link.client, { ...watch, text: input, ifSeq });
     });
   }
 
-  /** Goes on with an interrupted run. `decision` answers what it waits for. */
+  /** Resumes an interrupted run. `decision` answers the approval that the run waits for. */
   resume(
     agent: AgentSpec,
     from: RunState,
@@ -120,7 +122,7 @@ export class AgentRuntime {
     return this.handle(state, options, async (tenant, watchOf) => {
       if (!from.sessionId || !from.turnId)
         throw new TillerError("invalidParams", "That run has not begun, so it cannot be resumed.");
-      const watch = await this.equipped(tenant, agent, watchOf());
+      const watch = await this.registerTools(tenant, agent, watchOf());
       const isDecided = (id: string): boolean => from.interruptions.some(({ approvalId }) => approvalId === id);
       return rejoinTurn(tenant.link.client, from.turnId, {
         ...watch,
@@ -141,7 +143,7 @@ export class AgentRuntime {
   ): RunHandle {
     const run = async (tenant: Tenant, watching: Watching): Promise<RunResult> => {
       state.status = "running";
-      const turn = unlessFailed(
+      const turn = throwIfFailed(
         await begin(tenant, () => this.watchOf(tenant.link.client, state, watching, options.approver)),
       );
       const { sessionId, text: output, toolCalls, usage } = turn;
@@ -152,29 +154,21 @@ export class AgentRuntime {
     };
     const queued = async (watching: Watching): Promise<RunResult> => {
       const start = (): Promise<RunResult> => this.tenants.use(state.tenantId, (tenant) => run(tenant, watching));
-      // A run that a tool starts works in the slot of the run that waits for it.
+      // A run that a tool starts takes no slot of its own. It uses the slot of the run that waits for the tool.
       const inSlot = runningTool.getStore()
         ? start
-        : () => whenFree((work) => this.slots.add(work), start, watching.signal);
+        : () => runQueued((work) => this.slots.add(work), start, watching.signal);
       const afterEarlierTurns = (work: () => Promise<void>): Promise<void> => this.inSession(state, work);
-      const result = await whenFree(afterEarlierTurns, inSlot, watching.signal).catch((error: unknown) => {
+      const result = await runQueued(afterEarlierTurns, inSlot, watching.signal).catch((error: unknown) => {
         state.status = "failed";
         throw error;
       });
-      const { sessionId, toolCalls, usage } = neverSent(state.sessionId ?? "");
-      if (!result) state.status = "cancelled";
-      return (
-        result ?? {
-          status: "cancelled",
-          output: "",
-          toolCalls,
-          usage,
-          sessionId,
-          revision: options.revision ?? 0,
-          interruptions: [],
-          state,
-        }
-      );
+      if (result) return result;
+      // The run was cancelled while it was still queued.
+      const { sessionId, toolCalls, usage } = cancelledResult(state.sessionId ?? "");
+      state.status = "cancelled";
+      const revision = options.revision ?? 0;
+      return { status: "cancelled", output: "", toolCalls, usage, sessionId, revision, interruptions: [], state };
     };
     return new RunHandle(state, queued, options.signal);
   }
@@ -185,9 +179,12 @@ export class AgentRuntime {
   }
 
   private watchOf(client: Client, state: RunState, watching: Watching, approver: Approver | undefined): TurnWatch {
-    const [sessionId, interruption] = [state.sessionId ?? "", new AbortController()];
+    const sessionId = state.sessionId ?? "";
+    const interruption = new AbortController();
     return {
-      ...{ ...watching, sessionId, leave: interruption.signal },
+      ...watching,
+      sessionId,
+      leave: interruption.signal,
       onEvent(event) {
         if (event.type === "message.delivered") state.turnId ??= event.message.turnId;
         watching.onEvent(event);
@@ -196,7 +193,7 @@ export class AgentRuntime {
         if (!isOwn) return undefined;
         const request = await requestOf(client, sessionId, approval);
         for (const ask of [...this.middleware.map(({ approve }) => approve), approver]) {
-          const answer = ask && (await consult(ask, request));
+          const answer = ask && (await askApprover(ask, request));
           if (answer) return answer;
         }
         if (watching.signal.aborted) return undefined;
@@ -232,12 +229,13 @@ export class AgentRuntime {
         `The session is at revision ${stored?.seq ?? 0}, not ${revision}. Nothing was sent.`,
       );
     if (!stored) {
-      ({ sessionId: state.sessionId } = await client.request("session/create", {
+      const created = await client.request("session/create", {
         ...settings,
         cwd,
         sessionId: sessionId ?? undefined,
         metadata: { workspaceId: state.workspaceId },
-      }));
+      });
+      state.sessionId = created.sessionId;
       return undefined;
     }
     if (stored.approvals.length)
@@ -250,7 +248,9 @@ export class AgentRuntime {
     );
     if (changes.length)
       await client.request("session/update", { sessionId: stored.sessionId, ...Object.fromEntries(changes) });
-    return revision === undefined ? undefined : revision + Math.sign(changes.length);
+    if (revision === undefined) return undefined;
+    // The update above logged one event.
+    return changes.length ? revision + 1 : revision;
   }
 
   private async folderOf({ workspaceId, tenantId }: RunState): Promise<string | undefined> {
@@ -289,8 +289,10 @@ export class AgentRuntime {
     });
   }
 
-  private async equipped({ lender }: Tenant, agent: AgentSpec, watch: TurnWatch): Promise<TurnWatch> {
-    await lender.equip(watch.sessionId, { tools: this.toolsOf(agent).filter((one) => typeof one !== "string") });
+  private async registerTools({ clientTools }: Tenant, agent: AgentSpec, watch: TurnWatch): Promise<TurnWatch> {
+    await clientTools.register(watch.sessionId, {
+      tools: this.toolsOf(agent).filter((one) => typeof one !== "string"),
+    });
     return watch;
   }
 }

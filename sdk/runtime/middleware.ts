@@ -1,4 +1,5 @@
-// Middleware only shapes a run's session and answers its approvals. The one policy still decides, and deny wins.
+// Middleware only configures a run's session and answers its approvals. The server's policy still decides, and a deny
+// rule wins.
 
 import type { WorkspaceAccess } from "../../shared/protocol/agent";
 import type { SpendCap } from "../../shared/protocol/model";
@@ -9,7 +10,9 @@ export interface Middleware {
   readonly name: string;
   readonly settings?: Pick<SessionSettings, "permissionMode" | "permissions" | "spendCap">;
   readonly workspaceAccess?: WorkspaceAccess;
-  /** Asked in order, before the run's own approver. Nothing passes the question on. */
+  /**
+   * Middleware is asked in order, before the run's own approver. Returning undefined passes the approval to the next.
+   */
   readonly approve?: Approver;
 }
 
@@ -22,7 +25,7 @@ export function workspaceBoundary(): Middleware {
   return { name: "workspace-boundary", workspaceAccess: "workspace" };
 }
 
-/** For the session as a whole. */
+/** Caps the spend of the whole session, and not of each run. */
 export function budget(spendCap: SpendCap): Middleware {
   return { name: "budget", settings: { spendCap } };
 }

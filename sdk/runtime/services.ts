@@ -3,7 +3,7 @@ import type { Link } from "../link";
 export interface SessionStore {
   file: string;
   folder: string;
-  /** The servers that have it open. */
+  /** The connections whose servers have the store open. */
   users: Set<Link>;
   isClosed: boolean;
 }
@@ -24,7 +24,7 @@ interface Known {
 
 export type ServiceName = keyof Known;
 
-/** Each service is made when it is first needed, and once. */
+/** Each service is created once, when it is first needed. */
 export class RuntimeServices {
   private readonly made = new Map<ServiceName, Promise<unknown>>();
 

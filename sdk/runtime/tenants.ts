@@ -4,15 +4,15 @@ import { join } from "node:path";
 import { TillerError } from "../../shared/protocol/errors";
 import { Link } from "../link";
 import type { ModelRegistry } from "../providers";
-import { Lender } from "../tools";
+import { ClientTools } from "../tools";
 import type { RuntimeServices, SessionStore } from "./services";
 
 export interface Tenant {
   link: Link;
-  lender: Lender;
+  clientTools: ClientTools;
 }
 
-const MAX_RESTING_TENANTS = 8;
+const MAX_IDLE_TENANTS = 8;
 
 /** A server for each tenant, which sees only that tenant's part of the store. */
 export class Tenants {
@@ -29,6 +29,7 @@ export class Tenants {
   async use<T>(tenantId: string, work: (tenant: Tenant) => Promise<T>): Promise<T> {
     if (this.isClosed) throw new TillerError("closed", "The runtime has been closed.");
     const entry = this.open.get(tenantId) ?? { tenant: this.start(tenantId), runs: 0 };
+    // Inserting the entry again keeps the map in order of last use, so that the longest idle tenants close first.
     this.open.delete(tenantId);
     this.open.set(tenantId, entry);
     entry.runs++;
@@ -40,8 +41,8 @@ export class Tenants {
       return await tenant.link.during(() => work(tenant));
     } finally {
       entry.runs--;
-      const resting = [...this.open].flatMap(([id, { runs }]) => (runs ? [] : id));
-      await Promise.all(resting.slice(0, -MAX_RESTING_TENANTS).map((id) => this.end(id)));
+      const idle = [...this.open].flatMap(([id, { runs }]) => (runs ? [] : id));
+      await Promise.all(idle.slice(0, -MAX_IDLE_TENANTS).map((id) => this.end(id)));
     }
   }
 
@@ -52,7 +53,7 @@ export class Tenants {
   }
 
   private async start(tenant: string): Promise<Tenant> {
-    const store = (await this.services.get("sessions"))?.store ?? (this.scratch ??= this.makeScratch());
+    const store = (await this.services.get("sessions"))?.store ?? this.scratchStore();
     if (store.isClosed) throw new TillerError("closed", "The storage has been closed.");
     const { file, folder } = store;
     const { providers } = this.models;
@@ -71,19 +72,23 @@ export class Tenants {
       await link.during((client) =>
         client.request("credentials/set", { provider: serverNameOf(provider.id), apiKey: provider.key() || null }),
       );
-    return { link, lender: new Lender(link.client) };
+    return { link, clientTools: new ClientTools(link.client) };
   }
 
   private async end(tenantId: string): Promise<void> {
     const entry = this.open.get(tenantId);
     this.open.delete(tenantId);
-    await (await entry?.tenant.catch(() => undefined))?.link.close();
+    const tenant = await entry?.tenant.catch(() => undefined);
+    await tenant?.link.close();
   }
 
-  private makeScratch(): SessionStore {
+  /** A temporary store, for a runtime that has no `sessions` service. */
+  private scratchStore(): SessionStore {
+    if (this.scratch) return this.scratch;
     const folder = mkdtempSync(join(tmpdir(), "tiller-runtime-"));
     process.once("exit", this.dropScratch);
-    return { folder, file: join(folder, "tiller.db"), users: new Set(), isClosed: false };
+    this.scratch = { folder, file: join(folder, "tiller.db"), users: new Set(), isClosed: false };
+    return this.scratch;
   }
 
   private readonly dropScratch = (): void => {
@@ -92,7 +97,9 @@ export class Tenants {
   };
 }
 
-/** Apart from the built-in providers, whose address and key come from the environment. */
+/**
+ * The prefix keeps a runtime's providers apart from the built-in ones, whose address and key come from the environment.
+ */
 export function serverNameOf(providerId: string): string {
   return `runtime-${providerId}`;
 }

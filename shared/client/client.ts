@@ -12,7 +12,7 @@ export interface Connection {
 
 export type Unsubscribe = () => void;
 
-/** The contract, typed, over any connection. A refusal rejects with a `TillerError`. */
+/** A typed protocol client over any connection. A request that the server refuses rejects with a `TillerError`. */
 export class Client {
   private readonly listeners = new Map<Notification, Set<(payload: never) => void>>();
 
@@ -30,7 +30,9 @@ export class Client {
   on<N extends Notification>(name: N, listener: (payload: Payload<N>) => void): Unsubscribe {
     const listeners = this.listeners.get(name) ?? this.listen(name);
     listeners.add(listener);
-    return () => void listeners.delete(listener);
+    return () => {
+      listeners.delete(listener);
+    };
   }
 
   /** Lets the agent see this editor's unsaved buffers and language servers. */
@@ -39,7 +41,7 @@ export class Client {
     await this.request("editor/attach", { languageServers: "editor/diagnostics" in handlers });
   }
 
-  /** For the tools that this client lends with `session/equip`. */
+  /** Answers calls to the client tools that were registered with `session/equip`. */
   answerToolCalls(handler: (request: ToolRequest) => Promise<ToolAnswer>): void {
     this.connection.onRequest("tool/call", handler);
   }

@@ -4,14 +4,14 @@ import type { Client, Unsubscribe } from "./client";
 
 export type SessionUpdate =
   | { type: "snapshot"; snapshot: Snapshot }
-  /** After a gap: the missed events follow, and `live` replaces whatever was streaming. */
+  /** Sent after a gap in the stream. The missed events follow, and `live` replaces whatever was streaming. */
   | { type: "rejoined"; live: Delta[] }
   | { type: "event"; event: SessionEvent }
   | { type: "delta"; delta: Delta };
 
 /**
- * Follows one session: a snapshot, then each event once and in order, also after falling behind. `onLost` hears why it
- * could not catch up, after which there is no further update.
+ * Follows one session: a snapshot, then each event once and in order, also after falling behind. If catching up fails,
+ * `onLost` gets the error and no further update follows.
  */
 export async function followSession(
   client: Client,
@@ -24,7 +24,10 @@ export async function followSession(
   let early: SessionUpdate[] | undefined;
 
   function receive(update: SessionUpdate): void {
-    if (early) return void early.push(update);
+    if (early) {
+      early.push(update);
+      return;
+    }
     if (update.type === "event") {
       if (update.event.seq !== (seq ?? 0) + 1) return;
       seq = update.event.seq;
@@ -33,7 +36,8 @@ export async function followSession(
   }
 
   async function subscribe(): Promise<void> {
-    const held: SessionUpdate[] = (early = []);
+    const held: SessionUpdate[] = [];
+    early = held;
     const snapshot = await client.request("session/subscribe", { sessionId, afterSeq: seq });
     early = undefined;
     onUpdate(seq === undefined ? { type: "snapshot", snapshot } : { type: "rejoined", live: snapshot.live });
@@ -42,9 +46,15 @@ export async function followSession(
   }
 
   const listeners = [
-    client.on("session/event", ({ sessionId: id, event }) => id === sessionId && receive({ type: "event", event })),
-    client.on("session/delta", ({ sessionId: id, ...delta }) => id === sessionId && receive({ type: "delta", delta })),
-    client.on("session/lagged", ({ sessionId: id }) => id === sessionId && void subscribe().catch(giveUp)),
+    client.on("session/event", ({ sessionId: id, event }) => {
+      if (id === sessionId) receive({ type: "event", event });
+    }),
+    client.on("session/delta", ({ sessionId: id, ...delta }) => {
+      if (id === sessionId) receive({ type: "delta", delta });
+    }),
+    client.on("session/lagged", ({ sessionId: id }) => {
+      if (id === sessionId) void subscribe().catch(giveUp);
+    }),
   ];
   function stopListening(): void {
     for (const stop of listeners) stop();

@@ -13,7 +13,7 @@ export async function listSessions(client: Client, filter: Params<"session/list"
   return all;
 }
 
-/** The one in which something was last said, whatever is pinned or running. */
+/** Returns the most recently active session, whichever sessions are pinned or running. */
 export async function latestSession(
   client: Client,
   filter: Params<"session/list">,

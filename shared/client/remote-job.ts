@@ -31,7 +31,7 @@ export type SentJob = Pick<Result<"job/pack">, "jobId" | "withheld">;
 export type PulledJob = Result<"job/import"> & { job: JobSummary };
 export type ListedJob = JobSummary & { reviewSessionId: string | null };
 
-/** Sends the project as it is now, and starts the work. It goes on without the client. */
+/** Uploads the project as it is now, and starts the job, which keeps running after the client disconnects. */
 export async function sendJob(local: Client, remote: Client, { text, goal, ...upload }: JobRequest): Promise<SentJob> {
   const sent = await uploadJob(local, remote, upload);
   const sessionId = sent.jobId;
@@ -76,15 +76,15 @@ export async function pullJob(
   const { artifact, job } = answer.data;
   requireArtifactLimits(artifact.files);
 
-  async function carry({ path, content }: ArtifactFile): Promise<void> {
-    // Up to the stated size and no less, so that a file which is longer is noticed.
+  async function copyFile({ path, content }: ArtifactFile): Promise<void> {
+    // The loop includes `offset === size`, so that a file which is longer than its stated size is noticed.
     for (let offset = 0; content && offset <= content.size; offset += PIECE_BYTES) {
       const { base64 } = await remote.request("blob/read", { blobId: content.blobId, offset, length: PIECE_BYTES });
       await local.request("job/stage", { jobId, path, offset, base64 });
     }
   }
   for (let index = 0; index < artifact.files.length; index += FILES_AT_ONCE)
-    await Promise.all(artifact.files.slice(index, index + FILES_AT_ONCE).map(carry));
+    await Promise.all(artifact.files.slice(index, index + FILES_AT_ONCE).map(copyFile));
   const title = startOf(job.title) || undefined;
   return { job, ...(await local.request("job/import", { cwd, jobId, artifact, title, anew })) };
 }

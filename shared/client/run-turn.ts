@@ -1,4 +1,4 @@
-// Following work to its end, for clients that wait: the CLI, ACP and scripts.
+// Runs a turn or a goal and follows it to its end, for clients that wait for a result: the CLI, ACP and the SDK.
 
 import { describeEnd, isPursued } from "../features/goals/state";
 import type { Approval } from "../protocol/approval";
@@ -17,13 +17,16 @@ export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
 export interface TurnWatch extends TurnObserver {
   sessionId: string;
   /**
-   * Gets each approval of the session. Nothing leaves it for another client, whose turn it may be unless `isOwn`.
-   * `closed` aborts once it has been answered or withdrawn.
+   * Gets each approval of the session. Returning undefined leaves it for another client. Unless `isOwn` is true, the
+   * approval may belong to another client's turn. `closed` aborts once the approval has been answered or withdrawn.
    */
   approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Answer | undefined>;
-  /** Cancels the turn, or takes the message back while it waits. */
+  /** Cancels the turn, or withdraws the message if it is still queued. */
   signal?: AbortSignal;
-  /** Stops following, and leaves the turn as it is. The result is then what there is so far, as `interrupted`. */
+  /**
+   * Stops following, and leaves the turn running. The result then holds what arrived so far, with the status
+   * `interrupted`.
+   */
   leave?: AbortSignal;
 }
 
@@ -32,11 +35,12 @@ export interface TurnRequest extends Omit<Params<"turn/start">, "messageId">, Tu
   untilSettled?: boolean;
 }
 
-interface Course {
+/** Tells `follow` how to start a piece of work, and how to recognise its beginning and its end. */
+interface FollowPlan {
   messageId?: string;
-  /** Whether the work has begun, by the first snapshot or with this event. */
+  /** Whether the work has begun. It is asked for the first snapshot, and then with each event. */
   isBegun(state: SessionState, event?: SessionEvent): boolean;
-  /** Without it, the work is one turn. */
+  /** If this is missing, the work ends with its turn. */
   isOver?(state: SessionState): boolean;
   begin?(state: SessionState): Promise<unknown>;
 }
@@ -56,12 +60,12 @@ export function runTurn(client: Client, request: TurnRequest): Promise<TurnResul
 export function runGoal(
   client: Client,
   watch: TurnWatch,
-  terms: Omit<Params<"goal/set">, "sessionId">,
+  goal: Omit<Params<"goal/set">, "sessionId">,
 ): Promise<TurnResult> {
   return follow(client, watch, {
     isBegun: (_, event) => event?.type === "goal.set",
     isOver: isSettled,
-    begin: () => client.request("goal/set", { ...terms, sessionId: watch.sessionId }),
+    begin: () => client.request("goal/set", { ...goal, sessionId: watch.sessionId }),
   });
 }
 
@@ -82,16 +86,16 @@ export function rejoinWork(client: Client, watch: TurnWatch): Promise<TurnResult
 }
 
 /** Follows what a session does unprompted, for as long as an agent or a background command may wake it. */
-export function attend(client: Client, watch: TurnWatch): Promise<TurnResult> {
+export function followBackgroundWork(client: Client, watch: TurnWatch): Promise<TurnResult> {
   return follow(client, watch, {
     isBegun: () => true,
     isOver: (state) => isSettled(state) && !state.background.length,
   });
 }
 
-async function follow(client: Client, watch: TurnWatch, course: Course): Promise<TurnResult> {
+async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promise<TurnResult> {
   const { sessionId, approve, signal, leave } = watch;
-  const { messageId } = course;
+  const { messageId } = plan;
   const collector = new TurnCollector(sessionId, watch);
   const asked = new Map<string, AbortController>();
   let state!: SessionState;
@@ -100,7 +104,10 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
   let hadGoal = false;
   let finish: (result: TurnResult) => void;
   let fail: (error: unknown) => void;
-  const ended = new Promise<TurnResult>((resolve, reject) => ([finish, fail] = [resolve, reject]));
+  const ended = new Promise<TurnResult>((resolve, reject) => {
+    finish = resolve;
+    fail = reject;
+  });
   ended.catch(() => undefined); // It may fail before it is awaited.
 
   function answer(approval: Approval): void {
@@ -108,18 +115,20 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
     asked.set(approval.approvalId, closed);
     approve(approval, isOwn, closed.signal)
       .then((reply) => reply && client.request("approval/resolve", { approvalId: approval.approvalId, ...reply }))
-      .catch((error: unknown) => isKind(error, "alreadyResolved") || fail(error));
+      .catch((error: unknown) => {
+        if (!isKind(error, "alreadyResolved")) fail(error);
+      });
   }
 
   function end(): void {
     const result = collector.result(lastEnd.status, lastEnd.error);
-    finish(course.isOver && hadGoal && state.goal ? withGoal(result, state.goal) : result);
+    finish(plan.isOver && hadGoal && state.goal ? withGoal(result, state.goal) : result);
     isOwn = false;
   }
 
   function receive(event: SessionEvent): void {
     state = reduce(state, event);
-    isOwn ||= course.isBegun(state, event);
+    isOwn ||= plan.isBegun(state, event);
     hadGoal ||= isOwn && isPursued(state.goal);
     if (isOwn) collector.add(event);
     if (event.type === "approval.requested") answer(event);
@@ -132,27 +141,28 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
     // A message that is held behind a stopped turn will not start by itself.
     const isHeld = state.inboxHeld && state.inbox.some((message) => message.messageId === messageId);
     const isTurnOver = event.type === "turn.ended";
-    if (isOwn ? (course.isOver?.(state) ?? isTurnOver) : isTurnOver && isHeld) end();
+    const isOver = isOwn ? (plan.isOver?.(state) ?? isTurnOver) : isTurnOver && isHeld;
+    if (isOver) end();
   }
 
   async function cancel(): Promise<void> {
-    // The turn that is running may be another client's.
-    const isTakenBack =
+    // A message that is still queued is only withdrawn, because the running turn may be another client's.
+    const isWithdrawn =
       messageId &&
       !isOwn &&
       (await client.request("message/withdraw", { sessionId, messageId }).then(
         () => true,
         () => false,
       ));
-    if (!isTakenBack) await client.request("turn/cancel", { sessionId });
+    if (!isWithdrawn) await client.request("turn/cancel", { sessionId });
   }
 
   function onUpdate(update: SessionUpdate): void {
     if (update.type === "snapshot") {
-      ({ state } = update.snapshot);
-      isOwn = course.isBegun(state);
+      state = update.snapshot.state;
+      isOwn = plan.isBegun(state);
       if (isOwn) collector.expect(state.turn?.calls.map(({ call }) => call) ?? []);
-      if (isOwn && course.isOver?.(state)) end();
+      if (isOwn && plan.isOver?.(state)) end();
     } else if (update.type === "event") receive(update.event);
     else if (isOwn) {
       if (update.type === "delta") collector.stream(update.delta);
@@ -161,25 +171,25 @@ async function follow(client: Client, watch: TurnWatch, course: Course): Promise
   }
 
   const stop = await followSession(client, sessionId, onUpdate, (error) => fail(error));
-  const stopHearingFaults = client.on("session/fault", ({ sessionId: id, error }) => {
+  const stopListeningForFaults = client.on("session/fault", ({ sessionId: id, error }) => {
     if (id === sessionId) fail(new TillerError(error.kind, error.message));
   });
   const onAbort = (): void => void cancel().catch(fail);
-  const goAway = (): void => finish(collector.result("interrupted"));
-  leave?.addEventListener("abort", goAway);
+  const onLeave = (): void => finish(collector.result("interrupted"));
+  leave?.addEventListener("abort", onLeave);
   try {
     if (leave?.aborted) return collector.result("interrupted");
     if (signal?.aborted && !(isOwn as boolean)) return collector.result("cancelled");
     const { approvals } = state;
-    await course.begin?.(state);
+    await plan.begin?.(state);
     approvals.filter((approval) => state.approvals.includes(approval)).forEach(answer);
     if (signal?.aborted) onAbort();
     signal?.addEventListener("abort", onAbort);
     return await ended;
   } finally {
     signal?.removeEventListener("abort", onAbort);
-    leave?.removeEventListener("abort", goAway);
-    stopHearingFaults();
+    leave?.removeEventListener("abort", onLeave);
+    stopListeningForFaults();
     stop();
   }
 }

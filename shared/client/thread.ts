@@ -1,12 +1,12 @@
-/** How a program on the SDK wants its server. */
+/** The options of the server that the SDK starts in a thread. */
 export interface ThreadOptions {
   variables: Record<string, string | undefined>;
   tenant?: string;
-  /** In place of the user's own store. `folder` takes what belongs beside the file. */
+  /** Replaces the user's own store. `folder` holds the files that go with it, such as locks and backups. */
   store?: { file: string; folder: string };
-  /** Laid over the user's, as in a settings file. */
+  /** Overrides the user's settings. It has the format of a settings file. */
   settings?: object;
 }
 
 /** The first message on a server's port. JSON-RPC follows, until the program sends `null`. */
-export type Greeting = { isReady: true } | { isReady: false; kind: string; message: string };
+export type Handshake = { isReady: true } | { isReady: false; kind: string; message: string };

@@ -20,7 +20,7 @@ export interface TurnResult {
   toolCalls: { callId: string; name: string; input: Record<string, unknown>; status?: ToolStatus; output?: string }[];
   usage: Usage;
   error?: Problem;
-  /** Of a session that was pursuing one. */
+  /** Set if the session was pursuing a goal. */
   goal?: Goal;
 }
 
@@ -55,8 +55,10 @@ export class TurnCollector {
   add(event: SessionEvent): void {
     if ("usage" in event) this.usage = addUsage(this.usage, event.usage);
     if (event.type === "model.replied") this.addReply(event);
-    if (event.type === "command.finished")
-      this.show({ attemptId: event.id, kind: "text", text: (this.text = event.text) });
+    if (event.type === "command.finished") {
+      this.text = event.text;
+      this.show({ attemptId: event.id, kind: "text", text: event.text });
+    }
     if (event.type === "tool.finished") {
       const call = this.toolCalls.findLast(({ callId }) => callId === event.callId);
       if (call) Object.assign(call, { status: event.status, output: event.output });

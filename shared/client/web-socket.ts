@@ -5,11 +5,11 @@ import { WebSocket } from "ws";
 import { messageOf, TillerError } from "../protocol/errors";
 import { PROTOCOL_VERSION } from "../protocol/server";
 import { Client } from "./client";
-import { Reconnecting, type ReconnectOptions, type Wire } from "./reconnect";
+import { ReconnectingConnection, type ReconnectOptions, type SocketConnection } from "./reconnect";
 
 const HANDSHAKE_MS = 15_000;
 /** The server pings every 30 seconds. */
-const SILENCE_MS = 75_000;
+const IDLE_TIMEOUT_MS = 75_000;
 
 /** A client of `tiller serve --ws`. It dials again when the connection breaks. Closing it leaves the server running. */
 export async function connectToWebSocket(
@@ -18,7 +18,7 @@ export async function connectToWebSocket(
   onChange?: ReconnectOptions["onChange"],
 ): Promise<{ client: Client; lost: Promise<never>; close(): Promise<void> }> {
   const url = safeUrl(address);
-  const connection = await Reconnecting.open({ dial: () => dial(url, token), onChange });
+  const connection = await ReconnectingConnection.open({ dial: () => dial(url, token), onChange });
   return { client: new Client(connection), lost: connection.lost, close: async () => connection.close() };
 }
 
@@ -37,20 +37,20 @@ export function safeUrl(address: string): URL {
   );
 }
 
-/** One wire, to a server that has taken the token and speaks this version. */
-export async function dial(url: URL, token: string): Promise<Wire> {
-  const wire = await openWire(url, token);
-  const { protocolVersion } = await new Client(wire.connection).request("initialize", {}).catch((error: unknown) => {
-    wire.close();
+/** Opens one socket, and checks that the server accepts the token and speaks this version of the protocol. */
+export async function dial(url: URL, token: string): Promise<SocketConnection> {
+  const opened = await openSocket(url, token);
+  const { protocolVersion } = await new Client(opened.connection).request("initialize", {}).catch((error: unknown) => {
+    opened.close();
     throw new TillerError("unavailable", `${url.origin} does not answer as a Tiller server (${messageOf(error)}).`);
   });
-  if (protocolVersion === PROTOCOL_VERSION) return wire;
-  wire.close();
+  if (protocolVersion === PROTOCOL_VERSION) return opened;
+  opened.close();
   const versions = `version ${protocolVersion} of the protocol, and this Tiller version ${PROTOCOL_VERSION}`;
   throw new TillerError("unavailable", `${url.origin} speaks ${versions}. Upgrade the older one.`);
 }
 
-async function openWire(url: URL, token: string): Promise<Wire> {
+async function openSocket(url: URL, token: string): Promise<SocketConnection> {
   const socket = new WebSocket(url, { headers: { authorization: `Bearer ${token}` }, handshakeTimeout: HANDSHAKE_MS });
   // After the handshake an error needs no handling, because the socket also closes.
   await new Promise((resolve, reject) => socket.once("open", resolve).on("error", reject)).catch((error: unknown) => {
@@ -59,19 +59,19 @@ async function openWire(url: URL, token: string): Promise<Wire> {
       : new TillerError("unavailable", `${url.origin} cannot be reached (${messageOf(error)}).`);
   });
   const connection = createMessageConnection(...framesOf(socket));
-  const silence = setTimeout(() => socket.terminate(), SILENCE_MS);
-  socket.on("ping", () => silence.refresh()).on("message", () => silence.refresh());
+  const idleTimer = setTimeout(() => socket.terminate(), IDLE_TIMEOUT_MS);
+  socket.on("ping", () => idleTimer.refresh()).on("message", () => idleTimer.refresh());
   const closed = new Promise<void>((resolve) => socket.once("close", () => resolve()));
   void closed.then(() => {
-    clearTimeout(silence);
-    // Which fails the requests that wait.
+    clearTimeout(idleTimer);
+    // Disposing of the connection rejects its pending requests.
     connection.dispose();
   });
   connection.listen();
   return { connection, closed, close: () => socket.terminate() };
 }
 
-/** A message is a frame. */
+/** Adapts the socket to `vscode-jsonrpc`, with one message in each WebSocket frame. */
 function framesOf(socket: WebSocket): [MessageReader, MessageWriter] {
   const nothing = { dispose: (): void => undefined };
   const quiet = { ...nothing, onError: () => nothing, onClose: () => nothing };

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createMessageConnection } from "vscode-jsonrpc/node";
 import { Client } from "../../shared/client/client";
-import { Reconnecting } from "../../shared/client/reconnect";
+import { ReconnectingConnection } from "../../shared/client/reconnect";
 import { followSession } from "../../shared/client/follow";
 import { TillerError } from "../../shared/protocol/errors";
 import { agentNameIn, callTool, callTools, delegate, refuse, say } from "../support/tiller";
@@ -97,7 +97,7 @@ async function openClient() {
     connection.listen();
     return { connection, closed, close: socket.destroy.bind(socket) };
   }
-  const connection = await Reconnecting.open({ dial });
+  const connection = await ReconnectingConnection.open({ dial });
   const client = new Client(connection);
   /** As they come off the wire, before `followSession` could hide a repeat. */
   const heard = new Map();

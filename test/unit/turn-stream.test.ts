@@ -7,8 +7,8 @@ describe("a turn's stream", () => {
     const stream = new TurnStream(async ({ onText }) => (say = onText)("early", "text"));
     await stream.result;
     say("late", "text");
-    const heard = [];
-    for await (const { delta } of stream) heard.push(delta);
-    assert.deepEqual(heard, ["early"]);
+    const messageCount = [];
+    for await (const { delta } of stream) messageCount.push(delta);
+    assert.deepEqual(messageCount, ["early"]);
   });
 });

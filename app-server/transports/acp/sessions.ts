@@ -1,6 +1,6 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Client } from "../../../shared/client/client";
-import { attend, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
+import { followBackgroundWork, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -107,7 +107,7 @@ export class EditorSessions {
 
     // A background command that ends wakes the session with no prompt.
     const leave = new AbortController();
-    const attended = attend(this.client, { ...watch, leave: leave.signal }).catch(() => undefined);
+    const attended = followBackgroundWork(this.client, { ...watch, leave: leave.signal }).catch(() => undefined);
     this.attending.set(sessionId, () => (leave.abort(), attended));
     if (error && !signal.aborted) throw new TillerError(error.kind, error.message);
     return { stopReason: status === "completed" && !signal.aborted ? stopReason : "cancelled" };

@@ -1,7 +1,7 @@
 // The SDK's servers. They run in a thread of the caller's process, so that nothing of theirs keeps a finished script alive.
 
 import type { MessagePort } from "node:worker_threads";
-import type { Greeting, ThreadOptions } from "../../../shared/client/thread";
+import type { Handshake, ThreadOptions } from "../../../shared/client/thread";
 import { problemOf } from "../../../shared/protocol/errors";
 import type { StartServer } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
@@ -16,9 +16,9 @@ export function serveThread(startServer: StartServer, parent: MessagePort): void
 }
 
 async function serve(startServer: StartServer, port: MessagePort, options: ThreadOptions): Promise<void> {
-  const greet = (greeting: Greeting): void => port.postMessage(greeting);
+  const sendHandshake = (handshake: Handshake): void => port.postMessage(handshake);
   const server = await startServer({ kind: "oneShot", ...options }).catch((error: unknown) =>
-    greet({ isReady: false, ...problemOf(error) }),
+    sendHandshake({ isReady: false, ...problemOf(error) }),
   );
   if (!server) return;
   const connection = serveMessages(server, async (json) => port.postMessage(JSON.parse(json)));
@@ -26,7 +26,7 @@ async function serve(startServer: StartServer, port: MessagePort, options: Threa
     port
       .on("message", (message) => (message ? connection.receive(JSON.stringify(message)) : resolve()))
       .on("close", resolve);
-    greet({ isReady: true });
+    sendHandshake({ isReady: true });
   });
   await server.close();
   connection.end();

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { TurnStatus } from "../../../shared/protocol/turn";
 import type { SessionView } from "../../../shared/state/view";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { useChat } from "./store";
 
 const ENDINGS: Record<TurnStatus, string> = {
@@ -11,16 +11,19 @@ const ENDINGS: Record<TurnStatus, string> = {
   interrupted: t("Turn interrupted."),
 };
 
-/** Tells a screen reader what matters. A live transcript would read out every word as it streams. */
+/**
+ * Announces a turn's status to screen readers. The transcript is no live region, or every streamed word would be read
+ * out.
+ */
 export function Announcer(): ReactNode {
   return (
     <div className="visually-hidden" role="status">
-      {useChat(({ view }) => (view ? newsOf(view) : ""))}
+      {useChat(({ view }) => (view ? announcementOf(view) : ""))}
     </div>
   );
 }
 
-function newsOf({ state: { kind, approvals, turn, lastTurnStatus } }: SessionView): string {
+function announcementOf({ state: { kind, approvals, turn, lastTurnStatus } }: SessionView): string {
   if (approvals[0]) return kind === "router" ? t("A worker needs your approval.") : t("Tiller needs your approval.");
   if (turn) return t("Tiller is working.");
   return lastTurnStatus ? ENDINGS[lastTurnStatus] : "";

@@ -11,7 +11,7 @@ import { StatusLine } from "./status-line";
 import { useChat } from "./store";
 import { Transcript } from "./transcript/transcript";
 import { Introduction, INTRODUCTIONS, Welcome } from "./welcome";
-import { Restraints, WorkerBar, WorkerRequests } from "./workers";
+import { Restrictions, WorkerBar, WorkerRequests } from "./workers";
 
 export function App(): ReactNode {
   const sessionId = useChat(({ view }) => view && view.state.sessionId);
@@ -25,25 +25,22 @@ export function App(): ReactNode {
   const agentName = useChat(({ view }) => view?.state.lineage?.name);
   const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
 
+  function content(): ReactNode {
+    if (isSettingUp) return <SetupForm />;
+    if (isBlank) return <Introduction />;
+    if (sessionId) return <Transcript key={sessionId} />;
+    return sessionId === null && isKnown ? <Welcome /> : null;
+  }
+
   return (
     <>
-      <main>
-        {isSettingUp ? (
-          <SetupForm />
-        ) : isBlank ? (
-          <Introduction />
-        ) : sessionId ? (
-          <Transcript key={sessionId} />
-        ) : (
-          sessionId === null && isKnown && <Welcome />
-        )}
-      </main>
+      <main>{content()}</main>
       <footer>
         <Banners />
         {/* Hidden and not removed, so that a draft survives the set-up. */}
         <div className="dock" hidden={isSettingUp}>
           <BuddyBadge />
-          <Restraints />
+          <Restrictions />
           <WorkerRequests />
           <WorkerBar />
           <GoalBar key={sessionId} />

@@ -3,7 +3,7 @@ import type { BackgroundCommand } from "../../../shared/protocol/command";
 import { messageOf } from "../../../shared/protocol/errors";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 

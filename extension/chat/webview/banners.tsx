@@ -1,15 +1,15 @@
 import type { ReactNode } from "react";
 import { Icon } from "../../page/webview/controls";
 import { Problem } from "../../page/webview/problem";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 
-/** What is wrong outside the conversation. */
+/** Shows problems that are not part of the conversation, such as a lost connection or invalid settings. */
 export function Banners(): ReactNode {
   const server = useChat(({ server }) => server);
   const warnings = useChat(({ warnings }) => warnings);
-  const isOutOfReach = useChat(({ isOutOfReach }) => isOutOfReach);
+  const isUnreachable = useChat(({ isUnreachable }) => isUnreachable);
   const needsTrust = useChat(({ needsTrust }) => needsTrust);
   const error = useChat(({ error }) => error);
   return (
@@ -28,7 +28,7 @@ export function Banners(): ReactNode {
       )}
       {warnings.length > 0 && (
         <Problem severity="warning" message={warnings.join("\n")} onDismiss={() => setChat({ warnings: [] })}>
-          {!isOutOfReach && <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>}
+          {!isUnreachable && <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>}
         </Problem>
       )}
       {needsTrust && (

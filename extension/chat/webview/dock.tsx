@@ -1,9 +1,9 @@
-// What stays in sight above the composer while the transcript scrolls.
+// The bars that stay visible above the composer while the transcript scrolls.
 
 import type { ReactNode } from "react";
 import type { Todo } from "../../../shared/protocol/todo";
 import { Icon, IconButton, LineCounts } from "../../page/webview/controls";
-import { t, tCount } from "../../page/webview/words";
+import { t, tCount } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -110,7 +110,7 @@ export function AgentsBar(): ReactNode {
   );
 }
 
-/** In the composer's place, while an agent's transcript is on show. */
+/** Replaces the composer while an agent's transcript is shown. */
 export function AgentFooter({ name }: { name: string }): ReactNode {
   return (
     <div className="changes-bar row">
@@ -123,7 +123,7 @@ export function AgentFooter({ name }: { name: string }): ReactNode {
   );
 }
 
-/** Messages that the model has not been sent. */
+/** Lists the user's messages that the model has not received yet. */
 export function Queue(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   const inbox = state?.inbox.filter(({ source }) => source === "user");

@@ -3,7 +3,7 @@ import type { Goal, GoalBudget, GoalStatus } from "../../../shared/features/goal
 import { describeSpend, GOAL_STATUSES, isCheckDue, isPursued, spentAt } from "../../../shared/features/goals/state";
 import type { Params } from "../../../shared/protocol/methods";
 import { Icon, IconButton } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 import { useNow } from "./use-now";
@@ -19,6 +19,7 @@ const ICONS: Record<GoalStatus, string> = {
   blocked: "warning",
   cancelled: "circle-slash",
 };
+/** Each field's label, and the factor from the unit that the user types to the unit that is stored. */
 const BUDGET_FIELDS = {
   turns: [t("Turns"), 1],
   tokens: [t("Tokens"), 1],
@@ -29,7 +30,7 @@ const BUDGET_FIELDS = {
 export function GoalBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   const [isEditing, setEditing] = useState(false);
-  // A goal that is reached stays until the user has moved on.
+  // A completed goal stays visible until the user sends another message.
   const hasMovedOn = useChat(
     ({ view }) => view?.items.findLast(({ type }) => type === "user" || type === "check")?.type !== "check",
   );
@@ -78,7 +79,7 @@ export function GoalBar(): ReactNode {
           </>
         )}
       </div>
-      {status !== "complete" && <progress value={shareSpent(goal, now)} aria-label={t("Budget spent")} />}
+      {status !== "complete" && <progress value={fractionSpent(goal, now)} aria-label={t("Budget spent")} />}
       <small>
         {isCheckDue(state) ? t("Checking…") : t(GOAL_STATUSES[status])}
         {lastCheck && ` · ${verdictOf(lastCheck)}`}
@@ -117,7 +118,10 @@ function GoalForm({
     <form
       className="goal"
       aria-label={t("Edit the goal")}
-      onSubmit={(event) => (event.preventDefault(), save(new FormData(event.currentTarget)))}
+      onSubmit={(event) => {
+        event.preventDefault();
+        save(new FormData(event.currentTarget));
+      }}
     >
       <label>
         {t("Objective")}
@@ -164,8 +168,8 @@ function verdictOf({ judged, passed }: NonNullable<Goal["lastCheck"]>): string {
   return passed ? t("check passed") : t("check failed");
 }
 
-/** Of the part of the budget that is nearest its end. */
-function shareSpent(goal: Goal, now: number): number {
+/** Returns the fraction that is spent of whichever limit is closest to running out. */
+function fractionSpent(goal: Goal, now: number): number {
   const spent = spentAt(goal, now);
   const shares = Object.entries(goal.budget).map(([part, limit]) =>
     limit ? spent[part as keyof GoalBudget] / limit : 1,

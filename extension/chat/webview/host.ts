@@ -1,13 +1,13 @@
-import { editor, hostOf } from "../../page/webview/host";
+import { editor, createHostProxy } from "../../page/webview/host";
 import type { ChatActions, Options } from "../messages";
 
-/** What the editor keeps for the page across a reload: only things that the user has not sent yet. */
+/** The webview state that survives a reload. It holds only what the user has not sent yet. */
 interface Unsent {
   draft?: string;
   options?: Options;
 }
 
-export const host = hostOf<ChatActions>();
+export const host = createHostProxy<ChatActions>();
 
 export function loadUnsent(): Unsent {
   return editor.getState() ?? {};

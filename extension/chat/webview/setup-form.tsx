@@ -5,12 +5,12 @@ import type { Params } from "../../../shared/protocol/methods";
 import type { Api } from "../../../shared/protocol/model";
 import { Icon } from "../../page/webview/controls";
 import { Problem } from "../../page/webview/problem";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 import { Logo } from "./welcome";
 
-/** A preset with an address is a server of the user's choosing, which may need no key. */
+/** A preset with a `baseUrl` lets the user edit the address, and its server may need no key. */
 const PRESETS: { name: string; label: string; baseUrl?: string }[] = [
   { name: "anthropic", label: "Anthropic" },
   { name: "openai", label: "OpenAI" },
@@ -42,6 +42,11 @@ export function SetupForm(): ReactNode {
   const isCompatible = name === "custom" || added.some((own) => own.name === name);
   const address = typedAddress ?? known?.baseUrl;
   const isNew = hasAddress && (!address || providerAt(providers, { name, baseUrl: address }).isNew);
+
+  function keyHint(): string {
+    if (isNew) return t("If the server needs one");
+    return known?.ready ? t("Keep the present key") : "";
+  }
 
   async function connect(form: HTMLFormElement): Promise<void> {
     const typed = [...new FormData(form)].map(([field, value]) => [field, (value as string).trim() || undefined]);
@@ -118,7 +123,7 @@ export function SetupForm(): ReactNode {
             type="password"
             autoComplete="off"
             required={!hasAddress && !known?.ready}
-            placeholder={isNew ? t("If the server needs one") : known?.ready ? t("Keep the present key") : ""}
+            placeholder={keyHint()}
           />
         </label>
         <label>

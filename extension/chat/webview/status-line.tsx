@@ -3,7 +3,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { isCoordinator } from "../../../shared/state/view";
 import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -50,7 +50,7 @@ export function StatusLine(): ReactNode {
   );
 }
 
-/** Nothing after a fork or a rewind, until the model has counted it again. */
+/** Empty after a fork or a rewind, until the next reply reports the context's size. */
 function describeContext({ tokens, window }: SessionState["context"]): string {
   if (!tokens) return "";
   return window ? t("{0} of context", percent.format(tokens / window)) : t("{0} in context", shortNumber(tokens));

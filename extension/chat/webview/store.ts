@@ -1,22 +1,22 @@
 import { updateView, type SessionView } from "../../../shared/state/view";
 import { createStore } from "../../page/webview/store";
-import type { News, Options, Reading, Surroundings } from "../messages";
+import type { ExtensionMessage, Options, ReaderPage, ExtensionState } from "../messages";
 import { loadUnsent, saveUnsent } from "./host";
 
-export interface ChatState extends Surroundings {
-  /** Null is a new chat. Undefined is not known yet. */
+export interface ChatState extends ExtensionState {
+  /** Null for a new chat, and undefined until the extension has sent the session. */
   view: SessionView | null | undefined;
-  /** What the pickers say for a new chat. */
+  /** The pickers' values for a new chat. */
   options: Options;
-  /** The host has sent all that it has. */
+  /** True once the extension has sent the initial state. */
   isLoaded: boolean;
   isSettingUp: boolean;
-  /** Grows each time that the user asks for the composer. */
+  /** A counter. Each increment moves the focus to the composer. */
   focusRequests: number;
-  /** Of a message that was rewound, on its way back to the composer. */
+  /** The text of a rewound message, until the composer has picked it up. */
   returnedText?: string;
-  /** In the reader, in place of a session. */
-  reading?: Reading;
+  /** Set only in the reader tab, which shows this page and no session. */
+  readerPage?: ReaderPage;
   /** Why the user's last action failed. */
   error: string | null;
 }
@@ -48,20 +48,20 @@ export function changeView(change: (view: SessionView) => SessionView): void {
   if (view) setChat({ view: change(view) });
 }
 
-export function receive(message: News): void {
+export function receive(message: ExtensionMessage): void {
   switch (message.type) {
-    case "surroundings":
+    case "extensionState":
       return setChat(message.changes);
     case "session":
       return setChat({ view: message.update && updateView(store.get().view ?? null, message.update) });
-    case "reading":
-      return setChat({ reading: message.reading });
+    case "readerPage":
+      return setChat({ readerPage: message.readerPage });
     case "intent":
       return message.intent === "setUp" ? setChat({ isSettingUp: true }) : focusComposer();
   }
 }
 
-/** For when the control that had the focus is gone. It never takes the focus from anything else. */
+/** Focuses the composer if the focused control was removed or disabled. It never takes the focus from anything else. */
 export function recoverFocus(): void {
   const isLost = document.activeElement === document.body || document.activeElement?.matches(":disabled");
   if (document.hasFocus() && isLost) focusComposer();

@@ -2,7 +2,7 @@ import { useEffect, useState } from "react";
 
 const TICK_MS = 1000;
 
-/** The time, which draws the component again each second while it `isTicking`. */
+/** Returns the current time, and renders the component again each second while `isTicking` is true. */
 export function useNow(isTicking: boolean): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {

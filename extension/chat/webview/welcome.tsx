@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { SessionKind } from "../../../shared/protocol/session-kind";
-import { t, tRich } from "../../page/webview/words";
+import { t, tRich } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, setChat, useChat } from "./store";
 
@@ -79,7 +79,7 @@ export const INTRODUCTIONS: Partial<Record<SessionKind, [heading: string, text: 
   ],
 };
 
-/** For a session that is no ordinary chat, while nothing has been said. */
+/** Introduces a special kind of session, such as the Router, while its conversation is empty. */
 export function Introduction(): ReactNode {
   const [heading, text] = useChat(({ view }) => view && INTRODUCTIONS[view.state.kind]) ?? [];
   return (

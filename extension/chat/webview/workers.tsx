@@ -1,4 +1,4 @@
-// The dock's part in the one conversation, and in a worker's own chat.
+// The bars of the dock that appear in the Router's conversation and in a worker's own chat.
 
 import type { ReactNode } from "react";
 import type { SessionKind } from "../../../shared/protocol/session-kind";
@@ -6,14 +6,18 @@ import { narrowestMode } from "../../../shared/state/rights";
 import { MODES, revealHidden } from "../../../shared/state/wording";
 import { Icon } from "../../page/webview/controls";
 import { Problem } from "../../page/webview/problem";
-import { t, tCount } from "../../page/webview/words";
+import { t, tCount } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 import { ApprovalCard } from "./transcript/approval-card";
 
-const BEHIND_THE_ROUTER: SessionKind[] = ["worker", "speculation", "dispatch", "watchdog"];
+/** These kinds of session get a button that leads back to the Router's conversation. */
+const KINDS_UNDER_ROUTER: SessionKind[] = ["worker", "speculation", "dispatch", "watchdog"];
 
-/** Beside the conversation and not at its end, where a few cards would push every reply out of sight. */
+/**
+ * Workers' approvals go in the dock, because a few cards at the end of the transcript would push every reply out of
+ * view.
+ */
 export function WorkerRequests(): ReactNode {
   const approvals = useChat(({ view }) => (view?.state.kind === "router" ? view.state.approvals : undefined));
   if (!approvals?.length) return null;
@@ -36,7 +40,7 @@ export function WorkerRequests(): ReactNode {
 
 export function WorkerBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
-  if (!state || !BEHIND_THE_ROUTER.includes(state.kind)) return null;
+  if (!state || !KINDS_UNDER_ROUTER.includes(state.kind)) return null;
   const title = revealHidden(state.kind === "dispatch" ? t("Routing {0}", state.title) : state.title);
   return (
     <div className="changes-bar row">
@@ -48,8 +52,11 @@ export function WorkerBar(): ReactNode {
   );
 }
 
-/** What holds a session back until the user speaks. */
-export function Restraints(): ReactNode {
+/**
+ * Shows the restrictions that last until the user's next message: a pause by the Watchdog, or a trigger's limit on the
+ * mode.
+ */
+export function Restrictions(): ReactNode {
   const isPaused = useChat(({ view }) => Boolean(view?.state.pausedFor));
   const modeLimit = useChat(({ view }) => {
     const { permissionMode, modeLimit } = view?.state ?? {};

@@ -3,7 +3,7 @@
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import type { Effort } from "../../../shared/protocol/model";
 import { MODES } from "../../../shared/state/wording";
-import { t } from "./words";
+import { t } from "./l10n";
 
 export const EFFORTS: Record<Effort, string> = {
   default: t("Auto"),

@@ -27,7 +27,10 @@ export function LineCounts({ added, removed }: Totals): ReactNode {
   );
 }
 
-/** A key that an input method is using, such as the Enter that confirms a word. Safari tells only by its code. */
+/**
+ * Whether an input method is using the key, as with the Enter that confirms a word. Safari shows that only by key code
+ * 229.
+ */
 export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
   return nativeEvent.isComposing || nativeEvent.keyCode === 229;
 }
@@ -39,7 +42,7 @@ export function sendOnEnter(event: KeyboardEvent, send: () => void): void {
   send();
 }
 
-/** A `ref` for text of a limited height: where it scrolls, the keyboard can reach it. */
+/** A `ref` callback for text of a limited height. It makes the element focusable if it scrolls, for keyboard users. */
 export function focusableIfScrolling(element: HTMLElement | null): void {
   if (element && element.scrollHeight > element.clientHeight) element.tabIndex = 0;
 }

@@ -1,9 +1,9 @@
 import { Component, type ReactNode } from "react";
 import { messageOf } from "../../../shared/protocol/errors";
 import { Problem } from "./problem";
-import { t } from "./words";
+import { t } from "./l10n";
 
-/** Without it, a part that fails to draw would leave the whole page blank. */
+/** Shows an error in place of a component that fails to render, which would otherwise blank the whole page. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { failure?: string }> {
   override state: { failure?: string } = {};
 

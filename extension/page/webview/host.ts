@@ -1,6 +1,6 @@
-// A page's way to the extension's host.
+// The webview's side of its messages with the extension host.
 
-import type { Answer, Call } from "../messages";
+import type { WebviewResponse, WebviewRequest } from "../messages";
 
 declare function acquireVsCodeApi(): {
   postMessage(message: unknown): void;
@@ -10,17 +10,18 @@ declare function acquireVsCodeApi(): {
 
 export const editor = acquireVsCodeApi();
 
-const waiting = new Map<number, (answer: Answer) => void>();
+const pendingRequests = new Map<number, (response: WebviewResponse) => void>();
 let lastId = 0;
 
-/** Each method sends a call, and settles with its answer. */
-export function hostOf<Actions extends object>(): Actions {
+/** Returns a proxy whose methods each send a request to the extension and settle with its response. */
+export function createHostProxy<Actions extends object>(): Actions {
   async function call(action: keyof Actions, ...args: unknown[]): Promise<unknown> {
-    // JSON would turn a last argument that is left out into null.
+    // Trailing undefined arguments are dropped, because JSON would turn them into null.
     const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
-    const { result, error } = await new Promise<Answer>((resolve) => {
-      waiting.set(++lastId, resolve);
-      editor.postMessage({ id: lastId, action, args: given } satisfies Call<Actions>);
+    const { result, error } = await new Promise<WebviewResponse>((resolve) => {
+      lastId++;
+      pendingRequests.set(lastId, resolve);
+      editor.postMessage({ id: lastId, action, args: given } satisfies WebviewRequest<Actions>);
     });
     if (error !== undefined) throw new Error(error);
     return result;
@@ -28,12 +29,12 @@ export function hostOf<Actions extends object>(): Actions {
   return new Proxy({} as Actions, { get: (_, action) => call.bind(null, action as keyof Actions) });
 }
 
-/** Calls are answered only once the page listens. `onNews` gets all else that the host sends. */
-export function listenToHost(onNews: (news: never) => void): void {
+/** Must be called before any request can get its response. `onMessage` gets every other message from the extension. */
+export function listenToHost(onMessage: (news: never) => void): void {
   window.addEventListener("message", ({ data }: MessageEvent<{ type: string }>) => {
-    if (data.type !== "answer") return onNews(data as never);
-    const answer = data as Answer;
-    waiting.get(answer.id)?.(answer);
-    waiting.delete(answer.id);
+    if (data.type !== "answer") return onMessage(data as never);
+    const response = data as WebviewResponse;
+    pendingRequests.get(response.id)?.(response);
+    pendingRequests.delete(response.id);
   });
 }

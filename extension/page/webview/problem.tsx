@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { focusableIfScrolling, Icon, IconButton } from "./controls";
 import { WithCode } from "./with-code";
-import { t } from "./words";
+import { t } from "./l10n";
 
 interface ProblemProps {
   message: string;

@@ -5,9 +5,9 @@ interface Store<State> {
   get: () => State;
   set: (changes: Partial<State>) => void;
   subscribe: (listener: () => void) => () => void;
-  /** A component is drawn again only when what it selects has changed. */
+  /** A React hook. The component renders again only when the selected value changes. */
   use: <T>(select: (state: State) => T) => T;
-  /** For what the user set going: a failure becomes the page's `error`. */
+  /** Takes the promise of an action that the user started, and shows its failure as the page's `error`. */
   attempt: (action: Promise<unknown>) => void;
 }
 
@@ -16,7 +16,9 @@ export function createStore<State extends { error: string | null }>(state: State
 
   function subscribe(listener: () => void): () => void {
     listeners.add(listener);
-    return () => void listeners.delete(listener);
+    return () => {
+      listeners.delete(listener);
+    };
   }
 
   function set(changes: Partial<State>): void {

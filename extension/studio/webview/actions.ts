@@ -1,20 +1,25 @@
-// Opening, saving and deleting.
+// The Agents page's actions, which open, save and delete definitions.
 
-import type { Definition, DefinitionEntry, DefinitionKind, Reference } from "../../../shared/features/graphs/definitions";
+import type {
+  Definition,
+  DefinitionEntry,
+  DefinitionKind,
+  Reference,
+} from "../../../shared/features/graphs/definitions";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Proposal } from "../../../shared/protocol/proposal";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import type { Draft } from "../messages";
-import { blankDefinition, freeName } from "./blanks";
+import { blankDefinition, unusedName } from "./defaults";
 import { nodeKey } from "./canvas/graph-edits";
 import { withPositions } from "./canvas/layout";
-import { previousNameOf } from "./checking";
+import { previousNameOf } from "./validation";
 import { host } from "./host";
-import { getPage, isUnsaved, NOTHING_OPEN, setPage, type PageState, type Place } from "./store";
+import { getPage, isUnsaved, NOTHING_OPEN, setPage, type PageState, type FocusTarget } from "./store";
 import { describeReference, KINDS } from "./wording";
 
 function show(opened: Partial<PageState>): void {
-  setPage({ ...NOTHING_OPEN, ...opened, openings: getPage().openings + 1 });
+  setPage({ ...NOTHING_OPEN, ...opened, openCount: getPage().openCount + 1 });
 }
 
 function draftOf(source: Definition, entry?: DefinitionEntry): Draft {
@@ -85,7 +90,7 @@ export async function openConfig(config: string): Promise<void> {
 export async function openNew(kind: DefinitionKind): Promise<void> {
   if (!(await mayLeave())) return;
   const taken = getPage().list?.items.map(({ name }) => name) ?? [];
-  show({ draft: draftOf(blankDefinition(kind, freeName(kind, taken))) });
+  show({ draft: draftOf(blankDefinition(kind, unusedName(kind, taken))) });
 }
 
 export async function preview(proposal: Proposal): Promise<void> {
@@ -96,10 +101,10 @@ export async function decide(verb: "apply" | "reject", { proposalId }: Proposal)
   await host.request(`proposal/${verb}`, { proposalId }).finally(refresh);
 }
 
-export function reveal(place: Place): void {
+export function reveal(focusTarget: FocusTarget): void {
   const definition = getPage().draft?.definition;
-  const index = definition?.kind === "graph" ? definition.nodes.findIndex(({ id }) => id === place.nodeId) : -1;
-  setPage({ place: { ...place }, selected: index < 0 ? [] : [nodeKey(index)] });
+  const index = definition?.kind === "graph" ? definition.nodes.findIndex(({ id }) => id === focusTarget.nodeId) : -1;
+  setPage({ focusTarget: { ...focusTarget }, selected: index < 0 ? [] : [nodeKey(index)] });
 }
 
 export async function goTo({ kind, name, nodeId, field }: Reference): Promise<void> {
@@ -121,7 +126,7 @@ export async function save(): Promise<void> {
     baseVersion: savedName ? base?.version : null,
     previousName: savedName === definition.name ? undefined : savedName,
   });
-  // The user may have typed on meanwhile.
+  // The user may have kept typing during the save, and those edits must stay.
   const latest = getPage().draft;
   if (latest?.original === draft.original)
     setPage({ draft: { ...draftOf(definition, entry), definition: latest.definition }, error: null });

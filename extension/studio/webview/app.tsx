@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { ErrorBoundary } from "../../page/webview/error-boundary";
 import { Problem } from "../../page/webview/problem";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
 import { host } from "./host";
@@ -11,13 +11,13 @@ import { UsedBy } from "./used-by";
 
 export function App(): ReactNode {
   const error = usePage((page) => page.error);
-  const openings = usePage((page) => page.openings);
+  const openCount = usePage((page) => page.openCount);
   return (
     <>
       <DefinitionList />
       <main>
         {error && <Problem message={error} onDismiss={() => setPage({ error: null })} />}
-        <ErrorBoundary key={openings}>
+        <ErrorBoundary key={openCount}>
           <Opened />
         </ErrorBoundary>
       </main>

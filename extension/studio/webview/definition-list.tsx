@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionKind } from "../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";

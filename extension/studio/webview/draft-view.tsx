@@ -3,7 +3,7 @@ import type { Definition } from "../../../shared/features/graphs/definitions";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import type { Draft } from "../messages";
 import { decide, remove, revert, save } from "./actions";
 import { GraphEditor } from "./canvas/graph-editor";
@@ -22,13 +22,13 @@ export function DraftView({ draft }: { draft: Draft }): ReactNode {
   const { definition } = draft;
   const proposal = usePage((page) => page.proposal);
   const problems = usePage((page) => page.problems);
-  const place = usePage((page) => page.place);
+  const focusTarget = usePage((page) => page.focusTarget);
   useEffect(() => {
-    if (!place) return;
-    const node = place.nodeId === undefined ? "" : `[data-node="${CSS.escape(place.nodeId)}"] `;
-    const field = place.field === undefined ? "input" : `[name="${CSS.escape(place.field)}"]`;
+    if (!focusTarget) return;
+    const node = focusTarget.nodeId === undefined ? "" : `[data-node="${CSS.escape(focusTarget.nodeId)}"] `;
+    const field = focusTarget.field === undefined ? "input" : `[name="${CSS.escape(focusTarget.field)}"]`;
     document.querySelector<HTMLElement>(node + field)?.focus();
-  }, [place]);
+  }, [focusTarget]);
   return (
     <>
       {proposal ? <ProposalHeader proposal={proposal} /> : <Header draft={draft} />}
@@ -60,6 +60,7 @@ function Header({ draft }: { draft: Draft }): ReactNode {
   const isChanged = isUnsaved(draft);
   const isBuiltIn = base?.scope === "builtIn";
   const path = base?.path;
+  const saveStatus = isChanged || !base ? t("Not saved") : t("Saved");
   return (
     <header>
       <div className="row">
@@ -71,7 +72,7 @@ function Header({ draft }: { draft: Draft }): ReactNode {
           onChange={({ target }) => edit({ ...definition, name: target.value })}
         />
         <small className="clipped grows" role="status">
-          {isBuiltIn ? t("Built-in: rename it to save a copy") : isChanged || !base ? t("Not saved") : t("Saved")}
+          {isBuiltIn ? t("Built-in: rename it to save a copy") : saveStatus}
         </small>
         {(!base || isBuiltIn) && (
           <select

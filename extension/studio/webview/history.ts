@@ -11,7 +11,7 @@ export function edit(definition: Definition): void {
   const { draft, past, proposal } = getPage();
   if (!draft || proposal) return;
   const field = document.activeElement?.matches("input, textarea") ? document.activeElement : null;
-  // Typing on in one field is one step.
+  // Consecutive keystrokes in one field make one undo step.
   const isSameStep = field !== null && lastTyped?.field === field && lastTyped.result === draft.definition;
   lastTyped = { field, result: definition };
   setPage({

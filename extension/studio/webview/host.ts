@@ -1,4 +1,4 @@
-import { hostOf } from "../../page/webview/host";
+import { createHostProxy } from "../../page/webview/host";
 import type { StudioActions } from "../messages";
 
-export const host = hostOf<StudioActions>();
+export const host = createHostProxy<StudioActions>();

@@ -1,18 +1,18 @@
 import { createRoot } from "react-dom/client";
 import { listenToHost } from "../../page/webview/host";
-import type { News } from "../messages";
+import type { ExtensionMessage } from "../messages";
 import { load, preview, refresh } from "./actions";
 import { App } from "./app";
-import { checkAfterChanges } from "./checking";
+import { validateAfterChanges } from "./validation";
 import { listenForShortcuts } from "./shortcuts";
 import { attempt, setPage } from "./store";
 import "./styles.css";
 
-listenToHost((news: News) => {
-  if (news.type === "run") setPage({ run: news.run });
-  else attempt(news.type === "stale" ? refresh() : preview(news.proposal));
+listenToHost((message: ExtensionMessage) => {
+  if (message.type === "run") setPage({ run: message.run });
+  else attempt(message.type === "stale" ? refresh() : preview(message.proposal));
 });
-checkAfterChanges();
+validateAfterChanges();
 listenForShortcuts();
 createRoot(document.getElementById("root") as HTMLElement).render(<App />);
 attempt(load());

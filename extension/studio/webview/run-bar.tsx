@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import type { RunReport } from "../../../shared/features/graphs/runs";
 import { Icon, sendOnEnter } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import type { Draft } from "../messages";
 import { host } from "./host";
 import { attempt, isUnsaved, setPage, shownRun, usePage } from "./store";

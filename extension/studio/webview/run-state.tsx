@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { NodeReport } from "../../../shared/features/graphs/runs";
 import { describeCost } from "../../../shared/state/wording";
 import { Icon } from "../../page/webview/controls";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { host } from "./host";
 import { attempt, useNodeReport } from "./store";
 

@@ -9,11 +9,11 @@ export function listenForShortcuts(): void {
     // Text that is not yet part of the draft has the browser's own undo.
     const hasOwnUndo = (event.target as Element).matches("[data-own-undo]");
     if (key === "s" && !event.shiftKey) saveIfPossible();
-    else if (key === "z" && !hasOwnUndo) (event.shiftKey ? redo : undo)();
-    else if (key === "y" && !hasOwnUndo) redo();
+    else if (key === "z" && !event.shiftKey && !hasOwnUndo) undo();
+    else if ((key === "z" || key === "y") && !hasOwnUndo) redo();
     else return;
     event.preventDefault();
-    // Or the editor would run its own command as well.
+    // Otherwise the editor would also run its own command for this key.
     event.stopPropagation();
   });
 }

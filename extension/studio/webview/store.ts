@@ -6,7 +6,7 @@ import { createStore } from "../../page/webview/store";
 import type { Draft, Run } from "../messages";
 
 /** A node, step or route, or a field of the definition itself. */
-export interface Place {
+export interface FocusTarget {
   nodeId?: string;
   field?: string;
 }
@@ -15,20 +15,20 @@ export interface PageState extends Result<"definition/check"> {
   cwd: string;
   isLoading: boolean;
   list: Result<"definition/list"> | null;
-  /** The page shows one of these three, or none. */
+  /** The page shows at most one of a draft, a file that cannot be parsed, and a model configuration. */
   draft: Draft | null;
   broken: DefinitionEntry | null;
   config: string | null;
-  /** With it, the draft is a preview that cannot be changed. */
+  /** If set, the draft is a read-only preview of this proposal. */
   proposal: Proposal | null;
-  /** Grows with each thing that is opened. */
-  openings: number;
+  /** A counter that rises each time that something is opened. */
+  openCount: number;
   past: Definition[];
   future: Definition[];
-  /** The canvas's keys of nodes and edges. */
+  /** The keys of the nodes and edges that are selected on the canvas. */
   selected: string[];
-  /** Where the user last asked to be taken. */
-  place: Place | null;
+  /** The node or field that the user last asked to go to. */
+  focusTarget: FocusTarget | null;
   run: Run | null;
   /** Why the user's last action failed. */
   error: string | null;
@@ -42,7 +42,7 @@ export const NOTHING_OPEN = {
   past: [],
   future: [],
   selected: [],
-  place: null,
+  focusTarget: null,
   problems: [],
   error: null,
 } satisfies Partial<PageState>;
@@ -52,7 +52,7 @@ const store = createStore<PageState>({
   cwd: "",
   isLoading: true,
   list: null,
-  openings: 0,
+  openCount: 0,
   targets: [],
   run: null,
 });
@@ -64,13 +64,13 @@ export function isUnsaved(draft: Draft | null): boolean {
   return JSON.stringify(draft.definition) !== JSON.stringify(draft.original);
 }
 
-/** A built-in one is saved only as a copy, under another name. */
+/** A built-in definition can be saved only as a copy, under another name. */
 export function canSave(draft: Draft): boolean {
   const { definition, base } = draft;
   return base?.scope === "builtIn" ? definition.name !== base.name : !base || isUnsaved(draft);
 }
 
-/** The latest run, if it is of what is open. */
+/** Returns the latest run, if it belongs to the open definition. */
 export function shownRun({ run, draft }: PageState): Run | null {
   return run && run.kind === draft?.definition.kind && run.name === draft.base?.name ? run : null;
 }

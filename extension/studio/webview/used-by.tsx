@@ -1,7 +1,7 @@
 import { useEffect, useState, type ReactNode } from "react";
 import type { Reference, TargetRef } from "../../../shared/features/graphs/definitions";
 import { messageOf } from "../../../shared/protocol/errors";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 import { goTo } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";
@@ -16,8 +16,12 @@ export function UsedBy({ kind, name, isOpen }: Pick<TargetRef, "kind" | "name"> 
     void host
       .request("definition/references", { cwd, kind, name })
       .catch((error: unknown) => ({ error: messageOf(error) }))
-      .then((result) => isWanted && setFound(result));
-    return () => void (isWanted = false);
+      .then((result) => {
+        if (isWanted) setFound(result);
+      });
+    return () => {
+      isWanted = false;
+    };
   }, [cwd, kind, name, list]);
 
   if (!found) return <p className="used-by muted">{t("Used by {0}", "…")}</p>;

@@ -1,5 +1,5 @@
 import type { Condition, DefinitionKind, Reference, TargetRef } from "../../../shared/features/graphs/definitions";
-import { t } from "../../page/webview/words";
+import { t } from "../../page/webview/l10n";
 
 export const KINDS: Record<DefinitionKind, { name: string; plural: string; icon: string }> = {
   graph: { name: t("graph"), plural: t("Graphs"), icon: "type-hierarchy" },

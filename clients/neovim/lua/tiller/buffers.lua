@@ -1,4 +1,4 @@
--- Lets the agent read and edit what is typed and not saved.
+-- Answers the server's `editor/*` requests, so that the agent can read and edit unsaved buffers.
 
 local M = {}
 
@@ -19,7 +19,8 @@ M["editor/read"] = function(_, params)
   if not buffer then
     return vim.empty_dict()
   end
-  local ending, encoding = ending_of(buffer), vim.bo[buffer].fileencoding
+  local ending = ending_of(buffer)
+  local encoding = vim.bo[buffer].fileencoding
   local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), ending)
   return {
     unsaved = { version = tostring(vim.b[buffer].changedtick), text = text .. (vim.bo[buffer].eol and ending or "") },
@@ -36,9 +37,9 @@ M["editor/write"] = function(_, params)
   if #lines > 1 and lines[#lines] == "" then
     table.remove(lines)
   end
-  -- Setting this option ends the undo step, so `u` takes back the agent's edit alone.
+  -- Setting this option ends the undo step, so `u` undoes only the agent's edit.
   vim.bo[buffer].undolevels = vim.bo[buffer].undolevels
-  -- Only the lines that differ, so that marks elsewhere stay.
+  -- Only the lines that differ are replaced, so that marks on other lines stay in place.
   local old = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
   local hunks = vim.text.diff(table.concat(old, "\n") .. "\n", table.concat(lines, "\n") .. "\n", { result_type = "indices" })
   for _, hunk in vim.iter(hunks):rev():enumerate() do

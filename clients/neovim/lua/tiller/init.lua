@@ -1,4 +1,4 @@
--- One session at a time, which any other client may have open too.
+-- The plugin's commands. It shows one session at a time, which other clients may have open too.
 
 local Page = require("tiller.page")
 local server = require("tiller.server")
@@ -6,10 +6,14 @@ local wording = require("tiller.wording")
 
 local M = {}
 
-local chat, diff = Page.new("chat", "markdown"), Page.new("changes", "diff")
+local chat = Page.new("chat", "markdown")
+local diff = Page.new("changes", "diff")
 local handlers = vim.deepcopy(require("tiller.buffers"))
-local actions, waiting = {}, {}
---- `lines` counts what is logged, and `live` streams after it. `hunks` are those on show.
+local actions = {}
+--- The queue of actions. Its first entry is the one that is running.
+local waiting = {}
+--- The open session. `lines` counts the buffer's lines of logged events, `live` is the text that streams below them,
+--- and `hunks` holds the ids of the hunks in the diff window.
 local session
 
 local function fail(message)
@@ -23,7 +27,8 @@ end
 local function add(event)
   local text = wording.event(event)
   if text then
-    session.lines, session.live = chat:write(session.lines, text), ""
+    session.lines = chat:write(session.lines, text)
+    session.live = ""
   end
 end
 
@@ -92,7 +97,9 @@ function actions.open(id)
     prompt = "Session",
     format_item = function(item) return ("%s (%s)"):format(item.title, item.status) end,
   }, function(item)
-    return item and M.perform("open", item.sessionId)
+    if item then
+      M.perform("open", item.sessionId)
+    end
   end)
 end
 

@@ -19,7 +19,7 @@ function Page:show()
   end
 end
 
---- Replaces all after the first `kept` lines, and returns how many lines there are.
+--- Replaces everything after the first `kept` lines, and returns the new number of lines.
 function Page:write(kept, text)
   if not (self.buffer and vim.api.nvim_buf_is_loaded(self.buffer)) then
     return kept

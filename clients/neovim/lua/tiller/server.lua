@@ -36,7 +36,8 @@ function M.connect(handlers, on_lost)
   return true
 end
 
---- Call it in a coroutine, which waits while the editor goes on. A refusal is raised with the server's own words.
+--- Must be called in a coroutine, which yields until the response arrives. An error is raised with the server's
+--- message.
 function M.request(method, params)
   local waiting = coroutine.running()
   local sent = client:request(method, params, function(refusal, result)

@@ -1,4 +1,4 @@
--- Events and changes as text.
+-- Formats a session's events and diffs as text.
 
 local M = {}
 
@@ -58,7 +58,7 @@ local EVENTS = {
   end,
 }
 
---- Nil for an event that is not shown.
+--- Returns nil for an event that is not shown.
 function M.event(event)
   return EVENTS[event.type] and EVENTS[event.type](event)
 end

@@ -1,7 +1,7 @@
 // What can be completed in the composer: a slash command at its start, or an @-mention.
 
 import { fileNameOf } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { mentionAt, mentionOf } from "./mentions";
 
@@ -18,7 +18,7 @@ const EDITOR_MENTIONS: Completion[] = [
   { text: "@terminal", label: "terminal", detail: t("What the active terminal shows"), icon: "terminal" },
 ];
 
-/** `typed` begins with its `/` or `@`. */
+/** Finds the command or mention at the caret. `typed` includes its leading `/` or `@`. */
 export function completableAt(draft: string, caret: number): { start: number; typed: string } | undefined {
   const head = draft.slice(0, caret);
   if (/^\/[^\s/]*$/.test(head)) return { start: 0, typed: head };

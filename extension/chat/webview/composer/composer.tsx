@@ -4,7 +4,7 @@ import type { SessionKind } from "../../../../shared/protocol/session-kind";
 import { hasMovedCommand } from "../../../../shared/state/background";
 import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing, sendOnEnter } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host, loadUnsent, saveUnsent } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { completableAt } from "./completions";
@@ -24,7 +24,7 @@ const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
 const TYPING_EVERY_MS = 1000;
 let typedAt = 0;
 
-/** A call for each key would cost more than drawing it. */
+/** Throttled, because a request for each keystroke would cost more than rendering it. */
 function reportTyping(): void {
   if (Date.now() - typedAt < TYPING_EVERY_MS) return;
   typedAt = Date.now();
@@ -54,9 +54,13 @@ export function Composer(): ReactNode {
     if (returnedText && !draft.trim()) setDraft(returnedText);
   }
 
-  useEffect(() => void (returnedText && setChat({ returnedText: undefined })), [returnedText]);
+  useEffect(() => {
+    if (returnedText) setChat({ returnedText: undefined });
+  }, [returnedText]);
   useEffect(() => saveUnsent({ draft }), [draft]);
-  useEffect(() => void (focusRequests && field.current?.focus()), [focusRequests]);
+  useEffect(() => {
+    if (focusRequests) field.current?.focus();
+  }, [focusRequests]);
 
   function complete(text: string): void {
     const head = `${draft.slice(0, completable?.start)}${text} `;
@@ -83,7 +87,7 @@ export function Composer(): ReactNode {
     setDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now));
     setImages((now) => now.filter((image) => !images.includes(image)));
     selection.leaveOut();
-    // A model and an effort carry over to the next chat. A mode that asks less is chosen anew each time.
+    // The model and the effort carry over to the next chat. The mode does not, because it may skip approvals.
     setChat({ options: { ...options, permissionMode: undefined } });
   }
 

@@ -8,7 +8,7 @@ export function mentionOf(path: string): string {
   return /\s/.test(path) ? `@"${path}"` : `@${path}`;
 }
 
-/** Candidates only: `@param` is one too, until the host has found no such file. */
+/** Returns candidates, including words such as `@param`. The extension drops those that name no file. */
 export function mentionsIn(text: string): string[] {
   const found = [...text.matchAll(/@(?="([^"\n]{1,500})"|(\S{1,500}))/g)].filter(({ index }) =>
     beginsMention(text, index),

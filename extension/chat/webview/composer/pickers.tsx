@@ -5,15 +5,16 @@ import { isCoordinator } from "../../../../shared/state/view";
 import { MODES } from "../../../../shared/state/wording";
 import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";
 import { Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import type { Options } from "../../messages";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 
-/** No model's name starts with a space. */
-const [OTHER_MODEL, SET_UP] = [" other", " set up"];
+/** These two entries of the model list are actions. They start with a space, which no model's name does. */
+const OTHER_MODEL = " other";
+const SET_UP = " set up";
 
-/** Not drawn again for each key in the composer. */
+/** Memoised, so that a keystroke in the composer does not render the pickers again. */
 export const Pickers = memo(function Pickers(): ReactNode {
   const session = useChat(({ view }) => view?.state);
   const options = useChat(({ options }) => options);
@@ -95,7 +96,10 @@ interface PickerProps {
   onChoose: (value: string) => Promise<void>;
 }
 
-/** A native list lies unseen over a short label, so three fit a narrow sidebar and their choices can say more. */
+/**
+ * An invisible native `select` covers a short label. So three pickers fit a narrow sidebar, and their options can still
+ * be long.
+ */
 function Picker({ kind, label, value, icon, shown, choices, onChoose }: PickerProps): ReactNode {
   return (
     <span className={`picker ${kind}`} data-value={value}>

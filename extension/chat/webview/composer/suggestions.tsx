@@ -1,6 +1,6 @@
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
 import { Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { completionsFor, type Completion } from "./completions";
 
 const LIST_ID = "suggestions";
@@ -8,7 +8,7 @@ const TYPING_PAUSE_MS = 60;
 
 interface Suggestions {
   list: ReactNode;
-  /** For the text field that the list belongs to. */
+  /** Attributes for the text field that the list belongs to. */
   aria: { "aria-controls"?: string; "aria-activedescendant"?: string };
   /** Returns whether the list has used the key. */
   handleKey: (event: KeyboardEvent) => boolean;
@@ -21,7 +21,9 @@ export function useSuggestions(query: string | undefined, choose: (text: string)
   useEffect(() => {
     if (query === undefined) return () => setFound(undefined);
     let isLatest = true;
-    const show = (items: Completion[]): void => void (isLatest && setFound({ items, active: 0 }));
+    const show = (items: Completion[]): void => {
+      if (isLatest) setFound({ items, active: 0 });
+    };
     const timer = setTimeout(() => void completionsFor(query).then(show, () => show([])), TYPING_PAUSE_MS);
     return () => {
       isLatest = false;
@@ -60,7 +62,9 @@ export function useSuggestions(query: string | undefined, choose: (text: string)
           role="option"
           title={detail}
           aria-selected={index === active}
-          ref={(row) => void (index === active && row?.scrollIntoView({ block: "nearest" }))}
+          ref={(row) => {
+            if (index === active) row?.scrollIntoView({ block: "nearest" });
+          }}
           onClick={() => choose(text)}
         >
           <Icon name={icon} />

@@ -4,14 +4,14 @@ import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { setChat } from "../store";
 import { useNow } from "../use-now";
 
 /** What a turn is doing when nothing else shows it. */
 export function Activity({ state }: { state: SessionState }): ReactNode {
   const { kind, turn, approvals } = state;
-  // The Router goes on while its workers wait.
+  // The Router's approvals belong to its workers, so it keeps working while they wait.
   if (!turn || (approvals.length && kind !== "router")) return null;
   if (turn.waitingForKey) {
     return (
@@ -32,23 +32,19 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     );
   }
   if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
-  const isCompacting = turn.overflow === "refused" || turn.commands[0]?.name === "compact";
   return (
     <p className="activity">
       <Icon name="loading" />
-      {turn.cancelRequested ? (
-        t("Stopping…")
-      ) : turn.retry ? (
-        <Retry key={turn.retry.at} {...turn.retry} />
-      ) : isCompacting ? (
-        t("Compacting…")
-      ) : isCheckDue(state) ? (
-        t("Checking the goal…")
-      ) : (
-        t("Working…")
-      )}
+      {describeActivity(state, turn)}
     </p>
   );
+}
+
+function describeActivity(state: SessionState, turn: Turn): ReactNode {
+  if (turn.cancelRequested) return t("Stopping…");
+  if (turn.retry) return <Retry key={turn.retry.at} {...turn.retry} />;
+  if (turn.overflow === "refused" || turn.commands[0]?.name === "compact") return t("Compacting…");
+  return isCheckDue(state) ? t("Checking the goal…") : t("Working…");
 }
 
 function Retry({ at, reason }: NonNullable<Turn["retry"]>): ReactNode {

@@ -3,13 +3,13 @@ import type { Answer } from "../../../../shared/client/run-turn";
 import type { Approval } from "../../../../shared/protocol/approval";
 import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/state/wording";
 import { Icon, isComposing, LineCounts } from "../../../page/webview/controls";
-import { t, tRich } from "../../../page/webview/words";
+import { t, tRich } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, recoverFocus, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { QuestionForm } from "./question-form";
-import { useSettled } from "./use-settled";
+import { useAcceptsInput } from "./use-accepts-input";
 
 const ICONS: Record<Approval["access"], string> = {
   execute: "terminal",
@@ -25,14 +25,14 @@ interface Props {
   answer: (reply: Answer) => void;
 }
 
-/** `position` is its place among the cards on show. */
+/** `position` is the card's index among the visible cards. */
 export function ApprovalCard({ approval, position }: { approval: Approval; position: number }): ReactNode {
   const { approvalId, access, diff, questions, plan, asker } = approval;
   const [isAnswered, setAnswered] = useState(false);
   const id = useId();
   const card = useRef<HTMLFieldSetElement>(null);
-  const isSettled = useSettled(card, position);
-  const isOfWorker = useChat(({ view }) => view?.state.kind === "router");
+  const acceptsInput = useAcceptsInput(card, position);
+  const isFromWorker = useChat(({ view }) => view?.state.kind === "router");
 
   function answer(reply: Answer): void {
     setAnswered(true);
@@ -45,9 +45,9 @@ export function ApprovalCard({ approval, position }: { approval: Approval; posit
   }
 
   return (
-    <fieldset ref={card} className="card" aria-labelledby={id} disabled={isAnswered || !isSettled}>
+    <fieldset ref={card} className="card" aria-labelledby={id} disabled={isAnswered || !acceptsInput}>
       {asker &&
-        (isOfWorker ? (
+        (isFromWorker ? (
           <small>
             {tRich(
               "{0} asks:",
@@ -114,7 +114,9 @@ function Decision({ approval, answer }: Props): ReactNode {
         placeholder={plan ? t("Say what to change") : t("Deny with a note for the model")}
         value={note}
         onChange={({ target }) => setNote(target.value)}
-        onKeyDown={(event) => event.key === "Enter" && !isComposing(event) && deny()}
+        onKeyDown={(event) => {
+          if (event.key === "Enter" && !isComposing(event)) deny();
+        }}
       />
     </>
   );
@@ -122,13 +124,14 @@ function Decision({ approval, answer }: Props): ReactNode {
 
 function headingOf({ access, subject, diff, questions, asker }: Approval): string {
   const name = revealHidden(subject);
+  const questionHeading = asker ? t("A question") : t("Tiller has a question");
   const headings: Record<Approval["access"], string> = {
     execute: t("Run this command?"),
     fetch: t("Fetch this page?"),
     read: t("Read {0}?", name),
     write: diff?.created ? t("Create {0}?", name) : t("Edit {0}?", name),
     call: t("Use {0}?", describeMcpTool(name)),
-    answer: questions ? (asker ? t("A question") : t("Tiller has a question")) : name,
+    answer: questions ? questionHeading : name,
   };
   return headings[access];
 }

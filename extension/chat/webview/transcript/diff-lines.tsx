@@ -2,7 +2,7 @@ import { diffWordsWithSpace } from "diff";
 import { useState, type ReactNode } from "react";
 import type { EditDiff } from "../../../../shared/protocol/approval";
 import { revealHidden } from "../../../../shared/state/wording";
-import { t, tCount } from "../../../page/webview/words";
+import { t, tCount } from "../../../page/webview/l10n";
 
 const LINES_AT_ONCE = 500;
 const MAX_CHANGED_WORDS = 20;
@@ -18,7 +18,7 @@ export function DiffLines({ diff: { lines } }: { diff: EditDiff }): ReactNode {
         return (
           <div key={index} className={KINDS[line.charAt(0)]}>
             <span>{start ? "" : line.charAt(0)}</span>
-            <span>{start ? t("Line {0}", start) : marked(line, counterpartOf(lines, index))}</span>
+            <span>{start ? t("Line {0}", start) : highlightChangedWords(line, counterpartOf(lines, index))}</span>
           </div>
         );
       })}
@@ -31,14 +31,14 @@ export function DiffLines({ diff: { lines } }: { diff: EditDiff }): ReactNode {
   );
 }
 
-/** The other form of a line that was replaced by exactly one. */
+/** Where one line was replaced by exactly one other, returns the other line of that pair. */
 function counterpartOf(lines: string[], index: number): string | undefined {
   const removed = lines[index]?.startsWith("+") ? index - 1 : index;
   const signs = [-1, 0, 1, 2].map((offset) => lines[removed + offset]?.charAt(0) ?? " ").join("");
   return /^[^-]-\+[^+]$/.test(signs) ? lines[removed === index ? index + 1 : removed] : undefined;
 }
 
-function marked(line: string, counterpart: string | undefined): ReactNode {
+function highlightChangedWords(line: string, counterpart: string | undefined): ReactNode {
   const textOf = (whole: string): string => revealHidden(whole.slice(1).replace(/\r$/, ""));
   const words =
     counterpart && diffWordsWithSpace(textOf(counterpart), textOf(line), { maxEditLength: MAX_CHANGED_WORDS });

@@ -10,11 +10,16 @@ export function Markdown({ text, isStreaming }: { text: string; isStreaming?: bo
   const root = useRef<HTMLDivElement>(null);
   const shown = useDeferredValue(text);
   const html = useMemo(() => ({ __html: DOMPurify.sanitize(renderMarkdown(shown)) }), [shown]);
-  useEffect(() => void (!isStreaming && root.current && attempt(linkFiles(root.current))), [html, isStreaming]);
+  useEffect(() => {
+    if (!isStreaming && root.current) attempt(linkFiles(root.current));
+  }, [html, isStreaming]);
   return <div className="markdown" ref={root} onClick={onClick} dangerouslySetInnerHTML={html} />;
 }
 
-/** Inline code becomes a link where it names a file that exists: `item.price` only looks like one. */
+/**
+ * Turns inline code into a link if it names a file that exists. The check is needed because `item.price` looks like a
+ * file name too.
+ */
 async function linkFiles(root: HTMLElement): Promise<void> {
   const named = [...root.querySelectorAll(":not(pre, a) > code")].flatMap((code) => {
     const path = fileReferenceOf(code.textContent)?.path;
@@ -36,7 +41,8 @@ function onClick(event: MouseEvent): void {
   );
   if (!target) return;
   event.preventDefault();
-  event.stopPropagation(); // The editor follows every link that reaches it.
+  // The editor would follow any link whose click reached it.
+  event.stopPropagation();
   const { diff, session } = target.dataset;
   if (diff) return attempt(host.reviewSession(diff));
   if (session) return attempt(host.openSession(session));

@@ -2,7 +2,7 @@ import { useId, type ReactNode } from "react";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { revealHidden, shortPath } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 
@@ -11,6 +11,11 @@ const HEADINGS: Record<Proposal["kind"], string> = {
   definition: t("Proposed definition"),
   lesson: t("Proposed lesson"),
 };
+
+function verbFor(before: string | null, after: string | null): string {
+  if (after === null) return t("Deletes");
+  return before === null ? t("Creates") : t("Replaces");
+}
 
 export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
   const { proposalId, kind, title, explanation, project, changes, differences, problems, status } = proposal;
@@ -45,8 +50,7 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
         <div key={path}>
           {after !== null && !differences && <pre className="command">{revealHidden(after.trim())}</pre>}
           <small>
-            {after === null ? t("Deletes") : before === null ? t("Creates") : t("Replaces")}{" "}
-            {cwd ? shortPath(cwd, path) : path}
+            {verbFor(before, after)} {cwd ? shortPath(cwd, path) : path}
           </small>
         </div>
       ))}

@@ -1,7 +1,7 @@
 import { useId, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Question } from "../../../../shared/protocol/approval";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 
 export function QuestionForm({
   questions,

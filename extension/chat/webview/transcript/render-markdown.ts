@@ -1,17 +1,18 @@
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;
 /** What follows `tiller:`. An id does not end in a dot, so the full stop of a sentence stays out of it. */
 const SESSION_PATH = /\/\/(diff|session)\/([a-z0-9](?:[\w.-]{0,98}[\w-])?)/iy;
 
-// HTML stays text, and an image stays a link to one.
+// HTML is shown as text, and an image is shown as a link.
 const markdown = new MarkdownIt({ html: false, linkify: true }).disable("image");
 const { escapeHtml } = markdown.utils;
 
-markdown.linkify.set({ fuzzyLink: false }); // Or main.py would be a site in Paraguay.
+// Fuzzy matching would take main.py for a domain name.
+markdown.linkify.set({ fuzzyLink: false });
 markdown.linkify.add("tiller:", { validate: (text, at) => sessionPathAt(text, at)?.[0].length ?? 0 });
 markdown.validateLink = (url) => WEB_LINK.test(url) || Boolean(sessionLinkOf(url) ?? fileReferenceOf(url));
 
@@ -23,7 +24,7 @@ markdown.renderer.rules.link_open = (tokens, index) => {
   return WEB_LINK.test(href) ? `<a href="${target}" title="${target}">` : `<a href="#" data-file="${target}">`;
 };
 
-markdown.renderer.rules.fence = markdown.renderer.rules.code_block = (tokens, index) => {
+markdown.renderer.rules.fence = (tokens, index) => {
   const { content = "", info = "" } = tokens[index] ?? {};
   const [language = ""] = info.trim().split(/\s/);
   const isHighlighted = highlighter.getLanguage(language) && content.length <= MAX_HIGHLIGHTED_CHARACTERS;
@@ -32,11 +33,13 @@ markdown.renderer.rules.fence = markdown.renderer.rules.code_block = (tokens, in
   return `<div class="code-block"><pre tabindex="0"><code>${code}</code></pre>${copy}</div>`;
 };
 
+markdown.renderer.rules.code_block = markdown.renderer.rules.fence;
+
 export function renderMarkdown(text: string): string {
   return markdown.render(text);
 }
 
-/** `tiller://diff/ID` or `tiller://session/ID`, and nothing after it. */
+/** Parses a URL that is exactly `tiller://diff/ID` or `tiller://session/ID`. */
 function sessionLinkOf(url: string): { view: string; sessionId: string } | undefined {
   const [path, view, sessionId] = sessionPathAt(url, "tiller:".length) ?? [];
   const isWhole = url.toLowerCase() === `tiller:${path}`.toLowerCase();
@@ -48,7 +51,7 @@ function sessionPathAt(text: string, at: number): RegExpExecArray | null {
   return SESSION_PATH.exec(text);
 }
 
-/** `src/cart.js`, `src/cart.js:3` or `src/cart.js#L3-L9`. Anything with a scheme or a host is no file. */
+/** Parses `src/cart.js`, `src/cart.js:3` or `src/cart.js#L3-L9`. Text with a scheme or a host is not a file. */
 export function fileReferenceOf(text: string): { path: string; line?: number } | undefined {
   const [, path, line] = /^(?![/\\]{2})((?:[a-z]:[/\\])?[^:#\n]+)(?:(?::|#L)(\d+)[-:L\d]*)?$/i.exec(text) ?? [];
   return path ? { path, line: line ? Number(line) : undefined } : undefined;

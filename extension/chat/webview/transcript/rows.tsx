@@ -9,7 +9,7 @@ import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
 import { WithCode } from "../../../page/webview/with-code";
-import { t, tCount } from "../../../page/webview/words";
+import { t, tCount } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { Markdown } from "./markdown";
@@ -28,13 +28,13 @@ export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): Re
 }
 
 export function Notice({ text, undo }: { text: string; undo?: Undo }): ReactNode {
-  const takeBack = (): void =>
+  const runUndo = (): void =>
     attempt(undo?.of === "restore" ? host.rewind(undo.seq, t("Undo the restore?"), undo.scope) : host.run("takeBack"));
   return (
     <p className="notice">
       <WithCode text={text} />{" "}
       {undo && (
-        <button className="link" onClick={takeBack}>
+        <button className="link" onClick={runUndo}>
           {t("Undo")}
         </button>
       )}
@@ -55,9 +55,9 @@ export function CheckpointRow({ seq, label }: { seq: number; label: string }): R
 
 export function Reasoning({ text, isStreaming }: { text: string; isStreaming?: boolean }): ReactNode {
   return (
-    <Folded icon={isStreaming ? "loading" : "lightbulb"} label={isStreaming ? t("Thinking…") : t("Reasoning")}>
+    <Collapsible icon={isStreaming ? "loading" : "lightbulb"} label={isStreaming ? t("Thinking…") : t("Reasoning")}>
       <Markdown text={text} isStreaming={isStreaming} />
-    </Folded>
+    </Collapsible>
   );
 }
 
@@ -67,28 +67,31 @@ export function CompactionRow({
   compaction: Compaction;
 }): ReactNode {
   return (
-    <Folded icon="fold" label={t("Compacted: {0} to {1} tokens", shortNumber(tokensBefore), shortNumber(tokensAfter))}>
+    <Collapsible
+      icon="fold"
+      label={t("Compacted: {0} to {1} tokens", shortNumber(tokensBefore), shortNumber(tokensAfter))}
+    >
       <Markdown text={summary} />
-    </Folded>
+    </Collapsible>
   );
 }
 
 export function MailRow({ message: { from, outcome, text } }: { message: Message }): ReactNode {
   const name = revealHidden(from?.name ?? "");
   return (
-    <Folded
+    <Collapsible
       icon={outcome ? "bell" : "mail"}
       label={outcome ? `${name}: ${outcome.toLowerCase()}` : t("From {0}", name)}
       startsOpen={!outcome}
     >
       <Markdown text={text} />
-    </Folded>
+    </Collapsible>
   );
 }
 
 export function MemoriesRow({ memories }: { memories: { path: string; title: string }[] }): ReactNode {
   return (
-    <Folded icon="bookmark" label={tCount(memories.length, "Used {0} memory", "Used {0} memories")}>
+    <Collapsible icon="bookmark" label={tCount(memories.length, "Used {0} memory", "Used {0} memories")}>
       <ul className="memories">
         {memories.map(({ path, title }) => (
           <li key={path}>
@@ -98,24 +101,23 @@ export function MemoriesRow({ memories }: { memories: { path: string; title: str
           </li>
         ))}
       </ul>
-    </Folded>
+    </Collapsible>
   );
 }
 
 export function CheckRow({ check: { passed, judged, output } }: { check: GoalCheck }): ReactNode {
-  const [yes, no] = judged
-    ? [t("A model judged the goal met"), t("A model judged the goal not met")]
-    : [t("The check passed"), t("The check failed")];
+  const passedLabel = judged ? t("A model judged the goal met") : t("The check passed");
+  const failedLabel = judged ? t("A model judged the goal not met") : t("The check failed");
   return (
-    <Folded icon={passed ? "pass" : "error"} label={passed ? yes : no}>
+    <Collapsible icon={passed ? "pass" : "error"} label={passed ? passedLabel : failedLabel}>
       <div className="output from-end" tabIndex={0}>
         <pre>{output || t("No output.")}</pre>
       </div>
-    </Folded>
+    </Collapsible>
   );
 }
 
-function Folded({
+function Collapsible({
   icon,
   label,
   startsOpen = false,
@@ -163,9 +165,11 @@ function PauseRow({ error, isLast }: { error: ProblemData; isLast: boolean }): R
 }
 
 export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
-  // What is sent from an agent's transcript goes to its chat, which has not failed.
+  // An agent's transcript offers no retry, because a message sent from it goes to the parent chat, which has not
+  // failed.
   const isAgent = useChat(({ view }) => Boolean(view?.state.lineage));
-  // A message that failed is still in the conversation, so the model needs only a nudge. A command never reached it.
+  // A failed message is still in the conversation, so a retry only asks the model to continue. A slash command never
+  // reached the model, so it is sent again.
   const text = useChat(({ view }) => {
     const before = view?.items.at(-2);
     const command = before?.type === "user" && before.message.command;

@@ -16,28 +16,36 @@ export function useStickyScroll(): StickyScroll {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLElement>(null);
   const [isAtEnd, setAtEnd] = useState(true);
-  const scrollToEnd = useCallback(() => void scroller.current?.scrollTo({ top: scroller.current.scrollHeight }), []);
+  const scrollToEnd = useCallback(() => {
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  }, []);
 
   useEffect(() => {
-    const [outer, inner] = [scroller.current, content.current];
+    const outer = scroller.current;
+    const inner = content.current;
     if (!outer || !inner) return undefined;
     let isFollowing = true;
     let lastTop = 0;
     let touchedAt = 0;
-    // Content that grows or is trimmed moves the view too, so only the user's own move upwards counts as leaving.
+    // Growing or trimmed content scrolls the view too, so following stops only when the user has scrolled up.
     function onScroll(this: HTMLElement): void {
       const isNear = this.scrollHeight - this.scrollTop - this.clientHeight < NEAR_END_PIXELS;
       isFollowing = isNear || (isFollowing && (this.scrollTop >= lastTop || Date.now() - touchedAt > GESTURE_MS));
       lastTop = this.scrollTop;
       setAtEnd(isFollowing);
     }
-    const observer = new ResizeObserver(() => isFollowing && scrollToEnd());
+    const observer = new ResizeObserver(() => {
+      if (isFollowing) scrollToEnd();
+    });
     observer.observe(outer);
     observer.observe(inner);
     const listening = new AbortController();
     const options = { passive: true, signal: listening.signal };
     outer.addEventListener("scroll", onScroll, options);
-    for (const gesture of GESTURES) outer.addEventListener(gesture, () => (touchedAt = Date.now()), options);
+    function onGesture(): void {
+      touchedAt = Date.now();
+    }
+    for (const gesture of GESTURES) outer.addEventListener(gesture, onGesture, options);
     return () => {
       observer.disconnect();
       listening.abort();

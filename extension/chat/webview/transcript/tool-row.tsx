@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, shortPath, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
@@ -39,8 +39,8 @@ const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] 
   ["Recall", { verb: t("Recall"), icon: "history", subjects: ["id", "query"] }],
 ]);
 
-/** What they make has a row of its own. */
-const SELF_EVIDENT = ["TodoWrite", "ProposeMemory", "StartWorker"];
+/** These tools get no row unless they fail, because their result is shown elsewhere. */
+const TOOLS_WITHOUT_ROW = ["TodoWrite", "ProposeMemory", "StartWorker"];
 
 const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
   error: t("failed"),
@@ -53,15 +53,17 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   const [isOpen, setOpen] = useState(false);
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
   const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
-  // A call that waits is shown by its card.
-  if (status === "pending" || (SELF_EVIDENT.includes(call.name) && status !== "error")) return null;
+  // A pending call is shown by its approval card.
+  if (status === "pending" || (TOOLS_WITHOUT_ROW.includes(call.name) && status !== "error")) return null;
 
   const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: t("Use"), icon: "plug" };
   const { file_path, notebook_path, offset, plan } = inputOf(call);
   const file = file_path ?? notebook_path;
   const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
   const short = file && workDir ? shortPath(workDir, subject) : subject;
-  const text = liveOutput ?? (isOpen ? (diff ? output.split("\n").slice(1).join("\n") : output) : "");
+  // With a diff, the output's first line is left out.
+  const finalOutput = diff ? output.split("\n").slice(1).join("\n") : output;
+  const text = liveOutput ?? (isOpen ? finalOutput : "");
   return (
     <div className={`step tool ${status}`}>
       <div className="row">

@@ -3,13 +3,13 @@ import type { TranscriptItem } from "../../../../shared/state/transcript";
 import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
 import { IconButton } from "../../../page/webview/controls";
 import { ErrorBoundary } from "../../../page/webview/error-boundary";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
-import { FindingRow, ShareRow, TriggerRow, WatchdogMessage } from "./outside-rows";
+import { FindingRow, ShareRow, TriggerRow, WatchdogMessage } from "./external-rows";
 import { ProposalCard } from "./proposal-card";
 import {
   CheckpointRow,
@@ -34,13 +34,15 @@ export function Transcript(): ReactNode {
   const seq = view?.state.seq;
 
   useEffect(scrollToEnd, [lastSent, scrollToEnd]);
-  // Never from under someone who is reading further up.
-  useEffect(() => void (isAtEnd && changeView(trimmed)), [seq]); // eslint-disable-line react-hooks/exhaustive-deps
+  // Old rows are dropped only while the view is at its end, so that they never vanish while the user reads them.
+  useEffect(() => {
+    if (isAtEnd) changeView(trimmed);
+  }, [seq]); // eslint-disable-line react-hooks/exhaustive-deps
 
   if (!view) return null;
   const { state, live } = view;
   const { sessionId } = state;
-  // The Router's context is trimmed as a matter of course, and its workers' cards are in the dock.
+  // The Router compacts routinely, so its compactions get no row. Its workers' approval cards are in the dock.
   const isRouter = state.kind === "router";
   const items = isRouter ? view.items.filter(({ type }) => type !== "compaction") : view.items;
   const beforeSeq = earlierCursor(view);

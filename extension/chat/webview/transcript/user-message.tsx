@@ -10,7 +10,7 @@ import {
   isComposing,
   sendOnEnter,
 } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, setChat, useChat } from "../store";
 import { StoredImage } from "./stored-image";
@@ -25,7 +25,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
   const canRewind = useChat(({ view }) => view && canBranch(view.state));
   const [isEditing, setEditing] = useState(false);
 
-  /** A message that has left the conversation comes back to the composer. */
+  /** If the rewind removes the message from the conversation, its text goes back into the composer. */
   async function rewind(): Promise<void> {
     const scope = await host.rewind(seq, t("Go back to before this message?"));
     if (scope && scope !== "files") setChat({ returnedText: text });
@@ -33,7 +33,7 @@ export function UserMessage({ message, seq }: Props): ReactNode {
 
   if (isEditing) return <MessageEditor message={message} seq={seq} onClose={() => setEditing(false)} />;
   return (
-    <div className="said">
+    <div className="user-row">
       {!command && canRewind && (
         <span className="actions">
           <IconButton icon="history" label={t("Rewind to before this")} onClick={() => attempt(rewind())} />
@@ -56,7 +56,9 @@ function MessageEditor({ message, seq, onClose }: Props & { onClose: () => void 
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === "Escape" && !isComposing(event)) onClose();
-    sendOnEnter(event, () => text.trim() && send());
+    sendOnEnter(event, () => {
+      if (text.trim()) send();
+    });
   }
 
   return (
@@ -92,10 +94,11 @@ function Attached({ path, lines, text, image, comment, isRefused }: Message["att
         {path}
       </span>
     );
+  const fileIcon = lines ? "list-selection" : "file";
   return (
     <>
       <button className="chip" title={path} onClick={() => attempt(host.openFile(path, parseInt(lines ?? "1")))}>
-        <Icon name={comment ? "comment" : lines ? "list-selection" : "file"} />
+        <Icon name={comment ? "comment" : fileIcon} />
         <span className="clipped">{[fileNameOf(path), lines].filter(Boolean).join(":")}</span>
       </button>
       {comment && <p>{comment}</p>}

@@ -1,22 +1,22 @@
-// What the one conversation shows of its workers.
+// The rows in which the Router's conversation shows a worker's start and its report.
 
 import { useId, type ReactNode } from "react";
 import type { WorkerReport } from "../../../../shared/features/router/protocol";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt } from "../store";
 import { Markdown } from "./markdown";
 
-const OUTCOMES: Record<WorkerReport["outcome"], { words: string; icon: string }> = {
-  completed: { words: t("Done"), icon: "pass" },
-  failed: { words: t("Failed"), icon: "error" },
-  cancelled: { words: t("Stopped"), icon: "circle-slash" },
-  interrupted: { words: t("Interrupted"), icon: "debug-disconnect" },
-  paused: { words: t("Paused by the Watchdog"), icon: "debug-pause" },
-  offer: { words: t("A fix on offer"), icon: "lightbulb" },
+const OUTCOMES: Record<WorkerReport["outcome"], { caption: string; icon: string }> = {
+  completed: { caption: t("Done"), icon: "pass" },
+  failed: { caption: t("Failed"), icon: "error" },
+  cancelled: { caption: t("Stopped"), icon: "circle-slash" },
+  interrupted: { caption: t("Interrupted"), icon: "debug-disconnect" },
+  paused: { caption: t("Paused by the Watchdog"), icon: "debug-pause" },
+  offer: { caption: t("A fix on offer"), icon: "lightbulb" },
 };
 
 export function WorkerRow({ started }: { started: SessionEvent<"worker.started"> }): ReactNode {
@@ -43,7 +43,7 @@ export function WorkerRow({ started }: { started: SessionEvent<"worker.started">
 export function ReportCard({ report }: { report: WorkerReport }): ReactNode {
   const { workerId, title, outcome, text, hasChanges, cause, pause } = report;
   const { icon } = OUTCOMES[outcome];
-  const words = pause ? t("Over budget") : OUTCOMES[outcome].words;
+  const caption = pause ? t("Over budget") : OUTCOMES[outcome].caption;
   const id = useId();
   return (
     <article className={`card report ${outcome}`} aria-labelledby={id}>
@@ -52,7 +52,7 @@ export function ReportCard({ report }: { report: WorkerReport }): ReactNode {
           <Icon name={icon} />
           <span>{revealHidden(title)}</span>
         </h2>
-        <small>{cause ? t("{0}, after a trigger from {1}", words, cause) : words}</small>
+        <small>{cause ? t("{0}, after a trigger from {1}", caption, cause) : caption}</small>
       </header>
       {text && <Markdown text={text} />}
       <div className="buttons">

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/features/graphs/definitions";
 import { truncate, textHead } from "../../../../shared/util/truncate";
 import { Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { NodeStatus } from "../run-state";
 import { useNodeReport, usePage } from "../store";
 import { describeTarget, iconOfTarget, TESTS } from "../wording";
@@ -68,12 +68,19 @@ function labelOf({ when, maxRounds }: GraphEdge): string | undefined {
 export function canvasEdges({ nodes, edges = [] }: Graph, selected: string[]): Edge[] {
   const indexes = new Map(nodes.map(({ id }, index) => [id, index]));
   return edges.flatMap((edge, index) => {
-    const [from, to] = [indexes.get(edge.from), indexes.get(edge.to)];
+    const from = indexes.get(edge.from);
+    const to = indexes.get(edge.to);
     if (from === undefined || to === undefined) return [];
     const isLoop = edge.maxRounds !== undefined;
-    const [start, end] = [nodes[from]?.position, nodes[to]?.position];
+    const start = nodes[from]?.position;
+    const end = nodes[to]?.position;
     const isLevel = start && end && from !== to && Math.abs(start.y - end.y) < NODE_SIZE.height;
-    const [out, into] = isLevel ? (start.x < end.x ? ["right", "left"] : ["left", "right"]) : ["bottom", "top"];
+    let out = "bottom";
+    let into = "top";
+    if (isLevel) {
+      out = start.x < end.x ? "right" : "left";
+      into = start.x < end.x ? "left" : "right";
+    }
     const around = isLevel ? "bottom" : "right";
     return {
       id: edgeKey(index),

@@ -11,7 +11,7 @@ import {
 import { useEffect, useEffectEvent, useMemo, useState, type ReactNode } from "react";
 import type { Graph, GraphEdge } from "../../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { edit } from "../history";
 import { getPage, setPage, usePage } from "../store";
 import { canvasEdges, canvasNodes, NodeCard, type CanvasNode } from "./elements";
@@ -39,14 +39,17 @@ function applySelection(changes: Iterable<NodeChange<CanvasNode> | EdgeChange>):
   const selections = [...changes].filter((change) => change.type === "select");
   if (!selections.length) return;
   const keys = new Set(getPage().selected);
-  for (const { id, selected } of selections) keys[selected ? "add" : "delete"](id);
+  for (const { id, selected } of selections) {
+    if (selected) keys.add(id);
+    else keys.delete(id);
+  }
   setPage({ selected: [...keys] });
 }
 
 function Canvas({ graph }: { graph: Graph }): ReactNode {
   const flow = useReactFlow();
   const selected = usePage((page) => page.selected);
-  const place = usePage((page) => page.place);
+  const focusTarget = usePage((page) => page.focusTarget);
   const isReadOnly = usePage((page) => page.proposal !== null);
   const [isHand, setHand] = useState(false);
   // A drag becomes one change of the draft, when it ends.
@@ -56,8 +59,8 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
   const canEdit = !isReadOnly && !isHand;
 
   useEffect(() => {
-    if (place?.nodeId) void flow.fitView({ ...FIT, nodes: getPage().selected.map((id) => ({ id })) });
-  }, [flow, place]);
+    if (focusTarget?.nodeId) void flow.fitView({ ...FIT, nodes: getPage().selected.map((id) => ({ id })) });
+  }, [flow, focusTarget]);
 
   function changeNodes(changes: Iterable<NodeChange<CanvasNode>>): void {
     applySelection(changes);
@@ -70,8 +73,8 @@ function Canvas({ graph }: { graph: Graph }): ReactNode {
   }
 
   function endsOf({ source, target, sourceHandle, targetHandle }: Connection): GraphEdge {
-    const [from, to] = [source, target].map((key) => nodes.find(({ id }) => id === key)?.data.id);
-    return { from, to, fromSide: sourceHandle, toSide: targetHandle } as GraphEdge;
+    const nodeIdOf = (key: string): string | undefined => nodes.find(({ id }) => id === key)?.data.id;
+    return { from: nodeIdOf(source), to: nodeIdOf(target), fromSide: sourceHandle, toSide: targetHandle } as GraphEdge;
   }
 
   function connect(connection: Connection): void {

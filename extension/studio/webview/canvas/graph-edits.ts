@@ -1,10 +1,10 @@
 // Changes to a graph. The canvas knows nodes and edges by index, since a hand-edited file may repeat an id.
 
 import type { Graph, GraphEdge } from "../../../../shared/features/graphs/definitions";
-import { FIRST_EXECUTOR, freeName } from "../blanks";
+import { DEFAULT_EXECUTOR, unusedName } from "../defaults";
 import { freeSpot, type Point } from "./layout";
 
-const FIRST_LOOP_ROUNDS = 3;
+const DEFAULT_LOOP_ROUNDS = 3;
 
 export const nodeKey = (index: number): string => `node${index}`;
 export const edgeKey = (index: number): string => `edge${index}`;
@@ -12,24 +12,27 @@ export const edgeKey = (index: number): string => `edge${index}`;
 export function addNode(graph: Graph, near: Point): Graph {
   const ids = graph.nodes.map(({ id }) => id);
   const taken = graph.nodes.flatMap(({ position }) => position ?? []);
-  const node = { id: freeName("node", ids), targetRef: FIRST_EXECUTOR, position: freeSpot(near, taken) };
+  const node = { id: unusedName("node", ids), targetRef: DEFAULT_EXECUTOR, position: freeSpot(near, taken) };
   return { ...graph, nodes: [...graph.nodes, node] };
 }
 
 function leadsTo(edges: GraphEdge[], start: string, goal: string): boolean {
   const reached = new Set([start]);
-  for (const id of reached) for (const { from, to, maxRounds } of edges) if (from === id && !maxRounds) reached.add(to);
+  // Iterating over a set also visits what is added meanwhile, so this is a breadth-first search. It skips loop edges.
+  for (const id of reached) {
+    for (const { from, to, maxRounds } of edges) if (from === id && !maxRounds) reached.add(to);
+  }
   return reached.has(goal);
 }
 
 /** An edge back to an earlier node begins as a loop. */
 export function addEdge(graph: Graph, edge: GraphEdge): Graph {
   const { edges = [] } = graph;
-  const maxRounds = leadsTo(edges, edge.to, edge.from) ? FIRST_LOOP_ROUNDS : undefined;
+  const maxRounds = leadsTo(edges, edge.to, edge.from) ? DEFAULT_LOOP_ROUNDS : undefined;
   return { ...graph, edges: [...edges, { ...edge, maxRounds }] };
 }
 
-/** It keeps its condition and its bound. */
+/** Reconnects an edge. The edge keeps its condition and its limit on rounds. */
 export function moveEdge(graph: Graph, key: string, ends: GraphEdge): Graph {
   return { ...graph, edges: graph.edges?.map((edge, index) => (edgeKey(index) === key ? { ...edge, ...ends } : edge)) };
 }
@@ -54,7 +57,7 @@ export function moveNodes(graph: Graph, positions: Map<string, Point>): Graph {
   return { ...graph, nodes };
 }
 
-/** A node takes its edges with it. */
+/** Removing a node also removes its edges. */
 export function removeKeys(graph: Graph, keys: string[]): Graph {
   const nodes = graph.nodes.filter((_, index) => !keys.includes(nodeKey(index)));
   const gone = new Set(graph.nodes.map(({ id }) => id));

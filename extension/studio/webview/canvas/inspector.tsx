@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Graph, GraphEdge, GraphNode } from "../../../../shared/features/graphs/definitions";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { ConditionFields } from "../forms/condition-fields";
 import { ExecutorPicker } from "../forms/executor-picker";
 import { ChoiceField, IdField, NumberField, TextField } from "../forms/fields";
@@ -15,7 +15,8 @@ export function Inspector({ graph }: { graph: Graph }): ReactNode {
   const { nodes, edges = [] } = graph;
   const nodeIndex = nodes.findIndex((_, index) => nodeKey(index) === key);
   const edgeIndex = edges.findIndex((_, index) => edgeKey(index) === key);
-  const [node, edge] = [nodes[nodeIndex], edges[edgeIndex]];
+  const node = nodes[nodeIndex];
+  const edge = edges[edgeIndex];
   return (
     <aside aria-label={t("Inspector")}>
       <fieldset key={key} className="stack" disabled={isReadOnly} data-node={node?.id}>

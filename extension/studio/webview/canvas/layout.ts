@@ -21,7 +21,7 @@ export function withPositions(graph: Graph): Graph {
   const ids = graph.nodes.map(({ id }) => id);
   const ranked = new LayoutGraph<GraphLabel, NodeLabel, EdgeLabel>();
   ranked.setGraph({ rankdir: "TB", nodesep: GAP / 2, ranksep: GAP });
-  // By index, since ids may repeat, or be names that every object has.
+  // Nodes are keyed by index, because an id may repeat or may be a name such as "constructor".
   for (const index of ids.keys()) ranked.setNode(String(index), { ...NODE_SIZE });
   for (const { from, to, maxRounds } of graph.edges ?? [])
     if (!maxRounds && ids.includes(from) && ids.includes(to))

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { SavedAgent, TargetRef } from "../../../../shared/features/graphs/definitions";
 import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { edit } from "../history";
 import { describeTarget } from "../wording";
 import { ExecutorPicker } from "./executor-picker";

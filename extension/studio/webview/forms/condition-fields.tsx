@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Condition } from "../../../../shared/features/graphs/definitions";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { TESTS } from "../wording";
 import { ChoiceField, TextField } from "./fields";
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { TargetRef } from "../../../../shared/features/graphs/definitions";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { usePage } from "../store";
 import { describeTarget, KINDS } from "../wording";
 import { Field } from "./fields";

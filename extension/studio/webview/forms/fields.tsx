@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from "react";
 import { isComposing } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 
 interface FieldProps<T> {
   label: string;
@@ -58,7 +58,7 @@ export function NumberField({ label, hint, value, onChange }: FieldProps<number>
   );
 }
 
-/** With a `hint`, choosing nothing is a choice too. */
+/** With a `hint`, the list gets an empty option that has the hint as its label. */
 export function ChoiceField<T extends string>({
   label,
   hint,
@@ -82,7 +82,7 @@ export function ChoiceField<T extends string>({
 }
 
 export function ListField({ label, name, hint, value, onChange }: FieldProps<string[]>): ReactNode {
-  // A comma that has just been typed is not in the list yet.
+  // The raw text is kept while the user types, because the parsed list would drop a trailing comma.
   const [typed, setTyped] = useState<string>();
   return (
     <Field label={label}>
@@ -102,7 +102,10 @@ export function ListField({ label, name, hint, value, onChange }: FieldProps<str
   );
 }
 
-/** An id that is empty or taken is held back, since what points at the two could not be told apart again. */
+/**
+ * An empty or duplicate id is not passed to `onChange`, because references to two equal ids could not be told apart
+ * again.
+ */
 export function IdField({
   value,
   taken,
@@ -119,7 +122,9 @@ export function IdField({
         value={refused ?? value}
         aria-invalid={refused !== undefined}
         onBlur={() => setRefused(undefined)}
-        onKeyDown={(event) => event.key === "Enter" && !isComposing(event) && event.currentTarget.blur()}
+        onKeyDown={(event) => {
+          if (event.key === "Enter" && !isComposing(event)) event.currentTarget.blur();
+        }}
         onChange={({ target: { value: id } }) => {
           const isFree = id === value || (id !== "" && !taken.includes(id));
           setRefused(isFree ? undefined : id);

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Router } from "../../../../shared/features/graphs/definitions";
 import { IconButton } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
-import { FIRST_EXECUTOR, freeName } from "../blanks";
+import { t } from "../../../page/webview/l10n";
+import { DEFAULT_EXECUTOR, unusedName } from "../defaults";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
 import { ExecutorPicker } from "./executor-picker";
@@ -12,7 +12,7 @@ export function RouterForm({ router }: { router: Router }): ReactNode {
   const { nodes } = router;
   const ids = nodes.map(({ id }) => id);
 
-  /** Without a route, the one at `index` is removed. The default follows either way. */
+  /** Replaces the route at `index`, or removes it if `route` is undefined. The default route is updated to match. */
   function replace(index: number, route?: Router["nodes"][number]): void {
     const fallback = router.default === ids[index] ? route?.id : router.default;
     edit({ ...router, nodes: route ? nodes.with(index, route) : nodes.toSpliced(index, 1), default: fallback });
@@ -66,7 +66,7 @@ export function RouterForm({ router }: { router: Router }): ReactNode {
       <div className="buttons">
         <button
           onClick={() =>
-            edit({ ...router, nodes: [...nodes, { id: freeName("route", ids), targetRef: FIRST_EXECUTOR }] })
+            edit({ ...router, nodes: [...nodes, { id: unusedName("route", ids), targetRef: DEFAULT_EXECUTOR }] })
           }
         >
           {t("Add route")}

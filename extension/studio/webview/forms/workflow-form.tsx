@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Workflow, WorkflowStep } from "../../../../shared/features/graphs/definitions";
 import { IconButton } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
-import { FIRST_EXECUTOR, freeName } from "../blanks";
+import { t } from "../../../page/webview/l10n";
+import { DEFAULT_EXECUTOR, unusedName } from "../defaults";
 import { edit } from "../history";
 import { NodeResult } from "../run-state";
 import { ConditionFields } from "./condition-fields";
@@ -23,10 +23,10 @@ function idsOf(steps: WorkflowStep[] = []): string[] {
   return steps.flatMap(({ id, nodes, otherwise }) => [id, ...idsOf(nodes), ...idsOf(otherwise)]);
 }
 
-/** A run step that becomes a group lives on as the group's first step. */
-function retyped(step: WorkflowStep, type: StepType, ids: string[]): WorkflowStep {
-  const { id, targetRef = FIRST_EXECUTOR, prompt, otherwise = [] } = step;
-  const nodes = step.nodes ?? [{ id: freeName("step", ids), targetRef, prompt }];
+/** Changes a step's type. A run step that becomes a group is kept as the group's first step. */
+function withType(step: WorkflowStep, type: StepType, ids: string[]): WorkflowStep {
+  const { id, targetRef = DEFAULT_EXECUTOR, prompt, otherwise = [] } = step;
+  const nodes = step.nodes ?? [{ id: unusedName("step", ids), targetRef, prompt }];
   if (type === "run") return { id, targetRef: nodes[0]?.targetRef ?? targetRef, prompt: nodes[0]?.prompt };
   if (type === "condition") return { id, type, when: { test: "contains", text: "" }, nodes };
   return { id, type, nodes: [...nodes, ...otherwise] };
@@ -53,7 +53,7 @@ export function WorkflowForm({ workflow }: { workflow: Workflow }): ReactNode {
 interface StepsProps {
   label: string;
   steps: WorkflowStep[] | undefined;
-  /** Of the whole workflow. */
+  /** The ids of all steps in the workflow. */
   ids: string[];
   onChange: (steps: WorkflowStep[]) => void;
 }
@@ -75,7 +75,7 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
                 label={t("Type")}
                 choices={TYPES}
                 value={type}
-                onChange={(next = "run") => onChange(steps.with(index, retyped(step, next, ids)))}
+                onChange={(next = "run") => onChange(steps.with(index, withType(step, next, ids)))}
               />
               {type === "run" && (
                 <ExecutorPicker value={step.targetRef} onChange={(targetRef) => change({ targetRef })} />
@@ -112,7 +112,7 @@ function Steps({ label, steps = [], ids, onChange }: StepsProps): ReactNode {
         );
       })}
       <div className="buttons">
-        <button onClick={() => onChange([...steps, { id: freeName("step", ids), targetRef: FIRST_EXECUTOR }])}>
+        <button onClick={() => onChange([...steps, { id: unusedName("step", ids), targetRef: DEFAULT_EXECUTOR }])}>
           {t("Add step")}
         </button>
       </div>

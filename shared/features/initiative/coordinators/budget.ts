@@ -1,43 +1,51 @@
-// Tokens are set aside, and saved as spent, before anything that may spend them. A crash then overcounts, and never undercounts.
+// The token budget. Tokens are reserved, and saved as spent, before any call that may spend them. So a crash can
+// overcount, but never undercount.
 
 import { isKind } from "../../../protocol/errors";
 
 export interface Budget {
   spent: number;
-  /** When its window began. */
+  /** When the current budget window began. */
   since: number;
 }
 
-export interface Allowance {
+export interface BudgetLimit {
   tokenBudget: number;
   budgetWindowMs?: number;
 }
 
-export function budgetAt(budget: Budget, { budgetWindowMs = Infinity }: Allowance, now: number): Budget {
+export function budgetAt(budget: Budget, { budgetWindowMs = Infinity }: BudgetLimit, now: number): Budget {
   return now - budget.since >= budgetWindowMs ? { spent: 0, since: now } : budget;
 }
 
-export function tokensLeft(budget: Budget, allowance: Allowance, now: number): number {
-  return Math.max(0, allowance.tokenBudget - budgetAt(budget, allowance, now).spent);
+export function tokensLeft(budget: Budget, limit: BudgetLimit, now: number): number {
+  return Math.max(0, limit.tokenBudget - budgetAt(budget, limit, now).spent);
 }
 
-/** Returns how to put what was really spent in its place, or nothing if the budget does not cover it. */
+/**
+ * Reserves tokens, and returns a function that replaces the reservation with the real spend. Undefined if the budget is
+ * too small.
+ */
 export function reserve(
   state: { budget: Budget },
   tokens: number,
-  allowance: Allowance,
+  limit: BudgetLimit,
   now: number,
 ): ((later: { budget: Budget }, spent: number) => void) | undefined {
-  const { spent, since } = budgetAt(state.budget, allowance, now);
-  if (spent + tokens > allowance.tokenBudget) return undefined;
+  const { spent, since } = budgetAt(state.budget, limit, now);
+  if (spent + tokens > limit.tokenBudget) return undefined;
   state.budget = { spent: spent + tokens, since };
   return ({ budget }, real) => {
+    // If the window has renewed meanwhile, the reservation is gone, and only an overrun is charged.
     budget.spent += budget.since === since ? real - tokens : Math.max(0, real - tokens);
   };
 }
 
-/** What a host's function says that it spent, as `{tokens}` or `{usage}`. A request that reached no model spent nothing. */
-export function tokensIn(result: unknown): number | undefined {
+/**
+ * Reads the spend that a host's function reported, as `{tokens}` or `{usage}`. A request that reached no model spent
+ * nothing.
+ */
+export function reportedTokens(result: unknown): number | undefined {
   if (isKind(result, "noModel", "unknownModel", "missingKey", "authentication", "unreachable", "spendCap")) return 0;
   const { tokens, usage } = (result ?? {}) as {
     tokens?: unknown;

@@ -1,4 +1,5 @@
-// A change to how an agent is set up is compared with a frozen baseline on the same cases. People decide what follows.
+// Evaluates a change to an agent's set-up against a frozen baseline, on the same cases. A person decides whether to
+// adopt it.
 
 import * as z from "zod";
 import { messageOf, TillerError } from "../../../protocol/errors";
@@ -6,8 +7,8 @@ import { KeyedMutex } from "../../../util/keyed-mutex";
 import { truncate } from "../../../util/truncate";
 import type { Candidate, CaseScore } from "../protocol";
 import { caseGate, Gates, judge } from "./gates";
-import { checked, Journal, restore, StableId, type CoordinatorOptions } from "./journal";
-import { Rounds } from "./rounds";
+import { parseOrThrow, Journal, restoreState, StableId, type CoordinatorOptions } from "./journal";
+import { TickRunner } from "./tick-runner";
 import { Supervisor } from "./supervisor";
 
 const KEPT_CLOSED = 50;
@@ -66,28 +67,35 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   private readonly journal: Journal<EvolutionState<Baseline, Change>>;
   private readonly supervisor: Supervisor;
   private readonly gates: Gates;
-  private readonly rounds: Rounds;
+  private readonly ticks: TickRunner;
   private readonly mutex = new KeyedMutex();
 
   constructor(private readonly host: EvolutionOptions<Baseline, Change, Case>) {
-    checked("The options", z.object({ readBaseline: z.instanceof(Function), evaluate: z.instanceof(Function) }), host);
-    this.gates = checked("gates", Gates, host.gates ?? {});
-    const state = restore(host.state, { version: 1, candidates: [], lastError: null });
+    parseOrThrow(
+      "The options",
+      z.object({ readBaseline: z.instanceof(Function), evaluate: z.instanceof(Function) }),
+      host,
+    );
+    this.gates = parseOrThrow("gates", Gates, host.gates ?? {});
+    const state = restoreState(host.state, { version: 1, candidates: [], lastError: null });
     for (const open of state.candidates.filter(({ status }) => status === "evaluating"))
       Object.assign(open, { status: "interrupted", reason: "Its process ended. It is not run again." });
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
-    this.rounds = new Rounds(this.journal, this.supervisor);
+    this.ticks = new TickRunner(this.journal, this.supervisor);
   }
 
-  /** A copy. */
+  /** Returns a copy of the state. */
   get state(): EvolutionState<Baseline, Change> {
     return structuredClone(this.journal.state);
   }
 
-  /** Freezes the baseline. An id that is closed begins again, and one that is open is returned as it is. */
+  /**
+   * Adds a candidate, and freezes its baseline. A closed candidate with this id is replaced, and an open one is
+   * returned unchanged.
+   */
   async propose(given: { id: string; title?: string; change: Change }): Promise<KeptCandidate<Baseline, Change>> {
-    const { id, title = id } = checked(
+    const { id, title = id } = parseOrThrow(
       "The candidate",
       z.object({ id: StableId, title: z.string().optional() }),
       given,
@@ -111,13 +119,13 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
     return this.find(id);
   }
 
-  /** Voids what a changed baseline has outdated, and evaluates the oldest pending candidate. It never rejects. */
+  /** Voids the candidates whose baseline has changed, and evaluates the oldest pending one. It never rejects. */
   async tick({ signal }: { signal?: AbortSignal } = {}): Promise<EvolutionResult> {
-    return this.rounds.run(() => this.round(signal));
+    return this.ticks.run(() => this.runTick(signal));
   }
 
   async idle(): Promise<void> {
-    await this.rounds.current;
+    await this.ticks.current;
   }
 
   trial(id: string): Promise<Candidate> {
@@ -132,17 +140,15 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
     return this.act("rollback", id);
   }
 
-  private async round(signal: AbortSignal | undefined): Promise<EvolutionResult> {
-    await this.journal.catchUp();
+  private async runTick(signal: AbortSignal | undefined): Promise<EvolutionResult> {
+    await this.journal.flush();
     await this.mutex.run("evolution", async () => {
-      for (const { id } of this.journal.state.candidates.filter(
-        ({ status }) => status === "pending" || status === "ready",
-      ))
-        if (await this.isOutdated(id)) await this.end(id, { status: "void", reason: VOID });
+      const open = this.journal.state.candidates.filter(({ status }) => status === "pending" || status === "ready");
+      for (const { id } of open) if (await this.isOutdated(id)) await this.end(id, { status: "void", reason: VOID });
     });
     const { id } = this.journal.state.candidates.find(({ status }) => status === "pending") ?? {};
     if (id === undefined || signal?.aborted) return { status: "idle" };
-    await this.journal.commit(changing(id, { status: "evaluating" }));
+    await this.journal.commit(updateCandidate(id, { status: "evaluating" }));
     const end = await this.compare(id, signal).catch((error: unknown) => {
       return { status: signal?.aborted ? "interrupted" : "failed", reason: truncate(messageOf(error), 500) } as const;
     });
@@ -159,7 +165,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
     const listed = async (): Promise<Case[]> =>
       structuredClone(typeof host.cases === "function" ? await host.cases() : host.cases);
     const cases = await listed();
-    const ids = checked("cases", z.array(z.object({ id: StableId })), cases).map((one) => one.id);
+    const ids = parseOrThrow("cases", z.array(z.object({ id: StableId })), cases).map((one) => one.id);
     if (new Set(ids).size < ids.length) throw new Error("Two cases have one id.");
     const enough = caseGate(cases.length, this.gates);
     if (!enough.passed) return { status: "rejected", reason: enough.detail, cases: cases.length, gates: [enough] };
@@ -173,16 +179,16 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
         score = Number(passed),
         tokens,
         safetyFailures,
-      } = checked(`The result of ${side.case.id}`, Score, answer);
+      } = parseOrThrow(`The result of ${side.case.id}`, Score, answer);
       return { score, tokens, safetyFailures: safetyFailures.slice(0, 10).map((what) => truncate(what, 300)) };
     };
     const results: Candidate["results"] = [];
     for (const one of cases) {
-      await journal.commit(changing(id, { cases: cases.length, results: [...results] }));
+      await journal.commit(updateCandidate(id, { cases: cases.length, results: [...results] }));
       results.push({ caseId: one.id, baseline: await run({ case: one }), candidate: await run({ case: one, change }) });
       if (await this.isOutdated(id)) return { status: "void", reason: VOID, results };
     }
-    if (canonical(await listed()) !== canonical(cases))
+    if (canonicalJson(await listed()) !== canonicalJson(cases))
       return { status: "void", reason: "The cases changed while it ran. Evaluate it again.", results };
     const gates = judge(results, this.gates);
     const reason = gates.flatMap(({ passed, detail }) => (passed ? [] : detail)).join(" ");
@@ -191,23 +197,28 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
 
   private act(act: Act, id: string): Promise<Candidate> {
     return this.mutex.run("evolution", async () => {
-      await this.journal.catchUp();
-      const [candidate, { from, to }] = [this.find(id), ACTS[act]];
+      await this.journal.flush();
+      const candidate = this.find(id);
+      const { from, to } = ACTS[act];
       if (!from.includes(candidate.status))
         throw new TillerError(
           "alreadyResolved",
           `That candidate is ${candidate.status}, and ${act} needs it ${from.join(" or ")}.`,
         );
       if (act !== "rollback" && (await this.isOutdated(id))) {
-        // One on trial stays so, as it still has to be rolled back.
+        // A candidate on trial keeps that status, because it still has to be rolled back.
         await this.end(id, { status: candidate.status === "trial" ? "trial" : "void", reason: VOID });
         throw new TillerError("conflict", VOID, []);
       }
-      await this.journal.commit(changing(id, { reason: `Its ${act} was begun, and is not known to have ended.` }));
+      await this.journal.commit(
+        updateCandidate(id, { reason: `Its ${act} was begun, and is not known to have ended.` }),
+      );
       try {
         await this.host.handlers?.[act]?.(candidate);
       } catch (error) {
-        await this.journal.record(changing(id, { reason: `Its ${act} failed: ${truncate(messageOf(error), 500)}` }));
+        await this.journal.record(
+          updateCandidate(id, { reason: `Its ${act} failed: ${truncate(messageOf(error), 500)}` }),
+        );
         throw error;
       }
       return this.end(id, { status: to, reason: "" });
@@ -217,23 +228,23 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   private async end(id: string, changes: Partial<Candidate> & Pick<Candidate, "status">): Promise<Candidate> {
     const { baseline: _baseline, change: _change, ...before } = this.find(id);
     const candidate = { ...before, ...changes };
-    // Readiness that is not saved is not published.
+    // A candidate is announced as ready only after that status has been saved.
     if (changes.status === "ready")
-      await this.journal.commit(changing(id, changes)).catch((error: unknown) => this.failToSave(id, error));
-    else await this.journal.record(changing(id, changes));
+      await this.journal.commit(updateCandidate(id, changes)).catch((error: unknown) => this.failToSave(id, error));
+    else await this.journal.record(updateCandidate(id, changes));
     if (changes.status !== before.status) this.journal.emit(`evolution_candidate_${changes.status}`, { candidate });
     return candidate;
   }
 
   private async failToSave(id: string, error: unknown): Promise<never> {
     await this.journal.record(
-      changing(id, { status: "failed", reason: `Its result could not be saved: ${messageOf(error)}` }),
+      updateCandidate(id, { status: "failed", reason: `Its result could not be saved: ${messageOf(error)}` }),
     );
     throw error;
   }
 
   private async isOutdated(id: string): Promise<boolean> {
-    return canonical(await this.host.readBaseline()) !== canonical(this.find(id).baseline);
+    return canonicalJson(await this.host.readBaseline()) !== canonicalJson(this.find(id).baseline);
   }
 
   private find(id: string): KeptCandidate<Baseline, Change> {
@@ -243,12 +254,15 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
   }
 }
 
-function changing(id: string, changes: Partial<Candidate>): (state: { candidates: Candidate[] }) => void {
-  return ({ candidates }) => void Object.assign(candidates.find((one) => one.id === id) ?? {}, changes);
+function updateCandidate(id: string, changes: Partial<Candidate>): (state: { candidates: Candidate[] }) => void {
+  return ({ candidates }) => {
+    const candidate = candidates.find((one) => one.id === id);
+    if (candidate) Object.assign(candidate, changes);
+  };
 }
 
-/** The same for objects whose keys are in another order. */
-function canonical(value: unknown): string {
+/** Serialises with sorted keys, so that the order of keys does not affect a comparison. */
+function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_, inner: unknown) =>
     inner && typeof inner === "object" && !Array.isArray(inner)
       ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))

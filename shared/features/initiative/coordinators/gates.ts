@@ -1,4 +1,4 @@
-// What a candidate has to show. Only the evaluator's figures count.
+// The gates that a candidate has to pass. They depend only on the figures that the evaluator returned.
 
 import * as z from "zod";
 import { count, firstOf } from "../../../state/wording";
@@ -14,7 +14,7 @@ export const Gates = z.object({
 });
 export type Gates = z.infer<typeof Gates>;
 
-/** 0.51 − 0.5 is a little over 0.01. */
+/** A tolerance for floating-point error, by which 0.51 − 0.5 is a little over 0.01. */
 const ROUNDING = 1e-9;
 
 export function caseGate(cases: number, { minCases }: Gates): Candidate["gates"][number] {
@@ -32,7 +32,8 @@ export function judge(results: Candidate["results"], gates: Gates): Candidate["g
   const unsafe = results.flatMap(({ caseId, candidate }) =>
     candidate.safetyFailures.map((what) => `${caseId}: ${what}`),
   );
-  const [before, after] = [sum("baseline", "tokens"), sum("candidate", "tokens")];
+  const before = sum("baseline", "tokens");
+  const after = sum("candidate", "tokens");
   const cost = before ? `${(after / before).toFixed(2)} times the tokens` : `${count(after, "token")} against none`;
   return [
     caseGate(results.length, gates),

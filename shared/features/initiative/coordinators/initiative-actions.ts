@@ -1,12 +1,13 @@
-// The queue of what has been decided. An action is saved as running before its handler is called, and is never called twice.
+// Runs the actions that initiative has decided on. An action is saved as running before its handler is called, so it
+// never runs twice.
 
 import { messageOf } from "../../../protocol/errors";
 import { truncate } from "../../../util/truncate";
 import type { InitiativeAction } from "../protocol";
-import { reserve, tokensIn } from "./budget";
+import { reserve, reportedTokens } from "./budget";
 import type { ActionHandler, InitiativeHost, InitiativePolicy, InitiativeState, Presence } from "./initiative-config";
 import { backoff, summaryOf, type Journal } from "./journal";
-import type { Ending, Supervisor } from "./supervisor";
+import type { CallResult, Supervisor } from "./supervisor";
 
 export function handlerOf(
   { handlers = {} }: InitiativeHost,
@@ -32,7 +33,7 @@ export class Actions {
     private readonly supervisor: Supervisor,
   ) {}
 
-  /** Starts those whose time has come, and does not wait for them. */
+  /** Starts the queued actions that may start now, and does not wait for them. */
   async start(policy: InitiativePolicy, presence: Presence, signal: AbortSignal | undefined): Promise<void> {
     for (const { id } of this.journal.state.actions.filter(({ status }) => status === "queued")) {
       const claim = await this.journal.commit((draft) => {
@@ -72,7 +73,7 @@ export class Actions {
   ): Promise<void> {
     const { journal, host } = this;
     journal.emit("action_started", { action });
-    const ending = await this.supervisor.run(
+    const result = await this.supervisor.run(
       (own) => {
         const handler = handlerOf(host, action.kind);
         if (!handler) throw new Error(`There is no handler for ${action.kind}.`);
@@ -81,22 +82,25 @@ export class Actions {
       { timeoutMs, graceMs, signal },
     );
     const end = {
-      ...standingOf(ending),
-      tokens: tokensIn(ending.kind === "returned" ? ending.value : ending.error) ?? action.tokens,
+      ...statusOf(result),
+      tokens: reportedTokens(result.kind === "returned" ? result.value : result.error) ?? action.tokens,
     };
     await journal.record((draft, at) => {
       Object.assign(draft.actions.find(({ id }) => id === action.id) ?? {}, end);
       settle(draft, end.tokens);
       if (end.status === "completed") draft.actionFailures = 0;
-      else if (end.status !== "cancelled") draft.nextActionAt = at + backoff(backoffMs, ++draft.actionFailures);
+      else if (end.status !== "cancelled") {
+        draft.actionFailures++;
+        draft.nextActionAt = at + backoff(backoffMs, draft.actionFailures);
+      }
     });
     journal.emit(`action_${end.status}`, { action: { ...action, ...end } });
   }
 }
 
-function standingOf(ending: Ending<unknown>): Pick<InitiativeAction, "status" | "outcome"> {
-  if (ending.kind === "returned") return { status: "completed", outcome: summaryOf(ending.value) };
-  const why = truncate(messageOf(ending.error), 500);
-  if (ending.kind === "threw") return { status: ending.isCancelled ? "cancelled" : "failed", outcome: why };
+function statusOf(result: CallResult<unknown>): Pick<InitiativeAction, "status" | "outcome"> {
+  if (result.kind === "returned") return { status: "completed", outcome: summaryOf(result.value) };
+  const why = truncate(messageOf(result.error), 500);
+  if (result.kind === "threw") return { status: result.isCancelled ? "cancelled" : "failed", outcome: why };
   return { status: "needs_review", outcome: `It did not stop when it was told to, so its effect is unknown. ${why}` };
 }

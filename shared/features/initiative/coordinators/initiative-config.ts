@@ -1,4 +1,4 @@
-// What a host gives an InitiativeCoordinator, and what that keeps.
+// The options and the saved state of an InitiativeCoordinator. Its "host" is the program or the server that runs it.
 
 import * as z from "zod";
 import type { Effort } from "../../../protocol/model";
@@ -10,7 +10,7 @@ const tokens = z.number().min(0);
 
 export const InitiativePolicy = z.object({
   tokenBudget: tokens.default(200_000),
-  /** The budget begins again after this long. Without it, never. */
+  /** The budget renews after this long. If this is missing, it never renews. */
   budgetWindowMs: z.number().positive().optional(),
   decisionMaxTokens: z.int().min(1).default(2048),
   workBudgetTokens: tokens.default(24_000),
@@ -23,21 +23,24 @@ export const InitiativePolicy = z.object({
   backoffMs: Milliseconds.default(30_000),
   /** How long a handler has to end once it is told to. */
   cancelGraceMs: Milliseconds.default(1000),
-  /** Of finished actions and of decisions, and five times as many ids, before the older half is archived. */
+  /**
+   * How many finished actions and decisions are kept before the older half is archived. Five times as many event ids
+   * are kept.
+   */
   maxHistory: z.int().min(2).default(50),
 });
 export type InitiativePolicy = z.infer<typeof InitiativePolicy>;
 
 export interface InitiativeState {
   version: 1;
-  /** Those that wait for a decision. */
+  /** The observations that wait for a decision. */
   observations: Observation[];
   seenEventIds: string[];
   decisions: InitiativeDecision[];
   lastDecision: InitiativeDecision | null;
   actions: InitiativeAction[];
   budget: Budget;
-  /** Each in a row, and with its own wait. */
+  /** These three count consecutive failures or repeated intents. Each has its own backoff. */
   decisionFailures: number;
   actionFailures: number;
   repeats: number;
@@ -90,7 +93,7 @@ export interface InitiativeHost extends CoordinatorOptions<InitiativeState> {
   messageCheck?: Hook<Intent, string[]>;
   decisionReasoning?: Hook<DecisionInput, { reasoning?: Effort }>;
   archiveHistory?: (history: History) => unknown;
-  /** So that an id still has one effect once it has been archived. */
+  /** Tells whether an id has been archived, so that a repeat of an old observation is still ignored. */
   isArchived?: (id: string) => boolean | Promise<boolean>;
 }
 

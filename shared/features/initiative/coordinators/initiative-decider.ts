@@ -1,11 +1,11 @@
-// One decision: from the observations that wait, through the host's checks, to the queue.
+// Makes one decision: it shows the waiting observations to the model, runs the host's checks, and queues the action.
 
 import { messageOf } from "../../../protocol/errors";
 import { Effort } from "../../../protocol/model";
 import { startOf } from "../../../state/wording";
 import { truncate } from "../../../util/truncate";
 import { InitiativeDecision, type InitiativeAction } from "../protocol";
-import { reserve, tokensIn } from "./budget";
+import { reserve, reportedTokens } from "./budget";
 import { handlerOf } from "./initiative-actions";
 import type {
   AskModel,
@@ -15,7 +15,7 @@ import type {
   InitiativeState,
   Intent,
 } from "./initiative-config";
-import { intentIn, questionOf, rewriteOf, systemPromptFor } from "./initiative-prompt";
+import { parseIntent, decisionPrompt, rewritePrompt, systemPromptFor } from "./initiative-prompt";
 import { backoff, type Journal } from "./journal";
 import type { Supervisor } from "./supervisor";
 
@@ -58,7 +58,7 @@ export class Decider {
       const intent = await this.choose(input);
       const admission = await this.admit(intent);
       this.signal?.throwIfAborted();
-      const decision = await this.journal.commit((draft) => this.enter(draft, input, intent, admission));
+      const decision = await this.journal.commit((draft) => this.recordDecision(draft, input, intent, admission));
       this.journal.emit("decision", { decision, admission });
       return { status: "decided", decision: structuredClone(decision), admission };
     } catch (error) {
@@ -67,7 +67,8 @@ export class Decider {
       const failure = truncate(messageOf(error), 500);
       await this.journal.record((draft, at) => {
         draft.lastError = failure;
-        const wait = backoff(this.policy.backoffMs, ++draft.decisionFailures);
+        draft.decisionFailures++;
+        const wait = backoff(this.policy.backoffMs, draft.decisionFailures);
         draft.nextDecisionAt = at + Math.max(wait, this.policy.cooldownMs);
       });
       this.journal.emit("decision_failed", { error: failure });
@@ -80,27 +81,29 @@ export class Decider {
     const offered = InitiativeDecision.shape.action.options.filter(
       (kind) => kind === "wait" || handlerOf(this.host, kind),
     );
-    const chosen = await this.consult((signal) => decisionReasoning?.(structuredClone(input), { signal })).catch(
+    const chosen = await this.withTimeout((signal) => decisionReasoning?.(structuredClone(input), { signal })).catch(
       () => undefined,
     );
     const effort = Effort.catch("default").parse(chosen?.reasoning);
-    const [system, question] = [systemPromptFor(offered), questionOf(input)];
+    const system = systemPromptFor(offered);
+    const question = decisionPrompt(input);
 
-    for (let [rewrites, text] = [0, question]; ; rewrites++) {
-      const intent = intentIn(await this.ask(system, text, effort), offered);
+    let text = question;
+    for (let rewrites = 0; ; rewrites++) {
+      const intent = parseIntent(await this.ask(system, text, effort), offered);
       if (intent.action !== "share" && intent.action !== "ask") return intent;
-      const violations = (await this.consult((signal) => messageCheck?.({ ...intent }, { signal }))) ?? [];
+      const violations = (await this.withTimeout((signal) => messageCheck?.({ ...intent }, { signal }))) ?? [];
       if (!Array.isArray(violations)) throw new Error("messageCheck must return a list of violations.");
       if (!violations.length) return intent;
       if (rewrites === MAX_REWRITES)
         throw new Error(`After ${MAX_REWRITES} rewrites the message was still refused: ${violations.join(" ")}`);
-      text = rewriteOf(question, intent, violations);
+      text = rewritePrompt(question, intent, violations);
     }
   }
 
   private async ask(system: string, text: string, effort: Effort): Promise<string> {
     const { journal, policy } = this;
-    // No tokenizer makes more than a token of two bytes, on any but contrived text.
+    // This is an upper bound, because on any but contrived text a token covers at least two bytes.
     const input = Math.ceil(new TextEncoder().encode(system + text).length / 2);
     const maxTokens = policy.decisionMaxTokens;
     const settle = await journal.commit((draft) => {
@@ -111,11 +114,11 @@ export class Decider {
     if (!settle) throw new OverBudget("The token budget does not cover a rewrite.");
     let spent = input;
     try {
-      const answer = await this.consult((signal) => this.askModel({ system, text, effort, maxTokens, signal }));
+      const answer = await this.withTimeout((signal) => this.askModel({ system, text, effort, maxTokens, signal }));
       spent = answer.tokens;
       return answer.text;
     } catch (error) {
-      spent = tokensIn(error) ?? spent;
+      spent = reportedTokens(error) ?? spent;
       throw error;
     } finally {
       this.tokens += spent;
@@ -125,12 +128,17 @@ export class Decider {
 
   private async admit(intent: Intent): Promise<Admission | undefined> {
     const { workCheck } = this.host;
-    const twin = this.journal.state.actions.find((action) => isRepeatOf(action, intent));
-    if (twin) return { admitted: false, covered: true, reason: `It repeats "${twin.title}", which is ${twin.status}.` };
+    const duplicate = this.journal.state.actions.find((action) => isRepeatOf(action, intent));
+    if (duplicate)
+      return {
+        admitted: false,
+        covered: true,
+        reason: `It repeats "${duplicate.title}", which is ${duplicate.status}.`,
+      };
     if (intent.action !== "work" || !workCheck) return undefined;
     try {
       const { covered = false, reason = "" } =
-        (await this.consult((signal) => workCheck({ ...intent }, { signal }))) ?? {};
+        (await this.withTimeout((signal) => workCheck({ ...intent }, { signal }))) ?? {};
       return { admitted: !covered, covered: Boolean(covered), reason: truncate(String(reason), 500) };
     } catch (error) {
       return {
@@ -141,13 +149,14 @@ export class Decider {
     }
   }
 
-  private enter(
+  private recordDecision(
     state: InitiativeState,
     input: DecisionInput,
     intent: Intent,
     admission?: Admission,
   ): InitiativeDecision {
-    const [at, { action: kind, ...fields }] = [this.journal.now(), intent];
+    const at = this.journal.now();
+    const { action: kind, ...fields } = intent;
     const noticed = input.observations.slice(-SHOWN.noticed).map(({ summary }) => startOf(summary));
     const decision: InitiativeDecision = {
       ...intent,
@@ -171,7 +180,7 @@ export class Decider {
     return decision;
   }
 
-  private consult<T>(work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {
+  private withTimeout<T>(work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {
     return this.supervisor.ask(work, this.policy.decisionTimeoutMs, this.signal);
   }
 }
@@ -180,7 +189,7 @@ function consume(state: InitiativeState, { observations }: DecisionInput): void 
   state.observations = state.observations.filter(({ id }) => !observations.some((shown) => shown.id === id));
 }
 
-/** What failed or was never done may be decided on again. An unknown effect may not. */
+/** An action that failed or never ran may be chosen again. One whose effect is unknown may not. */
 function isRepeatOf({ kind, text, status }: InitiativeAction, intent: Intent): boolean {
   if (kind !== intent.action || ["failed", "cancelled", "not_executed"].includes(status)) return false;
   const plain = (words: string): string =>

@@ -26,8 +26,8 @@ Do not repeat or reword an earlier action, and do not tell the user what they al
 Reply with one JSON object and nothing else: {"action": "…", "reason": "one sentence, for the user", "title": "a few words", "text": "…", "level": "…"}. Leave out what the action does not need.`;
 }
 
-/** What changes least comes first, for the provider's cache. */
-export function questionOf({ project, observations, actions, previousDecision: previous }: DecisionInput): string {
+/** The fields that change least come first, so that the provider's prompt cache hits. */
+export function decisionPrompt({ project, observations, actions, previousDecision: previous }: DecisionInput): string {
   return JSON.stringify({
     project,
     actions: actions.map(({ kind, title, status, outcome }) => ({
@@ -43,7 +43,7 @@ export function questionOf({ project, observations, actions, previousDecision: p
   });
 }
 
-export function rewriteOf(question: string, intent: Intent, violations: string[]): string {
+export function rewritePrompt(question: string, intent: Intent, violations: string[]): string {
   const rejected = JSON.stringify({ yourMessage: intent.text, violations });
   return `${question}\n\nYour message was not sent. Rewrite it without these violations, or wait.\n${rejected}`;
 }
@@ -58,7 +58,7 @@ const Reply = z.object({
   level: inAnyCase.pipe(ShareLevel).optional().catch(undefined),
 });
 
-export function intentIn(answer: string, offered: Intent["action"][]): Intent {
+export function parseIntent(answer: string, offered: Intent["action"][]): Intent {
   const reply = jsonIn(answer, Reply);
   const needsText = reply && reply.action !== "wait" && reply.action !== "learn";
   if (!reply || !offered.includes(reply.action) || (needsText && !reply.text))

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { TillerError } from "../../../protocol/errors";
 import { truncate } from "../../../util/truncate";
 import { ReviewOutcome } from "../protocol";
-import { reserve, tokensIn, tokensLeft } from "./budget";
+import { reserve, reportedTokens, tokensLeft } from "./budget";
 import { Actions, isOpen } from "./initiative-actions";
 import {
   InitiativePolicy,
@@ -14,16 +14,20 @@ import {
   type Presence,
 } from "./initiative-config";
 import { Decider, type DecisionResult } from "./initiative-decider";
-import { backoff, checked, Journal, restore, StableId, Words } from "./journal";
-import { Rounds } from "./rounds";
+import { backoff, parseOrThrow, Journal, restoreState, StableId, NonEmptyText } from "./journal";
+import { TickRunner } from "./tick-runner";
 import { Supervisor } from "./supervisor";
 
 const MAX_WAITING_OBSERVATIONS = 100;
 const MAX_SUMMARY_CHARACTERS = 2000;
 const IDS_FOR_EACH_ACTION = 5;
 
-const Observed = z.object({ id: StableId, type: Words.max(100).default("event"), summary: Words });
-const Project = z.object({ id: StableId, title: Words.max(500), description: z.string().max(20_000).optional() });
+const Observed = z.object({ id: StableId, type: NonEmptyText.max(100).default("event"), summary: NonEmptyText });
+const Project = z.object({
+  id: StableId,
+  title: NonEmptyText.max(500),
+  description: z.string().max(20_000).optional(),
+});
 
 export type TickResult = DecisionResult | { status: "idle" | "busy" | "cooldown" | "backoff" };
 
@@ -32,18 +36,28 @@ export class Initiative {
   private readonly supervisor: Supervisor;
   private readonly actions: Actions;
   private changes: Partial<InitiativePolicy> = {};
-  private readonly rounds: Rounds;
+  private readonly ticks: TickRunner;
   private archiving = { failures: 0, nextAt: 0 };
 
   constructor(
     private readonly host: InitiativeHost,
     private readonly askModel: AskModel,
   ) {
-    checked("project", Project, host.project);
+    parseOrThrow("project", Project, host.project);
     this.setPolicy({});
-    const state = restore(host.state, {
-      ...{ version: 1, observations: [], seenEventIds: [], decisions: [], lastDecision: null, actions: [] },
-      ...{ decisionFailures: 0, actionFailures: 0, repeats: 0, nextDecisionAt: 0, nextActionAt: 0, lastError: null },
+    const state = restoreState(host.state, {
+      version: 1,
+      observations: [],
+      seenEventIds: [],
+      decisions: [],
+      lastDecision: null,
+      actions: [],
+      decisionFailures: 0,
+      actionFailures: 0,
+      repeats: 0,
+      nextDecisionAt: 0,
+      nextActionAt: 0,
+      lastError: null,
       budget: { spent: 0, since: (host.now ?? Date.now)() },
     });
     for (const action of state.actions.filter(({ status }) => status === "running"))
@@ -53,31 +67,31 @@ export class Initiative {
       });
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
-    this.rounds = new Rounds(this.journal, this.supervisor);
+    this.ticks = new TickRunner(this.journal, this.supervisor);
     this.actions = new Actions(host, this.journal, this.supervisor);
   }
 
-  /** A copy. */
+  /** Returns a copy of the state. */
   get state(): InitiativeState {
     return structuredClone(this.journal.state);
   }
 
   get policy(): InitiativePolicy {
-    return checked("policy", InitiativePolicy, { ...this.host.policy, ...this.changes });
+    return parseOrThrow("policy", InitiativePolicy, { ...this.host.policy, ...this.changes });
   }
 
   get isBusy(): boolean {
-    return Boolean(this.rounds.current) || this.actions.running.size > 0;
+    return Boolean(this.ticks.current) || this.actions.running.size > 0;
   }
 
   setPolicy(changes: Partial<InitiativePolicy>): void {
-    checked("policy", InitiativePolicy, { ...this.host.policy, ...changes });
+    parseOrThrow("policy", InitiativePolicy, { ...this.host.policy, ...changes });
     this.changes = { ...this.changes, ...changes };
   }
 
-  /** Resolves once it is saved. An id that has been seen is not accepted, and changes nothing. */
+  /** Resolves once the observation is saved. One whose id has been seen before is not accepted, and changes nothing. */
   async observe(event: { id: string; type?: string; summary: string }): Promise<{ accepted: boolean }> {
-    const { id, type, summary } = checked("The observation", Observed, event);
+    const { id, type, summary } = parseOrThrow("The observation", Observed, event);
     const observation = { id, type, summary: truncate(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
     const isKnown = this.journal.state.seenEventIds.includes(id) || (await this.host.isArchived?.(id));
     const accepted =
@@ -94,21 +108,24 @@ export class Initiative {
 
   /** Makes at most one decision, and starts what is due. It never rejects. `signal` also cancels what it starts. */
   async tick({ presence = {}, signal }: { presence?: Presence; signal?: AbortSignal } = {}): Promise<TickResult> {
-    return this.rounds.run(() => this.round(presence, signal));
+    return this.ticks.run(() => this.runTick(presence, signal));
   }
 
-  /** Resolves when no decision or handler is under way, other than those that are isolated. */
+  /**
+   * Resolves when no decision or handler is running. It does not wait for a handler that was abandoned for ignoring its
+   * signal.
+   */
   async idle({ exceptWork = false } = {}): Promise<void> {
     for (;;) {
       const handlers = [...this.actions.running].filter(([, kind]) => !exceptWork || kind !== "work");
-      if (!this.rounds.current && !handlers.length) return;
-      await Promise.all([this.rounds.current, ...handlers.map(([done]) => done)]);
+      if (!this.ticks.current && !handlers.length) return;
+      await Promise.all([this.ticks.current, ...handlers.map(([done]) => done)]);
     }
   }
 
-  /** A person's word on an action whose effect is unknown. Nothing is run again by it. */
+  /** Records a person's verdict on an action whose effect is unknown. It runs nothing again. */
   async resolveAction(actionId: string, outcome: ReviewOutcome): Promise<void> {
-    const status = checked("The outcome", ReviewOutcome, outcome);
+    const status = parseOrThrow("The outcome", ReviewOutcome, outcome);
     const action = await this.journal.commit((draft) => {
       const found = draft.actions.find(({ id }) => id === actionId);
       if (!found) throw new TillerError("notFound", `There is no action "${actionId}".`);
@@ -134,7 +151,7 @@ export class Initiative {
         `The budget has ${this.tokensLeft()} tokens left, and this may need ${maxTokens}.`,
       );
     const charge = (outcome: unknown): Promise<void> =>
-      this.journal.record((draft) => settle(draft, tokensIn(outcome) ?? maxTokens));
+      this.journal.record((draft) => settle(draft, reportedTokens(outcome) ?? maxTokens));
     const result = await work().catch(async (error: unknown) => {
       await charge(error);
       throw error;
@@ -143,10 +160,10 @@ export class Initiative {
     return result;
   }
 
-  private async round(presence: Presence, signal: AbortSignal | undefined): Promise<TickResult> {
+  private async runTick(presence: Presence, signal: AbortSignal | undefined): Promise<TickResult> {
     const { journal, policy } = this;
     if (signal?.aborted) return { status: "cancelled" };
-    await journal.catchUp();
+    await journal.flush();
     await this.actions.start(policy, presence, signal);
     await this.archive(policy, signal);
     const { observations, nextDecisionAt, decisionFailures, repeats } = journal.state;
@@ -183,11 +200,14 @@ export class Initiative {
     try {
       await this.supervisor.ask(() => archiveHistory(structuredClone(old)), decisionTimeoutMs, signal);
     } catch (error) {
-      archiving.nextAt = journal.now() + backoff(backoffMs, ++archiving.failures);
-      return void journal.fail(error);
+      archiving.failures++;
+      archiving.nextAt = journal.now() + backoff(backoffMs, archiving.failures);
+      journal.fail(error);
+      return;
     }
     archiving.failures = 0;
-    const [actionIds, eventIds] = [new Set(old.actions.map(({ id }) => id)), new Set(old.seenEventIds)];
+    const actionIds = new Set(old.actions.map(({ id }) => id));
+    const eventIds = new Set(old.seenEventIds);
     await journal.commit((draft) => {
       draft.actions = draft.actions.filter(({ id }) => !actionIds.has(id));
       draft.decisions = draft.decisions.slice(old.decisions.length);

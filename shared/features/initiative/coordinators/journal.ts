@@ -1,4 +1,4 @@
-// What the three coordinators have in common: state that is saved before it counts, events, and a clock.
+// What the three coordinators share: state that changes only once it is saved, events, a clock, and input validation.
 
 import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../../../protocol/errors";
@@ -20,19 +20,19 @@ export interface CoordinatorEvent {
 
 export interface CoordinatorOptions<State> {
   project?: Project;
-  /** As `saveState` was last given it. */
+  /** The state that was last passed to `saveState`. */
   state?: State | null;
   saveState?: (state: State) => unknown;
   onEvent?: (event: CoordinatorEvent) => unknown;
-  /** In milliseconds. */
+  /** The clock, in milliseconds. Default: `Date.now`. */
   now?: () => number;
 }
 
 export class Journal<State extends { lastError: string | null }> {
   readonly now: () => number;
   private readonly mutex = new KeyedMutex();
-  /** What has happened in the world, and could not be saved yet. */
-  private readonly owed: ((draft: State) => void)[] = [];
+  /** Outcomes that have already happened, but could not be saved yet. */
+  private readonly unsaved: ((draft: State) => void)[] = [];
 
   constructor(
     private readonly options: CoordinatorOptions<State>,
@@ -41,46 +41,53 @@ export class Journal<State extends { lastError: string | null }> {
     this.now = options.now ?? Date.now;
   }
 
-  /** Changes take turns, and hold only once they are saved. One that returns `false` has changed nothing. */
+  /**
+   * Applies changes one at a time, and each takes effect only once it is saved. A change returns `false` if it changed
+   * nothing.
+   */
   commit<T>(change: (draft: State) => T): Promise<T> {
     return this.mutex.run("state", async () => {
-      const [draft, owed] = [structuredClone(this.state), this.owed.length];
-      for (const settle of this.owed) settle(draft);
+      const draft = structuredClone(this.state);
+      const unsaved = this.unsaved.length;
+      for (const settle of this.unsaved) settle(draft);
       const value = change(draft);
-      if (value === false && !owed) return value;
+      if (value === false && !unsaved) return value;
       await this.options.saveState?.(structuredClone(draft));
       this.state = draft;
-      this.owed.splice(0, owed);
+      this.unsaved.splice(0, unsaved);
       return value;
     });
   }
 
-  /** For an outcome, which is true whether or not it can be saved now. It goes with the next change that can. */
+  /**
+   * Records an outcome, which has happened even if it cannot be saved now. In that case it is saved with the next
+   * change.
+   */
   async record(change: (draft: State, at: number) => void): Promise<void> {
     const at = this.now();
-    this.owed.push((draft) => change(draft, at));
-    await this.catchUp().catch((error: unknown) => this.fail(error));
+    this.unsaved.push((draft) => change(draft, at));
+    await this.flush().catch((error: unknown) => this.fail(error));
   }
 
-  async catchUp(): Promise<void> {
-    if (this.owed.length) await this.commit(() => false);
+  async flush(): Promise<void> {
+    if (this.unsaved.length) await this.commit(() => false);
   }
 
-  /** For a failure that may be the saving itself. */
+  /** Records an error in memory only, because saving may be what failed. */
   fail(error: unknown): { status: "failed"; error: string } {
     this.state.lastError = messageOf(error);
     this.emit("error", { error: this.state.lastError });
     return { status: "failed", error: this.state.lastError };
   }
 
-  /** A listener's failure is its own. */
+  /** An error in the listener is ignored. */
   emit(type: string, fields: object = {}): void {
     const event = { ...structuredClone(fields), type, at: this.now(), projectId: this.options.project?.id };
     void (async () => this.options.onEvent?.(event))().catch(() => undefined);
   }
 }
 
-export function restore<State extends { version: 1 }>(given: State | null | undefined, blank: State): State {
+export function restoreState<State extends { version: 1 }>(given: State | null | undefined, blank: State): State {
   if (!given) return blank;
   const wrong = Object.entries(blank).find(
     ([key, value]) => !(key in given) || Array.isArray(value) !== Array.isArray(given[key as keyof State]),
@@ -92,7 +99,7 @@ export function restore<State extends { version: 1 }>(given: State | null | unde
   );
 }
 
-export function checked<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
+export function parseOrThrow<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   throw new TillerError("invalidParams", `${what}: ${textHead(describeIssues(parsed.error), 500)}.`);
@@ -103,12 +110,12 @@ export function backoff(baseMs: number, failures: number): number {
   return backoffDelay(failures - 1, { baseMs, capMs: 256 * baseMs });
 }
 
-/** What a host's function returned: a text, or an object with a `summary`. */
+/** Reads the summary from a host function's result, which is a string or an object with a `summary`. */
 export function summaryOf(result: unknown): string {
   const summary = typeof result === "string" ? result : (result as { summary?: unknown } | undefined)?.summary;
   return typeof summary === "string" ? truncate(summary, 1000) : "";
 }
 
-export const Words = z.string().trim().min(1);
+export const NonEmptyText = z.string().trim().min(1);
 export const StableId = z.string().min(1).max(500);
 export const Milliseconds = z.number().min(0);

@@ -6,17 +6,17 @@ import { truncate } from "../../../util/truncate";
 import { LearningOutcome, type Experience, type Reflection } from "../protocol";
 import {
   backoff,
-  checked,
+  parseOrThrow,
   Journal,
   Milliseconds,
-  restore,
+  restoreState,
   StableId,
   summaryOf,
-  Words,
+  NonEmptyText,
   type CoordinatorOptions,
   type Project,
 } from "./journal";
-import { Rounds } from "./rounds";
+import { TickRunner } from "./tick-runner";
 import { Supervisor } from "./supervisor";
 
 const MAX_FAILURES = 3;
@@ -33,19 +33,19 @@ const LearningPolicy = z.object({
 });
 export type LearningPolicy = z.infer<typeof LearningPolicy>;
 
-const Ingested = z.object({ id: StableId, summary: Words });
+const Ingested = z.object({ id: StableId, summary: NonEmptyText });
 const Lesson = z.looseObject({ outcome: LearningOutcome, reason: z.string().optional() });
-/** With whatever else the host's `execute` needs. */
+/** A lesson may carry any other fields that the host's `execute` needs. */
 export type Lesson = z.infer<typeof Lesson>;
 
 export interface LearningState {
   version: 1;
   status: "idle" | "awaiting_evidence";
-  /** Those that wait for a reflection. */
+  /** The experiences that wait for a reflection. */
   experiences: Experience[];
   seenIds: string[];
   reflections: Reflection[];
-  /** In a row, on the same evidence. */
+  /** Counts consecutive failed reflections on the same evidence. */
   failures: number;
   nextReviewAt: number;
   lastError: string | null;
@@ -60,7 +60,7 @@ interface Evidence {
 
 export interface LearningOptions extends CoordinatorOptions<LearningState> {
   review: (evidence: Evidence) => Lesson | Promise<Lesson>;
-  /** For each outcome but `no_change` and `need_evidence`. It may return `{summary}`. */
+  /** Called for every outcome except `no_change` and `need_evidence`. It may return `{summary}`. */
   execute?: (lesson: Lesson, evidence: Evidence) => unknown;
   policy?: Partial<LearningPolicy>;
   archiveHistory?: (history: Pick<LearningState, "reflections" | "seenIds">) => unknown;
@@ -75,14 +75,20 @@ export class LearningCoordinator {
   private readonly journal: Journal<LearningState>;
   private readonly supervisor: Supervisor;
   private readonly policy: LearningPolicy;
-  private readonly rounds: Rounds;
+  private readonly ticks: TickRunner;
 
   constructor(private readonly host: LearningOptions) {
-    checked("The options", z.object({ review: z.instanceof(Function) }), host);
-    this.policy = checked("policy", LearningPolicy, host.policy ?? {});
-    const state = restore<LearningState>(host.state, {
-      ...{ version: 1, status: "idle", experiences: [], seenIds: [], reflections: [] },
-      ...{ failures: 0, nextReviewAt: 0, lastError: null },
+    parseOrThrow("The options", z.object({ review: z.instanceof(Function) }), host);
+    this.policy = parseOrThrow("policy", LearningPolicy, host.policy ?? {});
+    const state = restoreState<LearningState>(host.state, {
+      version: 1,
+      status: "idle",
+      experiences: [],
+      seenIds: [],
+      reflections: [],
+      failures: 0,
+      nextReviewAt: 0,
+      lastError: null,
     });
     for (const open of state.reflections.filter(({ status }) => status === "reviewing" || status === "executing")) {
       Object.assign(open, { status: "interrupted", result: "Its process ended. It is not run again." });
@@ -90,17 +96,17 @@ export class LearningCoordinator {
     }
     this.journal = new Journal(host, state);
     this.supervisor = new Supervisor(this.journal.now);
-    this.rounds = new Rounds(this.journal, this.supervisor);
+    this.ticks = new TickRunner(this.journal, this.supervisor);
   }
 
-  /** A copy. */
+  /** Returns a copy of the state. */
   get state(): LearningState {
     return structuredClone(this.journal.state);
   }
 
-  /** Resolves once it is saved. A repeat is not accepted, and is no new evidence. */
+  /** Resolves once the experience is saved. A repeated id is not accepted, and does not count as new evidence. */
   async ingest(given: { id: string; summary: string }): Promise<{ accepted: boolean }> {
-    const { id, summary } = checked("The experience", Ingested, given);
+    const { id, summary } = parseOrThrow("The experience", Ingested, given);
     const experience = { id, summary: truncate(summary, MAX_SUMMARY_CHARACTERS), at: this.journal.now() };
     const isKnown = this.journal.state.seenIds.includes(id) || (await this.host.isArchived?.(id));
     const accepted =
@@ -117,19 +123,19 @@ export class LearningCoordinator {
     return { accepted };
   }
 
-  /** At most one reflection, with what it leads to. It never rejects. */
+  /** Runs at most one reflection, and executes its lesson. It never rejects. */
   async tick({ signal }: { signal?: AbortSignal } = {}): Promise<LearningResult> {
-    return this.rounds.run(() => this.round(signal));
+    return this.ticks.run(() => this.runTick(signal));
   }
 
   async idle(): Promise<void> {
-    await this.rounds.current;
+    await this.ticks.current;
   }
 
-  private async round(signal: AbortSignal | undefined): Promise<LearningResult> {
+  private async runTick(signal: AbortSignal | undefined): Promise<LearningResult> {
     const { journal, host, policy } = this;
     if (signal?.aborted) return { status: "cancelled" };
-    await journal.catchUp();
+    await journal.flush();
     if (journal.state.status === "awaiting_evidence") return { status: "awaiting_evidence" };
     if (!journal.state.experiences.length) return { status: "idle" };
     if (journal.now() < journal.state.nextReviewAt) return { status: "backoff" };
@@ -137,8 +143,12 @@ export class LearningCoordinator {
 
     const experiences = journal.state.experiences.slice(-BATCH);
     const reflection: Reflection = {
-      ...{ id: crypto.randomUUID(), experienceIds: experiences.map(({ id }) => id) },
-      ...{ status: "reviewing", reason: "", result: "", at: journal.now() },
+      id: crypto.randomUUID(),
+      experienceIds: experiences.map(({ id }) => id),
+      status: "reviewing",
+      reason: "",
+      result: "",
+      at: journal.now(),
     };
     await journal.commit((draft) => draft.reflections.push({ ...reflection }));
     const evidence = (own: AbortSignal): Evidence => {
@@ -153,7 +163,7 @@ export class LearningCoordinator {
     let lesson: Lesson;
     try {
       const answer = await this.supervisor.ask((own) => host.review(evidence(own)), policy.reviewTimeoutMs, signal);
-      lesson = checked("The review chose no outcome", Lesson, answer);
+      lesson = parseOrThrow("The review chose no outcome", Lesson, answer);
       Object.assign(reflection, { outcome: lesson.outcome, reason: truncate(lesson.reason ?? "", 500) });
       if (lesson.outcome === "need_evidence")
         return await this.end(reflection, "completed", "", (draft) => awaitEvidence(draft, reflection));
@@ -163,7 +173,10 @@ export class LearningCoordinator {
     } catch (error) {
       if (signal?.aborted) return this.end(reflection, "interrupted", "It was cancelled.", () => undefined);
       return this.end(reflection, "failed", messageOf(error), (draft, at) => {
-        if (!hasNewEvidence(draft, reflection) && ++draft.failures >= MAX_FAILURES) draft.status = "awaiting_evidence";
+        if (!hasNewEvidence(draft, reflection)) {
+          draft.failures++;
+          if (draft.failures >= MAX_FAILURES) draft.status = "awaiting_evidence";
+        }
         draft.nextReviewAt = at + backoff(policy.backoffMs, Math.max(1, draft.failures));
       });
     }
@@ -172,22 +185,19 @@ export class LearningCoordinator {
       if (host.execute) return host.execute(lesson, evidence(own));
       throw new Error(`There is no execute for ${lesson.outcome}.`);
     };
-    const ending = await this.supervisor.run(execute, {
+    const result = await this.supervisor.run(execute, {
       timeoutMs: policy.executeTimeoutMs,
       graceMs: policy.cancelGraceMs,
       signal,
     });
-    const status =
-      ending.kind === "returned"
-        ? "completed"
-        : ending.kind === "threw" && !ending.isCancelled
-          ? "failed"
-          : "interrupted";
-    // It may have had an effect, so its evidence is used up however it ended.
+    let status: Reflection["status"] = "interrupted";
+    if (result.kind === "returned") status = "completed";
+    else if (result.kind === "threw" && !result.isCancelled) status = "failed";
+    // `execute` may have had an effect, so the evidence is used up however it ended.
     return this.end(
       reflection,
       status,
-      ending.kind === "returned" ? summaryOf(ending.value) : messageOf(ending.error),
+      result.kind === "returned" ? summaryOf(result.value) : messageOf(result.error),
       (draft) => consume(draft, reflection),
     );
   }
@@ -232,7 +242,7 @@ function consume(state: LearningState, { experienceIds }: Reflection): void {
   state.failures = 0;
 }
 
-/** What came while the model thought counts. */
+/** Whether an experience arrived after the reflection began, for example while the model was answering. */
 function hasNewEvidence({ experiences }: LearningState, { experienceIds }: Reflection): boolean {
   return experiences.at(-1)?.id !== experienceIds.at(-1);
 }

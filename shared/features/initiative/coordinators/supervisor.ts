@@ -5,41 +5,43 @@ import { describeDuration } from "../../../state/wording";
 /** A timer cannot be set further ahead. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export type Ending<T> =
+export type CallResult<T> =
   | { kind: "returned"; value: T }
   | { kind: "threw"; error: unknown; isCancelled: boolean }
-  /** It was told to stop and has not. Whatever it does from here on is not heard. */
+  /** The function was told to stop and has not. It is abandoned, and any later result is ignored. */
   | { kind: "isolated"; error: unknown };
 
-interface Watch {
+interface Deadline {
   at: number;
   expire: () => void;
 }
 
 export class Supervisor {
-  private readonly watches = new Set<Watch>();
+  private readonly deadlines = new Set<Deadline>();
 
   constructor(private readonly now: () => number) {}
 
-  /** Time limits go by the host's clock too, which may run ahead of timers. */
+  /** Expires the time limits that have passed by the host's clock, which may run ahead of real timers. */
   check(): void {
-    for (const watch of [...this.watches]) if (this.now() >= watch.at) watch.expire();
+    for (const deadline of [...this.deadlines]) if (this.now() >= deadline.at) deadline.expire();
   }
 
   run<T>(
     work: (signal: AbortSignal) => T | Promise<T>,
     { timeoutMs, graceMs, signal }: { timeoutMs: number; graceMs: number; signal?: AbortSignal },
-  ): Promise<Ending<T>> {
+  ): Promise<CallResult<T>> {
     if (signal?.aborted) return Promise.resolve({ kind: "threw", error: signal.reason as unknown, isCancelled: true });
     const own = new AbortController();
     const cancel = (): void => own.abort(signal?.reason);
-    let stopWatch = this.after(timeoutMs, () => own.abort(new Error(`It took over ${describeDuration(timeoutMs)}.`)));
+    let clearDeadline = this.after(timeoutMs, () =>
+      own.abort(new Error(`It took over ${describeDuration(timeoutMs)}.`)),
+    );
     signal?.addEventListener("abort", cancel);
 
-    return new Promise<Ending<T>>((end) => {
+    return new Promise<CallResult<T>>((end) => {
       own.signal.addEventListener("abort", () => {
-        stopWatch();
-        stopWatch = this.after(graceMs, () => end({ kind: "isolated", error: own.signal.reason }));
+        clearDeadline();
+        clearDeadline = this.after(graceMs, () => end({ kind: "isolated", error: own.signal.reason }));
       });
       (async () => work(own.signal))().then(
         (value) => end({ kind: "returned", value }),
@@ -51,31 +53,37 @@ export class Supervisor {
           }),
       );
     }).finally(() => {
-      stopWatch();
+      clearDeadline();
       signal?.removeEventListener("abort", cancel);
     });
   }
 
-  /** For a function with no effect, which is not waited for once its time is up. */
+  /** Calls a function that has no side effects, so it gets no grace period after its timeout. Throws if it fails. */
   async ask<T>(work: (signal: AbortSignal) => T | Promise<T>, timeoutMs: number, signal?: AbortSignal): Promise<T> {
     const guarded = async (own: AbortSignal): Promise<T> => {
       const value = await work(own);
       own.throwIfAborted();
       return value;
     };
-    const ending = await this.run(guarded, { timeoutMs, graceMs: 0, signal });
-    if (ending.kind === "returned") return ending.value;
-    throw ending.error;
+    const result = await this.run(guarded, { timeoutMs, graceMs: 0, signal });
+    if (result.kind === "returned") return result.value;
+    throw result.error;
   }
 
   private after(ms: number, act: () => void): () => void {
     const stop = (): void => {
       clearTimeout(timer);
-      this.watches.delete(watch);
+      this.deadlines.delete(deadline);
     };
-    const watch = { at: this.now() + ms, expire: () => (stop(), act()) };
-    const timer = setTimeout(watch.expire, Math.min(ms, MAX_TIMER_MS));
-    this.watches.add(watch);
+    const deadline = {
+      at: this.now() + ms,
+      expire: () => {
+        stop();
+        act();
+      },
+    };
+    const timer = setTimeout(deadline.expire, Math.min(ms, MAX_TIMER_MS));
+    this.deadlines.add(deadline);
     return stop;
   }
 }

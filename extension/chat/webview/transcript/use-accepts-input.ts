@@ -1,18 +1,18 @@
 import { useEffect, useState, type RefObject } from "react";
 
-/** Longer than the two clicks of a double click are apart. */
-const SETTLE_MS = 600;
+/** Longer than the gap between the two clicks of a double click. */
+const INPUT_DELAY_MS = 600;
 
 /**
  * False for a moment after a card has appeared, or has moved up into the place of one that was answered.
  * A click or a key that arrives then was meant for something else.
  */
-export function useSettled(card: RefObject<HTMLElement | null>, position: number): boolean {
-  const [settledAt, setSettledAt] = useState<number>();
+export function useAcceptsInput(card: RefObject<HTMLElement | null>, position: number): boolean {
+  const [readyPosition, setReadyPosition] = useState<number>();
   const [hasFocus, setHasFocus] = useState(false);
 
   useEffect(() => {
-    const timer = setTimeout(() => setSettledAt(position), SETTLE_MS);
+    const timer = setTimeout(() => setReadyPosition(position), INPUT_DELAY_MS);
     return () => clearTimeout(timer);
   }, [position]);
 
@@ -28,5 +28,5 @@ export function useSettled(card: RefObject<HTMLElement | null>, position: number
     };
   }, [card]);
 
-  return settledAt === position || hasFocus;
+  return readyPosition === position || hasFocus;
 }

@@ -1,3 +1,4 @@
+// Gives the server what only this window has: its buffers, language servers, saves, proxy settings and folder trust.
 import * as vscode from "vscode";
 import type { Client } from "../../shared/client/client";
 import { reportError } from "../notify";
@@ -7,14 +8,14 @@ import { bufferHandlers } from "./buffers";
 import { languageHandlers } from "./language";
 import { realPathOf, uriInWorkspace } from "./paths";
 
-/** Tells a new connection what only this window knows. */
-export async function introduceEditor(client: Client): Promise<void> {
+/** Attaches this window to a new connection to the user's own daemon. */
+export async function attachToDaemon(client: Client): Promise<void> {
   await client.attachEditor({ ...bufferHandlers, ...languageHandlers });
-  await shareSettings(client);
+  await sendEditorSettings(client);
 }
 
-/** A team's server hears of nothing outside this window's folders, and not of its proxy. */
-export async function introduceEditorToTeam(client: Client): Promise<void> {
+/** A team server gets no file outside this window's folders, and no proxy settings. */
+export async function attachToTeamServer(client: Client): Promise<void> {
   const {
     "editor/read": read,
     "editor/reload": reload,
@@ -22,22 +23,22 @@ export async function introduceEditorToTeam(client: Client): Promise<void> {
     "editor/writeCell": writeCell,
   } = bufferHandlers;
   const { "editor/lookUp": lookUp } = languageHandlers;
-  const isHere = ({ path }: { path: string }): boolean => Boolean(uriInWorkspace(path));
+  const isInWorkspace = ({ path }: { path: string }): boolean => Boolean(uriInWorkspace(path));
   await client.attachEditor({
     ...languageHandlers,
-    "editor/lookUp": async (params) => (await lookUp(params))?.filter(isHere) ?? null,
-    "editor/read": async (params) => (isHere(params) ? read(params) : {}),
-    "editor/reload": async (params) => (isHere(params) ? reload(params) : { isCurrent: true }),
-    "editor/write": async (params) => (isHere(params) ? write(params) : { isApplied: false }),
-    "editor/writeCell": async (params) => (isHere(params) ? writeCell(params) : { isApplied: false }),
+    "editor/lookUp": async (params) => (await lookUp(params))?.filter(isInWorkspace) ?? null,
+    "editor/read": async (params) => (isInWorkspace(params) ? read(params) : {}),
+    "editor/reload": async (params) => (isInWorkspace(params) ? reload(params) : { isCurrent: true }),
+    "editor/write": async (params) => (isInWorkspace(params) ? write(params) : { isApplied: false }),
+    "editor/writeCell": async (params) => (isInWorkspace(params) ? writeCell(params) : { isApplied: false }),
   });
 }
 
-/** A save that comes while a command runs would otherwise be taken for that command's work. */
+/** Reports the user's saves. Otherwise a save made while a command runs would be attributed to that command. */
 export function reportSaves(server: Server): vscode.Disposable {
   function report({ uri }: { uri: vscode.Uri }): void {
     if (uri.scheme !== "file" || server.status.kind !== "connected") return;
-    if (server.route.team && !uriInWorkspace(realPathOf(uri))) return;
+    if (server.endpoint.teamServer && !uriInWorkspace(realPathOf(uri))) return;
     server.request("editor/saved", { path: uri.fsPath }).catch(() => undefined);
   }
   const { workspace } = vscode;
@@ -53,14 +54,14 @@ export function reportSaves(server: Server): vscode.Disposable {
   );
 }
 
-export async function shareSettings(client: Client): Promise<void> {
+export async function sendEditorSettings(client: Client): Promise<void> {
   const http = vscode.workspace.getConfiguration("http");
-  // A folder's own settings must not choose the way that the user's keys travel.
-  const own = <T>(key: string): T | undefined => http.inspect<T>(key)?.globalValue;
+  // Only user-level values count, because a folder's settings must not choose the proxy that carries the user's keys.
+  const userSetting = <T>(key: string): T | undefined => http.inspect<T>(key)?.globalValue;
   const network = {
-    proxy: own<string>("proxy") || undefined,
-    noProxy: own<string[]>("noProxy"),
-    systemCertificates: own<boolean>("systemCertificates") ?? true,
+    proxy: userSetting<string>("proxy") || undefined,
+    noProxy: userSetting<string[]>("noProxy"),
+    systemCertificates: userSetting<boolean>("systemCertificates") ?? true,
   };
   await client.request("network/set", network).catch(reportError);
 

@@ -1,8 +1,8 @@
 import type { Candidate } from "../../shared/features/initiative/protocol";
 import type { Button } from "../chat/messages";
-import { t } from "../words";
+import { t } from "../l10n";
 
-const STEPS: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
+const BUTTONS: [label: string, icon: string, command: string, statuses?: Candidate["status"][]][] = [
   [t("Preview the Change"), "diff", "tiller.previewCandidate"],
   [t("Start a Trial"), "beaker", "tiller.trialCandidate", ["ready"]],
   [t("Promote"), "check", "tiller.promoteCandidate", ["ready", "trial"]],
@@ -11,8 +11,8 @@ const STEPS: [label: string, icon: string, command: string, statuses?: Candidate
 ];
 
 /** What the user can do with a candidate now, in the view and on its page. */
-export function stepsOf({ id: proposalId, title, status }: Candidate): (Button & { icon: string })[] {
-  return STEPS.flatMap(([label, icon, command, statuses = [status]]) =>
+export function candidateButtons({ id: proposalId, title, status }: Candidate): (Button & { icon: string })[] {
+  return BUTTONS.flatMap(([label, icon, command, statuses = [status]]) =>
     statuses.includes(status) ? { label, icon, command, argument: { proposalId, title } } : [],
   );
 }

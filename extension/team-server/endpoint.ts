@@ -2,38 +2,46 @@ import { Client, type Connection } from "../../shared/client/client";
 import { dial, safeUrl } from "../../shared/client/web-socket";
 import { TillerError } from "../../shared/protocol/errors";
 import type { Method } from "../../shared/protocol/methods";
-import type { Route } from "../server/server";
-import { t } from "../words";
+import type { Endpoint } from "../server/server";
+import { t } from "../l10n";
 
-/** They carry a provider's key or a proxy's password. */
-const KEPT_HERE: string[] = ["credentials/set", "provider/test", "network/set"] satisfies Method[];
+/** These methods are never sent to a team server, because they carry a provider's key or a proxy's password. */
+const LOCAL_ONLY_METHODS: string[] = ["credentials/set", "provider/test", "network/set"] satisfies Method[];
 
-/** The way to a team's server, or to one machine on it. */
-export function teamRoute(address: string, machine: string | undefined, token: () => Promise<string>): Route {
+/** The endpoint of a team server, or of one machine on it. */
+export function teamServerEndpoint(
+  address: string,
+  machine: string | undefined,
+  token: () => Promise<string>,
+): Endpoint {
   const url = safeUrl(machine ? `${address}/machines/${encodeURIComponent(machine)}` : address);
   return {
-    team: { url: url.href, host: url.host },
+    teamServer: { url: url.href, host: url.host },
     async open() {
-      const wire = await dial(url, await token());
+      const socket = await dial(url, await token());
       let isClosing = false;
       return {
-        client: new Client(guarded(wire.connection, url.host)),
-        lost: new Promise((resolve) => void wire.closed.then(() => isClosing || resolve())),
+        client: new Client(withoutSecrets(socket.connection, url.host)),
+        lost: new Promise((resolve) => {
+          void socket.closed.then(() => {
+            if (!isClosing) resolve();
+          });
+        }),
         close() {
           isClosing = true;
-          wire.close();
+          socket.close();
         },
       };
     },
   };
 }
 
-function guarded(connection: Connection, host: string): Connection {
+function withoutSecrets(connection: Connection, host: string): Connection {
   return {
     onNotification: (method, handler) => connection.onNotification(method, handler),
     onRequest: (method, handler) => connection.onRequest(method, handler),
     async sendRequest(method, params) {
-      if (KEPT_HERE.includes(method))
+      if (LOCAL_ONLY_METHODS.includes(method))
         throw new TillerError(
           "forbidden",
           t("A team's server uses its operator's models and keys, so yours were not sent."),
@@ -41,7 +49,7 @@ function guarded(connection: Connection, host: string): Connection {
       try {
         return await connection.sendRequest(method, params);
       } catch (error) {
-        // Only the server's own refusals have data.
+        // Only an error from the server has `data`. Any other error means that the connection broke.
         if ((error as { data?: unknown }).data) throw error;
         throw new TillerError("unavailable", t("The connection to {0} broke before it answered.", host));
       }

@@ -1,14 +1,14 @@
-// The buttons above each hunk, and in place its colour, in whichever editor shows it.
+// Shows the review buttons above each hunk, and highlights the hunks that were made in the user's own files.
 
 import * as vscode from "vscode";
 import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
 import { describeLines } from "../../shared/state/wording";
-import { t, tCount } from "../words";
+import { t, tCount } from "../l10n";
 import { setContext } from "../workspace";
 import type { Changes } from "./changes";
-import { lineOf, placeOf, SCHEME } from "./places";
+import { firstLineOf, changedFileAt, SCHEME } from "./diff-uris";
 
-export function markHunks(changes: Changes): vscode.Disposable {
+export function decorateHunks(changes: Changes): vscode.Disposable {
   const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
   const added = vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
@@ -28,21 +28,22 @@ export function markHunks(changes: Changes): vscode.Disposable {
 
   /** A deleted file has only its old side to carry the buttons. */
   function fileIn({ uri }: vscode.TextDocument): ChangedFile | undefined {
-    const place = changes.latest?.isSince ? undefined : placeOf(changes.latest, uri);
-    return place && (place.side === "after" || !place.file.after) ? place.file : undefined;
+    const match = changes.latest?.isSince ? undefined : changedFileAt(changes.latest, uri);
+    return match && (match.side === "after" || !match.file.after) ? match.file : undefined;
   }
 
   function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
     const file = fileIn(document);
-    const [yes, no] = changes.latest?.session.worktree ? [t("Apply"), t("Discard")] : [t("Keep"), t("Undo")];
+    const acceptLabel = changes.latest?.session.worktree ? t("Apply") : t("Keep");
+    const rejectLabel = changes.latest?.session.worktree ? t("Discard") : t("Undo");
     return (file?.hunks ?? []).flatMap((hunk) => {
-      const line = Math.min(lineOf(hunk), document.lineCount - 1);
+      const line = Math.min(firstLineOf(hunk), document.lineCount - 1);
       const lens = (title: string, command: string, argument: unknown): vscode.CodeLens =>
         new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { title, command, arguments: [argument] });
       const sizes = describeLines({ added: hunk.newLines, removed: hunk.oldLines });
       return [
-        lens(`$(check) ${yes}`, "tiller.applyHunk", hunk),
-        lens(`$(discard) ${no}`, "tiller.discardHunk", hunk),
+        lens(`$(check) ${acceptLabel}`, "tiller.applyHunk", hunk),
+        lens(`$(discard) ${rejectLabel}`, "tiller.discardHunk", hunk),
         ...(document.uri.scheme === "file" ? [lens(`$(diff) ${sizes}`, "tiller.reviewFile", { ...file, line })] : []),
       ];
     });
@@ -50,11 +51,11 @@ export function markHunks(changes: Changes): vscode.Disposable {
 
   function decorate(): void {
     for (const editor of vscode.window.visibleTextEditors) {
-      // The sides of a diff editor have no column, and colours of their own.
+      // A side of a diff editor has no `viewColumn`. It is skipped, because it has its own highlighting.
       const hunks =
         (editor.viewColumn && editor.document.uri.scheme === "file" && fileIn(editor.document)?.hunks) || [];
       const rangeOf = (hunk: Hunk, lines: number): vscode.Range =>
-        new vscode.Range(lineOf(hunk), 0, lineOf(hunk) + lines - 1, Number.MAX_SAFE_INTEGER);
+        new vscode.Range(firstLineOf(hunk), 0, firstLineOf(hunk) + lines - 1, Number.MAX_SAFE_INTEGER);
       editor.setDecorations(
         added,
         hunks.flatMap((hunk) => (hunk.newLines ? rangeOf(hunk, hunk.newLines) : [])),
@@ -65,7 +66,7 @@ export function markHunks(changes: Changes): vscode.Disposable {
       );
     }
     const active = vscode.window.activeTextEditor;
-    setContext({ isReviewing: Boolean(active && placeOf(changes.latest, active.document.uri)) });
+    setContext({ isReviewing: Boolean(active && changedFileAt(changes.latest, active.document.uri)) });
   }
 
   return vscode.Disposable.from(

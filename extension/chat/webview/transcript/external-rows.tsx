@@ -1,4 +1,4 @@
-// What reaches a session from neither the user nor an agent: triggers, the Watchdog, and Tiller's own initiative.
+// Rows for messages that come from neither the user nor an agent: triggers, the Watchdog and initiative.
 
 import { useState, type ReactNode } from "react";
 import type { Share } from "../../../../shared/features/initiative/protocol";
@@ -6,7 +6,7 @@ import type { WatchdogFinding } from "../../../../shared/features/watchdog/proto
 import type { Message } from "../../../../shared/protocol/turn";
 import { revealHidden, startOf } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/words";
+import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { Markdown } from "./markdown";
@@ -20,13 +20,13 @@ const SIGNALS: Record<WatchdogFinding["signal"], string> = {
   daemon: t("It had stopped answering."),
 };
 
-const ACTIONS: Record<WatchdogFinding["action"], (whom: string) => string> = {
-  nudged: (whom) => t("The Watchdog nudged {0}", whom),
-  restarted: (whom) => t("The Watchdog restarted {0}", whom),
-  paused: (whom) => t("The Watchdog paused {0}", whom),
+const ACTIONS: Record<WatchdogFinding["action"], (subject: string) => string> = {
+  nudged: (subject) => t("The Watchdog nudged {0}", subject),
+  restarted: (subject) => t("The Watchdog restarted {0}", subject),
+  paused: (subject) => t("The Watchdog paused {0}", subject),
 };
 
-/** Anyone may have written a trigger, so its text is never Markdown. */
+/** A trigger's text is untrusted, so it is never rendered as Markdown. */
 export function TriggerRow({ message: { from, triggers = 1, text } }: { message: Message }): ReactNode {
   const isLong = text.length > SHORT.characters || text.split("\n").length > SHORT.lines;
   const [isOpen, setOpen] = useState(false);
@@ -34,7 +34,7 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
   const heading =
     triggers > 1 ? t("{0} triggers from {1}", triggers.toLocaleString("en-US"), source) : t("Trigger from {0}", source);
   return (
-    <Outside kind="trigger" icon="zap" heading={heading}>
+    <ExternalRow kind="trigger" icon="zap" heading={heading}>
       {from && from.id !== from.name && <small>{revealHidden(from.id)}</small>}
       <pre tabIndex={isOpen ? 0 : undefined}>
         {revealHidden(isLong && !isOpen ? startOf(text) : text.replaceAll("\r\n", "\n"))}
@@ -44,32 +44,34 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
           {isOpen ? t("Show less") : t("Show all")}
         </button>
       )}
-    </Outside>
+    </ExternalRow>
   );
 }
 
 export function WatchdogMessage({ message: { text } }: { message: Message }): ReactNode {
   return (
-    <Outside kind="watchdog" icon="eye" heading={t("From the Watchdog")}>
+    <ExternalRow kind="watchdog" icon="eye" heading={t("From the Watchdog")}>
       <p>{text}</p>
-    </Outside>
+    </ExternalRow>
   );
 }
 
 export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode {
   const { sessionId, title, signal, action, detail } = finding;
   const isHere = useChat(({ view }) => view?.state.sessionId === sessionId);
-  if (isHere && action === "nudged") return null; // The nudge itself follows, and says the same.
-  const whom = !sessionId ? t("Tiller's server") : isHere ? t("this session") : `“${revealHidden(title)}”`;
+  // The nudge follows as its own row, with the same information.
+  if (isHere && action === "nudged") return null;
+  const sessionName = isHere ? t("this session") : `“${revealHidden(title)}”`;
+  const subject = sessionId ? sessionName : t("Tiller's server");
   return (
-    <Outside kind="watchdog" icon="eye" heading={ACTIONS[action](whom)}>
+    <ExternalRow kind="watchdog" icon="eye" heading={ACTIONS[action](subject)}>
       <p>{detail || SIGNALS[signal]}</p>
       {sessionId && !isHere && (
         <button className="link" onClick={() => attempt(host.openSession(sessionId))}>
           {t("Open")}
         </button>
       )}
-    </Outside>
+    </ExternalRow>
   );
 }
 
@@ -77,20 +79,20 @@ export function ShareRow({ share: { project, isQuestion, text } }: { share: Shar
   const name = revealHidden(fileNameOf(project));
   const heading = isQuestion ? t("Tiller asks about {0}", name) : t("Tiller has news about {0}", name);
   return (
-    <Outside kind="initiative" icon={isQuestion ? "question" : "lightbulb"} heading={heading}>
+    <ExternalRow kind="initiative" icon={isQuestion ? "question" : "lightbulb"} heading={heading}>
       <Markdown text={text} />
-    </Outside>
+    </ExternalRow>
   );
 }
 
-interface OutsideProps {
+interface ExternalRowProps {
   kind: "trigger" | "watchdog" | "initiative";
   icon: string;
   heading: string;
   children: ReactNode;
 }
 
-function Outside({ kind, icon, heading, children }: OutsideProps): ReactNode {
+function ExternalRow({ kind, icon, heading, children }: ExternalRowProps): ReactNode {
   return (
     <article className={`outside ${kind}`} aria-label={heading}>
       <header className="row">

@@ -3,27 +3,28 @@ import { isKind, messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
-import type { ChatParts } from "./actions";
-import type { Surroundings } from "./messages";
+import type { ChatDependencies } from "./actions";
+import type { ExtensionState } from "./messages";
 import { currentSelection } from "./selection";
 
 /** Tells the chat about the server, the settings and the editor, as they change. */
-export class SurroundingsFeed extends DisposableStore {
-  private isOutOfReach = false;
+export class ExtensionStateFeed extends DisposableStore {
+  private isUnreachable = false;
 
   constructor(
-    private readonly parts: ChatParts,
-    private readonly send: (changes: Partial<Surroundings>) => void,
+    private readonly dependencies: ChatDependencies,
+    private readonly send: (changes: Partial<ExtensionState>) => void,
   ) {
     super();
     this.own(
-      parts.server.onDidChangeStatus(() => this.sendAll()),
-      parts.setup.onDidChange(() => this.sendSettings()),
-      parts.current.onDidUpdate((update) => {
+      dependencies.server.onDidChangeStatus(() => this.sendAll()),
+      dependencies.setup.onDidChange(() => this.sendSettings()),
+      dependencies.current.onDidUpdate((update) => {
         const type = update?.type === "event" && update.event.type;
-        return (type === "command.finished" || (type === "turn.ended" && this.isOutOfReach)) && this.sendSettings();
+        // A slash command may have changed the settings, and a turn that ends suggests that they can be loaded again.
+        if (type === "command.finished" || (type === "turn.ended" && this.isUnreachable)) void this.sendSettings();
       }),
-      parts.changes.onDidChange(() => this.sendChanges()),
+      dependencies.changes.onDidChange(() => this.sendChanges()),
       vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
       vscode.window.onDidChangeTextEditorSelection(() => this.sendEditor()),
@@ -31,14 +32,14 @@ export class SurroundingsFeed extends DisposableStore {
   }
 
   async sendAll(): Promise<void> {
-    this.send({ server: this.parts.server.status });
+    this.send({ server: this.dependencies.server.status });
     this.sendEditor();
     this.sendChanges();
     await this.sendSettings();
   }
 
   async sendSettings(): Promise<void> {
-    const { server } = this.parts;
+    const { server } = this.dependencies;
     if (server.status.kind !== "connected") return;
     const isLatest = this.beginLoad();
     try {
@@ -47,12 +48,12 @@ export class SurroundingsFeed extends DisposableStore {
       const { buddy } = await server.request("buddy/get", {});
       if (!isLatest()) return;
       setContext({ hasModel: models.ready });
-      this.isOutOfReach = false;
-      this.send({ models, defaults, buddy, ...others, isOutOfReach: false });
+      this.isUnreachable = false;
+      this.send({ models, defaults, buddy, ...others, isUnreachable: false });
     } catch (error) {
       if (!isLatest()) return;
-      this.isOutOfReach = !isKind(error, "invalidSettings");
-      this.send({ warnings: [messageOf(error)], isOutOfReach: this.isOutOfReach });
+      this.isUnreachable = !isKind(error, "invalidSettings");
+      this.send({ warnings: [messageOf(error)], isUnreachable: this.isUnreachable });
     }
   }
 
@@ -61,7 +62,7 @@ export class SurroundingsFeed extends DisposableStore {
   }
 
   private sendChanges(): void {
-    const { files = [], isSince = false } = this.parts.changes.latest ?? {};
+    const { files = [], isSince = false } = this.dependencies.changes.latest ?? {};
     this.send({ changes: files.length || isSince ? { files: files.length, isSince, ...totalsOf(files) } : null });
   }
 }

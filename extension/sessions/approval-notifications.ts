@@ -4,27 +4,27 @@ import type { SessionSummary } from "../../shared/protocol/session";
 import { describeRequest } from "../../shared/state/wording";
 import type { ChatView } from "../chat/chat-view";
 import { inform, shortened } from "../notify";
-import { t } from "../words";
+import { t } from "../l10n";
 import type { SessionList } from "./session-list";
 
 /** An approval that the user cannot see raises one notification, which does not take the focus. */
-export function raiseAttention(sessions: SessionList, chat: ChatView): vscode.Disposable {
+export function notifyOfApprovals(sessions: SessionList, chat: ChatView): vscode.Disposable {
   const announced = new Set<string>();
 
   function update(): void {
     for (const session of sessions.waiting) {
       const { sessionId, kind, title, approval } = session;
-      // The one conversation has the cards of all workers.
+      // The Router's conversation shows the approval cards of all workers.
       const isSeen = chat.isShowing(sessionId) || (kind === "worker" && chat.isShowing(ROUTER_ID));
       if (!approval || isSeen || announced.has(approval.approvalId)) continue;
       announced.add(approval.approvalId);
       void announce(session, describeRequest(approval, kind === "worker" ? t("The worker “{0}”", title) : undefined));
     }
   }
-  return vscode.Disposable.from(sessions.onDidChange(update), chat.onDidChangeShown(update));
+  return vscode.Disposable.from(sessions.onDidChange(update), chat.onDidChangeVisible(update));
 }
 
-/** It offers no "Allow": that belongs on the card, which shows the whole command or diff. */
+/** The notification has no "Allow" button, because only the card shows the whole command or diff. */
 async function announce(session: SessionSummary, request: string): Promise<void> {
   if (await inform(shortened(request), t("Show")))
     await vscode.commands.executeCommand(

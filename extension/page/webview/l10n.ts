@@ -1,4 +1,4 @@
-// The pages take their words from here, so that the language is set before any of them is chosen.
+// Webviews import `t` from here, so that the translations are loaded before any text is looked up.
 
 import { createElement, Fragment, type ReactNode } from "react";
 import { phraseOf, setTranslations } from "../../../shared/state/language";

@@ -1,4 +1,4 @@
-// The host takes its words from here, so that the language is set before any of them is chosen.
+// The extension imports `t` from here, so that the translations are loaded before any text is looked up.
 
 import * as vscode from "vscode";
 import { setTranslations } from "../shared/state/language";

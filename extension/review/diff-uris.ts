@@ -1,4 +1,4 @@
-// Which document shows which side of a changed file.
+// Maps between the two sides of a changed file and the URIs of the documents that show them.
 
 import { resolve } from "node:path";
 import * as vscode from "vscode";
@@ -16,20 +16,20 @@ interface Listing {
   files: ChangedFile[];
 }
 
-export interface Address {
+export interface DiffQuery {
   sessionId: string;
   path: string;
   side: Side;
-  /** For a document that shows one version for good. Null for a file that is not there. */
+  /** Set if the document always shows one fixed version. Null if the file does not exist in that version. */
   contentId?: string | null;
 }
 
-/** In place, the new side is the user's own file, so they can type in it. */
+/** For a session that works in place, the "after" side is the user's real file, so that they can edit it. */
 export function uriOf({ session, root, files }: Listing, path: string, side: Side): vscode.Uri {
   const file = files.find((other) => other.path === path);
   if (side === "after" && !session.worktree && (!file || (file.after && !file.binary)))
     return fileAt(resolve(root, path));
-  const address: Address = { sessionId: session.sessionId, path, side };
+  const address: DiffQuery = { sessionId: session.sessionId, path, side };
   const shown = (side === "before" && file?.oldPath) || path;
   return vscode.Uri.from({ scheme: SCHEME, path: `/${shown.replace(/^\//, "")}`, query: JSON.stringify(address) });
 }
@@ -38,12 +38,15 @@ export function fileAt(path: string): vscode.Uri {
   return uriInWorkspace(path) ?? vscode.Uri.file(path);
 }
 
-export function addressOf({ scheme, query }: vscode.Uri): Address | undefined {
-  return scheme === SCHEME && query ? (JSON.parse(query) as Address) : undefined;
+export function diffQueryOf({ scheme, query }: vscode.Uri): DiffQuery | undefined {
+  return scheme === SCHEME && query ? (JSON.parse(query) as DiffQuery) : undefined;
 }
 
-export function placeOf(changes: Listing | undefined, uri: vscode.Uri): { file: ChangedFile; side: Side } | undefined {
-  const address = addressOf(uri);
+export function changedFileAt(
+  changes: Listing | undefined,
+  uri: vscode.Uri,
+): { file: ChangedFile; side: Side } | undefined {
+  const address = diffQueryOf(uri);
   const real = uri.scheme === "file" && !changes?.session.worktree && realPathOf(uri);
   const file = changes?.files.find(({ path }) =>
     address
@@ -53,14 +56,9 @@ export function placeOf(changes: Listing | undefined, uri: vscode.Uri): { file: 
   return file && { file, side: address?.side ?? "after" };
 }
 
-/** The line of the new side at which a hunk's change begins, from 0. */
-export function lineOf({ newStart, newLines, lines }: Hunk): number {
-  return Math.max(
-    0,
-    (newLines ? newStart - 1 : newStart) +
-      Math.max(
-        0,
-        lines.findIndex((line) => !line.startsWith(" ")),
-      ),
-  );
+/** Returns the zero-based line of the "after" side at which a hunk's change begins. */
+export function firstLineOf({ newStart, newLines, lines }: Hunk): number {
+  const start = newLines ? newStart - 1 : newStart;
+  const firstChanged = lines.findIndex((line) => !line.startsWith(" "));
+  return Math.max(0, start + Math.max(0, firstChanged));
 }

@@ -1,28 +1,29 @@
-// After each change of the draft: the host keeps it, and the server says what is wrong with it.
+// After each change to the draft, this has the extension store it and the server validate it.
 
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../messages";
 import { host } from "./host";
 import { attempt, getPage, isUnsaved, setPage, subscribe } from "./store";
 
-const PAUSE_MS = 200;
+const DEBOUNCE_MS = 200;
 
 export function previousNameOf({ base }: Draft): string | undefined {
   return base && base.scope !== "builtIn" ? base.name : undefined;
 }
 
-export function checkAfterChanges(): void {
+export function validateAfterChanges(): void {
   let seen = getPage();
   let timer: number | undefined;
   subscribe(() => {
     const before = seen;
-    const { draft, list, openings, cwd } = (seen = getPage());
+    seen = getPage();
+    const { draft, list, openCount, cwd } = seen;
     if (draft === before.draft && list === before.list) return;
-    if (openings !== before.openings && before.draft && isUnsaved(before.draft))
+    if (openCount !== before.openCount && before.draft && isUnsaved(before.draft))
       attempt(host.request("definition/check", { cwd, definition: before.draft.original, isUnsaved: false }));
-    if (draft !== before.draft) attempt(host.keepDraft(isUnsaved(draft) ? draft : null));
+    if (draft !== before.draft) attempt(host.storeDraft(isUnsaved(draft) ? draft : null));
     window.clearTimeout(timer);
-    timer = window.setTimeout(() => void check(), openings === before.openings ? PAUSE_MS : 0);
+    timer = window.setTimeout(() => void check(), openCount === before.openCount ? DEBOUNCE_MS : 0);
   });
 }
 
