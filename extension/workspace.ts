@@ -10,7 +10,7 @@ export function projectFolder(): string | undefined {
 export function requireFolder(): string {
   const folder = projectFolder();
   if (folder) return folder;
-  throw new Error(t("This is for a project. Open a folder first."));
+  throw new Error(t("This command needs a project. Open a folder first."));
 }
 
 export function projectFolders(): string[] {

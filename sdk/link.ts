@@ -89,7 +89,7 @@ export class Link {
 }
 
 function closed(): TillerError {
-  return new TillerError("closed", "The server has been closed. Create another.");
+  return new TillerError("closed", "The server has been closed. Create a new SDK instance or runtime.");
 }
 
 function startThread(): Worker {

@@ -65,7 +65,10 @@ export class ModelRegistry {
   constructor(readonly providers: readonly Provider[] = []) {
     const duplicate = providers.find(({ id }, index) => providers.findIndex((other) => other.id === id) !== index);
     if (duplicate)
-      throw new TillerError("invalidParams", `Two providers have the id "${duplicate.id}". Give one another.`);
+      throw new TillerError(
+        "invalidParams",
+        `Two providers have the id "${duplicate.id}". Give one of them a different id.`,
+      );
   }
 
   get(id: string): Provider {

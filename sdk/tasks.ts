@@ -71,7 +71,7 @@ export function taskTool(
         (await tasks.start({ ...request, sessionId, agent, quiet: true })).id,
       );
       if (status === "completed") return text;
-      throw new Error(`The agent ended ${status}. ${error ?? text}`);
+      throw new Error(`The agent ended with the status ${status}. ${error ?? text}`);
     },
   );
 }

@@ -81,7 +81,9 @@ export class AgentMonitor extends DisposableStore {
 
   private async message(task: Task | undefined): Promise<void> {
     if (!task) return;
-    const prompt = isWorking(task) ? t("It reads this after its present step.") : t("It goes on from where it ended.");
+    const prompt = isWorking(task)
+      ? t("The agent reads this after its current step.")
+      : t("The agent continues from where it stopped.");
     const text = await vscode.window.showInputBox({ title: t("Message {0}", task.name), prompt });
     if (text?.trim()) await this.server.request("task/message", { taskId: task.taskId, text });
   }

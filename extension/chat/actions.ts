@@ -116,7 +116,7 @@ export function chatActions({
 
     async openFile(path, line = 1) {
       const uri = await locate(path);
-      if (!uri) throw new Error(t("There is no file {0}.", path));
+      if (!uri) throw new Error(t("File not found: {0}", path));
       const start = new vscode.Position(Math.max(0, line - 1), 0);
       await vscode.commands.executeCommand("vscode.open", uri, { selection: new vscode.Range(start, start) });
     },

@@ -28,7 +28,7 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
         title,
         value: dailyTokens.toLocaleString("en-US"),
         prompt: t(
-          "The most tokens that Tiller may spend unasked in a day. A worker, or a run of a case, starts only if {0} are left.",
+          "The most tokens that Tiller may spend on its own initiative in a day. A worker, or a run of a case, starts only if {0} are left.",
           formatTokens(workTokens),
         ),
         validateInput: (text) =>
@@ -97,7 +97,7 @@ export function initiativeCommands(server: Server, initiative: ProjectInitiative
     },
 
     async "tiller.rollBackCandidate"({ proposalId, title }: ProposalArgument) {
-      const detail = t("Sessions no longer get it, what it wrote is taken back, and its proposal is rejected.");
+      const detail = t("Sessions stop using it, its changes to files are undone, and its proposal is rejected.");
       if (await confirm(t("Roll back “{0}”?", title), detail, t("Roll Back")))
         await server.request("evolution/rollback", { proposalId });
     },

@@ -68,8 +68,8 @@ function budgetRow({ spent, renewsAt, actions, options: { dailyTokens } }: Initi
   const renewal = renewsAt ? t("It renews at {0}.", new Date(renewsAt).toLocaleString(vscode.env.language)) : "";
   return {
     ...noteItem(label, { icon: "dashboard" }, "tiller.setInitiativeBudget"),
-    description: reserved ? t("{0} set aside", shortNumber(reserved)) : t("daily budget"),
-    tooltip: `${t("{0} spent or set aside.", tCount(spent, "{0} token", "{0} tokens"))} ${renewal}\n${t("Click to change the daily budget.")}`,
+    description: reserved ? t("{0} reserved", shortNumber(reserved)) : t("daily budget"),
+    tooltip: `${t("{0} spent or reserved.", tCount(spent, "{0} token", "{0} tokens"))} ${renewal}\n${t("Click to change the daily budget.")}`,
   };
 }
 
@@ -136,7 +136,7 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
   const spentOnWork = action && action.status !== "running" ? action.tokens : 0;
   const workTokens = shortNumber(action?.tokens ?? 0);
   const workCost =
-    action?.tokens && (action.status === "running" ? t("{0} set aside", workTokens) : t("{0} to do it", workTokens));
+    action?.tokens && (action.status === "running" ? t("{0} reserved", workTokens) : t("{0} to do it", workTokens));
   const facts = factRows(title || choice.caption, [
     [t("Left out"), "circle-slash", isRefused && admission.reason],
     [

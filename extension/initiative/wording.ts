@@ -35,7 +35,7 @@ export const ACTIONS: Record<InitiativeAction["status"], { caption: string } & P
 export const REVIEWS: Record<ReviewOutcome, StatusStyle & { detail: string }> = {
   completed: { caption: t("Completed"), icon: "pass", detail: t("It was done, and is not to be done again.") },
   not_executed: { caption: t("Not Executed"), icon: "circle-large", detail: t("It had no effect.") },
-  cancelled: { caption: t("Cancelled"), icon: "circle-slash", detail: t("It was begun and given up.") },
+  cancelled: { caption: t("Cancelled"), icon: "circle-slash", detail: t("It was started, and then abandoned.") },
 };
 
 export const LESSONS: Record<LearningOutcome, StatusStyle> = {
@@ -73,7 +73,7 @@ export const CANDIDATES: Record<Candidate["status"], StatusStyle & { meaning: st
     meaning: t("Sessions get its text while initiative is on. No file is written."),
   },
   promoted: { caption: t("Promoted"), icon: "verified", meaning: t("It is written to the project's files.") },
-  rolled_back: { caption: t("Rolled back"), icon: "discard", meaning: t("It no longer holds.") },
+  rolled_back: { caption: t("Rolled back"), icon: "discard", meaning: t("It is no longer in effect.") },
 };
 
 export function describeCandidateStatus({ status, results, cases }: Candidate): string {

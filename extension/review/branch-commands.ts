@@ -140,12 +140,12 @@ export function branchCommands(server: Server, current: CurrentSession): Command
       removal = await whileBusy(server.request("worktree/remove", { sessionId, force: true, confirm: true }));
     }
     if (removal.trashed) reportTrashed(server, [removal.trashed]);
-    else void inform(t("The worktree is removed. The session's next turn makes it again."));
+    else void inform(t("The worktree is removed. The session's next turn recreates it."));
   }
 
   async function openTerminal(sessionId: string): Promise<void> {
     const { workDir, worktree } = (await server.request("session/get", { sessionId })).state;
-    if (worktree?.isRemoved) throw new Error(t("The worktree was removed. The session's next turn makes it again."));
+    if (worktree?.isRemoved) throw new Error(t("The worktree was removed. The session's next turn recreates it."));
     vscode.window.createTerminal({ cwd: workDir, name: worktree?.branch }).show();
   }
 

@@ -52,7 +52,11 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       if (!isKind(error, "conflict") || !error.conflicts?.length || method !== "diff/apply" || !worktree) throw error;
       const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${reason}`)).join("\n");
       if (
-        await confirm(t("Nothing was applied, as these changes clash with yours."), list, t("Ask the Agent to Update"))
+        await confirm(
+          t("Nothing was applied, because these changes conflict with yours."),
+          list,
+          t("Ask the Agent to Update"),
+        )
       )
         await server.request("diff/update", { sessionId });
     } finally {

@@ -61,7 +61,7 @@ export class BranchTree extends DisposableStore {
       label: text,
       description: role === "user" ? t("You") : "Tiller",
     }));
-    const picked = await vscode.window.showQuickPick(rows, { placeHolder: t("The last message to take along") });
+    const picked = await vscode.window.showQuickPick(rows, { placeHolder: t("The last message to copy") });
     if (picked) await this.copy(method, picked.messageId);
   }
 

@@ -13,16 +13,16 @@ import { t, tCount } from "../l10n";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");
-const CLAIM = t("Include the Files Left…");
+const CLAIM = t("Include Skipped Files…");
 const BUTTONS: Record<RestoreScope, string> = {
   both: t("Restore Both"),
   files: t("Restore Files"),
   conversation: t("Rewind Chat"),
 };
 const EFFECTS: Record<RestoredFile["effect"], (path: string) => string> = {
-  change: (path) => t("{0} will be changed back", path),
+  change: (path) => t("{0} will be reverted", path),
   delete: (path) => t("{0} will be deleted", path),
-  create: (path) => t("{0} will be brought back", path),
+  create: (path) => t("{0} will be recreated", path),
 };
 
 /** Rewinds to a checkpoint: it previews the restore, asks for confirmation, and then restores. */
@@ -150,12 +150,12 @@ function describePreview(preview: Result<"checkpoint/preview">, offered: Restore
     ...section(t("Restored only in the worktree. Your folder keeps these until you apply again:"), stillApplied),
     ...groupByCommand(unattributed).flatMap(({ command, children }) =>
       section(
-        t("Changed while “{0}” ran, perhaps by you. Left as they are:", command),
+        t("Changed while “{0}” ran, perhaps by you. Skipped:", command),
         children.map(({ path }) => path),
       ),
     ),
     ...section(
-      t("Left as they are, because of a clash:"),
+      t("Skipped because of a merge conflict:"),
       files.flatMap(({ path, conflict }) => (conflict ? `${path}: ${conflict}` : [])),
     ),
     ...section(

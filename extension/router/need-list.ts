@@ -17,7 +17,7 @@ const BLOCKING = WARNING.color;
 const KINDS: Record<Need["kind"], StatusStyle> = {
   question: { caption: t("Question"), icon: "question", color: BLOCKING },
   approval: { caption: t("Approval"), icon: "bell-dot", color: BLOCKING },
-  machine: { caption: t("Machine away"), icon: "debug-disconnect", color: BLOCKING },
+  machine: { caption: t("Machine offline"), icon: "debug-disconnect", color: BLOCKING },
   key: { caption: t("API key"), icon: "key", color: BLOCKING },
   spend: { caption: t("Over budget"), icon: "debug-pause", color: BLOCKING },
   stuck: { caption: t("Stuck"), ...FAILED },
@@ -100,7 +100,7 @@ export class NeedList extends DisposableStore {
     if (kind === "action") return vscode.commands.executeCommand("tiller.reviewAction", need);
     if (kind === "trigger" && triggerId) return showTrigger(triggerId);
     if (kind === "spend" && !sessionId) {
-      if (await confirm(need.title, need.detail, t("Go on"))) await this.resume(need);
+      if (await confirm(need.title, need.detail, t("Resume"))) await this.resume(need);
       return;
     }
     const isDiff = kind === "review" || kind === "offer";
@@ -123,7 +123,7 @@ export class NeedList extends DisposableStore {
   private async dismiss({ needId, kind, title }: Need): Promise<void> {
     if (
       kind === "offer" &&
-      !(await confirm(t("Dismiss “{0}”?", title), t("The fix and its worktree go."), t("Dismiss")))
+      !(await confirm(t("Dismiss “{0}”?", title), t("The fix and its worktree are removed."), t("Dismiss")))
     )
       return;
     await this.server.request("need/dismiss", { needId }).finally(() => this.load());

@@ -27,9 +27,9 @@ async function recover(server: Server, launcher: string): Promise<void> {
   const pressed = await choose(
     t("Replace the file that holds your sessions?"),
     t(
-      "The latest backup has your sessions as they were when it was made. Starting anew leaves none. Either way the present file is set aside and kept, and your settings and project files stay as they are.",
+      "The latest backup has your sessions as they were when it was made. Starting fresh leaves no sessions. Either way the current file is moved to the backups folder, and your settings and project files stay as they are.",
     ),
-    [restore, t("Start Anew")],
+    [restore, t("Start Fresh")],
   );
   if (!pressed) return;
   const args = ["store", pressed === restore ? "restore" : "reset"];

@@ -133,7 +133,7 @@ export class Server extends DisposableStore {
     this.connection = undefined;
     if (isKind(error, "storeDamaged")) {
       this.log.error(error.message);
-      const reason = t("The file that holds your sessions is damaged. You can restore a backup, or start anew.");
+      const reason = t("The file that holds your sessions is damaged. You can restore a backup, or start fresh.");
       return this.setStatus({ kind: "down", reason, isStoreDamaged: true });
     }
     if (!this.endpoint.teamServer) return this.markDown(t("Tiller's server did not start. {0}", messageOf(error)));

@@ -57,7 +57,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
         .state;
       const typed = await vscode.window.showInputBox({
         title: t("Tag Session"),
-        prompt: t("With commas between them."),
+        prompt: t("Separate tags with commas."),
         value: tags.join(", "),
       });
       if (typed !== undefined)
@@ -73,8 +73,8 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
-      const question = t("Delete “{0}” for good?", title || t("New chat"));
-      const detail = t("Its conversation and checkpoints go. Your files stay as they are.");
+      const question = t("Permanently delete “{0}”?", title || t("New chat"));
+      const detail = t("Its conversation and checkpoints are deleted. Your files stay as they are.");
       if (!(await confirm(question, detail, t("Delete")))) return;
       const { trashed = [] } = await server.request("session/delete", { sessionId, confirm: true });
       reportTrashed(server, trashed);
@@ -103,10 +103,10 @@ export function sessionCommands(server: Server, current: CurrentSession, session
         return;
       }
       const question = t(
-        "Delete {0} for good?",
+        "Permanently delete {0}?",
         tCount(toDelete.length, "{0} archived session", "{0} archived sessions"),
       );
-      if (!(await confirm(question, t("One with work in its worktree stays."), t("Delete")))) return;
+      if (!(await confirm(question, t("Sessions with work in their worktrees are kept."), t("Delete")))) return;
       const {
         deleted,
         kept,

@@ -118,7 +118,7 @@ export class CurrentSession extends DisposableStore {
       if (wantsWorktree() && !vscode.workspace.isTrusted) {
         throw new TillerError(
           "notGitRepository",
-          t("Making one runs the repository's git hooks, and this window is in Restricted Mode."),
+          t("Creating a worktree runs the repository's git hooks, and this window is in Restricted Mode."),
         );
       }
       return await create(wantsWorktree());

@@ -51,7 +51,7 @@ export function showSessionTree(sessions: SessionList, current: CurrentSession):
     sessions.onDidChange(() => {
       const filter = describeFilter(sessions.filter);
       const whenEmpty = filter
-        ? t("No session fits {0}.", filter)
+        ? t("No session matches {0}.", filter)
         : t("No chat here yet. Your first message starts one.");
       view.message = sessions.items.length || workers().length ? filter || undefined : whenEmpty;
       setContext({ hasSessionFilter: Boolean(filter) });

@@ -81,9 +81,7 @@ export class Setup extends DisposableStore {
   async openSettings(): Promise<void> {
     const { settingsFile } = await this.server.request("initialize", {});
     if (!settingsFile) {
-      void inform(
-        t("On a team's server you have no settings file. A project's .tiller/settings.json counts as usual."),
-      );
+      void inform(t("On a team server you have no settings file. A project's .tiller/settings.json applies as usual."));
       return;
     }
     await writeFile(settingsFile, "", { flag: "a" });

@@ -43,7 +43,9 @@ export function teamServerCommands(teamServer: TeamServer, launcher: string): Co
       }
       const { name } =
         (await vscode.window.showQuickPick(machines.map(machineRow), { title: t("Revoke a Machine") })) ?? {};
-      const detail = t("It is cut off for good. Its sessions stay, and go on if a machine of that name is paired.");
+      const detail = t(
+        "It loses access permanently. Its sessions are kept, and continue if you pair a machine with the same name.",
+      );
       if (!name || !(await confirm(t("Revoke the machine {0}?", name), detail, t("Revoke")))) return;
       await teamServer.requireConnection().request("machine/revoke", { name });
       if (name === teamServer.machine) await teamServer.workOn(undefined);

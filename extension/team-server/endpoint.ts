@@ -44,7 +44,7 @@ function withoutSecrets(connection: Connection, host: string): Connection {
       if (LOCAL_ONLY_METHODS.includes(method))
         throw new TillerError(
           "forbidden",
-          t("A team's server uses its operator's models and keys, so yours were not sent."),
+          t("A team server uses its operator's models and keys, so yours were not sent."),
         );
       try {
         return await connection.sendRequest(method, params);

@@ -87,7 +87,7 @@ export function jobCommands(teamServer: TeamServer, local: Server, jobs: JobList
     },
 
     async "tiller.deleteJob"(job: Job) {
-      const detail = t("The changes that you have not pulled go with it.");
+      const detail = t("Any changes that you have not pulled are deleted too.");
       if (await confirm(t("Delete the job “{0}” from the server?", titleOf(job)), detail, t("Delete")))
         await deleteJob(...(await clients()), { cwd: requireFolder(), jobId: job.jobId }).finally(jobs.loadSoon);
     },

@@ -53,7 +53,7 @@ export function machineRow({ name, isOnline, isReadOnly, folders }: Machine): Ro
   const traits = [
     isOnline ? t("online") : t("offline"),
     isReadOnly && t("read-only"),
-    !sharesProject(folders) && t("does not lend this window's folder"),
+    !sharesProject(folders) && t("does not share this window's folder"),
   ];
   return {
     name,

@@ -28,7 +28,7 @@ export async function pairMachine(teamServer: TeamServer, launcher: string): Pro
   const run = t("Run in a Terminal");
   const copy = t("Copy the Command");
   const pressed = await choose(
-    t("Lend these folders to {0}?", address),
+    t("Share these folders with {0}?", address),
     `${folders.join("\n")}\n\n${t("The server can read and change all that is in them, and run commands there in a sandbox.")}`,
     [run, copy],
   );
@@ -46,7 +46,7 @@ export async function pairMachine(teamServer: TeamServer, launcher: string): Pro
 
 async function askForName(): Promise<string | undefined> {
   const own = hostname().toLowerCase().split(".")[0];
-  const rule = t("Use up to 63 small letters, digits, dots, dashes and underscores.");
+  const rule = t("Use up to 63 lowercase letters, digits, dots, dashes and underscores.");
   const typed = await vscode.window.showInputBox({
     title: t("Pair a Machine"),
     prompt: t("A name for this machine on the server."),

@@ -40,7 +40,7 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     },
 
     async "tiller.removeTriggerSource"({ name }: SourceStatus) {
-      const detail = t("It leaves your settings file, with its rules and its policy.");
+      const detail = t("The source is removed from your settings file, with its rules and its policy.");
       if (!(await confirm(t("Remove the source “{0}”?", name), detail, t("Remove")))) return;
       await server.request("trigger/saveSource", { name, source: null });
       tree.refresh();
@@ -49,7 +49,7 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     async "tiller.followThread"(row: Partial<Trigger> | undefined) {
       const { sessionId, title, project, threads } = await current.require();
       if (row?.project && row.project !== project)
-        throw new Error(t("That thread is of {0}. Open a session of that project to follow it.", row.project));
+        throw new Error(t("That thread belongs to {0}. Open a session of that project to follow it.", row.project));
       const threadId = row?.threadId ?? (await pickThread(project, threads));
       if (!threadId) return;
       await server.request("thread/subscribe", { sessionId, threadId });

@@ -50,7 +50,7 @@ export const SOURCE_KINDS: Record<SourceStatus["kind"], SourceKind> = {
     icon: "github",
     name: "github",
     given: { pollSeconds: 60 },
-    detail: t("Review comments, issues and checks. Asks each minute, signed in as gh is."),
+    detail: t("Review comments, issues and checks. Polls each minute, with the gh CLI's login."),
     fields: [{ key: "repository", prompt: t("The repository."), example: "OWNER/REPOSITORY" }],
   },
   editorTasks: {

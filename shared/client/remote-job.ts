@@ -71,7 +71,7 @@ export async function pullJob(
   if (!answer.success)
     throw new TillerError(
       "badArtifact",
-      `The server's answer is no artifact. ${textHead(describeIssues(answer.error), 500)}`,
+      `The server returned an invalid job artifact. ${textHead(describeIssues(answer.error), 500)}`,
     );
   const { artifact, job } = answer.data;
   requireArtifactLimits(artifact.files);

@@ -28,7 +28,7 @@ export function safeUrl(address: string): URL {
   if (!url || !["ws:", "wss:"].includes(url.protocol))
     throw new TillerError(
       "invalidParams",
-      `"${address}" is no server's address. Write it like wss://tiller.example.com.`,
+      `"${address}" is not a valid server address. Write it like wss://tiller.example.com.`,
     );
   if (url.protocol === "wss:" || /^(localhost|\[::1\]|127(\.\d+){3})$/.test(url.hostname)) return url;
   throw new TillerError(

@@ -113,7 +113,7 @@ describe("the guards, in the editor", () => {
       await sees(/paused at its budget of \$10/);
       await editor.screenshot("spend-pause");
       await editor.audit();
-      await button("Go on").click();
+      await button("Resume").click();
       await chat
         .getByText(/paused at its budget/)
         .nth(1)
@@ -121,7 +121,7 @@ describe("the guards, in the editor", () => {
       await toggle("Needs You");
       await row("Needs You", ".*Over budget").hover();
       await editor.screenshot("spend-need");
-      await press(row("Needs You", ".*Over budget"), "Go On");
+      await press(row("Needs You", ".*Over budget"), "Resume");
       await chat
         .getByText(/paused at its budget/)
         .nth(2)

@@ -122,11 +122,11 @@ describe("a session that works in place, in the editor", () => {
   it("is archived, and then deleted", async () => {
     const { page } = editor;
     await press(sessions(), "Archive Session");
-    await page.getByText(/^No session fits/).waitFor();
+    await page.getByText(/^No session matches/).waitFor();
     await editor.command("Tiller: Filter Sessions…");
     await page.getByRole("option", { name: /^Archived(,|$)/ }).click();
     await press(sessions(), "Delete Session");
     await editor.dialogButton("Delete").click();
-    await page.getByText(/^No session fits.*Archived/).waitFor();
+    await page.getByText(/^No session matches.*Archived/).waitFor();
   });
 });

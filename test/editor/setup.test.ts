@@ -28,7 +28,7 @@ describe("a model that is set up in the editor", () => {
   it("keeps the saved key when only the model changes", async () => {
     const { chat, model } = editor;
     await editor.command("Tiller: Set Up a Model");
-    await chat.getByPlaceholder("Keep the present key").waitFor();
+    await chat.getByPlaceholder("Keep the current key").waitFor();
     await editor.screenshot("setup-again");
     await modelField().fill("gpt-5.6-terra");
     await save();

@@ -98,7 +98,7 @@ describe("triggers and the Watchdog, in the editor", () => {
     await sees("read one file.");
     await editor.screenshot("watchdog");
     await chat.getByRole("link", { name: "The lint worker" }).click();
-    await sees("Send a message to go on.");
+    await sees("Send a message to resume.");
     await editor.send("Give up.");
     await sees("I have given up.");
     assert.equal(await button("Ask the Watchdog").count(), 0);
@@ -130,7 +130,7 @@ describe("triggers and the Watchdog, in the editor", () => {
     await ci("The nightly build broke");
     await row("Triggers", "ci, Delivered").waitFor();
     await sees("That is not about lint.");
-    await sees("A trigger has narrowed the mode to “Plan”");
+    await sees("A trigger has limited the mode to “Plan”");
     await editor.screenshot("worker-narrowed");
     await command("Tiller: Unfollow Thread…");
     await choose("nightly");

@@ -207,7 +207,7 @@ describe("learning in the server", () => {
     const [proposal] = (await app.call("proposal/list")).items;
     assert.deepEqual([proposal.kind, proposal.source.sessionId, app.exists(".tiller")], ["lesson", sessionId, false]);
     await app.request("evolution/evaluate", { proposalId: proposal.proposalId });
-    assert.match((await app.tick()).candidates[0].reason, /^0 cases, of at least 3/);
+    assert.match((await app.tick()).candidates[0].reason, /^0 cases\. The minimum is 3/);
     assert.equal((await app.refusal("evolution/promote", { proposalId: proposal.proposalId })).kind, "alreadyResolved");
     await app.request("proposal/apply", { proposalId: proposal.proposalId });
     const { items } = await app.call("command/list");

@@ -289,7 +289,7 @@ describe("remote jobs", () => {
       safeUrl(address);
     for (const address of ["ws://team.invalid", "ws://127.0.0.1.invalid", "ws://localhost@team.invalid"])
       assert.throws(() => safeUrl(address), /unencrypted/);
-    assert.throws(() => safeUrl("team.invalid"), /no server's address/);
+    assert.throws(() => safeUrl("team.invalid"), /not a valid server address/);
   });
 
   it("tiller remote follows a goal across a cut connection, pulls it, and lists it", async () => {

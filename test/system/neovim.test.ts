@@ -94,7 +94,7 @@ describe("Neovim", () => {
     );
     assert.equal(chat.split("Let me look").length, 2);
     await nvim.type("TillerAllow");
-    await nvim.shows("notices", "Nothing waits");
+    await nvim.shows("notices", "No approval or question is pending");
 
     await nvim.type("TillerDiff");
     await nvim.shows("tiller://changes", "+two");

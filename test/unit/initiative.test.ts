@@ -82,7 +82,7 @@ describe("InitiativeCoordinator", () => {
     );
     await assert.rejects(app.initiative.observe({ id: "x", summary: " " }), /The observation: summary/);
     assert.throws(() => start([], { policy: { tokenBudget: -1 } }), /policy: tokenBudget/);
-    assert.throws(() => start([], { state: { version: 2 } }), /no state that the coordinator has saved/);
+    assert.throws(() => start([], { state: { version: 2 } }), /Invalid saved state for this coordinator/);
   });
 
   it("sets tokens aside before it spends them, and stops at its budget", async () => {
@@ -219,7 +219,7 @@ describe("InitiativeCoordinator", () => {
     const slow = app.step();
     await asked.until;
     await app.tick(20_000);
-    assert.deepEqual([(await slow).error, app.asked[0].signal.aborted], ["It took over 20 s.", true]);
+    assert.deepEqual([(await slow).error, app.asked[0].signal.aborted], ["Timed out after 20 s.", true]);
     assert.deepEqual([app.saved.decisionFailures, app.saved.actionFailures], [1, 0]);
 
     await app.tick(MINUTE);

@@ -243,6 +243,6 @@ describe("EvolutionCoordinator", () => {
     assert.deepEqual(next.acts, []);
     app.now += DAY;
     await app.evolution.tick();
-    assert.match((await ticking).candidate.reason, /took over/);
+    assert.match((await ticking).candidate.reason, /Timed out after/);
   });
 });

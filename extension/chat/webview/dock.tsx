@@ -135,7 +135,7 @@ export function Queue(): ReactNode {
         <li key={messageId} className="row">
           <span
             className="muted"
-            title={inboxHeld ? t("Goes with your next message") : t("Goes after the present step")}
+            title={inboxHeld ? t("Sent with your next message") : t("Sent after the current step")}
           >
             {inboxHeld ? t("Held") : t("Queued")}
           </span>

@@ -133,7 +133,7 @@ function GoalForm({
       </label>
       <label>
         {t("Check")}
-        <input name="check" defaultValue={goal.check ?? ""} placeholder={t("With none, a model judges")} />
+        <input name="check" defaultValue={goal.check ?? ""} placeholder={t("If empty, a model judges")} />
       </label>
       <div className="budget">
         {Object.entries(BUDGET_FIELDS).map(([name, [label, unit]]) => {

@@ -45,7 +45,7 @@ export function SetupForm(): ReactNode {
 
   function keyHint(): string {
     if (isNew) return t("If the server needs one");
-    return known?.ready ? t("Keep the present key") : "";
+    return known?.ready ? t("Keep the current key") : "";
   }
 
   async function connect(form: HTMLFormElement): Promise<void> {

@@ -65,14 +65,14 @@ export function Restrictions(): ReactNode {
   return (
     <>
       {isPaused && (
-        <Problem severity="warning" message={t("Paused by the Watchdog. Send a message to go on.")}>
+        <Problem severity="warning" message={t("Paused by the Watchdog. Send a message to resume.")}>
           <button onClick={() => attempt(host.run("askWatchdog"))}>{t("Ask the Watchdog")}</button>
         </Problem>
       )}
       {modeLimit && (
         <small className="activity" title={t(MODES[modeLimit][1])}>
           <Icon name="shield" />
-          {t("A trigger has narrowed the mode to “{0}” until you write.", t(MODES[modeLimit][0]))}
+          {t("A trigger has limited the mode to “{0}” until your next message.", t(MODES[modeLimit][0]))}
         </small>
       )}
     </>

@@ -43,7 +43,9 @@ function Opened(): ReactNode {
     return (
       <div className="form">
         <h1>{name}</h1>
-        <p className="muted">{t("This file cannot be read, and is left as it is until you mend it.")}</p>
+        <p className="muted">
+          {t("This file is invalid or cannot be read. Tiller leaves it unchanged until you fix it.")}
+        </p>
         <Problems problems={problems} />
         <div className="buttons">
           {path && <button onClick={() => attempt(host.openFile(path))}>{t("Open file")}</button>}

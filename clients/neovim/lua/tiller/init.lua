@@ -77,7 +77,7 @@ end)
 
 local function resolve(answer)
   local approval = server.request("session/get", { sessionId = current().id }).state.approvals[1]
-  answer.approvalId = approval and approval.approvalId or fail("Nothing waits for an answer.")
+  answer.approvalId = approval and approval.approvalId or fail("No approval or question is pending.")
   server.request("approval/resolve", answer)
 end
 
@@ -148,7 +148,7 @@ end
 local function on_lost()
   waiting = {}
   if session then
-    chat:write(session.lines, "The connection is lost. Any Tiller command makes it again.")
+    chat:write(session.lines, "The connection is lost. Any Tiller command reconnects.")
   end
 end
 

@@ -17,7 +17,7 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     return (
       <Problem
         severity="warning"
-        message={t("There is no API key for {0}. This turn goes on once there is one.", turn.waitingForKey)}
+        message={t("There is no API key for {0}. This turn continues once you enter one.", turn.waitingForKey)}
       >
         <button onClick={() => setChat({ isSettingUp: true })}>{t("Enter a key")}</button>
       </Problem>
@@ -27,7 +27,7 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     return (
       <p className="activity" role="status">
         <Icon name="debug-disconnect" />
-        {t("Waiting for the machine {0} to connect. This turn goes on when it does.", turn.waitingForMachine.name)}
+        {t("Waiting for the machine {0} to connect. This turn continues when it does.", turn.waitingForMachine.name)}
       </p>
     );
   }

@@ -15,7 +15,7 @@ const SHORT = { characters: 400, lines: 6 };
 
 const SIGNALS: Record<WatchdogFinding["signal"], string> = {
   repetition: t("It repeated itself."),
-  silence: t("It showed no sign of life."),
+  silence: t("It showed no activity."),
   drift: t("It drifted from its task."),
   daemon: t("It had stopped answering."),
 };

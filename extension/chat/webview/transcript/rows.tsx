@@ -155,7 +155,7 @@ function PauseRow({ error, isLast }: { error: ProblemData; isLast: boolean }): R
       {isLast && sessionId && (
         <>
           <button className="primary" disabled={isResuming} onClick={resume}>
-            {t("Go on")}
+            {t("Resume")}
           </button>
           <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>
         </>

@@ -72,7 +72,7 @@ function EdgeFields({ edge, onChange }: { edge: GraphEdge; onChange: (edge: Grap
       </p>
       <ConditionFields value={edge.when} onChange={(when) => onChange({ ...edge, when })} />
       <NumberField
-        label={t("Loop: most rounds")}
+        label={t("Loop: maximum rounds")}
         hint={t("Not a loop")}
         value={edge.maxRounds}
         onChange={(maxRounds) => onChange({ ...edge, maxRounds })}

@@ -64,10 +64,10 @@ export function AgentForm({ agent }: { agent: SavedAgent }): ReactNode {
         />
         <ChoiceField label={t("Prompt mode")} hint={t("Default")} choices={PROMPT_MODES} {...bind("promptMode")} />
         <ChoiceField label={t("Workspace access")} hint={t("Default")} choices={ACCESS} {...bind("workspaceAccess")} />
-        <NumberField label={t("Most replies in a turn")} hint={t("Default")} {...bind("maxIterations")} />
+        <NumberField label={t("Maximum replies per turn")} hint={t("Default")} {...bind("maxIterations")} />
         <NumberField label={t("Timeout in seconds")} hint={t("Default")} {...bind("timeoutSeconds")} />
       </div>
-      <ListField label={t("Tools, with commas between")} hint={t("All")} {...bind("tools")} />
+      <ListField label={t("Tools, separated by commas")} hint={t("All")} {...bind("tools")} />
       <ListField label={t("Agents it may delegate to")} hint={t("All")} {...bind("allowedAgents")} />
     </>
   );

@@ -17,7 +17,7 @@ const TYPES: Record<StepType, string> = {
   parallel: t("Parallel"),
   condition: t("Condition"),
 };
-const CHILDREN = { sequence: t("One after another"), parallel: t("At the same time"), condition: t("If it holds") };
+const CHILDREN = { sequence: t("One after another"), parallel: t("At the same time"), condition: t("If true") };
 
 function idsOf(steps: WorkflowStep[] = []): string[] {
   return steps.flatMap(({ id, nodes, otherwise }) => [id, ...idsOf(nodes), ...idsOf(otherwise)]);

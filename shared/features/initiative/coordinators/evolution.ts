@@ -166,7 +166,7 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
       structuredClone(typeof host.cases === "function" ? await host.cases() : host.cases);
     const cases = await listed();
     const ids = parseOrThrow("cases", z.array(z.object({ id: StableId })), cases).map((one) => one.id);
-    if (new Set(ids).size < ids.length) throw new Error("Two cases have one id.");
+    if (new Set(ids).size < ids.length) throw new Error("Two cases have the same id.");
     const enough = caseGate(cases.length, this.gates);
     if (!enough.passed) return { status: "rejected", reason: enough.detail, cases: cases.length, gates: [enough] };
 
@@ -203,16 +203,14 @@ export class EvolutionCoordinator<Baseline = unknown, Change = unknown, Case ext
       if (!from.includes(candidate.status))
         throw new TillerError(
           "alreadyResolved",
-          `That candidate is ${candidate.status}, and ${act} needs it ${from.join(" or ")}.`,
+          `That candidate is ${candidate.status}, but for ${act} it must be ${from.join(" or ")}.`,
         );
       if (act !== "rollback" && (await this.isOutdated(id))) {
         // A candidate on trial keeps that status, because it still has to be rolled back.
         await this.end(id, { status: candidate.status === "trial" ? "trial" : "void", reason: VOID });
         throw new TillerError("conflict", VOID, []);
       }
-      await this.journal.commit(
-        updateCandidate(id, { reason: `Its ${act} was begun, and is not known to have ended.` }),
-      );
+      await this.journal.commit(updateCandidate(id, { reason: `Its ${act} was started, but may not have finished.` }));
       try {
         await this.host.handlers?.[act]?.(candidate);
       } catch (error) {

@@ -18,7 +18,7 @@ export type Gates = z.infer<typeof Gates>;
 const ROUNDING = 1e-9;
 
 export function caseGate(cases: number, { minCases }: Gates): Candidate["gates"][number] {
-  return { name: "cases", passed: cases >= minCases, detail: `${count(cases, "case")}, of at least ${minCases}.` };
+  return { name: "cases", passed: cases >= minCases, detail: `${count(cases, "case")}. The minimum is ${minCases}.` };
 }
 
 export function judge(results: Candidate["results"], gates: Gates): Candidate["gates"] {
@@ -51,7 +51,7 @@ export function judge(results: Candidate["results"], gates: Gates): Candidate["g
     {
       name: "cost",
       passed: after <= before * maxTokenRatio + ROUNDING,
-      detail: `${cost}, of at most ${maxTokenRatio}.`,
+      detail: `${cost}. The maximum is ${maxTokenRatio}.`,
     },
   ];
 }

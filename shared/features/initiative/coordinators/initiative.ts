@@ -131,7 +131,7 @@ export class Initiative {
       if (!found) throw new TillerError("notFound", `There is no action "${actionId}".`);
       if (found.status !== "needs_review")
         throw new TillerError("alreadyResolved", `That action is ${found.status}, and needs no review.`);
-      return Object.assign(found, { status, outcome: "Marked so by a person." });
+      return Object.assign(found, { status, outcome: "A person reviewed it and set this status." });
     });
     this.journal.emit("action_reviewed", { action });
   }

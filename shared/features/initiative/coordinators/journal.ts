@@ -95,7 +95,7 @@ export function restoreState<State extends { version: 1 }>(given: State | null |
   if (given.version === blank.version && !wrong) return structuredClone(given);
   throw new TillerError(
     "invalidParams",
-    `This is no state that the coordinator has saved: see its "${wrong?.[0] ?? "version"}".`,
+    `Invalid saved state for this coordinator: check its "${wrong?.[0] ?? "version"}" field.`,
   );
 }
 

@@ -183,7 +183,7 @@ export class LearningCoordinator {
 
     const execute = (own: AbortSignal): unknown => {
       if (host.execute) return host.execute(lesson, evidence(own));
-      throw new Error(`There is no execute for ${lesson.outcome}.`);
+      throw new Error(`The outcome ${lesson.outcome} needs the "execute" option, which was not given.`);
     };
     const result = await this.supervisor.run(execute, {
       timeoutMs: policy.executeTimeoutMs,

@@ -34,7 +34,7 @@ export class Supervisor {
     const own = new AbortController();
     const cancel = (): void => own.abort(signal?.reason);
     let clearDeadline = this.after(timeoutMs, () =>
-      own.abort(new Error(`It took over ${describeDuration(timeoutMs)}.`)),
+      own.abort(new Error(`Timed out after ${describeDuration(timeoutMs)}.`)),
     );
     signal?.addEventListener("abort", cancel);
 
