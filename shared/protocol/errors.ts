@@ -94,6 +94,8 @@ export class SpendPaused extends TillerError {
 }
 
 export function messageOf(error: unknown): string {
+  // A ZodError's own message is its issues as JSON.
+  if (error instanceof z.ZodError) return `Invalid data. ${describeIssues(error)}`;
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { Nothing, type MethodTable } from "../../protocol/spec";
 
 /** Of what passes between a machine and a server. Both need the same. */
-export const MACHINE_PROTOCOL = 1;
+export const MACHINE_PROTOCOL = 2;
 /** Where a machine connects, with its token or a pairing code as the bearer. */
 export const MACHINE_PATH = "/machine";
 export const MAX_MACHINE_FRAME_BYTES = 384 * 1024 * 1024;
