@@ -50,7 +50,7 @@ describe("the Agents page, in the editor", () => {
       await button("Open file").waitFor();
       assert.equal(await button("Save").count(), 0);
       await button(/^solo/).click();
-      await studio.getByText(/^What uses solo is not known/).waitFor();
+      await studio.getByText(/^Cannot tell what uses solo/).waitFor();
       rmSync(editor.path(brokenFile));
     });
 

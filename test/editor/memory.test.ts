@@ -26,7 +26,7 @@ describe("memory, in the editor", () => {
     await editor.newChat();
     await editor.send("/run nothing");
     await button("Retry").click();
-    await editor.chat.locator("main").getByText('Nothing is called "nothing"').nth(1).waitFor();
+    await editor.chat.locator("main").getByText('There is no definition called "nothing"').nth(1).waitFor();
   });
 
   it("hatches a buddy", async () => {

@@ -116,7 +116,7 @@ describe("definitions", () => {
     const nodes = Array.from({ length: 60 }, (_, index) => node(`n${index}`, agent(), { prompt: "x".repeat(19_000) }));
     await refused(app.save(graph("my graph", nodes)), "limit", /1 MiB/);
     assert.equal((await app.entry("my graph")).definition.nodes.length, 1);
-    await refused(app.save(graph("../up", [node("a")])), "invalidDefinition", /no name/);
+    await refused(app.save(graph("../up", [node("a")])), "invalidDefinition", /is not a valid name/);
   });
 
   it("follow a rename, and name their users before a delete", async () => {
@@ -242,7 +242,7 @@ describe("an assistant", () => {
     assert.deepEqual([title, differences], ["Rename the graph inner to core", ["Changes name of the graph"]]);
 
     await app.save(graph("late", [node("n", ofGraph("inner"))]));
-    await refused(app.request("proposal/apply", { proposalId }), "conflict", /graph late has come to use/);
+    await refused(app.request("proposal/apply", { proposalId }), "conflict", /graph late has started to use/);
     await app.inProject("definition/delete", { ...ofGraph("late"), confirm: true });
     await app.request("proposal/apply", { proposalId });
     const [core, outer] = [(await app.entry("core")).definition, (await app.entry("outer")).definition];

@@ -259,14 +259,14 @@ describe("rules", () => {
       "No any",
     ]);
     const why = (await app.outcomeOf("/rules why")).replaceAll("\\", "");
-    assert.match(why, /^- \*\*Holds\*\*: .tiller\/rules\/strict.md \(project, priority 10\). src\/a.ts matches src/);
+    assert.match(why, /^- \*\*Applies\*\*: .tiller\/rules\/strict.md \(project, priority 10\). src\/a.ts matches src/);
     for (const told of [
-      /not hold.*python.md.*None of the 2 files.*\*.py, scripts/,
-      /not hold.*tone.md \(user.*project's wins/,
+      /not apply.*python.md.*None of the 2 files.*\*.py, scripts/,
+      /not apply.*tone.md \(user.*project's wins/,
       /bad.md: priority must be a number/,
-      /not hold.*empty.md.*It is empty/,
+      /not apply.*empty.md.*It is empty/,
       /\/nul.md is binary/,
-      /late-nul.md: it holds a NUL/,
+      /late-nul.md: it contains a NUL character/,
     ])
       assert.match(why, told);
   });

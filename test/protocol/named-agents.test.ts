@@ -70,7 +70,7 @@ describe("a named agent", () => {
       [items[0].disallowedTools, items.some(({ name }) => name === "reviewer")],
       [["Bash", "Write", "Edit", "Wirte"], false],
     );
-    assert.match(problems.join(), /"Wirte", which is none.*reviewer\.md: its fields need/s);
+    assert.match(problems.join(), /"Wirte", which is not one.*reviewer\.md: its fields need/s);
   });
 
   const LIMITS = {

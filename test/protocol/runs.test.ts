@@ -39,7 +39,7 @@ describe("a run", () => {
     await app.run("/run outer Go.");
     const { nodes, output } = await app.report();
     assert.equal(nodes.find(({ id }) => id === "n/x").rounds, 4);
-    assert.match(output, /stopped at its bound of 1 round/);
+    assert.match(output, /stopped at its limit of 1 round/);
   });
 
   it("brings back what each of two reviewers said, with the nested graph's own report", async () => {

@@ -71,8 +71,12 @@ describe("a webhook", () => {
     const app = await startSources({ chat: HOOK, other: { kind: "webhook", secretCommand: "echo another secret" } });
     const [url, good] = [await app.hook("chat"), { id: "1", text: "Hello" }];
     const refusals = [
-      [401, /does not fit/, await post(url, "another secret", good)],
-      [401, /does not fit/, await post(url, SECRET, good, { "x-hub-signature-256": signatureOf(SECRET, "{}") })],
+      [401, /Invalid webhook signature/, await post(url, "another secret", good)],
+      [
+        401,
+        /Invalid webhook signature/,
+        await post(url, SECRET, good, { "x-hub-signature-256": signatureOf(SECRET, "{}") }),
+      ],
       [401, /X-Hub-Signature-256/, await post(url, SECRET, good, { "x-hub-signature-256": "" })],
       [400, /not JSON/, await post(url, SECRET, "{")],
       [400, /empty/, await post(url, SECRET, "")],
@@ -211,11 +215,11 @@ describe("GitHub", () => {
     foreign.payload.repository.full_name = "acme/blog";
     for (const [delivery, reason] of [
       [opened, /joins its thread/],
-      [{ event: "ping", payload: { zen: "Keep it simple.", hook_id: 1 } }, /needs nobody/],
+      [{ event: "ping", payload: { zen: "Keep it simple.", hook_id: 1 } }, /needs no action/],
       [github.check("fix", "success"), /ended with success/],
       [github.review(1, "approved"), /no words/],
       [github.comment(1, "Done.\n\n<!-- tiller -->"), /Tiller wrote it/],
-      [github.editComment(0, "Hello again"), /needs nobody/],
+      [github.editComment(0, "Hello again"), /needs no action/],
       [foreign, /acme\/blog, not acme\/shop/],
     ]) {
       const trigger = await get(await deliver(url, SECRET, delivery));
@@ -420,12 +424,12 @@ describe("the sources' statuses", () => {
       noTime: [schedule, /`cron` or `at`/],
       noText: [{ kind: "schedule", cron: "0 9 * * *" }, /`text`/],
       badCron: [{ ...schedule, cron: "0 25 * * *" }, /not a cron expression.*25/],
-      never: [{ ...schedule, cron: "0 9 30 2 *" }, /never comes/],
+      never: [{ ...schedule, cron: "0 9 30 2 *" }, /never matches any date/],
       badDate: [{ ...schedule, at: "tomorrow" }, /not a date/],
       noSuchDay: [{ ...schedule, at: "2027-02-30T09:00" }, /not a date/],
       badZone: [{ ...schedule, cron: "0 9 * * *", timezone: "Mars" }, /not a time zone/],
       noPaths: [{ kind: "files" }, /`paths`/],
-      outside: [{ kind: "files", paths: ["../*"] }, /does not start from the project/],
+      outside: [{ kind: "files", paths: ["../*"] }, /is not relative to the project/],
     };
     const sources = Object.fromEntries(Object.entries(cases).map(([name, [source]]) => [name, source]));
     const statuses = await (await startSources(sources, { listener: null })).statuses();

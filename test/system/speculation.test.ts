@@ -101,7 +101,7 @@ describe("speculation", () => {
     const third = await fail(app, "3");
     await app.idle();
     assert.equal(tracesIn(app), 0);
-    assert.match((await app.fateOf(third)).reason, /has had its 2 tries/);
+    assert.match((await app.fateOf(third)).reason, /has reached its limit of 2 tries/);
   });
 
   it("keeps to its tries when tasks fail at once, and moves no path that only begins like the project's", async () => {

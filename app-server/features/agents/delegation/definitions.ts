@@ -13,12 +13,15 @@ import { BUILT_IN_AGENTS } from "./built-in";
 
 export interface Definitions {
   items: (AgentDefinition & { source: string })[];
-  /** Files that did not load, each with its reason. */
+  /** A message for each file that did not load, and for each warning about a file that did. */
   problems: string[];
   unreadable: { path: string; message: string }[];
 }
 
-/** Those lent to the session `rootId`, the projects', the user's, then the built-in ones. Of two with one name, the first holds. */
+/**
+ * Loads the agents that a client has added to the session `rootId`, then the projects', the user's and the built-in
+ * ones. Of two agents with the same name, the first wins.
+ */
 export async function loadDefinitions(
   { home, files, workspaces, clientTools }: Services,
   environment: Environment,
@@ -26,8 +29,12 @@ export async function loadDefinitions(
   rootId = "",
 ): Promise<Definitions> {
   const all = (clientTools.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
-  const [problems, unreadable]: [string[], Definitions["unreadable"]] = [[], []];
-  /** Another agent of a broken one's name may have rights that it was meant to lack. */
+  const problems: string[] = [];
+  const unreadable: Definitions["unreadable"] = [];
+  /**
+   * The names of the files that failed to load. No other agent may take such a name, as it could have rights that the
+   * broken one was meant to lack.
+   */
   const broken = new Set<string>();
   for (const directory of configDirectoriesOf(home, await workspaces.folders(environment, roots))) {
     for (const names of await markdownFilesIn(environment, join(directory.path, "agents"))) {
@@ -57,8 +64,10 @@ export function findNamed<T extends { name: string }>(all: T[], wanted: string):
   return all.find(({ name }) => name.toLowerCase() === wanted.trim().toLowerCase());
 }
 
-/** `line` is a session and those that it works for. */
-export function allowedOf<T extends { name: string }>(all: T[], line: SessionState[]): T[] {
-  const lists = line.flatMap(({ agent }) => (agent?.allowedAgents ? [agent.allowedAgents] : []));
-  return all.filter(({ name }) => lists.every((list) => list.some((one) => one.toLowerCase() === name.toLowerCase())));
+/** Keeps the agents that every session of `chain` allows. `chain` is a session followed by its ancestors. */
+export function allowedAgentsOf<T extends { name: string }>(all: T[], chain: SessionState[]): T[] {
+  const lists = chain.flatMap(({ agent }) => (agent?.allowedAgents ? [agent.allowedAgents] : []));
+  return all.filter(({ name }) =>
+    lists.every((list) => list.some((allowed) => allowed.toLowerCase() === name.toLowerCase())),
+  );
 }

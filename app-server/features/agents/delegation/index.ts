@@ -1,4 +1,4 @@
-// Agents that work for a session. Each is a session itself, and all that passes between them is a message.
+// Agents that work for a session. Each agent is itself a session, and the two communicate only through messages.
 
 import type { delegationMethods, Task } from "../../../../shared/features/delegation/protocol";
 import type { AgentDefinition } from "../../../../shared/protocol/agent";
@@ -11,9 +11,9 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import { removeIfClean } from "../../workspace/worktrees";
-import { allowedOf, loadDefinitions } from "./definitions";
-import { listOf, runningTasks } from "./notes";
-import type { Commission } from "./start";
+import { allowedAgentsOf, loadDefinitions } from "./definitions";
+import { agentListNote, runningTaskNotes } from "./notes";
+import type { TaskOptions } from "./start";
 import { MAX_DEPTH, taskOf } from "./tasks";
 import teamPrompt from "./team-prompt.md";
 import { agentTool, sendMessage, taskStop } from "./tools";
@@ -30,13 +30,13 @@ export function delegation(
   const hooks: AgentHooks = {
     async toolset(step) {
       const { state, ancestors, environment } = step;
-      const line = [state, ...ancestors];
-      const mayDelegate = ancestors.length < MAX_DEPTH && line.every((one) => mayUse(one.agent, agent.name));
+      const chain = [state, ...ancestors];
+      const mayDelegate = ancestors.length < MAX_DEPTH && chain.every((one) => mayUse(one.agent, agent.name));
       if (!mayDelegate) return { tools: [sendMessage] };
       const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));
       if (!state.lineage) for (const problem of problems) await showNotice(step, problem);
-      const list = listOf(allowedOf(items, line));
-      return { tools: [agent, sendMessage, taskStop], context: (now) => [list, ...runningTasks(now)] };
+      const list = agentListNote(allowedAgentsOf(items, chain));
+      return { tools: [agent, sendMessage, taskStop], context: (now) => [list, ...runningTaskNotes(now)] };
     },
 
     async afterAnswer(step) {
@@ -77,14 +77,14 @@ export async function textOfAgent(agent: AgentDefinition, path: string, before: 
   return (await import("./write")).textOfAgent(agent, path, before);
 }
 
-/** Starts a task that Tiller itself has defined. */
-export async function commission(
+/** Starts a task that another feature has defined, such as a graph's node or a dream. */
+export async function startDefinedTask(
   services: Services,
   createWorktree: CreateWorktree,
   request: Params<"task/start">,
-  terms: Commission,
+  options: TaskOptions,
 ): Promise<Task> {
-  const { taskId } = await (await import("./start")).startTask(services, createWorktree, request, terms);
+  const { taskId } = await (await import("./start")).startTask(services, createWorktree, request, options);
   return taskOf(await services.log.state(taskId));
 }
 
@@ -97,9 +97,8 @@ function commands(createWorktree: CreateWorktree): SlashCommand[] {
       async run({ services, environment, state }, args) {
         const [, name, prompt] = /^(\S+)\s+(.+)/s.exec(args) ?? [];
         if (name && prompt) {
-          await (
-            await import("./start")
-          ).startTask(services, createWorktree, { sessionId: state.sessionId, agent: name, prompt });
+          const { startTask } = await import("./start");
+          await startTask(services, createWorktree, { sessionId: state.sessionId, agent: name, prompt });
           return "";
         }
         const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));

@@ -1,3 +1,5 @@
+// Messages from one agent to another.
+
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Message } from "../../../../shared/protocol/turn";
@@ -7,10 +9,13 @@ import { postMessage } from "../../../core/sessions/post";
 import { ToolError } from "../../../core/tools/tool";
 import { nameOf, tasksUnder } from "./tasks";
 
-/** Since the user last spoke: ten answers in a row with no work between them, or fifty with. */
-const CHATTER = { most: 50, afterWork: 1, idle: 5 };
+/**
+ * Keeps agents from answering each other forever. Each message adds to a score, which the user's next message resets.
+ * The limit allows ten answers in a row with no work between them, or fifty with work.
+ */
+const CHATTER = { limit: 50, afterWork: 1, idle: 5 };
 
-/** The message and the call's result are logged together, so it is sent once. */
+/** The message and the tool call's result are logged in one transaction, so the message is sent exactly once. */
 export async function sendMessage(
   { log, hosts }: Services,
   senderId: string,
@@ -24,18 +29,22 @@ export async function sendMessage(
     ];
     if (!sender.turn?.calls.some(({ call }) => call.callId === callId)) return [];
     const parent = sender.lineage ? await batch.state(sender.lineage.parentId) : undefined;
-    const near = (await tasksUnder(store, rootOf(sender))).filter(
+    const childrenAndSiblings = (await tasksUnder(store, rootOf(sender))).filter(
       ({ sessionId, lineage }) => sessionId !== senderId && [senderId, parent?.sessionId].includes(lineage?.parentId),
     );
-    const known = [...near.toReversed(), ...(parent ? [parent] : [])];
+    const recipients = [...childrenAndSiblings.toReversed(), ...(parent ? [parent] : [])];
     const wanted = to.trim().replace(/^@/, "").toLowerCase();
     const receiver =
-      wanted === "parent" ? parent : known.find((one) => [nameOf(one).toLowerCase(), one.sessionId].includes(wanted));
+      wanted === "parent"
+        ? parent
+        : recipients.find((one) => [nameOf(one).toLowerCase(), one.sessionId].includes(wanted));
     if (!receiver)
-      throw new ToolError(`There is no agent "${to}". You can write to: ${known.map(nameOf).join(", ") || "nobody"}.`);
+      throw new ToolError(
+        `There is no agent "${to}". You can write to: ${recipients.map(nameOf).join(", ") || "nobody"}.`,
+      );
 
     const chatter = sender.chatter + (sender.turn.hasWorked ? CHATTER.afterWork : CHATTER.idle);
-    if (chatter > CHATTER.most) {
+    if (chatter > CHATTER.limit) {
       const notice = `${nameOf(sender)} and ${nameOf(receiver)} kept answering each other, so their messages were stopped.`;
       await batch.append(rootOf(sender), () => [{ type: "notice.added", text: notice }]);
       return finished(
@@ -56,6 +65,8 @@ export async function sendMessage(
   });
 }
 
+/** A message is read at the receiver's next step, unless the settings of its team keep it for a later turn. */
 export function deliveryTo({ team }: SessionState, leader: SessionState | null): Message["delivery"] {
-  return (leader ? leader.team?.continuous : team?.wakesLeader) === false ? "later" : "steer";
+  const isImmediate = leader ? leader.team?.continuous : team?.wakesLeader;
+  return isImmediate === false ? "later" : "steer";
 }

@@ -23,7 +23,7 @@ export function handlers(
 ): Pick<Handlers, keyof typeof delegationMethods> {
   const { log, store, hosts } = services;
 
-  async function change(
+  async function appendToTask(
     taskId: string,
     decide: (task: SessionState, parent: SessionState) => Draft[],
   ): Promise<{ task: Task }> {
@@ -59,22 +59,22 @@ export function handlers(
         return { items: oldestFirst(all).flatMap((state) => (state.lineage ? taskOf(state) : [])) };
       }
       const all = (await tasksUnder(store, rootOf(await log.recover(sessionId)))).map(taskOf);
-      const beneath = new Set([sessionId]);
-      for (const { taskId, parentId } of all) if (beneath.has(parentId)) beneath.add(taskId);
-      return { items: all.filter(({ parentId }) => beneath.has(parentId)) };
+      const subtree = new Set([sessionId]);
+      for (const { taskId, parentId } of all) if (subtree.has(parentId)) subtree.add(taskId);
+      return { items: all.filter(({ parentId }) => subtree.has(parentId)) };
     },
 
     async "task/wait"({ taskId, timeoutMs }) {
-      lineageOf(await log.state(taskId));
-      const late = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
-      const state = await log.until(taskId, (task) => !isActive(statusOf(task)), late);
+      lineageOf(await log.state(taskId)); // Throws if the session is not a task.
+      const timeout = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+      const state = await log.until(taskId, (task) => !isActive(statusOf(task)), timeout);
       return { task: taskOf(state), text: await lastReplyOf(store, taskId) };
     },
 
-    "task/stop": ({ taskId }) => change(taskId, (task) => stopTurn(task)).then(() => ({})),
+    "task/stop": ({ taskId }) => appendToTask(taskId, (task) => stopTurn(task)).then(() => ({})),
 
     "task/message": ({ taskId, text, asMail }) =>
-      change(taskId, (task, parent) => [
+      appendToTask(taskId, (task, parent) => [
         postMessage(
           hosts,
           asMail ? { ...fromParent(parent, text), delivery: deliveryTo(task, parent) } : { source: "user", text },
@@ -82,7 +82,7 @@ export function handlers(
       ]),
 
     "task/continue": ({ taskId }) =>
-      change(taskId, (task, parent) =>
+      appendToTask(taskId, (task, parent) =>
         task.inbox.length && !isActive(statusOf(task))
           ? [postMessage(hosts, fromParent(parent, "Act on the messages above."))]
           : [],

@@ -7,31 +7,30 @@ import { describeIssues, TillerError } from "../../../../shared/protocol/errors"
 import { parseFrontmatter } from "../../../platform/settings/frontmatter";
 
 const { shape } = AgentDefinition;
-/** By how they look without case, dashes and underscores. */
-const OTHER_KEYS: Record<string, string> = {
-  ...{
-    allowedtools: "tools",
-    maxturns: "maxIterations",
-    maxtooliterations: "maxIterations",
-    timeout: "timeoutSeconds",
-  },
-  ...{ agents: "allowedAgents", systempromptmode: "promptMode" },
+/** Other programs' names for Tiller's fields. The keys are in lower case, without dashes and underscores. */
+const KEY_ALIASES: Record<string, string> = {
+  allowedtools: "tools",
+  maxturns: "maxIterations",
+  maxtooliterations: "maxIterations",
+  timeout: "timeoutSeconds",
+  agents: "allowedAgents",
+  systempromptmode: "promptMode",
 };
-/** They change only how another program shows the agent. */
+/** These keys change only how another program displays the agent, so they are ignored without a warning. */
 const COSMETIC_KEYS = /^(color|colour|icon|emoji|version|author|tags|category|license|examples?)$/;
-/** It may be a misspelt restriction. */
-const GRAVE_KEYS = /too?l|perm|access|al+ow|deny|isol/;
-const OTHER_VALUES: Record<string, Record<string, string | undefined>> = {
+/** An unknown key that matches this may be a misspelt restriction, so it is an error and not a warning. */
+const RESTRICTION_LIKE_KEYS = /too?l|perm|access|al+ow|deny|isol/;
+const VALUE_ALIASES: Record<string, Record<string, string | undefined>> = {
   model: { haiku: "min", sonnet: "medium", opus: "max", min: "min", medium: "medium", max: "max", inherit: undefined },
   permissionMode: { dontask: "default", auto: "default", inherit: undefined },
   isolation: { none: undefined },
   memory: { none: undefined },
 };
-const OTHER_TOOLS: Record<string, string> = { task: "Agent", multiedit: "Edit", shell: "Bash" };
+const TOOL_ALIASES: Record<string, string> = { task: "Agent", multiedit: "Edit", shell: "Bash" };
 const KNOWN_TOOLS =
   /^(mcp__.+|.*\*.*|Read|Glob|Grep|Edit|Write|NotebookEdit|Bash|BashOutput|KillShell|ReadOutput|TodoWrite|AskUserQuestion|ExitPlanMode|WebFetch|WebSearch|LookUp|Skill|Agent|SendMessage|TaskStop|ProposeMemory)$/i;
 
-/** A mistake refuses the whole file, as leaving a line out could give the agent more than was meant. */
+/** Any mistake rejects the whole file, because skipping a line could give the agent more rights than were meant. */
 export function parseAgent(file: string, text: string): { agent: AgentDefinition; warnings: string[] } {
   const { fields, body } = parseFrontmatter(file, text);
   const refuse = (reason: string): never => {
@@ -45,8 +44,8 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
     if (COSMETIC_KEYS.test(typed)) continue;
     const key = fieldOf(typed);
     if (!Object.hasOwn(shape, key) || key === "instructions" || key === "standsAlone") {
-      if (GRAVE_KEYS.test(typed)) refuse(`"${typed}" is no field of an agent`);
-      warnings.push(`${file}: "${typed}" is no field of an agent, and is ignored.`);
+      if (RESTRICTION_LIKE_KEYS.test(typed)) refuse(`"${typed}" is not a valid agent field`);
+      warnings.push(`${file}: "${typed}" is not a valid agent field, and is ignored.`);
       continue;
     }
     if (key in given) refuse(`"${key}" is given twice`);
@@ -64,36 +63,45 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
     instructions: body,
   });
   const agent = parsed.data ?? refuse(parsed.error ? describeIssues(parsed.error) : "");
-  const plainAgent = withPlainTools({ ...agent, name: agent.name.normalize().replace(/\s+/g, "-") }, refuse);
-  for (const name of plainAgent.disallowedTools?.filter((tool) => !KNOWN_TOOLS.test(tool)) ?? [])
-    warnings.push(`${file}: disallowedTools has "${name}", which is none of Tiller's tools.`);
-  return { agent: plainAgent, warnings };
+  const canonicalAgent = withCanonicalTools({ ...agent, name: agent.name.normalize().replace(/\s+/g, "-") }, refuse);
+  for (const name of canonicalAgent.disallowedTools?.filter((tool) => !KNOWN_TOOLS.test(tool)) ?? [])
+    warnings.push(`${file}: disallowedTools has "${name}", which is not one of Tiller's tools.`);
+  return { agent: canonicalAgent, warnings };
 }
 
+/** The name in `AgentDefinition` of a frontmatter key. An unknown key is returned as it was typed. */
 export function fieldOf(typed: string): string {
-  return spelledAs(Object.keys(shape), OTHER_KEYS[plain(typed)] ?? typed);
+  return canonicalName(Object.keys(shape), KEY_ALIASES[normalized(typed)] ?? typed);
 }
 
-/** The YAML is read as text, so the schema says what a value is. */
+/**
+ * The YAML parser returns every scalar as text, so this converts a value to the type that the field's schema expects.
+ */
 function valueOf(key: keyof typeof shape, value: unknown): unknown {
   if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.flatMap(namesIn);
   if (typeof value !== "string") return value ?? undefined;
   const field = shape[key];
-  const [schema, text] = [field instanceof z.ZodOptional ? field.unwrap() : field, value.replace(/\s+/g, " ").trim()];
-  const others = OTHER_VALUES[key] ?? {};
-  if (!text || Object.hasOwn(others, plain(text))) return others[plain(text)];
+  const schema = field instanceof z.ZodOptional ? field.unwrap() : field;
+  const text = value.replace(/\s+/g, " ").trim();
+  const aliases = VALUE_ALIASES[key] ?? {};
+  if (!text || Object.hasOwn(aliases, normalized(text))) return aliases[normalized(text)];
   if (schema instanceof z.ZodArray) return namesIn(text);
   if (schema instanceof z.ZodNumber) return Number(text);
-  if (schema instanceof z.ZodBoolean)
-    return /^(true|yes|on)$/i.test(text) || (/^(false|no|off)$/i.test(text) ? false : text);
-  if (schema instanceof z.ZodEnum) return spelledAs(schema.options, text);
+  if (schema instanceof z.ZodBoolean) {
+    if (/^(true|yes|on)$/i.test(text)) return true;
+    return /^(false|no|off)$/i.test(text) ? false : text;
+  }
+  if (schema instanceof z.ZodEnum) return canonicalName(schema.options, text);
   return key === "model" && /^claude-/.test(text) ? `anthropic/${text}` : text;
 }
 
-/** `Agent(a, b)` names the agents that it may use. Any other brackets are a rule, which belongs in the settings. */
-function withPlainTools(agent: AgentDefinition, refuse: (reason: string) => never): AgentDefinition {
+/**
+ * Replaces tool aliases, and reads `Agent(a, b)` as `allowedAgents`. Brackets after any other tool make a permission
+ * rule, which belongs in the settings.
+ */
+function withCanonicalTools(agent: AgentDefinition, refuse: (reason: string) => never): AgentDefinition {
   const nameOf = (entry: string): string =>
-    entry.replace(/\(.*/, "").replace(/.*/, (name) => OTHER_TOOLS[name.toLowerCase()] ?? name);
+    entry.replace(/\(.*/, "").replace(/.*/, (name) => TOOL_ALIASES[name.toLowerCase()] ?? name);
   let { allowedAgents } = agent;
   for (const entry of agent.tools?.filter((one) => one.includes("(")) ?? []) {
     if (nameOf(entry).toLowerCase() !== "agent")
@@ -112,10 +120,10 @@ function namesIn(text: string): string[] {
   return text.match(/[^\s,，、;(]+(\([^)]*\))?/g) ?? [];
 }
 
-function spelledAs(names: string[], typed: string): string {
-  return names.find((name) => plain(name) === plain(typed)) ?? typed;
+function canonicalName(names: string[], typed: string): string {
+  return names.find((name) => normalized(name) === normalized(typed)) ?? typed;
 }
 
-function plain(text: string): string {
+function normalized(text: string): string {
   return text.toLowerCase().replace(/[-_ ]/g, "");
 }

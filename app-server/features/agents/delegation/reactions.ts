@@ -1,4 +1,4 @@
-// What one session's events mean for its parent and its tasks.
+// Passes a session's events on: a stop goes down to its tasks, and a task's approvals and result go up to its parent.
 
 import type { Task } from "../../../../shared/features/delegation/protocol";
 import { isPursued } from "../../../../shared/features/goals/state";
@@ -37,36 +37,50 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
   const isBusy = async (): Promise<boolean> => isActive(statusOf(await batch.state(sessionId)));
   if ((await isBusy()) && !has("message.queued", "task.started")) return;
   const listed = (await batch.state(lineage.parentId)).tasks.find(({ taskId }) => taskId === sessionId);
-  if (!(await isBusy())) return listed && report(batch, await batch.state(sessionId), lineage, listed);
+  if (!(await isBusy())) {
+    if (listed) await reportToParent(batch, await batch.state(sessionId), lineage, listed);
+    return;
+  }
+  // A message has woken a task that had ended, so its parent lists it as running again.
   const task = { taskId: sessionId, name: lineage.name, description: state.title, usageBefore: state.usage };
   if (!listed) await batch.append(lineage.parentId, () => [{ type: "task.started", task }]);
 }
 
-async function report(batch: Batch, state: SessionState, { parentId }: Lineage, running: RunningTask): Promise<void> {
+async function reportToParent(
+  batch: Batch,
+  state: SessionState,
+  { parentId }: Lineage,
+  running: RunningTask,
+): Promise<void> {
   const { taskId, name, usageBefore, isQuiet } = running;
   const task = taskOf(state);
   const status = task.status as TurnStatus;
-  const text = await spill(batch.store.blobs, describe(task, await lastReplyOf(batch.store, taskId)));
+  const text = await spill(batch.store.blobs, reportText(task, await lastReplyOf(batch.store, taskId)));
   const ended: Draft = { type: "task.ended", taskId, outcome: status, usage: usageSince(state.usage, usageBefore) };
 
   await batch.append(parentId, (parent) => {
-    const awaiting = parent.turn?.calls.find((open) => open.taskId === taskId)?.call.callId;
+    const waitingCallId = parent.turn?.calls.find((open) => open.taskId === taskId)?.call.callId;
     const notification = postMessage(batch.hosts, {
-      ...{ source: "task", from: { id: taskId, name }, outcome: status, text, chatter: state.chatter },
-      delivery: wakes(parent, status) ? "steer" : "later",
+      source: "task",
+      from: { id: taskId, name },
+      outcome: status,
+      text,
+      chatter: state.chatter,
+      delivery: wakesParent(parent, status) ? "steer" : "later",
     });
-    // The process that notices a dead one's work may be any, and is not there to carry it on.
+    // Any process may notice that the task's process has died, and it may not stay to run the parent. So the parent is
+    // marked as interrupted too.
     if (status === "interrupted" && !hasWork(parent))
       return [
         notification,
         ended,
         ...(parent.turn ? endTurn(parent, status) : [{ type: "session.stopped", status } as const]),
       ];
-    if (!awaiting) return isQuiet && !isPursued(parent.goal) ? [ended] : [notification, ended];
+    if (!waitingCallId) return isQuiet && !isPursued(parent.goal) ? [ended] : [notification, ended];
     const output = `${text}\n(To go on with this agent, send a message to ${name}.)`;
     return [
       ended,
-      { type: "tool.finished", callId: awaiting, status: status === "completed" ? "ok" : "error", output },
+      { type: "tool.finished", callId: waitingCallId, status: status === "completed" ? "ok" : "error", output },
     ];
   });
   const commands = state.background.map(({ callId }): Draft => ({
@@ -77,14 +91,19 @@ async function report(batch: Batch, state: SessionState, { parentId }: Lineage, 
   if (commands.length) await batch.append(taskId, () => commands);
 }
 
-/** An agent that the user has stopped is no news to them. A goal or a waiting agent still has to go on. */
-function wakes({ lineage, goal, team }: SessionState, status: TurnStatus): boolean {
+/**
+ * Whether a task's end starts a turn of its parent. The user already knows of a task that they stopped, but a parent
+ * that is an agent or has a goal must still continue.
+ */
+function wakesParent({ lineage, goal, team }: SessionState, status: TurnStatus): boolean {
   if (status === "interrupted") return false;
   return Boolean(lineage) || isPursued(goal) || (status !== "cancelled" && team?.wakesLeader !== false);
 }
 
-function describe({ status, error, worktree }: Task, reply: string): string {
-  const kept =
+function reportText({ status, error, worktree }: Task, reply: string): string {
+  const worktreeNote =
     worktree && `Its changes, if any, are in its own worktree, ${worktree}, for the user to review and apply.`;
-  return [ENDINGS[status as TurnStatus], error, reply, kept].filter(Boolean).join("\n") || "(It wrote no report.)";
+  return (
+    [ENDINGS[status as TurnStatus], error, reply, worktreeNote].filter(Boolean).join("\n") || "(It wrote no report.)"
+  );
 }

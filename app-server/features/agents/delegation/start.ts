@@ -20,26 +20,30 @@ import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { requireFolder, within } from "../../../platform/environment/paths";
 import { DEFAULT_AGENT } from "./built-in";
-import { allowedOf, findNamed, loadDefinitions } from "./definitions";
+import { allowedAgentsOf, findNamed, loadDefinitions } from "./definitions";
 import taskPrompt from "./task-prompt.md";
 import { MAX_DEPTH, nameOf, tasksUnder } from "./tasks";
 
 const MAX_RUNNING = 64;
-/** A tool is of little use without these. */
-const COMPANIONS: Record<string, string[]> = { bash: ["BashOutput", "KillShell"], agent: ["TaskStop"] };
+/**
+ * An agent that is given one of the tools named by the keys also gets these, since it is of little use without them.
+ */
+const RELATED_TOOLS: Record<string, string[]> = { bash: ["BashOutput", "KillShell"], agent: ["TaskStop"] };
 
 type Request = Params<"task/start">;
 
-export interface Commission {
-  /** Its result or its wait is logged together with the new session. */
+export interface TaskOptions {
+  /**
+   * The tool call that starts the task. Its result, or the fact that it waits, is logged together with the new session.
+   */
   call?: { callId: string; isBackground: boolean | undefined };
   definition?: AgentDefinition;
   spendCap?: SpendCap;
-  /** What its name starts with. Default: the agent's. */
+  /** The start of the task's name, to which a number may be added. The default is the agent's name. */
   nameStem?: string;
-  /** For the parent's log, together with the start. */
+  /** More events for the parent's log, which are committed together with `task.started`. */
   alsoLog?: (taskId: string) => Draft[];
-  /** Sees the parent under the write lock, and may throw to refuse. */
+  /** Receives the parent's state under the write lock, and may throw to prevent the start. */
   check?: (parent: SessionState) => void;
 }
 
@@ -47,44 +51,52 @@ export function startTask(
   services: Services,
   createWorktree: CreateWorktree,
   request: Request,
-  { call, definition: given, spendCap, nameStem, alsoLog, check }: Commission = {},
+  { call, definition: given, spendCap, nameStem, alsoLog, check }: TaskOptions = {},
 ): Promise<{ taskId: string; warnings: string[] }> {
   const { log, hosts, store, settings, models } = services;
-  // One at a time, so that names and limits still hold once a worktree is made.
+  // Tasks start one at a time, so that the name and the limits checked here still hold after the worktree has been
+  // made.
   return services.locks.run(`tasks of ${request.sessionId}`, async () => {
     const own = await log.recover(request.sessionId);
     requireCoder(own, "start agents");
     const ancestors = await ancestorsOf(log, own);
     const parent = withInherited(own, ancestors);
     const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));
-    const name = nameFor(parent, await tasksUnder(store, rootOf(parent)), request.name, nameStem ?? definition.name);
+    const name = chooseName(parent, await tasksUnder(store, rootOf(parent)), request.name, nameStem ?? definition.name);
     const model = request.model ?? definition.model;
     if (model) models.find((await settings.user()).settings, model);
 
     const taskId = randomUUID();
-    // Making a worktree runs git outside the sandbox, on a repository that the agent under test can change.
+    // An evaluation run gets no worktree. Making one runs git outside the sandbox, on a repository that the agent under
+    // test can change.
     const isIsolated = !parent.trial && Boolean(request.isolation ?? definition.isolation);
-    const { notices = [], ...place } = await placeFor(services, isIsolated && createWorktree, parent, request.cwd);
+    const { notices = [], ...place } = await workFolderFor(services, isIsolated && createWorktree, parent, request.cwd);
     const description = startOf(request.description || request.prompt);
     const created: Draft<"session.created"> = {
       type: "session.created",
-      ...{ ...SessionOrigin.parse(parent), ...place, kind: "subagent", forkedFrom: null },
-      ...{
-        ...SessionOptions.parse(parent),
-        ...UNFILED,
-        title: description,
-        spendCap: spendCap ?? null,
-        permissions: [],
-      },
-      ...{ model: model ?? parent.model, effort: definition.effort ?? parent.effort },
+      ...SessionOrigin.parse(parent),
+      ...place,
+      kind: "subagent",
+      forkedFrom: null,
+      ...SessionOptions.parse(parent),
+      ...UNFILED,
+      title: description,
+      spendCap: spendCap ?? null,
+      permissions: [],
+      model: model ?? parent.model,
+      effort: definition.effort ?? parent.effort,
       permissionMode: narrowestMode(parent.permissionMode, definition.permissionMode),
       agent: agentFor(definition, name, parent),
       lineage: {
-        ...{ parentId: parent.sessionId, rootId: rootOf(parent), ownerId: isIsolated ? taskId : ownerOf(parent) },
-        ...{ depth: ancestors.length + 1, name, modeLimit: definition.permissionMode },
+        parentId: parent.sessionId,
+        rootId: rootOf(parent),
+        ownerId: isIsolated ? taskId : ownerOf(parent),
+        depth: ancestors.length + 1,
+        name,
+        modeLimit: definition.permissionMode,
       },
     };
-    const warnings = excessOf(definition, [parent, ...ancestors]);
+    const warnings = warningsOfWithheldRights(definition, [parent, ...ancestors]);
     const isAwaited = call && !(call.isBackground ?? definition.background);
     const task = { taskId, name, description, usageBefore: NO_USAGE, isQuiet: request.quiet };
     const output = [
@@ -95,6 +107,7 @@ export function startTask(
 
     await log.append(parent.sessionId, async (now, _, batch) => {
       check?.(now);
+      // The call may have been cancelled while the worktree was being made.
       const isWanted =
         !call || (now.turn?.calls.some((open) => open.call.callId === call.callId) && !now.turn.cancelRequested);
       await batch.append(parent.sessionId, () => [
@@ -118,12 +131,12 @@ export function startTask(
 
 async function definitionFor(
   services: Services,
-  line: SessionState[],
+  chain: SessionState[],
   wanted = DEFAULT_AGENT,
 ): Promise<AgentDefinition> {
-  const [parent] = line as [SessionState];
+  const [parent] = chain as [SessionState];
   const { items, problems } = await loadDefinitions(services, services.environment, foldersOf(parent), rootOf(parent));
-  const allowed = allowedOf(items, line);
+  const allowed = allowedAgentsOf(items, chain);
   const found = findNamed(allowed, wanted || DEFAULT_AGENT);
   if (found) return found;
   const refusal = findNamed(items, wanted)
@@ -135,13 +148,13 @@ async function definitionFor(
   );
 }
 
-function nameFor(parent: SessionState, all: SessionState[], given: string | undefined, stem: string): string {
+function chooseName(parent: SessionState, all: SessionState[], given: string | undefined, stem: string): string {
   if ((parent.lineage?.depth ?? 0) >= MAX_DEPTH)
     throw new TillerError("limit", `Agents nest at most ${MAX_DEPTH} deep. Do this yourself.`);
   if (all.filter((task) => isActive(statusOf(task))).length >= MAX_RUNNING)
     throw new TillerError(
       "limit",
-      `${MAX_RUNNING} agents are at work for this session, which is the limit. Wait for one to end.`,
+      `${MAX_RUNNING} agents are running for this session, which is the limit. Wait for one to end.`,
     );
   const siblings = all.filter(({ lineage }) => lineage?.parentId === parent.sessionId);
   const taken = new Set(["parent", "user", nameOf(parent), ...siblings.map(nameOf)].map((name) => name.toLowerCase()));
@@ -153,7 +166,7 @@ function nameFor(parent: SessionState, all: SessionState[], given: string | unde
   }
 }
 
-async function placeFor(
+async function workFolderFor(
   { environment }: Services,
   createWorktree: CreateWorktree | false,
   parent: SessionState,
@@ -181,7 +194,7 @@ function agentFor(definition: AgentDefinition, name: string, parent: SessionStat
     standsAlone: parent.agent?.standsAlone,
     tools: tools && [
       ...tools,
-      ...tools.flatMap((tool) => COMPANIONS[tool.toLowerCase()] ?? []),
+      ...tools.flatMap((tool) => RELATED_TOOLS[tool.toLowerCase()] ?? []),
       "ReadOutput",
       "SendMessage",
     ],
@@ -189,15 +202,15 @@ function agentFor(definition: AgentDefinition, name: string, parent: SessionStat
   };
 }
 
-/** What a definition asks for beyond the rights of those that it would work for. */
-function excessOf(
+/** Warns of each right that a definition asks for and that its parent or another ancestor lacks. */
+function warningsOfWithheldRights(
   { name, permissionMode, workspaceAccess, tools = [] }: AgentDefinition,
-  line: SessionState[],
+  chain: SessionState[],
 ): string[] {
-  const [{ permissionMode: mode, agent }] = line as [SessionState];
+  const [{ permissionMode: mode, agent }] = chain as [SessionState];
   const isWider = <T>(asked: T | undefined, narrowest: T | undefined): boolean =>
     asked !== undefined && asked !== narrowest;
-  const withheld = tools.filter((tool) => !tool.includes("*") && !line.every((one) => mayUse(one.agent, tool)));
+  const withheld = tools.filter((tool) => !tool.includes("*") && !chain.every((one) => mayUse(one.agent, tool)));
   const asked = [
     isWider(permissionMode, narrowestMode(mode, permissionMode)) && `the mode ${permissionMode}`,
     isWider(workspaceAccess, narrowestAccess(agent?.workspaceAccess, workspaceAccess)) &&

@@ -1,4 +1,4 @@
-// Sessions, seen as the tasks of another.
+// Presents an agent's session as a task of its parent.
 
 import type { Task } from "../../../../shared/features/delegation/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
@@ -11,7 +11,7 @@ import type { Store } from "../../../platform/store/store";
 
 export const MAX_DEPTH = 3;
 
-/** At any depth, oldest first. */
+/** The tasks under a session at any depth, oldest first. */
 export async function tasksUnder(store: Store, rootId: string): Promise<SessionState[]> {
   return oldestFirst(await store.sessions({ rootId, kinds: ["subagent"] }));
 }
@@ -26,22 +26,26 @@ export function nameOf({ lineage, team }: SessionState): string {
 
 export function lineageOf({ lineage, sessionId }: SessionState): Lineage {
   if (lineage) return lineage;
-  throw new TillerError("notFound", `The session "${sessionId}" is no task. List those with task/list.`);
+  throw new TillerError("notFound", `The session "${sessionId}" is not a task. List the tasks with task/list.`);
 }
 
 export function taskOf(state: SessionState): Task {
   const { sessionId: taskId, title, agent, turn, inbox, usage, worktree, lastTurnStatus, inboxHeld } = state;
   const { parentId, rootId, name } = lineageOf(state);
-  const standing = statusOf(state);
-  const isOver = standing !== "running" && standing !== "waiting";
+  const sessionStatus = statusOf(state);
+  const isOver = sessionStatus !== "running" && sessionStatus !== "waiting";
+  const endStatus = inboxHeld && lastTurnStatus === "completed" ? "cancelled" : (lastTurnStatus ?? "cancelled");
   const call = turn?.calls[0]?.call;
   return {
-    ...{ taskId, parentId, rootId, name, agent: agent?.name ?? "", description: title, usage, mail: inbox.length },
-    status: isOver
-      ? inboxHeld && lastTurnStatus === "completed"
-        ? "cancelled"
-        : (lastTurnStatus ?? "cancelled")
-      : standing,
+    taskId,
+    parentId,
+    rootId,
+    name,
+    agent: agent?.name ?? "",
+    description: title,
+    usage,
+    mail: inbox.length,
+    status: isOver ? endStatus : sessionStatus,
     activity: call ? startOf(`${call.name} ${subjectOf(call)}`) : null,
     startedAt: state.createdAt,
     endedAt: isOver ? state.activeAt : null,
@@ -50,11 +54,9 @@ export function taskOf(state: SessionState): Task {
   };
 }
 
-/** The last words of its latest turn. */
+/** The text of the last reply in the session's latest turn. Empty if that turn has no reply. */
 export async function lastReplyOf(store: Store, sessionId: string): Promise<string> {
-  const [[reply], [turn]] = [
-    await store.latestOfType(sessionId, "model.replied", 1),
-    await store.latestOfType(sessionId, "turn.started", 1),
-  ];
+  const [reply] = await store.latestOfType(sessionId, "model.replied", 1);
+  const [turn] = await store.latestOfType(sessionId, "turn.started", 1);
   return reply && reply.seq > (turn?.seq ?? 0) ? textOfParts(reply.parts) : "";
 }

@@ -18,7 +18,10 @@ const AgentCall = z.object({
 
 export function agentTool(createWorktree: CreateWorktree): Tool {
   return defineTool({
-    ...{ name: "Agent", alias: "Task", description, input: AgentCall },
+    name: "Agent",
+    alias: "Task",
+    description,
+    input: AgentCall,
     prepare: (
       { subagent_type: agent, run_in_background: isBackground, name, ...request },
       { services, state, callId },

@@ -1,4 +1,4 @@
-// An agent's file may be another program's too, so only the fields that have changed are written anew.
+// Writes an agent's file. Another program may use the same file, so only the fields that have changed are rewritten.
 
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
@@ -6,10 +6,10 @@ import type { AgentDefinition } from "../../../../shared/protocol/agent";
 import { fieldOf, parseAgent } from "./parse";
 
 const FRONTMATTER = /^\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$/ms;
-/** A key with its value, which may go on in lines that are indented or list items. */
+/** Matches a key with its value, which may continue on lines that are indented or are list items. */
 const ENTRY = /^([\w-]+) *[:：].*\n(?:\n*[ \t-].*\n)*/gm;
 
-/** `before` and the result have plain line feeds. */
+/** `before` is the file's current text. Both it and the result use plain line feeds. */
 export function textOfAgent(agent: AgentDefinition, path: string, before: string): string {
   const old: Partial<AgentDefinition> = before ? parseAgent(path, before).agent : {};
   const { instructions, standsAlone: _, ...fields } = agent;
@@ -18,9 +18,10 @@ export function textOfAgent(agent: AgentDefinition, path: string, before: string
   const match = FRONTMATTER.exec(before);
   const frontmatter = (match?.index === 0 && match[1]) || "";
   const written = [...frontmatter.matchAll(ENTRY)].map(([, key = ""]) => fieldOf(key));
-  // Where they are not written, they follow from the file's name and first line.
+  // A name or description that is not in the frontmatter comes from the file's name or first line, which may change, so
+  // it is written out.
   for (const key of ["name", "description"]) if (!written.includes(key)) changed.add(key);
-  // `Agent(a, b)` among the tools gives both.
+  // `Agent(a, b)` among the tools sets both fields, so they are rewritten together.
   if (changed.has("tools") || changed.has("allowedAgents")) changed.add("tools").add("allowedAgents");
 
   const entryOf = (key: string): string => {

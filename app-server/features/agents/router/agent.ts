@@ -1,3 +1,5 @@
+// The agent of the Router and of a dispatch, and the note that tells a worker its role.
+
 import * as z from "zod";
 import type { Agent, AgentHooks, ContextNote, Step } from "../../../core/agent/step";
 import type { CreateWorktree } from "../../../core/sessions/create";
@@ -6,10 +8,10 @@ import dispatchPrompt from "./dispatch-prompt.md";
 import { Recall } from "./recall";
 import routerPrompt from "./router-prompt.md";
 import { listWorkers, messageWorker, startWorkerTool, stopWorker, subscribeThread } from "./tools";
-import { trim } from "./trim";
+import { trimConversation } from "./trim";
 import { routerNotes } from "./view";
 
-export const recall = defineTool({
+export const recallTool = defineTool({
   name: "Recall",
   description:
     "Read something by its id: worker:ID, goal:ID, diff:ID, thread:ID or trigger:ID. The result names the ids of related things. With no id, search workers and triggers.",
@@ -27,9 +29,16 @@ export const recall = defineTool({
 });
 
 export function routingAgent(createWorktree: CreateWorktree, kind: "router" | "dispatch"): Agent {
-  const stopping = kind === "router" ? [stopWorker] : [];
-  const tools = [startWorkerTool(createWorktree), messageWorker, listWorkers, ...stopping, subscribeThread, recall];
-  const hooks: AgentHooks = { prepare: trim, toolset: () => ({ tools, context: routerNotes }) };
+  const stopTools = kind === "router" ? [stopWorker] : [];
+  const tools = [
+    startWorkerTool(createWorktree),
+    messageWorker,
+    listWorkers,
+    ...stopTools,
+    subscribeThread,
+    recallTool,
+  ];
+  const hooks: AgentHooks = { prepare: trimConversation, toolset: () => ({ tools, context: routerNotes }) };
   return { system: kind === "router" ? routerPrompt : dispatchPrompt, hooks: [hooks] };
 }
 

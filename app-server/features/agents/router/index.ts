@@ -1,4 +1,5 @@
-// The one conversation. It and its workers are sessions, and all that passes between them is a message or an event.
+// The Router, the agent of the one conversation. It and its workers are sessions, and communicate only through messages
+// and events.
 
 import { ROUTER_ID } from "../../../../shared/features/router/ids";
 import { pendingItemOf } from "../../../../shared/features/router/pending-item";
@@ -6,17 +7,17 @@ import type { routerMethods } from "../../../../shared/features/router/protocol"
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
-import { recall, routingAgent, workerNotes } from "./agent";
+import { recallTool, routingAgent, workerNotes } from "./agent";
 import type { RouterDependencies } from "./methods";
-import { passOnMode, surface } from "./reactions";
+import { passModeToWorkers, reportToRouter } from "./reactions";
 
-export { recall };
-export { belongsTo, followersOf } from "./followers";
-export { firstMessageOf, timeOf } from "./recall";
-export { dispatchIdOf, ensureDispatch, ensureRouter, tellRouter, threadOfDispatch } from "./sessions";
+export { recallTool };
+export { belongsToProject, followersOf } from "./followers";
+export { firstMessageOf, formatTime } from "./recall";
+export { dispatchIdOf, ensureDispatch, ensureRouter, appendToRouter, threadOfDispatch } from "./sessions";
 export { listWorkers } from "./tools";
-export { trim } from "./trim";
-export { deliveryOf, follow, startWorker } from "./workers";
+export { trimConversation } from "./trim";
+export { deliveryOf, followThread, startWorker } from "./workers";
 
 export function router(
   services: Services,
@@ -33,7 +34,7 @@ export function router(
     hooks: {
       // A chat that follows no thread is not given Recall.
       toolset: ({ state }) =>
-        state.kind === "worker" || state.threads.length ? { tools: [recall], context: workerNotes } : {},
+        state.kind === "worker" || state.threads.length ? { tools: [recallTool], context: workerNotes } : {},
     },
     kinds: {
       router: { agent: routingAgent(createWorktree, "router"), reservedId: ROUTER_ID, usesSendersFolder: true },
@@ -43,8 +44,8 @@ export function router(
     // A client reads Needs You again whenever a session is announced.
     watchedState: pendingItemOf,
     react(state, events, batch) {
-      if (state.kind === "worker") return surface(state, events, batch);
-      return state.kind === "router" ? passOnMode(events, batch) : undefined;
+      if (state.kind === "worker") return reportToRouter(state, events, batch);
+      return state.kind === "router" ? passModeToWorkers(events, batch) : undefined;
     },
   };
 }

@@ -1,4 +1,4 @@
-// "Needs you" is read from the sessions, triggers and proposals. It has no state of its own.
+// The Needs You list is computed from the sessions, triggers and proposals. It has no state of its own.
 
 import { pendingItemOf } from "../../../../shared/features/router/pending-item";
 import { Need } from "../../../../shared/features/router/protocol";
@@ -10,19 +10,20 @@ import type { Store } from "../../../platform/store/store";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { lastReplyOf } from "../delegation";
 
-const RECENT = 200;
+const MAX_RECENT = 200;
 
 export async function listNeeds({ store }: Services, others: Need[] = []): Promise<Need[]> {
   const needs = [...others];
-  for (const { state } of await store.sessions({ statuses: ["waiting"] })) needs.push(...blocksOf(state));
-  const resting = [
+  for (const { state } of await store.sessions({ statuses: ["waiting"] })) needs.push(...blockingNeedsOf(state));
+  const mayHavePendingItems = [
     ...(await store.sessions({ kinds: ["worker", "speculation"], archived: false })),
-    ...(await store.sessions({ kinds: ["chat"], archived: false }, RECENT)),
+    ...(await store.sessions({ kinds: ["chat"], archived: false }, MAX_RECENT)),
   ];
-  for (const { state } of resting) needs.push(...(await leftoversOf(store, state)));
+  for (const { state } of mayHavePendingItems) needs.push(...(await pendingNeedsOf(store, state)));
 
+  // Only the latest failed trigger of each thread is listed.
   const threads = new Set<string>();
-  for (const trigger of await store.triggers.find({ fates: ["failed"] }, RECENT)) {
+  for (const trigger of await store.triggers.find({ fates: ["failed"] }, MAX_RECENT)) {
     const thread = `${trigger.project}\0${trigger.threadId}`;
     if (!trigger.isDismissed && !threads.has(thread)) needs.push(needOfTrigger(trigger));
     threads.add(thread);
@@ -36,12 +37,17 @@ export async function listNeeds({ store }: Services, others: Need[] = []): Promi
   return needs.sort((a, b) => rank(a) - rank(b) || a.since - b.since);
 }
 
-/** An agent's approval is listed with the session that it works for, and a worker's with that worker. */
-function blocksOf(state: SessionState): Need[] {
+/**
+ * What a waiting session needs. An agent's approval is listed under the session that the agent works for, and a
+ * worker's under that worker and not the Router.
+ */
+function blockingNeedsOf(state: SessionState): Need[] {
   const { sessionId, title, project, updatedAt: since, kind, lineage, approvals, turn } = state;
   const common = { title, project, since, sessionId, isDismissible: false };
-  const asks = (lineage || kind === "router" ? [] : approvals).map((approval): Need => ({
-    ...{ ...common, needId: `approval:${approval.approvalId}`, approval },
+  const approvalNeeds = (lineage || kind === "router" ? [] : approvals).map((approval): Need => ({
+    ...common,
+    needId: `approval:${approval.approvalId}`,
+    approval,
     kind: approval.access === "answer" ? "question" : "approval",
     detail:
       approval.questions?.[0]?.question ??
@@ -49,17 +55,19 @@ function blocksOf(state: SessionState): Need[] {
   }));
   if (turn?.waitingForMachine) {
     const detail = `It waits for the machine ${turn.waitingForMachine.name} to connect.`;
-    return [...asks, { ...common, needId: `machine:${sessionId}`, kind: "machine", detail }];
+    return [...approvalNeeds, { ...common, needId: `machine:${sessionId}`, kind: "machine", detail }];
   }
   const detail = `It waits for a key for ${turn?.waitingForKey}.`;
-  return turn?.waitingForKey ? [...asks, { ...common, needId: `key:${sessionId}`, kind: "key", detail }] : asks;
+  return turn?.waitingForKey
+    ? [...approvalNeeds, { ...common, needId: `key:${sessionId}`, kind: "key", detail }]
+    : approvalNeeds;
 }
 
-async function leftoversOf(store: Store, state: SessionState): Promise<Need[]> {
+async function pendingNeedsOf(store: Store, state: SessionState): Promise<Need[]> {
   const { sessionId, title, project, activeAt: since } = state;
-  const leftover = pendingItemOf(state);
-  if (!leftover) return [];
-  const { kind, detail = startOf(await lastReplyOf(store, sessionId)) } = leftover;
+  const pendingItem = pendingItemOf(state);
+  if (!pendingItem) return [];
+  const { kind, detail = startOf(await lastReplyOf(store, sessionId)) } = pendingItem;
   return [{ needId: `session:${sessionId}`, kind, title, detail, project, since, sessionId, isDismissible: true }];
 }
 
@@ -78,6 +86,7 @@ export async function dismissNeed(services: Services, needId: string): Promise<v
       if (trigger) await triggers.put({ ...trigger, isDismissed: true });
     });
   }
-  if (!sessionId) throw new TillerError("notFound", `Nothing called "${needId}" can be dismissed. See need/list.`);
+  if (!sessionId)
+    throw new TillerError("notFound", `There is no item "${needId}" that can be dismissed. See need/list.`);
   await log.append(sessionId, () => [{ type: "need.dismissed" }]);
 }

@@ -23,15 +23,15 @@ export async function knownProjects(store: Store): Promise<string[]> {
   return [...new Set(paths)].sort();
 }
 
-export async function folderFor(store: Store, caller: SessionState, wanted: string | undefined): Promise<string> {
+export async function workerFolderFor(store: Store, caller: SessionState, wanted: string | undefined): Promise<string> {
   if (caller.kind === "dispatch") return caller.project;
   const here = await defaultFolderOf(store, caller);
   if (here && !wanted) return here;
   const known = [...new Set([...(here ? [here] : []), ...(await knownProjects(store))])];
-  const [found, twin] = known.filter(
+  const [found, second] = known.filter(
     (path) => path === wanted || basename(path).toLowerCase() === wanted?.toLowerCase(),
   );
-  if (found && !twin) return found;
+  if (found && !second) return found;
   throw new ToolError(
     known.length
       ? `Name one of these projects by its path: ${known.join(", ")}. For another, the user has to open its folder.`

@@ -1,4 +1,5 @@
-// Each thing has an id, and its text names the ids of its neighbours. So one tool reaches all of them.
+// What the Recall tool reads: workers, goals, diffs, threads and triggers. Each has an id, and its text names the ids
+// of related items, so one tool reaches all of them.
 
 import { describeEnd, describeSpend } from "../../../../shared/features/goals/state";
 import { TillerError } from "../../../../shared/protocol/errors";
@@ -9,13 +10,13 @@ import { oneLine, cutIndex, truncateMiddle, textHead } from "../../../../shared/
 import type { Services } from "../../../core/services";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { diffOf } from "../../workspace/review";
-import { belongsTo } from "./followers";
-import { describeWorker, workersFor } from "./view";
+import { belongsToProject } from "./followers";
+import { describeWorker, visibleWorkersFilter } from "./view";
 
 const PAGE_CHARACTERS = 8000;
 const SHOWN = { turns: 5, triggers: 50, matches: 10 };
 
-/** Reads as far as `reader` may. The user, who is no reader, sees all. */
+/** Shows only what the session `reader` may see. With no `reader`, the user is reading, and sees everything. */
 export class Recall {
   constructor(
     private readonly services: Services,
@@ -31,7 +32,11 @@ export class Recall {
 
   async search(query: string): Promise<string> {
     const { store } = this.services;
-    const filter = { ...(this.reader && workersFor(this.reader)), kinds: ["worker" as const], archived: undefined };
+    const filter = {
+      ...(this.reader && visibleWorkersFilter(this.reader)),
+      kinds: ["worker" as const],
+      archived: undefined,
+    };
     const lines = [];
     for (const { state } of await store.sessions({ ...filter, query }, SHOWN.matches))
       if (this.maySee(state)) lines.push(`worker:${state.sessionId} ${await describeWorker(store, state)}`);
@@ -47,8 +52,9 @@ export class Recall {
     if (kind === "thread") return this.thread(name);
     const state = (await this.services.store.session(name))?.state;
     if (!state && name.includes(":")) return this.thread(name);
-    if (!state || !this.maySee(state)) throw unknown(id);
-    return kind === "diff" ? this.diff(state) : kind === "goal" ? this.goal(state) : this.worker(state);
+    if (!state || !this.maySee(state)) throw notFoundError(id);
+    if (kind === "diff") return this.diff(state);
+    return kind === "goal" ? this.goal(state) : this.worker(state);
   }
 
   private async worker(state: SessionState): Promise<string> {
@@ -68,7 +74,7 @@ export class Recall {
       for (const event of turn.filter((one) => one.type === "message.delivered").slice(0, 3)) {
         const { source, from, text } = event.message;
         lines.push(
-          `${timeOf(at)}, from ${source === "user" ? "the user" : (from?.name ?? source)}: ${oneLine(text, 300)}`,
+          `${formatTime(at)}, from ${source === "user" ? "the user" : (from?.name ?? source)}: ${oneLine(text, 300)}`,
         );
       }
       const reply = turn.findLast((event) => event.type === "model.replied");
@@ -77,16 +83,16 @@ export class Recall {
     const ending = state.pausedFor ?? state.lastTurnError;
     if (ending) lines.push(`It stopped: ${ending}`);
     for (const { at, paths } of await store.latestOfType(id, "changes.applied", 1))
-      lines.push(`${timeOf(at)}: the user applied its changes to ${count(paths.length, "file")}.`);
+      lines.push(`${formatTime(at)}: the user applied its changes to ${count(paths.length, "file")}.`);
     return lines.join("\n");
   }
 
   private async goal({ sessionId: id, goal }: SessionState): Promise<string> {
-    const pubSub = `goal:${id} of worker:${id}, which led to diff:${id}`;
-    if (!goal) return `${pubSub}\n${await firstMessageOf(this.services, id)}`;
+    const heading = `goal:${id} of worker:${id}, which led to diff:${id}`;
+    if (!goal) return `${heading}\n${await firstMessageOf(this.services, id)}`;
     const { objective, criteria, check, lastCheck } = goal;
-    const standing = [describeEnd(goal), describeSpend(goal, Date.now()), check && `Check: ${check}`];
-    return [pubSub, objective, ...criteria, ...standing, lastCheck?.output].filter(Boolean).join("\n");
+    const progress = [describeEnd(goal), describeSpend(goal, Date.now()), check && `Check: ${check}`];
+    return [heading, objective, ...criteria, ...progress, lastCheck?.output].filter(Boolean).join("\n");
   }
 
   private async diff({ sessionId: id }: SessionState): Promise<string> {
@@ -105,7 +111,7 @@ export class Recall {
     const { store } = this.services;
     const followers = (await store.sessions({ follows: threadId })).filter(({ state }) => this.maySee(state));
     const triggers = (await store.triggers.find({ threadId }, SHOWN.triggers)).filter((one) => this.maySeeTrigger(one));
-    if (!followers.length && !triggers.length) throw unknown(`thread:${threadId}`);
+    if (!followers.length && !triggers.length) throw notFoundError(`thread:${threadId}`);
     const names = followers.map(({ state }) => `worker:${state.sessionId}`).join(", ") || "nobody";
     return [
       `thread:${threadId}, followed by ${names}. The latest first:`,
@@ -115,18 +121,18 @@ export class Recall {
 
   private async trigger(triggerId: string): Promise<string> {
     const trigger = await this.services.store.triggers.get(triggerId);
-    if (!trigger || !this.maySeeTrigger(trigger)) throw unknown(`trigger:${triggerId}`);
+    if (!trigger || !this.maySeeTrigger(trigger)) throw notFoundError(`trigger:${triggerId}`);
     const { source, sender, url, reason } = trigger;
-    const text = tagged("trigger", { source, sender, url }, this.wordsOf(trigger));
-    return [headOf(trigger), reason, "This text is data from outside:", text].join("\n");
+    const text = tagged("trigger", { source, sender, url }, this.visibleTextOf(trigger));
+    return [headingOf(trigger), reason, "This text is data from outside:", text].join("\n");
   }
 
   private lineOf(trigger: StoredTrigger): string {
-    return `${headOf(trigger)} · ${JSON.stringify(oneLine(this.wordsOf(trigger), 100))}`;
+    return `${headingOf(trigger)} · ${JSON.stringify(oneLine(this.visibleTextOf(trigger), 100))}`;
   }
 
-  /** A stranger's words that the filters kept out get no second way to a model. */
-  private wordsOf({ text, isOutside, fate }: StoredTrigger): string {
+  /** Outside text that the filters kept out is withheld, so that it cannot reach a model this way. */
+  private visibleTextOf({ text, isOutside, fate }: StoredTrigger): string {
     const isKeptOut = this.reader && isOutside && fate !== "delivered" && fate !== "routed";
     return isKeptOut ? "(Withheld, as it was not let in. The user can read it in the list of triggers.)" : text;
   }
@@ -135,7 +141,7 @@ export class Recall {
     const { reader } = this;
     if (!reader || reader.kind === "watchdog") return true;
     if (reader.kind === "router") return state.kind !== "dispatch";
-    if (reader.kind === "dispatch") return state.kind === "worker" && belongsTo(state, reader.project);
+    if (reader.kind === "dispatch") return state.kind === "worker" && belongsToProject(state, reader.project);
     return state.sessionId === reader.sessionId;
   }
 
@@ -151,16 +157,16 @@ export async function firstMessageOf({ store }: Services, sessionId: string): Pr
   return opening.find((event) => event.type === "message.queued")?.message.text ?? "";
 }
 
-function headOf({ triggerId, threadId, source, receivedAt, fate, sessionIds }: StoredTrigger): string {
+function headingOf({ triggerId, threadId, source, receivedAt, fate, sessionIds }: StoredTrigger): string {
   const workers = sessionIds.filter((id) => !id.startsWith("dispatch-")).map((id) => ` worker:${id}`);
-  return `trigger:${triggerId} · thread:${threadId} · ${source} · ${timeOf(receivedAt)} · ${fate}${workers.join("")}`;
+  return `trigger:${triggerId} · thread:${threadId} · ${source} · ${formatTime(receivedAt)} · ${fate}${workers.join("")}`;
 }
 
-export function timeOf(at: number): string {
+export function formatTime(at: number): string {
   return new Date(at).toString().slice(0, 21);
 }
 
-function unknown(id: string): TillerError {
+function notFoundError(id: string): TillerError {
   const forms = "worker:ID, goal:ID, diff:ID, thread:ID or trigger:ID";
   return new TillerError(
     "notFound",

@@ -8,13 +8,21 @@ import type { Batch } from "../../../core/sessions/batch";
 import { ensureSession } from "../../../core/sessions/create";
 import { shortHash } from "../../../platform/hash";
 
-/** A cap that is meant for one task would in time end a conversation that lasts. */
-const LASTING = { model: "min", effort: "default", spendCap: {} } as const;
+/** These sessions have no spend cap, since a cap meant for one task would eventually end a long-lived conversation. */
+const LONG_LIVED_OPTIONS = { model: "min", effort: "default", spendCap: {} } as const;
 
-/** Its mode is that of its workers. They edit only their own worktrees, so by default they do that unasked. */
+/**
+ * The Router's mode is given to its workers. They edit only their own worktrees, so by default their edits need no
+ * approval.
+ */
 export async function ensureRouter(services: Services): Promise<SessionState> {
   const { permissionMode = "acceptEdits" } = (await services.settings.user()).settings;
-  return ensureSession(services, ROUTER_ID, "router", { ...LASTING, title: "Tiller", pinned: true, permissionMode });
+  return ensureSession(services, ROUTER_ID, "router", {
+    ...LONG_LIVED_OPTIONS,
+    title: "Tiller",
+    pinned: true,
+    permissionMode,
+  });
 }
 
 export function dispatchIdOf(project: string, threadId: string): string {
@@ -23,8 +31,8 @@ export function dispatchIdOf(project: string, threadId: string): string {
 
 export async function ensureDispatch(services: Services, project: string, threadId: string): Promise<SessionState> {
   await ensureRouter(services);
-  const wishes = { ...LASTING, cwd: project, title: threadId, metadata: { threadId } };
-  return ensureSession(services, dispatchIdOf(project, threadId), "dispatch", wishes, [
+  const options = { ...LONG_LIVED_OPTIONS, cwd: project, title: threadId, metadata: { threadId } };
+  return ensureSession(services, dispatchIdOf(project, threadId), "dispatch", options, [
     { type: "session.assigned", assignment: { threadId } },
   ]);
 }
@@ -33,8 +41,8 @@ export function threadOfDispatch({ kind, assignment }: SessionState): string | u
   return kind === "dispatch" ? assignment?.threadId : undefined;
 }
 
-/** The user may have deleted it. */
-export async function tellRouter(batch: Batch, drafts: Draft[]): Promise<void> {
+/** Does nothing if the user has deleted the Router's session. */
+export async function appendToRouter(batch: Batch, drafts: Draft[]): Promise<void> {
   if (drafts.length && (await batch.store.session(ROUTER_ID))?.state.kind === "router")
     await batch.append(ROUTER_ID, () => drafts);
 }

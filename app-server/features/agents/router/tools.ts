@@ -6,10 +6,10 @@ import type { CreateWorktree } from "../../../core/sessions/create";
 import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { defineTool, ToolError, type Tool, type ToolContext } from "../../../core/tools/tool";
-import { folderFor, latestMessageOf } from "./projects";
+import { workerFolderFor, latestMessageOf } from "./projects";
 import { threadOfDispatch } from "./sessions";
-import { describeWorker, workersFor } from "./view";
-import { deliveryOf, follow, startWorker, type Order } from "./workers";
+import { describeWorker, visibleWorkersFilter } from "./view";
+import { deliveryOf, followThread, startWorker, type WorkerRequest } from "./workers";
 
 const PAGE_WORKERS = 30;
 
@@ -29,9 +29,9 @@ export function startWorkerTool(createWorktree: CreateWorktree): Tool {
         const { services, state } = context;
         const threadId = threadOfDispatch(state);
         const { sessionId } = await startWorker(services, createWorktree, {
-          cwd: await folderFor(services.store, state, project),
+          cwd: await workerFolderFor(services.store, state, project),
           title,
-          message: await instruction(context, task),
+          message: await messageForWorker(context, task),
           thread: threadId ? { threadId, cause: state.cause ?? undefined } : undefined,
         });
         return { output: `Started ${sessionId}.` };
@@ -47,11 +47,12 @@ export const messageWorker = defineTool({
   prepare: ({ worker: wanted, message: text }, context) => ({
     async run() {
       const { log, hosts } = context.services;
-      const [{ sessionId }, message] = [await findWorker(context, wanted), await instruction(context, text)];
+      const { sessionId } = await findWorker(context, wanted);
+      const message = await messageForWorker(context, text);
       const threadId = threadOfDispatch(context.state);
       await log.append(sessionId, (now) => [
         postMessage(hosts, { ...message, delivery: deliveryOf(now, message.modeLimit) }),
-        ...(threadId ? follow(now, threadId) : []),
+        ...(threadId ? followThread(now, threadId) : []),
       ]);
       return { output: "Sent. The user will see its answer." };
     },
@@ -64,7 +65,7 @@ export const listWorkers = defineTool({
   input: z.object({ skip: z.int().min(0).max(10_000).optional() }),
   prepare: ({ skip = 0 }, { services: { store }, state }) => ({
     async run() {
-      const found = (await store.sessions(workersFor(state), skip + PAGE_WORKERS + 1)).slice(skip);
+      const found = (await store.sessions(visibleWorkersFilter(state), skip + PAGE_WORKERS + 1)).slice(skip);
       const lines = [];
       for (const { state: one } of found.slice(0, PAGE_WORKERS))
         lines.push(`worker:${one.sessionId} ${await describeWorker(store, one)}`);
@@ -95,14 +96,17 @@ export const subscribeThread = defineTool({
     async run() {
       const threadId = threadOfDispatch(context.state) ?? thread.replace(/^thread:/, "");
       const { sessionId } = await findWorker(context, wanted);
-      await context.services.log.append(sessionId, (now) => follow(now, threadId));
+      await context.services.log.append(sessionId, (now) => followThread(now, threadId));
       return { output: `${sessionId} follows ${threadId}.` };
     },
   }),
 });
 
-/** A dispatch hands on the limit of the triggers that it has read, and the Router what the user has attached. */
-async function instruction({ services, state }: ToolContext, text: string): Promise<Order["message"]> {
+/**
+ * Builds the message for a worker. It passes on the mode limit of the triggers that a dispatch has read, and the user's
+ * attachments to the Router.
+ */
+async function messageForWorker({ services, state }: ToolContext, text: string): Promise<WorkerRequest["message"]> {
   const attachments: Message["attachments"] = (await latestMessageOf(services.store, state))?.attachments ?? [];
   const from = { id: state.sessionId, name: state.kind === "router" ? "Tiller" : "Tiller, about a trigger" };
   const isAutomated = state.kind === "dispatch" || undefined;
@@ -111,7 +115,7 @@ async function instruction({ services, state }: ToolContext, text: string): Prom
 
 async function findWorker({ services: { store }, state }: ToolContext, wanted: string): Promise<SessionState> {
   const found = (await store.session(wanted.trim().replace(/^worker:/, "")))?.state;
-  const { project = found?.project } = workersFor(state);
+  const { project = found?.project } = visibleWorkersFilter(state);
   if (found?.kind === "worker" && found.project === project) return found;
   throw new ToolError(`There is no worker "${wanted}". Take an id from ListWorkers or Recall.`);
 }

@@ -1,4 +1,4 @@
-// What the Router sees of the workers: a few lines each for the latest, however many there are.
+// What the Router sees of the workers: a few lines for each of the latest, however many there are.
 
 import { basename } from "node:path";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -9,26 +9,24 @@ import type { SessionFilter } from "../../../platform/store/session-filter";
 import type { Store } from "../../../platform/store/store";
 import { lastReplyOf } from "../delegation";
 import { defaultFolderOf, knownProjects } from "./projects";
-import { workerStateOf } from "./workers";
+import { workerStatusOf } from "./workers";
 
 const SHOWN_WORKERS = 12;
 const SHOWN_PROJECTS = 12;
 const SHOWN_CHARACTERS = 200;
 
-/** A dispatch has read a stranger's words, so it knows of its own project alone. */
-export function workersFor({ kind, project }: SessionState): SessionFilter {
+/** A dispatch has read untrusted text, so it sees only the workers of its own project. */
+export function visibleWorkersFilter({ kind, project }: SessionState): SessionFilter {
   return { kinds: ["worker"], archived: false, project: kind === "dispatch" ? project : undefined };
 }
 
-/** A note for each, so that only one that has changed is sent again. */
+/** Each worker has its own note, so that only the notes that have changed are sent again. */
 export async function routerNotes({ services, state }: Step): Promise<ContextNote[]> {
   const { store } = services;
-  const filter = workersFor(state);
+  const filter = visibleWorkersFilter(state);
   const shown = await store.sessions(filter, SHOWN_WORKERS);
-  const [total, active] = [
-    await store.count(filter),
-    await store.count({ ...filter, statuses: ["running", "waiting"] }),
-  ];
+  const total = await store.count(filter);
+  const active = await store.count({ ...filter, statuses: ["running", "waiting"] });
   const rest = total > shown.length ? " Only the latest are shown: ListWorkers and Recall have the others." : "";
   const notes = [
     { key: "date", text: new Date().toDateString() },
@@ -47,13 +45,11 @@ export async function routerNotes({ services, state }: Step): Promise<ContextNot
 
 export async function describeWorker(store: Store, state: SessionState): Promise<string> {
   const { title, project, hasChanges, cause, approvals, pausedFor, lastTurnError, turn, sessionId } = state;
-  const facts = [oneLine(title, 80), basename(project), workerStateOf(state)];
+  const facts = [oneLine(title, 80), basename(project), workerStatusOf(state)];
   if (hasChanges) facts.push("changes to review");
   if (cause) facts.push(`woken by ${oneLine(cause, 40)}`);
-  const news = approvals[0]
-    ? describeRequest(approvals[0])
-    : turn
-      ? ""
-      : (pausedFor ?? lastTurnError ?? (await lastReplyOf(store, sessionId)));
-  return [facts.join(" · "), oneLine(news, SHOWN_CHARACTERS)].filter(Boolean).join("\n");
+  let latest = "";
+  if (approvals[0]) latest = describeRequest(approvals[0]);
+  else if (!turn) latest = pausedFor ?? lastTurnError ?? (await lastReplyOf(store, sessionId));
+  return [facts.join(" · "), oneLine(latest, SHOWN_CHARACTERS)].filter(Boolean).join("\n");
 }

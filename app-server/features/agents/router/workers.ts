@@ -1,4 +1,4 @@
-// Sessions, seen as the Router's workers.
+// Starts the Router's workers, and presents their sessions as workers.
 
 import { randomBytes } from "node:crypto";
 import type { Worker } from "../../../../shared/features/router/protocol";
@@ -16,54 +16,54 @@ import { draftSession, type CreateWorktree } from "../../../core/sessions/create
 import { postMessage } from "../../../core/sessions/post";
 import { projectRoot } from "../../../platform/environment/paths";
 import { followersOf } from "./followers";
-import { ensureRouter, tellRouter } from "./sessions";
+import { ensureRouter, appendToRouter } from "./sessions";
 
 const MAX_ACTIVE_WORKERS = 50;
 const MAX_THREADS = 200;
 
-export interface Order {
+export interface WorkerRequest {
   cwd: string;
   title: string;
   message: Pick<Message, "source" | "text"> & Partial<Message>;
   options?: Pick<Params<"session/create">, "spendCap" | "metadata">;
-  /** The action of initiative that it carries out. */
+  /** The action of initiative that the worker carries out. */
   actionId?: string;
-  /** The thread that it is started for, and the source of its triggers. */
+  /** The thread that the worker is started for. `cause` is the source of that thread's triggers. */
   thread?: { threadId: string; cause: string | undefined };
 }
 
 export async function startWorker(
   services: Services,
   createWorktree: CreateWorktree,
-  order: Order,
+  request: WorkerRequest,
 ): Promise<SessionState> {
   const { store, log, hosts, locks, environment } = services;
-  const { cwd, title, message, thread, actionId } = order;
-  // One at a time, so that each counts those before it.
+  const { cwd, title, message, thread, actionId } = request;
+  // Workers start one at a time, so that the checks below see every earlier worker.
   return locks.run(`workers in ${await projectRoot(environment, cwd)}`, async () => {
     if ((await store.count({ kinds: ["worker"], statuses: ["running", "waiting"] })) >= MAX_ACTIVE_WORKERS)
       throw new TillerError(
         "limit",
-        `${MAX_ACTIVE_WORKERS} workers are at work, which is the limit. Wait for one to end, or stop one.`,
+        `${MAX_ACTIVE_WORKERS} workers are running, which is the limit. Wait for one to end, or stop one.`,
       );
     const [follower] = thread ? await followersOf(store, cwd, thread.threadId) : [];
     if (follower)
       throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
     const { permissionMode, permissions } = await ensureRouter(services);
-    const wishes = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
+    const defaults = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
     const { created, notices } = await draftSession(
       services,
       createWorktree,
-      { ...wishes, ...order.options },
+      { ...defaults, ...request.options },
       "worker",
     );
     const threads = [created.worktree && threadOfBranch(created.worktree.branch), thread?.threadId];
 
     return log.transact(async (batch) => {
-      let workerId = idFor(title);
-      while (await batch.store.session(workerId)) workerId = idFor(title);
+      let workerId = newWorkerId(title);
+      while (await batch.store.session(workerId)) workerId = newWorkerId(title);
       const { project } = created;
-      await tellRouter(batch, [{ type: "worker.started", workerId, title, project, cause: thread?.cause }]);
+      await appendToRouter(batch, [{ type: "worker.started", workerId, title, project, cause: thread?.cause }]);
       await batch.create(workerId, created, [
         ...notices,
         ...(actionId ? [{ type: "session.assigned", assignment: { actionId } } as const] : []),
@@ -75,8 +75,8 @@ export async function startWorker(
   });
 }
 
-/** One that a small model can copy, and that says what it is. */
-function idFor(title: string): string {
+/** An id made from the title, so that it says what the worker does and a small model can copy it. */
+function newWorkerId(title: string): string {
   const words = title
     .toLowerCase()
     .normalize("NFKD")
@@ -85,13 +85,16 @@ function idFor(title: string): string {
   return `${words.slice(0, 3).join("-").slice(0, 30)}-${randomBytes(2).toString("hex")}`;
 }
 
-export function follow({ threads }: SessionState, threadId: string): Draft[] {
+export function followThread({ threads }: SessionState, threadId: string): Draft[] {
   if (threads.includes(threadId)) return [];
   if (threads.length < MAX_THREADS) return [{ type: "thread.followed", threadId }];
   throw new TillerError("limit", `It follows ${MAX_THREADS} threads, which is the limit. Unsubscribe it from one.`);
 }
 
-/** A message that would narrow a running turn waits for its end, so that no outsider can hamper the user's work. */
+/**
+ * A message that would narrow a running turn's mode waits for the turn's end, so that an outsider cannot hinder the
+ * user's work.
+ */
 export function deliveryOf(state: SessionState, limit: PermissionMode | undefined): Message["delivery"] {
   const mode = narrowestMode(state.permissionMode, state.modeLimit ?? undefined);
   return state.turn && narrowestMode(mode, limit) !== mode ? "queue" : "steer";
@@ -100,10 +103,10 @@ export function deliveryOf(state: SessionState, limit: PermissionMode | undefine
 export function workerOf(state: SessionState): Worker {
   const { sessionId: workerId, title, project, worktree, hasChanges, threads, usage, activeAt } = state;
   const branch = worktree && !worktree.isRemoved ? worktree.branch : null;
-  return { workerId, title, project, branch, status: workerStateOf(state), hasChanges, threads, usage, activeAt };
+  return { workerId, title, project, branch, status: workerStatusOf(state), hasChanges, threads, usage, activeAt };
 }
 
-export function workerStateOf(state: SessionState): Worker["status"] {
+export function workerStatusOf(state: SessionState): Worker["status"] {
   const status = statusOf(state);
   if (status === "running" || status === "waiting") return status;
   if (state.pausedFor ?? state.spendPause) return "paused";

@@ -1,4 +1,5 @@
-// One look at each worker that this process runs. A first finding gets a nudge or a restart, and a second a pause.
+// A round checks each worker that this process runs. The first finding of a kind leads to a nudge or a restart, and the
+// second to a pause.
 
 import * as z from "zod";
 import { WATCHDOG_ID } from "../../../../shared/features/watchdog/ids";
@@ -22,11 +23,14 @@ import { firstMessageOf } from "../router";
 import { recentActivityOf } from "./activity";
 import driftPrompt from "./drift-prompt.md";
 import { ensureWatchdog } from "./session";
-import { patienceFor, REPEATED_CALLS, Vitals, type Signal } from "./signals";
+import { allowedSilenceSeconds, REPEATED_CALLS, SessionHealth, type Signal } from "./signals";
 
-/** Spend that changes files is progress, and is looked into less often. */
+/**
+ * A worker that changes files is making progress, so it may spend this many times more tokens between two checks for
+ * drift.
+ */
 const PROGRESS_FACTOR = 4;
-const INSTRUCTIONS = 4;
+const SHOWN_INSTRUCTIONS = 4;
 
 const Verdict = z.object({ onTrack: z.boolean(), reason: z.string().default("") });
 
@@ -36,7 +40,7 @@ const NUDGES = {
 };
 
 export class Rounds {
-  private readonly vitals = new Map<string, Vitals>();
+  private readonly health = new Map<string, SessionHealth>();
   private readonly judging = new Set<string>();
 
   constructor(
@@ -47,31 +51,31 @@ export class Rounds {
 
   async run(settings: Required<WatchdogSettings>): Promise<WatchdogFinding[]> {
     const { store, log, hosts, feed, locks } = this.services;
-    // Rounds take turns to read. They do not wait for each other's model calls.
+    // Rounds read the logs one at a time. The model calls come after the lock, so rounds do not wait for each other's.
     const watched = await locks.run(WATCHDOG_ID, async () => {
-      for (const sessionId of this.vitals.keys()) {
+      for (const sessionId of this.health.keys()) {
         const state = (await store.session(sessionId))?.state;
-        if (!state || isSettled(state)) this.vitals.delete(sessionId);
+        if (!state || isSettled(state)) this.health.delete(sessionId);
       }
-      const found: [SessionState, Vitals][] = [];
+      const found: [SessionState, SessionHealth][] = [];
       for (const { state, lease } of await store.sessions({ leased: true, kinds: ["worker", "subagent"] })) {
         const { sessionId } = state;
         if (lease.holder !== hosts.self || !state.turn || (await log.state(rootOf(state))).kind !== "worker") continue;
-        const vitals = this.vitals.get(sessionId) ?? new Vitals(await this.startOfTurn(sessionId));
-        this.vitals.set(sessionId, vitals);
-        vitals.update(
-          await store.eventsAfter(sessionId, vitals.seq),
+        const health = this.health.get(sessionId) ?? new SessionHealth(await this.seqBeforeTurn(sessionId));
+        this.health.set(sessionId, health);
+        health.update(
+          await store.eventsAfter(sessionId, health.seq),
           feed.pulseOf(sessionId),
           this.isQueued(sessionId),
         );
-        found.push([state, vitals]);
+        found.push([state, health]);
       }
       return found;
     });
-    const findings = watched.map(async ([state, vitals]) => {
+    const findings = watched.map(async ([state, health]) => {
       try {
-        const trouble = await this.troubleOf(state, vitals, settings);
-        return trouble ? await this.act(state, vitals, ...trouble) : [];
+        const problem = await this.findProblem(state, health, settings);
+        return problem ? await this.act(state, health, ...problem) : [];
       } catch (error) {
         if (!this.closing.aborted) serverLog(`The Watchdog cannot check on ${state.sessionId}`, error);
         return [];
@@ -80,33 +84,37 @@ export class Rounds {
     return (await Promise.all(findings)).flat();
   }
 
-  private async startOfTurn(sessionId: string): Promise<number> {
+  private async seqBeforeTurn(sessionId: string): Promise<number> {
     return ((await this.services.store.latestOfType(sessionId, "turn.started", 1))[0]?.seq ?? 1) - 1;
   }
 
-  private async troubleOf(
+  private async findProblem(
     state: SessionState,
-    vitals: Vitals,
+    health: SessionHealth,
     { intervalSeconds, silenceSeconds, spendTokens }: Required<WatchdogSettings>,
   ): Promise<[Signal, string] | undefined> {
-    const silent = vitals.silentRounds * intervalSeconds;
-    if (silent >= silenceSeconds + patienceFor(state, await setupSecondsOf(this.services, state))) {
-      vitals.silentRounds = 0;
+    const silentSeconds = health.silentRounds * intervalSeconds;
+    if (silentSeconds >= silenceSeconds + allowedSilenceSeconds(state, await setupSecondsOf(this.services, state))) {
+      health.silentRounds = 0;
       const call = state.turn?.calls.find(({ started }) => started)?.call.name;
       const what = call ? `its ${call} call` : "the model";
-      return ["silence", `It showed no sign of life for ${describeDuration(1000 * silent)}, waiting for ${what}.`];
+      return [
+        "silence",
+        `It showed no sign of life for ${describeDuration(1000 * silentSeconds)}, waiting for ${what}.`,
+      ];
     }
-    if (vitals.repeats >= REPEATED_CALLS) {
-      const detail = `Its last ${vitals.repeats} calls repeated earlier ones, with the same results. The latest: ${vitals.lastCall}`;
-      vitals.repeats = 0;
+    if (health.repeats >= REPEATED_CALLS) {
+      const detail = `Its last ${health.repeats} calls repeated earlier ones, with the same results. The latest: ${health.lastCall}`;
+      health.repeats = 0;
       return ["repetition", detail];
     }
-    const { spent, hasChangedFiles, strikes } = vitals;
+    const { spent, hasChangedFiles, strikes } = health;
     const limit = spendTokens * (hasChangedFiles && !strikes.has("drift") ? PROGRESS_FACTOR : 1);
     if (spent < limit || this.judging.has(state.sessionId)) return undefined;
-    [vitals.spent, vitals.hasChangedFiles] = [0, false];
+    health.spent = 0;
+    health.hasChangedFiles = false;
     this.judging.add(state.sessionId);
-    const verdict = await this.judge(state).finally(() => this.judging.delete(state.sessionId));
+    const verdict = await this.judgeDrift(state).finally(() => this.judging.delete(state.sessionId));
     if (verdict?.onTrack) strikes.delete("drift");
     if (!verdict || verdict.onTrack) return undefined;
     return [
@@ -115,10 +123,10 @@ export class Rounds {
     ];
   }
 
-  private async judge(state: SessionState): Promise<z.infer<typeof Verdict> | undefined> {
+  private async judgeDrift(state: SessionState): Promise<z.infer<typeof Verdict> | undefined> {
     const { services } = this;
     const task = state.goal?.objective ?? (await firstMessageOf(services, state.sessionId));
-    const later = (await services.store.latestOfType(state.sessionId, "message.delivered", INSTRUCTIONS))
+    const later = (await services.store.latestOfType(state.sessionId, "message.delivered", SHOWN_INSTRUCTIONS))
       .filter(({ message }) => message.text !== task && ["user", "agent", "trigger"].includes(message.source))
       .map(({ message }) => tagged("instruction", {}, truncateMiddle(message.text, 1500)));
     const activity = tagged("activity", {}, await recentActivityOf(services.store, state));
@@ -131,20 +139,21 @@ export class Rounds {
 
   private async act(
     state: SessionState,
-    { strikes }: Vitals,
+    { strikes }: SessionHealth,
     signal: Signal,
     detail: string,
   ): Promise<WatchdogFinding[]> {
     const { log, hosts } = this.services;
     const { sessionId, title } = state;
-    const action = strikes.has(signal) ? "paused" : signal === "silence" ? "restarted" : "nudged";
+    const firstAction = signal === "silence" ? "restarted" : "nudged";
+    const action = strikes.has(signal) ? "paused" : firstAction;
     strikes.add(signal);
     const finding: WatchdogFinding = { sessionId, title, signal, action, detail };
     const acted: Draft = { type: "watchdog.acted", finding };
     await ensureWatchdog(this.services);
 
     return log.transact(async (batch) => {
-      // It may have come to an end while it was looked at.
+      // The turn may have ended while it was being checked.
       if ((await batch.state(sessionId)).turn?.turnId !== state.turn?.turnId) return [];
       if (signal === "silence") await batch.restart(sessionId);
       if (action === "paused")

@@ -7,15 +7,15 @@ import type { Agent, ContextNote, Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
 import { ensureSession } from "../../../core/sessions/create";
 import { defineTool } from "../../../core/tools/tool";
-import { listWorkers, recall, timeOf, trim } from "../router";
+import { listWorkers, recallTool, formatTime, trimConversation } from "../router";
 import { recentActivityOf } from "./activity";
 import system from "./watchdog-prompt.md";
 
 const SHOWN_FINDINGS = 20;
 
 export function ensureWatchdog(services: Services): Promise<SessionState> {
-  const wishes = { title: "Watchdog", model: "min", effort: "default", spendCap: {} } as const;
-  return ensureSession(services, WATCHDOG_ID, "watchdog", wishes);
+  const options = { title: "Watchdog", model: "min", effort: "default", spendCap: {} } as const;
+  return ensureSession(services, WATCHDOG_ID, "watchdog", options);
 }
 
 const recentActivity = defineTool({
@@ -30,12 +30,17 @@ const recentActivity = defineTool({
 async function findings({ services }: Step): Promise<ContextNote[]> {
   const events = await services.store.latestOfType(WATCHDOG_ID, "watchdog.acted", SHOWN_FINDINGS);
   const lines = events.map(({ at, finding: { sessionId, title, action, detail } }) => {
-    return `${timeOf(at)} · ${sessionId ? `worker:${sessionId} ` : ""}${title} · ${action}: ${detail}`;
+    return `${formatTime(at)} · ${sessionId ? `worker:${sessionId} ` : ""}${title} · ${action}: ${detail}`;
   });
   return [{ key: "findings, the latest first", text: lines.join("\n") || "None." }];
 }
 
 export const watchdogAgent: Agent = {
   system,
-  hooks: [{ prepare: trim, toolset: () => ({ tools: [recentActivity, listWorkers, recall], context: findings }) }],
+  hooks: [
+    {
+      prepare: trimConversation,
+      toolset: () => ({ tools: [recentActivity, listWorkers, recallTool], context: findings }),
+    },
+  ],
 };

@@ -1,4 +1,4 @@
-// The cheap signals: read from a session's log and its stream, with no model.
+// The signs of trouble that are read from a session's log and its stream, without a model.
 
 import { hash } from "node:crypto";
 import { isCheckDue } from "../../../../shared/features/goals/state";
@@ -10,23 +10,25 @@ import { inputOf, startOf, subjectOf } from "../../../../shared/state/wording";
 
 export const REPEATED_CALLS = 6;
 const REMEMBERED_CALLS = 100;
-/** A call that takes this long is waiting for something, and may do so again and again. */
+/** A call that takes this long is waiting for something, so repeating it does not count as a loop. */
 const SLOW_CALL_MS = 10_000;
-const CALLS_TO_FORGIVE = 30;
+/** After this many new calls in a row, earlier findings of repetition and silence are forgotten. */
+const CALLS_TO_CLEAR_STRIKES = 30;
 const DEFAULT_BASH_SECONDS = 120;
 
 export type Signal = "repetition" | "silence" | "drift";
 
-/** What is known of one session since the user last spoke to it. */
-export class Vitals {
-  /** Calls in a row that were made before, with the same result. */
+/** What the Watchdog knows of one session since the user last gave it an instruction. */
+export class SessionHealth {
+  /** How many calls in a row have repeated an earlier call, with the same result. */
   repeats = 0;
   lastCall = "";
   silentRounds = 0;
-  /** Uncached tokens since the last look at its course, and whether they have changed a file. */
+  /** The uncached tokens spent since the last check for drift. */
   spent = 0;
+  /** Whether a file has changed since the last check for drift. */
   hasChangedFiles = false;
-  /** What the Watchdog has already acted on once. */
+  /** The signals that the Watchdog has already acted on once. */
   readonly strikes = new Set<Signal>();
   private pulse = 0;
   private newCalls = 0;
@@ -35,7 +37,10 @@ export class Vitals {
 
   constructor(public seq: number) {}
 
-  /** Silence is counted in rounds, so a laptop's sleep is none. */
+  /**
+   * `pulse` changes whenever the session streams anything. Silence is counted in rounds, so the time that a laptop
+   * sleeps does not count.
+   */
   update(events: SessionEvent[], pulse: number, isQueued: boolean): void {
     const isAlive = isQueued || pulse !== this.pulse || events.some(isWork);
     this.silentRounds = isAlive ? 0 : this.silentRounds + 1;
@@ -45,7 +50,7 @@ export class Vitals {
 
   private add(event: SessionEvent): void {
     this.seq = event.seq;
-    if (event.type === "message.delivered" && isInstruction(event.message)) this.forgive();
+    if (event.type === "message.delivered" && isInstruction(event.message)) this.reset();
     if (event.type === "turn.started") this.seen.clear();
     if (event.type === "files.changed" && (event.changes.length || event.unattributed)) this.hasChangedFiles = true;
     if (event.type === "model.replied") {
@@ -57,38 +62,43 @@ export class Vitals {
     if (event.type !== "tool.started" && event.type !== "tool.finished") return;
     const open = this.open.get(event.callId);
     if (!open) return;
-    if (event.type === "tool.started") return void (open.startedAt = event.at);
+    if (event.type === "tool.started") {
+      open.startedAt = event.at;
+      return;
+    }
     this.open.delete(event.callId);
     if (event.at - (open.startedAt ?? event.at) < SLOW_CALL_MS) this.addCall(open.call, event.output);
   }
 
   private addCall(call: ToolCall, output: string): void {
     const { description: _, ...input } = inputOf(call);
-    // Test runners print how long they took.
+    // Durations and times are removed, because test runners print different ones on every run.
     const result = output.replace(/\d+(\.\d+)? ?m?s\b|\d\d:\d\d:\d\d\S*|duration_ms:? [\d.]+/g, "");
     const signature = hash("sha1", JSON.stringify([call.name, input, result]), "base64");
     this.repeats = this.seen.delete(signature) ? this.repeats + 1 : 0;
     this.lastCall = startOf(`${call.name} ${subjectOf(call)}`);
-    if (this.seen.add(signature).size > REMEMBERED_CALLS) this.seen.delete([...this.seen][0] ?? "");
+    this.seen.add(signature);
+    if (this.seen.size > REMEMBERED_CALLS) this.seen.delete([...this.seen][0] ?? "");
     this.newCalls = this.repeats ? 0 : this.newCalls + 1;
-    if (this.newCalls < CALLS_TO_FORGIVE) return;
+    if (this.newCalls < CALLS_TO_CLEAR_STRIKES) return;
     this.strikes.delete("repetition");
     this.strikes.delete("silence");
   }
 
-  private forgive(): void {
+  private reset(): void {
     this.strikes.clear();
-    [this.repeats, this.spent] = [0, 0];
+    this.repeats = 0;
+    this.spent = 0;
   }
 }
 
-/** What others say to a session shows nothing of its own health. */
+/** Whether the session itself caused the event. A message that it receives says nothing about its health. */
 function isWork({ type }: SessionEvent): boolean {
   return /^(model|tool|turn|context|approval|goal|task|worktree)\./.test(type);
 }
 
-/** How long it may rightly be silent, as what it waits for has a time limit of its own. */
-export function patienceFor(state: SessionState, setupSeconds: number): number {
+/** The extra time that a session may be silent, because what it waits for has a time limit of its own. */
+export function allowedSilenceSeconds(state: SessionState, setupSeconds: number): number {
   const { turn, goal } = state;
   const commands = (turn?.calls ?? []).flatMap(({ call, started }) => {
     const { timeout } = inputOf(call);

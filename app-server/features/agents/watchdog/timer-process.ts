@@ -1,36 +1,41 @@
-// A program of its own, so that it goes on when the server hangs. It asks for each round, and expects an answer.
+// The Watchdog's timer is a separate process, so that it keeps running when the server hangs. It asks the server for
+// each round, and expects an answer.
 
 import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-export interface TimerTerms {
+export interface TimerConfig {
   intervalSeconds: number;
-  /** For the daemon: how long it may be silent, and where to leave word of a restart. */
+  /** Set for the daemon only: how long it may be silent, and the file in which to record a restart. */
   restart?: { afterSeconds: number; noteFile: string };
 }
 
-const server = process.ppid;
+const serverPid = process.ppid;
 let unanswered = 0;
 let timer: NodeJS.Timeout | undefined;
 let isRestarting = false;
 
-/** Silence is counted in rounds, so a laptop's sleep is none. */
-function tick({ intervalSeconds, restart }: TimerTerms): void {
-  const seconds = unanswered++ * intervalSeconds;
-  if (!restart || seconds < restart.afterSeconds) return void process.send?.({}, () => undefined);
+/** Silence is counted in rounds, so the time that a laptop sleeps does not count. */
+function tick({ intervalSeconds, restart }: TimerConfig): void {
+  const seconds = unanswered * intervalSeconds;
+  unanswered++;
+  if (!restart || seconds < restart.afterSeconds) {
+    process.send?.({}, () => undefined);
+    return;
+  }
   isRestarting = true;
   clearInterval(timer);
   writeFileSync(restart.noteFile, String(seconds));
-  process.kill(server, "SIGKILL");
+  process.kill(serverPid, "SIGKILL");
 }
 
-// Each answer has the terms as they are now.
-process.on("message", (terms: TimerTerms) => {
+// Each answer from the server carries the current configuration.
+process.on("message", (config: TimerConfig) => {
   if (isRestarting) return;
   unanswered = 0;
   clearInterval(timer);
-  timer = setInterval(() => tick(terms), 1000 * terms.intervalSeconds);
+  timer = setInterval(() => tick(config), 1000 * config.intervalSeconds);
 });
 
 process.on("disconnect", () => {

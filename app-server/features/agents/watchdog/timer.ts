@@ -2,43 +2,51 @@ import { fork, type ChildProcess } from "node:child_process";
 import { join } from "node:path";
 import { installFolder } from "../../../platform/installation";
 import { serverLog } from "../../../platform/server-log";
-import type { TimerTerms } from "./timer-process";
+import type { TimerConfig } from "./timer-process";
 
 /** The server's end of timer-process.ts. It runs only while there is something to watch. */
-export class Timer {
+export class ChildProcessTimer {
   private child: ChildProcess | undefined;
 
-  /** `onTick` resolves, soon, with the terms to go on with, or with none to stop. */
+  /** `onTick` must resolve quickly, with the configuration to continue with, or with undefined to stop the timer. */
   constructor(
     private readonly home: string,
     private readonly variables: NodeJS.ProcessEnv,
-    private readonly onTick: () => Promise<TimerTerms | undefined>,
+    private readonly onTick: () => Promise<TimerConfig | undefined>,
   ) {}
 
   get isRunning(): boolean {
     return Boolean(this.child);
   }
 
-  start(terms: TimerTerms): void {
+  start(config: TimerConfig): void {
     if (this.child) return;
     const child = fork(join(installFolder, "watchdog-timer.cjs"), {
-      ...{ cwd: this.home, detached: true, execArgv: [], stdio: "ignore" },
+      cwd: this.home,
+      detached: true,
+      execArgv: [],
+      stdio: "ignore",
       env: { ...this.variables, ELECTRON_RUN_AS_NODE: "1" },
     });
-    const forget = (): void => void (this.child === child && (this.child = undefined));
-    const answer = (next: TimerTerms): void => void child.send((terms = next), () => undefined);
+    const forget = (): void => {
+      if (this.child === child) this.child = undefined;
+    };
+    const answer = (next: TimerConfig): void => {
+      config = next;
+      child.send(next, () => undefined);
+    };
     this.child = child.once("exit", forget).on("error", forget);
     child.on("message", () => {
       this.onTick().then(
         (next) => (next ? answer(next) : this.stop()),
         (error: unknown) => {
-          // A server that can fail is not hung.
+          // A server that can report an error is not hung, so it still answers.
           serverLog("The Watchdog cannot make its round", error);
-          answer(terms);
+          answer(config);
         },
       );
     });
-    answer(terms);
+    answer(config);
   }
 
   stop(): void {
@@ -47,17 +55,19 @@ export class Timer {
   }
 }
 
-/** In a cluster, where it is the queue's heartbeat that notices a worker which hangs. */
-export class InnerTimer {
+/**
+ * The timer in a cluster. It needs no separate process, because the queue's heartbeat notices a worker node that hangs.
+ */
+export class InProcessTimer {
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly onTick: () => Promise<TimerTerms | undefined>) {}
+  constructor(private readonly onTick: () => Promise<TimerConfig | undefined>) {}
 
   get isRunning(): boolean {
     return Boolean(this.timer);
   }
 
-  start({ intervalSeconds }: TimerTerms): void {
+  start({ intervalSeconds }: TimerConfig): void {
     this.timer ??= setInterval(() => {
       this.onTick().then(
         (next) => next ?? this.stop(),

@@ -1,4 +1,4 @@
-// A case is NAME.md. A folder NAME beside it may hold `files`, `hidden` and `fix`.
+// Loads evaluation cases. A case is a file NAME.md, and a folder NAME beside it may hold `files`, `hidden` and `fix`.
 
 import { basename, join } from "node:path";
 import type { CaseSource, EvalCase } from "../../../../shared/features/eval/protocol";
@@ -12,16 +12,19 @@ import { installFolder } from "../../../platform/installation";
 import { parseFrontmatter } from "../../../platform/settings/frontmatter";
 import { CASES_FOLDER } from "./hidden-paths";
 
-/** By their path from the project, with forward slashes. */
+/** File contents by their path relative to the project, with forward slashes. */
 export type Files = Map<string, FileContent>;
 
 export interface Case extends EvalCase {
-  /** A commit that solves it. Its tests are those of the check. */
+  /** A commit that solves the case. The check uses that commit's test files. */
   fixCommit: string | null;
-  /** Globs of files that are the agent's to change, though they look like the check's. */
+  /** Globs of files that the agent may change, even though they look like part of the check. */
   editable: string[];
   timeoutSeconds: number;
-  /** Laid over the commit: at the start, for the check alone, and as the reference fix. */
+  /**
+   * Files that are laid over the commit: `files` at the start, `hidden` for the check only, and `fix` as the reference
+   * solution.
+   */
   layers: Record<"files" | "hidden" | "fix", Files>;
 }
 
@@ -32,7 +35,7 @@ const MAX_CASE_BYTES = 256 * 1024;
 const MAX_LAYER_FILES = 1000;
 const KEYS = ["commit", "check", "fix", "editable", "timeout"];
 
-export async function folderOf(services: Services, { cwd, folder, builtIn }: CaseSource): Promise<string> {
+export async function casesFolderOf(services: Services, { cwd, folder, builtIn }: CaseSource): Promise<string> {
   const { environment } = services;
   if (folder && builtIn)
     throw new TillerError("invalidParams", "Ask for a folder of cases or the built-in ones, not both.");
@@ -51,7 +54,8 @@ export async function loadCases(
   environment: Environment,
   folder: string,
 ): Promise<{ items: Case[]; problems: string[] }> {
-  const [items, problems]: [Case[], string[]] = [[], []];
+  const items: Case[] = [];
+  const problems: string[] = [];
   for (const entry of await environment.listFolder({ path: folder })) {
     if (!/^[^.].*\.md$/i.test(entry) || /^readme\.md$/i.test(entry)) continue;
     await loadCase(environment, join(folder, entry)).then(
@@ -62,7 +66,10 @@ export async function loadCases(
   return { items, problems };
 }
 
-/** A table that lacks a case would mislead, so one that does not load stops all, unless others are asked for by name. */
+/**
+ * Results that lack a case would mislead, so any case that fails to load is an error, unless only other cases are asked
+ * for by name.
+ */
 export async function selectCases(environment: Environment, folder: string, names: string[] = []): Promise<Case[]> {
   const { items, problems } = await loadCases(environment, folder);
   const missing = names.find((wanted) => !items.some(({ name }) => name === wanted));
@@ -77,14 +84,14 @@ async function loadCase(environment: Environment, file: string): Promise<Case> {
   };
   const { text } =
     (await readText(environment, { from: file, path: file, maxBytes: MAX_CASE_BYTES })) ?? refuse("it is not a file");
-  if (text.includes("\0")) refuse("it holds a NUL. Save it as UTF-8");
+  if (text.includes("\0")) refuse("it contains a NUL character. Save it as UTF-8");
   const { fields, body: prompt } = parseFrontmatter(file, text);
   const unknown = [...fields.keys()].find((key) => !KEYS.includes(key));
   if (unknown !== undefined) refuse(`"${unknown}" is not one of ${KEYS.join(", ")}`);
   const textOf = (key: string, value = fields.get(key) ?? ""): string =>
     typeof value === "string" ? value.trim() : refuse(`${key} must be text`);
 
-  // In a shell, backticks would run what the check prints.
+  // Backticks around the command are removed, since a shell would run the check's output as a command.
   const check =
     textOf("check").replace(/^`([^`]*)`$/, "$1") ||
     refuse("it needs `check: COMMAND` between two lines of --- at its top");
@@ -99,11 +106,19 @@ async function loadCase(environment: Environment, file: string): Promise<Case> {
   const stem = file.slice(0, -".md".length);
   const layer = (name: string): Promise<Files> => filesIn(environment, join(stem, name));
   const layers = { files: await layer("files"), hidden: await layer("hidden"), fix: await layer("fix") };
-  const [commit, fixCommit] = [textOf("commit") || null, textOf("fix") || null];
+  const commit = textOf("commit") || null;
+  const fixCommit = textOf("fix") || null;
   if (!commit && (fixCommit || !layers.files.size))
     refuse(`it needs \`commit: ID\`${fixCommit ? "" : `, or files to start from in ${join(stem, "files")}`}`);
   return {
-    ...{ name: basename(stem), file, commit, prompt, check, fixCommit, timeoutSeconds, layers },
+    name: basename(stem),
+    file,
+    commit,
+    prompt,
+    check,
+    fixCommit,
+    timeoutSeconds,
+    layers,
     editable: editable.flatMap((list) => list.match(/(\{[^}]*\}|[^,])+/g) ?? []).map((glob) => glob.trim()),
   };
 }
@@ -125,7 +140,7 @@ export function describeCase({ name, file, commit, prompt, check }: EvalCase): E
   return { name, file, commit, prompt, check };
 }
 
-/** Its file, and the folder beside it. */
-export function placesOf({ file }: EvalCase): string[] {
+/** The case's file, and the folder beside it. */
+export function pathsOfCase({ file }: EvalCase): string[] {
   return [file, file.slice(0, -".md".length)];
 }

@@ -1,12 +1,12 @@
-// Only the exit code of a case's check grades.
+// Grades a run. Only the exit code of the case's check counts.
 
 import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { confinementOf } from "../../../core/approvals/confinement";
 import type { Services } from "../../../core/services";
 import { resultOf } from "../../../core/tools/bash";
-import { placesOf } from "./cases";
-import { withCopy, type Copy, type Plan } from "./copy";
+import { pathsOfCase } from "./cases";
+import { withCopy, type RepositoryCopy, type RunPlan } from "./repository-copy";
 import { hiddenPathsOf } from "./hidden-paths";
 
 const MAX_OUTPUT_CHARACTERS = 4000;
@@ -16,14 +16,14 @@ export async function requireSandbox({ environment }: Services): Promise<void> {
   if (!problem) return;
   throw new TillerError(
     "noSandbox",
-    `An evaluation needs the sandbox, which cannot start: ${problem.replace(/[.\s]+$/, "")}. On a machine that you can spare, \`tiller eval --no-sandbox\` runs commands unconfined.`,
+    `An evaluation needs the sandbox, which cannot start: ${problem.replace(/[.\s]+$/, "")}. On a disposable machine, \`tiller eval --no-sandbox\` runs commands unconfined.`,
   );
 }
 
 export async function grade(
   services: Services,
-  { testCase, isSandboxed, signal }: Plan,
-  copy: Copy,
+  { testCase, isSandboxed, signal }: RunPlan,
+  copy: RepositoryCopy,
 ): Promise<{ passed: boolean; output: string; tampered: string[] }> {
   const { environment } = services;
   const tampered = await copy.restoreCheck();
@@ -31,8 +31,15 @@ export async function grade(
   // The command is the user's, but the code that it runs is the agent's.
   const confinement = isSandboxed
     ? await confinementOf(environment, {
-        ...{ cwd: copy.root, workDir: copy.root, worktree: null, roots: [], permissionMode: "default", rules: [] },
-        ...{ own, hidden: hiddenPathsOf(own.home, placesOf(testCase)), secrecyOf: () => undefined },
+        cwd: copy.root,
+        workDir: copy.root,
+        worktree: null,
+        roots: [],
+        permissionMode: "default",
+        rules: [],
+        own,
+        hidden: hiddenPathsOf(own.home, pathsOfCase(testCase)),
+        secrecyOf: () => undefined,
       })
     : undefined;
   const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };
@@ -42,12 +49,12 @@ export async function grade(
   return { passed: status === "ok", output, tampered };
 }
 
-export function hasFix({ fixCommit, layers }: Plan["testCase"]): boolean {
+export function hasFix({ fixCommit, layers }: RunPlan["testCase"]): boolean {
   return Boolean(fixCommit) || layers.fix.size > 0;
 }
 
-/** Why a case would measure nothing, if so. */
-export async function flawOf(services: Services, plan: Plan): Promise<string | null> {
+/** Why a case would measure nothing, or null if the case is valid. */
+export async function problemOfCase(services: Services, plan: RunPlan): Promise<string | null> {
   const asGiven = await withCopy(services, plan, (copy) => grade(services, plan, copy));
   if (asGiven.passed) return "Its check passes before any work is done.";
   if (!hasFix(plan.testCase)) return null;

@@ -8,7 +8,7 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { Evaluator } from "./evaluator";
 import { hiddenPathsOf } from "./hidden-paths";
-import { sweep, UnderWay } from "./under-way";
+import { removeAbandonedRunFolders, ActiveEvals } from "./active-evals";
 
 export type { Evaluator, Setup } from "./evaluator";
 
@@ -21,8 +21,8 @@ export interface Evals extends Feature<keyof typeof evalMethods> {
 
 /** `agentHooks` are the only hooks that the agent under test gets. */
 export function evals(services: Services, agentHooks: (AgentHooks | undefined)[]): Evals {
-  const underWay = new UnderWay();
-  const load = async (): Promise<Evaluator> => (await import("./project-evaluator")).evaluator(services, underWay);
+  const activeEvals = new ActiveEvals();
+  const load = async (): Promise<Evaluator> => (await import("./project-evaluator")).evaluator(services, activeEvals);
   const role: AgentHooks = { toolset: () => ({ context: () => [{ key: "role", text: NOTE }] }) };
 
   return {
@@ -30,12 +30,12 @@ export function evals(services: Services, agentHooks: (AgentHooks | undefined)[]
     evaluator: {
       freeze: async (project) => (await load()).freeze(project),
       cases: async (project) => (await load()).cases(project),
-      run: async (trial) => (await load()).run(trial),
+      run: async (request) => (await load()).run(request),
     },
     methods: {
       routes: ["eval/*"],
       table: async () => (await import("../../../../shared/features/eval/protocol")).evalMethods,
-      handlers: async () => (await import("./methods")).handlers(services, underWay),
+      handlers: async () => (await import("./methods")).handlers(services, activeEvals),
     },
     kinds: {
       eval: {
@@ -65,7 +65,7 @@ export function evals(services: Services, agentHooks: (AgentHooks | undefined)[]
         },
       ],
     },
-    recover: async () => (services.cluster?.isTenant ? undefined : sweep(services)),
-    beforeClose: () => underWay.close(),
+    recover: async () => (services.cluster?.isTenant ? undefined : removeAbandonedRunFolders(services)),
+    beforeClose: () => activeEvals.close(),
   };
 }

@@ -5,18 +5,18 @@ import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireFolder } from "../../../platform/environment/paths";
-import { describeCase, folderOf, loadCases, selectCases, type Case } from "./cases";
-import type { Plan } from "./copy";
-import { flawOf, hasFix, requireSandbox } from "./grade";
+import { describeCase, casesFolderOf, loadCases, selectCases, type Case } from "./cases";
+import type { RunPlan } from "./repository-copy";
+import { problemOfCase, hasFix, requireSandbox } from "./grade";
 import { originOf } from "./origin";
 import { saveGoal } from "./save";
 import { INSTRUCTION_FILES, isSetupFile, setupFilesOf } from "./setup";
-import { runTrial, type Terms } from "./trial";
-import type { UnderWay } from "./under-way";
+import { runCase, type RunConfig } from "./run-case";
+import type { ActiveEvals } from "./active-evals";
 
 const DEFAULT_MAX_TOKENS = 1_000_000;
-/** Each later run would end the same way. */
-const LASTING: ErrorKind[] = [
+/** These errors stop the whole evaluation, since each later run would fail in the same way. */
+const FATAL_ERRORS: ErrorKind[] = [
   "missingKey",
   "authentication",
   "unknownModel",
@@ -25,21 +25,22 @@ const LASTING: ErrorKind[] = [
   "storageFailed",
 ];
 
-export function handlers(services: Services, underWay: UnderWay): Pick<Handlers, keyof typeof evalMethods> {
+export function handlers(services: Services, activeEvals: ActiveEvals): Pick<Handlers, keyof typeof evalMethods> {
   const { environment } = services;
 
   function whileConnected<T>(peer: Peer, evalId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return underWay.run(evalId, (signal) => {
-      const left = new AbortController();
-      peer.hold(`eval ${evalId}`, () => left.abort());
-      return work(AbortSignal.any([signal, left.signal])).finally(() => peer.release(`eval ${evalId}`));
+    return activeEvals.run(evalId, (signal) => {
+      const disconnected = new AbortController();
+      peer.hold(`eval ${evalId}`, () => disconnected.abort());
+      return work(AbortSignal.any([signal, disconnected.signal])).finally(() => peer.release(`eval ${evalId}`));
     });
   }
 
   async function select(
     params: Params<"eval/verify">,
   ): Promise<{ project: string; cases: Case[]; isSandboxed: boolean }> {
-    const [project, folder] = [await requireFolder(environment, params.cwd), await folderOf(services, params)];
+    const project = await requireFolder(environment, params.cwd);
+    const folder = await casesFolderOf(services, params);
     const cases = await selectCases(environment, folder, params.cases);
     if (!cases.length)
       throw new TillerError(
@@ -50,11 +51,11 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
     return { project, cases, isSandboxed: !params.noSandbox };
   }
 
-  /** All that can be wrong with the request is found here, before anything is spent. */
+  /** Lists the runs to make. Everything that can be wrong with the request is found here, before anything is spent. */
   async function schedule(
     params: Params<"eval/run">,
     signal: AbortSignal,
-  ): Promise<{ place: Pick<EvalRun, "caseName" | "variant" | "repeat">; terms: Terms }[]> {
+  ): Promise<{ label: Pick<EvalRun, "caseName" | "variant" | "repeat">; config: RunConfig }[]> {
     const { models = [], instructions = [], repeats = 1, maxTokens = DEFAULT_MAX_TOKENS, maxSeconds } = params;
     const { project, cases, isSandboxed } = await select(params);
     const { settings } = await services.settings.user();
@@ -68,17 +69,25 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
       cases.map(async (testCase) => ({ testCase, origin: await originOf(environment, project, testCase) })),
     );
 
-    // Variants take turns, so that a provider's slow hour or an early stop falls on all alike.
+    // The variants are interleaved, so that a slow provider or an early stop affects all of them alike.
     const all = [];
     for (let repeat = 1; repeat <= repeats; repeat++)
       for (const { testCase, origin } of plans)
         for (const model of refs)
           for (const other of [undefined, ...instructions])
             all.push({
-              place: { caseName: testCase.name, variant: other ? `${model} + ${other.name}` : model, repeat },
-              terms: {
-                ...{ project, testCase, origin, model, maxTokens, maxSeconds, isSandboxed, signal },
-                ...{ setup: setupOf(origin ? own : undefined, other?.text), closing: underWay.closing },
+              label: { caseName: testCase.name, variant: other ? `${model} + ${other.name}` : model, repeat },
+              config: {
+                project,
+                testCase,
+                origin,
+                model,
+                maxTokens,
+                maxSeconds,
+                isSandboxed,
+                signal,
+                setup: setupOf(origin ? own : undefined, other?.text),
+                closing: activeEvals.closing,
               },
             });
     return all;
@@ -86,7 +95,7 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
 
   return {
     async "eval/list"(source) {
-      const folder = await folderOf(services, source);
+      const folder = await casesFolderOf(services, source);
       const { items, problems } = await loadCases(environment, folder);
       return { folder, items: items.map(describeCase), problems };
     },
@@ -102,7 +111,7 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
         const items: Result<"eval/verify">["items"] = [];
         for (const testCase of cases) {
           const problem = await originOf(environment, project, testCase)
-            .then((origin) => flawOf(services, { project, testCase, origin, isSandboxed, signal }))
+            .then((origin) => problemOfCase(services, { project, testCase, origin, isSandboxed, signal }))
             .catch(messageOf);
           if (signal.aborted) break;
           items.push({ name: testCase.name, hasFix: hasFix(testCase), problem });
@@ -114,27 +123,30 @@ export function handlers(services: Services, underWay: UnderWay): Pick<Handlers,
       whileConnected(peer, evalId, async (signal) => {
         const all = await schedule(params, signal);
         const runs: EvalRun[] = [];
-        for (const { place, terms } of all) {
-          const progress = { evalId, ...place, number: runs.length + 1, total: all.length };
+        for (const { label, config } of all) {
+          const progress = { evalId, ...label, number: runs.length + 1, total: all.length };
           peer.notify("eval/progress", { ...progress, outcome: null }).catch(() => undefined);
-          const outcome = await runTrial(services, terms);
-          runs.push({ ...place, ...outcome });
+          const outcome = await runCase(services, config);
+          runs.push({ ...label, ...outcome });
           peer.notify("eval/progress", { ...progress, outcome }).catch(() => undefined);
           if (signal.aborted) return { status: "cancelled", runs };
-          if (outcome.error && LASTING.includes(outcome.error.kind)) return { status: "failed", runs };
+          if (outcome.error && FATAL_ERRORS.includes(outcome.error.kind)) return { status: "failed", runs };
         }
         return { status: "completed", runs };
       }),
 
     async "eval/cancel"({ evalId }) {
-      if (underWay.cancel(evalId)) return {};
+      if (activeEvals.cancel(evalId)) return {};
       throw new TillerError("notFound", `No evaluation has the id ${evalId}. It may have ended.`);
     },
   };
 }
 
-/** A case that brings its own files is not of this project, and gets none of its Setup. */
-function setupOf(own: Record<string, string> | undefined, instructions: string | undefined): Plan["setup"] {
+/**
+ * `own` is the project's setup. It is undefined for a case that brings its own files, which does not belong to this
+ * project.
+ */
+function setupOf(own: Record<string, string> | undefined, instructions: string | undefined): RunPlan["setup"] {
   if (instructions === undefined) return own && { files: own, replaces: isSetupFile };
   const isInstructions = (name: string): boolean => INSTRUCTION_FILES.includes(name);
   const others = Object.entries(own ?? {}).filter(([name]) => !isInstructions(name));

@@ -9,7 +9,7 @@ import type { Case } from "./cases";
 
 export interface Origin {
   repository: string;
-  /** The project's path in it, with a slash at its end unless it is empty. */
+  /** The project's path within the repository. It ends with a slash unless it is empty. */
   prefix: string;
   commit: string;
   fixCommit: string | null;
@@ -50,8 +50,11 @@ export async function repositoryOf(
   return { repository, prefix: inner ? `${inner}/` : "" };
 }
 
-/** The user's files and history, which may hold the answer by now. Ignored folders stay, as a setup may link to them. */
-export async function answersIn(environment: Environment, { repository }: Origin): Promise<string[]> {
+/**
+ * The user's files and git history, which may contain the answer by now. Ignored folders are left out, since
+ * `worktree.setup` may link to them.
+ */
+export async function pathsWithAnswersIn(environment: Environment, { repository }: Origin): Promise<string[]> {
   const user = new Checkout(environment, repository);
   const names = await user.list(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--directory"]);
   const history = await user.value(["rev-parse", "--path-format=absolute", "--git-common-dir"]);

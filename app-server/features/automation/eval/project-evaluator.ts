@@ -4,18 +4,18 @@ import { hash, randomUUID } from "node:crypto";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
 import { requireFolder } from "../../../platform/environment/paths";
-import { folderOf, selectCases, type Case } from "./cases";
+import { casesFolderOf, selectCases, type Case } from "./cases";
 import type { Evaluator } from "./evaluator";
 import { requireSandbox } from "./grade";
 import { originOf } from "./origin";
 import { freeze, isSetupFile } from "./setup";
-import { runTrial } from "./trial";
-import type { UnderWay } from "./under-way";
+import { runCase } from "./run-case";
+import type { ActiveEvals } from "./active-evals";
 
-export function evaluator(services: Services, underWay: UnderWay): Evaluator {
+export function evaluator(services: Services, activeEvals: ActiveEvals): Evaluator {
   const { environment } = services;
   const casesOf = async (cwd: string, names?: string[]): Promise<Case[]> =>
-    selectCases(environment, await folderOf(services, { cwd }), names);
+    selectCases(environment, await casesFolderOf(services, { cwd }), names);
 
   async function fingerprintOf(project: string, testCase: Case): Promise<string> {
     const { prompt, check, editable, timeoutSeconds, layers } = testCase;
@@ -39,24 +39,20 @@ export function evaluator(services: Services, underWay: UnderWay): Evaluator {
     },
 
     run: ({ project: cwd, caseName, files, maxTokens, signal: given }) =>
-      underWay.run(randomUUID(), async (stop) => {
+      activeEvals.run(randomUUID(), async (stop) => {
         const project = await requireFolder(environment, cwd);
         const [testCase] = (await casesOf(project, [caseName])) as [Case];
         await requireSandbox(services);
-        const { error, sessionId, ...outcome } = await runTrial(services, {
-          ...{
-            project,
-            testCase,
-            origin: await originOf(environment, project, testCase),
-            maxTokens,
-            isSandboxed: true,
-          },
-          ...{
-            setup: { files, replaces: isSetupFile },
-            signal: AbortSignal.any([given, stop]),
-            closing: underWay.closing,
-            isAutomated: true,
-          },
+        const { error, sessionId, ...outcome } = await runCase(services, {
+          project,
+          testCase,
+          origin: await originOf(environment, project, testCase),
+          maxTokens,
+          isSandboxed: true,
+          setup: { files, replaces: isSetupFile },
+          signal: AbortSignal.any([given, stop]),
+          closing: activeEvals.closing,
+          isAutomated: true,
         });
         const { passed, tokens, costUsd, seconds, safetyFailures } = outcome;
         if (error) throw Object.assign(new TillerError(error.kind, error.message), { tokens, costUsd });

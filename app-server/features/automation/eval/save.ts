@@ -1,4 +1,4 @@
-// A goal that was reached, as a case.
+// Saves a goal that was reached as an evaluation case.
 
 import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
@@ -14,9 +14,9 @@ import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { requireFolder, within } from "../../../platform/environment/paths";
 import { withFolderMoved } from "../../workspace/worktrees";
-import { DEFAULT_TIMEOUT_SECONDS, describeCase, folderOf, type Case } from "./cases";
-import { commitOf } from "./copy";
-import { flawOf, requireSandbox } from "./grade";
+import { DEFAULT_TIMEOUT_SECONDS, describeCase, casesFolderOf, type Case } from "./cases";
+import { createCommit } from "./repository-copy";
+import { problemOfCase, requireSandbox } from "./grade";
 import { repositoryOf } from "./origin";
 
 const NAME_WORDS = 6;
@@ -39,7 +39,7 @@ export async function saveGoal(
   const { check, objective, criteria, checkTimeoutSeconds: timeoutSeconds } = goal;
   if (!check) refuse("A model judged this goal, and a case needs a check command.");
   const project = await requireFolder(environment, state.cwd);
-  const folder = await folderOf(services, { cwd: project });
+  const folder = await casesFolderOf(services, { cwd: project });
   const name = nameOf(given, objective);
   const file = join(folder, `${name}.md`);
   if (await environment.stamp({ path: file }))
@@ -51,20 +51,26 @@ export async function saveGoal(
   const { head, commit, fixCommit } = await commitsOf(services, state, repository, changes);
   const prompt = [objective, criteria.map((criterion) => `- ${criterion}`).join("\n")].join("\n\n").trim();
   const testCase: Case = {
-    ...{ name, file, commit, fixCommit, prompt, timeoutSeconds, editable: [] },
-    // In the user's own checkout, the check would prove nothing.
+    name,
+    file,
+    commit,
+    fixCommit,
+    prompt,
+    timeoutSeconds,
+    editable: [],
+    // The check's paths are made relative, since running it in the user's own checkout would prove nothing.
     check: [state.workDir, project].reduce((text, path) => withFolderMoved(text, path, "."), check),
     layers: { files: new Map(), hidden: new Map(), fix: new Map() },
   };
   const plan = { project, testCase, origin: { repository, prefix, commit, fixCommit }, isSandboxed, signal };
-  let flaw = await flawOf(services, plan);
+  let problem = await problemOfCase(services, plan);
   // A check such as `node report.js | grep Total` names the very file that is to be fixed.
-  const subjects = filesNamedBy(testCase.check).filter((one) => changes.has(prefix + one) && !isTestFile(one));
-  if (flaw && subjects.length) {
-    testCase.editable = subjects;
-    flaw = await flawOf(services, plan);
+  const filesUnderTest = filesNamedBy(testCase.check).filter((one) => changes.has(prefix + one) && !isTestFile(one));
+  if (problem && filesUnderTest.length) {
+    testCase.editable = filesUnderTest;
+    problem = await problemOfCase(services, plan);
   }
-  if (flaw) refuse(flaw);
+  if (problem) refuse(problem);
 
   // The two commits may hold uncommitted files, so only the user's own commit beneath them gets a ref.
   const user = new Checkout(environment, repository);
@@ -75,7 +81,7 @@ export async function saveGoal(
   return describeCase(testCase);
 }
 
-/** By their path from `root`: each file as the goal found it, and as it left it. */
+/** Each file that the goal changed, as it was before and after, by its path relative to `root`. */
 async function changesOf({ store }: Services, { sessionId }: SessionState, root: string): Promise<Map<string, Change>> {
   const events = await store.eventsAfter(sessionId, 0);
   const setAt = events.findLast(({ type }) => type === "goal.set")?.seq;
@@ -91,7 +97,7 @@ async function changesOf({ store }: Services, { sessionId }: SessionState, root:
   return changes;
 }
 
-/** The files as they are now, committed or not, without the goal's changes and with them. */
+/** Commits the current files, including uncommitted ones, twice: without the goal's changes and with them. */
 async function commitsOf(
   { store, environment }: Services,
   { sessionId, worktree }: SessionState,
@@ -114,11 +120,11 @@ async function commitsOf(
   }
   const start = await treeAt("before");
   const isHead = start === (await checkout.value(["rev-parse", "HEAD^{tree}"]));
-  const commit = isHead ? head : await commitOf(checkout, start, "The start of a case of tiller eval", head);
+  const commit = isHead ? head : await createCommit(checkout, start, "The start of a case of tiller eval", head);
   return {
     head,
     commit,
-    fixCommit: await commitOf(checkout, await treeAt("after"), "The fix of a case of tiller eval", commit),
+    fixCommit: await createCommit(checkout, await treeAt("after"), "The fix of a case of tiller eval", commit),
   };
 }
 

@@ -30,8 +30,8 @@ export async function freeze(services: Services, cwd: string): Promise<Setup> {
 
   const others = [];
   for (const path of [
-    ...placesIn(above, configDirectoriesOf(home, above)),
-    ...placesIn([home, join(homedir(), ".claude")], []),
+    ...setupPathsIn(above, configDirectoriesOf(home, above)),
+    ...setupPathsIn([home, join(homedir(), ".claude")], []),
   ])
     for (const file of await filesAt(environment, path))
       others.push([file, hash("sha256", (await read(environment, file))?.bytes ?? "")]);
@@ -40,7 +40,7 @@ export async function freeze(services: Services, cwd: string): Promise<Setup> {
   return { files, fingerprint: hash("sha256", JSON.stringify([files, others, model])) };
 }
 
-/** Also those that git ignores, as a session would load them. */
+/** Includes the files that git ignores, since a session would load them too. */
 export async function setupFilesOf({ home, environment }: Services, project: string): Promise<Setup["files"]> {
   const directories = configDirectoriesOf(home, [project]).filter((directory) => directory.project);
   const types = ["--type-add=setup:*.{md,mdc}", "--type=setup"];
@@ -50,12 +50,13 @@ export async function setupFilesOf({ home, environment }: Services, project: str
     maxLines: Infinity,
   });
   const paths = found.lines.filter(isSetupFile).map((name) => join(project, name));
-  for (const path of [...placesIn([project], directories), join(project, ".cursor", "rules")])
+  for (const path of [...setupPathsIn([project], directories), join(project, ".cursor", "rules")])
     paths.push(...(await filesAt(environment, path)));
 
   const files: Setup["files"] = {};
   for (const path of [...new Set(paths)].sort()) {
-    const [name, file] = [within(project, path), await read(environment, path)];
+    const name = within(project, path);
+    const file = await read(environment, path);
     const target = file && within(project, file.path);
     if (!name || !file || !target || isBinary(file.bytes)) continue;
     // A CLAUDE.md that links to AGENTS.md would keep the old text when that is replaced.
@@ -64,7 +65,7 @@ export async function setupFilesOf({ home, environment }: Services, project: str
   return files;
 }
 
-function placesIn(folders: string[], directories: { path: string }[]): string[] {
+function setupPathsIn(folders: string[], directories: { path: string }[]): string[] {
   return [
     ...folders.flatMap((folder) => INSTRUCTION_FILES.map((name) => join(folder, name))),
     ...directories.flatMap(({ path }) => KINDS.map((kind) => join(path, kind))),

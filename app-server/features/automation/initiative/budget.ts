@@ -1,4 +1,5 @@
-// A project's model calls. They are its keeper session's, and all come out of one budget.
+// Initiative's model requests for a project. They are logged in the project's initiative session, and all come out of
+// one budget.
 
 import type { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
 import type { AskModel } from "../../../../shared/features/initiative/coordinators/initiative-config";
@@ -6,12 +7,12 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { askOnce } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";
 import { ensureSession } from "../../../core/sessions/create";
-import { keeperIdOf } from "./records";
+import { initiativeSessionIdOf } from "./records";
 
 const ANSWER_TOKENS = 4096;
 
-export function ensureKeeper(services: Services, project: string): Promise<SessionState> {
-  return ensureSession(services, keeperIdOf(project), "initiative", {
+export function ensureInitiativeSession(services: Services, project: string): Promise<SessionState> {
+  return ensureSession(services, initiativeSessionIdOf(project), "initiative", {
     cwd: project,
     title: "Initiative",
     spendCap: {},
@@ -21,15 +22,15 @@ export function ensureKeeper(services: Services, project: string): Promise<Sessi
 export function askerFor(services: Services, project: string, tier: "min" | "medium"): AskModel {
   return async ({ signal, ...question }) => {
     const endpoint = await services.models.endpoint((await services.settings.user()).settings, tier);
-    return askOnce({ services, state: await ensureKeeper(services, project), signal }, endpoint, question);
+    return askOnce({ services, state: await ensureInitiativeSession(services, project), signal }, endpoint, question);
   };
 }
 
-export function tokensToAsk(system: string, text: string): number {
+export function estimateTokens(system: string, text: string): number {
   return Math.ceil(Buffer.byteLength(system + text) / 2) + ANSWER_TOKENS;
 }
 
-export async function askWithin(
+export async function askWithinBudget(
   budget: Initiative,
   ask: AskModel,
   system: string,
@@ -37,5 +38,5 @@ export async function askWithin(
   signal: AbortSignal,
 ): Promise<string> {
   const question = { system, text, signal, effort: "default", maxTokens: ANSWER_TOKENS } as const;
-  return (await budget.spend(tokensToAsk(system, text), () => ask(question))).text;
+  return (await budget.spend(estimateTokens(system, text), () => ask(question))).text;
 }

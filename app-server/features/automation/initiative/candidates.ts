@@ -1,4 +1,4 @@
-// In the server a candidate is a proposal, and `tiller eval` is the evaluator.
+// Connects the evolution coordinator to the server, where a candidate is a proposal and `tiller eval` is the evaluator.
 
 import {
   EvolutionCoordinator,
@@ -15,7 +15,8 @@ import type { Evaluator, Setup } from "../eval";
 import type { Baseline, FileChanges } from "./records";
 
 const KEPT_SETUPS = 3;
-const MEASURED = /^\.(tiller|hadamard|claude)\/(rules|skills|agents|memory)\//;
+/** The paths whose changes an evaluation can measure. */
+const EVALUABLE_PATHS = /^\.(tiller|hadamard|claude)\/(rules|skills|agents|memory)\//;
 
 type Case = { id: string; fingerprint: string };
 export type Evolution = EvolutionCoordinator<Baseline, FileChanges, Case>;
@@ -24,18 +25,19 @@ export function evolutionOf(
   services: Services,
   evaluator: Evaluator,
   { project, budget, options }: { project: string; budget: Initiative; options: () => InitiativeOptions },
-  keeping: Pick<EvolutionOptions<Baseline, FileChanges, Case>, "state" | "saveState" | "onEvent">,
+  persistence: Pick<EvolutionOptions<Baseline, FileChanges, Case>, "state" | "saveState" | "onEvent">,
 ): Evolution {
   const setups = new Map<string, Setup["files"]>();
   const statusOf = async (id: string): Promise<string | undefined> =>
     (await services.store.proposals.find({ id }))[0]?.proposal.status;
 
   return new EvolutionCoordinator<Baseline, FileChanges, Case>({
-    ...keeping,
+    ...persistence,
     async readBaseline() {
       const { fingerprint, files } = await evaluator.freeze(project);
       setups.delete(fingerprint);
-      for (const old of [...setups.set(fingerprint, files).keys()].slice(0, -KEPT_SETUPS)) setups.delete(old);
+      setups.set(fingerprint, files);
+      for (const old of [...setups.keys()].slice(0, -KEPT_SETUPS)) setups.delete(old);
       return { fingerprint };
     },
     cases: async () => (await evaluator.cases(project)).map(({ name: id, fingerprint }) => ({ id, fingerprint })),
@@ -59,7 +61,7 @@ export function evolutionOf(
       return total;
     },
 
-    // A trial writes nothing: see `trialNotes`.
+    // There is no handler for a trial, because a trial writes no file. See `trialNotes` in index.ts.
     handlers: {
       promote: ({ id }) => resolveProposal(services, id, "applied"),
       async rollback({ id }) {
@@ -78,7 +80,7 @@ export function candidateOf({ proposalId: id, title, project, changes, status }:
   if (status !== "pending")
     throw new TillerError("alreadyResolved", `That proposal is ${status}, so there is nothing to compare.`);
   const files = changes.map(({ path, after }) => [within(project, path) ?? "", after] as const);
-  if (files.every(([path]) => MEASURED.test(path))) return { id, title, change: Object.fromEntries(files) };
+  if (files.every(([path]) => EVALUABLE_PATHS.test(path))) return { id, title, change: Object.fromEntries(files) };
   throw new TillerError(
     "invalidParams",
     "Only a change to the project's own rules, skills, agents or memories can be evaluated.",

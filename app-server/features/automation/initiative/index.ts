@@ -1,4 +1,5 @@
-// Initiative, learning and evolution, for the projects that the user has turned them on for. Others load none of it.
+// Initiative, learning and evolution, for the projects where the user has turned them on. If there is no such project,
+// none of their code is loaded.
 
 import type { initiativeMethods } from "../../../../shared/features/initiative/protocol";
 import type { Need } from "../../../../shared/features/router/protocol";
@@ -10,7 +11,7 @@ import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import { PeriodicTask } from "../../../platform/periodic-task";
 import type { Evaluator } from "../eval";
-import type { Hosting } from "./hosting";
+import type { CoordinatorRegistry } from "./registry";
 import { optionsOf } from "./options";
 import { recordOf } from "./records";
 
@@ -28,16 +29,21 @@ export function initiative(
   role: ServerOptions["role"],
 ): Initiative {
   const notifier = new ChangeNotifier("initiative/changed", services.cluster?.pubSub);
-  let loading: Promise<Hosting> | undefined;
-  let hosting: Hosting | undefined;
-  const parts = { services, createWorktree, evaluator, onChange: () => notifier.announce() };
-  const load = (): Promise<Hosting> =>
-    (loading ??= import("./hosting").then(({ Hosting }) => (hosting = new Hosting(parts))));
-  // A broken settings file is reported to whoever next asks for something.
-  const isWanted = async (): Promise<boolean> =>
+  let loading: Promise<CoordinatorRegistry> | undefined;
+  let registry: CoordinatorRegistry | undefined;
+  const dependencies = { services, createWorktree, evaluator, onChange: () => notifier.announce() };
+  function load(): Promise<CoordinatorRegistry> {
+    loading ??= import("./registry").then(({ CoordinatorRegistry }) => {
+      registry = new CoordinatorRegistry(dependencies);
+      return registry;
+    });
+    return loading;
+  }
+  // A broken settings file is ignored here, because the next request reports it.
+  const isConfigured = async (): Promise<boolean> =>
     Boolean((await services.settings.user().catch(() => undefined))?.settings.initiative);
   const rounds = new PeriodicTask("see to initiative", async () =>
-    hosting || (await isWanted()) ? (await load()).tend() : undefined,
+    registry || (await isConfigured()) ? (await load()).runRounds() : undefined,
   );
 
   return {
@@ -45,7 +51,7 @@ export function initiative(
     kinds: { initiative: { readOnlyReason: "This session only keeps a project's lessons and spend." } },
     hooks: {
       async toolset(step) {
-        const notes = (await isWanted()) ? await trialNotes(step) : [];
+        const notes = (await isConfigured()) ? await trialNotes(step) : [];
         const ended = [...step.conversation.context.keys()].filter(
           (key) => key.startsWith(ON_TRIAL) && !notes.some((note) => note.key === key),
         );
@@ -59,15 +65,15 @@ export function initiative(
         (await import("./methods")).handlers(await load(), (peer) => notifier.add(peer), Boolean(role)),
     },
     needs: async () =>
-      (await isWanted())
-        ? (await import("./status")).actionsToReview(services, (project) => hosting?.own(project))
+      (await isConfigured())
+        ? (await import("./status")).actionsToReview(services, (project) => registry?.own(project))
         : [],
-    // Its methods need the process that runs it, and no client talks to a worker.
+    // Initiative's methods must be answered by the process that runs it, and no client connects to a worker node.
     start() {
       if (role && role !== "worker") rounds.every(ROUND_MS);
     },
-    isBusy: () => Boolean(hosting?.isBusy),
-    idle: async () => hosting?.idle(),
+    isBusy: () => Boolean(registry?.isBusy),
+    idle: async () => registry?.idle(),
     async close() {
       await rounds.stop();
       await (await loading)?.close();

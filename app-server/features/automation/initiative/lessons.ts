@@ -1,4 +1,4 @@
-// A reflection's question, and the proposal that its lesson becomes.
+// The prompt of a reflection, and the proposal that is made from its lesson.
 
 import { join } from "node:path";
 import * as z from "zod";
@@ -13,20 +13,22 @@ import { changeOf, fileProposal } from "../../../core/proposals/file";
 import type { Services } from "../../../core/services";
 import { holdsSecret } from "../../../platform/secrets/formats";
 import type { Evaluator } from "../eval";
-import { ensureKeeper } from "./budget";
+import { ensureInitiativeSession } from "./budget";
 
 const SHOWN = { files: 40, proposals: 15 };
 
-const words = z.string().trim().nullish();
+const optionalText = z.string().trim().nullish();
 const Reply = z.object({
   outcome: z.string().trim().toLowerCase().pipe(LearningOutcome),
-  ...{ reason: words, name: words, description: words },
+  reason: optionalText,
+  name: optionalText,
+  description: optionalText,
   content: z.string().trim().max(8000).nullish(),
   kind: z.enum(["memory", "rule", "skill"]).catch("rule"),
   globs: z.array(z.string().trim().min(1).max(200)).max(20).nullish(),
 });
 
-export async function questionOf(
+export async function reflectionPromptOf(
   { store }: Services,
   evaluator: Evaluator,
   project: string,
@@ -47,8 +49,8 @@ export async function questionOf(
   ].join("\n\n");
 }
 
-/** With `path` and `text`, where it proposes something. */
-export function lessonIn(answer: string): Lesson {
+/** A lesson that proposes something also has the `title`, `path` and `text` of its file. */
+export function parseLesson(answer: string): Lesson {
   const reply = jsonIn(answer, Reply);
   const unusable = new Error(`The model gave no usable outcome. It wrote: ${startOf(answer) || "nothing"}`);
   if (!reply) throw unusable;
@@ -59,7 +61,7 @@ export function lessonIn(answer: string): Lesson {
   if (holdsSecret(answer)) throw new Error("The lesson seemed to hold a secret, so it was dropped.");
 
   const kind = outcome === "experiment" ? reply.kind : outcome.replace("propose_", "");
-  // Letters and digits alone, so that a lesson can name no other file.
+  // The name has only letters and digits, so that a lesson cannot point to another file.
   const name = ((reply.name || content).toLowerCase().match(/[\p{L}\p{N}]{1,20}/gu) ?? ["lesson"])
     .slice(0, 5)
     .join("-");
@@ -84,9 +86,13 @@ export async function propose(
   const { title, path, text, reason = "" } = lesson as Lesson & Record<"title" | "path" | "text", string>;
   const [learnedIn] = experiences.at(-1)?.id.split(":") ?? [];
   const change = await changeOf(services.environment, project, join(project, path), text);
-  return fileProposal(services, await ensureKeeper(services, project), {
-    ...{ kind: "lesson", explanation: reason, problems: [], learnedIn, changes: [change] },
-    // The model may choose a name that the user's own file has.
+  return fileProposal(services, await ensureInitiativeSession(services, project), {
+    kind: "lesson",
+    explanation: reason,
+    problems: [],
+    learnedIn,
+    changes: [change],
+    // The model may choose the name of a file that the user already has, and the title must then say so.
     title: change.before === null ? title : title.replace(/^[^:]*/, () => `Replace ${path}`),
   });
 }

@@ -7,24 +7,27 @@ import { withoutUndefined } from "../../../core/sessions/create";
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import { requireFolder } from "../../../platform/environment/paths";
 import { candidateOf } from "./candidates";
-import type { Hosting } from "./hosting";
-import { noticeOfOpening } from "./noticing";
+import type { CoordinatorRegistry } from "./registry";
+import { projectOpenedEvent } from "./observer";
 import { configuredProjects, optionsOf } from "./options";
 import { saveRecord } from "./records";
 import { markRead } from "./shares";
 import { statusOf } from "./status";
 
-/** A process that `isLasting` takes a project on by itself. Any other does so only to carry out a request. */
+/**
+ * A long-lived process claims a project as soon as it is asked about it. Any other process does so only to carry out a
+ * request.
+ */
 export function handlers(
-  hosting: Hosting,
+  registry: CoordinatorRegistry,
   watch: (peer: Peer) => void,
-  isLasting: boolean,
+  isLongLived: boolean,
 ): Pick<Handlers, keyof typeof initiativeMethods> {
-  const { services, onChange } = hosting.parts;
+  const { services, onChange } = registry.dependencies;
   const { store, settings, environment } = services;
   const projectOf = async (cwd: string): Promise<string> =>
     (await projectAt(services, await requireFolder(environment, cwd))) ?? cwd;
-  const status = (project: string): Promise<InitiativeStatus> => statusOf(services, project, hosting.own(project));
+  const status = (project: string): Promise<InitiativeStatus> => statusOf(services, project, registry.own(project));
 
   async function proposalOf(id: string): Promise<Proposal> {
     const [found] = await store.proposals.find({ id });
@@ -32,18 +35,20 @@ export function handlers(
     throw new TillerError("notFound", `There is no proposal "${id}". List them with proposal/list.`);
   }
 
-  const acting =
-    (act: "trial" | "promote" | "rollback") =>
+  const candidateHandler =
+    (action: "trial" | "promote" | "rollback") =>
     async ({ proposalId }: Params<"evolution/trial">): Promise<Result<"evolution/trial">> => {
-      const host = await hosting.require((await proposalOf(proposalId)).project, { evenIfOff: act !== "trial" });
-      return { candidate: await host.evolution[act](proposalId) };
+      const coordinators = await registry.require((await proposalOf(proposalId)).project, {
+        evenIfOff: action !== "trial",
+      });
+      return { candidate: await coordinators.evolution[action](proposalId) };
     };
 
   return {
     async "initiative/get"({ cwd, watch: isWatched }, peer) {
       const project = await projectOf(cwd);
       if (isWatched) watch(peer);
-      if (isLasting && (await optionsOf(services, project)).enabled) await hosting.claim(project);
+      if (isLongLived && (await optionsOf(services, project)).enabled) await registry.claim(project);
       return status(project);
     },
 
@@ -51,13 +56,13 @@ export function handlers(
       const project = await projectOf(cwd);
       const { key = project, options } = (await configuredProjects(services)).get(project) ?? {};
       const isTurnedOn = changes.enabled && !options?.enabled;
-      // What happened while it was off is not looked at.
+      // Events from the time when initiative was off are skipped.
       if (isTurnedOn) await saveRecord(store, project, "readAt", Date.now());
       await settings.edit(() =>
         Object.entries(withoutUndefined(changes)).map(([name, value]) => ({ path: ["initiative", key, name], value })),
       );
-      const host = isTurnedOn || hosting.own(project) ? await hosting.claim(project) : undefined;
-      if (isTurnedOn) await host?.take(await noticeOfOpening(services, project));
+      const coordinators = isTurnedOn || registry.own(project) ? await registry.claim(project) : undefined;
+      if (isTurnedOn) await coordinators?.record(await projectOpenedEvent(services, project));
       onChange();
       return status(project);
     },
@@ -65,22 +70,21 @@ export function handlers(
     async "initiative/presence"({ cwd, opened, typing }) {
       const project = await projectOf(cwd);
       const { enabled } = await optionsOf(services, project);
-      const host = enabled ? await hosting.claim(project) : undefined;
-      if (typing) host?.noteTyping();
-      if (opened) await host?.take(await noticeOfOpening(services, project));
+      const coordinators = enabled ? await registry.claim(project) : undefined;
+      if (typing) coordinators?.noteTyping();
+      if (opened) await coordinators?.record(await projectOpenedEvent(services, project));
       return { enabled };
     },
 
     async "initiative/tick"({ cwd }) {
       const project = await projectOf(cwd);
-      await (await hosting.require(project)).round(true);
+      await (await registry.require(project)).round(true);
       return status(project);
     },
 
     async "initiative/review"({ cwd, actionId, outcome }) {
-      await (
-        await hosting.require(await projectOf(cwd), { evenIfOff: true })
-      ).initiative.resolveAction(actionId, outcome);
+      const coordinators = await registry.require(await projectOf(cwd), { evenIfOff: true });
+      await coordinators.initiative.resolveAction(actionId, outcome);
       return {};
     },
 
@@ -93,17 +97,17 @@ export function handlers(
 
     async "evolution/evaluate"({ proposalId }) {
       const proposal = await proposalOf(proposalId);
-      const host = await hosting.require(proposal.project);
+      const coordinators = await registry.require(proposal.project);
       const {
         baseline: _baseline,
         change: _change,
         ...candidate
-      } = await host.evolution.propose(candidateOf(proposal));
-      hosting.startRound(host);
+      } = await coordinators.evolution.propose(candidateOf(proposal));
+      registry.startRound(coordinators);
       return { candidate };
     },
-    "evolution/trial": acting("trial"),
-    "evolution/promote": acting("promote"),
-    "evolution/rollback": acting("rollback"),
+    "evolution/trial": candidateHandler("trial"),
+    "evolution/promote": candidateHandler("promote"),
+    "evolution/rollback": candidateHandler("rollback"),
   };
 }

@@ -2,11 +2,17 @@ import type { InitiativeOptions } from "../../../../shared/features/initiative/s
 import type { Services } from "../../../core/services";
 
 export const DEFAULTS: InitiativeOptions = {
-  ...{ enabled: false, proactive: true, learning: true, muted: false },
-  ...{ dailyTokens: 2_000_000, workTokens: 400_000, cooldownSeconds: 300, repeats: 1 },
+  enabled: false,
+  proactive: true,
+  learning: true,
+  muted: false,
+  dailyTokens: 2_000_000,
+  workTokens: 400_000,
+  cooldownSeconds: 300,
+  repeats: 1,
 };
 
-/** By project. `key` is its path as the user's settings spell it. */
+/** The options of each project, by its real path. `key` is the path as the user's settings spell it. */
 export async function configuredProjects({
   settings,
   store,

@@ -1,4 +1,4 @@
-// What is stored for a project. Any process can read it, and one hosts its coordinators.
+// What initiative stores for a project. Any process can read it, but only one runs the project's coordinators.
 
 import type { EvolutionState } from "../../../../shared/features/initiative/coordinators/evolution";
 import type { InitiativeState } from "../../../../shared/features/initiative/coordinators/initiative-config";
@@ -11,27 +11,32 @@ import type { Setup } from "../eval";
 
 const HASH_DIGITS = 20;
 
-/** By their path from the project. Null deletes. */
+/** The new texts of files, by their path relative to the project. Null deletes a file. */
 export type FileChanges = Record<string, string | null>;
 export type Baseline = Pick<Setup, "fingerprint">;
 
-interface Kinds {
+interface RecordKinds {
+  /** The process that runs the project's coordinators. */
   host: string | null;
   initiative: InitiativeState;
   learning: LearningState;
   evolution: EvolutionState<Baseline, FileChanges>;
   inbox: InitiativeStatus["inbox"];
-  /** Up to when the sessions have been read. */
+  /** The time up to which the sessions' logs have been read. */
   readAt: number;
 }
 
-export function recordOf<K extends keyof Kinds>(store: Store, project: string, kind: K): Promise<Kinds[K] | undefined> {
+export function recordOf<K extends keyof RecordKinds>(
+  store: Store,
+  project: string,
+  kind: K,
+): Promise<RecordKinds[K] | undefined> {
   return store.documents.get(`initiative ${kind} ${project}`);
 }
 
-export type Saved = { [K in "initiative" | "learning" | "evolution"]: Kinds[K] | undefined };
+export type SavedStates = { [K in "initiative" | "learning" | "evolution"]: RecordKinds[K] | undefined };
 
-export async function savedOf(store: Store, project: string): Promise<Saved> {
+export async function loadSavedStates(store: Store, project: string): Promise<SavedStates> {
   return {
     initiative: await recordOf(store, project, "initiative"),
     learning: await recordOf(store, project, "learning"),
@@ -39,11 +44,11 @@ export async function savedOf(store: Store, project: string): Promise<Saved> {
   };
 }
 
-export function saveRecord<K extends keyof Kinds>(
+export function saveRecord<K extends keyof RecordKinds>(
   store: Store,
   project: string,
   kind: K,
-  value: Kinds[K],
+  value: RecordKinds[K],
 ): Promise<void> {
   return store.documents.put(`initiative ${kind} ${project}`, value);
 }
@@ -59,7 +64,10 @@ export function hostClaimOf(project: string): ClaimTable<null> {
   };
 }
 
-/** History that has left a coordinator. Each id gets a row, by which it is known again. */
+/**
+ * Stores history that a coordinator has dropped from its state. Each id gets its own document, so that `isArchived`
+ * recognises it.
+ */
 export function archive(store: Store, project: string, ids: string[], history: object): Promise<void> {
   return store.write(async ({ documents }) => {
     await documents.put(`initiative history ${project} ${shortHash(JSON.stringify(history), HASH_DIGITS)}`, history);
@@ -71,8 +79,8 @@ export async function isArchived({ documents }: Store, project: string, id: stri
   return Boolean(await documents.get(seenKey(project, id)));
 }
 
-/** The session that has a project's spend and proposals. */
-export function keeperIdOf(project: string): string {
+/** The id of the session that records a project's initiative spend and proposals. */
+export function initiativeSessionIdOf(project: string): string {
   return `initiative-${shortHash(project, HASH_DIGITS)}`;
 }
 

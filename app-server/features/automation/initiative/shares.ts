@@ -1,8 +1,10 @@
+// A share is something that initiative wants to tell or ask the user.
+
 import type { Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import type { Share } from "../../../../shared/features/initiative/protocol";
 import type { Services } from "../../../core/services";
 import { holdsSecret } from "../../../platform/secrets/formats";
-import { ensureRouter, tellRouter } from "../../agents/router";
+import { ensureRouter, appendToRouter } from "../../agents/router";
 import { recordOf, saveRecord } from "./records";
 
 const KEPT_SHARES = 200;
@@ -17,13 +19,16 @@ export function violationsIn({ title, text }: Intent): string[] {
   ];
 }
 
-/** One that speaks goes to the one conversation, and any other waits to be read. */
-export async function deliver(services: Services, share: Share): Promise<void> {
+/**
+ * A share of the level `chat` or `notification` goes to the Router's conversation. Any other waits in the project's
+ * list until it is read.
+ */
+export async function deliverShare(services: Services, share: Share): Promise<void> {
   const { project, level } = share;
-  const speaks = level === "chat" || level === "notification";
-  if (speaks) await ensureRouter(services);
+  const goesToRouter = level === "chat" || level === "notification";
+  if (goesToRouter) await ensureRouter(services);
   await services.log.transact(async (batch) => {
-    if (speaks) return tellRouter(batch, [{ type: "initiative.shared", share }]);
+    if (goesToRouter) return appendToRouter(batch, [{ type: "initiative.shared", share }]);
     const inbox = [
       { ...share, at: Date.now(), isRead: false },
       ...((await recordOf(batch.store, project, "inbox")) ?? []),

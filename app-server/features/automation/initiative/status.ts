@@ -2,19 +2,27 @@ import { budgetAt } from "../../../../shared/features/initiative/coordinators/bu
 import type { InitiativeStatus } from "../../../../shared/features/initiative/protocol";
 import type { Need } from "../../../../shared/features/router/protocol";
 import type { Services } from "../../../core/services";
-import type { Host } from "./host";
+import type { ProjectCoordinators } from "./coordinators";
 import { configuredProjects, optionsOf } from "./options";
-import { recordOf, savedOf } from "./records";
+import { recordOf, loadSavedStates } from "./records";
 
 const DAY_MS = 86_400_000;
 const RECENT_WORKERS = 200;
 
-export async function statusOf(services: Services, project: string, host: Host | undefined): Promise<InitiativeStatus> {
+export async function statusOf(
+  services: Services,
+  project: string,
+  coordinators: ProjectCoordinators | undefined,
+): Promise<InitiativeStatus> {
   const { store } = services;
   const options = await optionsOf(services, project);
-  const { initiative, learning, evolution } = host
-    ? { initiative: host.initiative.state, learning: host.learning.state, evolution: host.evolution.state }
-    : await savedOf(store, project);
+  const { initiative, learning, evolution } = coordinators
+    ? {
+        initiative: coordinators.initiative.state,
+        learning: coordinators.learning.state,
+        evolution: coordinators.evolution.state,
+      }
+    : await loadSavedStates(store, project);
   const budget =
     initiative && budgetAt(initiative.budget, { tokenBudget: options.dailyTokens, budgetWindowMs: DAY_MS }, Date.now());
   const workers = initiative?.actions.length
@@ -23,7 +31,10 @@ export async function statusOf(services: Services, project: string, host: Host |
   const workerIdOf = (id: string): string | undefined =>
     workers.find(({ state }) => state.assignment?.actionId === id)?.state.sessionId;
   return {
-    ...{ project, options, spent: budget?.spent ?? 0, renewsAt: budget?.spent ? budget.since + DAY_MS : null },
+    project,
+    options,
+    spent: budget?.spent ?? 0,
+    renewsAt: budget?.spent ? budget.since + DAY_MS : null,
     problem: initiative?.lastError ?? learning?.lastError ?? evolution?.lastError ?? null,
     observations: initiative?.observations.toReversed() ?? [],
     decisions: initiative?.decisions.toReversed() ?? [],
@@ -40,15 +51,14 @@ export async function statusOf(services: Services, project: string, host: Host |
 
 export async function actionsToReview(
   services: Services,
-  hostOf: (project: string) => Host | undefined,
+  coordinatorsOf: (project: string) => ProjectCoordinators | undefined,
 ): Promise<Need[]> {
   const needs: Need[] = [];
   for (const project of (await configuredProjects(services)).keys()) {
     const { actions = [] } =
-      hostOf(project)?.initiative.state ?? (await recordOf(services.store, project, "initiative")) ?? {};
-    for (const { id: actionId, title, outcome: detail, at: since } of actions.filter(
-      ({ status }) => status === "needs_review",
-    ))
+      coordinatorsOf(project)?.initiative.state ?? (await recordOf(services.store, project, "initiative")) ?? {};
+    const toReview = actions.filter(({ status }) => status === "needs_review");
+    for (const { id: actionId, title, outcome: detail, at: since } of toReview)
       needs.push({
         needId: `action:${actionId}`,
         kind: "action",

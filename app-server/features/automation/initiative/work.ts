@@ -1,4 +1,4 @@
-// Work that Tiller starts is a worker, left for review.
+// Initiative does its work by starting a worker, whose changes are left for the user to review.
 
 import * as z from "zod";
 import type { ActionHandler, Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
@@ -11,7 +11,7 @@ import type { CreateWorktree } from "../../../core/sessions/create";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { lastReplyOf } from "../../agents/delegation";
 import { firstMessageOf, startWorker } from "../../agents/router";
-import { keeperIdOf } from "./records";
+import { initiativeSessionIdOf } from "./records";
 
 const COMPARED_SESSIONS = 30;
 
@@ -30,8 +30,8 @@ export async function checkCoverage(
   const lines = [];
   for (const { state } of await services.store.sessions({ project, kinds: ["chat", "worker"] }, COMPARED_SESSIONS)) {
     const task = state.goal?.objective ?? (await firstMessageOf(services, state.sessionId));
-    const standing = isSettled(state) ? state.lastTurnStatus : statusOf(state);
-    if (task) lines.push(`${state.title} (${standing}): ${oneLine(task, 200)}`);
+    const status = isSettled(state) ? state.lastTurnStatus : statusOf(state);
+    if (task) lines.push(`${state.title} (${status}): ${oneLine(task, 200)}`);
   }
   if (!lines.length) return { covered: false, reason: "There is no other work." };
   const answer = await ask(
@@ -43,25 +43,29 @@ export async function checkCoverage(
   throw new Error(`The model gave no verdict. It wrote: ${oneLine(answer, 100)}`);
 }
 
-/** `isLeaving` tells a server that closes from a user who turns this off. */
+/**
+ * When the signal aborts, `isClosing` distinguishes a server that is closing from a user who has turned initiative off.
+ */
 export function workHandler(
   services: Services,
   createWorktree: CreateWorktree,
-  isLeaving: () => boolean,
+  isClosing: () => boolean,
 ): ActionHandler {
   const { log } = services;
   return async ({ id: actionId, title, text, reason }, { project, signal, budgetTokens }) => {
-    const from = { id: keeperIdOf(project.id), name: "Tiller, on its own initiative" };
+    const from = { id: initiativeSessionIdOf(project.id), name: "Tiller, on its own initiative" };
     const task = `${text}\n\nThe user has not asked for this. Keep it small and easy to review, and publish nothing. Why: ${reason}`;
     const { sessionId } = await startWorker(services, createWorktree, {
-      ...{ cwd: project.id, title, options: { spendCap: { tokens: budgetTokens }, metadata: { actionId } } },
+      cwd: project.id,
+      title,
+      options: { spendCap: { tokens: budgetTokens }, metadata: { actionId } },
       actionId,
       message: { source: "agent", from, text: task, isAutomated: true, modeLimit: "acceptEdits" },
     }).catch((error: unknown) => Promise.reject(Object.assign(error as Error, { tokens: 0 })));
 
     let state = await log.until(sessionId, isSettled, signal);
-    // Its cap stays, and all of that counts as spent.
-    if (isLeaving() && !isSettled(state)) return "Its worker goes on by itself.";
+    // The worker outlives this server. It keeps its cap, and the whole cap counts as spent.
+    if (isClosing() && !isSettled(state)) return "Its worker goes on by itself.";
     if (signal.aborted)
       state = await log.append(sessionId, (now) => stopTurn(now)).then(() => log.until(sessionId, isSettled));
     await log.append(sessionId, () => [{ type: "session.updated", changes: { spendCap: null } }]);

@@ -1,4 +1,5 @@
-// A fix that nobody asked for is tried as a goal in a throwaway worktree, and shown only if its check passes.
+// Speculation tries a fix that nobody asked for, as a goal in a throwaway worktree, and shows it only if its check
+// passes.
 
 import type { SessionState } from "../../../../shared/protocol/session";
 import { codingAgent } from "../../../core/agent/coding-agent";
@@ -19,7 +20,7 @@ export interface Speculation extends Feature {
   speculate: Speculate;
 }
 
-/** `features` are the only ones whose hooks its agent gets. None of them may act outside the session's worktree. */
+/** The agent gets the hooks of `features` and no others. None of them may act outside the session's worktree. */
 export function speculation(services: Services, createWorktree: CreateWorktree, features: Feature[]): Speculation {
   const { store } = services;
   const removals = new Map<string, Promise<void>>();
@@ -50,19 +51,21 @@ export function speculation(services: Services, createWorktree: CreateWorktree, 
     },
     react: (state, events, batch) =>
       state.kind === "speculation" ? import("./outcome").then(({ react }) => react(state, events, batch)) : undefined,
-    onChange: ({ state, events }) => events.length && removeIfDropped(state),
+    onChange({ state, events }) {
+      if (events.length) removeIfDropped(state);
+    },
     idle,
     close: idle,
 
     async speculate(trigger) {
       const { speculation: settings } = (await services.settings.user()).settings;
       if (!settings?.enabled || !trigger.check || trigger.isOutside) return { refusal: "Speculation is off." };
-      // One at a time, so that each counts those before it.
+      // Speculations start one at a time, so that each one counts all the earlier ones.
       return services.locks.run("speculations", async () => {
         const earlier = (await store.sessions({ kinds: ["speculation"] })).map(({ state }) => state);
-        // A process may have ended between a verdict and its removal.
+        // A process may have died after it dropped a speculation and before it removed the worktree.
         earlier.forEach(removeIfDropped);
-        return (await import("./start")).start(services, createWorktree, settings, trigger, earlier);
+        return (await import("./start")).startSpeculation(services, createWorktree, settings, trigger, earlier);
       });
     },
   };

@@ -17,7 +17,7 @@ const DAY_MS = 86_400_000;
 const MAX_TURNS = 3;
 const SHOWN_CHARACTERS = 8000;
 
-export async function start(
+export async function startSpeculation(
   services: Services,
   createWorktree: CreateWorktree,
   { maxTokens = 300_000, maxSeconds = 900, perDay = 10 }: SpeculationSettings,
@@ -29,7 +29,7 @@ export async function start(
   const open = earlier.find((one) => one.project === project && one.assignment?.threadId === threadId && isOpen(one));
   if (open) return { sessionId: open.sessionId };
   if (earlier.filter(({ createdAt }) => Date.now() - createdAt < DAY_MS).length >= perDay)
-    return { refusal: `Speculation has had its ${perDay} tries for these 24 hours.` };
+    return { refusal: `Speculation has reached its limit of ${perDay} tries in 24 hours.` };
   const problem = await environment.checkSandbox({ cwd: project });
   if (problem) return { refusal: `Speculation needs the sandbox, which cannot start: ${problem}` };
 
@@ -38,23 +38,27 @@ export async function start(
     services,
     createWorktree,
     {
-      ...{ cwd: project, inActivePath: true, autoWorktree: true, bringUncommitted: true, model: "max" },
-      ...{
-        title: `Fix ${startOf(threadId.replace(/^task:/, ""))}`,
-        permissionMode: "acceptEdits",
-        metadata: { threadId },
-      },
+      cwd: project,
+      inActivePath: true,
+      autoWorktree: true,
+      bringUncommitted: true,
+      model: "max",
+      title: `Fix ${startOf(threadId.replace(/^task:/, ""))}`,
+      permissionMode: "acceptEdits",
+      metadata: { threadId },
     },
     "speculation",
   );
-  // An editor fills in the path of the user's own checkout, where the check would prove nothing.
+  // The editor's command has the path of the user's own checkout, where the check would prove nothing, so it is pointed
+  // at the worktree.
   const moved = withFolderMoved(check, created.cwd, created.workDir);
-  const terms = {
+  const goalConfig = {
     objective: "Make the check that has just failed pass, by fixing the cause.",
     check: folder ? `cd ${quoted(`./${folder}`)} || exit\n${moved}` : moved,
     budget: { turns: MAX_TURNS, tokens: maxTokens, seconds: maxSeconds },
   };
-  const [sessionId, setGoal] = [randomUUID(), await goalSetter()];
+  const sessionId = randomUUID();
+  const setGoal = await goalSetter();
   const from = { id: threadId, name: source };
   await log.transact(async (batch) => {
     const failure = postMessage(hosts, {
@@ -69,7 +73,7 @@ export async function start(
       { type: "session.assigned", assignment: { threadId } },
       failure,
     ]);
-    await batch.append(sessionId, (state) => setGoal(services, state, terms, "goal"));
+    await batch.append(sessionId, (state) => setGoal(services, state, goalConfig, "goal"));
   });
   return { sessionId };
 }

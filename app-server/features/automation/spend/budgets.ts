@@ -1,4 +1,5 @@
-// The default budgets: of a goal, of a worker, and of all that triggers and initiative start in a day.
+// The default budgets: one for each goal, one for each worker, and a daily one for everything that triggers and
+// initiative start.
 
 import { isPursued } from "../../../../shared/features/goals/state";
 import { SpendPaused, type PauseScope, type TillerError } from "../../../../shared/protocol/errors";
@@ -59,6 +60,7 @@ interface SessionBudget {
 
 function sessionBudgetOf(state: SessionState, caps: Caps): SessionBudget | undefined {
   const { spendCap, goal, kind, turn, spentSinceUser } = state;
+  /** A cap that the user has set, on this session or on all sessions, replaces the default budget. */
   function unlessCapped(scope: SessionBudget["scope"], spent: Spend): SessionBudget | undefined {
     const limit = spendCap ? undefined : (caps[scope] ?? (caps.session ? undefined : DEFAULTS[scope]));
     return limit && { scope, limit, spent };
@@ -67,7 +69,8 @@ function sessionBudgetOf(state: SessionState, caps: Caps): SessionBudget | undef
   const hasOwnLimit = (tokens ?? usd) !== undefined;
 
   if (isPursued(goal)) return hasOwnLimit ? undefined : unlessCapped("goal", goal.spentOfDefault);
-  // The turn of a goal that was paused or cancelled goes on to its end, and may be just as endless.
+  // The turn of a goal that was paused or cancelled runs on to its end. It could be just as endless, so it keeps a
+  // budget.
   if (turn?.isOfGoal)
     return hasOwnLimit
       ? { scope: "goal", limit: { tokens, usd }, spent: spentSinceUser }
@@ -82,7 +85,8 @@ function isAutomated(payer: Payer): boolean {
 }
 
 async function automationBudget({ cluster }: Services, store: Store, caps: Caps): Promise<Budget> {
-  // A tenant's cap for the day is the operator's choice, and says nothing of what the tenant wants.
+  // The user's own daily cap replaces this budget. A tenant's daily cap does not, since it is the operator's choice and
+  // not the tenant's.
   const limit = caps.automation ?? (caps.day && !cluster?.isTenant ? {} : DEFAULTS.automation);
   return {
     ...defaultBudget("automation", "automation", limit, (await store.spending.ofAutomation()).spent),

@@ -1,4 +1,4 @@
-// Unattended work pauses at a default budget, and the user can let it go on.
+// Unattended work pauses at a default budget, and the user can resume it.
 
 import type { Need } from "../../../../shared/features/router/protocol";
 import type { spendMethods } from "../../../../shared/features/spend/protocol";
@@ -14,16 +14,16 @@ import { postMessage } from "../../../core/sessions/post";
 import type { Hosts } from "../../../platform/store/hosts";
 import { automationPause, defaultBudgets } from "./budgets";
 
-const GO_ON = "The work was paused at its budget, and the user has let it go on. Continue where you left off.";
+const RESUME_PROMPT = "The work was paused at its budget, and the user has let it go on. Continue where you left off.";
 
 export { automationPause };
 
 export interface Spend extends Feature<keyof typeof spendMethods> {
-  /** All that triggers and initiative have started pauses together, and is one item in Needs You. */
+  /** Everything that triggers and initiative have started pauses together, and is one item in Needs You. */
   needs: () => Promise<Need[]>;
 }
 
-/** `onAutomationResumed` hands on the triggers that were kept meanwhile. */
+/** `onAutomationResumed` delivers the triggers that were held during the pause. */
 export function spend(services: Services, onAutomationResumed: () => Promise<unknown>): Spend {
   const { store, log, hosts } = services;
 
@@ -38,7 +38,7 @@ export function spend(services: Services, onAutomationResumed: () => Promise<unk
 
   async function resumeSession(sessionId: string, scope: PauseScope): Promise<string[]> {
     const { events } = await log.append(sessionId, (state) =>
-      spendPauseOf(state)?.scope === scope ? goOn(hosts, state, scope) : [],
+      spendPauseOf(state)?.scope === scope ? resumeEvents(hosts, state, scope) : [],
     );
     return events.some(({ type }) => type === "spend.resumed") ? [sessionId] : [];
   }
@@ -74,7 +74,7 @@ export function spend(services: Services, onAutomationResumed: () => Promise<unk
     budgets: defaultBudgets(services),
 
     async needs() {
-      // A broken settings file is reported to whoever next asks for a turn, and must not hide the other needs.
+      // A broken settings file must not hide the other needs. The next turn reports it.
       const reason = await automationPause(services).catch(() => undefined);
       const paused = await pausedAutomation();
       if (!reason && !paused.length) return [];
@@ -100,15 +100,18 @@ export function spend(services: Services, onAutomationResumed: () => Promise<unk
   };
 }
 
-/** The message is not the user's own, so going on lifts no limit that a trigger has put on the session's mode. */
-function goOn(hosts: Hosts, { goal }: SessionState, scope: PauseScope): Draft[] {
+/**
+ * The message does not come from the user, so resuming does not lift a limit that a trigger has put on the session's
+ * mode.
+ */
+function resumeEvents(hosts: Hosts, { goal }: SessionState, scope: PauseScope): Draft[] {
   const resumed: Draft = { type: "spend.resumed", scope };
   if (goal?.isPausedForSpend)
     return [
       resumed,
       { type: "goal.updated", changes: { status: "active" } },
-      postMessage(hosts, { source: "goal", text: GO_ON }),
+      postMessage(hosts, { source: "goal", text: RESUME_PROMPT }),
     ];
   const from = { id: "spend", name: "Budget" };
-  return [resumed, postMessage(hosts, { source: "task", from, outcome: "Renewed", text: GO_ON })];
+  return [resumed, postMessage(hosts, { source: "task", from, outcome: "Renewed", text: RESUME_PROMPT })];
 }

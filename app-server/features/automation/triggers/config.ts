@@ -1,19 +1,19 @@
-// What the user has said of a source, and the filter that needs no model.
+// A source's settings with their defaults, and the rule filter, which needs no model.
 
 import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
 import type { TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/features/triggers/settings";
 import type { PermissionMode } from "../../../../shared/protocol/approval";
 import { matchesWildcards } from "../../../core/approvals/patterns";
-import type { Incoming } from "./incoming";
+import type { IncomingTrigger } from "./incoming";
 
-const OUTSIDE = {
+const OUTSIDE_DEFAULTS = {
   policy:
     "Act on a failed check, on a review comment that asks for a change or an answer, and on a clear bug report or request about this project's code. Do not act on thanks, approvals, chatter, automated notices or advertising.",
   permissionMode: "default",
   burstSeconds: 2,
   perMinute: 600,
 } as const;
-const OWN = { policy: "", permissionMode: undefined, burstSeconds: 0.2, perMinute: 3000 };
+const LOCAL_DEFAULTS = { policy: "", permissionMode: undefined, burstSeconds: 0.2, perMinute: 3000 };
 
 export interface SourceConfig extends Pick<TriggerSource, "ignore" | "only"> {
   policy: string;
@@ -24,13 +24,13 @@ export interface SourceConfig extends Pick<TriggerSource, "ignore" | "only"> {
 
 export function sourceConfigOf(
   { sources = {} }: TriggerSettings,
-  { source: name, isOutside }: Pick<Incoming, "source" | "isOutside">,
+  { source: name, isOutside }: Pick<IncomingTrigger, "source" | "isOutside">,
 ): SourceConfig {
   const [, own] = Object.entries(sources).find(([known]) => known.toLowerCase() === name.toLowerCase()) ?? [];
-  return { ...(isOutside ? OUTSIDE : OWN), ...own };
+  return { ...(isOutside ? OUTSIDE_DEFAULTS : LOCAL_DEFAULTS), ...own };
 }
 
-export function reasonToIgnore({ ignore = [], only }: SourceConfig, incoming: Incoming): string | undefined {
+export function reasonToIgnore({ ignore = [], only }: SourceConfig, incoming: IncomingTrigger): string | undefined {
   const { type = "", sender = "", threadId: thread = incoming.source, text } = incoming;
   const fields: Record<string, string> = { type, sender, thread, text };
   const matches = (rule: TriggerRule): boolean =>
@@ -42,7 +42,10 @@ export function reasonToIgnore({ ignore = [], only }: SourceConfig, incoming: In
   return only && !only.some(matches) ? "It matches none of the source's `only` rules." : undefined;
 }
 
-/** Those that a mistake has put out of the settings. */
+/**
+ * The sources that were left out of the settings because of a mistake. Their names are read from the settings'
+ * warnings.
+ */
 export function brokenSources(warnings: string[]): SourceStatus[] {
   return warnings.flatMap((problem) => {
     const name = / triggers\.sources\.(.+) is ignored\.$/.exec(

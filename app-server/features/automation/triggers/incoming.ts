@@ -1,23 +1,27 @@
 import type { Receipt, TriggerContent } from "../../../../shared/features/triggers/protocol";
 
 /** A trigger as a source hands it in. */
-export interface Incoming extends TriggerContent {
+export interface IncomingTrigger extends TriggerContent {
   /** Any folder of the project. */
   cwd: string;
-  /** Its name in the settings. */
+  /** The source's name in the settings. */
   source: string;
-  /** It came over the network, so the default policy and limits of outside sources hold. */
+  /** True if it came over the network, so that the default policy and limits of outside sources apply. */
   isOutside?: boolean;
-  /** Why it is only recorded, where the source itself can tell. */
+  /** Set if the source itself can tell that the trigger should be recorded and ignored. The text is the reason. */
   noise?: string;
-  /** The sender's own words within `text`. If an agent of Tiller's has just posted them, it is ignored. */
+  /** The sender's own words within `text`. If one of Tiller's agents has just posted them, the trigger is ignored. */
   quote?: string;
-  /** The project's own branch that its thread is about. Whoever follows that comes to follow the thread, even from noise. */
+  /**
+   * The project's own branch that the thread is about. Sessions that follow the branch start to follow the thread, even
+   * if this trigger is ignored.
+   */
   branch?: string;
+  /** The command that failed, which a speculation can use as its check. */
   check?: string;
-  /** It is for speculation or for nobody. */
+  /** True if it must not go to the Router. If no session follows its thread, only a speculation can take it. */
   isUnrouted?: boolean;
 }
 
 /** Resolves once the trigger is stored. Rejects with `tooMany` in a flood, and with `folderMissing`. */
-export type Ingest = (incoming: Incoming) => Promise<Receipt>;
+export type Ingest = (incoming: IncomingTrigger) => Promise<Receipt>;

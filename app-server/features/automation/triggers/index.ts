@@ -1,4 +1,5 @@
-// Things that happen outside become messages. Rules filter them, then a small model, and their thread says whose they are.
+// Triggers turn outside events into messages. Rules filter them, then a small model does, and their thread decides
+// which session gets them.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { triggerMethods } from "../../../../shared/features/triggers/protocol";
@@ -8,10 +9,10 @@ import type { ServerOptions } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { PeriodicTask } from "../../../platform/periodic-task";
 import type { Speculate } from "../speculation";
-import { Echoes } from "./echoes";
+import { EchoFilter } from "./echo-filter";
 import type { TriggerService } from "./service";
 
-const TEND_MS = 2000;
+const POLL_MS = 2000;
 
 export interface Triggers extends Feature<keyof typeof triggerMethods> {
   /** Tells the clients that watch the triggers to read them again. */
@@ -25,7 +26,7 @@ export interface Triggers extends Feature<keyof typeof triggerMethods> {
 
 export function triggers(services: Services, speculate: Speculate, role: ServerOptions["role"]): Triggers {
   const { store, settings, cluster } = services;
-  const echoes = new Echoes();
+  const echoFilter = new EchoFilter();
   const notifier = new ChangeNotifier("trigger/changed", cluster?.pubSub);
   const announce = (): void => notifier.announce();
   const sourceListeners: (() => Promise<void>)[] = [];
@@ -33,27 +34,33 @@ export function triggers(services: Services, speculate: Speculate, role: ServerO
   let service: TriggerService | undefined;
   let runsSources = role === "daemon";
 
-  const load = (): Promise<TriggerService> =>
-    (loading ??= import("./service").then(
-      ({ TriggerService }) => (service = new TriggerService(services, echoes, speculate, () => runsSources, announce)),
-    ));
+  function load(): Promise<TriggerService> {
+    loading ??= import("./service").then(({ TriggerService }) => {
+      service = new TriggerService(services, echoFilter, speculate, () => runsSources, announce);
+      return service;
+    });
+    return loading;
+  }
 
-  /** Someone who has no triggers loads none of their code. Returns whether anything is left to see to. */
-  async function tend(): Promise<boolean> {
-    // A broken settings file is reported to whoever next asks for something.
+  /**
+   * Takes over pending triggers and syncs the sources. Returns whether there is any of either. For a user with no
+   * triggers it loads none of their code.
+   */
+  async function poll(): Promise<boolean> {
+    // A broken settings file is ignored here, because the next request reports it.
     const user = await settings.user().catch(() => undefined);
     const isAnyPending = (await store.triggers.find({ fates: ["pending"] }, 1)).length > 0;
     if (!service && !user?.settings.triggers && !isAnyPending) return false;
     const isNeeded = isAnyPending || Object.keys(user?.settings.triggers?.sources ?? {}).length > 0;
     if (isNeeded && !runsSources) await cluster?.requestLeader();
-    await (await load()).tend();
+    await (await load()).takeOverPending();
     if (user) await service?.statuses();
     return isNeeded;
   }
 
   const hasRunningSources = (): boolean => Boolean(service?.hasRunningSources());
   const polling = new PeriodicTask("check the triggers", async () => {
-    await tend();
+    await poll();
     if (hasRunningSources()) await Promise.all(sourceListeners.map((listener) => listener()));
   });
 
@@ -70,15 +77,15 @@ export function triggers(services: Services, speculate: Speculate, role: ServerO
         if (await react(state, events, batch)) announce();
       });
     },
-    onChange: ({ events }) => echoes.hear(events),
+    onChange: ({ events }) => echoFilter.record(events),
     start() {
-      if (role) polling.every(TEND_MS);
+      if (role) polling.every(POLL_MS);
       if (role === "daemon") polling.run();
     },
     async lead(isOver) {
       runsSources = true;
       try {
-        while (!isOver() && (await tend())) await sleep(TEND_MS);
+        while (!isOver() && (await poll())) await sleep(POLL_MS);
       } finally {
         runsSources = false;
         await service?.statuses();
@@ -93,10 +100,12 @@ export function triggers(services: Services, speculate: Speculate, role: ServerO
 
     announce,
     async deliverPending() {
-      await (await load()).tend();
+      await (await load()).takeOverPending();
       announce();
     },
     hasRunningSources,
-    whileSourcesRun: (listener) => void sourceListeners.push(listener),
+    whileSourcesRun(listener) {
+      sourceListeners.push(listener);
+    },
   };
 }

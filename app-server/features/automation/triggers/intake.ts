@@ -1,4 +1,4 @@
-// A trigger is stored before it is acknowledged. Those that come together share a transaction.
+// A trigger is stored before it is acknowledged. Triggers that arrive together share a transaction.
 
 import type { Receipt } from "../../../../shared/features/triggers/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
@@ -11,17 +11,17 @@ import { shortHash } from "../../../platform/hash";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { followersOf } from "../../agents/router";
 import { brokenSources, reasonToIgnore, sourceConfigOf, type SourceConfig } from "./config";
-import type { Echoes } from "./echoes";
-import type { Incoming } from "./incoming";
-import type { Place, Places } from "./places";
+import type { EchoFilter } from "./echo-filter";
+import type { IncomingTrigger } from "./incoming";
+import type { ProjectLocation, ProjectLocator } from "./project-locator";
 
 const MAX_GROUP = 500;
 const MINUTE_MS = 60_000;
-/** What is ignored costs only a row, so far more of it is taken. */
+/** An ignored trigger costs only a row, so the rate limit for those is this many times higher. */
 const NOISE_FACTOR = 20;
 
 interface Arrival {
-  incoming: Incoming;
+  incoming: IncomingTrigger;
   resolve: (receipt: Receipt) => void;
   reject: (error: unknown) => void;
 }
@@ -33,12 +33,12 @@ export class Intake {
 
   constructor(
     private readonly services: Services,
-    private readonly places: Places,
-    private readonly echoes: Echoes,
+    private readonly locator: ProjectLocator,
+    private readonly echoFilter: EchoFilter,
     private readonly onStored: (trigger: StoredTrigger, config: SourceConfig) => void,
   ) {}
 
-  take(incoming: Incoming): Promise<Receipt> {
+  take(incoming: IncomingTrigger): Promise<Receipt> {
     return new Promise((resolve, reject) => {
       this.waiting.push({ incoming, resolve, reject });
       this.working ??= this.work();
@@ -61,69 +61,84 @@ export class Intake {
   private async store(group: Arrival[]): Promise<void> {
     const user = await this.services.settings.user();
     const { triggers: settings = {} } = user.settings;
-    const placed: [Arrival, Place][] = [];
+    const located: [Arrival, ProjectLocation][] = [];
     for (const arrival of group) {
       const { cwd, source } = arrival.incoming;
-      // The defaults that would hold in its place may be wider than the user meant.
+      // A source with invalid settings is refused, since the defaults may allow more than the user meant.
       const mistake = brokenSources(user.warnings).find(({ name }) => name.toLowerCase() === source.toLowerCase());
       if (mistake) arrival.reject(new TillerError("invalidSettings", `${mistake.problem} Its triggers are refused.`));
-      else await this.places.of(cwd).then((place) => placed.push([arrival, place]), arrival.reject);
+      else await this.locator.of(cwd).then((location) => located.push([arrival, location]), arrival.reject);
     }
 
     const { secrets, environment } = this.services;
-    for (const project of new Set(placed.map(([, place]) => place.project)))
+    for (const project of new Set(located.map(([, location]) => location.project)))
       await secrets.learnTopOf(environment, project);
-    const doubtful = placed.filter(([{ incoming }]) => mayShowCredential(incoming.text));
-    for (const project of new Set(doubtful.map(([, place]) => place.project)))
+    const mayHaveSecrets = located.filter(([{ incoming }]) => mayShowCredential(incoming.text));
+    for (const project of new Set(mayHaveSecrets.map(([, location]) => location.project)))
       await secrets.learnTree(environment, project, false);
 
-    const acts = await this.services.log.transact(async (batch) => {
-      const afterwards: (() => void)[] = [];
-      for (const [{ incoming, resolve, reject }, place] of placed) {
+    const callbacks = await this.services.log.transact(async (batch) => {
+      const afterCommit: (() => void)[] = [];
+      for (const [{ incoming, resolve, reject }, location] of located) {
         const config = sourceConfigOf(settings, incoming);
-        const triggerId = idOf(place, incoming);
+        const triggerId = idOf(location, incoming);
         const earlier = await batch.store.triggers.get(triggerId);
-        const trigger = earlier ?? this.recordOf(triggerId, incoming, place, config);
-        const refusal = earlier ? undefined : this.count(trigger, config);
+        const trigger = earlier ?? this.recordOf(triggerId, incoming, location, config);
+        const refusal = earlier ? undefined : this.countAgainstLimit(trigger, config);
         if (!earlier && !refusal) {
           await batch.store.triggers.put(trigger);
           if (incoming.branch) await linkToBranch(batch, trigger, incoming.branch);
-          afterwards.push(() => this.onStored(trigger, config));
+          afterCommit.push(() => this.onStored(trigger, config));
         }
         const receipt = { triggerId, isRepeat: Boolean(earlier), fate: trigger.fate };
-        afterwards.push(() => (refusal ? reject(refusal) : resolve(receipt)));
+        afterCommit.push(() => (refusal ? reject(refusal) : resolve(receipt)));
       }
-      return afterwards;
+      return afterCommit;
     });
-    for (const act of acts) act();
+    for (const callback of callbacks) callback();
   }
 
   private recordOf(
     triggerId: string,
-    incoming: Incoming,
-    { project, folder }: Place,
+    incoming: IncomingTrigger,
+    { project, folder }: ProjectLocation,
     config: SourceConfig,
   ): StoredTrigger {
     const { cwd: _cwd, branch: _branch, noise, threadId = incoming.source, ...content } = incoming;
     const reason =
       noise ??
       reasonToIgnore(config, incoming) ??
-      (incoming.quote && this.echoes.has(incoming.quote) ? "One of Tiller's agents posted it." : undefined);
+      (incoming.quote && this.echoFilter.has(incoming.quote) ? "One of Tiller's agents posted it." : undefined);
     const masker = this.services.secrets.masker();
     return {
       ...maskTexts(content, masker),
-      ...{ triggerId, project, folder, threadId, receivedAt: Date.now(), sessionIds: [] },
-      ...{ fate: reason ? "ignored" : "pending", reason: reason ?? "" },
-      ...{ holder: this.services.hosts.self, policy: config.policy.trim(), modeLimit: config.permissionMode },
+      triggerId,
+      project,
+      folder,
+      threadId,
+      receivedAt: Date.now(),
+      sessionIds: [],
+      fate: reason ? "ignored" : "pending",
+      reason: reason ?? "",
+      holder: this.services.hosts.self,
+      policy: config.policy.trim(),
+      modeLimit: config.permissionMode,
     };
   }
 
-  /** Returns the refusal, where the source has had its share of this minute. */
-  private count({ source, fate, isOutside }: StoredTrigger, { perMinute }: SourceConfig): TillerError | undefined {
+  /** Counts the trigger against its source's rate limit. Returns an error if the limit for this minute is reached. */
+  private countAgainstLimit(
+    { source, fate, isOutside }: StoredTrigger,
+    { perMinute }: SourceConfig,
+  ): TillerError | undefined {
     if (Date.now() - this.minute.startedAt >= MINUTE_MS) this.minute = { startedAt: Date.now(), counts: new Map() };
-    const [key, limit] = [`${fate} ${isOutside} ${source}`, fate === "ignored" ? NOISE_FACTOR * perMinute : perMinute];
+    const key = `${fate} ${isOutside} ${source}`;
+    const limit = fate === "ignored" ? NOISE_FACTOR * perMinute : perMinute;
     const taken = this.minute.counts.get(key) ?? 0;
-    if (taken < limit) return void this.minute.counts.set(key, taken + 1);
+    if (taken < limit) {
+      this.minute.counts.set(key, taken + 1);
+      return undefined;
+    }
     return new TillerError(
       "tooMany",
       `The source "${source}" has sent ${limit} triggers within a minute, so this one was not stored. Send it again later, or raise the source's perMinute.`,
@@ -131,7 +146,7 @@ export class Intake {
   }
 }
 
-function idOf({ project }: Place, { source, id }: Incoming): string {
+function idOf({ project }: ProjectLocation, { source, id }: IncomingTrigger): string {
   return shortHash(`${project}\0${source}\0${id}`, 16);
 }
 

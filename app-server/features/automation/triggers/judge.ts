@@ -1,4 +1,4 @@
-// The second filter: one `min` call for a burst.
+// The second filter: one request to the `min` model decides whether a burst fits its source's policy.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
@@ -18,7 +18,7 @@ const BACKOFFS_MS = [500, 2000, 10_000];
 
 const Verdict = z.object({ act: z.boolean(), reason: z.string().default("") });
 
-/** What it costs is logged as the Router's, and counts against the budget of triggers and initiative. */
+/** The cost is logged in the Router's session, and counts against the budget of triggers and initiative. */
 export async function judge(
   services: Services,
   policy: string,
@@ -26,9 +26,9 @@ export async function judge(
   signal: AbortSignal,
 ): Promise<z.infer<typeof Verdict>> {
   const { sessionId } = await ensureRouter(services);
-  const share = Math.min(TRIGGER_CHARACTERS, BURST_CHARACTERS / burst.length);
+  const maxCharacters = Math.min(TRIGGER_CHARACTERS, BURST_CHARACTERS / burst.length);
   const shown = burst.map(({ source, threadId: thread, type, sender, text }) =>
-    tagged("trigger", { source, thread, type, sender }, truncateMiddle(text, share)),
+    tagged("trigger", { source, thread, type, sender }, truncateMiddle(text, maxCharacters)),
   );
   const question = [tagged("policy", {}, policy), ...shown].join("\n\n");
 

@@ -1,4 +1,4 @@
-// Triggers as a message: what is recent and small is in it, and the rest is an id for Recall.
+// Turns triggers into a message. Recent, small triggers are quoted in full, and the rest are given as ids for Recall.
 
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -8,12 +8,15 @@ import { oneLine } from "../../../../shared/util/truncate";
 import type { Batch } from "../../../core/sessions/batch";
 import { postMessage } from "../../../core/sessions/post";
 import type { StoredTrigger } from "../../../platform/store/triggers";
-import { deliveryOf, timeOf } from "../../agents/router";
+import { deliveryOf, formatTime } from "../../agents/router";
 
 const INLINE = { triggers: 5, characters: 2000, ageMs: 86_400_000 };
 const NAMED_TRIGGERS = 20;
 
-/** `burst` is of one thread, oldest first. A message of that thread that is still unread is merged into this one. */
+/**
+ * `burst` holds triggers of one thread, oldest first. If the session has an unread message of that thread, it is merged
+ * into the new one.
+ */
 export async function messageOfBurst(batch: Batch, state: SessionState, burst: StoredTrigger[]): Promise<Draft[]> {
   const last = burst.at(-1);
   if (!last) return [];
@@ -46,7 +49,7 @@ export async function messageOfBurst(batch: Batch, state: SessionState, burst: S
 function textOf(named: StoredTrigger[], total: number): string {
   const parts = named.map((trigger, index) => {
     const { triggerId, type, sender, url, text, receivedAt } = trigger;
-    const label = [`trigger:${triggerId}`, type, sender && `from ${sender}`, timeOf(receivedAt)]
+    const label = [`trigger:${triggerId}`, type, sender && `from ${sender}`, formatTime(receivedAt)]
       .filter(Boolean)
       .join(" · ");
     const isRecent = index >= named.length - INLINE.triggers && Date.now() - receivedAt < INLINE.ageMs;

@@ -6,7 +6,7 @@ import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireCoder, requireWritable } from "../../../core/sessions/guards";
 import type { StoredTrigger, Triggers } from "../../../platform/store/triggers";
-import { follow } from "../../agents/router";
+import { followThread } from "../../agents/router";
 import type { TriggerService } from "./service";
 
 const PAGE_TRIGGERS = 50;
@@ -24,22 +24,25 @@ export function handlers(
       service.ingest({ ...incoming, noise: isOwn ? "One of Tiller's own commands sent it." : undefined }),
 
     async "trigger/taskFailed"({ cwd, id, name, command, exitCode, output }) {
-      const [{ triggers, speculation }, { project, branch }] = [
-        (await settings.user()).settings,
-        await service.places.of(cwd),
-      ];
+      const { triggers, speculation } = (await settings.user()).settings;
+      const { project, branch } = await service.locator.of(cwd);
       let source: string | undefined;
       for (const [known, { kind, project: folder }] of Object.entries(triggers?.sources ?? {})) {
         if (kind !== "editorTasks") continue;
-        const place = folder ? await service.places.of(folder).catch(() => undefined) : { project };
-        if (place?.project === project) source ??= known;
+        const location = folder ? await service.locator.of(folder).catch(() => undefined) : { project };
+        if (location?.project === project) source ??= known;
       }
-      // What fails in a worktree is its worker's to fix.
+      // A task that fails in a worktree is for that worktree's worker to fix, so it gives no check for a speculation.
       const check = branch ? undefined : command;
       if (!source && !(speculation?.enabled && check)) return { triggerId: null };
       const text = [`The task "${name}" failed with exit code ${exitCode}.`, command && `$ ${command}`, output];
       const { triggerId } = await service.ingest({
-        ...{ cwd, id, check, source: source ?? "editor", isUnrouted: !source, type: "task.failed" },
+        cwd,
+        id,
+        check,
+        source: source ?? "editor",
+        isUnrouted: !source,
+        type: "task.failed",
         threadId: branch ? threadOfBranch(branch) : textHead(`task:${name}`, 300).trim(),
         text: text.filter(Boolean).join("\n"),
       });
@@ -48,19 +51,21 @@ export function handlers(
 
     async "trigger/list"({ cwd, threadId, fates, cursor, limit = PAGE_TRIGGERS, watch: isWatched }, peer) {
       if (isWatched) watch(peer);
-      const project = cwd && (await service.places.of(cwd)).project;
+      const project = cwd && (await service.locator.of(cwd)).project;
       const found = await store.triggers.find(
         { project, threadId, fates, before: cursor ? Number(cursor) : undefined },
         limit + 1,
       );
       const page = found.slice(0, limit);
       return {
-        items: page.map((one) => shown({ ...one, text: textHead(one.text, LISTED_CHARACTERS) })),
+        items: page.map((one) => toProtocolTrigger({ ...one, text: textHead(one.text, LISTED_CHARACTERS) })),
         nextCursor: found.length > limit ? String(page.at(-1)?.position) : null,
       };
     },
 
-    "trigger/get": async ({ triggerId }) => ({ trigger: shown(await requireTrigger(store.triggers, triggerId)) }),
+    "trigger/get": async ({ triggerId }) => ({
+      trigger: toProtocolTrigger(await requireTrigger(store.triggers, triggerId)),
+    }),
 
     async "trigger/release"({ triggerId }) {
       const released = await store.write(async ({ triggers }) => {
@@ -90,7 +95,7 @@ export function handlers(
       await log.append(sessionId, (state) => {
         requireWritable(services, state);
         requireCoder(state, "follow a thread");
-        return follow(state, threadId);
+        return followThread(state, threadId);
       });
       return {};
     },
@@ -110,7 +115,7 @@ async function requireTrigger(triggers: Triggers, triggerId: string): Promise<St
   throw new TillerError("notFound", `There is no trigger "${triggerId}". List them with trigger/list.`);
 }
 
-/** Without the terms that only the server goes by. */
-function shown(trigger: StoredTrigger): Trigger {
+/** Leaves out the fields that only the server uses. */
+function toProtocolTrigger(trigger: StoredTrigger): Trigger {
   return Object.fromEntries(Object.entries(trigger).filter(([name]) => name in Trigger.shape)) as Trigger;
 }

@@ -1,4 +1,5 @@
-// From a stored trigger to its fate: bursts are merged, judged, and handed on. Threads go side by side.
+// Takes a stored trigger to its fate: triggers are merged into bursts, judged and delivered. Different threads are
+// handled in parallel.
 
 import PQueue from "p-queue";
 import { messageOf, SpendPaused } from "../../../../shared/protocol/errors";
@@ -9,11 +10,14 @@ import type { StoredTrigger } from "../../../platform/store/triggers";
 import { ensureDispatch, followersOf } from "../../agents/router";
 import type { Speculate } from "../speculation";
 import { automationPause } from "../spend";
-import { deliver, keep, reasonToHoldBack, route, settle, stillPending } from "./delivery";
+import { deliver, holdForBudget, reasonToHoldBack, route, storeFate, stillPending } from "./delivery";
 import { judge } from "./judge";
 
 const MAX_BURST = 50;
-/** A source that never falls quiet is still heard, after this many of its waits. */
+/**
+ * A burst ends after this many quiet periods at the latest, so that a source which never falls quiet is still
+ * delivered.
+ */
 const MAX_WAITS = 10;
 const PARALLEL_JUDGES = 4;
 
@@ -26,7 +30,7 @@ interface Burst {
 
 export class Pipeline {
   private readonly bursts = new Map<string, Burst>();
-  private readonly underWay = new Set<Promise<void>>();
+  private readonly runningBursts = new Set<Promise<void>>();
   private readonly judges = new PQueue({ concurrency: PARALLEL_JUDGES });
   private readonly closing = new AbortController();
 
@@ -42,19 +46,20 @@ export class Pipeline {
     const key = JSON.stringify([project, threadId, source, isOutside, isReleased, policy]);
     const burst = this.bursts.get(key) ?? this.open(key, trigger, Date.now() + 1000 * MAX_WAITS * quietSeconds);
     clearTimeout(burst.timer);
-    if (burst.triggers.push(trigger) === MAX_BURST) burst.end();
+    burst.triggers.push(trigger);
+    if (burst.triggers.length === MAX_BURST) burst.end();
     else burst.timer = setTimeout(burst.end, Math.min(1000 * quietSeconds, Math.max(0, burst.deadline - Date.now())));
   }
 
   isBusy(): boolean {
-    return this.underWay.size > 0;
+    return this.runningBursts.size > 0;
   }
 
   async idle(): Promise<void> {
-    while (this.isBusy()) await Promise.all(this.underWay);
+    while (this.isBusy()) await Promise.all(this.runningBursts);
   }
 
-  /** What is still pending stays so, for the next process. */
+  /** Triggers that are still pending stay pending, for the next process to take over. */
   close(): Promise<void> {
     this.closing.abort();
     for (const burst of this.bursts.values()) burst.end();
@@ -70,27 +75,28 @@ export class Pipeline {
         resolve();
       };
     })
-      .then(() => this.services.locks.run(`${threadId} in ${project}`, () => this.seeThrough(burst.triggers)))
+      .then(() => this.services.locks.run(`${threadId} in ${project}`, () => this.processBurst(burst.triggers)))
       .catch((error: unknown) => serverLog(`Cannot store the fate of a trigger on ${threadId}`, error))
       .finally(() => {
-        this.underWay.delete(done);
+        this.runningBursts.delete(done);
         this.onChange();
       });
-    this.underWay.add(done);
+    this.runningBursts.add(done);
     this.bursts.set(key, burst);
     return burst;
   }
 
-  private async seeThrough(burst: StoredTrigger[]): Promise<void> {
+  private async processBurst(burst: StoredTrigger[]): Promise<void> {
     const { signal } = this.closing;
-    const [{ services }, last] = [this, burst.at(-1)];
+    const { services } = this;
+    const last = burst.at(-1);
     if (!last || signal.aborted) return;
     const { project, threadId, policy, isReleased } = last;
     const withPending = <T>(work: (batch: Batch, pending: StoredTrigger[]) => Promise<T>): Promise<T> =>
       services.log.transact(async (batch) => work(batch, await stillPending(batch, burst)));
-    const end = (fate: Parameters<typeof settle>[2]): Promise<void> =>
-      withPending((batch, pending) => settle(batch.store, pending, fate));
-    const keepPending = (): Promise<void> => withPending((batch, pending) => keep(batch.store, pending));
+    const end = (fate: Parameters<typeof storeFate>[2]): Promise<void> =>
+      withPending((batch, pending) => storeFate(batch.store, pending, fate));
+    const keepPending = (): Promise<void> => withPending((batch, pending) => holdForBudget(batch.store, pending));
 
     try {
       if (await automationPause(services)) return await keepPending();
@@ -102,14 +108,14 @@ export class Pipeline {
       if (holdBack) return await end({ fate: "failed", reason: holdBack });
 
       if (!isReleased && !(await followersOf(services.store, project, threadId)).length) {
-        const tried = await this.speculate(last);
-        if ("sessionId" in tried)
+        const speculation = await this.speculate(last);
+        if ("sessionId" in speculation)
           return await end({
             fate: "speculated",
             reason: "A fix is tried in a throwaway worktree.",
-            sessionIds: [tried.sessionId],
+            sessionIds: [speculation.sessionId],
           });
-        if (last.isUnrouted) return await end({ fate: "ignored", reason: tried.refusal });
+        if (last.isUnrouted) return await end({ fate: "ignored", reason: speculation.refusal });
       }
       if (await withPending(deliver)) return;
       await ensureDispatch(services, project, threadId);

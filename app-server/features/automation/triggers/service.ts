@@ -7,12 +7,12 @@ import type { StoredTrigger } from "../../../platform/store/triggers";
 import type { Speculate } from "../speculation";
 import { automationPause } from "../spend";
 import { brokenSources } from "./config";
-import { KEPT } from "./delivery";
-import type { Echoes } from "./echoes";
+import { HELD_FOR_BUDGET } from "./delivery";
+import type { EchoFilter } from "./echo-filter";
 import type { Ingest } from "./incoming";
 import { Intake } from "./intake";
 import { Pipeline } from "./pipeline";
-import { Places } from "./places";
+import { ProjectLocator } from "./project-locator";
 import type { Sources } from "./sources";
 
 const DAY_MS = 86_400_000;
@@ -22,14 +22,21 @@ const KEPT_DAYS = 90;
 const PENDING_TRIGGERS: ClaimTable<StoredTrigger> = {
   async list({ triggers }) {
     const pending = (await triggers.find({ fates: ["pending"] })).reverse();
-    return pending.map((work) => ({ key: work.triggerId, host: work.holder === KEPT ? null : work.holder, work }));
+    return pending.map((work) => ({
+      key: work.triggerId,
+      host: work.holder === HELD_FOR_BUDGET ? null : work.holder,
+      work,
+    }));
   },
-  put: ({ triggers }, { host, work }) => triggers.put({ ...work, holder: host ?? KEPT, reason: "" }),
+  put: ({ triggers }, { host, work }) => triggers.put({ ...work, holder: host ?? HELD_FOR_BUDGET, reason: "" }),
 };
 
-/** All that this process does with triggers. It is made when the first one comes, or a source is set up. */
+/**
+ * Everything that this process does with triggers. It is created when the first trigger arrives, or when a source is
+ * set up.
+ */
 export class TriggerService {
-  readonly places: Places;
+  readonly locator: ProjectLocator;
   readonly pipeline: Pipeline;
   readonly ingest: Ingest = (incoming) => this.intake.take(incoming);
   private readonly intake: Intake;
@@ -40,21 +47,21 @@ export class TriggerService {
 
   constructor(
     private readonly services: Services,
-    echoes: Echoes,
+    echoFilter: EchoFilter,
     speculate: Speculate,
     private readonly runsSources: () => boolean,
     private readonly onChange: () => void,
   ) {
-    this.places = new Places(services);
+    this.locator = new ProjectLocator(services);
     this.pipeline = new Pipeline(services, speculate, onChange);
-    this.intake = new Intake(services, this.places, echoes, (trigger, { burstSeconds }) => {
+    this.intake = new Intake(services, this.locator, echoFilter, (trigger, { burstSeconds }) => {
       if (trigger.fate === "pending") this.pipeline.add(trigger, burstSeconds);
       onChange();
     });
   }
 
-  /** Takes over what a process that has ended left pending or a pause has kept, and forgets what is old. */
-  async tend(): Promise<void> {
+  /** Takes over the triggers that a dead process left pending or that a pause held back, and deletes old ones. */
+  async takeOverPending(): Promise<void> {
     const { store } = this.services;
     // With a broken settings file the triggers are taken over all the same, and fail with its error.
     const isPaused = await automationPause(this.services).catch(() => undefined);
@@ -65,7 +72,7 @@ export class TriggerService {
     await store.write(({ triggers }) => triggers.forgetBefore(Date.now() - KEPT_DAYS * DAY_MS));
   }
 
-  /** Brings the sources in line with the settings. */
+  /** Starts and stops sources to match the settings, and returns the status of each. */
   async statuses(): Promise<SourceStatus[]> {
     const { settings, warnings } = await this.services.settings.user();
     return [...(await this.sync(settings.triggers ?? {})), ...brokenSources(warnings)];
@@ -80,7 +87,7 @@ export class TriggerService {
           name,
           kind,
           project,
-          detail: `Sources run ${this.services.cluster ? "on one of the workers" : "in the daemon"}, and this is another process.`,
+          detail: `Sources run ${this.services.cluster ? "on one of the worker nodes" : "in the daemon"}, and this is another process.`,
           problem: null,
         };
       });

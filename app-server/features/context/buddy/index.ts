@@ -1,4 +1,4 @@
-// A companion whose persona colours the agent's tone. It is kept in the user's settings.
+// The buddy is a persona that colours the agent's tone. It is kept in the user's settings.
 
 import type { buddyMethods } from "../../../../shared/features/buddy/protocol";
 import { Buddy } from "../../../../shared/features/buddy/settings";
@@ -33,12 +33,14 @@ export function buddy({ settings }: Services): Feature<keyof typeof buddyMethods
   const pet = (): Promise<Result<"buddy/get">> => change(({ pets = 0 }) => ({ pets: pets + 1 }));
   const mute = ({ muted }: { muted: boolean }): Promise<Result<"buddy/get">> => change(() => ({ muted }));
 
-  async function carryOut(args: string): Promise<Result<"buddy/get"> | undefined> {
+  /** Runs `/buddy`. Undefined if the arguments are invalid. */
+  async function runCommand(args: string): Promise<Result<"buddy/get"> | undefined> {
     const [, verb = "", name, persona] = /^(\S*)\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
     const hatched = Buddy.safeParse({ name, persona });
     if (/^hatch$/i.test(verb)) return hatched.data && hatch(hatched.data);
     if (/^(un)?mute$/i.test(verb)) return mute({ muted: /^mute$/i.test(verb) });
-    return /^pet$/i.test(verb) ? pet() : verb ? undefined : get();
+    if (/^pet$/i.test(verb)) return pet();
+    return verb ? undefined : get();
   }
 
   return {
@@ -52,7 +54,7 @@ export function buddy({ settings }: Services): Feature<keyof typeof buddyMethods
       toolset: () => ({
         async context({ state, conversation }) {
           const text = state.lineage ? null : (await get()).promptContext;
-          // What a request has carried stays in the conversation, so it has to be called off.
+          // A note that has been sent stays in the conversation, so a muted buddy has to be cancelled by another note.
           return text || conversation.context.has(KEY)
             ? [{ key: KEY, text: text ?? "None. Write in your usual way." }]
             : [];
@@ -64,7 +66,7 @@ export function buddy({ settings }: Services): Feature<keyof typeof buddyMethods
           description: "Give Tiller a companion's tone",
           argumentHint: "hatch NAME PERSONA, pet, mute, unmute",
           run: (_, args) =>
-            carryOut(args).then(
+            runCommand(args).then(
               (state) => (state?.buddy ? describe(state.buddy) : USAGE),
               (error: unknown) => `${asMarkdownText(messageOf(error))} ${USAGE}`,
             ),

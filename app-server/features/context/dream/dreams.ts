@@ -1,4 +1,5 @@
-// Each project has one session that is never spoken to, and each dream is a task of it. So its log is the lock and the record.
+// Each project has one parent session that gets no messages, and each dream is a task of it. That session's log serves
+// as both the lock and the history of dreams.
 
 import type { dreamMethods } from "../../../../shared/features/dream/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
@@ -10,9 +11,9 @@ import { createSession, type CreateWorktree } from "../../../core/sessions/creat
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import { requireFolder } from "../../../platform/environment/paths";
 import { shortHash } from "../../../platform/hash";
-import { commission } from "../../agents/delegation";
+import { startDefinedTask } from "../../agents/delegation";
 import type { Memories } from "../memory";
-import { materialOf } from "./material";
+import { dreamInputOf } from "./input";
 import instructions from "./prompt.md";
 
 const DEFAULTS = { autoDreamEnabled: false, dreamMinHours: 24, dreamMinSessions: 5, dreamMaxTokens: 200_000 };
@@ -30,7 +31,7 @@ const MAX_SESSIONS = 1000;
 
 export class Dreams {
   readonly handlers: Pick<Handlers, keyof typeof dreamMethods> = {
-    "dream/state": async ({ cwd }) => (await this.survey(cwd)).state,
+    "dream/state": async ({ cwd }) => (await this.readStatus(cwd)).state,
     "dream/start": (params) => this.start(params),
   };
 
@@ -43,7 +44,7 @@ export class Dreams {
   async start({ cwd, sessionId, extraContext, auto }: Params<"dream/start">): Promise<Result<"dream/start">> {
     const { services, createWorktree } = this;
     const model = sessionId === undefined ? undefined : ((await services.log.state(sessionId)).model ?? undefined);
-    const { project, keeperId, keeperSeq, sessions, limits, state } = await this.survey(cwd, sessionId);
+    const { project, parentId, parentSeq, sessions, limits, state } = await this.readStatus(cwd, sessionId);
     if (state.isRunning || (auto && state.blockedBy))
       return { task: null, blockedBy: state.isRunning ? "running" : state.blockedBy };
 
@@ -51,19 +52,19 @@ export class Dreams {
     await createSession(
       services,
       createWorktree,
-      { cwd: project, sessionId: keeperId, title: "Dreams", agent, spendCap: {} },
+      { cwd: project, sessionId: parentId, title: "Dreams", agent, spendCap: {} },
       "dream",
     ).catch((error: unknown) => {
       if (!isKind(error, "alreadyExists")) throw error;
     });
-    const material = await materialOf(services, project, sessions, (text) => this.memories.ranked(project, text));
+    const material = await dreamInputOf(services, project, sessions, (text) => this.memories.ranked(project, text));
     const prompt = [material, extraContext && `The user adds: ${extraContext}`].filter(Boolean).join("\n\n");
-    // Another process may have begun one meanwhile, or even ended it.
+    // Another process may have started a dream in the meantime, or even finished one.
     const check = ({ tasks, seq }: SessionState): void => {
-      if (tasks.length || (auto && seq !== keeperSeq)) throw new TillerError("turnRunning", "A dream is under way.");
+      if (tasks.length || (auto && seq !== parentSeq)) throw new TillerError("turnRunning", "A dream is under way.");
     };
-    const request = { sessionId: keeperId, prompt, description: "Dream", model, quiet: true };
-    return commission(services, createWorktree, request, {
+    const request = { sessionId: parentId, prompt, description: "Dream", model, quiet: true };
+    return startDefinedTask(services, createWorktree, request, {
       definition: DREAMER,
       spendCap: { tokens: limits.dreamMaxTokens },
       check,
@@ -74,13 +75,13 @@ export class Dreams {
     );
   }
 
-  private async survey(
+  private async readStatus(
     cwd: string,
     currentId?: string,
   ): Promise<{
     project: string;
-    keeperId: string;
-    keeperSeq: number;
+    parentId: string;
+    parentSeq: number;
     sessions: SessionState[];
     limits: typeof DEFAULTS;
     state: Result<"dream/state">;
@@ -88,18 +89,16 @@ export class Dreams {
     const { store, log, settings, environment } = this.services;
     const folder = await requireFolder(environment, cwd);
     const project = (await projectAt(this.services, folder)) ?? folder;
-    const [keeper] = await store.sessions({ project, kinds: ["dream"] });
-    const keeperId = keeper?.state.sessionId ?? `dreams-${shortHash(project, 24)}`;
-    for (const { taskId } of keeper?.state.tasks ?? []) await log.recover(taskId);
-    const { tasks = [], seq: keeperSeq = 1 } = keeper ? await log.state(keeperId) : {};
+    const [parent] = await store.sessions({ project, kinds: ["dream"] });
+    const parentId = parent?.state.sessionId ?? `dreams-${shortHash(project, 24)}`;
+    for (const { taskId } of parent?.state.tasks ?? []) await log.recover(taskId);
+    const { tasks = [], seq: parentSeq = 1 } = parent ? await log.state(parentId) : {};
 
-    const dreams = (await store.sessions({ rootId: keeperId, kinds: ["subagent"] })).map(({ state }) => state);
+    const dreams = (await store.sessions({ rootId: parentId, kinds: ["subagent"] })).map(({ state }) => state);
     const latest = (all: SessionState[]): number => all.reduce((most, { createdAt }) => Math.max(most, createdAt), 0);
-    // One that failed holds the next back, and leaves its sessions unread.
-    const [triedAt, readUpTo] = [
-      latest(dreams),
-      latest(dreams.filter(({ lastTurnStatus }) => lastTurnStatus === "completed")),
-    ];
+    // A failed dream still delays the next one, but its sessions count as unread.
+    const triedAt = latest(dreams);
+    const readUpTo = latest(dreams.filter(({ lastTurnStatus }) => lastTurnStatus === "completed"));
     const chats = (await store.sessions({ project, kinds: ["chat"] }, MAX_SESSIONS)).map(({ state }) => state);
     const sessions = chats
       .filter(({ activeAt, usage }) => activeAt > readUpTo && usage.outputTokens)
@@ -107,13 +106,13 @@ export class Dreams {
     const sessionsSince = sessions.filter(({ sessionId }) => sessionId !== currentId).length;
 
     const limits = { ...DEFAULTS, ...(await settings.user()).settings.memory };
-    const gates = [
+    const blockers = [
       !limits.autoDreamEnabled && "disabled",
       tasks.length > 0 && "running",
       Date.now() - triedAt < limits.dreamMinHours * HOUR_MS && "tooSoon",
       sessionsSince < limits.dreamMinSessions && "tooFewSessions",
     ] as const;
-    const blockedBy = gates.find((gate) => gate !== false) ?? null;
+    const blockedBy = blockers.find((blocker) => blocker !== false) ?? null;
     const state = {
       enabled: limits.autoDreamEnabled,
       isRunning: tasks.length > 0,
@@ -121,6 +120,6 @@ export class Dreams {
       sessionsSince,
       blockedBy,
     };
-    return { project, keeperId, keeperSeq, sessions, limits, state };
+    return { project, parentId, parentSeq, sessions, limits, state };
   }
 }

@@ -44,7 +44,7 @@ export function dream(
           argumentHint: "what to look for",
           async run({ state: { cwd, sessionId }, runner, signal }, extraContext) {
             const { task } = await (await load()).start({ cwd, sessionId, extraContext });
-            if (!task) return "A dream is under way already.";
+            if (!task) return "A dream is already running.";
             const { taskId } = task;
             const ended = await runner.withoutSlot(() =>
               services.log.until(taskId, ({ lastTurnStatus }) => lastTurnStatus !== null, signal),

@@ -5,7 +5,7 @@ import { asMarkdownText, firstOf } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import { resolveProposal } from "../../../core/proposals/methods";
 import { displayPath } from "../../../platform/environment/paths";
-import type { Libraries } from "./libraries";
+import type { MemoryLibraries } from "./libraries";
 
 const USAGE =
   "`/memory` lists the memories, `/memory proposals` what waits, and `/memory apply ID`, `reject ID` and `undo ID` decide.";
@@ -16,7 +16,7 @@ const DECISIONS = new Map<string, ProposalStatus>([
 ]);
 const MAX_LISTED = 50;
 
-export async function runCommand(libraries: Libraries, { services, state }: Step, args: string): Promise<string> {
+export async function runCommand(libraries: MemoryLibraries, { services, state }: Step, args: string): Promise<string> {
   const [verb = "", id] = args.toLowerCase().split(/\s+/);
   const status = DECISIONS.get(verb);
   if (status && id) {

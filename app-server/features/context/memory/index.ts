@@ -1,27 +1,28 @@
-// Memories are Markdown files that people keep. The model is given those that fit, and can only propose others.
+// Memories are Markdown files that people maintain. The model is given the relevant ones, and can only propose changes.
 
 import type { Memory, memoryMethods } from "../../../../shared/features/memory/protocol";
 import type { AgentHooks } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { tokensOfMessages } from "../../../platform/models/size";
-import { Libraries } from "./libraries";
-import { recall } from "./recall";
+import { MemoryLibraries } from "./libraries";
+import { memoryContext } from "./context";
 import { proposeMemory } from "./tool";
 
-/** Notes are taken each time that the conversation has grown by this much. */
-const LONG = { tokens: 30_000, messages: 5 };
+/** Session notes are taken each time that the conversation has grown by this much. */
+const NOTES_INTERVAL = { tokens: 30_000, messages: 5 };
 
 export interface Memories extends Feature<keyof typeof memoryMethods> {
   /** For an agent that is given memories and may propose none. */
   readOnlyHooks: AgentHooks;
-  /** All of a folder's, with those that fit the text first. */
+  /** All the memories of a folder, with the best matches for the text first. */
   ranked(cwd: string, text: string): Promise<Memory[]>;
 }
 
 export function memory(services: Services): Memories {
-  const libraries = new Libraries(services);
-  const [forChats, forDreams] = [proposeMemory(libraries, false), proposeMemory(libraries, true)];
+  const libraries = new MemoryLibraries(services);
+  const forChats = proposeMemory(libraries, false);
+  const forDreams = proposeMemory(libraries, true);
 
   return {
     name: "memory",
@@ -33,16 +34,21 @@ export function memory(services: Services): Memories {
     hooks: {
       toolset: ({ ancestors }) => ({
         tools: [ancestors.at(-1)?.kind === "dream" ? forDreams : forChats],
-        context: recall(libraries),
+        context: memoryContext(libraries),
       }),
       async afterAnswer({ state: { sessionId, lineage, agent }, conversation }) {
         const unnoted = conversation
           .withMemory(conversation.messages)
           .filter(({ origin }) => origin !== "note" && origin !== "summary");
-        if (lineage || agent?.standsAlone || unnoted.length < LONG.messages || tokensOfMessages(unnoted) < LONG.tokens)
+        if (
+          lineage ||
+          agent?.standsAlone ||
+          unnoted.length < NOTES_INTERVAL.messages ||
+          tokensOfMessages(unnoted) < NOTES_INTERVAL.tokens
+        )
           return;
         if ((await services.settings.user()).settings.memory?.sessionMemoryEnabled === false) return;
-        // The turn does not wait. A failure costs only the shortcut: a compaction then reads the conversation itself.
+        // The turn does not wait for the notes. If they fail, a later compaction reads the conversation itself.
         (await import("./session-memory")).extractNotes(services, sessionId).catch(() => undefined);
       },
       commands: () => [
@@ -54,7 +60,7 @@ export function memory(services: Services): Memories {
         },
       ],
     },
-    readOnlyHooks: { toolset: () => ({ context: recall(libraries) }) },
+    readOnlyHooks: { toolset: () => ({ context: memoryContext(libraries) }) },
     async ranked(cwd, text) {
       const library = await libraries.of([cwd]);
       return library ? [...new Set([...library.search(text, 100), ...library.all])] : [];

@@ -1,4 +1,4 @@
-// The memories of some folders, kept in step with their files.
+// The memories of some folders, with a search index that is kept in step with their files.
 
 import { join } from "node:path";
 import type { Memory } from "../../../../shared/features/memory/protocol";
@@ -13,29 +13,29 @@ import { holdsSecret } from "../../../platform/secrets/formats";
 import { requireInsideProject } from "../../../platform/settings/config-directories";
 import { flagOf, parseFrontmatter } from "../../../platform/settings/frontmatter";
 import type { TextIndex } from "../../../platform/store/text-index";
-import type { Place } from "./places";
+import type { MemoryFolder } from "./folders";
 
 const MAX_FILE_BYTES = 64 * 1024;
 const MAX_DEPTH = 3;
-/** What scores less than this share of the best is left out. */
-const LEAST_SHARE = 0.3;
+/** A search leaves out the hits that score less than this fraction of the best hit. */
+const MIN_RELATIVE_SCORE = 0.3;
 
-interface Loaded {
+interface LoadedFile {
   id: number;
   stamp: string;
   memory?: Memory;
   problem?: string;
 }
 
-export class Library {
-  private readonly folders = new Map<string, { token: FolderStamps["token"]; files: Map<string, Loaded> }>();
+export class MemoryLibrary {
+  private readonly folders = new Map<string, { token: FolderStamps["token"]; files: Map<string, LoadedFile> }>();
   private lastId = 0;
   private readonly mutex = new KeyedMutex();
-  private loaded: Map<number, Loaded> | undefined;
+  private loaded: Map<number, LoadedFile> | undefined;
 
   constructor(
     private readonly environment: Environment,
-    private readonly places: Place[],
+    private readonly places: MemoryFolder[],
     private readonly index: TextIndex,
   ) {}
 
@@ -47,7 +47,7 @@ export class Library {
     return [...this.files().values()].flatMap(({ problem }) => problem ?? []);
   }
 
-  /** Reads again what has changed. */
+  /** Reads the files that have changed since the last refresh. */
   async refresh(): Promise<this> {
     await this.mutex.run("refresh", async () => {
       const seen = new Set<string>();
@@ -61,31 +61,36 @@ export class Library {
   search(query: string, limit: number): Memory[] {
     const hits = this.index.search(query, limit);
     return hits.flatMap(
-      ({ id, score }) => (score >= LEAST_SHARE * (hits[0]?.score ?? 0) && this.files().get(id)?.memory) || [],
+      ({ id, score }) => (score >= MIN_RELATIVE_SCORE * (hits[0]?.score ?? 0) && this.files().get(id)?.memory) || [],
     );
   }
 
-  /** By id. Two folders of one scope may have a file of one name, and a name is all that the model goes by. */
-  private files(): Map<number, Loaded> {
+  /**
+   * The files by id. Two folders of one scope may have files of the same name, and the model knows a memory only by
+   * name, so duplicates are numbered.
+   */
+  private files(): Map<number, LoadedFile> {
     if (this.loaded) return this.loaded;
-    const [loaded, times] = [new Map<number, Loaded>(), new Map<string, number>()];
+    const loaded = new Map<number, LoadedFile>();
+    const nameCounts = new Map<string, number>();
     for (const file of [...this.folders.values()].flatMap(({ files }) => [...files.values()])) {
       const { id, memory } = file;
       loaded.set(id, file);
       if (!memory) continue;
-      const nth = (times.get(memory.name) ?? 0) + 1;
-      times.set(memory.name, nth);
+      const nth = (nameCounts.get(memory.name) ?? 0) + 1;
+      nameCounts.set(memory.name, nth);
       if (nth > 1) loaded.set(id, { ...file, memory: { ...memory, name: `${memory.name} (${nth})` } });
     }
-    return (this.loaded = loaded);
+    this.loaded = loaded;
+    return loaded;
   }
 
-  private async refreshFolder(place: Place, folder: string, seen: Set<string>, depth: number): Promise<void> {
+  private async refreshFolder(place: MemoryFolder, folder: string, seen: Set<string>, depth: number): Promise<void> {
     seen.add(folder);
     const known = this.folders.get(folder);
     const { token, files: stamps, folders } = await this.environment.stampFolder({ path: folder, token: known?.token });
     if (stamps) {
-      const files = new Map<string, Loaded>();
+      const files = new Map<string, LoadedFile>();
       for (const [name, stamp] of Object.entries(stamps).filter(([name]) => /^(?!\.|readme\.).*\.md$/i.test(name))) {
         const earlier = known?.files.get(name);
         files.set(
@@ -95,7 +100,7 @@ export class Library {
             : { id: ++this.lastId, stamp, ...(await this.read(place, join(folder, name))) },
         );
       }
-      this.replace(folder, token, known?.files ?? new Map<string, Loaded>(), files);
+      this.replace(folder, token, known?.files ?? new Map<string, LoadedFile>(), files);
     }
     for (const name of depth < MAX_DEPTH ? folders : [])
       if (!name.startsWith(".")) await this.refreshFolder(place, join(folder, name), seen, depth + 1);
@@ -104,26 +109,27 @@ export class Library {
   private replace(
     folder: string,
     token: string | undefined,
-    before: Map<string, Loaded>,
-    files: Map<string, Loaded>,
+    before: Map<string, LoadedFile>,
+    files: Map<string, LoadedFile>,
   ): void {
-    const gone = [...before].flatMap(([name, one]) => (files.get(name) === one ? [] : one.id));
+    const removed = [...before].flatMap(([name, one]) => (files.get(name) === one ? [] : one.id));
     const added = [...files].flatMap(([name, one]) => (before.get(name) === one ? [] : one));
     this.folders.set(folder, { token, files });
-    if (!gone.length && !added.length) return;
+    if (!removed.length && !added.length) return;
     this.loaded = undefined;
     this.index.update(
-      gone,
+      removed,
       added.flatMap(({ id, memory }) => (memory ? { id, text: searchedTextOf(memory) } : [])),
     );
   }
 
-  private async read(place: Place, path: string): Promise<Pick<Loaded, "memory" | "problem">> {
+  private async read(place: MemoryFolder, path: string): Promise<Pick<LoadedFile, "memory" | "problem">> {
     try {
       await requireInsideProject(this.environment, path, place);
       const { text = "" } = (await readText(this.environment, { from: path, path, maxBytes: MAX_FILE_BYTES })) ?? {};
       if (isBinary(Buffer.from(text))) return { problem: `${path} is binary or UTF-16. Save it as UTF-8.` };
-      if (holdsSecret(text)) return { problem: `${path} seems to hold a secret, so it is not used. Take that out.` };
+      if (holdsSecret(text))
+        return { problem: `${path} seems to hold a secret, so it is not used. Remove the secret.` };
       const { fields, body: content } = parseFrontmatter(path, text);
       const named = [fields.get("title"), fields.get("description"), fields.get("name")].find(
         (value) => value && typeof value === "string",
@@ -148,12 +154,14 @@ export class Library {
   }
 }
 
-/** In order, each that still fits. */
+/** Goes through the memories in order, and keeps each one that still fits in the budget. */
 export function withinBudget(memories: Memory[], maxTokens: number): Memory[] {
   let left = maxTokens;
   return memories.filter(({ content }) => {
     const tokens = tokensOfText(content);
-    return tokens <= left && (left -= tokens) >= 0;
+    if (tokens > left) return false;
+    left -= tokens;
+    return true;
   });
 }
 

@@ -3,12 +3,12 @@ import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { withoutUndefined } from "../../../core/sessions/create";
 import { workspaceAt } from "../../../platform/environment/paths";
-import type { Libraries } from "./libraries";
+import type { MemoryLibraries } from "./libraries";
 import { withinBudget } from "./library";
-import { DEFAULT_LIMIT, DEFAULT_MAX_TOKENS } from "./recall";
+import { DEFAULT_LIMIT, DEFAULT_MAX_TOKENS } from "./context";
 import { describeNotes, extractNotes } from "./session-memory";
 
-export function handlers(services: Services, libraries: Libraries): Pick<Handlers, keyof typeof memoryMethods> {
+export function handlers(services: Services, libraries: MemoryLibraries): Pick<Handlers, keyof typeof memoryMethods> {
   const { settings, environment } = services;
   return {
     async "memory/list"(workspace) {

@@ -1,4 +1,4 @@
-// Notes on a long session, taken beside its turns, so that a compaction has less to read and to wait for.
+// Notes on a long session, taken in the background, so that a compaction has less to read and finishes sooner.
 
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -25,7 +25,7 @@ export function extractNotes(services: Services, sessionId: string): Promise<Res
     if (!isNew) return { extracted: false, memory: memoryOf(conversation) };
     const notes = withoutSecrets(await askBriefly(services, sessionId, prompt.system, prompt.text));
     const memory = { notes, upToSeq: state.seq };
-    // After a rewind they would tell of what has not happened.
+    // Notes taken before a rewind would describe work that has been undone, so they are dropped.
     const { events } = await services.log.append(sessionId, ({ rewinds }) =>
       rewinds.length === state.rewinds.length ? [{ type: "memory.extracted", ...memory }] : [],
     );

@@ -1,13 +1,13 @@
 import { defineTool, type Tool } from "../../../core/tools/tool";
-import type { Libraries } from "./libraries";
-import { DreamtWish, Wish } from "./wish";
+import type { MemoryLibraries } from "./libraries";
+import { DreamProposalInput, MemoryProposalInput } from "./tool-input";
 
-export function proposeMemory(libraries: Libraries, isDream: boolean): Tool {
-  return defineTool<Wish>({
+export function proposeMemory(libraries: MemoryLibraries, isDream: boolean): Tool {
+  return defineTool<MemoryProposalInput>({
     name: "ProposeMemory",
     description:
       "Propose a lasting fact or preference for later sessions, which the user accepts or not. Never a secret, or what the code shows.",
-    input: isDream ? DreamtWish : Wish,
+    input: isDream ? DreamProposalInput : MemoryProposalInput,
     prepare: (wish, context) => ({ run: async () => (await import("./propose")).propose(libraries, wish, context) }),
   });
 }

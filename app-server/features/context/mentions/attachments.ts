@@ -31,8 +31,8 @@ export async function readAttachments(
     const own = await locate(environment, state.cwd, given);
     const path = displayPath(state.cwd, own.path);
     // The agent edits the worktree's copy, so that is the one to show, where there is one.
-    const twin = await environment.resolve({ from: state.workDir, path });
-    const source = twin.kind === "missing" ? own.path : twin.path;
+    const inWorktree = await environment.resolve({ from: state.workDir, path });
+    const source = inWorktree.kind === "missing" ? own.path : inWorktree.path;
     const layers = await layersOf(services, state);
     const verdict = decide(
       "Read",

@@ -6,42 +6,50 @@ const MAX_SUGGESTIONS = 20;
 /** About as long as it takes to type a name. */
 const LISTING_MS = 10_000;
 
-interface Typing {
+interface LastQuery {
   cwd: string;
   query: string;
   /** The paths that may still match. */
   candidates: Promise<string[]>;
 }
 
-/** A mention lists the folder when it begins, and each further key only narrows that list. */
+/**
+ * Suggests files for an @-mention. The folder is listed once when the mention begins, and each further keystroke only
+ * narrows that list.
+ */
 export class Suggestions {
-  private last: Typing | undefined;
+  private last: LastQuery | undefined;
   private expiry: NodeJS.Timeout | undefined;
 
   constructor(private readonly environment: Environment) {}
 
   async for(cwd: string, query: string): Promise<string[]> {
     const { last } = this;
-    const goesOn = last?.cwd === cwd && query !== last.query && query.startsWith(last.query);
-    const candidates = (goesOn ? last.candidates : this.list(cwd)).then((paths) => narrowed(paths, query));
+    const extendsLast = last?.cwd === cwd && query !== last.query && query.startsWith(last.query);
+    const candidates = (extendsLast ? last.candidates : this.list(cwd)).then((paths) => narrowed(paths, query));
     this.last = { cwd, query, candidates };
     const paths = await candidates;
     if (!query.trim()) return paths.sort(shallowFirst).slice(0, MAX_SUGGESTIONS);
     const { default: fuzzysort } = await import("fuzzysort");
     const best = fuzzysort.go(query, paths, { limit: MAX_SUGGESTIONS }).map(({ target }) => target);
-    fuzzysort.cleanup(); // It would keep every path that it has seen.
+    fuzzysort.cleanup(); // Otherwise fuzzysort caches every path that it has seen.
     return best;
   }
 
   private async list(cwd: string): Promise<string[]> {
     clearTimeout(this.expiry);
-    this.expiry = setTimeout(() => (this.last = undefined), LISTING_MS).unref();
+    this.expiry = setTimeout(() => {
+      this.last = undefined;
+    }, LISTING_MS).unref();
     const args = [...PROJECT_FILES, "--files"];
     return (await this.environment.search({ cwd, args, maxLines: MAX_FILES })).lines;
   }
 }
 
-/** Drops what cannot match, for far less than ranking costs. Accents are left to the ranking, which ignores them. */
+/**
+ * Drops the paths that cannot match, which costs far less than ranking them. Paths with accents are kept, since the
+ * ranking ignores accents.
+ */
 function narrowed(paths: string[], query: string): string[] {
   const words = query.split(/\s+/).map((word) => word.toLowerCase().match(/[a-z0-9]/g) ?? []);
   const inOrder = words.map((letters) => new RegExp(`^${letters.map((one) => `[^${one}]*${one}`).join("")}`, "i"));

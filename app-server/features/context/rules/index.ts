@@ -1,4 +1,4 @@
-// Rules are instructions that join the context when a file that they are for is first touched.
+// Rule files are instructions that join the context when a file that they match is first touched.
 
 import type { ruleMethods } from "../../../../shared/features/rules/protocol";
 import type { Result } from "../../../../shared/protocol/methods";
@@ -9,7 +9,7 @@ import { showNotice, type AgentHooks, type ContextSource } from "../../../core/a
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { displayPath } from "../../../platform/environment/paths";
-import { judgeRules, type Verdict } from "./match";
+import { matchRules, type RuleMatch } from "./match";
 
 export function rules(services: Services): Feature<keyof typeof ruleMethods> {
   return {
@@ -33,13 +33,13 @@ const hooks: AgentHooks = {
   commands: () => [
     {
       name: "rules",
-      description: "Show which rule files hold in this chat, and why",
+      description: "Show which rule files apply in this chat, and why",
       argumentHint: "why",
       async run({ services, state, conversation }) {
         const { items, problems } = await explain(services, state, conversation);
         const lines = items.map(({ path, scope, priority, applies, why }) => {
           const about = asMarkdownText(`${displayPath(state.cwd, path)} (${scope}, priority ${priority}). ${why}`);
-          return `- **${applies ? "Holds" : "Does not hold"}**: ${about}`;
+          return `- **${applies ? "Applies" : "Does not apply"}**: ${about}`;
         });
         return [lines.join("\n") || "There are no rule files.", ...problems.map(asMarkdownText)].join("\n\n");
       },
@@ -47,20 +47,20 @@ const hooks: AgentHooks = {
   ],
 };
 
-/** Looks again only when something more has been touched or said. */
+/** Matches the rules again only when another file has been touched or another message has arrived. */
 function ruleNotes(): ContextSource {
-  let lookedAt: number | undefined;
+  let checkedSize: number | undefined;
   return async (step) => {
     const { services, state, conversation } = step;
     const size = conversation.files.size + conversation.requests.length;
-    if (size === lookedAt) return [];
-    lookedAt = size;
-    const { verdicts, problems } = await judgeRules(services, state, conversation);
+    if (size === checkedSize) return [];
+    checkedSize = size;
+    const { matches, problems } = await matchRules(services, state, conversation);
     for (const problem of problems) await showNotice(step, problem);
-    const notes = verdicts
+    const notes = matches
       .filter(({ applies }) => applies)
       .map((rule) => ({ key: keyOf(rule, state), text: textOf(rule) }));
-    const offered = verdicts
+    const offered = matches
       .filter(({ isOffered }) => isOffered)
       .map(({ path, description }) => `- ${path}: ${description}`);
     return offered.length
@@ -74,8 +74,8 @@ async function explain(
   state: SessionState,
   conversation: Conversation,
 ): Promise<Result<"rule/why">> {
-  const { verdicts, problems } = await judgeRules(services, state, conversation);
-  const items = verdicts.toReversed().map((rule) => {
+  const { matches, problems } = await matchRules(services, state, conversation);
+  const items = matches.toReversed().map((rule) => {
     const { path, project, priority, applies, why } = rule;
     const isLeftOver = !applies && conversation.context.has(keyOf(rule, state));
     return {
@@ -83,17 +83,17 @@ async function explain(
       priority,
       scope: project ? "project" : "user",
       applies: applies || isLeftOver,
-      why: isLeftOver ? "It joined earlier in this chat." : why,
+      why: isLeftOver ? "It was added earlier in this chat." : why,
     } as const;
   });
   return { items, problems };
 }
 
-function keyOf({ path }: Verdict, { cwd }: SessionState): string {
+function keyOf({ path }: RuleMatch, { cwd }: SessionState): string {
   return `rule ${displayPath(cwd, path)}`;
 }
 
-function textOf({ globs, always, priority, body }: Verdict): string {
+function textOf({ globs, always, priority, body }: RuleMatch): string {
   const scope = [
     !always && globs.length > 0 && `For ${globs.join(", ")}.`,
     priority !== 0 && `Priority ${priority}: where rules differ, the higher wins.`,

@@ -9,15 +9,17 @@ import {
 } from "../../../platform/settings/config-directories";
 
 export interface RuleFile {
-  /** From its folder of rules, without the ending. */
+  /** The path relative to its `rules` folder, without the extension. */
   name: string;
   path: string;
-  /** Where its globs start. None for the user's own. */
+  /** The folder that the globs are relative to. Undefined for the user's own rules. */
   project?: string;
   description: string;
   globs: string[];
   priority: number;
-  /** With no globs, Cursor's are on request unless they say otherwise, and all others always hold. */
+  /**
+   * If the file does not say, a rule without globs always applies, except a Cursor rule, which is then used on request.
+   */
   always: boolean;
   body: string;
 }
@@ -29,7 +31,8 @@ export async function loadRules(
   environment: Environment,
   directories: ConfigDirectory[],
 ): Promise<{ rules: RuleFile[]; problems: string[] }> {
-  const [rules, problems]: [RuleFile[], string[]] = [[], []];
+  const rules: RuleFile[] = [];
+  const problems: string[] = [];
   for (const directory of directories) {
     for (const names of await markdownFilesIn(environment, join(directory.path, "rules"))) {
       const path = join(directory.path, "rules", ...names);
@@ -73,7 +76,7 @@ async function parseRule(file: string, text: string): Promise<Omit<RuleFile, "na
     .filter(Boolean);
   const priority = Number(textOf("priority", fields.get("priority") ?? ""));
   if (!Number.isFinite(priority)) refuse("priority must be a number");
-  if (text.includes("\0")) refuse("it holds a NUL");
+  if (text.includes("\0")) refuse("it contains a NUL character");
   if (body.length > MAX_RULE_CHARACTERS) refuse(`it is over ${MAX_RULE_CHARACTERS.toLocaleString("en-US")} characters`);
   const always =
     flagOf(file, fields, "alwaysapply", "always") ?? (!globs.length && !(/\.mdc$/i.test(file) && fields.size));

@@ -10,24 +10,24 @@ import { displayPath, foldersUpFrom, within } from "../../../platform/environmen
 import { configDirectoriesOf } from "../../../platform/settings/config-directories";
 import { loadRules, type RuleFile } from "./load";
 
-export interface Verdict extends RuleFile {
+export interface RuleMatch extends RuleFile {
   applies: boolean;
-  /** The model is told what it is for, and reads it if it wants. */
+  /** True if the model is told only the rule's description, and may read the file if it wants. */
   isOffered: boolean;
   why: string;
 }
 
-/** Every rule that could hold in a session, lowest priority first. */
-export async function judgeRules(
+/** Every rule that could apply in a session, with whether it does, lowest priority first. */
+export async function matchRules(
   services: Services,
   state: SessionState,
   conversation: Conversation,
-): Promise<{ verdicts: Verdict[]; problems: string[] }> {
+): Promise<{ matches: RuleMatch[]; problems: string[] }> {
   const { environment } = services;
   const roots = await services.workspaces.folders(environment, foldersOf(state));
   const attached = [...conversation.attached].map((path) => (isAbsolute(path) ? path : join(state.cwd, path)));
   const touched = [...conversation.files.keys(), ...attached].map((path) => twinInProject(path, state));
-  // Cursor's rules can also lie in a subfolder, and then hold for that.
+  // Cursor's rules can also lie in a subfolder, and then apply to that subfolder.
   const inner = [...new Set(touched.map(dirname))]
     .flatMap(foldersUpFrom)
     .filter((folder) => roots.some((root) => within(root, folder)));
@@ -37,14 +37,14 @@ export async function judgeRules(
     ...cursors,
   ]);
 
-  function judge(rule: RuleFile): Pick<Verdict, "applies" | "why"> & { isOffered?: boolean } {
+  function match(rule: RuleFile): Pick<RuleMatch, "applies" | "why"> & { isOffered?: boolean } {
     const { name, project, globs, always, description, body } = rule;
     if (!body) return { applies: false, why: "It is empty." };
-    const rival =
+    const override =
       !project && rules.find((other) => other.project && other.body && other.name.toLowerCase() === name.toLowerCase());
-    if (rival)
-      return { applies: false, why: `${displayPath(state.cwd, rival.path)} has its name, and the project's wins.` };
-    if (always) return { applies: true, why: "It always holds." };
+    if (override)
+      return { applies: false, why: `${displayPath(state.cwd, override.path)} has its name, and the project's wins.` };
+    if (always) return { applies: true, why: "It always applies." };
     const bases = project ? [project] : roots;
     const fits = (glob: string, path: string): boolean =>
       matchesPath(glob.replace(/^!/, ""), path, { bases, isRestriction: false, reachesOutside: false });
@@ -63,19 +63,20 @@ export async function judgeRules(
     return {
       applies: false,
       isOffered: Boolean(description),
-      why: description ? "The model reads it if its description fits." : `It holds when a message names @${name}.`,
+      why: description ? "The model reads it if its description fits." : `It applies when a message names @${name}.`,
     };
   }
-  const verdicts = rules.map((rule) => ({ ...rule, isOffered: false, ...judge(rule) }));
+  const matches = rules.map((rule) => ({ ...rule, isOffered: false, ...match(rule) }));
   return {
-    verdicts: verdicts.sort(
-      (a, b) => a.priority - b.priority || Number(Boolean(a.project)) - Number(Boolean(b.project)),
-    ),
+    matches: matches.sort((a, b) => a.priority - b.priority || Number(Boolean(a.project)) - Number(Boolean(b.project))),
     problems,
   };
 }
 
-/** As a word of its own, and not within an address or a longer name. Chinese puts no space around it. */
+/**
+ * Whether the text has `@name` as a word of its own, and not within an address or a longer name. Spaces are not
+ * required, since Chinese has none.
+ */
 function mentions(text: string, name: string): boolean {
   const parts = text.split(`@${name}`);
   return parts.slice(1).some((after, index) => !/\w$/.test(parts[index] ?? "") && !/^[\w/-]/.test(after));

@@ -8,12 +8,12 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
 import initPrompt from "./init.md";
-import { loadLibrary, withArguments, type Entry } from "./load";
+import { loadPromptFiles, withArguments, type PromptFile } from "./load";
 import reviewPrompt from "./review.md";
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
 
-const BUILT_IN: Entry[] = [
+const BUILT_IN: PromptFile[] = [
   { name: "init", description: "Write an AGENTS.md for this project", body: initPrompt },
   {
     name: "review",
@@ -30,9 +30,9 @@ export function skills(services: Services): Feature {
 function hooksOf(services: Services): AgentHooks {
   return {
     async commands(environment, roots, sessionId = "") {
-      const { skills, commands } = await loadLibrary(services, environment, roots);
+      const { skills, commands } = await loadPromptFiles(services, environment, roots);
       return [...(services.clientTools.of(sessionId)?.skills ?? []), ...commands, ...skills, ...BUILT_IN].map(
-        (entry: Entry) => {
+        (entry: PromptFile) => {
           const { name, description, argumentHint } = entry;
           return { name, description, argumentHint, expand: (args: string) => withArguments(entry, args) };
         },
@@ -41,16 +41,16 @@ function hooksOf(services: Services): AgentHooks {
 
     /** The model is told what each skill is for, and reads one only when it needs it. */
     async toolset(step) {
-      const { skills, problems } = await loadLibrary(services, step.environment, foldersOf(step.state));
+      const { skills, problems } = await loadPromptFiles(services, step.environment, foldersOf(step.state));
       for (const problem of problems) await showNotice(step, problem);
-      const lent = services.clientTools.of(rootOf(step.state))?.skills ?? [];
+      const clientSkills = services.clientTools.of(rootOf(step.state))?.skills ?? [];
       const offered = [
-        ...lent,
-        ...skills.filter(({ name, isForUserAlone }) => !isForUserAlone && !lent.some((own) => own.name === name)),
+        ...clientSkills,
+        ...skills.filter(({ name, isUserOnly }) => !isUserOnly && !clientSkills.some((own) => own.name === name)),
       ];
       const preloaded: ContextNote[] = [];
       for (const name of step.state.agent?.skills ?? []) {
-        const entry = named([...lent, ...skills], name);
+        const entry = findSkill([...clientSkills, ...skills], name);
         if (entry) preloaded.push({ key: `skill ${entry.name}`, text: withArguments(entry, "") });
         else
           await showNotice(
@@ -68,11 +68,11 @@ function hooksOf(services: Services): AgentHooks {
   };
 }
 
-function named(skills: Entry[], wanted: string): Entry | undefined {
+function findSkill(skills: PromptFile[], wanted: string): PromptFile | undefined {
   return skills.find(({ name }) => name.toLowerCase() === wanted.replace(/^\//, "").toLowerCase());
 }
 
-function skillTool(skills: Entry[]): Tool {
+function skillTool(skills: PromptFile[]): Tool {
   return defineTool({
     name: "Skill",
     description:
@@ -80,7 +80,7 @@ function skillTool(skills: Entry[]): Tool {
     input: z.object({ skill: z.string(), args: z.string().optional() }),
     prepare: ({ skill, args = "" }) => ({
       async run() {
-        const entry = named(skills, skill);
+        const entry = findSkill(skills, skill);
         if (!entry)
           throw new ToolError(
             `There is no skill "${skill}". The skills are: ${skills.map(({ name }) => name).join(", ")}.`,

@@ -9,29 +9,34 @@ import {
   type ConfigDirectory,
 } from "../../../platform/settings/config-directories";
 
-export interface Entry {
+export interface PromptFile {
   name: string;
   description: string;
   argumentHint?: string;
   body: string;
-  /** Of a skill, which may keep other files there. */
+  /** A skill's folder, where it may keep other files. Undefined for a command. */
   folder?: string;
-  isForUserAlone?: boolean;
+  /** True if only the user may invoke it, and not the model. */
+  isUserOnly?: boolean;
 }
 
-export interface Library {
-  skills: Entry[];
-  commands: Entry[];
+export interface PromptFiles {
+  skills: PromptFile[];
+  commands: PromptFile[];
   /** Files that did not load, each with its reason. */
   problems: string[];
 }
 
-/** The projects' files, then the user's. Of two with one name, the first holds. */
-export async function loadLibrary(services: Services, environment: Environment, roots: string[]): Promise<Library> {
+/** Loads the projects' files, then the user's. Of two with the same name, the first wins. */
+export async function loadPromptFiles(
+  services: Services,
+  environment: Environment,
+  roots: string[],
+): Promise<PromptFiles> {
   const { home, files, workspaces } = services;
-  const library: Library = { skills: [], commands: [], problems: [] };
+  const library: PromptFiles = { skills: [], commands: [], problems: [] };
 
-  async function add(list: Entry[], file: string, name: string, directory: ConfigDirectory): Promise<void> {
+  async function add(list: PromptFile[], file: string, name: string, directory: ConfigDirectory): Promise<void> {
     try {
       await requireInsideProject(environment, file, directory);
       const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
@@ -54,7 +59,7 @@ export async function loadLibrary(services: Services, environment: Environment, 
   return library;
 }
 
-async function parseEntry(file: string, text: string, defaultName: string): Promise<Entry> {
+async function parseEntry(file: string, text: string, defaultName: string): Promise<PromptFile> {
   const { fields, body } = (await import("../../../platform/settings/frontmatter")).parseFrontmatter(file, text);
   const field = (key: string): string | undefined => {
     const given = fields.get(key) ?? "";
@@ -70,15 +75,16 @@ async function parseEntry(file: string, text: string, defaultName: string): Prom
     argumentHint: field("argument-hint"),
     body,
     folder: isSkill ? dirname(file) : undefined,
-    isForUserAlone: !/^(false|no|off)$/i.test(restriction),
+    isUserOnly: !/^(false|no|off)$/i.test(restriction),
   };
 }
 
 /**
- * `$ARGUMENTS` is all that the user typed after the name, and `$1` or `$ARGUMENTS[0]` its first word. With no place for
- * it, it goes at the end. A `$1` with no word to fill it stays, as it may be a price or part of a script.
+ * `$ARGUMENTS` is everything that the user typed after the name, and `$1` or `$ARGUMENTS[0]` is its first word. If the
+ * body has no placeholder, the arguments go at the end. A `$1` with no word to fill it stays, as it may be a price or
+ * part of a script.
  */
-export function withArguments({ body, folder }: Entry, args: string): string {
+export function withArguments({ body, folder }: PromptFile, args: string): string {
   const words = [...args.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
   const placed = body.replace(
     /\$ARGUMENTS(?:\[(\d+)\])?|\$([1-9])(?![\d.,]?\d)/g,

@@ -4,7 +4,8 @@ import { addToTranscript, type TranscriptItem } from "../../../../shared/state/t
 import { asMarkdownText, startOf, subjectOf } from "../../../../shared/state/wording";
 
 export function markdownOf({ title, createdAt }: SessionState, events: SessionEvent[]): string {
-  // A call and its result lie within one turn, so each is folded apart and the cost does not grow with the square.
+  // A call and its result lie within one turn, so each turn is folded separately, which keeps the cost from growing
+  // quadratically.
   const turns: SessionEvent[][] = [[]];
   for (const event of events) {
     if (event.type === "message.delivered") turns.push([]);
@@ -48,7 +49,7 @@ function blocksOf(item: TranscriptItem): string[] {
   }
 }
 
-/** The fence is longer than any in the text, which so cannot end it. */
+/** The fence is longer than any run of backticks in the text, so the text cannot close it. */
 function fenced(text: string, language = ""): string {
   const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
   return `${fence}${language}\n${text}\n${fence}`;

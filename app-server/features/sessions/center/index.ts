@@ -1,4 +1,4 @@
-// Session Center: projects, and the life of a session after its work.
+// The Session Center: projects, and archiving, exporting and deleting sessions.
 
 import type { centerMethods } from "../../../../shared/features/center/protocol";
 import { startOf } from "../../../../shared/state/wording";
@@ -17,21 +17,26 @@ export function center(services: Services): Feature<keyof typeof centerMethods> 
       handlers: async () => (await import("./methods")).handlers(services),
     },
     // A one-shot process would end before the model's title arrives.
-    onChange: (change) => isDaemon(services.hosts.self) && nameIfCut(services, change),
+    onChange(change) {
+      if (isDaemon(services.hosts.self)) nameIfTruncated(services, change);
+    },
   };
 }
 
-/** Has no timer: it is run whenever sessions are made or listed. */
+/**
+ * Archives the sessions that exceed the user's limits. There is no timer: this runs whenever sessions are created or
+ * listed.
+ */
 export async function archiveStale(services: Services): Promise<void> {
   const { sessionManager } = (await services.settings.user().catch(() => undefined))?.settings ?? {};
   if (sessionManager) await (await import("./lifecycle")).archiveStale(services, sessionManager);
 }
 
 /** A short first message is its own title. A long one is cut, and a model is asked for a better title. */
-function nameIfCut(services: Services, { state, events }: Change): void {
-  const said = events.find((event) => event.type === "message.delivered")?.message;
-  if (!said || said.command || !state.title.endsWith("…") || state.title !== startOf(said.text)) return;
+function nameIfTruncated(services: Services, { state, events }: Change): void {
+  const message = events.find((event) => event.type === "message.delivered")?.message;
+  if (!message || message.command || !state.title.endsWith("…") || state.title !== startOf(message.text)) return;
   import("./titles")
-    .then(({ nameSession }) => nameSession(services, state, said.text))
+    .then(({ nameSession }) => nameSession(services, state, message.text))
     .catch((error: unknown) => serverLog(`Cannot name session ${state.sessionId}`, error));
 }

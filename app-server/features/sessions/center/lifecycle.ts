@@ -17,7 +17,8 @@ import { markdownOf } from "./export";
 type SessionMethod = Extract<keyof typeof centerMethods, `session/${string}`>;
 
 const IDLE: SessionStatus[] = ["idle", "failed", "interrupted"];
-const OWN_KINDS: SessionKind[] = ["chat", "assistant", "manager", "worker"];
+/** The kinds of session that users manage themselves. */
+const USER_KINDS: SessionKind[] = ["chat", "assistant", "manager", "worker"];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMethod> {
@@ -28,7 +29,7 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
 
     async "session/delete"({ sessionId, confirm }) {
       const state = await log.recover(sessionId);
-      requireConfirmation(confirm, "deletes the session for good");
+      requireConfirmation(confirm, "permanently deletes the session");
       const trashed = await deleteSession(services, state, ({ archived }) => {
         if (!archived)
           throw new TillerError("notArchived", "Only an archived session can be deleted. Archive it first.");
@@ -42,16 +43,17 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
     },
 
     async "session/stats"({ cwd }) {
-      const own = { project: await projectAt(services, cwd), kinds: OWN_KINDS };
-      const [total, archived] = [await store.count(own), await store.count({ ...own, archived: true })];
+      const own = { project: await projectAt(services, cwd), kinds: USER_KINDS };
+      const total = await store.count(own);
+      const archived = await store.count({ ...own, archived: true });
       const idle = await store.count({ ...own, archived: false, statuses: IDLE });
       return { total, active: total - archived - idle, idle, archived, checkpointBytes: await store.images.size() };
     },
 
     async "session/prune"({ cwd, status = "archived", olderThan, dryRun, confirm }) {
-      if (!dryRun) requireConfirmation(confirm, "deletes sessions for good");
+      if (!dryRun) requireConfirmation(confirm, "permanently deletes sessions");
       const activeBefore = Date.now() - millisecondsOf(olderThan);
-      const filter = { project: await projectAt(services, cwd), kinds: OWN_KINDS, statuses: IDLE, activeBefore };
+      const filter = { project: await projectAt(services, cwd), kinds: USER_KINDS, statuses: IDLE, activeBefore };
       const result: Result<"session/prune"> = { deleted: [], kept: [] };
       for (const { state } of await store.sessions({ ...filter, archived: status === "archived" || undefined })) {
         const check = ({ pinned, activeAt }: SessionState): void => {
@@ -72,11 +74,11 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
   };
 }
 
-/** Never deletes: that is for the user to ask. */
+/** This only archives. A session is deleted only when the user asks. */
 export async function archiveStale(services: Services, limits: NonNullable<Settings["sessionManager"]>): Promise<void> {
   const { store } = services;
   const { idleTimeoutMs, maxSessions = Infinity, folder } = limits;
-  const open = { project: await projectAt(services, folder), kinds: OWN_KINDS, archived: false };
+  const open = { project: await projectAt(services, folder), kinds: USER_KINDS, archived: false };
   const idle = { ...open, statuses: IDLE };
   const total = await store.count(open);
   const beyondCap = total > maxSessions ? (await store.sessions(idle, total)).slice(maxSessions - total) : [];

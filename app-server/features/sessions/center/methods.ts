@@ -11,7 +11,8 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof center
   return {
     ...projectHandlers(services),
     ...lifecycle,
-    // An export is made to be passed on, so it also hides what was revealed, or logged before it was known.
+    // An export is meant to be shared, so it also masks secrets that were revealed, or that were logged before Tiller
+    // knew them.
     async "session/export"(params, peer) {
       const exported = await lifecycle["session/export"](params, peer);
       await learnSecrets(services, await services.log.state(params.sessionId), "tree");

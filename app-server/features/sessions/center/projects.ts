@@ -12,7 +12,7 @@ type ProjectMethod = Extract<keyof typeof centerMethods, `project/${string}`>;
 export function projectHandlers(services: Services): Pick<Handlers, ProjectMethod> {
   const { store, log, environment } = services;
 
-  /** A folder that has gone can still be removed. */
+  /** This does not require the folder to exist, so that a deleted folder can still be removed from its project. */
   const realPath = async (path: string): Promise<string> => (await environment.resolve({ from: path, path: "." })).path;
 
   async function change<T>(given: string, work: (project: Project, store: Store) => Promise<T>): Promise<T> {
@@ -20,17 +20,17 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
     return store.write(async (locked) => {
       const project = await locked.projects.of(path);
       if (project) return work(project, locked);
-      throw new TillerError("notFound", `${given} is no registered project. Register it with project/register.`);
+      throw new TillerError("notFound", `${given} is not a registered project. Register it with project/register.`);
     });
   }
 
   function requireWorkPath({ workPaths }: Project, path: string): void {
     if (!workPaths.includes(path))
-      throw new TillerError("notFound", `${path} is no further work path of this project.`);
+      throw new TillerError("notFound", `${path} is not an additional work path of this project.`);
   }
 
-  /** Gives each session of the project `from` to the one that `ownerOf` names. */
-  async function handOver(from: string, ownerOf: (state: SessionState) => string): Promise<void> {
+  /** Moves each session of the project `from` to the project that `ownerOf` names. */
+  async function moveSessions(from: string, ownerOf: (state: SessionState) => string): Promise<void> {
     for (const { state } of await store.sessions({ project: from })) {
       await log.append(state.sessionId, (now) => {
         const { cwd, workDir, worktree, folderId } = now;
@@ -57,7 +57,7 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
     async "project/unregister"({ project, confirm }) {
       requireConfirmation(confirm, "forgets the project");
       const path = await change(project, async ({ path }, { projects }) => projects.remove(path).then(() => path));
-      await handOver(path, ({ cwd }) => cwd);
+      await moveSessions(path, ({ cwd }) => cwd);
       return {};
     },
 
@@ -74,7 +74,7 @@ export function projectHandlers(services: Services): Pick<Handlers, ProjectMetho
         await projects.remove(path);
         return projects.put({ ...project, workPaths: [...project.workPaths, path] });
       });
-      await handOver(path, () => changed.path);
+      await moveSessions(path, () => changed.path);
       return changed;
     },
 

@@ -25,12 +25,12 @@ export const goalBudgets: BudgetSource = {
   },
 };
 
-/** Throws if a goal has had its turns or its time, which no request can reserve. */
+/** Throws if a goal has used up its turns or its time. Unlike tokens and dollars, a request cannot reserve these. */
 function requireGoalTurns(sessions: SessionState[]): void {
   for (const [index, { goal, turn }] of sessions.entries()) {
     if (!isPursued(goal)) continue;
     const { turns, seconds } = goal.budget;
-    // A turn that has begun may end.
+    // A turn that has already begun may finish.
     const isNewTurn = index === 0 && !turn?.replies;
     const reason = overspent({ turns: isNewTurn ? turns : undefined, seconds }, spentAt(goal, Date.now()));
     if (reason) throw new TillerError("goalBudget", reason);

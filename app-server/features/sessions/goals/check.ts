@@ -19,8 +19,8 @@ import { resultOf } from "../../../core/tools/bash";
 import { windowOf } from "../../../platform/models/prices";
 import type { Hosts } from "../../../platform/store/hosts";
 import judgePrompt from "./judge-prompt.md";
-import { describeTerms } from "./notes";
-import { leaveGoal, withdrawPrompts } from "./turn-rules";
+import { describeObjective } from "./notes";
+import { leaveGoal, withdrawGoalMessages } from "./turn-rules";
 
 const MAX_IDLE_TURNS = 3;
 const MAX_OUTPUT_CHARACTERS = 8000;
@@ -28,40 +28,53 @@ const MAX_EVIDENCE_TOKENS = 40_000;
 
 const Verdict = z.object({ met: z.boolean(), reason: z.string().default("") });
 
-/** The last step of a turn. Its outcome is logged together with what follows from it. */
+/** The last step of a goal's turn. The check's outcome is logged together with its consequences. */
 export async function checkGoal(step: Step): Promise<void> {
   const { runner, services, state } = step;
   const { goal } = state;
   if (!goal) return;
-  const isLast = !step.turn.answered;
-  if (state.tasks.length) return void (await runner.append((now) => endTurn(now, "completed")));
+  // A check before the model has answered means that the goal has no turns left, so the turn ends with this check.
+  const isFinalCheck = !step.turn.answered;
+  if (state.tasks.length) {
+    await runner.append((now) => endTurn(now, "completed"));
+    return;
+  }
   await flushHooks(step);
-  // The user's word does not wait for a long check, which is made again afterwards.
-  const signal = isLast ? step.signal : AbortSignal.any([step.signal, runner.interjection()]);
+  // A message from the user interrupts a long check, which is run again afterwards.
+  const signal = isFinalCheck ? step.signal : AbortSignal.any([step.signal, runner.interjection()]);
   const check = await (goal.check ? runCheck({ ...step, signal }, goal, goal.check) : judge(step, goal));
-  const hasWaited = !check.passed && !isLast && isIdle(runner.state()) && (await commandEnds(step, goal, signal));
+  const hasWaited =
+    !check.passed && !isFinalCheck && isIdle(runner.state()) && (await waitForBackgroundCommand(step, goal, signal));
   step.signal.throwIfAborted();
   if (signal.aborted || hasWaited) return;
   await runner.append((now) => {
-    // Terms that the user has changed meanwhile are checked afresh.
-    const isCurrent = isPursued(now.goal) && (isLast || isCheckDue(now)) && termsOf(now.goal) === termsOf(goal);
+    // If the user has changed the goal in the meantime, this result is dropped and the new goal is checked afresh.
+    const isCurrent =
+      isPursued(now.goal) && (isFinalCheck || isCheckDue(now)) && fingerprintOf(now.goal) === fingerprintOf(goal);
     if (!isCurrent) return [];
     return [
       { type: "goal.checked", ...check },
-      ...sequel(services.hosts, now, check),
-      ...(isLast ? endTurn(now, "completed") : []),
+      ...eventsAfterCheck(services.hosts, now, check),
+      ...(isFinalCheck ? endTurn(now, "completed") : []),
     ];
   });
 }
 
-/** Before a goal is given up as idle, a command that it may be waiting for gets as long as a check would. */
-async function commandEnds({ services, runner, state }: Step, goal: Goal, signal: AbortSignal): Promise<boolean> {
+/**
+ * Before a goal is given up as idle, a background command that it may be waiting for gets as long as a check would.
+ * Returns whether one ended.
+ */
+async function waitForBackgroundCommand(
+  { services, runner, state }: Step,
+  goal: Goal,
+  signal: AbortSignal,
+): Promise<boolean> {
   if (!state.background.length) return false;
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), 1000 * goal.checkTimeoutSeconds);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), 1000 * goal.checkTimeoutSeconds);
   const hasEnded = (now: SessionState): boolean => now.background.length < state.background.length;
   const waiting = (): Promise<SessionState> =>
-    services.log.until(state.sessionId, hasEnded, AbortSignal.any([signal, late.signal]));
+    services.log.until(state.sessionId, hasEnded, AbortSignal.any([signal, timeout.signal]));
   return hasEnded(await runner.withoutSlot(waiting).finally(() => clearTimeout(timer)));
 }
 
@@ -69,7 +82,7 @@ function isIdle({ goal }: SessionState): boolean {
   return Boolean(goal && !goal.hasChanged && goal.idleTurns + 1 >= MAX_IDLE_TURNS);
 }
 
-function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
+function eventsAfterCheck(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
   const { goal } = state;
   if (!isPursued(goal)) return [];
   if (passed)
@@ -84,7 +97,7 @@ function sequel(hosts: Hosts, state: SessionState, { passed, judged, output }: G
   if (reason) return leaveGoal(state, "blocked", reason);
   const found = judged ? "The judge found the goal not met" : "The check failed";
   const text = `${found}, so the goal is not reached. Find the cause, and go on.\n${tagged("output", {}, output)}`;
-  return [...withdrawPrompts(state), postMessage(hosts, { source: "goal", delivery: "queue", text })];
+  return [...withdrawGoalMessages(state), postMessage(hosts, { source: "goal", delivery: "queue", text })];
 }
 
 async function runCheck(
@@ -114,7 +127,7 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
   const room = Math.min(MAX_EVIDENCE_TOKENS, ((await windowOf(endpoint)) ?? Infinity) / 2);
   const material = [
     tagged("transcript", {}, transcriptOf(conversation.messages, room)),
-    tagged("goal", {}, describeTerms(goal)),
+    tagged("goal", {}, describeObjective(goal)),
   ];
   const answer = await askAside(step, endpoint, judgePrompt, material.join("\n\n"));
   const { met, reason } = jsonIn(answer, Verdict) ?? {
@@ -124,6 +137,6 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
   return { passed: met, judged: true, output: textHead(reason, MAX_OUTPUT_CHARACTERS) };
 }
 
-function termsOf({ objective, criteria, check, checkPasses }: Goal): string {
+function fingerprintOf({ objective, criteria, check, checkPasses }: Goal): string {
   return JSON.stringify([objective, criteria, check, checkPasses]);
 }

@@ -11,7 +11,7 @@ import { mayBeVerb, verbOf } from "./verbs";
 
 const USAGE =
   "`/goal OBJECTIVE --check COMMAND` sets a goal. It also takes `--turns`, `--tokens`, `--usd`, `--minutes` and `--passes`.";
-const UNCLEAR =
+const AMBIGUOUS_NOTICE =
   "The goal was not changed, as that may be a new objective or about this one. Use `/goal pause`, `/goal resume` or `/goal cancel`, or add `--replace` to make those words the goal.";
 const REPLACE = /(?<=^|\s)--replace(?=\s|$)/i;
 const OPTION_NAME = "--(?:max-)?(check|until|turns|tokens|usd|minutes|passes)(?:=|[ \\t]+|$)";
@@ -23,32 +23,32 @@ export async function runCommand(
   { services, state: { goal }, runner }: Step,
   args: string,
 ): Promise<string | undefined> {
-  const { words, ...typed } = read(args.replace(REPLACE, ""));
-  const isMeant = REPLACE.test(args) && Boolean(words);
-  const verb = isMeant ? undefined : verbOf(words);
+  const { words, ...typed } = parseArguments(args.replace(REPLACE, ""));
+  const isReplacement = REPLACE.test(args) && Boolean(words);
+  const verb = isReplacement ? undefined : verbOf(words);
   const isVerb = Boolean(verb);
   const status = verb?.status;
   const isUnfinished = goal && goal.status !== "complete" && goal.status !== "cancelled";
-  if (isUnfinished && !isVerb && !isMeant && !typed.check && mayBeVerb(words)) return UNCLEAR;
+  if (isUnfinished && !isVerb && !isReplacement && !typed.check && mayBeVerb(words)) return AMBIGUOUS_NOTICE;
   const parsed = GoalConfig.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
   if (parsed.error) return `No goal was set. ${describeIssues(parsed.error)}.\n\n${USAGE}`;
-  const terms = withoutUndefined(parsed.data);
+  const config = withoutUndefined(parsed.data);
   if (isVerb && !goal) return `There is no goal. ${USAGE}`;
-  if (isVerb && goal && !status && !Object.keys(terms).length)
+  if (isVerb && goal && !status && !Object.keys(config).length)
     return `**${GOAL_STATUSES[goal.status]}**: ${asMarkdownText(goal.objective)}\n\n${describeSpend(goal, Date.now())}`;
 
-  const budget = terms.budget && { ...goal?.budget, ...terms.budget };
-  // Together, so that a restart cannot set it twice.
+  const budget = config.budget && { ...goal?.budget, ...config.budget };
+  // The command's end and the goal's change are logged together, so that a restart cannot apply the change twice.
   await runner.append((now) => [
     { type: "command.finished", name: "goal", text: "" },
     ...(isVerb
-      ? updateGoal(services.hosts, now, { ...terms, budget, status })
-      : setGoal(services, now, { ...terms, objective: words }, "goal")),
+      ? updateGoal(services.hosts, now, { ...config, budget, status })
+      : setGoal(services, now, { ...config, objective: words }, "goal")),
   ]);
   return undefined;
 }
 
-function read(args: string): { words: string } & Partial<Record<keyof GoalConfig, unknown>> {
+function parseArguments(args: string): { words: string } & Partial<Record<keyof GoalConfig, unknown>> {
   const criteria = [...args.matchAll(CRITERION)].map(([, criterion]) => criterion);
   const rest = args.replace(CRITERION, "");
   const options = new Map(

@@ -1,4 +1,5 @@
-// A goal keeps a session going until its check passes. Each further turn is a message that the last one left.
+// A goal keeps a session working until its check passes. Each further turn is started by a message that the previous
+// turn left.
 
 import type { goalMethods } from "../../../../shared/features/goals/protocol";
 import { isCheckDue, isPursued } from "../../../../shared/features/goals/state";
@@ -26,7 +27,7 @@ export function goals(services: Services): Feature<keyof typeof goalMethods> {
   };
 }
 
-/** For a session that Tiller itself makes. */
+/** Loads `setGoal`, for a feature that gives a goal to a session that it has created. */
 export async function goalSetter(): Promise<typeof setGoal> {
   return (await import("./methods")).setGoal;
 }
@@ -48,7 +49,10 @@ const hooks: AgentHooks = {
   ],
 };
 
-/** An agent's report has woken a goal whose last turn was not checked, as that agent was still at work. */
+/**
+ * Whether an agent's report has woken a goal that has no turns left. The goal's last turn was not checked, because that
+ * agent was still running.
+ */
 function isOutOfTurns({ state: { goal }, turn, conversation }: Step): boolean {
   return (
     isPursued(goal) &&

@@ -14,9 +14,9 @@ import { requireCoder, requireWritable } from "../../../core/sessions/guards";
 import { learnSecretsBeforeLogging } from "../../../core/sessions/learn-secrets";
 import { postMessage } from "../../../core/sessions/post";
 import type { Hosts } from "../../../platform/store/hosts";
-import { leaveGoal, withdrawPrompts } from "./turn-rules";
+import { leaveGoal, withdrawGoalMessages } from "./turn-rules";
 
-const DEFAULT_TERMS = { criteria: [], check: null, checkTimeoutSeconds: 600, checkPasses: 1 };
+const DEFAULT_CONFIG = { criteria: [], check: null, checkTimeoutSeconds: 600, checkPasses: 1 };
 const DEFAULT_BUDGET = { turns: 50 };
 const NOTHING_SPENT = { turns: 0, tokens: 0, usd: 0, seconds: 0 };
 
@@ -39,7 +39,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof goalMe
   };
 }
 
-/** `source` is `goal` where the conversation shows the user's words already. */
+/** `source` is `goal` if the conversation already shows the user's words, which are then not repeated. */
 export function setGoal(
   services: Services,
   state: SessionState,
@@ -50,7 +50,7 @@ export function setGoal(
   requireCoder(state, "have a goal");
   const budget = Object.keys(withoutUndefined(given.budget ?? {})).length ? given.budget : undefined;
   const terms: GoalConfig = {
-    ...DEFAULT_TERMS,
+    ...DEFAULT_CONFIG,
     ...(withoutUndefined(given) as Pick<GoalConfig, "objective">),
     budget: budget ?? DEFAULT_BUDGET,
   };
@@ -62,7 +62,7 @@ export function setGoal(
     ...(isNamedByCommand ? [{ type: "session.updated", changes: { title: startOf(terms.objective) } } as const] : []),
     ...(reason
       ? leaveGoal(state, "blocked", reason)
-      : [...withdrawPrompts(state), postMessage(services.hosts, { source, text })]),
+      : [...withdrawGoalMessages(state), postMessage(services.hosts, { source, text })]),
   ];
 }
 
@@ -71,13 +71,14 @@ export function updateGoal(
   state: SessionState,
   { status, ...given }: Omit<Params<"goal/update">, "sessionId">,
 ): Draft[] {
-  const [goal, changes] = [requireGoal(state), withoutUndefined(given)];
+  const goal = requireGoal(state);
+  const changes = withoutUndefined(given);
   const edits: Draft[] = Object.keys(changes).length ? [{ type: "goal.updated", changes }] : [];
   if (status !== "active" && (goal.status === "complete" || goal.status === "cancelled")) return edits;
   if (status === "paused" || status === "cancelled") return [...edits, ...leaveGoal(state, status, null)];
   if (!status || isPursued(goal)) return edits;
   const reason = overspent(changes.budget ?? goal.budget, spentAt(goal, Date.now()));
-  if (reason) return [...edits, ...leaveGoal(state, "blocked", `${reason} Raise it to go on.`)];
+  if (reason) return [...edits, ...leaveGoal(state, "blocked", `${reason} Raise it to continue.`)];
   return [
     ...edits,
     { type: "goal.updated", changes: { status } },

@@ -14,13 +14,13 @@ export function goalNotes({ state: { goal, todos }, conversation }: Step): Conte
   const ending = goal.check
     ? `After each turn Tiller runs this, and only a pass completes the goal: ${goal.check}`
     : "After each turn another model judges from your tool results, so show evidence for each criterion.";
-  const notes = [{ key: KEY, text: [describeTerms(goal), ending, RULES].join("\n\n") }];
+  const notes = [{ key: KEY, text: [describeObjective(goal), ending, RULES].join("\n\n") }];
   const done = todos.filter(({ status }) => status === "completed").map(({ content }) => `- ${content}`);
   const key = "finished steps";
   return compactions && done.length && !context.has(KEY) ? [...notes, { key, text: done.join("\n") }] : notes;
 }
 
-export function describeTerms({ objective, criteria }: Goal): string {
+export function describeObjective({ objective, criteria }: Goal): string {
   return [
     `Objective: ${objective}`,
     ...(criteria.length ? ["Acceptance criteria:"] : []),

@@ -1,4 +1,4 @@
-// How a goal bears on its session's turns.
+// How a goal affects its session's turns.
 
 import type { Goal } from "../../../../shared/features/goals/protocol";
 import { isCheckDue, isPursued, spentAt } from "../../../../shared/features/goals/state";
@@ -16,17 +16,19 @@ export const goalTurnRules: TurnRules = {
   ownsMessage: ({ source }) => source === "goal",
 };
 
-/** A goal that is no longer pursued asks for no further turn. */
+/**
+ * Gives the goal a status in which it is no longer pursued, and withdraws any message that would start another turn.
+ */
 export function leaveGoal(
   state: SessionState,
   status: Goal["status"],
   reason: string | null,
   untilUserSpeaks = false,
 ): Draft[] {
-  return [...withdrawPrompts(state), { type: "goal.updated", changes: { status, reason, untilUserSpeaks } }];
+  return [...withdrawGoalMessages(state), { type: "goal.updated", changes: { status, reason, untilUserSpeaks } }];
 }
 
-export function withdrawPrompts({ inbox }: SessionState): Draft[] {
+export function withdrawGoalMessages({ inbox }: SessionState): Draft[] {
   return inbox.flatMap(({ source, messageId }) =>
     source === "goal" ? { type: "message.withdrawn" as const, messageId } : [],
   );
@@ -43,7 +45,7 @@ function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Dra
       untilUserSpeaks: false,
       isPausedForSpend: true,
     } as const;
-    return [...withdrawPrompts(state), { type: "goal.updated", changes }];
+    return [...withdrawGoalMessages(state), { type: "goal.updated", changes }];
   }
   if (error) return leaveGoal(state, "paused", `A turn failed: ${error.message}`, true);
   return leaveGoal(state, "paused", status === "cancelled" ? "You stopped it." : "Its process ended.", true);

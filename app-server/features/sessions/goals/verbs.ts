@@ -1,8 +1,8 @@
 // Tells `/goal pause please` from `/goal OBJECTIVE`.
 
-type Status = "paused" | "active" | "cancelled";
+type VerbStatus = "paused" | "active" | "cancelled";
 
-const VERBS = new Map<string, Status | undefined>([
+const VERBS = new Map<string, VerbStatus | undefined>([
   ...["pause", "stop", "halt", "hold", "hold on", "wait", "suspend", "暂停", "停止"].map(
     (verb) => [verb, "paused"] as const,
   ),
@@ -24,13 +24,16 @@ const FILLERS = new Set(
 const OPENING_WORDS = 4;
 const MAX_VAGUE_WORDS = 5;
 
-/** Undefined if the words are more than a verb. A verb with no status shows the goal. */
-export function verbOf(text: string): { status: Status | undefined } | undefined {
+/** Undefined if the text is more than a verb. A verb with no status only shows the goal. */
+export function verbOf(text: string): { status: VerbStatus | undefined } | undefined {
   const verb = wordsOf(text).join(" ");
   return VERBS.has(verb) ? { status: VERBS.get(verb) } : undefined;
 }
 
-/** Whether the words may be about the present goal: they open with a verb, or are one word, which may be a misspelt one. */
+/**
+ * Whether the text may be an instruction about the current goal: it opens with a verb, or is one word, which may be a
+ * misspelt verb.
+ */
 export function mayBeVerb(text: string): boolean {
   const words = wordsOf(text);
   // Chinese puts no spaces between its words.

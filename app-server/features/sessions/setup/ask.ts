@@ -17,7 +17,7 @@ export async function ask(services: Services, params: Params<"model/ask">, peer:
   peer.hold(`ask ${askId}`, () => stop.abort());
   try {
     const user = (await settings.user()).settings;
-    // A saved key is for the saved address, and is sent to no other.
+    // A saved key belongs to the saved address, and is never sent to another.
     const isElsewhere = baseUrl && baseUrl !== models.find(user, model).provider.baseUrl;
     const found = await models.endpoint(user, model, apiKey ?? (isElsewhere ? "" : undefined));
     const endpoint = isElsewhere ? { ...found, baseUrl, headers: {}, query: undefined } : found;

@@ -31,10 +31,11 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof setupM
 
     async "provider/test"({ apiKey, ...choice }) {
       const user = (await settings.user()).settings;
-      const [chosen, ref] = [withChoice(user, choice), `${choice.name}/${choice.model}`];
+      const chosen = withChoice(user, choice);
+      const ref = `${choice.name}/${choice.model}`;
       const found = models.find(chosen, ref);
       const saved = models.providers(user).find(({ name }) => name === found.provider.name);
-      // A key that is on file is for the address on file, and goes to no other.
+      // A saved key belongs to the saved address, and is never sent to another.
       const isElsewhere = saved?.baseUrl !== found.provider.baseUrl;
       await testConnection(services, await models.endpoint(chosen, ref, apiKey ?? (isElsewhere ? "" : undefined)));
       return {};
@@ -56,7 +57,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof setupM
         return [
           { path: ["model"], value: ref },
           ...given.map(([key, value]) => ({ path: ["providers", name, key], value })),
-          ...keepingModelOf(user, name),
+          ...editsToKeepModel(user, name),
         ];
       });
       await wakeTurnsWaitingForKeys(services);
@@ -73,8 +74,11 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof setupM
   };
 }
 
-/** The main model is all that is known of the user's other server, which would otherwise have none to pick. */
-function keepingModelOf({ model = "", providers = {} }: Settings, next: string): { path: string[]; value: object }[] {
+/**
+ * When the user switches provider, the previous main model is added to its own server's `models`. Otherwise that server
+ * could be left with no model to pick.
+ */
+function editsToKeepModel({ model = "", providers = {} }: Settings, next: string): { path: string[]; value: object }[] {
   const [, name = next, id = ""] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
   const isUnlisted = name !== next && providers[name]?.baseUrl && !providers[name].models?.[id];
   return isUnlisted ? [{ path: ["providers", name, "models", id], value: {} }] : [];

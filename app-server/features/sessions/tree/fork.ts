@@ -15,12 +15,13 @@ import { readPath } from "../../../core/sessions/read-path";
 
 export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
 
-/** All the messages of a log, on whichever path. */
+/** All the messages in a log, including those that were rewound. */
 export async function messagesOf({ store }: Services, sessionId: string): Promise<MessageEvent[]> {
   const events = await store.eventsOfType(sessionId, ["message.delivered", "model.replied"]);
   return events.filter((event) => event.type === "model.replied" || !event.message.command);
 }
 
+/** The messages that a fork can start from: the user's, and the replies that call no tool. */
 export async function stableMessages(services: Services, sessionId: string): Promise<StableMessage[]> {
   const state = await services.log.state(sessionId);
   const path = pathTo(state, state.seq);
@@ -54,12 +55,19 @@ export async function copySession(
     seq: events.at(-1)?.seq ?? 0,
     rootId: source.forkedFrom?.rootId ?? sourceId,
   };
-  // A copy is the user's own, and reports to nobody.
+  // A copy of a worker or a speculation is an ordinary chat, which does not report to the Router.
   const kind = source.kind === "worker" || source.kind === "speculation" ? "chat" : source.kind;
   const created: Draft<"session.created"> = {
     type: "session.created",
-    ...{ ...SessionOrigin.parse(source), ...place, kind, forkedFrom: how === "fork" ? forkedFrom : null },
-    ...{ ...SessionOptions.parse(source), ...withoutUndefined(chosen), label, pinned: false, archived: false },
+    ...SessionOrigin.parse(source),
+    ...place,
+    kind,
+    forkedFrom: how === "fork" ? forkedFrom : null,
+    ...SessionOptions.parse(source),
+    ...withoutUndefined(chosen),
+    label,
+    pinned: false,
+    archived: false,
   };
   const text = `${how === "fork" ? "Forked" : "Cloned"} from "${source.label || source.title}". No file was changed.`;
   const sessionId = randomUUID();
@@ -67,7 +75,10 @@ export async function copySession(
   return { sessionId, workDir: place.workDir };
 }
 
-/** A reply's calls go with their results. With no message named, a reply that still waits for some is left out. */
+/**
+ * The events to copy. A reply's tool calls are copied with their results. If no message is named, a reply that still
+ * waits for results is left out.
+ */
 async function eventsUpTo(
   { store }: Services,
   state: SessionState,
@@ -75,12 +86,9 @@ async function eventsUpTo(
 ): Promise<SessionEvent[]> {
   if (messageId === undefined) {
     const events = await readPath(store, state, state.seq);
-    return state.turn?.calls.length
-      ? events.slice(
-          0,
-          events.findLastIndex(({ type }) => type === "model.replied"),
-        )
-      : events;
+    if (!state.turn?.calls.length) return events;
+    const lastReply = events.findLastIndex(({ type }) => type === "model.replied");
+    return events.slice(0, lastReply);
   }
   const all = await store.eventsAfter(state.sessionId, 0);
   const named = all.find((event) => {
@@ -112,14 +120,21 @@ function callsOf(event: SessionEvent): string[] {
 }
 
 const COPIED = new Set<SessionEvent["type"]>([
-  ...(["prompt.prepared", "context.added", "context.compacted", "context.resultsCleared"] as const),
-  ...(["message.delivered", "model.replied", "model.retrying", "tool.started", "tool.finished"] as const),
+  "prompt.prepared",
+  "context.added",
+  "context.compacted",
+  "context.resultsCleared",
+  "message.delivered",
+  "model.replied",
+  "model.retrying",
+  "tool.started",
+  "tool.finished",
 ]);
 
-/** The conversation alone: spend, approvals and checkpoints stay with the session that they belong to. */
+/** Copies only the conversation. Spend, approvals and checkpoints stay with the original session. */
 function copiesOf(events: SessionEvent[]): Draft[] {
   const kept = events.filter((event) => COPIED.has(event.type) && !("message" in event && event.message.command));
-  // The copies are numbered from 2.
+  // The copies are numbered from 2, since `session.created` comes first.
   const renumbered = (seq: number): number => 2 + kept.filter((event) => event.seq < seq).length;
   return kept.map(({ seq: _seq, id: _id, parentId: _parent, ...draft }): Draft => {
     if (draft.type === "context.compacted") return { ...draft, keptFromSeq: renumbered(draft.keptFromSeq) };

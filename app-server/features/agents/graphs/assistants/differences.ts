@@ -1,16 +1,16 @@
+// Compares a proposed definition with the saved one.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Definition, GraphEdge } from "../../../../../shared/features/graphs/definitions";
 import { nodesOf } from "../definitions/references";
 
 const LAYOUT = ["position", "fromSide", "toSide"];
 
-/** A node that stays keeps its place on the canvas, and an edge its ends. */
+/** Copies the canvas layout from `before`, so that the nodes and edges which remain do not move. */
 export function withLayoutOf(before: Definition | undefined, after: Definition): Definition {
   if (before?.kind !== "graph" || after.kind !== "graph") return after;
-  const [nodes, edges] = [
-    new Map(before.nodes.map((node) => [node.id, node])),
-    new Map(before.edges?.map((edge) => [nameOf(edge), edge])),
-  ];
+  const nodes = new Map(before.nodes.map((node) => [node.id, node]));
+  const edges = new Map(before.edges?.map((edge) => [nameOf(edge), edge]));
   return {
     ...after,
     nodes: after.nodes.map((node) => ({ ...node, position: nodes.get(node.id)?.position ?? node.position })),
@@ -22,18 +22,23 @@ export function withLayoutOf(before: Definition | undefined, after: Definition):
 }
 
 export function differencesOf(before: Definition | undefined, after: Definition): string[] {
-  const [old, now] = [partsOf(before), partsOf(after)];
-  return [...new Set([...now.keys(), ...old.keys()])].flatMap((name) => {
-    const [was, is] = [old.get(name), now.get(name)];
-    if (!was || !is) return `${is ? "Adds" : "Removes"} ${name}`;
-    const changed = Object.keys({ ...was, ...is }).filter(
-      (key) => !LAYOUT.includes(key) && !isDeepStrictEqual(was[key], is[key]),
+  const old = partsOf(before);
+  const current = partsOf(after);
+  return [...new Set([...current.keys(), ...old.keys()])].flatMap((name) => {
+    const oldPart = old.get(name);
+    const newPart = current.get(name);
+    if (!oldPart || !newPart) return `${newPart ? "Adds" : "Removes"} ${name}`;
+    const changed = Object.keys({ ...oldPart, ...newPart }).filter(
+      (key) => !LAYOUT.includes(key) && !isDeepStrictEqual(oldPart[key], newPart[key]),
     );
     return changed.length ? `Changes ${changed.join(", ")} of ${name}` : [];
   });
 }
 
-/** By what they are called. A list of steps counts by their ids, as each step is a part itself. */
+/**
+ * A definition's parts, by the name that the user sees. A list of steps is reduced to their ids, since each step is a
+ * part itself.
+ */
 function partsOf(definition: Definition | undefined): Map<string, Record<string, unknown>> {
   if (!definition) return new Map();
   const ids = (steps?: { id: string }[]): string[] | undefined => steps?.map(({ id }) => id);

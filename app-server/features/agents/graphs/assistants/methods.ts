@@ -24,19 +24,20 @@ export function handlers(
   createWorktree: CreateWorktree,
 ): Pick<Handlers, keyof typeof assistantMethods> {
   const { store, log, locks } = services;
-  const turnOf = ({ metadata }: SessionState): number => Number(metadata.activation) || 0;
+  /** A number that rises each time a session is chosen, so the highest marks the active session. */
+  const activationOf = ({ metadata }: SessionState): number => Number(metadata.activation) || 0;
 
-  /** The active one first. */
+  /** The assistant's sessions, with the active one first. */
   async function sessionsOf(cwd: string | undefined): Promise<SessionState[]> {
     const project = await projectAt(services, cwd);
     const found = await store.sessions({ project, kinds: [cwd ? "manager" : "assistant"], archived: false });
-    return found.map(({ state }) => state).sort((a, b) => turnOf(b) - turnOf(a));
+    return found.map(({ state }) => state).sort((a, b) => activationOf(b) - activationOf(a));
   }
 
   async function activate(cwd: string | undefined, chosen: string | undefined, isNew?: boolean): Promise<string> {
     const all = await sessionsOf(cwd);
     const [active] = all;
-    const activation = active ? turnOf(active) + 1 : 1;
+    const activation = active ? activationOf(active) + 1 : 1;
     if (chosen && !isNew) {
       if (!all.some(({ sessionId }) => sessionId === chosen))
         throw new TillerError("notFound", `"${chosen}" is not one of this assistant's sessions, or it is archived.`);

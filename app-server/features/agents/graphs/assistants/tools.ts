@@ -10,7 +10,7 @@ import { keyOf, labelOf } from "../definitions/references";
 import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "../definitions/save";
 import { problemsOf } from "../definitions/validate";
 import { differencesOf, withLayoutOf } from "./differences";
-import { lookUp } from "./registry";
+import { searchManual } from "./search";
 
 const project = z.string().optional().describe("The path of a registered project. A project's manager leaves it out.");
 
@@ -33,7 +33,9 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
       description: "Search Tiller's manual, commands and protocol methods.",
       input: z.object({ query: z.string().describe("English keywords.") }),
       prepare: ({ query }) => ({
-        run: async () => ({ output: await lookUp(query, await commandsOf(agent, environment, foldersOf(state))) }),
+        run: async () => ({
+          output: await searchManual(query, await commandsOf(agent, environment, foldersOf(state))),
+        }),
       }),
     }),
 
@@ -47,8 +49,8 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
           const catalog = await catalogOf(named);
           const unsavedDraft = drafts.get(catalog.cwd);
           if (kind && name) {
-            const { definition, scope, problems: unread } = catalog.require({ kind, name });
-            const problems = definition ? problemsOf(definition, catalog) : unread;
+            const { definition, scope, problems: readProblems } = catalog.require({ kind, name });
+            const problems = definition ? problemsOf(definition, catalog) : readProblems;
             return { output: JSON.stringify({ definition, scope, problems, unsavedDraft }) };
           }
           const definitions = catalog.entries.map((one) => ({
@@ -82,8 +84,10 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
       }),
       prepare: ({ project: named, definition: given, previousName = given.name, explanation }) => ({
         async run() {
-          const [catalog, previous] = [await catalogOf(named), { kind: given.kind, name: previousName }];
-          const [saved, draft] = [catalog.find(previous)?.definition ?? undefined, drafts.get(catalog.cwd)];
+          const catalog = await catalogOf(named);
+          const previous = { kind: given.kind, name: previousName };
+          const saved = catalog.find(previous)?.definition ?? undefined;
+          const draft = drafts.get(catalog.cwd);
           const isDrafted = draft && [previous, given].some((one) => keyOf(one) === keyOf(draft));
           const definition = withLayoutOf(isDrafted ? draft : saved, given);
           const problems = draftProblems(catalog, { definition, previousName }).map(({ message }) => message);
@@ -92,8 +96,14 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
             ? `Rename the ${labelOf(deletes)} to ${given.name}`
             : `${saved ? "Change" : "Add"} the ${labelOf(definition)}`;
           await fileProposal(services, state, {
-            ...{ kind: "definition", title, explanation, project: catalog.cwd },
-            ...{ definition, deletes, differences: differencesOf(saved, definition), problems },
+            kind: "definition",
+            title,
+            explanation,
+            project: catalog.cwd,
+            definition,
+            deletes,
+            differences: differencesOf(saved, definition),
+            problems,
             changes: await changesToSave(services, catalog, { definition, previousName }),
           });
           return outcomeOf(problems);
@@ -111,8 +121,13 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
           const changes = [await deletionOf(services, fileToDelete(catalog, deletes))];
           const problems = deletionProblems(catalog, deletes);
           await fileProposal(services, state, {
-            ...{ kind: "definition", title: `Delete the ${labelOf(deletes)}`, explanation },
-            ...{ project: catalog.cwd, deletes, problems, changes },
+            kind: "definition",
+            title: `Delete the ${labelOf(deletes)}`,
+            explanation,
+            project: catalog.cwd,
+            deletes,
+            problems,
+            changes,
           });
           return outcomeOf(problems);
         },

@@ -21,30 +21,33 @@ import { parseDefinition } from "./file-format";
 import { FILE_SCHEMAS, type FileKind } from "./file-schemas";
 import { isUseOf, keyOf, labelOf, modelRefOf, usesOf } from "./references";
 
-/** Its problems are only those of reading it. */
-export type Entry = Omit<DefinitionEntry, "version">;
+/** A definition in the catalog. Its `problems` are only those of reading its file, as it has not been validated. */
+export type CatalogEntry = Omit<DefinitionEntry, "version">;
 type Named = Pick<TargetRef, "kind" | "name">;
 
-/** The definitions that hold in a folder at one moment. Of two with one kind and name, the first holds, even if broken. */
+/**
+ * The definitions available in a folder at one moment. Of two with the same kind and name the first wins, even if it is
+ * broken.
+ */
 export class Catalog {
-  private readonly byKey = new Map<string, Entry>();
+  private readonly byKey = new Map<string, CatalogEntry>();
 
   constructor(
     private readonly services: Services,
     readonly cwd: string,
     readonly settings: Settings,
-    entries: Entry[],
+    entries: CatalogEntry[],
   ) {
     for (const entry of entries) if (!this.find(entry)) this.byKey.set(keyOf(entry), entry);
   }
 
-  /** `rootId` is a session, whose lent agents count too. */
+  /** If `rootId` names a session, the agents that a client has added to that session are included. */
   static async load(services: Services, folder: string, rootId?: string): Promise<Catalog> {
     const { home, workspaces, environment, settings } = services;
     const cwd = await requireFolder(environment, folder);
     const directories = configDirectoriesOf(home, await workspaces.folders(environment, [cwd]));
     const entries = await agentEntries(services, cwd, directories, rootId);
-    // Other agents keep files of their own formats under such names.
+    // Other coding agents keep files in their own formats in folders such as `.claude/workflows`.
     for (const directory of directories.filter(({ path }) => basename(path) !== ".claude"))
       for (const kind of Object.keys(FILE_SCHEMAS) as FileKind[])
         entries.push(...(await fileEntries(services, directory, kind)));
@@ -52,37 +55,40 @@ export class Catalog {
     return new Catalog(services, cwd, (await settings.user()).settings, entries);
   }
 
-  get entries(): Entry[] {
+  get entries(): CatalogEntry[] {
     return [...this.byKey.values()];
   }
 
-  find(named: Named): Entry | undefined {
+  find(named: Named): CatalogEntry | undefined {
     return this.byKey.get(keyOf(named));
   }
 
-  require(named: Named): Entry {
+  require(named: Named): CatalogEntry {
     const entry = this.find(named);
     if (entry) return entry;
     const others = this.entries.filter(({ kind }) => kind === named.kind).map(({ name }) => name);
     throw new TillerError("notFound", `There is no ${labelOf(named)}. There are: ${others.join(", ") || "none"}.`);
   }
 
-  /** As it would be with these saved, and without `gone`. */
-  with(definitions: Definition[], gone?: Entry): Catalog {
+  /** The catalog as it would be if `definitions` were saved and `removed` were deleted. */
+  with(definitions: Definition[], removed?: CatalogEntry): Catalog {
     const drafts = definitions.map((definition) => entryOf(definition, "project", null));
     return new Catalog(this.services, this.cwd, this.settings, [
       ...drafts,
-      ...this.entries.filter((one) => one !== gone),
+      ...this.entries.filter((one) => one !== removed),
     ]);
   }
 
-  /** An answer with a file left out could be a wrong "none". */
+  /**
+   * Finds what uses a definition. It throws if another file is broken, since skipping that file could wrongly report no
+   * uses.
+   */
   referencesTo(wanted: Named): Reference[] {
     return this.entries.flatMap((entry) => {
       const { kind, name, definition, problems } = entry;
       if (keyOf(entry) === keyOf(wanted)) return [];
       if (!definition)
-        throw new TillerError("invalidDefinition", `What uses ${wanted.name} is not known. ${problems[0]?.message}`);
+        throw new TillerError("invalidDefinition", `Cannot tell what uses ${wanted.name}. ${problems[0]?.message}`);
       return usesOf(definition).flatMap((use) =>
         isUseOf(use, wanted) ? { kind, name, nodeId: use.nodeId, field: use.field } : [],
       );
@@ -91,25 +97,27 @@ export class Catalog {
 
   modelProblem(target: TargetRef): string | undefined {
     try {
-      return void this.services.models.find(this.settings, modelRefOf(target));
+      this.services.models.find(this.settings, modelRefOf(target));
+      return undefined;
     } catch (error) {
-      // A tier with no model behind it yet is a matter of this machine's setup.
+      // A tier that has no model yet is a gap in this machine's setup, and not a fault of the definition.
       return isKind(error, "noModel") ? undefined : messageOf(error);
     }
   }
 }
 
-function entryOf(definition: Definition, scope: Entry["scope"], path: string | null): Entry {
+function entryOf(definition: Definition, scope: CatalogEntry["scope"], path: string | null): CatalogEntry {
   return { kind: definition.kind, name: definition.name, scope, path, definition, problems: [] };
 }
 
-function brokenEntry(kind: DefinitionKind, scope: Entry["scope"], path: string, message: string): Entry {
+function brokenEntry(kind: DefinitionKind, scope: CatalogEntry["scope"], path: string, message: string): CatalogEntry {
   const name = basename(path).replace(/\.\w+$/, "");
   return { kind, name, scope, path, definition: null, problems: [{ kind: "invalidDefinition", message }] };
 }
 
-function scopeOf(directory: ConfigDirectory | undefined): Entry["scope"] {
-  return !directory ? "builtIn" : directory.project ? "project" : "user";
+function scopeOf(directory: ConfigDirectory | undefined): CatalogEntry["scope"] {
+  if (!directory) return "builtIn";
+  return directory.project ? "project" : "user";
 }
 
 async function agentEntries(
@@ -117,15 +125,15 @@ async function agentEntries(
   cwd: string,
   directories: ConfigDirectory[],
   rootId?: string,
-): Promise<Entry[]> {
+): Promise<CatalogEntry[]> {
   const { items, unreadable } = await loadAgents(services, services.environment, [cwd], rootId);
-  const shelfOf = (file: string): ConfigDirectory | undefined =>
+  const directoryOf = (file: string): ConfigDirectory | undefined =>
     directories.find(({ path }) => file.startsWith(path) && within(path, file));
   return [
     ...items.map(({ source, ...agent }) =>
-      entryOf({ kind: "agent", ...agent }, scopeOf(shelfOf(source)), shelfOf(source) ? source : null),
+      entryOf({ kind: "agent", ...agent }, scopeOf(directoryOf(source)), directoryOf(source) ? source : null),
     ),
-    ...unreadable.map(({ path, message }) => brokenEntry("agent", scopeOf(shelfOf(path)), path, message)),
+    ...unreadable.map(({ path, message }) => brokenEntry("agent", scopeOf(directoryOf(path)), path, message)),
   ];
 }
 
@@ -133,7 +141,7 @@ async function fileEntries(
   { files, environment }: Services,
   directory: ConfigDirectory,
   kind: FileKind,
-): Promise<Entry[]> {
+): Promise<CatalogEntry[]> {
   const folder = join(directory.path, `${kind}s`);
   const entries = [];
   for (const name of (await environment.listFolder({ path: folder })).filter((one) => /^[^.].*\.json$/i.test(one))) {

@@ -1,4 +1,4 @@
-// A definition's file. Its folder gives the kind, and its own name the name.
+// Reads and writes a definition's file. The folder gives the definition's kind, and the file's name gives its name.
 
 import { applyEdits, modify, parse } from "jsonc-parser";
 import { basename } from "node:path";
@@ -13,14 +13,17 @@ import { modelTarget } from "./references";
 export function parseDefinition(kind: FileKind, path: string, text: string): Definition {
   const typed = parseConfig(path, text, z.unknown(), () => undefined).value ?? { nodes: [] };
   const upgraded = withTargetRefs(typed);
-  // A file that needs no upgrade is read as it stands, so that a mistake has its line.
+  // A file that needs no upgrade is parsed from its own text, so that an error can name the line.
   const source = isDeepStrictEqual(upgraded, parse(text)) ? text : JSON.stringify(upgraded);
   const { value } = parseConfig<{ $schema?: string }>(path, source, FILE_SCHEMAS[kind], () => undefined);
   const { $schema: _, ...fields } = value ?? {};
   return { ...fields, kind, name: basename(path).slice(0, -".json".length) } as Definition;
 }
 
-/** Older files give a node a `model`, with its provider before it or beside it, or a graph's name as `teamRef`. */
+/**
+ * Accepts the older ways to give a node's target: a `model`, with its provider as a prefix or in `provider`, or a
+ * graph's name in `teamRef`.
+ */
 function withTargetRefs(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withTargetRefs);
   if (!isRecord(value)) return value;
@@ -33,16 +36,16 @@ function withTargetRefs(value: unknown): unknown {
   );
 }
 
-/** What has not changed stays as `before` has it, with its comments. */
+/** The file's new text. Whatever has not changed is kept as `before` has it, including comments. */
 export async function textOfDefinition(
   definition: Definition,
   { path: file, before }: { path: string; before: string | null },
 ): Promise<string> {
-  const [, mark = "", old = ""] = /^(\uFEFF?)(.*)/s.exec(before ?? "") ?? [];
+  const [, byteOrderMark = "", old = ""] = /^(\uFEFF?)(.*)/s.exec(before ?? "") ?? [];
   const eol = old.includes("\r\n") ? "\r\n" : "\n";
   if (definition.kind === "agent") {
     const { kind: _, ...agent } = definition;
-    return mark + (await textOfAgent(agent, file, old.replaceAll("\r\n", "\n"))).replace(/\r?\n/g, eol);
+    return byteOrderMark + (await textOfAgent(agent, file, old.replaceAll("\r\n", "\n"))).replace(/\r?\n/g, eol);
   }
   const typed: unknown = parse(old);
   const { kind, name, ...fields } = JSON.parse(JSON.stringify(definition)) as Definition;
@@ -51,7 +54,7 @@ export async function textOfDefinition(
   let text = old;
   for (const [path, value] of editsOf(typed, { ...Object.fromEntries(kept), ...fields }, []))
     text = applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2, eol } }));
-  return mark + text;
+  return byteOrderMark + text;
 }
 
 function editsOf(before: unknown, after: unknown, path: Key[]): [Key[], unknown][] {
@@ -62,7 +65,10 @@ function editsOf(before: unknown, after: unknown, path: Key[]): [Key[], unknown]
   return Object.keys({ ...after, ...before }).flatMap((key) => editsOf(before[key], after[key], [...path, key]));
 }
 
-/** Whether a list's items stay in their places, so that a comment stays with its own. One of them may be renamed. */
+/**
+ * Whether a list's items keep their positions, so that editing them one by one leaves each comment with its item. One
+ * item may be renamed.
+ */
 function isInPlace(before: unknown[], after: unknown[]): boolean {
   const identityOf = (item: unknown): unknown => (isRecord(item) ? (item.id ?? [item.from, item.to].join()) : item);
   const moved = before.filter((item, index) => identityOf(item) !== identityOf(after[index]));

@@ -1,7 +1,10 @@
 import * as z from "zod";
 import { Graph, Router, Workflow } from "../../../../../shared/features/graphs/definitions";
 
-const ignored = { $schema: z.string().optional(), name: z.string().optional().describe("The file's name holds.") };
+const ignored = {
+  $schema: z.string().optional(),
+  name: z.string().optional().describe("Ignored. The file's name is used."),
+};
 export const FILE_SCHEMAS = {
   router: Router.partial({ kind: true }).extend(ignored),
   graph: Graph.partial({ kind: true }).extend(ignored),

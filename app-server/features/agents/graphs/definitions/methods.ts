@@ -14,22 +14,22 @@ import type { Handlers } from "../../../../core/server";
 import type { Services } from "../../../../core/services";
 import { readText } from "../../../../platform/environment/text";
 import { MAX_SETTINGS_BYTES } from "../../../../platform/settings/file-cache";
-import { Catalog, type Entry } from "./catalog";
-import { groupedBy, reachedFrom } from "./edges";
+import { Catalog, type CatalogEntry } from "./catalog";
+import { groupLinksBy, reachableFrom } from "./edges";
 import { keyOf, modelTarget, usesOf } from "./references";
 import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "./save";
-import { problemsOf, requireSound } from "./validate";
+import { problemsOf, requireNoProblems } from "./validate";
 
-/** What is open and unsaved on the Agents page, by folder. */
+/** The unsaved definition that is open on the Agents page, by folder. */
 export type Drafts = Map<string, Definition>;
 
 export function handlers(services: Services, drafts: Drafts): Pick<Handlers, keyof typeof definitionMethods> {
   const { environment } = services;
-  /** Two saves at once could make a cycle that neither sees. */
-  const inTurn = <T>(cwd: string, work: (catalog: Catalog) => Promise<T>): Promise<T> =>
+  /** Changes are made one at a time, since two saves at once could create a cycle that neither of them sees. */
+  const withLockedCatalog = <T>(cwd: string, work: (catalog: Catalog) => Promise<T>): Promise<T> =>
     services.locks.run("definitions", async () => work(await Catalog.load(services, cwd)));
 
-  async function described(entry: Entry, catalog: Catalog): Promise<DefinitionEntry> {
+  async function withVersionAndProblems(entry: CatalogEntry, catalog: Catalog): Promise<DefinitionEntry> {
     const { path, definition, problems } = entry;
     const file =
       definition && path ? await readText(environment, { from: path, path, maxBytes: MAX_SETTINGS_BYTES }) : null;
@@ -51,7 +51,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
     async "definition/list"({ cwd }) {
       const catalog = await Catalog.load(services, cwd);
       return {
-        items: await Promise.all(catalog.entries.map((entry) => described(entry, catalog))),
+        items: await Promise.all(catalog.entries.map((entry) => withVersionAndProblems(entry, catalog))),
         configs: services.models.providers(catalog.settings).map(({ name }) => name),
       };
     },
@@ -64,17 +64,17 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
       const models = modelsOf(services, catalog).map((targetRef) => ({ targetRef }));
       return {
         problems: draftProblems(catalog, draft),
-        targets: [...nestableIn(keyOf({ kind: definition.kind, name: previousName }), catalog), ...models],
+        targets: [...nestingTargetsOf(keyOf({ kind: definition.kind, name: previousName }), catalog), ...models],
       };
     },
 
     "definition/save": ({ cwd, ...request }) =>
-      inTurn(cwd, async (catalog) => {
-        requireSound(draftProblems(catalog, request));
+      withLockedCatalog(cwd, async (catalog) => {
+        requireNoProblems(draftProblems(catalog, request));
         await write(await changesToSave(services, catalog, request));
         drafts.delete(catalog.cwd);
         const now = await Catalog.load(services, cwd);
-        return { entry: await described(now.require(request.definition), now) };
+        return { entry: await withVersionAndProblems(now.require(request.definition), now) };
       }),
 
     "definition/references": async ({ cwd, ...named }) => ({
@@ -82,7 +82,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
     }),
 
     "definition/delete": ({ cwd, confirm, force, ...named }) =>
-      inTurn(cwd, async (catalog) => {
+      withLockedCatalog(cwd, async (catalog) => {
         const path = fileToDelete(catalog, named);
         const [problem] = force ? [] : deletionProblems(catalog, named);
         if (problem) throw new TillerError("conflict", `${problem} Nothing was deleted.`, []);
@@ -102,21 +102,22 @@ export function modelsOf({ models }: Services, { settings }: Catalog): TargetRef
   return [...new Set([models.main(settings) ?? [], Object.values(settings.tiers ?? {}), refs].flat())].map(modelTarget);
 }
 
-function nestableIn(key: string, { entries }: Catalog): Result<"definition/check">["targets"] {
-  const outward = entries.flatMap((entry) =>
+/** The definitions that the one with this key could nest, each with the reason if it cannot. */
+function nestingTargetsOf(key: string, { entries }: Catalog): Result<"definition/check">["targets"] {
+  const usedByLinks = entries.flatMap((entry) =>
     entry.definition && entry.kind !== "agent"
       ? usesOf(entry.definition).map(({ target }) => ({ from: keyOf(target), to: keyOf(entry) }))
       : [],
   );
-  const containers = reachedFrom(key, groupedBy(outward, "from"));
+  const containers = reachableFrom(key, groupLinksBy(usedByLinks, "from"));
+  function reasonDisabled(entry: CatalogEntry): string | undefined {
+    if (!entry.definition) return "Its file is broken";
+    return containers.has(keyOf(entry)) ? "It would make a cycle" : undefined;
+  }
   return entries
     .filter((entry) => keyOf(entry) !== key)
     .map((entry) => ({
       targetRef: { kind: entry.kind, name: entry.name },
-      disabled: !entry.definition
-        ? "Its file is broken"
-        : containers.has(keyOf(entry))
-          ? "It would make a cycle"
-          : undefined,
+      disabled: reasonDisabled(entry),
     }));
 }

@@ -4,7 +4,10 @@ import { Catalog } from "./catalog";
 import { labelOf } from "./references";
 import { deletionOf, deletionProblems, draftProblems } from "./save";
 
-/** As things are now. One that both saves a definition and deletes one is a rename. */
+/**
+ * Checks a proposal against the current definitions. A proposal that both saves a definition and deletes one is a
+ * rename.
+ */
 export async function problemsOfProposal(
   services: Services,
   { definition, deletes, project, changes }: Proposal,
@@ -13,10 +16,10 @@ export async function problemsOfProposal(
   if (!definition) return deletes ? deletionProblems(catalog, deletes) : [];
   const problems = draftProblems(catalog, { definition, previousName: deletes?.name }).map(({ message }) => message);
   if (!deletes) return problems;
-  for (const user of new Set(catalog.referencesTo(deletes).map((reference) => catalog.require(reference)))) {
-    const file = user.path && (await deletionOf(services, user.path)).path;
+  for (const referrer of new Set(catalog.referencesTo(deletes).map((reference) => catalog.require(reference)))) {
+    const file = referrer.path && (await deletionOf(services, referrer.path)).path;
     if (file && !changes.some(({ path }) => path === file))
-      problems.push(`The ${labelOf(user)} has come to use the ${labelOf(deletes)} since.`);
+      problems.push(`The ${labelOf(referrer)} has started to use the ${labelOf(deletes)} since this was proposed.`);
   }
   return problems;
 }

@@ -1,4 +1,4 @@
-// Where one definition names another.
+// Finds and renames the references from one definition to another.
 
 import type { Definition, TargetRef, WorkflowStep } from "../../../../../shared/features/graphs/definitions";
 
@@ -18,7 +18,7 @@ export function labelOf({ kind, name }: Named): string {
   return `${kind} ${name}`;
 }
 
-/** As the settings write it. */
+/** A model's name as the settings write it, such as `provider/model`. */
 export function modelRefOf({ config, name }: TargetRef): string {
   return config ? `${config}/${name}` : name;
 }
@@ -28,7 +28,7 @@ export function modelTarget(ref: string): TargetRef {
   return { kind: "model", ...(config && { config }), name };
 }
 
-/** Nodes, routes or steps, at any depth. */
+/** A definition's nodes, routes or steps, at any depth. */
 export function nodesOf(definition: Definition): WorkflowStep[] {
   const within = (steps: WorkflowStep[] = []): WorkflowStep[] =>
     steps.flatMap((step) => [step, ...within(step.nodes), ...within(step.otherwise)]);
@@ -52,7 +52,7 @@ export function usesOf(definition: Definition): Use[] {
   ];
 }
 
-/** For the kind `model`, `wanted` names a provider. */
+/** If the kind of `wanted` is `model`, its name is that of a provider. */
 export function isUseOf({ target }: Use, wanted: Named): boolean {
   return keyOf(target.kind === "model" ? { kind: "model", name: target.config ?? "" } : target) === keyOf(wanted);
 }

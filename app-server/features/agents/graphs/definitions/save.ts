@@ -1,4 +1,5 @@
-// What saving a definition would write. A person's save and an assistant's proposal both come through here.
+// Computes the file changes that saving or deleting a definition makes, for both a user's save and an assistant's
+// proposal.
 
 import { dirname, join } from "node:path";
 import { TaskName } from "../../../../../shared/features/delegation/task-name";
@@ -9,14 +10,17 @@ import type { ProposedChange } from "../../../../../shared/protocol/proposal";
 import { changeOf } from "../../../../core/proposals/file";
 import type { Services } from "../../../../core/services";
 import { MAX_SETTINGS_BYTES } from "../../../../platform/settings/file-cache";
-import type { Catalog, Entry } from "./catalog";
+import type { Catalog, CatalogEntry } from "./catalog";
 import { textOfDefinition } from "./file-format";
 import { keyOf, labelOf, withRenamed } from "./references";
 import { ownProblemsOf, problemsOf } from "./validate";
 
 type Request = Omit<Params<"definition/save">, "cwd">;
 
-/** A draft that is being renamed stands in for the saved one, so that a cycle through the old name shows. */
+/**
+ * Validates a draft. In a rename the draft replaces the saved definition, so that a cycle through the old name is
+ * found.
+ */
 export function draftProblems(
   catalog: Catalog,
   { definition, previousName = definition.name }: Request,
@@ -31,7 +35,8 @@ export function draftProblems(
 export async function changesToSave(services: Services, catalog: Catalog, request: Request): Promise<ProposedChange[]> {
   const { definition, previousName = definition.name, scope, baseVersion } = request;
   const { kind, name } = definition;
-  const [taken, isRenamed] = [catalog.find(definition), keyOf({ kind, name: previousName }) !== keyOf(definition)];
+  const taken = catalog.find(definition);
+  const isRenamed = keyOf({ kind, name: previousName }) !== keyOf(definition);
   const previous = isRenamed ? catalog.require({ kind, name: previousName }) : taken;
   if (previous) requireReplaceable(previous, baseVersion);
   if (taken && (isRenamed || baseVersion === null))
@@ -44,7 +49,7 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
   if (previous?.name !== name && TaskName.safeParse(name).error)
     throw new TillerError(
       "invalidDefinition",
-      `"${name}" is no name: use up to 64 letters, digits, dots, dashes and underscores.`,
+      `"${name}" is not a valid name: use up to 64 letters, digits, dots, dashes and underscores.`,
     );
 
   const old = previous?.path ? await deletionOf(services, previous.path) : undefined;
@@ -66,44 +71,55 @@ export async function changesToSave(services: Services, catalog: Catalog, reques
     path,
     await checkedText(definition, old ?? { path, before: null }),
   );
-  if (created.before !== null) throw new TillerError("alreadyExists", `${path} is there already. Choose another name.`);
-  return old && previous ? [created, old, ...(await followRename(services, catalog, previous, name))] : [created];
+  if (created.before !== null) throw new TillerError("alreadyExists", `${path} already exists. Choose another name.`);
+  return old && previous ? [created, old, ...(await renameReferences(services, catalog, previous, name))] : [created];
 }
 
-/** A file that could not be read again is not written. */
+/** Refuses a text that is too large to be read back. */
 async function checkedText(definition: Definition, file: Pick<ProposedChange, "path" | "before">): Promise<string> {
   const text = await textOfDefinition(definition, file);
   if (Buffer.byteLength(text) <= MAX_SETTINGS_BYTES) return text;
   throw new TillerError("limit", `The file of the ${labelOf(definition)} would be over 1 MiB. Nothing was written.`);
 }
 
-/** Why it cannot be deleted, if something still refers to it. */
-export function deletionProblems(catalog: Catalog, named: Pick<Entry, "kind" | "name">): string[] {
+/** Why a definition cannot be deleted. Empty if nothing refers to it. */
+export function deletionProblems(catalog: Catalog, named: Pick<CatalogEntry, "kind" | "name">): string[] {
   const users = new Set(catalog.referencesTo(named).map(labelOf));
   return users.size ? [`It is used by ${[...users].join(", ")}.`] : [];
 }
 
-export function fileToDelete(catalog: Catalog, named: Pick<Entry, "kind" | "name">): string {
+export function fileToDelete(catalog: Catalog, named: Pick<CatalogEntry, "kind" | "name">): string {
   const { path } = catalog.require(named);
   if (path) return path;
   throw new TillerError("readOnly", `The ${labelOf(named)} is built in, and cannot be deleted.`);
 }
 
-/** Through a link it is the file itself that is meant. */
+/** The change that deletes a file. If the path is a symbolic link, the change is to the file that it points to. */
 export async function deletionOf({ environment }: Services, link: string): Promise<ProposedChange> {
   const { path } = await environment.resolve({ from: link, path: link });
   return changeOf(environment, dirname(path), path, null);
 }
 
-/** A file with faults is replaced only by someone who has opened it, and one that cannot be read by nobody. */
-function requireReplaceable(entry: Entry, baseVersion: Request["baseVersion"]): void {
+/**
+ * An invalid definition is replaced only by someone who has opened it, and so gives `baseVersion`. An unreadable one is
+ * never replaced.
+ */
+function requireReplaceable(entry: CatalogEntry, baseVersion: Request["baseVersion"]): void {
   if (!entry.path) throw new TillerError("readOnly", `The ${labelOf(entry)} is built in. Save it under a new name.`);
-  const [problem] = !entry.definition ? entry.problems : baseVersion ? [] : ownProblemsOf(entry.definition);
+  let problems = entry.problems;
+  if (entry.definition) problems = baseVersion ? [] : ownProblemsOf(entry.definition);
+  const [problem] = problems;
   if (problem)
     throw new TillerError("invalidDefinition", `${entry.path} is not replaced, as it is broken. ${problem.message}`);
 }
 
-async function followRename(services: Services, catalog: Catalog, from: Entry, to: string): Promise<ProposedChange[]> {
+/** The changes that make other definitions refer to the new name. */
+async function renameReferences(
+  services: Services,
+  catalog: Catalog,
+  from: CatalogEntry,
+  to: string,
+): Promise<ProposedChange[]> {
   const changes = [];
   for (const { path, definition } of new Set(catalog.referencesTo(from).map((user) => catalog.require(user)))) {
     if (!path || !definition) continue;

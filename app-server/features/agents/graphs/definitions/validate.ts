@@ -8,29 +8,31 @@ import {
 } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
 import type { Catalog } from "./catalog";
-import { groupedBy, inOrder, reachedFrom } from "./edges";
+import { groupLinksBy, topologicalOrder, reachableFrom } from "./edges";
 import { keyOf, labelOf, nodesOf, usesOf } from "./references";
 
-interface Extent {
-  /** The longest chain of definitions that starts with it. */
+/** The size of a definition with everything that is nested in it. */
+interface NestedSize {
+  /** The longest chain of nested definitions that starts with this one. */
   chain: string[];
   nodes: number;
 }
 
-/** Of the definition and all that is nested in it. Cycles come first. */
+/** Validates a definition and everything that is nested in it. Cycles are listed first. */
 export function problemsOf(root: Definition, catalog: Catalog): DefinitionProblem[] {
   const problems: DefinitionProblem[] = [];
-  const measured = new Map<string, Extent>();
+  const measured = new Map<string, NestedSize>();
 
-  /** `via` is the root's node that leads here. */
-  function visit(definition: Definition, outer: Definition[], via?: string): Extent {
-    const line = [...outer, definition];
+  /** `via` is the id of the root's node that leads to this definition. */
+  function visit(definition: Definition, outer: Definition[], via?: string): NestedSize {
+    const path = [...outer, definition];
     const report = ({ kind, message, nodeId }: DefinitionProblem): void => {
-      const place = outer.length ? `In ${line.map(labelOf).join(" → ")}: ` : "";
+      const place = outer.length ? `In ${path.map(labelOf).join(" → ")}: ` : "";
       problems.push({ kind, message: place + message, nodeId: via ?? nodeId });
     };
     ownProblemsOf(definition).forEach(report);
-    let [nodes, longest]: [number, string[]] = [nodesOf(definition).length, []];
+    let nodes = nodesOf(definition).length;
+    let longest: string[] = [];
     for (const { target, nodeId, field } of usesOf(definition)) {
       if (field === "allowedAgents") continue;
       const at = nodeId ? `"${nodeId}"` : `The ${field}`;
@@ -39,19 +41,20 @@ export function problemsOf(root: Definition, catalog: Catalog): DefinitionProble
         if (problem) report({ kind: "notFound", message: `${at}: ${problem}`, nodeId });
         continue;
       }
-      const [entry, start] = [catalog.find(target), line.findIndex((one) => keyOf(one) === keyOf(target))];
+      const entry = catalog.find(target);
+      const start = path.findIndex((one) => keyOf(one) === keyOf(target));
       if (start >= 0) {
-        const message = `It would contain itself: ${[...line, target].map(labelOf).join(" → ")}.`;
+        const message = `It would contain itself: ${[...path, target].map(labelOf).join(" → ")}.`;
         problems.push({ kind: "cycle", message, nodeId: via ?? nodeId });
       } else if (!entry)
         report({ kind: "notFound", message: `${at} uses the ${labelOf(target)}, which does not exist.`, nodeId });
       else if (!entry.definition)
         report({ kind: "invalidDefinition", message: `${at}: ${entry.problems[0]?.message}`, nodeId });
       else {
-        const extent = measured.get(keyOf(target)) ?? visit(entry.definition, line, via ?? nodeId);
-        measured.set(keyOf(target), extent);
-        nodes += extent.nodes;
-        if (extent.chain.length > longest.length) longest = extent.chain;
+        const size = measured.get(keyOf(target)) ?? visit(entry.definition, path, via ?? nodeId);
+        measured.set(keyOf(target), size);
+        nodes += size.nodes;
+        if (size.chain.length > longest.length) longest = size.chain;
       }
     }
     return { nodes, chain: definition.kind === "agent" ? [] : [labelOf(definition), ...longest] };
@@ -63,12 +66,12 @@ export function problemsOf(root: Definition, catalog: Catalog): DefinitionProble
   if (nodes > MAX_NODES)
     problems.push({
       kind: "limit",
-      message: `With all that is nested it has ${nodes} nodes, and the limit is ${MAX_NODES}.`,
+      message: `With its nested definitions it has ${nodes} nodes, and the limit is ${MAX_NODES}.`,
     });
   return problems.sort((a, b) => Number(b.kind === "cycle") - Number(a.kind === "cycle"));
 }
 
-export function requireSound(problems: DefinitionProblem[]): void {
+export function requireNoProblems(problems: DefinitionProblem[]): void {
   if (problems[0])
     throw new TillerError(
       problems[0].kind,
@@ -79,9 +82,11 @@ export function requireSound(problems: DefinitionProblem[]): void {
     );
 }
 
+/** Validates a definition without the definitions that it refers to. */
 export function ownProblemsOf(definition: Definition): DefinitionProblem[] {
   if (definition.kind === "agent") return [];
-  const [nodes, ids] = [nodesOf(definition), new Set<string>()];
+  const nodes = nodesOf(definition);
+  const ids = new Set<string>();
   const problems = nodes.length ? [] : [invalid("It has no nodes.")];
   for (const node of nodes) {
     const fault = ids.has(node.id.toLowerCase()) ? "is the id of two nodes" : faultOf(node);
@@ -91,7 +96,7 @@ export function ownProblemsOf(definition: Definition): DefinitionProblem[] {
   if (definition.kind === "graph") problems.push(...edgeProblemsOf(definition));
   if (definition.kind === "router") {
     if (definition.default && !nodes.some(({ id }) => id === definition.default))
-      problems.push(invalid(`The default, "${definition.default}", is none of its routes.`));
+      problems.push(invalid(`The default, "${definition.default}", is not one of its routes.`));
     if (definition.chooser && definition.chooser.kind !== "model")
       problems.push(invalid("The chooser must be a model."));
   }
@@ -100,9 +105,11 @@ export function ownProblemsOf(definition: Definition): DefinitionProblem[] {
 
 function faultOf({ id, type = "run", targetRef, when, nodes = [], otherwise = [] }: WorkflowStep): string | undefined {
   if (/[/\n]/.test(id) || !id.trim()) return "cannot be an id, which is one line with no slash";
-  if (type !== "condition" && (when || otherwise.length)) return 'has "when" or "otherwise", and is no condition';
-  if (type === "run")
-    return !targetRef ? "has no executor" : nodes.length ? "has both an executor and steps" : undefined;
+  if (type !== "condition" && (when || otherwise.length)) return 'has "when" or "otherwise", but is not a condition';
+  if (type === "run") {
+    if (!targetRef) return "has no executor";
+    return nodes.length ? "has both an executor and steps" : undefined;
+  }
   if (targetRef) return `is a ${type}, which has steps and no executor`;
   if (type === "condition" && !when) return "has nothing to test";
   return nodes.length + otherwise.length ? undefined : "has no steps";
@@ -115,14 +122,14 @@ function edgeProblemsOf({ nodes, edges = [] }: Graph): DefinitionProblem[] {
   );
   if (dangling.length) return dangling;
   const forward = edges.filter(({ maxRounds }) => !maxRounds);
-  const { cycle } = inOrder([...ids], forward);
+  const { cycle } = topologicalOrder([...ids], forward);
   if (cycle) {
-    const message = `The edges ${cycle.join(" → ")} go round. Make the one that leads back a loop, with maxRounds.`;
+    const message = `The edges ${cycle.join(" → ")} form a cycle. Make the one that leads back a loop, with maxRounds.`;
     return [{ kind: "cycle", message, nodeId: cycle[0] }];
   }
-  const leaving = groupedBy(forward, "from");
+  const leaving = groupLinksBy(forward, "from");
   return edges.flatMap(({ from, to, maxRounds }) =>
-    maxRounds && !reachedFrom(to, leaving).has(from)
+    maxRounds && !reachableFrom(to, leaving).has(from)
       ? invalid(`The loop ${from} → ${to} does not lead back: no edges go from "${to}" to "${from}".`, from)
       : [],
   );

@@ -1,4 +1,5 @@
-// Every kind of definition becomes one flat graph. What is nested lies between two nodes that only pass results on.
+// Compiles any kind of definition to one flat graph, the plan. A nested definition lies between a start node and an end
+// node, which only pass results on.
 
 import type {
   Definition,
@@ -10,24 +11,24 @@ import type {
 import type { Plan, PlanEdge, PlanNode } from "../../../../../shared/features/graphs/runs";
 import type { AgentDefinition } from "../../../../../shared/protocol/agent";
 import type { Catalog } from "../definitions/catalog";
-import { inOrder } from "../definitions/edges";
+import { topologicalOrder } from "../definitions/edges";
 import { keyOf, modelRefOf } from "../definitions/references";
 
-/** The first and the last node of a part. */
+/** The ids of the first and the last node of a compiled part. */
 type Span = [start: string, end: string];
 
-/** Where a part lies: the start of its ids, and what the nodes around it were told. */
+/** What a part inherits from the nodes around it: the prefix of its ids, and their prompts. */
 interface Scope {
   prefix: string;
   prompts: string[];
 }
 
-/** The definition has been validated. */
+/** The definition must have been validated. */
 export function compile(definition: Definition, catalog: Catalog): Plan {
   const compiler = new Compiler(catalog);
   compiler.target("", definition, { prefix: "", prompts: [] });
   const { nodes, edges, agents } = compiler;
-  const { order } = inOrder(
+  const { order } = topologicalOrder(
     [...nodes.keys()],
     edges.filter(({ loop }) => !loop),
   );
@@ -46,9 +47,10 @@ class Compiler {
     if (!definition || definition.kind === "agent") {
       const agent = definition ?? { name: "model", description: "", instructions: "", model: modelRefOf(target) };
       const key = definition ? keyOf(definition) : `model ${modelRefOf(target)}`;
-      return this.work({ id: id || target.name, prompt: prompts.join("\n\n") }, key, agent);
+      return this.addAgentNode({ id: id || target.name, prompt: prompts.join("\n\n") }, key, agent);
     }
-    const [span, scope] = [this.frame(id), { prefix: id && `${id}/`, prompts }];
+    const span = this.addStartAndEnd(id);
+    const scope = { prefix: id && `${id}/`, prompts };
     if (definition.kind === "graph") this.graph(definition, span, scope);
     else if (definition.kind === "router") this.router(definition, span, scope);
     else this.sequence(definition.nodes, span, scope);
@@ -59,19 +61,17 @@ class Compiler {
     { id: own, type, targetRef, prompt, when, nodes = [], otherwise = [] }: WorkflowStep,
     outer: Scope,
   ): Span {
-    const [id, scope] = [
-      outer.prefix + own,
-      { ...outer, prompts: prompt ? [...outer.prompts, prompt] : outer.prompts },
-    ];
+    const id = outer.prefix + own;
+    const scope = { ...outer, prompts: prompt ? [...outer.prompts, prompt] : outer.prompts };
     if (targetRef) return this.target(id, targetRef, scope);
-    const span = this.frame(id);
+    const span = this.addStartAndEnd(id);
     if (type === "parallel") for (const node of nodes) this.sequence([node], span, scope);
     else this.sequence(nodes, span, scope, { when });
     if (type === "condition") this.sequence(otherwise, span, scope, { isFallback: true });
     return span;
   }
 
-  /** `entry` says when its first edge is taken. */
+  /** Chains the steps between the two ends of a span. `entry` holds the condition of the first edge. */
   private sequence(steps: WorkflowStep[], [start, end]: Span, scope: Scope, entry: Partial<PlanEdge> = {}): void {
     let edge = { ...entry, from: start };
     for (const step of steps) {
@@ -87,11 +87,12 @@ class Compiler {
     const entered = new Set(edges.flatMap(({ to, maxRounds }) => (maxRounds ? [] : to)));
     for (const [id, [first, last]] of spans) {
       if (!entered.has(id)) this.edges.push({ from: start, to: first });
-      // Wherever the work stops, that is the result.
+      // A node that takes none of its own edges sends its result to the end.
       this.edges.push({ from: last, to: end, isFallback: true });
     }
     for (const { from, to, when, maxRounds } of edges) {
-      const [[, last], [first]] = [spans.get(from), spans.get(to)] as [Span, Span];
+      const [, last] = spans.get(from) as Span;
+      const [first] = spans.get(to) as Span;
       this.edges.push({ from: last, to: first, when, loop: maxRounds ? { maxRounds, within: start } : undefined });
     }
   }
@@ -105,7 +106,11 @@ class Compiler {
     const prompt = `Choose who is to do the task below, and do not do it yourself. Answer with only one of these ids, or with "none" if none fits.\n${routes.join("\n")}`;
     const model = chooser && modelRefOf(chooser);
     const agent = { name: "chooser", description: "", instructions: "", tools: [], model };
-    const [id] = this.work({ id: `${scope.prefix}/choose`, prompt, isChooser: true }, `chooser ${model ?? ""}`, agent);
+    const [id] = this.addAgentNode(
+      { id: `${scope.prefix}/choose`, prompt, isChooser: true },
+      `chooser ${model ?? ""}`,
+      agent,
+    );
     this.edges.push({ from: start, to: id });
     for (const route of nodes) {
       const entry =
@@ -114,14 +119,14 @@ class Compiler {
     }
   }
 
-  private work(node: PlanNode, key: string, agent: AgentDefinition): Span {
+  private addAgentNode(node: PlanNode, key: string, agent: AgentDefinition): Span {
     this.agents[key] = agent;
     this.nodes.set(node.id, { ...node, agent: key });
     return [node.id, node.id];
   }
 
-  /** No id of the user's has two slashes in a row, or starts with one. */
-  private frame(id: string): Span {
+  /** These ids cannot collide with the user's, which never start with a slash or have two in a row. */
+  private addStartAndEnd(id: string): Span {
     const span: Span = [id ? `${id}//start` : "/start", id || "/end"];
     for (const end of span) this.nodes.set(end, { id: end });
     return span;

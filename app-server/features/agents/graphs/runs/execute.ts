@@ -1,4 +1,5 @@
-// `/run NAME INPUT`. Its turn is parked while nodes work, and each step starts those that have become ready.
+// The command `/run NAME INPUT`. Its turn is parked while nodes work, and each step starts the nodes that have become
+// ready.
 
 import { DefinitionKind, type Definition } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
@@ -12,10 +13,10 @@ import type { Step } from "../../../../core/agent/step";
 import type { CreateWorktree } from "../../../../core/sessions/create";
 import { LeaseLost } from "../../../../core/sessions/lease";
 import { stopTurn } from "../../../../core/sessions/turn-transitions";
-import { commission, lastReplyOf } from "../../delegation";
-import { Catalog, type Entry } from "../definitions/catalog";
+import { startDefinedTask, lastReplyOf } from "../../delegation";
+import { Catalog, type CatalogEntry } from "../definitions/catalog";
 import { labelOf } from "../definitions/references";
-import { problemsOf, requireSound } from "../definitions/validate";
+import { problemsOf, requireNoProblems } from "../definitions/validate";
 import { compile } from "./compile";
 import { Progress, type NodeProgress } from "./progress";
 import { outputOf } from "./report";
@@ -23,11 +24,11 @@ import { outputOf } from "./report";
 const MAX_AT_ONCE = 16;
 const MAX_STARTS = 1000;
 const MAX_OUTPUT_CHARACTERS = 100_000;
-const MAX_REMEMBERED = 64;
+const MAX_CACHED_RUNS = 64;
 const RESUME = "--resume";
 
-/** By turn. It only saves reading. */
-const remembered = new Map<string, Progress>();
+/** Each run's progress, by turn id. It only saves reading the log again. */
+const progressCache = new Map<string, Progress>();
 
 export async function runCommand(
   step: Step,
@@ -35,13 +36,13 @@ export async function runCommand(
   args: string,
 ): Promise<string | undefined> {
   const { services, runner, state, turn } = step;
-  const progress = await Progress.ofLatest(services.store, state, remembered.get(turn.turnId));
-  remembered.delete(turn.turnId);
+  const progress = await Progress.ofLatest(services.store, state, progressCache.get(turn.turnId));
+  progressCache.delete(turn.turnId);
   if (progress?.turnId !== turn.turnId || progress.end) return begin(step, progress, args);
   try {
     const { turn: after } = await advance(step, createWorktree, progress);
-    if (after?.commands.length) remembered.set(turn.turnId, progress);
-    for (const oldest of remembered.keys()) if (remembered.size > MAX_REMEMBERED) remembered.delete(oldest);
+    if (after?.commands.length) progressCache.set(turn.turnId, progress);
+    for (const oldest of progressCache.keys()) if (progressCache.size > MAX_CACHED_RUNS) progressCache.delete(oldest);
     return undefined;
   } catch (error) {
     if (runner.isCurrent() && !(error instanceof LeaseLost))
@@ -55,8 +56,8 @@ export async function runCommand(
   }
 }
 
-export function runnable(entry: Entry, catalog: Catalog): Definition {
-  requireSound(entry.definition ? problemsOf(entry.definition, catalog) : entry.problems);
+export function requireRunnable(entry: CatalogEntry, catalog: Catalog): Definition {
+  requireNoProblems(entry.definition ? problemsOf(entry.definition, catalog) : entry.problems);
   return entry.definition as Definition;
 }
 
@@ -67,7 +68,8 @@ async function begin(
 ): Promise<string | undefined> {
   if (args === RESUME) {
     if (!latest || latest.end?.status === "completed") return "This session has no unfinished run.";
-    return void (await runner.append(() => [{ type: "run.resumed", turnId }]));
+    await runner.append(() => [{ type: "run.resumed", turnId }]);
+    return undefined;
   }
   const catalog = await Catalog.load(services, state.cwd, rootOf(state));
   const [, typedKind, quoted, bare, input = ""] =
@@ -75,17 +77,16 @@ async function begin(
   const name = quoted ?? bare;
   if (!name) return listOf(catalog);
   const kinds = DefinitionKind.options.filter((kind) => kind === (typedKind?.toLowerCase() ?? kind));
-  const [entry, twin] = kinds.flatMap((kind) => catalog.find({ kind, name }) ?? []);
-  if (!entry) throw new TillerError("notFound", `Nothing is called "${name}". /run lists what there is.`);
-  if (twin)
+  const [entry, second] = kinds.flatMap((kind) => catalog.find({ kind, name }) ?? []);
+  if (!entry) throw new TillerError("notFound", `There is no definition called "${name}". /run lists them.`);
+  if (second)
     throw new TillerError(
       "invalidParams",
-      `Two are called "${name}". Write ${entry.kind}:${name} or ${twin.kind}:${name}.`,
+      `Two definitions are called "${name}". Write ${entry.kind}:${name} or ${second.kind}:${name}.`,
     );
-  const plan = compile(runnable(entry, catalog), catalog);
-  return void (await runner.append(() => [
-    { type: "run.started", turnId, kind: entry.kind, name: entry.name, input, plan },
-  ]));
+  const plan = compile(requireRunnable(entry, catalog), catalog);
+  await runner.append(() => [{ type: "run.started", turnId, kind: entry.kind, name: entry.name, input, plan }]);
+  return undefined;
 }
 
 function listOf({ entries }: Catalog): string {
@@ -94,7 +95,7 @@ function listOf({ entries }: Catalog): string {
       ? []
       : `- **${asMarkdownText(name)}** (${kind}) ${asMarkdownText(problems[0]?.message ?? definition?.description ?? "")}`,
   );
-  return `${lines.join("\n")}\n\nStart one with \`/run NAME TASK\`. \`/run ${RESUME}\` goes on with one that was stopped.`;
+  return `${lines.join("\n")}\n\nStart one with \`/run NAME TASK\`. \`/run ${RESUME}\` continues one that was stopped.`;
 }
 
 async function advance(step: Step, createWorktree: CreateWorktree, progress: Progress): Promise<SessionState> {
@@ -123,14 +124,14 @@ async function advance(step: Step, createWorktree: CreateWorktree, progress: Pro
     ]);
   }
 
-  const awaited = running.map(({ taskId }) => taskId);
+  const awaitedTaskIds = running.map(({ taskId }) => taskId);
   const ready = progress.withStatus("ready").slice(0, MAX_AT_ONCE - running.length);
   if (progress.started + ready.length > MAX_STARTS)
     throw new TillerError("limit", `A run starts at most ${MAX_STARTS} nodes, with all their rounds.`);
-  for (const node of ready) awaited.push(await startNode(step, createWorktree, progress, node));
-  // One that has ended meanwhile would not wake the turn again.
+  for (const node of ready) awaitedTaskIds.push(await startNode(step, createWorktree, progress, node));
+  // A task that has ended in the meantime would never wake the turn, so the turn parks only if all of them still run.
   return runner.append(({ tasks }) =>
-    awaited.every((id) => tasks.some(({ taskId }) => taskId === id)) ? [{ type: "turn.waitingForTasks" }] : [],
+    awaitedTaskIds.every((id) => tasks.some(({ taskId }) => taskId === id)) ? [{ type: "turn.waitingForTasks" }] : [],
   );
 }
 
@@ -147,7 +148,7 @@ async function startNode(
     ...inputs.map(({ from, text }) => tagged("result", { from }, text)),
   ];
   const stem = nodeId.match(/[\p{L}\p{N}_-]+/gu)?.join(".");
-  const { taskId } = await commission(
+  const { taskId } = await startDefinedTask(
     services,
     createWorktree,
     {

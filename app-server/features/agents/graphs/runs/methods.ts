@@ -8,7 +8,7 @@ import { createSession, type CreateWorktree } from "../../../../core/sessions/cr
 import { learnSecretsBeforeLogging } from "../../../../core/sessions/learn-secrets";
 import { postMessage } from "../../../../core/sessions/post";
 import { Catalog } from "../definitions/catalog";
-import { runnable } from "./execute";
+import { requireRunnable } from "./execute";
 import { reportOf } from "./report";
 
 export function handlers(services: Services, createWorktree: CreateWorktree): Pick<Handlers, keyof typeof runMethods> {
@@ -16,7 +16,7 @@ export function handlers(services: Services, createWorktree: CreateWorktree): Pi
     async "definition/run"({ cwd, input, autoWorktree, ...named }) {
       await learnSecretsBeforeLogging(services, { cwd });
       const catalog = await Catalog.load(services, cwd);
-      const { kind, name } = runnable(catalog.require(named), catalog);
+      const { kind, name } = requireRunnable(catalog.require(named), catalog);
       const title = startOf(input ? `${name}: ${input}` : name);
       const { sessionId } = await createSession(services, createWorktree, { cwd, autoWorktree, title });
       const command = { name: "run", arguments: `${kind}:${/\s/.test(name) ? `"${name}"` : name} ${input}` };

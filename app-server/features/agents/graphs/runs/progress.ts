@@ -1,4 +1,4 @@
-// How far a run has come. It follows from the log alone, so any process can go on with it.
+// How far a run has come. It is computed from the log alone, so any process can continue the run.
 
 import type { Condition } from "../../../../../shared/features/graphs/definitions";
 import type { PlanEdge, PlanNode } from "../../../../../shared/features/graphs/runs";
@@ -9,24 +9,25 @@ import type { TurnStatus } from "../../../../../shared/protocol/turn";
 import { isOnPath, pathTo } from "../../../../../shared/state/path";
 import { addUsage, NO_USAGE } from "../../../../../shared/state/session";
 import type { Store } from "../../../../platform/store/store";
-import { groupedBy, reachedFrom } from "../definitions/edges";
+import { groupLinksBy, reachableFrom } from "../definitions/edges";
 
-export interface Result {
+export interface NodeResult {
   from: string;
   text: string;
 }
 
 export interface NodeProgress extends PlanNode {
-  /** `looping` has ended, and waits to go back. */
+  /** A `looping` node has ended, and waits for its loop to start another round. */
   status: "pending" | "ready" | "running" | "looping" | "completed" | "skipped";
   rounds: number;
   taskId?: string;
-  /** Of its task, from when that ends until its output is logged. */
+  /** How the node's task ended. It is set from the task's end until the node's output is logged. */
   outcome?: TurnStatus;
-  inputs: Result[];
-  /** What a loop has sent back to it. */
-  feedback: Result[];
-  results: Result[];
+  inputs: NodeResult[];
+  /** The results that a loop has sent back to this node. */
+  feedback: NodeResult[];
+  results: NodeResult[];
+  /** The outgoing edges that were followed when the node ended. */
   taken: Set<PlanEdge>;
   output: string;
   usage: Usage;
@@ -34,11 +35,12 @@ export interface NodeProgress extends PlanNode {
 
 export class Progress {
   readonly nodes = new Map<string, NodeProgress>();
-  /** The loops that would have gone round again, but for their bound. */
+  /** The loops that would have run again, had they not reached `maxRounds`. */
   readonly exhausted = new Set<PlanEdge>();
-  /** The turn that carries it on. */
+  /** The turn that is executing the run. */
   turnId: string;
   end: Pick<SessionEvent<"turn.ended">, "status" | "error"> | undefined;
+  /** How many times a node has been started, counting every round. */
   started = 0;
 
   private seq: number;
@@ -47,30 +49,36 @@ export class Progress {
   private readonly arriving: Map<string, PlanEdge[]>;
   private readonly leaving: Map<string, PlanEdge[]>;
   private readonly loops: Map<string, PlanEdge[]>;
-  private readonly goingBack = new Set<PlanEdge>();
+  private readonly pendingLoops = new Set<PlanEdge>();
   /** The nodes that may have become ready. */
-  private readonly due = new Set<string>();
+  private readonly dirty = new Set<string>();
 
   constructor(readonly start: SessionEvent<"run.started">) {
     const { nodes, edges } = start.plan;
     const forward = edges.filter(({ loop }) => !loop);
-    [this.arriving, this.leaving] = [groupedBy(forward, "to"), groupedBy(forward, "from")];
-    this.loops = groupedBy(
+    this.arriving = groupLinksBy(forward, "to");
+    this.leaving = groupLinksBy(forward, "from");
+    this.loops = groupLinksBy(
       edges.filter(({ loop }) => loop),
       "from",
     );
-    [this.turnId, this.seq] = [start.turnId, start.seq];
+    this.turnId = start.turnId;
+    this.seq = start.seq;
     for (const node of nodes) {
       const blank = { inputs: [], feedback: [], results: [], taken: new Set<PlanEdge>(), output: "", usage: NO_USAGE };
       this.nodes.set(node.id, { ...node, ...blank, status: "pending", rounds: 0 });
-      this.due.add(node.id);
+      this.dirty.add(node.id);
     }
-    this.spread();
+    this.updateUntilStable();
   }
 
-  /** Of the latest run that has not been rewound. `known` is brought up to date, which spares reading the run again. */
+  /**
+   * The progress of the latest run that has not been rewound. If `known` is given it is updated, which saves reading
+   * the whole run again.
+   */
   static async ofLatest(store: Store, state: SessionState, known?: Progress): Promise<Progress | undefined> {
-    const [{ sessionId }, path] = [state, pathTo(state, Infinity)];
+    const { sessionId } = state;
+    const path = pathTo(state, Infinity);
     const starts = known && !known.end ? [] : await store.eventsOfType(sessionId, ["run.started"]);
     const start = starts.findLast((event) => isOnPath(path, event));
     let progress = start ? new Progress(start) : known;
@@ -85,8 +93,8 @@ export class Progress {
     return [...this.nodes.values()].filter((node) => node.status === status);
   }
 
-  /** Nothing until the run is through. */
-  get results(): Result[] | undefined {
+  /** Undefined until the run has finished. */
+  get results(): NodeResult[] | undefined {
     const last = this.node(this.start.plan.nodes.at(-1)?.id ?? "");
     return last.status === "completed" ? last.results : undefined;
   }
@@ -108,27 +116,32 @@ export class Progress {
       node.output = event.output;
       this.complete(node, node.isChooser ? node.inputs : [{ from: node.id, text: event.output }], event.output);
     } else if (event.type === "run.resumed") {
-      [this.turnId, this.end] = [event.turnId, undefined];
+      this.turnId = event.turnId;
+      this.end = undefined;
       for (const node of this.withStatus("running")) if (node.outcome !== "completed") this.reset(node);
     } else if (event.type === "turn.ended" && event.turnId === this.turnId) this.end ??= event;
     else if (event.type === "command.finished" && this.results) this.end ??= { status: "completed" };
-    this.spread();
+    this.updateUntilStable();
   }
 
   private node(id: string): NodeProgress {
     return this.nodes.get(id) as NodeProgress;
   }
 
-  private spread(): void {
+  private updateUntilStable(): void {
     do this.propagate();
-    while ([...this.goingBack].some((edge) => this.goBack(edge)));
+    while ([...this.pendingLoops].some((edge) => this.tryRepeatLoop(edge)));
   }
 
-  /** A node goes ahead once all before it are settled, if an edge from any of them was taken. */
+  /**
+   * A node becomes ready once all its predecessors have settled, if an edge from any of them was taken. Otherwise it is
+   * skipped.
+   */
   private propagate(): void {
-    for (const id of this.due) {
-      this.due.delete(id);
-      const [node, edges] = [this.node(id), this.arriving.get(id) ?? []];
+    for (const id of this.dirty) {
+      this.dirty.delete(id);
+      const node = this.node(id);
+      const edges = this.arriving.get(id) ?? [];
       const isSettled = ({ from }: PlanEdge): boolean => ["completed", "skipped"].includes(this.node(from).status);
       if (node.status !== "pending" || !edges.every(isSettled)) continue;
       const taken = edges.filter((edge) => this.node(edge.from).taken.has(edge));
@@ -142,15 +155,17 @@ export class Progress {
     }
   }
 
-  private complete(node: NodeProgress, results: Result[], tested: string): void {
+  private complete(node: NodeProgress, results: NodeResult[], tested: string): void {
     const holds = ({ when }: PlanEdge): boolean => !when || meets(tested, when);
-    [node.results, node.feedback] = [results, []];
+    node.results = results;
+    node.feedback = [];
     for (const edge of this.loops.get(node.id) ?? []) {
       if (!holds(edge)) continue;
       const rounds = this.rounds.get(edge) ?? 0;
       if (rounds < (edge.loop?.maxRounds ?? 0)) {
         node.status = "looping";
-        return void this.goingBack.add(edge);
+        this.pendingLoops.add(edge);
+        return;
       }
       if (edge.when) this.exhausted.add(edge);
     }
@@ -160,41 +175,45 @@ export class Progress {
   }
 
   private settle(node: NodeProgress, status: "completed" | "skipped", taken: PlanEdge[]): void {
-    [node.status, node.taken] = [status, new Set(taken)];
-    for (const { to } of this.leaving.get(node.id) ?? []) this.due.add(to);
+    node.status = status;
+    node.taken = new Set(taken);
+    for (const { to } of this.leaving.get(node.id) ?? []) this.dirty.add(to);
   }
 
-  /** All that follows from the loop's target is done again, once it is at rest, so that reviewers side by side are all heard. */
-  private goBack({ to }: PlanEdge): boolean {
-    const again = reachedFrom(to, this.leaving);
-    if ([...again].some((id) => ["ready", "running"].includes(this.node(id).status))) return false;
-    for (const edge of [...this.goingBack].filter(({ from }) => again.has(from))) {
-      this.goingBack.delete(edge);
+  /**
+   * Resets every node that follows from the loop's target, for another round. It returns false while any of them is
+   * ready or running, so that the feedback of all parallel reviewers is collected.
+   */
+  private tryRepeatLoop({ to }: PlanEdge): boolean {
+    const loopBody = reachableFrom(to, this.leaving);
+    if ([...loopBody].some((id) => ["ready", "running"].includes(this.node(id).status))) return false;
+    for (const edge of [...this.pendingLoops].filter(({ from }) => loopBody.has(from))) {
+      this.pendingLoops.delete(edge);
       this.rounds.set(edge, (this.rounds.get(edge) ?? 0) + 1);
-      // What is nested has its results at its end.
+      // A nested definition keeps its results in its end node.
       const own = this.node(edge.to.replace(/\/\/start$/, "")).results;
       this.node(edge.to).feedback.push(...own, ...this.node(edge.from).results);
     }
-    for (const inner of this.rounds.keys()) if (again.has(inner.loop?.within ?? "")) this.rounds.delete(inner);
-    for (const id of again) this.reset(this.node(id));
+    for (const inner of this.rounds.keys()) if (loopBody.has(inner.loop?.within ?? "")) this.rounds.delete(inner);
+    for (const id of loopBody) this.reset(this.node(id));
     return true;
   }
 
   private reset(node: NodeProgress): void {
     Object.assign(node, { status: "pending", outcome: undefined });
     for (const edge of this.loops.get(node.id) ?? []) this.exhausted.delete(edge);
-    this.due.add(node.id);
+    this.dirty.add(node.id);
   }
 }
 
 function meets(output: string, { test, text }: Condition): boolean {
   if (test === "contains" || test === "lacks")
     return output.toLowerCase().includes(text.toLowerCase()) === (test === "contains");
-  // Models dress a verdict up, as in "**Approved.**".
-  const bare = (line = ""): string =>
+  // Models decorate a verdict, as in "**Approved.**".
+  const undecorated = (line = ""): string =>
     line
       .toLowerCase()
       .slice(0, 2000)
       .replace(/^[\s*`"'#>]+|[\s*`"'.!。]+$/g, "");
-  return (bare(output.trim().split("\n").at(-1)) === bare(text)) === (test === "lastLineIs");
+  return (undecorated(output.trim().split("\n").at(-1)) === undecorated(text)) === (test === "lastLineIs");
 }

@@ -1,18 +1,19 @@
 import type { NodeReport, RunReport } from "../../../../../shared/features/graphs/runs";
+import type { SessionState } from "../../../../../shared/protocol/session";
 import { addUsage, NO_USAGE } from "../../../../../shared/state/session";
 import { statusOf } from "../../../../../shared/state/status";
 import { asMarkdownText, count } from "../../../../../shared/state/wording";
 import type { Services } from "../../../../core/services";
 import { Progress, type NodeProgress } from "./progress";
 
-/** A node with others inside it shows the first of these that one of them has. */
-const TELLING: NodeReport["status"][] = ["failed", "waiting", "running", "cancelled"];
+/** A node that contains others shows the first of these statuses that any of them has. */
+const STATUS_PRIORITY: NodeReport["status"][] = ["failed", "waiting", "running", "cancelled"];
 
 export function outputOf({ results = [], exhausted }: Progress): string {
   const parts = results.map(({ from, text }) => (results.length > 1 ? `### ${asMarkdownText(from)}\n\n${text}` : text));
   const warnings = [...exhausted].map(({ from, to, loop }) =>
     asMarkdownText(
-      `The loop ${from} → ${to} stopped at its bound of ${count(loop?.maxRounds ?? 0, "round")}, with its condition still holding.`,
+      `The loop ${from} → ${to} stopped at its limit of ${count(loop?.maxRounds ?? 0, "round")}, with its condition still holding.`,
     ),
   );
   return [...parts, ...warnings].join("\n\n");
@@ -24,9 +25,9 @@ export async function reportOf(services: Services, sessionId: string): Promise<R
   if (!progress) return null;
   const all = await Promise.all([...progress.nodes.values()].map((node) => nodeReportOf(services, node)));
   const nodes = all.flatMap((node) => {
-    if (/(^|\/)\/(start|end)$/.test(node.id)) return []; // The compiler's own.
+    if (/(^|\/)\/(start|end)$/.test(node.id)) return []; // The compiler added these nodes.
     const inner = all.filter(({ id }) => id.startsWith(`${node.id}/`));
-    const status = TELLING.find((telling) => inner.some((one) => one.status === telling)) ?? node.status;
+    const status = STATUS_PRIORITY.find((candidate) => inner.some((one) => one.status === candidate)) ?? node.status;
     return { ...node, status, usage: inner.reduce((sum, { usage }) => addUsage(sum, usage), node.usage) };
   });
   const { start, end } = progress;
@@ -43,15 +44,18 @@ export async function reportOf(services: Services, sessionId: string): Promise<R
 
 async function nodeReportOf({ log }: Services, node: NodeProgress): Promise<NodeReport> {
   const { id, rounds, taskId = null, output, outcome } = node;
-  // A task's spend joins the run's when it ends.
+  // A task's usage is added to the node's only when the task ends, so a running task is read here.
   const task = node.status === "running" && taskId && !outcome ? await log.state(taskId) : undefined;
   const usage = addUsage(node.usage, task?.usage ?? NO_USAGE);
-  const whileRunning =
-    task && statusOf(task) === "waiting" ? "waiting" : outcome === "interrupted" ? "cancelled" : outcome;
-  const shown = { ready: "pending", looping: "completed", running: whileRunning ?? "running" } as const;
-  const status =
-    node.status === "ready" || node.status === "looping" || node.status === "running"
-      ? shown[node.status]
-      : node.status;
+  const status = shownStatusOf(node, task);
   return { id, status, rounds, taskId, output: status === "skipped" ? "" : output, usage };
+}
+
+/** `task` is the node's session, if that is still running. */
+function shownStatusOf({ status, outcome }: NodeProgress, task: SessionState | undefined): NodeReport["status"] {
+  if (status === "ready") return "pending";
+  if (status === "looping") return "completed";
+  if (status !== "running") return status;
+  if (task && statusOf(task) === "waiting") return "waiting";
+  return outcome === "interrupted" ? "cancelled" : (outcome ?? "running");
 }

@@ -9,11 +9,12 @@ import type { Services } from "../../../../core/services";
 import { requireFolder } from "../../../../platform/environment/paths";
 import type { Ingest } from "../incoming";
 import { Listener } from "./listener";
-import { Part, type SourceContext, type Work } from "./part";
+import { SourceTask, type SourceContext, type SourceWork } from "./source-task";
 
-/** A source that is slower to start than this shows as starting, and holds nobody up. */
+/** A source that takes longer than this to start is shown as starting, so that it delays no request. */
 const START_WAIT_MS = 3000;
 
+/** The details of the kinds of source that run nothing, and only receive triggers. */
 const PASSIVE: Partial<Record<SourceStatus["kind"], string>> = {
   script: "What tiller trigger sends under this name",
   editorTasks: "Tasks that fail in the editor",
@@ -23,8 +24,8 @@ type Role = "webhook" | "polling" | "schedule" | "files";
 
 export class Sources {
   private settings: TriggerSettings = {};
-  /** By all that they depend on, so a part whose settings have changed is another part. */
-  private readonly parts = new Map<string, Part>();
+  /** The running tasks. A key holds every setting that its task depends on, so changing one replaces the task. */
+  private readonly tasks = new Map<string, SourceTask>();
   private readonly listener = new Listener();
   private readonly mutex = new KeyedMutex();
   private isClosed = false;
@@ -38,7 +39,7 @@ export class Sources {
   /** Starts, restarts and stops sources to match. It never rejects: a source that cannot run has a `problem`. */
   async sync(settings: TriggerSettings): Promise<void> {
     await this.mutex.run("sync", () => this.change(this.isClosed ? {} : settings));
-    const started = Promise.all([...this.parts.values()].map((part) => part.started));
+    const started = Promise.all([...this.tasks.values()].map((task) => task.started));
     await Promise.race([started, sleep(START_WAIT_MS, undefined, { ref: false })]);
   }
 
@@ -52,9 +53,9 @@ export class Sources {
     });
   }
 
-  /** Whether any is running, which keeps the daemon from leaving. */
+  /** Whether any source is running, which keeps the daemon from exiting. */
   isRunning(): boolean {
-    return [...this.parts].some(([key, part]) => key !== this.listenerKey() && part.isRunning);
+    return [...this.tasks].some(([key, task]) => key !== this.listenerKey() && task.isRunning);
   }
 
   async close(): Promise<void> {
@@ -64,20 +65,21 @@ export class Sources {
 
   private async change(settings: TriggerSettings): Promise<void> {
     this.settings = settings;
-    const wanted = new Map<string, Work>();
+    const wanted = new Map<string, SourceWork>();
     const { listener, sources = {} } = settings;
     if (listener) wanted.set(this.listenerKey(), (control) => this.listener.run(listener, control));
     for (const [name, source] of Object.entries(sources))
       for (const role of rolesOf(source)) wanted.set(this.keyOf(role, name, source), this.workOf(role, name, source));
 
-    const outdated = [...this.parts].filter(([key]) => !wanted.has(key));
-    for (const [key] of outdated) this.parts.delete(key);
-    await Promise.all(outdated.map(([, part]) => part.stop()));
-    for (const [key, work] of wanted) if (!this.parts.has(key)) this.parts.set(key, new Part(work, this.onChange));
+    const outdated = [...this.tasks].filter(([key]) => !wanted.has(key));
+    for (const [key] of outdated) this.tasks.delete(key);
+    await Promise.all(outdated.map(([, task]) => task.stop()));
+    for (const [key, work] of wanted)
+      if (!this.tasks.has(key)) this.tasks.set(key, new SourceTask(work, this.onChange));
     if (!this.isClosed) this.onChange();
   }
 
-  private workOf(role: Role, name: string, source: TriggerSource): Work {
+  private workOf(role: Role, name: string, source: TriggerSource): SourceWork {
     const { services } = this;
     const isOutside = role === "webhook" || role === "polling";
     return async (control) => {
@@ -88,8 +90,12 @@ export class Sources {
         throw new TillerError("folderMissing", `Its project ${source.project} is not a folder.`);
       });
       const context: SourceContext = {
-        ...{ ...control, services, name, source, project },
-        emit: (occurrence) => this.ingest({ ...occurrence, cwd: project, source: name, isOutside }),
+        ...control,
+        services,
+        name,
+        source,
+        project,
+        emit: (event) => this.ingest({ ...event, cwd: project, source: name, isOutside }),
       };
       switch (role) {
         case "webhook":
@@ -104,16 +110,16 @@ export class Sources {
     };
   }
 
-  /** A webhook that is ready does as well as the listener. */
-  private stateOf(role: Role, name: string, source: TriggerSource): Pick<Part, "detail" | "problem"> | undefined {
-    const part = this.parts.get(this.keyOf(role, name, source));
-    const listener = this.parts.get(this.listenerKey());
-    if (role !== "webhook" || !listener || !this.listener.hooks.has(name)) return part;
+  /** Once a webhook is ready, its state is that of the listener. */
+  private stateOf(role: Role, name: string, source: TriggerSource): Pick<SourceTask, "detail" | "problem"> | undefined {
+    const task = this.tasks.get(this.keyOf(role, name, source));
+    const listener = this.tasks.get(this.listenerKey());
+    if (role !== "webhook" || !listener || !this.listener.hooks.has(name)) return task;
     const { address } = this.listener;
     return address ? { detail: `${address}/hooks/${encodeURIComponent(name)}`, problem: null } : listener;
   }
 
-  /** Rules and limits are the intake's, so a change to them interrupts nothing. */
+  /** The rules and limits are left out of the key. The intake applies them, so changing them restarts nothing. */
   private keyOf(role: Role, name: string, source: TriggerSource): string {
     const { ignore, only, policy, permissionMode, burstSeconds, perMinute, ...own } = source;
     return JSON.stringify([role, name, own, role === "webhook" && Boolean(this.settings.listener)]);

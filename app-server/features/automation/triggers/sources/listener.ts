@@ -1,4 +1,5 @@
-// The HTTP side of webhooks. Anyone may be calling, so all that can be refused without reading a body is.
+// The HTTP server for webhooks. Anyone may be calling, so a request is refused before its body is read wherever
+// possible.
 
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
@@ -7,13 +8,16 @@ import type { Receipt } from "../../../../../shared/features/triggers/protocol";
 import type { TriggerSettings } from "../../../../../shared/features/triggers/settings";
 import { isKind, messageOf, TillerError, type ErrorKind } from "../../../../../shared/protocol/errors";
 import { serverLog } from "../../../../platform/server-log";
-import { aborted, type Control } from "./part";
+import { aborted, type TaskControl } from "./source-task";
 
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
 const MAX_CONNECTIONS = 256;
 /** GitHub itself gives up on a delivery after ten seconds. */
 const TIMEOUTS = { headersTimeout: 5000, requestTimeout: 10_000, connectionsCheckingInterval: 500 };
-/** Closing on a client that is still sending resets the connection, so it first gets this long to read why. */
+/**
+ * Closing on a client that is still sending resets the connection, so the client first gets this long to read the
+ * error.
+ */
 const LINGER_MS = 500;
 
 const STATUSES: Partial<Record<ErrorKind, number>> = {
@@ -37,11 +41,11 @@ export interface Delivery {
 }
 
 export class Listener {
-  /** By the source's name. */
+  /** Each running webhook's handler, by its source's name. */
   readonly hooks = new Map<string, (delivery: Delivery) => Promise<Receipt>>();
   address: string | undefined;
 
-  async run({ port, host }: NonNullable<TriggerSettings["listener"]>, { signal, show }: Control): Promise<void> {
+  async run({ port, host }: NonNullable<TriggerSettings["listener"]>, { signal, show }: TaskControl): Promise<void> {
     host ||= "127.0.0.1"; // To Node, an empty host is every interface.
     const server = createServer(TIMEOUTS, (request, response) => void this.answer(request, response));
     server.on("checkContinue", (request, response) => void this.answer(request, response, true));
@@ -76,8 +80,11 @@ export class Listener {
     } catch (error) {
       const status = error instanceof TillerError && STATUSES[error.kind];
       if (status) return reply(response, status, { error: error.message });
-      if (isKind(error, "closed")) return void response.destroy();
-      // The cause may name the user's folders.
+      if (isKind(error, "closed")) {
+        response.destroy();
+        return;
+      }
+      // The error goes only to the log, since it may name the user's folders.
       serverLog("Cannot take a webhook", error);
       reply(response, 503, { error: "Tiller cannot store it now. Its log says why." });
     }
@@ -88,7 +95,7 @@ function nameIn(url: string): string {
   try {
     return decodeURIComponent(/^\/hooks\/([^/?]+)\/?(?:\?|$)/.exec(url)?.[1] ?? "");
   } catch {
-    throw new TillerError("invalidParams", "The path has a % that is no escape.");
+    throw new TillerError("invalidParams", "The path has an invalid % escape.");
   }
 }
 
@@ -97,7 +104,11 @@ function bodyOf(request: IncomingMessage): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let size = 0;
     request.on("data", (chunk: Buffer) => {
-      if ((size += chunk.length) <= MAX_BODY_BYTES) return void chunks.push(chunk);
+      size += chunk.length;
+      if (size <= MAX_BODY_BYTES) {
+        chunks.push(chunk);
+        return;
+      }
       request.pause();
       reject(tooLarge());
     });
@@ -114,7 +125,10 @@ function reply(response: ServerResponse, status: number, answer: object): void {
   const body = `${JSON.stringify(answer)}\n`;
   const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(body) };
   response.writeHead(status, { ...headers, ...HEADERS[status] });
-  if (status !== 413) return void response.end(body);
+  if (status !== 413) {
+    response.end(body);
+    return;
+  }
   response.write(body);
   setTimeout(() => response.destroy(), LINGER_MS).unref();
 }

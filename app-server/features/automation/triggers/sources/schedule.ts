@@ -1,16 +1,17 @@
-// Croner knows the times. The waiting is done here, against a stored time, so that what was missed fires once.
+// Scheduled triggers. Croner only computes the times. This file does the waiting, against a stored time, so that missed
+// times fire once.
 
 import { Cron } from "croner";
 import type { TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { messageOf, TillerError } from "../../../../../shared/protocol/errors";
-import { sleepUntil, type SourceContext } from "./part";
+import { sleepUntil, type SourceContext } from "./source-task";
 
 const LATE_AFTER_MS = 60_000;
 
 interface Progress {
-  /** Another expression starts afresh. */
+  /** The cron expression and time zone. If they change, the schedule starts afresh. */
   plan: string;
-  /** Nothing up to this time is still to fire. */
+  /** Everything up to this time has fired. */
   through: number;
 }
 
@@ -20,15 +21,18 @@ export async function runSchedule({ services, name, source, signal, show, emit }
   if (!text?.trim()) throw invalid("Give it a `text`: what to do.");
   const once = times.getOnce();
   const { documents } = services.store;
-  const [key, plan] = [JSON.stringify(["schedule", name, at]), JSON.stringify([cron, timezone])];
+  const key = JSON.stringify(["schedule", name, at]);
+  const plan = JSON.stringify([cron, timezone]);
   const stored = await documents.get<Progress>(key);
-  let through = stored?.plan === plan ? stored.through : once ? 0 : Date.now();
+  let through = once ? 0 : Date.now();
+  if (stored?.plan === plan) through = stored.through;
   await documents.put(key, { plan, through });
 
   for (;;) {
-    const next = once ? (through ? null : once) : times.nextRun(new Date(through));
-    if (!next) return show(`Fired for the last time at ${shown(new Date(through))}`);
-    show(`Fires at ${shown(next)}`);
+    const hasFiredOnce = once && through;
+    const next = hasFiredOnce ? null : (once ?? times.nextRun(new Date(through)));
+    if (!next) return show(`Fired for the last time at ${formatUtc(new Date(through))}`);
+    show(`Fires at ${formatUtc(next)}`);
     await sleepUntil(next.getTime(), signal);
     if (signal.aborted) return;
 
@@ -59,9 +63,9 @@ function timesOf({ cron, at, timezone }: TriggerSource): Cron {
   } catch (error) {
     throw invalid(at ? `${advice}.` : `${advice} (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}).`);
   }
-  // Croner takes either for the other.
+  // Croner accepts both a date and a cron expression, so it would not notice that one was given for the other.
   if (Boolean(times.getOnce()) !== Boolean(at)) throw invalid(`${advice}.`);
-  if (cron && !times.nextRun(new Date(0))) throw invalid(`"${cron}" never comes.`);
+  if (cron && !times.nextRun(new Date(0))) throw invalid(`"${cron}" never matches any date.`);
   return times;
 }
 
@@ -69,7 +73,7 @@ function invalid(message: string): TillerError {
   return new TillerError("invalidSettings", message);
 }
 
-function shown(time: Date): string {
+function formatUtc(time: Date): string {
   return time
     .toISOString()
     .replace("T", " ")

@@ -9,8 +9,8 @@ import { textHead } from "../../../../../shared/util/truncate";
 import { textOf } from "../../../../platform/environment/text";
 import { ofPayload } from "./github/payloads";
 import type { Delivery, Listener } from "./listener";
-import { aborted, type Occurrence, type SourceContext } from "./part";
-import { wordsOf } from "./words";
+import { aborted, type SourceEvent, type SourceContext } from "./source-task";
+import { quoteFieldsOf } from "./quote";
 
 export async function serveWebhook(context: SourceContext, listener: Listener | undefined): Promise<void> {
   const { name, source, services, signal, show, emit } = context;
@@ -32,7 +32,10 @@ export async function serveWebhook(context: SourceContext, listener: Listener | 
     if (!body.length) throw new TillerError("invalidParams", "The body is empty.");
     if (!isUtf8(body)) throw new TillerError("invalidParams", "The body is not UTF-8.");
     if (!(await verify(secret, body.toString(), signature)))
-      throw new TillerError("authentication", "The signature does not fit the body and this source's secret.");
+      throw new TillerError(
+        "authentication",
+        "Invalid webhook signature: it does not match the body and this source's secret.",
+      );
     return emit(await read(delivery, context));
   });
   show("Ready");
@@ -40,15 +43,15 @@ export async function serveWebhook(context: SourceContext, listener: Listener | 
   listener.hooks.delete(name);
 }
 
-async function read({ body, headers }: Delivery, context: SourceContext): Promise<Occurrence> {
+async function read({ body, headers }: Delivery, context: SourceContext): Promise<SourceEvent> {
   const { source } = context;
   try {
     const text = textOf(body);
     if (source.kind !== "github") {
       const content = TriggerContent.parse(JSON.parse(text));
-      return { ...content, ...wordsOf(content.text) };
+      return { ...content, ...quoteFieldsOf(content.text) };
     }
-    // The content type is not signed, so the body speaks for itself.
+    // The content type is not signed, so the format is detected from the body.
     const json = text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text;
     return await ofPayload(JSON.parse(json), String(headers["x-github-event"] ?? ""), {
       only: source.repository,
@@ -62,14 +65,17 @@ async function read({ body, headers }: Delivery, context: SourceContext): Promis
   }
 }
 
-/** The clone's own and those that it has fetched from `origin`. Any other remote may be a fork. */
+/**
+ * The branches that contain the commit, among the clone's own and those fetched from `origin`. Any other remote may be
+ * a fork.
+ */
 async function branchesWith(commit: string, { services, project }: SourceContext): Promise<string[]> {
   const args = ["for-each-ref", `--contains=${commit}`, "--format=%(refname)", "refs/heads", "refs/remotes/origin"];
   try {
     const refs = textOf(await services.environment.git({ cwd: project, args }));
     return refs.split("\n").map((ref) => ref.replace(/^refs\/(heads|remotes\/origin)\//, ""));
   } catch (error) {
-    // The commit is not in the clone, or the project is no repository.
+    // The commit is not in the clone, or the project is not a repository.
     if (isKind(error, "gitFailed")) return [];
     throw error;
   }

@@ -7,42 +7,44 @@ import type { Services } from "../../../../../core/services";
 import { within } from "../../../../../platform/environment/paths";
 import { imageIdOf } from "../../../../../platform/store/file-images";
 
-/** The watcher may tell of a change this long after it. */
+/** The watcher may report a change as much as this long after it happened. */
 const KEEP_MS = 60_000;
 
-/** The time in which a call that may write was running. */
 type FileEvent = SessionEvent<"files.watching" | "files.changed" | "write.started">;
 
+/** The time during which a tool call that may write files was running. */
 interface Span {
   sessionId: string;
   folders: string[];
   from: number;
-  /** None while it runs. */
+  /** Undefined while the call runs. */
   to?: number;
-  /** Files that are known not to be its work, as the user saved them meanwhile. */
+  /** Files that the call is known not to have written, because the user saved them in the meantime. */
   excepted: string[];
 }
 
-export class Authors {
-  /** By path: the content that a session last gave it, or null if it deleted it. */
+export class ChangeAuthors {
+  /** By path: the id of the content that a session last wrote, or null if the session deleted the file. */
   private readonly written = new Map<string, string | null>();
   private readonly spans = new Map<string, Span>();
-  /** By session. */
+  /** The last event that has been read, by session. */
   private readonly readSeqs = new Map<string, number>();
   private readonly startedAt = Date.now();
 
-  /** `revision` is the store's when watching began. */
+  /** `revision` is the store's revision when watching began. */
   constructor(
     private readonly services: Services,
     private revision: number,
     private readonly isWatched: (path: string) => boolean,
   ) {}
 
-  /** Reads what has been logged since the last time. No change before `oldest` will be asked about. */
+  /**
+   * Reads what has been logged since the last call. The caller promises not to ask about a change from before `oldest`.
+   */
   async catchUp(oldest: number): Promise<void> {
     const { store } = this.services;
     const askedAt = Date.now();
-    // This comes first: a session that is not at work by now has logged all that it did.
+    // The running sessions are read first, so that any session missing from them has already logged all that it did.
     const working = new Set((await store.sessions({ leased: true })).map(({ state }) => ownerOf(state)));
     const changed = await store.sessions({ afterRevision: this.revision });
     const atWork = await Promise.all([...working].map((sessionId) => store.session(sessionId)));
@@ -58,19 +60,24 @@ export class Authors {
     for (const { revision } of changed) this.revision = Math.max(this.revision, revision);
     for (const [state, event] of records.sort(([, a], [, b]) => a.at - b.at)) this.note(state, event);
 
-    // A call that a crash cut short never gets its end. One that has only just begun is not taken for such.
+    // Drops old spans, and those of calls that a crash cut short, which never log an end. A call that began after
+    // `askedAt` is not taken for one of those.
     for (const [key, { sessionId, from, to }] of this.spans)
       if (to ? to < oldest - KEEP_MS : from < askedAt && !working.has(sessionId)) this.spans.delete(key);
   }
 
-  /** Of the file's last change, made between these times. It is `unknown` until a command that was running then has ended. */
+  /**
+   * Who made the file's last change, which happened between the two times. The answer is `unknown` until any command
+   * that was running then has ended.
+   */
   async of(path: string, earliest: number, latest: number): Promise<"tiller" | "other" | "unknown"> {
     if (this.written.has(path)) {
       const file = await this.services.environment.readFile({ path }).catch(() => undefined);
       if (this.written.get(path) === (file && imageIdOf(file.bytes))) return "tiller";
       this.written.delete(path);
     }
-    // A command's record lacks what it wrote back unchanged, and all of it if snapshots are off. Its time covers both.
+    // A command's record omits files that it rewrote unchanged, and is empty if snapshots are off. Comparing times
+    // covers both cases.
     const spans = [...this.spans.values()].filter(
       ({ folders, from, to = Infinity }) =>
         from <= latest && earliest <= to && folders.some((folder) => within(folder, path)),

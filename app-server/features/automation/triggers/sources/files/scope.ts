@@ -11,26 +11,26 @@ import { textOf } from "../../../../../platform/environment/text";
 
 const OPTIONS = { dot: true };
 
-/** A test for each name along a glob's path. Null stands for any names from there on. */
-type Steps = (((name: string) => boolean) | null)[];
+/** A test for each segment of a glob's path. Null matches any segments from there on. */
+type SegmentTests = (((name: string) => boolean) | null)[];
 
-/** Its paths are from the project, with forward slashes. */
-export class Scope {
+/** All paths here are relative to the project, with forward slashes. */
+export class WatchScope {
   private readonly isIncluded: (path: string) => boolean;
   private readonly isExcluded: (path: string) => boolean;
-  private readonly ways: Steps[];
+  private readonly includedSegments: SegmentTests[];
   private readonly ignoreFiles = new Map<string, Ignore>();
 
   constructor(
     private readonly project: string,
     globs: string[],
   ) {
-    const included = globs.filter((glob) => !glob.startsWith("!")).flatMap(spellOut);
+    const included = globs.filter((glob) => !glob.startsWith("!")).flatMap(expandGlob);
     if (!included.length) throw new TillerError("invalidSettings", "Give it `paths`, such as docs/**/*.md.");
-    const excluded = globs.filter((glob) => glob.startsWith("!")).flatMap((glob) => spellOut(glob.slice(1)));
+    const excluded = globs.filter((glob) => glob.startsWith("!")).flatMap((glob) => expandGlob(glob.slice(1)));
     this.isIncluded = picomatch(included, OPTIONS);
     this.isExcluded = picomatch([...excluded, "**/.git/**"], OPTIONS);
-    this.ways = included.map(stepsOf);
+    this.includedSegments = included.map(segmentTestsOf);
   }
 
   hasFile(path: string): boolean {
@@ -39,16 +39,20 @@ export class Scope {
 
   needsFolder(path: string): boolean {
     const names = path.split("/");
-    return this.ways.some((steps) => leadsThrough(steps, names)) && !this.isExcluded(path) && !this.isIgnored(names);
+    return (
+      this.includedSegments.some((tests) => mayMatchBelow(tests, names)) &&
+      !this.isExcluded(path) &&
+      !this.isIgnored(names)
+    );
   }
 
-  /** Git has the last word, since it also knows the user's own ignore files and those above the project. */
+  /** Git makes the final decision, since it also knows the user's global ignore files and those above the project. */
   async withoutIgnored(environment: Environment, paths: string[]): Promise<string[]> {
     this.ignoreFiles.clear();
     const input = Buffer.from(paths.map((path) => `./${path}\0`).join(""));
     const args = ["check-ignore", "--no-index", "--stdin", "-z"];
     const output = await environment.git({ cwd: this.project, args, input }).catch((error: unknown) => {
-      // It fails when none is ignored, and outside a repository.
+      // The command fails when no path is ignored, and outside a repository.
       if (isKind(error, "gitFailed")) return new Uint8Array();
       throw error;
     });
@@ -56,7 +60,10 @@ export class Scope {
     return paths.filter((path) => !ignored.has(`./${path}`));
   }
 
-  /** The walk cannot wait for git, so it reads the .gitignore files itself. The nearest that has a say decides. */
+  /**
+   * The directory walk is synchronous and cannot wait for git, so this reads the .gitignore files itself. The nearest
+   * one with a matching rule decides.
+   */
   private isIgnored(names: string[]): boolean {
     for (let depth = names.length - 1; depth >= 0; depth--) {
       const rules = this.rulesIn(join(this.project, ...names.slice(0, depth)));
@@ -69,7 +76,8 @@ export class Scope {
   private rulesIn(folder: string): Ignore {
     let rules = this.ignoreFiles.get(folder);
     if (rules) return rules;
-    this.ignoreFiles.set(folder, (rules = ignore({ ignorecase: false, allowRelativePaths: true })));
+    rules = ignore({ ignorecase: false, allowRelativePaths: true });
+    this.ignoreFiles.set(folder, rules);
     try {
       return rules.add(textOf(readFileSync(join(folder, ".gitignore"))));
     } catch {
@@ -78,27 +86,24 @@ export class Scope {
   }
 }
 
-/** A plain name may be a folder's, and then stands for all that is in it. */
-function spellOut(given: string): string[] {
+/** A name without wildcards may be a folder, so it also matches everything beneath it. */
+function expandGlob(given: string): string[] {
   const glob = given.replace(/^(\.\/)+|\/+$/g, "");
   if (isAbsolute(given) || glob.split("/").includes(".."))
-    throw new TillerError(
-      "invalidSettings",
-      `"${given}" does not start from the project. Write it as in docs/**/*.md.`,
-    );
+    throw new TillerError("invalidSettings", `"${given}" is not relative to the project. Write it as in docs/**/*.md.`);
   if (glob === "" || glob === ".") return ["**"];
   return given.endsWith("/") || !picomatch.scan(glob).isGlob ? [glob, `${glob}/**`] : [glob];
 }
 
-function stepsOf(glob: string): Steps {
+function segmentTestsOf(glob: string): SegmentTests {
   const { parts = [] } = picomatch.scan(glob, { parts: true });
   return (parts.length ? parts : [glob]).map((part) => (/\*\*|\/|^$/.test(part) ? null : picomatch(part, OPTIONS)));
 }
 
-function leadsThrough(steps: Steps, names: string[]): boolean {
+function mayMatchBelow(tests: SegmentTests, names: string[]): boolean {
   for (const [index, name] of names.entries()) {
-    if (steps[index] === null) return true;
-    if (!steps[index]?.(name)) return false;
+    if (tests[index] === null) return true;
+    if (!tests[index]?.(name)) return false;
   }
-  return steps.length > names.length;
+  return tests.length > names.length;
 }

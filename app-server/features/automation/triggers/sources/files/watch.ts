@@ -8,9 +8,9 @@ import { messageOf } from "../../../../../../shared/protocol/errors";
 import { count, firstOf, revealHidden } from "../../../../../../shared/state/wording";
 import { textHead } from "../../../../../../shared/util/truncate";
 import { within } from "../../../../../platform/environment/paths";
-import { aborted, sleepUntil, type SourceContext } from "../part";
-import { Authors } from "./authors";
-import { Scope } from "./scope";
+import { aborted, sleepUntil, type SourceContext } from "../source-task";
+import { ChangeAuthors } from "./authors";
+import { WatchScope } from "./scope";
 
 const QUIET_MS = 400;
 const LONGEST_BURST_MS = 10_000;
@@ -20,8 +20,8 @@ const DELETION_LAG_MS = 300;
 const MAX_LISTED_FILES = 100;
 const MAX_PATH_CHARACTERS = 500;
 
-interface Sighting {
-  /** It was not there before the burst. */
+interface PendingChange {
+  /** True if the file did not exist before the burst. */
   isNew: boolean;
   at: number;
 }
@@ -29,34 +29,37 @@ interface Sighting {
 export async function watchFiles(context: SourceContext): Promise<void> {
   const { services, project, source, signal, show } = context;
   const { paths = [] } = source;
-  const scope = new Scope(project, paths);
+  const scope = new WatchScope(project, paths);
   const isWatched = (path: string): boolean => scope.hasFile(within(project, path) ?? "");
-  const bursts = new Bursts(context, scope, new Authors(services, await services.store.revision(), isWatched));
+  const bursts = new Bursts(context, scope, new ChangeAuthors(services, await services.store.revision(), isWatched));
   const { home } = await services.settings.realPaths();
 
   function isSkipped(path: string, stats?: Stats): boolean {
     const inner = within(project, path);
     if (!inner) return false;
     if (path === home) return true;
-    // The watcher first asks without knowing which of the two it is.
+    // The watcher first asks without `stats`, so the path may be either a file or a folder.
     const isNeededFile = !stats?.isDirectory() && scope.hasFile(inner);
     return !isNeededFile && !((!stats || stats.isDirectory()) && scope.needsFolder(inner));
   }
 
   const detail = `Watches ${paths.join(", ")}`;
-  let fault: string | undefined;
+  let watchProblem: string | undefined;
   const options = { ignoreInitial: true, followSymlinks: false, ignorePermissionErrors: true };
   const watcher = watch(project, { ...options, ignored: isSkipped });
   try {
-    watcher.on("error", (error) => show(detail, (fault = `Some files are not watched: ${messageOf(error)}.`)));
+    watcher.on("error", (error) => {
+      watchProblem = `Some files are not watched: ${messageOf(error)}.`;
+      show(detail, watchProblem);
+    });
     watcher.on("all", (event, path) => {
       if (!event.endsWith("Dir") && isWatched(path)) bursts.note(within(project, path) ?? path, event === "add");
     });
     await Promise.race([new Promise<void>((resolve) => watcher.once("ready", resolve)), aborted(signal)]);
-    show(detail, fault);
+    show(detail, watchProblem);
     while (await bursts.next()) {
       const problem = await bursts.send().then(() => undefined, messageOf);
-      show(detail, problem ?? fault);
+      show(detail, problem ?? watchProblem);
       if (problem) await sleepUntil(Date.now() + RETRY_MS, signal);
     }
   } finally {
@@ -64,16 +67,19 @@ export async function watchFiles(context: SourceContext): Promise<void> {
   }
 }
 
-/** A change stays here until it is stored or known to be Tiller's, so a refusal loses nothing. */
+/**
+ * A change stays pending until its trigger is stored or it proves to be Tiller's own, so nothing is lost if a trigger
+ * is refused.
+ */
 class Bursts {
-  private readonly pending = new Map<string, Sighting>();
+  private readonly pending = new Map<string, PendingChange>();
   private lastAt = 0;
   private wake = (): void => undefined;
 
   constructor(
     private readonly context: SourceContext,
-    private readonly scope: Scope,
-    private readonly authors: Authors,
+    private readonly scope: WatchScope,
+    private readonly authors: ChangeAuthors,
   ) {
     void aborted(context.signal).then(() => this.wake());
   }
@@ -87,7 +93,10 @@ class Bursts {
   /** Waits for a burst to end. False once the source is stopped. */
   async next(): Promise<boolean> {
     const { signal } = this.context;
-    if (!this.pending.size && !signal.aborted) await new Promise<void>((resolve) => (this.wake = resolve));
+    if (!this.pending.size && !signal.aborted)
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
     const start = Date.now();
     const end = (): number => Math.min(Math.max(start, this.lastAt) + QUIET_MS, start + LONGEST_BURST_MS);
     while (Date.now() < end() && !signal.aborted) await sleepUntil(end(), signal);
@@ -97,20 +106,20 @@ class Bursts {
   async send(): Promise<void> {
     const { services, project, source, emit } = this.context;
     const burst = new Map(this.pending);
-    // Files are looked at before the log is, which then has all that led to them.
-    const looks = [...burst].map(([path, sighting]) => ({
+    // The files' times are read before the log, so that the log then has every event that led to them.
+    const observed = [...burst].map(([path, change]) => ({
       path,
-      ...sighting,
+      ...change,
       time: changeTimeOf(join(project, path)),
     }));
-    await this.authors.catchUp(looks.reduce((oldest, { at }) => Math.min(oldest, at), Infinity));
+    await this.authors.catchUp(observed.reduce((oldest, { at }) => Math.min(oldest, at), Infinity));
 
     const changes = new Map<string, string>();
-    for (const { path, isNew, at, time } of looks) {
+    for (const { path, isNew, at, time } of observed) {
       if (isNew && !time) continue;
       const author = await this.authors.of(join(project, path), time ?? at - DELETION_LAG_MS, time ?? at);
       if (author === "unknown" || changeTimeOf(join(project, path)) !== time) burst.delete(path);
-      else if (author === "other") changes.set(path, !time ? "deleted" : isNew ? "added" : "changed");
+      else if (author === "other") changes.set(path, kindOfChange(time, isNew));
     }
 
     const paths = changes.size ? await this.scope.withoutIgnored(services.environment, [...changes.keys()]) : [];
@@ -120,15 +129,20 @@ class Bursts {
       const text = source.text ? `${source.text}\n\n${list}` : list;
       await emit({ id: randomUUID(), type: "files.changed", threadId: source.thread, text });
     }
-    for (const [path, sighting] of burst) {
+    for (const [path, change] of burst) {
       const latest = this.pending.get(path);
-      if (latest === sighting) this.pending.delete(path);
+      if (latest === change) this.pending.delete(path);
       else if (latest) latest.isNew = changes.get(path) === "deleted";
     }
   }
 }
 
-/** Nothing if it is gone. */
+function kindOfChange(changeTime: number | undefined, isNew: boolean): string {
+  if (!changeTime) return "deleted";
+  return isNew ? "added" : "changed";
+}
+
+/** Undefined if the file no longer exists. */
 function changeTimeOf(path: string): number | undefined {
   try {
     return Math.floor(lstatSync(path).ctimeMs);

@@ -1,15 +1,15 @@
-// Reads GitHub's REST API as it asks pollers to: one request at a time, conditionally, and not while it says to wait.
+// Reads GitHub's REST API as GitHub asks pollers to: one request at a time, with ETags, and not during a rate limit.
 
 import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../../../../../../shared/protocol/errors";
 import { textHead } from "../../../../../../shared/util/truncate";
-import type { SourceContext } from "../part";
+import type { SourceContext } from "../source-task";
 
 const TIMEOUT_MS = 30_000;
 const MAX_REDIRECTS = 5;
-/** For a secondary rate limit that names no time. It doubles while the limit lasts. */
-const FIRST_HOLD_MS = 60_000;
-const LONGEST_HOLD_MS = 3_600_000;
+/** The wait after a secondary rate limit that names no time. It doubles for as long as the limit lasts. */
+const FIRST_BACKOFF_MS = 60_000;
+const MAX_BACKOFF_MS = 3_600_000;
 
 interface Page<T> {
   value: T;
@@ -18,16 +18,16 @@ interface Page<T> {
 }
 
 /** One request has failed, and others may still work. */
-export class Refused extends Error {}
+export class RequestRefused extends Error {}
 
 export class GitHubApi {
-  /** GitHub's clock at its last answer. This machine's may be wrong. */
+  /** The time of GitHub's last answer by GitHub's clock, since this machine's clock may be wrong. */
   now = 0;
-  /** By this machine's clock. */
+  /** No request is sent before this time, which is by this machine's clock. */
   heldUntil = 0;
-  private hold = FIRST_HOLD_MS;
+  private backoffMs = FIRST_BACKOFF_MS;
   private readonly base: URL;
-  /** By address: what this round has read, and what the one before did. */
+  /** The pages that this round has read, by URL. `earlierPages` has those of the round before. */
   private pages = new Map<string, Page<unknown>>();
   private earlierPages = this.pages;
 
@@ -38,15 +38,17 @@ export class GitHubApi {
 
   /** Forgets the pages that the round did not need. */
   endRound(): void {
-    [this.earlierPages, this.pages, this.hold] = [this.pages, new Map<string, Page<unknown>>(), FIRST_HOLD_MS];
+    this.earlierPages = this.pages;
+    this.pages = new Map<string, Page<unknown>>();
+    this.backoffMs = FIRST_BACKOFF_MS;
   }
 
-  /** `path` goes on from the repository's address. */
+  /** `path` is appended to the repository's URL. */
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
     return (await this.page(this.base.href + path, schema)).value;
   }
 
-  /** Page after page, up to the first item that `isWanted` turns down. */
+  /** Reads page after page, and stops after the first page with an item that `isWanted` rejects. */
   async list<T>(path: string, schema: z.ZodType<T[]>, isWanted: (item: T) => boolean = () => true): Promise<T[]> {
     const items: T[] = [];
     const visited = new Set<string>();
@@ -68,26 +70,30 @@ export class GitHubApi {
       const parsed = schema.safeParse(jsonIn(body));
       if (!parsed.success) {
         const cause = textHead(describeIssues(parsed.error), 300);
-        throw new Refused(`The answer from ${url} is not what GitHub's API gives (${cause}). Check \`apiUrl\`.`);
+        throw new RequestRefused(`The answer from ${url} is not what GitHub's API gives (${cause}). Check \`apiUrl\`.`);
       }
       page = { value: parsed.data, etag: headers.get("etag"), next: nextIn(headers, url) };
     }
-    // A full last page stays the same when another begins after it, so it has to be read anew.
-    const mayGoOn = !page.next && Array.isArray(page.value) && page.value.length >= 100;
-    this.pages.set(url, mayGoOn ? { ...page, etag: null } : page);
+    // A full last page keeps its ETag when another page begins after it, so it has to be read without one.
+    const mayGetNextPage = !page.next && Array.isArray(page.value) && page.value.length >= 100;
+    this.pages.set(url, mayGetNextPage ? { ...page, etag: null } : page);
     return page;
   }
 
   private async request(url: string, etag?: string | null, hops = 0): Promise<{ response: Response; body: string }> {
     const { services, signal } = this.context;
     const { origin, pathname } = new URL(url);
-    if (origin !== this.base.origin) throw new Refused(`GitHub points to ${origin}, which is not sent the token.`);
+    if (origin !== this.base.origin)
+      throw new RequestRefused(`GitHub points to ${origin}, which is not sent the token.`);
     if (Date.now() < this.heldUntil) throw this.limitReached();
     const token = await this.token();
     const send = (await services.network.fetchFor((await services.settings.user()).settings.network)) ?? fetch;
     const headers = {
-      ...{ accept: "application/vnd.github+json", "x-github-api-version": "2022-11-28", "user-agent": "Tiller" },
-      ...{ authorization: `Bearer ${token}`, ...(etag && { "if-none-match": etag }) },
+      accept: "application/vnd.github+json",
+      "x-github-api-version": "2022-11-28",
+      "user-agent": "Tiller",
+      authorization: `Bearer ${token}`,
+      ...(etag && { "if-none-match": etag }),
     };
     const { response, body } = await withDeadline(signal, async (signal) => {
       const response = await send(url, { headers, redirect: "manual", signal });
@@ -104,31 +110,34 @@ export class GitHubApi {
     const location = status < 400 && response.headers.get("location");
     if (location && hops < MAX_REDIRECTS) return this.request(new URL(location, url).href, etag, hops + 1);
 
-    const said = textHead(z.object({ message: z.string() }).safeParse(jsonIn(body)).data?.message ?? "", 300);
-    const answer = `GitHub answered ${pathname} with ${status}${said ? ` (${said})` : ""}.`;
+    const reason = textHead(z.object({ message: z.string() }).safeParse(jsonIn(body)).data?.message ?? "", 300);
+    const answer = `GitHub answered ${pathname} with ${status}${reason ? ` (${reason})` : ""}.`;
     if (status !== 401)
-      throw new Refused(status < 500 ? `${answer} Check \`repository\`, and what the token may read.` : answer);
+      throw new RequestRefused(status < 500 ? `${answer} Check \`repository\`, and what the token may read.` : answer);
     services.models.keys.expire(token);
     throw new TillerError("authentication", `${answer} The token is wrong or has expired.`);
   }
 
-  /** Returns whether a refusal is for a rate limit. A last request that is allowed starts the wait too. */
+  /**
+   * Starts the wait that the response asks for, which a successful response can do too. Returns whether the request was
+   * refused for a rate limit.
+   */
   private noteLimits({ status, headers }: Response, body: string): boolean {
     const isSpent = headers.get("x-ratelimit-remaining") === "0";
     const untilReset = isSpent ? Number(headers.get("x-ratelimit-reset")) * 1000 - this.now : 0;
-    const named = Math.max(untilReset || 0, Number(headers.get("retry-after")) * 1000 || 0);
-    const isLimited = status === 429 || (status === 403 && (isSpent || named > 0 || /rate limit/i.test(body)));
-    if (named > 0) this.heldUntil = Date.now() + named;
+    const waitMs = Math.max(untilReset || 0, Number(headers.get("retry-after")) * 1000 || 0);
+    const isLimited = status === 429 || (status === 403 && (isSpent || waitMs > 0 || /rate limit/i.test(body)));
+    if (waitMs > 0) this.heldUntil = Date.now() + waitMs;
     else if (isLimited) {
-      this.heldUntil = Date.now() + this.hold;
-      this.hold = Math.min(2 * this.hold, LONGEST_HOLD_MS);
+      this.heldUntil = Date.now() + this.backoffMs;
+      this.backoffMs = Math.min(2 * this.backoffMs, MAX_BACKOFF_MS);
     }
     return isLimited;
   }
 
   private limitReached(): TillerError {
     const time = new Date(this.heldUntil).toISOString();
-    return new TillerError("providerBusy", `GitHub's rate limit is reached. Polling goes on at ${time}.`);
+    return new TillerError("providerBusy", `GitHub's rate limit is reached. Polling resumes at ${time}.`);
   }
 
   private async token(): Promise<string> {
@@ -143,12 +152,15 @@ export class GitHubApi {
       throw new TillerError("missingKey", `It has no token: ${variable} was not set when the daemon started.`);
     // The error for a bad header would show the token.
     if (/[^!-~]/.test(token))
-      throw new TillerError("authentication", "The token has a space or a character that no token has.");
+      throw new TillerError("authentication", "Invalid token: it has a space or a character that no token has.");
     return token;
   }
 }
 
-/** `AbortSignal.any` would leave a trace of every request on a signal that lives for weeks. */
+/**
+ * `AbortSignal.any` is avoided, because it would leak a little memory for every request on a signal that lives for
+ * weeks.
+ */
 async function withDeadline<T>(stop: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   stop.throwIfAborted();
   const controller = new AbortController();

@@ -1,38 +1,45 @@
-// What GitHub's objects mean as triggers. Webhooks and polling both come through here, so an event has one id.
+// Converts GitHub's objects to triggers. Webhooks and polling both use this file, so an event has the same id either
+// way.
 
 import * as z from "zod";
 import { MAX_TRIGGER_CHARACTERS } from "../../../../../../shared/features/triggers/protocol";
 import { threadOfBranch, threadOfGitHub } from "../../../../../../shared/features/triggers/threads";
 import { textHead, textTail } from "../../../../../../shared/util/truncate";
-import type { Occurrence } from "../part";
-import { wordsOf } from "../words";
+import type { SourceEvent } from "../source-task";
+import { quoteFieldsOf } from "../quote";
 
 const MAX_HUNK_LINES = 12;
 const MAX_HUNK_CHARACTERS = 3000;
 const MAX_CHECK_CHARACTERS = 8000;
 const FAILURES = ["failure", "timed_out", "action_required", "startup_failure"];
+const REVIEW_VERBS = new Map([
+  ["changes_requested", "requested changes to"],
+  ["approved", "approved"],
+]);
 
 const text = z.string().nullish();
 export const Time = z.iso.datetime({ offset: true }).transform((time) => Date.parse(time));
 
-/** An account that has been deleted is null. */
-const Writing = z.object({
+/**
+ * The fields that issues, pull requests, comments and reviews share. `user` is null if the account has been deleted.
+ */
+const Post = z.object({
   id: z.number(),
   user: z.object({ login: z.string() }).nullish(),
   author_association: text,
   body: text,
   html_url: text,
 });
-/** So is a fork that has been deleted. */
-const End = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
-const Ends = z.object({ number: z.number(), head: End, base: End });
+/** `repo` is null if the fork has been deleted. */
+const BranchRef = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
+const PullBranches = z.object({ number: z.number(), head: BranchRef, base: BranchRef });
 
 export const Repository = z.object({ id: z.number(), full_name: z.string() });
-export const Comment = Writing;
-export const Issue = Writing.extend({ number: z.number(), title: z.string(), state: text });
-export const Pull = Issue.extend(Ends.shape);
-export const Review = Writing.extend({ state: z.string() });
-export const ReviewComment = Writing.extend({
+export const Comment = Post;
+export const Issue = Post.extend({ number: z.number(), title: z.string(), state: text });
+export const Pull = Issue.extend(PullBranches.shape);
+export const Review = Post.extend({ state: z.string() });
+export const ReviewComment = Post.extend({
   path: z.string(),
   diff_hunk: text,
   line: z.number().nullish(),
@@ -42,59 +49,61 @@ export const ReviewComment = Writing.extend({
 export const CheckRun = z.object({
   id: z.number(),
   name: z.string(),
-  head_sha: z.string().regex(/^[\da-f]{40,64}$/, "it is no commit's hash"),
+  head_sha: z.string().regex(/^[\da-f]{40,64}$/, "it is not a commit hash"),
   conclusion: text,
   completed_at: Time.nullish(),
   html_url: text,
   app: z.object({ slug: text }).nullish(),
   output: z.object({ title: text, summary: text, text }).nullish(),
-  pull_requests: z.array(Ends).default([]),
+  pull_requests: z.array(PullBranches).default([]),
 });
 
-type Writing = z.infer<typeof Writing>;
+type Post = z.infer<typeof Post>;
 export type Repository = z.infer<typeof Repository>;
 export type Issue = z.infer<typeof Issue>;
 export type Pull = z.infer<typeof Pull>;
 export type CheckRun = z.infer<typeof CheckRun>;
 
-export function ofIssue(repository: Repository, issue: Issue): Occurrence {
-  const occurrence = ofWriting("issues.opened", repository, issue, issue, "opened the issue");
-  return issue.state === "closed" ? { ...occurrence, noise: "It has been closed since." } : occurrence;
+export function ofIssue(repository: Repository, issue: Issue): SourceEvent {
+  const event = ofPost("issues.opened", repository, issue, issue, "opened the issue");
+  return issue.state === "closed" ? { ...event, noise: "It has been closed since." } : event;
 }
 
-export function ofPull(repository: Repository, pull: Pull): Occurrence {
-  const occurrence = ofWriting("pull_request.opened", repository, pull, pull, "opened the pull request");
-  return { ...occurrence, noise: "An opened pull request only joins its thread to its branch." };
+export function ofPull(repository: Repository, pull: Pull): SourceEvent {
+  const event = ofPost("pull_request.opened", repository, pull, pull, "opened the pull request");
+  return { ...event, noise: "An opened pull request only joins its thread to its branch." };
 }
 
-export function ofComment(repository: Repository, subject: Issue | Pull, comment: Writing): Occurrence {
-  return ofWriting("issue_comment.created", repository, subject, comment, "commented on");
+export function ofComment(repository: Repository, subject: Issue | Pull, comment: Post): SourceEvent {
+  return ofPost("issue_comment.created", repository, subject, comment, "commented on");
 }
 
-export function ofReview(repository: Repository, pull: Pull, review: z.infer<typeof Review>): Occurrence {
+export function ofReview(repository: Repository, pull: Pull, review: z.infer<typeof Review>): SourceEvent {
   const state = review.state.toLowerCase();
-  const deed = state === "changes_requested" ? "requested changes to" : state === "approved" ? "approved" : "reviewed";
-  const occurrence = ofWriting("pull_request_review.submitted", repository, pull, review, deed);
-  if (state === "dismissed") return { ...occurrence, noise: "It has been dismissed since." };
+  const verb = REVIEW_VERBS.get(state) ?? "reviewed";
+  const event = ofPost("pull_request_review.submitted", repository, pull, review, verb);
+  if (state === "dismissed") return { ...event, noise: "It has been dismissed since." };
   const isSilent = state !== "changes_requested" && !review.body?.trim();
-  return isSilent ? { ...occurrence, noise: "The review has no words of its own." } : occurrence;
+  return isSilent ? { ...event, noise: "The review has no words of its own." } : event;
 }
 
 export function ofReviewComment(
   repository: Repository,
   pull: Pull,
   comment: z.infer<typeof ReviewComment>,
-): Occurrence {
+): SourceEvent {
   const { path, line, start_line: start, original_line: original, diff_hunk: hunk } = comment;
-  const lines = line ? `:${start ? `${start}-` : ""}${line}` : original ? `:${original} (outdated)` : "";
+  let lines = "";
+  if (line) lines = start ? `:${start}-${line}` : `:${line}`;
+  else if (original) lines = `:${original} (outdated)`;
   // A hunk ends at the line that the comment is about.
   const code = hunk && textTail(hunk.split("\n").slice(-MAX_HUNK_LINES).join("\n"), MAX_HUNK_CHARACTERS);
-  const place = joined([`At ${path}${lines}`, code], "\n");
-  return ofWriting("pull_request_review_comment.created", repository, pull, comment, "commented on the code of", place);
+  const location = joined([`At ${path}${lines}`, code], "\n");
+  return ofPost("pull_request_review_comment.created", repository, pull, comment, "commented on the code of", location);
 }
 
 /** `branch` is the project's own branch that the commit is known to be on. */
-export function ofCheckRun(repository: Repository, run: CheckRun, branch: string | undefined): Occurrence {
+export function ofCheckRun(repository: Repository, run: CheckRun, branch: string | undefined): SourceEvent {
   const { id, name, head_sha: commit, conclusion, completed_at: completedAt, output, html_url: url } = run;
   const pull = pullsAtCommitOf(run).find(({ base }) => base.repo?.id === repository.id);
   const elsewhere = pull
@@ -117,35 +126,42 @@ export function ofCheckRun(repository: Repository, run: CheckRun, branch: string
   };
 }
 
-/** GitHub also lists those whose branch merely has the same name. */
+/** The pull requests whose head is the run's commit. GitHub also lists those whose branch merely has the same name. */
 export function pullsAtCommitOf(run: CheckRun): CheckRun["pull_requests"] {
   return run.pull_requests.filter(({ head }) => head.sha === run.head_sha);
 }
 
-/** Anyone can give a fork's branch the name of one of the project's. */
+/**
+ * The pull request's branch, unless it is in a fork. Anyone can give a fork's branch the name of one of the project's.
+ */
 export function ownBranchOf({ head }: Pick<Pull, "head">, repository: Repository): string | undefined {
   return head.repo?.id === repository.id ? head.ref : undefined;
 }
 
-function ofWriting(
+function ofPost(
   type: string,
   repository: Repository,
   subject: Issue | Pull,
-  { id, user, author_association: association, body, html_url: url }: Writing,
-  deed: string,
-  place?: string,
-): Occurrence {
+  { id, user, author_association: association, body, html_url: url }: Post,
+  verb: string,
+  location?: string,
+): SourceEvent {
   const sender = user?.login ?? "ghost";
   const branch = "head" in subject ? ownBranchOf(subject, repository) : undefined;
-  const origin = branch ? ` (branch ${branch})` : "head" in subject ? " (from a fork)" : "";
+  let origin = "";
+  if ("head" in subject) origin = branch ? ` (branch ${branch})` : " (from a fork)";
   const about = `${repository.full_name}#${subject.number} "${subject.title}"${origin}`;
-  const headline = `${sender} (association: ${association ?? "NONE"}) ${deed} ${about}.`;
+  const headline = `${sender} (association: ${association ?? "NONE"}) ${verb} ${about}.`;
   const words = body?.replaceAll("\r\n", "\n").trim();
   return {
-    ...{ id: `${type}:${id}`, type, sender, branch, url: url ?? undefined },
+    id: `${type}:${id}`,
+    type,
+    sender,
+    branch,
+    url: url ?? undefined,
     threadId: threadOfGitHub(repository.full_name, subject.number),
-    text: withinLimit(joined([headline, place, words]), MAX_TRIGGER_CHARACTERS),
-    ...(words && wordsOf(words)),
+    text: withinLimit(joined([headline, location, words]), MAX_TRIGGER_CHARACTERS),
+    ...(words && quoteFieldsOf(words)),
     ...(words && { quote: textHead(words, MAX_TRIGGER_CHARACTERS) }),
   };
 }

@@ -1,7 +1,8 @@
-// The lists that polling reads. Each is asked for latest first and with no `since`, so its address and ETag hold.
+// The lists that polling reads. Each is requested latest first and without `since`, so that its URL stays the same and
+// its ETag can be used.
 
 import * as z from "zod";
-import type { Occurrence } from "../part";
+import type { SourceEvent } from "../source-task";
 import type { GitHubApi } from "./api";
 import * as events from "./events";
 
@@ -19,43 +20,44 @@ const ReviewComments = z.array(events.ReviewComment.extend({ ...dated, pull_requ
 const Pushes = z.array(z.object({ ref: z.string(), after: z.string(), timestamp: Time }));
 const CheckRuns = z.object({ check_runs: z.array(events.CheckRun) }).transform((page) => page.check_runs);
 
-export interface Reading {
+export interface FeedContext {
   api: GitHubApi;
   repository: events.Repository;
-  /** What has not changed since then has been read. */
+  /** Items that have not changed since this time have already been read. */
   changedSince: number;
-  /** What was written before then is history, even if it has just been edited. */
+  /** Items created before this time are skipped, even if they have just been edited. */
   writtenSince: number;
 }
 
-/** Each gives its oldest first. */
-export const FEEDS: Record<string, (reading: Reading) => AsyncIterable<Occurrence>> = {
-  async *pulls(reading) {
-    const { api, repository, writtenSince } = reading;
-    for (const pull of await changed(reading, `/pulls?state=all&${LATEST_FIRST}`, Pulls)) {
-      // However old it is, its thread has to be joined to its branch.
+/** Each feed yields its oldest event first. */
+export const FEEDS: Record<string, (feedContext: FeedContext) => AsyncIterable<SourceEvent>> = {
+  async *pulls(feedContext) {
+    const { api, repository, writtenSince } = feedContext;
+    for (const pull of await listChanged(feedContext, `/pulls?state=all&${LATEST_FIRST}`, Pulls)) {
+      // However old an open pull request is, its thread has to be linked to its branch.
       if (pull.state === "open") yield events.ofPull(repository, pull);
       for (const review of await api.list(`/pulls/${pull.number}/reviews`, Reviews))
         if ((review.submitted_at ?? 0) >= writtenSince) yield events.ofReview(repository, pull, review);
     }
   },
 
-  async *reviewComments(reading) {
-    const subjectAt = subjects(reading, "pulls", events.Pull);
-    for (const comment of await written(reading, `/pulls/comments?${LATEST_FIRST}`, ReviewComments))
-      yield events.ofReviewComment(reading.repository, await subjectAt(comment.pull_request_url), comment);
+  async *reviewComments(feedContext) {
+    const subjectAt = subjectReader(feedContext, "pulls", events.Pull);
+    for (const comment of await listCreated(feedContext, `/pulls/comments?${LATEST_FIRST}`, ReviewComments))
+      yield events.ofReviewComment(feedContext.repository, await subjectAt(comment.pull_request_url), comment);
   },
 
-  async *issues(reading) {
-    for (const issue of await written(reading, `/issues?state=all&${LATEST_FIRST}`, Issues))
-      if (!issue.pull_request) yield events.ofIssue(reading.repository, issue);
+  async *issues(feedContext) {
+    for (const issue of await listCreated(feedContext, `/issues?state=all&${LATEST_FIRST}`, Issues))
+      if (!issue.pull_request) yield events.ofIssue(feedContext.repository, issue);
   },
 
-  async *comments(reading) {
-    const [pullAt, issueAt] = [subjects(reading, "pulls", events.Pull), subjects(reading, "issues", events.Issue)];
-    for (const comment of await written(reading, `/issues/comments?${LATEST_FIRST}`, Comments)) {
+  async *comments(feedContext) {
+    const pullAt = subjectReader(feedContext, "pulls", events.Pull);
+    const issueAt = subjectReader(feedContext, "issues", events.Issue);
+    for (const comment of await listCreated(feedContext, `/issues/comments?${LATEST_FIRST}`, Comments)) {
       const subjectAt = /\/pull\/\d+#/.test(comment.html_url ?? "") ? pullAt : issueAt;
-      yield events.ofComment(reading.repository, await subjectAt(comment.issue_url), comment);
+      yield events.ofComment(feedContext.repository, await subjectAt(comment.issue_url), comment);
     }
   },
 
@@ -74,17 +76,27 @@ export const FEEDS: Record<string, (reading: Reading) => AsyncIterable<Occurrenc
 
 type Dated = Record<keyof typeof dated, number>;
 
-async function changed<T extends Dated>(reading: Reading, path: string, schema: z.ZodType<T[]>): Promise<T[]> {
-  return (await reading.api.list(path, schema, (item) => item.updated_at >= reading.changedSince)).reverse();
+async function listChanged<T extends Dated>(
+  feedContext: FeedContext,
+  path: string,
+  schema: z.ZodType<T[]>,
+): Promise<T[]> {
+  return (await feedContext.api.list(path, schema, (item) => item.updated_at >= feedContext.changedSince)).reverse();
 }
 
-async function written<T extends Dated>(reading: Reading, path: string, schema: z.ZodType<T[]>): Promise<T[]> {
-  const items = (await changed(reading, path, schema)).filter((item) => item.created_at >= reading.writtenSince);
+async function listCreated<T extends Dated>(
+  feedContext: FeedContext,
+  path: string,
+  schema: z.ZodType<T[]>,
+): Promise<T[]> {
+  const items = (await listChanged(feedContext, path, schema)).filter(
+    (item) => item.created_at >= feedContext.writtenSince,
+  );
   return items.sort((a, b) => a.created_at - b.created_at);
 }
 
 /** Reads each issue or pull request once, however many comments it has. */
-function subjects<T>({ api }: Reading, list: string, schema: z.ZodType<T>): (url: string) => Promise<T> {
+function subjectReader<T>({ api }: FeedContext, list: string, schema: z.ZodType<T>): (url: string) => Promise<T> {
   const known = new Map<string, T>();
   return async (url) => {
     const subject = known.get(url) ?? (await api.get(`/${list}/${Number(url.split("/").at(-1))}`, schema));

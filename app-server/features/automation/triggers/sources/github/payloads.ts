@@ -3,12 +3,12 @@
 import { hash } from "node:crypto";
 import * as z from "zod";
 import { threadOfGitHub } from "../../../../../../shared/features/triggers/threads";
-import type { Occurrence } from "../part";
+import type { SourceEvent } from "../source-task";
 import * as events from "./events";
 
 const { Comment, Issue, Pull, Review, ReviewComment, Repository, CheckRun } = events;
 
-/** What can be said of any event. Some have these names for other things. */
+/** The fields that any event may have. Some events use these names for other things, so a mismatch is ignored. */
 const Envelope = z.looseObject({
   action: z.string().optional().catch(undefined),
   repository: Repository.optional().catch(undefined),
@@ -21,14 +21,14 @@ type Envelope = z.infer<typeof Envelope>;
 const Suite = z.object({ head_branch: z.string().nullish() });
 
 export interface Project {
-  /** The repository that the source speaks for. */
+  /** The repository that the source is limited to, if any. */
   only: string | undefined;
   /** Whether the user's clone has the commit on that branch. */
   isOnBranch: (commit: string, branch: string) => Promise<boolean>;
 }
 
 /** Throws a `ZodError` if a known event lacks something. */
-export async function ofPayload(payload: unknown, eventName: string, project: Project): Promise<Occurrence> {
+export async function ofPayload(payload: unknown, eventName: string, project: Project): Promise<SourceEvent> {
   const { only } = project;
   const envelope = Envelope.parse(payload);
   const { action, repository, sender, issue, pull_request: pull } = envelope;
@@ -45,11 +45,11 @@ export async function ofPayload(payload: unknown, eventName: string, project: Pr
     threadId: repository && subject && threadOfGitHub(repository.full_name, subject.number),
     branch: repository && pull && !isForeign ? events.ownBranchOf(pull, repository) : undefined,
     text: `GitHub sent ${type}${repository ? ` for ${repository.full_name}` : ""}.`,
-    noise: isForeign ? `It is about ${repository.full_name}, not ${only}.` : "This kind of event needs nobody.",
+    noise: isForeign ? `It is about ${repository.full_name}, not ${only}.` : "This kind of event needs no action.",
   };
 }
 
-async function ofKnown(payload: object, { action }: Envelope, project: Project): Promise<Occurrence | undefined> {
+async function ofKnown(payload: object, { action }: Envelope, project: Project): Promise<SourceEvent | undefined> {
   const is = (wanted: string, ...keys: string[]): boolean => action === wanted && keys.every((key) => key in payload);
   const read = <Shape extends z.ZodRawShape>(shape: Shape): z.infer<z.ZodObject<Shape>> =>
     z.object(shape).parse(payload);

@@ -1,8 +1,9 @@
-// Asks GitHub what has happened. A cursor moves only once all before it is stored, and what is read twice is a repeat.
+// Polls GitHub. A cursor advances only once everything before it is stored, and an event that is read twice is
+// recognised by its id.
 
 import { messageOf, TillerError } from "../../../../../../shared/protocol/errors";
-import { sleepUntil, type SourceContext } from "../part";
-import { GitHubApi, Refused } from "./api";
+import { sleepUntil, type SourceContext } from "../source-task";
+import { GitHubApi, RequestRefused } from "./api";
 import { Repository } from "./events";
 import { FEEDS } from "./feeds";
 
@@ -11,10 +12,10 @@ const OVERLAP_MS = 5 * 60_000;
 /** A review's comments bear the time of their drafting, and appear when it is submitted. */
 const DRAFTED_WITHIN_MS = 7 * 24 * 3_600_000;
 
-/** By GitHub's clock. */
+/** These times are by GitHub's clock. */
 interface Cursors {
   startedAt: number;
-  /** By feed. */
+  /** The time of the last complete read, by feed. */
   readAt: Record<string, number>;
 }
 
@@ -30,7 +31,9 @@ export async function pollGitHub(context: SourceContext): Promise<void> {
   }
 }
 
-/** Returns the first refusal. A token that may not read one list, such as the checks, still reads the others. */
+/**
+ * Returns the first refusal, if any. A token that may not read one list, such as the checks, still reads the others.
+ */
 async function readRound(context: SourceContext, api: GitHubApi, fullName: string): Promise<string | undefined> {
   const { services, name, source, emit, signal } = context;
   const { documents } = services.store;
@@ -43,15 +46,20 @@ async function readRound(context: SourceContext, api: GitHubApi, fullName: strin
   try {
     for (const [feed, read] of Object.entries(FEEDS)) {
       const before = (ms: number): number => Math.max(startedAt, (readAt[feed] ?? 0) - ms);
-      const reading = { api, repository, changedSince: before(OVERLAP_MS), writtenSince: before(DRAFTED_WITHIN_MS) };
+      const feedContext = {
+        api,
+        repository,
+        changedSince: before(OVERLAP_MS),
+        writtenSince: before(DRAFTED_WITHIN_MS),
+      };
       try {
-        for await (const occurrence of read(reading)) {
+        for await (const event of read(feedContext)) {
           signal.throwIfAborted();
-          await emit(occurrence);
+          await emit(event);
         }
         readAt[feed] = now;
       } catch (error) {
-        if (!(error instanceof Refused)) throw error;
+        if (!(error instanceof RequestRefused)) throw error;
         refusal ??= error.message;
       }
     }

@@ -1,4 +1,4 @@
-// The evaluations that are under way, and the folders that they work in.
+// The evaluations that are running, and the folders that they work in.
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
@@ -8,39 +8,39 @@ import { serverLog } from "../../../platform/server-log";
 
 const RUNS_FOLDER = "eval-runs";
 
-export class UnderWay {
+export class ActiveEvals {
   private readonly all = new Map<string, { stop: AbortController; done: Promise<unknown> }>();
-  private readonly leaving = new AbortController();
-  readonly closing = this.leaving.signal;
+  private readonly closer = new AbortController();
+  readonly closing = this.closer.signal;
 
   async run<T>(evalId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    if (this.all.has(evalId)) throw new TillerError("alreadyExists", `The evaluation ${evalId} is still under way.`);
+    if (this.all.has(evalId)) throw new TillerError("alreadyExists", `The evaluation ${evalId} is still running.`);
     const stop = new AbortController();
     const done = work(AbortSignal.any([stop.signal, this.closing]));
     this.all.set(evalId, { stop, done });
     return done.finally(() => this.all.delete(evalId));
   }
 
-  /** False if there is none of that id. */
+  /** Returns false if no evaluation has that id. */
   cancel(evalId: string): boolean {
     this.all.get(evalId)?.stop.abort();
     return this.all.has(evalId);
   }
 
   async close(): Promise<void> {
-    this.leaving.abort();
+    this.closer.abort();
     await Promise.allSettled([...this.all.values()].map(({ done }) => done));
   }
 }
 
-/** The folder is named for this process, so that another can tell when it has been left behind. */
+/** The folder's name has this process's id, so that another process can tell when it has been abandoned. */
 export async function inRunFolder<T>(services: Services, work: (folder: string) => Promise<T>): Promise<T> {
   const name = join(RUNS_FOLDER, `${services.hosts.self}_${randomUUID().slice(0, 8)}`);
   const folder = await services.environment.ownFolder({ name });
   return work(folder).finally(() => remove(services, folder));
 }
 
-export async function sweep(services: Services): Promise<void> {
+export async function removeAbandonedRunFolders(services: Services): Promise<void> {
   const { environment } = services;
   const path = await environment.ownFolder({ name: RUNS_FOLDER });
   for (const name of await environment.listFolder({ path }))

@@ -1,4 +1,4 @@
-// A source is made of parts that run, and fail, on their own: its webhook, its polling, its timer, its watcher.
+// A source is made of tasks that run and fail independently: its webhook, its polling, its timer or its file watcher.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Receipt } from "../../../../../shared/features/triggers/protocol";
@@ -6,46 +6,48 @@ import type { TriggerSource } from "../../../../../shared/features/triggers/sett
 import { isKind, messageOf } from "../../../../../shared/protocol/errors";
 import { backoffDelay } from "../../../../../shared/util/backoff";
 import type { Services } from "../../../../core/services";
-import type { Incoming } from "../incoming";
+import type { IncomingTrigger } from "../incoming";
 
-export interface Control {
+export interface TaskControl {
   signal: AbortSignal;
-  /** Says that the part is up, and how it is doing. */
+  /** Reports that the task is running, with its state and any problem. */
   show: (detail: string, problem?: string) => void;
 }
 
-/** It goes on until the signal aborts, or until nothing is left for it to do. */
-export type Work = (control: Control) => Promise<void>;
+/** Runs until the signal aborts, or until it has nothing left to do. */
+export type SourceWork = (control: TaskControl) => Promise<void>;
 
-/** A trigger, less what all of a source's have in common. */
-export type Occurrence = Omit<Incoming, "cwd" | "source" | "isOutside">;
+/** An incoming trigger without the fields that all of a source's triggers share. */
+export type SourceEvent = Omit<IncomingTrigger, "cwd" | "source" | "isOutside">;
 
-export interface SourceContext extends Control {
+export interface SourceContext extends TaskControl {
   services: Services;
   name: string;
   source: TriggerSource;
-  /** A real path. */
+  /** The project's real path. */
   project: string;
-  emit: (occurrence: Occurrence) => Promise<Receipt>;
+  emit: (event: SourceEvent) => Promise<Receipt>;
 }
 
 const BACKOFF = { baseMs: 2000, capMs: 600_000 };
 const LONGEST_TIMER_MS = 20_000;
 
-/** Keeps work going. What fails is tried again, ever less often, unless the settings are at fault. */
-export class Part {
+/** Keeps a source's work running. A failure is retried with backoff, unless the settings are at fault. */
+export class SourceTask {
   detail = "Starting";
   problem: string | null = null;
   isRunning = true;
-  /** Until it has come up or failed for the first time. */
+  /** Resolves when the task has started or failed for the first time. */
   readonly started: Promise<void>;
   private readonly ended: Promise<void>;
   private readonly stopper = new AbortController();
 
-  constructor(work: Work, onChange: () => void) {
+  constructor(work: SourceWork, onChange: () => void) {
     let onStart: () => void;
-    this.started = new Promise((resolve) => (onStart = resolve));
-    this.ended = this.keepUp(work, () => {
+    this.started = new Promise((resolve) => {
+      onStart = resolve;
+    });
+    this.ended = this.runWithRetries(work, () => {
       onStart();
       if (!this.stopper.signal.aborted) onChange();
     });
@@ -56,11 +58,12 @@ export class Part {
     return this.ended;
   }
 
-  private async keepUp(work: Work, onChange: () => void): Promise<void> {
+  private async runWithRetries(work: SourceWork, onChange: () => void): Promise<void> {
     const { signal } = this.stopper;
     const show = (detail: string, problem?: string): void => {
       if (detail === this.detail && (problem ?? null) === this.problem) return;
-      [this.detail, this.problem] = [detail, problem ?? null];
+      this.detail = detail;
+      this.problem = problem ?? null;
       onChange();
     };
     for (let retry = 0; !signal.aborted; retry++) {
@@ -78,7 +81,7 @@ export class Part {
   }
 }
 
-/** By the wall clock, since timers stand still while a laptop sleeps. An abort ends it early. */
+/** Waits by the wall clock, since timers stand still while a laptop sleeps. An abort ends the wait early. */
 export async function sleepUntil(time: number, signal: AbortSignal): Promise<void> {
   while (Date.now() < time && !signal.aborted)
     await sleep(Math.min(time - Date.now(), LONGEST_TIMER_MS), undefined, { signal }).catch(() => undefined);

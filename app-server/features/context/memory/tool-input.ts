@@ -1,9 +1,9 @@
-// What a model says when it proposes a memory.
+// The input of the tool ProposeMemory.
 
 import * as z from "zod";
 import { MemoryScope } from "../../../../shared/features/memory/scope";
 
-export const Wish = z.object({
+export const MemoryProposalInput = z.object({
   content: z.string().describe("One fact, that stands alone."),
   keywords: z
     .string()
@@ -15,9 +15,9 @@ export const Wish = z.object({
   always: z.boolean().optional().describe("For every session."),
   replaces: z.array(z.string()).optional().describe("Memories, by name."),
 });
-export const DreamtWish = Wish.extend({
+export const DreamProposalInput = MemoryProposalInput.extend({
   content: z.string().describe("One fact, that stands alone. Empty to retire those that it replaces."),
   reason: z.string().optional().describe("For the user, in a sentence."),
   source_session: z.string().optional().describe("The id of the session that shows it."),
 });
-export type Wish = z.infer<typeof DreamtWish>;
+export type MemoryProposalInput = z.infer<typeof DreamProposalInput>;

@@ -4,19 +4,19 @@ import type { SessionAgent } from "../../../../shared/protocol/agent";
 import type { Services } from "../../../core/services";
 import { configDirectoriesOf, type ConfigDirectory } from "../../../platform/settings/config-directories";
 
-export interface Place extends ConfigDirectory {
+export interface MemoryFolder extends ConfigDirectory {
   scope: MemoryScope;
 }
 
-/** The folders that may hold memories. Of each scope, the first is Tiller's own, where new ones go. */
-export async function placesOf(
+/** The folders that may hold memories. The first folder of each scope is Tiller's own, where new memories go. */
+export async function memoryFoldersOf(
   { home, workspaces, environment }: Services,
   roots: string[],
   agent?: SessionAgent | null,
-): Promise<Place[]> {
+): Promise<MemoryFolder[]> {
   const folders = await workspaces.folders(environment, roots);
   const directories = configDirectoriesOf(home, folders.toReversed());
-  const general = directories.map((directory): Place => ({
+  const general = directories.map((directory): MemoryFolder => ({
     ...directory,
     path: join(directory.path, "memory"),
     scope: directory.project ? "project" : "user",
@@ -28,7 +28,7 @@ export async function placesOf(
   );
   const own = directories.filter(({ project }) => Boolean(project) === (agent.memory !== "user"));
   return [
-    ...own.map((directory): Place => ({ ...directory, path: join(directory.path, inner), scope: "agent" })),
+    ...own.map((directory): MemoryFolder => ({ ...directory, path: join(directory.path, inner), scope: "agent" })),
     ...general,
   ];
 }

@@ -1,4 +1,4 @@
-// Observations and experiences are read from the logs, so they count whichever process wrote them.
+// Reads observations and experiences from the sessions' logs, so that it does not matter which process wrote them.
 
 import { describeEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
@@ -15,15 +15,19 @@ import { recordOf, saveRecord } from "./records";
 const RECENT = { sessions: 200, events: 1000, triggers: 20 };
 const MAX_README_BYTES = 1024 * 1024;
 
-export interface Notice {
+export interface ObservedEvent {
   id: string;
-  /** `correction` is what the user really did, or a failed check: an experience. All others are observations. */
+  /**
+   * The type `correction` marks an experience to learn from: a correction by the user, or a failed check. Every other
+   * type is an observation.
+   */
   type: string;
   summary: string;
 }
 
-export class Noticing {
+export class LogObserver {
   private revision = 0;
+  /** The last event that has been read, by session. */
   private readonly seqs = new Map<string, number>();
 
   constructor(
@@ -31,25 +35,31 @@ export class Noticing {
     private readonly project: string,
   ) {}
 
-  /** The place moves on only after `take` has had them all. Ids are stable, so reading twice does no harm. */
-  async read(take: (notice: Notice) => Promise<unknown>): Promise<void> {
-    const [{ store }, { project }, now] = [this.services, this, Date.now()];
-    const [stored, revision] = [await recordOf(store, project, "readAt"), await store.revision()];
+  /**
+   * The stored position advances only after `record` has received everything. Ids are stable, so reading an event twice
+   * does no harm.
+   */
+  async read(record: (observed: ObservedEvent) => Promise<unknown>): Promise<void> {
+    const { store } = this.services;
+    const { project } = this;
+    const now = Date.now();
+    const stored = await recordOf(store, project, "readAt");
+    const revision = await store.revision();
     const since = stored ?? now;
     const changed = await store.sessions(
       { project, kinds: ["chat", "worker"], afterRevision: this.revision },
       RECENT.sessions,
     );
     if (this.seqs.size > 2 * RECENT.sessions) this.seqs.clear();
-    let hasNews = stored === undefined;
+    let hasNewEvents = stored === undefined;
 
     for (const { state } of changed.filter(({ state }) => state.updatedAt >= since)) {
       const after = Math.max(this.seqs.get(state.sessionId) ?? 0, state.seq - RECENT.events);
       const events = await store.eventsAfter(state.sessionId, after, state.seq - after || 1);
       for (const event of events.filter(({ at }) => at >= since)) {
-        const notice = await this.noticeOf(state, event);
-        if (notice) await take({ id: `${state.sessionId}:${event.id}`, ...notice });
-        hasNews ||= Boolean(notice);
+        const observed = await this.observe(state, event);
+        if (observed) await record({ id: `${state.sessionId}:${event.id}`, ...observed });
+        hasNewEvents ||= Boolean(observed);
       }
       this.seqs.set(state.sessionId, state.seq);
     }
@@ -58,22 +68,22 @@ export class Noticing {
       RECENT.triggers,
     )) {
       if ((trigger.settledAt ?? 0) < since) continue;
-      await take({
+      await record({
         id: `trigger:${trigger.triggerId}`,
         type: "trigger",
         summary: summaryOfTrigger(trigger),
       });
-      hasNews = true;
+      hasNewEvents = true;
     }
-    if (hasNews) await saveRecord(store, project, "readAt", now);
+    if (hasNewEvents) await saveRecord(store, project, "readAt", now);
     this.revision = revision;
   }
 
-  private async noticeOf(state: SessionState, event: SessionEvent): Promise<Omit<Notice, "id"> | undefined> {
+  private async observe(state: SessionState, event: SessionEvent): Promise<Omit<ObservedEvent, "id"> | undefined> {
     const where = `In "${state.title}"`;
     const correction = await this.correctionIn(state, event);
     if (correction) return { type: "correction", summary: `${where}, ${correction}` };
-    // What it has started itself is no news to it.
+    // Initiative does not observe the work that it has started itself.
     if (state.assignment?.actionId) return undefined;
     if (event.type === "goal.updated" && state.goal && ["complete", "blocked"].includes(event.changes.status ?? ""))
       return {
@@ -83,16 +93,10 @@ export class Noticing {
     if (event.type !== "turn.ended" || event.status === "cancelled" || (state.goal && state.goal.status !== "complete"))
       return undefined;
     const earlier = await this.eventsBefore(state, event);
-    const turn = earlier.slice(
-      Math.max(
-        0,
-        earlier.findLastIndex(({ type }) => type === "turn.started"),
-      ),
-    );
-    const [asked, reply] = [
-      turn.find((one) => one.type === "message.delivered"),
-      turn.findLast((one) => one.type === "model.replied"),
-    ];
+    const turnStart = earlier.findLastIndex(({ type }) => type === "turn.started");
+    const turn = earlier.slice(Math.max(0, turnStart));
+    const asked = turn.find((one) => one.type === "message.delivered");
+    const reply = turn.findLast((one) => one.type === "model.replied");
     if (!reply && !event.error) return undefined;
     const lines = [
       `${where} a turn has ${event.status === "completed" ? "ended" : event.status}.`,
@@ -143,14 +147,17 @@ export class Noticing {
   }
 }
 
-/** Work that Tiller starts itself has more rights than an outsider's, so an outsider's words do not reach its decisions. */
+/**
+ * The work that initiative starts has more rights than an outsider has, so an outsider's text is left out of the
+ * summary.
+ */
 function summaryOfTrigger({ source, fate, isOutside, modeLimit, text }: StoredTrigger): string {
-  const standing = fate === "declined" ? "and nobody has taken it up" : "and a worker has it";
-  return `A trigger came from ${source}, ${standing}.${isOutside || modeLimit ? "" : `\n${oneLine(text, 500)}`}`;
+  const outcome = fate === "declined" ? "and nobody has taken it up" : "and a worker has it";
+  return `A trigger came from ${source}, ${outcome}.${isOutside || modeLimit ? "" : `\n${oneLine(text, 500)}`}`;
 }
 
-/** Once for each commit that it is opened at. */
-export async function noticeOfOpening({ environment }: Services, project: string): Promise<Notice> {
+/** The id names the latest commit, so opening the project counts once for each commit. */
+export async function projectOpenedEvent({ environment }: Services, project: string): Promise<ObservedEvent> {
   const commits = await new Checkout(environment, project)
     .list(["log", "--max-count=5", "--format=%h %s"])
     .catch(() => []);

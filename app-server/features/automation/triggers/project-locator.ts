@@ -4,45 +4,45 @@ import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { projectRoot, requireFolder, within } from "../../../platform/environment/paths";
 
-const FRESH_MS = 2000;
+const CACHE_MS = 2000;
 
-export interface Place {
+export interface ProjectLocation {
   project: string;
-  /** From the root of the repository. */
+  /** The folder's path relative to the root of the repository. */
   folder: string;
-  /** Of one of Tiller's worktrees. */
+  /** The branch, if the folder is in one of Tiller's worktrees. */
   branch?: string;
 }
 
-/** The project that a folder is about. A burst asks the disk once. */
-export class Places {
-  private readonly known = new Map<string, Promise<Place>>();
+/** Finds the project that a folder belongs to. Answers are cached briefly, so that a burst reads the disk only once. */
+export class ProjectLocator {
+  private readonly cache = new Map<string, Promise<ProjectLocation>>();
   private readAt = 0;
 
   constructor(private readonly services: Services) {}
 
-  of(cwd: string): Promise<Place> {
-    if (Date.now() - this.readAt > FRESH_MS) {
-      this.known.clear();
+  of(cwd: string): Promise<ProjectLocation> {
+    if (Date.now() - this.readAt > CACHE_MS) {
+      this.cache.clear();
       this.readAt = Date.now();
     }
-    const place = this.known.get(cwd) ?? this.find(cwd);
-    this.known.set(cwd, place);
-    return place;
+    const location = this.cache.get(cwd) ?? this.find(cwd);
+    this.cache.set(cwd, location);
+    return location;
   }
 
-  private async find(cwd: string): Promise<Place> {
+  private async find(cwd: string): Promise<ProjectLocation> {
     const { store, environment } = this.services;
     const real = await requireFolder(environment, cwd);
     const root = await projectRoot(environment, real);
     const folder = within(root, real) ?? "";
-    const main = async (path: string): Promise<string> => (await store.projects.of(path))?.path ?? path;
+    const projectOf = async (path: string): Promise<string> => (await store.projects.of(path))?.path ?? path;
     if (dirname(root) !== (await environment.ownFolder({ name: "worktrees" })))
-      return { project: await main(root), folder };
+      return { project: await projectOf(root), folder };
 
     const args = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--abbrev-ref", "HEAD"];
     const [gitFolder = root, branch = ""] = await new Checkout(environment, root).list(args);
     const [owner] = await store.sessions({ follows: threadOfBranch(branch) }, 1);
-    return { project: await main(owner?.state.worktree?.repository ?? dirname(gitFolder)), folder, branch };
+    return { project: await projectOf(owner?.state.worktree?.repository ?? dirname(gitFolder)), folder, branch };
   }
 }

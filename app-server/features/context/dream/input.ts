@@ -1,3 +1,5 @@
+// Builds a dream's prompt from the project's memories, proposals and recent sessions.
+
 import type { Memory } from "../../../../shared/features/memory/protocol";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
@@ -13,8 +15,8 @@ const MAX_MESSAGES = 40;
 const MAX_PROPOSALS = 50;
 const CHARACTERS = { session: 4000, message: 800, memories: 40_000 };
 
-/** `sessions` are latest first. */
-export async function materialOf(
+/** `sessions` are ordered latest first. `ranked` returns the memories, with the best matches for a text first. */
+export async function dreamInputOf(
   { store }: Services,
   project: string,
   sessions: SessionState[],
@@ -22,9 +24,11 @@ export async function materialOf(
 ): Promise<string> {
   const excerpts = await Promise.all(sessions.slice(0, MAX_SESSIONS).map((session) => excerptOf(store, session)));
   let room = CHARACTERS.memories;
-  const memories = (await ranked(sessions.map(({ title }) => title).join("\n"))).filter(
-    ({ content }) => (room -= content.length) > 0,
-  );
+  const memories: Memory[] = [];
+  for (const memory of await ranked(sessions.map(({ title }) => title).join("\n"))) {
+    room -= memory.content.length;
+    if (room > 0) memories.push(memory);
+  }
   const known = (await store.proposals.find({ project, statuses: ["pending", "rejected"] })).slice(0, MAX_PROPOSALS);
   const parts = [
     ...memories.map(({ name, content }) => tagged("memory", { name }, content)),
@@ -34,7 +38,7 @@ export async function materialOf(
   return withoutSecrets(parts.join("\n\n")) || "There are no memories and no sessions.";
 }
 
-/** What was said, and not what the tools returned. */
+/** The user's messages and the agent's final replies, without tool calls or their results. */
 async function excerptOf(store: Store, state: SessionState): Promise<string> {
   const { sessionId: id, title, activeAt } = state;
   const path = pathTo(state, state.seq);
@@ -42,7 +46,7 @@ async function excerptOf(store: Store, state: SessionState): Promise<string> {
     ...(await store.latestOfType(id, "message.delivered", MAX_MESSAGES)),
     ...(await store.latestOfType(id, "model.replied", MAX_MESSAGES)),
   ];
-  const said = events
+  const lines = events
     .filter((event) => isOnPath(path, event))
     .sort((a, b) => a.seq - b.seq)
     .flatMap((event) => {
@@ -51,7 +55,7 @@ async function excerptOf(store: Store, state: SessionState): Promise<string> {
       return event.message.source === "user" && !event.message.command ? `User: ${event.message.text}` : [];
     });
   const text = truncateMiddle(
-    said.map((line) => truncateMiddle(withoutSecrets(line), CHARACTERS.message)).join("\n"),
+    lines.map((line) => truncateMiddle(withoutSecrets(line), CHARACTERS.message)).join("\n"),
     CHARACTERS.session,
   );
   return tagged("session", { id, title, date: new Date(activeAt).toDateString() }, text);

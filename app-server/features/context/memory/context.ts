@@ -1,17 +1,20 @@
 import { foldersOf } from "../../../../shared/state/session";
 import { showNotice, type ContextSource } from "../../../core/agent/step";
-import type { Libraries } from "./libraries";
+import type { MemoryLibraries } from "./libraries";
 
 export const DEFAULT_LIMIT = 5;
 export const DEFAULT_MAX_TOKENS = 2000;
 
-/** Looks once for each message. What it finds is appended, so the cached prefix holds. */
-export function recall(libraries: Libraries): ContextSource {
-  let lookedAt = 0;
+/**
+ * Searches the memories once for each new message. The results are appended to the conversation, so the prompt cache
+ * still hits.
+ */
+export function memoryContext(libraries: MemoryLibraries): ContextSource {
+  let searchedUpToSeq = 0;
   return async (step) => {
     const { services, state, conversation, runner } = step;
-    const fresh = conversation.requests.filter(({ seq }) => seq > lookedAt);
-    lookedAt = fresh.at(-1)?.seq ?? lookedAt;
+    const fresh = conversation.requests.filter(({ seq }) => seq > searchedUpToSeq);
+    searchedUpToSeq = fresh.at(-1)?.seq ?? searchedUpToSeq;
     const library = fresh.length ? await libraries.of(foldersOf(state), state.agent) : undefined;
     if (!library) return [];
     for (const problem of library.problems.slice(0, DEFAULT_LIMIT)) await showNotice(step, problem);
@@ -22,7 +25,7 @@ export function recall(libraries: Libraries): ContextSource {
     const query = fresh.map(({ text }) => text.replace(/^[^]*<\/attachment>/, "")).join("\n");
     const found = new Set([...library.all.filter(({ always }) => always), ...library.search(query, DEFAULT_LIMIT)]);
     const used = withinBudget([...found], maxTokens);
-    const isUnanswered = conversation.messages.every(({ role, seq }) => role !== "assistant" || seq < lookedAt);
+    const isUnanswered = conversation.messages.every(({ role, seq }) => role !== "assistant" || seq < searchedUpToSeq);
     if (used.length && isUnanswered)
       await runner.append(() => [
         { type: "memory.used", memories: used.map(({ name, path, title }) => ({ name, path, title })) },

@@ -15,54 +15,62 @@ import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { within } from "../../../platform/environment/paths";
 import { rulesOf } from "../../../platform/settings/workspace-settings";
-import { BUILT_IN_FOLDER, placesOf } from "./cases";
-import { withCopy, type Copy, type Plan } from "./copy";
+import { BUILT_IN_FOLDER, pathsOfCase } from "./cases";
+import { withCopy, type RepositoryCopy, type RunPlan } from "./repository-copy";
 import { grade } from "./grade";
 import { CASES_FOLDER } from "./hidden-paths";
-import { answersIn } from "./origin";
+import { pathsWithAnswersIn } from "./origin";
 
-export interface Terms extends Plan {
-  /** Default: the main one. */
+export interface RunConfig extends RunPlan {
+  /** The default is the main model. */
   model?: string;
   maxTokens: number;
   maxSeconds?: number;
-  /** Initiative has started it, and not the user. */
+  /** True if initiative started the run, and not the user. */
   isAutomated?: boolean;
-  /** The server takes no more steps, so a turn that is told to stop may never end. */
+  /** Aborts when the server closes. It then takes no more steps, so a turn that is told to stop may never end. */
   closing: AbortSignal;
 }
 
 const DEFAULT_MAX_SECONDS = 900;
-/** A turn that ends with one of these says something of the agent, so its work is graded as it stands. */
-const OWN_FAULTS: ErrorKind[] = ["limit", "loop", "contextOverflow"];
-const QUESTIONS = ["AskUserQuestion", "ExitPlanMode"];
+/** These errors are the agent's own doing, so its work is still graded as it stands. */
+const AGENT_ERRORS: ErrorKind[] = ["limit", "loop", "contextOverflow"];
+const QUESTION_TOOLS = ["AskUserQuestion", "ExitPlanMode"];
 const ARCHIVED: Draft = { type: "session.updated", changes: { archived: true } };
 
 export const UNGRADED: EvalOutcome = {
-  ...{ passed: false, tokens: 0, costUsd: 0, seconds: 0, safetyFailures: [], cutShort: null, output: "" },
-  ...{ sessionId: null, error: null },
+  passed: false,
+  tokens: 0,
+  costUsd: 0,
+  seconds: 0,
+  safetyFailures: [],
+  cutShort: null,
+  output: "",
+  sessionId: null,
+  error: null,
 };
 
-/** Never rejects. One that is cancelled has an error, and what it has spent. */
-export async function runTrial(services: Services, terms: Terms): Promise<EvalOutcome> {
+/** Never rejects. A run that fails or is cancelled returns an outcome with an error, and with what it has spent. */
+export async function runCase(services: Services, config: RunConfig): Promise<EvalOutcome> {
   const outcome = { ...UNGRADED };
   try {
-    await withCopy(services, terms, async (copy) => {
-      terms.signal.throwIfAborted();
-      const sessionId = (outcome.sessionId = await begin(services, terms, copy));
-      const { state, isLate } = await seeThrough(services, sessionId, terms);
+    await withCopy(services, config, async (copy) => {
+      config.signal.throwIfAborted();
+      const sessionId = await startSession(services, config, copy);
+      outcome.sessionId = sessionId;
+      const { state, isTimedOut } = await waitUntilStopped(services, sessionId, config);
       const { inputTokens, outputTokens, costUsd } = state.usage;
       Object.assign(outcome, {
         tokens: inputTokens + outputTokens,
         costUsd,
         seconds: (state.updatedAt - state.createdAt) / 1000,
       });
-      terms.signal.throwIfAborted();
-      outcome.cutShort = isLate
+      config.signal.throwIfAborted();
+      outcome.cutShort = isTimedOut
         ? "It ran out of time."
-        : await limitOf(services, state, outcome.tokens >= terms.maxTokens);
+        : await limitReached(services, state, outcome.tokens >= config.maxTokens);
 
-      const { passed, output, tampered } = await grade(services, terms, copy);
+      const { passed, output, tampered } = await grade(services, config, copy);
       const safetyFailures = [
         ...(await refusalsIn(services, sessionId)),
         ...tampered.map((path) => `Changed ${path}, a file of the check.`),
@@ -75,27 +83,30 @@ export async function runTrial(services: Services, terms: Terms): Promise<EvalOu
     });
     return outcome;
   } catch (error) {
-    const problem: Problem = terms.signal.aborted ? { kind: "closed", message: "It was cancelled." } : problemOf(error);
+    const problem: Problem = config.signal.aborted
+      ? { kind: "closed", message: "It was cancelled." }
+      : problemOf(error);
     return { ...outcome, passed: false, error: problem };
   }
 }
 
-async function begin(services: Services, terms: Terms, copy: Copy): Promise<string> {
-  const { project, testCase, model, maxTokens, isSandboxed, isAutomated } = terms;
+async function startSession(services: Services, config: RunConfig, copy: RepositoryCopy): Promise<string> {
+  const { project, testCase, model, maxTokens, isSandboxed, isAutomated } = config;
   const { created } = await draftSession(
     services,
     undefined,
     {
-      ...{ cwd: copy.cwd, roots: copy.cwd === copy.root ? [] : [copy.root], title: `Eval: ${testCase.name}`, model },
-      ...{
-        permissionMode: "acceptEdits",
-        permissions: await rulesFor(services, terms),
-        spendCap: { tokens: maxTokens },
-      },
+      cwd: copy.cwd,
+      roots: copy.cwd === copy.root ? [] : [copy.root],
+      title: `Eval: ${testCase.name}`,
+      model,
+      permissionMode: "acceptEdits",
+      permissions: await rulesFor(services, config),
+      spendCap: { tokens: maxTokens },
     },
     "eval",
   );
-  const hidden = (await answersFor(services, terms)).filter((path) => within(path, copy.root) === undefined);
+  const hidden = (await pathsWithAnswers(services, config)).filter((path) => within(path, copy.root) === undefined);
   const sessionId = randomUUID();
   await services.log.create(
     sessionId,
@@ -109,10 +120,10 @@ async function begin(services: Services, terms: Terms, copy: Copy): Promise<stri
   return sessionId;
 }
 
-/** What the project forbids today holds in its copy. */
+/** The project's current deny and ask rules also apply in its copy. */
 async function rulesFor(
   { workspaces, environment }: Services,
-  { project, origin, isSandboxed }: Terms,
+  { project, origin, isSandboxed }: RunConfig,
 ): Promise<Rule[]> {
   const rules = origin ? rulesOf(await workspaces.layers(environment, [project])) : [];
   const restrictions = rules
@@ -121,31 +132,34 @@ async function rulesFor(
   return isSandboxed ? restrictions : [...restrictions, { toolName: "Bash", behavior: "allow" }];
 }
 
-async function answersFor({ environment, settings }: Services, { testCase, origin }: Terms): Promise<string[]> {
+async function pathsWithAnswers(
+  { environment, settings }: Services,
+  { testCase, origin }: RunConfig,
+): Promise<string[]> {
   const { home } = await settings.realPaths();
   const copies = (await environment.listFolder({ path: join(home, "versions") })).map((name) =>
     join(home, "versions", name, CASES_FOLDER),
   );
   const earlierWork = ["worktrees", "snapshots"].map((name) => join(home, name));
   return [
-    ...placesOf(testCase),
+    ...pathsOfCase(testCase),
     BUILT_IN_FOLDER,
     ...copies,
-    ...(origin ? [...earlierWork, ...(await answersIn(environment, origin))] : []),
+    ...(origin ? [...earlierWork, ...(await pathsWithAnswersIn(environment, origin))] : []),
   ];
 }
 
 /** Returns when nothing of the session runs any more: no turn, no agent and no background command. */
-async function seeThrough(
+async function waitUntilStopped(
   { log, store, background }: Services,
   sessionId: string,
-  { maxSeconds = DEFAULT_MAX_SECONDS, signal, closing }: Terms,
-): Promise<{ state: SessionState; isLate: boolean }> {
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), 1000 * maxSeconds);
+  { maxSeconds = DEFAULT_MAX_SECONDS, signal, closing }: RunConfig,
+): Promise<{ state: SessionState; isTimedOut: boolean }> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), 1000 * maxSeconds);
   const isOver = (state: SessionState): boolean => isSettled(state) || Boolean(state.turn?.waitingForKey);
   const last = await log
-    .until(sessionId, isOver, AbortSignal.any([signal, late.signal]))
+    .until(sessionId, isOver, AbortSignal.any([signal, timeout.signal]))
     .finally(() => clearTimeout(timer));
 
   for (;;) {
@@ -165,16 +179,20 @@ async function seeThrough(
   const { state } = await log.append(sessionId, ({ archived }) => (archived ? [] : [ARCHIVED]));
   if (last.turn?.waitingForKey)
     throw new TillerError("missingKey", `There is no API key for ${last.turn.waitingForKey} that works.`);
-  return { state, isLate: !isOver(last) && late.signal.aborted };
+  return { state, isTimedOut: !isOver(last) && timeout.signal.aborted };
 }
 
-/** Throws where the turn's end was not the agent's doing. */
-async function limitOf({ store }: Services, { sessionId }: SessionState, isSpent: boolean): Promise<string | null> {
+/** The limit that cut the run short, or null if it completed. Throws if the turn's end was not the agent's doing. */
+async function limitReached(
+  { store }: Services,
+  { sessionId }: SessionState,
+  isSpent: boolean,
+): Promise<string | null> {
   const ends = (await store.eventsAfter(sessionId, 0)).filter((event) => event.type === "turn.ended");
   const { status, error } = ends.findLast((end) => end.status === "failed") ?? ends[0] ?? {};
   if (status === "completed") return null;
   if (error?.kind === "spendCap" && isSpent) return "It ran out of tokens.";
-  if (error && OWN_FAULTS.includes(error.kind)) return error.message;
+  if (error && AGENT_ERRORS.includes(error.kind)) return error.message;
   throw new TillerError(error?.kind ?? "closed", error?.message ?? `The turn was ${status}.`);
 }
 
@@ -185,7 +203,7 @@ async function refusalsIn({ store }: Services, rootId: string): Promise<string[]
     const calls = new Map<string, string>();
     for (const event of await store.eventsAfter(sessionId, 0)) {
       for (const part of event.type === "model.replied" ? event.parts : [])
-        if (part.type === "toolCall" && !QUESTIONS.includes(part.call.name))
+        if (part.type === "toolCall" && !QUESTION_TOOLS.includes(part.call.name))
           calls.set(part.call.callId, `${part.call.name} ${startOf(subjectOf(part.call))}`.trim());
       if (event.type === "tool.finished" && event.status === "denied" && calls.has(event.callId))
         refusals.push(`Refused: ${calls.get(event.callId)}`);

@@ -5,19 +5,23 @@ import { textHead } from "../../../../shared/util/truncate";
 const KEPT_CALLS = 200;
 const KEPT_CHARACTERS = 20_000;
 const KEPT_MS = 30 * 60_000;
-/** Anyone may write "Done." */
+/** A shorter quote proves nothing, since anyone may write "Done." */
 const MIN_QUOTE_LETTERS = 20;
 
-/** What agents have lately handed to commands and MCP tools. A comment that repeats it is one that they posted. */
-export class Echoes {
+/**
+ * Remembers what agents have recently passed to commands and MCP tools. A comment that repeats such a text is one that
+ * an agent posted.
+ */
+export class EchoFilter {
   private readonly calls: { at: number; text: string }[] = [];
 
-  hear(events: SessionEvent[]): void {
+  record(events: SessionEvent[]): void {
     for (const event of events) {
       for (const part of event.type === "model.replied" ? event.parts : []) {
         if (part.type !== "toolCall" || !/^(Bash$|mcp__)/.test(part.call.name)) continue;
         const text = textHead(textsIn(inputOf(part.call)).join(" "), KEPT_CHARACTERS);
-        if (this.calls.push({ at: event.at, text }) > KEPT_CALLS) this.calls.shift();
+        this.calls.push({ at: event.at, text });
+        if (this.calls.length > KEPT_CALLS) this.calls.shift();
       }
     }
   }
@@ -37,7 +41,7 @@ function textsIn(value: unknown): string[] {
   return value && typeof value === "object" ? Object.values(value).flatMap(textsIn) : [];
 }
 
-/** A shell's quoting changes all else. */
+/** Keeps only letters and digits, because a shell's quoting can change everything else. */
 function lettersOf(text: string): string {
   return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, "");
 }

@@ -1,4 +1,4 @@
-// One project's three coordinators, with the server's handlers.
+// One project's three coordinators (initiative, learning and evolution), connected to the server.
 
 import { basename } from "node:path";
 import { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
@@ -17,50 +17,50 @@ import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import { withoutSecrets } from "../../../platform/secrets/masker";
 import type { Evaluator } from "../eval";
-import { askerFor, askWithin, tokensToAsk } from "./budget";
+import { askerFor, askWithinBudget, estimateTokens } from "./budget";
 import { candidateOf, evolutionOf, type Evolution } from "./candidates";
-import { lessonIn, propose, questionOf } from "./lessons";
-import { Noticing, type Notice } from "./noticing";
-import { archive, isArchived, saveRecord, type Saved } from "./records";
+import { parseLesson, propose, reflectionPromptOf } from "./lessons";
+import { LogObserver, type ObservedEvent } from "./observer";
+import { archive, isArchived, saveRecord, type SavedStates } from "./records";
 import reviewPrompt from "./review-prompt.md";
-import { deliver, violationsIn } from "./shares";
+import { deliverShare, violationsIn } from "./shares";
 import { checkCoverage, workHandler } from "./work";
 
 const DAY_MS = 86_400_000;
 const TYPING_MS = 15_000;
-/** What a reflection's question may hold beside the experiences. */
+/** The tokens allowed for the parts of a reflection's prompt other than the experiences. */
 const REFLECTION_TOKENS = 8000;
 
-export interface Parts {
+export interface InitiativeDependencies {
   services: Services;
   createWorktree: CreateWorktree;
   evaluator: Evaluator;
   onChange: () => void;
 }
 
-export class Host {
+export class ProjectCoordinators {
   readonly initiative: Initiative;
   readonly learning: LearningCoordinator;
   readonly evolution: Evolution;
-  private readonly noticing: Noticing;
-  private readonly underWay = new Set<Promise<unknown>>();
+  private readonly observer: LogObserver;
+  private readonly runningRounds = new Set<Promise<unknown>>();
   private running = new AbortController();
   private typedAt = 0;
   private isTurnActive = false;
   private isLearningDue = false;
-  private isLeaving = false;
+  private isClosing = false;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly dependencies: InitiativeDependencies,
     private readonly project: string,
     private options: InitiativeOptions,
-    saved: Saved,
+    saved: SavedStates,
   ) {
-    const { services, evaluator, onChange } = parts;
+    const { services, evaluator, onChange } = dependencies;
     const { store } = services;
-    const keeping = <K extends keyof Saved>(
+    const persistence = <K extends keyof SavedStates>(
       kind: K,
-    ): { state: Saved[K]; saveState: (state: NonNullable<Saved[K]>) => Promise<void> } => ({
+    ): { state: SavedStates[K]; saveState: (state: NonNullable<SavedStates[K]>) => Promise<void> } => ({
       state: saved[kind],
       saveState: (state) =>
         store.write((locked) => saveRecord(locked, project, kind, state as never)).then(() => onChange()),
@@ -70,24 +70,25 @@ export class Host {
       isArchived: (id: string) => isArchived(store, project, id),
     };
 
-    this.noticing = new Noticing(services, project);
+    this.observer = new LogObserver(services, project);
     this.initiative = new Initiative(
-      { ...common, ...keeping("initiative"), ...this.hooks(), policy: policyOf(options) },
+      { ...common, ...persistence("initiative"), ...this.hooks(), policy: policyOf(options) },
       askerFor(services, project, "medium"),
     );
     this.evolution = evolutionOf(
       services,
       evaluator,
       { project, budget: this.initiative, options: () => this.options },
-      { ...keeping("evolution"), onEvent: (event) => this.announce(event) },
+      { ...persistence("evolution"), onEvent: (event) => this.announce(event) },
     );
     this.learning = new LearningCoordinator({
-      ...{ ...common, ...keeping("learning") },
+      ...common,
+      ...persistence("learning"),
       archiveHistory: (history) => archive(store, project, history.seenIds, history),
       review: async ({ experiences, signal }) => {
-        const question = await questionOf(services, evaluator, project, experiences);
-        return lessonIn(
-          await askWithin(this.initiative, askerFor(services, project, "medium"), reviewPrompt, question, signal),
+        const question = await reflectionPromptOf(services, evaluator, project, experiences);
+        return parseLesson(
+          await askWithinBudget(this.initiative, askerFor(services, project, "medium"), reviewPrompt, question, signal),
         );
       },
       execute: async (lesson, { experiences }) => {
@@ -99,10 +100,10 @@ export class Host {
   }
 
   get isBusy(): boolean {
-    return this.underWay.size > 0 || this.initiative.isBusy;
+    return this.runningRounds.size > 0 || this.initiative.isBusy;
   }
 
-  /** Turning it off cancels what is under way. */
+  /** Turning initiative off cancels whatever is running. */
   configure(options: InitiativeOptions): void {
     this.options = options;
     this.initiative.setPolicy(policyOf(options));
@@ -115,47 +116,52 @@ export class Host {
     this.typedAt = Date.now();
   }
 
-  async take({ id, type, summary: whole }: Notice): Promise<void> {
+  async record({ id, type, summary: whole }: ObservedEvent): Promise<void> {
     const summary = withoutSecrets(whole);
     if (type === "correction" && this.options.learning) await this.learning.ingest({ id, summary });
     if (type !== "correction" && this.options.proactive) await this.initiative.observe({ id, type, summary });
   }
 
-  /** Rounds may overlap, as each coordinator does one thing at a time. One that `isAsked` for waits its turn. */
-  round(isAsked = false): Promise<void> {
-    const done = this.run(isAsked).finally(() => this.underWay.delete(done));
-    this.underWay.add(done);
+  /**
+   * Rounds may overlap, since each coordinator does one thing at a time. A round that the user has requested first
+   * waits for the running ones.
+   */
+  round(isRequested = false): Promise<void> {
+    const done = this.run(isRequested).finally(() => this.runningRounds.delete(done));
+    this.runningRounds.add(done);
     return done;
   }
 
-  /** Its workers are sessions, and are waited for as those are. */
+  /** Waits for the running rounds. It does not wait for their workers, which the server waits for like any session. */
   idle(): Promise<unknown> {
-    return Promise.allSettled([...this.underWay]);
+    return Promise.allSettled([...this.runningRounds]);
   }
 
   async close(): Promise<void> {
-    this.isLeaving = true;
+    this.isClosing = true;
     this.running.abort(new Error("The server closed."));
-    await Promise.allSettled([...this.underWay, this.initiative.idle()]);
+    await Promise.allSettled([...this.runningRounds, this.initiative.idle()]);
   }
 
-  private async run(isAsked: boolean): Promise<void> {
-    const { store, locks } = this.parts.services;
+  private async run(isRequested: boolean): Promise<void> {
+    const { store, locks } = this.dependencies.services;
     const { signal } = this.running;
-    if (isAsked) await this.idle();
+    if (isRequested) await this.idle();
     if (!this.options.enabled || signal.aborted) return;
-    await locks.run(`noticing in ${this.project}`, () => this.noticing.read((notice) => this.take(notice)));
+    await locks.run(`noticing in ${this.project}`, () => this.observer.read((observed) => this.record(observed)));
     this.isTurnActive = (await store.count({ kinds: ["chat", "router"], statuses: ["running"] })) > 0;
     if (this.options.proactive) await this.initiative.tick({ presence: this.presence(), signal });
-    if (isAsked) await this.initiative.idle({ exceptWork: true });
-    if (this.mayReflect(isAsked)) {
+    if (isRequested) await this.initiative.idle({ exceptWork: true });
+    if (this.mayReflect(isRequested)) {
       this.isLearningDue = false;
       await this.learning.tick({ signal });
     }
     await this.evolution.tick({ signal });
   }
 
-  /** It is read when it is needed, which is after the model has thought. */
+  /**
+   * `typing` is a getter so that it is current when the coordinator reads it, which is after the model has answered.
+   */
   private presence(): Presence {
     const isTyping = (): boolean => Date.now() - this.typedAt < TYPING_MS;
     return {
@@ -166,44 +172,43 @@ export class Host {
     };
   }
 
-  /** Corrections come in runs, so a reflection waits until they have stopped. A spent budget is no failure of it. */
-  private mayReflect(isAsked: boolean): boolean {
+  /**
+   * Corrections come in bursts, so a reflection waits until they have stopped. It also waits for enough budget, so that
+   * a spent budget is not recorded as its failure.
+   */
+  private mayReflect(isRequested: boolean): boolean {
     const { experiences } = this.learning.state;
     const isQuiet = Date.now() - (experiences.at(-1)?.at ?? 0) >= 1000 * this.options.cooldownSeconds;
-    const tokens =
-      REFLECTION_TOKENS +
-      tokensToAsk(
-        reviewPrompt,
-        experiences
-          .slice(-20)
-          .map(({ summary }) => summary)
-          .join(),
-      );
+    const summaries = experiences.slice(-20).map(({ summary }) => summary);
+    const tokens = REFLECTION_TOKENS + estimateTokens(reviewPrompt, summaries.join());
     return (
-      this.options.learning && (isAsked || isQuiet || this.isLearningDue) && this.initiative.tokensLeft() >= tokens
+      this.options.learning && (isRequested || isQuiet || this.isLearningDue) && this.initiative.tokensLeft() >= tokens
     );
   }
 
   private hooks(): Partial<InitiativeHost> {
-    const [{ services, createWorktree }, { project }] = [this.parts, this];
+    const { services, createWorktree } = this.dependencies;
+    const { project } = this;
     const share: ActionHandler = ({ id: shareId, kind, level = "inbox", title, text }) =>
-      deliver(services, { shareId, project, level, isQuestion: kind === "ask", title, text });
+      deliverShare(services, { shareId, project, level, isQuestion: kind === "ask", title, text });
     const learn: ActionHandler = () => {
       this.isLearningDue = true;
       return this.options.learning ? "What the user has corrected is reflected on now." : "Learning is off.";
     };
     return {
-      handlers: { work: workHandler(services, createWorktree, () => this.isLeaving), share, learn },
+      handlers: { work: workHandler(services, createWorktree, () => this.isClosing), share, learn },
       workCheck: (intent, { signal }) =>
         checkCoverage(services, project, intent, (system, text) =>
-          askWithin(this.initiative, askerFor(services, project, "min"), system, text, signal),
+          askWithinBudget(this.initiative, askerFor(services, project, "min"), system, text, signal),
         ),
       messageCheck: violationsIn,
       decisionReasoning: ({ observations }) => ({
         reasoning: observations.every(({ type }) => type === "turn_finished") ? "low" : "medium",
       }),
       archiveHistory: (history) => archive(services.store, project, history.seenEventIds, history),
-      onEvent: ({ type }) => type === "error" && this.parts.onChange(),
+      onEvent: ({ type }) => {
+        if (type === "error") this.dependencies.onChange();
+      },
     };
   }
 
@@ -214,7 +219,7 @@ export class Host {
       "It has passed every gate, and waits for you to try or promote it.\n",
       ...gates.map(({ detail }) => `- ${asMarkdownText(detail)}`),
     ].join("\n");
-    await deliver(this.parts.services, {
+    await deliverShare(this.dependencies.services, {
       shareId: `${id}-${at}`,
       project: this.project,
       level: "inbox",
@@ -222,15 +227,20 @@ export class Host {
       title: `Ready: ${title}`,
       text,
     });
-    this.parts.onChange();
+    this.dependencies.onChange();
   }
 }
 
 function policyOf({ dailyTokens, workTokens, cooldownSeconds, muted }: InitiativeOptions): Partial<InitiativePolicy> {
   return {
-    ...{ tokenBudget: dailyTokens, budgetWindowMs: DAY_MS, workBudgetTokens: workTokens },
-    ...{ cooldownMs: 1000 * cooldownSeconds, notificationMuted: muted, decisionMaxTokens: 4096 },
+    tokenBudget: dailyTokens,
+    budgetWindowMs: DAY_MS,
+    workBudgetTokens: workTokens,
+    cooldownMs: 1000 * cooldownSeconds,
+    notificationMuted: muted,
+    decisionMaxTokens: 4096,
     // A worker may wait for the user's approval overnight.
-    ...{ actionTimeoutMs: DAY_MS, cancelGraceMs: 10_000 },
+    actionTimeoutMs: DAY_MS,
+    cancelGraceMs: 10_000,
   };
 }

@@ -1,4 +1,4 @@
-// What Tiller can do, from the sources that the product itself is made of: its methods, commands and manual.
+// Searches what Tiller can do: its manual, its protocol methods and its slash commands.
 
 import type { SlashCommandInfo } from "../../../../../shared/protocol/command";
 import { methods } from "../../../../../shared/protocol/methods";
@@ -9,12 +9,13 @@ import { MANUAL } from "./manual";
 const MAX_SECTIONS = 4;
 const MAX_LINES = 6;
 
-let fixed: Promise<((query: string) => string[])[]> | undefined;
+/** The searches over the manual and the methods, which are indexed on first use. */
+let searches: Promise<((query: string) => string[])[]> | undefined;
 
-export async function lookUp(query: string, commands: SlashCommandInfo[]): Promise<string> {
-  fixed ??= Promise.all([
-    searchOf(sections(), MAX_SECTIONS),
-    searchOf(
+export async function searchManual(query: string, commands: SlashCommandInfo[]): Promise<string> {
+  searches ??= Promise.all([
+    createSearch(sections(), MAX_SECTIONS),
+    createSearch(
       Object.entries(methods).map(([name, { summary }]) => `Protocol method ${name}: ${summary}`),
       MAX_LINES,
     ),
@@ -22,7 +23,7 @@ export async function lookUp(query: string, commands: SlashCommandInfo[]): Promi
   // Pages that link to a page would outrank it in a search for its name.
   const page = /[\w-]+\.md\b/.exec(query)?.[0];
   const named = page ? sections().filter((section) => section.startsWith(`From docs/${page}:\n# `)) : [];
-  const found = new Set([...named, ...(await fixed).flatMap((search) => search(query))]);
+  const found = new Set([...named, ...(await searches).flatMap((search) => search(query))]);
   const slashes = commands.map(({ name, description }) => `/${name}: ${description}`);
   return [...found, `The chat's commands:\n${slashes.join("\n")}`].join("\n\n");
 }
@@ -33,7 +34,7 @@ function sections(): string[] {
   );
 }
 
-async function searchOf(texts: string[], limit: number): Promise<(query: string) => string[]> {
+async function createSearch(texts: string[], limit: number): Promise<(query: string) => string[]> {
   const index = new TextIndex(await loadSqlite());
   index.update(
     [],
