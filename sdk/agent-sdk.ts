@@ -10,6 +10,7 @@ import { describeIssues, isKind, TillerError } from "../shared/protocol/errors";
 import type { Params, Result } from "../shared/protocol/methods";
 import type { SessionSummary } from "../shared/protocol/session";
 import { narrowestMode } from "../shared/state/rights";
+import { PLAIN_WORDING } from "../shared/util/plain-wording";
 import type { Approver } from "./approver";
 import { Link } from "./link";
 import { Companion, dream, Memories, type DreamResult } from "./memory";
@@ -67,7 +68,7 @@ const Options = z.strictObject({
 
 export async function createAgentSdk(options: AgentSdkOptions = {}): Promise<AgentSdk> {
   const { sessionDirectory, sessionManager, env: variables } = options;
-  const { error } = Options.safeParse(options);
+  const { error } = Options.safeParse(options, PLAIN_WORDING);
   if (error) throw new TillerError("invalidParams", `createAgentSdk: ${describeIssues(error)}.`);
   // The result is unused: this reports an invalid tool before the server starts.
   toClientToolset(options);

@@ -5,6 +5,7 @@ import type { AgentDefinition } from "../shared/protocol/agent";
 import type { ClientToolset, McpServerSettings, ToolAnswer, ToolRequest } from "../shared/protocol/client-tools";
 import { describeIssues, messageOf, TillerError } from "../shared/protocol/errors";
 import { MAX_FRAME_BYTES } from "../shared/protocol/spec";
+import { PLAIN_WORDING } from "../shared/util/plain-wording";
 import { taskSignal } from "./turn-stream";
 
 const ENVELOPE_BYTES = 1024;
@@ -82,7 +83,7 @@ export class ClientTools {
     try {
       const called = this.toolsBySession.get(lentTo)?.find((candidate) => candidate.name === name);
       if (!called) throw new Error(`There is no tool ${name} any more.`);
-      const parsed = await called.inputSchema.safeParseAsync(input);
+      const parsed = await called.inputSchema.safeParseAsync(input, PLAIN_WORDING);
       if (!parsed.success) throw new Error(`${name} was not run. ${describeIssues(parsed.error)}`);
       const result = await runningTool.run(name, () =>
         taskSignal.run(stop.signal, () => called.execute(parsed.data, { sessionId, callId, signal: stop.signal })),

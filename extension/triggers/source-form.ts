@@ -4,10 +4,11 @@ import * as vscode from "vscode";
 import type { SourceStatus } from "../../shared/features/triggers/protocol";
 import { TriggerSource } from "../../shared/features/triggers/settings";
 import { isKind } from "../../shared/protocol/errors";
-import type { StatusStyle } from "../tree-items";
+import { PLAIN_WORDING } from "../../shared/util/plain-wording";
+import { t } from "../l10n";
 import { withoutLinks } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../l10n";
+import type { StatusStyle } from "../tree-items";
 import { requireFolder } from "../workspace";
 
 interface Field {
@@ -137,7 +138,7 @@ export async function addSource(server: Server): Promise<SourceStatus | undefine
         continue;
       }
       const check = (text: string): ValidationMessage =>
-        TriggerSource.safeParse(settingOf(key, text)).error?.issues[0]?.message;
+        TriggerSource.safeParse(settingOf(key, text), PLAIN_WORDING).error?.issues[0]?.message;
       if (!(await ask(key, prompt, check, example))) return undefined;
     }
     const source = fields.reduce<TriggerSource>((all, { key }) => ({ ...all, ...settingOf(key, answers[key] ?? "") }), {

@@ -10,6 +10,7 @@ import {
 import { describeIssues, TillerError } from "../protocol/errors";
 import type { Params, Result } from "../protocol/methods";
 import { startOf } from "../state/wording";
+import { PLAIN_WORDING } from "../util/plain-wording";
 import { textHead } from "../util/truncate";
 import type { Client } from "./client";
 
@@ -67,7 +68,10 @@ export async function pullJob(
   remote: Client,
   { cwd, jobId, anew }: Pick<Params<"job/import">, "cwd" | "jobId" | "anew">,
 ): Promise<PulledJob> {
-  const answer = jobMethods["job/artifact"].result.safeParse(await remote.request("job/artifact", { jobId }));
+  const answer = jobMethods["job/artifact"].result.safeParse(
+    await remote.request("job/artifact", { jobId }),
+    PLAIN_WORDING,
+  );
   if (!answer.success)
     throw new TillerError(
       "badArtifact",

@@ -197,7 +197,10 @@ describe("a goal", () => {
     const { until, open } = gate();
     await using app = await startAgents({ main: [say("Looking.", { until }), ...finish] });
     await app.run("/goal fix it --turns many");
-    assert.match(app.events.find(({ type }) => type === "command.finished").text, /No goal was set. budget.turns/);
+    assert.match(
+      app.events.find(({ type }) => type === "command.finished").text,
+      /No goal was set. `--turns` needs a whole number, such as 20/,
+    );
     await app.start(`/goal Don't stop\n- It is quick\n--check "${check}" --minutes 2`);
     await app.nextDelta();
     await app.request("turn/steer", { sessionId: app.sessionId, text: "/goal pause" });

@@ -158,7 +158,7 @@ describe("the SDK", () => {
 
   it("names a mistaken option, and archives only its own project's sessions", async () => {
     await using app = await startSdk({ files: { "../other/a": "" } });
-    await assert.rejects(app.reopen({ cwd: "x" }), /Unrecognized key: "cwd"/);
+    await assert.rejects(app.reopen({ cwd: "x" }), /unknown field "cwd"/);
     await assert.rejects(app.reopen({ sessionManager: { maxSessions: -1 } }), /maxSessions/);
     await app.sdk.createSession();
     const other = await app.reopen({ workDir: app.path("../other"), sessionManager: { maxSessions: 1 } });

@@ -1,5 +1,6 @@
 // `/goal OBJECTIVE --check COMMAND --turns N`, with a criterion on each line that starts with a dash.
 
+import type { ZodError } from "zod";
 import { GoalConfig } from "../../../../shared/features/goals/protocol";
 import { describeSpend, GOAL_STATUSES } from "../../../../shared/features/goals/state";
 import { describeIssues } from "../../../../shared/protocol/errors";
@@ -18,6 +19,14 @@ const OPTION_NAME = "--(?:max-)?(check|until|turns|tokens|usd|minutes|passes)(?:
 /** A value ends with its line, or at the next option. */
 const OPTION = new RegExp(`(?<=^|\\s)${OPTION_NAME}(.*?)(?=\\s${OPTION_NAME}|$)`, "gim");
 const CRITERION = /^[ \t]*[-*][ \t]+(.+)/gm;
+/** By the path of each field that a numeric option sets. */
+const OPTION_HINTS: Record<string, string> = {
+  "budget.turns": "`--turns` needs a whole number, such as 20",
+  "budget.tokens": "`--tokens` needs a number, such as 500000",
+  "budget.usd": "`--usd` needs an amount in dollars, such as 2.50",
+  "budget.seconds": "`--minutes` needs a number, such as 30",
+  checkPasses: "`--passes` needs a whole number from 1 to 100",
+};
 
 export async function runCommand(
   { services, state: { goal }, runner }: Step,
@@ -31,7 +40,7 @@ export async function runCommand(
   const isUnfinished = goal && goal.status !== "complete" && goal.status !== "cancelled";
   if (isUnfinished && !isVerb && !isReplacement && !typed.check && mayBeVerb(words)) return AMBIGUOUS_NOTICE;
   const parsed = GoalConfig.partial().safeParse({ ...typed, objective: isVerb ? undefined : words });
-  if (parsed.error) return `No goal was set. ${describeIssues(parsed.error)}.\n\n${USAGE}`;
+  if (parsed.error) return `No goal was set. ${describeMistake(parsed.error)}.\n\n${USAGE}`;
   const config = withoutUndefined(parsed.data);
   if (isVerb && !goal) return `There is no goal. ${USAGE}`;
   if (isVerb && goal && !status && !Object.keys(config).length)
@@ -46,6 +55,11 @@ export async function runCommand(
       : setGoal(services, now, { ...config, objective: words }, "goal")),
   ]);
   return undefined;
+}
+
+/** The user typed options, so the message names the option and not the field behind it. */
+function describeMistake(error: ZodError): string {
+  return error.issues.map(({ path }) => OPTION_HINTS[path.join(".")]).find(Boolean) ?? describeIssues(error);
 }
 
 function parseArguments(args: string): { words: string } & Partial<Record<keyof GoalConfig, unknown>> {

@@ -4,7 +4,8 @@ import * as z from "zod";
 import { describeIssues, messageOf, TillerError } from "../../../protocol/errors";
 import { backoffDelay } from "../../../util/backoff";
 import { KeyedMutex } from "../../../util/keyed-mutex";
-import { truncate, textHead } from "../../../util/truncate";
+import { PLAIN_WORDING } from "../../../util/plain-wording";
+import { textHead, truncate } from "../../../util/truncate";
 
 export interface Project {
   id: string;
@@ -100,7 +101,7 @@ export function restoreState<State extends { version: 1 }>(given: State | null |
 }
 
 export function parseOrThrow<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value, PLAIN_WORDING);
   if (parsed.success) return parsed.data;
   throw new TillerError("invalidParams", `${what}: ${textHead(describeIssues(parsed.error), 500)}.`);
 }
