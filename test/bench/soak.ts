@@ -17,7 +17,8 @@ import { cpuMs, descendantsOf, handlesOf, liveMib, median, PROBED, residentMib, 
 
 const MINUTES = Number(process.env.MINUTES ?? 20);
 const SEED = Number(process.env.SEED ?? 1);
-assert.ok(MINUTES >= 1 && Number.isInteger(SEED), "MINUTES must be 1 or more, and SEED a whole number");
+// In a shorter run, one pool of shells can last through a whole quarter, and would be taken for a leak.
+assert.ok(MINUTES >= 4 && Number.isInteger(SEED), "MINUTES must be 4 or more, and SEED a whole number");
 
 const [CHATS, WORKERS, CLIENTS] = [27, 3, 3];
 /** Means. */

@@ -1,5 +1,5 @@
 // As much of `fetch` as the provider SDKs use: text goes out, a stream comes back, and no redirect is followed.
-// Node's own `fetch` takes longer over each request, and runs a WebAssembly parser that it must compile first.
+// Node's own `fetch` is slower, most of all for a process's first request.
 
 import type { IncomingMessage } from "node:http";
 
