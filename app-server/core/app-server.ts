@@ -25,7 +25,7 @@ export interface AppServer extends Server {
 
 export type CreateAppServer = (backend: Backend, options: ServerOptions) => Promise<AppServer>;
 
-/** Returns the list as it is. It compiles only if each method of the protocol has a handler in the list. */
+/** Returns the list unchanged. It compiles only if each method of the protocol has a handler in the list. */
 export function withEveryMethod<const List extends Feature[]>(
   features: List & Covering<Exclude<Method, ServerMethod>, List>,
 ): Feature[] {
@@ -45,10 +45,15 @@ export async function startAppServer(
   features.register(listFeatures(services, features));
   for (const listener of features.all("onChange")) log.onChange(listener);
   for (const listener of features.all("onDelete")) log.onDelete(listener);
-  log.onChange(({ events }) => events.some(({ type }) => type === "turn.ended") && options.onTurnEnded?.());
+  log.onChange(({ events }) => {
+    if (events.some(({ type }) => type === "turn.ended")) options.onTurnEnded?.();
+  });
 
   let drain: () => void;
-  const drained = new Promise<void>((resolve) => (drain = resolve)).then(() => scheduler.drain());
+  const drainRequested = new Promise<void>((resolve) => {
+    drain = resolve;
+  });
+  const drained = drainRequested.then(() => scheduler.drain());
   const dispatcher = new Dispatcher([ownMethods(services, features, () => drain()), ...features.all("methods")]);
 
   await log.repairIndex();
@@ -64,7 +69,7 @@ export async function startAppServer(
     await scheduler.stop();
     await features.runTogether("close");
     await Promise.all([backend.environment.close(), stopTailing()]);
-    // Its turns end as those of any other one-shot process would.
+    // A one-shot process ends its own unfinished turns here, as another process would on finding it dead.
     await backend.close(async () => (options.kind === "oneShot" ? recoverAll(services) : undefined));
     stopMaskingServerLog();
   }
@@ -75,7 +80,9 @@ export async function startAppServer(
     request: (...request) => dispatcher.request(...request),
     isBusy: () => scheduler.isBusy() || features.all("isBusy").some((isBusy) => isBusy()),
     idle: () => untilIdle(services, features),
-    lead: async (isOver) => void (await Promise.all(features.all("lead").map((lead) => lead(isOver)))),
+    async lead(isOver) {
+      await Promise.all(features.all("lead").map((lead) => lead(isOver)));
+    },
     drained,
     close: () => (closing ??= close()),
   };

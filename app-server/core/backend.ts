@@ -6,31 +6,34 @@ import type { Hosts } from "../platform/store/hosts";
 import type { Store } from "../platform/store/store";
 import type { SessionRunner } from "./sessions/runner";
 
-/** What a server stands on: a laptop, or one space of a team's cluster. */
+/** What a server runs on: the local machine, or one space of a cluster. */
 export interface Backend extends LocalMachine {
   store: Store;
   hosts: Hosts;
-  /** Of a store in SQLite. A cluster's database is looked after by its operator. */
+  /** Backs up and maintains a SQLite store. A cluster has none, because its operator maintains the database. */
   upkeep?: StoreUpkeep;
   cluster?: ClusterBackend;
-  /** `lastWords` runs once this process counts as dead, while the store is still open. */
+  /** `afterLeaving` runs once this process counts as dead, while the store is still open. */
   close(afterLeaving: () => Promise<void>): Promise<void>;
 }
 
 export interface ClusterBackend {
-  /** Its users get nothing that would run on this host, or reach out from it. */
+  /** A tenant's users may run nothing on this host, and make no network request from it. */
   isTenant: boolean;
   pubSub: PubSub;
-  /** Around all that a job does. */
+  /** Wraps all the work of one runner. */
   aroundRunner(runner: SessionRunner, run: () => Promise<void>): Promise<void>;
   /** Asks for one process of the cluster to run the features' `lead`. */
   requestLeader(): Promise<void>;
 }
 
-/** The other processes that serve the same space. What they are told only saves them waiting, or is not kept at all. */
+/**
+ * Messages between the processes that serve one space. A message may be lost, so it carries only hints and streamed
+ * text.
+ */
 export interface PubSub {
-  publish(news: PubSubMessage): void;
-  subscribe(listener: (news: PubSubMessage) => void): void;
+  publish(message: PubSubMessage): void;
+  subscribe(listener: (message: PubSubMessage) => void): void;
 }
 
 export type PubSubMessage =

@@ -1,9 +1,9 @@
 import type { ChangeNotification, PubSub } from "./backend";
 import type { Peer } from "./server";
 
-const GATHER_MS = 100;
+const DEBOUNCE_MS = 100;
 
-/** Clients that want to hear when a list has news. Changes that come together make one notification. */
+/** Notifies subscribed clients that a list has changed. Changes that come close together make one notification. */
 export class ChangeNotifier {
   private readonly peers = new Set<Peer>();
   private timer: NodeJS.Timeout | undefined;
@@ -12,7 +12,9 @@ export class ChangeNotifier {
     private readonly notification: ChangeNotification,
     private readonly pubSub: PubSub | undefined,
   ) {
-    pubSub?.subscribe(({ type }) => type === notification && this.notify());
+    pubSub?.subscribe(({ type }) => {
+      if (type === notification) this.notify();
+    });
   }
 
   add(peer: Peer): void {
@@ -31,6 +33,6 @@ export class ChangeNotifier {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       for (const peer of this.peers) peer.notify(this.notification, {}).catch(() => undefined);
-    }, GATHER_MS);
+    }, DEBOUNCE_MS);
   }
 }

@@ -12,7 +12,7 @@ interface LoadedMethods {
   handlers: Record<string, Handler>;
 }
 
-/** Takes a request to its feature. Parameters are parsed here, so that handlers can trust their types. */
+/** Routes a request to its feature. Parameters are parsed here, so that handlers can trust their types. */
 export class Dispatcher {
   private readonly routes = new Map<string, () => Promise<LoadedMethods>>();
   isClosing = false;

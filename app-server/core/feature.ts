@@ -46,7 +46,7 @@ export interface Feature<M extends Method = never> {
   lead?(isOver: () => boolean): Promise<void>;
   /** While this is true, a daemon with no client keeps running. */
   isBusy?(): boolean;
-  /** Resolves when the work that it has in hand is done. */
+  /** Resolves when its current work is done. */
   idle?(): Promise<unknown>;
   /** Runs while sessions can still take steps, for a feature that must stop its own sessions in order. */
   beforeClose?(): Promise<unknown>;

@@ -16,7 +16,7 @@ export class Peer {
     readonly ask: AskEditor,
   ) {}
 
-  /** Ties something to the connection's life. What was held under the same key is released. */
+  /** Calls `release` when the connection closes. Whatever was held under the same key is released first. */
   hold(key: string, release: () => void): void {
     this.release(key);
     if (this.isClosed) release();
@@ -39,24 +39,24 @@ export type Handlers = { [M in Method]: (params: Params<M>, peer: Peer) => Promi
 /** What a transport is given. */
 export interface Server {
   request(method: string, params: unknown, peer: Peer): Promise<unknown>;
-  /** Whether a session of this process has a step to take, or a feature has work in hand. */
+  /** Whether a session of this process has a step to take, or a feature is busy. */
   isBusy(): boolean;
   /** Resolves when every turn of this process has ended or parked. */
   idle(): Promise<void>;
-  /** Resolves when a client has asked the server to leave, and the steps under way are done. */
+  /** Resolves when a client has asked the server to exit, and the running steps are done. */
   readonly drained: Promise<void>;
-  /** In a cluster. The server itself is then the operator's space. */
+  /** Set only in a cluster. The server itself is then the operator's space. */
   readonly cluster?: {
     authenticator: Authenticator;
     /** Takes no more work, and resolves when what is under way is done or handed back. */
     drain(): Promise<void>;
-    /** Why it should be given no work now. */
+    /** Why this process should be given no work now, if there is a reason. */
     problem(): string | undefined;
   };
   close(): Promise<void>;
 }
 
-/** Both fail with `authentication` unless the token is good. */
+/** Both methods fail with `authentication` unless the token is valid. */
 export interface Authenticator {
   admit(token: string, machine: string | null): Promise<Connection>;
   admitMachine(token: string): Promise<(line: MachineSocket) => void>;
@@ -69,7 +69,7 @@ export interface Connection {
 }
 
 export interface MachineSocket {
-  /** It ends with the connection. */
+  /** The incoming frames, which end when the connection closes. */
   frames: AsyncIterable<string>;
   send(frame: string): void;
   close(code: number, reason: string): void;

@@ -42,6 +42,6 @@ export interface Services {
   secrets: Secrets;
   network: Network;
   models: Models;
-  /** By the name that a session records. */
+  /** The workspace's files, commands, git and editors. */
   environment: Environment;
 }

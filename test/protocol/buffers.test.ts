@@ -22,7 +22,7 @@ describe("an unsaved buffer", () => {
     const buffer = await attachBuffer(app, { text: "old\n", typedMeanwhile: "m" });
     await run(app);
     assert.equal(buffer.text, "old\nm");
-    assert.match(app.model.lastText(), /Read it first.*has just been typed in/s);
+    assert.match(app.model.lastText(), /Read it first.*has just been edited in your editor/s);
   });
 
   it("in two windows is a conflict", async () => {

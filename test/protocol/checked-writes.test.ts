@@ -63,7 +63,7 @@ describe("a write on a disk that fails", () => {
     assert.equal((await app.server.request("diff/get", { sessionId })).files.length, 10);
     assert.equal(app.git("status", "--porcelain"), "");
     const { events } = await app.server.request("session/events", { sessionId });
-    assert.match(events.at(-1).text, /last apply was interrupted, and has been taken back/);
+    assert.match(events.at(-1).text, /last apply was interrupted, and has been rolled back/);
 
     assert.equal((await apply()).paths.length, 10);
     await app.server.request("diff/undo", { sessionId, confirm: true });

@@ -99,7 +99,7 @@ describe("a server that is nearly OpenAI's", () => {
       model: [{ chunks: [chunk({ tool_calls: [call] }, "length")] }, say("Sorry.")],
     });
     await (await app.openSession({ permissionMode: "acceptEdits" })).run("go");
-    assert.deepEqual([app.exists("x"), /not whole JSON/.test(app.model.lastToolResult())], [false, true]);
+    assert.deepEqual([app.exists("x"), /not valid JSON/.test(app.model.lastToolResult())], [false, true]);
   });
 
   it("answers with nothing, an error or a tiny Retry-After: the wait grows, and the turn fails visibly", async () => {

@@ -144,6 +144,6 @@ describe("WebFetch", () => {
       {},
       ...["page", "old"].map((path) => ["WebFetch", { url: `${site.url}/${path}` }]),
     );
-    assert.deepEqual(results, ["Café", `${site.url}/old redirects to "http://", which is no address.`]);
+    assert.deepEqual(results, ["Café", `${site.url}/old redirects to "http://", which is not a valid URL.`]);
   });
 });

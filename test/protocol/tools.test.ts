@@ -87,7 +87,7 @@ describe("tools", () => {
       ["Read", { path: "a" }],
       ["Read", { file_path: "a" }],
     );
-    const expected = [/no tool Teleport/, /not whole JSON/, /file_path/, /does not exist/];
+    const expected = [/no tool Teleport/, /not valid JSON/, /file_path/, /does not exist/];
     expected.forEach((pattern, index) => assert.match(app.results[index], pattern));
   });
 });

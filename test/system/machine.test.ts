@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { planSalvage } from "../../app-server/features/workspace/worktrees/salvage";
+import { planTrashContents } from "../../app-server/features/workspace/worktrees/trash-contents";
 import { Checkout } from "../../app-server/platform/environment/checkout";
 import type { CommandCall } from "../../app-server/platform/environment/environment";
 import { MACHINE_CLOSES } from "../../shared/features/machines/protocol";
@@ -209,8 +209,12 @@ describe("tiller machine", () => {
     const tree = await new Checkout(environment, path).snapshot();
     assert.deepEqual(await user.list(["diff-tree", "-r", "--name-only", "HEAD", tree]), ["b.txt"]);
     await user.hold("tiller/one", tree);
-    const salvage = await planSalvage(environment, { path, repository: world.project, branch: "tiller/one" }, true);
-    assert.deepEqual((await environment.trashFolder({ path, title: "", ...salvage })).paths, ["b.txt"]);
+    const contents = await planTrashContents(
+      environment,
+      { path, repository: world.project, branch: "tiller/one" },
+      true,
+    );
+    assert.deepEqual((await environment.trashFolder({ path, title: "", ...contents })).paths, ["b.txt"]);
     assert.match(await user.text(["status", "--porcelain", "--ignore-submodules=none"]), /inner/);
     const search = (...args) => environment.search({ cwd: world.project, args, maxLines: 9 });
     assert.deepEqual((await search("-A0", "--regexp=apples", "--", ".")).lines, ["./a.txt:apples"]);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { Conversation } from "../../app-server/core/agent/conversation";
-import { cutOf } from "../../app-server/core/context/cut";
+import { firstKeptIndex } from "../../app-server/core/context/cut";
 import { nextTransitions, endTurn } from "../../app-server/core/sessions/turn-transitions";
 import { streamAnthropic } from "../../app-server/platform/models/anthropic";
 import { streamChat } from "../../app-server/platform/models/openai-chat";
@@ -72,7 +72,7 @@ function play(log, step) {
     log.append({ type: "model.replied", model: "anthropic/claude-x", parts, stopReason: "done", usage: NO_USAGE });
   } else if (step.compact !== undefined) {
     const { messages } = log.conversation;
-    const keptFromSeq = messages[cutOf(messages, step.compact)]?.seq ?? seq + 1;
+    const keptFromSeq = messages[firstKeptIndex(messages, step.compact)]?.seq ?? seq + 1;
     log.append({
       type: "context.compacted",
       summary: "So far.",

@@ -7,14 +7,17 @@ import { account } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint } from "../../platform/models/request";
 import { isDaemon } from "../../platform/store/hosts";
-import { makeRoom, noteOverflow } from "../context/make-room";
+import { compactIfNeeded, noteOverflow } from "../context/auto-compact";
 import { recordUsage, withinBudgets, type ModelCall } from "./call-model";
 import type { Conversation } from "./conversation";
 import { prepareRequest } from "./prepare-request";
-import { retryAfter } from "./retries";
+import { planRetry } from "./retries";
 import { showNotice, type Step, type Toolset } from "./step";
 
-/** No tokenizer is this far from our estimate, so the server has cut the request. */
+/**
+ * If the provider counts less than this share of our estimate, it has truncated the request. No tokenizer differs that
+ * much.
+ */
 const TRUNCATED_SHARE = 0.35;
 const MIN_TRUNCATED_TOKENS = 5000;
 
@@ -25,7 +28,7 @@ export async function askModel(step: Step, toolset: Toolset): Promise<void> {
   const endpoint = await endpointOrPark(step);
   if (!endpoint) return;
   const request = await prepareRequest(step, toolset, endpoint);
-  if (await makeRoom(step, endpoint)) return;
+  if (await compactIfNeeded(step, endpoint)) return;
 
   const attemptId = randomUUID();
   const reply = new Reply((kind, text) => services.feed.stream(runner.sessionId, { attemptId, kind, text }));
@@ -55,20 +58,27 @@ async function send(
     await stream();
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    const retry = retryAfter(error, step, endpoint, request);
+    const retry = planRetry(error, step, endpoint, request);
     const { usage } = await account(endpoint, reply.tokens);
-    if (retry) return void (await runner.append(() => [{ ...retry, attemptId, usage }]));
+    if (retry) {
+      await runner.append(() => [{ ...retry, attemptId, usage }]);
+      return undefined;
+    }
     await recordUsage(step, endpoint, reply);
-    if (error.kind === "contextOverflow") return void (await noteOverflow(step, error));
-    throw error;
+    if (error.kind !== "contextOverflow") throw error;
+    await noteOverflow(step, error);
+    return undefined;
   }
 
   const { stopReason = "aborted" } = reply;
-  // A process that is leaving has no last word to log: whoever resumes the turn asks again.
-  if (stopReason === "aborted" && !runner.isCurrent() && isDaemon(services.hosts.self))
-    return void (await recordUsage(step, endpoint, reply));
+  // A daemon that is shutting down does not log the partial reply, because the process that resumes the turn asks
+  // again.
+  if (stopReason === "aborted" && !runner.isCurrent() && isDaemon(services.hosts.self)) {
+    await recordUsage(step, endpoint, reply);
+    return undefined;
+  }
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
-  const parts = isCutOff ? textAlone(reply.parts) : withUsableCallIds(reply.parts, conversation);
+  const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation);
   const spend = await account(endpoint, reply.tokens);
   return runner.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
 }
@@ -88,7 +98,10 @@ async function warnIfTruncated(
   );
 }
 
-/** A daemon can be sent a key later, so its turn waits. Nobody can give one to a one-shot process. */
+/**
+ * If the API key is missing, a daemon parks the turn, because a client can send the key later. A one-shot process
+ * fails.
+ */
 async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoint | undefined> {
   const { models, settings, hosts } = services;
   try {
@@ -101,12 +114,15 @@ async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoi
   }
 }
 
-/** Of a reply that was cut off, the user has read the text. Its calls may be half written, and its reasoning unsigned. */
-function textAlone(parts: ReplyPart[]): ReplyPart[] {
+/**
+ * Keeps the text of a reply that was cut off, which the user has read. Its tool calls may be half written, and its
+ * reasoning unsigned.
+ */
+function textOnly(parts: ReplyPart[]): ReplyPart[] {
   return parts.flatMap((part) => (part.type === "toolCall" ? [] : [{ type: part.type, text: part.text }]));
 }
 
-/** Some servers send no ids, or the same ones in every reply. An id must also suit any provider that comes later. */
+/** Replaces call ids that are missing or repeated, as some servers send them, or that another provider would reject. */
 function withUsableCallIds(parts: ReplyPart[], { callIds }: Conversation): ReplyPart[] {
   const used = new Set<string>();
   return parts.map((part) => {

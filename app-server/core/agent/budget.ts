@@ -7,22 +7,28 @@ import type { Spend } from "../../../shared/protocol/spend";
 import type { Settings } from "../../platform/settings/schema";
 import type { Store } from "../../platform/store/store";
 
-/** What a dollar of a default budget allows of a model whose price is unknown. */
+/** In a default budget, this many tokens of a model with no known price count as one dollar. */
 export const UNPRICED_TOKENS_PER_USD = 200_000;
 
-export type Part = keyof SpendCap;
+export type SpendUnit = keyof SpendCap;
 
 export interface Budget {
-  /** The same for all requests that count against it. */
+  /** Identifies the budget. It is the same for all requests that count against it. */
   key: string;
   limit: SpendCap;
   spent: Spend;
-  /** Of a cap in dollars that cannot bound a model with no known price: its name in that refusal. */
+  /**
+   * Set for a cap that refuses a model with no known price if its limit is in dollars. It names the cap in that error.
+   */
   needsPrice?: string;
   /** Tiller chose the limit, and the user can let the work go on past it. */
   isDefault?: boolean;
-  refusal(part: Part): TillerError;
-  /** For a budget that no session's log keeps count of: stores a request's real cost, in the transaction that frees its reservation. */
+  /** The error for a request that finds this limit reached. */
+  refusal(part: SpendUnit): TillerError;
+  /**
+   * Only for a budget that no session's log keeps count of. It stores a request's real cost, in the transaction that
+   * frees its reservation.
+   */
   record?(store: Store, spent: Spend): Promise<unknown>;
 }
 
@@ -31,7 +37,7 @@ export function wouldExceed(budget: Budget, spend: Spend): boolean {
   return spend.tokens > tokens || dollarsOf(budget, spend) > usd;
 }
 
-export function spentPartOf(budget: Budget): Part | undefined {
+export function exhaustedUnitOf(budget: Budget): SpendUnit | undefined {
   const { tokens = Infinity, usd = Infinity } = budget.limit;
   if (budget.spent.tokens >= tokens) return "tokens";
   return dollarsOf(budget, budget.spent) >= usd ? "usd" : undefined;
@@ -41,9 +47,9 @@ function dollarsOf({ needsPrice }: Budget, { usd, unpricedTokens }: Spend): numb
   return needsPrice ? usd : usd + unpricedTokens / UNPRICED_TOKENS_PER_USD;
 }
 
-export type Caps = NonNullable<Settings["spendCaps"]>;
+export type SpendCaps = NonNullable<Settings["spendCaps"]>;
 
-/** Whose request it is. */
+/** The sessions that a request's cost is charged to. */
 export interface Payer {
   /** The session, then those that it works for. It is empty for a request of no session. */
   sessions: SessionState[];
@@ -53,7 +59,7 @@ export interface Payer {
 
 export interface BudgetSource {
   /** It must not read the store: a request to which no budget applies skips the reservation and its transaction. */
-  appliesTo(payer: Payer, caps: Caps): boolean;
+  appliesTo(payer: Payer, caps: SpendCaps): boolean;
   /** Runs inside the reservation's transaction, which `store` belongs to. It may throw to refuse the request. */
-  list(payer: Payer, caps: Caps, store: Store): Promise<Budget[]>;
+  list(payer: Payer, caps: SpendCaps, store: Store): Promise<Budget[]>;
 }

@@ -9,14 +9,22 @@ import { addSpend, NO_SPEND, spendOf } from "../../../shared/state/spend";
 import type { Store } from "../../platform/store/store";
 import type { Services } from "../services";
 import { requireSession } from "../sessions/batch";
-import { spentPartOf, type Budget, type BudgetSource, type Caps, type Part, type Payer } from "./budget";
+import { exhaustedUnitOf, type Budget, type BudgetSource, type SpendCaps, type SpendUnit, type Payer } from "./budget";
 
 export function budgetSourcesOf(services: Services): BudgetSource[] {
   return [sessionCaps, ...services.features.budgetSources(), dayCap(services)];
 }
 
-/** The limits that the user has set come first, as going on past a default one would only meet them. */
-export async function budgetsOf(sources: BudgetSource[], payer: Payer, caps: Caps, store: Store): Promise<Budget[]> {
+/**
+ * The user's own limits come first, because resuming past a default budget would be pointless if one of them is reached
+ * too.
+ */
+export async function budgetsOf(
+  sources: BudgetSource[],
+  payer: Payer,
+  caps: SpendCaps,
+  store: Store,
+): Promise<Budget[]> {
   const all: Budget[] = [];
   for (const source of sources) if (source.appliesTo(payer, caps)) all.push(...(await source.list(payer, caps, store)));
   return [...all.filter(({ isDefault }) => !isDefault), ...all.filter(({ isDefault }) => isDefault)];
@@ -25,7 +33,7 @@ export async function budgetsOf(sources: BudgetSource[], payer: Payer, caps: Cap
 /** Throws unless some of every budget is left. `unpricedModel` names the request's model if its price is unknown. */
 export function requireRemaining(budgets: Budget[], unpricedModel: string | undefined): void {
   for (const budget of budgets) {
-    const part = spentPartOf(budget);
+    const part = exhaustedUnitOf(budget);
     if (part) throw budget.refusal(part);
     if (!unpricedModel || !budget.needsPrice || budget.limit.usd === undefined) continue;
     throw new TillerError(
@@ -77,7 +85,7 @@ function dayCap({ cluster }: Services): BudgetSource {
 }
 
 function capBudget(key: string, whose: string, limit: SpendCap, spent: Spend, next: string): Budget {
-  const refusal = (part: Part): TillerError =>
+  const refusal = (part: SpendUnit): TillerError =>
     new TillerError(
       "spendCap",
       part === "tokens"

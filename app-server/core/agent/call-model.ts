@@ -17,15 +17,15 @@ import { ancestorsOf } from "../sessions/lineage";
 import type { SessionRunner } from "../sessions/runner";
 import { budgetsOf, budgetSourcesOf, requireRemaining } from "./budgets";
 
-const BRIEF_TIMEOUT_MS = 120_000;
+const CHEAP_MODEL_TIMEOUT_MS = 120_000;
 
-/** Whose request it is. A step of a turn is one. */
+/** Who makes a request. A `Step` is a valid caller. */
 export interface Caller {
   services: Services;
   state: SessionState;
   signal: AbortSignal;
   ancestors?: SessionState[];
-  /** Its slot is given up while the request waits for room in a budget. */
+  /** The runner gives up its scheduler slot while the request waits for room in a budget. */
   runner?: SessionRunner;
   /** Tiller makes the request unprompted, whatever its session is doing. */
   isAutomated?: boolean;
@@ -42,7 +42,7 @@ export interface ModelCall {
 
 /**
  * Calls `attempt` once every budget has room for the request. `attempt` sends the request with `stream`, and logs its cost.
- * It must wait for no other request, as that one may be waiting for this one's room.
+ * It must not wait for another request, which may itself be waiting for this one's reservation to be freed.
  */
 export async function withinBudgets<T>(
   caller: Omit<Caller, "state"> & Partial<Caller>,
@@ -78,17 +78,22 @@ export async function withinBudgets<T>(
   }
 }
 
-export interface Question {
+export interface SideRequest {
   system: string;
   text: string;
   effort?: Effort;
   maxTokens?: number;
 }
 
-export async function askOnce(caller: Caller, endpoint: Endpoint, question: Question): Promise<Result<"model/ask">> {
+/** Sends a side request for a session, which pays for it. The answer may be incomplete. */
+export async function sendSideRequest(
+  caller: Caller,
+  endpoint: Endpoint,
+  question: SideRequest,
+): Promise<Result<"model/ask">> {
   const reply = new Reply();
   const limited = withLimit(endpoint, question.maxTokens);
-  const request = requestOf(question, await maskerForQuestion(caller));
+  const request = requestOf(question, await maskerForSideRequest(caller));
   await withinBudgets(caller, { endpoint: limited, request, reply }, (stream) =>
     stream().finally(() => recordUsage(caller, endpoint, reply)),
   );
@@ -100,7 +105,7 @@ export async function askOnce(caller: Caller, endpoint: Endpoint, question: Ques
 export async function askWithoutSession(
   caller: Pick<Caller, "services" | "signal" | "isExempt">,
   endpoint: Endpoint,
-  question: Question,
+  question: SideRequest,
 ): Promise<Result<"model/ask">> {
   const { services, signal } = caller;
   const reply = new Reply();
@@ -120,13 +125,16 @@ export async function askWithoutSession(
   return answerOf(reply);
 }
 
-/** What was revealed to a chat stays out of its side requests, whose answers may outlast it. */
-function maskerForQuestion({ services, state }: Caller): Promise<Masker> {
+/**
+ * Secrets that were revealed to a chat are still masked in its side requests, whose answers may be used outside that
+ * chat.
+ */
+function maskerForSideRequest({ services, state }: Caller): Promise<Masker> {
   return learnSecrets(services, { ...state, revealed: undefined }, "top");
 }
 
 /** A side request does not pass through the log, so it is masked here. */
-function requestOf({ system, text, effort = "default" }: Question, masker: Masker): ModelRequest {
+function requestOf({ system, text, effort = "default" }: SideRequest, masker: Masker): ModelRequest {
   const messages = [{ role: "user" as const, text: masker.mask(text) }];
   return { system: masker.mask(system.trim()), tools: [], messages, effort, cacheKey: "aside" };
 }
@@ -145,31 +153,41 @@ function answerOf({ parts, tokens, stopReason }: Reply): Result<"model/ask"> {
   };
 }
 
-/** A request that is no part of the conversation, such as for a summary. It offers no tools. */
-export async function askAside(caller: Caller, endpoint: Endpoint, system: string, text: string): Promise<string> {
-  const answer = await askOnce(caller, endpoint, { system, text });
+/** Sends a side request, such as for a summary, and throws if the answer is empty or incomplete. */
+export async function askForCompleteAnswer(
+  caller: Caller,
+  endpoint: Endpoint,
+  system: string,
+  text: string,
+): Promise<string> {
+  const answer = await sendSideRequest(caller, endpoint, { system, text });
   if (answer.text && answer.isWhole) return answer.text;
-  throw new TillerError("providerRefused", "The model wrote no whole answer.");
+  throw new TillerError("providerRefused", "The model's answer was empty or incomplete.");
 }
 
 /** A side request outside any turn, to the `min` tier if there is one, and otherwise to the session's own model. */
-export async function askBriefly(
+export async function askCheapModel(
   services: Services,
   sessionId: string,
   system: string,
   text: string,
   { signal: stop, isAutomated }: Partial<Pick<Caller, "signal" | "isAutomated">> = {},
 ): Promise<string> {
-  const [state, { settings }] = [await services.log.state(sessionId), await services.settings.user()];
+  const state = await services.log.state(sessionId);
+  const { settings } = await services.settings.user();
   const endpoint = await services.models.endpoint(settings, settings.tiers?.min ?? state.model);
-  const late = AbortSignal.timeout(BRIEF_TIMEOUT_MS);
-  const signal = stop ? AbortSignal.any([stop, late]) : late;
-  return askAside({ services, state, signal, isAutomated }, endpoint, system, text).catch((error: unknown) => {
-    throw late.aborted ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`) : error;
-  });
+  const timeout = AbortSignal.timeout(CHEAP_MODEL_TIMEOUT_MS);
+  const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
+  return askForCompleteAnswer({ services, state, signal, isAutomated }, endpoint, system, text).catch(
+    (error: unknown) => {
+      throw timeout.aborted
+        ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`)
+        : error;
+    },
+  );
 }
 
-/** For a reply that is not logged itself. */
+/** Logs the cost of a reply that does not go into the log itself. */
 export async function recordUsage({ services, state }: Caller, endpoint: Endpoint, { tokens }: Reply): Promise<void> {
   if (!tokens.inputTokens && !tokens.outputTokens) return;
   const { usage } = await account(endpoint, tokens);

@@ -15,12 +15,15 @@ const builtIn: AgentHooks = {
 const instructions: AgentHooks = { toolset: () => ({ context: instructionFiles() }) };
 const help: AgentHooks = { commands: () => [helpCommand] };
 
-/** An agent with Tiller's system prompt and built-in tools. Earlier hooks wrap a tool call from further out. */
+/** An agent with Tiller's system prompt and built-in tools. The first hook's `aroundCall` is the outermost wrapper. */
 export function codingAgent(hooks: (AgentHooks | undefined)[]): Agent {
   return { system, hooks: [builtIn, instructions, ...hooks.filter((one) => one !== undefined)] };
 }
 
-/** It has the hooks of every feature. `/help` comes last, so that a user's own command can take that name. */
+/**
+ * The agent of a chat, with the hooks of every feature. `/help` comes last, so that a user's own command can take that
+ * name.
+ */
 export function chatAgent(features: FeatureHost): Agent {
   return codingAgent([...features.all("hooks"), help]);
 }

@@ -8,21 +8,28 @@ import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
 import { messageForModel, noteForModel } from "./event-notes";
 import { afterShowing, ALL_LINES } from "./known-files";
-import { Repeats } from "./repeats";
+import { RepeatDetector } from "./repeats";
 
-/** `seq` is the event that it came from. A note is context that its source gives again after a compaction. */
-export type Entry = ModelMessage & { seq: number; origin?: "user" | "mail" | "note" | "summary" };
+/**
+ * One message of a conversation. `seq` is the event that it came from, or 0 if a compaction wrote it. The origin
+ * `other` is a message that the user did not write, and a `note` is context that its source adds again after a
+ * compaction.
+ */
+export type ConversationEntry = ModelMessage & { seq: number; origin?: "user" | "other" | "note" | "summary" };
 
 export type Prompt = Omit<Draft<"prompt.prepared">, "type">;
 
 export const CLEARED_RESULT = "(This old result is no longer shown. Make the call again if you need it.)";
 
-/** The model's side of a session, folded from its log. Between compactions, what a request has carried never changes. */
+/**
+ * What the model sees of a session, folded from its log. Between compactions, a message that has been sent never
+ * changes.
+ */
 export class Conversation {
   seq = 0;
   lastEventId: string | undefined;
   prompt: Prompt | undefined;
-  messages: Entry[] = [];
+  messages: ConversationEntry[] = [];
   compactions = 0;
   /** False from a compaction until the next reply or message, so that a tiny window cannot keep it compacting. */
   hasGrownSinceCompaction = true;
@@ -32,32 +39,36 @@ export class Conversation {
   readonly context = new Map<string, string>();
   /** Each file as the model last read or wrote it. */
   readonly files = new Map<string, KnownFile>();
-  /** What the user has attached, as they named it. */
+  /** The paths of the files that the user has attached, as the user wrote them. */
   readonly attached = new Set<string>();
-  /** Notes on all up to some event, since the last compaction. */
+  /** The latest notes that summarise the conversation up to `upToSeq`. A compaction clears them. */
   memory: SessionMemory | undefined;
   readonly changedFiles = new Set<string>();
   readonly callIds = new Set<string>();
   readonly notices = new Set<string>();
-  readonly repeats = new Repeats();
-  /** Those of the last reply, by id. */
+  readonly repeats = new RepeatDetector();
+  /** The tool calls of the last reply, by id. */
   private calls = new Map<string, { call: ToolCall; position: number }>();
-  /** By model: the `seq` up to which it has refused the images. */
+  /** For each model that has rejected images, the `seq` up to which they are left out of its requests. */
   private readonly refusedImages = new Map<string, number>();
   /** What the provider counted for the last request and its reply, which are the first `length` of `messages`. */
-  private counted: { tokens: number; prompt: Prompt | undefined; messages: Entry[]; length: number } | undefined;
+  private counted:
+    { tokens: number; prompt: Prompt | undefined; messages: ConversationEntry[]; length: number } | undefined;
   private compactedAt = 0;
-  /** Messages from here on have not been answered. Context goes in before them, so the user has the last word. */
+  /**
+   * The index of the first unanswered message. Context is inserted before it, so that the user's message comes last.
+   */
   private unanswered = 0;
 
-  /** From a structured clone, which has the data and not the classes. */
+  /** Rebuilds a conversation from a structured clone, which keeps the data but loses the classes. */
   static revive({ repeats, ...rest }: Conversation): Conversation {
-    return Object.assign(new Conversation(), rest, { repeats: Object.assign(new Repeats(), repeats) });
+    return Object.assign(new Conversation(), rest, { repeats: Object.assign(new RepeatDetector(), repeats) });
   }
 
   add(event: SessionEvent): void {
     const { seq } = event;
-    [this.seq, this.lastEventId] = [seq, event.id];
+    this.seq = seq;
+    this.lastEventId = event.id;
     switch (event.type) {
       case "prompt.prepared":
         this.prompt = { system: event.system, tools: event.tools, agent: event.agent };
@@ -80,7 +91,7 @@ export class Conversation {
       case "files.changed":
         return this.repeats.addChanges(event);
       case "turn.ended":
-        if (event.error?.kind === "loop") this.repeats.forget();
+        if (event.error?.kind === "loop") this.repeats.reset();
         break;
       case "tool.finished":
         return this.addResult(event);
@@ -90,7 +101,8 @@ export class Conversation {
         if (event.upToSeq >= this.compactedAt) this.memory = event;
         break;
       case "context.compacted":
-        [this.memory, this.compactedAt] = [undefined, seq];
+        this.memory = undefined;
+        this.compactedAt = seq;
         this.compact(event);
         return this.addNote(seq, event.trigger === "manual" ? undefined : this.repeats.addCompaction());
       case "context.resultsCleared":
@@ -123,7 +135,11 @@ export class Conversation {
   }
 
   /** The messages as they would be after a compaction. */
-  compacted({ summary, continuity, keptFromSeq }: Pick<Compaction, "summary" | "continuity" | "keptFromSeq">): Entry[] {
+  compacted({
+    summary,
+    continuity,
+    keptFromSeq,
+  }: Pick<Compaction, "summary" | "continuity" | "keptFromSeq">): ConversationEntry[] {
     const { request, images, changedFiles, openTodos } = continuity;
     const parts = [
       summary,
@@ -137,8 +153,8 @@ export class Conversation {
     ];
   }
 
-  /** `entries`, with the notes in the place of those that they cover. */
-  withMemory(entries: Entry[]): Entry[] {
+  /** Replaces those of `entries` that the memory's notes cover with the notes. */
+  withMemory(entries: ConversationEntry[]): ConversationEntry[] {
     const { memory } = this;
     return memory
       ? [summaryEntry(memory.notes), ...entries.filter(({ seq, origin }) => seq > memory.upToSeq && origin !== "note")]
@@ -167,13 +183,16 @@ export class Conversation {
     const images = message.attachments.flatMap(({ image }) => image ?? []);
     const request = { seq, text: messageForModel(message), images };
     if (message.source !== "task") this.requests.push(request);
-    this.messages.push({ role: "user", origin: message.source === "user" ? "user" : "mail", ...request });
+    this.messages.push({ role: "user", origin: message.source === "user" ? "user" : "other", ...request });
     if (message.source === "task") this.repeats.addNotification(message.text);
-    else this.repeats.forget();
+    else this.repeats.reset();
     this.hasGrownSinceCompaction = true;
   }
 
-  /** News may come while calls are open, and nothing may stand between a call and its result: `addResult` sees to that. */
+  /**
+   * A note may arrive while calls are open. Providers allow nothing between a call and its result, so `addResult`
+   * inserts the result before it.
+   */
   private addNote(seq: number, text: string | undefined): void {
     if (text) this.messages.push({ role: "user", seq, text: tagged("context", { name: "news" }, text) });
   }
@@ -232,12 +251,12 @@ export class Conversation {
     this.counted = undefined;
   }
 
-  private rewrite(change: (entry: Entry) => Entry): void {
+  private rewrite(change: (entry: ConversationEntry) => ConversationEntry): void {
     this.messages = this.messages.map(change);
   }
 }
 
-export function summaryEntry(summary: string): Entry & { text: string } {
+export function summaryEntry(summary: string): ConversationEntry & { text: string } {
   return {
     role: "user",
     seq: 0,

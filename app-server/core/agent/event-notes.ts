@@ -5,7 +5,7 @@ import type { SessionEvent } from "../../../shared/protocol/events";
 import type { Message } from "../../../shared/protocol/turn";
 import { tagged } from "../../../shared/state/tagged";
 
-/** What the model is told of what happens between its steps, such as the user's changes to its work. */
+/** Tells the model of an event between its steps, such as the user's changes to its work. */
 export function noteForModel(event: SessionEvent): string | undefined {
   return featureFolds.map((fold) => fold.noteForModel?.(event)).find(Boolean);
 }

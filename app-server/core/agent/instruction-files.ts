@@ -50,7 +50,9 @@ async function folderNotes({ environment, state }: Step, root: string, folder: s
   return distinct(await Promise.all(notes));
 }
 
-/** A project's file is read unasked, so a link may not lead out of `boundary`. */
+/**
+ * A project's instruction file is read without approval, so it is skipped if it is a link that leads out of `boundary`.
+ */
 async function instructionsIn(environment: Environment, path: string, boundary?: string): Promise<string> {
   try {
     const file = await readText(environment, { from: path, path, maxBytes: MAX_BYTES });
@@ -62,7 +64,7 @@ async function instructionsIn(environment: Environment, path: string, boundary?:
   }
 }
 
-/** One file is often a link to the other, or a copy. */
+/** Drops empty and duplicate notes, because CLAUDE.md is often a link to AGENTS.md or a copy of it. */
 function distinct(notes: ContextNote[]): ContextNote[] {
   return notes.filter(({ text }, index) => text && notes.findIndex((other) => other.text === text) === index);
 }

@@ -1,9 +1,12 @@
 import type { KnownFile } from "../../../shared/protocol/turn";
 
-/** Every line of any file. */
+/** A range that covers every line of any file. */
 export const ALL_LINES: NonNullable<KnownFile["unread"]> = [{ from: 1, to: Number.MAX_SAFE_INTEGER }];
 
-/** What the model knows of a file once it has been shown `shown` too. Pages of one version add up. */
+/**
+ * What the model knows of a file once it has also been shown `shown`. A line of one version stays unread only if no
+ * page has shown it.
+ */
 export function afterShowing(known: KnownFile | undefined, shown: KnownFile): KnownFile {
   if (known?.version !== shown.version) return shown;
   const unread = (known.unread ?? []).flatMap((earlier) =>

@@ -1,4 +1,4 @@
-// The limits that end a turn in its middle: an agent's own, and those that features set.
+// The limits that end a turn early: an agent's own, and those that features set.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState, Turn } from "../../../shared/protocol/session";

@@ -18,7 +18,9 @@ import { timeLeft } from "./limits";
 import { commandsOf, flushHooks, type Agent, type Step, type Toolset } from "./step";
 import { buildToolset } from "./toolset";
 
-/** Advances a session until it is idle or parked. Each step follows from the log alone, so any process can go on. */
+/**
+ * Advances a session until it is idle or parked. Each step follows from the log alone, so any process can take over.
+ */
 export async function advance(services: Services, agent: Agent, runner: SessionRunner): Promise<void> {
   const rules = services.features.turn;
   const transitionsOf = (state: SessionState): Draft[] => nextTransitions(state, rules.keepsOpen(state));
@@ -26,14 +28,14 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
   let gathered: { key: string; toolset: Toolset } | undefined;
 
   async function takeStep(turn: Turn, stop: AbortSignal): Promise<void> {
-    // The wait for a slot may have been long, and the mode or the model changed.
+    // The state is read afresh, because the mode or the model may have changed during the wait for a slot.
     const ancestors = await ancestorsOf(services.log, runner.state());
     const state = withInherited(runner.state(), ancestors);
     const ms = timeLeft([state, ...ancestors].flatMap(rules.limits), state, turn);
-    // AbortSignal.timeout would be collected, with nothing but AbortSignal.any to hold it.
-    const late = new AbortController();
-    const timer = ms && setTimeout(() => late.abort(), ms);
-    const signal = ms ? AbortSignal.any([stop, late.signal]) : stop;
+    // The signal of AbortSignal.timeout would be garbage-collected, since only AbortSignal.any would refer to it.
+    const timeout = new AbortController();
+    const timer = ms && setTimeout(() => timeout.abort(), ms);
+    const signal = ms ? AbortSignal.any([stop, timeout.signal]) : stop;
     const { environment } = services;
     if (conversation) for (const event of await runner.eventsAfter(conversation.seq)) conversation.add(event);
     conversation ??= await services.conversations.take(state);
@@ -41,8 +43,8 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
     try {
       await act({ services, agent, runner, state, ancestors, turn, conversation, environment, signal });
     } catch (error) {
-      // Where time has run out, the next step says so.
-      if (!late.signal.aborted || error instanceof LeaseLost) throw error;
+      // After a timeout the error is dropped, because the next step reports the time limit.
+      if (!timeout.signal.aborted || error instanceof LeaseLost) throw error;
     } finally {
       clearTimeout(timer);
     }
@@ -53,7 +55,8 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
     for (const hook of agent.hooks) if (hook.prepare && (await hook.prepare(step))) return;
     await requireFolder(environment, state.workDir);
     if (!turn.calls.length && turn.commands[0]) return runCommand(step, turn.commands[0]);
-    if (turn.answered) return; // What kept the turn open has been taken back.
+    // The feature that kept the turn open after the answer no longer does.
+    if (turn.answered) return;
     const key = `${turn.turnId} ${step.conversation.compactions}`;
     if (gathered?.key !== key) gathered = { key, toolset: await buildToolset(step) };
     return turn.calls.length
@@ -67,7 +70,8 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
       const hasWaited = turn?.cancelRequested;
       if (hasWaited && isStoppingCommands(runner.state())) await services.background.untilStopped(runner.sessionId);
       if (turn) await flushHooks({ agent, runner });
-      // A stop that has come meanwhile is seen in the next round, so that the turn does not end before its commands.
+      // A stop that arrived meanwhile is handled in the next iteration, so that the turn does not end before its
+      // commands have.
       await runner.append((now) => (now.turn?.cancelRequested && !hasWaited ? [] : transitionsOf(now)));
       continue;
     }

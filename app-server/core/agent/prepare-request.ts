@@ -9,10 +9,13 @@ import { definitionOf } from "../tools/tool";
 import type { Prompt } from "./conversation";
 import type { ContextNote, Step, Toolset } from "./step";
 
-/** All that a request carries is logged first, so the next one can repeat it byte for byte. */
+/**
+ * Everything in a request is logged first, so that the next request can repeat it byte for byte and hit the prompt
+ * cache.
+ */
 export async function prepareRequest(step: Step, toolset: Toolset, endpoint: Endpoint): Promise<ModelRequest> {
   const { runner, state, conversation } = step;
-  offerRareTools(step, toolset);
+  offerDeferredTools(step, toolset);
   const prompt = promptFor(step, toolset);
   const notes = (await Promise.all(toolset.contextSources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = [
@@ -35,7 +38,7 @@ export async function prepareRequest(step: Step, toolset: Toolset, endpoint: End
   };
 }
 
-/** The log has each note as it was masked, so that is the form to compare. */
+/** The notes whose text has changed. The log holds them masked, so they are compared in that form. */
 async function newNotes({ services, state, conversation }: Step, notes: ContextNote[]): Promise<ContextNote[]> {
   const differing = notes.filter(({ key, text }) => conversation.context.get(key) !== text);
   if (!differing.length) return [];
@@ -43,7 +46,8 @@ async function newNotes({ services, state, conversation }: Step, notes: ContextN
   return differing.filter(({ key, text }) => conversation.context.get(key) !== masker.mask(text));
 }
 
-function offerRareTools({ conversation }: Step, toolset: Toolset): void {
+/** Adds a deferred tool to the prompt once a message or a call matches its `offeredAfter`. */
+function offerDeferredTools({ conversation }: Step, toolset: Toolset): void {
   const { messages, prompt, seq } = conversation;
   const latest = messages.slice(
     messages.findLastIndex((message) => message.seq <= toolset.checkedAtSeq && message.role === "assistant") + 1,
@@ -61,7 +65,10 @@ function offerRareTools({ conversation }: Step, toolset: Toolset): void {
   }
 }
 
-/** A new prompt costs the whole cache, so a tool that has gone stays in it: only a new or changed one is worth that. */
+/**
+ * Changing the prompt invalidates the provider's cache. So a removed tool stays in it, and only a new or changed tool
+ * or agent replaces it.
+ */
 function promptFor({ agent: own, state, conversation: { prompt } }: Step, toolset: Toolset): Prompt {
   if (prompt && toolset.isInPrompt) return prompt;
   toolset.isInPrompt = true;
@@ -84,7 +91,8 @@ async function imagesFor(
   const data = new Map<string, string>();
   for (const { blobId } of endpoint.images === false ? [] : conversation.imagesFor(endpoint.ref)) {
     const base64 = images.get(blobId) ?? (await services.store.blobs.get(blobId)).toString("base64");
-    for (const map of [images, data]) map.set(blobId, base64);
+    images.set(blobId, base64);
+    data.set(blobId, base64);
   }
   return data;
 }

@@ -5,33 +5,38 @@ import { foldKeyOf, type Store } from "../../platform/store/store";
 import { readPath } from "../sessions/read-path";
 import { Conversation } from "./conversation";
 
-const KEPT = 8;
+const MAX_IN_MEMORY = 8;
 /** Fewer events than this are folded in a few milliseconds. */
 const SAVE_EVERY_EVENTS = 1000;
 
-/** Only a cache. Any other build reads the log instead, so that a `Conversation` is free to change its form. */
+/**
+ * A serialised `Conversation`. It is only a cache that other builds ignore, so the class is free to change its fields.
+ */
 interface SavedFold {
   builtAt: number;
   base64: string;
 }
 
-/** The conversations that were last worked on, and the long ones, so that a reply or an approval does not fold a long log again. */
+/**
+ * Caches recent conversations in memory and long ones in the store, so that a reply or an approval does not fold a long
+ * log again.
+ */
 export class RecentConversations {
   private readonly kept = new Map<string, Conversation>();
   private readonly savedAt = new WeakMap<Conversation, number>();
 
   constructor(private readonly store: Store) {}
 
-  /** Up to `state`. It is the caller's alone until it is put back. */
+  /** Returns the conversation as of `state`. The caller owns it until it calls `putBack`. */
   async take(state: SessionState): Promise<Conversation> {
     const kept = this.kept.get(state.sessionId);
     this.kept.delete(state.sessionId);
     return kept && (await this.catchUp(kept, state)) ? kept : this.read(state);
   }
 
-  /** A copy to look at, which need not be put back. */
+  /** Returns a separate copy, which need not be put back. */
   async read(state: SessionState): Promise<Conversation> {
-    const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId).catch(note));
+    const saved = state.seq >= SAVE_EVERY_EVENTS && (await this.load(state.sessionId).catch(logCacheError));
     if (saved && (await this.catchUp(saved, state))) return saved;
     const fresh = new Conversation();
     for (const event of await readPath(this.store, state, state.seq)) fresh.add(event);
@@ -40,12 +45,15 @@ export class RecentConversations {
 
   async putBack(sessionId: string, conversation: Conversation): Promise<void> {
     if (conversation.seq - (this.savedAt.get(conversation) ?? 0) >= SAVE_EVERY_EVENTS)
-      await this.save(sessionId, conversation).catch(note);
+      await this.save(sessionId, conversation).catch(logCacheError);
     this.kept.set(sessionId, conversation);
-    for (const oldest of [...this.kept.keys()].slice(0, -KEPT)) this.kept.delete(oldest);
+    for (const oldest of [...this.kept.keys()].slice(0, -MAX_IN_MEMORY)) this.kept.delete(oldest);
   }
 
-  /** False if the session does not go on from there: it was rewound further, or is a new one under the old id. */
+  /**
+   * Adds the newer events. Returns false if they do not follow on, because the session was rewound or its id was
+   * reused.
+   */
   private async catchUp(conversation: Conversation, state: SessionState): Promise<boolean> {
     const since = await readPath(this.store, state, state.seq, Infinity, conversation.seq);
     if (!since[0] || since[0].parentId !== conversation.lastEventId) return false;
@@ -72,6 +80,6 @@ export class RecentConversations {
   }
 }
 
-function note(error: unknown): undefined {
-  serverLog("A conversation's saved fold is of no use, so its log will be read", error);
+function logCacheError(error: unknown): undefined {
+  serverLog("Cannot use a conversation's cached fold, so its log will be read", error);
 }

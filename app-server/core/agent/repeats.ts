@@ -1,4 +1,5 @@
-// How a stuck model is noticed. It is part of the fold over the log, so a restart forgets nothing.
+// Detects a model that is stuck repeating its calls. It is part of the fold over the log, so its counts survive a
+// restart.
 
 import { hash } from "node:crypto";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -12,33 +13,39 @@ const COMPACTIONS = { warnAt: 2, stopAt: 4 };
 
 /** A repeat after a wait this long is polling, and does not count. */
 const LONG_WAIT_MS = 10_000;
-/** A repeat after a shorter wait counts this much, as quick polling costs as much as any loop in the end. */
+/**
+ * The weight of a repeat after a shorter wait. It is above zero because fast polling ends up costing as much as any
+ * loop.
+ */
 const POLL_WEIGHT = 1 / 8;
 const MIN_WAIT_MS = 100;
 /** A call that succeeds this slowly may be waiting for something, whatever its name. */
 const SLOW_CALL_MS = 2000;
 const WAITS = /(?<![a-z])(sleep|wait|watch|poll)(?![a-z])/i;
-/** Test runners print how long they took, which is no news. */
+/** Test runners print how long they took, which must not make a repeated result look new. */
 const TIMINGS = /\d+\.\d+ ?m?s\b|\d+ ?ms\b|duration_ms:? [\d.]+/g;
-/** A result this long is the same reading, whichever arguments asked for it. */
+/** A result this long counts as already seen if its text is the same, whichever arguments asked for it. */
 const LONG_RESULT_CHARACTERS = 2000;
-const REMEMBERED = 500;
+const MAX_SEEN = 500;
 
 interface Tally {
   name: string;
   times: number;
-  /** `times`, with less for those that were polling. */
+  /** Like `times`, but a repeat that looks like polling adds less. */
   score: number;
-  /** The reply, the total wait and the result when it was last counted. */
+  /** This and the next two fields hold their values from when the call was last counted. */
   reply: number;
   waitedMs: number;
   result: string;
 }
 
-export class Repeats {
-  /** By call: its failures since anything last changed. */
+export class RepeatDetector {
+  /** The failures of each call since anything last changed. */
   private readonly failures = new Map<string, Tally>();
-  /** By call and result: its successes since any call gave something new. This also finds cycles of calls. */
+  /**
+   * The successes of each pair of call and result since any call returned something new. This also finds cycles of
+   * calls.
+   */
   private readonly successes = new Map<string, Tally>();
   private readonly seen = new Set<string>();
   private readonly startedAt = new Map<string, number>();
@@ -46,8 +53,8 @@ export class Repeats {
   private waitedMs = 0;
   private fruitlessCompactions = 0;
 
-  /** Someone has given the model something new to go on. */
-  forget(): void {
+  /** Starts afresh, because someone has given the model new input. */
+  reset(): void {
     this.clearCounts();
     this.seen.clear();
   }
@@ -67,7 +74,9 @@ export class Repeats {
     if (this.isNew(digest(text.replace(TIMINGS, "")))) this.clearCounts();
   }
 
-  /** A command that leaves files as they have never been may be getting somewhere, though it prints the same. */
+  /**
+   * A command that gives files new content may be making progress although it prints the same, so it counts as polling.
+   */
   addChanges({ changes }: SessionEvent<"files.changed">): void {
     const contents = changes.map(({ path, after }) => [path, after?.id]);
     if (changes.length && this.isNew(digest(contents))) this.waitedMs += MIN_WAIT_MS;
@@ -130,13 +139,14 @@ export class Repeats {
     this.successes.clear();
   }
 
-  /** Calls of one reply count once, so the model has always read a warning before it is stopped. */
+  /** Identical calls in one reply count once, so that the model has always read a warning before it is stopped. */
   private count(tallies: Map<string, Tally>, key: string, name: string, result: string): Tally {
     const last = tallies.get(key);
     if (last?.reply === this.replies) return last;
     const waitedMs = this.waitedMs - (last?.waitedMs ?? this.waitedMs);
     const isPolling = waitedMs >= MIN_WAIT_MS || (last && last.result !== result);
-    const weight = waitedMs >= LONG_WAIT_MS ? 0 : isPolling ? POLL_WEIGHT : 1;
+    let weight = isPolling ? POLL_WEIGHT : 1;
+    if (waitedMs >= LONG_WAIT_MS) weight = 0;
     const tally = {
       name,
       times: (last?.times ?? 0) + 1,
@@ -153,23 +163,27 @@ export class Repeats {
     const isNew = !this.seen.delete(key);
     this.seen.add(key);
     const [oldest = ""] = this.seen;
-    if (this.seen.size > REMEMBERED) this.seen.delete(oldest);
+    if (this.seen.size > MAX_SEEN) this.seen.delete(oldest);
     return isNew;
   }
 }
 
-/** How long a call has waited for something else to happen, or the least wait if repeating it may well be right. */
+/**
+ * How long a call has waited for something else to happen. A call that may reasonably be repeated gets at least
+ * `MIN_WAIT_MS`.
+ */
 function waitOf(call: ToolCall, { status, output }: SessionEvent<"tool.finished">, ms: number): number {
   const { command } = inputOf(call);
   if (WAITS.test(call.name === "Bash" ? String(command) : call.name)) return ms >= MIN_WAIT_MS ? ms : 0;
-  // An append changes its file each time. An agent's own log does not show that, as its changes are its owner's.
+  // An append changes its file each time. An agent's log does not show that, because its changes are logged in its
+  // owner's session.
   if (call.name === "Bash" && status === "ok" && String(command).includes(">>")) return MIN_WAIT_MS;
   if (call.name === "BashOutput" && output.endsWith("(Still running.)")) return MIN_WAIT_MS;
-  // An agent takes its time to spend, and not to wait.
+  // A slow Agent call is spending tokens, not waiting.
   return status === "ok" && ms >= SLOW_CALL_MS && call.name !== "Agent" ? MIN_WAIT_MS : 0;
 }
 
-/** Without what differs each time in any case: timings, the call's own id, and the number in a new agent's name. */
+/** Removes what differs on every call: timings, the call's own id, and the number in a new agent's name. */
 function withoutNoise({ callId, name }: ToolCall, output: string): string {
   const text = output.replace(TIMINGS, "").replaceAll(`id ${callId}`, "");
   return name === "Agent" ? text.replace(/-\d+(?=\.\)$| has started)/, "") : text;

@@ -1,4 +1,4 @@
-// A request's worst-case cost is reserved before it is sent, so requests that run side by side cannot pass a budget
+// A request's worst-case cost is reserved before it is sent, so that concurrent requests cannot exceed a budget
 // together. While any of a budget remains, one request may always run.
 
 import { randomUUID } from "node:crypto";
@@ -12,29 +12,36 @@ import type { Reservation } from "../../platform/store/spending";
 import type { Store } from "../../platform/store/store";
 import { wouldExceed, type Budget } from "./budget";
 
-/** Nothing announces that another process has settled a request, or has died. */
+/** The store is polled, because nothing announces that another process has settled a request or has died. */
 const POLL_MS = 250;
 
-/** This process's requests under way, with the budgets that they count against. A reservation that could not be deleted, from a full disk say, is not among them. */
-const underWay = new Map<string, Budget[]>();
+/**
+ * This process's running requests, with the budgets that they count against. A stored reservation of this process that
+ * is not here could not be deleted, as on a full disk, and is ignored.
+ */
+const runningRequests = new Map<string, Budget[]>();
 
-export interface Claim {
+export interface ReservationRequest {
   sessionId?: string;
   cost: Spend;
-  /** Read inside the transaction. It throws if a budget is spent. */
+  /** Runs inside the transaction, and throws if a budget is spent. */
   budgets(store: Store): Promise<Budget[]>;
   signal: AbortSignal;
   /** Wraps a wait for other requests. */
   whileWaiting?<T>(wait: () => Promise<T>): Promise<T>;
 }
 
-/** Frees a reservation. Call it once the real cost is in the log, so that the request is never counted as nothing. */
+/**
+ * Frees a reservation. Call it only once the real cost is in the log, so that the request is counted at every moment.
+ */
 export type Settle = (spent: Spend) => Promise<void>;
 
 export class Reservations {
-  /** By budget: the requests that wait for room in it. Only the first of each queue reads the store. */
+  /**
+   * A queue for each budget, of the requests that wait for room in it. Only the first of each queue reads the store.
+   */
   private readonly queues = new KeyedMutex();
-  private readonly waitingSessions = new Map<Claim, string | undefined>();
+  private readonly waitingSessions = new Map<ReservationRequest, string | undefined>();
   private readonly sleepers = new Set<() => void>();
 
   constructor(
@@ -43,17 +50,17 @@ export class Reservations {
   ) {}
 
   /** Waits while other requests may use up what is left of a budget. */
-  async reserve(claim: Claim): Promise<Settle> {
+  async reserve(request: ReservationRequest): Promise<Settle> {
     const id = randomUUID();
-    underWay.set(id, []);
+    runningRequests.set(id, []);
     try {
-      const full = await this.tryReserve(id, claim);
+      const full = await this.tryReserve(id, request);
       if (full) {
-        const wait = (): Promise<void> => this.waitForRoom(id, claim, full);
-        await (claim.whileWaiting?.(wait) ?? wait());
+        const wait = (): Promise<void> => this.waitForRoom(id, request, full);
+        await (request.whileWaiting?.(wait) ?? wait());
       }
     } catch (error) {
-      underWay.delete(id);
+      runningRequests.delete(id);
       throw error;
     }
     return (spent) => this.settle(id, spent);
@@ -64,40 +71,43 @@ export class Reservations {
   }
 
   /** Returns the key of a budget that has no room, or undefined once the cost is reserved. */
-  private tryReserve(id: string, claim: Claim): Promise<string | undefined> {
+  private tryReserve(id: string, request: ReservationRequest): Promise<string | undefined> {
     return this.store.writeSpending(async (store) => {
-      const budgets = await claim.budgets(store);
+      const budgets = await request.budgets(store);
       const others = this.live(await store.spending.reservations());
       const full = budgets.find((budget) => {
         const costs = others.filter((other) => other.budgets.includes(budget.key)).map(({ cost }) => cost);
-        return costs.length && wouldExceed(budget, [...costs, claim.cost].reduce(addSpend, budget.spent));
+        return costs.length && wouldExceed(budget, [...costs, request.cost].reduce(addSpend, budget.spent));
       });
       if (full) return full.key;
-      const reservation = { id, host: this.hosts.self, budgets: budgets.map(({ key }) => key), cost: claim.cost };
+      const reservation = { id, host: this.hosts.self, budgets: budgets.map(({ key }) => key), cost: request.cost };
       await store.spending.setReservations([...others, reservation]);
-      underWay.set(id, budgets);
+      runningRequests.set(id, budgets);
       return undefined;
     });
   }
 
-  private async waitForRoom(id: string, claim: Claim, first: string): Promise<void> {
-    this.waitingSessions.set(claim, claim.sessionId);
+  private async waitForRoom(id: string, request: ReservationRequest, first: string): Promise<void> {
+    this.waitingSessions.set(request, request.sessionId);
     try {
       for (let full: string | undefined = first; full;) {
         const key: string = full;
-        full = await this.queues.run(key, () => this.waitAtFront(id, claim, key), claim.signal);
+        full = await this.queues.run(key, () => this.waitAtFront(id, request, key), request.signal);
       }
     } finally {
-      this.waitingSessions.delete(claim);
+      this.waitingSessions.delete(request);
     }
   }
 
-  /** Tries until the budget `key` has room. Returns what `tryReserve` then does. */
-  private async waitAtFront(id: string, claim: Claim, key: string): Promise<string | undefined> {
+  /**
+   * Retries until the budget `key` has room. Returns the key of another full budget, or undefined once the cost is
+   * reserved.
+   */
+  private async waitAtFront(id: string, request: ReservationRequest, key: string): Promise<string | undefined> {
     for (;;) {
-      const full = await this.tryReserve(id, claim);
+      const full = await this.tryReserve(id, request);
       if (full !== key) return full;
-      await this.sleep(claim.signal);
+      await this.sleep(request.signal);
     }
   }
 
@@ -122,17 +132,17 @@ export class Reservations {
       await this.store.writeSpending(async (store) => {
         const all = await store.spending.reservations();
         await store.spending.setReservations(all.filter((other) => other.id !== id));
-        for (const budget of underWay.get(id) ?? []) await budget.record?.(store, spent);
+        for (const budget of runningRequests.get(id) ?? []) await budget.record?.(store, spent);
       });
     } catch (error) {
       serverLog("Cannot settle a request's cost", error);
     }
-    underWay.delete(id);
+    runningRequests.delete(id);
     for (const wake of this.sleepers) wake();
   }
 
   private live(reservations: Reservation[]): Reservation[] {
     const { hosts } = this;
-    return liveAmong(hosts, reservations).filter(({ id, host }) => host !== hosts.self || underWay.has(id));
+    return liveAmong(hosts, reservations).filter(({ id, host }) => host !== hosts.self || runningRequests.has(id));
   }
 }

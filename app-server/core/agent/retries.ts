@@ -11,8 +11,8 @@ const BACKOFF = { baseMs: 500, capMs: 120_000 };
 
 type Retry = Omit<Draft<"model.retrying">, "attemptId" | "usage">;
 
-/** When and how to try a failed request again. Nothing if that would not help. */
-export function retryAfter(
+/** When and how to retry a failed request. Undefined if a retry would not help. */
+export function planRetry(
   error: ModelError,
   { services, turn, conversation }: Step,
   endpoint: Endpoint,

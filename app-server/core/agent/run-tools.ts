@@ -6,7 +6,7 @@ import type { OpenCall } from "../../../shared/protocol/session";
 import { ownCalls } from "../../../shared/state/calls";
 import { MaskedStream } from "../../platform/secrets/masked-stream";
 import { mayHoldCredentials } from "../../platform/secrets/secret-files";
-import { subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
+import { pathsOfAccess, subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
 import { layersOf, policyContextOf } from "../approvals/context";
 import { decide, readableFilter } from "../approvals/policy";
 import { NOBODY_TO_ASK, restrictionsOf } from "../approvals/restrictions";
@@ -17,22 +17,25 @@ import { ToolError, type PreparedCall, type Tool, type ToolContext, type ToolRes
 import type { Step, Toolset } from "./step";
 
 const MAX_PARALLEL_CALLS = 16;
-/** Calls whose arguments go to a program or a server. The tools that write files see to their own masks. */
+/**
+ * The kinds of call that pass their arguments to a program or a server, and so may contain no mask. File tools handle
+ * masks themselves.
+ */
 const LEAVES_THE_SESSION: Access["kind"][] = ["execute", "fetch", "call"];
 
 type Shared = Pick<ToolContext, "layers" | "policy">;
 
-interface Allowed extends OpenCall {
+interface AllowedCall extends OpenCall {
   ready: PreparedCall;
   context: ToolContext;
   liveOutput: MaskedStream;
   reason: string;
 }
 
-/** A call may run, or its next event is known without running it: a refusal, or a question for the user. */
-type Gate = Allowed | { draft: Draft };
+/** Either the call may run, or there is an event to log instead: a denial, an error or a request for approval. */
+type CheckedCall = AllowedCall | { draft: Draft };
 
-/** Takes the reply's next call through the gate and runs it, together with the read-only calls that follow it. */
+/** Checks the reply's next call against the policy and runs it. Consecutive read-only calls run in parallel. */
 export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
   const { services, runner, state, turn } = step;
   const layers = await layersOf(services, state);
@@ -41,17 +44,20 @@ export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
   await learnSecrets(services, state, "tree");
   const shared = { layers, policy: await policyContextOf(services, state, layers) };
 
-  const batch: Allowed[] = [];
+  const batch: AllowedCall[] = [];
   for (const open of ownCalls(turn).slice(0, MAX_PARALLEL_CALLS)) {
-    const gate = await passGate(step, tools, shared, open);
-    const isParallel = "ready" in gate && ["read", "fetch"].includes(gate.ready.access?.kind ?? "read");
+    const checked = await checkCall(step, tools, shared, open);
+    const isParallel = "ready" in checked && ["read", "fetch"].includes(checked.ready.access?.kind ?? "read");
     if (batch.length && !isParallel) break;
-    if ("draft" in gate) return void (await runner.append(() => [gate.draft]));
-    batch.push(gate);
+    if ("draft" in checked) {
+      await runner.append(() => [checked.draft]);
+      return;
+    }
+    batch.push(checked);
     if (!isParallel) break;
   }
 
-  // Committed before anything runs: after a crash, a call that has started is never run again.
+  // This is committed before anything runs, so that a call which has started is never run again after a crash.
   const started = await runner.append(({ turn }) =>
     turn?.cancelRequested
       ? []
@@ -62,7 +68,7 @@ export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
   for (const outcome of logged) if (outcome.status === "rejected") throw outcome.reason;
 }
 
-async function runAndLog(step: Step, { call, answer, ready, context, liveOutput }: Allowed): Promise<void> {
+async function runAndLog(step: Step, { call, answer, ready, context, liveOutput }: AllowedCall): Promise<void> {
   const running = { step, call, access: ready.access, context };
   await learnNamedFiles(step, ready.access);
   const run = step.agent.hooks.reduceRight(
@@ -72,29 +78,33 @@ async function runAndLog(step: Step, { call, answer, ready, context, liveOutput 
   const { alsoLog = [], isLogged, ...result } = await run().catch((error: unknown) => failureOf(error, step.signal));
   liveOutput.end();
   if (isLogged) return;
-  // Masked here as well as in the log, because a cut may fall inside a secret, and the whole is stored apart.
+  // The output is masked before the log would mask it, because truncation may split a secret, and the full text is
+  // stored outside the log.
   const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result.output));
   await step.runner.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
-/** They may lie outside the workspace, or be gone once the command has run. */
+/**
+ * Learns the secrets in the files that a call names. They may lie outside the workspace, or be gone once the command
+ * has run.
+ */
 async function learnNamedFiles({ services, environment }: Step, access: Access | undefined): Promise<void> {
-  const places = access?.kind === "execute" ? access.files : access && "path" in access ? [access] : [];
+  const places = pathsOfAccess(access);
   const paths = places.flatMap(({ path, alias }) => [path, alias ?? path]).filter(mayHoldCredentials);
   await services.secrets.learnFiles(environment, [...new Set(paths)]);
 }
 
-/** A command may have made the secret file that it has printed. */
+/** Looks for new secrets first, because a command may have created the secret file that it prints. */
 async function maskedOutput({ services, state }: Step, access: Access | undefined, output: string): Promise<string> {
   if (access?.kind === "execute" || access?.kind === "call")
     await learnSecrets(services, state, mayShowCredential(output) ? "changedTree" : "tree");
   return services.secrets.masker(state.revealed).mask(output);
 }
 
-async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<Gate> {
+async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<CheckedCall> {
   const { call, answer } = open;
   const { callId } = call;
-  const deny = (output: string): Gate => ({ draft: finished(callId, { status: "denied", output }) });
+  const deny = (output: string): CheckedCall => ({ draft: finished(callId, { status: "denied", output }) });
   if (answer && !answer.allowed)
     return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
 
@@ -102,7 +112,8 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     const liveOutput = liveOutputOf(step, callId);
     const context = contextOf(step, shared, call, liveOutput);
     const tool = toolFor(call, tools);
-    const [toolName, ready] = [tool.name, await prepare(tool, call, context)];
+    const toolName = tool.name;
+    const ready = await prepare(tool, call, context);
     const { access } = ready;
     if (access && LEAVES_THE_SESSION.includes(access.kind)) refuseMasks(call.arguments);
     const { behavior, reason, alwaysRules } = decide(toolName, access, shared.policy);
@@ -111,12 +122,18 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
     if (restrictionsOf(step.services, step.state)?.isUnattended) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
 
     const { version = "", ...shown } = await previewOf(ready, context);
+    // An approval holds only for the file version, or the list of unsaved files, that the user was shown.
     const binding = "path" in access ? `${access.path}@${version}` : unsavedOf(access).join("\n");
     if (answer?.binding === binding) return { ...open, ready, context, liveOutput, reason: "You allowed it." };
     return {
       draft: {
         type: "approval.requested",
-        ...{ approvalId: randomUUID(), callId, toolName, binding, alwaysRules, ...shown },
+        approvalId: randomUUID(),
+        callId,
+        toolName,
+        binding,
+        alwaysRules,
+        ...shown,
         access: access.kind,
         subject: subjectOfAccess(access, context.workDir),
         reason: answer && "path" in access ? "The file changed after you allowed this." : reason,
@@ -127,7 +144,10 @@ async function passGate(step: Step, tools: Tool[], shared: Shared, open: OpenCal
   }
 }
 
-/** Why an edit fails tells of the file's content, so where reading it would ask, that waits for the answer too. */
+/**
+ * An edit's error reveals something of the file's content. So if reading the file needs approval, the error is withheld
+ * until the edit is approved.
+ */
 async function previewOf(
   ready: PreparedCall,
   { policy }: ToolContext,
@@ -158,7 +178,13 @@ function contextOf(
 ): ToolContext {
   let isReadable: ToolContext["isReadable"] | undefined;
   return {
-    ...{ services, state, environment, signal, callId, workDir: state.workDir, ...shared },
+    services,
+    state,
+    environment,
+    signal,
+    callId,
+    workDir: state.workDir,
+    ...shared,
     onOutput: (text) => liveOutput.write(text),
     interjection: () => runner.interjection(),
     withoutSlot: (wait) => runner.withoutSlot(wait),
@@ -179,16 +205,16 @@ async function prepare(tool: Tool, { name, arguments: text }: ToolCall, context:
   return tool.prepare(input.data, context);
 }
 
-function parseArguments(text: string, isOurs: boolean): unknown {
+function parseArguments(text: string, hasOwnSchema: boolean): unknown {
   let input: unknown;
   try {
     input = JSON.parse(text);
   } catch {
     throw new ToolError(
-      "Not run: the arguments are not whole JSON. If your reply was cut off, work in smaller pieces.",
+      "Not run: the arguments are not valid JSON. If your reply was cut off, work in smaller pieces.",
     );
   }
-  if (!isOurs || !input || typeof input !== "object" || Array.isArray(input)) return input;
+  if (!hasOwnSchema || !input || typeof input !== "object" || Array.isArray(input)) return input;
   // Many models write null for an argument that they mean to leave out.
   return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 }

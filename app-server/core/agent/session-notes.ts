@@ -10,14 +10,13 @@ const MODES: Record<PermissionMode, string> = {
   bypassPermissions: "Calls run without approval, so nobody will catch a destructive one. Take care.",
 };
 
-/** Facts about the session. They are kept out of the system prompt, which all sessions then share in the cache. */
+/** Facts about the session. They are kept out of the system prompt, so that all sessions share one cached prompt. */
 export function sessionNotes(): ContextSource {
   let workspace: ContextNote | undefined;
-  return async (step) => [
-    (workspace ??= { key: "workspace", text: await describeWorkspace(step) }),
-    { key: "permissions", text: describeMode(step) },
-    ...backgroundNote(step),
-  ];
+  return async (step) => {
+    workspace ??= { key: "workspace", text: await describeWorkspace(step) };
+    return [workspace, { key: "permissions", text: describeMode(step) }, ...backgroundNote(step)];
+  };
 }
 
 function describeMode({ services, state }: Step): string {
@@ -27,7 +26,7 @@ function describeMode({ services, state }: Step): string {
   return lineage && permissionMode === "plan" ? "Edits and commands are refused: only read." : MODES[permissionMode];
 }
 
-/** Said only once there has been such a command. */
+/** There is no note until the session has had a background command. */
 function backgroundNote({ state: { background }, conversation }: Step): ContextNote[] {
   const key = "background commands";
   const running = background.map(({ callId, command }) => `${callId}: ${textHead(command, 200)}`).join("\n");

@@ -4,8 +4,11 @@ import { asMarkdownText, describeRule, MODES } from "../../../shared/state/wordi
 import { layersOf, policyContextOf } from "../approvals/context";
 import { commandsOf, type SlashCommand } from "./step";
 
-/** Other agents' commands. Sent on as text, a model might claim to have carried them out. */
-const HABITS = new Map([
+/**
+ * Commands that users know from other agents, each with a hint. If one were sent as text, the model might claim to have
+ * run it.
+ */
+const FOREIGN_COMMANDS = new Map([
   ["clear", "For a fresh context, start a new chat. `/compact` shortens this one."],
   ["new", "In the editor, click + above the chat."],
   ["model", "In the editor, pick the model under the message box."],
@@ -13,13 +16,13 @@ const HABITS = new Map([
   ["rewind", 'In the editor, hover over a message and click "Rewind to before this".'],
 ]);
 
-/** What a message stands for, if it names one of `commands`. "/usr/bin is full" names none, and is only text. */
+/** Parses a message that names one of `commands`. "/usr/bin is full" names none, and stays plain text. */
 export function readSlashCommand(text: string, commands: SlashCommand[]): Pick<Message, "expansion" | "command"> {
   const [, typed = "", args = ""] = /^\/(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
   const command = commands.find(({ name }) => name.toLowerCase() === typed.normalize().toLowerCase());
   if (!command) {
-    const isHabit = HABITS.has(typed.toLowerCase()) && commands.includes(helpCommand);
-    return isHabit ? { command: { name: helpCommand.name, arguments: typed.toLowerCase() } } : {};
+    const isForeign = FOREIGN_COMMANDS.has(typed.toLowerCase()) && commands.includes(helpCommand);
+    return isForeign ? { command: { name: helpCommand.name, arguments: typed.toLowerCase() } } : {};
   }
   return "expand" in command
     ? { expansion: command.expand(args) }
@@ -30,7 +33,8 @@ export const helpCommand: SlashCommand = {
   name: "help",
   description: "List the commands",
   async run({ agent, environment, state }, topic) {
-    if (HABITS.has(topic)) return `There is no \`/${topic}\`. ${HABITS.get(topic)} \`/help\` lists the commands.`;
+    if (FOREIGN_COMMANDS.has(topic))
+      return `There is no \`/${topic}\`. ${FOREIGN_COMMANDS.get(topic)} \`/help\` lists the commands.`;
     const commands = await commandsOf(agent, environment, foldersOf(state), state.sessionId);
     const lines = commands.map(({ name, description, argumentHint }) => {
       const details = [description, argumentHint].filter(Boolean).join(" · ");

@@ -14,7 +14,7 @@ export interface ContextNote {
   text: string;
 }
 
-/** Asked before each request. A note is logged and sent only when its text is new for its key. */
+/** Called before each request. A note is logged and sent only when its text is new for its key. */
 export type ContextSource = (step: Step) => ContextNote[] | Promise<ContextNote[]>;
 
 export interface RunningCall {
@@ -24,7 +24,10 @@ export interface RunningCall {
   context: ToolContext;
 }
 
-/** Either stands for a prompt, or is carried out by Tiller and returns Markdown for the user, or nothing to be run again. */
+/**
+ * A command either expands to a prompt, or is run by Tiller. `run` returns Markdown for the user, or undefined to be
+ * run again in the next step.
+ */
 export type SlashCommand = SlashCommandInfo &
   ({ expand(args: string): string } | { run(step: Step, args: string): Promise<CommandOutcome | undefined> });
 
@@ -35,18 +38,21 @@ export interface ToolsetPart {
   context?: ContextSource;
 }
 
-/** How anything adds to the agent. The loop knows these hooks, and none of their users. */
+/** How a feature adds to the agent. The loop calls these hooks, and knows nothing of the features behind them. */
 export interface AgentHooks {
-  /** Before anything else in a step. True if it has taken the step for itself, and logged something. */
+  /** Runs first in each step. Returns true if it has used up the step, in which case it must have logged something. */
   prepare?(step: Step): Promise<boolean>;
-  /** Asked in each turn, and after a compaction. A source lives that long, so it can remember what it has looked at. */
+  /**
+   * Called once in each turn, and after a compaction. Its context source lives that long, so it can remember what it
+   * has read.
+   */
   toolset?(step: Step): ToolsetPart | Promise<ToolsetPart>;
   commands?(environment: Environment, roots: string[], sessionId?: string): SlashCommand[] | Promise<SlashCommand[]>;
   /** Wraps each call that was allowed. */
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
-  /** The model has had the last word, and the turn is about to end. */
+  /** Runs when the model has given its final answer, and the turn is about to end. */
   afterAnswer?(step: Step): Promise<void>;
-  /** Work that it has put off must be done before the turn ends, or this process lets go of it. It does not throw. */
+  /** Finishes deferred work before the turn ends, or before this process releases the session. It must not throw. */
   flush?(sessionId: string): Promise<void> | undefined;
 }
 
@@ -59,13 +65,16 @@ export interface Agent {
 /** What is gathered once for a turn. */
 export interface Toolset {
   tools: Tool[];
-  /** The rare ones that nothing has called for, up to that event. */
+  /**
+   * Rarely used tools that stay out of the prompt, because nothing up to `checkedAtSeq` has matched their
+   * `offeredAfter`.
+   */
   deferred: Set<Tool>;
   checkedAtSeq: number;
   contextSources: ContextSource[];
-  /** In base64, by blob id, as far as they have been read. */
+  /** The images that have been loaded so far, in base64, by blob id. */
   images: Map<string, string>;
-  /** Whether the logged prompt is known to offer all the others. */
+  /** Whether the logged prompt is known to offer every tool that is not deferred. */
   isInPrompt: boolean;
 }
 
@@ -74,9 +83,9 @@ export interface Step {
   services: Services;
   agent: Agent;
   runner: SessionRunner;
-  /** With the rights that it inherits. */
+  /** The session's state, with the permissions that it inherits from its ancestors. */
   state: SessionState;
-  /** The sessions that it works for, its parent first. */
+  /** The sessions that this one works for, its parent first. */
   ancestors: SessionState[];
   turn: Turn;
   conversation: Conversation;
@@ -95,7 +104,7 @@ export async function showNotice({ runner, conversation }: Step, text: string): 
   await runner.append(() => [{ type: "notice.added", text }]);
 }
 
-/** Where two have one name, the earlier ability's holds. */
+/** If two commands have the same name, that of the earlier hook wins. */
 export async function commandsOf(
   { hooks }: Agent,
   environment: Environment,

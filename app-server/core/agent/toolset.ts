@@ -3,11 +3,11 @@ import { TillerError } from "../../../shared/protocol/errors";
 import { matchesWildcards } from "../approvals/patterns";
 import type { Step, Toolset } from "./step";
 
-/** What the abilities offer, as far as the session's agent and those that it works for may use it. */
+/** The tools that the hooks offer, limited to those that the session's agent and all its ancestors may use. */
 export async function buildToolset(step: Step): Promise<Toolset> {
   const all = await Promise.all(step.agent.hooks.map(async (hook) => (await hook.toolset?.(step)) ?? {}));
   const { agent } = step.state;
-  // Of two with one name, the later holds, so a client can put its own tool in the place of a built-in one.
+  // If two tools have the same name the later wins, so that a client can replace a built-in tool.
   const offered = [...new Map(all.flatMap(({ tools = [] }) => tools).map((tool) => [tool.name, tool])).values()];
   for (const server of agent?.requiredMcpServers ?? []) {
     if (offered.some(({ name }) => isNamedIn([`mcp__${server.replace(/[^\w-]/g, "_")}`], name))) continue;

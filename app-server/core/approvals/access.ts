@@ -3,14 +3,14 @@ import type { AtRisk, Environment, ResolvedPath } from "../../platform/environme
 import { displayPath } from "../../platform/environment/paths";
 import type { CommandLine } from "./shell-command";
 
-export interface Place {
+export interface LocatedPath {
   /** Absolute, with its links resolved. */
   path: string;
-  /** As it was asked for. A restriction on a link's own name holds too. */
+  /** The path as it was given, before links were resolved. A deny or ask rule on a link's own name applies too. */
   alias?: string;
 }
 
-export type PathAccess = Place & { kind: "read" | "write" };
+export type PathAccess = LocatedPath & { kind: "read" | "write" };
 
 /** What a call will touch. */
 export type Access =
@@ -19,24 +19,35 @@ export type Access =
       kind: "execute";
       command: string;
       line: CommandLine;
-      /** Its words that could be files. */
-      files: (Place & { isWritten: boolean })[];
-      /** What it is known to destroy, and the names of that part of it which a checkpoint cannot save first. */
+      /** The command's words that could be files. */
+      files: (LocatedPath & { isWritten: boolean })[];
+      /** The files that the command is known to destroy. */
       atRisk?: AtRisk[];
+      /** The names of what it would destroy and a checkpoint cannot save first. */
       unsaved?: string[];
       /** Absent when the user has not turned the sandbox on. */
       sandbox?: "inside" | "outside" | { problem: string };
     }
   | { kind: "fetch"; url: string; host: string }
-  | { kind: "call"; name: string; isReadOnly: boolean; isLent?: boolean }
-  /** Nothing but the user's attention. */
+  | { kind: "call"; name: string; isReadOnly: boolean; isClientTool?: boolean }
+  /** The call only asks the user something. */
   | { kind: "answer"; subject: string };
 
-export async function locate(environment: Environment, from: string, path: string): Promise<Place & ResolvedPath> {
+export async function locate(
+  environment: Environment,
+  from: string,
+  path: string,
+): Promise<LocatedPath & ResolvedPath> {
   return { ...(await environment.resolve({ from, path })), alias: resolve(from, path) };
 }
 
-/** What the call would destroy for good. */
+/** The paths that a call names. */
+export function pathsOfAccess(access: Access | undefined): LocatedPath[] {
+  if (access?.kind === "execute") return access.files;
+  return access && "path" in access ? [access] : [];
+}
+
+/** What the call would destroy permanently. */
 export function unsavedOf(access: Access | undefined): string[] {
   return (access?.kind === "execute" && access.unsaved) || [];
 }

@@ -2,14 +2,17 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Confinement, Environment } from "../../platform/environment/environment";
 import { hasSecretName, LOGINS_AT_HOME } from "../../platform/secrets/secret-files";
-import { CONFIGURATION } from "./places";
+import { CONFIGURATION } from "./special-paths";
 import { restricts, rulesFor, type PolicyContext } from "./rules";
 
 const MAX_FILES = 200_000;
 const ALL_FILES = ["--files", "--hidden", "--no-ignore", "--glob=!.git", "--glob=!node_modules"];
 const SECRET_FOLDERS_AT_HOME = [".ssh", ".aws", ".azure", ".gnupg", ".config/gh", ".config/gcloud"];
 
-/** The policy in the sandbox's terms. What a file tool would be asked about or denied, a confined command cannot do. */
+/**
+ * Translates the policy into sandbox settings. A sandboxed command cannot do what a file tool would be asked about or
+ * denied.
+ */
 export async function confinementOf(environment: Environment, context: PolicyContext): Promise<Confinement> {
   const { workDir, worktree, roots, own } = context;
   const writable = worktree ? [workDir] : [workDir, ...roots];
@@ -23,7 +26,7 @@ export async function confinementOf(environment: Environment, context: PolicyCon
   function restricted(kind: "read" | "write"): string[] {
     const { deny, ask } = rulesFor(kind, kind, context);
     const rules = [...deny, ...ask].filter(({ toolName }) => toolName !== "*");
-    // A folder stands for its files, and for those that are not there yet.
+    // A rule that names a folder restricts the folder itself, which also covers files that do not exist yet.
     const named = rules.flatMap(({ pattern, folder = workDir }) => {
       const plain = pattern?.replace(/\/\*\*$/, "") ?? ".";
       return /[*?[{]/.test(plain) || (pattern && !pattern.includes("/")) ? [] : [{ from: folder, path: plain }];

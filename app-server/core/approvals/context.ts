@@ -6,7 +6,10 @@ import { restrictionsOf, restrictLayer } from "./restrictions";
 import type { PolicyContext } from "./rules";
 import { loadSecrecy } from "./secrets";
 
-/** A folder's settings come from the user's own copy, which the agent in a worktree cannot change. */
+/**
+ * The settings that apply to a session. They are read from the user's own checkout, which an agent in a worktree cannot
+ * change.
+ */
 export async function layersOf(services: Services, state: SessionState): Promise<Layer[]> {
   const { workspaces, environment } = services;
   const layers = await workspaces.layers(environment, foldersOf(state));
@@ -23,7 +26,12 @@ export async function policyContextOf(
   const { workspaces, files, settings, environment } = services;
   const own = await settings.realPaths();
   return {
-    ...{ cwd, workDir, worktree, roots, permissionMode, workspaceAccess: state.agent?.workspaceAccess },
+    cwd,
+    workDir,
+    worktree,
+    roots,
+    permissionMode,
+    workspaceAccess: state.agent?.workspaceAccess,
     rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
     own,
     hidden: services.features.hiddenPaths(state, own.home),

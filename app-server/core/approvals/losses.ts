@@ -8,7 +8,7 @@ export interface Loss {
   name: string;
   /**
    * `overwritten`: a file's content, through any link. `deleted`: a file, a link or a whole folder. The others are the
-   * files beneath it that have that standing in git, or the stashes or branches of its repository.
+   * files beneath it that have that status in git, or the stashes or branches of its repository.
    */
   kind: "overwritten" | "deleted" | "modified" | "untracked" | "ignored" | "stashes" | "branches";
   /** Only files with such a name, or in a folder with one. */
@@ -28,7 +28,9 @@ const deletes: Rule = (operands) => as("deleted", operands);
 const overwrites: Rule = (operands) => as("overwritten", operands);
 const editsInPlace: Rule = (operands, args) => (has(args, /^-(\w*i|-i)/) ? as("overwritten", operands) : []);
 
-/** The last operand is replaced, or if it is a folder, what it holds under the sources' names. */
+/**
+ * For `cp` and the like. The last operand is replaced or, if it is a folder, its entries that have the sources' names.
+ */
 const replaces: Rule = (operands) => {
   const target = operands.at(-1) ?? "";
   const sources = operands.slice(0, -1);
@@ -70,7 +72,7 @@ const RULES: Record<string, Rule | undefined> = {
 };
 
 export function lossesOf(words: string[]): Loss[] {
-  // Behind a wrapper such as `sudo`, any word up to the last that could be the program may be it.
+  // After a wrapper such as `sudo`, several words may be the real program, so all of them are checked.
   const at = words.slice(0, lastProgramAt(words) + 1).findIndex((word) => Object.hasOwn(RULES, basename(word)));
   const [program = "", ...args] = at < 0 ? [] : words.slice(at);
   return RULES[basename(program)]?.(operandsOf(args), args) ?? [];
@@ -82,7 +84,7 @@ export function lossesOfPipe([source = "", ...args]: string[], [sink = "", ...re
   return deletesInput && basename(source) === "find" ? ofFind([...args, "-delete"]) : [];
 }
 
-/** An operand that begins with a dash is given a folder, so that it is not taken for an option later. */
+/** An operand that begins with a dash gets the prefix `./`, so that it is not taken for an option later. */
 function operandsOf(args: string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
   const literal = args.slice(end + 1).map((word) => (word.startsWith("-") ? `./${word}` : word));

@@ -9,7 +9,10 @@ import type { CommandLine } from "./shell-command";
 const WILDCARD = /[*?[]/;
 const MAX_FOLDERS = 2000;
 
-/** A file that is only read must exist: `process.env` is no secret file. */
+/**
+ * A word that would only be read counts as a file only if it exists, so that `process.env` is not taken for a secret
+ * file.
+ */
 export async function withNamedFiles(
   environment: Environment,
   from: string,
@@ -41,13 +44,13 @@ export async function withNamedFiles(
     const folders = [parent, ...(WILDCARD.test(parent) && parent !== name ? await expand(parent) : [])];
     if (!WILDCARD.test(glob)) return folders.slice(1).map((folder) => join(folder, glob));
     const asInShell = shellMatcher(glob);
-    // Its brackets may have been in quotes.
+    // The glob's brackets may have been quoted, so they are also matched literally.
     const matches = (entry: string): boolean => asInShell(entry) || matchesWildcards(glob, entry);
     return (await Promise.all(folders.map((folder) => entriesOf(folder, glob, matches)))).flat();
   }
 
   const found = line.files.map(async ({ name, isWritten }) => {
-    // A word that cannot be a path at all, being too long for one, names no file.
+    // A word that cannot be resolved as a path, such as one that is too long, names no file.
     const places = await Promise.allSettled(
       [name, ...(await expand(name))].map((path) => locate(environment, from, path)),
     );
@@ -62,6 +65,6 @@ export async function withNamedFiles(
   const losses = (await Promise.all(expanded)).flat();
   return {
     files,
-    line: { ...line, losses, ...(isCut && { isOpaque: true, doubt: "it names too many files to check" }) },
+    line: { ...line, losses, ...(isCut && { isOpaque: true, whyUnverifiable: "it names too many files to check" }) },
   };
 }

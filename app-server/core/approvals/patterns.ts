@@ -21,12 +21,15 @@ function tidied(pattern: string): string {
   return pattern.trim().replace(/["']/g, "").replace(/\s+/g, " ");
 }
 
-/** In a path, as in Next.js's `app/(shop)`, brackets are only brackets. */
+/**
+ * Escapes parentheses, which are literal in a path such as Next.js's `app/(shop)`. An extglob such as `@(a|b)` is left
+ * alone.
+ */
 export function withPlainParentheses(glob: string): string {
   return /[@!+]\(.*\|/.test(glob) ? glob : glob.replace(/(?<!\\)[()]/g, "\\$&");
 }
 
-/** A single pass. A regular expression could be made to backtrack for minutes by a long command. */
+/** Matches `*` in a single pass. A long command could make a regular expression backtrack for minutes. */
 export function matchesWildcards(pattern: string, text: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();
@@ -41,7 +44,7 @@ export function matchesWildcards(pattern: string, text: string): boolean {
   return text.length - last.length >= position && text.endsWith(last);
 }
 
-/** For one name in a folder, with `*`, `?` and `[…]`. It never backtracks either. */
+/** Matches one file name against a shell glob with `*`, `?` and `[…]`, without backtracking. */
 export function shellMatcher(glob: string): (name: string) => boolean {
   const steps = (glob.match(/\[[!^]?\]?(?:\[:\w{1,9}:\]|[^[\]]){0,99}\]|./gsu) ?? []).map((step) => {
     if (step === "*") return undefined;

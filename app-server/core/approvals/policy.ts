@@ -2,15 +2,15 @@ import type { Rule } from "../../../shared/protocol/approval";
 import { describeRule, firstOf } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
-import { unsavedOf, type Access, type PathAccess, type Place } from "./access";
+import { pathsOfAccess, unsavedOf, type Access, type PathAccess, type LocatedPath } from "./access";
 import {
   isConfiguration,
   isRuleFile,
   isTillersOwn,
-  namesLastingContext,
-  twinInProject,
-  twinInWorktree,
-} from "./places";
+  namesPersistentContext,
+  pathInProject,
+  pathInWorktree,
+} from "./special-paths";
 import { onlyReads } from "./programs";
 import { covers, restricts, rulesFor, whyHidden, type PolicyContext, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
@@ -28,10 +28,16 @@ const deny = (reason: string): Verdict => ({ behavior: "deny", reason, alwaysRul
 const ask = (reason: string, alwaysRules: Rule[] = []): Verdict => ({ behavior: "ask", reason, alwaysRules });
 const cite = (rule: SourcedRule, verb: string): string => `The rule ${describeRule(rule)} ${verb} (${rule.source}).`;
 
-/** The one policy. It is pure, and deny wins. */
+/**
+ * Decides whether a call is allowed, needs approval or is denied. It is pure. Deny wins over ask, and ask over allow.
+ */
 export function decide(toolName: string, access: Access | undefined, context: PolicyContext): Verdict {
   const rules = rulesFor(toolName, access?.kind, context);
-  return refusal(access, rules, context) ?? caution(access, rules, context) ?? grant(toolName, access, rules, context);
+  return (
+    alwaysDenied(access, rules, context) ??
+    alwaysAsked(access, rules, context) ??
+    decideByModeAndRules(toolName, access, rules, context)
+  );
 }
 
 /** For searches, which cross many files: whether one may be shown without asking. */
@@ -41,28 +47,28 @@ export function readableFilter(toolName: string, context: PolicyContext): (path:
   return (path) =>
     !whyHidden(path, context) &&
     !restrictions.some((rule) => restricts(rule, { kind: "read", path }, context)) &&
-    !secrecy({ path }, context);
+    !whySecret({ path }, context);
 }
 
-/** What nobody can approve. */
-function refusal(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
+/** Denies the calls that nobody can approve. */
+function alwaysDenied(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
   const denial = rules.deny.find((rule) => restricts(rule, access, context)) ?? onNamedFiles("deny", access, context);
   if (denial) return deny(cite(denial, "denies this"));
-  const places = access?.kind === "execute" ? access.files : access && "path" in access ? [access] : [];
+  const places = pathsOfAccess(access);
   const hiddenReason = places.map(({ path }) => whyHidden(path, context)).find(Boolean);
   if (hiddenReason) return deny(hiddenReason);
   const changesThings =
     access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
   if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");
-  if (isBeyondAgent(access, changesThings, context))
+  if (exceedsWorkspaceAccess(access, changesThings, context))
     return deny(`This agent's workspaceAccess is ${context.workspaceAccess}.`);
   if (access?.kind !== "write") return undefined;
   if (isTillersOwn(access.path, context)) return deny("Only the user changes Tiller's own settings and store.");
-  const twin = twinInWorktree(access.path, context);
-  return twin ? deny(`That is the user's own copy. Change ${twin} instead.`) : undefined;
+  const inWorktree = pathInWorktree(access.path, context);
+  return inWorktree ? deny(`That is the user's own copy. Change ${inWorktree} instead.`) : undefined;
 }
 
-function isBeyondAgent(access: Access | undefined, changesThings: boolean, context: PolicyContext): boolean {
+function exceedsWorkspaceAccess(access: Access | undefined, changesThings: boolean, context: PolicyContext): boolean {
   const { workspaceAccess = "full", workDir, cwd, roots } = context;
   if (workspaceAccess === "full" || !access) return false;
   if (workspaceAccess === "none") return changesThings || access.kind === "read";
@@ -70,15 +76,15 @@ function isBeyondAgent(access: Access | undefined, changesThings: boolean, conte
   return "path" in access && [workDir, cwd, ...roots].every((folder) => within(folder, access.path) === undefined);
 }
 
-/** What asks in every mode. */
-function caution(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
+/** Asks about the calls that need approval in every mode. */
+function alwaysAsked(access: Access | undefined, rules: Rules, context: PolicyContext): Verdict | undefined {
   if (access?.kind === "answer") return ask("Tiller needs your answer.");
   const unsaved = unsavedOf(access);
   if (unsaved.length) return ask(`Rewind could not bring back what this destroys: ${firstOf(unsaved, 5).join(", ")}.`);
   const rule = rules.ask.find((asking) => restricts(asking, access, context)) ?? onNamedFiles("ask", access, context);
   if (rule && access) return ask(cite(rule, "asks first"));
   if (access?.kind === "write" && namesOf(access).some(isRuleFile)) return ask("This file holds rules for Tiller.");
-  if (mayChangeLastingContext(access, context))
+  if (mayChangePersistentContext(access, context))
     return ask("This could change the memories, rules or agents that later sessions go by.");
   if (access?.kind !== "execute") return undefined;
   if (access.line.isOpaque && rules.deny.length + rules.ask.length > 0) {
@@ -91,18 +97,26 @@ function caution(access: Access | undefined, rules: Rules, context: PolicyContex
   return runsTiller || touchesRules ? ask("This could change Tiller's own rules or spend caps.") : undefined;
 }
 
-function mayChangeLastingContext(access: Access | undefined, context: PolicyContext): boolean {
-  if (access?.kind === "write") return namesOf(access).some((path) => namesLastingContext(path, context));
-  if (access?.kind !== "execute" || (!access.line.doubt && access.line.commands.every(onlyReads))) return false;
-  return [access.command, ...access.files.flatMap(namesOf)].some((text) => namesLastingContext(text, context));
+function mayChangePersistentContext(access: Access | undefined, context: PolicyContext): boolean {
+  if (access?.kind === "write") return namesOf(access).some((path) => namesPersistentContext(path, context));
+  if (access?.kind !== "execute" || (!access.line.whyUnverifiable && access.line.commands.every(onlyReads)))
+    return false;
+  return [access.command, ...access.files.flatMap(namesOf)].some((text) => namesPersistentContext(text, context));
 }
 
-function grant(toolName: string, access: Access | undefined, rules: Rules, context: PolicyContext): Verdict {
+/** Decides all other calls, by the mode and the allow rules. */
+function decideByModeAndRules(
+  toolName: string,
+  access: Access | undefined,
+  rules: Rules,
+  context: PolicyContext,
+): Verdict {
   if (!access) return allow("It touches nothing outside the session.");
   if (context.permissionMode === "bypassPermissions") return allow("Bypass mode asks for nothing.");
-  if (access.kind === "call" && access.isLent) return allow("It is a tool of the program that runs this session.");
-  if (access.kind === "execute") return grantCommand(access, rules.allow, context);
-  if (access.kind === "read" || access.kind === "write") return grantPath(access, rules.allow, context);
+  if (access.kind === "call" && access.isClientTool)
+    return allow("It is a tool of the program that runs this session.");
+  if (access.kind === "execute") return decideCommand(access, rules.allow, context);
+  if (access.kind === "read" || access.kind === "write") return decidePath(access, rules.allow, context);
   const rule = rules.allow.find((allowing) => covers(allowing, access, context));
   if (rule) return allow(cite(rule, "allows this"));
   const always = { toolName, behavior: "allow" as const, project: context.cwd };
@@ -110,13 +124,13 @@ function grant(toolName: string, access: Access | undefined, rules: Rules, conte
   return ask("Tools of MCP servers need your approval.", [always]);
 }
 
-function grantCommand(
+function decideCommand(
   access: Extract<Access, { kind: "execute" }>,
   allowed: SourcedRule[],
   context: PolicyContext,
 ): Verdict {
   const { line, files, sandbox } = access;
-  const secret = files.map((file) => secrecy(file, context)).find(Boolean);
+  const secret = files.map((file) => whySecret(file, context)).find(Boolean);
   if (secret) return ask(`The command names a file that may hold secrets: ${secret}.`);
   if (sandbox === "inside")
     return line.isBroken ? ask("The command does not parse.") : allow("It runs in the sandbox.");
@@ -127,7 +141,8 @@ function grantCommand(
       : sandbox && `The sandbox cannot start: ${sandbox.problem}.`;
   const blanket = allowed.find((rule) => covers(rule, access, context));
   if (blanket && !line.isBroken) return allow(cite(blanket, "allows this"));
-  if (line.doubt) return ask(`${outside ?? ""} No rule can cover this command: ${line.doubt}.`.trim());
+  if (line.whyUnverifiable)
+    return ask(`${outside ?? ""} No rule can cover this command: ${line.whyUnverifiable}.`.trim());
   const found = line.commands.map((words) => allowed.find((rule) => covers(rule, words, context)));
   const open = line.commands.filter((_, index) => !found[index]);
   if (found.length && !open.length)
@@ -135,10 +150,10 @@ function grantCommand(
   return ask(outside ?? "Commands need your approval.", suggestCommandRules(open, context.cwd));
 }
 
-function grantPath(access: PathAccess, allowed: SourcedRule[], context: PolicyContext): Verdict {
+function decidePath(access: PathAccess, allowed: SourcedRule[], context: PolicyContext): Verdict {
   const { kind, path } = access;
   const { cwd, workDir, worktree, roots, permissionMode } = context;
-  const secret = secrecy(access, context);
+  const secret = whySecret(access, context);
   if (secret)
     return ask(
       `This file may hold secrets: ${secret}.`,
@@ -159,10 +174,13 @@ function grantPath(access: PathAccess, allowed: SourcedRule[], context: PolicyCo
     : ask("Edits need your approval.", always);
 }
 
-/** Only a rule that names the very file lifts its secrecy: `src/**` was not written with `src/.env` in mind. */
-function secrecy(place: Place, context: PolicyContext): string | undefined {
+/**
+ * Why the file counts as secret, if it does. Only an allow rule that names this exact file overrides that, since
+ * `src/**` was not written with `src/.env` in mind.
+ */
+function whySecret(place: LocatedPath, context: PolicyContext): string | undefined {
   const reason = namesOf(place)
-    .map((path) => context.secrecyOf(twinInProject(path, context)))
+    .map((path) => context.secrecyOf(pathInProject(path, context)))
     .find(Boolean);
   if (!reason) return undefined;
   const naming = rulesFor("Read", "read", context).allow.filter(
@@ -171,7 +189,10 @@ function secrecy(place: Place, context: PolicyContext): string | undefined {
   return naming.some((rule) => covers(rule, { kind: "read", path: place.path }, context)) ? undefined : reason;
 }
 
-/** A rule on a path also binds a command that names the path, and one on reading binds an edit, which shows the file. */
+/**
+ * A rule on a path also applies to a command that names the path. A rule on reading applies to an edit too, since an
+ * edit shows the file.
+ */
 function onNamedFiles(
   behavior: "deny" | "ask",
   access: Access | undefined,
@@ -188,6 +209,6 @@ function onNamedFiles(
     })?.rule;
 }
 
-function namesOf({ path, alias }: Place): string[] {
+function namesOf({ path, alias }: LocatedPath): string[] {
   return alias && alias !== path ? [path, alias] : [path];
 }

@@ -4,33 +4,32 @@ import { basename } from "node:path";
 
 const setOf = (names: string): Set<string> => new Set(names.split(" "));
 
-/** They run the first word that is not one of their options. */
+/** These programs run the first word that is not one of their options. */
 const WRAPPERS = setOf(
   "sudo doas pkexec env command builtin exec nohup setsid nice ionice time timeout stdbuf unbuffer xargs watch strace ltrace caffeinate npx bunx pnpx uvx busybox coproc",
 );
-/** They run a word that could be anywhere. */
+/** These programs run another, whose name could be any of their arguments. */
 const LOOSE_WRAPPERS = setOf("flock chroot parallel script unshare nsenter taskset chrt runuser setpriv");
-/** They run text as commands. */
+/** These programs run text as commands. */
 export const SHELLS = setOf("sh bash dash ash zsh ksh fish eval su trap source . alias");
 const WRITERS = setOf("rm rmdir mv mkdir tee touch truncate chmod ln unlink shred");
-/** Their words are text or the names of tasks, even where a file has the same name. */
+/** The arguments of these programs are text or task names, even if a file has the same name. */
 const TAKE_NO_FILES = setOf("echo printf npm pnpm yarn make cargo mvn gradle");
 
 /** Options with which a program that only reads comes to write, or to run another. */
-const SHORT_ESCAPES = /^-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)$/;
-const LONG_ESCAPES = "output pre upload-pack receive-pack exec ext-diff open-files-in-pager compress-program".split(
-  " ",
-);
-/** They take the start of a long option for the whole. */
+const UNSAFE_SHORT_OPTIONS = /^-(delete|exec|execdir|ok|okdir|fprint0?|fprintf|fls)$/;
+const UNSAFE_LONG_OPTIONS =
+  "output pre upload-pack receive-pack exec ext-diff open-files-in-pager compress-program".split(" ");
+/** These programs accept an abbreviated long option. */
 const ABBREVIATING = setOf("sort git");
 
-export function escapes([program = "", ...args]: string[]): boolean {
+export function hasUnsafeOption([program = "", ...args]: string[]): boolean {
   const name = basename(program);
   return args.some((word) => {
     const long = /^--([^=]+)/.exec(word)?.[1];
     if (long)
-      return LONG_ESCAPES.some((option) => (ABBREVIATING.has(name) ? option.startsWith(long) : option === long));
-    return SHORT_ESCAPES.test(word) || (/^(sort|tree)$/.test(name) && /^-[a-zA-Z]*o/.test(word));
+      return UNSAFE_LONG_OPTIONS.some((option) => (ABBREVIATING.has(name) ? option.startsWith(long) : option === long));
+    return UNSAFE_SHORT_OPTIONS.test(word) || (/^(sort|tree)$/.test(name) && /^-[a-zA-Z]*o/.test(word));
   });
 }
 
@@ -58,13 +57,13 @@ export function lastProgramAt(words: string[], from = 0): number {
   const hasRunVerb = /^(uv|poetry|pipenv)$/.test(name) && args[0] === "run";
   if (!WRAPPERS.has(name) && !runsAnother && !hasRunVerb) return from;
 
-  // A word after an option may be its value, so the program is certain only at one that follows none.
+  // A word after an option may be that option's value, so only a word that follows no option is surely the program.
   const start = from + (WRAPPERS.has(name) ? 1 : 2);
   const isSurely = (word: string, index: number): boolean => {
     return index >= start && !/^-|^\w+=|^[\d.]+[smhd]?$|\$/.test(word) && !/^-(?!-$)/.test(words[index - 1] ?? "");
   };
   const index = words.findIndex(isSurely);
-  // With such a value in doubt, the program may already have come, and be a wrapper itself.
+  // A word that was skipped as an option's value may really have been the program, and a wrapper itself.
   const isDoubtful = words
     .slice(start, index)
     .some((word) => WRAPPERS.has(basename(word)) || LOOSE_WRAPPERS.has(basename(word)));
@@ -76,7 +75,10 @@ const READERS = setOf(
 );
 const GIT_READERS = setOf("status log diff show blame grep ls-files rev-parse");
 
-/** Only a guess, which saves work and never allows anything. It holds if the line raises no `doubt`. */
+/**
+ * A guess that saves work, and must never be used to allow a call. It is valid only for a line without
+ * `whyUnverifiable`.
+ */
 export function onlyReads([program = "", verb = ""]: string[]): boolean {
   return READERS.has(program) || (program === "git" && GIT_READERS.has(verb));
 }

@@ -1,4 +1,4 @@
-// Whether a rule speaks of a call. A restriction is read widely, and an allowance narrowly.
+// Matches rules against calls. A restriction (a deny or ask rule) is matched broadly, and an allow rule narrowly.
 
 import { basename } from "node:path";
 import type { WorkspaceAccess } from "../../../shared/protocol/agent";
@@ -8,7 +8,7 @@ import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access } from "./access";
 import { isWholeLine, matchesCommand, matchesPath, matchesWildcards } from "./patterns";
-import { twinInProject } from "./places";
+import { pathInProject } from "./special-paths";
 
 /** A file or folder that no tool may read or name, whatever the rules say. */
 export interface HiddenPath {
@@ -19,7 +19,7 @@ export interface HiddenPath {
 
 export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "worktree" | "roots" | "permissionMode"> {
   workspaceAccess?: WorkspaceAccess;
-  /** The user's, the folders' and the session's. */
+  /** The rules of the user, of the workspace's folders and of the session. */
   rules: SourcedRule[];
   /** TILLER_HOME, and the settings file, with links resolved. */
   own: { home: string; settingsFile: string };
@@ -30,7 +30,7 @@ export interface PolicyContext extends Pick<SessionState, "cwd" | "workDir" | "w
 
 export type Rules = Record<Rule["behavior"], SourcedRule[]>;
 
-/** A rule on one tool of a family holds for the others, or a denied `Edit` would only become a `Write`. */
+/** A rule on one tool of a family applies to the others, or a model whose `Edit` is denied would just use `Write`. */
 const FAMILIES: Partial<Record<Access["kind"], string[]>> = {
   read: ["read"],
   write: ["edit", "write", "multiedit"],
@@ -51,6 +51,7 @@ export function rulesFor(toolName: string, kind: Access["kind"] | undefined, { r
   return { allow: having("allow"), ask: having("ask"), deny: having("deny") };
 }
 
+/** Whether a deny or ask rule matches the call. */
 export function restricts(rule: SourcedRule, access: Access | undefined, context: PolicyContext): boolean {
   const { pattern } = rule;
   if (pattern === undefined) return true;
@@ -70,11 +71,11 @@ export function restricts(rule: SourcedRule, access: Access | undefined, context
   }
 }
 
-/** `subject` is a call, or the words of one of its commands. */
+/** Whether an allow rule matches `subject`, which is a call or the words of one of its commands. */
 export function covers(rule: SourcedRule, subject: Access | string[], context: PolicyContext): boolean {
   const { pattern, folder = context.cwd } = rule;
   if (!Array.isArray(subject) && "path" in subject) return matchesInWorkspace(rule, subject.path, context, false);
-  // Commands start in the session's own folder, and another root's rules do not vouch for that.
+  // Commands start in the session's own folder, so the rules of another workspace folder cannot allow them.
   if (within(folder, context.cwd) === undefined) return false;
   if (pattern === undefined) return true;
   if (Array.isArray(subject)) return matchesCommand(pattern, subject);
@@ -105,14 +106,17 @@ function matchesHost(pattern: string, host: string): boolean {
   );
 }
 
-/** A folder's rule speaks of that folder, and the user's of each. Outside them all, only a restriction reaches. */
+/**
+ * A folder's rule applies within that folder, and a user's rule within every workspace folder. Only a restriction also
+ * applies outside the workspace.
+ */
 function matchesInWorkspace(
   { pattern, folder }: SourcedRule,
   given: string,
   context: PolicyContext,
   isRestriction: boolean,
 ): boolean {
-  const path = twinInProject(given, context);
+  const path = pathInProject(given, context);
   const workspace = [context.cwd, ...context.roots];
   const isOutside = workspace.every((root) => within(root, path) === undefined);
   if (pattern === undefined) return !folder || within(folder, path) !== undefined;

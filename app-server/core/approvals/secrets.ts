@@ -3,7 +3,7 @@ import type { Environment } from "../../platform/environment/environment";
 import { within } from "../../platform/environment/paths";
 import { hasSecretName } from "../../platform/secrets/secret-files";
 import type { FileCache } from "../../platform/settings/file-cache";
-import { IGNORE_FILES } from "./places";
+import { IGNORE_FILES } from "./special-paths";
 
 /** Says why a file is secret: by its name, or because an ignore file of one of `folders` lists it. */
 export async function loadSecrecy(

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { forEachChild, parse, type Command, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { lossesOf, lossesOfPipe, type Loss } from "./losses";
-import { escapes, filesOf, lastProgramAt, SHELLS } from "./programs";
+import { hasUnsafeOption, filesOf, lastProgramAt, SHELLS } from "./programs";
 
 /** What a command line would run, as far as its syntax tells. */
 export interface CommandLine {
@@ -9,10 +9,11 @@ export interface CommandLine {
   commands: string[][];
   /** What those commands may run in turn, as with `sudo …` or `sh -c '…'`. Only restrictions look at these. */
   wrapped: string[][];
-  /** Why no allow rule can vouch for the line. */
-  doubt?: string;
+  /** Why no allow rule can cover the line, if its syntax leaves open what it does. */
+  whyUnverifiable?: string;
   /** The line may run a program that its text does not name. */
   isOpaque: boolean;
+  /** The line does not parse. */
   isBroken: boolean;
   /** It has a wildcard outside quotes. */
   hasGlob?: boolean;
@@ -30,15 +31,17 @@ const MAX_FOLDERS = 8;
 
 export function readCommandLine(source: string, depth = 0): CommandLine {
   const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [], losses: [] };
-  /** Wherever the shell may be by now, as any `cd` may have failed or been in a subshell. */
+  /** Every folder that the shell may be in by now, since any `cd` may have failed or run in a subshell. */
   const folders = [""];
   /** What the line itself sets variables to. A loop's variable has several values. */
   const variables = new Map<string, string[]>();
   let namesSeen = 0;
-  const doubt = (reason: string): void => void (line.doubt ??= reason);
-  const obscure = (reason: string): void => {
+  const markUnverifiable = (reason: string): void => {
+    line.whyUnverifiable ??= reason;
+  };
+  const markOpaque = (reason: string): void => {
     line.isOpaque = true;
-    doubt(reason);
+    markUnverifiable(reason);
   };
 
   /** The paths that a word could stand for. */
@@ -49,7 +52,7 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
     if (!name || name.startsWith("-") || name.includes("\n")) return [];
     // Braces multiply, so the names are counted as they are expanded.
     if (++namesSeen > 4 * MAX_FILES) {
-      obscure("it names too many files to check");
+      markOpaque("it names too many files to check");
       return [];
     }
     const [, before = "", choices = "", after = ""] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/.exec(name) ?? [];
@@ -58,7 +61,7 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   }
 
   function addFile(word: string, isWritten: boolean): void {
-    if (line.files.length > MAX_FILES) return obscure("it names too many files to check");
+    if (line.files.length > MAX_FILES) return markOpaque("it names too many files to check");
     for (const name of namesOf(word)) line.files.push({ name, isWritten });
   }
 
@@ -77,14 +80,14 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   function addCommand(command: Command): void {
     const { name, args } = command;
     if (!name) return;
-    if (!isLiteral(name)) obscure("the program's name is computed");
+    if (!isLiteral(name)) markOpaque("the program's name is computed");
     const words = wordsOf(command);
     const isComputed = [name, ...args].map((word) => word.type === "Word" && !isLiteral(word, true));
     line.commands.push(words);
-    if (escapes(words)) doubt("an option makes it write or run something");
-    if (isComputed.includes(true)) doubt("an argument is computed");
+    if (hasUnsafeOption(words)) markUnverifiable("an option makes it write or run something");
+    if (isComputed.includes(true)) markUnverifiable("an argument is computed");
     if (words.length > MAX_WRAPPED_WORDS && lastProgramAt(words.slice(0, MAX_WRAPPED_WORDS)) >= MAX_WRAPPED_WORDS)
-      return obscure("it runs other commands");
+      return markOpaque("it runs other commands");
 
     for (const file of filesOf(words)) addFile(file.name, file.isWritten);
     lossesOf(words).forEach(addLoss);
@@ -103,15 +106,15 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
     const shellAt = candidates.findIndex((word, index) => SHELLS.has(basename(word)) && (word !== "." || index === 0));
     const running = shellAt < 0 ? candidates : words;
     if (running.some((word, index) => isComputed[index] && (shellAt >= 0 || !/^\w+=/.test(word))))
-      obscure("it runs other commands");
+      markOpaque("it runs other commands");
 
     // `env -S` and `watch` take a whole line in one word.
     const scripts =
       shellAt < 0
         ? candidates.slice(1).filter((word) => /\s/.test(word) && !/^\w+=/.test(word))
         : scriptsOf(words.slice(shellAt));
-    if (!scripts) return obscure("a shell reads its commands from its input");
-    if (scripts.length && depth === MAX_NESTING) return obscure("it runs other commands");
+    if (!scripts) return markOpaque("a shell reads its commands from its input");
+    if (scripts.length && depth === MAX_NESTING) return markOpaque("it runs other commands");
     for (const script of new Set(scripts)) {
       const inner = readCommandLine(script, depth + 1);
       line.wrapped.push(...inner.commands, ...inner.wrapped);
@@ -137,12 +140,12 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
       addLoss({ name: node.target.value, kind: "overwritten" });
     if (node.type === "Script" && node.errors?.length) {
       line.isBroken = true;
-      obscure("it does not parse");
+      markOpaque("it does not parse");
     } else if (node.type === "Command") addCommand(node);
-    else if (node.type === "Redirect" && writesFile(node)) doubt("it redirects output to a file");
-    else if (node.type === "Assignment" || node.type === "For") doubt("it sets a variable");
-    else if (node.type === "Function") doubt("it defines a function");
-    else if (/^(Arithmetic|Test|Parameter)/.test(node.type)) doubt("it evaluates an expression");
+    else if (node.type === "Redirect" && writesFile(node)) markUnverifiable("it redirects output to a file");
+    else if (node.type === "Assignment" || node.type === "For") markUnverifiable("it sets a variable");
+    else if (node.type === "Function") markUnverifiable("it defines a function");
+    else if (/^(Arithmetic|Test|Parameter)/.test(node.type)) markUnverifiable("it evaluates an expression");
     forEachChild(node, visit);
   }
 
@@ -154,7 +157,10 @@ function wordsOf({ name, args }: Command): string[] {
   return name ? [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text)) : [];
 }
 
-/** The words of a shell's command that may be commands themselves. Nothing if it reads them from its input. */
+/**
+ * The words of a shell's command that may be commands themselves. Undefined if the shell reads its commands from its
+ * input.
+ */
 function scriptsOf([shell = "", ...args]: string[]): string[] | undefined {
   if (args.length === 1 && /^--(version|help)$/.test(args[0] ?? "")) return [];
   const scripts = args.filter((word) => !word.startsWith("-"));

@@ -1,4 +1,4 @@
-// The rules that "Always allow" offers. They hold in one project, and are as narrow as is still of use.
+// The rules that "Always allow" offers. They apply in one project, and are as narrow as they can usefully be.
 
 import { posix, sep } from "node:path";
 import type { Rule } from "../../../shared/protocol/approval";
@@ -16,8 +16,10 @@ export function suggestCommandRules(commands: string[][], project: string): Rule
   const patterns = commands.map((words) => {
     const command = words.join(" ");
     const prefix = SAFE_PREFIXES.map((safe) => safe.exec(command)?.[0]).find(Boolean);
+
+    if (prefix) return `${prefix} *`;
     // In a pattern, a star would be a wildcard and a space would not show where a word ends.
-    return prefix ? `${prefix} *` : words.some((word) => /[*\s]|^$/.test(word)) ? undefined : command;
+    return words.some((word) => /[*\s]|^$/.test(word)) ? undefined : command;
   });
   if (patterns.includes(undefined)) return [];
   return [...new Set(patterns)].map((pattern) => ({ toolName: "Bash", pattern, behavior: "allow", project }));
@@ -33,6 +35,7 @@ export function suggestPathRules(
   const inner = within(workDir, path);
   const literal = (inner ?? path.replaceAll(sep, "/")).replace(/[*?[\]{}()!+@|\\]/g, "\\$&");
   const folder = posix.dirname(literal);
-  const pattern = inner === undefined ? literal : folder === "." || isFileAlone ? `./${literal}` : `${folder}/**`;
+  const inProject = folder === "." || isFileAlone ? `./${literal}` : `${folder}/**`;
+  const pattern = inner === undefined ? literal : inProject;
   return [{ toolName: kind === "read" ? "Read" : "Edit", pattern, behavior: "allow", project: cwd }];
 }

@@ -5,7 +5,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { SlashCommand } from "../agent/step";
 import type { Handlers, Peer } from "../server";
 import type { Services } from "../services";
-import { FULL_SHARE } from "./make-room";
+import { FULL_SHARE } from "./auto-compact";
 
 export const compactCommand: SlashCommand = {
   name: "compact",
@@ -51,13 +51,11 @@ export function contextHandlers(
       const events = await store.eventsAfter(sessionId, seq);
       const compaction = events.find((event) => event.type === "context.compacted");
       const ended = events.filter((event) => event.type === "turn.ended").find((event) => event.turnId === turnId);
-      const reason = compaction
-        ? "compacted"
-        : ended?.error
-          ? "failed"
-          : ended?.status === "completed"
-            ? "notNeeded"
-            : "cancelled";
+      const reasonIfNotCompacted = (): "failed" | "notNeeded" | "cancelled" => {
+        if (ended?.error) return "failed";
+        return ended?.status === "completed" ? "notNeeded" : "cancelled";
+      };
+      const reason = compaction ? "compacted" : reasonIfNotCompacted();
       const consecutiveFailures = (await log.state(sessionId)).compactionFailures;
       return { compacted: Boolean(compaction), reason, error: ended?.error?.message, consecutiveFailures, compaction };
     },

@@ -10,9 +10,9 @@ import { ModelError } from "../../platform/models/failures";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/models/size";
-import { retryAfter } from "../agent/retries";
+import { planRetry } from "../agent/retries";
 import { showNotice, type Step } from "../agent/step";
-import { cutOf, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
+import { firstKeptIndex, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
 import { summarise } from "./summarise";
 
 type Trigger = Compaction["trigger"];
@@ -21,7 +21,10 @@ type Trigger = Compaction["trigger"];
 export type Outcome = "compacted" | "postponed" | { failure: string };
 
 const ASSUMED_WINDOW = 128_000;
-/** Shares of the room that there is. */
+/**
+ * Shares of the available context: for the recent messages that are kept, the user's request, and the transcript to
+ * summarise.
+ */
 const KEPT_SHARE = 0.15;
 const REQUEST_SHARE = 0.3;
 const SUMMARISED_SHARE = 0.5;
@@ -29,12 +32,13 @@ const MIN_ROOM_TOKENS = 1000;
 const MAX_CHANGED_FILES = 100;
 const BUSY_BACKOFF = { baseMs: 1000, capMs: 3000 };
 
-/** One try, which logs its outcome. Each failure in a row halves what is tried. */
+/** Makes one attempt, and logs its outcome. Each consecutive failure halves the size that the next attempt assumes. */
 export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, instructions = ""): Promise<Outcome> {
   const { runner, conversation, signal } = step;
   const failures = runner.state().compactionFailures % MAX_COMPACTION_FAILURES;
   const window = (await windowOf(endpoint)) ?? ASSUMED_WINDOW;
-  // A provider that has refused the request has less room than that, whatever its window is said to be.
+  // If the provider has rejected a request as too long, its real window is smaller than that request, whatever is
+  // listed.
   const room = (trigger === "reactive" ? Math.min(window, conversation.estimate()) : window) / 2 ** failures;
 
   try {
@@ -43,7 +47,7 @@ export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, 
     return "compacted";
   } catch (error) {
     if (signal.aborted || !isKind(error, "contextOverflow", "providerBusy", "providerRefused")) throw error;
-    const retry = error instanceof ModelError && error.retryAfterMs > 0 && retryAfter(error, step, endpoint);
+    const retry = error instanceof ModelError && error.retryAfterMs > 0 && planRetry(error, step, endpoint);
     if (retry) {
       await runner.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
       return "postponed";
@@ -64,10 +68,10 @@ async function draft(
   const { conversation } = step;
   const { messages } = conversation;
   const size = tokensOfMessages(messages);
-  // A message that no model has read yet is kept whole, unless it is itself most of what a provider has refused.
+  // A message that no model has read yet is kept whole, unless it is itself most of the request that was too long.
   const unread = unansweredFrom(messages);
   const keepsUnread = trigger !== "reactive" || tokensToFree(messages) > size * REQUEST_SHARE;
-  const recent = trigger === "manual" ? messages.length : cutOf(messages, Math.min(room, size) * KEPT_SHARE);
+  const recent = trigger === "manual" ? messages.length : firstKeptIndex(messages, Math.min(room, size) * KEPT_SHARE);
   const cut = keepsUnread && !step.turn.answered ? Math.min(recent, unread) : recent;
 
   const keptFromSeq = messages[cut]?.seq ?? conversation.seq + 1;
@@ -79,7 +83,7 @@ async function draft(
     instructions,
   );
   const { isClipped, ...continuity } = continuityOf(step, keptFromSeq, Math.max(MIN_ROOM_TOKENS, room * REQUEST_SHARE));
-  // The notes are given again, so they are not freed.
+  // Context notes are added again after a compaction, so they still count.
   const notes = [...conversation.context].map(([name, text]) => ({
     role: "user" as const,
     text: tagged("context", { name }, text),
@@ -88,7 +92,7 @@ async function draft(
     ...notes,
     ...conversation.compacted({ summary, continuity, keptFromSeq }),
   ]);
-  // Of a few lines, any summary is longer. That is no sign that compaction is broken.
+  // The summary of a few lines is always longer than they are, which does not mean that compaction has failed.
   const isSmallAnyway = Math.max(tokensToFree(messages), tokensOfText(summary)) < MIN_FREED_TOKENS;
   if (tokensAfter >= conversation.estimate() && !isSmallAnyway)
     throw new TillerError("contextOverflow", "The summary was no shorter than what it would replace.");
@@ -100,6 +104,7 @@ async function draft(
   return { trigger, summary, keptFromSeq, tokensBefore: conversation.tokens(), tokensAfter, continuity };
 }
 
+/** What the model needs word for word after a compaction: the user's request, the changed files and the open to-dos. */
 function continuityOf(
   { conversation, state, turn }: Step,
   keptFromSeq: number,

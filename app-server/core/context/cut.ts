@@ -1,16 +1,22 @@
-import { tokensOfMessages } from "../../platform/models/size";
-import type { Entry } from "../agent/conversation";
+// Chooses where a compaction divides the conversation into the part to summarise and the part to keep.
 
-/** Where the messages that are kept begin. Never at a result, which would lose its call, and never at the very start. */
-export function cutOf(messages: Entry[], maxTokens: number): number {
+import { tokensOfMessages } from "../../platform/models/size";
+import type { ConversationEntry } from "../agent/conversation";
+
+/**
+ * The index of the first message to keep. It is never a tool result, which would lose its call, and never the very
+ * first message.
+ */
+export function firstKeptIndex(messages: ConversationEntry[], maxTokens: number): number {
   const first = messages.findIndex(({ origin }) => origin !== "note");
   let cut = messages.length;
   let tokens = 0;
   for (let index = messages.length - 1; index > first; index--) {
-    const entry = messages[index] as Entry;
+    const entry = messages[index] as ConversationEntry;
     if (entry.origin === "note") continue;
-    if ((tokens += tokensOfMessages([entry])) > maxTokens) break;
-    if (entry.seq && (entry.role === "assistant" || isSaid(entry))) cut = index;
+    tokens += tokensOfMessages([entry]);
+    if (tokens > maxTokens) break;
+    if (entry.seq && (entry.role === "assistant" || isIncomingMessage(entry))) cut = index;
   }
   return cut;
 }
@@ -18,20 +24,23 @@ export function cutOf(messages: Entry[], maxTokens: number): number {
 /** With less than this to summarise, a summary would free nothing. */
 export const MIN_FREED_TOKENS = 500;
 
-/** Where the user's messages begin that no model has answered. */
-export function unansweredFrom(messages: Entry[]): number {
+/** The index of the first of the user's messages that no model has answered. */
+export function unansweredFrom(messages: ConversationEntry[]): number {
   const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
-  const index = messages.findIndex((entry, at) => at > lastReply && isSaid(entry) && entry.seq > 0);
+  const index = messages.findIndex((entry, at) => at > lastReply && isIncomingMessage(entry) && entry.seq > 0);
   return index < 0 ? messages.length : index;
 }
 
-/** Notes are given again, and what an earlier compaction left is as short as it gets. */
-export function tokensToFree(messages: Entry[]): number {
+/**
+ * The tokens that a compaction could free. Notes are added again, and an earlier summary cannot shrink, so neither
+ * counts.
+ */
+export function tokensToFree(messages: ConversationEntry[]): number {
   return tokensOfMessages(
     messages.slice(0, unansweredFrom(messages)).filter(({ origin, seq }) => origin !== "note" && seq > 0),
   );
 }
 
-function isSaid({ origin }: Entry): boolean {
-  return origin === "user" || origin === "mail";
+function isIncomingMessage({ origin }: ConversationEntry): boolean {
+  return origin === "user" || origin === "other";
 }

@@ -2,20 +2,22 @@ import { tagged } from "../../../shared/state/tagged";
 import { truncateMiddle } from "../../../shared/util/truncate";
 import type { Endpoint } from "../../platform/models/request";
 import { tokensOfText } from "../../platform/models/size";
-import { askAside } from "../agent/call-model";
-import type { Entry } from "../agent/conversation";
+import { askForCompleteAnswer } from "../agent/call-model";
+import type { ConversationEntry } from "../agent/conversation";
 import type { Step } from "../agent/step";
 import prompt from "./summary-prompt.md";
 
 const MAX_PIECE_CHARACTERS = 8000;
 const MIN_PIECE_CHARACTERS = 200;
-/** What the user said, and an earlier summary, are cut last. */
-const PRECIOUS_WEIGHT = 10;
+/**
+ * The user's messages and an earlier summary may be this many times longer than other pieces before they are truncated.
+ */
+const IMPORTANT_WEIGHT = 10;
 
 export async function summarise(
   step: Step,
   endpoint: Endpoint,
-  entries: Entry[],
+  entries: ConversationEntry[],
   maxTokens: number,
   instructions: string,
 ): Promise<string> {
@@ -24,11 +26,11 @@ export async function summarise(
   if (conversation.memory && uncovered.length === 1 && !instructions && !step.state.compactionFailures)
     return conversation.memory.notes;
   const { system, text } = summaryRequest(uncovered, maxTokens, instructions);
-  return askAside(step, endpoint, system, text);
+  return askForCompleteAnswer(step, endpoint, system, text);
 }
 
 export function summaryRequest(
-  entries: Entry[],
+  entries: ConversationEntry[],
   maxTokens: number,
   instructions = "",
 ): { system: string; text: string } {
@@ -36,11 +38,13 @@ export function summaryRequest(
   return { system: prompt, text: `${tagged("transcript", {}, transcriptOf(entries, maxTokens))}\n\n${ask}` };
 }
 
-/** Plain text, which any provider takes. It is made to fit by cutting the longest pieces first. */
-export function transcriptOf(entries: Entry[], maxTokens: number): string {
+/**
+ * Renders the entries as plain text, which any provider accepts. The longest pieces are truncated first to make it fit.
+ */
+export function transcriptOf(entries: ConversationEntry[], maxTokens: number): string {
   const pieces = entries
     .filter(({ origin }) => origin !== "note")
-    .map((entry) => ({ text: textOf(entry), weight: entry.origin ? PRECIOUS_WEIGHT : 1 }));
+    .map((entry) => ({ text: textOf(entry), weight: entry.origin ? IMPORTANT_WEIGHT : 1 }));
   for (let limit = MAX_PIECE_CHARACTERS; ; limit /= 2) {
     const text = pieces.map(({ text, weight }) => truncateMiddle(text, limit * weight)).join("\n\n");
     const excess = tokensOfText(text) / maxTokens;
@@ -48,11 +52,12 @@ export function transcriptOf(entries: Entry[], maxTokens: number): string {
   }
 }
 
-function textOf(entry: Entry): string {
+function textOf(entry: ConversationEntry): string {
   if (entry.role === "tool") return tagged(entry.isError ? "tool-error" : "tool-result", {}, entry.text);
   if (entry.role === "user") return entry.origin === "user" ? tagged("user", {}, entry.text) : entry.text;
-  const said = entry.parts.flatMap((part) =>
-    part.type === "toolCall" ? `${part.call.name} ${part.call.arguments}` : part.type === "text" ? part.text : [],
-  );
-  return tagged("agent", {}, said.join("\n"));
+  const texts = entry.parts.flatMap((part) => {
+    if (part.type === "toolCall") return `${part.call.name} ${part.call.arguments}`;
+    return part.type === "text" ? part.text : [];
+  });
+  return tagged("agent", {}, texts.join("\n"));
 }

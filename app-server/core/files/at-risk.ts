@@ -10,7 +10,10 @@ import type { ToolContext } from "../tools/tool";
 import { halfQuota } from "./records";
 
 const UNTRACKED = ["ls-files", "-z", "--others", "--directory", "--exclude-standard"];
-/** None of these reads a file, so no filter of the repository's runs before the command is allowed. */
+/**
+ * None of these commands reads a file's content, so none of the repository's filters runs before the command is
+ * allowed.
+ */
 const LISTINGS = {
   modified: ["diff-index", "-z", "--name-only", "--relative", "HEAD"],
   untracked: UNTRACKED,
@@ -25,7 +28,7 @@ export async function riskOf(
   if ((await services.settings.user()).settings.checkpoints?.commands === false) return { atRisk: [], unsaved: [] };
   const inGit = losses.filter(({ kind }) => kind in LISTINGS).slice(0, MAX_GIT_LOSSES);
   const plain = losses.filter(({ kind }) => kind === "deleted" || kind === "overwritten");
-  // A word that is no path, or a folder that is no repository, puts nothing at risk.
+  // A word that is not a path, or a folder that is not a repository, puts nothing at risk.
   const found = await Promise.all(
     [...plain, ...inGit].map((loss) => filesOf(environment, workDir, loss).catch(() => [])),
   );

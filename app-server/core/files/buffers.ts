@@ -13,53 +13,50 @@ export interface UnsavedBuffer {
   /** UTF-8 with no byte order mark. A notebook's is its cells as JSON. */
   text: Uint8Array;
   notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
-  /** Fails if the user has typed since: their work wins. */
+  /** Fails if the user has typed since the buffer was read, so that their edit is never overwritten. */
   save(text: Uint8Array): Promise<void>;
-  /** From such a text to the file that the editor would save, and back. */
+  /** Converts buffer text to the file that the editor would save. `asText` converts back. */
   asFile(text: Uint8Array): Promise<FileContent>;
   asText(bytes: Uint8Array): Promise<Uint8Array>;
 }
 
-type Holder = { editorId: number } & NonNullable<EditorResult<"editor/read">["unsaved"]>;
+type EditorBuffer = { editorId: number } & NonNullable<EditorResult<"editor/read">["unsaved"]>;
 
-const MARK = Buffer.from("\uFEFF");
+const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 
 /** A user who types without a pause changes the buffer's version between each read of it and the write. */
 const MAX_MERGE_ATTEMPTS = 200;
 
-/** `encoding` is what an editor takes the file for, if not UTF-8. */
-export async function askAbout(
+/** Asks the attached editors about a file. `encoding` is the one that an editor uses for it, if that is not UTF-8. */
+export async function readEditorState(
   environment: Environment,
   path: string,
 ): Promise<{ buffer?: UnsavedBuffer; encoding?: string; isOpen: boolean }> {
   const answers = await environment.askEditors({ request: "editor/read", params: { path } });
-  const [holder, other] = answers.flatMap(({ editorId, result: { unsaved } }) =>
+  const [unsavedIn, other] = answers.flatMap(({ editorId, result: { unsaved } }) =>
     unsaved ? [{ editorId, ...unsaved }] : [],
   );
-  if (other) throw clash(path, "has unsaved edits in two windows", "Save one and close the other.");
+  if (other) throw conflictError(path, "has unsaved edits in two windows", "Save one and close the other.");
   const encoding = answers.find(({ result }) => result.encoding)?.result.encoding;
   const isOpen = answers.some(({ result }) => result.isOpen);
-  return {
-    buffer:
-      holder &&
-      (holder.cells
-        ? notebookOf(environment, path, holder, holder.cells)
-        : bufferOf(environment, path, holder, encoding)),
-    encoding,
-    isOpen,
-  };
+  if (!unsavedIn) return { buffer: undefined, encoding, isOpen };
+  const buffer = unsavedIn.cells
+    ? notebookOf(environment, path, unsavedIn, unsavedIn.cells)
+    : bufferOf(environment, path, unsavedIn, encoding);
+  return { buffer, encoding, isOpen };
 }
 
 /**
- * Waits until the editors show a change that has just been written to an open file. A user who typed first has a buffer
- * without it, and an editor refuses to save that over a changed file. The change then moves from the disk into the
- * buffer and is `unsaved`, unless it would `clash` with what was typed. With `keepsDisk` it is then in both.
+ * Waits until the editors show a change that has just been written to an open file. If the user typed first, their
+ * buffer lacks the change, and the editor would refuse to save it over the changed file. The change then moves from the
+ * disk into the buffer ("unsaved"), unless it overlaps what was typed ("conflict"). With `keepsDisk` it stays on the
+ * disk too.
  */
 export async function showInEditors(
   environment: Environment,
   change: ContentChange,
   { keepsDisk = false } = {},
-): Promise<"saved" | "unsaved" | "clash"> {
+): Promise<"saved" | "unsaved" | "conflict"> {
   const { path } = change;
   const answers = await environment.askEditors({ request: "editor/read", params: { path } });
   const reloads = answers.map(async ({ editorId, result: { isOpen, unsaved } }) => {
@@ -69,8 +66,8 @@ export async function showInEditors(
   });
   if ((await Promise.all(reloads)).every(Boolean)) return "saved";
   const outcome = await mergeIntoBuffer(environment, change);
-  if (outcome !== "merged") return outcome === "clash" ? "clash" : "saved";
-  if (!keepsDisk) await takeBackWrite(environment, change);
+  if (outcome !== "merged") return outcome === "conflict" ? "conflict" : "saved";
+  if (!keepsDisk) await undoWrite(environment, change);
   return "unsaved";
 }
 
@@ -78,13 +75,13 @@ export async function showInEditors(
 export async function mergeIntoBuffer(
   environment: Environment,
   { path, before, after }: ContentChange,
-): Promise<"merged" | "already there" | "no buffer" | "clash"> {
+): Promise<"merged" | "already there" | "no buffer" | "conflict"> {
   for (let attempt = 0; attempt < MAX_MERGE_ATTEMPTS; attempt++) {
-    const { buffer } = await askAbout(environment, path);
+    const { buffer } = await readEditorState(environment, path);
     if (!buffer) return "no buffer";
     const typed = await buffer.asFile(buffer.text);
     const merge = mergeFile(before, after, typed);
-    if ("conflict" in merge || !merge.content) return "clash";
+    if ("conflict" in merge || !merge.content) return "conflict";
     if (isSame(merge.content, typed)) return "already there";
     const text = await buffer.asText(merge.content.bytes);
     try {
@@ -94,29 +91,37 @@ export async function mergeIntoBuffer(
       if (!isKind(error, "conflict")) throw error;
     }
   }
-  return "clash";
+  return "conflict";
 }
 
-/** For the user, who will be asked to choose when they save. */
-export function describeClash(name: string): string {
+/** The notice for a user whose editor will ask them to choose between two versions when they save. */
+export function describeEditConflict(name: string): string {
   return `${name} changed on disk where you were typing, so your editor does not show that. Compare the two when you save.`;
 }
 
-export async function takeBackWrite(environment: Environment, { path, before, after }: ContentChange): Promise<void> {
+export async function undoWrite(environment: Environment, { path, before, after }: ContentChange): Promise<void> {
   const writes = [{ path, ifVersion: after && versionOf(after.bytes), content: before }];
   await environment.writeFiles({ callId: randomUUID(), writes });
 }
 
-function bufferOf(environment: Environment, path: string, holder: Holder, encoding: string | undefined): UnsavedBuffer {
-  const { editorId, version: ifVersion, text } = holder;
+function bufferOf(
+  environment: Environment,
+  path: string,
+  unsavedIn: EditorBuffer,
+  encoding: string | undefined,
+): UnsavedBuffer {
+  const { editorId, version: ifVersion, text } = unsavedIn;
   return {
     text: Buffer.from(text),
     save: (changed) =>
       write(environment, editorId, "editor/write", { path, ifVersion, text: Buffer.from(changed).toString() }),
 
     async asFile(changed) {
-      const [saved, codec] = [await environment.readFile({ path }), await codecOf(encoding, path)];
-      const mark = /^utf-?(8|16|$)/i.test(encoding ?? "utf") ? Buffer.from(codec.encode(MARK)) : Buffer.alloc(0);
+      const saved = await environment.readFile({ path });
+      const codec = await codecOf(encoding, path);
+      const mark = /^utf-?(8|16|$)/i.test(encoding ?? "utf")
+        ? Buffer.from(codec.encode(BYTE_ORDER_MARK))
+        : Buffer.alloc(0);
       const isMarked = saved && mark.equals(saved.bytes.subarray(0, mark.length));
       return {
         bytes: Buffer.concat([...(isMarked ? [mark] : []), codec.encode(changed)]),
@@ -127,8 +132,10 @@ function bufferOf(environment: Environment, path: string, holder: Holder, encodi
 
     async asText(bytes) {
       const decoded = (await codecOf(encoding, path)).decode(bytes);
-      if (!isUtf8(decoded)) throw clash(path, "has unsaved edits in another encoding", "Save it first.");
-      return MARK.equals(decoded.subarray(0, MARK.length)) ? decoded.subarray(MARK.length) : decoded;
+      if (!isUtf8(decoded)) throw conflictError(path, "has unsaved edits in another encoding", "Save it first.");
+      return BYTE_ORDER_MARK.equals(decoded.subarray(0, BYTE_ORDER_MARK.length))
+        ? decoded.subarray(BYTE_ORDER_MARK.length)
+        : decoded;
     },
   };
 }
@@ -136,7 +143,7 @@ function bufferOf(environment: Environment, path: string, holder: Holder, encodi
 function notebookOf(
   environment: Environment,
   path: string,
-  { editorId, version }: Holder,
+  { editorId, version }: EditorBuffer,
   cells: Cell[],
 ): UnsavedBuffer {
   const cellsIn = (text: Uint8Array): Cell[] => JSON.parse(textOf(text)) as Cell[];
@@ -150,7 +157,7 @@ function notebookOf(
       const [first, ...rest] = (await import("./notebook")).cellChangesBetween(cells, cellsIn(text));
       if (first) await save(first);
       // An editor takes one cell at a time, and each gives the notebook a new version.
-      for (const change of rest) await (await askAbout(environment, path)).buffer?.notebook?.save(change);
+      for (const change of rest) await (await readEditorState(environment, path)).buffer?.notebook?.save(change);
     },
 
     async asFile(text) {
@@ -161,7 +168,7 @@ function notebookOf(
 
     async asText(bytes) {
       const found = (await import("./notebook")).cellsOf({ bytes });
-      if (!found) throw clash(path, "is a notebook with unsaved edits", "Save it first.");
+      if (!found) throw conflictError(path, "is a notebook with unsaved edits", "Save it first.");
       return Buffer.from(JSON.stringify(found.map(({ id, type, source }) => ({ id, type, source }))));
     },
   };
@@ -175,10 +182,12 @@ async function write<R extends "editor/write" | "editor/writeCell">(
 ): Promise<void> {
   const { path } = params;
   const [answer] = await environment.askEditors({ request, params, editorId });
-  if (!answer) throw clash(path, "may or may not have changed, as the editor did not confirm it", "Read it to see.");
-  if (!answer.result.isApplied) throw clash(path, "has just been typed in", "Nothing was changed; try again.");
+  if (!answer)
+    throw conflictError(path, "may or may not have changed, as the editor did not confirm it", "Read it to see.");
+  if (!answer.result.isApplied)
+    throw conflictError(path, "has just been edited in your editor", "Nothing was changed; try again.");
 }
 
-function clash(path: string, reason: string, next: string): TillerError {
+function conflictError(path: string, reason: string, next: string): TillerError {
   return new TillerError("conflict", `${path} ${reason}. ${next}`, [{ path, reason: `it ${reason}` }]);
 }

@@ -1,12 +1,12 @@
 import { TillerError } from "../../../shared/protocol/errors";
 
-/** Between a file's bytes and UTF-8. */
+/** Converts between a file's bytes and UTF-8. */
 export interface Codec {
   decode(bytes: Uint8Array): Uint8Array;
   encode(bytes: Uint8Array): Uint8Array;
 }
 
-/** It refuses whatever would not come back the same, as the library itself writes `?` without a word. */
+/** The codec throws for text that would not survive a round trip, because iconv-lite would silently write `?`. */
 export async function codecOf(encoding: string | undefined, path: string): Promise<Codec> {
   if (!encoding) return { decode: (bytes) => bytes, encode: (bytes) => bytes };
   const { default: iconv } = await import("iconv-lite");
@@ -19,7 +19,7 @@ export async function codecOf(encoding: string | undefined, path: string): Promi
     decode(bytes) {
       const text = decode(bytes);
       if (encode(text).equals(bytes)) return Buffer.from(text);
-      throw refusal(`${path} is said to be ${encoding}, but is not. It is left as it is.`);
+      throw refusal(`${path} is not valid ${encoding}, the encoding that is set for it. Nothing was changed.`);
     },
     encode(bytes) {
       const text = Buffer.from(bytes).toString();

@@ -1,15 +1,17 @@
-// Lines as strings of bytes, so that text of any encoding and any line ends is cut and joined unchanged.
+// Diffs and merges lines. They are held as strings of bytes, so that any encoding and line ending passes through
+// unchanged.
 
 import { diffArrays } from "diff";
 import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
 
-/** Puts `lines` in the place of those from `start` up to `end`. */
+/** Replaces the lines from `start` up to, but not including, `end` with `lines`. */
 export interface LineEdit {
   start: number;
   end: number;
   lines: string[];
 }
 
+/** A part of a merge's result: lines that merged cleanly, or the two sides of a conflict. */
 export type Region = { lines: string[] } | { ours: string[]; theirs: string[] };
 
 /** Past this many changed lines, all that lies between the first and the last counts as one change. */
@@ -25,10 +27,12 @@ export function joinLines(lines: string[]): Uint8Array {
 
 export function editsBetween(before: string[], after: string[]): LineEdit[] {
   const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < shorter && before[head] === after[head]) head++;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const [old, fresh] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const old = before.slice(head, before.length - tail);
+  const fresh = after.slice(head, after.length - tail);
   if (!old.length && !fresh.length) return [];
   const parts = old.length && fresh.length && diffArrays(old, fresh, { maxEditLength: MAX_EDIT_LENGTH });
   if (!parts) return [{ start: head, end: head + old.length, lines: fresh }];
@@ -46,13 +50,13 @@ export function editsBetween(before: string[], after: string[]): LineEdit[] {
   return edits;
 }
 
-/** `edits` are in order. With `from` and `to`, only that part of the result. */
+/** Applies `edits`, which must be in order. With `from` and `to`, it returns only that range of `lines`, edited. */
 export function withEdits(lines: string[], edits: LineEdit[], from = 0, to = lines.length): string[] {
   const pieces = edits.map((edit, index) => [...lines.slice(edits[index - 1]?.end ?? from, edit.start), ...edit.lines]);
   return [...pieces.flat(), ...lines.slice(edits.at(-1)?.end ?? from, to)];
 }
 
-/** A three-way merge. As in git, changes to neighbouring lines clash, unless they `mayTouch`. */
+/** A three-way merge. As in git, changes to neighbouring lines conflict, unless `mayTouch` is set. */
 export function mergeLines(base: string[], ours: string[], theirs: string[], { mayTouch = false } = {}): Region[] {
   const edits = [ours, theirs]
     .flatMap((side) => editsBetween(base, side).map((edit) => ({ ...edit, side })))
@@ -61,7 +65,7 @@ export function mergeLines(base: string[], ours: string[], theirs: string[], { m
   let reach = -1;
   for (const edit of edits) {
     const last = groups.at(-1)?.at(-1);
-    // Two insertions at one place have no order, and nothing can follow a line without an end.
+    // Two insertions at one place have no order, and nothing can follow a line that has no line ending.
     const cannotFollow =
       (edit.start === edit.end && last?.start === edit.start) || !(last?.lines.at(-1) ?? "\n").endsWith("\n");
     if (edit.start < reach || (edit.start === reach && (!mayTouch || cannotFollow))) groups.at(-1)?.push(edit);
@@ -72,7 +76,8 @@ export function mergeLines(base: string[], ours: string[], theirs: string[], { m
   const regions: Region[] = [];
   let copied = 0;
   for (const group of groups) {
-    const [start, end] = [group[0]?.start ?? 0, group.reduce((most, edit) => Math.max(most, edit.end), 0)];
+    const start = group[0]?.start ?? 0;
+    const end = group.reduce((most, edit) => Math.max(most, edit.end), 0);
     const versionOf = (side: string[]): string[] =>
       withEdits(
         base,
@@ -80,13 +85,11 @@ export function mergeLines(base: string[], ours: string[], theirs: string[], { m
         start,
         end,
       );
-    const [mine, other] = [versionOf(ours), versionOf(theirs)];
-    const only = group.every(({ side }) => side === theirs)
-      ? other
-      : group.every(({ side }) => side === ours)
-        ? mine
-        : undefined;
-    const agreed = only ?? (mine.join("") === other.join("") ? mine : undefined);
+    const mine = versionOf(ours);
+    const other = versionOf(theirs);
+    let agreed: string[] | undefined;
+    if (group.every(({ side }) => side === theirs)) agreed = other;
+    else if (group.every(({ side }) => side === ours) || mine.join("") === other.join("")) agreed = mine;
     regions.push({ lines: base.slice(copied, start) }, agreed ? { lines: agreed } : { ours: mine, theirs: other });
     copied = end;
   }

@@ -2,7 +2,7 @@ import type { ContentChange, FileContent } from "../../platform/environment/envi
 import { isBinary } from "../../platform/environment/text";
 import { joinLines, linesOf, mergeLines } from "./lines";
 
-/** Null where there is no file. */
+/** One side of a change or a merge: a file's content, or null if there is no file. */
 export type Side = FileContent | null;
 
 export type Merge = { content: Side } | { conflict: string };
@@ -15,7 +15,7 @@ export function mergeFile(from: Side, to: Side, user: Side): Merge {
   return { content: { ...merge.content, permissions, folderPermissions: to?.folderPermissions } };
 }
 
-/** Where both sides have changed them, a file gets only what both allow. */
+/** If both sides have changed the permissions, the file gets only those that both allow. */
 function mergePermissions(from?: number, to?: number, user?: number): number | undefined {
   if (to === undefined || user === undefined) return to ?? user;
   if (to === from) return user;
@@ -38,11 +38,11 @@ function mergeContent(from: Side, to: Side, user: Side): Merge {
   if (!sides.every(hasLines)) return { conflict: "you have changed it too" };
 
   const regions = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes));
-  const clash = regions.findIndex((region) => "ours" in region);
-  const lines = (clash < 0 ? regions : regions.slice(0, clash)).flatMap((region) =>
+  const firstConflict = regions.findIndex((region) => "ours" in region);
+  const lines = (firstConflict < 0 ? regions : regions.slice(0, firstConflict)).flatMap((region) =>
     "lines" in region ? region.lines : [],
   );
-  if (clash >= 0) return { conflict: `you have changed it too, near line ${lines.length + 1}` };
+  if (firstConflict >= 0) return { conflict: `you have changed it too, near line ${lines.length + 1}` };
   return { content: { bytes: joinLines(lines), mode } };
 }
 

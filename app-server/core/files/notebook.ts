@@ -7,7 +7,7 @@ import { truncate } from "../../../shared/util/truncate";
 import { splitLines, textOf } from "../../platform/environment/text";
 import { editsBetween } from "./lines";
 
-/** A notebook with unsaved edits has its cells, and any other its file's bytes. */
+/** A notebook with unsaved edits is given by its cells, and any other by its file's bytes. */
 interface Document {
   bytes: Uint8Array;
   notebook?: { cells: Cell[] };
@@ -27,7 +27,7 @@ const Notebook = z.object({
   ),
 });
 
-/** Nothing if the file is no notebook after all. */
+/** Undefined if the file is not a valid notebook. */
 export function cellsOf({ notebook, bytes }: Document): (Cell & { output?: string })[] | undefined {
   if (notebook) return notebook.cells;
   try {
@@ -46,7 +46,7 @@ export function idOf(cell: Cell, index: number): string {
   return cell.id ?? `cell-${index}`;
 }
 
-/** The cells, with only the start of their output. */
+/** Renders the cells for the model, with their output truncated. */
 export function describeNotebook(document: Document): string | undefined {
   const described = cellsOf(document)?.map(({ output, ...cell }, index) => {
     const shown = output ? `\n<output>${truncate(output, MAX_OUTPUT_CHARACTERS, " […]")}</output>` : "";
@@ -86,10 +86,14 @@ export function withCellChanged(bytes: Uint8Array, { mode, index, cell }: CellCh
   const formattingOptions = indent ? { insertSpaces: indent[0] === " ", tabSize: indent.length } : undefined;
   const old = mode === "replace" ? (JSON.parse(text) as { cells: Record<string, unknown>[] }).cells[index] : {};
   const isCode = cell.type === "code";
-  // An output would belong to the old source.
+  // The output is cleared, as it belongs to the old source. The first fields set the order of a new cell's keys.
+  const blank = { cell_type: cell.type, execution_count: undefined, id: cell.id, metadata: {}, outputs: undefined };
   const value = {
-    ...{ cell_type: cell.type, execution_count: undefined, id: cell.id, metadata: {}, outputs: undefined, ...old },
-    ...{ cell_type: cell.type, execution_count: isCode ? null : undefined, outputs: isCode ? [] : undefined },
+    ...blank,
+    ...old,
+    cell_type: cell.type,
+    execution_count: isCode ? null : undefined,
+    outputs: isCode ? [] : undefined,
     source: splitLines(cell.source),
   };
   const options = { formattingOptions, isArrayInsertion: mode === "insert" };

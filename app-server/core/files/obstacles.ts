@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../../platform/environment/environment";
 import { folded } from "../../platform/environment/letter-case";
 
-/** A larger folder is not searched, and stands in the way itself. */
+/** A folder with more entries is not searched, and counts as the obstacle itself. */
 const MAX_OBSTACLES = 5000;
 
 /** What must be deleted before a file can be at `path`. Undefined if the place is free or holds a file. */
@@ -23,11 +23,13 @@ export async function obstaclesTo(environment: Environment, path: string): Promi
   if (above) return [above];
   if ((await kindOf(path)) !== "folder") return undefined;
 
-  const [folders, files]: [string[], string[]] = [[path], []];
+  const folders = [path];
+  const files: string[] = [];
   for (const folder of folders) {
     for (const name of await environment.listFolder({ path: folder })) {
       const entry = join(folder, name);
-      ((await kindOf(entry)) === "folder" ? folders : files).push(entry);
+      if ((await kindOf(entry)) === "folder") folders.push(entry);
+      else files.push(entry);
       if (folders.length + files.length > MAX_OBSTACLES) return [path];
     }
   }

@@ -11,7 +11,7 @@ import type { Services } from "../services";
 
 const DEFAULT_QUOTA_MEGABYTES = 2048;
 
-export const EXPIRED = "its earlier content has given way to the checkpoint quota";
+export const EXPIRED = "its earlier content was deleted to stay within the checkpoint quota";
 
 /** Half of the quota is for the recorded files, and half for the snapshots that they are taken from. */
 export async function halfQuota({ settings }: Services): Promise<number> {
@@ -19,6 +19,7 @@ export async function halfQuota({ settings }: Services): Promise<number> {
   return (quotaMegabytes * 1024 * 1024) / 2;
 }
 
+/** Stores a file's content. The image that is returned refers to it by id, and goes into the log. */
 export async function saveImage(
   store: Store,
   sessionId: string,
@@ -50,7 +51,7 @@ export function isSameImage(a: FileImage | null | undefined, b: FileImage | null
   return a && b ? a.id === b.id && a.mode === b.mode : a === b;
 }
 
-/** Undefined if it has given way to the quota. */
+/** Undefined if the quota evicted it. */
 export async function loadImage(
   store: Store,
   sessionId: string,
@@ -71,7 +72,7 @@ export interface CallRecord extends Pick<Draft<"files.changed">, "origin" | "cal
 }
 
 /** Logs changes together with their bytes, and then the `following` events. */
-export async function record(
+export async function recordFileChanges(
   services: Services,
   sessionId: string,
   { changes, unattributed = [], staged = [], uncovered = [], ...about }: CallRecord,
@@ -94,7 +95,7 @@ export async function record(
 }
 
 /**
- * Events of these types as they count now: their paths follow any later rename of the session's folder, and what the
+ * Reads events of these types, brought up to date: paths follow any later rename of the session's folder, and what the
  * user has since claimed for the agent is among the `changes`.
  */
 export async function readRecords<T extends IndexedEventType>(
@@ -134,7 +135,8 @@ export function unattributedIn(events: SessionEvent[], workDir: string): Map<str
     for (const { path, before, after } of event.unattributed ?? []) {
       if (!firstImages.has(path)) firstImages.set(path, before);
       const first = firstImages.get(path);
-      const status = !after ? "deleted" : first ? "modified" : "added";
+      let status: UnattributedFile["status"] = first ? "modified" : "added";
+      if (!after) status = "deleted";
       if (isSameImage(first, after)) files.delete(path);
       else
         files.set(path, {

@@ -1,4 +1,4 @@
-// What an apply, a discard, a restore or an undo is to make of each file. `transaction.ts` carries it out.
+// Plans the new content of each file for an apply, a discard, a restore or an undo. `transaction.ts` writes it.
 
 import { basename } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
@@ -7,25 +7,25 @@ import type { ContentChange, Environment } from "../../platform/environment/envi
 import { misspeltAmong } from "../../platform/environment/letter-case";
 import { displayPath } from "../../platform/environment/paths";
 import { isBinary, isLargeFileDescription, textOf } from "../../platform/environment/text";
-import { askAbout, type UnsavedBuffer } from "./buffers";
+import { readEditorState, type UnsavedBuffer } from "./buffers";
 import { mergeFile, type Side } from "./merge";
 import { obstaclesTo } from "./obstacles";
 
 /** A file as the user has it, and what it is to become. */
 export interface Rewrite extends ContentChange {
-  /** Why it cannot be made. `after` is then `before`. */
+  /** Why the change cannot be made. `after` is then the same as `before`. */
   conflict?: string;
-  /** Of the file on disk. */
+  /** The version of the file on disk, or null if there is none. */
   version: string | null;
   buffer?: UnsavedBuffer;
   /** An editor shows it, with no unsaved edits. */
   isOpen?: boolean;
-  /** What must be deleted along with it, if a file is to be here. */
+  /** What must be deleted too before a file can be written at this path. */
   obstacles?: string[];
 }
 
-/** An end that is not known is undefined. */
-export interface Step {
+/** One change to merge into a file. A side is undefined if its content is no longer stored. */
+export interface MergeStep {
   from: Side | undefined;
   to: Side | undefined;
 }
@@ -35,7 +35,10 @@ const MAX_SHOWN_BYTES = 4 * 1024 * 1024;
 /** The user's file, with their unsaved edits, as a rewrite that changes nothing yet. */
 type OpenFile = (path: string) => Promise<Rewrite>;
 
-/** For `paths` that change together, of which two may be names of one file. */
+/**
+ * Returns the function that opens any of `paths`, which change together. Two of them may be one file, in different
+ * letter case.
+ */
 export async function openerFor(environment: Environment, paths: Iterable<string>): Promise<OpenFile> {
   const misspelt = await misspeltAmong(environment, paths);
   return (path) => openFile(environment, path, misspelt.has(path) ? [misspelt.get(path) ?? path] : undefined);
@@ -47,7 +50,7 @@ async function openFile(environment: Environment, path: string, inItsPlace: stri
     const obstacles = inItsPlace ?? (await obstaclesTo(environment, path));
     if (obstacles) return { ...missing, obstacles };
     const file = await environment.readFile({ path, describeLarge: true });
-    const { buffer, isOpen } = await askAbout(environment, path);
+    const { buffer, isOpen } = await readEditorState(environment, path);
     const content = buffer ? await buffer.asFile(buffer.text) : file;
     return { path, before: content, after: content, version: file?.version ?? null, buffer, isOpen };
   } catch (error) {
@@ -56,8 +59,8 @@ async function openFile(environment: Environment, path: string, inItsPlace: stri
   }
 }
 
-/** Merges each step in turn. */
-export function merged(file: Rewrite, steps: Step[], ifUnknown = ""): Rewrite {
+/** Merges each step in turn. `ifUnknown` is the conflict to report for a step with a missing side. */
+export function mergeSteps(file: Rewrite, steps: MergeStep[], ifUnknown = ""): Rewrite {
   const refuse = (conflict: string): Rewrite => ({ ...file, conflict });
   if (file.conflict) return file;
   let after = file.before;
@@ -71,7 +74,7 @@ export function merged(file: Rewrite, steps: Step[], ifUnknown = ""): Rewrite {
   return file.buffer && !fitsBuffer ? refuse("it has unsaved edits in your editor") : { ...file, after };
 }
 
-/** Marks each rewrite for which the others do not clear the way. */
+/** Gives a conflict to each rewrite with an obstacle that the other rewrites do not delete. */
 export function markBlocked(rewrites: Rewrite[]): void {
   const deleted = new Set(rewrites.flatMap(({ path, after, conflict }) => (after || conflict ? [] : path)));
   for (const rewrite of rewrites) {
@@ -91,7 +94,7 @@ export function requireNoConflict(rewrites: Rewrite[], root: string, outcome: st
   throw new TillerError("conflict", `${outcome} ${list}. ${next}`, conflicts);
 }
 
-/** For a diff editor. */
+/** The text to show in a diff editor. */
 export function shownText(bytes: Uint8Array = new Uint8Array()): string {
   if (isLargeFileDescription(bytes)) return `(Too long to show: ${textOf(bytes.subarray(1))}.)`;
   if (isBinary(bytes)) return `(Binary content, ${bytes.length} bytes.)`;

@@ -13,7 +13,7 @@ import { displayPath } from "../../platform/environment/paths";
 import { serverLog } from "../../platform/server-log";
 import { imageIdOf } from "../../platform/store/file-images";
 import type { Services } from "../services";
-import { describeClash, mergeIntoBuffer, showInEditors } from "./buffers";
+import { describeEditConflict, mergeIntoBuffer, showInEditors } from "./buffers";
 import { hasEffect, type Side } from "./merge";
 import { halfQuota, isSameImage, saveChanges } from "./records";
 import { openerFor, type Rewrite } from "./rewrite";
@@ -22,17 +22,21 @@ type Intent = SessionEvent<"write.started">;
 
 export interface Transaction {
   action: Intent["action"];
-  /** What is logged once the files are written, also if that is found only after a crash. Any `undoSeq` is filled in. */
+  /**
+   * The events to log once the files are written, even if that is found out only after a crash. Any `undoSeq` is filled
+   * in.
+   */
   completion?: Draft[];
-  /** Adds to the completion what only the request itself can finish. */
+  /** Changes the completion just before it is logged. It does not run in the recovery after a crash. */
   finish?: (completion: Draft[], now: SessionState, unsaved: Rewrite[]) => Draft[];
   /** May throw to refuse, before anything is written. */
   check?: (state: SessionState) => void;
+  /** Folders that were created since this time are removed if the write leaves them empty. */
   dropFoldersSince?: number;
 }
 
 export interface Outcome {
-  /** The record that undoes it. */
+  /** The `seq` of the `files.changed` event from which the transaction can be undone. */
   undoSeq: number;
   /** The changes that went into an editor's buffer, and not to the disk. */
   unsaved: Rewrite[];
@@ -58,8 +62,8 @@ export function queueChange<T>(services: Services, state: SessionState, work: ()
   });
 }
 
-/** The caller holds the session's lock in `fileWork`. */
-export async function carryOut(
+/** Writes the files as one transaction. The caller holds the session's lock in `services.locks`. */
+export async function applyRewrites(
   services: Services,
   state: SessionState,
   rewrites: Rewrite[],
@@ -68,7 +72,7 @@ export async function carryOut(
   const { log, hosts, environment } = services;
   const { sessionId } = state;
   const maxBytes = await halfQuota(services);
-  const changes = await withWayBack(environment, state, rewrites.filter(hasEffect), maxBytes);
+  const changes = await ensureUndoable(environment, state, rewrites.filter(hasEffect), maxBytes);
   const { events } = await log.append(sessionId, async (now, store) => {
     check?.(now);
     const saved = await saveChanges(store, sessionId, changes);
@@ -80,15 +84,18 @@ export async function carryOut(
   try {
     await write(environment, state, changes, dropFoldersSince);
   } catch (error) {
-    // If this cannot be logged either, `finishInterrupted` comes to the same end.
+    // If this cannot be logged either, `finishInterrupted` reaches the same result later.
     await log
       .append(sessionId, () => [{ type: "write.ended", ofSeq: intent.seq, isDone: false }])
       .catch((cause: unknown) => serverLog("Cannot log a write that failed", cause));
     throw error;
   }
 
-  const { unsaved, clashing } = await showAll(environment, changes);
-  const notices = clashing.map(({ path }): Draft => ({ type: "notice.added", text: describeClash(basename(path)) }));
+  const { unsaved, conflicting } = await showAll(environment, changes);
+  const notices = conflicting.map(({ path }): Draft => ({
+    type: "notice.added",
+    text: describeEditConflict(basename(path)),
+  }));
   try {
     const undoSeq = await complete(services, state, intent, (all, now) => [
       ...(finish?.(all, now, unsaved) ?? all),
@@ -106,7 +113,7 @@ export async function finishInterrupted(services: Services, state: SessionState)
   const intent = await interruptedOf(services, state.sessionId);
   if (!intent) return;
   const { environment } = services;
-  // This takes back a write that was cut short, after which the files are all old or all new.
+  // An empty write rolls back any write that was cut short, after which the files are all old or all new.
   await environment.writeFiles({ callId: randomUUID(), writes: [] });
   const open = await openerFor(
     environment,
@@ -118,15 +125,21 @@ export async function finishInterrupted(services: Services, state: SessionState)
     if (isSameImage(now, after)) found.new++;
     else if (isSameImage(now, before)) found.old++;
   }
-  if (found.new && !found.old) return void (await complete(services, state, intent, (completion) => completion));
-  const text = `The last ${intent.action} was interrupted, and has been taken back. You can do it again.`;
+  if (found.new && !found.old) {
+    await complete(services, state, intent, (completion) => completion);
+    return;
+  }
+  const text = `The last ${intent.action} was interrupted, and has been rolled back. You can do it again.`;
   await services.log.append(state.sessionId, () => [
     { type: "write.ended", ofSeq: intent.seq, isDone: false },
     { type: "notice.added", text },
   ]);
 }
 
-/** One of this process's own may still be running, unless the caller holds the session's lock. */
+/**
+ * The unfinished transaction of a dead process or of this one. This process's may still be running, unless the caller
+ * holds the session's lock.
+ */
 export async function interruptedOf({ store, hosts }: Services, sessionId: string): Promise<Intent | undefined> {
   const [ended] = await store.latestOfType(sessionId, "write.ended", 1);
   const intent = (await store.eventsOfType(sessionId, ["write.started"], ended?.ofSeq)).at(-1);
@@ -138,7 +151,7 @@ function imageOf(content: Side): FileImage | null {
 }
 
 /** Refuses a change that could not be undone, and keeps a copy of each large file that it replaces. */
-async function withWayBack(
+async function ensureUndoable(
   environment: Environment,
   { sessionId, workDir, worktree }: SessionState,
   changes: Rewrite[],
@@ -153,7 +166,9 @@ async function withWayBack(
   }
   const sides = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
   if (sides.reduce((sum, { bytes }) => sum + bytes.length, 0) > maxBytes)
-    throw refusal("the files would not fit in the checkpoint quota. Take fewer, or raise checkpoints.quotaMegabytes.");
+    throw refusal(
+      "the files would not fit in the checkpoint quota. Select fewer files, or raise checkpoints.quotaMegabytes.",
+    );
 
   const paths = changes.flatMap(({ path, before }) => (before?.large ? path : []));
   if (!paths.length) return changes;
@@ -164,25 +179,27 @@ async function withWayBack(
   );
 }
 
-/** Buffers go first, as only they can be put back without the disk. */
+/** Editor buffers are changed first, because they can be rolled back even if the disk fails. */
 async function write(
   environment: Environment,
   { workDir, cwd, roots }: SessionState,
   changes: Rewrite[],
   since: number | undefined,
 ): Promise<void> {
-  const typedIn: Rewrite[] = [];
+  const changedBuffers: Rewrite[] = [];
   try {
     for (const change of changes.filter(({ buffer }) => buffer)) {
       const { path } = change;
       const outcome = await mergeIntoBuffer(environment, change);
-      if (outcome === "merged") typedIn.push(change);
+      if (outcome === "merged") changedBuffers.push(change);
       if (outcome === "no buffer") throw staleFiles([path]);
-      if (outcome !== "clash") continue;
-      const reason = "it has just been typed in";
-      throw new TillerError("conflict", `${path} has just been typed in. Nothing was changed; try again.`, [
-        { path, reason },
-      ]);
+      if (outcome !== "conflict") continue;
+      const reason = "it has just been edited in your editor";
+      throw new TillerError(
+        "conflict",
+        `${path} has just been edited in your editor. Nothing was changed; try again.`,
+        [{ path, reason }],
+      );
     }
     const writes = changes.flatMap(({ path, version, after, buffer }) =>
       buffer ? [] : { path, ifVersion: version, content: after },
@@ -190,7 +207,7 @@ async function write(
     const dropFolders = since === undefined ? undefined : { since, roots: [workDir, cwd, ...roots] };
     await environment.writeFiles({ callId: randomUUID(), writes, dropFolders });
   } catch (error) {
-    for (const { path, before, after } of typedIn)
+    for (const { path, before, after } of changedBuffers)
       await mergeIntoBuffer(environment, { path, before: after, after: before });
     throw error;
   }
@@ -200,16 +217,16 @@ async function write(
 async function showAll(
   environment: Environment,
   changes: Rewrite[],
-): Promise<{ unsaved: Rewrite[]; clashing: Rewrite[] }> {
+): Promise<{ unsaved: Rewrite[]; conflicting: Rewrite[] }> {
   const shown = await Promise.all(
     changes.map(async (change) => {
       if (change.buffer) return "unsaved";
-      return change.isOpen && change.after ? showInEditors(environment, change).catch(() => "clash") : "saved";
+      return change.isOpen && change.after ? showInEditors(environment, change).catch(() => "conflict") : "saved";
     }),
   );
   return {
     unsaved: changes.filter((_, index) => shown[index] === "unsaved"),
-    clashing: changes.filter((_, index) => shown[index] === "clash"),
+    conflicting: changes.filter((_, index) => shown[index] === "conflict"),
   };
 }
 
@@ -225,7 +242,8 @@ async function complete(
     if (ended?.ofSeq === ofSeq) return [];
     undoSeq = now.seq + 1;
     const origin = action === "restore" ? "restore" : "review";
-    // The record has the time of its intent, since the folders that it made are told by being younger than it.
+    // The record gets the time of its intent, because an undo recognises the folders that it created by their being
+    // newer.
     const record = { type: "files.changed", at, origin, changes, uncovered: [] } as Draft;
     const drafts = (completion as Draft[]).map((draft) => ("undoSeq" in draft ? { ...draft, undoSeq } : draft));
     return [record, { type: "write.ended", ofSeq, isDone: true }, ...finish(drafts, now)];

@@ -14,19 +14,19 @@ import type { Services } from "../services";
 
 const MAX_TARGET_BYTES = 1024 * 1024;
 
-export type Draught = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> &
+export type ProposalDraft = Pick<Proposal, "kind" | "title" | "explanation" | "problems" | "changes"> &
   Partial<Pick<Proposal, "project" | "definition" | "deletes" | "differences">> & {
     learnedIn?: string;
   };
 
-/** The change that gives a file of `folder` this text, from the file as it is now. */
+/** The change from the file's current content to `after`. The file must be in `folder`. */
 export async function changeOf(
   environment: Environment,
   folder: string,
   path: string,
   after: string | null,
 ): Promise<ProposedChange> {
-  const problem = await escapeOf(environment, { folder, path });
+  const problem = await whyOutsideFolder(environment, { folder, path });
   if (problem) throw new TillerError("invalidParams", `${path}: ${problem}. Nothing was proposed.`);
   const file = await environment.readFile({ path, maxBytes: MAX_TARGET_BYTES });
   if (file && !isUtf8(file.bytes))
@@ -52,7 +52,7 @@ export function writesOf(changes: ProposedChange[]): FileWrite[] {
   });
 }
 
-export async function escapeOf(
+export async function whyOutsideFolder(
   environment: Environment,
   { folder, path }: Pick<ProposedChange, "folder" | "path">,
 ): Promise<string | undefined> {
@@ -60,29 +60,32 @@ export async function escapeOf(
   return real === path && within(folder, path) ? undefined : `it leads out of ${folder}, or through a link`;
 }
 
-/** It goes in the log of the user's own session, where its card is. A repeat of a pending one is that one. */
+/**
+ * Logs the proposal in the user's own session, which shows its card. If an identical one is pending, that one is
+ * returned instead.
+ */
 export async function fileProposal(
   { store, log }: Services,
   state: SessionState,
-  { learnedIn, ...draught }: Draught,
+  { learnedIn, ...draft }: ProposalDraft,
 ): Promise<Proposal> {
   const sessionId = learnedIn ?? state.sessionId;
-  const [said] = await store.latestOfType(sessionId, "message.delivered", 1);
+  const [lastMessage] = await store.latestOfType(sessionId, "message.delivered", 1);
   let proposal: Proposal = {
-    ...{
-      proposalId: randomBytes(5).toString("hex"),
-      project: state.project,
-      ...draught,
-      status: "pending",
-      filedAt: Date.now(),
-    },
-    source: { sessionId, messageId: said?.message.messageId ?? null, filedBy: state.sessionId },
+    proposalId: randomBytes(5).toString("hex"),
+    project: state.project,
+    ...draft,
+    status: "pending",
+    filedAt: Date.now(),
+    source: { sessionId, messageId: lastMessage?.message.messageId ?? null, filedBy: state.sessionId },
   };
   await log.append(rootOf(state), async (_, locked): Promise<Draft[]> => {
     const pending = await locked.proposals.find({ statuses: ["pending"], project: proposal.project });
-    const twin = pending.find((other) => JSON.stringify(other.proposal.changes) === JSON.stringify(proposal.changes));
-    proposal = twin?.proposal ?? proposal;
-    return twin ? [] : [{ type: "proposal.filed", proposal }];
+    const duplicate = pending.find(
+      (other) => JSON.stringify(other.proposal.changes) === JSON.stringify(proposal.changes),
+    );
+    proposal = duplicate?.proposal ?? proposal;
+    return duplicate ? [] : [{ type: "proposal.filed", proposal }];
   });
   return proposal;
 }

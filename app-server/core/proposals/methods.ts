@@ -5,11 +5,11 @@ import type { Environment } from "../../platform/environment/environment";
 import { versionOf } from "../../platform/environment/text";
 import type { FiledProposal } from "../../platform/store/proposals";
 import type { Store } from "../../platform/store/store";
-import { askAbout } from "../files/buffers";
+import { readEditorState } from "../files/buffers";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { projectAt } from "../sessions/renamed-folders";
-import { escapeOf, writesOf } from "./file";
+import { whyOutsideFolder, writesOf } from "./file";
 
 export function proposalHandlers(services: Services): Pick<Handlers, keyof typeof proposalMethods> {
   const { environment } = services;
@@ -41,24 +41,26 @@ export async function resolveProposal(
 ): Promise<Proposal> {
   const { store, log, environment } = services;
   const { sessionId, proposal } = await find(store, proposalId);
+  // A proposal moves only from pending to resolved or back, and only if nobody else has moved it meanwhile.
   const requireOpen = (now: ProposalStatus): void => {
     if (now !== proposal.status || (now === "pending") === (status === "pending"))
       throw new TillerError("alreadyResolved", `That proposal is ${now}. There is nothing to do.`);
   };
   requireOpen(proposal.status);
-  const changes =
-    status === "applied" ? proposal.changes : proposal.status === "applied" ? proposal.changes.map(reversed) : [];
+  let changes: ProposedChange[] = [];
+  if (status === "applied") changes = proposal.changes;
+  else if (proposal.status === "applied") changes = proposal.changes.map(reversed);
   const problems = status === "applied" ? await problemsOf(services, proposal) : [];
   if (problems.length) throw new TillerError("conflict", `Nothing was written. ${problems.join(" ")}`, []);
   const unsaved: Conflict[] = [];
   for (const { path } of changes)
-    if ((await askAbout(environment, path)).buffer)
+    if ((await readEditorState(environment, path)).buffer)
       unsaved.push({ path, reason: "it has unsaved edits in your editor" });
 
   await log.append(sessionId, async (_, locked) => {
     requireOpen((await find(locked, proposalId)).proposal.status);
     const conflicts = [...unsaved, ...(await conflictsOf(environment, changes))];
-    // A crash may have come between writing and logging.
+    // The files may be written already, if a crash came between writing and logging.
     const isWritten = conflicts.length > 0 && !(await conflictsOf(environment, changes.map(reversed))).length;
     if (conflicts.length && !isWritten)
       throw new TillerError("conflict", `Nothing was written. ${conflicts.map(describe).join(" ")}`, conflicts);
@@ -87,7 +89,7 @@ async function conflictsOf(environment: Environment, changes: ProposedChange[]):
       (error: unknown) => (isKind(error, "conflict", "tooLarge") ? undefined : Promise.reject(error as Error)),
     );
     const reason =
-      (await escapeOf(environment, { path, folder })) ?? (version !== baseVersion && "it has changed since");
+      (await whyOutsideFolder(environment, { path, folder })) ?? (version !== baseVersion && "it has changed since");
     if (reason) conflicts.push({ path, reason });
   }
   return conflicts;

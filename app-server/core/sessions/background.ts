@@ -24,23 +24,26 @@ interface Parts {
   environment: Environment;
 }
 
-/** Some providers number their calls from 1 in every conversation, so a call's id alone does not name a command. */
+/** Some providers number their calls from 1 in every conversation, so a call's id alone does not identify a command. */
 export function commandKey({ sessionId }: SessionState, callId: string): string {
   return `${sessionId}/${callId}`;
 }
 
-/** Commands that outlive their call. The log lists them, so any process can stop one: its host hears, and ends it. */
+/**
+ * Commands that outlive their call. The log lists them, so any process can stop one: its host sees the event and kills
+ * it.
+ */
 export class BackgroundCommands {
-  /** Those of this process, by key, with the `seq` at which each was listed. */
+  /** The commands that this process runs, by key, with the `seq` at which each was logged. */
   private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
   private readonly stopping = new Set<string>();
 
-  /** A command that ends with this process wakes nobody. */
+  /** While the server is closing, the end of a command does not start a turn. */
   isClosing = false;
 
   constructor(private readonly parts: Parts) {
     parts.log.onChange(({ state, events }) => {
-      // On a remote machine it would otherwise outlive the cluster node that watched it.
+      // A command on a remote machine would otherwise outlive the worker node that watched it.
       for (const event of events)
         if (event.type === "background.ended" && event.outcome === ENDED_WITH_SERVER)
           this.endQuietly(state, event.callId);
@@ -56,7 +59,8 @@ export class BackgroundCommands {
     return this.own.size > 0;
   }
 
-  async keep(
+  /** Lists a running command in the log, and notifies the session when `outcome` resolves. */
+  async track(
     state: SessionState,
     command: Omit<BackgroundCommand, "host" | "isStopping">,
     outcome: Promise<string>,
@@ -88,7 +92,7 @@ export class BackgroundCommands {
       .finally(() => this.stopping.delete(commandKey(state, callId)));
   }
 
-  /** Waits for the end of the commands that a stop has reached, and tells the user of any that still runs. */
+  /** Waits for the commands that were told to stop, and tells the user if one is still running. */
   async untilStopped(sessionId: string): Promise<void> {
     const { log } = this.parts;
     const isOver = (state: SessionState): boolean => !isStoppingCommands(state);
@@ -113,7 +117,7 @@ export class BackgroundCommands {
     return this.parts.secrets.masker(state.revealed).mask(stripVTControlCharacters(output));
   }
 
-  /** They stay listed until they have really ended. */
+  /** Kills this process's commands that are marked as stopping. They stay listed until they have really ended. */
   private killStopped(state: SessionState): void {
     for (const { callId, isStopping } of state.background) {
       const key = commandKey(state, callId);

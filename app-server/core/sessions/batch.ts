@@ -19,7 +19,9 @@ export interface Change extends StoredSession {
 /** Chooses what to append, from the state as it is under the write lock. It may throw to refuse. */
 export type Decide = (state: SessionState, store: Store, batch: Batch) => Draft[] | Promise<Draft[]>;
 
-/** What events mean for other sessions. It is logged in their own transaction, so it happens exactly once. */
+/**
+ * Appends what a session's events mean for other sessions. It runs in the same transaction, so it happens exactly once.
+ */
 export type Reaction = (state: SessionState, events: SessionEvent[], batch: Batch) => Promise<void> | undefined;
 
 /** What the rest of the server adds to each transaction of the log. */
@@ -45,7 +47,7 @@ export class Batch {
 
   async create(sessionId: string, draft: Draft<"session.created">, following: Draft[]): Promise<void> {
     await requireUnusedId(this.store, sessionId);
-    const created = seal<"session.created">(maskEvent(draft, this.hooks.maskerOf()), { seq: 0, lastEventId: null });
+    const created = toEvent<"session.created">(maskEvent(draft, this.hooks.maskerOf()), { seq: 0, lastEventId: null });
     const session = {
       state: initialState(sessionId, created),
       lease: { holder: null, epoch: 0 },
@@ -61,7 +63,7 @@ export class Batch {
     return (await this.open(sessionId)).state;
   }
 
-  /** With an `epoch`, only while that lease holds. */
+  /** If `epoch` is given, it throws `LeaseLost` unless the lease is still at that epoch. */
   async append(sessionId: string, decide: Decide, epoch?: number): Promise<Change> {
     const session = await this.open(sessionId, epoch);
     await this.add(session, await decide(session.state, this.store, this));
@@ -103,7 +105,7 @@ export class Batch {
     return [...this.changed];
   }
 
-  /** First settles what a process that has died left behind. */
+  /** Loads the session, and first ends any turn or command that a dead process left behind. */
   private async open(sessionId: string, epoch?: number): Promise<Change> {
     const known = this.opened.get(sessionId);
     if (known) return known;
@@ -122,7 +124,7 @@ export class Batch {
     const events: SessionEvent[] = [];
     for (const draft of drafts) {
       for (const one of [...this.precedingEvents(session.state, draft), draft]) {
-        const event = seal<EventType>(maskEvent(one, this.hooks.maskerOf(session.state.revealed)), session.state);
+        const event = toEvent<EventType>(maskEvent(one, this.hooks.maskerOf(session.state.revealed)), session.state);
         session.state = reduce(session.state, event);
         session.events.push(event);
         events.push(event);
@@ -151,7 +153,8 @@ export async function requireSession(store: Store, id: string): Promise<StoredSe
   throw new TillerError("notFound", `There is no session "${id}". List them with session/list, or create one.`);
 }
 
-function seal<T extends EventType>(
+/** Makes a draft into an event, with its number, id, parent and time. */
+function toEvent<T extends EventType>(
   draft: Draft<T>,
   after: { seq: number; lastEventId: string | null },
 ): SessionEvent<T> {

@@ -7,11 +7,13 @@ import {
 import type { Peer } from "../server";
 
 export interface ConnectedToolset extends ClientToolset {
-  /** Nothing if the client has gone. */
+  /** Resolves to undefined if the client has disconnected. */
   call(request: ToolRequest, signal: AbortSignal): Promise<ToolAnswer | undefined>;
 }
 
-/** What connected clients have lent to sessions. It may hold their secrets, so it is never logged. */
+/**
+ * The tools that connected clients have added to sessions. They may hold a client's secrets, so they are never logged.
+ */
 export class ClientTools {
   private readonly bySession = new Map<string, ConnectedToolset>();
   private readonly listeners = new Set<() => void>();
@@ -28,12 +30,12 @@ export class ClientTools {
     this.listeners.add(listener);
   }
 
-  /** Takes the place of any earlier loan to the session. */
-  register(sessionId: string, loan: ClientToolset, peer: Peer): void {
-    const lent: ConnectedToolset = { ...loan, call: (request, signal) => callClient(peer, request, signal) };
-    this.bySession.set(sessionId, lent);
-    peer.hold(`loan:${sessionId}`, () => {
-      if (this.bySession.get(sessionId) === lent) this.bySession.delete(sessionId);
+  /** Replaces any toolset that the session had before. */
+  register(sessionId: string, toolset: ClientToolset, peer: Peer): void {
+    const connected: ConnectedToolset = { ...toolset, call: (request, signal) => callClient(peer, request, signal) };
+    this.bySession.set(sessionId, connected);
+    peer.hold(`clientTools:${sessionId}`, () => {
+      if (this.bySession.get(sessionId) === connected) this.bySession.delete(sessionId);
       for (const listener of this.listeners) listener();
     });
   }
@@ -42,7 +44,10 @@ export class ClientTools {
 async function callClient(peer: Peer, request: ToolRequest, signal: AbortSignal): Promise<ToolAnswer | undefined> {
   const { sessionId, callId } = request;
   let onAbort = (): void => undefined;
-  const stopped = new Promise<void>((resolve) => signal.addEventListener("abort", (onAbort = () => resolve())));
+  const stopped = new Promise<void>((resolve) => {
+    onAbort = () => resolve();
+    signal.addEventListener("abort", onAbort);
+  });
   signal.throwIfAborted();
   const answer = await Promise.race([peer.ask("tool/call", request), stopped]).finally(() =>
     signal.removeEventListener("abort", onAbort),

@@ -17,11 +17,14 @@ import { requireUnusedId } from "./batch";
 export interface NewWorktree {
   workDir: string;
   worktree: Worktree;
-  /** To be logged with the session's creation: that the worktree is whole, and what the user should know of it. */
+  /** The events to log with the session's creation: that the worktree is complete, and any notices for the user. */
   notices: Draft<"notice.added" | "worktree.updated">[];
 }
 
-/** Gives a new session a worktree of its own: from the user's checkout, or as a copy of the session `like`'s. What it is told to bring is not its own work. */
+/**
+ * Creates a new session's worktree, from the user's checkout or as a copy of the worktree of the session `like`.
+ * Changes that come with `bringUncommitted` do not count as the new session's work.
+ */
 export type CreateWorktree = (request: {
   cwd: string;
   bringUncommitted?: boolean;
@@ -39,7 +42,7 @@ export async function createSession(
   const { sessionId = randomUUID(), ...request } = params;
   const { store, log, settings, models } = services;
   if (services.features.isReservedId(sessionId))
-    throw new TillerError("alreadyExists", `The id "${sessionId}" is Tiller's own. Choose another.`);
+    throw new TillerError("alreadyExists", `The id "${sessionId}" is reserved by Tiller. Choose another.`);
   if (params.sessionId) await requireUnusedId(store, sessionId);
   if (params.model) models.find((await settings.user()).settings, params.model);
   const { created, notices } = await draftSession(services, createWorktree, request, kind);
@@ -47,7 +50,7 @@ export async function createSession(
   return { sessionId, workDir: created.workDir };
 }
 
-/** One of Tiller's own sessions, which is made or brought back from the archive if need be. */
+/** Returns one of Tiller's own sessions, which is created or unarchived if necessary. */
 export async function ensureSession(
   services: Services,
   sessionId: string,
@@ -65,7 +68,7 @@ export async function ensureSession(
   });
 }
 
-/** Makes its worktree, and logs nothing. */
+/** Prepares the events that create a session. It creates any worktree, but logs nothing. */
 export async function draftSession(
   services: Services,
   createWorktree: CreateWorktree | undefined,
@@ -78,24 +81,20 @@ export async function draftSession(
   const given = folder ? await requireFolder(environment, folder) : await environment.ownFolder({ name: "scratch" });
   const project = await store.projects.of(given);
   const cwd = inActivePath && project?.path === given ? await requireFolder(environment, project.activePath) : given;
-  const [roots = [], folderId] = [
-    await realRoots(environment, chosen.roots),
-    await environment.folderId({ path: cwd }),
-  ];
+  const roots = (await realRoots(environment, chosen.roots)) ?? [];
+  const folderId = await environment.folderId({ path: cwd });
   const { notices = [], ...place } =
     autoWorktree && createWorktree ? await createWorktree({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
   const created: Draft<"session.created"> = {
     type: "session.created",
-    ...{
-      kind,
-      environment: "local",
-      project: project?.path ?? cwd,
-      cwd,
-      ...place,
-      folderId,
-      forkedFrom: null,
-      lineage: null,
-    },
+    kind,
+    environment: "local",
+    project: project?.path ?? cwd,
+    cwd,
+    ...place,
+    folderId,
+    forkedFrom: null,
+    lineage: null,
     ...defaultOptions(services, user),
     ...withoutUndefined({ ...chosen, roots }),
   };

@@ -7,14 +7,15 @@ import type { SessionLog } from "./log";
 
 export type FeedItem = { event: SessionEvent } | { delta: Delta } | { reachedSeq: number } | { fault: Problem };
 
-/** Batches lengthen as more sessions stream, so that text never holds events up. */
+/** The interval between batches grows with the number of streaming sessions, so that text never delays events. */
 const BATCH_MS = { least: 25, forEachStream: 1, most: 200 };
 
 interface Stream {
-  /** What subscribers have been sent. */
+  /** The text that subscribers have been sent, and that no logged event has replaced yet. */
   live: Delta[];
   pending: Delta[];
-  pieces: number;
+  /** How many deltas this process has streamed. It is 0 if the text comes from another process. */
+  deltaCount: number;
   timer?: NodeJS.Timeout;
 }
 
@@ -27,25 +28,25 @@ export class Feed {
     log: SessionLog,
     private readonly pubSub: PubSub | undefined,
   ) {
-    log.onChange((change) => this.hear(change));
-    pubSub?.subscribe((news) => this.hearNeighbour(news));
+    log.onChange((change) => this.onLogChange(change));
+    pubSub?.subscribe((message) => this.onPubSubMessage(message));
   }
 
   /** The first text goes out at once, and what follows in batches. */
   stream(sessionId: string, delta: Delta): void {
-    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], pieces: 0 };
+    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], deltaCount: 0 };
     this.streams.set(sessionId, stream);
-    stream.pieces++;
+    stream.deltaCount++;
     stream.pending = addDelta(stream.pending, delta);
     if (!stream.timer) this.sendBatch(sessionId, stream);
   }
 
-  /** Changes while a session streams. */
-  pulseOf(sessionId: string): number {
-    return this.streams.get(sessionId)?.pieces ?? 0;
+  /** A count that rises while the session streams, which shows that it is making progress. */
+  deltaCountOf(sessionId: string): number {
+    return this.streams.get(sessionId)?.deltaCount ?? 0;
   }
 
-  /** For what cannot be logged. */
+  /** Tells subscribers of an error that could not be logged. */
   reportFault(sessionId: string, fault: Problem): void {
     this.send(sessionId, { fault });
   }
@@ -60,8 +61,8 @@ export class Feed {
     return { live: this.streams.get(sessionId)?.live ?? [], stop };
   }
 
-  private hear({ state: { sessionId, seq, turn }, events }: Change): void {
-    if (!turn && !events.length) this.forgetForeign(sessionId);
+  private onLogChange({ state: { sessionId, seq, turn }, events }: Change): void {
+    if (!turn && !events.length) this.dropRemoteStream(sessionId);
     const stream = this.streams.get(sessionId);
     if (stream && events.length) {
       clearTimeout(stream.timer);
@@ -81,22 +82,22 @@ export class Feed {
       });
   }
 
-  private hearNeighbour(news: PubSubMessage): void {
-    if (news.type !== "delta" && news.type !== "logged") return;
-    const { sessionId } = news;
-    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], pieces: 0 };
+  private onPubSubMessage(message: PubSubMessage): void {
+    if (message.type !== "delta" && message.type !== "logged") return;
+    const { sessionId } = message;
+    const stream = this.streams.get(sessionId) ?? { live: [], pending: [], deltaCount: 0 };
     stream.live =
-      news.type === "delta"
-        ? addDelta(stream.live, news.delta)
-        : stream.live.filter(({ attemptId }) => !news.endedAttempts.includes(attemptId));
+      message.type === "delta"
+        ? addDelta(stream.live, message.delta)
+        : stream.live.filter(({ attemptId }) => !message.endedAttempts.includes(attemptId));
     this.streams.set(sessionId, stream);
-    if (!stream.live.length) this.forgetForeign(sessionId);
-    this.send(sessionId, news.type === "delta" ? { delta: news.delta } : { reachedSeq: news.seq });
+    if (!stream.live.length) this.dropRemoteStream(sessionId);
+    this.send(sessionId, message.type === "delta" ? { delta: message.delta } : { reachedSeq: message.seq });
   }
 
-  /** Text that another process streamed. */
-  private forgetForeign(sessionId: string): void {
-    if (!this.pulseOf(sessionId)) this.streams.delete(sessionId);
+  /** Drops the session's stream if another process produced it. */
+  private dropRemoteStream(sessionId: string): void {
+    if (!this.deltaCountOf(sessionId)) this.streams.delete(sessionId);
   }
 
   private sendBatch(sessionId: string, stream: Stream): void {

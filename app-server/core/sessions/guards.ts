@@ -9,7 +9,7 @@ export function requireIdle(state: SessionState, action: string): void {
   if (isActive(statusOf(state)))
     throw new TillerError(
       "turnRunning",
-      `${state.turn || !state.tasks.length ? "A turn is under way" : "An agent is at work"}. Stop it or wait, then ${action}.`,
+      `${state.turn || !state.tasks.length ? "A turn is running" : "An agent is running"}. Stop it or wait, then ${action}.`,
     );
 }
 
@@ -18,8 +18,8 @@ export function requireWritable({ features }: Services, state: SessionState): vo
   if (readOnlyReason) throw new TillerError("readOnly", readOnlyReason);
 }
 
-/** For what only a session that works on files can do. `what` completes "It cannot …". */
-export function requireCoder(state: SessionState, what: string): void {
+/** Guards an action that only a session that works on files can take. `what` completes "It cannot …". */
+export function requireNotCoordinator(state: SessionState, what: string): void {
   if (isCoordinator(state))
     throw new TillerError(
       "readOnly",

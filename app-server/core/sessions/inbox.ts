@@ -27,7 +27,7 @@ export function queueMessage(services: Services, state: SessionState, message: M
   return { type: "message.queued", message };
 }
 
-/** An idle chat that works in place goes where its project's active path has been switched to. */
+/** Moves an idle chat that works in place to its project's active path, if that has been switched. */
 async function followProject({ environment }: Services, store: Store, state: SessionState): Promise<Draft[]> {
   const project = state.worktree || state.turn ? undefined : await store.projects.get(state.project);
   if (!project || project.activePath === state.cwd) return [];
@@ -40,8 +40,8 @@ async function followProject({ environment }: Services, store: Store, state: Ses
   ];
 }
 
-/** The session with the folder in which a message's file names are looked up. */
-function asSpokenTo({ features }: Services, state: SessionState, cwd: string | undefined): SessionState {
+/** The session's state, with `cwd` set to the folder in which a message's file names are looked up. */
+function withSendersFolder({ features }: Services, state: SessionState, cwd: string | undefined): SessionState {
   return cwd && features.kindOf(state).usesSendersFolder ? { ...state, cwd, workDir: cwd } : state;
 }
 
@@ -63,21 +63,24 @@ export function inboxHandlers(
   readAttachments: ReadAttachments,
 ): Pick<Handlers, keyof typeof turnMethods> {
   const { log, hosts } = services;
-  /** Looking for secrets takes longer for some messages than for others, and they must keep their order. */
+  /** Keeps a session's messages in order, although looking for secrets takes longer for some than for others. */
   const arrivals = new KeyedMutex();
 
-  async function say(params: Params<"turn/start">, delivery: Message["delivery"]): Promise<Result<"turn/start">> {
+  async function sendMessage(
+    params: Params<"turn/start">,
+    delivery: Message["delivery"],
+  ): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
     const cwd = params.cwd && (await requireFolder(services.environment, params.cwd));
-    const spokenTo = await arrivals.run(sessionId, async () => {
-      const state = asSpokenTo(services, await log.state(sessionId), cwd);
+    const recipient = await arrivals.run(sessionId, async () => {
+      const state = withSendersFolder(services, await log.state(sessionId), cwd);
       if (attached.length || mayShowCredential(text)) await learnSecrets(services, state, "tree");
       // A tenant's machine may be slow to answer, which must not hold up every message.
       else if (!services.cluster?.isTenant) await learnSecrets(services, state, "top");
       return state;
     });
-    const attachments = attached.length ? await readAttachments(spokenTo, attached) : [];
-    const slashCommand = await slashCommandIn(services, host, spokenTo, text);
+    const attachments = attached.length ? await readAttachments(recipient, attached) : [];
+    const slashCommand = await slashCommandIn(services, host, recipient, text);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
@@ -96,12 +99,12 @@ export function inboxHandlers(
   }
 
   return {
-    "turn/start": (params) => say(params, "queue"),
-    "turn/steer": (params) => say(params, "steer"),
+    "turn/start": (params) => sendMessage(params, "queue"),
+    "turn/steer": (params) => sendMessage(params, "steer"),
 
     async "turn/cancel"({ sessionId, text: reason }) {
       let turnId: string | null = null;
-      // A stop also covers the messages that came before it.
+      // Wait for earlier messages to pass the lock, so that the stop covers them too.
       await arrivals.run(sessionId, async () => undefined);
       await log.append(sessionId, (state) => {
         const drafts = stopTurn(state, reason);
@@ -115,7 +118,7 @@ export function inboxHandlers(
       await log.append(sessionId, ({ inbox }) => {
         if (inbox.some((message) => message.messageId === messageId && !services.features.turn.ownsMessage(message)))
           return [{ type: "message.withdrawn", messageId }];
-        throw new TillerError("notFound", "That message is not waiting: the model may have it already.");
+        throw new TillerError("notFound", "That message is not in the queue: the model may have it already.");
       });
       return {};
     },

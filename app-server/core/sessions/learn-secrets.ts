@@ -1,5 +1,5 @@
-// The log masks what is known when an event comes, and cannot read files within its transaction. So whoever is about to
-// log text from outside first has the workspace's secrets brought up to date.
+// The log masks only the secrets that are known when an event is added, and cannot read files inside its transaction.
+// So code that is about to log outside text first calls `learnSecrets`.
 
 import { isAbsolute } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -8,10 +8,13 @@ import { within } from "../../platform/environment/paths";
 import type { Masker } from "../../platform/secrets/masker";
 import type { Services } from "../services";
 
-/** `top` looks only directly in the workspace's folders. `changedTree` doubts an earlier listing of the rest. */
+/**
+ * How far to search. `top` is only the top level of each folder, `tree` is every level, and `changedTree` also
+ * distrusts a cached listing.
+ */
 type Reach = "top" | "tree" | "changedTree";
 
-/** Returns the session's masker. A folder or a file that cannot be read is passed over. */
+/** Returns the session's masker. A folder or a file that cannot be read is skipped. */
 export async function learnSecrets(services: Services, state: SessionState, reach: Reach): Promise<Masker> {
   const { secrets, workspaces, cluster, home, environment } = services;
   const own = foldersOf(state);
@@ -27,7 +30,7 @@ export async function learnSecrets(services: Services, state: SessionState, reac
   return secrets.masker(state.revealed);
 }
 
-/** For a method that brings the user's words into the log before any turn has looked at the workspace. */
+/** For a method that logs the user's text before any turn has searched the workspace for secrets. */
 export async function learnSecretsBeforeLogging(
   services: Services,
   params: { sessionId: string } | { cwd: string },
@@ -42,7 +45,10 @@ export async function learnSecretsBeforeLogging(
   }
 }
 
-/** Whether a text has an assignment or a random word. Only then is it worth looking further for secret files. */
+/**
+ * Whether the text has an assignment or a random-looking word. Only then is it worth searching further for secret
+ * files.
+ */
 export function mayShowCredential(text: string): boolean {
   return /=["']?[^\s=]{6}|(?:secret|token|passw(?:or)?d|key)["']?\s?[:=]|\d[A-Za-z]{1,8}\d{1,8}[A-Za-z]/i.test(text);
 }

@@ -13,7 +13,7 @@ import { endTurn, nextMessage } from "./turn-transitions";
 export const QUEUED = "daemon-queue";
 export const ENDED_WITH_SERVER = "Ended with the server";
 
-/** Thrown at a writer whose lease has passed on. It stops, and writes nothing. */
+/** Thrown to a writer whose lease has moved to another holder. The writer stops, and writes nothing. */
 export class LeaseLost extends Error {}
 
 /**
@@ -63,7 +63,10 @@ export function endOrphanedCommands({ background }: SessionState, hosts: Hosts):
   ]);
 }
 
-/** For a session whose lease is not known: held by the process that was last spoken to, at an epoch that no earlier holder has. */
+/**
+ * The lease for a session whose index row was lost. It goes to the process that accepted the last message, at an epoch
+ * above any earlier holder's.
+ */
 export function lostLease(state: SessionState, events: SessionEvent[]): Lease {
   const asked = events.findLast((event) => event.type === "message.queued")?.message.acceptedBy ?? "lost";
   return { holder: hasWork(state) ? asked : null, epoch: 1_000_000 + state.seq };

@@ -5,15 +5,16 @@ import { narrowestAccess, narrowestMode } from "../../../shared/state/rights";
 import { ownerOf } from "../../../shared/state/session";
 import type { SessionLog } from "./log";
 
-/** Its parent first. */
+/** The sessions that this one works for, its parent first. */
 export async function ancestorsOf(log: SessionLog, { lineage }: SessionState): Promise<SessionState[]> {
   const parent = lineage && (await log.state(lineage.parentId));
   return parent ? [parent, ...(await ancestorsOf(log, parent))] : [];
 }
 
-/** The state that its steps go by. */
+/** The state with the permissions, folders and worktree that the session inherits. Its steps use this state. */
 export function withInherited(state: SessionState, ancestors: SessionState[]): SessionState {
-  const [root, all] = [ancestors.at(-1), [state, ...ancestors]];
+  const root = ancestors.at(-1);
+  const all = [state, ...ancestors];
   const limits = all.flatMap(({ lineage, modeLimit }) => [lineage?.modeLimit, modeLimit ?? undefined]);
   const permissionMode = narrowestMode((root ?? state).permissionMode, ...limits);
   if (!root) return state.modeLimit ? { ...state, permissionMode } : state;

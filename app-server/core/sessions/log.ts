@@ -8,7 +8,7 @@ import { lostLease, QUEUED } from "./lease";
 
 const NO_HOOKS: LogHooks = { maskerOf: () => new Masker(), reactions: () => [], beforeEnd: () => [] };
 
-/** The sessions' logs. An event is committed, with all that derives from it, before any listener hears of it. */
+/** The sessions' logs. An event is committed, with all that derives from it, before any listener is told of it. */
 export class SessionLog {
   private readonly listeners = new Set<(change: Change) => void>();
   private readonly deletionListeners = new Set<(sessionId: string) => void>();
@@ -37,14 +37,14 @@ export class SessionLog {
   }
 
   /**
-   * Appends in one transaction. What a step did comes with the `epoch` of the lease that it ran under, and is
-   * refused if that has passed on. What is said to a session needs no lease: any process may take it in.
+   * Appends in one transaction. A step passes the `epoch` of its lease, and is refused if the lease has moved on. A
+   * message to a session needs no lease, so any process may append it.
    */
   append(sessionId: string, decide: Decide, epoch?: number): Promise<Change> {
     return this.transact((batch) => batch.append(sessionId, decide, epoch));
   }
 
-  /** For a change that begins at no one session. */
+  /** Runs a transaction that may append to any number of sessions. */
   async transact<T>(work: (batch: Batch) => Promise<T>): Promise<T> {
     const [result, changes] = await this.store.write(async (store) => {
       const batch = new Batch(store, this.hosts, this.hooks);
@@ -55,14 +55,18 @@ export class SessionLog {
     return result;
   }
 
-  /** The session's state once it `fits`, or as it is when `signal` aborts. */
+  /** Waits until the session's state `fits`, or `signal` aborts, and returns the state. */
   async until(sessionId: string, fits: (state: SessionState) => boolean, signal?: AbortSignal): Promise<SessionState> {
-    let look = (): void => undefined;
-    const stop = this.onChange(({ state }) => state.sessionId === sessionId && fits(state) && look());
-    signal?.addEventListener("abort", () => look());
+    let wake = (): void => undefined;
+    const stop = this.onChange(({ state }) => {
+      if (state.sessionId === sessionId && fits(state)) wake();
+    });
+    signal?.addEventListener("abort", () => wake());
     try {
       for (;;) {
-        const changed = new Promise<void>((resolve) => (look = resolve));
+        const changed = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
         const state = await this.recover(sessionId);
         if (fits(state) || signal?.aborted) return state;
         await changed;
@@ -72,7 +76,10 @@ export class SessionLog {
     }
   }
 
-  /** Settles a session whose holder has died, and returns its state. Otherwise it changes nothing. */
+  /**
+   * Returns the session's state. If its lease holder or a command's host has died, it first cleans up after that
+   * process.
+   */
   async recover(sessionId: string): Promise<SessionState> {
     const { state, lease } = await requireSession(this.store, sessionId);
     const hosts = [lease.holder, ...state.background.map(({ host }) => host)];
@@ -80,7 +87,7 @@ export class SessionLog {
     return (await this.append(sessionId, () => [])).state;
   }
 
-  /** Makes the index again for sessions that it has lost. */
+  /** Rebuilds the index rows of sessions that have a log and no row. */
   async repairIndex(): Promise<void> {
     for (const sessionId of await this.store.unindexed()) {
       await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, lostLease));
@@ -89,10 +96,12 @@ export class SessionLog {
     }
   }
 
-  /** Listeners may hear of one change twice, and of an older one after a newer. */
+  /** A listener may be told of one change twice, and of an older change after a newer one. */
   onChange(listener: (change: Change) => void): () => void {
     this.listeners.add(listener);
-    return () => void this.listeners.delete(listener);
+    return () => {
+      this.listeners.delete(listener);
+    };
   }
 
   publish(change: Change): void {
@@ -101,7 +110,9 @@ export class SessionLog {
 
   onDelete(listener: (sessionId: string) => void): () => void {
     this.deletionListeners.add(listener);
-    return () => void this.deletionListeners.delete(listener);
+    return () => {
+      this.deletionListeners.delete(listener);
+    };
   }
 
   publishDeletion(sessionId: string): void {

@@ -1,5 +1,5 @@
 // Secrets are masked once, as an event enters the log. Views, the search index and the model's context all follow from
-// the log, so none of them sees a secret, and what has been sent never changes.
+// the log, so none of them sees a secret, and text that was sent to a model never changes afterwards.
 
 import type { Draft, EventType } from "../../../shared/protocol/events";
 import type { Masker } from "../../platform/secrets/masker";
@@ -34,14 +34,17 @@ const TEXT_FIELDS = new Set([
 /** These hold what is executed, written to a file, or compared with its source. */
 const EXACT_FIELDS = new Set(["agent", "command", "definition", "metadata", "plan", "tools"]);
 
-/** A reply may be signed, and its calls run as they were written. The model has seen no secret that it could repeat. */
+/**
+ * These events are never masked. A reply may be signed, and its calls must run as written. The model has seen no secret
+ * that it could repeat.
+ */
 const EXACT_EVENTS = new Set<EventType>(["model.replied", "files.changed"]);
 
 export function maskEvent<T extends Draft>(draft: T, masker: Masker): T {
   return EXACT_EVENTS.has(draft.type) ? draft : maskTexts(draft, masker);
 }
 
-/** Also for a record that is stored apart before it becomes an event. */
+/** Masks the text fields of any record, including one that is stored elsewhere before it becomes an event. */
 export function maskTexts<T extends object>(record: T, masker: Masker): T {
   function masked(value: unknown, isText: boolean): unknown {
     if (typeof value === "string") return isText ? masker.mask(value) : value;

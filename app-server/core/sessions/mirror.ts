@@ -1,7 +1,10 @@
 import type { Approval } from "../../../shared/protocol/approval";
 import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 
-/** The user sees one session, so that is where others ask. The answer goes to the asker, by the same id. */
+/**
+ * Copies another session's approval events into the session that the user sees. The answer reaches the asker by the
+ * approval's id.
+ */
 export function mirroredApprovals(events: SessionEvent[], asker: Approval["asker"]): Draft[] {
   return events.flatMap((event) => {
     if (event.type !== "approval.requested" && event.type !== "approval.resolved") return [];

@@ -11,17 +11,17 @@ export async function projectAt(services: Services, folder: string | undefined):
     ({ path } = await services.environment.resolve({ from: folder, path: "." }));
     await adoptSessions(services, path);
   } catch (error) {
-    // The sessions of a machine that is away can still be listed.
+    // The sessions of an offline machine can still be listed.
     if (!isKind(error, "unavailable")) throw error;
   }
   return (await services.store.projects.of(path))?.path ?? path;
 }
 
-/** Gives a folder the sessions that it had under an earlier name. */
+/** Moves sessions to `cwd` if they belong to the same folder under the name that it had before a rename. */
 async function adoptSessions({ store, log, environment }: Services, cwd: string): Promise<void> {
   const folderId = await environment.folderId({ path: cwd });
   for (const { state } of folderId ? await store.sessions({ renamedTo: { folderId, cwd } }) : []) {
-    // Under both names at once, it is mounted twice and has not moved.
+    // If the old name still leads to this folder, it is mounted twice and has not moved.
     if ((await environment.folderId({ path: state.cwd })) === folderId) continue;
     const depth = state.worktree && within(state.worktree.repository, state.cwd)?.split("/").filter(Boolean).length;
     const worktree = state.worktree && { ...state.worktree, repository: join(cwd, "../".repeat(depth ?? 0), ".") };

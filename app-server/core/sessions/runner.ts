@@ -2,22 +2,25 @@ import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Decide } from "./batch";
 
-/** "Advance this session", under one lease. All that a step writes goes through it. */
+/** The handle through which a step reads its session and appends to it, under one lease. */
 export interface SessionRunner {
   readonly sessionId: string;
   readonly epoch: number;
-  /** False once the lease has passed on, or the process is leaving. */
+  /** False once the lease has moved on, or the process is shutting down. */
   isCurrent(): boolean;
-  /** As last heard. What another process has said may be a moment late; `append` decides on the true state. */
+  /**
+   * The latest state that this process knows. Another process's change may arrive late, but `append` decides on the
+   * true state.
+   */
   state(): SessionState;
   /** The events after `seq`, up to `state()`. */
   eventsAfter(seq: number): Promise<SessionEvent[]>;
   append(decide: Decide): Promise<SessionState>;
   /** Aborts when the turn is cancelled, the lease is lost, or the process is told to end. */
   signalFor(turnId: string): AbortSignal;
-  /** Aborts once the user has said something to the running turn. */
+  /** Aborts once the user has sent a message to the running turn. */
   interjection(): AbortSignal;
-  /** Gives up the step's slot, for the rest of the step. */
+  /** Gives up the step's scheduler slot for the rest of the step, and then calls `wait`. */
   withoutSlot<T>(wait: () => Promise<T>): Promise<T>;
   /** Runs a step in one of the process's slots. The step is skipped if `signal` aborts first. */
   inSlot(step: () => Promise<void>, signal: AbortSignal): Promise<void>;

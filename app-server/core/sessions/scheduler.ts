@@ -21,10 +21,10 @@ const PAUSE_AFTER_FAULT_MS = 1000;
 
 interface Running {
   epoch: number;
-  /** The newest change heard of. */
+  /** The newest change that this process has seen. */
   latest: Change;
-  /** Events heard of that the job has not taken, which spares it reading them back. */
-  heard: SessionEvent[];
+  /** The events that the runner has not yet taken, kept so that it need not read them back from the store. */
+  unreadEvents: SessionEvent[];
   turns: Map<string, AbortController>;
   interjection: AbortController;
   isQueued: boolean;
@@ -32,13 +32,16 @@ interface Running {
   done: Promise<void>;
 }
 
-/** Runs a job for each session whose lease this process holds. */
+/** Starts a runner for each session whose lease this process holds. */
 export class Scheduler {
   private readonly running = new Map<string, Running>();
   private readonly slots = new PQueue({ concurrency: DEFAULT_SLOTS });
-  /** Apart, so that the user's own chat never waits behind its agents. */
+  /** A separate pool, so that the user's own chat never waits behind its agents. */
   private readonly agentSlots = new PQueue({ concurrency: DEFAULT_AGENT_SLOTS });
-  /** Why a session's last step could not be logged. Taking it again would pay for the same request over and over. */
+  /**
+   * Why a session's last step could not be logged. The turn then fails, because retrying would pay for the same request
+   * over and over.
+   */
   private readonly faults = new Map<string, Problem>();
   private phase: "open" | "draining" | "stopping" = "open";
 
@@ -46,7 +49,7 @@ export class Scheduler {
     private readonly parts: { store: Store; log: SessionLog; hosts: Hosts; feed: Feed; features: FeatureRules },
     private readonly advance: Advance,
   ) {
-    parts.log.onChange((change) => this.hear(change));
+    parts.log.onChange((change) => this.onLogChange(change));
   }
 
   setSlots(sessions = DEFAULT_SLOTS, agents = DEFAULT_AGENT_SLOTS): void {
@@ -58,7 +61,7 @@ export class Scheduler {
     return this.running.size > 0;
   }
 
-  /** Whether it only waits for a slot. */
+  /** Whether the session is only waiting for a slot. */
   isQueued(sessionId: string): boolean {
     return Boolean(this.running.get(sessionId)?.isQueued);
   }
@@ -67,7 +70,9 @@ export class Scheduler {
     while (this.isBusy()) await Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  /** Lets the steps under way finish, and starts no more. Resolves when all have, or the one of `sessionId`. */
+  /**
+   * Lets the running steps finish, and starts no more. Resolves when all have finished, or only that of `sessionId`.
+   */
   async drain(sessionId?: string): Promise<void> {
     if (this.phase === "open") this.phase = "draining";
     await (sessionId === undefined ? this.idle() : this.running.get(sessionId)?.done);
@@ -80,7 +85,7 @@ export class Scheduler {
     return this.idle();
   }
 
-  private hear(change: Change): void {
+  private onLogChange(change: Change): void {
     const { state, lease, revision } = change;
     const running = this.running.get(state.sessionId);
     if (!running) {
@@ -89,15 +94,16 @@ export class Scheduler {
     }
     if (revision < running.latest.revision) return;
     running.latest = change;
-    running.heard.push(...change.events);
+    running.unreadEvents.push(...change.events);
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
     else if (state.inbox.some(isInterjection)) running.interjection.abort();
-    // A restart, as a lease that was let go and taken again has moved on by two. The old job may never end.
+    // This is a restart, since a lease that was released and taken again would be two epochs on. The old runner may
+    // never end.
     if (lease.epoch === running.epoch + 1 && lease.holder === this.parts.hosts.self) {
       running.leaveSlot();
       this.running.delete(state.sessionId);
-      this.hear(change);
+      this.onLogChange(change);
     }
   }
 
@@ -106,7 +112,7 @@ export class Scheduler {
     const running: Running = {
       epoch: change.lease.epoch,
       latest: change,
-      heard: [],
+      unreadEvents: [],
       turns: new Map(),
       interjection: new AbortController(),
       isQueued: false,
@@ -127,8 +133,8 @@ export class Scheduler {
       .finally(() => {
         if (this.running.get(sessionId) !== running) return;
         this.running.delete(sessionId);
-        // The session may have been woken again while this job was winding down.
-        if (running.latest.lease.epoch !== running.epoch) this.hear(running.latest);
+        // The session may have been woken again while this runner was finishing.
+        if (running.latest.lease.epoch !== running.epoch) this.onLogChange(running.latest);
       });
   }
 
@@ -146,14 +152,14 @@ export class Scheduler {
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
       state: () => running.latest.state,
       eventsAfter: async (seq) => {
-        const heard = running.heard.splice(0).filter((event) => event.seq > seq);
-        const isWhole = heard.length === running.latest.state.seq - seq;
-        return isWhole ? heard : this.parts.store.eventsAfter(sessionId, seq);
+        const unreadEvents = running.unreadEvents.splice(0).filter((event) => event.seq > seq);
+        const isWhole = unreadEvents.length === running.latest.state.seq - seq;
+        return isWhole ? unreadEvents : this.parts.store.eventsAfter(sessionId, seq);
       },
       append: async (decide) => {
         const change = await this.parts.log.append(sessionId, decide, running.epoch);
         // An append that adds nothing is not published, and may still have read a newer state.
-        if (change.revision > running.latest.revision) this.hear(change);
+        if (change.revision > running.latest.revision) this.onLogChange(change);
         return change.state;
       },
       signalFor: (turnId) => this.controllerOf(running, turnId).signal,
@@ -169,8 +175,10 @@ export class Scheduler {
         let started: Promise<void> | undefined;
         const run = (): Promise<void> =>
           new Promise((resolve) => {
-            [running.isQueued, running.leaveSlot] = [false, resolve];
-            (started = this.phase === "open" ? step() : Promise.resolve()).then(resolve, () => resolve());
+            running.isQueued = false;
+            running.leaveSlot = resolve;
+            started = this.phase === "open" ? step() : Promise.resolve();
+            started.then(resolve, () => resolve());
           });
         running.isQueued = true;
         // On an abort the queue rejects at once, while a step that has begun still has results to log.
@@ -189,7 +197,7 @@ export class Scheduler {
 
   private controllerOf({ turns }: Running, turnId: string): AbortController {
     const controller = turns.get(turnId) ?? new AbortController();
-    // Each of a reply's parallel calls listens, which Node would take for a leak.
+    // Each of a reply's parallel calls adds a listener, which Node would warn of as a leak.
     setMaxListeners(0, controller.signal);
     turns.set(turnId, controller);
     if (this.phase === "stopping") controller.abort();

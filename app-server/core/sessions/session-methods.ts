@@ -29,10 +29,8 @@ export function sessionHandlers(
 
     async "session/defaults"(workspace) {
       const layers = await workspaces.layers(environment, await workspaceAt(environment, workspace));
-      const [warnings, needsTrust] = [
-        layers.flatMap(({ warnings }) => warnings),
-        layers.some(({ withheld }) => withheld),
-      ];
+      const warnings = layers.flatMap(({ warnings }) => warnings);
+      const needsTrust = layers.some(({ withheld }) => withheld);
       const bringUncommitted = layers.reduce((is, layer) => layer.settings.worktree?.bringUncommitted ?? is, false);
       return {
         options: defaultOptions(services, (await settings.user()).settings),
@@ -92,7 +90,11 @@ async function listSessions(services: Services, params: Params<"session/list">):
   } = params;
   const [rank, activeAt, id] = cursor?.split(":") ?? [];
   const filter = {
-    ...{ project: await projectAt(services, cwd), isRegistered: registered, kinds, statuses, query },
+    project: await projectAt(services, cwd),
+    isRegistered: registered,
+    kinds,
+    statuses,
+    query,
     archived: archived === "any" ? undefined : archived,
     after: id === undefined ? undefined : { rank: Number(rank), activeAt: Number(activeAt), id },
   };

@@ -66,7 +66,7 @@ export async function subscribe(
     isPumping = false;
   }
 
-  /** The client is told, so that it subscribes again from its cursor. */
+  /** Drops the subscription and tells the client, which then subscribes again from its cursor. */
   function end(error?: unknown): void {
     if (isOver) return;
     if (error) serverLog(`Dropped a subscriber of session ${sessionId}`, error);
@@ -78,7 +78,7 @@ export async function subscribe(
     if (queue.push(item) > MAX_QUEUED_ITEMS) end();
     else if (!isPumping) {
       isPumping = true;
-      // Events go out once the step's next command or request is under way, and text at once.
+      // Text goes out at once. Events wait a tick, so that they do not delay the step's next command or request.
       if ("delta" in item) pump().catch(end);
       else setImmediate(() => void pump().catch(end));
     }
@@ -90,8 +90,8 @@ export async function subscribe(
 
   // What was logged between reading the snapshot and listening comes first.
   const { seq: latestSeq } = await log.state(sessionId);
-  const firstHeard = queue.find((item) => "event" in item)?.event.seq ?? Infinity;
-  queue.unshift({ reachedSeq: Math.min(latestSeq, firstHeard - 1) });
+  const firstQueuedSeq = queue.find((item) => "event" in item)?.event.seq ?? Infinity;
+  queue.unshift({ reachedSeq: Math.min(latestSeq, firstQueuedSeq - 1) });
   // The snapshot has to be on its way before the first notification.
   setImmediate(() => void pump().catch(end));
   return { state, events, live };

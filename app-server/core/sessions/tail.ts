@@ -3,12 +3,15 @@ import type { Services } from "../services";
 
 type Parts = Pick<Services, "store" | "hosts" | "log" | "cluster">;
 
-/** In a cluster it hears of changes, and polls only for what that misses. */
+/** A cluster is notified of changes, and polls only for notifications that were lost. */
 const POLL_MS = { laptop: 100, cluster: 1000 };
-const GATHER_MS = 20;
+const DEBOUNCE_MS = 20;
 const POLLS_PER_RECOVERY = 10;
 
-/** Tells this process what others write to the store, and notices those that die. Returns how to stop. */
+/**
+ * Publishes what other processes write to the store, and recovers the sessions of those that die. Returns the function
+ * that stops it.
+ */
 export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
   const { store, log, cluster } = parts;
   let revision = await store.revision();
@@ -28,7 +31,9 @@ export async function tailStore(parts: Parts): Promise<() => Promise<void>> {
 
   const polls = new PeriodicTask("read the store", poll);
   polls.every(pollMs);
-  cluster?.pubSub.subscribe(({ type }) => type === "logged" && polls.soon(GATHER_MS));
+  cluster?.pubSub.subscribe(({ type }) => {
+    if (type === "logged") polls.soon(DEBOUNCE_MS);
+  });
   return () => polls.stop();
 }
 
@@ -36,7 +41,7 @@ export async function recoverAll({ store, hosts, log }: Parts): Promise<void> {
   for (const stored of await store.sessions({ leased: true })) {
     const { holder } = stored.lease;
     if (holder && !hosts.isAlive(holder)) await log.recover(stored.state.sessionId);
-    // A job of our own that could not write, to a full disk say, gets another try.
+    // A runner of this process that could not write, as on a full disk, gets another try.
     else if (holder === hosts.self) log.publish({ ...stored, events: [] });
   }
 }

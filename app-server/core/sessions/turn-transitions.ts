@@ -27,7 +27,7 @@ export function nextTransitions(state: SessionState, isKeptOpen: boolean): Draft
     return ownCalls(turn)
       .filter(({ started }) => started)
       .map(abandon);
-  // It would be parked, had the user not spoken.
+  // The turn waits for agents. It has work only because the user has sent a message, so the calls stop waiting.
   if (turn.calls.length) return turn.calls.map(resultAfterInterjection);
   const joining = state.inbox.filter(({ delivery }) => delivery !== "queue");
   if (joining.some(({ delivery }) => delivery === "steer" || !turn.answered)) return joining.map(deliver);
@@ -80,7 +80,7 @@ export function stopTurn(state: SessionState, reason?: string): Draft[] {
   return state.tasks.length ? [{ type: "session.stopped", status: "cancelled" }] : [];
 }
 
-/** The result of a call that the turn no longer waits for, as the user has spoken. */
+/** The result of a call that the turn no longer waits for, because the user has sent a message. */
 export function resultAfterInterjection({ call: { callId }, taskId }: OpenCall): Draft {
   return taskId
     ? {

@@ -31,5 +31,8 @@ export function watchSessions({ log, features }: Services, peer: Peer, project: 
     unsent.delete(sessionId);
     peer.notify("session/deleted", { sessionId }).catch(() => peer.release("watch"));
   });
-  peer.hold("watch", () => [stop, stopDeletions].forEach((end) => end()));
+  peer.hold("watch", () => {
+    stop();
+    stopDeletions();
+  });
 }

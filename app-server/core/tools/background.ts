@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { commandKey } from "../sessions/background";
-import { describeEnding, resultOf } from "./bash";
+import { describeEnding, toolResultOf } from "./bash";
 import { defineTool } from "./tool";
 
 export const bashOutput = defineTool({
@@ -14,7 +14,7 @@ export const bashOutput = defineTool({
       if (!callId) return { output: running.join("\n") || "None is running." };
       const { ending, output } = await context.environment.readCommand({ callId: commandKey(context.state, callId) });
       return {
-        output: `${resultOf({ output }).output || "(Nothing new.)"}\n(${ending ? describeEnding(ending) : "Still running"}.)`,
+        output: `${toolResultOf({ output }).output || "(Nothing new.)"}\n(${ending ? describeEnding(ending) : "Still running"}.)`,
       };
     },
   }),

@@ -47,14 +47,14 @@ export const bash = defineTool({
   },
 });
 
-async function accessOf(command: string, wantsOut: boolean, context: ToolContext): Promise<CommandAccess> {
+async function accessOf(command: string, isOutsideSandbox: boolean, context: ToolContext): Promise<CommandAccess> {
   const { environment, workDir, layers } = context;
   const line = (await import("../approvals/shell-command")).readCommandLine(command);
   const named = await withNamedFiles(environment, workDir, line);
   const risk = line.losses.length ? await (await import("../files/at-risk")).riskOf(context, named.line.losses) : {};
   const access = { kind: "execute" as const, command, ...named, ...risk };
   if (!layers.some(({ settings }) => settings.sandbox)) return access;
-  if (wantsOut) return { ...access, sandbox: "outside" };
+  if (isOutsideSandbox) return { ...access, sandbox: "outside" };
   const problem = await environment.checkSandbox({ cwd: workDir });
   return { ...access, sandbox: problem ? { problem: problem.replace(/[.\s]+$/, "") } : "inside" };
 }
@@ -70,7 +70,9 @@ async function run(
       ? await (await import("../approvals/confinement")).confinementOf(environment, context.policy)
       : undefined;
   let onBackgroundEnd: (ending: Ending) => void = () => undefined;
-  const ended = new Promise<Ending>((resolve) => (onBackgroundEnd = resolve));
+  const ended = new Promise<Ending>((resolve) => {
+    onBackgroundEnd = resolve;
+  });
   const result = await environment.runCommand(
     {
       callId: commandKey(state, callId),
@@ -92,10 +94,11 @@ async function run(
   const isMoved = result.isInBackground && !result.ending && !timing.isBackground;
   const foregroundTurnId = timing.isBackground ? undefined : state.turn?.turnId;
   if (result.isInBackground)
-    await services.background.keep(state, { callId, command, foregroundTurnId, isMoved }, ended.then(describeEnding));
+    await services.background.track(state, { callId, command, foregroundTurnId, isMoved }, ended.then(describeEnding));
 
-  const { status, output } = resultOf(result);
-  // The reply's later calls may rely on this one's end.
+  const { status, output } = toolResultOf(result);
+  // If the command was moved to the background, the reply's later calls are cancelled, as they may rely on its having
+  // ended.
   const later = isMoved
     ? (state.turn?.calls ?? []).filter(({ call, taskId }) => call.callId !== callId && !taskId)
     : [];
@@ -113,13 +116,12 @@ async function run(
   };
 }
 
-export function resultOf({ ending, output }: CommandResult): Required<Pick<ToolResult, "status" | "output">> {
+export function toolResultOf({ ending, output }: CommandResult): Required<Pick<ToolResult, "status" | "output">> {
   const isFine = !ending || (ending.kind === "exit" && !ending.code);
   const text = [stripVTControlCharacters(output).trimEnd(), !isFine && `(${describeEnding(ending)}.)`];
-  return {
-    status: isFine ? "ok" : ending.kind === "aborted" ? "cancelled" : "error",
-    output: text.filter(Boolean).join("\n"),
-  };
+  const shown = text.filter(Boolean).join("\n");
+  if (isFine) return { status: "ok", output: shown };
+  return { status: ending.kind === "aborted" ? "cancelled" : "error", output: shown };
 }
 
 export function describeEnding(ending: Ending): string {

@@ -12,7 +12,17 @@ import type { Tool } from "./tool";
 import { write } from "./write";
 
 export const builtInTools: Tool[] = [
-  ...[read, glob, grep, edit, write, notebookEdit],
-  ...[bash, bashOutput, killShell, readOutput],
-  ...[todoWrite, askUserQuestion, exitPlanMode],
+  read,
+  glob,
+  grep,
+  edit,
+  write,
+  notebookEdit,
+  bash,
+  bashOutput,
+  killShell,
+  readOutput,
+  todoWrite,
+  askUserQuestion,
+  exitPlanMode,
 ];

@@ -6,8 +6,8 @@ import { foldersOf } from "../../../shared/state/session";
 import type { ContentChange, VersionedFile } from "../../platform/environment/environment";
 import { isBinary, versionOf } from "../../platform/environment/text";
 import { matchesPath } from "../approvals/patterns";
-import { twinInProject } from "../approvals/places";
-import { askAbout, showInEditors, takeBackWrite, type UnsavedBuffer } from "../files/buffers";
+import { pathInProject } from "../approvals/special-paths";
+import { readEditorState, showInEditors, undoWrite, type UnsavedBuffer } from "../files/buffers";
 import { codecOf } from "../files/codec";
 import { ToolError, type Workspace } from "./tool";
 
@@ -16,9 +16,9 @@ export interface Document {
   bytes: Uint8Array;
   version: string;
   isUnsaved: boolean;
-  /** Of a notebook with unsaved edits, which has no `bytes`. */
+  /** Set for a notebook with unsaved edits, which is changed cell by cell and not through `bytes`. */
   notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
-  /** Fails if the user has changed the document since: their work wins. */
+  /** Fails if the user has changed the document since it was opened, so that their edit is never overwritten. */
   save(bytes: Uint8Array, callId: string): Promise<Saved>;
 }
 
@@ -34,7 +34,7 @@ export const UNSAVED_NOTE =
 /** Null if there is no such file. */
 export async function openDocument(workspace: Workspace, path: string, maxBytes?: number): Promise<Document | null> {
   const { environment } = workspace;
-  const { buffer, encoding: inEditor } = await askAbout(environment, path);
+  const { buffer, encoding: inEditor } = await readEditorState(environment, path);
   if (buffer) return unsavedDocument(workspace, path, buffer);
 
   const file = await environment.readFile({ path, maxBytes });
@@ -72,13 +72,13 @@ async function write(
     const writes = [{ path, ifVersion: before?.version ?? null, content: { bytes, mode } }];
     await environment.writeFiles({ callId, writes });
     const shown = before ? await showInEditors(environment, change) : "saved";
-    if (shown !== "clash") return { version: versionOf(bytes), isUnsaved: shown === "unsaved" };
-    await takeBackWrite(environment, change);
+    if (shown !== "conflict") return { version: versionOf(bytes), isUnsaved: shown === "unsaved" };
+    await undoWrite(environment, change);
     throw new ToolError(`The user has just typed at the same place in ${path}. Nothing was changed; read it again.`);
   });
 }
 
-/** A change is recorded before it is made, so that a crash cannot leave it without a way back. */
+/** A change is recorded before it is made, so that it can be undone even after a crash. */
 async function recorded<T>(workspace: Workspace, change: ContentChange, make: () => Promise<T>): Promise<T> {
   await workspace.beforeWrite?.(change);
   try {
@@ -97,7 +97,7 @@ export function requireText(name: string, { bytes }: Document): void {
   );
 }
 
-/** By content, whatever the file is called. */
+/** Recognises an image by its content, whatever the file is called. */
 export function imageTypeOf(bytes: Uint8Array): string | undefined {
   const start = Buffer.from(bytes.subarray(0, 12)).toString("latin1");
   if (start.startsWith("\x89PNG\r\n")) return "image/png";
@@ -128,7 +128,7 @@ function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuff
   };
 }
 
-/** A folder's word wins over the user's, and a later glob over an earlier. */
+/** A folder's setting wins over the user's, and a later glob over an earlier one. */
 function encodingInSettings({ layers, state }: Workspace, path: string): string | undefined {
   const named = layers.flatMap(({ settings, folder }) => {
     const options = {
@@ -137,7 +137,7 @@ function encodingInSettings({ layers, state }: Workspace, path: string): string 
       reachesOutside: false,
     };
     return Object.entries(settings.encodings ?? {}).filter(([glob]) =>
-      matchesPath(glob, twinInProject(path, state), options),
+      matchesPath(glob, pathInProject(path, state), options),
     );
   });
   return named.at(-1)?.[1];

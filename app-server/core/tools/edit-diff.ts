@@ -2,7 +2,7 @@ import { structuredPatch } from "diff";
 import type { EditDiff } from "../../../shared/protocol/approval";
 import { splitLines } from "../../platform/environment/text";
 
-/** Past this many changed lines the search for a short diff costs more than it tells. */
+/** With more changed lines than this, finding a minimal diff is too slow, so the whole file is shown as replaced. */
 const MAX_EDIT_LENGTH = 2000;
 
 export function diffOf(path: string, before: string | null, after: string): EditDiff {

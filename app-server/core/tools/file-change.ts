@@ -12,7 +12,7 @@ import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const FilePath = z.string().min(1).describe("Absolute, or relative to the working folder.");
 
-/** A change's diff goes into the log and onto a card, which bounds the file. */
+/** The size is limited because a change's diff goes into the log and onto an approval card. */
 const MAX_CHANGED_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_ECHOED_CHARACTERS = 4000;
 const MAX_ATTEMPTS = 5;
@@ -26,13 +26,16 @@ interface Target {
 interface Change {
   before: string | null;
   after: string;
-  /** Returns nothing for a notebook with unsaved edits, which has no version. */
+  /** Resolves to undefined for a notebook with unsaved edits, which has no version. */
   save(): Promise<Saved | undefined>;
 }
 
 type Planned = Change & { document: Document | null; diff: EditDiff };
 
-/** What the tools that write share. The change is worked out once, so the diff on the card is the one that is written. */
+/**
+ * The common part of the tools that write files. The change is computed once, so that the diff on the approval card is
+ * what gets written.
+ */
 export async function prepareChange(
   filePath: string,
   context: ToolContext,
@@ -45,26 +48,27 @@ export async function prepareChange(
   const { path } = place;
   const name = displayPath(context.workDir, path);
 
-  async function workOut(): Promise<Planned> {
+  async function plan(): Promise<Planned> {
     const document = await openDocument(context, path, maxBytes);
     if (document) requireText(name, document);
-    const worked = await change({ path, name, document });
-    const placeholder = worked.before && (await import("./placeholders")).placeholderIn(worked.before, worked.after);
+    const computed = await change({ path, name, document });
+    const placeholder =
+      computed.before && (await import("./placeholders")).placeholderIn(computed.before, computed.after);
     if (placeholder)
       throw new ToolError(
         `Nothing was written: the line "${placeholder}" is a placeholder, and the code that it stands for would be deleted. Write that code out, or use Edit on just the lines that change. If you mean the line itself, add it in a separate Edit.`,
       );
     const { diffOf } = await import("./edit-diff");
-    // Both sides are masked whole, as a few lines of a key would not be known for what they are.
-    const masker = maskerFor(context, path, worked.before ?? "");
-    const diff = diffOf(name, worked.before && masker.mask(worked.before), masker.mask(worked.after));
-    return { ...worked, document, diff };
+    // Both sides are masked before the diff, because a few lines of a private key would not be recognised on their own.
+    const masker = maskerFor(context, path, computed.before ?? "");
+    const diff = diffOf(name, computed.before && masker.mask(computed.before), masker.mask(computed.after));
+    return { ...computed, document, diff };
   }
   let shown: Planned | undefined;
 
-  /** A change that no card has shown is worked out again if another program writes the file first. */
+  /** A change that the user has not been shown is computed again if another program writes the file first. */
   async function make(attempt = 1): Promise<Planned & { saved: Saved | undefined }> {
-    const planned = shown ?? (await workOut());
+    const planned = shown ?? (await plan());
     try {
       return { ...planned, saved: await planned.save() };
     } catch (error) {
@@ -76,7 +80,7 @@ export async function prepareChange(
   return {
     access: { kind: "write", ...place },
     async preview() {
-      shown ??= await workOut();
+      shown ??= await plan();
       return { diff: shown.diff, version: shown.document?.version };
     },
     async run() {
@@ -90,7 +94,8 @@ export async function prepareChange(
         isStale &&
           `The file had changed since you read it, and those changes are kept. Around your edit it is:\n${textHead(diff.lines.join("\n"), MAX_ECHOED_CHARACTERS)}`,
       ];
-      // An edit shows the model nothing of the rest of the file, so it does not earn the right to replace it whole.
+      // An edit shows the model nothing of the rest of the file, so it does not count as having read the file for a
+      // later Write.
       const hasReadAll = !document?.bytes.length || (known && !known.unread?.length);
       const file = isStale ? known : { path, version: saved?.version ?? "", ...(!hasReadAll && { unread: ALL_LINES }) };
       return { output: notes.filter(Boolean).join(" "), file, diff };

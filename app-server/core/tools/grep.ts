@@ -33,7 +33,11 @@ export const grep = defineTool({
       files_with_matches: ["--files-with-matches"],
     }[output_mode];
     const args = [
-      ...["--with-filename", "--no-heading", "--crlf", "--max-columns=300", "--max-columns-preview"],
+      "--with-filename",
+      "--no-heading",
+      "--crlf",
+      "--max-columns=300",
+      "--max-columns-preview",
       ...output,
       ...(flags["-i"] ? ["--ignore-case"] : []),
       ...(flags.type ? [`--type=${flags.type}`] : []),

@@ -4,7 +4,7 @@ import type { Blobs } from "../../platform/store/side-tables";
 import { imageTypeOf } from "./documents";
 import { ToolError } from "./tool";
 
-/** The least that the providers take: 5 MB in base64, and 8,000 pixels. */
+/** The strictest limits among the providers: 5 MB in base64, and 8,000 pixels. */
 const MAX_BYTES = 3.5 * 1024 * 1024;
 const MAX_PIXELS = 8000;
 

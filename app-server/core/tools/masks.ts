@@ -1,5 +1,5 @@
-// What a mask means when the model sends one back. In the file that it came from it stands for its value. Anywhere else
-// it would either destroy a secret or spread it, so the call is refused.
+// Handles masks in a tool's arguments. In the file that it came from, a mask stands for its value. Anywhere else it
+// would either destroy a secret or spread it, so the call is refused.
 
 import { textOf } from "../../platform/environment/text";
 import { MASK, type Masker } from "../../platform/secrets/masker";
@@ -30,7 +30,7 @@ export function unmaskerFor(
     if (other !== undefined)
       throw new ToolError(`Nothing was changed: ${mask} stands for two values in ${name}. Edit around it.`);
     if (value !== undefined) return value;
-    // A file may have such a text of its own, as a manual does.
+    // The file may contain the mask's text literally, as a manual might.
     if (source.includes(mask)) return mask;
     const advice = "Read the file again if it has changed. Otherwise refer to the secret by a variable's name.";
     throw new ToolError(
@@ -40,7 +40,7 @@ export function unmaskerFor(
   return (text) => text.replace(MASK, valueOf);
 }
 
-/** Masks from before a file was revealed still count, so this goes by all secrets. */
+/** Masks that the model saw before a file was revealed are still valid, so this uses the masker of all secrets. */
 function valuesByMask(workspace: Workspace, path: string, source: string): Map<string, Set<string>> {
   maskerFor(workspace, path, source);
   const values = new Map<string, Set<string>>();
@@ -61,7 +61,7 @@ export function requireNoMatchInSecret(masker: Masker, source: string, passage: 
   }
 }
 
-/** For a call that would hand its arguments to a program, a server or a lasting file. */
+/** Guards a call that would pass its arguments to a program or a server, or save them permanently. */
 export function refuseMasks(text: string): void {
   const [mask] = text.match(MASK) ?? [];
   if (!mask) return;

@@ -30,7 +30,7 @@ export const notebookEdit = defineTool({
         if (at < 0 && (cell_id || mode !== "insert")) {
           throw new ToolError(`${name} has no such cell. Its cells are: ${cells.map(idOf).join(", ")}.`);
         }
-        // A whole cell is replaced, and with it whatever the user has typed there meanwhile.
+        // The whole cell is replaced, which would lose whatever the user has typed there meanwhile.
         if (mode !== "insert" && (context.knownFile(path)?.version || document.version) !== document.version) {
           throw new ToolError(`${name} has changed since you saw it. Read it again, and keep those changes.`);
         }
@@ -49,10 +49,11 @@ export const notebookEdit = defineTool({
         return {
           before: old ? `${old.source}\n` : "",
           after: mode === "delete" ? "" : `${cell.source}\n`,
-          save: async () =>
-            document.notebook
-              ? void (await document.notebook.save(change))
-              : document.save(withCellChanged(document.bytes, change), context.callId),
+          async save() {
+            if (!document.notebook) return document.save(withCellChanged(document.bytes, change), context.callId);
+            await document.notebook.save(change);
+            return undefined;
+          },
         };
       },
       MAX_FILE_BYTES,

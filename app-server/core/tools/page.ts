@@ -22,7 +22,7 @@ const LINE_CHARACTERS = 2000;
 const NOT_UTF8 =
   '(This file is not UTF-8, and no encoding is set for it. Other bytes than ASCII are shown as \\xNN. Only its ASCII text can be edited, unless the user names its encoding in the setting "encodings".)';
 
-/** Numbered lines of a file, bounded, with the way to go on. */
+/** One page of a file's numbered lines, with a note on how to read on. */
 export function pageOf(name: string, bytes: Uint8Array, request: PageRequest = {}): Page {
   if (isUtf8(bytes)) return pageOfText(name, textOf(bytes), request);
   const escaped = byteString(bytes).replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
@@ -51,7 +51,8 @@ export function pageOfText(
     const rest =
       line.length > end ? ` [… ${line.length - end} more characters: offset=${number}, column=${end + 1}]` : "";
     const row = `${number}\t${line.slice(start, end)}${rest}`;
-    if ((size += row.length + 1) > PAGE_CHARACTERS) break;
+    size += row.length + 1;
+    if (size > PAGE_CHARACTERS) break;
     shown.push(row);
   }
   const next = offset + shown.length;

@@ -1,4 +1,4 @@
-// The tools whose whole work is the user's answer. They wait on an approval, as any risky call does.
+// The tools that only ask the user something. They wait on an approval, as any risky call does.
 
 import * as z from "zod";
 import { Question } from "../../../shared/protocol/approval";

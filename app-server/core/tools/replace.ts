@@ -21,7 +21,7 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
   }
   const source = byteString(bytes);
   const plain = withLf(source);
-  // A model never sees a byte order mark, so one that it writes is not meant.
+  // A model never sees a byte order mark, so one that it writes is unintended.
   const [given = "", meant = ""] = [find, replace].map((text) =>
     withLf(byteString(Buffer.from(text.replace(/^\uFEFF/, "")))),
   );
@@ -39,7 +39,8 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
       throw new ToolError(
         `${name} is not UTF-8, and the passage may begin inside a character. Begin it at the start of its line.`,
       );
-    if (starts.push(at) > MAX_LISTED_MATCHES && !all) break;
+    starts.push(at);
+    if (starts.length > MAX_LISTED_MATCHES && !all) break;
   }
   if (!starts.length) throw new ToolError(`old_string is not in ${name}. ${hintFor(plain, wanted)}`);
   if (starts.length > 1 && !all) {
@@ -54,7 +55,8 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
   const pieces: string[] = [];
   let copied = 0;
   for (const at of starts) {
-    const [start, end] = [toSource(at), toSource(at + wanted.length)];
+    const start = toSource(at);
+    const end = toSource(at + wanted.length);
     const old = source.slice(start, end);
     const text = replacement.includes("\n") ? withEndings(replacement, old, endingNear(start)) : replacement;
     pieces.push(source.slice(copied, start), text);
@@ -120,13 +122,14 @@ export function withEndings(replacement: string, old: string, ending: string): s
   return changes
     .flatMap(({ added, removed, value }) => {
       if (added) return value.map((line) => line.replace("\n", ending));
-      const own = oldLines.slice(index, (index += value.length));
+      const own = oldLines.slice(index, index + value.length);
+      index += value.length;
       return removed ? [] : own;
     })
     .join("");
 }
 
-/** Most misses are whitespace, so the model is shown the lines as they really are. */
+/** Most failed matches differ only in whitespace, so the model is shown the lines as they really are. */
 function hintFor(text: string, wanted: string): string {
   const squeezed = (line: string): string => line.trim().replace(/\s+/g, " ");
   const wantedLines = wanted.trim().split("\n");

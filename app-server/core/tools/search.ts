@@ -7,7 +7,7 @@ import { ToolError, type PreparedCall, type ToolContext } from "./tool";
 
 export const SearchPath = z.string().optional().describe("Where to search. Default: the working folder.");
 
-/** Dot files are part of a project. What git ignores is not, whether or not there is a repository yet. */
+/** Ripgrep's arguments to include dot files and to honour `.gitignore`, even where there is no repository yet. */
 export const PROJECT_FILES = ["--hidden", "--no-require-git", "--glob=!.git"];
 
 const CUT_MARK = " [... omitted end of long line]";
@@ -16,7 +16,7 @@ const MAX_OUTPUT_CHARACTERS = 30_000;
 
 interface Search {
   path: string | undefined;
-  /** For ripgrep, which must start each line with a path, and end that with a NUL if anything follows. */
+  /** Arguments for ripgrep. They must make each line start with a path, followed by a NUL if there is more. */
   args: string[];
   glob: string | undefined;
   limit: number;
@@ -35,10 +35,13 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
       const found = await environment.search({ cwd, args, maxLines: MAX_SCANNED_LINES }, { signal });
       const isWanted = await globFilter(search.glob, cwd);
 
-      // A file that is searched by name has been through the gate itself.
+      // A file that is searched by name has already passed the policy.
       const verdicts = new Map(kind === "file" ? [[path, true]] : []);
-      const isShown = (file: string): boolean =>
-        verdicts.get(file) ?? verdicts.set(file, context.isReadable(file)).get(file) === true;
+      function isShown(file: string): boolean {
+        const isReadable = verdicts.get(file) ?? context.isReadable(file);
+        verdicts.set(file, isReadable);
+        return isReadable;
+      }
       const hits = found.lines.flatMap((line) => {
         const [name = "", rest] = line.split("\0");
         const file = resolve(cwd, name);
@@ -53,7 +56,10 @@ export async function prepareSearch(search: Search, context: ToolContext): Promi
           ({ file, rest }) =>
             displayPath(workDir, file) + (rest === undefined ? "" : `:${withoutCutWord(rest.trimEnd())}`),
         )
-        .filter((line) => (size += line.length) <= MAX_OUTPUT_CHARACTERS);
+        .filter((line) => {
+          size += line.length;
+          return size <= MAX_OUTPUT_CHARACTERS;
+        });
       if (found.truncated || shown.length < hits.length) {
         shown.push(`(${shown.length} of ${found.truncated ? "over " : ""}${hits.length} shown. Narrow the search.)`);
       }
@@ -71,7 +77,7 @@ function withoutCutWord(line: string): string {
     : line;
 }
 
-/** Ripgrep's own `--glob` would bring ignored files back. */
+/** The glob is applied here, because ripgrep's own `--glob` would include ignored files. */
 async function globFilter(glob: string | undefined, cwd: string): Promise<(file: string) => boolean> {
   if (!glob) return () => true;
   const { default: picomatch } = await import("picomatch/posix");

@@ -6,7 +6,7 @@ import type { Blobs } from "../../platform/store/side-tables";
 import { pageOf } from "./page";
 import { defineTool } from "./tool";
 
-/** Above a page of Read or ReadOutput, which must never spill in turn. */
+/** This is more than a page of Read or ReadOutput, so that a page is never spilled itself. */
 const MAX_RESULT_CHARACTERS = 42_000;
 const HEAD_CHARACTERS = 4000;
 const TAIL_CHARACTERS = 8000;

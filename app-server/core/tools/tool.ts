@@ -26,11 +26,11 @@ export interface ToolContext extends Workspace {
   workDir: string;
   policy: PolicyContext;
   signal: AbortSignal;
-  /** Aborts once the user has said something, which should not wait for a long call. */
+  /** Aborts once the user has sent a message, which should not have to wait for a long call. */
   interjection(): AbortSignal;
-  /** For a wait on a client, which may itself be waiting for another session. */
+  /** Use it around a wait on a client, which may itself be waiting for a session that needs the slot. */
   withoutSlot: SessionRunner["withoutSlot"];
-  /** Streams output to those who watch. The model sees only the result. */
+  /** Streams output to subscribed clients. The model sees only the result. */
   onOutput: (text: string) => void;
   /** A file as the model last read or wrote it. */
   knownFile(path: string): KnownFile | undefined;
@@ -46,7 +46,7 @@ export type ToolResult = Omit<Draft<"tool.finished">, "type" | "callId" | "statu
     isLogged?: boolean;
   };
 
-/** A call whose target is known, and on which nothing has been read or done. */
+/** A call whose target is known, but which has not read or done anything yet. */
 export interface PreparedCall {
   access?: Access;
   /** What an approval shows. `run` then does exactly that, or fails. */
@@ -57,13 +57,13 @@ export interface PreparedCall {
 /** A tool is a plain object. One runner validates, asks and logs for all of them. */
 export interface Tool<Input = unknown> {
   name: string;
-  /** Another name that models use for it, and are not offered. */
+  /** Another name that models use for the tool. It is accepted, but not offered. */
   alias?: string;
   description: string;
-  /** A rare tool is offered only once a call or a message has named this. It can be called before that. */
+  /** A rarely used tool is offered only once a call or a message matches this. It can be called before that. */
   offeredAfter?: RegExp;
   input: z.ZodType<Input>;
-  /** For a tool whose schema is someone else's. */
+  /** The JSON Schema of an MCP or client tool. It is sent to the model in place of one derived from `input`. */
   inputSchema?: ToolDefinition["inputSchema"];
   prepare(input: Input, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
@@ -81,7 +81,7 @@ export function definitionOf({ name, description, input, inputSchema = schemaOf(
 
 const schemas = new WeakMap<z.ZodType, ToolDefinition["inputSchema"]>();
 
-/** Every request carries it, so it leaves out the bounds that only catch nonsense. */
+/** Every request carries the schema, so bounds that tell the model nothing useful are left out to save tokens. */
 function schemaOf(input: z.ZodType): ToolDefinition["inputSchema"] {
   const { $schema: _, ...schema } =
     schemas.get(input) ??

@@ -22,7 +22,7 @@ export const write = defineTool({
     }),
 });
 
-/** Whatever the model has not seen would be lost without anyone having decided so. */
+/** Replacing a file would silently lose whatever the model has not read of it. */
 function requireRead(name: string, file: Document, known: KnownFile | undefined): void {
   if (!known && file.isUnsaved)
     throw new ToolError(`The user has unsaved edits in ${name}. Read it first, and keep them.`);
@@ -35,7 +35,7 @@ function requireRead(name: string, file: Document, known: KnownFile | undefined)
     throw new ToolError(`You have not read all of ${name}. Use Edit, or first read it from offset=${unread.from}.`);
 }
 
-/** The model sees neither a byte order mark nor carriage returns, so it cannot be the one to keep them. */
+/** Keeps the old file's byte order mark and line endings, which the model does not see. */
 async function inStyleOf(old: string, content: string): Promise<string> {
   const mark = old.startsWith("\uFEFF") ? "\uFEFF" : "";
   const text = content.replace(/^\uFEFF/, "");

@@ -11,10 +11,10 @@ import { foldersOf, NO_USAGE, ownerOf, rootOf, UNFILED } from "../../../../share
 import { isActive, statusOf } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";
 import { mayUse } from "../../../core/agent/toolset";
-import { twinInProject } from "../../../core/approvals/places";
+import { pathInProject } from "../../../core/approvals/special-paths";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
-import { requireCoder } from "../../../core/sessions/guards";
+import { requireNotCoordinator } from "../../../core/sessions/guards";
 import { ancestorsOf, withInherited } from "../../../core/sessions/lineage";
 import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
@@ -58,7 +58,7 @@ export function startTask(
   // made.
   return services.locks.run(`tasks of ${request.sessionId}`, async () => {
     const own = await log.recover(request.sessionId);
-    requireCoder(own, "start agents");
+    requireNotCoordinator(own, "start agents");
     const ancestors = await ancestorsOf(log, own);
     const parent = withInherited(own, ancestors);
     const definition = given ?? (await definitionFor(services, [parent, ...ancestors], request.agent));
@@ -183,7 +183,7 @@ async function workFolderFor(
       `${workDir} is outside the session's folders, and an agent works within them.`,
     );
   if (!createWorktree) return { workDir, worktree: parent.worktree };
-  return createWorktree({ cwd: twinInProject(workDir, parent), bringUncommitted: true, like: parent });
+  return createWorktree({ cwd: pathInProject(workDir, parent), bringUncommitted: true, like: parent });
 }
 
 function agentFor(definition: AgentDefinition, name: string, parent: SessionState): SessionAgent {

@@ -1,7 +1,7 @@
 // The Router's conversation lasts for months, so it is trimmed to keep each request small and quick.
 
 import { oneLine } from "../../../../shared/util/truncate";
-import type { Entry } from "../../../core/agent/conversation";
+import type { ConversationEntry } from "../../../core/agent/conversation";
 import type { Step } from "../../../core/agent/step";
 import { tokensOfMessages } from "../../../platform/models/size";
 
@@ -15,11 +15,11 @@ const RECALLED_MESSAGES = 12;
  */
 export async function trimConversation({ services, runner, state, turn, conversation }: Step): Promise<boolean> {
   const { messages, requests } = conversation;
-  const starts = messages.filter(({ origin, seq }) => seq && (origin === "user" || origin === "mail"));
+  const starts = messages.filter(({ origin, seq }) => seq && (origin === "user" || origin === "other"));
   const isFull = starts.length > TRIM_ABOVE.exchanges || tokensOfMessages(messages) > TRIM_ABOVE.tokens;
   if (turn.replies || !requests[0] || !conversation.hasGrownSinceCompaction || !isFull) return false;
 
-  const fits = (start: Entry): boolean =>
+  const fits = (start: ConversationEntry): boolean =>
     tokensOfMessages(messages.filter(({ seq, origin }) => seq >= start.seq && origin !== "note")) <= KEPT.tokens;
   const keptFromSeq = Math.min(starts.slice(-KEPT.exchanges).find(fits)?.seq ?? Infinity, requests[0].seq);
   const delivered = await services.store.latestOfType(

@@ -13,7 +13,7 @@ import { isSettled } from "../../../../shared/state/status";
 import { tagged } from "../../../../shared/state/tagged";
 import { describeDuration, shortNumber } from "../../../../shared/state/wording";
 import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";
 import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
@@ -65,7 +65,7 @@ export class Rounds {
         this.health.set(sessionId, health);
         health.update(
           await store.eventsAfter(sessionId, health.seq),
-          feed.pulseOf(sessionId),
+          feed.deltaCountOf(sessionId),
           this.isQueued(sessionId),
         );
         found.push([state, health]);
@@ -134,7 +134,7 @@ export class Rounds {
     await ensureWatchdog(services);
     const { isAutomated } = await services.log.state(rootOf(state));
     const options = { signal: this.closing, isAutomated };
-    return jsonIn(await askBriefly(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
+    return jsonIn(await askCheapModel(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
   }
 
   private async act(

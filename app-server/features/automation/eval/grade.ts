@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { confinementOf } from "../../../core/approvals/confinement";
 import type { Services } from "../../../core/services";
-import { resultOf } from "../../../core/tools/bash";
+import { toolResultOf } from "../../../core/tools/bash";
 import { pathsOfCase } from "./cases";
 import { withCopy, type RepositoryCopy, type RunPlan } from "./repository-copy";
 import { hiddenPathsOf } from "./hidden-paths";
@@ -44,7 +44,7 @@ export async function grade(
     : undefined;
   const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };
   const limits = { timeoutMs: 1000 * testCase.timeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
-  const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
+  const { status, output } = toolResultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
   signal.throwIfAborted();
   return { passed: status === "ok", output, tampered };
 }

@@ -4,7 +4,7 @@
 import type { Initiative } from "../../../../shared/features/initiative/coordinators/initiative";
 import type { AskModel } from "../../../../shared/features/initiative/coordinators/initiative-config";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { askOnce } from "../../../core/agent/call-model";
+import { sendSideRequest } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";
 import { ensureSession } from "../../../core/sessions/create";
 import { initiativeSessionIdOf } from "./records";
@@ -22,7 +22,11 @@ export function ensureInitiativeSession(services: Services, project: string): Pr
 export function askerFor(services: Services, project: string, tier: "min" | "medium"): AskModel {
   return async ({ signal, ...question }) => {
     const endpoint = await services.models.endpoint((await services.settings.user()).settings, tier);
-    return askOnce({ services, state: await ensureInitiativeSession(services, project), signal }, endpoint, question);
+    return sendSideRequest(
+      { services, state: await ensureInitiativeSession(services, project), signal },
+      endpoint,
+      question,
+    );
   };
 }
 

@@ -10,12 +10,12 @@ import type { Spend } from "../../../../shared/protocol/spend";
 import { addSpend } from "../../../../shared/state/spend";
 import { shortNumber } from "../../../../shared/state/wording";
 import {
-  spentPartOf,
+  exhaustedUnitOf,
   UNPRICED_TOKENS_PER_USD,
   type Budget,
   type BudgetSource,
-  type Caps,
-  type Part,
+  type SpendCaps,
+  type SpendUnit,
   type Payer,
 } from "../../../core/agent/budget";
 import { withSpendOfTasks } from "../../../core/agent/budgets";
@@ -48,7 +48,7 @@ export function defaultBudgets(services: Services): BudgetSource {
 export async function automationPause(services: Services): Promise<string | undefined> {
   const { spendCaps = {} } = (await services.settings.user()).settings;
   const budget = await automationBudget(services, services.store, spendCaps);
-  const part = spentPartOf(budget);
+  const part = exhaustedUnitOf(budget);
   return part && budget.refusal(part).message;
 }
 
@@ -58,7 +58,7 @@ interface SessionBudget {
   spent: Spend;
 }
 
-function sessionBudgetOf(state: SessionState, caps: Caps): SessionBudget | undefined {
+function sessionBudgetOf(state: SessionState, caps: SpendCaps): SessionBudget | undefined {
   const { spendCap, goal, kind, turn, spentSinceUser } = state;
   /** A cap that the user has set, on this session or on all sessions, replaces the default budget. */
   function unlessCapped(scope: SessionBudget["scope"], spent: Spend): SessionBudget | undefined {
@@ -84,7 +84,7 @@ function isAutomated(payer: Payer): boolean {
   );
 }
 
-async function automationBudget({ cluster }: Services, store: Store, caps: Caps): Promise<Budget> {
+async function automationBudget({ cluster }: Services, store: Store, caps: SpendCaps): Promise<Budget> {
   // The user's own daily cap replaces this budget. A tenant's daily cap does not, since it is the operator's choice and
   // not the tenant's.
   const limit = caps.automation ?? (caps.day && !cluster?.isTenant ? {} : DEFAULTS.automation);
@@ -97,7 +97,7 @@ async function automationBudget({ cluster }: Services, store: Store, caps: Caps)
 
 function defaultBudget(key: string, scope: PauseScope, limit: SpendCap, spent: Spend): Budget {
   const { usd = 0, tokens = 0 } = limit;
-  function refusal(part: Part): TillerError {
+  function refusal(part: SpendUnit): TillerError {
     const dollars = spent.unpricedTokens
       ? `$${usd}, which is ${shortNumber(usd * UNPRICED_TOKENS_PER_USD)} tokens of a model with no known price`
       : `$${usd}`;

@@ -6,7 +6,7 @@ import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import { ensureRouter } from "../../agents/router";
@@ -34,7 +34,7 @@ export async function judge(
 
   for (let attempt = 0; ; attempt++) {
     try {
-      const answer = await askBriefly(services, sessionId, prompt, question, { signal, isAutomated: true });
+      const answer = await askCheapModel(services, sessionId, prompt, question, { signal, isAutomated: true });
       const verdict = jsonIn(answer, Verdict);
       if (verdict) return { ...verdict, reason: oneLine(verdict.reason, 300) };
       throw new TillerError("providerRefused", `The model gave no verdict. It wrote: ${oneLine(answer, 200)}`);

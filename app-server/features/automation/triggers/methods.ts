@@ -4,7 +4,7 @@ import { TillerError } from "../../../../shared/protocol/errors";
 import { textHead } from "../../../../shared/util/truncate";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import { requireNotCoordinator, requireWritable } from "../../../core/sessions/guards";
 import type { StoredTrigger, Triggers } from "../../../platform/store/triggers";
 import { followThread } from "../../agents/router";
 import type { TriggerService } from "./service";
@@ -94,7 +94,7 @@ export function handlers(
     async "thread/subscribe"({ sessionId, threadId }) {
       await log.append(sessionId, (state) => {
         requireWritable(services, state);
-        requireCoder(state, "follow a thread");
+        requireNotCoordinator(state, "follow a thread");
         return followThread(state, threadId);
       });
       return {};

@@ -2,7 +2,7 @@
 
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import { summaryEntry, type Conversation } from "../../../core/agent/conversation";
 import { summaryRequest } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
@@ -23,7 +23,7 @@ export function extractNotes(services: Services, sessionId: string): Promise<Res
       ({ seq, origin }) => origin !== "note" && seq > (conversation.memory?.upToSeq ?? 0),
     );
     if (!isNew) return { extracted: false, memory: memoryOf(conversation) };
-    const notes = withoutSecrets(await askBriefly(services, sessionId, prompt.system, prompt.text));
+    const notes = withoutSecrets(await askCheapModel(services, sessionId, prompt.system, prompt.text));
     const memory = { notes, upToSeq: state.seq };
     // Notes taken before a rewind would describe work that has been undone, so they are dropped.
     const { events } = await services.log.append(sessionId, ({ rewinds }) =>

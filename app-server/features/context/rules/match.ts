@@ -4,7 +4,7 @@ import { foldersOf } from "../../../../shared/state/session";
 import { count } from "../../../../shared/state/wording";
 import type { Conversation } from "../../../core/agent/conversation";
 import { matchesPath } from "../../../core/approvals/patterns";
-import { twinInProject } from "../../../core/approvals/places";
+import { pathInProject } from "../../../core/approvals/special-paths";
 import type { Services } from "../../../core/services";
 import { displayPath, foldersUpFrom, within } from "../../../platform/environment/paths";
 import { configDirectoriesOf } from "../../../platform/settings/config-directories";
@@ -26,7 +26,7 @@ export async function matchRules(
   const { environment } = services;
   const roots = await services.workspaces.folders(environment, foldersOf(state));
   const attached = [...conversation.attached].map((path) => (isAbsolute(path) ? path : join(state.cwd, path)));
-  const touched = [...conversation.files.keys(), ...attached].map((path) => twinInProject(path, state));
+  const touched = [...conversation.files.keys(), ...attached].map((path) => pathInProject(path, state));
   // Cursor's rules can also lie in a subfolder, and then apply to that subfolder.
   const inner = [...new Set(touched.map(dirname))]
     .flatMap(foldersUpFrom)

@@ -2,7 +2,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
 import { truncateMiddle } from "../../../../shared/util/truncate";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import type { Services } from "../../../core/services";
 
 const PROMPT =
@@ -16,7 +16,7 @@ export async function nameSession(
   text: string,
 ): Promise<void> {
   if ((await services.settings.user()).settings.autoTitle === false) return;
-  const answer = await askBriefly(
+  const answer = await askCheapModel(
     services,
     sessionId,
     PROMPT,

@@ -7,7 +7,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { jsonIn } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { textHead } from "../../../../shared/util/truncate";
-import { askAside } from "../../../core/agent/call-model";
+import { askForCompleteAnswer } from "../../../core/agent/call-model";
 import { flushHooks, type Step } from "../../../core/agent/step";
 import { confinementOf } from "../../../core/approvals/confinement";
 import { layersOf, policyContextOf } from "../../../core/approvals/context";
@@ -15,7 +15,7 @@ import { transcriptOf } from "../../../core/context/summarise";
 import { learnSecrets } from "../../../core/sessions/learn-secrets";
 import { postMessage } from "../../../core/sessions/post";
 import { endTurn } from "../../../core/sessions/turn-transitions";
-import { resultOf } from "../../../core/tools/bash";
+import { toolResultOf } from "../../../core/tools/bash";
 import { windowOf } from "../../../platform/models/prices";
 import type { Hosts } from "../../../platform/store/hosts";
 import judgePrompt from "./judge-prompt.md";
@@ -114,7 +114,7 @@ async function runCheck(
   const limits = { timeoutMs: 1000 * goal.checkTimeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS, confinement };
   for (let run = 1; ; run++) {
     const call = { callId: randomUUID(), command, cwd: state.workDir, ...limits };
-    const { status, output } = resultOf(await environment.runCommand(call, { signal }));
+    const { status, output } = toolResultOf(await environment.runCommand(call, { signal }));
     if (status === "ok" && run < goal.checkPasses) continue;
     const which = goal.checkPasses > 1 ? `Run ${run} of ${goal.checkPasses}, which must all pass:\n` : "";
     return { passed: status === "ok", judged: false, output: which + output };
@@ -129,7 +129,7 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
     tagged("transcript", {}, transcriptOf(conversation.messages, room)),
     tagged("goal", {}, describeObjective(goal)),
   ];
-  const answer = await askAside(step, endpoint, judgePrompt, material.join("\n\n"));
+  const answer = await askForCompleteAnswer(step, endpoint, judgePrompt, material.join("\n\n"));
   const { met, reason } = jsonIn(answer, Verdict) ?? {
     met: false,
     reason: `The judge gave no verdict. It wrote: ${answer}`,

@@ -10,7 +10,7 @@ import { startOf } from "../../../../shared/state/wording";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { withoutUndefined } from "../../../core/sessions/create";
-import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import { requireNotCoordinator, requireWritable } from "../../../core/sessions/guards";
 import { learnSecretsBeforeLogging } from "../../../core/sessions/learn-secrets";
 import { postMessage } from "../../../core/sessions/post";
 import type { Hosts } from "../../../platform/store/hosts";
@@ -47,7 +47,7 @@ export function setGoal(
   source: "user" | "goal",
 ): Draft[] {
   requireWritable(services, state);
-  requireCoder(state, "have a goal");
+  requireNotCoordinator(state, "have a goal");
   const budget = Object.keys(withoutUndefined(given.budget ?? {})).length ? given.budget : undefined;
   const terms: GoalConfig = {
     ...DEFAULT_CONFIG,

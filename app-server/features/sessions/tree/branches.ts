@@ -4,7 +4,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import { Conversation } from "../../../core/agent/conversation";
 import { transcriptOf } from "../../../core/context/summarise";
 import type { Services } from "../../../core/services";
@@ -32,7 +32,7 @@ export async function summariseBranches(services: Services, sessionId: string): 
     const conversation = new Conversation();
     for (const event of await readPath(services.store, state, lastSeq)) conversation.add(event);
     const transcript = tagged("transcript", {}, transcriptOf(conversation.messages, MAX_SUMMARISED_TOKENS));
-    const summary = await askBriefly(services, sessionId, PROMPT, `${transcript}\n\nSummarise this branch.`);
+    const summary = await askCheapModel(services, sessionId, PROMPT, `${transcript}\n\nSummarise this branch.`);
     await services.log.append(state.sessionId, () => [{ type: "branch.summarised", lastSeq, summary }]);
   }
   return branchesOf(services, sessionId);

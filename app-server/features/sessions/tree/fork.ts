@@ -10,7 +10,7 @@ import { NO_USAGE } from "../../../../shared/state/session";
 import { startOf, textOfParts } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
 import { withoutUndefined, type CreateWorktree } from "../../../core/sessions/create";
-import { requireCoder, requireWritable } from "../../../core/sessions/guards";
+import { requireNotCoordinator, requireWritable } from "../../../core/sessions/guards";
 import { readPath } from "../../../core/sessions/read-path";
 
 export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
@@ -43,7 +43,7 @@ export async function copySession(
   const { log, models, settings } = services;
   const source = await log.recover(sourceId);
   requireWritable(services, source);
-  requireCoder(source, "be copied");
+  requireNotCoordinator(source, "be copied");
   if (chosen.model) models.find((await settings.user()).settings, chosen.model);
   const events = await eventsUpTo(services, source, messageId);
 

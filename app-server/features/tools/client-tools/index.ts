@@ -33,16 +33,19 @@ export function clientTools(services: Services): Feature<keyof typeof clientTool
 const hooks: AgentHooks = {
   toolset({ services, state }) {
     const { sessionId } = state;
-    const lent = services.clientTools.of(rootOf(state));
-    const tools = lent?.tools?.map(({ name, description, inputSchema, readOnly = false }) =>
+    const connected = services.clientTools.of(rootOf(state));
+    const tools = connected?.tools?.map(({ name, description, inputSchema, readOnly = false }) =>
       defineTool({
-        ...{ name, description, inputSchema, input: AnyObject },
+        name,
+        description,
+        inputSchema,
+        input: AnyObject,
         prepare: (input, { callId, signal, withoutSlot }) => ({
-          access: { kind: "call", name, isReadOnly: readOnly, isLent: true },
+          access: { kind: "call", name, isReadOnly: readOnly, isClientTool: true },
           preview: async () => ({ arguments: JSON.stringify(input, null, 2) }),
           async run() {
             const answer = await withoutSlot(() =>
-              lent.call({ sessionId, lentTo: rootOf(state), callId, name, input }, signal),
+              connected.call({ sessionId, lentTo: rootOf(state), callId, name, input }, signal),
             );
             return answer
               ? { status: answer.isError ? "error" : "ok", output: answer.output }

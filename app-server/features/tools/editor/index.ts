@@ -48,7 +48,7 @@ const languageServers: AgentHooks = {
   },
 };
 
-/** They are a courtesy, so an editor's failure must not fail the edit. */
+/** Diagnostics are optional, so an editor's failure must not fail the edit. */
 async function diagnosticsOf(
   environment: Environment,
   path: string,
@@ -60,8 +60,12 @@ async function diagnosticsOf(
   return answers.find(({ result }) => result)?.result ?? undefined;
 }
 
-/** By message, as an edit moves the lines of the old ones. */
+/** Diagnostics are compared by message, because an edit moves the lines of the old ones. */
 function newIn(after: Diagnostic[], before: Diagnostic[]): Diagnostic[] {
   const old = before.map(({ message }) => message);
-  return after.filter(({ message }) => !old.includes(message) || !old.splice(old.indexOf(message), 1));
+  return after.filter(({ message }) => {
+    const index = old.indexOf(message);
+    if (index >= 0) old.splice(index, 1);
+    return index < 0;
+  });
 }

@@ -7,7 +7,7 @@ import type { AgentHooks, RunningCall, Step } from "../../../core/agent/step";
 import { layersOf } from "../../../core/approvals/context";
 import { matchesWildcards } from "../../../core/approvals/patterns";
 import type { Feature } from "../../../core/feature";
-import { resultOf } from "../../../core/tools/bash";
+import { toolResultOf } from "../../../core/tools/bash";
 import { openDocument } from "../../../core/tools/documents";
 import type { ToolResult } from "../../../core/tools/tool";
 import { quoted } from "../../../platform/environment/shell";
@@ -18,7 +18,7 @@ import type { Layer } from "../../../platform/settings/workspace-settings";
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const MAX_OUTPUT_CHARACTERS = 10_000;
 
-interface Occasion {
+interface HookInput {
   hook: keyof Hooks;
   toolName?: string;
   input?: unknown;
@@ -99,14 +99,14 @@ function hooksFor(layers: Layer[], kind: keyof Hooks, toolName = ""): Hook[] {
 async function runHook(
   { environment, state, signal }: Step,
   hook: Hook,
-  occasion: Occasion,
-): Promise<ReturnType<typeof resultOf>> {
+  hookInput: HookInput,
+): Promise<ReturnType<typeof toolResultOf>> {
   const { sessionId, workDir: cwd } = state;
   const call = {
     callId: randomUUID(),
-    command: `export TILLER_FILE=${quoted(occasion.file ?? "")}\n${hook.command}`,
-    input: JSON.stringify({ ...occasion, sessionId, cwd }),
+    command: `export TILLER_FILE=${quoted(hookInput.file ?? "")}\n${hook.command}`,
+    input: JSON.stringify({ ...hookInput, sessionId, cwd }),
     timeoutMs: 1000 * (hook.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS),
   };
-  return resultOf(await environment.runCommand({ ...call, cwd, maxCharacters: MAX_OUTPUT_CHARACTERS }, { signal }));
+  return toolResultOf(await environment.runCommand({ ...call, cwd, maxCharacters: MAX_OUTPUT_CHARACTERS }, { signal }));
 }

@@ -14,18 +14,18 @@ import { StoredLogin } from "./stored-login";
 
 export interface Target {
   config: McpServerSettings;
-  /** It comes from a program, so a `${…}` in it is text. */
+  /** The configuration comes from a client program, so a `${…}` in it is not expanded. */
   isLiteral?: boolean;
   cwd: string;
   home: string;
   fetch: typeof fetch | undefined;
-  /** The environment of commands, which has no provider's key. */
+  /** The environment variables that commands get, which include no provider's key. */
   variables: NodeJS.ProcessEnv;
 }
 
 interface Listeners {
   onTools(tools: Tool[]): void;
-  onOddity(problem: string): void;
+  onWarning(problem: string): void;
   onLost(problem: string): void;
 }
 
@@ -37,16 +37,21 @@ export async function connect(
   target: Target,
   signal: AbortSignal,
   listeners: Listeners,
-): Promise<{ client: Client; tools: Tool[]; oddity?: string }> {
-  const onChanged = (_error: unknown, tools: Tool[] | null): void => void (tools && listeners.onTools(tools));
+): Promise<{ client: Client; tools: Tool[]; warning?: string }> {
+  const onChanged = (_error: unknown, tools: Tool[] | null): void => {
+    if (tools) listeners.onTools(tools);
+  };
   const client = new Client({ name: "tiller", version: build.version }, { listChanged: { tools: { onChanged } } });
-  let oddity: string | undefined;
+  let warning: string | undefined;
   const transport = target.config.url ? httpTransport(target) : stdioTransport(target);
   if (transport instanceof WatchedTransport) {
-    transport.onStrayLine = (line) =>
-      void (oddity ?? listeners.onOddity((oddity = `It writes text that is no MCP message to its output: ${line}`)));
+    transport.onStrayLine = (line) => {
+      if (warning !== undefined) return;
+      warning = `It writes text that is not an MCP message to its output: ${line}`;
+      listeners.onWarning(warning);
+    };
   }
-  const lastWords = (): string =>
+  const stderrNote = (): string =>
     transport instanceof WatchedTransport && transport.errors.trim() ? ` It said: ${transport.errors.trim()}` : "";
 
   try {
@@ -55,17 +60,17 @@ export async function connect(
     const { tools } = client.getServerCapabilities()?.tools
       ? await client.listTools(undefined, options)
       : { tools: [] };
-    client.onclose = () => listeners.onLost(`It has stopped.${lastWords()}`);
-    return { client, tools, oddity };
+    client.onclose = () => listeners.onLost(`It has stopped.${stderrNote()}`);
+    return { client, tools, warning };
   } catch (error) {
     await transport.close();
     if (isUnauthorized(error)) throw error;
     const reason = messageOf((error as Error).cause ?? error).replace(/\s+/g, " ");
-    throw new Error(`${textHead(reason, KEPT_CHARACTERS)}.${lastWords()}`, { cause: error });
+    throw new Error(`${textHead(reason, KEPT_CHARACTERS)}.${stderrNote()}`, { cause: error });
   }
 }
 
-/** For an error from `connect`. */
+/** Describes an error from `connect`. */
 export function whyNotStarted(error: unknown): string {
   return hasCode((error as Error).cause ?? error, "ENOENT")
     ? `Its command was not found, so install it or give its full path: ${messageOf(error)}`
@@ -81,7 +86,10 @@ export function httpStatusOf(error: unknown): number | undefined {
   return status ?? data?.status;
 }
 
-/** With no sign-in on file, it gets no provider, so that nothing is registered anywhere until the user asks. */
+/**
+ * Without a stored sign-in the transport gets no OAuth provider, so that no client is registered anywhere until the
+ * user asks.
+ */
 export function httpTransport(target: Target, login?: StoredLogin): StreamableHTTPClientTransport {
   const url = urlOf(target);
   const stored = new StoredLogin(target.home, url.href);
@@ -113,7 +121,10 @@ function stdioTransport(target: Target): WatchedTransport {
   });
 }
 
-/** The SDK skips stray lines without a word, and a server that mixes its log into them is worth knowing about. */
+/**
+ * Keeps the end of the server's stderr, and reports lines on its stdout that are not messages, which the SDK skips
+ * silently.
+ */
 class WatchedTransport extends StdioClientTransport {
   errors = "";
   onStrayLine: ((line: string) => void) | undefined;
@@ -126,11 +137,11 @@ class WatchedTransport extends StdioClientTransport {
     });
     await super.start();
     const output = (this as unknown as { _process?: ChildProcess })._process?.stdout;
-    if (output)
-      createInterface(output).on(
-        "line",
-        (line) => /^\s*(\{"|\{\s|$)/.test(line) || this.onStrayLine?.(textHead(line, KEPT_CHARACTERS)),
-      );
+    if (!output) return;
+    createInterface(output).on("line", (line) => {
+      const isMessageOrBlank = /^\s*(\{"|\{\s|$)/.test(line);
+      if (!isMessageOrBlank) this.onStrayLine?.(textHead(line, KEPT_CHARACTERS));
+    });
   }
 }
 

@@ -7,20 +7,20 @@ import { showNotice, type AgentHooks } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { workspaceAt } from "../../../platform/environment/paths";
-import { Servers } from "./servers";
+import { McpServers } from "./servers";
 import { toolsOf } from "./tools";
 
 export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Feature<keyof typeof mcpMethods> {
-  const servers = new Servers(services, variables);
+  const servers = new McpServers(services, variables);
   const { environment } = services;
 
   const hooks: AgentHooks = {
     async toolset(step) {
       const all = await servers.of(foldersOf(step.state), rootOf(step.state));
-      const stopped = new Promise(
-        (resolve) => all.length && step.signal.addEventListener("abort", resolve, { once: true }),
-      );
-      await Promise.race([Promise.all(all.map((server) => server.startInTime())), stopped]);
+      const stopped = new Promise((resolve) => {
+        if (all.length) step.signal.addEventListener("abort", resolve, { once: true });
+      });
+      await Promise.race([Promise.all(all.map((server) => server.startWithTimeout())), stopped]);
       step.signal.throwIfAborted();
       for (const { name, problem } of all.map((server) => server.status())) {
         if (problem) await showNotice(step, `MCP server "${name}": ${problem}`);

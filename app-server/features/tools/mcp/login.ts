@@ -8,20 +8,22 @@ import { build } from "../../../platform/installation";
 import { httpTransport, urlOf, type Target } from "./connect";
 import { StoredLogin } from "./stored-login";
 
-const PATIENCE_MS = 10 * 60_000;
+const LOGIN_TIMEOUT_MS = 10 * 60_000;
 
 /** Begins a sign-in, and listens on loopback for the browser's return. */
 export async function logIn(target: Target, onSignedIn: () => Promise<void>): Promise<Result<"mcp/login">> {
   const listener = createServer().unref();
   await once(listener.listen(0, "127.0.0.1"), "listening");
-  setTimeout(() => listener.close(), PATIENCE_MS).unref();
+  setTimeout(() => listener.close(), LOGIN_TIMEOUT_MS).unref();
   const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
   const login = new StoredLogin(target.home, urlOf(target).href, redirectUrl);
   const transport = httpTransport(target, login);
 
   // The server's refusal is what tells the SDK where to sign in.
   const client = new Client({ name: "tiller", version: build.version });
-  const refusal = await client.connect(transport).then(() => client.close().then(() => "it asks for none"), messageOf);
+  const refusal = await client
+    .connect(transport)
+    .then(() => client.close().then(() => "it needs no sign-in"), messageOf);
   const url = login.authorizationUrl;
   if (!url || !/^https?:$/.test(url.protocol)) {
     listener.close();
@@ -32,8 +34,10 @@ export async function logIn(target: Target, onSignedIn: () => Promise<void>): Pr
     const { searchParams } = new URL(request.url ?? "", redirectUrl);
     const answer = (status: number, text: string): unknown =>
       response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(text);
-    if (searchParams.get("state") !== login.state())
-      return void answer(400, "This is not the sign-in that Tiller is waiting for.");
+    if (searchParams.get("state") !== login.state()) {
+      answer(400, "This is not the sign-in that Tiller is waiting for.");
+      return;
+    }
     transport
       .finishAuth(searchParams)
       .then(onSignedIn)

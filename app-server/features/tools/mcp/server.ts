@@ -25,7 +25,7 @@ export class McpServer {
   private state: McpStatus["status"];
   private problem: string | undefined;
   private attempt:
-    { abort: AbortController; client: Promise<Client | undefined>; inTime: Promise<unknown> } | undefined;
+    { abort: AbortController; client: Promise<Client | undefined>; startedOrTimedOut: Promise<unknown> } | undefined;
 
   constructor(
     private readonly declaration: Declaration,
@@ -45,13 +45,19 @@ export class McpServer {
     return { name, source, status: this.state, tools: this.tools.map((tool) => tool.name), problem: this.problem };
   }
 
-  /** Waits for it only so long. One that is slower joins a later turn, and one that has failed is not tried again. */
-  async startInTime(): Promise<void> {
+  /**
+   * Starts the server, and waits for it up to its start-up timeout. A slower server joins a later turn, and a failed
+   * one is not retried.
+   */
+  async startWithTimeout(): Promise<void> {
     if (this.state === "idle") this.start();
-    await this.attempt?.inTime;
+    await this.attempt?.startedOrTimedOut;
   }
 
-  /** A remote server that has restarted refuses the old session before it runs anything, so that call is made again. */
+  /**
+   * A remote server that has restarted rejects the old MCP session before it runs anything, so that call is safe to
+   * repeat.
+   */
   async use<T>(call: (client: Client) => Promise<T>): Promise<T> {
     const client = await this.client();
     try {
@@ -101,7 +107,9 @@ export class McpServer {
     const abort = new AbortController();
     const set = (state: McpStatus["status"], problem?: string, tools = this.tools): void => {
       if (abort.signal.aborted) return;
-      [this.state, this.problem, this.tools] = [state, problem, tools];
+      this.state = state;
+      this.problem = problem;
+      this.tools = tools;
       this.onChange();
     };
     set("connecting", undefined, []);
@@ -110,11 +118,11 @@ export class McpServer {
       try {
         const opened = await connect(await this.target(), abort.signal, {
           onTools: (tools) => set(this.state, this.problem, tools),
-          onOddity: (problem) => set(this.state, problem),
+          onWarning: (problem) => set(this.state, problem),
           // It worked once, so the next use starts it again.
           onLost: (problem) => set("idle", problem),
         });
-        set("connected", opened.oddity, opened.tools);
+        set("connected", opened.warning, opened.tools);
         return opened.client;
       } catch (error) {
         if (isUnauthorized(error))
@@ -127,11 +135,11 @@ export class McpServer {
       }
     })();
     const seconds = this.declaration.config.startupSeconds ?? STARTUP_SECONDS;
-    const late = sleep(seconds * 1000, undefined, { ref: false }).then(() => {
+    const timeout = sleep(seconds * 1000, undefined, { ref: false }).then(() => {
       if (this.state === "connecting")
         set("connecting", `It has not answered in ${seconds} seconds. Its tools join a later turn if it does.`);
     });
-    this.attempt = { abort, client, inTime: Promise.race([client, late]) };
+    this.attempt = { abort, client, startedOrTimedOut: Promise.race([client, timeout]) };
   }
 
   private async target(): Promise<Target> {

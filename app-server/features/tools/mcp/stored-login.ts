@@ -56,11 +56,15 @@ export class StoredLogin implements OAuthClientProvider {
   discoveryState = (): Saved["discovery"] => this.read().discovery;
   saveDiscoveryState = (discovery: Saved["discovery"]): void => this.save({ discovery });
   codeVerifier = (): string => this.verifier;
-  saveCodeVerifier = (verifier: string): void => void (this.verifier = verifier);
-  redirectToAuthorization = (url: URL): void => void (this.authorizationUrl = url);
+  saveCodeVerifier = (verifier: string): void => {
+    this.verifier = verifier;
+  };
+  redirectToAuthorization = (url: URL): void => {
+    this.authorizationUrl = url;
+  };
   invalidateCredentials = (): void => this.save({ tokens: undefined });
 
-  /** Each time, as another process may have renewed the tokens. */
+  /** The file is read each time, because another process may have renewed the tokens. */
   private read(): Saved {
     return this.fresh ?? (existsSync(this.file) ? (JSON.parse(readFileSync(this.file, "utf8")) as Saved) : {});
   }

@@ -9,7 +9,7 @@ import type { McpServer } from "./server";
 
 const MAX_NAME = 64;
 const MAX_DESCRIPTION = 4000;
-/** Without a sign of progress. */
+/** A call times out after this long without a progress notification. */
 const CALL_TIMEOUT_MS = 10 * 60_000;
 
 const AnyObject = z.record(z.string(), z.unknown());
@@ -47,7 +47,10 @@ function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
   });
 }
 
-/** Providers refuse a choice of schemas at the top, and one tool's schema would fail every request. */
+/**
+ * Merges a top-level `oneOf`, `anyOf` or `allOf` into one object. Providers reject those, and one tool's schema would
+ * fail every request.
+ */
 function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string, unknown>): Record<string, unknown> {
   const parts = [schema, oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
   return {
@@ -80,8 +83,13 @@ async function resultOf(
     else if (block.type !== "image") texts.push(`(Content of the type ${block.type} is left out.)`);
     else {
       const { storeImage } = await import("../../../core/tools/images");
-      const stored = storeImage(services.store.blobs, "An image", Buffer.from(block.data, "base64"));
-      texts.push(await stored.then(({ text, image }) => (images.push(image), text), messageOf));
+      try {
+        const { text, image } = await storeImage(services.store.blobs, "An image", Buffer.from(block.data, "base64"));
+        images.push(image);
+        texts.push(text);
+      } catch (error) {
+        texts.push(messageOf(error));
+      }
     }
   }
   const output = texts.join("\n") || (structuredContent ? JSON.stringify(structuredContent) : "");

@@ -19,7 +19,7 @@ const AS_TEXT = {
   ],
 };
 
-/** Follows redirects within the host that was approved. Another host takes a call, and an approval, of its own. */
+/** Follows redirects within the host that was approved. Another host needs a new call, with its own approval. */
 export async function fetchPage(approved: URL, { services, signal: stop }: ToolContext): Promise<string> {
   const send = (await services.network.fetchFor((await services.settings.user()).settings.network)) ?? fetch;
   const signal = AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)]);
@@ -36,7 +36,9 @@ export async function fetchPage(approved: URL, { services, signal: stop }: ToolC
     if (!location) return textOf(response, url);
     await response.body?.cancel();
     if (!URL.canParse(location, url.href))
-      throw new ToolError(`${url.href} redirects to ${JSON.stringify(textHead(location, 200))}, which is no address.`);
+      throw new ToolError(
+        `${url.href} redirects to ${JSON.stringify(textHead(location, 200))}, which is not a valid URL.`,
+      );
     url = new URL(location, url);
     if (url.host !== approved.host) return `It redirects to another host. To follow, call WebFetch with ${url.href}`;
   }
@@ -48,7 +50,8 @@ async function textOf(response: Response, url: URL): Promise<string> {
   let size = 0;
   for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
     chunks.push(chunk);
-    if ((size += chunk.length) > MAX_BYTES) throw new ToolError(`${url.href} is over the limit of 5 MiB.`);
+    size += chunk.length;
+    if (size > MAX_BYTES) throw new ToolError(`${url.href} is over the limit of 5 MiB.`);
   }
   const bytes = Buffer.concat(chunks);
   const type = response.headers.get("content-type") ?? "";
@@ -61,7 +64,7 @@ async function textOf(response: Response, url: URL): Promise<string> {
   return readable;
 }
 
-/** As in a browser, a charset that nobody knows is passed over. */
+/** An unknown charset is ignored, as in a browser. */
 function decoderFor(contentType: string): TextDecoder {
   try {
     return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]);

@@ -12,8 +12,8 @@ const webFetch = defineTool({
   prepare({ url: given }, context) {
     const url = URL.canParse(given) ? new URL(given) : undefined;
     if (!url || !/^https?:$/.test(url.protocol))
-      throw new ToolError("Give a whole address that starts with http:// or https://.");
-    if (url.username || url.password) throw new ToolError("An address may not hold a name or a password.");
+      throw new ToolError("Give a full URL that starts with http:// or https://.");
+    if (url.username || url.password) throw new ToolError("A URL may not contain a user name or a password.");
     return {
       access: { kind: "fetch", url: url.href, host: url.host },
       run: async () => ({ output: await (await import("./fetch-page")).fetchPage(url, context) }),

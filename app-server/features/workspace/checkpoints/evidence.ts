@@ -1,4 +1,5 @@
-// A change that was seen while a command ran is the agent's only on evidence. In doubt it is the user's.
+// Decides who made a change that was seen while a command ran. It counts as the agent's only on evidence, and otherwise
+// as the user's.
 
 import { basename, resolve } from "node:path";
 import { isTestFile } from "../../../../shared/features/goals/state";
@@ -16,12 +17,12 @@ export interface Evidence {
   /** The files that the call names, and the folders that it says it will write in. */
   named: string[];
   reach?: Reach;
-  /** It runs git, which explains a change of branch or of the index. */
+  /** The call runs git, which explains a change of branch or of the index. */
   runsGit?: boolean;
 }
 
 interface Command {
-  /** What it writes, if anything, follows from its words. */
+  /** Whether the command's words tell what it writes, if anything. */
   isKnown: boolean;
   reach?: Reach;
   /** The files that it is given and may write. */
@@ -29,13 +30,15 @@ interface Command {
 }
 
 export interface Circumstances {
-  /** Where every change belongs to the session. */
+  /** The session's worktree, in which every change belongs to the session. */
   worktree: string | undefined;
   /** Undefined if the command went on in the background, or its end was not seen. */
   durationMs: number | undefined;
   isInBackground: boolean;
   isBranchChanged: boolean;
-  /** Something was deleted of which there is no copy, so a new file may be all that is left of it. */
+  /**
+   * A file was deleted of which there is no copy. A new file may be that file renamed, so a rewind must not delete it.
+   */
   hasLoss: boolean;
 }
 
@@ -73,9 +76,9 @@ const WRITERS: [RegExp, Reach][] = [
 ];
 const MANIFEST =
   /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|bun\.lockb?|pyproject\.toml|requirements.*\.txt|Pipfile|Cargo\.toml|go\.(mod|sum)|Gemfile|composer\.json|.*\.(lock|csproj))$/;
-/** These write files that the line does not name. */
-const FED_WRITERS = /^(find .*-exec\w*|xargs\b.*) (sed|perl|mv|cp) /;
-/** These change only what they name. */
+/** These commands write files that the line does not name. */
+const INDIRECT_WRITERS = /^(find .*-exec\w*|xargs\b.*) (sed|perl|mv|cp) /;
+/** These commands change only what they name. */
 const PLAIN_TOOLS = /^(rm|rmdir|mv|cp|mkdir|tee|touch|truncate|chmod|ln|unlink|sed|perl -\w*i\w*|export|set|git)\b/;
 /** An interpreter whose program is in the command line itself, as an argument or as its input. */
 const INLINE_SCRIPT = /^(\S*\/)?(python[\d.]*|node|ruby|perl|php)( -[cer] | -( |$)|$)/;
@@ -95,7 +98,8 @@ export function evidenceOfCommand(
   const isOwnScript = (word: string): boolean => !isTestFile(word) && pathsOf([word]).some((path) => scripts.has(path));
   const commands = line.commands.map((words) => classify(words, isOwnScript));
 
-  // Making a folder says nothing of who fills it, and nor does naming the whole workspace.
+  // A folder that the command only creates is no evidence of who fills it. Nor is a path that covers the whole
+  // workspace.
   const made = new Set(pathsOf(operandsOf("mkdir")));
   const named = [
     ...files.flatMap(({ path, isWritten }) => (isWritten && !made.has(path) ? path : [])),
@@ -103,7 +107,8 @@ export function evidenceOfCommand(
     ...pathsOf(commands.flatMap(({ mentioned }) => mentioned)),
     ...pathsOf(line.commands.some((words) => INLINE_SCRIPT.test(words.join(" "))) ? quotedFileNames(source) : []),
   ].filter((path) => within(path, workDir) === undefined);
-  // Beside an unknown program, which may run for minutes, a known one cannot vouch for all that changed.
+  // If the line also runs an unknown program, which may take minutes, a known writer explains only changes to
+  // manifests.
   const reaches: Reach[] = commands.every(({ isKnown }) => isKnown) ? ["any", "existing", "manifests"] : ["manifests"];
   return {
     named: [...new Set(named)],
@@ -120,7 +125,7 @@ function classify(words: string[], isOwnScript: (word: string) => boolean): Comm
   const [program = "", ...args] = words.slice(Math.min(lastProgramAt(words), words.length - 1));
   const text = [basename(program), ...args].join(" ").replace(/^python[\d.]* -m /, "");
   const operands = args.filter((word) => !word.startsWith("-"));
-  if (FED_WRITERS.test(words.join(" "))) return { isKnown: true, reach: "any", mentioned: [] };
+  if (INDIRECT_WRITERS.test(words.join(" "))) return { isKnown: true, reach: "any", mentioned: [] };
   if (onlyReads(words)) return { isKnown: true, mentioned: [] };
   const reach = WRITERS.find(([pattern]) => pattern.test(text))?.[1];
   if (!reach && PLAIN_TOOLS.test(text)) return { isKnown: true, mentioned: [] };
@@ -136,7 +141,7 @@ export function isNamed(named: Set<string>, path: string): boolean {
   return named.has(path) || (parent !== path && isNamed(named, parent));
 }
 
-/** Returns the test for one change. */
+/** Returns the function that says whether a change is the agent's. */
 export function attribution(evidence: Evidence, circumstances: Circumstances): (change: ObservedChange) => boolean {
   const { worktree, isInBackground, isBranchChanged, hasLoss } = circumstances;
   const named = new Set(evidence.named);

@@ -1,4 +1,5 @@
-// A checkpoint is a place in a session's log. What the session changes after it is recorded there, and can be taken back.
+// A checkpoint is a position in a session's log. What the session changes after it is recorded there, and can be
+// undone.
 
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,9 +13,12 @@ import { LARGE_FILES_FOLDER } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
 import type { Recorder } from "./recorder";
 
-/** A folder's first snapshot is slow, so it is taken while the model thinks, once the request is well on its way. */
+/** A folder's first snapshot is slow, so it is taken while the model thinks, after the request has been sent. */
 const WARM_UP_AFTER_MS = 300;
-/** Closing waits for that snapshot, so that nothing writes to the home afterwards. A huge folder must not hold it up. */
+/**
+ * Closing waits for that snapshot, so that nothing writes to TILLER_HOME afterwards, but a huge folder must not delay
+ * it for long.
+ */
 const CLOSE_WAIT_MS = 3000;
 
 export function checkpoints(services: Services): Feature<keyof typeof checkpointMethods> {
@@ -22,7 +26,8 @@ export function checkpoints(services: Services): Feature<keyof typeof checkpoint
   let isClosing = false;
   async function loadRecorder(): Promise<Recorder> {
     const { Recorder } = await import("./recorder");
-    return (recorder ??= new Recorder(services));
+    recorder ??= new Recorder(services);
+    return recorder;
   }
 
   async function warmUp(state: SessionState): Promise<void> {
@@ -33,7 +38,9 @@ export function checkpoints(services: Services): Feature<keyof typeof checkpoint
   const hooks: AgentHooks = {
     toolset({ runner, state, turn }) {
       const isWorthIt = (): boolean => runner.state().turn?.turnId === turn.turnId && state.permissionMode !== "plan";
-      setTimeout(() => isWorthIt() && void warmUp(state), WARM_UP_AFTER_MS).unref();
+      setTimeout(() => {
+        if (isWorthIt()) void warmUp(state);
+      }, WARM_UP_AFTER_MS).unref();
       return {};
     },
     async aroundCall(running, run) {
@@ -83,7 +90,10 @@ export function checkpoints(services: Services): Feature<keyof typeof checkpoint
   };
 }
 
-/** Finishes what a killed process left undone to a session's files. The caller holds its lock in `locks`. */
+/**
+ * Finishes the file changes that a killed process left incomplete. The caller holds the session's lock in
+ * `services.locks`.
+ */
 export async function recoverFiles(services: Services, sessionId: string): Promise<SessionState> {
   return (await import("./recovery")).recoverFiles(services, sessionId);
 }
@@ -98,7 +108,7 @@ async function removeCopies({ environment }: Services, sessionId: string): Promi
 
 /** Whether the call may change files other than through a file tool. */
 function mayWriteUnseen({ access, context: { layers } }: RunningCall): boolean {
-  if (access?.kind === "execute") return Boolean(access.line.doubt) || !access.line.commands.every(onlyReads);
+  if (access?.kind === "execute") return Boolean(access.line.whyUnverifiable) || !access.line.commands.every(onlyReads);
   if (access?.kind === "write") return layers.some(({ settings }) => settings.hooks?.afterEdit?.length);
   return access?.kind === "call" && !access.isReadOnly;
 }

@@ -14,7 +14,7 @@ import { reduce } from "../../../../shared/state/session";
 import { isActive, statusOf } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";
 import { requireNoConflict, shownText } from "../../../core/files/rewrite";
-import { carryOut, queueChange } from "../../../core/files/transaction";
+import { applyRewrites, queueChange } from "../../../core/files/transaction";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle, requireWritable } from "../../../core/sessions/guards";
@@ -26,7 +26,7 @@ import { needsRecovery, recoverFiles } from "./recovery";
 import { restoreStaged } from "./staged";
 
 const WORK: SessionEvent["type"][] = ["run.started", "run.resumed", "task.started"];
-/** What a command starts, it starts within this many events. */
+/** If a slash command starts any work, it does so within this many events. */
 const COMMAND_EVENTS = 20;
 
 interface Found {
@@ -69,8 +69,14 @@ export function checkpointHandlers(
       todos: [],
       context: { tokens: 0, window: null },
     });
-    const rewound = { type: "conversation.rewound", toSeq, todos, contextTokens: context.tokens } as const;
-    return { ...rewound, ...{ parentId: path.at(-1)?.id } };
+    const rewound = {
+      type: "conversation.rewound",
+      toSeq,
+      todos,
+      contextTokens: context.tokens,
+      parentId: path.at(-1)?.id,
+    } as const;
+    return rewound;
   }
 
   async function restore(
@@ -101,7 +107,7 @@ export function checkpointHandlers(
     } as const;
     const rewind = scope === "files" ? undefined : await rewindTo(state, toSeq);
     let last = state;
-    const { undoSeq } = await carryOut(services, state, rewrites, {
+    const { undoSeq } = await applyRewrites(services, state, rewrites, {
       action: "restore",
       check,
       dropFoldersSince: at,
@@ -166,8 +172,8 @@ export function checkpointHandlers(
         const plan = await planRestore(services, state, toSeq);
         const now = pathTo(state, state.seq);
         const then = pathTo(state, toSeq);
-        const said = await store.eventsOfType(state.sessionId, ["message.delivered"]);
-        const leaving = said.filter(
+        const delivered = await store.eventsOfType(state.sessionId, ["message.delivered"]);
+        const leaving = delivered.filter(
           (event) => !event.message.command && isOnPath(now, event) && !isOnPath(then, event),
         );
         return { files: plan.files.map(({ shown }) => shown), ...remarksOf(plan), messages: leaving.length };
@@ -216,7 +222,7 @@ function remarksOf({
   };
 }
 
-/** Before each of these no call is open, so the conversation can go on from there. */
+/** No tool call is open just before any of these events, so the conversation can continue from there. */
 function isCheckpoint(event: SessionEvent): boolean {
   if (event.type === "files.changed") return event.origin === "restore";
   return event.type === "message.delivered" || event.type === "checkpoint.saved";

@@ -1,4 +1,5 @@
-// The time between a snapshot and the record of what has changed since, around one call.
+// An observation lasts from the snapshot before a call until its changes are logged. This file finds and logs those
+// changes.
 
 import { basename } from "node:path";
 import { messageOf, problemOf } from "../../../../shared/protocol/errors";
@@ -7,9 +8,9 @@ import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { ownerOf } from "../../../../shared/state/session";
 import { firstOf } from "../../../../shared/state/wording";
-import { describeClash, showInEditors } from "../../../core/files/buffers";
+import { describeEditConflict, showInEditors } from "../../../core/files/buffers";
 import { hasEffect, type Side } from "../../../core/files/merge";
-import { loadImage, record, type CallRecord } from "../../../core/files/records";
+import { loadImage, recordFileChanges, type CallRecord } from "../../../core/files/records";
 import type { Services } from "../../../core/services";
 import type {
   ContentChange,
@@ -24,7 +25,7 @@ export interface Observation {
   state: SessionState;
   callId: string;
   subject: string;
-  /** Of its `files.watching`. */
+  /** The `seq` of its `files.watching` event. */
   seq: number;
   startedAt: number;
   /** The store's revision at the start. Sessions that have not changed since can have recorded nothing. */
@@ -36,7 +37,7 @@ export interface Observation {
   uncovered: Uncovered[];
   /** Other sessions' calls that are running in the same folders. */
   overlaps: Set<Observation>;
-  /** What the user has saved meanwhile. */
+  /** The files that the user has saved meanwhile, by path. */
   saves: Map<string, KnownWrite>;
 }
 
@@ -46,9 +47,9 @@ interface KnownWrite {
   content: Side | undefined;
 }
 
-/** Of another session's records, as many as it can have made during one command. */
+/** How many of a session's latest records are searched. It is as many as it can have made during one command. */
 const RECENT_RECORDS = 200;
-/** Each is a question to every editor. */
+/** The number is limited because each edit costs a request to every editor. */
 const MAX_SHOWN_EDITS = 200;
 
 /** Logs what has changed, and then that the observation is over. */
@@ -58,7 +59,7 @@ export async function recordChanges(services: Services, observation: Observation
   const about = { origin: "observed", callId, subject } as const;
   const inCheckout: string[] = [];
   const edits: ContentChange[] = [];
-  // The latest batch is held back, so that the usual single one is logged together with the end.
+  // The latest batch is held back, so that in the usual case of one batch it is logged in one transaction with the end.
   let last: CallRecord = { ...about, changes: [] };
   for (const { folder, snapshotId } of snapshots) {
     try {
@@ -67,58 +68,63 @@ export async function recordChanges(services: Services, observation: Observation
         const batch = await environment.changesSince({ snapshotId });
         hasMore = batch.hasMore;
         isBranchChanged ||= batch.isBranchChanged ?? false;
-        const sorted = await attribute(services, observation, { ...batch, isBranchChanged });
+        const attributed = await attribute(services, observation, { ...batch, isBranchChanged });
         observation.uncovered.push(...batch.uncovered);
         edits.push(
-          ...sorted.changes.filter(({ before, after }) => before && after).slice(0, MAX_SHOWN_EDITS - edits.length),
+          ...attributed.changes.filter(({ before, after }) => before && after).slice(0, MAX_SHOWN_EDITS - edits.length),
         );
         if (folder === state.worktree?.repository)
-          inCheckout.push(...sorted.changes.map(({ path }) => within(folder, path) ?? path));
-        if (!isEmpty(last) && !isEmpty(sorted)) await record(services, ownerOf(state), last);
-        if (!isEmpty(sorted)) last = { ...about, ...sorted };
+          inCheckout.push(...attributed.changes.map(({ path }) => within(folder, path) ?? path));
+        if (!isEmpty(last) && !isEmpty(attributed)) await recordFileChanges(services, ownerOf(state), last);
+        if (!isEmpty(attributed)) last = { ...about, ...attributed };
       }
     } catch (error) {
-      // The snapshot is the only copy so far, so it waits for the disk to have room again.
+      // The snapshot is the only copy so far, so it is kept until the disk has room again.
       if (problemOf(error).kind === "storageFailed") throw error;
-      observation.uncovered.push(missed(folder, error));
+      observation.uncovered.push(uncoveredFolder(folder, error));
     }
   }
   const ending: Draft[] = [{ type: "files.watched", ofSeq: seq }];
-  // Editors have long since shown what was written in the background, or before a crash.
+  // Editors have already reloaded what was written in the background, or before a crash.
   if (observation.durationMs !== undefined) ending.push(...(await showEdits(environment, edits)));
   if (inCheckout.length) {
-    const text = `That command changed your own folder, outside the worktree: ${firstOf(inCheckout, 5).join(", ")}. Rewind takes it back.`;
+    const text = `That command changed your own folder, outside the worktree: ${firstOf(inCheckout, 5).join(", ")}. Rewind undoes it.`;
     ending.push({ type: "notice.added", text });
   }
-  await record(services, ownerOf(state), { ...last, uncovered: observation.uncovered }, ending);
+  await recordFileChanges(services, ownerOf(state), { ...last, uncovered: observation.uncovered }, ending);
   await Promise.all(snapshots.map(({ snapshotId }) => environment.dropSnapshot({ snapshotId })));
 }
 
-/** The disk keeps a command's edit, as the next command relies on it. So a buffer that was typed in needs it too. */
+/**
+ * Merges a command's edits into any unsaved buffers. They stay on the disk too, because the next command relies on
+ * them.
+ */
 async function showEdits(environment: Environment, edits: ContentChange[]): Promise<Draft[]> {
   const notices = edits.map(async (edit): Promise<Draft[]> => {
     const name = basename(edit.path);
     const shown = await showInEditors(environment, edit, { keepsDisk: true }).catch(() => "saved");
     const merged = `A command changed ${name}, and the change has joined your unsaved edits. When you save, Overwrite keeps both.`;
-    return shown === "saved" ? [] : [{ type: "notice.added", text: shown === "clash" ? describeClash(name) : merged }];
+    return shown === "saved"
+      ? []
+      : [{ type: "notice.added", text: shown === "conflict" ? describeEditConflict(name) : merged }];
   });
   return (await Promise.all(notices)).flat();
 }
 
-export function missed(folder: string, error: unknown): Uncovered {
+export function uncoveredFolder(folder: string, error: unknown): Uncovered {
   return {
     subject: folder,
     reason: `what commands changed there is not known. ${messageOf(error).replace(/\.$/, "")}`,
   };
 }
 
-type Sorted = Pick<CallRecord, "changes" | "unattributed" | "staged" | "folders">;
+type Attributed = Pick<CallRecord, "changes" | "unattributed" | "staged" | "folders">;
 
-function isEmpty({ changes, unattributed = [], staged = [], folders = [] }: Sorted): boolean {
+function isEmpty({ changes, unattributed = [], staged = [], folders = [] }: Attributed): boolean {
   return changes.length + unattributed.length + staged.length + folders.length === 0;
 }
 
-async function attribute(services: Services, observation: Observation, batch: SnapshotChanges): Promise<Sorted> {
+async function attribute(services: Services, observation: Observation, batch: SnapshotChanges): Promise<Attributed> {
   const { state, subject, evidence, durationMs, isInBackground, overlaps, uncovered } = observation;
   const { hasLoss, isBranchChanged = false } = batch;
   const circumstances: Circumstances = {
@@ -149,7 +155,10 @@ async function attribute(services: Services, observation: Observation, batch: Sn
   };
 }
 
-/** What is known to be someone else's write, or is recorded already, is where the call's own change begins. */
+/**
+ * If the user or another call is known to have written a file meanwhile, this call's change is measured from that
+ * content.
+ */
 async function withoutKnownWrites(
   { store }: Services,
   { state: { sessionId: own }, callId, startedAt, revision, saves, uncovered, isInBackground }: Observation,

@@ -10,7 +10,7 @@ import type {
 import type { SessionState } from "../../../../shared/protocol/session";
 import { differInPermissions, hasEffect } from "../../../core/files/merge";
 import { EXPIRED, isSameImage, loadImage, readRecords, unattributedIn } from "../../../core/files/records";
-import { markBlocked, merged, openerFor, type Rewrite, type Step } from "../../../core/files/rewrite";
+import { markBlocked, mergeSteps, openerFor, type Rewrite, type MergeStep } from "../../../core/files/rewrite";
 import type { Services } from "../../../core/services";
 import { displayPath, within } from "../../../platform/environment/paths";
 import type { Store } from "../../../platform/store/store";
@@ -19,7 +19,7 @@ import { planStaged, type StagedRestore } from "./staged";
 export interface RestorePlan {
   files: { rewrite: Rewrite; shown: RestoredFile }[];
   staged: StagedRestore[];
-  /** As each was before its first change, outermost first. */
+  /** Each folder as it was before its first change, outermost first. */
   folders: RecordedFolder[];
   uncovered: Uncovered[];
   unattributed: UnattributedFile[];
@@ -38,15 +38,16 @@ const RECORDED = [
 
 type Recorded = SessionEvent<(typeof RECORDED)[number]>;
 
-interface Trail {
-  /** Latest first. */
+interface FileHistory {
+  /** The changes to undo, latest first. */
   changes: RecordedChange[];
+  /** Whether any of the changes was found by a snapshot, and not recorded by a file tool. */
   isObserved: boolean;
-  /** A restore has already taken back the records after this `seq`. */
+  /** A restore has already undone the records after this `seq`. */
   restoredTo: number;
 }
 
-/** How to take back what the session has changed after the event `toSeq`. */
+/** Plans how to undo what the session has changed after the event `toSeq`. */
 export async function planRestore(
   services: Services,
   state: SessionState,
@@ -58,16 +59,16 @@ export async function planRestore(
   const { environment } = services;
   const wanted = only && new Set(only);
   const events = await readRecords(store, sessionId, [...RECORDED], toSeq);
-  const trails = trailsOf(events, toSeq);
-  const open = await openerFor(environment, trails.keys());
+  const histories = historiesOf(events, toSeq);
+  const open = await openerFor(environment, histories.keys());
   const planned = [];
-  for (const [path, { changes, isObserved }] of trails) {
+  for (const [path, { changes, isObserved }] of histories) {
     const name = displayPath(workDir, path);
     if (!changes.length || (wanted && !wanted.has(name))) continue;
-    const steps: Step[] = [];
+    const steps: MergeStep[] = [];
     for (const { before, after } of changes)
       steps.push({ from: await loadImage(store, sessionId, after), to: await loadImage(store, sessionId, before) });
-    const rewrite = merged(await open(path), steps, EXPIRED);
+    const rewrite = mergeSteps(await open(path), steps, EXPIRED);
     if (!rewrite.conflict && !hasEffect(rewrite)) continue;
     const large = !rewrite.conflict && rewrite.after?.large;
     const isExpired = large && !(large.copy && (await environment.stamp({ path: large.copy })));
@@ -80,7 +81,8 @@ export async function planRestore(
   markBlocked(planned.map(({ rewrite }) => rewrite));
   const files: RestorePlan["files"] = planned.map(({ rewrite, name: path, isObserved }) => {
     const { before, after, conflict } = rewrite;
-    const effect = !before ? "create" : after ? "change" : "delete";
+    let effect: RestoredFile["effect"] = after ? "change" : "delete";
+    if (!before) effect = "create";
     return { rewrite, shown: { path, effect, coverage: isObserved ? "observed" : "captured", conflict } };
   });
   files.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
@@ -113,9 +115,11 @@ function appliedIn(events: Recorded[]): Set<string> {
   );
 }
 
-/** The changes to take back in each file. Those that follow each other directly are one, so fewer merges can clash. */
-function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
-  const trails = new Map<string, Trail>();
+/**
+ * The changes to undo in each file. Consecutive changes are joined, so that there are fewer merges that could conflict.
+ */
+function historiesOf(events: Recorded[], toSeq: number): Map<string, FileHistory> {
+  const histories = new Map<string, FileHistory>();
   const restores = new Map(
     events.flatMap((event) => (event.type === "checkpoint.restored" ? [[event.undoSeq, event.toSeq]] : [])),
   );
@@ -124,21 +128,21 @@ function trailsOf(events: Recorded[], toSeq: number): Map<string, Trail> {
     if (event.type !== "files.changed" || event.origin === "review") continue;
     const restoredTo = restores.get(event.seq) ?? -1;
     for (const change of event.changes) {
-      const trail = trails.get(change.path) ?? { changes: [], isObserved: false, restoredTo: Infinity };
-      trails.set(change.path, trail);
-      if (event.seq > trail.restoredTo) continue;
+      const history = histories.get(change.path) ?? { changes: [], isObserved: false, restoredTo: Infinity };
+      histories.set(change.path, history);
+      if (event.seq > history.restoredTo) continue;
       if (restoredTo >= toSeq) {
-        trail.restoredTo = restoredTo;
+        history.restoredTo = restoredTo;
         continue;
       }
-      trail.isObserved ||= event.origin === "observed";
-      const later = isSameImage(trail.changes.at(-1)?.before, change.after) ? trail.changes.pop() : undefined;
+      history.isObserved ||= event.origin === "observed";
+      const later = isSameImage(history.changes.at(-1)?.before, change.after) ? history.changes.pop() : undefined;
       const joined = { ...change, after: (later ?? change).after };
       if (!isSameImage(joined.before, joined.after) || differInPermissions(joined.before, joined.after))
-        trail.changes.push(joined);
+        history.changes.push(joined);
     }
   }
-  return trails;
+  return histories;
 }
 
 /** A fork has the messages of its first turns but not their changes. */

@@ -4,24 +4,24 @@ import { ownerOf } from "../../../../shared/state/session";
 import { firstOf, startOf } from "../../../../shared/state/wording";
 import type { RunningCall } from "../../../core/agent/step";
 import { subjectOfAccess, unsavedOf } from "../../../core/approvals/access";
-import { halfQuota, record } from "../../../core/files/records";
+import { halfQuota, recordFileChanges } from "../../../core/files/records";
 import type { Services } from "../../../core/services";
 import { ToolError, type ToolResult } from "../../../core/tools/tool";
 import type { SnapshotCall, TakenSnapshot } from "../../../platform/environment/environment";
 import { displayPath, projectRoot, within } from "../../../platform/environment/paths";
 import { serverLog } from "../../../platform/server-log";
-import { missed, type Observation } from "./observation";
+import { uncoveredFolder, type Observation } from "./observation";
 import { needsRecovery, recordOrPostpone, recoverFiles } from "./recovery";
 import { planWatch, watchedFolders, type WatchPlan } from "./watch-plan";
 
 /** Records what calls change: exactly for a file tool, and by snapshots for all else. */
 export class Recorder {
   private readonly open = new Set<Observation>();
-  /** By session. A call's changes are recorded while the model reads its result. */
+  /** The recording in progress for each session. A call's changes are recorded while the model reads its result. */
   private readonly closing = new Map<string, Promise<void>>();
-  /** By folder. */
+  /** The first snapshot of each folder, which is taken early because it is slow. */
   private readonly warmUps = new Map<string, Promise<unknown>>();
-  /** The turns in which a killed process's leftovers have been looked for. */
+  /** The runners that have already checked for changes that a killed process left unrecorded. */
   private readonly recovered = new WeakSet<RunningCall["step"]["runner"]>();
 
   constructor(private readonly services: Services) {}
@@ -34,7 +34,7 @@ export class Recorder {
     const { environment } = this.services;
     for (const folder of watchedFolders(state).filter((folder) => !this.warmUps.has(folder))) {
       const taken = this.snapshot(state, folder, { include: [], atRisk: [] });
-      // A failure comes again with the first command, where it is shown.
+      // A failure is ignored here, because it recurs with the first command and is shown then.
       this.warmUps.set(
         folder,
         taken.then(({ snapshotId }) => environment.dropSnapshot({ snapshotId })).catch(() => undefined),
@@ -52,7 +52,7 @@ export class Recorder {
     await this.settled(state.sessionId);
     await this.recover(running);
     context.beforeWrite = (change) =>
-      record(this.services, ownerOf(state), { origin: "captured", callId: call.callId, changes: [change] });
+      recordFileChanges(this.services, ownerOf(state), { origin: "captured", callId: call.callId, changes: [change] });
     if (!isWatched) return run();
 
     const plan = await planWatch(running);
@@ -60,7 +60,7 @@ export class Recorder {
     const startedAt = performance.now();
     try {
       step.signal.throwIfAborted();
-      // A user who was asked about a loss has accepted it. Nobody has accepted one that shows only now.
+      // The user has approved a loss that was known beforehand. A loss that shows only now has no approval.
       if (unsaved.length && !unsavedOf(access).length) {
         const names = firstOf(
           unsaved.map((path) => displayPath(state.workDir, path)),
@@ -120,7 +120,7 @@ export class Recorder {
     };
     this.register(observation);
 
-    // What lies outside every folder goes with the first.
+    // A path outside every folder is included in the first folder's snapshot.
     const folderOf = (path: string): string | undefined => folders.find((folder) => within(folder, path) !== undefined);
     const unsaved: string[] = [];
     for (const folder of folders) {
@@ -133,7 +133,7 @@ export class Recorder {
         observation.snapshots.push({ folder, snapshotId: taken.snapshotId });
         unsaved.push(...taken.unsaved);
       } catch (error) {
-        observation.uncovered.push(missed(folder, error));
+        observation.uncovered.push(uncoveredFolder(folder, error));
         for (const { path } of named.atRisk)
           if ((await environment.resolve({ from: path, path })).kind !== "missing") unsaved.push(path);
       }
@@ -165,9 +165,9 @@ export class Recorder {
     const { state, callId } = observation;
     const closing: Promise<void> = Promise.resolve(this.settled(state.sessionId))
       .then(first)
-      .catch(
-        (error: unknown) => void observation.uncovered.push({ subject: observation.subject, reason: messageOf(error) }),
-      )
+      .catch((error: unknown) => {
+        observation.uncovered.push({ subject: observation.subject, reason: messageOf(error) });
+      })
       .then(() => recordOrPostpone(this.services, observation))
       .catch((error: unknown) => serverLog(`Cannot record what ${callId} changed`, error))
       .finally(() => {
@@ -177,7 +177,10 @@ export class Recorder {
     this.closing.set(state.sessionId, closing);
   }
 
-  /** A command that outlives its call gets a second snapshot, before the first is compared, so nothing falls between. */
+  /**
+   * A command that outlives its call gets a second snapshot before the first is compared, so that no change is missed
+   * in between.
+   */
   private async followInBackground(running: RunningCall, plan: WatchPlan): Promise<void> {
     const { log } = this.services;
     const { sessionId } = running.step.state;

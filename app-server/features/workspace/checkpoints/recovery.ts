@@ -1,4 +1,5 @@
-// Finishes what a killed process or a full disk left undone to a session's files, before anything else reads or changes them.
+// Finishes the file changes that a killed process or a full disk left incomplete, before anything else reads or changes
+// a session's files.
 
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -10,7 +11,7 @@ import { recordChanges, type Observation } from "./observation";
 /** The watches of this process whose changes could not be recorded, as on a full disk. Each is `sessionId@seq`. */
 const postponed = new Set<string>();
 
-/** The caller holds the session's lock in `fileWork`. */
+/** The caller holds the session's lock in `services.locks`. */
 export async function recoverFiles(services: Services, sessionId: string): Promise<SessionState> {
   const state = await services.log.recover(sessionId);
   await finishInterrupted(services, state);

@@ -12,15 +12,15 @@ import type { FileContent } from "../../../platform/environment/environment";
 import { displayPath, projectRoot, within } from "../../../platform/environment/paths";
 
 export interface StagedRestore {
-  /** As the user is shown it. */
+  /** The path as it is shown to the user. */
   name: string;
   checkout: Checkout;
-  /** From the checkout's root. */
+  /** The path from the checkout's root. */
   inner: string;
   content: FileContent;
 }
 
-/** A file in which the user has staged something else since is left as it is. */
+/** If the user has staged another version of a file since, that version stays. */
 export async function planStaged(
   { store, environment }: Services,
   state: SessionState,
@@ -44,7 +44,7 @@ export async function planStaged(
   return { staged, uncovered };
 }
 
-/** Returns what git refused, as when another program holds its index. */
+/** Returns the files that git could not stage, as when another program has locked the index. */
 export async function restoreStaged(staged: StagedRestore[]): Promise<Uncovered[]> {
   const refused: Uncovered[] = [];
   for (const { name, checkout, inner, content } of staged) {

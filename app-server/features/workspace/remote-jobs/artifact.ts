@@ -1,4 +1,4 @@
-// An artifact is a fold over a job's log.
+// An artifact is the list of files that a job has changed. It is a fold over the job's log.
 
 import { hash } from "node:crypto";
 import type { Artifact, ArtifactFile, JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
@@ -23,7 +23,7 @@ export function artifactOf({ pack: { tree: base } }: JobOrigin, changes: Change[
   return { artifactId: artifactIdOf({ base, files }), base, files };
 }
 
-/** With the `seq` of its last event, which is 0 before any change. */
+/** Returns the artifact and the `seq` of its last event, which is 0 before any change. */
 export async function readArtifact(store: Store, job: JobOrigin): Promise<{ artifact: Artifact; seq: number }> {
   const events = await store.eventsOfType(job.jobId, ["artifact.stored"]);
   return { artifact: artifactOf(job, events), seq: events.at(-1)?.seq ?? 0 };
@@ -33,7 +33,7 @@ export async function receivedBytes(store: Store, jobId: string): Promise<number
   return (await store.latestOfType(jobId, "job.received", 1))[0]?.end ?? 0;
 }
 
-/** The stored pieces, and then `last`. */
+/** Joins the uploaded chunks and `last` into the project's pack, and checks its size and hash. */
 export async function readPack(store: Store, { jobId, pack }: JobOrigin, ...last: Uint8Array[]): Promise<Buffer> {
   const pieces = [];
   for (const { blobId } of await store.eventsOfType(jobId, ["job.received"]))

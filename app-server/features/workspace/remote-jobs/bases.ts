@@ -1,5 +1,5 @@
-// What the user's own server remembers of a job. A ref to the commit that it started from says that it is
-// this project's. Its uncommitted files are held without a ref.
+// What the user's own server stores about the state that a job started from. A ref to the starting commit marks the job
+// as this project's. The uncommitted files are kept without a ref, so that no push publishes them.
 
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import type { Services } from "../../../core/services";
@@ -9,7 +9,7 @@ import { convertOldRefs } from "../worktrees";
 
 const REFS = "refs/tiller/jobs/";
 
-export interface Base {
+export interface JobBase {
   /** The user's commit and branch. */
   start: string;
   startBranch: string;
@@ -33,7 +33,7 @@ export async function openProject(
         throw error;
       throw new TillerError(
         "notGitRepository",
-        `A job needs a git repository with a commit, and ${cwd} is in none. Run \`git init\` and commit.`,
+        `A job needs a git repository with a commit, and ${cwd} is not in one. Run \`git init\` and commit.`,
       );
     });
   const { path } = await environment.resolve({ from: cwd, path: top });
@@ -42,24 +42,24 @@ export async function openProject(
   return { user, cwd, folder: within(path, cwd) ?? "" };
 }
 
-export async function remember({ store }: Services, user: Checkout, jobId: string, base: Base): Promise<void> {
+export async function saveJobBase({ store }: Services, user: Checkout, jobId: string, base: JobBase): Promise<void> {
   await store.documents.put(`job ${jobId}`, base);
   await user.holdOnTopOf(jobId, [base.base, base.sent], base.start);
   await user.text(["update-ref", `${REFS}${jobId}/start`, base.start]);
 }
 
-export async function forget(user: Checkout, jobId: string): Promise<void> {
+export async function deleteJobBase(user: Checkout, jobId: string): Promise<void> {
   const input = await user.bytes(["for-each-ref", "--format=delete %(refname)", `${REFS}${jobId}/`]);
   await user.text(["update-ref", "--stdin"], { input });
   if (input.length) await user.releaseAllOf(jobId);
 }
 
-/** By job. */
-export async function basesOf({ store }: Services, user: Checkout, only = "*"): Promise<Map<string, Base>> {
-  const bases = new Map<string, Base>();
+/** The bases of the project's jobs, by job id. */
+export async function basesOf({ store }: Services, user: Checkout, only = "*"): Promise<Map<string, JobBase>> {
+  const bases = new Map<string, JobBase>();
   for (const ref of await user.list(["for-each-ref", "--format=%(refname)", `${REFS}${only}/start`])) {
     const jobId = ref.slice(REFS.length, -"/start".length);
-    const base = await store.documents.get<Base>(`job ${jobId}`);
+    const base = await store.documents.get<JobBase>(`job ${jobId}`);
     if (base) bases.set(jobId, base);
   }
   return bases;

@@ -5,14 +5,14 @@ import { TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
-import { merged, openerFor, requireNoConflict } from "../../../core/files/rewrite";
-import { carryOut } from "../../../core/files/transaction";
+import { mergeSteps, openerFor, requireNoConflict } from "../../../core/files/rewrite";
+import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 import { createSession } from "../../../core/sessions/create";
 import { requireIdle } from "../../../core/sessions/guards";
 import { Checkout } from "../../../platform/environment/checkout";
 import { releaseObjects, removeIfClean, worktreeCreator } from "../worktrees";
-import { basesOf, openProject, remember, type Base } from "./bases";
+import { basesOf, openProject, saveJobBase, type JobBase } from "./bases";
 import { checkArtifact } from "./check";
 import { entriesOf, nulSeparated, pathsBetween, treeWith } from "./trees";
 
@@ -36,9 +36,9 @@ export async function importArtifact(
   const known = anew ? undefined : await reviewSessionOf(services, base);
   if (!known && !artifact.files.length) return { sessionId: null, paths: [] };
   const tree = await treeWith(user, base.base, artifact.files, bytesOf);
-  const note = async ({ sessionId, worktree }: ReviewSession, paths: string[]): Promise<Result<"job/import">> => {
+  const logImport = async ({ sessionId, worktree }: ReviewSession, paths: string[]): Promise<Result<"job/import">> => {
     if (!paths.length) return { sessionId, paths };
-    await show(new Checkout(services.environment, worktree.path), paths);
+    await stageIgnoredFiles(new Checkout(services.environment, worktree.path), paths);
     await user.hold(worktree.branch, tree);
     await services.log.append(sessionId, () => [
       { type: "artifact.imported", jobId, artifactId: artifact.artifactId, tree, paths },
@@ -47,22 +47,26 @@ export async function importArtifact(
     return { sessionId, paths };
   };
   if (known)
-    return services.locks.run(known.sessionId, async () => note(known, await mergeInto(services, known, base, tree)));
+    return services.locks.run(known.sessionId, async () =>
+      logImport(known, await mergeInto(services, known, base, tree)),
+    );
 
   const { start, startBranch } = base;
   const { sessionId } = await createSession(
     services,
     worktreeCreator(services, { start, startBranch, base: base.base }),
     {
-      ...{ cwd: join(user.folder, base.folder), autoWorktree: true },
-      ...{ title, metadata: { jobId } },
+      cwd: join(user.folder, base.folder),
+      autoWorktree: true,
+      title,
+      metadata: { jobId },
     },
   );
   const state = (await services.log.state(sessionId)) as ReviewSession;
   try {
     await new Checkout(services.environment, state.worktree.path).move(base.base, tree);
-    const result = await note(state, await pathsBetween(user, base.base, tree));
-    await remember(services, user, jobId, { ...base, reviewSessionId: sessionId });
+    const result = await logImport(state, await pathsBetween(user, base.base, tree));
+    await saveJobBase(services, user, jobId, { ...base, reviewSessionId: sessionId });
     return result;
   } catch (error) {
     await removeIfClean(services, state, { drops: "all" });
@@ -72,10 +76,10 @@ export async function importArtifact(
   }
 }
 
-/** Nothing once the session or its worktree has gone. */
+/** Undefined once the session or its worktree has gone. */
 export async function reviewSessionOf(
   { store, environment }: Services,
-  { reviewSessionId }: Base,
+  { reviewSessionId }: JobBase,
 ): Promise<ReviewSession | undefined> {
   const state = reviewSessionId === undefined ? undefined : (await store.session(reviewSessionId))?.state;
   const worktree = state?.worktree;
@@ -84,8 +88,8 @@ export async function reviewSessionOf(
   return kind === "folder" ? { ...state, worktree } : undefined;
 }
 
-/** Makes only what the job has changed since the last import, around what the user has changed there. */
-async function mergeInto(services: Services, state: ReviewSession, base: Base, tree: string): Promise<string[]> {
+/** Merges in only what the job has changed since the last import, and keeps the user's own edits in the worktree. */
+async function mergeInto(services: Services, state: ReviewSession, base: JobBase, tree: string): Promise<string[]> {
   const { store, environment } = services;
   const own = new Checkout(environment, state.worktree.path);
   const before = (await store.latestOfType(state.sessionId, "artifact.imported", 1))[0]?.tree ?? base.base;
@@ -107,20 +111,23 @@ async function mergeInto(services: Services, state: ReviewSession, base: Base, t
       own.contentOf(from.get(path) ?? null, path),
       own.contentOf(to.get(path) ?? null, path),
     ]);
-    rewrites.push(merged(file, [{ from: was, to: is }]));
+    rewrites.push(mergeSteps(file, [{ from: was, to: is }]));
   }
   requireNoConflict(
     rewrites,
     own.folder,
     "Nothing was pulled.",
-    "Take back your edit in the review's worktree, or pull it anew into another review.",
+    "Undo your edit in the review's worktree, or pull it anew into another review.",
   );
-  await carryOut(services, state, rewrites, { action: "import" });
+  await applyRewrites(services, state, rewrites, { action: "import" });
   return paths;
 }
 
-/** A review shows an ignored file only if it is staged, and nothing of a job's may lie there unseen. */
-async function show(own: Checkout, paths: string[]): Promise<void> {
+/**
+ * Stages the job's ignored files. A review shows an ignored file only if it is staged, and the user must see all that a
+ * job brings.
+ */
+async function stageIgnoredFiles(own: Checkout, paths: string[]): Promise<void> {
   const ignored = new Set(await own.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]));
   const input = nulSeparated(paths.filter((path) => ignored.has(path)));
   if (input.length) await own.text(["update-index", "--add", "--replace", "-z", "--stdin"], { input });

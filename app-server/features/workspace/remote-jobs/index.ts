@@ -1,4 +1,4 @@
-// A job is a session on another server. Its files live in its log, and any host makes a checkout from there.
+// A job is a session on another server. Its files are stored in its log, from which any host can make a checkout.
 
 import type { jobMethods } from "../../../../shared/features/remote-jobs/protocol";
 import type { AgentHooks, Step } from "../../../core/agent/step";
@@ -13,7 +13,7 @@ export function remoteJobs(services: Services): Feature<keyof typeof jobMethods>
       routes: ["job/*"],
       table: async () => (await import("../../../../shared/features/remote-jobs/protocol")).jobMethods,
       handlers: async () => ({
-        ...(await import("./home-methods")).homeHandlers(services),
+        ...(await import("./local-methods")).localHandlers(services),
         ...(await import("./remote-methods")).remoteHandlers(services),
       }),
     },

@@ -21,7 +21,7 @@ import { requireProjectLimits } from "./limits";
 import { checkoutFolder } from "./paths";
 import { entriesOf, pathsBetween, readBlobs, treeWith } from "./trees";
 
-/** The artifact that the files were last brought to, or stored as. */
+/** Records which version of the artifact the checkout was last in step with. */
 interface Marker {
   seq: number;
   tree: string;
@@ -34,7 +34,7 @@ const REMADE =
   "The work has moved to another host. Your files are as your last finished call left them, but ignored files " +
   "(such as installed packages and build output), commits and running commands did not move. Make them again if needed.";
 
-/** By the job's folder: how many calls that may write are under way in this process. */
+/** How many calls that may write are running in this process, by the job's folder. */
 const writers = new Map<string, number>();
 
 /** The jobs' folders that this process has worked in. */
@@ -55,11 +55,11 @@ export class JobCheckout {
     this.markerFile = join(this.git.folder, "marker.json");
   }
 
-  /** True if it has told the model of a new checkout. */
+  /** Brings the checkout up to date. Returns true if it has told the model that the checkout is new. */
   async prepare(): Promise<boolean> {
     const { runner, conversation, services, environment } = this.step;
     removeOnDeletion(services, environment, this.job);
-    const isMade = await this.inTurn(() => this.catchUp());
+    const isMade = await this.withLock(() => this.catchUp());
     if (!isMade || !conversation.prompt) return false;
     await runner.append(({ seq }) => [{ type: "context.added", key: `checkout ${seq}`, text: REMADE }]);
     return true;
@@ -88,9 +88,9 @@ export class JobCheckout {
 
   /** Logs what has changed since the marker. */
   store(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.withLock(async () => {
       const marker = await this.marker();
-      // The next step makes it again.
+      // Without a marker there is no intact checkout, and the next step makes it again.
       if (!marker) return;
       const tree = await this.git.snapshot();
       if (tree === marker.tree) return;
@@ -100,12 +100,12 @@ export class JobCheckout {
       const paths = firstOf(lost).join(", ");
       throw new TillerError(
         "conflict",
-        `Another agent changed ${paths} meanwhile, and its version stands. Make your change there again.`,
+        `Another agent changed ${paths} meanwhile, and its version was kept. Make your change there again.`,
       );
     });
   }
 
-  /** Returns the `seq` that the files now stand for, and the paths that another host was first to change. */
+  /** Returns the `seq` that the files now correspond to, and the paths that another host changed first. */
   private async log(marker: Marker, tree: string): Promise<{ seq: number; lost: string[] }> {
     const { git, job } = this;
     const [entries, touched, differing] = await Promise.all([
@@ -136,7 +136,8 @@ export class JobCheckout {
       const files: ArtifactFile[] = [];
       for (const path of own.filter((one) => differing.has(one))) {
         const entry = entries.get(path);
-        const [bytes, mode] = [entry && blobs.get(entry.id), entry && FILE_MODES[entry.mode]];
+        const bytes = entry && blobs.get(entry.id);
+        const mode = entry && FILE_MODES[entry.mode];
         const content = bytes &&
           mode && { mode, size: bytes.length, sha256: hash("sha256", bytes), blobId: await store.blobs.put(bytes) };
         files.push({ path, content: content ?? null });
@@ -144,7 +145,7 @@ export class JobCheckout {
       const change = { files, reverted: own.filter((path) => !differing.has(path)) };
       const { artifactId } = artifactOf(job, [...earlier, change]);
       const { state } = await batch.append(job.jobId, () => [{ type: "artifact.stored", artifactId, ...change }]);
-      // With changes that this host has not seen, it stays behind, and the next step catches up.
+      // If there are changes that this host has not seen, the marker stays where it is, and the next step catches up.
       outcome = { seq: unseen.length ? marker.seq : state.seq, lost: touched.filter((path) => taken.has(path)) };
       return [];
     });
@@ -162,7 +163,8 @@ export class JobCheckout {
     const { artifact, seq } = await readArtifact(store, job);
     const tree = await treeWith(git, job.pack.tree, artifact.files, (_, { blobId }) => store.blobs.get(blobId));
     const reset = async (): Promise<void> => git.move(found ? await git.snapshot() : job.pack.tree, tree);
-    // What another agent's call is writing here is kept. Any other stray change is of a call that was cut off.
+    // What another agent's running call is writing here is kept. Any other stray change comes from an interrupted call,
+    // and is reset.
     await (found && writers.has(job.home) ? git.move(found.tree, tree).catch(reset) : reset());
     await this.mark(seq, tree);
     return !found;
@@ -190,7 +192,7 @@ export class JobCheckout {
     await git.text(["config", "core.worktree", folder]);
   }
 
-  /** Nothing unless this host has a whole checkout. */
+  /** Undefined unless this host has an intact checkout. */
   private async marker(): Promise<Marker | undefined> {
     const { environment } = this.step;
     const [file, folderId, { path, kind }] = await Promise.all([
@@ -211,7 +213,7 @@ export class JobCheckout {
     await environment.writeFiles({ callId: randomUUID(), writes: [{ path, ifVersion, content }] });
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+  private withLock<T>(work: () => Promise<T>): Promise<T> {
     return this.step.services.locks.run(this.job.home, work);
   }
 }

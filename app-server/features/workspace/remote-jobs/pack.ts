@@ -10,11 +10,11 @@ import type { Checkout } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
 import { within } from "../../../platform/environment/paths";
 import { rulesOf } from "../../../platform/settings/workspace-settings";
-import { openProject, remember } from "./bases";
+import { openProject, saveJobBase } from "./bases";
 import { requireProjectLimits } from "./limits";
 import { entriesOf, nulSeparated } from "./trees";
 
-/** The project's files as they are now. The user's index, stash and branches are not touched. */
+/** Packs the project's files as they are now. The user's index, stash and branches are not touched. */
 export async function packProject(
   services: Services,
   given: string,
@@ -32,7 +32,8 @@ export async function packProject(
   const pathsOf = (entries: string[]): string[] => entries.map((entry) => entry.slice(3));
   const isGone = (entry: string): boolean => /^([^U]D|D )/.test(entry);
   const open = status.filter((entry) => !isWithheld(entry.slice(3)));
-  const [gone, changed] = [pathsOf(open.filter(isGone)), pathsOf(open.filter((entry) => !isGone(entry)))];
+  const gone = pathsOf(open.filter(isGone));
+  const changed = pathsOf(open.filter((entry) => !isGone(entry)));
   const hidden = [...committed].flatMap(([path, { mode }]) => (FILE_MODES[mode] && !isWithheld(path) ? [] : path));
 
   const sizes = new Map<string, { size: number }>(committed);
@@ -50,15 +51,20 @@ export async function packProject(
     input: Buffer.from(`${sent}\n`),
   });
   const rights = await rightsAt(services, cwd);
-  await remember(services, user, jobId, { start, startBranch, base, sent, folder });
+  await saveJobBase(services, user, jobId, { start, startBranch, base, sent, folder });
   return {
-    ...{ jobId, bytes, rights },
+    jobId,
+    bytes,
+    rights,
     pack: { name: basename(user.folder), folder, tree: sent, size: bytes.length, sha256: hash("sha256", bytes) },
     withheld: [...new Set([...hidden, ...pathsOf(status).filter(isWithheld)])].sort(),
   };
 }
 
-/** Adds the changed files to `sizes`. It reads no more than the limit, and git has stored none of them yet. */
+/**
+ * Adds the changed files to `sizes`, and checks the limits before git stores any of them. It reads no more bytes than
+ * the limit.
+ */
 async function requireRoom(
   environment: Environment,
   root: string,
@@ -79,7 +85,8 @@ async function requireRoom(
       },
     );
     sizes.set(path, { size });
-    if ((maxBytes -= size) < 0) break;
+    maxBytes -= size;
+    if (maxBytes < 0) break;
   }
   requireProjectLimits(sizes);
 }
@@ -100,7 +107,7 @@ async function writeTrees(
   return { base, sent: await user.value(["write-tree"], { indexFile }) };
 }
 
-/** What the user is asked about or has denied here holds there too. What they allow on this machine does not travel. */
+/** The user's ask and deny rules apply to the job too. Their allow rules are for this machine only. */
 async function rightsAt(services: Services, cwd: string): Promise<Result<"job/pack">["rights"]> {
   const { workspaces, settings, environment } = services;
   const rules = rulesOf(await workspaces.layers(environment, [cwd]));

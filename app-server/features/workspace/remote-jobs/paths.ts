@@ -2,14 +2,14 @@ import { join } from "node:path";
 import type { JobOrigin } from "../../../../shared/features/remote-jobs/protocol";
 
 /** HFS+ skips these in a name. */
-const UNSEEN = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
+const INVISIBLE_CHARACTERS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
 
 export function checkoutFolder({ home, pack }: JobOrigin): string {
   return join(home, "files", pack.name);
 }
 
-/** Why another server's path cannot be taken for one inside the project, on any system. */
-export function faultOfPath(path: string): string | undefined {
+/** Why a path from another server is not safe to use inside the project, on any operating system. */
+export function problemWithPath(path: string): string | undefined {
   const names = path.split("/");
   if (/^([/\\]|[a-z]:)/i.test(path)) return "it is an absolute path";
   if (path.includes("\\")) return "it has a backslash, which Windows takes for a separator";
@@ -21,7 +21,7 @@ export function faultOfPath(path: string): string | undefined {
   return names.some(isGitFolder) ? "it leads into .git" : undefined;
 }
 
-/** Under any name that some file system takes for it. */
+/** Whether any file system would treat the name as `.git`. */
 export function isGitFolder(name: string): boolean {
-  return /^(\.git|git~\d+)[. ]*(:.*)?$/i.test(name.replace(UNSEEN, ""));
+  return /^(\.git|git~\d+)[. ]*(:.*)?$/i.test(name.replace(INVISIBLE_CHARACTERS, ""));
 }

@@ -1,4 +1,5 @@
-// The server that runs a job. All of this needs only the store: the checkout is on whichever host takes a step.
+// The methods of the server that runs a job. They need only the store, since the checkout is on whichever host takes a
+// step.
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
@@ -10,7 +11,7 @@ import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { defaultOptions, withoutUndefined } from "../../../core/sessions/create";
 import { readArtifact, readPack, receivedBytes } from "./artifact";
-import { checkoutFolder, faultOfPath } from "./paths";
+import { checkoutFolder, problemWithPath } from "./paths";
 
 /** Files that do not compress take a little more room in a pack. */
 const MAX_PACK_BYTES = 1.2 * MAX_JOB_BYTES;
@@ -25,17 +26,25 @@ export function remoteHandlers(
       if (pack.size > MAX_PACK_BYTES)
         throw new TillerError("tooLarge", `The pack has ${pack.size} bytes, and the limit is ${MAX_PACK_BYTES}.`);
       const path = pack.folder ? `${pack.name}/${pack.folder}` : pack.name;
-      const fault = faultOfPath(path);
-      if (fault) throw new TillerError("badArtifact", `A job cannot work in ${JSON.stringify(path)}: ${fault}.`);
+      const problem = problemWithPath(path);
+      if (problem) throw new TillerError("badArtifact", `A job cannot work in ${JSON.stringify(path)}: ${problem}.`);
       const user = (await settings.user()).settings;
       if (chosen.model) models.find(user, chosen.model);
-      // Not named by the id, which the client chooses and another tenant may have too.
+      // The folder is not named after the job's id, which the client chooses and another tenant may use too.
       const job = { jobId, pack, home: join(await environment.ownFolder({ name: "jobs" }), randomUUID()) };
       const cwd = join(checkoutFolder(job), pack.folder);
       await log.create(jobId, {
         type: "session.created",
-        ...{ kind: "chat", environment: "local", project: cwd, cwd, workDir: cwd, job },
-        ...{ worktree: null, folderId: null, forkedFrom: null, lineage: null },
+        kind: "chat",
+        environment: "local",
+        project: cwd,
+        cwd,
+        workDir: cwd,
+        job,
+        worktree: null,
+        folderId: null,
+        forkedFrom: null,
+        lineage: null,
         ...defaultOptions(services, user),
         ...withoutUndefined(chosen),
       });
@@ -44,13 +53,14 @@ export function remoteHandlers(
 
     async "job/upload"({ jobId, offset, base64 }) {
       const bytes = Buffer.from(base64, "base64");
-      const [job, end] = [requireJob(await log.state(jobId)), offset + bytes.length];
+      const job = requireJob(await log.state(jobId));
+      const end = offset + bytes.length;
       async function isNext(from = store): Promise<boolean> {
         const received = await receivedBytes(from, jobId);
         if (end <= received) return false;
         if (offset === received && end <= job.pack.size) return true;
-        const reason = `${received} of its ${job.pack.size} bytes have arrived, and this piece is from ${offset} to ${end}`;
-        throw new TillerError("badArtifact", `The piece does not fit the pack: ${reason}.`);
+        const reason = `${received} of the pack's ${job.pack.size} bytes have arrived, and this chunk is from ${offset} to ${end}`;
+        throw new TillerError("badArtifact", `Invalid upload chunk: ${reason}.`);
       }
       if (end === job.pack.size && (await isNext())) await readPack(store, job, bytes);
       await log.append(jobId, async (_, locked) =>
@@ -80,7 +90,7 @@ export function remoteHandlers(
 
 function requireJob({ job, sessionId }: SessionState): JobOrigin {
   if (job?.jobId === sessionId) return job;
-  throw new TillerError("notFound", `The session ${sessionId} is no job.`);
+  throw new TillerError("notFound", `The session ${sessionId} is not a job.`);
 }
 
 function summaryOf(state: SessionState, changedFiles: number): JobSummary {

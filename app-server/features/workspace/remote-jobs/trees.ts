@@ -1,4 +1,4 @@
-// Many files at once, each in one run of git.
+// Reads and writes git trees. Each function handles many files in one run of git.
 
 import type { ArtifactFile } from "../../../../shared/features/remote-jobs/protocol";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
@@ -6,7 +6,7 @@ import { FILE_MODES } from "../../../platform/environment/environment";
 
 export type SizedEntry = TreeEntry & { size: number };
 
-/** By path. A submodule has the size 0. */
+/** The tree's entries, by path. A submodule has the size 0. */
 export async function entriesOf(checkout: Checkout, tree: string): Promise<Map<string, SizedEntry>> {
   const lines = await checkout.list(["ls-tree", "-r", "-z", "--long", "--full-tree", tree]);
   return new Map(
@@ -26,7 +26,7 @@ export function nulSeparated(paths: string[]): Buffer {
   return Buffer.from(paths.map((path) => `${path}\0`).join(""));
 }
 
-/** By id, as git stores them. */
+/** The blobs' bytes as git stores them, by id. */
 export async function readBlobs(checkout: Checkout, entries: SizedEntry[]): Promise<Map<string, Buffer>> {
   const input = Buffer.from(entries.map(({ id }) => `${id}\n`).join(""));
   const batch = Buffer.from(await checkout.bytes(["cat-file", "--batch"], { input }));
@@ -34,12 +34,13 @@ export async function readBlobs(checkout: Checkout, entries: SizedEntry[]): Prom
   return new Map(
     entries.map(({ id, size }) => {
       const start = batch.indexOf("\n", end + 1) + 1;
-      return [id, batch.subarray(start, (end = start + size))];
+      end = start + size;
+      return [id, batch.subarray(start, end)];
     }),
   );
 }
 
-/** `tree` with an artifact's changes. */
+/** Returns the id of `tree` with an artifact's changes applied. */
 export async function treeWith(
   checkout: Checkout,
   tree: string,

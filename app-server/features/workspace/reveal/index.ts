@@ -1,10 +1,10 @@
-// The user shows a file's secrets to one chat.
+// `/reveal` lets one chat's model see the secrets in a file unmasked.
 
 import type { revealMethods } from "../../../../shared/features/reveal/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { AgentHooks } from "../../../core/agent/step";
-import { twinInWorktree } from "../../../core/approvals/places";
+import { pathInWorktree } from "../../../core/approvals/special-paths";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { requireWritable } from "../../../core/sessions/guards";
@@ -52,8 +52,8 @@ async function revealFile(services: Services, state: SessionState, given: string
   const { log, environment } = services;
   requireWritable(services, state);
   const own = await environment.resolve({ from: state.cwd, path: given });
-  const twin = twinInWorktree(own.path, state);
-  const places = twin ? [own, await environment.resolve({ from: twin, path: twin })] : [own];
+  const inWorktree = pathInWorktree(own.path, state);
+  const places = inWorktree ? [own, await environment.resolve({ from: inWorktree, path: inWorktree })] : [own];
   const paths = places.flatMap(({ path, kind }) => (kind === "file" ? path : []));
   const name = displayPath(state.cwd, own.path);
   if (!paths.length) throw new TillerError("notFound", `${name} is not a file. Name one file to reveal.`);

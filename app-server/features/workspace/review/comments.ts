@@ -31,7 +31,7 @@ export async function addComment(
   if (endLine < startLine || endLine > lines.length + 1)
     throw new TillerError(
       "invalidParams",
-      `${path} has ${count(lines.length, "line")}, so ${describeRange(place)} is no range in it.`,
+      `${path} has ${count(lines.length, "line")}, so ${describeRange(place)} is not a valid range.`,
     );
 
   const quoted = lines.slice(startLine - 1, endLine).join("");
@@ -61,10 +61,10 @@ export async function sendComments(
       text: comment.quote,
       comment: comment.text,
     }));
-    const said =
+    const request =
       text?.trim() ||
       `Please address my ${comments.length > 1 ? `${comments.length} review comments` : "review comment"}.`;
-    const message = newMessage(hosts, { text: said, attachments, delivery: "steer" });
+    const message = newMessage(hosts, { text: request, attachments, delivery: "steer" });
     turnId = turn && !turn.cancelRequested ? turn.turnId : message.turnId;
     return [
       { type: "comments.sent", commentIds: comments.map(({ commentId }) => commentId), ...round },

@@ -19,7 +19,7 @@ export function withHunkIds(
   const times = new Map<string, number>();
   for (const content of contents) times.set(content, (times.get(content) ?? 0) + 1);
 
-  // An id outlives the applying or discarding of other hunks, unless only its place tells it from a twin.
+  // An id stays the same when other hunks are applied or discarded. Only identical hunks need their position in the id.
   const idOf = (...identity: unknown[]): string => shortHash(JSON.stringify([path, ...identity]), 16);
   const hunks = bare.map((hunk, index): Hunk => {
     const content = contents[index] ?? "";
@@ -34,9 +34,12 @@ export function withHunkIds(
     newLines: 0,
     lines: [],
   };
+  let status: ChangedFile["status"] = after ? "modified" : "deleted";
+  if (!before) status = "added";
+  if (oldPath) status = "renamed";
   return {
     ...file,
-    status: oldPath ? "renamed" : before ? (after ? "modified" : "deleted") : "added",
+    status,
     added: counted("+"),
     removed: counted("-"),
     hunks: hunks.length ? hunks : [whole],
@@ -49,7 +52,8 @@ export function withHunks(before: Uint8Array, after: Uint8Array, hunks: Hunk[]):
   // An empty range is numbered by the line before it.
   const indexOf = (start: number, length: number): number => (length ? start - 1 : start);
   const edits = hunks.map(({ oldStart, oldLines, newStart, newLines }) => {
-    const [start, from] = [indexOf(oldStart, oldLines), indexOf(newStart, newLines)];
+    const start = indexOf(oldStart, oldLines);
+    const from = indexOf(newStart, newLines);
     return { start, end: start + oldLines, lines: fresh.slice(from, from + newLines) };
   });
   return joinLines(withEdits(linesOf(before), edits));

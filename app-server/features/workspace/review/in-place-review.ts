@@ -8,17 +8,17 @@ import { foldersOf } from "../../../../shared/state/session";
 import { editsBetween, joinLines, linesOf, mergeLines } from "../../../core/files/lines";
 import { hasLines, isSame, type Side } from "../../../core/files/merge";
 import { isSameImage, loadImage, readRecords, saveImage, unattributedIn } from "../../../core/files/records";
-import { merged, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
-import { carryOut } from "../../../core/files/transaction";
+import { mergeSteps, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
+import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 import { displayPath, within } from "../../../platform/environment/paths";
 import { textOf } from "../../../platform/environment/text";
 import { imageIdOf } from "../../../platform/store/file-images";
 import type { Store } from "../../../platform/store/store";
 import { describeModes, withHunkIds, withHunks, type BareHunk } from "./hunks";
-import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
+import { chooseHunks, describeDropped, revert, type Action, type Review, type Round } from "./review";
 
-/** A file without the agent's waiting changes, and with them. */
+/** `base` is a file without the agent's pending changes, and `head` is the file with them. */
 interface Baseline<Content = Side> {
   base: Content;
   head: Content;
@@ -27,7 +27,7 @@ interface Baseline<Content = Side> {
 interface Pending {
   shown: ChangedFile;
   base: Side;
-  /** As the user has it. */
+  /** The file as the user has it now. */
   file: Rewrite;
 }
 
@@ -67,7 +67,7 @@ export class InPlaceReview implements Review {
   }
 
   async apply(hunkIds: string[] | undefined): Promise<Result<"diff/apply">> {
-    const chosen = choose(await this.pending(), hunkIds);
+    const chosen = chooseHunks(await this.pending(), hunkIds);
     const paths = chosen.map(({ change }) => change.shown.path);
     const kept = chosen.map(({ change, hunks, rest }) => {
       const { path, before: head } = change.file;
@@ -81,18 +81,18 @@ export class InPlaceReview implements Review {
   }
 
   async discard(hunkIds: string[] | undefined): Promise<string[]> {
-    const chosen = choose(await this.pending(), hunkIds);
+    const chosen = chooseHunks(await this.pending(), hunkIds);
     if (!chosen.length) return [];
     const left = chosen.map(({ change, rest }) => {
       const { base, file } = change;
       const head = rest.length ? partOf(change, rest, "head") : base;
-      return { path: file.path, base, head, rewrite: merged(file, [{ from: file.before, to: head }]) };
+      return { path: file.path, base, head, rewrite: mergeSteps(file, [{ from: file.before, to: head }]) };
     });
     const rewrites = left.map(({ rewrite }) => rewrite);
     requireNoConflict(rewrites, this.root, "Nothing was undone.", "Save it first.");
     const paths = chosen.map(({ change }) => change.shown.path);
     const baselines = await this.services.store.write((store) => this.saveBaselines(store, left));
-    await carryOut(this.services, this.state, rewrites, {
+    await applyRewrites(this.services, this.state, rewrites, {
       action: "discard",
       completion: [{ type: "changes.discarded", paths, dropped: describeDropped(chosen), baselines, undoSeq: 0 }],
       dropFoldersSince: this.state.createdAt,
@@ -126,35 +126,39 @@ export class InPlaceReview implements Review {
   private async pending(since?: Round, only?: string): Promise<Pending[]> {
     const { store, environment } = this.services;
     const found: Pending[] = [];
-    const changed = await stretchesOf(store, this.state, since);
+    const changed = await changeRunsOf(store, this.state, since);
     const open = await openerFor(environment, changed.keys());
-    for (const [path, stretches] of changed) {
+    for (const [path, runs] of changed) {
       const name = displayPath(this.root, path);
-      const known = name === (only ?? name) && (await this.baselineOf(stretches));
+      const known = name === (only ?? name) && (await this.baselineOf(runs));
       if (!known) continue;
       const file = await open(path);
-      const base = carry(known, file.before);
+      const base = withUserEdits(known, file.before);
       if (!file.conflict && !isSame(base, file.before))
         found.push({ shown: describe(name, base, file.before), base, file });
     }
     return found.sort((a, b) => (a.shown.path < b.shown.path ? -1 : 1));
   }
 
-  /** What has given way to the quota counts as kept. */
-  private async baselineOf(stretches: Baseline<FileImage | null>[]): Promise<Baseline | undefined> {
+  /** A change whose content the quota has evicted counts as kept. */
+  private async baselineOf(runs: Baseline<FileImage | null>[]): Promise<Baseline | undefined> {
     const load = (image: FileImage | null): Promise<Side | undefined> =>
       loadImage(this.services.store, this.state.sessionId, image);
     let known: Baseline | undefined;
-    for (const stretch of stretches) {
-      const [base, head] = [await load(stretch.base), await load(stretch.head)];
-      known = base === undefined || head === undefined ? undefined : { base: known ? carry(known, base) : base, head };
+    for (const run of runs) {
+      const base = await load(run.base);
+      const head = await load(run.head);
+      known =
+        base === undefined || head === undefined
+          ? undefined
+          : { base: known ? withUserEdits(known, base) : base, head };
     }
     return known;
   }
 }
 
-/** For each file, the stretches in which only the agent changed it, since the user last kept or undid something there. */
-async function stretchesOf(
+/** For each file, the runs of consecutive changes by the agent, since the user last kept or undid something there. */
+async function changeRunsOf(
   store: Store,
   state: SessionState,
   since?: Round,
@@ -183,25 +187,28 @@ async function stretchesOf(
     }
     if (event.type !== "files.changed" || event.origin === "review") continue;
     for (const { path, before, after } of event.changes) {
-      // What a command does outside the workspace, such as to a log in /tmp, can be rewound but is no work to review.
+      // A command's change outside the workspace, such as to a log in /tmp, can be rewound but is not shown for review.
       if (event.origin !== "captured" && !files.has(path) && !isInWorkspace(path)) continue;
-      // A restore takes waiting changes back. One that goes behind the user's last decision is a new decision.
+      // A restore undoes pending changes. One that goes back past the user's last decision counts as a new decision.
       if (event.origin === "restore" && (restores.get(event.seq) ?? -1) < (decidedAt.get(path) ?? since?.seq ?? 0)) {
         files.delete(path);
         decidedAt.set(path, event.seq);
         continue;
       }
-      const stretches = files.get(path) ?? [];
-      const earlier = isSameImage(stretches.at(-1)?.head, before) ? stretches.pop() : undefined;
-      stretches.push({ base: earlier ? earlier.base : before, head: after });
-      files.set(path, stretches);
+      const runs = files.get(path) ?? [];
+      const earlier = isSameImage(runs.at(-1)?.head, before) ? runs.pop() : undefined;
+      runs.push({ base: earlier ? earlier.base : before, head: after });
+      files.set(path, runs);
     }
   }
   return files;
 }
 
-/** The base, once the user has made `head` into `now`. A change that they have typed in is theirs, and no longer waits. */
-function carry({ base, head }: Baseline, now: Side): Side {
+/**
+ * Returns the base with the user's own edits, from `head` to `now`, merged in. A change that the user has typed over is
+ * theirs, and is no longer pending.
+ */
+function withUserEdits({ base, head }: Baseline, now: Side): Side {
   if (isSame(head, now)) return base;
   if (!head || !now || isSame(base, now) || ![base ?? head, head, now].every(hasLines)) return now;
   const regions = mergeLines(linesOf(head.bytes), linesOf(now.bytes), base ? linesOf(base.bytes) : [], {
@@ -212,7 +219,10 @@ function carry({ base, head }: Baseline, now: Side): Side {
   return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode, permissions };
 }
 
-/** The base with only these hunks. A change of mode waits until the last hunk goes. */
+/**
+ * The base with only these hunks. `modeOf` picks the file mode, since a mode change stays pending until the last hunk
+ * is decided.
+ */
 function partOf({ base, file: { before: head } }: Pending, hunks: Hunk[], modeOf: keyof Baseline): Side {
   return base && head && { bytes: withHunks(base.bytes, head.bytes, hunks), mode: { base, head }[modeOf].mode };
 }
@@ -220,7 +230,9 @@ function partOf({ base, file: { before: head } }: Pending, hunks: Hunk[], modeOf
 function describe(path: string, base: Side, head: Side): ChangedFile {
   const sides = [base, head].filter((side) => side !== null);
   const file = {
-    ...{ path, before: base && imageIdOf(base.bytes), after: head && imageIdOf(head.bytes) },
+    path,
+    before: base && imageIdOf(base.bytes),
+    after: head && imageIdOf(head.bytes),
     modeChange: describeModes(base?.mode, head?.mode),
     binary: sides.some((side) => side.mode !== "link" && !hasLines(side)),
   };
@@ -229,10 +241,15 @@ function describe(path: string, base: Side, head: Side): ChangedFile {
     lines.map((line) => sign + textOf(joinLines([line])).replace(/\n$/, ""));
   let shift = 0;
   const hunks = editsBetween(old, fresh).map(({ start, end, lines }): BareHunk => {
-    const [oldLines, newLines, newAt] = [end - start, lines.length, start + shift];
+    const oldLines = end - start;
+    const newLines = lines.length;
+    const newAt = start + shift;
     shift += newLines - oldLines;
     return {
-      ...{ oldStart: start + Math.sign(oldLines), oldLines, newStart: newAt + Math.sign(newLines), newLines },
+      oldStart: start + Math.sign(oldLines),
+      oldLines,
+      newStart: newAt + Math.sign(newLines),
+      newLines,
       lines: [...signed("-", old.slice(start, end)), ...signed("+", lines)],
     };
   });

@@ -11,7 +11,7 @@ export function review(services: Services): Feature<keyof typeof reviewMethods> 
     methods: {
       routes: ["diff/*", "comment/*"],
       table: async () => (await import("../../../../shared/features/review/protocol")).reviewMethods,
-      handlers: async () => (await import("./methods")).handlers(services),
+      handlers: async () => (await import("./methods")).reviewHandlers(services),
     },
   };
 }

@@ -20,7 +20,7 @@ import { WorktreeReview } from "./worktree-review";
 
 const ACTIONS = { "changes.applied": "apply", "changes.kept": "keep", "changes.discarded": "discard" } as const;
 
-export function handlers(services: Services): Pick<Handlers, keyof typeof reviewMethods> {
+export function reviewHandlers(services: Services): Pick<Handlers, keyof typeof reviewMethods> {
   const { store, log } = services;
 
   return {
@@ -68,7 +68,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof review
         const undone = new Set((await store.eventsOfType(sessionId, ["changes.undone"])).map(({ ofSeq }) => ofSeq));
         const actions = await store.eventsOfType(sessionId, ["changes.applied", "changes.kept", "changes.discarded"]);
         const action = actions.findLast(({ seq }) => !undone.has(seq));
-        if (!action) throw new TillerError("notFound", "This session has no apply or discard to take back.");
+        if (!action) throw new TillerError("notFound", "This session has no apply or discard to undo.");
         const { seq: ofSeq, type, paths } = action;
         await queueChange(services, state, () =>
           review.undo(action, { type: "changes.undone", ofSeq, what: ACTIONS[type], paths }),
@@ -79,7 +79,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof review
     "diff/update": ({ sessionId }) =>
       inReview(services, sessionId, (review) => {
         if (review instanceof WorktreeReview) return askToUpdate(review);
-        throw new TillerError("noWorktree", "This session works in place, so its changes cannot clash with yours.");
+        throw new TillerError("noWorktree", "This session works in place, so its changes cannot conflict with yours.");
       }),
 
     "comment/add": (params) => inReview(services, params.sessionId, (review) => addComment(services, review, params)),
@@ -90,7 +90,7 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof review
       await log.append(sessionId, ({ comments }) => {
         if (comments.some((comment) => comment.commentId === commentId))
           return [{ type: "comment.removed", commentId }];
-        throw new TillerError("notFound", "That comment is not waiting: it may have been sent.");
+        throw new TillerError("notFound", "That comment was not found. It may have been sent already.");
       });
       return {};
     },
@@ -120,7 +120,10 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
   });
 }
 
-/** Also waits for other processes. Two that applied the same change would both log it, and Undo would then do nothing. */
+/**
+ * Like `inReview`, but also locks out other processes. Two that applied the same change would both log it, and Undo
+ * would then do nothing.
+ */
 async function changeInReview<T>(
   services: Services,
   sessionId: string,
@@ -130,7 +133,7 @@ async function changeInReview<T>(
   return withLock(services.home, "review", ownerId, () => inReview(services, ownerId, work));
 }
 
-/** One at a time for each session, as each starts from what the last has logged. */
+/** Runs one review action at a time for each session, because each starts from what the last has logged. */
 async function inReview<T>(
   services: Services,
   sessionId: string,

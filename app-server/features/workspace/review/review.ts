@@ -5,14 +5,14 @@ import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { textHead } from "../../../../shared/util/truncate";
 import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
-import { merged, openerFor, requireNoConflict } from "../../../core/files/rewrite";
-import { carryOut } from "../../../core/files/transaction";
+import { mergeSteps, openerFor, requireNoConflict } from "../../../core/files/rewrite";
+import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 
 export type Action = SessionEvent<"changes.applied" | "changes.kept" | "changes.discarded">;
 export type Round = SessionEvent<"comments.sent">;
 
-/** The changes that wait for the user, wherever the session works. Each action logs itself, and returns the paths. */
+/** The changes that await the user's decision, in place or in a worktree. Each action logs its own event. */
 export interface Review {
   root: string;
   files(since?: Round): Promise<ChangedFile[]>;
@@ -20,7 +20,7 @@ export interface Review {
   read(path: string, contentId: string): Promise<Uint8Array>;
   apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">>;
   discard(hunkIds: string[] | undefined): Promise<string[]>;
-  /** `undone` is the event that says so. */
+  /** `undone` is the event to log once the action is undone. */
   undo(action: Action, undone: Draft): Promise<void>;
   /** What a later review needs, to show only what has changed from now on. */
   markRound(): Promise<Pick<Round, "tree">>;
@@ -35,7 +35,8 @@ export interface Chosen<Change> {
 
 const MAX_DROPPED_CHARACTERS = 8000;
 
-export function choose<Change extends { shown: ChangedFile }>(
+/** Selects the hunks with these ids, or all hunks. It throws if an id is no longer among the changes. */
+export function chooseHunks<Change extends { shown: ChangedFile }>(
   changes: Change[],
   hunkIds: string[] | undefined,
 ): Chosen<Change>[] {
@@ -52,7 +53,7 @@ export function choose<Change extends { shown: ChangedFile }>(
   );
 }
 
-/** For the model, where naming the files would not say what has gone. */
+/** Tells the model which hunks were discarded. Undefined if only whole files were, since their names say enough. */
 export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): string | undefined {
   if (chosen.every(({ rest }) => !rest.length)) return undefined;
   const parts = chosen.flatMap(({ change: { shown }, hunks, rest }) =>
@@ -63,7 +64,7 @@ export function describeDropped(chosen: Chosen<{ shown: ChangedFile }>[]): strin
   return textHead(parts.join("\n"), MAX_DROPPED_CHARACTERS);
 }
 
-/** Takes back the writes of one record, around any edits made since. */
+/** Undoes the writes of one record, and keeps any edits made since. */
 export async function revert(
   services: Services,
   state: SessionState,
@@ -80,12 +81,10 @@ export async function revert(
   );
   const rewrites = [];
   for (const { path, before, after } of changes) {
-    const [from, to] = [
-      await loadImage(store, state.sessionId, after),
-      await loadImage(store, state.sessionId, before),
-    ];
-    rewrites.push(merged(await open(path), [{ from, to }], EXPIRED));
+    const from = await loadImage(store, state.sessionId, after);
+    const to = await loadImage(store, state.sessionId, before);
+    rewrites.push(mergeSteps(await open(path), [{ from, to }], EXPIRED));
   }
   requireNoConflict(rewrites, root, "Nothing was undone.", "Undo your own change there first.");
-  await carryOut(services, state, rewrites, { action: "undo", completion, dropFoldersSince: record?.at });
+  await applyRewrites(services, state, rewrites, { action: "undo", completion, dropFoldersSince: record?.at });
 }

@@ -1,10 +1,10 @@
-// Carries changes between git trees over to real files.
+// Plans how to merge the changes between two git trees into real files.
 
 import { join } from "node:path";
 import PQueue from "p-queue";
 import type { Hunk } from "../../../../shared/features/review/protocol";
 import { hasLines, type Side } from "../../../core/files/merge";
-import { merged, openerFor, type Rewrite } from "../../../core/files/rewrite";
+import { mergeSteps, openerFor, type Rewrite } from "../../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
 import { bytesOf, byteString } from "../../../platform/environment/text";
@@ -16,7 +16,7 @@ export interface Transfer {
   change: TreeChange;
   /** The new side, with only the chosen hunks. */
   entry: TreeEntry | null;
-  /** Both in the line endings of `source`. */
+  /** `from` and `to` are both converted to the line endings of `source`. */
   from: Side;
   to: Side;
   /** The file that the change is merged into. */
@@ -62,13 +62,13 @@ export async function planTransfers(
     // The user may have made the same rename.
     const source = old && (old.before || old.conflict || !target.before) ? old : target;
     const [from, to] = inEndingsOf(source.before, befores[index] ?? null, afters[index] ?? null);
-    const conflict = objectionTo(change, from, to);
-    const result = conflict ? { ...source, conflict } : merged(source, [{ from, to }]);
+    const conflict = whyNotTransferable(change, from, to);
+    const result = conflict ? { ...source, conflict } : mergeSteps(source, [{ from, to }]);
     if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
 
     const moved = result.after && { ...result.after, permissions: source.before?.permissions };
-    const arrival = merged(target, [{ from: null, to: moved }]);
-    const rewrites = [merged(source, [{ from: source.before, to: null }]), arrival];
+    const arrival = mergeSteps(target, [{ from: null, to: moved }]);
+    const rewrites = [mergeSteps(source, [{ from: source.before, to: null }]), arrival];
     return { change, entry, to, rewrites, ...(arrival.conflict ? { from: null, source: target } : { from, source }) };
   }
   return queue.addAll(parts.map((part, index) => () => plan(part, index)));
@@ -96,7 +96,7 @@ function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
   return [converted(from), converted(to)];
 }
 
-function objectionTo({ shown, before, after }: TreeChange, from: Side, to: Side): string | undefined {
+function whyNotTransferable({ shown, before, after }: TreeChange, from: Side, to: Side): string | undefined {
   if ([shown.path, shown.oldPath].join().includes("\uFFFD")) return "its name is not UTF-8";
   if ([before, after].some((entry) => entry && !FILE_MODES[entry.mode])) return "it is a nested repository";
   const isMarked = (side: Side): boolean =>

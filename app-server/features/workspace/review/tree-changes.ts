@@ -9,7 +9,10 @@ export interface TreeChange {
   after: TreeEntry | null;
 }
 
-/** What differs between two trees. Plumbing commands, so the user's diff settings cannot change the format. */
+/**
+ * What differs between two trees. It uses git's plumbing commands, so that the user's diff settings cannot change the
+ * format.
+ */
 export async function changesBetween(checkout: Checkout, base: string, tree: string): Promise<TreeChange[]> {
   if (base === tree) return [];
   const diff = ["diff-tree", "-r", "--find-renames"];
@@ -21,9 +24,14 @@ export async function changesBetween(checkout: Checkout, base: string, tree: str
   const records = raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) (?:R\d+\0([^\0]*)|\w)\0([^\0]*)\0/g);
   return [...records].map(([, oldMode = "", newMode = "", oldId = "", newId = "", oldPath, path = ""], index) => {
     const entry = (mode: string, id: string): TreeEntry | null => (Number(mode) ? { mode, id } : null);
-    const [before, after, lines = []] = [entry(oldMode, oldId), entry(newMode, newId), patches[index]];
+    const before = entry(oldMode, oldId);
+    const after = entry(newMode, newId);
+    const lines = patches[index] ?? [];
     const file = {
-      ...{ path, oldPath, before: before?.id ?? null, after: after?.id ?? null },
+      path,
+      oldPath,
+      before: before?.id ?? null,
+      after: after?.id ?? null,
       modeChange: describeModes(FILE_MODES[oldMode], FILE_MODES[newMode]),
       binary: lines.some((line) => line.startsWith("Binary files ")),
     };

@@ -1,11 +1,11 @@
-// "Ask the agent to update": a clash moves into the worktree, where the agent can resolve it.
+// "Ask the agent to update" moves a merge conflict into the worktree, where the agent can resolve it.
 
 import { join } from "node:path";
 import type { Result } from "../../../../shared/protocol/methods";
 import { joinLines, linesOf, mergeLines } from "../../../core/files/lines";
 import { hasLines, type Side } from "../../../core/files/merge";
-import { markBlocked, merged, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
-import { carryOut } from "../../../core/files/transaction";
+import { markBlocked, mergeSteps, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
+import { applyRewrites } from "../../../core/files/transaction";
 import { requireIdle } from "../../../core/sessions/guards";
 import { queueMessage } from "../../../core/sessions/inbox";
 import { newMessage } from "../../../core/sessions/post";
@@ -19,29 +19,31 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   requireIdle(state, "ask it to update");
   const transfers = await review.plan();
   markBlocked(transfers.flatMap(({ rewrites }) => rewrites));
-  const clashing = transfers.filter(({ rewrites }) => rewrites.some(({ conflict }) => conflict));
-  if (!clashing.length) return { paths: [], turnId: null };
+  const conflicting = transfers.filter(({ rewrites }) => rewrites.some(({ conflict }) => conflict));
+  if (!conflicting.length) return { paths: [], turnId: null };
   requireNoConflict(
-    clashing.flatMap(({ source, rewrites }) => (rewrites.some(({ obstacles }) => obstacles) ? rewrites : source)),
+    conflicting.flatMap(({ source, rewrites }) => (rewrites.some(({ obstacles }) => obstacles) ? rewrites : source)),
     worktree.repository,
     "The agent cannot resolve this.",
-    "Put it right, or discard the change there.",
+    "Fix it yourself, or discard the change there.",
   );
 
   const open = await openerFor(
     environment,
-    clashing.map(({ change }) => join(worktree.path, change.shown.path)),
+    conflicting.map(({ change }) => join(worktree.path, change.shown.path)),
   );
   const rewrites: Rewrite[] = [];
   const notes: string[] = [];
   const amendments: Amendment[] = [];
-  for (const transfer of clashing) {
+  for (const transfer of conflicting) {
     const { path, oldPath = path } = transfer.change.shown;
     const { content, note } = combined(transfer);
     const file = await open(join(worktree.path, path));
     const isAsPlanned = (await checkout.store(file.before, path))?.id === transfer.entry?.id;
     rewrites.push(
-      isAsPlanned ? merged(file, [{ from: file.before, to: content }]) : { ...file, conflict: "it has just changed" },
+      isAsPlanned
+        ? mergeSteps(file, [{ from: file.before, to: content }])
+        : { ...file, conflict: "it has just changed" },
     );
     const based = transfer.from ? oldPath : path;
     amendments.push({ path: based, entry: await checkout.store(transfer.source.before, based) });
@@ -50,14 +52,14 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   requireNoConflict(rewrites, worktree.path, "Nothing was updated.", "Try again.");
   const base = await review.rebased(amendments);
 
-  const paths = clashing.map(({ change }) => change.shown.path);
+  const paths = conflicting.map(({ change }) => change.shown.path);
   const expansion = [INSTRUCTIONS, ...notes].join("\n");
   const message = newMessage(services.hosts, {
     text: `Update your changes to fit mine in ${paths.join(", ")}.`,
     expansion,
     attachments: [],
   });
-  await carryOut(services, state, rewrites, {
+  await applyRewrites(services, state, rewrites, {
     action: "update",
     completion: [{ type: "worktree.updated", changes: { base } }],
     finish: (completion, now) => [...completion, queueMessage(services, now, message)],
@@ -65,7 +67,10 @@ export async function askToUpdate(review: WorktreeReview): Promise<Result<"diff/
   return { paths, turnId: message.turnId };
 }
 
-/** Both sides between markers. Where lines cannot be mixed, the user's side stands, so nothing of theirs can be lost. */
+/**
+ * Puts both sides between conflict markers. If the file cannot be merged by line, the user's side wins, so that nothing
+ * of theirs is lost.
+ */
 function combined({ from, to, source: { before: user } }: Transfer): { content: Side; note: string } {
   if (!user)
     return { content: to, note: "I deleted or moved it. Yours is still there: delete it, or move your change." };

@@ -6,17 +6,17 @@ import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
 import { markBlocked, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
-import { carryOut } from "../../../core/files/transaction";
+import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { MAX_FILE_BYTES, type Environment } from "../../../platform/environment/environment";
 import { displayPath, requireFolder } from "../../../platform/environment/paths";
-import { baseWithout, requireSettled } from "../worktrees";
-import { choose, describeDropped, revert, type Action, type Review, type Round } from "./review";
+import { baseWithout, requireNoRebaseOrMerge } from "../worktrees";
+import { chooseHunks, describeDropped, revert, type Action, type Review, type Round } from "./review";
 import { newSide, oldSide, planTransfers, withOnly, type Amendment, type Transfer } from "./transfer";
 import { changesBetween, type TreeChange } from "./tree-changes";
 
-/** A worktree's files against the tree that was last applied. */
+/** Reviews the difference between a worktree's files and its base, the tree that was last applied. */
 export class WorktreeReview implements Review {
   readonly root: string;
   readonly environment: Environment;
@@ -58,9 +58,9 @@ export class WorktreeReview implements Review {
   /** How the chosen changes would go into the user's files. */
   async plan(hunkIds?: string[], tree?: string): Promise<Transfer[]> {
     const repository = await requireFolder(this.environment, this.worktree.repository);
-    await requireSettled(this.services, this.state, this.worktree);
+    await requireNoRebaseOrMerge(this.services, this.state, this.worktree);
     const changes = await changesBetween(this.checkout, this.worktree.base, tree ?? (await this.tree()));
-    return planTransfers(this.environment, this.checkout, repository, choose(changes, hunkIds));
+    return planTransfers(this.environment, this.checkout, repository, chooseHunks(changes, hunkIds));
   }
 
   async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">> {
@@ -88,7 +88,7 @@ export class WorktreeReview implements Review {
     const nameOf = ({ path }: Rewrite): string => displayPath(worktree.repository, path);
     for (const rewrite of rewrites) await this.takePermissions(rewrite, nameOf(rewrite));
     const { branch, switched } = await this.destination();
-    const { unsaved } = await carryOut(services, state, rewrites, {
+    const { unsaved } = await applyRewrites(services, state, rewrites, {
       action: "apply",
       completion: [
         {
@@ -112,7 +112,7 @@ export class WorktreeReview implements Review {
   async discard(hunkIds: string[] | undefined): Promise<string[]> {
     const { services, state, checkout, worktree } = this;
     const tree = await this.tree();
-    const chosen = choose(await changesBetween(checkout, worktree.base, tree), hunkIds);
+    const chosen = chooseHunks(await changesBetween(checkout, worktree.base, tree), hunkIds);
     if (!chosen.length) return [];
     const amendments: Amendment[] = [];
     for (const { change, rest } of chosen) {
@@ -131,7 +131,7 @@ export class WorktreeReview implements Review {
     markBlocked(rewrites);
     if (rewrites.every(({ conflict }) => !conflict) && !hasLargeFile(rewrites)) {
       const completion = [{ ...discarded, undoSeq: 0 }];
-      await carryOut(services, state, rewrites, { action: "discard", completion, dropFoldersSince: 0 });
+      await applyRewrites(services, state, rewrites, { action: "discard", completion, dropFoldersSince: 0 });
       return paths;
     }
     const unsaved = rewrites.filter(({ buffer }) => buffer);
@@ -164,26 +164,29 @@ export class WorktreeReview implements Review {
     const rewrites = await this.rewritesBetween(action.treeAfter, action.tree);
     if (hasLargeFile(rewrites)) return this.moveWithGit(action.treeAfter, action.tree, undone);
     requireNoConflict(rewrites, folder, "Nothing was undone.", "Discard the later change there first.");
-    await carryOut(services, state, rewrites, { action: "undo", completion: [undone] });
+    await applyRewrites(services, state, rewrites, { action: "undo", completion: [undone] });
   }
 
   async markRound(): Promise<{ tree: string }> {
     return { tree: await this.checkout.hold(this.worktree.branch, await this.tree()) };
   }
 
-  /** The tree to measure from next. */
+  /** Returns the new base, from which later changes are measured. */
   async rebased(amendments: Amendment[]): Promise<string> {
     return this.checkout.hold(this.worktree.branch, await this.checkout.amend(this.worktree.base, amendments));
   }
 
-  /** What takes the worktree's files from one tree to another. */
+  /** The rewrites that change the worktree's files from one tree to another. */
   private async rewritesBetween(from: string, to: string): Promise<Rewrite[]> {
     const { environment, checkout, worktree } = this;
-    const chosen = choose(await changesBetween(checkout, from, to), undefined);
+    const chosen = chooseHunks(await changesBetween(checkout, from, to), undefined);
     return (await planTransfers(environment, checkout, worktree.path, chosen)).flatMap(({ rewrites }) => rewrites);
   }
 
-  /** For what Tiller cannot hold as a file, being too large or not named in UTF-8. Git holds both trees meanwhile. */
+  /**
+   * Lets git make a change that Tiller cannot, because a file is too large or its name is not UTF-8. Git keeps both
+   * trees, for an undo.
+   */
   private async moveWithGit(from: string, to: string, done: Draft): Promise<void> {
     await this.checkout.move(from, to).catch((error: unknown) => {
       if (!isKind(error, "gitFailed") || !/not uptodate|would be overwritten/.test(error.message)) throw error;
@@ -192,7 +195,10 @@ export class WorktreeReview implements Review {
     await this.services.log.append(this.state.sessionId, () => [done]);
   }
 
-  /** Git knows only the executable bit, and a new file that is private in the worktree must arrive so. */
+  /**
+   * Copies a new file's permissions from the worktree. Git records only the executable bit, and a private file must
+   * stay private.
+   */
   private async takePermissions(rewrite: Rewrite, name: string): Promise<void> {
     if (rewrite.before || !rewrite.after || rewrite.after.permissions !== undefined) return;
     const own = await this.environment.readFile({ path: join(this.worktree.path, name) }).catch(() => null);
@@ -200,7 +206,10 @@ export class WorktreeReview implements Review {
     rewrite.after = { ...rewrite.after, permissions: own?.permissions, folderPermissions };
   }
 
-  /** Git lets a file that comes back push out a folder of its name, and the other way round. */
+  /**
+   * Throws if a discard would change other paths too, as git lets a restored file replace a folder of its name, and the
+   * reverse.
+   */
   private async requireOnly(amendments: Amendment[], tree: string, treeAfter: string): Promise<void> {
     const meant = new Set(amendments.map(({ path }) => path));
     const changed = await this.checkout.list(["diff-tree", "-r", "-z", "--name-only", tree, treeAfter]);

@@ -1,4 +1,5 @@
-// The other way out of a worktree: a commit, a push and a pull request. They run as in the user's own terminal.
+// Commits, pushes and opens a pull request for a worktree's branch. The commands run as they would in the user's own
+// terminal.
 
 import { randomUUID } from "node:crypto";
 import { isAbsolute, join, resolve } from "node:path";
@@ -13,7 +14,7 @@ import { loadSecrecy } from "../../../core/approvals/secrets";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle } from "../../../core/sessions/guards";
-import { resultOf } from "../../../core/tools/bash";
+import { toolResultOf } from "../../../core/tools/bash";
 import { Checkout } from "../../../platform/environment/checkout";
 import type { CommandCall } from "../../../platform/environment/environment";
 import { quoted } from "../../../platform/environment/shell";
@@ -62,7 +63,7 @@ export function branchHandlers(
   ): Promise<string> {
     const call = { callId: randomUUID(), command, input, cwd: worktree.path };
     const limits = { timeoutMs: TIMEOUT_MS, maxCharacters: MAX_OUTPUT_CHARACTERS };
-    const { status, output } = resultOf(await environment.runCommand({ ...call, ...limits }));
+    const { status, output } = toolResultOf(await environment.runCommand({ ...call, ...limits }));
     if (status === "ok") return output;
     throw new TillerError("gitFailed", `${what} failed.\n${output}`);
   }
@@ -78,17 +79,17 @@ export function branchHandlers(
     const message = await checkout.text(["log", "--reverse", "--format=%B", "--no-show-signature", ...unpushed]);
     const signing = (await checkout.value(["config", "--type=bool", "--default=false", "commit.gpgSign"])) === "true";
     const make = `git commit-tree ${signing ? "-S " : ""}${parents.join(" ")} 'HEAD^{tree}'`;
-    // The reflog's words mark the commit as the session's own.
+    // The reflog message starts with "commit", which marks the commit as the session's own for `follow-history.ts`.
     const command = `made=$(${make}) && git update-ref -m 'commit: squashed before a push' HEAD "$made" ${commits[0]}`;
     await run(opened, "Squashing the commits", command, `${message.trim()}\n`);
     const squashed = count(commits.length - boundary.length, "commit");
-    await tell(
+    await addNotice(
       state.sessionId,
       `Squashed ${squashed} into one, to leave out what you discarded in ${namesOf(discarded)}.`,
     );
   }
 
-  const tell = (sessionId: string, text: string): Promise<unknown> =>
+  const addNotice = (sessionId: string, text: string): Promise<unknown> =>
     log.append(sessionId, () => [{ type: "notice.added", text }]);
 
   return {
@@ -117,7 +118,7 @@ export function branchHandlers(
         leftOut.length > 0 && `Git ignores ${namesOf(leftOut)}, so the commit does not include that.`,
       );
       const done = `Committed ${commit.slice(0, 7)} to ${worktree.branch}: ${startOf(titleOf(message))}`;
-      await tell(sessionId, warning ? `${done}\n${warning}` : done);
+      await addNotice(sessionId, warning ? `${done}\n${warning}` : done);
       return { commit, warning };
     },
 
@@ -134,15 +135,15 @@ export function branchHandlers(
         status = await statusOf(services, opened);
       }
       const { options, problem } = await prepareHooks(environment, opened.worktree);
-      const anchors = await anchorsOf(opened, remote);
+      const urlOptions = await remoteUrlOptions(opened, remote);
       const ref = `refs/heads/${branch}`;
-      const push = [...options, ...anchors, "push", "--set-upstream", "--", remote, `${ref}:${ref}`];
+      const push = [...options, ...urlOptions, "push", "--set-upstream", "--", remote, `${ref}:${ref}`];
       await run(opened, "The push", { git: [push] });
       const warning = sentences(problem, describeLeftOut(uncommitted));
       const done = status.unpushed
         ? `Pushed ${count(status.unpushed, "commit")} of ${branch} to ${remote}.`
         : `${remote} already had all commits of ${branch}.`;
-      await tell(sessionId, warning ? `${done} ${warning}` : done);
+      await addNotice(sessionId, warning ? `${done} ${warning}` : done);
       return { remote, warning };
     },
 
@@ -207,8 +208,8 @@ function namesOf(paths: string[]): string {
   return firstOf(paths, 5).join(", ");
 }
 
-/** Options for git. A remote's relative path starts from the user's checkout, and the worktree lies elsewhere. */
-async function anchorsOf({ checkout, worktree }: Opened, remote: string): Promise<string[]> {
+/** Options that make git resolve a remote's relative path from the user's checkout, and not from the worktree. */
+async function remoteUrlOptions({ checkout, worktree }: Opened, remote: string): Promise<string[]> {
   const urls = await checkout.list(["remote", "get-url", "--push", "--all", "--", remote]);
   return urls
     .filter((url) => !/^(~|[^/]*:)/.test(url) && !isAbsolute(url))
@@ -219,7 +220,7 @@ function titleOf(message: string): string {
   return message.trim().split(/\r?\n/, 1).join();
 }
 
-/** Of files that are new on the branch, the secret ones that came along from the user's checkout. */
+/** Those of `paths`, which are new on the branch, that are secret files copied from the user's checkout. */
 async function usersSecretsAmong(services: Services, { state, worktree }: Opened, paths: string[]): Promise<string[]> {
   const { environment } = services;
   const folders = await services.workspaces.folders(environment, [state.cwd]);
@@ -232,7 +233,7 @@ async function usersSecretsAmong(services: Services, { state, worktree }: Opened
   return secrets;
 }
 
-/** Those that a commit of the tree `files` would add. */
+/** The user's secret files that a commit of the tree `files` would add. */
 async function usersSecretsIn(services: Services, opened: Opened, files: string): Promise<string[]> {
   const changes = await opened.checkout.entriesBetween("HEAD", files);
   return usersSecretsAmong(
@@ -242,13 +243,13 @@ async function usersSecretsIn(services: Services, opened: Opened, files: string)
   );
 }
 
-/** The agent's own `git add --all` takes in whatever the user brought along. */
+/** The agent's own `git add --all` may have committed secret files that were copied from the user's checkout. */
 async function requireNoSecrets(services: Services, opened: Opened, remote: string): Promise<void> {
   const { checkout, worktree } = opened;
   const added = ["log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--no-show-signature"];
   const unpushed = ["HEAD", "--not", worktree.start ?? "HEAD", `--remotes=${remote}`, "--"];
   const found = await usersSecretsAmong(services, opened, await checkout.list([...added, ...unpushed]));
-  // One that the agent made, and the user has applied, is theirs to publish.
+  // A file that the agent made, and the user has applied, is the user's to publish.
   const applied = await services.store.eventsOfType(opened.state.sessionId, ["changes.applied"]);
   const secrets = found.filter((path) => !applied.some(({ paths }) => paths.includes(path)));
   if (!secrets.length) return;

@@ -11,19 +11,19 @@ import { Checkout } from "../../../platform/environment/checkout";
 import type { Environment } from "../../../platform/environment/environment";
 import { within } from "../../../platform/environment/paths";
 import { serverLog } from "../../../platform/server-log";
-import { clearAbandoned, clearAway } from "./dismantle";
+import { cleanUpAbandoned, cleanUpWorktree } from "./teardown";
 import { openCheckout } from "./inspect";
-import { recordIntent, type Place } from "./intents";
+import { recordIntent, type WorktreeLocation } from "./intents";
 import { convertOldRefs } from "./old-refs";
 import { refreshWorktree } from "./refresh";
-import { addWorktree, furnish, notice, settingsFor } from "./set-up";
+import { addWorktree, copyIgnoredFiles, notice, settingsFor } from "./set-up";
 
 const IN_PLACE = "or work in place, without a worktree.";
 
 /** The user's checkout as it once was: its commit, and its files as a tree. */
 export type EarlierState = Required<Pick<Worktree, "start" | "startBranch" | "base">>;
 
-/** A worktree and a branch. It lives in Tiller's folder, out of sight of the user's tools. */
+/** Creates a worktree and its branch. The worktree is in Tiller's folder, where the user's tools do not see it. */
 export async function createWorktree(
   services: Services,
   request: Parameters<CreateWorktree>[0],
@@ -38,24 +38,25 @@ export async function createWorktree(
   const path = join(await environment.ownFolder({ name: "worktrees" }), `${basename(repository)}-${name}`);
   const place = { path, repository, branch: `tiller/${name}` };
 
-  await Promise.all([clearAbandoned(services), convertOldRefs(new Checkout(environment, repository))]);
-  // It is cleared when a session is logged with this worktree.
+  await Promise.all([cleanUpAbandoned(services), convertOldRefs(new Checkout(environment, repository))]);
+  // The intent is cleared when a session is logged with this worktree.
   await recordIntent(services, place);
+  function create(): Made {
+    if (like?.worktree) return copyOf(environment, place, like.worktree, request.bringUncommitted);
+    if (at) return fromEarlier(environment, place, at);
+    return fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
+  }
   try {
-    const { worktree, notes } = like?.worktree
-      ? await copyOf(environment, place, like.worktree, request.bringUncommitted)
-      : at
-        ? await fromEarlier(environment, place, at)
-        : await fromCheckout(environment, place, request.bringUncommitted ?? settings.bringUncommitted);
-    notes.push(...(await furnish(environment, worktree, settings)));
+    const { worktree, notes } = await create();
+    notes.push(...(await copyIgnoredFiles(environment, worktree, settings)));
     return {
       workDir: join(path, within(repository, cwd) ?? ""),
       worktree: { ...worktree, needsSetup: Boolean(settings.setup), isRemoved: false },
       notices: [{ type: "worktree.updated", changes: { isRemoved: false } }, ...notes.map(notice)],
     };
   } catch (error) {
-    await clearAway(services, { ...place, recordedAt: 0 }).catch((cause: unknown) =>
-      serverLog(`Cannot clear away ${path}`, cause),
+    await cleanUpWorktree(services, { ...place, recordedAt: 0 }).catch((cause: unknown) =>
+      serverLog(`Cannot clean up ${path}`, cause),
     );
     throw error;
   }
@@ -63,9 +64,10 @@ export async function createWorktree(
 
 type Made = Promise<{ worktree: Worktree; notes: string[] }>;
 
-async function fromCheckout(environment: Environment, place: Place, bringUncommitted = false): Made {
+async function fromCheckout(environment: Environment, place: WorktreeLocation, bringUncommitted = false): Made {
   const { path, repository, branch } = place;
-  const [user, own] = [new Checkout(environment, repository), new Checkout(environment, path)];
+  const user = new Checkout(environment, repository);
+  const own = new Checkout(environment, path);
   const [start = "", head = "", startBranch] = await user.list([
     "rev-parse",
     "HEAD",
@@ -88,15 +90,15 @@ async function fromCheckout(environment: Environment, place: Place, bringUncommi
   };
 }
 
-async function fromEarlier(environment: Environment, place: Place, at: EarlierState): Made {
+async function fromEarlier(environment: Environment, place: WorktreeLocation, at: EarlierState): Made {
   const own = new Checkout(environment, place.path);
   const notes = await addWorktree(environment, place, at.start);
   await own.move("HEAD", await own.hold(place.branch, at.base));
   return { worktree: { ...place, ...at, tip: at.start, leftBehind: 0 }, notes };
 }
 
-/** With the other's commits and its unapplied changes. */
-async function copyOf(environment: Environment, place: Place, other: Worktree, startsClean = false): Made {
+/** Copies another worktree, with its commits and its unapplied changes. */
+async function copyOf(environment: Environment, place: WorktreeLocation, other: Worktree, startsClean = false): Made {
   const own = new Checkout(environment, place.path);
   const theirs = other.isRemoved ? undefined : await openCheckout(environment, other.path);
   const tree = (await theirs?.snapshot(other)) ?? other.base;
@@ -118,7 +120,10 @@ async function copyOf(environment: Environment, place: Place, other: Worktree, s
   };
 }
 
-/** The copy must know which ignored files are the agent's, and which commits are not. */
+/**
+ * Refreshes the original first, because the copy must know which ignored files are the agent's, and which commits are
+ * not.
+ */
 function refreshed(services: Services, like: SessionState): Promise<SessionState> {
   const ownerId = ownerOf(like);
   return services.locks.run(ownerId, async () => {

@@ -1,4 +1,5 @@
-// Discarding or rewinding a change takes it out of the worktree's files, and not out of a commit that already has it.
+// Finds discarded changes that a branch still has. A discard or a rewind takes a change out of the worktree's files,
+// but not out of its commits.
 
 import type { FileImage } from "../../../../shared/protocol/file-changes";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -13,7 +14,7 @@ import { objectAt } from "./inspect";
 type Dropped = Map<string, Set<string>>[];
 
 const MAX_COMMITS_SEARCHED = 50;
-/** Stands among a file's changes for its creation, as it may have no lines. */
+/** A marker among a file's changes for its creation, since a new file may have no lines. */
 const NEW_FILE = "new file";
 
 /**
@@ -61,7 +62,10 @@ async function droppedChanges({ store }: Services, { sessionId }: SessionState, 
   return dropped;
 }
 
-/** What rewinds took out of files that the branch has commits to. One that was undone has put it in the files again. */
+/**
+ * What rewinds took out of files that the branch has commits to. An undone rewind does no harm, since its changes are
+ * in the files again.
+ */
 async function rewoundChanges(
   { store }: Services,
   { sessionId }: SessionState,
@@ -79,7 +83,8 @@ async function rewoundChanges(
     for (const { path, before, after } of origin === "restore" ? changes : []) {
       const name = within(checkout.folder, path);
       if (!name || !committed.has(name)) continue;
-      const [rewound, restored] = [await linesIn(before), await linesIn(after)];
+      const rewound = await linesIn(before);
+      const restored = await linesIn(after);
       const added = [...rewound].flatMap((line) => (restored.has(line) ? [] : `+${line}`));
       const removed = [...restored].flatMap((line) => (rewound.has(line) ? [] : `-${line}`));
       dropped.push(new Map([[name, new Set([...added, ...removed, ...(after ? [] : [NEW_FILE])])]]));

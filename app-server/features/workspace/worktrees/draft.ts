@@ -7,7 +7,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
 import { tagged } from "../../../../shared/state/tagged";
 import { truncateMiddle } from "../../../../shared/util/truncate";
-import { askBriefly } from "../../../core/agent/call-model";
+import { askCheapModel } from "../../../core/agent/call-model";
 import { layersOf, policyContextOf } from "../../../core/approvals/context";
 import { readableFilter } from "../../../core/approvals/policy";
 import type { Services } from "../../../core/services";
@@ -28,14 +28,14 @@ export async function draftMessage(
   const { sessionId } = state;
   const { start = "HEAD" } = worktree;
   const sides = purpose === "commit" ? ["HEAD", await checkout.snapshot()] : [start, "HEAD"];
-  const said = await services.store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
+  const requests = await services.store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
   const masker = await learnSecrets(services, { ...state, revealed: undefined }, "changedTree");
   const material = [
     tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature"])),
     tagged(
       "requests",
       {},
-      said
+      requests
         .reverse()
         .map(({ message }) => truncateMiddle(message.text, 2000))
         .join("\n\n"),
@@ -47,7 +47,7 @@ export async function draftMessage(
     ),
     `Write the ${purpose === "commit" ? "commit message" : "pull request's title and description"}.`,
   ];
-  return askBriefly(services, sessionId, prompt, material.join("\n\n")).then(
+  return askCheapModel(services, sessionId, prompt, material.join("\n\n")).then(
     (message) => ({ message }),
     (error: unknown) => ({ message: state.title, problem: messageOf(error) }),
   );

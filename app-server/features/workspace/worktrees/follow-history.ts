@@ -1,5 +1,5 @@
 // A rebase, a merge or a reset brings other people's commits into a worktree, or takes them out. That is not the
-// agent's work, so the base moves in the same way.
+// agent's work, so the review's base is moved in the same way.
 
 import type { Worktree } from "../../../../shared/protocol/worktree";
 import { joinLines, linesOf, mergeLines } from "../../../core/files/lines";
@@ -8,7 +8,7 @@ import { isBinary } from "../../../platform/environment/text";
 
 const USERS_RECENT_COMMITS = 200;
 
-/** The entries of a reflog by which a commit comes to be. A fast-forward only moves to one. */
+/** The reflog entries that create a commit. A fast-forward only moves to an existing one. */
 const MAKES_A_COMMIT =
   /^(commit|cherry-pick|revert|am)\b|^(rebase|pull)\b.*?\((pick|reword|edit|squash|fixup|continue|merge)\):|^(merge|pull)\b.*: Merge made/;
 
@@ -41,7 +41,7 @@ export async function followHistory(
   return { start: upstream, base: await own.hold(branch, await own.amend(base, entries)) };
 }
 
-/** The base may have followed other commits since the apply, and keeps what they brought. */
+/** The base without the apply that took it from `before` to `after`. It keeps what other commits have brought since. */
 export async function baseWithout(
   own: Checkout,
   { branch, base }: Worktree,
@@ -57,7 +57,7 @@ export async function baseWithout(
   return own.hold(branch, await own.amend(base, entries));
 }
 
-/** The commit of someone else's that the worktree's own commits now rest on. */
+/** The commit by someone else that the worktree's own commits are now based on. */
 async function upstreamOf(user: Checkout, own: Checkout, start: string, tip: string): Promise<string> {
   const [graph, reflog, usersRecent] = await Promise.all([
     own.list(["rev-list", "--parents", tip, "--not", start, "--"]),
@@ -86,7 +86,10 @@ async function upstreamOf(user: Checkout, own: Checkout, start: string, tip: str
   return independent.includes(start) ? start : (foundations.find((commit) => independent.includes(commit)) ?? start);
 }
 
-/** False if the change from `before` to `after` could still be made to `working`. A clash has been resolved there. */
+/**
+ * Whether `working` already has the change from `before` to `after`. A conflict counts as yes, since it means that one
+ * was resolved there.
+ */
 async function hasTakenIn(own: Checkout, before: Side, working: Side, after: Side): Promise<boolean> {
   const texts = await textsOf(own, [before, working, after]);
   if (!texts) return true;
@@ -96,7 +99,7 @@ async function hasTakenIn(own: Checkout, before: Side, working: Side, after: Sid
   return regions.flatMap((region) => ("lines" in region ? region.lines : [])).join("") === ours.join("");
 }
 
-/** `based` with the change from `before` to `after`, which stands where the two clash. */
+/** Merges the change from `before` to `after` into `based`. That change wins any conflict. */
 async function mergedEntry(own: Checkout, before: Side, based: Side, after: Side): Promise<Side> {
   const texts = await textsOf(own, [before, based, after]);
   if (!texts || !after || !based) return after;

@@ -1,5 +1,5 @@
 // Git looks for a relative `core.hooksPath` in the worktree. Tools such as husky generate the files there and have git
-// ignore them, so a new worktree has none, and git would run no hooks without a word.
+// ignore them, so a new worktree has none, and git would silently run no hooks.
 
 import { basename, dirname, join, resolve } from "node:path";
 import type { Worktree } from "../../../../shared/protocol/worktree";

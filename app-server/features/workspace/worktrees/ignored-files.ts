@@ -11,7 +11,7 @@ import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
 import { within } from "../../../platform/environment/paths";
 
-/** After a command, with the absolute paths that it names as written. */
+/** Notes the ignored files that a command wrote. `targets` are the absolute paths that it names as written. */
 export async function noteCommandTargets(services: Services, state: SessionState, targets: string[]): Promise<void> {
   const { worktree } = state;
   if (!worktree) return;
@@ -21,7 +21,7 @@ export async function noteCommandTargets(services: Services, state: SessionState
   const { environment } = services;
   const ignored: string[] = [];
   for (const name of await new Checkout(environment, worktree.path).ignoredAmong(names)) {
-    // A link mostly leads back to the user's checkout, and a file that is too large to read cannot be applied.
+    // A link usually leads back to the user's checkout, and a file that is too large to read cannot be applied.
     const file = await environment.readFile({ path: join(worktree.path, name) }).catch(() => null);
     if (file && file.mode !== "link") ignored.push(name);
   }

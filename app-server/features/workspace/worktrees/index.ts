@@ -1,4 +1,4 @@
-// A session's own worktree and git branch, from their making to their removal.
+// Creates and removes a session's own worktree and git branch.
 
 import { join } from "node:path";
 import type { worktreeMethods } from "../../../../shared/features/worktrees/protocol";
@@ -42,7 +42,7 @@ export function worktreeCreator(services: Services, at?: EarlierState): CreateWo
   return async (request) => (await import("./create")).createWorktree(services, request, at);
 }
 
-/** The intent to make a worktree ends in the transaction that logs it as whole. */
+/** The intent to make a worktree is released in the transaction that logs the worktree as complete. */
 function completeWorktree(services: Services): Reaction {
   return ({ worktree }, events, batch) =>
     worktree && events.some((event) => event.type === "worktree.updated" && event.changes.isRemoved === false)
@@ -53,7 +53,7 @@ function completeWorktree(services: Services): Reaction {
 const worktreeHooks: AgentHooks = {
   async prepare(step) {
     const { worktree } = step.state;
-    if (!worktree || !hasOwn(step.state)) return false;
+    if (!worktree || !hasOwnWorktree(step.state)) return false;
     if (worktree.isRemoved || !(await step.environment.stamp({ path: join(worktree.path, ".git") })))
       await (await import("./remake")).remakeWorktree(step);
     else if (worktree.needsSetup) await (await import("./set-up")).runSetup(step, worktree);
@@ -76,7 +76,7 @@ const worktreeHooks: AgentHooks = {
 /** When a server starts: finishes what killed processes left, and empties the trash of what has expired. */
 async function tidyWorktrees(services: Services): Promise<void> {
   const { environment } = services;
-  if ((await intentsOf(services).abandoned()).length) await (await import("./dismantle")).clearAbandoned(services);
+  if ((await intentsOf(services).abandoned()).length) await (await import("./teardown")).cleanUpAbandoned(services);
   if ((await environment.listFolder({ path: join(services.home, "trash") })).length) await environment.listTrash();
   if (await services.store.documents.get(OLD_REFS_CONVERTED)) return;
   await (await import("./old-refs")).convertAllOldRefs(services);
@@ -88,7 +88,10 @@ export async function convertOldRefs(user: Checkout): Promise<void> {
   await (await import("./old-refs")).convertOldRefs(user);
 }
 
-/** Before a review: the state, with a base that has followed any rebase and knows the ignored files that the agent wrote. */
+/**
+ * Updates the worktree's base before a review, so that it follows any rebase and includes the ignored files that the
+ * agent wrote.
+ */
 export async function refreshWorktree(services: Services, state: SessionState): Promise<SessionState> {
   return state.worktree ? (await import("./refresh")).refreshWorktree(services, state) : state;
 }
@@ -99,26 +102,33 @@ export async function baseWithout(own: Checkout, worktree: Worktree, before: str
 }
 
 /** Fails while the worktree is in the middle of a rebase or a merge. */
-export async function requireSettled(services: Services, state: SessionState, worktree: Worktree): Promise<void> {
-  await (await import("./refresh")).requireSettled(services, state, worktree);
+export async function requireNoRebaseOrMerge(
+  services: Services,
+  state: SessionState,
+  worktree: Worktree,
+): Promise<void> {
+  await (await import("./refresh")).requireNoRebaseOrMerge(services, state, worktree);
 }
 
-/** Gives another checkout what a worktree of `cwd` would get: ignored files, and the setup command. Returns why that failed. */
+/**
+ * Gives another checkout what a worktree of `cwd` would get: ignored files, and the setup command. Returns the
+ * command's output if it failed.
+ */
 export async function setUpLikeWorktree(
   services: Services,
   cwd: string,
   place: Pick<Worktree, "repository" | "path">,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { furnish, runSetupCommand, settingsFor } = await import("./set-up");
+  const { copyIgnoredFiles, runSetupCommand, settingsFor } = await import("./set-up");
   const { environment } = services;
   const settings = await settingsFor(services, environment, cwd);
-  await furnish(environment, place, settings);
+  await copyIgnoredFiles(environment, place, settings);
   const { status, output } = await runSetupCommand(environment, place, settings, signal);
   return status === "ok" ? undefined : output;
 }
 
-/** How long the setup command that its worktree still awaits may take. */
+/** The timeout of the worktree's setup command, or 0 if that need not run. */
 export async function setupSecondsOf(services: Services, { worktree, cwd }: SessionState): Promise<number> {
   if (!worktree?.needsSetup) return 0;
   const { settingsFor, SETUP_SECONDS } = await import("./set-up");
@@ -131,12 +141,14 @@ export async function removeIfClean(
   state: SessionState,
   options: RemovalOptions = {},
 ): Promise<Removal> {
-  return hasOwn(state) ? (await import("./remove")).removeWorktree(services, state.sessionId, options) : { work: [] };
+  return hasOwnWorktree(state)
+    ? (await import("./remove")).removeWorktree(services, state.sessionId, options)
+    : { work: [] };
 }
 
-/** Lets go of what the repository holds for a session that is deleted. */
+/** Releases the git objects that were kept for a session that is being deleted. */
 export async function releaseObjects(services: Services, state: SessionState): Promise<void> {
-  if (!hasOwn(state)) return;
+  if (!hasOwnWorktree(state)) return;
   const { openCheckout } = await import("./inspect");
   const user = await openCheckout(services.environment, state.worktree.repository);
   if (!user) return;
@@ -144,7 +156,7 @@ export async function releaseObjects(services: Services, state: SessionState): P
   await user.release(state.worktree.branch);
 }
 
-/** An agent may work in the worktree of the session that it works for. */
-function hasOwn(state: SessionState): state is SessionState & { worktree: Worktree } {
+/** Whether the worktree is the session's own. An agent may work in that of the session that it works for. */
+function hasOwnWorktree(state: SessionState): state is SessionState & { worktree: Worktree } {
   return Boolean(state.worktree) && ownerOf(state) === state.sessionId;
 }

@@ -5,7 +5,7 @@ import { isKind } from "../../../../shared/protocol/errors";
 import type { Worktree } from "../../../../shared/protocol/worktree";
 import { Checkout, type TreeEntry } from "../../../platform/environment/checkout";
 import type { Environment } from "../../../platform/environment/environment";
-import type { Place } from "./intents";
+import type { WorktreeLocation } from "./intents";
 
 const SUBMODULE_MODE = "160000";
 
@@ -18,7 +18,9 @@ export interface Repository {
   start?: string;
 }
 
-/** Undefined if the folder is gone or is no repository any more. Git would then look in the folders above it. */
+/**
+ * Undefined if the folder is gone or is no longer a repository, where git would go on to search the folders above it.
+ */
 export async function openCheckout(environment: Environment, folder: string): Promise<Checkout | undefined> {
   if ((await environment.resolve({ from: folder, path: ".git" })).kind === "missing") return undefined;
   const checkout = new Checkout(environment, folder);
@@ -34,13 +36,13 @@ export async function openCheckout(environment: Environment, folder: string): Pr
 /** Undefined if the repository has no record of it. The record outlives a folder that was deleted. */
 export async function recordOf(
   user: Checkout,
-  { path }: Place,
+  { path }: WorktreeLocation,
 ): Promise<{ head?: string; isLocked: boolean } | undefined> {
   const record = (await worktreesOf(user)).find((one) => one.path === path);
   return record && { head: record.head, isLocked: record.isLocked };
 }
 
-export async function isCheckedOutElsewhere(user: Checkout, { path, branch }: Place): Promise<boolean> {
+export async function isCheckedOutElsewhere(user: Checkout, { path, branch }: WorktreeLocation): Promise<boolean> {
   return (await worktreesOf(user)).some((one) => one.branch === branch && one.path !== path);
 }
 
@@ -65,7 +67,7 @@ export async function objectAt(checkout: Checkout, revision: string): Promise<st
 }
 
 /** Arguments of `git rev-list` for the commits that outlast a worktree and its branch. */
-export function otherRefs({ branch }: Place): string[] {
+export function otherRefs({ branch }: WorktreeLocation): string[] {
   return [`--exclude=${branch}`, "--branches", "--remotes", "--tags"];
 }
 
@@ -74,7 +76,10 @@ export function commitsOnlyIn(checkout: Checkout, tips: string[], elsewhere: str
   return checkout.list(["rev-list", "--ignore-missing", ...tips, "--not", ...elsewhere, "--"]);
 }
 
-/** A submodule's commits are stored with the worktree's record, and go with it. Those at any depth that are filled. */
+/**
+ * The checked-out submodules, at any depth. Their commits are stored with git's record of the worktree, and are deleted
+ * with it.
+ */
 export async function submodulesOf(environment: Environment, parent: Repository): Promise<Repository[]> {
   const { folder } = parent.checkout;
   if (!(await environment.stamp({ path: join(folder, ".gitmodules") }))) return [];

@@ -1,6 +1,6 @@
 // Making and removing a worktree take several steps, and a process can be killed between any two. So each first
 // claims the worktree in the store. While that claim stands, no other process touches the worktree, and once its
-// process has died, any other clears away what is left.
+// process has died, any other cleans up what is left.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Worktree } from "../../../../shared/protocol/worktree";
@@ -10,13 +10,13 @@ import { DocumentClaims } from "../../../platform/store/claims";
 const DOCUMENT = "worktree intents";
 const RETRY_MS = 50;
 
-export type Place = Pick<Worktree, "path" | "repository" | "branch">;
+export type WorktreeLocation = Pick<Worktree, "path" | "repository" | "branch">;
 
-/** What is to be cleared away if the work is cut short. */
-export interface Intent extends Place {
+/** What to clean up if the work is interrupted. */
+export interface Intent extends WorktreeLocation {
   /** Undefined until a new worktree has its session. */
   sessionId?: string;
-  /** Otherwise the branch stays if it has commits that no other has. */
+  /** Unless this is set, the branch stays if it has commits that no other branch has. */
   dropsCommits?: boolean;
   recordedAt: number;
 }

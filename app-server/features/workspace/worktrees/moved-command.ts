@@ -1,4 +1,4 @@
-/** A command for another copy of the folder `from`. A path that only begins like it stays. */
+/** Replaces the folder `from` with `to` in a command. A longer name that only starts with `from` is left alone. */
 export function withFolderMoved(command: string, from: string, to: string): string {
   const escaped = from.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   return command.replace(new RegExp(`${escaped}(?![\\p{L}\\p{N}_.+@-])`, "gu"), () => to);

@@ -6,7 +6,10 @@ import { projectRoot } from "../../../platform/environment/paths";
 import { serverLog } from "../../../platform/server-log";
 import { openCheckout } from "./inspect";
 
-/** In the repositories of all sessions. One that is out of reach now is converted when it is next used. */
+/**
+ * Converts the refs in the repositories of all sessions. One that cannot be reached now is converted when it is next
+ * used.
+ */
 export async function convertAllOldRefs({ store, environment }: Services): Promise<void> {
   const sessions = await store.sessions({});
   for (const folder of new Set(sessions.map(({ state }) => state.worktree?.repository ?? state.cwd))) {
@@ -41,7 +44,7 @@ async function convertRef(user: Checkout, ref: string, id: string): Promise<void
   await user.text(["update-ref", "-d", ref, id]);
 }
 
-/** The ref of a saved case goes back from Tiller's two commits to the user's own beneath them. */
+/** Moves the ref of a saved case from Tiller's two commits back to the user's own commit beneath them. */
 async function convertCase(user: Checkout, ref: string, id: string): Promise<void> {
   const history = await user.list(["log", "-3", "--first-parent", "--no-show-signature", "--format=%H %s", id, "--"]);
   const own = history.find((line) => !line.endsWith(" of a case of tiller eval"))?.replace(/ .*/, "");

@@ -1,4 +1,4 @@
-// Brings the log's picture of a worktree up to date, so that its files less its base are the agent's work alone.
+// Brings the log's record of a worktree up to date, so that its files differ from its base only by the agent's work.
 
 import { join } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
@@ -12,12 +12,12 @@ import { unfinishedOperation } from "./inspect";
 import { notice } from "./set-up";
 import { reopenDroppedApplies } from "./unsaved-applies";
 
-/** The caller has the session's turn in `fileWork`. */
+/** The caller holds the session's lock in `services.locks`. */
 export async function refreshWorktree(services: Services, state: SessionState): Promise<SessionState> {
   const { worktree } = state;
   if (!worktree || worktree.isRemoved) return state;
   const { environment } = services;
-  const own = await requireWhole(services, state, worktree);
+  const own = await requireIntact(services, state, worktree);
   const changes: Partial<Worktree> = await includeIgnoredFiles(services, state, worktree, own);
   Object.assign(changes, await reopenDroppedApplies(services, state, { ...worktree, ...changes }));
   const tip = await own.value(["rev-parse", "HEAD"]);
@@ -35,8 +35,8 @@ export async function refreshWorktree(services: Services, state: SessionState): 
   return logged.state;
 }
 
-/** What is left of a folder that is being deleted must not be taken for the agent's deletions. */
-export async function requireWhole(
+/** Throws if the worktree is damaged, so that a half-deleted folder is not mistaken for the agent's deletions. */
+export async function requireIntact(
   { environment }: Services,
   state: SessionState,
   { path }: Worktree,
@@ -46,9 +46,13 @@ export async function requireWhole(
 }
 
 /** Halfway through a rebase or a merge, the files hold other people's changes and lack some of the agent's. */
-export async function requireSettled(services: Services, state: SessionState, worktree: Worktree): Promise<void> {
+export async function requireNoRebaseOrMerge(
+  services: Services,
+  state: SessionState,
+  worktree: Worktree,
+): Promise<void> {
   if (worktree.isRemoved) return;
-  const own = await requireWhole(services, state, worktree);
+  const own = await requireIntact(services, state, worktree);
   const operation = await unfinishedOperation(services.environment, own);
   if (!operation) return;
   const message = `Nothing was applied: the worktree is in the middle of a git ${operation}. Ask the agent to finish or abort it.`;

@@ -1,5 +1,5 @@
-// Makes a worktree again, after it was removed or its folder was lost. The log counts it as removed until it is whole,
-// so a half-made one is never reviewed.
+// Makes a worktree again, after it was removed or its folder was lost. The log counts it as removed until it is
+// complete, so a half-made one is never reviewed.
 
 import { randomUUID } from "node:crypto";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
@@ -9,12 +9,12 @@ import type { Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
 import { Checkout, type PlacedEntry } from "../../../platform/environment/checkout";
 import { requireFolder } from "../../../platform/environment/paths";
-import { noticesOf, removeFolder, trashedBy } from "./dismantle";
+import { noticesOf, removeFolder, trashedBy } from "./teardown";
 import { isCheckedOutElsewhere, objectAt, openCheckout } from "./inspect";
 import { intentsOf, recordIntent } from "./intents";
 import { requireWorktree } from "./remove";
-import { planSalvage } from "./salvage";
-import { addWorktree, furnish, notice, settingsFor } from "./set-up";
+import { planTrashContents } from "./trash-contents";
+import { addWorktree, copyIgnoredFiles, notice, settingsFor } from "./set-up";
 
 export function remakeWorktree(step: Step): Promise<void> {
   const { services, state } = step;
@@ -51,7 +51,7 @@ async function remake({ services, environment, state, runner }: Step, known: Wor
     environment,
     worktree,
     state.title,
-    await planSalvage(environment, worktree, false),
+    await planTrashContents(environment, worktree, false),
   );
   if (trashed) await runner.append(() => noticesOf(trashed));
 
@@ -70,7 +70,7 @@ async function remake({ services, environment, state, runner }: Step, known: Wor
   await fill(own, origin.base, committed);
 
   const settings = await settingsFor(services, environment, state.cwd);
-  notes.push(...(await furnish(environment, worktree, settings)));
+  notes.push(...(await copyIgnoredFiles(environment, worktree, settings)));
   const changes = { ...origin, branch, isRemoved: false, isLost: false, needsSetup: Boolean(settings.setup) };
   return [{ type: "worktree.updated", changes }, ...notes.map(notice)];
 }
@@ -110,7 +110,7 @@ async function fill(own: Checkout, base: string, changes: PlacedEntry[]): Promis
 
 /**
  * Each file as the branch has it, if that was committed after the user last applied or discarded the file. Any other
- * committed version is older than what the user decided on, and would take that back.
+ * committed version is older than what the user decided on, and would undo that decision.
  */
 async function unreviewedCommits(
   { store }: Services,
@@ -148,7 +148,7 @@ async function pathsDecidedBy(
   own: Checkout,
   event: SessionEvent<"changes.applied" | "changes.discarded">,
 ): Promise<string[]> {
-  const [from, to] =
-    event.type === "changes.applied" ? [event.previousBase, event.base] : [event.tree, event.treeAfter];
+  const from = event.type === "changes.applied" ? event.previousBase : event.tree;
+  const to = event.type === "changes.applied" ? event.base : event.treeAfter;
   return from && to ? own.pathsBetween(from, to).catch(() => event.paths) : event.paths;
 }

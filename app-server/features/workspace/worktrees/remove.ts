@@ -7,11 +7,11 @@ import { firstOf } from "../../../../shared/state/wording";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle } from "../../../core/sessions/guards";
-import { clearAway, noticesOf, removeBranch, removeFolder, spareBranchTip } from "./dismantle";
+import { cleanUpWorktree, noticesOf, removeBranch, removeFolder, deletableBranchTip } from "./teardown";
 import { objectAt, openCheckout } from "./inspect";
 import { intentsOf, recordIntent } from "./intents";
 import { refreshWorktree } from "./refresh";
-import { planSalvage } from "./salvage";
+import { planTrashContents } from "./trash-contents";
 import { unsavedApplies } from "./unsaved-applies";
 import { workInFiles, workInGit } from "./work";
 
@@ -40,12 +40,13 @@ export function removeWorktree(services: Services, sessionId: string, options: R
     const intent = { path, repository, branch, sessionId, dropsCommits: options.drops === "all" };
     const unfinished = await recordIntent(services, intent);
     const state = await services.log.state(sessionId);
-    if (state.worktree?.isRemoved && unfinished) return { work: [], trashed: await clearAway(services, unfinished) };
+    if (state.worktree?.isRemoved && unfinished)
+      return { work: [], trashed: await cleanUpWorktree(services, unfinished) };
     try {
       const removal = state.worktree?.isRemoved ? { work: [] } : await removeUnlessKept(services, state, options);
       await services.log.transact(async (batch) => {
         await intentsOf(services).release(batch.store, path);
-        // An agent's own session is out of the user's sight.
+        // The notice also goes to the root session, because the user does not see an agent's own.
         for (const id of new Set([sessionId, rootOf(state)]))
           if (await batch.store.session(id)) await batch.append(id, () => noticesOf(removal.trashed));
       });
@@ -80,9 +81,9 @@ async function removeUnlessKept(
     if (own && !drops) work.push(...(await workInFiles(worktree, own)));
     if (work.length) return { work };
   }
-  const branchTip = await spareBranchTip(environment, { ...worktree, dropsCommits: drops === "all" });
-  const salvage = await planSalvage(environment, worktree, Boolean(branchTip));
-  const bytes = drops === "all" ? 0 : await environment.measureTrash({ path, plan: salvage.plan });
+  const branchTip = await deletableBranchTip(environment, { ...worktree, dropsCommits: drops === "all" });
+  const contents = await planTrashContents(environment, worktree, Boolean(branchTip));
+  const bytes = drops === "all" ? 0 : await environment.measureTrash({ path, plan: contents.plan });
   if (bytes > MAX_UNASKED_TRASH_BYTES)
     return { work: [`${(bytes / GIGABYTE).toFixed(1)} GB of files that exist nowhere else`] };
 
@@ -94,8 +95,8 @@ async function removeUnlessKept(
     return [{ type: "worktree.updated", changes: { isRemoved: true, isLost: false, tip } }];
   });
   for (const { callId } of state.background) await services.background.stop(state, callId);
-  const trashed = await removeFolder(environment, worktree, state.title, salvage).catch(async (error: unknown) => {
-    // The folder goes in one step, so if it is still there it is whole.
+  const trashed = await removeFolder(environment, worktree, state.title, contents).catch(async (error: unknown) => {
+    // The folder is moved in one step, so if it is still there it is intact.
     if (own && (await openCheckout(environment, path)))
       await services.log.append(sessionId, () => [{ type: "worktree.updated", changes: { isRemoved: false } }]);
     throw error;

@@ -1,4 +1,4 @@
-// What makes a bare checkout into the project that the user sees.
+// Sets up a new worktree: its checkout, the user's ignored files and git hooks, and the setup command.
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import type { Worktree } from "../../../../shared/protocol/worktree";
 import { count } from "../../../../shared/state/wording";
 import type { Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
-import { resultOf } from "../../../core/tools/bash";
+import { toolResultOf } from "../../../core/tools/bash";
 import { Checkout } from "../../../platform/environment/checkout";
 import type { Environment } from "../../../platform/environment/environment";
 import { quoted } from "../../../platform/environment/shell";
@@ -22,7 +22,7 @@ const MAX_OUTPUT_CHARACTERS = 2000;
 type Place = Pick<Worktree, "repository" | "path">;
 type Settings = WorktreeSettings & { withheldSetup?: string };
 
-/** A folder's word wins over the user's, and the lists of files add up. */
+/** A folder's setting wins over the user's, but their lists of files to copy are joined. */
 export async function settingsFor({ workspaces }: Services, environment: Environment, cwd: string): Promise<Settings> {
   const layers = await workspaces.layers(environment, [cwd]);
   return layers.reduce<Settings>(
@@ -36,8 +36,8 @@ export async function settingsFor({ workspaces }: Services, environment: Environ
   );
 }
 
-/** Copies the listed ignored files. Returns what the user should know. */
-export async function furnish(
+/** Copies the ignored files that the settings list, and the generated git hooks. Returns notices for the user. */
+export async function copyIgnoredFiles(
   environment: Environment,
   { repository, path }: Place,
   settings: Settings,
@@ -90,7 +90,8 @@ export async function addWorktree(
     ]);
     return [];
   } catch (error) {
-    // Git gives the exit code of the post-checkout hook as its own. Until the files are all there, it keeps a lock.
+    // Git exits with the post-checkout hook's code. It keeps the worktree locked until all files are written, so an
+    // unlocked one means that only the hook failed.
     if (
       (await environment.stamp({ path: join(path, ".git") })) &&
       !(await recordOf(user, { repository, path, branch }))?.isLocked
@@ -100,7 +101,7 @@ export async function addWorktree(
   }
 }
 
-/** One step of a turn. */
+/** Runs the setup command as one step of a turn. */
 export async function runSetup(step: Step, worktree: Worktree): Promise<void> {
   const drafts = await setUp(step, worktree, await settingsFor(step.services, step.environment, step.state.cwd));
   await step.runner.append(() => drafts);
@@ -117,7 +118,7 @@ async function setUp(
   const before = await checkout.snapshot(worktree);
   await runner.append(() => [notice(`Setting up the worktree: ${setup}`)]);
   const { status, output } = await runSetupCommand(environment, worktree, settings, signal);
-  // What it has changed, such as a lock file, is not the agent's work.
+  // What the command has changed, such as a lock file, is not the agent's work, so it goes into the base.
   const waiting = new Set(await checkout.pathsBetween(worktree.base, before));
   const entries = (await checkout.entriesBetween(before, await checkout.snapshot(worktree))).flatMap(
     ({ path, after }) => (waiting.has(path) ? [] : { path, entry: after }),
@@ -134,11 +135,11 @@ export async function runSetupCommand(
   { repository, path }: Place,
   { setup, setupSeconds = SETUP_SECONDS }: Settings,
   signal: AbortSignal,
-): Promise<ReturnType<typeof resultOf>> {
+): Promise<ReturnType<typeof toolResultOf>> {
   if (!setup) return { status: "ok", output: "" };
   const call = { callId: randomUUID(), command: `export TILLER_CHECKOUT=${quoted(repository)}\n${setup}`, cwd: path };
   const limits = { timeoutMs: 1000 * setupSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
-  return resultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
+  return toolResultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
 }
 
 export function notice(text: string): Draft<"notice.added"> {

@@ -1,10 +1,10 @@
-// An apply into an editor's buffer leaves the worktree with the only copy on a disk, until the user saves.
+// After an apply into an editor's unsaved buffer, the worktree has the only copy on disk until the user saves.
 
 import { join } from "node:path";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
-import { askAbout } from "../../../core/files/buffers";
+import { readEditorState } from "../../../core/files/buffers";
 import type { Services } from "../../../core/services";
 import { Checkout, type PlacedEntry } from "../../../platform/environment/checkout";
 
@@ -43,7 +43,7 @@ export async function reopenDroppedApplies(
   const { environment } = services;
   const dropped: PlacedEntry[] = [];
   for (const one of await unsavedApplies(services, state, worktree))
-    if (!(await askAbout(environment, join(worktree.repository, one.path))).buffer) dropped.push(one);
+    if (!(await readEditorState(environment, join(worktree.repository, one.path))).buffer) dropped.push(one);
   if (!dropped.length) return {};
   const own = new Checkout(environment, worktree.path);
   return { base: await own.hold(worktree.branch, await own.amend(worktree.base, dropped)) };

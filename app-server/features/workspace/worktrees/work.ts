@@ -1,4 +1,4 @@
-// The work for which a worktree stays. Each item completes the sentence "It has …".
+// Lists the work that keeps a worktree from being removed. Each item completes the sentence "It has …".
 
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
@@ -51,7 +51,10 @@ export async function workInFiles(worktree: Worktree, own: Checkout): Promise<st
   return work;
 }
 
-/** A staged version that the user has applied or discarded in a review is settled. */
+/**
+ * The files whose staged version exists nowhere else. One that the user has applied or discarded in a review does not
+ * count.
+ */
 async function stagedOnlyThere(
   { store }: Services,
   { sessionId }: SessionState,

@@ -8,7 +8,7 @@ import type {
 import { requireConfirmation, TillerError } from "../../../../../shared/protocol/errors";
 import type { Result } from "../../../../../shared/protocol/methods";
 import type { ProposedChange } from "../../../../../shared/protocol/proposal";
-import { askAbout } from "../../../../core/files/buffers";
+import { readEditorState } from "../../../../core/files/buffers";
 import { writesOf } from "../../../../core/proposals/file";
 import type { Handlers } from "../../../../core/server";
 import type { Services } from "../../../../core/services";
@@ -42,7 +42,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
 
   async function write(changes: ProposedChange[]): Promise<void> {
     for (const { path } of changes)
-      if ((await askAbout(environment, path)).buffer)
+      if ((await readEditorState(environment, path)).buffer)
         throw new TillerError("conflict", `${path} has unsaved edits in your editor. Nothing was written.`, []);
     await environment.writeFiles({ callId: randomUUID(), writes: writesOf(changes) });
   }

@@ -1,4 +1,4 @@
-// When the conversation is compacted without the user's asking.
+// Decides when the conversation is compacted automatically.
 
 import { MAX_COMPACTION_FAILURES } from "../../../shared/protocol/context";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
@@ -9,13 +9,13 @@ import type { Step } from "../agent/step";
 import { MIN_FREED_TOKENS, tokensToFree } from "./cut";
 
 export const FULL_SHARE = 0.8;
-/** No listed model is full below this, and the list is slow to load. */
+/** No listed model's window is nearly full below this size, so the model list, which is slow to load, is not needed. */
 const SURELY_FITS_TOKENS = 6000;
 
-const BY_HAND = "Run /compact to try again, pick a model with a larger window, or start a new chat.";
+const NEXT_STEP = "Run /compact to try again, pick a model with a larger window, or start a new chat.";
 
 /** Compacts if that is due. Returns whether it tried, after which the request has to be prepared again. */
-export async function makeRoom(step: Step, endpoint: Endpoint): Promise<boolean> {
+export async function compactIfNeeded(step: Step, endpoint: Endpoint): Promise<boolean> {
   const { services, state, turn, conversation } = step;
   const isRefused = turn.overflow === "refused";
   if (!isRefused) {
@@ -28,17 +28,20 @@ export async function makeRoom(step: Step, endpoint: Endpoint): Promise<boolean>
   if (typeof outcome === "string" || state.compactionFailures + 1 < MAX_COMPACTION_FAILURES) return true;
   throw new TillerError(
     "contextOverflow",
-    `The context is full, and compacting it failed ${MAX_COMPACTION_FAILURES} times. ${outcome.failure} ${BY_HAND}`,
+    `The context is full, and compacting it failed ${MAX_COMPACTION_FAILURES} times. ${outcome.failure} ${NEXT_STEP}`,
   );
 }
 
-/** A request that a provider finds too long is compacted and sent once more. */
+/**
+ * Logs that the provider found the request too long, so that the next step compacts and retries. A second overflow
+ * throws.
+ */
 export async function noteOverflow({ runner, state, turn }: Step, error: TillerError): Promise<void> {
   if (turn.overflow) throw error;
   if (state.compactionFailures >= MAX_COMPACTION_FAILURES) {
     throw new TillerError(
       "contextOverflow",
-      `The context is full, and compaction is off after ${MAX_COMPACTION_FAILURES} failures. ${BY_HAND}`,
+      `The context is full, and compaction is off after ${MAX_COMPACTION_FAILURES} failures. ${NEXT_STEP}`,
     );
   }
   await runner.append(() => [{ type: "context.overflowed", error: problemOf(error) }]);
@@ -48,6 +51,6 @@ async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Pro
   const tokens = conversation.tokens();
   if (!endpoint.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
   if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
-  // Where the provider counts more than we estimate, there is that much more to free.
+  // If the provider counts more tokens than we estimate, a compaction frees proportionally more.
   return (tokensToFree(conversation.messages) * tokens) / conversation.estimate() > MIN_FREED_TOKENS;
 }

@@ -1,4 +1,4 @@
-// The one way in which a worktree leaves the disk. It can begin again after a kill at any point.
+// Every removal of a worktree from the disk goes through this file. It can be resumed after a kill at any point.
 
 import { describeTrashed } from "../../../../shared/features/worktrees/describe-trash";
 import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
@@ -8,27 +8,27 @@ import type { Services } from "../../../core/services";
 import type { Environment } from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
 import { commitsOnlyIn, isCheckedOutElsewhere, objectAt, openCheckout, otherRefs, recordOf } from "./inspect";
-import { intentsOf, type Intent, type Place } from "./intents";
-import { planSalvage, type Salvage } from "./salvage";
+import { intentsOf, type Intent, type WorktreeLocation } from "./intents";
+import { planTrashContents, type TrashContents } from "./trash-contents";
 
-/** Takes the folder away, and git's record of it. The branch stays. */
+/** Moves the folder to the trash, and removes git's record of it. The branch stays. */
 export async function removeFolder(
   environment: Environment,
-  place: Place,
+  place: WorktreeLocation,
   title: string,
-  salvage: Salvage,
+  contents: TrashContents,
 ): Promise<TrashEntry | undefined> {
   // Git is not asked to delete the files: on Windows it would follow a junction into the user's checkout.
-  const trashed = await environment.trashFolder({ path: place.path, title, ...salvage });
+  const trashed = await environment.trashFolder({ path: place.path, title, ...contents });
   const user = await openCheckout(environment, place.repository);
   if (user && (await recordOf(user, place))) await user.text(["worktree", "remove", "--force", "--force", place.path]);
   return trashed ?? undefined;
 }
 
 /** The commit at which the branch may be deleted. Undefined if it is gone, is in use or has commits to keep. */
-export async function spareBranchTip(
+export async function deletableBranchTip(
   environment: Environment,
-  place: Place & Pick<Intent, "dropsCommits"> & { start?: string },
+  place: WorktreeLocation & Pick<Intent, "dropsCommits"> & { start?: string },
 ): Promise<string | undefined> {
   const user = await openCheckout(environment, place.repository);
   const tip = user && (await objectAt(user, `refs/heads/${place.branch}`));
@@ -39,7 +39,11 @@ export async function spareBranchTip(
 }
 
 /** A branch that has moved on from `tip` stays. */
-export async function removeBranch(environment: Environment, place: Place, tip: string | undefined): Promise<void> {
+export async function removeBranch(
+  environment: Environment,
+  place: WorktreeLocation,
+  tip: string | undefined,
+): Promise<void> {
   const user = tip && (await openCheckout(environment, place.repository));
   if (user && (await objectAt(user, `refs/heads/${place.branch}`)) === tip)
     await user.text(["branch", "--delete", "--force", place.branch]);
@@ -49,7 +53,10 @@ export function noticesOf(trashed: TrashEntry | undefined): Draft[] {
   return trashed ? [{ type: "notice.added", text: describeTrashed(trashed) }] : [];
 }
 
-/** What an unfinished removal had moved to the trash and not yet told of. Listing finishes an entry that is half sorted. */
+/**
+ * The trash entry that an unfinished removal made and did not report. Listing the trash also completes a half-written
+ * entry.
+ */
 export async function trashedBy(
   environment: Environment,
   { path, recordedAt }: Intent,
@@ -57,8 +64,8 @@ export async function trashedBy(
   return (await environment.listTrash()).find(({ from, trashedAt }) => from === path && trashedAt >= recordedAt);
 }
 
-/** Clears away a worktree that was being made or removed, and then its intent, which this process must hold. */
-export async function clearAway(services: Services, intent: Intent): Promise<TrashEntry | undefined> {
+/** Removes a worktree that was being made or removed, and then its intent, which this process must hold. */
+export async function cleanUpWorktree(services: Services, intent: Intent): Promise<TrashEntry | undefined> {
   const { store, log, environment } = services;
   const state = intent.sessionId === undefined ? undefined : (await store.session(intent.sessionId))?.state;
   try {
@@ -70,9 +77,9 @@ export async function clearAway(services: Services, intent: Intent): Promise<Tra
       // Git keeps a new worktree locked while it writes the files, so nobody has worked in this one.
       if (!state && user && (await recordOf(user, place))?.isLocked)
         await environment.removeFolder({ path: place.path });
-      const tip = await spareBranchTip(environment, place);
-      const salvage = await planSalvage(environment, place, Boolean(tip));
-      trashed = await removeFolder(environment, place, state?.title ?? "", salvage);
+      const tip = await deletableBranchTip(environment, place);
+      const contents = await planTrashContents(environment, place, Boolean(tip));
+      trashed = await removeFolder(environment, place, state?.title ?? "", contents);
       trashed ??= await trashedBy(environment, intent);
       await removeBranch(environment, place, tip);
       if (!state) await user?.release(place.branch);
@@ -90,7 +97,7 @@ export async function clearAway(services: Services, intent: Intent): Promise<Tra
 }
 
 /** Finishes what processes that have died were doing. */
-export async function clearAbandoned(services: Services): Promise<void> {
+export async function cleanUpAbandoned(services: Services): Promise<void> {
   for (const { work } of await intentsOf(services).abandoned()) {
     const { path, sessionId } = work;
     await services.locks
@@ -99,8 +106,8 @@ export async function clearAbandoned(services: Services): Promise<void> {
         if (!intent) return;
         const sessions = sessionId === undefined ? await services.store.sessions({}) : [];
         const owner = sessions.find(({ state }) => state.worktree?.path === path && ownerOf(state) === state.sessionId);
-        await clearAway(services, { ...intent, sessionId: sessionId ?? owner?.state.sessionId });
+        await cleanUpWorktree(services, { ...intent, sessionId: sessionId ?? owner?.state.sessionId });
       })
-      .catch((error: unknown) => serverLog(`Cannot clear away the worktree ${path}`, error));
+      .catch((error: unknown) => serverLog(`Cannot clean up the worktree ${path}`, error));
   }
 }

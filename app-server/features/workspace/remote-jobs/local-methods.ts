@@ -1,20 +1,20 @@
-// The user's own server, which sends a project off and takes the changes back.
+// The methods of the user's own server, which packs a project for a job and imports the job's changes.
 
 import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/features/remote-jobs/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
-import { basesOf, forget, openProject } from "./bases";
+import { basesOf, deleteJobBase, openProject } from "./bases";
 import { importArtifact, reviewSessionOf } from "./import";
 import { packProject } from "./pack";
 
-/** What is on its way through one connection, by job. It goes with the connection. */
+/** The data that one connection is transferring, by job. It is dropped when the connection closes. */
 interface Transit {
   packs: Map<string, Uint8Array>;
   staged: Map<string, { size: number; files: Map<string, Buffer> }>;
 }
 
-export function homeHandlers(
+export function localHandlers(
   services: Services,
 ): Pick<Handlers, `job/${"pack" | "readPack" | "stage" | "import" | "sent" | "forget"}`> {
   const transits = new WeakMap<Peer, Transit>();
@@ -47,7 +47,8 @@ export function homeHandlers(
       const bytes = Buffer.concat([earlier.subarray(0, offset), Buffer.from(base64, "base64")]);
       held.size += bytes.length - earlier.length;
       staged.set(jobId, held);
-      if (held.files.set(path, bytes).size <= MAX_ARTIFACT_FILES && held.size <= MAX_JOB_BYTES) return {};
+      held.files.set(path, bytes);
+      if (held.files.size <= MAX_ARTIFACT_FILES && held.size <= MAX_JOB_BYTES) return {};
       staged.delete(jobId);
       throw new TillerError(
         "tooLarge",
@@ -73,7 +74,7 @@ export function homeHandlers(
 
     async "job/forget"({ cwd, jobId }, peer) {
       transitOf(peer).packs.delete(jobId);
-      await forget((await openProject(services, cwd)).user, jobId);
+      await deleteJobBase((await openProject(services, cwd)).user, jobId);
       return {};
     },
   };

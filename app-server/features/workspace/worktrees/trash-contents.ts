@@ -16,28 +16,28 @@ import {
   submodulesOf,
   type Repository,
 } from "./inspect";
-import type { Place } from "./intents";
+import type { WorktreeLocation } from "./intents";
 
-export type Salvage = Pick<TrashCall, "plan" | "staged" | "bundles">;
+export type TrashContents = Pick<TrashCall, "plan" | "staged" | "bundles">;
 
 /** Files that only keep a folder in git. */
 const PLACEHOLDERS = [".gitkeep", ".keep", ".gitignore"];
 
 /** With `dropsBranch`, the commits that only its branch has are saved too. */
-export async function planSalvage(
+export async function planTrashContents(
   environment: Environment,
-  place: Place & { start?: string },
+  place: WorktreeLocation & { start?: string },
   dropsBranch: boolean,
-): Promise<Salvage> {
+): Promise<TrashContents> {
   const { path, repository, branch, start } = place;
   const plan = { disposable: [".git"], madeAt: Date.now(), repository };
-  const salvage: Salvage = { plan, staged: [], bundles: [] };
+  const contents: TrashContents = { plan, staged: [], bundles: [] };
   const user = await openCheckout(environment, repository);
   const own = user && (await openCheckout(environment, path));
 
   async function saveCommits(checkout: Checkout, prefix: string, tips: string[], elsewhere: string[]): Promise<void> {
     const bundle = await bundleOf(checkout, branch, tips, elsewhere);
-    if (bundle) salvage.bundles.push({ repository: prefix.slice(0, -1), ...bundle });
+    if (bundle) contents.bundles.push({ repository: prefix.slice(0, -1), ...bundle });
   }
 
   async function saveFiles(repository: Repository, elsewhere: string[]): Promise<void> {
@@ -47,11 +47,11 @@ export async function planSalvage(
     plan.disposable = plan.disposable.concat([".git", ...names].map((name) => prefix + name));
     for (const file of await stagedFiles(checkout)) {
       const content = !file.isOnDisk && (await checkout.contentOf(file.entry, file.path));
-      if (content) salvage.staged.push({ path: prefix + file.path, bytes: content.bytes });
+      if (content) contents.staged.push({ path: prefix + file.path, bytes: content.bytes });
     }
   }
 
-  if (!user) return salvage;
+  if (!user) return contents;
   const record = await recordOf(user, place);
   const userHead = await objectAt(user, "HEAD");
   const elsewhere = [
@@ -63,7 +63,7 @@ export async function planSalvage(
   // The worktree's reflog goes with it, and may be the last trace of a commit.
   const visited = isUsable ? await own.list(["rev-list", "--walk-reflogs", "HEAD", "--"]) : [];
   await saveCommits(user, "", [`refs/heads/${branch}`, ...(record?.head ? [record.head] : []), ...visited], elsewhere);
-  if (!isUsable) return salvage;
+  if (!isUsable) return contents;
 
   const top = { checkout: own, prefix: "", start };
   await saveFiles(top, elsewhere);
@@ -72,7 +72,7 @@ export async function planSalvage(
     await saveCommits(submodule.checkout, submodule.prefix, ["--all"], refs);
     await saveFiles(submodule, refs);
   }
-  return salvage;
+  return contents;
 }
 
 /** The files that are as `commit` has them, and the dependencies and build output. */

@@ -1,4 +1,4 @@
-// The paths that the policy treats apart.
+// The paths that the policy treats specially.
 
 import { join } from "node:path";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -8,7 +8,7 @@ type Isolated = Pick<SessionState, "worktree">;
 
 export const IGNORE_FILES = [".tillerignore", ".cursorignore"];
 
-/** Writing in these changes what later runs without asking. */
+/** A write to one of these files or folders can change what later runs without approval. */
 export const CONFIGURATION = [
   ".tiller",
   ".claude",
@@ -32,14 +32,17 @@ export function isRuleFile(path: string): boolean {
   return /[/\\]\.(tiller|claude)([/\\]settings(\.local)?\.json)?$/i.test(path);
 }
 
-const LASTING = "(memory|agent-memory(-local)?|rules|agents)(?![\\w.-])";
-const ON_A_SHELF = new RegExp(`(\\.(tiller|hadamard|claude|cursor)|TILLER_HOME\\W{0,2})[/\\\\]+${LASTING}`, "i");
-const IN_HOME = new RegExp(`^${LASTING}`, "i");
+const PERSISTENT_FOLDERS = "(memory|agent-memory(-local)?|rules|agents)(?![\\w.-])";
+const IN_CONFIG_FOLDER = new RegExp(
+  `(\\.(tiller|hadamard|claude|cursor)|TILLER_HOME\\W{0,2})[/\\\\]+${PERSISTENT_FOLDERS}`,
+  "i",
+);
+const IN_HOME = new RegExp(`^${PERSISTENT_FOLDERS}`, "i");
 
-/** Memories, rules and agents, which later sessions go by. `text` is a path, or a command that may name one. */
-export function namesLastingContext(text: string, { own }: { own: { home: string } }): boolean {
+/** Whether `text`, a path or a command, names the memories, rules or agents that later sessions load. */
+export function namesPersistentContext(text: string, { own }: { own: { home: string } }): boolean {
   return (
-    ON_A_SHELF.test(text) ||
+    IN_CONFIG_FOLDER.test(text) ||
     text
       .split(own.home)
       .slice(1)
@@ -47,7 +50,7 @@ export function namesLastingContext(text: string, { own }: { own: { home: string
   );
 }
 
-/** All of TILLER_HOME but the folders that sessions work in, and what the user keeps there for the model. */
+/** Whether the path is Tiller's own settings or data. The worktrees, memories and rules in TILLER_HOME do not count. */
 export function isTillersOwn(path: string, { own }: { own: { home: string; settingsFile: string } }): boolean {
   const inner = within(own.home, path);
   return (
@@ -57,14 +60,17 @@ export function isTillersOwn(path: string, { own }: { own: { home: string; setti
 }
 
 /** Where a path in the user's checkout lies in the session's worktree. */
-export function twinInWorktree(path: string, { worktree }: Isolated): string | undefined {
+export function pathInWorktree(path: string, { worktree }: Isolated): string | undefined {
   if (!worktree || within(worktree.path, path) !== undefined) return undefined;
   const inner = within(worktree.repository, path);
   return inner === undefined ? undefined : join(worktree.path, inner);
 }
 
-/** A worktree's file answers to the rules for its twin in the project. Any other path is its own twin. */
-export function twinInProject(path: string, { worktree }: Isolated): string {
+/**
+ * Maps a worktree's file to the same file in the user's checkout, whose rules apply to it. Any other path is returned
+ * unchanged.
+ */
+export function pathInProject(path: string, { worktree }: Isolated): string {
   const inner = worktree ? within(worktree.path, path) : undefined;
   return worktree && inner !== undefined ? join(worktree.repository, inner) : path;
 }
