@@ -252,7 +252,7 @@ describe("remote jobs", () => {
       ].map((path) => [/into \.git/, file(path)]),
       ...["up/b.txt", "UP/b.txt", "shared/b.txt"].map((path) => [/through the link/, file(path)]),
       [/through the link in/, link("in", "src"), file("in/b.txt")],
-      [/no folder/, file("src/a.txt/b.txt")],
+      [/not a folder/, file("src/a.txt/b.txt")],
       [/also a folder/, file("src")],
       [/never sent/, { path: "other.txt", content: null }],
       ...[app.base, "../..", "../.git/config", "..\\..", "../up/home", "../shared"].map((target) => [
@@ -261,7 +261,7 @@ describe("remote jobs", () => {
       ]),
       [/outside/, link("src/root", ".."), link("out", "src/root/..")],
       [/outside/, link("src/r", "x/y/z"), file("src/z"), link("out", "src/R/../../..")],
-      [/circle/, link("loop", "loop")],
+      [/circular link/, link("loop", "loop")],
     ];
     for (const [cause, ...files] of cases) {
       const { kind, conflicts, message } = await refusalOf(files);

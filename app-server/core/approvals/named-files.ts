@@ -37,7 +37,8 @@ export async function withNamedFiles(
   }
 
   async function expand(name: string): Promise<string[]> {
-    const [parent, glob] = [dirname(name), basename(name)];
+    const parent = dirname(name);
+    const glob = basename(name);
     // A program may expand a quoted star itself, as git does. Any other quoted wildcard is mostly a regular expression.
     if (!line.hasGlob)
       return glob.includes("*") ? entriesOf(parent, glob, (entry) => matchesWildcards(glob, entry)) : [];

@@ -91,7 +91,7 @@ export class SessionLog {
   async repairIndex(): Promise<void> {
     for (const sessionId of await this.store.unindexed()) {
       await this.store.write(async (store) => (await store.session(sessionId)) ?? store.reindex(sessionId, lostLease));
-      // One that has work gets a job.
+      // The empty append gives the session a queue entry if it has work.
       if (this.hosts.queue) await this.append(sessionId, () => []);
     }
   }

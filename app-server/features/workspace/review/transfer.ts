@@ -89,7 +89,8 @@ function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
     const endings = new Set(side && hasLines(side) ? byteString(side.bytes).match(/\r?\n/g) : []);
     return endings.size === 1 ? [...endings][0] : undefined;
   }
-  const [wanted, given] = [endingOf(user), endingOf(from)];
+  const wanted = endingOf(user);
+  const given = endingOf(from);
   if (!wanted || !given || wanted === given || (to && endingOf(to) !== given)) return [from, to];
   const converted = (side: Side): Side =>
     side && { ...side, bytes: bytesOf(byteString(side.bytes).replaceAll(given, wanted)) };
