@@ -100,8 +100,8 @@ await Promise.all([
   writeTypes(),
   esbuild.build({
     ...node,
-    entryPoints: ["app-server/platform/environment/sandbox-holder.ts"],
-    outfile: "dist/server/sandbox-holder.cjs",
+    entryPoints: ["app-server/platform/environment/sandbox-helper.ts"],
+    outfile: "dist/server/sandbox-helper.cjs",
     define: { "import.meta.url": "ownUrl" },
     banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

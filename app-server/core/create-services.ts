@@ -56,7 +56,7 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
     locks: new KeyedMutex(),
     files,
     settings,
-    workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.holds(foldersUpFrom(folder))),
+    workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.isTrusted(foldersUpFrom(folder))),
     secrets,
     network,
     models: new Models(keys, network, variables),

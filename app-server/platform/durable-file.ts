@@ -1,5 +1,5 @@
-// Writes that either reach the disk whole or fail. Node's `writeFile` goes on after a short write, and so reports
-// a full disk, where a single `write` returns fewer bytes and no error.
+// Writes that either reach the disk whole or fail. They use Node's `writeFile`, which continues after a short write and
+// so reports a full disk. A single `write` would return fewer bytes and no error.
 
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
@@ -26,7 +26,9 @@ export function flushFile(path: string): Promise<void> {
   return flush(path, process.platform === "win32" ? "r+" : "r");
 }
 
-/** Makes a rename in the folder survive a power cut. Windows cannot open a folder, and journals renames itself. */
+/**
+ * Makes a rename in the folder survive a power cut. Windows cannot open a folder, and its file system journals renames.
+ */
 export async function flushFolder(folder: string): Promise<void> {
   if (process.platform !== "win32") await flush(folder, "r");
 }

@@ -26,7 +26,7 @@ export function privateFolder(...parts: string[]): string {
 const STICKY_BIT = 0o1000;
 const OWN_FILE = /^(tiller\.db.*|settings\.json|migration\.lock)$/;
 
-/** Makes the home folder, or closes one that the user or an older release made, with Tiller's files in it. */
+/** Creates the home folder. If it already exists, removes other users' access to it and to Tiller's files in it. */
 export function privateHome(variables: NodeJS.ProcessEnv): string {
   const home = privateFolder(homeOf(variables));
   const stats = statSync(home);

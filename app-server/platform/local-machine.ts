@@ -23,10 +23,11 @@ export interface LocalMachine {
 
 interface Options {
   variables: NodeJS.ProcessEnv;
-  /** For worktrees and snapshots. */
+  /** The folder for worktrees and snapshots. */
   folder: string;
-  /** A process that is started from a shell has its PATH already. */
+  /** Whether to add the login shell's PATH. A process that was started from a shell has it already. */
   needsLoginPath?: boolean;
+  /** Settings that a program on the SDK lays over the user's. */
   given?: Settings;
   editors?: AttachedEditors;
 }
@@ -43,8 +44,11 @@ export function localMachine({
   const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
   let cleaned = inherited.then((all) => withoutKeys(all, {}));
   const childVariables = (): Promise<NodeJS.ProcessEnv> => cleaned;
-  const [environment, files] = [localEnvironment(folder, editors, childVariables), new FileCache()];
+  const environment = localEnvironment(folder, editors, childVariables);
+  const files = new FileCache();
   const settings = new SettingsFiles(home, variables, environment, files, given);
-  settings.onChange((user) => void (cleaned = inherited.then((all) => withoutKeys(all, user))));
+  settings.onChange((user) => {
+    cleaned = inherited.then((all) => withoutKeys(all, user));
+  });
   return { home, environment, editors, files, settings, childVariables, keys: new Keys(variables, environment) };
 }

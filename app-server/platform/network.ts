@@ -14,14 +14,16 @@ interface Route {
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
-/** The way out of this machine: a proxy and further certificate authorities. Verification is never off. */
+/**
+ * Routes outgoing requests through a proxy, and adds certificate authorities. Certificate verification is never off.
+ */
 export class Network {
   fromEditor: Params<"network/set"> = {};
   private last: { key: string; fetch: Promise<typeof fetch> } | undefined;
 
   constructor(private readonly variables: NodeJS.ProcessEnv) {}
 
-  /** Nothing when the way is direct, and any `fetch` will do. */
+  /** Undefined if neither a proxy nor further certificates are needed, so that any `fetch` will do. */
   async fetchFor(settings: NetworkSettings = {}): Promise<typeof fetch | undefined> {
     const route = this.routeFor(settings);
     if (!route.httpsProxy && !route.httpProxy && !settings.caFile && !route.systemCertificates) return undefined;
@@ -50,7 +52,9 @@ export class Network {
     const isRemote = !LOOPBACK.some((host) => httpsProxy.includes(`//${host}`));
     const direct = noProxy?.length ? noProxy : variable("NO_PROXY").split(",");
     return {
-      ...{ httpProxy, httpsProxy, systemCertificates: Boolean(this.fromEditor.systemCertificates) },
+      httpProxy,
+      httpsProxy,
+      systemCertificates: Boolean(this.fromEditor.systemCertificates),
       noProxy: direct.includes("*") ? "*" : [...direct, ...(isRemote ? LOOPBACK : [])].join(","),
       caFiles: [caFile?.replace(/^~/, homedir), this.variables.NODE_EXTRA_CA_CERTS].flatMap((file) => file || []),
     };
@@ -65,8 +69,13 @@ async function fetchAlong({ caFiles, systemCertificates, ...proxies }: Route): P
   const ca = [...tls.rootCertificates, ...system, ...caFiles.map((file) => readFileSync(file, "utf8"))];
   const secure = { secureContext: tls.createSecureContext({ ca }) };
   const dispatcher = new undici.EnvHttpProxyAgent({
-    ...{ ...proxies, proxyTunnel: false, connect: secure, requestTls: secure, proxyTls: secure },
-    ...{ headersTimeout: 0, bodyTimeout: 0 }, // Each caller has its own.
+    ...proxies,
+    proxyTunnel: false,
+    connect: secure,
+    requestTls: secure,
+    proxyTls: secure,
+    headersTimeout: 0, // Each caller has its own timeouts.
+    bodyTimeout: 0,
   });
   return ((url: string, init?: object) => undici.fetch(url, { ...init, dispatcher })) as unknown as typeof fetch;
 }

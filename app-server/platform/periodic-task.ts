@@ -1,6 +1,6 @@
 import { serverLog } from "./server-log";
 
-/** Work that is done again and again, never twice at once. A failure is logged once, until there is another. */
+/** Repeats some work, and never runs it twice at once. The same failure is not logged twice in a row. */
 export class PeriodicTask {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
@@ -17,7 +17,7 @@ export class PeriodicTask {
     this.timer = setInterval(() => this.run(), ms);
   }
 
-  /** Once more within `ms`, also if it is running now. */
+  /** Runs the work once more after `ms`, or later if it is still running then. */
   soon(ms: number): void {
     this.next ??= setTimeout(() => {
       this.next = undefined;
@@ -29,7 +29,9 @@ export class PeriodicTask {
   run(): void {
     this.running ??= this.work()
       .then(
-        () => void (this.lastFailure = ""),
+        () => {
+          this.lastFailure = "";
+        },
         (error: unknown) => {
           if (String(error) !== this.lastFailure) serverLog(`Cannot ${this.what}`, error);
           this.lastFailure = String(error);

@@ -36,7 +36,7 @@ describe("operating a cluster", function () {
     const copy = async () => JSON.parse((await laptop.cli("store", "copy")).stdout);
     assert.deepEqual(await copy(), { copied: 1, alreadyThere: 0, different: [] });
     assert.deepEqual(await copy(), { copied: 0, alreadyThere: 1, different: [] });
-    assert.match((await laptop.cli("store", "copy", "--to", "acme/laptop")).stderr, /no paired machine/);
+    assert.match((await laptop.cli("store", "copy", "--to", "acme/laptop")).stderr, /not a paired machine/);
 
     const [app] = await Promise.all([connect(laptop), startWorker(laptop)]);
     assert.equal((await app.request("session/list", { query: "麻雀" })).items[0].title, "the sparrow");

@@ -217,7 +217,7 @@ describe("a team's cluster", function () {
     const app = await connect(team, () => openSocket(team.server.url, team.server.token));
     const { start } = await app.openSession({ permissionMode: "bypassPermissions" });
     await start("go");
-    assert.match((await app.nextEvent("notice.added")).text, /No worker is running/);
+    assert.match((await app.nextEvent("notice.added")).text, /No worker node is running/);
 
     const leaving = await team.addWorker("--grace", "60");
     await app.nextDelta(({ text }) => text.includes("begun"));

@@ -28,7 +28,7 @@ export async function startMachineServer(world: World) {
       state.hello = MachineHello.parse(JSON.parse(String(hello)));
       socket.send(JSON.stringify({ name: "laptop", tenant: "shop", token: state.isCodeUsed ? undefined : TOKEN }));
       Object.assign(state, { socket, isCodeUsed: true });
-      socket.on("message", (frame) => caller.hear(ToCaller.parse(decode(String(frame)))));
+      socket.on("message", (frame) => caller.receive(ToCaller.parse(decode(String(frame)))));
     }),
   );
   await once(listener, "listening");

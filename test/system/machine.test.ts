@@ -37,7 +37,7 @@ async function assertKeepsToItsFolders(world: World, server) {
   for (const path of [world.path("../private/diary.txt"), world.path("door/diary.txt"), pairing]) {
     const { kind, refusal, path: shown } = await environment.resolve({ from: world.project, path });
     assert.deepEqual([kind, shown], ["missing", path]);
-    assert.match(refusal, /owner lends/);
+    assert.match(refusal, /owner shares/);
     assert.equal(await environment.stamp({ path }), null);
     assert.deepEqual(await environment.listFolder({ path: dirname(path) }), []);
     await assert.rejects(environment.readFile({ path }), forbidden);
@@ -283,7 +283,7 @@ describe("tiller machine", () => {
       [[server.url, "--folder", "a.txt"], /"a.txt" is not a folder/],
       [[server.url, "--folder", ".."], /token and policy/],
       [[server.url, "--folder", ".", "--readable", "door"], /which the server can change/],
-      [[server.url, "--folder", ".", "--read-only", "--commands", "unconfined"], /cannot hold/],
+      [[server.url, "--folder", ".", "--read-only", "--commands", "unconfined"], /cannot be combined/],
     ];
     const tries = cases.map(async ([args, message]) => {
       const { code, stderr } = await world.cli("machine", "connect", ...args, "--code", "wrong");

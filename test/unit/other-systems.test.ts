@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { delimiter, join, sep, win32 } from "node:path";
-import { misspeltAmong } from "../../app-server/platform/environment/letter-case";
+import { findCaseAliases } from "../../app-server/platform/environment/letter-case";
 import { findProgram, forThisSystem, nativePath } from "../../app-server/platform/environment/shell";
 import { shortPath } from "../../shared/state/wording";
 import { createWorld } from "../support/world";
@@ -50,13 +50,13 @@ describe("names that differ only in letter case", () => {
 
   it("are one file on a disk that ignores case, under the spelling that it lists", async () => {
     const disk = diskWith([upper], (path) => path.toLowerCase());
-    assert.deepEqual([...(await misspeltAmong(disk, [lower, upper]))], [[lower, upper]]);
-    assert.deepEqual([...(await misspeltAmong(disk, [lower, third])).keys()], [lower, third]);
-    assert.equal((await misspeltAmong(disk, [lower])).size, 0);
+    assert.deepEqual([...(await findCaseAliases(disk, [lower, upper]))], [[lower, upper]]);
+    assert.deepEqual([...(await findCaseAliases(disk, [lower, third])).keys()], [lower, third]);
+    assert.equal((await findCaseAliases(disk, [lower])).size, 0);
   });
 
   it("are two on any other", async () => {
     for (const files of [[upper], [lower, upper]])
-      assert.equal((await misspeltAmong(diskWith(files, String), [lower, upper])).size, 0);
+      assert.equal((await findCaseAliases(diskWith(files, String), [lower, upper])).size, 0);
   });
 });

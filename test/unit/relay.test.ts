@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mock } from "node:test";
-import { Callee, type Handle } from "../../app-server/cluster/relay/callee";
+import { Callee, type CallHandler } from "../../app-server/cluster/relay/callee";
 import { Caller } from "../../app-server/cluster/relay/caller";
 import { decode, encode, ToCallee, ToCaller } from "../../app-server/cluster/relay/messages";
 import { TillerError } from "../../shared/protocol/errors";
@@ -10,18 +10,18 @@ import { seeded } from "../support/seeded";
 const realImmediate = setImmediate;
 
 /** Both ends, through the wire format. `delays` says when each copy of a message arrives. */
-function linked(handle: Handle, delays: (message) => number[] = () => [1]) {
+function linked(handle: CallHandler, delays: (message) => number[] = () => [1]) {
   const carry = (schema, hear) => (message) => {
     const frame = encode(message);
     for (const ms of delays(message)) setTimeout(() => hear(schema.parse(decode(frame))), ms);
   };
   const caller = new Caller(
     "worker",
-    carry(ToCallee, (message) => callee.hear(message)),
+    carry(ToCallee, (message) => callee.receive(message)),
   );
   const callee = new Callee(
     handle,
-    carry(ToCaller, (message) => caller.hear(message)),
+    carry(ToCaller, (message) => caller.receive(message)),
   );
   return caller;
 }

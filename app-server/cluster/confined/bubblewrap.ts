@@ -1,44 +1,66 @@
-// What a confined environment sees of this machine, as arguments for bubblewrap.
+// Builds the bubblewrap arguments that decide what a confined environment can see of this machine.
 
 import { lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { within } from "../../platform/environment/paths";
 import { installFolder, privateFolder } from "../../platform/installation";
 
-export interface Confines {
-  /** Tiller's own folder, which is made if need be. */
+export interface BubblewrapOptions {
+  /** Tiller's own folder. It is created if it is missing. */
   home: string;
-  /** Writable. These and `readable` must exist, and appear at their real paths. */
+  /** The writable folders. These and the `readable` ones must exist, and appear at their real paths. */
   folders?: string[];
   readable?: string[];
-  /** This machine's whole network, with its loopback. */
+  /** Whether to share this machine's whole network, including its loopback. */
   network?: boolean;
-  /** `HOME` names an empty folder that lasts as long as the process. */
+  /** The environment variables inside. `HOME` names an empty folder that lasts as long as the process. */
   variables?: NodeJS.ProcessEnv;
   mountHomeAt?: string;
 }
 
-const PROGRAMS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
-/** The rest of /etc may hold passwords and keys. */
-const SETTINGS = [
-  ...["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "passwd", "group", "nsswitch.conf", "hosts"],
-  ...["resolv.conf", "services", "protocols", "localtime", "os-release", "mime.types", "fonts"],
-  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
+const PROGRAM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+/** Only these parts of /etc are visible, because the rest may hold passwords and keys. */
+const SYSTEM_SETTINGS = [
+  "alternatives",
+  "ld.so.cache",
+  "ld.so.conf",
+  "ld.so.conf.d",
+  "passwd",
+  "group",
+  "nsswitch.conf",
+  "hosts",
+  "resolv.conf",
+  "services",
+  "protocols",
+  "localtime",
+  "os-release",
+  "mime.types",
+  "fonts",
+  "ssl/certs",
+  "ssl/cert.pem",
+  "ssl/openssl.cnf",
+  "pki/tls/certs",
+  "pki/ca-trust",
+  "ca-certificates",
 ].map((name) => `/etc/${name}`);
 /** Every confined environment can read these. */
-export const SYSTEM_PATHS = [...PROGRAMS, ...SETTINGS];
+export const SYSTEM_PATHS = [...PROGRAM_FOLDERS, ...SYSTEM_SETTINGS];
 
-/** Root may write these without any capability. Covering them for others would only keep a nested sandbox from starting. */
+/**
+ * Root can write these without any capability, so they are mounted read-only for root. Doing so for other users would
+ * only keep a nested sandbox from starting.
+ */
 const KERNEL_SETTINGS = ["/proc/sys", "/proc/sysrq-trigger"];
 const SAFE_VARIABLES = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
 const SYSTEM_SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const INSTALLED_AT = "/run/tiller";
 
-/** The variables are not among the arguments, which every user of the machine can read. */
-export function bubblewrapCall(confines: Confines): { args: string[]; env: NodeJS.ProcessEnv } {
-  const { folders = [], readable = [], network, variables } = confines;
-  const [home, node] = [realpathSync(privateFolder(confines.home)), process.execPath];
-  const homeInside = confines.mountHomeAt ?? home;
+/** The variables are passed in `env`, because every user of the machine can read a process's arguments. */
+export function bubblewrapCall(options: BubblewrapOptions): { args: string[]; env: NodeJS.ProcessEnv } {
+  const { folders = [], readable = [], network, variables } = options;
+  const home = realpathSync(privateFolder(options.home));
+  const node = process.execPath;
+  const homeInside = options.mountHomeAt ?? home;
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => SAFE_VARIABLES.test(name))),
     PATH: `${SYSTEM_SEARCH_PATH}:${dirname(node)}`,
@@ -56,12 +78,12 @@ export function bubblewrapCall(confines: Confines): { args: string[]; env: NodeJ
   ].sort((a, b) => String(a.at(-1)).length - String(b.at(-1)).length);
   const args = [
     ...["--unshare-all", "--unshare-user", ...(network ? ["--share-net"] : [])],
-    // Root would keep the power to mount, and a shared terminal takes typed-in commands.
+    // Root would otherwise keep the power to mount, and a process can inject keystrokes into a terminal that it shares.
     ...["--cap-drop", "ALL", "--new-session", "--die-with-parent"],
-    ...PROGRAMS.flatMap((path) =>
+    ...PROGRAM_FOLDERS.flatMap((path) =>
       isLink(path) ? ["--symlink", readlinkSync(path), path] : bind("--ro-bind-try", path),
     ),
-    ...SETTINGS.flatMap((path) => bind("--ro-bind-try", path)),
+    ...SYSTEM_SETTINGS.flatMap((path) => bind("--ro-bind-try", path)),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
     ...(process.getuid?.() === 0 ? KERNEL_SETTINGS.flatMap((path) => bind("--ro-bind-try", path)) : []),
     ...bind("--ro-bind", installFolder, INSTALLED_AT),
@@ -72,11 +94,11 @@ export function bubblewrapCall(confines: Confines): { args: string[]; env: NodeJ
   return { args, env };
 }
 
-/** Node and the folders of its libraries, where they are not the system's. */
+/** Returns Node's executable and the folders of its libraries, except those within the system's folders. */
 function filesOfNode(): string[] {
   const libraries = readFileSync("/proc/self/maps", "utf8").match(/\/.*\.so[.\d]*$/gm) ?? [];
   const paths = new Set([process.execPath, ...libraries.map((file) => dirname(file))]);
-  return [...paths].filter((path) => PROGRAMS.every((folder) => within(folder, path) === undefined));
+  return [...paths].filter((path) => PROGRAM_FOLDERS.every((folder) => within(folder, path) === undefined));
 }
 
 function isLink(path: string): boolean {

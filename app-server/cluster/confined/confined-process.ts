@@ -1,4 +1,5 @@
-// A program of its own, which confined.ts starts inside bubblewrap. It serves a line of JSON for each line.
+// The entry point of the process that environment.ts starts inside bubblewrap. It reads calls from standard input and
+// writes answers to standard output, one line of JSON each.
 
 import "../../platform/zod-setup";
 import { createInterface } from "node:readline";
@@ -17,10 +18,10 @@ const callee = new Callee(
   (message) => void process.stdout.write(`${encode(message)}\n`),
 );
 
-// Tells the parent that the sandbox has started.
+// An empty line tells the parent that the sandbox has started.
 process.stdout.write("\n");
 createInterface(process.stdin)
-  .on("line", (line) => callee.hear(decode(line) as ToCallee))
+  .on("line", (line) => callee.receive(decode(line) as ToCallee))
   .on("close", () => {
     callee.abortAll();
     void environment.close().finally(() => process.exit());

@@ -8,22 +8,22 @@ import type { Environment } from "../../platform/environment/environment";
 import { Caller } from "../relay/caller";
 import { remoteEnvironment } from "../relay/environment";
 import { decode, encode, ToCaller } from "../relay/messages";
-import { bubblewrapCall, type Confines } from "./bubblewrap";
+import { bubblewrapCall, type BubblewrapOptions } from "./bubblewrap";
 
 const CLOSE_GRACE_MS = 2000;
-const MAX_COMPLAINT_CHARACTERS = 2000;
+const MAX_STDERR_CHARACTERS = 2000;
 
 /**
- * This machine as a process inside bubblewrap sees it, so that files, git, search and commands share one wall.
- * Calls fail with `noSandbox` if that process cannot start, and with `unavailable` if it ends under them.
+ * Runs an environment in a child process inside bubblewrap, so that one sandbox confines files, git, search and commands.
+ * Calls fail with `noSandbox` if that process cannot start, and with `unavailable` if it ends before it has answered.
  */
-export function confinedEnvironment(confines: Confines): Environment {
+export function confinedEnvironment(options: BubblewrapOptions): Environment {
   let child: ConfinedProcess | undefined;
   let isClosed = false;
   return {
     ...remoteEnvironment(async (call) => {
       if (isClosed) throw new TillerError("closed", "The confined environment has been closed.");
-      if (!child || child.hasEnded) child = new ConfinedProcess(confines);
+      if (!child || child.hasEnded) child = new ConfinedProcess(options);
       return child.caller.call(call);
     }),
     async close() {
@@ -38,18 +38,18 @@ class ConfinedProcess {
   hasEnded = false;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly ended: Promise<void>;
-  private hasSpoken = false;
-  private complaint = "";
+  private hasStarted = false;
+  private stderr = "";
   private partial = "";
 
-  constructor(confines: Confines) {
-    this.child = start(confines);
+  constructor(options: BubblewrapOptions) {
+    this.child = start(options);
     this.child.stdin.on("error", () => undefined);
     this.child.stdout.setEncoding("utf8").on("data", (text: string) => this.read(text));
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.complaint = textTail(this.complaint + text, MAX_COMPLAINT_CHARACTERS);
+      this.stderr = textTail(this.stderr + text, MAX_STDERR_CHARACTERS);
     });
-    this.child.on("error", (error) => (this.complaint = error.message));
+    this.child.on("error", (error) => (this.stderr = error.message));
     this.ended = new Promise((resolve) => {
       this.child.once("close", (code, signal) => resolve(this.fail(signal ?? `exit code ${code}`)));
     });
@@ -62,41 +62,42 @@ class ConfinedProcess {
     clearTimeout(timer);
   }
 
-  /** A command in there can take the process over, so what it says is checked. */
+  /** A command in the sandbox could take the child process over, so its output is validated. */
   private read(text: string): void {
-    this.hasSpoken = true;
+    this.hasStarted = true;
     const [first = "", ...others] = text.split("\n");
     const lines = [this.partial + first, ...others];
     this.partial = lines.pop() ?? "";
     try {
       if (this.partial.length > MAX_MACHINE_FRAME_BYTES) throw new Error("It is too long.");
-      for (const line of lines) if (line) this.caller.hear(ToCaller.parse(decode(line)));
+      for (const line of lines) if (line) this.caller.receive(ToCaller.parse(decode(line)));
     } catch {
-      [this.complaint, this.partial] = ["its answer could not be read", ""];
+      this.stderr = "its answer could not be read";
+      this.partial = "";
       this.child.kill("SIGKILL");
     }
   }
 
   private fail(status: string): void {
     this.hasEnded = true;
-    const cause = this.complaint.trim() || status;
+    const cause = this.stderr.trim() || status;
     this.caller.failAll(
-      this.hasSpoken
+      this.hasStarted
         ? new TillerError("unavailable", `The sandbox ended (${cause}), and its commands with it. Check what was done.`)
         : cannotStart(cause),
     );
   }
 }
 
-function start(confines: Confines): ChildProcessWithoutNullStreams {
+function start(options: BubblewrapOptions): ChildProcessWithoutNullStreams {
   if (process.platform !== "linux") throw cannotStart("it needs bubblewrap, which only Linux has");
-  // By this process's own PATH: the one inside may name folders that can be written from there.
+  // Use this process's own PATH, because the one inside may name folders that the sandbox can write to.
   const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   const program = folders.map((folder) => join(folder, "bwrap")).find((file) => existsSync(file));
   if (!program) throw cannotStart("bwrap is not on the PATH; install bubblewrap");
   try {
-    const { args, env } = bubblewrapCall(confines);
-    // Detached, so that Ctrl+C reaches only the parent, which ends it in good order.
+    const { args, env } = bubblewrapCall(options);
+    // The child is detached so that Ctrl+C reaches only the parent, which then shuts it down cleanly.
     return spawn(program, args, { env, cwd: "/", detached: true });
   } catch (error) {
     throw cannotStart(messageOf(error));

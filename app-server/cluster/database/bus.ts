@@ -1,4 +1,5 @@
-// Messages between a cluster's processes, over LISTEN and NOTIFY. They come in order, and any may be lost.
+// Carries messages between a cluster's processes, over LISTEN and NOTIFY. Messages arrive in order, and any may be
+// lost.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
@@ -7,8 +8,8 @@ import { shortHash } from "../../platform/hash";
 import { serverLog } from "../../platform/server-log";
 import { decode, encode } from "../relay/messages";
 
-/** A notification holds less than 8,000 bytes. */
-const PIECE_CHARACTERS = 7900;
+/** PostgreSQL limits a notification to less than 8,000 bytes, so longer text is sent in chunks. */
+const CHUNK_CHARACTERS = 7900;
 const RECONNECT_MS = 250;
 const PING_MS = 10_000;
 
@@ -17,8 +18,8 @@ type Listener = (message: never) => void;
 export class Bus {
   private readonly listeners = new Map<string, Set<Listener>>();
   private readonly unsent = new Map<string, unknown[]>();
-  private readonly line = new KeyedMutex();
-  private pieces: string[] = [];
+  private readonly queryMutex = new KeyedMutex();
+  private chunks: string[] = [];
   private client: pg.Client | undefined;
   private sending: Promise<void> | undefined;
   private isClosed = false;
@@ -28,22 +29,25 @@ export class Bus {
 
   async connect(): Promise<void> {
     const client = new pg.Client(this.config)
-      .on("error", () => undefined) // It ends too.
-      .on("notification", ({ channel, payload = "" }) => this.hear(channel, payload));
+      .on("error", () => undefined) // An "end" event follows, which reconnects.
+      .on("notification", ({ channel, payload = "" }) => this.onNotification(channel, payload));
     await client.connect();
-    [this.client, this.pieces] = [client, []];
+    this.client = client;
+    this.chunks = [];
     client.once("end", () => void this.reconnect());
-    // A message is worth nothing after a crash, so nobody waits for the disk.
+    // Messages need not survive a crash, so commits do not wait for the disk.
     await this.run(["set synchronous_commit = off", ...[...this.listeners.keys()].map(listenTo)].join(";"));
   }
 
   publish(topic: string, message: unknown): void {
     const channel = channelOf(topic);
-    if (!this.unsent.get(channel)?.push(message)) this.unsent.set(channel, [message]);
+    const queued = this.unsent.get(channel);
+    if (queued) queued.push(message);
+    else this.unsent.set(channel, [message]);
     this.sending ??= this.send();
   }
 
-  /** Resolves, once messages are heard, with how to stop. */
+  /** Resolves once the subscription is active, with a function that unsubscribes. */
   async listen(topic: string, listener: Listener): Promise<() => void> {
     const channel = channelOf(topic);
     const listeners = this.listeners.get(channel) ?? new Set();
@@ -63,16 +67,22 @@ export class Bus {
     await this.client?.end();
   }
 
-  /** What gathers during one round trip goes out in the next. Its pieces arrive together, as they share a transaction. */
+  /**
+   * Messages that gather during one round trip go out together in the next. Each chunk starts with the number of chunks
+   * that follow it. The chunks share a transaction, so no other sender's come between them.
+   */
   private async send(): Promise<void> {
     await new Promise(setImmediate);
     while (this.unsent.size) {
-      const [channels, payloads]: [string[], string[]] = [[], []];
+      const channels: string[] = [];
+      const payloads: string[] = [];
       for (const [channel, messages] of this.unsent) {
         const text = Buffer.from(encode(messages)).toString("base64");
-        for (let at = 0, left = Math.ceil(text.length / PIECE_CHARACTERS); left--; at += PIECE_CHARACTERS) {
+        const count = Math.ceil(text.length / CHUNK_CHARACTERS);
+        for (let index = 0; index < count; index++) {
+          const start = index * CHUNK_CHARACTERS;
           channels.push(channel);
-          payloads.push(`${left} ${text.slice(at, at + PIECE_CHARACTERS)}`);
+          payloads.push(`${count - index - 1} ${text.slice(start, start + CHUNK_CHARACTERS)}`);
         }
       }
       this.unsent.clear();
@@ -84,24 +94,24 @@ export class Bus {
     this.sending = undefined;
   }
 
-  private hear(channel: string, payload: string): void {
-    const [left, piece = ""] = payload.split(" ");
-    this.pieces.push(piece);
+  private onNotification(channel: string, payload: string): void {
+    const [left, chunk = ""] = payload.split(" ");
+    this.chunks.push(chunk);
     if (left !== "0") return;
-    const text = Buffer.from(this.pieces.splice(0).join(""), "base64").toString();
+    const text = Buffer.from(this.chunks.splice(0).join(""), "base64").toString();
     for (const message of decode(text) as never[]) {
       for (const listener of this.listeners.get(channel) ?? []) {
         try {
           listener(message);
         } catch (error) {
-          serverLog("Cannot take a message from another process", error);
+          serverLog("Cannot handle a message from another process", error);
         }
       }
     }
   }
 
   private async run(text: string, values?: unknown[]): Promise<void> {
-    await this.line.run("", async () => {
+    await this.queryMutex.run("", async () => {
       const { client } = this;
       await client?.query(text, values).catch(() => void client.end());
     });

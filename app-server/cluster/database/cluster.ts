@@ -3,19 +3,21 @@ import { Bus } from "./bus";
 import { Machines } from "./machines";
 import { Members, type Role } from "./members";
 import { Postgres } from "./postgres";
-import { Jobs } from "./queue";
+import { ClusterQueue } from "./queue";
 import { Tenants } from "./tenants";
 
-const BEAT_MS = 2000;
-/** A client is told that the database is down. A worker has nobody to tell, and waits. */
-const PATIENCE_MS = { server: 10_000, worker: Infinity };
+const HEARTBEAT_MS = 2000;
+/**
+ * During an outage, a server soon tells its client that the database is down. A worker node has no client, so it waits.
+ */
+const OUTAGE_TIMEOUT_MS = { server: 10_000, worker: Infinity };
 
-/** One process's hold on all that the cluster shares. */
+/** One process's access to everything that the cluster shares. */
 export interface Cluster {
   role: Role;
   postgres: Postgres;
   bus: Bus;
-  jobs: Jobs;
+  queue: ClusterQueue;
   members: Members;
   tenants: Tenants;
   machinesOf(tenant: string): Machines;
@@ -31,23 +33,26 @@ export async function openPostgres(url: string | undefined): Promise<Postgres> {
 
 export async function joinCluster(url: string | undefined, role: Role): Promise<Cluster> {
   const postgres = await openPostgres(url);
-  const [bus, members, tenants] = [
-    new Bus(postgres.config),
-    new Members(postgres.team, role),
-    new Tenants(postgres.team),
-  ];
-  const jobs = new Jobs(postgres, bus, role);
-  await Promise.all([bus.connect(), members.join(), jobs.start()]);
-  postgres.patienceMs = PATIENCE_MS[role];
-  const beats = new PeriodicTask("say that this process lives", () => members.beat());
-  beats.every(BEAT_MS);
+  const bus = new Bus(postgres.config);
+  const members = new Members(postgres.clusterDb, role);
+  const tenants = new Tenants(postgres.clusterDb);
+  const queue = new ClusterQueue(postgres, bus, role);
+  await Promise.all([bus.connect(), members.join(), queue.start()]);
+  postgres.outageTimeoutMs = OUTAGE_TIMEOUT_MS[role];
+  const heartbeats = new PeriodicTask("record this process's heartbeat", () => members.heartbeat());
+  heartbeats.every(HEARTBEAT_MS);
   return {
-    ...{ role, postgres, bus, jobs, members, tenants },
-    machinesOf: (tenant) => new Machines({ db: postgres.team, tenants, members }, tenant),
+    role,
+    postgres,
+    bus,
+    queue,
+    members,
+    tenants,
+    machinesOf: (tenant) => new Machines({ db: postgres.clusterDb, tenants, members }, tenant),
     async leave() {
-      postgres.patienceMs = 0;
-      await beats.stop();
-      await Promise.allSettled([members.leave(), jobs.close(), bus.close()]);
+      postgres.outageTimeoutMs = 0;
+      await heartbeats.stop();
+      await Promise.allSettled([members.leave(), queue.close(), bus.close()]);
       await postgres.close();
     },
   };

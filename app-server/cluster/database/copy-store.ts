@@ -1,4 +1,5 @@
-// Copies a laptop's store into a space. It only adds, a session at a time, so it can be run again after a break.
+// Copies a laptop's store into a space. It only adds rows, one session at a time, so it can be run again after an
+// interruption.
 
 import { sql, type Kysely } from "kysely";
 import { existsSync } from "node:fs";
@@ -14,44 +15,44 @@ import { hostsOf } from "../server/backends";
 import { joinCluster } from "./cluster";
 
 const EVENTS_AT_ONCE = 500;
-/** With how many rows are read at once. */
+/** The tables to copy besides the logs, each with the number of rows to read at once. */
 const SIDE_TABLES = { blobs: 1, file_images: 1, spend: 500, trust: 500, projects: 500, triggers: 500, documents: 50 };
 
-export interface Copied {
+export interface CopyResult {
   copied: number;
   alreadyThere: number;
-  /** The target has another history under these ids, and keeps it. */
+  /** The sessions for which the target already has a different history. The target's history is kept. */
   different: string[];
 }
 
-export async function copyStore(file: string, url: string | undefined, space = LOCAL_TENANT): Promise<Copied> {
+export async function copyStore(file: string, url: string | undefined, space = LOCAL_TENANT): Promise<CopyResult> {
   if (!existsSync(file)) throw new TillerError("notFound", `There is no store at ${file}.`);
-  const [cluster, sqlite] = [await joinCluster(url, "server"), await loadSqlite()];
-  const [database, pubSub] = [
-    await openDatabase(sqlite, { file, folder: dirname(file) }),
-    joinLocalHosts(sqlite, dirname(file), "oneShot"),
-  ];
+  const cluster = await joinCluster(url, "server");
+  const sqlite = await loadSqlite();
+  const database = await openDatabase(sqlite, { file, folder: dirname(file) });
+  const localHosts = joinLocalHosts(sqlite, dirname(file), "oneShot");
   try {
     const [tenant = "", machine] = space.split("/");
     if (space !== LOCAL_TENANT && !(machine && (await cluster.machinesOf(tenant).get(machine))))
-      throw new TillerError("notFound", `"${space}" is no paired machine. Write TENANT/MACHINE.`);
-    const [from, to] = [new Store(database, LOCAL_TENANT), new Store(cluster.postgres, space)];
-    if ((await from.sessions({ leased: true })).some(({ lease }) => pubSub.isAlive(lease.holder ?? "")))
+      throw new TillerError("notFound", `"${space}" is not a paired machine. Write TENANT/MACHINE.`);
+    const from = new Store(database, LOCAL_TENANT);
+    const to = new Store(cluster.postgres, space);
+    if ((await from.sessions({ leased: true })).some(({ lease }) => localHosts.isAlive(lease.holder ?? "")))
       throw new TillerError("turnRunning", "A turn is running in that store. Let it end, or run tiller daemon stop.");
 
     for (const table of Object.keys(SIDE_TABLES) as (keyof typeof SIDE_TABLES)[])
       await copyTable(from.db, to.db, table, table === "spend" ? payerOf(space) : space);
-    const outcome: Copied = { copied: 0, alreadyThere: 0, different: [] };
+    const outcome: CopyResult = { copied: 0, alreadyThere: 0, different: [] };
     const logs = from.db.selectFrom("events").select("session_id").where("tenant", "=", LOCAL_TENANT);
     for (const { session_id } of await logs.where(sql<boolean>`seq = 1`).execute()) {
-      const fate = await copyLog(from, to, session_id);
-      if (fate === "different") outcome.different.push(session_id);
-      else outcome[fate]++;
+      const result = await copyLog(from, to, session_id);
+      if (result === "different") outcome.different.push(session_id);
+      else outcome[result]++;
     }
     await new SessionLog(to, hostsOf(cluster)).repairIndex();
     return outcome;
   } finally {
-    pubSub.leave();
+    localHosts.leave();
     await Promise.all([database.close(), cluster.leave()]);
   }
 }
@@ -63,6 +64,7 @@ async function copyTable(
   tenant: string,
 ): Promise<void> {
   for (let after = 0; ;) {
+    // The plus before `tenant` keeps SQLite from using that column's index, so it reads in rowid order.
     const { rows } = await sql<{ at: number; position?: number }>`select rowid as at, * from ${sql.table(table)}
       where +tenant = ${LOCAL_TENANT} and rowid > ${after} order by rowid limit ${SIDE_TABLES[table]}`.execute(from);
     if (!rows.length) return;
@@ -76,14 +78,12 @@ async function copyTable(
   }
 }
 
-async function copyLog(from: Store, to: Store, session_id: string): Promise<keyof Copied> {
+async function copyLog(from: Store, to: Store, session_id: string): Promise<keyof CopyResult> {
   const events = await from.eventsAfter(session_id, 0);
   const rows = events.map((event) => ({ tenant: to.tenant, session_id, seq: event.seq, body: JSON.stringify(event) }));
   return to.write(async (locked) => {
-    const [[first], [last]] = [
-      await locked.eventsAfter(session_id, 0, 1),
-      await locked.eventsAfter(session_id, events.length - 1, 1),
-    ];
+    const [first] = await locked.eventsAfter(session_id, 0, 1);
+    const [last] = await locked.eventsAfter(session_id, events.length - 1, 1);
     if (first) return last?.id === events.at(-1)?.id ? "alreadyThere" : "different";
     for (let at = 0; at < rows.length; at += EVENTS_AT_ONCE)
       await locked.db

@@ -13,7 +13,7 @@ export class Machines {
     readonly tenant: string,
   ) {}
 
-  /** Also one that has been revoked, whose sessions stay. */
+  /** Also finds a machine that has been revoked, because its sessions stay. */
   async get(name: string): Promise<Machine | undefined> {
     const { db, members } = this.parts;
     const query = db.selectFrom("machines").select(["hello", "host"]).where("tenant", "=", this.tenant);
@@ -28,38 +28,39 @@ export class Machines {
     return (await Promise.all(names.sort().map((name) => this.get(name)))).flatMap((machine) => machine ?? []);
   }
 
-  /** The machine that has the name now stays until the code is used. */
+  /** Returns a pairing code. A machine that already has the name stays paired until the code is used. */
   async offerPairing(name: string): Promise<string> {
     const { tenants } = this.parts;
-    const [{ machines: cap = Infinity }, tokens] = [await tenants.capsOf(this.tenant), await this.tokens()];
+    const { machines: cap = Infinity } = await tenants.capsOf(this.tenant);
+    const tokens = await this.tokens();
     if (new Set([name, ...tokens.map(({ label }) => label)]).size > cap)
       throw new TillerError("limit", `The operator allows ${this.tenant} no more machines than ${cap}. Revoke one.`);
     for (const { id, kind, label } of tokens) if (kind === "pairing" && label === name) await tenants.revoke(id);
     return (await tenants.issue(this.tenant, "pairing", name)).secret;
   }
 
-  /** Trades a pairing code for a lasting token. Nothing if another has just used it. */
+  /** Exchanges a pairing code for a permanent token. Undefined if another connection has just used the code. */
   async pair({ id, label }: Token): Promise<{ id: string; secret: string } | undefined> {
     if (!(await this.parts.tenants.revoke(id))) return undefined;
     await this.revoke(label);
     return this.parts.tenants.issue(this.tenant, "machine", label);
   }
 
-  /** Whether there was one. */
+  /** Returns whether the machine had a token or a pairing code. */
   async revoke(name: string): Promise<boolean> {
     const tokens = (await this.tokens()).filter(({ label }) => label === name);
     for (const { id } of tokens) await this.parts.tenants.revoke(id);
     return tokens.length > 0;
   }
 
-  async arrive(name: string, said: MachineHello, connection: string): Promise<void> {
-    const now = { hello: JSON.stringify(said), host: `${this.parts.members.self} ${connection}` };
+  async markOnline(name: string, greeting: MachineHello, connection: string): Promise<void> {
+    const now = { hello: JSON.stringify(greeting), host: `${this.parts.members.self} ${connection}` };
     const insert = this.parts.db.insertInto("machines").values({ tenant: this.tenant, name, ...now });
     await insert.onConflict((conflict) => conflict.columns(["tenant", "name"]).doUpdateSet(now)).execute();
   }
 
-  /** It may have come back by another connection already. */
-  async leave(connection: string): Promise<void> {
+  /** Matches by connection, because the machine may already have reconnected through another one. */
+  async markOffline(connection: string): Promise<void> {
     const update = this.parts.db.updateTable("machines").set({ host: null }).where("tenant", "=", this.tenant);
     await update.where("host", "=", `${this.parts.members.self} ${connection}`).execute();
   }

@@ -1,4 +1,5 @@
-// Which processes of a cluster live. It says who holds a machine, a command or a trigger; the queue says who runs a turn.
+// Tracks which processes of a cluster are alive. That decides whether a process still holds a machine, a command or a
+// trigger. The queue decides who runs a turn.
 
 import { sql, type Kysely } from "kysely";
 import type { ClusterTables } from "./tables";
@@ -18,11 +19,8 @@ export class Members {
 
   async join(): Promise<void> {
     const { db, role } = this;
-    ({ serial: this.serial } = await db
-      .insertInto("hosts")
-      .values({ role })
-      .returning("serial")
-      .executeTakeFirstOrThrow());
+    const row = await db.insertInto("hosts").values({ role }).returning("serial").executeTakeFirstOrThrow();
+    this.serial = row.serial;
     this.self = `daemon-${role}-${this.serial}`;
     await db
       .deleteFrom("hosts")
@@ -32,11 +30,14 @@ export class Members {
       .deleteFrom("writes")
       .where("at", "<", sql<Date>`now() - interval '7 days'`)
       .execute();
-    await this.beat();
+    await this.heartbeat();
   }
 
-  /** Nobody could beat while the database was down, so all get time after it has started. */
-  async beat(): Promise<void> {
+  /**
+   * Records this process's heartbeat, and reads who else is alive. No process could record one while the database was
+   * down, so all get a grace period after it restarts.
+   */
+  async heartbeat(): Promise<void> {
     await this.setSeen(sql`now()`);
     const isAlive = sql<boolean>`seen_at > now() - interval '20 seconds'
       or (pg_postmaster_start_time() > now() - interval '10 seconds' and seen_at > now() - interval '1 hour')`;
@@ -45,13 +46,13 @@ export class Members {
     this.newest = Math.max(this.newest, ...this.alive.keys());
   }
 
-  /** One that has joined since the last beat lives too. */
+  /** A process that has joined since the last heartbeat counts as alive. */
   isAlive(host: string): boolean {
     const serial = Number(/^daemon-(?:server|worker)-(\d+)$/.exec(host)?.[1]);
     return this.alive.has(serial) || serial > this.newest;
   }
 
-  get workers(): number {
+  get workerNodeCount(): number {
     return [...this.alive.values()].filter((role) => role === "worker").length;
   }
 

@@ -1,4 +1,4 @@
-// The store on PostgreSQL. A broken connection is waited out, and a write takes effect exactly once.
+// The store on PostgreSQL. Queries are retried when the connection breaks, and a write takes effect exactly once.
 
 import {
   HandleEmptyInListsPlugin,
@@ -22,9 +22,9 @@ export const SCHEMA = "tiller";
 const CONNECTIONS = 10;
 const CONNECT_MS = 5000;
 const RETRY_MS = 250;
-/** A process that is paused within a write holds the others up for this long. */
+/** A process that stalls inside a write transaction blocks the others for at most this long. */
 const IDLE_IN_WRITE_MS = 5000;
-/** A network that has gone silent breaks no connection by itself. */
+/** Queries need a timeout, because a network that drops packets never closes the connection. */
 const QUERY_MS = 120_000;
 const MAX_PREPARED = 500;
 
@@ -35,11 +35,12 @@ class Outage extends Error {}
 
 export class Postgres implements Database {
   readonly db: Kysely<Tables>;
-  readonly team: Kysely<ClusterTables>;
+  /** The same database as `db`, typed for the tables that only a cluster has. */
+  readonly clusterDb: Kysely<ClusterTables>;
   readonly config: pg.ClientConfig;
   /** How long a query waits for the database to come back. */
-  patienceMs = 0;
-  /** Why the last query could not reach it. */
+  outageTimeoutMs = 0;
+  /** Why the last query could not reach the database. Undefined if it could. */
   problem: string | undefined;
   private readonly pool: pg.Pool;
   private readonly writer = randomUUID();
@@ -55,24 +56,28 @@ export class Postgres implements Database {
     const types = new pg.TypeOverrides();
     for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
     this.config = {
-      ...{ connectionString: url, application_name: "tiller", keepAlive: true, types },
-      ...{ connectionTimeoutMillis: CONNECT_MS, query_timeout: QUERY_MS },
+      connectionString: url,
+      application_name: "tiller",
+      keepAlive: true,
+      types,
+      connectionTimeoutMillis: CONNECT_MS,
+      query_timeout: QUERY_MS,
     };
     const settings = `set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${IDLE_IN_WRITE_MS}`;
-    const ignore = (): void => undefined; // The next query hears of it.
+    const ignore = (): void => undefined; // The next query reports the error.
     const onConnect = (client: pg.ClientBase): Promise<unknown> => client.on("error", ignore).query(settings);
     // eslint-disable-next-line @typescript-eslint/no-misused-promises -- The pool awaits it, whatever its type says.
     this.pool = new pg.Pool({ ...this.config, max: CONNECTIONS, onConnect }).on("error", ignore);
     this.db = kyselyOn(this.query);
-    this.team = kyselyOn(this.query);
+    this.clusterDb = kyselyOn(this.query);
   }
 
-  /** One statement by itself, which may be run again. */
-  readonly query: Query = (text, values) => this.patiently((query) => query(text, values));
+  /** Runs one statement outside a transaction. It may run again after an outage. */
+  readonly query: Query = (text, values) => this.retryingOutages((query) => query(text, values));
 
-  /** Brings the tables up to date. Whoever comes first does it. */
+  /** Brings the tables up to date. An advisory lock lets only the first process do the work. */
   async migrate(): Promise<void> {
-    await this.patiently(async (query) => {
+    await this.retryingOutages(async (query) => {
       await query(`begin; select pg_advisory_xact_lock(${lockOf("")})`);
       const listed = await query("select tablename from pg_tables where schemaname = $1", [SCHEMA]);
       const tables = listed.rows.map(({ tablename }: { tablename: string }) => tablename);
@@ -93,11 +98,12 @@ export class Postgres implements Database {
   }
 
   /**
-   * Each write leaves a token. If the connection breaks during its commit, the next attempt reads from the token
-   * whether it went through.
+   * Each write stores a token in its transaction. If the connection breaks during the commit, the next attempt looks for
+   * that token to learn whether the commit went through.
    */
   write<T>(tenant: string, work: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
-    const [lock, token] = [lockOf(tenant), randomUUID()];
+    const lock = lockOf(tenant);
+    const token = randomUUID();
     const begin = `begin; select pg_advisory_xact_lock(${lock});
       select version, (select token from writes where writer = '${this.writer}' and lock = ${lock}) from schema_info;
       insert into writes values ('${this.writer}', ${lock}, '${token}', now())
@@ -112,15 +118,15 @@ export class Postgres implements Database {
       return result;
     };
     const since = Date.now();
-    return this.writes.run(tenant, () => this.patiently(attempt, since));
+    return this.writes.run(tenant, () => this.retryingOutages(attempt, since));
   }
 
   close(): Promise<void> {
-    this.patienceMs = 0;
+    this.outageTimeoutMs = 0;
     return this.pool.end();
   }
 
-  private async patiently<T>(work: (query: Query) => Promise<T>, since = Date.now()): Promise<T> {
+  private async retryingOutages<T>(work: (query: Query) => Promise<T>, since = Date.now()): Promise<T> {
     for (;;) {
       try {
         const result = await this.onConnection(work);
@@ -130,7 +136,7 @@ export class Postgres implements Database {
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
         const message = `The database is out of reach (${error.message}).`;
-        if (Date.now() - since >= this.patienceMs)
+        if (Date.now() - since >= this.outageTimeoutMs)
           throw new TillerError("unavailable", `${message} What was acknowledged is safe. Try again when it is back.`);
         if (!this.problem) serverLog(message);
         this.problem = message;
@@ -144,12 +150,14 @@ export class Postgres implements Database {
       throw new Outage(messageOf(error) || String((error as { code?: string }).code));
     });
     let outage: Outage | undefined;
-    const line = new KeyedMutex();
+    const queryMutex = new KeyedMutex();
     const query: Query = (text, values) =>
-      line
+      queryMutex
         .run("", () => client.query(values ? this.statementOf(text, values) : { text }))
         .catch((error: unknown) => {
-          throw isOutage(error) ? (outage ??= new Outage(messageOf(error))) : error;
+          if (!isOutage(error)) throw error;
+          outage ??= new Outage(messageOf(error));
+          throw outage;
         });
     try {
       return await work(query);
@@ -161,7 +169,7 @@ export class Postgres implements Database {
     }
   }
 
-  /** Named, so that it is planned once. PostgreSQL's text cannot hold a NUL. */
+  /** Names the statement so that PostgreSQL plans it once, and replaces NULs, which PostgreSQL's text cannot hold. */
   private statementOf(text: string, given: readonly unknown[]): pg.QueryConfig {
     const { statements } = this;
     if (!statements.has(text) && statements.size < MAX_PREPARED) statements.set(text, `s${statements.size}`);
@@ -178,7 +186,7 @@ function kyselyOn<T>(query: Query): Kysely<T> {
   });
 }
 
-/** Whatever PostgreSQL did not say itself, or said as it ended the connection. */
+/** True for an error that did not come from PostgreSQL, and for one with which PostgreSQL ended the connection. */
 function isOutage(error: unknown): boolean {
   return !(error instanceof pg.DatabaseError) || /^(08|57P|25P03)/.test(error.code ?? "");
 }

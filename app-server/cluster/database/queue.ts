@@ -1,4 +1,5 @@
-// The cluster's queue is pg-boss. It hands a job to one worker, and to another when that one's heartbeat stops.
+// The cluster's queue, on pg-boss. It hands each entry to one worker node, and to another when that node's heartbeat
+// stops.
 
 import type { Kysely } from "kysely";
 import { fromKysely, PgBoss, type Job } from "pg-boss";
@@ -8,30 +9,40 @@ import type { Bus } from "./bus";
 import type { Role } from "./members";
 import { SCHEMA, type Postgres } from "./postgres";
 
-/** `turns` advance a session. `keepers` run the sources of one space, such as its schedules. */
+/**
+ * The data of each queue's entries. An entry of `turns` advances a session. An entry of `keepers` makes a node the
+ * leader of one space, which runs its trigger sources, such as schedules. The queues' names are stored.
+ */
 export interface Queues {
   turns: { space: string; sessionId: string };
   keepers: { space: string };
 }
 
-/** The signal aborts once the job may be another's. */
-export type Handle<Q extends keyof Queues> = (
+/**
+ * `lost` aborts once the entry may have passed to another node. Resolving with "again" puts the entry back in the
+ * queue.
+ */
+export type EntryHandler<Q extends keyof Queues> = (
   data: Queues[Q],
   id: string,
   lost: AbortSignal,
 ) => Promise<"again" | void>;
 
 const DAY_SECONDS = 86_400;
-/** Ten seconds is the least that pg-boss takes. Each takeover spends a retry. */
-const TERMS = {
-  ...{ heartbeatSeconds: 10, retryLimit: 1_000_000, retryDelay: 0, expireInSeconds: 13 * DAY_SECONDS },
-  ...{ retentionSeconds: 365 * DAY_SECONDS, deleteAfterSeconds: 3600 },
+/** Ten seconds is the shortest heartbeat that pg-boss accepts. Each takeover uses up a retry, hence the high limit. */
+const QUEUE_OPTIONS = {
+  heartbeatSeconds: 10,
+  retryLimit: 1_000_000,
+  retryDelay: 0,
+  expireInSeconds: 13 * DAY_SECONDS,
+  retentionSeconds: 365 * DAY_SECONDS,
+  deleteAfterSeconds: 3600,
 };
-const BEAT_MS = 2000;
+const HEARTBEAT_MS = 2000;
 const POLL_MS = 500;
 const TOPIC = "jobs";
 
-export class Jobs {
+export class ClusterQueue {
   private readonly boss: PgBoss;
   private lastReport = 0;
 
@@ -41,81 +52,89 @@ export class Jobs {
     role: Role,
   ) {
     this.boss = new PgBoss({
-      ...{ connectionString: postgres.config.connectionString, schema: `${SCHEMA}_jobs`, max: 3, schedule: false },
-      ...{ supervise: role === "worker", superviseIntervalSeconds: 1, monitorIntervalSeconds: 1 },
+      connectionString: postgres.config.connectionString,
+      schema: `${SCHEMA}_jobs`,
+      max: 3,
+      schedule: false,
+      supervise: role === "worker",
+      superviseIntervalSeconds: 1,
+      monitorIntervalSeconds: 1,
     });
     this.boss.on("error", (error) => this.report(error));
   }
 
   async start(): Promise<void> {
     await this.boss.start();
-    await this.boss.createQueue("turns", TERMS);
-    await this.boss.createQueue("keepers", { ...TERMS, policy: "exclusive" });
+    await this.boss.createQueue("turns", QUEUE_OPTIONS);
+    await this.boss.createQueue("keepers", { ...QUEUE_OPTIONS, policy: "exclusive" });
   }
 
-  /** In the transaction of the events that call for it, so that no wake-up is lost. */
+  /** Adds the entry in the transaction of the events that cause it, so that no wake-up is lost. */
   async addTurn(transaction: Kysely<Tables>, id: string, data: Queues["turns"]): Promise<void> {
     await this.boss.send("turns", data, { id, db: fromKysely(transaction) });
   }
 
-  /** Does nothing while the space has one. */
-  async addKeeper(space: string): Promise<void> {
+  /** Asks for a leader for the space. Does nothing while the space already has such an entry. */
+  async requestLeader(space: string): Promise<void> {
     await this.boss.send("keepers", { space }, { singletonKey: space, db: fromKysely(this.postgres.db) });
   }
 
-  wakeWorkers(): void {
+  wakeWorkerNodes(): void {
     this.bus.publish(TOPIC, null);
   }
 
   /**
-   * Takes jobs until `stop` aborts, and resolves when the last has ended. pg-boss's own `work` would poll once for each
-   * job that may run.
+   * Handles entries until `stop` aborts, and resolves when the last one has ended. pg-boss's own `work` is not used,
+   * because it would poll once for each entry that may run concurrently.
    */
-  async work<Q extends keyof Queues>(queue: Q, atOnce: number, handle: Handle<Q>, stop: AbortSignal): Promise<void> {
+  async work<Q extends keyof Queues>(
+    queue: Q,
+    concurrency: number,
+    handle: EntryHandler<Q>,
+    stop: AbortSignal,
+  ): Promise<void> {
     const { boss } = this;
     const held = new Map<Job<Queues[Q]>, AbortController>();
-    let look = (): void => undefined;
+    let wake = (): void => undefined;
 
-    const see = async (job: Job<Queues[Q]>): Promise<void> => {
+    const runEntry = async (entry: Job<Queues[Q]>): Promise<void> => {
       const lost = new AbortController();
-      held.set(job, lost);
-      await handle(job.data, job.id, lost.signal)
-        .then((outcome) => boss[outcome === "again" ? "fail" : "complete"](queue, attemptOf(job)))
-        // Its heartbeat stops, so it is tried again after a pause.
-        .catch((error: unknown) => serverLog(`Cannot finish job ${job.id}`, error));
-      held.delete(job);
-      if (held.size === atOnce - 1 || stop.aborted) look();
+      held.set(entry, lost);
+      await handle(entry.data, entry.id, lost.signal)
+        .then((outcome) => boss[outcome === "again" ? "fail" : "complete"](queue, attemptOf(entry)))
+        // The entry's heartbeat stops, so pg-boss offers it again after a pause.
+        .catch((error: unknown) => serverLog(`Cannot finish queue entry ${entry.id}`, error));
+      held.delete(entry);
+      if (held.size === concurrency - 1 || stop.aborted) wake();
     };
-    const beat = async (): Promise<void> => {
+    const sendHeartbeats = async (): Promise<void> => {
       const all = [...held];
-      if (
-        !all.length ||
-        (
-          await boss.touch(
-            queue,
-            all.map(([job]) => attemptOf(job)),
-          )
-        ).affected === all.length
-      )
-        return;
-      for (const [job, lost] of all)
-        if (held.has(job) && !(await boss.touch(queue, attemptOf(job))).affected) lost.abort();
+      if (!all.length) return;
+      const attempts = all.map(([entry]) => attemptOf(entry));
+      const { affected } = await boss.touch(queue, attempts);
+      if (affected === all.length) return;
+      // Some entry has passed to another node. Touching each by itself shows which.
+      for (const [entry, lost] of all)
+        if (held.has(entry) && !(await boss.touch(queue, attemptOf(entry))).affected) lost.abort();
     };
+    const fetchEntries = (batchSize: number): Promise<Job<Queues[Q]>[]> =>
+      boss.fetch<Queues[Q]>(queue, { batchSize }).catch((error) => {
+        this.report(error);
+        return [];
+      });
 
     const timers = [
-      setInterval(() => look(), POLL_MS),
-      setInterval(() => void beat().catch((error) => this.report(error)), BEAT_MS),
+      setInterval(() => wake(), POLL_MS),
+      setInterval(() => void sendHeartbeats().catch((error) => this.report(error)), HEARTBEAT_MS),
     ];
-    const stopListening = queue === "turns" ? await this.bus.listen(TOPIC, () => look()) : undefined;
+    const stopListening = queue === "turns" ? await this.bus.listen(TOPIC, () => wake()) : undefined;
     while (!stop.aborted || held.size) {
-      const due = new Promise<void>((resolve) => (look = resolve));
-      // A few at a time, so that a burst is shared among the workers.
-      const batchSize = stop.aborted ? 0 : Math.min(5, atOnce - held.size);
-      const jobs = batchSize
-        ? await boss.fetch<Queues[Q]>(queue, { batchSize }).catch((error) => (this.report(error), []))
-        : [];
-      for (const job of jobs) void see(job);
-      if (!jobs.length) await due;
+      const woken = new Promise<void>((resolve) => (wake = resolve));
+      // Fetch only a few at a time, so that a burst is shared among the worker nodes.
+      const batchSize = stop.aborted ? 0 : Math.min(5, concurrency - held.size);
+      const entries = batchSize ? await fetchEntries(batchSize) : [];
+      for (const entry of entries) void runEntry(entry);
+      if (!entries.length) await woken;
     }
     timers.forEach(clearInterval);
     stopListening?.();
@@ -125,11 +144,11 @@ export class Jobs {
     return this.boss.stop({ graceful: false });
   }
 
-  /** While the database is down, everything fails twice a second. */
+  /** Logs at most one error a minute, because every poll fails while the database is down. */
   private report(error: unknown): void {
     if (Date.now() - this.lastReport < 60_000) return;
     this.lastReport = Date.now();
-    serverLog("The queue reports a fault", error);
+    serverLog("The queue reports an error", error);
   }
 }
 

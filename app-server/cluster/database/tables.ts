@@ -1,4 +1,4 @@
-// What only a team's database has.
+// The tables that only a cluster's database has.
 
 import { sql, type Generated, type Kysely } from "kysely";
 
@@ -13,9 +13,12 @@ export interface ClusterTables {
     label: string;
     created_at: number;
   };
-  /** `host` holds its connection. `hello` is what it last said of itself. */
+  /**
+   * `host` names the server and the connection that hold the machine. `hello` is the machine's last greeting, as JSON.
+   */
   machines: { tenant: string; name: string; hello: string; host: string | null };
   hosts: { serial: Generated<number>; role: string; seen_at: Generated<Date> };
+  /** The token of each process's last write under each lock. See `Postgres.write`. */
   writes: { writer: string; lock: number; token: string; at: Date };
 }
 

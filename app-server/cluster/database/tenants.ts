@@ -1,4 +1,4 @@
-// Who may use a team's server. A token is shown once, and only its hash is kept.
+// The tenants of a cluster and their tokens. A token is shown once, and only its hash is kept.
 
 import type { Kysely, Selectable } from "kysely";
 import { hash, randomBytes } from "node:crypto";
@@ -10,21 +10,21 @@ import type { ClusterTables } from "./tables";
 const PAIRING_MS = 600_000;
 
 export interface Caps {
-  /** In a day, over all of the tenant's machines. */
+  /** `tokens` and `usd` limit a day's spend, over all of the tenant's machines. */
   tokens?: number;
   usd?: number;
-  /** Sessions that take a step at once, for each machine on each worker. */
+  /** How many sessions may take a step at once, for each machine on each worker node. */
   steps?: number;
   machines?: number;
 }
 
 export type Token = Omit<Selectable<ClusterTables["tokens"]>, "hash">;
-const SHOWN = ["id", "tenant", "kind", "label", "created_at"] as const;
+const TOKEN_COLUMNS = ["id", "tenant", "kind", "label", "created_at"] as const;
 
 export class Tenants {
   constructor(private readonly db: Kysely<ClusterTables>) {}
 
-  /** Adds it if need be. A cap of Infinity is lifted. */
+  /** Adds the tenant or changes its caps. A cap of Infinity removes that cap. */
   async put(name: string, changes: Caps): Promise<Caps> {
     const problem = name === LOCAL_TENANT ? "it is the operator's own" : Name.safeParse(name).error?.issues[0]?.message;
     if (problem) throw new TillerError("invalidParams", `"${name}" cannot name a tenant: ${problem}.`);
@@ -48,7 +48,8 @@ export class Tenants {
 
   async issue(tenant: string, kind: Token["kind"], label: string): Promise<{ id: string; secret: string }> {
     await this.capsOf(tenant);
-    const [id, secret] = [randomBytes(6).toString("hex"), `tiller_${randomBytes(24).toString("base64url")}`];
+    const id = randomBytes(6).toString("hex");
+    const secret = `tiller_${randomBytes(24).toString("base64url")}`;
     const row = { id, hash: hashOf(secret), tenant, kind, label, created_at: Date.now() };
     await this.db.insertInto("tokens").values(row).execute();
     return { id, secret };
@@ -57,25 +58,25 @@ export class Tenants {
   async find(secret: string): Promise<Token | undefined> {
     const token = await this.db
       .selectFrom("tokens")
-      .select(SHOWN)
+      .select(TOKEN_COLUMNS)
       .where("hash", "=", hashOf(secret))
       .executeTakeFirst();
     return token && !isExpired(token) ? token : undefined;
   }
 
   async tokensOf(tenant: string): Promise<Token[]> {
-    const query = this.db.selectFrom("tokens").select(SHOWN).where("tenant", "=", tenant);
+    const query = this.db.selectFrom("tokens").select(TOKEN_COLUMNS).where("tenant", "=", tenant);
     return (await query.orderBy("created_at").execute()).filter((token) => !isExpired(token));
   }
 
-  /** Of these ids. */
+  /** Returns those of the token ids that have not been revoked. */
   async stillValid(ids: string[]): Promise<Set<string>> {
     const query = this.db.selectFrom("tokens").select("id");
     const rows = await query.where((is) => is("id", "=", is.fn.any(is.val(ids)))).execute();
     return new Set(rows.map(({ id }) => id));
   }
 
-  /** Whether there was such a token. */
+  /** Returns whether there was such a token. */
   async revoke(id: string): Promise<boolean> {
     return Boolean(await this.db.deleteFrom("tokens").where("id", "=", id).returning("id").executeTakeFirst());
   }

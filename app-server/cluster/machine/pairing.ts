@@ -1,4 +1,5 @@
-// What this machine keeps about each server, in a folder of TILLER_HOME. Of that, the server sees only `home`.
+// What this machine stores about each server, in a folder under TILLER_HOME. The server can see only its subfolder
+// `home`.
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -13,7 +14,7 @@ export type Pairing = z.infer<typeof Pairing>;
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-/** One spelling for each server, with no slash at its end. */
+/** Normalises a server's address, so that each server has one spelling. It has no trailing slash. */
 export function serverUrl(typed: string): string {
   const url = URL.canParse(typed) ? new URL(typed.trim().replace(/^http/i, "ws")) : undefined;
   if (!url || !/^wss?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash)
@@ -44,7 +45,7 @@ export function readPairing(folder: string): Pairing | undefined {
   try {
     return Pairing.parse(JSON.parse(text));
   } catch {
-    // The parser's own message may quote the token.
+    // The parser's own message is not shown, because it may quote the token.
     throw new TillerError("invalidSettings", `${file} is damaged. Delete it, and pair this machine again.`);
   }
 }

@@ -3,33 +3,35 @@ import { textTail } from "../../../shared/util/truncate";
 import type { CallControl } from "../../platform/environment/environment";
 import type { ToCallee, ToCaller } from "./messages";
 
-/** An answer that nobody has confirmed is kept this long, and an id this much longer. */
+/** How long an answer is kept if the caller never confirms it. */
 const KEPT_ANSWER_MS = 86_400_000;
+/** How long a finished call's id is remembered, so that a late copy of the call does not run again. */
 const KEPT_ID_MS = 60_000;
 const OUTPUT_MS = 50;
 const MAX_OUTPUT_CHARACTERS = 16_000;
 
-export type Handle = (call: Extract<ToCallee, { type: "call" }>, control: CallControl) => Promise<unknown>;
+export type CallHandler = (call: Extract<ToCallee, { type: "call" }>, control: CallControl) => Promise<unknown>;
 
-interface Known {
+interface TrackedCall {
   abort: AbortController;
   detach: AbortController;
   answer?: ToCaller;
   forget?: NodeJS.Timeout;
 }
 
-/** Makes each call once, and keeps its answer until the caller has it. */
+/** The receiving end of the relay. It runs each call once, and keeps the answer until the caller confirms it. */
 export class Callee {
-  private readonly known = new Map<string, Known>();
+  private readonly known = new Map<string, TrackedCall>();
 
   constructor(
-    private readonly handle: Handle,
+    private readonly handle: CallHandler,
     private readonly send: (message: ToCaller) => void,
   ) {}
 
-  hear(message: ToCallee): void {
+  receive(message: ToCallee): void {
     if (message.type === "received") return message.ids.forEach((id) => this.drop(id));
-    const [address, known] = [{ id: message.id, to: message.from }, this.known.get(message.id)];
+    const address = { id: message.id, to: message.from };
+    const known = this.known.get(message.id);
     if (!known && message.type === "call") return this.start(message);
     if (!known) {
       const answer = { type: "unknown", ...address } as const;
@@ -47,9 +49,9 @@ export class Callee {
 
   private start(call: Extract<ToCallee, { type: "call" }>): void {
     const address = { id: call.id, to: call.from };
-    const known: Known = { abort: new AbortController(), detach: new AbortController() };
+    const known: TrackedCall = { abort: new AbortController(), detach: new AbortController() };
     this.known.set(call.id, known);
-    // It is only for those who watch, so a flood is cut to its end.
+    // Streamed output is only for display, so a flood is cut down to its end.
     let output = "";
     const flush = (): void => {
       if (output && !known.answer) this.send({ type: "output", ...address, text: output });
@@ -71,14 +73,14 @@ export class Callee {
       });
   }
 
-  /** The call may have been overtaken by its own abort, and must not begin when it arrives. */
+  /** An abort can overtake its call. Remembering the id keeps the call from starting when it arrives. */
   private withdraw(answer: ToCaller): void {
-    const known: Known = { abort: new AbortController(), detach: new AbortController(), answer };
+    const known: TrackedCall = { abort: new AbortController(), detach: new AbortController(), answer };
     this.known.set(answer.id, known);
     this.forgetIn(answer.id, known, KEPT_ID_MS);
   }
 
-  /** A copy of the call may still be on its way. */
+  /** Drops a confirmed answer. The id is kept for a while, because a copy of the call may still be on its way. */
   private drop(id: string): void {
     const known = this.known.get(id);
     if (!known?.answer) return;
@@ -86,7 +88,7 @@ export class Callee {
     this.forgetIn(id, known, KEPT_ID_MS);
   }
 
-  private forgetIn(id: string, known: Known, ms: number): void {
+  private forgetIn(id: string, known: TrackedCall, ms: number): void {
     clearTimeout(known.forget);
     known.forget = setTimeout(() => this.known.delete(id), ms).unref();
   }

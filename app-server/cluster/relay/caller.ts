@@ -5,28 +5,31 @@ import type { Fence, ToCallee, ToCaller } from "./messages";
 
 const POLL_MS = 1000;
 const RECEIPT_MS = 500;
-/** How long a callee that is out of reach is still told of an abort. */
+/** For how many polls an unreachable callee is still told that a call was aborted. */
 const ABORT_POLLS = 3600;
 
 export interface Call extends Pick<CallControl, "signal" | "detach" | "onOutput"> {
   method: string;
   args: unknown;
   fence?: Fence;
-  /** Called each second in which the callee has said nothing. It may throw, to give the call up. */
+  /** Called each second in which the callee has sent nothing. It may throw to abandon the call. */
   onSilence?: (seconds: number) => void;
 }
 
-interface Open {
-  hear(message: ToCaller): void;
+interface PendingCall {
+  receive(message: ToCaller): void;
   fail(error: Error): void;
 }
 
-/** The same id is sent until it is answered, so a call is made once however often the way breaks. */
+/**
+ * The sending end of the relay. It repeats a call under one id until it is answered, so the call runs once however
+ * often the connection breaks.
+ */
 export class Caller {
-  private readonly open = new Map<string, Open>();
+  private readonly open = new Map<string, PendingCall>();
   private received: string[] = [];
 
-  /** Answers come back to `name`. */
+  /** `name` is the address to which the callee sends its answers. */
   constructor(
     private readonly name: string,
     private readonly send: (message: ToCallee) => void,
@@ -35,8 +38,9 @@ export class Caller {
   call({ method, args, fence, signal, detach, onOutput, onSilence }: Call): Promise<unknown> {
     const address = { id: randomUUID(), from: this.name };
     const ask = (): void => this.send({ type: "call", ...address, method, args, fence });
-    let [silence, isGivenUp] = [0, false];
-    const isAborted = (): boolean => isGivenUp || Boolean(signal?.aborted);
+    let silence = 0;
+    let isAbandoned = false;
+    const isAborted = (): boolean => isAbandoned || Boolean(signal?.aborted);
     const poll = (): void =>
       this.send({ type: "poll", ...address, isAborted: isAborted(), isDetached: Boolean(detach?.aborted) });
 
@@ -48,11 +52,16 @@ export class Caller {
       };
       const timer = setInterval(() => {
         poll();
-        if (isGivenUp) return void (++silence > ABORT_POLLS && end());
+        silence++;
+        if (isAbandoned) {
+          if (silence > ABORT_POLLS) end();
+          return;
+        }
         try {
-          if (silence++) onSilence?.(silence);
+          // The first tick comes before the callee has had a poll to answer.
+          if (silence > 1) onSilence?.(silence);
         } catch (error) {
-          isGivenUp = true;
+          isAbandoned = true;
           timer.unref();
           reject(error instanceof Error ? error : new Error(String(error)));
         }
@@ -60,14 +69,18 @@ export class Caller {
       for (const one of [signal, detach]) one?.addEventListener("abort", poll);
 
       this.open.set(address.id, {
-        fail: (error) => (end(), reject(error)),
-        hear: (message) => {
+        fail: (error) => {
+          end();
+          reject(error);
+        },
+        receive: (message) => {
           silence = 0;
           if (message.type === "output") return onOutput?.(message.text);
           if (message.type === "running") return;
           if (message.type === "unknown" && !isAborted()) return ask();
           end();
-          if (this.received.push(address.id) === 1) setTimeout(() => this.confirm(), RECEIPT_MS).unref();
+          this.received.push(address.id);
+          if (this.received.length === 1) setTimeout(() => this.confirm(), RECEIPT_MS).unref();
           if (message.type === "result") resolve(message.value);
           else if (message.type !== "error") reject(new TillerError("closed", "It was stopped before it began."));
           else reject(new TillerError(message.problem.kind, message.problem.message, message.problem.conflicts));
@@ -78,11 +91,11 @@ export class Caller {
     });
   }
 
-  hear(message: ToCaller): void {
-    this.open.get(message.id)?.hear(message);
+  receive(message: ToCaller): void {
+    this.open.get(message.id)?.receive(message);
   }
 
-  /** Fails the calls that are open. */
+  /** Rejects every call that has no answer yet. */
   failAll(error: Error): void {
     for (const call of [...this.open.values()]) call.fail(error);
   }

@@ -1,4 +1,5 @@
-// An environment in another process: both ends of it.
+// Both ends of an environment that runs in another process: the proxy that sends calls, and the dispatcher that serves
+// them.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import { textHead } from "../../../shared/util/truncate";
@@ -11,25 +12,52 @@ import type {
 } from "../../platform/environment/environment";
 import type { Call } from "./caller";
 
-const PLAIN = [
-  ...["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile", "writeFiles", "copyFiles"],
-  ...["removeFolder", "takeSnapshot", "changesSince", "dropSnapshot", "checkSandbox", "readCommand", "stopCommand"],
-  ...["search", "git", "holdObjects", "releaseObjects", "ownFolder", "forgetSnapshots"],
-  ...["measureTrash", "trashFolder", "listTrash", "restoreTrash"],
-  ...["saveLargeFiles", "findUnsaved"],
+/** The methods that are forwarded as they are. `runCommand` needs more, because a command can outlive its call. */
+const FORWARDED_METHODS = [
+  "describe",
+  "resolve",
+  "stamp",
+  "folderId",
+  "listFolder",
+  "stampFolder",
+  "readFile",
+  "writeFiles",
+  "copyFiles",
+  "removeFolder",
+  "takeSnapshot",
+  "changesSince",
+  "dropSnapshot",
+  "checkSandbox",
+  "readCommand",
+  "stopCommand",
+  "search",
+  "git",
+  "holdObjects",
+  "releaseObjects",
+  "ownFolder",
+  "forgetSnapshots",
+  "measureTrash",
+  "trashFolder",
+  "listTrash",
+  "restoreTrash",
+  "saveLargeFiles",
+  "findUnsaved",
 ] as const satisfies (keyof Environment)[];
 
 /** `awaitCommand` takes `{callId}`, and answers when that background command ends. */
-export type RemoteMethod = (typeof PLAIN)[number] | "runCommand" | "awaitCommand";
+export type RemoteMethod = (typeof FORWARDED_METHODS)[number] | "runCommand" | "awaitCommand";
 
-/** Editors are attached to a server, and what runs on the other side outlives this process. */
+/**
+ * `askEditors` finds none, because editors attach to a server. `close` does nothing, because what runs on the other
+ * side outlives this process.
+ */
 export function remoteEnvironment(call: (call: Call & { method: RemoteMethod }) => Promise<unknown>): Environment {
-  const plain = PLAIN.map((method) => [
+  const plain = FORWARDED_METHODS.map((method) => [
     method,
     (args: unknown, control?: CallControl) => call({ method, args, signal: control?.signal }),
   ]);
   return {
-    ...(Object.fromEntries(plain) as Pick<Environment, (typeof PLAIN)[number]>),
+    ...(Object.fromEntries(plain) as Pick<Environment, (typeof FORWARDED_METHODS)[number]>),
     async runCommand(args, { onBackgroundEnd, ...control } = {}) {
       const aborted = { ending: { kind: "aborted" }, output: "" } as const;
       if (control.signal?.aborted) return aborted;
@@ -49,7 +77,7 @@ export function remoteEnvironment(call: (call: Call & { method: RemoteMethod }) 
   };
 }
 
-/** Trusts its arguments: what serves another machine checks them first. */
+/** The dispatcher trusts its arguments. Code that serves another machine must validate them first. */
 export function servedEnvironment(
   environment: Environment,
 ): (method: string, args: unknown, control: CallControl) => Promise<unknown> {
@@ -67,7 +95,7 @@ export function servedEnvironment(
       const { callId } = args as CommandCall;
       return (await endings.get(callId)?.finally(() => endings.delete(callId))) ?? { kind: "aborted" };
     }
-    const known = PLAIN.find((name) => name === method);
+    const known = FORWARDED_METHODS.find((name) => name === method);
     if (!known) throw new TillerError("unknownMethod", `An environment has no method "${textHead(method, 100)}".`);
     return environment[known](args as never, control);
   };

@@ -1,11 +1,12 @@
-// Calls between two processes, over a way that may lose any message. The caller asks until it has an answer.
+// The relay's messages. They carry calls between two processes over a channel that may lose any message, so the caller
+// repeats a call until it has an answer.
 
 import * as z from "zod";
 import { Problem } from "../../../shared/protocol/errors";
 
 const call = { id: z.string().max(100), from: z.string().max(100) };
 
-/** The lease under which a step makes a call. */
+/** The lease under which a step makes a call. A machine refuses a call whose epoch has been superseded. */
 export const Fence = z.object({ sessionId: z.string().max(300), epoch: z.number() });
 export type Fence = z.infer<typeof Fence>;
 
@@ -32,7 +33,7 @@ export const ToCaller = z.discriminatedUnion("type", [
 ]);
 export type ToCaller = z.infer<typeof ToCaller>;
 
-/** JSON, with bytes in base64. */
+/** Encodes a message as JSON, with bytes in base64. */
 export function encode(message: unknown): string {
   return JSON.stringify(withBase64(message));
 }
@@ -40,13 +41,17 @@ export function encode(message: unknown): string {
 export function decode(text: string): unknown {
   if (!text.includes('"$bytes"')) return JSON.parse(text);
   return JSON.parse(text, (_, value: { $bytes?: unknown } | null) => {
-    // A folder's stamps are keyed by the names of its files, and one may have this name.
+    // A folder's stamps are keyed by file name, and a file may be named "$bytes". A stamp has spaces, and base64 has
+    // none.
     const isBytes = typeof value?.$bytes === "string" && Object.keys(value).length === 1 && !value.$bytes.includes(" ");
     return isBytes ? Buffer.from(value.$bytes as string, "base64") : value;
   });
 }
 
-/** Not as a replacer, which sees a Buffer only after `toJSON` has made a list of all its bytes. */
+/**
+ * This is not a `JSON.stringify` replacer, which would see a Buffer only after `toJSON` had made an array of all its
+ * bytes.
+ */
 function withBase64(value: unknown): unknown {
   if (!value || typeof value !== "object") return value;
   if (value instanceof Uint8Array)

@@ -1,4 +1,4 @@
-// What each kind of space stands on.
+// Builds the backend of each kind of space: the operator's, a tenant's hosted folder, and a tenant's paired machine.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Backend } from "../../core/backend";
@@ -16,23 +16,23 @@ import { clusterEditors } from "./editors";
 import { RemoteMachine } from "./remote-machine";
 import { TenantSettings } from "./tenant-settings";
 
-/** Where a tenant's hosted folder appears, on every worker alike. */
+/** Where a tenant's hosted folder appears inside the sandbox. It is the same on every worker node. */
 const HOSTED_HOME = "/workspace";
 
-export function hostsOf({ members, jobs }: Cluster): Hosts {
+export function hostsOf({ members, queue }: Cluster): Hosts {
   return {
     self: members.self,
     isAlive: (host) => host === QUEUED || members.isAlive(host),
     queue: {
-      add: ({ db, tenant: space }, sessionId, runner) => jobs.addTurn(db, runner, { space, sessionId }),
-      wake: () => jobs.wakeWorkers(),
+      add: ({ db, tenant: space }, sessionId, entryId) => queue.addTurn(db, entryId, { space, sessionId }),
+      wake: () => queue.wakeWorkerNodes(),
     },
   };
 }
 
 export class Backends {
   private readonly hosts: Hosts;
-  /** The operator's, whose space opens first. */
+  /** The operator's machine. It is made for the first space that opens, which is the operator's. */
   private own: LocalMachine | undefined;
 
   constructor(
@@ -45,25 +45,35 @@ export class Backends {
   async of(space: string): Promise<Backend> {
     const { cluster, hosts, variables } = this;
     const [tenant = "", machine] = space.split("/");
-    const lentHome = machine && (await this.homeOf(tenant, machine));
+    const machineHome = machine && (await this.homeOf(tenant, machine));
     const store = new Store(cluster.postgres, space);
     const channels = new Channels(cluster, space);
     const [pubSub, editors] = await Promise.all([channels.pubSub(), clusterEditors(cluster, store, channels)]);
-    const own = (this.own ??= localMachine({ variables, editors, folder: privateHome(variables) }));
-    const lent = machine ? await RemoteMachine.reach(cluster.machinesOf(tenant), machine, channels) : undefined;
+    this.own ??= localMachine({ variables, editors, folder: privateHome(variables) });
+    const { own } = this;
+    const remote = machine ? await RemoteMachine.connect(cluster.machinesOf(tenant), machine, channels) : undefined;
 
     const ofTenant = (home: string): LocalMachine => ({
-      ...{ ...own, home, editors, files: new FileCache() },
-      environment: withEditors(lent?.environment ?? this.hosted(tenant), lent ? lent.limit(editors) : editors),
+      ...own,
+      home,
+      editors,
+      files: new FileCache(),
+      environment: withEditors(
+        remote?.environment ?? this.hosted(tenant),
+        remote ? remote.restrictEditors(editors) : editors,
+      ),
       settings: new TenantSettings(own.settings, store, pubSub, home, () => cluster.tenants.capsOf(tenant)),
     });
     return {
-      ...(space === LOCAL_TENANT ? own : ofTenant(lentHome || HOSTED_HOME)),
-      ...{ store, hosts, close: async () => channels.close() },
+      ...(space === LOCAL_TENANT ? own : ofTenant(machineHome || HOSTED_HOME)),
+      store,
+      hosts,
+      close: async () => channels.close(),
       cluster: {
-        ...{ pubSub, isTenant: space !== LOCAL_TENANT },
-        aroundRunner: (runner, run) => lent?.aroundRunner(runner, run) ?? run(),
-        requestLeader: () => cluster.jobs.addKeeper(space),
+        pubSub,
+        isTenant: space !== LOCAL_TENANT,
+        aroundRunner: (runner, run) => remote?.aroundRunner(runner, run) ?? run(),
+        requestLeader: () => cluster.queue.requestLeader(space),
       },
     };
   }
@@ -71,8 +81,11 @@ export class Backends {
   private hosted(tenant: string): Backend["environment"] {
     const { variables } = this;
     return confinedEnvironment({
-      ...{ home: privateFolder(homeOf(variables), "tenants", tenant), mountHomeAt: HOSTED_HOME },
-      ...{ folders: [], readable: [], network: variables.TILLER_TENANT_NETWORK === "1" },
+      home: privateFolder(homeOf(variables), "tenants", tenant),
+      mountHomeAt: HOSTED_HOME,
+      folders: [],
+      readable: [],
+      network: variables.TILLER_TENANT_NETWORK === "1",
     });
   }
 

@@ -1,10 +1,10 @@
 import type { PubSub, PubSubMessage } from "../../core/backend";
 import type { Cluster } from "../database/cluster";
 
-/** One space's part of the bus. Nothing said here can be heard in another space. */
+/** One space's topics on the bus. Each topic is prefixed with the space, so no other space receives its messages. */
 export class Channels {
   readonly self: string;
-  private readonly stops: (() => void)[] = [];
+  private readonly unsubscribes: (() => void)[] = [];
 
   constructor(
     private readonly cluster: Pick<Cluster, "bus" | "members">,
@@ -18,21 +18,21 @@ export class Channels {
   }
 
   async listen(topic: string, listener: (message: never) => void): Promise<void> {
-    this.stops.push(await this.cluster.bus.listen(`${this.space} ${topic}`, listener));
+    this.unsubscribes.push(await this.cluster.bus.listen(`${this.space} ${topic}`, listener));
   }
 
   async pubSub(): Promise<PubSub> {
-    const listeners: ((news: PubSubMessage) => void)[] = [];
-    await this.listen("news", ([from, news]: [string, PubSubMessage]) => {
-      if (from !== this.self) for (const listener of listeners) listener(news);
+    const listeners: ((message: PubSubMessage) => void)[] = [];
+    await this.listen("news", ([from, message]: [string, PubSubMessage]) => {
+      if (from !== this.self) for (const listener of listeners) listener(message);
     });
     return {
-      publish: (news) => this.publish("news", [this.self, news]),
+      publish: (message) => this.publish("news", [this.self, message]),
       subscribe: (listener) => void listeners.push(listener),
     };
   }
 
   close(): void {
-    for (const stop of this.stops.splice(0)) stop();
+    for (const stop of this.unsubscribes.splice(0)) stop();
   }
 }

@@ -2,31 +2,37 @@ import type { Services } from "../../core/services";
 import type { Change } from "../../core/sessions/batch";
 
 /**
- * A worker's part in a queue's job: it takes the session's lease, and the scheduler does the rest as on a laptop. Resolves
- * when the job is done with. If the worker is `leaving` by then, the session has a new job.
+ * Handles a queue entry on a worker node. It claims the session's lease, and the scheduler does the rest as on a laptop.
+ * Resolves when the entry is finished. If the node is `leaving` by then, the session is queued again under a new entry.
  */
-export async function workOn(
+export async function runQueueEntry(
   { log, hosts, scheduler }: Services,
-  { sessionId, job, lost, leaving }: { sessionId: string; job: string; lost: AbortSignal; leaving: AbortSignal },
+  {
+    sessionId,
+    queueEntryId,
+    lost,
+    leaving,
+  }: { sessionId: string; queueEntryId: string; lost: AbortSignal; leaving: AbortSignal },
 ): Promise<void> {
-  let [latest, look]: [Change | undefined, () => void] = [undefined, () => undefined];
-  const wake = (): void => look();
+  let latest: Change | undefined;
+  let stopWaiting = (): void => undefined;
+  const wake = (): void => stopWaiting();
   const stops = [
     log.onChange((change) => {
       if (change.state.sessionId !== sessionId || change.revision < (latest?.revision ?? 0)) return;
       latest = change;
-      look();
+      wake();
     }),
     () => leaving.removeEventListener("abort", wake),
   ];
   for (const signal of [lost, leaving]) signal.addEventListener("abort", wake);
-  const isOurs = (): boolean => latest?.lease.job === job && latest.lease.holder === hosts.self;
+  const isOurs = (): boolean => latest?.lease.queueEntryId === queueEntryId && latest.lease.holder === hosts.self;
   try {
-    if (!(await log.transact((batch) => batch.claim(sessionId, job)))) return;
-    while (isOurs() && !lost.aborted && !leaving.aborted) await new Promise<void>((resolve) => (look = resolve));
+    if (!(await log.transact((batch) => batch.claim(sessionId, queueEntryId)))) return;
+    while (isOurs() && !lost.aborted && !leaving.aborted) await new Promise<void>((resolve) => (stopWaiting = resolve));
     if (!isOurs() || lost.aborted) return;
     await scheduler.drain(sessionId);
-    await log.transact((batch) => batch.handBack(sessionId, job));
+    await log.transact((batch) => batch.handBack(sessionId, queueEntryId));
   } finally {
     for (const stop of stops) stop();
   }

@@ -1,4 +1,5 @@
-// Editors are attached to a server, and it is a worker that needs their unsaved buffers. The store says which server to ask.
+// Editors attach to a server, but it is a worker node that needs their unsaved buffers. A document in the store says
+// which servers to ask.
 
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
@@ -12,11 +13,11 @@ import type { ToCallee, ToCaller } from "../relay/messages";
 import type { Channels } from "./channels";
 
 const KEY = "editors";
-const PATIENCE_SECONDS = 5;
-/** So that no two servers give an editor the same id. */
+const TIMEOUT_SECONDS = 5;
+/** Each server numbers its editors from a range of its own, so that no two editors get the same id. */
 const IDS_FOR_EACH_HOST = 1_000_000;
 
-/** By host: whether its editors have language servers. */
+/** For each host that has editors attached, whether any of them has language servers. */
 type Presence = Record<string, boolean>;
 
 export async function clusterEditors({ members }: Cluster, store: Store, channels: Channels): Promise<AttachedEditors> {
@@ -26,9 +27,9 @@ export async function clusterEditors({ members }: Cluster, store: Store, channel
     (answer) => channels.publish(`editors answer ${answer.to}`, answer),
   );
   const callers = new Map<string, Caller>();
-  await channels.listen(`editors ${members.self}`, (message: ToCallee) => callee.hear(message));
+  await channels.listen(`editors ${members.self}`, (message: ToCallee) => callee.receive(message));
   await channels.listen(`editors answer ${members.self}`, (answer: ToCaller) =>
-    callers.forEach((one) => one.hear(answer)),
+    callers.forEach((one) => one.receive(answer)),
   );
 
   async function presence(from = store): Promise<[string, boolean][]> {
@@ -47,7 +48,7 @@ export async function clusterEditors({ members }: Cluster, store: Store, channel
     const caller = callers.get(host) ?? new Caller(members.self, (call) => channels.publish(`editors ${host}`, call));
     callers.set(host, caller);
     const onSilence = (seconds: number): void => {
-      if (seconds >= PATIENCE_SECONDS) throw new TillerError("unavailable", "The editor's server does not answer.");
+      if (seconds >= TIMEOUT_SECONDS) throw new TillerError("unavailable", "The editor's server does not answer.");
     };
     return (await caller.call({ method: "ask", args, onSilence }).catch((error: unknown) => {
       if (isKind(error, "unavailable")) return [];
@@ -61,9 +62,9 @@ export async function clusterEditors({ members }: Cluster, store: Store, channel
       await announce();
       return () => {
         detach();
-        announce().catch(
-          (error: unknown) => isKind(error, "unavailable") || serverLog("Cannot note that an editor left", error),
-        );
+        announce().catch((error: unknown) => {
+          if (!isKind(error, "unavailable")) serverLog("Cannot note that an editor left", error);
+        });
       };
     },
     hasLanguageServers: async () => (await presence()).some(([, has]) => has),

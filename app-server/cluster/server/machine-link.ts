@@ -1,4 +1,5 @@
-// The server's end of a machine's connection. It passes calls from any process on, and their answers back.
+// The server's end of a machine's connection. It forwards calls from any process to the machine, and sends the answers
+// back.
 
 import { randomUUID } from "node:crypto";
 import {
@@ -19,7 +20,8 @@ import { decode, encode, ToCaller, type ToCallee } from "../relay/messages";
 import { Channels } from "./channels";
 import type { Spaces } from "./spaces";
 
-const FAULT = 1011;
+/** The WebSocket close code for an internal error. */
+const INTERNAL_ERROR = 1011;
 
 interface Parts {
   cluster: Cluster;
@@ -27,31 +29,35 @@ interface Parts {
   watch(tokenId: string): { revoked: Promise<void>; forget: () => void };
 }
 
-export async function serveMachine(parts: Parts, token: Token, line: MachineSocket): Promise<void> {
+export async function serveMachine(parts: Parts, token: Token, socket: MachineSocket): Promise<void> {
   const { cluster, spaces } = parts;
   const { tenant, label: name } = token;
-  const [space, machines, connection] = [`${tenant}/${name}`, cluster.machinesOf(tenant), randomUUID()];
+  const space = `${tenant}/${name}`;
+  const machines = cluster.machinesOf(tenant);
+  const connection = randomUUID();
   const channels = new Channels(cluster, space);
-  const frames = line.frames[Symbol.asyncIterator]();
+  const frames = socket.frames[Symbol.asyncIterator]();
   let watched: ReturnType<Parts["watch"]> | undefined;
   try {
     const first = await frames.next();
     if (first.done) return;
     const hello = helloOf(first.value);
-    if (typeof hello === "string") return line.close(MACHINE_CLOSES.version, hello);
-    const lasting = token.kind === "pairing" ? await machines.pair(token) : { id: token.id, secret: undefined };
-    if (!lasting) return line.close(MACHINE_CLOSES.revoked, "The code has been used.");
+    if (typeof hello === "string") return socket.close(MACHINE_CLOSES.version, hello);
+    const machineToken = token.kind === "pairing" ? await machines.pair(token) : { id: token.id, secret: undefined };
+    if (!machineToken) return socket.close(MACHINE_CLOSES.revoked, "The code has been used.");
 
     let isWelcomed = false;
-    watched = parts.watch(lasting.id);
-    void watched.revoked.then(() => line.close(MACHINE_CLOSES.revoked, "This machine has been revoked."));
-    await channels.listen("machine", (call: ToCallee) => isWelcomed && line.send(encode(call)));
+    watched = parts.watch(machineToken.id);
+    void watched.revoked.then(() => socket.close(MACHINE_CLOSES.revoked, "This machine has been revoked."));
+    await channels.listen("machine", (call: ToCallee) => {
+      if (isWelcomed) socket.send(encode(call));
+    });
     await channels.listen("arrivals", (other: string) => {
-      if (other !== connection) line.close(MACHINE_CLOSES.replaced, "Another has connected under this name.");
+      if (other !== connection) socket.close(MACHINE_CLOSES.replaced, "Another has connected under this name.");
     });
     channels.publish("arrivals", connection);
-    await machines.arrive(name, hello, connection);
-    line.send(encode({ name, tenant, token: lasting.secret } satisfies MachineWelcome));
+    await machines.markOnline(name, hello, connection);
+    socket.send(encode({ name, tenant, token: machineToken.secret } satisfies MachineWelcome));
     isWelcomed = true;
     await spaces.use(space, ({ services }) => wakeTurns(services));
     serverLog(`The machine ${space} has connected.`);
@@ -62,22 +68,24 @@ export async function serveMachine(parts: Parts, token: Token, line: MachineSock
     }
   } catch (error) {
     serverLog(`Dropped the machine ${space}: ${messageOf(error)}`);
-    line.close(FAULT, "The server could not serve it.");
+    socket.close(INTERNAL_ERROR, "The server could not serve it.");
   } finally {
     watched?.forget();
     channels.close();
-    await machines.leave(connection).catch((error: unknown) => serverLog(`Cannot note that ${space} left`, error));
+    await machines
+      .markOffline(connection)
+      .catch((error: unknown) => serverLog(`Cannot note that ${space} left`, error));
   }
 }
 
-/** Or why it cannot be served. */
+/** Returns the machine's greeting, or else the reason why the machine cannot be served. */
 function helloOf(frame: string): MachineHello | string {
-  const said = decode(frame) as Partial<MachineHello> | null;
-  if (said?.protocol !== MACHINE_PROTOCOL)
+  const greeting = decode(frame) as Partial<MachineHello> | null;
+  if (greeting?.protocol !== MACHINE_PROTOCOL)
     return `The server runs Tiller ${build.version}, which speaks another protocol. Install that version.`;
-  if ((said.platform === "win32") !== (process.platform === "win32"))
+  if ((greeting.platform === "win32") !== (process.platform === "win32"))
     return "A Windows machine and any other system do not understand each other's paths.";
-  const hello = MachineHello.safeParse(said);
+  const hello = MachineHello.safeParse(greeting);
   return hello.data ?? textHead(describeIssues(hello.error), 100);
 }
 

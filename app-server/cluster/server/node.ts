@@ -1,4 +1,4 @@
-// One process of a cluster: a server, which talks to clients and machines, or a worker, which takes the steps.
+// Starts one process of a cluster. A server talks to clients and machines, and a worker node takes the sessions' steps.
 
 import { setMaxListeners } from "node:events";
 import type { CreateAppServer } from "../../core/app-server";
@@ -7,15 +7,15 @@ import { logAsJson, serverLog } from "../../platform/server-log";
 import { LOCAL_TENANT } from "../../platform/store/store";
 import { joinCluster, type Cluster } from "../database/cluster";
 import { TokenAuthenticator } from "./authenticator";
-import { workOn } from "./claim-session";
-import { scoped } from "./scope";
+import { runQueueEntry } from "./claim-session";
+import { withClusterOverrides } from "./overrides";
 import { Spaces } from "./spaces";
-import { observed } from "./telemetry";
+import { withTelemetry } from "./telemetry";
 
-const DEFAULT_JOBS = 200;
-const MAX_KEEPERS = 1000;
+const DEFAULT_CONCURRENCY = 200;
+const MAX_LED_SPACES = 1000;
 
-/** What it returns is the operator's space. */
+/** The returned server is the operator's space. */
 export async function startNode(createAppServer: CreateAppServer, options: ServerOptions): Promise<Server> {
   const role = options.role === "worker" ? "worker" : "server";
   const cluster = await joinCluster(options.variables.TILLER_DATABASE_URL, role);
@@ -29,14 +29,15 @@ export async function startNode(createAppServer: CreateAppServer, options: Serve
       })
     : undefined;
   const createObserved: CreateAppServer = (...given) =>
-    createAppServer(...given).then((space) => (otlp ? observed(space, otlp) : space));
+    createAppServer(...given).then((space) => (otlp ? withTelemetry(space, otlp) : space));
   const spaces = new Spaces(cluster, createObserved, options);
   const { space: own } = await spaces.enter(LOCAL_TENANT);
   const authenticator = new TokenAuthenticator(cluster, spaces);
 
   const leaving = new AbortController();
   setMaxListeners(0, leaving.signal);
-  const working = role === "worker" ? work(cluster, spaces, options.jobs ?? DEFAULT_JOBS, leaving.signal) : undefined;
+  const working =
+    role === "worker" ? work(cluster, spaces, options.jobs ?? DEFAULT_CONCURRENCY, leaving.signal) : undefined;
   async function drain(): Promise<void> {
     leaving.abort();
     await Promise.all([working, authenticator.drain()]);
@@ -44,13 +45,13 @@ export async function startNode(createAppServer: CreateAppServer, options: Serve
   let closing: Promise<void> | undefined;
   async function close(): Promise<void> {
     leaving.abort();
-    cluster.postgres.patienceMs = 0;
+    cluster.postgres.outageTimeoutMs = 0;
     await authenticator.close();
     await spaces.close(working);
     await Promise.all([cluster.leave(), otlp?.close()]);
   }
   return {
-    ...scoped(own),
+    ...withClusterOverrides(own),
     cluster: {
       authenticator,
       drain,
@@ -61,21 +62,21 @@ export async function startNode(createAppServer: CreateAppServer, options: Serve
   };
 }
 
-function work({ jobs }: Cluster, spaces: Spaces, atOnce: number, leaving: AbortSignal): Promise<unknown> {
+function work({ queue }: Cluster, spaces: Spaces, concurrency: number, leaving: AbortSignal): Promise<unknown> {
   return Promise.all([
-    jobs.work(
+    queue.work(
       "turns",
-      atOnce,
-      ({ space, sessionId }, job, lost) =>
-        spaces.use(space, ({ services }) => workOn(services, { sessionId, job, lost, leaving })),
+      concurrency,
+      ({ space, sessionId }, queueEntryId, lost) =>
+        spaces.use(space, ({ services }) => runQueueEntry(services, { sessionId, queueEntryId, lost, leaving })),
       leaving,
     ),
-    jobs.work(
+    queue.work(
       "keepers",
-      MAX_KEEPERS,
+      MAX_LED_SPACES,
       async ({ space }, _, lost) => {
         await spaces.use(space, (open) => open.lead(() => lost.aborted || leaving.aborted));
-        // The sources still stand, so the job is for another worker.
+        // The space still needs a leader, so the entry goes back to the queue for another node.
         return leaving.aborted ? "again" : undefined;
       },
       leaving,

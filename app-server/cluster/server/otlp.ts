@@ -1,4 +1,5 @@
-// The OpenTelemetry SDK, which is a side bundle. The standard OTEL_ variables say where it sends, and how often.
+// Sets up the OpenTelemetry SDK, which is built as a separate bundle. The standard OTEL_ variables say where it sends
+// data, and how often.
 
 import { ROOT_CONTEXT, trace, TraceFlags, type Context, type Meter, type Tracer } from "@opentelemetry/api";
 import { OTLPMetricExporter } from "@opentelemetry/exporter-metrics-otlp-http";
@@ -11,9 +12,12 @@ import { createHash } from "node:crypto";
 export interface Otlp {
   tracer: Tracer;
   meter: Meter;
-  /** A trace's ids follow from its key, so spans join it from any process. */
+  /**
+   * Returns the context of the trace with this key. A trace's ids are derived from its key, so any process can add
+   * spans to it.
+   */
   within(key: string): Context;
-  /** The span that `start` starts is that trace's root. */
+  /** Makes the span that `start` creates the root of the trace with this key. */
   asRootOf<T>(key: string, start: () => T): T;
   close(): Promise<unknown>;
 }

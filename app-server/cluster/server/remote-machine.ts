@@ -1,4 +1,4 @@
-// A user's machine as an environment. While it is away a request is refused, and a turn waits.
+// A paired machine as an environment. While the machine is offline, a client's request is refused and a turn waits.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -12,27 +12,38 @@ import { remoteEnvironment, type RemoteMethod } from "../relay/environment";
 import type { Fence, ToCaller } from "../relay/messages";
 import type { Channels } from "./channels";
 
-/** A machine that was heard this lately is taken to be there. */
+/** A machine that has answered this recently is assumed to be online. */
 const FRESH_MS = 1000;
-/** For a request, when the machine counts as connected and says nothing. */
-const PATIENCE_SECONDS = 15;
+/** How long a client's request waits for a machine that counts as connected but does not answer. */
+const REQUEST_TIMEOUT_SECONDS = 15;
 
-/** These change nothing, so the turn may let go of its worker and ask again later. */
-const LOOKS: RemoteMethod[] = ["describe", "resolve", "stamp", "folderId", "listFolder", "stampFolder", "readFile"];
-/** The machine refuses these from a worker whose session has been taken over. */
-const FENCED: RemoteMethod[] = ["runCommand", "writeFiles", "git"];
+/** These calls change nothing, so a turn may release its worker node and repeat them later. */
+const READ_ONLY_METHODS: RemoteMethod[] = [
+  "describe",
+  "resolve",
+  "stamp",
+  "folderId",
+  "listFolder",
+  "stampFolder",
+  "readFile",
+];
+/** The machine refuses these calls from a worker node whose session has been taken over. */
+const FENCED_METHODS: RemoteMethod[] = ["runCommand", "writeFiles", "git"];
 
-/** Emptied when the job ends, as what it has started may outlive it. */
-const jobs = new AsyncLocalStorage<{ runner?: SessionRunner }>();
+/**
+ * The runner on whose behalf a call is made. It is cleared when the runner ends, because work that it started may
+ * outlive it.
+ */
+const currentRunner = new AsyncLocalStorage<{ runner?: SessionRunner }>();
 
-/** A session that is deleted and made again counts its epochs afresh. */
+/** The id includes the creation time, because a session that is deleted and created again restarts its epochs. */
 function fenceOf(runner: SessionRunner): Fence {
   return { sessionId: `${runner.state().createdAt} ${runner.sessionId}`, epoch: runner.epoch };
 }
 
 export class RemoteMachine {
   readonly environment = remoteEnvironment((call) => this.call(call));
-  private heardAt = 0;
+  private lastAnswerAt = 0;
 
   private constructor(
     private readonly machines: Machines,
@@ -40,23 +51,23 @@ export class RemoteMachine {
     private readonly caller: Caller,
   ) {}
 
-  static async reach(machines: Machines, name: string, channels: Channels): Promise<RemoteMachine> {
+  static async connect(machines: Machines, name: string, channels: Channels): Promise<RemoteMachine> {
     const caller = new Caller(channels.self, (message) => channels.publish("machine", message));
     const machine = new RemoteMachine(machines, name, caller);
     await channels.listen(`machine answer ${channels.self}`, (answer: ToCaller) => {
-      machine.heardAt = Date.now();
-      caller.hear(answer);
+      machine.lastAnswerAt = Date.now();
+      caller.receive(answer);
     });
     return machine;
   }
 
   aroundRunner(runner: SessionRunner, run: () => Promise<void>): Promise<void> {
     const context: { runner?: SessionRunner } = { runner };
-    return jobs.run(context, run).finally(() => delete context.runner);
+    return currentRunner.run(context, run).finally(() => delete context.runner);
   }
 
-  /** The editors' unsaved text is under the owner's terms, like the files that it stands for. */
-  limit(editors: AttachedEditors): AttachedEditors {
+  /** Applies the owner's policy to the editors' unsaved text, just as it applies to the files themselves. */
+  restrictEditors(editors: AttachedEditors): AttachedEditors {
     return {
       ...editors,
       ask: async (call) => {
@@ -78,29 +89,36 @@ export class RemoteMachine {
   private async call(call: Call & { method: RemoteMethod }): Promise<unknown> {
     const { method } = call;
     if (method === "awaitCommand") return this.caller.call(call);
-    const runner = jobs.getStore()?.runner;
-    if (Date.now() - this.heardAt > FRESH_MS) await this.waitIfAway(runner, method);
+    const runner = currentRunner.getStore()?.runner;
+    if (Date.now() - this.lastAnswerAt > FRESH_MS) await this.waitIfOffline(runner, method);
 
     let failure: Error | undefined;
     const onSilence = (seconds: number): void => {
       if (failure) throw failure;
-      if (runner ? !runner.isCurrent() || runner.state().turn?.cancelRequested : seconds >= PATIENCE_SECONDS)
-        throw this.away(method);
-      this.waitIfAway(runner, method).catch((error: Error) => (failure = error));
+      const shouldGiveUp = runner
+        ? !runner.isCurrent() || runner.state().turn?.cancelRequested
+        : seconds >= REQUEST_TIMEOUT_SECONDS;
+      if (shouldGiveUp) throw this.offlineError(method);
+      this.waitIfOffline(runner, method).catch((error: Error) => (failure = error));
     };
-    const fence = runner && FENCED.includes(method) ? fenceOf(runner) : undefined;
+    const fence = runner && FENCED_METHODS.includes(method) ? fenceOf(runner) : undefined;
     return this.caller.call({ ...call, fence, onSilence });
   }
 
-  /** Returns if the call is to be kept up. */
-  private async waitIfAway(runner: SessionRunner | undefined, method: RemoteMethod): Promise<void> {
+  /**
+   * If the machine is offline, logs that the turn waits for it. Returns if the call should keep trying, and throws if
+   * the call fails or the turn is parked.
+   */
+  private async waitIfOffline(runner: SessionRunner | undefined, method: RemoteMethod): Promise<void> {
     if (await this.isOnline()) return;
-    if (!runner?.isCurrent() || !runner.state().turn || runner.state().turn?.cancelRequested) throw this.away(method);
+    if (!runner?.isCurrent() || !runner.state().turn || runner.state().turn?.cancelRequested)
+      throw this.offlineError(method);
     if (runner.state().turn?.waitingForMachine) return;
-    // Under the write lock, under which a machine that comes back also wakes its turns.
+    // Check again under the write lock. A machine that reconnects wakes its turns under the same lock, so no wake-up is
+    // lost.
     const { turn } = await runner.append(async ({ turn }) => {
       if (!turn || turn.waitingForMachine || (await this.isOnline())) return [];
-      const isParked = LOOKS.includes(method) && !turn.calls.some(({ started }) => started);
+      const isParked = READ_ONLY_METHODS.includes(method) && !turn.calls.some(({ started }) => started);
       return [{ type: "turn.waitingForMachine", name: this.name, isParked }];
     });
     if (turn?.waitingForMachine?.isParked) throw new LeaseLost();
@@ -110,8 +128,8 @@ export class RemoteMachine {
     return Boolean((await this.machines.get(this.name))?.isOnline);
   }
 
-  private away(method: RemoteMethod): TillerError {
-    const next = FENCED.includes(method)
+  private offlineError(method: RemoteMethod): TillerError {
+    const next = FENCED_METHODS.includes(method)
       ? "What it was asked may or may not have happened."
       : "Run tiller machine connect on it.";
     return new TillerError("unavailable", `The machine "${this.name}" is not connected. ${next}`);

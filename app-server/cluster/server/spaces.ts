@@ -1,4 +1,4 @@
-// The spaces that this process has open. One opens when it is needed, and closes when it has been idle for a while.
+// The spaces that this process has open. A space opens when it is needed, and closes when it has been idle for a while.
 
 import type { AppServer, CreateAppServer } from "../../core/app-server";
 import type { ServerOptions } from "../../core/server";
@@ -10,14 +10,14 @@ import { Backends } from "./backends";
 
 const IDLE_MS = 60_000;
 
-interface Entry {
+interface OpenSpace {
   opening: Promise<AppServer>;
   users: number;
   usedAt: number;
 }
 
 export class Spaces {
-  private readonly open = new Map<string, Entry>();
+  private readonly open = new Map<string, OpenSpace>();
   private readonly backends: Backends;
   private readonly tidying = new PeriodicTask("close idle spaces", () => this.closeIdle());
 
@@ -30,7 +30,10 @@ export class Spaces {
     this.tidying.every(IDLE_MS / 4);
   }
 
-  /** `name` is the operator's, `TENANT` or `TENANT/MACHINE`. */
+  /**
+   * Opens a space, and keeps it open until `leave`. `name` is `LOCAL_TENANT` for the operator, `TENANT` or
+   * `TENANT/MACHINE`.
+   */
   async enter(name: string): Promise<{ space: AppServer; leave: () => void }> {
     const entry = this.open.get(name) ?? { opening: this.start(name), users: 0, usedAt: 0 };
     this.open.set(name, entry);
@@ -39,7 +42,11 @@ export class Spaces {
       if (this.open.get(name) === entry) this.open.delete(name);
       throw error;
     });
-    return { space, leave: () => void ([entry.users, entry.usedAt] = [entry.users - 1, Date.now()]) };
+    const leave = (): void => {
+      entry.users--;
+      entry.usedAt = Date.now();
+    };
+    return { space, leave };
   }
 
   async use<T>(name: string, work: (space: AppServer) => Promise<T>): Promise<T> {
@@ -47,7 +54,7 @@ export class Spaces {
     return work(space).finally(leave);
   }
 
-  /** Aborts the steps under way. Their jobs are handed back within `working`. */
+  /** Aborts the steps under way, and waits for `working`, which settles once their sessions are queued again. */
   async close(working: Promise<unknown> | undefined): Promise<void> {
     await this.tidying.stop();
     const spaces = [...this.open.values()].map(({ opening }) => opening);
@@ -62,20 +69,23 @@ export class Spaces {
       kind: "daemon",
       role: role === "daemon" ? "serve" : role,
     });
-    this.warnOfNoWorker(space);
+    this.warnIfNoWorkerNode(space);
     return space;
   }
 
-  private warnOfNoWorker({ services: { log } }: AppServer): void {
+  private warnIfNoWorkerNode({ services: { log } }: AppServer): void {
     const { members } = this.cluster;
-    const text = "No worker is running, so this waits. The server's operator starts one with `tiller worker`.";
-    // After the commit, since asking the database again from within a write would hold its lock meanwhile.
+    const text = "No worker node is running, so this waits. The server's operator starts one with `tiller worker`.";
+    // This runs after the commit, because querying the database from within a write would hold the write lock
+    // meanwhile.
     log.onChange(({ state: { sessionId }, events }) => {
-      if (members.workers || !events.some(({ type }) => type === "message.queued")) return;
+      if (members.workerNodeCount || !events.some(({ type }) => type === "message.queued")) return;
       members
-        .beat()
-        .then(() => (members.workers ? undefined : log.append(sessionId, () => [{ type: "notice.added", text }])))
-        .catch((error: unknown) => serverLog("Cannot say that no worker runs", error));
+        .heartbeat()
+        .then(() =>
+          members.workerNodeCount ? undefined : log.append(sessionId, () => [{ type: "notice.added", text }]),
+        )
+        .catch((error: unknown) => serverLog("Cannot warn that no worker node is running", error));
     });
   }
 

@@ -1,4 +1,5 @@
-// Traces and metrics, read off the events that this process logs. They hold ids, names and counts, and nobody's text.
+// Derives traces and metrics from the events that this process logs. They hold ids, names and counts, but no user's
+// text.
 
 import type { Attributes } from "@opentelemetry/api";
 import { problemOf } from "../../../shared/protocol/errors";
@@ -9,21 +10,22 @@ import { serverLog } from "../../platform/server-log";
 import { payerOf } from "../../platform/store/store";
 import type { Otlp } from "./otlp";
 
+/** OpenTelemetry's `SpanStatusCode.ERROR`. Importing it would load the package in this bundle. */
 const ERROR = 2;
 
-interface Watched {
+interface TracedTurn {
   turnId: string;
-  /** When the step under way can have begun. */
+  /** The earliest time at which the current step can have begun. */
   since: number;
   calls: Map<string, { name: string; at?: number }>;
 }
 
-export function observed(space: AppServer, otlp: Otlp): AppServer {
+export function withTelemetry(space: AppServer, otlp: Otlp): AppServer {
   const { store, log } = space.services;
   const { tracer, meter } = otlp;
   const ofTenant = { "tiller.tenant": payerOf(store.tenant) };
   const tokens = meter.createCounter("tiller.tokens");
-  const turns = new Map<string, Watched>();
+  const turns = new Map<string, TracedTurn>();
 
   function record(
     kind: string,
@@ -44,7 +46,7 @@ export function observed(space: AppServer, otlp: Otlp): AppServer {
     span.end();
   }
 
-  function hear(sessionId: string, watched: Watched, event: SessionEvent): void {
+  function recordEvent(sessionId: string, watched: TracedTurn, event: SessionEvent): void {
     const of = { sessionId, turnId: watched.turnId };
     if (event.type === "model.replied") {
       record("model", watched.since, { "gen_ai.request.model": event.model }, false, of);
@@ -70,11 +72,14 @@ export function observed(space: AppServer, otlp: Otlp): AppServer {
     const watched =
       turn && turn.turnId !== known?.turnId ? { turnId: turn.turnId, since: Date.now(), calls: new Map() } : known;
     for (const event of events) {
-      if (watched) hear(sessionId, watched, event);
+      if (watched) recordEvent(sessionId, watched, event);
       if (event.type === "turn.ended")
         recordTurn(sessionId, event).catch((error: unknown) => serverLog("Cannot trace a turn", error));
     }
-    if (!watched || !turn || lease.holder !== space.services.hosts.self) return void turns.delete(sessionId);
+    if (!watched || !turn || lease.holder !== space.services.hosts.self) {
+      turns.delete(sessionId);
+      return;
+    }
     turns.set(sessionId, watched);
     watched.calls = new Map(
       turn.calls.map(({ call }) => [call.callId, watched.calls.get(call.callId) ?? { name: call.name }]),

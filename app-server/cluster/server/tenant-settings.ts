@@ -25,7 +25,7 @@ const FROM_OPERATOR = [
   "watchdog",
 ] as const;
 const FROM_TENANT = ["permissions", "memory", "buddy", "triggers", "initiative"] as const;
-/** The others would open a port, read files or run a command on a worker's own host. */
+/** The other kinds of trigger source would open a port, read files or run a command on a worker node's own host. */
 const SOURCE_KINDS = [undefined, "script", "editorTasks", "schedule"];
 
 export class TenantSettings implements UserSettings {
@@ -40,7 +40,9 @@ export class TenantSettings implements UserSettings {
     private readonly home: string,
     private readonly caps: () => Promise<Caps>,
   ) {
-    pubSub.subscribe(({ type }) => type === "settings" && (this.last = undefined));
+    pubSub.subscribe(({ type }) => {
+      if (type === "settings") this.last = undefined;
+    });
   }
 
   onChange(listener: (settings: Settings) => void): void {
@@ -73,7 +75,7 @@ export class TenantSettings implements UserSettings {
       if (Object.values(settings.triggers?.sources ?? {}).some(({ kind }) => !SOURCE_KINDS.includes(kind)))
         throw new TillerError(
           "forbidden",
-          "On a team's server a tenant's sources are schedules, scripts and editor tasks.",
+          "On a team server, a tenant's sources are schedules, scripts and editor tasks.",
         );
       await documents.put(KEY, pick(settings, FROM_TENANT));
     });
@@ -88,7 +90,10 @@ export class TenantSettings implements UserSettings {
       this.caps(),
     ]);
     const settings: Settings = {
-      ...{ ...pick(operator, FROM_OPERATOR), ...own, maxConcurrentSessions: steps, maxConcurrentAgents: steps },
+      ...pick(operator, FROM_OPERATOR),
+      ...own,
+      maxConcurrentSessions: steps,
+      maxConcurrentAgents: steps,
       spendCaps: { ...operator.spendCaps, ...((tokens ?? usd) !== undefined && { day: { tokens, usd } }) },
     };
     for (const listener of this.listeners) listener(settings);

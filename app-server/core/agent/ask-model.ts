@@ -3,7 +3,7 @@ import type { ReplyPart } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ModelError } from "../../platform/models/failures";
 import { MissingKey } from "../../platform/models/keys";
-import { account } from "../../platform/models/prices";
+import { priceUsage } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint } from "../../platform/models/request";
 import { isDaemon } from "../../platform/store/hosts";
@@ -59,7 +59,7 @@ async function send(
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     const retry = planRetry(error, step, endpoint, request);
-    const { usage } = await account(endpoint, reply.tokens);
+    const { usage } = await priceUsage(endpoint, reply.tokens);
     if (retry) {
       await runner.append(() => [{ ...retry, attemptId, usage }]);
       return undefined;
@@ -79,7 +79,7 @@ async function send(
   }
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
   const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation);
-  const spend = await account(endpoint, reply.tokens);
+  const spend = await priceUsage(endpoint, reply.tokens);
   return runner.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
 }
 

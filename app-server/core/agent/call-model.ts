@@ -6,7 +6,7 @@ import type { Effort } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { spendOf } from "../../../shared/state/spend";
 import { textOfParts } from "../../../shared/state/wording";
-import { account, hasPrice, worstCaseOf } from "../../platform/models/prices";
+import { priceUsage, hasPrice, worstCaseOf } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Masker } from "../../platform/secrets/masker";
@@ -74,7 +74,7 @@ export async function withinBudgets<T>(
   try {
     return await send();
   } finally {
-    await settle(spendOf((await account(endpoint, reply.tokens)).usage));
+    await settle(spendOf((await priceUsage(endpoint, reply.tokens)).usage));
   }
 }
 
@@ -115,7 +115,7 @@ export async function askWithoutSession(
     reply,
   };
   const addToLedger = async (): Promise<void> =>
-    services.store.ledger.add((await account(endpoint, reply.tokens)).usage);
+    services.store.ledger.add((await priceUsage(endpoint, reply.tokens)).usage);
   try {
     await withinBudgets(caller, call, (stream) => stream().finally(addToLedger));
   } catch (error) {
@@ -190,6 +190,6 @@ export async function askCheapModel(
 /** Logs the cost of a reply that does not go into the log itself. */
 export async function recordUsage({ services, state }: Caller, endpoint: Endpoint, { tokens }: Reply): Promise<void> {
   if (!tokens.inputTokens && !tokens.outputTokens) return;
-  const { usage } = await account(endpoint, tokens);
+  const { usage } = await priceUsage(endpoint, tokens);
   await services.log.append(state.sessionId, () => [{ type: "usage.recorded", usage }]);
 }

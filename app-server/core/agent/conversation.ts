@@ -3,7 +3,7 @@ import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { Image, ToolCall } from "../../../shared/protocol/model";
 import type { KnownFile, Message } from "../../../shared/protocol/turn";
 import { tagged } from "../../../shared/state/tagged";
-import { hasSubstance } from "../../platform/models/reply";
+import { hasAnswer } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
 import { messageForModel, noteForModel } from "./event-notes";
@@ -203,7 +203,7 @@ export class Conversation {
     for (const { callId } of calls) this.callIds.add(callId);
     this.repeats.addReply();
     // Providers refuse a message with nothing in it, or with reasoning alone.
-    if (hasSubstance(parts)) this.messages.push({ role: "assistant", seq, model, parts });
+    if (hasAnswer(parts)) this.messages.push({ role: "assistant", seq, model, parts });
     this.unanswered = this.messages.length;
     this.hasGrownSinceCompaction = true;
     const { prompt, messages } = this;

@@ -2,7 +2,7 @@
 
 import { dirname, join } from "node:path";
 import type { Environment } from "../../platform/environment/environment";
-import { folded } from "../../platform/environment/letter-case";
+import { foldCase } from "../../platform/environment/letter-case";
 
 /** A folder with more entries is not searched, and counts as the obstacle itself. */
 const MAX_OBSTACLES = 5000;
@@ -11,7 +11,7 @@ const MAX_OBSTACLES = 5000;
 export async function obstaclesTo(environment: Environment, path: string): Promise<string[] | undefined> {
   async function kindOf(entry: string): Promise<string> {
     const { path: real, kind } = await environment.resolve({ from: entry, path: "." });
-    return folded(real) === folded(entry) ? kind : "link";
+    return foldCase(real) === foldCase(entry) ? kind : "link";
   }
 
   let above: string | undefined;

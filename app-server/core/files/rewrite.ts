@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { firstOf } from "../../../shared/state/wording";
 import type { ContentChange, Environment } from "../../platform/environment/environment";
-import { misspeltAmong } from "../../platform/environment/letter-case";
+import { findCaseAliases } from "../../platform/environment/letter-case";
 import { displayPath } from "../../platform/environment/paths";
 import { isBinary, isLargeFileDescription, textOf } from "../../platform/environment/text";
 import { readEditorState, type UnsavedBuffer } from "./buffers";
@@ -40,7 +40,7 @@ type OpenFile = (path: string) => Promise<Rewrite>;
  * letter case.
  */
 export async function openerFor(environment: Environment, paths: Iterable<string>): Promise<OpenFile> {
-  const misspelt = await misspeltAmong(environment, paths);
+  const misspelt = await findCaseAliases(environment, paths);
   return (path) => openFile(environment, path, misspelt.has(path) ? [misspelt.get(path) ?? path] : undefined);
 }
 

@@ -37,7 +37,7 @@ export interface LogHooks {
 export class Batch {
   private readonly opened = new Map<string, Change>();
   private readonly changed = new Set<Change>();
-  private readonly earlierJobs = new Set<string | undefined>();
+  private readonly earlierQueueEntries = new Set<string | undefined>();
 
   constructor(
     readonly store: Store,
@@ -79,18 +79,18 @@ export class Batch {
   }
 
   /** Whether the session is this job's. The new epoch fences off a cluster node that had the job before. */
-  async claim(sessionId: string, job: string): Promise<boolean> {
-    if ((await this.store.session(sessionId))?.lease.job !== job) return false;
+  async claim(sessionId: string, queueEntryId: string): Promise<boolean> {
+    if ((await this.store.session(sessionId))?.lease.queueEntryId !== queueEntryId) return false;
     const session = await this.open(sessionId);
     const { self } = this.hosts;
-    if (session.lease.holder !== self) session.lease = { holder: self, epoch: session.lease.epoch + 1, job };
+    if (session.lease.holder !== self) session.lease = { holder: self, epoch: session.lease.epoch + 1, queueEntryId };
     this.changed.add(session);
     return true;
   }
 
-  async handBack(sessionId: string, job: string): Promise<void> {
+  async handBack(sessionId: string, queueEntryId: string): Promise<void> {
     const session = await this.open(sessionId);
-    if (session.lease.job !== job || session.lease.holder !== this.hosts.self) return;
+    if (session.lease.queueEntryId !== queueEntryId || session.lease.holder !== this.hosts.self) return;
     session.lease = queuedAfter(session.lease);
     this.changed.add(session);
   }
@@ -99,8 +99,8 @@ export class Batch {
     for (const session of this.changed) {
       const { state, lease, events } = session;
       session.revision = (await this.store.save(state, lease, events)).revision;
-      if (lease.job && !this.earlierJobs.has(lease.job))
-        await this.hosts.queue?.add(this.store, state.sessionId, lease.job);
+      if (lease.queueEntryId && !this.earlierQueueEntries.has(lease.queueEntryId))
+        await this.hosts.queue?.add(this.store, state.sessionId, lease.queueEntryId);
     }
     return [...this.changed];
   }
@@ -112,7 +112,7 @@ export class Batch {
     const session = { ...(await requireSession(this.store, sessionId)), events: [] };
     if (epoch !== undefined && epoch !== session.lease.epoch) throw new LeaseLost();
     this.opened.set(sessionId, session);
-    this.earlierJobs.add(session.lease.job);
+    this.earlierQueueEntries.add(session.lease.queueEntryId);
     await this.add(session, [
       ...endOrphanedCommands(session.state, this.hosts),
       ...endOrphanedTurn(session, this.hosts),

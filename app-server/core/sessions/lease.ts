@@ -21,13 +21,13 @@ export class LeaseLost extends Error {}
  * holder exactly while it has work: a parked turn holds nothing, and no wake-up can be lost.
  */
 export function nextLease(state: SessionState, lease: Lease, hosts: Hosts): Lease {
-  if (hosts.queue && hasWork(state)) return lease.job ? lease : queuedAfter(lease);
+  if (hosts.queue && hasWork(state)) return lease.queueEntryId ? lease : queuedAfter(lease);
   const holder = nextHolder(state, lease.holder, hosts);
   return holder === lease.holder ? lease : { holder, epoch: lease.epoch + 1 };
 }
 
 export function queuedAfter({ epoch }: Lease): Lease {
-  return { holder: QUEUED, epoch: epoch + 1, job: randomUUID() };
+  return { holder: QUEUED, epoch: epoch + 1, queueEntryId: randomUUID() };
 }
 
 function nextHolder(state: SessionState, holder: string | null, hosts: Hosts): string | null {

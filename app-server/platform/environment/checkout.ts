@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../../shared/protocol/errors";
 import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { FILE_MODES, STAGED_PREFIX, type Environment, type FileContent } from "./environment";
-import { folded } from "./letter-case";
-import { pegsIn } from "./local-git";
+import { foldCase } from "./letter-case";
+import { placeholderEntries } from "./local-git";
 import { bytesOf, byteString, textOf } from "./text";
 
 type GitOptions = Pick<Parameters<Environment["git"]>[0], "input" | "indexFile">;
@@ -28,15 +28,18 @@ const FILES_A_BATCH = 200;
 /** Leaves out the files of a write that is under way. */
 const NOT_STAGED = `:(top,exclude,glob)**/${STAGED_PREFIX}*`;
 
-/** Git fails rather than wait for an index that is in use. */
+/** Git fails on an index that is in use instead of waiting, so users of one index file take turns. */
 const indexUsers = new KeyedMutex();
 
-/** A branch that had to be made again under another name keeps what is held for it. */
+/**
+ * The name under which a branch's objects are held. It omits the suffix, so a branch that had to be recreated under
+ * another name keeps them.
+ */
 function holderOf(branch: string): string {
   return branch.replace(/^tiller\/|-\w+$/g, "");
 }
 
-/** Git in one folder. */
+/** Runs git in one folder of an environment, with helpers for trees, blobs and snapshots of the working files. */
 export class Checkout {
   constructor(
     private readonly environment: Environment,
@@ -71,26 +74,32 @@ export class Checkout {
     return entry && mode ? { bytes: await this.blob(entry.id, path, mode === "link"), mode } : null;
   }
 
-  /** As `contentOf` for each, without a process for each. */
+  /** Like `contentOf` for each entry, but with one git process for a whole batch. */
   async contentsOf(wanted: PlacedEntry[]): Promise<(FileContent | null)[]> {
-    // A batch names its files by lines, and would filter a link's target.
+    // A batch lists one file on each line and filters every blob, so links and paths with odd whitespace are read
+    // singly.
     const plain = wanted.filter(({ entry, path }) => entry?.mode.startsWith("100") && !/^\s|[\r\n]/.test(path));
     const read = new Map<PlacedEntry, Uint8Array | undefined>();
     for (let start = 0; start < plain.length; start += FILES_A_BATCH) {
       const batch = plain.slice(start, start + FILES_A_BATCH);
-      // One by one, files that are too large together fit, and an error names its file.
+      // If the batch fails, its files are read singly below. They may then fit in the output limit, and an error names
+      // its file.
       const blobs = await this.blobs(batch).catch(() => []);
       batch.forEach((one, index) => read.set(one, blobs[index]));
     }
     const contents = [];
     for (const one of wanted) {
-      const [bytes, mode] = [read.get(one), FILE_MODES[one.entry?.mode ?? ""]];
+      const bytes = read.get(one);
+      const mode = FILE_MODES[one.entry?.mode ?? ""];
       contents.push(bytes && mode ? { bytes, mode } : await this.contentOf(one.entry, one.path));
     }
     return contents;
   }
 
-  /** Edits blobs as git stores them, which is how a patch numbers their lines. */
+  /**
+   * Stores the result of `edit` on two blobs. The blobs are unfiltered, because that is how a patch numbers their
+   * lines.
+   */
   async combine(
     from: TreeEntry,
     to: TreeEntry,
@@ -129,7 +138,7 @@ export class Checkout {
     );
   }
 
-  /** The files of `commit` that differ on disk, also those that the user has told git not to look at. */
+  /** The files of `commit` that differ on disk, including those that the user has told git to assume unchanged. */
   changedSince(commit: string): Promise<string[]> {
     return this.withIndex("snapshot", async (options) => {
       await this.text(["read-tree", "--reset", commit], options);
@@ -153,27 +162,28 @@ export class Checkout {
   }
 
   /**
-   * The working files as a tree, with new ones and those of nested repositories. An ignored one only if it is staged,
-   * is among `ignoredFiles`, or is in `base`: a file that is no longer tracked has not been deleted.
+   * Stores the working files as a tree, including new files and those of nested repositories. An ignored file is included
+   * only if it is staged, is among `ignoredFiles`, or is in `base`, since a file that is no longer tracked was not deleted.
    */
   snapshot({ base, ignoredFiles = [] }: { base?: string; ignoredFiles?: string[] } = {}): Promise<string> {
     return this.withIndex("snapshot", async (options) => {
-      const [nested, forced, respelt] = await Promise.all([
+      const [nested, forced, renamedInCase] = await Promise.all([
         this.nestedRepositories(),
         this.bytes(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
-        this.respelt(),
+        this.renamedInCase(),
         this.text(["read-tree", "--reset", "HEAD"], options),
       ]);
       const update = (input: Uint8Array, ...flags: string[]): Promise<unknown> | undefined =>
         input.length
           ? this.text(["update-index", "--add", "--replace", "-z", ...flags], { ...options, input })
           : undefined;
-      await update(Buffer.from(pegsIn(nested)), "--index-info");
-      await update(Buffer.from(respelt.map((path) => `${path}\0`).join("")), "--force-remove", "--stdin");
+      await update(Buffer.from(placeholderEntries(nested)), "--index-info");
+      await update(Buffer.from(renamedInCase.map((path) => `${path}\0`).join("")), "--force-remove", "--stdin");
       await update(forced, "--remove", "--stdin");
       await this.text(["add", "--all", "--", ":/", NOT_STAGED], options).catch((error: unknown) => {
         if (!messageOf(error).includes("sparse-checkout")) throw error;
-        // All else has been added. With removals, this would take what is not checked out for deleted.
+        // Everything else has been added. Without `--ignore-removal`, files that are not checked out would count as
+        // deleted.
         return this.text(["add", "--sparse", "--ignore-removal", "--", ".", NOT_STAGED], options);
       });
       const missing = base
@@ -206,7 +216,10 @@ export class Checkout {
     });
   }
 
-  /** Keeps a tree or a commit from `git gc` until `release`. What the user's own branches have needs no copy. */
+  /**
+   * Protects a tree or a commit from `git gc` until `release`. Objects that the user's own branches reach are not
+   * copied.
+   */
   async hold(branch: string, id: string): Promise<string> {
     const walk = [
       "rev-list",
@@ -230,7 +243,7 @@ export class Checkout {
     return this.releaseAllOf(holderOf(branch));
   }
 
-  /** As `hold`, for what was made from a commit that the caller keeps under a ref. */
+  /** Like `hold`, for objects that were made from a commit which the caller keeps under a ref. */
   holdOnTopOf(holder: string, ids: string[], commit: string): Promise<void> {
     return this.environment.holdObjects({ cwd: this.folder, holder, ids, except: [commit] });
   }
@@ -239,16 +252,22 @@ export class Checkout {
     return this.environment.releaseObjects({ cwd: this.folder, holder });
   }
 
-  /** The old names of what `git mv` gave another letter case. On a disk that ignores case, `git add` would keep them. */
-  private async respelt(): Promise<string[]> {
+  /**
+   * The old names of files that `git mv` renamed only in letter case. On a disk that ignores case, `git add` would keep
+   * them.
+   */
+  private async renamedInCase(): Promise<string[]> {
     const staged = await this.text(["diff-index", "--cached", "-z", "--name-status", "--diff-filter=AD", "HEAD", "--"]);
     const pathsOf = (kind: string): string[] =>
       [...staged.matchAll(/(.)\0([^\0]*)\0/g)].flatMap(([, status, path = ""]) => (status === kind ? path : []));
-    const added = new Set(pathsOf("A").map(folded));
-    return pathsOf("D").filter((path) => added.has(folded(path)));
+    const added = new Set(pathsOf("A").map(foldCase));
+    return pathsOf("D").filter((path) => added.has(foldCase(path)));
   }
 
-  /** The size that git reports is from before the filters, so a mark parts the blobs. Nothing if one is missing. */
+  /**
+   * Git reports each blob's size from before the filters, so a random marker separates the blobs. Empty if any is
+   * missing.
+   */
   private async blobs(batch: PlacedEntry[]): Promise<Uint8Array[]> {
     const mark = randomUUID();
     const input = Buffer.from(batch.map(({ entry, path }) => `${entry?.id} ${path}\n`).join(""));
@@ -257,7 +276,10 @@ export class Checkout {
     return blobs.length === batch.length ? blobs.map((blob) => bytesOf(blob.slice(0, -1))) : [];
   }
 
-  /** An index of Tiller's own beside the real one, with which git reads only the files that have changed. */
+  /**
+   * Runs `work` with an index file of Tiller's own. The file is kept, so that git rereads only the files that have
+   * changed.
+   */
   private async withIndex<T>(name: string, work: (options: GitOptions) => Promise<T>): Promise<T> {
     const indexFile = await this.value(["rev-parse", "--path-format=absolute", "--git-path", `tiller-${name}-index`]);
     return indexUsers.run(indexFile, () => work({ indexFile }));

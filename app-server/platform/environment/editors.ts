@@ -1,33 +1,33 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { EditorParams, EditorRequest, EditorResult } from "../../../shared/protocol/editor";
 
-/** Resolves with nothing if the editor has gone. */
+/** Resolves with undefined if the editor has disconnected. */
 export type AskEditor = (request: EditorRequest | "tool/call", params: unknown) => Promise<unknown>;
 
 export interface EditorCall<R extends EditorRequest> {
   request: R;
   params: EditorParams<R>;
-  /** Omit to ask them all. */
+  /** Omit it to ask every editor. */
   editorId?: number;
 }
 
 export type EditorAnswers<R extends EditorRequest> = { editorId: number; result: EditorResult<R> }[];
 
-/** A window that is frozen must not hold up every session. A language server may need longer than the editor. */
-const PATIENCE_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 5000, "editor/diagnostics": 5000 };
-const OF_LANGUAGE_SERVERS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
-const LONG_PATIENCE_MS = 30_000;
+/** A frozen window must not hold up every session. Other requests get longer, because a language server may be slow. */
+const TIMEOUT_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 5000, "editor/diagnostics": 5000 };
+const LANGUAGE_SERVER_REQUESTS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
+const LONG_TIMEOUT_MS = 30_000;
 
 /** The editor windows that are attached to a machine's files. */
 export interface AttachedEditors {
-  /** Resolves with how to detach. */
+  /** Resolves with a function that detaches the editor. */
   attach(ask: AskEditor, languageServers: boolean): Promise<() => void>;
   hasLanguageServers(): Promise<boolean>;
   /** An editor that has gone, or does not answer in time, is left out. */
   ask<R extends EditorRequest>(call: EditorCall<R>): Promise<EditorAnswers<R>>;
 }
 
-/** Those that are connected to this process. */
+/** The editors that are connected to this process. */
 export class Editors implements AttachedEditors {
   private readonly attached = new Map<number, { ask: AskEditor; languageServers: boolean }>();
 
@@ -49,10 +49,10 @@ export class Editors implements AttachedEditors {
 
   async ask<R extends EditorRequest>({ request, params, editorId: only }: EditorCall<R>): Promise<EditorAnswers<R>> {
     const asked = [...this.attached].filter(
-      ([id, editor]) => id === (only ?? id) && (editor.languageServers || !OF_LANGUAGE_SERVERS.includes(request)),
+      ([id, editor]) => id === (only ?? id) && (editor.languageServers || !LANGUAGE_SERVER_REQUESTS.includes(request)),
     );
     const answers = asked.map(async ([editorId, { ask }]) => {
-      const late = sleep(PATIENCE_MS[request] ?? LONG_PATIENCE_MS, undefined, { ref: false });
+      const late = sleep(TIMEOUT_MS[request] ?? LONG_TIMEOUT_MS, undefined, { ref: false });
       const answer = await Promise.race([ask(request, params), late]);
       if (answer === undefined) return [];
       const { editorRequests } = await import("../../../shared/protocol/editor");

@@ -6,7 +6,7 @@ import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";
 
-/** By git's numbers for them. */
+/** Maps git's file modes to Tiller's. */
 export const FILE_MODES: Record<string, FileMode | undefined> = {
   "100644": "file",
   "100755": "executable",
@@ -19,9 +19,9 @@ export interface FileContent {
   mode: FileMode;
   /** The mode bits, where they are known. Without them a write keeps those of the file that it replaces. */
   permissions?: number;
-  /** The same for each folder above it, nearest first, in case a write has to make them again. */
+  /** The mode bits of each folder above the file, nearest first, in case a write has to create those folders again. */
   folderPermissions?: number[];
-  /** Of a file over `MAX_FILE_BYTES`, whose `bytes` only describe it. It can be written only from its `copy`. */
+  /** Set for a file over `MAX_FILE_BYTES`, whose `bytes` only describe it. It can be written only from its `copy`. */
   large?: { size: number; copy?: string };
 }
 
@@ -32,23 +32,25 @@ export interface VersionedFile extends FileContent {
 export interface ReadFileCall {
   path: string;
   maxBytes?: number;
-  /** A file over the limit is described, and not refused. */
+  /** If set, a file over the limit is described instead of refused. */
   describeLarge?: boolean;
 }
 
 export interface SaveLargeFilesCall {
   paths: string[];
-  /** The copies go when this session is deleted. */
+  /** The copies are removed when this session is deleted. */
   sessionId: string;
-  /** For the copies of all sessions together. */
+  /** The quota for the copies of all sessions together. */
   maxBytes: number;
-  /** Earlier copies that are about to be used, and must not make room for these. */
+  /** Earlier copies that are about to be used, and so must not be evicted to make room. */
   needed?: string[];
 }
 
 export interface FileWrite {
   path: string;
-  /** The version that must still be there. Null: nothing may be there, once the same call's deletions are done. */
+  /**
+   * The version that must still be there. Null means that nothing may be there once the same call's deletions are done.
+   */
   ifVersion: string | null;
   /** Null deletes the file. */
   content: FileContent | null;
@@ -63,7 +65,7 @@ export interface ContentChange {
 /** Something that a command is known to delete or overwrite. */
 export interface AtRisk {
   path: string;
-  /** If it is a folder, so is all that is in it. */
+  /** If the path is a folder, whether everything in it is at risk too. */
   isTree: boolean;
   /** A regular expression that the path of a file in it must match. */
   pattern?: string;
@@ -71,16 +73,16 @@ export interface AtRisk {
 
 export interface SnapshotCall {
   folder: string;
-  /** At or above `folder`: where ignore files begin to count. */
+  /** The folder from which ignore files apply. It is `folder` or one above it. */
   root: string;
   /** Folders of one project share what is stored. */
   project: string;
-  /** Both are taken wherever they are, before any other ignored file. */
+  /** The files in `include` and `atRisk` are saved wherever they are, and before any other ignored file. */
   include: string[];
   atRisk: AtRisk[];
-  /** Whose checkpoints get the copies of large files that change. */
+  /** The session whose checkpoints get the copies of large files that change. */
   sessionId: string;
-  /** For the snapshots of all projects together. */
+  /** The quota for the snapshots of all projects together. */
   maxBytes: number;
 }
 
@@ -91,14 +93,14 @@ export interface TakenSnapshot {
 }
 
 export interface ObservedChange extends ContentChange {
-  /** It changed after the process that took the snapshot had died. */
+  /** The file changed after the process that took the snapshot had died. */
   isLate?: boolean;
 }
 
 /** A change to what git's index has for a file. */
 export interface StagedVersion {
   path: string;
-  /** What was staged, unless that was nothing or has been committed. */
+  /** What was staged before. Null if nothing was, or if it has been committed since. */
   before: FileContent | null;
   /** The id of the blob that is staged now. */
   after: string | null;
@@ -106,10 +108,11 @@ export interface StagedVersion {
 
 export interface SnapshotChanges {
   changes: ObservedChange[];
+  /** The changes that cannot be restored, each with the reason. */
   uncovered: Uncovered[];
   /** Something was deleted of which there is no copy. */
   hasLoss: boolean;
-  /** Ask again for the next batch. */
+  /** If true, call `changesSince` again for the next batch. */
   hasMore: boolean;
   /** These three come with the first batch. */
   folders?: RecordedFolder[];
@@ -117,7 +120,7 @@ export interface SnapshotChanges {
   isBranchChanged?: boolean;
 }
 
-/** Which files of a folder need no trash. */
+/** Says which files of a folder need not be kept in the trash. */
 export interface TrashPlan {
   /** Relative paths. A folder's ends with a slash. */
   disposable: string[];
@@ -128,7 +131,7 @@ export interface TrashPlan {
 }
 
 export interface TrashCall {
-  /** Within one of Tiller's own folders. It may be missing. */
+  /** The folder to trash, which lies within one of Tiller's own. It may be missing. */
   path: string;
   title: string;
   plan: TrashPlan;
@@ -142,6 +145,7 @@ export interface RestoredFiles {
   skipped: string[];
 }
 
+/** `files` maps names to stamps. Passing `token` to the next call leaves `files` out if nothing has changed. */
 export interface FolderStamps {
   token?: string;
   files?: Record<string, string>;
@@ -149,17 +153,18 @@ export interface FolderStamps {
 }
 
 export interface ResolvedPath {
-  /** Absolute, with every link followed, also where the end of it does not exist yet. */
+  /** The absolute path with every link followed, even if its last parts do not exist yet. */
   path: string;
   kind: "file" | "folder" | "other" | "missing";
-  /** Why it counts as missing, on a machine that lends only some folders. */
+  /** Why the path counts as missing, on a machine that shares only some folders. */
   refusal?: string;
 }
 
+/** How a command ended. */
 export type Ending =
   { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
 
-/** A sandboxed command has no network, and reads all but `hidden`. */
+/** The sandbox of one command. The command has no network, and can read everything except `hidden`. */
 export interface Confinement {
   writable: string[];
   readOnly: string[];
@@ -168,31 +173,31 @@ export interface Confinement {
 
 export interface CommandCall {
   callId: string;
-  /** Tells apart calls that got one id, as after a rewind. A machine runs each pair once. */
+  /** Distinguishes calls that have the same id, as after a rewind. A machine runs each pair of id and round once. */
   round?: string;
   /** A line for bash, or the arguments of git commands. Those run in order until one fails, and the last gets `input`. */
   command: string | { git: string[][] };
   cwd: string;
   input?: string;
   timeoutMs: number;
-  /** Past it, the middle of the output is left out. */
+  /** Beyond this length, the middle of the output is left out. */
   maxCharacters: number;
-  /** What the shell leaves running goes on in the background. Otherwise it ends with the shell. */
+  /** If set, processes that the shell leaves running continue in the background. Otherwise they end with the shell. */
   mayLinger?: boolean;
-  /** At the timeout the call returns, and the command goes on. */
+  /** If set, the call returns at the timeout and the command continues in the background. */
   isBackground?: boolean;
   confinement?: Confinement;
 }
 
 export interface CommandResult {
-  /** None while the shell is running. */
+  /** Undefined while the shell is still running. */
   ending?: Ending;
-  /** Both streams. */
+  /** Standard output and standard error together. */
   output: string;
   isInBackground?: boolean;
 }
 
-/** What cannot be serialised travels beside a call's arguments. */
+/** The parts of a call that cannot be serialised, and so are passed beside its arguments. */
 export interface CallControl {
   signal?: AbortSignal;
   /** Moves a command that has run for a while to the background. */
@@ -203,10 +208,10 @@ export interface CallControl {
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
-/** In Tiller's own folder: the journals of writes, and the checkpoints' copies of large files. */
+/** Folders under Tiller's home, for the journals of writes and for the checkpoints' copies of large files. */
 export const JOURNAL_FOLDER = "writes";
 export const LARGE_FILES_FOLDER = "checkpoints";
-/** Starts the names of the files that a write stages beside their targets. */
+/** The prefix of the temporary files that a write stages beside their targets. */
 export const STAGED_PREFIX = ".tiller-write-";
 
 /** The reason of a conflict that may go away if the change is worked out again. */
@@ -222,7 +227,7 @@ export function staleFiles(paths: string[]): TillerError {
 }
 
 /**
- * The one way to a workspace. Arguments and results are plain data, and a call that changes something carries
+ * The only way to reach a workspace. Arguments and results are plain data, and a call that changes something carries
  * an id, so that the other side can be another machine.
  */
 export interface Environment {
@@ -230,16 +235,21 @@ export interface Environment {
 
   resolve(args: { from: string; path: string }): Promise<ResolvedPath>;
 
-  /** Changes whenever the file does, and costs far less than reading it. Null if no file is there. */
+  /**
+   * Returns a string that changes whenever the file does, and costs far less than reading it. Null if no file is there.
+   */
   stamp(args: { path: string }): Promise<string | null>;
 
-  /** Stays the same when the folder is renamed. Null if the file system cannot tell. */
+  /** Returns an id that stays the same when the folder is renamed. Null if the file system has none. */
   folderId(args: { path: string }): Promise<string | null>;
 
-  /** The names in a folder, sorted. None if it is not there. */
+  /** Returns the names in a folder, sorted. Empty if the folder does not exist. */
   listFolder(args: { path: string }): Promise<string[]>;
 
-  /** The stamp of each file in a folder, and its subfolders. Without `files` if none has changed since the answer with this `token`. */
+  /**
+   * Returns the stamp of each file in a folder, and the names of its subfolders. `files` is left out if nothing has
+   * changed since the answer that had this `token`.
+   */
   stampFolder(args: { path: string; token?: string }): Promise<FolderStamps>;
 
   askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
@@ -251,19 +261,27 @@ export interface Environment {
   saveLargeFiles(args: SaveLargeFilesCall): Promise<Pick<FileContent, "bytes" | "large">[]>;
 
   /**
-   * All or nothing, with every byte flushed. Fails with `conflict` if any file is not at its version. Returns the new
-   * versions. Any call, also one without writes, first takes back what a killed process had half written.
+   * Writes all of the files or none, and flushes them. Fails with `conflict` if any file is not at its version. Returns the
+   * new versions. Every call, even one without writes, first rolls back what a killed process had half written.
    */
   writeFiles(args: {
     callId: string;
     writes: FileWrite[];
-    /** A folder that a deletion leaves empty goes too, if it was made after `since` and lies beneath one of `roots`. */
+    /**
+     * A folder that a deletion leaves empty is removed too, if it was made after `since` and lies beneath one of
+     * `roots`.
+     */
     dropFolders?: { since: number; roots: string[] };
-    /** Afterwards each is made if it is missing, and is no more open to others than its `permissions` say. */
+    /**
+     * After the writes, each of these is created if it is missing, and gives others no more access than its
+     * `permissions`.
+     */
     folders?: Pick<RecordedFolder, "path" | "permissions">[];
   }): Promise<(string | null)[]>;
 
-  /** Gives `to` these files of `from`, and takes away those that `from` lacks. `to` is one of Tiller's own folders. */
+  /**
+   * Copies these paths from `from` to `to`, and deletes those that `from` lacks. `to` is one of Tiller's own folders.
+   */
   copyFiles(args: { from: string; to: string; paths: string[] }): Promise<void>;
 
   /** Removes a folder within one of Tiller's own. It never follows a link. */
@@ -272,27 +290,33 @@ export interface Environment {
   /** How many bytes `trashFolder` would keep. */
   measureTrash(args: Pick<TrashCall, "path" | "plan">): Promise<number>;
 
-  /** Takes a folder away in one step, and keeps what exists nowhere else for 30 days. Null if that was nothing. */
+  /** Removes a folder in one step, and keeps the files that exist nowhere else for 30 days. Null if there were none. */
   trashFolder(args: TrashCall): Promise<TrashEntry | null>;
 
   /** Newest first. */
   listTrash(): Promise<TrashEntry[]>;
 
-  /** Copies files out of the trash, and never overwrites one. Default: all of the entry's. */
+  /** Copies files out of the trash, and never overwrites one. Without `paths` it copies the whole entry. */
   restoreTrash(args: { trashId: string; to: string; paths?: string[] }): Promise<RestoredFiles>;
 
   /** Which of these files a snapshot could not save, largest first. It changes nothing. */
   findUnsaved(args: Pick<SnapshotCall, "atRisk" | "maxBytes">): Promise<string[]>;
 
-  /** Saves what a folder holds, but for dependencies and build output. It outlives the process until it is dropped. */
+  /**
+   * Saves a folder's files, except for dependencies and build output. The snapshot outlives the process until it is
+   * dropped.
+   */
   takeSnapshot(args: SnapshotCall): Promise<TakenSnapshot>;
 
   changesSince(args: { snapshotId: string }): Promise<SnapshotChanges>;
 
-  /** With `keepsFiles` it is left as a killed process would leave it, for a later `changesSince` to start over. */
+  /**
+   * With `keepsFiles`, the snapshot stays on the disk as if its process had died, and a later `changesSince` starts
+   * over.
+   */
   dropSnapshot(args: { snapshotId: string; keepsFiles?: boolean }): Promise<void>;
 
-  /** For a session that is deleted. A project's cached copies go with the last session that has used them. */
+  /** Called when a session is deleted. A project's cached copies are removed with the last session that used them. */
   forgetSnapshots(args: { sessionId: string }): Promise<void>;
 
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;
@@ -300,7 +324,10 @@ export interface Environment {
   /** Why commands in this folder cannot be confined, or null if they can. */
   checkSandbox(args: { cwd: string }): Promise<string | null>;
 
-  /** What a background command has written since it was last read. A look at the `latest` does not count as reading. */
+  /**
+   * Returns what a background command has written since it was last read. `latest` peeks at the end without consuming
+   * it.
+   */
   readCommand(args: { callId: string; latest?: boolean }): Promise<CommandResult>;
 
   /** Ends a background command with all its processes, if it is running here. */
@@ -315,7 +342,9 @@ export interface Environment {
   /** Runs git, and returns its standard output. Any exit code but 0 fails with `gitFailed`. */
   git(args: { cwd: string; args: string[]; input?: Uint8Array; indexFile?: string }): Promise<Uint8Array>;
 
-  /** Keeps these git objects from `git gc` without a ref, with all that they reach and the commits `except` do not. */
+  /**
+   * Protects these git objects and all that they reach from `git gc`, without a ref. What `except` reaches is left out.
+   */
   holdObjects(args: { cwd: string; holder: string; ids: string[]; except: string[] }): Promise<void>;
 
   releaseObjects(args: { cwd: string; holder: string }): Promise<void>;

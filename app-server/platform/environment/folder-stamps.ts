@@ -5,12 +5,14 @@ import { setImmediate as letEventsArrive } from "node:timers/promises";
 import type { FolderStamps } from "./environment";
 import { folderId, stamp } from "./local-files";
 
-/** Looking at fewer files than this costs less than a millisecond, and cannot miss a change. */
+/**
+ * Stamping fewer files than this takes under a millisecond and cannot miss a change, so such a folder is not watched.
+ */
 const WATCH_FROM_FILES = 200;
-/** Some file systems report no changes, and none reports one behind a link. */
+/** A watch is trusted only this long. Some file systems report no changes, and none reports a change behind a link. */
 const TRUST_MS = 60_000;
 
-/** Spares a large folder's files a look each, for as long as the system says that nothing has changed. */
+/** Stamps a folder's files. A large folder is watched, and is not stamped again until the system reports a change. */
 export class FolderStamper {
   private readonly watched = new Map<
     string,
@@ -19,7 +21,8 @@ export class FolderStamper {
 
   async stamp({ path, token }: { path: string; token?: string }): Promise<FolderStamps> {
     if (token) await letEventsArrive();
-    const [known, id] = [this.watched.get(path), await folderId({ path })];
+    const known = this.watched.get(path);
+    const id = await folderId({ path });
     if (token && known?.token === token && known.id === id && Date.now() - known.at < TRUST_MS)
       return { token, folders: known.folders };
     this.forget(path);
@@ -40,11 +43,12 @@ export class FolderStamper {
     for (const path of this.watched.keys()) this.forget(path);
   }
 
-  /** Nothing where the system has no watches left. */
+  /** Returns the new watch's token. Undefined if the system has no watches left. */
   private watch(path: string, id: string | null, folders: string[]): string | undefined {
     try {
       const forget = (): void => this.forget(path);
-      const [token, watcher] = [randomUUID(), watch(path, { persistent: false }, forget).on("error", forget)];
+      const token = randomUUID();
+      const watcher = watch(path, { persistent: false }, forget).on("error", forget);
       this.watched.set(path, { token, id, at: Date.now(), folders, watcher });
       return token;
     } catch {

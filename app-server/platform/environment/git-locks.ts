@@ -1,4 +1,5 @@
-// Git fails rather than wait when two commands meet, so Tiller's processes take turns where that can happen.
+// Git fails instead of waiting when two commands need the same files, so Tiller's processes take a lock where that can
+// happen.
 
 import { rm } from "node:fs/promises";
 import { withLock } from "../store/file-lock";
@@ -11,7 +12,7 @@ type Git = Environment["git"];
 const WORKTREE_COMMANDS = ["worktree", "branch"];
 
 /** `userGit` runs the commands on worktrees and branches, and `git` all others. */
-export async function gitInTurn(
+export async function gitWithLocks(
   { git, userGit }: { git: Git; userGit: Git },
   home: string,
   call: Parameters<Git>[0],
@@ -19,7 +20,7 @@ export async function gitInTurn(
   const { cwd, args, indexFile } = call;
   if (indexFile) {
     return withLock(home, "index", indexFile, async () => {
-      // An index that is named is Tiller's own, so only a Tiller that was killed can have left this.
+      // An index that a call names is Tiller's own, so git's lock on it can only be left over from a killed Tiller.
       await rm(`${indexFile}.lock`, { force: true });
       return git(call);
     });

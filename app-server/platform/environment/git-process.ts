@@ -27,7 +27,7 @@ async function main(): Promise<number> {
   return 0;
 }
 
-/** It does not wait to end by itself, as a process that a hook left behind may hold git's pipes open. */
+/** Exits explicitly, because a process that a hook left behind may hold git's pipes open. */
 function exit(code: number, lastOutput = ""): void {
   process.stdout.write(lastOutput, () => process.exit(code));
 }

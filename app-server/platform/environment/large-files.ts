@@ -15,7 +15,7 @@ import { largeFileDescription, versionOf } from "./text";
 type Description = Pick<FileContent, "bytes" | "large">;
 
 const MAX_CACHED_HASHES = 100;
-/** By the file's stamp, since a preview and the restore that follows it would each hash the whole file. */
+/** Cached by the file's stamp, since a preview and the restore that follows it would each hash the whole file. */
 const hashes = new Map<string, string>();
 
 export async function describeLargeFile(path: string): Promise<Description> {
@@ -32,7 +32,9 @@ export function cloneFile(from: string, to: string): Promise<void> {
   return copyFile(from, to, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
 }
 
-/** Sources that are `immutable` are Tiller's own copies already, and are linked. */
+/**
+ * With `immutable`, the sources are Tiller's own copies that never change, so they are hard-linked instead of copied.
+ */
 export async function saveLargeFiles(
   home: string,
   { paths, sessionId, maxBytes, needed = [] }: SaveLargeFilesCall,
@@ -68,7 +70,7 @@ async function save(path: string, folder: string, isImmutable: boolean): Promise
   }
 }
 
-/** A session's id is chosen by a client, so it cannot name a folder itself. */
+/** A session's id is chosen by a client, so it is hashed before it is used as a folder's name. */
 export function largeFilesFolderOf(sessionId: string): string {
   return versionOf(Buffer.from(sessionId));
 }

@@ -22,7 +22,7 @@ export interface GitRequest {
 export interface Launched {
   pid: number;
   output: Readable[];
-  /** The shell's own end. What it started may run on. */
+  /** Resolves when the shell itself exits. Processes that it started may still be running. */
   exited: Promise<Ending>;
   /** Called once nothing of the group is left. */
   release(): void;
@@ -31,7 +31,7 @@ export interface Launched {
 /** A command is not passed as an argument: Git Bash would halve its backslashes, and cut it at 8,186 characters. */
 const RUN_COMMAND = 'eval "unset TILLER_COMMAND; $TILLER_COMMAND"';
 
-/** Without `--norc`, a bash whose input is a socket takes itself for a remote login and reads `.bashrc`. */
+/** Without `--norc`, a bash whose input is a socket assumes a remote login and reads `.bashrc`. */
 export async function launchDirectly({ command, cwd, input }: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
   const options = { ...spawnOptions, cwd, env: { ...env, TILLER_COMMAND: command } };
   const child = spawn(findBash(env), ["--norc", "-c", RUN_COMMAND, "bash"], options);

@@ -1,38 +1,38 @@
-// Most disks of Windows and macOS ignore letter case. After `mv a A` the old name still opens the file, so whoever took
-// the two for two files would delete the only one.
+// Most disks on Windows and macOS ignore letter case. After `mv a A` the old name still opens the file, so code that
+// treated the names as two files would delete the only one.
 
 import { basename, dirname } from "node:path";
 import type { Environment } from "./environment";
 
 type Disk = Pick<Environment, "listFolder" | "stamp">;
 
-export function folded(path: string): string {
+export function foldCase(path: string): string {
   return path.normalize().toLowerCase();
 }
 
 /**
- * Of the `paths` that differ only in letter case, those that open a file of another spelling. Each comes with that
- * spelling, if it is among them.
+ * Among `paths` that differ only in letter case, finds those that open a file whose real name has another case. Each
+ * maps to that real name, or to undefined if the real name is not among `paths`.
  */
-export async function misspeltAmong(disk: Disk, paths: Iterable<string>): Promise<Map<string, string | undefined>> {
+export async function findCaseAliases(disk: Disk, paths: Iterable<string>): Promise<Map<string, string | undefined>> {
   const groups = new Map<string, string[]>();
-  for (const path of new Set(paths)) groups.set(folded(path), [...(groups.get(folded(path)) ?? []), path]);
+  for (const path of new Set(paths)) groups.set(foldCase(path), [...(groups.get(foldCase(path)) ?? []), path]);
   const listings = new Map<string, Set<string>>();
 
-  /** Only the names in which the group differs are looked up. */
-  async function isSpeltSo(path: string, group: string[]): Promise<boolean> {
+  /** Whether the disk spells the path exactly so. Only the parts in which the group's paths differ are looked up. */
+  async function hasExactCase(path: string, group: string[]): Promise<boolean> {
     if (group.every((other) => other === path)) return true;
     const folder = dirname(path);
     const names = listings.get(folder) ?? new Set((await disk.listFolder({ path: folder })).map((n) => n.normalize()));
     listings.set(folder, names);
-    return names.has(basename(path).normalize()) && isSpeltSo(folder, group.map(dirname));
+    return names.has(basename(path).normalize()) && hasExactCase(folder, group.map(dirname));
   }
 
-  const misspelt = new Map<string, string | undefined>();
+  const aliases = new Map<string, string | undefined>();
   for (const group of [...groups.values()].filter(({ length }) => length > 1)) {
-    const spelt: string[] = [];
-    for (const path of group) if (await isSpeltSo(path, group)) spelt.push(path);
-    for (const path of group) if (!spelt.includes(path) && (await disk.stamp({ path }))) misspelt.set(path, spelt[0]);
+    const exact: string[] = [];
+    for (const path of group) if (await hasExactCase(path, group)) exact.push(path);
+    for (const path of group) if (!exact.includes(path) && (await disk.stamp({ path }))) aliases.set(path, exact[0]);
   }
-  return misspelt;
+  return aliases;
 }

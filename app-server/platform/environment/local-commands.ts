@@ -9,39 +9,49 @@ import type { CallControl, CommandCall, CommandResult, Ending } from "./environm
 import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
 import { Sandboxes } from "./sandbox";
-import { forThisSystem, isGroupAlive, killGroup, killTree, marked, quoted } from "./shell";
+import { forThisSystem, isGroupAlive, killGroup, killTree, withCommandMark, quoted } from "./shell";
 import { ShellPool } from "./shell-pool";
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
-  ...{ PAGER: "cat", GIT_PAGER: "cat", MANPAGER: "cat", NO_COLOR: "1" },
-  ...{ EDITOR: "true", VISUAL: "true", GIT_EDITOR: "true", GIT_SEQUENCE_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" },
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  MANPAGER: "cat",
+  NO_COLOR: "1",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
 };
 
 /** How long the pipes may stay open after the shell is gone: a process that left its group can hold them for ever. */
 const PIPE_GRACE_MS = 200;
-/** A command that ends this soon is simply waited for. */
+/** A command that ends this soon is waited for, even if it is asked to move to the background. */
 const DETACH_AFTER_MS = 1000;
 const BACKGROUND_POLL_MS = 500;
 /** A background command that floods is slowed down, so that it cannot keep the server busy. */
 const BACKGROUND_PAUSE_MS = 20;
 const MAX_KEPT_RESULTS = 50;
 const LATEST_CHARACTERS = 16_000;
-const SANDBOX_TRIAL = { callId: "trial", command: "true", timeoutMs: 30_000, maxCharacters: 1000 };
+const SANDBOX_PROBE = { callId: "probe", command: "true", timeoutMs: 30_000, maxCharacters: 1000 };
 
-interface Background {
+interface BackgroundCommand {
   output: OutputBuffer;
   latest(): string;
   ending?: Ending;
   stop(): Promise<void>;
 }
 
-/** The commands of this machine. One that outlives its call is kept, under the call's id, until it ends or is stopped. */
+/**
+ * Runs commands on this machine. A command that outlives its call is kept under the call's id until it ends or is
+ * stopped.
+ */
 export class LocalCommands {
-  private readonly background = new Map<string, Background>();
+  private readonly background = new Map<string, BackgroundCommand>();
   private readonly sandboxes = new Sandboxes();
-  private sandboxTrial: Promise<string | null> | undefined;
-  private pad: { pad: ShellPool; variables: NodeJS.ProcessEnv } | undefined;
+  private sandboxProbe: Promise<string | null> | undefined;
+  private shells: { pool: ShellPool; variables: NodeJS.ProcessEnv } | undefined;
 
   constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
 
@@ -50,7 +60,7 @@ export class LocalCommands {
     if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
     const mark = randomUUID();
     const launch = await this.launchOf(call);
-    const command = marked(forThisSystem(launch.command), mark);
+    const command = withCommandMark(forThisSystem(launch.command), mark);
     const confined =
       call.confinement && (await this.sandboxes.confine(command, call.cwd, call.confinement, await this.variables()));
     const child = await this.launch({ ...launch, command: confined?.line ?? command });
@@ -67,7 +77,7 @@ export class LocalCommands {
       });
     }
     const closed = Promise.allSettled(child.output.map((pipe) => finished(pipe, { writable: false })));
-    const drain = (): Promise<unknown> => within(PIPE_GRACE_MS, closed);
+    const drain = (): Promise<unknown> => waitAtMost(PIPE_GRACE_MS, closed);
     async function cleanUp(): Promise<void> {
       killGroup(child.pid);
       await drain();
@@ -87,14 +97,14 @@ export class LocalCommands {
     }
 
     isForeground = false;
-    const job: Background = {
+    const running: BackgroundCommand = {
       output,
       latest: () => latest,
       stop: () => end({ kind: "aborted" }),
     };
     async function end(reason: Ending): Promise<void> {
-      if (!job.ending) {
-        job.ending = reason;
+      if (!running.ending) {
+        running.ending = reason;
         await killTree(child.pid, mark);
       }
       await gone;
@@ -102,53 +112,51 @@ export class LocalCommands {
     // A command that a message has moved to the background keeps the time limit that it began with.
     const isMoved = !ending && !call.isBackground;
     const timer = isMoved ? setTimeout(() => void end({ kind: "timeout" }), deadline - Date.now()) : undefined;
-    this.keep(call.callId, job);
+    this.keep(call.callId, running);
     const gone = (async () => {
       const own = await child.exited;
       clearTimeout(timer);
-      while (!job.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
+      while (!running.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
-      onBackgroundEnd?.((job.ending ??= own));
+      running.ending ??= own;
+      onBackgroundEnd?.(running.ending);
     })();
     return { ending, output: output.take(), isInBackground: true };
   }
 
-  /** Only running something shows whether the system lets a sandbox start. */
+  /** Runs a probe command once, because only that shows whether the system lets a sandbox start. */
   checkSandbox({ cwd }: { cwd: string }): Promise<string | null> {
-    return (this.sandboxTrial ??= this.run({
-      ...SANDBOX_TRIAL,
-      cwd,
-      confinement: { writable: [], readOnly: [], hidden: [] },
-    }).then(
-      ({ ending, output }) =>
-        ending?.kind === "exit" && ending.code === 0 ? null : output.trim() || "a trial command failed",
-      messageOf,
-    ));
+    const confinement = { writable: [], readOnly: [], hidden: [] };
+    this.sandboxProbe ??= this.run({ ...SANDBOX_PROBE, cwd, confinement }).then(({ ending, output }) => {
+      if (ending?.kind === "exit" && ending.code === 0) return null;
+      return output.trim() || "a test command failed";
+    }, messageOf);
+    return this.sandboxProbe;
   }
 
   async read({ callId, latest }: { callId: string; latest?: boolean }): Promise<CommandResult> {
-    const job = this.background.get(callId);
-    if (!job) throw new TillerError("notFound", "This server process has no background command with that id.");
-    return { ending: job.ending, output: latest ? job.latest() : job.output.take() };
+    const running = this.background.get(callId);
+    if (!running) throw new TillerError("notFound", "This server process has no background command with that id.");
+    return { ending: running.ending, output: latest ? running.latest() : running.output.take() };
   }
 
   async stop({ callId }: { callId: string }): Promise<void> {
     await this.background.get(callId)?.stop();
   }
 
-  /** Ends the sandbox's processes in a folder that is about to go. */
-  leave(folder: string): Promise<void> {
+  /** Ends the sandbox's helper processes in a folder that is about to be removed. */
+  releaseFolder(folder: string): Promise<void> {
     return this.sandboxes.close(folder);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
-    this.pad?.pad.retire();
+    this.shells?.pool.retire();
     await this.sandboxes.close();
   }
 
-  private keep(callId: string, job: Background): void {
-    this.background.set(callId, job);
+  private keep(callId: string, running: BackgroundCommand): void {
+    this.background.set(callId, running);
     const ended = [...this.background].filter(([, { ending }]) => ending);
     for (const [id] of ended.slice(0, -MAX_KEPT_RESULTS)) this.background.delete(id);
   }
@@ -164,15 +172,18 @@ export class LocalCommands {
     const variables = await this.variables();
     const env = (): NodeJS.ProcessEnv => ({ ...variables, ...UNATTENDED });
     if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env());
-    if (this.pad?.variables !== variables || this.pad.pad.isSpent) {
-      this.pad?.pad.retire();
-      this.pad = { pad: new ShellPool(env()), variables };
+    if (this.shells?.variables !== variables || this.shells.pool.isExhausted) {
+      this.shells?.pool.retire();
+      this.shells = { pool: new ShellPool(env()), variables };
     }
-    return this.pad.pad.launch(launch);
+    return this.shells.pool.launch(launch);
   }
 }
 
-/** Nothing, if a command that may go on in the background is still running when its time in the foreground is up. */
+/**
+ * Resolves when the command exits, times out or is aborted. Resolves with undefined if it moves to the background
+ * first.
+ */
 function firstEnding(
   { exited }: Launched,
   call: CommandCall,
@@ -198,9 +209,12 @@ function firstEnding(
   });
 }
 
-function within(ms: number, work: Promise<unknown>): Promise<unknown> {
+function waitAtMost(ms: number, work: Promise<unknown>): Promise<unknown> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ms);
-    void work.then(() => resolve(clearTimeout(timer)));
+    void work.then(() => {
+      clearTimeout(timer);
+      resolve(undefined);
+    });
   });
 }

@@ -30,7 +30,8 @@ export async function resolvePath({ from, path }: { from: string; path: string }
   const real = realPath(resolve(from, nativePath(path).replace(/^~(?=$|[/\\])/, homedir)));
   const stats = statsOf(real);
   if (!stats) return { path: real, kind: "missing" };
-  return { path: real, kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other" };
+  if (stats.isFile()) return { path: real, kind: "file" };
+  return { path: real, kind: stats.isDirectory() ? "folder" : "other" };
 }
 
 /** Also follows a link whose target is missing, since a write would land there. */
@@ -56,7 +57,7 @@ export async function stamp({ path }: { path: string }): Promise<string | null> 
   return stats?.isFile() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : null;
 }
 
-/** A deleted folder's number is given out again, so the time of birth goes with it. */
+/** The id includes the creation time, because a deleted folder's inode number is reused. */
 export async function folderId({ path }: { path: string }): Promise<string | null> {
   const stats = statsOf(path, statSync);
   return stats?.ino && stats.birthtimeMs ? `${stats.ino}-${stats.birthtimeMs}` : null;
@@ -96,7 +97,7 @@ export async function copyFiles(from: string, to: string, paths: string[]): Prom
     mode: constants.COPYFILE_FICLONE,
   };
   const isThere = (path: string): boolean => Boolean(statsOf(join(from, path)));
-  // What has gone goes first, which lets a folder take the place of a file or a link.
+  // Deletions go first, which lets a folder take the place of a file or a link.
   for (const path of paths.toSorted((a, b) => Number(isThere(a)) - Number(isThere(b)))) {
     const target = join(to, path);
     if (realPath(dirname(target)) !== dirname(target)) continue;

@@ -11,19 +11,22 @@ const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const STALE_LOCK_MS = 60_000;
 export const NO_GIT = "Git is not on the PATH. Install it and restart.";
 
-/** The name of an index entry for a file that is never there. */
-export const PEG = ".tiller-peg";
+/** The file name of a placeholder entry in an index. No such file ever exists on the disk. */
+export const PLACEHOLDER = ".tiller-peg";
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
-/** Git shows a nested repository as one name, until the index has an entry within it. These are such entries. */
-export function pegsIn(folders: string[]): string {
-  return folders.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}${PEG}\0`).join("");
+/**
+ * Git lists a nested repository as a single name unless the index has an entry within it. Returns input for
+ * `update-index --index-info` that adds a placeholder entry to each of these folders.
+ */
+export function placeholderEntries(folders: string[]): string {
+  return folders.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}${PLACEHOLDER}\0`).join("");
 }
 
 type GitCall = Parameters<Environment["git"]>[0] & {
   variables?: NodeJS.ProcessEnv;
   timeoutMs?: number;
-  /** The exit code 1 is an empty answer. */
+  /** Treats exit code 1 as an empty answer instead of a failure. */
   mayFindNothing?: boolean;
 };
 
@@ -48,14 +51,14 @@ export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8A
     const child = execFile(program, args, options, (error, stdout, stderr) => {
       if (!error || (call.mayFindNothing && error.code === 1)) resolve(stdout);
       else if (hasCode(error, "ENOENT")) reject(new TillerError("gitFailed", NO_GIT));
-      else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} took too long.`));
+      else if (error.killed) reject(new TillerError("tooLarge", `git ${args[0]} timed out.`));
       else reject(new TillerError("gitFailed", `git ${args[0]}: ${stderr.toString().trim() || error.message.trim()}`));
     });
     child.stdin?.on("error", () => undefined).end(input);
   });
 }
 
-/** An index that is named is Tiller's own, so only a killed Tiller can have left its lock. */
+/** An index that a call names is Tiller's own, so an old lock on it can only be left over from a killed Tiller. */
 function dropStaleLock(file: string): void {
   if (Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS) rmSync(file);
 }

@@ -21,8 +21,8 @@ export async function search(
   });
   const lines: string[] = [];
   let partial = "";
-  let complaint = "";
-  child.stderr.setEncoding("utf8").on("data", (text: string) => (complaint += text));
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr += text));
   child.stdout.setEncoding("utf8").on("data", (text: string) => {
     const whole = (partial + text).split("\n");
     partial = whole.pop() ?? "";
@@ -30,9 +30,9 @@ export async function search(
     if (lines.length > maxLines) child.kill();
   });
   const [code] = (await once(child, "close")) as [number | null];
-  // Without a complaint, that exit code only means that some file could not be read.
-  if (code === ERROR_EXIT && complaint && !lines.length && !complaint.includes("No files were searched")) {
-    throw new TillerError("invalidParams", complaint.trim());
+  // Without a message on standard error, that exit code only means that some file could not be read.
+  if (code === ERROR_EXIT && stderr && !lines.length && !stderr.includes("No files were searched")) {
+    throw new TillerError("invalidParams", stderr.trim());
   }
   return { lines: lines.slice(0, maxLines), truncated: lines.length > maxLines || code === null };
 }

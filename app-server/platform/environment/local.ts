@@ -13,7 +13,7 @@ import { findBash } from "./shell";
 import type { Snapshots } from "./snapshots";
 import type { Trash } from "./trash";
 
-/** This machine. `childVariables` gives the environment that commands and git inherit. */
+/** The environment of this machine. `childVariables` returns the variables that commands and git inherit. */
 export function localEnvironment(
   home: string,
   editors: AttachedEditors,
@@ -24,7 +24,7 @@ export function localEnvironment(
   let loading: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
     (loading ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
-  const own = async (path: string): Promise<string> => {
+  const requireOwn = async (path: string): Promise<string> => {
     if (within(await realpath(home), path)?.includes("/")) return path;
     throw new Error(`${path} is not in a folder of Tiller's own.`);
   };
@@ -52,14 +52,14 @@ export function localEnvironment(
     readFile,
     saveLargeFiles: async (args) => (await import("./large-files")).saveLargeFiles(home, args),
     writeFiles,
-    copyFiles: async ({ from, to, paths }) => copyFiles(from, await own(to), paths),
+    copyFiles: async ({ from, to, paths }) => copyFiles(from, await requireOwn(to), paths),
     async removeFolder({ path }) {
-      await commands.leave(await own(path));
+      await commands.releaseFolder(await requireOwn(path));
       await rm(path, { recursive: true, force: true });
     },
     measureTrash: async (args) => (await trash()).measure(args),
     async trashFolder(args) {
-      await commands.leave(await own(args.path));
+      await commands.releaseFolder(await requireOwn(args.path));
       return (await trash()).put(args);
     },
     listTrash: async () => (await trash()).list(),
@@ -78,7 +78,7 @@ export function localEnvironment(
       await Promise.all([commands.close(), loading?.then((loaded) => loaded.close())]);
     },
     search,
-    git: async (args) => (await import("./git-locks")).gitInTurn({ git, userGit }, home, args),
+    git: async (args) => (await import("./git-locks")).gitWithLocks({ git, userGit }, home, args),
     holdObjects: async (args) => (await import("./held-objects")).holdObjects(git, args),
     releaseObjects: async (args) => (await import("./held-objects")).releaseObjects(git, args),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),

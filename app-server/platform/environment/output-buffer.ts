@@ -2,7 +2,7 @@ import { textHead, textTail } from "../../../shared/util/truncate";
 
 /** Keeps the start and the end of a text of any length. */
 export class OutputBuffer {
-  /** Set when the start first has to leave `recent`. */
+  /** The start of the text. It is set when `recent` is first cut. */
   private head: string | undefined;
   private recent = "";
   private length = 0;
@@ -12,13 +12,13 @@ export class OutputBuffer {
   add(text: string): void {
     this.length += text.length;
     this.recent += text;
-    // Cutting copies, so it is done seldom.
+    // Cutting a string copies it, so the buffer may grow to twice the limit first.
     if (this.recent.length <= 2 * this.limit) return;
     this.head ??= textHead(this.recent, this.limit / 3);
     this.recent = textTail(this.recent, this.limit);
   }
 
-  /** What has come since the last call. */
+  /** Returns the text that was added since the last call, and empties the buffer. */
   take(): string {
     const text = this.length > this.limit ? this.bothEnds() : this.recent;
     this.head = undefined;

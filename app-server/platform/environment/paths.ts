@@ -3,13 +3,16 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { OfWorkspace } from "../../../shared/protocol/spec";
 import type { Environment } from "./environment";
 
-/** `path` from `folder` with forward slashes, or nothing if it lies outside. The folder itself is "". */
+/**
+ * Returns `path` relative to `folder`, with forward slashes. Undefined if it lies outside, and "" for the folder
+ * itself.
+ */
 export function within(folder: string, path: string): string | undefined {
   const inner = relative(folder, path);
   return inner === ".." || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.replaceAll(sep, "/");
 }
 
-/** Short where it can be, and absolute otherwise. */
+/** Returns a relative path if it lies within `folder`, and the absolute path otherwise. */
 export function displayPath(folder: string, path: string): string {
   return (within(folder, path) ?? path) || ".";
 }
@@ -26,12 +29,12 @@ export async function requireFolder(environment: Environment, folder: string): P
   );
 }
 
-/** A folder, and then each one above it. */
+/** Returns the folder itself, and then each one above it. */
 export function foldersUpFrom(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }
 
-/** The repository around a folder, or that folder alone. */
+/** Returns the root of the repository that contains the folder, or the folder itself if there is none. */
 export async function projectRoot(environment: Environment, folder: string): Promise<string> {
   for (const from of foldersUpFrom(folder).slice(0, -1)) {
     if ((await environment.resolve({ from, path: ".git" })).kind !== "missing") return from;

@@ -10,8 +10,9 @@ const PIPES = Array.from({ length: 32 }, (_, index) => index + 3);
 const CLOSE_PIPES = PIPES.map((pipe) => `${pipe}>&-`).join(" ");
 
 /**
- * The pad's input closes when the server dies, however it dies, and the trap then ends every command. `prepare` starts
- * a fresh bash that waits for its command on its own pipe, and reports from outside that one's process group.
+ * The script of the pool's own shell. Its input closes when the server dies, however it dies, and the trap then ends
+ * every command. `prepare` starts a fresh bash that waits for its command on its own pipe, and reports that bash's start
+ * and exit from outside its process group.
  */
 const SET_UP = `
 set -m
@@ -46,7 +47,7 @@ interface Prepared {
 export class ShellPool {
   private readonly shell: ChildProcess;
   private readonly unused = [...PIPES];
-  /** For the shells that have not exited. */
+  /** By pipe, for each shell that has not exited. */
   private readonly listeners = new Map<number, Listener>();
   private next: Prepared | undefined;
   private inUse = 0;
@@ -57,11 +58,11 @@ export class ShellPool {
     this.shell.on("error", () => this.fail()).on("exit", () => this.retire());
     this.shell.stdin?.on("error", () => undefined).write(SET_UP);
     createInterface(this.shell.stdout as Readable)
-      .on("line", (line) => this.hear(line))
+      .on("line", (line) => this.onStatusLine(line))
       .on("close", () => this.fail());
   }
 
-  get isSpent(): boolean {
+  get isExhausted(): boolean {
     return this.unused.length === 0;
   }
 
@@ -72,19 +73,19 @@ export class ShellPool {
     const pid = await starting.pid;
     const socket = this.shell.stdio[pipe] as Duplex;
     this.write(`groups[${pid}]=-${pid}`);
-    // On one line with the command, so that the line numbers in its errors are right.
+    // The `cd` shares a line with the command, so that the line numbers in the command's errors are right.
     socket.on("error", () => undefined).write(`cd -- ${quoted(cwd)} || exit; ${command}\0`);
 
     const release = (): void => {
       this.write(`unset 'groups[${pid}]'`);
       this.inUse--;
-      if (this.isSpent) this.retire();
+      if (this.isExhausted) this.retire();
       else if (this.unused.length > 1) this.next ??= this.prepare();
     };
     return { pid, output: [socket], exited, release };
   }
 
-  /** Takes no more commands, and leaves after its last. */
+  /** Stops taking commands. The pool's shell exits after its last command. */
   retire(): void {
     const idle = [...this.unused.splice(0), ...(this.next ? [this.next.pipe] : [])];
     this.next = undefined;
@@ -97,7 +98,7 @@ export class ShellPool {
     let onExit: Listener["exited"];
     const exited = new Promise<Ending>((resolve) => (onExit = resolve));
     const pid = new Promise<number>((started, failed) => this.listeners.set(pipe, { started, failed, exited: onExit }));
-    pid.catch(() => undefined); // Nobody may ever ask for this one.
+    pid.catch(() => undefined); // A prepared shell may never be used, and its failure must not go unhandled.
     this.write(`prepare ${pipe} & exec ${pipe}>&-`);
     return { pipe, pid, exited };
   }
@@ -106,10 +107,10 @@ export class ShellPool {
     this.shell.stdin?.write(`${line}\n`);
   }
 
-  private hear(line: string): void {
-    const [pipe, news, value] = line.split(" ");
+  private onStatusLine(line: string): void {
+    const [pipe, status, value] = line.split(" ");
     const listener = this.listeners.get(Number(pipe));
-    if (news === "started") return listener?.started(Number(value));
+    if (status === "started") return listener?.started(Number(value));
     this.listeners.delete(Number(pipe));
     listener?.exited({ kind: "exit", code: Number(value) });
   }

@@ -13,7 +13,7 @@ const LOGIN_SHELL_TIMEOUT_MS = 5000;
 /** A command leads a process group of its own, so that its children can be ended with it. */
 export const spawnOptions = { detached: !isWindows, windowsHide: true };
 
-/** Commands are judged as bash, so they run in bash whatever the user's own shell is. */
+/** The approval policy parses commands as bash, so they run in bash whatever the user's own shell is. */
 export function findBash(variables: NodeJS.ProcessEnv): string {
   const folders = pathFolders(variables);
   // The bash.exe on a Windows PATH is WSL's. Git's sits beside the folder that holds git.exe.
@@ -47,12 +47,12 @@ export function quoted(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Git Bash takes cmd's `2>nul` for a file, and makes one that Windows cannot delete. */
+/** Rewrites cmd's `2>nul`. Git Bash would treat `nul` as a file name, and create a file that Windows cannot delete. */
 export function forThisSystem(command: string, platform = process.platform): string {
   return platform === "win32" ? command.replace(/(>\s*)nul(?=$|[\s;&|)])/gi, "$1/dev/null") : command;
 }
 
-/** A model that has seen Git Bash's output writes `/c/Users` for `C:/Users`, and `join` turns its slashes. */
+/** A model that has seen Git Bash's output writes `/c/Users` for `C:/Users`. `join` may have made those backslashes. */
 export function nativePath(path: string, platform = process.platform): string {
   return platform === "win32"
     ? path.replace(/^[/\\]([a-z])([/\\]|$)/i, (_, drive: string) => `${drive.toUpperCase()}:/`)
@@ -72,7 +72,7 @@ export async function withLoginPath(variables: NodeJS.ProcessEnv): Promise<NodeJ
 /** Windows has no process groups, so there a command is over when its shell is. */
 export async function isGroupAlive(leader: number): Promise<boolean> {
   if (isWindows || !signal(-leader, 0)) return false;
-  // In a container, nobody may ever reap the ones that have ended.
+  // Zombies do not count, because a container may have no process that reaps them.
   return (await processTable()).some(({ group, isZombie }) => group === leader && !isZombie);
 }
 
@@ -81,13 +81,16 @@ export function killGroup(leader: number): void {
 }
 
 /** Gives each program that `command` starts a variable by which `killTree` finds it, even if it has detached itself. */
-export function marked(command: string, mark: string): string {
+export function withCommandMark(command: string, mark: string): string {
   return process.platform === "linux" ? `export ${MARK_VARIABLE}=${mark}; ${command}` : command;
 }
 
 /** Also ends the descendants that have left the group, and those that carry the `mark`. */
 export async function killTree(leader: number, mark: string): Promise<void> {
-  if (isWindows) return void (await outputOf(TASKKILL, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }));
+  if (isWindows) {
+    await outputOf(TASKKILL, ["/pid", String(leader), "/t", "/f"], { windowsHide: true });
+    return;
+  }
   signal(-leader, "SIGSTOP");
   const processes = await processTable();
   const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader || hasMark(pid, mark) ? pid : [])));
@@ -116,7 +119,10 @@ async function processTable(): Promise<{ pid: number; parent: number; group: num
   });
 }
 
-/** Without the program's name, which may hold anything. Nothing if the process has just gone. */
+/**
+ * The process's status line without the program's name, which may contain anything. Empty if the process has just
+ * ended.
+ */
 function statusOf(pid: string): string[] {
   try {
     return [readFileSync(`/proc/${pid}/stat`, "utf8").replace(/\(.*\)/s, "")];

@@ -21,7 +21,7 @@ export function versionOf(bytes: Uint8Array): string {
   return hash("sha256", bytes, "base64url").slice(0, 22);
 }
 
-/** Git's test: a NUL near the start. */
+/** Uses git's test, which is a NUL near the start. */
 export function isBinary(bytes: Uint8Array): boolean {
   return bytes.subarray(0, 8000).includes(0);
 }

@@ -12,7 +12,7 @@ import {
   type ModelMessage,
   type ModelRequest,
 } from "./request";
-import { clientOptions, reusing } from "./transport";
+import { clientOptions, cachingClient } from "./transport";
 
 type Block = Anthropic.ContentBlockParam;
 type Turn = { role: "user" | "assistant"; content: Block[] };
@@ -33,7 +33,7 @@ const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
 };
 
 /** The full client would load all the rest of Anthropic's API. */
-const clientFor = reusing(
+const clientFor = cachingClient(
   (endpoint) =>
     new BaseAnthropic({ ...clientOptions(endpoint), authToken: null, streamIdleTimeout: null, openTelemetry: false }),
 );
@@ -78,7 +78,10 @@ function thinkingOf(
   return { thinking: { type: "enabled", budget_tokens } };
 }
 
-/** With a budget, a run of tool calls must have begun with thinking, which one that another model began has not. */
+/**
+ * With a thinking budget, the API requires a run of tool calls to begin with thinking. A run that another model began
+ * does not.
+ */
 function continuesWithoutThinking(messages: Turn[]): boolean {
   const start = messages.findLastIndex(({ role, content }) => role === "user" && content[0]?.type !== "tool_result");
   const first = messages[start + 1]?.content[0];

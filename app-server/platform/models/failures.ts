@@ -8,7 +8,7 @@ export class ModelError extends TillerError {
     message: string,
     /** How long the provider asked us to wait. Above 0 for any rate limit. */
     readonly retryAfterMs = 0,
-    /** What in the request it seems to object to. */
+    /** The part of the request that the provider seems to object to. */
     readonly objectsTo?: "reasoning" | "images",
   ) {
     super(kind, message);
@@ -25,7 +25,10 @@ interface Failure {
 }
 
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO)$|CERT|SSL|TLS|SIGNATURE/;
-/** Each provider words it in its own way: some measure of the input, close to some word for too much. */
+/**
+ * Matches a context overflow. Each provider words it differently, with some measure of the input near some word for
+ * "too much".
+ */
 const OVERFLOW = new RegExp(
   [
     /context.(length|window|size|limit)|too many (input )?tokens|reduce the length|token limit/,
@@ -47,10 +50,13 @@ const MAX_DETAIL = 500;
 export function explainFailure(error: unknown, { provider, model, baseUrl, apiKey }: Endpoint): ModelError {
   const { status, code, headers, error: body } = error as Failure;
   const reported = body?.error?.message ?? body?.message;
-  const said = typeof reported === "string" ? reported : messageOf(error);
+  const providerMessage = typeof reported === "string" ? reported : messageOf(error);
   // Some providers quote the key back, and this text is logged.
-  const detail = textHead(apiKey ? said.replaceAll(apiKey, "[key]") : said, MAX_DETAIL).replace(/[.\s]*$/, "");
-  const clues = `${String(code)} ${said}`;
+  const detail = textHead(apiKey ? providerMessage.replaceAll(apiKey, "[key]") : providerMessage, MAX_DETAIL).replace(
+    /[.\s]*$/,
+    "",
+  );
+  const clues = `${String(code)} ${providerMessage}`;
   const address = new URL(baseUrl).origin + new URL(baseUrl).pathname.replace(/\/$/, "");
   const networkCode = codesOf(error).find((name) => NO_CONNECTION.test(name));
 
@@ -64,12 +70,12 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
     const cause = apiKey ? "refused the API key" : "wants an API key";
     return new ModelError("authentication", `${provider} ${cause} (${detail}). Enter a valid key and try again.`);
   }
-  if (status === 413 || (status !== 429 && OVERFLOW.test(clues) && !OUTPUT_LIMIT.test(said))) {
+  if (status === 413 || (status !== 429 && OVERFLOW.test(clues) && !OUTPUT_LIMIT.test(providerMessage))) {
     const next = "Run /compact, start a new chat, or pick a model with a larger window.";
     return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`);
   }
-  const objectsTo = BAD_REASONING.test(said) ? "reasoning" : BAD_IMAGE.test(said) ? "images" : undefined;
-  if (objectsTo && [400, 404, 415, 422].includes(status ?? 0) && !/schema|tools\W/i.test(said)) {
+  const objectsTo = objectionIn(providerMessage);
+  if (objectsTo && [400, 404, 415, 422].includes(status ?? 0) && !/schema|tools\W/i.test(providerMessage)) {
     return new ModelError(
       "providerRefused",
       `${provider} refused the request (${detail}). Pick another model.`,
@@ -81,11 +87,12 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
     const next = "Check the model's name and the address, or pick another model.";
     return new ModelError("unknownModel", `${provider} has no model "${model}" at ${address} (${detail}). ${next}`);
   }
-  const isPassing = status === undefined || status >= 500 || [408, 409, 429].includes(status);
-  if (isPassing && !NO_CREDIT.test(clues)) {
+  const isTransient = status === undefined || status >= 500 || [408, 409, 429].includes(status);
+  if (isTransient && !NO_CREDIT.test(clues)) {
     const wait = headers?.get("retry-after") ?? "";
-    const retryAfterMs =
-      (Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait)) || Number(status === 429);
+    const waitMs = Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait);
+    // A rate limit that names no wait gets 1 ms, which marks it as a rate limit.
+    const retryAfterMs = waitMs || (status === 429 ? 1 : 0);
     return new ModelError(
       "providerBusy",
       `${provider} did not finish its reply (${detail}). Try again shortly.`,
@@ -97,6 +104,11 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
     "providerRefused",
     `${provider} refused the request with status ${status} (${detail}). ${next}`,
   );
+}
+
+function objectionIn(message: string): ModelError["objectsTo"] {
+  if (BAD_REASONING.test(message)) return "reasoning";
+  return BAD_IMAGE.test(message) ? "images" : undefined;
 }
 
 function codesOf(error: unknown): string[] {

@@ -28,7 +28,7 @@ export class Keys {
     else this.fromClients.set(provider, key);
   }
 
-  /** Those that did not come from a variable, each with a name for its mask. */
+  /** Returns the keys that did not come from a variable, each with a name for its mask. */
   all(): [name: string, key: string][] {
     return [...this.fromClients.values(), ...this.fromCommands.values()].map((key) => ["api-key", key]);
   }
@@ -52,14 +52,18 @@ export class Keys {
     );
   }
 
-  /** Any secret, from its variable or else from its command. Nothing if the variable is empty and there is no command. */
+  /**
+   * Reads any secret from its variable, or else from its command. Undefined if the variable is empty and there is no
+   * command.
+   */
   async secret({ variable, command, setting }: SecretPlace, signal?: AbortSignal): Promise<string | undefined> {
     return this.fromVariable(variable) ?? (command ? this.run(command, setting, signal) : undefined);
   }
 
-  /** The provider refused this key. Returns whether it came from a command, which is then asked for another. */
+  /** Forgets a key that the provider refused. Returns whether it came from a command, which will then be run again. */
   expire(key: string | undefined): boolean {
-    return [...this.fromCommands].some(([command, given]) => given === key && this.fromCommands.delete(command));
+    const [command] = [...this.fromCommands].find(([, given]) => given === key) ?? [];
+    return command !== undefined && this.fromCommands.delete(command);
   }
 
   private known({ name, apiKeyEnv }: Provider): string | undefined {
@@ -83,7 +87,7 @@ export class Keys {
       },
       { signal },
     );
-    // The first line, as password managers print notes beneath it.
+    // Only the first line is the key, because password managers print notes beneath it.
     const key = output.trim().split(/\r?\n/)[0];
     if (ending?.kind !== "exit" || ending.code !== 0 || !key) {
       throw new TillerError("authentication", `The ${setting} gave no key. Run it in a terminal to see why.`);

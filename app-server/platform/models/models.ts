@@ -5,7 +5,7 @@ import type { Settings } from "../settings/schema";
 import { explainFailure } from "./failures";
 import type { Keys } from "./keys";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
-import { hasSubstance, Reply } from "./reply";
+import { hasAnswer, Reply } from "./reply";
 import type { Adapter, Endpoint, ModelRequest } from "./request";
 import { watchForSilence } from "./silence";
 import { tokensOfParts, tokensOfRequest } from "./size";
@@ -16,7 +16,7 @@ const adapters: Record<Api, () => Promise<Adapter>> = {
   "openai-chat": async () => (await import("./openai-chat")).streamChat,
 };
 
-/** From a model's name to its reply. */
+/** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
   constructor(
     readonly keys: Keys,
@@ -28,7 +28,7 @@ export class Models {
     return providersOf(settings, this.variables);
   }
 
-  /** The chosen model, or else the usual one of the first provider that has a key. */
+  /** Returns the chosen model, or else the default model of the first provider that has a key. */
   main(settings: Settings): string | null {
     if (settings.model) return settings.model;
     const ready = this.providers(settings).find((provider) => provider.suggestions[0] && this.keys.isReady(provider));
@@ -62,8 +62,16 @@ export class Models {
     } = provider;
     return {
       ...models[model],
-      ...{ ref: `${name}/${model}`, provider: name, model, api, baseUrl, headers },
-      ...{ apiKeyHeader, query, firstTokenSeconds, silenceSeconds },
+      ref: `${name}/${model}`,
+      provider: name,
+      model,
+      api,
+      baseUrl,
+      headers,
+      apiKeyHeader,
+      query,
+      firstTokenSeconds,
+      silenceSeconds,
       apiKey: apiKey ?? (await this.keys.keyFor(provider)),
       fetch: await this.network.fetchFor(settings.network),
     };
@@ -81,13 +89,14 @@ export class Models {
       await adapter(endpoint, request, reply, either.signal);
       // Both SDKs end a stream that closes early without an error.
       if (!reply.stopReason) throw new Error("the stream ended early");
-      if (reply.stopReason !== "refusal" && !hasSubstance(reply.parts)) throw new Error("the reply was empty");
+      if (reply.stopReason !== "refusal" && !hasAnswer(reply.parts)) throw new Error("the reply was empty");
     } catch (error) {
       if (!signal.aborted) throw explainFailure(silence.signal.reason ?? error, endpoint);
     } finally {
       silence.stop();
       signal.removeEventListener("abort", abort);
-      // A reply that is cut off is charged for, though its counts never come. Some servers send none at all.
+      // A reply that is cut off is still charged for, though its token counts never arrive. Some servers send none at
+      // all.
       if (reply.parts.length) {
         reply.tokens.inputTokens ||= tokensOfRequest(request);
         if (reply.tokens.outputTokens <= 1) reply.tokens.outputTokens = tokensOfParts(reply.parts);

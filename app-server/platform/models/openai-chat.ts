@@ -16,7 +16,7 @@ import {
 type Chunk = OpenAI.ChatCompletionChunk;
 type CallDelta = OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
 
-/** Fields that compatible servers add. They go back as they came. */
+/** Reasoning fields that compatible servers add. They are sent back as they came. */
 interface Reasoning {
   /** DeepSeek, vLLM. */
   reasoning_content?: string | null;
@@ -36,7 +36,7 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletio
   const tools = request.tools.map(({ name, description, inputSchema }) => {
     return { type: "function" as const, function: { name, description, parameters: inputSchema } };
   });
-  // OpenAI has retired the name that the compatible servers know.
+  // OpenAI has replaced `max_tokens`, but the compatible servers know only that name.
   const limit = /^api\.openai\.com$|\.azure\.com$/.test(new URL(endpoint.baseUrl).hostname)
     ? "max_completion_tokens"
     : "max_tokens";
@@ -55,14 +55,15 @@ function messagesOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompl
   const sent: OpenAI.ChatCompletionMessageParam[] = [];
   // All that the user's side says between two replies is one message, as the chat templates of many local models
   // refuse two in a row. A tool's images go there too, as a result can hold only text.
-  let said: Content[] = [];
+  let userContent: Content[] = [];
   function flush(): void {
-    const text = said.map((content) => content.text).join("\n\n");
-    const images = said.flatMap(({ images }) =>
+    const text = userContent.map((content) => content.text).join("\n\n");
+    const images = userContent.flatMap(({ images }) =>
       images.map(({ url }) => ({ type: "image_url" as const, image_url: { url } })),
     );
-    if (said.length) sent.push({ role: "user", content: images.length ? [...images, { type: "text", text }] : text });
-    said = [];
+    if (userContent.length)
+      sent.push({ role: "user", content: images.length ? [...images, { type: "text", text }] : text });
+    userContent = [];
   }
   for (const message of request.messages) {
     if (message.role === "assistant") {
@@ -71,8 +72,8 @@ function messagesOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompl
     } else if (message.role === "tool") {
       const { text, images } = contentOf(message, request);
       sent.push({ role: "tool", tool_call_id: message.callId, content: text });
-      if (images.length) said.push({ text: `(From the tool call ${message.callId}.)`, images });
-    } else said.push(contentOf(message, request));
+      if (images.length) userContent.push({ text: `(From the tool call ${message.callId}.)`, images });
+    } else userContent.push(contentOf(message, request));
   }
   flush();
   return sent;
@@ -109,10 +110,14 @@ async function read(chunks: AsyncIterable<Chunk>, reply: Reply): Promise<void> {
     const choice = (choices as Chunk["choices"] | undefined)?.[0];
     const delta: Chunk["choices"][number]["delta"] & Reasoning = choice?.delta ?? {};
     if (delta.reasoning_content || delta.reasoning || delta.reasoning_details?.length) {
-      addReasoning(reply, (reasoning ??= reply.startText("reasoning")), delta);
+      reasoning ??= reply.startText("reasoning");
+      addReasoning(reply, reasoning, delta);
     }
     const content = textIn(delta.content) || delta.refusal;
-    if (content) reply.write((text ??= reply.startText("text")), content);
+    if (content) {
+      text ??= reply.startText("text");
+      reply.write(text, content);
+    }
     for (const call of delta.tool_calls ?? []) addToCall(reply, calls, call);
 
     const finish: string | null | undefined = choice?.finish_reason;
@@ -130,18 +135,23 @@ function textIn(content: string | { text?: string }[] | null | undefined): strin
 
 function addReasoning(reply: Reply, part: TextPart, delta: Reasoning): void {
   reply.write(part, delta.reasoning_content || delta.reasoning || "");
-  const native = (part.native ??= {}) as Reasoning;
+  part.native ??= {};
+  const native = part.native as Reasoning;
   if (delta.reasoning_content) native.reasoning_content = part.text;
   if (delta.reasoning_details) (native.reasoning_details ??= []).push(...delta.reasoning_details);
 }
 
-/** Indexes and ids are not to be relied on: a call begins with a name, once the one before has its whole arguments. */
+/**
+ * Servers' indexes and ids are unreliable. So a new call begins when a delta has a name and either a new id, or more
+ * arguments after the previous call's are complete.
+ */
 function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta: CallDelta): void {
   const { name, arguments: given = "" } = delta.function ?? {};
   const text = typeof given === "string" ? given : (JSON.stringify(given ?? undefined) ?? "");
   let part = calls.get(delta.index);
   const hasNewId = Boolean(delta.id) && delta.id !== part?.call.callId;
-  if (!part || (name && part.call.name && (hasNewId || (text.trim() && isWholeJson(part.call.arguments))))) {
+  const isNextCall = name && part?.call.name && (hasNewId || (text.trim() && isWholeJson(part.call.arguments)));
+  if (!part || isNextCall) {
     part = reply.startCall(delta.id ?? "", "");
     calls.set(delta.index, part);
   }
@@ -159,7 +169,10 @@ function isWholeJson(text: string): boolean {
   }
 }
 
-/** Some servers repeat running totals in every chunk, so the highest report holds. Gemini has thinking only in the total. */
+/**
+ * Some servers repeat running totals in every chunk, so the highest report counts. Gemini includes thinking only in the
+ * total.
+ */
 function count({ tokens }: Reply, usage: OpenAI.CompletionUsage & { prompt_cache_hit_tokens?: number }): void {
   const highest = (...counts: unknown[]): number => Math.max(...counts.map((value) => Number(value) || 0));
   tokens.inputTokens = highest(tokens.inputTokens, usage.prompt_tokens);

@@ -1,6 +1,6 @@
 import { OpenAI } from "openai";
-import { clientOptions, reusing } from "./transport";
+import { clientOptions, cachingClient } from "./transport";
 
-export const openAiClient = reusing(
+export const openAiClient = cachingClient(
   (endpoint) => new OpenAI({ ...clientOptions(endpoint), organization: null, project: null }),
 );

@@ -78,7 +78,7 @@ async function read(events: AsyncIterable<Responses.ResponseStreamEvent>, reply:
         reply.write(textAt(event.output_index, "reasoning"), event.delta);
         break;
       case "response.function_call_arguments.delta":
-        reply.hear(event.delta);
+        reply.noteActivity(event.delta);
         break;
       case "response.output_item.done": {
         const { item, output_index } = event;
@@ -112,5 +112,6 @@ function finish(reply: Reply, { usage, incomplete_details }: Responses.Response)
   reply.tokens.cacheWriteTokens = details?.cache_write_tokens ?? 0;
   reply.tokens.outputTokens = usage?.output_tokens ?? 0;
   const reason = incomplete_details?.reason;
-  reply.stopReason = reason === "content_filter" ? "refusal" : reason ? "maxTokens" : "done";
+  if (reason === "content_filter") reply.stopReason = "refusal";
+  else reply.stopReason = reason ? "maxTokens" : "done";
 }

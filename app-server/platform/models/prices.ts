@@ -8,7 +8,7 @@ const MILLION = 1_000_000;
 const ESTIMATE_MARGIN = 1.5;
 
 /** What a reply cost, from the user's settings or else the built-in price list. An unknown price is null, never 0. */
-export async function account(
+export async function priceUsage(
   endpoint: Endpoint,
   tokens: Reply["tokens"],
 ): Promise<{ usage: Usage; contextWindow: number | null }> {
@@ -32,7 +32,7 @@ export async function account(
 export async function worstCaseOf(endpoint: Endpoint, request: ModelRequest): Promise<Usage> {
   const inputTokens = Math.ceil(ESTIMATE_MARGIN * tokensOfRequest(request));
   const outputTokens = maxOutputTokensOf(endpoint);
-  return (await account(endpoint, { inputTokens, cacheReadTokens: 0, cacheWriteTokens: inputTokens, outputTokens }))
+  return (await priceUsage(endpoint, { inputTokens, cacheReadTokens: 0, cacheWriteTokens: inputTokens, outputTokens }))
     .usage;
 }
 
@@ -46,17 +46,17 @@ export async function hasPrice(endpoint: Endpoint): Promise<boolean> {
 
 type Listing = { cost(tokens: Reply["tokens"]): number | undefined; contextWindow?: number };
 
-/** Searching the list takes longer than a step should. */
+/** A cache, because searching the price list takes longer than a step should. */
 const listings = new Map<string, Listing | undefined>();
 
 async function listingOf({ provider, model, baseUrl, ref }: Endpoint): Promise<Listing | undefined> {
   const key = `${ref} ${baseUrl}`;
   if (listings.has(key)) return listings.get(key);
   const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
-  // A model's name alone says nothing: the same one is free on a local server.
-  const seller =
+  // The price depends on the provider as well as the model, since the same model is free on a local server.
+  const listedProvider =
     findProvider({ providerApiUrl: baseUrl }) ?? findProvider({ providerId: provider.replace(/-chat$/, "") });
-  const found = seller && calcPrice({}, model, { providerId: seller.id });
+  const found = listedProvider && calcPrice({}, model, { providerId: listedProvider.id });
   const listing = found && {
     contextWindow: found.model.context_window,
     cost({ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens }: Reply["tokens"]) {
@@ -67,7 +67,7 @@ async function listingOf({ provider, model, baseUrl, ref }: Endpoint): Promise<L
         cache_write_tokens: cacheWriteTokens,
         output_tokens: outputTokens,
       };
-      return calcPrice(usage, model, { provider: { ...seller, models: [found.model] } })?.total_price;
+      return calcPrice(usage, model, { provider: { ...listedProvider, models: [found.model] } })?.total_price;
     },
   };
   listings.set(key, listing ?? undefined);

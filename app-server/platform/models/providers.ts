@@ -63,7 +63,10 @@ export function findModel(ref: string, providers: Provider[]): { provider: Provi
   return { provider, model };
 }
 
-/** The environment for commands: the server's, less the providers' keys, its own token and what makes an editor act as Node. */
+/**
+ * Returns the variables for commands: the server's, without the providers' keys, the server's own secrets, and the
+ * variable that makes an editor act as Node.
+ */
 export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
   const keys = [...Object.values(BUILT_IN), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,

@@ -3,7 +3,7 @@ import type { ReplyPart, StopReason, Usage } from "../../../shared/protocol/mode
 export type TextPart = Extract<ReplyPart, { type: "text" | "reasoning" }>;
 export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
 
-/** A reply as it streams in. Whoever asked keeps it, and so has what arrived if the stream is stopped. */
+/** A reply as it streams in. The caller owns it, and so keeps what has arrived if the stream is stopped. */
 export class Reply {
   readonly parts: ReplyPart[] = [];
   readonly tokens: Omit<Usage, "costUsd"> = {
@@ -13,8 +13,8 @@ export class Reply {
     outputTokens: 0,
   };
   stopReason: StopReason | undefined;
-  /** When something other than whitespace last came. */
-  lastHeardAt: number | undefined;
+  /** When something other than whitespace last arrived. */
+  lastActivityAt: number | undefined;
 
   constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
 
@@ -27,17 +27,17 @@ export class Reply {
   write(part: TextPart, text: string): void {
     if (!text) return;
     part.text += text;
-    this.hear(text);
+    this.noteActivity(text);
     this.onText?.(part.type, text);
   }
 
-  hear(text: string): void {
-    if (/\S/.test(text)) this.lastHeardAt = Date.now();
+  noteActivity(text: string): void {
+    if (/\S/.test(text)) this.lastActivityAt = Date.now();
   }
 
   writeArguments({ call }: CallPart, text: string): void {
     call.arguments += text;
-    this.hear(text);
+    this.noteActivity(text);
   }
 
   startCall(callId: string, name: string): CallPart {
@@ -48,6 +48,6 @@ export class Reply {
 }
 
 /** Whether there is anything to show or to run. Reasoning alone is not an answer. */
-export function hasSubstance(parts: ReplyPart[]): boolean {
+export function hasAnswer(parts: ReplyPart[]): boolean {
   return parts.some((part) => part.type === "toolCall" || (part.type === "text" && part.text.trim()));
 }

@@ -30,14 +30,17 @@ export interface Endpoint
   baseUrl: string;
   apiKey: string | undefined;
   headers: Record<string, string>;
-  /** Through a proxy, or with further certificate authorities. */
+  /** Set if requests go through a proxy, or need further certificate authorities. */
   fetch: typeof fetch | undefined;
 }
 
 /** Sends a request, and streams what comes back into `reply`. It sets `stopReason` only on proof of a whole reply. */
 export type Adapter = (endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal) => Promise<void>;
 
-/** Anthropic's API needs a limit, so it is sent one. The others are sent none, and their models stop by this one. */
+/**
+ * Anthropic's API requires a limit, so this one is sent. The other APIs are sent none, and their models stop by this
+ * length.
+ */
 const DEFAULT_MAX_OUTPUT_TOKENS: Record<Api, number> = { anthropic: 32_000, openai: 128_000, "openai-chat": 128_000 };
 
 export function maxOutputTokensOf({ api, maxOutputTokens }: Endpoint): number {

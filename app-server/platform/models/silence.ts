@@ -11,8 +11,8 @@ export function watchForSilence(reply: Reply, endpoint: Endpoint): { signal: Abo
   const silence = new AbortController();
   const startedAt = Date.now();
   function check(): void {
-    const seconds = reply.lastHeardAt ? silenceSeconds : firstTokenSeconds;
-    const isSilent = Date.now() - (reply.lastHeardAt ?? startedAt) > seconds * 1000;
+    const seconds = reply.lastActivityAt ? silenceSeconds : firstTokenSeconds;
+    const isSilent = Date.now() - (reply.lastActivityAt ?? startedAt) > seconds * 1000;
     if (isSilent) silence.abort(new Error(`it sent nothing for ${seconds} seconds`));
   }
   const timer = setInterval(check, 250 * Math.min(firstTokenSeconds, silenceSeconds, 20));

@@ -3,7 +3,10 @@
 import type { ReplyPart } from "../../../shared/protocol/model";
 import type { ModelMessage, ModelRequest } from "./request";
 
-/** Bytes rather than characters, so that Chinese, at about a token for each character, is not taken for short. */
+/**
+ * The estimate counts bytes, because counting characters would underestimate Chinese, at about a token for each
+ * character.
+ */
 export const BYTES_PER_TOKEN = 3.5;
 const IMAGE_TOKENS = 1600;
 

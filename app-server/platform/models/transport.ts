@@ -16,7 +16,10 @@ interface ClientOptions {
 
 const DAY_MS = 24 * 60 * 60_000;
 
-/** What both SDKs are made with. Retrying is the loop's job, where the user sees it, and silence.ts keeps the time. */
+/**
+ * The options for both SDKs. Their retries are off because the loop retries where the user sees it, and their timeout
+ * is long because silence.ts enforces its own.
+ */
 export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, fetch: own }: Endpoint): ClientOptions {
   const send = own ?? lightFetch;
   return {
@@ -38,7 +41,7 @@ export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, f
 }
 
 /** Keeps the last client while its address and key stay the same. Making one builds a hundred objects. */
-export function reusing<Client>(make: (endpoint: Endpoint) => Client): (endpoint: Endpoint) => Client {
+export function cachingClient<Client>(make: (endpoint: Endpoint) => Client): (endpoint: Endpoint) => Client {
   let last: { identity: string; fetch: unknown; client: Client } | undefined;
   return (endpoint) => {
     const { baseUrl, apiKey, apiKeyHeader, headers, query, fetch } = endpoint;

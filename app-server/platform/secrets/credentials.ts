@@ -3,7 +3,7 @@
 
 export interface Credential {
   name: string;
-  /** One line. */
+  /** The secret, which is a single line. */
   value: string;
   /** Set for a value that could be an ordinary word: it is masked only where this text comes right before it. */
   prefix?: string;
@@ -96,7 +96,7 @@ export function credentialsOf(assignment: Assignment): Credential[] {
   return isInSecretFile && isToken && !isDescriptiveName(name) ? [{ name, value }] : [];
 }
 
-/** An address stays readable. Its password and its secret parameters do not, nor the path of a webhook. */
+/** A URL stays readable. Only its password, its secret parameters and the token in a webhook's path are credentials. */
 function credentialsInUrl(name: string, url: string): Credential[] {
   const [, user = "", password = ""] = /:\/\/([^\s:/@]*):([^\s/]+)@/.exec(url) ?? [];
   const values = [password];

@@ -1,4 +1,5 @@
-// Finds secrets by their look alone. Every pattern starts at a fixed text or bounds its repeats, so the cost is linear.
+// Finds secrets by their format alone. Every pattern starts at a fixed text or bounds its repeats, so the cost is
+// linear.
 
 import { isCredentialName, isPlaceholder, looksRandom } from "./credentials";
 
@@ -75,12 +76,12 @@ const BASE64_RUN = /[A-Za-z\d/][A-Za-z\d+/]*={0,2}/g;
 /** An encrypted or a PGP key has a few fields before its body. */
 const MAX_LINES_BEFORE_BODY = 5;
 
-/** They may overlap, and come in no order. */
+/** The spans may overlap, and are in no order. */
 export function findByFormat(text: string): Span[] {
   return [...prefixedTokens(text), ...privateKeys(text), ...secretsInContext(text), ...assignedSecrets(text)];
 }
 
-/** Where the text ends in what could become a token, or its length. */
+/** Returns the index at which a possibly unfinished token starts at the end of the text, or else the text's length. */
 export function startOfUnfinishedToken(text: string): number {
   return UNFINISHED_TOKEN.exec(text)?.index ?? text.length;
 }
@@ -123,7 +124,7 @@ function* assignedSecrets(text: string): Generator<Span> {
   }
 }
 
-/** Each line of a key's body by itself, so that the text keeps its lines and their numbers. */
+/** Yields a span for each line of a key's body, so that the masked text keeps its line numbers. */
 function* privateKeys(text: string): Generator<Span> {
   for (const header of text.matchAll(KEY_HEADER)) {
     let at = header.index + header[0].length;
@@ -169,7 +170,10 @@ export function findStated(text: string): Span[] {
   }));
 }
 
-/** For text that lasts, such as a memory, where a doubt is reason enough to refuse it. */
+/**
+ * A stricter test, for text that lasts, such as a memory. There, a suspected secret is reason enough to refuse the
+ * text.
+ */
 export function holdsSecret(text: string): boolean {
   return text.search(KEY_HEADER) >= 0 || findByFormat(text).length > 0 || findStated(text).length > 0;
 }

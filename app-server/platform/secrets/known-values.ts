@@ -6,13 +6,13 @@ import type { Span } from "./formats";
 
 const SAMPLE_LENGTH = MIN_VALUE_LENGTH;
 const MIN_FRAGMENT_LENGTH = 16;
-/** Any fragment that is long enough to mask then holds a whole sample. */
+/** With samples this far apart, any fragment that is long enough to mask contains a whole sample. */
 const SAMPLE_STEP = MIN_FRAGMENT_LENGTH - SAMPLE_LENGTH;
 /** Values that share a sample, such as a vendor's prefix, are found by their other samples. */
 const MAX_SHARING_A_SAMPLE = 8;
 /** A shorter value counts only as a whole word. */
 const MIN_EMBEDDED_LENGTH = 12;
-/** Each character shifts the hash by five bits, so after six it has left these thirty. */
+/** Each character shifts the hash by five bits, so it drops out of these thirty bits after six more characters. */
 const HASH_MASK = 2 ** 30 - 1;
 const FILTER_SIZE = 2 ** 18;
 
@@ -57,7 +57,7 @@ export class KnownValues {
     return spans;
   }
 
-  /** Where the text ends in the first characters of a value, or its length. */
+  /** Returns the index at which the first characters of a known value end the text, or else the text's length. */
   startOfUnfinished(text: string): number {
     let start = text.length;
     for (const { text: value } of this.forms.values()) {
@@ -112,7 +112,8 @@ function matchAround(text: string, at: number, form: Form, offset: number): Span
 function encodingsOf(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const bytes = Buffer.from(value);
-  // Within longer data the value starts at any of three places in a group. Characters that its neighbours share go.
+  // Within longer data, the value can start at any of the three bytes of a base64 group. The characters that also
+  // encode neighbouring bytes are dropped.
   const embedded = [0, 1, 2].map((shift) =>
     Buffer.concat([Buffer.alloc(shift), bytes])
       .toString("base64")

@@ -25,7 +25,7 @@ export class Masker {
     return replaceAll(text, this.find(text));
   }
 
-  /** In order, and without overlaps. */
+  /** Returns the secrets in order, without overlaps. */
   find(text: string, further: Span[] = []): FoundSecret[] {
     const spans = [...this.known.find(text), ...findByFormat(text), ...further];
     if (!spans.length) return [];
@@ -35,13 +35,15 @@ export class Masker {
     });
   }
 
-  /** Where the text ends in what more text could turn into a secret, or its length. */
+  /**
+   * Returns the index from which more text could turn the end of this text into a secret, or else the text's length.
+   */
   startOfUnfinished(text: string): number {
     return Math.min(this.known.startOfUnfinished(text), startOfUnfinishedToken(text));
   }
 }
 
-/** For prose that outlasts its session, which also loses what only sounds like a secret. */
+/** Masks prose that outlasts its session. It also masks what only sounds like a secret, such as "the password is …". */
 export function withoutSecrets(text: string): string {
   return replaceAll(text, new Masker().find(text, findStated(text)));
 }
@@ -61,7 +63,10 @@ function replaceAll(text: string, secrets: FoundSecret[]): string {
   return masked + text.slice(copied);
 }
 
-/** Sorted, longest first. The sort is stable, so a known value's name wins over that of its format. */
+/**
+ * Drops the spans that overlap a mask, and sorts the rest by start and then longest first. The sort is stable, so a
+ * known value's name wins over that of its format.
+ */
 function outsideMasks(text: string, spans: Span[]): Span[] {
   const masks = text.matchAll(MASK);
   let mask = masks.next().value;

@@ -94,7 +94,10 @@ export function credentialsInFile(path: string, text: string, isInSecretFile: bo
   return credentials.filter(isWorthKnowing);
 }
 
-/** A password that an address gives away is masked there, and may be an ordinary word anywhere else. */
+/**
+ * A plain word that is the password in a URL is masked there by its format. It is not learned, since elsewhere it may
+ * be an ordinary word.
+ */
 function isWorthKnowing({ value, prefix }: Credential): boolean {
   return prefix !== undefined || !/^[a-z]{1,15}$/i.test(value) || /[a-z][A-Z]/.test(value);
 }

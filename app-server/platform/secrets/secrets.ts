@@ -17,7 +17,7 @@ const MAX_LISTED_FILES = 20_000;
 const MAX_SECRET_FILES = 1000;
 /** A listing is good for this many times as long as it took, which bounds the share of time that goes to listing. */
 const LISTING_LIFE_FACTOR = 50;
-/** A listing that is this quick is made again whenever there is a reason. */
+/** A listing that was this quick is made again whenever the folder may have changed. */
 const QUICK_LISTING_MS = 200;
 const MAX_WAIT_MS = 5000;
 const MAX_DEPTH = 10;
@@ -75,7 +75,9 @@ export class Secrets {
     for (const { url, headers, env, args = [] } of this.unlearned(mcpServers)) {
       this.learnNamed({ url, ...headers, ...env });
       for (const [index, argument] of args.entries()) {
-        const [, name = args[index - 1]?.match(/^--?([\w-]+)$/)?.[1] ?? "argument", value = argument] =
+        // An argument is either `--name=value` or `Name: value`, or else the value of the flag before it.
+        const flagBefore = args[index - 1]?.match(/^--?([\w-]+)$/)?.[1];
+        const [, name = flagBefore ?? "argument", value = argument] =
           /^-{0,2}([\w-]+)(?:=|: )(.+)/.exec(argument) ?? [];
         this.learnNamed({ [name]: value });
       }
@@ -85,20 +87,23 @@ export class Secrets {
     this.learnNamed({ proxy: network?.proxy });
   }
 
-  /** The logins of the user's tools, and those of Tiller's own in `home`. */
+  /** Learns the logins of the user's command line tools, and Tiller's own in `home`. */
   async learnLogins(environment: Environment, home: string): Promise<void> {
     const folder = join(home, "mcp-logins");
     const own = (await environment.listFolder({ path: folder }).catch(() => [])).map((name) => join(folder, name));
     await this.learnFiles(environment, [...LOGINS_AT_HOME.map((name) => join(homedir(), name)), ...own]);
   }
 
-  /** The secret files directly in a folder, which costs next to nothing. */
+  /** Learns the secret files directly in a folder, which costs next to nothing. */
   async learnTopOf(environment: Environment, folder: string): Promise<void> {
     const names = await environment.listFolder({ path: folder }).catch(() => []);
     await this.learnFiles(environment, names.map((name) => join(folder, name)).filter(mayHoldCredentials));
   }
 
-  /** The secret files at any depth, ignored or not. `mayHaveChanged` says that an earlier listing is in doubt. */
+  /**
+   * Learns the secret files at any depth, ignored or not. `mayHaveChanged` says that an earlier listing may be out of
+   * date.
+   */
   async learnTree(environment: Environment, folder: string, mayHaveChanged: boolean): Promise<void> {
     for (const [listed, { startedAt, durationMs }] of this.listings) {
       const isInDoubt = listed === folder && mayHaveChanged && durationMs < QUICK_LISTING_MS;
@@ -149,7 +154,10 @@ export class Secrets {
       this.learn(credentialsOf({ name, value, prefix: `${name}=` }));
   }
 
-  /** A value that is used as a key is one, whatever its name. Local servers take any word, such as `ollama`. */
+  /**
+   * A value that is used as a key is a secret whatever its name, unless it is a plain word. Local servers take any,
+   * such as `ollama`.
+   */
   private learnKey(name: string, value = ""): void {
     if (isDistinctive(value)) this.known.add({ name, value });
   }
@@ -172,7 +180,9 @@ function listSecretFiles(environment: Environment, cwd: string): Listing {
     durationMs: Infinity,
     // A folder that is missing or out of reach has no listing to keep.
     ready: Promise.race([
-      list().catch(() => void (listing.durationMs = 0)),
+      list().catch(() => {
+        listing.durationMs = 0;
+      }),
       sleep(MAX_WAIT_MS, undefined, { ref: false }),
     ]),
   };
@@ -186,8 +196,7 @@ async function readSecretFile(environment: Environment, path: string): Promise<s
     .then((real) => environment.readFile({ path: real.path, maxBytes: MAX_SECRET_FILE_BYTES }))
     .catch(() => null);
   if (!file) return undefined;
-  const text = new TextDecoder(file.bytes[0] === 0xff && file.bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(
-    file.bytes,
-  );
+  const isUtf16 = file.bytes[0] === 0xff && file.bytes[1] === 0xfe;
+  const text = new TextDecoder(isUtf16 ? "utf-16le" : "utf-8").decode(file.bytes);
   return text.includes("\0") ? "" : text;
 }

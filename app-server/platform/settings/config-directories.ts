@@ -7,14 +7,14 @@ import { within } from "../environment/paths";
 
 export interface ConfigDirectory {
   path: string;
-  /** The project that it belongs to. None for the user's own. */
+  /** The project that the directory belongs to. Undefined for the user's own. */
   project?: string;
 }
 
 const NAMES = [".tiller", ".hadamard", ".claude"];
 const MAX_DEPTH = 3;
 
-/** The projects' first, the deepest before those above it, and then the user's. */
+/** Returns the projects' directories, deepest first, and then the user's. */
 export function configDirectoriesOf(home: string, folders: string[]): ConfigDirectory[] {
   const own = [home, ...NAMES.slice(1).map((name) => join(homedir(), name))];
   const ofProjects = folders
@@ -23,7 +23,7 @@ export function configDirectoriesOf(home: string, folders: string[]): ConfigDire
   return [...ofProjects.filter(({ path }) => !own.includes(path)), ...own.map((path) => ({ path }))];
 }
 
-/** Each as the names that lead to it from `folder`. */
+/** Returns each Markdown file as the path segments that lead to it from `folder`. */
 export async function markdownFilesIn(
   environment: Environment,
   folder: string,
@@ -37,7 +37,7 @@ export async function markdownFilesIn(
   return found;
 }
 
-/** A project's file is read unasked, so a link may not lead out of the project. */
+/** A project's file is read without approval, so a link must not lead out of the project. */
 export async function requireInsideProject(
   environment: Environment,
   file: string,

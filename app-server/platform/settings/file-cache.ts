@@ -7,11 +7,11 @@ export const MAX_SETTINGS_BYTES = 1024 * 1024;
 
 export type SettingsParser = keyof typeof formats;
 
-/** Hand-written files, parsed again only when they have changed. Each use looks, so an edit holds from the next step. */
+/** Caches parsed configuration files. Each read checks the file's stamp, so an edit takes effect from the next step. */
 export class FileCache {
   private readonly parsed = new Map<string, { stamp: string; value: unknown }>();
 
-  /** Nothing if there is no such file. */
+  /** Undefined if there is no such file. */
   async read<T>(
     environment: Environment,
     path: string,

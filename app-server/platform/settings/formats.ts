@@ -10,13 +10,14 @@ export interface ParsedSettings {
   warnings: string[];
 }
 
+/** A mistake in one of these sections is an error, because ignoring it would lift a restriction. */
 const RESTRICTING: Key[] = ["permissions", "permissionMode", "sandbox", "spendCaps", "network"];
 
 export function parseSettings(file: string, text: string): ParsedSettings {
   const { value = {}, warnings } = parseConfig(file, text, Settings, (path, isUnknown, parent) => {
     const [section = "", entry, field] = path;
     if (section === "providers") return !isUnknown && (field === "baseUrl" || field === "api") ? undefined : path;
-    // Without one of its rules or limits, a source would let more in.
+    // The whole source is ignored, because without one of its rules or limits it would let more in.
     if (section === "triggers") return path.slice(0, entry === "sources" ? 3 : 2);
     if (section === "speculation") return [section];
     if (section === "mcpServers" || section === "initiative") return path.slice(0, 2);
@@ -54,13 +55,13 @@ function ruleOf(written: string): Omit<Rule, "behavior"> {
   const pattern = inner.trim();
   if (!pattern || pattern === "*") return { toolName };
   if (/^bash$/i.test(toolName)) return { toolName, pattern: pattern.replace(/:\*$/, " *") };
-  // There, `//` starts an absolute path and `/` one from the project.
+  // In Claude Code's rules, `//` starts an absolute path, and `/` starts a path from the project.
   return { toolName, pattern: pattern.replace(/^\/(\/)?/, (_, second?: string) => second ?? "./") };
 }
 
 const McpFile = z.looseObject({ mcpServers: McpServers.optional() });
 
-/** `.mcp.json` and `.cursor/mcp.json`. They restrict nothing, so one that is broken stops nothing else. */
+/** Parses `.mcp.json` or `.cursor/mcp.json`. These restrict nothing, so a broken one is only a warning. */
 export function parseMcpFile(file: string, text: string): ParsedSettings {
   try {
     const { value, warnings } = parseConfig(file, text, McpFile, (path) => path.slice(0, 2));

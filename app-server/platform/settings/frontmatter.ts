@@ -25,7 +25,7 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
   const yaml = rest
     .slice(0, closing.index)
     .replace(/^(globs?|paths?) *[:：].*(\n[ \t]*(-.*|#.*)?$)*/gim, withQuotedGlobs)
-    .replace(/^([\w-]+) *[:：][ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm, asMeant);
+    .replace(/^([\w-]+) *[:：][ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm, withQuotedProse);
   const document = parseDocument(yaml, { schema: "failsafe" });
   const [error] = document.errors;
   if (error) refuse(error.linePos?.[0].line ?? 1, error.message.split(" at line")[0] ?? "");
@@ -42,20 +42,16 @@ export function parseFrontmatter(file: string, source: string): MarkdownFile {
 
 /** Cursor writes `globs: *.ts, src/**`, in which YAML takes a star for a reference. */
 function withQuotedGlobs(entry: string): string {
-  return entry.replace(/^(\w+ *[:：]|[ \t]*-)[ \t]*([^\s"'#].*)$/gm, (line, lead: string, value: string) =>
-    /^\[\s*(["']|$)/.test(value)
-      ? line
-      : `${lead} ${JSON.stringify(
-          value
-            .replace(/\s+#.*/, "")
-            .trim()
-            .replace(/^\[(.*)\]$/, "$1"),
-        )}`,
-  );
+  return entry.replace(/^(\w+ *[:：]|[ \t]*-)[ \t]*([^\s"'#].*)$/gm, (line, lead: string, value: string) => {
+    const isQuotedList = /^\[\s*(["']|$)/.test(value);
+    if (isQuotedList) return line;
+    const withoutComment = value.replace(/\s+#.*/, "").trim();
+    return `${lead} ${JSON.stringify(withoutComment.replace(/^\[(.*)\]$/, "$1"))}`;
+  });
 }
 
 /** People write `description: Steps: lint, test`, which YAML refuses. Prose and commands are taken as they stand. */
-function asMeant(_entry: string, key: string, value: string): string {
+function withQuotedProse(_entry: string, key: string, value: string): string {
   const isYaml = /^(("([^"\\]|\\.)*"|'([^']|'')*')\s*(#.*)?$|[|>][+-]?\d?\s*(\n|$))/s.test(value);
   const isProse = /^(name|description|argument-hint)$/i.test(key) && !isYaml;
   const isCommand = /^check$/i.test(key) && !isYaml;
@@ -63,7 +59,7 @@ function asMeant(_entry: string, key: string, value: string): string {
   return `${key}: ${needsQuotes ? JSON.stringify(value.trim().replace(/\n\s*/g, " ")) : value}`;
 }
 
-/** A yes or no under any of these keys. */
+/** Reads a yes or no under any of these keys. Undefined if none of them is set. */
 export function flagOf(file: string, fields: MarkdownFile["fields"], ...keys: string[]): boolean | undefined {
   const [key, value] = [...fields].find(([name]) => keys.includes(name.replace(/[-_]/g, ""))) ?? [];
   if (!value) return undefined;

@@ -12,8 +12,8 @@ export function parseConfig<T>(
   file: string,
   text: string,
   schema: z.ZodType<T>,
-  /** What to leave out for a mistake at `path`. Nothing if that would be unsafe. */
-  dispensable: (path: Key[], isUnknown: boolean, parent: unknown) => Key[] | undefined,
+  /** Returns the path of the part to ignore for a mistake at `path`. Undefined if ignoring it would be unsafe. */
+  partToIgnore: (path: Key[], isUnknown: boolean, parent: unknown) => Key[] | undefined,
 ): { value?: T; warnings: string[] } {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -35,7 +35,7 @@ export function parseConfig<T>(
       return paths.map((path) => {
         const offset = (findNodeAtLocation(root, [...path]) ?? findNodeAtLocation(root, path.slice(0, -1)))?.offset;
         const reason = `${path.join(".") || "the file"}: ${isUnknown ? "no such setting" : issue.message}`;
-        const part = (path.length && dispensable(path, isUnknown, parentOf(value, path))) || refuse(offset, reason);
+        const part = (path.length && partToIgnore(path, isUnknown, parentOf(value, path))) || refuse(offset, reason);
         warnings.push(`${at(offset)}: ${reason}. ${part.length < path.length ? part.join(".") : "It"} is ignored.`);
         return part;
       });
@@ -58,14 +58,9 @@ function valueOf(node: Node, expected: unknown, onDuplicate: (node: Node, name: 
     for (const [key, child] of children.map((property) => property.children as [Node, Node])) {
       const name = spelledAs(Object.keys(shape), key.value as string);
       if (entries.has(name)) onDuplicate(key, name);
-      entries.set(
-        name,
-        valueOf(
-          child,
-          schema instanceof z.ZodRecord ? schema.valueType : Object.hasOwn(shape, name) && shape[name],
-          onDuplicate,
-        ),
-      );
+      const declared = Object.hasOwn(shape, name) && shape[name];
+      const childSchema = schema instanceof z.ZodRecord ? schema.valueType : declared;
+      entries.set(name, valueOf(child, childSchema, onDuplicate));
     }
     return Object.fromEntries(entries);
   }
@@ -92,7 +87,9 @@ function parentOf(root: unknown, path: Key[]): unknown {
   return path.slice(0, -1).reduce((value, key) => (value as Record<Key, unknown> | undefined)?.[key], root);
 }
 
-/** Removing leaves holes in lists, so that the other mistakes' paths still hold. */
+/**
+ * `remove` leaves holes in arrays, so that the paths of other mistakes stay valid. This closes those holes afterwards.
+ */
 function closeGaps(value: unknown): void {
   if (Array.isArray(value)) value.splice(0, value.length, ...(value as unknown[]).filter(() => true));
   if (value && typeof value === "object") Object.values(value).forEach(closeGaps);

@@ -92,7 +92,10 @@ export const Settings = z.strictObject({
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
   permissions: z.array(Rule).optional().describe("Deny wins over ask, and ask over allow."),
-  sandbox: z.boolean().optional().describe("Confine commands to the workspace, with no network, and run them unasked."),
+  sandbox: z
+    .boolean()
+    .optional()
+    .describe("Confine commands to the workspace, with no network, and run them without asking."),
   spendCaps: z
     .strictObject({
       session: SpendCap.optional(),
@@ -120,7 +123,11 @@ export const Settings = z.strictObject({
   worktree: WorktreeSettings.optional(),
   checkpoints: z
     .strictObject({
-      quotaMegabytes: z.number().positive().optional().describe("Past it, the oldest give way. Default: 2048."),
+      quotaMegabytes: z
+        .number()
+        .positive()
+        .optional()
+        .describe("Past this size, the oldest saved files are dropped. Default: 2048."),
       commands: z.boolean().optional().describe("Also cover what commands change. Default: true."),
     })
     .optional(),

@@ -17,13 +17,13 @@ const NO_FILE: ParsedSettings = { settings: {}, warnings: [] };
 
 /** The user's own settings. */
 export interface UserSettings {
-  /** Empty where they are no file. */
+  /** The path of the user's settings file. Empty if the settings are not kept in a file. */
   readonly userFile: string;
   user(): Promise<ParsedSettings>;
   layers(): Promise<(ParsedSettings & { file: string })[]>;
   realPaths(): Promise<{ home: string; settingsFile: string }>;
   edit(editsFor: (settings: Settings) => SettingsEdit[]): Promise<void>;
-  /** Hears them whenever they are found to have changed. */
+  /** Calls the listener whenever a read finds that the settings have changed. */
   onChange(listener: (settings: Settings) => void): void;
 }
 
@@ -39,7 +39,7 @@ export class SettingsFiles implements UserSettings {
     /** The server's own machine, where the user's file lives. */
     private readonly local: Environment,
     private readonly files: FileCache,
-    /** What a program on the SDK lays over them. */
+    /** The settings that a program on the SDK lays over the user's. */
     private readonly given: Settings,
   ) {
     this.userFile = join(home, "settings.json");
@@ -66,7 +66,10 @@ export class SettingsFiles implements UserSettings {
     return (this.real ??= { home: await real(this.home), settingsFile: await real(this.userFile) });
   }
 
-  /** With the rules that they gave Claude Code. Its allow rules were meant for its own way of matching, and stay there. */
+  /**
+   * Includes the deny and ask rules that the user gave Claude Code. Its allow rules are left out, because they were
+   * written for its own way of matching.
+   */
   async layers(): Promise<(ParsedSettings & { file: string })[]> {
     const file = join(homedir(), ".claude", "settings.json");
     const { settings, warnings } = (await this.files.readSettings(this.local, file, "parseClaudeSettings")) ?? NO_FILE;

@@ -10,7 +10,7 @@ import type { UserSettings } from "./settings-files";
 /** One file's part of a workspace's settings. */
 export interface Layer extends ParsedSettings {
   file: string;
-  /** The folder that it belongs to. None for the user's own files. */
+  /** The folder that the file belongs to. Undefined for the user's own files. */
   folder?: string;
   /** What it would grant if its folder were trusted. */
   withheld?: Settings;
@@ -40,7 +40,7 @@ export class WorkspaceSettings {
     private readonly isTrusted: (folder: string) => Promise<boolean>,
   ) {}
 
-  /** The folders whose files count: those given, each after the root of its repository. */
+  /** Returns the folders whose settings files count: each given folder, preceded by the root of its repository. */
   async folders(environment: Environment, roots: string[]): Promise<string[]> {
     for (const root of roots) {
       if (!this.repositories.has(root)) this.repositories.set(root, await projectRoot(environment, root));

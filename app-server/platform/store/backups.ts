@@ -1,4 +1,4 @@
-// Daily copies of a SQLite store, and how a deleted session leaves the store's file and those copies.
+// Makes daily backups of a SQLite store, and erases deleted sessions from both the store's file and its backups.
 
 import type Sqlite from "better-sqlite3";
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
@@ -22,7 +22,7 @@ const MIGRATION_BACKUP_LIFE_MS = 30 * DAY_MS;
 /** Up to this size, rewriting the whole file takes well under a second. */
 const MAX_REWRITTEN_BYTES = 64 * 1024 * 1024;
 
-/** What only a store in a file needs. */
+/** Backups, integrity checks and erasure, which only a store in a SQLite file needs. */
 export class StoreUpkeep {
   private readonly daily = new PeriodicTask("back up the store", () => this.backUpIfDue());
   private readonly timers: NodeJS.Timeout[];
@@ -38,14 +38,14 @@ export class StoreUpkeep {
 
   /** Fails with `storeDamaged`. Otherwise describes the store for the doctor. */
   async check(): Promise<{ file: string; backedUpAt: number | undefined }> {
-    const damage = await this.database.alone(findDamage);
+    const damage = await this.database.withConnection(findDamage);
     if (damage) throw damagedStore(this.place, damage);
     return { file: this.place.file, backedUpAt: backupsOf(this.place)[0]?.madeAt };
   }
 
   /** Removes what deleted sessions have left in the file and its backups. */
   async eraseDeleted(): Promise<void> {
-    await this.database.alone(eraseFreedData);
+    await this.database.withConnection(eraseFreedData);
     await this.withBackups(() => this.eraseFromBackups());
   }
 
@@ -67,7 +67,7 @@ export class StoreUpkeep {
         await this.eraseFromBackups();
       });
     } catch (error) {
-      // The earlier backups stay. A stack would bury the next step, which the message gives.
+      // The earlier backups stay. Only the message is logged, because a stack trace would bury the advice in it.
       serverLog(isKind(error, "storeDamaged") ? error.message : `Cannot back up the store: ${messageOf(error)}`);
     }
   }
@@ -122,7 +122,7 @@ export class StoreUpkeep {
           await store.write((locked) => locked.delete(id));
           hasChanged = true;
         }
-        if (hasChanged) await backup.alone(eraseFreedData);
+        if (hasChanged) await backup.withConnection(eraseFreedData);
       } catch (error) {
         serverLog(`Cannot remove deleted sessions from ${file}: ${messageOf(error)}`);
       } finally {

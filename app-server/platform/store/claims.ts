@@ -6,7 +6,7 @@ import type { Store } from "./store";
 
 export interface Claim<Work> {
   key: string;
-  /** The process that does the work. Null if that has given up. */
+  /** The process that does the work. Null if that process has abandoned it. */
   host: string | null;
   work: Work;
 }
@@ -43,7 +43,7 @@ export class Claims<Work> {
     const { store, hosts } = this.parts;
     const isTaken = (claim?: Claim<Work>): boolean =>
       Boolean(claim?.host && claim.host !== hosts.self && hosts.isAlive(claim.host));
-    // Looking first spares a process that keeps asking the store's write lock.
+    // Checking before the write means that a process which keeps asking does not take the store's write lock each time.
     if (isTaken(await this.get(key))) return false;
     return store.write(async (locked) => {
       const found = await this.get(key, locked);

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
 
-/** `folder` takes what belongs beside the file: locks and backups. */
+/** Where a store is. `folder` holds what belongs with the file, such as locks and backups. */
 export interface StorePlace {
   file: string;
   folder: string;
@@ -15,11 +15,11 @@ export interface StorePlace {
 export interface Backup {
   file: string;
   madeAt: number;
-  /** Otherwise it was made before a migration. */
+  /** False for a backup that was made before a migration. */
   isDaily: boolean;
 }
 
-/** How the message starts, by which a daemon's starter knows it in the daemon's log. */
+/** The start of the error's message. The process that starts a daemon looks for it in the daemon's log. */
 export const DAMAGE_MESSAGE_START = "Cannot open your sessions:";
 
 export function storeInHome(home: string): StorePlace {
@@ -45,8 +45,8 @@ export function isDamage(error: unknown): boolean {
 export function damagedStore(place: StorePlace, cause: string): TillerError {
   const [backup] = backupsOf(place);
   const next = backup
-    ? `Run \`tiller store restore\` to go back to the backup of ${new Date(backup.madeAt).toLocaleString("sv-SE").slice(0, -3)}, or \`tiller store reset\` to start anew.`
-    : "There is no backup. Run `tiller store reset` to start anew.";
+    ? `Run \`tiller store restore\` to go back to the backup of ${new Date(backup.madeAt).toLocaleString("sv-SE").slice(0, -3)}, or \`tiller store reset\` to start fresh.`
+    : "There is no backup. Run `tiller store reset` to start fresh.";
   return new TillerError(
     "storeDamaged",
     `${DAMAGE_MESSAGE_START} ${place.file} is damaged (${cause}). ${next} That moves the damaged file aside, and keeps it.`,

@@ -22,10 +22,13 @@ export interface Database {
 
 export interface SqliteStore extends Database {
   /** Runs `work` on the connection itself, between transactions. */
-  alone<T>(work: (sqlite: Sqlite.Database) => T): Promise<T>;
+  withConnection<T>(work: (sqlite: Sqlite.Database) => T): Promise<T>;
 }
 
-/** Two connections in one thread would deadlock: one waits for the lock without letting the other finish. */
+/**
+ * The open stores, by file. Two connections in one thread would deadlock, as one would block while the other held the
+ * lock.
+ */
 const shared = new Map<string, { store: Promise<SqliteStore>; users: number }>();
 
 /** Opens a store, and brings it up to date. */
@@ -71,7 +74,7 @@ function storeOn(sqlite: Sqlite.Database, place: StorePlace): SqliteStore {
         for (const { version } of await lockStore(transaction, {})) requireKnownSchema(version);
         return work(transaction);
       }),
-    alone: (work) => db.connection().execute(async () => namingDamage(place, () => work(sqlite))),
+    withConnection: (work) => db.connection().execute(async () => explainingDamage(place, () => work(sqlite))),
     async close() {
       await db.destroy();
       // Kysely closes only a connection that it has used.
@@ -85,7 +88,8 @@ async function connect(open: OpenSqlite, place: StorePlace): Promise<SqliteStore
   let sqlite: Sqlite.Database | undefined;
   try {
     if (!sizeOf(file)) await withMigrationLock(open, folder, async () => create(open, place));
-    const opened = (sqlite = open(file, { timeout: BUSY_WAIT_MS }));
+    const opened = open(file, { timeout: BUSY_WAIT_MS });
+    sqlite = opened;
     requireKnownSchema(versionOf(opened));
     const store = storeOn(opened, place);
     if (versionOf(opened) < SCHEMA_VERSION || !hasIndexTables(opened))
@@ -127,7 +131,7 @@ function create(open: OpenSqlite, place: StorePlace): void {
   }
 }
 
-function namingDamage<T>(place: StorePlace, work: () => T): T {
+function explainingDamage<T>(place: StorePlace, work: () => T): T {
   try {
     return work();
   } catch (error) {
@@ -139,11 +143,11 @@ function namingDamage<T>(place: StorePlace, work: () => T): T {
 function withStatementCache(sqlite: Sqlite.Database, place: StorePlace): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   function prepare(text: string): SqliteStatement {
-    const statement: SqliteStatement = namingDamage(place, () => sqlite.prepare(text));
+    const statement: SqliteStatement = explainingDamage(place, () => sqlite.prepare(text));
     return {
       reader: statement.reader,
-      all: (values) => namingDamage(place, () => statement.all(values)),
-      run: (values) => namingDamage(place, () => statement.run(values)),
+      all: (values) => explainingDamage(place, () => statement.all(values)),
+      run: (values) => explainingDamage(place, () => statement.run(values)),
       iterate: (values) => statement.iterate(values),
     };
   }

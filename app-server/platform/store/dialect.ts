@@ -11,7 +11,7 @@ export interface Dialect {
   indexed(text: string): string;
   /** Whether a row of `search` has the term as a phrase, whose end may be the start of a word. Nothing in it is an operator. */
   has(term: string): RawBuilder<SqlBool>;
-  /** A column that the planner must not take an index for. */
+  /** Refers to a column in a way that keeps the query planner from using an index on it. */
   unindexed(column: string): RawBuilder<string>;
 }
 

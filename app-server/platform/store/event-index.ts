@@ -6,21 +6,39 @@ import { textOfParts } from "../../../shared/state/wording";
 import { textHead } from "../../../shared/util/truncate";
 
 const INDEXED_TYPES = [
-  ...["turn.started", "message.delivered", "session.moved", "context.compacted", "branch.summarised", "run.started"],
-  ...["files.watching", "files.changed", "checkpoint.saved", "checkpoint.restored"],
-  ...["changes.applied", "changes.kept", "changes.discarded", "changes.undone", "changes.viewed", "comments.sent"],
-  ...["files.watched", "write.started", "write.ended", "changes.claimed"],
+  "turn.started",
+  "message.delivered",
+  "session.moved",
+  "context.compacted",
+  "branch.summarised",
+  "run.started",
+  "files.watching",
+  "files.changed",
+  "checkpoint.saved",
+  "checkpoint.restored",
+  "changes.applied",
+  "changes.kept",
+  "changes.discarded",
+  "changes.undone",
+  "changes.viewed",
+  "comments.sent",
+  "files.watched",
+  "write.started",
+  "write.ended",
+  "changes.claimed",
   "watchdog.acted",
-  ...["job.received", "artifact.stored", "artifact.imported"],
+  "job.received",
+  "artifact.stored",
+  "artifact.imported",
 ] as const satisfies EventType[];
 
-/** Of replies, only those with text are marked. */
+/** A reply is indexed only if it has text. */
 export type IndexedEventType = (typeof INDEXED_TYPES)[number] | "model.replied";
 
 const MAX_SEARCHED_CHARACTERS = 100_000;
 const MAX_TERMS = 20;
 
-/** The text to find it by, which may be empty. Nothing if the event is not marked. */
+/** Returns the text to find the event by, which may be empty. Undefined if the event is not indexed. */
 export function indexTextOf(event: SessionEvent): string | undefined {
   if (event.type === "model.replied") return searchable(textOfParts(event.parts)) || undefined;
   if (event.type === "message.delivered") return searchable(event.message.text);
@@ -35,6 +53,7 @@ export function changesNames(event: SessionEvent): boolean {
   return event.type === "session.created" || event.type === "session.updated";
 }
 
+/** Returns the ids of the blobs that an event refers to. */
 export function blobsOf(event: SessionEvent): string[] {
   const spilled = (text: string): string[] =>
     [...text.matchAll(/call ReadOutput with handle=(\w+)/g)].flatMap(([, id]) => id ?? []);

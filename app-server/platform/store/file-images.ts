@@ -9,10 +9,13 @@ export function imageIdOf(bytes: Uint8Array): string {
   return hash("sha256", bytes);
 }
 
-/** Files as they were before and after a session's changes. Unlike a log, they give way to a quota. */
+/**
+ * The contents of files before and after a session's changes. Unlike a log, they are evicted to stay within a quota.
+ */
 export class FileImages extends TenantTable {
   async put(sessionId: string, bytes: Uint8Array): Promise<string> {
-    const [id, used_at] = [imageIdOf(bytes), Date.now()];
+    const id = imageIdOf(bytes);
+    const used_at = Date.now();
     await this.db
       .insertInto("file_images")
       .values({
@@ -28,7 +31,7 @@ export class FileImages extends TenantTable {
     return id;
   }
 
-  /** Nothing if it has given way. */
+  /** Undefined if the quota evicted it. */
   async get(sessionId: string, id: string): Promise<Buffer | undefined> {
     const query = this.db.selectFrom("file_images").select("bytes").where("tenant", "=", this.tenant);
     return (await query.where("session_id", "=", sessionId).where("id", "=", id).executeTakeFirst())?.bytes;
@@ -53,7 +56,10 @@ export class FileImages extends TenantTable {
     const query = this.db.selectFrom("file_images").select(["used_at", "size"]).where("tenant", "=", this.tenant);
     const newestFirst = await query.where("size", ">=", minSize).orderBy("used_at", "desc").execute();
     let total = 0;
-    const first = newestFirst.find(({ size }) => (total += size) > maxBytes);
+    const first = newestFirst.find(({ size }) => {
+      total += size;
+      return total > maxBytes;
+    });
     if (!first) return;
     await this.db
       .deleteFrom("file_images")

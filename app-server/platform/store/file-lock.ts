@@ -20,8 +20,11 @@ export function withLock<T>(home: string, kind: string, key: string, work: () =>
   const file = join(privateFolder(home, "locks"), `${kind}-${shortHash(key, 2)}`);
   return waiting.run(file, async () => {
     const open = await loadSqlite();
-    let release;
-    while (!(release = tryLock(open, file))) await sleep(RETRY_MS);
+    let release = tryLock(open, file);
+    while (!release) {
+      await sleep(RETRY_MS);
+      release = tryLock(open, file);
+    }
     try {
       return await work();
     } finally {
@@ -30,7 +33,7 @@ export function withLock<T>(home: string, kind: string, key: string, work: () =>
   });
 }
 
-/** Returns the function that releases the lock, or nothing if another holds it. */
+/** Returns the function that releases the lock, or undefined if the lock is held elsewhere. */
 export function tryLock(open: OpenSqlite, file: string, waitMs = 0): (() => void) | undefined {
   const database = open(file, { timeout: waitMs });
   try {
@@ -43,7 +46,7 @@ export function tryLock(open: OpenSqlite, file: string, waitMs = 0): (() => void
   }
 }
 
-/** Only reads, so that two who ask at once do not take each other for the holder. */
+/** Only reads, so that two processes that check at once do not mistake each other for the holder. */
 export function isLocked(open: OpenSqlite, file: string): boolean {
   let database;
   try {

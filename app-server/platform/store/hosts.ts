@@ -6,17 +6,17 @@ import { isLocked, tryLock } from "./file-lock";
 import type { OpenSqlite } from "./sqlite";
 import type { Store } from "./store";
 
-/** A daemon's cut turns are resumed. Those of a one-shot process end `interrupted`. */
+/** When a daemon dies, its turns are resumed. The turns of a one-shot process end as `interrupted`. */
 export type HostKind = "daemon" | "oneShot";
 
 /** The server processes that share a store. */
 export interface Hosts {
   readonly self: string;
   isAlive(host: string): boolean;
-  /** In a cluster, where a session with work goes to whichever worker takes its job. */
+  /** Set in a cluster, where a session with work goes to whichever worker node takes its queue entry. */
   readonly queue?: {
-    /** Within the store's transaction. */
-    add(store: Store, sessionId: string, job: string): Promise<void>;
+    /** Adds a queue entry within the store's transaction. */
+    add(store: Store, sessionId: string, queueEntryId: string): Promise<void>;
     wake(): void;
   };
 }

@@ -1,4 +1,4 @@
-// The tables that follow from the log. They only save reading it, so they can be dropped and made again.
+// The tables that are derived from the logs. They only save reading a log, so they can be dropped and rebuilt.
 
 import { sql, type Kysely, type SqlBool } from "kysely";
 import { dialectOf } from "./dialect";
@@ -15,12 +15,15 @@ export const INDEX_TABLES = [
   "blob_uses",
 ] as const;
 
-/** Chats are most of the sessions. A query must hold these very words to use the index of the others. */
-export const IS_NO_CHAT = sql<SqlBool>`kind <> 'chat'`;
+/**
+ * Most sessions are chats, so a partial index covers the others. A query must contain this exact condition to use it.
+ */
+export const IS_NOT_CHAT = sql<SqlBool>`kind <> 'chat'`;
 
-/** They come back empty, and `Store.unindexed` then names every session. */
+/** Drops the tables and creates them empty. `Store.unindexed` then lists every session. */
 export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
-  const [{ schema }, dialect] = [db, dialectOf(db)];
+  const { schema } = db;
+  const dialect = dialectOf(db);
   for (const table of INDEX_TABLES) await schema.dropTable(table).ifExists().execute();
   await schema
     .createTable("sessions")
@@ -62,7 +65,7 @@ export async function createIndexTables(db: Kysely<Tables>): Promise<void> {
     .createIndex("sessions_by_kind")
     .on("sessions")
     .columns(["tenant", "kind", ...indexes.order])
-    .where(IS_NO_CHAT)
+    .where(IS_NOT_CHAT)
     .execute();
 
   await schema

@@ -136,13 +136,19 @@ export interface Tables {
     kind: string;
     status: string;
     archived: number;
+    /** The session's group in a list's order. See `rankOf`. */
     rank: number;
     active_at: number;
-    /** Grows with every write to any of the tenant's sessions, so it tells others what is new. */
+    /**
+     * Grows with every write to any of the tenant's sessions, so other processes can ask what has changed since a
+     * revision.
+     */
     revision: number;
+    /** The provider whose key, or the machine, that the turn waits for. */
     waiting_for: string | null;
     lease_holder: string | null;
     lease_epoch: number;
+    /** The id of the session's queue entry, in a cluster. */
     lease_job: string | null;
     state_version: number;
     state: string;
@@ -164,8 +170,9 @@ export interface Tables {
   };
   documents: { tenant: string; key: string; body: string };
   follows: { tenant: string; session_id: string; thread_id: string };
+  /** The event index: a row for each event that can be found by its type. See event-index.ts. */
   marks: { id: Generated<number>; tenant: string; session_id: string; seq: number; type: string };
-  /** Its `rowid` is a mark's `id`. */
+  /** The full-text index. Its `rowid` is the `id` of a row in `marks`. */
   search: { rowid: number; words: string };
   blob_uses: { tenant: string; session_id: string; blob_id: string };
   messages: { tenant: string; session_id: string; id: string; turn_id: string };

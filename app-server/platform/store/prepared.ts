@@ -7,7 +7,10 @@ class Placeholder {
   constructor(readonly name: string) {}
 }
 
-/** For the queries of every step: building one costs more than running it, so it is built once, around placeholders. */
+/**
+ * Builds a query once, with placeholders for its values. It is for queries that run in every step, since building one
+ * costs more than running it.
+ */
 export function prepared<Values extends Record<string, unknown>, Row>(
   build: (db: Kysely<Tables>, values: Values) => Compilable<Row>,
 ): (db: Kysely<Tables>, values: Values) => Promise<Row[]> {

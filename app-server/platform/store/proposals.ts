@@ -3,7 +3,7 @@ import type { Proposal, ProposalStatus } from "../../../shared/protocol/proposal
 import { TenantTable } from "./side-tables";
 
 export interface FiledProposal {
-  /** Whose log has it. */
+  /** The session whose log has the proposal. */
   sessionId: string;
   proposal: Proposal;
 }

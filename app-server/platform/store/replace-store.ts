@@ -1,4 +1,4 @@
-// Puts a backup, or nothing, in the place of a store. The old files are set aside and never deleted.
+// Replaces a store with a backup, or with nothing. The old files are moved aside and never deleted.
 
 import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -9,12 +9,12 @@ import { backupsOf, type Backup, type StorePlace } from "./damage";
 import { isLocked } from "./file-lock";
 import type { OpenSqlite } from "./sqlite";
 
-/** Copies the newest backup that is whole to a file beside the store. */
+/** Copies the newest undamaged backup to a file beside the store. */
 export async function stageBackup(open: OpenSqlite, place: StorePlace): Promise<{ backup: Backup; staged: string }> {
   const backup = backupsOf(place).find(({ file }) => !findDamageIn(open, file));
   if (!backup) {
-    const next = "Nothing was changed. To start anew, run `tiller store reset`.";
-    throw new TillerError("notFound", `There is no whole backup in ${join(place.folder, "backups")}. ${next}`);
+    const next = "Nothing was changed. To start fresh, run `tiller store reset`.";
+    throw new TillerError("notFound", `There is no undamaged backup in ${join(place.folder, "backups")}. ${next}`);
   }
   const staged = `${place.file}.restoring`;
   closeSync(openSync(staged, "w", 0o600));

@@ -4,11 +4,11 @@ import type { SessionStatus } from "../../../shared/protocol/session-status";
 import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
 import { termsOf } from "./event-index";
-import { IS_NO_CHAT } from "./index-tables";
+import { IS_NOT_CHAT } from "./index-tables";
 import type { Tables } from "./migrations";
 import { DELETED } from "./session-index";
 
-/** Where a session stands in a list. */
+/** A session's position in a list's order. */
 export interface Position {
   rank: number;
   activeAt: number;
@@ -19,25 +19,29 @@ export interface SessionFilter {
   project?: string;
   isRegistered?: boolean;
   rootId?: string;
-  /** A thread. */
+  /** The id of a thread that the session follows. */
   follows?: string;
   kinds?: SessionKind[];
   statuses?: SessionStatus[];
   archived?: boolean;
   query?: string;
   activeBefore?: number;
-  /** Sessions of this folder that know it by another name. */
+  /** Matches the sessions of this folder that recorded it under another path than `cwd`. */
   renamedTo?: { folderId: string; cwd: string };
   afterRevision?: number;
   leased?: true;
-  /** Its turn waits for a key or a machine. */
+  /** Matches the sessions whose turn waits for a key or a machine. */
   isWaiting?: true;
   after?: Position;
 }
 
 type Builder = ExpressionBuilder<Tables, "sessions">;
 
-export function matches(dialect: Dialect, tenant: string, filter: SessionFilter): (is: Builder) => Expression<SqlBool> {
+export function sessionConditions(
+  dialect: Dialect,
+  tenant: string,
+  filter: SessionFilter,
+): (is: Builder) => Expression<SqlBool> {
   const { project, isRegistered, rootId, kinds, statuses, archived, query = "", activeBefore } = filter;
   const { renamedTo, afterRevision, leased, isWaiting, after, follows } = filter;
   return (is) => {
@@ -52,13 +56,13 @@ export function matches(dialect: Dialect, tenant: string, filter: SessionFilter)
       follows !== undefined &&
         sql<SqlBool>`id in (select session_id from follows where follows.tenant = ${tenant} and thread_id = ${follows})`,
       kinds && is("kind", "in", kinds),
-      kinds && !kinds.includes("chat") && IS_NO_CHAT,
+      kinds && !kinds.includes("chat") && IS_NOT_CHAT,
       statuses && is("status", "in", statuses),
       // The status has no index, and the rank follows from it.
       (isWaiting ?? statuses?.every(isActive)) && is("rank", "=", rankOf({ status: "running", pinned: false })),
       archived !== undefined && is("archived", "=", Number(archived)),
       activeBefore !== undefined && is("active_at", "<=", Math.floor(activeBefore)),
-      // As two ranges, the index skips all that know it by its present name.
+      // Written as two ranges, so that the index skips every session that has the folder's present path.
       renamedTo &&
         is.or(
           (["<", ">"] as const).map((side) =>

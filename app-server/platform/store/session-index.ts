@@ -1,4 +1,4 @@
-// Keeps the tables that follow from the logs.
+// Keeps the tables that are derived from the logs up to date.
 
 import { sql } from "kysely";
 import type { SessionEvent } from "../../../shared/protocol/events";
@@ -15,13 +15,13 @@ export interface Lease {
   holder: string | null;
   /** Grows with every new holder, which fences off the one before. */
   epoch: number;
-  /** In a cluster: the queue's job, whose worker may claim the session. */
-  job?: string;
+  /** In a cluster, the id of the queue entry whose worker node may claim the session. */
+  queueEntryId?: string;
 }
 
-/** A deleted session keeps an empty row, by which other processes hear of it. */
+/** A deleted session keeps an empty row with this status, from which other processes learn of the deletion. */
 export const DELETED = "deleted";
-/** The mark that holds a session's title, label and tags. */
+/** The type of the index entry that holds a session's title, label and tags. */
 const NAMES = "names";
 
 export class SessionIndex extends TenantTable {
@@ -29,28 +29,37 @@ export class SessionIndex extends TenantTable {
   async add(state: SessionState, lease: Lease, events: SessionEvent[]): Promise<number> {
     const { sessionId: id, forkedFrom, lineage, pinned } = state;
     for (const event of events) await this.addEvent(id, event);
-    // The first message gives the title, and is searched itself.
+    // The title that the first message gives needs no update here, because that message is indexed itself.
     if (events.some(changesNames)) {
-      await this.unmark(id, NAMES);
-      await this.mark(id, 0, NAMES, namesOf(state));
+      await this.removeFromEventIndex(id, NAMES);
+      await this.addToEventIndex(id, 0, NAMES, namesOf(state));
     }
     const status = statusOf(state);
     const [saved] = await saveSession(this.db, {
-      ...{ tenant: this.tenant, id, cwd: state.cwd, folder_id: state.folderId, project: state.project },
-      ...{ root_id: (lineage ?? forkedFrom)?.rootId ?? id, kind: state.kind, status, archived: Number(state.archived) },
+      tenant: this.tenant,
+      id,
+      cwd: state.cwd,
+      folder_id: state.folderId,
+      project: state.project,
+      root_id: (lineage ?? forkedFrom)?.rootId ?? id,
+      kind: state.kind,
+      status,
+      archived: Number(state.archived),
       rank: rankOf({ status, pinned }),
       active_at: state.activeAt,
       waiting_for: state.turn?.waitingForKey ?? state.turn?.waitingForMachine?.name ?? null,
       lease_holder: lease.holder,
       lease_epoch: lease.epoch,
-      lease_job: lease.job ?? null,
+      lease_job: lease.queueEntryId ?? null,
       state_version: STATE_VERSION,
       state: JSON.stringify(state),
     });
     return saved?.revision ?? 0;
   }
 
-  /** Forgets all of a session but its row. Returns the blobs that no other session uses. */
+  /**
+   * Removes a session's index entries, except for its row in `sessions`. Returns the blobs that no other session uses.
+   */
   async clear(sessionId: string): Promise<string[]> {
     const { db, tenant } = this;
     const others = db.selectFrom("blob_uses as other").select("other.blob_id").where("other.tenant", "=", tenant);
@@ -61,13 +70,13 @@ export class SessionIndex extends TenantTable {
       .where("session_id", "=", sessionId)
       .where("blob_id", "not in", others.where("other.session_id", "!=", sessionId))
       .execute();
-    await this.unmark(sessionId);
+    await this.removeFromEventIndex(sessionId);
     for (const table of ["messages", "approvals", "proposals", "follows", "blob_uses"] as const)
       await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
     return unshared.map(({ blob_id }) => blob_id);
   }
 
-  async bury(id: string): Promise<void> {
+  async markDeleted(id: string): Promise<void> {
     const blank = { cwd: "", project: "", root_id: "", folder_id: null, state: "" };
     await this.db
       .updateTable("sessions")
@@ -106,15 +115,15 @@ export class SessionIndex extends TenantTable {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     const words = indexTextOf(event);
-    if (words !== undefined) await this.mark(session_id, event.seq, event.type, words);
+    if (words !== undefined) await this.addToEventIndex(session_id, event.seq, event.type, words);
   }
 
-  private async mark(session_id: string, seq: number, type: string, words: string): Promise<void> {
-    const [mark] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
-    if (mark && words) await insertWords(this.db, { rowid: mark.id, words: dialectOf(this.db).indexed(words) });
+  private async addToEventIndex(session_id: string, seq: number, type: string, words: string): Promise<void> {
+    const [entry] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
+    if (entry && words) await insertWords(this.db, { rowid: entry.id, words: dialectOf(this.db).indexed(words) });
   }
 
-  private async unmark(sessionId: string, type?: string): Promise<void> {
+  private async removeFromEventIndex(sessionId: string, type?: string): Promise<void> {
     const isMeant = sql<boolean>`tenant = ${this.tenant} and session_id = ${sessionId} ${type ? sql`and type = ${type}` : sql``}`;
     await this.db
       .deleteFrom("search")

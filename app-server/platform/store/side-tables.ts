@@ -67,7 +67,7 @@ export function today(): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-/** The user's word on folders. The nearest one above a folder holds for it. */
+/** Whether the user trusts each folder. A folder without a choice of its own takes that of the nearest one above it. */
 export class Trust extends TenantTable {
   async set(folder: string, isTrusted: boolean): Promise<void> {
     const trusted = Number(isTrusted);
@@ -78,8 +78,8 @@ export class Trust extends TenantTable {
       .execute();
   }
 
-  /** `folders` are a folder and those above it. */
-  async holds(folders: string[]): Promise<boolean> {
+  /** Whether a folder is trusted. `folders` lists that folder and those above it. */
+  async isTrusted(folders: string[]): Promise<boolean> {
     const query = this.db.selectFrom("trust").select("trusted").where("tenant", "=", this.tenant);
     return Boolean((await query.where("folder", "in", folders).orderBy("folder", "desc").executeTakeFirst())?.trusted);
   }

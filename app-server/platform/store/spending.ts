@@ -17,7 +17,7 @@ export interface Reservation {
   cost: Spend;
 }
 
-/** Change it inside `Store.writeSpending`. */
+/** Change these records only inside `Store.writeSpending`. */
 export class Spending {
   constructor(private readonly documents: Documents) {}
 
@@ -29,7 +29,7 @@ export class Spending {
     return this.documents.put(RESERVATIONS, reservations);
   }
 
-  /** What triggers and initiative have spent today, since the user last let them go on. */
+  /** What triggers and initiative have spent today, since the user last resumed them. */
   async ofAutomation(): Promise<{ spent: Spend; updatedAt: number }> {
     const stored = await this.documents.get<{ day: string; spent: Spend; updatedAt: number }>(AUTOMATION);
     return stored?.day === today() ? stored : { spent: NO_SPEND, updatedAt: Date.now() };

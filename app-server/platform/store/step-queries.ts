@@ -1,4 +1,4 @@
-// What each append runs.
+// The queries that run on every append, prepared once.
 
 import { sql, type RawBuilder } from "kysely";
 import type { Tables } from "./migrations";
@@ -6,7 +6,10 @@ import { prepared } from "./prepared";
 
 type SessionKey = Pick<Tables["sessions"], "tenant" | "id">;
 
-/** Writing first takes the lock before anything is read, and shows an upgrade made since this process started. */
+/**
+ * A write that changes nothing. It takes the write lock before anything is read, and returns the format, which another
+ * process may have upgraded.
+ */
 export const lockStore = prepared((db, _: Record<string, never>) =>
   db
     .updateTable("schema_info")
@@ -40,8 +43,21 @@ export const saveSession = prepared((db, values: Omit<Tables["sessions"], "revis
   const { tenant, id, cwd, folder_id, project, root_id, kind, status, archived, rank, active_at } = values;
   const { waiting_for, lease_holder, lease_epoch, lease_job, state_version, state } = values;
   const columns = {
-    ...{ cwd, folder_id, project, root_id, kind, status, archived, rank, active_at },
-    ...{ waiting_for, lease_holder, lease_epoch, lease_job, state_version, state },
+    cwd,
+    folder_id,
+    project,
+    root_id,
+    kind,
+    status,
+    archived,
+    rank,
+    active_at,
+    waiting_for,
+    lease_holder,
+    lease_epoch,
+    lease_job,
+    state_version,
+    state,
     revision: nextRevision(tenant),
   };
   return db

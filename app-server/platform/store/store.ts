@@ -11,7 +11,7 @@ import { FileImages } from "./file-images";
 import type { Tables } from "./migrations";
 import { Projects } from "./projects";
 import { Proposals } from "./proposals";
-import { matches, type SessionFilter } from "./session-filter";
+import { sessionConditions, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Documents, Ledger, Trust } from "./side-tables";
 import { Spending } from "./spending";
@@ -24,7 +24,7 @@ export interface StoredSession {
   revision: number;
 }
 
-/** That of a laptop, and of a cluster's operator. */
+/** The tenant of a laptop's store, and of a cluster's operator. */
 export const LOCAL_TENANT = "local";
 
 /** One tenant's view of the database. */
@@ -74,12 +74,12 @@ export class Store {
     return row && row.status !== DELETED ? this.fromRow(row) : undefined;
   }
 
-  /** With a `limit`, in the order of a list. */
+  /** With a `limit`, the sessions are sorted as a list shows them. Without one they are in no order. */
   async sessions(filter: SessionFilter, limit?: number): Promise<StoredSession[]> {
     let query = this.db
       .selectFrom("sessions")
       .selectAll()
-      .where(matches(dialectOf(this.db), this.tenant, filter));
+      .where(sessionConditions(dialectOf(this.db), this.tenant, filter));
     if (limit) query = query.orderBy("rank").orderBy("active_at", "desc").orderBy("id", "desc").limit(limit);
     return Promise.all((await query.execute()).map((row) => this.fromRow(row)));
   }
@@ -87,7 +87,7 @@ export class Store {
   async count(filter: SessionFilter): Promise<number> {
     const query = this.db.selectFrom("sessions").select(({ fn }) => fn.countAll().as("count"));
     return Number(
-      (await query.where(matches(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count,
+      (await query.where(sessionConditions(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count,
     );
   }
 
@@ -122,7 +122,7 @@ export class Store {
     for (const table of ["events", "file_images"] as const)
       await db.deleteFrom(table).where("tenant", "=", tenant).where("session_id", "=", sessionId).execute();
     await this.documents.delete(foldKeyOf(sessionId));
-    await this.index.bury(sessionId);
+    await this.index.markDeleted(sessionId);
   }
 
   /** Appends events, together with everything that is derived from them. Call it inside `write`. */
@@ -134,7 +134,7 @@ export class Store {
         seq: event.seq,
         body: JSON.stringify(event),
       });
-      // A task's spend was counted in its own log.
+      // A task's spend was already counted when the task's own log recorded it.
       if ("usage" in event && event.type !== "task.ended") await this.ledger.add(event.usage);
     }
     return { state, lease, revision: await this.index.add(state, lease, events) };
@@ -160,7 +160,7 @@ export class Store {
     await this.index.add(state, leaseOf(state, events), events);
   }
 
-  /** Oldest first, without reading the others. */
+  /** Returns the events of these types, oldest first, without reading the rest of the log. */
   async eventsOfType<T extends IndexedEventType>(
     sessionId: string,
     types: T[],
@@ -179,7 +179,7 @@ export class Store {
     );
   }
 
-  /** The last `limit` of them, latest first. */
+  /** Returns the last `limit` events of this type, latest first. */
   async latestOfType<T extends IndexedEventType>(
     sessionId: string,
     type: T,
@@ -216,7 +216,7 @@ export class Store {
     const state = row.state_version === STATE_VERSION ? parseState(row.state) : undefined;
     return {
       state: state?.sessionId === row.id ? state : stateOf(row.id, await this.eventsAfter(row.id, 0)),
-      lease: { holder: row.lease_holder, epoch: row.lease_epoch, job: row.lease_job ?? undefined },
+      lease: { holder: row.lease_holder, epoch: row.lease_epoch, queueEntryId: row.lease_job ?? undefined },
       revision: row.revision,
     };
   }
@@ -232,12 +232,15 @@ export class Store {
   }
 }
 
-/** The document that holds a long session's conversation, folded. */
+/** The key of the document that caches a long session's folded conversation. */
 export function foldKeyOf(sessionId: string): string {
   return `fold ${sessionId}`;
 }
 
-/** In a cluster each of a tenant's machines has a store of its own, as `TENANT/MACHINE`. They share a ledger. */
+/**
+ * Returns the tenant that pays for a store. In a cluster, each machine has a store named `TENANT/MACHINE`, and a
+ * tenant's stores share one ledger.
+ */
 export function payerOf(tenant: string): string {
   return tenant.replace(/\/.*/, "");
 }

@@ -49,18 +49,18 @@ export class TextIndex {
   search(query: string, limit: number): { id: number; score: number }[] {
     const { words, characters } = termsOf(textHead(query, MAX_QUERY_CHARACTERS));
     const terms = [...new Set([...words, ...characters])].slice(0, MAX_QUERY_TERMS);
-    return terms.length
-      ? (this.statements.search.all(terms.map((term) => `"${term}"`).join(" OR "), limit) as {
-          id: number;
-          score: number;
-        }[])
-      : [];
+    if (!terms.length) return [];
+    const anyTerm = terms.map((term) => `"${term}"`).join(" OR ");
+    return this.statements.search.all(anyTerm, limit) as { id: number; score: number }[];
   }
 }
 
-/** A script without spaces counts by pairs of characters, and `getUserName` also by its parts. */
+/**
+ * A script without spaces is indexed by pairs of characters. A name such as `getUserName` is also indexed by its parts.
+ */
 function termsOf(text: string): { words: string[]; characters: string[] } {
-  const [words, characters]: [string[], string[]] = [[], []];
+  const words: string[] = [];
+  const characters: string[] = [];
   for (const [run, unspaced] of text.normalize("NFKC").replace(STOP_CHARACTERS, " ").matchAll(RUNS)) {
     const parts = unspaced ? [...unspaced] : run.split(/(?<=\p{Ll})(?=\p{Lu})/u);
     if (unspaced) characters.push(...parts);

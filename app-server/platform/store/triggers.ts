@@ -5,23 +5,27 @@ import type { Tables } from "./migrations";
 import { prepared } from "./prepared";
 import { TenantTable } from "./side-tables";
 
-/** With the terms that its source had when it came. */
+/**
+ * A trigger, with the settings that its source had when it arrived. It is stored as JSON, so its fields keep their
+ * names.
+ */
 export interface StoredTrigger extends Trigger {
-  /** The process that sees it through while it is pending. */
+  /** The process that handles the trigger while it is pending. */
   holder: string;
-  /** Those of one burst share it. */
+  /** When the trigger's fate was decided. The triggers of one burst share this time. */
   settledAt?: number;
-  /** Where its `check` runs, from the project. */
+  /** The folder in which `check` runs, relative to the project. */
   folder?: string;
   policy?: string;
   modeLimit?: PermissionMode;
-  /** It came over the network. */
+  /** The trigger came over the network. */
   isOutside?: boolean;
   /** The sender's own words within the text. */
   quote?: string;
   check?: string;
-  /** It is for speculation or for nobody. */
+  /** The trigger may start a speculation. If none starts, it is ignored and does not go to the Router. */
   isUnrouted?: boolean;
+  /** The user has released the trigger, so its source's policy and the daily limit no longer hold it back. */
   isReleased?: boolean;
   isDismissed?: boolean;
 }
@@ -31,7 +35,7 @@ export interface TriggerFilter {
   threadId?: string;
   fates?: TriggerFate[];
   receivedAfter?: number;
-  /** A position. */
+  /** Matches the triggers whose `position` is lower than this. */
   before?: number;
   words?: string[];
 }
@@ -49,7 +53,7 @@ const saveTrigger = prepared((db, { tenant, id, project, thread_id, fate, receiv
     .onConflict((conflict) => conflict.columns(["tenant", "id"]).doUpdateSet({ fate, body })),
 );
 
-/** What has come in from outside, before it is any session's message, and what became of it. */
+/** The table in which triggers wait until they are delivered. It also records what became of each. */
 export class Triggers extends TenantTable {
   async get(id: string): Promise<StoredTrigger | undefined> {
     const [row] = await selectTrigger(this.db, { tenant: this.tenant, id });

@@ -5,9 +5,9 @@ import { MACHINE_PROTOCOL } from "../../../shared/features/machines/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
 import { textHead } from "../../../shared/util/truncate";
 import { describePolicy, policyFrom, type PolicyOptions } from "../../cluster/machine/access/policy";
-import { startService } from "../../cluster/machine/access/service";
+import { startMachineService } from "../../cluster/machine/access/service";
 import { pairingFile, readPairing, serverFolder, serverUrl, writePairing } from "../../cluster/machine/pairing";
-import { Link } from "../../cluster/machine/server-link";
+import { ServerLink } from "../../cluster/machine/server-link";
 import { Callee } from "../../cluster/relay/callee";
 import { build, privateHome } from "../../platform/installation";
 import { toldToEnd } from "../lifetime";
@@ -27,22 +27,22 @@ export async function connect(address: string, { code, ...options }: ConnectOpti
     throw new TillerError("invalidParams", `This machine is not paired with ${url}. Pass a code with --code.`);
   if (!/^[!-~]+$/.test(bearer)) throw new TillerError("invalidParams", "That is no pairing code. Copy it again.");
   const policy = policyFrom(options, pairing?.policy, tillerHome);
-  const service = await startService(policy, folder);
+  const service = await startMachineService(policy, folder);
   // At once, or a narrower policy would be forgotten while the server is away.
   if (pairing) writePairing(folder, { ...pairing, policy });
 
   const { folders, commands, isReadOnly } = policy;
   const own = { protocol: MACHINE_PROTOCOL, version: build.version, platform: process.platform, home: service.home };
   const callee = new Callee(service.handle, (message) => link.send(message));
-  const link: Link = new Link({
+  const link: ServerLink = new ServerLink({
     ...{ url, bearer, hello: { ...own, folders, commands, isReadOnly } },
     onWelcome({ token, ...welcome }) {
       const [name, tenant] = [printable(welcome.name), printable(welcome.tenant)];
       if (token) writePairing(folder, { url, name, tenant, token, policy });
       console.log(`Connected as ${name} to ${url}, which ${describePolicy(policy)}.`);
     },
-    onMessage: (message) => callee.hear(message),
-    onTrouble: (reason) => console.error(`No connection to ${url}: ${printable(reason)}. Trying again.`),
+    onMessage: (message) => callee.receive(message),
+    onConnectionError: (reason) => console.error(`No connection to ${url}: ${printable(reason)}. Trying again.`),
   });
   try {
     await Promise.race([toldToEnd(), link.run(), forgotten(folder)]);

@@ -6,7 +6,7 @@ import { Tenants, type Caps } from "../../cluster/database/tenants";
 
 async function print(work: (tenants: Tenants) => Promise<unknown>): Promise<void> {
   const postgres = await openPostgres(process.env.TILLER_DATABASE_URL);
-  console.log(JSON.stringify(await work(new Tenants(postgres.team)).finally(() => postgres.close())));
+  console.log(JSON.stringify(await work(new Tenants(postgres.clusterDb)).finally(() => postgres.close())));
 }
 
 export function add(name: string, caps: Caps): Promise<void> {

@@ -5,18 +5,18 @@ import { privateFolder } from "../../../platform/installation";
 
 const MAX_TEXT_CHARACTERS = 20_000;
 
-/** Adds a line of JSON to the day's file. Contents of files are given by their size. */
-export function audit(folder: string, entry: object): void {
+/** Appends a line of JSON to the day's audit log. File contents are replaced by their size. */
+export function appendToAuditLog(folder: string, entry: object): void {
   const at = new Date().toISOString();
   const file = join(privateFolder(folder), `${at.slice(0, 10)}.jsonl`);
-  appendFileSync(file, `${JSON.stringify({ at, ...(brief(entry) as object) })}\n`, { mode: 0o600 });
+  appendFileSync(file, `${JSON.stringify({ at, ...(shorten(entry) as object) })}\n`, { mode: 0o600 });
 }
 
-function brief(value: unknown): unknown {
+function shorten(value: unknown): unknown {
   if (value instanceof Uint8Array) return `(${value.length} bytes)`;
   if (typeof value === "string" && value.length > MAX_TEXT_CHARACTERS)
     return `${textHead(value, MAX_TEXT_CHARACTERS)}… (${value.length} characters)`;
-  if (Array.isArray(value)) return value.map(brief);
+  if (Array.isArray(value)) return value.map(shorten);
   if (!value || typeof value !== "object") return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, brief(inner)]));
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, shorten(inner)]));
 }

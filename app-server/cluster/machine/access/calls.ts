@@ -1,4 +1,4 @@
-// The shape of each call that a server may make.
+// Validates the arguments of each call that a server may make on this machine.
 
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
@@ -12,7 +12,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL");
 const anyPath = text.max(32_768);
-/** Without `..`, which after a link would lead elsewhere than it seems to. */
+/** The path is normalised, because `..` after a link would lead somewhere other than it seems to. */
 const path = anyPath.refine(isAbsolute, "must be absolute").transform((value) => resolve(value));
 const innerPath = anyPath.refine(
   (value) => !isAbsolute(value) && !value.split(/[/\\]/).includes(".."),
@@ -25,7 +25,7 @@ const flag = z.boolean().optional();
 const ofPath = z.object({ path });
 const ofCommand = z.object({ callId: id });
 const ofSnapshot = z.object({ snapshotId: id });
-/** Without the bits that would make a program run as the machine's owner. */
+/** The setuid, setgid and sticky bits are dropped, so that no program can be made to run as the machine's owner. */
 const permissions = z.int().transform((bits) => bits & 0o777);
 const content = z.object({
   bytes,

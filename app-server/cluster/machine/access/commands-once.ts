@@ -1,9 +1,18 @@
 import { problemOf, TillerError, type Problem } from "../../../../shared/protocol/errors";
-import type { CallControl, CommandCall, CommandResult, Ending, Environment } from "../../../platform/environment/environment";
+import type {
+  CallControl,
+  CommandCall,
+  CommandResult,
+  Ending,
+  Environment,
+} from "../../../platform/environment/environment";
 import { serverLog } from "../../../platform/server-log";
-import type { Journal } from "./journal";
+import type { DurableMap } from "./durable-map";
 
-/** Empty from the start until there is an outcome. `ending` is that of what went on in the background. */
+/**
+ * What the journal keeps about a command. It has only `round` until there is an outcome. `ending` says how the part
+ * that continued in the background ended.
+ */
 export interface CommandRecord {
   round?: string;
   result?: CommandResult;
@@ -17,52 +26,62 @@ interface Running {
   handTo(control: CallControl): void;
 }
 
-const CUT: CommandResult = {
+const INTERRUPTED: CommandResult = {
   ending: { kind: "signal", signal: "a restart" },
   output: "The machine's daemon was restarted while this command ran. It was not run again: check how far it got.",
 };
 
-/** Runs a command once for its `callId`, whoever asks and however often. */
+/** Runs each command once for its `callId` and `round`, however many callers ask and however often. */
 export class CommandsOnce {
   private readonly running = new Map<string, Running>();
-  private readonly lingering = new Map<string, Promise<Ending>>();
+  private readonly inBackground = new Map<string, Promise<Ending>>();
   private isClosed = false;
 
   constructor(
     private readonly environment: Environment,
-    private readonly journal: Journal<CommandRecord>,
+    private readonly journal: DurableMap<CommandRecord>,
   ) {}
 
   async run(call: CommandCall, control: CallControl): Promise<CommandResult> {
     const running = this.running.get(call.callId);
-    if (running) return (running.handTo(control), running.result);
+    if (running) {
+      running.handTo(control);
+      return running.result;
+    }
     const earlier = this.journal.get(call.callId);
     const kept = earlier?.round === call.round ? earlier : undefined;
     if (kept?.problem) throw new TillerError(kept.problem.kind, kept.problem.message);
-    if (kept) return kept.result ?? CUT;
+    if (kept) return kept.result ?? INTERRUPTED;
     this.journal.set(call.callId, { round: call.round });
     return this.start(call, control);
   }
 
   async ending(callId: string): Promise<Ending> {
-    return this.lingering.get(callId) ?? this.journal.get(callId)?.ending ?? { kind: "aborted" };
+    return this.inBackground.get(callId) ?? this.journal.get(callId)?.ending ?? { kind: "aborted" };
   }
 
-  /** Those that are running count as cut. */
+  /** Aborts the running commands without recording a result, so they count as interrupted after a restart. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.allSettled([...this.running.values()].map(({ abort, result }) => (abort.abort(), result)));
+    const running = [...this.running.values()];
+    for (const { abort } of running) abort.abort();
+    await Promise.allSettled(running.map(({ result }) => result));
   }
 
   private start(call: CommandCall, first: CallControl): Promise<CommandResult> {
     const { callId } = call;
-    const [abort, detach] = [new AbortController(), new AbortController()];
-    // Only the last to ask has a say: a worker that has been replaced must not stop its successor's command.
+    const abort = new AbortController();
+    const detach = new AbortController();
+    // Only the latest caller controls the command, so a worker node that was replaced cannot stop it for its successor.
     let owner = first;
     const handTo = (control: CallControl): void => {
       owner = control;
-      whenAborted(control.signal, () => owner === control && abort.abort());
-      whenAborted(control.detach, () => owner === control && detach.abort());
+      whenAborted(control.signal, () => {
+        if (owner === control) abort.abort();
+      });
+      whenAborted(control.detach, () => {
+        if (owner === control) detach.abort();
+      });
     };
     handTo(first);
     let onBackgroundEnd: (ending: Ending) => void = () => undefined;
@@ -79,14 +98,17 @@ export class CommandsOnce {
     })()
       .then(
         (result) => {
-          this.keep(call, { result });
+          this.saveRecord(call, { result });
           if (!result.isInBackground) return result;
-          this.lingering.set(callId, ended);
-          void ended.then((ending) => (this.keep(call, { result, ending }), this.lingering.delete(callId)));
+          this.inBackground.set(callId, ended);
+          void ended.then((ending) => {
+            this.saveRecord(call, { result, ending });
+            this.inBackground.delete(callId);
+          });
           return result;
         },
         (error: unknown) => {
-          this.keep(call, { problem: problemOf(error) });
+          this.saveRecord(call, { problem: problemOf(error) });
           throw error;
         },
       )
@@ -95,8 +117,8 @@ export class CommandsOnce {
     return result;
   }
 
-  /** A full disk must not cost the caller its answer. */
-  private keep({ callId, round }: CommandCall, record: CommandRecord): void {
+  /** A failure is only logged, so that the caller still gets its answer when the disk is full. */
+  private saveRecord({ callId, round }: CommandCall, record: CommandRecord): void {
     try {
       if (!this.isClosed) this.journal.set(callId, { ...record, round });
     } catch (error) {
@@ -105,7 +127,7 @@ export class CommandsOnce {
   }
 }
 
-function whenAborted(signal: AbortSignal | undefined, react: () => void): void {
-  if (signal?.aborted) react();
-  else signal?.addEventListener("abort", react, { once: true });
+function whenAborted(signal: AbortSignal | undefined, listener: () => void): void {
+  if (signal?.aborted) listener();
+  else signal?.addEventListener("abort", listener, { once: true });
 }

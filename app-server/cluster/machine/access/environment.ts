@@ -1,4 +1,4 @@
-// The environment that a policy calls for.
+// Builds the environment that a server gets on this machine, confined as the owner's policy says.
 
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute } from "node:path";
@@ -9,48 +9,56 @@ import { localEnvironment } from "../../../platform/environment/local";
 import { textOf } from "../../../platform/environment/text";
 import { withoutKeys } from "../../../platform/models/providers";
 import { confinedEnvironment } from "../../confined/environment";
-import type { Bounds } from "./bounds";
+import type { PathChecker } from "./path-checker";
 import type { Policy } from "./policy";
 import { makeStubs, withoutCommands } from "./without-commands";
 
-export async function lentEnvironment(policy: Policy, home: string, bounds: Bounds): Promise<Environment> {
+export async function sharedEnvironment(policy: Policy, home: string, pathChecker: PathChecker): Promise<Environment> {
   const variables = withoutKeys(process.env, {});
   const local = (): Environment => localEnvironment(home, new Editors(), async () => variables);
   if (policy.commands === "unconfined") return local();
 
   const { PATH = "" } = process.env;
-  process.env.PATH = variables.PATH = await unwritablePart(PATH, bounds);
+  const safePath = await unwritablePart(PATH, pathChecker);
+  variables.PATH = safePath;
+  process.env.PATH = safePath;
   const folders = policy.isReadOnly ? [] : policy.folders;
   const readable = [...policy.readable, ...(policy.isReadOnly ? policy.folders : [])];
   const stubs = policy.commands === "off" && process.platform === "linux" ? makeStubs(dirname(home)) : undefined;
   const confined = confinedEnvironment(
     policy.commands === "off"
       ? { home, folders, readable: stubs ? [...readable, stubs] : readable }
-      : { home, folders, readable, network: policy.network, variables: { PATH, ...(await ownersOwn(local())) } },
+      : { home, folders, readable, network: policy.network, variables: { PATH, ...(await ownerVariables(local())) } },
   );
   try {
     await confined.describe();
-    return policy.commands === "off" ? withoutCommands(confined, bounds, stubs) : confined;
+    return policy.commands === "off" ? withoutCommands(confined, pathChecker, stubs) : confined;
   } catch (error) {
     if (!isKind(error, "noSandbox")) throw error;
     if (policy.commands !== "off")
-      throw new TillerError("noSandbox", `${error.message} Mend that, or choose --commands off or unconfined.`);
+      throw new TillerError("noSandbox", `${error.message} Fix that, or choose --commands off or unconfined.`);
     console.error(`${error.message} So git is off too, and only files are served.`);
-    return withoutCommands(local(), bounds, undefined);
+    return withoutCommands(local(), pathChecker, undefined);
   }
 }
 
-/** The daemon must not find a `bwrap` or a `git` that the server has put there. */
-async function unwritablePart(searchPath: string, bounds: Bounds): Promise<string> {
+/**
+ * Drops the folders that the server can write to, so that the daemon never runs a `bwrap` or a `git` that the server
+ * put there.
+ */
+async function unwritablePart(searchPath: string, pathChecker: PathChecker): Promise<string> {
   const kept = [];
   for (const from of searchPath.split(delimiter).filter((folder) => isAbsolute(folder))) {
-    if (!(await bounds.canBeChanged(from))) kept.push(from);
+    if (!(await pathChecker.canBeChanged(from))) kept.push(from);
   }
   return kept.join(delimiter);
 }
 
-/** Where `~` is, and who commits. The rest of git's own settings stays outside, as it may hold passwords. */
-async function ownersOwn(local: Environment): Promise<NodeJS.ProcessEnv> {
+/**
+ * Returns variables for the owner's home folder and git identity. The owner's other git settings stay outside the
+ * sandbox, because they may hold passwords.
+ */
+async function ownerVariables(local: Environment): Promise<NodeJS.ProcessEnv> {
   const setting = (name: string): Promise<string | undefined> =>
     local.git({ cwd: "/", args: ["config", "--get", name] }).then(
       (value) => textOf(value).trim(),
@@ -60,7 +68,10 @@ async function ownersOwn(local: Environment): Promise<NodeJS.ProcessEnv> {
   const { path, kind } = await local.resolve({ from: "/", path: homedir() });
   return {
     ...(kind === "folder" && path !== "/" && { HOME: path }),
-    ...{ GIT_AUTHOR_NAME: name, GIT_COMMITTER_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_EMAIL: email },
+    GIT_AUTHOR_NAME: name,
+    GIT_COMMITTER_NAME: name,
+    GIT_AUTHOR_EMAIL: email,
+    GIT_COMMITTER_EMAIL: email,
     TILLER_CHILD: "1",
   };
 }

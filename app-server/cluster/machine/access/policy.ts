@@ -1,4 +1,4 @@
-// What a machine's owner allows one server.
+// The policy says what a machine's owner allows one server to do.
 
 import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -25,32 +25,37 @@ export interface PolicyOptions {
 
 const MAX_FOLDERS = 100;
 
-/** Options replace the last policy as a whole. The result has real paths. */
+/** If any option is given, the options replace the last policy as a whole. The result has real paths. */
 export function policyFrom(options: PolicyOptions, last: Policy | undefined, tillerHome: string): Policy {
   const { folder, readable = [], commands = "sandboxed", readOnly: isReadOnly = false, network = false } = options;
   const given = Object.values(options).some((value) => value !== undefined);
   const policy = given ? folder && { folders: folder, readable, commands, isReadOnly, network } : last;
-  if (!policy) throw misuse("Name each folder that the server may work in with --folder.");
-  if (policy.folders.length > MAX_FOLDERS) throw misuse(`Name at most ${MAX_FOLDERS} folders.`);
+  if (!policy) throw invalidOption("Name each folder that the server may work in with --folder.");
+  if (policy.folders.length > MAX_FOLDERS) throw invalidOption(`Name at most ${MAX_FOLDERS} folders.`);
   if (policy.commands === "unconfined" && policy.isReadOnly)
-    throw misuse("--read-only cannot hold with --commands unconfined, since such a command can write anywhere.");
-  if (policy.commands === "off" && policy.network) throw misuse("--network is for commands, and those are off.");
+    throw invalidOption(
+      "--read-only cannot be combined with --commands unconfined, since such a command can write anywhere.",
+    );
+  if (policy.commands === "off" && policy.network) throw invalidOption("--network is for commands, and those are off.");
 
   const real = { ...policy, folders: realFolders(policy.folders), readable: realFolders(policy.readable) };
   const writable = real.isReadOnly ? [] : real.folders;
   for (const typed of [...policy.folders, ...policy.readable]) refuseNested(typed, writable);
   const own = realpathSync.native(tillerHome);
-  for (const lent of [...real.folders, ...real.readable]) {
-    if (within(lent, own) !== undefined || within(own, lent) !== undefined)
-      throw misuse(`${lent} overlaps ${own}, which holds this machine's token and policy. Name another folder.`);
+  for (const shared of [...real.folders, ...real.readable]) {
+    if (within(shared, own) !== undefined || within(own, shared) !== undefined)
+      throw invalidOption(
+        `${shared} overlaps ${own}, which holds this machine's token and policy. Name another folder.`,
+      );
   }
   if (real.commands === "unconfined") return real;
   const shown = SYSTEM_PATHS.find((path) => within(path, own) !== undefined);
-  if (shown) throw misuse(`The sandbox can read ${shown}, and so the token in ${own}. Set TILLER_HOME elsewhere.`);
+  if (shown)
+    throw invalidOption(`The sandbox can read ${shown}, and so the token in ${own}. Set TILLER_HOME elsewhere.`);
   for (const program of [installFolder, process.execPath]) {
-    const holder = writable.find((lent) => within(lent, realpathSync.native(program)) !== undefined);
+    const holder = writable.find((shared) => within(shared, realpathSync.native(program)) !== undefined);
     if (holder)
-      throw misuse(`The server could rewrite ${program} in ${holder}. Run a copy that is installed elsewhere.`);
+      throw invalidOption(`The server could rewrite ${program} in ${holder}. Run a copy that is installed elsewhere.`);
   }
   return real;
 }
@@ -71,17 +76,20 @@ function realFolders(paths: string[]): string[] {
   return [...new Set(real)];
 }
 
-/** The server could put a link on the way to it, and so choose what is lent at the next start. */
+/**
+ * Refuses a folder that is reached through a writable one. The server could put a link on the way to it, and so choose
+ * what is shared at the next start.
+ */
 function refuseNested(typed: string, writable: string[]): void {
   const path = resolve(typed);
   const steps = [...foldersUpFrom(path).slice(1), join(realpathSync.native(path), "..")];
-  const isOnTheWay = (lent: string): boolean =>
-    steps.some((step) => within(lent, realpathSync.native(step)) !== undefined);
+  const isOnTheWay = (shared: string): boolean =>
+    steps.some((step) => within(shared, realpathSync.native(step)) !== undefined);
   const outer = writable.find(isOnTheWay);
   if (outer && outer !== path)
-    throw misuse(`${path} lies within ${outer}, which the server can change. Name only one.`);
+    throw invalidOption(`${path} lies within ${outer}, which the server can change. Name only one.`);
 }
 
-function misuse(message: string): TillerError {
+function invalidOption(message: string): TillerError {
   return new TillerError("invalidParams", message);
 }

@@ -1,4 +1,5 @@
-// `--commands off`. Git and ripgrep can both be told to start programs, so they get only what Tiller asks of them.
+// Implements `--commands off`. Git and ripgrep can both be told to start programs, so they are allowed only the
+// arguments that Tiller itself uses.
 
 import { rmSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
@@ -6,7 +7,7 @@ import { textHead } from "../../../../shared/util/truncate";
 import type { Environment } from "../../../platform/environment/environment";
 import { textOf } from "../../../platform/environment/text";
 import { privateFolder } from "../../../platform/installation";
-import { forbidden, type Bounds } from "./bounds";
+import { forbidden, type PathChecker } from "./path-checker";
 
 type GitCall = Parameters<Environment["git"]>[0];
 
@@ -16,24 +17,30 @@ const SEARCH_OPTION = new RegExp(
     "^--(glob|type|type-add|regexp|max-columns)=|^-[AB]\\d+$",
 );
 
-/** All are built into git, so no alias can take their place. */
+/** All of these are built into git, so no alias can take their place. */
 const GIT_COMMANDS = new Set([
-  ...["add", "branch", "cat-file", "diff-index", "diff-tree", "for-each-ref", "hash-object", "log", "ls-files"],
-  ...[
-    "ls-tree",
-    "merge-base",
-    "mktree",
-    "read-tree",
-    "rev-list",
-    "rev-parse",
-    "status",
-    "update-index",
-    "update-ref",
-    "version",
-    "write-tree",
-  ],
+  "add",
+  "branch",
+  "cat-file",
+  "diff-index",
+  "diff-tree",
+  "for-each-ref",
+  "hash-object",
+  "log",
+  "ls-files",
+  "ls-tree",
+  "merge-base",
+  "mktree",
+  "read-tree",
+  "rev-list",
+  "rev-parse",
+  "status",
+  "update-index",
+  "update-ref",
+  "version",
+  "write-tree",
 ]);
-/** Commands that are allowed in one form, with a NUL between the words. */
+/** Commands that are allowed only in one form. The patterns match the arguments joined by NULs. */
 const GIT_FORMS = [
   /^remote$/,
   /^worktree\0list\0--porcelain$/,
@@ -43,24 +50,32 @@ const GIT_FORMS = [
   /^worktree\0add\0--force(\0--no-track\0-b\0[^\0]+)?\0(?<path>[^-\0][^\0]*)\0[^-\0][^\0]*$/,
 ];
 const GIT_OVERRIDES = [
-  ...["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.editor=false"],
-  ...["gpg.program=false", "gpg.x509.program=false", "gpg.ssh.program=false"],
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.editor=false",
+  "gpg.program=false",
+  "gpg.x509.program=false",
+  "gpg.ssh.program=false",
 ].flatMap((setting) => ["-c", setting]);
-/** Settings that name a program, or bring in others that this look does not see, or move the working files. */
+/** Settings that name a program, include other settings that this check would not see, or move the working tree. */
 const RISKY_SETTING =
   /^(filter|hook|include|includeif|interactive)\.|\.(command|textconv|external|driver|promisor|partialclone\w*|alternaterefscommand)$|^core\.worktree$/;
 
 /**
- * Calls must come one at a time, so that what was checked still holds. `stubs` comes from `makeStubs`, and is left out
- * where `environment` is not confined: then there is no git at all.
+ * Calls must come one at a time, so that what was checked still holds when it is used. `stubs` comes from `makeStubs`.
+ * It is undefined if `environment` is not confined, and git is then refused altogether.
  */
-export function withoutCommands(environment: Environment, bounds: Bounds, stubs: string | undefined): Environment {
+export function withoutCommands(
+  environment: Environment,
+  pathChecker: PathChecker,
+  stubs: string | undefined,
+): Environment {
   const refuse = (): never => {
-    throw off("commands");
+    throw notAllowed("commands");
   };
-  const confined = (): string => {
+  const requireStubs = (): string => {
     if (stubs) return stubs;
-    throw off("commands", "Git and worktrees go with them, as it has no bubblewrap to confine git.");
+    throw notAllowed("commands", "Git and worktrees go with them, as it has no bubblewrap to confine git.");
   };
   return {
     ...environment,
@@ -74,37 +89,37 @@ export function withoutCommands(environment: Environment, bounds: Bounds, stubs:
       return environment.writeFiles(args);
     },
     async copyFiles(args) {
-      confined();
+      requireStubs();
       for (const path of args.paths) refuseGitFolder(join(args.to, path));
       return environment.copyFiles(args);
     },
     async restoreTrash() {
-      throw off("commands", "The trash may hold a repository, so its files are for the owner to copy out.");
+      throw notAllowed("commands", "The trash may hold a repository, so its files are for the owner to copy out.");
     },
     async holdObjects(args) {
-      confined();
-      await checkGit({ cwd: args.cwd, args: ["rev-list"] }, environment, bounds);
+      requireStubs();
+      await checkGit({ cwd: args.cwd, args: ["rev-list"] }, environment, pathChecker);
       return environment.holdObjects(args);
     },
     async releaseObjects(args) {
-      confined();
+      requireStubs();
       return environment.releaseObjects(args);
     },
     async search(call, control) {
       const end = call.args.includes("--") ? call.args.indexOf("--") : call.args.length;
       const unknown = call.args.slice(0, end).find((option) => !SEARCH_OPTION.test(option));
-      if (unknown !== undefined) throw off(`ripgrep's "${textHead(unknown, 100)}"`);
+      if (unknown !== undefined) throw notAllowed(`ripgrep's "${textHead(unknown, 100)}"`);
       for (const target of call.args.slice(end + 1)) {
-        if (target.split(/[/\\]/).includes("..")) throw off('searches through ".."');
-        await bounds.target(resolve(call.cwd, target));
+        if (target.split(/[/\\]/).includes("..")) throw notAllowed('searches through ".."');
+        await pathChecker.requireReadable(resolve(call.cwd, target));
       }
       return environment.search(call, control);
     },
     async git(call) {
-      // Without this, git would start another in each submodule, under settings that were not looked at.
-      const alone = [`--exec-path=${confined()}`];
-      await checkGit(call, environment, bounds);
-      const args = [...(call.args[0] === "worktree" ? [] : alone), ...GIT_OVERRIDES, ...call.args];
+      // Without this flag, git would start another git in each submodule, whose settings have not been checked.
+      const withoutSubprograms = [`--exec-path=${requireStubs()}`];
+      await checkGit(call, environment, pathChecker);
+      const args = [...(call.args[0] === "worktree" ? [] : withoutSubprograms), ...GIT_OVERRIDES, ...call.args];
       return environment.git({ ...call, args }).catch((error: unknown) => {
         if (error instanceof Error) error.message = error.message.replace(`git ${args[0]}`, `git ${call.args[0]}`);
         throw error;
@@ -113,7 +128,7 @@ export function withoutCommands(environment: Environment, bounds: Bounds, stubs:
   };
 }
 
-/** A folder whose `git` does nothing. */
+/** Creates a folder with a `git` that does nothing, for use as git's `--exec-path`. */
 export function makeStubs(parent: string): string {
   const folder = privateFolder(parent, "stubs");
   rmSync(join(folder, "git"), { force: true });
@@ -121,24 +136,29 @@ export function makeStubs(parent: string): string {
   return folder;
 }
 
-async function checkGit({ cwd, args, indexFile }: GitCall, environment: Environment, bounds: Bounds): Promise<void> {
+async function checkGit(
+  { cwd, args, indexFile }: GitCall,
+  environment: Environment,
+  pathChecker: PathChecker,
+): Promise<void> {
   const [command = ""] = args;
   const form = GIT_FORMS.map((pattern) => pattern.exec(args.join("\0"))).find(Boolean);
   const isAllowed = (form || GIT_COMMANDS.has(command)) && !args.some((word) => /^--(help|out)/.test(word));
   if (!isAllowed || (indexFile && !basename(indexFile).startsWith("tiller-")))
-    throw off(`this use of git ${textHead(command, 100)}`);
+    throw notAllowed(`this use of git ${textHead(command, 100)}`);
   refuseGitFolder(cwd);
-  if (form?.groups?.path) refuseGitFolder(bounds.own(await bounds.target(resolve(cwd, form.groups.path))));
+  if (form?.groups?.path)
+    refuseGitFolder(pathChecker.requireOwn(await pathChecker.requireReadable(resolve(cwd, form.groups.path))));
   const names = textOf(await environment.git({ cwd, args: ["config", "--list", "--name-only", "-z"] })).split("\0");
   const risky = names.find((name) => RISKY_SETTING.test(name));
-  if (risky) throw off("commands", `Git is not run in ${cwd}, where the setting ${risky} could start one.`);
+  if (risky) throw notAllowed("commands", `Git is not run in ${cwd}, where the setting ${risky} could start one.`);
 }
 
-/** A hook or a setting there would run as soon as the owner used git. */
+/** Refuses a path inside `.git`, because a hook or a setting there would run as soon as the owner used git. */
 function refuseGitFolder(path: string): void {
-  if (/[/\\](\.git[. ]*|git~1)([/\\:]|$)/i.test(path)) throw off("commands", `So ${path} is left to git alone.`);
+  if (/[/\\](\.git[. ]*|git~1)([/\\:]|$)/i.test(path)) throw notAllowed("commands", `So ${path} is left to git alone.`);
 }
 
-function off(what: string, more?: string): Error {
+function notAllowed(what: string, more?: string): Error {
   return forbidden(`This machine's owner does not allow ${what} (--commands off).${more ? ` ${more}` : ""}`);
 }

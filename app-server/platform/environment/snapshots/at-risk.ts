@@ -4,7 +4,7 @@ import { statfsSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import { isRegenerable } from "../../../../shared/state/regenerable";
 import type { AtRisk, Environment } from "../environment";
-import { entriesOf, isFileOrLink, isReadable, pauseAt, spaceFor, statsIfAny } from "./look-up";
+import { entriesOf, isFileOrLink, isReadable, yieldPeriodically, spaceFor, statsIfAny } from "./safe-fs";
 
 export interface FoundFile {
   path: string;
@@ -24,8 +24,8 @@ export function isRegenerableName(path: string, stats: Stats): boolean {
 }
 
 /**
- * Smallest first. `unlisted` are the folders that could not be read or that lie past the limit, and the names that are
- * not UTF-8. `bare` are the folders with no file directly in them, which restoring files may not make again.
+ * Lists the files at risk, smallest first. `unlisted` has the folders that could not be read or that lie past the limit, and
+ * the names that are not UTF-8. `bare` has the folders with no file directly in them, which restoring files may not recreate.
  */
 export async function filesAtRisk(
   targets: AtRisk[],
@@ -38,7 +38,7 @@ export async function filesAtRisk(
     const wanted = new RegExp(pattern ?? "", "i");
     const paths = [top];
     for (const [index, path] of paths.entries()) {
-      await pauseAt(index);
+      await yieldPeriodically(index);
       const stats = statsIfAny(path);
       const isWanted = wanted.test(path.slice(dirname(top).length).replaceAll("\\", "/"));
       if (!stats && isWanted && path.includes("\uFFFD")) unlisted.push(path);
@@ -57,7 +57,7 @@ export async function filesAtRisk(
   return { files: files.sort((a, b) => a.stats.size - b.stats.size), unlisted, bare };
 }
 
-/** Errs towards naming a file, as it also counts those that git's index would hold. */
+/** May name a file that a snapshot could in fact save, because it also counts the files that git's index would hold. */
 export async function findUnsaved(
   home: string,
   { atRisk, maxBytes }: Parameters<Environment["findUnsaved"]>[0],

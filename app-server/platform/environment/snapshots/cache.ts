@@ -9,7 +9,7 @@ import { shortHash } from "../../hash";
 import { serverLog } from "../../server-log";
 import type { Hosts } from "../../store/hosts";
 import { STAGED_PREFIX, type SnapshotCall } from "../environment";
-import { entriesOf } from "./look-up";
+import { entriesOf } from "./safe-fs";
 
 const FILES = {
   HEAD: "ref: refs/heads/none\n",
@@ -25,11 +25,11 @@ filemode = ${process.platform !== "win32"}
   "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
   "info/exclude": `node_modules/\n.venv/\n__pycache__/\n${STAGED_PREFIX}*\n`,
 };
-/** Bytes are entered here before they are written, so that the size is known without a walk. */
-const LEDGER = "ledger";
-/** Has an entry for each session that has used the cache. */
+/** A file that records each size before those bytes are written, so that the cache's size is known without a walk. */
+const SIZES_FILE = "ledger";
+/** A folder with an entry for each session that has used the cache. */
 const SESSIONS = "sessions";
-/** In a claim, once its snapshot is whole. */
+/** A file in a snapshot's own folder, which is written once the snapshot is complete. */
 export const STATE_FILE = "state";
 /** A killed process's snapshot waits this long for its session to be opened again. */
 const KEEP_ORPHANS_MS = 7 * 24 * 60 * 60_000;
@@ -44,14 +44,17 @@ export class SnapshotCache {
     private readonly hosts: Hosts,
   ) {}
 
-  /** A folder for one snapshot of `folder`. Its name starts with its host's, which shows whether it is still in use. */
-  claim({ folder, maxBytes, sessionId }: SnapshotCall): string {
-    if (!this.claims().length && this.size() > maxBytes) this.drop();
-    if (!fs.existsSync(this.at(LEDGER))) this.create();
-    const claim = this.at("claims", `${this.hosts.self}-${nameFor(folder)}-${randomUUID()}`);
-    fs.mkdirSync(claim, { recursive: true });
+  /**
+   * Creates the folder of one snapshot, under `claims`. Its name starts with its host's, which shows whether it is
+   * still in use.
+   */
+  createSnapshotFolder({ folder, maxBytes, sessionId }: SnapshotCall): string {
+    if (!this.neededSnapshots().length && this.size() > maxBytes) this.drop();
+    if (!fs.existsSync(this.at(SIZES_FILE))) this.create();
+    const snapshotFolder = this.at("claims", `${this.hosts.self}-${nameFor(folder)}-${randomUUID()}`);
+    fs.mkdirSync(snapshotFolder, { recursive: true });
     fs.mkdirSync(this.at(SESSIONS, nameFor(sessionId)), { recursive: true });
-    return claim;
+    return snapshotFolder;
   }
 
   forget(sessionId: string): void {
@@ -63,15 +66,15 @@ export class SnapshotCache {
 
   /** Synchronous, as the process may be about to exit, and the copies may hold secrets. */
   removeIfUnused(): void {
-    if (entriesOf(this.at(SESSIONS))?.length !== 0 || this.claims().length) return;
+    if (entriesOf(this.at(SESSIONS))?.length !== 0 || this.neededSnapshots().length) return;
     const gone = join(dirname(this.folder), `gone-${randomUUID()}`);
     fs.renameSync(this.folder, gone);
     fs.rmSync(gone, { recursive: true, force: true });
   }
 
-  isOnlyClaimOnFolder(claim: string): boolean {
+  isOnlySnapshotOfFolder(snapshotFolder: string): boolean {
     const folderOf = (name: string): string | undefined => name.split("-")[1];
-    return this.claims().filter((name) => folderOf(name) === folderOf(basename(claim))).length === 1;
+    return this.neededSnapshots().filter((name) => folderOf(name) === folderOf(basename(snapshotFolder))).length === 1;
   }
 
   /** The files from which the next snapshot of `folder` starts. */
@@ -79,7 +82,7 @@ export class SnapshotCache {
     return { index: this.at(`index-${nameFor(folder)}`), permissions: this.at(`permissions-${nameFor(folder)}`) };
   }
 
-  /** After git has failed, so that the next snapshot starts afresh. */
+  /** Called after git has failed, so that the next snapshot starts from an empty index. */
   dropIndexOf(folder: string): void {
     fs.rmSync(this.indexOf(folder).index, { force: true });
     this.create();
@@ -87,14 +90,15 @@ export class SnapshotCache {
 
   /** Makes room for `bytes` by dropping the caches of the projects that were used longest ago. */
   reserve(bytes: number, maxBytes: number): void {
-    fs.appendFileSync(this.at(LEDGER), `${bytes}\n`);
+    fs.appendFileSync(this.at(SIZES_FILE), `${bytes}\n`);
     const all = fs
       .readdirSync(dirname(this.folder))
       .map((name) => new SnapshotCache(join(dirname(this.folder), name), this.hosts));
     let total = 0;
     for (const cache of all.sort((a, b) => b.usedAt() - a.usedAt())) {
       total += cache.size();
-      if ((total > maxBytes || basename(cache.folder).startsWith("gone")) && !cache.claims().length) cache.drop();
+      if ((total > maxBytes || basename(cache.folder).startsWith("gone")) && !cache.neededSnapshots().length)
+        cache.drop();
     }
   }
 
@@ -111,13 +115,13 @@ export class SnapshotCache {
   private create(): void {
     for (const name of ["objects", "refs", "info", "claims"]) fs.mkdirSync(this.at(name), { recursive: true });
     for (const [name, text] of Object.entries(FILES)) fs.writeFileSync(this.at(name), text);
-    fs.appendFileSync(this.at(LEDGER), "");
+    fs.appendFileSync(this.at(SIZES_FILE), "");
   }
 
-  /** Those that are still needed. The others are removed. */
-  private claims(): string[] {
-    const claims = fs.existsSync(this.at("claims")) ? fs.readdirSync(this.at("claims")) : [];
-    return claims.filter((name) => {
+  /** Returns the names of the snapshot folders that are still needed, and removes the others. */
+  private neededSnapshots(): string[] {
+    const names = fs.existsSync(this.at("claims")) ? fs.readdirSync(this.at("claims")) : [];
+    return names.filter((name) => {
       if (this.hosts.isAlive(name.replace(/-.*/, ""))) return true;
       const state = fs.statSync(this.at("claims", name, STATE_FILE), { throwIfNoEntry: false });
       if (state && Date.now() - state.mtimeMs < KEEP_ORPHANS_MS) return true;
@@ -127,7 +131,7 @@ export class SnapshotCache {
   }
 
   private size(): number {
-    const lines = fs.existsSync(this.at(LEDGER)) ? fs.readFileSync(this.at(LEDGER), "utf8").split("\n") : [];
+    const lines = fs.existsSync(this.at(SIZES_FILE)) ? fs.readFileSync(this.at(SIZES_FILE), "utf8").split("\n") : [];
     return lines.reduce((sum, line) => sum + Number(line), 0);
   }
 

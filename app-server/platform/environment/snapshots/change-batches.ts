@@ -1,5 +1,5 @@
-// Reads what has changed since a snapshot, a bounded batch at a time. What was there before comes first, smallest first,
-// so that new files never crowd the user's own out of the quota.
+// Reads what has changed since a snapshot, in batches of bounded size. Files that existed before come first, smallest
+// first, so that new files never crowd the user's own out of the quota.
 
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
@@ -14,9 +14,9 @@ import {
 import { saveLargeFiles } from "../large-files";
 import { foldersUpFrom } from "../paths";
 import { versionOf } from "../text";
-import type { IndexedFiles, Suspect } from "./indexed-files";
+import type { IndexedFiles, ChangeCandidate } from "./indexed-files";
 import type { KnownPermissions } from "./known-permissions";
-import { contentAt, isReadable, statsIfAny } from "./look-up";
+import { contentAt, isReadable, statsIfAny } from "./safe-fs";
 
 interface Context {
   call: SnapshotCall;
@@ -30,29 +30,29 @@ interface Context {
 }
 
 /** `cost` is the bytes that its two versions take in the store. */
-type Sized = Suspect & { cost: number; isNew: boolean };
+type Sized = ChangeCandidate & { cost: number; isNew: boolean };
 
 const MIB = 1024 * 1024;
 const MAX_BATCH_FILES = 2000;
 const MAX_BATCH_BYTES = 32 * MIB;
-/** New files past these limits stay where they are in a restore, which loses nothing. */
+/** New files past these limits are not recorded. A restore leaves them in place, which loses nothing. */
 const MAX_NEW_FILES = 50_000;
 const MAX_NEW_BYTES = 128 * MIB;
 const MAX_NAMED_LOSSES = 100;
 
 export class ChangeBatches {
   private readonly left: Sized[];
-  /** The versions of the earlier contents so far. */
+  /** The versions of the earlier contents that have been read so far. */
   private readonly stored = new Set<string>();
 
   constructor(
-    suspects: Suspect[],
+    candidates: ChangeCandidate[],
     private readonly context: Context,
   ) {
-    const sized = suspects.map((suspect): Sized => {
-      const sizes = [suspect.size, statsIfAny(suspect.path)?.size ?? 0];
+    const sized = candidates.map((candidate): Sized => {
+      const sizes = [candidate.size, statsIfAny(candidate.path)?.size ?? 0];
       const cost = sizes.reduce((sum, size) => sum + (size > MAX_FILE_BYTES ? 0 : size), 0);
-      return { ...suspect, cost, isNew: "content" in suspect.before && !suspect.before.content };
+      return { ...candidate, cost, isNew: "content" in candidate.before && !candidate.before.content };
     });
     this.left = this.withinLimits(sized.sort((a, b) => Number(a.isNew) - Number(b.isNew) || a.cost - b.cost));
   }
@@ -60,16 +60,18 @@ export class ChangeBatches {
   async next(): Promise<SnapshotChanges> {
     const { indexed, uncovered, hasLoss } = this.context;
     let bytes = 0;
-    const end = this.left.findIndex(
-      ({ cost }, index) => index >= MAX_BATCH_FILES || ((bytes += cost) > MAX_BATCH_BYTES && index),
-    );
+    const end = this.left.findIndex(({ cost }, index) => {
+      bytes += cost;
+      // A batch takes at least one file, however large.
+      return index >= MAX_BATCH_FILES || (index > 0 && bytes > MAX_BATCH_BYTES);
+    });
     const batch = this.left.splice(0, end < 0 ? this.left.length : end);
     const entries = batch.flatMap(({ before }) => ("entry" in before ? before.entry : []));
-    const inIndex = await indexed?.shadow.contents(entries);
+    const inIndex = await indexed?.snapshotGit.contents(entries);
 
     const changes: ObservedChange[] = [];
-    for (const suspect of batch) {
-      const change = await this.read(suspect, inIndex);
+    for (const candidate of batch) {
+      const change = await this.read(candidate, inIndex);
       if (change) changes.push(change);
     }
     return {
@@ -85,13 +87,13 @@ export class ChangeBatches {
     const total = { bytes: 0, newBytes: 0, newFiles: 0 };
     const kept: Sized[] = [];
     let newLeftOut = 0;
-    for (const suspect of all) {
-      const { path, cost, isNew } = suspect;
+    for (const candidate of all) {
+      const { path, cost, isNew } = candidate;
       total.bytes += cost;
       total.newBytes += isNew ? cost : 0;
       total.newFiles += Number(isNew);
       if (total.bytes <= call.maxBytes && total.newBytes <= MAX_NEW_BYTES && total.newFiles <= MAX_NEW_FILES)
-        kept.push(suspect);
+        kept.push(candidate);
       else if (isNew) newLeftOut++;
       else uncovered.push({ subject: path, reason: "it changed, and its earlier content does not fit in the quota" });
     }
@@ -101,26 +103,30 @@ export class ChangeBatches {
   }
 
   private async read(
-    suspect: Sized,
+    candidate: Sized,
     inIndex: Map<string, FileContent> | undefined,
   ): Promise<ObservedChange | undefined> {
-    const { path, isNew, isMisspelt } = suspect;
+    const { path, isNew, isCaseAlias } = candidate;
     const { uncovered, takenAt, watchedUntil } = this.context;
     const stats = statsIfAny(path);
-    if (stats?.isFile() && !isReadable(path))
-      return void uncovered.push({ subject: path, reason: "it cannot be read" });
-    const before = await this.earlierContent(suspect, inIndex);
-    const after = isMisspelt ? null : await contentAt(path);
+    if (stats?.isFile() && !isReadable(path)) {
+      uncovered.push({ subject: path, reason: "it cannot be read" });
+      return undefined;
+    }
+    const before = await this.earlierContent(candidate, inIndex);
+    const after = isCaseAlias ? null : await contentAt(path);
     if (before) this.stored.add(versionOf(before.bytes));
     // A file that is new here and older than the snapshot may be the only copy of one that was never stored.
-    if (isNew && after && (stats?.birthtimeMs || takenAt) < takenAt - 1 && !this.stored.has(versionOf(after.bytes)))
-      return void uncovered.push({ subject: path, reason: "it was moved here, and its earlier state is not stored" });
+    if (isNew && after && (stats?.birthtimeMs || takenAt) < takenAt - 1 && !this.stored.has(versionOf(after.bytes))) {
+      uncovered.push({ subject: path, reason: "it was moved here, and its earlier state is not stored" });
+      return undefined;
+    }
     const isLate = watchedUntil !== undefined && changedAt(path) > watchedUntil;
     return { path, before, after, ...(isLate && { isLate }) };
   }
 
   private async earlierContent(
-    { path, size, before }: Suspect,
+    { path, size, before }: ChangeCandidate,
     inIndex: Map<string, FileContent> | undefined,
   ): Promise<FileContent | null> {
     const { home, call, permissions } = this.context;
@@ -136,7 +142,7 @@ export class ChangeBatches {
   }
 }
 
-/** A deletion shows in the time of the nearest folder that is left. */
+/** When the path last changed. For a deleted file, that is the change time of the nearest folder that still exists. */
 function changedAt(path: string): number {
   const nearest = [path, ...foldersUpFrom(dirname(path))].map(statsIfAny).find(Boolean);
   return nearest?.ctimeMs ?? 0;

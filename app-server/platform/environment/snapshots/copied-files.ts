@@ -10,16 +10,16 @@ import { cloneFile } from "../large-files";
 import { within } from "../paths";
 import { copyBudget, filesAtRisk, isRegenerableName, type FoundFile } from "./at-risk";
 import { nameFor, type SnapshotCache } from "./cache";
-import type { IndexedFiles, Suspect } from "./indexed-files";
+import type { IndexedFiles, ChangeCandidate } from "./indexed-files";
 import type { KnownPermissions } from "./known-permissions";
-import { entriesOf, isFileOrLink, pauseAt, spaceFor, statsIfAny } from "./look-up";
+import { entriesOf, isFileOrLink, yieldPeriodically, spaceFor, statsIfAny } from "./safe-fs";
 
 interface Listed {
   path: string;
   stamp: string;
   size: number;
   mode: FileMode;
-  /** The name of its copy, or a link's target. Neither if it is not saved. */
+  /** The name of the file's copy, or a link's target. Both are undefined if it could not be saved. */
   copy?: string;
   target?: Uint8Array;
 }
@@ -28,13 +28,18 @@ export interface CopiedState {
   files: Listed[];
   /** Files that the command names as written, and that are not there yet. The index would miss an ignored one. */
   expected: string[];
-  /** Folders that were not looked into, each with why. Only their removal is noticed. */
+  /**
+   * Folders whose files were not listed, each with the reason to report if it is removed. Nothing else is noticed
+   * there.
+   */
   unlisted: Map<string, string>;
   /** The folders that the command names, and those that it may delete and that have no file to bring them back. */
   folders: RecordedFolder[];
 }
 
-/** Each of these is looked at before and after every command. What a command is known to destroy does not count. */
+/**
+ * Each ignored file is checked before and after every command, hence the limit. Files at risk do not count against it.
+ */
 const MAX_IGNORED_FILES = 20_000;
 const MAX_FOLDERS = 2000;
 const DEPENDENCIES = /^(node_modules|\.?venv|__pycache__)$/;
@@ -47,7 +52,7 @@ export class CopiedFiles {
   constructor(
     private readonly call: SnapshotCall,
     private readonly cache: SnapshotCache,
-    private readonly claim: string,
+    private readonly snapshotFolder: string,
     readonly state: CopiedState = { files: [], expected: [], unlisted: new Map(), folders: [] },
   ) {
     this.folder = cache.at(`copies-${nameFor(call.folder)}`);
@@ -59,7 +64,7 @@ export class CopiedFiles {
     const risk = await filesAtRisk(this.call.atRisk, (path, stats) => {
       const isFolder = stats.isDirectory();
       if (!isRegenerableName(path, stats) || isCovered(path, isFolder)) return false;
-      // A folder named "build" among the user's ignored data is no build output.
+      // A folder named "build" among the user's ignored data is not build output.
       const isAmongData =
         indexed && !isCovered(dirname(path), true) && !this.call.atRisk.some((top) => top.path === path);
       return !isFolder || !isAmongData || DEPENDENCIES.test(basename(path));
@@ -89,16 +94,16 @@ export class CopiedFiles {
     return [...unsaved.map(({ path }) => path), ...risk.unlisted];
   }
 
-  async compare(): Promise<{ suspects: Suspect[]; uncovered: Uncovered[]; hasLoss: boolean }> {
+  async compare(): Promise<{ candidates: ChangeCandidate[]; uncovered: Uncovered[]; hasLoss: boolean }> {
     const made = this.state.expected.filter((path) => isFileOrLink(statsIfAny(path)));
-    const suspects = made.map((path): Suspect => ({ path, size: 0, before: { content: null } }));
+    const candidates = made.map((path): ChangeCandidate => ({ path, size: 0, before: { content: null } }));
     const uncovered: Uncovered[] = [];
     for (const [index, { path, stamp, size, mode, copy, target }] of this.state.files.entries()) {
-      await pauseAt(index);
+      await yieldPeriodically(index);
       const now = statsIfAny(path);
       if (now && stampOf(now) === stamp) continue;
-      if (target) suspects.push({ path, size, before: { content: { bytes: target, mode } } });
-      else if (copy) suspects.push({ path, size, before: { copy: join(this.folder, copy), mode } });
+      if (target) candidates.push({ path, size, before: { content: { bytes: target, mode } } });
+      else if (copy) candidates.push({ path, size, before: { copy: join(this.folder, copy), mode } });
       else
         uncovered.push({
           subject: path,
@@ -107,13 +112,13 @@ export class CopiedFiles {
     }
     for (const [subject, reason] of this.state.unlisted) if (!statsIfAny(subject)) uncovered.push({ subject, reason });
     return {
-      suspects,
+      candidates,
       uncovered,
       hasLoss: uncovered.some(({ reason }) => reason.startsWith("it was deleted") && reason !== REGENERABLE),
     };
   }
 
-  /** Those that are gone, or that are open to more people than before. */
+  /** Returns the recorded folders that are gone, or that give others more access than before. */
   changedFolders(): RecordedFolder[] {
     return this.state.folders.filter(({ path, permissions }) => {
       const now = statsIfAny(path);
@@ -121,7 +126,7 @@ export class CopiedFiles {
     });
   }
 
-  /** Level by level, so that a folder of countless files cannot crowd out a `.env` beside it. */
+  /** Lists breadth first, so that a folder of countless files cannot crowd out a `.env` beside it. */
   private async listIgnored(
     { state: { ignored, leftOut, repositories } }: IndexedFiles,
     home: string,
@@ -130,7 +135,7 @@ export class CopiedFiles {
     const paths = [...leftOut, ...ignored, ...gitFolders].map((path) => join(this.call.root, path.replace(/\/$/, "")));
     const files: FoundFile[] = [];
     for (const [index, path] of paths.entries()) {
-      await pauseAt(index);
+      await yieldPeriodically(index);
       const name = basename(path);
       const stats = statsIfAny(path);
       if (!stats || path === home || name.startsWith(STAGED_PREFIX)) continue;
@@ -161,9 +166,10 @@ export class CopiedFiles {
     let room = copyBudget(home, this.call.maxBytes);
     let added = 0;
     for (const [index, { path, stats }] of files.entries()) {
-      await pauseAt(index);
+      await yieldPeriodically(index);
       const { size } = stats;
-      const mode = stats.isSymbolicLink() ? "link" : stats.mode & 0o100 ? "executable" : "file";
+      const regularMode = stats.mode & 0o100 ? "executable" : "file";
+      const mode = stats.isSymbolicLink() ? "link" : regularMode;
       const listed: Listed = { path, stamp: stampOf(stats), size, mode };
       this.state.files.push(listed);
       if (mode === "link") {
@@ -181,13 +187,13 @@ export class CopiedFiles {
       listed.copy = name;
       room -= spaceFor(size);
     }
-    const freed = this.cache.isOnlyClaimOnFolder(this.claim) ? this.dropUnused(existing) : 0;
+    const freed = this.cache.isOnlySnapshotOfFolder(this.snapshotFolder) ? this.dropUnused(existing) : 0;
     if (added !== freed) this.cache.reserve(added - freed, this.call.maxBytes);
   }
 
   /** False if the file cannot be read, has gone, or does not fit on the disk. */
   private async clone(path: string, name: string): Promise<boolean> {
-    const staged = join(this.claim, "copy");
+    const staged = join(this.snapshotFolder, "copy");
     try {
       await cloneFile(path, staged);
       fs.renameSync(staged, join(this.folder, name));

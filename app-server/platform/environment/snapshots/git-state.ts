@@ -6,8 +6,8 @@ import { FILE_MODES, type SnapshotChanges, type StagedVersion } from "../environ
 import { stamp } from "../local-files";
 import { git } from "../local-git";
 import { textOf } from "../text";
-import { statsIfAny } from "./look-up";
-import { blobsIn, type Entry } from "./shadow";
+import { statsIfAny } from "./safe-fs";
+import { blobsIn, type IndexEntry } from "./snapshot-git";
 
 export interface GitState {
   /** The branch, or the commit if there is none. */
@@ -15,7 +15,7 @@ export interface GitState {
   /** Changes with the index and with the current commit. */
   stamp: string;
   /** What the index has that the current commit does not, by path from the root. */
-  staged: Map<string, Entry>;
+  staged: Map<string, IndexEntry>;
 }
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -23,7 +23,7 @@ const TIMEOUT_MS = 10_000;
 const MAX_STAGED_FILES = 5000;
 const MAX_CACHED_ROOTS = 64;
 
-/** By root. Most commands leave the index alone, and git is then not asked again. */
+/** The last state read for each root. Most commands leave the index alone, and git then need not be run again. */
 const latest = new Map<string, GitState>();
 
 /** Undefined outside a repository, or in one that git cannot read. */
@@ -82,19 +82,19 @@ function gitFolderOf(root: string): string {
   );
 }
 
-async function listStaged(root: string, variables: NodeJS.ProcessEnv): Promise<Map<string, Entry>> {
+async function listStaged(root: string, variables: NodeJS.ProcessEnv): Promise<Map<string, IndexEntry>> {
   const against = (tree: string): Promise<Uint8Array> =>
     run(root, variables, ["diff-index", "--cached", "-z", tree, "--"]);
   // A repository without a commit has no HEAD to compare with.
   const raw = textOf(await against("HEAD").catch(() => against(EMPTY_TREE)));
   const entries = [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) [AMT]\0([^\0]*)\0/g)].map(
-    ([, mode = "", id = "", path = ""]): Entry => ({ path, mode, id }),
+    ([, mode = "", id = "", path = ""]): IndexEntry => ({ path, mode, id }),
   );
   return new Map(entries.filter(({ mode }) => FILE_MODES[mode]).map((entry) => [entry.path, entry]));
 }
 
 /** A staged version that the command has committed is not lost. */
-async function uncommitted(root: string, variables: NodeJS.ProcessEnv, entries: Entry[]): Promise<Entry[]> {
+async function uncommitted(root: string, variables: NodeJS.ProcessEnv, entries: IndexEntry[]): Promise<IndexEntry[]> {
   if (!entries.length) return [];
   const names = entries.map(({ path }) => `HEAD:${path.replaceAll("\n", " ")}\n`).join("");
   const committed = textOf(await run(root, variables, ["cat-file", "--batch-check=%(objectname)"], names)).split("\n");

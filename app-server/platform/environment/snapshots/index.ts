@@ -6,7 +6,7 @@ import { joinHostsIn, type LocalHosts } from "../../store/hosts";
 import { loadSqlite } from "../../store/sqlite";
 import type { SnapshotCall, SnapshotChanges, TakenSnapshot } from "../environment";
 import { SnapshotCache } from "./cache";
-import { entriesOf } from "./look-up";
+import { entriesOf } from "./safe-fs";
 import { Snapshot, type SnapshotParts } from "./snapshot";
 import { Watches } from "./watches";
 
@@ -23,8 +23,8 @@ export class Snapshots {
 
   async take(call: SnapshotCall): Promise<TakenSnapshot> {
     const { snapshot, unsaved } = await Snapshot.take(call, await this.parts());
-    this.open.set(snapshot.claim, snapshot);
-    return { snapshotId: snapshot.claim, unsaved };
+    this.open.set(snapshot.snapshotFolder, snapshot);
+    return { snapshotId: snapshot.snapshotFolder, unsaved };
   }
 
   async changesSince(snapshotId: string): Promise<SnapshotChanges> {
@@ -49,10 +49,13 @@ export class Snapshots {
     return this.watches.close();
   }
 
-  /** An environment may run where there is no store, so those that share these snapshots have hosts of their own. */
+  /**
+   * An environment may run where there is no store, so the processes that share these snapshots have their own host
+   * locks.
+   */
   private async joinHosts(): Promise<LocalHosts> {
     const open = await loadSqlite();
-    // The name has no hyphen, as that ends it in the name of a claim.
+    // The name has no hyphen, because a hyphen marks its end in the name of a snapshot's folder.
     this.hosts ??= joinHostsIn(
       open,
       privateFolder(this.home, "locks", "snapshots"),

@@ -6,9 +6,9 @@ import { dirname } from "node:path";
 import type { FileMode } from "../environment";
 import { foldersUpFrom } from "../paths";
 import { permissionsOf, type Permissions } from "../permissions";
-import { statsIfAny } from "./look-up";
+import { statsIfAny } from "./safe-fs";
 
-/** The list leaves out files that have these, which most do. */
+/** The stored list leaves out files that have these permissions, which most do. */
 const USUAL: Record<FileMode, number | undefined> = { file: 0o644, executable: 0o755, link: undefined };
 
 interface Listed {
@@ -19,7 +19,10 @@ interface Listed {
 export class KnownPermissions {
   private listed: Listed | undefined;
 
-  /** `seen` has what this snapshot has looked at itself. `file` lists what was so when the index was written. */
+  /**
+   * `seen` has the permissions that this snapshot read itself. `file` lists them as they were when the index was
+   * written.
+   */
   constructor(
     private readonly seen: Map<string, number>,
     readonly file: string,

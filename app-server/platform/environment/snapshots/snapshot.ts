@@ -24,14 +24,15 @@ export interface SnapshotParts {
   variables: NodeJS.ProcessEnv;
   hosts: Hosts;
   watches: Watches;
-  /** By folder. One that is over a limit is not indexed again for a while. */
+  /** The folders that were over a limit. Such a folder is not indexed again until the given time. */
   overLimit: Map<string, { until: number; reason: string }>;
 }
 
+/** Serialised to the snapshot's state file, so its fields must keep their names. */
 interface State {
   call: SnapshotCall;
   takenAt: number;
-  /** Without it, `failure` says why, and only what the command names is saved. */
+  /** Undefined if indexing failed. `failure` then says why, and only what the command names is saved. */
   indexed?: IndexedState;
   failure?: string;
   copied?: CopiedState;
@@ -41,7 +42,7 @@ interface State {
 }
 
 const MAX_NESTED_REPOSITORIES = 20;
-const REST_MS = 10 * 60_000;
+const RETRY_AFTER_MS = 10 * 60_000;
 /** The state file is touched this often, so that its time tells when its process died. */
 const HEARTBEAT_MS = 1000;
 
@@ -49,17 +50,17 @@ export class Snapshot {
   private readonly cache: SnapshotCache;
   private readonly permissions: KnownPermissions;
   private heartbeat: NodeJS.Timeout | undefined;
-  /** When the process that took it was last alive, if that is not this one. */
+  /** When the process that took the snapshot was last alive. Undefined if this process took it. */
   private watchedUntil: number | undefined;
   private batches: ChangeBatches | undefined;
 
   private constructor(
-    readonly claim: string,
+    readonly snapshotFolder: string,
     private readonly state: State,
     private readonly parts: SnapshotParts,
   ) {
-    this.cache = new SnapshotCache(dirname(dirname(claim)), parts.hosts);
-    this.permissions = new KnownPermissions(state.permissions, join(claim, "permissions"));
+    this.cache = new SnapshotCache(dirname(dirname(snapshotFolder)), parts.hosts);
+    this.permissions = new KnownPermissions(state.permissions, join(snapshotFolder, "permissions"));
   }
 
   /** `unsaved` are the files at risk that could not be saved. */
@@ -71,7 +72,7 @@ export class Snapshot {
       repositories: new Map<string, GitState>(),
       permissions: new Map<string, number>(),
     };
-    const snapshot = new Snapshot(cache.claim(call), state, parts);
+    const snapshot = new Snapshot(cache.createSnapshotFolder(call), state, parts);
     try {
       return { snapshot, unsaved: await snapshot.save() };
     } catch (error) {
@@ -80,11 +81,11 @@ export class Snapshot {
     }
   }
 
-  static resume(claim: string, parts: SnapshotParts): Snapshot {
-    const file = join(claim, STATE_FILE);
-    if (!within(join(parts.home, "snapshots"), claim) || !fs.existsSync(file))
+  static resume(snapshotFolder: string, parts: SnapshotParts): Snapshot {
+    const file = join(snapshotFolder, STATE_FILE);
+    if (!within(join(parts.home, "snapshots"), snapshotFolder) || !fs.existsSync(file))
       throw new TillerError("notFound", "The snapshot is gone.");
-    const snapshot = new Snapshot(claim, deserialize(fs.readFileSync(file)) as State, parts);
+    const snapshot = new Snapshot(snapshotFolder, deserialize(fs.readFileSync(file)) as State, parts);
     snapshot.watchedUntil = fs.statSync(file).mtimeMs + 2 * HEARTBEAT_MS;
     return snapshot;
   }
@@ -102,7 +103,7 @@ export class Snapshot {
         ...(await batches.next()),
         staged: inGit.flatMap(({ staged = [] }) => staged),
         isBranchChanged: inGit.some(({ isBranchChanged }) => isBranchChanged),
-        folders: new CopiedFiles(call, this.cache, this.claim, copied).changedFolders(),
+        folders: new CopiedFiles(call, this.cache, this.snapshotFolder, copied).changedFolders(),
       };
     } catch (error) {
       if (isKind(error, "notFound")) this.cache.drop();
@@ -112,14 +113,14 @@ export class Snapshot {
 
   release(keepsFiles = false): void {
     clearInterval(this.heartbeat);
-    if (!keepsFiles) fs.rmSync(this.claim, { recursive: true, force: true });
+    if (!keepsFiles) fs.rmSync(this.snapshotFolder, { recursive: true, force: true });
     this.cache.removeIfUnused();
   }
 
   private async save(): Promise<string[]> {
     const { state } = this;
     const [indexed, git] = await Promise.all([this.index(), readGitState(state.call.root, this.parts.variables)]);
-    const copied = new CopiedFiles(state.call, this.cache, this.claim);
+    const copied = new CopiedFiles(state.call, this.cache, this.snapshotFolder);
     const unsaved = await copied.take(indexed, this.permissions, this.parts.home);
     Object.assign(state, { indexed: indexed?.state, copied: copied.state });
     if (git) state.repositories.set(state.call.root, git);
@@ -129,7 +130,7 @@ export class Snapshot {
       if (nested) state.repositories.set(root, nested);
     }
 
-    const file = join(this.claim, STATE_FILE);
+    const file = join(this.snapshotFolder, STATE_FILE);
     fs.writeFileSync(`${file}.partial`, serialize(state));
     fs.renameSync(`${file}.partial`, file);
     this.heartbeat = setInterval(() => fs.utimes(file, new Date(), new Date(), () => undefined), HEARTBEAT_MS).unref();
@@ -151,7 +152,7 @@ export class Snapshot {
     } catch (error) {
       state.failure = messageOf(error);
       if (isKind(error, "tooLarge"))
-        this.parts.overLimit.set(folder, { until: Date.now() + REST_MS, reason: state.failure });
+        this.parts.overLimit.set(folder, { until: Date.now() + RETRY_AFTER_MS, reason: state.failure });
       else this.cache.dropIndexOf(folder);
       return undefined;
     }
@@ -160,18 +161,18 @@ export class Snapshot {
   private async compare(): Promise<ChangeBatches> {
     const { call, takenAt, failure, indexed: indexedState, copied: copiedState } = this.state;
     const indexed = indexedState && this.indexedFiles(indexedState);
-    const copied = new CopiedFiles(call, this.cache, this.claim, copiedState);
-    const looks = await Promise.all([indexed?.compare(), copied.compare()]);
-    const uncovered: Uncovered[] = looks.flatMap((look) => look?.uncovered ?? []);
+    const copied = new CopiedFiles(call, this.cache, this.snapshotFolder, copiedState);
+    const [inIndex, inCopies] = await Promise.all([indexed?.compare(), copied.compare()]);
+    const uncovered: Uncovered[] = [...(inIndex?.uncovered ?? []), ...inCopies.uncovered];
     if (failure) {
       const reason = `what commands changed there is not known. ${failure.replace(/\.$/, "")}`;
       uncovered.push({ subject: call.folder, reason });
     }
-    // Where both know of a file, the index knows best.
-    const suspects = new Map([...looks[1].suspects, ...(looks[0]?.suspects ?? [])].map((one) => [one.path, one]));
+    // If both list a file, the index's version wins.
+    const candidates = new Map([...inCopies.candidates, ...(inIndex?.candidates ?? [])].map((one) => [one.path, one]));
     const { permissions, watchedUntil, parts } = this;
-    const { hasLoss } = looks[1];
-    return new ChangeBatches([...suspects.values()], {
+    const { hasLoss } = inCopies;
+    return new ChangeBatches([...candidates.values()], {
       call,
       home: parts.home,
       takenAt,
@@ -184,6 +185,6 @@ export class Snapshot {
   }
 
   private indexedFiles(state?: IndexedState): IndexedFiles {
-    return new IndexedFiles(this.state.call, this.cache, this.claim, this.parts, state);
+    return new IndexedFiles(this.state.call, this.cache, this.snapshotFolder, this.parts, state);
   }
 }

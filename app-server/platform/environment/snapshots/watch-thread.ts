@@ -1,5 +1,5 @@
-// Notes which paths of one folder are touched. Linux drops events when its queue is full, and Node does not say so.
-// A thread has a queue of its own, and so can tell by counting.
+// A thread that records which paths of one folder are touched. Linux drops events when its inotify queue is full, and
+// Node does not report that. A thread has a queue of its own, so it can detect an overflow by counting events.
 
 import { readdirSync, readFileSync, statfsSync, watch, type FSWatcher } from "node:fs";
 import { join } from "node:path";
@@ -7,8 +7,11 @@ import { setImmediate as letEventsArrive } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import { hasCode } from "../../system-error";
 
-/** Paths are from the root, and a folder's ends with a slash. Each answer is a list, or null once a change may be missed. */
-export type Question = { enter: string[]; withFiles: boolean } | "touched";
+/**
+ * `enter` watches folders and lists them, and "touched" takes the paths touched so far. Paths are relative to the root,
+ * and a folder's ends with a slash. Each answer is a list of paths, or null once a change may have been missed.
+ */
+export type WatchRequest = { enter: string[]; withFiles: boolean } | "touched";
 
 /** ext4, XFS, Btrfs, tmpfs, F2FS, ZFS and overlayfs. On a shared file system, others' changes are not reported. */
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0xf2f52010, 0x2fc12fc1, 0x794c7630];
@@ -21,7 +24,8 @@ let isLost = false;
 let atOnce = 0;
 
 function count(): void {
-  if (!atOnce++) setImmediate(() => (atOnce = 0));
+  if (!atOnce) setImmediate(() => (atOnce = 0));
+  atOnce++;
   isLost ||= atOnce > MAX_AT_ONCE || touched.size > maxTouched;
 }
 
@@ -31,7 +35,7 @@ function note(folder: string, name: string | null): void {
   if (!isLost && name !== ".git") touched.add(folder + name);
 }
 
-/** It is watched before it is listed, so that nothing falls between. */
+/** Watches a folder and then lists it. That order lets no change fall between the two. */
 function enter(folder: string, withFiles: boolean): string[] {
   const path = join(root, folder);
   try {
@@ -45,7 +49,7 @@ function enter(folder: string, withFiles: boolean): string[] {
       return withFiles && (entry.isFile() || entry.isSymbolicLink()) ? folder + entry.name : [];
     });
   } catch (error) {
-    // That it has gone is an event of the folder above.
+    // If the folder has gone, the watch on the folder above reports that.
     isLost ||= !hasCode(error, "ENOENT", "ENOTDIR");
     return [];
   }
@@ -53,7 +57,8 @@ function enter(folder: string, withFiles: boolean): string[] {
 
 /** A touched folder stands for all that is in it. It may be another folder by now, and must be entered again. */
 async function takeTouched(): Promise<string[]> {
-  // Between these two the kernel is asked, and it has had the event of each write since before that write returned.
+  // The event loop polls the kernel between these two waits. The kernel queues a write's event before that write
+  // returns, so the events of all finished writes arrive.
   await letEventsArrive();
   await letEventsArrive();
   const folders = [...touched].map((path) => `${path}/`).filter((folder) => watchers.has(folder));
@@ -68,10 +73,10 @@ async function takeTouched(): Promise<string[]> {
   return outermost;
 }
 
-async function answer(question: Question): Promise<void> {
+async function answer(request: WatchRequest): Promise<void> {
   const paths =
-    question === "touched" ? await takeTouched() : question.enter.flatMap((path) => enter(path, question.withFiles));
+    request === "touched" ? await takeTouched() : request.enter.flatMap((path) => enter(path, request.withFiles));
   parentPort?.postMessage(isLost ? null : paths);
 }
 
-parentPort?.on("message", (question: Question) => void answer(question));
+parentPort?.on("message", (request: WatchRequest) => void answer(request));

@@ -15,8 +15,8 @@ import { withLock } from "../../store/file-lock";
 import { hasCode } from "../../system-error";
 import type { Environment, RestoredFiles, TrashCall, TrashPlan } from "../environment";
 import { copyBack } from "./restore";
-import { sortFiles } from "./sort";
-import { childrenOf, filesBelow, fromRaw, locate, lookAt, toRaw } from "./walk";
+import { classifyFiles } from "./classify";
+import { childrenOf, filesBelow, fromRaw, locate, statsAt, toRaw } from "./walk";
 
 const KEPT_MS = 30 * 86_400_000;
 const LISTED_PATHS = 100;
@@ -30,7 +30,7 @@ export class Trash {
   constructor(private readonly home: string) {}
 
   async measure({ path, plan }: Parameters<Environment["measureTrash"]>[0]): Promise<number> {
-    return (await sortFiles(path, plan)).kept.reduce((total, { size }) => total + size, 0);
+    return (await classifyFiles(path, plan)).kept.reduce((total, { size }) => total + size, 0);
   }
 
   put({ path, title, plan, staged, bundles }: TrashCall): Promise<TrashEntry | null> {
@@ -46,7 +46,7 @@ export class Trash {
       await save(join(folder, PLAN), Buffer.from(JSON.stringify(unfinished)));
       for (const { path: name, bytes } of staged) await save(join(folder, "staged", name), bytes);
       for (const [index, { bytes }] of bundles.entries()) await save(join(folder, "commits", `${index}.bundle`), bytes);
-      if (lookAt(path, "")) await moveIn(path, join(folder, "files"));
+      if (statsAt(path, "")) await moveIn(path, join(folder, "files"));
       return finish(folder, trashId);
     });
   }
@@ -64,7 +64,7 @@ export class Trash {
   restore({ trashId, to, paths }: Parameters<Environment["restoreTrash"]>[0]): Promise<RestoredFiles> {
     return this.withEntry(trashId, async (folder) => {
       const sources = [join(folder, "files"), join(folder, "staged")];
-      const missing = paths?.find((path) => !sources.some((source) => lookAt(source, toRaw(path))));
+      const missing = paths?.find((path) => !sources.some((source) => statsAt(source, toRaw(path))));
       if (missing !== undefined) throw new TillerError("notFound", `${trashId} has no file or folder ${missing}.`);
       await mkdir(to, { recursive: true });
       const result: RestoredFiles = { restored: [], skipped: [] };
@@ -99,7 +99,7 @@ async function finish(folder: string, trashId: string): Promise<TrashEntry | nul
   if (unfinished) {
     const { plan, ...about } = unfinished;
     const files = join(folder, "files");
-    const { kept, dropped } = await sortFiles(files, plan);
+    const { kept, dropped } = await classifyFiles(files, plan);
     for (const path of dropped) await remove(files, path);
     for await (const { path, stats } of filesBelow(join(folder, "staged"), "")) kept.push({ path, size: stats.size });
     if (!kept.length && !about.bundles.length) {
@@ -151,7 +151,7 @@ async function remove(root: string, path: string): Promise<void> {
 }
 
 async function makeWritable(root: string, path: string): Promise<void> {
-  if (!lookAt(root, path)?.isDirectory()) return;
+  if (!statsAt(root, path)?.isDirectory()) return;
   await chmod(locate(root, path), 0o700);
   for (const child of await childrenOf(root, path)) await makeWritable(root, child);
 }

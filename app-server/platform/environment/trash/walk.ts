@@ -21,7 +21,7 @@ export function locate(root: string, path: RawPath): Buffer {
 }
 
 /** Does not follow a link. Undefined if nothing is there, or if it is out of reach. */
-export function lookAt(root: string, path: RawPath): Stats | undefined {
+export function statsAt(root: string, path: RawPath): Stats | undefined {
   try {
     return lstatSync(locate(root, path), { throwIfNoEntry: false });
   } catch (error) {
@@ -37,7 +37,7 @@ export async function childrenOf(root: string, folder: RawPath): Promise<RawPath
 
 /** Everything at or below `path` that is not a folder. */
 export async function* filesBelow(root: string, path: RawPath): AsyncGenerator<{ path: RawPath; stats: Stats }> {
-  const stats = lookAt(root, path);
+  const stats = statsAt(root, path);
   if (!stats) return;
   if (!stats.isDirectory()) yield { path, stats };
   else for (const child of await childrenOf(root, path)) yield* filesBelow(root, child);
@@ -45,8 +45,8 @@ export async function* filesBelow(root: string, path: RawPath): AsyncGenerator<{
 
 /** Whether both folders have a file or a link at `path`, with the same content. */
 export async function isSameIn(root: string, otherRoot: string, path: RawPath): Promise<boolean> {
-  const one = lookAt(root, path);
-  const other = lookAt(otherRoot, path);
+  const one = statsAt(root, path);
+  const other = statsAt(otherRoot, path);
   if (!one || !other || one.size !== other.size) return false;
   if (one.isSymbolicLink() && other.isSymbolicLink())
     return readlinkSync(locate(root, path), "latin1") === readlinkSync(locate(otherRoot, path), "latin1");

@@ -3,12 +3,14 @@
 import * as fs from "node:fs";
 import { staleFiles } from "../environment";
 
-/** A program that has not written to a file for this long is not looked for, as that takes a walk of `/proc`. */
+/**
+ * For a file that has not been written for this long, no writer is searched for, because that takes a walk of `/proc`.
+ */
 const RECENT_WRITE_MS = 10 * 60_000;
-/** A file that was written only as it was made has no writer that keeps adding to it. */
+/** A file that was last written this soon after its creation has no writer that keeps adding to it. */
 const FIRST_WRITE_MS = 20;
 
-/** A rename would part the name from the file's other hard links, or from a program that is appending to it. */
+/** A rename would separate the name from the file's other hard links, or from a program that is appending to it. */
 export function mustKeepInode(path: string, { nlink, mtimeMs, birthtimeMs }: fs.Stats): boolean {
   const isBeingWritten = Date.now() - mtimeMs < RECENT_WRITE_MS && mtimeMs - birthtimeMs > FIRST_WRITE_MS;
   return nlink > 1 || (isBeingWritten && process.platform === "linux" && isOpenForWriting(path));
@@ -25,10 +27,10 @@ function isOpenForWriting(path: string): boolean {
   );
 }
 
-/** Processes end and descriptors close during the walk, and other users' are closed to it. */
-function unlessGone<T>(look: () => T): T | undefined {
+/** Ignores errors, because processes end and descriptors close during the walk, and other users' cannot be read. */
+function unlessGone<T>(read: () => T): T | undefined {
   try {
-    return look();
+    return read();
   } catch {
     return undefined;
   }
@@ -51,7 +53,10 @@ export function overwrite(path: string, from: Uint8Array, to: Uint8Array): void 
   }
 }
 
-/** It appends, so it cannot overwrite what another program has just appended. If that came first, the two change places. */
+/**
+ * Grows the file by appending, which cannot overwrite what another program has just appended. If the other program's
+ * bytes came first, they are moved behind `more`.
+ */
 function extend(path: string, descriptor: number, size: number, more: Uint8Array): void {
   fs.appendFileSync(path, more);
   const tail = Buffer.alloc(fs.fstatSync(descriptor).size - size);
@@ -60,7 +65,10 @@ function extend(path: string, descriptor: number, size: number, more: Uint8Array
   if (start > 0) fs.writeSync(descriptor, Buffer.concat([more, tail.subarray(0, start)]), 0, start + more.length, size);
 }
 
-/** Takes back an overwrite that is done or was cut short. A file that holds anything else has been edited since. */
+/**
+ * Undoes an overwrite that finished or was interrupted. A file with any other content has been edited since, and is
+ * left alone.
+ */
 export function undoOverwrite(path: string, from: Buffer, to: Buffer): void {
   const now = fs.readFileSync(path);
   const isLongEnough = now.length >= Math.min(from.length, to.length);

@@ -6,7 +6,7 @@ import { privateFolder } from "../../installation";
 import { serverLog } from "../../server-log";
 import { withLock } from "../../store/file-lock";
 import { JOURNAL_FOLDER, staleFiles, type Environment, type FileWrite } from "../environment";
-import { misspeltAmong } from "../letter-case";
+import { findCaseAliases } from "../letter-case";
 import { listFolder, readFile, stamp, statsOf } from "../local-files";
 import { foldersUpFrom, within } from "../paths";
 import { versionOf } from "../text";
@@ -16,15 +16,15 @@ import { transact, type CheckedWrite } from "./transaction";
 type WriteCall = Parameters<Environment["writeFiles"]>[0];
 type NewFolders = NonNullable<WriteCall["dropFolders"]>;
 
-/** Sessions and processes run side by side, and a check must still hold when its write lands, so one runs at a time. */
+/** Writes run one at a time across sessions and processes, so that a version check still holds when its write lands. */
 export function writeFiles(home: string, { writes, dropFolders, folders = [] }: WriteCall): Promise<(string | null)[]> {
   return withLock(home, "writes", "", async () => {
     const journalFolder = privateFolder(home, JOURNAL_FOLDER);
     await recoverJournals(journalFolder);
-    const respelt = await respeltAmong(writes);
-    if (writes.length) await transact(journalFolder, await check(writes, respelt));
+    const caseRenames = await findCaseRenames(writes);
+    if (writes.length) await transact(journalFolder, await check(writes, caseRenames));
     try {
-      for (const [path, old] of respelt) respell(dirname(old), dirname(path));
+      for (const [path, old] of caseRenames) renameFolderCase(dirname(old), dirname(path));
       if (dropFolders) for (const write of writes) tidyFolders(write, dropFolders);
     } catch (error) {
       // The files are written, and a failure here must not say otherwise.
@@ -35,24 +35,24 @@ export function writeFiles(home: string, { writes, dropFolders, folders = [] }: 
   });
 }
 
-/** The writes that give a deleted file its name again in another letter case, each with the old spelling. */
-async function respeltAmong(writes: FileWrite[]): Promise<Map<string, string>> {
+/** Finds the writes that recreate a deleted file under another letter case, and maps each new path to the old one. */
+async function findCaseRenames(writes: FileWrite[]): Promise<Map<string, string>> {
   const deleted = deletedBy(writes);
-  const misspelt = await misspeltAmong(
+  const aliases = await findCaseAliases(
     { listFolder, stamp },
     writes.map(({ path }) => path),
   );
-  return new Map([...misspelt].flatMap(([path, old]) => (old && deleted.has(old) ? [[path, old]] : [])));
+  return new Map([...aliases].flatMap(([path, old]) => (old && deleted.has(old) ? [[path, old]] : [])));
 }
 
-async function check(writes: FileWrite[], respelt: Map<string, string>): Promise<CheckedWrite[]> {
+async function check(writes: FileWrite[], caseRenames: Map<string, string>): Promise<CheckedWrite[]> {
   const deleted = deletedBy(writes);
   const checked: CheckedWrite[] = [];
   const stale: string[] = [];
   for (const { path, ifVersion, content } of writes) {
     const isUnderDeleted = foldersUpFrom(dirname(path)).some((folder) => deleted.has(folder));
     const stats = statsOf(path);
-    const isCleared = content && !ifVersion && (isUnderDeleted || respelt.has(path) || stats?.isDirectory());
+    const isCleared = content && !ifVersion && (isUnderDeleted || caseRenames.has(path) || stats?.isDirectory());
     const before = isCleared ? null : await readFile({ path, describeLarge: true });
     if ((before?.version ?? null) !== ifVersion) stale.push(path);
     checked.push({ path, old: before && stats ? { content: before, stats } : undefined, content });
@@ -65,7 +65,10 @@ function deletedBy(writes: FileWrite[]): Set<string> {
   return new Set(writes.flatMap(({ path, content }) => (content ? [] : path)));
 }
 
-/** A folder that was made since goes if it is now empty, and otherwise is no more open than the one that it replaced. */
+/**
+ * Tidies the folders above a written file that were created after `since`. After a deletion, an empty one is removed.
+ * After a write, each gets no more access than the folder that it replaced.
+ */
 function tidyFolders({ path, content }: FileWrite, { since, roots }: NewFolders): void {
   for (const [depth, folder] of foldersUpFrom(dirname(path)).entries()) {
     if (roots.includes(folder) || !roots.some((root) => within(root, folder))) return;
@@ -78,7 +81,10 @@ function tidyFolders({ path, content }: FileWrite, { since, roots }: NewFolders)
   }
 }
 
-/** Whatever has taken its place, or the place of a folder above it, stays. */
+/**
+ * Recreates a folder or tightens its permissions. Does nothing if a file or a link has taken its place, or that of a
+ * folder above it.
+ */
 function restoreFolder(path: string, permissions: number): void {
   if (foldersUpFrom(path).some((folder) => statsOf(folder)?.isDirectory() === false)) return;
   const stats = statsOf(path);
@@ -87,12 +93,12 @@ function restoreFolder(path: string, permissions: number): void {
   if (!stats || wanted !== (stats.mode & 0o7777)) chmodSync(path, wanted);
 }
 
-/** A folder keeps its spelling when a file is written into it under another. */
-function respell(old: string, folder: string): void {
+/** Renames folders to their new letter case. Writing a file under the new case does not change the folder's name. */
+function renameFolderCase(old: string, folder: string): void {
   if (old === folder) return;
-  respell(dirname(old), dirname(folder));
+  renameFolderCase(dirname(old), dirname(folder));
   if (readdirSync(dirname(folder)).includes(basename(folder))) return;
-  // Linux takes a direct rename for one of a folder onto itself.
+  // Linux would treat a direct rename as a rename of the folder onto itself, and do nothing.
   const between = `${folder}.renamed-${process.pid}`;
   renameSync(join(dirname(folder), basename(old)), between);
   renameSync(between, folder);

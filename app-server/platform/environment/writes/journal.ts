@@ -1,4 +1,4 @@
-// A write's plan is on the disk before any of it is done, so the next Tiller can take back what a killed one began.
+// A write's plan is on the disk before any of it is done, so the next Tiller can roll back what a killed one began.
 
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
@@ -10,12 +10,12 @@ import { undoOverwrite } from "./in-place";
 
 export interface Step {
   path: string;
-  /** The version that it gets. Null for a deletion. */
+  /** The version that the file will have. Null for a deletion. */
   version: string | null;
   /** Where the new content waits, and where the old file stays until the end. */
   staged: string;
   backup: string;
-  /** The same two, for a file that has to be overwritten where it is. */
+  /** The same two files, for a target that has to be overwritten in place. */
   inPlace: { staged: string; backup: string };
   /** The folders that have to be made for it, innermost first. */
   newFolders: string[];
@@ -36,7 +36,7 @@ export class Journal {
     fs.writeFileSync(this.name + AT_REST, JSON.stringify(this.steps), { mode: 0o600 });
   }
 
-  /** A single rename is whole by itself, so only a write of several steps `isFlushed` against a power cut. */
+  /** A single rename is atomic, so only a write of several steps needs `isFlushed` to survive a power cut. */
   async startCommit(isFlushed: boolean): Promise<void> {
     if (isFlushed) await flushFile(this.name + AT_REST);
     fs.renameSync(this.name + AT_REST, this.name + COMMITTING);
@@ -62,7 +62,10 @@ export class Journal {
     this.remove();
   }
 
-  /** The write's outcome is settled by now, and must be reported as it is. What is left, the next write removes. */
+  /**
+   * Never throws, because the write's outcome is already settled and must be reported as it is. The next write removes
+   * any leftovers.
+   */
   remove(): void {
     try {
       for (const { staged, backup, inPlace } of this.steps)
@@ -84,9 +87,9 @@ export async function recoverJournals(folder: string): Promise<void> {
       const steps = JSON.parse(fs.readFileSync(file, "utf8")) as Step[];
       await new Journal(file.slice(0, -extension.length), steps, extension === COMMITTING).rollBack();
     } catch (error) {
-      // Nothing is staged before the journal is whole.
+      // An incomplete journal can be deleted, because nothing is staged until the journal is fully written.
       if (error instanceof SyntaxError) fs.rmSync(file);
-      else serverLog("Cannot take back a write that was cut short", error);
+      else serverLog("Cannot roll back an interrupted write", error);
     }
   }
 }

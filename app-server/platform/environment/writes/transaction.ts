@@ -1,5 +1,5 @@
-// New content is first staged beside its target, which is where a full disk shows. Only renames are then left to do,
-// and each old file stays under a second name until all are done, so taking them back needs no space either.
+// New content is first staged beside its target, which is where a full disk shows. Only renames are then left to do.
+// Each old file stays under a second name until all are done, so a rollback needs no space either.
 
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
@@ -37,7 +37,8 @@ export async function transact(journalFolder: string, writes: CheckedWrite[]): P
     join(journalFolder, id),
     all.map(({ step }) => step),
   );
-  // A file that is cut in place may need space to be taken back, so those come after all else that can fail.
+  // Rolling back a file that was truncated in place may need space, so in-place writes come after all else that can
+  // fail.
   const inPlaceLast = (a: Planned, b: Planned): number => Number(a.isInPlace ?? false) - Number(b.isInPlace ?? false);
   try {
     journal.begin();
@@ -47,7 +48,7 @@ export async function transact(journalFolder: string, writes: CheckedWrite[]): P
       try {
         commit(write);
       } catch (error) {
-        throw explained(error, write.path);
+        throw explainWriteError(error, write.path);
       }
     }
     const folders = [...new Set(all.map(({ path }) => dirname(path)))].filter((path) => statsOf(path)?.isDirectory());
@@ -64,12 +65,12 @@ export async function transact(journalFolder: string, writes: CheckedWrite[]): P
   journal.remove();
 }
 
-/** Fails only once nothing is under way any more, as all is then taken back. */
+/** Works in parallel batches. It throws only once the whole batch has settled, because a rollback follows. */
 async function forAll<T extends { path: string }>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   for (let start = 0; start < items.length; start += FILES_AT_ONCE) {
     const some = items.slice(start, start + FILES_AT_ONCE);
     for (const [index, outcome] of (await Promise.allSettled(some.map(work))).entries())
-      if (outcome.status === "rejected") throw explained(outcome.reason, some[index]?.path ?? "");
+      if (outcome.status === "rejected") throw explainWriteError(outcome.reason, some[index]?.path ?? "");
   }
 }
 
@@ -143,7 +144,7 @@ async function stageContent(staged: string, content: FileContent, old: fs.Stats 
   setPermissions(staged, made, withExecutableBit(permissions ?? made.mode & 0o7777, content));
 }
 
-/** Synchronous, so that only microseconds lie between the last look at a file and its replacement. */
+/** Synchronous, so that only microseconds pass between the last check of a file and its replacement. */
 function commit({ path, old, content, step, isInPlace }: Planned): void {
   if (old && content && isInPlace) {
     overwrite(path, old.content.bytes, content.bytes);
@@ -189,7 +190,7 @@ function setPermissions(path: string, stats: fs.Stats, permissions: number): voi
   if ((stats.mode & 0o7777) !== permissions) fs.chmodSync(path, permissions);
 }
 
-function explained(error: unknown, path: string): unknown {
+function explainWriteError(error: unknown, path: string): unknown {
   const refusal = (kind: "storageFailed" | "conflict", reason: string, next: string): TillerError =>
     new TillerError(kind, `Cannot write ${path}: ${reason}. Nothing was changed. ${next}`, [{ path, reason }]);
   if (hasCode(error, "ENOSPC", "EDQUOT")) return refusal("storageFailed", "the disk is full", "Free some space.");

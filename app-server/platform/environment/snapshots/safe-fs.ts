@@ -1,4 +1,5 @@
-// Looks at files that a command may be changing, or that the user may not read. Neither must stop a snapshot.
+// File lookups that do not throw. A command may be changing a file, or the user may not read it, and neither must stop
+// a snapshot.
 
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
@@ -45,11 +46,12 @@ export async function contentAt(path: string): Promise<FileContent | null> {
   return isThere ? readFile({ path, describeLarge: true }) : null;
 }
 
+/** The disk space that a file of this size takes. */
 export function spaceFor(size: number): number {
   return Math.max(1, Math.ceil(size / DISK_BLOCK)) * DISK_BLOCK;
 }
 
-/** In a long run of synchronous look-ups, lets other sessions go on now and then. */
-export async function pauseAt(count: number): Promise<void> {
+/** Yields to the event loop every few hundred lookups, so that a long synchronous run does not stall other sessions. */
+export async function yieldPeriodically(count: number): Promise<void> {
   if (count % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await letOthersRun();
 }

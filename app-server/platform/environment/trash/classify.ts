@@ -1,18 +1,18 @@
-// Tells the files of a folder that exist nowhere else from the rest. Whatever the plan does not name is kept.
+// Separates the files of a folder that exist nowhere else from the rest. Whatever the plan does not name is kept.
 
 import type { Stats } from "node:fs";
 import type { TrashPlan } from "../environment";
-import { childrenOf, filesBelow, isSameIn, lookAt, toRaw, type RawPath } from "./walk";
+import { childrenOf, filesBelow, isSameIn, statsAt, toRaw, type RawPath } from "./walk";
 
-export interface Sorted {
+export interface Classified {
   kept: { path: RawPath; size: number }[];
   /** Files, and folders with nothing to keep in them. */
   dropped: RawPath[];
 }
 
-export async function sortFiles(root: string, plan: TrashPlan): Promise<Sorted> {
+export async function classifyFiles(root: string, plan: TrashPlan): Promise<Classified> {
   const disposable = new Set(plan.disposable.map(toRaw));
-  const sorted: Sorted = { kept: [], dropped: [] };
+  const classified: Classified = { kept: [], dropped: [] };
 
   async function isWorthKeeping(path: RawPath, stats: Stats): Promise<boolean> {
     if (!stats.isFile() && !stats.isSymbolicLink()) return false;
@@ -30,27 +30,30 @@ export async function sortFiles(root: string, plan: TrashPlan): Promise<Sorted> 
       files.push({ path, size: stats.size });
       isCopy &&= await isSameIn(root, plan.repository, path);
     }
-    if (isCopy) sorted.dropped.push(folder);
-    else for (const file of files) sorted.kept.push(file);
+    if (isCopy) classified.dropped.push(folder);
+    else for (const file of files) classified.kept.push(file);
   }
 
   async function visit(path: RawPath): Promise<void> {
-    const stats = lookAt(root, path);
+    const stats = statsAt(root, path);
     if (!stats) return;
     if (!stats.isDirectory()) {
-      if (await isWorthKeeping(path, stats)) sorted.kept.push({ path, size: stats.size });
-      else sorted.dropped.push(path);
+      if (await isWorthKeeping(path, stats)) classified.kept.push({ path, size: stats.size });
+      else classified.dropped.push(path);
       return;
     }
-    if (disposable.has(`${path}/`)) return void sorted.dropped.push(path);
-    if (lookAt(root, `${path}/.git`)?.isDirectory()) return visitRepository(path);
+    if (disposable.has(`${path}/`)) {
+      classified.dropped.push(path);
+      return;
+    }
+    if (statsAt(root, `${path}/.git`)?.isDirectory()) return visitRepository(path);
 
-    const keptBefore = sorted.kept.length;
-    const droppedBefore = sorted.dropped.length;
+    const keptBefore = classified.kept.length;
+    const droppedBefore = classified.dropped.length;
     for (const child of await childrenOf(root, path)) await visit(child);
-    if (sorted.kept.length === keptBefore) sorted.dropped.splice(droppedBefore, Infinity, path);
+    if (classified.kept.length === keptBefore) classified.dropped.splice(droppedBefore, Infinity, path);
   }
 
-  if (lookAt(root, "")?.isDirectory()) for (const child of await childrenOf(root, "")) await visit(child);
-  return sorted;
+  if (statsAt(root, "")?.isDirectory()) for (const child of await childrenOf(root, "")) await visit(child);
+  return classified;
 }

@@ -1,21 +1,22 @@
-// Git, run on a project's files with a directory and an index of Tiller's own. Paths are from the project's root.
+// Runs git on a project's files with a git directory and an index of Tiller's own. Paths are relative to the project's
+// root.
 
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { FILE_MODES, type FileContent } from "../environment";
-import { folded, misspeltAmong } from "../letter-case";
+import { foldCase, findCaseAliases } from "../letter-case";
 import { listFolder, stamp, statsOf } from "../local-files";
-import { git, pegsIn } from "../local-git";
+import { git, placeholderEntries } from "../local-git";
 import { textOf } from "../text";
 import type { SnapshotCache } from "./cache";
 
-const LOOK_TIMEOUT_MS = 10_000;
+const READ_TIMEOUT_MS = 10_000;
 const STORE_TIMEOUT_MS = 60_000;
-/** Names the objects folder of the project's own repository, once an index relies on it. */
-const LENDER = "lender";
+/** A file in the cache that names the objects folder of the project's own repository, once an index relies on it. */
+const PROJECT_OBJECTS_FILE = "lender";
 
-export interface Entry {
+export interface IndexEntry {
   path: string;
   mode: string;
   id: string;
@@ -29,15 +30,15 @@ export interface Scope {
 }
 
 /** How the files differ from the index. A folder's path ends with a slash. */
-export interface Look {
-  /** These two have what the index has. */
-  changed: Entry[];
-  deleted: Entry[];
+export interface IndexDiff {
+  /** `changed` and `deleted` hold the index's entries, which describe the files as they were. */
+  changed: IndexEntry[];
+  deleted: IndexEntry[];
   added: string[];
   ignored: string[];
 }
 
-export class Shadow {
+export class SnapshotGit {
   constructor(
     readonly root: string,
     readonly scope: Scope,
@@ -46,8 +47,8 @@ export class Shadow {
     private readonly inherited: NodeJS.ProcessEnv,
   ) {}
 
-  /** Looks at every file. */
-  async walk(withIgnored: boolean, entered = new Set<string>()): Promise<Look> {
+  /** Compares every file with the index. */
+  async walk(withIgnored: boolean, entered = new Set<string>()): Promise<IndexDiff> {
     const { inner, except } = this.scope;
     const scope = ["-z", "--", ...(inner ? [`:(literal)${inner}`] : [])];
     if (except !== undefined) scope.push(`:(exclude,literal)${except}`);
@@ -59,29 +60,30 @@ export class Shadow {
     ]);
     // A folder that merely holds nothing but ignored files is listed too, and then they follow it.
     const ignored = hidden.filter((path, index) => !path.endsWith("/") || !hidden[index + 1]?.startsWith(path));
-    const look: Look = { changed: [], deleted: [], added, ignored };
+    const diff: IndexDiff = { changed: [], deleted: [], added, ignored };
     for (let index = 0; index < raw.length; index += 2) {
-      const [[mode = "", , id = "", , status] = [], path = ""] = [raw[index]?.slice(1).split(" "), raw[index + 1]];
-      look[status === "D" ? "deleted" : "changed"].push({ path, mode, id });
+      const [mode = "", , id = "", , status] = raw[index]?.slice(1).split(" ") ?? [];
+      const path = raw[index + 1] ?? "";
+      diff[status === "D" ? "deleted" : "changed"].push({ path, mode, id });
     }
 
     // Git does not look properly into a nested repository, or into a folder that has the name of an indexed file.
     const nested = added.filter((path) => path.endsWith("/") && !entered.has(path));
-    const displaced = [...look.changed, ...look.deleted].filter(({ path }) => isFolder(join(this.root, path)));
-    displaced.push(...(await this.respelt(added)));
-    if (!nested.length && !displaced.length) return look;
+    const displaced = [...diff.changed, ...diff.deleted].filter(({ path }) => isFolder(join(this.root, path)));
+    displaced.push(...(await this.renamedInCase(added)));
+    if (!nested.length && !displaced.length) return diff;
     await this.remove(displaced.map(({ path }) => path));
-    await this.run(["update-index", "--add", "--replace", "-z", "--index-info"], pegsIn(nested));
+    await this.run(["update-index", "--add", "--replace", "-z", "--index-info"], placeholderEntries(nested));
     const again = await this.walk(withIgnored, new Set([...entered, ...nested]));
     return { ...again, deleted: [...again.deleted, ...displaced] };
   }
 
-  async misspeltAmong(paths: string[]): Promise<Set<string>> {
-    const misspelt = await misspeltAmong(
+  async caseAliasesAmong(paths: string[]): Promise<Set<string>> {
+    const aliases = await findCaseAliases(
       { listFolder, stamp },
       paths.map((path) => join(this.root, path)),
     );
-    return new Set(misspelt.size ? paths.filter((path) => misspelt.has(join(this.root, path))) : []);
+    return new Set(aliases.size ? paths.filter((path) => aliases.has(join(this.root, path))) : []);
   }
 
   async remove(paths: string[]): Promise<void> {
@@ -99,11 +101,13 @@ export class Shadow {
     return new Set(listing.split("\0"));
   }
 
-  /** Stores without a copy the files whose very bytes the project's repository has. Returns the others. */
+  /**
+   * Indexes files without copying them, if the project's repository has exactly their bytes. Returns the other paths.
+   */
   async borrow(paths: string[]): Promise<string[]> {
     if (!paths.length) return [];
     const objects = (await this.inProject("rev-parse", "--git-path", "objects")).trimEnd();
-    fs.writeFileSync(this.cache.at(LENDER), resolve(this.root, objects));
+    fs.writeFileSync(this.cache.at(PROJECT_OBJECTS_FILE), resolve(this.root, objects));
     await this.store(paths, "--info-only");
     const wanted = new Set(paths);
     const entries = (await this.entries()).filter(({ path }) => wanted.has(path));
@@ -113,7 +117,7 @@ export class Shadow {
     return missing;
   }
 
-  async contents(entries: Entry[]): Promise<Map<string, FileContent>> {
+  async contents(entries: IndexEntry[]): Promise<Map<string, FileContent>> {
     if (!entries.length) return new Map();
     const contents = blobsIn(await this.catFile(entries, ["--batch"], STORE_TIMEOUT_MS), entries);
     const lost = entries.find(({ path }) => !contents.has(path));
@@ -121,14 +125,14 @@ export class Shadow {
     return contents;
   }
 
-  async sizesOf(entries: Entry[]): Promise<number[]> {
+  async sizesOf(entries: IndexEntry[]): Promise<number[]> {
     const sizes = await this.catFile(entries, ["--batch-check=%(objectsize)", "--buffer"], STORE_TIMEOUT_MS);
     return textOf(sizes)
       .split("\n")
       .map((size) => Number(size) || 0);
   }
 
-  /** The index as a tree, of which a part can be read without the rest. */
+  /** Writes the index as a tree, so that a part of it can be read without the rest. */
   async writeTree(): Promise<string> {
     return textOf(await this.run(["write-tree", "--missing-ok"], "", { timeoutMs: STORE_TIMEOUT_MS })).trim();
   }
@@ -137,50 +141,57 @@ export class Shadow {
     return (await this.list(["ls-tree", "-r", "-d", "--name-only", "-z", tree])).map((path) => `${path}/`);
   }
 
-  async filesUnder(tree: string, paths: string[]): Promise<Entry[]> {
+  async filesUnder(tree: string, paths: string[]): Promise<IndexEntry[]> {
     const names = paths.map((path) => `:(literal)${path}`);
     return (await this.list(["ls-tree", "-r", "-z", tree, "--", ...names])).map(entryOf);
   }
 
   async ignoredAmong(paths: string[]): Promise<Set<string>> {
     if (!paths.length) return new Set();
-    // A leading colon would be read as magic, and a final slash as an empty name in the folder.
+    // Git would read a leading colon as pathspec magic, and a final slash as an empty name in the folder.
     const byName = new Map(paths.map((path) => [`./${path.replace(/\/$/, "")}`, path]));
     const args = ["check-ignore", "--no-index", "-z", "--stdin"];
     const names = await this.list(args, zeroEnded([...byName.keys()]), { mayFindNothing: true });
     return new Set(names.flatMap((name) => byName.get(name) ?? []));
   }
 
-  /** The entries that git still finds, though their files now have these names in another letter case. */
-  private async respelt(added: string[]): Promise<Entry[]> {
+  /**
+   * Returns the entries that git still finds, though their files were renamed to one of `added` in another letter case.
+   */
+  private async renamedInCase(added: string[]): Promise<IndexEntry[]> {
     const swapped = added[0]?.replace(/([a-z])|[A-Z]/g, (one, lower) =>
       lower ? one.toUpperCase() : one.toLowerCase(),
     );
     if (!swapped || !statsOf(join(this.root, swapped))) return [];
-    const names = new Set(added.map(folded));
-    const twins = (await this.entries()).filter(({ path }) => names.has(folded(path)));
-    const misspelt = await this.misspeltAmong(twins.length ? [...twins.map(({ path }) => path), ...added] : []);
-    return twins.filter(({ path }) => misspelt.has(path));
+    const names = new Set(added.map(foldCase));
+    const twins = (await this.entries()).filter(({ path }) => names.has(foldCase(path)));
+    const aliases = await this.caseAliasesAmong(twins.length ? [...twins.map(({ path }) => path), ...added] : []);
+    return twins.filter(({ path }) => aliases.has(path));
   }
 
-  private async entries(): Promise<Entry[]> {
+  private async entries(): Promise<IndexEntry[]> {
     return (await this.list(["ls-files", "--stage", "-z"])).map(entryOf);
   }
 
-  /** Only this is shown the lender's objects: git would touch those that it is asked to write again. */
-  private catFile(entries: Entry[], flags: string[], timeoutMs: number): Promise<Uint8Array> {
-    const lender = fs.existsSync(this.cache.at(LENDER)) && fs.readFileSync(this.cache.at(LENDER), "utf8");
-    const variables = lender ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(lender) } : {};
+  /**
+   * Only `cat-file` is shown the project's own objects, because git would touch the files of any that it is asked to
+   * write again.
+   */
+  private catFile(entries: IndexEntry[], flags: string[], timeoutMs: number): Promise<Uint8Array> {
+    const projectObjects =
+      fs.existsSync(this.cache.at(PROJECT_OBJECTS_FILE)) &&
+      fs.readFileSync(this.cache.at(PROJECT_OBJECTS_FILE), "utf8");
+    const variables = projectObjects ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(projectObjects) } : {};
     const ids = entries.map(({ id }) => `${id}\n`).join("");
     return this.run(["cat-file", ...flags], ids, { variables, timeoutMs });
   }
 
   private async inProject(...args: string[]): Promise<string> {
-    const call = { cwd: this.root, args: ["-c", "core.fsmonitor=", ...args], timeoutMs: LOOK_TIMEOUT_MS };
+    const call = { cwd: this.root, args: ["-c", "core.fsmonitor=", ...args], timeoutMs: READ_TIMEOUT_MS };
     return textOf(await git(call, this.inherited));
   }
 
-  private async list(...call: Parameters<Shadow["run"]>): Promise<string[]> {
+  private async list(...call: Parameters<SnapshotGit["run"]>): Promise<string[]> {
     return textOf(await this.run(...call))
       .split("\0")
       .slice(0, -1);
@@ -189,18 +200,20 @@ export class Shadow {
   private run(args: string[], input = "", more: Partial<Parameters<typeof git>[0]> = {}): Promise<Uint8Array> {
     const { root: cwd, indexFile } = this;
     const variables = {
-      ...{ GIT_DIR: this.cache.folder, GIT_WORK_TREE: cwd },
+      GIT_DIR: this.cache.folder,
+      GIT_WORK_TREE: cwd,
       // Git takes this name on Windows too, and refuses Node's `devNull` there.
-      ...{ GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" },
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      GIT_CONFIG_NOSYSTEM: "1",
       ...more.variables,
     };
-    const call = { cwd, args, input: Buffer.from(input), indexFile, timeoutMs: LOOK_TIMEOUT_MS, ...more, variables };
+    const call = { cwd, args, input: Buffer.from(input), indexFile, timeoutMs: READ_TIMEOUT_MS, ...more, variables };
     return git(call, this.inherited);
   }
 }
 
 /** The answer of `cat-file --batch`, by path. An object that git does not have is left out. */
-export function blobsIn(output: Uint8Array, entries: Entry[]): Map<string, FileContent> {
+export function blobsIn(output: Uint8Array, entries: IndexEntry[]): Map<string, FileContent> {
   const batch = Buffer.from(output.buffer, output.byteOffset, output.length);
   const contents = new Map<string, FileContent>();
   let at = 0;
@@ -224,7 +237,7 @@ function isFolder(path: string): boolean {
 }
 
 /** A line of `ls-files --stage` or of `ls-tree`. */
-function entryOf(line: string): Entry {
+function entryOf(line: string): IndexEntry {
   const [, mode = "", id = "", path = ""] = /^(\d+) (?:blob )?(\w+).*?\t(.*)$/s.exec(line) ?? [];
   return { path, mode, id };
 }

@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { replaceOwnFile } from "../../../platform/durable-file";
 import { privateFolder } from "../../../platform/installation";
 
-/** Values that outlast the daemon, in a file each. One is on the disk when `set` returns. */
-export class Journal<T> {
+/**
+ * Stores values that must survive a restart of the daemon, one file for each key. A value is on the disk when `set`
+ * returns.
+ */
+export class DurableMap<T> {
   constructor(private readonly folder: string) {}
 
   get(key: string): T | undefined {
