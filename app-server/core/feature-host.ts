@@ -29,7 +29,7 @@ export class FeatureHost implements FeatureRules {
 
   /** One part of each feature that has it, in the order of registration. */
   all<Part extends keyof Feature>(part: Part): NonNullable<Feature[Part]>[] {
-    return this.features.flatMap((feature) => feature[part] ?? []) as NonNullable<Feature[Part]>[];
+    return this.features.flatMap((feature) => feature[part] ?? []);
   }
 
   kindOf(state: SessionState): KindSpec {

@@ -276,7 +276,7 @@ describe("remote jobs", () => {
     const { base64 } = await app.request("job/readPack", { jobId, offset: 0 });
     assert.match((await app.refusal("job/create", { jobId, pack: { ...pack, folder: "../.." } })).message, /has \.\./);
     await app.request("job/create", { jobId, pack: { ...pack, sha256: sha256("") } });
-    assert.match((await app.refusal("job/upload", { jobId, offset: 1, base64 })).message, /does not fit/);
+    assert.match((await app.refusal("job/upload", { jobId, offset: 1, base64 })).message, /Invalid upload chunk/);
     assert.match((await app.refusal("job/upload", { jobId, offset: 0, base64 })).message, /hash/);
 
     app.writeFile("film.mov", "");
