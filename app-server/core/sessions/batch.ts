@@ -70,7 +70,7 @@ export class Batch {
     return session;
   }
 
-  /** Fences off the job that runs the session, as if its process had died. Another goes on from the log. */
+  /** Raises the lease's epoch, which shuts out the session's runner as if its process had died. A new runner continues from the log. */
   async restart(sessionId: string): Promise<void> {
     const session = await this.open(sessionId);
     if (session.lease.holder === null) return;
@@ -78,7 +78,7 @@ export class Batch {
     this.changed.add(session);
   }
 
-  /** Whether the session is this job's. The new epoch fences off a cluster node that had the job before. */
+  /** Takes the lease, and returns true, if the session still waits on this queue entry. The new epoch shuts out any node that had the entry before. */
   async claim(sessionId: string, queueEntryId: string): Promise<boolean> {
     if ((await this.store.session(sessionId))?.lease.queueEntryId !== queueEntryId) return false;
     const session = await this.open(sessionId);
