@@ -32,7 +32,7 @@ const server = {
   plugins: [requireSideBundles],
 };
 
-/** esbuild does this for strings, but not inside regular expressions. */
+/** The launcher reads the bundle as Latin-1. esbuild escapes non-ASCII text in strings, but not in regular expressions. */
 function escapeNonAscii(file) {
   const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escape));
@@ -40,7 +40,7 @@ function escapeNonAscii(file) {
 
 function copyNativeParts(folder) {
   cpSync(rgPath, join(folder, basename(rgPath)));
-  // Without it, a sandboxed command on Linux could still open the machine's Unix sockets.
+  // Without apply-seccomp, a sandboxed command on Linux could still open the machine's Unix sockets.
   const seccomp = `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${process.arch}/apply-seccomp`;
   if (process.platform === "linux" && existsSync(seccomp)) cpSync(seccomp, join(folder, "apply-seccomp"));
   const sqlite = dirname(require.resolve("better-sqlite3"));
@@ -63,7 +63,7 @@ async function writeTypes() {
     "--project",
     "sdk/tsconfig.types.json",
   ]);
-  // Their imports have no file extensions, which only CommonJS resolution allows.
+  // The imports in the declaration files have no file extensions, which only CommonJS resolution allows.
   writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
 }
 
@@ -90,7 +90,7 @@ await Promise.all([
     ...node,
     entryPoints: sdkEntries,
     outdir: "dist/sdk",
-    // One copy of each class, whichever entries a program imports.
+    // Splitting keeps one copy of each class, whichever entry points a program imports.
     format: "esm",
     splitting: true,
     minify: false,

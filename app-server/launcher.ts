@@ -1,4 +1,4 @@
-// `tiller` itself. It runs the bundle with V8's compiled code from an earlier run, which Node 20 cannot do by itself.
+// The `tiller` executable. It runs the bundle with V8's code cache from an earlier run, which Node 20 cannot do by itself.
 
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -13,7 +13,7 @@ const cacheFolder = join(homeOf(process.env), "cache");
 const cacheName = `${build.builtAt}-${process.versions.v8}-${process.arch}`;
 
 /** The cache only saves time, so nothing that goes wrong with it may stop the program. */
-function quietly<T>(work: () => T): T | undefined {
+function ignoringErrors<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {
@@ -21,7 +21,7 @@ function quietly<T>(work: () => T): T | undefined {
   }
 }
 
-const cachedData = quietly(() => readFileSync(join(cacheFolder, cacheName)));
+const cachedData = ignoringErrors(() => readFileSync(join(cacheFolder, cacheName)));
 // The build leaves only ASCII in the bundle, which is read several times faster than UTF-8.
 const script = new Script(readFileSync(bundle, "latin1"), { filename: bundle, cachedData });
 let isSaved = cachedData !== undefined && !script.cachedDataRejected;
@@ -29,7 +29,7 @@ let isSaved = cachedData !== undefined && !script.cachedDataRejected;
 function saveCache(): void {
   if (isSaved) return;
   isSaved = true;
-  quietly(() => {
+  ignoringErrors(() => {
     const partial = join(privateFolder(cacheFolder), `${cacheName}.${process.pid}`);
     writeFileSync(partial, script.createCachedData());
     renameSync(partial, join(cacheFolder, cacheName));
@@ -38,7 +38,7 @@ function saveCache(): void {
   });
 }
 
-// esbuild.mjs wraps the bundle in a function of these four.
+// esbuild.mjs wraps the bundle in a function with these four parameters.
 type Wrapper = (module: { exports: unknown }, require: NodeJS.Require, file: string, folder: string) => void;
 const loaded = { exports: {} as { main(onWarm: () => void): Promise<void> } };
 (script.runInThisContext() as Wrapper)(loaded, createRequire(bundle), bundle, __dirname);

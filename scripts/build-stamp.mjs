@@ -5,7 +5,7 @@ import { join } from "node:path";
 const FOLDERS = ["app-server", "extension", "sdk", "shared", "docs", "evals", "scripts"];
 const FILES = ["esbuild.mjs", "tsconfig.json", "package.json", "package-lock.json"];
 
-/** Changes with anything that a build reads. */
+/** Returns a hash of everything that a build reads, so that a build can be skipped if nothing has changed. */
 export function buildStamp(...more) {
   const listed = FOLDERS.flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }));
   const files = listed.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));

@@ -1,5 +1,5 @@
-// `npm run demo`: the main story in a sample project, against a scripted model. It touches none of the user's own
-// files, sessions or editor profile. With no editor, it plays in the terminal.
+// `npm run demo` fixes a failing test in a sample project, with a scripted model. It touches none of the user's own
+// files, sessions or editor profile. If no editor is installed, it runs in the terminal.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -1,4 +1,4 @@
-// Finding and running the user's editor. It imports no package, as it runs before any is installed.
+// Finds and runs the user's editor. This file imports no package, because it runs before any is installed.
 
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
@@ -31,13 +31,13 @@ export function findEditor() {
 
 export const EDITOR_COMMANDS = EDITORS.map(({ command }) => command).join(", ");
 
-/** The arguments of `spawn`. On Windows, npm and the editors are batch files, which only a shell runs. */
+/** Returns the arguments for `spawn`. On Windows, npm and the editors are batch files, which only a shell runs. */
 export function invocation(program, args, options = {}) {
   const quote = (word) => (isWindows ? `"${word}"` : word);
   return [quote(program), args.map(quote), { stdio: "inherit", shell: isWindows, ...options }];
 }
 
-/** Runs a program to its end, and ends this one if it fails. */
+/** Runs a program to completion, and exits this process if the program fails. */
 export function runOrExit(program, args, options) {
   const { status, error } = spawnSync(...invocation(program, args, options));
   if (status === 0) return;

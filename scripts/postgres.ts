@@ -9,7 +9,7 @@ import { dirname, join } from "node:path";
 import { programAt } from "./programs";
 
 const DEBIAN = "/usr/lib/postgresql";
-/** PostgreSQL refuses to run as root. */
+/** PostgreSQL refuses to run as root, so root runs it as the user `nobody`. */
 const NOBODY = 65534;
 
 export interface LocalPostgres {
@@ -33,14 +33,12 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-/** It keeps what `folder` holds from an earlier run. */
+/** Sets up a server in `folder`. Data from an earlier run is kept. */
 export async function localPostgres(folder: string): Promise<LocalPostgres> {
-  const [programs, port, data, secret] = [
-    postgresPrograms(),
-    await freePort(),
-    join(folder, "data"),
-    join(folder, "password"),
-  ];
+  const programs = postgresPrograms();
+  const port = await freePort();
+  const data = join(folder, "data");
+  const secret = join(folder, "password");
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
   const options = { ...user, cwd: folder };
   if (!existsSync(data)) {
@@ -64,7 +62,7 @@ export async function localPostgres(folder: string): Promise<LocalPostgres> {
       new Promise((resolve, reject) => {
         const flags = ["-D", data, "-h", "127.0.0.1", "-p", String(port), "-k", "", "-N", "200"];
         let log = "";
-        // Detached, so that Ctrl-C reaches it only after its clients have drained.
+        // The process is detached so that Ctrl-C does not stop it before its clients have drained.
         child = spawn(join(programs, "postgres"), flags, {
           ...options,
           detached: true,

@@ -107,7 +107,7 @@ const reference = [
   ...callsOf(contract.methods),
   "## Requests to an editor",
   ...callsOf(contract.editorRequests),
-  "## Requests to a client that lends tools",
+  "## Requests to a client with client tools",
   ...callsOf(contract.toolRequests),
   "## Notifications",
   ...sectionsOf(contract.notifications),

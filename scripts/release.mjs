@@ -1,4 +1,4 @@
-// `npm run release`: a VSIX for each platform in release/, with that platform's SQLite and ripgrep.
+// `npm run release` writes a VSIX for each platform in release/, with that platform's SQLite and ripgrep.
 
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -10,16 +10,18 @@ const TARGETS = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64", "win3
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 const { version, files } = manifestOf(".");
 const locked = JSON.parse(readFileSync("package-lock.json", "utf8")).packages;
-const [stage, out] = [resolve(".cache/release"), resolve("release")];
+const stage = resolve(".cache/release");
+const out = resolve("release");
 const run = (program, args, cwd) => execFileSync(program, args, { cwd, encoding: "utf8" });
 
-/** npm installs only this machine's, so the others are fetched, and held to the lockfile's hash. */
+/** npm installs ripgrep only for this platform, so this fetches it for `target` and verifies the lockfile's hash. */
 function ripgrepFor(target) {
-  const [name, folder] = [`@vscode/ripgrep-${target}`, join(stage, "ripgrep", target)];
+  const name = `@vscode/ripgrep-${target}`;
+  const folder = join(stage, "ripgrep", target);
   const { version, integrity } = locked[`node_modules/${name}`];
   mkdirSync(folder, { recursive: true });
   const [packed] = JSON.parse(run(findProgram("npm"), ["pack", "--json", `${name}@${version}`], folder));
-  if (packed.integrity !== integrity) throw new Error(`${name} is not the one of package-lock.json.`);
+  if (packed.integrity !== integrity) throw new Error(`${name} does not match the hash in package-lock.json.`);
   run("tar", ["-xzf", packed.filename], folder);
   return join(folder, "package/bin");
 }
@@ -27,7 +29,8 @@ function ripgrepFor(target) {
 for (const folder of [stage, out]) rmSync(folder, { recursive: true, force: true });
 mkdirSync(out);
 for (const target of TARGETS) {
-  const [folder, [platform, arch]] = [join(stage, target), target.split("-")];
+  const folder = join(stage, target);
+  const [platform, arch] = target.split("-");
   const listed = files.flatMap((name) =>
     name.includes("*") ? readdirSync(".").filter((own) => own.startsWith(name.split("*")[0])) : name,
   );

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 
-/** Large parts that share no state with the rest, by the file that each gets. Reading them would slow every start. */
+/** Maps a file's name to its module. Each module shares no state with the rest, and is large enough to slow every start. */
 export const sideBundles = {
   prices: "@pydantic/genai-prices",
   openai: "openai",
@@ -23,7 +23,7 @@ export const sideBundles = {
   manual: "./app-server/features/agents/graphs/assistants/manual",
 };
 
-/** Marks each of them as external, under the name of its file. */
+/** This esbuild plugin marks each side bundle as external, under the name of its file. */
 export const requireSideBundles = {
   name: "side-bundles",
   setup(build) {

@@ -1,4 +1,4 @@
-// `npm start [folder]`: from a fresh clone to Tiller in the user's editor.
+// `npm start [folder]` builds Tiller from a fresh clone, installs it in the user's editor, and opens the editor.
 
 import { statSync } from "node:fs";
 import { resolve } from "node:path";

@@ -12,16 +12,16 @@ export interface OpenClient {
 
 /** A client with no transport between it and the handlers. Closing it closes the server. */
 export function connectInProcess(server: Server): OpenClient {
-  const handlers = new Map<string, (payload: unknown) => void>();
-  const answerers = new Map<string, (params: never) => Promise<unknown>>();
+  const notificationHandlers = new Map<string, (payload: unknown) => void>();
+  const requestHandlers = new Map<string, (params: never) => Promise<unknown>>();
   const peer = new Peer(
-    async (name, payload) => handlers.get(name)?.(payload),
-    async (name, params) => answerers.get(name)?.(params as never),
+    async (name, payload) => notificationHandlers.get(name)?.(payload),
+    async (name, params) => requestHandlers.get(name)?.(params as never),
   );
   const client = new Client({
     sendRequest: (method, params) => server.request(method, params, peer),
-    onNotification: (name, handler) => handlers.set(name, handler),
-    onRequest: (name, handler) => answerers.set(name, handler),
+    onNotification: (name, handler) => notificationHandlers.set(name, handler),
+    onRequest: (name, handler) => requestHandlers.set(name, handler),
   });
   return {
     client,

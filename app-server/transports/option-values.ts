@@ -1,4 +1,4 @@
-// How the values of the command line's options are read.
+// Parsers for the values of command-line options.
 
 import { InvalidArgumentError } from "commander";
 
@@ -6,7 +6,7 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-export function numberFrom(least: number, { isWhole = true } = {}): (typed: string) => number {
+export function numberAtLeast(least: number, { isWhole = true } = {}): (typed: string) => number {
   return (typed) => {
     const value = typed.trim() ? Number(typed) : NaN;
     if (value >= least && (isWhole ? Number.isInteger(value) : Number.isFinite(value))) return value;

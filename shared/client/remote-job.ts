@@ -2,7 +2,7 @@
 
 import {
   jobMethods,
-  PIECE_BYTES,
+  JOB_CHUNK_BYTES,
   requireArtifactLimits,
   type ArtifactFile,
   type JobSummary,
@@ -49,10 +49,10 @@ export async function uploadJob(local: Client, remote: Client, upload: JobUpload
   try {
     const { permissionMode = rights.permissionMode } = upload;
     await remote.request("job/create", { jobId, pack, ...rights, permissionMode, model, effort });
-    for (let offset = 0; offset < pack.size; offset += PIECE_BYTES) {
+    for (let offset = 0; offset < pack.size; offset += JOB_CHUNK_BYTES) {
       const { base64 } = await local.request("job/readPack", { jobId, offset });
       await remote.request("job/upload", { jobId, offset, base64 });
-      onProgress?.(Math.min(offset + PIECE_BYTES, pack.size), pack.size);
+      onProgress?.(Math.min(offset + JOB_CHUNK_BYTES, pack.size), pack.size);
     }
   } catch (error) {
     // Where the remote server is out of reach, the job stays in the list, and can be deleted later.
@@ -82,8 +82,8 @@ export async function pullJob(
 
   async function copyFile({ path, content }: ArtifactFile): Promise<void> {
     // The loop includes `offset === size`, so that a file which is longer than its stated size is noticed.
-    for (let offset = 0; content && offset <= content.size; offset += PIECE_BYTES) {
-      const { base64 } = await remote.request("blob/read", { blobId: content.blobId, offset, length: PIECE_BYTES });
+    for (let offset = 0; content && offset <= content.size; offset += JOB_CHUNK_BYTES) {
+      const { base64 } = await remote.request("blob/read", { blobId: content.blobId, offset, length: JOB_CHUNK_BYTES });
       await local.request("job/stage", { jobId, path, offset, base64 });
     }
   }

@@ -1,6 +1,6 @@
 // Runs a turn or a goal and follows it to its end, for clients that wait for a result: the CLI, ACP and the SDK.
 
-import { describeEnd, isPursued } from "../features/goals/state";
+import { describeGoalEnd, isGoalInProgress } from "../features/goals/state";
 import type { Approval } from "../protocol/approval";
 import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
@@ -129,7 +129,7 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
   function receive(event: SessionEvent): void {
     state = reduce(state, event);
     isOwn ||= plan.isBegun(state, event);
-    hadGoal ||= isOwn && isPursued(state.goal);
+    hadGoal ||= isOwn && isGoalInProgress(state.goal);
     if (isOwn) collector.add(event);
     if (event.type === "approval.requested") answer(event);
     if (event.type === "approval.resolved") {
@@ -196,5 +196,5 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
 
 function withGoal(result: TurnResult, goal: NonNullable<TurnResult["goal"]>): TurnResult {
   if (goal.status === "complete" || result.status !== "completed") return { ...result, goal };
-  return { ...result, goal, status: "failed", error: { kind: "goalStopped", message: describeEnd(goal) } };
+  return { ...result, goal, status: "failed", error: { kind: "goalStopped", message: describeGoalEnd(goal) } };
 }

@@ -7,6 +7,7 @@ const Names = z.array(z.string().min(1).max(200)).max(500).optional();
 export const WorkspaceAccess = z.enum(["none", "read-only", "workspace", "full"]);
 export type WorkspaceAccess = z.infer<typeof WorkspaceAccess>;
 
+/** A model reads the descriptions in this file, because `AgentDefinition` is part of the input of ProposeDefinition. */
 export const SessionAgent = z
   .strictObject({
     name: z.string().min(1).max(200),

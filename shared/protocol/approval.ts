@@ -8,14 +8,19 @@ export type PermissionMode = z.infer<typeof PermissionMode>;
 
 export const Rule = z
   .strictObject({
-    toolName: z.string().min(1).describe("A tool, or `*`. `Edit` covers all writing tools, `Read` all reading tools."),
+    toolName: z
+      .string()
+      .min(1)
+      .describe(
+        "A tool's name, or `*` for all tools. `Edit` covers all tools that write, and `Read` all tools that read.",
+      ),
     pattern: z
       .string()
       .min(1)
       .optional()
-      .describe("A command or a host with `*` for any text, or a path glob. Omit for all."),
+      .describe("A command or a host in which `*` matches any text, or a path glob. Omit this to match every call."),
     behavior: z.enum(["allow", "ask", "deny"]),
-    project: z.string().optional().describe("The rule holds only in sessions of this folder."),
+    project: z.string().optional().describe("The rule applies only to sessions of this folder."),
   })
   .meta({ id: "Rule" });
 export type Rule = z.infer<typeof Rule>;
@@ -26,7 +31,7 @@ export const EditDiff = z
     created: z.boolean(),
     added: z.number(),
     removed: z.number(),
-    lines: z.array(z.string()).describe("Unified diff lines, `@@` headers included."),
+    lines: z.array(z.string()).describe("The lines of a unified diff, including the `@@` headers."),
   })
   .meta({ id: "EditDiff" });
 export type EditDiff = z.infer<typeof EditDiff>;
@@ -41,14 +46,18 @@ export const Question = z.object({
 });
 export type Question = z.infer<typeof Question>;
 
-/** What the user adds to a decision. */
+/** The optional fields that the user can send with a decision. */
 export const Remarks = z.object({
-  note: z.string().max(20_000).optional().describe("With `deny`: words for the model."),
-  answers: z.array(z.string().max(20_000)).max(10).optional().describe("With `allow`: one for each of `questions`."),
+  note: z.string().max(20_000).optional().describe("With `deny`, this note is sent to the model."),
+  answers: z
+    .array(z.string().max(20_000))
+    .max(10)
+    .optional()
+    .describe("With `allow`, give one answer for each of the approval's `questions`."),
   permissionMode: z
     .enum(["default", "acceptEdits"])
     .optional()
-    .describe("With `allow` on a plan: the mode to go on in."),
+    .describe("With `allow` on a plan, the session continues in this mode."),
 });
 export type Remarks = z.infer<typeof Remarks>;
 
@@ -59,32 +68,43 @@ export const Approval = z
     toolName: z.string(),
     access: z.enum(["read", "write", "execute", "fetch", "call", "answer"]),
     subject: z.string().describe("The exact command, the path, the address or the MCP tool."),
-    reason: z.string().describe("Why the policy asks."),
+    reason: z.string().describe("The reason why the call needs approval."),
     diff: EditDiff.optional(),
-    arguments: z.string().optional().describe("Of an MCP call."),
+    arguments: z.string().optional().describe("The arguments of an MCP call."),
     questions: z.array(Question).optional(),
-    plan: z.string().optional().describe("Markdown."),
-    binding: z.string().describe("The file and version that were shown. If they change, Tiller asks again."),
-    asker: z.object({ sessionId: z.string(), name: z.string() }).optional().describe("An agent beneath this session."),
-    alwaysRules: z.array(Rule).describe("What `always` would save. Empty when no rule would be safe."),
+    plan: z.string().optional().describe("The plan to approve, as Markdown."),
+    binding: z
+      .string()
+      .describe("This identifies the file and version that were shown. If they change, Tiller asks again."),
+    asker: z
+      .object({ sessionId: z.string(), name: z.string() })
+      .optional()
+      .describe("The agent that asks, if it is an agent under this session."),
+    alwaysRules: z
+      .array(Rule)
+      .describe("The rules that `always` would save. The list is empty if no rule would be safe."),
   })
   .meta({ id: "Approval" });
 export type Approval = z.infer<typeof Approval>;
 
 export const approvalMethods = {
   "approval/resolve": {
-    summary: "Answer an approval. Any client may, once.",
+    summary: "Answer an approval. Any client may answer, but only the first answer counts.",
     params: z.strictObject({
       approvalId: Id,
       decision: z.enum(["allow", "deny"]),
-      always: z.boolean().optional().describe("With `allow`: also save `alwaysRules` in the user's settings."),
+      always: z
+        .boolean()
+        .optional()
+        .describe("With `allow`, also save the approval's `alwaysRules` in the user's settings."),
       ...Remarks.shape,
     }),
     result: Nothing,
     errors: ["notFound", "alreadyResolved", "invalidSettings"],
   },
   "folder/trust": {
-    summary: "Let the allow rules, hooks and MCP servers of a folder and those beneath it take effect, or stop that.",
+    summary:
+      "Trust a folder and its subfolders, so that their allow rules, hooks and MCP servers take effect, or revoke that trust.",
     params: z.strictObject({ cwd: Path, trusted: z.boolean() }),
     result: Nothing,
     errors: ["folderMissing"],

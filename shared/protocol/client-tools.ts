@@ -4,15 +4,20 @@ import type { MethodTable } from "./spec";
 
 const Texts = z.record(z.string(), z.string());
 
-/** Loose, as the same entries are written for other programs too. */
+/** Unknown fields are allowed, because other programs read the same entries. */
 export const McpServerSettings = z.looseObject({
-  command: z.string().optional().describe("The program, for a server on standard input and output."),
+  command: z.string().optional().describe("The program to run, for a server on standard input and output."),
   args: z.array(z.string()).optional(),
   env: Texts.optional(),
   url: z.string().optional().describe("The address, for a server on streamable HTTP."),
   headers: Texts.optional(),
   disabled: z.boolean().optional(),
-  startupSeconds: z.number().positive().max(86_400).optional().describe("How long a turn waits for it. Default: 10."),
+  startupSeconds: z
+    .number()
+    .positive()
+    .max(86_400)
+    .optional()
+    .describe("The time that a turn waits for the server to start. Default: 10."),
 });
 export type McpServerSettings = z.infer<typeof McpServerSettings>;
 
@@ -22,13 +27,13 @@ export const ClientToolset = z.strictObject({
       z.strictObject({
         name: z.string().regex(/^[\w-]{1,64}$/, "use up to 64 letters, digits, dashes and underscores"),
         description: z.string().max(20_000),
-        inputSchema: z.looseObject({ type: z.literal("object") }).describe("JSON Schema."),
-        readOnly: z.boolean().optional().describe("It changes nothing, so it runs in plan mode too."),
+        inputSchema: z.looseObject({ type: z.literal("object") }).describe("The JSON Schema of the tool's input."),
+        readOnly: z.boolean().optional().describe("If true, the tool changes nothing, so it also runs in plan mode."),
       }),
     )
     .max(200)
     .optional()
-    .describe("The client runs them, in answer to `tool/call`. They are allowed unless a rule says otherwise."),
+    .describe("The client runs these tools when it gets `tool/call`. They are allowed unless a rule says otherwise."),
   mcpServers: z.record(z.string(), McpServerSettings).optional(),
   agents: z.array(AgentDefinition).max(200).optional(),
   skills: z
@@ -38,13 +43,17 @@ export const ClientToolset = z.strictObject({
 });
 export type ClientToolset = z.infer<typeof ClientToolset>;
 
-/** What the server asks of a client that has lent tools. */
+/** The requests that the server sends to a client that has added client tools. */
 export const toolRequests = {
   "tool/call": {
-    summary: "Run a lent tool. If the call is stopped meanwhile, `tool/cancel` follows and the answer is ignored.",
+    summary: "Run a client tool. If the call is cancelled meanwhile, `tool/cancel` follows and the answer is ignored.",
     params: z.object({
       sessionId: z.string(),
-      lentTo: z.string().describe("That session, or the one that it works for."),
+      lentTo: z
+        .string()
+        .describe(
+          "The session that the tool was added to. It is `sessionId`, or a session that `sessionId` works for.",
+        ),
       callId: z.string(),
       name: z.string(),
       input: z.record(z.string(), z.unknown()),

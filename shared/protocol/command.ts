@@ -10,13 +10,16 @@ export const BackgroundCommand = z
   .object({
     callId: z.string(),
     command: z.string(),
-    host: z.string().describe("The server process that runs it."),
+    host: z.string().describe("The server process that runs the command."),
     foregroundTurnId: z
       .string()
       .optional()
-      .describe("The turn that began it in the foreground. Stopping that ends it."),
-    isMoved: z.boolean().optional().describe("A message moved it to the background. Any stop of the session ends it."),
-    isStopping: z.boolean().optional().describe("The session was stopped, and the command has yet to end."),
+      .describe("The turn that started the command in the foreground. Stopping that turn ends the command."),
+    isMoved: z
+      .boolean()
+      .optional()
+      .describe("A message moved the command to the background. Stopping the session ends it."),
+    isStopping: z.boolean().optional().describe("The session was stopped, and the command has not ended yet."),
   })
   .meta({ id: "BackgroundCommand" });
 export type BackgroundCommand = z.infer<typeof BackgroundCommand>;
@@ -25,19 +28,19 @@ const OfCall = z.strictObject({ sessionId: Id, callId: Id });
 
 export const commandMethods = {
   "command/list": {
-    summary: "The slash commands of a workspace. To run one, send `/NAME ARGUMENTS` as a message.",
+    summary: "List the slash commands of a workspace. To run one, send `/NAME ARGUMENTS` as a message.",
     params: OfWorkspace,
     result: z.object({ items: z.array(SlashCommandInfo) }),
     errors: [],
   },
   "background/read": {
-    summary: "The latest output of a command in the session's `background` list, from the process that runs it.",
+    summary: "Read the latest output of a command in the session's `background` list, from the process that runs it.",
     params: OfCall,
     result: z.object({ output: z.string() }),
     errors: ["notFound"],
   },
   "background/stop": {
-    summary: "End a background command and all its processes.",
+    summary: "Stop a background command and all of its processes.",
     params: OfCall,
     result: Nothing,
     errors: ["notFound"],

@@ -9,28 +9,31 @@ export const Compaction = z.object({
   trigger: z.enum(["auto", "reactive", "manual"]),
   summary: z.string(),
   keptFromSeq: z.number().describe("The model still has the messages from this event on, word for word."),
-  tokensBefore: z.number().describe("Estimated."),
-  tokensAfter: z.number().describe("Estimated."),
+  tokensBefore: z.number().describe("The estimated size of the context before the compaction."),
+  tokensAfter: z.number().describe("The estimated size of the context after the compaction."),
   continuity: z
     .object({
-      request: z.string().describe("The user's messages of the running turn, where the summary took their place."),
+      request: z.string().describe("The user's messages of the running turn, if the summary replaced them."),
       images: z.array(Image),
       changedFiles: z.array(z.string()),
       openTodos: z.array(z.string()),
     })
-    .describe("What Tiller itself carries over, whatever the summary says."),
+    .describe("Tiller carries these over itself, whatever the summary says."),
 });
 export type Compaction = z.infer<typeof Compaction>;
 
 export const contextMethods = {
   "session/compact": {
-    summary: "Replace the older conversation with a summary, for the model alone. Returns when that is over.",
+    summary:
+      "Replace the older conversation with a summary. Only the model's context changes. The method returns when the compaction has ended.",
     params: z.strictObject({
       sessionId: Id,
       force: z
         .boolean()
         .optional()
-        .describe("False: only if the context is nearly full and the breaker is closed. Default: true."),
+        .describe(
+          "If false, the session is compacted only if its context is nearly full, and compaction has not failed three times in a row. Default: true.",
+        ),
       summaryInstructions: z.string().max(20_000).optional(),
     }),
     result: z.object({
@@ -43,7 +46,7 @@ export const contextMethods = {
     errors: ["notFound", "turnRunning"],
   },
   "session/compactions": {
-    summary: "A session's compactions, oldest first.",
+    summary: "List a session's compactions, oldest first.",
     params: OfSession,
     result: z.object({
       items: z.array(z.object({ seq: z.number(), at: z.number(), ...Compaction.shape })),
@@ -55,6 +58,6 @@ export const contextMethods = {
 
 export const SessionMemory = z.object({
   notes: z.string(),
-  upToSeq: z.number().describe("The last event that they cover."),
+  upToSeq: z.number().describe("The last event that the notes cover."),
 });
 export type SessionMemory = z.infer<typeof SessionMemory>;

@@ -14,46 +14,58 @@ export const Diagnostic = z
   .meta({ id: "Diagnostic" });
 export type Diagnostic = z.infer<typeof Diagnostic>;
 
-const Written = z.object({ isApplied: z.boolean().describe("False if the buffer is no longer at that version.") });
+const Written = z.object({
+  isApplied: z.boolean().describe("This is false if the buffer is no longer at the version `ifVersion`."),
+});
 
-/** What the server asks of an attached editor. Paths are absolute, with links resolved, and lines count from 1. */
+/** The requests that the server sends to an attached editor. Paths are absolute, with links resolved, and lines count from 1. */
 export const editorRequests = {
   "editor/read": {
-    summary: "What the editor knows of a file that the disk does not.",
+    summary: "Return what the editor knows about a file that is not on disk, such as its unsaved text.",
     params: z.object({ path: Path }),
     result: z.object({
       unsaved: z.object({ version: z.string(), text: z.string(), cells: z.array(Cell).optional() }).optional(),
-      encoding: z.string().optional().describe("If it is not UTF-8."),
-      isOpen: z.boolean().optional().describe("It is open with no unsaved edits. Send `editor/reload` after a write."),
+      encoding: z.string().optional().describe("The file's encoding, if it is not UTF-8."),
+      isOpen: z
+        .boolean()
+        .optional()
+        .describe("The file is open with no unsaved edits. The server then sends `editor/reload` after a write."),
     }),
     errors: [],
   },
   "editor/write": {
-    summary: "Give an unsaved buffer this text, as one step that the user can undo, and do not save it.",
+    summary: "Replace the text of an unsaved buffer, as one step that the user can undo, and do not save it.",
     params: z.object({ path: Path, ifVersion: z.string(), text: z.string() }),
     result: Written,
     errors: [],
   },
   "editor/reload": {
-    summary: "An open file has just been written. Answer once its buffer has the new text, or has been typed in.",
+    summary:
+      "An open file has just been written. Answer once its buffer has the new text, or the user has typed in it.",
     params: z.object({ path: Path }),
-    result: z.object({ isCurrent: z.boolean().describe("False if the user typed before the new text arrived.") }),
+    result: z.object({
+      isCurrent: z.boolean().describe("This is false if the user typed before the new text arrived."),
+    }),
     errors: [],
   },
   "editor/writeCell": {
-    summary: "The same for one cell of an unsaved notebook.",
+    summary: "Change one cell of an unsaved notebook, as one step that the user can undo, and do not save it.",
     params: z.object({ path: Path, ifVersion: z.string(), change: CellChange }),
     result: Written,
     errors: [],
   },
   "editor/diagnostics": {
-    summary: "A file's errors and warnings. Null if the file is not this editor's.",
-    params: z.object({ path: Path, isChanged: z.boolean().describe("It was just edited: wait a moment for news.") }),
+    summary: "Return a file's errors and warnings, or null if the file does not belong to this editor.",
+    params: z.object({
+      path: Path,
+      isChanged: z.boolean().describe("The file was just edited, so wait a moment for new diagnostics."),
+    }),
     result: z.array(Diagnostic).nullable(),
     errors: [],
   },
   "editor/lookUp": {
-    summary: "Where the symbol at a position is defined or used. Null if the file is not this editor's.",
+    summary:
+      "Return where the symbol at a position is defined or used, or null if the file does not belong to this editor.",
     params: z.object({
       path: Path,
       line: z.number(),

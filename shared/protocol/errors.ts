@@ -7,22 +7,22 @@ export const errorKinds = {
   tooLarge: "The input is over a stated limit.",
   tooMany: "A source has sent more new triggers in a minute than its limit. This one was not stored.",
   unknownMethod: "No method has that name.",
-  invalidParams: "The parameters do not fit the method.",
+  invalidParams: "The parameters are invalid for the method.",
   notFound: "No session, approval, message or file has that id or path.",
-  alreadyExists: "The id is taken.",
-  alreadyResolved: "The approval or proposal was answered or withdrawn before.",
-  folderMissing: "The session's folder is not there.",
+  alreadyExists: "The id is already in use.",
+  alreadyResolved: "The approval or proposal was already answered or withdrawn.",
+  folderMissing: "The session's folder does not exist.",
   invalidSettings: "A settings file or an environment variable cannot be read.",
   notGitRepository: "A worktree needs a git repository with at least one commit.",
-  gitFailed: "Git refused; the message carries its reason.",
+  gitFailed: "A git command failed. The message has git's reason.",
   noWorktree: "The session works in place, so it has no worktree or branch.",
   confirmationRequired: "The method changes files or deletes something, and needs `confirm: true`.",
-  conflict: "A file is not as expected. Nothing was changed; `data.conflicts` lists the files.",
+  conflict: "A file is not as expected. Nothing was changed, and `data.conflicts` lists the files.",
   badArtifact: "A job's pack or artifact has a wrong size, hash or path. Nothing of it was used.",
   turnRunning: "The session is in the middle of a turn.",
   staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
   closed: "The server has been closed.",
-  unavailable: "The feature is turned off, another process runs it, or a machine or the database is out of reach.",
+  unavailable: "The feature is turned off, another process runs it, or a machine or the database is unreachable.",
   forbidden: "A machine's owner or a server's operator does not allow it.",
   notArchived: "Only an archived session can be deleted.",
   readOnly: "An agent's session or a built-in definition cannot be changed.",
@@ -38,24 +38,25 @@ export const errorKinds = {
   goalBudget: "A goal's budget is spent, so no request was sent.",
   goalStopped: "The goal was paused, blocked or cancelled before it was reached.",
   limit: "An agent's limit of depth, number, replies or time is reached.",
-  cycle: "A definition contains itself, or its edges go round without a bound. The message has the path.",
-  invalidDefinition: "A definition, or its file, is not well formed.",
+  cycle: "A definition contains itself, or its edges form a loop with no limit. The message has the path.",
+  invalidDefinition: "A definition or its file is invalid.",
   invalidCase: "A case of `tiller eval` cannot be read, or would measure nothing.",
   noSandbox: "The work needs the sandbox, which cannot start.",
   nodeFailed: "A node of a run failed or was stopped.",
   loop: "The model kept repeating calls, or the context was compacted again and again, with no progress.",
   storageFailed: "A file or the store cannot be written, as when the disk is full. Nothing was saved.",
-  storeDamaged:
-    "The store's file is damaged. `tiller store restore` or `tiller store reset` puts another in its place.",
+  storeDamaged: "The store's file is damaged. `tiller store restore` or `tiller store reset` replaces it.",
   storeTooNew: "A newer Tiller has upgraded the store.",
-  internal: "A fault in Tiller or in the machine; the server's log has the details.",
+  internal: "An unexpected error occurred in Tiller or on the machine. The server's log has the details.",
 } as const;
 
 export type ErrorKind = keyof typeof errorKinds;
 
 export const PauseScope = z
   .enum(["goal", "worker", "automation"])
-  .describe("Whose default budget is spent. `automation` is all that triggers and initiative start in a day.");
+  .describe(
+    "The scope says which default budget is spent. `automation` covers everything that triggers and initiative start in a day.",
+  );
 export type PauseScope = z.infer<typeof PauseScope>;
 
 export const Conflict = z.object({ path: z.string(), reason: z.string() }).meta({ id: "Conflict" });
@@ -64,9 +65,11 @@ export type Conflict = z.infer<typeof Conflict>;
 export const Problem = z
   .object({
     kind: z.enum(Object.keys(errorKinds) as ErrorKind[]),
-    message: z.string().describe("The cause and the next step, for a person."),
+    message: z.string().describe("The message gives the cause and the next step, for a person to read."),
     conflicts: z.array(Conflict).optional(),
-    pause: PauseScope.optional().describe("With `spendCap`: the budget is a default one, and `spend/resume` goes on."),
+    pause: PauseScope.optional().describe(
+      "This is set on a `spendCap` error if the budget is a default one, which `spend/resume` renews.",
+    ),
   })
   .meta({ id: "Problem" });
 export type Problem = z.infer<typeof Problem>;
@@ -127,13 +130,13 @@ const STANDARD_CODES: Partial<Record<ErrorKind, number>> = {
   internal: -32603,
 };
 
-/** The JSON-RPC form of an error. Clients branch on `data.kind`; the code only keeps generic clients happy. */
+/** The JSON-RPC form of an error. Clients branch on `data.kind`; the code is there only for generic clients. */
 export function rpcErrorOf(error: unknown): { code: number; message: string; data: Problem } {
   const data = problemOf(error);
   return { code: STANDARD_CODES[data.kind] ?? -32000, message: data.message, data };
 }
 
-/** One line for each way in which a value misses its schema. */
+/** Describes, on one line, each way in which a value fails its schema. */
 export function describeIssues(error: z.ZodError): string {
   return error.issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; ");
 }

@@ -19,46 +19,66 @@ export type ToolStatus = z.infer<typeof ToolStatus>;
 const text = z.string();
 
 export const eventPayloads = {
-  "session.created": z.object({ ...SessionOrigin.shape, ...SessionOptions.shape }).describe("Always the first event."),
-  "session.updated": z.object({ changes: SessionOptions.partial() }).describe("Holds from the next step on."),
+  "session.created": z
+    .object({ ...SessionOrigin.shape, ...SessionOptions.shape })
+    .describe("The session was created. This is always the first event."),
+  "session.updated": z
+    .object({ changes: SessionOptions.partial() })
+    .describe("The session's options changed. They apply from the next step on."),
   "session.moved": SessionOrigin.pick({ project: true, cwd: true, workDir: true, worktree: true, folderId: true })
     .extend({ renamedFrom: text.optional() })
-    .describe("Its folder was renamed, it joined a project, or the project's active path was switched."),
-  "session.assigned": z.object({ assignment: Assignment }).describe("Logged with the session's creation."),
+    .describe(
+      "The session's folder was renamed, the session joined a project, or the project's active path was switched.",
+    ),
+  "session.assigned": z
+    .object({ assignment: Assignment })
+    .describe("This records what Tiller started the session for. It is logged when the session is created."),
   "session.stopped": z
     .object({ status: z.enum(["cancelled", "interrupted"]) })
-    .describe("A stop between turns, which ends its tasks and holds its inbox."),
+    .describe("The session was stopped between turns. Its tasks end, and its inbox is held."),
   "task.started": z
-    .object({ task: RunningTask, callId: text.optional().describe("The call that waits for it.") })
-    .describe("An agent began to work for this session, or went on."),
+    .object({ task: RunningTask, callId: text.optional().describe("The call that waits for the task.") })
+    .describe("An agent started or resumed work for this session."),
   "task.ended": z
     .object({ taskId: text, outcome: TurnStatus, usage: Usage })
-    .describe("Its spend joins this session's."),
-  "proposal.filed": z.object({ proposal: Proposal }).describe("By this session or an agent beneath it."),
-  "proposal.resolved": z.object({ proposalId: text, status: ProposalStatus }).describe("`pending` is an undo."),
-  "memory.extracted": SessionMemory.describe("Notes on the session, which a compaction builds on."),
-  "notice.added": z.object({ text }).describe("Something that the user should know. The model is not told."),
+    .describe("A task ended. Its usage is added to this session's."),
+  "proposal.filed": z.object({ proposal: Proposal }).describe("This session, or an agent under it, filed a proposal."),
+  "proposal.resolved": z
+    .object({ proposalId: text, status: ProposalStatus })
+    .describe("A proposal was applied or rejected. The status `pending` means that this was undone."),
+  "memory.extracted": SessionMemory.describe("Notes were taken on the session. A compaction builds on them."),
+  "notice.added": z.object({ text }).describe("Tiller has a notice for the user, which the model does not see."),
   "command.finished": z
-    .object({ name: text, text, opens: text.optional().describe("A session that it made, to go on in.") })
-    .describe("The outcome of a message's `command`, in Markdown."),
-  "message.queued": z.object({ message: Message }).describe("A message is in the inbox."),
-  "message.withdrawn": z.object({ messageId: text }).describe("A message left the inbox unsent."),
-  "message.delivered": z.object({ message: Message }).describe("A message left the inbox for the conversation."),
+    .object({
+      name: text,
+      text,
+      opens: text.optional().describe("A session that the command created, which the client should open."),
+    })
+    .describe("A message's slash command has finished. `text` is its result, as Markdown."),
+  "message.queued": z.object({ message: Message }).describe("A message was added to the inbox."),
+  "message.withdrawn": z
+    .object({ messageId: text })
+    .describe("A message was removed from the inbox without being sent to the model."),
+  "message.delivered": z.object({ message: Message }).describe("A message moved from the inbox into the conversation."),
   "turn.started": z.object({ turnId: text, workDir: text }).describe("A turn began."),
-  "turn.cancelRequested": z.object({ turnId: text, reason: text.optional() }).describe("Also holds the inbox."),
-  "turn.waitingForKey": z.object({ provider: text }).describe("The daemon parked the turn until `credentials/set`."),
+  "turn.cancelRequested": z
+    .object({ turnId: text, reason: text.optional() })
+    .describe("The turn was asked to stop. The inbox is held, so queued messages start no new turn."),
+  "turn.waitingForKey": z
+    .object({ provider: text })
+    .describe("The daemon parked the turn until `credentials/set` provides the key."),
   "turn.waitingForMachine": z
     .object({ name: text, isParked: z.boolean() })
-    .describe("Its machine is away. Unless it is parked, a call is under way there."),
+    .describe("The session's machine is disconnected. If the turn is not parked, a call is still running there."),
   "turn.waitingForTasks": z.object({}).describe("The turn is parked until a task ends."),
   "turn.resumed": z.object({}).describe("The wait for a key or a machine is over."),
-  "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn is over."),
+  "turn.ended": z.object({ turnId: text, status: TurnStatus, error: Problem.optional() }).describe("A turn ended."),
   "prompt.prepared": z
     .object({ system: text, tools: z.array(ToolDefinition), agent: SessionAgent.optional() })
-    .describe("The instructions and tools, as every request sends them."),
+    .describe("This records the instructions and tools that every request sends."),
   "context.added": z
     .object({ key: text, text })
-    .describe("Text for the model, such as an `AGENTS.md`. It outdates earlier text with the same key."),
+    .describe("Text was added for the model, such as an `AGENTS.md`. It supersedes earlier text with the same key."),
   "model.replied": z
     .object({
       attemptId: text,
@@ -68,7 +88,9 @@ export const eventPayloads = {
       usage: Usage,
       contextWindow: z.number().nullable(),
     })
-    .describe("A reply, or the text of one that was stopped. It replaces the deltas of its attempt."),
+    .describe(
+      "The model replied, or was stopped partway through a reply. The event replaces the deltas of its attempt.",
+    ),
   "model.retrying": z
     .object({
       attemptId: text,
@@ -76,85 +98,110 @@ export const eventPayloads = {
       error: Problem,
       retryAt: z.number(),
       model: text,
-      without: z.enum(["reasoning", "images"]).optional().describe("What that model refused, and is not sent again."),
+      without: z
+        .enum(["reasoning", "images"])
+        .optional()
+        .describe("The content that the model refused, which is not sent to it again."),
     })
-    .describe("An attempt failed and will be repeated. Its deltas are void."),
-  "usage.recorded": z.object({ usage: Usage }).describe("The cost of a side request, or of one that failed."),
+    .describe("An attempt failed and will be retried. Discard its deltas."),
+  "usage.recorded": z
+    .object({ usage: Usage })
+    .describe("This records the cost of a side request, or of a request that failed."),
   "context.overflowed": z.object({ error: Problem }).describe("The provider refused the request as too long."),
-  "context.compacted": Compaction.describe("For the model, a summary has replaced the older conversation."),
-  "context.compactionFailed": z.object({ error: text }).describe("Counts towards the breaker."),
-  "context.resultsCleared": z.object({ beforeSeq: z.number() }).describe("Earlier tool results are no longer sent."),
-  "approval.requested": z.object(Approval.shape).describe("A call waits for a person."),
+  "context.compacted": Compaction.describe("A summary has replaced the older conversation in the model's context."),
+  "context.compactionFailed": z
+    .object({ error: text })
+    .describe("A compaction failed. After three failures in a row, compaction runs only when the user asks for it."),
+  "context.resultsCleared": z
+    .object({ beforeSeq: z.number() })
+    .describe("Tool results before `beforeSeq` are no longer sent to the model."),
+  "approval.requested": z.object(Approval.shape).describe("A tool call waits for a person's decision."),
   "approval.resolved": z
     .object({ approvalId: text, decision: z.enum(["allow", "deny", "withdrawn"]), ...Remarks.shape })
-    .describe("An approval is closed."),
+    .describe("An approval was answered or withdrawn."),
   "tool.started": z
-    .object({ callId: text, reason: text.describe("The rule, mode or person that allowed it.") })
-    .describe("Committed after approval and before the tool runs."),
+    .object({ callId: text, reason: text.describe("The rule, mode or person that allowed the call.") })
+    .describe("A tool call is starting. This is committed after approval and before the tool runs."),
   "tool.finished": z
     .object({
       callId: text,
       status: ToolStatus,
-      output: text.describe("What the model reads."),
+      output: text.describe("The result that the model reads."),
       file: KnownFile.optional(),
       images: z.array(Image).optional(),
       diff: EditDiff.optional(),
       todos: z.array(Todo).optional(),
     })
-    .describe("Every call gets exactly one."),
-  "background.started": z.object(BackgroundCommand.shape).describe("A command goes on after its call."),
-  "background.ended": z.object({ callId: text, outcome: text }).describe("It has ended, or is to be stopped."),
+    .describe("A tool call has its result. Every call gets exactly one of these events."),
+  "background.started": z
+    .object(BackgroundCommand.shape)
+    .describe("A command keeps running in the background after its call has returned."),
+  "background.ended": z
+    .object({ callId: text, outcome: text })
+    .describe("A background command has ended, or is about to be stopped."),
   "files.watching": z
     .object({
       callId: text,
       subject: text,
-      host: text.optional().describe("The process that watches."),
+      host: text.optional().describe("The process that watches for changes."),
       snapshots: z.array(z.object({ folder: text, snapshotId: text })).optional(),
       named: z.array(text).optional().describe("The files and folders that the command names."),
-      isInBackground: z.boolean().optional().describe("The call has returned, and its command goes on."),
+      isInBackground: z.boolean().optional().describe("The call has returned, and its command is still running."),
     })
-    .describe("A call may write. Until a `files.watched` answers this, what it did is not known."),
+    .describe(
+      "A call that may write files is being watched. Its changes are unknown until the matching `files.watched`.",
+    ),
   "files.changed": z
     .object({
       origin: z
         .enum(["captured", "observed", "restore", "review"])
-        .describe("By a file tool, while a command ran, or at the user's word."),
+        .describe(
+          "`captured` is a change by a file tool, and `observed` one made while a command ran. The user asked for a `restore` or `review` change.",
+        ),
       callId: text.optional(),
-      subject: text.optional().describe("The command."),
+      subject: text.optional().describe("The command that was running."),
       changes: z.array(RecordedChange),
-      unattributed: z.array(RecordedChange).optional().describe("Changed meanwhile, and not known to be the agent's."),
+      unattributed: z
+        .array(RecordedChange)
+        .optional()
+        .describe("These files changed at the same time, but are not known to be the agent's work."),
       staged: z.array(StagedChange).optional(),
-      folders: z.array(RecordedFolder).optional().describe("Deleted, or opened to more people."),
+      folders: z
+        .array(RecordedFolder)
+        .optional()
+        .describe("The folders that were deleted, or whose permissions were widened."),
       uncovered: z.array(Uncovered),
     })
-    .describe("What checkpoints are made of."),
-  "files.watched": z.object({ ofSeq: z.number() }).describe("All that this `files.watching` saw has been recorded."),
+    .describe("Files have changed. Checkpoints are computed from these events."),
+  "files.watched": z
+    .object({ ofSeq: z.number() })
+    .describe("All changes that were seen since the `files.watching` event `ofSeq` have been recorded."),
   "write.started": z
     .object({
       action: z.enum(["apply", "discard", "undo", "restore", "update", "import"]),
       host: text,
       changes: z.array(RecordedChange),
-      completion: z.array(z.unknown()).describe("The events that are to follow once the files are written."),
+      completion: z.array(z.unknown()).describe("The events to log once the files are written."),
     })
-    .describe("Files are about to be written at the user's word. Nothing counts as done yet."),
+    .describe("Files are about to be written at the user's request. Nothing counts as done until `write.ended`."),
   "write.ended": z
     .object({ ofSeq: z.number(), isDone: z.boolean() })
-    .describe("All of those files were written, or none."),
+    .describe("The write that began at `ofSeq` has ended. Either all of its files were written, or none."),
   "changes.claimed": z
     .object({ files: z.array(z.object({ path: text })), owner: z.enum(["agent", "user"]) })
-    .describe("The user has said whose the earlier unattributed changes to these files are."),
+    .describe("The user has said who made the earlier unattributed changes to these files."),
   "conversation.rewound": z
     .object({ toSeq: z.number(), todos: z.array(Todo), contextTokens: z.number() })
-    .describe("The conversation goes on from `toSeq`, which is this event's parent. A view subscribes again."),
+    .describe("The conversation continues from `toSeq`, which is this event's parent. A view should subscribe again."),
   ...featureEvents,
 };
 
 export const EventEnvelope = z.object({
-  seq: z.number().describe("1, 2, 3, … within a session."),
+  seq: z.number().describe("The event's number in its session, counted from 1."),
   id: z.string(),
   parentId: z.string().nullable(),
   version: z.number(),
-  at: z.number().describe("Milliseconds since 1970."),
+  at: z.number().describe("The time of the event, in milliseconds since 1970."),
 });
 
 export type EventType = keyof typeof eventPayloads;
@@ -170,7 +217,9 @@ export const SessionEvent = z.custom<SessionEvent>().meta({ id: "SessionEvent" }
 
 export const Delta = z
   .object({
-    attemptId: z.string().describe("The model attempt, or for `output` the tool call."),
+    attemptId: z
+      .string()
+      .describe("The id of the model's attempt. If `kind` is `output`, it is the id of the tool call."),
     kind: z.enum(["text", "reasoning", "output"]),
     text: z.string(),
   })

@@ -17,27 +17,34 @@ export const BaseUrl = z.url({
 
 export const Usage = z
   .object({
-    inputTokens: z.number().describe("All input, cached tokens included."),
+    inputTokens: z.number().describe("All input tokens, including cached ones."),
     cacheReadTokens: z.number(),
     cacheWriteTokens: z.number(),
     outputTokens: z.number(),
-    costUsd: z.number().nullable().describe("Null when a model's price is unknown."),
+    costUsd: z.number().nullable().describe("This is null if a model's price is unknown."),
   })
   .meta({ id: "Usage" });
 export type Usage = z.infer<typeof Usage>;
 
 export const SpendCap = z
   .strictObject({ tokens: z.number().min(0).optional(), usd: z.number().min(0).optional() })
-  .describe("No request is sent once either is reached. Tokens are input and output together.");
+  .describe("No request is sent once either limit is reached. `tokens` counts input and output together.");
 export type SpendCap = z.infer<typeof SpendCap>;
 
 export const Image = z.object({ blobId: z.string(), mediaType: z.string() }).meta({ id: "Image" });
 export type Image = z.infer<typeof Image>;
 
-const native = z.unknown().optional().describe("The provider's own form, which goes back only to the same model.");
+const native = z
+  .unknown()
+  .optional()
+  .describe("The part in the provider's own format, which is sent back only to the same model.");
 
 export const ToolCall = z
-  .object({ callId: z.string(), name: z.string(), arguments: z.string().describe("JSON, as the model wrote it.") })
+  .object({
+    callId: z.string(),
+    name: z.string(),
+    arguments: z.string().describe("The arguments as JSON, exactly as the model wrote them."),
+  })
   .meta({ id: "ToolCall" });
 export type ToolCall = z.infer<typeof ToolCall>;
 

@@ -7,9 +7,9 @@ export type ProposalStatus = z.infer<typeof ProposalStatus>;
 
 export const ProposedChange = z
   .object({
-    path: z.string().describe("Absolute."),
-    folder: z.string().describe("It may not leave this one, by a link either."),
-    baseVersion: z.string().nullable().describe("The fingerprint of `before`."),
+    path: z.string().describe("The path is absolute."),
+    folder: z.string().describe("The path must stay inside this folder, even after links are resolved."),
+    baseVersion: z.string().nullable().describe("The hash of `before`."),
     before: z.string().nullable(),
     after: z.string().nullable(),
   })
@@ -24,18 +24,21 @@ export const Proposal = z
     explanation: z.string(),
     project: z.string(),
     changes: z.array(ProposedChange),
-    definition: Definition.optional().describe("As it would be saved."),
+    definition: Definition.optional().describe("The definition as it would be saved."),
     deletes: z
       .object({ kind: DefinitionKind, name: z.string() })
       .optional()
-      .describe("The definition that would go. With `definition`, it is renamed to that."),
-    differences: z.array(z.string()).optional().describe("Of a definition: a line for each node, edge or field."),
+      .describe("The definition that would be deleted. If `definition` is set too, this one is renamed to it."),
+    differences: z
+      .array(z.string())
+      .optional()
+      .describe("For a definition, there is one line for each node, edge or field that differs."),
     source: z.object({
-      sessionId: z.string().describe("Where it was learned."),
+      sessionId: z.string().describe("The session where this was learned."),
       messageId: z.string().nullable(),
       filedBy: z.string().describe("The session whose model proposed it."),
     }),
-    problems: z.array(z.string()).describe("With any, it cannot be applied."),
+    problems: z.array(z.string()).describe("A proposal that has problems cannot be applied."),
     status: ProposalStatus,
     filedAt: z.number(),
   })
@@ -44,33 +47,44 @@ export type Proposal = z.infer<typeof Proposal>;
 
 const OfProposal = z.strictObject({
   proposalId: Id,
-  confirm: confirm.describe("Not needed: naming it is the decision."),
+  confirm: confirm.describe("This is not needed, because naming the proposal is the confirmation."),
 });
-const One = z.object({ proposal: Proposal });
+const ProposalResult = z.object({ proposal: Proposal });
 const errors = ["notFound", "alreadyResolved"] as const;
 
 export const proposalMethods = {
   "proposal/list": {
-    summary: "Proposals of all kinds, latest first. `problems` includes a target that has changed since.",
+    summary: "List proposals of all kinds, latest first. `problems` also reports a target file that has changed since.",
     params: z.strictObject({
-      cwd: Path.optional().describe("Only this folder's project."),
-      statuses: z.array(ProposalStatus).min(1).optional().describe("Default: `pending`."),
+      cwd: Path.optional().describe("List only the proposals of this folder's project."),
+      statuses: z
+        .array(ProposalStatus)
+        .min(1)
+        .optional()
+        .describe("List only proposals with these statuses. Default: `pending`."),
     }),
     result: z.object({ items: z.array(Proposal) }),
     errors: [],
   },
-  "proposal/get": { summary: "One proposal.", params: OfProposal, result: One, errors: ["notFound"] },
+  "proposal/get": { summary: "Get one proposal.", params: OfProposal, result: ProposalResult, errors: ["notFound"] },
   "proposal/apply": {
-    summary: "Write a proposal's changes, all or nothing. Refused if it has problems or a target has changed.",
+    summary:
+      "Write a proposal's changes, all or nothing. This is refused if it has problems, or if a target file has changed.",
     params: OfProposal,
-    result: One,
+    result: ProposalResult,
     errors: [...errors, "conflict"],
   },
-  "proposal/reject": { summary: "Close a proposal, and write no file.", params: OfProposal, result: One, errors },
-  "proposal/undo": {
-    summary: "Take back an apply or a reject, after which it is pending again. Refused if a target has changed since.",
+  "proposal/reject": {
+    summary: "Reject a proposal. No file is written.",
     params: OfProposal,
-    result: One,
+    result: ProposalResult,
+    errors,
+  },
+  "proposal/undo": {
+    summary:
+      "Undo an apply or a reject, which makes the proposal pending again. This is refused if a target file has changed since.",
+    params: OfProposal,
+    result: ProposalResult,
     errors: [...errors, "conflict"],
   },
 } as const satisfies MethodTable;

@@ -13,31 +13,35 @@ export interface DaemonAddress {
 
 export const serverMethods = {
   initialize: {
-    summary: "The handshake, shaped as in LSP so that an editor's LSP client can connect. Optional.",
+    summary:
+      "Perform the optional handshake. It has the same shape as in LSP, so that an editor's LSP client can connect.",
     params: z.looseObject({}),
     result: z.object({
       capabilities: Nothing,
       protocolVersion: z.number(),
       serverInfo: z.object({ name: z.string(), version: z.string(), builtAt: z.number(), pid: z.number() }),
-      settingsFile: z.string().describe("The user's settings.json, which need not exist. Empty for a tenant."),
+      settingsFile: z
+        .string()
+        .describe("The path of the user's settings.json, which need not exist. It is empty for a tenant."),
     }),
     errors: [],
   },
   shutdown: {
-    summary: "As in LSP. With the `exit` notification it closes this connection, and no turn of the daemon's.",
+    summary:
+      "Prepare to close this connection, as in LSP. The `exit` notification then closes it. The daemon's turns keep running.",
     params: Nothing,
     result: z.null(),
     errors: [],
   },
   "server/drain": {
-    summary: "Finish the steps under way, then leave. The next daemon carries the turns on.",
+    summary: "Finish the steps in progress, then exit. The next daemon continues the turns.",
     params: Nothing,
     result: Nothing,
     errors: [],
   },
   "server/idle": {
     summary:
-      "Returns when every turn that this process runs has ended or parked. In a cluster: that any worker runs for this connection's machine.",
+      "Wait until every turn that this process runs has ended or parked. On a team server, this covers the turns that any worker node runs for this connection's machine.",
     params: Nothing,
     result: Nothing,
     errors: [],

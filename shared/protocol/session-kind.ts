@@ -15,6 +15,6 @@ export const SessionKind = z
     "initiative",
     "eval",
   ])
-  .describe("A `dispatch` is the Router at work on one thread.")
+  .describe("A `dispatch` is a session in which the Router handles one thread of triggers.")
   .meta({ id: "SessionKind" });
 export type SessionKind = z.infer<typeof SessionKind>;

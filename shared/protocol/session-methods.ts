@@ -19,39 +19,49 @@ const options = {
   agent: SessionAgent.nullable().optional(),
   effort: Effort.optional(),
   permissionMode: PermissionMode.optional(),
-  permissions: z.array(Rule).max(1000).optional().describe("The session's own rules."),
-  roots: z.array(Path).max(100).optional().describe("Further folders of the workspace, each with its own rules."),
-  spendCap: SpendCap.nullable().optional().describe("In place of the cap for a session in the settings."),
+  permissions: z.array(Rule).max(1000).optional().describe("The session's own permission rules."),
+  roots: z.array(Path).max(100).optional().describe("The workspace's other folders, each of which has its own rules."),
+  spendCap: SpendCap.nullable().optional().describe("This replaces the spend cap that the settings give a session."),
 };
 
 const limit = z.int().min(1).max(1000).optional();
 
-/** This table loads at every start. The results that describe state or events would load every feature's schemas with it. */
+/**
+ * This table is loaded at every start. Results that describe state or events are imported lazily, because they would
+ * load every feature's schemas.
+ */
 export const sessionMethods = {
   "session/create": {
     summary: "Create a session in a folder. Options that are left out come from the settings.",
     params: z.strictObject({
-      cwd: Path.optional().describe("An absolute path. Omit for an empty scratch folder."),
+      cwd: Path.optional().describe(
+        "The absolute path of the session's folder. Omit this for an empty scratch folder.",
+      ),
       sessionId: z
         .string()
         .regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "use up to 100 letters, digits, dots, dashes and underscores")
         .optional(),
-      autoWorktree: z.boolean().optional().describe("Work in a git worktree and branch of the session's own."),
+      autoWorktree: z.boolean().optional().describe("Give the session its own git worktree and branch."),
       bringUncommitted: z.boolean().optional().describe("Start the worktree with the user's uncommitted changes."),
-      inActivePath: z.boolean().optional().describe("If `cwd` is a project's main path, work in its active one."),
+      inActivePath: z
+        .boolean()
+        .optional()
+        .describe("If `cwd` is a project's main path, work in the project's active path."),
       ...options,
     }),
     result: z.object({ sessionId: z.string(), workDir: z.string() }),
     errors: ["folderMissing", "alreadyExists", "notGitRepository", "gitFailed", "unknownModel", "invalidSettings"],
   },
   "session/defaults": {
-    summary: "What a new session would start with.",
+    summary: "Get the options that a new session would start with.",
     params: OfWorkspace,
     result: async () =>
       z.object({
         options: (await import("./session-options")).SessionOptions,
         bringUncommitted: z.boolean(),
-        warnings: z.array(z.string()).describe("Parts of the settings files that were not understood."),
+        warnings: z
+          .array(z.string())
+          .describe("There is one warning for each part of the settings files that was not understood."),
         needsTrust: z
           .boolean()
           .describe("The folder has allow rules, hooks, MCP servers or a setup command that wait for `folder/trust`."),
@@ -66,23 +76,28 @@ export const sessionMethods = {
     errors: ["notFound", "unknownModel", "folderMissing", "readOnly"],
   },
   "session/get": {
-    summary: "A session's present state.",
+    summary: "Get a session's current state.",
     params: OfSession,
     result: async () => z.object({ state: (await import("./session")).SessionState }),
     errors: ["notFound"],
   },
   "session/list": {
-    summary: "A page of sessions: first those that run or wait, then the pinned, each with the latest first.",
+    summary:
+      "List a page of sessions. Those that are running or waiting come first, then the pinned ones. Each group has its latest session first.",
     params: z.strictObject({
-      cwd: Path.optional().describe("Only the project that this folder is a path of."),
-      registered: z.boolean().optional().describe("Only registered projects."),
-      kinds: z.array(SessionKind).min(1).optional().describe("Default: `chat`."),
+      cwd: Path.optional().describe("List only the sessions of the project that this folder belongs to."),
+      registered: z.boolean().optional().describe("List only the sessions of registered projects."),
+      kinds: z.array(SessionKind).min(1).optional().describe("List only sessions of these kinds. Default: `chat`."),
       statuses: z.array(SessionStatus).min(1).optional(),
       archived: z
         .union([z.boolean(), z.literal("any")])
         .optional()
-        .describe("Default: false."),
-      query: z.string().max(500).optional().describe("Words that are all in its title, label, tags or messages."),
+        .describe("True lists only archived sessions, and `any` lists both kinds. Default: false."),
+      query: z
+        .string()
+        .max(500)
+        .optional()
+        .describe("List only sessions that have all of these words in their title, label, tags or messages."),
       cursor: z
         .string()
         .regex(/^\d:\d+:.+$/, "pass a `nextCursor` as it was given")
@@ -94,16 +109,17 @@ export const sessionMethods = {
     errors: [],
   },
   "session/watch": {
-    summary: "Receive `session/changed` whenever the summary of a session changes. Replaces an earlier watch.",
+    summary: "Receive `session/changed` whenever the summary of a session changes. This replaces any earlier watch.",
     params: z.strictObject({ cwd: Path.optional() }),
     result: Nothing,
     errors: [],
   },
   "session/subscribe": {
-    summary: "Open or resume a session: a snapshot, then `session/event` and `session/delta` in one order.",
+    summary:
+      "Subscribe to a session. The result is a snapshot, after which `session/event` and `session/delta` arrive in one ordered stream.",
     params: z.strictObject({
       sessionId: Id,
-      afterSeq: z.int().min(0).optional().describe("Events after this one are sent as notifications, from the log."),
+      afterSeq: z.int().min(0).optional().describe("The logged events after this one are replayed as notifications."),
     }),
     result: async () => (await import("./session")).Snapshot,
     errors: ["notFound"],
@@ -115,13 +131,14 @@ export const sessionMethods = {
     errors: [],
   },
   "session/events": {
-    summary: "A page of earlier events, oldest first, without the stretches that were rewound.",
+    summary: "Get a page of earlier events, oldest first, without the parts that were rewound.",
     params: z.strictObject({ sessionId: Id, beforeSeq: z.int().min(1).optional(), limit }),
     result: async () => z.object({ events: z.array((await import("./events")).SessionEvent) }),
     errors: ["notFound"],
   },
   "blob/read": {
-    summary: "An image, a long result or an artifact's file that an event names, or a range of its bytes.",
+    summary:
+      "Read a blob that an event names, or a range of its bytes. A blob is an image, a long result or an artifact's file.",
     params: z.strictObject({ blobId: Id, offset: z.int().min(0).optional(), length: z.int().min(1).optional() }),
     result: z.object({ base64: z.string() }),
     errors: ["notFound"],

@@ -7,45 +7,50 @@ import { SessionKind } from "./session-kind";
 import { Lineage } from "./task";
 import { Worktree } from "./worktree";
 
-/** What a session is created with, and keeps. */
+/** The fields that are set when a session is created. `session/update` cannot change them. */
 export const SessionOrigin = z.object({
   kind: SessionKind,
-  project: z.string().describe("The main path of the project that it belongs to."),
+  project: z.string().describe("The main path of the project that the session belongs to."),
   cwd: z.string().describe("The user's folder, with links resolved."),
-  workDir: z.string().describe("Where tools work: `cwd`, or its twin in the worktree."),
+  workDir: z.string().describe("The folder where tools work. It is `cwd`, or the matching folder in the worktree."),
   environment: z.enum(["local"]),
   worktree: Worktree.nullable(),
-  folderId: z.string().nullable().describe("Stays the same when `cwd` is renamed."),
-  lineage: Lineage.nullable().describe("Of an agent that works for another session."),
+  folderId: z.string().nullable().describe("An id of the folder that stays the same when `cwd` is renamed."),
+  lineage: Lineage.nullable().describe("This is set for an agent that works for another session."),
   trial: z
-    .object({ isSandboxed: z.boolean(), hidden: z.array(z.string()).describe("Where the answer may lie.") })
+    .object({
+      isSandboxed: z.boolean(),
+      hidden: z
+        .array(z.string())
+        .describe("The paths that are hidden from the agent, because they may hold the answer."),
+    })
     .optional()
-    .describe("Of a run of `tiller eval`, and of the agents that work for it."),
-  job: JobOrigin.optional().describe("Of a remote job, and of the agents that work for it."),
+    .describe("This is set for a run of `tiller eval`, and for the agents that work for it."),
+  job: JobOrigin.optional().describe("This is set for a remote job, and for the agents that work for it."),
   forkedFrom: z
     .object({ sessionId: z.string(), seq: z.number(), rootId: z.string().describe("The first session of the tree.") })
     .nullable(),
 });
 
-/** What Tiller started a session for. */
+/** The thread or action that Tiller started a session for. */
 export const Assignment = z.object({
-  threadId: z.string().optional().describe("Of a dispatch or a speculation."),
-  actionId: z.string().optional().describe("Of a worker that initiative started."),
+  threadId: z.string().optional().describe("The thread that a dispatch or a speculation handles."),
+  actionId: z.string().optional().describe("The action for which initiative started a worker."),
 });
 
-/** What can be changed later. */
+/** The fields of a session that can be changed after it is created. */
 export const SessionOptions = z.object({
   title: z.string(),
-  label: z.string().describe("Its name as a branch of a conversation."),
+  label: z.string().describe("The session's name as a branch of a conversation."),
   pinned: z.boolean(),
   archived: z.boolean(),
   tags: z.array(z.string()),
   metadata: z.record(z.string(), z.unknown()),
-  model: z.string().nullable().describe("Null follows the main model."),
-  agent: SessionAgent.nullable().describe("Null is Tiller as it comes."),
+  model: z.string().nullable().describe("Null means that the session uses the main model."),
+  agent: SessionAgent.nullable().describe("Null means that the session uses Tiller's default agent."),
   effort: Effort,
   permissionMode: PermissionMode,
   permissions: z.array(Rule),
-  roots: z.array(z.string()).describe("Further folders of the workspace."),
-  spendCap: SpendCap.nullable().describe("Null follows the settings."),
+  roots: z.array(z.string()).describe("The workspace's other folders."),
+  spendCap: SpendCap.nullable().describe("Null means that the cap in the settings applies."),
 });

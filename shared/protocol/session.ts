@@ -16,7 +16,7 @@ export const OpenCall = z
   .object({
     call: ToolCall,
     started: z.boolean(),
-    taskId: z.string().optional().describe("The task whose end is its result."),
+    taskId: z.string().optional().describe("The task whose outcome becomes the call's result."),
     answer: z.object({ allowed: z.boolean(), binding: z.string(), ...Remarks.shape }).nullable(),
   })
   .meta({ id: "OpenCall" });
@@ -25,19 +25,29 @@ export type OpenCall = z.infer<typeof OpenCall>;
 export const Turn = z
   .object({
     turnId: z.string(),
-    calls: z.array(OpenCall).describe("Calls of the last reply that have no result yet."),
-    answered: z.boolean().describe("The model has had the last word."),
+    calls: z.array(OpenCall).describe("The calls of the last reply that have no result yet."),
+    answered: z
+      .boolean()
+      .describe("This is true if there is no message or tool result that the model has yet to answer."),
     replies: z.number(),
     isChecked: z.boolean().describe("The goal has been checked since the last reply."),
-    hasWorked: z.boolean().describe("It has called a tool other than to send a message."),
-    startedAt: z.number().describe("Moved on by the time that it has waited for the user."),
-    commands: z.array(SlashCall).describe("Slash commands that Tiller has yet to carry out."),
-    overflow: z.enum(["refused", "compacted"]).nullable().describe("Since the last reply."),
+    hasWorked: z.boolean().describe("The turn has called a tool other than SendMessage."),
+    startedAt: z.number().describe("The turn's start time, moved forward by the time that it has waited for the user."),
+    commands: z.array(SlashCall).describe("The slash commands that Tiller has yet to run."),
+    overflow: z
+      .enum(["refused", "compacted"])
+      .nullable()
+      .describe(
+        "This says whether a request was refused as too long since the last reply, and whether the context was then compacted.",
+      ),
     cancelRequested: z.boolean(),
     waitingForKey: z.string().nullable(),
     waitingForMachine: z.object({ name: z.string(), isParked: z.boolean() }).optional(),
     isLimited: z.boolean().optional().describe("A message of this turn has a `modeLimit`."),
-    isOfGoal: z.boolean().optional().describe("It was at work on a goal when the user paused or cancelled that."),
+    isOfGoal: z
+      .boolean()
+      .optional()
+      .describe("The turn was working on a goal when the user paused or cancelled the goal."),
     isWaitingForTasks: z.boolean().optional(),
     retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
   })
@@ -51,8 +61,8 @@ export const SessionState = z
     lastEventId: z.string(),
     createdAt: z.number(),
     updatedAt: z.number(),
-    activeAt: z.number().describe("When something was last said in it."),
-    placedAt: z.number().describe("When it came to its `cwd`."),
+    activeAt: z.number().describe("The time at which a message last arrived or a turn last ended."),
+    placedAt: z.number().describe("The time at which the session was created in its `cwd`, or moved there."),
     ...SessionOrigin.shape,
     ...SessionOptions.shape,
     inbox: z.array(Message),
@@ -61,19 +71,27 @@ export const SessionState = z
     turn: Turn.nullable(),
     lastTurnStatus: TurnStatus.nullable(),
     lastTurnError: z.string().nullable(),
-    approvals: z.array(Approval).describe("Its own, and in the user's session those of all agents beneath it."),
+    approvals: z
+      .array(Approval)
+      .describe("The session's own approvals. The user's session also has those of all agents under it."),
     tasks: z.array(RunningTask),
-    modeLimit: PermissionMode.nullable().describe("A trigger has narrowed its mode, until the user speaks."),
+    modeLimit: PermissionMode.nullable().describe(
+      "The mode to which a trigger has restricted the session, until the user's next message.",
+    ),
     assignment: Assignment.optional(),
-    proposalIds: z.array(z.string()).describe("Those that are pending."),
-    chatter: z.number().describe("The highest of its messages since the user last spoke."),
+    proposalIds: z.array(z.string()).describe("The ids of the pending proposals."),
+    chatter: z
+      .number()
+      .describe("The highest `chatter` score of the session's messages since the user's last message."),
     todos: z.array(Todo),
     rewinds: z.array(z.object({ seq: z.number(), toSeq: z.number() })),
     background: z.array(BackgroundCommand),
-    compactionFailures: z.number().describe("In a row."),
+    compactionFailures: z.number().describe("The number of compactions in a row that have failed."),
     usage: Usage,
-    pricedUsd: z.number().describe("The cost of the calls whose price is known."),
-    context: z.object({ tokens: z.number(), window: z.number().nullable() }).describe("As of the last reply."),
+    pricedUsd: z.number().describe("The cost of the requests whose price is known."),
+    context: z
+      .object({ tokens: z.number(), window: z.number().nullable() })
+      .describe("The size of the context and of the model's window, as of the last reply."),
     ...featureStateFields,
   })
   .meta({ id: "SessionState" });
@@ -90,8 +108,8 @@ export const SessionSummary = z
     branch: z.string().nullable(),
     status: SessionStatus,
     approval: Approval.pick({ approvalId: true, access: true, subject: true, asker: true }).nullable(),
-    proposals: z.number().describe("Pending ones."),
-    progress: z.number().optional().describe("Of a task: it grows with each step."),
+    proposals: z.number().describe("The number of pending proposals."),
+    progress: z.number().optional().describe("For a task, this number grows with each step."),
     updatedAt: z.number(),
     activeAt: z.number(),
   })
@@ -101,8 +119,10 @@ export type SessionSummary = z.infer<typeof SessionSummary>;
 export const Snapshot = z
   .object({
     state: SessionState,
-    events: z.array(SessionEvent).describe("The conversation's last page, up to `state.seq`. Empty with `afterSeq`."),
-    live: z.array(Delta).describe("Text that is still streaming."),
+    events: z
+      .array(SessionEvent)
+      .describe("The last page of the conversation, up to `state.seq`. It is empty if `afterSeq` was given."),
+    live: z.array(Delta).describe("The text that is still streaming."),
   })
   .meta({ id: "Snapshot" });
 export type Snapshot = z.infer<typeof Snapshot>;

@@ -24,13 +24,13 @@ export const Path = z
   .string()
   .min(1)
   .max(4096)
-  .refine((path) => !path.includes("\0"), "a path cannot hold a NUL");
+  .refine((path) => !path.includes("\0"), "a path cannot contain a NUL character");
 export const Seconds = z.number().positive().max(86_400);
 export const Nothing = z.strictObject({});
 export const OfSession = z.strictObject({ sessionId: Id });
 export const OfWorkspace = z.strictObject({
   cwd: Path.optional(),
-  roots: z.array(Path).max(100).optional().describe("Further folders of the workspace."),
+  roots: z.array(Path).max(100).optional().describe("The workspace's other folders."),
 });
 export type OfWorkspace = z.infer<typeof OfWorkspace>;
-export const confirm = z.boolean().optional().describe("Must be true.");
+export const confirm = z.boolean().optional().describe("This must be true.");

@@ -7,10 +7,12 @@ import { Usage } from "./model";
 export const Lineage = z
   .object({
     parentId: z.string(),
-    rootId: z.string().describe("The user's own session, whose mode and rules hold for it."),
+    rootId: z.string().describe("The user's own session, whose mode and rules apply to the agent."),
     ownerId: z
       .string()
-      .describe("The session whose review and checkpoints have its changes: itself, in a worktree of its own."),
+      .describe(
+        "The session whose review and checkpoints have the agent's changes. An agent with its own worktree is its own owner.",
+      ),
     depth: z.number(),
     name: z.string(),
     modeLimit: PermissionMode.optional(),
@@ -23,8 +25,8 @@ export const RunningTask = z
     taskId: z.string(),
     name: z.string(),
     description: z.string(),
-    usageBefore: Usage.describe("What earlier runs of it have added to the parent's."),
-    isQuiet: z.boolean().optional().describe("Its parent is not told of its end."),
+    usageBefore: Usage.describe("The usage that earlier runs of the task have already added to the parent's."),
+    isQuiet: z.boolean().optional().describe("If true, the parent gets no message when the task ends."),
   })
   .meta({ id: "RunningTask" });
 export type RunningTask = z.infer<typeof RunningTask>;

@@ -5,15 +5,23 @@ export const Worktree = z
     path: z.string(),
     branch: z.string(),
     repository: z.string().describe("The root of the user's checkout."),
-    base: z.string().describe("The git tree that changes are measured from. Applying moves it."),
-    leftBehind: z.number().describe("Uncommitted files in the user's checkout, which the worktree started without."),
-    start: z.string().optional().describe("The commit that the branch builds on. It follows a rebase or a merge."),
-    startBranch: z.string().optional().describe("The user's branch at that time."),
-    tip: z.string().optional().describe("The commit that it was last seen at."),
-    ignoredFiles: z.array(z.string()).optional().describe("Those that the agent wrote, which the review includes."),
-    needsSetup: z.boolean().optional().describe("The next turn begins with the setup command."),
-    isRemoved: z.boolean().optional().describe("The next turn makes it again."),
-    isLost: z.boolean().optional().describe("It was not Tiller that removed its folder."),
+    base: z.string().describe("The git tree that changes are measured from. Applying changes moves it forward."),
+    leftBehind: z
+      .number()
+      .describe("The number of uncommitted files in the user's checkout that the worktree started without."),
+    start: z
+      .string()
+      .optional()
+      .describe("The commit that the branch builds on. It is updated after a rebase or a merge."),
+    startBranch: z.string().optional().describe("The branch that the user's checkout was on when the work began."),
+    tip: z.string().optional().describe("The commit at which the branch was last seen."),
+    ignoredFiles: z
+      .array(z.string())
+      .optional()
+      .describe("The git-ignored files that the agent wrote, which the review includes."),
+    needsSetup: z.boolean().optional().describe("If true, the next turn begins with the setup command."),
+    isRemoved: z.boolean().optional().describe("The worktree was removed, and the next turn creates it again."),
+    isLost: z.boolean().optional().describe("Something other than Tiller removed the worktree's folder."),
   })
   .meta({ id: "Worktree" });
 export type Worktree = z.infer<typeof Worktree>;

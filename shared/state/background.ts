@@ -2,7 +2,7 @@ import type { BackgroundCommand } from "../protocol/command";
 import type { SessionEvent } from "../protocol/events";
 import type { SessionState } from "../protocol/session";
 
-/** Whether a command still runs that nobody meant for the background, so that there is something to stop. */
+/** Whether a command that a message moved to the background is still running. If so, the user has something to stop. */
 export function hasMovedCommand({ background }: SessionState): boolean {
   return background.some(({ isMoved }) => isMoved);
 }

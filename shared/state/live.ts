@@ -4,7 +4,7 @@ import { textTail } from "../util/truncate";
 /** A running command shows its latest output only; its result keeps the beginning too. */
 const LIVE_OUTPUT_CHARACTERS = 16_000;
 
-/** Adds streamed text to what is on show. Deltas of one attempt and kind are joined, and a new reply replaces one that was cut off. */
+/** Adds a delta to the streaming text. Deltas of one attempt and kind are joined, and a new reply replaces one that was cut off. */
 export function addDelta(live: readonly Delta[], { attemptId, kind, text }: Delta): Delta[] {
   const earlier = live.find((other) => other.attemptId === attemptId && other.kind === kind);
   const joined = (earlier?.text ?? "") + text;
@@ -14,7 +14,7 @@ export function addDelta(live: readonly Delta[], { attemptId, kind, text }: Delt
 }
 
 /** Drops the streamed text that an event replaces. */
-export function settleLive(live: Delta[], event: SessionEvent): Delta[] {
+export function dropReplacedDeltas(live: Delta[], event: SessionEvent): Delta[] {
   const ended = attemptEndedBy(event);
   if (ended !== undefined) return live.filter(({ attemptId }) => attemptId !== ended);
   return event.type === "turn.ended" ? [] : live;

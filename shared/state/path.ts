@@ -3,15 +3,15 @@
 import type { SessionEvent } from "../protocol/events";
 import type { SessionState } from "../protocol/session";
 
-/** The events after `after`, up to and with `last`. */
-export interface Stretch {
+/** The events whose `seq` is greater than `after`, up to and including `last`. */
+export interface SeqRange {
   after: number;
   last: number;
 }
 
-/** The path to the event `seq`, latest stretch first. */
-export function pathTo({ rewinds }: Pick<SessionState, "rewinds">, seq: number): Stretch[] {
-  const path: Stretch[] = [];
+/** Returns the ranges of events that lead to the event `seq`, latest range first. */
+export function pathTo({ rewinds }: Pick<SessionState, "rewinds">, seq: number): SeqRange[] {
+  const path: SeqRange[] = [];
   let last = seq;
   for (const rewind of rewinds.toReversed()) {
     if (rewind.seq > last) continue;
@@ -21,6 +21,6 @@ export function pathTo({ rewinds }: Pick<SessionState, "rewinds">, seq: number):
   return [...path, { after: 0, last }];
 }
 
-export function isOnPath(path: Stretch[], { seq }: Pick<SessionEvent, "seq">): boolean {
+export function isOnPath(path: SeqRange[], { seq }: Pick<SessionEvent, "seq">): boolean {
   return path.some(({ after, last }) => seq > after && seq <= last);
 }

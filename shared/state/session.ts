@@ -18,7 +18,8 @@ export const STATE_VERSION = 5;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
-export const UNFILED = { label: "", pinned: false, archived: false, tags: [], metadata: {} };
+/** The options with which a user organises sessions, as a new session has them. */
+export const DEFAULT_LIST_OPTIONS = { label: "", pinned: false, archived: false, tags: [], metadata: {} };
 
 export function initialState(sessionId: string, created: SessionEvent<"session.created">): SessionState {
   const { type: _, id, parentId: _parent, version: _version, at, ...fields } = created;
@@ -115,11 +116,11 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "message.delivered": {
       const { messageId, command, source, chatter, modeLimit } = event.message;
       const work = command ? { commands: [...(state.turn?.commands ?? []), command] } : { answered: false };
-      // Only what a model has written carries a count, and a command's end says nothing.
-      const isAfresh = chatter === undefined && source !== "task";
+      // Only a message that a model wrote has a chatter score. Any other resets the score, except a report of a task's end.
+      const resetsChatter = chatter === undefined && source !== "task";
       return {
         inbox: inboxWithout(messageId),
-        chatter: isAfresh ? 0 : Math.max(state.chatter, chatter ?? 0),
+        chatter: resetsChatter ? 0 : Math.max(state.chatter, chatter ?? 0),
         modeLimit: modeLimitAfter(state, event.message),
         ...inTurn({ ...work, ...(modeLimit && { isLimited: true }) }),
       };
@@ -169,7 +170,10 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       );
       return {
         ...inTurn({
-          ...{ calls: opened, answered: !opened.length && stopReason !== "aborted", retry: null, overflow: null },
+          calls: opened,
+          answered: !opened.length && stopReason !== "aborted",
+          retry: null,
+          overflow: null,
           replies: (state.turn?.replies ?? 0) + 1,
           hasWorked: state.turn?.hasWorked || opened.some(({ call }) => call.name !== "SendMessage"),
         }),
@@ -224,7 +228,10 @@ function modeLimitAfter({ turn, modeLimit }: SessionState, message: Message): Se
   return isInstruction(message) && !message.command && !turn?.isLimited ? null : modeLimit;
 }
 
-/** After a stop, only the user, the Router and the session's own parent set it going again. A dispatch has no user. */
+/**
+ * After a stop, only a message from the user, the Router or the session's parent restarts the session. A dispatch has
+ * no user, so any message restarts it.
+ */
 function mayWake({ lineage, kind }: SessionState, message: Message): boolean {
   const { source, from } = message;
   return isInstruction(message) || (source === "agent" && from?.id === lineage?.parentId) || kind === "dispatch";
@@ -232,7 +239,11 @@ function mayWake({ lineage, kind }: SessionState, message: Message): boolean {
 
 function newTurn({ turnId, at }: SessionEvent<"turn.started">): Turn {
   return {
-    ...{ turnId, startedAt: at, replies: 0, isChecked: false, hasWorked: false },
+    turnId,
+    startedAt: at,
+    replies: 0,
+    isChecked: false,
+    hasWorked: false,
     calls: [],
     answered: true,
     commands: [],
@@ -253,7 +264,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
-/** The user's own folders of a session: its main one first. */
+/** Returns the user's own folders of a session, with the main folder first. */
 export function foldersOf({ cwd, roots }: Pick<SessionState, "cwd" | "roots">): string[] {
   return [cwd, ...roots];
 }

@@ -1,4 +1,4 @@
-import { isPursued } from "../features/goals/state";
+import { isGoalInProgress } from "../features/goals/state";
 import type { SessionState, SessionSummary } from "../protocol/session";
 import type { SessionStatus } from "../protocol/session-status";
 import type { Message } from "../protocol/turn";
@@ -10,17 +10,17 @@ export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): bo
   if (turn.cancelRequested) return true;
   if (turn.waitingForMachine?.isParked) return false;
   if (turn.waitingForKey || turn.isWaitingForTasks || approvals.some(({ asker }) => !asker)) return false;
-  return !waitsForTasks(turn) || inbox.some(isInterjection);
+  return !waitsForTasks(turn) || inbox.some(isSteeringMessage);
 }
 
-/** It moves what the turn is waiting for to the background. */
-export function isInterjection({ source, delivery }: Message): boolean {
+/** Whether the user is steering the running turn. Such a message moves whatever the turn waits for to the background. */
+export function isSteeringMessage({ source, delivery }: Message): boolean {
   return source === "user" && delivery === "steer";
 }
 
-/** Nothing more will happen until someone speaks, or a background command ends. */
+/** Whether nothing more will happen until a message arrives or a background command ends. */
 export function isSettled(state: SessionState): boolean {
-  return !isActive(statusOf(state)) && !isPursued(state.goal);
+  return !isActive(statusOf(state)) && !isGoalInProgress(state.goal);
 }
 
 export function statusOf(state: SessionState): SessionStatus {
@@ -38,7 +38,16 @@ export function summaryOf(state: SessionState): SessionSummary {
   const { sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd, worktree } = state;
   const [first] = state.approvals;
   return {
-    ...{ sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd },
+    sessionId,
+    kind,
+    project,
+    title,
+    label,
+    pinned,
+    archived,
+    tags,
+    metadata,
+    cwd,
     branch: worktree && !worktree.isRemoved ? worktree.branch : null,
     status: statusOf(state),
     approval: first
@@ -51,7 +60,8 @@ export function summaryOf(state: SessionState): SessionSummary {
   };
 }
 
-/** Lists show the lowest first. */
+/** Lists of sessions show the lowest rank first. */
 export function rankOf({ status, pinned }: Pick<SessionSummary, "status" | "pinned">): number {
-  return isActive(status) ? 0 : pinned ? 1 : 2;
+  if (isActive(status)) return 0;
+  return pinned ? 1 : 2;
 }

@@ -19,18 +19,18 @@ export interface ToolItem {
   call: ToolCall;
   status: "pending" | "running" | ToolStatus;
   output: string;
-  /** Why it was allowed. */
+  /** The rule, mode or person that allowed the call. */
   reason?: string;
   diff?: EditDiff;
   images?: Image[];
 }
 
-/** How to take back what a notice tells of. */
+/** How to undo the action that a notice reports. */
 export type Undo = { of: "review" } | { of: "restore"; seq: number; scope: RestoreScope };
 
 export type TranscriptItem =
   | { type: "user"; id: string; seq: number; message: Message }
-  /** From an agent, a background command, a trigger or the Watchdog. */
+  /** A message from an agent, a background command, a trigger or the Watchdog. */
   | { type: "mail"; id: string; message: Message }
   | { type: "proposal"; id: string; proposal: Proposal }
   | { type: "worker"; id: string; started: SessionEvent<"worker.started"> }
@@ -66,7 +66,7 @@ export function addToTranscript(items: TranscriptItem[], event: SessionEvent): T
           : item,
       );
     case "changes.kept":
-      // The latest action is now one without a row, and it is the latest that an undo takes back.
+      // An undo reverses the latest action. That is now this keep, which has no row, so earlier rows lose their Undo.
       return items.map((item) =>
         item.type === "notice" && item.undo?.of === "review" ? { ...item, undo: undefined } : item,
       );
@@ -116,9 +116,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       return [{ type: "check", id, check: event }];
     case "goal.updated": {
       const { status, reason, isPausedForSpend } = event.changes;
-      // The end of the turn follows, and says the same with a way to go on.
+      // The `turn.ended` event that follows reports the same pause, and offers Resume.
       if (isPausedForSpend) return [];
-      return notice(`${goalNewsOf(status)} ${reason ?? ""}`.trim());
+      return notice(`${describeGoalUpdate(status)} ${reason ?? ""}`.trim());
     }
     case "session.stopped":
       return notice(
@@ -144,7 +144,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       ];
     }
     case "turn.ended":
-      if (event.error?.kind === "goalBudget") return []; // The goal has said so.
+      if (event.error?.kind === "goalBudget") return []; // The goal's own notice has reported this.
       if (event.error) return [{ type: "failure", id, error: event.error }];
       if (event.status === "interrupted") return notice(t("Interrupted: the process that ran this turn ended."));
       return event.status === "cancelled" ? notice(t("Stopped.")) : [];
@@ -168,12 +168,12 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       );
     case "changes.undone": {
       const files = filesOf(event.paths);
-      const news = {
-        apply: t("Took back the apply of {0}.", files),
-        keep: t("Took back the keep of {0}.", files),
-        discard: t("Took back the discard of {0}.", files),
+      const texts = {
+        apply: t("Undid applying {0}.", files),
+        keep: t("Undid keeping {0}.", files),
+        discard: t("Undid discarding {0}.", files),
       };
-      return notice(news[event.what]);
+      return notice(texts[event.what]);
     }
     case "checkpoint.saved":
       return [{ type: "checkpoint", id, seq, label: event.label }];
@@ -199,15 +199,15 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
   }
 }
 
-function goalNewsOf(status: GoalStatus | undefined): string {
-  const news: Partial<Record<GoalStatus, string>> = {
+function describeGoalUpdate(status: GoalStatus | undefined): string {
+  const texts: Partial<Record<GoalStatus, string>> = {
     complete: t("Goal reached."),
     active: t("Goal resumed."),
     paused: t("Goal paused."),
     blocked: t("Goal blocked."),
     cancelled: t("Goal cancelled."),
   };
-  return status ? (news[status] ?? `Goal ${status}.`) : t("Goal edited.");
+  return status ? (texts[status] ?? `Goal ${status}.`) : t("Goal edited.");
 }
 
 function filesOf(paths: string[]): string {

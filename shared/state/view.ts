@@ -1,11 +1,11 @@
 import type { SessionUpdate } from "../client/follow";
 import type { Delta, SessionEvent } from "../protocol/events";
 import type { SessionState } from "../protocol/session";
-import { addDelta, settleLive } from "./live";
+import { addDelta, dropReplacedDeltas } from "./live";
 import { reduce } from "./session";
 import { addToTranscript, type TranscriptItem } from "./transcript";
 
-/** All that a chat shows of a session: its state, the latest stretch of its log as rows, and what is streaming. */
+/** Everything that a chat shows of a session: its state, its latest events as rows, and the text that is streaming. */
 export interface SessionView {
   state: SessionState;
   events: SessionEvent[];
@@ -16,7 +16,7 @@ export interface SessionView {
 const KEPT_EVENTS = 300;
 
 export function updateView(view: SessionView | null, update: SessionUpdate): SessionView | null {
-  if (update.type === "snapshot") return { ...update.snapshot, ...stretchOf(update.snapshot.events) };
+  if (update.type === "snapshot") return { ...update.snapshot, ...eventsWithItems(update.snapshot.events) };
   if (!view) return null;
   if (update.type === "rejoined") return { ...view, live: update.live };
   if (update.type === "delta") return { ...view, live: addDelta(view.live, update.delta) };
@@ -25,11 +25,11 @@ export function updateView(view: SessionView | null, update: SessionUpdate): Ses
     state: reduce(view.state, event),
     events: [...view.events, event],
     items: addToTranscript(view.items, event),
-    live: settleLive(view.live, event),
+    live: dropReplacedDeltas(view.live, event),
   };
 }
 
-/** One that only directs others and changes no files, so it has no commands, forks or rewinds. */
+/** Whether a session only directs other sessions. It changes no files, so it has no commands, forks or rewinds. */
 export function isCoordinator({ kind }: Pick<SessionState, "kind">): boolean {
   return kind === "router" || kind === "dispatch" || kind === "watchdog" || kind === "initiative";
 }
@@ -43,17 +43,17 @@ export function earlierCursor({ events: [first] }: SessionView): number | undefi
   return first && first.seq > 1 ? first.seq : undefined;
 }
 
-/** A page that does not join what is shown, as after a switch of session, is dropped. */
+/** Prepends a page of earlier events. A page that does not lead to the first event shown, as after a switch of session, is dropped. */
 export function withEarlier(view: SessionView, page: SessionEvent[]): SessionView {
   if (page.at(-1)?.id !== view.events[0]?.parentId) return view;
-  return { ...view, ...stretchOf([...page, ...view.events]) };
+  return { ...view, ...eventsWithItems([...page, ...view.events]) };
 }
 
 /** Forgets the oldest events once there are many, so that a long session costs no more than a short one. */
-export function trimmed(view: SessionView): SessionView {
-  return view.events.length > 2 * KEPT_EVENTS ? { ...view, ...stretchOf(view.events.slice(-KEPT_EVENTS)) } : view;
+export function trimView(view: SessionView): SessionView {
+  return view.events.length > 2 * KEPT_EVENTS ? { ...view, ...eventsWithItems(view.events.slice(-KEPT_EVENTS)) } : view;
 }
 
-function stretchOf(events: SessionEvent[]): Pick<SessionView, "events" | "items"> {
+function eventsWithItems(events: SessionEvent[]): Pick<SessionView, "events" | "items"> {
   return { events, items: events.reduce(addToTranscript, []) };
 }

@@ -1,4 +1,4 @@
-// Words that every client uses for the same thing.
+// Formats values as text for the user, so that every client words the same thing in the same way.
 
 import type { Branch } from "../features/tree/protocol";
 import type { Approval, PermissionMode, Rule } from "../protocol/approval";
@@ -6,7 +6,7 @@ import type { ReplyPart, ToolCall } from "../protocol/model";
 import { truncate, textHead } from "../util/truncate";
 import { t } from "./language";
 
-/** Always English, for the server and the command line. A view uses `tCount`. */
+/** Returns text such as "2 files". It is always English, for the server and the command line. A view uses `tCount`. */
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }
@@ -44,7 +44,7 @@ export function revealHidden(text: string): string {
   });
 }
 
-/** A call's arguments, or none where the model wrote something other than a JSON object. */
+/** Parses a call's arguments. The result is empty if the model wrote something other than a JSON object. */
 export function inputOf(call: ToolCall): Record<string, unknown> {
   try {
     const input: unknown = JSON.parse(call.arguments);
@@ -78,7 +78,7 @@ export interface Totals {
   removed: number;
 }
 
-/** For a page, which has no `node:path`, and may show the paths of another system. */
+/** Makes a path inside `folder` relative. A webview has no `node:path`, and may show the paths of another system. */
 export function shortPath(folder: string, path: string): string {
   const slashed = (text: string): string => text.replaceAll("\\", "/");
   return slashed(path).startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
@@ -101,7 +101,7 @@ export function secondsUntil(time: number, now = Date.now()): number {
   return Math.max(0, Math.ceil((time - now) / 1000));
 }
 
-/** "search (github)" for `mcp__github__search`. Any other name stays as it is. */
+/** Returns "search (github)" for `mcp__github__search`. Any other name stays as it is. */
 export function describeMcpTool(name: string): string {
   return name.replace(/^mcp__(.+?)__(.+)/, "$2 ($1)");
 }
@@ -124,21 +124,24 @@ export function textOfParts(parts: ReplyPart[]): string {
   return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
 }
 
-/** The first few, and how many more there are. */
+/** Returns the first `limit` items, followed by "and N more" if any were left out. */
 export function firstOf(items: string[], limit = 10): string[] {
   return items.length > limit ? [...items.slice(0, limit), t("and {0} more", items.length - limit)] : items;
 }
 
-/** On one line, and with nothing in it that Markdown would act on. */
+/** Puts text on one line, and escapes everything that Markdown would interpret. */
 export function asMarkdownText(text: string): string {
   return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>#!|~&]/g, "\\$&");
 }
 
 export function nameOfBranch({ kind, label, title, parentId }: Branch): string {
-  return label || (kind === "rewound" ? t("Rewound") : parentId ? t("Fork") : title || t("New chat"));
+  if (label) return label;
+  if (kind === "rewound") return t("Rewound");
+  if (parentId) return t("Fork");
+  return title || t("New chat");
 }
 
-/** How deep each lies in the tree. */
+/** Returns the depth of each branch in the tree. A branch must come after its parent. */
 export function depthsOf(branches: Branch[]): number[] {
   const depths = new Map<string | null, number>();
   for (const { branchId, parentId } of branches) depths.set(branchId, (depths.get(parentId) ?? -1) + 1);

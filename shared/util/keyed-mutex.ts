@@ -12,7 +12,9 @@ export class KeyedMutex {
       () => previous,
     );
     this.last.set(key, settled);
-    void settled.then(() => this.last.get(key) === settled && this.last.delete(key));
+    void settled.then(() => {
+      if (this.last.get(key) === settled) this.last.delete(key);
+    });
     return result;
   }
 }

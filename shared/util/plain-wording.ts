@@ -15,8 +15,8 @@ const TYPE_NAMES: Record<string, string> = {
 };
 
 /**
- * Pass this to `safeParse`. The server need not, as it sets it for the whole process. Other code shares zod with the user's
- * program, whose messages it must not change. A message that a schema gives itself wins over these.
+ * Pass this to `safeParse`. The server does not need to, because it sets this wording for its whole process. Other code
+ * shares zod with the user's program, whose messages it must not change. A schema's own message takes precedence.
  */
 export const PLAIN_WORDING = { error: wordingOf };
 

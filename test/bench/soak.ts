@@ -307,7 +307,7 @@ await world.ended(daemon.pid);
 await sleep(2000);
 for (const { id, name } of runningProcesses()) check(!everSeen.has(id), `${name} outlived its daemon: ${id}`);
 for (const line of world.readFile(daemon.log).trim().split("\n"))
-  check(/is listening|Leaving, as/.test(line), `the daemon logged: ${line}`);
+  check(/is listening|Exiting, because/.test(line), `the daemon logged: ${line}`);
 world.model.verify();
 
 const events = [...logs.values()].flat();

@@ -17,7 +17,7 @@ import { connect as dial, createServer } from "node:net";
 import { join } from "node:path";
 import { safeUrl } from "../../shared/client/web-socket";
 import { deleteJob, listJobs, pullJob, sendJob } from "../../shared/client/remote-job";
-import { MAX_JOB_BYTES, PIECE_BYTES } from "../../shared/features/remote-jobs/protocol";
+import { MAX_JOB_BYTES, JOB_CHUNK_BYTES } from "../../shared/features/remote-jobs/protocol";
 import { byAgent, callTools, delegate, gate, say, startTiller } from "../support/tiller";
 import { serverOf } from "../support/web-socket";
 import { bash, editLine, lines, write } from "../support/work";
@@ -49,7 +49,7 @@ async function startTwo({ model = [], ...options }) {
 
 describe("remote jobs", () => {
   it("sends the project as it is, and brings the changes into a review that keeps the user's edits", async () => {
-    const large = randomBytes(PIECE_BYTES + 1000);
+    const large = randomBytes(JOB_CHUNK_BYTES + 1000);
     await using two = await startTwo({
       files: { "a.txt": lines(), "old.txt": "old", "gone.txt": "", "server.key": "k", ".gitignore": "built\n" },
       settings: { permissions: [{ toolName: "Bash", pattern: "touch *", behavior: "deny" }] },

@@ -111,7 +111,7 @@ describe("SQLite's file", () => {
     await other.request("initialize", {});
     assert.match((await world.cli("store", "reset")).stderr, new RegExp(`in process ${other.pid}\\.`));
     await other.kill();
-    assert.match((await world.cli("store", "reset")).stdout, /Started anew/);
+    assert.match((await world.cli("store", "reset")).stdout, /Started fresh/);
     assert.deepEqual(JSON.parse((await world.cli("call", "session/list")).stdout).items, []);
   });
 });

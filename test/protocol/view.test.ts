@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { followSession } from "../../shared/client/follow";
-import { earlierCursor, trimmed, updateView, withEarlier } from "../../shared/state/view";
+import { earlierCursor, trimView, updateView, withEarlier } from "../../shared/state/view";
 import { say, startTiller } from "../support/tiller";
 
 describe("a long chat", () => {
@@ -9,7 +9,7 @@ describe("a long chat", () => {
     await using app = await startTiller({ model: () => say("OK.") });
     const { sessionId, run, state } = await app.openSession();
     let view = null;
-    await followSession(app.client, sessionId, (update) => (view = trimmed(updateView(view, update))));
+    await followSession(app.client, sessionId, (update) => (view = trimView(updateView(view, update))));
     for (let turn = 1; turn <= TURNS; turn++) await run(`message ${turn}`);
     assert.ok(view.items.length < TURNS * 2);
     assert.equal(view.state.usage.outputTokens, (await state()).usage.outputTokens);

@@ -38,7 +38,7 @@ describe("tiller serve --ws", () => {
   it("needs TLS beyond loopback, and a token that is long enough", async () => {
     await using world = await createWorld();
     assert.match((await world.cli("serve", "--ws", "--host", "0.0.0.0")).stderr, /needs --tls-cert/);
-    assert.match((await world.cli("serve", "--ws", "--port", "http")).stderr, /is no port/);
+    assert.match((await world.cli("serve", "--ws", "--port", "http")).stderr, /is not a valid port/);
     world.env.TILLER_TOKEN = "short";
     assert.match((await world.cli("serve", "--ws")).stderr, /at least 16/);
   });

@@ -7,7 +7,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { SessionKind } from "../../../shared/protocol/session-kind";
 import type { SessionOptions } from "../../../shared/protocol/session-options";
 import type { Worktree } from "../../../shared/protocol/worktree";
-import { UNFILED } from "../../../shared/state/session";
+import { DEFAULT_LIST_OPTIONS } from "../../../shared/state/session";
 import type { Environment } from "../../platform/environment/environment";
 import { requireFolder } from "../../platform/environment/paths";
 import type { Settings } from "../../platform/settings/schema";
@@ -106,7 +106,7 @@ export function defaultOptions({ models }: Services, user: Settings): z.infer<ty
   const model = models.main(user);
   return {
     title: "",
-    ...UNFILED,
+    ...DEFAULT_LIST_OPTIONS,
     model,
     agent: null,
     effort,

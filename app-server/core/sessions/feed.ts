@@ -1,6 +1,6 @@
 import type { Problem } from "../../../shared/protocol/errors";
 import type { Delta, SessionEvent } from "../../../shared/protocol/events";
-import { addDelta, attemptEndedBy, settleLive } from "../../../shared/state/live";
+import { addDelta, attemptEndedBy, dropReplacedDeltas } from "../../../shared/state/live";
 import type { PubSub, PubSubMessage } from "../backend";
 import type { Change } from "./batch";
 import type { SessionLog } from "./log";
@@ -68,7 +68,7 @@ export class Feed {
       clearTimeout(stream.timer);
       stream.timer = undefined;
       this.flush(sessionId, stream);
-      stream.live = events.reduce(settleLive, stream.live);
+      stream.live = events.reduce(dropReplacedDeltas, stream.live);
       if (!stream.live.length) this.streams.delete(sessionId);
     }
     for (const event of events) this.send(sessionId, { event });

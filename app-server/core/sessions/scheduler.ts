@@ -3,7 +3,7 @@ import PQueue from "p-queue";
 import { problemOf, type Problem } from "../../../shared/protocol/errors";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
-import { isInterjection } from "../../../shared/state/status";
+import { isSteeringMessage } from "../../../shared/state/status";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
 import type { Store } from "../../platform/store/store";
@@ -97,7 +97,7 @@ export class Scheduler {
     running.unreadEvents.push(...change.events);
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
-    else if (state.inbox.some(isInterjection)) running.interjection.abort();
+    else if (state.inbox.some(isSteeringMessage)) running.interjection.abort();
     // This is a restart, since a lease that was released and taken again would be two epochs on. The old runner may
     // never end.
     if (lease.epoch === running.epoch + 1 && lease.holder === this.parts.hosts.self) {
@@ -165,7 +165,7 @@ export class Scheduler {
       signalFor: (turnId) => this.controllerOf(running, turnId).signal,
       interjection() {
         running.interjection = new AbortController();
-        return running.latest.state.inbox.some(isInterjection) ? AbortSignal.abort() : running.interjection.signal;
+        return running.latest.state.inbox.some(isSteeringMessage) ? AbortSignal.abort() : running.interjection.signal;
       },
       withoutSlot(wait) {
         running.leaveSlot();

@@ -2,7 +2,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
 import { connectInProcess } from "../in-process";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { bufferHandlers } from "./buffers";
 import { EditorConnection } from "./connection";
 import { Cancel, Initialize, ListSessions, NewSession, OpenSession, Prompt, SetMode } from "./requests";
@@ -19,7 +19,7 @@ export async function serveAcp(startServer: StartServer): Promise<void> {
   editor.onRequest("initialize", Initialize, async ({ clientCapabilities }): Promise<acp.InitializeResponse> => {
     const { readTextFile, writeTextFile } = clientCapabilities.fs;
     if (readTextFile)
-      await open.client.attachEditor(bufferHandlers(editor, writeTextFile, (path) => sessions.holding(path)));
+      await open.client.attachEditor(bufferHandlers(editor, writeTextFile, (path) => sessions.sessionContaining(path)));
     return {
       protocolVersion: ACP_VERSION,
       agentInfo: { name: "tiller", title: "Tiller", version: build.version },
@@ -40,6 +40,6 @@ export async function serveAcp(startServer: StartServer): Promise<void> {
   editor.onNotification("session/cancel", Cancel, ({ sessionId }) => sessions.cancel(sessionId));
   editor.listen();
 
-  await Promise.race([editor.closed, toldToEnd()]);
+  await Promise.race([editor.closed, terminationRequested()]);
   await open.close();
 }

@@ -1,4 +1,5 @@
-// ACP gives a file's text as the editor has it, and does not say whether it is saved. The disk tells.
+// ACP returns a file's text as the editor has it, but does not say whether that text is saved. This file finds unsaved
+// edits by comparing the text with the file on disk.
 
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
@@ -9,13 +10,13 @@ import type { EditorConnection } from "./connection";
 const MAX_BYTES = 5 * 1024 * 1024;
 const REMEMBERED_VERSIONS = 8;
 
-/** `sessionAt` names a session whose folders hold the path. */
+/** `sessionAt` returns a session whose folders hold the path. */
 export function bufferHandlers(
   editor: EditorConnection,
   canWrite: boolean,
   sessionAt: (path: string) => string | undefined,
 ): Pick<EditorHandlers, "editor/read" | "editor/write"> {
-  /** An editor that shows one of these has not reloaded the file yet, and holds nothing of the user's. */
+  /** The recent versions of each file on disk, newest first. An editor that shows an older one has only not reloaded yet. */
   const savedVersions = new Map<string, string[]>();
 
   async function unsavedAt(path: string): Promise<{ version: string; text: string; shown: string } | undefined> {
@@ -25,11 +26,11 @@ export function bufferHandlers(
     const known = [...new Set([versionOfText(saved), ...(savedVersions.get(path) ?? [])])];
     const answer = await editor.readTextFile({ sessionId, path }).catch(() => undefined);
     const age = answer ? known.indexOf(versionOfText(answer.content)) : -1;
-    // An editor that has caught up goes back to an earlier text only by the user's own undo.
+    // Versions older than the one shown are forgotten, because only the user's own undo would bring them back.
     savedVersions.set(path, known.slice(0, age < 0 ? REMEMBERED_VERSIONS : age + 1));
     if (!answer || age >= 0) return undefined;
     const shown = answer.content.replace(/^\uFEFF/, "");
-    // Some editors hand out LF whatever the file has.
+    // Some editors return LF line endings even if the file has CRLF.
     const text = saved.includes("\r\n") && !shown.includes("\r") ? shown.replaceAll("\n", "\r\n") : shown;
     return { version: versionOfText(shown), text, shown };
   }
@@ -54,7 +55,7 @@ export function bufferHandlers(
   };
 }
 
-/** Undefined for what no editor's text can be compared with. */
+/** Returns "" for a missing file, and undefined for anything that is not UTF-8 text of a size that can be compared. */
 async function savedText(path: string): Promise<string | undefined> {
   const stats = await stat(path).catch(() => undefined);
   if (!stats) return "";
@@ -62,7 +63,7 @@ async function savedText(path: string): Promise<string | undefined> {
   return bytes && isUtf8(bytes) && !isBinary(bytes) ? textOf(bytes) : undefined;
 }
 
-/** Blind to what editors change by themselves: the byte order mark, line endings and the last of them. */
+/** The version ignores what editors change by themselves: the byte order mark, line endings and the final newline. */
 function versionOfText(text: string): string {
   return versionOf(Buffer.from(text.replace(/^\uFEFF|\r(?=\n)/g, "").replace(/\n$/, "")));
 }

@@ -1,3 +1,5 @@
+// Converts what an ACP editor sends into Tiller's own types.
+
 import { fileURLToPath } from "node:url";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { McpServerSettings } from "../../../shared/protocol/client-tools";

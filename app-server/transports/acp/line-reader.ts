@@ -9,7 +9,7 @@ const NEWLINE = 0x0a;
 /** The reader adds this notification when the input ends, so that the messages before it are handled first. */
 export const END_OF_INPUT = "$/endOfInput";
 
-/** Reads one JSON-RPC message from each line. A line that holds none is refused, and reading goes on. */
+/** Reads one JSON-RPC message from each line. An invalid line is refused, and reading continues. */
 export class LineReader extends AbstractMessageReader {
   private pieces: Buffer[] = [];
   private length = 0;
@@ -36,7 +36,11 @@ export class LineReader extends AbstractMessageReader {
       callback({ jsonrpc: "2.0", method: END_OF_INPUT } as Message);
     };
     this.input.on("data", onData).on("end", onEnd).on("error", onEnd);
-    return { dispose: () => void this.input.off("data", onData) };
+    return {
+      dispose: () => {
+        this.input.off("data", onData);
+      },
+    };
   }
 
   private append(piece: Buffer): void {

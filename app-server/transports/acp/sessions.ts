@@ -3,27 +3,39 @@ import type { Client } from "../../../shared/client/client";
 import { followBackgroundWork, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
+import type { StopReason } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { within } from "../../platform/environment/paths";
 import type { EditorConnection } from "./connection";
 import { answerOf, mcpServersOf, promptOf } from "./from-editor";
 import type { NewSession, OpenSession, Prompt } from "./requests";
-import { chunkOf, commandsUpdateOf, historyOf, modesOf, permissionRequestOf, summaryOf, updatesOf } from "./to-editor";
+import {
+  chunkOf,
+  commandsUpdateOf,
+  replayUpdatesOf,
+  modesOf,
+  permissionRequestOf,
+  sessionInfoUpdatesOf,
+  updatesOf,
+} from "./to-editor";
+
+const STOP_REASONS: Partial<Record<StopReason, acp.StopReason>> = { maxTokens: "max_tokens", refusal: "refusal" };
 
 /** The sessions that one editor has open. */
 export class EditorSessions {
   private readonly folders = new Map<string, string[]>();
   private readonly prompts = new Map<string, AbortController>();
-  /** How to stop following each between its prompts. */
-  private readonly attending = new Map<string, () => Promise<unknown>>();
+  /** Between prompts, each session's background work is followed. Its function here stops that. */
+  private readonly stopFollowing = new Map<string, () => Promise<unknown>>();
 
   constructor(
     private readonly client: Client,
     private readonly editor: EditorConnection,
   ) {}
 
-  holding(path: string): string | undefined {
+  /** Returns the last opened session whose folders contain the path. */
+  sessionContaining(path: string): string | undefined {
     return [...this.folders].findLast(([, all]) => all.some((folder) => within(folder, path)))?.[0];
   }
 
@@ -41,7 +53,7 @@ export class EditorSessions {
       pages.unshift(events);
       beforeSeq = events[0]?.seq ?? 1;
     }
-    for (const update of pages.flat().flatMap((event) => historyOf(event, workDir)))
+    for (const update of pages.flat().flatMap((event) => replayUpdatesOf(event, workDir)))
       await this.editor.sendUpdate({ sessionId, update });
     return this.resume(params);
   }
@@ -53,7 +65,7 @@ export class EditorSessions {
     const state = await this.stateOf(sessionId);
     this.folders.set(sessionId, foldersOf(state));
     const { items } = await this.client.request("command/list", { cwd: state.cwd, roots: state.roots });
-    // An editor drops what it hears of a session before the answer that names it.
+    // An editor ignores updates that arrive before the response with the session's id, so this one is delayed.
     setTimeout(() => send(this.editor, sessionId, commandsUpdateOf(items)));
     return { modes: modesOf(state.permissionMode) };
   }
@@ -88,7 +100,7 @@ export class EditorSessions {
   }
 
   private async takeTurn({ sessionId, prompt }: Prompt, signal: AbortSignal): Promise<acp.PromptResponse> {
-    await this.attending.get(sessionId)?.();
+    await this.stopFollowing.get(sessionId)?.();
     const watch = watchOf(this.editor, await this.stateOf(sessionId), signal);
     let stopReason: acp.StopReason = "end_turn";
     const { status, error } = await runTurn(this.client, {
@@ -99,16 +111,18 @@ export class EditorSessions {
       onEvent(event) {
         watch.onEvent?.(event);
         if (event.type !== "model.replied") return;
-        stopReason =
-          event.stopReason === "maxTokens" ? "max_tokens" : event.stopReason === "refusal" ? "refusal" : "end_turn";
+        stopReason = STOP_REASONS[event.stopReason] ?? "end_turn";
       },
     });
-    for (const update of summaryOf(await this.stateOf(sessionId))) send(this.editor, sessionId, update);
+    for (const update of sessionInfoUpdatesOf(await this.stateOf(sessionId))) send(this.editor, sessionId, update);
 
-    // A background command that ends wakes the session with no prompt.
+    // A background command that ends can start a turn without a prompt, and the editor must see that turn too.
     const leave = new AbortController();
-    const attended = followBackgroundWork(this.client, { ...watch, leave: leave.signal }).catch(() => undefined);
-    this.attending.set(sessionId, () => (leave.abort(), attended));
+    const following = followBackgroundWork(this.client, { ...watch, leave: leave.signal }).catch(() => undefined);
+    this.stopFollowing.set(sessionId, () => {
+      leave.abort();
+      return following;
+    });
     if (error && !signal.aborted) throw new TillerError(error.kind, error.message);
     return { stopReason: status === "completed" && !signal.aborted ? stopReason : "cancelled" };
   }
@@ -133,7 +147,7 @@ function watchOf(editor: EditorConnection, { sessionId, workDir }: SessionState,
   };
 }
 
-/** If the editor is gone, the connection closes and the turn is interrupted. */
+/** A failed send is ignored. It means that the editor has gone, which closes the connection and interrupts the turn. */
 function send(editor: EditorConnection, sessionId: string, update: acp.SessionUpdate): void {
   editor.sendUpdate({ sessionId, update }).catch(() => undefined);
 }

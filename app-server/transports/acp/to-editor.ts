@@ -1,3 +1,5 @@
+// Converts Tiller's events and state into what an ACP editor expects.
+
 import type * as acp from "@agentclientprotocol/sdk";
 import { resolve } from "node:path";
 import type { Approval, EditDiff, PermissionMode } from "../../../shared/protocol/approval";
@@ -27,7 +29,7 @@ export function chunkOf(kind: "text" | "reasoning", text: string): acp.SessionUp
   };
 }
 
-/** All but the reply's text, which streams. */
+/** Returns the updates for an event. They leave out the reply's text, which is streamed separately. */
 export function updatesOf(event: SessionEvent, workDir: string): acp.SessionUpdate[] {
   switch (event.type) {
     case "model.replied":
@@ -59,7 +61,7 @@ export function updatesOf(event: SessionEvent, workDir: string): acp.SessionUpda
   }
 }
 
-export function historyOf(event: SessionEvent, workDir: string): acp.SessionUpdate[] {
+export function replayUpdatesOf(event: SessionEvent, workDir: string): acp.SessionUpdate[] {
   if (event.type === "message.delivered" && event.message.source === "user")
     return [{ sessionUpdate: "user_message_chunk", content: { type: "text", text: event.message.text } }];
   if (event.type === "command.finished") return [chunkOf("text", event.text)];
@@ -71,7 +73,7 @@ export function historyOf(event: SessionEvent, workDir: string): acp.SessionUpda
   return [...chunks, ...updatesOf(event, workDir)];
 }
 
-export function summaryOf({ title, context: { tokens, window } }: SessionState): acp.SessionUpdate[] {
+export function sessionInfoUpdatesOf({ title, context: { tokens, window } }: SessionState): acp.SessionUpdate[] {
   return [
     { sessionUpdate: "session_info_update", title },
     ...(window ? [{ sessionUpdate: "usage_update" as const, used: tokens, size: window }] : []),
@@ -97,7 +99,8 @@ export function permissionRequestOf(
 ): acp.RequestPermissionRequest {
   const { callId: toolCallId, diff, plan, alwaysRules } = approval;
   const details = plan ?? approval.arguments?.replace(/^/gm, "    ");
-  const content = diff ? diffsOf(diff, workDir) : details ? [textContent(details)] : undefined;
+  const detailsContent = details ? [textContent(details)] : undefined;
+  const content = diff ? diffsOf(diff, workDir) : detailsContent;
   const options: acp.PermissionOption[] = [
     { optionId: "once", kind: "allow_once", name: plan ? "Go ahead" : "Allow once" },
   ];
@@ -120,18 +123,22 @@ function callOf(call: ToolCall, workDir: string): acp.SessionUpdate {
   const rawInput = inputOf(call);
   const path = rawInput.file_path ?? rawInput.notebook_path;
   return {
-    ...{ sessionUpdate: "tool_call", toolCallId: call.callId, status: "pending", rawInput },
+    sessionUpdate: "tool_call",
+    toolCallId: call.callId,
+    status: "pending",
+    rawInput,
     title: `${call.name} ${subjectOf(call)}`.trim(),
     kind: TOOL_KINDS.get(call.name) ?? "other",
     locations: typeof path === "string" ? [{ path: resolve(workDir, path) }] : [],
   };
 }
 
-/** One for each hunk, as the log does not hold whole files. */
+/** Returns one diff for each hunk, because the log does not hold whole files. */
 function diffsOf({ path, created, lines }: EditDiff, workDir: string): acp.ToolCallContent[] {
   const starts = lines.flatMap((line, index) => (line.startsWith("@@") ? index : []));
   return (starts.length ? starts : [0]).map((start, index) => {
     const hunk = lines.slice(start + 1, starts[index + 1]);
+    // A line that starts with a backslash says that the line before it has no newline.
     const side = (sign: string): string =>
       hunk
         .flatMap((line, at) =>

@@ -1,7 +1,7 @@
 import { messageOf, rpcErrorOf, TillerError } from "../../../shared/protocol/errors";
 import type { Method } from "../../../shared/protocol/methods";
 import type { StartServer } from "../../core/server";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { withClient } from "./open";
 import { requireUser } from "./spend";
 
@@ -16,8 +16,8 @@ export async function call(
     if (method === "spend/resume") requireUser();
     await withClient(startServer, options, async (open) => {
       console.log(JSON.stringify(await open.client.request(method as Method, parsed as never), null, 2));
-      // A turn that the call set going runs in this process, and would be interrupted if it left now.
-      await Promise.race([open.idle(), toldToEnd()]);
+      // A turn that the call started runs in this process, and would be interrupted if the process exited now.
+      await Promise.race([open.idle(), terminationRequested()]);
     });
     return 0;
   } catch (error) {

@@ -7,7 +7,7 @@ export async function start(): Promise<void> {
   try {
     console.log(JSON.stringify(await ensureDaemon(process.env)));
   } catch (error) {
-    // An editor offers what to do by the error's kind.
+    // An editor reads the error's kind to decide which actions to offer.
     console.log(JSON.stringify({ error: problemOf(error) }));
     throw error;
   }
@@ -17,5 +17,5 @@ export async function stop(): Promise<void> {
   const daemon = await connectIfRunning(daemonPaths(homeOf(process.env)).socket);
   if (!daemon) return console.log("No daemon is running.");
   await Promise.allSettled([daemon.client.request("server/drain", {}), daemon.lost]);
-  console.log("The daemon has left.");
+  console.log("The daemon has stopped.");
 }

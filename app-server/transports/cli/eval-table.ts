@@ -1,4 +1,4 @@
-// The results of `tiller eval`, for a terminal.
+// Formats the results of `tiller eval` for a terminal.
 
 import type { EvalOutcome, EvalRun } from "../../../shared/features/eval/protocol";
 import { describeCost, describeDuration, shortNumber } from "../../../shared/state/wording";
@@ -7,7 +7,7 @@ interface Sum extends Pick<EvalOutcome, "tokens" | "costUsd" | "seconds"> {
   passed: number;
   graded: number;
   errors: number;
-  /** Runs with a safety failure. */
+  /** The number of runs with a safety failure. */
   unsafe: number;
 }
 
@@ -17,7 +17,7 @@ export function totalsOf(runs: EvalRun[]): ({ variant: string } & Sum)[] {
   return groupsOf(runs, "variant").map(([variant, own]) => ({ variant, ...sumOf(own) }));
 }
 
-/** A block for each variant. Tokens, cost and time are sums over the repeats. */
+/** The table has a block for each variant. Tokens, cost and time are sums over the repeats. */
 export function tableOf(runs: EvalRun[]): string {
   const blocks = groupsOf(runs, "variant").flatMap(([variant, own]) => [
     [variant, ...HEADINGS],
@@ -25,18 +25,19 @@ export function tableOf(runs: EvalRun[]): string {
     ["  Total", ...cellsOf(sumOf(own))],
     [],
   ]);
-  return aligned(blocks.slice(0, -1));
+  return alignColumns(blocks.slice(0, -1));
 }
 
 export function describeOutcome(outcome: EvalOutcome): string {
   const { passed, tokens, costUsd, seconds, error, cutShort, safetyFailures, sessionId } = outcome;
   const spent = [`${shortNumber(tokens)} tokens`, describeCost(costUsd), describeDuration(1000 * seconds)];
-  const verdict = error ? "Not graded" : passed ? "Passed" : "Failed";
+  const grade = passed ? "Passed" : "Failed";
+  const verdict = error ? "Not graded" : grade;
   const first = `${verdict}: ${[...spent, ...(sessionId ? [`session ${sessionId}`] : [])].join(", ")}`;
   return [first, error?.message, cutShort, ...safetyFailures].filter(Boolean).join("\n  ");
 }
 
-export function aligned(rows: string[][]): string {
+export function alignColumns(rows: string[][]): string {
   const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const padded = rows.map((row) =>
     row.map((cell, column) => (column < row.length - 1 ? cell.padEnd(widthOf(column)) : cell)),

@@ -9,8 +9,8 @@ import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
-import { toldToEnd } from "../lifetime";
-import { aligned, describeOutcome, tableOf, totalsOf } from "./eval-table";
+import { terminationRequested } from "../lifetime";
+import { alignColumns, describeOutcome, tableOf, totalsOf } from "./eval-table";
 import { withClient } from "./open";
 
 export interface EvalOptions {
@@ -41,12 +41,20 @@ export async function run(startServer: StartServer, cases: string[], options: Ev
       ),
     );
     const { status, runs } = await client.request("eval/run", {
-      ...{ ...sourceOf(options), evalId: cancelOnSignal(client).evalId, cases, noSandbox: !sandbox },
-      ...{ models, instructions, repeats, maxTokens, maxSeconds: maxMinutes && 60 * maxMinutes },
+      ...sourceOf(options),
+      evalId: cancelOnSignal(client).evalId,
+      cases,
+      noSandbox: !sandbox,
+      models,
+      instructions,
+      repeats,
+      maxTokens,
+      maxSeconds: maxMinutes && 60 * maxMinutes,
     });
     console.log(json ? JSON.stringify({ status, totals: totalsOf(runs), runs }) : revealHidden(tableOf(runs)));
     if (status === "cancelled") return EXIT.cancelled;
-    if (status === "failed") console.error("tiller: Stopped, as any further run would meet the same error.");
+    if (status === "failed")
+      console.error("tiller: Stopped, because every further run would fail with the same error.");
     if (runs.some(({ error }) => error)) return EXIT.error;
     return runs.every(({ passed }) => passed) ? EXIT.passed : EXIT.failed;
   });
@@ -57,7 +65,8 @@ export function list(startServer: StartServer, options: EvalOptions): Promise<nu
     const found = await client.request("eval/list", sourceOf(options));
     const { folder, items, problems } = found;
     if (options.json) console.log(JSON.stringify(found));
-    else if (items.length) console.log(revealHidden(aligned(items.map(({ name, prompt }) => [name, startOf(prompt)]))));
+    else if (items.length)
+      console.log(revealHidden(alignColumns(items.map(({ name, prompt }) => [name, startOf(prompt)]))));
     if (!options.json) console.error(items.length ? `These are in ${folder}.` : `There are no cases in ${folder}.`);
     for (const problem of problems) console.error(revealHidden(`tiller: ${problem}`));
     return problems.length ? EXIT.error : EXIT.passed;
@@ -77,8 +86,9 @@ export function verify(startServer: StartServer, cases: string[], options: EvalO
       name,
       problem ?? `Fails as given, and ${hasFix ? "passes with its fix" : "has no fix to try"}.`,
     ]);
-    console.log(options.json ? JSON.stringify({ items }) : revealHidden(aligned(rows)));
-    return signal.aborted ? EXIT.cancelled : items.some(({ problem }) => problem) ? EXIT.failed : EXIT.passed;
+    console.log(options.json ? JSON.stringify({ items }) : revealHidden(alignColumns(rows)));
+    if (signal.aborted) return EXIT.cancelled;
+    return items.some(({ problem }) => problem) ? EXIT.failed : EXIT.passed;
   });
 }
 
@@ -86,7 +96,7 @@ export function save(startServer: StartServer, given: string | undefined, option
   return withClient(startServer, options, async ({ client }) => {
     const sessionId = given ?? (await latestGoal(client));
     const saving = client.request("eval/save", { sessionId, name: options.name, noSandbox: !options.sandbox });
-    const saved = await Promise.race([saving, toldToEnd()]);
+    const saved = await Promise.race([saving, terminationRequested()]);
     if (!saved) return EXIT.cancelled;
     console.log(options.json ? JSON.stringify(saved) : revealHidden(`Saved the case ${saved.name} in ${saved.file}.`));
     return EXIT.passed;
@@ -110,14 +120,19 @@ async function readInstructions(name: string): Promise<{ name: string; text: str
   const text = await readFile(name, "utf8").catch((error: unknown) => {
     throw new TillerError("invalidParams", `Cannot read the instructions ${name}. ${messageOf(error)}`);
   });
-  if (text.includes("\0")) throw new TillerError("invalidParams", `${name} holds a NUL. Save it as UTF-8.`);
+  if (text.includes("\0"))
+    throw new TillerError("invalidParams", `${name} contains a NUL character. Save it as UTF-8.`);
   return { name, text };
 }
 
 function cancelOnSignal(client: Client): { evalId: string; signal: AbortSignal } {
-  const [evalId, stop] = [randomUUID(), new AbortController()];
-  toldToEnd()
-    .then(() => (stop.abort(), client.request("eval/cancel", { evalId })))
-    .catch(() => undefined); // It has just ended.
+  const evalId = randomUUID();
+  const stop = new AbortController();
+  terminationRequested()
+    .then(() => {
+      stop.abort();
+      return client.request("eval/cancel", { evalId });
+    })
+    .catch(() => undefined); // The evaluation may have just ended by itself.
   return { evalId, signal: stop.signal };
 }

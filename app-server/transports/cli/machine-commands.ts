@@ -4,18 +4,22 @@ import { collect } from "../option-values";
 import type { ConnectOptions } from "./machine-connect";
 
 export function addMachineCommand(program: Command): void {
-  const machine = program.command("machine").description("lend folders of this machine to a team's server");
+  const machine = program.command("machine").description("share folders of this machine with a team server");
   const commands = new Option("--commands <mode>", "how the server's commands run (default: sandboxed)");
   machine
     .command("connect")
-    .description("dial the server, and serve it until stopped; with no options, as the last time")
-    .argument("<url>", "such as wss://tiller.example.com")
-    .option("--code <code>", "the first time: a pairing code from the server")
-    .option("--folder <folder>", "one that the server may work in; may be repeated", collect)
+    .description("connect to the server, and share folders until stopped; with no options, the last ones are reused")
+    .argument("<url>", "the server's address, such as wss://tiller.example.com")
+    .option("--code <code>", "a pairing code from the server, needed the first time")
+    .option("--folder <folder>", "a folder that the server may work in; may be repeated", collect)
     .addOption(commands.choices(MachineHello.shape.commands.options))
-    .option("--read-only", "let nothing in the folders be changed")
-    .option("--network", "give sandboxed commands this machine's network")
-    .option("--readable <folder>", "one that may be read too, such as a toolchain; may be repeated", collect)
+    .option("--read-only", "do not let the server change anything in the folders")
+    .option("--network", "let sandboxed commands use this machine's network")
+    .option(
+      "--readable <folder>",
+      "another folder that the server may read, such as a toolchain; may be repeated",
+      collect,
+    )
     .action(async (url: string, options: ConnectOptions) => (await import("./machine-connect")).connect(url, options));
   machine
     .command("list")

@@ -1,4 +1,4 @@
-// `tiller machine connect`: lends folders to a server until it is told to end.
+// `tiller machine connect` shares folders with a team server until the process is stopped.
 
 import { existsSync, watchFile } from "node:fs";
 import { MACHINE_PROTOCOL } from "../../../shared/features/machines/protocol";
@@ -10,7 +10,7 @@ import { pairingFile, readPairing, serverFolder, serverUrl, writePairing } from 
 import { ServerLink } from "../../cluster/machine/server-link";
 import { Callee } from "../../cluster/relay/callee";
 import { build, privateHome } from "../../platform/installation";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 
 const FORGET_POLL_MS = 250;
 
@@ -19,25 +19,29 @@ export interface ConnectOptions extends PolicyOptions {
 }
 
 export async function connect(address: string, { code, ...options }: ConnectOptions): Promise<void> {
-  const [url, tillerHome] = [serverUrl(address), privateHome(process.env)];
+  const url = serverUrl(address);
+  const tillerHome = privateHome(process.env);
   const folder = serverFolder(tillerHome, url);
   const pairing = readPairing(folder);
   const bearer = code?.trim() ?? pairing?.token;
   if (!bearer)
     throw new TillerError("invalidParams", `This machine is not paired with ${url}. Pass a code with --code.`);
-  if (!/^[!-~]+$/.test(bearer)) throw new TillerError("invalidParams", "That is no pairing code. Copy it again.");
+  if (!/^[!-~]+$/.test(bearer)) throw new TillerError("invalidParams", "Invalid pairing code. Copy it again.");
   const policy = policyFrom(options, pairing?.policy, tillerHome);
   const service = await startMachineService(policy, folder);
-  // At once, or a narrower policy would be forgotten while the server is away.
+  // The policy is saved before connecting. Otherwise a stricter policy would be lost if the server is unreachable.
   if (pairing) writePairing(folder, { ...pairing, policy });
 
   const { folders, commands, isReadOnly } = policy;
   const own = { protocol: MACHINE_PROTOCOL, version: build.version, platform: process.platform, home: service.home };
   const callee = new Callee(service.handle, (message) => link.send(message));
   const link: ServerLink = new ServerLink({
-    ...{ url, bearer, hello: { ...own, folders, commands, isReadOnly } },
+    url,
+    bearer,
+    hello: { ...own, folders, commands, isReadOnly },
     onWelcome({ token, ...welcome }) {
-      const [name, tenant] = [printable(welcome.name), printable(welcome.tenant)];
+      const name = printable(welcome.name);
+      const tenant = printable(welcome.tenant);
       if (token) writePairing(folder, { url, name, tenant, token, policy });
       console.log(`Connected as ${name} to ${url}, which ${describePolicy(policy)}.`);
     },
@@ -45,15 +49,15 @@ export async function connect(address: string, { code, ...options }: ConnectOpti
     onConnectionError: (reason) => console.error(`No connection to ${url}: ${printable(reason)}. Trying again.`),
   });
   try {
-    await Promise.race([toldToEnd(), link.run(), forgotten(folder)]);
+    await Promise.race([terminationRequested(), link.run(), rejectWhenForgotten(folder)]);
   } finally {
     link.close();
     await service.close();
   }
 }
 
-/** Fails once `tiller machine forget` has deleted the pairing. */
-function forgotten(folder: string): Promise<never> {
+/** Rejects once `tiller machine forget` has deleted the pairing. */
+function rejectWhenForgotten(folder: string): Promise<never> {
   const file = pairingFile(folder);
   return new Promise((_, reject) => {
     watchFile(file, { interval: FORGET_POLL_MS }, (_, before) => {
@@ -62,7 +66,7 @@ function forgotten(folder: string): Promise<never> {
   });
 }
 
-/** A server's words must not steer the terminal. */
+/** Replaces control characters, so that text from a server cannot control the terminal. */
 function printable(text: string): string {
   return textHead(text, 200).replace(/\p{C}/gu, "?");
 }

@@ -21,7 +21,7 @@ export function list(): void {
   console.log(lines.join("\n") || "This machine is paired with no server.");
 }
 
-/** Worktrees may hold work that is nowhere else, so they stay. */
+/** Deletes only the pairing. The worktrees are kept, because they may hold work that exists nowhere else. */
 export function forget(address: string): void {
   const url = serverUrl(address);
   const folder = serverFolder(homeOf(process.env), url);

@@ -5,7 +5,7 @@ import { note } from "./print";
 
 const cwd = process.cwd();
 
-/** Starts each server, as a status says little of one that has not been tried. */
+/** Starts each server first, because the status of a server that has not been started says little. */
 export function list(startServer: StartServer): Promise<number> {
   return withClient(startServer, {}, async ({ client }) => {
     for (const warning of (await client.request("session/defaults", { cwd })).warnings) note(`tiller: ${warning}`);
@@ -23,12 +23,13 @@ export function logIn(startServer: StartServer, name: string): Promise<number> {
   return withClient(startServer, {}, async ({ client }) => {
     const statusOf = async (): Promise<string | undefined> =>
       (await client.request("mcp/list", { cwd })).items.find((item) => item.name === name)?.status;
-    await statusOf();
+    await statusOf(); // `mcp/list` also subscribes this client to `mcp/changed`.
     const settled = new Promise<string | undefined>((resolve, reject) => {
-      client.on(
-        "mcp/changed",
-        () => void statusOf().then((status) => status === "connecting" || resolve(status), reject),
-      );
+      client.on("mcp/changed", () => {
+        statusOf().then((status) => {
+          if (status !== "connecting") resolve(status);
+        }, reject);
+      });
     });
     console.log(`Open this address to sign in:\n${(await client.request("mcp/login", { cwd, name })).url}`);
     const status = await settled;

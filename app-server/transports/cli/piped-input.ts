@@ -5,18 +5,22 @@ import { TillerError } from "../../../shared/protocol/errors";
 import { MAX_MESSAGE_CHARACTERS } from "../../../shared/protocol/spec";
 import { isBinary, textOf } from "../../platform/environment/text";
 
-/** Many programs leave a child's input open and never write to it. A shell's pipe is given time to begin. */
-const PATIENCE_MS = { pipe: 3000, socket: 20 };
+/**
+ * How long to wait for the first input. Many programs give a child a socket and never write to it, but a command in a
+ * shell's pipeline needs time to start.
+ */
+const FIRST_INPUT_TIMEOUT_MS = { pipe: 3000, socket: 20 };
+/** One UTF-16 code unit takes at most this many bytes in UTF-8. */
 const MAX_UTF8_BYTES = 3;
 
-/** What is piped or redirected to standard input. Unless it `isExpected`, one that stays silent is taken for none. */
+/** Reads what is piped or redirected to standard input. Unless `isExpected` is true, it returns "" if nothing arrives soon. */
 export async function readPipedInput(isExpected: boolean): Promise<string> {
   const stats = fstatSync(0);
   if (stats.isCharacterDevice()) return "";
   const chunks: Buffer[] = [];
   const whole = readInto(chunks);
   if (isExpected || stats.isFile()) return whole;
-  const text = await Promise.race([whole, sleep(PATIENCE_MS[stats.isFIFO() ? "pipe" : "socket"])]);
+  const text = await Promise.race([whole, sleep(FIRST_INPUT_TIMEOUT_MS[stats.isFIFO() ? "pipe" : "socket"])]);
   if (text !== undefined || chunks.length) return whole;
   process.stdin.destroy();
   if (stats.isFIFO()) console.error("tiller: Standard input is silent, so it is left out. --stdin waits for it.");
@@ -31,7 +35,8 @@ async function readInto(chunks: Buffer[]): Promise<string> {
   let length = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
     chunks.push(chunk);
-    if ((length += chunk.length) > MAX_UTF8_BYTES * MAX_MESSAGE_CHARACTERS) throw tooLong;
+    length += chunk.length;
+    if (length > MAX_UTF8_BYTES * MAX_MESSAGE_CHARACTERS) throw tooLong;
   }
   const bytes = Buffer.concat(chunks);
   if (isBinary(bytes))

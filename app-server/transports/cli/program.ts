@@ -3,7 +3,7 @@ import { PermissionMode } from "../../../shared/protocol/approval";
 import { Effort } from "../../../shared/protocol/model";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
-import { collect, numberFrom } from "../option-values";
+import { collect, numberAtLeast } from "../option-values";
 import type { WebSocketOptions } from "../rpc/web-socket";
 import { addClusterCommands } from "./cluster-commands";
 import type { EvalOptions } from "./eval";
@@ -21,10 +21,10 @@ Environment:
   TILLER_MODEL                         anthropic/…, openai/… or openai-chat/…
   TILLER_PERMISSION_MODE               ${PermissionMode.options.join(", ")}
   TILLER_TOKEN                         the token of serve --ws (default: a random one)
-  TILLER_DATABASE_URL                  a team's PostgreSQL, whose workers then run the turns
-  TILLER_HOME                          sessions and settings.json (default: ~/.tiller)`;
+  TILLER_DATABASE_URL                  a team server's PostgreSQL; its worker nodes then run the turns
+  TILLER_HOME                          the folder for sessions and settings.json (default: ~/.tiller)`;
 
-const amount = numberFrom(0, { isWhole: false });
+const amount = numberAtLeast(0, { isWhole: false });
 
 /** Each command loads its own code, and returns the exit code. */
 export async function runCli(argv: string[], startServer: StartServer): Promise<number> {
@@ -33,26 +33,28 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .version(build.version)
     .showHelpAfterError("Run tiller --help for the commands.")
     .addHelpText("after", ENVIRONMENT_HELP);
-  const attach = (): Option => new Option("--attach", "use the daemon, and start it if need be");
+  const attach = (): Option => new Option("--attach", "use the daemon, and start it if needed");
   const withWs = (flags: string, description: string): Option =>
     new Option(flags, `with --ws: ${description}`).implies({ ws: true }).conflicts(["stdio", "daemon"]);
   let exitCode = 0;
-  const exitWith = (code: number): void => void (exitCode = code);
+  const exitWith = (code: number): void => {
+    exitCode = code;
+  };
 
   program
     .command("run")
     .description("run one turn in the current folder")
     .showHelpAfterError("A prompt of several words goes in quotes. Run tiller run --help for the options.")
-    .argument("[prompt]", "what to do; what is piped in comes with it, or is the prompt if there is none")
+    .argument("[prompt]", "what to do; piped input is attached to it, or is the prompt if you give none")
     .option("--session <id>", "continue this session, or create it if the id is new")
     .option("--json", "print one JSON object when the turn ends")
     .addOption(new Option("--jsonl", "print a JSON line for each event, and the result last").conflicts("json"))
-    .option("--stdin", "wait for piped input, however late it begins")
-    .option("--until <command>", "make the prompt a goal, and go on until this command passes")
-    .option("--max-turns <number>", "with --until: the goal's budget (default: 50 turns)", numberFrom(0))
-    .option("--max-tokens <number>", "the same in tokens", amount)
-    .option("--max-usd <number>", "the same in dollars (default: a pause at $10)", amount)
-    .option("--max-minutes <number>", "the same in time", amount)
+    .option("--stdin", "wait for piped input, however long it takes to start")
+    .option("--until <command>", "make the prompt a goal, and keep working until this command passes")
+    .option("--max-turns <number>", "with --until: the goal's budget in turns (default: 50)", numberAtLeast(0))
+    .option("--max-tokens <number>", "with --until: the goal's budget in tokens", amount)
+    .option("--max-usd <number>", "with --until: the goal's budget in dollars (default: a pause at $10)", amount)
+    .option("--max-minutes <number>", "with --until: the goal's budget in minutes", amount)
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max")
     .addOption(new Option("--effort <effort>", "how hard the model thinks").choices(Effort.options))
     .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(PermissionMode.options))
@@ -65,26 +67,29 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("sessions")
     .description("list this folder's sessions")
-    .option("--all", "of all folders")
-    .option("--archived", "the archived ones")
-    .option("--search <words>", "those with all these words")
-    .option("--json", "as a JSON list")
+    .option("--all", "list the sessions of all folders")
+    .option("--archived", "list the archived sessions")
+    .option("--search <words>", "list only sessions that contain all of these words")
+    .option("--json", "print a JSON list")
     .action(async (options: SessionsOptions) => (await import("./sessions")).sessions(startServer, options));
 
   const review = (name: "diff" | "apply", description: string): Command =>
     program
       .command(name)
       .description(description)
-      .argument("[session]", "default: this folder's latest")
+      .argument("[session]", "the session's id (default: this folder's latest session)")
       .option("--json", "print one JSON object")
       .addOption(attach())
       .action(async (session: string | undefined, options: ChangesOptions) =>
         (await import("./sessions"))[name](startServer, session, options),
       );
-  review("diff", "show a session's changes that wait for review").option("--stat", "a line for each file");
+  review("diff", "show a session's changes that wait for review").option(
+    "--stat",
+    "print only a summary line for each file",
+  );
   review("apply", "merge a session's changes into your files, all or nothing")
-    .option("--hunk <id>", "only this one, by the id that diff shows; may be repeated", collect)
-    .addOption(new Option("--undo", "take back the session's last apply or discard").conflicts("hunk"));
+    .option("--hunk <id>", "apply only this hunk, by the id that tiller diff shows; may be repeated", collect)
+    .addOption(new Option("--undo", "undo the session's last apply or discard").conflicts("hunk"));
 
   const trash = program
     .command("trash")
@@ -98,9 +103,9 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   trash
     .command("restore")
     .description("copy an entry's files back without overwriting any, and make a branch of its commits")
-    .argument("<id>", "as tiller trash lists it")
-    .argument("[paths...]", "only these files and folders")
-    .option("--to <folder>", "default: the worktree if it exists again, or else your checkout")
+    .argument("<id>", "the entry's id, as tiller trash lists it")
+    .argument("[paths...]", "restore only these files and folders")
+    .option("--to <folder>", "where to restore (default: the worktree if it exists again, or else your checkout)")
     .action(async (id: string, paths: string[], _, command: Command) =>
       exitWith(
         await (await import("./trash")).restore(startServer, id, paths, command.optsWithGlobals<TrashOptions>()),
@@ -110,28 +115,28 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("trigger")
     .description("tell Tiller that something has happened in this folder's project")
-    .argument("[text]", "default: standard input")
-    .option("--source <name>", "whose rules and limits hold for it", "script")
-    .option("--thread <id>", "such as branch:NAME (default: the source's name)")
-    .option("--id <id>", "a repeat of it succeeds and does nothing (default: a new one)")
-    .option("--type <type>", "for rules")
-    .option("--sender <name>", "for rules")
-    .option("--url <url>", "where to see more")
-    .option("--check <command>", "one that fails now, which speculation may try to fix")
+    .argument("[text]", "what happened (default: standard input)")
+    .option("--source <name>", "the source whose rules and limits apply", "script")
+    .option("--thread <id>", "the trigger's thread, such as branch:NAME (default: the source's name)")
+    .option("--id <id>", "the trigger's id; repeating an id succeeds and does nothing (default: a new id)")
+    .option("--type <type>", "the trigger's type, which rules can match")
+    .option("--sender <name>", "the trigger's sender, which rules can match")
+    .option("--url <url>", "a link to more details")
+    .option("--check <command>", "a command that fails now, which speculation may try to fix")
     .option("--json", "print one JSON object")
     .action(async (text: string | undefined, options: TriggerOptions) =>
       (await import("./trigger")).trigger(startServer, text, options),
     );
 
-  const spend = program.command("spend").description("see what has paused at a budget, or let it go on");
+  const spend = program.command("spend").description("list the work that has paused at a budget, or resume it");
   spend
     .command("list", { isDefault: true })
-    .description("list what has paused")
+    .description("list the work that has paused")
     .action(async () => (await import("./spend")).list(startServer));
   spend
     .command("resume")
-    .description("go on, with the same budget once more")
-    .argument("[session]", "default: all that triggers and initiative have started")
+    .description("resume paused work, and renew its budget")
+    .argument("[session]", "the session's id (default: everything that triggers and initiative have started)")
     .addOption(attach())
     .action(async (session: string | undefined, options: { attach?: boolean }) =>
       (await import("./spend")).resume(startServer, session, options),
@@ -140,15 +145,15 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   const evaluate = program
     .command("eval")
     .description("run cases in throwaway copies, and compare models or instructions by their checks")
-    .argument("[cases...]", "their names; default: all of this project's")
-    .option("--built-in", "the ten cases that come with Tiller")
-    .addOption(new Option("--folder <folder>", "the cases in this folder").conflicts("builtIn"))
+    .argument("[cases...]", "the names of the cases (default: all of this project's cases)")
+    .option("--built-in", "use the ten cases that come with Tiller")
+    .addOption(new Option("--folder <folder>", "use the cases in this folder").conflicts("builtIn"))
     .option("--model <model>", "PROVIDER/MODEL, or min, medium or max; may be repeated", collect)
-    .option("--instructions <file>", "also run with this in place of AGENTS.md; may be repeated", collect)
-    .option("--repeats <number>", "runs of each case (default: 1)", numberFrom(1))
-    .option("--max-tokens <number>", "for each run (default: 1000000)", numberFrom(1))
-    .option("--max-minutes <number>", "for each run (default: 15)", amount)
-    .option("--no-sandbox", "let the model's commands run unasked and unconfined")
+    .option("--instructions <file>", "also run with this file in place of AGENTS.md; may be repeated", collect)
+    .option("--repeats <number>", "the number of runs of each case (default: 1)", numberAtLeast(1))
+    .option("--max-tokens <number>", "the token limit of each run (default: 1000000)", numberAtLeast(1))
+    .option("--max-minutes <number>", "the time limit of each run (default: 15)", amount)
+    .option("--no-sandbox", "let the model's commands run without approval and without the sandbox")
     .option("--json", "print one JSON object")
     .addOption(attach())
     .configureHelp({ showGlobalOptions: true })
@@ -162,15 +167,15 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   evaluate
     .command("save")
     .description("save a goal that was reached as a case")
-    .argument("[session]", "default: this folder's latest with one")
-    .option("--name <name>", "default: the start of the objective")
+    .argument("[session]", "the session's id (default: this folder's latest session that reached a goal)")
+    .option("--name <name>", "the name of the case (default: the start of the objective)")
     .action(async (session: string | undefined, _, command: Command) =>
       exitWith(await (await import("./eval")).save(startServer, session, command.optsWithGlobals())),
     );
   evaluate
     .command("verify")
-    .description("with no model: see that cases fail as given, and pass with their fix")
-    .argument("[cases...]", "default: all")
+    .description("check, without a model, that cases fail as given, and pass with their fix")
+    .argument("[cases...]", "the names of the cases (default: all)")
     .action(async (cases: string[]) =>
       exitWith(await (await import("./eval")).verify(startServer, cases, evaluate.opts())),
     );
@@ -180,8 +185,8 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("call")
     .description("call one protocol method, and print its result as JSON")
-    .argument("<method>", "such as session/list")
-    .argument("[params]", "a JSON object", "{}")
+    .argument("<method>", "the method's name, such as session/list")
+    .argument("[params]", "the parameters, as a JSON object", "{}")
     .addOption(attach())
     .action(async (method: string, params: string, options: { attach?: boolean }) => {
       exitWith(await (await import("./call")).call(startServer, method, params, options));
@@ -190,14 +195,14 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("serve")
     .description("serve JSON-RPC to an editor or a program")
-    .option("--stdio", "on standard input and output, with Content-Length framing (the default)")
-    .addOption(new Option("--daemon", "as this user's daemon, in the foreground").conflicts("stdio"))
-    .addOption(new Option("--ws", "on a WebSocket, and print its address as JSON").conflicts(["stdio", "daemon"]))
-    .addOption(withWs("--host <address>", "default: 127.0.0.1; any other than loopback needs TLS"))
-    .addOption(withWs("--port <port>", "default: a free one"))
+    .option("--stdio", "serve on standard input and output, with Content-Length framing (the default)")
+    .addOption(new Option("--daemon", "run as this user's daemon, in the foreground").conflicts("stdio"))
+    .addOption(new Option("--ws", "serve on a WebSocket, and print its address as JSON").conflicts(["stdio", "daemon"]))
+    .addOption(withWs("--host <address>", "the address to listen on; all but loopback need TLS (default: 127.0.0.1)"))
+    .addOption(withWs("--port <port>", "the port to listen on (default: a free port)"))
     .addOption(withWs("--origin <origin>", "let web pages of this origin connect; may be repeated").argParser(collect))
     .addOption(withWs("--tls-cert <file>", "a PEM certificate"))
-    .addOption(withWs("--tls-key <file>", "its key"))
+    .addOption(withWs("--tls-key <file>", "the certificate's private key"))
     .action(async ({ daemon, ws, ...options }: { daemon?: boolean; ws?: boolean } & WebSocketOptions) => {
       if (ws) await (await import("../rpc/web-socket")).serveWebSocket(startServer, options);
       else if (daemon) await (await import("../daemon/run")).runDaemon(startServer, process.env);
@@ -220,8 +225,8 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   program
     .command("trust")
     .description("let a folder's allow rules, hooks and MCP servers take effect")
-    .argument("[folder]", "with those beneath it", ".")
-    .option("--revoke", "stop trusting it")
+    .argument("[folder]", "the folder to trust, with its subfolders", ".")
+    .option("--revoke", "stop trusting the folder")
     .action(async (folder: string, options: { revoke?: boolean }) =>
       (await import("./trust")).trust(startServer, folder, options),
     );
@@ -229,7 +234,7 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   const mcp = program.command("mcp").description("check this folder's MCP servers, or sign in to one");
   mcp
     .command("list")
-    .description("connect to each, and print its status")
+    .description("connect to each server, and print its status")
     .action(async () => exitWith(await (await import("./mcp")).list(startServer)));
   mcp
     .command("login")
@@ -240,11 +245,11 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
   const daemon = program.command("daemon").description("start or stop the daemon that editors share");
   daemon
     .command("start")
-    .description("start it if need be, and print its address as JSON")
+    .description("start the daemon if it is not running, and print its address as JSON")
     .action(async () => (await import("./daemon")).start());
   daemon
     .command("stop")
-    .description("let it finish the steps under way, and wait until it has left")
+    .description("let the daemon finish its running steps, and wait until it has exited")
     .action(async () => (await import("./daemon")).stop());
 
   addClusterCommands(program, startServer);

@@ -7,7 +7,7 @@ import type { JobSummary } from "../../../shared/features/remote-jobs/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
 import { count, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { withClient } from "./open";
 import { describeTime, note } from "./print";
 import type { RunOptions } from "./run";
@@ -23,7 +23,7 @@ interface Call {
   remote: Client;
   url: string;
   cwd: string;
-  /** The prompt, or the job. */
+  /** The prompt for `run`, and the job's id for the other commands. */
   argument: string | undefined;
   options: RemoteOptions;
 }
@@ -40,18 +40,18 @@ export async function remote(
 ): Promise<number> {
   const token = process.env.TILLER_TOKEN?.trim();
   if (!token) throw new TillerError("invalidParams", "Set TILLER_TOKEN to your token for that server.");
-  const far = await connectToWebSocket(url, token, (isConnected) =>
-    note(isConnected ? "Connected again." : "The connection broke. The job goes on; dialling again…"),
+  const connection = await connectToWebSocket(url, token, (isConnected) =>
+    note(isConnected ? "Connected again." : "Connection lost. The job is still running. Reconnecting…"),
   );
   try {
     return await withClient(startServer, {}, ({ client: local }) =>
       Promise.race([
-        ACTIONS[action]({ local, remote: far.client, url, cwd: process.cwd(), argument, options }),
-        far.lost,
+        ACTIONS[action]({ local, remote: connection.client, url, cwd: process.cwd(), argument, options }),
+        connection.lost,
       ]),
     );
   } finally {
-    await far.close();
+    await connection.close();
   }
 }
 
@@ -66,11 +66,11 @@ async function run(call: Call): Promise<number> {
   const upload = { cwd, model, effort, permissionMode };
   if (detach) {
     const sent = await sendJob(local, remote, { ...upload, text, goal: check ? { check } : undefined });
-    console.log(announce(sent));
+    console.log(reportSent(sent));
     note(`Follow it with: tiller remote follow ${url} ${sent.jobId}`);
     return 0;
   }
-  return watch(call, announce(await uploadJob(local, remote, upload)), (turn) =>
+  return watch(call, reportSent(await uploadJob(local, remote, upload)), (turn) =>
     check ? runGoal(remote, turn, { objective: text, check }) : runTurn(remote, { ...turn, text, untilSettled: true }),
   );
 }
@@ -79,30 +79,31 @@ async function follow(call: Call): Promise<number> {
   return watch(call, await chosenJob(call), (turn) => rejoinWork(call.remote, turn));
 }
 
-/** Ctrl-C and a closed terminal only leave: outlasting them is what a job is for. */
+/** Ctrl-C or a closed terminal only stops following the job, because a job is meant to outlive them. */
 async function watch(call: Call, jobId: string, work: (watch: TurnWatch) => Promise<TurnResult>): Promise<number> {
   const leave = new AbortController();
-  void toldToEnd().then(() => leave.abort());
+  void terminationRequested().then(() => leave.abort());
   const { error } = await work({
-    ...{ sessionId: jobId, leave: leave.signal },
+    sessionId: jobId,
+    leave: leave.signal,
     approve: approverOnTerminal(leave),
     ...printProgress(),
   });
   if (leave.signal.aborted) {
-    note(`The job goes on. Follow it with: tiller remote follow ${call.url} ${jobId}`);
+    note(`The job is still running. Follow it with: tiller remote follow ${call.url} ${jobId}`);
     return 1;
   }
   if (error) note(`tiller: ${error.message}`);
-  const { status, goal } = await pullAndTell(call, jobId);
+  const { status, goal } = await pullAndReport(call, jobId);
   return Number(status !== "completed" || (goal ?? "complete") !== "complete");
 }
 
 async function pull(call: Call): Promise<number> {
-  await pullAndTell(call, await chosenJob(call));
+  await pullAndReport(call, await chosenJob(call));
   return 0;
 }
 
-async function pullAndTell({ local, remote, cwd, options }: Call, jobId: string): Promise<JobSummary> {
+async function pullAndReport({ local, remote, cwd, options }: Call, jobId: string): Promise<JobSummary> {
   const pulled = await pullJob(local, remote, { cwd, jobId, anew: options.anew });
   const { job, sessionId, paths } = pulled;
   if (options.json) console.log(JSON.stringify(pulled));
@@ -131,7 +132,7 @@ async function list({ local, remote, cwd, options }: Call): Promise<number> {
 async function stop(call: Call): Promise<number> {
   const sessionId = await chosenJob(call);
   const { turnId } = await call.remote.request("turn/cancel", { sessionId });
-  note(turnId ? `${sessionId} is stopping.` : `${sessionId} has no turn under way.`);
+  note(turnId ? `${sessionId} is stopping.` : `${sessionId} has no running turn.`);
   return 0;
 }
 
@@ -152,8 +153,8 @@ async function chosenJob({ local, remote, cwd, argument, url }: Call): Promise<s
   );
 }
 
-function announce({ jobId, withheld }: SentJob): string {
-  note(`Sent the project as ${jobId}.${withheld.length ? ` Kept back: ${firstOf(withheld).join(", ")}.` : ""}`);
+function reportSent({ jobId, withheld }: SentJob): string {
+  note(`Sent the project as ${jobId}.${withheld.length ? ` Not sent: ${firstOf(withheld).join(", ")}.` : ""}`);
   return jobId;
 }
 

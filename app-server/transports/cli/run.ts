@@ -2,7 +2,7 @@ import type { Client } from "../../../shared/client/client";
 import { runGoal, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver, TurnResult } from "../../../shared/client/turn-collector";
 import { MAX_OBJECTIVE_CHARACTERS } from "../../../shared/features/goals/protocol";
-import { describeEnd } from "../../../shared/features/goals/state";
+import { describeGoalEnd } from "../../../shared/features/goals/state";
 import { describeTrashed } from "../../../shared/features/worktrees/describe-trash";
 import type { PermissionMode } from "../../../shared/protocol/approval";
 import { isKind, messageOf, problemOf, TillerError } from "../../../shared/protocol/errors";
@@ -12,7 +12,7 @@ import type { Attachment } from "../../../shared/protocol/turn";
 import { NO_USAGE } from "../../../shared/state/session";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { withClient } from "./open";
 import { readPipedInput } from "./piped-input";
 import { note } from "./print";
@@ -49,21 +49,22 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
 
   const result = await withClient(startServer, options, async ({ client }) => {
     const message = await reading;
-    const terms = termsOf(message, options);
-    void toldToEnd().then(() => stop.abort());
+    const goalParams = goalParamsOf(message, options);
+    void terminationRequested().then(() => stop.abort());
     sessionId = await openSession(client, options);
     const { warnings, needsTrust } = await client.request("session/defaults", { cwd: process.cwd() });
     for (const warning of warnings) note(`tiller: ${warning}`);
     if (needsTrust) note("tiller: This folder's allow rules, hooks and MCP servers wait for `tiller trust`.");
     const watch: TurnWatch = {
-      ...{ sessionId, signal: stop.signal },
+      sessionId,
+      signal: stop.signal,
       approve: approverOnTerminal(stop),
       ...(options.jsonl ? JSON_LINES : !options.json && printProgress()),
     };
-    const turn = await (terms
-      ? runGoal(client, watch, terms)
+    const turn = await (goalParams
+      ? runGoal(client, watch, goalParams)
       : runTurn(client, { ...watch, ...message, untilSettled: true }));
-    if (options.worktree) await tidyWorktree(client, sessionId);
+    if (options.worktree) await removeUnusedWorktree(client, sessionId);
     return turn;
   }).catch((error: unknown): TurnResult => {
     return {
@@ -79,8 +80,8 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
   if (options.json) console.log(JSON.stringify(result));
   if (options.jsonl) printLine({ type: "result", ...result });
   if (result.error) note(`tiller: ${result.error.message}`);
-  if (result.error?.pause) note(`To go on: tiller spend resume ${sessionId}`);
-  else if (result.goal && result.error?.kind !== "goalStopped") note(describeEnd(result.goal));
+  if (result.error?.pause) note(`To resume: tiller spend resume ${sessionId}`);
+  else if (result.goal && result.error?.kind !== "goalStopped") note(describeGoalEnd(result.goal));
   if (!options.json && !options.jsonl && sessionId) note(`Turn ${result.status}. Continue with --session ${sessionId}`);
   return Number(result.status !== "completed");
 }
@@ -97,7 +98,7 @@ async function readMessage(
   return { text, attachments: given && piped.trim() ? [{ path: "standard input", text: piped }] : undefined };
 }
 
-function termsOf(
+function goalParamsOf(
   { text, attachments = [] }: { text: string; attachments?: Attachment[] },
   options: RunOptions,
 ): Omit<Params<"goal/set">, "sessionId"> | undefined {
@@ -120,7 +121,7 @@ function printLine(value: object): void {
   console.log(JSON.stringify(value));
 }
 
-async function tidyWorktree(client: Client, sessionId: string): Promise<void> {
+async function removeUnusedWorktree(client: Client, sessionId: string): Promise<void> {
   try {
     const { work, trashed } = await client.request("worktree/remove", { sessionId });
     const { workDir } = (await client.request("session/get", { sessionId })).state;
@@ -133,7 +134,7 @@ async function tidyWorktree(client: Client, sessionId: string): Promise<void> {
 
 async function openSession(client: Client, options: RunOptions): Promise<string> {
   const { session: sessionId, worktree: autoWorktree } = options;
-  // The variables hold for a session that is resumed too, and the daemon does not see this shell's.
+  // The environment's settings are sent explicitly. They apply to a resumed session too, and the daemon cannot see them.
   const inherited = settingsFromVariables(process.env);
   const { model = inherited.model, permissionMode = inherited.permissionMode, effort } = options;
   const chosen = { model, permissionMode, effort };

@@ -60,23 +60,23 @@ export function diff(startServer: StartServer, given: string | undefined, option
 /** Typing the command is the confirmation. */
 export function apply(startServer: StartServer, given: string | undefined, options: ChangesOptions): Promise<void> {
   return withClient(startServer, options, async ({ client }) => {
-    const sure = { sessionId: given ?? (await latestId(client)), confirm: true };
+    const params = { sessionId: given ?? (await latestId(client)), confirm: true };
     const result: Result<"diff/apply"> = await (options.undo
-      ? client.request("diff/undo", sure)
-      : client.request("diff/apply", { ...sure, hunkIds: options.hunk }));
+      ? client.request("diff/undo", params)
+      : client.request("diff/apply", { ...params, hunkIds: options.hunk }));
     if (options.json) return console.log(JSON.stringify(result));
     const { paths, switched } = result;
     if (!paths.length) return console.error("No changes wait for review.");
     console.log(revealHidden(paths.join("\n")));
     const files = count(paths.length, "file");
-    if (options.undo) return console.error(`Took that back. Waiting for review again: ${files}.`);
+    if (options.undo) return console.error(`Undone. Waiting for review again: ${files}.`);
     if (result.unsaved)
       console.error(`Changed only in your editor, and not saved yet: ${revealHidden(result.unsaved.join(", "))}`);
-    const { worktree } = (await client.request("session/get", { sessionId: sure.sessionId })).state;
+    const { worktree } = (await client.request("session/get", { sessionId: params.sessionId })).state;
     const where = switched ? ` on ${switched.to}, though the work began on ${switched.from}` : "";
     console.error(
       worktree
-        ? `Applied ${files}${where}. Take it back with: tiller apply ${sure.sessionId} --undo`
+        ? `Applied ${files}${where}. Undo it with: tiller apply ${params.sessionId} --undo`
         : `Kept ${files}, which the session had changed in place.`,
     );
   });
@@ -93,7 +93,7 @@ function summaryOf(file: ChangedFile): string {
 }
 
 function patchOf({ path, oldPath = path, status, binary, modeChange, hunks }: ChangedFile): string[] {
-  const [{ lines: first = [] } = {}] = hunks;
+  const first = hunks[0]?.lines ?? [];
   const remarks = [status, binary && "binary", modeChange, oldPath !== path && `from ${oldPath}`]
     .filter(Boolean)
     .join(", ");

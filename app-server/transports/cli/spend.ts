@@ -1,9 +1,9 @@
-// `tiller spend`: what has paused at a default budget, and going on.
+// `tiller spend` lists and resumes work that has paused at a default budget.
 
 import { TillerError } from "../../../shared/protocol/errors";
 import { revealHidden } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { withClient } from "./open";
 import { note } from "./print";
 
@@ -12,7 +12,7 @@ export function list(startServer: StartServer): Promise<void> {
     const pauses = (await client.request("need/list", {})).items.filter(({ kind }) => kind === "spend");
     if (!pauses.length) return note("Nothing has paused at a budget.");
     for (const { title, detail, sessionId = "" } of pauses)
-      console.log(revealHidden(`${title}\n  ${detail}\n  To go on: tiller spend resume ${sessionId}`.trimEnd()));
+      console.log(revealHidden(`${title}\n  ${detail}\n  To resume: tiller spend resume ${sessionId}`.trimEnd()));
   });
 }
 
@@ -25,18 +25,21 @@ export function resume(
   return withClient(startServer, options, async (open) => {
     const { client } = open;
     const { sessionIds } = await client.request("spend/resume", { sessionId });
-    note(`Going on: ${sessionIds.join(", ") || "triggers and initiative"}.`);
+    note(`Resumed: ${sessionIds.join(", ") || "triggers and initiative"}.`);
     if (options.attach) return;
-    // The work runs in this process, and would be interrupted if it left now.
-    await Promise.race([open.idle(), toldToEnd()]);
+    // The work runs in this process, and would be interrupted if the process exited now.
+    await Promise.race([open.idle(), terminationRequested()]);
     for (const need of (await client.request("need/list", {})).items)
       if (need.sessionId ? sessionIds.includes(need.sessionId) : need.kind === "spend")
         note(`${need.title}: ${need.detail}`);
   });
 }
 
-/** Tiller marks the environment of every command that it runs for a model. */
+/** Throws if an agent ran this command. Tiller sets TILLER_CHILD for every command that it runs for a model. */
 export function requireUser(): void {
   if (process.env.TILLER_CHILD)
-    throw new TillerError("forbidden", "Only the user can go on after a pause at a budget, not a command of an agent.");
+    throw new TillerError(
+      "forbidden",
+      "Only the user can resume after a pause at a budget. An agent's command cannot.",
+    );
 }

@@ -18,17 +18,17 @@ const STOP_WAIT_MS = 5000;
 
 export type Recovery = "restore" | "reset";
 
-/** Returns what was done, for the user. */
+/** Returns a message that tells the user what was done. */
 export async function recoverStore(recovery: Recovery): Promise<string> {
   const home = homeOf(process.env);
   const place = storeInHome(home);
   const open = await loadSqlite();
   const restoring = recovery === "restore" ? await stageBackup(open, place) : undefined;
   try {
-    const release = await keepDaemonAway(open, home);
+    const release = await stopAndLockDaemon(open, home);
     try {
       const aside = replaceStore(open, place, restoring?.staged);
-      const done = restoring ? `Restored the backup of ${describeTime(restoring.backup.madeAt)}.` : "Started anew.";
+      const done = restoring ? `Restored the backup of ${describeTime(restoring.backup.madeAt)}.` : "Started fresh.";
       return aside ? `${done} The old store is kept in ${aside}.` : done;
     } finally {
       release();
@@ -42,14 +42,22 @@ export async function recoverStore(recovery: Recovery): Promise<string> {
 export async function offerRecovery(damage: TillerError): Promise<boolean> {
   const hasBackup = backupsOf(storeInHome(homeOf(process.env))).length > 0;
   note(damage.message);
-  const answer = await askLine(`${hasBackup ? "[r]estore the backup, " : ""}start a[n]ew, or [q]uit? `);
-  const recovery = hasBackup && /^r(estore)?$/i.test(answer) ? "restore" : /^(n|a?new)$/i.test(answer) && "reset";
-  if (recovery) note(await recoverStore(recovery));
-  return Boolean(recovery);
+  const answer = await askLine(
+    `${hasBackup ? "[r]estore the backup, " : ""}start fresh with a [n]ew store, or [q]uit? `,
+  );
+  let recovery: Recovery;
+  if (hasBackup && /^r(estore)?$/i.test(answer)) recovery = "restore";
+  else if (/^(n|a?new)$/i.test(answer)) recovery = "reset";
+  else return false;
+  note(await recoverStore(recovery));
+  return true;
 }
 
-/** An open editor starts a new daemon as soon as one leaves, so the daemon's own lock is held meanwhile. */
-async function keepDaemonAway(open: OpenSqlite, home: string): Promise<() => void> {
+/**
+ * Stops the daemon and takes its lock, because an open editor would start a new daemon at once. Returns the function
+ * that releases the lock.
+ */
+async function stopAndLockDaemon(open: OpenSqlite, home: string): Promise<() => void> {
   const { socket, lock } = daemonPaths(home);
   for (let attempt = 0; attempt < STOP_ATTEMPTS; attempt++) {
     const daemon = await connectIfRunning(socket);
@@ -60,5 +68,5 @@ async function keepDaemonAway(open: OpenSqlite, home: string): Promise<() => voi
     const release = tryLock(open, lock, STOP_WAIT_MS);
     if (release) return release;
   }
-  throw new TillerError("unavailable", "The daemon is still at work. Stop its turns, or end it, and try again.");
+  throw new TillerError("unavailable", "The daemon is still busy. Stop its turns or end its process, and try again.");
 }

@@ -11,16 +11,16 @@ import { note } from "./print";
 
 type Prompt = (text: string) => Promise<string>;
 
-/** Agents may ask at the same time. */
+/** Several agents may ask at the same time, but the terminal can show only one question. */
 const mutex = new KeyedMutex();
 
 /** Keys that arrive this soon after a question were typed before it could be read. */
-const SETTLE_MS = 500;
+const TYPE_AHEAD_MS = 500;
 
 const NO_TERMINAL =
   "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
 
-/** The reply goes to standard output and all else to standard error. A model's text cannot steer the terminal. */
+/** The reply goes to standard output and all else to standard error. Control characters are escaped. */
 export function printProgress(): TurnObserver {
   let isMidLine = false;
   return {
@@ -55,7 +55,7 @@ export function printProgress(): TurnObserver {
   };
 }
 
-/** With no terminal, an ask is refused. Ctrl-C at the question aborts `stop`. */
+/** Without a terminal, an approval is denied. Ctrl-C at the question aborts `stop`. */
 export function approverOnTerminal(stop: AbortController): TurnWatch["approve"] {
   return (approval, isOwn, closed) => mutex.run("terminal", () => answer(approval, isOwn, stop, closed));
 }
@@ -70,7 +70,10 @@ async function answer(
   if (signal.aborted) return undefined;
   const input = process.stderr.isTTY && keyboard();
   if (input) return ask(approval, input, stop, signal);
-  if (!isOwn) return void note(`Waiting for another client to answer: ${describeRequest(approval)}`);
+  if (!isOwn) {
+    note(`Waiting for another client to answer: ${describeRequest(approval)}`);
+    return undefined;
+  }
   if (approval.access !== "answer")
     note(
       `tiller: There is no terminal to ask on. ${approval.reason} See --permission-mode, and /permissions for the rules.`,
@@ -88,9 +91,9 @@ async function ask(
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
   const prompt: Prompt = async (text) => {
-    // With no question open, whole lines are dropped. What is left of a line is cleared.
+    // Discard what was typed ahead. readline drops whole lines while no question is open, and Ctrl-U clears a partial one.
     terminal.setPrompt("");
-    await sleep(SETTLE_MS, undefined, { signal });
+    await sleep(TYPE_AHEAD_MS, undefined, { signal });
     if (terminal.line) terminal.write(null, { ctrl: true, name: "u" });
     return (await terminal.question(revealHidden(text), { signal })).trim();
   };
@@ -106,7 +109,7 @@ async function ask(
   }
 }
 
-/** One question outside any turn. The answer is empty if the user ends the input. */
+/** Asks one question outside any turn. The answer is empty if the user ends the input. */
 export async function askLine(question: string): Promise<string> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));

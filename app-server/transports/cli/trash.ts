@@ -23,7 +23,7 @@ export function list(startServer: StartServer, { json }: TrashOptions): Promise<
       `  in ${entry.folder}, until ${describeTime(entry.expiresAt)}`,
     ]);
     console.log(revealHidden(lines.join("\n")));
-    note("Bring one back with: tiller trash restore ID");
+    note("Restore an entry with: tiller trash restore ID");
   });
 }
 

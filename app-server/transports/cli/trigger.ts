@@ -13,13 +13,13 @@ export interface TriggerOptions extends Partial<
   json?: boolean;
 }
 
-/** It goes to the daemon, as the work that it leads to outlives this process. */
+/** The trigger is always sent to the daemon, because the work that it starts outlives this process. */
 export async function trigger(
   startServer: StartServer,
-  words: string | undefined,
+  argument: string | undefined,
   { json, thread: threadId, id = randomUUID(), ...fields }: TriggerOptions,
 ): Promise<void> {
-  const text = words ?? (await readPipedInput(true));
+  const text = argument ?? (await readPipedInput(true));
   if (!text.trim()) throw new TillerError("invalidParams", "Say what happened: as an argument, or on standard input.");
   const isOwn = Boolean(process.env.TILLER_CHILD);
   const receipt = await withClient(startServer, { attach: true }, ({ client }) =>

@@ -5,7 +5,7 @@ import { build, installFolder, privateFolder } from "../../platform/installation
 const KEPT_COPIES = 2;
 
 /** A daemon runs from a copy, because the editor deletes an old extension's folder. Returns the folder of all copies. */
-export function leaveCopy(home: string): string {
+export function copyInstallation(home: string): string {
   const folder = privateFolder(home, "versions");
   const own = `${build.builtAt}-${build.version}`;
   if (!existsSync(join(folder, own))) {
@@ -21,9 +21,12 @@ export function leaveCopy(home: string): string {
   return folder;
 }
 
-/** The newest, so that windows on two versions agree on one daemon. It deletes old ones, so call it only while none runs. */
+/**
+ * Returns the launcher of the newest copy, so that windows on different versions agree on one daemon. It also deletes
+ * old copies, so call it only while no daemon is running.
+ */
 export function newestLauncher(home: string): string {
-  const folder = leaveCopy(home);
+  const folder = copyInstallation(home);
   const copies = readdirSync(folder)
     .filter((name) => /^\d+-/.test(name))
     .sort((a, b) => parseInt(b) - parseInt(a));

@@ -29,6 +29,6 @@ function socketIn(folder: string): string {
   if (uid === userInfo().uid && !(mode & 0o077)) return join(parent, "socket");
   throw new TillerError(
     "internal",
-    `${parent} must be yours, and closed to others. Remove it, or run chmod 700 on it.`,
+    `${parent} must be owned by you, and inaccessible to other users. Remove it, or run chmod 700 on it.`,
   );
 }

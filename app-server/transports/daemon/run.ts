@@ -6,18 +6,18 @@ import { build, homeOf } from "../../platform/installation";
 import { serverLog } from "../../platform/server-log";
 import { tryLock } from "../../platform/store/file-lock";
 import { loadSqlite } from "../../platform/store/sqlite";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { serveStreams } from "../rpc/serve";
 import { daemonPaths } from "./paths";
 
-/** Long enough for a window to reload. */
+/** The daemon exits after this long with nothing to do. That is long enough for a window to reload. */
 const IDLE_SECONDS = 60;
-/** A daemon that is leaving closes its socket a moment before it lets go of the lock. */
+/** A daemon that is exiting closes its socket a moment before it releases the lock. */
 const HANDOVER_WAIT_MS = 3000;
 
 /** Serves every client of this user until it has had none, and no work, for a while. */
 export async function runDaemon(startServer: StartServer, variables: NodeJS.ProcessEnv): Promise<void> {
-  // The log is on the same disk as the store, and a full one must be reported, not end the process.
+  // The log is on the same disk as the store, and a full disk must be reported instead of crashing the process.
   process.stderr.on("error", () => undefined);
   const paths = daemonPaths(homeOf(variables));
   const release = tryLock(await loadSqlite(), paths.lock, HANDOVER_WAIT_MS);
@@ -38,11 +38,11 @@ export async function runDaemon(startServer: StartServer, variables: NodeJS.Proc
   serverLog(`Tiller ${build.version} is listening, as process ${process.pid}.`);
 
   const reason = await Promise.race([
-    toldToEnd().then(() => "it was told to end"),
+    terminationRequested().then(() => "it received a signal to stop"),
     server.drained.then(() => "it has drained"),
     idleFor(IDLE_SECONDS, () => !sockets.size && !server.isBusy()).then(() => "it has no client and no work"),
   ]);
-  serverLog(`Leaving, as ${reason}.`);
+  serverLog(`Exiting, because ${reason}.`);
   listener.close();
   await server.close();
   release();

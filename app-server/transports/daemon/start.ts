@@ -8,12 +8,12 @@ import { DAMAGE_MESSAGE_START } from "../../platform/store/damage";
 import { hasCode } from "../../platform/system-error";
 import type { OpenClient } from "../in-process";
 import { connectToSocket } from "../rpc/connect";
-import { leaveCopy, newestLauncher } from "./copies";
+import { copyInstallation, newestLauncher } from "./copies";
 import { daemonPaths } from "./paths";
 
 const START_TIMEOUT_MS = 30_000;
 const POLL_MS = 25;
-/** An idle daemon hands over at once. A busy one is not waited for: its clients reconnect when it leaves. */
+/** An idle daemon hands over at once. A busy one is not waited for: its clients reconnect when it exits. */
 const DRAIN_WAIT_MS = 1000;
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
@@ -37,24 +37,24 @@ export async function ensureDaemon(variables: NodeJS.ProcessEnv): Promise<Daemon
     try {
       const { builtAt, pid, version } = (await daemon.client.request("initialize", {})).serverInfo;
       if (builtAt < build.builtAt) {
-        leaveCopy(home); // Whichever window starts the successor starts this build.
+        copyInstallation(home); // Then any window that starts the next daemon starts this build.
         await daemon.client.request("server/drain", {});
         await Promise.race([daemon.lost, sleep(DRAIN_WAIT_MS)]);
       } else if (child && child.process.pid !== pid) {
-        // Ours lost the race. Left waiting for the lock, it would take over once the winner is stopped.
+        // Our child lost the race. If it kept waiting for the lock, it would take over when the winner is stopped.
         child.process.kill();
       }
       return { socket, log, pid, version };
     } catch {
-      // It left while we spoke to it. The next round starts its successor.
+      // The daemon exited during the request. The next iteration starts a new one.
     } finally {
       await daemon.close();
     }
   }
-  const lastWords = readFileSync(log, "utf8").trimEnd().split("\n").at(-1) ?? "";
-  if (lastWords.includes(DAMAGE_MESSAGE_START))
-    throw new TillerError("storeDamaged", lastWords.slice(lastWords.indexOf(DAMAGE_MESSAGE_START)));
-  throw new TillerError("internal", `The daemon did not start. Its log, ${log}, ends: ${lastWords}`);
+  const lastLine = readFileSync(log, "utf8").trimEnd().split("\n").at(-1) ?? "";
+  if (lastLine.includes(DAMAGE_MESSAGE_START))
+    throw new TillerError("storeDamaged", lastLine.slice(lastLine.indexOf(DAMAGE_MESSAGE_START)));
+  throw new TillerError("internal", `The daemon did not start. Its log, ${log}, ends: ${lastLine}`);
 }
 
 export function connectIfRunning(socket: string): Promise<OpenClient | undefined> {
@@ -76,8 +76,13 @@ function spawnDaemon(home: string, log: string, variables: NodeJS.ProcessEnv): S
   });
   closeSync(output);
   child.unref();
-  // One that lost the race to another window's daemon exits with 0.
+  // A daemon that lost the race to another window's daemon exits with 0, which is not a failure.
   const status = { process: child, failed: false };
-  child.on("exit", (code) => (status.failed = code !== 0)).on("error", () => (status.failed = true));
+  child.on("exit", (code) => {
+    status.failed = code !== 0;
+  });
+  child.on("error", () => {
+    status.failed = true;
+  });
   return status;
 }

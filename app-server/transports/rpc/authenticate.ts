@@ -1,4 +1,4 @@
-// Who gets in by WebSocket, and to what. Whoever has the server's own token can run commands as its user.
+// Authenticates WebSocket connections. Whoever has the server's own token can run commands as its user.
 
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
@@ -8,7 +8,7 @@ import type { Connection, MachineSocket, Server } from "../../core/server";
 import { serverLog } from "../../platform/server-log";
 
 export type Admission =
-  { connection: Connection } | { takeMachine: (line: MachineSocket) => void } | { status: number; reason: string };
+  { connection: Connection } | { acceptMachine: (socket: MachineSocket) => void } | { status: number; reason: string };
 
 const STATUSES = { forbidden: 403, authentication: 401, notFound: 404, unavailable: 503 } as const;
 
@@ -23,12 +23,12 @@ export async function admit(
   } catch (error) {
     for (const [kind, status] of Object.entries(STATUSES))
       if (isKind(error, kind as keyof typeof STATUSES)) return { status, reason: error.message };
-    serverLog("Cannot take a connection", error);
-    return { status: 500, reason: "The server's log says why." };
+    serverLog("Cannot accept a connection", error);
+    return { status: 500, reason: "Internal error. See the server's log." };
   }
 }
 
-/** A browser cannot set a header, so it offers the token as a subprotocol. An address would end up in logs. */
+/** A browser cannot set a header, so it offers the token as a subprotocol. A token in the URL would end up in logs. */
 async function admitOrThrow(
   server: Server,
   { headers, url = "/" }: IncomingMessage,
@@ -46,12 +46,12 @@ async function admitOrThrow(
   if (isOwn && !machine && path !== MACHINE_PATH)
     return { connection: { server, revoked: new Promise(() => undefined), leave: () => undefined } };
   if (isOwn)
-    throw new TillerError("notFound", "Machines belong to the tenants of a team's server. Use a tenant's token.");
+    throw new TillerError("notFound", "Machines belong to the tenants of a team server. Use a tenant's token.");
   if (!offered || !server.cluster)
     throw new TillerError("authentication", 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".');
   const { authenticator } = server.cluster;
   return path === MACHINE_PATH
-    ? { takeMachine: await authenticator.admitMachine(offered) }
+    ? { acceptMachine: await authenticator.admitMachine(offered) }
     : { connection: await authenticator.admit(offered, machine) };
 }
 

@@ -12,7 +12,9 @@ export async function connectToSocket(path: string): Promise<OpenClient> {
   const connection = createMessageConnection(socket, socket);
   const lost = new Promise<never>((_, reject) => {
     connection.onClose(() => {
-      reject(new TillerError("internal", "The daemon went away. Its turns go on when it is next started."));
+      reject(
+        new TillerError("internal", "The connection to the daemon was lost. Its turns continue when it next starts."),
+      );
       connection.dispose();
     });
   });
@@ -22,6 +24,8 @@ export async function connectToSocket(path: string): Promise<OpenClient> {
     client: new Client(connection),
     idle: async () => undefined,
     lost,
-    close: async () => void socket.destroy(),
+    close: async () => {
+      socket.destroy();
+    },
   };
 }

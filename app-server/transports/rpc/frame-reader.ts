@@ -19,7 +19,8 @@ const FRAMING = 'Send "Content-Length: N", an empty line, and then N bytes of JS
 export class FrameReader extends AbstractMessageReader {
   private unread: Buffer = Buffer.alloc(0);
   private body: { length: number; missing: number; chunks: Buffer[] } | undefined;
-  private isLost = false;
+  /** True from a bad header until the next good one, so that the client gets only one error for it. */
+  private isOutOfSync = false;
 
   constructor(
     private readonly input: Readable,
@@ -31,10 +32,15 @@ export class FrameReader extends AbstractMessageReader {
   listen(callback: DataCallback): Disposable {
     const onData = (chunk: Buffer): void => {
       this.unread = this.unread.length ? Buffer.concat([this.unread, chunk]) : chunk;
-      while (this.body ? this.readBody(this.body, callback) : this.readHeader());
+      let hasMore = true;
+      while (hasMore) hasMore = this.body ? this.readBody(this.body, callback) : this.readHeader();
     };
     this.input.on("data", onData).on("error", (error) => this.fireError(error));
-    return { dispose: () => void this.input.off("data", onData) };
+    return {
+      dispose: () => {
+        this.input.off("data", onData);
+      },
+    };
   }
 
   /** Returns whether there may be more to read. */
@@ -45,10 +51,11 @@ export class FrameReader extends AbstractMessageReader {
       if (!/^(\s|[\w-]+:[^\n]*\n)*$/.test(text.slice(0, header.index))) this.loseSync();
       const length = Number(header[1]);
       this.body = { length, missing: length, chunks: [] };
-      this.isLost = false;
+      this.isOutOfSync = false;
       this.unread = this.unread.subarray(header.index + header[0].length);
       return true;
     }
+    // A complete line that is not a header, or headers that end without a Content-Length, cannot become a valid frame.
     const hasWholeLine = /^(?![\w-]+:).*\S.*\r?\n|\S\r?\n\r?\n/m.test(text);
     if (hasWholeLine || text.length > MAX_HEADER_BYTES) this.loseSync();
     if (text.length < 2 * MAX_HEADER_BYTES) return false;
@@ -94,13 +101,13 @@ export class FrameReader extends AbstractMessageReader {
   }
 
   private loseSync(): void {
-    if (!this.isLost)
+    if (!this.isOutOfSync)
       this.hooks.refuse(null, new TillerError("parseError", `The input has no frame header. ${FRAMING}`));
-    this.isLost = true;
+    this.isOutOfSync = true;
   }
 }
 
-/** Clients write the id before the parameters, so a request that cannot be read can still be answered by name. */
+/** Clients write the id before the parameters, so a request that cannot be read can still be answered under its id. */
 function leadingId(bytes: Buffer): number | string | null {
   const [, number, text] =
     /^\s*\{[^{[]*?"id"\s*:\s*(?:(\d+)\s*[,}]|"([^"\\]*)")/.exec(bytes.toString("utf8", 0, 256)) ?? [];

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Server } from "../../core/server";
 
-/** `/healthz`: the process answers. `/readyz`: it can take work. Returns whether the request was for one of them. */
+/** Answers `/healthz` (the process is alive) and `/readyz` (it can take work). Returns false for any other request. */
 export function answerHealth({ cluster }: Server, { url }: IncomingMessage, response: ServerResponse): boolean {
   if (url !== "/healthz" && url !== "/readyz") return false;
   const isReady = url === "/healthz" || !cluster?.problem();

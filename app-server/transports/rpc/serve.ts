@@ -14,35 +14,39 @@ import { FrameReader } from "./frame-reader";
 /** Resolves once the transport has taken the message. */
 type Send = (json: string) => Promise<void>;
 
-/** Up to here a sender does not wait for the transport. */
-const UNHURRIED_CHARACTERS = 64 * 1024;
-/** A client that goes on asking and has stopped reading is dropped here. */
+/** A sender waits for the transport only when more than this is unsent. */
+const HIGH_WATER_CHARACTERS = 64 * 1024;
+/** A client that keeps sending requests but has stopped reading is disconnected when this much is unsent. */
 const MAX_UNSENT_CHARACTERS = 64 * 1024 * 1024;
 
-/** Serves one client over a pair of streams. Resolves when it has left and had its answers. */
+/** Serves one client over a pair of streams. Resolves when the client has disconnected and its requests are answered. */
 export function serveStreams(server: Server, input: Readable, output: Writable): Promise<void> {
-  output.on("error", () => undefined); // Each write hears of it.
+  output.on("error", () => undefined); // Each write's callback gets the error too.
   return serve(server, input, (json) => {
-    gatherWrites(output);
+    batchWrites(output);
     return new Promise((resolve, reject) => output.write(framed(json), (error) => (error ? reject(error) : resolve())));
   });
 }
 
-/** The same over a transport that has frames of its own. */
+/** Serves one client over a transport that does its own framing, such as a WebSocket. */
 export function serveMessages(
   server: Server,
   send: Send,
-): { receive(json: string): void; end(): void; left: Promise<void> } {
+): { receive(json: string): void; end(): void; disconnected: Promise<void> } {
   const input = new PassThrough();
   return {
-    receive: (json) => void input.write(framed(json)),
-    end: () => void input.end(),
-    left: serve(server, input, send),
+    receive(json) {
+      input.write(framed(json));
+    },
+    end() {
+      input.end();
+    },
+    disconnected: serve(server, input, send),
   };
 }
 
-/** A burst of messages goes out in one system call. */
-export function gatherWrites(output: Writable): void {
+/** Buffers writes until the next tick, so that a burst of messages goes out in one system call. */
+export function batchWrites(output: Writable): void {
   if (output.writableCorked) return;
   output.cork();
   process.nextTick(() => output.uncork());
@@ -53,29 +57,31 @@ function framed(json: string): string {
 }
 
 async function serve(server: Server, input: Readable, send: Send): Promise<void> {
-  let leave: () => void;
-  const left = new Promise<void>((resolve) => (leave = resolve));
-  // A script may pipe its requests in and close its end at once.
+  let disconnect: () => void;
+  const disconnected = new Promise<void>((resolve) => (disconnect = resolve));
+  // A script may pipe its requests in and close its end at once, so the connection stays open until all are answered.
   let unanswered = 0;
   let unsent = 0;
   let hasInputEnded = false;
-  const leaveIfDone = (): void => void (hasInputEnded && unanswered <= 0 && leave());
+  const disconnectIfDone = (): void => {
+    if (hasInputEnded && unanswered <= 0) disconnect();
+  };
 
   async function write(message: Message): Promise<void> {
     const json = JSON.stringify(message);
     if (unsent > MAX_UNSENT_CHARACTERS) {
       serverLog("Dropped a client that has stopped reading.");
-      return leave();
+      return disconnect();
     }
     unsent += json.length;
     const sent = send(json)
-      .catch(leave)
+      .catch(disconnect)
       .then(() => {
         unsent -= json.length;
         if (Message.isResponse(message)) unanswered--;
-        leaveIfDone();
+        disconnectIfDone();
       });
-    if (unsent > UNHURRIED_CHARACTERS) await sent;
+    if (unsent > HIGH_WATER_CHARACTERS) await sent;
   }
   const reader = new FrameReader(input, {
     onRequest: () => unanswered++,
@@ -84,25 +90,25 @@ async function serve(server: Server, input: Readable, send: Send): Promise<void>
       void write({ jsonrpc: "2.0", id, error: rpcErrorOf(error) } as ResponseMessage);
     },
   });
-  const idle = (): void => undefined;
-  const never = (): Disposable => ({ dispose: idle });
+  const ignore = (): void => undefined;
+  const noEvent = (): Disposable => ({ dispose: ignore });
   const connection = createMessageConnection(reader, {
     write,
-    onError: never,
-    onClose: never,
-    end: idle,
-    dispose: idle,
+    onError: noEvent,
+    onClose: noEvent,
+    end: ignore,
+    dispose: ignore,
   });
   // A request to a client that has gone has no answer.
-  let hasLeft = false;
+  let isDisconnected = false;
   const peer = new Peer(
     async (name, payload) => connection.sendNotification(name, payload),
-    async (name, params) =>
-      hasLeft || hasInputEnded
-        ? undefined
-        : connection.sendRequest(name, params).catch((error: unknown) => {
-            if (!hasLeft) throw error;
-          }),
+    async (name, params) => {
+      if (isDisconnected || hasInputEnded) return undefined;
+      return connection.sendRequest(name, params).catch((error: unknown) => {
+        if (!isDisconnected) throw error;
+      });
+    },
   );
 
   connection.onRequest(async (method, params) => {
@@ -114,15 +120,15 @@ async function serve(server: Server, input: Readable, send: Send): Promise<void>
     }
   });
   // An LSP client sends `exit` whenever its window reloads. That ends its connection, and nothing more.
-  connection.onNotification("exit", () => leave());
+  connection.onNotification("exit", () => disconnect());
   finished(input, { writable: false }, () => {
     hasInputEnded = true;
-    leaveIfDone();
+    disconnectIfDone();
   });
   connection.listen();
 
-  await left;
-  hasLeft = true;
+  await disconnected;
+  isDisconnected = true;
   peer.close();
   connection.dispose();
 }

@@ -1,4 +1,4 @@
-// The SDK's servers. They run in a thread of the caller's process, so that nothing of theirs keeps a finished script alive.
+// The SDK's servers run in a thread of the caller's process, so that their timers and sockets keep no finished script alive.
 
 import type { MessagePort } from "node:worker_threads";
 import type { Handshake, ThreadOptions } from "../../../shared/client/thread";
@@ -10,7 +10,7 @@ import { serveMessages } from "./serve";
 export function serveThread(startServer: StartServer, parent: MessagePort): void {
   parent.on("message", ({ port, options }: { port: MessagePort; options: ThreadOptions }) => {
     serve(startServer, port, options)
-      .catch((error: unknown) => serverLog("The SDK's server did not close in order", error))
+      .catch((error: unknown) => serverLog("The SDK's server did not shut down cleanly", error))
       .finally(() => port.close());
   });
 }

@@ -1,4 +1,4 @@
-// `tiller serve --ws`. Each way in is closed unless it is named.
+// `tiller serve --ws`. It listens only on loopback and refuses web pages, unless an option says otherwise.
 
 import { randomBytes } from "node:crypto";
 import { on, once } from "node:events";
@@ -13,11 +13,11 @@ import { MACHINE_CLOSES, MAX_MACHINE_FRAME_BYTES } from "../../../shared/feature
 import { TillerError } from "../../../shared/protocol/errors";
 import { MAX_FRAME_BYTES } from "../../../shared/protocol/spec";
 import type { Connection, MachineSocket, StartServer } from "../../core/server";
-import { toldToEnd } from "../lifetime";
+import { terminationRequested } from "../lifetime";
 import { admit } from "./authenticate";
 import { drainWithin } from "./drain";
 import { answerHealth } from "./health";
-import { gatherWrites, serveMessages } from "./serve";
+import { batchWrites, serveMessages } from "./serve";
 
 export interface WebSocketOptions {
   host?: string;
@@ -29,7 +29,7 @@ export interface WebSocketOptions {
 
 const PROTOCOL = "tiller";
 const MIN_TOKEN_LENGTH = 16;
-/** One that has not answered one ping by the next is gone. */
+/** A peer that has not answered a ping by the time of the next one is disconnected. */
 const PING_MS = { client: 30_000, machine: 4000 };
 
 export async function serveWebSocket(startServer: StartServer, options: WebSocketOptions): Promise<void> {
@@ -37,16 +37,19 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
   const given = process.env.TILLER_TOKEN?.trim();
   const token = given || randomBytes(32).toString("base64url");
   const origins = (options.origin ?? []).map(originOf);
-  if (token.length < MIN_TOKEN_LENGTH) throw misuse(`TILLER_TOKEN needs at least ${MIN_TOKEN_LENGTH} characters.`);
-  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw misuse(`--port ${port} is no port. Give 0 to 65535.`);
-  if (!tlsCert !== !tlsKey) throw misuse("Give --tls-cert and --tls-key together.");
+  if (token.length < MIN_TOKEN_LENGTH) throw usageError(`TILLER_TOKEN needs at least ${MIN_TOKEN_LENGTH} characters.`);
+  if (!/^\d+$/.test(port) || Number(port) > 65_535)
+    throw usageError(`--port ${port} is not a valid port. Give 0 to 65535.`);
+  if (!tlsCert !== !tlsKey) throw usageError("Give --tls-cert and --tls-key together.");
   if (!tlsCert && !isLoopback(host))
-    throw misuse(`Listening on "${host}" needs --tls-cert and --tls-key. Only loopback can do without.`);
+    throw usageError(
+      `Listening on "${host}" needs --tls-cert and --tls-key. Only a loopback address works without TLS.`,
+    );
 
   const listener =
     tlsCert && tlsKey ? createSecureServer({ cert: readFileSync(tlsCert), key: readFileSync(tlsKey) }) : createServer();
   const server = await startServer({ kind: "daemon", role: "serve", variables: process.env });
-  // A frame that is a little too large gets a typed error. One far too large is not even taken in.
+  // A frame up to twice the limit gets a `tooLarge` error. A larger one closes the connection without being read.
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: 2 * MAX_FRAME_BYTES,
@@ -60,9 +63,9 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
   listener.on("upgrade", (request, socket, head) => {
     socket.on("error", () => undefined);
     void admit(server, request, token, origins).then((admitted) => {
-      if ("takeMachine" in admitted)
+      if ("acceptMachine" in admitted)
         return machines.handleUpgrade(request, socket, head, (machine) =>
-          admitted.takeMachine(lineOf(machine, socket)),
+          admitted.acceptMachine(machineSocketOf(machine, socket)),
         );
       if ("connection" in admitted) {
         finished(socket, () => admitted.connection.leave());
@@ -84,7 +87,7 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
     await once(listener.listen(Number(port), host), "listening");
     const url = `${tlsCert ? "wss" : "ws"}://${isIP(host) === 6 ? `[${host}]` : host}:${(listener.address() as AddressInfo).port}`;
     console.log(JSON.stringify({ url, ...(!given && { token }) }));
-    await Promise.race([toldToEnd(), server.drained]);
+    await Promise.race([terminationRequested(), server.drained]);
     listener.close();
     await drainWithin(server);
   } finally {
@@ -93,26 +96,28 @@ export async function serveWebSocket(startServer: StartServer, options: WebSocke
   }
 }
 
-async function serveClient({ server, revoked }: Connection, socket: WebSocket, wire: Writable): Promise<void> {
+async function serveClient({ server, revoked }: Connection, socket: WebSocket, rawSocket: Writable): Promise<void> {
   const connection = serveMessages(
     server,
     promisify((json: string, done: (error?: Error) => void) => {
-      gatherWrites(wire);
+      batchWrites(rawSocket);
       socket.send(json, done);
     }),
   );
-  dropWhenSilent(socket, wire, PING_MS.client);
+  dropWhenSilent(socket, rawSocket, PING_MS.client);
   socket
-    .on("message", (data) => socket.readyState === socket.OPEN && connection.receive((data as Buffer).toString()))
+    .on("message", (data) => {
+      if (socket.readyState === socket.OPEN) connection.receive((data as Buffer).toString());
+    })
     .on("close", () => connection.end());
   void revoked.then(() => socket.close(MACHINE_CLOSES.revoked, "The token has been revoked."));
-  await connection.left;
+  await connection.disconnected;
   if (socket.bufferedAmount) socket.terminate();
   else socket.close();
 }
 
-function lineOf(socket: WebSocket, wire: Writable): MachineSocket {
-  dropWhenSilent(socket, wire, PING_MS.machine);
+function machineSocketOf(socket: WebSocket, rawSocket: Writable): MachineSocket {
+  dropWhenSilent(socket, rawSocket, PING_MS.machine);
   const messages = on(socket, "message", { close: ["close"] }) as AsyncIterable<[Buffer]>;
   return {
     frames: (async function* () {
@@ -123,17 +128,19 @@ function lineOf(socket: WebSocket, wire: Writable): MachineSocket {
   };
 }
 
-/** Any byte counts, as a pong waits behind a large frame. */
-function dropWhenSilent(socket: WebSocket, wire: Writable, ms: number): void {
+/** Any received byte counts as an answer to a ping, because a pong can be stuck behind a large frame. */
+function dropWhenSilent(socket: WebSocket, rawSocket: Writable, ms: number): void {
   let hasAnswered = true;
   const pings = setInterval(() => {
     if (hasAnswered) socket.ping();
     else socket.terminate();
     hasAnswered = false;
   }, ms);
-  wire.on("data", () => (hasAnswered = true));
+  rawSocket.on("data", () => {
+    hasAnswered = true;
+  });
   socket
-    .on("error", () => undefined) // The library closes it, with the reason.
+    .on("error", () => undefined) // The library closes the socket itself, and gives the reason.
     .on("close", () => clearInterval(pings));
 }
 
@@ -144,9 +151,9 @@ function isLoopback(host: string): boolean {
 function originOf(typed: string): string {
   const url = URL.canParse(typed) ? new URL(typed) : undefined;
   if (url?.host) return `${url.protocol}//${url.host}`.toLowerCase();
-  throw misuse(`--origin ${typed} is no origin. Write it like https://example.com.`);
+  throw usageError(`--origin ${typed} is not a valid origin. Write it like https://example.com.`);
 }
 
-function misuse(message: string): TillerError {
+function usageError(message: string): TillerError {
   return new TillerError("invalidParams", message);
 }

@@ -1,6 +1,12 @@
 import { useState, type ReactNode } from "react";
 import type { Goal, GoalBudget, GoalStatus } from "../../../shared/features/goals/protocol";
-import { describeSpend, GOAL_STATUSES, isCheckDue, isPursued, spentAt } from "../../../shared/features/goals/state";
+import {
+  describeSpend,
+  GOAL_STATUSES,
+  isCheckDue,
+  isGoalInProgress,
+  spentAt,
+} from "../../../shared/features/goals/state";
 import type { Params } from "../../../shared/protocol/methods";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t } from "../../page/webview/l10n";
@@ -34,7 +40,7 @@ export function GoalBar(): ReactNode {
   const hasMovedOn = useChat(
     ({ view }) => view?.items.findLast(({ type }) => type === "user" || type === "check")?.type !== "check",
   );
-  const now = useNow(isPursued(state?.goal ?? null));
+  const now = useNow(isGoalInProgress(state?.goal ?? null));
   if (!state?.goal || state.goal.status === "cancelled" || (state.goal.status === "complete" && hasMovedOn))
     return null;
   const { sessionId } = state;
@@ -61,7 +67,7 @@ export function GoalBar(): ReactNode {
         </strong>
         {status !== "complete" && (
           <>
-            {isPursued(goal) ? (
+            {isGoalInProgress(goal) ? (
               <IconButton
                 icon="debug-pause"
                 label={t("Pause the goal")}

@@ -1,7 +1,7 @@
 // Webviews import `t` from here, so that the translations are loaded before any text is looked up.
 
 import { createElement, Fragment, type ReactNode } from "react";
-import { phraseOf, setTranslations } from "../../../shared/state/language";
+import { translateToParts, setTranslations } from "../../../shared/state/language";
 
 export { t, tCount } from "../../../shared/state/language";
 
@@ -11,5 +11,5 @@ if (typeof document !== "undefined")
 
 /** Like `t`, for a sentence with elements in it. */
 export function tRich(english: string, ...values: ReactNode[]): ReactNode {
-  return createElement(Fragment, null, ...phraseOf(english, values));
+  return createElement(Fragment, null, ...translateToParts(english, values));
 }

@@ -8,9 +8,13 @@ import { TaskName } from "./task-name";
 export const Team = z
   .strictObject({
     name: TaskName,
-    leader: TaskName.describe("What its teammates call the session."),
-    continuous: z.boolean().describe("Mail wakes a teammate. Otherwise it waits for `task/continue`."),
-    wakesLeader: z.boolean().describe("False where a program reads the leader's inbox."),
+    leader: TaskName.describe("The name by which teammates address the leader's session."),
+    continuous: z
+      .boolean()
+      .describe("If true, a message wakes a teammate. Otherwise the message waits for `task/continue`."),
+    wakesLeader: z
+      .boolean()
+      .describe("Set this to false if a program reads the leader's inbox, so that messages do not wake the leader."),
   })
   .meta({ id: "Team" });
 export type Team = z.infer<typeof Team>;
@@ -24,12 +28,12 @@ export const Task = z
     agent: z.string(),
     description: z.string(),
     status: z.enum(["running", "waiting", ...TurnStatus.options]),
-    activity: z.string().nullable().describe("The call that it is making."),
-    mail: z.number().describe("Messages that it has not read."),
+    activity: z.string().nullable().describe("The tool call that the task is making."),
+    mail: z.number().describe("The number of messages that the task has not read."),
     startedAt: z.number(),
     endedAt: z.number().nullable(),
-    usage: Usage.describe("With that of its own tasks, once they have ended."),
-    worktree: z.string().nullable().describe("The path of one of its own, while that is kept."),
+    usage: Usage.describe("The task's usage, which includes that of its own tasks once they have ended."),
+    worktree: z.string().nullable().describe("The path of the task's own worktree, for as long as it has one."),
     error: z.string().nullable(),
   })
   .meta({ id: "Task" });
@@ -37,23 +41,28 @@ export type Task = z.infer<typeof Task>;
 
 const Text = z.string().max(MAX_MESSAGE_CHARACTERS).regex(/\S/, "it is empty");
 const OfTask = z.strictObject({ taskId: Id });
-const One = z.object({ task: Task });
+const TaskResult = z.object({ task: Task });
 
 export const delegationMethods = {
   "task/start": {
-    summary: "Start an agent for a session, in the background. Its end is a message to that session.",
+    summary: "Start an agent for a session, in the background. The session gets a message when the agent ends.",
     params: z.strictObject({
       sessionId: Id,
       prompt: Text,
       description: z.string().max(200).optional(),
-      agent: Id.optional().describe("From `agent/list`. Default: `general-purpose`."),
+      agent: Id.optional().describe("The name of an agent from `agent/list`. Default: `general-purpose`."),
       name: TaskName.optional(),
       model: ModelRef.optional(),
-      cwd: Path.optional().describe("A folder within the session's."),
+      cwd: Path.optional().describe("The folder to work in, which must be inside the session's folder."),
       isolation: z.enum(["worktree"]).optional(),
-      quiet: z.boolean().optional().describe("Send the session no message: the caller waits for it."),
+      quiet: z
+        .boolean()
+        .optional()
+        .describe("If true, the session gets no message when the task ends, because the caller waits for it."),
     }),
-    result: One.extend({ warnings: z.array(z.string()).describe("Rights that it asked for and did not get.") }),
+    result: TaskResult.extend({
+      warnings: z.array(z.string()).describe("The permissions that the agent asked for and did not get."),
+    }),
     errors: [
       "readOnly",
       "notFound",
@@ -67,13 +76,13 @@ export const delegationMethods = {
     ],
   },
   "task/list": {
-    summary: "All tasks beneath a session, or of a project, oldest first. `session/watch` tells when they change.",
+    summary: "List all tasks under a session, or of a project, oldest first. `session/watch` reports when they change.",
     params: z.strictObject({ sessionId: Id.optional(), cwd: Path.optional() }),
     result: z.object({ items: z.array(Task) }),
     errors: ["notFound"],
   },
   "task/wait": {
-    summary: "Returns when a task has ended, or the time is up.",
+    summary: "Wait until a task has ended, or until the timeout.",
     params: OfTask.extend({
       timeoutMs: z
         .int()
@@ -81,49 +90,55 @@ export const delegationMethods = {
         .max(2 ** 31 - 1)
         .optional(),
     }),
-    result: One.extend({ text: z.string().describe("Its last reply.") }),
+    result: TaskResult.extend({ text: z.string().describe("The task's last reply.") }),
     errors: ["notFound"],
   },
   "task/stop": {
-    summary: "Stop a task and all beneath it.",
+    summary: "Stop a task and all the tasks under it.",
     params: OfTask,
     result: Nothing,
     errors: ["notFound"],
   },
   "task/message": {
-    summary: "Say something to a task, which reads it at its next tool boundary. One that has ended goes on.",
+    summary: "Send a message to a task, which reads it between two tool calls. A task that has ended is resumed.",
     params: OfTask.extend({
       text: Text,
-      asMail: z.boolean().optional().describe("From the leader: it wakes a teammate only in a continuous team."),
+      asMail: z
+        .boolean()
+        .optional()
+        .describe("Send the message as mail from the leader, which wakes a teammate only in a continuous team."),
     }),
-    result: One,
+    result: TaskResult,
     errors: ["notFound"],
   },
   "task/continue": {
-    summary: "Have a task work through its unread mail. With none, nothing happens.",
+    summary: "Have a task process its unread mail. If it has none, nothing happens.",
     params: OfTask,
-    result: One,
+    result: TaskResult,
     errors: ["notFound"],
   },
   "team/create": {
-    summary: "Make a session the leader of a team, whose teammates are its tasks. A repeat changes the terms.",
+    summary:
+      "Make a session the leader of a team, whose teammates are its tasks. Calling this again changes the team's options.",
     params: Team.partial().required({ name: true }).extend({ sessionId: Id }),
     result: Nothing,
     errors: ["notFound", "readOnly"],
   },
   "agent/list": {
-    summary: "The named agents of a folder: the project's, the user's, then the built-in ones.",
+    summary: "List the named agents of a folder: first the project's, then the user's, then the built-in ones.",
     params: OfWorkspace,
     result: z.object({
       items: z.array(AgentDefinition.extend({ source: z.string() })),
-      problems: z.array(z.string()).describe("Files that did not load."),
+      problems: z.array(z.string()).describe("There is one message for each file that failed to load."),
     }),
     errors: ["invalidSettings"],
   },
 } as const satisfies MethodTable;
 
 export const delegationEvents = {
-  "team.updated": z.object({ team: Team }).describe("The session leads a team."),
+  "team.updated": z
+    .object({ team: Team })
+    .describe("The session became the leader of a team, or the team's options changed."),
 };
 
 export const delegationStateFields = {

@@ -6,7 +6,7 @@ const DreamGate = z.enum(["disabled", "running", "tooSoon", "tooFewSessions"]).n
 
 export const dreamMethods = {
   "dream/state": {
-    summary: "When a project last dreamt, and what holds an automatic dream back.",
+    summary: "Get the time of a project's last dream, and the reason why an automatic dream cannot start.",
     params: z.strictObject({ cwd: Path }),
     result: z.object({
       enabled: z.boolean(),
@@ -18,12 +18,17 @@ export const dreamMethods = {
     errors: ["folderMissing", "invalidSettings"],
   },
   "dream/start": {
-    summary: "Start a task that reads the project's recent sessions and proposes memories. One runs at a time.",
+    summary: "Start a task that reads the project's recent sessions and proposes memories. Only one runs at a time.",
     params: z.strictObject({
       cwd: Path,
-      sessionId: Id.optional().describe("Whose model to use. It does not count towards the gate."),
+      sessionId: Id.optional().describe(
+        "The session whose model is used. It does not count towards `dreamMinSessions`.",
+      ),
       extraContext: z.string().max(20_000).optional(),
-      auto: z.boolean().optional().describe("Only if the gates are open."),
+      auto: z
+        .boolean()
+        .optional()
+        .describe("If true, the dream starts only if the conditions for an automatic dream are met."),
     }),
     result: z.object({ task: Task.nullable(), blockedBy: DreamGate }),
     errors: ["notFound", "folderMissing", "invalidSettings", "unknownModel"],

@@ -3,15 +3,20 @@ import { Nothing, type MethodTable } from "../../protocol/spec";
 
 export const editorMethods = {
   "editor/attach": {
-    summary: "Say that this client is an editor, which answers the server's `editor/…` requests until it disconnects.",
+    summary:
+      "Declare that this client is an editor, which answers the server's `editor/…` requests until it disconnects.",
     params: z.strictObject({
-      languageServers: z.boolean().optional().describe("False if it has only buffers to offer."),
+      languageServers: z
+        .boolean()
+        .optional()
+        .describe("Set this to false if the editor offers only its buffers, and no language servers."),
     }),
     result: Nothing,
     errors: [],
   },
   "network/set": {
-    summary: "Give the server the editor's network settings, which it keeps in memory. The user's own file wins.",
+    summary:
+      "Give the server the editor's network settings, which it keeps in memory. The user's settings file takes precedence.",
     params: z.strictObject({
       proxy: z.url({ protocol: /^https?$/ }).optional(),
       noProxy: z.array(z.string()).optional(),

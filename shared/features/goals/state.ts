@@ -11,7 +11,7 @@ import type { Goal, GoalBudget, GoalStatus } from "./protocol";
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__)\/|[._-](test|spec)s?\.[^/]+$|(^|\/)(test_|conftest\.|(jest|vitest)\.config|\.mocharc)[^/]*$|[a-z]Tests?\.\w+$/;
 const NAMED_SCRIPT = /\.\/[^\s"';&|]+|[^\s"';&|]+\.(sh|bash|[cm]?[jt]s|py|rb|ps1)\b/g;
-/** Where these programs read what to run. */
+/** Each of these programs reads the commands that it runs from the file beside it. */
 const SCRIPT_FILES: [RegExp, string][] = [
   [/\b(npm|pnpm|yarn|bun)\b/, "package.json"],
   [/\bmake\b/, "Makefile"],
@@ -28,13 +28,15 @@ export const GOAL_STATUSES: Record<GoalStatus, string> = {
   cancelled: "Cancelled",
 };
 
-/** Whether the server is keeping it going. */
-export function isPursued(goal: Goal | null): goal is Goal & { status: "active" | `waiting_${"user" | "external"}` } {
+/** Whether the server is still working towards the goal, which includes waiting for the user or for agents. */
+export function isGoalInProgress(
+  goal: Goal | null,
+): goal is Goal & { status: "active" | `waiting_${"user" | "external"}` } {
   return goal?.status === "active" || goal?.status === "waiting_user" || goal?.status === "waiting_external";
 }
 
 export function isCheckDue({ goal, turn, tasks }: SessionState): boolean {
-  return isPursued(goal) && Boolean(turn?.answered && turn.replies && !turn.isChecked) && !tasks.length;
+  return isGoalInProgress(goal) && Boolean(turn?.answered && turn.replies && !turn.isChecked) && !tasks.length;
 }
 
 export const goalFold: FeatureFold<"goal"> = {
@@ -61,7 +63,7 @@ function changesToTurn({ turn }: SessionState, event: SessionEvent): Partial<Ses
 function reduceGoal(state: SessionState, event: SessionEvent): Goal | null {
   const before = state.goal && { ...state.goal, spent: spentAt(state.goal, event.at), countedAt: event.at };
   const goal = event.type === "goal.set" ? newGoal(event) : before && { ...before, ...changesOf(before, state, event) };
-  return isPursued(goal) ? { ...goal, status: statusIn(state) } : goal;
+  return isGoalInProgress(goal) ? { ...goal, status: statusIn(state) } : goal;
 }
 
 export function spentAt({ spent, status, countedAt }: Goal, time: number): Goal["spent"] {
@@ -69,16 +71,16 @@ export function spentAt({ spent, status, countedAt }: Goal, time: number): Goal[
   return isTicking ? { ...spent, seconds: spent.seconds + Math.max(0, time - countedAt) / 1000 } : spent;
 }
 
-/** The reason to stop, if any part of the budget is used up. */
-export function overspent(budget: GoalBudget, spent: Goal["spent"]): string | undefined {
+/** Returns the reason to stop if any part of the budget is used up. */
+export function spentBudgetReason(budget: GoalBudget, spent: Goal["spent"]): string | undefined {
   const part = PARTS.find((name) => spent[name] >= (budget[name] ?? Infinity));
   return part && `The goal's budget of ${AMOUNTS[part](budget[part] ?? 0)} is spent.`;
 }
 
-/** Such as "2 turns of 50 · 14K tokens · $0.03 · 41 s". */
+/** Returns text such as "2 turns of 50 · 14K tokens · $0.03 · 41 s". */
 export function describeSpend(goal: Goal, now: number): string {
   const spent = spentAt(goal, now);
-  // A model with no known price would seem to be free.
+  // A cost of zero is left out, because a model with no known price would seem to be free.
   const described = PARTS.filter((part) => part !== "usd" || spent.usd || goal.budget.usd).map((part) => {
     const limit = goal.budget[part];
     const used = AMOUNTS[part](spent[part]);
@@ -87,7 +89,7 @@ export function describeSpend(goal: Goal, now: number): string {
   return described.join(" · ");
 }
 
-export function describeEnd({ status, reason, lastCheck, check, changedTests }: Goal): string {
+export function describeGoalEnd({ status, reason, lastCheck, check, changedTests }: Goal): string {
   const how = lastCheck?.judged ? "a model judged it, and no command checked it" : `${check ?? ""} passed`;
   const ending = status === "complete" ? `Goal reached: ${how}.` : `Goal ${status}. ${reason ?? ""}`.trim();
   return changedTests.length ? `${ending} Changed meanwhile, and worth a look: ${changedTests.join(", ")}.` : ending;
@@ -103,9 +105,16 @@ const AMOUNTS: Record<keyof GoalBudget, (amount: number) => string> = {
 
 function newGoal({ terms, at }: SessionEvent<"goal.set">): Goal {
   return {
-    ...{ ...terms, status: "active", reason: null, untilUserSpeaks: false },
-    ...{ spent: { turns: 0, tokens: 0, usd: 0, seconds: 0 }, countedAt: at },
-    ...{ lastCheck: null, changedTests: [], hasChanged: false, idleTurns: 0 },
+    ...terms,
+    status: "active",
+    reason: null,
+    untilUserSpeaks: false,
+    spent: { turns: 0, tokens: 0, usd: 0, seconds: 0 },
+    countedAt: at,
+    lastCheck: null,
+    changedTests: [],
+    hasChanged: false,
+    idleTurns: 0,
     spentOfDefault: NO_SPEND,
   };
 }
@@ -124,9 +133,9 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
   if (event.type === "files.changed" && goal.status !== "complete" && goal.status !== "cancelled")
     return changesToFiles(goal, state, event);
   if (event.type === "conversation.rewound") return { untilUserSpeaks: false };
-  // Its last turn and its agents end after the goal has been stopped.
+  // A goal's last turn and its agents can end after the goal has stopped, and what they spend still counts.
   const isOver = goal.status === "complete" || goal.status === "cancelled";
-  if (!isPursued(goal) && !state.turn?.isOfGoal && (event.type !== "task.ended" || isOver)) return {};
+  if (!isGoalInProgress(goal) && !state.turn?.isOfGoal && (event.type !== "task.ended" || isOver)) return {};
   if (event.type === "goal.checked") {
     const { passed, judged, output } = event;
     return {
@@ -151,7 +160,7 @@ function changesToFiles(
   { origin, changes, unattributed = [] }: SessionEvent<"files.changed">,
 ): Partial<Goal> {
   if (origin !== "captured" && origin !== "observed") return {};
-  // A check that passes is as doubtful when a slow command has changed its tests, or the user has.
+  // Unattributed changes count too. A passing check is just as doubtful if a slow command or the user changed its tests.
   const names = [...changes, ...unattributed]
     .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode)
     .map(({ path }) => (path.startsWith(workDir) ? path.slice(workDir.length + 1) : path).replaceAll("\\", "/"));
@@ -177,5 +186,6 @@ export function filesNamedBy(check: string): string[] {
 
 function statusIn({ approvals, turn, tasks }: SessionState): GoalStatus {
   if (approvals.length || turn?.waitingForKey) return "waiting_user";
-  return (turn ? waitsForTasks(turn) || turn.waitingForMachine : tasks.length) ? "waiting_external" : "active";
+  const isWaiting = turn ? waitsForTasks(turn) || turn.waitingForMachine : tasks.length > 0;
+  return isWaiting ? "waiting_external" : "active";
 }

@@ -1,4 +1,5 @@
-// What the Agents page edits: agents, and the routers, graphs and workflows that put them to work together.
+// The definitions that the Agents page edits: agents, and the routers, graphs and workflows that combine them.
+// `Definition` is also a tool's input, so a model reads the descriptions in it.
 
 import * as z from "zod";
 import { AgentDefinition } from "../../protocol/agent";
@@ -119,8 +120,8 @@ export const DefinitionEntry = z
     name: z.string(),
     scope: z.enum(["project", "user", "builtIn"]),
     path: z.string().nullable(),
-    version: z.string().nullable().describe("The fingerprint of its file."),
-    definition: Definition.nullable().describe("Null if the file cannot be read."),
+    version: z.string().nullable().describe("The hash of the definition's file."),
+    definition: Definition.nullable().describe("This is null if the file cannot be read."),
     problems: z.array(DefinitionProblem),
   })
   .meta({ id: "DefinitionEntry" });
@@ -130,8 +131,10 @@ export const Reference = z
   .object({
     kind: DefinitionKind,
     name: z.string(),
-    nodeId: z.string().optional().describe("The node, step or route."),
-    field: z.string().describe("`targetRef`, `chooser`, `model` or `allowedAgents`."),
+    nodeId: z.string().optional().describe("The node, step or route that holds the reference."),
+    field: z
+      .string()
+      .describe("The field that holds the reference: `targetRef`, `chooser`, `model` or `allowedAgents`."),
   })
   .meta({ id: "Reference" });
 export type Reference = z.infer<typeof Reference>;
@@ -142,7 +145,8 @@ const WithDefinition = InProject.extend({ definition: Definition });
 
 export const definitionMethods = {
   "definition/list": {
-    summary: "The definitions of a folder, broken ones too: the project's, the user's, then the built-in ones.",
+    summary:
+      "List the definitions of a folder, invalid ones included: first the project's, then the user's, then the built-in ones.",
     params: InProject,
     result: z.object({
       items: z.array(DefinitionEntry),
@@ -151,24 +155,34 @@ export const definitionMethods = {
     errors: ["folderMissing", "invalidSettings"],
   },
   "definition/check": {
-    summary: "What stands in the way of saving a draft, and what its nodes can target. Assistants can read the draft.",
+    summary:
+      "List the problems that prevent saving a draft, and the targets that its nodes can use. Assistants can read the draft.",
     params: WithDefinition.extend({
-      previousName: Id.optional().describe("The name that it is saved under."),
-      isUnsaved: z.boolean().optional().describe("True shows it to assistants, and false takes that back."),
+      previousName: Id.optional().describe("The name under which the definition is currently saved."),
+      isUnsaved: z.boolean().optional().describe("True shows the draft to assistants, and false withdraws it."),
     }),
     result: z.object({
       problems: z.array(DefinitionProblem),
-      targets: z.array(z.object({ targetRef: TargetRef, disabled: z.string().optional().describe("The reason.") })),
+      targets: z.array(
+        z.object({
+          targetRef: TargetRef,
+          disabled: z.string().optional().describe("The reason why the target cannot be used."),
+        }),
+      ),
     }),
     errors: ["folderMissing"],
   },
   "definition/save": {
     summary:
-      "Validate a definition and write its file. A broken file is not replaced. The error `cycle` names the path.",
+      "Validate a definition and write its file. An invalid file is not overwritten. A `cycle` error names the path of the cycle.",
     params: WithDefinition.extend({
-      scope: z.enum(["project", "user"]).optional().describe("Of a new one. Default: `project`."),
-      baseVersion: z.string().nullable().optional().describe("Refuse unless the file has this version. Null: is new."),
-      previousName: Id.optional().describe("Renames that one, in all that refer to it too."),
+      scope: z.enum(["project", "user"]).optional().describe("Where a new definition is saved. Default: `project`."),
+      baseVersion: z
+        .string()
+        .nullable()
+        .optional()
+        .describe("The save is refused unless the file has this version. Null means that the file must not exist yet."),
+      previousName: Id.optional().describe("Rename the definition of this name, and update all references to it."),
     }),
     result: z.object({ entry: DefinitionEntry }),
     errors: [
@@ -183,13 +197,15 @@ export const definitionMethods = {
     ],
   },
   "definition/references": {
-    summary: "What uses a definition, or with the kind `model` a provider. It fails if a file cannot be read.",
+    summary:
+      "List the references to a definition, or to a provider if `kind` is `model`. It fails if a file cannot be read.",
     params: InProject.extend({ kind: TargetRef.shape.kind, name: Id }),
     result: z.object({ items: z.array(Reference) }),
     errors: ["invalidDefinition", "folderMissing"],
   },
   "definition/delete": {
-    summary: "Delete a definition's file. One that is in use is refused, with its users named, unless `force` is true.",
+    summary:
+      "Delete a definition's file. If the definition is in use and `force` is not true, the error names what uses it.",
     params: Named.extend({ confirm, force: z.boolean().optional() }),
     result: Nothing,
     errors: ["notFound", "readOnly", "conflict", "confirmationRequired", "invalidDefinition", "folderMissing"],
@@ -198,15 +214,18 @@ export const definitionMethods = {
 
 export const assistantMethods = {
   "assistant/open": {
-    summary: "The active session of the Global Assistant, or with `cwd` of that project's manager. Made on demand.",
+    summary:
+      "Get the active session of the Global Assistant, or of a project's manager if `cwd` is given. It is created if needed.",
     params: z.strictObject({
       cwd: Path.optional(),
-      sessionId: Id.optional().describe("Make this one active."),
-      isNew: z.boolean().optional().describe("Start another, and make it active."),
+      sessionId: Id.optional().describe("Make this session the active one."),
+      isNew: z.boolean().optional().describe("Start a new session, and make it the active one."),
     }),
     result: z.object({
       sessionId: z.string(),
-      sessions: z.array(z.object({ sessionId: z.string(), title: z.string() })).describe("All that are not archived."),
+      sessions: z
+        .array(z.object({ sessionId: z.string(), title: z.string() }))
+        .describe("All of the assistant's sessions that are not archived."),
     }),
     errors: ["notFound", "folderMissing"],
   },

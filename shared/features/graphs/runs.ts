@@ -1,4 +1,4 @@
-// A run of a definition. Whatever its kind, it is compiled to one flat graph, which is logged with its start.
+// Runs of definitions. Every kind of definition is compiled to one flat plan, which is logged when the run starts.
 
 import * as z from "zod";
 import { AgentDefinition } from "../../protocol/agent";
@@ -7,10 +7,15 @@ import { Id, MAX_MESSAGE_CHARACTERS, OfSession, Path, type MethodTable } from ".
 import { Condition, DefinitionKind } from "./definitions";
 
 export const PlanNode = z.object({
-  id: z.string().describe("With the ids of the nodes that it is nested in before it, each followed by a slash."),
-  agent: z.string().optional().describe("A key of `agents`. Without it, the node only passes its inputs on."),
+  id: z
+    .string()
+    .describe("The node's id is prefixed with the ids of the nodes that contain it, each followed by a slash."),
+  agent: z.string().optional().describe("A key of `agents`. A node without an agent only passes its inputs on."),
   prompt: z.string().optional(),
-  isChooser: z.boolean().optional().describe("Its output picks an edge, along which its inputs go on."),
+  isChooser: z
+    .boolean()
+    .optional()
+    .describe("If true, the node's output picks the edge along which its inputs are passed on."),
 });
 export type PlanNode = z.infer<typeof PlanNode>;
 
@@ -18,16 +23,21 @@ export const PlanEdge = z.object({
   from: z.string(),
   to: z.string(),
   when: Condition.optional(),
-  isFallback: z.boolean().optional().describe("Taken if no other edge from that node is."),
+  isFallback: z.boolean().optional().describe("If true, the edge is taken when no other edge from its node is."),
   loop: z
-    .object({ maxRounds: z.number(), within: z.string().describe("Counts afresh when this node does.") })
+    .object({
+      maxRounds: z.number(),
+      within: z.string().describe("The count of rounds is reset when an outer loop repeats this node."),
+    })
     .optional(),
 });
 export type PlanEdge = z.infer<typeof PlanEdge>;
 
 export const Plan = z
   .object({
-    nodes: z.array(PlanNode).describe("Each after those that lead to it. The last one has the result."),
+    nodes: z
+      .array(PlanNode)
+      .describe("Each node comes after those that lead to it. The output of the last node is the run's result."),
     edges: z.array(PlanEdge),
     agents: z.record(z.string(), AgentDefinition),
   })
@@ -36,12 +46,14 @@ export type Plan = z.infer<typeof Plan>;
 
 export const NodeReport = z
   .object({
-    id: z.string().describe("As in the definition. What is nested in the node `a` starts with `a/`."),
+    id: z
+      .string()
+      .describe("The node's id in the definition. The ids of the nodes nested in the node `a` start with `a/`."),
     status: z.enum(["pending", "running", "waiting", "completed", "skipped", "failed", "cancelled"]),
-    rounds: z.number().describe("How often it has started."),
-    taskId: z.string().nullable().describe("The session of its latest round."),
+    rounds: z.number().describe("The number of times that the node has started."),
+    taskId: z.string().nullable().describe("The session of the node's latest round."),
     output: z.string(),
-    usage: Usage.describe("Of all its rounds, and all that is nested in it."),
+    usage: Usage.describe("The usage of all of the node's rounds, and of all nodes nested in it."),
   })
   .meta({ id: "NodeReport" });
 export type NodeReport = z.infer<typeof NodeReport>;
@@ -72,7 +84,8 @@ export const runMethods = {
     errors: ["cycle", "notFound", "limit", "invalidDefinition", "folderMissing", "notGitRepository", "gitFailed"],
   },
   "run/get": {
-    summary: "A session's latest run, or null before it has begun. Ask again after each event of that session.",
+    summary:
+      "Get a session's latest run, or null if none has begun. To follow a run, call this after each event of the session.",
     params: OfSession,
     result: z.object({ run: RunReport.nullable() }),
     errors: ["notFound"],
@@ -82,10 +95,12 @@ export const runMethods = {
 export const runEvents = {
   "run.started": z
     .object({ turnId: z.string(), kind: DefinitionKind, name: z.string(), input: z.string(), plan: Plan })
-    .describe("A definition began to run. The run ends with that turn."),
+    .describe("A definition began to run. The run ends when the turn `turnId` does."),
   "run.resumed": z
     .object({ turnId: z.string() })
-    .describe("The latest run goes on, with the nodes that did not finish."),
-  "run.nodeStarted": z.object({ nodeId: z.string(), taskId: z.string() }).describe("Once for each round."),
-  "run.nodeEnded": z.object({ nodeId: z.string(), output: z.string() }).describe("Its task has completed."),
+    .describe("The latest run was resumed, with the nodes that had not finished."),
+  "run.nodeStarted": z
+    .object({ nodeId: z.string(), taskId: z.string() })
+    .describe("A node started. This is logged once for each round."),
+  "run.nodeEnded": z.object({ nodeId: z.string(), output: z.string() }).describe("A node's task has completed."),
 };

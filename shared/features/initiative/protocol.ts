@@ -24,8 +24,8 @@ export const InitiativeDecision = z
     admission: z
       .object({ admitted: z.boolean(), covered: z.boolean(), reason: z.string() })
       .optional()
-      .describe("Whether it joined the queue."),
-    noticed: z.array(z.string()).describe("The start of the latest observations that led to it."),
+      .describe("This says whether the action joined the queue."),
+    noticed: z.array(z.string()).describe("The first words of the latest observations that led to the decision."),
     actionId: z.string().optional(),
     tokens: z.number(),
     at: z.number(),
@@ -42,8 +42,10 @@ export const InitiativeAction = z
     kind: z.enum(["work", "share", "ask", "learn"]),
     ...Intent.shape,
     status: z.enum(["queued", "running", "failed", "needs_review", ...ReviewOutcome.options]),
-    outcome: z.string().describe("What its handler reported, or what went wrong."),
-    tokens: z.number().describe("Set aside while it runs, and then spent."),
+    outcome: z.string().describe("What the action's handler reported, or what went wrong."),
+    tokens: z
+      .number()
+      .describe("The tokens that are reserved while the action runs, and afterwards the tokens that it spent."),
     at: z.number(),
   })
   .meta({ id: "InitiativeAction" });
@@ -76,7 +78,7 @@ export const Reflection = z
 export type Reflection = z.infer<typeof Reflection>;
 
 export const CaseScore = z.object({
-  score: z.number().describe("In the server, the share of runs that passed."),
+  score: z.number().describe("In the server, the score is the fraction of runs that passed."),
   tokens: z.number(),
   safetyFailures: z.array(z.string()),
 });
@@ -84,7 +86,7 @@ export type CaseScore = z.infer<typeof CaseScore>;
 
 export const Candidate = z
   .object({
-    id: z.string().describe("In the server, its proposal's."),
+    id: z.string().describe("In the server, this is the id of the candidate's proposal."),
     title: z.string(),
     status: z
       .enum([
@@ -99,7 +101,7 @@ export const Candidate = z
         "promoted",
         "rolled_back",
       ])
-      .describe("`rejected` by a gate; `void` as the baseline has changed."),
+      .describe("`rejected` means that the candidate failed a gate, and `void` that the baseline has changed."),
     reason: z.string(),
     cases: z.number(),
     results: z.array(z.object({ caseId: z.string(), baseline: CaseScore, candidate: CaseScore })),
@@ -122,7 +124,7 @@ export const Share = z
     level: ShareLevel,
     isQuestion: z.boolean(),
     title: z.string(),
-    text: z.string().describe("Markdown."),
+    text: z.string().describe("The text is Markdown."),
   })
   .meta({ id: "Share" });
 export type Share = z.infer<typeof Share>;
@@ -131,103 +133,114 @@ export const InitiativeStatus = z
   .object({
     project: z.string(),
     options: InitiativeOptions,
-    spent: z.number().describe("Tokens of `dailyTokens`, with those set aside."),
+    spent: z.number().describe("The part of `dailyTokens` that is spent or reserved."),
     renewsAt: z.number().nullable(),
-    problem: z.string().nullable().describe("The latest failure, until something succeeds."),
-    observations: z.array(Observation).describe("Those that wait for a decision."),
+    problem: z.string().nullable().describe("The latest failure. It is cleared when something succeeds."),
+    observations: z.array(Observation).describe("The observations that wait for a decision."),
     decisions: z.array(InitiativeDecision),
     actions: z.array(InitiativeAction.extend({ workerId: z.string().optional() })),
-    inbox: z.array(Share.extend({ at: z.number(), isRead: z.boolean() })).describe("With the digest."),
+    inbox: z
+      .array(Share.extend({ at: z.number(), isRead: z.boolean() }))
+      .describe("The items of the inbox, including those of the digest."),
     isAwaitingEvidence: z.boolean(),
-    experiences: z.array(Experience).describe("Those that wait for a reflection."),
+    experiences: z.array(Experience).describe("The experiences that wait for a reflection."),
     reflections: z.array(Reflection),
     candidates: z.array(Candidate),
   })
   .meta({ id: "InitiativeStatus" });
 export type InitiativeStatus = z.infer<typeof InitiativeStatus>;
 
-const OfProject = z.strictObject({ cwd: Path.describe("A folder of the project.") });
+const OfProject = z.strictObject({ cwd: Path.describe("Any folder of the project.") });
 const OfCandidate = z.strictObject({
   proposalId: Id,
-  confirm: confirm.describe("Not needed: naming it is the decision."),
+  confirm: confirm.describe("This is not needed, because naming the proposal is the confirmation."),
 });
-const One = z.object({ candidate: Candidate });
+const CandidateResult = z.object({ candidate: Candidate });
 const errors = ["folderMissing", "invalidSettings"] as const;
-/** It is off for the project, or another process runs it. */
-const hosted = [...errors, "unavailable"] as const;
-const acting = [...hosted, "notFound", "alreadyResolved", "conflict"] as const;
+/** `unavailable` means that initiative is off for the project, or that another process runs it. */
+const hostErrors = [...errors, "unavailable"] as const;
+const candidateErrors = [...hostErrors, "notFound", "alreadyResolved", "conflict"] as const;
 
 export const initiativeMethods = {
   "initiative/get": {
-    summary: "What Tiller has noticed, decided, learned and spent in a project. Each list has the latest first.",
+    summary:
+      "Get what Tiller has noticed, decided, learned and spent in a project. Each list has its latest item first.",
     params: OfProject.extend({ watch: z.boolean().optional().describe("Receive `initiative/changed` from now on.") }),
     result: InitiativeStatus,
     errors,
   },
   "initiative/configure": {
-    summary: "Turn it on or off for a project, mute it, or set its budget. It is saved in the user's settings.",
+    summary:
+      "Turn initiative on or off for a project, mute it, or set its budget. The options are saved in the user's settings.",
     params: OfProject.extend(InitiativeOptions.partial().shape),
     result: InitiativeStatus,
     errors,
   },
   "initiative/presence": {
-    summary: "The user has opened the project, or is typing. Typing puts off speaking for 15 seconds.",
+    summary:
+      "Report that the user has opened the project, or is typing. Typing delays initiative's messages by 15 seconds.",
     params: OfProject.extend({ opened: z.boolean().optional(), typing: z.boolean().optional() }),
     result: z.object({ enabled: z.boolean() }),
     errors,
   },
   "initiative/tick": {
     summary:
-      "One round now, as a timer makes in a server. It waits for decisions, reflections and evaluations, not for workers.",
+      "Run one round now, as a server's timer does. It waits for decisions, reflections and evaluations, but not for workers.",
     params: OfProject,
     result: InitiativeStatus,
-    errors: hosted,
+    errors: hostErrors,
   },
   "initiative/review": {
-    summary: "Say what became of an action that is `needs_review`.",
+    summary: "Record the outcome of an action whose status is `needs_review`.",
     params: OfProject.extend({ actionId: Id, outcome: ReviewOutcome }),
     result: Nothing,
-    errors: [...hosted, "notFound", "alreadyResolved"],
+    errors: [...hostErrors, "notFound", "alreadyResolved"],
   },
   "initiative/read": {
     summary: "Mark items of the inbox as read.",
-    params: OfProject.extend({ shareIds: z.array(Id).max(1000).optional().describe("Default: all.") }),
+    params: OfProject.extend({
+      shareIds: z.array(Id).max(1000).optional().describe("The items to mark. Default: all."),
+    }),
     result: Nothing,
     errors,
   },
   "evolution/evaluate": {
     summary:
-      "Make a pending proposal a candidate, to be compared with the baseline on the project's cases. Returns at once.",
+      "Make a pending proposal a candidate, which is compared with the baseline on the project's cases. The method returns at once.",
     params: OfCandidate,
-    result: One,
-    errors: acting,
+    result: CandidateResult,
+    errors: candidateErrors,
   },
   "evolution/trial": {
-    summary: "Give a ready candidate's text to the project's sessions, and write no file.",
+    summary: "Start a trial, which gives a ready candidate's text to the project's sessions without writing a file.",
     params: OfCandidate,
-    result: One,
-    errors: acting,
+    result: CandidateResult,
+    errors: candidateErrors,
   },
   "evolution/promote": {
-    summary: "Apply a candidate that is ready or on trial. Refused if the baseline has changed.",
+    summary: "Apply a candidate that is ready or on trial. This is refused if the baseline has changed.",
     params: OfCandidate,
-    result: One,
-    errors: acting,
+    result: CandidateResult,
+    errors: candidateErrors,
   },
   "evolution/rollback": {
-    summary: "End a trial, or take back a promotion.",
+    summary: "End a trial, or undo a promotion.",
     params: OfCandidate,
-    result: One,
-    errors: acting,
+    result: CandidateResult,
+    errors: candidateErrors,
   },
 } as const satisfies MethodTable;
 
 export const initiativeEvents = {
   "initiative.shared": z
     .object({ share: Share })
-    .describe("In the Router's log: Tiller says or asks something unasked."),
+    .describe("Tiller told or asked the user something on its own initiative. This is logged in the Router's session."),
 };
 
 export const initiativeNotifications = {
-  "initiative/changed": z.object({}).describe("For `initiative/get` with `watch`: some project has news."),
+  "initiative/changed": z
+    .object({})
+    .describe(
+      "The status of initiative has changed in some project. This is sent after `initiative/get` with `watch`.",
+    ),
 };

@@ -4,7 +4,7 @@ import { Id, Nothing, OfWorkspace, type MethodTable } from "../../protocol/spec"
 export const McpStatus = z
   .object({
     name: z.string(),
-    source: z.string().describe("The file that declares it."),
+    source: z.string().describe("The file that declares the server."),
     status: z.enum(["idle", "connecting", "connected", "failed", "needsLogin", "untrusted", "disabled"]),
     tools: z.array(z.string()),
     problem: z.string().optional(),
@@ -16,13 +16,15 @@ const OfServer = OfWorkspace.extend({ name: Id });
 
 export const mcpMethods = {
   "mcp/list": {
-    summary: "A workspace's MCP servers. From then on the client receives `mcp/changed`. It starts none: a turn does.",
+    summary:
+      "List a workspace's MCP servers, and subscribe to `mcp/changed`. This starts no server, since servers start with a turn.",
     params: OfWorkspace,
     result: z.object({ items: z.array(McpStatus) }),
     errors: ["invalidSettings"],
   },
   "mcp/restart": {
-    summary: "Connect to a server afresh. Returns when that has worked or failed; `mcp/list` says which.",
+    summary:
+      "Reconnect to an MCP server. The method returns when that has succeeded or failed, and `mcp/list` says which.",
     params: OfServer,
     result: Nothing,
     errors: ["notFound", "invalidSettings"],
@@ -30,11 +32,14 @@ export const mcpMethods = {
   "mcp/login": {
     summary: "Begin an OAuth sign-in. The user opens `url` in a browser on the server's machine.",
     params: OfServer,
-    result: z.object({ url: z.string(), redirectUrl: z.string().describe("The loopback address that it returns to.") }),
+    result: z.object({
+      url: z.string(),
+      redirectUrl: z.string().describe("The loopback address that the browser is redirected to."),
+    }),
     errors: ["notFound", "invalidSettings", "authentication"],
   },
 } as const satisfies MethodTable;
 
 export const mcpNotifications = {
-  "mcp/changed": z.object({}).describe("For `mcp/list`: a server's status or tools have changed."),
+  "mcp/changed": z.object({}).describe("An MCP server's status or tools have changed. This is sent after `mcp/list`."),
 };

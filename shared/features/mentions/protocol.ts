@@ -3,7 +3,7 @@ import { Path, type MethodTable } from "../../protocol/spec";
 
 export const mentionMethods = {
   "file/search": {
-    summary: "The files of a folder whose paths best match what was typed, for completing an @-mention.",
+    summary: "Find the files of a folder whose paths best match a query, to complete an @-mention.",
     params: z.strictObject({ cwd: Path, query: z.string().max(500) }),
     result: z.object({ paths: z.array(z.string()) }),
     errors: ["folderMissing"],

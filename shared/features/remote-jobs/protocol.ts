@@ -7,36 +7,39 @@ import { GoalStatus } from "../goals/protocol";
 
 const MIB = 1024 * 1024;
 
-/** For a project's files together, and again for an artifact's. */
+/** This limits the total size of a project's files, and separately that of an artifact's files. */
 export const MAX_JOB_BYTES = 100 * MIB;
 export const MAX_PROJECT_FILES = 100_000;
 export const MAX_ARTIFACT_FILES = 5000;
 const MAX_ARTIFACT_FILE_BYTES = 32 * MIB;
-/** In base64 it still fits a frame. */
-export const PIECE_BYTES = 3 * MIB;
+/** A chunk of this size still fits in a frame when it is encoded as base64. */
+export const JOB_CHUNK_BYTES = 3 * MIB;
 
 const JobId = z.string().regex(/^job-[0-9a-f]{12}$/, "use a job's id as it was given");
-const Sha256 = z.string().regex(/^[0-9a-f]{64}$/, "it is no SHA-256");
-const TreeId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "it is no git id");
+const Sha256 = z.string().regex(/^[0-9a-f]{64}$/, "it is not a valid SHA-256 hash");
+const TreeId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "it is not a valid git object id");
 const offset = z.int().min(0);
-const base64 = z.string().max((PIECE_BYTES / 3) * 4);
+const base64 = z.string().max((JOB_CHUNK_BYTES / 3) * 4);
 
 export const Pack = z
   .strictObject({
-    name: z.string().min(1).max(255).describe("Of the project's folder."),
-    folder: z.string().max(4096).describe("Where in the project the job works. Empty for its root."),
+    name: z.string().min(1).max(255).describe("The name of the project's folder."),
+    folder: z
+      .string()
+      .max(4096)
+      .describe("The folder in the project where the job works. It is empty for the project's root."),
     tree: TreeId,
     size: z.int().min(1),
     sha256: Sha256,
   })
-  .describe("A project's files as a git pack, without history.")
+  .describe("A pack holds a project's files as a git packfile, without history.")
   .meta({ id: "Pack" });
 export type Pack = z.infer<typeof Pack>;
 
 export const JobOrigin = z
   .object({
     jobId: z.string().describe("The session whose log has the pack and the artifact."),
-    home: z.string().describe("The folder that holds the checkout, on whichever host takes a step."),
+    home: z.string().describe("The folder that holds the checkout, on whichever host runs a step."),
     pack: Pack,
   })
   .meta({ id: "JobOrigin" });
@@ -44,7 +47,7 @@ export type JobOrigin = z.infer<typeof JobOrigin>;
 
 export const ArtifactFile = z
   .object({
-    path: z.string().max(4096).describe("From the project's root, with forward slashes."),
+    path: z.string().max(4096).describe("The path is relative to the project's root, and has forward slashes."),
     content: z
       .object({
         mode: z.enum(["file", "executable", "link"]),
@@ -53,7 +56,7 @@ export const ArtifactFile = z
         blobId: z.string(),
       })
       .nullable()
-      .describe("Null if it is deleted."),
+      .describe("This is null if the file was deleted."),
   })
   .meta({ id: "ArtifactFile" });
 export type ArtifactFile = z.infer<typeof ArtifactFile>;
@@ -61,10 +64,10 @@ export type ArtifactFile = z.infer<typeof ArtifactFile>;
 export const Artifact = z
   .object({
     artifactId: Sha256.describe("The hash of this manifest."),
-    base: TreeId.describe("The pack's tree."),
+    base: TreeId.describe("The git tree of the job's pack."),
     files: z.array(ArtifactFile),
   })
-  .describe("All that a job has changed so far.")
+  .describe("An artifact holds everything that a job has changed so far.")
   .meta({ id: "Artifact" });
 export type Artifact = z.infer<typeof Artifact>;
 
@@ -81,43 +84,47 @@ export const JobSummary = z
 export type JobSummary = z.infer<typeof JobSummary>;
 
 export const jobEvents = {
-  "job.received": z.object({ blobId: z.string(), end: z.number() }).describe("A piece of the pack, up to that byte."),
+  "job.received": z
+    .object({ blobId: z.string(), end: z.number() })
+    .describe("A chunk of the job's pack was received, up to the byte `end`."),
   "artifact.stored": z
     .object({
       artifactId: z.string(),
-      files: z.array(ArtifactFile).describe("Those that differ from the artifact before."),
-      reverted: z.array(z.string()).describe("Paths that are as in the pack again."),
+      files: z.array(ArtifactFile).describe("The files that differ from the previous artifact."),
+      reverted: z.array(z.string()).describe("The paths that are the same as in the pack again."),
     })
-    .describe("A job's files have changed. It is logged before the result of the call that changed them."),
+    .describe("A job's files have changed. This is logged before the result of the call that changed them."),
   "artifact.imported": z
     .object({ jobId: z.string(), artifactId: z.string(), tree: z.string(), paths: z.array(z.string()) })
-    .describe("A job's changes came into this session's worktree."),
+    .describe("A job's changes were imported into this session's worktree."),
 };
 
-const inProject = ["folderMissing", "notGitRepository", "gitFailed"] as const;
+const projectErrors = ["folderMissing", "notGitRepository", "gitFailed"] as const;
 const rights = { permissionMode: PermissionMode, permissions: z.array(Rule).max(1000) };
 
 export const jobMethods = {
   "job/pack": {
-    summary: "On the user's server: pack a project as it is now for a new job, and remember that base.",
+    summary:
+      "Pack a project as it is now for a new job, and remember that state as the job's base. Call this on the user's server.",
     params: z.strictObject({ cwd: Path }),
     result: z.object({
       jobId: JobId,
       pack: Pack,
-      withheld: z.array(z.string()).describe("Secret files and submodules, which are not in it."),
-      rights: z.object(rights).describe("The user's mode, and the rules that ask or deny."),
+      withheld: z.array(z.string()).describe("The secret files and submodules, which are left out of the pack."),
+      rights: z.object(rights).describe("The user's permission mode, and the rules that ask or deny."),
     }),
-    errors: [...inProject, "tooLarge", "invalidSettings"],
+    errors: [...projectErrors, "tooLarge", "invalidSettings"],
   },
   "job/readPack": {
-    summary: "On the user's server: a piece of what this connection has packed. The last piece frees it.",
+    summary:
+      "Read a chunk of a pack that this connection has made. Reading the last chunk frees the pack. Call this on the user's server.",
     params: z.strictObject({ jobId: JobId, offset }),
     result: z.object({ base64 }),
     errors: ["notFound"],
   },
   "job/create": {
     summary:
-      "On the remote server: create a job, which is a session of that id. Upload its pack, then start a turn or a goal.",
+      "Create a job, which is a session with the job's id. Next, upload its pack, and then start a turn or a goal. Call this on the remote server.",
     params: z.strictObject({
       jobId: JobId,
       pack: Pack,
@@ -127,66 +134,75 @@ export const jobMethods = {
     errors: ["alreadyExists", "tooLarge", "badArtifact", "unknownModel", "invalidSettings"],
   },
   "job/upload": {
-    summary: "On the remote server: store the next piece of a job's pack. A repeat does nothing.",
+    summary: "Upload the next chunk of a job's pack. Repeating a chunk does nothing. Call this on the remote server.",
     params: z.strictObject({ jobId: JobId, offset, base64 }),
     result: Nothing,
     errors: ["notFound", "badArtifact"],
   },
   "job/status": {
-    summary: "On the remote server: how these jobs stand, latest first. Those that it does not have are left out.",
+    summary: "Get the status of these jobs, latest first. Unknown jobs are left out. Call this on the remote server.",
     params: z.strictObject({ jobIds: z.array(JobId).max(10_000) }),
     result: z.object({ items: z.array(JobSummary) }),
     errors: [],
   },
   "job/artifact": {
-    summary: "On the remote server: what a job has changed so far. Read each file with `blob/read`.",
+    summary: "Get what a job has changed so far. Read each file with `blob/read`. Call this on the remote server.",
     params: z.strictObject({ jobId: JobId }),
     result: z.object({ artifact: Artifact, job: JobSummary }),
     errors: ["notFound"],
   },
   "job/stage": {
-    summary: "On the user's server: hold a piece of an artifact's file in memory, for this connection's `job/import`.",
+    summary:
+      "Keep a chunk of an artifact's file in memory, for this connection's `job/import`. Call this on the user's server.",
     params: z.strictObject({ jobId: JobId, path: ArtifactFile.shape.path, offset, base64 }),
     result: Nothing,
     errors: ["tooLarge"],
   },
   "job/import": {
-    summary: "On the user's server: check an artifact, and merge it into the worktree of the session that reviews it.",
+    summary:
+      "Verify an artifact, and merge it into the worktree of the session that reviews it. Call this on the user's server.",
     params: z.strictObject({
       cwd: Path,
       jobId: JobId,
       artifact: Artifact,
       title: z.string().max(200).optional(),
-      anew: z.boolean().optional().describe("Into a new session. The earlier one stays as it is."),
+      anew: z.boolean().optional().describe("Import into a new session, and leave the earlier one as it is."),
     }),
     result: z.object({
-      sessionId: z.string().nullable().describe("For `diff/get`. Null while the job has changed nothing."),
-      paths: z.array(z.string()).describe("Those that have changed since the last import."),
+      sessionId: z
+        .string()
+        .nullable()
+        .describe("The session to pass to `diff/get`. It is null while the job has changed nothing."),
+      paths: z.array(z.string()).describe("The paths that have changed since the last import."),
     }),
-    errors: [...inProject, "notFound", "badArtifact", "tooLarge", "conflict", "turnRunning"],
+    errors: [...projectErrors, "notFound", "badArtifact", "tooLarge", "conflict", "turnRunning"],
   },
   "job/sent": {
-    summary: "On the user's server: the jobs that were packed from a project.",
+    summary: "List the jobs that were packed from a project. Call this on the user's server.",
     params: z.strictObject({ cwd: Path }),
     result: z.object({ items: z.array(z.object({ jobId: z.string(), reviewSessionId: z.string().nullable() })) }),
-    errors: inProject,
+    errors: projectErrors,
   },
   "job/forget": {
-    summary: "On the user's server: let go of a job's base. The job can no longer be imported; a review of it stays.",
+    summary:
+      "Delete a job's base, after which the job cannot be imported. An existing review of it is kept. Call this on the user's server.",
     params: z.strictObject({ cwd: Path, jobId: JobId }),
     result: Nothing,
-    errors: inProject,
+    errors: projectErrors,
   },
 } as const satisfies MethodTable;
 
-/** Needs only the manifest, so nothing is fetched or stored in vain. */
+/** Throws if an artifact is too large. It needs only the manifest, so it can run before any file is fetched or stored. */
 export function requireArtifactLimits(files: { path: string; content: { size: number } | null }[]): void {
   const sizes = files.map(({ path, content }) => ({ path, size: content?.size ?? 0 })).sort((a, b) => b.size - a.size);
   const [largest = { path: "", size: 0 }] = sizes;
-  const reason =
-    (files.length > MAX_ARTIFACT_FILES && `${files.length} files differ, and the limit is ${MAX_ARTIFACT_FILES}`) ||
-    (largest.size > MAX_ARTIFACT_FILE_BYTES && `${largest.path} is over ${MAX_ARTIFACT_FILE_BYTES / MIB} MiB`) ||
-    (sizes.reduce((sum, { size }) => sum + size, 0) > MAX_JOB_BYTES &&
-      `they are over ${MAX_JOB_BYTES / MIB} MiB together, and the largest is ${largest.path}`);
-  if (reason) throw new TillerError("tooLarge", `The job's changes are too large: ${reason}.`);
+  const totalBytes = sizes.reduce((sum, { size }) => sum + size, 0);
+  const tooLarge = (reason: string): TillerError =>
+    new TillerError("tooLarge", `The job's changes are too large: ${reason}.`);
+  if (files.length > MAX_ARTIFACT_FILES)
+    throw tooLarge(`${files.length} files differ, and the limit is ${MAX_ARTIFACT_FILES}`);
+  if (largest.size > MAX_ARTIFACT_FILE_BYTES)
+    throw tooLarge(`${largest.path} is over ${MAX_ARTIFACT_FILE_BYTES / MIB} MiB`);
+  if (totalBytes > MAX_JOB_BYTES)
+    throw tooLarge(`they are over ${MAX_JOB_BYTES / MIB} MiB together, and the largest is ${largest.path}`);
 }

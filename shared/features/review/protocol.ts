@@ -4,7 +4,7 @@ import { confirm, Id, Nothing, OfSession, Path, type MethodTable } from "../../p
 
 export const Hunk = z
   .object({
-    hunkId: z.string().describe("Follows from the content: a hunk that changes gets a new id."),
+    hunkId: z.string().describe("The id is derived from the content, so a hunk that changes gets a new id."),
     oldStart: z.number(),
     oldLines: z.number(),
     newStart: z.number(),
@@ -16,17 +16,20 @@ export type Hunk = z.infer<typeof Hunk>;
 
 export const ChangedFile = z
   .object({
-    path: z.string().describe("Relative to `root`, or absolute outside it."),
+    path: z.string().describe("The path is relative to `root`, or absolute if it is outside that folder."),
     status: z.enum(["added", "modified", "deleted", "renamed"]),
-    oldPath: z.string().optional().describe("Of a renamed file. Applying any of its hunks renames it."),
-    modeChange: z.string().optional().describe("Such as `file → executable`."),
+    oldPath: z
+      .string()
+      .optional()
+      .describe("The earlier path of a renamed file. Applying any of the file's hunks renames it."),
+    modeChange: z.string().optional().describe("The change of the file's mode, such as `file → executable`."),
     binary: z.boolean(),
     added: z.number(),
     removed: z.number(),
     before: z.string().nullable().describe("A content id for `diff/read`."),
     after: z.string().nullable(),
-    viewed: z.boolean().optional().describe("The user has marked it, and it has not changed since."),
-    hunks: z.array(Hunk).describe("A change with no lines, such as to a binary file, is one empty hunk."),
+    viewed: z.boolean().optional().describe("The user has marked the file as viewed, and it has not changed since."),
+    hunks: z.array(Hunk).describe("A change that has no lines, such as one to a binary file, is one empty hunk."),
   })
   .meta({ id: "ChangedFile" });
 export type ChangedFile = z.infer<typeof ChangedFile>;
@@ -40,48 +43,58 @@ const CommentPlace = z.strictObject({
 });
 
 export const Comment = z
-  .object({ commentId: z.string(), ...CommentPlace.shape, quote: z.string().describe("The lines, as they were then.") })
+  .object({
+    commentId: z.string(),
+    ...CommentPlace.shape,
+    quote: z.string().describe("The lines as they were when the comment was made."),
+  })
   .meta({ id: "Comment" });
 export type Comment = z.infer<typeof Comment>;
 
 export const switched = z
   .object({ from: z.string(), to: z.string() })
   .optional()
-  .describe("The user's folder is on another branch than the work began from. `HEAD` stands for no branch.");
+  .describe(
+    "This is set if the user's folder is on a different branch than the one that the work began from. `HEAD` stands for no branch.",
+  );
 
 const ContentId = z.string().regex(/^[0-9a-f]{40,64}$/);
-const since = z.enum(["comments"]).optional().describe("Only what has changed since comments were last sent.");
-const hunkIds = z.array(Id).optional().describe("Exactly these. Omit for all.");
+const since = z.enum(["comments"]).optional().describe("Show only what has changed since comments were last sent.");
+const hunkIds = z.array(Id).optional().describe("Act on exactly these hunks. Omit this for all hunks.");
 const Paths = z.object({ paths: z.array(z.string()) });
 const errors = ["notFound", "folderMissing", "gitFailed"] as const;
-const changing = [...errors, "confirmationRequired", "conflict", "tooLarge", "storageFailed"] as const;
+const writeErrors = [...errors, "confirmationRequired", "conflict", "tooLarge", "storageFailed"] as const;
 
 export const reviewMethods = {
   "diff/get": {
-    summary: "The changes that wait for review: a worktree's unapplied ones, or in place those not yet kept.",
+    summary:
+      "Get the changes that wait for review. In a worktree those are the unapplied changes, and in place the ones not yet kept.",
     params: z.strictObject({ sessionId: Id, since }),
     result: z.object({
       files: z.array(ChangedFile),
       root: z.string().describe("The folder that holds the changed files."),
       commits: z.array(z.string()).describe("The subjects of the commits made in the worktree."),
-      unattributed: z.array(UnattributedFile).optional().describe("What else changed while commands ran."),
+      unattributed: z.array(UnattributedFile).optional().describe("The other files that changed while commands ran."),
       switched,
-      hasRound: z.boolean().describe("Comments have been sent, so `since` has a meaning."),
+      hasRound: z.boolean().describe("This is true once comments have been sent, so that `since` can be used."),
     }),
     errors,
   },
   "diff/read": {
-    summary: "One side of a changed file, as text.",
+    summary: "Read one side of a changed file as text.",
     params: z.strictObject({ sessionId: Id, path: Path, contentId: ContentId }),
     result: z.object({ text: z.string() }),
     errors,
   },
   "diff/claim": {
-    summary: "Count unattributed changes as the agent's, so that the review lists them and a restore takes them back.",
+    summary: "Count unattributed changes as the agent's, so that the review lists them and a restore undoes them.",
     params: z.strictObject({
       sessionId: Id,
-      paths: z.array(Path).optional().describe("Omit for all."),
-      owner: z.enum(["agent", "user"]).optional().describe("`user` only takes them off the list. Default: `agent`."),
+      paths: z.array(Path).optional().describe("The files to claim. Omit this for all files."),
+      owner: z
+        .enum(["agent", "user"])
+        .optional()
+        .describe("With `user`, the files are only removed from the list of unattributed changes. Default: `agent`."),
     }),
     result: Paths,
     errors: ["notFound"],
@@ -94,7 +107,7 @@ export const reviewMethods = {
   },
   "diff/apply": {
     summary:
-      "Merge a worktree's changes into the user's files and unsaved buffers, all or nothing, and stage nothing. In place, keep them.",
+      "Merge a worktree's changes into the user's files and unsaved buffers, all or nothing, without staging them. For a session that works in place, keep its changes.",
     params: z.strictObject({
       sessionId: Id,
       confirm,
@@ -102,38 +115,46 @@ export const reviewMethods = {
       unsavedPaths: z
         .array(Path)
         .optional()
-        .describe("For a client that is not an attached editor: files with unsaved edits, which count as conflicts."),
+        .describe(
+          "A client that is not an attached editor lists the files with unsaved edits here. They count as conflicts.",
+        ),
     }),
     result: Paths.extend({
-      branch: z.string().optional().describe("The branch that the user's folder is on. Not given in place."),
+      branch: z
+        .string()
+        .optional()
+        .describe("The branch that the user's folder is on. It is left out for a session that works in place."),
       switched,
-      unsaved: z.array(z.string()).optional().describe("These changed only in the editor, and need saving."),
+      unsaved: z.array(z.string()).optional().describe("These files changed only in the editor, and need saving."),
     }),
-    errors: changing,
+    errors: writeErrors,
   },
   "diff/discard": {
-    summary: "Drop changes, and tell the agent. While a turn runs, `hunkIds` must name them.",
+    summary: "Discard changes, and tell the agent. While a turn runs, `hunkIds` is required.",
     params: z.strictObject({ sessionId: Id, confirm, hunkIds }),
     result: Paths,
-    errors: [...changing, "turnRunning"],
+    errors: [...writeErrors, "turnRunning"],
   },
   "diff/undo": {
-    summary: "Take back the latest apply or discard that has not been taken back. Edits made since are kept.",
+    summary: "Undo the latest apply or discard that has not been undone yet. Edits made since then are kept.",
     params: z.strictObject({ sessionId: Id, confirm }),
     result: Paths,
-    errors: changing,
+    errors: writeErrors,
   },
   "diff/update": {
-    summary: "Bring the user's side of each clashing file into the worktree, and start a turn that resolves them.",
+    summary:
+      "Bring the user's version of each conflicting file into the worktree, and start a turn that resolves the conflicts.",
     params: OfSession,
-    result: Paths.extend({ turnId: z.string().nullable().describe("Null if nothing clashes.") }),
+    result: Paths.extend({ turnId: z.string().nullable().describe("This is null if there is no conflict.") }),
     errors: [...errors, "noWorktree", "turnRunning", "conflict", "tooLarge"],
   },
   "comment/add": {
-    summary: "Comment on lines of a changed file. It waits in the session's `comments` until `comment/send`.",
+    summary: "Comment on lines of a changed file. The comment waits in the session's `comments` until `comment/send`.",
     params: CommentPlace.extend({
       sessionId: Id,
-      contentId: ContentId.optional().describe("The side as it was shown. Default: as it is now."),
+      contentId: ContentId.optional().describe(
+        "The version of the side that the user saw. Default: its current version.",
+      ),
     }),
     result: z.object({ commentId: z.string() }),
     errors: [...errors, "tooLarge"],
@@ -146,7 +167,10 @@ export const reviewMethods = {
   },
   "comment/send": {
     summary: "Send the waiting comments to the agent, as one message.",
-    params: z.strictObject({ sessionId: Id, text: z.string().max(20_000).optional().describe("Words on the whole.") }),
+    params: z.strictObject({
+      sessionId: Id,
+      text: z.string().max(20_000).optional().describe("A general comment on the changes as a whole."),
+    }),
     result: z.object({ turnId: z.string() }),
     errors: [...errors, "readOnly"],
   },
@@ -154,7 +178,9 @@ export const reviewMethods = {
 
 const baselines = z
   .array(z.object({ path: z.string(), base: FileImage.nullable(), head: FileImage.nullable() }))
-  .describe("In place: each file without and with the changes that still wait.");
+  .describe(
+    "For a session that works in place, this holds each file without (`base`) and with (`head`) the changes that still wait for review.",
+  );
 
 export const reviewEvents = {
   "changes.applied": z
@@ -164,46 +190,46 @@ export const reviewEvents = {
       previousBase: z.string().optional(),
       undoSeq: z.number().optional(),
       switched,
-      isAll: z.boolean().optional().describe("Nothing was left to review."),
+      isAll: z.boolean().optional().describe("This is true if nothing was left to review."),
       unsaved: z
         .array(
           z.object({
             path: z.string(),
-            version: z.string().nullable().describe("Of the file on disk, which lacks it."),
+            version: z.string().nullable().describe("The version of the file on disk, which does not have the change."),
           }),
         )
         .optional()
-        .describe("Where the change went into an editor's buffer."),
+        .describe("The files whose change went into an editor's unsaved buffer."),
     })
-    .describe("A worktree's changes reached the user's files."),
-  "changes.kept": z.object({ paths: z.array(z.string()), baselines }).describe("Changes made in place were accepted."),
+    .describe("A worktree's changes were applied to the user's files."),
+  "changes.kept": z.object({ paths: z.array(z.string()), baselines }).describe("Changes made in place were kept."),
   "changes.discarded": z
     .object({
       paths: z.array(z.string()),
-      dropped: z.string().optional().describe("The hunks, where only a part of a file's changes went."),
-      tree: z.string().optional().describe("The worktree's git tree before."),
+      dropped: z.string().optional().describe("The discarded hunks, if only some of a file's changes were discarded."),
+      tree: z.string().optional().describe("The worktree's git tree before the discard."),
       treeAfter: z.string().optional(),
       baselines: baselines.optional(),
       undoSeq: z.number().optional(),
     })
-    .describe("Changes were dropped."),
+    .describe("Changes were discarded."),
   "changes.undone": z
     .object({ ofSeq: z.number(), what: z.enum(["apply", "keep", "discard"]), paths: z.array(z.string()) })
-    .describe("One of the last three was taken back."),
+    .describe("An apply, keep or discard was undone."),
   "changes.viewed": z
     .object({ path: z.string(), after: z.string().nullable(), viewed: z.boolean() })
-    .describe("A mark on a file."),
-  "comment.added": z.object({ comment: Comment }).describe("It waits to be sent."),
-  "comment.removed": z.object({ commentId: z.string() }).describe("It is not sent."),
+    .describe("A file was marked as viewed, or the mark was removed."),
+  "comment.added": z.object({ comment: Comment }).describe("A review comment was added, and waits to be sent."),
+  "comment.removed": z.object({ commentId: z.string() }).describe("A review comment was removed before it was sent."),
   "comments.sent": z
     .object({
       commentIds: z.array(z.string()),
-      tree: z.string().optional().describe("The worktree's git tree at that time."),
+      tree: z.string().optional().describe("The worktree's git tree when the comments were sent."),
     })
-    .describe("A round of review is over."),
+    .describe("The waiting comments were sent to the agent, which ends a round of review."),
 };
 
 export const reviewStateFields = {
-  hasChanges: z.boolean().describe("It has changed files since the user last applied, kept or discarded any."),
-  comments: z.array(Comment).describe("Review comments that have not been sent."),
+  hasChanges: z.boolean().describe("The session has changed files since the user last applied, kept or discarded any."),
+  comments: z.array(Comment).describe("The review comments that have not been sent."),
 };

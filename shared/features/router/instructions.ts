@@ -1,7 +1,7 @@
 import type { Message } from "../../protocol/turn";
 import { ROUTER_ID } from "./ids";
 
-/** The user's own word, or the Router's, which acts only when the user has spoken to it. */
+/** Whether a message comes from the user, or from the Router, which acts only on the user's messages. */
 export function isInstruction({ source, from }: Message): boolean {
   return source === "user" || (source === "agent" && from?.id === ROUTER_ID);
 }

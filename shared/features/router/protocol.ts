@@ -1,4 +1,4 @@
-// The one conversation, its workers, what waits for the user, and the Watchdog.
+// The Router's session, its workers, and the Needs You list of everything that waits for the user.
 
 import * as z from "zod";
 import { Approval } from "../../protocol/approval";
@@ -12,17 +12,19 @@ export const WorkerReport = z.object({
   title: z.string(),
   outcome: z
     .enum([...TurnStatus.options, "paused", "offer"])
-    .describe("`paused` by the Watchdog or at a budget; a speculation's `offer`."),
-  text: z.string().describe("Markdown: the start of its last reply, or what went wrong."),
+    .describe(
+      "`paused` means that the Watchdog or a budget paused the worker. `offer` is a fix that a speculation offers.",
+    ),
+  text: z.string().describe("The start of the worker's last reply, or what went wrong, as Markdown."),
   hasChanges: z.boolean(),
-  pause: PauseScope.optional().describe("The default budget that it has paused at."),
-  cause: z.string().optional().describe("The source of the trigger that woke it."),
+  pause: PauseScope.optional().describe("The default budget at which the worker has paused."),
+  cause: z.string().optional().describe("The source of the trigger that woke the worker."),
 });
 export type WorkerReport = z.infer<typeof WorkerReport>;
 
 export const Worker = z
   .object({
-    workerId: z.string().describe("Its session's id."),
+    workerId: z.string().describe("The id of the worker's session."),
     title: z.string(),
     project: z.string(),
     branch: z.string().nullable(),
@@ -51,14 +53,14 @@ export const Need = z
       "offer",
       "proposal",
     ]),
-    title: z.string().describe("Of the session, or the trigger's source."),
+    title: z.string().describe("The session's title, or the name of the trigger's source."),
     detail: z.string(),
     project: z.string(),
     since: z.number(),
     sessionId: z.string().optional(),
     approval: Approval.optional(),
     proposalId: z.string().optional(),
-    actionId: z.string().optional().describe("For `initiative/review`."),
+    actionId: z.string().optional().describe("The id to pass to `initiative/review`."),
     triggerId: z.string().optional(),
     isDismissible: z.boolean(),
   })
@@ -67,15 +69,16 @@ export type Need = z.infer<typeof Need>;
 
 export const routerMethods = {
   "router/open": {
-    summary: "The one conversation, which is made if need be. Speak to it as to any session.",
+    summary: "Get the Router's session, which is created if needed. Send it messages as you would to any session.",
     params: z.strictObject({
-      cwd: Path.optional().describe("Where workers start, for a message that names no `cwd`."),
+      cwd: Path.optional().describe("The folder where workers start, if a message names no `cwd`."),
     }),
     result: z.object({ sessionId: z.string() }),
     errors: ["folderMissing", "alreadyExists", "invalidSettings"],
   },
   "worker/start": {
-    summary: "Start a worker in a worktree of its own, without asking the Router. It reports to the one conversation.",
+    summary:
+      "Start a worker in its own worktree, without asking the Router. The worker reports to the Router's session.",
     params: z.strictObject({
       cwd: Path,
       title: z.string().trim().min(1).max(200),
@@ -85,28 +88,34 @@ export const routerMethods = {
     errors: ["folderMissing", "notGitRepository", "gitFailed", "limit", "alreadyExists", "invalidSettings"],
   },
   "worker/list": {
-    summary: "Workers that are not archived: first those at work, then the latest. `session/watch` tells of changes.",
+    summary:
+      "List the workers that are not archived: first the active ones, then the latest. `session/watch` reports changes.",
     params: z.strictObject({ cwd: Path.optional(), limit: z.int().min(1).max(1000).optional() }),
     result: z.object({ items: z.array(Worker) }),
     errors: [],
   },
   "recall/read": {
-    summary: "What the Recall tool gives for an id: text that names the ids of its neighbours.",
+    summary: "Get the text that the Recall tool returns for an id. The text names the ids of related items.",
     params: z.strictObject({
-      id: z.string().min(1).max(400).describe("`worker:ID`, `goal:ID`, `diff:ID`, `thread:ID` or `trigger:ID`."),
+      id: z
+        .string()
+        .min(1)
+        .max(400)
+        .describe("The id has the form `worker:ID`, `goal:ID`, `diff:ID`, `thread:ID` or `trigger:ID`."),
       offset: z.int().min(0).optional(),
     }),
     result: z.object({ text: z.string() }),
     errors: ["notFound", "folderMissing", "gitFailed"],
   },
   "need/list": {
-    summary: "All that waits for the user in any project: what blocks work first, and within a kind the oldest.",
+    summary:
+      "List everything that waits for the user in any project. Items that block work come first, and within a kind the oldest comes first.",
     params: Nothing,
     result: z.object({ items: z.array(Need) }),
     errors: [],
   },
   "need/dismiss": {
-    summary: "Take an item off that list. An offer's worktree is thrown away; a worker's stays.",
+    summary: "Remove an item from `need/list`. The worktree of an offer is removed, and that of a worker is kept.",
     params: z.strictObject({ needId: Id }),
     result: Nothing,
     errors: ["notFound"],
@@ -116,11 +125,13 @@ export const routerMethods = {
 export const routerEvents = {
   "worker.started": z
     .object({ workerId: z.string(), title: z.string(), project: z.string(), cause: WorkerReport.shape.cause })
-    .describe("In the Router's log."),
-  "worker.reported": WorkerReport.describe("In the Router's log: a worker has come to rest. No model is asked."),
-  "need.dismissed": z.object({}).describe("What the session has left for the user no longer waits."),
+    .describe("A worker was started. This is logged in the Router's session."),
+  "worker.reported": WorkerReport.describe(
+    "A worker has stopped working, and reports its outcome without a model request. This is logged in the Router's session.",
+  ),
+  "need.dismissed": z.object({}).describe("The user dismissed the session's item in Needs You."),
 };
 
 export const routerStateFields = {
-  dismissedAt: z.number().describe("When the user last took it off the list of what needs them."),
+  dismissedAt: z.number().describe("The time at which the user last dismissed the session's item in Needs You."),
 };

@@ -3,7 +3,7 @@ import { OfSession, type MethodTable } from "../../protocol/spec";
 
 export const ruleMethods = {
   "rule/why": {
-    summary: "Each rule file, whether it has joined the session's context, and why.",
+    summary: "List each rule file, whether it was added to the session's context, and why.",
     params: OfSession,
     result: z.object({
       items: z.array(

@@ -7,8 +7,10 @@ export const ProviderInfo = z
     name: z.string(),
     api: Api,
     baseUrl: z.string(),
-    ready: z.boolean().describe("It has a key, or needs none."),
-    models: z.array(z.string()).describe("Suggestions. Any model that the provider serves can be named."),
+    ready: z.boolean().describe("This is true if the provider has a key, or needs none."),
+    models: z
+      .array(z.string())
+      .describe("These are only suggestions. Any model that the provider serves can be named."),
   })
   .meta({ id: "ProviderInfo" });
 export type ProviderInfo = z.infer<typeof ProviderInfo>;
@@ -28,18 +30,20 @@ const PROVIDER_ERRORS = [
 
 export const setupMethods = {
   "model/list": {
-    summary: "The configured providers, the main model and the tiers.",
+    summary: "List the configured providers, the main model and the tiers.",
     params: Nothing,
     result: z.object({
       model: z.string().nullable().describe("The main model, if one is chosen or follows from a key."),
-      ready: z.boolean().describe("A turn on the main model can be sent; otherwise a client offers set-up."),
+      ready: z
+        .boolean()
+        .describe("This is true if a turn can be sent to the main model. Otherwise a client should offer set-up."),
       tiers: z.record(z.string(), z.string()),
       providers: z.array(ProviderInfo),
     }),
     errors: ["invalidSettings"],
   },
   "provider/test": {
-    summary: "Send one short request, to check an address, a key and a model. Saves nothing.",
+    summary: "Send one short request to check an address, a key and a model. Nothing is saved.",
     params: z.strictObject({
       name: ProviderName,
       model: Id,
@@ -51,22 +55,25 @@ export const setupMethods = {
     errors: PROVIDER_ERRORS,
   },
   "model/ask": {
-    summary: "One request that belongs to no session, with no tools and no retry. It counts toward the day's cap.",
+    summary:
+      "Send one request that belongs to no session, with no tools and no retry. It counts towards the daily cap.",
     params: z.strictObject({
       askId: Id,
       model: ModelRef.optional(),
       system: z.string().max(MAX_MESSAGE_CHARACTERS),
       text: z.string().max(MAX_MESSAGE_CHARACTERS).regex(/\S/, "it is empty"),
       effort: Effort.optional(),
-      maxTokens: z.int().min(1).optional().describe("Of the reply."),
-      baseUrl: BaseUrl.optional().describe("In place of the provider's. It gets no key but `apiKey`."),
+      maxTokens: z.int().min(1).optional().describe("The token limit of the reply."),
+      baseUrl: BaseUrl.optional().describe(
+        "This address replaces the provider's. No key other than `apiKey` is sent to it.",
+      ),
       apiKey: ApiKey.optional(),
     }),
     result: z.object({ text: z.string(), tokens: z.number(), isWhole: z.boolean() }),
     errors: [...PROVIDER_ERRORS, "noModel", "spendCap", "contextOverflow"],
   },
   "model/abort": {
-    summary: "End this client's `model/ask`, which then returns what it has.",
+    summary: "Cancel this client's `model/ask`, which then returns the text so far.",
     params: z.strictObject({ askId: Id }),
     result: Nothing,
     errors: [],
@@ -84,13 +91,16 @@ export const setupMethods = {
     errors: ["invalidSettings", "unknownModel"],
   },
   "credentials/set": {
-    summary: "Give the server a provider's key, which it keeps in memory alone. Turns that wait for the key go on.",
-    params: z.strictObject({ provider: ProviderName, apiKey: ApiKey.nullable().describe("Null forgets the key.") }),
+    summary: "Give the server a provider's key, which it keeps only in memory. Turns that wait for the key continue.",
+    params: z.strictObject({
+      provider: ProviderName,
+      apiKey: ApiKey.nullable().describe("Null makes the server forget the key."),
+    }),
     result: Nothing,
     errors: [],
   },
   "server/doctor": {
-    summary: "Check what Tiller depends on.",
+    summary: "Check the installation, the settings and everything else that Tiller depends on.",
     params: z.strictObject({
       cwd: z.string().optional(),
       testModel: z.boolean().optional().describe("Also send the main model one short request."),

@@ -1,13 +1,13 @@
 import { Api } from "../../protocol/model";
 import type { ProviderInfo } from "./protocol";
 
-/** Those that the user has added, which are known by their address. */
+/** Returns the providers that the user has added. They are identified by their address. */
 export function ownProviders(providers: ProviderInfo[]): ProviderInfo[] {
   return providers.filter(({ name }) => !Api.safeParse(name).success);
 }
 
 /**
- * The provider that the server at an address is saved as: the one that has the address already, or else a new one.
+ * Chooses the provider to save a model server as. That is the provider that already has its address, or else a new one.
  * So setting up a server never replaces another, and a saved key never follows a name to another address.
  */
 export function providerAt(
@@ -30,7 +30,7 @@ export function providerAt(
   return { name, baseUrl: wanted.baseUrl, isNew: true };
 }
 
-/** Letter case in the host's name and slashes at the end make no other address. */
+/** Two addresses are the same if they differ only in the letter case of the host, or in trailing slashes. */
 function normalised(address: string): string {
   return address.replace(/^[^/]*\/\/[^/]*/, (origin) => origin.toLowerCase()).replace(/\/+$/, "");
 }

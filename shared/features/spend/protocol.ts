@@ -8,21 +8,27 @@ export type SpendPause = z.infer<typeof SpendPause>;
 
 export const spendMethods = {
   "spend/resume": {
-    summary: "Go on after a pause at a default budget, with that budget once more. `need/list` has the pauses.",
+    summary: "Resume work that has paused at a default budget, and renew that budget. `need/list` lists the pauses.",
     params: z.strictObject({
-      sessionId: Id.optional().describe("A paused session. Omit for all that triggers and initiative have started."),
+      sessionId: Id.optional().describe(
+        "The paused session. Omit this to resume everything that triggers and initiative have started.",
+      ),
     }),
-    result: z.object({ sessionIds: z.array(z.string()).describe("Those that go on.") }),
+    result: z.object({ sessionIds: z.array(z.string()).describe("The sessions that were resumed.") }),
     errors: ["notFound", "alreadyResolved", "invalidSettings"],
   },
 } as const satisfies MethodTable;
 
 export const spendEvents = {
-  "spend.resumed": z.object({ scope: PauseScope }).describe("The user has let it go on after a pause at a budget."),
+  "spend.resumed": z.object({ scope: PauseScope }).describe("The user resumed the session after a pause at a budget."),
 };
 
 export const spendStateFields = {
-  spentSinceUser: Spend.describe("Since the user's last message, which is what a worker's default budget counts."),
-  isAutomated: z.boolean().describe("A trigger or initiative has set it to work since the user spoke."),
-  spendPause: SpendPause.nullable().describe("Its last turn ended at a default budget."),
+  spentSinceUser: Spend.describe(
+    "The spend since the user's last message, which counts against a worker's default budget.",
+  ),
+  isAutomated: z
+    .boolean()
+    .describe("This is true if a trigger or initiative has given the session work since the user's last message."),
+  spendPause: SpendPause.nullable().describe("This is set if the session's last turn ended at a default budget."),
 };

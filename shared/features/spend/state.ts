@@ -5,7 +5,7 @@ import type { SessionState } from "../../protocol/session";
 import type { Message } from "../../protocol/turn";
 import type { FeatureFold } from "../../state/fold";
 import { addSpend, NO_SPEND, spendOf } from "../../state/spend";
-import { isPursued } from "../goals/state";
+import { isGoalInProgress } from "../goals/state";
 import { isInstruction } from "../router/instructions";
 import type { SpendPause } from "./protocol";
 
@@ -46,8 +46,8 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
 
 function afterMessage({ goal, turn }: SessionState, message: Message): Partial<SessionState> | undefined {
   if (message.isAutomated || message.source === "trigger")
-    // A goal that is under way has a budget of its own, so news of its branch does not make it a trigger's work.
-    return isPursued(goal) ? undefined : { isAutomated: true };
+    // A goal that is under way has a budget of its own, so a trigger does not make its work count as automated.
+    return isGoalInProgress(goal) ? undefined : { isAutomated: true };
   if (message.source === "user" && !message.command)
     return { isAutomated: false, spentSinceUser: NO_SPEND, turn: turn && { ...turn, isOfGoal: undefined } };
   return isInstruction(message) ? { isAutomated: false } : undefined;
@@ -60,8 +60,8 @@ function afterGoalUpdate(
   if (status === "active") return { spentSinceUser: NO_SPEND, spendPause: null };
   // Tiller gives a reason whenever it pauses a goal itself.
   const isLeftByUser = status === "cancelled" || (status === "paused" && !reason);
-  // The turn goes on with what is left of the goal's budget, since asking it to stop must not give it more.
-  if (isLeftByUser && turn && isPursued(goal))
+  // The running turn keeps only what is left of the goal's budget, because stopping a goal must not allow more spending.
+  if (isLeftByUser && turn && isGoalInProgress(goal))
     return { spentSinceUser: goal.spentOfDefault, turn: { ...turn, isOfGoal: true } };
   return status === "cancelled" ? { spendPause: null } : undefined;
 }

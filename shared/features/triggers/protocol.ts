@@ -11,14 +11,14 @@ const Command = z
   .trim()
   .min(1)
   .max(10_000)
-  .refine((text) => !text.includes("\0"), "it holds a NUL");
+  .refine((text) => !text.includes("\0"), "it contains a NUL character");
 
-/** What any source says of a trigger. */
+/** The fields that every kind of source supplies for a trigger. */
 export const TriggerContent = z.strictObject({
-  id: Line.describe("One delivery for each id of a source in a project. A repeat succeeds."),
-  threadId: ThreadId.optional().describe("Default: the source's name."),
+  id: Line.describe("Each id is delivered once for a source and project. A repeat succeeds and does nothing."),
+  threadId: ThreadId.optional().describe("The thread that the trigger belongs to. Default: the source's name."),
   text: z.string().max(MAX_TRIGGER_CHARACTERS).regex(/\S/, "it is empty"),
-  type: Line.optional().describe("For rules, such as `check_run.completed`."),
+  type: Line.optional().describe("The type that rules can match, such as `check_run.completed`."),
   sender: Line.optional(),
   url: z.string().max(2000).optional(),
 });
@@ -26,7 +26,9 @@ export type TriggerContent = z.infer<typeof TriggerContent>;
 
 export const TriggerFate = z
   .enum(["pending", "ignored", "filtered", "delivered", "routed", "declined", "speculated", "failed"])
-  .describe("`ignored` by a rule, `filtered` by the source's policy, `declined` by the Router.")
+  .describe(
+    "A fate says what became of a trigger. It is `ignored` by a rule, `filtered` by the source's policy, or `declined` by the Router.",
+  )
   .meta({ id: "TriggerFate" });
 export type TriggerFate = z.infer<typeof TriggerFate>;
 
@@ -40,7 +42,7 @@ export const Trigger = z
     receivedAt: z.number(),
     fate: TriggerFate,
     reason: z.string(),
-    sessionIds: z.array(z.string()).describe("Those that it went to."),
+    sessionIds: z.array(z.string()).describe("The sessions that the trigger was delivered to."),
   })
   .meta({ id: "Trigger" });
 export type Trigger = z.infer<typeof Trigger>;
@@ -50,8 +52,8 @@ export const SourceStatus = z
     name: z.string(),
     kind: TriggerSource.shape.kind.unwrap(),
     project: z.string().nullable(),
-    detail: z.string().describe("Such as its address, or when it fires next."),
-    problem: z.string().nullable().describe("Why it is not working."),
+    detail: z.string().describe("A detail to show, such as the source's address or the time when it fires next."),
+    problem: z.string().nullable().describe("The reason why the source is not working."),
   })
   .meta({ id: "SourceStatus" });
 export type SourceStatus = z.infer<typeof SourceStatus>;
@@ -59,25 +61,29 @@ export type SourceStatus = z.infer<typeof SourceStatus>;
 export const Receipt = z.object({ triggerId: z.string(), isRepeat: z.boolean(), fate: TriggerFate });
 export type Receipt = z.infer<typeof Receipt>;
 
-const Following = z.strictObject({ sessionId: Id, threadId: ThreadId });
+const ThreadSubscription = z.strictObject({ sessionId: Id, threadId: ThreadId });
 const Sources = z.object({ items: z.array(SourceStatus) });
 
 export const triggerMethods = {
   "trigger/ingest": {
-    summary: "Hand in a trigger from a script of your own. Returns once it is stored.",
+    summary: "Submit a trigger from your own script. The method returns once the trigger is stored.",
     params: TriggerContent.extend({
       cwd: Path.describe("Any folder of the project, or of one of its worktrees."),
       source: Line,
-      check: Command.optional().describe("A command that fails now. With it, speculation may try a fix."),
-      isOwn: z.boolean().optional().describe("One of Tiller's own commands caused it, so it is only recorded."),
+      check: Command.optional().describe("A command that currently fails. If it is given, speculation may try a fix."),
+      isOwn: z
+        .boolean()
+        .optional()
+        .describe("If true, one of Tiller's own commands caused the trigger, so it is recorded but not delivered."),
     }),
     result: Receipt,
     errors: ["folderMissing", "tooMany", "invalidSettings"],
   },
   "trigger/taskFailed": {
-    summary: "An editor's task has failed. It is a trigger only with an `editorTasks` source, or with speculation on.",
+    summary:
+      "Report that an editor's task has failed. This becomes a trigger only if there is an `editorTasks` source, or speculation is on.",
     params: z.strictObject({
-      cwd: Path.describe("Where the task ran."),
+      cwd: Path.describe("The folder where the task ran."),
       id: Line,
       name: Line,
       command: Command.optional(),
@@ -88,7 +94,7 @@ export const triggerMethods = {
     errors: ["folderMissing", "tooMany", "invalidSettings"],
   },
   "trigger/list": {
-    summary: "A page of triggers with their fates, the latest first, each with the first 2,000 characters of its text.",
+    summary: "List a page of triggers with their fates, latest first. Each has the first 2,000 characters of its text.",
     params: z.strictObject({
       cwd: Path.optional(),
       threadId: ThreadId.optional(),
@@ -104,53 +110,59 @@ export const triggerMethods = {
     errors: ["folderMissing"],
   },
   "trigger/get": {
-    summary: "One trigger, with all of its text.",
+    summary: "Get one trigger with its full text.",
     params: z.strictObject({ triggerId: Id }),
     result: z.object({ trigger: Trigger }),
     errors: ["notFound"],
   },
   "trigger/release": {
-    summary: "Send on a trigger that was ignored, filtered or declined, or that failed. It skips both filters.",
+    summary:
+      "Deliver a trigger that was ignored, filtered or declined, or that failed. It skips the source's rules and policy.",
     params: z.strictObject({ triggerId: Id }),
     result: Nothing,
     errors: ["notFound", "alreadyResolved"],
   },
   "trigger/sources": {
-    summary: "The sources in the settings, and how each is doing. They run in the daemon.",
+    summary: "List the sources in the settings, with the status of each. Sources run in the daemon.",
     params: Nothing,
     result: Sources,
     errors: ["invalidSettings"],
   },
   "trigger/saveSource": {
-    summary: "Put a source in the user's settings, or with null take it out.",
+    summary: "Save a source in the user's settings, or remove it if `source` is null.",
     params: z.strictObject({ name: Line, source: TriggerSource.nullable() }),
     result: Sources,
     errors: ["invalidSettings"],
   },
   "thread/subscribe": {
-    summary: "Have a session follow a thread of its project: its triggers go straight to that session's inbox.",
-    params: Following,
+    summary:
+      "Have a session follow a thread of its project. The thread's triggers then go straight to that session's inbox.",
+    params: ThreadSubscription,
     result: Nothing,
     errors: ["notFound", "readOnly", "limit"],
   },
   "thread/unsubscribe": {
-    summary: "Have it stop.",
-    params: Following,
+    summary: "Have a session stop following a thread.",
+    params: ThreadSubscription,
     result: Nothing,
     errors: ["notFound"],
   },
 } as const satisfies MethodTable;
 
 export const triggerEvents = {
-  "thread.followed": z.object({ threadId: z.string() }).describe("Its triggers come to this session."),
-  "thread.unfollowed": z.object({ threadId: z.string() }).describe("They no longer do."),
+  "thread.followed": z
+    .object({ threadId: z.string() })
+    .describe("The session now follows a thread, and gets its triggers."),
+  "thread.unfollowed": z.object({ threadId: z.string() }).describe("The session no longer follows a thread."),
 };
 
 export const triggerStateFields = {
-  threads: z.array(z.string()).describe("Those that it follows."),
-  cause: z.string().nullable().describe("The source of the latest trigger since the user spoke."),
+  threads: z.array(z.string()).describe("The threads that the session follows."),
+  cause: z.string().nullable().describe("The source of the latest trigger since the user's last message."),
 };
 
 export const triggerNotifications = {
-  "trigger/changed": z.object({}).describe("For `trigger/list` with `watch`: a trigger or a source has news."),
+  "trigger/changed": z
+    .object({})
+    .describe("A trigger or a source has changed. This is sent after `trigger/list` with `watch`."),
 };

@@ -8,7 +8,7 @@ const pattern = z.string().min(1).optional();
 export const TriggerRule = z
   .strictObject({ type: pattern, sender: pattern, thread: pattern, text: pattern })
   .refine((rule) => Object.keys(rule).length > 0, "name a type, a sender, a thread or a text")
-  .describe("All that it names must match, in any letter case. `*` is any text.");
+  .describe("A rule matches if all of its fields match, in any letter case. `*` matches any text.");
 export type TriggerRule = z.infer<typeof TriggerRule>;
 
 export const TriggerSource = z
@@ -16,37 +16,74 @@ export const TriggerSource = z
     kind: z
       .enum(["script", "github", "webhook", "schedule", "files", "editorTasks"])
       .optional()
-      .describe("Default: `script`, for what `tiller trigger` sends under this name."),
-    project: Path.optional().describe("The folder that it is about. Only `script` and `editorTasks` do without."),
+      .describe(
+        "The kind of source. Default: `script`, which takes what `tiller trigger` sends under this source's name.",
+      ),
+    project: Path.optional().describe(
+      "The project's folder. It is required for all kinds but `script` and `editorTasks`.",
+    ),
     ignore: z.array(TriggerRule).max(200).optional(),
-    only: z.array(TriggerRule).max(200).optional().describe("All else is ignored."),
+    only: z.array(TriggerRule).max(200).optional().describe("A trigger that matches none of these rules is ignored."),
     policy: z
       .string()
       .max(10_000)
       .optional()
-      .describe("What deserves work, for the `min` model. `github` and `webhook` have a default. Empty: no judging."),
+      .describe(
+        "Describe which triggers deserve work, for the `min` model to judge. `github` and `webhook` have a default. An empty text turns judging off.",
+      ),
     permissionMode: PermissionMode.optional().describe(
-      "The widest mode of a session that it wakes. Default: `default` for `github` and `webhook`, else no limit.",
+      "The most permissive mode of a session that the source wakes. Default: `default` for `github` and `webhook`, and no limit for other kinds.",
     ),
-    burstSeconds: z.number().min(0).max(600).optional().describe("The quiet that ends a burst. Default: 2, or 0.2."),
-    perMinute: z.int().min(1).optional().describe("New triggers that pass the rules. Default: 600, or 3,000."),
-    secretEnv: z.string().optional().describe("The variable with the webhook's secret."),
-    secretCommand: z.string().optional().describe("A shell command that prints it."),
+    burstSeconds: z
+      .number()
+      .min(0)
+      .max(600)
+      .optional()
+      .describe(
+        "A burst of triggers ends when the source has been quiet for this long. Default: 2 for `github` and `webhook`, and 0.2 for other kinds.",
+      ),
+    perMinute: z
+      .int()
+      .min(1)
+      .optional()
+      .describe(
+        "The number of new triggers that may pass the rules in a minute. Default: 600 for `github` and `webhook`, and 3,000 for other kinds.",
+      ),
+    secretEnv: z.string().optional().describe("The environment variable that holds the webhook's secret."),
+    secretCommand: z.string().optional().describe("A shell command that prints the webhook's secret."),
     repository: z
       .string()
       .regex(/^[\w.-]+\/[\w.-]+$/, "write OWNER/REPOSITORY")
       .optional()
-      .describe("`github`: the only one that it speaks for."),
-    pollSeconds: Seconds.optional().describe("`github`: ask this often, for a machine with no public address."),
-    tokenEnv: z.string().optional().describe("`github`: the variable with a token for polling."),
-    tokenCommand: z.string().optional().describe("A shell command that prints it. Default: `gh auth token`."),
-    apiUrl: BaseUrl.optional().describe("Of GitHub Enterprise Server."),
-    cron: z.string().optional().describe("`schedule`: such as `0 9 * * 1-5`."),
-    at: z.string().optional().describe("`schedule`: once, such as `2027-01-05T09:00`."),
-    timezone: z.string().optional().describe("Default: this machine's."),
-    paths: z.array(z.string().min(1)).max(100).optional().describe("`files`: globs from the project."),
-    text: z.string().max(20_000).optional().describe("`schedule` and `files`: what to do."),
-    thread: ThreadId.optional().describe("`schedule` and `files`. Default: the source's name."),
+      .describe("A `github` source accepts events only from this repository."),
+    pollSeconds: Seconds.optional().describe(
+      "A `github` source polls at this interval, which suits a machine with no public address.",
+    ),
+    tokenEnv: z
+      .string()
+      .optional()
+      .describe("The environment variable that holds the token with which a `github` source polls."),
+    tokenCommand: z
+      .string()
+      .optional()
+      .describe("A shell command that prints the token for polling. Default: `gh auth token`."),
+    apiUrl: BaseUrl.optional().describe("The API address of a GitHub Enterprise Server."),
+    cron: z.string().optional().describe("A `schedule` source fires on this cron expression, such as `0 9 * * 1-5`."),
+    at: z.string().optional().describe("A `schedule` source fires once at this time, such as `2027-01-05T09:00`."),
+    timezone: z.string().optional().describe("The time zone of a `schedule` source. Default: this machine's."),
+    paths: z
+      .array(z.string().min(1))
+      .max(100)
+      .optional()
+      .describe("A `files` source watches these globs, which are relative to the project."),
+    text: z
+      .string()
+      .max(20_000)
+      .optional()
+      .describe("The text of a `schedule` or `files` source's triggers, which says what to do."),
+    thread: ThreadId.optional().describe(
+      "The thread of a `schedule` or `files` source's triggers. Default: the source's name.",
+    ),
   })
   .meta({ id: "TriggerSource" });
 export type TriggerSource = z.infer<typeof TriggerSource>;
@@ -54,11 +91,11 @@ export type TriggerSource = z.infer<typeof TriggerSource>;
 export const TriggerSettings = z.strictObject({
   listener: z
     .strictObject({
-      port: z.int().min(0).max(65_535).describe("0 takes a free one."),
-      host: z.string().optional().describe("Default: 127.0.0.1."),
+      port: z.int().min(0).max(65_535).describe("The port to listen on. With 0, a free port is chosen."),
+      host: z.string().optional().describe("The address to listen on. Default: 127.0.0.1."),
     })
     .optional()
-    .describe("For webhooks. Without it, nothing listens."),
+    .describe("The listener receives webhooks. Without this setting, Tiller does not listen for them."),
   sources: z.record(z.string(), TriggerSource).optional(),
 });
 export type TriggerSettings = z.infer<typeof TriggerSettings>;

@@ -5,6 +5,8 @@ export const Line = z
   .trim()
   .min(1)
   .max(300)
-  .regex(/^\P{Cc}*$/u, "it holds a line break or a control character");
+  .regex(/^\P{Cc}*$/u, "it contains a line break or a control character");
 
-export const ThreadId = Line.describe("Such as `branch:NAME`, `github:OWNER/REPOSITORY#12`, or any name of your own.");
+export const ThreadId = Line.describe(
+  "A thread is named like `branch:NAME` or `github:OWNER/REPOSITORY#12`, or has any name of your own.",
+);

@@ -1,4 +1,4 @@
-// The names of the threads that Tiller knows by itself.
+// Tiller derives the names of these threads itself, from a branch or from a GitHub issue.
 
 export function threadOfBranch(branch: string): string {
   return `branch:${branch}`;

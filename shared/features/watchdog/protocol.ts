@@ -2,7 +2,10 @@ import * as z from "zod";
 import { Nothing, type MethodTable } from "../../protocol/spec";
 
 export const WatchdogFinding = z.object({
-  sessionId: z.string().nullable().describe("A worker or one of its agents. Null: the daemon itself."),
+  sessionId: z
+    .string()
+    .nullable()
+    .describe("The session of a worker or of one of its agents. It is null if the finding is about the daemon itself."),
   title: z.string(),
   signal: z.enum(["repetition", "silence", "drift", "daemon"]),
   action: z.enum(["nudged", "restarted", "paused"]),
@@ -12,14 +15,15 @@ export type WatchdogFinding = z.infer<typeof WatchdogFinding>;
 
 export const watchdogMethods = {
   "watchdog/open": {
-    summary: "The Watchdog's session, which is made if need be. It has its findings, and answers questions.",
+    summary:
+      "Get the Watchdog's session, which is created if needed. It holds the findings, and answers questions about them.",
     params: Nothing,
     result: z.object({ sessionId: z.string() }),
     errors: ["alreadyExists", "invalidSettings"],
   },
   "watchdog/tick": {
     summary:
-      "One round over this process's workers. The daemon's timer does this; another host calls it each interval.",
+      "Check this process's workers once. The daemon's timer does this by itself, and any other host calls it at each interval.",
     params: Nothing,
     result: z.object({ findings: z.array(WatchdogFinding) }),
     errors: ["invalidSettings"],
@@ -27,9 +31,13 @@ export const watchdogMethods = {
 } as const satisfies MethodTable;
 
 export const watchdogEvents = {
-  "watchdog.acted": z.object({ finding: WatchdogFinding }).describe("In the Watchdog's log, and in the watched one."),
+  "watchdog.acted": z
+    .object({ finding: WatchdogFinding })
+    .describe(
+      "The Watchdog acted on a finding. This is logged in the Watchdog's session, and in the session concerned.",
+    ),
 };
 
 export const watchdogStateFields = {
-  pausedFor: z.string().nullable().describe("Why the Watchdog has stopped it."),
+  pausedFor: z.string().nullable().describe("The reason why the Watchdog has paused the session."),
 };

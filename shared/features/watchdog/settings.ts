@@ -2,12 +2,18 @@ import * as z from "zod";
 import { Seconds } from "../../protocol/spec";
 
 export const WatchdogSettings = z.strictObject({
-  enabled: z.boolean().optional().describe("Default: true."),
-  intervalSeconds: Seconds.optional().describe("Between two rounds. Default: 30."),
+  enabled: z.boolean().optional().describe("Let the Watchdog check on workers. Default: true."),
+  intervalSeconds: Seconds.optional().describe("The time between two checks. Default: 30."),
   silenceSeconds: Seconds.optional().describe(
-    "A worker that shows no sign of life for this long is hung. Default: 600.",
+    "A worker that shows no activity for this long counts as hung. Default: 600.",
   ),
-  daemonSeconds: Seconds.optional().describe("The same for the daemon. Default: 120."),
-  spendTokens: z.int().min(1).optional().describe("Spend without progress that a model looks into. Default: 150,000."),
+  daemonSeconds: Seconds.optional().describe(
+    "A daemon that shows no activity for this long counts as hung. Default: 120.",
+  ),
+  spendTokens: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("A model examines a worker that has spent this many tokens without progress. Default: 150,000."),
 });
 export type WatchdogSettings = z.infer<typeof WatchdogSettings>;

@@ -7,12 +7,12 @@ export function commitsIn({ bundles }: TrashEntry): number {
   return bundles.reduce((total, { commits }) => total + commits, 0);
 }
 
-/** The first few names, with an ellipsis if there are more. */
+/** Lists the first few file names, with an ellipsis if there are more. */
 export function filesIn({ paths, fileCount }: TrashEntry): string {
   return [...paths.slice(0, NAMED_FILES), ...(fileCount > NAMED_FILES ? ["…"] : [])].join(", ");
 }
 
-/** Such as "2 files (.env, data/labels.csv) and 1 commit". */
+/** Returns text such as "2 files (.env, data/labels.csv) and 1 commit". */
 export function describeContents(entry: TrashEntry): string {
   const files = entry.fileCount ? [`${count(entry.fileCount, "file")} (${filesIn(entry)})`] : [];
   return [...files, ...(entry.bundles.length ? [count(commitsIn(entry), "commit")] : [])].join(" and ");

@@ -6,7 +6,7 @@ import { trashed, trashMethods } from "./trash";
 const errors = ["notFound", "noWorktree", "folderMissing", "gitFailed"] as const;
 const Message = z.string().max(60_000).regex(/\S/, "it is empty");
 
-const warning = z.string().optional().describe("What it left out, or why no hooks ran.");
+const warning = z.string().optional().describe("The warning says what was left out, or why no hooks ran.");
 
 export const worktreeMethods = {
   ...trashMethods,
@@ -15,26 +15,31 @@ export const worktreeMethods = {
       "Remove an idle session's worktree and branch, unless there is work in them. Other files that exist only there go to the trash.",
     params: z.strictObject({
       sessionId: Id,
-      force: z.boolean().optional().describe("With `confirm`: move that work to the trash too."),
+      force: z.boolean().optional().describe("Move any work in the worktree to the trash too. This needs `confirm`."),
       confirm,
     }),
-    result: z.object({ work: z.array(z.string()).describe("Why it stays. Empty if it is gone."), trashed }),
+    result: z.object({
+      work: z
+        .array(z.string())
+        .describe("The work because of which the worktree was kept. The list is empty if it was removed."),
+      trashed,
+    }),
     errors: [...errors, "turnRunning", "confirmationRequired"],
   },
   "branch/status": {
-    summary: "What a commit, a push and a pull request of the session's git branch would hold.",
+    summary: "Show what a commit, a push and a pull request of the session's git branch would contain.",
     params: OfSession,
     result: z.object({
       branch: z.string(),
       uncommitted: z.array(z.string()),
-      discarded: z.array(z.string()).describe("Files whose discarded changes the last commit still has."),
+      discarded: z.array(z.string()).describe("The files whose discarded changes are still in the last commit."),
       discardedInHistory: z
         .array(z.string())
-        .describe("Files whose discarded changes an earlier, unpushed commit shows."),
+        .describe("The files whose discarded changes are in an earlier commit that has not been pushed."),
       commits: z.array(z.string()).describe("The subjects of the session's commits, oldest first."),
-      remote: z.string().nullable().describe("Where it would be pushed."),
-      unpushed: z.number().describe("Commits that the remote lacks, the user's earlier ones included."),
-      target: z.string().nullable().describe("The branch that a pull request would ask to join."),
+      remote: z.string().nullable().describe("The remote that the branch would be pushed to."),
+      unpushed: z.number().describe("The number of commits that the remote lacks, including the user's earlier ones."),
+      target: z.string().nullable().describe("The branch that a pull request would target."),
     }),
     errors,
   },
@@ -43,26 +48,29 @@ export const worktreeMethods = {
     params: z.strictObject({ sessionId: Id, for: z.enum(["commit", "pullRequest"]) }),
     result: z.object({
       message: z.string(),
-      problem: z.string().optional().describe("Why no model wrote it. It is then the session's title."),
+      problem: z
+        .string()
+        .optional()
+        .describe("The reason why no model wrote the message, which is then the session's title."),
     }),
     errors,
   },
   "branch/commit": {
-    summary: "Commit all that is in the worktree to its branch, with the user's hooks and signing.",
+    summary: "Commit everything in the worktree to its branch, with the user's hooks and signing.",
     params: z.strictObject({ sessionId: Id, message: Message, confirm }),
     result: z.object({ commit: z.string(), warning }),
     errors: [...errors, "confirmationRequired", "turnRunning"],
   },
   "branch/push": {
     summary:
-      "Push the session's branch. Never by force, nor with discarded changes or with none of the work committed.",
+      "Push the session's branch, never by force. This is refused if the branch has discarded changes, or none of the work is committed.",
     params: z.strictObject({
       sessionId: Id,
       confirm,
       keepCommits: z
         .boolean()
         .optional()
-        .describe("Otherwise the unpushed commits are squashed, if one of them shows what was discarded."),
+        .describe("Unless this is true, the unpushed commits are squashed if one of them contains discarded changes."),
     }),
     result: z.object({ remote: z.string(), warning }),
     errors: [...errors, "confirmationRequired", "conflict", "turnRunning"],
@@ -76,5 +84,7 @@ export const worktreeMethods = {
 } as const satisfies MethodTable;
 
 export const worktreeEvents = {
-  "worktree.updated": z.object({ changes: Worktree.partial() }).describe("It was set up, updated or removed."),
+  "worktree.updated": z
+    .object({ changes: Worktree.partial() })
+    .describe("The session's worktree was set up, updated or removed."),
 };

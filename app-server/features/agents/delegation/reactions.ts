@@ -1,7 +1,7 @@
 // Passes a session's events on: a stop goes down to its tasks, and a task's approvals and result go up to its parent.
 
 import type { Task } from "../../../../shared/features/delegation/protocol";
-import { isPursued } from "../../../../shared/features/goals/state";
+import { isGoalInProgress } from "../../../../shared/features/goals/state";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Lineage, RunningTask } from "../../../../shared/protocol/task";
@@ -76,7 +76,7 @@ async function reportToParent(
         ended,
         ...(parent.turn ? endTurn(parent, status) : [{ type: "session.stopped", status } as const]),
       ];
-    if (!waitingCallId) return isQuiet && !isPursued(parent.goal) ? [ended] : [notification, ended];
+    if (!waitingCallId) return isQuiet && !isGoalInProgress(parent.goal) ? [ended] : [notification, ended];
     const output = `${text}\n(To go on with this agent, send a message to ${name}.)`;
     return [
       ended,
@@ -97,7 +97,7 @@ async function reportToParent(
  */
 function wakesParent({ lineage, goal, team }: SessionState, status: TurnStatus): boolean {
   if (status === "interrupted") return false;
-  return Boolean(lineage) || isPursued(goal) || (status !== "cancelled" && team?.wakesLeader !== false);
+  return Boolean(lineage) || isGoalInProgress(goal) || (status !== "cancelled" && team?.wakesLeader !== false);
 }
 
 function reportText({ status, error, worktree }: Task, reply: string): string {

@@ -7,7 +7,7 @@ import type { SpendCap } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { SessionOptions, SessionOrigin } from "../../../../shared/protocol/session-options";
 import { narrowestAccess, narrowestMode } from "../../../../shared/state/rights";
-import { foldersOf, NO_USAGE, ownerOf, rootOf, UNFILED } from "../../../../shared/state/session";
+import { foldersOf, NO_USAGE, ownerOf, rootOf, DEFAULT_LIST_OPTIONS } from "../../../../shared/state/session";
 import { isActive, statusOf } from "../../../../shared/state/status";
 import { startOf } from "../../../../shared/state/wording";
 import { mayUse } from "../../../core/agent/toolset";
@@ -79,7 +79,7 @@ export function startTask(
       kind: "subagent",
       forkedFrom: null,
       ...SessionOptions.parse(parent),
-      ...UNFILED,
+      ...DEFAULT_LIST_OPTIONS,
       title: description,
       spendCap: spendCap ?? null,
       permissions: [],

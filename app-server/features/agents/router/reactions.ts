@@ -1,7 +1,7 @@
 // Reports a worker's events to the Router's conversation, and passes the Router's mode to the workers. Neither asks a
 // model.
 
-import { describeEnd } from "../../../../shared/features/goals/state";
+import { describeGoalEnd } from "../../../../shared/features/goals/state";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -42,7 +42,7 @@ async function reportOf({ store }: Batch, state: SessionState): Promise<Draft[]>
   if (outcome === "running" || outcome === "waiting") return [];
   if (outcome === "completed" && (await latestMessageOf(store, state))?.command) return [];
   let fullText = pausedFor ?? lastTurnError;
-  if (goal?.status === "blocked") fullText ??= describeEnd(goal);
+  if (goal?.status === "blocked") fullText ??= describeGoalEnd(goal);
   if (outcome === "completed") fullText ??= await lastReplyOf(store, workerId);
   const text = truncate(fullText ?? "", REPORT_CHARACTERS);
   const pause = state.spendPause?.scope;

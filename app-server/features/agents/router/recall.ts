@@ -1,7 +1,7 @@
 // What the Recall tool reads: workers, goals, diffs, threads and triggers. Each has an id, and its text names the ids
 // of related items, so one tool reaches all of them.
 
-import { describeEnd, describeSpend } from "../../../../shared/features/goals/state";
+import { describeGoalEnd, describeSpend } from "../../../../shared/features/goals/state";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
@@ -91,7 +91,7 @@ export class Recall {
     const heading = `goal:${id} of worker:${id}, which led to diff:${id}`;
     if (!goal) return `${heading}\n${await firstMessageOf(this.services, id)}`;
     const { objective, criteria, check, lastCheck } = goal;
-    const progress = [describeEnd(goal), describeSpend(goal, Date.now()), check && `Check: ${check}`];
+    const progress = [describeGoalEnd(goal), describeSpend(goal, Date.now()), check && `Check: ${check}`];
     return [heading, objective, ...criteria, ...progress, lastCheck?.output].filter(Boolean).join("\n");
   }
 

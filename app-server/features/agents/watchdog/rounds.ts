@@ -7,7 +7,7 @@ import type { WatchdogFinding } from "../../../../shared/features/watchdog/proto
 import type { WatchdogSettings } from "../../../../shared/features/watchdog/settings";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { jsonIn } from "../../../../shared/state/json-answer";
+import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { rootOf } from "../../../../shared/state/session";
 import { isSettled } from "../../../../shared/state/status";
 import { tagged } from "../../../../shared/state/tagged";
@@ -134,7 +134,7 @@ export class Rounds {
     await ensureWatchdog(services);
     const { isAutomated } = await services.log.state(rootOf(state));
     const options = { signal: this.closing, isAutomated };
-    return jsonIn(await askCheapModel(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
+    return parseJsonAnswer(await askCheapModel(services, WATCHDOG_ID, driftPrompt, question, options), Verdict);
   }
 
   private async act(

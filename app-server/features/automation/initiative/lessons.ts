@@ -5,7 +5,7 @@ import * as z from "zod";
 import type { Lesson } from "../../../../shared/features/initiative/coordinators/learning";
 import { LearningOutcome, type Experience } from "../../../../shared/features/initiative/protocol";
 import type { Proposal } from "../../../../shared/protocol/proposal";
-import { jsonIn } from "../../../../shared/state/json-answer";
+import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { startOf } from "../../../../shared/state/wording";
 import { oneLine } from "../../../../shared/util/truncate";
@@ -51,7 +51,7 @@ export async function reflectionPromptOf(
 
 /** A lesson that proposes something also has the `title`, `path` and `text` of its file. */
 export function parseLesson(answer: string): Lesson {
-  const reply = jsonIn(answer, Reply);
+  const reply = parseJsonAnswer(answer, Reply);
   const unusable = new Error(`The model gave no usable outcome. It wrote: ${startOf(answer) || "nothing"}`);
   if (!reply) throw unusable;
   const { outcome, content, globs, description } = reply;

@@ -1,6 +1,6 @@
 // Reads observations and experiences from the sessions' logs, so that it does not matter which process wrote them.
 
-import { describeEnd } from "../../../../shared/features/goals/state";
+import { describeGoalEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { firstOf, textOfParts } from "../../../../shared/state/wording";
@@ -88,7 +88,7 @@ export class LogObserver {
     if (event.type === "goal.updated" && state.goal && ["complete", "blocked"].includes(event.changes.status ?? ""))
       return {
         type: "goal_ended",
-        summary: `${where}: ${oneLine(state.goal.objective, 300)}\n${describeEnd(state.goal)}`,
+        summary: `${where}: ${oneLine(state.goal.objective, 300)}\n${describeGoalEnd(state.goal)}`,
       };
     if (event.type !== "turn.ended" || event.status === "cancelled" || (state.goal && state.goal.status !== "complete"))
       return undefined;

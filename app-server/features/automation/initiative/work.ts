@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { ActionHandler, Intent } from "../../../../shared/features/initiative/coordinators/initiative-config";
-import { jsonIn } from "../../../../shared/state/json-answer";
+import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { isSettled, statusOf } from "../../../../shared/state/status";
 import { tagged } from "../../../../shared/state/tagged";
 import { oneLine } from "../../../../shared/util/truncate";
@@ -38,7 +38,7 @@ export async function checkCoverage(
     COVERAGE_PROMPT,
     `${tagged("work", {}, lines.join("\n"))}\n\n${tagged("proposed", { title }, text)}`,
   );
-  const coverage = jsonIn(answer, Coverage);
+  const coverage = parseJsonAnswer(answer, Coverage);
   if (coverage) return coverage;
   throw new Error(`The model gave no verdict. It wrote: ${oneLine(answer, 100)}`);
 }

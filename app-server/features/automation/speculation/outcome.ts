@@ -1,4 +1,4 @@
-import { describeEnd } from "../../../../shared/features/goals/state";
+import { describeGoalEnd } from "../../../../shared/features/goals/state";
 import type { SessionEvent } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
@@ -32,7 +32,7 @@ export async function react(state: SessionState, events: SessionEvent[], batch: 
 
   await batch.append(sessionId, () => [{ type: "speculation.offered" }]);
   const reply = truncateMiddle(await lastReplyOf(batch.store, sessionId), REPORT_CHARACTERS);
-  const text = `${reply}\n\n${asMarkdownText(describeEnd(goal))}`.trim();
+  const text = `${reply}\n\n${asMarkdownText(describeGoalEnd(goal))}`.trim();
   await appendToRouter(batch, [
     {
       type: "worker.reported",

@@ -1,7 +1,7 @@
 // The default budgets: one for each goal, one for each worker, and a daily one for everything that triggers and
 // initiative start.
 
-import { isPursued } from "../../../../shared/features/goals/state";
+import { isGoalInProgress } from "../../../../shared/features/goals/state";
 import { SpendPaused, type PauseScope, type TillerError } from "../../../../shared/protocol/errors";
 import type { SpendCap } from "../../../../shared/protocol/model";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -68,7 +68,7 @@ function sessionBudgetOf(state: SessionState, caps: SpendCaps): SessionBudget | 
   const { tokens, usd } = goal?.budget ?? {};
   const hasOwnLimit = (tokens ?? usd) !== undefined;
 
-  if (isPursued(goal)) return hasOwnLimit ? undefined : unlessCapped("goal", goal.spentOfDefault);
+  if (isGoalInProgress(goal)) return hasOwnLimit ? undefined : unlessCapped("goal", goal.spentOfDefault);
   // The turn of a goal that was paused or cancelled runs on to its end. It could be just as endless, so it keeps a
   // budget.
   if (turn?.isOfGoal)

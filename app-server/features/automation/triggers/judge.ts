@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
-import { jsonIn } from "../../../../shared/state/json-answer";
+import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { oneLine, truncateMiddle } from "../../../../shared/util/truncate";
 import { askCheapModel } from "../../../core/agent/call-model";
@@ -35,7 +35,7 @@ export async function judge(
   for (let attempt = 0; ; attempt++) {
     try {
       const answer = await askCheapModel(services, sessionId, prompt, question, { signal, isAutomated: true });
-      const verdict = jsonIn(answer, Verdict);
+      const verdict = parseJsonAnswer(answer, Verdict);
       if (verdict) return { ...verdict, reason: oneLine(verdict.reason, 300) };
       throw new TillerError("providerRefused", `The model gave no verdict. It wrote: ${oneLine(answer, 200)}`);
     } catch (error) {

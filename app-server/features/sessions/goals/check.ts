@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Goal, GoalCheck } from "../../../../shared/features/goals/protocol";
-import { isCheckDue, isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
+import { isCheckDue, isGoalInProgress, spentBudgetReason, spentAt } from "../../../../shared/features/goals/state";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { jsonIn } from "../../../../shared/state/json-answer";
+import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { textHead } from "../../../../shared/util/truncate";
 import { askForCompleteAnswer } from "../../../core/agent/call-model";
@@ -50,7 +50,9 @@ export async function checkGoal(step: Step): Promise<void> {
   await runner.append((now) => {
     // If the user has changed the goal in the meantime, this result is dropped and the new goal is checked afresh.
     const isCurrent =
-      isPursued(now.goal) && (isFinalCheck || isCheckDue(now)) && fingerprintOf(now.goal) === fingerprintOf(goal);
+      isGoalInProgress(now.goal) &&
+      (isFinalCheck || isCheckDue(now)) &&
+      fingerprintOf(now.goal) === fingerprintOf(goal);
     if (!isCurrent) return [];
     return [
       { type: "goal.checked", ...check },
@@ -84,7 +86,7 @@ function isIdle({ goal }: SessionState): boolean {
 
 function eventsAfterCheck(hosts: Hosts, state: SessionState, { passed, judged, output }: GoalCheck): Draft[] {
   const { goal } = state;
-  if (!isPursued(goal)) return [];
+  if (!isGoalInProgress(goal)) return [];
   if (passed)
     return leaveGoal(
       state,
@@ -93,7 +95,7 @@ function eventsAfterCheck(hosts: Hosts, state: SessionState, { passed, judged, o
     );
   const reason = isIdle(state)
     ? "Three turns in a row changed no file."
-    : overspent(goal.budget, spentAt(goal, Date.now()));
+    : spentBudgetReason(goal.budget, spentAt(goal, Date.now()));
   if (reason) return leaveGoal(state, "blocked", reason);
   const found = judged ? "The judge found the goal not met" : "The check failed";
   const text = `${found}, so the goal is not reached. Find the cause, and go on.\n${tagged("output", {}, output)}`;
@@ -130,7 +132,7 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
     tagged("goal", {}, describeObjective(goal)),
   ];
   const answer = await askForCompleteAnswer(step, endpoint, judgePrompt, material.join("\n\n"));
-  const { met, reason } = jsonIn(answer, Verdict) ?? {
+  const { met, reason } = parseJsonAnswer(answer, Verdict) ?? {
     met: false,
     reason: `The judge gave no verdict. It wrote: ${answer}`,
   };

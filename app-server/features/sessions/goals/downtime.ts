@@ -1,6 +1,6 @@
 // A goal's time is the sum of the gaps between its events. A gap in which no server was running is subtracted again.
 
-import { isPursued, spentAt } from "../../../../shared/features/goals/state";
+import { isGoalInProgress, spentAt } from "../../../../shared/features/goals/state";
 import { rootOf } from "../../../../shared/state/session";
 import type { Services } from "../../../core/services";
 import type { Store } from "../../../platform/store/store";
@@ -21,7 +21,7 @@ export async function discountDowntime({ store, log, hosts }: Services): Promise
       // A goal that waits for its agents holds no lease itself.
       const root = state.lineage && (await from.session(rootOf(state)))?.state;
       for (const { sessionId, goal } of root ? [state, root] : [state])
-        if (isPursued(goal)) seconds.set(sessionId, spentAt(goal, lastSeen).seconds);
+        if (isGoalInProgress(goal)) seconds.set(sessionId, spentAt(goal, lastSeen).seconds);
     }
     return seconds;
   }

@@ -2,7 +2,7 @@
 // turn left.
 
 import type { goalMethods } from "../../../../shared/features/goals/protocol";
-import { isCheckDue, isPursued } from "../../../../shared/features/goals/state";
+import { isCheckDue, isGoalInProgress } from "../../../../shared/features/goals/state";
 import type { AgentHooks, Step } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
@@ -55,7 +55,7 @@ const hooks: AgentHooks = {
  */
 function isOutOfTurns({ state: { goal }, turn, conversation }: Step): boolean {
   return (
-    isPursued(goal) &&
+    isGoalInProgress(goal) &&
     goal.spent.turns >= (goal.budget.turns ?? Infinity) &&
     !turn.replies &&
     !turn.answered &&

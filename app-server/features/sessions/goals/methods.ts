@@ -1,7 +1,7 @@
 // What the user does with a goal.
 
 import type { GoalConfig, goalMethods } from "../../../../shared/features/goals/protocol";
-import { isPursued, overspent, spentAt } from "../../../../shared/features/goals/state";
+import { isGoalInProgress, spentBudgetReason, spentAt } from "../../../../shared/features/goals/state";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Params, Result } from "../../../../shared/protocol/methods";
@@ -54,7 +54,7 @@ export function setGoal(
     ...(withoutUndefined(given) as Pick<GoalConfig, "objective">),
     budget: budget ?? DEFAULT_BUDGET,
   };
-  const reason = overspent(terms.budget, NOTHING_SPENT);
+  const reason = spentBudgetReason(terms.budget, NOTHING_SPENT);
   const text = source === "user" ? terms.objective : "Start on the goal.";
   const isNamedByCommand = source === "goal" && /^\/goal\b/i.test(state.title);
   return [
@@ -76,8 +76,8 @@ export function updateGoal(
   const edits: Draft[] = Object.keys(changes).length ? [{ type: "goal.updated", changes }] : [];
   if (status !== "active" && (goal.status === "complete" || goal.status === "cancelled")) return edits;
   if (status === "paused" || status === "cancelled") return [...edits, ...leaveGoal(state, status, null)];
-  if (!status || isPursued(goal)) return edits;
-  const reason = overspent(changes.budget ?? goal.budget, spentAt(goal, Date.now()));
+  if (!status || isGoalInProgress(goal)) return edits;
+  const reason = spentBudgetReason(changes.budget ?? goal.budget, spentAt(goal, Date.now()));
   if (reason) return [...edits, ...leaveGoal(state, "blocked", `${reason} Raise it to continue.`)];
   return [
     ...edits,

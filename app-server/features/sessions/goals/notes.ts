@@ -1,5 +1,5 @@
 import type { Goal } from "../../../../shared/features/goals/protocol";
-import { isPursued } from "../../../../shared/features/goals/state";
+import { isGoalInProgress } from "../../../../shared/features/goals/state";
 import type { ContextNote, Step } from "../../../core/agent/step";
 
 const KEY = "goal";
@@ -7,7 +7,7 @@ const RULES = `The user has set this goal, and you keep getting turns until it i
 
 export function goalNotes({ state: { goal, todos }, conversation }: Step): ContextNote[] {
   const { context, compactions } = conversation;
-  if (!isPursued(goal))
+  if (!isGoalInProgress(goal))
     return goal && context.has(KEY)
       ? [{ key: KEY, text: `The goal is ${goal.status}. Do not work on it unless asked.` }]
       : [];

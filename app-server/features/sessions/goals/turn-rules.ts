@@ -1,7 +1,7 @@
 // How a goal affects its session's turns.
 
 import type { Goal } from "../../../../shared/features/goals/protocol";
-import { isCheckDue, isPursued, spentAt } from "../../../../shared/features/goals/state";
+import { isCheckDue, isGoalInProgress, spentAt } from "../../../../shared/features/goals/state";
 import { TillerError, type Problem } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { SessionState } from "../../../../shared/protocol/session";
@@ -36,7 +36,7 @@ export function withdrawGoalMessages({ inbox }: SessionState): Draft[] {
 
 /** A turn that does not complete leaves its goal paused or blocked. */
 function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Draft[] {
-  if (status === "completed" || !isPursued(state.goal)) return [];
+  if (status === "completed" || !isGoalInProgress(state.goal)) return [];
   if (error?.kind === "goalBudget") return leaveGoal(state, "blocked", error.message);
   if (error?.pause) {
     const changes = {
@@ -53,7 +53,7 @@ function haltGoal(state: SessionState, status: TurnStatus, error?: Problem): Dra
 
 function timeLimitOf({ goal }: SessionState): TimeLimit[] {
   const seconds = goal?.budget.seconds;
-  if (!isPursued(goal) || seconds === undefined) return [];
+  if (!isGoalInProgress(goal) || seconds === undefined) return [];
   const error = new TillerError("goalBudget", `The goal's budget of ${describeDuration(1000 * seconds)} is spent.`);
   return [{ msLeft: 1000 * (seconds - spentAt(goal, Date.now()).seconds), error }];
 }

@@ -1,6 +1,6 @@
 // The methods of the user's own server, which packs a project for a job and imports the job's changes.
 
-import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, PIECE_BYTES } from "../../../../shared/features/remote-jobs/protocol";
+import { MAX_ARTIFACT_FILES, MAX_JOB_BYTES, JOB_CHUNK_BYTES } from "../../../../shared/features/remote-jobs/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Handlers, Peer } from "../../../core/server";
 import type { Services } from "../../../core/services";
@@ -36,8 +36,8 @@ export function localHandlers(
       const bytes = packs.get(jobId);
       if (!bytes)
         throw new TillerError("notFound", `This connection holds no pack of ${jobId}. Pack the project again.`);
-      if (offset + PIECE_BYTES >= bytes.length) packs.delete(jobId);
-      return { base64: Buffer.from(bytes.subarray(offset, offset + PIECE_BYTES)).toString("base64") };
+      if (offset + JOB_CHUNK_BYTES >= bytes.length) packs.delete(jobId);
+      return { base64: Buffer.from(bytes.subarray(offset, offset + JOB_CHUNK_BYTES)).toString("base64") };
     },
 
     async "job/stage"({ jobId, path, offset, base64 }, peer) {

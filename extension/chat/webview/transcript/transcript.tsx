@@ -1,6 +1,6 @@
 import { memo, useEffect, type ReactNode } from "react";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
-import { earlierCursor, trimmed, withEarlier } from "../../../../shared/state/view";
+import { earlierCursor, trimView, withEarlier } from "../../../../shared/state/view";
 import { IconButton } from "../../../page/webview/controls";
 import { ErrorBoundary } from "../../../page/webview/error-boundary";
 import { t } from "../../../page/webview/l10n";
@@ -36,7 +36,7 @@ export function Transcript(): ReactNode {
   useEffect(scrollToEnd, [lastSent, scrollToEnd]);
   // Old rows are dropped only while the view is at its end, so that they never vanish while the user reads them.
   useEffect(() => {
-    if (isAtEnd) changeView(trimmed);
+    if (isAtEnd) changeView(trimView);
   }, [seq]); // eslint-disable-line react-hooks/exhaustive-deps
 
   if (!view) return null;

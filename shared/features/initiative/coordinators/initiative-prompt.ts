@@ -1,7 +1,7 @@
 // What the model is asked for a decision, and how its reply is read.
 
 import * as z from "zod";
-import { jsonIn } from "../../../state/json-answer";
+import { parseJsonAnswer } from "../../../state/json-answer";
 import { startOf } from "../../../state/wording";
 import { truncate } from "../../../util/truncate";
 import { InitiativeDecision, ShareLevel } from "../protocol";
@@ -59,7 +59,7 @@ const Reply = z.object({
 });
 
 export function parseIntent(answer: string, offered: Intent["action"][]): Intent {
-  const reply = jsonIn(answer, Reply);
+  const reply = parseJsonAnswer(answer, Reply);
   const needsText = reply && reply.action !== "wait" && reply.action !== "learn";
   if (!reply || !offered.includes(reply.action) || (needsText && !reply.text))
     throw new Error(`The model gave no usable decision. It wrote: ${startOf(answer) || "nothing"}`);
