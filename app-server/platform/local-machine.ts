@@ -4,7 +4,7 @@ import { localEnvironment } from "./environment/local";
 import { withLoginPath } from "./environment/shell";
 import { homeOf } from "./installation";
 import { Keys } from "./models/keys";
-import { withoutKeys } from "./models/providers";
+import { commandVariables } from "./models/providers";
 import { FileCache } from "./settings/file-cache";
 import type { Settings } from "./settings/schema";
 import { SettingsFiles, type UserSettings } from "./settings/settings-files";
@@ -42,13 +42,13 @@ export function localMachine({
 }: Options): LocalMachine {
   const home = homeOf(variables);
   const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
-  let cleaned = inherited.then((all) => withoutKeys(all, {}));
+  let cleaned = inherited.then((all) => commandVariables(all, {}));
   const childVariables = (): Promise<NodeJS.ProcessEnv> => cleaned;
   const environment = localEnvironment(folder, editors, childVariables);
   const files = new FileCache();
   const settings = new SettingsFiles(home, variables, environment, files, given);
   settings.onChange((user) => {
-    cleaned = inherited.then((all) => withoutKeys(all, user));
+    cleaned = inherited.then((all) => commandVariables(all, user));
   });
   return { home, environment, editors, files, settings, childVariables, keys: new Keys(variables, environment) };
 }

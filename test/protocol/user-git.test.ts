@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { chmodSync } from "node:fs";
 import { createGitWorktreeWorkspace } from "tiller";
+import { callTools, connect, say } from "../support/tiller";
+import { bash } from "../support/work";
 import { startInWorktree } from "../support/worktrees";
 import { createWorld } from "../support/world";
 
@@ -43,6 +45,45 @@ describe("the user's git", () => {
     await app.request("branch/commit", commit);
     await app.request("branch/push", app.sure);
     assert.equal(app.git("-C", "../remote", "log", "--all", "-1", "--format=%an: %s"), "From a variable: Change a");
+  });
+
+  for (const [variable, target] of [
+    ["GIT_DIR", ".git"],
+    ["GIT_WORK_TREE", "."],
+    ["GIT_INDEX_FILE", ".git/index"],
+  ]) {
+    it(`works in the session's repository though the server inherited ${variable}`, async () => {
+      await using other = await createWorld({ files: { "other.txt": "other\n" }, git: true });
+      await using world = await createWorld({
+        files,
+        git: true,
+        model: [
+          callTools(bash("echo b > b.txt && git add b.txt && git commit -qm First && echo c > c.txt")),
+          say("Done."),
+        ],
+      });
+      const app = await connect({
+        ...world,
+        spawn: (...args) => world.spawnWith({ ...world.env, [variable]: other.path(target) }, ...args),
+      });
+      const { sessionId, workDir, run } = await app.openSession({
+        autoWorktree: true,
+        permissionMode: "bypassPermissions",
+      });
+      await run("go");
+      await app.request("branch/commit", { sessionId, confirm: true, message: "Second" });
+      assert.equal(world.git("-C", workDir, "log", "--format=%s"), "Second\nFirst\nStart");
+      assert.equal(world.git("-C", workDir, "ls-tree", "--name-only", "HEAD"), "a.txt\nb.txt\nc.txt");
+      assert.deepEqual([other.git("log", "--format=%s"), other.git("status", "--short")], ["Start", ""]);
+    });
+  }
+
+  it("says that a signal ended git", async () => {
+    await using app = await startInWorktree({ files });
+    addHook(app, "pre-commit", "kill $PPID");
+    app.shThere("echo agent > a.txt");
+    const { message } = await app.refusal("branch/commit", { ...app.sure, message: "Change a" });
+    assert.match(message, /Git was killed by a signal/);
   });
 
   it("reports a hook that fails without a word", async () => {

@@ -22,7 +22,8 @@ async function main(): Promise<number> {
       onOutput: (chunk) => void process.stdout.write(chunk),
       pipeGraceMs: PIPE_GRACE_MS,
     });
-    if (exitCode !== 0) return exitCode ?? 1;
+    if (exitCode === null) throw new Error("Git was killed by a signal.");
+    if (exitCode !== 0) return exitCode;
   }
   return 0;
 }

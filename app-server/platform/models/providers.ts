@@ -64,10 +64,23 @@ export function findModel(ref: string, providers: Provider[]): { provider: Provi
 }
 
 /**
- * Returns the variables for commands: the server's, without the providers' keys, the server's own secrets, and the
- * variable that makes an editor act as Node.
+ * Git sets these for its hooks, and some containers set them too. Each points git at one repository, whatever the
+ * folder, so a commit in a session's worktree would go to that repository instead.
  */
-export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
+const REPOSITORY_VARIABLES = [
+  "GIT_DIR",
+  "GIT_WORK_TREE",
+  "GIT_COMMON_DIR",
+  "GIT_INDEX_FILE",
+  "GIT_OBJECT_DIRECTORY",
+  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+];
+
+/**
+ * Returns the variables for commands: the server's, without the providers' keys, the server's own secrets, the
+ * variables that tie git to one repository, and the variable that makes an editor act as Node.
+ */
+export function commandVariables(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
   const keys = [...Object.values(BUILT_IN), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,
   );
@@ -75,6 +88,7 @@ export function withoutKeys(variables: NodeJS.ProcessEnv, settings: Settings): N
   const hidden = new Set([
     ...keys,
     ...secrets,
+    ...REPOSITORY_VARIABLES,
     "ANTHROPIC_AUTH_TOKEN",
     "TILLER_TOKEN",
     "TILLER_DATABASE_URL",

@@ -7,32 +7,35 @@ import { Editors } from "../../../platform/environment/editors";
 import type { Environment } from "../../../platform/environment/environment";
 import { localEnvironment } from "../../../platform/environment/local";
 import { textOf } from "../../../platform/environment/text";
-import { withoutKeys } from "../../../platform/models/providers";
+import { commandVariables } from "../../../platform/models/providers";
 import { confinedEnvironment } from "../../confined/environment";
 import type { PathChecker } from "./path-checker";
 import type { Policy } from "./policy";
 import { makeStubs, withoutCommands } from "./without-commands";
 
 export async function sharedEnvironment(policy: Policy, home: string, pathChecker: PathChecker): Promise<Environment> {
-  const variables = withoutKeys(process.env, {});
+  const variables = commandVariables(process.env, {});
   const local = (): Environment => localEnvironment(home, new Editors(), async () => variables);
   if (policy.commands === "unconfined") return local();
 
+  // Tiller's own programs are found on the reduced PATH. Commands get the whole PATH, as they run inside the sandbox.
   const { PATH = "" } = process.env;
-  const safePath = await unwritablePart(PATH, pathChecker);
+  const safePath = await withoutWritableFolders(PATH, pathChecker);
   variables.PATH = safePath;
   process.env.PATH = safePath;
   const folders = policy.isReadOnly ? [] : policy.folders;
   const readable = [...policy.readable, ...(policy.isReadOnly ? policy.folders : [])];
-  const stubs = policy.commands === "off" && process.platform === "linux" ? makeStubs(dirname(home)) : undefined;
+  // With commands off, git is given a folder of helpers that do nothing, so that it cannot start other programs.
+  const gitStubs = policy.commands === "off" && process.platform === "linux" ? makeStubs(dirname(home)) : undefined;
   const confined = confinedEnvironment(
     policy.commands === "off"
-      ? { home, folders, readable: stubs ? [...readable, stubs] : readable }
+      ? { home, folders, readable: gitStubs ? [...readable, gitStubs] : readable }
       : { home, folders, readable, network: policy.network, variables: { PATH, ...(await ownerVariables(local())) } },
   );
   try {
+    // The first call starts the sandbox, and so shows whether this machine supports one.
     await confined.describe();
-    return policy.commands === "off" ? withoutCommands(confined, pathChecker, stubs) : confined;
+    return policy.commands === "off" ? withoutCommands(confined, pathChecker, gitStubs) : confined;
   } catch (error) {
     if (!isKind(error, "noSandbox")) throw error;
     if (policy.commands !== "off")
@@ -46,10 +49,10 @@ export async function sharedEnvironment(policy: Policy, home: string, pathChecke
  * Drops the folders that the server can write to, so that the daemon never runs a `bwrap` or a `git` that the server
  * put there.
  */
-async function unwritablePart(searchPath: string, pathChecker: PathChecker): Promise<string> {
+async function withoutWritableFolders(searchPath: string, pathChecker: PathChecker): Promise<string> {
   const kept = [];
-  for (const from of searchPath.split(delimiter).filter((folder) => isAbsolute(folder))) {
-    if (!(await pathChecker.canBeChanged(from))) kept.push(from);
+  for (const entry of searchPath.split(delimiter).filter((folder) => isAbsolute(folder))) {
+    if (!(await pathChecker.canBeChanged(entry))) kept.push(entry);
   }
   return kept.join(delimiter);
 }
