@@ -102,6 +102,15 @@ describe("a server that is nearly OpenAI's", () => {
     assert.deepEqual([app.exists("x"), /not valid JSON/.test(app.model.lastToolResult())], [false, true]);
   });
 
+  it("names its wait in retry-after-ms, which is more exact than Retry-After", async () => {
+    const headers = { "retry-after-ms": "90000", "retry-after": "1" };
+    await using app = await startTiller({ env, model: [{ refusal: { status: 429, message: "Slow down", headers } }] });
+    const session = await app.openSession();
+    const startedAt = Date.now();
+    await session.start("go");
+    assert.ok((await app.nextEvent("model.retrying")).retryAt >= startedAt + 90_000);
+  });
+
   it("answers with nothing, an error or a tiny Retry-After: the wait grows, and the turn fails visibly", async () => {
     const [empty, errored] = [
       { chunks: [chunk({ content: " " }, "stop")] },

@@ -89,10 +89,8 @@ export function explainFailure(error: unknown, { provider, model, baseUrl, apiKe
   }
   const isTransient = status === undefined || status >= 500 || [408, 409, 429].includes(status);
   if (isTransient && !NO_CREDIT.test(clues)) {
-    const wait = headers?.get("retry-after") ?? "";
-    const waitMs = Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait);
     // A rate limit that names no wait gets 1 ms, which marks it as a rate limit.
-    const retryAfterMs = waitMs || (status === 429 ? 1 : 0);
+    const retryAfterMs = requestedWaitMs(headers) || (status === 429 ? 1 : 0);
     return new ModelError(
       "providerBusy",
       `${provider} did not finish its reply (${detail}). Try again shortly.`,
@@ -115,4 +113,13 @@ function codesOf(error: unknown): string[] {
   if (!error) return [];
   const { code, cause } = error as Failure;
   return [...(typeof code === "string" ? [code] : []), ...codesOf(cause)];
+}
+
+/** The wait that a response asks for, or 0. `Retry-After` holds either seconds or a date. */
+function requestedWaitMs(headers: Failure["headers"]): number {
+  const exactMs = Number(headers?.get("retry-after-ms"));
+  if (exactMs > 0) return exactMs;
+  const wait = headers?.get("retry-after") ?? "";
+  const waitMs = Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : 1000 * Number(wait);
+  return waitMs > 0 ? waitMs : 0;
 }
