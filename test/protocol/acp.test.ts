@@ -4,6 +4,7 @@ import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
 import { everything } from "../support/mcp";
 import { callTool, callTools, never, say } from "../support/model/script";
 import { edit, editLine, lines } from "../support/work";
@@ -145,6 +146,37 @@ describe("tiller acp", () => {
     await world.model.requested(1);
     await editor.agent.notify("session/cancel", { sessionId });
     assert.equal((await answer).stopReason, "cancelled");
+  });
+
+  it("runs a prompt that comes right behind a cancel, and refuses one that comes without", async () => {
+    await using world = await createWorld({ model: [say("Half", { until: never }), say("Changed.")] });
+    const editor = await openEditor(world);
+    const sessionId = await editor.create();
+    const first = editor.prompt(sessionId, "go");
+    await world.model.requested(1);
+    await assert.rejects(editor.prompt(sessionId, "too early"), /still running/);
+    const [, second] = await Promise.all([
+      editor.agent.notify("session/cancel", { sessionId }),
+      editor.prompt(sessionId, "do this instead"),
+    ]);
+    assert.deepEqual([(await first).stopReason, second.stopReason], ["cancelled", "end_turn"]);
+    assert.match(world.model.lastUserText(), /do this instead/);
+  });
+
+  it("keeps a link's lines, and sends a prompt whose link or resource cannot be read", async () => {
+    await using world = await createWorld({ files: { "a b.txt": "one\ntwo\n" }, model: [say("Seen.")] });
+    const editor = await openEditor(world);
+    const link = (uri) => ({ type: "resource_link", name: "file", uri });
+    const prompt = [
+      link(`${pathToFileURL(world.path("a b.txt"))}#L2:2`),
+      link("file:///100%.txt"),
+      { type: "resource", resource: { uri: "file:///50%.txt", text: "Embedded text" } },
+      { type: "resource", resource: { uri: "file:///plan.pdf", blob: "AAAA" } },
+    ];
+    await editor.agent.request("session/prompt", { sessionId: await editor.create(), prompt });
+    const sent = world.model.lastUserText();
+    for (const part of ["2\ttwo", "a b.txt#L2:2", "@file:///100%.txt", "Embedded text", "plan.pdf (Not attached"])
+      assert.ok(sent.includes(part), `${part} is not in ${sent}`);
   });
 
   it("refuses each invalid line with its cause, and reads on", async () => {

@@ -8,7 +8,6 @@ import type { ContentBlock, McpServer } from "./requests";
 
 export function promptOf(blocks: ContentBlock[]): { text: string; attachments: Attachment[] } {
   const attachments: Attachment[] = [];
-  const pathOf = (uri: string): string => (uri.startsWith("file:") ? fileURLToPath(uri) : uri);
   const pieces = blocks.map((block) => {
     if (block.type === "text") return block.text;
     if (block.type === "image") {
@@ -16,19 +15,33 @@ export function promptOf(blocks: ContentBlock[]): { text: string; attachments: A
       return "(An image is attached.)";
     }
     if (block.type === "resource_link") {
-      if (block.uri.startsWith("file:")) attachments.push({ path: pathOf(block.uri) });
-      return `@${pathOf(block.uri)}`;
+      const path = localPathOf(block.uri);
+      if (!path) return `@${block.uri}`;
+      attachments.push({ path });
+      // The fragment names the lines that the user selected, such as `#L2:5`.
+      return `@${path}${new URL(block.uri).hash}`;
     }
-    if (block.type !== "resource" || block.resource.text === undefined) return "";
+    if (block.type !== "resource") return "";
     const { uri, text } = block.resource;
+    const path = localPathOf(uri) ?? uri;
+    if (text === undefined) return `@${path} (Not attached: the editor sent it as binary data.)`;
     const startLine = Number(/#L([1-9]\d*)/.exec(uri)?.[1] ?? 1);
     attachments.push({
-      path: pathOf(uri),
+      path,
       selection: { startLine, endLine: startLine + text.split("\n").length - 1, text },
     });
-    return `@${pathOf(uri)}`;
+    return `@${path}`;
   });
   return { text: pieces.join(" "), attachments };
+}
+
+/** Undefined unless the URI is a valid `file:` address on this machine. A bad link must not cost the user their prompt. */
+function localPathOf(uri: string): string | undefined {
+  try {
+    return fileURLToPath(uri);
+  } catch {
+    return undefined;
+  }
 }
 
 export function mcpServersOf(servers: McpServer[]): Record<string, McpServerSettings> {

@@ -25,7 +25,7 @@ const STOP_REASONS: Partial<Record<StopReason, acp.StopReason>> = { maxTokens: "
 /** The sessions that one editor has open. */
 export class EditorSessions {
   private readonly folders = new Map<string, string[]>();
-  private readonly prompts = new Map<string, AbortController>();
+  private readonly prompts = new Map<string, { stop: AbortController; answer: Promise<acp.PromptResponse> }>();
   /** Between prompts, each session's background work is followed. Its function here stops that. */
   private readonly stopFollowing = new Map<string, () => Promise<unknown>>();
 
@@ -83,19 +83,22 @@ export class EditorSessions {
   }
 
   cancel(sessionId: string): void {
-    this.prompts.get(sessionId)?.abort();
+    this.prompts.get(sessionId)?.stop.abort();
   }
 
   async prompt(params: Prompt): Promise<acp.PromptResponse> {
     const { sessionId } = params;
-    if (this.prompts.has(sessionId))
+    const previous = this.prompts.get(sessionId);
+    if (previous && !previous.stop.signal.aborted)
       throw new TillerError("turnRunning", "The last prompt is still running. Wait for it, or cancel it.");
     const stop = new AbortController();
-    this.prompts.set(sessionId, stop);
+    // An editor may send a prompt right after a cancel, while the cancelled turn is still ending.
+    const answer = Promise.allSettled([previous?.answer]).then(() => this.takeTurn(params, stop.signal));
+    this.prompts.set(sessionId, { stop, answer });
     try {
-      return await this.takeTurn(params, stop.signal);
+      return await answer;
     } finally {
-      this.prompts.delete(sessionId);
+      if (this.prompts.get(sessionId)?.stop === stop) this.prompts.delete(sessionId);
     }
   }
 
