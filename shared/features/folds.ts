@@ -1,3 +1,4 @@
+import type { featureStateFields } from ".";
 import type { FeatureFold } from "../state/fold";
 import { checkpointFold } from "./checkpoints/state";
 import { delegationFold } from "./delegation/state";
@@ -12,8 +13,19 @@ import { triggerFold } from "./triggers/state";
 import { watchdogFold } from "./watchdog/state";
 import { worktreeFold } from "./worktrees/state";
 
+type FieldsOf<Fold> = Fold extends FeatureFold<infer Field> ? Field : never;
+type FieldsWithNoFold<Fold> = Exclude<keyof typeof featureStateFields, FieldsOf<Fold>>;
+
+/** Returns the list unchanged. It compiles only if each state field of a feature has a fold in the list. */
+function withEveryField<const List extends FeatureFold[]>(
+  folds: List &
+    ([FieldsWithNoFold<List[number]>] extends [never] ? List : { fieldsWithNoFold: FieldsWithNoFold<List[number]> }),
+): FeatureFold[] {
+  return folds;
+}
+
 /** Each event passes through these in order, after the core's own fold. */
-export const featureFolds: FeatureFold[] = [
+export const featureFolds: FeatureFold[] = withEveryField([
   reviewFold,
   checkpointFold,
   worktreeFold,
@@ -27,4 +39,4 @@ export const featureFolds: FeatureFold[] = [
   // The spend fold reads the goal as it was before the event, so it comes before the goal's.
   spendFold,
   goalFold,
-];
+]);

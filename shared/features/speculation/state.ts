@@ -1,7 +1,7 @@
 import type { FeatureFold } from "../../state/fold";
 
 /** A speculation's outcome decides what it may do, so the outcome is an event of its own, which no client can send. */
-export const speculationFold: FeatureFold = {
+export const speculationFold: FeatureFold<"speculation"> = {
   reduce({ kind }, event) {
     if (event.type === "speculation.offered") return { speculation: "offered" };
     if (event.type === "speculation.dropped") return { speculation: "dropped" };
