@@ -28,6 +28,7 @@ export interface StudioActions {
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** Stores the draft, so that it outlives the tab. Null means that nothing is unsaved. */
   storeDraft(draft: Draft | null): Promise<void>;
+  /** Shows a dialog. Returns the chosen button, or undefined if the user dismissed it. */
   choose(question: string, detail: string, buttons: string[]): Promise<string | undefined>;
   openFile(path: string): Promise<void>;
   run(kind: Definition["kind"], name: string, input: string): Promise<void>;
@@ -35,4 +36,11 @@ export interface StudioActions {
   openAssistant(scope: "global" | "project"): Promise<void>;
 }
 
-export type ExtensionMessage = { type: "stale" } | { type: "run"; run: Run } | { type: "preview"; proposal: Proposal };
+/** What the extension tells the page without being asked. */
+export type ExtensionMessage =
+  /** The definitions or proposals may have changed, so the page loads them again. */
+  | { type: "stale" }
+  /** A run has started or changed. */
+  | { type: "run"; run: Run }
+  /** The user wants to see a proposed definition. */
+  | { type: "preview"; proposal: Proposal };

@@ -20,7 +20,8 @@ export class Machines {
     const row = await query.where("name", "=", name).executeTakeFirst();
     if (!row) return undefined;
     const { protocol: _, ...hello } = JSON.parse(row.hello) as MachineHello;
-    return { ...hello, name, isOnline: row.host !== null && members.isAlive(row.host.replace(/ .*/, "")) };
+    const node = row.host?.split(" ")[0];
+    return { ...hello, name, isOnline: node !== undefined && members.isAlive(node) };
   }
 
   async paired(): Promise<Machine[]> {
@@ -54,17 +55,23 @@ export class Machines {
   }
 
   async markOnline(name: string, greeting: MachineHello, connection: string): Promise<void> {
-    const now = { hello: JSON.stringify(greeting), host: `${this.parts.members.self} ${connection}` };
-    const insert = this.parts.db.insertInto("machines").values({ tenant: this.tenant, name, ...now });
-    await insert.onConflict((conflict) => conflict.columns(["tenant", "name"]).doUpdateSet(now)).execute();
+    const columns = { hello: JSON.stringify(greeting), host: this.hostOf(connection) };
+    const insert = this.parts.db.insertInto("machines").values({ tenant: this.tenant, name, ...columns });
+    await insert.onConflict((conflict) => conflict.columns(["tenant", "name"]).doUpdateSet(columns)).execute();
   }
 
   /** Matches by connection, because the machine may already have reconnected through another one. */
   async markOffline(connection: string): Promise<void> {
     const update = this.parts.db.updateTable("machines").set({ host: null }).where("tenant", "=", this.tenant);
-    await update.where("host", "=", `${this.parts.members.self} ${connection}`).execute();
+    await update.where("host", "=", this.hostOf(connection)).execute();
   }
 
+  /** The `host` column holds this node's id and the connection's id, with a space between them. */
+  private hostOf(connection: string): string {
+    return `${this.parts.members.self} ${connection}`;
+  }
+
+  /** The machines' tokens and the pairing codes. The `label` of each is its machine's name. */
   private async tokens(): Promise<Token[]> {
     return (await this.parts.tenants.tokensOf(this.tenant)).filter(({ kind }) => kind !== "user");
   }

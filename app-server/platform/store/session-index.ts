@@ -25,13 +25,14 @@ export const DELETED = "deleted";
 const NAMES = "names";
 
 export class SessionIndex extends TenantTable {
-  /** Returns the session's new revision. */
+  /** Indexes the new events, and saves the state and the lease that follow from them. Returns the new revision. */
   async add(state: SessionState, lease: Lease, events: SessionEvent[]): Promise<number> {
     const { sessionId: id, forkedFrom, lineage, pinned } = state;
     for (const event of events) await this.addEvent(id, event);
     // The title that the first message gives needs no update here, because that message is indexed itself.
     if (events.some(changesNames)) {
       await this.removeFromEventIndex(id, NAMES);
+      // The names belong to no event, so their entry has position 0.
       await this.addToEventIndex(id, 0, NAMES, namesOf(state));
     }
     const status = statusOf(state);
@@ -118,17 +119,18 @@ export class SessionIndex extends TenantTable {
     if (words !== undefined) await this.addToEventIndex(session_id, event.seq, event.type, words);
   }
 
+  /** The `marks` table finds an event by its type. The `search` table holds its words, under the id of that row. */
   private async addToEventIndex(session_id: string, seq: number, type: string, words: string): Promise<void> {
     const [entry] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
     if (entry && words) await insertWords(this.db, { rowid: entry.id, words: dialectOf(this.db).indexed(words) });
   }
 
   private async removeFromEventIndex(sessionId: string, type?: string): Promise<void> {
-    const isMeant = sql<boolean>`tenant = ${this.tenant} and session_id = ${sessionId} ${type ? sql`and type = ${type}` : sql``}`;
+    const isSelected = sql<boolean>`tenant = ${this.tenant} and session_id = ${sessionId} ${type ? sql`and type = ${type}` : sql``}`;
     await this.db
       .deleteFrom("search")
-      .where("rowid", "in", this.db.selectFrom("marks").select("id").where(isMeant))
+      .where("rowid", "in", this.db.selectFrom("marks").select("id").where(isSelected))
       .execute();
-    await this.db.deleteFrom("marks").where(isMeant).execute();
+    await this.db.deleteFrom("marks").where(isSelected).execute();
   }
 }

@@ -44,9 +44,10 @@ export class ProjectCoordinators {
   readonly evolution: Evolution;
   private readonly observer: LogObserver;
   private readonly runningRounds = new Set<Promise<unknown>>();
-  private running = new AbortController();
+  private cancellation = new AbortController();
   private typedAt = 0;
   private isTurnActive = false;
+  /** The initiative coordinator has asked for a reflection, which then need not wait for a quiet time. */
   private isLearningDue = false;
   private isClosing = false;
 
@@ -72,14 +73,14 @@ export class ProjectCoordinators {
 
     this.observer = new LogObserver(services, project);
     this.initiative = new Initiative(
-      { ...common, ...persistence("initiative"), ...this.hooks(), policy: policyOf(options) },
+      { ...common, ...persistence("initiative"), ...this.initiativeHost(), policy: policyOf(options) },
       askerFor(services, project, "medium"),
     );
     this.evolution = evolutionOf(
       services,
       evaluator,
       { project, budget: this.initiative, options: () => this.options },
-      { ...persistence("evolution"), onEvent: (event) => this.announce(event) },
+      { ...persistence("evolution"), onEvent: (event) => this.announceReadyCandidate(event) },
     );
     this.learning = new LearningCoordinator({
       ...common,
@@ -108,23 +109,24 @@ export class ProjectCoordinators {
     this.options = options;
     this.initiative.setPolicy(policyOf(options));
     if (options.enabled) return;
-    this.running.abort(new Error("It was turned off."));
-    this.running = new AbortController();
+    this.cancellation.abort(new Error("It was turned off."));
+    this.cancellation = new AbortController();
   }
 
   noteTyping(): void {
     this.typedAt = Date.now();
   }
 
-  async record({ id, type, summary: whole }: ObservedEvent): Promise<void> {
-    const summary = withoutSecrets(whole);
+  /** Passes a correction by the user to learning, and any other event to initiative. */
+  async record({ id, type, summary: unmasked }: ObservedEvent): Promise<void> {
+    const summary = withoutSecrets(unmasked);
     if (type === "correction" && this.options.learning) await this.learning.ingest({ id, summary });
     if (type !== "correction" && this.options.proactive) await this.initiative.observe({ id, type, summary });
   }
 
   /**
-   * Rounds may overlap, since each coordinator does one thing at a time. A round that the user has requested first
-   * waits for the running ones.
+   * A round reads what is new in the sessions' logs, and then lets each coordinator act once. Rounds may overlap, since
+   * each coordinator does one thing at a time. A round that the user has requested first waits for the running ones.
    */
   round(isRequested = false): Promise<void> {
     const done = this.run(isRequested).finally(() => this.runningRounds.delete(done));
@@ -139,13 +141,13 @@ export class ProjectCoordinators {
 
   async close(): Promise<void> {
     this.isClosing = true;
-    this.running.abort(new Error("The server closed."));
+    this.cancellation.abort(new Error("The server closed."));
     await Promise.allSettled([...this.runningRounds, this.initiative.idle()]);
   }
 
   private async run(isRequested: boolean): Promise<void> {
     const { store, locks } = this.dependencies.services;
-    const { signal } = this.running;
+    const { signal } = this.cancellation;
     if (isRequested) await this.idle();
     if (!this.options.enabled || signal.aborted) return;
     await locks.run(`noticing in ${this.project}`, () => this.observer.read((observed) => this.record(observed)));
@@ -173,8 +175,8 @@ export class ProjectCoordinators {
   }
 
   /**
-   * Corrections come in bursts, so a reflection waits until they have stopped. It also waits for enough budget, so that
-   * a spent budget is not recorded as its failure.
+   * A reflection is the model request that draws a lesson from the user's corrections. Corrections come in bursts, so
+   * it waits until they have stopped. It also waits for enough budget, so that a spent budget is not recorded as its failure.
    */
   private mayReflect(isRequested: boolean): boolean {
     const { experiences } = this.learning.state;
@@ -186,9 +188,11 @@ export class ProjectCoordinators {
     );
   }
 
-  private hooks(): Partial<InitiativeHost> {
+  /** The actions and checks that the initiative coordinator leaves to its host. */
+  private initiativeHost(): Partial<InitiativeHost> {
     const { services, createWorktree } = this.dependencies;
     const { project } = this;
+    // A "share" is a message or a question for the user.
     const share: ActionHandler = ({ id: shareId, kind, level = "inbox", title, text }) =>
       deliverShare(services, { shareId, project, level, isQuestion: kind === "ask", title, text });
     const learn: ActionHandler = () => {
@@ -212,7 +216,7 @@ export class ProjectCoordinators {
     };
   }
 
-  private async announce({ type, candidate }: CoordinatorEvent): Promise<void> {
+  private async announceReadyCandidate({ type, candidate }: CoordinatorEvent): Promise<void> {
     if (type !== "evolution_candidate_ready") return;
     const { id, title, gates, at } = candidate as Candidate;
     const text = [

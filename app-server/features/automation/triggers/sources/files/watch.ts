@@ -40,7 +40,9 @@ export async function watchFiles(context: SourceContext): Promise<void> {
     if (path === home) return true;
     // The watcher first asks without `stats`, so the path may be either a file or a folder.
     const isNeededFile = !stats?.isDirectory() && scope.hasFile(inner);
-    return !isNeededFile && !((!stats || stats.isDirectory()) && scope.needsFolder(inner));
+    if (isNeededFile) return false;
+    const mayBeFolder = !stats || stats.isDirectory();
+    return !(mayBeFolder && scope.needsFolder(inner));
   }
 
   const detail = `Watches ${paths.join(", ")}`;
@@ -103,6 +105,7 @@ class Bursts {
     return !signal.aborted;
   }
 
+  /** Emits one trigger for the pending changes that Tiller did not make. */
   async send(): Promise<void> {
     const { services, project, source, emit } = this.context;
     const burst = new Map(this.pending);
@@ -116,8 +119,10 @@ class Bursts {
 
     const changes = new Map<string, string>();
     for (const { path, isNew, at, time } of observed) {
+      // A file that was created and deleted within the burst is no change.
       if (isNew && !time) continue;
       const author = await this.authors.of(join(project, path), time ?? at - DELETION_LAG_MS, time ?? at);
+      // A file stays pending for the next burst if its author is not known yet, or if it has changed again.
       if (author === "unknown" || changeTimeOf(join(project, path)) !== time) burst.delete(path);
       else if (author === "other") changes.set(path, kindOfChange(time, isNew));
     }
@@ -129,6 +134,7 @@ class Bursts {
       const text = source.text ? `${source.text}\n\n${list}` : list;
       await emit({ id: randomUUID(), type: "files.changed", threadId: source.thread, text });
     }
+    // A file that changed again meanwhile stays pending. It counts as new only if this trigger reported it as deleted.
     for (const [path, change] of burst) {
       const latest = this.pending.get(path);
       if (latest === change) this.pending.delete(path);
