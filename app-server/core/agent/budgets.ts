@@ -66,7 +66,7 @@ const sessionCaps: BudgetSource = {
         tokens: usage.inputTokens + usage.outputTokens,
         usd: pricedUsd,
       });
-      const next = `Raise ${spendCap ? "its spendCap" : "spendCaps.session in your settings"} to go on.`;
+      const next = `Raise ${spendCap ? "its spendCap" : "spendCaps.session in your settings"} to continue.`;
       budgets.push(capBudget(`session ${sessionId}`, "This session's", cap, spent, next));
     }
     return budgets;

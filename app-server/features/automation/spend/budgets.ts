@@ -107,7 +107,7 @@ function defaultBudget(key: string, scope: PauseScope, limit: SpendCap, spent: S
       worker: `The worker has paused at its budget of ${amount}.`,
       automation: `Triggers and initiative have paused at their daily budget of ${amount}.`,
     };
-    return new SpendPaused(scope, `${messages[scope]} Going on allows as much again.`);
+    return new SpendPaused(scope, `${messages[scope]} Resuming allows the same amount again.`);
   }
   return { key, limit, spent, isDefault: true, refusal };
 }

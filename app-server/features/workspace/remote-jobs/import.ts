@@ -117,7 +117,7 @@ async function mergeInto(services: Services, state: ReviewSession, base: JobBase
     rewrites,
     own.folder,
     "Nothing was pulled.",
-    "Undo your edit in the review's worktree, or pull it anew into another review.",
+    "Undo your edit in the review's worktree, or pull with --anew to get another review.",
   );
   await applyRewrites(services, state, rewrites, { action: "import" });
   return paths;
