@@ -10,7 +10,7 @@ import type { Feature } from "./feature";
 import type { FeatureHost } from "./feature-host";
 import type { Services } from "./services";
 import type { CreateWorktree } from "./sessions/create";
-import { inboxHandlers, type ReadAttachments } from "./sessions/inbox";
+import type { ReadAttachments } from "./sessions/inbox";
 import { sessionHandlers } from "./sessions/session-methods";
 
 /** `archiveStale` is called whenever a session is created or the sessions are listed. */
@@ -44,7 +44,7 @@ export function inbox(
         ...(await import("../../shared/protocol/context")).contextMethods,
       }),
       async handlers() {
-        const handlers = inboxHandlers(services, host, readAttachments);
+        const handlers = (await import("./sessions/inbox")).inboxHandlers(services, host, readAttachments);
         const { contextHandlers } = await import("./context/compact-methods");
         return { ...handlers, ...contextHandlers(services, handlers["turn/start"]) };
       },

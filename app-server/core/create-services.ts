@@ -5,7 +5,6 @@ import { Network } from "../platform/network";
 import { Secrets } from "../platform/secrets/secrets";
 import { WorkspaceSettings } from "../platform/settings/workspace-settings";
 import { agentOf } from "./agent/coding-agent";
-import { advance } from "./agent/loop";
 import { RecentConversations } from "./agent/recent-conversations";
 import { Reservations } from "./agent/reservations";
 import type { Backend } from "./backend";
@@ -29,7 +28,8 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
   });
   const feed = new Feed(log, cluster?.pubSub);
   const background = new BackgroundCommands({ log, hosts, environment, secrets });
-  const scheduler = new Scheduler({ store, log, hosts, feed, features }, (runner) => {
+  const scheduler = new Scheduler({ store, log, hosts, feed, features }, async (runner) => {
+    const { advance } = await import("./agent/loop");
     const run = (): Promise<void> => advance(services, agentOf(features, runner.state()), runner);
     return cluster ? cluster.aroundRunner(runner, run) : run();
   });

@@ -1,7 +1,6 @@
 import type { SessionState } from "../../../shared/protocol/session";
-import { compactCommand } from "../context/compact-methods";
+import { compactCommand } from "../context/compact-command";
 import type { FeatureHost } from "../feature-host";
-import { builtInTools } from "../tools/built-in";
 import { instructionFiles } from "./instruction-files";
 import { sessionNotes } from "./session-notes";
 import { helpCommand, permissionsCommand } from "./slash-commands";
@@ -9,7 +8,7 @@ import type { Agent, AgentHooks } from "./step";
 import system from "./system-prompt.md";
 
 const builtIn: AgentHooks = {
-  toolset: () => ({ tools: builtInTools, context: sessionNotes() }),
+  toolset: async () => ({ tools: (await import("../tools/built-in")).builtInTools, context: sessionNotes() }),
   commands: () => [compactCommand, permissionsCommand],
 };
 const instructions: AgentHooks = { toolset: () => ({ context: instructionFiles() }) };

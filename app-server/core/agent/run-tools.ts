@@ -80,7 +80,7 @@ async function runAndLog(step: Step, { call, answer, ready, context, liveOutput 
   if (isLogged) return;
   // The output is masked before the log would mask it, because truncation may split a secret, and the full text is
   // stored outside the log.
-  const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result.output));
+  const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result));
   await step.runner.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
@@ -95,8 +95,14 @@ async function learnNamedFiles({ services, environment }: Step, access: Access |
 }
 
 /** Looks for new secrets first, because a command may have created the secret file that it prints. */
-async function maskedOutput({ services, state }: Step, access: Access | undefined, output: string): Promise<string> {
-  if (access?.kind === "execute" || access?.kind === "call")
+async function maskedOutput(
+  { services, state }: Step,
+  access: Access | undefined,
+  { status, output }: ToolResult,
+): Promise<string> {
+  // A stopped call's last line is Tiller's own note. If that is all, Stop need not wait for a search of the workspace.
+  const isOnlyNote = status === "cancelled" && !output.includes("\n");
+  if ((access?.kind === "execute" || access?.kind === "call") && !isOnlyNote)
     await learnSecrets(services, state, mayShowCredential(output) ? "changedTree" : "tree");
   return services.secrets.masker(state.revealed).mask(output);
 }

@@ -2,25 +2,9 @@ import { MAX_COMPACTION_FAILURES, type contextMethods } from "../../../shared/pr
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
-import type { SlashCommand } from "../agent/step";
 import type { Handlers, Peer } from "../server";
 import type { Services } from "../services";
 import { FULL_SHARE } from "./auto-compact";
-
-export const compactCommand: SlashCommand = {
-  name: "compact",
-  description: "Summarise the conversation to free the model's context",
-  argumentHint: "what to keep",
-  async run(step, instructions) {
-    const { services, state, conversation } = step;
-    if (!conversation.messages.some(({ seq, origin }) => seq && origin !== "note"))
-      return "There is nothing to compact.";
-    const endpoint = await services.models.endpoint((await services.settings.user()).settings, state.model);
-    const outcome = await (await import("./compact")).compact(step, endpoint, "manual", instructions);
-    if (typeof outcome === "string") return outcome === "postponed" ? undefined : "";
-    throw new TillerError("contextOverflow", `The conversation was not compacted. ${outcome.failure}`);
-  },
-};
 
 /** `session/compact` is `/compact`, sent through the inbox and waited for. */
 export function contextHandlers(

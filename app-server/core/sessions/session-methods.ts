@@ -24,6 +24,7 @@ export function sessionHandlers(
     async "session/create"(params) {
       const created = await createSession(services, createWorktree, params);
       await archiveStale();
+      models.warmUp();
       return created;
     },
 

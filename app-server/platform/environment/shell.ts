@@ -93,7 +93,12 @@ export async function killTree(leader: number, mark: string): Promise<void> {
   }
   signal(-leader, "SIGSTOP");
   const processes = await processTable();
-  const tree = new Set(processes.flatMap(({ pid, group }) => (group === leader || hasMark(pid, mark) ? pid : [])));
+  // Reading a process's variables is slow, and one that is older than the command's shell cannot be the command's.
+  const since = processes.find(({ pid }) => pid === leader)?.startedAt ?? 0;
+  const members = processes.filter(
+    ({ pid, group, startedAt }) => group === leader || (startedAt >= since && hasMark(pid, mark)),
+  );
+  const tree = new Set(members.map(({ pid }) => pid));
   for (const member of tree) for (const { pid, parent } of processes) if (parent === member) tree.add(pid);
   for (const pid of [-leader, ...tree]) signal(pid, "SIGKILL");
 }
@@ -107,15 +112,34 @@ function hasMark(pid: number, mark: string): boolean {
   }
 }
 
+interface ProcessInfo {
+  pid: number;
+  parent: number;
+  group: number;
+  isZombie: boolean;
+  /** In clock ticks since the system started. It is known only on Linux, and is 0 elsewhere. */
+  startedAt: number;
+}
+
+/** The place of the start time in a line of `statusOf`. */
+const START_TIME_FIELD = 20;
+
 /** A slim Linux image has no `ps`, and macOS no `/proc`. */
-async function processTable(): Promise<{ pid: number; parent: number; group: number; isZombie: boolean }[]> {
+async function processTable(): Promise<ProcessInfo[]> {
   const rows =
     process.platform === "linux"
       ? readdirSync("/proc").flatMap((name) => (/^\d/.test(name) ? statusOf(name) : []))
       : (await outputOf("ps", ["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="])).trim().split("\n");
   return rows.map((row) => {
-    const [pid, state = "", parent, group] = row.trim().split(/\s+/, 4);
-    return { pid: Number(pid), parent: Number(parent), group: Number(group), isZombie: state.startsWith("Z") };
+    const fields = row.trim().split(/\s+/, START_TIME_FIELD + 1);
+    const [pid, state = "", parent, group] = fields;
+    return {
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      isZombie: state.startsWith("Z"),
+      startedAt: Number(fields[START_TIME_FIELD] ?? 0),
+    };
   });
 }
 

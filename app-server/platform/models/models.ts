@@ -77,6 +77,14 @@ export class Models {
     };
   }
 
+  /**
+   * Both provider SDKs use `Headers`, whose first use makes Node load its `fetch`, in about 15 ms. A new session pays
+   * for that, so that the user's first message does not.
+   */
+  warmUp(): void {
+    new Headers();
+  }
+
   /** Returns with a whole reply, or after `signal` aborts. Anything else throws a `ModelError`. */
   async stream(endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal): Promise<void> {
     const adapter = await adapters[endpoint.api]();

@@ -10,13 +10,13 @@ import { mayUse } from "../../../core/agent/toolset";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
+import type { Tool } from "../../../core/tools/tool";
 import { removeIfClean } from "../../workspace/worktrees";
 import { allowedAgentsOf, loadDefinitions } from "./definitions";
 import { agentListNote, runningTaskNotes } from "./notes";
 import type { TaskOptions } from "./start";
 import { MAX_DEPTH, taskOf } from "./tasks";
 import teamPrompt from "./team-prompt.md";
-import { agentTool, sendMessage, taskStop } from "./tools";
 
 export { loadDefinitions };
 export { lastReplyOf } from "./tasks";
@@ -25,13 +25,16 @@ export function delegation(
   services: Services,
   createWorktree: CreateWorktree,
 ): Feature<keyof typeof delegationMethods> {
-  const agent = agentTool(createWorktree);
+  let agent: Tool | undefined;
 
   const hooks: AgentHooks = {
     async toolset(step) {
+      const { agentTool, sendMessage, taskStop } = await import("./tools");
+      agent ??= agentTool(createWorktree);
+      const { name } = agent;
       const { state, ancestors, environment } = step;
       const chain = [state, ...ancestors];
-      const mayDelegate = ancestors.length < MAX_DEPTH && chain.every((one) => mayUse(one.agent, agent.name));
+      const mayDelegate = ancestors.length < MAX_DEPTH && chain.every((one) => mayUse(one.agent, name));
       if (!mayDelegate) return { tools: [sendMessage] };
       const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));
       if (!state.lineage) for (const problem of problems) await showNotice(step, problem);

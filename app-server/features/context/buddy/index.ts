@@ -1,7 +1,7 @@
 // The buddy is a persona that colours the agent's tone. It is kept in the user's settings.
 
 import type { buddyMethods } from "../../../../shared/features/buddy/protocol";
-import { Buddy } from "../../../../shared/features/buddy/settings";
+import type { Buddy } from "../../../../shared/features/buddy/settings";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Result } from "../../../../shared/protocol/methods";
 import { asMarkdownText, count } from "../../../../shared/state/wording";
@@ -36,8 +36,11 @@ export function buddy({ settings }: Services): Feature<keyof typeof buddyMethods
   /** Runs `/buddy`. Undefined if the arguments are invalid. */
   async function runCommand(args: string): Promise<Result<"buddy/get"> | undefined> {
     const [, verb = "", name, persona] = /^(\S*)\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
-    const hatched = Buddy.safeParse({ name, persona });
-    if (/^hatch$/i.test(verb)) return hatched.data && hatch(hatched.data);
+    if (/^hatch$/i.test(verb)) {
+      const { Buddy } = await import("../../../../shared/features/buddy/settings");
+      const { data } = Buddy.safeParse({ name, persona });
+      return data && hatch(data);
+    }
     if (/^(un)?mute$/i.test(verb)) return mute({ muted: /^mute$/i.test(verb) });
     if (/^pet$/i.test(verb)) return pet();
     return verb ? undefined : get();

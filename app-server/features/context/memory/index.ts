@@ -4,10 +4,10 @@ import type { Memory, memoryMethods } from "../../../../shared/features/memory/p
 import type { AgentHooks } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
+import type { Tool } from "../../../core/tools/tool";
 import { tokensOfMessages } from "../../../platform/models/size";
-import { MemoryLibraries } from "./libraries";
 import { memoryContext } from "./context";
-import { proposeMemory } from "./tool";
+import { MemoryLibraries } from "./libraries";
 
 /** Session notes are taken each time that the conversation has grown by this much. */
 const NOTES_INTERVAL = { tokens: 30_000, messages: 5 };
@@ -21,8 +21,11 @@ export interface Memories extends Feature<keyof typeof memoryMethods> {
 
 export function memory(services: Services): Memories {
   const libraries = new MemoryLibraries(services);
-  const forChats = proposeMemory(libraries, false);
-  const forDreams = proposeMemory(libraries, true);
+  let tools: Promise<{ forChats: Tool; forDreams: Tool }> | undefined;
+  async function loadTools(): Promise<{ forChats: Tool; forDreams: Tool }> {
+    const { proposeMemory } = await import("./tool");
+    return { forChats: proposeMemory(libraries, false), forDreams: proposeMemory(libraries, true) };
+  }
 
   return {
     name: "memory",
@@ -32,10 +35,13 @@ export function memory(services: Services): Memories {
       handlers: async () => (await import("./methods")).handlers(services, libraries),
     },
     hooks: {
-      toolset: ({ ancestors }) => ({
-        tools: [ancestors.at(-1)?.kind === "dream" ? forDreams : forChats],
-        context: memoryContext(libraries),
-      }),
+      async toolset({ ancestors }) {
+        const { forChats, forDreams } = await (tools ??= loadTools());
+        return {
+          tools: [ancestors.at(-1)?.kind === "dream" ? forDreams : forChats],
+          context: memoryContext(libraries),
+        };
+      },
       async afterAnswer({ state: { sessionId, lineage, agent }, conversation }) {
         const unnoted = conversation
           .withMemory(conversation.messages)

@@ -7,7 +7,6 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { AttachedEditors } from "../../../platform/environment/editors";
 import type { Environment } from "../../../platform/environment/environment";
-import { lookUp } from "./look-up";
 
 const MAX_DIAGNOSTICS = 20;
 
@@ -33,7 +32,9 @@ export function editor({ network }: Services, editors: AttachedEditors): Feature
 }
 
 const languageServers: AgentHooks = {
-  toolset: async ({ environment }) => ({ tools: (await environment.describe()).hasLanguageServers ? [lookUp] : [] }),
+  toolset: async ({ environment }) => ({
+    tools: (await environment.describe()).hasLanguageServers ? [(await import("./look-up")).lookUp] : [],
+  }),
 
   async aroundCall({ access, context: { environment } }, run) {
     if (access?.kind !== "write") return run();

@@ -7,8 +7,6 @@ import type { AgentHooks, RunningCall, Step } from "../../../core/agent/step";
 import { layersOf } from "../../../core/approvals/context";
 import { matchesWildcards } from "../../../core/approvals/patterns";
 import type { Feature } from "../../../core/feature";
-import { toolResultOf } from "../../../core/tools/bash";
-import { openDocument } from "../../../core/tools/documents";
 import type { ToolResult } from "../../../core/tools/tool";
 import { quoted } from "../../../platform/environment/shell";
 import { textOf } from "../../../platform/environment/text";
@@ -65,6 +63,7 @@ async function afterEdit(
   file: string,
   result: ToolResult,
 ): Promise<ToolResult> {
+  const { openDocument } = await import("../../../core/tools/documents");
   const written = await openDocument(context, file);
   const notes = [result.output];
   for (const hook of all) {
@@ -100,7 +99,8 @@ async function runHook(
   { environment, state, signal }: Step,
   hook: Hook,
   hookInput: HookInput,
-): Promise<ReturnType<typeof toolResultOf>> {
+): Promise<Required<Pick<ToolResult, "status" | "output">>> {
+  const { toolResultOf } = await import("../../../core/tools/bash");
   const { sessionId, workDir: cwd } = state;
   const call = {
     callId: randomUUID(),
