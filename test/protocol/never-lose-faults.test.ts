@@ -7,6 +7,7 @@ import assert from "node:assert/strict";
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { KILLED, startOnFaultyDisk } from "../support/disk-faults";
+import { countOfRuns } from "../support/runs";
 import { bash, edit, lines, write } from "../support/work";
 
 /** Two tracked files, of which one gets a second hard link, a new one, and two ignored ones. */
@@ -51,7 +52,7 @@ const marked = (files, mark) =>
 
 describe("whatever the agent, the user and the disk do", () => {
   it("no line of the user's is lost for good, and no failure is reported as a success", async function () {
-    const numRuns = Number(process.env.RUNS ?? 20);
+    const numRuns = countOfRuns({ sample: 20, long: 200 });
     this.timeout(60_000 + numRuns * 15_000);
     await using app = await startOnFaultyDisk({ files: START, git: true });
     const request = (method, params) => app.server.request(method, params);
