@@ -3,9 +3,8 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
 import { count, describeDuration } from "../../../shared/state/wording";
+import { MAX_TIMER_MS } from "../../../shared/util/timers";
 import type { TimeLimit } from "../feature-rules";
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Throws if a limit is reached. Otherwise returns how long the next step may take, in milliseconds. */
 export function timeLeft(ofFeatures: TimeLimit[], { agent }: SessionState, turn: Turn): number | undefined {

@@ -3,6 +3,7 @@ import { AgentDefinition } from "../../protocol/agent";
 import { ModelRef, Usage } from "../../protocol/model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, OfWorkspace, Path, type MethodTable } from "../../protocol/spec";
 import { TurnStatus } from "../../protocol/turn";
+import { MAX_TIMER_MS } from "../../util/timers";
 import { TaskName } from "./task-name";
 
 export const Team = z
@@ -84,11 +85,7 @@ export const delegationMethods = {
   "task/wait": {
     summary: "Wait until a task has ended, or until the timeout.",
     params: OfTask.extend({
-      timeoutMs: z
-        .int()
-        .min(0)
-        .max(2 ** 31 - 1)
-        .optional(),
+      timeoutMs: z.int().min(0).max(MAX_TIMER_MS).optional(),
     }),
     result: TaskResult.extend({ text: z.string().describe("The task's last reply.") }),
     errors: ["notFound"],

@@ -4,11 +4,10 @@ import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { TrashId } from "../../../../shared/features/worktrees/trash";
 import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
+import { MAX_TIMER_MS } from "../../../../shared/util/timers";
 import { textHead } from "../../../../shared/util/truncate";
 import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
 import type { RemoteMethod } from "../../relay/environment";
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL");
 const anyPath = text.max(32_768);

@@ -1,9 +1,7 @@
 // Calls the host's functions, any of which may hang or ignore its signal.
 
 import { describeDuration } from "../../../state/wording";
-
-/** A timer cannot be set further ahead. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from "../../../util/timers";
 
 export type CallResult<T> =
   | { kind: "returned"; value: T }
