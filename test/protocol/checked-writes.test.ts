@@ -89,7 +89,13 @@ describe("a write beside other programs", () => {
     let appended = 0;
     const append = () => writeSync(log, `mine ${++appended}\n`);
     append();
-    for (const { client } of servers) client.on("session/event", append);
+    // Appends this fast can get every edit refused, so they wait for the first to succeed.
+    let hasEdited = false;
+    for (const { client } of servers)
+      client.on("session/event", ({ event }) => {
+        hasEdited ||= event.type === "tool.finished" && event.status === "ok";
+        if (hasEdited) append();
+      });
     await Promise.all(sessions.map((session, index) => session.run(`I am ${["one", "two"][index]}`)));
 
     const acknowledged = servers
