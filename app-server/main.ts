@@ -3,7 +3,7 @@
 import { machines, startClusterNode } from "./cluster/server";
 import { startAppServer, withEveryMethod, type CreateAppServer } from "./core/app-server";
 import type { Backend } from "./core/backend";
-import { approvals, commands, inbox, proposals, sessions } from "./core/core-features";
+import { approvals, commands, compaction, inbox, proposals, sessions } from "./core/core-features";
 import type { Feature } from "./core/feature";
 import type { FeatureHost } from "./core/feature-host";
 import { localBackend } from "./core/local-backend";
@@ -51,6 +51,7 @@ const createAppServer: CreateAppServer = (backend, options) =>
 function listFeatures(services: Services, host: FeatureHost, backend: Backend, options: ServerOptions): Feature[] {
   // These are built ahead of the list because other features take them as arguments.
   const createWorktree = worktreeCreator(services);
+  const inboxFeature = inbox(services, host, attachmentReader(services));
   const worktreesFeature = worktrees(services);
   const checkpointsFeature = checkpoints(services);
   const goalsFeature = goals(services);
@@ -76,7 +77,8 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
 
   return withEveryMethod([
     sessions(services, createWorktree, () => archiveStale(services)),
-    inbox(services, host, attachmentReader(services)),
+    inboxFeature,
+    compaction(services, inboxFeature),
     commands(services, host),
     approvals(services),
     proposals(services),

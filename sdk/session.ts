@@ -4,12 +4,12 @@ import type { TurnResult } from "../shared/client/turn-collector";
 import type { Checkpoint, RestoreScope } from "../shared/features/checkpoints/protocol";
 import type { Method, Params, Result } from "../shared/protocol/methods";
 import type { SessionState } from "../shared/protocol/session";
-import type { Attachment } from "../shared/protocol/turn";
+import type { Attachment } from "../shared/protocol/turn-methods";
 import type { Approver } from "./approver";
 import { dream, type DreamResult } from "./memory";
 import type { SessionConnection } from "./session-connection";
+import { cancelledResult, throwIfFailed, TurnStream } from "./turn-stream";
 import { warnOfUnknownOptions } from "./unknown-options";
-import { cancelledResult, TurnStream, throwIfFailed } from "./turn-stream";
 
 export type SessionSettings = Omit<Params<"session/update">, "sessionId">;
 

@@ -1,10 +1,10 @@
 // Teams of agents. A team's leader is a session, its teammates are that session's tasks, and their inboxes are the
 // mailboxes.
 
-import type { PermissionMode, Rule } from "../shared/protocol/approval";
 import { TillerError } from "../shared/protocol/errors";
 import type { SessionEvent } from "../shared/protocol/events";
 import type { Method, Params, Result } from "../shared/protocol/methods";
+import type { PermissionMode, Rule } from "../shared/protocol/permissions";
 import { addToTranscript, type TranscriptItem } from "../shared/state/transcript";
 import type { Approver } from "./approver";
 import type { SessionConnection } from "./session-connection";

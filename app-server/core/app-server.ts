@@ -1,7 +1,7 @@
 // Builds a server from a backend and a list of features, starts it, and closes it in order.
 
 import type { Method } from "../../shared/protocol/methods";
-import { PROTOCOL_VERSION, serverMethods } from "../../shared/protocol/server";
+import type { serverMethods } from "../../shared/protocol/server";
 import { build } from "../platform/installation";
 import { maskInServerLog } from "../platform/server-log";
 import type { Backend } from "./backend";
@@ -99,11 +99,11 @@ async function untilIdle({ scheduler }: Services, features: FeatureHost): Promis
 function ownMethods(services: Services, features: FeatureHost, drain: () => void): Methods<ServerMethod> {
   return {
     routes: ["initialize", "shutdown", "server/*"],
-    table: async () => serverMethods,
+    table: async () => (await import("../../shared/protocol/server")).serverMethods,
     handlers: () => ({
       initialize: async () => ({
         capabilities: {},
-        protocolVersion: PROTOCOL_VERSION,
+        protocolVersion: (await import("../../shared/protocol/server")).PROTOCOL_VERSION,
         serverInfo: { name: "tiller", ...build, pid: process.pid },
         settingsFile: services.settings.userFile,
       }),

@@ -5,9 +5,10 @@ import type { commandMethods } from "../../shared/protocol/command";
 import type { contextMethods } from "../../shared/protocol/context";
 import type { proposalMethods } from "../../shared/protocol/proposal";
 import type { sessionMethods } from "../../shared/protocol/session-methods";
-import type { turnMethods } from "../../shared/protocol/turn";
+import type { turnMethods } from "../../shared/protocol/turn-methods";
 import type { Feature } from "./feature";
 import type { FeatureHost } from "./feature-host";
+import type { Handlers } from "./server";
 import type { Services } from "./services";
 import type { CreateWorktree } from "./sessions/create";
 import type { ReadAttachments } from "./sessions/inbox";
@@ -29,25 +30,36 @@ export function sessions(
   };
 }
 
-/** Compaction is among these methods because `session/compact` sends `/compact` through the inbox. */
-export function inbox(
-  services: Services,
-  host: FeatureHost,
-  readAttachments: ReadAttachments,
-): Feature<keyof typeof turnMethods | keyof typeof contextMethods> {
+type TurnHandlers = Pick<Handlers, keyof typeof turnMethods>;
+
+interface Inbox extends Feature<keyof typeof turnMethods> {
+  startTurn: Handlers["turn/start"];
+}
+
+export function inbox(services: Services, host: FeatureHost, readAttachments: ReadAttachments): Inbox {
+  let loading: Promise<TurnHandlers> | undefined;
+  const handlers = (): Promise<TurnHandlers> =>
+    (loading ??= import("./sessions/inbox").then(({ inboxHandlers }) =>
+      inboxHandlers(services, host, readAttachments),
+    ));
   return {
     name: "inbox",
     methods: {
-      routes: ["turn/*", "message/*", "session/compact", "session/compactions"],
-      table: async () => ({
-        ...(await import("../../shared/protocol/turn")).turnMethods,
-        ...(await import("../../shared/protocol/context")).contextMethods,
-      }),
-      async handlers() {
-        const handlers = (await import("./sessions/inbox")).inboxHandlers(services, host, readAttachments);
-        const { contextHandlers } = await import("./context/compact-methods");
-        return { ...handlers, ...contextHandlers(services, handlers["turn/start"]) };
-      },
+      routes: ["turn/*", "message/*"],
+      table: async () => (await import("../../shared/protocol/turn-methods")).turnMethods,
+      handlers,
+    },
+    startTurn: async (params, peer) => (await handlers())["turn/start"](params, peer),
+  };
+}
+
+export function compaction(services: Services, { startTurn }: Inbox): Feature<keyof typeof contextMethods> {
+  return {
+    name: "compaction",
+    methods: {
+      routes: ["session/compact", "session/compactions"],
+      table: async () => (await import("../../shared/protocol/context")).contextMethods,
+      handlers: async () => (await import("./context/compact-methods")).contextHandlers(services, startTurn),
     },
   };
 }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Attachment } from "../../shared/protocol/turn";
+import type { Attachment } from "../../shared/protocol/turn-methods";
 import { t } from "../l10n";
 import { problemsIn } from "./language";
 

@@ -1,7 +1,7 @@
 // What `@problems` and `@terminal` attach.
 
 import * as vscode from "vscode";
-import type { Attachment } from "../../shared/protocol/turn";
+import type { Attachment } from "../../shared/protocol/turn-methods";
 import { textTail } from "../../shared/util/truncate";
 import { problemsIn } from "./language";
 

@@ -1,15 +1,16 @@
 import * as vscode from "vscode";
 import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/features/checkpoints/protocol";
 import type { Result } from "../../shared/protocol/methods";
-import type { Attachment, Message } from "../../shared/protocol/turn";
+import type { Message } from "../../shared/protocol/turn";
+import type { Attachment } from "../../shared/protocol/turn-methods";
 import { firstOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { formatTime } from "../tree-items";
+import { t, tCount } from "../l10n";
 import { choose, inform, whileBusy, type Commands } from "../notify";
 import { groupByCommand } from "../review/unattributed";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t, tCount } from "../l10n";
+import { formatTime } from "../tree-items";
 
 const SCHEME = "tiller-checkpoint";
 const SHOW_DIFF = t("Show Diff");

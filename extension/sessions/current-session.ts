@@ -5,14 +5,14 @@ import { ROUTER_ID } from "../../shared/features/router/ids";
 import { isKind, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
-import type { Attachment } from "../../shared/protocol/turn";
+import type { Attachment } from "../../shared/protocol/turn-methods";
 import { reduce, rootOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
 import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
+import { t } from "../l10n";
 import { confirm, reportError, whileBusy } from "../notify";
 import type { Server } from "../server/server";
-import { t } from "../l10n";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 
 const STORED_ID = "currentSession";

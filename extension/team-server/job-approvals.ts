@@ -1,10 +1,11 @@
 import * as vscode from "vscode";
-import type { Approval, Question } from "../../shared/protocol/approval";
+import type { Approval } from "../../shared/protocol/approval";
+import type { Question } from "../../shared/protocol/question";
 import { revealHidden } from "../../shared/state/wording";
 import type { Button, ReaderPage } from "../chat/messages";
 import type { Reader } from "../chat/reader";
-import type { Commands } from "../notify";
 import { t } from "../l10n";
+import type { Commands } from "../notify";
 import { requestOf } from "./job-list";
 import type { TeamServer } from "./team-server";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { PermissionMode } from "./approval";
 import { Effort, ModelRef } from "./model";
+import { PermissionMode } from "./permissions";
 
 const Names = z.array(z.string().min(1).max(200)).max(500).optional();
 

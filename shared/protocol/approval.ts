@@ -1,29 +1,7 @@
 import * as z from "zod";
+import { Rule } from "./permissions";
+import { Question } from "./question";
 import { Id, Nothing, Path, type MethodTable } from "./spec";
-
-export const PermissionMode = z
-  .enum(["default", "acceptEdits", "plan", "bypassPermissions"])
-  .meta({ id: "PermissionMode" });
-export type PermissionMode = z.infer<typeof PermissionMode>;
-
-export const Rule = z
-  .strictObject({
-    toolName: z
-      .string()
-      .min(1)
-      .describe(
-        "A tool's name, or `*` for all tools. `Edit` covers all tools that write, and `Read` all tools that read.",
-      ),
-    pattern: z
-      .string()
-      .min(1)
-      .optional()
-      .describe("A command or a host in which `*` matches any text, or a path glob. Omit this to match every call."),
-    behavior: z.enum(["allow", "ask", "deny"]),
-    project: z.string().optional().describe("The rule applies only to sessions of this folder."),
-  })
-  .meta({ id: "Rule" });
-export type Rule = z.infer<typeof Rule>;
 
 export const EditDiff = z
   .object({
@@ -35,16 +13,6 @@ export const EditDiff = z
   })
   .meta({ id: "EditDiff" });
 export type EditDiff = z.infer<typeof EditDiff>;
-
-export const Question = z.object({
-  question: z.string().min(1),
-  options: z
-    .array(z.object({ label: z.string(), description: z.string().optional() }))
-    .max(8)
-    .optional(),
-  multiSelect: z.boolean().optional(),
-});
-export type Question = z.infer<typeof Question>;
 
 /** The optional fields that the user can send with a decision. */
 export const Remarks = z.object({

@@ -6,24 +6,6 @@ export const SlashCommandInfo = z
   .meta({ id: "SlashCommand" });
 export type SlashCommandInfo = z.infer<typeof SlashCommandInfo>;
 
-export const BackgroundCommand = z
-  .object({
-    callId: z.string(),
-    command: z.string(),
-    host: z.string().describe("The server process that runs the command."),
-    foregroundTurnId: z
-      .string()
-      .optional()
-      .describe("The turn that started the command in the foreground. Stopping that turn ends the command."),
-    isMoved: z
-      .boolean()
-      .optional()
-      .describe("A message moved the command to the background. Stopping the session ends it."),
-    isStopping: z.boolean().optional().describe("The session was stopped, and the command has not ended yet."),
-  })
-  .meta({ id: "BackgroundCommand" });
-export type BackgroundCommand = z.infer<typeof BackgroundCommand>;
-
 const OfCall = z.strictObject({ sessionId: Id, callId: Id });
 
 export const commandMethods = {

@@ -2,9 +2,6 @@ import * as z from "zod";
 import { Image } from "./model";
 import { Id, OfSession, type MethodTable } from "./spec";
 
-/** After this many failures in a row, compaction runs only when the user asks for it. */
-export const MAX_COMPACTION_FAILURES = 3;
-
 export const Compaction = z.object({
   trigger: z.enum(["auto", "reactive", "manual"]),
   summary: z.string(),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { featureEvents } from "../features";
 import { SessionAgent } from "./agent";
 import { Approval, EditDiff, Remarks } from "./approval";
-import { BackgroundCommand } from "./command";
+import { BackgroundCommand } from "./background";
 import { Compaction, SessionMemory } from "./context";
 import { Problem } from "./errors";
 import { RecordedChange, RecordedFolder, StagedChange, Uncovered } from "./file-changes";

@@ -7,7 +7,7 @@ import { proposalMethods } from "./proposal";
 import { serverMethods } from "./server";
 import { sessionMethods } from "./session-methods";
 import { sessionNotifications } from "./session-notifications";
-import { turnMethods } from "./turn";
+import { turnMethods } from "./turn-methods";
 
 /** The whole contract. The server imports only its types, and loads each table when one of its methods is first called. */
 export const methods = {

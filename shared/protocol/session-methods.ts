@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { SessionAgent } from "./agent";
-import { PermissionMode, Rule } from "./approval";
 import { Effort, ModelRef, SpendCap } from "./model";
+import { PermissionMode, Rule } from "./permissions";
 import { SessionKind } from "./session-kind";
 import { SessionStatus } from "./session-status";
 import { Id, Nothing, OfSession, OfWorkspace, Path, type MethodTable } from "./spec";

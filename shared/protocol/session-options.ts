@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { JobOrigin } from "../features/remote-jobs/protocol";
 import { SessionAgent } from "./agent";
-import { PermissionMode, Rule } from "./approval";
 import { Effort, SpendCap } from "./model";
+import { PermissionMode, Rule } from "./permissions";
 import { SessionKind } from "./session-kind";
 import { Lineage } from "./task";
 import { Worktree } from "./worktree";

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { featureStateFields } from "../features";
-import { Approval, PermissionMode, Remarks } from "./approval";
-import { BackgroundCommand } from "./command";
+import { Approval, Remarks } from "./approval";
+import { BackgroundCommand } from "./background";
 import { Problem } from "./errors";
 import { Delta, SessionEvent } from "./events";
 import { ToolCall, Usage } from "./model";
+import { PermissionMode } from "./permissions";
 import { SessionKind } from "./session-kind";
 import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
 import { SessionStatus } from "./session-status";

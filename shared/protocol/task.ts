@@ -1,8 +1,8 @@
 // A task is an agent that works for a session. It is a session too, whose id is the task's.
 
 import * as z from "zod";
-import { PermissionMode } from "./approval";
 import { Usage } from "./model";
+import { PermissionMode } from "./permissions";
 
 export const Lineage = z
   .object({

@@ -1,4 +1,4 @@
-import type { BackgroundCommand } from "../protocol/command";
+import type { BackgroundCommand } from "../protocol/background";
 import type { SessionEvent } from "../protocol/events";
 import type { SessionState } from "../protocol/session";
 

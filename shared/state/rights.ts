@@ -1,5 +1,5 @@
 import { WorkspaceAccess } from "../protocol/agent";
-import type { PermissionMode } from "../protocol/approval";
+import type { PermissionMode } from "../protocol/permissions";
 
 const MODES_BY_WIDTH: PermissionMode[] = ["plan", "default", "acceptEdits", "bypassPermissions"];
 

@@ -1,9 +1,10 @@
 // Formats values as text for the user, so that every client words the same thing in the same way.
 
 import type { Branch } from "../features/tree/protocol";
-import type { Approval, PermissionMode, Rule } from "../protocol/approval";
+import type { Approval } from "../protocol/approval";
 import type { ReplyPart, ToolCall } from "../protocol/model";
-import { truncate, textHead } from "../util/truncate";
+import type { PermissionMode, Rule } from "../protocol/permissions";
+import { textHead, truncate } from "../util/truncate";
 import { t } from "./language";
 
 /** Returns text such as "2 files". It is always English, for the server and the command line. A view uses `tCount`. */

@@ -14,9 +14,7 @@ const LOADED_AT_START = [
   "app-server/features/context/memory/tool.ts",
   "shared/protocol/session-methods.ts",
   "shared/protocol/command.ts",
-  "shared/protocol/turn.ts",
-  "shared/protocol/context.ts",
-  "shared/features/client-tools/protocol.ts",
+  "shared/protocol/turn-methods.ts",
 ];
 
 /** The first builds the schemas of every feature, and the second those of every setting. */
@@ -42,7 +40,7 @@ async function staticImportsOf(entryPoints: string[]) {
     for (const { path, kind } of metafile.inputs[file]?.imports ?? [])
       if (kind === "import-statement" && !chains.has(path)) chains.set(path, `${chain} > ${path}`);
   const packages = [...chains.keys()].filter((path) => !metafile.inputs[path] && !isBuiltin(path));
-  return { chains, packages };
+  return { chains, packages, inputs: metafile.inputs };
 }
 
 describe("the server's start", () => {
@@ -51,6 +49,14 @@ describe("the server's start", () => {
     const unwanted = [...HEAVY_MODULES, ...packages.filter((name) => !PACKAGES_AT_START.includes(name))];
     const found = unwanted.flatMap((path) => chains.get(path) ?? []);
     assert.deepEqual(found, [], `Use "import type" or import() to break these chains:\n${found.join("\n")}`);
+  });
+
+  it("builds no feature's schemas, and loads nothing that starts a process, before a turn needs them", async () => {
+    const { chains, inputs } = await staticImportsOf(["app-server/main.ts"]);
+    const importsZod = (file: string) => inputs[file]?.imports.some(({ path }) => path === "zod");
+    const withSchemas = [...chains.keys()].filter((file) => file.includes("features/") && importsZod(file));
+    const found = [...withSchemas, "node:child_process"].flatMap((path) => chains.get(path) ?? []);
+    assert.deepEqual(found, [], `Use import() to break these chains:\n${found.join("\n")}`);
   });
 
   it("is checked by a search that finds the heavy modules where they are imported", async () => {

@@ -1,4 +1,4 @@
-import type { PermissionMode } from "../../../shared/protocol/approval";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
 import { textHead } from "../../../shared/util/truncate";
 import { restrictionsOf } from "../approvals/restrictions";
 import type { ContextNote, ContextSource, Step } from "./step";

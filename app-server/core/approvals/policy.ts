@@ -1,8 +1,10 @@
-import type { Rule } from "../../../shared/protocol/approval";
+import type { Rule } from "../../../shared/protocol/permissions";
 import { describeRule, firstOf } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
-import { pathsOfAccess, unsavedOf, type Access, type PathAccess, type LocatedPath } from "./access";
+import { pathsOfAccess, unsavedOf, type Access, type LocatedPath, type PathAccess } from "./access";
+import { onlyReads } from "./programs";
+import { covers, restricts, rulesFor, whyHidden, type PolicyContext, type Rules } from "./rules";
 import {
   isConfiguration,
   isRuleFile,
@@ -11,8 +13,6 @@ import {
   pathInProject,
   pathInWorktree,
 } from "./special-paths";
-import { onlyReads } from "./programs";
-import { covers, restricts, rulesFor, whyHidden, type PolicyContext, type Rules } from "./rules";
 import { suggestCommandRules, suggestPathRules } from "./suggestions";
 
 /** `reason` names the rule or the mode that decided. */

@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import type { WorkspaceAccess } from "../../../shared/protocol/agent";
-import type { Rule } from "../../../shared/protocol/approval";
+import type { Rule } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";

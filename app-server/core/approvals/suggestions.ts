@@ -1,7 +1,7 @@
 // The rules that "Always allow" offers. They apply in one project, and are as narrow as they can usefully be.
 
 import { posix, sep } from "node:path";
-import type { Rule } from "../../../shared/protocol/approval";
+import type { Rule } from "../../../shared/protocol/permissions";
 import { within } from "../../platform/environment/paths";
 
 /** Commands whose further arguments do not change what the user agreed to. Any other is allowed word for word. */

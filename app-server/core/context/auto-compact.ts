@@ -1,12 +1,12 @@
 // Decides when the conversation is compacted automatically.
 
-import { MAX_COMPACTION_FAILURES } from "../../../shared/protocol/context";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import type { Conversation } from "../agent/conversation";
 import type { Step } from "../agent/step";
 import { MIN_FREED_TOKENS, tokensToFree } from "./cut";
+import { MAX_COMPACTION_FAILURES } from "./failure-limit";
 
 export const FULL_SHARE = 0.8;
 /** No listed model's window is nearly full below this size, so the model list, which is slow to load, is not needed. */

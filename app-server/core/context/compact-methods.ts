@@ -1,10 +1,11 @@
-import { MAX_COMPACTION_FAILURES, type contextMethods } from "../../../shared/protocol/context";
+import type { contextMethods } from "../../../shared/protocol/context";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { SessionState } from "../../../shared/protocol/session";
 import type { Handlers, Peer } from "../server";
 import type { Services } from "../services";
 import { FULL_SHARE } from "./auto-compact";
+import { MAX_COMPACTION_FAILURES } from "./failure-limit";
 
 /** `session/compact` is `/compact`, sent through the inbox and waited for. */
 export function contextHandlers(

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MAX_COMPACTION_FAILURES, type Compaction } from "../../../shared/protocol/context";
+import type { Compaction } from "../../../shared/protocol/context";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import { NO_USAGE } from "../../../shared/state/session";
 import { tagged } from "../../../shared/state/tagged";
@@ -13,6 +13,7 @@ import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/
 import { planRetry } from "../agent/retries";
 import { showNotice, type Step } from "../agent/step";
 import { firstKeptIndex, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
+import { MAX_COMPACTION_FAILURES } from "./failure-limit";
 import { summarise } from "./summarise";
 
 type Trigger = Compaction["trigger"];

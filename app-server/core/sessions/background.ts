@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import type { BackgroundCommand } from "../../../shared/protocol/command";
+import type { BackgroundCommand } from "../../../shared/protocol/background";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
 import { isStoppingCommands } from "../../../shared/state/background";

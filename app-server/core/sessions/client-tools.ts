@@ -1,9 +1,4 @@
-import {
-  toolRequests,
-  type ClientToolset,
-  type ToolAnswer,
-  type ToolRequest,
-} from "../../../shared/protocol/client-tools";
+import type { ClientToolset, ToolAnswer, ToolRequest } from "../../../shared/protocol/client-tools";
 import type { Peer } from "../server";
 
 export interface ConnectedToolset extends ClientToolset {
@@ -54,5 +49,7 @@ async function callClient(peer: Peer, request: ToolRequest, signal: AbortSignal)
   );
   if (signal.aborted) peer.notify("tool/cancel", { sessionId, callId }).catch(() => undefined);
   signal.throwIfAborted();
-  return answer === undefined ? undefined : toolRequests["tool/call"].result.parse(answer);
+  if (answer === undefined) return undefined;
+  const { toolRequests } = await import("../../../shared/protocol/client-tools");
+  return toolRequests["tool/call"].result.parse(answer);
 }

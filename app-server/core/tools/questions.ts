@@ -1,7 +1,7 @@
 // The tools that only ask the user something. They wait on an approval, as any risky call does.
 
 import * as z from "zod";
-import { Question } from "../../../shared/protocol/approval";
+import { Question } from "../../../shared/protocol/question";
 import askDescription from "./ask-user-question.md";
 import planDescription from "./exit-plan-mode.md";
 import { defineTool, ToolError } from "./tool";

@@ -5,9 +5,8 @@ import { serverLog } from "../server-log";
 import type { AttachedEditors } from "./editors";
 import { JOURNAL_FOLDER, type Environment } from "./environment";
 import { FolderStamper } from "./folder-stamps";
-import { LocalCommands } from "./local-commands";
+import type { LocalCommands } from "./local-commands";
 import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp } from "./local-files";
-import { search } from "./local-search";
 import { within } from "./paths";
 import { findBash } from "./shell";
 import type { Snapshots } from "./snapshots";
@@ -19,11 +18,13 @@ export function localEnvironment(
   editors: AttachedEditors,
   childVariables: () => Promise<NodeJS.ProcessEnv>,
 ): Environment {
-  const commands = new LocalCommands(childVariables);
   const stamper = new FolderStamper();
-  let loading: Promise<Snapshots> | undefined;
+  let loadingCommands: Promise<LocalCommands> | undefined;
+  const commands = (): Promise<LocalCommands> =>
+    (loadingCommands ??= import("./local-commands").then(({ LocalCommands }) => new LocalCommands(childVariables)));
+  let loadingSnapshots: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
-    (loading ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
+    (loadingSnapshots ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
   const requireOwn = async (path: string): Promise<string> => {
     if (within(await realpath(home), path)?.includes("/")) return path;
     throw new Error(`${path} is not in a folder of Tiller's own.`);
@@ -54,12 +55,12 @@ export function localEnvironment(
     writeFiles,
     copyFiles: async ({ from, to, paths }) => copyFiles(from, await requireOwn(to), paths),
     async removeFolder({ path }) {
-      await commands.releaseFolder(await requireOwn(path));
+      await (await commands()).releaseFolder(await requireOwn(path));
       await rm(path, { recursive: true, force: true });
     },
     measureTrash: async (args) => (await trash()).measure(args),
     async trashFolder(args) {
-      await commands.releaseFolder(await requireOwn(args.path));
+      await (await commands()).releaseFolder(await requireOwn(args.path));
       return (await trash()).put(args);
     },
     listTrash: async () => (await trash()).list(),
@@ -69,15 +70,15 @@ export function localEnvironment(
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
     forgetSnapshots: async ({ sessionId }) => (await snapshots()).forget(sessionId),
-    runCommand: (args, control) => commands.run(args, control),
-    checkSandbox: (args) => commands.checkSandbox(args),
-    readCommand: (args) => commands.read(args),
-    stopCommand: (args) => commands.stop(args),
+    runCommand: async (args, control) => (await commands()).run(args, control),
+    checkSandbox: async (args) => (await commands()).checkSandbox(args),
+    readCommand: async (args) => (await commands()).read(args),
+    stopCommand: async (args) => (await commands()).stop(args),
     async close() {
       stamper.close();
-      await Promise.all([commands.close(), loading?.then((loaded) => loaded.close())]);
+      await Promise.all([loadingCommands, loadingSnapshots].map(async (loading) => (await loading)?.close()));
     },
-    search,
+    search: async (...args) => (await import("./local-search")).search(...args),
     git: async (args) => (await import("./git-locks")).gitWithLocks({ git, userGit }, home, args),
     holdObjects: async (args) => (await import("./held-objects")).holdObjects(git, args),
     releaseObjects: async (args) => (await import("./held-objects")).releaseObjects(git, args),

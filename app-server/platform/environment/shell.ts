@@ -1,6 +1,5 @@
 // All that differs between systems in running a command, and in naming a file.
 
-import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
@@ -165,6 +164,7 @@ function signal(pid: number, name: NodeJS.Signals | 0): boolean {
 }
 
 /** What a helper program printed, whether or not it succeeded. */
-function outputOf(program: string, args: string[], options = {}): Promise<string> {
+async function outputOf(program: string, args: string[], options = {}): Promise<string> {
+  const { execFile } = await import("node:child_process");
   return new Promise((resolve) => void execFile(program, args, options, (_, stdout) => resolve(stdout)).stdin?.end());
 }

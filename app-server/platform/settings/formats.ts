@@ -1,7 +1,7 @@
 // The configuration files that Tiller reads: its own, and other agents' as they are.
 
 import * as z from "zod";
-import type { Rule } from "../../../shared/protocol/approval";
+import type { Rule } from "../../../shared/protocol/permissions";
 import { parseConfig, type Key } from "./parse";
 import { McpServers, Settings } from "./schema";
 

@@ -5,9 +5,9 @@ import { MemorySettings } from "../../../shared/features/memory/settings";
 import { SpeculationSettings } from "../../../shared/features/speculation/settings";
 import { TriggerSettings } from "../../../shared/features/triggers/settings";
 import { WatchdogSettings } from "../../../shared/features/watchdog/settings";
-import { PermissionMode, Rule } from "../../../shared/protocol/approval";
 import { McpServerSettings } from "../../../shared/protocol/client-tools";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
+import { PermissionMode, Rule } from "../../../shared/protocol/permissions";
 
 const dollars = z.number().min(0);
 const seconds = z.number().positive().max(86_400);

@@ -1,5 +1,5 @@
-import { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
+import { PermissionMode } from "../../../shared/protocol/permissions";
 import type { Settings } from "./schema";
 
 export function settingsFromVariables(variables: NodeJS.ProcessEnv): Pick<Settings, "model" | "permissionMode"> {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Rule } from "../../../shared/protocol/approval";
+import type { Rule } from "../../../shared/protocol/permissions";
 import type { Environment } from "../environment/environment";
 import { projectRoot } from "../environment/paths";
 import type { FileCache, SettingsParser } from "./file-cache";

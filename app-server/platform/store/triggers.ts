@@ -1,6 +1,6 @@
 import { sql, type SelectQueryBuilder, type SqlBool } from "kysely";
 import type { Trigger, TriggerFate } from "../../../shared/features/triggers/protocol";
-import type { PermissionMode } from "../../../shared/protocol/approval";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
 import type { Tables } from "./migrations";
 import { prepared } from "./prepared";
 import { TenantTable } from "./side-tables";

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import type { Answer } from "../../../shared/client/run-turn";
 import type { McpServerSettings } from "../../../shared/protocol/client-tools";
-import type { Attachment } from "../../../shared/protocol/turn";
+import type { Attachment } from "../../../shared/protocol/turn-methods";
 import type { ContentBlock, McpServer } from "./requests";
 
 export function promptOf(blocks: ContentBlock[]): { text: string; attachments: Attachment[] } {

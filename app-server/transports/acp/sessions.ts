@@ -1,9 +1,9 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Client } from "../../../shared/client/client";
 import { followBackgroundWork, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
-import type { PermissionMode } from "../../../shared/protocol/approval";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { StopReason } from "../../../shared/protocol/model";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { within } from "../../platform/environment/paths";
@@ -13,9 +13,9 @@ import type { NewSession, OpenSession, Prompt } from "./requests";
 import {
   chunkOf,
   commandsUpdateOf,
-  replayUpdatesOf,
   modesOf,
   permissionRequestOf,
+  replayUpdatesOf,
   sessionInfoUpdatesOf,
   updatesOf,
 } from "./to-editor";
@@ -61,7 +61,9 @@ export class EditorSessions {
   async resume(params: OpenSession): Promise<acp.ResumeSessionResponse> {
     const { sessionId, mcpServers, additionalDirectories: roots } = params;
     if (roots.length) await this.client.request("session/update", { sessionId, roots });
-    await this.client.request("session/equip", { sessionId, mcpServers: mcpServersOf(mcpServers) });
+    // An empty list matters only if the session is open already, where it removes the servers that were given before.
+    if (mcpServers.length || this.folders.has(sessionId))
+      await this.client.request("session/equip", { sessionId, mcpServers: mcpServersOf(mcpServers) });
     const state = await this.stateOf(sessionId);
     this.folders.set(sessionId, foldersOf(state));
     const { items } = await this.client.request("command/list", { cwd: state.cwd, roots: state.roots });

@@ -2,10 +2,11 @@
 
 import type * as acp from "@agentclientprotocol/sdk";
 import { resolve } from "node:path";
-import type { Approval, EditDiff, PermissionMode } from "../../../shared/protocol/approval";
+import type { Approval, EditDiff } from "../../../shared/protocol/approval";
 import type { SessionEvent } from "../../../shared/protocol/events";
 import type { Result } from "../../../shared/protocol/methods";
 import type { ToolCall } from "../../../shared/protocol/model";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
 import { describeRequest, describeRule, inputOf, MODES, subjectOf } from "../../../shared/state/wording";
 

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
-import { PermissionMode } from "../../../shared/protocol/approval";
 import { Effort } from "../../../shared/protocol/model";
+import { PermissionMode } from "../../../shared/protocol/permissions";
 import type { StartServer } from "../../core/server";
 import { build } from "../../platform/installation";
 import { collect, numberAtLeast } from "../option-values";

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
-import { PermissionMode } from "../../../shared/protocol/approval";
 import { Effort } from "../../../shared/protocol/model";
+import { PermissionMode } from "../../../shared/protocol/permissions";
 import type { StartServer } from "../../core/server";
 import type { RemoteAction, RemoteOptions } from "./remote";
 

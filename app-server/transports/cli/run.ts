@@ -4,11 +4,11 @@ import type { TurnObserver, TurnResult } from "../../../shared/client/turn-colle
 import { MAX_OBJECTIVE_CHARACTERS } from "../../../shared/features/goals/protocol";
 import { describeGoalEnd } from "../../../shared/features/goals/state";
 import { describeTrashed } from "../../../shared/features/worktrees/describe-trash";
-import type { PermissionMode } from "../../../shared/protocol/approval";
 import { isKind, messageOf, problemOf, TillerError } from "../../../shared/protocol/errors";
 import type { Params } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
-import type { Attachment } from "../../../shared/protocol/turn";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
+import type { Attachment } from "../../../shared/protocol/turn-methods";
 import { NO_USAGE } from "../../../shared/state/session";
 import type { StartServer } from "../../core/server";
 import { settingsFromVariables } from "../../platform/settings/variables";

@@ -1,5 +1,5 @@
 import { useEffect, useState, type ReactNode } from "react";
-import type { BackgroundCommand } from "../../../shared/protocol/command";
+import type { BackgroundCommand } from "../../../shared/protocol/background";
 import { messageOf } from "../../../shared/protocol/errors";
 import { revealHidden } from "../../../shared/state/wording";
 import { Icon, IconButton } from "../../page/webview/controls";

@@ -1,7 +1,7 @@
 // What the chat's pickers and an agent's form both offer.
 
-import type { PermissionMode } from "../../../shared/protocol/approval";
 import type { Effort } from "../../../shared/protocol/model";
+import type { PermissionMode } from "../../../shared/protocol/permissions";
 import { MODES } from "../../../shared/state/wording";
 import { t } from "./l10n";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { PermissionMode, Rule } from "../../protocol/approval";
 import { TillerError } from "../../protocol/errors";
 import { Effort, ModelRef } from "../../protocol/model";
+import { PermissionMode, Rule } from "../../protocol/permissions";
 import { Nothing, Path, type MethodTable } from "../../protocol/spec";
 import { GoalStatus } from "../goals/protocol";
 

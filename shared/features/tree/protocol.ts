@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { PermissionMode } from "../../protocol/approval";
 import { Effort, ModelRef } from "../../protocol/model";
+import { PermissionMode } from "../../protocol/permissions";
 import { Id, OfSession, type MethodTable } from "../../protocol/spec";
 
 export const StableMessage = z

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { PermissionMode } from "../../protocol/approval";
 import { BaseUrl } from "../../protocol/model";
+import { PermissionMode } from "../../protocol/permissions";
 import { Path, Seconds } from "../../protocol/spec";
 import { ThreadId } from "./thread-id";
 

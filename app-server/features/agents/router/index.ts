@@ -7,15 +7,14 @@ import type { routerMethods } from "../../../../shared/features/router/protocol"
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { CreateWorktree } from "../../../core/sessions/create";
-import { recallTool, routingAgent, workerNotes } from "./agent";
+import { routingAgent, workerToolset } from "./agent";
 import type { RouterDependencies } from "./methods";
 import { passModeToWorkers, reportToRouter } from "./reactions";
 
-export { recallTool };
+export { loadReadingTools } from "./agent";
 export { belongsToProject, followersOf } from "./followers";
 export { firstMessageOf, formatTime } from "./recall";
 export { dispatchIdOf, ensureDispatch, ensureRouter, appendToRouter, threadOfDispatch } from "./sessions";
-export { listWorkers } from "./tools";
 export { trimConversation } from "./trim";
 export { deliveryOf, followThread, startWorker } from "./workers";
 
@@ -31,11 +30,7 @@ export function router(
       table: async () => (await import("../../../../shared/features/router/protocol")).routerMethods,
       handlers: async () => (await import("./methods")).handlers(services, createWorktree, dependencies),
     },
-    hooks: {
-      // A chat that follows no thread is not given Recall.
-      toolset: ({ state }) =>
-        state.kind === "worker" || state.threads.length ? { tools: [recallTool], context: workerNotes } : {},
-    },
+    hooks: { toolset: workerToolset },
     kinds: {
       router: { agent: routingAgent(createWorktree, "router"), reservedId: ROUTER_ID, usesSendersFolder: true },
       dispatch: { agent: routingAgent(createWorktree, "dispatch"), pool: "background" },

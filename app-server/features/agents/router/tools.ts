@@ -6,7 +6,8 @@ import type { CreateWorktree } from "../../../core/sessions/create";
 import { postMessage } from "../../../core/sessions/post";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { defineTool, ToolError, type Tool, type ToolContext } from "../../../core/tools/tool";
-import { workerFolderFor, latestMessageOf } from "./projects";
+import { latestMessageOf, workerFolderFor } from "./projects";
+import { Recall } from "./recall";
 import { threadOfDispatch } from "./sessions";
 import { describeWorker, visibleWorkersFilter } from "./view";
 import { deliveryOf, followThread, startWorker, type WorkerRequest } from "./workers";
@@ -15,7 +16,12 @@ const PAGE_WORKERS = 30;
 
 const worker = z.string().describe("Its id.");
 
-export function startWorkerTool(createWorktree: CreateWorktree): Tool {
+export function routingTools(createWorktree: CreateWorktree, kind: "router" | "dispatch"): Tool[] {
+  const stopTools = kind === "router" ? [stopWorker] : [];
+  return [startWorkerTool(createWorktree), messageWorker, listWorkers, ...stopTools, subscribeThread, recallTool];
+}
+
+function startWorkerTool(createWorktree: CreateWorktree): Tool {
   return defineTool({
     name: "StartWorker",
     description: "Start a worker on one task, in a worktree of its own. Returns at once.",
@@ -40,7 +46,7 @@ export function startWorkerTool(createWorktree: CreateWorktree): Tool {
   });
 }
 
-export const messageWorker = defineTool({
+const messageWorker = defineTool({
   name: "MessageWorker",
   description: "Give a worker more to do, a correction or a question. One that has finished or was stopped goes on.",
   input: z.object({ worker, message: z.string().trim().min(1) }),
@@ -75,7 +81,7 @@ export const listWorkers = defineTool({
   }),
 });
 
-export const stopWorker = defineTool({
+const stopWorker = defineTool({
   name: "StopWorker",
   description: "Stop a worker. Its changes stay in its worktree.",
   input: z.object({ worker }),
@@ -88,7 +94,7 @@ export const stopWorker = defineTool({
   }),
 });
 
-export const subscribeThread = defineTool({
+const subscribeThread = defineTool({
   name: "SubscribeThread",
   description: "Have a thread's triggers go straight to a worker. Its own branch and pull request do so already.",
   input: z.object({ worker, thread: ThreadId.describe("Such as `github:OWNER/REPOSITORY#12` or `branch:NAME`.") }),
@@ -119,3 +125,20 @@ async function findWorker({ services: { store }, state }: ToolContext, wanted: s
   if (found?.kind === "worker" && found.project === project) return found;
   throw new ToolError(`There is no worker "${wanted}". Take an id from ListWorkers or Recall.`);
 }
+
+export const recallTool = defineTool({
+  name: "Recall",
+  description:
+    "Read something by its id: worker:ID, goal:ID, diff:ID, thread:ID or trigger:ID. The result names the ids of related things. With no id, search workers and triggers.",
+  input: z.object({
+    id: z.string().max(400).optional(),
+    query: z.string().max(500).optional().describe("One to three words, all of which must occur."),
+    offset: z.int().min(0).optional(),
+  }),
+  prepare: ({ id, query = "", offset }, { services, state }) => ({
+    async run() {
+      const reader = new Recall(services, state);
+      return { output: await (id ? reader.read(id, offset) : reader.search(query)) };
+    },
+  }),
+});

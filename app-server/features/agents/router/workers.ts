@@ -3,10 +3,10 @@
 import { randomBytes } from "node:crypto";
 import type { Worker } from "../../../../shared/features/router/protocol";
 import { threadOfBranch } from "../../../../shared/features/triggers/threads";
-import type { PermissionMode } from "../../../../shared/protocol/approval";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Params } from "../../../../shared/protocol/methods";
+import type { PermissionMode } from "../../../../shared/protocol/permissions";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Message } from "../../../../shared/protocol/turn";
 import { narrowestMode } from "../../../../shared/state/rights";
@@ -16,7 +16,7 @@ import { draftSession, type CreateWorktree } from "../../../core/sessions/create
 import { postMessage } from "../../../core/sessions/post";
 import { projectRoot } from "../../../platform/environment/paths";
 import { followersOf } from "./followers";
-import { ensureRouter, appendToRouter } from "./sessions";
+import { appendToRouter, ensureRouter } from "./sessions";
 
 const MAX_ACTIVE_WORKERS = 50;
 const MAX_THREADS = 200;

@@ -14,7 +14,7 @@ import type { Triggers } from "../../automation/triggers";
 import { ensureRouter, appendToRouter } from "../router";
 import type { Rounds } from "./rounds";
 import { ensureWatchdog, watchdogAgent } from "./session";
-import { InProcessTimer, ChildProcessTimer } from "./timer";
+import type { ChildProcessTimer, InProcessTimer } from "./timer";
 import type { TimerConfig } from "./timer-process";
 
 const DEFAULTS = { enabled: true, intervalSeconds: 30, silenceSeconds: 600, daemonSeconds: 120, spendTokens: 150_000 };
@@ -30,6 +30,7 @@ export function watchdog(
   const closing = new AbortController();
   const runningRounds = new Set<Promise<unknown>>();
   let rounds: Promise<Rounds> | undefined;
+  let timer: ChildProcessTimer | InProcessTimer | undefined;
 
   const currentSettings = async (): Promise<Required<WatchdogSettings>> => ({
     ...DEFAULTS,
@@ -59,11 +60,12 @@ export function watchdog(
       runRound(settings).catch((error: unknown) => serverLog("The Watchdog cannot make its round", error));
     return timerConfigOf(settings);
   };
-  const timer = services.cluster ? new InProcessTimer(onTick) : new ChildProcessTimer(home, variables, onTick);
 
   /** Starts the timer, if it is not running. */
   async function ensureTimer(): Promise<void> {
-    if (!role || timer.isRunning) return;
+    if (!role || timer?.isRunning) return;
+    const { ChildProcessTimer, InProcessTimer } = await import("./timer");
+    timer ??= services.cluster ? new InProcessTimer(onTick) : new ChildProcessTimer(home, variables, onTick);
     const settings = await currentSettings();
     if (settings.enabled && !closing.signal.aborted) timer.start(timerConfigOf(settings));
   }
@@ -107,7 +109,7 @@ export function watchdog(
     start: reportRestart,
     async close() {
       closing.abort();
-      timer.stop();
+      timer?.stop();
       await Promise.allSettled(runningRounds);
     },
   };

@@ -1,14 +1,11 @@
 // The Watchdog's own session holds its findings, and answers the user. It asks no model until it is spoken to.
 
-import * as z from "zod";
 import { WATCHDOG_ID } from "../../../../shared/features/watchdog/ids";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Agent, ContextNote, Step } from "../../../core/agent/step";
 import type { Services } from "../../../core/services";
 import { ensureSession } from "../../../core/sessions/create";
-import { defineTool } from "../../../core/tools/tool";
-import { listWorkers, recallTool, formatTime, trimConversation } from "../router";
-import { recentActivityOf } from "./activity";
+import { formatTime, loadReadingTools, trimConversation } from "../router";
 import system from "./watchdog-prompt.md";
 
 const SHOWN_FINDINGS = 20;
@@ -17,15 +14,6 @@ export function ensureWatchdog(services: Services): Promise<SessionState> {
   const options = { title: "Watchdog", model: "min", effort: "default", spendCap: {} } as const;
   return ensureSession(services, WATCHDOG_ID, "watchdog", options);
 }
-
-const recentActivity = defineTool({
-  name: "RecentActivity",
-  description: "A worker's latest messages, calls and results, a line each.",
-  input: z.object({ worker: z.string().describe("Its id.") }),
-  prepare: ({ worker }, { services: { store, log } }) => ({
-    run: async () => ({ output: await recentActivityOf(store, await log.state(worker.replace(/^worker:/, ""))) }),
-  }),
-});
 
 async function findings({ services }: Step): Promise<ContextNote[]> {
   const events = await services.store.latestOfType(WATCHDOG_ID, "watchdog.acted", SHOWN_FINDINGS);
@@ -40,7 +28,10 @@ export const watchdogAgent: Agent = {
   hooks: [
     {
       prepare: trimConversation,
-      toolset: () => ({ tools: [recentActivity, listWorkers, recallTool], context: findings }),
+      toolset: async () => ({
+        tools: [(await import("./tools")).recentActivity, ...(await loadReadingTools())],
+        context: findings,
+      }),
     },
   ],
 };

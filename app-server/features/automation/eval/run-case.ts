@@ -3,9 +3,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { EvalOutcome } from "../../../../shared/features/eval/protocol";
-import type { Rule } from "../../../../shared/protocol/approval";
 import { isKind, problemOf, TillerError, type ErrorKind, type Problem } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
+import type { Rule } from "../../../../shared/protocol/permissions";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { isSettled } from "../../../../shared/state/status";
 import { startOf, subjectOf } from "../../../../shared/state/wording";
@@ -16,10 +16,10 @@ import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { within } from "../../../platform/environment/paths";
 import { rulesOf } from "../../../platform/settings/workspace-settings";
 import { BUILT_IN_FOLDER, pathsOfCase } from "./cases";
-import { withCopy, type RepositoryCopy, type RunPlan } from "./repository-copy";
 import { grade } from "./grade";
 import { CASES_FOLDER } from "./hidden-paths";
 import { pathsWithAnswersIn } from "./origin";
+import { withCopy, type RepositoryCopy, type RunPlan } from "./repository-copy";
 
 export interface RunConfig extends RunPlan {
   /** The default is the main model. */

@@ -1,6 +1,7 @@
 import { messageOf } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import type { Attachment, Message } from "../../../../shared/protocol/turn";
+import type { Message } from "../../../../shared/protocol/turn";
+import type { Attachment } from "../../../../shared/protocol/turn-methods";
 import { describeRange } from "../../../../shared/state/wording";
 import { locate } from "../../../core/approvals/access";
 import { layersOf, policyContextOf } from "../../../core/approvals/context";

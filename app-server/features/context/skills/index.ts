@@ -1,14 +1,12 @@
 // Skills and slash commands that people keep as Markdown files.
 
-import * as z from "zod";
 import { foldersOf, rootOf } from "../../../../shared/state/session";
 import { textHead } from "../../../../shared/util/truncate";
 import { showNotice, type AgentHooks, type ContextNote } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
-import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
 import initPrompt from "./init.md";
-import { loadPromptFiles, withArguments, type PromptFile } from "./load";
+import { findSkill, loadPromptFiles, withArguments, type PromptFile } from "./load";
 import reviewPrompt from "./review.md";
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
@@ -63,30 +61,8 @@ function hooksOf(services: Services): AgentHooks {
         ({ name, description }) => `- ${name}: ${textHead(description, MAX_DESCRIPTION_CHARACTERS)}`,
       );
       const notes = [{ key: "skills", text: lines.join("\n") }, ...preloaded];
+      const { skillTool } = await import("./tool");
       return { tools: [skillTool(offered)], context: () => notes };
     },
   };
-}
-
-function findSkill(skills: PromptFile[], wanted: string): PromptFile | undefined {
-  return skills.find(({ name }) => name.toLowerCase() === wanted.replace(/^\//, "").toLowerCase());
-}
-
-function skillTool(skills: PromptFile[]): Tool {
-  return defineTool({
-    name: "Skill",
-    description:
-      "Load the instructions of one of the listed skills, and follow them. Do so before you start on a task that it fits.",
-    input: z.object({ skill: z.string(), args: z.string().optional() }),
-    prepare: ({ skill, args = "" }) => ({
-      async run() {
-        const entry = findSkill(skills, skill);
-        if (!entry)
-          throw new ToolError(
-            `There is no skill "${skill}". The skills are: ${skills.map(({ name }) => name).join(", ")}.`,
-          );
-        return { output: withArguments(entry, args) };
-      },
-    }),
-  });
 }

@@ -8,6 +8,7 @@ import {
   requireInsideProject,
   type ConfigDirectory,
 } from "../../../platform/settings/config-directories";
+import { skills } from ".";
 
 export interface PromptFile {
   name: string;
@@ -98,4 +99,8 @@ export function withArguments({ body, folder }: PromptFile, args: string): strin
     [filled.trim(), folder && `(This skill's other files are in ${folder}.)`].filter(Boolean).join("\n\n") ||
     "(The file is empty.)"
   );
+}
+
+export function findSkill(skills: PromptFile[], wanted: string): PromptFile | undefined {
+  return skills.find(({ name }) => name.toLowerCase() === wanted.replace(/^\//, "").toLowerCase());
 }

@@ -8,7 +8,6 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { workspaceAt } from "../../../platform/environment/paths";
 import { McpServers } from "./servers";
-import { toolsOf } from "./tools";
 
 export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessEnv>): Feature<keyof typeof mcpMethods> {
   const servers = new McpServers(services, variables);
@@ -25,7 +24,7 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
       for (const { name, problem } of all.map((server) => server.status())) {
         if (problem) await showNotice(step, `MCP server "${name}": ${problem}`);
       }
-      return { tools: toolsOf(all) };
+      return all.length ? { tools: (await import("./tools")).toolsOf(all) } : {};
     },
 
     commands: () => [

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
-import type { PermissionMode } from "../../../../shared/protocol/approval";
 import type { Effort } from "../../../../shared/protocol/model";
+import type { PermissionMode } from "../../../../shared/protocol/permissions";
 import { isCoordinator } from "../../../../shared/state/view";
 import { MODES } from "../../../../shared/state/wording";
 import { EFFORTS, MODE_CHOICES } from "../../../page/webview/choices";

@@ -1,6 +1,6 @@
 import { useId, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
-import type { Question } from "../../../../shared/protocol/approval";
+import type { Question } from "../../../../shared/protocol/question";
 import { t } from "../../../page/webview/l10n";
 
 export function QuestionForm({

@@ -1,0 +1,19 @@
+import * as z from "zod";
+
+export const BackgroundCommand = z
+  .object({
+    callId: z.string(),
+    command: z.string(),
+    host: z.string().describe("The server process that runs the command."),
+    foregroundTurnId: z
+      .string()
+      .optional()
+      .describe("The turn that started the command in the foreground. Stopping that turn ends the command."),
+    isMoved: z
+      .boolean()
+      .optional()
+      .describe("A message moved the command to the background. Stopping the session ends it."),
+    isStopping: z.boolean().optional().describe("The session was stopped, and the command has not ended yet."),
+  })
+  .meta({ id: "BackgroundCommand" });
+export type BackgroundCommand = z.infer<typeof BackgroundCommand>;

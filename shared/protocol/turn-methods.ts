@@ -1,0 +1,59 @@
+import * as z from "zod";
+import { Id, MAX_MESSAGE_CHARACTERS, Nothing, Path, type MethodTable } from "./spec";
+
+const Text = z.string().max(MAX_MESSAGE_CHARACTERS);
+
+export const Attachment = z
+  .strictObject({
+    path: Path.describe(
+      "The path is absolute, or relative to the session's `cwd`. With `text` or `image`, it is only a label.",
+    ),
+    selection: z
+      .strictObject({ startLine: z.int().min(1), endLine: z.int().min(1), text: Text })
+      .optional()
+      .describe("Without a selection, the server reads the first page of the file."),
+    text: Text.optional().describe("Content that is not a file, such as a terminal's output."),
+    image: z.string().optional().describe("A PNG, JPEG, GIF or WebP image in base64."),
+  })
+  .meta({ id: "Attachment" });
+export type Attachment = z.infer<typeof Attachment>;
+
+const SendMessageParams = z.strictObject({
+  sessionId: Id,
+  text: Text.regex(/\S/, "the message is empty"),
+  attachments: z.array(Attachment).max(50).optional(),
+  messageId: Id.optional().describe("This is an idempotency key, so a repeat succeeds and sends nothing."),
+  cwd: Path.optional().describe("For a message to the Router, this is the folder that you send it from."),
+  ifSeq: z.int().min(0).optional().describe("Send the message only if this is still the session's last event."),
+});
+const Accepted = z.object({ turnId: z.string(), messageId: z.string() });
+
+export const turnMethods = {
+  "turn/start": {
+    summary:
+      "Start a turn, after any that are running or queued in this session. The method returns once the message is stored.",
+    params: SendMessageParams,
+    result: Accepted,
+    errors: ["notFound", "readOnly", "staleRevision", "folderMissing"],
+  },
+  "turn/steer": {
+    summary:
+      "Send a message to the running turn, which reads it between two tool calls. If no turn is running, one starts.",
+    params: SendMessageParams,
+    result: Accepted,
+    errors: ["notFound", "readOnly", "staleRevision", "folderMissing"],
+  },
+  "turn/cancel": {
+    summary:
+      "Stop the running turn, the commands that it started in the foreground, and the session's agents. Queued messages and the goal wait for the user's next message.",
+    params: z.strictObject({ sessionId: Id, text: Text.optional().describe("A reason to record in the log.") }),
+    result: z.object({ turnId: z.string().nullable().describe("This is null if no turn was running.") }),
+    errors: ["notFound"],
+  },
+  "message/withdraw": {
+    summary: "Withdraw a message that has not been sent to the model.",
+    params: z.strictObject({ sessionId: Id, messageId: Id }),
+    result: Nothing,
+    errors: ["notFound"],
+  },
+} as const satisfies MethodTable;
