@@ -59,7 +59,7 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
     workspaces: new WorkspaceSettings(settings, files, (folder) => store.trust.isTrusted(foldersUpFrom(folder))),
     secrets,
     network,
-    models: new Models(keys, network, variables),
+    models: new Models(keys, network, variables, store.documents),
     environment,
   };
   return services;

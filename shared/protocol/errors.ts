@@ -29,6 +29,7 @@ export const errorKinds = {
   noModel: "No model is chosen.",
   missingKey: "The provider needs a key, and none was given.",
   authentication: "The provider refused the key.",
+  missingWorkspace: "The Anthropic key belongs to no workspace, and the provider has no valid `workspaceId`.",
   unreachable: "The provider's address does not answer.",
   unknownModel: "The provider, or the model at that provider, does not exist.",
   providerBusy: "The provider is rate limiting, overloaded, or broke off its reply.",

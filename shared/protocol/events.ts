@@ -64,6 +64,7 @@ export const eventPayloads = {
   "turn.cancelRequested": z
     .object({ turnId: text, reason: text.optional() })
     .describe("The turn was asked to stop. The inbox is held, so queued messages start no new turn."),
+  "turn.retryRequested": z.object({}).describe("The user asked to send the model's request again now."),
   "turn.waitingForKey": z
     .object({ provider: text })
     .describe("The daemon parked the turn until `credentials/set` provides the key."),
@@ -97,6 +98,7 @@ export const eventPayloads = {
       usage: Usage,
       error: Problem,
       retryAt: z.number(),
+      isRateLimit: z.boolean().optional().describe("The provider limits the rate of requests, or is overloaded."),
       model: text,
       without: z
         .enum(["reasoning", "images"])

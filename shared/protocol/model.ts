@@ -61,6 +61,14 @@ export const StopReason = z.enum(["done", "maxTokens", "refusal", "aborted"]);
 export type StopReason = z.infer<typeof StopReason>;
 
 export const ToolDefinition = z
-  .object({ name: z.string(), description: z.string(), inputSchema: z.record(z.string(), z.unknown()) })
+  .object({
+    name: z.string(),
+    description: z.string(),
+    inputSchema: z.record(z.string(), z.unknown()),
+    hasLargeInput: z
+      .boolean()
+      .optional()
+      .describe("The provider is asked to stream its arguments as they are written."),
+  })
   .meta({ id: "ToolDefinition" });
 export type ToolDefinition = z.infer<typeof ToolDefinition>;

@@ -50,7 +50,17 @@ export const Turn = z
       .optional()
       .describe("The turn was working on a goal when the user paused or cancelled the goal."),
     isWaitingForTasks: z.boolean().optional(),
-    retry: z.object({ failures: z.number(), kind: Problem.shape.kind, at: z.number(), reason: z.string() }).nullable(),
+    retry: z
+      .object({
+        failures: z.number().describe("The failures in a row, with rate limits counted apart from the rest."),
+        kind: Problem.shape.kind,
+        isRateLimit: z.boolean().optional(),
+        since: z.number().describe("The time of the first failure since the last reply."),
+        at: z.number(),
+        reason: z.string(),
+      })
+      .nullable(),
+    retriesRequested: z.number().optional().describe("How often the user has called `turn/retry`."),
   })
   .meta({ id: "Turn" });
 export type Turn = z.infer<typeof Turn>;

@@ -50,6 +50,13 @@ export const turnMethods = {
     result: z.object({ turnId: z.string().nullable().describe("This is null if no turn was running.") }),
     errors: ["notFound"],
   },
+  "turn/retry": {
+    summary:
+      "Ask the model again now. This ends the wait after a failed request, or gives up on a request that is still open.",
+    params: z.strictObject({ sessionId: Id }),
+    result: Nothing,
+    errors: ["notFound"],
+  },
   "message/withdraw": {
     summary: "Withdraw a message that has not been sent to the model.",
     params: z.strictObject({ sessionId: Id, messageId: Id }),

@@ -14,7 +14,7 @@ import { startOf } from "./wording";
  * Raise this when `SessionState` or `reduce` changes. A stored state of an earlier version is rebuilt from its log,
  * and the store refuses one of a later version.
  */
-export const STATE_VERSION = 5;
+export const STATE_VERSION = 6;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -80,8 +80,8 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "session.updated":
       return {
         ...event.changes,
-        // Another model may not need the key that the turn waits for.
-        ...(event.changes.model && inTurn({ waitingForKey: null })),
+        // Another model may not need the key that the turn waits for, or share the rate limit.
+        ...(event.changes.model && inTurn({ waitingForKey: null, retry: null })),
         ...(event.changes.permissionMode && { modeLimit: null }),
       };
     case "session.moved": {
@@ -183,9 +183,17 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       };
     }
     case "model.retrying": {
-      const failures = (state.turn?.retry?.failures ?? 0) + 1;
-      const retry = { failures, kind: event.error.kind, at: event.retryAt, reason: event.error.message };
-      return inTurn({ retry });
+      const { error, isRateLimit, retryAt: at } = event;
+      const last = state.turn?.retry;
+      const failures = last && last.isRateLimit === isRateLimit ? last.failures + 1 : 1;
+      const since = last?.since ?? event.at;
+      return inTurn({ retry: { failures, kind: error.kind, isRateLimit, since, at, reason: error.message } });
+    }
+    case "turn.retryRequested": {
+      const last = state.turn?.retry ?? null;
+      // The user is still there, so the count and the clock start again.
+      const retry = last && { ...last, failures: 0, since: event.at, at: event.at };
+      return inTurn({ retry, retriesRequested: (state.turn?.retriesRequested ?? 0) + 1 });
     }
     case "approval.requested": {
       const { type: _, seq: _seq, id: _id, parentId: _parent, version: _version, at: _at, ...approval } = event;

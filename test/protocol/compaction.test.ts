@@ -111,7 +111,7 @@ describe("compaction", () => {
   it("retries an overflow once, and does not take another 400 for one", async () => {
     const overflow = refuse(400, "This model's maximum context length is 8192 tokens");
     await using app = await startTiller({
-      model: [say(LONG), refuse(400, "tools.0.input_schema: invalid"), overflow, SUMMARY, overflow],
+      model: [say(LONG), refuse(400, "messages.0: invalid"), overflow, SUMMARY, overflow],
     });
     const { run } = await app.openSession();
     await run("first");

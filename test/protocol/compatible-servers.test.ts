@@ -119,16 +119,28 @@ describe("a server that is nearly OpenAI's", () => {
     const limited = { refusal: { status: 429, message: "Slow down", headers: { "retry-after": "0.001" } } };
     await using app = await startTiller({
       env,
-      model: [limited, limited, errored, { chunks: [chunk({ reasoning_content: "Hm." }, "stop")] }, empty, empty],
+      model: [
+        limited,
+        limited,
+        errored,
+        { chunks: [chunk({ reasoning_content: "Hm." }, "stop")] },
+        empty,
+        empty,
+        empty,
+        empty,
+      ],
     });
     const { status, error } = await (await app.openSession()).run("go");
     assert.deepEqual([status, /reply was empty/.test(error.message)], ["failed", true]);
     const waits = app.events.filter(({ type }) => type === "model.retrying").map(({ retryAt, at }) => retryAt - at);
-    assert.deepEqual(
-      waits,
-      [...waits].sort((a, b) => a - b),
-    );
-    assert.ok(waits.length === 5 && waits[4] > 4 * waits[0]);
+    // Rate limits are counted apart, so that they use up none of the five retries.
+    const [forLimits, forOthers] = [waits.slice(0, 2), waits.slice(2)];
+    for (const some of [forLimits, forOthers])
+      assert.deepEqual(
+        some,
+        some.toSorted((a, b) => a - b),
+      );
+    assert.ok(forLimits[0] > 100 && forOthers.length === 5 && forOthers[4] > 4 * forOthers[0]);
   }).timeout(60_000);
 
   it("repeats running totals, which count once, with DeepSeek's name for cache hits", async () => {

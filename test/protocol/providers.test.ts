@@ -98,7 +98,7 @@ describe("switching model", () => {
         model: ({ messages }) =>
           messages.some(({ role }) => role === "tool")
             ? say("Done.")
-            : callTool("Read", { file_path: "a.png" }, { reasoning: "Private.", until: held.until }),
+            : callTool("Read", { file_path: "a.png" }, { reasoning: "Private.", text: "Looking.", until: held.until }),
       });
       for (const second of Object.values(models).filter((other) => other !== first)) {
         held = gate();

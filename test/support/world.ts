@@ -41,6 +41,8 @@ export interface WorldOptions {
   needsKey?: boolean;
   /** The model refuses a larger request as too long. */
   maxBytes?: number;
+  /** The model keeps to this provider's rules, besides those of the model's family. */
+  provider?: string;
   tls?: { key: string; cert: string };
   /** The user's settings.json. */
   settings?: object | string;

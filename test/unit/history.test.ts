@@ -1,11 +1,11 @@
 import fc from "fast-check";
+import assert from "node:assert/strict";
 import { Conversation } from "../../app-server/core/agent/conversation";
 import { firstKeptIndex } from "../../app-server/core/context/cut";
 import { nextTransitions, endTurn } from "../../app-server/core/sessions/turn-transitions";
-import { streamAnthropic } from "../../app-server/platform/models/anthropic";
-import { streamChat } from "../../app-server/platform/models/openai-chat";
-import { streamResponses } from "../../app-server/platform/models/openai-responses";
+import { rulesOf } from "../../app-server/platform/models/profiles";
 import { Reply } from "../../app-server/platform/models/reply";
+import { sendRequest } from "../../app-server/platform/models/send";
 import { initialState, NO_USAGE, reduce } from "../../shared/state/session";
 import { say } from "../support/model/script";
 import { startModel } from "../support/model/server";
@@ -86,11 +86,17 @@ function play(log, step) {
 describe("a log that is cut anywhere", () => {
   it("gives a request that each strict API accepts", async () => {
     const model = await startModel(say("OK."), { needsKey: false });
-    const apis = [
-      [streamAnthropic, "anthropic/claude-x", model.url],
-      [streamResponses, "openai/gpt-x", `${model.url}/v1`],
-      [streamChat, "openai-chat/local", `${model.url}/v1`],
-    ];
+    const endpoints = [
+      ["anthropic", "claude-x"],
+      ["openai", "gpt-x"],
+      ["openai-chat", "local"],
+      ["openai-chat", "devstral-2512"],
+      ["openai-chat", "deepseek-v4-pro"],
+      ["openai-chat", "gemini-3.8-flash"],
+    ].map(([api, name]) => {
+      const baseUrl = api === "anthropic" ? model.url : `${model.url}/v1`;
+      return { ref: `${api}/${name}`, api, model: name, baseUrl, headers: {}, rules: rulesOf(undefined, name) };
+    });
     const property = fc.asyncProperty(fc.array(action, { maxLength: 30, size: "max" }), async (steps) => {
       const log = newLog();
       for (const step of steps) play(log, step);
@@ -104,14 +110,8 @@ describe("a log that is cut anywhere", () => {
         effort: "high",
         cacheKey: "k",
       };
-      for (const [stream, ref, baseUrl] of apis) {
-        await stream(
-          { ref, api: ref.split("/")[0], model: ref.split("/")[1], baseUrl, headers: {} },
-          request,
-          new Reply(),
-          new AbortController().signal,
-        );
-      }
+      for (const endpoint of endpoints)
+        await sendRequest({ endpoint, request, reply: new Reply(), signal: new AbortController().signal }, assert.fail);
     });
     await fc.assert(property, { seed: 2026, numRuns: 200 }).finally(model.close);
     model.verify();

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ReplyPart } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
-import { ModelError } from "../../platform/models/failures";
+import { ModelError } from "../../platform/models/errors/model-error";
 import { MissingKey } from "../../platform/models/keys";
 import { priceUsage } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
@@ -37,6 +37,7 @@ export async function askModel(step: Step, toolset: Toolset): Promise<void> {
   );
   if (!state) return;
 
+  for (const notice of reply.notices) await showNotice(step, notice);
   await warnIfTruncated(step, endpoint, reply);
   const { turn, inbox } = state;
   if (!turn?.answered || turn.cancelRequested || inbox.some(({ delivery }) => delivery === "steer")) return;
@@ -54,8 +55,12 @@ async function send(
   stream: () => Promise<void>,
 ): Promise<SessionState | undefined> {
   const { services, runner, conversation } = step;
+  const requested = runner.state().turn?.retriesRequested;
+  const stopListening = runner.onChange(({ turn }) => {
+    if (turn && turn.retriesRequested !== requested) reply.interruption.abort(new Error("you asked to try again"));
+  });
   try {
-    await stream();
+    await stream().finally(stopListening);
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     const retry = planRetry(error, step, endpoint, request);

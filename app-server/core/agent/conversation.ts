@@ -72,6 +72,7 @@ export class Conversation {
     switch (event.type) {
       case "prompt.prepared":
         this.prompt = { system: event.system, tools: event.tools, agent: event.agent };
+        this.messages = this.messages.map(withNewPrefix);
         break;
       case "context.added":
         this.context.set(event.key, event.text);
@@ -107,7 +108,9 @@ export class Conversation {
         return this.addNote(seq, event.trigger === "manual" ? undefined : this.repeats.addCompaction());
       case "context.resultsCleared":
         return this.rewrite((entry) =>
-          entry.role === "tool" && entry.seq < event.beforeSeq ? { ...entry, text: CLEARED_RESULT, images: [] } : entry,
+          entry.role === "tool" && entry.seq < event.beforeSeq && entry.text !== CLEARED_RESULT
+            ? { ...entry, text: CLEARED_RESULT, images: [] }
+            : entry,
         );
       case "notice.added":
         this.notices.add(event.text);
@@ -233,7 +236,10 @@ export class Conversation {
 
   private addRefusal({ seq, model, without }: SessionEvent<"model.retrying">): void {
     this.unanswered = this.messages.length;
-    if (without === "images") this.refusedImages.set(model, seq);
+    if (without === "images") {
+      this.refusedImages.set(model, seq);
+      this.messages = this.messages.map(withNewPrefix);
+    }
     if (without !== "reasoning") return;
     this.rewrite((entry) =>
       entry.role === "assistant" ? { ...entry, parts: entry.parts.map(({ native: _, ...part }) => part) } : entry,
@@ -241,7 +247,7 @@ export class Conversation {
   }
 
   private compact(compaction: Compaction): void {
-    this.messages = this.compacted(compaction);
+    this.messages = this.compacted(compaction).map(withNewPrefix);
     this.context.clear();
     // A summary does not hold a file's text, so a file that is written from memory would lose some of it.
     for (const [path, file] of this.files) this.files.set(path, { ...file, unread: ALL_LINES });
@@ -252,8 +258,19 @@ export class Conversation {
   }
 
   private rewrite(change: (entry: ConversationEntry) => ConversationEntry): void {
-    this.messages = this.messages.map(change);
+    let isPrefixChanged = false;
+    this.messages = this.messages.map((entry) => {
+      const changed = change(entry);
+      const result = isPrefixChanged ? withNewPrefix(changed) : changed;
+      isPrefixChanged ||= changed !== entry;
+      return result;
+    });
   }
+}
+
+/** Some models reject their own signed reasoning once anything before it has changed, so such replies are marked. */
+function withNewPrefix(entry: ConversationEntry): ConversationEntry {
+  return entry.role === "assistant" && !entry.hasNewPrefix ? { ...entry, hasNewPrefix: true } : entry;
 }
 
 export function summaryEntry(summary: string): ConversationEntry & { text: string } {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { SessionState, Turn } from "../../../shared/protocol/session";
@@ -75,9 +74,12 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
       await runner.append((now) => (now.turn?.cancelRequested && !hasWaited ? [] : transitionsOf(now)));
       continue;
     }
+    if (turn.retry && turn.retry.at > Date.now()) {
+      await waitForChange(runner, turn.retry.at - Date.now());
+      continue;
+    }
     const signal = runner.signalFor(turn.turnId);
     try {
-      if (turn.retry) await sleep(Math.max(0, turn.retry.at - Date.now()), undefined, { signal });
       await runner.inSlot(() => takeStep(turn, signal), signal);
     } catch (error) {
       if (error instanceof LeaseLost) throw error;
@@ -89,6 +91,19 @@ export async function advance(services: Services, agent: Agent, runner: SessionR
   }
   if (conversation) await services.conversations.putBack(runner.sessionId, conversation);
   await flushHooks({ agent, runner });
+}
+
+/** A stop, "Try now" or another model ends the wait for a retry, and each of those is a change of the state. */
+function waitForChange(runner: SessionRunner, timeoutMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(end, timeoutMs);
+    const stopListening = runner.onChange(end);
+    function end(): void {
+      clearTimeout(timer);
+      stopListening();
+      resolve();
+    }
+  });
 }
 
 async function runCommand(step: Step, { name, arguments: args }: SlashCall): Promise<void> {

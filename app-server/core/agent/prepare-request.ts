@@ -15,7 +15,7 @@ import type { ContextNote, Step, Toolset } from "./step";
  */
 export async function prepareRequest(step: Step, toolset: Toolset, endpoint: Endpoint): Promise<ModelRequest> {
   const { runner, state, conversation } = step;
-  offerDeferredTools(step, toolset);
+  offerDeferredTools(step, toolset, endpoint);
   const prompt = promptFor(step, toolset);
   const notes = (await Promise.all(toolset.contextSources.map(async (source) => source(step)))).flat();
   const drafts: Draft[] = [
@@ -46,8 +46,11 @@ async function newNotes({ services, state, conversation }: Step, notes: ContextN
   return differing.filter(({ key, text }) => conversation.context.get(key) !== masker.mask(text));
 }
 
-/** Adds a deferred tool to the prompt once a message or a call matches its `offeredAfter`. */
-function offerDeferredTools({ conversation }: Step, toolset: Toolset): void {
+/**
+ * Adds a deferred tool to the prompt once a message or a call matches its `offeredAfter`. A model that would lose its
+ * reasoning when a tool joins gets them all from the start.
+ */
+function offerDeferredTools({ conversation }: Step, toolset: Toolset, { rules }: Endpoint): void {
   const { messages, prompt, seq } = conversation;
   const latest = messages.slice(
     messages.findLastIndex((message) => message.seq <= toolset.checkedAtSeq && message.role === "assistant") + 1,
@@ -60,7 +63,9 @@ function offerDeferredTools({ conversation }: Step, toolset: Toolset): void {
   toolset.checkedAtSeq = seq;
   for (const tool of toolset.deferred) {
     const isWanted =
-      prompt?.tools.some(({ name }) => name === tool.name) || texts.some((text) => tool.offeredAfter?.test(text));
+      (rules.bindsReasoning && !prompt) ||
+      prompt?.tools.some(({ name }) => name === tool.name) ||
+      texts.some((text) => tool.offeredAfter?.test(text));
     if (isWanted && toolset.deferred.delete(tool)) toolset.isInPrompt = false;
   }
 }

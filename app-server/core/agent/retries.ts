@@ -1,33 +1,59 @@
-import { problemOf, type ErrorKind } from "../../../shared/protocol/errors";
+import { problemOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import { backoffDelay } from "../../../shared/util/backoff";
-import type { ModelError } from "../../platform/models/failures";
+import type { ModelError } from "../../platform/models/errors/model-error";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Step } from "./step";
 
-/** A wrong address should be reported soon; a busy provider is worth waiting for. */
-const RETRIES: Partial<Record<ErrorKind, number>> = { unreachable: 2, providerBusy: 5 };
-const BACKOFF = { baseMs: 500, capMs: 120_000 };
+const MINUTE_MS = 60_000;
+
+/** How long a rate limit, an overload or a lost network is waited out. */
+const PATIENCE_MS = { attended: 10 * MINUTE_MS, unattended: 360 * MINUTE_MS };
+/** The jitter keeps thirty tasks that hit one limit from all trying again at the same moment. */
+const BACKOFF = { baseMs: 500, capMs: MINUTE_MS, jitter: 0.2 };
+const RETRIES = { brokenReply: 5, addressThatWorked: 6, newAddress: 2 };
 
 type Retry = Omit<Draft<"model.retrying">, "attemptId" | "usage">;
 
 /** When and how to retry a failed request. Undefined if a retry would not help. */
 export function planRetry(
   error: ModelError,
-  { services, turn, conversation }: Step,
+  step: Step,
   endpoint: Endpoint,
   request?: ModelRequest,
 ): Retry | undefined {
-  const failures = turn.retry?.failures ?? 0;
-  const atOnce: Retry = { type: "model.retrying", model: endpoint.ref, error: problemOf(error), retryAt: Date.now() };
-  if (error.objectsTo === "images" && request?.imageData?.size) return { ...atOnce, without: "images" };
-  if (error.objectsTo === "reasoning" && conversation.hasNativeParts(endpoint.ref))
+  const { services, runner, conversation } = step;
+  const { objectsTo, isRateLimit, retryAfterMs = 0 } = error.details;
+  const last = runner.state().turn?.retry;
+  const now = Date.now();
+  const atOnce: Retry = { type: "model.retrying", model: endpoint.ref, error: problemOf(error), retryAt: now };
+  if (objectsTo === "images" && request?.imageData?.size) return { ...atOnce, without: "images" };
+  if (objectsTo === "reasoning" && conversation.hasNativeParts(endpoint.ref))
     return { ...atOnce, without: "reasoning" };
   if (error.kind === "authentication") {
     const isRenewable = services.models.keys.expire(endpoint.apiKey);
-    return isRenewable && turn.retry?.kind !== "authentication" ? atOnce : undefined;
+    return isRenewable && last?.kind !== "authentication" ? atOnce : undefined;
   }
-  if (failures >= (RETRIES[error.kind] ?? 0)) return undefined;
-  const delay = Math.max(backoffDelay(failures, BACKOFF), Math.min(error.retryAfterMs, BACKOFF.capMs));
-  return { ...atOnce, retryAt: Date.now() + delay };
+
+  const failures = last && last.isRateLimit === isRateLimit ? last.failures : 0;
+  if (failures >= maxRetries(error, step, endpoint)) return undefined;
+  const retryAt = now + Math.max(backoffDelay(failures, BACKOFF), retryAfterMs);
+  const giveUpAt = (last?.since ?? now) + (isUnattended(step) ? PATIENCE_MS.unattended : PATIENCE_MS.attended);
+  // A reply may itself take minutes to fail, so only a rate limit or a requested wait is judged by the clock.
+  const isJudgedByClock = isRateLimit || retryAfterMs > 0 || error.kind === "unreachable";
+  return isJudgedByClock && retryAt > giveUpAt ? undefined : { ...atOnce, retryAt, isRateLimit };
+}
+
+function maxRetries({ kind, details }: ModelError, step: Step, { ref }: Endpoint): number {
+  if (kind === "providerBusy") return details.isRateLimit ? Infinity : RETRIES.brokenReply;
+  if (kind !== "unreachable") return 0;
+  // A wrong address should be reported soon. One that has answered before is more likely behind a lost network.
+  const hasWorked = step.conversation.messages.some((entry) => entry.role === "assistant" && entry.model === ref);
+  if (!hasWorked) return RETRIES.newAddress;
+  return isUnattended(step) ? Infinity : RETRIES.addressThatWorked;
+}
+
+function isUnattended({ services, state, ancestors }: Step): boolean {
+  const top = ancestors.at(-1) ?? state;
+  return !services.feed.isWatched(top.sessionId) || services.features.turn.isUnattended(top);
 }

@@ -49,7 +49,7 @@ export async function noteOverflow({ runner, state, turn }: Step, error: TillerE
 
 async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Promise<boolean> {
   const tokens = conversation.tokens();
-  if (!endpoint.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
+  if (!endpoint.contextWindow && !endpoint.rules.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
   if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
   // If the provider counts more tokens than we estimate, a compaction frees proportionally more.
   return (tokensToFree(conversation.messages) * tokens) / conversation.estimate() > MIN_FREED_TOKENS;

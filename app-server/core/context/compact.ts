@@ -6,7 +6,7 @@ import { NO_USAGE } from "../../../shared/state/session";
 import { tagged } from "../../../shared/state/tagged";
 import { backoffDelay } from "../../../shared/util/backoff";
 import { truncateMiddle } from "../../../shared/util/truncate";
-import { ModelError } from "../../platform/models/failures";
+import { ModelError } from "../../platform/models/errors/model-error";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/models/size";
@@ -48,7 +48,7 @@ export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, 
     return "compacted";
   } catch (error) {
     if (signal.aborted || !isKind(error, "contextOverflow", "providerBusy", "providerRefused")) throw error;
-    const retry = error instanceof ModelError && error.retryAfterMs > 0 && planRetry(error, step, endpoint);
+    const retry = error instanceof ModelError && error.details.isRateLimit && planRetry(error, step, endpoint);
     if (retry) {
       await runner.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
       return "postponed";

@@ -46,6 +46,11 @@ export class Feed {
     return this.streams.get(sessionId)?.deltaCount ?? 0;
   }
 
+  /** Whether a client of this process is subscribed to the session. */
+  isWatched(sessionId: string): boolean {
+    return this.listeners.has(sessionId);
+  }
+
   /** Tells subscribers of an error that could not be logged. */
   reportFault(sessionId: string, fault: Problem): void {
     this.send(sessionId, { fault });

@@ -115,6 +115,11 @@ export function inboxHandlers(
       return { turnId };
     },
 
+    async "turn/retry"({ sessionId }) {
+      await log.append(sessionId, ({ turn }) => (turn && !turn.calls.length ? [{ type: "turn.retryRequested" }] : []));
+      return {};
+    },
+
     async "message/withdraw"({ sessionId, messageId }) {
       await log.append(sessionId, ({ inbox }) => {
         if (inbox.some((message) => message.messageId === messageId && !services.features.turn.ownsMessage(message)))

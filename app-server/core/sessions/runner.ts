@@ -13,6 +13,8 @@ export interface SessionRunner {
    * true state.
    */
   state(): SessionState;
+  /** Calls `listener` after each change of the state, and when `isCurrent` turns false. Returns what removes it. */
+  onChange(listener: (state: SessionState) => void): () => void;
   /** The events after `seq`, up to `state()`. */
   eventsAfter(seq: number): Promise<SessionEvent[]>;
   append(decide: Decide): Promise<SessionState>;

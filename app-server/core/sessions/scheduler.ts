@@ -27,9 +27,14 @@ interface Running {
   unreadEvents: SessionEvent[];
   turns: Map<string, AbortController>;
   interjection: AbortController;
+  listeners: Set<(state: SessionState) => void>;
   isQueued: boolean;
   leaveSlot: () => void;
   done: Promise<void>;
+}
+
+function notify({ listeners, latest }: Running): void {
+  for (const listener of listeners) listener(latest.state);
 }
 
 /** Starts a runner for each session whose lease this process holds. */
@@ -75,6 +80,7 @@ export class Scheduler {
    */
   async drain(sessionId?: string): Promise<void> {
     if (this.phase === "open") this.phase = "draining";
+    this.running.forEach(notify);
     await (sessionId === undefined ? this.idle() : this.running.get(sessionId)?.done);
   }
 
@@ -82,6 +88,7 @@ export class Scheduler {
   stop(): Promise<void> {
     this.phase = "stopping";
     for (const { turns } of this.running.values()) turns.forEach((turn) => turn.abort());
+    this.running.forEach(notify);
     return this.idle();
   }
 
@@ -98,6 +105,7 @@ export class Scheduler {
     if (lease.epoch !== running.epoch) running.turns.forEach((turn) => turn.abort());
     else if (state.turn?.cancelRequested) this.controllerOf(running, state.turn.turnId).abort();
     else if (state.inbox.some(isSteeringMessage)) running.interjection.abort();
+    notify(running);
     // This is a restart, since a lease that was released and taken again would be two epochs on. The old runner may
     // never end.
     if (lease.epoch === running.epoch + 1 && lease.holder === this.parts.hosts.self) {
@@ -115,6 +123,7 @@ export class Scheduler {
       unreadEvents: [],
       turns: new Map(),
       interjection: new AbortController(),
+      listeners: new Set(),
       isQueued: false,
       leaveSlot: () => undefined,
       done: Promise.resolve(),
@@ -151,6 +160,10 @@ export class Scheduler {
       epoch: running.epoch,
       isCurrent: () => this.phase === "open" && running.latest.lease.epoch === running.epoch,
       state: () => running.latest.state,
+      onChange(listener) {
+        running.listeners.add(listener);
+        return () => running.listeners.delete(listener);
+      },
       eventsAfter: async (seq) => {
         const unreadEvents = running.unreadEvents.splice(0).filter((event) => event.seq > seq);
         const isWhole = unreadEvents.length === running.latest.state.seq - seq;

@@ -7,6 +7,7 @@ import { defineTool, ToolError } from "./tool";
 
 export const edit = defineTool({
   name: "Edit",
+  hasLargeInput: true,
   description,
   input: z.object({
     file_path: FilePath,

@@ -8,6 +8,7 @@ import { defineTool, ToolError } from "./tool";
 
 export const notebookEdit = defineTool({
   name: "NotebookEdit",
+  hasLargeInput: true,
   description,
   offeredAfter: /\.ipynb\b/i,
   input: z.object({

@@ -62,6 +62,8 @@ export interface Tool<Input = unknown> {
   description: string;
   /** A rarely used tool is offered only once a call or a message matches this. It can be called before that. */
   offeredAfter?: RegExp;
+  /** Its arguments may hold a whole file, so the provider is asked to stream them as they are written. */
+  hasLargeInput?: boolean;
   input: z.ZodType<Input>;
   /** The JSON Schema of an MCP or client tool. It is sent to the model in place of one derived from `input`. */
   inputSchema?: ToolDefinition["inputSchema"];
@@ -75,8 +77,9 @@ export function defineTool<Input>(tool: Tool<Input>): Tool {
 /** A failure that the model reads, and can act on. */
 export class ToolError extends Error {}
 
-export function definitionOf({ name, description, input, inputSchema = schemaOf(input) }: Tool): ToolDefinition {
-  return { name, description: description.trim(), inputSchema };
+export function definitionOf(tool: Tool): ToolDefinition {
+  const { name, description, hasLargeInput, inputSchema = schemaOf(tool.input) } = tool;
+  return { name, description: description.trim(), inputSchema, ...(hasLargeInput && { hasLargeInput }) };
 }
 
 const schemas = new WeakMap<z.ZodType, ToolDefinition["inputSchema"]>();

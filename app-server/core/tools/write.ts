@@ -9,6 +9,7 @@ import description from "./write.md";
 
 export const write = defineTool({
   name: "Write",
+  hasLargeInput: true,
   description,
   input: z.object({ file_path: FilePath, content: z.string() }),
   prepare: ({ file_path, content: given }, context) =>

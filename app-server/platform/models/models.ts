@@ -1,28 +1,27 @@
 import { TillerError } from "../../../shared/protocol/errors";
-import type { Api } from "../../../shared/protocol/model";
 import type { Network } from "../network";
 import type { Settings } from "../settings/schema";
-import { explainFailure } from "./failures";
+import type { Documents } from "../store/side-tables";
 import type { Keys } from "./keys";
+import { LearnedRules } from "./learned-rules";
+import { rulesOf } from "./profiles";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
-import { hasAnswer, Reply } from "./reply";
-import type { Adapter, Endpoint, ModelRequest } from "./request";
-import { watchForSilence } from "./silence";
-import { tokensOfParts, tokensOfRequest } from "./size";
-
-const adapters: Record<Api, () => Promise<Adapter>> = {
-  anthropic: async () => (await import("./anthropic")).streamAnthropic,
-  openai: async () => (await import("./openai-responses")).streamResponses,
-  "openai-chat": async () => (await import("./openai-chat")).streamChat,
-};
+import type { Reply } from "./reply";
+import type { Endpoint, ModelRequest } from "./request";
+import { mergeRules } from "./rules";
 
 /** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
+  private readonly learned: LearnedRules;
+
   constructor(
     readonly keys: Keys,
     private readonly network: Network,
     private readonly variables: NodeJS.ProcessEnv,
-  ) {}
+    documents: Documents,
+  ) {
+    this.learned = new LearnedRules(documents);
+  }
 
   providers(settings: Settings): Provider[] {
     return providersOf(settings, this.variables);
@@ -49,29 +48,21 @@ export class Models {
   /** Null means the main model. */
   async endpoint(settings: Settings, ref: string | null, apiKey?: string): Promise<Endpoint> {
     const { provider, model } = this.find(settings, ref);
-    const {
-      name,
-      api,
-      baseUrl,
-      headers = {},
-      models = {},
-      apiKeyHeader,
-      query,
-      firstTokenSeconds,
-      silenceSeconds,
-    } = provider;
+    const { name, api, baseUrl, profile, workspaceId } = provider;
     return {
-      ...models[model],
+      ...provider.models?.[model],
       ref: `${name}/${model}`,
       provider: name,
       model,
       api,
+      profile,
+      rules: mergeRules(rulesOf(profile, model), await this.learned.get({ api, baseUrl, model })),
       baseUrl,
-      headers,
-      apiKeyHeader,
-      query,
-      firstTokenSeconds,
-      silenceSeconds,
+      headers: { ...(workspaceId && { "anthropic-workspace-id": workspaceId }), ...provider.headers },
+      apiKeyHeader: provider.apiKeyHeader,
+      query: provider.query,
+      firstTokenSeconds: provider.firstTokenSeconds,
+      silenceSeconds: provider.silenceSeconds,
       apiKey: apiKey ?? (await this.keys.keyFor(provider)),
       fetch: await this.network.fetchFor(settings.network),
     };
@@ -87,28 +78,7 @@ export class Models {
 
   /** Returns with a whole reply, or after `signal` aborts. Anything else throws a `ModelError`. */
   async stream(endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal): Promise<void> {
-    const adapter = await adapters[endpoint.api]();
-    const silence = watchForSilence(reply, endpoint);
-    const either = new AbortController();
-    const abort = (): void => either.abort();
-    for (const cause of [signal, silence.signal]) cause.addEventListener("abort", abort);
-    try {
-      signal.throwIfAborted();
-      await adapter(endpoint, request, reply, either.signal);
-      // Both SDKs end a stream that closes early without an error.
-      if (!reply.stopReason) throw new Error("the stream ended early");
-      if (reply.stopReason !== "refusal" && !hasAnswer(reply.parts)) throw new Error("the reply was empty");
-    } catch (error) {
-      if (!signal.aborted) throw explainFailure(silence.signal.reason ?? error, endpoint);
-    } finally {
-      silence.stop();
-      signal.removeEventListener("abort", abort);
-      // A reply that is cut off is still charged for, though its token counts never arrive. Some servers send none at
-      // all.
-      if (reply.parts.length) {
-        reply.tokens.inputTokens ||= tokensOfRequest(request);
-        if (reply.tokens.outputTokens <= 1) reply.tokens.outputTokens = tokensOfParts(reply.parts);
-      }
-    }
+    const { sendRequest } = await import("./send");
+    await sendRequest({ endpoint, request, reply, signal }, (lesson) => this.learned.add(endpoint, lesson));
   }
 }

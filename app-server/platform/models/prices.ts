@@ -1,6 +1,6 @@
 import type { Usage } from "../../../shared/protocol/model";
 import type { Reply } from "./reply";
-import { maxOutputTokensOf, type Endpoint, type ModelRequest } from "./request";
+import { longestReplyOf, type Endpoint, type ModelRequest } from "./request";
 import { tokensOfRequest } from "./size";
 
 const MILLION = 1_000_000;
@@ -31,13 +31,13 @@ export async function priceUsage(
 /** The most that a request can cost: none of it is in the cache, all is written to it, and the reply is of full length. */
 export async function worstCaseOf(endpoint: Endpoint, request: ModelRequest): Promise<Usage> {
   const inputTokens = Math.ceil(ESTIMATE_MARGIN * tokensOfRequest(request));
-  const outputTokens = maxOutputTokensOf(endpoint);
+  const outputTokens = longestReplyOf(endpoint, request.effort);
   return (await priceUsage(endpoint, { inputTokens, cacheReadTokens: 0, cacheWriteTokens: inputTokens, outputTokens }))
     .usage;
 }
 
 export async function windowOf(endpoint: Endpoint): Promise<number | null> {
-  return endpoint.contextWindow ?? (await listingOf(endpoint))?.contextWindow ?? null;
+  return endpoint.contextWindow ?? endpoint.rules.contextWindow ?? (await listingOf(endpoint))?.contextWindow ?? null;
 }
 
 export async function hasPrice(endpoint: Endpoint): Promise<boolean> {

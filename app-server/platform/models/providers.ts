@@ -1,46 +1,56 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import { BaseUrl, tiers, type Api } from "../../../shared/protocol/model";
 import type { ProviderSettings, Settings } from "../settings/schema";
+import { profileAt, profileNamed, PROVIDER_PROFILES, type ProfileName, type ProviderProfile } from "./profiles";
 
-export type Provider = ProviderSettings & { name: string; api: Api; baseUrl: string; suggestions: string[] };
-
-const OPENAI = {
-  baseUrl: "https://api.openai.com/v1",
-  baseUrlEnv: "OPENAI_BASE_URL",
-  apiKeyEnv: "OPENAI_API_KEY",
+export type Provider = ProviderSettings & {
+  name: string;
+  api: Api;
+  baseUrl: string;
+  suggestions: string[];
+  /** The kind of server that answers at the address, if that is known. */
+  profile: ProfileName | undefined;
 };
 
-/** The first suggestion is the main model when there is a key and no choice. */
-const BUILT_IN: Record<Api, typeof OPENAI & { suggestions: string[] }> = {
-  anthropic: {
-    baseUrl: "https://api.anthropic.com",
-    baseUrlEnv: "ANTHROPIC_BASE_URL",
-    apiKeyEnv: "ANTHROPIC_API_KEY",
-    suggestions: ["claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"],
-  },
-  openai: { ...OPENAI, suggestions: ["gpt-5.6-terra", "gpt-5.6-sol", "gpt-5.6-luna"] },
-  "openai-chat": { ...OPENAI, suggestions: [] },
-};
-
-/** The built-in providers, named after their APIs, and the user's. The environment's address wins over the file's. */
+/** The built-in providers, and then the user's own. */
 export function providersOf(settings: Settings, variables: NodeJS.ProcessEnv): Provider[] {
   const configured = new Map(Object.entries(settings.providers ?? {}));
-  const builtIn = (Object.keys(BUILT_IN) as Api[]).map((name): Provider => {
-    const { baseUrlEnv, ...defaults } = BUILT_IN[name];
-    const own = configured.get(name);
-    const baseUrl = variables[baseUrlEnv] || own?.baseUrl || defaults.baseUrl;
-    // Chat Completions at another address is how local servers are reached, and they have no keys.
-    const needsKey = name !== "openai-chat" || baseUrl === defaults.baseUrl;
-    if (name === "anthropic" && !variables.ANTHROPIC_API_KEY && variables.ANTHROPIC_AUTH_TOKEN)
-      defaults.apiKeyEnv = "ANTHROPIC_AUTH_TOKEN";
-    return { ...defaults, api: name, needsKey, ...own, name, baseUrl };
+  return [...new Set([...Object.keys(PROVIDER_PROFILES), ...configured.keys()])].map((name) => {
+    const own = configured.get(name) ?? {};
+    const builtIn = profileNamed(name);
+    if (builtIn) return builtInProvider(name as ProfileName, builtIn, own, variables);
+    const { baseUrl = "", profile = profileAt(baseUrl) } = own;
+    return { api: "openai-chat", needsKey: Boolean(own.apiKeyEnv), ...own, name, baseUrl, profile, suggestions: [] };
   });
-  const others = [...configured]
-    .filter(([name]) => !Object.hasOwn(BUILT_IN, name))
-    .map(([name, own]): Provider => {
-      return { api: "openai-chat", baseUrl: "", needsKey: Boolean(own.apiKeyEnv), ...own, name, suggestions: [] };
-    });
-  return [...builtIn, ...others];
+}
+
+/** The environment's address wins over the file's. */
+function builtInProvider(
+  name: ProfileName,
+  builtIn: ProviderProfile,
+  own: ProviderSettings,
+  variables: NodeJS.ProcessEnv,
+): Provider {
+  const baseUrl = (builtIn.baseUrlEnv && variables[builtIn.baseUrlEnv]) || own.baseUrl || builtIn.baseUrl;
+  const isUsualAddress = baseUrl === builtIn.baseUrl;
+  const detected = isUsualAddress ? undefined : profileAt(baseUrl);
+  // At another address, Chat Completions is how local servers are reached, and they have no keys.
+  const isKeyless = builtIn.isLocal || (builtIn.api === "openai-chat" && !isUsualAddress && detected !== name);
+  const usesAuthToken = name === "anthropic" && !variables.ANTHROPIC_API_KEY && variables.ANTHROPIC_AUTH_TOKEN;
+  return {
+    // Azure's older addresses, which name a deployment, do not serve Responses.
+    api: name === "azure" && baseUrl.includes("/deployments/") ? "openai-chat" : builtIn.api,
+    apiKeyEnv: usesAuthToken ? "ANTHROPIC_AUTH_TOKEN" : builtIn.apiKeyEnv,
+    // A command usually prints a short-lived token, which is a bearer token everywhere.
+    apiKeyHeader: own.apiKeyCommand ? undefined : builtIn.apiKeyHeader,
+    needsKey: !isKeyless || Boolean(own.apiKeyEnv && name !== "openai-chat"),
+    workspaceId: name === "anthropic" ? variables.ANTHROPIC_WORKSPACE_ID?.trim() : undefined,
+    ...own,
+    name,
+    baseUrl,
+    suggestions: builtIn.suggestions,
+    profile: own.profile ?? detected ?? (name === "openai-chat" && isUsualAddress ? "openai" : name),
+  };
 }
 
 export function isTier(ref: string): ref is (typeof tiers)[number] {
@@ -50,11 +60,16 @@ export function isTier(ref: string): ref is (typeof tiers)[number] {
 /** Splits `PROVIDER/MODEL`. The model's own name may hold slashes. */
 export function findModel(ref: string, providers: Provider[]): { provider: Provider; model: string } {
   const [name, ...rest] = ref.trim().split("/");
-  const provider = providers.find((candidate) => candidate.name.toLowerCase() === name?.toLowerCase());
+  // The user's own "Ollama" comes after the built-in "ollama", and wins over it.
+  const provider = providers.findLast((candidate) => candidate.name.toLowerCase() === name?.toLowerCase());
   const model = rest.join("/");
   if (!provider || !model) {
     const names = providers.map((known) => known.name).join(", ");
     throw new TillerError("unknownModel", `"${ref}" names no model. Write PROVIDER/MODEL, with one of: ${names}.`);
+  }
+  if (!provider.baseUrl) {
+    const next = `Run "Tiller: Set Up a Model", or set providers.${provider.name}.baseUrl.`;
+    throw new TillerError("invalidSettings", `${provider.name} has no address. ${next}`);
   }
   if (!BaseUrl.safeParse(provider.baseUrl).success) {
     const next = "Give it one that starts with http:// or https://.";
@@ -81,7 +96,7 @@ const REPOSITORY_VARIABLES = [
  * variables that tie git to one repository, and the variable that makes an editor act as Node.
  */
 export function commandVariables(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
-  const keys = [...Object.values(BUILT_IN), ...Object.values(settings.providers ?? {})].map(
+  const keys = [...Object.values(PROVIDER_PROFILES), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,
   );
   const secrets = Object.values(settings.triggers?.sources ?? {}).map(({ secretEnv }) => secretEnv);

@@ -15,6 +15,10 @@ export class Reply {
   stopReason: StopReason | undefined;
   /** When something other than whitespace last arrived. */
   lastActivityAt: number | undefined;
+  /** What the user should know about how the request was sent, such as that its effort was lowered. */
+  readonly notices: string[] = [];
+  /** Aborting it ends the attempt as a failure that may be retried. The reason is an `Error` that says why. */
+  readonly interruption = new AbortController();
 
   constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
 

@@ -1,12 +1,22 @@
 import type { Api, Effort, Image, ReplyPart, ToolDefinition } from "../../../shared/protocol/model";
 import type { ModelSettings, ProviderSettings } from "../settings/schema";
+import type { ProfileName } from "./profiles";
 import type { Reply } from "./reply";
+import type { ModelRules } from "./rules";
 
 /** The one message type. Provider formats exist only inside the adapters. */
 export type ModelMessage =
   | { role: "user"; text: string; images?: Image[] }
-  | { role: "assistant"; model: string; parts: ReplyPart[] }
+  | AssistantMessage
   | { role: "tool"; callId: string; text: string; isError: boolean; images?: Image[] };
+
+export type AssistantMessage = {
+  role: "assistant";
+  model: string;
+  parts: ReplyPart[];
+  /** The instructions, the tools or an earlier message have changed since the model wrote this. */
+  hasNewPrefix?: boolean;
+};
 
 export interface ModelRequest {
   system: string;
@@ -27,6 +37,8 @@ export interface Endpoint
   provider: string;
   model: string;
   api: Api;
+  profile: ProfileName | undefined;
+  rules: ModelRules;
   baseUrl: string;
   apiKey: string | undefined;
   headers: Record<string, string>;
@@ -34,22 +46,36 @@ export interface Endpoint
   fetch: typeof fetch | undefined;
 }
 
-/** Sends a request, and streams what comes back into `reply`. It sets `stopReason` only on proof of a whole reply. */
-export type Adapter = (endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal) => Promise<void>;
-
-/**
- * Anthropic's API requires a limit, so this one is sent. The other APIs are sent none, and their models stop by this
- * length.
- */
-const DEFAULT_MAX_OUTPUT_TOKENS: Record<Api, number> = { anthropic: 32_000, openai: 128_000, "openai-chat": 128_000 };
-
-export function maxOutputTokensOf({ api, maxOutputTokens }: Endpoint): number {
-  return maxOutputTokens ?? DEFAULT_MAX_OUTPUT_TOKENS[api];
+/** Speaks one API. The body is made apart from sending it, so that two sets of rules can be compared. */
+export interface Adapter<Body extends object = object> {
+  bodyOf(endpoint: Endpoint, request: ModelRequest): Body;
+  /** Streams what comes back into `reply`. It sets `stopReason` only on proof of a whole reply. */
+  stream(endpoint: Endpoint, body: Body, reply: Reply, signal: AbortSignal): Promise<void>;
 }
 
-/** A part's provider-specific form, if this model made it. Signatures and encrypted reasoning fail anywhere else. */
-export function nativeFor(endpoint: Endpoint, message: { model: string }, part: ReplyPart): unknown {
-  return message.model === endpoint.ref ? part.native : undefined;
+/** What Tiller asks for where it must send a limit. The two highest efforts need more room to think. */
+const DEFAULT_LIMITS = { usual: 32_000, highestEfforts: 64_000 };
+/** Models that are sent no limit stop by this length. */
+const LONGEST_REPLY_TOKENS = 128_000;
+
+/** The output limit to send, if any. */
+export function outputLimitOf({ api, rules, maxOutputTokens }: Endpoint, effort: Effort): number | undefined {
+  const byDefault = effort === "xhigh" || effort === "max" ? DEFAULT_LIMITS.highestEfforts : DEFAULT_LIMITS.usual;
+  const wanted = maxOutputTokens ?? (api === "anthropic" || rules.needsLimit ? byDefault : undefined);
+  return wanted && Math.min(wanted, rules.outputLimit ?? wanted);
+}
+
+export function longestReplyOf(endpoint: Endpoint, effort: Effort): number {
+  return outputLimitOf(endpoint, effort) ?? endpoint.rules.outputLimit ?? LONGEST_REPLY_TOKENS;
+}
+
+/**
+ * A part's provider-specific form, if this model made it and can still read it. Signatures and encrypted reasoning fail
+ * anywhere else.
+ */
+export function nativeFor({ ref, rules }: Endpoint, message: AssistantMessage, part: ReplyPart): unknown {
+  const isReadable = message.model === ref && !(rules.bindsReasoning && message.hasNewPrefix);
+  return isReadable ? part.native : undefined;
 }
 
 export interface Content {

@@ -8,6 +8,7 @@ import { WatchdogSettings } from "../../../shared/features/watchdog/settings";
 import { McpServerSettings } from "../../../shared/protocol/client-tools";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 import { PermissionMode, Rule } from "../../../shared/protocol/permissions";
+import { PROVIDER_PROFILES, type ProfileName } from "../models/profiles";
 
 const dollars = z.number().min(0);
 const seconds = z.number().positive().max(86_400);
@@ -27,6 +28,11 @@ export type ModelSettings = z.infer<typeof ModelSettings>;
 export const ProviderSettings = z.strictObject({
   api: Api.optional().describe("Default: `openai-chat`, which most compatible servers speak."),
   baseUrl: BaseUrl.optional(),
+  profile: z
+    .enum(Object.keys(PROVIDER_PROFILES) as ProfileName[])
+    .optional()
+    .describe("The built-in provider whose rules this server follows. Default: what its name or address suggests."),
+  workspaceId: z.string().trim().optional().describe("For an Anthropic key that belongs to no workspace."),
   apiKeyEnv: z.string().optional().describe("The environment variable that holds the key."),
   apiKeyCommand: z
     .string()

@@ -21,6 +21,7 @@ const ApiKey = z.string().trim().min(1).max(8192);
 const PROVIDER_ERRORS = [
   "missingKey",
   "authentication",
+  "missingWorkspace",
   "unreachable",
   "unknownModel",
   "providerBusy",

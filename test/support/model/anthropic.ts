@@ -1,5 +1,14 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { AFTER_TEXT, bearerOf, contentOf, halvesOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+
+/** These models sign what came before a thinking block too: the instructions, the tools and the earlier messages. */
+function signatureOf(thinking: string, { model, system, tools, messages }, position = messages.length) {
+  if (!/claude-[a-z]+-5-[5-9]/.test(model)) return sealOf(thinking);
+  const withoutMarkers = (key, value) => (key === "cache_control" ? undefined : value);
+  const prefix = JSON.stringify([system, tools, messages.slice(0, position)], withoutMarkers);
+  return `${sealOf(thinking)}.${createHash("sha256").update(prefix).digest("hex")}`;
+}
 
 export const anthropic: Wire = {
   path: "/v1/messages",
@@ -8,12 +17,15 @@ export const anthropic: Wire = {
 
   read(body) {
     assert.ok(body.max_tokens > (body.thinking?.budget_tokens ?? 0), "max_tokens must exceed the thinking budget");
-    const blocks = [...body.system, ...body.messages.flatMap(({ content }) => content)];
+    const blocks = [...(body.system ?? []), ...body.messages.flatMap(({ content }) => content)];
     assert.ok(blocks.filter((block) => block.cache_control).length <= 4, "at most four cache markers");
     for (const block of blocks) {
       if (block.type === "text") assert.match(block.text, /\S/, "text blocks must not be empty");
-      if (block.type === "thinking") assert.equal(block.signature, sealOf(block.thinking), "invalid signature");
     }
+    body.messages.forEach(({ content }, position) => {
+      for (const { thinking, signature } of content.filter(({ type }) => type === "thinking"))
+        assert.equal(signature, signatureOf(thinking, body, position), "a thinking block has an invalid signature");
+    });
     body.messages.forEach(({ role }, index) => assert.equal(role, index % 2 ? "assistant" : "user"));
     for (const { input_schema: schema } of body.tools ?? []) {
       assert.ok(schema.type === "object" && !schema.oneOf && !schema.anyOf && !schema.allOf, "invalid input_schema");
@@ -40,10 +52,10 @@ export const anthropic: Wire = {
         return { role: "tool", ...contentOf(block.content), callId: block.tool_use_id };
       });
     });
-    return { system: body.system[0].text, tools: (body.tools ?? []).map(({ name }) => name), messages };
+    return { system: body.system?.[0].text ?? "", tools: (body.tools ?? []).map(({ name }) => name), messages };
   },
 
-  *frames({ id, model, reasoning, text, calls }) {
+  *frames({ id, model, body, reasoning, text, calls }) {
     let index = -1;
     const start = (content_block) => namedFrame("content_block_start", { index: ++index, content_block });
     const delta = (fields) => namedFrame("content_block_delta", { index, delta: fields });
@@ -56,7 +68,7 @@ export const anthropic: Wire = {
     if (reasoning) {
       yield start({ type: "thinking", thinking: "", signature: "" });
       for (const thinking of wordsOf(reasoning)) yield delta({ type: "thinking_delta", thinking });
-      yield delta({ type: "signature_delta", signature: sealOf(reasoning) });
+      yield delta({ type: "signature_delta", signature: signatureOf(reasoning, body) });
       yield stop();
     }
     if (text) yield start({ type: "text", text: "" });

@@ -11,11 +11,15 @@ export const chat: Wire = {
     assert.equal(system.role, "system");
     const messages = rest.map(({ role, content, tool_calls = [], tool_call_id }) => {
       assert.ok(content || tool_calls.length, "a message needs content or calls");
-      if (role === "tool") assert.equal(typeof content, "string", "a result can hold only text");
+      if (role === "tool") assert.deepEqual(contentOf(content).images, [], "a result can hold only text");
       for (const call of tool_calls) JSON.parse(call.function.arguments);
       return { role, ...contentOf(content), callIds: tool_calls.map(({ id }) => id), callId: tool_call_id };
     });
-    return { system: system.content, tools: (body.tools ?? []).map((tool) => tool.function.name), messages };
+    return {
+      system: contentOf(system.content).text,
+      tools: (body.tools ?? []).map((tool) => tool.function.name),
+      messages,
+    };
   },
 
   *frames({ id, model, reasoning, text, calls }) {

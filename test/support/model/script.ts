@@ -13,7 +13,8 @@ export interface Reply {
   until?: Promise<unknown>;
   /** Closes the stream after the text, without its last events. */
   breaksOff?: boolean;
-  refusal?: { status: number; message: string; headers?: Record<string, string> };
+  /** `body` replaces the error's usual shape. */
+  refusal?: { status: number; message?: string; body?: string; headers?: Record<string, string> };
   /** In place of all the above: Chat Completions chunks as some server really sends them. */
   chunks?: Iterable<object> | AsyncIterable<object>;
 }

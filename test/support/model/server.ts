@@ -8,6 +8,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { anthropic } from "./anthropic";
 import { chat } from "./chat";
+import { checkProviderRules } from "./providers";
 import { responses } from "./responses";
 import type { Reply, SeenRequest, Step } from "./script";
 import { AFTER_TEXT, type Wire } from "./wire";
@@ -15,14 +16,14 @@ import { AFTER_TEXT, type Wire } from "./wire";
 export const API_KEY = "sk-scripted-0123456789";
 
 const WIRES = [anthropic, responses, chat];
-const SERVED_MODELS = /^(claude-|gpt-|local|scripted)/;
+const SERVED_MODELS = /claude-|gpt-|^local|^scripted|gemini-|deepseek-|stral|grok-|kimi-|qwen/;
 
 export type ScriptedModel = Awaited<ReturnType<typeof startModel>>;
 
 /** `script` is a list of steps, taken one for each request, or one function that answers them all. */
 export async function startModel(
   script: Step[] | Step,
-  { needsKey = true, maxBytes = Infinity, tls = undefined } = {},
+  { needsKey = true, maxBytes = Infinity, tls = undefined, provider = undefined } = {},
 ) {
   let steps = Array.isArray(script) ? [...script] : [];
   const requests: SeenRequest[] = [];
@@ -47,6 +48,7 @@ export async function startModel(
       assert.equal(body.stream, true);
       const request = { body, headers, url, ...wire.read(body) };
       checkConversation(request);
+      checkProviderRules(provider, wire === chat ? "chat" : wire === responses ? "responses" : "anthropic", request);
       arrivals.emit("request", requests.push(request));
       const step = Array.isArray(script) ? steps.shift() : script;
       assert.ok(step, `request ${requests.length} is past the end of the script`);
@@ -64,7 +66,7 @@ export async function startModel(
     const reply = await replyTo(wire, request, body);
     if (reply.refusal) {
       response.writeHead(reply.refusal.status, { "content-type": "application/json", ...reply.refusal.headers });
-      return response.end(JSON.stringify(wire.error(reply.refusal.message)));
+      return response.end(reply.refusal.body ?? JSON.stringify(wire.error(reply.refusal.message)));
     }
     const id = `r${requests.length}`;
     const calls = (reply.calls ?? []).map(({ name, input }, index) => {
@@ -72,7 +74,7 @@ export async function startModel(
     });
     response.writeHead(200, { "content-type": "text/event-stream" });
     for await (const chunk of reply.chunks ?? []) response.write(`data: ${JSON.stringify(chunk)}\n\n`);
-    for (const frame of reply.chunks ? [] : wire.frames({ ...reply, id, model: body.model, calls })) {
+    for (const frame of reply.chunks ? [] : wire.frames({ ...reply, id, model: body.model, calls, body })) {
       if (frame !== AFTER_TEXT) response.write(frame);
       else if (reply.breaksOff) break;
       await (frame === AFTER_TEXT ? reply.until : reply.pace?.());
@@ -121,12 +123,12 @@ export async function startModel(
 }
 
 /** Every call has one result, straight after it, and the model does not have the last word. */
-function checkConversation({ tools, messages }: SeenRequest) {
+function checkConversation({ body, tools, messages }: SeenRequest) {
   for (const name of tools) assert.match(name, /^[\w-]{1,64}$/);
   assert.equal(new Set(tools).size, tools.length, "tool names must be unique");
   const ids = messages.flatMap(({ callIds = [] }) => callIds);
   assert.equal(new Set(ids).size, ids.length, "call ids must be unique");
-  for (const id of ids) assert.match(id, /^[\w-]{1,40}$/);
+  for (const id of ids) assert.match(id, /kimi/.test(body.model) ? /^functions\.[\w-]+:\d+$/ : /^[\w-]{1,40}$/);
   assert.equal(messages[0].role, "user");
   let open = [];
   for (const { role, callIds = [], callId } of messages) {

@@ -10,6 +10,8 @@ export const TOKENS = { input: 1200, cached: 1000, output: 50 };
 export interface Streamed {
   id: string;
   model: string;
+  /** The request that is being answered. */
+  body;
   reasoning?: string;
   text?: string;
   calls: { id: string; name: string; json: string }[];

@@ -36,6 +36,7 @@ export function router(
       dispatch: { agent: routingAgent(createWorktree, "dispatch"), pool: "background" },
       worker: { pool: "background" },
     },
+    turn: { isUnattended: ({ kind }) => kind === "worker" },
     // A client reads Needs You again whenever a session is announced.
     watchedState: pendingItemOf,
     react(state, events, batch) {

@@ -13,6 +13,7 @@ export const goalTurnRules: TurnRules = {
   keepsOpen: isCheckDue,
   onEnd: haltGoal,
   limits: timeLimitOf,
+  isUnattended: ({ goal }) => isGoalInProgress(goal),
   ownsMessage: ({ source }) => source === "goal",
 };
 

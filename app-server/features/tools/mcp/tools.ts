@@ -26,7 +26,7 @@ function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
       name,
       description: textHead(description, MAX_DESCRIPTION),
       input: AnyObject,
-      inputSchema: flattened(inputSchema),
+      inputSchema,
       prepare: (input, context) => ({
         access: { kind: "call", name, isReadOnly: annotations?.readOnlyHint === true },
         preview: async () => ({ arguments: JSON.stringify(input, null, 2) }),
@@ -45,19 +45,6 @@ function toolsOfOne(server: McpServer, taken: Set<string>): Tool[] {
       }),
     });
   });
-}
-
-/**
- * Merges a top-level `oneOf`, `anyOf` or `allOf` into one object. Providers reject those, and one tool's schema would
- * fail every request.
- */
-function flattened({ $schema: _, oneOf, anyOf, allOf, ...schema }: Record<string, unknown>): Record<string, unknown> {
-  const parts = [schema, oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
-  return {
-    ...schema,
-    type: "object",
-    properties: Object.fromEntries(parts.flatMap((part) => Object.entries(part?.properties ?? {}))),
-  };
 }
 
 /** `mcp__SERVER__TOOL`, in the characters and the length that every provider takes. */

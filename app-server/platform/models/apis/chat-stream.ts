@@ -1,17 +1,8 @@
+// Reads a Chat Completions stream into a reply.
+
 import type OpenAI from "openai";
-import type { StopReason } from "../../../shared/protocol/model";
-import { inputOf } from "../../../shared/state/wording";
-import { openAiClient } from "./openai-client";
-import type { CallPart, Reply, TextPart } from "./reply";
-import {
-  contentOf,
-  nativeFor,
-  type Adapter,
-  type Content,
-  type Endpoint,
-  type ModelMessage,
-  type ModelRequest,
-} from "./request";
+import type { StopReason } from "../../../../shared/protocol/model";
+import type { CallPart, Reply, TextPart } from "../reply";
 
 type Chunk = OpenAI.ChatCompletionChunk;
 type CallDelta = OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
@@ -28,78 +19,7 @@ interface Reasoning {
 
 const STOP_REASONS: Record<string, StopReason> = { length: "maxTokens", content_filter: "refusal" };
 
-export const streamChat: Adapter = async (endpoint, request, reply, signal) => {
-  await read(await openAiClient(endpoint).chat.completions.create(bodyOf(endpoint, request), { signal }), reply);
-};
-
-function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletionCreateParamsStreaming {
-  const tools = request.tools.map(({ name, description, inputSchema }) => {
-    return { type: "function" as const, function: { name, description, parameters: inputSchema } };
-  });
-  // OpenAI has replaced `max_tokens`, but the compatible servers know only that name.
-  const limit = /^api\.openai\.com$|\.azure\.com$/.test(new URL(endpoint.baseUrl).hostname)
-    ? "max_completion_tokens"
-    : "max_tokens";
-  return {
-    model: endpoint.model,
-    stream: true,
-    stream_options: { include_usage: true },
-    [limit]: endpoint.maxOutputTokens,
-    ...(request.effort !== "default" && { reasoning_effort: request.effort }),
-    ...(tools.length > 0 && { tools }),
-    messages: [{ role: "system", content: request.system }, ...messagesOf(endpoint, request)],
-  };
-}
-
-function messagesOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletionMessageParam[] {
-  const sent: OpenAI.ChatCompletionMessageParam[] = [];
-  // All that the user's side says between two replies is one message, as the chat templates of many local models
-  // refuse two in a row. A tool's images go there too, as a result can hold only text.
-  let userContent: Content[] = [];
-  function flush(): void {
-    const text = userContent.map((content) => content.text).join("\n\n");
-    const images = userContent.flatMap(({ images }) =>
-      images.map(({ url }) => ({ type: "image_url" as const, image_url: { url } })),
-    );
-    if (userContent.length)
-      sent.push({ role: "user", content: images.length ? [...images, { type: "text", text }] : text });
-    userContent = [];
-  }
-  for (const message of request.messages) {
-    if (message.role === "assistant") {
-      flush();
-      sent.push(assistantMessage(endpoint, message));
-    } else if (message.role === "tool") {
-      const { text, images } = contentOf(message, request);
-      sent.push({ role: "tool", tool_call_id: message.callId, content: text });
-      if (images.length) userContent.push({ text: `(From the tool call ${message.callId}.)`, images });
-    } else userContent.push(contentOf(message, request));
-  }
-  flush();
-  return sent;
-}
-
-function assistantMessage(
-  endpoint: Endpoint,
-  message: Extract<ModelMessage, { role: "assistant" }>,
-): OpenAI.ChatCompletionAssistantMessageParam {
-  const sent: OpenAI.ChatCompletionAssistantMessageParam & { content: string | null } = {
-    role: "assistant",
-    content: null,
-  };
-  for (const part of message.parts) {
-    const native = nativeFor(endpoint, message, part) as object | undefined;
-    if (part.type === "toolCall") {
-      // Servers parse the arguments in the history, and one call that was cut off would fail every later request.
-      const call = { name: part.call.name, arguments: JSON.stringify(inputOf(part.call)) };
-      (sent.tool_calls ??= []).push({ ...native, id: part.call.callId, type: "function", function: call });
-    } else if (part.type === "text") sent.content = (sent.content ?? "") + part.text;
-    else Object.assign(sent, native);
-  }
-  return sent;
-}
-
-async function read(chunks: AsyncIterable<Chunk>, reply: Reply): Promise<void> {
+export async function readStream(chunks: AsyncIterable<Chunk>, reply: Reply): Promise<void> {
   const calls = new Map<number | undefined, CallPart>();
   let text: TextPart | undefined;
   let reasoning: TextPart | undefined;

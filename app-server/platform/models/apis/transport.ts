@@ -1,7 +1,8 @@
 // How the provider SDKs' clients are made.
 
+import { HttpError } from "../errors/http-error";
+import type { Endpoint } from "../request";
 import { lightFetch } from "./light-fetch";
-import type { Endpoint } from "./request";
 
 interface ClientOptions {
   baseURL: string;
@@ -33,11 +34,19 @@ export function clientOptions({ baseUrl, apiKey, apiKeyHeader, headers, query, f
     },
     defaultQuery: query,
     // A redirect would carry the key to another address.
-    fetch: (url, init) => send(url, { ...init, body: wellFormed(init?.body), redirect: "manual" }),
+    fetch: async (url, init) =>
+      requireSuccess(await send(url, { ...init, body: wellFormed(init?.body), redirect: "manual" })),
     maxRetries: 0,
     timeout: DAY_MS,
     logLevel: "off",
   };
+}
+
+/** The SDKs keep only the part of an error's body that their own maker would send, so the body is taken before they see it. */
+async function requireSuccess(response: Response): Promise<Response> {
+  const isWebPage = response.headers.get("content-type")?.startsWith("text/html");
+  if (response.ok && !isWebPage) return response;
+  throw new HttpError(response.status, response.headers, await response.text());
 }
 
 /** Keeps the last client while its address and key stay the same. Making one builds a hundred objects. */
@@ -52,8 +61,8 @@ export function cachingClient<Client>(make: (endpoint: Endpoint) => Client): (en
 }
 
 /**
- * Cutting text to a limit can split a surrogate pair, and providers refuse JSON with half of one, in this request and
- * every later one. `JSON.stringify` escapes only those halves.
+ * Text from a model, a tool or a client may hold half of a surrogate pair, and providers reject JSON with one, in this
+ * request and every later one. `JSON.stringify` escapes only those halves.
  */
 function wellFormed(body: RequestInit["body"]): RequestInit["body"] {
   if (typeof body !== "string" || !body.includes("\\ud")) return body;

@@ -1,0 +1,25 @@
+import { BaseAnthropic } from "@anthropic-ai/sdk/client";
+import type { Adapter } from "../request";
+import { bodyOf, showsProgressNotes, type Body } from "./anthropic-request";
+import { readStream, type Events } from "./anthropic-stream";
+import { cachingClient, clientOptions } from "./transport";
+
+const PROGRESS_NOTES_BETA = "thinking-display-updates-2026-08-18";
+
+/** The full client would load all the rest of Anthropic's API. */
+const clientFor = cachingClient(
+  (endpoint) =>
+    new BaseAnthropic({ ...clientOptions(endpoint), authToken: null, streamIdleTimeout: null, openTelemetry: false }),
+);
+
+export const anthropic: Adapter<Body> = {
+  bodyOf,
+  async stream(endpoint, body, reply, signal) {
+    const hasNotes = showsProgressNotes(body);
+    // A request's header replaces the client's, so the betas that the user has named are repeated.
+    const ownBetas = Object.entries(endpoint.headers).find(([name]) => name.toLowerCase() === "anthropic-beta")?.[1];
+    const headers = hasNotes ? { "anthropic-beta": [ownBetas, PROGRESS_NOTES_BETA].filter(Boolean).join(",") } : {};
+    const events = await clientFor(endpoint).post<Events>("/v1/messages", { body, headers, stream: true, signal });
+    await readStream(events, reply, hasNotes);
+  },
+};

@@ -1,0 +1,53 @@
+// Writes a request in the format of OpenAI's Responses API.
+
+import type { Responses } from "openai/resources/responses/responses";
+import { contentOf, nativeFor, outputLimitOf, type Endpoint, type ModelMessage, type ModelRequest } from "../request";
+import { withoutOmitted } from "../rules";
+
+export type Body = Responses.ResponseCreateParamsStreaming;
+type Item = Responses.ResponseInputItem;
+
+export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
+  const { rules } = endpoint;
+  const { effort } = request;
+  const tools = request.tools.map(({ name, description, inputSchema }) =>
+    withoutOmitted(rules, { type: "function" as const, name, description, parameters: inputSchema, strict: false }),
+  );
+  return withoutOmitted<Body>(rules, {
+    model: endpoint.model,
+    stream: true,
+    store: false, // The log is the only history.
+    prompt_cache_key: request.cacheKey,
+    max_output_tokens: outputLimitOf(endpoint, effort),
+    instructions: request.system,
+    ...(tools.length > 0 && { tools }),
+    input: request.messages.flatMap((message) => itemsOf(endpoint, request, message)),
+    ...((effort !== "default" || rules.reasons) && {
+      reasoning: withoutOmitted(rules, { summary: "auto" as const, ...(effort !== "default" && { effort }) }),
+      include: ["reasoning.encrypted_content"],
+    }),
+  });
+}
+
+function itemsOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessage): Item[] {
+  if (message.role !== "assistant") {
+    const { text, images } = contentOf(message, request);
+    const pictures = images.map(({ url }) => ({
+      type: "input_image" as const,
+      image_url: url,
+      detail: "auto" as const,
+    }));
+    const content = images.length ? [...pictures, { type: "input_text" as const, text }] : text;
+    if (message.role === "user") return [{ role: "user", content }];
+    return [{ type: "function_call_output", call_id: message.callId, output: content }];
+  }
+  return message.parts.flatMap((part): Item[] => {
+    const native = nativeFor(endpoint, message, part) as Item | undefined;
+    if (part.type === "toolCall") {
+      const { callId: call_id, name, arguments: text } = part.call;
+      return [{ ...(native as object), type: "function_call", call_id, name, arguments: text }];
+    }
+    if (native) return [native];
+    return part.type === "text" && part.text.trim() ? [{ role: "assistant", content: part.text }] : [];
+  });
+}

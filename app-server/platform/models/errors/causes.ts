@@ -1,0 +1,104 @@
+// Decides what a provider's error means: by its code, then by its status, and only then by its words, which change.
+
+import type { ErrorReport } from "./report";
+
+export type Cause =
+  | "badKey"
+  | "needsWorkspace"
+  | "noAccess"
+  | "noCredit"
+  | "quotaUsedUp"
+  | "rateLimit"
+  | "overloaded"
+  | "aboveRateLimit"
+  | "tooLong"
+  | "unknownModel"
+  | "noTools"
+  | "transient"
+  | "rejected";
+
+const BY_CODE: [RegExp, Cause][] = [
+  [/^(invalid_api_key|api_key_invalid|authentication_error|unauthenticated)$/, "badKey"],
+  [/insufficient_quota|billing|spend_limit|usage_limit|budget_exceeded|credit_balance|payment_required/, "noCredit"],
+  [/^(context_length_exceeded|exceed_context_size_error|request_too_large|string_above_max_length)$/, "tooLong"],
+  [/^(model_not_found|deploymentnotfound|invalid_model|model_decommissioned)$/, "unknownModel"],
+  [/rate_?limit|^(too_many_requests|resource_exhausted|throttlingexception)/, "rateLimit"],
+  [/overloaded|^(slow_down|no_capacity|unavailable|unavailable_error)$/, "overloaded"],
+  // The model wrote a call that the server could not parse, and it will probably not do so twice.
+  [/^(tool_use_failed|output_parse_failed)$/, "transient"],
+];
+
+const BY_STATUS: Record<number, Cause> = {
+  401: "badKey",
+  402: "noCredit",
+  408: "transient",
+  409: "transient",
+  413: "tooLong",
+  429: "rateLimit",
+  498: "overloaded",
+  529: "overloaded",
+};
+
+const NO_CREDIT =
+  /insufficient.(quota|balance|credits?|funds)|credit balance|out of credits?|(any|more|available) credits|spend(ing)?.(limit|cap)|API usage limits|key limit exceeded|budget has been exceeded/i;
+const BAD_KEY =
+  /(invalid|incorrect|missing|expired|wrong).{0,20}(api.?key|token|credentials)\b(?!s)|(api.?key|token) (is |has |was )?(not valid|invalid|expired|missing|revoked|reported as leaked)|security token/i;
+/** Each provider words an overflow differently, with some measure of the input near some word for "too much". */
+const TOO_LONG = new RegExp(
+  [
+    /context.(length|window|size|limit)|too many (input )?tokens|reduce the length|token limit/,
+    /(max(imum)?|range of) (prompt|input|model|sequence) length/,
+    /(input|prompt|request|tokens).{0,40}(too (long|large)|exceed|longer than|must be <)/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "i",
+);
+const NOT_THE_CONVERSATION =
+  /^\W*max_(completion_|output_)?tokens\W* (is too large|\d+ >)|image exceeds|image dimensions/i;
+
+const BY_WORDS: [RegExp, Cause][] = [
+  [/anthropic-workspace-id/i, "needsWorkspace"],
+  [NO_CREDIT, "noCredit"],
+  [/rate.limit|too many requests/i, "rateLimit"],
+  [/overloaded|(at|over|no|insufficient) capacity|high demand|loading model|model is (still )?loading/i, "overloaded"],
+  [
+    /not support (tools|tool (use|call)|function call)|that support tool use|enable-auto-tool-choice|--jinja/i,
+    "noTools",
+  ],
+  [/requires more system memory|data policy/i, "rejected"],
+  [/model.{0,200}(not.(found|exist)|is (unknown|invalid))|(unknown|invalid|not a valid).model/i, "unknownModel"],
+];
+
+export function causeOf(report: ErrorReport): Cause {
+  const { status, codes, reason } = report;
+  const cause =
+    BY_CODE.find(([pattern]) => codes.some((code) => pattern.test(code)))?.[1] ??
+    (status ? BY_STATUS[status] : undefined) ??
+    causeInWords(report);
+  if (cause === "rateLimit") return kindOfLimit(report);
+  // OpenAI gives the code of an unknown model to one that the account may not use.
+  return cause === "unknownModel" && (status === 403 || /must be verified/.test(reason)) ? "noAccess" : cause;
+}
+
+function causeInWords({ status, reason, isWebPage }: ErrorReport): Cause {
+  const isTransient = status === undefined || status >= 500;
+  if (isWebPage) return isTransient ? "transient" : "rejected";
+  const named = BY_WORDS.find(([pattern]) => pattern.test(reason))?.[1];
+  if (named && !(named === "unknownModel" && status === 403)) return named;
+  if ((status === 400 || status === 403) && BAD_KEY.test(reason)) return "badKey";
+  if (status === 403) return "noAccess";
+  if (TOO_LONG.test(reason) && !NOT_THE_CONVERSATION.test(reason)) return "tooLong";
+  if (status === 404) return "unknownModel";
+  return isTransient && status !== 501 ? "transient" : "rejected";
+}
+
+/** Providers use one status, and often one code, for limits that pass in a minute and for those that never do. */
+function kindOfLimit({ codes, reason, retryAfterMs }: ErrorReport): Cause {
+  const [, limit, requested] = /request too large.*limit:? (\d+), requested:? (\d+)/i.exec(reason) ?? [];
+  if (Number(requested) > Number(limit)) return "aboveRateLimit";
+  if (NO_CREDIT.test(reason)) return "noCredit";
+  const isDaily = /per.?day|daily|\b[TR]PD\b|limit: 0\b/i.test(`${reason} ${codes.join(" ")}`);
+  // Only a header is believed here, since Google names a wait of seconds for a quota that lasts all day.
+  return isDaily && !retryAfterMs ? "quotaUsedUp" : "rateLimit";
+}

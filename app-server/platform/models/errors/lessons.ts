@@ -1,0 +1,137 @@
+// What a server's rejection suggests about the rules for its model.
+
+import { longestReplyOf, type Endpoint, type ModelRequest } from "../request";
+import { EFFORT_LEVELS, type ModelRules, type OptionalField } from "../rules";
+import { isMcpTool } from "../tools";
+import { causeOf, type Cause } from "./causes";
+import type { ErrorReport } from "./report";
+
+export interface Lesson {
+  rules: ModelRules;
+  /** It follows from this request's size or from today's balance, so it is not remembered. */
+  isForThisRequest?: boolean;
+}
+
+/** No change to the request helps with these. */
+const BEYOND_THE_REQUEST: Cause[] = ["badKey", "needsWorkspace", "quotaUsedUp", "rateLimit", "overloaded", "noTools"];
+/** With less room than this for a reply, it is better to compact the conversation. */
+const MIN_OUTPUT_TOKENS = 4096;
+
+/** These names are also common words, so they count only in quotes, in a path, or after a word such as "field". */
+const COMMON_WORDS: OptionalField[] = ["summary", "display", "include", "store", "strict", "reasoning", "thinking"];
+const DISTINCT_NAMES: OptionalField[] = [
+  "stream_options",
+  "prompt_cache_key",
+  "cache_control",
+  "eager_input_streaming",
+  "reasoning_details",
+  "reasoning_content",
+  "extra_content",
+  "max_output_tokens",
+];
+
+const BY_WORDS: [RegExp, ModelRules][] = [
+  [/reasoning_effort.{0,10}to .none|function tools with reasoning_effort/i, { effortWithTools: "none" }],
+  [/reasoning_effort.{0,60}none|none.{0,60}reasoning_effort/i, { effortWithTools: undefined }],
+  [/anthropic-beta|beta flag|thinking\S*display|\bupdates\b/i, { progressNotes: false }],
+  [/thinking\.type\.enabled|use .{0,20}adaptive/i, { adaptiveThinking: true }],
+  [/adaptive/i, { adaptiveThinking: false }],
+  [
+    /reasoning_content.{0,80}(passed back|missing|required)|missing.{0,20}reasoning_content/i,
+    { needsReasoningContent: true },
+  ],
+  [/missing.{0,10}thought_signature/i, { needsThoughtSignature: true }],
+  [/reasoning summar/i, { omit: ["summary"] }],
+  [/encrypted content is not supported/i, { omit: ["include"] }],
+  [/include_usage/i, { omit: ["stream_options"] }],
+  [/prompt caching|cachePoint/i, { omit: ["cache_control"] }],
+  [/role .user. after role .tool|roles must alternate/i, { needsReplyAfterTools: true }],
+  [
+    /system (role|messages?) (is |are )?not (supported|allowed)|developer instruction is not enabled|not support .system./i,
+    { lacksSystemRole: true },
+  ],
+  [/content.{0,60}(null|nil|None|valid string|required)|invalid message content type/, { rejectsNullContent: true }],
+  [/tool.call.ids?.{0,120}length (of )?9/i, { callIds: "nineCharacters" }],
+];
+
+/** The candidates, the likeliest first. The caller takes the first that changes the request. */
+export function lessonsFrom(report: ErrorReport, endpoint: Endpoint, request: ModelRequest): Lesson[] {
+  if (report.status === undefined || report.isWebPage || BEYOND_THE_REQUEST.includes(causeOf(report))) return [];
+  const text = `${report.param ? `'${report.param}' ` : ""}${report.reason}`;
+  const lasting = [
+    ...BY_WORDS.filter(([pattern]) => pattern.test(text)).map(([, rules]) => rules),
+    ...effortRules(text, request),
+    ...toolRules(text, request),
+    ...limitFieldRules(text, endpoint),
+    ...fieldRules(text),
+  ];
+  return [
+    ...outputLimitLessons(text, longestReplyOf(endpoint, request.effort)),
+    ...lasting.map((rules) => ({ rules })),
+  ];
+}
+
+function fieldRules(text: string): ModelRules[] {
+  // This complaint is about the conversation, and `ModelError.objectsTo` handles it.
+  if (/signature|thinking.{0,30}block|type .reasoning./i.test(text)) return [];
+  const isNamed = (word: string): boolean =>
+    new RegExp(`(['"\`.]|(field|parameter|argument|supplied|property):? |^)${word}(['"\`.:,]|$)`, "i").test(text);
+  const fields = [...DISTINCT_NAMES.filter((name) => text.includes(name)), ...COMMON_WORDS.filter(isNamed)];
+  return fields.map((field) => ({ omit: [field] }));
+}
+
+function effortRules(text: string, { effort }: ModelRequest): ModelRules[] {
+  if (!/effort|output_config|not support (thinking|reasoning)|think value|thinking.level/i.test(text)) return [];
+  const named = EFFORT_LEVELS.filter((level) => new RegExp(`\\b${level}\\b`).test(text));
+  const offered = named.filter((level) => level !== effort);
+  const lower = EFFORT_LEVELS.slice(
+    0,
+    Math.max(
+      0,
+      EFFORT_LEVELS.findIndex((level) => level === effort),
+    ),
+  );
+  if (offered.length) return [{ efforts: offered }, { efforts: [] }];
+  // If the server names the value, it knows the field, and may take a lower one.
+  return named.length ? [{ efforts: lower }, { efforts: [] }] : [{ efforts: [] }];
+}
+
+function toolRules(text: string, { tools }: ModelRequest): ModelRules[] {
+  if (!/tool|function|schema|grammar/i.test(text)) return [];
+  const limit = /(?:maximum|at most|max of|more than|limit)\D{0,30}(\d{2,})/i.exec(text)?.[1];
+  if (limit && /\btools\b/i.test(text) && Number(limit) < tools.length) return [{ maxTools: Number(limit) }];
+  if (!/schema|grammar|parameters|function_declarations/i.test(text)) return [];
+  const position = /function_declarations\[(\d+)/.exec(text) ?? /\btools[.[](\d+)/.exec(text);
+  const tool = tools.find(({ name }) => text.includes(`'${name}'`)) ?? tools[Number(position?.[1])];
+  return [{ simpleSchemas: true }, ...(tool && isMcpTool(tool) ? [{ rejectedTools: [tool.name] }] : [])];
+}
+
+function limitFieldRules(text: string, { rules }: Endpoint): ModelRules[] {
+  if (!/max_completion_tokens/.test(text) || !/support|unknown|unrecognized|not permitted|extra/i.test(text)) return [];
+  return [{ limitField: rules.limitField === "max_completion_tokens" ? "max_tokens" : "max_completion_tokens" }];
+}
+
+/** The patterns give the window and the size of the input, so their difference is what is left for the reply. */
+const ROOM_IN_WINDOW = [
+  /context limit: (?<input>\d+) \+ \d+ > (?<window>\d+)/,
+  /maximum context length is (?<window>\d+).{0,120}?(?<input>\d+) (input tokens|in the messages|of text input|tokens from the input)/,
+];
+/** The margin covers what the provider counts apart from the messages, such as the tools. */
+const ROOM_SHARE = 0.8;
+
+function outputLimitLessons(text: string, sent: number): Lesson[] {
+  const sizes = ROOM_IN_WINDOW.map((pattern) => pattern.exec(text)?.groups).find(Boolean);
+  const affordable = /can only afford (\d+)/.exec(text)?.[1];
+  if (sizes || affordable) {
+    const room = sizes ? Number(sizes.window) - Number(sizes.input) : Number(affordable);
+    const outputLimit = Math.floor(room * ROOM_SHARE);
+    const helps = outputLimit >= MIN_OUTPUT_TOKENS && outputLimit < sent;
+    return helps ? [{ rules: { outputLimit, needsLimit: true }, isForThisRequest: true }] : [];
+  }
+  if (!/max_?(completion_|output_?|new_)?tokens|maximum (output )?tokens/i.test(text) || /context/i.test(text))
+    return [];
+  // Numbers within a word belong to a model's name. Google names the first value that it does not take.
+  const numbers = [...text.matchAll(/(?<![\w.-])\d{4,}(?![\w-])/g)].map(([digits]) => Number(digits));
+  const highest = Math.max(...numbers.filter((number) => number < sent)) - Number(/exclusive/.test(text));
+  return highest > 0 ? [{ rules: { outputLimit: highest } }] : [];
+}
