@@ -8,7 +8,6 @@ import {
   requireInsideProject,
   type ConfigDirectory,
 } from "../../../platform/settings/config-directories";
-import { skills } from ".";
 
 export interface PromptFile {
   name: string;

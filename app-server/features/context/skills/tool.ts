@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { defineTool, ToolError, type Tool } from "../../../core/tools/tool";
-import { skills } from ".";
 import { findSkill, withArguments, type PromptFile } from "./load";
 
 export function skillTool(skills: PromptFile[]): Tool {
