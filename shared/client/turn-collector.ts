@@ -71,10 +71,10 @@ export class TurnCollector {
     return { sessionId, status, text, toolCalls, usage, ...(error && { error }) };
   }
 
-  private addReply({ attemptId, parts }: SessionEvent<"model.replied">): void {
+  private addReply({ attemptId, parts, continues = "" }: SessionEvent<"model.replied">): void {
     const textOf = (kind: Delta["kind"]): string => parts.map((part) => (part.type === kind ? part.text : "")).join("");
     for (const kind of ["reasoning", "text"] as const) this.showRest({ attemptId, kind, text: textOf(kind) });
-    this.text = textOf("text") || this.text;
+    this.text = continues + textOf("text") || this.text;
     this.expect(parts.flatMap((part) => (part.type === "toolCall" ? part.call : [])));
   }
 

@@ -35,6 +35,8 @@ export const errorKinds = {
   providerBusy: "The provider is rate limiting, overloaded, or broke off its reply.",
   contextOverflow: "The conversation no longer fits the model's window.",
   providerRefused: "The provider refused the request for another reason, which the message carries.",
+  modelDeclined: "The model, or the provider's filter, declined to answer.",
+  outputLimit: "The model's replies were cut off at its output limit.",
   spendCap: "A spend cap is reached, so no request was sent.",
   goalBudget: "A goal's budget is spent, so no request was sent.",
   goalStopped: "The goal was paused, blocked or cancelled before it was reached.",

@@ -88,6 +88,8 @@ export const eventPayloads = {
       stopReason: StopReason,
       usage: Usage,
       contextWindow: z.number().nullable(),
+      followUp: text.optional().describe("The reply is no answer, so the model is told this and asked again."),
+      continues: text.optional().describe("The text of the replies that were cut off, which this reply continues."),
     })
     .describe(
       "The model replied, or was stopped partway through a reply. The event replaces the deltas of its attempt.",
@@ -98,6 +100,7 @@ export const eventPayloads = {
       usage: Usage,
       error: Problem,
       retryAt: z.number(),
+      followUp: text.optional().describe("The model is told this before it is asked again."),
       isRateLimit: z.boolean().optional().describe("The provider limits the rate of requests, or is overloaded."),
       model: text,
       without: z

@@ -43,7 +43,11 @@ export const ToolCall = z
   .object({
     callId: z.string(),
     name: z.string(),
-    arguments: z.string().describe("The arguments as JSON, exactly as the model wrote them."),
+    arguments: z
+      .string()
+      .describe(
+        "The arguments as the model wrote them, with any slip that has one meaning repaired. They may be invalid JSON.",
+      ),
   })
   .meta({ id: "ToolCall" });
 export type ToolCall = z.infer<typeof ToolCall>;

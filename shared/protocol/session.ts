@@ -60,6 +60,7 @@ export const Turn = z
         reason: z.string(),
       })
       .nullable(),
+    followUps: z.number().optional().describe("How many replies in a row have had a `followUp`."),
     retriesRequested: z.number().optional().describe("How often the user has called `turn/retry`."),
   })
   .meta({ id: "Turn" });

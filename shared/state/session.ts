@@ -164,14 +164,15 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         inboxHeld: state.inboxHeld || event.status === "interrupted",
       };
     case "model.replied": {
-      const { parts, usage, stopReason, contextWindow } = event;
+      const { parts, usage, stopReason, contextWindow, followUp } = event;
       const opened = parts.flatMap((part) =>
         part.type === "toolCall" ? [{ call: part.call, started: false, answer: null }] : [],
       );
       return {
         ...inTurn({
           calls: opened,
-          answered: !opened.length && stopReason !== "aborted",
+          answered: !opened.length && stopReason !== "aborted" && !followUp,
+          followUps: followUp ? (state.turn?.followUps ?? 0) + 1 : undefined,
           retry: null,
           overflow: null,
           replies: (state.turn?.replies ?? 0) + 1,

@@ -141,6 +141,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
         }),
         ...(event.stopReason === "maxTokens" ? notice(t("The reply reached the model's output limit.")) : []),
         ...(event.stopReason === "refusal" ? notice(t("The provider declined to continue this reply.")) : []),
+        ...(event.followUp && event.stopReason === "done"
+          ? notice(t("The model wrote a tool call as text, which was not run. It is asked to try again."))
+          : []),
       ];
     }
     case "turn.ended":

@@ -125,6 +125,11 @@ export function textOfParts(parts: ReplyPart[]): string {
   return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
 }
 
+/** A reply's text, after that of any replies that were cut off and that it continues. */
+export function wholeTextOf({ parts, continues = "" }: { parts: ReplyPart[]; continues?: string }): string {
+  return continues + textOfParts(parts);
+}
+
 /** Returns the first `limit` items, followed by "and N more" if any were left out. */
 export function firstOf(items: string[], limit = 10): string[] {
   return items.length > limit ? [...items.slice(0, limit), t("and {0} more", items.length - limit)] : items;

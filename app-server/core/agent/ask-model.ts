@@ -8,11 +8,13 @@ import { Reply } from "../../platform/models/reply";
 import type { Endpoint } from "../../platform/models/request";
 import { isDaemon } from "../../platform/store/hosts";
 import { compactIfNeeded, noteOverflow } from "../context/auto-compact";
+import { endTurn } from "../sessions/turn-transitions";
 import { recordUsage, withinBudgets, type ModelCall } from "./call-model";
 import type { Conversation } from "./conversation";
 import { prepareRequest } from "./prepare-request";
 import { planRetry } from "./retries";
-import { showNotice, type Step, type Toolset } from "./step";
+import { flushHooks, showNotice, type Step, type Toolset } from "./step";
+import { judgeReply } from "./unusable-replies";
 
 /**
  * If the provider counts less than this share of our estimate, it has truncated the request. No tokenizer differs that
@@ -85,7 +87,14 @@ async function send(
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
   const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation);
   const spend = await priceUsage(endpoint, reply.tokens);
-  return runner.append(() => [{ type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, ...spend }]);
+  const { followUp, failure } = judgeReply(reply, endpoint, step.turn);
+  const continues = conversation.cutText || undefined;
+  if (failure) await flushHooks(step);
+  // The failure is logged with the reply, so that no crash between the two lets the turn complete.
+  return runner.append((state) => [
+    { type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, followUp, continues, ...spend },
+    ...(failure ? endTurn(state, "failed", failure) : []),
+  ]);
 }
 
 async function warnIfTruncated(

@@ -3,6 +3,7 @@ import type { Draft, SessionEvent } from "../../../shared/protocol/events";
 import type { Image, ToolCall } from "../../../shared/protocol/model";
 import type { KnownFile, Message } from "../../../shared/protocol/turn";
 import { tagged } from "../../../shared/state/tagged";
+import { wholeTextOf } from "../../../shared/state/wording";
 import { hasAnswer } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
@@ -35,6 +36,8 @@ export class Conversation {
   hasGrownSinceCompaction = true;
   /** The user's messages of the latest turn, which a compaction must not lose. */
   requests: { seq: number; text: string; images: Image[] }[] = [];
+  /** The text of the replies that were cut off, if the model has been asked to continue them. */
+  cutText = "";
   /** The latest text under each context key. */
   readonly context = new Map<string, string>();
   /** Each file as the model last read or wrote it. */
@@ -179,6 +182,7 @@ export class Conversation {
 
   private addMessage(message: Message, seq: number): void {
     if (message.command) return;
+    this.cutText = "";
     for (const { path, file } of message.attachments) {
       this.attached.add(path);
       this.addFile(file);
@@ -200,7 +204,9 @@ export class Conversation {
     if (text) this.messages.push({ role: "user", seq, text: tagged("context", { name: "news" }, text) });
   }
 
-  private addReply({ seq, model, parts, usage }: SessionEvent<"model.replied">): void {
+  private addReply(event: SessionEvent<"model.replied">): void {
+    const { seq, model, parts, usage, stopReason, followUp } = event;
+    this.cutText = followUp && stopReason === "maxTokens" ? wholeTextOf(event) : "";
     const calls = parts.flatMap((part) => (part.type === "toolCall" ? part.call : []));
     this.calls = new Map(calls.map((call, position) => [call.callId, { call, position }]));
     for (const { callId } of calls) this.callIds.add(callId);
@@ -211,6 +217,7 @@ export class Conversation {
     this.hasGrownSinceCompaction = true;
     const { prompt, messages } = this;
     this.counted = { tokens: usage.inputTokens + usage.outputTokens, prompt, messages, length: messages.length };
+    this.addNote(seq, followUp);
   }
 
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
@@ -234,7 +241,8 @@ export class Conversation {
     if (file) this.files.set(file.path, afterShowing(this.files.get(file.path), file));
   }
 
-  private addRefusal({ seq, model, without }: SessionEvent<"model.retrying">): void {
+  private addRefusal({ seq, model, without, followUp }: SessionEvent<"model.retrying">): void {
+    this.addNote(seq, followUp);
     this.unanswered = this.messages.length;
     if (without === "images") {
       this.refusedImages.set(model, seq);

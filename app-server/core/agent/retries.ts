@@ -13,6 +13,8 @@ const PATIENCE_MS = { attended: 10 * MINUTE_MS, unattended: 360 * MINUTE_MS };
 const BACKOFF = { baseMs: 500, capMs: MINUTE_MS, jitter: 0.2 };
 const RETRIES = { brokenReply: 5, addressThatWorked: 6, newAddress: 2 };
 
+const REPLY_WAS_EMPTY = "Your reply was empty. Take the next step, or say what you have done if the work is finished.";
+
 type Retry = Omit<Draft<"model.retrying">, "attemptId" | "usage">;
 
 /** When and how to retry a failed request. Undefined if a retry would not help. */
@@ -23,7 +25,7 @@ export function planRetry(
   request?: ModelRequest,
 ): Retry | undefined {
   const { services, runner, conversation } = step;
-  const { objectsTo, isRateLimit, retryAfterMs = 0 } = error.details;
+  const { objectsTo, isRateLimit, isEmpty, retryAfterMs = 0 } = error.details;
   const last = runner.state().turn?.retry;
   const now = Date.now();
   const atOnce: Retry = { type: "model.retrying", model: endpoint.ref, error: problemOf(error), retryAt: now };
@@ -41,7 +43,9 @@ export function planRetry(
   const giveUpAt = (last?.since ?? now) + (isUnattended(step) ? PATIENCE_MS.unattended : PATIENCE_MS.attended);
   // A reply may itself take minutes to fail, so only a rate limit or a requested wait is judged by the clock.
   const isJudgedByClock = isRateLimit || retryAfterMs > 0 || error.kind === "unreachable";
-  return isJudgedByClock && retryAt > giveUpAt ? undefined : { ...atOnce, retryAt, isRateLimit };
+  if (isJudgedByClock && retryAt > giveUpAt) return undefined;
+  // One empty reply may be chance. After a second, the same request would only get a third.
+  return { ...atOnce, retryAt, isRateLimit, followUp: isEmpty && failures === 1 ? REPLY_WAS_EMPTY : undefined };
 }
 
 function maxRetries({ kind, details }: ModelError, step: Step, { ref }: Endpoint): number {

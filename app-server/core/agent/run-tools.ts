@@ -215,9 +215,9 @@ function parseArguments(text: string, hasOwnSchema: boolean): unknown {
   let input: unknown;
   try {
     input = JSON.parse(text);
-  } catch {
+  } catch (error) {
     throw new ToolError(
-      "Not run: the arguments are not valid JSON. If your reply was cut off, work in smaller pieces.",
+      `Not run: the arguments are not valid JSON (${messageOf(error)}). If your reply was cut off, work in smaller pieces.`,
     );
   }
   if (!hasOwnSchema || !input || typeof input !== "object" || Array.isArray(input)) return input;

@@ -192,6 +192,7 @@ const FAMILY_PROFILES: [name: RegExp, rules: ModelRules][] = [
   [/gemini-([3-9]|[a-z-]+-latest)/, { needsThoughtSignature: true }],
 
   [/deepseek-(v[4-9]|reasoner|flash)|mimo-v/, { needsReasoningContent: true }],
+  [/minimax-m/, { takesThinkTags: true }],
   [/kimi-k[2-9]/, { callIds: "numbered" }],
   [/[a-z]stral|mixtral|pixtral/, { needsReplyAfterTools: true, callIds: "nineCharacters" }],
 ];

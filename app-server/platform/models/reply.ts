@@ -1,4 +1,5 @@
 import type { ReplyPart, StopReason, Usage } from "../../../shared/protocol/model";
+import { ThinkTagSplitter } from "./repair/think-tags";
 
 export type TextPart = Extract<ReplyPart, { type: "text" | "reasoning" }>;
 export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
@@ -13,12 +14,18 @@ export class Reply {
     outputTokens: 0,
   };
   stopReason: StopReason | undefined;
+  /** The provider's explanation of a refusal. */
+  stopDetail: string | undefined;
+  /** The text holds what looks like a tool call, but not one that can be run. */
+  hasUnreadCall = false;
   /** When something other than whitespace last arrived. */
   lastActivityAt: number | undefined;
   /** What the user should know about how the request was sent, such as that its effort was lowered. */
   readonly notices: string[] = [];
   /** Aborting it ends the attempt as a failure that may be retried. The reason is an `Error` that says why. */
   readonly interruption = new AbortController();
+  /** The first text part, which may open with reasoning between tags. That reasoning gets a part of its own. */
+  private first: { part: TextPart; splitter: ThinkTagSplitter; reasoning?: TextPart } | undefined;
 
   constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
 
@@ -30,9 +37,19 @@ export class Reply {
 
   write(part: TextPart, text: string): void {
     if (!text) return;
-    part.text += text;
     this.noteActivity(text);
-    this.onText?.(part.type, text);
+    if (part.type === "text") this.first ??= { part, splitter: new ThinkTagSplitter() };
+    if (part === this.first?.part) this.addToFirst(this.first.splitter.push(text));
+    else this.append(part, text);
+  }
+
+  hasReceived(part: TextPart): boolean {
+    return part.text !== "" || part === this.first?.part;
+  }
+
+  /** Writes any text that was held back because it might have begun a tag. */
+  end(): void {
+    if (this.first) this.addToFirst(this.first.splitter.end());
   }
 
   noteActivity(text: string): void {
@@ -48,6 +65,23 @@ export class Reply {
     const part = { type: "toolCall" as const, call: { callId, name, arguments: "" } };
     this.parts.push(part);
     return part;
+  }
+
+  private addToFirst(pieces: [TextPart["type"], string][]): void {
+    const { first } = this;
+    for (const [type, text] of pieces) {
+      if (!first || !text) continue;
+      if (type === "reasoning" && !first.reasoning) {
+        first.reasoning = { type, text: "" };
+        this.parts.splice(this.parts.indexOf(first.part), 0, first.reasoning);
+      }
+      this.append((type === "reasoning" && first.reasoning) || first.part, text);
+    }
+  }
+
+  private append(part: TextPart, text: string): void {
+    part.text += text;
+    this.onText?.(part.type, text);
   }
 }
 

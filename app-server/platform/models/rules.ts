@@ -51,6 +51,8 @@ export interface ModelRules {
   needsReasoningContent?: boolean;
   /** Reasoning is sent back as plain text, in the field `reasoning`. */
   takesReasoningText?: boolean;
+  /** Reasoning is sent back at the start of the text, between `<think>` tags. */
+  takesThinkTags?: boolean;
   /** The first call of each reply that is sent back has a thought signature. */
   needsThoughtSignature?: boolean;
 

@@ -1,7 +1,7 @@
 // Turns the JSON Schema of a tool into one that providers accept. The tool still checks its own arguments, so a schema
 // may be loosened.
 
-type Schema = Record<string, unknown>;
+export type Schema = Record<string, unknown>;
 
 const MAPS_OF_SCHEMAS = ["properties", "$defs", "definitions", "patternProperties"];
 const LISTS_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems"];
@@ -112,7 +112,7 @@ function typeOf(schema: Schema, values: unknown[]): string {
 }
 
 /** Replaces a reference within the same schema by its target. Any other reference stays. */
-function dereferenced(given: unknown, root: Schema): Schema {
+export function dereferenced(given: unknown, root: Schema): Schema {
   const { $ref, ...own } = asSchema(given);
   if (typeof $ref !== "string" || !$ref.startsWith("#")) return asSchema(given);
   const steps = $ref
@@ -127,10 +127,10 @@ function withoutProperties({ properties: _, ...schema }: Schema): Schema {
   return schema;
 }
 
-function isSchema(value: unknown): value is Schema {
+export function isSchema(value: unknown): value is Schema {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function asSchema(value: unknown): Schema {
+export function asSchema(value: unknown): Schema {
   return isSchema(value) ? value : {};
 }

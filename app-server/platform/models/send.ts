@@ -2,6 +2,7 @@
 
 import type { Api } from "../../../shared/protocol/model";
 import type { Lesson } from "./errors/lessons";
+import { ModelError } from "./errors/model-error";
 import { hasAnswer, type Reply } from "./reply";
 import type { Adapter, Endpoint, ModelRequest } from "./request";
 import { effortFor, mergeRules, type ModelRules } from "./rules";
@@ -36,10 +37,13 @@ export async function sendRequest(call: Call, remember: Remember): Promise<void>
   signal.addEventListener("abort", interrupt);
   try {
     signal.throwIfAborted();
-    await sendUntilAccepted(adapter, call, remember);
-    // Both SDKs end a stream that closes early without an error.
+    await sendUntilAccepted(adapter, call, remember).finally(() => reply.end());
     if (!reply.stopReason) throw new Error("the stream ended early");
-    if (reply.stopReason !== "refusal" && !hasAnswer(reply.parts)) throw new Error("the reply was empty");
+    (await import("./repair/repair-reply")).repairReply(reply, request);
+    if (reply.stopReason === "done" && !hasAnswer(reply.parts)) {
+      const message = `${endpoint.provider} did not finish its reply (the reply was empty). Try again shortly.`;
+      throw new ModelError("providerBusy", message, { isEmpty: true });
+    }
   } catch (error) {
     if (signal.aborted) return;
     const { explainFailure } = await import("./errors/failures");

@@ -1,8 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Client } from "../../../shared/client/client";
 import { followBackgroundWork, runTurn, type TurnWatch } from "../../../shared/client/run-turn";
-import { TillerError } from "../../../shared/protocol/errors";
-import type { StopReason } from "../../../shared/protocol/model";
+import { type ErrorKind, TillerError } from "../../../shared/protocol/errors";
 import type { PermissionMode } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
@@ -20,7 +19,11 @@ import {
   updatesOf,
 } from "./to-editor";
 
-const STOP_REASONS: Partial<Record<StopReason, acp.StopReason>> = { maxTokens: "max_tokens", refusal: "refusal" };
+/** ACP has a stop reason of its own for these failures. */
+const STOP_REASONS: Partial<Record<ErrorKind, acp.StopReason>> = {
+  outputLimit: "max_tokens",
+  modelDeclined: "refusal",
+};
 
 /** The sessions that one editor has open. */
 export class EditorSessions {
@@ -107,17 +110,11 @@ export class EditorSessions {
   private async takeTurn({ sessionId, prompt }: Prompt, signal: AbortSignal): Promise<acp.PromptResponse> {
     await this.stopFollowing.get(sessionId)?.();
     const watch = watchOf(this.editor, await this.stateOf(sessionId), signal);
-    let stopReason: acp.StopReason = "end_turn";
     const { status, error } = await runTurn(this.client, {
       ...watch,
       ...promptOf(prompt),
       signal,
       untilSettled: true,
-      onEvent(event) {
-        watch.onEvent?.(event);
-        if (event.type !== "model.replied") return;
-        stopReason = STOP_REASONS[event.stopReason] ?? "end_turn";
-      },
     });
     for (const update of sessionInfoUpdatesOf(await this.stateOf(sessionId))) send(this.editor, sessionId, update);
 
@@ -128,8 +125,10 @@ export class EditorSessions {
       leave.abort();
       return following;
     });
+    const stopReason = error && STOP_REASONS[error.kind];
+    if (stopReason && !signal.aborted) return { stopReason };
     if (error && !signal.aborted) throw new TillerError(error.kind, error.message);
-    return { stopReason: status === "completed" && !signal.aborted ? stopReason : "cancelled" };
+    return { stopReason: status === "completed" && !signal.aborted ? "end_turn" : "cancelled" };
   }
 
   private async stateOf(sessionId: string): Promise<SessionState> {

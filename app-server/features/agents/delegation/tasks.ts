@@ -6,7 +6,7 @@ import type { SessionState } from "../../../../shared/protocol/session";
 import type { Lineage } from "../../../../shared/protocol/task";
 import { ownerOf } from "../../../../shared/state/session";
 import { statusOf } from "../../../../shared/state/status";
-import { startOf, subjectOf, textOfParts } from "../../../../shared/state/wording";
+import { startOf, subjectOf, wholeTextOf } from "../../../../shared/state/wording";
 import type { Store } from "../../../platform/store/store";
 
 export const MAX_DEPTH = 3;
@@ -58,5 +58,5 @@ export function taskOf(state: SessionState): Task {
 export async function lastReplyOf(store: Store, sessionId: string): Promise<string> {
   const [reply] = await store.latestOfType(sessionId, "model.replied", 1);
   const [turn] = await store.latestOfType(sessionId, "turn.started", 1);
-  return reply && reply.seq > (turn?.seq ?? 0) ? textOfParts(reply.parts) : "";
+  return reply && reply.seq > (turn?.seq ?? 0) ? wholeTextOf(reply) : "";
 }

@@ -5,7 +5,7 @@ import { describeGoalEnd, describeSpend } from "../../../../shared/features/goal
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
-import { count, describeLines, textOfParts, totalsOf } from "../../../../shared/state/wording";
+import { count, describeLines, totalsOf, wholeTextOf } from "../../../../shared/state/wording";
 import { oneLine, cutIndex, truncateMiddle, textHead } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import type { StoredTrigger } from "../../../platform/store/triggers";
@@ -78,7 +78,7 @@ export class Recall {
         );
       }
       const reply = turn.findLast((event) => event.type === "model.replied");
-      if (reply) lines.push(tagged("report", {}, truncateMiddle(textOfParts(reply.parts), 1000)));
+      if (reply) lines.push(tagged("report", {}, truncateMiddle(wholeTextOf(reply), 1000)));
     }
     const ending = state.pausedFor ?? state.lastTurnError;
     if (ending) lines.push(`It stopped: ${ending}`);

@@ -3,9 +3,10 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { StopReason } from "../../../../shared/protocol/model";
 import type { CallPart, Reply, TextPart } from "../reply";
+import { DONE, eventsOf } from "./events";
 
-export type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 type Thinking = Anthropic.ThinkingBlockParam;
+type Ending = Partial<Pick<Anthropic.Message, "stop_reason" | "stop_details">>;
 
 const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
   max_tokens: "maxTokens",
@@ -14,85 +15,122 @@ const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
 };
 
 /** With `hasProgressNotes`, the text of a thinking block just before a tool call is a note to the user. */
-export async function readStream(events: Events, reply: Reply, hasProgressNotes: boolean): Promise<void> {
-  const parts = new Map<number, TextPart | CallPart | undefined>();
-  const usage = { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0, output_tokens: 0 };
-  let stopReason: StopReason = "done";
-  /** A thinking block whose text is shown once the next event has told whether it is a note. */
-  let undecided: TextPart | undefined;
-
-  function decide(type: TextPart["type"]): void {
-    if (!undecided) return;
-    const { thinking } = undecided.native as Thinking;
-    if (thinking.trim()) undecided.type = type;
-    reply.write(undecided, thinking);
-    undecided = undefined;
-  }
-
-  // Counts are running totals, and `input_tokens` leaves the cached ones out.
-  function count(reported: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
-    for (const key of Object.keys(usage) as (keyof typeof usage)[]) usage[key] = reported?.[key] ?? usage[key];
-    reply.tokens.cacheReadTokens = usage.cache_read_input_tokens;
-    reply.tokens.cacheWriteTokens = usage.cache_creation_input_tokens;
-    reply.tokens.inputTokens = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
-    reply.tokens.outputTokens = usage.output_tokens;
-  }
-
-  for await (const event of events) {
+export async function readStream(response: Response, reply: Reply, hasProgressNotes: boolean): Promise<void> {
+  const message = new Message(reply, hasProgressNotes);
+  for await (const event of eventsOf<Anthropic.RawMessageStreamEvent | Anthropic.Message>(response)) {
+    if (event === DONE) continue;
     switch (event.type) {
       case "message_start":
-        count(event.message.usage);
+        message.count(event.message.usage);
         break;
-      case "content_block_start": {
-        decide(event.content_block.type === "tool_use" ? "text" : "reasoning");
-        const isUndecided = hasProgressNotes && event.content_block.type === "thinking";
-        const part = startPart(reply, event.content_block, isUndecided);
-        if (isUndecided) undecided = part as TextPart;
-        parts.set(event.index, part);
+      case "content_block_start":
+        message.startBlock(event.index, event.content_block);
         break;
-      }
-      case "content_block_delta": {
-        const part = parts.get(event.index);
-        if (part) extendPart(reply, part, event.delta, part === undecided);
+      case "content_block_delta":
+        message.extendBlock(event.index, event.delta);
         break;
-      }
       case "message_delta":
-        decide("reasoning");
-        count(event.usage);
-        stopReason = STOP_REASONS[event.delta.stop_reason ?? "end_turn"] ?? "done";
+        message.count(event.usage);
+        if (event.delta.stop_reason) message.end(event.delta);
         break;
       case "message_stop":
-        reply.stopReason = stopReason;
+        if (!reply.stopReason) message.end({});
+        return;
+      // The server has ignored `stream`.
+      case "message":
+        event.content.forEach((block, index) => message.startBlock(index, block));
+        message.count(event.usage);
+        message.end(event);
     }
   }
 }
 
-function startPart(reply: Reply, block: Anthropic.ContentBlock, isHeld: boolean): TextPart | CallPart | undefined {
-  if (block.type === "tool_use") return reply.startCall(block.id, block.name);
-  if (block.type !== "text" && block.type !== "thinking" && block.type !== "redacted_thinking") return undefined;
-  const part = reply.startText(block.type === "text" ? "text" : "reasoning");
-  if (block.type !== "text")
-    part.native = block.type === "thinking" ? { ...block, thinking: block.thinking || "" } : block;
-  if (block.type !== "redacted_thinking" && !isHeld)
-    reply.write(part, block.type === "text" ? block.text : block.thinking);
-  return part;
-}
+class Message {
+  private readonly parts = new Map<number, TextPart | CallPart | undefined>();
+  private readonly usage = {
+    input_tokens: 0,
+    cache_read_input_tokens: 0,
+    cache_creation_input_tokens: 0,
+    output_tokens: 0,
+  };
+  /** The calls whose arguments have come in pieces, which replace any that the block began with. */
+  private readonly streamed = new Set<CallPart>();
+  /** A thinking block whose text is shown once the next block has told whether it is a note. */
+  private undecided: TextPart | undefined;
 
-function extendPart(
-  reply: Reply,
-  part: TextPart | CallPart,
-  delta: Anthropic.RawContentBlockDelta,
-  isHeld: boolean,
-): void {
-  if (part.type === "toolCall") {
-    if (delta.type === "input_json_delta") reply.writeArguments(part, delta.partial_json);
-  } else if (delta.type === "text_delta") {
-    reply.write(part, delta.text);
-  } else if (delta.type === "thinking_delta") {
-    (part.native as Thinking).thinking += delta.thinking;
-    if (isHeld) reply.noteActivity(delta.thinking);
-    else reply.write(part, delta.thinking);
-  } else if (delta.type === "signature_delta") {
-    (part.native as Thinking).signature = delta.signature;
+  constructor(
+    private readonly reply: Reply,
+    private readonly hasProgressNotes: boolean,
+  ) {}
+
+  /** Counts are running totals, and `input_tokens` leaves the cached ones out. */
+  count(reported: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
+    const { usage } = this;
+    const { tokens } = this.reply;
+    for (const key of Object.keys(usage) as (keyof typeof usage)[]) usage[key] = reported?.[key] ?? usage[key];
+    tokens.cacheReadTokens = usage.cache_read_input_tokens;
+    tokens.cacheWriteTokens = usage.cache_creation_input_tokens;
+    tokens.inputTokens = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+    tokens.outputTokens = usage.output_tokens;
+  }
+
+  startBlock(index: number, block: Anthropic.ContentBlock): void {
+    this.decide(block.type === "tool_use" ? "text" : "reasoning");
+    this.parts.set(index, this.partFor(block));
+  }
+
+  extendBlock(index: number, delta: Anthropic.RawContentBlockDelta): void {
+    // Some gateways send text without opening its block.
+    if (!this.parts.has(index) && delta.type === "text_delta") this.parts.set(index, this.reply.startText("text"));
+    const part = this.parts.get(index);
+    if (part?.type === "toolCall") {
+      if (delta.type !== "input_json_delta" || !delta.partial_json) return;
+      if (!this.streamed.has(part)) part.call.arguments = "";
+      this.streamed.add(part);
+      this.reply.writeArguments(part, delta.partial_json);
+    } else if (part && delta.type === "text_delta") this.reply.write(part, delta.text);
+    else if (part?.native && delta.type === "thinking_delta") this.addThinking(part, delta.thinking);
+    else if (part?.native && delta.type === "signature_delta") (part.native as Thinking).signature = delta.signature;
+  }
+
+  end({ stop_reason, stop_details }: Ending): void {
+    this.decide("reasoning");
+    this.reply.stopReason = STOP_REASONS[stop_reason ?? "end_turn"] ?? "done";
+    this.reply.stopDetail = stop_details?.explanation ?? undefined;
+  }
+
+  private partFor(block: Anthropic.ContentBlock): TextPart | CallPart | undefined {
+    const { reply } = this;
+    if (block.type === "tool_use") {
+      const part = reply.startCall(block.id, block.name);
+      part.call.arguments = JSON.stringify(block.input ?? {});
+      return part;
+    }
+    if (block.type === "text") {
+      const part = reply.startText("text");
+      reply.write(part, block.text);
+      return part;
+    }
+    if (block.type !== "thinking" && block.type !== "redacted_thinking") return undefined;
+    const part = reply.startText("reasoning");
+    part.native = block.type === "thinking" ? { ...block, thinking: "" } : block;
+    if (block.type === "thinking" && this.hasProgressNotes) this.undecided = part;
+    if (block.type === "thinking" && block.thinking) this.addThinking(part, block.thinking);
+    return part;
+  }
+
+  private addThinking(part: TextPart, text: string): void {
+    (part.native as Thinking).thinking += text;
+    if (part === this.undecided) this.reply.noteActivity(text);
+    else this.reply.write(part, text);
+  }
+
+  private decide(type: TextPart["type"]): void {
+    const part = this.undecided;
+    if (!part) return;
+    this.undecided = undefined;
+    const { thinking } = part.native as Thinking;
+    if (thinking.trim()) part.type = type;
+    this.reply.write(part, thinking);
   }
 }

@@ -1,7 +1,7 @@
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type { Adapter } from "../request";
 import { bodyOf, showsProgressNotes, type Body } from "./anthropic-request";
-import { readStream, type Events } from "./anthropic-stream";
+import { readStream } from "./anthropic-stream";
 import { cachingClient, clientOptions } from "./transport";
 
 const PROGRESS_NOTES_BETA = "thinking-display-updates-2026-08-18";
@@ -19,7 +19,9 @@ export const anthropic: Adapter<Body> = {
     // A request's header replaces the client's, so the betas that the user has named are repeated.
     const ownBetas = Object.entries(endpoint.headers).find(([name]) => name.toLowerCase() === "anthropic-beta")?.[1];
     const headers = hasNotes ? { "anthropic-beta": [ownBetas, PROGRESS_NOTES_BETA].filter(Boolean).join(",") } : {};
-    const events = await clientFor(endpoint).post<Events>("/v1/messages", { body, headers, stream: true, signal });
-    await readStream(events, reply, hasNotes);
+    const response = await clientFor(endpoint)
+      .post("/v1/messages", { body, headers, stream: true, signal })
+      .asResponse();
+    await readStream(response, reply, hasNotes);
   },
 };

@@ -114,7 +114,9 @@ function replyOf(endpoint: Endpoint, message: AssistantMessage, idFor: (call: To
       (sent.tool_calls ??= []).push({ ...extra, id: idFor(part.call), type: "function", function: call });
     } else if (part.type === "text") sent.content = (sent.content ?? "") + part.text;
     else if (native && Object.keys(native).length) Object.assign(sent, native);
-    else if (rules.takesReasoningText && message.model === endpoint.ref) sent.reasoning = part.text;
+    else if (message.model !== endpoint.ref) continue;
+    else if (rules.takesReasoningText) sent.reasoning = part.text;
+    else if (rules.takesThinkTags) sent.content = `<think>${part.text}</think>\n\n${sent.content ?? ""}`;
   }
   // Some servers take an empty string for a missing field.
   if (rules.needsReasoningContent) sent.reasoning_content ||= " ";

@@ -13,13 +13,15 @@ const clientFor = cachingClient(
 export const responses: Adapter<responsesRequest.Body> = {
   bodyOf: responsesRequest.bodyOf,
   async stream(endpoint, body, reply, signal) {
-    await responsesStream.readStream(await clientFor(endpoint).responses.create(body, { signal }), reply);
+    const response = await clientFor(endpoint).responses.create(body, { signal }).asResponse();
+    await responsesStream.readStream(response, reply);
   },
 };
 
 export const chat: Adapter<chatRequest.Body> = {
   bodyOf: chatRequest.bodyOf,
   async stream(endpoint, body, reply, signal) {
-    await chatStream.readStream(await clientFor(endpoint).chat.completions.create(body, { signal }), reply);
+    const response = await clientFor(endpoint).chat.completions.create(body, { signal }).asResponse();
+    await chatStream.readStream(response, reply);
   },
 };

@@ -1,64 +1,156 @@
-// Reads a stream of OpenAI's Responses API into a reply.
+// Reads a stream of OpenAI's Responses API into a reply. OpenAI sends each text and each call several times over, in
+// pieces and whole, and compatible servers may send any one of those alone.
 
 import type { Responses } from "openai/resources/responses/responses";
-import type { Reply, TextPart } from "../reply";
+import type { CallPart, Reply, TextPart } from "../reply";
+import { DONE, eventsOf } from "./events";
 
-export async function readStream(events: AsyncIterable<Responses.ResponseStreamEvent>, reply: Reply): Promise<void> {
-  const texts = new Map<number, TextPart>();
-  function textAt(index: number, type: TextPart["type"]): TextPart {
-    const part = texts.get(index) ?? reply.startText(type);
-    texts.set(index, part);
-    return part;
-  }
+type Item = Responses.ResponseOutputItem;
+/** Some servers number their items, and some only name them. */
+type Place = { output_index?: number; item_id?: string; item?: { id?: string } };
 
-  for await (const event of events) {
+export async function readStream(response: Response, reply: Reply): Promise<void> {
+  const output = new Output(reply);
+  for await (const event of eventsOf<Responses.ResponseStreamEvent | Responses.Response>(response)) {
+    if (event === DONE) {
+      reply.stopReason ??= "done";
+      return;
+    }
+    if ("output" in event) return output.finish(event);
     switch (event.type) {
       case "response.output_text.delta":
       case "response.refusal.delta":
-        reply.write(textAt(event.output_index, "text"), event.delta);
+        reply.write(output.textAt(event, "text"), event.delta);
+        output.isDeclined ||= event.type === "response.refusal.delta";
+        break;
+      case "response.output_text.done":
+        output.complete(output.textAt(event, "text"), event.text);
         break;
       case "response.reasoning_summary_part.added":
-        if (event.summary_index) reply.write(textAt(event.output_index, "reasoning"), "\n\n");
+        if (event.summary_index) reply.write(output.textAt(event, "reasoning"), "\n\n");
         break;
       case "response.reasoning_summary_text.delta":
       case "response.reasoning_text.delta":
-        reply.write(textAt(event.output_index, "reasoning"), event.delta);
+        reply.write(output.textAt(event, "reasoning"), event.delta);
         break;
-      case "response.function_call_arguments.delta":
-        reply.noteActivity(event.delta);
+      case "response.output_item.added":
+        if (event.item.type === "function_call") output.addCall(event, event.item);
         break;
-      case "response.output_item.done": {
-        const { item, output_index } = event;
-        if (item.type === "message") textAt(output_index, "text").native = item;
-        // Nothing is stored at the provider, so reasoning can only go back in its encrypted form.
-        if (item.type === "reasoning" && item.encrypted_content) textAt(output_index, "reasoning").native = item;
-        if (item.type === "function_call") {
-          const part = reply.startCall(item.call_id, item.name);
-          part.call.arguments = item.arguments;
-          part.native = { id: item.id };
-        }
+      case "response.function_call_arguments.delta": {
+        const part = output.callAt(event);
+        // The item that opened the call may have held a placeholder, or a copy of what now comes in pieces.
+        if (!output.streamed.has(part)) part.call.arguments = "";
+        output.streamed.add(part);
+        reply.writeArguments(part, event.delta);
         break;
       }
-      case "response.completed":
-      case "response.incomplete":
-        finish(reply, event.response);
+      case "response.function_call_arguments.done":
+        setArguments(output.callAt(event), event.arguments);
         break;
-      // The SDK yields these two rather than throw them.
+      case "response.output_item.done":
+        output.addItem(event, event.item);
+        break;
+      case "response.completed":
+        return output.finish(event.response);
+      case "response.incomplete":
+        return output.finish({ ...event.response, status: "incomplete" });
       case "response.failed":
-        throw Object.assign(new Error(event.response.error?.message ?? "The response failed."), event.response.error);
+        return output.finish({ ...event.response, status: "failed" });
       case "error":
-        throw Object.assign(new Error(event.message), { code: event.code });
+        throw Object.assign(new Error(event.message), { code: event.code, param: event.param });
     }
   }
 }
 
-function finish(reply: Reply, { usage, incomplete_details }: Responses.Response): void {
-  const details = usage?.input_tokens_details;
-  reply.tokens.inputTokens = usage?.input_tokens ?? 0;
-  reply.tokens.cacheReadTokens = details?.cached_tokens ?? 0;
-  reply.tokens.cacheWriteTokens = details?.cache_write_tokens ?? 0;
-  reply.tokens.outputTokens = usage?.output_tokens ?? 0;
-  const reason = incomplete_details?.reason;
-  if (reason === "content_filter") reply.stopReason = "refusal";
-  else reply.stopReason = reason ? "maxTokens" : "done";
+/** The parts of a reply, by their place in the response's output. */
+class Output {
+  isDeclined = false;
+  /** The calls whose arguments have come in pieces. */
+  readonly streamed = new Set<CallPart>();
+  private readonly texts = new Map<string, TextPart>();
+  private readonly calls = new Map<string, CallPart>();
+
+  constructor(private readonly reply: Reply) {}
+
+  textAt(place: Place, type: TextPart["type"]): TextPart {
+    const key = `${type} ${keyOf(place)}`;
+    const part = this.texts.get(key) ?? this.reply.startText(type);
+    this.texts.set(key, part);
+    return part;
+  }
+
+  callAt(place: Place): CallPart {
+    const part = this.calls.get(keyOf(place)) ?? this.reply.startCall("", "");
+    this.calls.set(keyOf(place), part);
+    return part;
+  }
+
+  /** Writes a whole text, unless it has come in pieces. */
+  complete(part: TextPart, text: string): void {
+    if (!this.reply.hasReceived(part)) this.reply.write(part, text);
+  }
+
+  addCall(place: Place, item: Responses.ResponseFunctionToolCall): void {
+    const known = this.reply.parts.find(
+      (part): part is CallPart =>
+        part.type === "toolCall" && Boolean(item.call_id) && part.call.callId === item.call_id,
+    );
+    // Some servers give every call the same place.
+    if (!known && item.call_id && this.calls.get(keyOf(place))?.call.callId) this.calls.delete(keyOf(place));
+    const part = known ?? this.callAt(place);
+    part.call.callId ||= item.call_id ?? "";
+    part.call.name ||= item.name ?? "";
+    part.native = { id: item.id };
+    setArguments(part, item.arguments);
+  }
+
+  addItem(place: Place, item: Item): void {
+    if (item.type === "function_call") this.addCall(place, item);
+    if (item.type === "message") {
+      const part = this.textAt(place, "text");
+      const content = (item.content as typeof item.content | undefined) ?? [];
+      this.complete(part, content.map((one) => (one.type === "refusal" ? one.refusal : one.text)).join(""));
+      this.isDeclined ||= content.some(({ type }) => type === "refusal");
+      if (content.length) part.native = item;
+    }
+    // Nothing is stored at the provider, so reasoning can only go back in its encrypted form.
+    if (item.type === "reasoning" && item.encrypted_content) this.textAt(place, "reasoning").native = item;
+  }
+
+  finish({ status, error, usage, incomplete_details, output }: Partial<Responses.Response>): void {
+    const { reply } = this;
+    reply.tokens.inputTokens = usage?.input_tokens ?? 0;
+    reply.tokens.cacheReadTokens = usage?.input_tokens_details?.cached_tokens ?? 0;
+    reply.tokens.cacheWriteTokens = usage?.input_tokens_details?.cache_write_tokens ?? 0;
+    reply.tokens.outputTokens = usage?.output_tokens ?? 0;
+    if (status === "failed" || status === "cancelled")
+      throw Object.assign(new Error(error?.message ?? `the response ended as ${status}`), error);
+
+    // Some gateways give the items new ids here, so only a kind of item of which none has come is added.
+    const received = new Set(reply.parts.map(({ type }) => type));
+    for (const [index, item] of (output ?? []).entries()) {
+      const isKnownCall =
+        item.type === "function_call" &&
+        reply.parts.some((part) => part.type === "toolCall" && part.call.callId === item.call_id);
+      const isNew =
+        item.type === "function_call"
+          ? !received.has("toolCall")
+          : item.type === "message"
+            ? !received.has("text")
+            : !received.size;
+      if (isKnownCall || isNew) this.addItem({ output_index: index }, item);
+    }
+    if (this.isDeclined || incomplete_details?.reason === "content_filter") reply.stopReason = "refusal";
+    else reply.stopReason = status === "incomplete" || incomplete_details?.reason ? "maxTokens" : "done";
+  }
+}
+
+function keyOf({ output_index, item_id, item }: Place): string {
+  return String(output_index ?? item_id ?? item?.id);
+}
+
+/** Whole arguments replace the pieces, unless they are empty. */
+function setArguments({ call }: CallPart, given: unknown): void {
+  const text = typeof given === "string" ? given : JSON.stringify(given ?? {});
+  if (text.trim() && (text !== "{}" || !call.arguments)) call.arguments = text;
 }

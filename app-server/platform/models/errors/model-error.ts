@@ -5,6 +5,8 @@ export interface FailureDetails {
   isRateLimit?: boolean;
   /** How long the provider asked us to wait. */
   retryAfterMs?: number;
+  /** The model ended its reply without a word or a call. */
+  isEmpty?: boolean;
   /** The part of the conversation that the provider seems to object to. */
   objectsTo?: "reasoning" | "images";
   /** The window that the provider named when it rejected the request as too long. */

@@ -1,6 +1,7 @@
 // Reads a provider's error, whatever its shape, into one form.
 
 import { messageOf } from "../../../../shared/protocol/errors";
+import { parseJson } from "../repair/json";
 import { HttpError } from "./http-error";
 
 export interface ErrorReport {
@@ -51,7 +52,7 @@ export function reportOf(error: unknown): ErrorReport {
   const statusInBody = codes.map((code) => STATUS_OF_TYPE[code] ?? Number(code)).find((one) => one >= 400 && one < 600);
   const reason = [...new Set(texts.map((text) => text.replace(/\s+/g, " ").trim()).filter(Boolean))].join(": ");
   return {
-    status: http?.status ?? statusInBody,
+    status: http?.status === 200 && !isWebPage ? (statusInBody ?? 200) : (http?.status ?? statusInBody),
     codes,
     reason: (reason || (http ? http.body.trim() || "it gave no reason" : messageOf(error))).slice(0, MAX_REASON),
     param: params[0],
@@ -71,7 +72,7 @@ interface Found {
 function collect(value: unknown, found: Found, depth: number): void {
   if (!value || depth > MAX_DEPTH) return;
   if (typeof value === "string") {
-    const nested = parseObject(value);
+    const nested = /^\s*[[{]/.test(value) && parseJson(value);
     if (nested) collect(nested, found, depth + 1);
     else found.texts.push(value);
   } else if (Array.isArray(value)) {
@@ -85,14 +86,6 @@ function collect(value: unknown, found: Found, depth: number): void {
     if (Array.isArray(fields.loc)) found.texts.push(fields.loc.join("."));
     if (typeof fields.retryDelay === "string") found.texts.push(`retry in ${fields.retryDelay}`);
     for (const name of [...TEXTS, ...WRAPPERS]) collect(fields[name], found, depth + 1);
-  }
-}
-
-function parseObject(text: string): unknown {
-  try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
   }
 }
 
