@@ -281,7 +281,7 @@ export class Checkout {
    * changed.
    */
   private async withIndex<T>(name: string, work: (options: GitOptions) => Promise<T>): Promise<T> {
-    const indexFile = await this.value(["rev-parse", "--path-format=absolute", "--git-path", `tiller-${name}-index`]);
+    const indexFile = `${await this.value(["rev-parse", "--absolute-git-dir"])}/tiller-${name}-index`;
     return indexUsers.run(indexFile, () => work({ indexFile }));
   }
 }

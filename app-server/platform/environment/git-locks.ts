@@ -1,7 +1,8 @@
 // Git fails instead of waiting when two commands need the same files, so Tiller's processes take a lock where that can
 // happen.
 
-import { rm } from "node:fs/promises";
+import { realpath, rm } from "node:fs/promises";
+import { resolve } from "node:path";
 import { withLock } from "../store/file-lock";
 import type { Environment } from "./environment";
 import { textOf } from "./text";
@@ -27,6 +28,7 @@ export async function gitWithLocks(
   }
   const command = args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c");
   if (!WORKTREE_COMMANDS.includes(command ?? "")) return git(call);
-  const repository = textOf(await git({ cwd, args: ["rev-parse", "--path-format=absolute", "--git-common-dir"] }));
+  const gitFolder = textOf(await git({ cwd, args: ["rev-parse", "--git-common-dir"] })).replace(/\n$/, "");
+  const repository = await realpath(resolve(await realpath(cwd), gitFolder));
   return withLock(home, "worktrees", repository, () => userGit(call));
 }

@@ -1,8 +1,8 @@
 // Keeps git objects from `git gc` without a ref, since `git push --mirror` publishes every ref and these objects hold
 // uncommitted files. Git never prunes a pack that has a `.keep` file beside it.
 
-import { readdir, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { readdir, realpath, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import type { Environment } from "./environment";
 import { textOf } from "./text";
 
@@ -36,6 +36,7 @@ function prefixOf(holder: string): string {
 }
 
 async function packFolder(git: Git, cwd: string): Promise<string> {
-  const args = ["rev-parse", "--path-format=absolute", "--git-path", "objects/pack"];
-  return textOf(await git({ cwd, args })).replace(/\n$/, "");
+  const args = ["rev-parse", "--git-path", "objects/pack"];
+  // Git can print an absolute path itself only from version 2.31, and Ubuntu 20.04 has 2.25.
+  return resolve(await realpath(cwd), textOf(await git({ cwd, args })).replace(/\n$/, ""));
 }

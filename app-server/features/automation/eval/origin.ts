@@ -57,6 +57,7 @@ export async function repositoryOf(
 export async function pathsWithAnswersIn(environment: Environment, { repository }: Origin): Promise<string[]> {
   const user = new Checkout(environment, repository);
   const names = await user.list(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--directory"]);
-  const history = await user.value(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+  const gitFolder = await user.value(["rev-parse", "--git-common-dir"]);
+  const { path: history } = await environment.resolve({ from: repository, path: gitFolder });
   return [history, ...new Set(names.map((name) => join(repository, name.replace(/\/.*/s, ""))))];
 }

@@ -40,9 +40,10 @@ export class ProjectLocator {
     if (dirname(root) !== (await environment.ownFolder({ name: "worktrees" })))
       return { project: await projectOf(root), folder };
 
-    const args = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--abbrev-ref", "HEAD"];
+    const args = ["rev-parse", "--git-common-dir", "--abbrev-ref", "HEAD"];
     const [gitFolder = root, branch = ""] = await new Checkout(environment, root).list(args);
+    const { path: gitPath } = await environment.resolve({ from: root, path: gitFolder });
     const [owner] = await store.sessions({ follows: threadOfBranch(branch) }, 1);
-    return { project: await projectOf(owner?.state.worktree?.repository ?? dirname(gitFolder)), folder, branch };
+    return { project: await projectOf(owner?.state.worktree?.repository ?? dirname(gitPath)), folder, branch };
   }
 }
