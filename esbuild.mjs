@@ -3,21 +3,20 @@
 import { rgPath } from "@vscode/ripgrep";
 import * as esbuild from "esbuild";
 import { execFile } from "node:child_process";
-import { chmodSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { buildStamp } from "./scripts/build-stamp.mjs";
+import { copyNativeParts, ownTarget } from "./scripts/native-parts.mjs";
 import { requireSideBundles, sideBundles } from "./scripts/side-bundles.mjs";
 
 const require = createRequire(import.meta.url);
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 const isDebug = process.argv.includes("--debug");
 
-const COMPILED_SQLITE = "node_modules/better-sqlite3-node20/build/Release/better_sqlite3.node";
-
 const common = { bundle: true, minify: !isDebug, sourcemap: isDebug, logLevel: "warning", legalComments: "external" };
-const node = { ...common, platform: "node", target: "node20", format: "cjs" };
+const node = { ...common, platform: "node", target: "node20.18", format: "cjs" };
 const server = {
   ...node,
   loader: { ".md": "text" },
@@ -38,23 +37,6 @@ function escapeNonAscii(file) {
   writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escape));
 }
 
-function copyNativeParts(folder) {
-  cpSync(rgPath, join(folder, basename(rgPath)));
-  // Without apply-seccomp, a sandboxed command on Linux could still open the machine's Unix sockets.
-  const seccomp = `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${process.arch}/apply-seccomp`;
-  if (process.platform === "linux" && existsSync(seccomp)) cpSync(seccomp, join(folder, "apply-seccomp"));
-  const sqlite = dirname(require.resolve("better-sqlite3"));
-  cpSync(require(join(sqlite, "binding.js")).getPrebuildPath(), join(folder, "sqlite.node"));
-  if (Number(process.versions.napi) >= 10) return;
-  // Before Node 22.14 the addon is bound to the Node that compiled it.
-  if (existsSync(COMPILED_SQLITE))
-    return cpSync(COMPILED_SQLITE, join(folder, `sqlite-abi${process.versions.modules}.node`));
-  console.warn(
-    "SQLite was not compiled for this Node, which needs Python, make and a C++ compiler. " +
-      "The extension will work; the command line and the tests need those, or Node 22.14 or later.",
-  );
-}
-
 const sdkEntries = ["index", "core", "providers", "runtime", "node", "profiles"].map((name) => `sdk/${name}.ts`);
 
 async function writeTypes() {
@@ -67,11 +49,11 @@ async function writeTypes() {
   writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
 }
 
-const stamp = buildStamp(isDebug, existsSync(COMPILED_SQLITE));
+const stamp = buildStamp(isDebug);
 const stampFile = "dist/.stamp";
 if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) process.exit();
 
-rmSync("dist", { recursive: true, force: true });
+await rm("dist", { recursive: true, force: true });
 await Promise.all([
   esbuild.build({
     ...server,
@@ -139,6 +121,6 @@ await Promise.all([
 ]);
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
-copyNativeParts("dist/server/native");
-cpSync("evals", "dist/server/evals", { recursive: true });
+await copyNativeParts(ownTarget(), rgPath, "dist/server/native");
+await cp("evals", "dist/server/evals", { recursive: true });
 writeFileSync(stampFile, stamp);

@@ -18,6 +18,12 @@ const NODE_GLOBALS = [
   "clearInterval",
 ];
 
+/** In several versions of Node 22 and later, these two pass paths through C++'s `std::filesystem`. */
+const UNSAFE_ON_WINDOWS = {
+  selector: "Identifier[name=/^(cpSync|rmSync)$/]",
+  message: "On Windows this fails under a user name such as José. Use node:fs/promises, or platform/remove.ts.",
+};
+
 export default defineConfig(
   globalIgnores(["dist", ".cache", "evals", "release"]),
   js.configs.recommended,
@@ -44,12 +50,14 @@ export default defineConfig(
       "@typescript-eslint/require-await": "off",
     },
   },
+  { ignores: ["test/**"], rules: { "no-restricted-syntax": ["error", UNSAFE_ON_WINDOWS] } },
   {
     files: ["app-server/**/*.ts"],
     ignores: ["app-server/core/agent/call-model.ts", "app-server/platform/models/**"],
     rules: {
       "no-restricted-syntax": [
         "error",
+        UNSAFE_ON_WINDOWS,
         {
           selector:
             "MemberExpression[property.name=stream]:matches([object.name=models], [object.property.name=models])",

@@ -7,7 +7,3 @@ declare module "*.md" {
   const text: string;
   export default text;
 }
-
-declare module "better-sqlite3-node20" {
-  export { default } from "better-sqlite3";
-}

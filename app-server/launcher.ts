@@ -1,6 +1,6 @@
 // The `tiller` executable. It runs the bundle with V8's code cache from an earlier run, which Node 20 cannot do by itself.
 
-import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Script } from "node:vm";
@@ -9,7 +9,8 @@ import { build, homeOf, privateFolder } from "./platform/installation";
 const SAVE_DELAY_MS = 200;
 
 const bundle = join(__dirname, "bundle.cjs");
-const cacheFolder = join(homeOf(process.env), "cache");
+// This throws for an account with no home folder, which the bundle can explain better.
+const cacheFolder = (): string => join(homeOf(process.env), "cache");
 const cacheName = `${build.builtAt}-${process.versions.v8}-${process.arch}`;
 
 /** The cache only saves time, so nothing that goes wrong with it may stop the program. */
@@ -21,7 +22,7 @@ function ignoringErrors<T>(work: () => T): T | undefined {
   }
 }
 
-const cachedData = ignoringErrors(() => readFileSync(join(cacheFolder, cacheName)));
+const cachedData = ignoringErrors(() => readFileSync(join(cacheFolder(), cacheName)));
 // The build leaves only ASCII in the bundle, which is read several times faster than UTF-8.
 const script = new Script(readFileSync(bundle, "latin1"), { filename: bundle, cachedData });
 let isSaved = cachedData !== undefined && !script.cachedDataRejected;
@@ -30,11 +31,13 @@ function saveCache(): void {
   if (isSaved) return;
   isSaved = true;
   ignoringErrors(() => {
-    const partial = join(privateFolder(cacheFolder), `${cacheName}.${process.pid}`);
-    writeFileSync(partial, script.createCachedData());
-    renameSync(partial, join(cacheFolder, cacheName));
-    const older = readdirSync(cacheFolder).filter((name) => parseInt(name) < build.builtAt);
-    for (const name of older) rmSync(join(cacheFolder, name));
+    const folder = privateFolder(cacheFolder());
+    const partial = join(folder, `${cacheName}.${process.pid}`);
+    // V8 checks only a cache's header and length. One that a power cut had left partly empty would crash every start.
+    writeFileSync(partial, script.createCachedData(), { flush: true });
+    renameSync(partial, join(folder, cacheName));
+    const older = readdirSync(folder).filter((name) => parseInt(name) < build.builtAt);
+    for (const name of older) unlinkSync(join(folder, name));
   });
 }
 

@@ -1,11 +1,13 @@
 // `npm run release` writes a VSIX for each platform in release/, with that platform's SQLite and ripgrep.
 
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { findProgram } from "./editors.mjs";
+import { copyNativeParts } from "./native-parts.mjs";
 
-const TARGETS = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64", "win32-x64", "win32-arm64"];
+const TARGETS = ["linux", "alpine", "darwin", "win32"].flatMap((system) => [`${system}-x64`, `${system}-arm64`]);
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 const { version, files } = manifestOf(".");
@@ -16,37 +18,30 @@ const run = (program, args, cwd) => execFileSync(program, args, { cwd, encoding:
 
 /** npm installs ripgrep only for this platform, so this fetches it for `target` and verifies the lockfile's hash. */
 function ripgrepFor(target) {
-  const name = `@vscode/ripgrep-${target}`;
+  // The builds for Linux are linked statically, so they run on Alpine too.
+  const name = `@vscode/ripgrep-${target.replace("alpine", "linux")}`;
   const folder = join(stage, "ripgrep", target);
   const { version, integrity } = locked[`node_modules/${name}`];
   mkdirSync(folder, { recursive: true });
   const [packed] = JSON.parse(run(findProgram("npm"), ["pack", "--json", `${name}@${version}`], folder));
   if (packed.integrity !== integrity) throw new Error(`${name} does not match the hash in package-lock.json.`);
   run("tar", ["-xzf", packed.filename], folder);
-  return join(folder, "package/bin");
+  return join(folder, "package/bin", target.startsWith("win32") ? "rg.exe" : "rg");
 }
 
-for (const folder of [stage, out]) rmSync(folder, { recursive: true, force: true });
+for (const folder of [stage, out]) await rm(folder, { recursive: true, force: true });
 mkdirSync(out);
 for (const target of TARGETS) {
   const folder = join(stage, target);
-  const [platform, arch] = target.split("-");
   const listed = files.flatMap((name) =>
     name.includes("*") ? readdirSync(".").filter((own) => own.startsWith(name.split("*")[0])) : name,
   );
   for (const name of new Set([...listed, "package.json", "README.md"]))
-    cpSync(name, join(folder, name), { recursive: true });
+    await cp(name, join(folder, name), { recursive: true });
 
   const native = join(folder, "dist/server/native");
-  rmSync(native, { recursive: true });
-  cpSync(ripgrepFor(target), native, { recursive: true });
-  cpSync(`node_modules/better-sqlite3/prebuilds/${target}.node`, join(native, "sqlite.node"));
-  if (platform === "linux")
-    cpSync(
-      `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${arch}/apply-seccomp`,
-      join(native, "apply-seccomp"),
-    );
-  for (const name of readdirSync(native)) chmodSync(join(native, name), 0o755);
+  await rm(native, { recursive: true });
+  await copyNativeParts(target, ripgrepFor(target), native);
 
   const vsix = join(out, `tiller-${version}-${target}.vsix`);
   const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];

@@ -8,8 +8,9 @@ const npm = findProgram("npm") ?? "npm";
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
-  console.log("Installing. This compiles SQLite, which takes a few minutes.");
-  runOrExit(npm, ["ci", "--include=dev", "--loglevel=error"]);
+  console.log("Installing.");
+  // No package needs its install script, and better-sqlite3's fails without Python and make.
+  runOrExit(npm, ["ci", "--ignore-scripts", "--include=dev", "--loglevel=error"]);
 }
 runOrExit(npm, ["run", "package"]);
 

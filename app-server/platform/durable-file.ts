@@ -2,8 +2,9 @@
 // so reports a full disk. A single `write` would return fewer bytes and no error.
 
 import { randomUUID } from "node:crypto";
-import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
+import { removeFile } from "./remove";
 
 /** Makes a file that does not exist yet, and flushes it. The umask applies to `mode`. */
 export function createFile(path: string, bytes: Uint8Array, mode = 0o600): Promise<void> {
@@ -17,7 +18,7 @@ export function replaceOwnFile(path: string, text: string): void {
     writeFileSync(staged, text, { mode: 0o600, flush: true });
     renameSync(staged, path);
   } finally {
-    rmSync(staged, { force: true });
+    removeFile(staged);
   }
 }
 

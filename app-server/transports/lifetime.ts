@@ -1,4 +1,4 @@
-import { messageOf } from "../../shared/protocol/errors";
+import { problemOf } from "../../shared/protocol/errors";
 import { revealHidden } from "../../shared/state/wording";
 
 const ENDING_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
@@ -15,7 +15,7 @@ export async function exitAfter(command: () => Promise<number | void>): Promise<
   // A reader such as `head` may close the pipe early.
   process.stdout.on("error", () => undefined);
   const code = await command().catch((error: unknown) => {
-    process.stderr.write(`tiller: ${revealHidden(messageOf(error))}\n`);
+    process.stderr.write(`tiller: ${revealHidden(problemOf(error).message)}\n`);
     return 1;
   });
   // Kept-alive sockets and an open standard input would otherwise keep the process alive.

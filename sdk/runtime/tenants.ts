@@ -1,10 +1,11 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { TillerError } from "../../shared/protocol/errors";
 import { Link } from "../link";
 import type { ModelRegistry } from "../providers";
 import { ClientTools } from "../tools";
+import { removeFolder } from "./remove-folder";
 import type { RuntimeServices, SessionStore } from "./services";
 
 export interface Tenant {
@@ -93,7 +94,7 @@ export class Tenants {
 
   private readonly dropScratch = (): void => {
     process.off("exit", this.dropScratch);
-    if (this.scratch) rmSync(this.scratch.folder, { recursive: true, force: true });
+    if (this.scratch) removeFolder(this.scratch.folder);
   };
 }
 

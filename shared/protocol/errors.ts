@@ -105,7 +105,17 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const NO_HOME = "Your account has no home folder. Set HOME to a folder that you can write to.";
+/** Node's own messages for these calls name only the call. */
+const FAILED_CALLS = new Map<unknown, string>([
+  ["uv_cwd", "The current folder no longer exists. Change to one that does, and try again."],
+  ["uv_os_homedir", NO_HOME],
+  ["uv_os_get_passwd", NO_HOME],
+]);
+
 export function problemOf(error: unknown): Problem {
+  const explanation = FAILED_CALLS.get((error as { syscall?: unknown } | undefined)?.syscall);
+  if (explanation) return { kind: "internal", message: explanation };
   if (/^(ENOSPC|EDQUOT)$/.test(String((error as { code?: unknown } | undefined)?.code)))
     return {
       kind: "storageFailed",

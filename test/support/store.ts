@@ -1,22 +1,20 @@
-import { createRequire } from "node:module";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { join } from "node:path";
 import { query } from "./postgres";
 
-const Database = createRequire(import.meta.url)(
-  Number(process.versions.napi) >= 10 ? "better-sqlite3" : "better-sqlite3-node20",
-);
+const open = (home: string) => new DatabaseSync(join(home, "tiller.db"), { timeout: 5000 });
 
 /** Runs SQL on a world's store, behind the server's back. */
 export async function execute({ home, env }, sql) {
   if (env.TILLER_DATABASE_URL) return void (await query(env.TILLER_DATABASE_URL, sql));
-  const database = new Database(join(home, "tiller.db"));
+  const database = open(home);
   database.exec(sql);
   database.close();
 }
 
 export function rowsOf({ home }, sql) {
-  const database = new Database(join(home, "tiller.db"));
+  const database = open(home);
   const rows = database.prepare(sql).all();
   database.close();
-  return rows;
+  return rows.map((row) => ({ ...row }));
 }

@@ -33,8 +33,6 @@ await createAgentSdk({ permissionMode: "wild" });
 (await (await createAgentSdk()).run("go")).txet;
 `;
 
-const QUICK_COMPILE = { ...process.env, CFLAGS: "-O0", CXXFLAGS: "-O0" };
-
 async function run(program, args, cwd, env = process.env) {
   const { stdout } = await promisify(execFile)(program, args, { cwd, env }).catch((error) =>
     assert.fail(error.message + error.stdout),
@@ -90,12 +88,7 @@ describe("the package", () => {
       };
       await using world = await createWorld({ files, model });
       const { project, env } = world;
-      await run(
-        "npm",
-        ["install", "--no-audit", "--no-fund", "--prefer-offline", await SOURCES[name](world)],
-        project,
-        QUICK_COMPILE,
-      );
+      await run("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", await SOURCES[name](world)], project);
 
       const { toolCalls } = JSON.parse(
         await run(world.path("node_modules/.bin/tiller"), ["run", "go", "--json"], project, env),

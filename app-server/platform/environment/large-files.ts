@@ -9,6 +9,7 @@ import { TillerError } from "../../../shared/protocol/errors";
 import { flushFile } from "../durable-file";
 import { hashOfFile } from "../hash";
 import { privateFolder } from "../installation";
+import { removeFile } from "../remove";
 import { LARGE_FILES_FOLDER, type FileContent, type SaveLargeFilesCall } from "./environment";
 import { largeFileDescription, versionOf } from "./text";
 
@@ -66,7 +67,7 @@ async function save(path: string, folder: string, isImmutable: boolean): Promise
     fs.renameSync(staged, copy);
     return { bytes, large: { size, copy } };
   } finally {
-    fs.rmSync(staged, { force: true });
+    removeFile(staged);
   }
 }
 
@@ -87,6 +88,6 @@ function trim(root: string, maxBytes: number, needed: string[]): void {
   let total = 0;
   for (const { path, size } of copies.sort((a, b) => b.savedAt - a.savedAt)) {
     total += size;
-    if (total > maxBytes && !needed.includes(path)) fs.rmSync(path, { force: true });
+    if (total > maxBytes && !needed.includes(path)) removeFile(path);
   }
 }

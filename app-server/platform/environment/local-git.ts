@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { TillerError } from "../../../shared/protocol/errors";
+import { removeFile } from "../remove";
 import { hasCode } from "../system-error";
 import type { Environment } from "./environment";
 import { findProgram } from "./shell";
@@ -60,5 +61,5 @@ export function git(call: GitCall, inherited: NodeJS.ProcessEnv): Promise<Uint8A
 
 /** An index that a call names is Tiller's own, so an old lock on it can only be left over from a killed Tiller. */
 function dropStaleLock(file: string): void {
-  if (Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS) rmSync(file);
+  if (Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS) removeFile(file);
 }

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { TillerError } from "../../../shared/protocol/errors";
-import { nativeFile } from "../installation";
+import { nativeProgram } from "../installation";
 import type { CallControl, Environment } from "./environment";
 
 const TIMEOUT_MS = 60_000;
@@ -11,7 +11,7 @@ export async function search(
   { cwd, args, maxLines }: Parameters<Environment["search"]>[0],
   { signal }: CallControl = {},
 ): ReturnType<Environment["search"]> {
-  const ripgrep = nativeFile(process.platform === "win32" ? "rg.exe" : "rg");
+  const ripgrep = nativeProgram("rg");
   const child = spawn(ripgrep, ["--no-config", "--no-messages", "--path-separator=/", ...args], {
     cwd,
     signal,

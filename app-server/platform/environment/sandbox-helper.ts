@@ -2,9 +2,10 @@
 // they run in the sandbox.
 
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { removeTree } from "../remove";
 import type { FromHelper, ToHelper } from "./sandbox";
 
 const [, , ripgrep = "", applyPath] = process.argv;
@@ -39,7 +40,7 @@ process.on("message", (message: ToHelper) => {
 
 process.once("disconnect", () => {
   void SandboxManager.reset().finally(() => {
-    rmSync(temporary, { recursive: true, force: true });
+    removeTree(temporary);
     process.exit();
   });
 });

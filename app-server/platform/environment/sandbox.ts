@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { installFolder, nativeFile } from "../installation";
+import { installFolder, nativeProgram } from "../installation";
 import type { Confinement } from "./environment";
 import { within } from "./paths";
 import { findBash } from "./shell";
@@ -47,7 +47,7 @@ export class Sandboxes {
   }
 
   private start(cwd: string, env: NodeJS.ProcessEnv): ChildProcess {
-    const natives = [nativeFile("rg"), nativeFile("apply-seccomp")];
+    const natives = [nativeProgram("rg"), nativeProgram("apply-seccomp")];
     const helper = fork(join(installFolder, "sandbox-helper.cjs"), natives, {
       cwd,
       detached: true,

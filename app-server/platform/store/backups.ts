@@ -1,17 +1,18 @@
 // Makes daily backups of a SQLite store, and erases deleted sessions from both the store's file and its backups.
 
-import type Sqlite from "better-sqlite3";
-import { closeSync, fsyncSync, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, renameSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isKind, messageOf } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
 import { PeriodicTask } from "../periodic-task";
+import { removeFile } from "../remove";
 import { serverLog } from "../server-log";
 import { backupsOf, damagedStore, findDamage, type StorePlace } from "./damage";
 import { openBackup, type SqliteStore } from "./database";
 import { withLock } from "./file-lock";
 import { DELETED } from "./session-index";
 import type { OpenSqlite } from "./sqlite";
+import type { SqliteConnection } from "./sqlite-connection";
 import { Store } from "./store";
 
 const HOUR_MS = 3_600_000;
@@ -80,8 +81,7 @@ export class StoreUpkeep {
     const { file, folder } = this.place;
     const backups = privateFolder(folder, "backups");
     const partial = join(backups, "partial.db");
-    const removePartial = (): void =>
-      ["", "-wal", "-shm", "-journal"].forEach((end) => rmSync(partial + end, { force: true }));
+    const removePartial = (): void => ["", "-wal", "-shm", "-journal"].forEach((end) => removeFile(partial + end));
     removePartial();
     const { bavail, bsize } = statfsSync(backups);
     if (bavail * bsize < 2 * statSync(file).size) throw new Error("the disk has too little room");
@@ -103,7 +103,7 @@ export class StoreUpkeep {
       ...all.filter(({ isDaily }) => isDaily).slice(KEPT_DAILY_BACKUPS),
       ...all.filter(({ isDaily, madeAt }) => !isDaily && Date.now() - madeAt > MIGRATION_BACKUP_LIFE_MS),
     ];
-    for (const { file } of old) rmSync(file, { force: true });
+    for (const { file } of old) removeFile(file);
   }
 
   /** A backup in an older format is left as it is, until it expires. */
@@ -137,11 +137,11 @@ export class StoreUpkeep {
 }
 
 /** `secure_delete` has zeroed the rows. Their words are still in the search index, and old pages in the WAL. */
-function eraseFreedData(sqlite: Sqlite.Database): void {
+function eraseFreedData(sqlite: SqliteConnection): void {
   sqlite.exec("INSERT INTO search (search) VALUES ('optimize')");
   // This also drops what was freed before `secure_delete` was on.
   if (statSync(sqlite.name).size <= MAX_REWRITTEN_BYTES) sqlite.exec("VACUUM");
-  sqlite.pragma("wal_checkpoint(TRUNCATE)");
+  sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 /** The copy is one file, and is flushed. */

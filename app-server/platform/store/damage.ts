@@ -1,10 +1,10 @@
 // Recognises a damaged store, and says what to do about it.
 
-import type Sqlite from "better-sqlite3";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { hasCode } from "../system-error";
+import type { SqliteConnection } from "./sqlite-connection";
 
 /** Where a store is. `folder` holds what belongs with the file, such as locks and backups. */
 export interface StorePlace {
@@ -54,9 +54,9 @@ export function damagedStore(place: StorePlace, cause: string): TillerError {
 }
 
 /** Reads every page. Returns what is wrong, if anything. */
-export function findDamage(sqlite: Sqlite.Database): string | undefined {
+export function findDamage(sqlite: SqliteConnection): string | undefined {
   try {
-    const verdict = sqlite.pragma("quick_check(1)", { simple: true }) as string;
+    const { quick_check: verdict } = sqlite.prepare("PRAGMA quick_check(1)").get() as { quick_check: string };
     return verdict === "ok" ? undefined : verdict.split("\n").at(-1);
   } catch (error) {
     if (isDamage(error)) return messageOf(error);

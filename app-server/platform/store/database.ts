@@ -1,4 +1,3 @@
-import type Sqlite from "better-sqlite3";
 import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
 import { closeSync, existsSync, openSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -9,6 +8,7 @@ import { tryLock } from "./file-lock";
 import { createIndexTables, INDEX_TABLES } from "./index-tables";
 import { migrationsAfter, requireKnownSchema, SCHEMA_VERSION, type Tables } from "./migrations";
 import type { OpenSqlite } from "./sqlite";
+import type { SqliteConnection } from "./sqlite-connection";
 import { lockStore } from "./step-queries";
 
 const BUSY_WAIT_MS = 30_000;
@@ -22,7 +22,7 @@ export interface Database {
 
 export interface SqliteStore extends Database {
   /** Runs `work` on the connection itself, between transactions. */
-  withConnection<T>(work: (sqlite: Sqlite.Database) => T): Promise<T>;
+  withConnection<T>(work: (sqlite: SqliteConnection) => T): Promise<T>;
 }
 
 /**
@@ -61,11 +61,13 @@ export function openBackup(open: OpenSqlite, place: StorePlace): SqliteStore | u
   }
 }
 
-function storeOn(sqlite: Sqlite.Database, place: StorePlace): SqliteStore {
+function storeOn(sqlite: SqliteConnection, place: StorePlace): SqliteStore {
   // A commit survives any crash of the process. Only a power cut can cost the last ones; the file stays whole.
-  sqlite.pragma("synchronous = NORMAL");
+  sqlite.exec("PRAGMA synchronous = NORMAL");
   // What is deleted is overwritten, and does not linger in free pages.
-  sqlite.pragma("secure_delete = ON");
+  sqlite.exec("PRAGMA secure_delete = ON");
+  // The two builds of SQLite have different defaults. This is 16 MB.
+  sqlite.exec("PRAGMA cache_size = -16000");
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withStatementCache(sqlite, place) }) });
   return {
     db,
@@ -85,7 +87,7 @@ function storeOn(sqlite: Sqlite.Database, place: StorePlace): SqliteStore {
 
 async function connect(open: OpenSqlite, place: StorePlace): Promise<SqliteStore> {
   const { file, folder } = place;
-  let sqlite: Sqlite.Database | undefined;
+  let sqlite: SqliteConnection | undefined;
   try {
     if (!sizeOf(file)) await withMigrationLock(open, folder, async () => create(open, place));
     const opened = open(file, { timeout: BUSY_WAIT_MS });
@@ -125,7 +127,7 @@ function create(open: OpenSqlite, place: StorePlace): void {
   closeSync(openSync(file, "a", 0o600));
   const sqlite = open(file, { timeout: BUSY_WAIT_MS });
   try {
-    sqlite.pragma("journal_mode = WAL");
+    sqlite.exec("PRAGMA journal_mode = WAL");
   } finally {
     sqlite.close();
   }
@@ -140,15 +142,15 @@ function explainingDamage<T>(place: StorePlace, work: () => T): T {
 }
 
 /** Kysely prepares a statement each time it runs one. Values are always parameters, so the texts are few. */
-function withStatementCache(sqlite: Sqlite.Database, place: StorePlace): SqliteDatabase {
+function withStatementCache(sqlite: SqliteConnection, place: StorePlace): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   function prepare(text: string): SqliteStatement {
-    const statement: SqliteStatement = explainingDamage(place, () => sqlite.prepare(text));
+    const statement = explainingDamage(place, () => sqlite.prepare(text));
     return {
       reader: statement.reader,
       all: (values) => explainingDamage(place, () => statement.all(values)),
       run: (values) => explainingDamage(place, () => statement.run(values)),
-      iterate: (values) => statement.iterate(values),
+      iterate: (values) => explainingDamage(place, () => statement.all(values)).values(),
     };
   }
   return {
@@ -163,17 +165,18 @@ function withStatementCache(sqlite: Sqlite.Database, place: StorePlace): SqliteD
   };
 }
 
-function versionOf(sqlite: Sqlite.Database): number {
+function versionOf(sqlite: SqliteConnection): number {
   if (!sqlite.prepare("SELECT 1 FROM sqlite_master WHERE name = 'schema_info'").get()) return 0;
-  return sqlite.prepare("SELECT version FROM schema_info").pluck().get() as number;
+  const row = sqlite.prepare("SELECT version FROM schema_info").get() as { version: number } | undefined;
+  return row?.version as number;
 }
 
-function hasIndexTables(sqlite: Sqlite.Database): boolean {
-  const tables = sqlite.prepare("SELECT name FROM sqlite_master").pluck().all();
-  return INDEX_TABLES.every((name) => tables.includes(name));
+function hasIndexTables(sqlite: SqliteConnection): boolean {
+  const tables = sqlite.prepare("SELECT name FROM sqlite_master").all() as { name: string }[];
+  return INDEX_TABLES.every((name) => tables.some((table) => table.name === name));
 }
 
-async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string): Promise<void> {
+async function migrate(sqlite: SqliteConnection, db: Kysely<Tables>, home: string): Promise<void> {
   const from = versionOf(sqlite);
   requireKnownSchema(from);
   if (from === SCHEMA_VERSION && hasIndexTables(sqlite)) return; // Another process got there first.
@@ -182,7 +185,7 @@ async function migrate(sqlite: Sqlite.Database, db: Kysely<Tables>, home: string
     closeSync(openSync(backup, "w", 0o600));
     await sqlite.backup(backup);
   }
-  sqlite.pragma("journal_mode = WAL");
+  sqlite.exec("PRAGMA journal_mode = WAL");
   await db.transaction().execute(async (transaction) => {
     await transaction.schema.createTable("schema_info").ifNotExists().addColumn("version", "integer").execute();
     await transaction.deleteFrom("schema_info").execute();

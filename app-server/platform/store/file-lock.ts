@@ -51,7 +51,7 @@ export function isLocked(open: OpenSqlite, file: string): boolean {
   let database;
   try {
     database = open(file, { timeout: 0, readonly: true });
-    database.pragma("schema_version");
+    database.exec("PRAGMA schema_version");
     return false;
   } catch (error) {
     if (hasCode(error, "SQLITE_BUSY", "SQLITE_CANTOPEN")) return hasCode(error, "SQLITE_BUSY");

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { privateFolder } from "../installation";
+import { removeFile } from "../remove";
 import { isLocked, tryLock } from "./file-lock";
 import type { OpenSqlite } from "./sqlite";
 import type { Store } from "./store";
@@ -44,7 +45,7 @@ export function joinHostsIn(open: OpenSqlite, folder: string, self: string): Loc
     const file = join(folder, host);
     // A young file may belong to a host that has made it and not yet locked it.
     const isOld = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > SWEEP_AGE_MS;
-    if (isOld && !isLocked(open, file)) rmSync(file, { force: true });
+    if (isOld && !isLocked(open, file)) removeFile(file);
   }
 
   return {
@@ -53,7 +54,7 @@ export function joinHostsIn(open: OpenSqlite, folder: string, self: string): Loc
     leave() {
       release?.();
       release = undefined;
-      rmSync(join(folder, self), { force: true });
+      removeFile(join(folder, self));
     },
   };
 }

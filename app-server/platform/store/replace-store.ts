@@ -1,9 +1,10 @@
 // Replaces a store with a backup, or with nothing. The old files are moved aside and never deleted.
 
-import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { TillerError } from "../../../shared/protocol/errors";
 import { privateFolder } from "../installation";
+import { removeFile } from "../remove";
 import { copyDatabase, findDamageIn } from "./backups";
 import { backupsOf, type Backup, type StorePlace } from "./damage";
 import { isLocked } from "./file-lock";
@@ -22,7 +23,7 @@ export async function stageBackup(open: OpenSqlite, place: StorePlace): Promise<
     await copyDatabase(open, backup.file, staged);
     interruptTurns(open, staged);
   } catch (error) {
-    rmSync(staged, { force: true });
+    removeFile(staged);
     throw error;
   }
   return { backup, staged };

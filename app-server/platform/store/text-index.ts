@@ -1,8 +1,8 @@
 // A full-text index in memory, for English and Chinese alike. SQLite stems the words, and ranks by BM25.
 
-import type Database from "better-sqlite3";
 import { textHead } from "../../../shared/util/truncate";
 import type { OpenSqlite } from "./sqlite";
+import type { SqliteConnection, Statement } from "./sqlite-connection";
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}";
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}])+`, "gu");
@@ -18,8 +18,8 @@ const MAX_QUERY_CHARACTERS = 4000;
 const MAX_QUERY_TERMS = 64;
 
 export class TextIndex {
-  private readonly database: Database.Database;
-  private readonly statements: Record<"add" | "remove" | "search", Database.Statement>;
+  private readonly database: SqliteConnection;
+  private readonly statements: Record<"add" | "remove" | "search", Statement>;
 
   constructor(open: OpenSqlite) {
     this.database = open(":memory:");
@@ -36,13 +36,17 @@ export class TextIndex {
   }
 
   update(removed: number[], added: { id: number; text: string }[]): void {
-    this.database.transaction(() => {
+    this.database.exec("BEGIN");
+    try {
       for (const id of removed) this.statements.remove.run(id);
       for (const { id, text } of added) {
         const { words, characters } = termsOf(text);
         this.statements.add.run(id, words.join(" "), characters.join(" "));
       }
-    })();
+      this.database.exec("COMMIT");
+    } finally {
+      if (this.database.inTransaction) this.database.exec("ROLLBACK");
+    }
   }
 
   /** Best first. */

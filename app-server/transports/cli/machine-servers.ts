@@ -1,11 +1,12 @@
 // `tiller machine list` and `forget`.
 
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { describePolicy } from "../../cluster/machine/access/policy";
 import { pairingFile, readPairing, serverFolder, serverFolders, serverUrl } from "../../cluster/machine/pairing";
 import { homeOf } from "../../platform/installation";
+import { removeFile } from "../../platform/remove";
 
 export function list(): void {
   const lines = serverFolders(homeOf(process.env)).flatMap((folder) => {
@@ -27,6 +28,6 @@ export function forget(address: string): void {
   const folder = serverFolder(homeOf(process.env), url);
   if (!existsSync(pairingFile(folder)))
     throw new TillerError("notFound", `This machine is not paired with ${url}. See tiller machine list.`);
-  rmSync(pairingFile(folder));
+  removeFile(pairingFile(folder));
   console.log(`Forgot the token and the policy for ${url}. Its worktrees and the audit log stay in ${folder}.`);
 }

@@ -1,9 +1,9 @@
 // `tiller store restore` and `tiller store reset`, which work when no server can start.
 
-import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
 import { homeOf } from "../../platform/installation";
+import { removeFile } from "../../platform/remove";
 import { backupsOf, storeInHome } from "../../platform/store/damage";
 import { tryLock } from "../../platform/store/file-lock";
 import { replaceStore, stageBackup } from "../../platform/store/replace-store";
@@ -34,7 +34,7 @@ export async function recoverStore(recovery: Recovery): Promise<string> {
       release();
     }
   } finally {
-    if (restoring) rmSync(restoring.staged, { force: true });
+    if (restoring) removeFile(restoring.staged);
   }
 }
 

@@ -1,14 +1,14 @@
 import { once } from "node:events";
-import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import type { StartServer } from "../../core/server";
 import { build, homeOf } from "../../platform/installation";
+import { removeFile } from "../../platform/remove";
 import { serverLog } from "../../platform/server-log";
 import { tryLock } from "../../platform/store/file-lock";
 import { loadSqlite } from "../../platform/store/sqlite";
 import { terminationRequested } from "../lifetime";
 import { serveStreams } from "../rpc/serve";
-import { daemonPaths } from "./paths";
+import { ALREADY_RUNNING, daemonPaths } from "./paths";
 
 /** The daemon exits after this long with nothing to do. That is long enough for a window to reload. */
 const IDLE_SECONDS = 60;
@@ -21,7 +21,7 @@ export async function runDaemon(startServer: StartServer, variables: NodeJS.Proc
   process.stderr.on("error", () => undefined);
   const paths = daemonPaths(homeOf(variables));
   const release = tryLock(await loadSqlite(), paths.lock, HANDOVER_WAIT_MS);
-  if (!release) return serverLog("Another daemon is running already.");
+  if (!release) return serverLog(ALREADY_RUNNING);
 
   const server = await startServer({ kind: "daemon", role: "daemon", variables });
   const sockets = new Set<Socket>();
@@ -33,7 +33,7 @@ export async function runDaemon(startServer: StartServer, variables: NodeJS.Proc
     });
   });
   // We hold the lock, so a socket that is there belongs to a daemon that died.
-  if (process.platform !== "win32") rmSync(paths.socket, { force: true });
+  if (process.platform !== "win32") removeFile(paths.socket);
   await once(listener.listen(paths.socket), "listening");
   serverLog(`Tiller ${build.version} is listening, as process ${process.pid}.`);
 

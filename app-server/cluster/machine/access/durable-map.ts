@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { replaceOwnFile } from "../../../platform/durable-file";
 import { privateFolder } from "../../../platform/installation";
+import { removeFile } from "../../../platform/remove";
 
 /**
  * Stores values that must survive a restart of the daemon, one file for each key. A value is on the disk when `set`
@@ -29,6 +30,6 @@ export class DurableMap<T> {
 export function dropOldFiles(folder: string, maxAgeMs: number): void {
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
     const changedAt = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
-    if (Date.now() - changedAt > maxAgeMs) rmSync(join(folder, name), { force: true });
+    if (Date.now() - changedAt > maxAgeMs) removeFile(join(folder, name));
   }
 }

@@ -1,12 +1,13 @@
 // Implements `--commands off`. Git and ripgrep can both be told to start programs, so they are allowed only the
 // arguments that Tiller itself uses.
 
-import { rmSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { textHead } from "../../../../shared/util/truncate";
 import type { Environment } from "../../../platform/environment/environment";
 import { textOf } from "../../../platform/environment/text";
 import { privateFolder } from "../../../platform/installation";
+import { removeFile } from "../../../platform/remove";
 import { forbidden, type PathChecker } from "./path-checker";
 
 type GitCall = Parameters<Environment["git"]>[0];
@@ -131,7 +132,7 @@ export function withoutCommands(
 /** Creates a folder with a `git` that does nothing, for use as git's `--exec-path`. */
 export function makeStubs(parent: string): string {
   const folder = privateFolder(parent, "stubs");
-  rmSync(join(folder, "git"), { force: true });
+  removeFile(join(folder, "git"));
   symlinkSync("/bin/true", join(folder, "git"));
   return folder;
 }

@@ -6,6 +6,7 @@ import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { shortHash } from "../../hash";
+import { removeFile, removeTree } from "../../remove";
 import { serverLog } from "../../server-log";
 import type { Hosts } from "../../store/hosts";
 import { STAGED_PREFIX, type SnapshotCall } from "../environment";
@@ -69,7 +70,7 @@ export class SnapshotCache {
     if (entriesOf(this.at(SESSIONS))?.length !== 0 || this.neededSnapshots().length) return;
     const gone = join(dirname(this.folder), `gone-${randomUUID()}`);
     fs.renameSync(this.folder, gone);
-    fs.rmSync(gone, { recursive: true, force: true });
+    removeTree(gone);
   }
 
   isOnlySnapshotOfFolder(snapshotFolder: string): boolean {
@@ -84,7 +85,7 @@ export class SnapshotCache {
 
   /** Called after git has failed, so that the next snapshot starts from an empty index. */
   dropIndexOf(folder: string): void {
-    fs.rmSync(this.indexOf(folder).index, { force: true });
+    removeFile(this.indexOf(folder).index);
     this.create();
   }
 
@@ -125,7 +126,7 @@ export class SnapshotCache {
       if (this.hosts.isAlive(name.replace(/-.*/, ""))) return true;
       const state = fs.statSync(this.at("claims", name, STATE_FILE), { throwIfNoEntry: false });
       if (state && Date.now() - state.mtimeMs < KEEP_ORPHANS_MS) return true;
-      fs.rmSync(this.at("claims", name), { recursive: true, force: true });
+      removeTree(this.at("claims", name));
       return false;
     });
   }

@@ -5,6 +5,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { RecordedFolder, Uncovered } from "../../../../shared/protocol/file-changes";
 import { isRegenerable } from "../../../../shared/state/regenerable";
+import { removeFile } from "../../remove";
 import { MAX_FILE_BYTES, STAGED_PREFIX, type FileMode, type SnapshotCall } from "../environment";
 import { cloneFile } from "../large-files";
 import { within } from "../paths";
@@ -199,14 +200,14 @@ export class CopiedFiles {
       fs.renameSync(staged, join(this.folder, name));
       return true;
     } catch {
-      fs.rmSync(staged, { force: true });
+      removeFile(staged);
       return false;
     }
   }
 
   private dropUnused(existing: Set<string>): number {
     for (const { copy = "" } of this.state.files) existing.delete(copy);
-    for (const name of existing) fs.rmSync(join(this.folder, name), { force: true });
+    for (const name of existing) removeFile(join(this.folder, name));
     return [...existing].reduce((sum, name) => sum + spaceFor(Number(name.split("-")[2])), 0);
   }
 }

@@ -3,6 +3,7 @@
 
 import * as fs from "node:fs";
 import { dirname } from "node:path";
+import { removeFile } from "../../remove";
 import type { FileMode } from "../environment";
 import { foldersUpFrom } from "../paths";
 import { permissionsOf, type Permissions } from "../permissions";
@@ -51,7 +52,7 @@ export class KnownPermissions {
     for (const folder of new Set([...parents].flatMap(foldersUpFrom)))
       folders[folder] = permissionsOf(statsIfAny(folder));
     // Other snapshots share the old list through a hard link.
-    fs.rmSync(this.file, { force: true });
+    removeFile(this.file);
     fs.writeFileSync(this.file, JSON.stringify({ files, folders }));
   }
 

@@ -8,6 +8,7 @@ import { deserialize, serialize } from "node:v8";
 import { isKind, messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Uncovered } from "../../../../shared/protocol/file-changes";
 import { privateFolder } from "../../installation";
+import { removeTree } from "../../remove";
 import type { Hosts } from "../../store/hosts";
 import type { SnapshotCall, SnapshotChanges } from "../environment";
 import { within } from "../paths";
@@ -113,7 +114,7 @@ export class Snapshot {
 
   release(keepsFiles = false): void {
     clearInterval(this.heartbeat);
-    if (!keepsFiles) fs.rmSync(this.snapshotFolder, { recursive: true, force: true });
+    if (!keepsFiles) removeTree(this.snapshotFolder);
     this.cache.removeIfUnused();
   }
 

@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import { flushFile, flushFolder } from "../../durable-file";
+import { removeFile } from "../../remove";
 import { serverLog } from "../../server-log";
 import { readFile, statsOf } from "../local-files";
 import { undoOverwrite } from "./in-place";
@@ -70,7 +71,7 @@ export class Journal {
     try {
       for (const { staged, backup, inPlace } of this.steps)
         for (const file of [staged, backup, inPlace.staged, inPlace.backup]) if (statsOf(file)) fs.unlinkSync(file);
-      fs.rmSync(this.name + AT_REST, { force: true });
+      removeFile(this.name + AT_REST);
     } catch (error) {
       serverLog("Cannot remove the files that a write had staged", error);
     }
@@ -88,7 +89,7 @@ export async function recoverJournals(folder: string): Promise<void> {
       await new Journal(file.slice(0, -extension.length), steps, extension === COMMITTING).rollBack();
     } catch (error) {
       // An incomplete journal can be deleted, because nothing is staged until the journal is fully written.
-      if (error instanceof SyntaxError) fs.rmSync(file);
+      if (error instanceof SyntaxError) removeFile(file);
       else serverLog("Cannot roll back an interrupted write", error);
     }
   }

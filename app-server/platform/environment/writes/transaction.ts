@@ -6,6 +6,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { TillerError } from "../../../../shared/protocol/errors";
 import { createFile, flushFile, flushFolder } from "../../durable-file";
+import { removeFile } from "../../remove";
 import { hasCode } from "../../system-error";
 import { STAGED_PREFIX, staleFiles, type FileContent } from "../environment";
 import { cloneFile } from "../large-files";
@@ -122,7 +123,7 @@ async function stage(write: Planned): Promise<void> {
     }
   } catch (error) {
     if (!hasCode(error, ...CANNOT_RENAME)) throw error;
-    for (const file of [step.staged, step.backup]) if (statsOf(file)) fs.rmSync(file);
+    for (const file of [step.staged, step.backup]) if (statsOf(file)) removeFile(file);
   }
   write.isInPlace = true;
   await createFile(step.inPlace.backup, old.content.bytes);
