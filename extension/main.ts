@@ -37,6 +37,7 @@ import { projectCommands } from "./sessions/projects";
 import { revealCommands } from "./sessions/reveal";
 import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
+import { checkModel } from "./setup/check-model";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
 import { openWalkthrough } from "./setup/walkthrough";
@@ -89,6 +90,7 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.openChat": () => chat.open(),
     "tiller.getStarted": () => openWalkthrough(context.extension.id, server, current),
     "tiller.setUpModel": () => chat.open("setUp"),
+    "tiller.checkModel": () => checkModel(server, current.state?.model ?? undefined),
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
     "tiller.showLog": () => log.show(),

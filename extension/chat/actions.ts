@@ -1,6 +1,7 @@
 // Implements the requests that the chat's webview sends to the extension.
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
+import { problemOf } from "../../shared/protocol/errors";
 import { checkpointIdOf } from "../../shared/features/checkpoints/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
@@ -68,7 +69,8 @@ export function chatActions({
     existingFiles,
     previewProposal,
     request: (method, params) => server.request(method, params),
-    connectProvider: (choice) => setup.connectProvider(choice),
+    connectProvider: (choice) => setup.connectProvider(choice).catch(problemOf),
+    signIn: (params) => setup.signIn(params),
     openSession: (sessionId) => goTo("tiller.openSession", sessionId),
     reviewSession: (sessionId) => goTo("tiller.reviewSession", sessionId),
     copy: async (text) => vscode.env.clipboard.writeText(text),

@@ -3,6 +3,7 @@
 import type { SessionUpdate } from "../../shared/client/follow";
 import type { Buddy } from "../../shared/features/buddy/settings";
 import type { RestoreScope } from "../../shared/features/checkpoints/protocol";
+import type { Problem } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";
@@ -69,6 +70,14 @@ export interface ReaderPage {
   sections: { heading?: string; aside?: string; text?: string; markdown?: string; buttons?: Button[] }[];
 }
 
+/** A provider that has been tested and saved. */
+export interface Connected {
+  name: string;
+  /** `PROVIDER/MODEL`. */
+  model: string;
+  warnings: string[];
+}
+
 /** The requests that the webview can send to the extension. */
 export interface ChatActions {
   /** Reports that the webview has loaded and needs its initial state. */
@@ -86,7 +95,9 @@ export interface ChatActions {
     withSelection: boolean;
     options: Options;
   }): Promise<boolean>;
-  connectProvider(choice: Params<"provider/test">): Promise<string>;
+  /** A failure is returned and not thrown, so that the form learns its kind. */
+  connectProvider(choice: Params<"provider/test">): Promise<Connected | Problem>;
+  signIn(params: Params<"provider/beginSignIn">): Promise<void>;
   askForModel(): Promise<string | undefined>;
   listCommands(): Promise<Result<"command/list">["items"]>;
   searchFiles(query: string): Promise<string[]>;

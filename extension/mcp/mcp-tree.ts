@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/features/mcp/protocol";
+import { forwardToBrowser, openInBrowser } from "../browser";
 import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, PASSED, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
@@ -61,9 +62,8 @@ export class McpTree extends DisposableStore {
 
   private async signIn(name: string): Promise<void> {
     const { url, redirectUrl } = await this.server.request("mcp/login", { ...workspace(), name });
-    await vscode.env.asExternalUri(vscode.Uri.parse(redirectUrl)); // In a remote window, this forwards the port.
-    // A Uri would encode the query a second time, and the editor takes a string too.
-    await vscode.env.openExternal(url as unknown as vscode.Uri);
+    await forwardToBrowser(redirectUrl);
+    await openInBrowser(url);
   }
 }
 

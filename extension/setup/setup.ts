@@ -1,8 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { providerAt } from "../../shared/features/setup/providers";
 import type { Params } from "../../shared/protocol/methods";
+import { forwardToBrowser, openInBrowser } from "../browser";
+import type { Connected } from "../chat/messages";
 import { DisposableStore } from "../disposable-store";
 import { sendEditorSettings } from "../editor/attach";
 import { confirm, inform } from "../notify";
@@ -38,24 +39,32 @@ export class Setup extends DisposableStore {
   }
 
   /**
-   * Returns the model as `PROVIDER/MODEL`. Nothing is saved unless the provider has answered, and with no key given
-   * the saved one stays. A team server's endpoint refuses the test.
+   * Nothing is saved unless the provider has answered, and with no key given the saved one stays. A team server's
+   * endpoint refuses the test.
    */
-  async connectProvider({ apiKey, ...typed }: Params<"provider/test">): Promise<string> {
+  async connectProvider(params: Params<"provider/test">): Promise<Connected> {
+    const { model, profile, workspaceId, apiKey } = params;
     const client = await this.server.client();
-    const { providers } = await client.request("model/list", {});
-    const { isNew = false, ...place } = typed.baseUrl
-      ? providerAt(providers, { name: typed.name, baseUrl: typed.baseUrl })
-      : {};
-    const choice = { ...typed, ...place };
-    await client.request("provider/test", { ...choice, apiKey });
+    const { name, api, baseUrl, isElsewhere, warnings } = await client.request("provider/test", params);
     // A key may be left from a provider of this name that is no longer in the settings. It was for another address.
-    if (isNew) await this.keys.set(client, choice.name, null);
-    const needsKey = choice.baseUrl && (isNew || apiKey) ? Boolean(apiKey) : undefined;
-    await client.request("provider/save", { ...choice, needsKey });
-    if (apiKey) await this.keys.set(client, choice.name, apiKey);
+    if (isElsewhere) await this.keys.set(client, name, null);
+    const address = params.baseUrl ? { baseUrl, api } : {};
+    const needsKey = params.baseUrl && (isElsewhere || apiKey) ? Boolean(apiKey) : undefined;
+    await client.request("provider/save", { name, model, profile, workspaceId, needsKey, ...address });
+    if (apiKey) await this.keys.set(client, name, apiKey, baseUrl);
     this.changed.fire();
-    return `${choice.name}/${choice.model}`;
+    return { name, model: `${name}/${model}`, warnings };
+  }
+
+  /** The key is kept at once, because the account has it now, even if the test that follows fails for lack of credit. */
+  async signIn({ name, askId }: Params<"provider/beginSignIn">): Promise<void> {
+    const client = await this.server.client();
+    const { url, redirectUrl } = await client.request("provider/beginSignIn", { name, askId });
+    const forwarded = encodeURIComponent(await forwardToBrowser(redirectUrl));
+    void openInBrowser(url.replace(encodeURIComponent(redirectUrl), forwarded));
+    const { apiKey, baseUrl } = await client.request("provider/finishSignIn", { askId });
+    await this.keys.set(client, name, apiKey, baseUrl);
+    this.changed.fire();
   }
 
   async forgetKeys(): Promise<void> {

@@ -6,7 +6,12 @@ import type { Endpoint } from "../server/server";
 import { t } from "../l10n";
 
 /** These methods are never sent to a team server, because they carry a provider's key or a proxy's password. */
-const LOCAL_ONLY_METHODS: string[] = ["credentials/set", "provider/test", "network/set"] satisfies Method[];
+const LOCAL_ONLY_METHODS: string[] = [
+  "credentials/set",
+  "provider/test",
+  "provider/beginSignIn",
+  "network/set",
+] satisfies Method[];
 
 /** The endpoint of a team server, or of one machine on it. */
 export function teamServerEndpoint(

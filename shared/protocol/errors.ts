@@ -21,6 +21,7 @@ export const errorKinds = {
   badArtifact: "A job's pack or artifact has a wrong size, hash or path. Nothing of it was used.",
   turnRunning: "The session is in the middle of a turn.",
   staleRevision: "The session has changed since the `seq` that was given. Nothing was sent.",
+  cancelled: "The client cancelled the request with `model/abort`.",
   closed: "The server has been closed.",
   unavailable: "The feature is turned off, another process runs it, or a machine or the database is unreachable.",
   forbidden: "A machine's owner or a server's operator does not allow it.",

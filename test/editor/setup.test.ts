@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import { shareEditor } from "../support/editor/share";
-import { never, say } from "../support/model/script";
+import { never, refuse, say } from "../support/model/script";
+import { passConnectionTest } from "../support/model/connection-test";
 import { API_KEY } from "../support/model/server";
 import { textOf } from "../support/router";
 
 describe("a model that is set up in the editor", () => {
   const editor = shareEditor({
     env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
-    model: (request) => say(textOf(request).includes("hello") ? "Hello." : "OK"),
+    model: (request) => (textOf(request).includes("hello") ? say("Hello.") : passConnectionTest(request)),
   });
   const modelField = () => editor.chat.getByRole("textbox", { name: "Model" });
 
@@ -19,9 +20,11 @@ describe("a model that is set up in the editor", () => {
   it("is a compatible server with an address and a key", async () => {
     const { chat, model } = editor;
     await chat.getByLabel("Provider").selectOption("Another compatible server");
-    await chat.getByLabel("Address").fill(`${model.url}/v1`);
+    await chat.getByLabel("Address").fill(`${model.url.replace("http://", "")}/v1/chat/completions`);
+    await chat.getByLabel("Name").fill("desk");
     await chat.getByLabel("API key").fill(API_KEY);
     await modelField().fill("local-coder");
+    await editor.screenshot("setup-own-server");
     await save();
   });
 
@@ -49,12 +52,37 @@ describe("a model that is set up in the editor", () => {
     await save();
     const { providers } = JSON.parse(editor.readFile(`${editor.home}/settings.json`));
     assert.deepEqual(
-      Object.values(providers).map(({ baseUrl, needsKey }) => [baseUrl, needsKey]),
+      Object.entries(providers).map(([name, { baseUrl, needsKey }]) => [name, baseUrl, needsKey]),
       [
-        [`${model.url}/v1`, true],
-        [second, true],
+        ["desk", `${model.url}/v1`, true],
+        [`localhost-${new URL(second).port}`, second, true],
       ],
     );
+  });
+
+  it("skips a rate limit's wait, asks for a workspace id, cancels a test, and warns of a model with no calls", async () => {
+    const { chat, button, sees, model } = editor;
+    const needsWorkspace = refuse(400, "The anthropic-workspace-id header is required with this key.");
+    const limited = { refusal: { status: 429, message: "Rate limit reached.", headers: { "retry-after": "200" } } };
+    model.follow([limited, needsWorkspace, () => never, say("OK")]);
+    await editor.send("go on");
+    await sees(/Trying again in 3 min \d+ s/);
+    await editor.screenshot("rate-limit");
+    await button("Try now").click();
+    await button("Enter a workspace ID").click();
+    await chat.getByLabel("Workspace ID").fill("wrkspc_1");
+    const sent = model.requests.length;
+    await button("Test and save").click();
+    await model.requested(sent + 1);
+    await editor.screenshot("setup-waiting");
+    await button("Cancel").click();
+    await button("Test and save").click();
+    await sees(/did not call the test's tool/);
+    await editor.screenshot("setup-warning");
+    await button("Use it anyway").click();
+    await editor.composer.waitFor();
+    assert.equal(model.requests.at(-1).headers["anthropic-workspace-id"], "wrkspc_1");
+    assert.match(editor.readFile(`${editor.home}/settings.json`), /"workspaceId": "wrkspc_1"/);
   });
 
   it("offers to work in place outside git, and keeps the prompt meanwhile", async () => {

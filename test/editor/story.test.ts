@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { keysOf } from "../support/editor/accessibility";
 import { shareEditor } from "../support/editor/share";
-import { gate, say } from "../support/model/script";
+import { passConnectionTest } from "../support/model/connection-test";
+import { gate } from "../support/model/script";
 import { API_KEY } from "../support/model/server";
 import { FIX_THE_TEST, FIXED_CART, SHOP } from "../support/shop";
 
@@ -12,7 +13,7 @@ describe("the main job, in the editor", () => {
     files: SHOP,
     git: true,
     env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
-    model: [say("OK"), { ...first, until }, ...rest],
+    model: [passConnectionTest, passConnectionTest, { ...first, until }, ...rest],
     editorSettings: { "tiller.autoWorktree": true },
   });
   const composerHasFocus = () => editor.composer.and(editor.chat.locator(":focus")).waitFor();

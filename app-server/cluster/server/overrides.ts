@@ -54,6 +54,8 @@ export function withTenantOverrides(space: AppServer, machines: Machines, curren
     "server/doctor": operatorOnly,
     "provider/save": operatorOnly,
     "provider/test": operatorOnly,
+    "provider/beginSignIn": operatorOnly,
+    "provider/finishSignIn": operatorOnly,
     "mcp/login": operatorOnly,
     "mcp/restart": operatorOnly,
     "mcp/list": async () => ({ items: [] }),

@@ -10,7 +10,6 @@ import { isDaemon } from "../../platform/store/hosts";
 import { compactIfNeeded, noteOverflow } from "../context/auto-compact";
 import { endTurn } from "../sessions/turn-transitions";
 import { recordUsage, withinBudgets, type ModelCall } from "./call-model";
-import type { Conversation } from "./conversation";
 import { prepareRequest } from "./prepare-request";
 import { planRetry } from "./retries";
 import { flushHooks, showNotice, type Step, type Toolset } from "./step";
@@ -85,7 +84,7 @@ async function send(
     return undefined;
   }
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
-  const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation);
+  const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation.callIds);
   const spend = await priceUsage(endpoint, reply.tokens);
   const { followUp, failure } = judgeReply(reply, endpoint, step.turn);
   const continues = conversation.cutText || undefined;
@@ -123,7 +122,9 @@ async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoi
   } catch (error) {
     if (!(error instanceof MissingKey) || !isDaemon(hosts.self)) throw error;
     const { provider } = error;
-    await runner.append(() => (models.keys.hasFromClient(provider) ? [] : [{ type: "turn.waitingForKey", provider }]));
+    await runner.append(() =>
+      models.keys.hasFromClient(provider) ? [] : [{ type: "turn.waitingForKey", provider: provider.name }],
+    );
     return undefined;
   }
 }
@@ -137,7 +138,7 @@ function textOnly(parts: ReplyPart[]): ReplyPart[] {
 }
 
 /** Replaces call ids that are missing or repeated, as some servers send them, or that another provider would reject. */
-function withUsableCallIds(parts: ReplyPart[], { callIds }: Conversation): ReplyPart[] {
+export function withUsableCallIds(parts: ReplyPart[], callIds: ReadonlySet<string>): ReplyPart[] {
   const used = new Set<string>();
   return parts.map((part) => {
     if (part.type !== "toolCall") return part;

@@ -101,28 +101,31 @@ export async function sendSideRequest(
   return answerOf(reply);
 }
 
-/** A request that belongs to no session. Its cost counts for the day. If `signal` aborts, it returns what it has. */
+type SessionlessCaller = Pick<Caller, "services" | "signal" | "isExempt">;
+
+/** A question that belongs to no session. If `signal` aborts, it returns what it has. */
 export async function askWithoutSession(
-  caller: Pick<Caller, "services" | "signal" | "isExempt">,
+  caller: SessionlessCaller,
   endpoint: Endpoint,
   question: SideRequest,
 ): Promise<Result<"model/ask">> {
-  const { services, signal } = caller;
   const reply = new Reply();
-  const call = {
-    endpoint: withLimit(endpoint, question.maxTokens),
-    request: requestOf(question, services.secrets.masker()),
-    reply,
-  };
+  const request = requestOf(question, caller.services.secrets.masker());
+  await callWithoutSession(caller, { endpoint: withLimit(endpoint, question.maxTokens), request, reply });
+  return answerOf(reply);
+}
+
+/** Sends a request that belongs to no session, without masking it. Its cost counts for the day. */
+export async function callWithoutSession(caller: SessionlessCaller, call: ModelCall): Promise<void> {
+  const { services, signal } = caller;
   const addToLedger = async (): Promise<void> =>
-    services.store.ledger.add((await priceUsage(endpoint, reply.tokens)).usage);
+    services.store.ledger.add((await priceUsage(call.endpoint, call.reply.tokens)).usage);
   try {
     await withinBudgets(caller, call, (stream) => stream().finally(addToLedger));
   } catch (error) {
     // The signal's reason is thrown by a request that was still waiting for room in a budget.
     if (error !== signal.reason) throw error;
   }
-  return answerOf(reply);
 }
 
 /**

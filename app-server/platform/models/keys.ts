@@ -2,9 +2,13 @@ import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Environment } from "../environment/environment";
+import { isSameOrigin } from "./address";
+import { readKey } from "./key-text";
 import type { Provider } from "./providers";
 
 const COMMAND_TIMEOUT_MS = 60_000;
+
+type Place = Pick<Provider, "name" | "baseUrl">;
 
 interface SecretPlace {
   variable?: string;
@@ -15,40 +19,53 @@ interface SecretPlace {
 
 /** Provider keys, which live in memory alone. A client's key wins, then the environment's, then a command's. */
 export class Keys {
-  private readonly fromClients = new Map<string, string>();
+  private readonly fromClients = new Map<string, { key: string; baseUrl: string | undefined }>();
   private readonly fromCommands = new Map<string, string>();
+  /** What was pasted, by the key that was read from it, where the two differ. */
+  private readonly pasted = new Map<string, string>();
 
   constructor(
     private readonly variables: NodeJS.ProcessEnv,
     private readonly local: Environment,
   ) {}
 
-  set(provider: string, key: string | null): void {
+  /** With `baseUrl`, the key is used only while the provider is at that origin. */
+  set(provider: string, key: string | null, baseUrl?: string): void {
     if (key === null) this.fromClients.delete(provider);
-    else this.fromClients.set(provider, key);
+    else this.fromClients.set(provider, { key, baseUrl });
   }
 
-  /** Returns the keys that did not come from a variable, each with a name for its mask. */
+  /** Returns the keys that are not the exact value of a variable, each with a name for its mask. */
   all(): [name: string, key: string][] {
-    return [...this.fromClients.values(), ...this.fromCommands.values()].map((key) => ["api-key", key]);
+    const fromClients = [...this.fromClients.values()].map(({ key }) => key);
+    return [...fromClients, ...this.fromCommands.values(), ...this.pasted.keys()].map((key) => ["api-key", key]);
   }
 
-  hasFromClient(provider: string): boolean {
-    return this.fromClients.has(provider);
+  hasFromClient(provider: Place): boolean {
+    return this.fromClient(provider) !== undefined;
+  }
+
+  hasKey(provider: Provider): boolean {
+    return Boolean(this.fromClient(provider) ?? this.fromVariable(provider.apiKeyEnv) ?? provider.apiKeyCommand);
   }
 
   isReady(provider: Provider): boolean {
-    return !provider.needsKey || Boolean(this.known(provider) ?? provider.apiKeyCommand);
+    return !provider.needsKey || this.hasKey(provider);
   }
 
-  async keyFor(provider: Provider): Promise<string | undefined> {
-    const place = { variable: provider.apiKeyEnv, command: provider.apiKeyCommand, setting: "apiKeyCommand" };
-    const key = this.fromClients.get(provider.name) ?? (await this.secret(place));
-    if (key || !provider.needsKey) return key || undefined;
-    const variable = provider.apiKeyEnv ? `set ${provider.apiKeyEnv}` : "name an apiKeyCommand in the settings";
+  /** `given` replaces the provider's own key, even if it is empty. */
+  async keyFor(provider: Provider, given?: string): Promise<string | undefined> {
+    const { name, baseUrl, apiKeyEnv: variable, apiKeyCommand: command } = provider;
+    const entered = given ?? this.fromClient(provider);
+    if (entered !== undefined) return this.read(entered, `The API key for ${name}`, provider);
+    const key = await this.secret({ variable, command, setting: "apiKeyCommand" });
+    const source = this.fromVariable(variable) ? `The key in ${variable}` : `The key from ${name}'s apiKeyCommand`;
+    if (key) return this.read(key, source, provider);
+    if (!provider.needsKey) return undefined;
+    const otherWay = variable ? `set ${variable}` : "name an apiKeyCommand in the settings";
     throw new MissingKey(
-      provider.name,
-      `There is no API key for ${provider.name}. Enter one in the editor, or ${variable}.`,
+      { name, baseUrl },
+      `There is no API key for ${name}. Enter one in the editor, or ${otherWay}.`,
     );
   }
 
@@ -62,12 +79,25 @@ export class Keys {
 
   /** Forgets a key that the provider refused. Returns whether it came from a command, which will then be run again. */
   expire(key: string | undefined): boolean {
-    const [command] = [...this.fromCommands].find(([, given]) => given === key) ?? [];
+    const [command] = [...this.fromCommands].find(([, given]) => given === (this.pasted.get(key ?? "") ?? key)) ?? [];
     return command !== undefined && this.fromCommands.delete(command);
   }
 
-  private known({ name, apiKeyEnv }: Provider): string | undefined {
-    return this.fromClients.get(name) ?? this.fromVariable(apiKeyEnv);
+  private fromClient({ name, baseUrl }: Place): string | undefined {
+    const given = this.fromClients.get(name);
+    return !given?.baseUrl || isSameOrigin(given.baseUrl, baseUrl) ? given?.key : undefined;
+  }
+
+  private read(pasted: string, source: string, { apiKeyHeader }: Provider): string {
+    try {
+      const key = readKey(pasted, source, apiKeyHeader);
+      if (key !== pasted) this.pasted.set(key, pasted);
+      return key;
+    } catch (error) {
+      // The command must run again once the user has corrected what it prints.
+      this.expire(pasted);
+      throw error;
+    }
   }
 
   private fromVariable(name: string | undefined): string | undefined {
@@ -99,7 +129,7 @@ export class Keys {
 
 export class MissingKey extends TillerError {
   constructor(
-    readonly provider: string,
+    readonly provider: Place,
     message: string,
   ) {
     super("missingKey", message);

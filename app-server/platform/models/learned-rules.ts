@@ -30,6 +30,11 @@ export class LearnedRules {
     this.known.set(keyOf(served), learned);
     await this.documents.put(keyOf(served), learned);
   }
+
+  async forget(served: ServedModel): Promise<void> {
+    this.known.set(keyOf(served), undefined);
+    await this.documents.delete(keyOf(served));
+  }
 }
 
 /** An address may hold a password or a key, so only its origin and path are stored. */

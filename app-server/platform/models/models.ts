@@ -12,7 +12,7 @@ import { mergeRules } from "./rules";
 
 /** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
-  private readonly learned: LearnedRules;
+  readonly learned: LearnedRules;
 
   constructor(
     readonly keys: Keys,
@@ -25,6 +25,15 @@ export class Models {
 
   providers(settings: Settings): Provider[] {
     return providersOf(settings, this.variables);
+  }
+
+  /** The providers that the user has: those that are configured, have a key, or serve the main model or a tier. */
+  available(settings: Settings): Provider[] {
+    const refs = [settings.model, ...Object.values(settings.tiers ?? {})];
+    const named = new Set(refs.map((ref) => ref?.split("/")[0]?.toLowerCase()));
+    return this.providers(settings).filter(
+      (provider) => provider.isConfigured || this.keys.hasKey(provider) || named.has(provider.name.toLowerCase()),
+    );
   }
 
   /** Returns the chosen model, or else the default model of the first provider that has a key. */
@@ -48,6 +57,11 @@ export class Models {
   /** Null means the main model. */
   async endpoint(settings: Settings, ref: string | null, apiKey?: string): Promise<Endpoint> {
     const { provider, model } = this.find(settings, ref);
+    return this.endpointAt(settings, provider, model, apiKey);
+  }
+
+  /** The provider need not be saved. An empty `apiKey` means that no key is sent. */
+  async endpointAt(settings: Settings, provider: Provider, model: string, apiKey?: string): Promise<Endpoint> {
     const { name, api, baseUrl, profile, workspaceId } = provider;
     return {
       ...provider.models?.[model],
@@ -63,7 +77,7 @@ export class Models {
       query: provider.query,
       firstTokenSeconds: provider.firstTokenSeconds,
       silenceSeconds: provider.silenceSeconds,
-      apiKey: apiKey ?? (await this.keys.keyFor(provider)),
+      apiKey: await this.keys.keyFor(provider, apiKey),
       fetch: await this.network.fetchFor(settings.network),
     };
   }

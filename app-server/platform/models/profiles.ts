@@ -10,11 +10,15 @@ export interface ProviderProfile {
   baseUrl: string;
   /** The variable that replaces the address. */
   baseUrlEnv?: string;
+  /** The variable in which the provider's own tools look for the address. A setting wins over it. */
+  fallbackUrlEnv?: string;
   apiKeyEnv?: string;
   /** The default is a bearer token. */
   apiKeyHeader?: string;
   /** The page on which people create a key. */
   keysUrl?: string;
+  /** A key can be had by signing in with a browser, in OpenRouter's way. */
+  hasSignIn?: boolean;
   /** A provider under any name has this profile if its host and port match. */
   host?: RegExp;
   /** The server runs on the user's own hardware, and needs no key unless they have set one. */
@@ -56,6 +60,7 @@ export const PROVIDER_PROFILES = {
     title: "Azure OpenAI",
     api: "openai",
     baseUrl: "",
+    fallbackUrlEnv: "AZURE_OPENAI_ENDPOINT",
     apiKeyEnv: "AZURE_OPENAI_API_KEY",
     apiKeyHeader: "api-key",
     host: /\.azure\.(com|us|cn)$/,
@@ -68,6 +73,7 @@ export const PROVIDER_PROFILES = {
     baseUrl: "https://openrouter.ai/api/v1",
     apiKeyEnv: "OPENROUTER_API_KEY",
     keysUrl: "https://openrouter.ai/settings/keys",
+    hasSignIn: true,
     host: /(^|\.)openrouter\.ai$/,
     suggestions: ["anthropic/claude-sonnet-5.5", "openai/gpt-5.6-terra", "google/gemini-3.8-flash"],
     // OpenRouter translates these for each model itself.
@@ -128,6 +134,7 @@ export const PROVIDER_PROFILES = {
     title: "Ollama",
     api: "openai-chat",
     baseUrl: "http://localhost:11434/v1",
+    fallbackUrlEnv: "OLLAMA_HOST",
     apiKeyEnv: "OLLAMA_API_KEY",
     host: /:11434$|^ollama\.com$/,
     isLocal: true,

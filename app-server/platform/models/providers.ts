@@ -1,6 +1,7 @@
 import { TillerError } from "../../../shared/protocol/errors";
 import { BaseUrl, tiers, type Api } from "../../../shared/protocol/model";
 import type { ProviderSettings, Settings } from "../settings/schema";
+import { addressOfOllama, readAddress } from "./address";
 import { profileAt, profileNamed, PROVIDER_PROFILES, type ProfileName, type ProviderProfile } from "./profiles";
 
 export type Provider = ProviderSettings & {
@@ -10,6 +11,10 @@ export type Provider = ProviderSettings & {
   suggestions: string[];
   /** The kind of server that answers at the address, if that is known. */
   profile: ProfileName | undefined;
+  /** The user's settings or variables name it. */
+  isConfigured: boolean;
+  /** The variable that sets the address, whatever the settings say. */
+  baseUrlEnv?: string;
 };
 
 /** The built-in providers, and then the user's own. */
@@ -19,9 +24,20 @@ export function providersOf(settings: Settings, variables: NodeJS.ProcessEnv): P
     const own = configured.get(name) ?? {};
     const builtIn = profileNamed(name);
     if (builtIn) return builtInProvider(name as ProfileName, builtIn, own, variables);
-    const { baseUrl = "", profile = profileAt(baseUrl) } = own;
-    return { api: "openai-chat", needsKey: Boolean(own.apiKeyEnv), ...own, name, baseUrl, profile, suggestions: [] };
+    const address = addressOf(own.baseUrl ?? "", own, "openai-chat");
+    const profile = own.profile ?? profileAt(address.baseUrl);
+    return { needsKey: Boolean(own.apiKeyEnv), ...own, ...address, name, profile, isConfigured: true, suggestions: [] };
   });
+}
+
+/** A text that is no address stays as it is, for `findModel` to report. */
+function addressOf(text: string, own: ProviderSettings, usualApi: Api): Pick<Provider, "baseUrl" | "api" | "query"> {
+  const address = readAddress(text, own.api ?? usualApi);
+  return {
+    baseUrl: address?.baseUrl ?? text,
+    api: own.api ?? address?.api ?? usualApi,
+    query: address?.query ? { ...own.query, ...address.query } : own.query,
+  };
 }
 
 /** The environment's address wins over the file's. */
@@ -31,23 +47,29 @@ function builtInProvider(
   own: ProviderSettings,
   variables: NodeJS.ProcessEnv,
 ): Provider {
-  const baseUrl = (builtIn.baseUrlEnv && variables[builtIn.baseUrlEnv]) || own.baseUrl || builtIn.baseUrl;
+  const override = variables[builtIn.baseUrlEnv ?? ""]?.trim();
+  const fallback = variables[builtIn.fallbackUrlEnv ?? ""]?.trim();
+  const given = override || own.baseUrl || (fallback && name === "ollama" ? addressOfOllama(fallback) : fallback);
+  // Azure's older addresses, which name a deployment, do not serve Responses.
+  const usualApi = name === "azure" && given?.includes("/deployments/") ? "openai-chat" : builtIn.api;
+  const address = addressOf(given || builtIn.baseUrl, own, usualApi);
+  const { baseUrl } = address;
   const isUsualAddress = baseUrl === builtIn.baseUrl;
   const detected = isUsualAddress ? undefined : profileAt(baseUrl);
   // At another address, Chat Completions is how local servers are reached, and they have no keys.
   const isKeyless = builtIn.isLocal || (builtIn.api === "openai-chat" && !isUsualAddress && detected !== name);
   const usesAuthToken = name === "anthropic" && !variables.ANTHROPIC_API_KEY && variables.ANTHROPIC_AUTH_TOKEN;
   return {
-    // Azure's older addresses, which name a deployment, do not serve Responses.
-    api: name === "azure" && baseUrl.includes("/deployments/") ? "openai-chat" : builtIn.api,
     apiKeyEnv: usesAuthToken ? "ANTHROPIC_AUTH_TOKEN" : builtIn.apiKeyEnv,
     // A command usually prints a short-lived token, which is a bearer token everywhere.
     apiKeyHeader: own.apiKeyCommand ? undefined : builtIn.apiKeyHeader,
     needsKey: !isKeyless || Boolean(own.apiKeyEnv && name !== "openai-chat"),
     workspaceId: name === "anthropic" ? variables.ANTHROPIC_WORKSPACE_ID?.trim() : undefined,
     ...own,
+    ...address,
     name,
-    baseUrl,
+    isConfigured: Boolean(given) || Object.keys(own).length > 0,
+    baseUrlEnv: override ? builtIn.baseUrlEnv : undefined,
     suggestions: builtIn.suggestions,
     profile: own.profile ?? detected ?? (name === "openai-chat" && isUsualAddress ? "openai" : name),
   };
@@ -72,7 +94,7 @@ export function findModel(ref: string, providers: Provider[]): { provider: Provi
     throw new TillerError("invalidSettings", `${provider.name} has no address. ${next}`);
   }
   if (!BaseUrl.safeParse(provider.baseUrl).success) {
-    const next = "Give it one that starts with http:// or https://.";
+    const next = "Give it one such as https://example.com/v1.";
     throw new TillerError("invalidSettings", `The address of ${provider.name} is "${provider.baseUrl}". ${next}`);
   }
   return { provider, model };

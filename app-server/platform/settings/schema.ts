@@ -8,6 +8,7 @@ import { WatchdogSettings } from "../../../shared/features/watchdog/settings";
 import { McpServerSettings } from "../../../shared/protocol/client-tools";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 import { PermissionMode, Rule } from "../../../shared/protocol/permissions";
+import { readAddress } from "../models/address";
 import { PROVIDER_PROFILES, type ProfileName } from "../models/profiles";
 
 const dollars = z.number().min(0);
@@ -27,7 +28,11 @@ export type ModelSettings = z.infer<typeof ModelSettings>;
 
 export const ProviderSettings = z.strictObject({
   api: Api.optional().describe("Default: `openai-chat`, which most compatible servers speak."),
-  baseUrl: BaseUrl.optional(),
+  baseUrl: z
+    .string()
+    .refine((text) => readAddress(text), "expected an address such as https://example.com/v1")
+    .optional()
+    .describe("The server's address. It may lack its scheme, or be a full endpoint."),
   profile: z
     .enum(Object.keys(PROVIDER_PROFILES) as ProfileName[])
     .optional()

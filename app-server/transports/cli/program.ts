@@ -218,7 +218,11 @@ export async function runCli(argv: string[], startServer: StartServer): Promise<
     .command("doctor")
     .description("check the installation, the settings and the model")
     .option("--offline", "do not send the model a test request")
-    .action(async (options: { offline?: boolean }) =>
+    .option("--model <model>", "check this model, and not the main one")
+    .addOption(
+      new Option("--thorough", "try what Tiller needs of the model, and print a report to share").conflicts("offline"),
+    )
+    .action(async (options: { offline?: boolean; model?: string; thorough?: boolean }) =>
       exitWith(await (await import("./doctor")).doctor(startServer, options)),
     );
 

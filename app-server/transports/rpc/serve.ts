@@ -22,10 +22,19 @@ const MAX_UNSENT_CHARACTERS = 64 * 1024 * 1024;
 /** Serves one client over a pair of streams. Resolves when the client has disconnected and its requests are answered. */
 export function serveStreams(server: Server, input: Readable, output: Writable): Promise<void> {
   output.on("error", () => undefined); // Each write's callback gets the error too.
-  return serve(server, input, (json) => {
+  const write = (text: string): Promise<void> =>
+    new Promise((resolve, reject) => output.write(text, (error) => (error ? reject(error) : resolve())));
+  function send(json: string): Promise<void> {
     batchWrites(output);
-    return new Promise((resolve, reject) => output.write(framed(json), (error) => (error ? reject(error) : resolve())));
-  });
+    return write(framed(json));
+  }
+  // An empty write to a socket fails if the client has closed it whole, and not only its own half.
+  const hasLeft = (): Promise<boolean> =>
+    write("").then(
+      () => false,
+      () => true,
+    );
+  return serve(server, input, send, hasLeft);
 }
 
 /** Serves one client over a transport that does its own framing, such as a WebSocket. */
@@ -41,7 +50,7 @@ export function serveMessages(
     end() {
       input.end();
     },
-    disconnected: serve(server, input, send),
+    disconnected: serve(server, input, send, async () => true),
   };
 }
 
@@ -56,7 +65,8 @@ function framed(json: string): string {
   return `Content-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`;
 }
 
-async function serve(server: Server, input: Readable, send: Send): Promise<void> {
+/** `hasLeft` is asked once the input has ended. */
+async function serve(server: Server, input: Readable, send: Send, hasLeft: () => Promise<boolean>): Promise<void> {
   let disconnect: () => void;
   const disconnected = new Promise<void>((resolve) => (disconnect = resolve));
   // A script may pipe its requests in and close its end at once, so the connection stays open until all are answered.
@@ -124,6 +134,8 @@ async function serve(server: Server, input: Readable, send: Send): Promise<void>
   finished(input, { writable: false }, () => {
     hasInputEnded = true;
     disconnectIfDone();
+    // A request that waits only for this client's sake, such as a connection test, ends when the client has gone.
+    if (unanswered > 0) void hasLeft().then((isGone) => isGone && peer.close());
   });
   connection.listen();
 

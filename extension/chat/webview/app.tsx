@@ -6,7 +6,7 @@ import { BuddyBadge } from "./buddy";
 import { Composer } from "./composer/composer";
 import { AgentFooter, AgentsBar, ChangesBar, CommentsBar, Queue, Todos } from "./dock";
 import { GoalBar } from "./goal-bar";
-import { SetupForm } from "./setup-form";
+import { SetupForm } from "./setup/setup-form";
 import { StatusLine } from "./status-line";
 import { useChat } from "./store";
 import { Transcript } from "./transcript/transcript";
@@ -20,13 +20,15 @@ export function App(): ReactNode {
       view && INTRODUCTIONS[view.state.kind] && !view.items.length && !view.state.turn && view.events[0]?.seq === 1,
   );
   const isSettingUp = useChat(
-    ({ isSettingUp, view, models }) => isSettingUp || ((view === null || Boolean(isBlank)) && models?.ready === false),
+    ({ isSettingUp, view, models }) =>
+      Boolean(isSettingUp) || ((view === null || Boolean(isBlank)) && models?.ready === false),
   );
   const agentName = useChat(({ view }) => view?.state.lineage?.name);
   const isKnown = useChat(({ models, warnings }) => Boolean(models ?? warnings.length));
 
   function content(): ReactNode {
-    if (isSettingUp) return <SetupForm />;
+    // The form starts with the provider that is in use, so it waits for the list.
+    if (isSettingUp) return isKnown && <SetupForm />;
     if (isBlank) return <Introduction />;
     if (sessionId) return <Transcript key={sessionId} />;
     return sessionId === null && isKnown ? <Welcome /> : null;

@@ -10,7 +10,8 @@ export interface ChatState extends ExtensionState {
   options: Options;
   /** True once the extension has sent the initial state. */
   isLoaded: boolean;
-  isSettingUp: boolean;
+  /** With `workspace`, the form opens with the field for a workspace id. */
+  isSettingUp: boolean | "workspace";
   /** A counter. Each increment moves the focus to the composer. */
   focusRequests: number;
   /** The text of a rewound message, until the composer has picked it up. */

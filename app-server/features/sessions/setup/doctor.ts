@@ -4,11 +4,18 @@ import type { Services } from "../../../core/services";
 import { textOf } from "../../../platform/environment/text";
 import { build } from "../../../platform/installation";
 import { SCHEMA_VERSION } from "../../../platform/store/migrations";
-import { testConnection } from "./ask";
+import { TEST_TIMEOUT_MS, testConnection } from "./connection-test";
 
-type Check = Result<"server/doctor">["checks"][number];
+import { requireNotCancelled } from "./cancel";
+import { withoutLessons } from "./probe";
+import type { Check } from "./report";
 
-export async function runChecks(services: Services, { cwd, testModel }: Params<"server/doctor">): Promise<Check[]> {
+export async function runChecks(
+  services: Services,
+  params: Params<"server/doctor">,
+  signal: AbortSignal,
+): Promise<Result<"server/doctor">> {
+  const { cwd, testModel, thorough, model = null } = params;
   const { home, upkeep, settings, workspaces, models, environment } = services;
   const warnings: string[] = [];
   const probes: Record<string, () => Promise<string>> = {
@@ -35,9 +42,13 @@ export async function runChecks(services: Services, { cwd, testModel }: Params<"
       return "on";
     },
     async model() {
-      const endpoint = await models.endpoint((await settings.user()).settings, null);
-      if (testModel) await testConnection(services, endpoint);
-      return `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin} ${testModel ? "answered" : "(not contacted)"}`;
+      const endpoint = await models.endpoint((await settings.user()).settings, model);
+      const served = `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin}`;
+      if (thorough) return served;
+      if (!testModel) return `${served} (not contacted)`;
+      const caller = { services, signal, timeoutMs: TEST_TIMEOUT_MS };
+      warnings.push(...(await testConnection(caller, await withoutLessons(services, endpoint))));
+      return `${served} answered`;
     },
   };
 
@@ -50,5 +61,6 @@ export async function runChecks(services: Services, { cwd, testModel }: Params<"
     }
     checks.push(...warnings.splice(0).map((detail): Check => ({ name, status: "warning", detail })));
   }
-  return checks;
+  requireNotCancelled(signal);
+  return thorough ? (await import("./thorough")).checkThoroughly({ services, signal }, model, checks) : { checks };
 }

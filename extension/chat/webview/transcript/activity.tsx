@@ -1,15 +1,21 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { isCheckDue } from "../../../../shared/features/goals/state";
+import type { Delta } from "../../../../shared/protocol/events";
 import type { SessionState, Turn } from "../../../../shared/protocol/session";
 import { secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
 import { t } from "../../../page/webview/l10n";
-import { setChat } from "../store";
+import { host } from "../host";
+import { attempt, setChat } from "../store";
 import { useNow } from "../use-now";
+import { describeWait, LONG_WAIT_SECONDS, secondsSince } from "../waiting";
+
+/** A shorter wait is the usual one, and gets no clock. */
+const SHORT_WAIT_SECONDS = 5;
 
 /** What a turn is doing when nothing else shows it. */
-export function Activity({ state }: { state: SessionState }): ReactNode {
+export function Activity({ state, streaming }: { state: SessionState; streaming: Delta[] }): ReactNode {
   const { kind, turn, approvals } = state;
   // The Router's approvals belong to its workers, so it keeps working while they wait.
   if (!turn || (approvals.length && kind !== "router")) return null;
@@ -32,22 +38,59 @@ export function Activity({ state }: { state: SessionState }): ReactNode {
     );
   }
   if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
+  const work = describeOtherWork(state, turn);
+  return work ? <Line text={work} /> : <ModelWait state={state} turn={turn} streaming={streaming} />;
+}
+
+/** Undefined while the turn waits for the model's reply. */
+function describeOtherWork(state: SessionState, turn: Turn): string | undefined {
+  if (turn.cancelRequested) return t("Stopping…");
+  if (turn.retry) return undefined;
+  if (turn.overflow === "refused" || turn.commands[0]?.name === "compact") return t("Compacting…");
+  if (isCheckDue(state)) return t("Checking the goal…");
+  const isAskingModel = !turn.answered && !turn.calls.length && !turn.commands.length && !turn.isWaitingForTasks;
+  return isAskingModel ? undefined : t("Working…");
+}
+
+function ModelWait({ state, turn, streaming }: { state: SessionState; turn: Turn; streaming: Delta[] }): ReactNode {
+  const now = useNow(true);
+  const { retry } = turn;
+  const length = streaming.reduce((sum, { text }) => sum + text.length, 0);
+  const [heard, setHeard] = useState({ length, at: length ? now : 0 });
+  if (heard.length !== length) setHeard({ length, at: now });
+  const sendAgain = (): void => attempt(host.request("turn/retry", { sessionId: state.sessionId }));
+  const reason = retry?.reason.replace(/ Try again shortly\.$/, "");
+
+  const secondsLeft = retry ? secondsUntil(retry.at, Math.max(now, state.updatedAt)) : 0;
+  if (secondsLeft) {
+    return (
+      <Line text={t("Trying again in {0}.", describeWait(secondsLeft))} detail={reason}>
+        <button onClick={sendAgain}>{t("Try now")}</button>
+      </Line>
+    );
+  }
+  const seconds = secondsSince(Math.max(state.updatedAt, retry?.at ?? 0, heard.at), now);
+  const isLong = seconds >= LONG_WAIT_SECONDS;
+  // Reasoning has a row of its own, which shows that the model is at work.
+  if (streaming.at(-1)?.kind === "reasoning" && !isLong) return null;
+  if (seconds < SHORT_WAIT_SECONDS)
+    return retry && !length ? <Line text={t("Trying again…")} detail={reason} /> : <Line text={t("Working…")} />;
   return (
-    <p className="activity">
-      <Icon name="loading" />
-      {describeActivity(state, turn)}
-    </p>
+    <Line text={`${t("Waiting for the model…")} ${describeWait(seconds)}`}>
+      {isLong && <button onClick={sendAgain}>{t("Try again")}</button>}
+    </Line>
   );
 }
 
-function describeActivity(state: SessionState, turn: Turn): ReactNode {
-  if (turn.cancelRequested) return t("Stopping…");
-  if (turn.retry) return <Retry key={turn.retry.at} {...turn.retry} />;
-  if (turn.overflow === "refused" || turn.commands[0]?.name === "compact") return t("Compacting…");
-  return isCheckDue(state) ? t("Checking the goal…") : t("Working…");
-}
-
-function Retry({ at, reason }: NonNullable<Turn["retry"]>): ReactNode {
-  const seconds = secondsUntil(at, useNow(true));
-  return `${seconds ? t("Trying again in {0} s.", seconds) : t("Trying again…")} ${reason.replace(/ Try again shortly\.$/, "")}`;
+function Line({ text, detail, children }: { text: string; detail?: string; children?: ReactNode }): ReactNode {
+  return (
+    <p className="activity">
+      <Icon name="loading" />
+      <span>
+        {text}
+        {detail && <small>{detail}</small>}
+      </span>
+      {children}
+    </p>
+  );
 }

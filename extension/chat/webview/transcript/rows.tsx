@@ -185,6 +185,9 @@ export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean
           {FIXED_BY_SETUP.includes(error.kind) && (
             <button onClick={() => setChat({ isSettingUp: true })}>{t("Set up a model")}</button>
           )}
+          {error.kind === "missingWorkspace" && (
+            <button onClick={() => setChat({ isSettingUp: "workspace" })}>{t("Enter a workspace ID")}</button>
+          )}
           {error.kind === "contextOverflow" && (
             <button onClick={() => attempt(host.run("newChat"))}>{t("New chat")}</button>
           )}

@@ -73,7 +73,7 @@ export function Transcript(): ReactNode {
             state.approvals.map((approval, position) => (
               <ApprovalCard key={approval.approvalId} approval={approval} position={position} />
             ))}
-          {streaming.at(-1)?.kind !== "reasoning" && <Activity state={state} />}
+          <Activity state={state} streaming={streaming} />
         </section>
       </div>
       {!isAtEnd && (

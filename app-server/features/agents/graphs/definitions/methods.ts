@@ -52,7 +52,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
       const catalog = await Catalog.load(services, cwd);
       return {
         items: await Promise.all(catalog.entries.map((entry) => withVersionAndProblems(entry, catalog))),
-        configs: services.models.providers(catalog.settings).map(({ name }) => name),
+        configs: services.models.available(catalog.settings).map(({ name }) => name),
       };
     },
 
@@ -95,7 +95,7 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
 
 export function modelsOf({ models }: Services, { settings }: Catalog): TargetRef[] {
   const refs = models
-    .providers(settings)
+    .available(settings)
     .flatMap(({ name, suggestions, models: listed = {} }) =>
       [...suggestions, ...Object.keys(listed)].map((model) => `${name}/${model}`),
     );

@@ -1,0 +1,11 @@
+import * as vscode from "vscode";
+
+/** Returns the address at which the user's browser reaches a loopback address. In a remote window, it forwards the port. */
+export async function forwardToBrowser(loopbackUrl: string): Promise<string> {
+  return (await vscode.env.asExternalUri(vscode.Uri.parse(loopbackUrl))).toString(true);
+}
+
+export async function openInBrowser(url: string): Promise<boolean> {
+  // A Uri would encode the query a second time, and the editor takes a string too.
+  return vscode.env.openExternal(url as unknown as vscode.Uri);
+}
