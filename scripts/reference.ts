@@ -8,6 +8,7 @@ import { FILE_SCHEMAS } from "../app-server/features/agents/graphs/definitions/f
 import { Settings } from "../app-server/platform/settings/schema";
 import { toolRequests } from "../shared/protocol/client-tools";
 import { editorRequests } from "../shared/protocol/editor";
+import { editorModelRequests } from "../shared/protocol/editor-models";
 import { errorKinds } from "../shared/protocol/errors";
 import { EventEnvelope, eventPayloads } from "../shared/protocol/events";
 import { methods, notifications } from "../shared/protocol/methods";
@@ -41,7 +42,7 @@ async function schemasOf(table: MethodTable) {
 
 const contract = {
   methods: await schemasOf(methods),
-  editorRequests: await schemasOf(editorRequests),
+  editorRequests: await schemasOf({ ...editorRequests, ...editorModelRequests }),
   toolRequests: await schemasOf(toolRequests),
   notifications: mapValues(notifications, schemaOf),
   events: mapValues(eventPayloads, schemaOf),

@@ -22,6 +22,7 @@ export const sideBundles = {
   "image-size": "image-size",
   fuzzysort: "fuzzysort",
   "simple-git": "simple-git",
+  "cloud-clients": "./app-server/platform/models/apis/cloud-clients",
   otlp: "./app-server/cluster/server/otlp",
   manual: "./app-server/features/agents/graphs/assistants/manual",
 };

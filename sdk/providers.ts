@@ -2,7 +2,6 @@
 // requests.
 
 import { TillerError } from "../shared/protocol/errors";
-import type { Api } from "../shared/protocol/model";
 
 export interface ProviderOptions {
   /** Tells two providers of the same kind apart. */
@@ -27,7 +26,7 @@ export abstract class Provider {
   readonly #apiKey: string | undefined;
 
   constructor(
-    readonly api: Api,
+    readonly api: "anthropic" | "openai" | "openai-chat",
     usualId: string,
     { id = usualId, apiKey, baseUrl, headers }: ProviderOptions,
   ) {

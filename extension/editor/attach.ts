@@ -6,11 +6,12 @@ import type { Server } from "../server/server";
 import { projectFolders } from "../workspace";
 import { bufferHandlers } from "./buffers";
 import { languageHandlers } from "./language";
+import { modelHandlers } from "./language-models";
 import { realPathOf, uriInWorkspace } from "./paths";
 
 /** Attaches this window to a new connection to the user's own daemon. */
 export async function attachToDaemon(client: Client): Promise<void> {
-  await client.attachEditor({ ...bufferHandlers, ...languageHandlers });
+  await client.attachEditor({ ...bufferHandlers, ...languageHandlers, ...modelHandlers(client) });
   await sendEditorSettings(client);
 }
 

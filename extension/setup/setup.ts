@@ -6,6 +6,7 @@ import { forwardToBrowser, openInBrowser } from "../browser";
 import type { Connected } from "../chat/messages";
 import { DisposableStore } from "../disposable-store";
 import { sendEditorSettings } from "../editor/attach";
+import { offerModels } from "../editor/language-models";
 import { confirm, inform } from "../notify";
 import type { Server } from "../server/server";
 import { t } from "../l10n";
@@ -30,6 +31,8 @@ export class Setup extends DisposableStore {
       vscode.workspace.onDidSaveTextDocument(({ fileName }) => {
         if (/^(settings(\.local)?|\.?mcp)\.json$/.test(basename(fileName))) this.changed.fire();
       }),
+      vscode.lm.onDidChangeChatModels(() => this.sendModels()),
+      server.onDidConnect(() => this.sendModels()),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.sendSettings()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.sendSettings()),
       vscode.workspace.onDidChangeConfiguration((change) => {
@@ -43,14 +46,14 @@ export class Setup extends DisposableStore {
    * endpoint refuses the test.
    */
   async connectProvider(params: Params<"provider/test">): Promise<Connected> {
-    const { model, profile, workspaceId, apiKey } = params;
+    const { model, profile, workspaceId, cloud, apiKey } = params;
     const client = await this.server.client();
     const { name, api, baseUrl, isElsewhere, warnings } = await client.request("provider/test", params);
     // A key may be left from a provider of this name that is no longer in the settings. It was for another address.
     if (isElsewhere) await this.keys.set(client, name, null);
     const address = params.baseUrl ? { baseUrl, api } : {};
     const needsKey = params.baseUrl && (isElsewhere || apiKey) ? Boolean(apiKey) : undefined;
-    await client.request("provider/save", { name, model, profile, workspaceId, needsKey, ...address });
+    await client.request("provider/save", { name, model, profile, workspaceId, cloud, needsKey, ...address });
     if (apiKey) await this.keys.set(client, name, apiKey, baseUrl);
     this.changed.fire();
     return { name, model: `${name}/${model}`, warnings };
@@ -95,6 +98,13 @@ export class Setup extends DisposableStore {
     }
     await writeFile(settingsFile, "", { flag: "a" });
     await vscode.window.showTextDocument(vscode.Uri.file(settingsFile));
+  }
+
+  /** The list may take seconds, while the extension that provides the models starts, so connecting does not wait for it. */
+  private async sendModels(): Promise<void> {
+    if (this.server.status.kind !== "connected" || this.server.endpoint.teamServer) return;
+    await offerModels(await this.server.client());
+    this.changed.fire();
   }
 
   private async sendSettings(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { ToolAnswer, ToolRequest } from "../protocol/client-tools";
 import type { EditorHandlers } from "../protocol/editor";
+import type { EditorModelHandlers } from "../protocol/editor-models";
 import { TillerError, type Problem } from "../protocol/errors";
 import type { Method, Notification, Params, Payload, Result } from "../protocol/methods";
 
@@ -35,8 +36,8 @@ export class Client {
     };
   }
 
-  /** Lets the agent see this editor's unsaved buffers and language servers. */
-  async attachEditor(handlers: Partial<EditorHandlers>): Promise<void> {
+  /** Lets the agent see this editor's unsaved buffers, language servers and language models. */
+  async attachEditor(handlers: Partial<EditorHandlers & EditorModelHandlers>): Promise<void> {
     for (const [name, handler] of Object.entries(handlers)) this.connection.onRequest(name, handler);
     await this.request("editor/attach", { languageServers: "editor/diagnostics" in handlers });
   }

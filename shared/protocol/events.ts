@@ -67,7 +67,9 @@ export const eventPayloads = {
   "turn.retryRequested": z.object({}).describe("The user asked to send the model's request again now."),
   "turn.waitingForKey": z
     .object({ provider: text })
-    .describe("The daemon parked the turn until `credentials/set` provides the key."),
+    .describe(
+      "The daemon parked the turn until `credentials/set` provides the key. The provider `editor` waits for `editor/offerModels` instead.",
+    ),
   "turn.waitingForMachine": z
     .object({ name: text, isParked: z.boolean() })
     .describe("The session's machine is disconnected. If the turn is not parked, a call is still running there."),

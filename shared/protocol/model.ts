@@ -2,7 +2,7 @@ import * as z from "zod";
 
 export const tiers = ["min", "medium", "max"] as const;
 
-export const Api = z.enum(["anthropic", "openai", "openai-chat"]).meta({ id: "Api" });
+export const Api = z.enum(["anthropic", "openai", "openai-chat", "bedrock", "vertex", "editor"]).meta({ id: "Api" });
 export type Api = z.infer<typeof Api>;
 
 export const Effort = z.enum(["default", "low", "medium", "high", "xhigh", "max"]).meta({ id: "Effort" });

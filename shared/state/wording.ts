@@ -130,6 +130,13 @@ export function wholeTextOf({ parts, continues = "" }: { parts: ReplyPart[]; con
   return continues + textOfParts(parts);
 }
 
+/** Says what a turn waits for after `turn.waitingForKey`. */
+export function describeMissingKey(provider: string): string {
+  return provider === "editor"
+    ? t("No editor window offers this model. This turn continues when one does.")
+    : t("There is no API key for {0}. This turn continues once you enter one in the editor.", provider);
+}
+
 /** Returns the first `limit` items, followed by "and N more" if any were left out. */
 export function firstOf(items: string[], limit = 10): string[] {
   return items.length > limit ? [...items.slice(0, limit), t("and {0} more", items.length - limit)] : items;

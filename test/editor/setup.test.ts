@@ -1,13 +1,17 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { shareEditor } from "../support/editor/share";
 import { never, refuse, say } from "../support/model/script";
 import { passConnectionTest } from "../support/model/connection-test";
 import { API_KEY } from "../support/model/server";
 import { textOf } from "../support/router";
+import { ROOT } from "../support/world";
 
 describe("a model that is set up in the editor", () => {
   const editor = shareEditor({
     env: { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined },
+    files: { "a.txt": "forty-two" },
+    extension: join(ROOT, "test/support/editor/model-extension"),
     model: (request) => (textOf(request).includes("hello") ? say("Hello.") : passConnectionTest(request)),
   });
   const modelField = () => editor.chat.getByRole("textbox", { name: "Model" });
@@ -17,8 +21,21 @@ describe("a model that is set up in the editor", () => {
     await editor.composer.waitFor();
   }
 
+  it("is the editor's own, with one click and no key", async () => {
+    const { chat, sees } = editor;
+    const choice = chat.getByRole("button", { name: /Use the editor's models/ });
+    await choice.waitFor();
+    await chat.getByLabel("Provider").selectOption("Amazon Bedrock");
+    await editor.screenshot("setup-first");
+    await choice.click();
+    await editor.send("read it");
+    await sees(/The tool said:.*forty-two/);
+  });
+
   it("is a compatible server with an address and a key", async () => {
     const { chat, model } = editor;
+    await editor.newChat();
+    await editor.command("Tiller: Set Up a Model");
     await chat.getByLabel("Provider").selectOption("Another compatible server");
     await chat.getByLabel("Address").fill(`${model.url.replace("http://", "")}/v1/chat/completions`);
     await chat.getByLabel("Name").fill("desk");

@@ -23,6 +23,7 @@ const FOR_ALL: Partial<Handlers> = {
       "Client tools are not available on a team server, because turns run on its worker nodes.",
     );
   },
+  "editor/offerModels": refusal("A team server's worker nodes cannot use an editor's models."),
   // An editor's proxy is of no use to a worker node.
   "network/set": async () => ({}),
 };

@@ -121,10 +121,8 @@ async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoi
     return await models.endpoint((await settings.user()).settings, state.model);
   } catch (error) {
     if (!(error instanceof MissingKey) || !isDaemon(hosts.self)) throw error;
-    const { provider } = error;
-    await runner.append(() =>
-      models.keys.hasFromClient(provider) ? [] : [{ type: "turn.waitingForKey", provider: provider.name }],
-    );
+    const { provider, hasArrived } = error;
+    await runner.append(() => (hasArrived() ? [] : [{ type: "turn.waitingForKey", provider }]));
     return undefined;
   }
 }

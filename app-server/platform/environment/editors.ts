@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { EditorParams, EditorRequest, EditorResult } from "../../../shared/protocol/editor";
+import type { EditorModelRequest } from "../../../shared/protocol/editor-models";
 
 /** Resolves with undefined if the editor has disconnected. */
-export type AskEditor = (request: EditorRequest | "tool/call", params: unknown) => Promise<unknown>;
+export type AskEditor = (
+  request: EditorRequest | EditorModelRequest | "tool/call",
+  params: unknown,
+) => Promise<unknown>;
 
 export interface EditorCall<R extends EditorRequest> {
   request: R;

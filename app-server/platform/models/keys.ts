@@ -41,10 +41,6 @@ export class Keys {
     return [...fromClients, ...this.fromCommands.values(), ...this.pasted.keys()].map((key) => ["api-key", key]);
   }
 
-  hasFromClient(provider: Place): boolean {
-    return this.fromClient(provider) !== undefined;
-  }
-
   hasKey(provider: Provider): boolean {
     return Boolean(this.fromClient(provider) ?? this.fromVariable(provider.apiKeyEnv) ?? provider.apiKeyCommand);
   }
@@ -55,7 +51,7 @@ export class Keys {
 
   /** `given` replaces the provider's own key, even if it is empty. */
   async keyFor(provider: Provider, given?: string): Promise<string | undefined> {
-    const { name, baseUrl, apiKeyEnv: variable, apiKeyCommand: command } = provider;
+    const { name, apiKeyEnv: variable, apiKeyCommand: command } = provider;
     const entered = given ?? this.fromClient(provider);
     if (entered !== undefined) return this.read(entered, `The API key for ${name}`, provider);
     const key = await this.secret({ variable, command, setting: "apiKeyCommand" });
@@ -64,8 +60,9 @@ export class Keys {
     if (!provider.needsKey) return undefined;
     const otherWay = variable ? `set ${variable}` : "name an apiKeyCommand in the settings";
     throw new MissingKey(
-      { name, baseUrl },
+      name,
       `There is no API key for ${name}. Enter one in the editor, or ${otherWay}.`,
+      () => this.fromClient(provider) !== undefined,
     );
   }
 
@@ -127,10 +124,13 @@ export class Keys {
   }
 }
 
+/** A request lacks what only a client can give: a key, or one of the editor's models. */
 export class MissingKey extends TillerError {
   constructor(
-    readonly provider: Place,
+    readonly provider: string,
     message: string,
+    /** Whether a client has given it since. */
+    readonly hasArrived: () => boolean,
   ) {
     super("missingKey", message);
   }

@@ -2,7 +2,8 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Network } from "../network";
 import type { Settings } from "../settings/schema";
 import type { Documents } from "../store/side-tables";
-import type { Keys } from "./keys";
+import { EditorModels } from "./editor-models";
+import { MissingKey, type Keys } from "./keys";
 import { LearnedRules } from "./learned-rules";
 import { rulesOf } from "./profiles";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
@@ -13,6 +14,7 @@ import { mergeRules } from "./rules";
 /** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
   readonly learned: LearnedRules;
+  readonly ofEditors = new EditorModels();
 
   constructor(
     readonly keys: Keys,
@@ -24,7 +26,10 @@ export class Models {
   }
 
   providers(settings: Settings): Provider[] {
-    return providersOf(settings, this.variables);
+    const offered = this.ofEditors.list().map(({ id }) => id);
+    return providersOf(settings, this.variables).map((provider) =>
+      provider.api === "editor" ? { ...provider, suggestions: offered } : provider,
+    );
   }
 
   /** The providers that the user has: those that are configured, have a key, or serve the main model or a tier. */
@@ -32,14 +37,19 @@ export class Models {
     const refs = [settings.model, ...Object.values(settings.tiers ?? {})];
     const named = new Set(refs.map((ref) => ref?.split("/")[0]?.toLowerCase()));
     return this.providers(settings).filter(
-      (provider) => provider.isConfigured || this.keys.hasKey(provider) || named.has(provider.name.toLowerCase()),
+      (provider) =>
+        this.isSetUp(provider) ||
+        named.has(provider.name.toLowerCase()) ||
+        (provider.api === "editor" && provider.suggestions.length > 0),
     );
   }
 
   /** Returns the chosen model, or else the default model of the first provider that has a key. */
   main(settings: Settings): string | null {
     if (settings.model) return settings.model;
-    const ready = this.providers(settings).find((provider) => provider.suggestions[0] && this.keys.isReady(provider));
+    const ready = this.providers(settings).find(
+      (provider) => provider.suggestions[0] && this.isSetUp(provider) && this.keys.isReady(provider),
+    );
     return ready ? `${ready.name}/${ready.suggestions[0]}` : null;
   }
 
@@ -79,6 +89,7 @@ export class Models {
       silenceSeconds: provider.silenceSeconds,
       apiKey: await this.keys.keyFor(provider, apiKey),
       fetch: await this.network.fetchFor(settings.network),
+      ...(await this.routeTo(provider, model, apiKey)),
     };
   }
 
@@ -94,5 +105,31 @@ export class Models {
   async stream(endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal): Promise<void> {
     const { sendRequest } = await import("./send");
     await sendRequest({ endpoint, request, reply, signal }, (lesson) => this.learned.add(endpoint, lesson));
+  }
+
+  private isSetUp(provider: Provider): boolean {
+    return provider.isConfigured || this.keys.hasKey(provider);
+  }
+
+  /** What an endpoint needs beyond an address and a key. */
+  private async routeTo(provider: Provider, model: string, apiKey: string | undefined): Promise<Partial<Endpoint>> {
+    const { name, api } = provider;
+    if (api === "bedrock" || api === "vertex") {
+      // A given key replaces the user's credentials on Bedrock. Vertex has no keys, and would send the credentials anyway.
+      if (api === "bedrock" ? apiKey === "" : apiKey !== undefined) {
+        const next = `To use another address, set providers.${name}.baseUrl.`;
+        throw new TillerError("invalidSettings", `Your credentials for ${name} go only to its saved address. ${next}`);
+      }
+      return (await import("./cloud")).locateInCloud(provider, this.variables);
+    }
+    if (api !== "editor") return {};
+    const offered = this.ofEditors.find(model);
+    if (!offered) {
+      const next = "Open a window that has it. On the command line, add --attach.";
+      const hasArrived = (): boolean => this.ofEditors.find(model) !== undefined;
+      throw new MissingKey(name, `No editor window offers the model ${model}. ${next}`, hasArrived);
+    }
+    const contextWindow = provider.models?.[model]?.contextWindow ?? (offered.model.maxInputTokens || undefined);
+    return { askEditor: offered.ask, contextWindow, images: false };
   }
 }

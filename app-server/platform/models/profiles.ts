@@ -19,6 +19,8 @@ export interface ProviderProfile {
   keysUrl?: string;
   /** A key can be had by signing in with a browser, in OpenRouter's way. */
   hasSignIn?: boolean;
+  /** It needs no key, because the cloud's own tools or the editor hold the user's credentials. */
+  hasOwnSignIn?: boolean;
   /** A provider under any name has this profile if its host and port match. */
   host?: RegExp;
   /** The server runs on the user's own hardware, and needs no key unless they have set one. */
@@ -129,6 +131,32 @@ export const PROVIDER_PROFILES = {
     host: /^api\.groq\.com$/,
     suggestions: ["openai/gpt-oss-120b", "qwen/qwen3.8-27b"],
     rules: { limitField: "max_completion_tokens", maxTools: 128, omit: ["reasoning_content"] },
+  },
+  bedrock: {
+    title: "Amazon Bedrock",
+    api: "bedrock",
+    baseUrl: "https://bedrock-runtime.us-east-1.amazonaws.com",
+    baseUrlEnv: "ANTHROPIC_BEDROCK_BASE_URL",
+    apiKeyEnv: "AWS_BEARER_TOKEN_BEDROCK",
+    hasOwnSignIn: true,
+    suggestions: ["global.anthropic.claude-sonnet-5-6", "global.anthropic.claude-opus-5-6"],
+  },
+  vertex: {
+    title: "Google Vertex AI",
+    api: "vertex",
+    baseUrl: "https://aiplatform.googleapis.com/v1",
+    baseUrlEnv: "ANTHROPIC_VERTEX_BASE_URL",
+    hasOwnSignIn: true,
+    suggestions: ["claude-sonnet-5-6", "claude-opus-5-6"],
+  },
+  editor: {
+    title: "The editor's models",
+    api: "editor",
+    baseUrl: "vscode://lm",
+    hasOwnSignIn: true,
+    // A connected window says which it has.
+    suggestions: [],
+    rules: { maxTools: 128, efforts: [] },
   },
   ollama: {
     title: "Ollama",

@@ -32,7 +32,9 @@ export function providersOf(settings: Settings, variables: NodeJS.ProcessEnv): P
 
 /** A text that is no address stays as it is, for `findModel` to report. */
 function addressOf(text: string, own: ProviderSettings, usualApi: Api): Pick<Provider, "baseUrl" | "api" | "query"> {
-  const address = readAddress(text, own.api ?? usualApi);
+  const api = own.api ?? usualApi;
+  // Only the three plain HTTP APIs have addresses that people paste in several forms.
+  const address = ["bedrock", "vertex", "editor"].includes(api) ? undefined : readAddress(text, api);
   return {
     baseUrl: address?.baseUrl ?? text,
     api: own.api ?? address?.api ?? usualApi,
@@ -57,7 +59,8 @@ function builtInProvider(
   const isUsualAddress = baseUrl === builtIn.baseUrl;
   const detected = isUsualAddress ? undefined : profileAt(baseUrl);
   // At another address, Chat Completions is how local servers are reached, and they have no keys.
-  const isKeyless = builtIn.isLocal || (builtIn.api === "openai-chat" && !isUsualAddress && detected !== name);
+  const isKeyless =
+    builtIn.isLocal || builtIn.hasOwnSignIn || (builtIn.api === "openai-chat" && !isUsualAddress && detected !== name);
   const usesAuthToken = name === "anthropic" && !variables.ANTHROPIC_API_KEY && variables.ANTHROPIC_AUTH_TOKEN;
   return {
     apiKeyEnv: usesAuthToken ? "ANTHROPIC_AUTH_TOKEN" : builtIn.apiKeyEnv,
@@ -93,7 +96,7 @@ export function findModel(ref: string, providers: Provider[]): { provider: Provi
     const next = `Run "Tiller: Set Up a Model", or set providers.${provider.name}.baseUrl.`;
     throw new TillerError("invalidSettings", `${provider.name} has no address. ${next}`);
   }
-  if (!BaseUrl.safeParse(provider.baseUrl).success) {
+  if (provider.api !== "editor" && !BaseUrl.safeParse(provider.baseUrl).success) {
     const next = "Give it one such as https://example.com/v1.";
     throw new TillerError("invalidSettings", `The address of ${provider.name} is "${provider.baseUrl}". ${next}`);
   }
@@ -118,7 +121,7 @@ const REPOSITORY_VARIABLES = [
  * variables that tie git to one repository, and the variable that makes an editor act as Node.
  */
 export function commandVariables(variables: NodeJS.ProcessEnv, settings: Settings): NodeJS.ProcessEnv {
-  const keys = [...Object.values(PROVIDER_PROFILES), ...Object.values(settings.providers ?? {})].map(
+  const keys = [...Object.values<ProviderProfile>(PROVIDER_PROFILES), ...Object.values(settings.providers ?? {})].map(
     ({ apiKeyEnv }) => apiKeyEnv,
   );
   const secrets = Object.values(settings.triggers?.sources ?? {}).map(({ secretEnv }) => secretEnv);

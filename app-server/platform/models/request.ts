@@ -1,5 +1,6 @@
 import type { Api, Effort, Image, ReplyPart, ToolDefinition } from "../../../shared/protocol/model";
 import type { ModelSettings, ProviderSettings } from "../settings/schema";
+import type { AskEditorModel } from "./editor-models";
 import type { ProfileName } from "./profiles";
 import type { Reply } from "./reply";
 import type { ModelRules } from "./rules";
@@ -44,6 +45,10 @@ export interface Endpoint
   headers: Record<string, string>;
   /** Set if requests go through a proxy, or need further certificate authorities. */
   fetch: typeof fetch | undefined;
+  /** Set for Bedrock and Vertex. */
+  cloud?: { region: string; project?: string; awsProfile?: string };
+  /** Set for a model of the editor's. */
+  askEditor?: AskEditorModel;
 }
 
 /** Speaks one API. The body is made apart from sending it, so that two sets of rules can be compared. */

@@ -17,6 +17,9 @@ const adapters: Record<Api, () => Promise<Adapter>> = {
   anthropic: async () => (await import("./apis/anthropic")).anthropic,
   openai: async () => (await import("./apis/openai")).responses,
   "openai-chat": async () => (await import("./apis/openai")).chat,
+  bedrock: async () => (await import("./apis/anthropic-cloud")).anthropicInCloud,
+  vertex: async () => (await import("./apis/anthropic-cloud")).anthropicInCloud,
+  editor: async () => (await import("./apis/editor")).editor,
 };
 
 interface Call {

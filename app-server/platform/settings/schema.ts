@@ -38,6 +38,12 @@ export const ProviderSettings = z.strictObject({
     .optional()
     .describe("The built-in provider whose rules this server follows. Default: what its name or address suggests."),
   workspaceId: z.string().trim().optional().describe("For an Anthropic key that belongs to no workspace."),
+  region: z
+    .string()
+    .optional()
+    .describe("For Bedrock and Vertex. Default: the one that the cloud's own variables or files name."),
+  project: z.string().optional().describe("For Vertex: the Google Cloud project."),
+  awsProfile: z.string().optional().describe("For Bedrock: the AWS profile. Default: `AWS_PROFILE`."),
   apiKeyEnv: z.string().optional().describe("The environment variable that holds the key."),
   apiKeyCommand: z
     .string()

@@ -6,7 +6,14 @@ import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval } from "../../../shared/protocol/approval";
 import type { Question } from "../../../shared/protocol/question";
-import { describeRequest, describeRule, revealHidden, secondsUntil, subjectOf } from "../../../shared/state/wording";
+import {
+  describeMissingKey,
+  describeRequest,
+  describeRule,
+  revealHidden,
+  secondsUntil,
+  subjectOf,
+} from "../../../shared/state/wording";
 import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { note } from "./print";
 
@@ -48,7 +55,7 @@ export function printProgress(): TurnObserver {
       if (event.type === "message.queued" && event.message.source === "task")
         note(`• ${event.message.from?.name}: ${event.message.outcome}`);
       if (event.type === "turn.waitingForMachine") note(`Waiting for the machine ${event.name} to connect.`);
-      if (event.type === "turn.waitingForKey") note(`Waiting for a key for ${event.provider}. Enter it in the editor.`);
+      if (event.type === "turn.waitingForKey") note(describeMissingKey(event.provider));
       if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
       if (event.type !== "model.replied") return;
       for (const part of event.parts) if (part.type === "toolCall") note(`• ${part.call.name} ${subjectOf(part.call)}`);

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { Nothing, type MethodTable } from "../../protocol/spec";
+import { EditorModel, EditorReplyPart } from "../../protocol/editor-models";
+import { Id, Nothing, type MethodTable } from "../../protocol/spec";
 
 export const editorMethods = {
   "editor/attach": {
@@ -11,6 +12,19 @@ export const editorMethods = {
         .optional()
         .describe("Set this to false if the editor offers only its buffers, and no language servers."),
     }),
+    result: Nothing,
+    errors: [],
+  },
+  "editor/offerModels": {
+    summary:
+      "Offer the editor's own language models as the provider `editor`, until this client disconnects or offers others. Turns that wait for one continue.",
+    params: z.strictObject({ models: z.array(EditorModel).max(2000) }),
+    result: Nothing,
+    errors: [],
+  },
+  "editor/chatPart": {
+    summary: "Pass on the next part of the reply to an `editor/chat`.",
+    params: z.strictObject({ chatId: Id, part: EditorReplyPart }),
     result: Nothing,
     errors: [],
   },

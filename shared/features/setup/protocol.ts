@@ -2,6 +2,15 @@ import * as z from "zod";
 import { Api, BaseUrl, Effort, ModelRef } from "../../protocol/model";
 import { Id, MAX_MESSAGE_CHARACTERS, Nothing, type MethodTable } from "../../protocol/spec";
 
+const CloudSettings = z
+  .strictObject({
+    region: z.string().trim().max(100),
+    project: z.string().trim().max(200),
+    awsProfile: z.string().trim().max(200),
+  })
+  .partial()
+  .describe("For Bedrock and Vertex. An empty field means what the cloud's own variables or files say.");
+
 export const ProviderInfo = z
   .object({
     name: z.string(),
@@ -23,6 +32,7 @@ export const ProviderInfo = z
     baseUrlEnv: z.string().optional().describe("The variable that sets the address now, whatever the settings say."),
     keysUrl: z.string().optional().describe("The page on which people create a key."),
     workspaceId: z.string().optional(),
+    cloud: CloudSettings.optional(),
   })
   .meta({ id: "ProviderInfo" });
 export type ProviderInfo = z.infer<typeof ProviderInfo>;
@@ -38,6 +48,7 @@ const providerChoice = {
   baseUrl: z.string().optional().describe("It may lack its scheme, or be a full endpoint."),
   profile: z.string().optional().describe("The built-in provider whose kind of server this is, such as `ollama`."),
   workspaceId: z.string().trim().max(200).optional().describe("For an Anthropic key that belongs to no workspace."),
+  cloud: CloudSettings.optional(),
 };
 
 const PROVIDER_ERRORS = [

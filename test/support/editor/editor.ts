@@ -16,6 +16,8 @@ const theme = process.env.SCREENSHOTS;
 interface EditorOptions {
   editorSettings?: object;
   workspaceFile?: string;
+  /** The folder of another extension to install. */
+  extension?: string;
 }
 
 export type Editor = Awaited<ReturnType<typeof editorIn>>;
@@ -32,6 +34,7 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
       ...options.editorSettings,
     },
     world.path(options.workspaceFile ?? "."),
+    options.extension,
   );
   page.setDefaultTimeout(STEP_MS);
   const chat = page.frameLocator('iframe.webview[src*="extensionId=tiller"]').frameLocator("#active-frame");

@@ -38,13 +38,20 @@ const QUIET_SETTINGS = {
 /** What the first editor of a run has installed, which the others get a copy of. */
 let installed: string;
 
-export async function launchEditor(world: World, settings: object, opened: string) {
+export async function launchEditor(world: World, settings: object, opened: string, extension?: string) {
   const installation = await installEditor();
   const at = (name: string) => join(world.base, "editor", name);
   world.writeFile(at("data/User/settings.json"), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
   copyFileSync(join(ROOT, "tiller.vsix"), at("tiller.vsix"));
   const profile = ["--user-data-dir", at("data"), "--extensions-dir", at("extensions")];
   async function install(cli, env) {
+    await installTiller(cli, env);
+    if (!extension) return;
+    // Without its list of extensions, the editor takes whatever lies in the folder.
+    cpSync(extension, at("extensions/tests.extension-1.0.0"), { recursive: true });
+    rmSync(at("extensions/extensions.json"));
+  }
+  async function installTiller(cli, env) {
     if (installed) return cpSync(installed, at("extensions"), { recursive: true });
     await promisify(execFile)(cli, [...profile, "--install-extension", at("tiller.vsix")], { env });
     installed = mkdtempSync(join(tmpdir(), "tiller-extensions-"));

@@ -4,7 +4,7 @@ import { pendingItemOf } from "../../../../shared/features/router/pending-item";
 import { Need } from "../../../../shared/features/router/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
-import { describeRequest, startOf } from "../../../../shared/state/wording";
+import { describeMissingKey, describeRequest, startOf } from "../../../../shared/state/wording";
 import type { Services } from "../../../core/services";
 import type { Store } from "../../../platform/store/store";
 import type { StoredTrigger } from "../../../platform/store/triggers";
@@ -57,7 +57,7 @@ function blockingNeedsOf(state: SessionState): Need[] {
     const detail = `It waits for the machine ${turn.waitingForMachine.name} to connect.`;
     return [...approvalNeeds, { ...common, needId: `machine:${sessionId}`, kind: "machine", detail }];
   }
-  const detail = `It waits for a key for ${turn?.waitingForKey}.`;
+  const detail = describeMissingKey(turn?.waitingForKey ?? "");
   return turn?.waitingForKey
     ? [...approvalNeeds, { ...common, needId: `key:${sessionId}`, kind: "key", detail }]
     : approvalNeeds;

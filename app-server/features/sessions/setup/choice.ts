@@ -53,6 +53,7 @@ function changesOf(choice: Choice, saved: Provider | undefined): ProviderSetting
     ...(!saved && profile && { profile: profile as ProfileName }),
     ...(kind?.apiKeyHeader && { apiKeyHeader: kind.apiKeyHeader }),
     ...(workspaceId && { workspaceId }),
+    ...Object.fromEntries(Object.entries(choice.cloud ?? {}).map(([field, value]) => [field, value || undefined])),
   };
 }
 

@@ -43,7 +43,7 @@ export async function runChecks(
     },
     async model() {
       const endpoint = await models.endpoint((await settings.user()).settings, model);
-      const served = `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin}`;
+      const served = endpoint.askEditor ? endpoint.ref : `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin}`;
       if (thorough) return served;
       if (!testModel) return `${served} (not contacted)`;
       const caller = { services, signal, timeoutMs: TEST_TIMEOUT_MS };

@@ -5,6 +5,8 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import { wakeTurnsWaitingForKeys } from "./waiting-turns";
 
+export { wakeTurnsWaitingForKeys };
+
 export function setup(services: Services): Feature<keyof typeof setupMethods> {
   return {
     name: "setup",

@@ -24,7 +24,8 @@ export function listModels(models: Models, user: Settings): Result<"model/list">
 }
 
 function infoOf({ keys }: Models, provider: Provider, refs: (string | null | undefined)[]): ProviderInfo {
-  const { name, api, baseUrl, suggestions, isConfigured, baseUrlEnv, workspaceId } = provider;
+  const { name, api, baseUrl, suggestions, isConfigured, baseUrlEnv, workspaceId, region, project, awsProfile } =
+    provider;
   const builtIn = profileNamed(name);
   const named = refs.flatMap((ref) => (ref?.startsWith(`${name}/`) ? [ref.slice(name.length + 1)] : []));
   const isLocal = Boolean(profileNamed(provider.profile ?? "")?.isLocal);
@@ -46,5 +47,6 @@ function infoOf({ keys }: Models, provider: Provider, refs: (string | null | und
     baseUrlEnv,
     keysUrl: builtIn?.keysUrl,
     workspaceId,
+    cloud: api === "bedrock" || api === "vertex" ? { region, project, awsProfile } : undefined,
   };
 }

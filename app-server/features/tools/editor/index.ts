@@ -1,4 +1,4 @@
-// What an attached editor adds: its language servers, and its network settings.
+// What an attached editor adds: its language servers, its language models and its network settings.
 
 import type { editorMethods } from "../../../../shared/features/editor/protocol";
 import type { Diagnostic } from "../../../../shared/protocol/editor";
@@ -7,10 +7,12 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import type { AttachedEditors } from "../../../platform/environment/editors";
 import type { Environment } from "../../../platform/environment/environment";
+import { wakeTurnsWaitingForKeys } from "../../sessions/setup";
 
 const MAX_DIAGNOSTICS = 20;
 
-export function editor({ network }: Services, editors: AttachedEditors): Feature<keyof typeof editorMethods> {
+export function editor(services: Services, editors: AttachedEditors): Feature<keyof typeof editorMethods> {
+  const { network, models } = services;
   return {
     name: "editor",
     methods: {
@@ -19,6 +21,15 @@ export function editor({ network }: Services, editors: AttachedEditors): Feature
       handlers: () => ({
         async "editor/attach"({ languageServers = true }, peer) {
           peer.hold("editor", await editors.attach(peer.ask, languageServers));
+          return {};
+        },
+        async "editor/offerModels"({ models: offered }, peer) {
+          peer.hold("editor's models", models.ofEditors.offer(offered, peer.ask));
+          if (offered.length) await wakeTurnsWaitingForKeys(services, "editor");
+          return {};
+        },
+        async "editor/chatPart"({ chatId, part }) {
+          models.ofEditors.receive(chatId, part);
           return {};
         },
         async "network/set"(settings) {

@@ -14,14 +14,17 @@ const clientFor = cachingClient(
 
 export const anthropic: Adapter<Body> = {
   bodyOf,
-  async stream(endpoint, body, reply, signal) {
-    const hasNotes = showsProgressNotes(body);
-    // A request's header replaces the client's, so the betas that the user has named are repeated.
-    const ownBetas = Object.entries(endpoint.headers).find(([name]) => name.toLowerCase() === "anthropic-beta")?.[1];
-    const headers = hasNotes ? { "anthropic-beta": [ownBetas, PROGRESS_NOTES_BETA].filter(Boolean).join(",") } : {};
-    const response = await clientFor(endpoint)
-      .post("/v1/messages", { body, headers, stream: true, signal })
-      .asResponse();
-    await readStream(response, reply, hasNotes);
-  },
+  stream: (endpoint, ...rest) => streamWith(clientFor(endpoint), endpoint, ...rest),
 };
+
+export async function streamWith(
+  client: BaseAnthropic,
+  ...[endpoint, body, reply, signal]: Parameters<Adapter<Body>["stream"]>
+): Promise<void> {
+  const hasNotes = showsProgressNotes(body);
+  // A request's header replaces the client's, so the betas that the user has named are repeated.
+  const ownBetas = Object.entries(endpoint.headers).find(([name]) => name.toLowerCase() === "anthropic-beta")?.[1];
+  const headers = hasNotes ? { "anthropic-beta": [ownBetas, PROGRESS_NOTES_BETA].filter(Boolean).join(",") } : {};
+  const response = await client.post("/v1/messages", { body, headers, stream: true, signal }).asResponse();
+  await readStream(response, reply, hasNotes);
+}

@@ -53,8 +53,8 @@ async function requireSuccess(response: Response): Promise<Response> {
 export function cachingClient<Client>(make: (endpoint: Endpoint) => Client): (endpoint: Endpoint) => Client {
   let last: { identity: string; fetch: unknown; client: Client } | undefined;
   return (endpoint) => {
-    const { baseUrl, apiKey, apiKeyHeader, headers, query, fetch } = endpoint;
-    const identity = JSON.stringify([baseUrl, apiKey, apiKeyHeader, headers, query]);
+    const { baseUrl, apiKey, apiKeyHeader, headers, query, cloud, fetch } = endpoint;
+    const identity = JSON.stringify([baseUrl, apiKey, apiKeyHeader, headers, query, cloud]);
     if (last?.identity !== identity || last.fetch !== fetch) last = { identity, fetch, client: make(endpoint) };
     return last.client;
   };

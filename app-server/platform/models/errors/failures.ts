@@ -21,8 +21,8 @@ export function explainFailure(error: unknown, endpoint: Endpoint): ModelError {
   // Some providers quote the key back, and this text is logged.
   const reason = apiKey ? report.reason.replaceAll(apiKey, "[key]") : report.reason;
   const detail = textHead(reason, MAX_DETAIL).replace(/[.\s]*$/, "");
-  const { origin, pathname } = new URL(endpoint.baseUrl);
-  const address = origin + pathname.replace(/\/$/, "");
+  const { protocol, host, pathname } = new URL(endpoint.baseUrl);
+  const address = `${protocol}//${host}${pathname.replace(/\/$/, "")}`;
   const wrongAddress = explainAddress(report, `${provider} at ${address}`, detail);
   if (wrongAddress) return wrongAddress;
 
@@ -45,7 +45,7 @@ export function explainFailure(error: unknown, endpoint: Endpoint): ModelError {
       return new ModelError("missingWorkspace", `${provider} needs a workspace id with this key (${detail}). ${next}`);
     }
     case "noAccess":
-      if (!apiKey)
+      if (!apiKey && !endpoint.cloud)
         return new ModelError("authentication", `${provider} denied access (${detail}). It may want an API key.`);
       return refused(
         `${provider} denied access to ${model} (${detail}). Check what your account may use, or pick another model.`,

@@ -11,6 +11,7 @@ export interface Draft {
   api: Api | "";
   apiKey: string;
   workspaceId: string;
+  cloud: ProviderInfo["cloud"];
   model: string;
 }
 
@@ -26,6 +27,7 @@ export function draftFor(provider: ProviderInfo | undefined, inUse: string): Dra
     api: provider && !provider.isBuiltIn && provider.api !== "openai-chat" ? provider.api : "",
     apiKey: "",
     workspaceId: provider?.workspaceId ?? "",
+    cloud: provider?.cloud,
     model: inUse.startsWith(prefix) ? inUse.slice(prefix.length) : (provider?.models[0] ?? ""),
   };
 }
@@ -46,5 +48,6 @@ export function choiceOf(draft: Draft, provider?: ProviderInfo): Params<"provide
     api: draft.api || undefined,
     apiKey: draft.apiKey.trim() || undefined,
     workspaceId: draft.workspaceId.trim() || undefined,
+    cloud: draft.cloud,
   };
 }

@@ -5,7 +5,7 @@ import { t } from "../../../page/webview/l10n";
 import { hasOtherAddress, type Draft } from "./draft";
 import { Field } from "./field";
 
-const APIS: Record<Api, string> = {
+const APIS: Partial<Record<Api, string>> = {
   "openai-chat": "OpenAI Chat Completions",
   openai: "OpenAI Responses",
   anthropic: "Anthropic Messages",
@@ -25,7 +25,8 @@ export function ProviderFields({ needsWorkspace, ...props }: Props & { needsWork
   return (
     <fieldset>
       <AddressFields {...props} />
-      <KeyField {...props} />
+      {draft.cloud && <CloudFields {...props} />}
+      {provider?.api !== "vertex" && provider?.api !== "editor" && <KeyField {...props} />}
       {(needsWorkspace || provider?.workspaceId) && (
         <Field
           label={t("Workspace ID")}
@@ -92,10 +93,35 @@ function AddressFields({ provider, draft, onChange }: Props): ReactNode {
   );
 }
 
+function CloudFields({ provider, draft: { cloud = {} }, onChange }: Props): ReactNode {
+  const isBedrock = provider?.api === "bedrock";
+  const account = isBedrock ? "awsProfile" : "project";
+  return (
+    <>
+      <div className="pair">
+        <Field
+          label={isBedrock ? t("AWS profile") : t("Project")}
+          value={cloud[account] ?? ""}
+          placeholder={t("Automatic")}
+          onChange={(value) => onChange({ cloud: { ...cloud, [account]: value } })}
+        />
+        <Field
+          label={t("Region")}
+          value={cloud.region ?? ""}
+          placeholder={t("Automatic")}
+          onChange={(region) => onChange({ cloud: { ...cloud, region } })}
+        />
+      </div>
+      <small>{t("Tiller uses the sign-in of {0}.", isBedrock ? "aws" : "gcloud auth application-default login")}</small>
+    </>
+  );
+}
+
 function KeyField({ provider, draft, onChange }: Props): ReactNode {
   const known = hasOtherAddress(draft, provider) ? undefined : provider;
   const isRequired = Boolean(known?.needsKey && !known.hasKey);
-  const placeholder = known?.hasKey ? t("Keep the current key") : t("If the server needs one");
+  const whenOptional = draft.cloud ? t("Optional") : t("If the server needs one");
+  const placeholder = known?.hasKey ? t("Keep the current key") : whenOptional;
   return (
     <Field
       label={t("API key")}

@@ -6,7 +6,8 @@ import { useChat } from "../store";
 /** The built-in providers, and then the user's own. */
 export function useProviders(): ProviderInfo[] {
   const models = useChat(({ models }) => models);
-  return [...(models?.presets ?? []), ...(models?.providers.filter(({ isBuiltIn }) => !isBuiltIn) ?? [])];
+  const presets = models?.presets.filter(({ api, models }) => api !== "editor" || models.length) ?? [];
+  return [...presets, ...(models?.providers.filter(({ isBuiltIn }) => !isBuiltIn) ?? [])];
 }
 
 interface Props {

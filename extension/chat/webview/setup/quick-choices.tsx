@@ -14,7 +14,18 @@ interface Props {
 
 /** The ways to a model that take one click, above the form's fields. */
 export function QuickChoices({ providers, connection, select }: Props): ReactNode {
-  const choices = providers
+  const ofEditor = providers
+    .filter(({ api }) => api === "editor")
+    .map((provider) => (
+      <QuickChoice
+        key={provider.name}
+        icon="copilot"
+        label={t("Use the editor's models")}
+        detail={t("No key needed. It starts with {0}.", provider.models[0] ?? "")}
+        onChoose={() => connection.connect(choiceOf(select(provider.name), provider))}
+      />
+    ));
+  const signIns = providers
     .filter(({ hasSignIn }) => hasSignIn)
     .map((provider) => (
       <QuickChoice
@@ -25,6 +36,7 @@ export function QuickChoices({ providers, connection, select }: Props): ReactNod
         onChoose={() => connection.signIn(choiceOf(select(provider.name), provider))}
       />
     ));
+  const choices = [...ofEditor, ...signIns];
   if (!choices.length) return null;
   return (
     <>

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import { isCheckDue } from "../../../../shared/features/goals/state";
 import type { Delta } from "../../../../shared/protocol/events";
 import type { SessionState, Turn } from "../../../../shared/protocol/session";
-import { secondsUntil } from "../../../../shared/state/wording";
+import { describeMissingKey, secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
 import { t } from "../../../page/webview/l10n";
@@ -21,11 +21,10 @@ export function Activity({ state, streaming }: { state: SessionState; streaming:
   if (!turn || (approvals.length && kind !== "router")) return null;
   if (turn.waitingForKey) {
     return (
-      <Problem
-        severity="warning"
-        message={t("There is no API key for {0}. This turn continues once you enter one.", turn.waitingForKey)}
-      >
-        <button onClick={() => setChat({ isSettingUp: true })}>{t("Enter a key")}</button>
+      <Problem severity="warning" message={describeMissingKey(turn.waitingForKey)}>
+        <button onClick={() => setChat({ isSettingUp: true })}>
+          {turn.waitingForKey === "editor" ? t("Pick another model") : t("Enter a key")}
+        </button>
       </Problem>
     );
   }
