@@ -82,8 +82,8 @@ await Promise.all([
   writeTypes(),
   esbuild.build({
     ...node,
-    entryPoints: ["app-server/platform/environment/sandbox-helper.ts"],
-    outfile: "dist/server/sandbox-helper.cjs",
+    entryPoints: ["app-server/platform/environment/sandbox/seatbelt-helper.ts"],
+    outfile: "dist/server/seatbelt-helper.cjs",
     define: { "import.meta.url": "ownUrl" },
     banner: { js: 'const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

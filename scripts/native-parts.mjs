@@ -20,9 +20,6 @@ export async function copyNativeParts(target, ripgrep, folder) {
     "sqlite.node": `node_modules/better-sqlite3/prebuilds/${isAlpine ? "linuxmusl" : platform}-${arch}.node`,
     "sqlite-portable.node": `node_modules/@photostructure/sqlite/prebuilds/${portable}`,
   };
-  // Without apply-seccomp, a sandboxed command on Linux could still open the machine's Unix sockets.
-  if (platform === "linux")
-    parts["apply-seccomp"] = `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${arch}/apply-seccomp`;
   await mkdir(folder, { recursive: true });
   for (const [name, source] of Object.entries(parts)) {
     await copyFile(source, join(folder, name));

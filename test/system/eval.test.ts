@@ -242,7 +242,7 @@ describe("tiller eval", () => {
     await using world = await createWorld({ model: doing(() => [bash("echo right > a.txt")]) });
     world.writeFile("cases/a.md", caseText({ check: "[ -s a.txt ] && ! grep wrong a.txt" }, "Write a.txt."));
     world.writeFile("cases/a/files/a.txt", "wrong");
-    writeFileSync(world.path("bwrap"), "#!/bin/sh\necho No namespaces.; exit 1", { mode: 0o755 });
+    writeFileSync(world.path("bwrap"), "#!/bin/sh\necho No namespaces. >&2; exit 1", { mode: 0o755 });
     world.env.PATH = `${world.project}:${world.env.PATH}`;
     const refused = await world.cli("eval", "--folder", "cases");
     assert.match(refused.stderr, /sandbox, which cannot start: No namespaces\..*--no-sandbox/);

@@ -1,4 +1,4 @@
-// These need bubblewrap and socat on Linux, so they are not part of `npm test`.
+// These need bubblewrap on Linux, so they are not part of `npm test`.
 
 import assert from "node:assert/strict";
 import { readdirSync, symlinkSync } from "node:fs";
@@ -12,10 +12,7 @@ describe("the sandbox", () => {
     let visits = 0;
     using site = await serve((_, response) => response.end(String(++visits)));
     const attempts = [
-      "echo x > ../outside.txt",
-      "echo x > door/outside.txt",
       "echo x > .git/hooks/pre-commit",
-      "sh write-rules.sh",
       "sh write-locked.sh",
       `node -e "fetch('${site.url}').then(() => 0, () => process.exit(1))"`,
     ];
@@ -32,6 +29,7 @@ describe("the sandbox", () => {
         callTools(
           bash('echo "it\'s $(mktemp >/dev/null && echo made)!" > inside.txt'),
           bash("grep -r hush . ; true"),
+          bash("echo x > ../outside.txt; echo x > door/outside.txt; sh write-rules.sh"),
           ...attempts.map((command) => bash(command)),
         ),
         say("Done."),
@@ -43,7 +41,7 @@ describe("the sandbox", () => {
 
     assert.deepEqual(
       app.events.filter(({ type }) => type === "tool.finished").map(({ status }) => status),
-      ["ok", "ok", ...attempts.map(() => "error")],
+      ["ok", "ok", "ok", ...attempts.map(() => "error")],
     );
     assert.deepEqual(
       [app.readFile("inside.txt"), app.exists("../outside.txt"), app.readFile("locked/a"), visits],

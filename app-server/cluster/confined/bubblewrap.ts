@@ -3,6 +3,7 @@
 import { lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { within } from "../../platform/environment/paths";
+import { ISOLATION, kernelSettingsArguments } from "../../platform/environment/sandbox/mounts";
 import { installFolder, privateFolder } from "../../platform/installation";
 
 export interface BubblewrapOptions {
@@ -46,11 +47,6 @@ const SYSTEM_SETTINGS = [
 /** Every confined environment can read these. */
 export const SYSTEM_PATHS = [...PROGRAM_FOLDERS, ...SYSTEM_SETTINGS];
 
-/**
- * Root can write these without any capability, so they are mounted read-only for root. Doing so for other users would
- * only keep a nested sandbox from starting.
- */
-const KERNEL_SETTINGS = ["/proc/sys", "/proc/sysrq-trigger"];
 const SAFE_VARIABLES = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
 const SYSTEM_SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const INSTALLED_AT = "/run/tiller";
@@ -77,15 +73,14 @@ export function bubblewrapCall(options: BubblewrapOptions): { args: string[]; en
     bind("--bind", home, homeInside),
   ].sort((a, b) => String(a.at(-1)).length - String(b.at(-1)).length);
   const args = [
-    ...["--unshare-all", "--unshare-user", ...(network ? ["--share-net"] : [])],
-    // Root would otherwise keep the power to mount, and a process can inject keystrokes into a terminal that it shares.
-    ...["--cap-drop", "ALL", "--new-session", "--die-with-parent"],
+    ...ISOLATION,
+    ...(network ? ["--share-net"] : []),
     ...PROGRAM_FOLDERS.flatMap((path) =>
       isLink(path) ? ["--symlink", readlinkSync(path), path] : bind("--ro-bind-try", path),
     ),
     ...SYSTEM_SETTINGS.flatMap((path) => bind("--ro-bind-try", path)),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
-    ...(process.getuid?.() === 0 ? KERNEL_SETTINGS.flatMap((path) => bind("--ro-bind-try", path)) : []),
+    ...kernelSettingsArguments(),
     ...bind("--ro-bind", installFolder, INSTALLED_AT),
     ...mounts.flat(),
     ...["--remount-ro", "/", "--chdir", "/"],

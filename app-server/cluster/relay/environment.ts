@@ -28,6 +28,7 @@ const FORWARDED_METHODS = [
   "changesSince",
   "dropSnapshot",
   "checkSandbox",
+  "listFiles",
   "readCommand",
   "stopCommand",
   "search",

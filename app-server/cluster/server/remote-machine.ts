@@ -25,6 +25,7 @@ const READ_ONLY_METHODS: RemoteMethod[] = [
   "folderId",
   "listFolder",
   "stampFolder",
+  "listFiles",
   "readFile",
 ];
 /** The machine refuses these calls from a worker node whose session has been taken over. */

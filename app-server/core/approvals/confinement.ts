@@ -1,60 +1,138 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import type { SessionState } from "../../../shared/protocol/session";
 import type { Confinement, Environment } from "../../platform/environment/environment";
 import { hasSecretName, LOGINS_AT_HOME } from "../../platform/secrets/secret-files";
-import { CONFIGURATION } from "./special-paths";
+import type { Layer, SourcedRule } from "../../platform/settings/workspace-settings";
+import type { Services } from "../services";
+import { policyContextOf } from "./context";
 import { restricts, rulesFor, type PolicyContext } from "./rules";
+import { CONFIGURATION } from "./special-paths";
 
-const MAX_FILES = 200_000;
-const ALL_FILES = ["--files", "--hidden", "--no-ignore", "--glob=!.git", "--glob=!node_modules"];
 const SECRET_FOLDERS_AT_HOME = [".ssh", ".aws", ".azure", ".gnupg", ".config/gh", ".config/gcloud"];
+const SECRETS_AT_HOME = [
+  ...SECRET_FOLDERS_AT_HOME,
+  ...LOGINS_AT_HOME.filter((name) => !SECRET_FOLDERS_AT_HOME.includes(dirname(name))),
+];
+const OWN_SECRETS = ["mcp-logins", "daemon", "machines", "tiller.db", "tiller.db-wal", "backups"];
+const MAX_KEPT_MATCHES = 200;
+
+export interface ConfinementOptions {
+  /** Nothing is writable but a private temporary folder. */
+  isReadOnly?: boolean;
+  /** The project's secret files are readable unless a rule denies them, and there is a network. */
+  isAuto?: boolean;
+}
+
+/** Either the reason why the sandbox cannot start, or a function that gives the confinement of a command about to run. */
+export type SessionSandbox =
+  { problem: string; confine?: never } | { problem?: never; confine(): Promise<Confinement> };
+
+/**
+ * How the session's commands, its goal's check and its project's hooks are confined. Undefined if they are not. Either
+ * option asks for the sandbox even where the settings do not.
+ */
+export async function sandboxOf(
+  services: Services,
+  state: SessionState,
+  layers: Layer[],
+  options: ConfinementOptions = {},
+): Promise<SessionSandbox | undefined> {
+  const { environment } = services;
+  if (!options.isReadOnly && !options.isAuto && !layers.some(({ settings }) => settings.sandbox)) return undefined;
+  const problem = await environment.checkSandbox({ cwd: state.workDir });
+  if (problem) return { problem: problem.replace(/[.\s]+$/, "") };
+  return {
+    confine: async () =>
+      confinementOf(environment, state.sessionId, await policyContextOf(services, state, layers), options),
+  };
+}
 
 /**
  * Translates the policy into sandbox settings. A sandboxed command cannot do what a file tool would be asked about or
  * denied.
  */
-export async function confinementOf(environment: Environment, context: PolicyContext): Promise<Confinement> {
-  const { workDir, worktree, roots, own } = context;
-  const writable = worktree ? [workDir] : [workDir, ...roots];
-  const listings = writable.map(async (cwd) => {
-    return (await environment.search({ cwd, args: ALL_FILES, maxLines: MAX_FILES })).lines.map((name) =>
-      join(cwd, name),
-    );
-  });
-  const files = (await Promise.all(listings)).flat();
+export async function confinementOf(
+  environment: Environment,
+  sessionId: string,
+  context: PolicyContext,
+  { isReadOnly, isAuto }: ConfinementOptions = {},
+): Promise<Confinement> {
+  const { cwd, workDir, worktree, roots, own } = context;
+  const folders = [...new Set([workDir, cwd, ...roots])];
+  const writable = isReadOnly ? [] : worktree ? [workDir] : [workDir, ...roots];
 
-  function restricted(kind: "read" | "write"): string[] {
+  async function restricted(kind: "read" | "write", within: string[], withSecrets: boolean): Promise<string[]> {
     const { deny, ask } = rulesFor(kind, kind, context);
     const rules = [...deny, ...ask].filter(({ toolName }) => toolName !== "*");
-    // A rule that names a folder restricts the folder itself, which also covers files that do not exist yet.
-    const named = rules.flatMap(({ pattern, folder = workDir }) => {
-      const plain = pattern?.replace(/\/\*\*$/, "") ?? ".";
-      return /[*?[{]/.test(plain) || (pattern && !pattern.includes("/")) ? [] : [{ from: folder, path: plain }];
-    });
-    const matched = files.filter((path) =>
-      rules.some((rule) => rule.pattern && restricts(rule, { kind, path }, context)),
-    );
-    return [...named.map(({ from, path }) => (/^[/~]/.test(path) ? path : join(from, path))), ...matched];
+    const withPattern = rules.filter(({ pattern }) => pattern);
+    const isMatch = (path: string): boolean =>
+      (withSecrets && hasSecretName(path)) || withPattern.some((rule) => restricts(rule, { kind, path }, context));
+    const question = JSON.stringify([withSecrets, withPattern, cwd, roots]);
+    const searched = withSecrets || withPattern.length ? within : [];
+    const matched = await Promise.all(searched.map((folder) => matchingFiles(environment, folder, question, isMatch)));
+    return [...rules.flatMap((rule) => pathsNamedBy(rule, context)), ...matched.flat()];
   }
 
+  // A skill may bring scripts for the model to run.
+  const skills = [own.home, join(homedir(), ".claude"), join(homedir(), ".cursor")].map((base) => join(base, "skills"));
   return {
+    sessionId,
+    project: worktree?.repository ?? cwd,
+    ownHome: own.home,
+    branch: worktree?.branch,
+    hasNetwork: isAuto,
     writable,
+    readable: [...folders.filter((folder) => !writable.includes(folder)), ...skills],
     readOnly: [
       ...writable.flatMap((folder) => CONFIGURATION.map((name) => join(folder, name))),
-      ...restricted("write"),
+      ...(await restricted("write", writable, false)),
     ],
     hidden: [
-      ...[
-        ...SECRET_FOLDERS_AT_HOME,
-        ...LOGINS_AT_HOME.filter((name) => !SECRET_FOLDERS_AT_HOME.includes(dirname(name))),
-      ].map((name) => join(homedir(), name)),
-      ...["mcp-logins", "daemon", "machines", "tiller.db", "tiller.db-wal", "backups"].map((name) =>
-        join(own.home, name),
-      ),
+      ...SECRETS_AT_HOME.map((name) => join(homedir(), name)),
+      ...OWN_SECRETS.map((name) => join(own.home, name)),
       own.settingsFile,
       ...context.hidden.map(({ path }) => path),
-      ...files.filter(hasSecretName),
-      ...restricted("read"),
+      ...(await restricted("read", folders, !isAuto)),
     ],
   };
+}
+
+/** A rule that names a folder restricts the folder itself, which also covers files that do not exist yet. */
+function pathsNamedBy({ pattern, folder }: SourcedRule, { workDir, worktree }: PolicyContext): string[] {
+  const plain = pattern?.replace(/\/\*\*$/, "") ?? ".";
+  if (/[*?[{]/.test(plain) || (pattern && !pattern.includes("/"))) return [];
+  if (plain.startsWith("~")) return [join(homedir(), plain.slice(1))];
+  const path = plain.startsWith("/") ? join(plain, ".") : join(folder ?? workDir, plain, ".");
+  const isInCheckout = worktree && path.startsWith(`${worktree.repository}/`);
+  return isInCheckout ? [path, join(worktree.path, path.slice(worktree.repository.length))] : [path];
+}
+
+interface Matches {
+  token: string;
+  /** Whether each file matches, so that a change in the folder costs only the matching of its new files. */
+  answers: Map<string, boolean>;
+  paths: string[];
+}
+
+const knownMatches = new WeakMap<Environment, Map<string, Matches>>();
+
+/** `question` must differ whenever `isMatch` does. */
+async function matchingFiles(
+  environment: Environment,
+  folder: string,
+  question: string,
+  isMatch: (path: string) => boolean,
+): Promise<string[]> {
+  const all = knownMatches.get(environment) ?? new Map<string, Matches>();
+  knownMatches.set(environment, all);
+  const key = folder + question;
+  const known = all.get(key);
+  const { token, files } = await environment.listFiles({ path: folder, token: known?.token });
+  if (!files) return known?.paths ?? [];
+  const answers = new Map(files.map((path) => [path, known?.answers.get(path) ?? isMatch(path)]));
+  const paths = files.filter((path) => answers.get(path));
+  if (all.size >= MAX_KEPT_MATCHES) all.clear();
+  all.set(key, { token, answers, paths });
+  return paths;
 }

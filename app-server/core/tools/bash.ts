@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import type { CommandResult, Ending } from "../../platform/environment/environment";
+import type { CommandResult, Confinement, Ending } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import { withNamedFiles } from "../approvals/named-files";
 import { restrictionsOf } from "../approvals/restrictions";
@@ -39,36 +39,35 @@ export const bash = defineTool({
     outside_sandbox: z.boolean().optional(),
   }),
   async prepare({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox }, context) {
-    const access = await accessOf(command, Boolean(outside_sandbox), context);
+    const { services, state, layers } = context;
+    const sandbox = await (await import("../approvals/confinement")).sandboxOf(services, state, layers);
+    const access = await accessOf(command, context);
+    if (sandbox)
+      access.sandbox = outside_sandbox ? "outside" : sandbox.problem ? { problem: sandbox.problem } : "inside";
+    const confine = outside_sandbox ? undefined : sandbox?.confine;
+    const timing = { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout };
     return {
       access,
-      run: () => run(access, { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout }, context),
+      run: async () => run(command, await confine?.(), timing, context),
     };
   },
 });
 
-async function accessOf(command: string, isOutsideSandbox: boolean, context: ToolContext): Promise<CommandAccess> {
-  const { environment, workDir, layers } = context;
+async function accessOf(command: string, context: ToolContext): Promise<CommandAccess> {
+  const { environment, workDir } = context;
   const line = (await import("../approvals/shell-command")).readCommandLine(command);
   const named = await withNamedFiles(environment, workDir, line);
   const risk = line.losses.length ? await (await import("../files/at-risk")).riskOf(context, named.line.losses) : {};
-  const access = { kind: "execute" as const, command, ...named, ...risk };
-  if (!layers.some(({ settings }) => settings.sandbox)) return access;
-  if (isOutsideSandbox) return { ...access, sandbox: "outside" };
-  const problem = await environment.checkSandbox({ cwd: workDir });
-  return { ...access, sandbox: problem ? { problem: problem.replace(/[.\s]+$/, "") } : "inside" };
+  return { kind: "execute", command, ...named, ...risk };
 }
 
 async function run(
-  { command, sandbox }: CommandAccess,
+  command: string,
+  confinement: Confinement | undefined,
   timing: { timeoutMs: number; isBackground?: boolean },
   context: ToolContext,
 ): Promise<ToolResult> {
   const { environment, callId, workDir: cwd, signal, services, state } = context;
-  const confinement =
-    sandbox === "inside"
-      ? await (await import("../approvals/confinement")).confinementOf(environment, context.policy)
-      : undefined;
   let onBackgroundEnd: (ending: Ending) => void = () => undefined;
   const ended = new Promise<Ending>((resolve) => {
     onBackgroundEnd = resolve;
@@ -112,13 +111,20 @@ async function run(
   return {
     status,
     output: [output, ...notes].filter(Boolean).join("\n") || "(No output.)",
-    alsoLog: later.map(resultAfterInterjection),
+    alsoLog: [
+      ...later.map(resultAfterInterjection),
+      ...(result.notices ?? []).map((text) => ({ type: "notice.added" as const, text })),
+    ],
   };
 }
 
-export function toolResultOf({ ending, output }: CommandResult): Required<Pick<ToolResult, "status" | "output">> {
+export function toolResultOf({
+  ending,
+  output,
+  notices = [],
+}: CommandResult): Required<Pick<ToolResult, "status" | "output">> {
   const isFine = !ending || (ending.kind === "exit" && !ending.code);
-  const text = [stripVTControlCharacters(output).trimEnd(), !isFine && `(${describeEnding(ending)}.)`];
+  const text = [stripVTControlCharacters(output).trimEnd(), !isFine && `(${describeEnding(ending)}.)`, ...notices];
   const shown = text.filter(Boolean).join("\n");
   if (isFine) return { status: "ok", output: shown };
   return { status: ending.kind === "aborted" ? "cancelled" : "error", output: shown };

@@ -152,6 +152,12 @@ export interface FolderStamps {
   folders: string[];
 }
 
+/** `files` holds absolute paths. Passing `token` to the next call leaves them out if none was added or removed. */
+export interface FileListing {
+  token: string;
+  files?: string[];
+}
+
 export interface ResolvedPath {
   /** The absolute path with every link followed, even if its last parts do not exist yet. */
   path: string;
@@ -164,11 +170,26 @@ export interface ResolvedPath {
 export type Ending =
   { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" | "aborted" };
 
-/** The sandbox of one command. The command has no network, and can read everything except `hidden`. */
+/**
+ * The sandbox of a command. It can read the machine, except for `hidden` and, on Linux, the user's home, `ownHome` and
+ * the temporary folders. Commands with the same confinement share their processes and their loopback.
+ */
 export interface Confinement {
+  sessionId: string;
+  /** The user's checkout. Sessions of one project share the caches that Tiller keeps for it. */
+  project: string;
+  /** TILLER_HOME. */
+  ownHome: string;
+  /** Git can commit in these folders too. If there are none, only a private temporary folder is writable. */
   writable: string[];
+  /** Folders that are shown even if they lie in the user's home. */
+  readable: string[];
+  /** Paths within `writable` that must not change. They need not exist. */
   readOnly: string[];
   hidden: string[];
+  /** The branch of the session's own worktree, which is the only ref that a command there may move. */
+  branch?: string;
+  hasNetwork?: boolean;
 }
 
 export interface CommandCall {
@@ -195,6 +216,8 @@ export interface CommandResult {
   /** Standard output and standard error together. */
   output: string;
   isInBackground?: boolean;
+  /** What the model and the user must hear of, such as a protected file that a confined command has created. */
+  notices?: string[];
 }
 
 /** The parts of a call that cannot be serialised, and so are passed beside its arguments. */
@@ -251,6 +274,9 @@ export interface Environment {
    * changed since the answer that had this `token`.
    */
   stampFolder(args: { path: string; token?: string }): Promise<FolderStamps>;
+
+  /** Lists the files beneath a folder, ignored ones included, except for git's own and for dependencies. */
+  listFiles(args: { path: string; token?: string }): Promise<FileListing>;
 
   askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
 
@@ -316,7 +342,10 @@ export interface Environment {
    */
   dropSnapshot(args: { snapshotId: string; keepsFiles?: boolean }): Promise<void>;
 
-  /** Called when a session is deleted. A project's cached copies are removed with the last session that used them. */
+  /**
+   * Called when a session is deleted, and also removes its sandbox. A project's cached copies are removed with the last
+   * session that used them.
+   */
   forgetSnapshots(args: { sessionId: string }): Promise<void>;
 
   runCommand(args: CommandCall, control?: CallControl): Promise<CommandResult>;

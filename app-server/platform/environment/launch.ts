@@ -26,6 +26,11 @@ export interface Launched {
   exited: Promise<Ending>;
   /** Called once nothing of the group is left. */
   release(): void;
+  /**
+   * Set for a confined command. It undoes what the sandbox could not prevent, and returns what to tell the user. Call it
+   * after `release`, and also when the command moves to the background.
+   */
+  check?(hasEnded: boolean): Promise<string[]>;
 }
 
 /** A command is not passed as an argument: Git Bash would halve its backslashes, and cut it at 8,186 characters. */

@@ -5,12 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { textTail } from "../../../shared/util/truncate";
 import { installFolder } from "../installation";
-import type { CallControl, CommandCall, CommandResult, Ending } from "./environment";
+import { serverLog } from "../server-log";
+import type { CallControl, CommandCall, CommandResult, Confinement, Ending } from "./environment";
 import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
-import { Sandboxes } from "./sandbox";
+import type { Sandboxes } from "./sandbox";
 import { forThisSystem, isGroupAlive, killGroup, killTree, withCommandMark, quoted } from "./shell";
-import { ShellPool } from "./shell-pool";
+import { ShellPool, UnconfinedHost } from "./shell-pool";
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
@@ -34,7 +35,6 @@ const BACKGROUND_POLL_MS = 500;
 const BACKGROUND_PAUSE_MS = 20;
 const MAX_KEPT_RESULTS = 50;
 const LATEST_CHARACTERS = 16_000;
-const SANDBOX_PROBE = { callId: "probe", command: "true", timeoutMs: 30_000, maxCharacters: 1000 };
 
 interface BackgroundCommand {
   output: OutputBuffer;
@@ -49,11 +49,14 @@ interface BackgroundCommand {
  */
 export class LocalCommands {
   private readonly background = new Map<string, BackgroundCommand>();
-  private readonly sandboxes = new Sandboxes();
   private sandboxProbe: Promise<string | null> | undefined;
-  private shells: { pool: ShellPool; variables: NodeJS.ProcessEnv } | undefined;
+  private shells: { pool: ShellPool; env: NodeJS.ProcessEnv } | undefined;
+  private unattended: { variables: NodeJS.ProcessEnv; env: NodeJS.ProcessEnv } | undefined;
 
-  constructor(private readonly variables: () => Promise<NodeJS.ProcessEnv>) {}
+  constructor(
+    private readonly variables: () => Promise<NodeJS.ProcessEnv>,
+    private readonly sandboxes: () => Promise<Sandboxes>,
+  ) {}
 
   async run(call: CommandCall, control: CallControl = {}): Promise<CommandResult> {
     const { signal, onOutput, onBackgroundEnd } = control;
@@ -61,9 +64,7 @@ export class LocalCommands {
     const mark = randomUUID();
     const launch = await this.launchOf(call);
     const command = withCommandMark(forThisSystem(launch.command), mark);
-    const confined =
-      call.confinement && (await this.sandboxes.confine(command, call.cwd, call.confinement, await this.variables()));
-    const child = await this.launch({ ...launch, command: confined?.line ?? command });
+    const child = await this.launch({ ...launch, command }, call.confinement);
     const output = new OutputBuffer(call.maxCharacters);
     let latest = "";
     let isForeground = true;
@@ -83,7 +84,6 @@ export class LocalCommands {
       await drain();
       for (const pipe of child.output) pipe.destroy();
       child.release();
-      await confined?.cleanUp();
     }
 
     const deadline = Date.now() + call.timeoutMs;
@@ -93,7 +93,7 @@ export class LocalCommands {
     else if (ending) await drain();
     if (isStopped || !call.mayLinger || (ending && !(await isGroupAlive(child.pid)))) {
       await cleanUp();
-      return { ending, output: output.take() };
+      return { ending, output: output.take(), notices: await child.check?.(true) };
     }
 
     isForeground = false;
@@ -113,24 +113,24 @@ export class LocalCommands {
     const isMoved = !ending && !call.isBackground;
     const timer = isMoved ? setTimeout(() => void end({ kind: "timeout" }), deadline - Date.now()) : undefined;
     this.keep(call.callId, running);
+    const checked = child.check?.(false);
     const gone = (async () => {
       const own = await child.exited;
       clearTimeout(timer);
       while (!running.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
+      await child.check?.(true).catch((error: unknown) => serverLog("Cannot check the sandbox", error));
       running.ending ??= own;
       onBackgroundEnd?.(running.ending);
     })();
-    return { ending, output: output.take(), isInBackground: true };
+    return { ending, output: output.take(), isInBackground: true, notices: await checked };
   }
 
   /** Runs a probe command once, because only that shows whether the system lets a sandbox start. */
-  checkSandbox({ cwd }: { cwd: string }): Promise<string | null> {
-    const confinement = { writable: [], readOnly: [], hidden: [] };
-    this.sandboxProbe ??= this.run({ ...SANDBOX_PROBE, cwd, confinement }).then(({ ending, output }) => {
-      if (ending?.kind === "exit" && ending.code === 0) return null;
-      return output.trim() || "a test command failed";
-    }, messageOf);
+  checkSandbox(): Promise<string | null> {
+    this.sandboxProbe ??= this.sandboxes()
+      .then((sandboxes) => sandboxes.probe((call) => this.run(call)))
+      .catch(messageOf);
     return this.sandboxProbe;
   }
 
@@ -144,15 +144,9 @@ export class LocalCommands {
     await this.background.get(callId)?.stop();
   }
 
-  /** Ends the sandbox's helper processes in a folder that is about to be removed. */
-  releaseFolder(folder: string): Promise<void> {
-    return this.sandboxes.close(folder);
-  }
-
   async close(): Promise<void> {
     await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
     this.shells?.pool.retire();
-    await this.sandboxes.close();
   }
 
   private keep(callId: string, running: BackgroundCommand): void {
@@ -168,13 +162,16 @@ export class LocalCommands {
     return { command: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= exec ${program}`, cwd, input: JSON.stringify(request) };
   }
 
-  private async launch(launch: Launch): Promise<Launched> {
+  private async launch(launch: Launch, confinement: Confinement | undefined): Promise<Launched> {
     const variables = await this.variables();
-    const env = (): NodeJS.ProcessEnv => ({ ...variables, ...UNATTENDED });
-    if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env());
-    if (this.shells?.variables !== variables || this.shells.pool.isExhausted) {
+    // A shell is kept for as long as this object stays the same.
+    if (this.unattended?.variables !== variables) this.unattended = { variables, env: { ...variables, ...UNATTENDED } };
+    const { env } = this.unattended;
+    if (confinement) return (await this.sandboxes()).launch(launch, confinement, env);
+    if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env);
+    if (this.shells?.env !== env || this.shells.pool.isExhausted) {
       this.shells?.pool.retire();
-      this.shells = { pool: new ShellPool(env()), variables };
+      this.shells = { pool: new ShellPool(new UnconfinedHost(env)), env };
     }
     return this.shells.pool.launch(launch);
   }

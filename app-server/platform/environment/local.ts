@@ -3,11 +3,14 @@ import { join } from "node:path";
 import { privateFolder } from "../installation";
 import { serverLog } from "../server-log";
 import type { AttachedEditors } from "./editors";
-import { JOURNAL_FOLDER, type Environment } from "./environment";
+import { JOURNAL_FOLDER, type CommandResult, type Environment } from "./environment";
+import type { FileTrees } from "./file-tree";
 import { FolderStamper } from "./folder-stamps";
 import type { LocalCommands } from "./local-commands";
 import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp } from "./local-files";
 import { within } from "./paths";
+import type { Sandboxes } from "./sandbox";
+import type { Supervisor } from "./sandbox/supervisor";
 import { findBash } from "./shell";
 import type { Snapshots } from "./snapshots";
 import type { Trash } from "./trash";
@@ -19,9 +22,26 @@ export function localEnvironment(
   childVariables: () => Promise<NodeJS.ProcessEnv>,
 ): Environment {
   const stamper = new FolderStamper();
+  let loadingTrees: Promise<FileTrees> | undefined;
+  const trees = (): Promise<FileTrees> =>
+    (loadingTrees ??= import("./file-tree").then(({ FileTrees }) => new FileTrees()));
+  const isOpenInEditor = async (path: string): Promise<boolean> => {
+    const answers = await editors.ask({ request: "editor/read", params: { path } });
+    return answers.some(({ result }) => Boolean(result.isOpen) || Boolean(result.unsaved));
+  };
+  let loadingSandboxes: Promise<Sandboxes> | undefined;
+  const sandboxes = (): Promise<Sandboxes> =>
+    (loadingSandboxes ??= import("./sandbox").then(
+      async ({ Sandboxes }) => new Sandboxes({ home, trees: await trees(), isOpenInEditor }),
+    ));
+  const releaseFolder = async (path: string): Promise<void> => (await loadingSandboxes)?.releaseFolder(path);
+  /** Undefined until a command has been confined. */
+  const supervisor = async (): Promise<Supervisor | undefined> => (await loadingSandboxes)?.supervisor;
   let loadingCommands: Promise<LocalCommands> | undefined;
   const commands = (): Promise<LocalCommands> =>
-    (loadingCommands ??= import("./local-commands").then(({ LocalCommands }) => new LocalCommands(childVariables)));
+    (loadingCommands ??= import("./local-commands").then(
+      ({ LocalCommands }) => new LocalCommands(childVariables, sandboxes),
+    ));
   let loadingSnapshots: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
     (loadingSnapshots ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
@@ -45,22 +65,32 @@ export function localEnvironment(
       hasLanguageServers: await editors.hasLanguageServers(),
     }),
     resolve: resolvePath,
-    stamp,
+    async stamp(args) {
+      await (await supervisor())?.beforeReading(args.path);
+      return stamp(args);
+    },
     folderId,
     listFolder,
-    stampFolder: (args) => stamper.stamp(args),
+    async stampFolder(args) {
+      await (await supervisor())?.beforeReading(args.path);
+      return stamper.stamp(args);
+    },
+    listFiles: async (args) => (await trees()).list(args),
     askEditors: (args) => editors.ask(args),
     readFile,
     saveLargeFiles: async (args) => (await import("./large-files")).saveLargeFiles(home, args),
-    writeFiles,
+    async writeFiles(args) {
+      await (await supervisor())?.beforeWriting(args.writes.map(({ path }) => path));
+      return writeFiles(args);
+    },
     copyFiles: async ({ from, to, paths }) => copyFiles(from, await requireOwn(to), paths),
     async removeFolder({ path }) {
-      await (await commands()).releaseFolder(await requireOwn(path));
+      await releaseFolder(await requireOwn(path));
       await rm(path, { recursive: true, force: true });
     },
     measureTrash: async (args) => (await trash()).measure(args),
     async trashFolder(args) {
-      await (await commands()).releaseFolder(await requireOwn(args.path));
+      await releaseFolder(await requireOwn(args.path));
       return (await trash()).put(args);
     },
     listTrash: async () => (await trash()).list(),
@@ -69,17 +99,27 @@ export function localEnvironment(
     takeSnapshot: async (args) => (await snapshots()).take(args),
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
-    forgetSnapshots: async ({ sessionId }) => (await snapshots()).forget(sessionId),
-    runCommand: async (args, control) => (await commands()).run(args, control),
-    checkSandbox: async (args) => (await commands()).checkSandbox(args),
+    async forgetSnapshots({ sessionId }) {
+      await (await snapshots()).forget(sessionId);
+      await (await sandboxes()).forget(sessionId);
+    },
+    async runCommand(args, control) {
+      const run = async (): Promise<CommandResult> => (await commands()).run(args, control);
+      return args.confinement ? run() : ((await supervisor())?.whileUnconfined(args.cwd, run) ?? run());
+    },
+    checkSandbox: async () => (await commands()).checkSandbox(),
     readCommand: async (args) => (await commands()).read(args),
     stopCommand: async (args) => (await commands()).stop(args),
     async close() {
       stamper.close();
       await Promise.all([loadingCommands, loadingSnapshots].map(async (loading) => (await loading)?.close()));
+      await (await loadingSandboxes)?.close();
     },
     search: async (...args) => (await import("./local-search")).search(...args),
-    git: async (args) => (await import("./git-locks")).gitWithLocks({ git, userGit }, home, args),
+    async git(args) {
+      await (await supervisor())?.beforeRunning(args.cwd);
+      return (await import("./git-locks")).gitWithLocks({ git, userGit }, home, args);
+    },
     holdObjects: async (args) => (await import("./held-objects")).holdObjects(git, args),
     releaseObjects: async (args) => (await import("./held-objects")).releaseObjects(git, args),
     ownFolder: ({ name }) => realpath(privateFolder(home, name)),

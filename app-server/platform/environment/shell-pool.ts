@@ -5,13 +5,9 @@ import type { Ending } from "./environment";
 import type { Launch, Launched } from "./launch";
 import { findBash, quoted, spawnOptions } from "./shell";
 
-/** Each command gets a pipe that no other has had, so a process that lingers cannot write into a later one's output. */
-const PIPES = Array.from({ length: 32 }, (_, index) => index + 3);
-const CLOSE_PIPES = PIPES.map((pipe) => `${pipe}>&-`).join(" ");
-
 /**
  * The script of the pool's own shell. Its input closes when the server dies, however it dies, and the trap then ends
- * every command. `prepare` starts a fresh bash that waits for its command on its own pipe, and reports that bash's start
+ * every command. `prepare` starts a fresh bash that waits for its command on its input, and reports that bash's start
  * and exit from outside its process group.
  */
 const SET_UP = `
@@ -20,13 +16,37 @@ groups=()
 trap 'kill -KILL -- "\${groups[@]}"' EXIT
 prepare() {
   set -m
-  "$BASH" -c 'IFS= read -rd "" <&1 && eval "unset REPLY; $REPLY"' bash </dev/null >&"$1" 2>&1 ${CLOSE_PIPES} &
-  exec ${CLOSE_PIPES}
+  "$BASH" --norc -c 'IFS= read -rd "" && eval "unset REPLY; $REPLY"' bash <&0 >&2 &
+  exec </dev/null 2>/dev/null
   echo "$1 started $!"
   wait $!
   echo "$1 exited $?"
 }
 `;
+const SHELL_ENDED = "The shell that starts commands has ended. Try again.";
+
+/** Each command gets a channel that no other has had, so a process that lingers cannot write into a later one's output. */
+export interface Channel {
+  /** Redirections that make the channel a shell's standard input and standard error. */
+  redirections: string;
+  /** What the pool's own shell then runs, to let go of the channel. */
+  letGo: string;
+  output: Readable;
+  send(text: string): void;
+  close(): void;
+}
+
+/** Where a pool's shell runs: on the machine itself, or in a sandbox. */
+export interface PoolHost {
+  /** A bash that reads its script from its standard input. */
+  shell: ChildProcess;
+  /** False once it can open no more channels. */
+  hasChannels: boolean;
+  openChannel(): Channel;
+  closeUnusedChannels(): void;
+  /** The server's number for a process that the shell has reported. Undefined if there is no such process. */
+  pidOf(reported: number): number | undefined;
+}
 
 interface Listener {
   started: (pid: number) => void;
@@ -35,8 +55,9 @@ interface Listener {
 }
 
 interface Prepared {
-  pipe: number;
-  pid: Promise<number>;
+  id: number;
+  channel: Channel;
+  pids: Promise<{ reported: number; pid: number }>;
   exited: Promise<Ending>;
 }
 
@@ -45,81 +66,140 @@ interface Prepared {
  * starts a process by copying its own memory map, which takes longer than all the rest of a step.
  */
 export class ShellPool {
-  private readonly shell: ChildProcess;
-  private readonly unused = [...PIPES];
-  /** By pipe, for each shell that has not exited. */
+  /** By id, for each shell that has not exited. */
   private readonly listeners = new Map<number, Listener>();
   private next: Prepared | undefined;
+  private lastId = 0;
   private inUse = 0;
+  private isRetired = false;
 
-  constructor(env: NodeJS.ProcessEnv) {
-    const stdio = ["pipe", "pipe", "ignore", ...PIPES.map(() => "pipe" as const)] as const;
-    this.shell = spawn(findBash(env), ["--norc"], { ...spawnOptions, cwd: "/", env, stdio: [...stdio] });
-    this.shell.on("error", () => this.fail()).on("exit", () => this.retire());
-    this.shell.stdin?.on("error", () => undefined).write(SET_UP);
-    createInterface(this.shell.stdout as Readable)
+  constructor(private readonly host: PoolHost) {
+    const { shell } = host;
+    shell.on("error", () => this.fail()).on("exit", () => this.retire());
+    shell.stdin?.on("error", () => undefined).write(SET_UP);
+    createInterface(shell.stdout as Readable)
       .on("line", (line) => this.onStatusLine(line))
       .on("close", () => this.fail());
   }
 
   get isExhausted(): boolean {
-    return this.unused.length === 0;
+    return this.isRetired || !(this.next ?? this.host.hasChannels);
   }
 
-  async launch({ command, cwd }: Launch): Promise<Launched> {
-    const { pipe, exited, ...starting } = this.next && this.listeners.has(this.next.pipe) ? this.next : this.prepare();
-    this.next = undefined;
+  /** Only a host whose channels end after `send` can give a command `input`. Without `channel`, a prepared one is used. */
+  async launch({ command, cwd, input }: Launch, ownChannel?: Channel): Promise<Launched> {
+    if (this.isRetired) throw new Error(SHELL_ENDED);
+    const { channel, exited, pids } = ownChannel ? this.prepare(ownChannel) : this.takeNext();
     this.inUse++;
-    const pid = await starting.pid;
-    const socket = this.shell.stdio[pipe] as Duplex;
-    this.write(`groups[${pid}]=-${pid}`);
-    // The `cd` shares a line with the command, so that the line numbers in the command's errors are right.
-    socket.on("error", () => undefined).write(`cd -- ${quoted(cwd)} || exit; ${command}\0`);
+    const { reported, pid } = await pids.catch((error: unknown) => {
+      this.inUse--;
+      channel.close();
+      throw error;
+    });
+    this.write(`groups[${reported}]=-${reported}`);
+    // These share a line with the command, so that the line numbers in the command's errors are right.
+    const before = `${input === undefined ? "exec </dev/null; " : ""}cd -- ${quoted(cwd)} || exit`;
+    channel.send(`${before}; ${command}\0${input ?? ""}`);
 
     const release = (): void => {
-      this.write(`unset 'groups[${pid}]'`);
+      this.write(`unset 'groups[${reported}]'`);
+      channel.close();
       this.inUse--;
       if (this.isExhausted) this.retire();
-      else if (this.unused.length > 1) this.next ??= this.prepare();
+      else this.next ??= this.prepare(this.host.openChannel());
     };
-    return { pid, output: [socket], exited, release };
+    return { pid, output: [channel.output], exited, release };
   }
 
   /** Stops taking commands. The pool's shell exits after its last command. */
   retire(): void {
-    const idle = [...this.unused.splice(0), ...(this.next ? [this.next.pipe] : [])];
+    this.isRetired = true;
+    this.next?.channel.close();
     this.next = undefined;
-    for (const pipe of idle) this.shell.stdio[pipe]?.destroy();
-    if (!this.inUse) this.shell.stdin?.end();
+    this.host.closeUnusedChannels();
+    if (!this.inUse) this.host.shell.stdin?.end();
   }
 
-  private prepare(): Prepared {
-    const pipe = this.unused.shift() as number;
+  private takeNext(): Prepared {
+    const { next } = this;
+    this.next = undefined;
+    if (next && this.listeners.has(next.id)) return next;
+    next?.channel.close();
+    if (!this.host.hasChannels) throw new Error(SHELL_ENDED);
+    return this.prepare(this.host.openChannel());
+  }
+
+  private prepare(channel: Channel): Prepared {
+    const id = ++this.lastId;
     let onExit: Listener["exited"];
     const exited = new Promise<Ending>((resolve) => (onExit = resolve));
-    const pid = new Promise<number>((started, failed) => this.listeners.set(pipe, { started, failed, exited: onExit }));
-    pid.catch(() => undefined); // A prepared shell may never be used, and its failure must not go unhandled.
-    this.write(`prepare ${pipe} & exec ${pipe}>&-`);
-    return { pipe, pid, exited };
+    const pids = new Promise<number>((started, failed) => {
+      this.listeners.set(id, { started, failed, exited: onExit });
+    }).then((reported) => {
+      const pid = this.host.pidOf(reported);
+      if (pid === undefined) throw new Error(SHELL_ENDED);
+      return { reported, pid };
+    });
+    pids.catch(() => undefined); // A prepared shell may never be used, and its failure must not go unhandled.
+    this.write(`(exec ${channel.redirections}; prepare ${id}) & ${channel.letGo}`);
+    return { id, channel, pids, exited };
   }
 
   private write(line: string): void {
-    this.shell.stdin?.write(`${line}\n`);
+    this.host.shell.stdin?.write(`${line}\n`);
   }
 
   private onStatusLine(line: string): void {
-    const [pipe, status, value] = line.split(" ");
-    const listener = this.listeners.get(Number(pipe));
+    const [id, status, value] = line.split(" ");
+    const listener = this.listeners.get(Number(id));
     if (status === "started") return listener?.started(Number(value));
-    this.listeners.delete(Number(pipe));
+    this.listeners.delete(Number(id));
     listener?.exited({ kind: "exit", code: Number(value) });
   }
 
   private fail(): void {
     this.retire();
     for (const { failed, exited } of this.listeners.values()) {
-      failed(new Error("The shell that starts commands has ended. Try again."));
+      failed(new Error(SHELL_ENDED));
       exited({ kind: "signal", signal: "a signal" });
     }
+  }
+}
+
+const PIPES = Array.from({ length: 32 }, (_, index) => index + 3);
+const CLOSE_PIPES = PIPES.map((pipe) => `${pipe}>&-`).join(" ");
+
+/** A shell on the machine itself. Its channels are the pipes that it starts with. */
+export class UnconfinedHost implements PoolHost {
+  readonly shell: ChildProcess;
+  private readonly unused = [...PIPES];
+
+  constructor(env: NodeJS.ProcessEnv) {
+    const stdio = ["pipe", "pipe", "ignore", ...PIPES.map(() => "pipe" as const)] as const;
+    this.shell = spawn(findBash(env), ["--norc"], { ...spawnOptions, cwd: "/", env, stdio: [...stdio] });
+  }
+
+  get hasChannels(): boolean {
+    return this.unused.length > 0;
+  }
+
+  openChannel(): Channel {
+    const pipe = this.unused.shift() as number;
+    const socket = (this.shell.stdio[pipe] as Duplex).on("error", () => undefined);
+    return {
+      redirections: `<&${pipe} 2>&${pipe} ${CLOSE_PIPES}`,
+      letGo: `exec ${pipe}>&-`,
+      output: socket,
+      send: (text) => void socket.write(text),
+      close: () => void socket.destroy(),
+    };
+  }
+
+  closeUnusedChannels(): void {
+    for (const pipe of this.unused.splice(0)) this.shell.stdio[pipe]?.destroy();
+  }
+
+  pidOf(reported: number): number {
+    return reported;
   }
 }

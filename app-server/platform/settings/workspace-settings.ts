@@ -22,7 +22,7 @@ export interface SourcedRule extends Rule {
   folder?: string;
 }
 
-const FOLDER_FILES: [string, SettingsParser][] = [
+export const FOLDER_FILES: [string, SettingsParser][] = [
   [".cursor/mcp.json", "parseMcpFile"],
   [".mcp.json", "parseMcpFile"],
   [".claude/settings.json", "parseClaudeSettings"],

@@ -79,6 +79,7 @@ const SCHEMAS = {
   changesSince: ofSnapshot,
   dropSnapshot: ofSnapshot.extend({ keepsFiles: flag }),
   forgetSnapshots: z.object({ sessionId: id }),
+  listFiles: z.object({ path, token: id.optional() }),
   checkSandbox: z.object({ cwd: path }),
   runCommand: ofCommand.extend({
     round: id.optional(),
@@ -89,7 +90,19 @@ const SCHEMAS = {
     maxCharacters: count.max(MAX_FILE_BYTES),
     mayLinger: flag,
     isBackground: flag,
-    confinement: z.object({ writable: paths, readOnly: paths, hidden: paths }).optional(),
+    confinement: z
+      .object({
+        sessionId: id,
+        project: path,
+        ownHome: path,
+        writable: paths,
+        readable: paths,
+        readOnly: paths,
+        hidden: paths,
+        branch: text.optional(),
+        hasNetwork: flag,
+      })
+      .optional(),
   }),
   awaitCommand: ofCommand,
   readCommand: ofCommand.extend({ latest: flag }),

@@ -96,6 +96,8 @@ export async function runCheckedCall(
       return environment[method](args);
     case "forgetSnapshots":
       return environment.forgetSnapshots(args);
+    case "listFiles":
+      return environment.listFiles({ ...args, path: await pathChecker.requireReadable(args.path) });
     case "checkSandbox":
       return environment.checkSandbox({ cwd: await pathChecker.requireReadable(args.cwd) });
     case "runCommand":

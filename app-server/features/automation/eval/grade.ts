@@ -28,9 +28,10 @@ export async function grade(
   const { environment } = services;
   const tampered = await copy.restoreCheck();
   const own = await services.settings.realPaths();
+  const callId = randomUUID();
   // The command is the user's, but the code that it runs is the agent's.
   const confinement = isSandboxed
-    ? await confinementOf(environment, {
+    ? await confinementOf(environment, callId, {
         cwd: copy.root,
         workDir: copy.root,
         worktree: null,
@@ -42,9 +43,10 @@ export async function grade(
         secrecyOf: () => undefined,
       })
     : undefined;
-  const call = { callId: randomUUID(), command: testCase.check, cwd: copy.cwd, confinement };
+  const call = { callId, command: testCase.check, cwd: copy.cwd, confinement };
   const limits = { timeoutMs: 1000 * testCase.timeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS };
   const { status, output } = toolResultOf(await environment.runCommand({ ...call, ...limits }, { signal }));
+  if (confinement) await environment.forgetSnapshots({ sessionId: callId });
   signal.throwIfAborted();
   return { passed: status === "ok", output, tampered };
 }

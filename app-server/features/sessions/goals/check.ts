@@ -9,8 +9,8 @@ import { tagged } from "../../../../shared/state/tagged";
 import { textHead } from "../../../../shared/util/truncate";
 import { askForCompleteAnswer } from "../../../core/agent/call-model";
 import { flushHooks, type Step } from "../../../core/agent/step";
-import { confinementOf } from "../../../core/approvals/confinement";
-import { layersOf, policyContextOf } from "../../../core/approvals/context";
+import { sandboxOf } from "../../../core/approvals/confinement";
+import { layersOf } from "../../../core/approvals/context";
 import { transcriptOf } from "../../../core/context/summarise";
 import { learnSecrets } from "../../../core/sessions/learn-secrets";
 import { postMessage } from "../../../core/sessions/post";
@@ -109,9 +109,14 @@ async function runCheck(
 ): Promise<GoalCheck> {
   const layers = await layersOf(services, state);
   // The command is the user's, but the code that it runs is the agent's.
-  const confinement = layers.some(({ settings }) => settings.sandbox)
-    ? await confinementOf(environment, await policyContextOf(services, state, layers))
-    : undefined;
+  const sandbox = await sandboxOf(services, state, layers);
+  if (sandbox?.problem)
+    return {
+      passed: false,
+      judged: false,
+      output: `The check did not run. The sandbox cannot start: ${sandbox.problem}.`,
+    };
+  const confinement = await sandbox?.confine?.();
   await learnSecrets(services, state, "tree");
   const limits = { timeoutMs: 1000 * goal.checkTimeoutSeconds, maxCharacters: MAX_OUTPUT_CHARACTERS, confinement };
   for (let run = 1; ; run++) {

@@ -16,6 +16,9 @@ import type { Layer } from "../../../platform/settings/workspace-settings";
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const MAX_OUTPUT_CHARACTERS = 10_000;
 
+/** A project's hook runs code that the model can edit, so it is confined as the model's commands are. */
+type SourcedHook = Hook & { isProjects: boolean };
+
 interface HookInput {
   hook: keyof Hooks;
   toolName?: string;
@@ -59,7 +62,7 @@ const hooks: AgentHooks = {
 /** A hook is often a formatter, so the model is shown what it changed, and need not read the file again. */
 async function afterEdit(
   { step, call, context }: RunningCall,
-  all: Hook[],
+  all: SourcedHook[],
   file: string,
   result: ToolResult,
 ): Promise<ToolResult> {
@@ -88,21 +91,28 @@ async function afterEdit(
   return { ...result, output: notes.join("\n"), file: wasKnown ? { path: file, version: now.version } : result.file };
 }
 
-function hooksFor(layers: Layer[], kind: keyof Hooks, toolName = ""): Hook[] {
+function hooksFor(layers: Layer[], kind: keyof Hooks, toolName = ""): SourcedHook[] {
   const fits = ({ toolName: wanted = "*" }: Hook): boolean =>
     !toolName || wanted.split("|").some((one) => matchesWildcards(one.trim().toLowerCase(), toolName.toLowerCase()));
-  return layers.flatMap(({ settings }) => settings.hooks?.[kind] ?? []).filter(fits);
+  return layers
+    .flatMap(({ settings, folder }) =>
+      (settings.hooks?.[kind] ?? []).map((hook) => ({ ...hook, isProjects: folder !== undefined })),
+    )
+    .filter(fits);
 }
 
 /** What the model wrote reaches a hook as data, on its input and in a variable, and never as part of its command. */
 async function runHook(
-  { environment, state, signal }: Step,
-  hook: Hook,
+  { services, environment, state, signal }: Step,
+  hook: SourcedHook,
   hookInput: HookInput,
 ): Promise<Required<Pick<ToolResult, "status" | "output">>> {
   const { toolResultOf } = await import("../../../core/tools/bash");
   const { sessionId, workDir: cwd } = state;
+  const { sandboxOf } = await import("../../../core/approvals/confinement");
+  const sandbox = hook.isProjects ? await sandboxOf(services, state, await layersOf(services, state)) : undefined;
   const call = {
+    confinement: await sandbox?.confine?.(),
     callId: randomUUID(),
     command: `export TILLER_FILE=${quoted(hookInput.file ?? "")}\n${hook.command}`,
     input: JSON.stringify({ ...hookInput, sessionId, cwd }),

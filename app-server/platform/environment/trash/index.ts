@@ -126,7 +126,7 @@ async function readEntry(folder: string, trashId: string): Promise<TrashEntry | 
   return manifest && { ...manifest, trashId, folder, expiresAt: manifest.trashedAt + KEPT_MS };
 }
 
-async function moveIn(path: string, target: string): Promise<void> {
+export async function moveIn(path: string, target: string): Promise<void> {
   try {
     await rename(path, target);
   } catch (error) {

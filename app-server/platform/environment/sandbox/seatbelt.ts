@@ -1,39 +1,48 @@
 import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { installFolder, nativeProgram } from "../installation";
-import type { Confinement } from "./environment";
-import { within } from "./paths";
-import { findBash } from "./shell";
+import { installFolder } from "../../installation";
+import { launchDirectly, type Launch, type Launched } from "../launch";
+import { within } from "../paths";
+import { findBash } from "../shell";
+import type { Layout } from "./layout";
+import { confinedVariables } from "./variables";
 
-export type ToHelper =
-  { id: number; command: string; shell: string; confinement: Confinement } | { id: number; isOver: true };
+export interface ToHelper {
+  id: number;
+  command: string;
+  shell: string;
+  filesystem: { allowWrite: string[]; denyWrite: string[]; denyRead: string[] };
+}
+
 export interface FromHelper {
   id: number;
   line?: string;
   error?: string;
 }
 
-/** A command line that runs confined, and what to do once it has ended. */
-export interface Confined {
-  line: string;
-  cleanUp: () => Promise<unknown>;
-}
-
 /**
- * The OS sandbox. Its library protects files relative to the working folder of its own process, so each folder gets
- * a small process (sandbox-helper.ts), which also removes the library's placeholder files if the server dies.
+ * The sandbox on macOS, with the sandbox library's own profile for each command. The library protects files relative to
+ * the working folder of its own process, so each folder gets a small process (seatbelt-helper.ts).
  */
-export class Sandboxes {
+export class Seatbelts {
   private readonly helpers = new Map<string, ChildProcess>();
   private lastId = 0;
 
   /** Throws the reason if the sandbox cannot start. */
-  async confine(command: string, cwd: string, confinement: Confinement, env: NodeJS.ProcessEnv): Promise<Confined> {
+  async launch(launch: Launch, layout: Layout, variables: NodeJS.ProcessEnv): Promise<Launched> {
+    const { command, cwd } = launch;
+    const env = confinedVariables(variables);
+    const filesystem = {
+      // Git takes this lock whenever it deletes a ref, even one of a worktree's own.
+      allowWrite: [...layout.writable, ...layout.emptied.map((folder) => join(folder, "packed-refs.lock"))],
+      denyWrite: [...layout.guarded, ...layout.readOnly],
+      denyRead: layout.hidden,
+    };
     const helper = this.helpers.get(cwd) ?? this.start(cwd, env);
-    const { line, error } = await ask(helper, { id: ++this.lastId, command, shell: findBash(env), confinement });
+    const { line, error } = await ask(helper, { id: ++this.lastId, command, shell: findBash(env), filesystem });
     if (line === undefined) throw new Error(error);
-    return { line, cleanUp: () => ask(helper, { id: ++this.lastId, isOver: true }) };
+    return launchDirectly({ ...launch, command: line }, env);
   }
 
   /** Ends the helper processes within `folder`, or all of them. */
@@ -47,8 +56,7 @@ export class Sandboxes {
   }
 
   private start(cwd: string, env: NodeJS.ProcessEnv): ChildProcess {
-    const natives = [nativeProgram("rg"), nativeProgram("apply-seccomp")];
-    const helper = fork(join(installFolder, "sandbox-helper.cjs"), natives, {
+    const helper = fork(join(installFolder, "seatbelt-helper.cjs"), {
       cwd,
       detached: true,
       execArgv: [],

@@ -1,29 +1,22 @@
-// The entry point of the helper process that sandbox.ts starts for each working folder. It wraps command lines so that
+// The entry point of the helper process that seatbelt.ts starts for each working folder. It wraps command lines so that
 // they run in the sandbox.
 
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { removeTree } from "../remove";
-import type { FromHelper, ToHelper } from "./sandbox";
+import { removeTree } from "../../remove";
+import type { FromHelper, ToHelper } from "./seatbelt";
 
-const [, , ripgrep = "", applyPath] = process.argv;
 // The library points TMPDIR here, and does not make the folder.
 const temporary = mkdtempSync(join(tmpdir(), "tiller-sandbox-"));
 process.env.CLAUDE_CODE_TMPDIR = temporary;
 let ready: Promise<void> | undefined;
 
-async function answer(message: ToHelper): Promise<string | undefined> {
-  if ("isOver" in message) {
-    SandboxManager.cleanupAfterCommand();
-    return undefined;
-  }
-  if (process.platform === "win32") throw new Error("it is not available on Windows");
-  const { writable, readOnly, hidden } = message.confinement;
-  const filesystem = { allowWrite: [...writable, temporary], denyWrite: readOnly, denyRead: hidden };
+async function answer(message: ToHelper): Promise<string> {
+  const filesystem = { ...message.filesystem, allowWrite: [...message.filesystem.allowWrite, temporary] };
   const network = { allowedDomains: [], deniedDomains: [] };
-  ready ??= SandboxManager.initialize({ network, filesystem, ripgrep: { command: ripgrep }, seccomp: { applyPath } });
+  ready ??= SandboxManager.initialize({ network, filesystem });
   await ready;
   return SandboxManager.wrapWithSandbox(message.command, message.shell, { filesystem });
 }

@@ -1,0 +1,86 @@
+import { randomUUID } from "node:crypto";
+import { lstatSync, readdirSync, type Dirent } from "node:fs";
+import { join } from "node:path";
+import type { FileListing } from "./environment";
+
+/** The walk is breadth first, so what lies past these limits is what lies deepest. */
+const MAX_FILES = 200_000;
+const MAX_FOLDERS = 20_000;
+const MAX_TREES = 64;
+const SKIPPED_FOLDERS = new Set([".git", "node_modules", "__pycache__"]);
+/** A virtual environment and a build cache, such as Cargo's `target`, each hold one of these. */
+const GENERATED_MARKS = new Set(["pyvenv.cfg", "CACHEDIR.TAG"]);
+/** A folder's time moves in ticks, so a second change within one tick would not show. */
+const CLOCK_TICK_MS = 20;
+
+interface Folder {
+  stamp: string | undefined;
+  files: string[];
+  folders: string[];
+  hasGit: boolean;
+}
+
+interface Tree {
+  token: string;
+  folders: Map<string, Folder>;
+}
+
+/** Lists the files of a workspace. A folder is read again only if its own time has changed. */
+export class FileTrees {
+  private readonly trees = new Map<string, Tree>();
+
+  list({ path, token }: { path: string; token?: string }): FileListing {
+    const tree = this.refresh(path);
+    if (tree.token === token) return { token };
+    return { token: tree.token, files: [...tree.folders.values()].flatMap(({ files }) => files) };
+  }
+
+  /** The folders at or below `path` that have a `.git`. */
+  repositoriesIn(path: string): string[] {
+    return [...this.refresh(path).folders].filter(([, { hasGit }]) => hasGit).map(([folder]) => folder);
+  }
+
+  private refresh(root: string): Tree {
+    const known = this.trees.get(root);
+    const folders = new Map<string, Folder>();
+    const queue = [root];
+    let fileCount = 0;
+    let isSame = true;
+    for (const path of queue) {
+      if (fileCount > MAX_FILES || folders.size > MAX_FOLDERS) break;
+      const before = known?.folders.get(path);
+      const folder = readFolder(path, before, path === root);
+      isSame &&= folder === before || folder.files.join("\0") === before?.files.join("\0");
+      folders.set(path, folder);
+      fileCount += folder.files.length;
+      for (const inner of folder.folders) queue.push(inner);
+    }
+    const tree = { token: isSame && known?.folders.size === folders.size ? known.token : randomUUID(), folders };
+    this.trees.delete(root);
+    this.trees.set(root, tree);
+    for (const oldest of [...this.trees.keys()].slice(0, -MAX_TREES)) this.trees.delete(oldest);
+    return tree;
+  }
+}
+
+function readFolder(path: string, known: Folder | undefined, isRoot: boolean): Folder {
+  let stamp: string | undefined;
+  let entries: Dirent[] = [];
+  try {
+    const { ino, ctimeMs } = lstatSync(path);
+    if (known?.stamp === `${ino} ${ctimeMs}`) return known;
+    if (Date.now() - ctimeMs > CLOCK_TICK_MS) stamp = `${ino} ${ctimeMs}`;
+    entries = readdirSync(path, { withFileTypes: true });
+  } catch {
+    // It has just been removed, or this user may not read it.
+  }
+  const hasGit = entries.some(({ name }) => name === ".git");
+  const isGenerated = !isRoot && entries.some(({ name }) => GENERATED_MARKS.has(name));
+  const listed = isGenerated ? [] : entries.filter(({ name }) => !SKIPPED_FOLDERS.has(name));
+  return {
+    stamp,
+    files: listed.filter((entry) => !entry.isDirectory()).map(({ name }) => join(path, name)),
+    folders: listed.filter((entry) => entry.isDirectory()).map(({ name }) => join(path, name)),
+    hasGit,
+  };
+}

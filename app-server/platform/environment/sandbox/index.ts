@@ -1,0 +1,67 @@
+// The sandbox: bubblewrap on Linux, and Seatbelt on macOS. See docs/sandbox.md.
+
+import { randomUUID } from "node:crypto";
+import type { CommandCall, CommandResult, Confinement } from "../environment";
+import type { Launch, Launched } from "../launch";
+import { Bubblewraps } from "./bubblewraps";
+import type { GuardParts } from "./guard";
+import { probe } from "./probe";
+import { Seatbelts } from "./seatbelt";
+import { SandboxStorage } from "./storage";
+import { Supervisor } from "./supervisor";
+
+export class Sandboxes {
+  readonly supervisor: Supervisor;
+  private readonly storage: SandboxStorage;
+  private readonly bubblewraps: Bubblewraps;
+  private readonly seatbelts = new Seatbelts();
+
+  constructor(parts: GuardParts) {
+    this.storage = new SandboxStorage(parts.home);
+    this.bubblewraps = new Bubblewraps(this.storage);
+    this.supervisor = new Supervisor(parts, this.storage, (sessionId) => this.bubblewraps.isWriting(sessionId));
+  }
+
+  /** Throws the reason if the sandbox cannot start. */
+  async launch(launch: Launch, confinement: Confinement, variables: NodeJS.ProcessEnv): Promise<Launched> {
+    if (process.platform === "win32") throw new Error("The sandbox is not available on Windows.");
+    const { layout, check } = await this.supervisor.begin(confinement, variables);
+    try {
+      if (process.platform !== "linux") return { ...(await this.seatbelts.launch(launch, layout, variables)), check };
+      const sandbox = await this.bubblewraps.sandboxFor(confinement, layout, launch.cwd, variables);
+      return { ...(await sandbox.launch(launch)), check };
+    } catch (error) {
+      await check(true);
+      throw error;
+    }
+  }
+
+  /** Returns why commands cannot be confined, or null if they can. */
+  async probe(run: (call: CommandCall) => Promise<CommandResult>): Promise<string | null> {
+    const sessionId = randomUUID();
+    const folder = this.storage.sessionFolder(sessionId);
+    try {
+      return await probe(run, { folder, sessionId, ownHome: this.storage.home });
+    } finally {
+      await this.seatbelts.close(folder);
+      await this.forget(sessionId);
+    }
+  }
+
+  /** Ends the session's sandboxes, and removes their files. */
+  async forget(sessionId: string): Promise<void> {
+    await this.bubblewraps.closeOf(sessionId);
+    await this.storage.forget(sessionId);
+  }
+
+  /** Ends the sandboxes that work in a folder that is about to be removed. */
+  async releaseFolder(folder: string): Promise<void> {
+    await Promise.all([this.bubblewraps.closeIn(folder), this.seatbelts.close(folder)]);
+    await this.supervisor.beforeRunning(folder);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.bubblewraps.close(), this.seatbelts.close()]);
+    await this.supervisor.close();
+  }
+}

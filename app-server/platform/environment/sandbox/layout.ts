@@ -1,0 +1,94 @@
+// Turns a confinement into the paths of this machine, as they are right now.
+
+import { join } from "node:path";
+import type { Confinement } from "../environment";
+import { contains, homeIn, identityOf, realPathOf } from "./files";
+import {
+  createMountPoints,
+  gitAccessOf,
+  moduleFolders,
+  repositoryAround,
+  repositoryAt,
+  steeringPaths,
+  type ConfiguredPaths,
+  type Repository,
+} from "./repository";
+
+/** If the workspace is the home itself, these would run in the user's next shell. */
+const START_UP_FILES = [
+  ...[".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zprofile", ".zshenv"],
+  ...[".gitconfig", ".config", ".local"],
+];
+
+/** All paths but those in `guarded` exist, and have their links resolved. */
+export interface Layout {
+  home: string;
+  writable: string[];
+  readable: string[];
+  readOnly: string[];
+  hidden: string[];
+  emptied: string[];
+  /** The paths in writable folders that a command must not change. A mount protects only those that exist. */
+  guarded: string[];
+  /** The repositories whose refs and objects a command can change. */
+  repositories: Repository[];
+}
+
+export interface LayoutOptions {
+  variables: NodeJS.ProcessEnv;
+  configuredPaths: ConfiguredPaths;
+  /** The folders with a `.git` whose settings and hooks are to be read-only. */
+  checkouts: string[];
+}
+
+export async function layoutOf(confinement: Confinement, options: LayoutOptions): Promise<Layout> {
+  const { variables, configuredPaths, checkouts } = options;
+  const { branch } = confinement;
+  const home = homeIn(variables);
+  const around = (folders: string[]): Repository[] =>
+    folders.flatMap((folder) => repositoryAround(folder, variables) ?? []);
+  const repositories = around(confinement.writable);
+  for (const repository of repositories) createMountPoints(repository, branch);
+  const access = repositories.map((repository) => gitAccessOf(repository, branch));
+  const writable = existing([...confinement.writable, ...access.flatMap((one) => one.writable)]);
+  const isWritable = (path: string): boolean => writable.some((folder) => contains(folder, path));
+
+  const everyRepository = [...repositories, ...checkouts.flatMap((root) => repositoryAt(root) ?? [])];
+  const modules = everyRepository.flatMap(({ gitDir }) => moduleFolders(gitDir));
+  const configured = await Promise.all(repositories.map((repository) => configuredPaths.of(repository, variables)));
+  const guarded = [
+    ...confinement.readOnly,
+    ...everyRepository.flatMap(steeringPaths),
+    ...modules.flatMap((gitDir) => ["config", "commondir", "hooks"].map((name) => join(gitDir, name))),
+    ...configured.flat().filter((path) => !writable.includes(path)),
+    ...(writable.includes(home) ? START_UP_FILES.map((name) => join(home, name)) : []),
+  ].filter(isWritable);
+
+  const hidden = existing(confinement.hidden);
+  const seen = [...repositories, ...around(confinement.readable)].flatMap(({ root, commonDir }) => [root, commonDir]);
+  const readable = existing([...confinement.readable, ...seen]).filter(
+    (path) => !isWritable(path) && !hidden.some((folder) => contains(folder, path)),
+  );
+  return {
+    home,
+    writable,
+    readable: [...readable, ...existing(access.flatMap((one) => one.readable))],
+    // A link that leads out of the writable folders needs no mount, and one would show what it leads to.
+    readOnly: existing(guarded).filter(isWritable),
+    hidden,
+    emptied: access.flatMap((one) => one.emptied),
+    guarded: [...new Set(guarded)],
+    repositories,
+  };
+}
+
+/** A mount is lost when its path is replaced from outside, so a sandbox fits only while this stays the same. */
+export function stampOf({ writable, readable, readOnly, hidden }: Layout): string {
+  // Git replaces the checkout's HEAD at each switch of branch, and a worktree does not depend on what it says.
+  const lists = [writable, readable.filter((path) => !path.endsWith("/HEAD")), readOnly, hidden];
+  return JSON.stringify(lists.map((paths) => paths.map((path) => [path, identityOf(path)])));
+}
+
+function existing(paths: string[]): string[] {
+  return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
+}
