@@ -2,7 +2,10 @@ import * as vscode from "vscode";
 
 /** Returns the address at which the user's browser reaches a loopback address. In a remote window, it forwards the port. */
 export async function forwardToBrowser(loopbackUrl: string): Promise<string> {
-  return (await vscode.env.asExternalUri(vscode.Uri.parse(loopbackUrl))).toString(true);
+  const { origin, pathname } = new URL(loopbackUrl);
+  // Only the origin is passed, because an editor in a browser may drop the path.
+  const external = await vscode.env.asExternalUri(vscode.Uri.parse(origin));
+  return external.with({ path: external.path.replace(/\/$/, "") + pathname }).toString(true);
 }
 
 export async function openInBrowser(url: string): Promise<boolean> {

@@ -30,6 +30,9 @@ describe("a pasted address", () => {
       ["https://llm.example.com/responses", "https://llm.example.com", "openai"],
       ["https://llm.example.com/claude/v1/messages", "https://llm.example.com/claude", "anthropic"],
       ["http://localhost:11434/api/chat", "http://localhost:11434/v1", "openai-chat"],
+      ["http://localhost:11434/v1/api/chat", "http://localhost:11434/v1", "openai-chat"],
+      ["https://example.com/ollama/api/chat", "https://example.com/ollama/v1", "openai-chat"],
+      ["http://203.0.113.5:11434", "http://203.0.113.5:11434/v1"],
       [`${AZURE}/`, `${AZURE}/openai/v1`],
       ["https://shop.services.ai.azure.com/api/projects/cart", "https://shop.services.ai.azure.com/openai/v1"],
     ];
@@ -106,6 +109,7 @@ describe("a pasted key", () => {
       ["…", /ellipsis/],
       ["–", /dash/],
       ["∑", /U\+2211/],
+      ["给", /U\+7ED9/],
     ];
     for (const [stray, name] of cases) {
       const isNamed = ({ message }) => name.test(message) && !message.includes("abc");

@@ -19,7 +19,7 @@ const ENDPOINTS: [path: RegExp, api: Api, replacement: string][] = [
   [/(^|\/v\d\w*|\/openai)\/responses$/i, "openai", "$1"],
   [/\/v1\/messages$/i, "anthropic", ""],
   // Ollama serves Chat Completions beside its own API.
-  [/^(\/ollama)?\/api\/(chat|generate|tags)$/i, "openai-chat", "$1/v1"],
+  [/^(\/ollama)?(?:\/v1)?\/api\/(chat|generate|tags)$/i, "openai-chat", "$1/v1"],
 ];
 
 const LOCAL_NAME = /^[^.:]+$|\.(localhost|local|localdomain|lan|internal|home\.arpa)$/;
