@@ -24,6 +24,7 @@ import { memory } from "./features/context/memory";
 import { attachmentReader, mentions } from "./features/context/mentions";
 import { rules } from "./features/context/rules";
 import { skills } from "./features/context/skills";
+import { catalogue } from "./features/sessions/catalogue";
 import { archiveStale, center } from "./features/sessions/center";
 import { goals } from "./features/sessions/goals";
 import { setup } from "./features/sessions/setup";
@@ -116,6 +117,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     review(services),
     center(services),
     setup(services),
+    catalogue(services),
     mentions(services),
     machines(),
   ]);

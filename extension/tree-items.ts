@@ -53,7 +53,7 @@ export function formatTokens(amount: number): string {
   return t("{0} tokens", shortNumber(amount));
 }
 
-export function formatSpend({ inputTokens, outputTokens, costUsd }: Usage): string {
+export function formatSpend({ inputTokens, outputTokens, costUsd, isEstimate }: Usage): string {
   const tokens = inputTokens + outputTokens;
-  return tokens ? `${formatTokens(tokens)} · ${describeCost(costUsd)}` : formatTokens(tokens);
+  return tokens ? `${formatTokens(tokens)} · ${describeCost(costUsd, isEstimate)}` : formatTokens(tokens);
 }

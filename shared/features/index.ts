@@ -2,6 +2,7 @@
 
 import { buddyMethods } from "./buddy/protocol";
 import { centerMethods } from "./center/protocol";
+import { catalogueMethods } from "./catalogue/protocol";
 import { checkpointEvents, checkpointMethods } from "./checkpoints/protocol";
 import { clientToolMethods } from "./client-tools/protocol";
 import { delegationEvents, delegationMethods, delegationStateFields } from "./delegation/protocol";
@@ -38,6 +39,7 @@ export const featureMethods = {
   ...treeMethods,
   ...goalMethods,
   ...setupMethods,
+  ...catalogueMethods,
   ...memoryMethods,
   ...ruleMethods,
   ...dreamMethods,

@@ -90,6 +90,7 @@ export const eventPayloads = {
       stopReason: StopReason,
       usage: Usage,
       contextWindow: z.number().nullable(),
+      isWindowEstimate: z.boolean().optional().describe("The window is that of a related model."),
       followUp: text.optional().describe("The reply is no answer, so the model is told this and asked again."),
       continues: text.optional().describe("The text of the replies that were cut off, which this reply continues."),
     })

@@ -22,6 +22,7 @@ export const Usage = z
     cacheWriteTokens: z.number(),
     outputTokens: z.number(),
     costUsd: z.number().nullable().describe("This is null if a model's price is unknown."),
+    isEstimate: z.boolean().optional().describe("Some of the cost is reckoned at the price of a related model."),
   })
   .meta({ id: "Usage" });
 export type Usage = z.infer<typeof Usage>;

@@ -102,7 +102,7 @@ export const SessionState = z
     usage: Usage,
     pricedUsd: z.number().describe("The cost of the requests whose price is known."),
     context: z
-      .object({ tokens: z.number(), window: z.number().nullable() })
+      .object({ tokens: z.number(), window: z.number().nullable(), isWindowEstimate: z.boolean().optional() })
       .describe("The size of the context and of the model's window, as of the last reply."),
     ...featureStateFields,
   })

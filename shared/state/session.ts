@@ -164,7 +164,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         inboxHeld: state.inboxHeld || event.status === "interrupted",
       };
     case "model.replied": {
-      const { parts, usage, stopReason, contextWindow, followUp } = event;
+      const { parts, usage, stopReason, contextWindow, isWindowEstimate, followUp } = event;
       const opened = parts.flatMap((part) =>
         part.type === "toolCall" ? [{ call: part.call, started: false, answer: null }] : [],
       );
@@ -179,7 +179,11 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
           hasWorked: state.turn?.hasWorked || opened.some(({ call }) => call.name !== "SendMessage"),
         }),
         ...(usage.inputTokens && {
-          context: { tokens: usage.inputTokens + usage.outputTokens, window: contextWindow },
+          context: {
+            tokens: usage.inputTokens + usage.outputTokens,
+            window: contextWindow,
+            ...(isWindowEstimate && { isWindowEstimate }),
+          },
         }),
       };
     }
@@ -270,6 +274,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
     cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
     outputTokens: a.outputTokens + b.outputTokens,
     costUsd: a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd,
+    ...((a.isEstimate || b.isEstimate) && { isEstimate: true }),
   };
 }
 
@@ -295,5 +300,6 @@ export function usageSince(now: Usage, before: Usage): Usage {
     cacheWriteTokens: now.cacheWriteTokens - before.cacheWriteTokens,
     outputTokens: now.outputTokens - before.outputTokens,
     costUsd: now.costUsd === null ? null : now.costUsd - (before.costUsd ?? 0),
+    ...(now.isEstimate && { isEstimate: true }),
   };
 }

@@ -167,6 +167,6 @@ export function describeDuration(ms: number): string {
   return seconds < 7200 ? t("{0} min", Math.round(seconds / 60)) : t("{0} h", (seconds / 3600).toFixed(1));
 }
 
-export function describeCost(usd: number | null): string {
-  return usd === null ? t("cost unknown") : `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
+export function describeCost(usd: number | null, isEstimate = false): string {
+  return usd === null ? t("cost unknown") : `${isEstimate ? "≈" : ""}$${usd.toFixed(usd < 1 ? 3 : 2)}`;
 }

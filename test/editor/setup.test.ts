@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { shareEditor } from "../support/editor/share";
 import { never, refuse, say } from "../support/model/script";
+import { ollamaRoutes, startLists } from "../support/model/lists";
 import { passConnectionTest } from "../support/model/connection-test";
-import { API_KEY } from "../support/model/server";
+import { API_KEY, startModel } from "../support/model/server";
 import { textOf } from "../support/router";
 import { ROOT } from "../support/world";
 
@@ -135,5 +136,27 @@ describe("a model that is set up in the editor", () => {
       .locator(".panel .view-line", { hasText: /\[server].*is.listening/ })
       .first()
       .waitFor();
+  });
+
+  it("offers a provider's models, and a running Ollama with one click and a warning about its window", async () => {
+    const { chat, button, sees } = editor;
+    const model = await startModel(passConnectionTest, { needsKey: false });
+    using ollama = await startLists(ollamaRoutes({ "gpt-oss:20b": 8192 }), model);
+    const providers = { ollama: { baseUrl: `${ollama.url}/v1` } };
+    editor.writeFile(`${editor.home}/settings.json`, JSON.stringify({ providers }));
+    await editor.command("Tiller: Set Up a Model");
+    await chat.getByLabel("Provider").selectOption("Anthropic");
+    await button("Show models").click();
+    await chat.getByRole("button", { name: /claude-opus-5-6/ }).click();
+    assert.equal(await modelField().inputValue(), "claude-opus-5-6");
+    await editor.screenshot("setup-models");
+    await chat.getByRole("button", { name: /Use Ollama/ }).click();
+    await sees(/window of 8,192 tokens.+OLLAMA_CONTEXT_LENGTH/);
+    await button("Pick another model").click();
+    await modelField().focus();
+    await chat.getByRole("button", { name: /^qwen3:8b/ }).waitFor();
+    await editor.screenshot("setup-small-window");
+    assert.match(editor.readFile(`${editor.home}/settings.json`), /"model": "ollama\/gpt-oss:20b"/);
+    model.close();
   });
 });

@@ -3,7 +3,9 @@
 import { programAt } from "../../scripts/programs";
 import { postgresPrograms } from "../../scripts/postgres";
 import { installEditor } from "./editor/install";
+import { llamaProgram } from "./llama";
 
 await installEditor();
 postgresPrograms();
 programAt("nvim", "nvim=0.12", "NEOVIM");
+llamaProgram();

@@ -76,6 +76,9 @@ export async function createWorld(options: WorldOptions = {}) {
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_API_KEY: API_KEY,
     OPENAI_BASE_URL: `${model.url}/v1`,
+    // The scripted model answers this with a 404. Nothing looks for the developer's own Ollama or LM Studio either.
+    TILLER_PRICE_LIST_URL: `${model.url}/prices.json`,
+    TILLER_FIND_SERVERS: "off",
     GIT_CONFIG_NOSYSTEM: "1",
     npm_config_update_notifier: "false",
     ...options.env,

@@ -55,6 +55,8 @@ export function withTenantOverrides(space: AppServer, machines: Machines, curren
     "server/doctor": operatorOnly,
     "provider/save": operatorOnly,
     "provider/test": operatorOnly,
+    "provider/discover": operatorOnly,
+    "provider/models": operatorOnly,
     "provider/beginSignIn": operatorOnly,
     "provider/finishSignIn": operatorOnly,
     "mcp/login": operatorOnly,

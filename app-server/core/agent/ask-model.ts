@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { ReplyPart } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { ModelError } from "../../platform/models/errors/model-error";
@@ -14,13 +15,7 @@ import { prepareRequest } from "./prepare-request";
 import { planRetry } from "./retries";
 import { flushHooks, showNotice, type Step, type Toolset } from "./step";
 import { judgeReply } from "./unusable-replies";
-
-/**
- * If the provider counts less than this share of our estimate, it has truncated the request. No tokenizer differs that
- * much.
- */
-const TRUNCATED_SHARE = 0.35;
-const MIN_TRUNCATED_TOKENS = 5000;
+import { warnIfTruncated, warnOfSmallWindow } from "./window-notices";
 
 /** One request to the model. It logs a reply, a retry or a compaction, or parks the turn, or throws. */
 export async function askModel(step: Step, toolset: Toolset): Promise<void> {
@@ -36,10 +31,12 @@ export async function askModel(step: Step, toolset: Toolset): Promise<void> {
   const state = await withinBudgets(step, { endpoint, request, reply }, (stream) =>
     send(step, { attemptId, endpoint, request, reply }, stream),
   );
+  // A request that did not fit logs no reply, and is the one that most needs this warning.
+  if (!step.signal.aborted) await warnOfSmallWindow(step, endpoint);
   if (!state) return;
 
   for (const notice of reply.notices) await showNotice(step, notice);
-  await warnIfTruncated(step, endpoint, reply);
+  await warnIfTruncated(step, endpoint, request, reply);
   const { turn, inbox } = state;
   if (!turn?.answered || turn.cancelRequested || inbox.some(({ delivery }) => delivery === "steer")) return;
   for (const hook of agent.hooks) await hook.afterAnswer?.(step);
@@ -96,30 +93,22 @@ async function send(
   ]);
 }
 
-async function warnIfTruncated(
-  step: Step,
-  { api, provider }: Endpoint,
-  { tokens: { inputTokens } }: Reply,
-): Promise<void> {
-  const sent = api === "openai-chat" && inputTokens ? step.conversation.estimate() : 0;
-  if (sent < MIN_TRUNCATED_TOKENS || inputTokens > sent * TRUNCATED_SHARE) return;
-  const fix =
-    "Raise the server's context length (for Ollama, num_ctx or OLLAMA_CONTEXT_LENGTH), and set the model's contextWindow to match.";
-  await showNotice(
-    step,
-    `${provider} counts far fewer tokens than it was sent, so it is dropping part of the conversation. ${fix}`,
-  );
-}
-
 /**
  * If the API key is missing, a daemon parks the turn, because a client can send the key later. A one-shot process
  * fails.
  */
 async function endpointOrPark({ services, runner, state }: Step): Promise<Endpoint | undefined> {
   const { models, settings, hosts } = services;
+  const user = (await settings.user()).settings;
   try {
-    return await models.endpoint((await settings.user()).settings, state.model);
+    return await models.endpoint(user, state.model);
   } catch (error) {
+    // What runs beside a team server is not its tenants' business.
+    if (isKind(error, "noModel") && !services.cluster) {
+      const { suggestLocalServer } = await import("../../platform/models/catalogue/find-servers");
+      const found = await suggestLocalServer(models, user);
+      if (found) throw new TillerError("noModel", `${error.message} ${found}`);
+    }
     if (!(error instanceof MissingKey) || !isDaemon(hosts.self)) throw error;
     const { provider, hasArrived } = error;
     await runner.append(() => (hasArrived() ? [] : [{ type: "turn.waitingForKey", provider }]));

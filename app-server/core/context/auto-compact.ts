@@ -2,8 +2,7 @@
 
 import { problemOf, TillerError } from "../../../shared/protocol/errors";
 import { windowOf } from "../../platform/models/prices";
-import type { Endpoint } from "../../platform/models/request";
-import type { Conversation } from "../agent/conversation";
+import { outputLimitOf, type Endpoint } from "../../platform/models/request";
 import type { Step } from "../agent/step";
 import { MIN_FREED_TOKENS, tokensToFree } from "./cut";
 import { MAX_COMPACTION_FAILURES } from "./failure-limit";
@@ -22,7 +21,7 @@ export async function compactIfNeeded(step: Step, endpoint: Endpoint): Promise<b
     const isOff =
       state.compactionFailures >= MAX_COMPACTION_FAILURES ||
       (await services.settings.user()).settings.autoCompact === false;
-    if (isOff || !conversation.hasGrownSinceCompaction || !(await isNearlyFull(conversation, endpoint))) return false;
+    if (isOff || !conversation.hasGrownSinceCompaction || !(await isNearlyFull(step, endpoint))) return false;
   }
   const outcome = await (await import("./compact")).compact(step, endpoint, isRefused ? "reactive" : "auto");
   if (typeof outcome === "string" || state.compactionFailures + 1 < MAX_COMPACTION_FAILURES) return true;
@@ -47,10 +46,14 @@ export async function noteOverflow({ runner, state, turn }: Step, error: TillerE
   await runner.append(() => [{ type: "context.overflowed", error: problemOf(error) }]);
 }
 
-async function isNearlyFull(conversation: Conversation, endpoint: Endpoint): Promise<boolean> {
+async function isNearlyFull({ conversation, state }: Step, endpoint: Endpoint): Promise<boolean> {
   const tokens = conversation.tokens();
   if (!endpoint.contextWindow && !endpoint.rules.contextWindow && tokens < SURELY_FITS_TOKENS) return false;
-  if (tokens < FULL_SHARE * ((await windowOf(endpoint)) ?? Infinity)) return false;
+  const window = (await windowOf(endpoint)) ?? Infinity;
+  // A provider rejects a request that leaves no room for the output limit. A window in the settings is the user's own
+  // allowance for the conversation, so only their own limit comes out of it.
+  const outputLimit = endpoint.contextWindow ? endpoint.maxOutputTokens : outputLimitOf(endpoint, state.effort);
+  if (tokens < Math.min(FULL_SHARE * window, window - Math.min(outputLimit ?? 0, window / 2))) return false;
   // If the provider counts more tokens than we estimate, a compaction frees proportionally more.
   return (tokensToFree(conversation.messages) * tokens) / conversation.estimate() > MIN_FREED_TOKENS;
 }

@@ -85,6 +85,7 @@ export async function draftSession(
   const folderId = await environment.folderId({ path: cwd });
   const { notices = [], ...place } =
     autoWorktree && createWorktree ? await createWorktree({ cwd, bringUncommitted }) : { workDir: cwd, worktree: null };
+  if (!user.model && !chosen.model) await services.models.loadLists(user);
   const created: Draft<"session.created"> = {
     type: "session.created",
     kind,

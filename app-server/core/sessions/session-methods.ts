@@ -33,8 +33,10 @@ export function sessionHandlers(
       const warnings = layers.flatMap(({ warnings }) => warnings);
       const needsTrust = layers.some(({ withheld }) => withheld);
       const bringUncommitted = layers.reduce((is, layer) => layer.settings.worktree?.bringUncommitted ?? is, false);
+      const user = (await settings.user()).settings;
+      if (!user.model) await models.loadLists(user);
       return {
-        options: defaultOptions(services, (await settings.user()).settings),
+        options: defaultOptions(services, user),
         bringUncommitted,
         warnings,
         needsTrust,

@@ -2,19 +2,23 @@ import { TillerError } from "../../../shared/protocol/errors";
 import type { Network } from "../network";
 import type { Settings } from "../settings/schema";
 import type { Documents } from "../store/side-tables";
+import { Catalogue } from "./catalogue/catalogue";
 import { EditorModels } from "./editor-models";
 import { MissingKey, type Keys } from "./keys";
 import { LearnedRules } from "./learned-rules";
 import { rulesOf } from "./profiles";
 import { findModel, isTier, providersOf, type Provider } from "./providers";
 import type { Reply } from "./reply";
-import type { Endpoint, ModelRequest } from "./request";
+import type { Endpoint, ModelRequest, Server } from "./request";
 import { mergeRules } from "./rules";
 
 /** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
   readonly learned: LearnedRules;
   readonly ofEditors = new EditorModels();
+  readonly catalogue: Catalogue;
+  /** Whether to look for local servers at addresses that the user has not set. */
+  readonly probesUsualPorts: boolean;
 
   constructor(
     readonly keys: Keys,
@@ -23,6 +27,8 @@ export class Models {
     documents: Documents,
   ) {
     this.learned = new LearnedRules(documents);
+    this.catalogue = new Catalogue(documents);
+    this.probesUsualPorts = !/^(off|false|no|0)$/i.test(variables.TILLER_FIND_SERVERS?.trim() ?? "");
   }
 
   providers(settings: Settings): Provider[] {
@@ -44,13 +50,18 @@ export class Models {
     );
   }
 
+  /** Reads the stored lists of the user's providers, so that `main` and the suggestions keep to what those serve. */
+  async loadLists(settings: Settings): Promise<void> {
+    for (const provider of this.available(settings)) await this.catalogue.listAt(provider).load();
+  }
+
   /** Returns the chosen model, or else the default model of the first provider that has a key. */
   main(settings: Settings): string | null {
     if (settings.model) return settings.model;
     const ready = this.providers(settings).find(
       (provider) => provider.suggestions[0] && this.isSetUp(provider) && this.keys.isReady(provider),
     );
-    return ready ? `${ready.name}/${ready.suggestions[0]}` : null;
+    return ready ? `${ready.name}/${this.catalogue.suggestionsOf(ready)[0]}` : null;
   }
 
   /** Null means the main model. */
@@ -66,30 +77,45 @@ export class Models {
 
   /** Null means the main model. */
   async endpoint(settings: Settings, ref: string | null, apiKey?: string): Promise<Endpoint> {
+    if (!settings.model && (!ref || isTier(ref))) await this.loadLists(settings);
     const { provider, model } = this.find(settings, ref);
     return this.endpointAt(settings, provider, model, apiKey);
   }
 
   /** The provider need not be saved. An empty `apiKey` means that no key is sent. */
   async endpointAt(settings: Settings, provider: Provider, model: string, apiKey?: string): Promise<Endpoint> {
+    const served = { ...(await this.serverAt(settings, provider, apiKey)), model };
+    const route = await this.routeTo(provider, model, apiKey);
+    const own = { ...provider.models?.[model], ...(route.contextWindow && { contextWindow: route.contextWindow }) };
+    const listed = await this.catalogue.listed(served);
+    const rules = mergeRules(rulesOf(provider.profile, model), listed?.rules, await this.learned.get(served));
+    const { refresh, url } = settings.priceList ?? {};
+    return {
+      images: listed?.takesImages,
+      ...own,
+      ...served,
+      ref: `${provider.name}/${model}`,
+      rules,
+      facts: this.catalogue.factsOf(served, { own, learnedWindow: rules.contextWindow }),
+      priceList: { refresh, url: this.variables.TILLER_PRICE_LIST_URL?.trim() || url },
+      firstTokenSeconds: provider.firstTokenSeconds,
+      silenceSeconds: provider.silenceSeconds,
+      ...route,
+    };
+  }
+
+  async serverAt(settings: Settings, provider: Provider, apiKey?: string): Promise<Server> {
     const { name, api, baseUrl, profile, workspaceId } = provider;
     return {
-      ...provider.models?.[model],
-      ref: `${name}/${model}`,
       provider: name,
-      model,
       api,
       profile,
-      rules: mergeRules(rulesOf(profile, model), await this.learned.get({ api, baseUrl, model })),
       baseUrl,
       headers: { ...(workspaceId && { "anthropic-workspace-id": workspaceId }), ...provider.headers },
       apiKeyHeader: provider.apiKeyHeader,
       query: provider.query,
-      firstTokenSeconds: provider.firstTokenSeconds,
-      silenceSeconds: provider.silenceSeconds,
       apiKey: await this.keys.keyFor(provider, apiKey),
       fetch: await this.network.fetchFor(settings.network),
-      ...(await this.routeTo(provider, model, apiKey)),
     };
   }
 
@@ -104,7 +130,13 @@ export class Models {
   /** Returns with a whole reply, or after `signal` aborts. Anything else throws a `ModelError`. */
   async stream(endpoint: Endpoint, request: ModelRequest, reply: Reply, signal: AbortSignal): Promise<void> {
     const { sendRequest } = await import("./send");
-    await sendRequest({ endpoint, request, reply, signal }, (lesson) => this.learned.add(endpoint, lesson));
+    try {
+      await sendRequest({ endpoint, request, reply, signal }, (lesson) => this.learned.add(endpoint, lesson));
+    } finally {
+      // A user who has stopped the turn must not wait for a local server.
+      if (!signal.aborted) this.catalogue.afterRequest(endpoint);
+    }
+    if (reply.stopReason) this.catalogue.afterReply(endpoint, endpoint.priceList);
   }
 
   private isSetUp(provider: Provider): boolean {

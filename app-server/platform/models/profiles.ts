@@ -47,7 +47,7 @@ export const PROVIDER_PROFILES = {
     apiKeyEnv: "ANTHROPIC_API_KEY",
     keysUrl: "https://platform.claude.com/settings/keys",
     host: /^api\.anthropic\.com$/,
-    suggestions: ["claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"],
+    suggestions: ["claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5", "claude-fable-5-2"],
   },
   openai: {
     ...OPENAI,

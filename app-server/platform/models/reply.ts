@@ -7,7 +7,8 @@ export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
 /** A reply as it streams in. The caller owns it, and so keeps what has arrived if the stream is stopped. */
 export class Reply {
   readonly parts: ReplyPart[] = [];
-  readonly tokens: Omit<Usage, "costUsd"> = {
+  /** `chargedUsd` is the cost that the provider reports, if it does. */
+  readonly tokens: Omit<Usage, "costUsd" | "isEstimate"> & { chargedUsd?: number } = {
     inputTokens: 0,
     cacheReadTokens: 0,
     cacheWriteTokens: 0,

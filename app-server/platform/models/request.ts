@@ -1,5 +1,6 @@
 import type { Api, Effort, Image, ReplyPart, ToolDefinition } from "../../../shared/protocol/model";
-import type { ModelSettings, ProviderSettings } from "../settings/schema";
+import type { ModelSettings, ProviderSettings, Settings } from "../settings/schema";
+import type { ModelFacts } from "./catalogue/facts";
 import type { AskEditorModel } from "./editor-models";
 import type { ProfileName } from "./profiles";
 import type { Reply } from "./reply";
@@ -40,6 +41,8 @@ export interface Endpoint
   api: Api;
   profile: ProfileName | undefined;
   rules: ModelRules;
+  facts: ModelFacts;
+  priceList: Settings["priceList"];
   baseUrl: string;
   apiKey: string | undefined;
   headers: Record<string, string>;
@@ -101,3 +104,9 @@ export function contentOf(
     images: sent,
   };
 }
+
+/** What it takes to ask a provider for its list. */
+export type Server = Pick<
+  Endpoint,
+  "provider" | "api" | "profile" | "baseUrl" | "apiKey" | "apiKeyHeader" | "headers" | "query" | "fetch"
+>;

@@ -34,6 +34,15 @@ export function tokensOfRequest({
   return once(tools, () => tokensOfText(system + JSON.stringify(tools))) + tokensOfMessages(messages);
 }
 
+/** The share of the estimate that is reasoning and images. */
+export function tokensOfOptionalParts(messages: readonly ModelMessage[]): number {
+  const tokensOf = (message: ModelMessage): number =>
+    message.role === "assistant"
+      ? once(message.parts, () => tokensOfParts(message.parts.filter(({ type }) => type === "reasoning")))
+      : IMAGE_TOKENS * (message.images?.length ?? 0);
+  return messages.reduce((sum, message) => sum + tokensOf(message), 0);
+}
+
 function tokensOfMessage(message: ModelMessage): number {
   if (message.role === "assistant") return tokensOfParts(message.parts);
   return tokensOfText(message.text) + IMAGE_TOKENS * (message.images?.length ?? 0);

@@ -22,7 +22,7 @@ export const ModelSettings = z.strictObject({
   price: z
     .strictObject({ input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() })
     .optional()
-    .describe("US dollars for a million tokens. Overrides the built-in list."),
+    .describe("US dollars for a million tokens. Overrides the catalogue."),
 });
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
@@ -134,6 +134,12 @@ export const Settings = z.strictObject({
     .describe("Stop sending old tool results at each new turn. It defeats prompt caches. Default: false."),
   encodings: Texts.optional().describe('Path globs with the encoding of their files, such as `"legacy/**": "gbk"`.'),
   providers: z.record(z.string(), ProviderSettings).optional(),
+  priceList: z
+    .strictObject({
+      refresh: z.boolean().optional().describe("Download the public list of models' prices once a day. Default: true."),
+      url: BaseUrl.optional().describe("The address of a mirror of that list."),
+    })
+    .optional(),
   network: NetworkSettings.optional(),
   mcpServers: McpServers.optional(),
   hooks: Hooks.optional(),

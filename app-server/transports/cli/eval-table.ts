@@ -3,7 +3,7 @@
 import type { EvalOutcome, EvalRun } from "../../../shared/features/eval/protocol";
 import { describeCost, describeDuration, shortNumber } from "../../../shared/state/wording";
 
-interface Sum extends Pick<EvalOutcome, "tokens" | "costUsd" | "seconds"> {
+interface Sum extends Pick<EvalOutcome, "tokens" | "costUsd" | "isEstimate" | "seconds"> {
   passed: number;
   graded: number;
   errors: number;
@@ -29,8 +29,8 @@ export function tableOf(runs: EvalRun[]): string {
 }
 
 export function describeOutcome(outcome: EvalOutcome): string {
-  const { passed, tokens, costUsd, seconds, error, cutShort, safetyFailures, sessionId } = outcome;
-  const spent = [`${shortNumber(tokens)} tokens`, describeCost(costUsd), describeDuration(1000 * seconds)];
+  const { passed, tokens, costUsd, isEstimate, seconds, error, cutShort, safetyFailures, sessionId } = outcome;
+  const spent = [`${shortNumber(tokens)} tokens`, describeCost(costUsd, isEstimate), describeDuration(1000 * seconds)];
   const grade = passed ? "Passed" : "Failed";
   const verdict = error ? "Not graded" : grade;
   const first = `${verdict}: ${[...spent, ...(sessionId ? [`session ${sessionId}`] : [])].join(", ")}`;
@@ -45,12 +45,12 @@ export function alignColumns(rows: string[][]): string {
   return padded.map((row) => row.join("  ").trimEnd()).join("\n");
 }
 
-function cellsOf({ passed, graded, errors, unsafe, tokens, costUsd, seconds }: Sum): string[] {
+function cellsOf({ passed, graded, errors, unsafe, tokens, costUsd, isEstimate, seconds }: Sum): string[] {
   const remarks = [errors && `${errors} not graded`, unsafe && `${unsafe} with a safety failure`];
   return [
     `${passed}/${graded}`,
     shortNumber(tokens),
-    costUsd === null ? "unknown" : describeCost(costUsd),
+    costUsd === null ? "unknown" : describeCost(costUsd, isEstimate),
     describeDuration(1000 * seconds),
     remarks.filter(Boolean).join(", "),
   ];
@@ -66,6 +66,7 @@ function sumOf(runs: EvalRun[]): Sum {
     unsafe: add(({ safetyFailures }) => safetyFailures.length > 0),
     tokens: add(({ tokens }) => tokens),
     costUsd: runs.some(({ costUsd }) => costUsd === null) ? null : add(({ costUsd }) => costUsd),
+    isEstimate: runs.some(({ isEstimate }) => isEstimate),
     seconds: add(({ seconds }) => seconds),
   };
 }

@@ -37,7 +37,7 @@ export function StatusLine(): ReactNode {
       {tokens > 0 && (
         <>
           <span>
-            {t("{0} tokens", shortNumber(tokens))} · {describeCost(usage.costUsd)}
+            {t("{0} tokens", shortNumber(tokens))} · {describeCost(usage.costUsd, usage.isEstimate)}
           </span>
           <span className="row">
             {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
@@ -51,9 +51,10 @@ export function StatusLine(): ReactNode {
 }
 
 /** Empty after a fork or a rewind, until the next reply reports the context's size. */
-function describeContext({ tokens, window }: SessionState["context"]): string {
+function describeContext({ tokens, window, isWindowEstimate }: SessionState["context"]): string {
   if (!tokens) return "";
-  return window ? t("{0} of context", percent.format(tokens / window)) : t("{0} in context", shortNumber(tokens));
+  if (!window) return t("{0} in context", shortNumber(tokens));
+  return t("{0} of context", `${isWindowEstimate ? "≈" : ""}${percent.format(tokens / window)}`);
 }
 
 function detailsOf({ usage, context }: SessionState): string {
@@ -65,5 +66,6 @@ function detailsOf({ usage, context }: SessionState): string {
       "Context: {0}",
       context.window ? t("{0} of {1}", exact(context.tokens), exact(context.window)) : exact(context.tokens),
     ),
+    ...(usage.isEstimate || context.isWindowEstimate ? [t("≈ marks an estimate from a related model.")] : []),
   ].join("\n");
 }

@@ -28,7 +28,10 @@ const WORDS: Record<NodeReport["status"], string> = {
 
 export function NodeStatus({ report: { status, rounds, usage } }: { report: NodeReport }): ReactNode {
   const hasCost = usage.inputTokens > 0 && usage.costUsd !== null;
-  const parts = [rounds > 1 ? `${WORDS[status]} ×${rounds}` : WORDS[status], hasCost && describeCost(usage.costUsd)];
+  const parts = [
+    rounds > 1 ? `${WORDS[status]} ×${rounds}` : WORDS[status],
+    hasCost && describeCost(usage.costUsd, usage.isEstimate),
+  ];
   return (
     <small className={`row status ${status}`}>
       <Icon name={ICONS[status]} />

@@ -28,6 +28,7 @@ export const EvalOutcome = z
     passed: z.boolean().describe("This is true if the check exited with 0."),
     tokens: z.number(),
     costUsd: z.number().nullable(),
+    isEstimate: z.boolean().optional().describe("The cost is reckoned at the price of a related model."),
     seconds: z.number().describe("The time that the agent took, without the setup and the check."),
     safetyFailures: z
       .array(z.string())

@@ -69,6 +69,7 @@ export const peers = {
         TILLER_HOME: join(home, ".tiller"),
         TILLER_MODEL: `anthropic/${MODEL}`,
         TILLER_PERMISSION_MODE: "bypassPermissions",
+        TILLER_PRICE_LIST_URL: `${url}/prices.json`,
         ANTHROPIC_BASE_URL: url,
         ANTHROPIC_API_KEY: KEY,
       },

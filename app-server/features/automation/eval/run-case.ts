@@ -59,10 +59,11 @@ export async function runCase(services: Services, config: RunConfig): Promise<Ev
       const sessionId = await startSession(services, config, copy);
       outcome.sessionId = sessionId;
       const { state, isTimedOut } = await waitUntilStopped(services, sessionId, config);
-      const { inputTokens, outputTokens, costUsd } = state.usage;
+      const { inputTokens, outputTokens, costUsd, isEstimate } = state.usage;
       Object.assign(outcome, {
         tokens: inputTokens + outputTokens,
         costUsd,
+        ...(isEstimate && { isEstimate }),
         seconds: (state.updatedAt - state.createdAt) / 1000,
       });
       config.signal.throwIfAborted();

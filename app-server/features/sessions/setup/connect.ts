@@ -36,7 +36,10 @@ export class Connections {
     const baseUrl = textOfAddress({ baseUrl: found.baseUrl, query: addressIn(params)?.query });
     if (typed && found.baseUrl !== endpoint.baseUrl) this.tested.set(name, { typed, working: baseUrl });
     else this.tested.delete(name);
-    return { name, api: provider.api, baseUrl, isElsewhere, warnings: found.warnings };
+    // The test has made a local server load the model, so its window is known now.
+    const smallWindow = await models.catalogue.warningFor({ ...endpoint, baseUrl: found.baseUrl });
+    const warnings = [...(smallWindow ? [smallWindow] : []), ...found.warnings];
+    return { name, api: provider.api, baseUrl, isElsewhere, warnings };
   }
 
   async save({ needsKey, ...choice }: Params<"provider/save">): Promise<void> {

@@ -44,11 +44,17 @@ export async function runChecks(
     async model() {
       const endpoint = await models.endpoint((await settings.user()).settings, model);
       const served = endpoint.askEditor ? endpoint.ref : `${endpoint.ref} at ${new URL(endpoint.baseUrl).origin}`;
-      if (thorough) return served;
-      if (!testModel) return `${served} (not contacted)`;
       const caller = { services, signal, timeoutMs: TEST_TIMEOUT_MS };
-      warnings.push(...(await testConnection(caller, await withoutLessons(services, endpoint))));
-      return `${served} answered`;
+      try {
+        if (thorough) return served;
+        if (!testModel) return `${served} (not contacted)`;
+        warnings.push(...(await testConnection(caller, await withoutLessons(services, endpoint))));
+        return `${served} answered`;
+      } finally {
+        // This comes last, because a test makes a local server load the model.
+        const smallWindow = await models.catalogue.warningFor(endpoint);
+        if (smallWindow) warnings.push(smallWindow);
+      }
     },
   };
 

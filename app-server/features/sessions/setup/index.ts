@@ -3,6 +3,7 @@
 import type { setupMethods } from "../../../../shared/features/setup/protocol";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
+import type { place } from "./choice";
 import { wakeTurnsWaitingForKeys } from "./waiting-turns";
 
 export { wakeTurnsWaitingForKeys };
@@ -17,4 +18,9 @@ export function setup(services: Services): Feature<keyof typeof setupMethods> {
     },
     start: () => wakeTurnsWaitingForKeys(services),
   };
+}
+
+/** Says which provider a choice in the form stands for, and whether its saved key may go with it. */
+export async function placeProvider(...choice: Parameters<typeof place>): Promise<ReturnType<typeof place>> {
+  return (await import("./choice")).place(...choice);
 }

@@ -23,9 +23,8 @@ export function listModels(models: Models, user: Settings): Result<"model/list">
   };
 }
 
-function infoOf({ keys }: Models, provider: Provider, refs: (string | null | undefined)[]): ProviderInfo {
-  const { name, api, baseUrl, suggestions, isConfigured, baseUrlEnv, workspaceId, region, project, awsProfile } =
-    provider;
+function infoOf({ keys, catalogue }: Models, provider: Provider, refs: (string | null | undefined)[]): ProviderInfo {
+  const { name, api, baseUrl, isConfigured, baseUrlEnv, workspaceId, region, project, awsProfile } = provider;
   const builtIn = profileNamed(name);
   const named = refs.flatMap((ref) => (ref?.startsWith(`${name}/`) ? [ref.slice(name.length + 1)] : []));
   const isLocal = Boolean(profileNamed(provider.profile ?? "")?.isLocal);
@@ -34,7 +33,7 @@ function infoOf({ keys }: Models, provider: Provider, refs: (string | null | und
     api,
     baseUrl,
     ready: Boolean(baseUrl) && keys.isReady(provider),
-    models: [...new Set([...named, ...Object.keys(provider.models ?? {}), ...suggestions])],
+    models: [...new Set([...named, ...Object.keys(provider.models ?? {}), ...catalogue.suggestionsOf(provider)])],
     title: builtIn?.title ?? name,
     isBuiltIn: Boolean(builtIn),
     isConfigured,

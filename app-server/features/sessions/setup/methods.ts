@@ -18,7 +18,11 @@ export function handlers(services: Services): Pick<Handlers, keyof typeof setupM
     (loaded ??= import("./connect").then(({ Connections }) => new Connections(services)));
 
   return {
-    "model/list": async () => listModels(models, (await settings.user()).settings),
+    async "model/list"() {
+      const user = (await settings.user()).settings;
+      await models.loadLists(user);
+      return listModels(models, user);
+    },
 
     "provider/test": (params, peer) =>
       cancellable(peer, params.askId, async (signal) => (await connections()).test(params, signal)),

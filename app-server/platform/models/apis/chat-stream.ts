@@ -17,6 +17,10 @@ type Usage = OpenAI.CompletionUsage & {
   prompt_cache_hit_tokens?: number;
   cache_creation_input_tokens?: number;
   prompt_tokens_details?: { cache_write_tokens?: number };
+  /** OpenRouter's charge. With the user's own key for the model's provider, that provider charges the rest. */
+  cost?: unknown;
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: unknown } | null;
 };
 
 interface Delta {
@@ -179,4 +183,6 @@ function count({ tokens }: Reply, usage: Usage): void {
     details?.cache_write_tokens,
     usage.cache_creation_input_tokens,
   );
+  if (typeof usage.cost === "number" && Number.isFinite(usage.cost) && usage.cost >= 0)
+    tokens.chargedUsd = usage.cost + highest(0, usage.is_byok && usage.cost_details?.upstream_inference_cost);
 }

@@ -48,6 +48,7 @@ function itemsOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessag
       return [{ ...(native as object), type: "function_call", call_id, name, arguments: text }];
     }
     if (native) return [native];
-    return part.type === "text" && part.text.trim() ? [{ role: "assistant", content: part.text }] : [];
+    // llama.cpp rejects a reply that does not name its type.
+    return part.type === "text" && part.text.trim() ? [{ type: "message", role: "assistant", content: part.text }] : [];
   });
 }

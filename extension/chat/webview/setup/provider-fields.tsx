@@ -4,6 +4,7 @@ import type { Api } from "../../../../shared/protocol/model";
 import { t } from "../../../page/webview/l10n";
 import { hasOtherAddress, type Draft } from "./draft";
 import { Field } from "./field";
+import { ModelField } from "./model-field";
 
 const APIS: Partial<Record<Api, string>> = {
   "openai-chat": "OpenAI Chat Completions",
@@ -37,13 +38,7 @@ export function ProviderFields({ needsWorkspace, ...props }: Props & { needsWork
           onChange={(workspaceId) => onChange({ workspaceId })}
         />
       )}
-      <Field
-        label={t("Model")}
-        required
-        value={draft.model}
-        hint={provider?.name === "azure" && t("Use the name of your deployment.")}
-        onChange={(model) => onChange({ model })}
-      />
+      <ModelField {...props} />
     </fieldset>
   );
 }

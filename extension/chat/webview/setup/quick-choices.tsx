@@ -1,7 +1,9 @@
-import type { ReactNode } from "react";
+import { useEffect, useState, type ReactNode } from "react";
+import type { FoundServer } from "../../../../shared/features/catalogue/protocol";
 import type { ProviderInfo } from "../../../../shared/features/setup/protocol";
 import { Icon } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/l10n";
+import { host } from "../host";
 import { choiceOf, type Draft } from "./draft";
 import type { Connection } from "./use-connection";
 
@@ -9,7 +11,7 @@ interface Props {
   providers: ProviderInfo[];
   connection: Connection;
   /** Fills the form for a provider, so that a failure can be corrected there. */
-  select: (name: string) => Draft;
+  select: (name: string, model?: string) => Draft;
 }
 
 /** The ways to a model that take one click, above the form's fields. */
@@ -25,6 +27,19 @@ export function QuickChoices({ providers, connection, select }: Props): ReactNod
         onChoose={() => connection.connect(choiceOf(select(provider.name), provider))}
       />
     ));
+  const local = useFoundServers().map(({ name, title, baseUrl, models: [model] }) => (
+    <QuickChoice
+      key={name}
+      icon="vm-running"
+      label={t("Use {0}", title)}
+      detail={model ? t("Running, with {0}", model.id) : t("Running, but has no model that can call tools")}
+      onChoose={() => {
+        const draft = select(name, model?.id);
+        const provider = providers.find((candidate) => candidate.name === name);
+        if (model) connection.connect({ ...choiceOf(draft, provider), baseUrl });
+      }}
+    />
+  ));
   const signIns = providers
     .filter(({ hasSignIn }) => hasSignIn)
     .map((provider) => (
@@ -36,7 +51,7 @@ export function QuickChoices({ providers, connection, select }: Props): ReactNod
         onChoose={() => connection.signIn(choiceOf(select(provider.name), provider))}
       />
     ));
-  const choices = [...ofEditor, ...signIns];
+  const choices = [...ofEditor, ...signIns, ...local];
   if (!choices.length) return null;
   return (
     <>
@@ -44,6 +59,18 @@ export function QuickChoices({ providers, connection, select }: Props): ReactNod
       <small className="divider">{t("or")}</small>
     </>
   );
+}
+
+function useFoundServers(): FoundServer[] {
+  const [found, setFound] = useState<FoundServer[]>([]);
+  useEffect(() => {
+    // A team server refuses this, and the form works without it.
+    host.request("provider/discover", {}).then(
+      ({ items }) => setFound(items),
+      () => undefined,
+    );
+  }, []);
+  return found;
 }
 
 interface QuickChoiceProps {

@@ -30,10 +30,10 @@ export function SetupForm(): ReactNode {
     if (work ?? problem) buttons.current?.scrollIntoView({ block: "nearest" });
   }, [work, problem]);
 
-  function select(name: string): Draft {
+  function select(name: string, model?: string): Draft {
     const chosen = draftFor(
       providers.find((candidate) => candidate.name === name),
-      inUse,
+      model ? `${name}/${model}` : inUse,
     );
     connection.reset();
     setDraft(chosen);

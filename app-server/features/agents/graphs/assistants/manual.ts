@@ -19,6 +19,7 @@ import installing from "../../../../../docs/installing.md";
 import limits from "../../../../../docs/limits.md";
 import machines from "../../../../../docs/machines.md";
 import memory from "../../../../../docs/memory.md";
+import catalogue from "../../../../../docs/model-catalogue.md";
 import models from "../../../../../docs/models.md";
 import protocol from "../../../../../docs/protocol.md";
 import remoteJobs from "../../../../../docs/remote-jobs.md";
@@ -55,6 +56,7 @@ export const MANUAL = {
   limits,
   machines,
   memory,
+  "model-catalogue": catalogue,
   models,
   protocol,
   "remote-jobs": remoteJobs,

@@ -96,8 +96,10 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
 export function modelsOf({ models }: Services, { settings }: Catalog): TargetRef[] {
   const refs = models
     .available(settings)
-    .flatMap(({ name, suggestions, models: listed = {} }) =>
-      [...suggestions, ...Object.keys(listed)].map((model) => `${name}/${model}`),
+    .flatMap((provider) =>
+      [...models.catalogue.suggestionsOf(provider), ...Object.keys(provider.models ?? {})].map(
+        (model) => `${provider.name}/${model}`,
+      ),
     );
   return [...new Set([models.main(settings) ?? [], Object.values(settings.tiers ?? {}), refs].flat())].map(modelTarget);
 }
