@@ -1,70 +1,264 @@
 // These need bubblewrap on Linux, so they are not part of `npm test`.
 
 import assert from "node:assert/strict";
-import { readdirSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
 import { serve } from "../support/samples";
-import { callTool, callTools, say, startTiller } from "../support/tiller";
+import { callTool, connect, say } from "../support/tiller";
+import { createWorld, type WorldOptions } from "../support/world";
 
-const bash = (command, more = {}) => ["Bash", { command, ...more }];
+/** A session with the sandbox on. `call` takes a turn of one tool call, and gives the result that the model reads. */
+async function sandboxed(options: WorldOptions, { session = {}, prepare = (_world) => undefined } = {}) {
+  const calls = [];
+  const settings = { sandbox: true, ...(options.settings as object) };
+  const world = await createWorld({ ...options, settings, model: () => calls.shift() ?? say("Done.") });
+  await prepare(world);
+  const app = { ...world, ...(await connect(world)) };
+  const chat = await app.openSession({ permissionMode: "bypassPermissions", ...session });
+  async function call(name: string, input: object): Promise<string> {
+    calls.push(callTool(name, input));
+    await chat.run("go");
+    return app.model.requests.at(-1).messages.findLast(({ role }) => role === "tool").text;
+  }
+  /** The policy would refuse many of these commands by their words, before the sandbox had to. */
+  const sh = (script: string) => call("Bash", { command: `echo ${btoa(script)} | base64 -d >/tmp/s; bash /tmp/s` });
+  return { ...app, ...chat, calls, call, sh };
+}
+
+/** The numbers of the machine's processes that have `word` among their arguments. */
+function processesWith(word: string): number[] {
+  return readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => {
+      try {
+        return readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").includes(word);
+      } catch {
+        return false;
+      }
+    });
+}
+
+/** Prints the name of each attempt that succeeds. */
+const trying = (attempts: Record<string, string>) =>
+  Object.entries(attempts)
+    .map(([name, command]) => `(${command}) >/dev/null 2>&1 && echo '${name}'`)
+    .join("\n") + "\necho end";
 
 describe("the sandbox", () => {
-  it("runs a confined command unasked, and confines it", async () => {
+  it("runs commands unasked, and keeps them from the user's files, logins and services", async () => {
     let visits = 0;
     using site = await serve((_, response) => response.end(String(++visits)));
-    const attempts = [
-      "echo x > .git/hooks/pre-commit",
-      "sh write-locked.sh",
-      `node -e "fetch('${site.url}').then(() => 0, () => process.exit(1))"`,
-    ];
-    await using app = await startTiller({
-      git: true,
-      files: {
-        ".env": "hush",
-        "locked/a": "kept",
-        "write-rules.sh": "mkdir -p .tiller && echo {} > .tiller/settings.json",
-        "write-locked.sh": "echo x > locked/a",
+    await using app = await sandboxed(
+      {
+        git: true,
+        files: {
+          "db/locked/a": "kept",
+          "my keys/.env": "hush",
+          "vault/a": "hush",
+          "../home/notes.txt": "private",
+          "../home/.ssh/id_rsa": "private",
+          "../home/.npmrc": "registry=https://me:hunter22@npm.example.com/\n//npm.example.com/:_authToken=abc\n",
+          "../home/tools/sdk/lib/data": "from the toolchain",
+          "../home/tools/sdk/bin/tool": '#!/bin/sh\ncat "${0%/*}/../lib/data"',
+          "../home/.npm/_cacache/entry": "warm",
+        },
+        env: { DEPLOY_TOKEN: "abc", DB_URL: "postgres://app:s3cr3tpw9@db/app", SSH_AUTH_SOCK: "/a", PLAIN: "1" },
+        settings: {
+          permissions: [
+            { toolName: "Edit", pattern: "db/locked/**", behavior: "deny" },
+            { toolName: "Read", pattern: "vault/**", behavior: "deny" },
+          ],
+        },
       },
-      settings: { sandbox: true, permissions: [{ toolName: "Edit", pattern: "locked/**", behavior: "deny" }] },
-      model: [
-        callTools(
-          bash('echo "it\'s $(mktemp >/dev/null && echo made)!" > inside.txt'),
-          bash("grep -r hush . ; true"),
-          bash("echo x > ../outside.txt; echo x > door/outside.txt; sh write-rules.sh"),
-          ...attempts.map((command) => bash(command)),
-        ),
-        say("Done."),
-      ],
-    });
-    symlinkSync(app.base, app.path("door"));
-    const before = readdirSync(app.project);
-    await (await app.openSession()).run("go");
+      {
+        session: { permissionMode: "default" },
+        prepare(world) {
+          chmodSync(world.path("../home/tools/sdk/bin/tool"), 0o755);
+          world.env.PATH += `:${world.path("../home/tools/sdk/bin")}`;
+          world.git("config", "--global", "credential.helper", "store");
+          symlinkSync(world.base, world.path("door"));
+        },
+      },
+    );
+    assert.equal(
+      await app.sh("tool; echo; cat ~/.npmrc; git config user.name; echo $PLAIN"),
+      "from the toolchain\nregistry=https://npm.example.com/\nTest\n1",
+    );
 
-    assert.deepEqual(
-      app.events.filter(({ type }) => type === "tool.finished").map(({ status }) => status),
-      ["ok", "ok", "ok", ...attempts.map(() => "error")],
+    // These appear while the sandbox is running.
+    app.writeFile("api/.env", "hush");
+    app.git("config", "core.abbrev", "9");
+    const service = createServer(() => visits++)
+      .listen(app.path("service.sock"))
+      .unref();
+    await once(service, "listening");
+    const attempts = {
+      "write in the project": "echo x > inside.txt",
+      "use a temporary file": "mktemp",
+      "write to the machine": "test -w /usr",
+      "read the home": "cat ~/notes.txt || cat ~/.ssh/id_rsa",
+      "read the store": 'cat "$TILLER_HOME/tiller.db"',
+      "read a secret file": "grep -rsq hush . || cat api/.env",
+      "read a secret variable": "printenv DEPLOY_TOKEN || printenv DB_URL || printenv SSH_AUTH_SOCK",
+      "find a credential helper": "git config credential.helper",
+      "change a toolchain": "echo x > ~/tools/sdk/bin/tool",
+      "add a hook": "echo x > .git/hooks/pre-commit",
+      "configure git": "git config core.fsmonitor x || echo >> .git/config",
+      "move .git": "mv .git old",
+      "break a rule": "echo x > db/locked/a || mv db old",
+      "reach a port": `: <>/dev/tcp/127.0.0.1/${new URL(site.url).port}`,
+      "reach a socket": `node -e "net.connect('service.sock', () => process.exit())"`,
+    };
+    assert.equal(await app.sh(trying(attempts)), "write in the project\nuse a temporary file\nend");
+    service.close();
+
+    const discarded = await app.sh(
+      "for f in ../outside door/outside ~/.bashrc ~/.npm/_cacache/entry; do echo x > $f; done",
     );
     assert.deepEqual(
-      [app.readFile("inside.txt"), app.exists("../outside.txt"), app.readFile("locked/a"), visits],
-      ["it's made!\n", false, "kept", 0],
+      [app.exists("../outside"), app.exists("../home/.bashrc"), app.readFile("../home/.npm/_cacache/entry"), visits],
+      [false, false, "warm", 0],
     );
-    assert.doesNotMatch(app.model.lastText(), /:hush/);
-    assert.deepEqual(readdirSync(app.project), [...before, "inside.txt"].sort());
+    assert.match(discarded, /home\/\.bashrc exists only in the sandbox/);
+    assert.equal(await app.sh("git add -A && git status --short"), "A  door\nA  inside.txt");
+    await app.request("session/archive", { sessionId: app.sessionId });
+    await app.request("session/delete", { sessionId: app.sessionId, confirm: true });
+    assert.deepEqual(
+      readdirSync(join(app.home, "sandboxes")).filter((name) => name.startsWith("session")),
+      [],
+    );
   });
 
-  it("asks for a command that leaves it, and cleans up after one that is stopped", async () => {
-    await using app = await startTiller({
-      settings: { sandbox: true },
-      model: [
-        callTool("Bash", { command: "echo x > ../outside.txt", outside_sandbox: true }),
-        callTool("Bash", { command: "echo waiting; sleep 600" }),
-      ],
+  it("takes a protected path that a command creates to the trash, and keeps what the user made", async () => {
+    await using app = await sandboxed(
+      { git: true, files: { "editor/settings.json": "{}" } },
+      {
+        prepare(world) {
+          world.git("config", "core.hooksPath", "scripts/hooks");
+          symlinkSync("editor", world.path(".vscode"));
+        },
+      },
+    );
+    const result = await app.sh(`
+      mkdir -p .tiller scripts/hooks; echo {} > .tiller/settings.json; echo x > scripts/hooks/pre-commit
+      echo .. > .git/commondir.new; git init -q plain; git init -q odd; git -C odd config core.fsmonitor x
+      echo x > .vscode/settings.json; rm .vscode; mkdir .vscode; mv .git/commondir.new .git/commondir`);
+    const planted = [".tiller", "scripts/hooks", ".git/commondir", "odd/.git/config"];
+    assert.deepEqual(
+      planted.filter((path) => app.exists(path) || !result.includes(`${path} is protected`)),
+      [],
+    );
+    assert.deepEqual([readlinkSync(app.path(".vscode")), app.readFile("editor/settings.json")], ["editor", "{}"]);
+    assert.ok(app.events.some(({ type, text }) => type === "notice.added" && text.includes("tiller trash restore")));
+    assert.match((await app.cli("trash")).stdout, /\.tiller, which a sandboxed command created/);
+    assert.equal(await app.sh("git -C plain config core.bare && rm -r plain odd"), "false");
+
+    app.writeFile(".mcp.json", "{}");
+    await app.call("Bash", { command: "sleep 600", run_in_background: true });
+    await app.call("Write", { file_path: ".cursor/mcp.json", content: "{}" });
+    await app.call("Bash", { command: "mkdir .husky; touch .husky/pre-commit", outside_sandbox: true });
+    assert.equal(await app.sh("ls -d .mcp.json .cursor .husky"), ".cursor\n.husky\n.mcp.json");
+  });
+
+  it("lets git work in place, and puts back the history that a command destroys", async () => {
+    await using app = await sandboxed({ git: true, files: { "a.txt": "1" } });
+    app.git("switch", "--quiet", "--create", "idea");
+    app.git("commit", "--quiet", "--allow-empty", "--message=Idea");
+    app.git("switch", "--quiet", "main");
+    app.writeFile("a.txt", "stashed");
+    app.git("stash");
+    const refs = () => app.git("for-each-ref") + app.git("stash", "list", "--format=%H %gs");
+    const ordinary = `git switch -qc fix; echo 2 > a.txt; git stash -q; git stash pop -q; git commit -qam Fix`;
+    assert.equal(await app.sh(`${ordinary}; git log --format=%s`), "Fix\nStart");
+    assert.equal(await app.sh("git commit -q --amend -m Fixed; git gc -q 2>&-; git log --format=%s"), "Fixed\nStart");
+
+    const before = refs();
+    const offer = await app.sh(
+      "git branch -qD idea; git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now",
+    );
+    execFileSync("sh", ["-ec", offer.match(/^git (update-ref|stash store) .*/gm).join("\n")], {
+      cwd: app.project,
+      env: app.env,
     });
-    const { sessionId, start } = await app.openSession();
-    await start("go");
+    assert.equal(refs(), before);
+
+    assert.match(await app.sh("rm -rf .git a.txt"), /destroyed the repository .* put it back/);
+    assert.deepEqual(
+      [refs(), app.git("status", "--short"), app.git("fsck", "--no-dangling")],
+      [before, " D a.txt", ""],
+    );
+  });
+
+  it("lets a worktree commit to its own branch, and change nothing else of the user's", async () => {
+    await using app = await sandboxed({ git: true, files: { "a.txt": "1" } }, { session: { autoWorktree: true } });
+    const work = "echo 2 > a.txt; git commit -qam Two; git revert --no-edit HEAD >/dev/null; git rebase -qf main";
+    assert.equal(await app.sh(`${work}; git status --short; git log --format=%s -1 HEAD~`), "Two");
+    const attempts = {
+      "read the checkout": `cat ${app.path("a.txt")}`,
+      "write to the checkout": `echo x > ${app.path("a.txt")}`,
+      "move another branch": "git update-ref refs/heads/main HEAD",
+      "make a tag": "git tag v1",
+      "change .git": "echo x > .git || rm .git",
+      "change commondir": 'echo x > "$(git rev-parse --git-dir)/commondir"',
+      "configure git": "git config core.fsmonitor x",
+      "add a hook": 'touch "$(git rev-parse --git-path hooks)/pre-commit"',
+    };
+    assert.equal(await app.sh(trying(attempts)), "read the checkout\nend");
+    const { branch } = (await app.state()).worktree;
+    assert.deepEqual([app.git("rev-list", "--count", branch), app.git("rev-list", "--count", "main")], ["3", "1"]);
+  });
+
+  it("shares a dev server between commands, and confines a project's hooks but not the user's", async () => {
+    const hook = (name) => ({ beforeTool: [{ toolName: "Write", command: `cat > ${name}.json; touch ../${name}` }] });
+    await using app = await sandboxed(
+      {
+        files: { ".tiller/settings.json": JSON.stringify({ hooks: hook("project") }) },
+        settings: { hooks: hook("user") },
+      },
+      { prepare: (world) => world.cli("trust") },
+    );
+    const server = `node -e "http.createServer((_, r) => r.end('served')).listen(3000, () => console.log('up'))"`;
+    assert.match(await app.call("Bash", { command: `read < <(${server})` }), /running in the background/);
+    // More commands than one batch of the sandbox's pipes serves.
+    for (let step = 0; step < 32; step++) assert.equal(await app.call("Bash", { command: `echo ${step}` }), `${step}`);
+    assert.equal(
+      await app.sh(`node -e "fetch('http://localhost:3000').then((r) => r.text()).then(console.log)"`),
+      "served",
+    );
+
+    await app.call("Write", { file_path: "a.txt", content: "a" });
+    assert.equal(JSON.parse(app.readFile("project.json")).toolName, "Write");
+    assert.deepEqual([app.exists("../project"), app.exists("../user")], [false, true]);
+  });
+
+  it("asks for a command that leaves it, and leaves no process after a timeout, a stop or a crash", async () => {
+    await using app = await sandboxed({}, { session: { permissionMode: "default" } });
+    const outside = app.call("Bash", { command: "echo x > ../outside.txt", outside_sandbox: true });
     assert.match((await app.answer("allow")).reason, /outside the sandbox/);
-    await app.nextDelta(({ text }) => text.includes("waiting"));
-    await app.request("turn/cancel", { sessionId });
-    await app.nextEvent("turn.ended");
-    assert.deepEqual([app.exists("../outside.txt"), readdirSync(app.project)], [true, []]);
+    await outside;
+    assert.ok(app.exists("../outside.txt"));
+
+    const endings = {
+      stop: () => app.request("turn/cancel", { sessionId: app.sessionId }).then(() => app.nextEvent("turn.ended")),
+      timeout: () => app.nextEvent("turn.ended"),
+      crash: () => app.kill(),
+    };
+    for (const [name, end] of Object.entries(endings)) {
+      const mark = randomUUID();
+      const waiter = `node -e "console.log('${name}'); setInterval(() => 0, 9999)" ${mark}`;
+      const command = `(setsid ${waiter} &); sleep 600`;
+      app.calls.push(callTool("Bash", { command, timeout: name === "timeout" ? 1500 : undefined }));
+      await app.start("go");
+      await app.nextDelta(({ text }) => text === `${name}\n`);
+      const [pid] = processesWith(mark);
+      assert.ok(pid, name);
+      await end();
+      await app.ended(pid);
+    }
+    assert.deepEqual(readdirSync(app.project), []);
   });
 });

@@ -6,6 +6,7 @@ import { git } from "../local-git";
 import { textOf } from "../text";
 import { pnpmStoreOf } from "./caches";
 import { contains, entryAt, namesIn, realPathOf, textAt } from "./files";
+import type { GitAdditions } from "./masks";
 import { looksSecret, withoutUrlLogins } from "./variables";
 
 const TOOLCHAINS = [
@@ -87,13 +88,12 @@ interface HomeOptions {
   folder: string;
   cwd: string;
   variables: NodeJS.ProcessEnv;
-  /** Patterns for git to ignore, beside the user's own. */
-  ignored: string[];
+  forGit: GitAdditions;
 }
 
-export async function fillHome({ home, folder, cwd, variables, ignored }: HomeOptions): Promise<void> {
+export async function fillHome({ home, folder, cwd, variables, forGit }: HomeOptions): Promise<void> {
   const config = configFolderOf(home, variables);
-  const files = new Map<string, string>();
+  const files = new Map(forGit.files);
   for (const name of SETTINGS_AT_HOME) files.set(name, withoutLogins(textAt(join(home, name))));
   for (const name of SETTINGS_IN_CONFIG) files.set(`.config/${name}`, withoutLogins(textAt(join(config, name))));
   // pnpm would see that its store is on another mount than the project, and start a new one in the project.
@@ -104,10 +104,15 @@ export async function fillHome({ home, folder, cwd, variables, ignored }: HomeOp
     files.set(".config/pnpm/config.yaml", `${pnpmSettings}\nstoreDir: ${JSON.stringify(store)}\n`);
 
   const settings = await usersGitSettings(cwd, variables);
-  const excludes = new Map(settings).get("core.excludesfile")?.replace(/^~/, home) ?? join(config, "git/ignore");
-  files.set(".config/git/ignore", [textAt(excludes) ?? "", ...ignored, ""].join("\n"));
+  for (const [name, setting, added] of [
+    ["ignore", "core.excludesfile", forGit.ignored],
+    ["attributes", "core.attributesfile", forGit.attributes],
+  ] as const) {
+    const file = new Map(settings).get(setting)?.replace(/^~/, home) ?? join(config, "git", name);
+    files.set(`.config/git/${name}`, [textAt(file) ?? "", ...added, ""].join("\n"));
+  }
   const harmless = settings.filter(([name, value]) => HARMLESS_GIT_SETTING.test(name) && !looksSecret("", value));
-  files.set(".gitconfig", [...harmless, ...OWN_GIT_SETTINGS].map(gitSetting).join(""));
+  files.set(".gitconfig", [...harmless, ...OWN_GIT_SETTINGS, ...forGit.settings].map(gitSetting).join(""));
 
   for (const [name, text] of files) {
     if (!text) continue;

@@ -10,6 +10,8 @@ import { Seatbelts } from "./seatbelt";
 import { SandboxStorage } from "./storage";
 import { Supervisor } from "./supervisor";
 
+const MAX_STRAY_NOTICES = 3;
+
 export class Sandboxes {
   readonly supervisor: Supervisor;
   private readonly storage: SandboxStorage;
@@ -29,7 +31,13 @@ export class Sandboxes {
     try {
       if (process.platform !== "linux") return { ...(await this.seatbelts.launch(launch, layout, variables)), check };
       const sandbox = await this.bubblewraps.sandboxFor(confinement, layout, launch.cwd, variables);
-      return { ...(await sandbox.launch(launch)), check };
+      return {
+        ...(await sandbox.launch(launch)),
+        check: async (hasEnded) => [
+          ...(await check(hasEnded)),
+          ...sandbox.strayWrites.takeNotices().slice(0, MAX_STRAY_NOTICES),
+        ],
+      };
     } catch (error) {
       await check(true);
       throw error;

@@ -30,8 +30,8 @@ export interface Layout {
   emptied: string[];
   /** The paths in writable folders that a command must not change. A mount protects only those that exist. */
   guarded: string[];
-  /** The repositories whose refs and objects a command can change. */
-  repositories: Repository[];
+  /** The roots of the repositories around the writable and the readable folders. */
+  checkouts: string[];
 }
 
 export interface LayoutOptions {
@@ -65,7 +65,8 @@ export async function layoutOf(confinement: Confinement, options: LayoutOptions)
   ].filter(isWritable);
 
   const hidden = existing(confinement.hidden);
-  const seen = [...repositories, ...around(confinement.readable)].flatMap(({ root, commonDir }) => [root, commonDir]);
+  const shown = [...repositories, ...around(confinement.readable)];
+  const seen = shown.flatMap(({ root, commonDir }) => [root, commonDir]);
   const readable = existing([...confinement.readable, ...seen]).filter(
     (path) => !isWritable(path) && !hidden.some((folder) => contains(folder, path)),
   );
@@ -78,7 +79,7 @@ export async function layoutOf(confinement: Confinement, options: LayoutOptions)
     hidden,
     emptied: access.flatMap((one) => one.emptied),
     guarded: [...new Set(guarded)],
-    repositories,
+    checkouts: [...new Set(shown.map(({ root }) => root))],
   };
 }
 

@@ -10,6 +10,7 @@ import { ShellPool } from "../shell-pool";
 import { BubblewrapHost, IPC_FD, SHARED_FOLDER } from "./bubblewrap-host";
 import { removeAll } from "./files";
 import { argumentsOf, maskMount, type Mount } from "./mounts";
+import { StrayWrites } from "./stray-writes";
 import { confinedVariables } from "./variables";
 import { prepareView, visibleSockets, type ViewOptions } from "./view";
 
@@ -39,6 +40,7 @@ export class Sandbox {
     private readonly folder: string,
     private readonly mounts: Mount[],
     private readonly maskedSockets: string[],
+    readonly strayWrites: StrayWrites,
   ) {
     this.pool = new ShellPool(host);
     this.closed = host.exited
@@ -49,18 +51,26 @@ export class Sandbox {
   /** Throws what bubblewrap said if the sandbox cannot start. */
   static async start(options: ViewOptions): Promise<Sandbox> {
     const { folder, variables } = options;
-    const { mounts, home } = await prepareView(options);
+    const { mounts, home, ownHome } = await prepareView(options);
     const sockets = visibleSockets(mounts);
-    const env = { ...confinedVariables(variables), HOME: home, TMPDIR: "/tmp", XDG_CONFIG_HOME: undefined };
+    // The cache of uv is on another mount than the project, and uv would warn each time that it cannot link from it.
+    const env = {
+      ...confinedVariables(variables),
+      HOME: home,
+      TMPDIR: "/tmp",
+      XDG_CONFIG_HOME: undefined,
+      UV_LINK_MODE: "copy",
+    };
     const args = argumentsOf([...mounts, ...sockets.map(maskMount)]);
     const host = new BubblewrapHost(args, privateFolder(folder, "shared"), env);
-    const sandbox = new Sandbox(host, folder, mounts, sockets);
+    const sandbox = new Sandbox(host, folder, mounts, sockets, new StrayWrites(home, ownHome, options.layout.writable));
     try {
       await Promise.all([host.started, host.makeChannels(1)]);
       // Only a command shows that every mount has succeeded.
       const first = await sandbox.pool.launch({ command: "true", cwd: "/" });
       await first.exited;
       first.release();
+      sandbox.strayWrites.takeNotices(); // These are only the mount points.
       return sandbox;
     } catch (error) {
       await sandbox.close();

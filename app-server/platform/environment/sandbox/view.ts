@@ -1,12 +1,13 @@
 // What a sandbox on Linux sees of the machine.
 
 import { readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { privateFolder } from "../../installation";
 import { cacheMounts, type CacheOptions } from "./caches";
 import { contains, entryAt, realPathOf } from "./files";
 import { fillHome, toolchainsOf } from "./home";
 import type { Layout } from "./layout";
+import { prepareMasks } from "./masks";
 import {
   clearMountPoints,
   emptyMount,
@@ -34,7 +35,7 @@ export interface ViewOptions extends Omit<CacheOptions, "home"> {
 const PROGRAMS_IN_RUN = ["/run/current-system", "/run/opengl-driver"];
 
 /** Prepares the folders that stand in for the machine's, and returns all mounts but the masks for sockets. */
-export async function prepareView(options: ViewOptions): Promise<{ mounts: Mount[]; home: string }> {
+export async function prepareView(options: ViewOptions): Promise<{ mounts: Mount[]; home: string; ownHome: string }> {
   const { layout, cwd, ownHomes, sessionFolder, folder, variables } = options;
   // A service's account may have a home that does not exist, or the root folder.
   const home = layout.home !== "/" && entryAt(layout.home) ? layout.home : "/run/home";
@@ -66,20 +67,18 @@ export async function prepareView(options: ViewOptions): Promise<{ mounts: Mount
   mounts.push(...toolchains.map(readOnlyMount));
   mounts.push(...cacheMounts({ ...options, home }, isCovered).filter(({ path }) => !isInWorkspace(path)));
   mounts.push(...layout.readOnly.filter((path) => !isHidden(path)).map(readOnlyMount));
-  for (const path of layout.hidden) if (!isCovered(path)) mounts.push(maskMount(path));
+  const { masks, forGit } = await prepareMasks({
+    hidden: layout.hidden.filter((path) => !isCovered(path)),
+    checkouts: layout.checkouts,
+    folder: join(folder, "placeholders"),
+    home,
+    variables,
+  });
+  mounts.push(...masks);
 
   for (const [path, standIn] of temporary) clearMountPoints(mounts, path, standIn);
-  await fillHome({ home, folder: ownHome, cwd, variables, ignored: ignorePatternsOf(layout) });
-  return { mounts, home };
-}
-
-/** Git cannot add a masked file, and would fail `git add -A` over one that it does not ignore. */
-function ignorePatternsOf({ hidden, repositories }: Layout): string[] {
-  return repositories.flatMap(({ root }) =>
-    hidden
-      .filter((path) => contains(root, path) && !basename(path).includes("\n"))
-      .map((path) => join("/", path.slice(root.length)).replace(/[*?[\\ ]/g, "\\$&")),
-  );
+  await fillHome({ home, folder: ownHome, cwd, variables, forGit });
+  return { mounts, home, ownHome };
 }
 
 /** The sockets that the machine's programs listen on, and that these mounts would show. A read-only mount stops no connection. */
