@@ -30,6 +30,7 @@ import secrets from "../../../../../docs/secrets.md";
 import security from "../../../../../docs/security.md";
 import sessions from "../../../../../docs/sessions.md";
 import settings from "../../../../../docs/settings.md";
+import setup from "../../../../../docs/setup.md";
 import team from "../../../../../docs/team-server.md";
 import tools from "../../../../../docs/tools.md";
 import sources from "../../../../../docs/trigger-sources.md";
@@ -67,6 +68,7 @@ export const MANUAL = {
   security,
   sessions,
   settings,
+  setup,
   "team-server": team,
   tools,
   triggers,
