@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { waitForUpdate } from "@pydantic/genai-prices";
 import { ollamaRoutes, startLists } from "../support/model/lists";
 import { API_KEY, startModel } from "../support/model/server";
-import { connect, never, refuse, say, startTiller, withSummaries } from "../support/tiller";
+import { callTool, connect, never, refuse, say, startTiller, withSummaries } from "../support/tiller";
 import { createWorld } from "../support/world";
 
 const NO_KEYS = { TILLER_MODEL: undefined, ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined };
@@ -27,7 +27,7 @@ async function afterRefresh(app, model: string, isRefreshed: (state) => boolean)
   while (true) {
     const state = await afterTurn(app, model);
     if (isRefreshed(state)) return state;
-    await sleep(20);
+    await sleep(100);
   }
 }
 
@@ -230,7 +230,12 @@ describe("the refresh of prices", () => {
     const env = { ANTHROPIC_BASE_URL: "http://models.test", TILLER_PRICE_LIST_URL: undefined };
     const settings = { network: { proxy: lists.url }, priceList: { url: `${lists.url}/prices.json`, ...priceList } };
     const world = await createWorld({ env, settings });
-    return { world, lists, [Symbol.dispose]: () => [model, lists].forEach((server) => server[Symbol.dispose]()) };
+    return {
+      world,
+      lists,
+      model,
+      [Symbol.dispose]: () => [model, lists].forEach((server) => server[Symbol.dispose]()),
+    };
   }
 
   it("learns a new model's price in the background, and takes no price or pattern that cannot be right", async () => {
@@ -252,10 +257,9 @@ describe("the refresh of prices", () => {
   it("holds up neither a turn nor the end of `tiller run`", async () => {
     using rig = await start(() => never);
     rig.lists.routes["/v1/models"] = () => never;
-    const app = await connect(rig.world);
-    await afterTurn(app, MODEL);
-    await rig.lists.asked("/prices.json");
-    await afterTurn(app, MODEL);
+    const until = Promise.all([rig.lists.asked("/prices.json"), rig.lists.asked("/v1/models")]);
+    const look = (more = {}) => callTool("Glob", { pattern: "*" }, more);
+    rig.model.follow([look(), look({ text: "Both downloads hang from here on.", until }), say("Done.")]);
     assert.equal((await rig.world.cli("run", "hi")).code, 0);
   });
 

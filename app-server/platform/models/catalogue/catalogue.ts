@@ -11,6 +11,8 @@ import { FREE } from "./rates";
 import { smallWindowWarning } from "./small-window";
 import { Stored } from "./stored";
 
+/** The next step follows a reply at once, and a refresh must not compete with it. */
+const REFRESH_DELAY_MS = 500;
 const LIST_TIMEOUT_MS = 15_000;
 /** A step waits this long at most for a local server to name its window. */
 const LIVE_TIMEOUT_MS = 1000;
@@ -36,6 +38,7 @@ export class Catalogue {
   private readonly lists = new Map<string, Stored<ListedModel[]>>();
   /** What local servers last said of a model. It is never stored, since a restart changes it. */
   private readonly live = new Map<string, { askedAt: number; model: ListedModel | undefined }>();
+  private readonly awaitingRefresh = new Set<string>();
 
   constructor(private readonly documents: Documents) {
     this.prices = new PricedModels(documents);
@@ -79,7 +82,7 @@ export class Catalogue {
   /** Asks a provider for its models now. It throws if there is no list. */
   async fetchList(server: Server, signal = AbortSignal.timeout(LIST_TIMEOUT_MS)): Promise<ListedModel[]> {
     if (isLocal(server)) return (await import("./local-servers")).fetchLocalList(server, signal);
-    return (await import("./provider-lists")).fetchProviderList(server, signal);
+    return (await import("./fetch-list")).fetchProviderList(server, signal);
   }
 
   listAt({ baseUrl }: Pick<Server, "baseUrl">): Stored<ListedModel[]> {
@@ -98,10 +101,15 @@ export class Catalogue {
   /** Starts to refresh what is out of date. Nothing waits for that, and a failure leaves what is known as it is. */
   afterReply(served: ServedModel, { refresh = true, url }: Settings["priceList"] = {}): void {
     if (served.api === "editor" || (isLocal(served) && !isOllamaCloud(served, served.model))) return;
-    void Promise.allSettled([
-      !isLocal(served) && this.listAt(served).refresh(async () => requireModels(await this.fetchList(served))),
-      refresh && !isLoopback(served.baseUrl) && this.prices.refresh(url, served.fetch),
-    ]);
+    if (this.awaitingRefresh.has(served.baseUrl)) return;
+    this.awaitingRefresh.add(served.baseUrl);
+    setTimeout(() => {
+      this.awaitingRefresh.delete(served.baseUrl);
+      void Promise.allSettled([
+        !isLocal(served) && this.listAt(served).refresh(async () => requireModels(await this.fetchList(served))),
+        refresh && !isLoopback(served.baseUrl) && this.prices.refresh(url, served.fetch),
+      ]);
+    }, REFRESH_DELAY_MS).unref();
   }
 
   /** If the provider's list has been loaded, a suggestion that it lacks gives way to the newest of its family. */

@@ -6,8 +6,8 @@ import type { Server } from "../request";
 import { isOllamaCloud } from "./addresses";
 import { askServer } from "./download";
 import type { ListedModel } from "./facts";
+import { fetchProviderList } from "./fetch-list";
 import { Flag, lenient, listOf, Name, Names, readList, TokenLimit } from "./fields";
-import { fetchProviderList } from "./provider-lists";
 
 /** Ollama takes one request for each model's details. */
 const MAX_OLLAMA_MODELS = 100;

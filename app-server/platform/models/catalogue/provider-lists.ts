@@ -3,7 +3,6 @@
 import * as z from "zod";
 import type { Server } from "../request";
 import { EFFORT_LEVELS } from "../rules";
-import { askServer } from "./download";
 import type { ListedModel, Price, Rate } from "./facts";
 import { Dollars, Flag, lenient, listOf, Name, Names, readList, TokenLimit } from "./fields";
 
@@ -100,13 +99,7 @@ const GeminiList = z.object({
   ),
 });
 
-/** The provider's chat models. It throws if there is no list. */
-export async function fetchProviderList(server: Server, signal: AbortSignal): Promise<ListedModel[]> {
-  if (!["anthropic", "openai", "openai-chat"].includes(server.api)) throw new Error("its API has no list");
-  // Azure lists the models that can be deployed, but a request names a deployment.
-  if (server.profile === "azure") throw new Error("it does not list deployments");
-  if (server.profile === "gemini" && /\/openai\/*$/.test(server.baseUrl)) return fetchGeminiList(server, signal);
-  const answer = await askServer(server, server.api === "anthropic" ? "v1/models?limit=1000" : "models", signal);
+export function readModels(answer: unknown, server: Server): ListedModel[] {
   return readList(List, answer)
     .filter(({ id, active, lifecycle }) => !NOT_FOR_CHAT.test(id) && active !== false && lifecycle !== "retired")
     .filter(({ capabilities }) => capabilities?.completion_chat !== false)
@@ -163,9 +156,7 @@ function xaiPriceOf(entry: Entry): Price | undefined {
   return input && output ? [{ input, output, cacheRead: rateOf("cached_prompt") }] : undefined;
 }
 
-/** Only Gemini's own API, which is beside the compatible one, gives the limits. */
-async function fetchGeminiList(server: Server, signal: AbortSignal): Promise<ListedModel[]> {
-  const answer = await askServer({ ...server, apiKeyHeader: "x-goog-api-key" }, "../models?pageSize=1000", signal);
+export function readGeminiModels(answer: unknown): ListedModel[] {
   return readList(GeminiList, answer)
     .models.filter((entry) => entry.supportedGenerationMethods?.includes("generateContent"))
     .filter(({ name }) => !NOT_FOR_CHAT.test(name))
