@@ -68,8 +68,8 @@ export function newScratch() {
 }
 
 /** @param {string} scratch @param {string} name @param {import('./scenarios.mjs').Scenario} scenario */
-export async function prepareFolders(scratch, name, { files = SMALL_REPO }) {
-  return { ...(await usedHome(scratch, name)), cwd: repoOf(scratch, files) };
+export async function prepareFolders(scratch, name, { files = SMALL_REPO, isSandboxed }) {
+  return { ...(await usedHome(scratch, name)), cwd: repoOf(scratch, files), isSandboxed };
 }
 
 /**

@@ -13,6 +13,7 @@ import { acpDriver, claudeDriver, codexDriver } from "./drivers.mjs";
  * @property {import('./drivers.mjs').Driver} driver
  * @property {(home: string, url: string) => {args: string[], env: Record<string, string>}} configure
  *   Writes the peer's settings under its scratch home, pointing it at the model's `url`.
+ * @property {(home: string) => void} [confine] Turns its sandbox on, after `configure`.
  * @property {(command: string) => ToolCall} shell
  * @property {(path: string) => ToolCall} [read]
  */
@@ -74,6 +75,7 @@ export const peers = {
         ANTHROPIC_API_KEY: KEY,
       },
     }),
+    confine: (home) => write(join(home, ".tiller/settings.json"), { sandbox: true }),
     shell: (command) => ({ name: "Bash", args: { command } }),
     read: (path) => ({ name: "Read", args: { file_path: path } }),
   },
@@ -85,6 +87,10 @@ export const peers = {
     configure(home, url) {
       write(join(home, ".codex/config.toml"), codexConfig(url));
       return { args: ["app-server", "--strict-config"], env: { SCRIPTED_API_KEY: KEY } };
+    },
+    confine(home) {
+      const file = join(home, ".codex/config.toml");
+      write(file, readFileSync(file, "utf8").replace("danger-full-access", "workspace-write"));
     },
     shell: (cmd) => ({ name: "exec_command", args: { cmd } }),
   },
@@ -143,6 +149,7 @@ export const peers = {
         DISABLE_TELEMETRY: "1",
       },
     }),
+    confine: (home) => write(join(home, ".claude/settings.json"), { sandbox: { enabled: true } }),
     shell: (command) => ({ name: "Bash", args: { command } }),
     read: (path) => ({ name: "Read", args: { file_path: path } }),
   },
@@ -196,12 +203,13 @@ export function versionOf(name) {
 /**
  * Nothing of the caller's environment reaches a peer.
  * @param {string} name
- * @param {{home: string, tmp: string, cwd: string, variables?: Record<string, string>}} folders
+ * @param {{home: string, tmp: string, cwd: string, variables?: Record<string, string>, isSandboxed?: boolean}} folders
  * @param {string} url
  * @returns {import('./stdio.mjs').Launch}
  */
-export function launchOf(name, { home, tmp, cwd, variables }, url) {
+export function launchOf(name, { home, tmp, cwd, variables, isSandboxed }, url) {
   const { args, env } = peers[name].configure(home, url);
+  if (isSandboxed) peers[name].confine?.(home);
   const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
   return {
     command: peers[name].binary(),

@@ -1,6 +1,6 @@
 // What is measured. A scenario starts the peer afresh, fills one or more rows, and throws if the work was not done.
 
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { commandOf, isAlive, weigh } from "./processes.mjs";
 import { median } from "./table.mjs";
@@ -14,6 +14,7 @@ import { markOfFile, pathOfFile } from "./workspace.mjs";
  * @property {Record<string, import('./table.mjs').Unit>} rows
  * @property {(trial: Trial) => Promise<Record<string, Sample>>} run
  * @property {number} [files] Size of the repository, if not the small one.
+ * @property {boolean} [isSandboxed]
  */
 
 const SLEEP = "sleep 600";
@@ -29,6 +30,7 @@ export const scenarios = [
   { rows: { "write-step": "ms" }, run: writeSteps, files: 20_000 },
   { rows: { "step-50": "ms", prefix: "%" }, run: fiftySteps },
   { rows: { "step-500": "ms" }, run: fiveHundredSteps },
+  { rows: { "sandbox-step": "ms" }, run: sandboxedSteps, isSandboxed: true },
   { rows: { "read-step": "ms" }, run: readSteps },
   { rows: { "stream-20k": "ms" }, run: longStream },
   { rows: { "rss-idle": "MiB" }, run: idleMemory },
@@ -93,6 +95,18 @@ async function fiftySteps(trial) {
 async function fiveHundredSteps(trial) {
   const gaps = await timeSteps(trial, await trial.open(), echoSteps(trial, 500));
   return { "step-500": timed(...gaps.slice(-50)) };
+}
+
+/** @param {Trial} trial */
+async function sandboxedSteps(trial) {
+  if (!trial.peer.confine) return { "sandbox-step": { why: "has no sandbox" } };
+  // A sandbox that is really on has a network namespace of its own.
+  const isConfined = {
+    call: trial.peer.shell(`readlink /proc/self/ns/net | grep -vF '${readlinkSync("/proc/self/ns/net")}' | sed 's/^net/own network/'`),
+    result: "own network:",
+  };
+  const gaps = await timeSteps(trial, await trial.open(), [...echoSteps(trial, 50), isConfined]);
+  return { "sandbox-step": timed(...gaps.slice(0, -1)) };
 }
 
 /** @param {Trial} trial */
