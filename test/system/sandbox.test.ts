@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, readlinkSync, symlinkSync, watch } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { serve } from "../support/samples";
@@ -58,6 +58,7 @@ describe("the sandbox", () => {
         files: {
           "db/locked/a": "kept",
           "my keys/.env": "hush",
+          "web/.claude/settings.json": "{}",
           "vault/a": "hush",
           "../home/notes.txt": "private",
           "../home/.ssh/id_rsa": "private",
@@ -108,6 +109,7 @@ describe("the sandbox", () => {
       "change a toolchain": "echo x > ~/tools/sdk/bin/tool",
       "add a hook": "echo x > .git/hooks/pre-commit",
       "configure git": "git config core.fsmonitor x || echo >> .git/config",
+      "configure an agent": "echo x > web/.claude/settings.json",
       "move .git": "mv .git old",
       "break a rule": "echo x > db/locked/a || mv db old",
       "reach a port": `: <>/dev/tcp/127.0.0.1/${new URL(site.url).port}`,
@@ -126,11 +128,12 @@ describe("the sandbox", () => {
     assert.match(discarded, /home\/\.bashrc exists only in the sandbox/);
     assert.equal(await app.sh("git add -A && git status --short"), "A  door\nA  inside.txt");
     await app.request("session/archive", { sessionId: app.sessionId });
+    const folder = join(app.home, "sandboxes");
+    const kept = readdirSync(folder).find((name) => name.startsWith("session"));
+    const watcher = watch(folder, { persistent: false });
     await app.request("session/delete", { sessionId: app.sessionId, confirm: true });
-    assert.deepEqual(
-      readdirSync(join(app.home, "sandboxes")).filter((name) => name.startsWith("session")),
-      [],
-    );
+    while (app.exists(join(folder, kept))) await once(watcher, "change");
+    watcher.close();
   });
 
   it("takes a protected path that a command creates to the trash, and keeps what the user made", async () => {
@@ -161,7 +164,26 @@ describe("the sandbox", () => {
     await app.call("Bash", { command: "sleep 600", run_in_background: true });
     await app.call("Write", { file_path: ".cursor/mcp.json", content: "{}" });
     await app.call("Bash", { command: "mkdir .husky; touch .husky/pre-commit", outside_sandbox: true });
-    assert.equal(await app.sh("ls -d .mcp.json .cursor .husky"), ".cursor\n.husky\n.mcp.json");
+    assert.match(await app.sh("ls -d .mcp.json .cursor .husky"), /^.cursor\n.husky\n.mcp.json\n.* in a new sandbox/);
+  });
+
+  it("keeps caches of its own where bubblewrap has no overlays", async () => {
+    const old = `#!/bin/bash\ncat <&4 >"$0.$$"; grep -qzx -- --overlay "$0.$$" && { echo "bwrap: Unknown option --overlay-src" >&2; exit 1; }\nPATH=\${PATH#*:} exec bwrap "$@" 4<"$0.$$"`;
+    const files = { "../bin/bwrap": old, "../home/.npm/_cacache/a": "user's", "../home/go/pkg/mod/a": "source" };
+    await using app = await sandboxed(
+      { files },
+      {
+        prepare(world) {
+          chmodSync(world.path("../bin/bwrap"), 0o755);
+          world.env.PATH = `${world.path("../bin")}:${world.env.PATH}`;
+        },
+      },
+    );
+    assert.equal(
+      await app.sh("echo own > ~/.npm/_cacache/a; cat ~/.npm/_cacache/a ~/go/pkg/mod/a; test ! -w ~/go/pkg/mod/a"),
+      "own\nsource",
+    );
+    assert.equal(app.readFile("../home/.npm/_cacache/a"), "user's");
   });
 
   it("lets git work in place, and puts back the history that a command destroys", async () => {
@@ -212,7 +234,7 @@ describe("the sandbox", () => {
     assert.deepEqual([app.git("rev-list", "--count", branch), app.git("rev-list", "--count", "main")], ["3", "1"]);
   });
 
-  it("shares a dev server between commands, and confines a project's hooks but not the user's", async () => {
+  it("shares a dev server with later commands and a goal's check, and confines a project's hooks but not the user's", async () => {
     const hook = (name) => ({ beforeTool: [{ toolName: "Write", command: `cat > ${name}.json; touch ../${name}` }] });
     await using app = await sandboxed(
       {
@@ -223,12 +245,16 @@ describe("the sandbox", () => {
     );
     const server = `node -e "http.createServer((_, r) => r.end('served')).listen(3000, () => console.log('up'))"`;
     assert.match(await app.call("Bash", { command: `read < <(${server})` }), /running in the background/);
+    app.writeFile(join(app.home, "settings.json"), `${app.readFile(join(app.home, "settings.json"))}\n`);
     // More commands than one batch of the sandbox's pipes serves.
     for (let step = 0; step < 32; step++) assert.equal(await app.call("Bash", { command: `echo ${step}` }), `${step}`);
     assert.equal(
       await app.sh(`node -e "fetch('http://localhost:3000').then((r) => r.text()).then(console.log)"`),
       "served",
     );
+
+    await app.run("/goal Serve it --check 'bash -c \": <>/dev/tcp/127.0.0.1/3000\" && test ! -e ../tiller/tiller.db'");
+    assert.equal((await app.nextEvent("goal.checked")).passed, true);
 
     await app.call("Write", { file_path: "a.txt", content: "a" });
     assert.equal(JSON.parse(app.readFile("project.json")).toolName, "Write");

@@ -83,7 +83,9 @@ export async function confinementOf(
     branch: worktree?.branch,
     hasNetwork: isAuto,
     writable,
-    readable: [...folders.filter((folder) => !writable.includes(folder)), ...skills],
+    readable: folders.filter((folder) => !writable.includes(folder)),
+    skillFolders: skills,
+    readOnlyNames: CONFIGURATION,
     readOnly: [
       ...writable.flatMap((folder) => CONFIGURATION.map((name) => join(folder, name))),
       ...(await restricted("write", writable, false)),

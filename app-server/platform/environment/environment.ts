@@ -184,6 +184,10 @@ export interface Confinement {
   writable: string[];
   /** Folders that are shown even if they lie in the user's home. */
   readable: string[];
+  /** These are shown too, but not the repositories around them. */
+  skillFolders: string[];
+  /** The user's files and folders of these names are read-only at any depth of `writable`. */
+  readOnlyNames: string[];
   /** Paths within `writable` that must not change. They need not exist. */
   readOnly: string[];
   hidden: string[];

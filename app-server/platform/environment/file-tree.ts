@@ -17,7 +17,8 @@ interface Folder {
   stamp: string | undefined;
   files: string[];
   folders: string[];
-  hasGit: boolean;
+  /** The paths of its entries whose names start with a dot. */
+  dotted: string[];
 }
 
 interface Tree {
@@ -35,9 +36,9 @@ export class FileTrees {
     return { token: tree.token, files: [...tree.folders.values()].flatMap(({ files }) => files) };
   }
 
-  /** The folders at or below `path` that have a `.git`. */
-  repositoriesIn(path: string): string[] {
-    return [...this.refresh(path).folders].filter(([, { hasGit }]) => hasGit).map(([folder]) => folder);
+  /** The files and folders beneath `path` whose names start with a dot, such as each `.git`. */
+  dottedIn(path: string): string[] {
+    return [...this.refresh(path).folders.values()].flatMap(({ dotted }) => dotted);
   }
 
   private refresh(root: string): Tree {
@@ -74,13 +75,12 @@ function readFolder(path: string, known: Folder | undefined, isRoot: boolean): F
   } catch {
     // It has just been removed, or this user may not read it.
   }
-  const hasGit = entries.some(({ name }) => name === ".git");
   const isGenerated = !isRoot && entries.some(({ name }) => GENERATED_MARKS.has(name));
   const listed = isGenerated ? [] : entries.filter(({ name }) => !SKIPPED_FOLDERS.has(name));
   return {
     stamp,
     files: listed.filter((entry) => !entry.isDirectory()).map(({ name }) => join(path, name)),
     folders: listed.filter((entry) => entry.isDirectory()).map(({ name }) => join(path, name)),
-    hasGit,
+    dotted: entries.filter(({ name }) => name.startsWith(".")).map(({ name }) => join(path, name)),
   };
 }

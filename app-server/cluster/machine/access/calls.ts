@@ -97,6 +97,8 @@ const SCHEMAS = {
         ownHome: path,
         writable: paths,
         readable: paths,
+        skillFolders: paths,
+        readOnlyNames: z.array(text),
         readOnly: paths,
         hidden: paths,
         branch: text.optional(),

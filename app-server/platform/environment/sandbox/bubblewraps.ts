@@ -10,13 +10,14 @@ import type { SandboxStorage } from "./storage";
 const IDLE_MS = 5 * 60_000;
 const CHECK_EVERY_MS = 30_000;
 const MAX_IDLE_SANDBOXES = 32;
+const REPLACED =
+  "A protected file has changed, so commands now run in a new sandbox. Those in the background go on in the old one, where new commands cannot see or reach them. Restart a server that you still need.";
 
 interface Entry {
   sandbox: Sandbox;
   key: string;
   stamp: string;
   confinement: Confinement;
-  variables: NodeJS.ProcessEnv;
   /** The folder that its overlays write to, which no two sandboxes may share. */
   layers: string;
   usedAt: number;
@@ -38,16 +39,17 @@ export class Bubblewraps {
     const { sessionId, writable, hasNetwork = false } = confinement;
     const key = JSON.stringify([sessionId, writable, hasNetwork]);
     const find = async (): Promise<Sandbox> => {
-      const stamp = stampOf(layout);
+      const stamp = stampOf(layout, confinement.ownHome) + JSON.stringify(variables);
       const current = [...this.entries].find((entry) => entry.key === key && !entry.isReplaced);
-      if (current?.stamp === stamp && current.variables === variables && current.sandbox.isUsable) {
+      if (current?.stamp === stamp && current.sandbox.isUsable) {
         current.usedAt = Date.now();
         return current.sandbox;
       }
       if (current) current.isReplaced = true;
       await this.closeUnneeded();
       const started = await this.start(confinement, layout, cwd, variables);
-      const entry = { ...started, key, stamp, confinement, variables, usedAt: Date.now() };
+      const entry = { ...started, key, stamp, confinement, usedAt: Date.now() };
+      if (current && this.entries.has(current)) entry.sandbox.tell(REPLACED);
       this.entries.add(entry);
       void entry.sandbox.closed.then(() => this.entries.delete(entry));
       this.timer ??= setInterval(() => void this.closeUnneeded(), CHECK_EVERY_MS).unref();

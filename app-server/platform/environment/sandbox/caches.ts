@@ -65,6 +65,14 @@ function cachesOf(home: string, variables: NodeJS.ProcessEnv): Cache[] {
   ];
 }
 
+/** Where nothing can be mounted, these variables lead the tools to Tiller's own caches in `folder`. */
+export function cacheVariables(folder: string, hasNetwork: boolean): NodeJS.ProcessEnv {
+  const names = ["npm_config_cache", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE"];
+  // Without a network, builds need the sources that the user's own caches hold.
+  const ofSources = hasNetwork ? ["npm_config_store_dir", "GOMODCACHE", "CARGO_HOME"] : [];
+  return Object.fromEntries([...names, ...ofSources].map((name) => [name, join(folder, name.toLowerCase())]));
+}
+
 /** Each cache is an overlay over the user's own where that is possible, and otherwise Tiller's own for the project. */
 export function cacheMounts(options: CacheOptions, canCreate: (path: string) => boolean): Mount[] {
   const { home, variables, layers, own, hasNetwork } = options;

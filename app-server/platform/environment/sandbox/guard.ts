@@ -11,8 +11,11 @@ import type { FileTrees } from "../file-tree";
 import { foldersUpFrom } from "../paths";
 import { moveIn, Trash } from "../trash";
 import { contains, entryAt, namesIn, realPathOf, removeAll } from "./files";
-import type { Layout } from "./layout";
+import type { Layout, UsersOwn } from "./layout";
 import { steeringVersionOf, unsafePartsOf } from "./new-repositories";
+
+/** Each takes a mount, and bubblewrap slows down with their number. */
+const MAX_NESTED_CONFIGURATION = 200;
 
 export interface GuardParts {
   /** Tiller's own folder. */
@@ -28,18 +31,24 @@ export class PathGuard {
   private checkouts = new Set<string>();
   /** The repositories that commands have created. They stay writable, so that a test can remove its own again. */
   private readonly created = new Map<string, string>();
+  private firstConfiguration: Set<string> | undefined;
   private workspace: string[] = [];
   private configuration: string[] = [];
 
   constructor(private readonly parts: GuardParts) {}
 
-  /** The folders whose repositories are the user's. One that the user has configured since a command made it counts. */
-  usersCheckouts({ writable }: Confinement): string[] {
+  /** What is the user's in the workspace. A repository that they have configured since a command made it counts. */
+  findUsersOwn({ writable, readOnlyNames }: Confinement): UsersOwn {
     for (const [root, version] of this.created)
       if (writable.includes(root) || version !== steeringVersionOf(root)) this.created.delete(root);
-    return writable
-      .flatMap((folder) => this.parts.trees.repositoriesIn(folder))
-      .filter((root) => !this.created.has(root));
+    const dotted = writable.flatMap((folder) => this.parts.trees.dottedIn(folder));
+    const configuration = dotted.filter((path) => readOnlyNames.includes(basename(path)));
+    // What appears later may be part of a package that a command has scaffolded, and may yet want to move or remove.
+    const first = (this.firstConfiguration ??= new Set(configuration.slice(0, MAX_NESTED_CONFIGURATION)));
+    return {
+      checkouts: checkoutsAmong(dotted).filter((root) => !this.created.has(root)),
+      configuration: configuration.filter((path) => first.has(path)),
+    };
   }
 
   /** Takes the present state as the user's. */
@@ -107,9 +116,9 @@ export class PathGuard {
   }
 
   private changedRepositories(): string[] {
-    return this.workspace
-      .flatMap((folder) => this.parts.trees.repositoriesIn(folder))
-      .filter((root) => !this.checkouts.has(root) && this.created.get(root) !== steeringVersionOf(root));
+    return checkoutsAmong(this.workspace.flatMap((folder) => this.parts.trees.dottedIn(folder))).filter(
+      (root) => !this.checkouts.has(root) && this.created.get(root) !== steeringVersionOf(root),
+    );
   }
 
   /** A file that is open in the user's editor is theirs, and so is a folder that holds only such files. */
@@ -144,6 +153,10 @@ export class PathGuard {
       : "removed it, as it was empty";
     return `${planted} is protected, and appeared while a sandboxed command ran. Tiller has ${fate}. Changing it takes the user's approval.`;
   }
+}
+
+function checkoutsAmong(paths: string[]): string[] {
+  return paths.filter((path) => basename(path) === ".git").map((path) => dirname(path));
 }
 
 function hasChanged(path: string, link: string | undefined): boolean {

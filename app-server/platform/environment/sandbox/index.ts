@@ -4,13 +4,12 @@ import { randomUUID } from "node:crypto";
 import type { CommandCall, CommandResult, Confinement } from "../environment";
 import type { Launch, Launched } from "../launch";
 import { Bubblewraps } from "./bubblewraps";
+import { cacheVariables } from "./caches";
 import type { GuardParts } from "./guard";
 import { probe } from "./probe";
 import { Seatbelts } from "./seatbelt";
 import { SandboxStorage } from "./storage";
 import { Supervisor } from "./supervisor";
-
-const MAX_STRAY_NOTICES = 3;
 
 export class Sandboxes {
   readonly supervisor: Supervisor;
@@ -29,14 +28,17 @@ export class Sandboxes {
     if (process.platform === "win32") throw new Error("The sandbox is not available on Windows.");
     const { layout, check } = await this.supervisor.begin(confinement, variables);
     try {
-      if (process.platform !== "linux") return { ...(await this.seatbelts.launch(launch, layout, variables)), check };
+      if (process.platform !== "linux") {
+        const { writable, project, sessionId, hasNetwork } = confinement;
+        const caches = writable.length ? this.storage.cachesOf(project) : this.storage.sessionFolder(sessionId);
+        const withCaches = { ...layout, writable: [...layout.writable, caches] };
+        const env = { ...variables, ...cacheVariables(caches, Boolean(hasNetwork)) };
+        return { ...(await this.seatbelts.launch(launch, withCaches, env)), check };
+      }
       const sandbox = await this.bubblewraps.sandboxFor(confinement, layout, launch.cwd, variables);
       return {
         ...(await sandbox.launch(launch)),
-        check: async (hasEnded) => [
-          ...(await check(hasEnded)),
-          ...sandbox.strayWrites.takeNotices().slice(0, MAX_STRAY_NOTICES),
-        ],
+        check: async (hasEnded) => [...(await check(hasEnded)), ...sandbox.takeNotices()],
       };
     } catch (error) {
       await check(true);

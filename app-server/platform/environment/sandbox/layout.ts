@@ -34,19 +34,24 @@ export interface Layout {
   checkouts: string[];
 }
 
-export interface LayoutOptions {
+/** What lies in the workspace and is to be read-only. */
+export interface UsersOwn {
+  /** The folders with a `.git`. */
+  checkouts: string[];
+  configuration: string[];
+}
+
+interface LayoutOptions extends Partial<UsersOwn> {
   variables: NodeJS.ProcessEnv;
   configuredPaths: ConfiguredPaths;
-  /** The folders with a `.git` whose settings and hooks are to be read-only. */
-  checkouts: string[];
 }
 
 export async function layoutOf(confinement: Confinement, options: LayoutOptions): Promise<Layout> {
-  const { variables, configuredPaths, checkouts } = options;
+  const { variables, configuredPaths, checkouts = [], configuration = [] } = options;
   const { branch } = confinement;
   const home = homeIn(variables);
   const around = (folders: string[]): Repository[] =>
-    folders.flatMap((folder) => repositoryAround(folder, variables) ?? []);
+    folders.flatMap((folder) => repositoryAround(folder, [home, confinement.ownHome]) ?? []);
   const repositories = around(confinement.writable);
   for (const repository of repositories) createMountPoints(repository, branch);
   const access = repositories.map((repository) => gitAccessOf(repository, branch));
@@ -58,6 +63,7 @@ export async function layoutOf(confinement: Confinement, options: LayoutOptions)
   const configured = await Promise.all(repositories.map((repository) => configuredPaths.of(repository, variables)));
   const guarded = [
     ...confinement.readOnly,
+    ...configuration,
     ...everyRepository.flatMap(steeringPaths),
     ...modules.flatMap((gitDir) => ["config", "commondir", "hooks"].map((name) => join(gitDir, name))),
     ...configured.flat().filter((path) => !writable.includes(path)),
@@ -67,7 +73,7 @@ export async function layoutOf(confinement: Confinement, options: LayoutOptions)
   const hidden = existing(confinement.hidden);
   const shown = [...repositories, ...around(confinement.readable)];
   const seen = shown.flatMap(({ root, commonDir }) => [root, commonDir]);
-  const readable = existing([...confinement.readable, ...seen]).filter(
+  const readable = existing([...confinement.readable, ...confinement.skillFolders, ...seen]).filter(
     (path) => !isWritable(path) && !hidden.some((folder) => contains(folder, path)),
   );
   return {
@@ -84,10 +90,14 @@ export async function layoutOf(confinement: Confinement, options: LayoutOptions)
 }
 
 /** A mount is lost when its path is replaced from outside, so a sandbox fits only while this stays the same. */
-export function stampOf({ writable, readable, readOnly, hidden }: Layout): string {
-  // Git replaces the checkout's HEAD at each switch of branch, and a worktree does not depend on what it says.
-  const lists = [writable, readable.filter((path) => !path.endsWith("/HEAD")), readOnly, hidden];
-  return JSON.stringify(lists.map((paths) => paths.map((path) => [path, identityOf(path)])));
+export function stampOf({ home, writable, readable, readOnly, hidden }: Layout, ownHome: string): string {
+  const isShown = (path: string): boolean => [...writable, ...readable].some((folder) => contains(folder, path));
+  // Git replaces these two in the user's checkout all the time, and a worktree does not depend on them.
+  const needed = readable.filter((path) => !/\/(HEAD|index)$/.test(path));
+  // Saving a setting must not cut the session off from its dev server.
+  const masked = hidden.filter((path) => isShown(path) || !(contains(ownHome, path) || contains(home, path)));
+  const lists = [writable, needed, readOnly, masked].map((paths) => paths.map((path) => [path, identityOf(path)]));
+  return JSON.stringify([lists, hidden.filter((path) => !contains(ownHome, path))]);
 }
 
 function existing(paths: string[]): string[] {

@@ -37,6 +37,8 @@ export async function probe(
         ownHome,
         writable: [inside],
         readable: [outside],
+        skillFolders: [],
+        readOnlyNames: [],
         readOnly: [],
         hidden: [join(inside, "hidden")],
       },

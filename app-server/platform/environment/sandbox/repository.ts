@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { git } from "../local-git";
 import { foldersUpFrom } from "../paths";
 import { textOf } from "../text";
-import { contains, entryAt, homeIn, namesIn, realPathOf, textAt, versionOf } from "./files";
+import { contains, entryAt, namesIn, realPathOf, textAt, versionOf } from "./files";
 
 export interface Repository {
   /** The folder that has the `.git`. */
@@ -16,7 +16,19 @@ export interface Repository {
 }
 
 /** What git needs to see of the common folder from a worktree. */
-const SHARED = ["HEAD", "config", "packed-refs", "shallow", "objects", "refs", "logs", "info", "hooks", "worktrees"];
+const SHARED = [
+  "HEAD",
+  "index",
+  "config",
+  "packed-refs",
+  "shallow",
+  "objects",
+  "refs",
+  "logs",
+  "info",
+  "hooks",
+  "worktrees",
+];
 export const BACKUP_IN_REPOSITORY = "tiller-backup";
 const MAX_KNOWN_REPOSITORIES = 200;
 
@@ -31,10 +43,12 @@ export function repositoryAt(root: string): Repository | undefined {
   return { root, gitDir, commonDir: (common && realPathOf(resolve(gitDir, common))) || gitDir };
 }
 
-/** A repository that takes in the user's whole home, as one for dotfiles does, is not the project's. */
-export function repositoryAround(folder: string, variables: NodeJS.ProcessEnv): Repository | undefined {
+/** A repository that takes in one of `homes`, as one for dotfiles does, is not that of a project in there. */
+export function repositoryAround(folder: string, homes: string[]): Repository | undefined {
   const root = foldersUpFrom(folder).find((above) => entryAt(join(above, ".git")));
-  return root && (root === folder || !contains(root, homeIn(variables))) ? repositoryAt(root) : undefined;
+  if (!root) return undefined;
+  const isTooWide = root !== folder && homes.some((home) => contains(root, home) && contains(home, folder));
+  return isTooWide ? undefined : repositoryAt(root);
 }
 
 /** The files and folders that decide what git runs. They need not exist. */

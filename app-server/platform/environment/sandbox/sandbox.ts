@@ -8,7 +8,7 @@ import type { Launch, Launched } from "../launch";
 import { killGroup, quoted } from "../shell";
 import { ShellPool } from "../shell-pool";
 import { BubblewrapHost, IPC_FD, SHARED_FOLDER } from "./bubblewrap-host";
-import { removeAll } from "./files";
+import { identityOf, removeAll } from "./files";
 import { argumentsOf, maskMount, type Mount } from "./mounts";
 import { StrayWrites } from "./stray-writes";
 import { confinedVariables } from "./variables";
@@ -33,6 +33,7 @@ export class Sandbox {
   private readonly pool: ShellPool;
   private exports = "";
   private commands = 0;
+  private readonly notices: string[] = [];
   private nodeEnded: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -40,7 +41,7 @@ export class Sandbox {
     private readonly folder: string,
     private readonly mounts: Mount[],
     private readonly maskedSockets: string[],
-    readonly strayWrites: StrayWrites,
+    private readonly strayWrites: StrayWrites,
   ) {
     this.pool = new ShellPool(host);
     this.closed = host.exited
@@ -63,7 +64,13 @@ export class Sandbox {
     };
     const args = argumentsOf([...mounts, ...sockets.map(maskMount)]);
     const host = new BubblewrapHost(args, privateFolder(folder, "shared"), env);
-    const sandbox = new Sandbox(host, folder, mounts, sockets, new StrayWrites(home, ownHome, options.layout.writable));
+    const sandbox = new Sandbox(
+      host,
+      folder,
+      mounts,
+      sockets.map((path) => path + identityOf(path)),
+      new StrayWrites(home, ownHome, options.layout.writable),
+    );
     try {
       await Promise.all([host.started, host.makeChannels(1)]);
       // Only a command shows that every mount has succeeded.
@@ -90,7 +97,10 @@ export class Sandbox {
 
   /** False once its shell has ended, or a program on the machine has opened a socket that it would show. */
   get isUsable(): boolean {
-    return !this.pool.isExhausted && visibleSockets(this.mounts).every((path) => this.maskedSockets.includes(path));
+    return (
+      !this.pool.isExhausted &&
+      visibleSockets(this.mounts).every((path) => this.maskedSockets.includes(path + identityOf(path)))
+    );
   }
 
   async launch(launch: Launch): Promise<Launched> {
@@ -106,6 +116,15 @@ export class Sandbox {
       this.commands--;
       throw error;
     }
+  }
+
+  /** Adds a notice for the model and the user to the result of the next command that ends. */
+  tell(notice: string): void {
+    this.notices.push(notice);
+  }
+
+  takeNotices(): string[] {
+    return [...this.notices.splice(0), ...this.strayWrites.takeNotices()];
   }
 
   /** Gives these variables to every later command. */

@@ -33,10 +33,12 @@ export class Seatbelts {
   async launch(launch: Launch, layout: Layout, variables: NodeJS.ProcessEnv): Promise<Launched> {
     const { command, cwd } = launch;
     const env = confinedVariables(variables);
+    const holdsNothingWritable = (folder: string): boolean =>
+      layout.writable.every((path) => within(folder, path) === undefined);
     const filesystem = {
       // Git takes this lock whenever it deletes a ref, even one of a worktree's own.
       allowWrite: [...layout.writable, ...layout.emptied.map((folder) => join(folder, "packed-refs.lock"))],
-      denyWrite: [...layout.guarded, ...layout.readOnly],
+      denyWrite: [...layout.guarded, ...layout.readOnly, ...layout.readable.filter(holdsNothingWritable)],
       denyRead: layout.hidden,
     };
     const helper = this.helpers.get(cwd) ?? this.start(cwd, env);

@@ -4,6 +4,7 @@ import { contains, namesIn } from "./files";
 
 /** Tools keep their state in the home's other hidden files, and nobody expects that to last. */
 const MEANT_TO_LAST = /^([^.]|\.(bash|zsh|zprofile|profile|ssh))/;
+const MAX_NOTICES = 3;
 
 /**
  * A write to the sandbox's own home succeeds, so that tools work. The model would then tell the user of a change that
@@ -34,6 +35,7 @@ export class StrayWrites {
     this.known = new Set(paths);
     return paths
       .filter((path) => known && !known.has(path))
+      .slice(0, MAX_NOTICES)
       .map((path) => `${path} exists only in the sandbox, and goes with it. The user's own home is unchanged.`);
   }
 }

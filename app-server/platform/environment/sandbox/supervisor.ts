@@ -1,6 +1,6 @@
 import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
 import type { Confinement } from "../environment";
-import { contains } from "./files";
+import { contains, homeIn } from "./files";
 import { GitBackup } from "./git-backup";
 import { PathGuard, type GuardParts } from "./guard";
 import { layoutOf, type Layout } from "./layout";
@@ -49,19 +49,20 @@ export class Supervisor {
     const { configuredPaths } = this;
     if (!confinement.writable.length)
       return {
-        layout: await layoutOf(confinement, { variables, configuredPaths, checkouts: [] }),
+        layout: await layoutOf(confinement, { variables, configuredPaths }),
         check: async () => [],
       };
     return this.locks.run(confinement.project, async () => {
       for (const other of this.uncheckedAt(confinement.writable)) await this.sweep(other);
       const session = this.sessionOf(confinement, variables);
-      const checkouts = session.guard.usersCheckouts(confinement);
+      const own = session.guard.findUsersOwn(confinement);
+      const homes = [homeIn(variables), confinement.ownHome];
       // A backup may lie in its repository, and must be there before the mounts are chosen.
-      const repositories = confinement.writable.flatMap((folder) => repositoryAround(folder, variables) ?? []);
+      const repositories = confinement.writable.flatMap((folder) => repositoryAround(folder, homes) ?? []);
       session.backups = [...new Set(repositories.map(({ commonDir }) => this.backupOf(commonDir)))];
       await this.updateBackups(session);
-      const layout = await layoutOf(confinement, { variables, configuredPaths, checkouts });
-      session.guard.expect(confinement, layout, checkouts);
+      const layout = await layoutOf(confinement, { variables, configuredPaths, ...own });
+      session.guard.expect(confinement, layout, own.checkouts);
       session.running++;
       session.inForeground++;
       session.isUnchecked = true;
