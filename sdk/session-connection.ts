@@ -5,10 +5,7 @@ import { askApprover, requestOf, type Approver } from "./approver";
 import type { Link } from "./link";
 import { runQueued } from "./turn-stream";
 
-const NO_APPROVER = {
-  decision: "deny",
-  note: "Nobody can approve this here. Do what you can without it, and say what is left.",
-} as const;
+const NO_APPROVER = { decision: "deny", isHeadless: true } as const;
 
 /**
  * The state that all handles of one session share. A connection has one subscription to a session, so their work runs

@@ -23,6 +23,7 @@ export interface ExtensionState {
   server: ServerStatus;
   models?: Result<"model/list">;
   defaults?: Result<"session/defaults">["options"];
+  chatMode?: Result<"session/defaults">["chatMode"];
   /** Problems in the settings files. */
   warnings: string[];
   /** True if the settings could not be loaded, as when a machine is offline. `warnings` then holds the reason. */

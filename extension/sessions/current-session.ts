@@ -105,6 +105,7 @@ export class CurrentSession extends DisposableStore {
     const create = async (autoWorktree: boolean): Promise<string> => {
       const { sessionId } = await whileBusy(
         this.server.request("session/create", {
+          interactive: true,
           ...options,
           ...workspace(),
           autoWorktree,

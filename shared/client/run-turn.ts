@@ -46,13 +46,13 @@ interface FollowPlan {
 }
 
 export function runTurn(client: Client, request: TurnRequest): Promise<TurnResult> {
-  const { sessionId, text, attachments, ifSeq, untilSettled } = request;
+  const { sessionId, text, attachments, ifSeq, isHeadless, untilSettled } = request;
   const messageId = `${Date.now().toString(36)}${Math.random().toString(36).slice(2)}`;
   return follow(client, request, {
     messageId,
     isBegun: (_, event) => event?.type === "message.delivered" && event.message.messageId === messageId,
     isOver: untilSettled ? isSettled : undefined,
-    begin: () => client.request("turn/start", { sessionId, text, attachments, messageId, ifSeq }),
+    begin: () => client.request("turn/start", { sessionId, text, attachments, messageId, ifSeq, isHeadless }),
   });
 }
 

@@ -17,13 +17,14 @@ export type EditDiff = z.infer<typeof EditDiff>;
 /** The optional fields that the user can send with a decision. */
 export const Remarks = z.object({
   note: z.string().max(20_000).optional().describe("With `deny`, this note is sent to the model."),
+  isHeadless: z.boolean().optional().describe("With `deny`: nobody could be asked, so this is not the user's own refusal."),
   answers: z
     .array(z.string().max(20_000))
     .max(10)
     .optional()
     .describe("With `allow`, give one answer for each of the approval's `questions`."),
   permissionMode: z
-    .enum(["default", "acceptEdits"])
+    .enum(["default", "acceptEdits", "auto"])
     .optional()
     .describe("With `allow` on a plan, the session continues in this mode."),
 });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 
 export const PermissionMode = z
-  .enum(["default", "acceptEdits", "plan", "bypassPermissions"])
+  .enum(["default", "acceptEdits", "auto", "plan", "bypassPermissions"])
   .meta({ id: "PermissionMode" });
 export type PermissionMode = z.infer<typeof PermissionMode>;
 

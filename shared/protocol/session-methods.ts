@@ -41,6 +41,10 @@ export const sessionMethods = {
         .string()
         .regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "use up to 100 letters, digits, dots, dashes and underscores")
         .optional(),
+      interactive: z
+        .boolean()
+        .optional()
+        .describe("A person chats here, so the default mode is the `chatMode` of `session/defaults`."),
       autoWorktree: z.boolean().optional().describe("Give the session its own git worktree and branch."),
       bringUncommitted: z.boolean().optional().describe("Start the worktree with the user's uncommitted changes."),
       inActivePath: z
@@ -58,6 +62,7 @@ export const sessionMethods = {
     result: async () =>
       z.object({
         options: (await import("./session-options")).SessionOptions,
+        chatMode: PermissionMode.describe("The mode of the settings, or else `auto` in a trusted folder and `default` in any other."),
         bringUncommitted: z.boolean(),
         warnings: z
           .array(z.string())

@@ -90,6 +90,7 @@ export const SessionState = z
     modeLimit: PermissionMode.nullable().describe(
       "The mode to which a trigger has restricted the session, until the user's next message.",
     ),
+    isHeadless: z.boolean().optional().describe("Nobody can answer approvals, until the user's next message."),
     assignment: Assignment.optional(),
     proposalIds: z.array(z.string()).describe("The ids of the pending proposals."),
     chatter: z

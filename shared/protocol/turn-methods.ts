@@ -24,6 +24,7 @@ const SendMessageParams = z.strictObject({
   attachments: z.array(Attachment).max(50).optional(),
   messageId: Id.optional().describe("This is an idempotency key, so a repeat succeeds and sends nothing."),
   cwd: Path.optional().describe("For a message to the Router, this is the folder that you send it from."),
+  isHeadless: z.boolean().optional().describe("Nobody can answer an approval or a question, and the model is told so."),
   ifSeq: z.int().min(0).optional().describe("Send the message only if this is still the session's last event."),
 });
 const Accepted = z.object({ turnId: z.string(), messageId: z.string() });

@@ -122,6 +122,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         inbox: inboxWithout(messageId),
         chatter: resetsChatter ? 0 : Math.max(state.chatter, chatter ?? 0),
         modeLimit: modeLimitAfter(state, event.message),
+        ...(source === "user" && { isHeadless: event.message.isHeadless }),
         ...inTurn({ ...work, ...(modeLimit && { isLimited: true }) }),
       };
     }
@@ -207,12 +208,12 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "approval.resolved": {
       const approval = state.approvals.find(({ approvalId }) => approvalId === event.approvalId);
       if (!approval) return {};
-      const { decision, note, answers, permissionMode } = event;
+      const { decision, note, answers, permissionMode, isHeadless } = event;
       const approvals = state.approvals.filter((other) => other !== approval);
-      const answer = { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode };
+      const answer = { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode, isHeadless };
       const { turn } = inCall(approval.callId, { answer });
       if (approval.asker || !turn) return { approvals };
-      return { approvals, turn: { ...turn, startedAt: turn.startedAt + event.at - state.updatedAt } };
+      return { approvals, isHeadless: isHeadless ?? state.isHeadless, turn: { ...turn, startedAt: turn.startedAt + event.at - state.updatedAt } };
     }
     case "tool.started":
       return inCall(event.callId, { started: true });

@@ -19,6 +19,7 @@ export function describeRule({ toolName, pattern }: Rule): string {
 export const MODES: Record<PermissionMode, [short: string, long: string]> = {
   default: ["Ask", "Ask before edits and commands"],
   acceptEdits: ["Edit", "Accept edits, ask before commands"],
+  auto: ["Auto", "Auto: edit, and run commands in a sandbox"],
   plan: ["Plan", "Plan: read only"],
   bypassPermissions: ["Bypass", "Bypass: never ask"],
 };

@@ -2,13 +2,17 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { compactCommand } from "../context/compact-command";
 import type { FeatureHost } from "../feature-host";
 import { instructionFiles } from "./instruction-files";
+import { mayLeaveSandbox } from "./permissions-note";
 import { sessionNotes } from "./session-notes";
 import { helpCommand, permissionsCommand } from "./slash-commands";
 import type { Agent, AgentHooks } from "./step";
 import system from "./system-prompt.md";
 
 const builtIn: AgentHooks = {
-  toolset: async () => ({ tools: (await import("../tools/built-in")).builtInTools, context: sessionNotes() }),
+  async toolset(step) {
+    const { builtInTools } = await import("../tools/built-in");
+    return { tools: builtInTools(await mayLeaveSandbox(step)), context: sessionNotes() };
+  },
   commands: () => [compactCommand, permissionsCommand],
 };
 const instructions: AgentHooks = { toolset: () => ({ context: instructionFiles() }) };

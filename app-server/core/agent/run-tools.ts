@@ -23,6 +23,9 @@ const MAX_PARALLEL_CALLS = 16;
  */
 const LEAVES_THE_SESSION: Access["kind"][] = ["execute", "fetch", "call"];
 
+const NOBODY_CAN_APPROVE =
+  "Not run: this needs approval, and nobody can approve it in this run. Do what you can without it, and say what is left.";
+
 type Shared = Pick<ToolContext, "layers" | "policy">;
 
 interface AllowedCall extends OpenCall {
@@ -111,6 +114,7 @@ async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCa
   const { call, answer } = open;
   const { callId } = call;
   const deny = (output: string): CheckedCall => ({ draft: finished(callId, { status: "denied", output }) });
+  if (answer?.isHeadless && !answer.allowed) return deny(NOBODY_CAN_APPROVE);
   if (answer && !answer.allowed)
     return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
 

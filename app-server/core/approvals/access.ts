@@ -25,7 +25,9 @@ export type Access =
       atRisk?: AtRisk[];
       /** The names of what it would destroy and a checkpoint cannot save first. */
       unsaved?: string[];
-      /** Absent when the user has not turned the sandbox on. */
+      /** It pushes commits or publishes a package. */
+      publishes?: boolean;
+      /** Absent when the user has neither turned the sandbox on nor chosen Auto. */
       sandbox?: "inside" | "outside" | { problem: string };
     }
   | { kind: "fetch"; url: string; host: string }

@@ -6,6 +6,7 @@ import { hasSecretName, LOGINS_AT_HOME } from "../../platform/secrets/secret-fil
 import type { Layer, SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
 import { policyContextOf } from "./context";
+import { modeInForce } from "./mode";
 import { restricts, rulesFor, type PolicyContext } from "./rules";
 import { CONFIGURATION } from "./special-paths";
 
@@ -29,16 +30,17 @@ export type SessionSandbox =
   { problem: string; confine?: never } | { problem?: never; confine(): Promise<Confinement> };
 
 /**
- * How the session's commands, its goal's check and its project's hooks are confined. Undefined if they are not. Either
- * option asks for the sandbox even where the settings do not.
+ * How the session's commands, its goal's check and its project's hooks are confined. Undefined if they are not. Auto
+ * mode and `isReadOnly` each ask for the sandbox even where the settings do not.
  */
 export async function sandboxOf(
   services: Services,
   state: SessionState,
   layers: Layer[],
-  options: ConfinementOptions = {},
+  { isReadOnly }: Pick<ConfinementOptions, "isReadOnly"> = {},
 ): Promise<SessionSandbox | undefined> {
   const { environment } = services;
+  const options = { isReadOnly, isAuto: (await modeInForce(services, state)) === "auto" };
   if (!options.isReadOnly && !options.isAuto && !layers.some(({ settings }) => settings.sandbox)) return undefined;
   const problem = await environment.checkSandbox({ cwd: state.workDir });
   if (problem) return { problem: problem.replace(/[.\s]+$/, "") };

@@ -2,6 +2,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { foldersOf } from "../../../shared/state/session";
 import { rulesOf, type Layer } from "../../platform/settings/workspace-settings";
 import type { Services } from "../services";
+import { modeInForce } from "./mode";
 import { restrictionsOf, restrictLayer } from "./restrictions";
 import type { PolicyContext } from "./rules";
 import { loadSecrecy } from "./secrets";
@@ -22,7 +23,7 @@ export async function policyContextOf(
   state: SessionState,
   layers: Layer[],
 ): Promise<PolicyContext> {
-  const { cwd, workDir, worktree, roots, permissionMode, permissions } = state;
+  const { cwd, workDir, worktree, roots, permissions } = state;
   const { workspaces, files, settings, environment } = services;
   const own = await settings.realPaths();
   return {
@@ -30,7 +31,7 @@ export async function policyContextOf(
     workDir,
     worktree,
     roots,
-    permissionMode,
+    permissionMode: await modeInForce(services, state),
     workspaceAccess: state.agent?.workspaceAccess,
     rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
     own,

@@ -132,6 +132,10 @@ function decideCommand(
   const { line, files, sandbox } = access;
   const secret = files.map((file) => whySecret(file, context)).find(Boolean);
   if (secret) return ask(`The command names a file that may hold secrets: ${secret}.`);
+  if (context.permissionMode === "auto" && access.publishes)
+    return ask(`This pushes or publishes${sandbox === "outside" ? ", so it runs outside the sandbox" : ""}.`);
+  // The project's own code may have been changed, so no rule on a command's words lets that code out.
+  if (context.permissionMode === "auto" && sandbox === "outside") return ask("This runs outside the sandbox.");
   if (sandbox === "inside")
     return line.isBroken ? ask("The command does not parse.") : allow("It runs in the sandbox.");
 
@@ -169,6 +173,7 @@ function decidePath(access: PathAccess, allowed: SourcedRule[], context: PolicyC
   const always = suggestPathRules(kind, path, context);
   if (!home) return ask("This is outside the project.", always);
   if (worktree && home !== workDir) return ask("This folder has no worktree, so your own file would change.", always);
+  if (permissionMode === "auto") return allow("Auto mode accepts edits.");
   return permissionMode === "acceptEdits"
     ? allow("Edit mode accepts edits.")
     : ask("Edits need your approval.", always);

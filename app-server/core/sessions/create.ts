@@ -11,6 +11,7 @@ import { DEFAULT_LIST_OPTIONS } from "../../../shared/state/session";
 import type { Environment } from "../../platform/environment/environment";
 import { requireFolder } from "../../platform/environment/paths";
 import type { Settings } from "../../platform/settings/schema";
+import { modeOfNewChat } from "../approvals/mode";
 import type { Services } from "../services";
 import { requireUnusedId } from "./batch";
 
@@ -72,7 +73,7 @@ export async function ensureSession(
 export async function draftSession(
   services: Services,
   createWorktree: CreateWorktree | undefined,
-  { cwd: folder, autoWorktree, bringUncommitted, inActivePath, ...chosen }: SessionRequest,
+  { cwd: folder, autoWorktree, bringUncommitted, inActivePath, interactive, ...chosen }: SessionRequest,
   kind: SessionKind,
 ): Promise<{ created: Draft<"session.created">; notices: Draft[] }> {
   const { store, settings, environment } = services;
@@ -97,6 +98,7 @@ export async function draftSession(
     forkedFrom: null,
     lineage: null,
     ...defaultOptions(services, user),
+    ...(interactive && { permissionMode: await modeOfNewChat(services, folder ? [cwd, ...roots] : []) }),
     ...withoutUndefined({ ...chosen, roots }),
   };
   return { created, notices };

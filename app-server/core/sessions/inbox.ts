@@ -71,7 +71,7 @@ export function inboxHandlers(
     params: Params<"turn/start">,
     delivery: Message["delivery"],
   ): Promise<Result<"turn/start">> {
-    const { sessionId, text, attachments: attached = [], messageId = randomUUID() } = params;
+    const { sessionId, text, attachments: attached = [], messageId = randomUUID(), isHeadless } = params;
     const cwd = params.cwd && (await requireFolder(services.environment, params.cwd));
     const recipient = await arrivals.run(sessionId, async () => {
       const state = withSendersFolder(services, await log.state(sessionId), cwd);
@@ -85,7 +85,7 @@ export function inboxHandlers(
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
-      const message = newMessage(hosts, { messageId, delivery, text, cwd, attachments, ...slashCommand });
+      const message = newMessage(hosts, { messageId, delivery, text, cwd, attachments, isHeadless, ...slashCommand });
       const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
       turnId = earlier ?? joined ?? message.turnId;
       if (earlier) return [];

@@ -2,6 +2,7 @@ import type { Params, Result } from "../../../shared/protocol/methods";
 import type { sessionMethods } from "../../../shared/protocol/session-methods";
 import { rankOf, summaryOf } from "../../../shared/state/status";
 import { workspaceAt } from "../../platform/environment/paths";
+import { modeOfNewChat } from "../approvals/mode";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { createSession, defaultOptions, realRoots, withoutUndefined, type CreateWorktree } from "./create";
@@ -29,7 +30,8 @@ export function sessionHandlers(
     },
 
     async "session/defaults"(workspace) {
-      const layers = await workspaces.layers(environment, await workspaceAt(environment, workspace));
+      const folders = await workspaceAt(environment, workspace);
+      const layers = await workspaces.layers(environment, folders);
       const warnings = layers.flatMap(({ warnings }) => warnings);
       const needsTrust = layers.some(({ withheld }) => withheld);
       const bringUncommitted = layers.reduce((is, layer) => layer.settings.worktree?.bringUncommitted ?? is, false);
@@ -37,6 +39,7 @@ export function sessionHandlers(
       if (!user.model) await models.loadLists(user);
       return {
         options: defaultOptions(services, user),
+        chatMode: await modeOfNewChat(services, folders),
         bringUncommitted,
         warnings,
         needsTrust,

@@ -7,7 +7,7 @@ import { restrictionsOf } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
 import { resultAfterInterjection } from "../sessions/turn-transitions";
 import description from "./bash.md";
-import { defineTool, type ToolContext, type ToolResult } from "./tool";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "./tool";
 
 type CommandAccess = Extract<Access, { kind: "execute" }>;
 
@@ -36,15 +36,20 @@ export const bash = defineTool({
     description: z.string().optional().describe("What it does, in a few words."),
     timeout: z.int().min(1).max(MAX_TIMEOUT_MS).optional().describe("In milliseconds. Default: 120000."),
     run_in_background: z.boolean().optional(),
-    outside_sandbox: z.boolean().optional(),
+    outside_sandbox: z
+      .boolean()
+      .optional()
+      .describe("Only after the sandbox has refused the command. The user is asked."),
   }),
   async prepare({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox }, context) {
     const { services, state, layers } = context;
     const sandbox = await (await import("../approvals/confinement")).sandboxOf(services, state, layers);
     const access = await accessOf(command, context);
-    if (sandbox)
-      access.sandbox = outside_sandbox ? "outside" : sandbox.problem ? { problem: sandbox.problem } : "inside";
-    const confine = outside_sandbox ? undefined : sandbox?.confine;
+    if (context.policy.permissionMode === "auto")
+      access.publishes = (await import("../approvals/publishing")).publishes(access.line);
+    const leaves = outside_sandbox || access.publishes;
+    if (sandbox) access.sandbox = sandbox.problem ? { problem: sandbox.problem } : leaves ? "outside" : "inside";
+    const confine = leaves ? undefined : sandbox?.confine;
     const timing = { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout };
     return {
       access,
@@ -52,6 +57,9 @@ export const bash = defineTool({
     };
   },
 });
+
+/** With no sandbox, `outside_sandbox` is still accepted, but the model is not told of it. */
+export const bashWithoutSandbox: Tool = { ...bash, hiddenInputs: ["outside_sandbox"] };
 
 async function accessOf(command: string, context: ToolContext): Promise<CommandAccess> {
   const { environment, workDir } = context;

@@ -1,5 +1,5 @@
 import { bashOutput, killShell } from "./background";
-import { bash } from "./bash";
+import { bash, bashWithoutSandbox } from "./bash";
 import { edit } from "./edit";
 import { glob } from "./glob";
 import { grep } from "./grep";
@@ -11,14 +11,14 @@ import { todoWrite } from "./todo-write";
 import type { Tool } from "./tool";
 import { write } from "./write";
 
-export const builtInTools: Tool[] = [
+export const builtInTools = (hasSandbox: boolean): Tool[] => [
   read,
   glob,
   grep,
   edit,
   write,
   notebookEdit,
-  bash,
+  hasSandbox ? bash : bashWithoutSandbox,
   bashOutput,
   killShell,
   readOutput,

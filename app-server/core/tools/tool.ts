@@ -65,6 +65,8 @@ export interface Tool<Input = unknown> {
   /** Its arguments may hold a whole file, so the provider is asked to stream them as they are written. */
   hasLargeInput?: boolean;
   input: z.ZodType<Input>;
+  /** Optional fields of `input` that are left out of the schema which the model sees. */
+  hiddenInputs?: string[];
   /** The JSON Schema of an MCP or client tool. It is sent to the model in place of one derived from `input`. */
   inputSchema?: ToolDefinition["inputSchema"];
   prepare(input: Input, context: ToolContext): PreparedCall | Promise<PreparedCall>;
@@ -78,7 +80,9 @@ export function defineTool<Input>(tool: Tool<Input>): Tool {
 export class ToolError extends Error {}
 
 export function definitionOf(tool: Tool): ToolDefinition {
-  const { name, description, hasLargeInput, inputSchema = schemaOf(tool.input) } = tool;
+  const { name, description, hasLargeInput, hiddenInputs, inputSchema: whole = schemaOf(tool.input) } = tool;
+  const shown = Object.entries(whole.properties ?? {}).filter(([field]) => !hiddenInputs?.includes(field));
+  const inputSchema = hiddenInputs ? { ...whole, properties: Object.fromEntries(shown) } : whole;
   return { name, description: description.trim(), inputSchema, ...(hasLargeInput && { hasLargeInput }) };
 }
 

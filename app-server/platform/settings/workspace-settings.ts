@@ -48,6 +48,11 @@ export class WorkspaceSettings {
     return [...new Set(roots.flatMap((root) => [this.repositories.get(root) ?? root, root]))];
   }
 
+  async areTrusted(folders: string[]): Promise<boolean> {
+    for (const folder of folders) if (!(await this.isTrusted(folder))) return false;
+    return true;
+  }
+
   async layers(environment: Environment, roots: string[]): Promise<Layer[]> {
     const layers = await this.user.layers();
     for (const folder of await this.folders(environment, roots)) {

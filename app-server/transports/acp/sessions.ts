@@ -43,7 +43,7 @@ export class EditorSessions {
   }
 
   async create(params: NewSession): Promise<acp.NewSessionResponse> {
-    const { sessionId } = await this.client.request("session/create", { cwd: params.cwd });
+    const { sessionId } = await this.client.request("session/create", { cwd: params.cwd, interactive: true });
     return { sessionId, ...(await this.resume({ ...params, sessionId })) };
   }
 

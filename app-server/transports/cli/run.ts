@@ -16,7 +16,7 @@ import { terminationRequested } from "../lifetime";
 import { withClient } from "./open";
 import { readPipedInput } from "./piped-input";
 import { note } from "./print";
-import { approverOnTerminal, printProgress } from "./terminal";
+import { approverOnTerminal, hasTerminal, printProgress } from "./terminal";
 
 export interface RunOptions {
   session?: string;
@@ -63,7 +63,7 @@ export async function run(startServer: StartServer, prompt: string | undefined, 
     };
     const turn = await (goalParams
       ? runGoal(client, watch, goalParams)
-      : runTurn(client, { ...watch, ...message, untilSettled: true }));
+      : runTurn(client, { ...watch, ...message, isHeadless: !hasTerminal(), untilSettled: true }));
     if (options.worktree) await removeUnusedWorktree(client, sessionId);
     return turn;
   }).catch((error: unknown): TurnResult => {

@@ -25,9 +25,6 @@ const mutex = new KeyedMutex();
 /** Keys that arrive this soon after a question were typed before it could be read. */
 const TYPE_AHEAD_MS = 500;
 
-const NO_TERMINAL =
-  "Nobody can approve this: the run has no terminal. Do what you can without it, and say what is left.";
-
 /** The reply goes to standard output and all else to standard error. Control characters are escaped. */
 export function printProgress(): TurnObserver {
   let isMidLine = false;
@@ -86,7 +83,7 @@ async function answer(
     note(
       `tiller: There is no terminal to ask on. ${approval.reason} See --permission-mode, and /permissions for the rules.`,
     );
-  return { decision: "deny", note: NO_TERMINAL };
+  return { decision: "deny", isHeadless: true };
 }
 
 async function ask(
@@ -127,6 +124,12 @@ export async function askLine(question: string): Promise<string> {
 }
 
 /** Standard input may be a pipe while the user still sits at the terminal. */
+export function hasTerminal(): boolean {
+  const input = process.stderr.isTTY && keyboard();
+  if (input && input !== process.stdin) input.destroy();
+  return Boolean(input);
+}
+
 function keyboard(): ReadStream | undefined {
   if (process.stdin.isTTY) return process.stdin;
   try {

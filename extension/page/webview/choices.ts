@@ -6,7 +6,7 @@ import { MODES } from "../../../shared/state/wording";
 import { t } from "./l10n";
 
 export const EFFORTS: Record<Effort, string> = {
-  default: t("Auto"),
+  default: t("Default"),
   low: t("Low"),
   medium: t("Medium"),
   high: t("High"),

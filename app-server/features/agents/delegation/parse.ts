@@ -22,7 +22,7 @@ const COSMETIC_KEYS = /^(color|colour|icon|emoji|version|author|tags|category|li
 const RESTRICTION_LIKE_KEYS = /too?l|perm|access|al+ow|deny|isol/;
 const VALUE_ALIASES: Record<string, Record<string, string | undefined>> = {
   model: { haiku: "min", sonnet: "medium", opus: "max", min: "min", medium: "medium", max: "max", inherit: undefined },
-  permissionMode: { dontask: "default", auto: "default", inherit: undefined },
+  permissionMode: { dontask: "default", inherit: undefined },
   isolation: { none: undefined },
   memory: { none: undefined },
 };

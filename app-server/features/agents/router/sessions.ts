@@ -12,11 +12,10 @@ import { shortHash } from "../../../platform/hash";
 const LONG_LIVED_OPTIONS = { model: "min", effort: "default", spendCap: {} } as const;
 
 /**
- * The Router's mode is given to its workers. They edit only their own worktrees, so by default their edits need no
- * approval.
+ * The Router's mode is given to its workers. They change only their own worktrees, so the default is Auto.
  */
 export async function ensureRouter(services: Services): Promise<SessionState> {
-  const { permissionMode = "acceptEdits" } = (await services.settings.user()).settings;
+  const { permissionMode = "auto" } = (await services.settings.user()).settings;
   return ensureSession(services, ROUTER_ID, "router", {
     ...LONG_LIVED_OPTIONS,
     title: "Tiller",

@@ -49,7 +49,9 @@ export async function startWorker(
     const [follower] = thread ? await followersOf(store, cwd, thread.threadId) : [];
     if (follower)
       throw new TillerError("alreadyExists", `${follower.sessionId} has this thread already. Start no other.`);
-    const { permissionMode, permissions } = await ensureRouter(services);
+    const { permissionMode: wanted, permissions } = await ensureRouter(services);
+    // In an untrusted folder Auto would ask before every edit, although a worker edits only its own worktree.
+    const permissionMode = wanted === "auto" && !(await services.workspaces.areTrusted([cwd])) ? "acceptEdits" : wanted;
     const defaults = { cwd, title, permissionMode, permissions, model: "max", autoWorktree: true, inActivePath: true };
     const { created, notices } = await draftSession(
       services,

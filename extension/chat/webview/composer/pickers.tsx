@@ -19,10 +19,11 @@ export const Pickers = memo(function Pickers(): ReactNode {
   const session = useChat(({ view }) => view?.state);
   const options = useChat(({ options }) => options);
   const defaults = useChat(({ defaults }) => defaults);
+  const chatMode = useChat(({ chatMode }) => chatMode);
   const models = useChat(({ models }) => models);
   const isRouter = session?.kind === "router";
   const isCoder = !session || !isCoordinator(session);
-  const mode = session?.permissionMode ?? options.permissionMode ?? defaults?.permissionMode ?? "default";
+  const mode = session?.permissionMode ?? options.permissionMode ?? chatMode ?? "default";
   const effort = session?.effort ?? options.effort ?? defaults?.effort ?? "default";
   const model = (session ? session.model : options.model) ?? defaults?.model ?? "";
   const offered = (models?.providers ?? []).flatMap(({ name, ready, models }) =>

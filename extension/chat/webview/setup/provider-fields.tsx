@@ -107,7 +107,7 @@ function CloudFields({ provider, draft: { cloud = {} }, onChange }: Props): Reac
           onChange={(region) => onChange({ cloud: { ...cloud, region } })}
         />
       </div>
-      <small>{t("Tiller uses the sign-in of {0}.", isBedrock ? "aws" : "gcloud auth application-default login")}</small>
+      <small>{t("Tiller uses the credentials that {0} has saved.", isBedrock ? "AWS CLI" : "gcloud")}</small>
     </>
   );
 }

@@ -77,6 +77,7 @@ function Decision({ approval, answer }: Props): ReactNode {
   const { access, subject, reason, diff, plan, alwaysRules } = approval;
   const [note, setNote] = useState("");
   const id = useId();
+  const mayUseAuto = useChat(({ chatMode }) => chatMode === "auto");
   const deny = (): void => answer({ decision: "deny", note: note.trim() || undefined });
   const exact = access === "execute" || access === "fetch" ? subject : approval.arguments;
 
@@ -93,6 +94,9 @@ function Decision({ approval, answer }: Props): ReactNode {
           <button onClick={() => answer({ decision: "allow", permissionMode: "acceptEdits" })}>
             {t("Accept with its edits")}
           </button>
+        )}
+        {plan && mayUseAuto && (
+          <button onClick={() => answer({ decision: "allow", permissionMode: "auto" })}>{t("Accept in Auto")}</button>
         )}
         {alwaysRules.length > 0 && (
           <button aria-describedby={id} onClick={() => answer({ decision: "allow", always: true })}>
