@@ -16,8 +16,11 @@ export type EditDiff = z.infer<typeof EditDiff>;
 
 /** The optional fields that the user can send with a decision. */
 export const Remarks = z.object({
-  note: z.string().max(20_000).optional().describe("With `deny`, this note is sent to the model."),
-  isHeadless: z.boolean().optional().describe("With `deny`: nobody could be asked, so this is not the user's own refusal."),
+  note: z.string().max(20_000).optional().describe("This note is sent to the model, with either decision."),
+  isHeadless: z
+    .boolean()
+    .optional()
+    .describe("With `deny`: nobody could be asked, so this is not the user's own refusal."),
   answers: z
     .array(z.string().max(20_000))
     .max(10)
@@ -26,7 +29,7 @@ export const Remarks = z.object({
   permissionMode: z
     .enum(["default", "acceptEdits", "auto"])
     .optional()
-    .describe("With `allow` on a plan, the session continues in this mode."),
+    .describe("With `allow` on a plan or an edit, the chat continues in this mode."),
 });
 export type Remarks = z.infer<typeof Remarks>;
 
@@ -38,6 +41,8 @@ export const Approval = z
     access: z.enum(["read", "write", "execute", "fetch", "call", "answer"]),
     subject: z.string().describe("The exact command, the path, the address or the MCP tool."),
     reason: z.string().describe("The reason why the call needs approval."),
+    description: z.string().optional().describe("The model's own description of a command, which may be wrong."),
+    offersEditMode: z.boolean().optional().describe("Edit mode would allow this edit, so a card can offer that mode."),
     diff: EditDiff.optional(),
     arguments: z.string().optional().describe("The arguments of an MCP call."),
     questions: z.array(Question).optional(),
@@ -56,6 +61,9 @@ export const Approval = z
   .meta({ id: "Approval" });
 export type Approval = z.infer<typeof Approval>;
 
+export const RuleScope = z.enum(["chat", "project", "everywhere"]);
+export type RuleScope = z.infer<typeof RuleScope>;
+
 export const approvalMethods = {
   "approval/resolve": {
     summary: "Answer an approval. Any client may answer, but only the first answer counts.",
@@ -65,7 +73,16 @@ export const approvalMethods = {
       always: z
         .boolean()
         .optional()
-        .describe("With `allow`, also save the approval's `alwaysRules` in the user's settings."),
+        .describe("With `allow`, also save the approval's `alwaysRules` in the user's settings, for this project."),
+      scope: RuleScope.optional().describe(
+        "With `allow`, also save the rules, for this chat, this project or everywhere.",
+      ),
+      rules: z
+        .array(Rule)
+        .min(1)
+        .max(50)
+        .optional()
+        .describe("The user's edit of `alwaysRules`, to be saved in their place."),
       ...Remarks.shape,
     }),
     result: Nothing,

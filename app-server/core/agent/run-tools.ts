@@ -83,7 +83,8 @@ async function runAndLog(step: Step, { call, answer, ready, context, liveOutput 
   if (isLogged) return;
   // The output is masked before the log would mask it, because truncation may split a secret, and the full text is
   // stored outside the log.
-  const output = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result));
+  const spilled = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result));
+  const output = answer?.note ? `${spilled}\nThe user allowed this call, with a note: ${answer.note}` : spilled;
   await step.runner.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
@@ -143,6 +144,7 @@ async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCa
         toolName,
         binding,
         alwaysRules,
+        offersEditMode: wouldEditModeAllow(step, toolName, access, shared.policy) || undefined,
         ...shown,
         access: access.kind,
         subject: subjectOfAccess(access, context.workDir),
@@ -152,6 +154,20 @@ async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCa
   } catch (error) {
     return { draft: finished(callId, failureOf(error, step.signal)) };
   }
+}
+
+/** A limit that a trigger or an agent's definition has set would hold whatever the chat's mode is. */
+function wouldEditModeAllow(
+  { state, ancestors }: Step,
+  toolName: string,
+  access: Access,
+  policy: Shared["policy"],
+): boolean {
+  const isLimited = [state, ...ancestors].some(
+    ({ modeLimit, lineage }) => (modeLimit ?? lineage?.modeLimit) === "default",
+  );
+  if (access.kind !== "write" || state.permissionMode !== "default" || isLimited) return false;
+  return decide(toolName, access, { ...policy, permissionMode: "acceptEdits" }).behavior === "allow";
 }
 
 /**

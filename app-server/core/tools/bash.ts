@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
+import { textHead } from "../../../shared/util/truncate";
 import type { CommandResult, Confinement, Ending } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import { withNamedFiles } from "../approvals/named-files";
@@ -41,7 +42,10 @@ export const bash = defineTool({
       .optional()
       .describe("Only after the sandbox has refused the command. The user is asked."),
   }),
-  async prepare({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox }, context) {
+  async prepare(
+    { command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox, description },
+    context,
+  ) {
     const { services, state, layers } = context;
     const sandbox = await (await import("../approvals/confinement")).sandboxOf(services, state, layers);
     const access = await accessOf(command, context);
@@ -53,6 +57,7 @@ export const bash = defineTool({
     const timing = { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout };
     return {
       access,
+      preview: async () => ({ description: description && textHead(description, 300) }),
       run: async () => run(command, await confine?.(), timing, context),
     };
   },

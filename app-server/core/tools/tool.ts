@@ -50,7 +50,9 @@ export type ToolResult = Omit<Draft<"tool.finished">, "type" | "callId" | "statu
 export interface PreparedCall {
   access?: Access;
   /** What an approval shows. `run` then does exactly that, or fails. */
-  preview?(): Promise<Pick<Approval, "diff" | "arguments" | "questions" | "plan"> & { version?: string }>;
+  preview?(): Promise<
+    Pick<Approval, "description" | "diff" | "arguments" | "questions" | "plan"> & { version?: string }
+  >;
   run(remarks?: Remarks): Promise<ToolResult>;
 }
 

@@ -1,11 +1,12 @@
 import { useId, useRef, useState, type ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Approval } from "../../../../shared/protocol/approval";
-import { describeMcpTool, describeRule, revealHidden } from "../../../../shared/state/wording";
+import { describeMcpTool, revealHidden } from "../../../../shared/state/wording";
 import { Icon, isComposing, LineCounts } from "../../../page/webview/controls";
 import { t, tRich } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, recoverFocus, useChat } from "../store";
+import { AlwaysAllow } from "./always-allow";
 import { DiffLines } from "./diff-lines";
 import { Markdown } from "./markdown";
 import { QuestionForm } from "./question-form";
@@ -74,54 +75,42 @@ export function ApprovalCard({ approval, position }: { approval: Approval; posit
 }
 
 function Decision({ approval, answer }: Props): ReactNode {
-  const { access, subject, reason, diff, plan, alwaysRules } = approval;
+  const { access, subject, reason, description, diff, plan, alwaysRules, offersEditMode } = approval;
   const [note, setNote] = useState("");
-  const id = useId();
   const mayUseAuto = useChat(({ chatMode }) => chatMode === "auto");
+  const allow = (more: Partial<Answer> = {}): void =>
+    answer({ decision: "allow", note: note.trim() || undefined, ...more });
   const deny = (): void => answer({ decision: "deny", note: note.trim() || undefined });
   const exact = access === "execute" || access === "fetch" ? subject : approval.arguments;
 
   return (
     <>
       {exact && <pre className="command">{revealHidden(exact)}</pre>}
+      {description && <p>{t("The model says: {0}", revealHidden(description))}</p>}
       {diff && <DiffLines diff={diff} />}
       {plan ? <Markdown text={plan} /> : <small>{reason}</small>}
       <div className="buttons">
-        <button className="primary" onClick={() => answer({ decision: "allow" })}>
+        <button className="primary" onClick={() => allow()}>
           {plan ? t("Accept") : t("Allow once")}
         </button>
-        {plan && (
-          <button onClick={() => answer({ decision: "allow", permissionMode: "acceptEdits" })}>
-            {t("Accept with its edits")}
+        {(plan ?? offersEditMode) && (
+          <button onClick={() => allow({ permissionMode: "acceptEdits" })}>
+            {plan ? t("Accept with its edits") : t("Allow all edits in this chat")}
           </button>
         )}
-        {plan && mayUseAuto && (
-          <button onClick={() => answer({ decision: "allow", permissionMode: "auto" })}>{t("Accept in Auto")}</button>
-        )}
-        {alwaysRules.length > 0 && (
-          <button aria-describedby={id} onClick={() => answer({ decision: "allow", always: true })}>
-            {t("Always allow")}
-          </button>
-        )}
+        {plan && mayUseAuto && <button onClick={() => allow({ permissionMode: "auto" })}>{t("Accept in Auto")}</button>}
         <button onClick={deny}>{plan ? t("Keep planning") : t("Deny")}</button>
       </div>
-      {alwaysRules.length > 0 && (
-        <small id={id}>
-          {tRich(
-            "“Always” saves {0} for this project.",
-            <code>{revealHidden(alwaysRules.map(describeRule).join(", "))}</code>,
-          )}
-        </small>
-      )}
       <input
         aria-label={t("Note for the model")}
-        placeholder={plan ? t("Say what to change") : t("Deny with a note for the model")}
+        placeholder={plan ? t("Say what to change") : t("A note for the model. Enter denies.")}
         value={note}
         onChange={({ target }) => setNote(target.value)}
         onKeyDown={(event) => {
           if (event.key === "Enter" && !isComposing(event)) deny();
         }}
       />
+      {alwaysRules.length > 0 && <AlwaysAllow offered={alwaysRules} allow={allow} />}
     </>
   );
 }
