@@ -12,9 +12,12 @@ const SKIPPED_FOLDERS = new Set([".git", "node_modules", "__pycache__"]);
 const GENERATED_MARKS = new Set(["pyvenv.cfg", "CACHEDIR.TAG"]);
 /** A folder's time moves in ticks, so a second change within one tick would not show. */
 const CLOCK_TICK_MS = 20;
+const REUSE_MS = 10;
 
 interface Folder {
-  stamp: string | undefined;
+  ino: number;
+  /** Undefined if the folder must be read again in any case. */
+  changedAt: number | undefined;
   files: string[];
   folders: string[];
   /** The paths of its entries whose names start with a dot. */
@@ -24,6 +27,7 @@ interface Folder {
 interface Tree {
   token: string;
   folders: Map<string, Folder>;
+  listedAt?: number;
 }
 
 /** Lists the files of a workspace. A folder is read again only if its own time has changed. */
@@ -32,13 +36,19 @@ export class FileTrees {
 
   list({ path, token }: { path: string; token?: string }): FileListing {
     const tree = this.refresh(path);
+    tree.listedAt = Date.now();
     if (tree.token === token) return { token };
     return { token: tree.token, files: [...tree.folders.values()].flatMap(({ files }) => files) };
   }
 
-  /** The files and folders beneath `path` whose names start with a dot, such as each `.git`. */
-  dottedIn(path: string): string[] {
-    return [...this.refresh(path).folders.values()].flatMap(({ dotted }) => dotted);
+  /**
+   * The files and folders beneath `path` whose names start with a dot, such as each `.git`. With `mayReuse`, a listing
+   * that has only just been made is good enough.
+   */
+  dottedIn(path: string, { mayReuse = false } = {}): string[] {
+    const known = this.trees.get(path);
+    const tree = mayReuse && known?.listedAt && Date.now() - known.listedAt < REUSE_MS ? known : this.refresh(path);
+    return [...tree.folders.values()].flatMap(({ dotted }) => dotted);
   }
 
   private refresh(root: string): Tree {
@@ -65,12 +75,14 @@ export class FileTrees {
 }
 
 function readFolder(path: string, known: Folder | undefined, isRoot: boolean): Folder {
-  let stamp: string | undefined;
+  let ino = 0;
+  let changedAt: number | undefined;
   let entries: Dirent[] = [];
   try {
-    const { ino, ctimeMs } = lstatSync(path);
-    if (known?.stamp === `${ino} ${ctimeMs}`) return known;
-    if (Date.now() - ctimeMs > CLOCK_TICK_MS) stamp = `${ino} ${ctimeMs}`;
+    const stats = lstatSync(path);
+    if (known?.ino === stats.ino && known.changedAt === stats.ctimeMs) return known;
+    ino = stats.ino;
+    if (Date.now() - stats.ctimeMs > CLOCK_TICK_MS) changedAt = stats.ctimeMs;
     entries = readdirSync(path, { withFileTypes: true });
   } catch {
     // It has just been removed, or this user may not read it.
@@ -78,7 +90,8 @@ function readFolder(path: string, known: Folder | undefined, isRoot: boolean): F
   const isGenerated = !isRoot && entries.some(({ name }) => GENERATED_MARKS.has(name));
   const listed = isGenerated ? [] : entries.filter(({ name }) => !SKIPPED_FOLDERS.has(name));
   return {
-    stamp,
+    ino,
+    changedAt,
     files: listed.filter((entry) => !entry.isDirectory()).map(({ name }) => join(path, name)),
     folders: listed.filter((entry) => entry.isDirectory()).map(({ name }) => join(path, name)),
     dotted: entries.filter(({ name }) => name.startsWith(".")).map(({ name }) => join(path, name)),

@@ -21,6 +21,8 @@ const MAX_ERROR_CHARACTERS = 2000;
 /** In its own namespace, bubblewrap's init has the first number and the pool's shell the second. */
 const INIT_PID = "1";
 const SHELL_PID = "2";
+/** Whatever started the server may have left it open files, which would reach past every mount. */
+const CLOSE_INHERITED = `for fd in /proc/self/fd/*; do fd=\${fd##*/}; ((fd > ${IPC_FD})) && exec {fd}>&-; done\n`;
 
 /**
  * A shell inside bubblewrap. A process cannot be handed new pipes once it runs, so its channels are named pipes, in a
@@ -58,6 +60,7 @@ export class BubblewrapHost implements PoolHost {
       ...["--ro-bind", folder, SHARED_FOLDER, "--chdir", "/", "--info-fd", String(INFO_FD)],
       ...["--unsetenv", "NODE_CHANNEL_FD", "--unsetenv", "NODE_CHANNEL_SERIALIZATION_MODE"],
     ];
+    this.shell.stdin?.on("error", () => undefined).write(CLOSE_INHERITED);
     const pipes: unknown[] = this.shell.stdio;
     (pipes[ARGUMENTS_FD] as Writable).on("error", () => undefined).end(args.map((arg) => `${arg}\0`).join(""));
     this.shell.stderr?.setEncoding("utf8").on("data", (more: string) => {

@@ -41,7 +41,7 @@ export class PathGuard {
   findUsersOwn({ writable, readOnlyNames }: Confinement): UsersOwn {
     for (const [root, version] of this.created)
       if (writable.includes(root) || version !== steeringVersionOf(root)) this.created.delete(root);
-    const dotted = writable.flatMap((folder) => this.parts.trees.dottedIn(folder));
+    const dotted = writable.flatMap((folder) => this.parts.trees.dottedIn(folder, { mayReuse: true }));
     const configuration = dotted.filter((path) => readOnlyNames.includes(basename(path)));
     // What appears later may be part of a package that a command has scaffolded, and may yet want to move or remove.
     const first = (this.firstConfiguration ??= new Set(configuration.slice(0, MAX_NESTED_CONFIGURATION)));
