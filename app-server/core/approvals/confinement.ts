@@ -27,7 +27,7 @@ export interface ConfinementOptions {
 
 /** Either the reason why the sandbox cannot start, or a function that gives the confinement of a command about to run. */
 export type SessionSandbox =
-  { problem: string; confine?: never } | { problem?: never; confine(): Promise<Confinement> };
+  { problem: string; confine?: never } | { problem?: never; confine: () => Promise<Confinement> };
 
 /**
  * How the session's commands, its goal's check and its project's hooks are confined. Undefined if they are not. Auto

@@ -25,7 +25,7 @@ export interface Launched {
   /** Resolves when the shell itself exits. Processes that it started may still be running. */
   exited: Promise<Ending>;
   /** Called once nothing of the group is left. */
-  release(): void;
+  release: () => void;
   /**
    * Set for a confined command. It undoes what the sandbox could not prevent, and returns what to tell the user. Call it
    * after `release`, and also when the command moves to the background.

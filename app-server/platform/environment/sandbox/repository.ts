@@ -2,6 +2,7 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { hasCode } from "../../system-error";
 import { git } from "../local-git";
 import { foldersUpFrom } from "../paths";
 import { textOf } from "../text";
@@ -66,10 +67,15 @@ export function steeringPaths({ root, gitDir, commonDir }: Repository): string[]
 export function createMountPoints({ gitDir, commonDir }: Repository, branch: string | undefined): void {
   if (!entryAt(join(commonDir, "HEAD"))) return;
   const ofBranch = branch && gitDir !== commonDir ? branchFolders(commonDir, branch) : [];
-  for (const folder of [join(commonDir, "hooks"), join(commonDir, "worktrees"), ...ofBranch])
-    if (!entryAt(folder)) mkdirSync(folder, { recursive: true });
-  const packedRefs = join(commonDir, "packed-refs");
-  if (ofBranch.length && !entryAt(packedRefs)) writeFileSync(packedRefs, "", { flag: "a" });
+  try {
+    for (const folder of [join(commonDir, "hooks"), join(commonDir, "worktrees"), ...ofBranch])
+      if (!entryAt(folder)) mkdirSync(folder, { recursive: true });
+    const packedRefs = join(commonDir, "packed-refs");
+    if (ofBranch.length && !entryAt(packedRefs)) writeFileSync(packedRefs, "", { flag: "a" });
+  } catch (error) {
+    // Where Tiller cannot write, no command can.
+    if (!hasCode(error, "EACCES", "EROFS", "EPERM")) throw error;
+  }
 }
 
 /** Git replaces a ref by renaming a file beside it, so the whole folder has to be writable. */

@@ -26,7 +26,7 @@ interface Supervised {
 export interface SupervisedCommand {
   layout: Layout;
   /** Called when the command has ended, and also before that if it moves to the background. Returns the notices. */
-  check(hasEnded: boolean): Promise<string[]>;
+  check: (hasEnded: boolean) => Promise<string[]>;
 }
 
 /** Looks, around each confined command that can write, for the damage that mounts cannot prevent. */
