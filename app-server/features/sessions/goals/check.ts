@@ -110,7 +110,8 @@ async function runCheck(
   const layers = await layersOf(services, state);
   // The command is the user's, but the code that it runs is the agent's.
   const sandbox = await sandboxOf(services, state, layers);
-  if (sandbox?.problem)
+  // Auto mode also works where there is no sandbox, and there the check runs as it does in the other modes.
+  if (sandbox?.problem && layers.some(({ settings }) => settings.sandbox))
     return {
       passed: false,
       judged: false,
