@@ -107,6 +107,14 @@ await Promise.all([
     entryPoints: ["app-server/platform/environment/git-process.ts"],
     outfile: "dist/server/git-process.cjs",
   }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["socket-process", "fetch-preload"].map(
+      (name) => `app-server/platform/environment/sandbox/network/${name}.ts`,
+    ),
+    outdir: "dist/server",
+    outExtension: { ".js": ".cjs" },
+  }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
   ...["chat", "studio"].map((page) =>

@@ -23,6 +23,7 @@ export const sideBundles = {
   fuzzysort: "fuzzysort",
   "simple-git": "simple-git",
   "cloud-clients": "./app-server/platform/models/apis/cloud-clients",
+  "proxy-library": "./app-server/platform/environment/sandbox/network/proxy-library",
   otlp: "./app-server/cluster/server/otlp",
   manual: "./app-server/features/agents/graphs/assistants/manual",
 };

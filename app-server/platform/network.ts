@@ -4,7 +4,7 @@ import { messageOf, TillerError } from "../../shared/protocol/errors";
 import type { Params } from "../../shared/protocol/methods";
 import type { NetworkSettings } from "./settings/schema";
 
-interface Route {
+export interface Route {
   httpProxy: string;
   httpsProxy: string;
   noProxy: string;
@@ -38,11 +38,7 @@ export class Network {
     });
   }
 
-  private routeFor({
-    proxy = this.fromEditor.proxy,
-    noProxy = this.fromEditor.noProxy,
-    caFile,
-  }: NetworkSettings): Route {
+  routeFor({ proxy = this.fromEditor.proxy, noProxy = this.fromEditor.noProxy, caFile }: NetworkSettings): Route {
     const variable = (name: string): string => this.variables[name.toLowerCase()] || this.variables[name] || "";
     const withScheme = (address: string): string =>
       !address || address.includes("://") ? address : `http://${address}`;

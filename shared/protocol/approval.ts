@@ -38,13 +38,15 @@ export const Approval = z
     approvalId: z.string(),
     callId: z.string(),
     toolName: z.string(),
-    access: z.enum(["read", "write", "execute", "fetch", "call", "answer"]),
+    access: z
+      .enum(["read", "write", "execute", "fetch", "call", "answer", "network"])
+      .describe("With `network`, a sandboxed command is already running, and waits for the host in `subject`."),
     subject: z.string().describe("The exact command, the path, the address or the MCP tool."),
     reason: z.string().describe("The reason why the call needs approval."),
     description: z.string().optional().describe("The model's own description of a command, which may be wrong."),
     offersEditMode: z.boolean().optional().describe("Edit mode would allow this edit, so a card can offer that mode."),
     diff: EditDiff.optional(),
-    arguments: z.string().optional().describe("The arguments of an MCP call."),
+    arguments: z.string().optional().describe("The arguments of an MCP call, or the command that waits for a host."),
     questions: z.array(Question).optional(),
     plan: z.string().optional().describe("The plan to approve, as Markdown."),
     binding: z

@@ -9,7 +9,9 @@ export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): bo
   if (!turn) return !inboxHeld && inbox.some(({ delivery }) => delivery !== "later");
   if (turn.cancelRequested) return true;
   if (turn.waitingForMachine?.isParked) return false;
-  if (turn.waitingForKey || turn.isWaitingForTasks || approvals.some(({ asker }) => !asker)) return false;
+  // A command that waits for a host is still running, so its process keeps the session.
+  const isParked = approvals.some(({ asker, access }) => !asker && access !== "network");
+  if (turn.waitingForKey || turn.isWaitingForTasks || isParked) return false;
   return !waitsForTasks(turn) || inbox.some(isSteeringMessage);
 }
 

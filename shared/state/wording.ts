@@ -34,6 +34,7 @@ export function describeRequest(
     write: t("{0} wants to change {1}", who, what),
     execute: t("{0} wants to run {1}", who, what),
     fetch: t("{0} wants to fetch {1}", who, what),
+    network: t("{0} wants to connect to {1}", who, what),
     call: t("{0} wants to call {1}", who, what),
     answer: t("{0} wants to ask you: {1}", who, what),
   }[access];

@@ -59,7 +59,7 @@ export function remoteEnvironment(call: (call: Call & { method: RemoteMethod }) 
   ]);
   return {
     ...(Object.fromEntries(plain) as Pick<Environment, (typeof FORWARDED_METHODS)[number]>),
-    async runCommand(args, { onBackgroundEnd, ...control } = {}) {
+    async runCommand(args, { onBackgroundEnd, network: _network, ...control } = {}) {
       const aborted = { ending: { kind: "aborted" }, output: "" } as const;
       if (control.signal?.aborted) return aborted;
       const result = (await call({ method: "runCommand", args, ...control }).catch((error: unknown) => {

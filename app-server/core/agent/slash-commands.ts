@@ -53,6 +53,7 @@ export const permissionsCommand: SlashCommand = {
     const lines = rules
       .filter(({ project = state.cwd }) => project === state.cwd)
       .map((rule) => `- ${rule.behavior} \`${describeRule(rule)}\`, from ${rule.source}`);
+    const registries = (await import("../approvals/network-policy")).registriesOf(layers).map((host) => `\`${host}\``);
     const waiting = layers
       .filter(({ withheld }) => withheld)
       .map(({ file }) => `${file} grants nothing until you trust its folder.`);
@@ -60,6 +61,7 @@ export const permissionsCommand: SlashCommand = {
       `The mode is ${MODES[state.permissionMode][0]} (\`${state.permissionMode}\`).`,
       lines.join("\n") || "There are no rules.",
       ...waiting,
+      `In Auto, commands download unasked from the registries that your package managers name, and from those in \`network.registries\`: ${registries.join(", ") || "none"}.`,
     ].join("\n\n");
   },
 };

@@ -1,6 +1,6 @@
 import type { SessionAgent } from "../../../shared/protocol/agent";
 import { TillerError } from "../../../shared/protocol/errors";
-import { matchesWildcards } from "../approvals/patterns";
+import { matchesWildcards } from "../../../shared/util/wildcards";
 import type { Step, Toolset } from "./step";
 
 /** The tools that the hooks offer, limited to those that the session's agent and all its ancestors may use. */

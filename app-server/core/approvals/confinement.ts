@@ -7,6 +7,7 @@ import type { Layer, SourcedRule } from "../../platform/settings/workspace-setti
 import type { Services } from "../services";
 import { policyContextOf } from "./context";
 import { modeInForce } from "./mode";
+import { networkPolicyOf } from "./network-policy";
 import { restricts, rulesFor, type PolicyContext } from "./rules";
 import { CONFIGURATION } from "./special-paths";
 
@@ -45,8 +46,11 @@ export async function sandboxOf(
   const problem = await environment.checkSandbox({ cwd: state.workDir });
   if (problem) return { problem: problem.replace(/[.\s]+$/, "") };
   return {
-    confine: async () =>
-      confinementOf(environment, state.sessionId, await policyContextOf(services, state, layers), options),
+    async confine() {
+      const context = await policyContextOf(services, state, layers);
+      const confinement = await confinementOf(environment, state.sessionId, context, options);
+      return confinement.hasNetwork ? { ...confinement, networkPolicy: networkPolicyOf(layers, context) } : confinement;
+    },
   };
 }
 

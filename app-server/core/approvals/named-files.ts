@@ -1,9 +1,10 @@
 // The files that a command line names, with its wildcards expanded as the shell will.
 
 import { basename, dirname, join } from "node:path";
+import { matchesWildcards } from "../../../shared/util/wildcards";
 import type { Environment } from "../../platform/environment/environment";
 import { locate, type Access } from "./access";
-import { matchesWildcards, shellMatcher } from "./patterns";
+import { shellMatcher } from "./patterns";
 import type { CommandLine } from "./shell-command";
 
 const WILDCARD = /[*?[]/;

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { sep } from "node:path";
 import picomatch from "picomatch/posix";
+import { matchesWildcards } from "../../../shared/util/wildcards";
 import { within } from "../../platform/environment/paths";
 
 /** `*` is any text. A closing ` *`, or `:*` as other agents write it, also matches no arguments at all. */
@@ -27,21 +28,6 @@ function tidied(pattern: string): string {
  */
 export function withPlainParentheses(glob: string): string {
   return /[@!+]\(.*\|/.test(glob) ? glob : glob.replace(/(?<!\\)[()]/g, "\\$&");
-}
-
-/** Matches `*` in a single pass. A long command could make a regular expression backtrack for minutes. */
-export function matchesWildcards(pattern: string, text: string): boolean {
-  const [first = "", ...middle] = pattern.split("*");
-  const last = middle.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first)) return false;
-  let position = first.length;
-  for (const piece of middle) {
-    position = text.indexOf(piece, position);
-    if (position < 0) return false;
-    position += piece.length;
-  }
-  return text.length - last.length >= position && text.endsWith(last);
 }
 
 /** Matches one file name against a shell glob with `*`, `?` and `[…]`, without backtracking. */

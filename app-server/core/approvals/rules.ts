@@ -4,10 +4,11 @@ import { basename } from "node:path";
 import type { WorkspaceAccess } from "../../../shared/protocol/agent";
 import type { Rule } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
+import { matchesWildcards } from "../../../shared/util/wildcards";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import type { Access } from "./access";
-import { isWholeLine, matchesCommand, matchesPath, matchesWildcards } from "./patterns";
+import { isWholeLine, matchesCommand, matchesPath } from "./patterns";
 import { pathInProject } from "./special-paths";
 
 /** A file or folder that no tool may read or name, whatever the rules say. */

@@ -24,9 +24,12 @@ export function nextTransitions(state: SessionState, isKeptOpen: boolean): Draft
   if (turn.cancelRequested) return endTurn(state, "cancelled");
   // No step is under way now, so a call that has started belongs to a process that died.
   if (turn.calls.length && !waitsForTasks(turn))
-    return ownCalls(turn)
-      .filter(({ started }) => started)
-      .map(abandon);
+    return [
+      ...withdrawApprovals(state),
+      ...ownCalls(turn)
+        .filter(({ started }) => started)
+        .map(abandon),
+    ];
   // The turn waits for agents. It has work only because the user has sent a message, so the calls stop waiting.
   if (turn.calls.length) return turn.calls.map(resultAfterInterjection);
   const joining = state.inbox.filter(({ delivery }) => delivery !== "queue");
@@ -53,16 +56,15 @@ export function endTurn(state: SessionState, status: TurnStatus, error?: Problem
   const turnId = (state.turn ?? nextMessage(state))?.turnId;
   if (!turnId) return [];
   return [
-    ...state.approvals
-      .filter(({ asker }) => !asker)
-      .map(({ approvalId }): Draft => ({
-        type: "approval.resolved",
-        approvalId,
-        decision: "withdrawn",
-      })),
+    ...withdrawApprovals(state),
     ...(state.turn ? state.turn.calls.map(abandon) : startTurn(state)),
     { type: "turn.ended", turnId, status, error },
   ];
+}
+
+function withdrawApprovals({ approvals }: SessionState): Draft[] {
+  const own = approvals.filter(({ asker }) => !asker);
+  return own.map(({ approvalId }) => ({ type: "approval.resolved", approvalId, decision: "withdrawn" }));
 }
 
 /** Stops the turn, or between turns what would start the next. */

@@ -8,6 +8,7 @@ import { restrictionsOf } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
 import { resultAfterInterjection } from "../sessions/turn-transitions";
 import description from "./bash.md";
+import { explainRefusals } from "./sandbox-refusals";
 import { defineTool, type Tool, type ToolContext, type ToolResult } from "./tool";
 
 type CommandAccess = Extract<Access, { kind: "execute" }>;
@@ -19,9 +20,6 @@ const BACKGROUND_AFTER_MS = 300;
 const MAX_OUTPUT_CHARACTERS = 1_000_000;
 /** Linux refuses a longer argument. */
 const MAX_COMMAND_BYTES = 100_000;
-
-const SANDBOX_HINT =
-  "(This ran in the sandbox. If that is why it failed, run it with outside_sandbox: true, which asks the user.)";
 
 export const bash = defineTool({
   name: "Bash",
@@ -85,7 +83,10 @@ async function run(
   const ended = new Promise<Ending>((resolve) => {
     onBackgroundEnd = resolve;
   });
-  const result = await environment.runCommand(
+  const approvals = confinement?.hasNetwork
+    ? new (await import("../approvals/network-approvals")).NetworkApprovals(context, command)
+    : undefined;
+  const running = environment.runCommand(
     {
       callId: commandKey(state, callId),
       round: state.lastEventId ?? undefined,
@@ -100,9 +101,11 @@ async function run(
       signal,
       detach: context.interjection(),
       onBackgroundEnd,
+      network: await approvals?.control(),
       onOutput: (text) => context.onOutput(stripVTControlCharacters(text)),
     },
   );
+  const result = await running.finally(() => approvals?.close());
   const isMoved = result.isInBackground && !result.ending && !timing.isBackground;
   const foregroundTurnId = timing.isBackground ? undefined : state.turn?.turnId;
   if (result.isInBackground)
@@ -119,7 +122,12 @@ async function run(
       "(A message arrived. You will be notified when the command ends. If it is no longer wanted, stop it with KillShell.)",
     result.isInBackground &&
       `(${result.ending ? "What it started" : "It"} is running in the background, with the id ${callId}.)`,
-    status === "error" && confinement && !restrictionsOf(services, state)?.isUnattended && SANDBOX_HINT,
+    ...(approvals?.notes ?? []),
+    confinement &&
+      explainRefusals(result.output, confinement, {
+        hasFailed: status === "error",
+        mayAsk: !restrictionsOf(services, state)?.isUnattended,
+      }),
   ];
   return {
     status,

@@ -2,6 +2,8 @@ import type { TrashEntry } from "../../../shared/features/worktrees/trash";
 import type { EditorRequest } from "../../../shared/protocol/editor";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { RecordedFolder, Uncovered } from "../../../shared/protocol/file-changes";
+import type { Rule } from "../../../shared/protocol/permissions";
+import type { Route } from "../network";
 import type { EditorAnswers, EditorCall } from "./editors";
 
 export type FileMode = "file" | "executable" | "link";
@@ -194,6 +196,32 @@ export interface Confinement {
   /** The branch of the session's own worktree, which is the only ref that a command there may move. */
   branch?: string;
   hasNetwork?: boolean;
+  /** What a command with a network may reach unasked. */
+  networkPolicy?: NetworkPolicy;
+}
+
+export interface NetworkPolicy {
+  /** Hosts that take GET and HEAD. Those that the machine's own package managers name are added to them. */
+  registries: string[];
+  /** `citation` names the rule and its source in a sentence. */
+  rules: { pattern: string; behavior: Rule["behavior"]; citation: string }[];
+}
+
+export interface NetworkQuestion {
+  /** As a rule would name it, such as `example.com` or `localhost:5432`. */
+  host: string;
+  /** The citation of the rule that asks, if one does. */
+  rule?: string;
+}
+
+/** None of this travels to another machine, where a connection that needs approval is therefore refused. */
+export interface NetworkControl {
+  /** Resolves with the reason for a refusal, or with undefined if the user allows the host. */
+  ask?: (question: NetworkQuestion) => Promise<string | undefined>;
+  /** The rules may change while a command runs. */
+  currentPolicy?: () => Promise<NetworkPolicy>;
+  tellUser?: (text: string) => void;
+  route?: Route;
 }
 
 export interface CommandCall {
@@ -231,6 +259,7 @@ export interface CallControl {
   detach?: AbortSignal;
   onOutput?: (text: string) => void;
   onBackgroundEnd?: (ending: Ending) => void;
+  network?: NetworkControl;
 }
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;

@@ -31,6 +31,8 @@ export interface Launched {
    * after `release`, and also when the command moves to the background.
    */
   check?(hasEnded: boolean): Promise<string[]>;
+  /** Set for a command with a network. Given its new output, it returns what the model has yet to hear of that network. */
+  explain?(output: string): string[];
 }
 
 /** A command is not passed as an argument: Git Bash would halve its backslashes, and cut it at 8,186 characters. */

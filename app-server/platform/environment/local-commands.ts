@@ -6,12 +6,13 @@ import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { textTail } from "../../../shared/util/truncate";
 import { installFolder } from "../installation";
 import { serverLog } from "../server-log";
-import type { CallControl, CommandCall, CommandResult, Confinement, Ending } from "./environment";
+import type { CallControl, CommandCall, CommandResult, Ending, NetworkControl } from "./environment";
 import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
 import type { Sandboxes } from "./sandbox";
 import { forThisSystem, isGroupAlive, killGroup, killTree, withCommandMark, quoted } from "./shell";
 import { ShellPool, UnconfinedHost } from "./shell-pool";
+import { TimeLimit } from "./time-limit";
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
@@ -37,7 +38,7 @@ const MAX_KEPT_RESULTS = 50;
 const LATEST_CHARACTERS = 16_000;
 
 interface BackgroundCommand {
-  output: OutputBuffer;
+  takeOutput(): string;
   latest(): string;
   ending?: Ending;
   stop(): Promise<void>;
@@ -64,7 +65,10 @@ export class LocalCommands {
     const mark = randomUUID();
     const launch = await this.launchOf(call);
     const command = withCommandMark(forThisSystem(launch.command), mark);
-    const child = await this.launch({ ...launch, command }, call.confinement);
+    const limit = new TimeLimit(call.timeoutMs);
+    const ask = control.network?.ask;
+    const network: NetworkControl = { ...control.network, ask: ask && ((question) => limit.pausedFor(ask(question))) };
+    const child = await this.launch({ ...launch, command }, call, network);
     const output = new OutputBuffer(call.maxCharacters);
     let latest = "";
     let isForeground = true;
@@ -86,19 +90,29 @@ export class LocalCommands {
       child.release();
     }
 
-    const deadline = Date.now() + call.timeoutMs;
-    const ending = await firstEnding(child, call, control);
+    function takeOutput(): string {
+      const text = output.take();
+      const notes = child.explain?.(text).map((note) => `(${note})\n`) ?? [];
+      return notes.length ? `${text.trimEnd()}\n${notes.join("")}`.trimStart() : text;
+    }
+
+    limit.start();
+    const ending = await firstEnding(child, call, control, limit);
+    // A command that a message has moved to the background keeps the time limit that it began with.
+    const isMoved = !ending && !call.isBackground && call.mayLinger;
+    if (!isMoved) limit.cancel();
     const isStopped = ending && ending.kind !== "exit";
     if (isStopped) await killTree(child.pid, mark);
     else if (ending) await drain();
     if (isStopped || !call.mayLinger || (ending && !(await isGroupAlive(child.pid)))) {
       await cleanUp();
-      return { ending, output: output.take(), notices: await child.check?.(true) };
+      const notices = await child.check?.(true);
+      return { ending, output: takeOutput(), notices };
     }
 
     isForeground = false;
     const running: BackgroundCommand = {
-      output,
+      takeOutput,
       latest: () => latest,
       stop: () => end({ kind: "aborted" }),
     };
@@ -109,21 +123,20 @@ export class LocalCommands {
       }
       await gone;
     }
-    // A command that a message has moved to the background keeps the time limit that it began with.
-    const isMoved = !ending && !call.isBackground;
-    const timer = isMoved ? setTimeout(() => void end({ kind: "timeout" }), deadline - Date.now()) : undefined;
+    if (isMoved) void limit.reached.then(() => end({ kind: "timeout" }));
     this.keep(call.callId, running);
     const checked = child.check?.(false);
     const gone = (async () => {
       const own = await child.exited;
-      clearTimeout(timer);
+      limit.cancel();
       while (!running.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
       await child.check?.(true).catch((error: unknown) => serverLog("Cannot check the sandbox", error));
       running.ending ??= own;
       onBackgroundEnd?.(running.ending);
     })();
-    return { ending, output: output.take(), isInBackground: true, notices: await checked };
+    const notices = await checked;
+    return { ending, output: takeOutput(), isInBackground: true, notices };
   }
 
   /** Runs a probe command once, because only that shows whether the system lets a sandbox start. */
@@ -137,7 +150,7 @@ export class LocalCommands {
   async read({ callId, latest }: { callId: string; latest?: boolean }): Promise<CommandResult> {
     const running = this.background.get(callId);
     if (!running) throw new TillerError("notFound", "This server process has no background command with that id.");
-    return { ending: running.ending, output: latest ? running.latest() : running.output.take() };
+    return { ending: running.ending, output: latest ? running.latest() : running.takeOutput() };
   }
 
   async stop({ callId }: { callId: string }): Promise<void> {
@@ -162,12 +175,14 @@ export class LocalCommands {
     return { command: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= exec ${program}`, cwd, input: JSON.stringify(request) };
   }
 
-  private async launch(launch: Launch, confinement: Confinement | undefined): Promise<Launched> {
+  private async launch(launch: Launch, call: CommandCall, network: NetworkControl): Promise<Launched> {
+    const { confinement, isBackground = false } = call;
     const variables = await this.variables();
     // A shell is kept for as long as this object stays the same.
     if (this.unattended?.variables !== variables) this.unattended = { variables, env: { ...variables, ...UNATTENDED } };
     const { env } = this.unattended;
-    if (confinement) return (await this.sandboxes()).launch(launch, confinement, env);
+    if (confinement)
+      return (await this.sandboxes()).launch(launch, confinement, env, { control: network, isBackground });
     if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env);
     if (this.shells?.env !== env || this.shells.pool.isExhausted) {
       this.shells?.pool.retire();
@@ -185,9 +200,10 @@ function firstEnding(
   { exited }: Launched,
   call: CommandCall,
   { signal, detach }: CallControl,
+  limit: TimeLimit,
 ): Promise<Ending | undefined> {
   return new Promise((resolve) => {
-    const timer = setTimeout(settle, call.timeoutMs, call.isBackground ? undefined : { kind: "timeout" });
+    void limit.reached.then(() => settle(call.isBackground ? undefined : { kind: "timeout" }));
     const abort = (): void => settle({ kind: "aborted" });
     const leave = (): void => settle(undefined);
     const grace = setTimeout(
@@ -195,7 +211,6 @@ function firstEnding(
       DETACH_AFTER_MS,
     );
     function settle(ending: Ending | undefined): void {
-      clearTimeout(timer);
       clearTimeout(grace);
       signal?.removeEventListener("abort", abort);
       resolve(ending);

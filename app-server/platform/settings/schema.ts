@@ -79,6 +79,12 @@ export const NetworkSettings = z.strictObject({
   proxy: BaseUrl.optional(),
   noProxy: z.array(z.string()).optional(),
   caFile: z.string().optional().describe("A PEM file with further certificate authorities to trust."),
+  registries: z
+    .array(z.string().trim().min(1))
+    .optional()
+    .describe(
+      "The hosts that commands in Auto may download from unasked. It replaces the list that /permissions shows.",
+    ),
 });
 export type NetworkSettings = z.infer<typeof NetworkSettings>;
 

@@ -103,6 +103,12 @@ const SCHEMAS = {
         hidden: paths,
         branch: text.optional(),
         hasNetwork: flag,
+        networkPolicy: z
+          .object({
+            registries: z.array(text),
+            rules: z.array(z.object({ pattern: text, behavior: z.enum(["allow", "ask", "deny"]), citation: text })),
+          })
+          .optional(),
       })
       .optional(),
   }),

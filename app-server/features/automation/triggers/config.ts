@@ -3,7 +3,7 @@
 import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
 import type { TriggerRule, TriggerSettings, TriggerSource } from "../../../../shared/features/triggers/settings";
 import type { PermissionMode } from "../../../../shared/protocol/permissions";
-import { matchesWildcards } from "../../../core/approvals/patterns";
+import { matchesWildcards } from "../../../../shared/util/wildcards";
 import type { IncomingTrigger } from "./incoming";
 
 const OUTSIDE_DEFAULTS = {

@@ -3,9 +3,9 @@
 import { randomUUID } from "node:crypto";
 import { inputOf } from "../../../../shared/state/wording";
 import { textHead } from "../../../../shared/util/truncate";
+import { matchesWildcards } from "../../../../shared/util/wildcards";
 import type { AgentHooks, RunningCall, Step } from "../../../core/agent/step";
 import { layersOf } from "../../../core/approvals/context";
-import { matchesWildcards } from "../../../core/approvals/patterns";
 import type { Feature } from "../../../core/feature";
 import type { ToolResult } from "../../../core/tools/tool";
 import { quoted } from "../../../platform/environment/shell";

@@ -6,16 +6,20 @@ import type { Launch, Launched } from "../launch";
 import { Bubblewraps } from "./bubblewraps";
 import { cacheVariables } from "./caches";
 import type { GuardParts } from "./guard";
+import type { NetworkCall, SandboxNetworks } from "./network";
 import { probe } from "./probe";
 import { Seatbelts } from "./seatbelt";
 import { SandboxStorage } from "./storage";
 import { Supervisor } from "./supervisor";
+
+const NO_HOSTS = { registries: [], rules: [] };
 
 export class Sandboxes {
   readonly supervisor: Supervisor;
   private readonly storage: SandboxStorage;
   private readonly bubblewraps: Bubblewraps;
   private readonly seatbelts = new Seatbelts();
+  private networks: Promise<SandboxNetworks> | undefined;
 
   constructor(parts: GuardParts) {
     this.storage = new SandboxStorage(parts.home);
@@ -24,22 +28,31 @@ export class Sandboxes {
   }
 
   /** Throws the reason if the sandbox cannot start. */
-  async launch(launch: Launch, confinement: Confinement, variables: NodeJS.ProcessEnv): Promise<Launched> {
+  async launch(
+    launch: Launch,
+    confinement: Confinement,
+    variables: NodeJS.ProcessEnv,
+    options: Pick<NetworkCall, "control" | "isBackground">,
+  ): Promise<Launched> {
     if (process.platform === "win32") throw new Error("The sandbox is not available on Windows.");
     const { layout, check } = await this.supervisor.begin(confinement, variables);
+    const { writable, project, sessionId, hasNetwork, networkPolicy: policy = NO_HOSTS } = confinement;
+    const call = { ...options, sessionId, policy, variables };
     try {
+      const networks = hasNetwork ? await this.loadNetworks() : undefined;
       if (process.platform !== "linux") {
-        const { writable, project, sessionId, hasNetwork } = confinement;
         const caches = writable.length ? this.storage.cachesOf(project) : this.storage.sessionFolder(sessionId);
         const withCaches = { ...layout, writable: [...layout.writable, caches] };
         const env = { ...variables, ...cacheVariables(caches, Boolean(hasNetwork)) };
-        return { ...(await this.seatbelts.launch(launch, withCaches, env)), check };
+        const start = (proxyPort?: number, exports = ""): Promise<Launched> =>
+          this.seatbelts.launch({ ...launch, command: exports + launch.command }, withCaches, env, proxyPort);
+        const started = networks?.launchOnMachine(this.storage.sessionFolder(sessionId), call, start) ?? start();
+        return withCheck(await started, check);
       }
       const sandbox = await this.bubblewraps.sandboxFor(confinement, layout, launch.cwd, variables);
-      return {
-        ...(await sandbox.launch(launch)),
-        check: async (hasEnded) => [...(await check(hasEnded)), ...sandbox.takeNotices()],
-      };
+      const start = (): Promise<Launched> => sandbox.launch(launch);
+      const launched = await (networks?.launchIn(sandbox, call, start) ?? start());
+      return withCheck(launched, async (hasEnded) => [...(await check(hasEnded)), ...sandbox.takeNotices()]);
     } catch (error) {
       await check(true);
       throw error;
@@ -61,6 +74,7 @@ export class Sandboxes {
   /** Ends the session's sandboxes, and removes their files. */
   async forget(sessionId: string): Promise<void> {
     await this.bubblewraps.closeOf(sessionId);
+    (await this.networks)?.close(sessionId);
     await this.storage.forget(sessionId);
   }
 
@@ -72,6 +86,18 @@ export class Sandboxes {
 
   async close(): Promise<void> {
     await Promise.all([this.bubblewraps.close(), this.seatbelts.close()]);
+    (await this.networks)?.close();
     await this.supervisor.close();
   }
+
+  private loadNetworks(): Promise<SandboxNetworks> {
+    return (this.networks ??= import("./network").then(({ SandboxNetworks }) => new SandboxNetworks()));
+  }
+}
+
+function withCheck(launched: Launched, check: (hasEnded: boolean) => Promise<string[]>): Launched {
+  return {
+    ...launched,
+    check: async (hasEnded) => (await Promise.all([launched.check?.(hasEnded) ?? [], check(hasEnded)])).flat(),
+  };
 }

@@ -15,7 +15,8 @@ let ready: Promise<void> | undefined;
 
 async function answer(message: ToHelper): Promise<string> {
   const filesystem = { ...message.filesystem, allowWrite: [...message.filesystem.allowWrite, temporary] };
-  const network = { allowedDomains: [], deniedDomains: [] };
+  const { proxyPort } = message;
+  const network = { allowedDomains: [], deniedDomains: [], httpProxyPort: proxyPort, socksProxyPort: proxyPort };
   ready ??= SandboxManager.initialize({ network, filesystem });
   await ready;
   return SandboxManager.wrapWithSandbox(message.command, message.shell, { filesystem });

@@ -12,6 +12,8 @@ export interface ToHelper {
   id: number;
   command: string;
   shell: string;
+  /** The port of Tiller's proxy, which is all that a command may connect to. Without it there is no network. */
+  proxyPort?: number;
   filesystem: { allowWrite: string[]; denyWrite: string[]; denyRead: string[] };
 }
 
@@ -30,7 +32,7 @@ export class Seatbelts {
   private lastId = 0;
 
   /** Throws the reason if the sandbox cannot start. */
-  async launch(launch: Launch, layout: Layout, variables: NodeJS.ProcessEnv): Promise<Launched> {
+  async launch(launch: Launch, layout: Layout, variables: NodeJS.ProcessEnv, proxyPort?: number): Promise<Launched> {
     const { command, cwd } = launch;
     const env = confinedVariables(variables);
     const holdsNothingWritable = (folder: string): boolean =>
@@ -41,15 +43,23 @@ export class Seatbelts {
       denyWrite: [...layout.guarded, ...layout.readOnly, ...layout.readable.filter(holdsNothingWritable)],
       denyRead: layout.hidden,
     };
-    const helper = this.helpers.get(cwd) ?? this.start(cwd, env);
-    const { line, error } = await ask(helper, { id: ++this.lastId, command, shell: findBash(env), filesystem });
+    // The library takes its proxy once, so each proxy needs a helper of its own.
+    const key = join(cwd, String(proxyPort ?? ""));
+    const helper = this.helpers.get(key) ?? this.start(key, cwd, env);
+    const { line, error } = await ask(helper, {
+      id: ++this.lastId,
+      command,
+      shell: findBash(env),
+      filesystem,
+      proxyPort,
+    });
     if (line === undefined) throw new Error(error);
     return launchDirectly({ ...launch, command: line }, env);
   }
 
   /** Ends the helper processes within `folder`, or all of them. */
   async close(folder?: string): Promise<void> {
-    const ending = [...this.helpers].filter(([cwd]) => !folder || within(folder, cwd) !== undefined);
+    const ending = [...this.helpers].filter(([key]) => !folder || within(folder, key) !== undefined);
     const exits = ending.map(([, helper]) => {
       if (helper.connected) helper.disconnect();
       return once(helper, "exit");
@@ -57,7 +67,7 @@ export class Seatbelts {
     await Promise.all(exits);
   }
 
-  private start(cwd: string, env: NodeJS.ProcessEnv): ChildProcess {
+  private start(key: string, cwd: string, env: NodeJS.ProcessEnv): ChildProcess {
     const helper = fork(join(installFolder, "seatbelt-helper.cjs"), {
       cwd,
       detached: true,
@@ -65,8 +75,8 @@ export class Seatbelts {
       stdio: "ignore",
       env: { ...env, ELECTRON_RUN_AS_NODE: "1" },
     });
-    const forget = (): void => void this.helpers.delete(cwd);
-    this.helpers.set(cwd, helper.setMaxListeners(0).once("exit", forget).on("error", forget));
+    const forget = (): void => void this.helpers.delete(key);
+    this.helpers.set(key, helper.setMaxListeners(0).once("exit", forget).on("error", forget));
     return helper;
   }
 }

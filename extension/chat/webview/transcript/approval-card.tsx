@@ -17,6 +17,7 @@ const ICONS: Record<Approval["access"], string> = {
   write: "edit",
   read: "file",
   fetch: "globe",
+  network: "globe",
   call: "plug",
   answer: "question",
 };
@@ -121,6 +122,7 @@ function headingOf({ access, subject, diff, questions, asker }: Approval): strin
   const headings: Record<Approval["access"], string> = {
     execute: t("Run this command?"),
     fetch: t("Fetch this page?"),
+    network: t("Connect to {0}?", name),
     read: t("Read {0}?", name),
     write: diff?.created ? t("Create {0}?", name) : t("Edit {0}?", name),
     call: t("Use {0}?", describeMcpTool(name)),
