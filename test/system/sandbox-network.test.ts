@@ -110,6 +110,11 @@ describe("the sandbox's network", () => {
     assert.deepEqual(app.cards(), ["api.shop.test", "api.shop.test", "cdn.shop.test", "registry.npmjs.org"]);
     assert.equal(internet.requests.length, 6);
 
+    await app.turn({ command: `until [ -e go ]; do sleep 0.05; done; ${get("late")}`, run_in_background: true });
+    app.writeFile("go", "");
+    await app.nextEvent("turn.ended");
+    assert.match(app.model.lastText(), /late.shop.test: a command in the background cannot ask/);
+
     const [gaveUp] = await app.turn(`${get("slow")} --max-time 0.5`);
     assert.match(gaveUp, /stopped waiting before the user answered/);
     assert.deepEqual((await app.chat.state()).approvals, []);

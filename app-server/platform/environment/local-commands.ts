@@ -90,11 +90,12 @@ export class LocalCommands {
       child.release();
     }
 
-    function takeOutput(): string {
-      const text = output.take();
+    function withNotes(text: string): string {
       const notes = child.explain?.(text).map((note) => `(${note})\n`) ?? [];
       return notes.length ? `${text.trimEnd()}\n${notes.join("")}`.trimStart() : text;
     }
+
+    const takeOutput = (): string => withNotes(output.take());
 
     limit.start();
     const ending = await firstEnding(child, call, control, limit);
@@ -132,6 +133,7 @@ export class LocalCommands {
       while (!running.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
       await cleanUp();
       await child.check?.(true).catch((error: unknown) => serverLog("Cannot check the sandbox", error));
+      latest = withNotes(latest);
       running.ending ??= own;
       onBackgroundEnd?.(running.ending);
     })();

@@ -11,7 +11,7 @@ import { quoted } from "../../shell";
 import type { Sandbox } from "../sandbox";
 import { Gate } from "./gate";
 import { LinuxPorts } from "./linux-ports";
-import { listenersOf } from "./listeners";
+import { RecentListeners } from "./listeners";
 import { HttpProxy } from "./proxy";
 import { configuredRegistries } from "./registries";
 import { SocketsInside } from "./sockets";
@@ -40,12 +40,13 @@ interface Link {
 export class SandboxNetworks {
   private readonly opening = new Map<Sandbox | string, Promise<Link & { exports?: string }>>();
   private readonly links = new Set<Link>();
+  private readonly machineListeners = new RecentListeners("self");
 
   /** Starts a command with `launch`, once the sandbox has its proxy and the machine's ports. */
   async launchIn(sandbox: Sandbox, call: NetworkCall, launch: () => Promise<Launched>): Promise<Launched> {
     const [link, listeners] = await Promise.all([
       this.linkFor(sandbox, () => this.openIn(sandbox, call)),
-      listenersOf("self"),
+      this.machineListeners.get(),
     ]);
     return launchWith(link, call, async () => {
       await link.ports?.beforeCommand(listeners, call.isBackground);

@@ -4,7 +4,7 @@ import { serverLog } from "../../../server-log";
 import type { Sandbox } from "../sandbox";
 import type { Gate } from "./gate";
 import { HostPorts } from "./host-ports";
-import { listenersOf, socketCountOf, type Listener } from "./listeners";
+import { listenersOf, RecentListeners, type Listener } from "./listeners";
 import type { HttpProxy } from "./proxy";
 import { PublishedPorts } from "./published-ports";
 import type { SocketsInside } from "./sockets";
@@ -12,7 +12,6 @@ import { LOCALHOST } from "./target";
 import { connectTo, splice } from "./upstream";
 
 const WATCH_EVERY_MS = 200;
-const LIST_EVERY_MS = 3000;
 /** How long a command in the background may take to open its port. */
 const SERVER_START_MS = 15_000;
 
@@ -31,10 +30,9 @@ interface Parts {
 export class LinuxPorts {
   readonly published: PublishedPorts;
   private readonly hostPorts: HostPorts;
+  private readonly inside: RecentListeners;
   private readonly updates = new KeyedMutex();
   private servers: Listener[] = [];
-  private socketCount = "";
-  private listedAt = 0;
   /** The time until which a server may be starting. Zero once the forwarded ports are back. */
   private makingWayUntil = 0;
   private makesWayForNext = false;
@@ -43,6 +41,7 @@ export class LinuxPorts {
 
   constructor(private readonly parts: Parts) {
     const { sockets, gate, tellUser } = parts;
+    this.inside = new RecentListeners(parts.sandbox.pid);
     this.hostPorts = new HostPorts(sockets, (port, client) => this.accept(port, client));
     this.published = new PublishedPorts(sockets, (port, hostPort) => {
       const text = `Port ${port} is taken on this machine, so the sandbox's server on that port is at http://localhost:${hostPort} for the browser.`;
@@ -108,12 +107,7 @@ export class LinuxPorts {
 
   private async findServers(): Promise<void> {
     const { sandbox, proxyPort } = this.parts;
-    const count = sandbox.isBusy ? socketCountOf(sandbox.pid) : "";
-    // A server that moves to another port leaves the count as it was, so the list is also read now and then.
-    if (count === this.socketCount && Date.now() - this.listedAt < LIST_EVERY_MS) return;
-    this.socketCount = count;
-    this.listedAt = Date.now();
-    const all = count ? await listenersOf(sandbox.pid) : [];
+    const all = sandbox.isBusy ? await this.inside.get() : [];
     const servers = all.filter(({ port }) => port !== proxyPort && !this.hostPorts.holds(port));
     const hasNew = servers.some(({ inode }) => !this.servers.some((known) => known.inode === inode));
     if (hasNew) this.makingWayUntil = Math.min(this.makingWayUntil, Date.now() - 1);

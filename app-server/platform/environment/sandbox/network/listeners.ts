@@ -20,6 +20,7 @@ const LOOPBACK_ADDRESSES = new Map([
   ["00000000000000000000000000000000", "::1"],
   ["00000000000000000000000001000000", "::1"],
 ]);
+const KEPT_MS = 2000;
 const TILLER_PROGRAM = /(^|\/)tiller(\.cjs)?$/;
 
 /** The sockets that the loopback reaches in the network of the process `pid`. */
@@ -33,10 +34,23 @@ export async function listenersOf(pid: number | "self"): Promise<Listener[]> {
   });
 }
 
-/** Changes when the number of TCP sockets does. It is far cheaper to read than their list. */
-export function socketCountOf(pid: number): string {
-  const counts = ["sockstat", "sockstat6"].map((name) => textAt(`/proc/${pid}/net/${name}`) ?? "");
-  return String(counts.join("").match(/TCP6?: inuse \d+/g));
+/**
+ * For callers that look before every command. To list sockets the kernel walks a large table, which takes longer than
+ * all the rest of a step. So the list is kept while their number stays the same, but not for long, because one socket
+ * may have taken another's place.
+ */
+export class RecentListeners {
+  private last: { count: string; at: number; listeners: Promise<Listener[]> } | undefined;
+
+  constructor(private readonly pid: number | "self") {}
+
+  get(): Promise<Listener[]> {
+    const counts = ["sockstat", "sockstat6"].map((name) => textAt(`/proc/${this.pid}/net/${name}`) ?? "");
+    const count = String(counts.join("").match(/TCP6?: inuse \d+/g));
+    if (this.last?.count !== count || Date.now() - this.last.at > KEPT_MS)
+      this.last = { count, at: Date.now(), listeners: listenersOf(this.pid) };
+    return this.last.listeners;
+  }
 }
 
 /** The ports among `listeners` that belong to this process or to another of Tiller's. */
