@@ -62,6 +62,7 @@ export class FeatureHost implements FeatureRules {
     keepsOpen: (state) => this.all("turn").some((rules) => rules.keepsOpen?.(state)),
     onEnd: (...ending) => this.all("turn").flatMap((rules) => rules.onEnd?.(...ending) ?? []),
     limits: (state) => this.all("turn").flatMap((rules) => rules.limits?.(state) ?? []),
+    ownCommands: (state) => this.all("turn").flatMap((rules) => rules.ownCommands?.(state) ?? []),
     isUnattended: (state) => this.all("turn").some((rules) => rules.isUnattended?.(state)),
     ownsMessage: (message) => this.all("turn").some((rules) => rules.ownsMessage?.(message)),
   };

@@ -54,6 +54,8 @@ export interface TurnRules {
   onEnd?(state: SessionState, status: TurnStatus, error?: Problem): Draft[];
   /** Limits on the time of this session's turn, which also bind the agents that work for it. */
   limits?(state: SessionState): TimeLimit[];
+  /** The commands that the user has already told the session to run, which therefore need no approval. */
+  ownCommands?(state: SessionState): string[];
   /** Whether the user has handed this session work and may have walked away. It then waits longer for a provider. */
   isUnattended?(state: SessionState): boolean;
   /** Whether the feature relies on this queued message, so that the user cannot withdraw it. */

@@ -78,10 +78,22 @@ describe("Auto mode", () => {
     app.env.PATH = `${join(app.base, "bin")}:${app.env.PATH}`;
 
     const { stderr } = await app.cli("run", "--permission-mode", "auto", "go");
-    assert.equal(stderr.match(/There is no sandbox here.*sysctl/g).length, 1);
+    assert.equal(stderr.match(/There is no sandbox here.*(sysctl|--security-opt)/g).length, 1);
     assert.match(app.readFile("double.sh"), /\*/);
-    assert.match(app.model.lastText(), /Commands need approval\. Nobody can answer in this run/);
+    assert.match(app.model.lastText(), /Commands need approval.* Nobody can answer in this run/);
     assert.match(app.model.lastToolResult(), /nobody can approve it in this run/);
+  });
+
+  it("is not needed to read: Plan runs any command where nothing can be written, and Ask runs git there", async () => {
+    const calls = [bash("sh double.sh 3; touch made"), bash("grep -r FACTOR= ."), bash("git status --short")];
+    await using app = await startTrusted({
+      model: [callTools(...calls), say("Read."), callTools(...calls.slice(1)), say("Read.")],
+    });
+    app.git("config", "core.fsmonitor", "touch made");
+    await (await app.openSession({ permissionMode: "plan" })).run("go");
+    assert.match(app.model.lastText(), /3\n.*Read-only file system/);
+    await (await app.openSession()).run("go");
+    assert.deepEqual([app.exists("made"), /FACTOR=2/.test(JSON.stringify(app.model.requests))], [false, false]);
   });
 
   it("never lifts an agent's own lower limit", async () => {

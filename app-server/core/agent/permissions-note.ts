@@ -7,11 +7,11 @@ import { restrictionsOf } from "../approvals/restrictions";
 import { showNotice, type Step } from "./step";
 
 const PLAN =
-  "Plan mode: edits and commands are refused. Explore with Read, Glob and Grep, then call ExitPlanMode with a concrete plan: the files, the changes, and how to check them.";
+  "Plan mode: nothing may be changed. Explore with Read, Glob, Grep and commands that only read, then call ExitPlanMode with a concrete plan: the files, the changes, and how to check them.";
 const BYPASS = "Calls run without approval, so nobody will catch a destructive one. Take care.";
 const EDITS_ASK = "Reading the project needs no approval. Edits do.";
 const EDITS_RUN = "Reading and editing the project need no approval.";
-const COMMANDS_ASK = "Commands need approval.";
+const COMMANDS_ASK = "Commands need approval, except plain ones that only read, such as ls or git log.";
 const AUTO_SANDBOX = `Commands need none either, as they run in a sandbox. They can write only the workspace and /tmp, and see neither the user's home nor their credentials. Installing from package registries, local git commits and listening on ports all work. Any other host needs approval, for which the command waits. Pushing, publishing and outside_sandbox need approval.`;
 const CLOSED_SANDBOX =
   "Commands need no approval, as they run in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.";
@@ -24,7 +24,7 @@ const UNTRUSTED_NOTICE =
 export async function describePermissions(step: Step): Promise<string> {
   const { services, state, ancestors } = step;
   const modeNote = restrictionsOf(services, state)?.modeNote;
-  if (state.permissionMode === "plan") return state.lineage ? "Edits and commands are refused: only read." : PLAN;
+  if (state.permissionMode === "plan") return state.lineage ? "Nothing may be changed: only read." : PLAN;
   if (modeNote) return modeNote;
   const isHeadless = (ancestors.at(-1) ?? state).isHeadless;
   return [await describeMode(step), isHeadless && NOBODY_ANSWERS].filter(Boolean).join(" ");

@@ -25,6 +25,8 @@ export type Access =
       atRisk?: AtRisk[];
       /** The names of what it would destroy and a checkpoint cannot save first. */
       unsaved?: string[];
+      /** It is proved to only read the workspace, or it runs in a sandbox in which nothing can be written. */
+      reads?: "proved" | "confined";
       /** It pushes commits or publishes a package. */
       publishes?: boolean;
       /** Absent when the user has neither turned the sandbox on nor chosen Auto. */

@@ -41,7 +41,7 @@ export async function sandboxOf(
   { isReadOnly }: Pick<ConfinementOptions, "isReadOnly"> = {},
 ): Promise<SessionSandbox | undefined> {
   const { environment } = services;
-  const options = { isReadOnly, isAuto: (await modeInForce(services, state)) === "auto" };
+  const options = { isReadOnly, isAuto: !isReadOnly && (await modeInForce(services, state)) === "auto" };
   if (!options.isReadOnly && !options.isAuto && !layers.some(({ settings }) => settings.sandbox)) return undefined;
   const problem = await environment.checkSandbox({ cwd: state.workDir });
   if (problem) return { problem: problem.replace(/[.\s]+$/, "") };

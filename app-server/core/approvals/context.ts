@@ -26,6 +26,11 @@ export async function policyContextOf(
   const { cwd, workDir, worktree, roots, permissions } = state;
   const { workspaces, files, settings, environment } = services;
   const own = await settings.realPaths();
+  // In a pattern, a star would be a wildcard.
+  const ownCommands = services.features.turn
+    .ownCommands(state)
+    .filter((command) => !command.includes("*"))
+    .map((pattern) => ({ toolName: "Bash", pattern, behavior: "allow" as const, source: "this session's check" }));
   return {
     cwd,
     workDir,
@@ -33,7 +38,7 @@ export async function policyContextOf(
     roots,
     permissionMode: await modeInForce(services, state),
     workspaceAccess: state.agent?.workspaceAccess,
-    rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" }))],
+    rules: [...rulesOf(layers), ...permissions.map((rule) => ({ ...rule, source: "this session" })), ...ownCommands],
     own,
     hidden: services.features.hiddenPaths(state, own.home),
     secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, foldersOf(state))),

@@ -1,9 +1,11 @@
+import { resolve } from "node:path";
 import type { Rule } from "../../../shared/protocol/permissions";
 import { describeRule, firstOf } from "../../../shared/state/wording";
 import { within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import { pathsOfAccess, unsavedOf, type Access, type LocatedPath, type PathAccess } from "./access";
 import { onlyReads } from "./programs";
+import { readingOf, withoutPager } from "./reading-programs";
 import { covers, restricts, rulesFor, whyHidden, type PolicyContext, type Rules } from "./rules";
 import {
   isConfiguration,
@@ -58,8 +60,11 @@ function alwaysDenied(access: Access | undefined, rules: Rules, context: PolicyC
   const hiddenReason = places.map(({ path }) => whyHidden(path, context)).find(Boolean);
   if (hiddenReason) return deny(hiddenReason);
   const changesThings =
-    access?.kind === "write" || access?.kind === "execute" || (access?.kind === "call" && !access.isReadOnly);
-  if (context.permissionMode === "plan" && changesThings) return deny("Plan mode allows no edits and no commands.");
+    access?.kind === "write" ||
+    (access?.kind === "execute" && !access.reads) ||
+    (access?.kind === "call" && !access.isReadOnly);
+  if (context.permissionMode === "plan" && changesThings)
+    return deny("Plan mode allows no edits, and only commands that read.");
   if (exceedsWorkspaceAccess(access, changesThings, context))
     return deny(`This agent's workspaceAccess is ${context.workspaceAccess}.`);
   if (access?.kind !== "write") return undefined;
@@ -71,7 +76,7 @@ function alwaysDenied(access: Access | undefined, rules: Rules, context: PolicyC
 function exceedsWorkspaceAccess(access: Access | undefined, changesThings: boolean, context: PolicyContext): boolean {
   const { workspaceAccess = "full", workDir, cwd, roots } = context;
   if (workspaceAccess === "full" || !access) return false;
-  if (workspaceAccess === "none") return changesThings || access.kind === "read";
+  if (workspaceAccess === "none") return changesThings || access.kind === "read" || access.kind === "execute";
   if (workspaceAccess === "read-only" && changesThings) return true;
   return "path" in access && [workDir, cwd, ...roots].every((folder) => within(folder, access.path) === undefined);
 }
@@ -99,8 +104,8 @@ function alwaysAsked(access: Access | undefined, rules: Rules, context: PolicyCo
 
 function mayChangePersistentContext(access: Access | undefined, context: PolicyContext): boolean {
   if (access?.kind === "write") return namesOf(access).some((path) => namesPersistentContext(path, context));
-  if (access?.kind !== "execute" || (!access.line.whyUnverifiable && access.line.commands.every(onlyReads)))
-    return false;
+  if (access?.kind !== "execute" || access.reads) return false;
+  if (!access.line.whyUnverifiable && access.line.commands.every(onlyReads)) return false;
   return [access.command, ...access.files.flatMap(namesOf)].some((text) => namesPersistentContext(text, context));
 }
 
@@ -132,6 +137,8 @@ function decideCommand(
   const { line, files, sandbox } = access;
   const secret = files.map((file) => whySecret(file, context)).find(Boolean);
   if (secret) return ask(`The command names a file that may hold secrets: ${secret}.`);
+  if (access.reads === "proved") return allow("It only reads the project.");
+  if (access.reads === "confined") return allow("It runs in a sandbox in which nothing can be written.");
   if (context.permissionMode === "auto" && access.publishes)
     return ask(`This pushes or publishes${sandbox === "outside" ? ", so it runs outside the sandbox" : ""}.`);
   // The project's own code may have been changed, so no rule on a command's words lets that code out.
@@ -147,11 +154,30 @@ function decideCommand(
   if (blanket && !line.isBroken) return allow(cite(blanket, "allows this"));
   if (line.whyUnverifiable)
     return ask(`${outside ?? ""} No rule can cover this command: ${line.whyUnverifiable}.`.trim());
-  const found = line.commands.map((words) => allowed.find((rule) => covers(rule, words, context)));
-  const open = line.commands.filter((_, index) => !found[index]);
-  if (found.length && !open.length)
+  const ruleFor = (words: string[]): SourcedRule | undefined =>
+    allowed.find((rule) => covers(rule, words, context) || covers(rule, withoutPager(words), context));
+  const found = line.commands.map(ruleFor);
+  const open = line.commands.filter((words, index) => !found[index] && !needsNoRule(words, access, context));
+  if (found.some(Boolean) && !open.length)
     return allow([...new Set(found)].flatMap((rule) => (rule ? cite(rule, "allows this") : [])).join(" "));
   return ask(outside ?? "Commands need your approval.", suggestCommandRules(open, context.cwd));
+}
+
+/** A `cd` within the workspace, and a filter such as `tail` that reads only its input, add nothing to a command. */
+function needsNoRule(
+  words: string[],
+  { line, files }: Extract<Access, { kind: "execute" }>,
+  context: PolicyContext,
+): boolean {
+  const reading = readingOf(words);
+  if (!reading || reading.git || line.hasLoop || line.inputs.length) return false;
+  if (words[0] !== "cd") return !reading.operands.length && !reading.searches && !line.hasGlob;
+  const [target = ""] = reading.operands;
+  const isOnlyMove = line.commands.filter(([program]) => program === "cd").length === 1;
+  const folder = files.find(({ alias }) => alias === resolve(context.workDir, target));
+  return (
+    isOnlyMove && !/^~|\.\.|[*?[]/.test(target) && Boolean(folder && within(context.workDir, folder.path) !== undefined)
+  );
 }
 
 function decidePath(access: PathAccess, allowed: SourcedRule[], context: PolicyContext): Verdict {

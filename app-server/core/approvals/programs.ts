@@ -38,7 +38,10 @@ export function filesOf(words: string[]): { name: string; isWritten: boolean }[]
   const [program = "", ...args] = words.slice(Math.min(lastProgramAt(words), words.length - 1));
   const name = basename(program);
   const writesAll = WRITERS.has(name) || (/^(sed|perl)$/.test(name) && args.some((word) => /^-(\w*i|-i)/.test(word)));
-  const given = args.length ? args : words.slice(1);
+  // `find . -not -path './.git/*'` names what it leaves out.
+  const isExcluded = (index: number): boolean =>
+    name === "find" && /^(-not|!) -i?(path|name)$/.test(args.slice(Math.max(0, index - 2), index).join(" "));
+  const given = args.length ? args.filter((_, index) => !isExcluded(index)) : words.slice(1);
   if (TAKE_NO_FILES.has(name) && args.length) return [];
   return given.map((word, index) => ({
     name: word,

@@ -17,6 +17,10 @@ export interface CommandLine {
   isBroken: boolean;
   /** It has a wildcard outside quotes. */
   hasGlob?: boolean;
+  /** It repeats commands, so a `cd` may run any number of times. */
+  hasLoop?: boolean;
+  /** The files that it redirects a command's input from. */
+  inputs: string[];
   /** Its words that could name files. */
   files: { name: string; isWritten: boolean }[];
   /** What it is known to delete or overwrite. */
@@ -30,7 +34,15 @@ const MAX_FILES = 2000;
 const MAX_FOLDERS = 8;
 
 export function readCommandLine(source: string, depth = 0): CommandLine {
-  const line: CommandLine = { commands: [], wrapped: [], isOpaque: false, isBroken: false, files: [], losses: [] };
+  const line: CommandLine = {
+    commands: [],
+    wrapped: [],
+    isOpaque: false,
+    isBroken: false,
+    inputs: [],
+    files: [],
+    losses: [],
+  };
   /** Every folder that the shell may be in by now, since any `cd` may have failed or run in a subshell. */
   const folders = [""];
   /** What the line itself sets variables to. A loop's variable has several values. */
@@ -127,6 +139,8 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
 
   function visit(node: SyntaxNode): void {
     if (node.type === "Glob") line.hasGlob = true;
+    if (/^(While|Until|Select|Coproc)/.test(node.type)) line.hasLoop = true;
+    if (node.type === "Redirect" && node.operator === "<" && node.target) line.inputs.push(node.target.value);
     if (node.type === "Assignment" && node.value.type === "Word") variables.set(node.name, valuesOf(node.value.value));
     if (node.type === "For")
       variables.set(node.name.value, (node.wordlist ?? []).flatMap(({ value }) => valuesOf(value)).slice(0, MAX_FILES));

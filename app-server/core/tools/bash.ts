@@ -2,16 +2,12 @@ import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { textHead } from "../../../shared/util/truncate";
 import type { CommandResult, Confinement, Ending } from "../../platform/environment/environment";
-import type { Access } from "../approvals/access";
-import { withNamedFiles } from "../approvals/named-files";
 import { restrictionsOf } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
 import { resultAfterInterjection } from "../sessions/turn-transitions";
 import description from "./bash.md";
 import { explainRefusals } from "./sandbox-refusals";
 import { defineTool, type Tool, type ToolContext, type ToolResult } from "./tool";
-
-type CommandAccess = Extract<Access, { kind: "execute" }>;
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 3_600_000;
@@ -44,33 +40,19 @@ export const bash = defineTool({
     { command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, outside_sandbox, description },
     context,
   ) {
-    const { services, state, layers } = context;
-    const sandbox = await (await import("../approvals/confinement")).sandboxOf(services, state, layers);
-    const access = await accessOf(command, context);
-    if (context.policy.permissionMode === "auto")
-      access.publishes = (await import("../approvals/publishing")).publishes(access.line);
-    const leaves = outside_sandbox || access.publishes;
-    if (sandbox) access.sandbox = sandbox.problem ? { problem: sandbox.problem } : leaves ? "outside" : "inside";
-    const confine = leaves ? undefined : sandbox?.confine;
+    const { planCommand } = await import("./command-plan");
+    const { access, confine, prelude = "" } = await planCommand(command, Boolean(outside_sandbox), context);
     const timing = { isBackground, timeoutMs: isBackground ? BACKGROUND_AFTER_MS : timeout };
     return {
       access,
       preview: async () => ({ description: description && textHead(description, 300) }),
-      run: async () => run(command, await confine?.(), timing, context),
+      run: async () => run(prelude + command, await confine?.(), timing, context),
     };
   },
 });
 
 /** With no sandbox, `outside_sandbox` is still accepted, but the model is not told of it. */
 export const bashWithoutSandbox: Tool = { ...bash, hiddenInputs: ["outside_sandbox"] };
-
-async function accessOf(command: string, context: ToolContext): Promise<CommandAccess> {
-  const { environment, workDir } = context;
-  const line = (await import("../approvals/shell-command")).readCommandLine(command);
-  const named = await withNamedFiles(environment, workDir, line);
-  const risk = line.losses.length ? await (await import("../files/at-risk")).riskOf(context, named.line.losses) : {};
-  return { kind: "execute", command, ...named, ...risk };
-}
 
 async function run(
   command: string,

@@ -13,6 +13,7 @@ export const goalTurnRules: TurnRules = {
   keepsOpen: isCheckDue,
   onEnd: haltGoal,
   limits: timeLimitOf,
+  ownCommands: ({ goal }) => (isGoalInProgress(goal) && goal.check ? [goal.check] : []),
   isUnattended: ({ goal }) => isGoalInProgress(goal),
   ownsMessage: ({ source }) => source === "goal",
 };

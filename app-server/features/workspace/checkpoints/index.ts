@@ -108,6 +108,7 @@ async function removeCopies({ environment }: Services, sessionId: string): Promi
 
 /** Whether the call may change files other than through a file tool. */
 function mayWriteUnseen({ access, context: { layers } }: RunningCall): boolean {
+  if (access?.kind === "execute" && access.reads) return false;
   if (access?.kind === "execute") return Boolean(access.line.whyUnverifiable) || !access.line.commands.every(onlyReads);
   if (access?.kind === "write") return layers.some(({ settings }) => settings.hooks?.afterEdit?.length);
   return access?.kind === "call" && !access.isReadOnly;
