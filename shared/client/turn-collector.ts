@@ -83,7 +83,7 @@ export class TurnCollector {
   }
 
   private show({ attemptId, kind, text }: Delta): void {
-    if (kind === "output" || !text) return;
+    if (kind === "output" || kind === "call" || !text) return;
     this.shown.set(attemptId + kind, (this.shown.get(attemptId + kind) ?? 0) + text.length);
     this.observer.onText?.(text, kind);
   }

@@ -228,8 +228,12 @@ export const Delta = z
     attemptId: z
       .string()
       .describe("The id of the model's attempt. If `kind` is `output`, it is the id of the tool call."),
-    kind: z.enum(["text", "reasoning", "output"]),
-    text: z.string(),
+    kind: z.enum(["text", "reasoning", "output", "call"]),
+    text: z.string().describe("It is empty if `kind` is `call`."),
+    call: z
+      .object({ name: z.string(), characters: z.int() })
+      .optional()
+      .describe("The long tool call that the model is writing, and the length of its arguments so far."),
   })
   .meta({ id: "Delta" });
 export type Delta = z.infer<typeof Delta>;

@@ -5,10 +5,11 @@ import { textTail } from "../util/truncate";
 const LIVE_OUTPUT_CHARACTERS = 16_000;
 
 /** Adds a delta to the streaming text. Deltas of one attempt and kind are joined, and a new reply replaces one that was cut off. */
-export function addDelta(live: readonly Delta[], { attemptId, kind, text }: Delta): Delta[] {
+export function addDelta(live: readonly Delta[], added: Delta): Delta[] {
+  const { attemptId, kind, text } = added;
   const earlier = live.find((other) => other.attemptId === attemptId && other.kind === kind);
   const joined = (earlier?.text ?? "") + text;
-  const delta = { attemptId, kind, text: kind === "output" ? textTail(joined, LIVE_OUTPUT_CHARACTERS) : joined };
+  const delta = { ...added, text: kind === "output" ? textTail(joined, LIVE_OUTPUT_CHARACTERS) : joined };
   if (earlier) return live.map((other) => (other === earlier ? delta : other));
   return [...live.filter((other) => [kind, other.kind].includes("output") || other.attemptId === attemptId), delta];
 }

@@ -220,3 +220,38 @@ describe("a reply that is no answer", () => {
     assert.match(app.model.lastUserText(), /Your reply was empty/);
   });
 });
+
+describe("a tool call on its way", () => {
+  it("is asked for again if it is announced and does not arrive", async () => {
+    const lost = ending("I will look.", "tool_calls", { tool_calls: [{ index: 0 }] });
+    const lostByClaude = {
+      chunks: [
+        { type: "content_block_start", index: 0, content_block: { type: "text", text: "I will look." } },
+        { type: "message_delta", delta: { stop_reason: "tool_use" } },
+      ],
+    };
+    const model = [lost, reading, say("Done."), lostByClaude, lostByClaude, lostByClaude];
+    await using app = await startTiller({ files, model });
+    const { sessionId, run } = await app.openSession({ model: MODELS["openai-chat"] });
+    assert.equal((await run("go")).status, "completed");
+    assert.match(app.model.requests[1].messages.at(-1).text, /none arrived/);
+    await app.request("session/update", { sessionId, model: MODELS.anthropic });
+    assert.match((await run("again")).error.message, /keeps announcing tool calls/);
+  });
+
+  it("shows its progress while it is long and unfinished, and none of it as text", async () => {
+    const start = `{"file_path":"b.txt","content":"${"x".repeat(500)}`;
+    async function* chunks() {
+      yield ending(null, null, { tool_calls: [{ index: 0, id: "a", function: { name: "Write", arguments: start } }] })
+        .chunks[0];
+      await never;
+    }
+    await using app = await startTiller({ model: [{ chunks: chunks() }] });
+    const session = await app.openSession({ model: MODELS["openai-chat"] });
+    await session.start("go");
+    const { attemptId } = await app.nextDelta();
+    const delta = { attemptId, kind: "call", text: "", call: { name: "Write", characters: start.length } };
+    assert.deepEqual(app.deltas, [{ sessionId: session.sessionId, ...delta }]);
+    assert.deepEqual((await app.request("session/subscribe", { sessionId: session.sessionId })).live, [delta]);
+  });
+});

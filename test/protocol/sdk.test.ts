@@ -24,7 +24,7 @@ describe("the SDK", () => {
       inputSchema: z.object({ a: z.number(), b: z.number().default(2) }),
       execute: ({ a, b }) => (b ? { quotient: a / b } : assert.fail("by zero")),
     });
-    const calls = [{ a: 8 }, { a: "8" }, { a: 8, b: 0 }].map((input) => ["divide", input]);
+    const calls = [{ a: 8 }, { a: "eight" }, { a: 8, b: 0 }].map((input) => ["divide", input]);
     await using app = await startSdk({ model: [callTools(...calls), say("Four.")] }, { tools: [divide] });
     const [good, mistyped, thrown] = resultsOf(await app.sdk.run("go"));
     assert.deepEqual([good, thrown], ['ok: {"quotient":4}', "error: by zero"]);

@@ -26,14 +26,23 @@ describe("a provider's 400", () => {
       "The maximum context length is 200000 (240000 of text input, 1600 of image input)",
       "This model's maximum context length is 8192. type: 'invalid_request_error'",
       "Invalid request: the number of tokens exceeds the context window",
+      "Invalid request: input token count exceeds the maximum number of tokens allowed",
+      "tokens in request more than max tokens allowed",
+      "context_overflow",
     ],
     providerRefused: [
       "max_tokens is too large: 32000",
       "Invalid schema for function 'read_image'",
       "image exceeds 5 MB maximum",
+      "Invalid value for max token",
+      "Prefill memory guard: it would require 15 GB. Free memory or reduce context length.",
     ],
     unknownModel: ["The model `m` does not exist", "Invalid model name", "model 'llama3.2-vision:11b' not found"],
-    authentication: ["API key not valid. Please pass a valid API key.", "Incorrect API key provided: xa***"],
+    authentication: [
+      "API key not valid. Please pass a valid API key.",
+      "Incorrect API key provided: xa***",
+      "Invalid token provided",
+    ],
     missingWorkspace: ["anthropic-workspace-id is required when authenticating with an identity-linked API key"],
   };
   for (const [kind, messages] of Object.entries(cases)) {
@@ -79,6 +88,10 @@ describe("a provider's error", () => {
     ],
     ["a 400 for a spend limit", 400, worded("You have reached your specified API usage limits."), /spend limit/],
     ["a 429 for the day's quota", 429, [worded("You exceeded your current quota", perDay)], /used up/],
+    ["a 429 for the month's quota", 429, worded("You have exceeded the monthly usage quota."), /used up/],
+    ["a 403 for the week's quota", 403, worded("You've reached your weekly (7-day) usage limit."), /used up/],
+    ["a 403 for the balance", 403, { message: "Insufficient account balance" }, /spend limit/],
+    ["a 401 for the balance", 401, worded("Insufficient balance"), /spend limit/],
     ["a 404 for tools", 404, worded("No endpoints found that support tool use."), /cannot call tools/],
     ["a 500 for memory", 500, worded("model requires more system memory (20 GiB) than is available"), /memory/],
     ["a sign-in page", 200, "<html><title>Sign in</title></html>", /web page/],
@@ -94,6 +107,10 @@ describe("a provider's error", () => {
   const waits: [string, number, unknown, object, number | undefined][] = [
     ["a header", 429, worded("Too many tokens, please wait"), { "retry-after": "20" }, 20_000],
     ["its words", 429, worded("Rate limit reached. Please try again in 1m2.5s. See /billing"), {}, 62_500],
+    ["whole words", 429, worded("Please try again in 2 minutes 5 seconds."), {}, 125_000],
+    ["its words, beside an offer", 429, worded("Limit per min. Add more credits or retry in 5s"), {}, 5000],
+    ["nothing, when throttled", 400, worded("Throttling error: Too many tokens, please wait."), {}, undefined],
+    ["nothing, when unavailable", 503, worded("Inference is temporarily unavailable"), {}, undefined],
     ["milliseconds", 429, worded("Please try again in 350ms."), {}, 350],
     [
       "Google's details",
@@ -114,6 +131,26 @@ describe("a provider's error", () => {
   it("is not waited out if one request is above the limit for a minute", () => {
     const body = worded("Request too large for m on tokens per min (TPM): Limit 30000, Requested 45000.");
     assert.equal(explain(429, body).kind, "contextOverflow");
+  });
+
+  it("tells an unknown model from a bad key, and a content filter from a bad request", () => {
+    assert.equal(explain(401, worded("Model m is not supported for this format")).kind, "unknownModel");
+    assert.equal(explain(401, worded("Unauthorized")).kind, "authentication");
+    assert.equal(explain(400, worded("The response was filtered", { code: "content_filter" })).kind, "modelDeclined");
+  });
+
+  it("is not judged by the model's words that it quotes", () => {
+    const { kind, details } = explain(500, {
+      error: `error parsing tool call: raw='"insufficient credits for an image"]'`,
+    });
+    assert.deepEqual([kind, details], ["providerBusy", {}]);
+  });
+
+  it("teaches the window that it names, unless no model has one so small", () => {
+    const windowIn = (message) => explain(400, worded(message)).details.contextWindow;
+    assert.equal(windowIn("Prompt is too large for model with 131072 maximum context length"), 131_072);
+    assert.equal(windowIn("This model's maximum prompt length is 256000"), 256_000);
+    assert.equal(windowIn("This model's maximum context length is 3 tokens."), undefined);
   });
 
   it("is judged by its code inside a stream", () => {

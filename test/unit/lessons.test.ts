@@ -241,6 +241,25 @@ describe("a rejected request is changed, and the change is remembered", () => {
       { tools: MANY_TOOLS },
       ({ tools }) => tools.length === 20 && tools.at(-1).function.name === "Look",
     ],
+    ...[
+      "Maximum tools limit reached. 30 tools have been provided but the maximum is 20.",
+      "At most 20 function declarations can be specified.",
+    ].map((message) => [
+      message,
+      "openai-chat/x",
+      ({ tools }) => tools.length > 20 && message,
+      { tools: MANY_TOOLS },
+      ({ tools }) => tools.length === 20,
+    ]),
+    [
+      "an output limit that is named beside the window",
+      "openai-chat/x",
+      ({ max_tokens }) =>
+        max_tokens > 8192 &&
+        "`max_tokens` must be less than or equal to `8192`, which is less than the `context_window`",
+      { maxOutputTokens: 16_000 },
+      (body) => body.max_tokens === 8192,
+    ],
   ];
   for (const [name, ref, rejects, settings, isRight = () => true] of cases) {
     it(`for ${name}`, async () => {
@@ -280,6 +299,40 @@ describe("a rejected request is changed, and the change is remembered", () => {
     const { learned, accepted } = await sendTwice("anthropic/claude-sonnet-4-5", rejects);
     assert.deepEqual([learned, accepted.max_tokens], [undefined, 16_000]);
   });
+
+  it("but not a limit that a minute's tokens or an uncounted input set", async () => {
+    const minute = ({ max_tokens }) =>
+      max_tokens > 7800 && {
+        status: 413,
+        code: "rate_limit_exceeded",
+        message: `Request too large: Limit 8000, Requested ${max_tokens + 200}`,
+      };
+    const uncounted = ({ max_tokens }) =>
+      max_tokens > 12_000 &&
+      `The maximum context length is 102400 tokens, and your prompt contains at least ${102_401 - max_tokens} input tokens`;
+    for (const [rejects, requests] of [
+      [minute, 2],
+      [uncounted, 3],
+    ]) {
+      const { learned, first } = await sendTwice("openai-chat/x", rejects, { maxOutputTokens: 65_536 });
+      assert.deepEqual([learned, first.requests.length], [undefined, requests]);
+    }
+  });
+
+  const passing = [
+    ["anthropic/claude-sonnet-5-5", { status: 503, message: "We are down. See the status page for updates." }],
+    ["openai-chat/x", { status: 500, message: "The upstream failed despite our best effort" }],
+    ["openai-chat/x", { status: 502, message: "No answer to {stream_options: true}" }],
+    ["openai-chat/x", { status: 500, message: "Failed to parse input at pos 9: { content: null, invalid" }],
+    ["openai-chat/x", { status: 400, message: "tools[3].name: the maximum length is 16" }],
+  ];
+  for (const [ref, error] of passing) {
+    it(`but nothing is changed for: ${error.message}`, async () => {
+      let requests = 0;
+      await assert.rejects(sendTwice(ref, () => ++requests === 1 && error, { effort: "high", tools: MANY_TOOLS }));
+      assert.equal(requests, 1);
+    });
+  }
 
   it("and a request that no change mends fails with the server's reason", async () => {
     await assert.rejects(

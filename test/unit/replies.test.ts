@@ -111,6 +111,8 @@ describe("a call that is written as text", () => {
     "<tool_call>Read\n<arg_key>file_path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
     '<minimax:tool_call><invoke name="Read"><parameter name="file_path">a</parameter></invoke></minimax:tool_call>',
     '<｜DSML｜tool_calls><｜DSML｜invoke name="Read"><｜DSML｜parameter name="file_path" string="true">a</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜tool_calls>',
+    '<｜｜DSML｜｜invoke name="Read"><｜｜DSML｜｜parameter name="file_path">a</｜｜DSML｜｜parameter></｜｜DSML｜｜invoke>',
+    '<|tool_call>call:Read{file_path:<|"|>a<|"|>}<tool_call|>',
     `[TOOL_CALLS]Read[ARGS]${ARGUMENTS}`,
     `[TOOL_CALLS] [{"name": "Read", "arguments": ${ARGUMENTS}}]`,
     `<|tool_calls_section_begin|><|tool_call_begin|>functions.Read:0<|tool_call_argument_begin|>${ARGUMENTS}<|tool_call_end|><|tool_calls_section_end|>`,
@@ -131,6 +133,11 @@ describe("a call that is written as text", () => {
 
   const others = {
     "in a code block": [`It looks like:\n\`\`\`xml\n${formats[0]}\n\`\`\``, false],
+    "in a block between tildes": [`It looks like:\n~~~\n${formats[0]}`, false],
+    "in a quotation": [`It looks like:\n> ${formats[4]}`, false],
+    indented: [`It looks like:\n\n    ${formats[4]}`, true],
+    "without its start": ["a</｜DSML｜parameter>\n</｜DSML｜invoke>", true],
+    "in Gemini's own words": ["declaration:default_api:Read{file_path:a}", true],
     "mentioned in a sentence": ["The parser looks for <tool_call> tags.", false],
     "JSON about something else": ['{"name": "shop", "arguments": {}}', false],
     "broken off": ["<tool_call>\n<function=Read>\n<parameter=file_path>\na", true],
@@ -182,7 +189,14 @@ describe("reasoning between tags", () => {
       ["text", "Yes."],
     ]));
 
-  for (const text of ["<th", "<table>", "Strip `</think>`\nfirst.", "```\n</think>\n```"])
+  for (const text of [
+    "<th",
+    "<table>",
+    "Strip `</think>`\nfirst.",
+    "```\n</think>\n```",
+    "It ends:\n\n    x</think>\n\nStrip it.",
+    "\n \n<t",
+  ])
     it(`is not seen in ${JSON.stringify(text)}`, async () =>
       assert.deepEqual((await read("openai-chat", saying(text))).parts, [["text", text]]));
 });
@@ -204,6 +218,24 @@ describe("an unusual stream", () => {
         { name: "Read", arguments: ARGUMENTS },
       ),
       "empty arguments first": calling({ name: "Read", arguments: "{}" }, { name: "Read", arguments: ARGUMENTS }),
+      ...Object.fromEntries(
+        Object.entries({
+          "an index that counts up": { index: 1, function: { arguments: 'path":"a"}' } },
+          "an index that is left out": { function: { arguments: 'path":"a"}' } },
+          "a new id for each piece": { index: 0, id: "b", function: { name: "Read", arguments: 'path":"a"}' } },
+        }).map(([name, rest]) => [
+          name,
+          frames(
+            chunk({ tool_calls: [{ index: 0, id: "a", function: { name: "Read", arguments: '{"file_' } }] }),
+            chunk({ tool_calls: [rest] }, "tool_calls"),
+          ),
+        ]),
+      ),
+      "an empty error beside it": frames({ ...chunk(message, "stop"), error: { message: "" } }),
+      "DeepSeek's opening tag before it": frames(
+        chunk({ content: "\n\n<｜DSML｜function_calls" }),
+        chunk(message, "stop"),
+      ),
       "the old function_call": frames(
         chunk({ function_call: { name: "Read", arguments: ARGUMENTS } }, "function_call"),
       ),
@@ -246,6 +278,42 @@ describe("an unusual stream", () => {
     for (const [name, body] of Object.entries(bodies))
       it(`gives one call over ${api}: ${name}`, async () => assert.deepEqual((await read(api, body)).parts, [READ]));
   }
+
+  it("tells calls apart by their ids if they have no index", async () => {
+    const both = (fields) => chunk({ tool_calls: ["a", "b"].map((id) => ({ id, function: fields })) });
+    const { parts } = await read(
+      "openai-chat",
+      frames(both({ name: "Read" }), both({ arguments: ARGUMENTS }), "[DONE]"),
+    );
+    assert.deepEqual(parts, [READ, READ]);
+  });
+
+  it("leaves a call invalid if it is cut off before its first argument", async () => {
+    const { parts } = await read(
+      "openai-chat",
+      frames(chunk({ tool_calls: [{ id: "a", function: { name: "Read" } }] }, "length")),
+    );
+    assert.throws(() => JSON.parse(parts[0][1]), SyntaxError);
+  });
+
+  it("keeps the count of input if the last event has zero for it", async () => {
+    const body = frames(
+      { type: "message_start", message: { usage: { input_tokens: 9000 } } },
+      { type: "content_block_start", index: 0, content_block: use },
+      { type: "message_delta", delta: { stop_reason: "tool_use" }, usage: { input_tokens: 0, output_tokens: 5 } },
+    );
+    const { inputTokens, outputTokens } = (await read("anthropic", body)).reply.tokens;
+    assert.deepEqual([inputTokens, outputTokens], [9000, 5]);
+  });
+
+  it("fails if OpenRouter's upstream has failed", () => {
+    const choice = {
+      delta: { content: "I will look." },
+      finish_reason: "stop",
+      native_finish_reason: "MALFORMED_FUNCTION_CALL",
+    };
+    return assert.rejects(read("openai-chat", frames({ choices: [choice] })), /MALFORMED_FUNCTION_CALL/);
+  });
 
   it("gives text that comes only whole", async () => {
     const said = { type: "message", content: [{ type: "output_text", text: "Yes." }] };
@@ -294,6 +362,7 @@ describe("an unusual stream", () => {
     ["openai-chat", frames(chunk({}, "content_filter: RECITATION")), "refusal"],
     ["openai-chat", frames(chunk({ refusal: "No." }, "stop")), "refusal"],
     ["openai", frames(event("refusal.delta", { output_index: 0, delta: "No." }), completed()), "refusal"],
+    ["anthropic", frames({ type: "message_delta", delta: { stop_reason: "pause_turn" } }), "maxTokens"],
     ["openai", frames(event("incomplete", { response: {} })), "maxTokens"],
   ];
   for (const [index, [api, body, stopReason]] of endings.entries())
@@ -306,6 +375,9 @@ describe("an unusual stream", () => {
       '{"code":404,"msg":"The reason"}',
       'error: {"message":"The reason"}\n\n',
       "event: error\ndata: The reason\n\n",
+      frames(chunk({ content: "Ye" }), { object: "error", message: "The reason" }, "[DONE]"),
+      frames({ choices: [{ error: { message: "The reason" }, finish_reason: "error" }] }),
+      frames({ base_resp: { status_code: 1008, status_msg: "The reason" } }, "[DONE]"),
     ])
       await assert.rejects(read("openai-chat", body), /The reason/);
   });

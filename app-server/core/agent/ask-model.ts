@@ -17,6 +17,9 @@ import { flushHooks, showNotice, type Step, type Toolset } from "./step";
 import { judgeReply } from "./unusable-replies";
 import { warnIfTruncated, warnOfSmallWindow } from "./window-notices";
 
+/** Even a slow model writes a shorter call in seconds, so its progress is not worth a notification. */
+const LONG_CALL_CHARACTERS = 200;
+
 /** One request to the model. It logs a reply, a retry or a compaction, or parks the turn, or throws. */
 export async function askModel(step: Step, toolset: Toolset): Promise<void> {
   const { services, agent, runner, conversation } = step;
@@ -27,7 +30,13 @@ export async function askModel(step: Step, toolset: Toolset): Promise<void> {
   if (await compactIfNeeded(step, endpoint)) return;
 
   const attemptId = randomUUID();
-  const reply = new Reply((kind, text) => services.feed.stream(runner.sessionId, { attemptId, kind, text }));
+  const reply = new Reply(
+    (kind, text) => services.feed.stream(runner.sessionId, { attemptId, kind, text }),
+    ({ name, arguments: { length: characters } }) => {
+      if (characters < LONG_CALL_CHARACTERS) return;
+      services.feed.stream(runner.sessionId, { attemptId, kind: "call", text: "", call: { name, characters } });
+    },
+  );
   const state = await withinBudgets(step, { endpoint, request, reply }, (stream) =>
     send(step, { attemptId, endpoint, request, reply }, stream),
   );

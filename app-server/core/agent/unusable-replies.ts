@@ -12,6 +12,8 @@ const THINK_LESS =
   "Your last attempt used its whole output limit on reasoning, and was lost. Think briefly, and take one small step now.";
 const USE_TOOL_CALLS =
   "Your reply has a tool call written as text, so nothing was run. If you meant to call a tool, make a real tool call now. Otherwise answer in plain words.";
+const CALL_WAS_LOST =
+  "Your reply ended as if with a tool call, but none arrived, so nothing was run. Make the call again, or give your answer if you need none.";
 
 /** Either the model is told what went wrong and asked again, or the turn fails. Both are undefined for a usable reply. */
 export interface Verdict {
@@ -20,7 +22,7 @@ export interface Verdict {
 }
 
 export function judgeReply(reply: Reply, { ref, provider, model }: Endpoint, { followUps = 0 }: Turn): Verdict {
-  const { parts, stopReason, stopDetail, hasUnreadCall } = reply;
+  const { parts, stopReason, stopDetail, hasUnreadCall, announcesCall } = reply;
   const askOrFail = (times: number, followUp: string, failure: Problem): Verdict =>
     followUps < times ? { followUp } : { failure };
 
@@ -40,8 +42,12 @@ export function judgeReply(reply: Reply, { ref, provider, model }: Endpoint, { f
     const message = `The reply of ${ref} was cut off at its output limit again and again. Ask for less at once, or ${raise}.`;
     return askOrFail(2, CONTINUE, { kind: "outputLimit", message });
   }
-  if (!hasUnreadCall) return {};
+  if (!hasUnreadCall && !announcesCall) return {};
   const next = "Turn on tool calling for this model in its server, or pick another model.";
+  if (!hasUnreadCall) {
+    const message = `${ref} keeps announcing tool calls that do not arrive. ${next}`;
+    return askOrFail(2, CALL_WAS_LOST, { kind: "providerRefused", message });
+  }
   const message = `${ref} keeps writing tool calls as text that cannot be read, so they were not run. ${next}`;
   return askOrFail(2, USE_TOOL_CALLS, { kind: "providerRefused", message });
 }

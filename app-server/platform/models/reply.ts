@@ -19,6 +19,8 @@ export class Reply {
   stopDetail: string | undefined;
   /** The text holds what looks like a tool call, but not one that can be run. */
   hasUnreadCall = false;
+  /** The provider says that the reply ends in a tool call, whether or not one has arrived. */
+  announcesCall = false;
   /** When something other than whitespace last arrived. */
   lastActivityAt: number | undefined;
   /** What the user should know about how the request was sent, such as that its effort was lowered. */
@@ -28,7 +30,10 @@ export class Reply {
   /** The first text part, which may open with reasoning between tags. That reasoning gets a part of its own. */
   private first: { part: TextPart; splitter: ThinkTagSplitter; reasoning?: TextPart } | undefined;
 
-  constructor(private readonly onText?: (kind: TextPart["type"], text: string) => void) {}
+  constructor(
+    private readonly onText?: (kind: TextPart["type"], text: string) => void,
+    private readonly onArguments?: (call: CallPart["call"]) => void,
+  ) {}
 
   startText(type: TextPart["type"]): TextPart {
     const part = { type, text: "" };
@@ -60,6 +65,7 @@ export class Reply {
   writeArguments({ call }: CallPart, text: string): void {
     call.arguments += text;
     this.noteActivity(text);
+    if (/\S/.test(text)) this.onArguments?.(call);
   }
 
   startCall(callId: string, name: string): CallPart {

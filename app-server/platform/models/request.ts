@@ -99,10 +99,9 @@ export function contentOf(
     const data = imageData?.get(blobId);
     return data ? [{ mediaType, data, url: `data:${mediaType};base64,${data}` }] : [];
   });
-  return {
-    text: sent.length < images.length ? `${text}\n(An image is left out: this model cannot take it.)` : text,
-    images: sent,
-  };
+  const whole = sent.length < images.length ? `${text}\n(An image is left out: this model cannot take it.)` : text;
+  // Several providers reject blank text, in this request and every later one.
+  return { text: /\S/.test(whole) ? whole : "(No text.)", images: sent };
 }
 
 /** What it takes to ask a provider for its list. */

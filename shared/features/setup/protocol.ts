@@ -59,6 +59,7 @@ const PROVIDER_ERRORS = [
   "unknownModel",
   "providerBusy",
   "providerRefused",
+  "modelDeclined",
   "invalidSettings",
 ] as const;
 

@@ -11,6 +11,8 @@ type Ending = Partial<Pick<Anthropic.Message, "stop_reason" | "stop_details">>;
 const STOP_REASONS: Partial<Record<Anthropic.StopReason, StopReason>> = {
   max_tokens: "maxTokens",
   model_context_window_exceeded: "maxTokens",
+  // The reply is not whole, and goes on if the model is asked again.
+  pause_turn: "maxTokens",
   refusal: "refusal",
 };
 
@@ -67,7 +69,11 @@ class Message {
   count(reported: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
     const { usage } = this;
     const { tokens } = this.reply;
-    for (const key of Object.keys(usage) as (keyof typeof usage)[]) usage[key] = reported?.[key] ?? usage[key];
+    // Some gateways end with zeros in place of the counts of input that they began with.
+    const hasInput =
+      reported?.input_tokens || reported?.cache_read_input_tokens || reported?.cache_creation_input_tokens;
+    const keys = hasInput ? (Object.keys(usage) as (keyof typeof usage)[]) : (["output_tokens"] as const);
+    for (const key of keys) usage[key] = reported?.[key] ?? usage[key];
     tokens.cacheReadTokens = usage.cache_read_input_tokens;
     tokens.cacheWriteTokens = usage.cache_creation_input_tokens;
     tokens.inputTokens = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
@@ -96,6 +102,7 @@ class Message {
   end({ stop_reason, stop_details }: Ending): void {
     this.decide("reasoning");
     this.reply.stopReason = STOP_REASONS[stop_reason ?? "end_turn"] ?? "done";
+    this.reply.announcesCall = stop_reason === "tool_use";
     this.reply.stopDetail = stop_details?.explanation ?? undefined;
   }
 

@@ -112,8 +112,10 @@ function replyOf(endpoint: Endpoint, message: AssistantMessage, idFor: (call: To
         ...native,
       });
       (sent.tool_calls ??= []).push({ ...extra, id: idFor(part.call), type: "function", function: call });
-    } else if (part.type === "text") sent.content = (sent.content ?? "") + part.text;
-    else if (native && Object.keys(native).length) Object.assign(sent, native);
+    } else if (part.type === "text") {
+      // Claude behind a gateway rejects text that is only white space.
+      if (sent.content || part.text.trim()) sent.content = (sent.content ?? "") + part.text;
+    } else if (native && Object.keys(native).length) Object.assign(sent, native);
     else if (message.model !== endpoint.ref) continue;
     else if (rules.takesReasoningText) sent.reasoning = part.text;
     else if (rules.takesThinkTags) sent.content = `<think>${part.text}</think>\n\n${sent.content ?? ""}`;

@@ -8,7 +8,7 @@ import { DONE, eventsOf } from "./events";
 
 /** A chunk, or a whole completion, with what compatible servers add to it or leave out. */
 interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[];
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null; native_finish_reason?: string | null }[];
   usage?: Usage | null;
   x_groq?: { usage?: Usage };
 }
@@ -71,6 +71,7 @@ export async function readStream(response: Response, reply: Reply): Promise<void
   let reasoning: TextPart | undefined;
   let stopReason: StopReason | undefined;
   let isDeclined = false;
+  let hasCallDeltas = false;
 
   for await (const chunk of eventsOf<Chunk>(response)) {
     if (chunk === DONE) {
@@ -98,7 +99,13 @@ export async function readStream(response: Response, reply: Reply): Promise<void
     for (const call of delta.tool_calls ?? []) addToCall(reply, calls, call);
     if (delta.function_call && !delta.tool_calls?.length) addToCall(reply, calls, { function: delta.function_call });
 
-    const finish = choice?.finish_reason;
+    // OpenRouter reports some of its upstream's failures as "stop", with the real reason beside it.
+    const finish =
+      choice?.finish_reason &&
+      [...new Set([choice.finish_reason, choice.native_finish_reason])].filter(Boolean).join(": ");
+    // Some servers end every reply with "tool_calls", so that reason alone is no sign of a lost call.
+    hasCallDeltas ||= Boolean(delta.tool_calls?.length);
+    reply.announcesCall ||= hasCallDeltas && choice?.finish_reason === "tool_calls";
     if (finish && FAILED.test(finish)) throw new Error(`it ended with "${finish}"`);
     if (finish && (stopReason ?? "done") === "done")
       stopReason = STOP_REASONS.find(([pattern]) => pattern.test(finish))?.[1] ?? "done";
@@ -138,13 +145,14 @@ function addDetail(details: ReasoningDetail[], piece: ReasoningDetail): void {
 
 /**
  * Servers' indexes and ids are unreliable. So a new call begins when a delta has a name and either a new id, or more
- * arguments after the previous call's are complete.
+ * arguments after the previous call's are complete. Text from the middle of the arguments never begins one.
  */
 function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta: CallDelta): void {
   const name = delta.function?.name ?? "";
   const given = delta.function?.arguments ?? "";
   const text = typeof given === "string" ? given : JSON.stringify(given);
-  let part = calls.get(delta.index);
+  const isMiddle = /^\s*[^\s{]/.test(text);
+  let part = name ? calls.get(delta.index) : continuedCall(reply, calls.get(delta.index), delta.id, text);
   const hasNewId = Boolean(delta.id) && delta.id !== part?.call.callId;
   const sofar = part?.call.arguments ?? "";
   // Some servers open a call with `{}`, and some send all of its arguments again, with or without further text.
@@ -152,7 +160,10 @@ function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta
     !hasNewId &&
     /^\s*\{\s*"/.test(text) &&
     (sofar === "{}" || (sofar !== "" && text.startsWith(sofar) && sofar.length > 2));
-  const isNextCall = name && part?.call.name && (hasNewId || (!isResent && text.trim() && parseJson(sofar)));
+  const isNextCall =
+    name && part?.call.name && !(isMiddle && sofar) && (hasNewId || (!isResent && text.trim() && parseJson(sofar)));
+  // Some servers end with a delta that holds nothing, at an index of its own.
+  if (!part && !name && !text && !delta.id) return;
   if (!part || isNextCall) {
     part = reply.startCall(delta.id ?? "", "");
     calls.set(delta.index, part);
@@ -162,6 +173,21 @@ function addToCall(reply: Reply, calls: Map<number | undefined, CallPart>, delta
   else if (!part.call.arguments) part.call.name += name;
   reply.writeArguments(part, text);
   if (delta.extra_content) part.native = { extra_content: delta.extra_content };
+}
+
+/** The call that a delta without a name belongs to. Some servers leave out its index, and some count it up. */
+function continuedCall(
+  reply: Reply,
+  atIndex: CallPart | undefined,
+  id: string | undefined,
+  text: string,
+): CallPart | undefined {
+  if (atIndex && (!id || id === atIndex.call.callId)) return atIndex;
+  const calls = reply.parts.filter((part) => part.type === "toolCall");
+  if (id) return calls.findLast(({ call }) => call.callId === id) ?? atIndex;
+  const last = calls.at(-1);
+  const beginsAnother = !text || (text.startsWith("{") && parseJson(last?.call.arguments ?? ""));
+  return beginsAnother ? undefined : last;
 }
 
 /**

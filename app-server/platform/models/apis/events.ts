@@ -44,15 +44,37 @@ function parseEvent<Event>(data: string): (Event | typeof DONE)[] {
   if (text.startsWith("[DONE]")) return [DONE];
   // Anything else that is not an object only keeps the connection alive.
   if (!text.startsWith("{")) return [];
-  const event = JSON.parse(text) as { error?: unknown };
-  if (event.error) throw Object.assign(new Error("the provider reported an error"), { error: event });
+  const event = JSON.parse(text) as Envelope;
+  const error = errorIn(event);
+  if (error) throw Object.assign(new Error("the provider reported an error"), { error });
   return [event as Event];
+}
+
+/** The fields of an event or a body that tell a reply from a failure. */
+interface Envelope {
+  error?: unknown;
+  /** Older versions of vLLM send an error's fields at the top, and name the object "error". */
+  object?: unknown;
+  /** MiniMax sends this with every event. Its code is 0 if all is well. */
+  base_resp?: { status_code?: number } | null;
+  /** OpenRouter may put an error into the choice. */
+  choices?: { error?: unknown }[] | null;
+  content?: unknown;
+  output?: unknown;
+}
+
+function errorIn(event: Envelope): object | undefined {
+  // Some servers send an error with empty fields beside every good chunk.
+  const isFilled = (error: unknown): boolean =>
+    Boolean(error) && (typeof error !== "object" || Object.values(error as object).some(Boolean));
+  if (isFilled(event.error) || event.object === "error" || event.base_resp?.status_code) return event;
+  return isFilled(event.choices?.[0]?.error) ? event.choices?.[0] : undefined;
 }
 
 /** Some servers answer an unknown path, or report a failure, with the status 200. */
 function parseBody({ status, headers }: Response, json: string): object {
-  const body = JSON.parse(json) as { choices?: unknown; content?: unknown; output?: unknown; error?: unknown };
-  if (body.error || !(body.choices ?? body.content ?? body.output)) throw new HttpError(status, headers, json);
+  const body = JSON.parse(json) as Envelope;
+  if (errorIn(body) || !(body.choices ?? body.content ?? body.output)) throw new HttpError(status, headers, json);
   return body;
 }
 

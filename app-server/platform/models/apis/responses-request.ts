@@ -1,6 +1,7 @@
 // Writes a request in the format of OpenAI's Responses API.
 
 import type { Responses } from "openai/resources/responses/responses";
+import { parseJson } from "../repair/json";
 import { contentOf, nativeFor, outputLimitOf, type Endpoint, type ModelMessage, type ModelRequest } from "../request";
 import { withoutOmitted } from "../rules";
 
@@ -44,7 +45,9 @@ function itemsOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessag
   return message.parts.flatMap((part): Item[] => {
     const native = nativeFor(endpoint, message, part) as Item | undefined;
     if (part.type === "toolCall") {
-      const { callId: call_id, name, arguments: text } = part.call;
+      const { callId: call_id, name, arguments: given } = part.call;
+      // Compatible servers parse the arguments, and one call that was cut off would fail every later request.
+      const text = parseJson(given) ? given : "{}";
       return [{ ...(native as object), type: "function_call", call_id, name, arguments: text }];
     }
     if (native) return [native];

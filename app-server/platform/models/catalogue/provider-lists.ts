@@ -17,6 +17,12 @@ const PerToken = z
   .regex(/\d/)
   .transform((text) => Number((Number(text) * 1e6).toPrecision(12)))
   .pipe(Dollars);
+const OpenRouterRates = z.object({
+  prompt: lenient(PerToken),
+  completion: lenient(PerToken),
+  input_cache_read: lenient(PerToken),
+  input_cache_write: lenient(PerToken),
+});
 /** xAI's rates are in cents for a hundred million tokens. */
 const XaiRate = lenient(
   z
@@ -42,12 +48,12 @@ const Entry = z.object({
   top_provider: lenient(z.object({ context_length: TokenLimit, max_completion_tokens: TokenLimit })),
   architecture: lenient(z.object({ input_modalities: Names })),
   supported_parameters: Names,
+  reasoning: lenient(z.object({ supported_efforts: lenient(listOf(Name)) })),
   pricing: lenient(
-    z.object({
-      prompt: PerToken,
-      completion: PerToken,
-      input_cache_read: lenient(PerToken),
-      input_cache_write: lenient(PerToken),
+    OpenRouterRates.extend({
+      overrides: lenient(
+        listOf(OpenRouterRates.extend({ min_prompt_tokens: TokenLimit, utc_start: lenient(z.number()) })),
+      ),
     }),
   ),
   prompt_text_token_price: XaiRate,
@@ -75,6 +81,8 @@ const Entry = z.object({
         z.object({ low: Supported, medium: Supported, high: Supported, xhigh: Supported, max: Supported }),
       ),
       thinking: lenient(z.object({ types: z.object({ adaptive: Supported }) })),
+      // xAI
+      reasoning_effort: Names,
       // Mistral
       completion_chat: Flag,
       function_calling: Flag,
@@ -108,7 +116,8 @@ export function readModels(answer: unknown, server: Server): ListedModel[] {
 
 function modelOf(entry: Entry, { profile }: Server): ListedModel {
   const { id, capabilities, top_provider: top, owned_by: owner } = entry;
-  const efforts = EFFORT_LEVELS.filter((level) => capabilities?.effort?.[level]);
+  const namedEfforts = entry.reasoning?.supported_efforts ?? capabilities?.reasoning_effort;
+  const efforts = EFFORT_LEVELS.filter((level) => capabilities?.effort?.[level] ?? namedEfforts?.includes(level));
   const outputLimit = entry.max_completion_tokens ?? top?.max_completion_tokens ?? entry.max_tokens;
   const adaptiveThinking = capabilities?.thinking?.types.adaptive;
   return {
@@ -139,9 +148,19 @@ function modelOf(entry: Entry, { profile }: Server): ListedModel {
 }
 
 function openRouterPriceOf({ pricing }: Entry): Price | undefined {
-  if (!pricing) return undefined;
-  const { prompt: input, completion: output, input_cache_read: cacheRead, input_cache_write: cacheWrite } = pricing;
-  return [{ input, output, cacheRead, cacheWrite }];
+  // The overrides for times of day are left out, since each reply reports its own cost.
+  const overrides = pricing?.overrides?.filter(({ utc_start }) => utc_start === undefined) ?? [];
+  const rateOf = (kind: keyof z.infer<typeof OpenRouterRates>): Rate | undefined => {
+    const base = pricing?.[kind];
+    const tiers = overrides.flatMap(({ min_prompt_tokens: start, [kind]: price }) =>
+      start && price !== undefined ? { start, price } : [],
+    );
+    return base !== undefined && tiers.length ? { base, tiers } : base;
+  };
+  const input = rateOf("prompt");
+  const output = rateOf("completion");
+  if (input === undefined || output === undefined) return undefined;
+  return [{ input, output, cacheRead: rateOf("input_cache_read"), cacheWrite: rateOf("input_cache_write") }];
 }
 
 function xaiPriceOf(entry: Entry): Price | undefined {
@@ -149,7 +168,8 @@ function xaiPriceOf(entry: Entry): Price | undefined {
   const rateOf = (kind: "prompt" | "cached_prompt" | "completion"): Rate | undefined => {
     const base = entry[`${kind}_text_token_price`];
     const price = entry[`${kind}_text_token_price_long_context`];
-    return base && start && price ? { base, tiers: [{ start, price }] } : base;
+    // xAI's higher rate begins at the threshold, and a tier begins above its start.
+    return base && start && price ? { base, tiers: [{ start: start - 1, price }] } : base;
   };
   const input = rateOf("prompt");
   const output = rateOf("completion");

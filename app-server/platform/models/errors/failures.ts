@@ -10,8 +10,12 @@ const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETI
 const BAD_REASONING =
   /signature|encrypted.content|thinking.{0,30}block|type .reasoning.|\brs_\w+|input\[\d+\]\.(id|status|phase|content)/i;
 const BAD_IMAGE = /image|vision|multi.?modal/i;
-const NAMED_WINDOW = /maximum context length (?:is|of) (\d+)|tokens > (\d+) maximum|context size \((\d+) tokens\)/;
-const NAMED_WAIT = /(?:try again|retry) (?:in|after) (?:(\d+)h)?(?:(\d+)m(?!s))?(?:([\d.]+) ?(ms|s))?/i;
+const NAMED_WINDOW =
+  /maximum (?:context|prompt) length (?:is|of) (\d+)|(?:tokens >|model with) (\d+) maximum|context size \((\d+) tokens\)/;
+/** Some versions of vLLM name what the output limit leaves of the window, as if that were all of it. */
+const MIN_WINDOW = 1024;
+const NAMED_WAIT = /(?:try again|retry) (?:in|after) ((?:\d+(?:\.\d+)? ?(?:ms|[hms])[a-z]* ?)+)/i;
+const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const MAX_DETAIL = 500;
 
 export function explainFailure(error: unknown, endpoint: Endpoint): ModelError {
@@ -62,6 +66,13 @@ export function explainFailure(error: unknown, endpoint: Endpoint): ModelError {
       return busy("is limiting the rate of requests", { isRateLimit: true, retryAfterMs: requestedWaitOf(report) });
     case "overloaded":
       return busy("is overloaded", { isRateLimit: true, retryAfterMs: requestedWaitOf(report) });
+    case "declined": {
+      const next = "Rewind to before the message and reword it, or pick another model.";
+      return new ModelError("modelDeclined", `${provider} declined the request (${detail}). ${next}`);
+    }
+    // The model will probably not make the same mistake twice.
+    case "garbledCall":
+      return busy("could not read its model's tool call", {});
     case "transient":
       return busy("did not finish its reply", { retryAfterMs: report.retryAfterMs, objectsTo });
     case "aboveRateLimit": {
@@ -73,7 +84,8 @@ export function explainFailure(error: unknown, endpoint: Endpoint): ModelError {
     }
     case "tooLong": {
       const next = "Run /compact, start a new chat, or pick a model with a larger window.";
-      const contextWindow = Number(NAMED_WINDOW.exec(reason)?.slice(1).find(Boolean)) || undefined;
+      const named = Number(NAMED_WINDOW.exec(reason)?.slice(1).find(Boolean));
+      const contextWindow = named >= MIN_WINDOW ? named : undefined;
       return new ModelError("contextOverflow", `The conversation is too long for ${model} (${detail}). ${next}`, {
         contextWindow,
       });
@@ -132,7 +144,9 @@ function objectionIn({ status = 0, reason, param = "" }: ErrorReport): FailureDe
 
 /** An error inside a stream has no headers, and names the wait in its words. */
 function requestedWaitOf({ retryAfterMs, reason }: ErrorReport): number | undefined {
-  const [, hours = 0, minutes = 0, amount = 0, unit] = NAMED_WAIT.exec(reason) ?? [];
-  const namedMs = (Number(hours) * 60 + Number(minutes)) * 60_000 + Number(amount) * (unit === "ms" ? 1 : 1000);
+  const wait = NAMED_WAIT.exec(reason)?.[1]?.toLowerCase() ?? "";
+  let namedMs = 0;
+  for (const [, amount, unit = ""] of wait.matchAll(/([\d.]+) ?(ms|mil|[hms])/g))
+    namedMs += Number(amount) * (UNIT_MS[unit] ?? 0);
   return retryAfterMs ?? (namedMs || undefined);
 }

@@ -1,9 +1,9 @@
 // What a server's rejection suggests about the rules for its model.
 
-import { longestReplyOf, type Endpoint, type ModelRequest } from "../request";
+import { longestReplyOf, outputLimitOf, type Endpoint, type ModelRequest } from "../request";
 import { EFFORT_LEVELS, type ModelRules, type OptionalField } from "../rules";
 import { isMcpTool } from "../tools";
-import { causeOf, type Cause } from "./causes";
+import { causeOf, sizesAgainstRateLimit, type Cause } from "./causes";
 import type { ErrorReport } from "./report";
 
 export interface Lesson {
@@ -13,7 +13,22 @@ export interface Lesson {
 }
 
 /** No change to the request helps with these. */
-const BEYOND_THE_REQUEST: Cause[] = ["badKey", "needsWorkspace", "quotaUsedUp", "rateLimit", "overloaded", "noTools"];
+const BEYOND_THE_REQUEST: Cause[] = [
+  "badKey",
+  "needsWorkspace",
+  "quotaUsedUp",
+  "rateLimit",
+  "overloaded",
+  "noTools",
+  "declined",
+  "garbledCall",
+];
+/**
+ * Chat templates and gateways reject requests with a 5xx too. But an outage passes by itself, and whatever had been
+ * changed meanwhile would be remembered as the cure, so such an error must say that it objects to something.
+ */
+const OBJECTION =
+  /not (support|allow|permit|enabled)|unsupported|unknown (field|param)|unrecognized|unexpected|invalid|\bmust\b|missing|required|maximum|grammar|schema/i;
 /** With less room than this for a reply, it is better to compact the conversation. */
 const MIN_OUTPUT_TOKENS = 4096;
 
@@ -33,7 +48,7 @@ const DISTINCT_NAMES: OptionalField[] = [
 const BY_WORDS: [RegExp, ModelRules][] = [
   [/reasoning_effort.{0,10}to .none|function tools with reasoning_effort/i, { effortWithTools: "none" }],
   [/reasoning_effort.{0,60}none|none.{0,60}reasoning_effort/i, { effortWithTools: undefined }],
-  [/anthropic-beta|beta flag|thinking\S*display|\bupdates\b/i, { progressNotes: false }],
+  [/anthropic-beta|beta flag|thinking\S*display|['"`]updates['"`]/i, { progressNotes: false }],
   [/thinking\.type\.enabled|use .{0,20}adaptive/i, { adaptiveThinking: true }],
   [/adaptive/i, { adaptiveThinking: false }],
   [
@@ -57,6 +72,7 @@ const BY_WORDS: [RegExp, ModelRules][] = [
 /** The candidates, the likeliest first. The caller takes the first that changes the request. */
 export function lessonsFrom(report: ErrorReport, endpoint: Endpoint, request: ModelRequest): Lesson[] {
   if (report.status === undefined || report.isWebPage || BEYOND_THE_REQUEST.includes(causeOf(report))) return [];
+  if (report.status >= 500 && !OBJECTION.test(report.reason)) return [];
   const text = `${report.param ? `'${report.param}' ` : ""}${report.reason}`;
   const lasting = [
     ...BY_WORDS.filter(([pattern]) => pattern.test(text)).map(([, rules]) => rules),
@@ -66,7 +82,11 @@ export function lessonsFrom(report: ErrorReport, endpoint: Endpoint, request: Mo
     ...fieldRules(text),
   ];
   return [
-    ...outputLimitLessons(text, longestReplyOf(endpoint, request.effort)),
+    ...outputLimitLessons(
+      text,
+      longestReplyOf(endpoint, request.effort),
+      Boolean(outputLimitOf(endpoint, request.effort)),
+    ),
     ...lasting.map((rules) => ({ rules })),
   ];
 }
@@ -98,8 +118,11 @@ function effortRules(text: string, { effort }: ModelRequest): ModelRules[] {
 
 function toolRules(text: string, { tools }: ModelRequest): ModelRules[] {
   if (!/tool|function|schema|grammar/i.test(text)) return [];
-  const limit = /(?:maximum|at most|max of|more than|limit)\D{0,30}(\d{2,})/i.exec(text)?.[1];
-  if (limit && /\btools\b/i.test(text) && Number(limit) < tools.length) return [{ maxTools: Number(limit) }];
+  const limits = [...text.matchAll(/(?:maximum|at most|max of|more than|limit)\D{0,30}(\d{2,})/gi)];
+  const maxTools = limits.map(([, digits]) => Number(digits)).find((limit) => limit < tools.length);
+  // A limit on one tool, such as on the length of its name, says nothing of their number.
+  const isAboutAll = /\btools\b|function declarations/i.test(text) && !/\btools[.[]\d|characters/i.test(text);
+  if (maxTools && isAboutAll) return [{ maxTools }];
   if (!/schema|grammar|parameters|function_declarations/i.test(text)) return [];
   const position = /function_declarations\[(\d+)/.exec(text) ?? /\btools[.[](\d+)/.exec(text);
   const tool = tools.find(({ name }) => text.includes(`'${name}'`)) ?? tools[Number(position?.[1])];
@@ -119,17 +142,29 @@ const ROOM_IN_WINDOW = [
 /** The margin covers what the provider counts apart from the messages, such as the tools. */
 const ROOM_SHARE = 0.8;
 
-function outputLimitLessons(text: string, sent: number): Lesson[] {
+/** How many tokens a reply to this request may have, if the error tells. */
+function roomForReply(text: string, sent: number, hasLimit: boolean): number | undefined {
   const sizes = ROOM_IN_WINDOW.map((pattern) => pattern.exec(text)?.groups).find(Boolean);
+  // vLLM stops counting once the input is too long, so the room is unknown and is looked for by halves.
+  if (sizes && /at least \d+ input/.test(text)) return hasLimit ? sent / 2 : 0;
+  if (sizes) return Number(sizes.window) - Number(sizes.input);
+  // Groq counts the output limit towards the tokens of a minute.
+  const minute = sizesAgainstRateLimit(text);
+  if (minute) return hasLimit ? sent - (minute.requested - minute.limit) : 0;
   const affordable = /can only afford (\d+)/.exec(text)?.[1];
-  if (sizes || affordable) {
-    const room = sizes ? Number(sizes.window) - Number(sizes.input) : Number(affordable);
+  return affordable ? Number(affordable) : undefined;
+}
+
+function outputLimitLessons(text: string, sent: number, hasLimit: boolean): Lesson[] {
+  const room = roomForReply(text, sent, hasLimit);
+  if (room !== undefined) {
     const outputLimit = Math.floor(room * ROOM_SHARE);
     const helps = outputLimit >= MIN_OUTPUT_TOKENS && outputLimit < sent;
     return helps ? [{ rules: { outputLimit, needsLimit: true }, isForThisRequest: true }] : [];
   }
-  if (!/max_?(completion_|output_?|new_)?tokens|maximum (output )?tokens/i.test(text) || /context/i.test(text))
-    return [];
+  if (!/max_?(completion_|output_?|new_)?tokens|maximum (output )?tokens/i.test(text)) return [];
+  // A limit that depends on the conversation's size is not the model's own.
+  if (/context/i.test(text) && !/tokens\W* must be less than or equal/.test(text)) return [];
   // Numbers within a word belong to a model's name. Google names the first value that it does not take.
   const numbers = [...text.matchAll(/(?<![\w.-])\d{4,}(?![\w-])/g)].map(([digits]) => Number(digits));
   const highest = Math.max(...numbers.filter((number) => number < sent)) - Number(/exclusive/.test(text));

@@ -23,8 +23,8 @@ export interface ErrorReport {
 }
 
 /** Providers and gateways nest their errors under these fields, often several deep, and sometimes as JSON text. */
-const WRAPPERS = ["error", "errors", "detail", "details", "metadata", "raw", "innererror", "violations"];
-const TEXTS = ["message", "Message", "msg", "error_description"];
+const WRAPPERS = ["error", "errors", "detail", "details", "metadata", "raw", "innererror", "violations", "base_resp"];
+const TEXTS = ["message", "Message", "msg", "status_msg", "error_description"];
 const CODES = ["code", "type", "status", "error_code", "reason", "quotaId", "__type"];
 const MAX_DEPTH = 10;
 /** An error may quote the whole request, and patterns need not search all of that. */

@@ -4,7 +4,7 @@ import { hasAnswer, type Reply, type TextPart } from "../reply";
 import type { ModelRequest } from "../request";
 import { repairCall } from "./calls";
 import { splitAtClosingTag } from "./think-tags";
-import { findWrittenCalls } from "./written-calls";
+import { findWrittenCalls, withoutLeftoverOpening } from "./written-calls";
 
 export function repairReply(reply: Reply, request: ModelRequest): void {
   const { parts } = reply;
@@ -21,6 +21,11 @@ export function repairReply(reply: Reply, request: ModelRequest): void {
   const hasCalls = parts.some(({ type }) => type === "toolCall");
   if (!hasCalls && request.tools.length && reply.stopReason === "done") takeWrittenCalls(reply, request);
   for (const part of parts) if (part.type === "toolCall") part.call = repairCall(part.call, request.tools);
+  if (hasCalls) for (const part of parts) if (part.type === "text") part.text = withoutLeftoverOpening(part.text);
+  // A call that was cut off before its first argument must not run as one that has none.
+  const last = parts.at(-1);
+  if (reply.stopReason === "maxTokens" && last?.type === "toolCall" && last.call.arguments === "{}")
+    last.call.arguments = "{";
 }
 
 function takeWrittenCalls(reply: Reply, { tools, messages }: ModelRequest): void {

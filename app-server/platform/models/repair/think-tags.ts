@@ -1,5 +1,7 @@
 // A server that has no parser for its model's reasoning passes it on as text, between tags.
 
+import { isQuoted, withoutCode } from "./markdown";
+
 type Piece = [type: "text" | "reasoning", text: string];
 
 const TAGS: [open: string, close: string][] = [
@@ -17,6 +19,8 @@ export class ThinkTagSplitter {
   private close = "";
   /** Text that may turn out to be the start of a tag. */
   private held = "";
+  /** The white space at the very start, which is dropped if a tag follows. */
+  private space = "";
 
   push(text: string): Piece[] {
     if (this.phase === "answer") return [["text", text]];
@@ -26,26 +30,29 @@ export class ThinkTagSplitter {
   }
 
   end(): Piece[] {
-    const rest: Piece = [this.phase === "reasoning" ? "reasoning" : "text", this.held];
+    const rest: Piece = [this.phase === "reasoning" ? "reasoning" : "text", this.space + this.held];
+    this.space = "";
     this.held = "";
     return [rest];
   }
 
   private atStart(all: string): Piece[] {
     const trimmed = all.trimStart();
-    const text = this.phase === "start" ? all : trimmed;
+    if (this.phase === "start") this.space += all.slice(0, all.length - trimmed.length);
     const [open, close] = TAGS.find(([tag]) => trimmed.startsWith(tag)) ?? [];
     if (open && close) {
       this.phase = "reasoning";
       this.close = close;
+      this.space = "";
       return this.inReasoning(trimmed.slice(open.length));
     }
     if (TAGS.some(([tag]) => tag.startsWith(trimmed))) {
-      this.held = text;
+      this.held = trimmed;
       return [];
     }
     this.phase = "answer";
-    return [["text", text]];
+    this.held = trimmed;
+    return this.end();
   }
 
   private inReasoning(all: string): Piece[] {
@@ -69,7 +76,6 @@ export function splitAtClosingTag(text: string): { reasoning: string; answer: st
   const tag = /(?<![`"' ])<\/think>[ \t]*(\n|$)/.exec(text);
   if (!tag) return undefined;
   const reasoning = text.slice(0, tag.index);
-  const isInCodeBlock = reasoning.split("```").length % 2 === 0;
-  if (isInCodeBlock || reasoning.includes("<think>")) return undefined;
+  if (isQuoted(withoutCode(text), tag.index) || reasoning.includes("<think>")) return undefined;
   return { reasoning, answer: text.slice(tag.index + tag[0].length).trimStart() };
 }

@@ -4,6 +4,7 @@ import type { ToolDefinition } from "../../../../shared/protocol/model";
 import { asSchema } from "../schemas";
 import { toolNamed } from "./calls";
 import { parseLooseJson } from "./json";
+import { isQuoted, withoutCode } from "./markdown";
 
 export interface WrittenCalls {
   /** The text before the calls. */
@@ -15,16 +16,32 @@ export interface WrittenCalls {
 
 type Call = { name: unknown; input: unknown };
 
-/** The first mark of a call, in the formats of Qwen, GLM, Claude, MiniMax, DeepSeek, Mistral, Kimi, Llama and gpt-oss. */
-const OPENING =
-  /<(?:[\w]+:|[｜|]DSML[｜|] ?)?(?:tool_calls?|function_calls|invoke name=)|<function=|\[TOOL_CALLS?\]|<[|｜]tool[_▁]calls?[_▁]|<\|python_tag\|>|<\|channel\|>\w+ to=/g;
-const CODE = /```[^]*?(?:```|$)|`[^`\n]*`/g;
-/** Tags and special tokens that stand between calls, and mean nothing more. */
-const FRAME =
-  /<\/?(?:\w+:|[｜|]DSML[｜|] ?)?(?:tool_calls?|function_calls)>|<\|(?:python_tag|eom_id|im_end|tool_calls_section_\w+)\|>/y;
+/** DeepSeek's mark in a tag, whose bars servers render in several ways. */
+const DSML = "[｜|‖]{1,2}DSML[｜|‖]{1,2} ?";
+const PREFIX = String.raw`(?:\w+:|${DSML})?`;
 
-const PARAMETER =
-  /\s*<(?:\w+:|[｜|]DSML[｜|] ?)?parameter(?:=| name=")([^">]+)"?[^>]*>([^]*?)<\/(?:\w+:|[｜|]DSML[｜|] ?)?parameter>/y;
+/**
+ * The first mark of a call, in the formats of Qwen, GLM, Claude, MiniMax, DeepSeek, Mistral, Kimi, Llama, gpt-oss, Gemma
+ * and Gemini. A server may swallow the start of DeepSeek's, so its closing tags count too.
+ */
+const OPENING = new RegExp(
+  [
+    `<${PREFIX}(?:tool_calls?|function_calls|invoke name=)|</?${DSML}`,
+    /<function=|\[TOOL_CALLS?\]|<[|｜]tool[_▁]call|<\|python_tag\|>|<\|channel\|>\w+ to=/.source,
+    /\b(?:call|declaration):default_api:/.source,
+  ].join("|"),
+);
+/** Tags and special tokens that stand between calls, and mean nothing more. */
+const FRAME = new RegExp(
+  String.raw`</?${PREFIX}(?:tool_calls?|function_calls)>|<\|(?:python_tag|eom_id|im_end|tool_calls_section_\w+)\|>`,
+  "y",
+);
+const LEFTOVER_OPENING = new RegExp(String.raw`<${DSML}(?:tool|function)_calls>?\s*$`);
+
+const PARAMETER = new RegExp(
+  String.raw`\s*<${PREFIX}parameter(?:=| name=")([^">]+)(?:"[^>]*)?>([^]*?)</${PREFIX}parameter>`,
+  "y",
+);
 const KEY_AND_VALUE = /\s*<arg_key>([^<]+)<\/arg_key>\s*<arg_value>([^]*?)<\/arg_value>/y;
 
 /** Each pattern matches one call, and its function reads the groups. */
@@ -34,10 +51,13 @@ const FORMATS: [RegExp, (...groups: string[]) => Call[]][] = [
     (name, body) => [{ name, input: pairsIn(body, PARAMETER) ?? parseLooseJson(body) }],
   ],
   [
-    /<(?:\w+:|[｜|]DSML[｜|] ?)?invoke name="([^"]+)">([^]*?)<\/(?:\w+:|[｜|]DSML[｜|] ?)?invoke>/y,
+    new RegExp(`<${PREFIX}invoke name="([^"]+)">([^]*?)</${PREFIX}invoke>`, "y"),
     (name, body) => [{ name, input: pairsIn(body, PARAMETER) }],
   ],
-  [/<tool_call>\s*([\w.-]+)([^]*?)<\/tool_call>/y, (name, body) => [{ name, input: pairsIn(body, KEY_AND_VALUE) }]],
+  [
+    /<tool_call>\s*([\w.-]+)(?![\w.-])([^]*?)<\/tool_call>/y,
+    (name, body) => [{ name, input: pairsIn(body, KEY_AND_VALUE) }],
+  ],
   [/<tool_call>\s*([[{][^]*?)(?:<\/tool_call>|$)/y, callsInJson],
   [
     /\[TOOL_CALLS\]\s*([\w.-]+)(?:\[ARGS\])?([^]*?)(?=\[TOOL_CALLS\]|$)/y,
@@ -48,18 +68,35 @@ const FORMATS: [RegExp, (...groups: string[]) => Call[]][] = [
     /<\|tool_call_begin\|>\s*([\w.:-]+)\s*<\|tool_call_argument_begin\|>([^]*?)<\|tool_call_end\|>/y,
     (name, body) => [{ name, input: parseLooseJson(body) }],
   ],
+  [/<\|tool_call>call:([\w.-]+)(\{[^]*?)<tool_call\|>/y, (name, body) => [{ name, input: parseGemmaArguments(body) }]],
 ];
 
 /** Markup inside Markdown code is an example, and is left alone. */
 export function findWrittenCalls(text: string, tools: ToolDefinition[]): WrittenCalls | undefined {
-  const start = text.replace(CODE, (code) => " ".repeat(code.length)).search(OPENING);
+  const masked = withoutCode(text);
+  const start = masked.search(OPENING);
   if (start < 0) return asBareJson(text.trim(), tools);
   const before = text.slice(0, start);
   const markup = text.slice(start).trimEnd();
-  const calls = ofKnownTools(readMarkup(markup), tools);
+  const calls = isQuoted(masked, start) ? undefined : ofKnownTools(readMarkup(markup), tools);
   // In the middle of a sentence, markup that is not a whole call is only being talked about.
   const isMentioned = !calls && /\S[ \t]+$/.test(before.slice(-80));
   return isMentioned ? undefined : { before, markup, calls };
+}
+
+/** Removes the opening tag of DeepSeek's calls, which some servers leave in the text when they parse the rest. */
+export function withoutLeftoverOpening(text: string): string {
+  const start = text.search(LEFTOVER_OPENING);
+  return start < 0 ? text : text.slice(0, start).trimEnd();
+}
+
+/** Gemma writes JSON with bare keys, and with a token of its own for the quotes around raw text. */
+function parseGemmaArguments(body: string): unknown {
+  const pieces = body.split('<|"|>');
+  const json = pieces.map((piece, index) =>
+    index % 2 ? JSON.stringify(piece) : piece.replace(/([{,]\s*)([\w-]+):/g, '$1"$2":'),
+  );
+  return parseLooseJson(json.join(""));
 }
 
 /** Small models answer with nothing but a call's JSON. In a code block, that may also be an example. */

@@ -54,7 +54,7 @@ function describeOtherWork(state: SessionState, turn: Turn): string | undefined 
 function ModelWait({ state, turn, streaming }: { state: SessionState; turn: Turn; streaming: Delta[] }): ReactNode {
   const now = useNow(true);
   const { retry } = turn;
-  const length = streaming.reduce((sum, { text }) => sum + text.length, 0);
+  const length = streaming.reduce((sum, { text, call }) => sum + (call?.characters ?? text.length), 0);
   const [heard, setHeard] = useState({ length, at: length ? now : 0 });
   if (heard.length !== length) setHeard({ length, at: now });
   const sendAgain = (): void => attempt(host.request("turn/retry", { sessionId: state.sessionId }));
@@ -70,6 +70,9 @@ function ModelWait({ state, turn, streaming }: { state: SessionState; turn: Turn
   }
   const seconds = secondsSince(Math.max(state.updatedAt, retry?.at ?? 0, heard.at), now);
   const isLong = seconds >= LONG_WAIT_SECONDS;
+  const call = streaming.find(({ kind }) => kind === "call")?.call;
+  if (call && !isLong)
+    return <Line text={t("Preparing {0}… {1} characters", call.name, call.characters.toLocaleString())} />;
   // Reasoning has a row of its own, which shows that the model is at work.
   if (streaming.at(-1)?.kind === "reasoning" && !isLong) return null;
   if (seconds < SHORT_WAIT_SECONDS)

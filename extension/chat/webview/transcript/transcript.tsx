@@ -66,7 +66,9 @@ export function Transcript(): ReactNode {
             kind === "text" ? (
               <Markdown key={attemptId} text={text} isStreaming />
             ) : (
-              <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
+              kind === "reasoning" && (
+                <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
+              )
             ),
           )}
           {!isRouter &&
