@@ -99,7 +99,7 @@ describe("the sandbox's network", () => {
       { ...rule("allow", "api.shop.test"), project: app.project },
     ]);
     await app.answer("deny", { note: "Use the copy." });
-    await app.answer("allow", { always: true });
+    await app.answer("allow", { scope: "chat" });
     assert.deepEqual((await app.answer("allow")).alwaysRules, []);
     const [once, denied, deniedAgain, ruled, , saved] = await ended();
     assert.equal(once.match(/hello/g).length, 3);

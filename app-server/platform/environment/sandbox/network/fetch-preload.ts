@@ -3,7 +3,13 @@
 const GLOBAL_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 const LOCAL_ADDRESS = /^(?!http)|^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])[:/]/;
 
-if ("fetch" in globalThis && !process.allowedNodeEnvironmentFlags.has("--use-env-proxy")) {
+if (process.allowedNodeEnvironmentFlags.has("--use-env-proxy")) {
+  // Node 22 would warn at every start that the proxy is experimental, which spoils tests that read standard error.
+  const printers = process.listeners("warning");
+  process.removeAllListeners("warning").on("warning", (warning: NodeJS.ErrnoException) => {
+    if (warning.code !== "UNDICI-EHPA") for (const print of printers) print(warning);
+  });
+} else if ("fetch" in globalThis) {
   const ownFetch = globalThis.fetch;
   let prepared: Promise<void> | undefined;
   globalThis.fetch = async function fetch(input, init) {

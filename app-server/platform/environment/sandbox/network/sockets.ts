@@ -6,6 +6,7 @@ import type { NodeInside, Sandbox } from "../sandbox";
 /** A browser opens its connections in bursts, and should not wait for a new process for each. */
 const KEPT_AFTER_CONNECTING_MS = 30_000;
 const ANSWER_TIMEOUT_MS = 20_000;
+const PROCESS_ENDED = Symbol("process ended");
 
 export interface SocketRequest {
   id: number;
@@ -37,7 +38,13 @@ export class SocketsInside {
     return handle instanceof Socket ? handle : undefined;
   }
 
+  /** A process that was ended may have left an acknowledgement unread, on which Node makes the next one fail. */
   private async request(request: Omit<SocketRequest, "id">, keptMs: number): Promise<unknown> {
+    const handle = await this.requestOnce(request, keptMs);
+    return handle === PROCESS_ENDED ? this.requestOnce(request, keptMs) : handle;
+  }
+
+  private async requestOnce(request: Omit<SocketRequest, "id">, keptMs: number): Promise<unknown> {
     clearTimeout(this.timer);
     const id = ++this.lastId;
     const answered = new Promise((resolve) => this.waiting.set(id, resolve));
@@ -53,14 +60,18 @@ export class SocketsInside {
   }
 
   private start(): Promise<NodeInside> {
-    const onMessage = (message: unknown, handle: unknown): void =>
-      this.waiting.get(Number((message as { id?: unknown } | null)?.id))?.(handle);
+    const onMessage = (message: unknown, handle: unknown): void => {
+      const answer = this.waiting.get(Number((message as { id?: unknown } | null)?.id));
+      if (answer) answer(handle);
+      else if (handle instanceof Server) handle.close();
+      else if (handle instanceof Socket) handle.destroy();
+    };
     const starting = this.sandbox.startNode(join(installFolder, "socket-process.cjs"));
     // A command may end the process, as `pkill node` does. The next request then starts another.
     const onEnd = (): void => {
       if (this.process !== starting) return;
       this.process = undefined;
-      for (const answer of this.waiting.values()) answer();
+      for (const answer of this.waiting.values()) answer(PROCESS_ENDED);
     };
     starting.then(async ({ channel, exited }) => {
       channel.on("message", onMessage);
@@ -72,7 +83,7 @@ export class SocketsInside {
   }
 
   private stop(): void {
-    this.process?.then(({ stop }) => stop()).catch(() => undefined);
+    this.process?.then((inside) => inside.stop()).catch(() => undefined);
     this.process = undefined;
   }
 }
