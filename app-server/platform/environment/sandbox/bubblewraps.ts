@@ -11,7 +11,7 @@ const IDLE_MS = 5 * 60_000;
 const CHECK_EVERY_MS = 30_000;
 const MAX_IDLE_SANDBOXES = 32;
 const REPLACED =
-  "A protected file has changed, so commands now run in a new sandbox. Those in the background go on in the old one, where new commands cannot see or reach them. Restart a server that you still need.";
+  "A protected file has changed, so commands now run in a new sandbox. Those in the background go on in the old one, where new commands cannot see them, and only in Auto mode can reach their ports. Restart a server that you cannot reach.";
 
 interface Entry {
   sandbox: Sandbox;
