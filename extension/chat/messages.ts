@@ -24,6 +24,7 @@ export interface ExtensionState {
   models?: Result<"model/list">;
   defaults?: Result<"session/defaults">["options"];
   chatMode?: Result<"session/defaults">["chatMode"];
+  isTrusted?: boolean;
   /** Problems in the settings files. */
   warnings: string[];
   /** True if the settings could not be loaded, as when a machine is offline. `warnings` then holds the reason. */

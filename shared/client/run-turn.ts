@@ -6,6 +6,7 @@ import { isKind, TillerError } from "../protocol/errors";
 import type { SessionEvent } from "../protocol/events";
 import type { Params } from "../protocol/methods";
 import type { SessionState } from "../protocol/session";
+import { askedWith, dueApprovals } from "../state/approvals";
 import { reduce } from "../state/session";
 import { isSettled } from "../state/status";
 import type { Client } from "./client";
@@ -14,13 +15,17 @@ import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collec
 
 export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
 
+/** With `deniesRest`, the reply's other waiting calls are denied too. */
+export type Reply = Answer & { deniesRest?: boolean };
+
 export interface TurnWatch extends TurnObserver {
   sessionId: string;
   /**
-   * Gets each approval of the session. Returning undefined leaves it for another client. Unless `isOwn` is true, the
+   * Gets each approval of the session, and those of one reply one after another.
+   * Returning undefined leaves it for another client. Unless `isOwn` is true, the
    * approval may belong to another client's turn. `closed` aborts once the approval has been answered or withdrawn.
    */
-  approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Answer | undefined>;
+  approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Reply | undefined>;
   /** Cancels the turn, or withdraws the message if it is still queued. */
   signal?: AbortSignal;
   /**
@@ -102,6 +107,7 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
   let lastEnd: Pick<TurnResult, "status" | "error"> = { status: "completed" };
   let isOwn = false;
   let hadGoal = false;
+  let hasBegun = false;
   let finish: (result: TurnResult) => void;
   let fail: (error: unknown) => void;
   const ended = new Promise<TurnResult>((resolve, reject) => {
@@ -110,14 +116,29 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
   });
   ended.catch(() => undefined); // It may fail before it is awaited.
 
-  function answer(approval: Approval): void {
-    const closed = new AbortController();
-    asked.set(approval.approvalId, closed);
-    approve(approval, isOwn, closed.signal)
-      .then((reply) => reply && client.request("approval/resolve", { approvalId: approval.approvalId, ...reply }))
-      .catch((error: unknown) => {
-        if (!isKind(error, "alreadyResolved")) fail(error);
-      });
+  function askWhatIsDue(): void {
+    for (const approval of dueApprovals(state)) {
+      if (asked.has(approval.approvalId)) continue;
+      const closed = new AbortController();
+      asked.set(approval.approvalId, closed);
+      approve(approval, isOwn, closed.signal)
+        .then((reply) => reply && send(approval, reply))
+        .catch(fail);
+    }
+  }
+
+  async function send({ approvalId }: Approval, { deniesRest, ...answer }: Reply): Promise<void> {
+    const open = state.approvals.find((approval) => approval.approvalId === approvalId);
+    const rest = deniesRest && open ? askedWith(open, state.approvals).filter((other) => other !== open) : [];
+    // The rest go first, because the turn goes on as soon as this one is answered.
+    for (const other of rest) await resolve({ approvalId: other.approvalId, decision: "deny" });
+    await resolve({ approvalId, ...answer });
+  }
+
+  async function resolve(params: Params<"approval/resolve">): Promise<void> {
+    await client.request("approval/resolve", params).catch((error: unknown) => {
+      if (!isKind(error, "alreadyResolved")) throw error;
+    });
   }
 
   function end(): void {
@@ -131,7 +152,7 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
     isOwn ||= plan.isBegun(state, event);
     hadGoal ||= isOwn && isGoalInProgress(state.goal);
     if (isOwn) collector.add(event);
-    if (event.type === "approval.requested") answer(event);
+    if (hasBegun && !state.turn?.cancelRequested) askWhatIsDue();
     if (event.type === "approval.resolved") {
       asked.get(event.approvalId)?.abort();
       asked.delete(event.approvalId);
@@ -180,9 +201,9 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
   try {
     if (leave?.aborted) return collector.result("interrupted");
     if (signal?.aborted && !(isOwn as boolean)) return collector.result("cancelled");
-    const { approvals } = state;
     await plan.begin?.(state);
-    approvals.filter((approval) => state.approvals.includes(approval)).forEach(answer);
+    hasBegun = true;
+    askWhatIsDue();
     if (signal?.aborted) onAbort();
     signal?.addEventListener("abort", onAbort);
     return await ended;

@@ -62,7 +62,10 @@ export const sessionMethods = {
     result: async () =>
       z.object({
         options: (await import("./session-options")).SessionOptions,
-        chatMode: PermissionMode.describe("The mode of the settings, or else `auto` in a trusted folder and `default` in any other."),
+        chatMode: PermissionMode.describe(
+          "The mode of the settings, or else `auto` in a trusted folder and `default` in any other.",
+        ),
+        isTrusted: z.boolean().describe("Every folder is trusted, so Auto mode holds here."),
         bringUncommitted: z.boolean(),
         warnings: z
           .array(z.string())

@@ -9,6 +9,10 @@ export const KnownFile = z
   .object({
     path: z.string(),
     version: z.string(),
+    writtenVersion: z
+      .string()
+      .optional()
+      .describe("The version that an edit wrote, if it kept changes that the model has not seen."),
     unread: z
       .array(z.object({ from: z.number(), to: z.number() }))
       .optional()

@@ -5,6 +5,7 @@ import type { SessionEvent } from "../protocol/events";
 import type { Usage } from "../protocol/model";
 import type { OpenCall, SessionState, Turn } from "../protocol/session";
 import type { Message } from "../protocol/turn";
+import { afterOwnEdit, blockingApproval } from "./approvals";
 import { assignedInVersion1 } from "./assignment";
 import { reduceBackground } from "./background";
 import { narrowestMode } from "./rights";
@@ -210,18 +211,33 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
       if (!approval) return {};
       const { decision, note, answers, permissionMode, isHeadless } = event;
       const approvals = state.approvals.filter((other) => other !== approval);
-      const answer = { allowed: decision === "allow", binding: approval.binding, note, answers, permissionMode, isHeadless };
-      const { turn } = inCall(approval.callId, { answer });
+      const answer = {
+        allowed: decision === "allow",
+        binding: approval.binding,
+        note,
+        answers,
+        permissionMode,
+        isHeadless,
+      };
+      const { turn } = inCall(approval.callId, { answer: decision === "withdrawn" ? null : answer });
       if (approval.asker || !turn) return { approvals };
-      return { approvals, isHeadless: isHeadless ?? state.isHeadless, turn: { ...turn, startedAt: turn.startedAt + event.at - state.updatedAt } };
+      const waitedMs = blockingApproval(state) || approval.access === "network" ? event.at - state.updatedAt : 0;
+      return {
+        approvals,
+        isHeadless: isHeadless ?? state.isHeadless,
+        turn: { ...turn, startedAt: turn.startedAt + waitedMs },
+      };
     }
     case "tool.started":
       return inCall(event.callId, { started: true });
-    case "tool.finished":
+    case "tool.finished": {
+      const rebound = afterOwnEdit(state, event);
       return {
-        ...inTurn({ calls: calls.filter(({ call }) => call.callId !== event.callId) }),
+        ...inTurn({ calls: rebound.calls.filter(({ call }) => call.callId !== event.callId) }),
+        approvals: rebound.approvals,
         todos: event.todos ?? state.todos,
       };
+    }
     case "conversation.rewound":
       return {
         inbox: state.inbox.filter(({ source }) => source === "user"),

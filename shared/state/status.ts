@@ -2,16 +2,16 @@ import { isGoalInProgress } from "../features/goals/state";
 import type { SessionState, SessionSummary } from "../protocol/session";
 import type { SessionStatus } from "../protocol/session-status";
 import type { Message } from "../protocol/turn";
+import { blockingApproval } from "./approvals";
 import { waitsForTasks } from "./calls";
 
 /** Whether there is a next step to take. A session is leased exactly while this holds. */
-export function hasWork({ turn, approvals, inbox, inboxHeld }: SessionState): boolean {
+export function hasWork(state: SessionState): boolean {
+  const { turn, inbox, inboxHeld } = state;
   if (!turn) return !inboxHeld && inbox.some(({ delivery }) => delivery !== "later");
   if (turn.cancelRequested) return true;
   if (turn.waitingForMachine?.isParked) return false;
-  // A command that waits for a host is still running, so its process keeps the session.
-  const isParked = approvals.some(({ asker, access }) => !asker && access !== "network");
-  if (turn.waitingForKey || turn.isWaitingForTasks || isParked) return false;
+  if (turn.waitingForKey || turn.isWaitingForTasks || blockingApproval(state)) return false;
   return !waitsForTasks(turn) || inbox.some(isSteeringMessage);
 }
 

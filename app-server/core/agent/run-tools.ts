@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { describeIssues, messageOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
-import type { OpenCall } from "../../../shared/protocol/session";
+import type { OpenCall, SessionState } from "../../../shared/protocol/session";
+import { fileBinding, isAskedTogether } from "../../../shared/state/approvals";
 import { ownCalls } from "../../../shared/state/calls";
 import { MaskedStream } from "../../platform/secrets/masked-stream";
 import { mayHoldCredentials } from "../../platform/secrets/secret-files";
@@ -35,8 +36,13 @@ interface AllowedCall extends OpenCall {
   reason: string;
 }
 
-/** Either the call may run, or there is an event to log instead: a denial, an error or a request for approval. */
-type CheckedCall = AllowedCall | { draft: Draft };
+/**
+ * Either the call may run, or its approval is open, or there is an event to log instead: a denial, an error or a
+ * request for approval.
+ */
+type CheckedCall = AllowedCall | { isWaiting: true } | { draft: Draft };
+
+type Check = (open: OpenCall, isAsked?: boolean) => Promise<CheckedCall>;
 
 /** Checks the reply's next call against the policy and runs it. Consecutive read-only calls run in parallel. */
 export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
@@ -47,18 +53,28 @@ export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
   await learnSecrets(services, state, "tree");
   const shared = { layers, policy: await policyContextOf(services, state, layers) };
 
+  const check: Check = (open, isAsked = false) => checkCall(step, tools, shared, open, isAsked);
+  // A later call may have been answered since the step began, so the calls and the approvals come from one state.
+  const calls = ownCalls(state.turn ?? turn).slice(0, MAX_PARALLEL_CALLS);
+  const isAsked = ({ call }: OpenCall): boolean => isWaiting(state, call.callId);
+  await withdrawNeedless(step, check, calls.filter(isAsked));
+
   const batch: AllowedCall[] = [];
-  for (const open of ownCalls(turn).slice(0, MAX_PARALLEL_CALLS)) {
-    const checked = await checkCall(step, tools, shared, open);
+  for (const open of calls) {
+    const checked = await check(open, isAsked(open));
     const isParallel = "ready" in checked && ["read", "fetch"].includes(checked.ready.access?.kind ?? "read");
-    if (batch.length && !isParallel) break;
+    if ("isWaiting" in checked || (batch.length && !isParallel)) break;
     if ("draft" in checked) {
-      await runner.append(() => [checked.draft]);
+      const { draft } = checked;
+      if (draft.type === "approval.requested") await ask(step, check, draft, calls.slice(1));
+      else await runner.append(() => [draft]);
       return;
     }
     batch.push(checked);
     if (!isParallel) break;
   }
+
+  if (!batch.length) return;
 
   // This is committed before anything runs, so that a call which has started is never run again after a crash.
   const started = await runner.append(({ turn }) =>
@@ -69,6 +85,53 @@ export async function runTools(step: Step, { tools }: Toolset): Promise<void> {
   if (started.turn?.cancelRequested) return;
   const logged = await Promise.allSettled(batch.map((allowed) => runAndLog(step, allowed)));
   for (const outcome of logged) if (outcome.status === "rejected") throw outcome.reason;
+}
+
+function isWaiting({ approvals }: SessionState, callId: string): boolean {
+  return approvals.some((approval) => !approval.asker && approval.callId === callId);
+}
+
+function withdrawals({ approvals }: SessionState, calls: OpenCall[]): Draft[] {
+  return approvals
+    .filter(({ asker, callId }) => !asker && calls.some(({ call }) => call.callId === callId))
+    .map(({ approvalId }) => ({ type: "approval.resolved", approvalId, decision: "withdrawn" }));
+}
+
+/** The answer to one call may have saved a rule or changed the mode, so that a later call needs no answer. */
+async function withdrawNeedless({ runner }: Step, check: Check, asked: OpenCall[]): Promise<void> {
+  const needless: OpenCall[] = [];
+  for (const open of asked) if (!("isWaiting" in (await check(open, true)))) needless.push(open);
+  if (needless.length) await runner.append((now) => withdrawals(now, needless));
+}
+
+/** Asks about a call together with the later calls of its reply. Those that were open are asked anew, to keep the order. */
+async function ask(
+  { runner, state }: Step,
+  check: Check,
+  first: Draft<"approval.requested">,
+  later: OpenCall[],
+): Promise<void> {
+  const following = isAskedTogether(first) ? await lookAhead(check, later) : [];
+  await runner.append((now) => {
+    const isAnsweredSince = (callId: string): boolean => isWaiting(state, callId) && !isWaiting(now, callId);
+    return [...withdrawals(now, later), first, ...following.filter(({ callId }) => !isAnsweredSince(callId))];
+  });
+}
+
+/**
+ * Finds the requests that later calls would make. Nothing runs, and no error is logged, because a call that fails now
+ * may work once the calls before it have run.
+ */
+async function lookAhead(check: Check, later: OpenCall[]): Promise<Draft<"approval.requested">[]> {
+  const requests: Draft<"approval.requested">[] = [];
+  for (const open of later) {
+    const checked = await check(open);
+    // A call with no access may start an agent, whose work would outdate what a card shows now.
+    if ("ready" in checked && checked.ready.access) continue;
+    if (!("draft" in checked) || checked.draft.type !== "approval.requested" || !isAskedTogether(checked.draft)) break;
+    requests.push(checked.draft);
+  }
+  return requests;
 }
 
 async function runAndLog(step: Step, { call, answer, ready, context, liveOutput }: AllowedCall): Promise<void> {
@@ -84,7 +147,9 @@ async function runAndLog(step: Step, { call, answer, ready, context, liveOutput 
   // The output is masked before the log would mask it, because truncation may split a secret, and the full text is
   // stored outside the log.
   const spilled = await spill(step.services.store.blobs, await maskedOutput(step, ready.access, result));
-  const output = answer?.note ? `${spilled}\nThe user allowed this call, with a note: ${answer.note}` : spilled;
+  // A question's result already gives the note as the user's answer.
+  const note = call.name === "AskUserQuestion" && !answer?.answers ? undefined : answer?.note;
+  const output = note ? `${spilled}\nThe user allowed this call, with a note: ${note}` : spilled;
   await step.runner.append(() => [finished(call.callId, { ...result, output }), ...alsoLog]);
 }
 
@@ -111,7 +176,13 @@ async function maskedOutput(
   return services.secrets.masker(state.revealed).mask(output);
 }
 
-async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCall): Promise<CheckedCall> {
+async function checkCall(
+  step: Step,
+  tools: Tool[],
+  shared: Shared,
+  open: OpenCall,
+  isAsked: boolean,
+): Promise<CheckedCall> {
   const { call, answer } = open;
   const { callId } = call;
   const deny = (output: string): CheckedCall => ({ draft: finished(callId, { status: "denied", output }) });
@@ -131,10 +202,11 @@ async function checkCall(step: Step, tools: Tool[], shared: Shared, open: OpenCa
     if (behavior === "deny") return deny(`Denied. ${reason}`);
     if (!access || behavior === "allow") return { ...open, ready, context, liveOutput, reason };
     if (restrictionsOf(step.services, step.state)?.isUnattended) return deny(`Denied. ${reason} ${NOBODY_TO_ASK}`);
+    if (isAsked) return { isWaiting: true };
 
-    const { version = "", ...shown } = await previewOf(ready, context);
+    const { version, ...shown } = await previewOf(ready, context);
     // An approval holds only for the file version, or the list of unsaved files, that the user was shown.
-    const binding = "path" in access ? `${access.path}@${version}` : unsavedOf(access).join("\n");
+    const binding = "path" in access ? fileBinding(access.path, version) : unsavedOf(access).join("\n");
     if (answer?.binding === binding) return { ...open, ready, context, liveOutput, reason: "You allowed it." };
     return {
       draft: {

@@ -27,6 +27,7 @@ export function approvalHandlers(services: Services): Pick<Handlers, keyof typeo
       rules,
       ...remarks
     }) {
+      if (rules && !scope) throw new TillerError("invalidParams", "`rules` needs a `scope` to be saved in.");
       const sessionId = await store.sessionOfApproval(approvalId);
       if (!sessionId) {
         throw new TillerError("notFound", `There is no approval "${approvalId}". Take the id from approval.requested.`);
@@ -37,7 +38,8 @@ export function approvalHandlers(services: Services): Pick<Handlers, keyof typeo
       const granted = isAllowed && scope ? rulesToSave(approval, rules, scope) : [];
       // The rules are saved first, so that they hold for the very next call.
       if (scope !== "chat" && granted.length) await saveInSettings(services, granted);
-      const mode = isAllowed && approval.offersEditMode ? remarks.permissionMode : undefined;
+      const allowsEdits = isAllowed && approval.offersEditMode && remarks.permissionMode !== "default";
+      const mode = allowsEdits ? remarks.permissionMode : undefined;
 
       await log.transact(async (batch) => {
         await batch.append(rootOf(asking), ({ permissions, permissionMode }) => {
@@ -53,7 +55,7 @@ export function approvalHandlers(services: Services): Pick<Handlers, keyof typeo
           return [{ type: "approval.resolved", approvalId, decision, ...remarks }];
         });
         const isSettled = (other: Approval): boolean =>
-          mode ? Boolean(other.offersEditMode) : granted.length > 0 && asksForTheSame(other, approval, rules);
+          Boolean(mode && other.offersEditMode) || offersOnly(granted, other);
         await allowWaiting(batch, rootOf(asking), isSettled);
       });
       return {};
@@ -82,9 +84,8 @@ function newIn(rules: Rule[], known: Rule[]): Rule[] {
   return rules.filter((rule) => !known.some((other) => isDeepStrictEqual(other, rule)));
 }
 
-/** Whether the rules that were just saved for `answered` are all that `other` would offer. */
-function asksForTheSame(other: Approval, answered: Approval, edited: Rule[] | undefined): boolean {
-  const saved = edited ?? answered.alwaysRules;
+/** Whether the rules that were just saved are all that `other` would offer. */
+function offersOnly(saved: Rule[], other: Approval): boolean {
   const isSaved = ({ toolName, pattern }: Rule): boolean =>
     saved.some((rule) => rule.toolName === toolName && rule.pattern === pattern);
   return other.alwaysRules.length > 0 && other.alwaysRules.every(isSaved);

@@ -40,6 +40,7 @@ export function sessionHandlers(
       return {
         options: defaultOptions(services, user),
         chatMode: await modeOfNewChat(services, folders),
+        isTrusted: folders.length > 0 && (await workspaces.areTrusted(folders)),
         bringUncommitted,
         warnings,
         needsTrust,

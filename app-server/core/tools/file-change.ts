@@ -97,7 +97,9 @@ export async function prepareChange(
       // An edit shows the model nothing of the rest of the file, so it does not count as having read the file for a
       // later Write.
       const hasReadAll = !document?.bytes.length || (known && !known.unread?.length);
-      const file = isStale ? known : { path, version: saved?.version ?? "", ...(!hasReadAll && { unread: ALL_LINES }) };
+      const file = isStale
+        ? { ...known, writtenVersion: saved?.version }
+        : { path, version: saved?.version ?? "", ...(!hasReadAll && { unread: ALL_LINES }) };
       return { output: notes.filter(Boolean).join(" "), file, diff };
     },
   };

@@ -56,7 +56,7 @@ export function mcpServersOf(servers: McpServer[]): Record<string, McpServerSett
 
 /** A question that the editor dropped, or failed to show, counts as a denial. */
 export function answerOf(chosen: string | undefined): Answer {
-  if (chosen === "acceptEdits") return { decision: "allow", permissionMode: chosen };
+  if (chosen === "acceptEdits" || chosen === "auto") return { decision: "allow", permissionMode: chosen };
   return chosen === "once" || chosen === "always"
     ? { decision: "allow", always: chosen === "always" }
     : { decision: "deny" };

@@ -109,7 +109,7 @@ export class EditorSessions {
 
   private async takeTurn({ sessionId, prompt }: Prompt, signal: AbortSignal): Promise<acp.PromptResponse> {
     await this.stopFollowing.get(sessionId)?.();
-    const watch = watchOf(this.editor, await this.stateOf(sessionId), signal);
+    const watch = watchOf(this.client, this.editor, await this.stateOf(sessionId), signal);
     const { status, error } = await runTurn(this.client, {
       ...watch,
       ...promptOf(prompt),
@@ -136,7 +136,8 @@ export class EditorSessions {
   }
 }
 
-function watchOf(editor: EditorConnection, { sessionId, workDir }: SessionState, cancel: AbortSignal): TurnWatch {
+function watchOf(client: Client, editor: EditorConnection, state: SessionState, cancel: AbortSignal): TurnWatch {
+  const { sessionId, workDir, cwd, roots } = state;
   return {
     sessionId,
     onText: (text, kind) => send(editor, sessionId, chunkOf(kind, text)),
@@ -144,7 +145,8 @@ function watchOf(editor: EditorConnection, { sessionId, workDir }: SessionState,
     async approve(approval) {
       if (approval.questions)
         return { decision: "deny", note: "This editor cannot show questions. Ask in your reply instead." };
-      const request = permissionRequestOf(sessionId, approval, workDir);
+      const offersAuto = Boolean(approval.plan) && (await client.request("session/defaults", { cwd, roots })).isTrusted;
+      const request = permissionRequestOf(sessionId, approval, workDir, offersAuto);
       const optionId = await editor.requestPermission(request).catch(() => undefined);
       return cancel.aborted ? undefined : answerOf(optionId);
     },

@@ -97,21 +97,26 @@ export function permissionRequestOf(
   sessionId: string,
   approval: Approval,
   workDir: string,
+  offersAuto: boolean,
 ): acp.RequestPermissionRequest {
-  const { callId: toolCallId, diff, plan, alwaysRules } = approval;
-  const details = plan ?? approval.arguments?.replace(/^/gm, "    ");
+  const { callId: toolCallId, diff, plan, description, alwaysRules, offersEditMode } = approval;
+  const details =
+    plan ?? (approval.arguments ?? (description && `The model says: ${description}`))?.replace(/^/gm, "    ");
   const detailsContent = details ? [textContent(details)] : undefined;
   const content = diff ? diffsOf(diff, workDir) : detailsContent;
   const options: acp.PermissionOption[] = [
     { optionId: "once", kind: "allow_once", name: plan ? "Go ahead" : "Allow once" },
   ];
   if (plan) options.push({ optionId: "acceptEdits", kind: "allow_always", name: "Go ahead, and accept edits" });
+  if (offersAuto) options.push({ optionId: "auto", kind: "allow_always", name: "Go ahead in Auto" });
   if (alwaysRules.length)
     options.push({
       optionId: "always",
       kind: "allow_always",
       name: `Always allow ${alwaysRules.map(describeRule).join(", ")}`,
     });
+  if (offersEditMode)
+    options.push({ optionId: "acceptEdits", kind: "allow_always", name: "Allow all edits in this chat" });
   options.push({ optionId: "deny", kind: "reject_once", name: plan ? "Keep planning" : "Deny" });
   return {
     sessionId,

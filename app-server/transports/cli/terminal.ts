@@ -2,9 +2,9 @@ import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "node:tty";
-import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
+import type { Answer, Reply, TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
-import type { Approval } from "../../../shared/protocol/approval";
+import type { Approval, RuleScope } from "../../../shared/protocol/approval";
 import type { Question } from "../../../shared/protocol/question";
 import {
   describeMissingKey,
@@ -24,6 +24,13 @@ const mutex = new KeyedMutex();
 
 /** Keys that arrive this soon after a question were typed before it could be read. */
 const TYPE_AHEAD_MS = 500;
+
+const SCOPE_KEYS = new Map<string, RuleScope>([
+  ["c", "chat"],
+  ["a", "project"],
+  ["always", "project"],
+  ["g", "everywhere"],
+]);
 
 /** The reply goes to standard output and all else to standard error. Control characters are escaped. */
 export function printProgress(): TurnObserver {
@@ -70,7 +77,7 @@ async function answer(
   isOwn: boolean,
   stop: AbortController,
   closed: AbortSignal | undefined,
-): Promise<Answer | undefined> {
+): Promise<Reply | undefined> {
   const signal = AbortSignal.any([stop.signal, ...(closed ? [closed] : [])]);
   if (signal.aborted) return undefined;
   const input = process.stderr.isTTY && keyboard();
@@ -91,7 +98,7 @@ async function ask(
   input: ReadStream,
   stop: AbortController,
   signal: AbortSignal,
-): Promise<Answer | undefined> {
+): Promise<Reply | undefined> {
   const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
@@ -139,16 +146,24 @@ function keyboard(): ReadStream | undefined {
   }
 }
 
-async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
-  const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? approval.plan;
-  note([`\n${describeRequest(approval)}`, details, approval.reason].filter(Boolean).join("\n"));
+async function askToAllow(approval: Approval, prompt: Prompt): Promise<Reply> {
+  const { description, plan, offersEditMode } = approval;
+  const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? plan;
+  const said = description && `The model says: ${description.replaceAll("\n", " ")}`;
+  note([`\n${describeRequest(approval)}`, said, details, approval.reason].filter(Boolean).join("\n"));
   const rules = approval.alwaysRules.map(describeRule).join(", ");
+  const offersEdits = Boolean(plan ?? offersEditMode);
+  if (rules) note(`To allow ${rules} from now on: c = in this chat, a = in this project, g = everywhere.`);
   const typed = await prompt(
-    `Allow? y = once, ${rules && `a = always (${rules}), `}anything else denies and is sent as a note: `,
+    `Allow? y = once, ${offersEdits ? "e = with all edits in this chat, " : ""}anything else denies and is sent as a note: `,
   );
-  if (/^y(es)?$/i.test(typed)) return { decision: "allow" };
-  if (rules && /^a(lways)?$/i.test(typed)) return { decision: "allow", always: true };
-  return { decision: "deny", note: /^(no?)?$/i.test(typed) ? undefined : typed };
+  const key = typed.toLowerCase();
+  const scope = SCOPE_KEYS.get(key);
+  if (key === "y" || key === "yes") return { decision: "allow" };
+  if (rules && scope) return { decision: "allow", scope };
+  if (offersEdits && key === "e") return { decision: "allow", permissionMode: "acceptEdits" };
+  // A note changes the model's course, so the calls that it planned after this one are denied with it.
+  return /^(no?)?$/.test(key) ? { decision: "deny" } : { decision: "deny", note: typed, deniesRest: true };
 }
 
 async function askQuestions(questions: Question[], prompt: Prompt): Promise<Answer> {
