@@ -81,7 +81,7 @@ describe("the guards, in the editor", () => {
 
     it("takes a double click for one answer", async () => {
       const { chat, button, model } = editor;
-      model.follow([callTools(bash("touch first"), bash("sleep 600; rm a.txt"))]);
+      model.follow([callTools(bash("touch first")), callTools(bash("sleep 600; rm a.txt"))]);
       await editor.send("tidy up");
       await button("Allow once").click();
       // As soon as the second card is there, a click lands on its button.

@@ -58,7 +58,7 @@ describe("the chat in a long turn", () => {
     const { chat, button, sees } = editor;
     await editor.screenshot("plan");
     await button("Accept").click();
-    await button("Allow once").click();
+    await chat.getByRole("group", { name: "Run this command?" }).getByLabel("Allow this call").click();
     await sees("Use echo (every)?");
     await chat.getByRole("button", { name: /^Running echo listening/ }).click();
     await chat.locator(".background .output").getByText("listening").waitFor();

@@ -57,7 +57,7 @@ describe("the main job, in the editor", () => {
     const keys = keysOf(editor);
     const edit = chat.getByRole("group", { name: /Edit src\/cart\.js\?/ });
     await edit.getByText("item.price * item.quantity").waitFor();
-    await edit.getByText("Edit(src/**)").waitFor();
+    assert.equal(await edit.getByLabel("Pattern to allow for Edit").inputValue(), "src/**");
     await editor.screenshot("edit-card");
     await editor.audit();
     await keys.command("Tiller: Open Chat");

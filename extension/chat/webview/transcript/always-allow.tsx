@@ -1,5 +1,4 @@
 import { useId, useState, type ReactNode } from "react";
-import type { Answer } from "../../../../shared/client/run-turn";
 import type { RuleScope } from "../../../../shared/protocol/approval";
 import type { Rule } from "../../../../shared/protocol/permissions";
 import { describeRule, revealHidden } from "../../../../shared/state/wording";
@@ -13,7 +12,7 @@ const SCOPES: Record<RuleScope, string> = {
 
 interface Props {
   offered: Rule[];
-  allow: (choice: Pick<Answer, "scope" | "rules">) => void;
+  allow: (scope: RuleScope, rules: Rule[]) => void;
 }
 
 /** The rules that "Always allow" saves, each with a pattern that the user can edit first. */
@@ -27,7 +26,7 @@ export function AlwaysAllow({ offered, allow }: Props): ReactNode {
     <div className="always">
       <div id={id}>
         {rules.map((rule, index) =>
-          rule.pattern === undefined ? (
+          !isEditable(offered[index]) ? (
             <code key={index}>{revealHidden(describeRule(rule))}</code>
           ) : (
             <input
@@ -42,7 +41,7 @@ export function AlwaysAllow({ offered, allow }: Props): ReactNode {
         )}
       </div>
       <div className="buttons">
-        <button aria-describedby={id} disabled={!isComplete} onClick={() => allow({ scope, rules })}>
+        <button aria-describedby={id} disabled={!isComplete} onClick={() => allow(scope, rules)}>
           {t("Always allow")}
         </button>
         <select
@@ -59,4 +58,9 @@ export function AlwaysAllow({ offered, allow }: Props): ReactNode {
       </div>
     </div>
   );
+}
+
+/** A field would not show a pattern's invisible characters, so such a rule is only displayed. */
+function isEditable(rule: Rule | undefined): boolean {
+  return rule?.pattern !== undefined && revealHidden(rule.pattern) === rule.pattern;
 }

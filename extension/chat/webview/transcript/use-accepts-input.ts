@@ -4,17 +4,17 @@ import { useEffect, useState, type RefObject } from "react";
 const INPUT_DELAY_MS = 600;
 
 /**
- * False for a moment after a card has appeared, or has moved up into the place of one that was answered.
+ * False for a moment after a card has appeared, or after an answer has moved its buttons, which changes `layout`.
  * A click or a key that arrives then was meant for something else.
  */
-export function useAcceptsInput(card: RefObject<HTMLElement | null>, position: number): boolean {
-  const [readyPosition, setReadyPosition] = useState<number>();
+export function useAcceptsInput(card: RefObject<HTMLElement | null>, layout: string): boolean {
+  const [readyLayout, setReadyLayout] = useState<string>();
   const [hasFocus, setHasFocus] = useState(false);
 
   useEffect(() => {
-    const timer = setTimeout(() => setReadyPosition(position), INPUT_DELAY_MS);
+    const timer = setTimeout(() => setReadyLayout(layout), INPUT_DELAY_MS);
     return () => clearTimeout(timer);
-  }, [position]);
+  }, [layout]);
 
   // Someone who is typing in a card has seen it, and must not lose the field because another was answered elsewhere.
   useEffect(() => {
@@ -28,5 +28,5 @@ export function useAcceptsInput(card: RefObject<HTMLElement | null>, position: n
     };
   }, [card]);
 
-  return readyPosition === position || hasFocus;
+  return readyLayout === layout || hasFocus;
 }
