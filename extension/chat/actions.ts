@@ -69,6 +69,14 @@ export function chatActions({
     existingFiles,
     previewProposal,
     request: (method, params) => server.request(method, params),
+    async answerApprovals(answers) {
+      for (const answer of answers) {
+        await server.request("approval/resolve", answer).catch((error: unknown) => {
+          // A rule that one of these answers saves may settle another of them.
+          if (answers.length === 1 || !isKind(error, "alreadyResolved")) throw error;
+        });
+      }
+    },
     connectProvider: (choice) => setup.connectProvider(choice).catch(problemOf),
     signIn: (params) => setup.signIn(params),
     openSession: (sessionId) => goTo("tiller.openSession", sessionId),

@@ -89,6 +89,8 @@ export interface ChatActions {
   /** Presses a button of the reader's page. Nothing happens if the page no longer has that button. */
   press(label: string): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
+  /** Sends the answers of one card. */
+  answerApprovals(answers: Params<"approval/resolve">[]): Promise<void>;
   /** Returns false if the user cancelled, so that nothing was sent. `options` apply only to a new session. */
   send(message: {
     text: string;

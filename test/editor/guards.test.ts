@@ -79,6 +79,23 @@ describe("the guards, in the editor", () => {
       await editor.newChat();
     });
 
+    it("shows a reply's calls as one card, where a note denies a call and those after it", async () => {
+      const { chat, button, sees, model } = editor;
+      model.follow([callTools(...["p", "q", "r", "s"].map((name) => bash(`touch ${name}`))), say("Only two.")]);
+      await editor.send("make four");
+      await chat.getByLabel("Note for the model").fill("two will do");
+      await editor.audit();
+      await chat.getByLabel("Deny this call and the later ones").last().click();
+      await sees("Allow these 2 calls?");
+      await button("Allow all").click();
+      await sees("Only two.");
+      assert.deepEqual(
+        ["p", "q", "r", "s"].filter((name) => editor.exists(name)),
+        ["p", "q"],
+      );
+      assert.match(model.lastText(), /two will do/);
+    });
+
     it("takes a double click for one answer", async () => {
       const { chat, button, model } = editor;
       model.follow([callTools(bash("touch first")), callTools(bash("sleep 600; rm a.txt"))]);

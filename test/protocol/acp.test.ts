@@ -10,7 +10,7 @@ import { callTool, callTools, never, say } from "../support/model/script";
 import { edit, editLine, lines } from "../support/work";
 import { createWorld } from "../support/world";
 
-/** The official SDK's client, as an editor whose user picks the option of one kind. `buffers` are by path. */
+/** The official SDK's client, as an editor whose user picks the option of one kind or name. `buffers` are by path. */
 async function openEditor(world, { picks = "allow_once", buffers = undefined } = {}) {
   const child = world.spawn("acp");
   const [updates, asked, arrivals] = [[], [], new EventEmitter()];
@@ -18,7 +18,12 @@ async function openEditor(world, { picks = "allow_once", buffers = undefined } =
     .onNotification("session/update", ({ params }) => void arrivals.emit("update", updates.push(params.update)))
     .onRequest("session/request_permission", ({ params: { options, toolCall } }) => {
       asked.push(toolCall);
-      return { outcome: { outcome: "selected", optionId: options.find(({ kind }) => kind === picks).optionId } };
+      return {
+        outcome: {
+          outcome: "selected",
+          optionId: options.find(({ kind, name }) => [kind, name].includes(picks)).optionId,
+        },
+      };
     })
     .onRequest("fs/read_text_file", ({ params: { path } }) => ({ content: buffers[path] }))
     .onRequest("fs/write_text_file", ({ params: { path, content } }) => ((buffers[path] = content), {}))
@@ -104,6 +109,22 @@ describe("tiller acp", () => {
     assert.deepEqual(editor.ofKind("tool_call_update").at(-1).content, [
       { type: "diff", path: world.path("a"), oldText: null, newText: "a\n" },
     ]);
+  });
+
+  it("offers all edits on an edit, and Auto on a plan in a trusted folder", async () => {
+    const writes = ["a", "b"].map((file_path) => ["Write", { file_path, content: "" }]);
+    const model = [callTools(...writes), say("Done."), callTool("ExitPlanMode", { plan: "Rest." }), say("Done.")];
+    await using world = await createWorld({ model });
+    const editing = await openEditor(world, { picks: "Allow all edits in this chat" });
+    await editing.prompt(await editing.create(), "go");
+    assert.deepEqual([editing.asked.length, world.exists("b")], [1, true]);
+
+    await once(world.spawn("trust"), "close");
+    const planning = await openEditor(world, { picks: "Go ahead in Auto" });
+    const sessionId = await planning.create();
+    await planning.agent.request("session/set_mode", { sessionId, modeId: "plan" });
+    await planning.prompt(sessionId, "go");
+    assert.equal((await planning.first("current_mode_update")).currentModeId, "auto");
   });
 
   it("offers slash commands, and uses the editor's MCP servers", async () => {

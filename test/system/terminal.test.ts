@@ -42,6 +42,20 @@ describe("tiller run on a terminal", () => {
     });
   }
 
+  it("saves a rule for the chat, allows all edits, and denies a reply's later calls with a note", async () => {
+    const write = (file_path) => ["Write", { file_path, content: "" }];
+    const described = ["Bash", { command: "mkdir a", description: "Make a marker" }];
+    const reply = callTools(described, bash("mkdir b"), write("c"), write("d"), bash("touch e"), bash("touch f"));
+    await using world = await createWorld({ model: [reply, say("Done.")] });
+    const terminal = onTerminal(world, "tiller run go");
+    for (const keys of ["c\r", "e\r", "no more\r"]) await terminal.answer(keys);
+    assert.match((await terminal.ended()).screen, /The model says: Make a marker/);
+    assert.deepEqual(
+      ["a", "b", "c", "d", "e", "f"].filter((name) => world.exists(name)),
+      ["a", "b", "c", "d"],
+    );
+  });
+
   it("takes no key that was typed before a question as its answer", async () => {
     await using world = await createWorld({ model: [callTools(bash("touch a"), bash("touch b")), say("Done.")] });
     const terminal = onTerminal(world, "tiller run go");

@@ -25,7 +25,7 @@ export function nextTransitions(state: SessionState, isKeptOpen: boolean): Draft
   // No step is under way now, so a call that has started belongs to a process that died.
   if (turn.calls.length && !waitsForTasks(turn))
     return [
-      ...withdrawApprovals(state),
+      ...withdrawApprovals(state.approvals.filter(({ access }) => access === "network")),
       ...ownCalls(turn)
         .filter(({ started }) => started)
         .map(abandon),
@@ -56,13 +56,13 @@ export function endTurn(state: SessionState, status: TurnStatus, error?: Problem
   const turnId = (state.turn ?? nextMessage(state))?.turnId;
   if (!turnId) return [];
   return [
-    ...withdrawApprovals(state),
+    ...withdrawApprovals(state.approvals),
     ...(state.turn ? state.turn.calls.map(abandon) : startTurn(state)),
     { type: "turn.ended", turnId, status, error },
   ];
 }
 
-function withdrawApprovals({ approvals }: SessionState): Draft[] {
+function withdrawApprovals(approvals: SessionState["approvals"]): Draft[] {
   const own = approvals.filter(({ asker }) => !asker);
   return own.map(({ approvalId }) => ({ type: "approval.resolved", approvalId, decision: "withdrawn" }));
 }

@@ -76,9 +76,13 @@ on_session("session/event", function(params)
 end)
 
 local function resolve(answer)
-  local approval = server.request("session/get", { sessionId = current().id }).state.approvals[1]
+  local approvals = server.request("session/get", { sessionId = current().id }).state.approvals
+  local approval = approvals[1]
   answer.approvalId = approval and approval.approvalId or fail("No approval or question is pending.")
   server.request("approval/resolve", answer)
+  if approvals[2] then
+    vim.notify(("Tiller: Answered %s. The next request is %s."):format(approval.subject, approvals[2].subject))
+  end
 end
 
 function actions.new(_, in_worktree)

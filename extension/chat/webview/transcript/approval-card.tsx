@@ -1,6 +1,5 @@
 import { useId, useRef, useState, type ReactNode } from "react";
 import type { Approval } from "../../../../shared/protocol/approval";
-import { isKind } from "../../../../shared/protocol/errors";
 import { askedWith } from "../../../../shared/state/approvals";
 import { revealHidden } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
@@ -36,14 +35,9 @@ function Card({ approval, position, together }: Props & { together: Approval[] }
 
   function send(answers: AnswerTo[]): void {
     setAnswered(true);
-    const sent = answers.map((answer) =>
-      host.request("approval/resolve", answer).catch((error: unknown) => {
-        // A rule that one of these answers saves may settle another of them.
-        if (answers.length === 1 || !isKind(error, "alreadyResolved")) throw error;
-      }),
-    );
     attempt(
-      Promise.all(sent)
+      host
+        .answerApprovals(answers)
         .then(recoverFocus)
         .finally(() => setAnswered(false)),
     );
