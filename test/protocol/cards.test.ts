@@ -20,7 +20,7 @@ async function start(app: App, options = {}) {
   async function card() {
     await app.nextEvent("approval.requested");
     const { approvals } = await state();
-    for (const _ of approvals.slice(1)) await app.nextEvent("approval.requested");
+    for (let seen = 1; seen < approvals.length; seen++) await app.nextEvent("approval.requested");
     return approvals;
   }
   return { session, state, card };
@@ -90,7 +90,7 @@ describe("the calls of one reply", () => {
     ];
     const model = stoppers.map((stopper) => callTools(edit("one", "1"), touch("x"), stopper, touch("z")));
     await using app = await startTiller({ files, model });
-    for (const _ of stoppers) {
+    for (let round = 0; round < stoppers.length; round++) {
       const permissions = [{ toolName: "Read", pattern: "other/**", behavior: "deny" }];
       const { session, card, state } = await start(app, { permissions });
       assert.deepEqual(subjects(await card()), ["a.txt", "touch x"]);
