@@ -21,7 +21,7 @@ describe("operating a cluster", function () {
       model: [
         callTool("Bash", { command: "echo after > a.txt" }),
         say("麻雀\0"),
-        callTool("Bash", { command: "true" }),
+        callTool("Bash", { command: "node -e 0" }),
         say("Done."),
       ],
     });

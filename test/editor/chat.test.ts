@@ -87,12 +87,12 @@ describe("the chat", () => {
 
   describe("with a turn under way", () => {
     const { until, open } = gate();
-    const link = "echo '[open](command:workbench.action.quit)'";
+    const link = "printf '[open](command:workbench.action.quit)'";
     before(async () => {
       await editor.newChat();
       editor.model.follow([
         callTool("Bash", { command: link }, { text: "Let me see.", until }),
-        callTool("Bash", { command: "echo one" }),
+        callTool("Bash", { command: "mkdir one" }),
         callTool("Bash", { command: "echo live output; sleep 600" }),
         refuse(402, "Your credit balance is too low"),
         say("Back again."),
@@ -118,7 +118,7 @@ describe("the chat", () => {
         .locator(".activitybar")
         .getByRole("tab", { name: /^Tiller/ })
         .locator(".badge");
-      const notification = page.locator(".notification-toast", { hasText: "Tiller wants to run echo" });
+      const notification = page.locator(".notification-toast", { hasText: "Tiller wants to run printf" });
       await badge.getByText("1").waitFor();
       await notification.waitFor();
       assert.equal(await notification.locator(".notification-list-item-message a").count(), 0);
@@ -130,7 +130,7 @@ describe("the chat", () => {
       const { chat, button, model } = editor;
       await chat.getByLabel("Note for the model").fill("say one instead");
       await button("Deny").click();
-      await chat.getByRole("group").getByText("echo one").waitFor();
+      await chat.getByRole("group").getByText("mkdir one").waitFor();
       assert.match(model.lastText(), /say one instead\nonly in src$/);
     });
 
@@ -138,7 +138,7 @@ describe("the chat", () => {
       const { chat, button } = editor;
       await button("Always allow").click();
       await chat.getByRole("group").getByText("echo live output; sleep 600").waitFor();
-      assert.match(editor.readFile(join(editor.home, "settings.json")), /echo \*/);
+      assert.match(editor.readFile(join(editor.home, "settings.json")), /mkdir \*/);
     });
 
     it("shows a command's output as it runs, and stops it", async () => {

@@ -14,9 +14,9 @@ describe("the editor's own settings", () => {
       );
     });
     await using editor = await openEditor({
-      files: { ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(echo:*)"] } }) },
+      files: { ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(mkdir:*)"] } }) },
       env: { ANTHROPIC_BASE_URL: "http://llm.test" },
-      model: [callTool("Bash", { command: "echo one" }), callTool("Bash", { command: "echo two" }), say("Done.")],
+      model: [callTool("Bash", { command: "mkdir one" }), callTool("Bash", { command: "mkdir two" }), say("Done.")],
       editorSettings: {
         "security.workspace.trust.enabled": true,
         "security.workspace.trust.startupPrompt": "never",

@@ -38,21 +38,21 @@ describe("approvals", () => {
   });
 
   it('saves the rule that "always" named, which holds in later sessions of that project alone', async () => {
-    const echo = (word) => callTool("Bash", { command: `echo ${word}` });
+    const make = (word) => callTool("Bash", { command: `mkdir ${word}` });
     await using app = await startTiller({
       files: { "other/a.txt": "" },
-      model: [echo("one"), say("Done."), echo("two"), say("Done."), echo("three")],
+      model: [make("one"), say("Done."), make("two"), say("Done."), make("three")],
     });
     await (await app.openSession()).start("first");
     const { alwaysRules } = await app.answer("allow", { always: true });
     await app.nextEvent("turn.ended");
-    assert.deepEqual(alwaysRules, [{ toolName: "Bash", pattern: "echo *", behavior: "allow", project: app.project }]);
+    assert.deepEqual(alwaysRules, [{ toolName: "Bash", pattern: "mkdir *", behavior: "allow", project: app.project }]);
     assert.deepEqual(JSON.parse(app.readFile(join(app.home, "settings.json"))).permissions, alwaysRules);
 
     await (await app.openSession()).run("second");
-    assert.equal(app.model.lastToolResult(), "two");
+    assert.ok(app.exists("two"));
     await (await app.openSession({ cwd: app.path("other") })).start("third");
-    assert.equal((await app.nextEvent("approval.requested")).subject, "echo three");
+    assert.equal((await app.nextEvent("approval.requested")).subject, "mkdir three");
   });
 
   it("withdraws the card when the turn is stopped", async () => {
@@ -73,7 +73,7 @@ describe("approvals", () => {
   };
   for (const [permissionMode, { asks, results }] of Object.entries(modes)) {
     it(`in the mode ${permissionMode}, asks for ${asks.join(" and ") || "nothing"}`, async () => {
-      const calls = callTools(["Read", { file_path: "port.txt" }], ["Edit", editPort], ["Bash", { command: "true" }]);
+      const calls = callTools(["Read", { file_path: "port.txt" }], ["Edit", editPort], ["Bash", { command: "node -e 0", outside_sandbox: true }]);
       await using app = await startTiller({
         files,
         env: { TILLER_PERMISSION_MODE: permissionMode },

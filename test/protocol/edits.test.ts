@@ -150,7 +150,9 @@ describe("notebooks", () => {
   const change = (more) => ["NotebookEdit", { notebook_path: "n.ipynb", ...more }];
 
   it("are read as cells, without the bulk of their output", async () => {
-    await using app = await resultsOf({ files: { "n.ipynb": notebook(...cells) } }, read("n.ipynb"));
+    // The default model is offered every tool from the start, as a new one would cost it its reasoning.
+    const env = { TILLER_MODEL: "anthropic/claude-sonnet-4-5" };
+    await using app = await resultsOf({ env, files: { "n.ipynb": notebook(...cells) } }, read("n.ipynb"));
     assert.match(app.results[0], /<cell id="one" type="code">.*a = 1.*image\/png.*b = 2/s);
     assert.ok(app.results[0].length < 500);
     const offers = app.model.requests.map(({ tools }) => tools.includes("NotebookEdit"));

@@ -53,7 +53,7 @@ describe("a command, with no sandbox,", () => {
       "cd src && wc -l a.txt 2>/dev/null",
       "sed -n 1,2p src/a.txt",
       "grep -rn a app",
-      "find . -name '*.txt' -not -path './.git/*'",
+      "find . -name '*.json' -not -path './.git/*'",
       "git status --short && git --no-pager log --oneline -5",
       "git diff HEAD -- src",
       "git -C src show HEAD:src/a.txt",

@@ -81,7 +81,7 @@ describe("Auto mode", () => {
     assert.equal(stderr.match(/There is no sandbox here.*(sysctl|--security-opt)/g).length, 1);
     assert.match(app.readFile("double.sh"), /\*/);
     assert.match(app.model.lastText(), /Commands need approval.* Nobody can answer in this run/);
-    assert.match(app.model.lastToolResult(), /nobody can approve it in this run/);
+    assert.match(app.model.lastToolResult(), /^Not run. Nobody can approve/);
   });
 
   it("is not needed to read: Plan runs any command where nothing can be written, and Ask runs git there", async () => {
