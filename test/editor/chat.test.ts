@@ -87,21 +87,13 @@ describe("the chat", () => {
 
   describe("with a turn under way", () => {
     const { until, open } = gate();
-<<<<<<< HEAD
     const link = "printf '[open](command:workbench.action.quit)'";
-=======
-    const link = "echo '[open](command:workbench.action.quit)' > link.txt";
->>>>>>> 4997651 (Use commands that write in the tests of cards)
     before(async () => {
       await editor.newChat();
       editor.model.follow([
         callTool("Bash", { command: link }, { text: "Let me see.", until }),
         callTool("Bash", { command: "mkdir one" }),
-<<<<<<< HEAD
         callTool("Bash", { command: "echo live output; sleep 600" }),
-=======
-        callTool("Bash", { command: "touch live; echo live output; sleep 600" }),
->>>>>>> 4997651 (Use commands that write in the tests of cards)
         refuse(402, "Your credit balance is too low"),
         say("Back again."),
       ]);
@@ -145,11 +137,7 @@ describe("the chat", () => {
     it("saves a rule for Always allow", async () => {
       const { chat, button } = editor;
       await button("Always allow").click();
-<<<<<<< HEAD
       await chat.getByRole("group").getByText("echo live output; sleep 600").waitFor();
-=======
-      await chat.getByRole("group").getByText("touch live; echo live output; sleep 600").waitFor();
->>>>>>> 4997651 (Use commands that write in the tests of cards)
       assert.match(editor.readFile(join(editor.home, "settings.json")), /mkdir \*/);
     });
 
