@@ -29,7 +29,7 @@ describe("the chat", () => {
       await page.keyboard.press("Home");
       await page.keyboard.press("Shift+End");
       await sees("a.js:1");
-      await chat.getByLabel("Model").selectOption("anthropic/claude-opus-5-5");
+      await chat.getByLabel("Model").selectOption("anthropic/claude-opus-5-6");
       await chat.getByLabel("Effort").selectOption("high");
       await chat.getByLabel("Mode", { exact: true }).selectOption("plan");
 
@@ -48,7 +48,7 @@ describe("the chat", () => {
       assert.match(model.lastText(), /Plan mode/);
       assert.deepEqual(
         [model.requests[0].body.model, model.requests[0].body.output_config.effort],
-        ["claude-opus-5-5", "high"],
+        ["claude-opus-5-6", "high"],
       );
     });
 

@@ -82,7 +82,7 @@ describe("the main job, in the editor", () => {
     await composerHasFocus();
     await keys.press(button("Allow once"), "Shift+Tab");
     await sees("The test passes now.");
-    await sees(/6\.3K tokens · \$0\.\d+/);
+    await sees(/6\.3K tokens · ≈\$0\.\d+/);
 
     await keys.press(chat.getByRole("button", { name: /^Run npm test/ }), "Shift+Tab");
     await sees(/pass 1/);

@@ -57,14 +57,14 @@ describe("rules", () => {
         "../dotfiles/tiller.json":
           '{\n  // mine\n  "permissions": [{ "toolName": "WebFetch", "behavior": "deny" }]\n}\n',
       },
-      model: [callTool("Bash", { command: "pwd" }), say("Done.")],
+      model: [callTool("Bash", { command: "mkdir a" }), say("Done.")],
     });
     symlinkSync(app.path("../dotfiles/tiller.json"), join(app.home, "settings.json"));
     await (await app.openSession()).start("go");
     await app.answer("allow", { always: true });
     await app.nextEvent("turn.ended");
     assert.ok(lstatSync(join(app.home, "settings.json")).isSymbolicLink());
-    assert.match(app.readFile("../dotfiles/tiller.json"), /mine.*WebFetch.*pwd \*/s);
+    assert.match(app.readFile("../dotfiles/tiller.json"), /mine.*WebFetch.*mkdir \*/s);
   });
 
   it("are listed by /permissions, with no request to the model", async () => {
@@ -86,7 +86,8 @@ describe("a folder's trust", () => {
     };
     await using app = await startTiller({
       files: { ".tiller/settings.json": JSON.stringify(settings) },
-      model: ({ messages }) => (messages.at(-1).role === "tool" ? say("Done.") : callTool("Bash", { command: "true" })),
+      model: ({ messages }) =>
+        messages.at(-1).role === "tool" ? say("Done.") : callTool("Bash", { command: "node -e 0" }),
     });
     const statusOfCall = async () => JSON.parse((await app.cli("run", "go", "--json")).stdout).toolCalls[0].status;
     assert.equal((await app.request("session/defaults", { cwd: app.project })).needsTrust, true);
@@ -262,7 +263,7 @@ describe("a sandbox that cannot start", () => {
     await using app = await startTiller({
       settings: { sandbox: true },
       env: { PATH: "/nowhere" },
-      model: [callTool("Bash", { command: "echo hi" })],
+      model: [callTool("Bash", { command: "mkdir a" })],
     });
     await (await app.openSession()).start("go");
     assert.match((await app.nextEvent("approval.requested")).reason, /^The sandbox cannot start: ./);

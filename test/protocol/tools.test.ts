@@ -84,7 +84,7 @@ describe("tools", () => {
       {},
       ["Teleport", {}],
       ["Read", '{"file_path": "a'],
-      ["Read", { path: "a" }],
+      ["Read", { name: "a" }],
       ["Read", { file_path: "a" }],
     );
     const expected = [/no tool Teleport/, /not valid JSON/, /file_path/, /does not exist/];
