@@ -82,7 +82,7 @@ describe("compaction", () => {
     assert.match(app.model.lastUserText(), /MIDDLE/);
   });
 
-  it("keeps the task and its image beside a later message, and waits out a rate limit without tripping the breaker", async () => {
+  it("keeps the task and its image beside a later message, and waits out a rate limit and a broken reply without tripping the breaker", async () => {
     const { until, open } = gate();
     const summaries = [refuse(429, "Slow down"), say("Half", { breaksOff: true }), SUMMARY];
     await using app = await startTiller({
@@ -98,7 +98,24 @@ describe("compaction", () => {
     assert.equal((await app.nextEvent("turn.ended")).status, "completed");
     assert.match(app.model.lastText(), /SUMMARY.*THE TASK\n\nuse tabs/s);
     assert.equal(app.model.requests.at(-1).messages.flatMap(({ images = [] }) => images).length, 1);
-    assert.equal(app.events.filter(({ type }) => type === "context.compactionFailed").length, 1);
+    assert.equal(app.events.filter(({ type }) => type === "context.compactionFailed").length, 0);
+  });
+
+  it("leaves out the images when a request is still too large, so that the chat can go on", async () => {
+    const tooLarge = refuse(413, "Request Entity Too Large");
+    await using app = await startTiller({ model: [tooLarge, SUMMARY, tooLarge, say("Done.")] });
+    const attachments = [{ path: "shot", image: png().toString("base64") }];
+    assert.equal((await (await app.openSession()).run("look", { attachments })).status, "completed");
+    assert.match(app.model.lastText(), /An image is left out/);
+  });
+
+  it("follows a reply that a full window has cut off after a few tokens", async () => {
+    const usage = { prompt_tokens: 32_760, completion_tokens: 8 };
+    const cutOff = { chunks: [{ choices: [{ delta: { content: "I" }, finish_reason: "length" }], usage }] };
+    await using app = await startTiller({ model: [say(LONG), cutOff, SUMMARY, say("Done.")] });
+    const { run } = await app.openSession({ model: MODELS["openai-chat"] });
+    await run("first");
+    assert.deepEqual([(await run("second")).status, compactions(app).length], ["completed", 1]);
   });
 
   it("counts no failure for /compact on a short chat", async () => {

@@ -64,6 +64,7 @@ describe("a goal", () => {
 
   it("without a command is judged from the evidence, and marked so", async () => {
     const aside = [
+      { refusal: { status: 429, message: "Slow down" } },
       say("Looks fine to me."),
       say('{"met": false, "reason": "Nothing was run."}'),
       say('```json\n{"met": true, "reason": "It ran."}\n```'),

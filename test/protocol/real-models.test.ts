@@ -16,6 +16,16 @@ const noticesOf = ({ events }) => events.flatMap(({ type, text }) => (type === "
 const thinkingIn = ({ body }) =>
   body.messages.flatMap(({ content }) => content).filter(({ type }) => type === "thinking");
 
+describe("a chat's title", () => {
+  it("is asked for again after a rate limit", async () => {
+    const titles = [limited(0.001), say("Fix the cart")];
+    const model = withSummaries(() => titles.shift(), [say("Done.")]);
+    await using app = await startTiller({ model, door: "foreground daemon" });
+    await (await app.openSession()).run("please fix the cart ".repeat(20));
+    await app.nextEvent("session.updated", ({ changes }) => changes.title === "Fix the cart");
+  });
+});
+
 describe("a built-in provider", () => {
   const models = {
     azure: "gpt-5.6-terra",

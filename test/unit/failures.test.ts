@@ -29,7 +29,14 @@ describe("a provider's 400", () => {
       "Invalid request: input token count exceeds the maximum number of tokens allowed",
       "tokens in request more than max tokens allowed",
       "context_overflow",
+      "Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)",
     ],
+    providerBusy: [
+      "Model was unloaded while the request was still in queue.",
+      "The model has crashed without additional information.",
+      'Failed to load model "m". Error: Operation canceled.',
+    ],
+    modelDeclined: ["Output blocked by content filtering policy"],
     providerRefused: [
       "max_tokens is too large: 32000",
       "Invalid schema for function 'read_image'",
@@ -52,6 +59,12 @@ describe("a provider's 400", () => {
 });
 
 describe("a provider's error", () => {
+  it("objects to earlier reasoning by an item's id, or from inside a stream", () => {
+    assert.equal(explain(400, worded("Item with id 'fc_0a46' not found.")).details.objectsTo, "reasoning");
+    const inStream = new Error("The encrypted content could not be verified.");
+    assert.equal(explainFailure(inStream, endpoint).details.objectsTo, "reasoning");
+  });
+
   const shapes = {
     "a list": [{ error: { code: 400, message: "The reason", status: "INVALID_ARGUMENT" } }],
     "a string": { error: "The reason" },

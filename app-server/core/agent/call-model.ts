@@ -1,11 +1,14 @@
 // Every request to a model goes through this file, so that none escapes the budgets.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import type { Effort } from "../../../shared/protocol/model";
 import type { SessionState } from "../../../shared/protocol/session";
 import { spendOf } from "../../../shared/state/spend";
 import { textOfParts } from "../../../shared/state/wording";
+import { backoffDelay } from "../../../shared/util/backoff";
+import { ModelError } from "../../platform/models/errors/model-error";
 import { priceUsage, hasPrice, worstCaseOf } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
@@ -18,6 +21,8 @@ import type { SessionRunner } from "../sessions/runner";
 import { budgetsOf, budgetSourcesOf, requireRemaining } from "./budgets";
 
 const CHEAP_MODEL_TIMEOUT_MS = 120_000;
+/** Someone may be waiting for the answer, so only a short rate limit is waited out. */
+const CHEAP_MODEL_RETRIES = { times: 4, baseMs: 1000, capMs: 15_000 };
 
 /** Who makes a request. A `Step` is a valid caller. */
 export interface Caller {
@@ -181,13 +186,27 @@ export async function askCheapModel(
   const endpoint = await services.models.endpoint(settings, settings.tiers?.min ?? state.model);
   const timeout = AbortSignal.timeout(CHEAP_MODEL_TIMEOUT_MS);
   const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
-  return askForCompleteAnswer({ services, state, signal, isAutomated }, endpoint, system, text).catch(
-    (error: unknown) => {
-      throw timeout.aborted
-        ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`)
-        : error;
-    },
-  );
+  const ask = (): Promise<string> =>
+    askForCompleteAnswer({ services, state, signal, isAutomated }, endpoint, system, text);
+  return retryingRateLimits(ask, signal).catch((error: unknown) => {
+    throw timeout.aborted
+      ? new TillerError("providerBusy", `${endpoint.provider} did not answer in two minutes.`)
+      : error;
+  });
+}
+
+/** A title is asked for at the same moment as the first reply, and some accounts allow one request at a time. */
+async function retryingRateLimits(ask: () => Promise<string>, signal: AbortSignal): Promise<string> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await ask();
+    } catch (error) {
+      const { isRateLimit, retryAfterMs = 0 } = error instanceof ModelError ? error.details : {};
+      if (!isRateLimit || failures >= CHEAP_MODEL_RETRIES.times || retryAfterMs > CHEAP_MODEL_RETRIES.capMs)
+        throw error;
+      await sleep(retryAfterMs || backoffDelay(failures, CHEAP_MODEL_RETRIES), undefined, { signal });
+    }
+  }
 }
 
 /** Logs the cost of a reply that does not go into the log itself. */

@@ -1,7 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { problemOf } from "../../../shared/protocol/errors";
 import type { Draft } from "../../../shared/protocol/events";
+import { NO_USAGE } from "../../../shared/state/session";
 import { backoffDelay } from "../../../shared/util/backoff";
-import type { ModelError } from "../../platform/models/errors/model-error";
+import { ModelError } from "../../platform/models/errors/model-error";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
 import type { Step } from "./step";
 
@@ -29,8 +31,10 @@ export function planRetry(
   const last = runner.state().turn?.retry;
   const now = Date.now();
   const atOnce: Retry = { type: "model.retrying", model: endpoint.ref, error: problemOf(error), retryAt: now };
-  if (objectsTo === "images" && request?.imageData?.size) return { ...atOnce, without: "images" };
-  if (objectsTo === "reasoning" && conversation.hasNativeParts(endpoint.ref))
+  // A limit on a request's bytes is mostly filled by images, and a compaction keeps those of the latest messages.
+  const isStillTooLong = error.kind === "contextOverflow" && step.turn.overflow === "compacted";
+  if ((objectsTo === "images" || isStillTooLong) && request?.imageData?.size) return { ...atOnce, without: "images" };
+  if (objectsTo === "reasoning" && request && conversation.hasNativeParts(endpoint.ref))
     return { ...atOnce, without: "reasoning" };
   if (error.kind === "authentication") {
     const isRenewable = services.models.keys.expire(endpoint.apiKey);
@@ -46,6 +50,19 @@ export function planRetry(
   if (isJudgedByClock && retryAt > giveUpAt) return undefined;
   // One empty reply may be chance. After a second, the same request would only get a third.
   return { ...atOnce, retryAt, isRateLimit, followUp: isEmpty && failures === 1 ? REPLY_WAS_EMPTY : undefined };
+}
+
+/**
+ * If a side request that the turn depends on may succeed later, this logs a wait and returns true. The loop then takes
+ * the same step again.
+ */
+export async function postponeStep(error: unknown, step: Step, endpoint: Endpoint): Promise<boolean> {
+  const retry = error instanceof ModelError && planRetry(error, step, endpoint);
+  if (!retry) return false;
+  // The conversation is not what failed, so nothing is added to it.
+  const { followUp: _, ...wait } = retry;
+  await step.runner.append(() => [{ ...wait, attemptId: randomUUID(), usage: NO_USAGE }]);
+  return true;
 }
 
 function maxRetries({ kind, details }: ModelError, step: Step, { ref }: Endpoint): number {

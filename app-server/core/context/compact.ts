@@ -1,16 +1,11 @@
-import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Compaction } from "../../../shared/protocol/context";
 import { isKind, TillerError } from "../../../shared/protocol/errors";
-import { NO_USAGE } from "../../../shared/state/session";
 import { tagged } from "../../../shared/state/tagged";
-import { backoffDelay } from "../../../shared/util/backoff";
 import { truncateMiddle } from "../../../shared/util/truncate";
-import { ModelError } from "../../platform/models/errors/model-error";
 import { windowOf } from "../../platform/models/prices";
 import type { Endpoint } from "../../platform/models/request";
 import { BYTES_PER_TOKEN, tokensOfMessages, tokensOfText } from "../../platform/models/size";
-import { planRetry } from "../agent/retries";
+import { postponeStep } from "../agent/retries";
 import { showNotice, type Step } from "../agent/step";
 import { firstKeptIndex, MIN_FREED_TOKENS, tokensToFree, unansweredFrom } from "./cut";
 import { MAX_COMPACTION_FAILURES } from "./failure-limit";
@@ -18,7 +13,7 @@ import { summarise } from "./summarise";
 
 type Trigger = Compaction["trigger"];
 
-/** `postponed`: the provider has asked for a wait, which the turn now shows. */
+/** `postponed`: the provider has failed in a way that may pass, and the turn now shows a wait. */
 export type Outcome = "compacted" | "postponed" | { failure: string };
 
 const ASSUMED_WINDOW = 128_000;
@@ -31,7 +26,6 @@ const REQUEST_SHARE = 0.3;
 const SUMMARISED_SHARE = 0.5;
 const MIN_ROOM_TOKENS = 1000;
 const MAX_CHANGED_FILES = 100;
-const BUSY_BACKOFF = { baseMs: 1000, capMs: 3000 };
 
 /** Makes one attempt, and logs its outcome. Each consecutive failure halves the size that the next attempt assumes. */
 export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, instructions = ""): Promise<Outcome> {
@@ -47,14 +41,9 @@ export async function compact(step: Step, endpoint: Endpoint, trigger: Trigger, 
     await runner.append(() => [{ type: "context.compacted", ...compaction }]);
     return "compacted";
   } catch (error) {
+    if (!signal.aborted && (await postponeStep(error, step, endpoint))) return "postponed";
     if (signal.aborted || !isKind(error, "contextOverflow", "providerBusy", "providerRefused")) throw error;
-    const retry = error instanceof ModelError && error.details.isRateLimit && planRetry(error, step, endpoint);
-    if (retry) {
-      await runner.append(() => [{ ...retry, attemptId: randomUUID(), usage: NO_USAGE }]);
-      return "postponed";
-    }
     await runner.append(() => [{ type: "context.compactionFailed", error: error.message }]);
-    if (error.kind === "providerBusy") await sleep(backoffDelay(failures, BUSY_BACKOFF), undefined, { signal });
     return { failure: error.message };
   }
 }

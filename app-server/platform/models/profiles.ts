@@ -220,6 +220,7 @@ const FAMILY_PROFILES: [name: RegExp, rules: ModelRules][] = [
 
   [/(^|\/)(gpt-[5-9](?!.*-chat)|o\d|codex)/, { reasons: true, limitField: "max_completion_tokens" }],
   [/(^|\/)(gpt-5\.[4-9]|gpt-[6-9])(?!.*-chat)/, { effortWithTools: "none" }],
+  [/(^|\/)(gpt-5\.3-codex|gpt-5\.[4-9]|gpt-[6-9])(?!.*-chat)/, { takesPhase: true }],
   [/(^|\/)gpt-[34]/, { efforts: [] }],
   [/gpt-oss/, { efforts: UP_TO_HIGH }],
 

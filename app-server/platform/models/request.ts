@@ -69,7 +69,8 @@ const LONGEST_REPLY_TOKENS = 128_000;
 /** The output limit to send, if any. */
 export function outputLimitOf({ api, rules, maxOutputTokens }: Endpoint, effort: Effort): number | undefined {
   const byDefault = effort === "xhigh" || effort === "max" ? DEFAULT_LIMITS.highestEfforts : DEFAULT_LIMITS.usual;
-  const wanted = maxOutputTokens ?? (api === "anthropic" || rules.needsLimit ? byDefault : undefined);
+  const needsLimit = rules.needsLimit || api === "anthropic" || api === "bedrock" || api === "vertex";
+  const wanted = maxOutputTokens ?? (needsLimit ? byDefault : undefined);
   return wanted && Math.min(wanted, rules.outputLimit ?? wanted);
 }
 
@@ -84,6 +85,26 @@ export function longestReplyOf(endpoint: Endpoint, effort: Effort): number {
 export function nativeFor({ ref, rules }: Endpoint, message: AssistantMessage, part: ReplyPart): unknown {
   const isReadable = message.model === ref && !(rules.bindsReasoning && message.hasNewPrefix);
   return isReadable ? part.native : undefined;
+}
+
+/**
+ * The end of this request, and the end of the one before it. Claude looks only 20 blocks back from a marker for what it
+ * has cached, and one reply with many calls adds more than that.
+ */
+export function messagesToCache<Message extends { role: string }>(messages: Message[]): Message[] {
+  const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
+  return [messages[lastReply - 1], messages.at(-1)].filter((message) => message !== undefined);
+}
+
+/** Moves the images of tools' results into messages of the user, which follow the last of those results. */
+export function withTextOnlyResults(messages: readonly ModelMessage[]): ModelMessage[] {
+  const moved: ModelMessage[] = [];
+  return messages.flatMap((message, index) => {
+    if (message.role !== "tool") return message;
+    const { callId, images } = message;
+    if (images?.length) moved.push({ role: "user", text: `(From the tool call ${callId}.)`, images });
+    return [{ ...message, images: [] }, ...(messages[index + 1]?.role === "tool" ? [] : moved.splice(0))];
+  });
 }
 
 export interface Content {

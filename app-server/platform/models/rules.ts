@@ -14,6 +14,7 @@ export type OptionalField =
   | "extra_content"
   | "include"
   | "max_output_tokens"
+  | "phase"
   | "prompt_cache_key"
   | "reasoning"
   | "reasoning_content"
@@ -40,6 +41,8 @@ export interface ModelRules {
   effortWithTools?: "none";
   /** Over Responses, reasoning is asked for even at the default effort. Other models reject any mention of it. */
   reasons?: boolean;
+  /** Over Responses, a reply's text says whether it was an answer. Otherwise the model learns to stop after a note. */
+  takesPhase?: boolean;
   /** Over Anthropic's API, the model takes an effort. Otherwise it takes a budget of thinking tokens. */
   adaptiveThinking?: boolean;
   /** The model writes its notes to the user between tool calls as thinking blocks. */
@@ -67,6 +70,8 @@ export interface ModelRules {
   lacksSystemRole?: boolean;
   /** A reply that holds only calls has empty content, and not null. */
   rejectsNullContent?: boolean;
+  /** A tool's result cannot hold an image, though a user's message can. */
+  textOnlyResults?: boolean;
   /** The form of call ids: nine letters or digits, or `functions.NAME:NUMBER`. */
   callIds?: "nineCharacters" | "numbered";
 

@@ -4,7 +4,7 @@ import type { Api } from "../../../shared/protocol/model";
 import type { Lesson } from "./errors/lessons";
 import { ModelError } from "./errors/model-error";
 import { hasAnswer, type Reply } from "./reply";
-import type { Adapter, Endpoint, ModelRequest } from "./request";
+import { longestReplyOf, withTextOnlyResults, type Adapter, type Endpoint, type ModelRequest } from "./request";
 import { effortFor, mergeRules, type ModelRules } from "./rules";
 import { watchForSilence } from "./silence";
 import { tokensOfParts, tokensOfRequest } from "./size";
@@ -12,6 +12,8 @@ import { fitTools } from "./tools";
 
 /** Most servers name only the first thing that they reject, so one request may need several changes. */
 const MAX_ATTEMPTS = 10;
+/** No server's own output limit is this low, and no usable window is full with fewer tokens of input than this. */
+const FULL_WINDOW = { maxOutputTokens: 64, minInputTokens: 4000 };
 
 const adapters: Record<Api, () => Promise<Adapter>> = {
   anthropic: async () => (await import("./apis/anthropic")).anthropic,
@@ -42,6 +44,7 @@ export async function sendRequest(call: Call, remember: Remember): Promise<void>
     signal.throwIfAborted();
     await sendUntilAccepted(adapter, call, remember).finally(() => reply.end());
     if (!reply.stopReason) throw new Error("the stream ended early");
+    if (hasFilledWindow(call)) throw new Error("the context window had no room left for a reply");
     (await import("./repair/repair-reply")).repairReply(reply, request);
     if (reply.stopReason === "done" && !hasAnswer(reply.parts)) {
       const message = `${endpoint.provider} did not finish its reply (the reply was empty). Try again shortly.`;
@@ -62,6 +65,13 @@ export async function sendRequest(call: Call, remember: Remember): Promise<void>
       if (reply.tokens.outputTokens <= 1) reply.tokens.outputTokens = tokensOfParts(reply.parts);
     }
   }
+}
+
+/** Servers end a reply that has filled the window as they end one at the output limit, and only its length tells which. */
+function hasFilledWindow({ endpoint, request, reply: { stopReason, tokens, parts } }: Call): boolean {
+  if (stopReason !== "maxTokens" || tokens.inputTokens < FULL_WINDOW.minInputTokens) return false;
+  const written = Math.max(tokens.outputTokens, tokensOfParts(parts));
+  return written < FULL_WINDOW.maxOutputTokens && written < longestReplyOf(endpoint, request.effort);
 }
 
 /** A lesson is remembered only once the server has accepted a request that follows it. */
@@ -108,7 +118,8 @@ function shape(call: Call, lessons: Lesson[]): { endpoint: Endpoint; request: Mo
   const { tools, notices } = fitTools(endpoint, call.request.tools);
   const wanted = call.request.effort;
   const effort = effortFor(rules, wanted);
-  const request = { ...call.request, tools, effort };
+  const messages = rules.textOnlyResults ? withTextOnlyResults(call.request.messages) : call.request.messages;
+  const request = { ...call.request, tools, effort, messages };
 
   if (endpoint.api === "openai-chat" && rules.effortWithTools && tools.length) {
     const fix = `For reasoning, use the Responses API: the provider openai, or "api": "openai".`;

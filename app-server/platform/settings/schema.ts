@@ -53,8 +53,12 @@ export const ProviderSettings = z.strictObject({
   needsKey: z.boolean().optional().describe("Wait for a key from a client, rather than send requests without one."),
   headers: Texts.optional(),
   query: Texts.optional().describe("Added to each request's address, such as Azure's `api-version`."),
-  firstTokenSeconds: seconds.optional().describe("How long a reply may take to begin. Default: 600."),
-  silenceSeconds: seconds.optional().describe("How long it may then stall. Default: 300."),
+  firstTokenSeconds: seconds
+    .optional()
+    .describe("How long a reply may take to begin. Default: 600, or 3600 for a local model."),
+  silenceSeconds: seconds
+    .optional()
+    .describe("How long it may then stall. Default: 300, or 900 within a tool call, or 3600 for a local model."),
   models: z.record(z.string(), ModelSettings).optional(),
 });
 export type ProviderSettings = z.infer<typeof ProviderSettings>;

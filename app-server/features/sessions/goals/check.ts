@@ -8,6 +8,7 @@ import { parseJsonAnswer } from "../../../../shared/state/json-answer";
 import { tagged } from "../../../../shared/state/tagged";
 import { textHead } from "../../../../shared/util/truncate";
 import { askForCompleteAnswer } from "../../../core/agent/call-model";
+import { postponeStep } from "../../../core/agent/retries";
 import { flushHooks, type Step } from "../../../core/agent/step";
 import { sandboxOf } from "../../../core/approvals/confinement";
 import { layersOf } from "../../../core/approvals/context";
@@ -43,6 +44,7 @@ export async function checkGoal(step: Step): Promise<void> {
   // A message from the user interrupts a long check, which is run again afterwards.
   const signal = isFinalCheck ? step.signal : AbortSignal.any([step.signal, runner.interjection()]);
   const check = await (goal.check ? runCheck({ ...step, signal }, goal, goal.check) : judge(step, goal));
+  if (!check) return;
   const hasWaited =
     !check.passed && !isFinalCheck && isIdle(runner.state()) && (await waitForBackgroundCommand(step, goal, signal));
   step.signal.throwIfAborted();
@@ -129,7 +131,8 @@ async function runCheck(
   }
 }
 
-async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
+/** Undefined if the provider has failed for now, and the judge will be asked again. */
+async function judge(step: Step, goal: Goal): Promise<GoalCheck | undefined> {
   const { services, state, conversation } = step;
   const endpoint = await services.models.endpoint((await services.settings.user()).settings, state.model);
   const room = Math.min(MAX_EVIDENCE_TOKENS, ((await windowOf(endpoint)) ?? Infinity) / 2);
@@ -137,7 +140,13 @@ async function judge(step: Step, goal: Goal): Promise<GoalCheck> {
     tagged("transcript", {}, transcriptOf(conversation.messages, room)),
     tagged("goal", {}, describeObjective(goal)),
   ];
-  const answer = await askForCompleteAnswer(step, endpoint, judgePrompt, material.join("\n\n"));
+  let answer: string;
+  try {
+    answer = await askForCompleteAnswer(step, endpoint, judgePrompt, material.join("\n\n"));
+  } catch (error) {
+    if (await postponeStep(error, step, endpoint)) return undefined;
+    throw error;
+  }
   const { met, reason } = parseJsonAnswer(answer, Verdict) ?? {
     met: false,
     reason: `The judge gave no verdict. It wrote: ${answer}`,

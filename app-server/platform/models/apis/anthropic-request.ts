@@ -3,7 +3,15 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Effort } from "../../../../shared/protocol/model";
 import { inputOf } from "../../../../shared/state/wording";
-import { contentOf, longestReplyOf, nativeFor, type Endpoint, type ModelMessage, type ModelRequest } from "../request";
+import {
+  contentOf,
+  longestReplyOf,
+  messagesToCache,
+  nativeFor,
+  type Endpoint,
+  type ModelMessage,
+  type ModelRequest,
+} from "../request";
 import { sends, withoutOmitted, type ModelRules } from "../rules";
 
 export type Body = Omit<Anthropic.MessageCreateParamsStreaming, "thinking"> & {
@@ -29,9 +37,9 @@ export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
     }),
   );
   const messages = messagesOf(endpoint, request);
-  // There is one cache marker for what sessions share, and one that moves with the end of the conversation.
+  // The marker on the instructions caches what sessions share.
   const marker = withoutOmitted(rules, { cache_control: { type: "ephemeral" as const } });
-  Object.assign(messages.at(-1)?.content.at(-1) ?? {}, marker);
+  for (const { content } of messagesToCache(messages)) Object.assign(content.at(-1) ?? {}, marker);
   return {
     model: endpoint.model,
     max_tokens,

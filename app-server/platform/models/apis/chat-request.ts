@@ -6,6 +6,7 @@ import { inputOf } from "../../../../shared/state/wording";
 import { shortHash } from "../../hash";
 import {
   contentOf,
+  messagesToCache,
   nativeFor,
   outputLimitOf,
   type AssistantMessage,
@@ -125,10 +126,10 @@ function replyOf(endpoint: Endpoint, message: AssistantMessage, idFor: (call: To
   return withoutOmitted(rules, sent);
 }
 
-/** There is one marker for what sessions share, and one that moves with the end of the conversation. */
+/** The marker on the first message caches what sessions share. */
 function markForCache({ marksToolResults }: ModelRules, messages: Message[]): void {
   const cache_control = { type: "ephemeral" };
-  for (const message of new Set([messages[0], messages.at(-1)])) {
+  for (const message of new Set([messages[0], ...messagesToCache(messages)])) {
     if (!message?.content) continue;
     // Gateways other than OpenRouter read a result's marker from the message itself.
     if (message.role === "tool" && !marksToolResults) {

@@ -1,12 +1,22 @@
 // Writes a request in the format of OpenAI's Responses API.
 
 import type { Responses } from "openai/resources/responses/responses";
+import type { ReplyPart } from "../../../../shared/protocol/model";
 import { parseJson } from "../repair/json";
-import { contentOf, nativeFor, outputLimitOf, type Endpoint, type ModelMessage, type ModelRequest } from "../request";
+import {
+  contentOf,
+  nativeFor,
+  outputLimitOf,
+  type AssistantMessage,
+  type Endpoint,
+  type ModelMessage,
+  type ModelRequest,
+} from "../request";
 import { withoutOmitted } from "../rules";
 
 export type Body = Responses.ResponseCreateParamsStreaming;
 type Item = Responses.ResponseInputItem;
+type Phase = Responses.EasyInputMessage["phase"];
 
 export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
   const { rules } = endpoint;
@@ -42,16 +52,32 @@ function itemsOf(endpoint: Endpoint, request: ModelRequest, message: ModelMessag
     if (message.role === "user") return [{ role: "user", content }];
     return [{ type: "function_call_output", call_id: message.callId, output: content }];
   }
+  return itemsOfReply(endpoint, message);
+}
+
+function itemsOfReply(endpoint: Endpoint, message: AssistantMessage): Item[] {
+  const { rules } = endpoint;
+  // An item's id ties it to the reasoning before it, and is refused if that reasoning does not go back too.
+  const keepsIds = message.parts.some((part) => part.type === "reasoning" && nativeFor(endpoint, message, part));
   return message.parts.flatMap((part): Item[] => {
-    const native = nativeFor(endpoint, message, part) as Item | undefined;
+    const native = keepsIds ? (nativeFor(endpoint, message, part) as Item | undefined) : undefined;
     if (part.type === "toolCall") {
       const { callId: call_id, name, arguments: given } = part.call;
       // Compatible servers parse the arguments, and one call that was cut off would fail every later request.
       const text = parseJson(given) ? given : "{}";
       return [{ ...(native as object), type: "function_call", call_id, name, arguments: text }];
     }
-    if (native) return [native];
+    if (native) return [withoutOmitted(rules, native)];
+    if (part.type !== "text" || !part.text.trim()) return [];
+    const phase = phaseOf(endpoint, message, part);
     // llama.cpp rejects a reply that does not name its type.
-    return part.type === "text" && part.text.trim() ? [{ type: "message", role: "assistant", content: part.text }] : [];
+    return [withoutOmitted<Item>(rules, { type: "message", role: "assistant", content: part.text, phase })];
   });
+}
+
+/** Unlike reasoning, the phase of one model's text means the same to another. */
+function phaseOf({ ref, rules }: Endpoint, { model, parts }: AssistantMessage, { native }: ReplyPart): Phase {
+  const given = (native as { phase?: Phase } | undefined)?.phase ?? undefined;
+  if (!rules.takesPhase) return model === ref ? given : undefined;
+  return given ?? (parts.some(({ type }) => type === "toolCall") ? "commentary" : undefined);
 }

@@ -56,7 +56,7 @@ const LONG_QUOTA = /per.?(day|week|month)|daily|weekly|monthly|billing cycle|\b[
 /** Each provider words an overflow differently, with some measure of the input near some word for "too much". */
 const TOO_LONG = new RegExp(
   [
-    /context.(length|window|size|limit|overflow)|too many (input )?tokens|reduce the length|token limit/,
+    /context.(length|window|size|limit|overflow)|too many (input )?tokens|reduce the length|token limit|>=? n_ctx/,
     /(max(imum)?|range of) (prompt|input|model|sequence) length/,
     /(input|prompt|request|tokens).{0,40}(too (long|large)|exceed|longer than|more than max|must be <)/,
   ]
@@ -80,6 +80,9 @@ const BY_WORDS: [RegExp, Cause][] = [
     "noTools",
   ],
   [/requires more system memory|memory guard|data policy/i, "rejected"],
+  // LM Studio answers 400 when it has lost the model, which it loads again for the next request.
+  [/model (has |was |is )?(unloaded|reloaded|crashed)|load model.{0,200}canceled/i, "transient"],
+  [/(blocked|flagged).{0,60}(content|usage) (filter|polic)/i, "declined"],
   [UNKNOWN_MODEL, "unknownModel"],
 ];
 

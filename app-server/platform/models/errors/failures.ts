@@ -8,7 +8,7 @@ import { reportOf, type ErrorReport } from "./report";
 
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO)$|CERT|SSL|TLS|SIGNATURE/;
 const BAD_REASONING =
-  /signature|encrypted.content|thinking.{0,30}block|type .reasoning.|\brs_\w+|input\[\d+\]\.(id|status|phase|content)/i;
+  /signature|encrypted.content|thinking.{0,30}block|type .reasoning.|\b(rs|fc)_\w+|item.{0,20}\bmsg_\w+|input\[\d+\]\.(id|status|phase|content)/i;
 const BAD_IMAGE = /image|vision|multi.?modal/i;
 const NAMED_WINDOW =
   /maximum (?:context|prompt) length (?:is|of) (\d+)|(?:tokens >|model with) (\d+) maximum|context size \((\d+) tokens\)/;
@@ -134,9 +134,9 @@ function explainAddress(report: ErrorReport, server: string, detail: string): Mo
   return undefined;
 }
 
-/** llama.cpp reports an image that it cannot take with the status 500. */
-function objectionIn({ status = 0, reason, param = "" }: ErrorReport): FailureDetails["objectsTo"] {
-  if (![400, 404, 415, 422, 500].includes(status) || /schema|tools\W/i.test(reason)) return undefined;
+/** llama.cpp reports an image that it cannot take with the status 500, and gateways object inside a stream. */
+function objectionIn({ status = 200, reason, param = "" }: ErrorReport): FailureDetails["objectsTo"] {
+  if (![200, 400, 404, 415, 422, 500].includes(status) || /schema|tools\W/i.test(reason)) return undefined;
   if (BAD_REASONING.test(`${param} ${reason}`)) return "reasoning";
   // A missing model's name may itself contain a word such as "vision".
   return BAD_IMAGE.test(reason.replace(/\S*[-/:]vision\S*/gi, "")) ? "images" : undefined;

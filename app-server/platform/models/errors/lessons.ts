@@ -33,7 +33,16 @@ const OBJECTION =
 const MIN_OUTPUT_TOKENS = 4096;
 
 /** These names are also common words, so they count only in quotes, in a path, or after a word such as "field". */
-const COMMON_WORDS: OptionalField[] = ["summary", "display", "include", "store", "strict", "reasoning", "thinking"];
+const COMMON_WORDS: OptionalField[] = [
+  "summary",
+  "display",
+  "include",
+  "store",
+  "strict",
+  "reasoning",
+  "thinking",
+  "phase",
+];
 const DISTINCT_NAMES: OptionalField[] = [
   "stream_options",
   "prompt_cache_key",
@@ -67,6 +76,8 @@ const BY_WORDS: [RegExp, ModelRules][] = [
   ],
   [/content.{0,60}(null|nil|None|valid string|required)|invalid message content type/, { rejectsNullContent: true }],
   [/tool.call.ids?.{0,120}length (of )?9/i, { callIds: "nineCharacters" }],
+  // This changes only a request that has an image in a result, so vague words are enough.
+  [/only.{0,60}tool.result|tool.(result|call)\b.{0,60}\btext|'input'|input\[\d+\]\.output/i, { textOnlyResults: true }],
 ];
 
 /** The candidates, the likeliest first. The caller takes the first that changes the request. */
