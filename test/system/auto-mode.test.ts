@@ -92,6 +92,7 @@ describe("Auto mode", () => {
     app.git("config", "core.fsmonitor", "touch made");
     await (await app.openSession({ permissionMode: "plan" })).run("go");
     assert.match(app.model.lastText(), /3\n.*Read-only file system/);
+    assert.doesNotMatch(app.model.lastText(), /run the command with outside_sandbox/);
     await (await app.openSession()).run("go");
     assert.deepEqual([app.exists("made"), /FACTOR=2/.test(JSON.stringify(app.model.requests))], [false, false]);
   });

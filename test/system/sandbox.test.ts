@@ -157,7 +157,7 @@ describe("the sandbox", () => {
     );
     assert.deepEqual([readlinkSync(app.path(".vscode")), app.readFile("editor/settings.json")], ["editor", "{}"]);
     assert.ok(app.events.some(({ type, text }) => type === "notice.added" && text.includes("tiller trash restore")));
-    assert.match((await app.cli("trash")).stdout, /\.tiller, which a sandboxed command created/);
+    assert.match((await app.cli("trash")).stdout, /\.tiller, which appeared while a sandboxed command ran/);
     assert.equal(await app.sh("git -C plain config core.bare && rm -r plain odd"), "false");
 
     app.writeFile(".mcp.json", "{}");
@@ -165,6 +165,20 @@ describe("the sandbox", () => {
     await app.call("Write", { file_path: ".cursor/mcp.json", content: "{}" });
     await app.call("Bash", { command: "mkdir .husky; touch .husky/pre-commit", outside_sandbox: true });
     assert.match(await app.sh("ls -d .mcp.json .cursor .husky"), /^.cursor\n.husky\n.mcp.json\n.* in a new sandbox/);
+  });
+
+  it("says at once that it took a file of the user's beside a dev server, and leaves it once it is restored", async () => {
+    await using app = await sandboxed({ files: { ".idea/workspace.xml": "", ".gitmodules": "" } });
+    assert.equal(await app.sh(trying({ idea: "echo > .idea/workspace.xml", modules: "echo > .gitmodules" })), "end");
+    await app.call("Bash", { command: "sleep 600", run_in_background: true });
+    app.writeFile(".tiller/settings.json", "{}");
+    await app.run("Only talk.");
+    const { text } = await app.nextEvent("notice.added", (notice) => notice.text.includes("cannot tell who wrote it"));
+    await app.cli("trash", "restore", /trash restore ([\w-]+)/.exec(text)[1]);
+    assert.match(await app.sh("cat .tiller/settings.json"), /^{}/);
+
+    const planted = await app.sh("mkdir .claude; cp .tiller/settings.json .claude");
+    assert.match(planted, /\.claude is protected/);
   });
 
   it("keeps caches of its own where bubblewrap has no overlays", async () => {

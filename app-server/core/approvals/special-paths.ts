@@ -15,7 +15,9 @@ export const CONFIGURATION = [
   ".cursor",
   ".hadamard",
   ".vscode",
+  ".idea",
   ".husky",
+  ".gitmodules",
   ".mcp.json",
   ...IGNORE_FILES,
 ];

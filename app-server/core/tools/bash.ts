@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { textHead } from "../../../shared/util/truncate";
 import type { CommandResult, Confinement, Ending } from "../../platform/environment/environment";
+import { serverLog } from "../../platform/server-log";
 import { restrictionsOf } from "../approvals/restrictions";
 import { commandKey } from "../sessions/background";
 import { resultAfterInterjection } from "../sessions/turn-transitions";
@@ -83,6 +84,7 @@ async function run(
       signal,
       detach: context.interjection(),
       onBackgroundEnd,
+      onNotice: noticeTeller(services, state.sessionId),
       network: await approvals?.control(),
       onOutput: (text) => context.onOutput(stripVTControlCharacters(text)),
     },
@@ -108,7 +110,7 @@ async function run(
     confinement &&
       explainRefusals(result.output, confinement, {
         hasFailed: status === "error",
-        mayAsk: !restrictionsOf(services, state)?.isUnattended,
+        mayAsk: context.policy.permissionMode !== "plan" && !restrictionsOf(services, state)?.isUnattended,
       }),
   ];
   return {
@@ -119,6 +121,14 @@ async function run(
       ...(result.notices ?? []).map((text) => ({ type: "notice.added" as const, text })),
     ],
   };
+}
+
+/** It outlives the call, so it must not hold on to the call's context. */
+function noticeTeller({ log }: ToolContext["services"], sessionId: string): (text: string) => void {
+  return (text) =>
+    void log
+      .append(sessionId, () => [{ type: "notice.added", text }])
+      .catch((error: unknown) => serverLog(`Cannot tell the user: ${text}`, error));
 }
 
 export function toolResultOf({

@@ -259,6 +259,8 @@ export interface CallControl {
   detach?: AbortSignal;
   onOutput?: (text: string) => void;
   onBackgroundEnd?: (ending: Ending) => void;
+  /** Tells the user what the sandbox has found between a session's commands. Otherwise the next command's result does. */
+  onNotice?: (text: string) => void;
   network?: NetworkControl;
 }
 

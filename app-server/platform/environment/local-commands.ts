@@ -68,7 +68,7 @@ export class LocalCommands {
     const limit = new TimeLimit(call.timeoutMs);
     const ask = control.network?.ask;
     const network: NetworkControl = { ...control.network, ask: ask && ((question) => limit.pausedFor(ask(question))) };
-    const child = await this.launch({ ...launch, command }, call, network);
+    const child = await this.launch({ ...launch, command }, call, { network, onNotice: control.onNotice });
     const output = new OutputBuffer(call.maxCharacters);
     let latest = "";
     let isForeground = true;
@@ -177,14 +177,18 @@ export class LocalCommands {
     return { command: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= exec ${program}`, cwd, input: JSON.stringify(request) };
   }
 
-  private async launch(launch: Launch, call: CommandCall, network: NetworkControl): Promise<Launched> {
+  private async launch(
+    launch: Launch,
+    call: CommandCall,
+    { network, onNotice }: { network: NetworkControl } & Pick<CallControl, "onNotice">,
+  ): Promise<Launched> {
     const { confinement, isBackground = false } = call;
     const variables = await this.variables();
     // A shell is kept for as long as this object stays the same.
     if (this.unattended?.variables !== variables) this.unattended = { variables, env: { ...variables, ...UNATTENDED } };
     const { env } = this.unattended;
     if (confinement)
-      return (await this.sandboxes()).launch(launch, confinement, env, { control: network, isBackground });
+      return (await this.sandboxes()).launch(launch, confinement, env, { control: network, isBackground, onNotice });
     if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env);
     if (this.shells?.env !== env || this.shells.pool.isExhausted) {
       this.shells?.pool.retire();

@@ -121,8 +121,9 @@ export class PathGuard {
     );
   }
 
-  /** A file that is open in the user's editor is theirs, and so is a folder that holds only such files. */
+  /** A file that the user has restored or has open in their editor is theirs, and so is a folder of only such files. */
   private async isEditedByUser(path: string): Promise<boolean> {
+    if (await new Trash(this.parts.home).hasRestored(path)) return true;
     if (entryAt(path)?.isFile()) return this.parts.isOpenInEditor(path);
     const names = entryAt(path)?.isDirectory() ? namesIn(path) : [];
     for (const name of names) if (!(await this.isEditedByUser(join(path, name)))) return false;
@@ -144,14 +145,14 @@ export class PathGuard {
     const target = join(staging, planted.slice(root.length));
     await mkdir(dirname(target), { recursive: true });
     await moveIn(planted, target);
-    const title = `${basename(path)}, which a sandboxed command created`;
+    const title = `${basename(path)}, which appeared while a sandboxed command ran`;
     const plan = { disposable: [], madeAt: 0, repository: root };
     const entry = await new Trash(this.parts.home).put({ path: staging, title, plan, staged: [], bundles: [] });
     await removeAll(staging);
     const fate = entry
-      ? `moved it to the trash (\`tiller trash restore ${entry.trashId}\` brings it back)`
+      ? `moved it to the trash. If it is the user's own, \`tiller trash restore ${entry.trashId}\` brings it back`
       : "removed it, as it was empty";
-    return `${planted} is protected, and appeared while a sandboxed command ran. Tiller has ${fate}. Changing it takes the user's approval.`;
+    return `${planted} is protected, and appeared while a sandboxed command ran. Tiller cannot tell who wrote it, and has ${fate}. A command needs the user's approval to change it.`;
   }
 }
 

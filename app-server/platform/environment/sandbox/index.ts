@@ -1,7 +1,7 @@
 // The sandbox: bubblewrap on Linux, and Seatbelt on macOS. See docs/sandbox.md.
 
 import { randomUUID } from "node:crypto";
-import type { CommandCall, CommandResult, Confinement } from "../environment";
+import type { CallControl, CommandCall, CommandResult, Confinement } from "../environment";
 import type { Launch, Launched } from "../launch";
 import { Bubblewraps } from "./bubblewraps";
 import { cacheVariables } from "./caches";
@@ -32,10 +32,10 @@ export class Sandboxes {
     launch: Launch,
     confinement: Confinement,
     variables: NodeJS.ProcessEnv,
-    options: Pick<NetworkCall, "control" | "isBackground">,
+    { onNotice, ...options }: Pick<NetworkCall, "control" | "isBackground"> & Pick<CallControl, "onNotice">,
   ): Promise<Launched> {
     if (process.platform === "win32") throw new Error("The sandbox is not available on Windows.");
-    const { layout, check } = await this.supervisor.begin(confinement, variables);
+    const { layout, check } = await this.supervisor.begin(confinement, variables, onNotice);
     const { writable, project, sessionId, hasNetwork, networkPolicy: policy = NO_HOSTS } = confinement;
     const call = { ...options, sessionId, policy, variables };
     try {

@@ -1,5 +1,5 @@
 import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
-import type { Confinement } from "../environment";
+import type { CallControl, Confinement } from "../environment";
 import { contains, homeIn } from "./files";
 import { GitBackup } from "./git-backup";
 import { PathGuard, type GuardParts } from "./guard";
@@ -21,6 +21,7 @@ interface Supervised {
   isUnchecked: boolean;
   /** What the model and the user have not been told yet. */
   notices: string[];
+  onNotice?: CallControl["onNotice"];
 }
 
 export interface SupervisedCommand {
@@ -45,7 +46,11 @@ export class Supervisor {
     private readonly hasProcesses: (sessionId: string) => boolean,
   ) {}
 
-  async begin(confinement: Confinement, variables: NodeJS.ProcessEnv): Promise<SupervisedCommand> {
+  async begin(
+    confinement: Confinement,
+    variables: NodeJS.ProcessEnv,
+    onNotice: CallControl["onNotice"],
+  ): Promise<SupervisedCommand> {
     const { configuredPaths } = this;
     if (!confinement.writable.length)
       return {
@@ -55,6 +60,7 @@ export class Supervisor {
     return this.locks.run(confinement.project, async () => {
       for (const other of this.uncheckedAt(confinement.writable)) await this.sweep(other);
       const session = this.sessionOf(confinement, variables);
+      session.onNotice = onNotice ?? session.onNotice;
       const own = session.guard.findUsersOwn(confinement);
       const homes = [homeIn(variables), confinement.ownHome];
       // A backup may lie in its repository, and must be there before the mounts are chosen.
@@ -122,7 +128,7 @@ export class Supervisor {
         } finally {
           if (wasForeground) session.inForeground--;
         }
-        // What is found when a background command ends is told with the session's next command.
+        // What is left to tell when a background command ends is told with the session's next command.
         return wasForeground ? session.notices.splice(0).slice(0, MAX_NOTICES) : [];
       });
   }
@@ -142,7 +148,10 @@ export class Supervisor {
   private async sweepPaths(session: Supervised): Promise<void> {
     const isOnlyBackground = !session.inForeground;
     if (isOnlyBackground && [...this.unconfined].some(({ cwd }) => isAt(session, [cwd]))) return;
-    session.notices.push(...(await session.guard.sweep(session.variables, isOnlyBackground)));
+    const notices = await session.guard.sweep(session.variables, isOnlyBackground);
+    // The session may never run another command, and the user must not find a file of theirs gone without a word.
+    if (isOnlyBackground && session.onNotice) for (const notice of notices) session.onNotice(notice);
+    else session.notices.push(...notices);
   }
 
   private async updateBackups({ backups, variables }: Supervised): Promise<void> {

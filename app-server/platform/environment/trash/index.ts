@@ -5,7 +5,7 @@
 
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { chmod, cp, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, cp, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { TrashEntry } from "../../../../shared/features/worktrees/trash";
 import { TillerError } from "../../../../shared/protocol/errors";
@@ -14,14 +14,17 @@ import { serverLog } from "../../server-log";
 import { withLock } from "../../store/file-lock";
 import { hasCode } from "../../system-error";
 import type { Environment, RestoredFiles, TrashCall, TrashPlan } from "../environment";
+import { within } from "../paths";
 import { copyBack } from "./restore";
 import { classifyFiles } from "./classify";
-import { childrenOf, filesBelow, fromRaw, locate, statsAt, toRaw } from "./walk";
+import { childrenOf, filesBelow, fromRaw, isSameIn, locate, statsAt, toRaw } from "./walk";
 
 const KEPT_MS = 30 * 86_400_000;
 const LISTED_PATHS = 100;
 const PLAN = "plan.json";
 const MANIFEST = "manifest.json";
+/** Holds the folder to which the entry was last restored. */
+const RESTORED = "restored.json";
 
 type Manifest = Omit<TrashEntry, "folder" | "expiresAt">;
 type Unfinished = Pick<Manifest, "title" | "from" | "bundles"> & { plan: TrashPlan };
@@ -67,10 +70,22 @@ export class Trash {
       const missing = paths?.find((path) => !sources.some((source) => statsAt(source, toRaw(path))));
       if (missing !== undefined) throw new TillerError("notFound", `${trashId} has no file or folder ${missing}.`);
       await mkdir(to, { recursive: true });
+      await save(join(folder, RESTORED), Buffer.from(JSON.stringify(await realpath(to))));
       const result: RestoredFiles = { restored: [], skipped: [] };
       for (const source of sources) await copyBack(source, to, paths?.map(toRaw) ?? [""], result);
       return result;
     });
+  }
+
+  /** Whether the file at `path` is one that the user has restored, through any process, and is still unchanged. */
+  async hasRestored(path: string): Promise<boolean> {
+    const trash = privateFolder(this.home, "trash");
+    for (const trashId of await readdir(trash)) {
+      const to = await load<string>(join(trash, trashId, RESTORED));
+      const inner = to && within(to, path);
+      if (inner && (await isSameIn(join(trash, trashId, "files"), to, toRaw(inner)))) return true;
+    }
+    return false;
   }
 
   /** An entry that cannot be read is left on the disk, and does not hide the others. */

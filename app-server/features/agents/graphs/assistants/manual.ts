@@ -25,6 +25,8 @@ import protocol from "../../../../../docs/protocol.md";
 import remoteJobs from "../../../../../docs/remote-jobs.md";
 import review from "../../../../../docs/review.md";
 import router from "../../../../../docs/router.md";
+import sandboxNetwork from "../../../../../docs/sandbox-network.md";
+import sandbox from "../../../../../docs/sandbox.md";
 import sdk from "../../../../../docs/sdk.md";
 import secrets from "../../../../../docs/secrets.md";
 import security from "../../../../../docs/security.md";
@@ -63,6 +65,8 @@ export const MANUAL = {
   "remote-jobs": remoteJobs,
   review,
   router,
+  sandbox,
+  "sandbox-network": sandboxNetwork,
   sdk,
   secrets,
   security,
