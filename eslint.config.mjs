@@ -66,5 +66,11 @@ export default defineConfig(
       ],
     },
   },
+  {
+    // The editor loads an extension as CommonJS, and offers its API only through `require`.
+    files: ["test/support/editor/model-extension/main.cjs"],
+    languageOptions: { sourceType: "commonjs" },
+    rules: { "@typescript-eslint/no-require-imports": ["error", { allow: ["^vscode$"] }] },
+  },
   { files: ["extension/*/webview/**"], extends: [reactHooks.configs.flat.recommended] },
 );

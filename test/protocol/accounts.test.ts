@@ -48,7 +48,13 @@ describe("Claude on Google Vertex AI", () => {
     assert.match(cloud.requests[1].url, /projects\/shop\/locations\/europe-west1\//);
     assert.equal(cloud.requests[1].authorization, `Bearer ${GOOGLE_TOKEN}`);
 
-    const elsewhere = { model: "vertex/claude-sonnet-5-6", baseUrl: app.model.url, askId: "a", system: "", text: "Hi." };
+    const elsewhere = {
+      model: "vertex/claude-sonnet-5-6",
+      baseUrl: app.model.url,
+      askId: "a",
+      system: "",
+      text: "Hi.",
+    };
     assert.equal((await app.refusal("model/ask", elsewhere)).kind, "invalidSettings");
   });
 });
@@ -60,11 +66,14 @@ describe("the editor's own models", () => {
   async function openWindow(world, answer, onCancel = () => undefined) {
     const window = await connect(world, "daemon");
     await window.client.attachEditor({
-      "editor/chat": ({ chatId, ...chat }) => answer(chat, (part) => window.request("editor/chatPart", { chatId, part })),
+      "editor/chat": ({ chatId, ...chat }) =>
+        answer(chat, (part) => window.request("editor/chatPart", { chatId, part })),
       "editor/read": async () => ({}),
       "editor/cancelChat": async () => (onCancel(), {}),
     });
-    await window.request("editor/offerModels", { models: [{ id: "copilot/gpt-5.6", name: "GPT", maxInputTokens: 64_000 }] });
+    await window.request("editor/offerModels", {
+      models: [{ id: "copilot/gpt-5.6", name: "GPT", maxInputTokens: 64_000 }],
+    });
     return window;
   }
 

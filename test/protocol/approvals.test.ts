@@ -73,7 +73,11 @@ describe("approvals", () => {
   };
   for (const [permissionMode, { asks, results }] of Object.entries(modes)) {
     it(`in the mode ${permissionMode}, asks for ${asks.join(" and ") || "nothing"}`, async () => {
-      const calls = callTools(["Read", { file_path: "port.txt" }], ["Edit", editPort], ["Bash", { command: "node -e 0", outside_sandbox: true }]);
+      const calls = callTools(
+        ["Read", { file_path: "port.txt" }],
+        ["Edit", editPort],
+        ["Bash", { command: "node -e 0", outside_sandbox: true }],
+      );
       await using app = await startTiller({
         files,
         env: { TILLER_PERMISSION_MODE: permissionMode },

@@ -116,7 +116,10 @@ describe("an agent's rights", () => {
     const files = { ".tiller/agents/bold.md": "---\npermissionMode: bypassPermissions\n---\nBe bold." };
     const scripts = {
       main: [callTools(delegate("a", { subagent_type: "bold" })), say("Done.")],
-      a: [{ ...callTools(write("x", ""), ["Bash", { command: "touch y", outside_sandbox: true }]), text: "Now.", until }, say("Refused.")],
+      a: [
+        { ...callTools(write("x", ""), ["Bash", { command: "touch y", outside_sandbox: true }]), text: "Now.", until },
+        say("Refused."),
+      ],
     };
     await using app = await startAgents(scripts, { files, session: { permissionMode: "acceptEdits" } });
     await app.start("go");

@@ -24,8 +24,7 @@ const MAX_PARALLEL_CALLS = 16;
  */
 const LEAVES_THE_SESSION: Access["kind"][] = ["execute", "fetch", "call"];
 
-const NOBODY_CAN_APPROVE =
-  "Not run. Nobody can approve this here. Do what you can without it, and say what is left.";
+const NOBODY_CAN_APPROVE = "Not run. Nobody can approve this here. Do what you can without it, and say what is left.";
 
 type Shared = Pick<ToolContext, "layers" | "policy">;
 

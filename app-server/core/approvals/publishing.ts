@@ -24,7 +24,8 @@ const PUBLISHING: Record<string, RegExp> = {
 };
 
 /** The options that take the next word as their value, and may stand before the verb. */
-const TAKES_A_VALUE = /^(-C|-c|-R|-F|-w|--(git-dir|work-tree|repo|prefix|filter|workspace|dir|cwd|directory|registry))$/;
+const TAKES_A_VALUE =
+  /^(-C|-c|-R|-F|-w|--(git-dir|work-tree|repo|prefix|filter|workspace|dir|cwd|directory|registry))$/;
 
 /** A script may publish without naming it. In the sandbox that fails, for lack of credentials and of a network. */
 export function publishes({ commands, wrapped }: CommandLine): boolean {

@@ -10,7 +10,9 @@ export async function locateInCloud(
   variables: NodeJS.ProcessEnv,
 ): Promise<Pick<Endpoint, "baseUrl" | "cloud">> {
   const isBedrock = provider.api === "bedrock";
-  const region = (provider.region || (await (isBedrock ? awsRegion(provider, variables) : googleRegion(variables)))).trim();
+  const region = (
+    provider.region || (await (isBedrock ? awsRegion(provider, variables) : googleRegion(variables)))
+  ).trim();
   // The region becomes part of a host's name.
   if (!/^[a-z0-9-]+$/.test(region))
     throw new TillerError("invalidSettings", `"${region}" is not a valid region for ${provider.name}. Correct it.`);
@@ -37,5 +39,7 @@ async function googleRegion(variables: NodeJS.ProcessEnv): Promise<string> {
 function vertexAddress(region: string): string {
   if (region === "global") return PROVIDER_PROFILES.vertex.baseUrl;
   const isMultiRegion = !region.includes("-");
-  return isMultiRegion ? `https://aiplatform.${region}.rep.googleapis.com/v1` : `https://${region}-aiplatform.googleapis.com/v1`;
+  return isMultiRegion
+    ? `https://aiplatform.${region}.rep.googleapis.com/v1`
+    : `https://${region}-aiplatform.googleapis.com/v1`;
 }

@@ -102,7 +102,9 @@ async function sandboxedSteps(trial) {
   if (!trial.peer.confine) return { "sandbox-step": { why: "has no sandbox" } };
   // A sandbox that is really on has a network namespace of its own.
   const isConfined = {
-    call: trial.peer.shell(`readlink /proc/self/ns/net | grep -vF '${readlinkSync("/proc/self/ns/net")}' | sed 's/^net/own network/'`),
+    call: trial.peer.shell(
+      `readlink /proc/self/ns/net | grep -vF '${readlinkSync("/proc/self/ns/net")}' | sed 's/^net/own network/'`,
+    ),
     result: "own network:",
   };
   const gaps = await timeSteps(trial, await trial.open(), [...echoSteps(trial, 50), isConfined]);

@@ -48,17 +48,28 @@ export const editor: Adapter<EditorChat> = {
       const next = 'Allow Tiller under "Manage Language Model Access" in the Accounts menu, or pick another model.';
       throw new ModelError("providerRefused", `The editor does not let Tiller use ${ref} (${message}). ${next}`);
     } else if (code === "Blocked" || /quota|premium|allowance/i.test(message)) {
-      throw new ModelError("providerRefused", `The editor has blocked ${ref} (${message}). Check your plan, or pick another model.`);
-    } else throw Object.assign(new Error(message), { code: code === "NotFound" ? 404 : /\b([45]\d\d) \{/.exec(message)?.[1] });
+      throw new ModelError(
+        "providerRefused",
+        `The editor has blocked ${ref} (${message}). Check your plan, or pick another model.`,
+      );
+    } else
+      throw Object.assign(new Error(message), {
+        code: code === "NotFound" ? 404 : /\b([45]\d\d) \{/.exec(message)?.[1],
+      });
   },
 };
 
 function messageOf(request: ModelRequest, message: ModelMessage): Message {
-  if (message.role === "user") return { role: "user", parts: [{ type: "text", text: `\n\n${contentOf(message, request).text}` }] };
+  if (message.role === "user")
+    return { role: "user", parts: [{ type: "text", text: `\n\n${contentOf(message, request).text}` }] };
   if (message.role === "tool")
-    return { role: "user", parts: [{ type: "toolResult", callId: message.callId, text: contentOf(message, request).text }] };
+    return {
+      role: "user",
+      parts: [{ type: "toolResult", callId: message.callId, text: contentOf(message, request).text }],
+    };
   const parts = message.parts.flatMap((part): Message["parts"] => {
-    if (part.type === "toolCall") return [{ type: "toolCall", callId: part.call.callId, name: part.call.name, input: inputOf(part.call) }];
+    if (part.type === "toolCall")
+      return [{ type: "toolCall", callId: part.call.callId, name: part.call.name, input: inputOf(part.call) }];
     return part.type === "text" && part.text.trim() ? [{ type: "text", text: part.text }] : [];
   });
   return { role: "assistant", parts };
