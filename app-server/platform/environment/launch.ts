@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import type { Ending } from "./environment";
 import { findBash, spawnOptions } from "./shell";
 
@@ -8,6 +8,8 @@ export interface Launch {
   command: string;
   cwd: string;
   input?: string;
+  /** Its input stays open, as `Launched.input`. */
+  keepsInput?: boolean;
 }
 
 /** What git-process.ts reads from its input. */
@@ -22,6 +24,8 @@ export interface GitRequest {
 export interface Launched {
   pid: number;
   output: Readable[];
+  /** Set if the launch has asked to keep it. */
+  input?: Writable;
   /** Resolves when the shell itself exits. Processes that it started may still be running. */
   exited: Promise<Ending>;
   /** Called once nothing of the group is left. */
@@ -39,7 +43,8 @@ export interface Launched {
 const RUN_COMMAND = 'eval "unset TILLER_COMMAND; $TILLER_COMMAND"';
 
 /** Without `--norc`, a bash whose input is a socket assumes a remote login and reads `.bashrc`. */
-export async function launchDirectly({ command, cwd, input }: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
+export async function launchDirectly(launch: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
+  const { command, cwd, input, keepsInput } = launch;
   const options = { ...spawnOptions, cwd, env: { ...env, TILLER_COMMAND: command } };
   const child = spawn(findBash(env), ["--norc", "-c", RUN_COMMAND, "bash"], options);
   const exited = new Promise<Ending>((resolve) => {
@@ -48,6 +53,13 @@ export async function launchDirectly({ command, cwd, input }: Launch, env: NodeJ
     );
   });
   await once(child, "spawn");
-  child.stdin.on("error", () => undefined).end(input); // A command need not read its input.
-  return { pid: child.pid as number, output: [child.stdout, child.stderr], exited, release: () => undefined };
+  child.stdin.on("error", () => undefined); // A command need not read its input.
+  if (!keepsInput) child.stdin.end(input);
+  return {
+    pid: child.pid as number,
+    output: [child.stdout, child.stderr],
+    input: keepsInput ? child.stdin : undefined,
+    exited,
+    release: () => undefined,
+  };
 }

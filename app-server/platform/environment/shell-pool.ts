@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { createInterface } from "node:readline";
-import type { Duplex, Readable } from "node:stream";
+import type { Duplex, Readable, Writable } from "node:stream";
 import type { Ending } from "./environment";
 import type { Launch, Launched } from "./launch";
 import { findBash, quoted, spawnOptions } from "./shell";
@@ -32,6 +32,8 @@ export interface Channel {
   /** What the pool's own shell then runs, to let go of the channel. */
   letGo: string;
   output: Readable;
+  input: Writable;
+  /** Writes the last text that the channel's input gets. */
   send(text: string): void;
   close(): void;
 }
@@ -87,7 +89,7 @@ export class ShellPool {
   }
 
   /** Only a host whose channels end after `send` can give a command `input`. Without `channel`, a prepared one is used. */
-  async launch({ command, cwd, input }: Launch, ownChannel?: Channel): Promise<Launched> {
+  async launch({ command, cwd, input, keepsInput }: Launch, ownChannel?: Channel): Promise<Launched> {
     if (this.isRetired) throw new Error(SHELL_ENDED);
     const { channel, exited, pids } = ownChannel ? this.prepare(ownChannel) : this.takeNext();
     this.inUse++;
@@ -98,8 +100,10 @@ export class ShellPool {
     });
     this.write(`groups[${reported}]=-${reported}`);
     // These share a line with the command, so that the line numbers in the command's errors are right.
-    const before = `${input === undefined ? "exec </dev/null; " : ""}cd -- ${quoted(cwd)} || exit`;
-    channel.send(`${before}; ${command}\0${input ?? ""}`);
+    const before = `${input === undefined && !keepsInput ? "exec </dev/null; " : ""}cd -- ${quoted(cwd)} || exit`;
+    const script = `${before}; ${command}\0`;
+    if (keepsInput) channel.input.write(script);
+    else channel.send(script + (input ?? ""));
 
     const release = (): void => {
       this.write(`unset 'groups[${reported}]'`);
@@ -108,7 +112,7 @@ export class ShellPool {
       if (this.isExhausted) this.retire();
       else this.next ??= this.prepare(this.host.openChannel());
     };
-    return { pid, output: [channel.output], exited, release };
+    return { pid, output: [channel.output], input: keepsInput ? channel.input : undefined, exited, release };
   }
 
   /** Stops taking commands. The pool's shell exits after its last command. */
@@ -190,6 +194,7 @@ export class UnconfinedHost implements PoolHost {
       redirections: `<&${pipe} 2>&${pipe} ${CLOSE_PIPES}`,
       letGo: `exec ${pipe}>&-`,
       output: socket,
+      input: socket,
       send: (text) => void socket.write(text),
       close: () => void socket.destroy(),
     };

@@ -99,6 +99,7 @@ export class BubblewrapHost implements PoolHost {
       redirections: `<${SHARED_FOLDER}/${input} 2>${SHARED_FOLDER}/${output} ${keepsIpc ? "" : `${IPC_FD}>&-`}`,
       letGo: "",
       output: reader,
+      input: writer,
       send: (message) => void writer.write(message, () => writer.destroy()),
       close: () => {
         writer.destroy();
