@@ -15,9 +15,16 @@ describe("MCP", () => {
       settings: { mcpServers: { every: everything } },
       model: [callTools(echo, echo, ["mcp__every__get-sum", { a: 1, b: 2 }])],
     });
-    await (await app.openSession()).start("go");
+    const session = await app.openSession();
+    await session.start("go");
     assert.deepEqual(JSON.parse((await app.answer("allow", { always: true })).arguments), { message: "hi" });
-    assert.equal((await app.nextEvent("approval.requested")).toolName, "mcp__every__get-sum");
+    // The three calls ask together, and the saved rule answers the second.
+    await app.nextEvent("tool.finished");
+    await app.nextEvent("tool.finished");
+    assert.deepEqual(
+      (await session.state()).approvals.map(({ toolName }) => toolName),
+      ["mcp__every__get-sum"],
+    );
     assert.deepEqual(
       app.events.filter(({ type }) => type === "tool.finished").map(({ output }) => output),
       ["Echo: hi", "Echo: hi"],

@@ -52,7 +52,7 @@ describe("a command, with no sandbox,", () => {
       "cat src/a.txt | sort -r | head -1",
       "cd src && wc -l a.txt 2>/dev/null",
       "sed -n 1,2p src/a.txt",
-      "grep -rn a app",
+      "grep -rn } app",
       "find . -name '*.json' -not -path './.git/*'",
       "git status --short && git --no-pager log --oneline -5",
       "git diff HEAD -- src",

@@ -327,7 +327,7 @@ describe("remote jobs", () => {
     open();
     const { code, stdout, stderr } = await running;
     assert.deepEqual([code, stdout], [0, "First.\nSecond.\n"], stderr);
-    assert.match(stderr, /Connected again[^]*run has no terminal[^]*goal complete\. Pulled 1 file/);
+    assert.match(stderr, /Connected again[^]*no terminal to ask on[^]*goal complete\. Pulled 1 file/);
 
     const sessionId = /tiller apply (\S+)/.exec(stderr)[1];
     assert.deepEqual(await two.review(sessionId), ["added b.txt"]);

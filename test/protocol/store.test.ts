@@ -25,7 +25,7 @@ describe("the store", () => {
     "UPDATE sessions SET state = 'garbage'",
   ]) {
     it(`has its sessions and their pending approvals after: ${damage}`, async () => {
-      await using app = await startTiller({ model: [callTool("Bash", { command: "true" }), say("Done.")] });
+      await using app = await startTiller({ model: [callTool("Bash", { command: "touch a" }), say("Done.")] });
       const { sessionId, start } = await app.openSession();
       await start("go");
       const { approvalId } = await app.nextEvent("approval.requested");

@@ -31,8 +31,8 @@ export type SessionSandbox =
   { problem: string; confine?: never } | { problem?: never; confine: () => Promise<Confinement> };
 
 /**
- * How the session's commands, its goal's check and its project's hooks are confined. Undefined if they are not. Auto
- * mode and `isReadOnly` each ask for the sandbox even where the settings do not.
+ * How the session's commands are confined, and with them all else that runs its project's code. Undefined if they are
+ * not. Auto mode and `isReadOnly` each ask for the sandbox even where the settings do not.
  */
 export async function sandboxOf(
   services: Services,
