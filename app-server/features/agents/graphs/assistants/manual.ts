@@ -6,10 +6,12 @@ import chat from "../../../../../docs/chat.md";
 import checkpoints from "../../../../../docs/checkpoints.md";
 import cli from "../../../../../docs/cli.md";
 import clients from "../../../../../docs/clients.md";
+import commands from "../../../../../docs/commands.md";
 import context from "../../../../../docs/context.md";
 import editors from "../../../../../docs/editors.md";
 import evaluation from "../../../../../docs/eval.md";
 import extending from "../../../../../docs/extending.md";
+import files from "../../../../../docs/files.md";
 import glossary from "../../../../../docs/glossary.md";
 import goals from "../../../../../docs/goals.md";
 import graphs from "../../../../../docs/graphs.md";
@@ -46,10 +48,12 @@ export const MANUAL = {
   checkpoints,
   cli,
   clients,
+  commands,
   context,
   editors,
   eval: evaluation,
   extending,
+  files,
   glossary,
   goals,
   graphs,
