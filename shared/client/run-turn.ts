@@ -13,10 +13,10 @@ import type { Client } from "./client";
 import { followSession, type SessionUpdate } from "./follow";
 import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collector";
 
-export type Answer = Omit<Params<"approval/resolve">, "approvalId">;
-
-/** With `deniesRest`, the reply's other waiting calls are denied too. */
-export type Reply = Answer & { deniesRest?: boolean };
+export type Answer = Omit<Params<"approval/resolve">, "approvalId"> & {
+  /** The reply's other waiting calls are denied too. */
+  deniesRest?: boolean;
+};
 
 export interface TurnWatch extends TurnObserver {
   sessionId: string;
@@ -25,7 +25,7 @@ export interface TurnWatch extends TurnObserver {
    * Returning undefined leaves it for another client. Unless `isOwn` is true, the
    * approval may belong to another client's turn. `closed` aborts once the approval has been answered or withdrawn.
    */
-  approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Reply | undefined>;
+  approve: (approval: Approval, isOwn: boolean, closed?: AbortSignal) => Promise<Answer | undefined>;
   /** Cancels the turn, or withdraws the message if it is still queued. */
   signal?: AbortSignal;
   /**
@@ -127,7 +127,7 @@ async function follow(client: Client, watch: TurnWatch, plan: FollowPlan): Promi
     }
   }
 
-  async function send({ approvalId }: Approval, { deniesRest, ...answer }: Reply): Promise<void> {
+  async function send({ approvalId }: Approval, { deniesRest, ...answer }: Answer): Promise<void> {
     const open = state.approvals.find((approval) => approval.approvalId === approvalId);
     const rest = deniesRest && open ? askedWith(open, state.approvals).filter((other) => other !== open) : [];
     // The rest go first, because the turn goes on as soon as this one is answered.

@@ -2,7 +2,7 @@ import { openSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "node:tty";
-import type { Answer, Reply, TurnWatch } from "../../../shared/client/run-turn";
+import type { Answer, TurnWatch } from "../../../shared/client/run-turn";
 import type { TurnObserver } from "../../../shared/client/turn-collector";
 import type { Approval, RuleScope } from "../../../shared/protocol/approval";
 import type { Question } from "../../../shared/protocol/question";
@@ -77,7 +77,7 @@ async function answer(
   isOwn: boolean,
   stop: AbortController,
   closed: AbortSignal | undefined,
-): Promise<Reply | undefined> {
+): Promise<Answer | undefined> {
   const signal = AbortSignal.any([stop.signal, ...(closed ? [closed] : [])]);
   if (signal.aborted) return undefined;
   const input = process.stderr.isTTY && keyboard();
@@ -98,7 +98,7 @@ async function ask(
   input: ReadStream,
   stop: AbortController,
   signal: AbortSignal,
-): Promise<Reply | undefined> {
+): Promise<Answer | undefined> {
   const terminal = createInterface({ input, output: process.stderr });
   const abort = (): void => stop.abort();
   terminal.once("close", abort);
@@ -146,7 +146,7 @@ function keyboard(): ReadStream | undefined {
   }
 }
 
-async function askToAllow(approval: Approval, prompt: Prompt): Promise<Reply> {
+async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
   const { description, plan, offersEditMode } = approval;
   const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? plan;
   const said = description && `The model says: ${description.replaceAll("\n", " ")}`;
