@@ -34,7 +34,7 @@ describe("tenants", function () {
     const work = callTools(
       ["Write", { file_path: "notes.txt", content: MARK }],
       ["ProposeMemory", { content: `The bird is ${MARK}.` }],
-      ["Bash", { command: `echo ${MARK}` }],
+      ["Bash", { command: `echo ${MARK} > mark.txt` }],
     );
     await using team = await startTeam({
       files: { "secret.txt": MARK },
