@@ -19,6 +19,7 @@ export async function attachToDaemon(client: Client): Promise<void> {
 export async function attachToTeamServer(client: Client): Promise<void> {
   const {
     "editor/read": read,
+    "editor/unsaved": unsaved,
     "editor/reload": reload,
     "editor/write": write,
     "editor/writeCell": writeCell,
@@ -29,6 +30,7 @@ export async function attachToTeamServer(client: Client): Promise<void> {
     ...languageHandlers,
     "editor/lookUp": async (params) => (await lookUp(params))?.filter(isInWorkspace) ?? null,
     "editor/read": async (params) => (isInWorkspace(params) ? read(params) : {}),
+    "editor/unsaved": async () => ({ paths: (await unsaved({})).paths.filter((path) => isInWorkspace({ path })) }),
     "editor/reload": async (params) => (isInWorkspace(params) ? reload(params) : { isCurrent: true }),
     "editor/write": async (params) => (isInWorkspace(params) ? write(params) : { isApplied: false }),
     "editor/writeCell": async (params) => (isInWorkspace(params) ? writeCell(params) : { isApplied: false }),

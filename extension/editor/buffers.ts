@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Cell, CellChange, EditorHandlers } from "../../shared/protocol/editor";
-import { findOpen, uriInWorkspace } from "./paths";
+import { findOpen, realPathOf, uriInWorkspace } from "./paths";
 import { waitForReload } from "./reload";
 
 /** A buffer's text has to fit in one JSON-RPC frame. */
@@ -10,7 +10,7 @@ const MAX_BUFFER_CHARACTERS = 2_000_000;
 
 export const bufferHandlers: Pick<
   EditorHandlers,
-  "editor/read" | "editor/reload" | "editor/write" | "editor/writeCell"
+  "editor/read" | "editor/unsaved" | "editor/reload" | "editor/write" | "editor/writeCell"
 > = {
   async "editor/read"({ path }) {
     const notebook = findOpen(vscode.workspace.notebookDocuments, path);
@@ -27,6 +27,11 @@ export const bufferHandlers: Pick<
     if (text.length > MAX_BUFFER_CHARACTERS)
       throw new Error(`${path} has unsaved edits, and is too long to send. Ask the user to save it.`);
     return { unsaved: { version: String(document.version), text }, encoding };
+  },
+
+  async "editor/unsaved"() {
+    const unsaved = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file");
+    return { paths: unsaved.map(({ uri }) => realPathOf(uri)) };
   },
 
   async "editor/reload"({ path }) {

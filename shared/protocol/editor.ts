@@ -33,6 +33,12 @@ export const editorRequests = {
     }),
     errors: [],
   },
+  "editor/unsaved": {
+    summary: "List the files that have unsaved edits, so that a search can read them. An editor need not offer this.",
+    params: z.object({}),
+    result: z.object({ paths: z.array(Path) }),
+    errors: [],
+  },
   "editor/write": {
     summary: "Replace the text of an unsaved buffer, as one step that the user can undo, and do not save it.",
     params: z.object({ path: Path, ifVersion: z.string(), text: z.string() }),

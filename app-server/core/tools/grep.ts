@@ -1,16 +1,17 @@
 import * as z from "zod";
 import description from "./grep.md";
-import { prepareSearch, SearchPath } from "./search";
 import { defineTool } from "./tool";
 
 const DEFAULT_LINES = 200;
+/** A line break, or the usual way to say "any character, line breaks included". */
+const SPANS_LINES = /\n|(?<![\\^])\\n|\[\\s\\S\]|\(\?s\)/;
 
 export const grep = defineTool({
   name: "Grep",
   description,
   input: z.object({
     pattern: z.string().min(1),
-    path: SearchPath,
+    path: z.string().optional(),
     glob: z.string().optional().describe("Only files that match, such as `*.ts`."),
     output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default: content."),
     "-i": z.boolean().optional().describe("Ignore letter case."),
@@ -20,7 +21,11 @@ export const grep = defineTool({
     type: z.string().optional().describe("A ripgrep file type, such as `py`."),
     head_limit: z.int().min(1).max(2000).optional().describe("Default: 200 lines."),
   }),
-  prepare({ pattern, path, glob, output_mode = "content", head_limit: limit = DEFAULT_LINES, ...flags }, context) {
+  hiddenInputs: ["-A", "-B", "type"],
+  async prepare(
+    { pattern, path, glob, type, output_mode = "content", head_limit: limit = DEFAULT_LINES, ...flags },
+    context,
+  ) {
     const output = {
       content: [
         "--null",
@@ -32,17 +37,20 @@ export const grep = defineTool({
       count: ["--null", "--count"],
       files_with_matches: ["--files-with-matches"],
     }[output_mode];
-    const args = [
-      "--with-filename",
-      "--no-heading",
+    const printing = ["--with-filename", "--no-heading", "--max-columns=300", "--max-columns-preview", ...output];
+    const matching = [
       "--crlf",
-      "--max-columns=300",
-      "--max-columns-preview",
-      ...output,
+      // Look-arounds and back-references need ripgrep's other engine.
+      "--engine=auto",
+      ...(SPANS_LINES.test(pattern) ? ["--multiline"] : []),
       ...(flags["-i"] ? ["--ignore-case"] : []),
-      ...(flags.type ? [`--type=${flags.type}`] : []),
       `--regexp=${pattern}`,
     ];
-    return prepareSearch({ path, args, glob, limit }, context);
+    const scope = await (await import("./search/scope")).scopeOf(path, glob, context);
+    const call = { pattern, matching, printing, type, limit };
+    return {
+      access: { kind: "read", path: scope.path, alias: scope.alias },
+      run: async () => ({ output: await (await import("./search/grep")).runGrep(scope, call, context) }),
+    };
   },
 });

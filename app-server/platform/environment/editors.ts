@@ -18,7 +18,11 @@ export interface EditorCall<R extends EditorRequest> {
 export type EditorAnswers<R extends EditorRequest> = { editorId: number; result: EditorResult<R> }[];
 
 /** A frozen window must not hold up every session. Other requests get longer, because a language server may be slow. */
-const TIMEOUT_MS: Partial<Record<EditorRequest, number>> = { "editor/read": 5000, "editor/diagnostics": 5000 };
+const TIMEOUT_MS: Partial<Record<EditorRequest, number>> = {
+  "editor/read": 5000,
+  "editor/unsaved": 5000,
+  "editor/diagnostics": 5000,
+};
 const LANGUAGE_SERVER_REQUESTS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
 const LONG_TIMEOUT_MS = 30_000;
 

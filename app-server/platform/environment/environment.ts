@@ -158,6 +158,8 @@ export interface FolderStamps {
 export interface FileListing {
   token: string;
   files?: string[];
+  /** Those of `files` that are links, whether to a file or to a folder. */
+  links?: string[];
 }
 
 export interface ResolvedPath {
@@ -250,6 +252,31 @@ export interface CommandResult {
   isInBackground?: boolean;
   /** What the model and the user must hear of, such as a protected file that a confined command has created. */
   notices?: string[];
+}
+
+export interface SearchCall {
+  cwd: string;
+  args: string[];
+  /** The text to search, in place of files. */
+  input?: string;
+  maxLines: number;
+  listsSkipped?: boolean;
+}
+
+/** A file or a folder that ripgrep did not look into. */
+export interface SkippedPath {
+  /** Relative to the search's `cwd`. A folder's ends with a slash. */
+  path: string;
+  reason: "ignored" | "binary" | "link" | "unreadable";
+  /** The line of an ignore file that has matched, and that file's absolute path. */
+  rule?: { pattern: string; file: string };
+}
+
+export interface SearchResult {
+  lines: string[];
+  /** The search was stopped early, at `maxLines` or at its time limit. */
+  truncated: boolean;
+  skipped?: SkippedPath[];
 }
 
 /** The parts of a call that cannot be serialised, and so are passed beside its arguments. */
@@ -398,10 +425,7 @@ export interface Environment {
   stopCommand(args: { callId: string }): Promise<void>;
 
   /** Runs ripgrep, and stops it after `maxLines`. */
-  search(
-    args: { cwd: string; args: string[]; maxLines: number },
-    control?: CallControl,
-  ): Promise<{ lines: string[]; truncated: boolean }>;
+  search(args: SearchCall, control?: CallControl): Promise<SearchResult>;
 
   /** Runs git, and returns its standard output. Any exit code but 0 fails with `gitFailed`. */
   git(args: { cwd: string; args: string[]; input?: Uint8Array; indexFile?: string }): Promise<Uint8Array>;

@@ -19,6 +19,7 @@ interface Folder {
   /** Undefined if the folder must be read again in any case. */
   changedAt: number | undefined;
   files: string[];
+  links: string[];
   folders: string[];
   /** The paths of its entries whose names start with a dot. */
   dotted: string[];
@@ -38,7 +39,12 @@ export class FileTrees {
     const tree = this.refresh(path);
     tree.listedAt = Date.now();
     if (tree.token === token) return { token };
-    return { token: tree.token, files: [...tree.folders.values()].flatMap(({ files }) => files) };
+    const folders = [...tree.folders.values()];
+    return {
+      token: tree.token,
+      files: folders.flatMap(({ files }) => files),
+      links: folders.flatMap(({ links }) => links),
+    };
   }
 
   /**
@@ -93,6 +99,7 @@ function readFolder(path: string, known: Folder | undefined, isRoot: boolean): F
     ino,
     changedAt,
     files: listed.filter((entry) => !entry.isDirectory()).map(({ name }) => join(path, name)),
+    links: listed.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(path, name)),
     folders: listed.filter((entry) => entry.isDirectory()).map(({ name }) => join(path, name)),
     dotted: entries.filter(({ name }) => name.startsWith(".")).map(({ name }) => join(path, name)),
   };

@@ -1,38 +1,76 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { resolve } from "node:path";
+import type { Readable } from "node:stream";
 import { TillerError } from "../../../shared/protocol/errors";
 import { nativeProgram } from "../installation";
-import type { CallControl, Environment } from "./environment";
+import type { CallControl, SearchCall, SearchResult, SkippedPath } from "./environment";
+import { statsOf } from "./local-files";
 
 const TIMEOUT_MS = 60_000;
 const ERROR_EXIT = 2;
+const MAX_SKIPPED = 2000;
 
-export async function search(
-  { cwd, args, maxLines }: Parameters<Environment["search"]>[0],
-  { signal }: CallControl = {},
-): ReturnType<Environment["search"]> {
-  const ripgrep = nativeProgram("rg");
-  const child = spawn(ripgrep, ["--no-config", "--no-messages", "--path-separator=/", ...args], {
+// Ripgrep names what it skips only in its debug log. Tiller ships one version of it, and tests check these lines.
+const DEBUG_LINE = /^rg: DEBUG\|/;
+const SKIPPED_LINES: [SkippedPath["reason"], RegExp][] = [
+  [
+    "ignored",
+    /: ignoring (.+): Ignore\(IgnoreMatch\(Gitignore\(Glob \{ from: Some\("(.*)"\), original: "(.*)", actual/,
+  ],
+  ["binary", /: ignoring (.+): found binary data/],
+  ["link", /: ignoring (.+): failed to pass haystack filter: file type: [^}]*is_symlink: true/],
+  ["unreadable", /^rg: (\.\/.+?): .*\(os error \d+\)$/],
+];
+
+export async function search(call: SearchCall, { signal }: CallControl = {}): Promise<SearchResult> {
+  const { cwd, args, input, maxLines, listsSkipped } = call;
+  const options = ["--no-config", listsSkipped ? "--debug" : "--no-messages", "--path-separator=/"];
+  const child = spawn(nativeProgram("rg"), [...options, ...args], {
     cwd,
     signal,
     timeout: TIMEOUT_MS,
-    stdio: ["ignore", "pipe", "pipe"],
+    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
     windowsHide: true,
   });
+  child.stdin?.on("error", () => undefined).end(input);
   const lines: string[] = [];
-  let partial = "";
-  let stderr = "";
-  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr += text));
-  child.stdout.setEncoding("utf8").on("data", (text: string) => {
-    const whole = (partial + text).split("\n");
-    partial = whole.pop() ?? "";
-    for (const line of whole) lines.push(line);
-    if (lines.length > maxLines) child.kill();
+  const skipped: SkippedPath[] = [];
+  const complaints: string[] = [];
+  onLines(child.stdout as Readable, (line) => {
+    if (lines.push(line) === maxLines + 1) child.kill();
+  });
+  onLines(child.stderr as Readable, (line) => {
+    const found = skipped.length < MAX_SKIPPED && skippedIn(line, cwd);
+    if (found) skipped.push(found);
+    else if (!DEBUG_LINE.test(line)) complaints.push(line);
   });
   const [code] = (await once(child, "close")) as [number | null];
-  // Without a message on standard error, that exit code only means that some file could not be read.
-  if (code === ERROR_EXIT && stderr && !lines.length && !stderr.includes("No files were searched")) {
-    throw new TillerError("invalidParams", stderr.trim());
+  const complaint = complaints.join("\n").trim();
+  // That exit code also means that some file could not be read, which does not fail the search.
+  const isAboutFiles = !complaint || /No files were searched|\(os error \d+\)$/.test(complaint);
+  if (code === ERROR_EXIT && !lines.length && !skipped.length && !isAboutFiles)
+    throw new TillerError("invalidParams", complaint);
+  return { lines: lines.slice(0, maxLines), truncated: lines.length > maxLines || code === null, skipped };
+}
+
+/** Only a line feed ends a line, as a matching line may hold a carriage return. */
+function onLines(stream: Readable, onLine: (line: string) => void): void {
+  let partial = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    const whole = (partial + text).split("\n");
+    partial = whole.pop() ?? "";
+    for (const line of whole) onLine(line);
+  });
+}
+
+function skippedIn(line: string, cwd: string): SkippedPath | undefined {
+  for (const [reason, form] of SKIPPED_LINES) {
+    const [, name, file, pattern] = form.exec(line.replaceAll(/\\+/g, "/")) ?? [];
+    if (!name) continue;
+    const isFolder = reason === "ignored" && statsOf(resolve(cwd, name))?.isDirectory();
+    const path = name.replace(/^\.\//, "") + (isFolder ? "/" : "");
+    return { path, reason, rule: file && pattern ? { pattern, file: resolve(cwd, file) } : undefined };
   }
-  return { lines: lines.slice(0, maxLines), truncated: lines.length > maxLines || code === null };
+  return undefined;
 }

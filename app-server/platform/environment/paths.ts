@@ -36,10 +36,14 @@ export function foldersUpFrom(folder: string): string[] {
 
 /** Returns the root of the repository that contains the folder, or the folder itself if there is none. */
 export async function projectRoot(environment: Environment, folder: string): Promise<string> {
+  return (await repositoryRoot(environment, folder)) ?? folder;
+}
+
+export async function repositoryRoot(environment: Environment, folder: string): Promise<string | undefined> {
   for (const from of foldersUpFrom(folder).slice(0, -1)) {
     if ((await environment.resolve({ from, path: ".git" })).kind !== "missing") return from;
   }
-  return folder;
+  return undefined;
 }
 
 /** The real folders of the workspace that a method names. */

@@ -2,6 +2,7 @@ import { finished, PassThrough, type Readable, type Writable } from "node:stream
 import {
   createMessageConnection,
   Message,
+  ErrorCodes,
   ResponseError,
   type Disposable,
   type ResponseMessage,
@@ -116,7 +117,9 @@ async function serve(server: Server, input: Readable, send: Send, hasLeft: () =>
     async (name, params) => {
       if (isDisconnected || hasInputEnded) return undefined;
       return connection.sendRequest(name, params).catch((error: unknown) => {
-        if (!isDisconnected) throw error;
+        // An editor need not offer every request, and one that it does not know counts as unanswered.
+        const isUnknown = error instanceof ResponseError && error.code === ErrorCodes.MethodNotFound;
+        if (!isDisconnected && !(isUnknown && name.startsWith("editor/"))) throw error;
       });
     },
   );

@@ -13,7 +13,8 @@ import { forbidden, type PathChecker } from "./path-checker";
 type GitCall = Parameters<Environment["git"]>[0];
 
 const SEARCH_OPTION = new RegExp(
-  "^--(files|files-with-matches|count|hidden|no-ignore|no-require-git|null|line-number|with-filename|no-heading|crlf|" +
+  "^--(files|files-with-matches|count|hidden|no-ignore(-dot|-parent)?|no-require-git|text|multiline|engine=auto|type-list|" +
+    "null|line-number|with-filename|no-heading|crlf|" +
     "no-context-separator|ignore-case|max-columns-preview|version)$|" +
     "^--(glob|type|type-add|regexp|max-columns)=|^-[AB]\\d+$",
 );

@@ -1,4 +1,4 @@
-import { PROJECT_FILES } from "../../../core/tools/search";
+import { searchProject } from "../../../core/files/project-search";
 import type { Environment } from "../../../platform/environment/environment";
 
 const MAX_FILES = 200_000;
@@ -41,8 +41,13 @@ export class Suggestions {
     this.expiry = setTimeout(() => {
       this.last = undefined;
     }, LISTING_MS).unref();
-    const args = [...PROJECT_FILES, "--files"];
-    return (await this.environment.search({ cwd, args, maxLines: MAX_FILES })).lines;
+    const { lines } = await searchProject({
+      environment: this.environment,
+      cwd,
+      args: ["--files"],
+      maxLines: MAX_FILES,
+    });
+    return lines.map((line) => line.slice("./".length));
   }
 }
 

@@ -28,6 +28,17 @@ M["editor/read"] = function(_, params)
   }
 end
 
+M["editor/unsaved"] = function()
+  local paths = {}
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    local name = vim.api.nvim_buf_get_name(buffer)
+    if vim.bo[buffer].modified and vim.bo[buffer].buftype == "" and name ~= "" then
+      table.insert(paths, vim.fn.resolve(name))
+    end
+  end
+  return { paths = paths }
+end
+
 M["editor/write"] = function(_, params)
   local buffer = unsaved(params.path)
   if not buffer or tostring(vim.b[buffer].changedtick) ~= params.ifVersion then
