@@ -6,7 +6,7 @@ import { messageOf, TillerError } from "../../../shared/protocol/errors";
 import { textTail } from "../../../shared/util/truncate";
 import { installFolder } from "../installation";
 import { serverLog } from "../server-log";
-import type { CallControl, CommandCall, CommandResult, Ending, NetworkControl } from "./environment";
+import type { CallControl, CommandCall, CommandResult, Confinement, Ending, NetworkControl } from "./environment";
 import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
 import { OutputBuffer } from "./output-buffer";
 import type { Sandboxes } from "./sandbox";
@@ -141,6 +141,11 @@ export class LocalCommands {
     return { ending, output: takeOutput(), isInBackground: true, notices };
   }
 
+  /** Starts a program that Tiller talks to over its input and output. The caller ends it, and then releases it. */
+  startProgram(command: string, cwd: string, confinement: Confinement | undefined): Promise<Launched> {
+    return this.launch({ command, cwd, keepsInput: true }, { confinement, isBackground: true }, { network: {} });
+  }
+
   /** Runs a probe command once, because only that shows whether the system lets a sandbox start. */
   checkSandbox(): Promise<string | null> {
     this.sandboxProbe ??= this.sandboxes()
@@ -179,7 +184,7 @@ export class LocalCommands {
 
   private async launch(
     launch: Launch,
-    call: CommandCall,
+    call: Pick<CommandCall, "confinement" | "isBackground">,
     { network, onNotice }: { network: NetworkControl } & Pick<CallControl, "onNotice">,
   ): Promise<Launched> {
     const { confinement, isBackground = false } = call;
