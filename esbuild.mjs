@@ -9,7 +9,7 @@ import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { buildStamp } from "./scripts/build-stamp.mjs";
 import { copyNativeParts, ownTarget } from "./scripts/native-parts.mjs";
-import { requireSideBundles, sideBundles } from "./scripts/side-bundles.mjs";
+import { copyLibraryFiles, requireSideBundles, sideBundles } from "./scripts/side-bundles.mjs";
 
 const require = createRequire(import.meta.url);
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -115,6 +115,12 @@ await Promise.all([
     outdir: "dist/server",
     outExtension: { ".js": ".cjs" },
   }),
+  esbuild.build({
+    ...server,
+    entryPoints: ["image-thread", "pdf-thread"].map((name) => `app-server/platform/media/${name}.ts`),
+    outdir: "dist/server",
+    outExtension: { ".js": ".cjs" },
+  }),
   esbuild.build({ ...server, entryPoints: sideBundles, outdir: "dist/server", outExtension: { ".js": ".cjs" } }),
   esbuild.build({ ...node, entryPoints: ["extension/main.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
   ...["chat", "studio"].map((page) =>
@@ -130,5 +136,6 @@ await Promise.all([
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
 await copyNativeParts(ownTarget(), rgPath, "dist/server/native");
+await copyLibraryFiles("dist/server");
 await cp("evals", "dist/server/evals", { recursive: true });
 writeFileSync(stampFile, stamp);

@@ -1,6 +1,7 @@
 // Large libraries get files of their own beside the server's bundle, which loads each one on first use.
 
-import { resolve } from "node:path";
+import { cp } from "node:fs/promises";
+import { join, resolve } from "node:path";
 
 /** Maps a file's name to its module. Each module shares no state with the rest, and is large enough to slow every start. */
 export const sideBundles = {
@@ -32,6 +33,7 @@ export const sideBundles = {
 export const requireSideBundles = {
   name: "side-bundles",
   setup(build) {
+    build.onResolve({ filter: /^playwright-core$/ }, () => ({ path: "./playwright-core/index.js", external: true }));
     for (const [file, name] of Object.entries(sideBundles)) {
       const isOurs = name.startsWith("./");
       build.onResolve({ filter: new RegExp(isOurs ? `/${file}$` : `^${name}$`) }, ({ kind, path, resolveDir }) => {
@@ -41,3 +43,19 @@ export const requireSideBundles = {
     }
   },
 };
+
+/** Playwright is bundled already, and reads its own files by their paths. These are all that driving a browser needs. */
+const PLAYWRIGHT_FILES = [
+  ...["package.json", "browsers.json", "index.js", "LICENSE", "NOTICE", "ThirdPartyNotices.txt"],
+  ...["bootstrap.js", "coreBundle.js", "utilsBundle.js", "utilsBundle.js.LICENSE"].map((name) => `lib/${name}`),
+];
+
+/** Copies the parts of libraries that cannot be bundled. They are the same on every platform. */
+export async function copyLibraryFiles(folder) {
+  const files = {
+    "magick.wasm": "@imagemagick/magick-wasm/dist/x86/magick.wasm",
+    "magick.NOTICE.txt": "@imagemagick/magick-wasm/NOTICE",
+    ...Object.fromEntries(PLAYWRIGHT_FILES.map((name) => [`playwright-core/${name}`, `playwright-core/${name}`])),
+  };
+  for (const [name, source] of Object.entries(files)) await cp(join("node_modules", source), join(folder, name));
+}

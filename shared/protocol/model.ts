@@ -32,7 +32,9 @@ export const SpendCap = z
   .describe("No request is sent once either limit is reached. `tokens` counts input and output together.");
 export type SpendCap = z.infer<typeof SpendCap>;
 
-export const Image = z.object({ blobId: z.string(), mediaType: z.string() }).meta({ id: "Image" });
+export const Image = z
+  .object({ blobId: z.string(), mediaType: z.string(), bytes: z.number().optional().describe("Its size.") })
+  .meta({ id: "Image" });
 export type Image = z.infer<typeof Image>;
 
 const native = z

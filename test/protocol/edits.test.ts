@@ -127,11 +127,10 @@ describe("a file that is not what the agent believes", () => {
     const files = {
       "shot.txt": png(),
       "page.jpg": "<html>Not found</html>",
-      "wide.png": png(9000, 1),
       "cut.png": png().subarray(0, 12),
     };
     await using app = await resultsOf({ files }, ...Object.keys(files).map((name) => read(name)));
-    [/An image, 2x2/, /<html>Not found/, /too large/, /damaged/].forEach((pattern, index) =>
+    [/An image, 2x2/, /<html>Not found/, /damaged/].forEach((pattern, index) =>
       assert.match(app.results[index], pattern),
     );
     assert.deepEqual(

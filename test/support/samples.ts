@@ -36,3 +36,27 @@ export async function serve(handler?) {
     [Symbol.dispose]: () => void (server.close(), server.closeAllConnections()),
   };
 }
+
+/** A PDF with one line of text on each page. A page that is a Buffer is that page's compressed content. */
+export function pdf(pages: (string | Buffer)[], trailer = "") {
+  const font = "/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+  const objects = [
+    "<</Type/Catalog/Pages 2 0 R>>",
+    `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, index) => `${3 + 2 * index} 0 R`).join(" ")}]>>`,
+    ...pages.flatMap((page, index) => {
+      const content = typeof page === "string" ? deflateSync(`BT /F1 12 Tf 72 720 Td (${page}) Tj ET`) : page;
+      return [
+        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]${font}/Contents ${4 + 2 * index} 0 R>>`,
+        `<</Filter/FlateDecode/Length ${content.length}>>\nstream\n${content.toString("latin1")}\nendstream`,
+      ];
+    }),
+  ];
+  let text = "%PDF-1.4\n";
+  let table = `xref\n0 ${objects.length + 1}\n0000000000 65535 f \n`;
+  for (const [index, object] of objects.entries()) {
+    table += `${String(text.length).padStart(10, "0")} 00000 n \n`;
+    text += `${index + 1} 0 obj\n${object}\nendobj\n`;
+  }
+  const end = `trailer\n<</Size ${objects.length + 1}/Root 1 0 R${trailer}>>\nstartxref\n${text.length}\n%%EOF\n`;
+  return Buffer.from(text + table + end, "latin1");
+}

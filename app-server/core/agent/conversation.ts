@@ -8,6 +8,7 @@ import { hasAnswer } from "../../platform/models/reply";
 import type { ModelMessage } from "../../platform/models/request";
 import { tokensOfMessages, tokensOfRequest } from "../../platform/models/size";
 import { messageForModel, noteForModel } from "./event-notes";
+import { IMAGES_DROPPED, messagesOverImageBudget } from "./image-budget";
 import { afterShowing, ALL_LINES } from "./known-files";
 import { RepeatDetector } from "./repeats";
 
@@ -191,6 +192,7 @@ export class Conversation {
     const request = { seq, text: messageForModel(message), images };
     if (message.source !== "task") this.requests.push(request);
     this.messages.push({ role: "user", origin: message.source === "user" ? "user" : "other", ...request });
+    if (images.length) this.dropOldImages();
     if (message.source === "task") this.repeats.addNotification(message.text);
     else this.repeats.reset();
     this.hasGrownSinceCompaction = true;
@@ -235,6 +237,17 @@ export class Conversation {
       .join("\n");
     this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });
     this.unanswered = this.messages.length;
+    if (images?.length) this.dropOldImages();
+  }
+
+  private dropOldImages(): void {
+    const old = messagesOverImageBudget(this.messages);
+    if (!old.size) return;
+    this.rewrite((entry) =>
+      entry.role !== "assistant" && old.has(entry)
+        ? { ...entry, text: `${entry.text}\n${IMAGES_DROPPED}`, images: [] }
+        : entry,
+    );
   }
 
   private addFile(file: KnownFile | undefined): void {

@@ -24,7 +24,11 @@ export function promptOf(blocks: ContentBlock[]): { text: string; attachments: A
     if (block.type !== "resource") return "";
     const { uri, text } = block.resource;
     const path = localPathOf(uri) ?? uri;
-    if (text === undefined) return `@${path} (Not attached: the editor sent it as binary data.)`;
+    if (text === undefined) {
+      if (!localPathOf(uri)) return `@${path} (Not attached: the editor sent it as binary data.)`;
+      attachments.push({ path });
+      return `@${path}`;
+    }
     const startLine = Number(/#L([1-9]\d*)/.exec(uri)?.[1] ?? 1);
     attachments.push({
       path,

@@ -1,10 +1,11 @@
 import { convert } from "html-to-text";
 import { messageOf } from "../../../../shared/protocol/errors";
 import { textHead } from "../../../../shared/util/truncate";
-import { ToolError, type ToolContext } from "../../../core/tools/tool";
+import { MAX_MEDIA_BYTES, readMedia } from "../../../core/tools/media";
+import { ToolError, type ToolContext, type ToolResult } from "../../../core/tools/tool";
 import { isBinary } from "../../../platform/environment/text";
 
-const MAX_BYTES = 5 * 1024 * 1024;
+const MAX_TEXT_BYTES = 5 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 60_000;
 
@@ -20,7 +21,8 @@ const AS_TEXT = {
 };
 
 /** Follows redirects within the host that was approved. Another host needs a new call, with its own approval. */
-export async function fetchPage(approved: URL, { services, signal: stop }: ToolContext): Promise<string> {
+export async function fetchPage(approved: URL, pages: string | undefined, context: ToolContext): Promise<ToolResult> {
+  const { services, signal: stop } = context;
   const send = (await services.network.fetchFor((await services.settings.user()).settings.network)) ?? fetch;
   const signal = AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)]);
   let url = approved;
@@ -33,30 +35,51 @@ export async function fetchPage(approved: URL, { services, signal: stop }: ToolC
       throw new ToolError(`Cannot fetch ${url.href}: ${messageOf(error.cause ?? error)}`);
     });
     const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
-    if (!location) return textOf(response, url);
+    if (!location) return resultOf(response, url, pages, context);
     await response.body?.cancel();
     if (!URL.canParse(location, url.href))
       throw new ToolError(
         `${url.href} redirects to ${JSON.stringify(textHead(location, 200))}, which is not a valid URL.`,
       );
     url = new URL(location, url);
-    if (url.host !== approved.host) return `It redirects to another host. To follow, call WebFetch with ${url.href}`;
+    if (url.host !== approved.host)
+      return { output: `It redirects to another host. To follow, call WebFetch with ${url.href}` };
   }
   throw new ToolError(`${approved.href} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-async function textOf(response: Response, url: URL): Promise<string> {
+async function resultOf(
+  response: Response,
+  url: URL,
+  pages: string | undefined,
+  { services, signal }: ToolContext,
+): Promise<ToolResult> {
+  const type = response.headers.get("content-type") ?? "";
+  const bytes = await bodyOf(response, url, /^text\/|json|xml/i.test(type) ? MAX_TEXT_BYTES : MAX_MEDIA_BYTES);
+  const file = { name: url.href, bytes, isLabelledPdf: /pdf/i.test(type), pages };
+  const media = response.ok && (await readMedia(services.store.blobs, file, signal));
+  return media || { output: textOf(response, url, type, bytes) };
+}
+
+export async function bodyOf(response: Response, url: URL, maxBytes = MAX_TEXT_BYTES): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > MAX_BYTES) throw new ToolError(`${url.href} is over the limit of 5 MiB.`);
+    if (size > maxBytes) throw tooLarge(url, maxBytes);
   }
-  const bytes = Buffer.concat(chunks);
-  const type = response.headers.get("content-type") ?? "";
-  if (isBinary(bytes) || /^(image|audio|video)\/|pdf/i.test(type))
-    throw new ToolError(`${url.href} is not text (${type}).`);
+  return Buffer.concat(chunks);
+}
+
+function tooLarge(url: URL, maxBytes: number): ToolError {
+  return new ToolError(`${url.href} is over the limit of ${maxBytes / 1024 ** 2} MiB.`);
+}
+
+function textOf(response: Response, url: URL, type: string, bytes: Buffer): string {
+  if (isBinary(bytes))
+    throw new ToolError(`${url.href} is not text, a PDF, or a PNG, JPEG, GIF or WebP image (${type}).`);
+  if (bytes.length > MAX_TEXT_BYTES) throw tooLarge(url, MAX_TEXT_BYTES);
   const text = decoderFor(type).decode(bytes);
   const readable = /html/i.test(type) ? convert(text, AS_TEXT) : text;
   if (!response.ok)
