@@ -32,8 +32,20 @@ export type Access =
       /** Absent when the user has neither turned the sandbox on nor chosen Auto. */
       sandbox?: "inside" | "outside" | { problem: string };
     }
-  | { kind: "fetch"; url: string; host: string }
-  | { kind: "call"; name: string; isReadOnly: boolean; isClientTool?: boolean }
+  | {
+      kind: "fetch";
+      url: string;
+      host: string;
+      /** Set for a search, which goes to a provider or a service that the user has chosen. */
+      query?: string;
+    }
+  | {
+      kind: "call";
+      name: string;
+      isReadOnly: boolean;
+      /** Why the call needs no approval, if it needs none. Deny and ask rules still apply. */
+      allowedBecause?: string;
+    }
   /** The call only asks the user something. */
   | { kind: "answer"; subject: string };
 
@@ -61,7 +73,7 @@ export function subjectOfAccess(access: Access, workDir: string): string {
     case "execute":
       return access.command;
     case "fetch":
-      return access.url;
+      return access.query ?? access.url;
     case "call":
       return access.name;
     case "answer":

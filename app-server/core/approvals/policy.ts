@@ -118,13 +118,16 @@ function decideByModeAndRules(
 ): Verdict {
   if (!access) return allow("It touches nothing outside the session.");
   if (context.permissionMode === "bypassPermissions") return allow("Bypass mode asks for nothing.");
-  if (access.kind === "call" && access.isClientTool)
-    return allow("It is a tool of the program that runs this session.");
+  if (access.kind === "call" && access.allowedBecause) return allow(access.allowedBecause);
   if (access.kind === "execute") return decideCommand(access, rules.allow, context);
   if (access.kind === "read" || access.kind === "write") return decidePath(access, rules.allow, context);
   const rule = rules.allow.find((allowing) => covers(allowing, access, context));
   if (rule) return allow(cite(rule, "allows this"));
   const always = { toolName, behavior: "allow" as const, project: context.cwd };
+  if (access.kind === "fetch" && access.query !== undefined)
+    return context.permissionMode === "auto"
+      ? allow("Auto mode accepts searches.")
+      : ask(`This sends the query to ${access.host}.`, [always]);
   if (access.kind === "fetch") return ask("This sends a request to the web.", [{ ...always, pattern: access.host }]);
   return ask("Tools of MCP servers need your approval.", [always]);
 }

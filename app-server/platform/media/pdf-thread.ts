@@ -38,11 +38,11 @@ async function extract({ bytes, ranges, maxPages, maxCharacters }: PdfJob): Prom
   const present = ranges
     .filter(({ from }) => from <= pageCount)
     .map(({ from, to }) => ({ from, to: Math.min(to, pageCount) }));
-  const pages = [];
+  const pages: { number: number; text?: string }[] = [];
   let size = 0;
   for (const [index, { from, to }] of present.entries()) {
     for (let number = from; number <= to; number++) {
-      const isFull: boolean = pages.length === maxPages;
+      const isFull = pages.length === maxPages;
       const text = isFull ? "" : await textOf(pdf, number).catch(() => undefined);
       size += text?.length ?? 0;
       if (isFull || (pages.length && size > maxCharacters))

@@ -16,7 +16,12 @@ export function toolsOf(connected: ConnectedToolset, state: SessionState): Tool[
       inputSchema,
       input: AnyObject,
       prepare: (input, { callId, signal, withoutSlot }) => ({
-        access: { kind: "call", name, isReadOnly: readOnly, isClientTool: true },
+        access: {
+          kind: "call",
+          name,
+          isReadOnly: readOnly,
+          allowedBecause: "It is a tool of the program that runs this session.",
+        },
         preview: async () => ({ arguments: JSON.stringify(input, null, 2) }),
         async run() {
           const answer = await withoutSlot(() =>
