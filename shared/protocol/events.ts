@@ -92,6 +92,7 @@ export const eventPayloads = {
       contextWindow: z.number().nullable(),
       isWindowEstimate: z.boolean().optional().describe("The window is that of a related model."),
       followUp: text.optional().describe("The reply is no answer, so the model is told this and asked again."),
+      reminder: text.optional().describe("If `followUp` is a reminder of work that is left, this tells the user so."),
       continues: text.optional().describe("The text of the replies that were cut off, which this reply continues."),
     })
     .describe(

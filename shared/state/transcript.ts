@@ -131,7 +131,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "context.compacted":
       return [{ type: "compaction", id, compaction: event }];
     case "model.replied": {
-      const forkSeq = event.parts.some(({ type }) => type === "toolCall") ? undefined : seq;
+      const forkSeq = event.followUp || event.parts.some(({ type }) => type === "toolCall") ? undefined : seq;
       return [
         ...event.parts.flatMap((part, index): TranscriptItem[] => {
           if (part.type === "toolCall") {
@@ -142,7 +142,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
         ...(event.stopReason === "maxTokens" ? notice(t("The reply reached the model's output limit.")) : []),
         ...(event.stopReason === "refusal" ? notice(t("The provider declined to continue this reply.")) : []),
         ...(event.followUp && event.stopReason === "done"
-          ? notice(t("The model wrote a tool call as text, which was not run. It is asked to try again."))
+          ? notice(event.reminder ?? t("The model wrote a tool call as text, which was not run. It is asked to try again."))
           : []),
       ];
     }

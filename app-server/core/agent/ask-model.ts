@@ -7,13 +7,14 @@ import { MissingKey } from "../../platform/models/keys";
 import { priceUsage } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint } from "../../platform/models/request";
+import { serverLog } from "../../platform/server-log";
 import { isDaemon } from "../../platform/store/hosts";
 import { compactIfNeeded, noteOverflow } from "../context/auto-compact";
 import { endTurn } from "../sessions/turn-transitions";
 import { recordUsage, withinBudgets, type ModelCall } from "./call-model";
 import { prepareRequest } from "./prepare-request";
 import { planRetry } from "./retries";
-import { flushHooks, showNotice, type Step, type Toolset } from "./step";
+import { flushHooks, showNotice, type Reminder, type Step, type Toolset } from "./step";
 import { judgeReply } from "./unusable-replies";
 import { warnIfTruncated, warnOfSmallWindow } from "./window-notices";
 
@@ -92,14 +93,28 @@ async function send(
   const isCutOff = stopReason === "aborted" || stopReason === "refusal";
   const parts = isCutOff ? textOnly(reply.parts) : withUsableCallIds(reply.parts, conversation.callIds);
   const spend = await priceUsage(endpoint, reply.tokens);
-  const { followUp, failure } = judgeReply(reply, endpoint, step.turn);
+  const { followUp: correction, failure } = judgeReply(reply, endpoint, step.turn);
+  const isAnswer = !isCutOff && !correction && !failure && parts.every(({ type }) => type !== "toolCall");
+  const reminder = isAnswer ? await firstReminder(step) : undefined;
+  const followUp = correction ?? reminder?.text;
   const continues = conversation.cutText || undefined;
   if (failure) await flushHooks(step);
   // The failure is logged with the reply, so that no crash between the two lets the turn complete.
   return runner.append((state) => [
-    { type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, followUp, continues, ...spend },
+    { type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, followUp, reminder: reminder?.notice, continues, ...spend },
     ...(failure ? endTurn(state, "failed", failure) : []),
   ]);
+}
+
+/** A hook's failure is only logged, because the reply has been paid for and must not be lost. */
+async function firstReminder(step: Step): Promise<Reminder | undefined> {
+  // A message that is waiting gives the model another step anyway.
+  if (step.runner.state().inbox.some(({ delivery }) => delivery === "steer")) return undefined;
+  for (const hook of step.agent.hooks) {
+    const reminder = await hook.beforeAnswer?.(step).catch((error: unknown) => serverLog("Cannot check an answer", error));
+    if (reminder) return reminder;
+  }
+  return undefined;
 }
 
 /**

@@ -33,6 +33,13 @@ export type SlashCommand = SlashCommandInfo &
 
 export type CommandOutcome = string | Omit<Draft<"command.finished">, "type" | "name">;
 
+export interface Reminder {
+  /** What the model reads. */
+  text: string;
+  /** What the user reads. */
+  notice: string;
+}
+
 export interface ToolsetPart {
   tools?: Tool[];
   context?: ContextSource;
@@ -50,6 +57,8 @@ export interface AgentHooks {
   commands?(environment: Environment, roots: string[], sessionId?: string): SlashCommand[] | Promise<SlashCommand[]>;
   /** Wraps each call that was allowed. */
   aroundCall?(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult>;
+  /** Runs when a reply would end the turn. If it returns a reminder, the model is told that and asked again. */
+  beforeAnswer?(step: Step): Promise<Reminder | undefined>;
   /** Runs when the model has given its final answer, and the turn is about to end. */
   afterAnswer?(step: Step): Promise<void>;
   /** Finishes deferred work before the turn ends, or before this process releases the session. It must not throw. */
