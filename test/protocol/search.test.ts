@@ -96,6 +96,8 @@ describe("a search", () => {
       { pattern: `${app.project}/src/app/**/*.{tsx,jsx}` },
     ])
       assert.equal(await app.glob(input), "src/app/[id]/page.tsx", JSON.stringify(input));
+    const names = { pattern: "needle|TOKEN", glob: "*.test.js,.env", output_mode: "files_with_matches" };
+    assert.equal(await app.grep(names), "src/a.test.js");
     assert.equal(await app.glob({ pattern: "src/a.js" }), "src/a.js");
     assert.equal(await app.glob({ pattern: "caf\u00e9.md" }), "cafe\u0301.md");
     assert.equal(await app.glob({ pattern: "**/components" }), "src/components/");

@@ -54,13 +54,13 @@ export async function search(call: SearchCall, { signal }: CallControl = {}): Pr
   return { lines: lines.slice(0, maxLines), truncated: lines.length > maxLines || code === null, skipped };
 }
 
-/** Only a line feed ends a line, as a matching line may hold a carriage return. */
+/** With `--crlf`, ripgrep ends even a file's name with both. A carriage return alone does not end a line. */
 function onLines(stream: Readable, onLine: (line: string) => void): void {
   let partial = "";
   stream.setEncoding("utf8").on("data", (text: string) => {
     const whole = (partial + text).split("\n");
     partial = whole.pop() ?? "";
-    for (const line of whole) onLine(line);
+    for (const line of whole) onLine(line.replace(/\r$/, ""));
   });
 }
 
