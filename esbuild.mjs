@@ -103,6 +103,11 @@ await Promise.all([
     outfile: "dist/server/confined-process.cjs",
   }),
   esbuild.build({
+    ...node,
+    entryPoints: ["app-server/platform/environment/terminal/terminal-process.ts"],
+    outfile: "dist/server/terminal-process.cjs",
+  }),
+  esbuild.build({
     ...server,
     entryPoints: ["app-server/platform/environment/git-process.ts"],
     outfile: "dist/server/git-process.cjs",
@@ -135,7 +140,7 @@ await Promise.all([
 ]);
 escapeNonAscii("dist/server/bundle.cjs");
 chmodSync("dist/server/tiller.cjs", 0o755);
-await copyNativeParts(ownTarget(), rgPath, "dist/server/native");
+await copyNativeParts(ownTarget(), { ripgrep: rgPath }, "dist/server/native");
 await copyLibraryFiles("dist/server");
 await cp("evals", "dist/server/evals", { recursive: true });
 writeFileSync(stampFile, stamp);

@@ -1,6 +1,6 @@
 // Copies the native programs that the server needs on one platform. All come prebuilt in their makers' npm packages.
 
-import { chmod, copyFile, mkdir } from "node:fs/promises";
+import { chmod, copyFile, cp, mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 
@@ -10,7 +10,11 @@ export function ownTarget() {
   return basename(getPrebuildPath(), ".node").replace("linuxmusl", "alpine");
 }
 
-export async function copyNativeParts(target, ripgrep, folder) {
+/** The package with node-pty's native part. It has no build for Alpine, where the one for glibc needs `gcompat`. */
+export const ptyPackageOf = (target) => `@lydell/node-pty-${target.replace("alpine", "linux")}`;
+
+/** `ripgrep` is the path of the target's program, and `pty` the folder of its `ptyPackageOf`. */
+export async function copyNativeParts(target, { ripgrep, pty = `node_modules/${ptyPackageOf(target)}` }, folder) {
   const [system, arch] = target.split("-");
   const isAlpine = system === "alpine";
   const platform = isAlpine ? "linux" : system;
@@ -25,4 +29,8 @@ export async function copyNativeParts(target, ripgrep, folder) {
     await copyFile(source, join(folder, name));
     await chmod(join(folder, name), 0o755);
   }
+  // node-pty finds its parts by their packages' names. The symbols for debugging on Windows are larger than all the rest.
+  const packages = { "@lydell/node-pty": "node_modules/@lydell/node-pty", [ptyPackageOf(target)]: pty };
+  for (const [name, source] of Object.entries(packages))
+    await cp(source, join(folder, "node_modules", name), { recursive: true, filter: (path) => !path.endsWith(".pdb") });
 }

@@ -19,6 +19,7 @@ export const sideBundles = {
   croner: "croner",
   chokidar: "chokidar",
   unbash: "unbash",
+  xterm: "@xterm/headless",
   commander: "commander",
   "image-size": "image-size",
   fuzzysort: "fuzzysort",

@@ -21,6 +21,7 @@ export function createServices(backend: Backend, { variables }: ServerOptions, f
   const { home, store, hosts, cluster, files, settings, keys, upkeep, environment } = backend;
   const network = new Network(variables);
   const secrets = new Secrets(variables, keys);
+  void backend.loginVariables?.then((all) => secrets.learnNamed(all));
   const log = new SessionLog(store, hosts, {
     maskerOf: (revealed) => secrets.masker(revealed),
     reactions: () => features.all("react"),

@@ -26,7 +26,7 @@ export async function localBackend(options: ServerOptions): Promise<Backend> {
   const hosts = joinLocalHosts(openSqlite, place.folder, kind);
   const upkeep = new StoreUpkeep(openSqlite, place, database);
   return {
-    ...localMachine({ variables, given, folder: privateFolder(place.folder), needsLoginPath: kind === "daemon" }),
+    ...localMachine({ variables, given, folder: privateFolder(place.folder), needsLoginVariables: kind === "daemon" }),
     hosts,
     upkeep,
     store: new Store(database, tenant),

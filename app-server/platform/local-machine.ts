@@ -1,7 +1,6 @@
 import { Editors, type AttachedEditors } from "./environment/editors";
 import type { Environment } from "./environment/environment";
 import { localEnvironment } from "./environment/local";
-import { withLoginPath } from "./environment/shell";
 import { homeOf } from "./installation";
 import { Keys } from "./models/keys";
 import { commandVariables } from "./models/providers";
@@ -19,14 +18,16 @@ export interface LocalMachine {
   keys: Keys;
   /** What the programs that Tiller starts on this host inherit. */
   childVariables: () => Promise<NodeJS.ProcessEnv>;
+  /** The login shell's variables, if it was asked for them. They may hold secrets that this process was not given. */
+  loginVariables?: Promise<NodeJS.ProcessEnv>;
 }
 
 interface Options {
   variables: NodeJS.ProcessEnv;
   /** The folder for worktrees and snapshots. */
   folder: string;
-  /** Whether to add the login shell's PATH. A process that was started from a shell has it already. */
-  needsLoginPath?: boolean;
+  /** Whether to add the login shell's variables. A process that was started from a shell has them already. */
+  needsLoginVariables?: boolean;
   /** Settings that a program on the SDK lays over the user's. */
   given?: Settings;
   editors?: AttachedEditors;
@@ -36,12 +37,15 @@ interface Options {
 export function localMachine({
   variables,
   folder,
-  needsLoginPath,
+  needsLoginVariables,
   given = {},
   editors = new Editors(),
 }: Options): LocalMachine {
   const home = homeOf(variables);
-  const inherited = needsLoginPath ? withLoginPath(variables) : Promise.resolve(variables);
+  const loginVariables = needsLoginVariables
+    ? import("./environment/login-variables").then(({ withLoginVariables }) => withLoginVariables(variables))
+    : undefined;
+  const inherited = loginVariables ?? Promise.resolve(variables);
   let cleaned = inherited.then((all) => commandVariables(all, {}));
   const childVariables = (): Promise<NodeJS.ProcessEnv> => cleaned;
   const environment = localEnvironment(folder, editors, childVariables);
@@ -50,5 +54,6 @@ export function localMachine({
   settings.onChange((user) => {
     cleaned = inherited.then((all) => commandVariables(all, user));
   });
-  return { home, environment, editors, files, settings, childVariables, keys: new Keys(variables, environment) };
+  const keys = new Keys(variables, environment);
+  return { home, environment, editors, files, settings, childVariables, loginVariables, keys };
 }

@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+export const TerminalSize = z.strictObject({ columns: z.int().min(2).max(1000), rows: z.int().min(1).max(300) });
+
 export const BackgroundCommand = z
   .object({
     callId: z.string(),

@@ -29,7 +29,7 @@ const READ_ONLY_METHODS: RemoteMethod[] = [
   "readFile",
 ];
 /** The machine refuses these calls from a worker node whose session has been taken over. */
-const FENCED_METHODS: RemoteMethod[] = ["runCommand", "writeFiles", "git"];
+const FENCED_METHODS: RemoteMethod[] = ["runCommand", "writeCommand", "writeFiles", "git"];
 
 /**
  * The runner on whose behalf a call is made. It is cleared when the runner ends, because work that it started may

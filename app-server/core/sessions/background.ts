@@ -5,7 +5,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { isStoppingCommands } from "../../../shared/state/background";
 import { startOf } from "../../../shared/state/wording";
 import { textTail } from "../../../shared/util/truncate";
-import type { Environment } from "../../platform/environment/environment";
+import type { CommandPort, Environment } from "../../platform/environment/environment";
 import type { Secrets } from "../../platform/secrets/secrets";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
@@ -115,6 +115,12 @@ export class BackgroundCommands {
       latest: true,
     });
     return this.parts.secrets.masker(state.revealed).mask(stripVTControlCharacters(output));
+  }
+
+  /** The ports that the session's background commands listen on. */
+  async ports(state: SessionState): Promise<CommandPort[]> {
+    const callIds = state.background.map(({ callId }) => commandKey(state, callId));
+    return callIds.length ? this.parts.environment.commandPorts({ callIds }) : [];
   }
 
   /** Kills this process's commands that are marked as stopping. They stay listed until they have really ended. */

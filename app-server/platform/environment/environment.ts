@@ -239,17 +239,96 @@ export interface CommandCall {
   maxCharacters: number;
   /** If set, processes that the shell leaves running continue in the background. Otherwise they end with the shell. */
   mayLinger?: boolean;
-  /** If set, the call returns at the timeout and the command continues in the background. */
+  /** If set, the call returns with the first output, or at the timeout, and the command continues in the background. */
   isBackground?: boolean;
   confinement?: Confinement;
+  shell?: ShellCall;
+}
+
+/** Makes a command continue where the session's earlier ones have left off. */
+export interface ShellCall {
+  sessionId: string;
+  /** The workspace's folder, and the folder in which the command starts. */
+  root: string;
+  folder: string;
+  /** Names the stored variables and functions. */
+  valuesId?: string;
+  /** The functions cost time to define, so only a command that names one gets them. */
+  withFunctions?: boolean;
+  /** It was proved to only read, which holds only with the base variables. It gets no others, and changes none. */
+  onlyReads?: boolean;
+  /** The command runs in a pseudo-terminal, and moves to the background when it waits for input. */
+  hasTerminal?: boolean;
+}
+
+export interface ShellResult {
+  /** The folder in which the shell ended. Undefined if it made no report, and empty if that folder is gone. */
+  folder?: string;
+  /** Set if they have changed. */
+  values?: { valuesId?: string; variables: string[]; functions: string[] };
+  /** The stored variables that this command did not get. */
+  withheld: string[];
+  /** What it has changed, and later commands will not get. */
+  refused: { name: string; reason: string }[];
+  /** The stored values could not be read. */
+  isLost: boolean;
+}
+
+export interface TerminalSize {
+  columns: number;
+  rows: number;
+}
+
+/** A program in a terminal waits for input. */
+export interface Prompt {
+  /** It is `certain` if the program waits for nothing else, and `likely` if it listens for keys and has fallen quiet. */
+  certainty: "certain" | "likely" | "possible";
+  isSecret: boolean;
+  /** It has been sent part of a line, and reads only whole ones. */
+  needsEnter: boolean;
+}
+
+export interface WaitCall {
+  callId: string;
+  timeoutMs: number;
+  /** A regular expression, or plain text. It is looked for in the first output and in all that has not been read. */
+  pattern?: string;
+  port?: number;
+  /** The command has just been sent input, so even a `possible` prompt ends the wait. */
+  isAnswered?: boolean;
+}
+
+/** With `othersPort`, a program that is not part of the command listens on the port. */
+export type WaitOutcome = "pattern" | "port" | "othersPort" | "input" | "ended" | "timeout";
+
+export interface WatchedOutput {
+  /** With its control characters, and with the echo of what the user has typed. It must never be stored. */
+  text: string;
+  /** The position at its end. */
+  next: number;
+  hasTerminal: boolean;
+  ending?: Ending;
+}
+
+export interface CommandPort {
+  /** As the command numbers it. */
+  port: number;
+  /** The port of the machine's loopback that leads there. Undefined if the command's sandbox has no network. */
+  hostPort?: number;
 }
 
 export interface CommandResult {
   /** Undefined while the shell is still running. */
   ending?: Ending;
-  /** Standard output and standard error together. */
+  /** Standard output and standard error together, as a terminal would show them. */
   output: string;
   isInBackground?: boolean;
+  /** It is in the background because of `detach`. */
+  isMoved?: boolean;
+  prompt?: Prompt;
+  shell?: ShellResult;
+  /** Comes with `latest`: the folder of the program that last waited, and the line that the model has not finished. */
+  terminal?: { folder?: string; line: string };
   /** What the model and the user must hear of, such as a protected file that a confined command has created. */
   notices?: string[];
 }
@@ -284,12 +363,16 @@ export interface CallControl {
   signal?: AbortSignal;
   /** Moves a command that has run for a while to the background. */
   detach?: AbortSignal;
+  /** Gets the output for as long as it only grows. After that it gets `REDRAWN`, and `readCommand` has the text. */
   onOutput?: (text: string) => void;
   onBackgroundEnd?: (ending: Ending) => void;
   /** Tells the user what the sandbox has found between a session's commands. Otherwise the next command's result does. */
   onNotice?: (text: string) => void;
   network?: NetworkControl;
 }
+
+/** Output that only grows never has this character, so it survives the joining of pieces on the way. */
+export const REDRAWN = "\r";
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
@@ -405,7 +488,7 @@ export interface Environment {
   dropSnapshot(args: { snapshotId: string; keepsFiles?: boolean }): Promise<void>;
 
   /**
-   * Called when a session is deleted, and also removes its sandbox. A project's cached copies are removed with the last
+   * Called when a session is deleted, and also removes its sandbox and its shell's values. A project's cached copies are removed with the last
    * session that used them.
    */
   forgetSnapshots(args: { sessionId: string }): Promise<void>;
@@ -415,11 +498,19 @@ export interface Environment {
   /** Why commands in this folder cannot be confined, or null if they can. */
   checkSandbox(args: { cwd: string }): Promise<string | null>;
 
-  /**
-   * Returns what a background command has written since it was last read. `latest` peeks at the end without consuming
-   * it.
-   */
+  /** Returns what a command has written since it was last read. `latest` peeks at the end without consuming it. */
   readCommand(args: { callId: string; latest?: boolean }): Promise<CommandResult>;
+
+  waitForCommand(args: WaitCall, control?: CallControl): Promise<WaitOutcome>;
+
+  /** For a terminal: returns the output from the position `after` on, and waits up to `waitMs` if there is none. */
+  watchCommand(args: { callId: string; after: number; waitMs: number }): Promise<WatchedOutput>;
+
+  /** Types into a command's terminal, or resizes it. The echo of what the user types is left out of its output. */
+  writeCommand(args: { callId: string; text?: string; isUsers?: boolean; size?: TerminalSize }): Promise<void>;
+
+  /** The TCP ports that these commands listen on. */
+  commandPorts(args: { callIds: string[] }): Promise<CommandPort[]>;
 
   /** Ends a background command with all its processes, if it is running here. */
   stopCommand(args: { callId: string }): Promise<void>;

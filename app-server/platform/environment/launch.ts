@@ -10,6 +10,10 @@ export interface Launch {
   input?: string;
   /** Its input stays open, as `Launched.input`. */
   keepsInput?: boolean;
+  /** The folder to start in, the script that restores the session's variables, and whether to report them at the end. */
+  shell?: { folder: string; restore: string; reports: boolean };
+  /** With `shell`, this runs the command in a pseudo-terminal. Its input and output are then terminal/messages.ts. */
+  terminal?: { bash: string };
 }
 
 /** What git-process.ts reads from its input. */
@@ -19,6 +23,17 @@ export interface GitRequest {
   /** The user's NODE_OPTIONS, which are meant for their hooks and could keep Tiller's own process from starting. */
   nodeOptions?: string;
 }
+
+export interface ShellReport {
+  /** Empty if the shell's folder has been removed. */
+  folder: string;
+  /** What a fresh shell has there, and what this one had at its end. */
+  base: ShellValues;
+  values: ShellValues;
+}
+
+/** Exported variables by their names, and the definitions of functions as `NAME()`. */
+export type ShellValues = Map<string, string>;
 
 /** A command that leads a process group of its own. */
 export interface Launched {
@@ -37,6 +52,10 @@ export interface Launched {
   check?(hasEnded: boolean): Promise<string[]>;
   /** Set for a command with a network. Given its new output, it returns what the model has yet to hear of that network. */
   explain?(output: string): string[];
+  /** Set for a confined command. Returns the machine's port that leads to this port of the sandbox, if one does. */
+  publishedPort?(port: number): Promise<number | undefined>;
+  /** Call it once the shell has exited, and before `release`. */
+  takeReport?(): ShellReport | undefined;
 }
 
 /** A command is not passed as an argument: Git Bash would halve its backslashes, and cut it at 8,186 characters. */

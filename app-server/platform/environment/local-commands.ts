@@ -1,17 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TillerError } from "../../../shared/protocol/errors";
-import { textTail } from "../../../shared/util/truncate";
 import { installFolder } from "../installation";
 import { serverLog } from "../server-log";
-import type { CallControl, CommandCall, CommandResult, Confinement, Ending, NetworkControl } from "./environment";
+import type {
+  CallControl,
+  CommandCall,
+  CommandPort,
+  CommandResult,
+  Confinement,
+  Ending,
+  Environment,
+  NetworkControl,
+} from "./environment";
 import { launchDirectly, type GitRequest, type Launch, type Launched } from "./launch";
-import { OutputBuffer } from "./output-buffer";
+import { RunningCommand } from "./running-command";
 import type { Sandboxes } from "./sandbox";
-import { forThisSystem, isGroupAlive, killGroup, killTree, withCommandMark, quoted } from "./shell";
+import { findBash, forThisSystem, isGroupAlive, killTree, withCommandMark, quoted } from "./shell";
 import { ShellPool, UnconfinedHost } from "./shell-pool";
+import { CarriedValues } from "./shell-state/carried-values";
+import { SHELLS_FOLDER } from "./shell-state/files";
+import { Staging } from "./staging";
+import { terminalProgramIn } from "./terminal/program";
 import { TimeLimit } from "./time-limit";
 
 /** Nobody is there to page, edit or type a password. */
@@ -27,118 +38,67 @@ const UNATTENDED = {
   GIT_TERMINAL_PROMPT: "0",
 };
 
-/** How long the pipes may stay open after the shell is gone: a process that left its group can hold them for ever. */
-const PIPE_GRACE_MS = 200;
 /** A command that ends this soon is waited for, even if it is asked to move to the background. */
 const DETACH_AFTER_MS = 1000;
+/** A background command's first output is taken to be complete after this pause, and one that fails at once has said so. */
+const FIRST_OUTPUT_PAUSE_MS = 300;
+const FOREGROUND_POLL_MS = 25;
 const BACKGROUND_POLL_MS = 500;
-/** A background command that floods is slowed down, so that it cannot keep the server busy. */
-const BACKGROUND_PAUSE_MS = 20;
 const MAX_KEPT_RESULTS = 50;
-const LATEST_CHARACTERS = 16_000;
 
-interface BackgroundCommand {
-  takeOutput(): string;
-  latest(): string;
-  ending?: Ending;
-  stop(): Promise<void>;
-}
+/** A message has `moved` the command to the background, or it has `returned` there by itself. */
+type Departure = Ending | "moved" | "returned";
 
-/**
- * Runs commands on this machine. A command that outlives its call is kept under the call's id until it ends or is
- * stopped.
- */
+/** Runs commands on this machine, and keeps each under its call's id until some time after it has ended. */
 export class LocalCommands {
-  private readonly background = new Map<string, BackgroundCommand>();
+  private readonly commands = new Map<string, RunningCommand>();
   private sandboxProbe: Promise<string | null> | undefined;
   private shells: { pool: ShellPool; env: NodeJS.ProcessEnv } | undefined;
-  private unattended: { variables: NodeJS.ProcessEnv; env: NodeJS.ProcessEnv } | undefined;
+  private unattended: { variables: NodeJS.ProcessEnv; env: NodeJS.ProcessEnv; staging: Staging } | undefined;
 
   constructor(
+    private readonly home: string,
     private readonly variables: () => Promise<NodeJS.ProcessEnv>,
     private readonly sandboxes: () => Promise<Sandboxes>,
   ) {}
 
   async run(call: CommandCall, control: CallControl = {}): Promise<CommandResult> {
-    const { signal, onOutput, onBackgroundEnd } = control;
-    if (signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
-    const mark = randomUUID();
-    const launch = await this.launchOf(call);
-    const command = withCommandMark(forThisSystem(launch.command), mark);
+    if (control.signal?.aborted) return { ending: { kind: "aborted" }, output: "" };
+    const { callId, shell, confinement } = call;
+    const carried = shell && new CarriedValues(join(this.home, SHELLS_FOLDER), shell, Boolean(confinement));
     const limit = new TimeLimit(call.timeoutMs);
-    const ask = control.network?.ask;
-    const network: NetworkControl = { ...control.network, ask: ask && ((question) => limit.pausedFor(ask(question))) };
-    const child = await this.launch({ ...launch, command }, call, { network, onNotice: control.onNotice });
-    const output = new OutputBuffer(call.maxCharacters);
-    let latest = "";
-    let isForeground = true;
-    for (const pipe of child.output) {
-      pipe.setEncoding("utf8").on("data", (text: string) => {
-        output.add(text);
-        latest = textTail(latest + text, LATEST_CHARACTERS);
-        if (isForeground) return onOutput?.(text);
-        pipe.pause();
-        setTimeout(() => pipe.resume(), BACKGROUND_PAUSE_MS);
-      });
-    }
-    const closed = Promise.allSettled(child.output.map((pipe) => finished(pipe, { writable: false })));
-    const drain = (): Promise<unknown> => waitAtMost(PIPE_GRACE_MS, closed);
-    async function cleanUp(): Promise<void> {
-      killGroup(child.pid);
-      await drain();
-      for (const pipe of child.output) pipe.destroy();
-      child.release();
-    }
-
-    function withNotes(text: string): string {
-      const notes = child.explain?.(text).map((note) => `(${note})\n`) ?? [];
-      return notes.length ? `${text.trimEnd()}\n${notes.join("")}`.trimStart() : text;
-    }
-
-    const takeOutput = (): string => withNotes(output.take());
+    const running = await this.start(call, control, limit, carried);
+    const { child, mark } = running;
+    this.keep(callId, running);
 
     limit.start();
-    const ending = await firstEnding(child, call, control, limit);
+    const departure = await departureOf(running, call, control, limit);
+    const ending = typeof departure === "string" ? undefined : departure;
     // A command that a message has moved to the background keeps the time limit that it began with.
-    const isMoved = !ending && !call.isBackground && call.mayLinger;
-    if (!isMoved) limit.cancel();
+    if (departure !== "moved") limit.cancel();
     const isStopped = ending && ending.kind !== "exit";
+    const state = carried?.conclude(ending && !isStopped ? child.takeReport?.() : undefined);
     if (isStopped) await killTree(child.pid, mark);
-    else if (ending) await drain();
+    else if (ending) await running.drain();
     if (isStopped || !call.mayLinger || (ending && !(await isGroupAlive(child.pid)))) {
-      await cleanUp();
-      const notices = await child.check?.(true);
-      return { ending, output: takeOutput(), notices };
+      await running.cleanUp();
+      try {
+        const notices = await child.check?.(true);
+        running.end(ending ?? { kind: "aborted" });
+        return { ...(await running.take()), ending, notices, shell: state };
+      } finally {
+        // Whoever watches it has yet to read its end.
+        if (!running.isWatched) this.commands.delete(callId);
+      }
     }
 
-    isForeground = false;
-    const running: BackgroundCommand = {
-      takeOutput,
-      latest: () => latest,
-      stop: () => end({ kind: "aborted" }),
-    };
-    async function end(reason: Ending): Promise<void> {
-      if (!running.ending) {
-        running.ending = reason;
-        await killTree(child.pid, mark);
-      }
-      await gone;
-    }
-    if (isMoved) void limit.reached.then(() => end({ kind: "timeout" }));
-    this.keep(call.callId, running);
     const checked = child.check?.(false);
-    const gone = (async () => {
-      const own = await child.exited;
-      limit.cancel();
-      while (!running.ending && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
-      await cleanUp();
-      await child.check?.(true).catch((error: unknown) => serverLog("Cannot check the sandbox", error));
-      latest = withNotes(latest);
-      running.ending ??= own;
-      onBackgroundEnd?.(running.ending);
-    })();
+    const stop = followInBackground(running, limit, control.onBackgroundEnd);
+    if (departure === "moved") void limit.reached.then(() => stop({ kind: "timeout" }));
     const notices = await checked;
-    return { ending, output: takeOutput(), isInBackground: true, notices };
+    const { output, prompt } = await running.take();
+    running.firstOutput = output;
+    return { ending, output, prompt, notices, shell: state, isInBackground: true, isMoved: departure === "moved" };
   }
 
   /** Starts a program that Tiller talks to over its input and output. The caller ends it, and then releases it. */
@@ -154,25 +114,65 @@ export class LocalCommands {
     return this.sandboxProbe;
   }
 
-  async read({ callId, latest }: { callId: string; latest?: boolean }): Promise<CommandResult> {
-    const running = this.background.get(callId);
-    if (!running) throw new TillerError("notFound", "This server process has no background command with that id.");
-    return { ending: running.ending, output: latest ? running.latest() : running.takeOutput() };
+  find(callId: string): RunningCommand {
+    const running = this.commands.get(callId);
+    if (running) return running;
+    throw new TillerError("notFound", "This server process has no command with that id. It may have ended.");
+  }
+
+  async write({ callId, text, isUsers, size }: Parameters<Environment["writeCommand"]>[0]): Promise<void> {
+    const running = this.find(callId);
+    const { terminal } = running;
+    if (!terminal) throw new TillerError("invalidParams", "That command has no terminal, so it takes no input.");
+    await running.output.drawn();
+    if (running.ending) throw new TillerError("notFound", "That command has ended.");
+    if (size) terminal.resize(size);
+    if (text && isUsers) terminal.typeAsUser(text);
+    else if (text) terminal.typeAsModel(text);
+  }
+
+  async ports(callIds: string[]): Promise<CommandPort[]> {
+    const { portsOf } = await import("./ports");
+    const found: CommandPort[] = [];
+    for (const { child, mark, ending } of callIds.flatMap((callId) => this.commands.get(callId) ?? []))
+      for (const port of ending ? [] : await portsOf(child.pid, mark))
+        found.push({ port, hostPort: child.publishedPort ? await child.publishedPort(port) : port });
+    return found;
   }
 
   async stop({ callId }: { callId: string }): Promise<void> {
-    await this.background.get(callId)?.stop();
+    await this.commands.get(callId)?.stop?.();
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.background.keys()].map((callId) => this.stop({ callId })));
+    await Promise.all([...this.commands.keys()].map((callId) => this.stop({ callId })));
     this.shells?.pool.retire();
   }
 
-  private keep(callId: string, running: BackgroundCommand): void {
-    this.background.set(callId, running);
-    const ended = [...this.background].filter(([, { ending }]) => ending);
-    for (const [id] of ended.slice(0, -MAX_KEPT_RESULTS)) this.background.delete(id);
+  private keep(callId: string, running: RunningCommand): void {
+    this.commands.set(callId, running);
+    const ended = [...this.commands].filter(([, { ending }]) => ending);
+    for (const [id] of ended.slice(0, -MAX_KEPT_RESULTS)) this.commands.delete(id);
+  }
+
+  private async start(
+    call: CommandCall,
+    control: CallControl,
+    limit: TimeLimit,
+    carried: CarriedValues | undefined,
+  ): Promise<RunningCommand> {
+    const { shell, isBackground, maxCharacters } = call;
+    const mark = randomUUID();
+    const launch = await this.launchOf(call);
+    launch.command = withCommandMark(forThisSystem(launch.command), mark);
+    if (shell) launch.shell = { folder: shell.folder, restore: carried?.script() ?? "", reports: !isBackground };
+    const terminals = shell?.hasTerminal ? await import("./terminal/terminal") : undefined;
+    if (terminals) launch.terminal = { bash: findBash(await this.variables()) };
+    const ask = control.network?.ask;
+    const network: NetworkControl = { ...control.network, ask: ask && ((question) => limit.pausedFor(ask(question))) };
+    const child = await this.launch(launch, call, { network, onNotice: control.onNotice });
+    const terminal = terminals && child.input && new terminals.Terminal(child.input, maxCharacters);
+    return new RunningCommand(child, mark, terminal, maxCharacters, control.onOutput);
   }
 
   private async launchOf({ command, cwd, input }: CommandCall): Promise<Launch> {
@@ -190,10 +190,20 @@ export class LocalCommands {
     const { confinement, isBackground = false } = call;
     const variables = await this.variables();
     // A shell is kept for as long as this object stays the same.
-    if (this.unattended?.variables !== variables) this.unattended = { variables, env: { ...variables, ...UNATTENDED } };
-    const { env } = this.unattended;
+    if (this.unattended?.variables !== variables) {
+      const staging = new Staging({
+        folder: join(this.home, SHELLS_FOLDER, "reports"),
+        terminalProgram: terminalProgramIn,
+      });
+      this.unattended = { variables, env: { ...variables, ...UNATTENDED }, staging };
+    }
+    const { env, staging } = this.unattended;
     if (confinement)
       return (await this.sandboxes()).launch(launch, confinement, env, { control: network, isBackground, onNotice });
+    return staging.launch(launch, (staged) => this.launchUnconfined(staged, env));
+  }
+
+  private launchUnconfined(launch: Launch, env: NodeJS.ProcessEnv): Promise<Launched> {
     if (process.platform !== "linux" || launch.input !== undefined) return launchDirectly(launch, env);
     if (this.shells?.env !== env || this.shells.pool.isExhausted) {
       this.shells?.pool.retire();
@@ -203,41 +213,66 @@ export class LocalCommands {
   }
 }
 
-/**
- * Resolves when the command exits, times out or is aborted. Resolves with undefined if it moves to the background
- * first.
- */
-function firstEnding(
-  { exited }: Launched,
-  call: CommandCall,
+/** Resolves when the command exits, times out, is aborted or leaves for the background. */
+function departureOf(
+  running: RunningCommand,
+  { isBackground }: CommandCall,
   { signal, detach }: CallControl,
   limit: TimeLimit,
-): Promise<Ending | undefined> {
+): Promise<Departure> {
   return new Promise((resolve) => {
-    void limit.reached.then(() => settle(call.isBackground ? undefined : { kind: "timeout" }));
+    void limit.reached.then(() => settle(isBackground ? "returned" : { kind: "timeout" }));
     const abort = (): void => settle({ kind: "aborted" });
-    const leave = (): void => settle(undefined);
+    const leave = (): void => settle(isBackground ? "returned" : "moved");
     const grace = setTimeout(
       () => (detach?.aborted ? leave() : detach?.addEventListener("abort", leave)),
       DETACH_AFTER_MS,
     );
-    function settle(ending: Ending | undefined): void {
+    async function returnIfDue(): Promise<void> {
+      const { printedAt = Infinity } = running;
+      const hasFirstOutput = isBackground && Date.now() - printedAt >= FIRST_OUTPUT_PAUSE_MS;
+      if (hasFirstOutput || (await running.prompt())) settle("returned");
+    }
+    const poll =
+      isBackground || running.terminal ? setInterval(() => void returnIfDue(), FOREGROUND_POLL_MS) : undefined;
+    function settle(departure: Departure): void {
       clearTimeout(grace);
+      clearInterval(poll);
       signal?.removeEventListener("abort", abort);
-      resolve(ending);
+      detach?.removeEventListener("abort", leave);
+      resolve(departure);
     }
     signal?.addEventListener("abort", abort);
     if (signal?.aborted) abort();
-    void exited.then(settle);
+    void running.child.exited.then(settle);
   });
 }
 
-function waitAtMost(ms: number, work: Promise<unknown>): Promise<unknown> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
-    void work.then(() => {
-      clearTimeout(timer);
-      resolve(undefined);
-    });
-  });
+/** Ends the command once nothing of its group is left. Returns the function that kills it first. */
+function followInBackground(
+  running: RunningCommand,
+  limit: TimeLimit,
+  onEnd: CallControl["onBackgroundEnd"],
+): (reason: Ending) => Promise<void> {
+  const { child, mark } = running;
+  let stoppedFor: Ending | undefined;
+  const gone = (async () => {
+    const own = await child.exited;
+    limit.cancel();
+    while (!stoppedFor && (await isGroupAlive(child.pid))) await sleep(BACKGROUND_POLL_MS);
+    const ending = stoppedFor ?? own;
+    await running.cleanUp();
+    await child.check?.(true).catch((error: unknown) => serverLog("Cannot check the sandbox", error));
+    running.end(ending);
+    onEnd?.(ending);
+  })();
+  async function stop(reason: Ending): Promise<void> {
+    if (!stoppedFor && !running.ending) {
+      stoppedFor = reason;
+      await killTree(child.pid, mark);
+    }
+    await gone;
+  }
+  running.moveToBackground(() => stop({ kind: "aborted" }));
+  return stop;
 }

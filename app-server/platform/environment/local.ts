@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { privateFolder } from "../installation";
@@ -11,7 +12,8 @@ import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp } from ".
 import { within } from "./paths";
 import type { Sandboxes } from "./sandbox";
 import type { Supervisor } from "./sandbox/supervisor";
-import { findBash } from "./shell";
+import { findBash, USUAL_BASH } from "./shell";
+import { SHELLS_FOLDER, valuesFolderOf } from "./shell-state/files";
 import type { Snapshots } from "./snapshots";
 import type { Trash } from "./trash";
 
@@ -40,7 +42,7 @@ export function localEnvironment(
   let loadingCommands: Promise<LocalCommands> | undefined;
   const commands = (): Promise<LocalCommands> =>
     (loadingCommands ??= import("./local-commands").then(
-      ({ LocalCommands }) => new LocalCommands(childVariables, sandboxes),
+      ({ LocalCommands }) => new LocalCommands(home, childVariables, sandboxes),
     ));
   let loadingSnapshots: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
@@ -61,7 +63,8 @@ export function localEnvironment(
   return {
     describe: async () => ({
       platform: process.platform,
-      shell: findBash(await childVariables()),
+      // The first request names the shell, and need not wait for the login shell's PATH to find it.
+      shell: existsSync(USUAL_BASH) ? USUAL_BASH : findBash(await childVariables()),
       hasLanguageServers: await editors.hasLanguageServers(),
     }),
     resolve: resolvePath,
@@ -100,6 +103,7 @@ export function localEnvironment(
     changesSince: async ({ snapshotId }) => (await snapshots()).changesSince(snapshotId),
     dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
     async forgetSnapshots({ sessionId }) {
+      await rm(valuesFolderOf(join(home, SHELLS_FOLDER), sessionId), { recursive: true, force: true });
       await (await snapshots()).forget(sessionId);
       await (await sandboxes()).forget(sessionId);
     },
@@ -108,7 +112,15 @@ export function localEnvironment(
       return args.confinement ? run() : ((await supervisor())?.whileUnconfined(args.cwd, run) ?? run());
     },
     checkSandbox: async () => (await commands()).checkSandbox(),
-    readCommand: async (args) => (await commands()).read(args),
+    async readCommand({ callId, latest }) {
+      const command = (await commands()).find(callId);
+      return latest ? command.latest() : command.take();
+    },
+    waitForCommand: async (args, control) =>
+      (await import("./command-wait")).waitFor((await commands()).find(args.callId), args, control?.signal),
+    watchCommand: async ({ callId, after, waitMs }) => (await commands()).find(callId).watch(after, waitMs),
+    writeCommand: async (args) => (await commands()).write(args),
+    commandPorts: async ({ callIds }) => (await commands()).ports(callIds),
     stopCommand: async (args) => (await commands()).stop(args),
     async close() {
       stamper.close();

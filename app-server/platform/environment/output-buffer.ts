@@ -18,9 +18,14 @@ export class OutputBuffer {
     this.recent = textTail(this.recent, this.limit);
   }
 
-  /** Returns the text that was added since the last call, and empties the buffer. */
+  /** Returns the text that was added since the last `take`. */
+  peek(): string {
+    return this.length > this.limit ? this.bothEnds() : this.recent;
+  }
+
+  /** Like `peek`, and empties the buffer. */
   take(): string {
-    const text = this.length > this.limit ? this.bothEnds() : this.recent;
+    const text = this.peek();
     this.head = undefined;
     this.recent = "";
     this.length = 0;

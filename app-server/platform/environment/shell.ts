@@ -7,7 +7,8 @@ import { TillerError } from "../../../shared/protocol/errors";
 const isWindows = process.platform === "win32";
 const TASKKILL = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
 const MARK_VARIABLE = "TILLER_COMMAND_ID";
-const LOGIN_SHELL_TIMEOUT_MS = 5000;
+
+export const USUAL_BASH = "/bin/bash";
 
 /** A command leads a process group of its own, so that its children can be ended with it. */
 export const spawnOptions = { detached: !isWindows, windowsHide: true };
@@ -18,7 +19,7 @@ export function findBash(variables: NodeJS.ProcessEnv): string {
   // The bash.exe on a Windows PATH is WSL's. Git's sits beside the folder that holds git.exe.
   const candidates = isWindows
     ? folders.filter((folder) => existsSync(join(folder, "git.exe"))).map((git) => join(git, "../bin/bash.exe"))
-    : ["/bin", ...folders].map((folder) => join(folder, "bash"));
+    : [USUAL_BASH, ...folders.map((folder) => join(folder, "bash"))];
   const bash = candidates.find((path) => existsSync(path));
   if (bash) return bash;
   throw new TillerError("notFound", `Commands need bash. Install ${isWindows ? "Git for Windows" : "it"} and restart.`);
@@ -58,16 +59,6 @@ export function nativePath(path: string, platform = process.platform): string {
     : path;
 }
 
-/** An editor that was started from the desktop may lack the folders that the user's shell adds to the PATH. */
-export async function withLoginPath(variables: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
-  if (isWindows || !variables.SHELL) return variables;
-  const options = { env: variables, timeout: LOGIN_SHELL_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
-  const printed = await outputOf(variables.SHELL, ["-ilc", "echo; echo TILLER_PATH; printenv PATH"], options);
-  const [, login = ""] = /^TILLER_PATH\n(.*)$/m.exec(printed) ?? [];
-  const folders = [variables.PATH ?? "", login].flatMap((list) => list.split(delimiter)).filter(Boolean);
-  return { ...variables, PATH: [...new Set(folders)].join(delimiter) };
-}
-
 /** Windows has no process groups, so there a command is over when its shell is. */
 export async function isGroupAlive(leader: number): Promise<boolean> {
   if (isWindows || !signal(-leader, 0)) return false;
@@ -91,6 +82,11 @@ export async function killTree(leader: number, mark: string): Promise<void> {
     return;
   }
   signal(-leader, "SIGSTOP");
+  for (const pid of [-leader, ...(await processesOf(leader, mark))]) signal(pid, "SIGKILL");
+}
+
+/** A command's group, the processes that carry its `mark`, and the descendants of both. It does not work on Windows. */
+export async function processesOf(leader: number, mark: string): Promise<number[]> {
   const processes = await processTable();
   // Reading a process's variables is slow, and one that is older than the command's shell cannot be the command's.
   const since = processes.find(({ pid }) => pid === leader)?.startedAt ?? 0;
@@ -99,7 +95,7 @@ export async function killTree(leader: number, mark: string): Promise<void> {
   );
   const tree = new Set(members.map(({ pid }) => pid));
   for (const member of tree) for (const { pid, parent } of processes) if (parent === member) tree.add(pid);
-  for (const pid of [-leader, ...tree]) signal(pid, "SIGKILL");
+  return [...tree];
 }
 
 function hasMark(pid: number, mark: string): boolean {
@@ -164,7 +160,7 @@ function signal(pid: number, name: NodeJS.Signals | 0): boolean {
 }
 
 /** What a helper program printed, whether or not it succeeded. */
-async function outputOf(program: string, args: string[], options = {}): Promise<string> {
+export async function outputOf(program: string, args: string[], options = {}): Promise<string> {
   const { execFile } = await import("node:child_process");
   return new Promise((resolve) => void execFile(program, args, options, (_, stdout) => resolve(stdout)).stdin?.end());
 }

@@ -87,6 +87,12 @@ export class Secrets {
     this.learnNamed({ proxy: network?.proxy });
   }
 
+  /** Learns the credentials among named values, such as a shell's variables. */
+  learnNamed(values: Record<string, string | undefined>): void {
+    for (const [name, value = ""] of Object.entries(values))
+      this.learn(credentialsOf({ name, value, prefix: `${name}=` }));
+  }
+
   /** Learns the logins of the user's command line tools, and Tiller's own in `home`. */
   async learnLogins(environment: Environment, home: string): Promise<void> {
     const folder = join(home, "mcp-logins");
@@ -147,11 +153,6 @@ export class Secrets {
     const fresh = Object.values(entries).filter((entry) => !this.learnedSettings.has(entry));
     for (const entry of fresh) this.learnedSettings.add(entry);
     return fresh;
-  }
-
-  private learnNamed(values: Record<string, string | undefined>): void {
-    for (const [name, value = ""] of Object.entries(values))
-      this.learn(credentialsOf({ name, value, prefix: `${name}=` }));
   }
 
   /**

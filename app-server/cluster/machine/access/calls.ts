@@ -3,6 +3,7 @@
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { TrashId } from "../../../../shared/features/worktrees/trash";
+import { TerminalSize } from "../../../../shared/protocol/background";
 import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
 import { MAX_TIMER_MS } from "../../../../shared/util/timers";
 import { textHead } from "../../../../shared/util/truncate";
@@ -90,6 +91,17 @@ const SCHEMAS = {
     maxCharacters: count.max(MAX_FILE_BYTES),
     mayLinger: flag,
     isBackground: flag,
+    shell: z
+      .object({
+        sessionId: id,
+        root: path,
+        folder: path,
+        valuesId: plainName.optional(),
+        withFunctions: flag,
+        onlyReads: flag,
+        hasTerminal: flag,
+      })
+      .optional(),
     confinement: z
       .object({
         sessionId: id,
@@ -114,6 +126,15 @@ const SCHEMAS = {
   }),
   awaitCommand: ofCommand,
   readCommand: ofCommand.extend({ latest: flag }),
+  waitForCommand: ofCommand.extend({
+    timeoutMs: count,
+    pattern: text.optional(),
+    port: z.int().min(1).max(65_535).optional(),
+    isAnswered: flag,
+  }),
+  watchCommand: ofCommand.extend({ after: count, waitMs: z.int().min(0).max(MAX_TIMER_MS) }),
+  writeCommand: ofCommand.extend({ text: z.string().optional(), isUsers: flag, size: TerminalSize.optional() }),
+  commandPorts: z.object({ callIds: z.array(id) }),
   stopCommand: ofCommand,
   search: z.object({
     cwd: path,

@@ -101,12 +101,20 @@ export async function runCheckedCall(
     case "checkSandbox":
       return environment.checkSandbox({ cwd: await pathChecker.requireReadable(args.cwd) });
     case "runCommand":
+      if (args.shell) await pathChecker.requireReadable(args.shell.folder);
       return commands.run({ ...args, cwd: await pathChecker.requireReadable(args.cwd) }, control);
     case "awaitCommand":
       return commands.ending(args.callId);
     case "readCommand":
     case "stopCommand":
+    case "writeCommand":
       return environment[method](args);
+    case "waitForCommand":
+      return environment.waitForCommand(args, control);
+    case "watchCommand":
+      return environment.watchCommand(args);
+    case "commandPorts":
+      return environment.commandPorts(args);
     case "search":
       return environment.search({ ...args, cwd: await pathChecker.requireReadable(args.cwd) }, control);
     case "git": {

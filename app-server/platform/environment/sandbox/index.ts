@@ -1,8 +1,12 @@
 // The sandbox: bubblewrap on Linux, and Seatbelt on macOS. See docs/sandbox.md.
 
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import type { CallControl, CommandCall, CommandResult, Confinement } from "../environment";
 import type { Launch, Launched } from "../launch";
+import { SHELLS_FOLDER } from "../shell-state/files";
+import { Staging } from "../staging";
+import { terminalProgramIn } from "../terminal/program";
 import { Bubblewraps } from "./bubblewraps";
 import { cacheVariables } from "./caches";
 import type { GuardParts } from "./guard";
@@ -42,16 +46,23 @@ export class Sandboxes {
       const networks = hasNetwork ? await this.loadNetworks() : undefined;
       if (process.platform !== "linux") {
         const caches = writable.length ? this.storage.cachesOf(project) : this.storage.sessionFolder(sessionId);
-        const withCaches = { ...layout, writable: [...layout.writable, caches] };
+        const reports = this.storage.reportsOf(sessionId);
+        const hidden = [...layout.hidden, join(this.storage.home, SHELLS_FOLDER)];
+        const withCaches = { ...layout, writable: [...layout.writable, caches, reports], hidden };
+        const staging = new Staging({ folder: reports, terminalProgram: terminalProgramIn });
         const env = { ...variables, ...cacheVariables(caches, Boolean(hasNetwork)) };
         const start = (proxyPort?: number, exports = ""): Promise<Launched> =>
-          this.seatbelts.launch({ ...launch, command: exports + launch.command }, withCaches, env, proxyPort);
+          staging.launch(launch, (staged) =>
+            this.seatbelts.launch({ ...staged, command: exports + staged.command }, withCaches, env, proxyPort),
+          );
         const started = networks?.launchOnMachine(this.storage.sessionFolder(sessionId), call, start) ?? start();
         return withCheck(await started, check);
       }
       const sandbox = await this.bubblewraps.sandboxFor(confinement, layout, launch.cwd, variables);
       const start = (): Promise<Launched> => sandbox.launch(launch);
       const launched = await (networks?.launchIn(sandbox, call, start) ?? start());
+      // Without a network, nothing outside reaches the sandbox's ports.
+      launched.publishedPort ??= async () => undefined;
       return withCheck(launched, async (hasEnded) => [...(await check(hasEnded)), ...sandbox.takeNotices()]);
     } catch (error) {
       await check(true);

@@ -7,12 +7,17 @@ import type { Ending } from "../environment";
 import type { Launch, Launched } from "../launch";
 import { killGroup, quoted } from "../shell";
 import { ShellPool } from "../shell-pool";
+import { Staging } from "../staging";
+import { copyTerminalProgram, terminalProgramIn } from "../terminal/program";
 import { BubblewrapHost, IPC_FD, SHARED_FOLDER } from "./bubblewrap-host";
 import { identityOf, removeAll } from "./files";
-import { argumentsOf, maskMount, type Mount } from "./mounts";
+import { argumentsOf, maskMount, standInMount, type Mount } from "./mounts";
 import { StrayWrites } from "./stray-writes";
 import { confinedVariables } from "./variables";
 import { prepareView, visibleSockets, type ViewOptions } from "./view";
+
+/** Where commands report their shell's state. A command cannot replace a mount point with a link. */
+const REPORTS_FOLDER = "/run/tiller-reports";
 
 /** A Node process inside a sandbox. All that it sends is as untrusted as a command's output. */
 export interface NodeInside {
@@ -31,6 +36,7 @@ export class Sandbox {
   /** Resolves when the sandbox and all its processes have ended, for whatever reason. */
   readonly closed: Promise<void>;
   private readonly pool: ShellPool;
+  private readonly staging: Staging;
   private exports = "";
   private commands = 0;
   private readonly notices: string[] = [];
@@ -44,6 +50,14 @@ export class Sandbox {
     private readonly strayWrites: StrayWrites,
   ) {
     this.pool = new ShellPool(host);
+    this.staging = new Staging({
+      folder: join(folder, "reports"),
+      seenAt: REPORTS_FOLDER,
+      terminalProgram() {
+        copyTerminalProgram(join(folder, "shared"));
+        return terminalProgramIn(SHARED_FOLDER);
+      },
+    });
     this.closed = host.exited
       .then(() => removeAll(folder))
       .catch((error: unknown) => serverLog(`Cannot remove ${folder}`, error));
@@ -62,7 +76,8 @@ export class Sandbox {
       XDG_CONFIG_HOME: undefined,
       UV_LINK_MODE: "copy",
     };
-    const args = argumentsOf([...mounts, ...sockets.map(maskMount)]);
+    const reports = standInMount(REPORTS_FOLDER, privateFolder(folder, "reports"));
+    const args = argumentsOf([...mounts, reports, ...sockets.map(maskMount)]);
     const host = new BubblewrapHost(args, privateFolder(folder, "shared"), env);
     const sandbox = new Sandbox(
       host,
@@ -106,7 +121,9 @@ export class Sandbox {
   async launch(launch: Launch): Promise<Launched> {
     this.commands++;
     try {
-      const launched = await this.launchInPool({ ...launch, command: this.exports + launch.command });
+      const launched = await this.staging.launch(launch, (staged) =>
+        this.launchInPool({ ...staged, command: this.exports + staged.command }),
+      );
       const release = (): void => {
         this.commands--;
         launched.release();

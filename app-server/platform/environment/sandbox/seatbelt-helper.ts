@@ -19,7 +19,7 @@ async function answer(message: ToHelper): Promise<string> {
   const network = { allowedDomains: [], deniedDomains: [], httpProxyPort: proxyPort, socksProxyPort: proxyPort };
   ready ??= SandboxManager.initialize({ network, filesystem });
   await ready;
-  return SandboxManager.wrapWithSandbox(message.command, message.shell, { filesystem });
+  return SandboxManager.wrapWithSandbox(message.command, message.shell, { filesystem, allowPty: message.hasTerminal });
 }
 
 process.on("message", (message: ToHelper) => {

@@ -14,6 +14,7 @@ export interface ToHelper {
   shell: string;
   /** The port of Tiller's proxy, which is all that a command may connect to. Without it there is no network. */
   proxyPort?: number;
+  hasTerminal: boolean;
   filesystem: { allowWrite: string[]; denyWrite: string[]; denyRead: string[] };
 }
 
@@ -52,6 +53,7 @@ export class Seatbelts {
       shell: findBash(env),
       filesystem,
       proxyPort,
+      hasTerminal: Boolean(launch.terminal),
     });
     if (line === undefined) throw new Error(error);
     return launchDirectly({ ...launch, command: line }, env);

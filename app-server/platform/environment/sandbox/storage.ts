@@ -19,6 +19,11 @@ export class SandboxStorage {
     return this.use(nameOf("session", sessionId));
   }
 
+  /** Where the session's commands report their shell's state, on macOS. */
+  reportsOf(sessionId: string): string {
+    return this.use(nameOf("reports", sessionId));
+  }
+
   cachesOf(project: string): string {
     return this.use(nameOf("caches", project));
   }

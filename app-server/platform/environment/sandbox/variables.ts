@@ -8,6 +8,13 @@ const URL_LOGIN = /(?<=:\/\/)[^\s/]+@/g;
 const REGISTRY_ADDRESS = /registry|index|^GOPROXY$/i;
 /** Names that only sound like those of secrets. */
 const HARMLESS = /^(OLDPWD|PATH|COREPACK_INTEGRITY_KEYS)$/;
+/** What a sandbox sets for its home, its proxy and its certificates. */
+const SET_BY_SANDBOX =
+  /^(HOME|TMPDIR|XDG_CONFIG_HOME|NODE_(OPTIONS|USE_ENV_PROXY|EXTRA_CA_CERTS)|(\w+_)?(https?|all|no)_proxy|npm_config_(proxy|cafile)|\w*SSL_CERT_FILE|\w+_CA_BUNDLE|\w+_CAINFO|(PIP|DENO)_CERT)$/i;
+
+export function isSetBySandbox(name: string): boolean {
+  return SET_BY_SANDBOX.test(name);
+}
 
 export function withoutUrlLogins(text: string): string {
   return text.replace(URL_LOGIN, "");

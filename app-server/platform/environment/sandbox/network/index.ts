@@ -173,6 +173,12 @@ async function launchWith(link: Link, call: NetworkCall, launch: () => Promise<L
       await ports?.afterCommand();
       return [];
     },
+    async publishedPort(port) {
+      // On macOS, commands share the machine's loopback.
+      if (!ports) return port;
+      await ports.afterCommand();
+      return ports.published.hostPortOf(port);
+    },
     explain(output) {
       ports?.readComplaints(output);
       return gate.takeNotes();

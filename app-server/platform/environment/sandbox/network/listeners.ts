@@ -58,8 +58,13 @@ export function tillersPorts(listeners: Listener[]): Set<number> {
   const isTiller = (pid: string): boolean =>
     (textAt(`/proc/${pid}/cmdline`) ?? "").split("\0", 4).some((word) => TILLER_PROGRAM.test(word));
   const pids = ["self", ...namesIn("/proc").filter((name) => /^\d+$/.test(name) && isTiller(name))];
-  const open = new Set(pids.flatMap((pid) => namesIn(`/proc/${pid}/fd`).map((fd) => linkAt(`/proc/${pid}/fd/${fd}`))));
+  const open = openFilesOf(pids);
   return new Set(listeners.filter(({ inode }) => open.has(`socket:[${inode}]`)).map(({ port }) => port));
+}
+
+/** What these processes have open. A socket is named as `socket:[INODE]`. */
+export function openFilesOf(pids: string[]): Set<string | undefined> {
+  return new Set(pids.flatMap((pid) => namesIn(`/proc/${pid}/fd`).map((fd) => linkAt(`/proc/${pid}/fd/${fd}`))));
 }
 
 function linkAt(path: string): string | undefined {

@@ -22,6 +22,10 @@ export class PublishedPorts {
     return [...this.published.keys()].flatMap((port) => this.numbers.get(port) ?? []);
   }
 
+  hostPortOf(port: number): number | undefined {
+    return this.published.has(port) ? this.numbers.get(port) : undefined;
+  }
+
   async update(inside: Listener[]): Promise<void> {
     for (const [port, { server, address }] of this.published) {
       if (inside.some((listener) => listener.port === port && listener.address === address)) continue;

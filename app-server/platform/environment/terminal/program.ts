@@ -1,0 +1,17 @@
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { installFolder } from "../../installation";
+
+const PROGRAM = "terminal-process.cjs";
+const LIBRARY = "native/node_modules";
+
+/** The path of terminal-process.ts, for a command that sees the installation in `folder`. */
+export function terminalProgramIn(folder = installFolder): string {
+  return join(folder, PROGRAM);
+}
+
+/** A sandbox may not show Tiller's installation, so it gets a copy of the program in a folder that it does show. */
+export function copyTerminalProgram(folder: string): void {
+  if (existsSync(terminalProgramIn(folder))) return;
+  for (const part of [LIBRARY, PROGRAM]) cpSync(join(installFolder, part), join(folder, part), { recursive: true });
+}
