@@ -3,13 +3,20 @@ import { Rule } from "./permissions";
 import { Question } from "./question";
 import { Id, Nothing, Path, type MethodTable } from "./spec";
 
+const FileSummary = z.object({ path: z.string(), created: z.boolean(), added: z.number(), removed: z.number() });
+
 export const EditDiff = z
   .object({
-    path: z.string(),
-    created: z.boolean(),
-    added: z.number(),
-    removed: z.number(),
+    ...FileSummary.shape,
     lines: z.array(z.string()).describe("The lines of a unified diff, including the `@@` headers."),
+    files: z
+      .array(
+        FileSummary.extend({ deleted: z.boolean().optional(), oldPath: z.string().optional(), lineCount: z.number() }),
+      )
+      .optional()
+      .describe(
+        "Set if the call changes several files, or moves or deletes one. `path` is then the first of them, and `lines` has, for each, a `---` line, a `+++` line and `lineCount` more.",
+      ),
   })
   .meta({ id: "EditDiff" });
 export type EditDiff = z.infer<typeof EditDiff>;
@@ -41,7 +48,7 @@ export const Approval = z
     access: z
       .enum(["read", "write", "execute", "fetch", "call", "answer", "network"])
       .describe("With `network`, a sandboxed command is already running, and waits for the host in `subject`."),
-    subject: z.string().describe("The exact command, the path, the address or the MCP tool."),
+    subject: z.string().describe("The exact command, the paths, the address or the MCP tool."),
     reason: z.string().describe("The reason why the call needs approval."),
     description: z.string().optional().describe("The model's own description of a command, which may be wrong."),
     offersEditMode: z.boolean().optional().describe("Edit mode would allow this edit, so a card can offer that mode."),
@@ -51,7 +58,7 @@ export const Approval = z
     plan: z.string().optional().describe("The plan to approve, as Markdown."),
     binding: z
       .string()
-      .describe("This identifies the file and version that were shown. If they change, Tiller asks again."),
+      .describe("This identifies the files and versions that were shown. If they change, Tiller asks again."),
     asker: z
       .object({ sessionId: z.string(), name: z.string() })
       .optional()

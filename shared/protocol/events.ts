@@ -137,6 +137,7 @@ export const eventPayloads = {
       status: ToolStatus,
       output: text.describe("The result that the model reads."),
       file: KnownFile.optional(),
+      otherFiles: z.array(KnownFile).optional().describe("The further files of a call that wrote several."),
       images: z.array(Image).optional(),
       diff: EditDiff.optional(),
       todos: z.array(Todo).optional(),

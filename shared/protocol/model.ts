@@ -76,6 +76,11 @@ export const ToolDefinition = z
       .boolean()
       .optional()
       .describe("The provider is asked to stream its arguments as they are written."),
+    standsFor: z
+      .array(z.string())
+      .optional()
+      .describe("Only a model that edits with patches is offered it, and then in place of these tools."),
+    isFreeForm: z.boolean().optional().describe("Its one argument, `input`, is sent as bare text where the API can."),
   })
   .meta({ id: "ToolDefinition" });
 export type ToolDefinition = z.infer<typeof ToolDefinition>;

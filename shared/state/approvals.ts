@@ -37,8 +37,9 @@ export function dueApprovals(state: SessionState): Approval[] {
   });
 }
 
-export function fileBinding(path: string, version = ""): string {
-  return `${path}@${version}`;
+/** It has a line for each file. */
+export function filesBinding(paths: string[], versions: Record<string, string | undefined> = {}): string {
+  return paths.map((path) => `${path}@${versions[path] ?? ""}`).join("\n");
 }
 
 /**
@@ -47,14 +48,24 @@ export function fileBinding(path: string, version = ""): string {
  */
 export function afterOwnEdit(
   { approvals, turn }: SessionState,
-  { callId, diff, file }: SessionEvent<"tool.finished">,
+  { callId, diff, file, otherFiles = [] }: SessionEvent<"tool.finished">,
 ): { approvals: Approval[]; calls: OpenCall[] } {
   const calls = turn?.calls ?? [];
   const before = calls.find(({ call }) => call.callId === callId)?.answer?.binding;
-  const version = file?.writtenVersion ?? file?.version;
-  if (!before || !diff || !file || !version) return { approvals, calls };
-  const moved = <Bound extends { binding: string }>(bound: Bound): Bound =>
-    bound.binding === before ? { ...bound, binding: fileBinding(file.path, version) } : bound;
+  if (!before || !diff || !file) return { approvals, calls };
+  const written = new Map(
+    [file, ...otherFiles].map((known) => [known.path, known.writtenVersion ?? known.version] as const),
+  );
+  const shown = before.split("\n");
+  function movedLine(line: string): string {
+    const path = line.slice(0, line.lastIndexOf("@"));
+    const version = shown.includes(line) && written.get(path);
+    return version ? filesBinding([path], { [path]: version }) : line;
+  }
+  const moved = <Bound extends { binding: string }>(bound: Bound): Bound => ({
+    ...bound,
+    binding: bound.binding.split("\n").map(movedLine).join("\n"),
+  });
   return {
     approvals: approvals.map((approval) => (approval.asker ? approval : moved(approval))),
     calls: calls.map((open) => ({ ...open, answer: open.answer && moved(open.answer) })),

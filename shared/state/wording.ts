@@ -6,6 +6,7 @@ import type { ReplyPart, ToolCall } from "../protocol/model";
 import type { PermissionMode, Rule } from "../protocol/permissions";
 import { textHead, truncate } from "../util/truncate";
 import { t } from "./language";
+import { pathsInPatch } from "./diffs";
 
 /** Returns text such as "2 files". It is always English, for the server and the command line. A view uses `tCount`. */
 export function count(amount: number, noun: string): string {
@@ -73,6 +74,7 @@ const SUBJECTS = [
 /** What a call is about, in one line, such as its command, file or pattern. */
 export function subjectOf(call: ToolCall, names = SUBJECTS): string {
   const input = inputOf(call);
+  if (call.name === "apply_patch") return pathsInPatch(input.input).join(", ");
   return names.map((name) => input[name]).find((value) => typeof value === "string") ?? "";
 }
 

@@ -3,8 +3,10 @@ import assert from "node:assert/strict";
 import { linkSync, lstatSync, readFileSync, symlinkSync } from "node:fs";
 import { notebook, png } from "../support/samples";
 import { callTool, callTools, resultsOf, say, startTiller } from "../support/tiller";
+import { startWork } from "../support/work";
 
 const latin1 = (text) => Buffer.from(text, "latin1");
+const utf16Of = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
 const edit = (old_string, new_string, more = {}) => ["Edit", { file_path: "a.txt", old_string, new_string, ...more }];
 const read = (file_path, more = {}) => ["Read", { file_path, ...more }];
 
@@ -34,6 +36,27 @@ describe("an edit changes only the bytes it names", () => {
       edit("    if b:\n        c", "    if b:\n        c\n        d"),
       "if a:\n\tif b:\n\t\tc\n\t\td\n",
     ],
+    "curly quotes quoted as straight ones": [
+      "Top\r\nIt’s “ready” today.\r\n",
+      edit(`It's "ready" today.`, `It's "ready" now.`),
+      "Top\r\nIt’s “ready” now.\r\n",
+    ],
+    "dashes, spaces and accents of other kinds": [
+      "1–2\u00A0cafe\u0301s — open\n",
+      edit("1-2 cafés - open", "1-2 cafés - shut - sorry"),
+      "1–2\u00A0cafe\u0301s — shut - sorry\n",
+    ],
+    "an exact passage beside one that looks like it": ["it’s\nit's\n", edit("it's", "x"), "it’s\nx\n"],
+    "UTF-16 from PowerShell": [
+      utf16Of("总\r\nlet a;\r\n"),
+      edit("let a;", "let 价;\n😀"),
+      utf16Of("总\r\nlet 价;\r\n😀\r\n"),
+    ],
+    "big-endian UTF-16 under Write": [
+      utf16Of("a\r\n").swap16(),
+      ["Write", { file_path: "a.txt", content: "x\ny\n" }],
+      utf16Of("x\r\ny\r\n").swap16(),
+    ],
     "Chinese source": ["// 计算总价\nlet a;\n", edit("总价", "合计"), "// 计算合计\nlet a;\n"],
   };
   for (const [name, [before, call, after]] of Object.entries(cases)) {
@@ -44,11 +67,18 @@ describe("an edit changes only the bytes it names", () => {
   }
 
   const gbk = iconv.encode("丄 总价\nlet a;\n", "gbk");
-  const utf16 = iconv.encode("总价\r\nlet a;\r\n", "utf16le", { addBOM: true });
+  const utf16 = iconv.encode("总价\r\nlet a;\r\n", "utf16le");
   const refusals = {
-    "indentation that fits twice": ["\ta\n\t\ta\n", edit("    a", "    b"), /From line 1 the file has:\n\ta/],
+    "indentation that fits twice": ["\ta\n\t\ta\n", edit("    a", "    b"), /nearest passage.* is:\n1\t\ta\n2/],
     "text that Windows-1252 may not hold": [latin1("a\x99\n"), edit("a", "\uFFFD"), /not UTF-8/],
     "the second byte of a GBK character": [gbk, edit("A", "B"), /inside a character/],
+    "a passage that two places look like": ["it’s\nit‘s\n", edit("it's", "x"), /other quotes.* lines 1, 2/],
+    "a letter without its accent": ["cafe\u0301’\n", edit("café'x", "x"), /not in a.txt/],
+    "a passage from memory, and shows the nearest": [
+      `${"// filler\n".repeat(50)}function total(items) {\n  return sum(items) * 1.2;\n}\n`,
+      edit("function total(list) {\n  return sum(list) * 1.2;", "x"),
+      /differs at line 51, is:\n49\t.*\n50\t.*\n51\tfunction total\(items\) \{\n52\t {2}return sum/,
+    ],
     "UTF-16 that nobody has named": [utf16, edit("let", "var"), /UTF-16.*"encodings"/],
   };
   for (const [name, [before, call, reason]] of Object.entries(refusals)) {
@@ -69,6 +99,40 @@ describe("an edit changes only the bytes it names", () => {
         encoding,
       );
       assert.deepEqual(readFileSync(app.path("a.txt")), expected);
+    });
+  }
+
+  it("finds a file whose name has other quotes, spaces or accents, but not past a rule", async () => {
+    const files = { "Bob’s/shot 9.41\u202FAM.txt": "a\n", "cle\u0301s–old.txt": "key\n" };
+    const file_path = "Bob's/shot 9.41 AM.txt";
+    await using app = await resultsOf(
+      { files, settings: { permissions: [{ toolName: "Read", pattern: "*–old.txt", behavior: "deny" }] } },
+      read(file_path),
+      edit("a", "x", { file_path }),
+      ["Write", { file_path: "Bob's/new.txt", content: "" }],
+      read("clés-old.txt"),
+    );
+    assert.equal(app.results[0], "1\ta");
+    assert.equal(app.readFile("Bob’s/shot 9.41\u202FAM.txt"), "x\n");
+    assert.ok(app.exists("Bob’s/new.txt"));
+    assert.match(app.results[3], /^Denied/);
+  });
+
+  for (const autoWorktree of [false, true]) {
+    it(`shows UTF-16 as text in the review, and discards one hunk of it, ${autoWorktree ? "in a worktree" : "in place"}`, async () => {
+      const text = (first, last) => utf16Of(`${first}\r\n${"上\r\n".repeat(9)}${last}\r\n`);
+      await using app = await startWork({
+        files: { "a.txt": text("one", "two") },
+        git: true,
+        session: { autoWorktree },
+      });
+      await app.act(edit("one", "壹"), edit("two", "贰"));
+      const [{ binary, hunks, after }] = await app.changes();
+      assert.deepEqual([binary, hunks.map(({ lines }) => lines.join(""))], [false, ["-one\r+壹\r", "-two\r+贰\r"]]);
+      const shown = await app.request("diff/read", { sessionId: app.sessionId, path: "a.txt", contentId: after });
+      assert.match(shown.text, /^壹\r\n上/);
+      await app.request("diff/discard", { ...app.sure, hunkIds: [hunks[0].hunkId] });
+      assert.deepEqual(readFileSync(app.inWork("a.txt")), text("one", "贰"));
     });
   }
 

@@ -224,9 +224,9 @@ export class Conversation {
 
   /** Results of parallel calls are logged as they come, and sent in the order of the calls. */
   private addResult(event: SessionEvent<"tool.finished">): void {
-    const { seq, callId, output, status, file, diff, images } = event;
-    this.addFile(file);
-    if (diff) this.changedFiles.add(diff.path);
+    const { seq, callId, output, status, file, otherFiles = [], diff, images } = event;
+    for (const known of [file, ...otherFiles]) this.addFile(known);
+    for (const { path } of diff ? (diff.files ?? [diff]) : []) this.changedFiles.add(path);
     const positionOf = (id: string): number => this.calls.get(id)?.position ?? -1;
     const { call, position = -1 } = this.calls.get(callId) ?? {};
     const after = this.messages.findLastIndex(

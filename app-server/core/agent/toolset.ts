@@ -1,6 +1,7 @@
 import type { SessionAgent } from "../../../shared/protocol/agent";
 import { TillerError } from "../../../shared/protocol/errors";
 import { matchesWildcards } from "../../../shared/util/wildcards";
+import type { Tool } from "../tools/tool";
 import type { Step, Toolset } from "./step";
 
 /** The tools that the hooks offer, limited to those that the session's agent and all its ancestors may use. */
@@ -25,7 +26,13 @@ export async function buildToolset(step: Step): Promise<Toolset> {
       "notFound",
       `The agent ${agent.name} needs the tool ${unknown}, and there is none of that name.`,
     );
-  const tools = offered.filter(({ name }) => [step.state, ...step.ancestors].every((one) => mayUse(one.agent, name)));
+  // A client that has replaced a tool would not want another tool to do its work.
+  const replaced = offered.flatMap(({ name, inputSchema }) => (inputSchema ? name : []));
+  const tools = offered.filter(
+    (tool) =>
+      !tool.standsFor?.some((name) => replaced.includes(name)) &&
+      [step.state, ...step.ancestors].every((one) => mayUseTool(one.agent, tool)),
+  );
   return {
     tools,
     deferred: new Set(tools.filter(({ offeredAfter }) => offeredAfter && !agent?.tools)),
@@ -34,6 +41,13 @@ export async function buildToolset(step: Step): Promise<Toolset> {
     images: new Map(),
     isInPrompt: false,
   };
+}
+
+/** A tool that stands for others is allowed along with all of them, and is withheld along with any of them. */
+function mayUseTool(agent: SessionAgent | null, { name, standsFor }: Tool): boolean {
+  if (!standsFor) return mayUse(agent, name);
+  const isWithheld = [name, ...standsFor].some((one) => isNamedIn(agent?.disallowedTools ?? [], one));
+  return !isWithheld && (mayUse(agent, name) || standsFor.every((one) => mayUse(agent, one)));
 }
 
 export function mayUse(agent: SessionAgent | null, toolName: string): boolean {

@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { AtRisk, Environment, ResolvedPath } from "../../platform/environment/environment";
 import { displayPath } from "../../platform/environment/paths";
+import { plainForm } from "../files/look-alikes";
 import type { CommandLine } from "./shell-command";
 
 export interface LocatedPath {
@@ -10,7 +11,11 @@ export interface LocatedPath {
   alias?: string;
 }
 
-export type PathAccess = LocatedPath & { kind: "read" | "write" };
+export interface PathAccess extends LocatedPath {
+  kind: "read" | "write";
+  /** The further files of a call that writes several. `pathsOfAccess` gives them all. */
+  others?: LocatedPath[];
+}
 
 /** What a call will touch. */
 export type Access =
@@ -49,18 +54,46 @@ export type Access =
   /** The call only asks the user something. */
   | { kind: "answer"; subject: string };
 
+/** Finds the file that a model means. A name that is missing stands for the one name that looks like it, if there is one. */
 export async function locate(
   environment: Environment,
   from: string,
   path: string,
 ): Promise<LocatedPath & ResolvedPath> {
+  const exact = await locateExactly(environment, from, path);
+  if (exact.kind !== "missing" || exact.refusal) return exact;
+  const meant = await withOwnNames(environment, exact.alias);
+  return meant === exact.alias ? exact : locateExactly(environment, from, meant);
+}
+
+/** For a path that a program will open as it is written. */
+export async function locateExactly(
+  environment: Environment,
+  from: string,
+  path: string,
+): Promise<Required<LocatedPath> & ResolvedPath> {
   return { ...(await environment.resolve({ from, path })), alias: resolve(from, path) };
+}
+
+const MAY_LOOK_ALIKE = /['" -]|\P{ASCII}/u;
+
+/** Spells each part of a missing path as the disk does, where the two differ only in quotes, dashes, spaces or accents. */
+async function withOwnNames(environment: Environment, path: string): Promise<string> {
+  const parent = dirname(path);
+  if (parent === path || !MAY_LOOK_ALIKE.test(path)) return path;
+  const isParentMissing = (await environment.resolve({ from: parent, path: "." })).kind === "missing";
+  const folder = isParentMissing ? await withOwnNames(environment, parent) : parent;
+  const name = basename(path);
+  // A folder may let files be opened in it, and not be listed.
+  const names = MAY_LOOK_ALIKE.test(name) ? await environment.listFolder({ path: folder }).catch(() => []) : [];
+  const [alike = name, other] = names.filter((own) => plainForm(own) === plainForm(name));
+  return join(folder, other ? name : alike);
 }
 
 /** The paths that a call names. */
 export function pathsOfAccess(access: Access | undefined): LocatedPath[] {
   if (access?.kind === "execute") return access.files;
-  return access && "path" in access ? [access] : [];
+  return access && "path" in access ? [access, ...(access.others ?? [])] : [];
 }
 
 /** What the call would destroy permanently. */
@@ -79,6 +112,6 @@ export function subjectOfAccess(access: Access, workDir: string): string {
     case "answer":
       return access.subject;
     default:
-      return displayPath(workDir, access.path);
+      return [...new Set(pathsOfAccess(access).map(({ path }) => displayPath(workDir, path)))].join(", ");
   }
 }

@@ -3,7 +3,7 @@
 import { basename, dirname, join } from "node:path";
 import { matchesWildcards } from "../../../shared/util/wildcards";
 import type { Environment } from "../../platform/environment/environment";
-import { locate, type Access } from "./access";
+import { locateExactly, type Access } from "./access";
 import { shellMatcher } from "./patterns";
 import type { CommandLine } from "./shell-command";
 
@@ -54,7 +54,7 @@ export async function withNamedFiles(
   const found = line.files.map(async ({ name, isWritten }) => {
     // A word that cannot be resolved as a path, such as one that is too long, names no file.
     const places = await Promise.allSettled(
-      [name, ...(await expand(name))].map((path) => locate(environment, from, path)),
+      [name, ...(await expand(name))].map((path) => locateExactly(environment, from, path)),
     );
     return places
       .flatMap((place) => (place.status === "fulfilled" ? place.value : []))

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Rule } from "../../../shared/protocol/permissions";
 import { describeRule, firstOf } from "../../../shared/state/wording";
-import { within } from "../../platform/environment/paths";
+import { displayPath, within } from "../../platform/environment/paths";
 import type { SourcedRule } from "../../platform/settings/workspace-settings";
 import { pathsOfAccess, unsavedOf, type Access, type LocatedPath, type PathAccess } from "./access";
 import { onlyReads } from "./programs";
@@ -25,6 +25,9 @@ export interface Verdict {
   alwaysRules: Rule[];
 }
 
+/** More rules than this are too many to read on a card. */
+const MAX_OFFERED_RULES = 10;
+
 const allow = (reason: string): Verdict => ({ behavior: "allow", reason, alwaysRules: [] });
 const deny = (reason: string): Verdict => ({ behavior: "deny", reason, alwaysRules: [] });
 const ask = (reason: string, alwaysRules: Rule[] = []): Verdict => ({ behavior: "ask", reason, alwaysRules });
@@ -34,12 +37,37 @@ const cite = (rule: SourcedRule, verb: string): string => `The rule ${describeRu
  * Decides whether a call is allowed, needs approval or is denied. It is pure. Deny wins over ask, and ask over allow.
  */
 export function decide(toolName: string, access: Access | undefined, context: PolicyContext): Verdict {
+  if (access && "path" in access && access.others?.length) return decideEach(toolName, access, context);
   const rules = rulesFor(toolName, access?.kind, context);
   return (
     alwaysDenied(access, rules, context) ??
     alwaysAsked(access, rules, context) ??
     decideByModeAndRules(toolName, access, rules, context)
   );
+}
+
+/** A call on several files gets the verdict of the strictest. */
+function decideEach(toolName: string, access: PathAccess, context: PolicyContext): Verdict {
+  const verdicts = pathsOfAccess(access).map(({ path, alias }) => ({
+    ...decide(toolName, { kind: access.kind, path, alias }, context),
+    name: displayPath(context.workDir, path),
+  }));
+  const having = (wanted: Verdict["behavior"]): typeof verdicts => verdicts.filter((one) => one.behavior === wanted);
+  const strictest = [having("deny"), having("ask")].find(({ length }) => length) ?? verdicts;
+  // A reason says "this file", so it names its files unless it holds for all of them.
+  const reason = [...new Set(strictest.map((one) => one.reason))]
+    .map((text) => {
+      const names = strictest.flatMap((one) => (one.reason === text ? one.name : []));
+      return names.length === verdicts.length ? text : `${firstOf(names, 5).join(", ")}: ${text}`;
+    })
+    .join(" ");
+  if (having("deny").length) return deny(reason);
+  if (!having("ask").length) return allow(reason);
+  const rules = strictest.every(({ alwaysRules }) => alwaysRules.length)
+    ? strictest.flatMap((one) => one.alwaysRules)
+    : [];
+  const distinct = [...new Map(rules.map((rule) => [describeRule(rule), rule])).values()];
+  return ask(reason, distinct.length > MAX_OFFERED_RULES ? [] : distinct);
 }
 
 /** For searches, which cross many files: whether one may be shown without asking. */

@@ -34,7 +34,7 @@ export type Rules = Record<Rule["behavior"], SourcedRule[]>;
 /** A rule on one tool of a family applies to the others, or a model whose `Edit` is denied would just use `Write`. */
 const FAMILIES: Partial<Record<Access["kind"], string[]>> = {
   read: ["read"],
-  write: ["edit", "write", "multiedit"],
+  write: ["edit", "write", "multiedit", "apply_patch"],
   execute: ["bash", "shell"],
 };
 

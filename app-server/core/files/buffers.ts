@@ -6,7 +6,7 @@ import type { Cell, CellChange, EditorParams, EditorResult } from "../../../shar
 import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { ContentChange, Environment, FileContent } from "../../platform/environment/environment";
 import { textOf, versionOf } from "../../platform/environment/text";
-import { codecOf } from "./codec";
+import { codecOf, markedEncodingOf } from "./codec";
 import { isSame, mergeFile } from "./merge";
 
 export interface UnsavedBuffer {
@@ -67,7 +67,7 @@ export async function showInEditors(
   if ((await Promise.all(reloads)).every(Boolean)) return "saved";
   const outcome = await mergeIntoBuffer(environment, change);
   if (outcome !== "merged") return outcome === "conflict" ? "conflict" : "saved";
-  if (!keepsDisk) await undoWrite(environment, change);
+  if (!keepsDisk) await undoWrites(environment, [change]);
   return "unsaved";
 }
 
@@ -99,8 +99,12 @@ export function describeEditConflict(name: string): string {
   return `${name} changed on disk where you were typing, so your editor does not show that. Compare the two when you save.`;
 }
 
-export async function undoWrite(environment: Environment, { path, before, after }: ContentChange): Promise<void> {
-  const writes = [{ path, ifVersion: after && versionOf(after.bytes), content: before }];
+export async function undoWrites(environment: Environment, changes: ContentChange[]): Promise<void> {
+  const writes = changes.map(({ path, before, after }) => ({
+    path,
+    ifVersion: after && versionOf(after.bytes),
+    content: before,
+  }));
   await environment.writeFiles({ callId: randomUUID(), writes });
 }
 
@@ -108,9 +112,12 @@ function bufferOf(
   environment: Environment,
   path: string,
   unsavedIn: EditorBuffer,
-  encoding: string | undefined,
+  inEditor: string | undefined,
 ): UnsavedBuffer {
   const { editorId, version: ifVersion, text } = unsavedIn;
+  // Some editors do not say which encoding they will save in.
+  const encodingOf = (bytes: Uint8Array | undefined): string | undefined =>
+    inEditor ?? (bytes && markedEncodingOf(bytes));
   return {
     text: Buffer.from(text),
     save: (changed) =>
@@ -118,6 +125,7 @@ function bufferOf(
 
     async asFile(changed) {
       const saved = await environment.readFile({ path });
+      const encoding = encodingOf(saved?.bytes);
       const codec = await codecOf(encoding, path);
       const mark = /^utf-?(8|16|$)/i.test(encoding ?? "utf")
         ? Buffer.from(codec.encode(BYTE_ORDER_MARK))
@@ -131,7 +139,7 @@ function bufferOf(
     },
 
     async asText(bytes) {
-      const decoded = (await codecOf(encoding, path)).decode(bytes);
+      const decoded = (await codecOf(encodingOf(bytes), path)).decode(bytes);
       if (!isUtf8(decoded)) throw conflictError(path, "has unsaved edits in another encoding", "Save it first.");
       return BYTE_ORDER_MARK.equals(decoded.subarray(0, BYTE_ORDER_MARK.length))
         ? decoded.subarray(BYTE_ORDER_MARK.length)

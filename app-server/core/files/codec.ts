@@ -6,9 +6,23 @@ export interface Codec {
   encode(bytes: Uint8Array): Uint8Array;
 }
 
+/** The mark of UTF-32 LE begins with that of UTF-16 LE, so it comes first. UTF-8 needs no codec. */
+const MARKS: [encoding: string, mark: number[]][] = [
+  ["utf-32le", [0xff, 0xfe, 0, 0]],
+  ["utf-32be", [0, 0, 0xfe, 0xff]],
+  ["utf-16le", [0xff, 0xfe]],
+  ["utf-16be", [0xfe, 0xff]],
+  ["utf-8", [0xef, 0xbb, 0xbf]],
+];
+
+/** The encoding that a byte order mark names. */
+export function markedEncodingOf(bytes: Uint8Array): string | undefined {
+  return MARKS.find(([, mark]) => mark.every((byte, index) => bytes[index] === byte))?.[0];
+}
+
 /** The codec throws for text that would not survive a round trip, because iconv-lite would silently write `?`. */
 export async function codecOf(encoding: string | undefined, path: string): Promise<Codec> {
-  if (!encoding) return { decode: (bytes) => bytes, encode: (bytes) => bytes };
+  if (!encoding || encoding === "utf-8") return { decode: (bytes) => bytes, encode: (bytes) => bytes };
   const { default: iconv } = await import("iconv-lite");
   const refusal = (message: string): TillerError => new TillerError("conflict", message, [{ path, reason: message }]);
   if (!iconv.encodingExists(encoding))
@@ -19,7 +33,8 @@ export async function codecOf(encoding: string | undefined, path: string): Promi
     decode(bytes) {
       const text = decode(bytes);
       if (encode(text).equals(bytes)) return Buffer.from(text);
-      throw refusal(`${path} is not valid ${encoding}, the encoding that is set for it. Nothing was changed.`);
+      const source = markedEncodingOf(bytes) ? "its byte order mark names" : "is set for it";
+      throw refusal(`${path} is not valid ${encoding}, the encoding that ${source}. Nothing was changed.`);
     },
     encode(bytes) {
       const text = Buffer.from(bytes).toString();

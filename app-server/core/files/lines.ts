@@ -3,6 +3,7 @@
 
 import { diffArrays } from "diff";
 import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
+import { fromUtf16, inEncodingOf } from "./utf16";
 
 /** Replaces the lines from `start` up to, but not including, `end` with `lines`. */
 export interface LineEdit {
@@ -18,11 +19,12 @@ export type Region = { lines: string[] } | { ours: string[]; theirs: string[] };
 const MAX_EDIT_LENGTH = 2000;
 
 export function linesOf(bytes: Uint8Array): string[] {
-  return splitLines(byteString(bytes));
+  return splitLines(byteString(fromUtf16(bytes)));
 }
 
-export function joinLines(lines: string[]): Uint8Array {
-  return bytesOf(lines.join(""));
+/** `original` is a file that the lines have come from, whose encoding the result gets. */
+export function joinLines(lines: string[], original: Uint8Array = new Uint8Array()): Uint8Array {
+  return inEncodingOf(original, bytesOf(lines.join("")));
 }
 
 export function editsBetween(before: string[], after: string[]): LineEdit[] {

@@ -1,6 +1,7 @@
 import type { ContentChange, FileContent } from "../../platform/environment/environment";
 import { isBinary } from "../../platform/environment/text";
 import { joinLines, linesOf, mergeLines } from "./lines";
+import { fromUtf16, utf16EncodingOf } from "./utf16";
 
 /** One side of a change or a merge: a file's content, or null if there is no file. */
 export type Side = FileContent | null;
@@ -35,7 +36,7 @@ function mergeContent(from: Side, to: Side, user: Side): Merge {
   if (sides.some((side) => side.mode === "link")) return { conflict: "you have changed it too" };
   if (hasSameBytes(from, to) || hasSameBytes(user, to)) return { content: { ...user, mode } };
   if (hasSameBytes(from, user)) return { content: { ...to, mode } };
-  if (!sides.every(hasLines)) return { conflict: "you have changed it too" };
+  if (!haveLines(sides)) return { conflict: "you have changed it too" };
 
   const regions = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes));
   const firstConflict = regions.findIndex((region) => "ours" in region);
@@ -43,7 +44,7 @@ function mergeContent(from: Side, to: Side, user: Side): Merge {
     "lines" in region ? region.lines : [],
   );
   if (firstConflict >= 0) return { conflict: `you have changed it too, near line ${lines.length + 1}` };
-  return { content: { bytes: joinLines(lines), mode } };
+  return { content: { bytes: joinLines(lines, user.bytes), mode } };
 }
 
 export function isSame(a: Side, b: Side): boolean {
@@ -58,8 +59,10 @@ export function differInPermissions(...sides: (Pick<FileContent, "permissions"> 
   return new Set(sides.flatMap((side) => side?.permissions ?? [])).size > 1;
 }
 
-export function hasLines({ bytes, mode }: FileContent): boolean {
-  return mode !== "link" && !isBinary(bytes);
+/** Whether these can be compared and merged by line. The lines of UTF-16 cannot be mixed with those of another encoding. */
+export function haveLines(sides: FileContent[]): boolean {
+  const isText = ({ bytes, mode }: FileContent): boolean => mode !== "link" && !isBinary(fromUtf16(bytes));
+  return sides.every(isText) && new Set(sides.map(({ bytes }) => utf16EncodingOf(bytes))).size <= 1;
 }
 
 function hasSameBytes(a: FileContent, b: FileContent): boolean {

@@ -10,6 +10,7 @@ import { isBinary, isLargeFileDescription, textOf } from "../../platform/environ
 import { readEditorState, type UnsavedBuffer } from "./buffers";
 import { mergeFile, type Side } from "./merge";
 import { obstaclesTo } from "./obstacles";
+import { fromUtf16 } from "./utf16";
 
 /** A file as the user has it, and what it is to become. */
 export interface Rewrite extends ContentChange {
@@ -95,7 +96,8 @@ export function requireNoConflict(rewrites: Rewrite[], root: string, outcome: st
 }
 
 /** The text to show in a diff editor. */
-export function shownText(bytes: Uint8Array = new Uint8Array()): string {
+export function shownText(content: Uint8Array = new Uint8Array()): string {
+  const bytes = fromUtf16(content);
   if (isLargeFileDescription(bytes)) return `(Too long to show: ${textOf(bytes.subarray(1))}.)`;
   if (isBinary(bytes)) return `(Binary content, ${bytes.length} bytes.)`;
   return bytes.length > MAX_SHOWN_BYTES ? `(Too long to show: ${bytes.length} bytes.)` : textOf(bytes);

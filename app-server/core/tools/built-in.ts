@@ -4,6 +4,7 @@ import { edit } from "./edit";
 import { glob } from "./glob";
 import { grep } from "./grep";
 import { notebookEdit } from "./notebook-edit";
+import { applyPatch } from "./patch/apply-patch";
 import { askUserQuestion, exitPlanMode } from "./questions";
 import { read } from "./read";
 import { readOutput } from "./spill";
@@ -17,6 +18,7 @@ export const builtInTools = (hasSandbox: boolean): Tool[] => [
   grep,
   edit,
   write,
+  applyPatch,
   notebookEdit,
   hasSandbox ? bash : bashWithoutSandbox,
   bashOutput,

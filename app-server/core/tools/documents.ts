@@ -1,14 +1,14 @@
-// A file as the user has it: their unsaved buffer if there is one, and in the encoding that they have named.
+// A file as the user has it: their unsaved buffer if there is one, and in the encoding that it or they have named.
 
 import { isUtf8 } from "node:buffer";
 import type { Cell, CellChange } from "../../../shared/protocol/editor";
 import { foldersOf } from "../../../shared/state/session";
-import type { ContentChange, VersionedFile } from "../../platform/environment/environment";
+import type { ContentChange } from "../../platform/environment/environment";
 import { isBinary, versionOf } from "../../platform/environment/text";
 import { matchesPath } from "../approvals/patterns";
 import { pathInProject } from "../approvals/special-paths";
-import { readEditorState, showInEditors, undoWrite, type UnsavedBuffer } from "../files/buffers";
-import { codecOf } from "../files/codec";
+import { readEditorState, type UnsavedBuffer } from "../files/buffers";
+import { codecOf, markedEncodingOf } from "../files/codec";
 import { ToolError, type Workspace } from "./tool";
 
 export interface Document {
@@ -17,15 +17,21 @@ export interface Document {
   version: string;
   isUnsaved: boolean;
   /** Set for a notebook with unsaved edits, which is changed cell by cell and not through `bytes`. */
-  notebook?: { cells: Cell[]; save(change: CellChange): Promise<void> };
-  /** Fails if the user has changed the document since it was opened, so that their edit is never overwritten. */
-  save(bytes: Uint8Array, callId: string): Promise<Saved>;
+  notebook?: { cells: Cell[]; writeOf(change: CellChange): Promise<DocumentWrite> };
+  /** The write that gives it these bytes. With `newPath`, it creates a file there of the same encoding and mode. */
+  writeOf(bytes: Uint8Array, newPath?: string): Promise<DocumentWrite>;
+  /** The write that deletes it. A file with unsaved edits has none. */
+  deletion?: DocumentWrite;
 }
 
-export interface Saved {
-  version: string;
-  /** The change is in the user's editor, and not on the disk. */
-  isUnsaved: boolean;
+/** A change that `saveDocuments` can make. It fails if the user has changed the document since it was opened. */
+export interface DocumentWrite extends ContentChange {
+  /** The version that must still be on the disk, or null if no file may be there. */
+  ifVersion: string | null;
+  /** The document's version afterwards. A notebook with unsaved edits has none, and neither has a deleted file. */
+  version?: string;
+  /** Set for a change that is made in the user's editor, and not on the disk. */
+  saveInBuffer?: () => Promise<void>;
 }
 
 export const UNSAVED_NOTE =
@@ -35,65 +41,48 @@ export const UNSAVED_NOTE =
 export async function openDocument(workspace: Workspace, path: string, maxBytes?: number): Promise<Document | null> {
   const { environment } = workspace;
   const { buffer, encoding: inEditor } = await readEditorState(environment, path);
-  if (buffer) return unsavedDocument(workspace, path, buffer);
+  if (buffer) return unsavedDocument(path, buffer);
 
   const file = await environment.readFile({ path, maxBytes });
   if (!file) return null;
-  const encoding = imageTypeOf(file.bytes) ? undefined : (encodingInSettings(workspace, path) ?? inEditor);
-  const codec = await codecOf(encoding, path);
+  const named = (): string | undefined => encodingInSettings(workspace, path) ?? inEditor;
+  const codec = await codecOf(imageTypeOf(file.bytes) ? undefined : (markedEncodingOf(file.bytes) ?? named()), path);
+  const { version, ...before } = file;
   return {
     bytes: codec.decode(file.bytes),
-    version: file.version,
+    version,
     isUnsaved: false,
-    save: (bytes, callId) => write(workspace, callId, path, file, codec.encode(bytes)),
+    async writeOf(text, newPath) {
+      const bytes = codec.encode(text);
+      const write = { path, before, after: { ...before, bytes }, ifVersion: version, version: versionOf(bytes) };
+      if (!newPath) return write;
+      const { mode, permissions } = before;
+      return { ...write, path: newPath, before: null, after: { bytes, mode, permissions }, ifVersion: null };
+    },
+    deletion: { path, before, after: null, ifVersion: version },
   };
 }
 
-export async function createDocument(
-  workspace: Workspace,
-  path: string,
-  text: Uint8Array,
-  callId: string,
-): Promise<Saved> {
-  return write(workspace, callId, path, null, (await codecOf(encodingInSettings(workspace, path), path)).encode(text));
+export async function creationOf(workspace: Workspace, path: string, text: Uint8Array): Promise<DocumentWrite> {
+  const bytes = (await codecOf(encodingInSettings(workspace, path), path)).encode(text);
+  return { path, before: null, after: { bytes, mode: "file" }, ifVersion: null, version: versionOf(bytes) };
 }
 
-async function write(
-  workspace: Workspace,
-  callId: string,
-  path: string,
-  before: VersionedFile | null,
-  bytes: Uint8Array,
-): Promise<Saved> {
-  const { environment } = workspace;
-  const mode = before?.mode ?? "file";
-  const change = { path, before, after: { ...before, bytes, mode } };
-  return recorded(workspace, change, async () => {
-    const writes = [{ path, ifVersion: before?.version ?? null, content: { bytes, mode } }];
-    await environment.writeFiles({ callId, writes });
-    const shown = before ? await showInEditors(environment, change) : "saved";
-    if (shown !== "conflict") return { version: versionOf(bytes), isUnsaved: shown === "unsaved" };
-    await undoWrite(environment, change);
-    throw new ToolError(`The user has just typed at the same place in ${path}. Nothing was changed; read it again.`);
-  });
+export function deletionOf(name: string, { deletion }: Document): DocumentWrite {
+  if (!deletion) throw cannotMove(name);
+  return deletion;
 }
 
-/** A change is recorded before it is made, so that it can be undone even after a crash. */
-async function recorded<T>(workspace: Workspace, change: ContentChange, make: () => Promise<T>): Promise<T> {
-  await workspace.beforeWrite?.(change);
-  try {
-    return await make();
-  } catch (error) {
-    // The opposite record cancels the first.
-    await workspace.beforeWrite?.({ path: change.path, before: change.after, after: change.before });
-    throw error;
-  }
+function cannotMove(name: string): ToolError {
+  return new ToolError(
+    `Nothing was changed: ${name} cannot be moved or deleted while the user has unsaved edits in it.`,
+  );
 }
 
-export function requireText(name: string, { bytes }: Document): void {
+export function requireText(name: string, { bytes }: Pick<Document, "bytes">): void {
   if (!isBinary(bytes)) return;
   throw new ToolError(
-    `${name} is binary, or UTF-16. If it is text, the user can open it in the editor or name its encoding in the setting "encodings".`,
+    `${name} is binary, or UTF-16 with no byte order mark. If it is text, the user can open it in the editor or name its encoding in the setting "encodings".`,
   );
 }
 
@@ -106,7 +95,7 @@ export function imageTypeOf(bytes: Uint8Array): string | undefined {
   return /^RIFF.{4}WEBP/s.test(start) ? "image/webp" : undefined;
 }
 
-function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuffer): Document {
+function unsavedDocument(path: string, buffer: UnsavedBuffer): Document {
   const { text, notebook } = buffer;
   return {
     bytes: text,
@@ -114,16 +103,16 @@ function unsavedDocument(workspace: Workspace, path: string, buffer: UnsavedBuff
     isUnsaved: true,
     notebook: notebook && {
       cells: notebook.cells,
-      async save(change) {
+      async writeOf(change) {
         const before = await buffer.asFile(text);
         const after = { ...before, bytes: (await import("../files/notebook")).withCellChanged(before.bytes, change) };
-        await recorded(workspace, { path, before, after }, () => notebook.save(change));
+        return { path, before, after, ifVersion: null, saveInBuffer: () => notebook.save(change) };
       },
     },
-    async save(changed) {
+    async writeOf(changed, newPath) {
+      if (newPath) throw cannotMove(path);
       const change = { path, before: await buffer.asFile(text), after: await buffer.asFile(changed) };
-      await recorded(workspace, change, () => buffer.save(changed));
-      return { version: versionOf(changed), isUnsaved: true };
+      return { ...change, ifVersion: null, version: versionOf(changed), saveInBuffer: () => buffer.save(changed) };
     },
   };
 }

@@ -21,10 +21,15 @@ export const edit = defineTool({
       if (!document) throw new ToolError(`${name} does not exist. To create it, use Write.`);
       const { replaceInFile } = await import("./replace");
       const unmask = unmaskerFor(context, target, document.bytes);
-      const replacement = { find: unmask(old_string), replace: unmask(new_string), all: replace_all };
-      const changed = replaceInFile(name, document.bytes, replacement);
       const source = textOf(document.bytes);
-      requireNoMatchInSecret(maskerFor(context, target.path, source), source, replacement.find);
+      const masker = maskerFor(context, target.path, source);
+      const changed = replaceInFile(name, document.bytes, {
+        find: unmask(old_string),
+        replace: unmask(new_string),
+        all: replace_all,
+        mask: (text) => masker.mask(text),
+        check: (passage) => requireNoMatchInSecret(masker, source, passage),
+      });
       return changeTo(changed, target, context);
     }),
 });

@@ -22,7 +22,8 @@ export const notebookEdit = defineTool({
     prepareChange(
       notebook_path,
       context,
-      async ({ path, name, document }) => {
+      async (target) => {
+        const { path, name, document } = target;
         const { cellsOf, idOf, withCellChanged } = await import("../files/notebook");
         const cells = document && cellsOf(document);
         if (!document || !cells) throw new ToolError(`${name} does not exist, or is not a Jupyter notebook.`);
@@ -47,14 +48,12 @@ export const notebookEdit = defineTool({
         const source = unmask(new_source ?? "");
         const cell = { id: old ? old.id : newId, type: cell_type ?? old?.type ?? "code", source };
         const change = { mode, index: mode === "insert" ? at + 1 : at, cell };
+        const write = document.notebook?.writeOf(change) ?? document.writeOf(withCellChanged(document.bytes, change));
         return {
+          target,
           before: old ? `${old.source}\n` : "",
           after: mode === "delete" ? "" : `${cell.source}\n`,
-          async save() {
-            if (!document.notebook) return document.save(withCellChanged(document.bytes, change), context.callId);
-            await document.notebook.save(change);
-            return undefined;
-          },
+          writes: [await write],
         };
       },
       MAX_FILE_BYTES,

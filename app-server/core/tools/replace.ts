@@ -1,13 +1,19 @@
 import { diffArrays } from "diff";
-import { isUtf8 } from "node:buffer";
-import { textHead } from "../../../shared/util/truncate";
-import { bytesOf, byteString, splitLines } from "../../platform/environment/text";
+import { splitLines } from "../../platform/environment/text";
+import { findLookAlikes } from "../files/look-alikes";
+import { editableText, INDENT_CONVERSIONS } from "./editable-text";
+import { describeNearest } from "./nearest-passage";
+import { withOwnCharacters } from "./own-characters";
 import { ToolError } from "./tool";
 
 export interface Replacement {
   find: string;
   replace: string;
   all: boolean;
+  /** Hides the secrets in what an error shows of the file. */
+  mask?: (text: string) => string;
+  /** Called with the file's own text of the passage, and may throw to refuse it. */
+  check?: (passage: string) => void;
 }
 
 const MAX_LISTED_MATCHES = 10;
@@ -15,40 +21,37 @@ const MAX_LISTED_MATCHES = 10;
 const MAX_CHANGED_LINES = 2000;
 
 /** Replaces a passage, and changes no other byte. A model writes `\n`, and means the file's own line ending. */
-export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, all }: Replacement): Uint8Array {
-  if (/\P{ASCII}/u.test(replace) && !isUtf8(bytes)) {
-    throw new ToolError(`${name} is not UTF-8, so only ASCII text can be put into it safely.`);
-  }
-  const source = byteString(bytes);
+export function replaceInFile(name: string, bytes: Uint8Array, edit: Replacement): Uint8Array {
+  const { all, mask = (text) => text } = edit;
+  const file = editableText(name, bytes);
+  const source = file.text;
   const plain = withLf(source);
-  // A model never sees a byte order mark, so one that it writes is unintended.
-  const [given = "", meant = ""] = [find, replace].map((text) =>
-    withLf(byteString(Buffer.from(text.replace(/^\uFEFF/, "")))),
-  );
+  const meant = withLf(file.added(edit.replace));
+  const given = withLf(file.quoted(edit.find));
   if (given === meant)
     throw new ToolError("That changes nothing. Edit keeps the file's line endings; to convert them, use a command.");
   if (!given) throw new ToolError("old_string is empty.");
   const [wanted, replacement] = plain.includes(given)
     ? [given, meant]
-    : (reindented(plain, given, meant) ?? [given, meant]);
+    : (reindented(plain, given, meant) ??
+      (file.isUtf8 ? lookAlike(name, plain, given, meant) : null) ?? [given, meant]);
 
   const starts: number[] = [];
-  const isKnownEncoding = isUtf8(bytes);
   for (let at = plain.indexOf(wanted); at >= 0; at = plain.indexOf(wanted, at + (all ? wanted.length : 1))) {
-    if (!isKnownEncoding && mayBeInsideCharacter(plain, at))
+    if (!file.isUtf8 && mayBeInsideCharacter(plain, at))
       throw new ToolError(
         `${name} is not UTF-8, and the passage may begin inside a character. Begin it at the start of its line.`,
       );
     starts.push(at);
     if (starts.length > MAX_LISTED_MATCHES && !all) break;
   }
-  if (!starts.length) throw new ToolError(`old_string is not in ${name}. ${hintFor(plain, wanted)}`);
+  if (!starts.length) throw new ToolError(`old_string is not in ${name}. ${describeNearest(mask(plain), mask(given))}`);
   if (starts.length > 1 && !all) {
-    const lines = starts.slice(0, MAX_LISTED_MATCHES).map((at) => plain.slice(0, at).split("\n").length);
     throw new ToolError(
-      `old_string is in ${name} more than once, at lines ${lines.join(", ")}. Quote more of it, or set replace_all.`,
+      `old_string is in ${name} more than once, at lines ${lineNumbers(plain, starts)}. Quote more of it, or set replace_all.`,
     );
   }
+  edit.check?.(wanted);
 
   const toSource = offsetsInto(source);
   const endingNear = endingsIn(source);
@@ -62,7 +65,30 @@ export function replaceInFile(name: string, bytes: Uint8Array, { find, replace, 
     pieces.push(source.slice(copied, start), text);
     copied = end;
   }
-  return bytesOf(pieces.join("") + source.slice(copied));
+  return file.toBytes(pieces.join("") + source.slice(copied));
+}
+
+function lineNumbers(text: string, offsets: number[]): string {
+  return offsets
+    .slice(0, MAX_LISTED_MATCHES)
+    .map((at) => text.slice(0, at).split("\n").length)
+    .join(", ");
+}
+
+/** The passage and its replacement in the text's own quotes, dashes, spaces and accents, if one place is like it. */
+function lookAlike(name: string, text: string, find: string, replace: string): [string, string] | undefined {
+  const places = findLookAlikes(text, find, MAX_LISTED_MATCHES);
+  const [place, other] = places;
+  if (!place) return undefined;
+  const own = text.slice(place.start, place.end);
+  if (!other) return [own, withOwnCharacters(own, find, replace)];
+  const lines = lineNumbers(
+    text,
+    places.map(({ start }) => start),
+  );
+  throw new ToolError(
+    `old_string is in ${name} only with other quotes, dashes, spaces or accents, at lines ${lines}. Copy those characters from the file, or quote more of one place.`,
+  );
 }
 
 /** In GBK and Shift JIS, the second byte of a character can be a letter or a digit. */
@@ -72,17 +98,13 @@ function mayBeInsideCharacter(text: string, at: number): boolean {
 
 /** The passage and its replacement with tabs for spaces, or the reverse, if exactly one such form is in the text once. */
 function reindented(text: string, find: string, replace: string): [string, string] | undefined {
-  const conversions = [2, 3, 4, 8].flatMap((width) => [
-    (indent: string) => indent.replaceAll(" ".repeat(width), "\t"),
-    (indent: string) => indent.replaceAll("\t", " ".repeat(width)),
-  ]);
-  const fitting = conversions.flatMap((convert): [string, string][] => {
-    const [wanted = "", replacement = ""] = [find, replace].map((passage) => passage.replace(/^[ \t]+/gm, convert));
+  const fitting = INDENT_CONVERSIONS.flatMap((convert): [string, string][] => {
+    const wanted = convert(find);
     // One tab must not match the end of two.
     const count = /^[ \t]/.test(wanted)
       ? `\n${text}`.split(`\n${wanted}`, 3).length - 1
       : Number(text.includes(wanted));
-    return count ? Array<[string, string]>(count).fill([wanted, replacement]) : [];
+    return count ? Array<[string, string]>(count).fill([wanted, convert(replace)]) : [];
   });
   return fitting.length === 1 ? fitting[0] : undefined;
 }
@@ -127,17 +149,4 @@ export function withEndings(replacement: string, old: string, ending: string): s
       return removed ? [] : own;
     })
     .join("");
-}
-
-/** Most failed matches differ only in whitespace, so the model is shown the lines as they really are. */
-function hintFor(text: string, wanted: string): string {
-  const squeezed = (line: string): string => line.trim().replace(/\s+/g, " ");
-  const wantedLines = wanted.trim().split("\n");
-  const first = squeezed(wantedLines[0] ?? "");
-  const lines = text.split("\n");
-  const at = first ? lines.findIndex((line) => squeezed(line).includes(first)) : -1;
-  if (at < 0) return "Read the file again, and copy the passage exactly.";
-  const passage = lines.slice(at, at + wantedLines.length).join("\n");
-  const near = textHead(Buffer.from(bytesOf(passage)).toString(), 2000);
-  return `Whitespace counts. From line ${at + 1} the file has:\n${near}`;
 }

@@ -17,8 +17,8 @@ export interface Workspace {
   state: SessionState;
   environment: Environment;
   layers: Layer[];
-  /** Awaited before each write of a document. */
-  beforeWrite?: (change: ContentChange) => Promise<void>;
+  /** Awaited before each write of documents. */
+  beforeWrite?: (changes: ContentChange[]) => Promise<void>;
 }
 
 export interface ToolContext extends Workspace {
@@ -34,6 +34,8 @@ export interface ToolContext extends Workspace {
   onOutput: (text: string) => void;
   /** A file as the model last read or wrote it. */
   knownFile(path: string): KnownFile | undefined;
+  /** Whether the session's agent may use this tool. */
+  hasTool(name: string): boolean;
   /** Whether a search may show this file. */
   isReadable(path: string): boolean;
 }
@@ -49,9 +51,11 @@ export type ToolResult = Omit<Draft<"tool.finished">, "type" | "callId" | "statu
 /** A call whose target is known, but which has not read or done anything yet. */
 export interface PreparedCall {
   access?: Access;
-  /** What an approval shows. `run` then does exactly that, or fails. */
+  /** What an approval shows. `run` then does exactly that, or fails. `versions` are those of the files, by path. */
   preview?(): Promise<
-    Pick<Approval, "description" | "diff" | "arguments" | "questions" | "plan"> & { version?: string }
+    Pick<Approval, "description" | "diff" | "arguments" | "questions" | "plan"> & {
+      versions?: Record<string, string | undefined>;
+    }
   >;
   run(remarks?: Remarks): Promise<ToolResult>;
 }
@@ -66,6 +70,10 @@ export interface Tool<Input = unknown> {
   offeredAfter?: RegExp;
   /** Its arguments may hold a whole file, so the provider is asked to stream them as they are written. */
   hasLargeInput?: boolean;
+  /** Models that edit with patches get it in place of these tools, and other models get those. Any model can call it. */
+  standsFor?: string[];
+  /** Its one argument, `input`, is sent as bare text where the API allows that. */
+  isFreeForm?: boolean;
   input: z.ZodType<Input>;
   /** Optional fields of `input` that are left out of the schema which the model sees. */
   hiddenInputs?: string[];
@@ -85,7 +93,15 @@ export function definitionOf(tool: Tool): ToolDefinition {
   const { name, description, hasLargeInput, hiddenInputs, inputSchema: whole = schemaOf(tool.input) } = tool;
   const shown = Object.entries(whole.properties ?? {}).filter(([field]) => !hiddenInputs?.includes(field));
   const inputSchema = hiddenInputs ? { ...whole, properties: Object.fromEntries(shown) } : whole;
-  return { name, description: description.trim(), inputSchema, ...(hasLargeInput && { hasLargeInput }) };
+  const { standsFor, isFreeForm } = tool;
+  return {
+    name,
+    description: description.trim(),
+    inputSchema,
+    ...(hasLargeInput && { hasLargeInput }),
+    ...(standsFor && { standsFor }),
+    ...(isFreeForm && { isFreeForm }),
+  };
 }
 
 const schemas = new WeakMap<z.ZodType, ToolDefinition["inputSchema"]>();

@@ -222,6 +222,8 @@ const FAMILY_PROFILES: [name: RegExp, rules: ModelRules][] = [
   [/(^|\/)(gpt-5\.[4-9]|gpt-[6-9])(?!.*-chat)/, { effortWithTools: "none" }],
   [/(^|\/)(gpt-5\.3-codex|gpt-5\.[4-9]|gpt-[6-9])(?!.*-chat)/, { takesPhase: true }],
   [/(^|\/)gpt-[34]/, { efforts: [] }],
+  [/(^|\/)gpt-(4\.1|oss|[5-9])|codex/, { editsWithPatches: true }],
+  [/(^|\/)gpt-[5-9](?!.*-chat)/, { takesCustomTools: true }],
   [/gpt-oss/, { efforts: UP_TO_HIGH }],
 
   [/gemini/, { simpleSchemas: true, efforts: UP_TO_HIGH }],

@@ -75,6 +75,10 @@ export interface ModelRules {
   /** The form of call ids: nine letters or digits, or `functions.NAME:NUMBER`. */
   callIds?: "nineCharacters" | "numbered";
 
+  /** The model was trained to edit with `apply_patch`, and gets that in place of Edit and Write. */
+  editsWithPatches?: boolean;
+  /** Over Responses, a tool's input can be bare text, which needs no JSON escapes. */
+  takesCustomTools?: boolean;
   /** Tool schemas keep to the small part of JSON Schema that every server reads. */
   simpleSchemas?: boolean;
   maxTools?: number;

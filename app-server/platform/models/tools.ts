@@ -17,7 +17,7 @@ export function fitTools(
   all: ToolDefinition[],
 ): { tools: ToolDefinition[]; notices: string[] } {
   const { simpleSchemas = false, rejectedTools = [], maxTools = Infinity } = rules;
-  const fitted = all.map((tool) => withSchema(tool, simpleSchemas));
+  const fitted = editingToolsFor(rules, all).map((tool) => withSchema(tool, simpleSchemas));
   const rejected = fitted.filter(({ name }) => rejectedTools.includes(name));
   const accepted = fitted.filter((tool) => !rejected.includes(tool));
   // Tools of MCP servers go first, from the last one backwards.
@@ -30,6 +30,16 @@ export function fitTools(
     notices.push(`${ref} takes at most ${maxTools} tools, so it works without ${namesOf([...surplus])}. ${fix}`);
   }
   return { tools: accepted.filter((tool) => !surplus.has(tool)), notices };
+}
+
+/**
+ * A conversation's prompt holds both kinds of editing tool, so it stays the same when the model is switched. Each model
+ * gets its own kind, unless the agent has only the other.
+ */
+function editingToolsFor({ editsWithPatches }: Endpoint["rules"], all: ToolDefinition[]): ToolDefinition[] {
+  const replaceable = all.flatMap(({ standsFor = [] }) => standsFor);
+  const others = all.filter(({ name }) => !replaceable.includes(name));
+  return editsWithPatches || others.length === all.length ? others : all.filter(({ standsFor }) => !standsFor);
 }
 
 export function isMcpTool({ name }: ToolDefinition): boolean {

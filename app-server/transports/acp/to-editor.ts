@@ -8,6 +8,7 @@ import type { Result } from "../../../shared/protocol/methods";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { PermissionMode } from "../../../shared/protocol/permissions";
 import type { SessionState } from "../../../shared/protocol/session";
+import { filesOfDiff, pathsInPatch, type FileDiff } from "../../../shared/state/diffs";
 import { describeRequest, describeRule, inputOf, MODES, subjectOf } from "../../../shared/state/wording";
 
 const TOOL_KINDS = new Map<string, acp.ToolKind>([
@@ -16,6 +17,7 @@ const TOOL_KINDS = new Map<string, acp.ToolKind>([
   ["Grep", "search"],
   ["Edit", "edit"],
   ["Write", "edit"],
+  ["apply_patch", "edit"],
   ["NotebookEdit", "edit"],
   ["Bash", "execute"],
   ["WebFetch", "fetch"],
@@ -127,7 +129,8 @@ export function permissionRequestOf(
 
 function callOf(call: ToolCall, workDir: string): acp.SessionUpdate {
   const rawInput = inputOf(call);
-  const path = rawInput.file_path ?? rawInput.notebook_path;
+  const paths =
+    call.name === "apply_patch" ? pathsInPatch(rawInput.input) : [rawInput.file_path ?? rawInput.notebook_path];
   return {
     sessionUpdate: "tool_call",
     toolCallId: call.callId,
@@ -135,12 +138,21 @@ function callOf(call: ToolCall, workDir: string): acp.SessionUpdate {
     rawInput,
     title: `${call.name} ${subjectOf(call)}`.trim(),
     kind: TOOL_KINDS.get(call.name) ?? "other",
-    locations: typeof path === "string" ? [{ path: resolve(workDir, path) }] : [],
+    locations: paths.flatMap((path) => (typeof path === "string" ? { path: resolve(workDir, path) } : [])),
   };
 }
 
+/** The protocol's diffs cannot say that a file is moved or deleted, so a sentence does. */
+function diffsOf(diff: EditDiff, workDir: string): acp.ToolCallContent[] {
+  return filesOfDiff(diff).flatMap((file) => [
+    ...(file.deleted ? [textContent(`Delete ${file.path}`)] : []),
+    ...(file.oldPath ? [textContent(`Move ${file.oldPath} to ${file.path}`)] : []),
+    ...(file.lines.length || file.created ? hunksOf(file, workDir) : []),
+  ]);
+}
+
 /** Returns one diff for each hunk, because the log does not hold whole files. */
-function diffsOf({ path, created, lines }: EditDiff, workDir: string): acp.ToolCallContent[] {
+function hunksOf({ path, created, lines }: FileDiff, workDir: string): acp.ToolCallContent[] {
   const starts = lines.flatMap((line, index) => (line.startsWith("@@") ? index : []));
   return (starts.length ? starts : [0]).map((start, index) => {
     const hunk = lines.slice(start + 1, starts[index + 1]);

@@ -8,7 +8,8 @@ type Format = "anthropic" | "responses" | "chat";
 
 const repliesIn = ({ messages }) => messages.filter(({ role }) => role === "assistant");
 const effortOf = (body) => body.reasoning_effort ?? body.reasoning?.effort ?? body.output_config?.effort;
-const schemasOf = ({ tools = [] }) => tools.map((tool) => tool.input_schema ?? (tool.function ?? tool).parameters);
+const schemasOf = ({ tools = [] }) =>
+  tools.filter(({ type }) => type !== "custom").map((tool) => tool.input_schema ?? (tool.function ?? tool).parameters);
 
 /** A schema and all the schemas within it. */
 function withInner(schema) {

@@ -1,31 +1,42 @@
 import assert from "node:assert/strict";
 import { AFTER_TEXT, bearerOf, contentOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
 
+const ID_PREFIXES = { reasoning: /^rs_/, message: /^msg_/, function_call: /^fc_/, custom_tool_call: /^ctc_/ };
+
 export const responses: Wire = {
   path: "/v1/responses",
   keyOf: bearerOf,
   error: (message) => ({ error: { message } }),
 
   read(body) {
-    for (const tool of body.tools ?? []) assert.equal(typeof tool.strict, "boolean");
+    for (const tool of body.tools ?? []) {
+      if (tool.type === "function") assert.equal(typeof tool.strict, "boolean");
+      else assert.deepEqual(Object.keys(tool), ["type", "name", "description"]);
+      assert.ok(tool.type === "function" || /gpt-[5-9]/.test(body.model), "Invalid value: 'custom'");
+    }
+    const callTypes = new Map();
     const messages = [];
     const assistant = () => {
       if (messages.at(-1)?.role !== "assistant") messages.push({ role: "assistant", text: "", callIds: [] });
       return messages.at(-1);
     };
     for (const item of body.input) {
-      if (item.id) assert.match(item.id, /^(rs|fc|msg)_/, "an item of another provider");
+      if (item.id) assert.match(item.id, ID_PREFIXES[item.type], "an item of another provider, or of another type");
       if (item.type === "reasoning") assert.equal(item.encrypted_content, sealOf(item.summary[0].text));
-      else if (item.type === "function_call") assistant().callIds.push(item.call_id);
-      else if (item.type === "function_call_output")
+      else if (item.type?.endsWith("_call")) {
+        assert.equal(typeof (item.type === "function_call" ? item.arguments : item.input), "string");
+        callTypes.set(item.call_id, item.type);
+        assistant().callIds.push(item.call_id);
+      } else if (item.type?.endsWith("_call_output")) {
+        assert.equal(item.type, `${callTypes.get(item.call_id)}_output`, "a result is not of its call's type");
         messages.push({ role: "tool", ...contentOf(item.output), callId: item.call_id });
-      else if (item.role === "assistant") assistant().text += item.content[0].text ?? item.content;
+      } else if (item.role === "assistant") assistant().text += item.content[0].text ?? item.content;
       else messages.push({ role: item.role, ...contentOf(item.content) });
     }
     return { system: body.instructions, tools: (body.tools ?? []).map(({ name }) => name), messages };
   },
 
-  *frames({ id, model, reasoning, text, calls }) {
+  *frames({ id, model, reasoning, text, calls, body }) {
     let output_index = 0;
     const done = (item) => namedFrame("response.output_item.done", { output_index: output_index++, item });
 
@@ -42,6 +53,16 @@ export const responses: Wire = {
     if (text)
       yield done({ type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text }] });
     for (const call of calls) {
+      if (body.tools?.some(({ type, name }) => type === "custom" && name === call.name)) {
+        const { input } = JSON.parse(call.json);
+        const item = { type: "custom_tool_call", id: `ctc_${call.id}`, call_id: call.id, name: call.name };
+        yield namedFrame("response.output_item.added", { output_index, item: { ...item, input: "" } });
+        for (const delta of wordsOf(input))
+          yield namedFrame("response.custom_tool_call_input.delta", { output_index, item_id: item.id, delta });
+        yield namedFrame("response.custom_tool_call_input.done", { output_index, item_id: item.id, input });
+        yield done({ ...item, input });
+        continue;
+      }
       yield done({
         type: "function_call",
         id: `fc_${call.id}`,

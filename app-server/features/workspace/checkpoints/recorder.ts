@@ -51,8 +51,8 @@ export class Recorder {
     const { state } = step;
     await this.settled(state.sessionId);
     await this.recover(running);
-    context.beforeWrite = (change) =>
-      recordFileChanges(this.services, ownerOf(state), { origin: "captured", callId: call.callId, changes: [change] });
+    context.beforeWrite = (changes) =>
+      recordFileChanges(this.services, ownerOf(state), { origin: "captured", callId: call.callId, changes });
     if (!isWatched) return run();
 
     const plan = await planWatch(running);

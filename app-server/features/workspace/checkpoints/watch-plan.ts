@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { RunningCall } from "../../../core/agent/step";
-import type { Access } from "../../../core/approvals/access";
+import { pathsOfAccess, type Access } from "../../../core/approvals/access";
 import type { AtRisk } from "../../../platform/environment/environment";
 import { within } from "../../../platform/environment/paths";
 import { textOf } from "../../../platform/environment/text";
@@ -28,7 +28,8 @@ export async function planWatch({ step, call, access }: RunningCall): Promise<Wa
   const { state, conversation } = step;
   const folders = watchedFolders(state);
   if (access?.kind !== "execute") {
-    const named = access && "path" in access ? [access.path] : pathsIn(call.arguments, state.workDir);
+    const paths = pathsOfAccess(access).map(({ path }) => path);
+    const named = paths.length ? paths : pathsIn(call.arguments, state.workDir);
     return { folders, written: [], atRisk: [], evidence: { named } };
   }
   const scripts = new Set([...conversation.changedFiles].map((name) => resolve(state.workDir, name)));

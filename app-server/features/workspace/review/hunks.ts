@@ -1,5 +1,6 @@
 import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
-import { joinLines, linesOf, withEdits } from "../../../core/files/lines";
+import { editsBetween, joinLines, linesOf, withEdits } from "../../../core/files/lines";
+import { textOf } from "../../../platform/environment/text";
 import { shortHash } from "../../../platform/hash";
 
 export type BareHunk = Omit<Hunk, "hunkId">;
@@ -46,6 +47,26 @@ export function withHunkIds(
   };
 }
 
+/** Hunks with no unchanged lines, from the results of `linesOf`. */
+export function hunksBetween(old: string[], fresh: string[]): BareHunk[] {
+  const signed = (sign: string, lines: string[]): string[] =>
+    lines.map((line) => sign + textOf(joinLines([line])).replace(/\n$/, ""));
+  let shift = 0;
+  return editsBetween(old, fresh).map(({ start, end, lines }): BareHunk => {
+    const oldLines = end - start;
+    const newLines = lines.length;
+    const newAt = start + shift;
+    shift += newLines - oldLines;
+    return {
+      oldStart: start + Math.sign(oldLines),
+      oldLines,
+      newStart: newAt + Math.sign(newLines),
+      newLines,
+      lines: [...signed("-", old.slice(start, end)), ...signed("+", lines)],
+    };
+  });
+}
+
 /** `before` with only these hunks of `after`. The lines are taken as bytes from the files, never from a patch. */
 export function withHunks(before: Uint8Array, after: Uint8Array, hunks: Hunk[]): Uint8Array {
   const fresh = linesOf(after);
@@ -56,7 +77,7 @@ export function withHunks(before: Uint8Array, after: Uint8Array, hunks: Hunk[]):
     const from = indexOf(newStart, newLines);
     return { start, end: start + oldLines, lines: fresh.slice(from, from + newLines) };
   });
-  return joinLines(withEdits(linesOf(before), edits));
+  return joinLines(withEdits(linesOf(before), edits), before);
 }
 
 export function describeModes(before: string | undefined, after: string | undefined): string | undefined {

@@ -5,17 +5,16 @@ import type { FileImage } from "../../../../shared/protocol/file-changes";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { foldersOf } from "../../../../shared/state/session";
-import { editsBetween, joinLines, linesOf, mergeLines } from "../../../core/files/lines";
-import { hasLines, isSame, type Side } from "../../../core/files/merge";
+import { joinLines, linesOf, mergeLines } from "../../../core/files/lines";
+import { haveLines, isSame, type Side } from "../../../core/files/merge";
 import { isSameImage, loadImage, readRecords, saveImage, unattributedIn } from "../../../core/files/records";
 import { mergeSteps, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
 import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 import { displayPath, within } from "../../../platform/environment/paths";
-import { textOf } from "../../../platform/environment/text";
 import { imageIdOf } from "../../../platform/store/file-images";
 import type { Store } from "../../../platform/store/store";
-import { describeModes, withHunkIds, withHunks, type BareHunk } from "./hunks";
+import { describeModes, hunksBetween, withHunkIds, withHunks } from "./hunks";
 import { chooseHunks, describeDropped, revert, type Action, type Review, type Round } from "./review";
 
 /** `base` is a file without the agent's pending changes, and `head` is the file with them. */
@@ -210,13 +209,17 @@ async function changeRunsOf(
  */
 function withUserEdits({ base, head }: Baseline, now: Side): Side {
   if (isSame(head, now)) return base;
-  if (!head || !now || isSame(base, now) || ![base ?? head, head, now].every(hasLines)) return now;
+  if (!head || !now || isSame(base, now) || !haveLines([base ?? head, head, now])) return now;
   const regions = mergeLines(linesOf(head.bytes), linesOf(now.bytes), base ? linesOf(base.bytes) : [], {
     mayTouch: true,
   });
   const lines = regions.flatMap((region) => ("lines" in region ? region.lines : region.ours));
   const permissions = now.permissions === head.permissions ? (base ?? now).permissions : now.permissions;
-  return { bytes: joinLines(lines), mode: now.mode === head.mode ? (base ?? now).mode : now.mode, permissions };
+  return {
+    bytes: joinLines(lines, now.bytes),
+    mode: now.mode === head.mode ? (base ?? now).mode : now.mode,
+    permissions,
+  };
 }
 
 /**
@@ -234,24 +237,8 @@ function describe(path: string, base: Side, head: Side): ChangedFile {
     before: base && imageIdOf(base.bytes),
     after: head && imageIdOf(head.bytes),
     modeChange: describeModes(base?.mode, head?.mode),
-    binary: sides.some((side) => side.mode !== "link" && !hasLines(side)),
+    binary: !haveLines(sides.filter(({ mode }) => mode !== "link")),
   };
-  const [old = [], fresh = []] = [base, head].map((side) => (side && sides.every(hasLines) ? linesOf(side.bytes) : []));
-  const signed = (sign: string, lines: string[]): string[] =>
-    lines.map((line) => sign + textOf(joinLines([line])).replace(/\n$/, ""));
-  let shift = 0;
-  const hunks = editsBetween(old, fresh).map(({ start, end, lines }): BareHunk => {
-    const oldLines = end - start;
-    const newLines = lines.length;
-    const newAt = start + shift;
-    shift += newLines - oldLines;
-    return {
-      oldStart: start + Math.sign(oldLines),
-      oldLines,
-      newStart: newAt + Math.sign(newLines),
-      newLines,
-      lines: [...signed("-", old.slice(start, end)), ...signed("+", lines)],
-    };
-  });
-  return withHunkIds(file, hunks);
+  const [old = [], fresh = []] = [base, head].map((side) => (side && haveLines(sides) ? linesOf(side.bytes) : []));
+  return withHunkIds(file, hunksBetween(old, fresh));
 }

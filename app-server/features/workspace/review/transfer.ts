@@ -3,11 +3,12 @@
 import { join } from "node:path";
 import PQueue from "p-queue";
 import type { Hunk } from "../../../../shared/features/review/protocol";
-import { hasLines, type Side } from "../../../core/files/merge";
+import type { Side } from "../../../core/files/merge";
+import { fromUtf16 } from "../../../core/files/utf16";
 import { mergeSteps, openerFor, type Rewrite } from "../../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
-import { bytesOf, byteString } from "../../../platform/environment/text";
+import { bytesOf, byteString, isBinary } from "../../../platform/environment/text";
 import { withHunks } from "./hunks";
 import type { Chosen } from "./review";
 import type { TreeChange } from "./tree-changes";
@@ -86,7 +87,9 @@ export async function withOnly(
 /** Where git converts line endings, the user's file may have either kind and still be unchanged. */
 function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
   function endingOf(side: Side): string | undefined {
-    const endings = new Set(side && hasLines(side) ? byteString(side.bytes).match(/\r?\n/g) : []);
+    const endings = new Set(
+      side && side.mode !== "link" && !isBinary(side.bytes) ? byteString(side.bytes).match(/\r?\n/g) : [],
+    );
     return endings.size === 1 ? [...endings][0] : undefined;
   }
   const wanted = endingOf(user);
@@ -101,7 +104,7 @@ function whyNotTransferable({ shown, before, after }: TreeChange, from: Side, to
   if ([shown.path, shown.oldPath].join().includes("\uFFFD")) return "its name is not UTF-8";
   if ([before, after].some((entry) => entry && !FILE_MODES[entry.mode])) return "it is a nested repository";
   const isMarked = (side: Side): boolean =>
-    Boolean(side && new RegExp(`^${MARKERS.user}$`, "m").test(byteString(side.bytes)));
+    Boolean(side && new RegExp(`^${MARKERS.user}$`, "m").test(byteString(fromUtf16(side.bytes))));
   return isMarked(to) && !isMarked(from) ? "it still has conflict markers" : undefined;
 }
 

@@ -1,7 +1,13 @@
 import type { ChangedFile } from "../../../../shared/features/review/protocol";
+import { linesOf } from "../../../core/files/lines";
+import { haveLines } from "../../../core/files/merge";
+import { utf16EncodingOf } from "../../../core/files/utf16";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES } from "../../../platform/environment/environment";
-import { describeModes, withHunkIds, type BareHunk } from "./hunks";
+import { describeModes, hunksBetween, withHunkIds, type BareHunk } from "./hunks";
+
+const MAX_OPENED_BINARY_FILES = 200;
+const MAX_UTF16_BYTES = 1024 * 1024;
 
 export interface TreeChange {
   shown: ChangedFile;
@@ -22,21 +28,51 @@ export async function changesBetween(checkout: Checkout, base: string, tree: str
   ]);
   const patches = splitPatch(patch);
   const records = raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) (?:R\d+\0([^\0]*)|\w)\0([^\0]*)\0/g);
-  return [...records].map(([, oldMode = "", newMode = "", oldId = "", newId = "", oldPath, path = ""], index) => {
-    const entry = (mode: string, id: string): TreeEntry | null => (Number(mode) ? { mode, id } : null);
-    const before = entry(oldMode, oldId);
-    const after = entry(newMode, newId);
-    const lines = patches[index] ?? [];
-    const file = {
-      path,
-      oldPath,
-      before: before?.id ?? null,
-      after: after?.id ?? null,
-      modeChange: describeModes(FILE_MODES[oldMode], FILE_MODES[newMode]),
-      binary: lines.some((line) => line.startsWith("Binary files ")),
-    };
-    const isRetyped = lines.lastIndexOf(lines[0] ?? "") > 0;
-    return { shown: withHunkIds(file, isRetyped ? [] : hunksOf(lines)), before, after };
+  const changes = [...records].map(
+    ([, oldMode = "", newMode = "", oldId = "", newId = "", oldPath, path = ""], index) => {
+      const entry = (mode: string, id: string): TreeEntry | null => (Number(mode) ? { mode, id } : null);
+      const before = entry(oldMode, oldId);
+      const after = entry(newMode, newId);
+      const lines = patches[index] ?? [];
+      const file = {
+        path,
+        oldPath,
+        before: before?.id ?? null,
+        after: after?.id ?? null,
+        modeChange: describeModes(FILE_MODES[oldMode], FILE_MODES[newMode]),
+        binary: lines.some((line) => line.startsWith("Binary files ")),
+      };
+      const isRetyped = lines.lastIndexOf(lines[0] ?? "") > 0;
+      return { shown: withHunkIds(file, isRetyped ? [] : hunksOf(lines)), before, after };
+    },
+  );
+  return withUtf16AsText(checkout, changes);
+}
+
+/** Git takes UTF-16 for binary, so Tiller compares those files itself. */
+async function withUtf16AsText(checkout: Checkout, changes: TreeChange[]): Promise<TreeChange[]> {
+  const entriesOf = ({ before, after }: TreeChange): TreeEntry[] => [before, after].filter((entry) => entry !== null);
+  const binary = changes.filter(({ shown }) => shown.binary).slice(0, MAX_OPENED_BINARY_FILES);
+  if (!binary.length) return changes;
+  const input = Buffer.from(binary.flatMap((change) => entriesOf(change).map(({ id }) => `${id}\n`)).join(""));
+  const sizes = await checkout.text(["cat-file", "--batch-check=%(objectname) %(objectsize)"], { input });
+  const sizeOf = new Map([...sizes.matchAll(/^(\w+) (\d+)$/gm)].map(([, id, size]) => [id, Number(size)]));
+  const mayBeUtf16 = ({ id }: TreeEntry): boolean => {
+    const size = sizeOf.get(id) ?? Infinity;
+    return size <= MAX_UTF16_BYTES && size % 2 === 0;
+  };
+  const opened = binary.filter((change) => entriesOf(change).every(mayBeUtf16));
+  const contents = await checkout.contentsOf(
+    opened.flatMap(({ before, after, shown: { path } }) => [before, after].map((entry) => ({ entry, path }))),
+  );
+  return changes.map((change) => {
+    const at = 2 * opened.indexOf(change);
+    const sides = at < 0 ? [] : contents.slice(at, at + 2);
+    if (at < 0 || !haveLines(sides.filter((side) => side !== null))) return change;
+    const [old = [], fresh = []] = sides.map((side) => (side ? linesOf(side.bytes) : []));
+    // A file is also binary if the repository's attributes say so, and that holds.
+    if (!sides.some((side) => side && utf16EncodingOf(side.bytes))) return change;
+    return { ...change, shown: withHunkIds({ ...change.shown, binary: false }, hunksBetween(old, fresh)) };
   });
 }
 

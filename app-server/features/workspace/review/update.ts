@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { Result } from "../../../../shared/protocol/methods";
 import { joinLines, linesOf, mergeLines } from "../../../core/files/lines";
-import { hasLines, type Side } from "../../../core/files/merge";
+import { haveLines, type Side } from "../../../core/files/merge";
 import { markBlocked, mergeSteps, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
 import { applyRewrites } from "../../../core/files/transaction";
 import { requireIdle } from "../../../core/sessions/guards";
@@ -75,7 +75,7 @@ function combined({ from, to, source: { before: user } }: Transfer): { content: 
   if (!user)
     return { content: to, note: "I deleted or moved it. Yours is still there: delete it, or move your change." };
   if (!to) return { content: user, note: "you deleted it and I changed it. Mine is there now." };
-  if (![user, to, from ?? to].every(hasLines))
+  if (!haveLines([user, to, from ?? to]))
     return { content: user, note: "we both changed it. Mine has replaced yours." };
 
   const ending = linesOf(user.bytes)[0]?.endsWith("\r\n") ? "\r\n" : "\n";
@@ -88,7 +88,7 @@ function combined({ from, to, source: { before: user } }: Transfer): { content: 
   );
   const mode = to.mode === from?.mode ? user.mode : to.mode;
   return {
-    content: { bytes: joinLines(lines), mode },
+    content: { bytes: joinLines(lines, user.bytes), mode },
     note: `my lines follow ${MARKERS.user}, and yours end at ${MARKERS.agent}.`,
   };
 }

@@ -6,6 +6,7 @@ import type { CallPart, Reply, TextPart } from "../reply";
 import { DONE, eventsOf } from "./events";
 
 type Item = Responses.ResponseOutputItem;
+type CallItem = Extract<Item, { type: "function_call" | "custom_tool_call" }>;
 /** Some servers number their items, and some only name them. */
 type Place = { output_index?: number; item_id?: string; item?: { id?: string } };
 
@@ -34,8 +35,9 @@ export async function readStream(response: Response, reply: Reply): Promise<void
         reply.write(output.textAt(event, "reasoning"), event.delta);
         break;
       case "response.output_item.added":
-        if (event.item.type === "function_call") output.addCall(event, event.item);
+        if (isCall(event.item)) output.addCall(event, event.item);
         break;
+      case "response.custom_tool_call_input.delta":
       case "response.function_call_arguments.delta": {
         const part = output.callAt(event);
         // The item that opened the call may have held a placeholder, or a copy of what now comes in pieces.
@@ -46,6 +48,9 @@ export async function readStream(response: Response, reply: Reply): Promise<void
       }
       case "response.function_call_arguments.done":
         setArguments(output.callAt(event), event.arguments);
+        break;
+      case "response.custom_tool_call_input.done":
+        setArguments(output.callAt(event), event.input);
         break;
       case "response.output_item.done":
         output.addItem(event, event.item);
@@ -90,7 +95,7 @@ class Output {
     if (!this.reply.hasReceived(part)) this.reply.write(part, text);
   }
 
-  addCall(place: Place, item: Responses.ResponseFunctionToolCall): void {
+  addCall(place: Place, item: CallItem): void {
     const known = this.reply.parts.find(
       (part): part is CallPart =>
         part.type === "toolCall" && Boolean(item.call_id) && part.call.callId === item.call_id,
@@ -100,12 +105,13 @@ class Output {
     const part = known ?? this.callAt(place);
     part.call.callId ||= item.call_id ?? "";
     part.call.name ||= item.name ?? "";
-    part.native = { id: item.id };
-    setArguments(part, item.arguments);
+    // A custom tool's bare text becomes `{input}` when the reply is repaired.
+    part.native = item.type === "function_call" ? { id: item.id } : { id: item.id, type: item.type };
+    setArguments(part, item.type === "function_call" ? item.arguments : (item.input ?? ""));
   }
 
   addItem(place: Place, item: Item): void {
-    if (item.type === "function_call") this.addCall(place, item);
+    if (isCall(item)) this.addCall(place, item);
     if (item.type === "message") {
       const part = this.textAt(place, "text");
       const content = (item.content as typeof item.content | undefined) ?? [];
@@ -130,19 +136,21 @@ class Output {
     const received = new Set(reply.parts.map(({ type }) => type));
     for (const [index, item] of (output ?? []).entries()) {
       const isKnownCall =
-        item.type === "function_call" &&
-        reply.parts.some((part) => part.type === "toolCall" && part.call.callId === item.call_id);
-      const isNew =
-        item.type === "function_call"
-          ? !received.has("toolCall")
-          : item.type === "message"
-            ? !received.has("text")
-            : !received.size;
+        isCall(item) && reply.parts.some((part) => part.type === "toolCall" && part.call.callId === item.call_id);
+      const isNew = isCall(item)
+        ? !received.has("toolCall")
+        : item.type === "message"
+          ? !received.has("text")
+          : !received.size;
       if (isKnownCall || isNew) this.addItem({ output_index: index }, item);
     }
     if (this.isDeclined || incomplete_details?.reason === "content_filter") reply.stopReason = "refusal";
     else reply.stopReason = status === "incomplete" || incomplete_details?.reason ? "maxTokens" : "done";
   }
+}
+
+function isCall(item: Item): item is CallItem {
+  return item.type === "function_call" || item.type === "custom_tool_call";
 }
 
 function keyOf({ output_index, item_id, item }: Place): string {

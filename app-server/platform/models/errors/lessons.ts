@@ -67,6 +67,10 @@ const BY_WORDS: [RegExp, ModelRules][] = [
   [/missing.{0,10}thought_signature/i, { needsThoughtSignature: true }],
   [/reasoning summar/i, { omit: ["summary"] }],
   [/encrypted content is not supported/i, { omit: ["include"] }],
+  [
+    /['"`]custom['"`]|custom[ _]tool|\btools?\b.{0,60}(\bcustom\b|\btype\b.{0,40}function)/i,
+    { takesCustomTools: false },
+  ],
   [/include_usage/i, { omit: ["stream_options"] }],
   [/prompt caching|cachePoint/i, { omit: ["cache_control"] }],
   [/role .user. after role .tool|roles must alternate/i, { needsReplyAfterTools: true }],

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ToolCall, ToolDefinition } from "../../../../shared/protocol/model";
 import { asSchema, dereferenced, isSchema, type Schema } from "../schemas";
 import { parseJson, parseLooseJson } from "./json";
+import { repairPatchCall } from "./patches";
 
 const NUMBER = /^\s*-?(0|[1-9]\d{0,14})(\.\d+)?\s*$/;
 /** Models write these for an argument that they mean to leave out. */
@@ -15,6 +16,8 @@ const MAX_DEPTH = 20;
 export function repairCall(call: ToolCall, tools: ToolDefinition[]): ToolCall {
   const tool = toolNamed(call.name, tools);
   if (!tool) return call;
+  const patchCall = repairPatchCall(call, tool, tools);
+  if (patchCall) return patchCall;
   const { name, inputSchema } = tool;
   const given = unwrapped(parseLooseJson(call.arguments.trim() || "{}"), inputSchema);
   if (!isSchema(given)) return { ...call, name };

@@ -39,9 +39,17 @@ function headingOf({ access, subject, diff, questions, asker }: Approval): strin
     fetch: t("Fetch this page?"),
     network: t("Connect to {0}?", name),
     read: t("Read {0}?", name),
-    write: diff?.created ? t("Create {0}?", name) : t("Edit {0}?", name),
+    write: writeHeadingOf(name, diff),
     call: t("Use {0}?", describeMcpTool(name)),
     answer: questions ? questionHeading : name,
   };
   return headings[access];
+}
+
+function writeHeadingOf(name: string, diff: Approval["diff"]): string {
+  const [file, other] = diff?.files ?? [];
+  if (other) return t("Change {0} files?", String(diff?.files?.length));
+  if (file?.oldPath) return t("Move {0}?", revealHidden(file.oldPath));
+  if (file?.deleted) return t("Delete {0}?", revealHidden(file.path));
+  return diff?.created ? t("Create {0}?", name) : t("Edit {0}?", name);
 }

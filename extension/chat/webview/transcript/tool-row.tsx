@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from "react";
+import { filesOfDiff } from "../../../../shared/state/diffs";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, shortPath, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
@@ -14,6 +15,7 @@ const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] 
   ["Read", { verb: t("Read"), icon: "file" }],
   ["Write", { verb: t("Write"), icon: "new-file" }],
   ["Edit", { verb: t("Edit"), icon: "edit" }],
+  ["apply_patch", { verb: t("Edit"), icon: "edit" }],
   ["Bash", { verb: t("Run"), icon: "terminal" }],
   ["Glob", { verb: t("Find"), icon: "search" }],
   ["Grep", { verb: t("Search"), icon: "search" }],
@@ -58,7 +60,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
 
   const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: t("Use"), icon: "plug" };
   const { file_path, notebook_path, offset, plan } = inputOf(call);
-  const file = file_path ?? notebook_path;
+  const file = file_path ?? notebook_path ?? (diff && filesOfDiff(diff).find(({ deleted }) => !deleted)?.path);
   const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
   const short = file && workDir ? shortPath(workDir, subject) : subject;
   // With a diff, the output's first line is left out.
@@ -69,7 +71,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
       <div className="row">
         <button className="step-toggle row" aria-expanded={isOpen} title={subject} onClick={() => setOpen(!isOpen)}>
           <Icon name={status === "running" ? "loading" : icon} />
-          {verb} <span className="clipped subject">{short}</span>
+          {call.name === "LookUp" && diff ? t("Rename") : verb} <span className="clipped subject">{short}</span>
           {diff && <LineCounts {...diff} />}
           {OUTCOMES[status] && <span className="outcome">{OUTCOMES[status]}</span>}
           <Icon name="chevron-right" />
