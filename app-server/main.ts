@@ -22,10 +22,13 @@ import { buddy } from "./features/context/buddy";
 import { dream } from "./features/context/dream";
 import { memory } from "./features/context/memory";
 import { attachmentReader, mentions } from "./features/context/mentions";
+import { project } from "./features/context/project";
 import { rules } from "./features/context/rules";
 import { skills } from "./features/context/skills";
+import { contextWindow } from "./features/context/window";
 import { catalogue } from "./features/sessions/catalogue";
 import { archiveStale, center } from "./features/sessions/center";
+import { checkReminder } from "./features/sessions/check-reminder";
 import { goals } from "./features/sessions/goals";
 import { setup } from "./features/sessions/setup";
 import { sessionTree } from "./features/sessions/tree";
@@ -35,6 +38,7 @@ import { userHooks } from "./features/tools/hooks";
 import { mcp } from "./features/tools/mcp";
 import { web } from "./features/tools/web";
 import { checkpoints } from "./features/workspace/checkpoints";
+import { findings } from "./features/workspace/findings";
 import { remoteJobs } from "./features/workspace/remote-jobs";
 import { reveal } from "./features/workspace/reveal";
 import { review } from "./features/workspace/review";
@@ -92,6 +96,9 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     mcp(services, backend.childVariables),
     // The user's own commands come before Tiller's, so that they can take the same names.
     skillsFeature,
+    project(),
+    contextWindow(),
+    checkReminder(),
     goalsFeature,
     evalFeature,
     delegationFeature,
@@ -115,6 +122,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     sessionTree(services, createWorktree),
     reveal(services),
     review(services),
+    findings(services, createWorktree),
     center(services),
     setup(services),
     catalogue(services),

@@ -20,6 +20,7 @@ import { showChangesTree } from "./review/changes-tree";
 import { reviewCommands } from "./review/commands";
 import { Comments } from "./review/comments";
 import { serveDiffDocuments } from "./review/diff-documents";
+import { Findings } from "./review/findings";
 import { decorateHunks } from "./review/hunk-decorations";
 import { BranchTree } from "./rewind/branch-tree";
 import { Rewind } from "./rewind/rewind";
@@ -72,6 +73,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
   const comments = new Comments(server, current, changes);
+  const findings = new Findings(server, current);
   const rewind = new Rewind(server, current);
   const branches = new BranchTree(server, current, rewind);
   const mcp = new McpTree(server, setup);
@@ -101,6 +103,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...proposals.commands,
     ...agentsPage.commands,
     ...comments.commands,
+    ...findings.commands,
     ...rewind.commands,
     ...branches.commands,
     ...needs.commands,
@@ -129,6 +132,7 @@ export function activate(context: vscode.ExtensionContext): void {
     sessions,
     changes,
     comments,
+    findings,
     rewind,
     branches,
     mcp,

@@ -2,6 +2,7 @@ import type { featureStateFields } from ".";
 import type { FeatureFold } from "../state/fold";
 import { checkpointFold } from "./checkpoints/state";
 import { delegationFold } from "./delegation/state";
+import { findingFold } from "./findings/state";
 import { goalFold } from "./goals/state";
 import { initiativeFold } from "./initiative/state";
 import { revealFold } from "./reveal/state";
@@ -27,6 +28,7 @@ function withEveryField<const List extends FeatureFold[]>(
 /** Each event passes through these in order, after the core's own fold. */
 export const featureFolds: FeatureFold[] = withEveryField([
   reviewFold,
+  findingFold,
   checkpointFold,
   worktreeFold,
   revealFold,

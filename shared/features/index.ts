@@ -9,6 +9,7 @@ import { delegationEvents, delegationMethods, delegationStateFields } from "./de
 import { dreamMethods } from "./dream/protocol";
 import { editorMethods } from "./editor/protocol";
 import { evalMethods, evalNotifications } from "./eval/protocol";
+import { findingEvents, findingMethods, findingStateFields } from "./findings/protocol";
 import { goalEvents, goalMethods, goalStateFields } from "./goals/protocol";
 import { graphEvents, graphMethods } from "./graphs/protocol";
 import { initiativeEvents, initiativeMethods, initiativeNotifications } from "./initiative/protocol";
@@ -31,6 +32,7 @@ import { worktreeEvents, worktreeMethods } from "./worktrees/protocol";
 
 export const featureMethods = {
   ...reviewMethods,
+  ...findingMethods,
   ...worktreeMethods,
   ...checkpointMethods,
   ...jobMethods,
@@ -61,6 +63,7 @@ export const featureMethods = {
 
 export const featureEvents = {
   ...reviewEvents,
+  ...findingEvents,
   ...worktreeEvents,
   ...checkpointEvents,
   ...jobEvents,
@@ -81,6 +84,7 @@ export const featureEvents = {
 /** The fields that features add to `SessionState`. Their folds, listed in `folds.ts`, keep them up to date. */
 export const featureStateFields = {
   ...reviewStateFields,
+  ...findingStateFields,
   ...goalStateFields,
   ...delegationStateFields,
   ...routerStateFields,

@@ -124,6 +124,9 @@ export const eventPayloads = {
   "context.resultsCleared": z
     .object({ beforeSeq: z.number() })
     .describe("Tool results before `beforeSeq` are no longer sent to the model."),
+  "context.resultsDropped": z
+    .object({ callIds: z.array(text), tokensAfter: z.number() })
+    .describe("The user has dropped the results of these calls, which are no longer sent to the model."),
   "approval.requested": z.object(Approval.shape).describe("A tool call waits for a person's decision."),
   "approval.resolved": z
     .object({ approvalId: text, decision: z.enum(["allow", "deny", "withdrawn"]), ...Remarks.shape })

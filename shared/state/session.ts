@@ -15,7 +15,7 @@ import { startOf } from "./wording";
  * Raise this when `SessionState` or `reduce` changes. A stored state of an earlier version is rebuilt from its log,
  * and the store refuses one of a later version.
  */
-export const STATE_VERSION = 6;
+export const STATE_VERSION = 7;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -101,6 +101,8 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         compactionFailures: 0,
         context: { ...state.context, tokens: event.tokensAfter },
       };
+    case "context.resultsDropped":
+      return { context: { ...state.context, tokens: event.tokensAfter } };
     case "context.compactionFailed":
       return { compactionFailures: state.compactionFailures + 1 };
     case "message.queued":

@@ -41,6 +41,8 @@ export type TranscriptItem =
   | { type: "check"; id: string; check: GoalCheck }
   /** `forkSeq` is set on a reply that ends a turn. */
   | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number }
+  /** The result of the slash command `name`. */
+  | { type: "command"; id: string; name: string; text: string }
   | { type: "notice"; id: string; text: string; undo?: Undo }
   | { type: "checkpoint"; id: string; seq: number; label: string }
   | { type: "failure"; id: string; error: Problem }
@@ -127,7 +129,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "notice.added":
       return notice(event.text);
     case "command.finished":
-      return event.text ? [{ type: "text", id, text: event.text }] : [];
+      return event.text ? [{ type: "command", id, name: event.name, text: event.text }] : [];
     case "context.compacted":
       return [{ type: "compaction", id, compaction: event }];
     case "model.replied": {
@@ -142,7 +144,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
         ...(event.stopReason === "maxTokens" ? notice(t("The reply reached the model's output limit.")) : []),
         ...(event.stopReason === "refusal" ? notice(t("The provider declined to continue this reply.")) : []),
         ...(event.followUp && event.stopReason === "done"
-          ? notice(event.reminder ?? t("The model wrote a tool call as text, which was not run. It is asked to try again."))
+          ? notice(
+              event.reminder ?? t("The model wrote a tool call as text, which was not run. It is asked to try again."),
+            )
           : []),
       ];
     }

@@ -4,6 +4,11 @@ import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, edit, editLine, lines, write } from "../support/work";
 
+const finding = (file_path, line, severity, title, text) => [
+  "ReportFinding",
+  { file_path, line, severity, title, text },
+];
+
 describe("reviewing a worktree in the editor", () => {
   const editor = shareEditor({
     files: { "a.txt": lines(), "gone.txt": "old\n" },
@@ -22,6 +27,12 @@ describe("reviewing a worktree in the editor", () => {
       say("Renamed."),
       callTools(edit("a.txt", "<<<<<<< USER\nmine\n=======\nthird\n>>>>>>> AGENT", "both")),
       say("Resolved."),
+      callTools(
+        finding("a.txt", 19, "high", "The line lost its number", "Sorting needs it, so the list comes out of order."),
+        finding("new.txt", 1, "low", "Nothing reads this file", "No code imports it. Remove it, or use it."),
+      ),
+      say("One fault should be fixed before this is merged."),
+      say("Numbered."),
       callTools(bash("for n in $(seq 10 60); do echo $n > 0-$n.txt; done")),
       say("Made many."),
     ]),
@@ -116,6 +127,29 @@ describe("reviewing a worktree in the editor", () => {
     await editor.chat.getByTitle(/^Open a terminal in/).click();
     await page.locator(".terminal-wrapper.active").waitFor();
     await editor.screenshot("committed");
+  });
+
+  it("shows a reviewer's findings in the diff, and has one fixed", async () => {
+    const { page, sees, model } = editor;
+    await editor.send("/review");
+    await sees("2 findings");
+    const thread = (title) => page.locator(".review-widget", { hasText: title });
+    await thread("Nothing reads this file").getByText("No code imports it.").waitFor();
+    await editor.screenshot("findings");
+    await thread("Nothing reads this file").getByRole("button", { name: "Dismiss" }).click();
+    await thread("Nothing reads this file").waitFor({ state: "detached" });
+    await thread("The line lost its number").getByRole("button", { name: "Fix this" }).click();
+    await sees("Numbered.");
+    assert.match(model.lastUserText(), /both\n[^]*Sorting needs it/);
+  });
+
+  it("shows what fills the context, and drops a result", async () => {
+    const { chat, button, sees } = editor;
+    await button(/of context/).click();
+    await sees("The largest results:");
+    await editor.screenshot("context");
+    await chat.getByRole("link", { name: "Drop" }).last().click();
+    await sees("Dropped the result of");
   });
 
   it("opens fifty files at a time, and moves the next up as one is applied", async () => {

@@ -3,7 +3,7 @@ import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTool, callTools, gate, say } from "../support/model/script";
 import { byRole, workerIdIn } from "../support/router";
-import { bash, write } from "../support/work";
+import { write } from "../support/work";
 
 const TASKS = {
   "Fix login": "Make the login accept capitals.",
@@ -40,7 +40,10 @@ describe("the one conversation, in the editor", () => {
       callTools(write("CHANGELOG.md", "# Changes\n")),
       say("The changelog is written."),
     ],
-    "clean-build": [callTools(bash("rm -rf build")), say("There was nothing to clear.")],
+    "clean-build": [
+      callTool("Bash", { command: "rm -rf build", outside_sandbox: true }),
+      say("There was nothing to clear."),
+    ],
   };
   const editor = shareEditor({ git: true, files: { "README.md": "# Shop\n" }, model: byRole(scripts) });
 
@@ -50,7 +53,7 @@ describe("the one conversation, in the editor", () => {
     await toggle("Sessions");
     await row("Sessions", "Tiller").click();
     await sees("One conversation, many workers");
-    await sees("Workers: Edit");
+    await sees("Workers: Auto");
     await editor.screenshot("router-welcome");
     await editor.send("Fix the login, write a changelog, and clean the build.");
     await sees("Three workers are on it.");

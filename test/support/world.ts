@@ -43,6 +43,8 @@ export interface WorldOptions {
   maxBytes?: number;
   /** The model keeps to this provider's rules, besides those of the model's family. */
   provider?: string;
+  /** The script, and not the model by itself, answers a reminder to check changed code. */
+  seesReminders?: boolean;
   tls?: { key: string; cert: string };
   /** The user's settings.json. */
   settings?: object | string;

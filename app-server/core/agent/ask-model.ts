@@ -101,7 +101,17 @@ async function send(
   if (failure) await flushHooks(step);
   // The failure is logged with the reply, so that no crash between the two lets the turn complete.
   return runner.append((state) => [
-    { type: "model.replied", attemptId, model: endpoint.ref, parts, stopReason, followUp, reminder: reminder?.notice, continues, ...spend },
+    {
+      type: "model.replied",
+      attemptId,
+      model: endpoint.ref,
+      parts,
+      stopReason,
+      followUp,
+      reminder: reminder?.notice,
+      continues,
+      ...spend,
+    },
     ...(failure ? endTurn(state, "failed", failure) : []),
   ]);
 }
@@ -111,7 +121,9 @@ async function firstReminder(step: Step): Promise<Reminder | undefined> {
   // A message that is waiting gives the model another step anyway.
   if (step.runner.state().inbox.some(({ delivery }) => delivery === "steer")) return undefined;
   for (const hook of step.agent.hooks) {
-    const reminder = await hook.beforeAnswer?.(step).catch((error: unknown) => serverLog("Cannot check an answer", error));
+    const reminder = await hook
+      .beforeAnswer?.(step)
+      .catch((error: unknown) => serverLog("Cannot check an answer", error));
     if (reminder) return reminder;
   }
   return undefined;

@@ -17,11 +17,20 @@ import { RepeatDetector } from "./repeats";
  * `other` is a message that the user did not write, and a `note` is context that its source adds again after a
  * compaction.
  */
-export type ConversationEntry = ModelMessage & { seq: number; origin?: "user" | "other" | "note" | "summary" };
+export type ConversationEntry = ModelMessage & {
+  seq: number;
+  origin?: "user" | "other" | "note" | "summary";
+  /** The file that a result has shown. */
+  shownFile?: string;
+  /** The result's text has been replaced with a note. */
+  isCleared?: boolean;
+};
 
 export type Prompt = Omit<Draft<"prompt.prepared">, "type">;
 
-export const CLEARED_RESULT = "(This old result is no longer shown. Make the call again if you need it.)";
+const CLEARED_RESULT = "(This old result is no longer shown. Make the call again if you need it.)";
+export const DROPPED_RESULT =
+  "(The user has removed this result. Make the call again only if you cannot do without it.)";
 
 /**
  * What the model sees of a session, folded from its log. Between compactions, a message that has been sent never
@@ -111,11 +120,9 @@ export class Conversation {
         this.compact(event);
         return this.addNote(seq, event.trigger === "manual" ? undefined : this.repeats.addCompaction());
       case "context.resultsCleared":
-        return this.rewrite((entry) =>
-          entry.role === "tool" && entry.seq < event.beforeSeq && entry.text !== CLEARED_RESULT
-            ? { ...entry, text: CLEARED_RESULT, images: [] }
-            : entry,
-        );
+        return this.clearResults(CLEARED_RESULT, (entry) => entry.seq < event.beforeSeq);
+      case "context.resultsDropped":
+        return this.clearResults(DROPPED_RESULT, ({ callId }) => event.callIds.includes(callId));
       case "notice.added":
         this.notices.add(event.text);
         break;
@@ -235,7 +242,15 @@ export class Conversation {
     const text = [output.trim() ? output : "(No output.)", call && this.repeats.addResult(call, event)]
       .filter(Boolean)
       .join("\n");
-    this.messages.splice(after + 1, 0, { role: "tool", seq, callId, text, images, isError: status !== "ok" });
+    this.messages.splice(after + 1, 0, {
+      role: "tool",
+      seq,
+      callId,
+      text,
+      images,
+      isError: status !== "ok",
+      shownFile: diff ? undefined : file?.path,
+    });
     this.unanswered = this.messages.length;
     if (images?.length) this.dropOldImages();
   }
@@ -271,11 +286,24 @@ export class Conversation {
     this.messages = this.compacted(compaction).map(withNewPrefix);
     this.context.clear();
     // A summary does not hold a file's text, so a file that is written from memory would lose some of it.
-    for (const [path, file] of this.files) this.files.set(path, { ...file, unread: ALL_LINES });
+    for (const path of this.files.keys()) this.markUnread(path);
     this.compactions++;
     this.hasGrownSinceCompaction = false;
     this.unanswered = 0;
     this.counted = undefined;
+  }
+
+  private clearResults(text: string, fits: (entry: { seq: number; callId: string }) => boolean): void {
+    this.rewrite((entry) => {
+      if (entry.role !== "tool" || entry.isCleared || !fits(entry)) return entry;
+      if (entry.shownFile) this.markUnread(entry.shownFile);
+      return { ...entry, text, images: [], isCleared: true };
+    });
+  }
+
+  private markUnread(path: string): void {
+    const file = this.files.get(path);
+    if (file) this.files.set(path, { ...file, unread: ALL_LINES });
   }
 
   private rewrite(change: (entry: ConversationEntry) => ConversationEntry): void {

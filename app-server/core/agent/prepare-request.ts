@@ -8,6 +8,7 @@ import { learnSecrets } from "../sessions/learn-secrets";
 import { definitionOf } from "../tools/tool";
 import type { Prompt } from "./conversation";
 import type { ContextNote, Step, Toolset } from "./step";
+import { buildToolset } from "./toolset";
 
 /**
  * Everything in a request is logged first, so that the next request can repeat it byte for byte and hit the prompt
@@ -17,7 +18,7 @@ export async function prepareRequest(step: Step, toolset: Toolset, endpoint: End
   const { runner, state, conversation } = step;
   offerDeferredTools(step, toolset, endpoint);
   const prompt = promptFor(step, toolset);
-  const notes = (await Promise.all(toolset.contextSources.map(async (source) => source(step)))).flat();
+  const notes = await notesOf(step, toolset);
   const drafts: Draft[] = [
     ...(prompt === conversation.prompt ? [] : [{ type: "prompt.prepared" as const, ...prompt }]),
     ...(await newNotes(step, notes)).map((note) => ({ type: "context.added" as const, ...note })),
@@ -36,6 +37,18 @@ export async function prepareRequest(step: Step, toolset: Toolset, endpoint: End
     effort: state.effort,
     cacheKey: textHead(runner.sessionId, 64),
   };
+}
+
+/** The prompt and the notes that the next request would have. It logs neither. */
+export async function pendingContext(step: Step): Promise<{ prompt: Prompt; notes: ContextNote[] }> {
+  const { prompt, context } = step.conversation;
+  if (prompt && context.size) return { prompt, notes: [...context].map(([key, text]) => ({ key, text })) };
+  const toolset = await buildToolset(step);
+  return { prompt: promptFor(step, toolset), notes: await notesOf(step, toolset) };
+}
+
+async function notesOf(step: Step, { contextSources }: Toolset): Promise<ContextNote[]> {
+  return (await Promise.all(contextSources.map(async (source) => source(step)))).flat();
 }
 
 /** The notes whose text has changed. The log holds them masked, so they are compared in that form. */

@@ -44,3 +44,13 @@ export async function policyContextOf(
     secrecyOf: await loadSecrecy(environment, files, await workspaces.folders(environment, foldersOf(state))),
   };
 }
+
+/** Tells whether the session's tool of this name may show a file. */
+export async function readableIn(
+  services: Services,
+  state: SessionState,
+  toolName: string,
+): Promise<(path: string) => boolean> {
+  const { readableFilter } = await import("./policy");
+  return readableFilter(toolName, await policyContextOf(services, state, await layersOf(services, state)));
+}

@@ -1,5 +1,4 @@
 import type { Draft } from "../../../shared/protocol/events";
-import { CLEARED_RESULT } from "../agent/conversation";
 import type { Step } from "../agent/step";
 
 const KEPT_RESULTS = 5;
@@ -8,9 +7,7 @@ const KEPT_RESULTS = 5;
 export async function resultsToClear({ services, conversation: { messages } }: Step): Promise<Draft[]> {
   if (messages.at(-1)?.origin !== "user" || !(await services.settings.user()).settings.apiMicrocompactClearToolResults)
     return [];
-  const shown = messages
-    .filter((entry) => entry.role === "tool" && entry.text !== CLEARED_RESULT)
-    .map(({ seq }) => seq);
+  const shown = messages.filter((entry) => entry.role === "tool" && !entry.isCleared).map(({ seq }) => seq);
   const beforeSeq = shown.length > KEPT_RESULTS && shown.sort((a, b) => a - b).at(-KEPT_RESULTS);
   return beforeSeq ? [{ type: "context.resultsCleared", beforeSeq }] : [];
 }

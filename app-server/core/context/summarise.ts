@@ -44,7 +44,7 @@ export function summaryRequest(
 export function transcriptOf(entries: ConversationEntry[], maxTokens: number): string {
   const pieces = entries
     .filter(({ origin }) => origin !== "note")
-    .map((entry) => ({ text: textOf(entry), weight: entry.origin ? IMPORTANT_WEIGHT : 1 }));
+    .map((entry) => ({ text: entryText(entry), weight: entry.origin ? IMPORTANT_WEIGHT : 1 }));
   for (let limit = MAX_PIECE_CHARACTERS; ; limit /= 2) {
     const text = pieces.map(({ text, weight }) => truncateMiddle(text, limit * weight)).join("\n\n");
     const excess = tokensOfText(text) / maxTokens;
@@ -52,7 +52,7 @@ export function transcriptOf(entries: ConversationEntry[], maxTokens: number): s
   }
 }
 
-function textOf(entry: ConversationEntry): string {
+export function entryText(entry: ConversationEntry): string {
   if (entry.role === "tool") return tagged(entry.isError ? "tool-error" : "tool-result", {}, entry.text);
   if (entry.role === "user") return entry.origin === "user" ? tagged("user", {}, entry.text) : entry.text;
   const texts = entry.parts.flatMap((part) => {

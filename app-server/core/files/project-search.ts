@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Environment, SearchResult } from "../../platform/environment/environment";
 import { repositoryRoot, within } from "../../platform/environment/paths";
 import { textOf } from "../../platform/environment/text";
+import { withLookingGit } from "./looking-git";
 
 /** Windows takes a command line of at most 32,767 characters. */
 const MAX_ARGUMENT_CHARACTERS = 20_000;
@@ -70,9 +71,10 @@ async function run(search: ProjectSearch, options: string[], targets: string[]):
 
 /** If git cannot say, these files are still reported as skipped. */
 async function trackedButIgnored(environment: Environment, cwd: string): Promise<string[]> {
-  // A folder that the user has only unpacked may name a program as its `core.fsmonitor`.
-  const args = ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-  const listing = await environment.git({ cwd, args }).then(textOf, () => "");
+  const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+  const listing = await withLookingGit(environment)
+    .git({ cwd, args })
+    .then(textOf, () => "");
   return [...new Set(listing.split("\0").filter(Boolean))];
 }
 

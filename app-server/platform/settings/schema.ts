@@ -138,6 +138,10 @@ export const Settings = z.strictObject({
     .boolean()
     .optional()
     .describe("Summarise the conversation when the context is 80% full. Default: true."),
+  remindToCheck: z
+    .boolean()
+    .optional()
+    .describe("Remind the model once if it would finish with code that it has not checked. Default: true."),
   apiMicrocompactClearToolResults: z
     .boolean()
     .optional()

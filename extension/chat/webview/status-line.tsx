@@ -5,7 +5,7 @@ import { describeCost, shortNumber } from "../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../page/webview/controls";
 import { t } from "../../page/webview/l10n";
 import { host } from "./host";
-import { attempt, useChat } from "./store";
+import { attempt, sendCommand, useChat } from "./store";
 
 const percent = new Intl.NumberFormat("en-US", { style: "percent" });
 
@@ -39,10 +39,10 @@ export function StatusLine(): ReactNode {
           <span>
             {t("{0} tokens", shortNumber(tokens))} · {describeCost(usage.costUsd, usage.isEstimate)}
           </span>
-          <span className="row">
+          <button className="row usage" onClick={() => attempt(sendCommand("/context"))}>
             {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
             {describeContext(context)}
-          </span>
+          </button>
           <span>{t("{0} cached", percent.format(usage.cacheReadTokens / (usage.inputTokens || 1)))}</span>
         </>
       )}

@@ -1,7 +1,7 @@
 import { updateView, type SessionView } from "../../../shared/state/view";
 import { createStore } from "../../page/webview/store";
 import type { ExtensionMessage, Options, ReaderPage, ExtensionState } from "../messages";
-import { loadUnsent, saveUnsent } from "./host";
+import { host, loadUnsent, saveUnsent } from "./host";
 
 export interface ChatState extends ExtensionState {
   /** Null for a new chat, and undefined until the extension has sent the session. */
@@ -70,4 +70,9 @@ export function recoverFocus(): void {
 
 function focusComposer(): void {
   setChat({ focusRequests: store.get().focusRequests + 1 });
+}
+
+/** Sends a slash command, and leaves the message box as it is. */
+export function sendCommand(text: string): Promise<boolean> {
+  return host.send({ text, mentions: [], withSelection: false, options: {} });
 }

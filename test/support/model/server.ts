@@ -18,12 +18,15 @@ export const API_KEY = "sk-scripted-0123456789";
 const WIRES = [anthropic, responses, chat];
 const SERVED_MODELS = /claude-|gpt-|^local|^scripted|gemini-|deepseek-|stral|grok-|kimi-|qwen/;
 
+/** Most stories change code and run no check. Unless a test is about that, the model just repeats its answer. */
+const REMINDER = /and ran no check after that\./;
+
 export type ScriptedModel = Awaited<ReturnType<typeof startModel>>;
 
 /** `script` is a list of steps, taken one for each request, or one function that answers them all. */
 export async function startModel(
   script: Step[] | Step,
-  { needsKey = true, maxBytes = Infinity, tls = undefined, provider = undefined } = {},
+  { needsKey = true, maxBytes = Infinity, tls = undefined, provider = undefined, seesReminders = false } = {},
 ) {
   let steps = Array.isArray(script) ? [...script] : [];
   const requests: SeenRequest[] = [];
@@ -49,6 +52,8 @@ export async function startModel(
       const request = { body, headers, url, ...wire.read(body) };
       checkConversation(request);
       checkProviderRules(provider, wire === chat ? "chat" : wire === responses ? "responses" : "anthropic", request);
+      if (!seesReminders && REMINDER.test(request.messages.at(-1).text))
+        return { text: request.messages.findLast(({ role }) => role === "assistant").text };
       arrivals.emit("request", requests.push(request));
       const step = Array.isArray(script) ? steps.shift() : script;
       assert.ok(step, `request ${requests.length} is past the end of the script`);

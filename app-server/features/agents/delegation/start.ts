@@ -196,6 +196,7 @@ function agentFor(definition: AgentDefinition, name: string, parent: SessionStat
       ...tools,
       ...tools.flatMap((tool) => RELATED_TOOLS[tool.toLowerCase()] ?? []),
       "ReadOutput",
+      "ReadHistory",
       "SendMessage",
     ],
     disallowedTools: [...(definition.disallowedTools ?? []), "AskUserQuestion", "ExitPlanMode"],

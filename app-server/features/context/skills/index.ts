@@ -7,19 +7,10 @@ import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
 import initPrompt from "./init.md";
 import { findSkill, loadPromptFiles, withArguments, type PromptFile } from "./load";
-import reviewPrompt from "./review.md";
 
 const MAX_DESCRIPTION_CHARACTERS = 500;
 
-const BUILT_IN: PromptFile[] = [
-  { name: "init", description: "Write an AGENTS.md for this project", body: initPrompt },
-  {
-    name: "review",
-    description: "Review the uncommitted changes",
-    argumentHint: "what to look at",
-    body: reviewPrompt,
-  },
-];
+const BUILT_IN: PromptFile[] = [{ name: "init", description: "Write an AGENTS.md for this project", body: initPrompt }];
 
 export function skills(services: Services): Feature {
   return { name: "skills", hooks: hooksOf(services) };

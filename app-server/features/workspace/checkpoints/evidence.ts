@@ -5,6 +5,7 @@ import { basename, resolve } from "node:path";
 import { isTestFile } from "../../../../shared/features/goals/state";
 import type { Access } from "../../../core/approvals/access";
 import { lastProgramAt, onlyReads } from "../../../core/approvals/programs";
+import { readCommandLine } from "../../../core/approvals/shell-command";
 import type { ContentChange, ObservedChange } from "../../../platform/environment/environment";
 import { within } from "../../../platform/environment/paths";
 
@@ -115,6 +116,10 @@ export function evidenceOfCommand(
     reach: reaches.find((reach) => commands.some((command) => command.reach === reach)),
     runsGit: line.commands.some(([program]) => program === "git"),
   };
+}
+
+export function runsProjectCode(command: string): boolean {
+  return readCommandLine(command).commands.some((words) => !classify(words, () => false).isKnown);
 }
 
 function quotedFileNames(source: string): string[] {

@@ -98,6 +98,11 @@ export async function recoverFiles(services: Services, sessionId: string): Promi
   return (await import("./recovery")).recoverFiles(services, sessionId);
 }
 
+/** Whether a command line does more than read, move or format files, use git or install packages. */
+export async function runsProjectCode(command: string): Promise<boolean> {
+  return (await import("./evidence")).runsProjectCode(command);
+}
+
 async function removeCopies({ environment }: Services, sessionId: string): Promise<void> {
   await environment.forgetSnapshots({ sessionId });
   const { largeFilesFolderOf } = await import("../../../platform/environment/large-files");

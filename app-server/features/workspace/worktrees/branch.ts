@@ -23,6 +23,7 @@ import { draftMessage } from "./draft";
 import { prepareHooks } from "./hooks";
 import { refreshWorktree } from "./refresh";
 import { requireWorktree } from "./remove";
+import { ghCommand } from "./gh";
 
 const TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_CHARACTERS = 4000;
@@ -161,13 +162,11 @@ export function branchHandlers(
         "--body-file=-",
         ...(target ? [`--base=${target}`] : []),
       ];
-      const missing =
-        "command -v gh >/dev/null || { echo 'It needs the GitHub CLI, gh, which is not installed.'; exit 1; }";
       const body = message.trim().replace(/^.*\s*/, "");
       const output = await run(
         opened,
         "The pull request",
-        `${missing}\ngh pr create ${options.map(quoted).join(" ")}`,
+        ghCommand(`pr create ${options.map(quoted).join(" ")}`),
         body,
       );
       const url = output.match(/https?:\/\/\S+/g)?.at(-1) ?? "";

@@ -160,3 +160,5 @@ export async function releaseObjects(services: Services, state: SessionState): P
 function hasOwnWorktree(state: SessionState): state is SessionState & { worktree: Worktree } {
   return Boolean(state.worktree) && ownerOf(state) === state.sessionId;
 }
+
+export { ghCommand } from "./gh";

@@ -1,18 +1,28 @@
 import DOMPurify from "dompurify";
 import { useDeferredValue, useEffect, useMemo, useRef, type MouseEvent, type ReactNode } from "react";
 import { host } from "../host";
-import { attempt } from "../store";
+import { t } from "../../../page/webview/l10n";
+import { attempt, sendCommand } from "../store";
 import { fileReferenceOf, renderMarkdown } from "./render-markdown";
 
 const COPIED_MS = 1500;
 
-export function Markdown({ text, isStreaming }: { text: string; isStreaming?: boolean }): ReactNode {
+interface MarkdownProps {
+  text: string;
+  isStreaming?: boolean;
+  /** The slash command whose result this is. */
+  command?: string;
+}
+
+export function Markdown({ text, isStreaming, command }: MarkdownProps): ReactNode {
   const root = useRef<HTMLDivElement>(null);
   const shown = useDeferredValue(text);
   const html = useMemo(() => ({ __html: DOMPurify.sanitize(renderMarkdown(shown)) }), [shown]);
   useEffect(() => {
-    if (!isStreaming && root.current) attempt(linkFiles(root.current));
-  }, [html, isStreaming]);
+    if (isStreaming || !root.current) return;
+    if (command === "context") linkDrops(root.current);
+    attempt(linkFiles(root.current));
+  }, [html, isStreaming, command]);
   return <div className="markdown" ref={root} onClick={onClick} dangerouslySetInnerHTML={html} />;
 }
 
@@ -35,15 +45,25 @@ async function linkFiles(root: HTMLElement): Promise<void> {
   }
 }
 
+/** `/context` ends each result's line with the command that drops it, which the chat shows as a link. */
+function linkDrops(root: HTMLElement): void {
+  for (const code of root.querySelectorAll("li > code:last-child")) {
+    const link = Object.assign(document.createElement("a"), { href: "#", textContent: t("Drop") });
+    link.dataset.send = code.textContent;
+    code.replaceWith(link);
+  }
+}
+
 function onClick(event: MouseEvent): void {
   const target = (event.target as Element).closest<HTMLElement>(
-    "[data-file], [data-diff], [data-session], [data-copy]",
+    "[data-file], [data-diff], [data-session], [data-send], [data-copy]",
   );
   if (!target) return;
   event.preventDefault();
   // The editor would follow any link whose click reached it.
   event.stopPropagation();
-  const { diff, session } = target.dataset;
+  const { diff, session, send } = target.dataset;
+  if (send) return attempt(sendCommand(send));
   if (diff) return attempt(host.reviewSession(diff));
   if (session) return attempt(host.openSession(session));
   const file = fileReferenceOf(target.dataset.file ?? "");

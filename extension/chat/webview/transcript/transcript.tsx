@@ -106,6 +106,8 @@ function Row({ item, isLast }: RowProps): ReactNode {
       return <UserMessage message={item.message} seq={item.seq} />;
     case "text":
       return <Reply text={item.text} forkSeq={item.forkSeq} />;
+    case "command":
+      return <Markdown text={item.text} command={item.name} />;
     case "reasoning":
       return <Reasoning text={item.text} />;
     case "tool":

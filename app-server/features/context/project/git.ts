@@ -1,0 +1,72 @@
+import { join, resolve } from "node:path";
+import { isKind } from "../../../../shared/protocol/errors";
+import { textHead } from "../../../../shared/util/truncate";
+import { textIn, withLookingGit, type Repository } from "../../../core/files/looking-git";
+import type { Environment } from "../../../platform/environment/environment";
+import { displayPath } from "../../../platform/environment/paths";
+import { textOf } from "../../../platform/environment/text";
+
+/** An index of this size lists about 3,000 files. */
+const LARGE_INDEX_BYTES = 300_000;
+const MAX_CHANGES = 20;
+const COMMITS = 5;
+
+export async function isLarge(environment: Environment, { gitDir }: Repository): Promise<boolean> {
+  const tooLarge = (error: unknown): boolean => isKind(error, "tooLarge");
+  return environment.readFile({ path: join(gitDir, "index"), maxBytes: LARGE_INDEX_BYTES }).then(() => false, tooLarge);
+}
+
+/** It reads a file, because starting git would slow every turn. */
+export async function branchOf(environment: Environment, { root, gitDir }: Repository): Promise<string> {
+  const head = (await textIn(environment, gitDir, "HEAD"))?.trim() ?? "";
+  const name = /^ref: refs\/heads\/(.+)/.exec(head)?.[1];
+  // A repository in the reftable format keeps only this placeholder in the file.
+  if (name === ".invalid") return outputOf(environment, root, ["branch", "--show-current"]);
+  return name ?? (head && `None: HEAD is detached at ${textHead(head, 10)}`);
+}
+
+/** Empty if git cannot be run here. */
+export async function describeGit(
+  environment: Environment,
+  { root }: Repository,
+  { workDir, isReadable }: { workDir: string; isReadable: (path: string) => boolean },
+): Promise<string> {
+  const [status, log] = await Promise.all([
+    outputOf(environment, workDir, [
+      "status",
+      "--porcelain",
+      "-z",
+      "--branch",
+      "--no-renames",
+      "--ignore-submodules=dirty",
+      ".",
+    ]),
+    outputOf(environment, root, ["log", `-${COMMITS}`, "--format=%h %s"]),
+  ]);
+  const [header, ...entries] = status.split("\0").filter(Boolean);
+  if (!header) return "";
+  const changes = entries
+    .filter((entry) => isReadable(resolve(root, entry.slice(3))))
+    .map(
+      (entry) =>
+        entry.slice(0, 3) + displayPath(workDir, resolve(root, entry.slice(3))) + (entry.endsWith("/") ? "/" : ""),
+    );
+  const commits = log.split("\n").map((line) => textHead(line, 100));
+  return [
+    ...(header.includes("...") ? [header] : []),
+    changes.length ? "Uncommitted:" : "Nothing is uncommitted.",
+    ...changes.slice(0, MAX_CHANGES),
+    ...(changes.length > MAX_CHANGES ? [`and ${changes.length - MAX_CHANGES} more`] : []),
+    ...(log ? ["Last commits:", ...commits] : ["There are no commits yet."]),
+  ].join("\n");
+}
+
+/** These facts only save the model a call, so a failure leaves them out. */
+function outputOf(environment: Environment, cwd: string, args: string[]): Promise<string> {
+  return withLookingGit(environment)
+    .git({ cwd, args })
+    .then(
+      (bytes) => textOf(bytes).trimEnd(),
+      () => "",
+    );
+}
