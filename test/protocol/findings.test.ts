@@ -127,6 +127,9 @@ describe("/review", () => {
     git("switch", "-q", "feature/cart");
     writeFile("draft.js", "draft\n");
     assert.equal(await reviewed("main"), "draft.js,f1.js,f2.js");
+    // The local main branch is now behind its remote, which has taken the first commit.
+    git("update-ref", "refs/remotes/origin/main", first);
+    assert.equal(await reviewed("main"), "draft.js,f2.js");
   });
 
   it("stops its reviewer with the turn", async () => {

@@ -18,16 +18,15 @@ describe("the first request", () => {
     const told = app.model.lastText();
     assert.match(told, /holds: package\.json, pnpm-lock\.yaml, src\/, 新\.txt\n/);
     assert.match(told, /Tests: `pnpm test` \(it runs vitest run; other scripts: lint\)/);
-    assert.match(told, /"git branch">\nfix\/cart\n/);
+    assert.match(told, /"git branch">\nfix\/cart, at \w{7}\n/);
     assert.match(told, /Uncommitted:\n M src\/a\.js\n\?\? 新\.txt\nLast commits:\n\w+ Round the prices\n/);
 
-    // Only the branch is told again, so that the status costs nothing in later turns.
-    app.git("switch", "-q", "--detach");
     await run("again");
-    assert.match(
-      app.model.lastText().slice(told.length),
-      /^\nHello\.\n<context name="git branch">\nNone: HEAD is detached at \w+\n<\/context>\nagain$/,
-    );
+    assert.equal(app.model.lastText(), `${told}\nHello.\nagain`);
+    app.git("add", ".");
+    app.git("commit", "-m", "Save the rest");
+    await run("and again");
+    assert.match(app.model.lastText(), /Nothing is uncommitted\.\nLast commits:\n\w+ Save the rest/);
   });
 
   it("names the test command of other languages", async () => {
@@ -119,7 +118,7 @@ describe("the model's context", () => {
     );
     assert.match(await answerTo("/context"), /about [\d.]+K tokens of 1M \(0%\)[^]*\| Tools \|[^]*AGENTS\.md \(3\)/);
     await run("read them");
-    const [, command] = /largest results:\n\n- Read big\.log · [\d.]+K · `(.*)`\n- Read small\.txt/.exec(
+    const [, command] = /largest results:\n\n- Read big\.log · [\d.]+K tokens · `(.*)`$/.exec(
       await answerTo("/context"),
     );
     assert.match(await answerTo(command), /Dropped the result of Read big\.log, which frees about [\d.]+K tokens/);

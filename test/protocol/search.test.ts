@@ -91,6 +91,7 @@ describe("a search", () => {
     );
     for (const input of [
       { pattern: "src/**/page.tsx", path: "src" },
+      { path: "src/**/page.*" },
       { pattern: "./src/app/[id]/*.tsx" },
       { pattern: "src\\app\\**\\*.tsx" },
       { pattern: `${app.project}/src/app/**/*.{tsx,jsx}` },

@@ -14,13 +14,16 @@ const MAY_RUN_PROGRAMS = /\[\s*(filter|include)|promisor|partialclone|worktreeco
 export interface Repository {
   root: string;
   gitDir: string;
+  /** The folder with the refs and the settings. It differs from `gitDir` in a worktree. */
+  commonDir: string;
 }
 
 export async function findRepository(environment: Environment, folder: string): Promise<Repository | undefined> {
   const root = await repositoryRoot(environment, folder);
   if (!root) return undefined;
   const linked = /^gitdir: (.+)/.exec((await textIn(environment, root, ".git")) ?? "")?.[1];
-  return { root, gitDir: linked ? resolve(root, linked.trim()) : join(root, ".git") };
+  const gitDir = linked ? resolve(root, linked.trim()) : join(root, ".git");
+  return { root, gitDir, commonDir: resolve(gitDir, (await textIn(environment, gitDir, "commondir"))?.trim() ?? ".") };
 }
 
 /** An environment whose git runs no hook and no file monitor. */
@@ -30,8 +33,7 @@ export function withLookingGit(environment: Environment): Environment {
 }
 
 /** If so, the working files may be compared with git only in a trusted folder. */
-export async function mayRunPrograms(environment: Environment, { gitDir }: Repository): Promise<boolean> {
-  const commonDir = resolve(gitDir, (await textIn(environment, gitDir, "commondir"))?.trim() ?? ".");
+export async function mayRunPrograms(environment: Environment, { commonDir }: Repository): Promise<boolean> {
   const settings = await textIn(environment, commonDir, "config");
   return settings === undefined || MAY_RUN_PROGRAMS.test(settings);
 }

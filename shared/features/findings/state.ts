@@ -1,4 +1,7 @@
 import type { FeatureFold } from "../../state/fold";
+import type { Finding } from "./protocol";
+
+const RANKS = { high: 0, medium: 1, low: 2 };
 
 export const findingFold: FeatureFold<"codeReview"> = {
   initial: () => ({ codeReview: null }),
@@ -13,10 +16,14 @@ export const findingFold: FeatureFold<"codeReview"> = {
       return { codeReview: { ...codeReview, isFinished: true } };
     const { findings } = codeReview;
     if (event.type === "finding.added")
-      return { codeReview: { ...codeReview, findings: [...findings, event.finding] } };
+      return { codeReview: { ...codeReview, findings: [...findings, event.finding].sort(worstFirst) } };
     if (event.type !== "finding.closed") return undefined;
     return {
       codeReview: { ...codeReview, findings: findings.filter(({ findingId }) => findingId !== event.findingId) },
     };
   },
 };
+
+function worstFirst(a: Finding, b: Finding): number {
+  return RANKS[a.severity] - RANKS[b.severity];
+}

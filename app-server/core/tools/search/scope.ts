@@ -24,6 +24,7 @@ export async function scopeOf(
 ): Promise<Scope> {
   const { environment, workDir } = context;
   const start = await locate(environment, workDir, path || ".");
+  if (start.kind === "missing" && path?.includes("*") && !given) return scopeOf(undefined, path, context);
   // Outside Windows a backslash before a letter escapes nothing, so it is a separator there too.
   const glob = given?.trim().replace(/\\(?=[\w*.])(?!\.\w+$)/g, "/");
   if (!glob || start.kind !== "folder") return scopeAt(start, glob);

@@ -16,13 +16,16 @@ export async function isLarge(environment: Environment, { gitDir }: Repository):
   return environment.readFile({ path: join(gitDir, "index"), maxBytes: LARGE_INDEX_BYTES }).then(() => false, tooLarge);
 }
 
-/** It reads a file, because starting git would slow every turn. */
-export async function branchOf(environment: Environment, { root, gitDir }: Repository): Promise<string> {
-  const head = (await textIn(environment, gitDir, "HEAD"))?.trim() ?? "";
-  const name = /^ref: refs\/heads\/(.+)/.exec(head)?.[1];
+/** It reads files, because starting git would slow every turn. */
+export async function branchOf(environment: Environment, repository: Repository): Promise<string> {
+  const head = (await textIn(environment, repository.gitDir, "HEAD"))?.trim() ?? "";
+  const [, ref, name] = /^ref: (refs\/heads\/(.+))/.exec(head) ?? [];
+  if (!ref || !name) return head && `None: HEAD is detached at ${textHead(head, 7)}`;
   // A repository in the reftable format keeps only this placeholder in the file.
-  if (name === ".invalid") return outputOf(environment, root, ["branch", "--show-current"]);
-  return name ?? (head && `None: HEAD is detached at ${textHead(head, 10)}`);
+  if (name === ".invalid") return outputOf(environment, repository.root, ["branch", "--show-current"]);
+  // The file is missing while the ref is packed, but a commit always writes it.
+  const commit = await textIn(environment, repository.commonDir, ref);
+  return commit ? `${name}, at ${textHead(commit, 7)}` : name;
 }
 
 /** Empty if git cannot be run here. */

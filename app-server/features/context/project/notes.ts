@@ -8,14 +8,14 @@ import { testCommandOf } from "./test-command";
 
 const PROJECT = "project";
 const BRANCH = "git branch";
-const GIT = "git, as the conversation began";
+const GIT = "git status when this was written";
 const MAX_ENTRIES = 60;
 /** How long one request waits for git. What is not known by then comes with a later request. */
 const GIT_WAIT_MS = 1000;
 /** Git is slow in a large repository, so there it starts only once the first request is on its way. */
 const AFTER_REQUEST_MS = 100;
 
-/** The branch is read in every turn. The rest is told once, and again after a compaction. */
+/** The branch is read in every turn, and the status whenever the branch has moved. The rest is told once. */
 export function projectNotes(first: Step): ContextSource {
   const { services, environment, state, conversation } = first;
   const repository = findRepository(environment, state.workDir);
@@ -24,6 +24,7 @@ export function projectNotes(first: Step): ContextSource {
     conversation.context.has(PROJECT) ? "" : describeFolder(first, isReadable),
     repository.then((found) => found && branchOf(environment, found)),
   ]);
+  const toldBranch = conversation.context.get(BRANCH);
   let git: Promise<string> | undefined;
 
   async function askGit(found: Repository): Promise<string> {
@@ -41,8 +42,9 @@ export function projectNotes(first: Step): ContextSource {
     return Promise.race([(git ??= askGit(found)), sleep(GIT_WAIT_MS, "", { ref: false })]);
   }
 
-  return async ({ conversation: { context } }) => {
-    const [[folder, branch], status] = await Promise.all([quick, context.has(GIT) ? "" : statusSoFar()]);
+  return async ({ conversation }) => {
+    const [folder, branch] = await quick;
+    const status = !conversation.context.has(GIT) || branch !== toldBranch ? await statusSoFar() : "";
     const notes = { [PROJECT]: folder, [BRANCH]: branch, [GIT]: status };
     return Object.entries(notes).flatMap(([key, text]): ContextNote[] => (text ? [{ key, text }] : []));
   };

@@ -61,7 +61,7 @@ async function describeContext(step: Step): Promise<string> {
   return [
     `**The context holds about ${shortNumber(total)} tokens${share}.**`,
     ["| Part | Tokens |", "| --- | ---: |", ...rows].join("\n"),
-    `Instructions and notes: ${loaded.join(", ")}`,
+    `Instructions and notes: ${loaded.join(" · ")}`,
     ...largestResults(conversation),
   ].join("\n\n");
 }
@@ -69,11 +69,12 @@ async function describeContext(step: Step): Promise<string> {
 function largestResults(conversation: Conversation): string[] {
   const calls = callsOf(conversation);
   const lines = droppable(conversation)
+    .filter((entry) => tokensOfMessages([entry]) > tokensOfText(DROPPED_RESULT))
     .toSorted((a, b) => tokensOfMessages([b]) - tokensOfMessages([a]))
     .slice(0, LISTED_RESULTS)
     .map(
       (entry) =>
-        `- ${labelOf(calls.get(entry.callId))} · ${shortNumber(tokensOfMessages([entry]))} · \`/context drop ${entry.seq}\``,
+        `- ${labelOf(calls.get(entry.callId))} · ${shortNumber(tokensOfMessages([entry]))} tokens · \`/context drop ${entry.seq}\``,
     );
   return lines.length ? ["The largest results:", lines.join("\n")] : [];
 }

@@ -22,7 +22,6 @@ const REVIEWER: AgentDefinition = {
   tools: ["Read", "Glob", "Grep", "LookUp", "Bash", "ReportFinding"],
   permissionMode: "plan",
 };
-const SEVERITIES = ["high", "medium", "low"];
 
 /** The command runs again after each wait, so it first starts the reviewer, then parks the turn, and at last reports. */
 export async function runReview(step: Step, createWorktree: CreateWorktree, args: string): Promise<string | undefined> {
@@ -94,7 +93,7 @@ async function report({ services, runner, state }: Step, review: CodeReview): Pr
   const { lastTurnStatus, lastTurnError } = await services.log.state(review.taskId);
   if (lastTurnStatus !== "completed")
     throw new TillerError("nodeFailed", `The review did not finish. ${lastTurnError ?? "The reviewer was stopped."}`);
-  const findings = review.findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  const { findings } = review;
   const lines = findings.map(({ path, startLine, severity, title, text }, index) => {
     const place = `${displayPath(state.workDir, join(review.root, path))}:${startLine}`;
     return `${index + 1}. **${asMarkdownText(title)}** (${severity}) \`${place}\`\n\n${text.replace(/^/gm, "    ")}`;

@@ -34,8 +34,9 @@ export async function targetOf(step: Step, git: Checkout, working: string, args:
     );
 
   const base = step.state.worktree?.base ?? "HEAD";
+  const title = step.state.worktree ? "this session's changes" : "the uncommitted changes";
   if ((await git.pathsBetween(base, working)).length)
-    return { title: "the uncommitted changes", base: await git.value(["rev-parse", base]), head: working, focus: args };
+    return { title, base: await git.value(["rev-parse", base]), head: working, focus: args };
   return { ...(await ofCommit(git, await git.value(["rev-parse", "HEAD"]))), focus: args };
 }
 
@@ -54,7 +55,9 @@ async function namedChange(git: Checkout, working: string, word: string): Promis
   const current = await git.value(["rev-parse", "--abbrev-ref", "HEAD"]);
   // Nobody reviews the main branch against itself, so naming it means "my work, compared with that".
   if (!main || word.replace(/^origin\//, "") === main.name) {
-    const base = await git.value(["merge-base", branch, "HEAD"]);
+    // On the main branch itself, that work is what has not been pushed.
+    const others = current === main?.name ? main.commits.slice(-1) : [branch, ...(main?.commits ?? [])];
+    const base = await git.value(["merge-base", "HEAD", ...others]);
     return { title: `the work since ${word}`, base, head: working };
   }
   const base = await git.value(["merge-base", branch, ...main.commits]);
