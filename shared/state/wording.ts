@@ -65,6 +65,7 @@ const SUBJECTS = [
   "notebook_path",
   "pattern",
   "url",
+  "query",
   "skill",
   "description",
   "to",

@@ -12,6 +12,7 @@ import { ModelError } from "../../platform/models/errors/model-error";
 import { priceUsage, hasPrice, worstCaseOf } from "../../platform/models/prices";
 import { Reply } from "../../platform/models/reply";
 import type { Endpoint, ModelRequest } from "../../platform/models/request";
+import type { SearchOutcome } from "../../platform/models/web-search";
 import type { Masker } from "../../platform/secrets/masker";
 import type { Services } from "../services";
 import { requireSession } from "../sessions/batch";
@@ -23,6 +24,8 @@ import { budgetsOf, budgetSourcesOf, requireRemaining } from "./budgets";
 const CHEAP_MODEL_TIMEOUT_MS = 120_000;
 /** Someone may be waiting for the answer, so only a short rate limit is waited out. */
 const CHEAP_MODEL_RETRIES = { times: 4, baseMs: 1000, capMs: 15_000 };
+/** This leaves room for reasoning. */
+const SEARCH_REPLY_TOKENS = 8000;
 
 /** Who makes a request. A `Step` is a valid caller. */
 export interface Caller {
@@ -31,7 +34,7 @@ export interface Caller {
   signal: AbortSignal;
   ancestors?: SessionState[];
   /** The runner gives up its scheduler slot while the request waits for room in a budget. */
-  runner?: SessionRunner;
+  runner?: Pick<SessionRunner, "withoutSlot">;
   /** Tiller makes the request unprompted, whatever its session is doing. */
   isAutomated?: boolean;
   /** No budget refuses the request, though its cost counts. */
@@ -96,14 +99,29 @@ export async function sendSideRequest(
   endpoint: Endpoint,
   question: SideRequest,
 ): Promise<Result<"model/ask">> {
+  return answerOf(await replyTo(caller, endpoint, question));
+}
+
+/** Has the model answer with its provider's own web search. The session pays for the searches too. */
+export async function searchWeb(
+  caller: Caller,
+  endpoint: Endpoint,
+  question: SideRequest,
+): Promise<{ text: string; search: SearchOutcome & { count: number } }> {
+  const ask = (): Promise<Reply> => replyTo(caller, endpoint, { maxTokens: SEARCH_REPLY_TOKENS, ...question }, true);
+  const reply = await retryingRateLimits(ask, caller.signal);
+  return { text: answerOf(reply).text, search: { ...reply.search, count: reply.tokens.searches ?? 0 } };
+}
+
+async function replyTo(caller: Caller, endpoint: Endpoint, question: SideRequest, searchesWeb = false): Promise<Reply> {
   const reply = new Reply();
   const limited = withLimit(endpoint, question.maxTokens);
-  const request = requestOf(question, await maskerForSideRequest(caller));
+  const request = { ...requestOf(question, await maskerForSideRequest(caller)), searchesWeb };
   await withinBudgets(caller, { endpoint: limited, request, reply }, (stream) =>
     stream().finally(() => recordUsage(caller, endpoint, reply)),
   );
   caller.signal.throwIfAborted();
-  return answerOf(reply);
+  return reply;
 }
 
 type SessionlessCaller = Pick<Caller, "services" | "signal" | "isExempt">;
@@ -196,7 +214,7 @@ export async function askCheapModel(
 }
 
 /** A title is asked for at the same moment as the first reply, and some accounts allow one request at a time. */
-async function retryingRateLimits(ask: () => Promise<string>, signal: AbortSignal): Promise<string> {
+async function retryingRateLimits<T>(ask: () => Promise<T>, signal: AbortSignal): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
       return await ask();

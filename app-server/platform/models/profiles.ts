@@ -27,6 +27,11 @@ export interface ProviderProfile {
   isLocal?: boolean;
   /** The first is the main model when there is a key and no choice. */
   suggestions: string[];
+  /**
+   * It has a web search of its own, in its usual API. At an address that is not its own, only `models` are assumed to
+   * have it.
+   */
+  webSearch?: { priceUsd: number; models: RegExp };
   /** They hold for all of its models, and win over a family's. */
   rules?: ModelRules;
 }
@@ -47,6 +52,7 @@ export const PROVIDER_PROFILES = {
     apiKeyEnv: "ANTHROPIC_API_KEY",
     keysUrl: "https://platform.claude.com/settings/keys",
     host: /^api\.anthropic\.com$/,
+    webSearch: { priceUsd: 0.01, models: /^claude-/ },
     suggestions: ["claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5", "claude-fable-5-2"],
   },
   openai: {
@@ -54,6 +60,7 @@ export const PROVIDER_PROFILES = {
     title: "OpenAI",
     api: "openai",
     host: /(^|\.)api\.openai\.com$/,
+    webSearch: { priceUsd: 0.01, models: /^(gpt-\d|o\d)/ },
     suggestions: ["gpt-5.6-terra", "gpt-5.6-sol", "gpt-5.6-luna"],
     rules: { limitField: "max_completion_tokens", maxTools: 128 },
   },
@@ -77,6 +84,8 @@ export const PROVIDER_PROFILES = {
     keysUrl: "https://openrouter.ai/settings/keys",
     hasSignIn: true,
     host: /(^|\.)openrouter\.ai$/,
+    // The price depends on the model. OpenRouter reports what it has charged, so this serves only to reserve.
+    webSearch: { priceUsd: 0.01, models: /\// },
     suggestions: ["anthropic/claude-sonnet-5.5", "openai/gpt-5.6-terra", "google/gemini-3.8-flash"],
     // OpenRouter translates these for each model itself.
     rules: { marksToolResults: true, effortWithTools: undefined, needsThoughtSignature: false },

@@ -1,3 +1,4 @@
+import { keyVariableOf } from "../../../shared/features/web/settings";
 import { TillerError } from "../../../shared/protocol/errors";
 import { BaseUrl, tiers, type Api } from "../../../shared/protocol/model";
 import type { ProviderSettings, Settings } from "../settings/schema";
@@ -128,6 +129,7 @@ export function commandVariables(variables: NodeJS.ProcessEnv, settings: Setting
   const hidden = new Set([
     ...keys,
     ...secrets,
+    keyVariableOf(settings.webSearch),
     ...REPOSITORY_VARIABLES,
     "ANTHROPIC_AUTH_TOKEN",
     "TILLER_TOKEN",

@@ -1,5 +1,6 @@
 import type { ReplyPart, StopReason, Usage } from "../../../shared/protocol/model";
 import { ThinkTagSplitter } from "./repair/think-tags";
+import type { SearchOutcome } from "./web-search";
 
 export type TextPart = Extract<ReplyPart, { type: "text" | "reasoning" }>;
 export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
@@ -7,13 +8,14 @@ export type CallPart = Extract<ReplyPart, { type: "toolCall" }>;
 /** A reply as it streams in. The caller owns it, and so keeps what has arrived if the stream is stopped. */
 export class Reply {
   readonly parts: ReplyPart[] = [];
-  /** `chargedUsd` is the cost that the provider reports, if it does. */
-  readonly tokens: Omit<Usage, "costUsd" | "isEstimate"> & { chargedUsd?: number } = {
+  /** `chargedUsd` is the cost that the provider reports, if it does. Web `searches` are charged beside the tokens. */
+  readonly tokens: Omit<Usage, "costUsd" | "isEstimate"> & { chargedUsd?: number; searches?: number } = {
     inputTokens: 0,
     cacheReadTokens: 0,
     cacheWriteTokens: 0,
     outputTokens: 0,
   };
+  readonly search: SearchOutcome = { cited: new Map(), found: new Map() };
   stopReason: StopReason | undefined;
   /** The provider's explanation of a refusal. */
   stopDetail: string | undefined;
@@ -66,6 +68,11 @@ export class Reply {
     call.arguments += text;
     this.noteActivity(text);
     if (/\S/.test(text)) this.onArguments?.(call);
+  }
+
+  addSource(kind: "cited" | "found", { url, title }: { url?: string | null; title?: string | null }): void {
+    if (url) this.search[kind].set(url, title ?? "");
+    this.lastActivityAt = Date.now();
   }
 
   startCall(callId: string, name: string): CallPart {

@@ -27,6 +27,8 @@ export interface ModelRequest {
   /** Base64 by blob id. An image that is not here is one that this model cannot take. */
   imageData?: ReadonlyMap<string, string>;
   effort: Effort;
+  /** The model is given the provider's own web search, in place of `tools`. */
+  searchesWeb?: boolean;
   /** The same for requests that share a prefix. */
   cacheKey: string;
 }

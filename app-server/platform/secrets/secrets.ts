@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { keyVariableOf } from "../../../shared/features/web/settings";
 import { REGENERABLE_FOLDERS } from "../../../shared/state/regenerable";
 import type { Environment } from "../environment/environment";
 import type { Keys } from "../models/keys";
@@ -67,7 +68,8 @@ export class Secrets {
     mcpServers,
     triggers,
     network,
-  }: Pick<Settings, "providers" | "mcpServers" | "triggers" | "network">): void {
+    webSearch,
+  }: Pick<Settings, "providers" | "mcpServers" | "triggers" | "network" | "webSearch">): void {
     for (const { apiKeyEnv, baseUrl, headers, query } of this.unlearned(providers)) {
       if (apiKeyEnv) this.learnKey(apiKeyEnv, this.variables[apiKeyEnv]);
       this.learnNamed({ baseUrl, ...headers, ...query });
@@ -84,7 +86,9 @@ export class Secrets {
     }
     for (const { secretEnv } of this.unlearned(triggers?.sources))
       if (secretEnv) this.learnKey(secretEnv, this.variables[secretEnv]);
-    this.learnNamed({ proxy: network?.proxy });
+    const searchKey = keyVariableOf(webSearch);
+    if (searchKey) this.learnKey(searchKey, this.variables[searchKey]);
+    this.learnNamed({ proxy: network?.proxy, url: webSearch?.url });
   }
 
   /** Learns the credentials among named values, such as a shell's variables. */

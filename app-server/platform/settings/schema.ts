@@ -1,10 +1,12 @@
 import * as z from "zod";
+import { BrowserSettings } from "../../../shared/features/browser/settings";
 import { Buddy } from "../../../shared/features/buddy/settings";
 import { InitiativeOptions } from "../../../shared/features/initiative/settings";
 import { MemorySettings } from "../../../shared/features/memory/settings";
 import { SpeculationSettings } from "../../../shared/features/speculation/settings";
 import { TriggerSettings } from "../../../shared/features/triggers/settings";
 import { WatchdogSettings } from "../../../shared/features/watchdog/settings";
+import { WebSearchSettings } from "../../../shared/features/web/settings";
 import { McpServerSettings } from "../../../shared/protocol/client-tools";
 import { Api, BaseUrl, Effort, ModelRef, SpendCap } from "../../../shared/protocol/model";
 import { PermissionMode, Rule } from "../../../shared/protocol/permissions";
@@ -51,6 +53,10 @@ export const ProviderSettings = z.strictObject({
     .describe("A shell command that prints the key. It runs again when the key is refused."),
   apiKeyHeader: z.string().optional().describe("The header for the key, such as `api-key`. Default: a bearer token."),
   needsKey: z.boolean().optional().describe("Wait for a key from a client, rather than send requests without one."),
+  webSearch: z
+    .boolean()
+    .optional()
+    .describe("Whether it has a web search of its own. Default: true for Anthropic, OpenAI and OpenRouter."),
   headers: Texts.optional(),
   query: Texts.optional().describe("Added to each request's address, such as Azure's `api-version`."),
   firstTokenSeconds: seconds
@@ -155,6 +161,8 @@ export const Settings = z.strictObject({
     })
     .optional(),
   network: NetworkSettings.optional(),
+  webSearch: WebSearchSettings.optional(),
+  browser: BrowserSettings.optional(),
   mcpServers: McpServers.optional(),
   hooks: Hooks.optional(),
   worktree: WorktreeSettings.optional(),

@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { AFTER_TEXT, bearerOf, contentOf, halvesOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+import {
+  AFTER_TEXT,
+  bearerOf,
+  contentOf,
+  halvesOf,
+  namedFrame,
+  sealOf,
+  searchToolsIn,
+  TOKENS,
+  wordsOf,
+  type Wire,
+} from "./wire";
 
 /** These models sign what came before a thinking block too: the instructions, the tools and the earlier messages. */
 function signatureOf(thinking: string, { model, system, tools, messages }, position = messages.length) {
@@ -9,6 +20,8 @@ function signatureOf(thinking: string, { model, system, tools, messages }, posit
   const prefix = JSON.stringify([system, tools, messages.slice(0, position)], withoutMarkers);
   return `${sealOf(thinking)}.${createHash("sha256").update(prefix).digest("hex")}`;
 }
+
+const searchesIn = (body) => searchToolsIn(body, "web_search_20250305", ["name", "max_uses"]);
 
 export const anthropic: Wire = {
   path: "/v1/messages",
@@ -27,7 +40,9 @@ export const anthropic: Wire = {
         assert.equal(signature, signatureOf(thinking, body, position), "a thinking block has an invalid signature");
     });
     body.messages.forEach(({ role }, index) => assert.equal(role, index % 2 ? "assistant" : "user"));
-    for (const { input_schema: schema } of body.tools ?? []) {
+    for (const { name } of searchesIn(body)) assert.equal(name, "web_search");
+    const tools = (body.tools ?? []).filter((tool) => !searchesIn(body).includes(tool));
+    for (const { input_schema: schema } of tools) {
       assert.ok(schema.type === "object" && !schema.oneOf && !schema.anyOf && !schema.allOf, "invalid input_schema");
     }
     if (body.thinking?.type === "enabled") {
@@ -52,10 +67,10 @@ export const anthropic: Wire = {
         return { role: "tool", ...contentOf(block.content), callId: block.tool_use_id };
       });
     });
-    return { system: body.system?.[0].text ?? "", tools: (body.tools ?? []).map(({ name }) => name), messages };
+    return { system: body.system?.[0].text ?? "", tools: tools.map(({ name }) => name), messages };
   },
 
-  *frames({ id, model, body, reasoning, text, calls }) {
+  *frames({ id, model, body, reasoning, text, calls, sources }) {
     let index = -1;
     const start = (content_block) => namedFrame("content_block_start", { index: ++index, content_block });
     const delta = (fields) => namedFrame("content_block_delta", { index, delta: fields });
@@ -71,7 +86,21 @@ export const anthropic: Wire = {
       yield delta({ type: "signature_delta", signature: signatureOf(reasoning, body) });
       yield stop();
     }
+    const results = Array.isArray(sources) ? sources : [];
+    if (sources) {
+      assert.ok(searchesIn(body).length, "the request has no search tool");
+      yield start({ type: "server_tool_use", id: "srvtoolu_1", name: "web_search", input: {} });
+      yield delta({ type: "input_json_delta", partial_json: '{"query":"a query"}' });
+      yield stop();
+      const content = Array.isArray(sources)
+        ? sources.map((source) => ({ type: "web_search_result", ...source, encrypted_content: "x", page_age: null }))
+        : { type: "web_search_tool_result_error", error_code: sources };
+      yield start({ type: "web_search_tool_result", tool_use_id: "srvtoolu_1", content });
+      yield stop();
+    }
     if (text) yield start({ type: "text", text: "" });
+    for (const source of results)
+      yield delta({ type: "citations_delta", citation: { type: "web_search_result_location", ...source } });
     for (const word of wordsOf(text)) yield delta({ type: "text_delta", text: word });
     yield AFTER_TEXT;
     if (text) yield stop();
@@ -81,7 +110,11 @@ export const anthropic: Wire = {
       yield stop();
     }
     const stop_reason = calls.length ? "tool_use" : "end_turn";
-    yield namedFrame("message_delta", { delta: { stop_reason }, usage: { output_tokens: TOKENS.output } });
+    const server_tool_use = sources && { web_search_requests: Number(Array.isArray(sources)) };
+    yield namedFrame("message_delta", {
+      delta: { stop_reason },
+      usage: { output_tokens: TOKENS.output, server_tool_use },
+    });
     yield namedFrame("message_stop");
   },
 };

@@ -9,7 +9,9 @@ type Format = "anthropic" | "responses" | "chat";
 const repliesIn = ({ messages }) => messages.filter(({ role }) => role === "assistant");
 const effortOf = (body) => body.reasoning_effort ?? body.reasoning?.effort ?? body.output_config?.effort;
 const schemasOf = ({ tools = [] }) =>
-  tools.filter(({ type }) => type !== "custom").map((tool) => tool.input_schema ?? (tool.function ?? tool).parameters);
+  tools
+    .filter(({ type = "function" }) => type === "function")
+    .map((tool) => tool.input_schema ?? (tool.function ?? tool).parameters);
 
 /** A schema and all the schemas within it. */
 function withInner(schema) {

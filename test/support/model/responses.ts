@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
-import { AFTER_TEXT, bearerOf, contentOf, namedFrame, sealOf, TOKENS, wordsOf, type Wire } from "./wire";
+import { AFTER_TEXT, bearerOf, contentOf, namedFrame, sealOf, searchToolsIn, TOKENS, wordsOf, type Wire } from "./wire";
 
 const ID_PREFIXES = { reasoning: /^rs_/, message: /^msg_/, function_call: /^fc_/, custom_tool_call: /^ctc_/ };
+
+const searchesIn = (body) => searchToolsIn(body, "web_search", ["filters", "search_context_size"]);
 
 export const responses: Wire = {
   path: "/v1/responses",
@@ -9,7 +11,8 @@ export const responses: Wire = {
   error: (message) => ({ error: { message } }),
 
   read(body) {
-    for (const tool of body.tools ?? []) {
+    const tools = (body.tools ?? []).filter((tool) => !searchesIn(body).includes(tool));
+    for (const tool of tools) {
       if (tool.type === "function") assert.equal(typeof tool.strict, "boolean");
       else assert.deepEqual(Object.keys(tool), ["type", "name", "description"]);
       assert.ok(tool.type === "function" || /gpt-[5-9]/.test(body.model), "Invalid value: 'custom'");
@@ -33,10 +36,10 @@ export const responses: Wire = {
       } else if (item.role === "assistant") assistant().text += item.content[0].text ?? item.content;
       else messages.push({ role: item.role, ...contentOf(item.content) });
     }
-    return { system: body.instructions, tools: (body.tools ?? []).map(({ name }) => name), messages };
+    return { system: body.instructions, tools: tools.map(({ name }) => name), messages };
   },
 
-  *frames({ id, model, reasoning, text, calls, body }) {
+  *frames({ id, model, reasoning, text, calls, body, sources }) {
     let output_index = 0;
     const done = (item) => namedFrame("response.output_item.done", { output_index: output_index++, item });
 
@@ -48,10 +51,24 @@ export const responses: Wire = {
       const summary = [{ type: "summary_text", text: reasoning }];
       yield done({ type: "reasoning", id: `rs_${id}`, summary, encrypted_content: sealOf(reasoning) });
     }
+    const results = Array.isArray(sources) ? sources : [];
+    if (sources) {
+      assert.ok(searchesIn(body).length, "the request has no search tool");
+      const listed = body.include?.includes("web_search_call.action.sources") ? results : undefined;
+      const action = { type: "search", query: "a query", sources: listed?.map(({ url }) => ({ type: "url", url })) };
+      const status = Array.isArray(sources) ? "completed" : "failed";
+      yield done({ type: "web_search_call", id: `ws_${id}`, status, action });
+    }
+    const annotations = results.map((source) => ({ type: "url_citation", start_index: 0, end_index: 1, ...source }));
     for (const delta of wordsOf(text)) yield namedFrame("response.output_text.delta", { output_index, delta });
     yield AFTER_TEXT;
     if (text)
-      yield done({ type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text }] });
+      yield done({
+        type: "message",
+        id: `msg_${id}`,
+        role: "assistant",
+        content: [{ type: "output_text", text, annotations }],
+      });
     for (const call of calls) {
       if (body.tools?.some(({ type, name }) => type === "custom" && name === call.name)) {
         const { input } = JSON.parse(call.json);

@@ -7,6 +7,8 @@ export interface Reply {
   text?: string;
   /** `input` is sent as it is when it is a string, which is how a test writes broken JSON. */
   calls?: { name: string; input: unknown }[];
+  /** What the provider's own web search finds, or the code of its failure. The request must have asked for a search. */
+  sources?: { url: string; title: string }[] | string;
   /** Awaited after each word. */
   pace?: () => Promise<unknown>;
   /** Awaited after the text, with the stream still open. */

@@ -2,7 +2,7 @@
 
 import { imageSize } from "image-size";
 import assert from "node:assert/strict";
-import type { SeenRequest } from "./script";
+import type { Reply, SeenRequest } from "./script";
 
 /** Every reply reports these counts. The input includes the cached tokens. */
 export const TOKENS = { input: 1200, cached: 1000, output: 50 };
@@ -14,6 +14,7 @@ export interface Streamed {
   body;
   reasoning?: string;
   text?: string;
+  sources?: Reply["sources"];
   calls: { id: string; name: string; json: string }[];
 }
 
@@ -52,4 +53,14 @@ export function contentOf(content) {
     return data;
   });
   return { text: content.map(({ text = "" }) => text).join(""), images };
+}
+
+/** The tools that the provider runs itself. Each API has its own type for a web search, with its own fields. */
+export function searchToolsIn({ tools = [] }, type: string, fields: string[]) {
+  const own = tools.filter((tool) => ![undefined, "function", "custom"].includes(tool.type));
+  for (const tool of own) {
+    assert.equal(tool.type, type, "the type of a server tool is unknown");
+    for (const field of Object.keys(tool)) assert.ok(["type", ...fields].includes(field), `${field} is unknown`);
+  }
+  return own;
 }

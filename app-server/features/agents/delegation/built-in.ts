@@ -2,7 +2,7 @@ import type { AgentDefinition } from "../../../../shared/protocol/agent";
 
 export const DEFAULT_AGENT = "general-purpose";
 
-const READ_ONLY_TOOLS = ["Read", "Glob", "Grep", "LookUp", "WebFetch", "Skill"];
+const READ_ONLY_TOOLS = ["Read", "Glob", "Grep", "LookUp", "WebFetch", "WebSearch", "Skill"];
 
 export const BUILT_IN_AGENTS: AgentDefinition[] = [
   { name: DEFAULT_AGENT, description: "Any task, with your tools", instructions: "" },

@@ -13,6 +13,7 @@ import {
   type ModelRequest,
 } from "../request";
 import { sends, withoutOmitted, type ModelRules } from "../rules";
+import { MAX_SEARCHES } from "../web-search";
 
 export type Body = Omit<Anthropic.MessageCreateParamsStreaming, "thinking"> & {
   thinking?: Anthropic.Beta.BetaThinkingConfigParam;
@@ -46,6 +47,10 @@ export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
     stream: true,
     ...(request.system && { system: [{ type: "text", text: request.system, ...marker }] }),
     ...(tools.length > 0 && { tools }),
+    // Later versions of this tool run code to filter the results, which not every model can.
+    ...(request.searchesWeb && {
+      tools: [{ type: "web_search_20250305", name: "web_search", max_uses: MAX_SEARCHES }],
+    }),
     messages,
     ...(sends(rules, "thinking") && thinkingOf(rules, request, max_tokens, messages)),
   };

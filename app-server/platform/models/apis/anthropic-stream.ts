@@ -78,6 +78,7 @@ class Message {
     tokens.cacheWriteTokens = usage.cache_creation_input_tokens;
     tokens.inputTokens = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
     tokens.outputTokens = usage.output_tokens;
+    if (reported?.server_tool_use) tokens.searches = reported.server_tool_use.web_search_requests;
   }
 
   startBlock(index: number, block: Anthropic.ContentBlock): void {
@@ -86,6 +87,7 @@ class Message {
   }
 
   extendBlock(index: number, delta: Anthropic.RawContentBlockDelta): void {
+    if (delta.type === "citations_delta") return this.cite(delta.citation);
     // Some gateways send text without opening its block.
     if (!this.parts.has(index) && delta.type === "text_delta") this.parts.set(index, this.reply.startText("text"));
     const part = this.parts.get(index);
@@ -116,7 +118,12 @@ class Message {
     if (block.type === "text") {
       const part = reply.startText("text");
       reply.write(part, block.text);
+      for (const citation of block.citations ?? []) this.cite(citation);
       return part;
+    }
+    if (block.type === "web_search_tool_result") {
+      if (Array.isArray(block.content)) for (const result of block.content) reply.addSource("found", result);
+      else reply.search.failure = block.content.error_code;
     }
     if (block.type !== "thinking" && block.type !== "redacted_thinking") return undefined;
     const part = reply.startText("reasoning");
@@ -124,6 +131,10 @@ class Message {
     if (block.type === "thinking" && this.hasProgressNotes) this.undecided = part;
     if (block.type === "thinking" && block.thinking) this.addThinking(part, block.thinking);
     return part;
+  }
+
+  private cite(citation: Anthropic.TextCitation): void {
+    if (citation.type === "web_search_result_location") this.reply.addSource("cited", citation);
   }
 
   private addThinking(part: TextPart, text: string): void {

@@ -15,6 +15,7 @@ import {
   type ModelRequest,
 } from "../request";
 import { sends, withoutOmitted, type ModelRules } from "../rules";
+import { MAX_SEARCHES } from "../web-search";
 
 export type Body = OpenAI.ChatCompletionCreateParamsStreaming;
 type Message = OpenAI.ChatCompletionMessageParam;
@@ -31,6 +32,8 @@ interface SentReply {
 const NO_THOUGHT_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 /** It stands between a tool's result and the user's next message, for models that allow no other order. */
 const REPLY_AFTER_TOOLS = "I have the results.";
+/** Chat Completions has no search tool of its own. */
+const OPENROUTER_SEARCH = { type: "openrouter:web_search", parameters: { max_uses: MAX_SEARCHES } };
 
 export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
   const { rules } = endpoint;
@@ -47,6 +50,7 @@ export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
     [rules.limitField ?? "max_tokens"]: outputLimitOf(endpoint, request.effort),
     ...(effort !== "default" && { reasoning_effort: effort }),
     ...(tools.length > 0 && { tools }),
+    ...(request.searchesWeb && { tools: [OPENROUTER_SEARCH as unknown as OpenAI.ChatCompletionTool] }),
     messages,
   });
 }

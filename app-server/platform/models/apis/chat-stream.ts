@@ -20,6 +20,7 @@ type Usage = OpenAI.CompletionUsage & {
   /** OpenRouter's charge. With the user's own key for the model's provider, that provider charges the rest. */
   cost?: unknown;
   is_byok?: boolean;
+  server_tool_use?: { web_search_requests?: number } | null;
   cost_details?: { upstream_inference_cost?: unknown } | null;
 };
 
@@ -27,6 +28,7 @@ interface Delta {
   /** Mistral sends a list of parts, with its reasoning among them. */
   content?: string | ContentPart[] | null;
   refusal?: string | null;
+  annotations?: { url_citation?: { url?: string; title?: string } }[] | null;
   tool_calls?: CallDelta[] | null;
   function_call?: CallDelta["function"];
   /** DeepSeek, llama.cpp and older vLLM use this field, and get it back. */
@@ -96,6 +98,7 @@ export async function readStream(response: Response, reply: Reply): Promise<void
       reply.write(text, content);
     }
     isDeclined ||= Boolean(delta.refusal);
+    for (const { url_citation = {} } of delta.annotations ?? []) reply.addSource("cited", url_citation);
     for (const call of delta.tool_calls ?? []) addToCall(reply, calls, call);
     if (delta.function_call && !delta.tool_calls?.length) addToCall(reply, calls, { function: delta.function_call });
 
@@ -209,6 +212,7 @@ function count({ tokens }: Reply, usage: Usage): void {
     details?.cache_write_tokens,
     usage.cache_creation_input_tokens,
   );
+  if (usage.server_tool_use) tokens.searches = highest(usage.server_tool_use.web_search_requests);
   if (typeof usage.cost === "number" && Number.isFinite(usage.cost) && usage.cost >= 0)
     tokens.chargedUsd = usage.cost + highest(0, usage.is_byok && usage.cost_details?.upstream_inference_cost);
 }

@@ -14,6 +14,7 @@ import {
   type ModelRequest,
 } from "../request";
 import { withoutOmitted } from "../rules";
+import { MAX_SEARCHES } from "../web-search";
 
 export type Body = Responses.ResponseCreateParamsStreaming;
 type Item = Responses.ResponseInputItem;
@@ -45,6 +46,11 @@ export function bodyOf(endpoint: Endpoint, request: ModelRequest): Body {
     ...((effort !== "default" || rules.reasons) && {
       reasoning: withoutOmitted(rules, { summary: "auto" as const, ...(effort !== "default" && { effort }) }),
       include: ["reasoning.encrypted_content"],
+    }),
+    ...(request.searchesWeb && {
+      tools: [{ type: "web_search" as const }],
+      max_tool_calls: MAX_SEARCHES,
+      include: ["web_search_call.action.sources" as const],
     }),
   });
 }

@@ -118,7 +118,10 @@ class Output {
       this.complete(part, content.map((one) => (one.type === "refusal" ? one.refusal : one.text)).join(""));
       this.isDeclined ||= content.some(({ type }) => type === "refusal");
       if (content.length) part.native = item;
+      for (const note of content.flatMap((one) => (one.type === "output_text" && one.annotations) || []))
+        if (note.type === "url_citation") this.reply.addSource("cited", note);
     }
+    if (item.type === "web_search_call") this.addSearch(item);
     // Nothing is stored at the provider, so reasoning can only go back in its encrypted form.
     if (item.type === "reasoning" && item.encrypted_content) this.textAt(place, "reasoning").native = item;
   }
@@ -146,6 +149,17 @@ class Output {
     }
     if (this.isDeclined || incomplete_details?.reason === "content_filter") reply.stopReason = "refusal";
     else reply.stopReason = status === "incomplete" || incomplete_details?.reason ? "maxTokens" : "done";
+  }
+
+  /** Opening a page that a search has found is not charged. */
+  private addSearch({ status, action }: Partial<Responses.ResponseFunctionWebSearch>): void {
+    const { reply } = this;
+    if (status === "failed") reply.search.failure = "it gave no reason";
+    else if (action?.type === "open_page") reply.addSource("found", action);
+    else if (action?.type !== "find_in_page") {
+      reply.tokens.searches = (reply.tokens.searches ?? 0) + 1;
+      for (const source of action?.sources ?? []) reply.addSource("found", source);
+    }
   }
 }
 
