@@ -3,7 +3,7 @@
 import { machines, startClusterNode } from "./cluster/server";
 import { startAppServer, withEveryMethod, type CreateAppServer } from "./core/app-server";
 import type { Backend } from "./core/backend";
-import { approvals, commands, compaction, inbox, proposals, sessions } from "./core/core-features";
+import { approvals, commands, compaction, inbox, proposals, sessions, terminals } from "./core/core-features";
 import type { Feature } from "./core/feature";
 import type { FeatureHost } from "./core/feature-host";
 import { localBackend } from "./core/local-backend";
@@ -85,6 +85,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     inboxFeature,
     compaction(services, inboxFeature),
     commands(services, host),
+    terminals(services),
     approvals(services),
     proposals(services),
     // A remote job's checkout comes before all other hooks, which expect the folder to be there.

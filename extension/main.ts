@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { AgentMonitor } from "./agents/monitor";
 import { ChatView } from "./chat/chat-view";
+import { CommandTerminals } from "./chat/command-terminals";
 import { Reader } from "./chat/reader";
 import { registerQuickFix, type Fix } from "./editor/fix-action";
 import { attachToDaemon, attachToTeamServer, reportSaves } from "./editor/attach";
@@ -79,7 +80,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
-  const chatDependencies = { server, setup, current, changes, rewind, branches };
+  const terminals = new CommandTerminals(server);
+  const chatDependencies = { server, setup, current, changes, rewind, branches, terminals };
   const chat = new ChatView(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
@@ -135,6 +137,7 @@ export function activate(context: vscode.ExtensionContext): void {
     findings,
     rewind,
     branches,
+    terminals,
     mcp,
     monitor,
     proposals,

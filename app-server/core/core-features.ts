@@ -5,6 +5,7 @@ import type { commandMethods } from "../../shared/protocol/command";
 import type { contextMethods } from "../../shared/protocol/context";
 import type { proposalMethods } from "../../shared/protocol/proposal";
 import type { sessionMethods } from "../../shared/protocol/session-methods";
+import type { terminalMethods } from "../../shared/protocol/terminal";
 import type { turnMethods } from "../../shared/protocol/turn-methods";
 import type { Feature } from "./feature";
 import type { FeatureHost } from "./feature-host";
@@ -71,6 +72,17 @@ export function commands(services: Services, host: FeatureHost): Feature<keyof t
       routes: ["command/*", "background/*"],
       table: async () => (await import("../../shared/protocol/command")).commandMethods,
       handlers: async () => (await import("./agent/command-methods")).commandHandlers(services, host),
+    },
+  };
+}
+
+export function terminals(services: Services): Feature<keyof typeof terminalMethods> {
+  return {
+    name: "terminals",
+    methods: {
+      routes: ["terminal/*"],
+      table: async () => (await import("../../shared/protocol/terminal")).terminalMethods,
+      handlers: async () => (await import("./agent/terminal-methods")).terminalHandlers(services),
     },
   };
 }

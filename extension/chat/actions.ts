@@ -17,6 +17,7 @@ import type { CurrentSession } from "../sessions/current-session";
 import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
+import type { CommandTerminals } from "./command-terminals";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
@@ -27,6 +28,7 @@ export interface ChatDependencies {
   changes: Changes;
   rewind: Rewind;
   branches: BranchTree;
+  terminals: CommandTerminals;
 }
 
 export function chatActions({
@@ -35,6 +37,7 @@ export function chatActions({
   current,
   rewind,
   branches,
+  terminals,
 }: ChatDependencies): Omit<ChatActions, "ready" | "typed" | "press"> {
   /** The current session, if relative paths start from its folders. Otherwise they start from the window's folders. */
   function sessionWithFolders(): SessionState | undefined {
@@ -79,6 +82,7 @@ export function chatActions({
     },
     connectProvider: (choice) => setup.connectProvider(choice).catch(problemOf),
     signIn: (params) => setup.signIn(params),
+    openCommand: async (command) => terminals.open(command),
     openSession: (sessionId) => goTo("tiller.openSession", sessionId),
     reviewSession: (sessionId) => goTo("tiller.reviewSession", sessionId),
     copy: async (text) => vscode.env.clipboard.writeText(text),

@@ -16,6 +16,13 @@ export interface Selection {
   endLine: number;
 }
 
+/** A command that an editor terminal can show. */
+export interface RunningCommand {
+  sessionId: string;
+  callId: string;
+  command: string;
+}
+
 export type Options = Pick<Params<"session/create">, "model" | "effort" | "permissionMode" | "bringUncommitted">;
 
 /** What the chat shows besides the session. */
@@ -107,6 +114,7 @@ export interface ChatActions {
   searchFiles(query: string): Promise<string[]>;
   existingFiles(paths: string[]): Promise<string[]>;
   openFile(path: string, line?: number): Promise<void>;
+  openCommand(command: RunningCommand): Promise<void>;
   openSession(sessionId: string): Promise<void>;
   reviewSession(sessionId: string): Promise<void>;
   copy(text: string): Promise<void>;

@@ -29,7 +29,7 @@ export function jobApprovalCommands(teamServer: TeamServer, reader: Reader): Com
 }
 
 function pageOf(approval: Approval): ReaderPage {
-  const { access, subject, reason, diff, plan, questions = [] } = approval;
+  const { access, subject, folder, reason, diff, plan, questions = [] } = approval;
   const exact = access === "execute" || access === "fetch" ? subject : (diff?.lines.join("\n") ?? approval.arguments);
   const button = (label: string, decision: Decision["decision"]): Button => ({
     label,
@@ -42,6 +42,7 @@ function pageOf(approval: Approval): ReaderPage {
     title: t("A remote job asks"),
     sections: [
       { text: requestOf(approval), markdown: plan ?? (exact && fenced(revealHidden(exact), diff ? "diff" : "")) },
+      ...(folder ? [{ text: t("In the folder {0}", revealHidden(folder)) }] : []),
       ...questions.map(({ question, options = [] }) => ({ heading: question, text: options.map(describe).join("\n") })),
       { text: reason, buttons: [button(allow, "allow"), button(t("Deny"), "deny")] },
     ],

@@ -49,6 +49,7 @@ export const Approval = z
       .enum(["read", "write", "execute", "fetch", "call", "answer", "network"])
       .describe("With `network`, a sandboxed command is already running, and waits for the host in `subject`."),
     subject: z.string().describe("The exact command, the paths, the address or the MCP tool."),
+    folder: z.string().optional().describe("The folder in which a command runs, unless that is the session's own."),
     reason: z.string().describe("The reason why the call needs approval."),
     description: z.string().optional().describe("The model's own description of a command, which may be wrong."),
     offersEditMode: z.boolean().optional().describe("Edit mode would allow this edit, so a card can offer that mode."),

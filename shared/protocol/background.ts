@@ -16,6 +16,11 @@ export const BackgroundCommand = z
       .optional()
       .describe("A message moved the command to the background. Stopping the session ends it."),
     isStopping: z.boolean().optional().describe("The session was stopped, and the command has not ended yet."),
+    terminal: z
+      .object({ folder: z.string().describe("The folder in which it started."), isConfined: z.boolean() })
+      .optional()
+      .describe("The command was started with `tty`, so it takes input."),
+    wantsPassword: z.boolean().optional().describe("It waits for a password, which `terminal/write` can send."),
   })
   .meta({ id: "BackgroundCommand" });
 export type BackgroundCommand = z.infer<typeof BackgroundCommand>;

@@ -9,6 +9,7 @@ import { RecordedChange, RecordedFolder, StagedChange, Uncovered } from "./file-
 import { Image, ReplyPart, StopReason, ToolDefinition, Usage } from "./model";
 import { Proposal, ProposalStatus } from "./proposal";
 import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
+import { ShellState } from "./shell";
 import { RunningTask } from "./task";
 import { Todo } from "./todo";
 import { KnownFile, Message, TurnStatus } from "./turn";
@@ -149,6 +150,12 @@ export const eventPayloads = {
   "background.started": z
     .object(BackgroundCommand.shape)
     .describe("A command keeps running in the background after its call has returned."),
+  "background.prompted": z
+    .object({ callId: text, wantsPassword: z.boolean() })
+    .describe("A command in a terminal has begun or ceased to wait for a password."),
+  "shell.changed": z
+    .object({ shell: ShellState })
+    .describe("A command has changed the folder or the variables that the next one starts with."),
   "background.ended": z
     .object({ callId: text, outcome: text })
     .describe("A background command has ended, or is about to be stopped."),
@@ -204,7 +211,7 @@ export const eventPayloads = {
     .object({ files: z.array(z.object({ path: text })), owner: z.enum(["agent", "user"]) })
     .describe("The user has said who made the earlier unattributed changes to these files."),
   "conversation.rewound": z
-    .object({ toSeq: z.number(), todos: z.array(Todo), contextTokens: z.number() })
+    .object({ toSeq: z.number(), todos: z.array(Todo), shell: ShellState.optional(), contextTokens: z.number() })
     .describe("The conversation continues from `toSeq`, which is this event's parent. A view should subscribe again."),
   ...featureEvents,
 };
@@ -235,6 +242,12 @@ export const Delta = z
       .describe("The id of the model's attempt. If `kind` is `output`, it is the id of the tool call."),
     kind: z.enum(["text", "reasoning", "output", "call"]),
     text: z.string().describe("It is empty if `kind` is `call`."),
+    screen: z
+      .string()
+      .optional()
+      .describe(
+        "Set once a command redraws its output. It is the end of that output, to be shown in place of the text.",
+      ),
     call: z
       .object({ name: z.string(), characters: z.int() })
       .optional()

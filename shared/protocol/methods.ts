@@ -7,6 +7,7 @@ import { proposalMethods } from "./proposal";
 import { serverMethods } from "./server";
 import { sessionMethods } from "./session-methods";
 import { sessionNotifications } from "./session-notifications";
+import { terminalMethods } from "./terminal";
 import { turnMethods } from "./turn-methods";
 
 /** The whole contract. The server imports only its types, and loads each table when one of its methods is first called. */
@@ -17,6 +18,7 @@ export const methods = {
   ...approvalMethods,
   ...contextMethods,
   ...commandMethods,
+  ...terminalMethods,
   ...proposalMethods,
   ...featureMethods,
 };

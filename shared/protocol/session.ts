@@ -9,6 +9,7 @@ import { PermissionMode } from "./permissions";
 import { SessionKind } from "./session-kind";
 import { Assignment, SessionOptions, SessionOrigin } from "./session-options";
 import { SessionStatus } from "./session-status";
+import { ShellState } from "./shell";
 import { RunningTask } from "./task";
 import { Todo } from "./todo";
 import { Message, SlashCall, TurnStatus } from "./turn";
@@ -99,6 +100,7 @@ export const SessionState = z
     todos: z.array(Todo),
     rewinds: z.array(z.object({ seq: z.number(), toSeq: z.number() })),
     background: z.array(BackgroundCommand),
+    shell: ShellState.optional(),
     compactionFailures: z.number().describe("The number of compactions in a row that have failed."),
     usage: Usage,
     pricedUsd: z.number().describe("The cost of the requests whose price is known."),
@@ -121,6 +123,9 @@ export const SessionSummary = z
     branch: z.string().nullable(),
     status: SessionStatus,
     approval: Approval.pick({ approvalId: true, access: true, subject: true, asker: true }).nullable(),
+    passwordFor: BackgroundCommand.pick({ callId: true, command: true })
+      .optional()
+      .describe("A command that waits for a password."),
     proposals: z.number().describe("The number of pending proposals."),
     progress: z.number().optional().describe("For a task, this number grows with each step."),
     updatedAt: z.number(),

@@ -19,6 +19,10 @@ export function reduceBackground({ background, turn }: SessionState, event: Sess
       const { type: _, seq: _seq, id: _id, parentId: _parent, version: _version, at: _at, ...command } = event;
       return [...background, turn?.cancelRequested ? stopped(command) : command];
     }
+    case "background.prompted":
+      return background.map((one) =>
+        one.callId === event.callId ? { ...one, wantsPassword: event.wantsPassword } : one,
+      );
     case "background.ended":
       return background.filter(({ callId }) => callId !== event.callId);
     case "turn.cancelRequested":

@@ -9,7 +9,12 @@ export function addDelta(live: readonly Delta[], added: Delta): Delta[] {
   const { attemptId, kind, text } = added;
   const earlier = live.find((other) => other.attemptId === attemptId && other.kind === kind);
   const joined = (earlier?.text ?? "") + text;
-  const delta = { ...added, text: kind === "output" ? textTail(joined, LIVE_OUTPUT_CHARACTERS) : joined };
+  const screen = added.screen ?? earlier?.screen;
+  const delta = {
+    ...added,
+    ...(screen !== undefined && { screen }),
+    text: kind === "output" ? textTail(joined, LIVE_OUTPUT_CHARACTERS) : joined,
+  };
   if (earlier) return live.map((other) => (other === earlier ? delta : other));
   return [...live.filter((other) => [kind, other.kind].includes("output") || other.attemptId === attemptId), delta];
 }

@@ -240,11 +240,14 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         todos: event.todos ?? state.todos,
       };
     }
+    case "shell.changed":
+      return { shell: event.shell };
     case "conversation.rewound":
       return {
         inbox: state.inbox.filter(({ source }) => source === "user"),
         rewinds: [...state.rewinds, { seq: event.seq, toSeq: event.toSeq }],
         todos: event.todos,
+        shell: event.shell,
         context: { ...state.context, tokens: event.contextTokens },
         compactionFailures: 0,
         lastTurnStatus: null,

@@ -39,6 +39,7 @@ export function isActive(status: SessionStatus): boolean {
 export function summaryOf(state: SessionState): SessionSummary {
   const { sessionId, kind, project, title, label, pinned, archived, tags, metadata, cwd, worktree } = state;
   const [first] = state.approvals;
+  const asking = state.background.find(({ wantsPassword }) => wantsPassword);
   return {
     sessionId,
     kind,
@@ -55,6 +56,7 @@ export function summaryOf(state: SessionState): SessionSummary {
     approval: first
       ? { approvalId: first.approvalId, access: first.access, subject: first.subject, asker: first.asker }
       : null,
+    ...(asking && { passwordFor: { callId: asking.callId, command: asking.command } }),
     proposals: state.proposalIds.length,
     ...(state.lineage && { progress: state.seq }),
     updatedAt: state.updatedAt,

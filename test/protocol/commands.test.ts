@@ -5,7 +5,7 @@ import { createWorld } from "../support/world";
 
 const bash = (command, more = {}) => ["Bash", { command, ...more }];
 const BYPASS = { permissionMode: "bypassPermissions" };
-const idIn = ({ messages }) => /with the id (\S+)\./.exec(messages.map(({ text }) => text).join())[1];
+const idIn = ({ messages }) => /bash_id: (\w+)/.exec(messages.map(({ text }) => text).join())[1];
 
 describe("commands", () => {
   it("return unattended, whatever the user's pager and editor are", async () => {
@@ -104,7 +104,7 @@ describe("background commands", () => {
     await run("go");
     assert.match(
       app.model.lastText(),
-      /heard hello\n\(Still running\.\)\n+call_\w+: mkfifo.*Stopped\.\n.*None is running any more/s,
+      /heard hello\n\(Still running\.\)\n+These are running:\nbash_id: \w+ +mkfifo.*Stopped\.\n.*None is running any more/s,
     );
     assert.deepEqual((await state()).background, []);
   });

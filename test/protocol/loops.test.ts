@@ -80,7 +80,8 @@ describe("a model that gets nowhere", () => {
 
 describe("honest repetition", () => {
   const inBackground = callTools(bash("echo up; sleep 600", { run_in_background: true }));
-  const poll = ({ messages }) => callTool("BashOutput", { bash_id: /id (\w+)\./.exec(JSON.stringify(messages))[1] });
+  const poll = ({ messages }) =>
+    callTool("BashOutput", { bash_id: /bash_id: (\w+)/.exec(JSON.stringify(messages))[1] });
   const between = Array.from({ length: 12 }, (_, index) => [callTools(bash(`echo ${index}`)), read("a.txt")]).flat();
 
   for (const [name, script] of [

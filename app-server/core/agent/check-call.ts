@@ -6,6 +6,7 @@ import type { Draft } from "../../../shared/protocol/events";
 import type { ToolCall } from "../../../shared/protocol/model";
 import type { OpenCall } from "../../../shared/protocol/session";
 import { filesBinding } from "../../../shared/state/approvals";
+import { displayPath } from "../../platform/environment/paths";
 import { MaskedStream } from "../../platform/secrets/masked-stream";
 import { pathsOfAccess, subjectOfAccess, unsavedOf, type Access } from "../approvals/access";
 import { decide, readableFilter } from "../approvals/policy";
@@ -66,9 +67,11 @@ export async function checkCall(
     if (isAsked) return { isWaiting: true };
 
     const { versions, ...shown } = await previewOf(ready, context);
-    // An approval holds only for the versions of the files, or the list of unsaved files, that the user was shown.
+    // An approval holds only for what the user was shown: the files' versions, or a command's folder and unsaved files.
+    const folder = access.kind === "execute" && access.folder ? displayPath(context.workDir, access.folder) : undefined;
     const paths = pathsOfAccess(access).map(({ path }) => path);
-    const binding = "path" in access ? filesBinding(paths, versions) : unsavedOf(access).join("\n");
+    const binding =
+      "path" in access ? filesBinding(paths, versions) : [folder ?? [], unsavedOf(access)].flat().join("\n");
     if (answer?.binding === binding) return { ...open, ready, context, liveOutput, reason: "You allowed it." };
     return {
       draft: {
@@ -82,6 +85,7 @@ export async function checkCall(
         ...shown,
         access: access.kind,
         subject: subjectOfAccess(access, context.workDir),
+        folder,
         reason: answer && "path" in access ? "The file changed after you allowed this." : reason,
       },
     };

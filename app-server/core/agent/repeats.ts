@@ -99,7 +99,7 @@ export class RepeatDetector {
       if (score < FAILURES.warnAt) return undefined;
       return `(This same call has now failed ${times} times. Do something else, or the turn will be stopped.)`;
     }
-    const mayHaveChangedThings = diff ?? (call.name === "Bash" || call.name.startsWith("mcp__"));
+    const mayHaveChangedThings = diff ?? /^(Bash$|BashInput$|mcp__)/.test(call.name);
     if (mayHaveChangedThings) this.failures.clear();
     const { times, score } = this.count(this.successes, request + result, call.name, result);
     if (score < SUCCESSES.warnAt) return undefined;
@@ -183,9 +183,9 @@ function waitOf(call: ToolCall, { status, output }: SessionEvent<"tool.finished"
   return status === "ok" && ms >= SLOW_CALL_MS && call.name !== "Agent" ? MIN_WAIT_MS : 0;
 }
 
-/** Removes what differs on every call: timings, the call's own id, and the number in a new agent's name. */
-function withoutNoise({ callId, name }: ToolCall, output: string): string {
-  const text = output.replace(TIMINGS, "").replaceAll(`id ${callId}`, "");
+/** Removes what differs on every call: timings, a command's id, and the number in a new agent's name. */
+function withoutNoise({ name }: ToolCall, output: string): string {
+  const text = output.replace(TIMINGS, "").replace(/^bash_id: \w+$/m, "");
   return name === "Agent" ? text.replace(/-\d+(?=\.\)$| has started)/, "") : text;
 }
 

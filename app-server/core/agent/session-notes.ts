@@ -1,20 +1,44 @@
+import { resolve } from "node:path";
+import { firstOf } from "../../../shared/state/wording";
 import { textHead } from "../../../shared/util/truncate";
+import { bashIdOf } from "../sessions/background";
 import { describePermissions } from "./permissions-note";
 import type { ContextNote, ContextSource, Step } from "./step";
+
+const MAX_NAMED_VARIABLES = 20;
 
 /** Facts about the session. They are kept out of the system prompt, so that all sessions share one cached prompt. */
 export function sessionNotes(): ContextSource {
   let workspace: ContextNote | undefined;
   return async (step) => {
     workspace ??= { key: "workspace", text: await describeWorkspace(step) };
-    return [workspace, { key: "permissions", text: await describePermissions(step) }, ...backgroundNote(step)];
+    const permissions = { key: "permissions", text: await describePermissions(step) };
+    return [workspace, permissions, ...shellNote(step), ...backgroundNote(step)];
   };
+}
+
+/** There is no note until a command has changed its folder or exported a variable. */
+function shellNote({ state: { shell, workDir }, conversation }: Step): ContextNote[] {
+  const key = "shell";
+  const { folder = ".", variables = [] } = shell ?? {};
+  const names = firstOf(
+    variables.filter((name) => !name.startsWith("_")),
+    MAX_NAMED_VARIABLES,
+  ).join(", ");
+  if (folder === "." && !names && !conversation.context.has(key)) return [];
+  const facts = [
+    folder === "."
+      ? "Commands start in the working folder."
+      : `Commands now start in ${resolve(workDir, folder)}. The other tools' relative paths still start at the working folder.`,
+    names && `Variables that carry over, except to commands that run unasked because they only read: ${names}.`,
+  ];
+  return [{ key, text: facts.filter(Boolean).join("\n") }];
 }
 
 /** There is no note until the session has had a background command. */
 function backgroundNote({ state: { background }, conversation }: Step): ContextNote[] {
   const key = "background commands";
-  const running = background.map(({ callId, command }) => `${callId}: ${textHead(command, 200)}`).join("\n");
+  const running = background.map(({ callId, command }) => `${bashIdOf(callId)}: ${textHead(command, 200)}`).join("\n");
   return running || conversation.context.has(key) ? [{ key, text: running || "None is running any more." }] : [];
 }
 

@@ -23,6 +23,8 @@ export type Access =
   | {
       kind: "execute";
       command: string;
+      /** The real path of the folder in which it starts, unless that is the working folder. */
+      folder?: string;
       line: CommandLine;
       /** The command's words that could be files. */
       files: (LocatedPath & { isWritten: boolean })[];

@@ -181,8 +181,11 @@ function decideCommand(
     sandbox === "outside"
       ? "This runs outside the sandbox."
       : sandbox && `The sandbox cannot start: ${sandbox.problem}.`;
-  const blanket = allowed.find((rule) => covers(rule, access, context));
+  // A rule's pattern was written for this folder's commands, and another folder's `npm test` runs other code.
+  const isElsewhere = [context.workDir, context.cwd].every((own) => within(own, access.folder ?? own) === undefined);
+  const blanket = allowed.find((rule) => covers(rule, access, context) && !(isElsewhere && rule.pattern));
   if (blanket && !line.isBroken) return allow(cite(blanket, "allows this"));
+  if (isElsewhere) return ask(`${outside ?? ""} This runs in another folder than the session's.`.trim());
   if (line.whyUnverifiable)
     return ask(`${outside ?? ""} No rule can cover this command: ${line.whyUnverifiable}.`.trim());
   const ruleFor = (words: string[]): SourcedRule | undefined =>
@@ -197,7 +200,7 @@ function decideCommand(
 /** A `cd` within the workspace, and a filter such as `tail` that reads only its input, add nothing to a command. */
 function needsNoRule(
   words: string[],
-  { line, files }: Extract<Access, { kind: "execute" }>,
+  { line, files, folder: start }: Extract<Access, { kind: "execute" }>,
   context: PolicyContext,
 ): boolean {
   const reading = readingOf(words);
@@ -205,7 +208,7 @@ function needsNoRule(
   if (words[0] !== "cd") return !reading.operands.length && !reading.searches && !line.hasGlob;
   const [target = ""] = reading.operands;
   const isOnlyMove = line.commands.filter(([program]) => program === "cd").length === 1;
-  const folder = files.find(({ alias }) => alias === resolve(context.workDir, target));
+  const folder = files.find(({ alias }) => alias === resolve(start ?? context.workDir, target));
   return (
     isOnlyMove && !/^~|\.\.|[*?[]/.test(target) && Boolean(folder && within(context.workDir, folder.path) !== undefined)
   );

@@ -32,8 +32,8 @@ export async function provesReading(
   context: PolicyContext,
   hidden: string[] | undefined,
 ): Promise<boolean> {
-  const { line, files } = access;
   const { workDir, cwd, roots } = context;
+  const { line, files, folder: start = workDir } = access;
   const isReadable = readableFilter("Read", context);
   const isInWorkspace = (path: string): boolean =>
     [workDir, cwd, ...roots].some((root) => within(root, path) !== undefined);
@@ -42,6 +42,7 @@ export async function provesReading(
   // The files were looked up from each folder that `cd` may lead to, which holds for one `cd` and no more.
   const moves = line.commands.flatMap(([program, target = ""]) => (program === "cd" ? target : []));
   if (!hasOnlyReadingCommands(access) || moves.length > 1 || line.hasLoop) return false;
+  if (start !== workDir && !mayRead(start)) return false;
   const words = [...line.commands.filter(([program]) => program !== "echo").flat(), ...line.inputs];
   if (words.some((word) => hasUncheckedPath(word, moves.length > 0))) return false;
   // A wildcard may expand to a file whose name is an option.
@@ -54,7 +55,7 @@ export async function provesReading(
   const names = [...readings.flatMap(({ operands, git }) => (git ? [] : operands)), ...line.inputs];
   if (names.some((name) => /^([@$]|-.|\w+=)|[{\n]/.test(name))) return false;
 
-  const folders = [workDir, ...moves.map((target) => resolve(workDir, target))];
+  const folders = [start, ...moves.map((target) => resolve(start, target))];
   const proof = { environment, mayRead, isReadable, hidden };
   for (const reading of readings) {
     if (reading.searches && !(await searchesNoSecret(proof, reading, folders, access))) return false;

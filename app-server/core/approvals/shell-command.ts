@@ -33,7 +33,8 @@ const MAX_WRAPPED_WORDS = 64;
 const MAX_FILES = 2000;
 const MAX_FOLDERS = 8;
 
-export function readCommandLine(source: string, depth = 0): CommandLine {
+/** `exported` are the variables that earlier commands have left to this one. */
+export function readCommandLine(source: string, depth = 0, exported = new Map<string, string>()): CommandLine {
   const line: CommandLine = {
     commands: [],
     wrapped: [],
@@ -45,8 +46,8 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
   };
   /** Every folder that the shell may be in by now, since any `cd` may have failed or run in a subshell. */
   const folders = [""];
-  /** What the line itself sets variables to. A loop's variable has several values. */
-  const variables = new Map<string, string[]>();
+  /** What the variables are known to hold. A loop's variable has several values. */
+  const variables = new Map([...exported].map(([name, value]) => [name, [value]]));
   let namesSeen = 0;
   const markUnverifiable = (reason: string): void => {
     line.whyUnverifiable ??= reason;
@@ -82,7 +83,7 @@ export function readCommandLine(source: string, depth = 0): CommandLine {
       if (line.losses.length <= MAX_FILES) for (const name of namesOf(word)) line.losses.push({ ...loss, name });
   }
 
-  /** The word with its first variable replaced, if the line has set that. */
+  /** The word with its first variable replaced, if its value is known. */
   function valuesOf(word: string): string[] {
     const [reference = "", braced, bare] = /\$(?:\{(\w+)\}|(\w+))/.exec(word) ?? [];
     const values = variables.get(braced ?? bare ?? "");

@@ -21,25 +21,21 @@ const LISTINGS = {
 };
 const MAX_GIT_LOSSES = 20;
 
+/** `from` is the folder in which the command starts. */
 export async function riskOf(
   { services, environment, workDir }: ToolContext,
   losses: Loss[],
+  from: string,
 ): Promise<{ atRisk: AtRisk[]; unsaved: string[] }> {
   if ((await services.settings.user()).settings.checkpoints?.commands === false) return { atRisk: [], unsaved: [] };
   const inGit = losses.filter(({ kind }) => kind in LISTINGS).slice(0, MAX_GIT_LOSSES);
   const plain = losses.filter(({ kind }) => kind === "deleted" || kind === "overwritten");
   // A word that is not a path, or a folder that is not a repository, puts nothing at risk.
-  const found = await Promise.all(
-    [...plain, ...inGit].map((loss) => filesOf(environment, workDir, loss).catch(() => [])),
-  );
+  const found = await Promise.all([...plain, ...inGit].map((loss) => filesOf(environment, from, loss).catch(() => [])));
   const atRisk = found.flat();
   const unsaved = atRisk.length ? await environment.findUnsaved({ atRisk, maxBytes: await halfQuota(services) }) : [];
-  const stashes = losses
-    .filter(({ kind }) => kind === "stashes")
-    .map(({ name }) => stashesOf(environment, workDir, name));
-  const branches = losses
-    .filter(({ kind }) => kind === "branches")
-    .map((loss) => branchesOf(environment, workDir, loss));
+  const stashes = losses.filter(({ kind }) => kind === "stashes").map(({ name }) => stashesOf(environment, from, name));
+  const branches = losses.filter(({ kind }) => kind === "branches").map((loss) => branchesOf(environment, from, loss));
   const refs = (await Promise.all([...stashes, ...branches])).flat();
   return {
     atRisk,

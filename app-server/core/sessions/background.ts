@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import type { BackgroundCommand } from "../../../shared/protocol/background";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { SessionState } from "../../../shared/protocol/session";
@@ -6,6 +5,7 @@ import { isStoppingCommands } from "../../../shared/state/background";
 import { startOf } from "../../../shared/state/wording";
 import { textTail } from "../../../shared/util/truncate";
 import type { CommandPort, Environment } from "../../platform/environment/environment";
+import { shortHash } from "../../platform/hash";
 import type { Secrets } from "../../platform/secrets/secrets";
 import { serverLog } from "../../platform/server-log";
 import type { Hosts } from "../../platform/store/hosts";
@@ -16,6 +16,8 @@ import { postMessage } from "./post";
 const NOTIFIED_CHARACTERS = 4000;
 /** A killed command is gone at once, unless its machine or the process that runs it does not answer. */
 const STOP_WAIT_MS = 10_000;
+const PROMPT_WAIT_MS = 600_000;
+const BASH_ID = /^b[\da-f]{5}$/;
 
 interface Parts {
   log: SessionLog;
@@ -24,9 +26,14 @@ interface Parts {
   environment: Environment;
 }
 
+/** The short id by which the model names the command that a call has started. Given such an id, it returns it. */
+export function bashIdOf(callId: string): string {
+  return BASH_ID.test(callId) ? callId : `b${shortHash(callId, 5)}`;
+}
+
 /** Some providers number their calls from 1 in every conversation, so a call's id alone does not identify a command. */
 export function commandKey({ sessionId }: SessionState, callId: string): string {
-  return `${sessionId}/${callId}`;
+  return `${sessionId}/${bashIdOf(callId)}`;
 }
 
 /**
@@ -37,6 +44,8 @@ export class BackgroundCommands {
   /** The commands that this process runs, by key, with the `seq` at which each was logged. */
   private readonly own = new Map<string, { sessionId: string; callId: string; seq: number }>();
   private readonly stopping = new Set<string>();
+  /** By key, the tool calls that are reading a command or waiting for it. */
+  private readonly attending = new Map<string, Promise<unknown>>();
 
   /** While the server is closing, the end of a command does not start a turn. */
   isClosing = false;
@@ -71,8 +80,11 @@ export class BackgroundCommands {
     const listed = await log.append(sessionId, () => [{ type: "background.started", ...command, host: hosts.self }]);
     this.own.set(commandKey(state, callId), { sessionId, callId, seq: listed.state.seq });
     this.killStopped(await log.state(sessionId));
+    if (command.terminal)
+      this.followPrompts(state, callId).catch((error: unknown) => serverLog(`Cannot follow ${callId}`, error));
     outcome
       .then(async (outcome) => {
+        await this.attending.get(commandKey(state, callId));
         const output = textTail((await this.read(state, callId)).trim(), NOTIFIED_CHARACTERS);
         const from = { id: callId, name: startOf(command.command) };
         await log.append(sessionId, (now) => {
@@ -92,6 +104,26 @@ export class BackgroundCommands {
       .finally(() => this.stopping.delete(commandKey(state, callId)));
   }
 
+  /** Runs a tool's look at a command. If that finds its `outcome`, the model needs no notification of the end. */
+  attend<T extends { outcome?: string }>(state: SessionState, id: string, look: () => Promise<T>): Promise<T> {
+    const key = commandKey(state, id);
+    const looking = look().then(async (found) => {
+      const { outcome } = found;
+      if (outcome === undefined) return found;
+      await this.parts.log.append(state.sessionId, ({ background }) =>
+        background
+          .filter(({ callId }) => bashIdOf(callId) === bashIdOf(id))
+          .map(({ callId }) => ({ type: "background.ended", callId, outcome })),
+      );
+      return found;
+    });
+    const all: Promise<unknown> = Promise.allSettled([this.attending.get(key), looking]).then(() => {
+      if (this.attending.get(key) === all) this.attending.delete(key);
+    });
+    this.attending.set(key, all);
+    return looking;
+  }
+
   /** Waits for the commands that were told to stop, and tells the user if one is still running. */
   async untilStopped(sessionId: string): Promise<void> {
     const { log } = this.parts;
@@ -104,7 +136,7 @@ export class BackgroundCommands {
   async stop(state: SessionState, callId: string): Promise<void> {
     await this.parts.log.append(state.sessionId, (now) => {
       if (isListed(now, callId)) return [{ type: "background.ended", callId, outcome: "Stopped" }];
-      throw new TillerError("notFound", `No background command has the id ${callId}. It may have ended.`);
+      throw new TillerError("notFound", `That background command is not running. It may have ended.`);
     });
     await this.end(state, callId);
   }
@@ -114,13 +146,29 @@ export class BackgroundCommands {
       callId: commandKey(state, callId),
       latest: true,
     });
-    return this.parts.secrets.masker(state.revealed).mask(stripVTControlCharacters(output));
+    return this.parts.secrets.masker(state.revealed).mask(output);
   }
 
   /** The ports that the session's background commands listen on. */
   async ports(state: SessionState): Promise<CommandPort[]> {
     const callIds = state.background.map(({ callId }) => commandKey(state, callId));
     return callIds.length ? this.parts.environment.commandPorts({ callIds }) : [];
+  }
+
+  /** Logs when a command in a terminal begins and ceases to wait for a password, so that clients can call the user. */
+  private async followPrompts(state: SessionState, callId: string): Promise<void> {
+    const { environment, log } = this.parts;
+    const key = commandKey(state, callId);
+    let wantsPassword = false;
+    while (this.own.has(key)) {
+      const wait = { callId: key, timeoutMs: PROMPT_WAIT_MS, untilSecretIs: !wantsPassword };
+      const outcome = await environment.waitForCommand(wait);
+      if (outcome === "ended") return;
+      if (outcome === "timeout") continue;
+      wantsPassword = !wantsPassword;
+      const event = { type: "background.prompted", callId, wantsPassword } as const;
+      await log.append(state.sessionId, (now) => (isListed(now, callId) ? [event] : []));
+    }
   }
 
   /** Kills this process's commands that are marked as stopping. They stay listed until they have really ended. */

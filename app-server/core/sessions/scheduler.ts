@@ -177,7 +177,8 @@ export class Scheduler {
       },
       signalFor: (turnId) => this.controllerOf(running, turnId).signal,
       interjection() {
-        running.interjection = new AbortController();
+        // Calls that run in parallel share one signal.
+        if (running.interjection.signal.aborted) running.interjection = new AbortController();
         return running.latest.state.inbox.some(isSteeringMessage) ? AbortSignal.abort() : running.interjection.signal;
       },
       withoutSlot(wait) {

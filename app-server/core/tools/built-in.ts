@@ -1,4 +1,4 @@
-import { bashOutput, killShell } from "./background";
+import { bashInput, bashOutput, killShell } from "./background";
 import { bash, bashWithoutSandbox } from "./bash";
 import { edit } from "./edit";
 import { glob } from "./glob";
@@ -22,6 +22,7 @@ export const builtInTools = (hasSandbox: boolean): Tool[] => [
   notebookEdit,
   hasSandbox ? bash : bashWithoutSandbox,
   bashOutput,
+  bashInput,
   killShell,
   readOutput,
   todoWrite,

@@ -1,27 +1,81 @@
 // Decides where a command will run, and tells the policy what is known about it.
 
+import type { BackgroundCommand } from "../../../shared/protocol/background";
+import { startOf } from "../../../shared/state/wording";
 import type { Confinement } from "../../platform/environment/environment";
 import type { Access } from "../approvals/access";
 import { sandboxOf } from "../approvals/confinement";
 import { withNamedFiles } from "../approvals/named-files";
 import { publishes } from "../approvals/publishing";
 import { hasOnlyReadingCommands, provesReading, QUIET_GIT } from "../approvals/reading";
-import { readCommandLine } from "../approvals/shell-command";
+import { readCommandLine, type CommandLine } from "../approvals/shell-command";
+import { commandKey } from "../sessions/background";
+import { shellStartOf, type ShellStart } from "./carried-shell";
 import type { ToolContext } from "./tool";
 
 type CommandAccess = Extract<Access, { kind: "execute" }>;
 
+/** These programs hand the keys to a shell. */
+const LEADS_TO_SHELL =
+  /(^|\/)((ba|da|a|z|k|fi|t?c)?sh|ssh|mosh|su|sudo|docker|podman|kubectl|tmux|screen|script|shell)$/;
+/** Tab, Backspace, the arrows and the like, with which a shell edits a line into another. */
+// eslint-disable-next-line no-control-regex -- Ctrl-C, Ctrl-D and Enter edit nothing.
+const EDITING_KEY = /(?![\x03\x04\n])\p{Cc}|![!\w-]/u;
+
 export interface CommandPlan {
   access: CommandAccess;
+  start: ShellStart;
   /** Undefined if the command runs with no sandbox. */
   confine?: () => Promise<Confinement>;
   /** What bash runs before the command. */
   prelude?: string;
 }
 
+type Placement = Omit<CommandPlan, "start">;
+
 export async function planCommand(command: string, asksToLeave: boolean, context: ToolContext): Promise<CommandPlan> {
+  const start = await shellStartOf(command, context);
+  const line = readCommandLine(command, 0, start.variables);
+  if ([...line.commands, ...line.wrapped].some(([program = ""]) => start.functions.includes(program)))
+    line.whyUnverifiable ??= "it calls a shell function that an earlier command has defined";
+  if (start.variables.has("HOME") && /~|\$\{?HOME/.test(command)) {
+    line.isOpaque = true;
+    line.whyUnverifiable ??= "an earlier command has changed HOME";
+  }
+  return { start, ...(await place(await accessOf(command, line, start.folder, context), asksToLeave, context)) };
+}
+
+/**
+ * Whatever reads the terminal may run the text, so it is judged as a command, together with what was typed of its line
+ * before. Only a shell would read it as bash does, so no rule on a command's words can allow it.
+ */
+export async function planInput(
+  text: string,
+  { callId, command, terminal }: BackgroundCommand & Required<Pick<BackgroundCommand, "terminal">>,
+  context: ToolContext,
+): Promise<CommandAccess> {
+  const { services, environment, state, layers, policy } = context;
+  const now = (await environment.readCommand({ callId: commandKey(state, callId), latest: true })).terminal;
+  const typed = ((now?.line ?? "") + text).replace(/\r\n?/g, "\n");
+  // Ctrl-C discards a line, so what follows it starts a new one.
+  const parsed = readCommandLine(typed.replaceAll("\x03", "\n"));
+  const started = readCommandLine(command);
+  const mayBeShell = started.isOpaque || started.commands.flat().some((word) => LEADS_TO_SHELL.test(word));
+  const line: CommandLine = {
+    ...parsed,
+    isBroken: false,
+    isOpaque: mayBeShell && (parsed.isOpaque || EDITING_KEY.test(typed)),
+    whyUnverifiable: `it is typed into \`${startOf(command)}\``,
+  };
+  const access = await accessOf(typed, line, now?.folder ?? terminal.folder, context);
+  if (policy.permissionMode === "auto") access.publishes = publishes(line);
+  // The mode or the settings may have changed since the command was started.
+  const hasSandbox = Boolean((await sandboxOf(services, state, layers))?.confine);
+  return hasSandbox ? { ...access, sandbox: terminal.isConfined ? "inside" : "outside" } : access;
+}
+
+async function place(access: CommandAccess, asksToLeave: boolean, context: ToolContext): Promise<Placement> {
   const { services, state, layers, policy } = context;
-  const access = await accessOf(command, context);
   const mode = policy.permissionMode;
   const sandbox = await sandboxOf(services, state, layers);
   const mayOnlyRead = mode === "plan" || policy.workspaceAccess === "read-only";
@@ -37,7 +91,7 @@ export async function planCommand(command: string, asksToLeave: boolean, context
 }
 
 /** Undefined unless the command is proved to only read, or Plan mode can keep it from doing more. */
-async function planReading(access: CommandAccess, context: ToolContext): Promise<CommandPlan | undefined> {
+async function planReading(access: CommandAccess, context: ToolContext): Promise<Placement | undefined> {
   const { services, state, layers, policy, environment } = context;
   const isPlan = policy.permissionMode === "plan";
   if (!isPlan && !hasOnlyReadingCommands(access)) return undefined;
@@ -51,10 +105,15 @@ async function planReading(access: CommandAccess, context: ToolContext): Promise
   return isPlan && confine ? { access: { ...access, reads: "confined", atRisk: [], unsaved: [] }, confine } : undefined;
 }
 
-async function accessOf(command: string, context: ToolContext): Promise<CommandAccess> {
+async function accessOf(
+  command: string,
+  line: CommandLine,
+  folder: string,
+  context: ToolContext,
+): Promise<CommandAccess> {
   const { environment, workDir } = context;
-  const line = readCommandLine(command);
-  const named = await withNamedFiles(environment, workDir, line);
-  const risk = line.losses.length ? await (await import("../files/at-risk")).riskOf(context, named.line.losses) : {};
-  return { kind: "execute", command, ...named, ...risk };
+  const named = await withNamedFiles(environment, folder, line);
+  const { losses } = named.line;
+  const risk = losses.length ? await (await import("../files/at-risk")).riskOf(context, losses, folder) : {};
+  return { kind: "execute", command, ...(folder !== workDir && { folder }), ...named, ...risk };
 }

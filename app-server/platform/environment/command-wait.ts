@@ -14,7 +14,7 @@ const OTHERS_PORT_GRACE_MS = 3000;
 
 /** Waits until the command ends, waits for input or does what `call` names. It consumes no output. */
 export async function waitFor(command: RunningCommand, call: WaitCall, signal?: AbortSignal): Promise<WaitOutcome> {
-  const { pattern, port, timeoutMs, isAnswered } = call;
+  const { pattern, port, timeoutMs, isAnswered, untilSecretIs } = call;
   const { child, mark } = command;
   const matches = pattern === undefined ? undefined : matcherOf(pattern);
   const isForMore = pattern !== undefined || port !== undefined;
@@ -36,6 +36,7 @@ export async function waitFor(command: RunningCommand, call: WaitCall, signal?: 
       if (Date.now() - startedAt >= Math.min(OTHERS_PORT_GRACE_MS, timeoutMs)) return "othersPort";
     }
     const prompt = await command.prompt();
+    if (untilSecretIs !== undefined) return Boolean(prompt?.isSecret) === untilSecretIs ? "input" : undefined;
     if (!prompt || !command.hasNews()) return undefined;
     // A server or a build may listen for keys all along, which is no reason to stop waiting for it.
     const isSure = prompt.certainty === "certain" || prompt.isSecret;
@@ -46,7 +47,7 @@ export async function waitFor(command: RunningCommand, call: WaitCall, signal?: 
     const isLast = Date.now() - startedAt >= timeoutMs;
     const found = await outcome();
     if (found || isLast) return found ?? "timeout";
-    await sleep(isForMore ? SLOW_POLL_MS : POLL_MS, undefined, { signal });
+    await sleep(isForMore || untilSecretIs !== undefined ? SLOW_POLL_MS : POLL_MS, undefined, { signal });
   }
 }
 

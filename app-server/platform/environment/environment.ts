@@ -296,6 +296,8 @@ export interface WaitCall {
   port?: number;
   /** The command has just been sent input, so even a `possible` prompt ends the wait. */
   isAnswered?: boolean;
+  /** If set, the wait is only for the command to ask for a secret, or with false to cease to. */
+  untilSecretIs?: boolean;
 }
 
 /** With `othersPort`, a program that is not part of the command listens on the port. */

@@ -20,6 +20,7 @@ const TOOL_KINDS = new Map<string, acp.ToolKind>([
   ["apply_patch", "edit"],
   ["NotebookEdit", "edit"],
   ["Bash", "execute"],
+  ["BashInput", "execute"],
   ["WebFetch", "fetch"],
   ["TodoWrite", "think"],
   ["ExitPlanMode", "switch_mode"],
@@ -101,9 +102,9 @@ export function permissionRequestOf(
   workDir: string,
   offersAuto: boolean,
 ): acp.RequestPermissionRequest {
-  const { callId: toolCallId, diff, plan, description, alwaysRules, offersEditMode } = approval;
-  const details =
-    plan ?? (approval.arguments ?? (description && `The model says: ${description}`))?.replace(/^/gm, "    ");
+  const { callId: toolCallId, diff, plan, description, folder, alwaysRules, offersEditMode } = approval;
+  const said = [folder && `In the folder ${folder}`, description && `The model says: ${description}`];
+  const details = plan ?? (approval.arguments ?? said.filter(Boolean).join("\n")).replace(/^(?=.)/gm, "    ");
   const detailsContent = details ? [textContent(details)] : undefined;
   const content = diff ? diffsOf(diff, workDir) : detailsContent;
   const options: acp.PermissionOption[] = [

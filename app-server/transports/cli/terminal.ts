@@ -150,7 +150,8 @@ async function askToAllow(approval: Approval, prompt: Prompt): Promise<Answer> {
   const { description, plan, offersEditMode } = approval;
   const details = approval.diff?.lines.join("\n").replaceAll("\r\n", "\n") ?? approval.arguments ?? plan;
   const said = description && `The model says: ${description.replaceAll("\n", " ")}`;
-  note([`\n${describeRequest(approval)}`, said, details, approval.reason].filter(Boolean).join("\n"));
+  const where = approval.folder && `In the folder ${approval.folder}`;
+  note([`\n${describeRequest(approval)}`, where, said, details, approval.reason].filter(Boolean).join("\n"));
   const rules = approval.alwaysRules.map(describeRule).join(", ");
   const offersEdits = Boolean(plan ?? offersEditMode);
   if (rules) note(`To allow ${rules} from now on: c = in this chat, a = in this project, g = everywhere.`);

@@ -22,9 +22,10 @@ export function BackgroundCommands(): ReactNode {
   );
 }
 
-function Command({ sessionId, callId, command }: BackgroundCommand & { sessionId: string }): ReactNode {
+function Command({ sessionId, callId, command, wantsPassword }: BackgroundCommand & { sessionId: string }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const [output, setOutput] = useState("");
+  const openInTerminal = (): void => attempt(host.openCommand({ sessionId, callId, command }));
 
   useEffect(() => {
     if (!isOpen) return undefined;
@@ -42,9 +43,16 @@ function Command({ sessionId, callId, command }: BackgroundCommand & { sessionId
     <li className="step">
       <div className="row">
         <button className="step-toggle row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          <Icon name="server-process" />
+          <Icon name={wantsPassword ? "key" : "server-process"} />
           {t("Running")} <span className="clipped subject">{revealHidden(command)}</span>
         </button>
+        {wantsPassword ? (
+          <button className="primary" onClick={openInTerminal}>
+            {t("Type the password")}
+          </button>
+        ) : (
+          <IconButton icon="terminal" label={t("Open in a terminal")} onClick={openInTerminal} />
+        )}
         <IconButton
           icon="stop-circle"
           label={t("Stop this command")}

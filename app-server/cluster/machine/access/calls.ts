@@ -131,6 +131,7 @@ const SCHEMAS = {
     pattern: text.optional(),
     port: z.int().min(1).max(65_535).optional(),
     isAnswered: flag,
+    untilSecretIs: flag,
   }),
   watchCommand: ofCommand.extend({ after: count, waitMs: z.int().min(0).max(MAX_TIMER_MS) }),
   writeCommand: ofCommand.extend({ text: z.string().optional(), isUsers: flag, size: TerminalSize.optional() }),

@@ -17,6 +17,7 @@ import type { CreateWorktree } from "../../../core/sessions/create";
 import { requireNotCoordinator } from "../../../core/sessions/guards";
 import { ancestorsOf, withInherited } from "../../../core/sessions/lineage";
 import { postMessage } from "../../../core/sessions/post";
+import { copyShellValues, inheritedShell } from "../../../core/sessions/shell";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { requireFolder, within } from "../../../platform/environment/paths";
 import { DEFAULT_AGENT } from "./built-in";
@@ -28,7 +29,7 @@ const MAX_RUNNING = 64;
 /**
  * An agent that is given one of the tools named by the keys also gets these, since it is of little use without them.
  */
-const RELATED_TOOLS: Record<string, string[]> = { bash: ["BashOutput", "KillShell"], agent: ["TaskStop"] };
+const RELATED_TOOLS: Record<string, string[]> = { bash: ["BashOutput", "BashInput", "KillShell"], agent: ["TaskStop"] };
 
 type Request = Params<"task/start">;
 
@@ -104,6 +105,8 @@ export function startTask(
       ...warnings,
     ].join("\n");
     const from = { id: parent.sessionId, name: nameOf(parent) };
+    const shell = inheritedShell(parent, request.cwd !== undefined);
+    await copyShellValues(services.environment, parent.sessionId, taskId, shell);
 
     await log.append(parent.sessionId, async (now, _, batch) => {
       check?.(now);
@@ -120,6 +123,7 @@ export function startTask(
       ]);
       await batch.create(taskId, created, [
         ...notices,
+        ...shell,
         postMessage(hosts, { source: "agent", from, text: request.prompt }),
       ]);
       if (!isWanted) await batch.append(taskId, (state) => stopTurn(state));

@@ -102,7 +102,9 @@ export function allowedSilenceSeconds(state: SessionState, setupSeconds: number)
   const { turn, goal } = state;
   const commands = (turn?.calls ?? []).flatMap(({ call, started }) => {
     const { timeout } = inputOf(call);
-    return started && call.name === "Bash" ? [typeof timeout === "number" ? timeout / 1000 : DEFAULT_BASH_SECONDS] : [];
+    return started && /^Bash(Output|Input)?$/.test(call.name)
+      ? [typeof timeout === "number" ? timeout / 1000 : DEFAULT_BASH_SECONDS]
+      : [];
   });
   const check = goal && isCheckDue(state) ? goal.checkTimeoutSeconds * (goal.checkPasses + 1) : 0;
   const retry = turn?.retry ? (turn.retry.at - state.updatedAt) / 1000 : 0;

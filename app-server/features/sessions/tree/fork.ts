@@ -12,6 +12,7 @@ import type { Services } from "../../../core/services";
 import { withoutUndefined, type CreateWorktree } from "../../../core/sessions/create";
 import { requireNotCoordinator, requireWritable } from "../../../core/sessions/guards";
 import { readPath } from "../../../core/sessions/read-path";
+import { copyShellValues } from "../../../core/sessions/shell";
 
 export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
 
@@ -71,6 +72,7 @@ export async function copySession(
   };
   const text = `${how === "fork" ? "Forked" : "Cloned"} from "${source.label || source.title}". No file was changed.`;
   const sessionId = randomUUID();
+  await copyShellValues(services.environment, sourceId, sessionId, events);
   await log.create(sessionId, created, [...copiesOf(events), { type: "notice.added", text }, ...notices]);
   return { sessionId, workDir: place.workDir };
 }
@@ -129,6 +131,7 @@ const COPIED = new Set<SessionEvent["type"]>([
   "model.retrying",
   "tool.started",
   "tool.finished",
+  "shell.changed",
 ]);
 
 /** Copies only the conversation. Spend, approvals and checkpoints stay with the original session. */

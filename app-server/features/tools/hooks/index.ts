@@ -68,12 +68,15 @@ const hooks: AgentHooks = {
 
 /** A patch and a rename do the work of Edit and Write, so the hooks for those run for them too. */
 function namesOf({ call: { name }, access }: RunningCall): string[] {
+  // What is typed into a shell is a command.
+  if (name === "BashInput") return [name, "Bash"];
   return access?.kind === "write" && ["apply_patch", "LookUp"].includes(name) ? [name, "Edit", "Write"] : [name];
 }
 
 /** A hook that was written for Edit finds each file of a patch or a rename where it expects it. */
 function about(call: ToolCall, file: string | undefined): Omit<HookInput, "hook"> {
   const input = inputOf(call);
+  if (call.name === "BashInput") return { toolName: call.name, input: { ...input, command: input.text } };
   const mayWriteSeveral = call.name === "apply_patch" || input.what === "rename";
   return { toolName: call.name, file, input: mayWriteSeveral && file ? { ...input, file_path: file } : input };
 }

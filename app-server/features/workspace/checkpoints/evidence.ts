@@ -87,13 +87,14 @@ const RUNS_CHECKS = /\b(test|tests|spec|pytest|jest|vitest|mocha|rspec|phpunit|p
 
 /** `scripts` are the files that the agent has written itself. */
 export function evidenceOfCommand(
-  { command: source, line, files, atRisk = [] }: Execute,
+  { command: source, folder: ownFolder, line, files, atRisk = [] }: Execute,
   workDir: string,
   scripts: Set<string>,
 ): Evidence {
   const operandsOf = (program: string): string[] =>
     line.commands.flatMap(([name, ...args]) => (name === program ? args : []));
-  const folders = [workDir, ...operandsOf("cd").map((folder) => resolve(workDir, folder))];
+  const start = ownFolder ?? workDir;
+  const folders = [start, ...operandsOf("cd").map((folder) => resolve(start, folder))];
   const pathsOf = (words: string[]): string[] =>
     words.flatMap((word) => folders.map((folder) => resolve(folder, word)));
   const isOwnScript = (word: string): boolean => !isTestFile(word) && pathsOf([word]).some((path) => scripts.has(path));

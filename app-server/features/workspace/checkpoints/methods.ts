@@ -63,16 +63,18 @@ export function checkpointHandlers(
 
   async function rewindTo(state: SessionState, toSeq: number): Promise<Draft> {
     const path = await readPath(store, state, toSeq);
-    const { todos, context } = path.reduce(reduce, {
+    const { todos, shell, context } = path.reduce(reduce, {
       ...state,
       seq: 0,
       todos: [],
+      shell: undefined,
       context: { tokens: 0, window: null },
     });
     const rewound = {
       type: "conversation.rewound",
       toSeq,
       todos,
+      shell,
       contextTokens: context.tokens,
       parentId: path.at(-1)?.id,
     } as const;

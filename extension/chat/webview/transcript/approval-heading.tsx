@@ -31,11 +31,11 @@ export function ApprovalHeading({ approval, id, as: Heading }: Props): ReactNode
   );
 }
 
-function headingOf({ access, subject, diff, questions, asker }: Approval): string {
+function headingOf({ access, subject, diff, questions, asker, toolName }: Approval): string {
   const name = revealHidden(subject);
   const questionHeading = asker ? t("A question") : t("Tiller has a question");
   const headings: Record<Approval["access"], string> = {
-    execute: t("Run this command?"),
+    execute: toolName === "BashInput" ? t("Type this into a running command?") : t("Run this command?"),
     fetch: t("Fetch this page?"),
     network: t("Connect to {0}?", name),
     read: t("Read {0}?", name),

@@ -113,11 +113,12 @@ function byDescription(rule: Rule): [string, Rule] {
 }
 
 function Details({ approval, showsReason }: { approval: Approval; showsReason: boolean }): ReactNode {
-  const { access, subject, reason, description, diff, plan } = approval;
+  const { access, subject, folder, reason, description, diff, plan } = approval;
   const exact = access === "execute" || access === "fetch" ? subject : approval.arguments;
   return (
     <>
       {exact && <pre className="command">{revealHidden(exact)}</pre>}
+      {folder && <div>{t("In the folder {0}", revealHidden(folder))}</div>}
       {description && <div>{t("The model says: {0}", revealHidden(description))}</div>}
       {diff && <DiffLines diff={diff} />}
       {plan ? <Markdown text={plan} /> : showsReason && <small>{reason}</small>}

@@ -22,6 +22,7 @@ const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] 
   ["NotebookEdit", { verb: t("Edit"), icon: "notebook" }],
   ["LookUp", { verb: t("Look up"), icon: "references" }],
   ["BashOutput", { verb: t("Check a background command"), icon: "server-process" }],
+  ["BashInput", { verb: t("Send input"), icon: "keyboard", subjects: ["text"] }],
   ["KillShell", { verb: t("Stop a background command"), icon: "server-process" }],
   ["ReadOutput", { verb: t("Read more of a result"), icon: "output" }],
   ["WebFetch", { verb: t("Fetch"), icon: "globe" }],
@@ -54,7 +55,9 @@ const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
 export function ToolRow({ item: { call, status, output, reason, diff, images } }: { item: ToolItem }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
-  const liveOutput = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId)?.text);
+  const sessionId = useChat(({ view }) => view?.state.sessionId);
+  const live = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId));
+  const isInBackground = useChat(({ view }) => view?.state.background.some(({ callId }) => callId === call.callId));
   // A pending call is shown by its approval card.
   if (status === "pending" || (TOOLS_WITHOUT_ROW.includes(call.name) && status !== "error")) return null;
 
@@ -65,7 +68,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
   const short = file && workDir ? shortPath(workDir, subject) : subject;
   // With a diff, the output's first line is left out.
   const finalOutput = diff ? output.split("\n").slice(1).join("\n") : output;
-  const text = liveOutput ?? (isOpen ? finalOutput : "");
+  const text = live?.screen ?? live?.text ?? (isOpen ? finalOutput : "");
   return (
     <div className={`step tool ${status}`}>
       <div className="row">
@@ -76,6 +79,13 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
           {OUTCOMES[status] && <span className="outcome">{OUTCOMES[status]}</span>}
           <Icon name="chevron-right" />
         </button>
+        {sessionId && call.name === "Bash" && (status === "running" || isInBackground) && (
+          <IconButton
+            icon="terminal"
+            label={t("Open in a terminal")}
+            onClick={() => attempt(host.openCommand({ sessionId, callId: call.callId, command: subject }))}
+          />
+        )}
         {typeof file === "string" && status === "ok" && (
           <IconButton
             icon="go-to-file"
@@ -88,7 +98,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
       {isOpen && typeof plan === "string" && <Markdown text={plan} />}
       {isOpen && images?.map((image, index) => <StoredImage key={index} image={image} label={short} />)}
       {text && (
-        <div className={`output ${call.name === "Bash" ? "from-end" : ""}`} tabIndex={0}>
+        <div className={`output ${call.name.startsWith("Bash") ? "from-end" : ""}`} tabIndex={0}>
           <pre>{text}</pre>
         </div>
       )}
