@@ -50,7 +50,6 @@ describe("a command, with no sandbox,", () => {
     const reading = [
       "ls -la src/",
       "cat src/a.txt | sort -r | head -1",
-      "cd src && wc -l a.txt 2>/dev/null",
       "sed -n 1,2p src/a.txt",
       "grep -rn } app",
       "find . -name '*.json' -not -path './.git/*'",
@@ -58,6 +57,7 @@ describe("a command, with no sandbox,", () => {
       "git diff HEAD -- src",
       "git -C src show HEAD:src/a.txt",
       "git branch -a; git stash list",
+      "cd src && wc -l a.txt 2>/dev/null",
     ];
     assert.deepEqual(await app.thoseThatAsk(reading), []);
     assert.deepEqual(

@@ -21,6 +21,7 @@ describe("the shell's memory", () => {
     );
     assert.match(await app.call("Read", { file_path: "a.txt" }), /outer/);
 
+    assert.equal(await sh("cd 'my app' && cat a.txt"), "inner");
     await sh("set -euC; export B=1; false; export B=2");
     assert.equal(await sh("trap 'echo bye' EXIT; export C=1"), "bye");
     assert.match(await sh("set -x; export D=1"), /^\++ export D=1\n\++ D=1$/);
@@ -41,6 +42,17 @@ describe("the shell's memory", () => {
     await app.sh("deactivate");
     assert.match(await app.sh("node -v"), /^v\d/);
     assert.deepEqual((await app.state()).shell, { folder: ".", variables: [], functions: [] });
+  });
+
+  it("has nvm and conda without the user's start-up files", async () => {
+    const files = {
+      "../home/.nvm/nvm.sh": "nvm() { export NVM_BIN=$2; }",
+      "../conda/etc/profile.d/conda.sh": "conda() { export CONDA_DEFAULT_ENV=$2; }",
+    };
+    await using app = await startShell({ files });
+    await app.sh(`export CONDA_EXE=${app.path("../conda/bin/conda")}; nvm use 18`);
+    await app.sh("conda activate lab");
+    assert.equal(await app.sh("echo $NVM_BIN $CONDA_DEFAULT_ENV"), "18 lab");
   });
 
   it("survives a restart, follows a fork and a rewind, and logs no secret", async () => {
@@ -136,10 +148,11 @@ export PATH=$HOME/bin:$PATH LINES_OF=$'a\\nb=c' NPM_TOKEN=${SECRET} OPENAI_API_K
     assert.match(shown, /^mine\na\nb=c \[\] \[secret NPM_TOKEN \w+\]$/);
   });
 
-  it("falls back on the profile if an interactive shell replaces itself", async () => {
+  it("falls back on the profile if an interactive shell replaces itself, and keeps the editor's virtualenv first", async () => {
     const files = { "../home/.bash_profile": "export JAVA_HOME=/opt/jdk; [[ $- == *i* ]] && exec true" };
-    await using app = await startShell({ files, env: { SHELL: "/bin/bash" }, door: "daemon" });
-    assert.equal(await app.sh("echo $JAVA_HOME"), "/opt/jdk");
+    const env = { SHELL: "/bin/bash", VIRTUAL_ENV: "/venv", PATH: `/venv/bin:${process.env.PATH}` };
+    await using app = await startShell({ files, env, door: "daemon" });
+    assert.equal(await app.sh('echo $JAVA_HOME "${PATH%%:*}"'), "/opt/jdk /venv/bin");
   });
 });
 

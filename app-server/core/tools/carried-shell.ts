@@ -11,6 +11,7 @@ import type { ToolContext } from "./tool";
 
 /** Besides git's own, these variables would change what a reading command prints. */
 const STEERS_READING = /^(LC_|LANG|TZ$|RIPGREP_|GREP_|JQ_|LD_|DYLD_|BASH_ENV$)/;
+const LEADING_CD = /^\s*cd +(["']?)([\p{L}\d_.@][\p{L}\d_.@/ -]{0,200}?)\1 *(?:&&|;|\n|$)/u;
 
 export interface ShellStart {
   /** The real path of the folder in which the command runs. */
@@ -34,7 +35,22 @@ export async function shellStartOf(command: string, context: ToolContext): Promi
   if (folder === ".") return start;
   // The folder may have been replaced by a link since.
   const { path, kind } = await environment.resolve({ from: workDir, path: folder });
-  return kind === "folder" && mayStartIn(state, path) ? { ...start, folder: path } : { ...start, lostFolder: folder };
+  if (kind !== "folder" || !mayStartIn(state, path)) return { ...start, lostFolder: folder };
+  return (await isMeantFromRoot(command, path, context)) ? start : { ...start, folder: path };
+}
+
+/** Out of habit, models begin every command with `cd app &&`, which would fail once the shell is in `app`. */
+async function isMeantFromRoot(
+  command: string,
+  folder: string,
+  { environment, workDir }: ToolContext,
+): Promise<boolean> {
+  const target = LEADING_CD.exec(command)?.[2];
+  if (!target) return false;
+  const [here, fromRoot] = await Promise.all(
+    [folder, workDir].map((from) => environment.resolve({ from, path: target })),
+  );
+  return here?.kind === "missing" && fromRoot?.kind === "folder";
 }
 
 export function shellCallOf({ folder, functions }: ShellStart, { state }: ToolContext): ShellCall {
@@ -62,12 +78,14 @@ export async function afterCommand(
   ran: Ran,
   { services, environment, state, workDir }: ToolContext,
 ): Promise<{ events: Draft[]; notes: string[] }> {
-  const { folder: reported = start.folder, values, refused = [], isLost } = result ?? {};
-  const hasMoved = reported !== start.folder;
-  const real = hasMoved && reported ? (await environment.resolve({ from: workDir, path: reported })).path : reported;
-  const isKept = !hasMoved || (real !== "" && mayStartIn(state, real));
+  const { folder: reported, values, refused = [], isLost } = result ?? {};
   const before = state.shell ?? FRESH_SHELL;
-  const shell: ShellState = { ...(values ?? before), folder: isKept ? displayPath(workDir, real) : "." };
+  const hasMoved = reported !== undefined && reported !== start.folder;
+  const real = hasMoved && reported ? (await environment.resolve({ from: workDir, path: reported })).path : reported;
+  const isKept = !hasMoved || Boolean(real && mayStartIn(state, real));
+  const unchanged = start.lostFolder ? "." : before.folder;
+  const folder = real === undefined ? unchanged : displayPath(workDir, isKept ? real : workDir);
+  const shell: ShellState = { ...(values ?? before), folder };
   // The command may have printed a secret that it has just exported.
   if (values) await loadVariables(services, state.sessionId, values.valuesId);
 

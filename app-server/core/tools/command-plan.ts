@@ -22,6 +22,15 @@ const LEADS_TO_SHELL =
 // eslint-disable-next-line no-control-regex -- Ctrl-C, Ctrl-D and Enter edit nothing.
 const EDITING_KEY = /(?![\x03\x04\n])\p{Cc}|![!\w-]/u;
 
+/** These are shell functions that the user's start-up files define, and a command's shell reads none of those. */
+const LOADERS: [command: RegExp, script: string][] = [
+  [/^(nvm|(command -v|type) nvm)( |$)/, '. "${NVM_DIR:-$HOME/.nvm}/nvm.sh" --no-use 2>/dev/null; '],
+  [
+    /^conda (de)?activate( |$)/,
+    '__tiller_conda=${CONDA_EXE:-$(type -P conda)}; . "${__tiller_conda%/*/*}/etc/profile.d/conda.sh" 2>/dev/null; ',
+  ],
+];
+
 export interface CommandPlan {
   access: CommandAccess;
   start: ShellStart;
@@ -42,7 +51,11 @@ export async function planCommand(command: string, asksToLeave: boolean, context
     line.isOpaque = true;
     line.whyUnverifiable ??= "an earlier command has changed HOME";
   }
-  return { start, ...(await place(await accessOf(command, line, start.folder, context), asksToLeave, context)) };
+  const placement = await place(await accessOf(command, line, start.folder, context), asksToLeave, context);
+  const loaders = LOADERS.filter(([name]) => line.commands.some((words) => name.test(words.join(" "))));
+  const prelude =
+    placement.access.reads === "proved" ? placement.prelude : loaders.map(([, script]) => script).join("");
+  return { ...placement, start, prelude };
 }
 
 /**

@@ -4,7 +4,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { basename, delimiter } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { serverLog } from "../server-log";
 import { killGroup, USUAL_BASH } from "./shell";
 import { parseExports } from "./shell-state/exports";
@@ -39,8 +39,15 @@ export async function withLoginVariables(variables: NodeJS.ProcessEnv): Promise<
   if (!found) return variables;
 
   const isTaken = (name: string): boolean => /^\w+$/.test(name) && !NOT_TAKEN.test(name) && !(name in WHILE_ASKING);
+  // If the editor was started with a virtualenv or a conda environment active, that stays first.
+  const active = ["VIRTUAL_ENV", "CONDA_PREFIX"].flatMap((name) => {
+    const prefix = variables[name];
+    const isOnPath = prefix && variables.PATH?.split(delimiter).includes(join(prefix, "bin"));
+    return isOnPath && found.get(name) === prefix ? join(prefix, "bin") : [];
+  });
   // Some systems' profiles start the PATH afresh, and what only the editor had on it must still be found.
-  const folders = [found.get("PATH"), variables.PATH].flatMap((list) => list?.split(delimiter) ?? []).filter(Boolean);
+  const lists = [...active, found.get("PATH"), variables.PATH];
+  const folders = lists.flatMap((list) => list?.split(delimiter) ?? []).filter(Boolean);
   return {
     ...Object.fromEntries(Object.entries(variables).filter(([name]) => !isTaken(name))),
     ...Object.fromEntries([...found].filter(([name]) => isTaken(name))),

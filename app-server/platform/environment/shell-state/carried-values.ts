@@ -16,6 +16,8 @@ const NEVER_CARRIED =
   /^(_|PWD|OLDPWD|SHLVL|PS\d|_OLD_VIRTUAL_PS1|IFS|CDPATH|GLOBIGNORE|EXECIGNORE|POSIXLY_CORRECT|SHELLOPTS|BASHOPTS|BASH_(?!ENV$)\w+|E?UID|PPID|TILLER_(CHILD|COMMAND_ID)|__tiller\w*)$/;
 /** Bash calls the first by itself, and Tiller needs the others as they are. */
 const RESERVED_FUNCTION = /^(command_not_found_handle|cd|pwd|eval|exit|export|declare|printf|set|unset|trap|\.)\(\)$/;
+/** These are large, and a command that needs them loads them from where the exported variables say they are. */
+const LOADED_FUNCTION = /^(nvm|__nvm|conda|__conda)(_\w+)?\(\)$/;
 const PLAIN_NAME = /^(\w{1,100}|[\w.:-]{1,100}\(\))$/;
 /** Linux starts no program whose variables include a longer one, or together take much more. */
 const MAX_VALUE_BYTES = 100_000;
@@ -96,7 +98,8 @@ export class CarriedValues {
     for (const name of new Set([...base.keys(), ...this.restored.keys(), ...values.keys()])) {
       const value = values.get(name) ?? null;
       if (value === valueIn(this.restored, name)) continue;
-      if (!PLAIN_NAME.test(name) || NEVER_CARRIED.test(name) || RESERVED_FUNCTION.test(name)) continue;
+      if (!PLAIN_NAME.test(name) || [NEVER_CARRIED, RESERVED_FUNCTION, LOADED_FUNCTION].some((kind) => kind.test(name)))
+        continue;
       const reason = this.whyRefused(name, value, layer);
       if (reason) {
         refused.push({ name, reason });

@@ -2,7 +2,7 @@
 
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 
-type Call = "read" | "select" | "poll" | "epoll";
+type Call = "read" | "select" | "poll" | "ppoll" | "epoll";
 
 /** The system calls in which a thread can wait for input, by their numbers. */
 const CALLS_BY_ARCHITECTURE: Partial<Record<NodeJS.Architecture, Record<string, Call | undefined>>> = {
@@ -13,12 +13,12 @@ const CALLS_BY_ARCHITECTURE: Partial<Record<NodeJS.Architecture, Record<string, 
     23: "select",
     270: "select",
     7: "poll",
-    271: "poll",
+    271: "ppoll",
     232: "epoll",
     281: "epoll",
     441: "epoll",
   },
-  arm64: { 63: "read", 65: "read", 76: "read", 72: "select", 73: "poll", 22: "epoll", 441: "epoll" },
+  arm64: { 63: "read", 65: "read", 76: "read", 72: "select", 73: "ppoll", 22: "epoll", 441: "epoll" },
 };
 const CALLS = process.platform === "linux" ? CALLS_BY_ARCHITECTURE[process.arch] : undefined;
 const MAX_FILES = 1024;
@@ -69,8 +69,14 @@ function stateOf(pid: string, thread: string, device: string): Readers["waits"] 
     [device, "/dev/tty"].includes(attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? "");
   const files = awaitedFiles(pid, call, args.map(Number));
   if (!files.some(isTerminal)) return "no";
-  // An event loop may also wait for a timer, which does not show here.
-  return call !== "epoll" && files.every(isTerminal) ? "alone" : "amongOthers";
+  return files.every(isTerminal) && !hasTimeLimit(call, args) ? "alone" : "amongOthers";
+}
+
+/** A wait with a time limit may be only a pause, as when an editor looks for typed keys on its way out. */
+function hasTimeLimit(call: Call, args: string[]): boolean {
+  if (call === "select") return args[4] !== "0x0";
+  if (call === "ppoll") return args[2] !== "0x0";
+  return call === "poll" ? !args[2]?.endsWith("ffffffff") : call === "epoll";
 }
 
 /** The descriptors that a call with these arguments waits to read from. */
@@ -87,7 +93,8 @@ function awaitedFiles(pid: string, call: Call, [first = 0, second = 0]: number[]
       const bits = memoryOf(pid, second, Math.ceil(count / 8));
       return [...Array(count).keys()].filter((fd) => bits.readUInt8(fd >> 3) & (1 << (fd & 7)));
     }
-    case "poll": {
+    case "poll":
+    case "ppoll": {
       const count = Math.min(second, MAX_FILES);
       const entries = memoryOf(pid, first, count * POLL_ENTRY_BYTES);
       const offsets = [...Array(count).keys()].map((index) => index * POLL_ENTRY_BYTES);
