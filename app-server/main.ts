@@ -33,6 +33,7 @@ import { goals } from "./features/sessions/goals";
 import { setup } from "./features/sessions/setup";
 import { sessionTree } from "./features/sessions/tree";
 import { clientTools } from "./features/tools/client-tools";
+import { diagnostics } from "./features/tools/diagnostics";
 import { editor } from "./features/tools/editor";
 import { userHooks } from "./features/tools/hooks";
 import { mcp } from "./features/tools/mcp";
@@ -94,6 +95,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     worktreesFeature,
     web(services),
     editor(services, backend.editors),
+    diagnostics(),
     mcp(services, backend.childVariables),
     // The user's own commands come before Tiller's, so that they can take the same names.
     skillsFeature,

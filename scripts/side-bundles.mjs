@@ -1,5 +1,6 @@
 // Large libraries get files of their own beside the server's bundle, which loads each one on first use.
 
+import { readdirSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join, resolve } from "node:path";
 
@@ -51,12 +52,22 @@ const PLAYWRIGHT_FILES = [
   ...["bootstrap.js", "coreBundle.js", "utilsBundle.js", "utilsBundle.js.LICENSE"].map((name) => `lib/${name}`),
 ];
 
+/** TypeScript's command line and the translations of its messages are left out, which halves its size. */
+const TYPESCRIPT_FILES = [
+  ...["package.json", "LICENSE.txt", "ThirdPartyNoticeText.txt"].map((name) => `typescript/${name}`),
+  ...readdirSync("node_modules/typescript/lib")
+    .filter((name) => /^(_?tsserver\.js|typescript\.js|typesMap\.json|lib\..*d\.ts)$/.test(name))
+    .map((name) => `typescript/lib/${name}`),
+  ...["package.json", "LICENSE", "lib/cli.mjs"].map((name) => `typescript-language-server/${name}`),
+];
+
 /** Copies the parts of libraries that cannot be bundled. They are the same on every platform. */
 export async function copyLibraryFiles(folder) {
   const files = {
     "magick.wasm": "@imagemagick/magick-wasm/dist/x86/magick.wasm",
     "magick.NOTICE.txt": "@imagemagick/magick-wasm/NOTICE",
     ...Object.fromEntries(PLAYWRIGHT_FILES.map((name) => [`playwright-core/${name}`, `playwright-core/${name}`])),
+    ...Object.fromEntries(TYPESCRIPT_FILES.map((name) => [name, name])),
   };
   for (const [name, source] of Object.entries(files)) await cp(join("node_modules", source), join(folder, name));
 }

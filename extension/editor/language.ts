@@ -1,8 +1,13 @@
-// Answers the server's requests for diagnostics, definitions and references. It opens no tab, so the focus does not
-// move.
+// Answers the server's requests to the editor's language servers. It opens no tab, so the focus does not move.
 
 import * as vscode from "vscode";
-import type { Diagnostic, EditorHandlers } from "../../shared/protocol/editor";
+import {
+  SYMBOL_KINDS,
+  type CodeSymbol,
+  type Diagnostic,
+  type EditorHandlers,
+  type TextEdit,
+} from "../../shared/protocol/editor";
 import { textHead } from "../../shared/util/truncate";
 import { realPathOf, uriInWorkspace } from "./paths";
 
@@ -13,7 +18,9 @@ const AFTER_OPEN_WAIT_MS = 500;
 const SECOND_REPORT_MS = 250;
 const MAX_LOCATIONS = 200;
 
-export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "editor/lookUp"> = {
+type LanguageRequest = "editor/diagnostics" | "editor/lookUp" | "editor/symbols" | "editor/rename";
+
+export const languageHandlers: Pick<EditorHandlers, LanguageRequest> = {
   async "editor/diagnostics"({ path, isChanged }) {
     const uri = uriInWorkspace(path);
     if (!uri) return null;
@@ -43,7 +50,57 @@ export const languageHandlers: Pick<EditorHandlers, "editor/diagnostics" | "edit
     });
     return Promise.all(locations);
   },
+
+  async "editor/symbols"({ path }) {
+    const uri = uriInWorkspace(path);
+    if (!uri) return null;
+    await vscode.workspace.openTextDocument(uri);
+    const command = "vscode.executeDocumentSymbolProvider";
+    return flattened(
+      (await vscode.commands.executeCommand<vscode.DocumentSymbol[] | undefined>(command, uri)) ?? [],
+      0,
+    );
+  },
+
+  async "editor/rename"({ path, line, character, newName }) {
+    const uri = uriInWorkspace(path);
+    if (!uri) return null;
+    await vscode.workspace.openTextDocument(uri);
+    const edit = await vscode.commands.executeCommand<vscode.WorkspaceEdit | undefined>(
+      "vscode.executeDocumentRenameProvider",
+      uri,
+      new vscode.Position(line - 1, character),
+      newName,
+    );
+    const edits = edit?.entries().flatMap(([target, own]) => {
+      return own.map(({ range, newText }) => ({
+        path: realPathOf(target),
+        start: pointOf(range.start),
+        end: pointOf(range.end),
+        newText,
+      }));
+    });
+    // A part of a rename would break the code, so one that reaches beyond the workspace is not offered.
+    return edits?.every((one) => uriInWorkspace(one.path)) ? edits : null;
+  },
 };
+
+function flattened(symbols: vscode.DocumentSymbol[], depth: number): CodeSymbol[] {
+  return symbols.flatMap(({ name, kind, range, selectionRange, children }) => [
+    {
+      name,
+      kind: SYMBOL_KINDS[kind] ?? "symbol",
+      line: selectionRange.start.line + 1,
+      endLine: range.end.line + 1,
+      depth,
+    },
+    ...flattened(children, depth + 1),
+  ]);
+}
+
+function pointOf({ line, character }: vscode.Position): TextEdit["start"] {
+  return { line: line + 1, character };
+}
 
 export function problemsIn(diagnostics: readonly vscode.Diagnostic[]): Diagnostic[] {
   return diagnostics

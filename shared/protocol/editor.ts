@@ -14,6 +14,31 @@ export const Diagnostic = z
   .meta({ id: "Diagnostic" });
 export type Diagnostic = z.infer<typeof Diagnostic>;
 
+/** In the order in which VS Code and the Language Server Protocol number them. */
+export const SYMBOL_KINDS = [
+  ...["file", "module", "namespace", "package", "class", "method", "property", "field", "constructor", "enum"],
+  ...["interface", "function", "variable", "constant", "string", "number", "boolean", "array", "object", "key"],
+  ...["null", "enum member", "struct", "event", "operator", "type parameter"],
+];
+
+export const CodeSymbol = z
+  .object({
+    name: z.string(),
+    kind: z.string().describe("A word such as `class` or `function`."),
+    line: z.number(),
+    endLine: z.number(),
+    depth: z.int().min(0).max(100).describe("How many symbols it lies within."),
+  })
+  .meta({ id: "CodeSymbol" });
+export type CodeSymbol = z.infer<typeof CodeSymbol>;
+
+const Point = z.object({ line: z.int().min(1), character: z.int().min(0) });
+
+export const TextEdit = z
+  .object({ path: z.string(), start: Point, end: Point, newText: z.string() })
+  .meta({ id: "TextEdit" });
+export type TextEdit = z.infer<typeof TextEdit>;
+
 const Written = z.object({
   isApplied: z.boolean().describe("This is false if the buffer is no longer at the version `ifVersion`."),
 });
@@ -79,6 +104,20 @@ export const editorRequests = {
       what: z.enum(["definition", "references"]),
     }),
     result: z.array(z.object({ path: z.string(), line: z.number(), text: z.string() })).nullable(),
+    errors: [],
+  },
+  "editor/symbols": {
+    summary:
+      "Return a file's declarations, each followed by those within it, or null if the file does not belong to this editor.",
+    params: z.object({ path: Path }),
+    result: z.array(CodeSymbol).nullable(),
+    errors: [],
+  },
+  "editor/rename": {
+    summary:
+      "Return the edits that would rename the symbol at a position, and do not make them. Return null if the editor cannot.",
+    params: z.object({ path: Path, line: z.number(), character: z.number(), newName: z.string() }),
+    result: z.array(TextEdit).nullable(),
     errors: [],
   },
 } as const satisfies MethodTable;

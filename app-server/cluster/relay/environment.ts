@@ -47,6 +47,7 @@ const FORWARDED_METHODS = [
   "restoreTrash",
   "saveLargeFiles",
   "findUnsaved",
+  "askLanguageServer",
 ] as const satisfies (keyof Environment)[];
 
 /** `awaitCommand` takes `{callId}`, and answers when that background command ends. */

@@ -99,10 +99,6 @@ export class Backends {
 function withEditors(environment: Backend["environment"], editors: AttachedEditors): Backend["environment"] {
   return {
     ...environment,
-    describe: async () => ({
-      ...(await environment.describe()),
-      hasLanguageServers: await editors.hasLanguageServers(),
-    }),
     askEditors: (call) => editors.ask(call),
   };
 }

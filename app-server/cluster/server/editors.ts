@@ -17,7 +17,7 @@ const TIMEOUT_SECONDS = 5;
 /** Each server numbers its editors from a range of its own, so that no two editors get the same id. */
 const IDS_FOR_EACH_HOST = 1_000_000;
 
-/** For each host that has editors attached, whether any of them has language servers. */
+/** Its keys are the hosts that have editors attached. */
 type Presence = Record<string, boolean>;
 
 export async function clusterEditors({ members }: Cluster, store: Store, channels: Channels): Promise<AttachedEditors> {
@@ -39,7 +39,7 @@ export async function clusterEditors({ members }: Cluster, store: Store, channel
   const announce = (): Promise<void> =>
     store.write(async (locked) => {
       const others = (await presence(locked)).filter(([host]) => host !== members.self);
-      const own = here.isAnyAttached ? [[members.self, await here.hasLanguageServers()]] : [];
+      const own = here.isAnyAttached ? [[members.self, true]] : [];
       await locked.documents.put(KEY, Object.fromEntries([...others, ...own]));
     });
 
@@ -67,7 +67,6 @@ export async function clusterEditors({ members }: Cluster, store: Store, channel
         });
       };
     },
-    hasLanguageServers: async () => (await presence()).some(([, has]) => has),
     ask: async (args) => (await Promise.all((await presence()).map(([host]) => askOn(host, args)))).flat(),
   };
 }

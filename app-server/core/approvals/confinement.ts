@@ -126,7 +126,7 @@ interface Matches {
 const knownMatches = new WeakMap<Environment, Map<string, Matches>>();
 
 /** `question` must differ whenever `isMatch` does. */
-async function matchingFiles(
+export async function matchingFiles(
   environment: Environment,
   folder: string,
   question: string,

@@ -23,14 +23,18 @@ const TIMEOUT_MS: Partial<Record<EditorRequest, number>> = {
   "editor/unsaved": 5000,
   "editor/diagnostics": 5000,
 };
-const LANGUAGE_SERVER_REQUESTS: EditorRequest[] = ["editor/diagnostics", "editor/lookUp"];
+const LANGUAGE_SERVER_REQUESTS: EditorRequest[] = [
+  "editor/diagnostics",
+  "editor/lookUp",
+  "editor/symbols",
+  "editor/rename",
+];
 const LONG_TIMEOUT_MS = 30_000;
 
 /** The editor windows that are attached to a machine's files. */
 export interface AttachedEditors {
   /** Resolves with a function that detaches the editor. */
   attach(ask: AskEditor, languageServers: boolean): Promise<() => void>;
-  hasLanguageServers(): Promise<boolean>;
   /** An editor that has gone, or does not answer in time, is left out. */
   ask<R extends EditorRequest>(call: EditorCall<R>): Promise<EditorAnswers<R>>;
 }
@@ -43,10 +47,6 @@ export class Editors implements AttachedEditors {
 
   get isAnyAttached(): boolean {
     return this.attached.size > 0;
-  }
-
-  async hasLanguageServers(): Promise<boolean> {
-    return [...this.attached.values()].some(({ languageServers }) => languageServers);
   }
 
   async attach(ask: AskEditor, languageServers: boolean): Promise<() => void> {

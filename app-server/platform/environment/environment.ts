@@ -5,6 +5,8 @@ import type { RecordedFolder, Uncovered } from "../../../shared/protocol/file-ch
 import type { Rule } from "../../../shared/protocol/permissions";
 import type { Route } from "../network";
 import type { EditorAnswers, EditorCall } from "./editors";
+import type { LanguageAnswers, LanguageQuery, TextDocument } from "./language-servers/calls";
+import type { LanguageName } from "./language-servers/languages";
 
 export type FileMode = "file" | "executable" | "link";
 
@@ -376,6 +378,26 @@ export interface CallControl {
 /** Output that only grows never has this character, so it survives the joining of pieces on the way. */
 export const REDRAWN = "\r";
 
+/** Which language server is meant, and what it may do. Calls that agree in all of this share a server. */
+export interface ServerScope {
+  language: LanguageName;
+  /** The workspace's folder, which may be a worktree. */
+  folder: string;
+  /** The user's checkout of `folder`, whose installed programs a worktree may use. */
+  checkout: string;
+  confinement?: Confinement;
+  /** If false, only Tiller's own TypeScript server may start, which runs none of the project's code. */
+  mayRunProjectCode: boolean;
+}
+
+export interface LanguageCall<Query extends LanguageQuery = LanguageQuery> extends ServerScope {
+  /** The server sees these texts in place of the files, and every other file as it is on the disk. */
+  documents: TextDocument[];
+  query: Query;
+  /** The answer is needed now, even if that takes a server away from another folder. */
+  isUrgent?: boolean;
+}
+
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
 /** Folders under Tiller's home, for the journals of writes and for the checkpoints' copies of large files. */
@@ -401,7 +423,7 @@ export function staleFiles(paths: string[]): TillerError {
  * an id, so that the other side can be another machine.
  */
 export interface Environment {
-  describe(): Promise<{ platform: string; shell: string; hasLanguageServers: boolean }>;
+  describe(): Promise<{ platform: string; shell: string }>;
 
   resolve(args: { from: string; path: string }): Promise<ResolvedPath>;
 
@@ -426,6 +448,14 @@ export interface Environment {
   listFiles(args: { path: string; token?: string }): Promise<FileListing>;
 
   askEditors<R extends EditorRequest>(args: EditorCall<R>): Promise<EditorAnswers<R>>;
+
+  /**
+   * Starts the server if need be. Null if none can be spared for now, which an urgent call never gets. Fails with a
+   * sentence for the model if the server is missing, may not run or does not work.
+   */
+  askLanguageServer<Query extends LanguageQuery>(
+    args: LanguageCall<Query>,
+  ): Promise<LanguageAnswers[Query["kind"]] | null>;
 
   /** Null if nothing is there. Does not follow a link at the end of `path`; `resolve` does. */
   readFile(args: ReadFileCall): Promise<VersionedFile | null>;

@@ -7,6 +7,7 @@ import type { AttachedEditors } from "./editors";
 import { JOURNAL_FOLDER, type CommandResult, type Environment } from "./environment";
 import type { FileTrees } from "./file-tree";
 import { FolderStamper } from "./folder-stamps";
+import type { LanguageServers } from "./language-servers";
 import type { LocalCommands } from "./local-commands";
 import { copyFiles, folderId, listFolder, readFile, resolvePath, stamp } from "./local-files";
 import { within } from "./paths";
@@ -36,7 +37,10 @@ export function localEnvironment(
     (loadingSandboxes ??= import("./sandbox").then(
       async ({ Sandboxes }) => new Sandboxes({ home, trees: await trees(), isOpenInEditor }),
     ));
-  const releaseFolder = async (path: string): Promise<void> => (await loadingSandboxes)?.releaseFolder(path);
+  const releaseFolder = async (path: string): Promise<void> => {
+    await (await loadingLanguageServers)?.releaseFolder(path);
+    await (await loadingSandboxes)?.releaseFolder(path);
+  };
   /** Undefined until a command has been confined. */
   const supervisor = async (): Promise<Supervisor | undefined> => (await loadingSandboxes)?.supervisor;
   let loadingCommands: Promise<LocalCommands> | undefined;
@@ -44,6 +48,12 @@ export function localEnvironment(
     (loadingCommands ??= import("./local-commands").then(
       ({ LocalCommands }) => new LocalCommands(home, childVariables, sandboxes),
     ));
+  let loadingLanguageServers: Promise<LanguageServers> | undefined;
+  const languageServers = (): Promise<LanguageServers> =>
+    (loadingLanguageServers ??= import("./language-servers").then(async ({ LanguageServers }) => {
+      const forgetSandbox = async (id: string): Promise<void> => (await sandboxes()).forget(id);
+      return new LanguageServers({ commands: await commands(), trees: await trees(), forgetSandbox }, childVariables);
+    }));
   let loadingSnapshots: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
     (loadingSnapshots ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
@@ -65,7 +75,6 @@ export function localEnvironment(
       platform: process.platform,
       // The first request names the shell, and need not wait for the login shell's PATH to find it.
       shell: existsSync(USUAL_BASH) ? USUAL_BASH : findBash(await childVariables()),
-      hasLanguageServers: await editors.hasLanguageServers(),
     }),
     resolve: resolvePath,
     async stamp(args) {
@@ -80,6 +89,7 @@ export function localEnvironment(
     },
     listFiles: async (args) => (await trees()).list(args),
     askEditors: (args) => editors.ask(args),
+    askLanguageServer: async (args) => (await languageServers()).ask(args),
     readFile,
     saveLargeFiles: async (args) => (await import("./large-files")).saveLargeFiles(home, args),
     async writeFiles(args) {
@@ -124,6 +134,7 @@ export function localEnvironment(
     stopCommand: async (args) => (await commands()).stop(args),
     async close() {
       stamper.close();
+      await (await loadingLanguageServers)?.close();
       await Promise.all([loadingCommands, loadingSnapshots].map(async (loading) => (await loading)?.close()));
       await (await loadingSandboxes)?.close();
     },

@@ -153,6 +153,10 @@ export const Settings = z.strictObject({
     .optional()
     .describe("Stop sending old tool results at each new turn. It defeats prompt caches. Default: false."),
   encodings: Texts.optional().describe('Path globs with the encoding of their files, such as `"legacy/**": "gbk"`.'),
+  languageServers: z
+    .boolean()
+    .optional()
+    .describe("Start language servers in trusted folders, for new errors and LookUp. Default: true."),
   providers: z.record(z.string(), ProviderSettings).optional(),
   priceList: z
     .strictObject({

@@ -18,5 +18,7 @@ function shorten(value: unknown): unknown {
     return `${textHead(value, MAX_TEXT_CHARACTERS)}… (${value.length} characters)`;
   if (Array.isArray(value)) return value.map(shorten);
   if (!value || typeof value !== "object") return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, shorten(inner)]));
+  // A document that a language server is shown holds a file's content as text.
+  const fields = "path" in value && "text" in value ? { ...value, text: Buffer.from(String(value.text)) } : value;
+  return Object.fromEntries(Object.entries(fields).map(([key, inner]) => [key, shorten(inner)]));
 }

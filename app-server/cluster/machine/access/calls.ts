@@ -8,6 +8,7 @@ import { describeIssues, TillerError } from "../../../../shared/protocol/errors"
 import { MAX_TIMER_MS } from "../../../../shared/util/timers";
 import { textHead } from "../../../../shared/util/truncate";
 import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
+import { LANGUAGE_NAMES } from "../../../platform/environment/language-servers/languages";
 import type { RemoteMethod } from "../../relay/environment";
 
 const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL");
@@ -39,6 +40,28 @@ const atRisk = z.array(z.object({ path, isTree: z.boolean(), pattern: anyPath.op
 const plainName = z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name");
 const objectIds = z.array(z.string().regex(/^[0-9a-f]{40,64}$/));
 const ofTrashPlan = ofPath.extend({ plan: z.object({ disposable: paths, madeAt: count, repository: path }) });
+const confinement = z
+  .object({
+    sessionId: id,
+    project: path,
+    ownHome: path,
+    writable: paths,
+    readable: paths,
+    skillFolders: paths,
+    readOnlyNames: z.array(text),
+    readOnly: paths,
+    hidden: paths,
+    branch: text.optional(),
+    hasNetwork: flag,
+    networkPolicy: z
+      .object({
+        registries: z.array(text),
+        rules: z.array(z.object({ pattern: text, behavior: z.enum(["allow", "ask", "deny"]), citation: text })),
+      })
+      .optional(),
+  })
+  .optional();
+const position = z.object({ path, line: z.int().min(1), character: z.int().min(0) });
 
 const SCHEMAS = {
   describe: z.unknown().transform(() => undefined),
@@ -102,27 +125,21 @@ const SCHEMAS = {
         hasTerminal: flag,
       })
       .optional(),
-    confinement: z
-      .object({
-        sessionId: id,
-        project: path,
-        ownHome: path,
-        writable: paths,
-        readable: paths,
-        skillFolders: paths,
-        readOnlyNames: z.array(text),
-        readOnly: paths,
-        hidden: paths,
-        branch: text.optional(),
-        hasNetwork: flag,
-        networkPolicy: z
-          .object({
-            registries: z.array(text),
-            rules: z.array(z.object({ pattern: text, behavior: z.enum(["allow", "ask", "deny"]), citation: text })),
-          })
-          .optional(),
-      })
-      .optional(),
+    confinement,
+  }),
+  askLanguageServer: z.object({
+    language: z.enum(LANGUAGE_NAMES),
+    folder: path,
+    checkout: path,
+    confinement,
+    mayRunProjectCode: z.boolean(),
+    documents: z.array(z.object({ path, text: z.string() })),
+    query: z.discriminatedUnion("kind", [
+      z.object({ kind: z.literal(["errors", "symbols"]), paths: z.array(path) }),
+      z.object({ kind: z.literal(["definition", "references"]), at: position }),
+      z.object({ kind: z.literal("rename"), at: position, newName: text }),
+    ]),
+    isUrgent: flag,
   }),
   awaitCommand: ofCommand,
   readCommand: ofCommand.extend({ latest: flag }),

@@ -115,6 +115,12 @@ export async function runCheckedCall(
       return environment.watchCommand(args);
     case "commandPorts":
       return environment.commandPorts(args);
+    case "askLanguageServer": {
+      const folder = await pathChecker.requireReadable(args.folder);
+      const checkout = await pathChecker.requireReadable(args.checkout);
+      for (const { path } of args.documents) await pathChecker.requireReadable(path);
+      return environment.askLanguageServer({ ...args, folder, checkout });
+    }
     case "search":
       return environment.search({ ...args, cwd: await pathChecker.requireReadable(args.cwd) }, control);
     case "git": {

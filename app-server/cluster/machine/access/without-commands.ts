@@ -82,6 +82,7 @@ export function withoutCommands(
   return {
     ...environment,
     runCommand: refuse,
+    askLanguageServer: refuse,
     findUnsaved: async () => [],
     takeSnapshot: refuse,
     changesSince: refuse,

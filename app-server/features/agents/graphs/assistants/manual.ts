@@ -18,6 +18,7 @@ import graphs from "../../../../../docs/graphs.md";
 import initiativeSdk from "../../../../../docs/initiative-sdk.md";
 import initiative from "../../../../../docs/initiative.md";
 import installing from "../../../../../docs/installing.md";
+import languageServers from "../../../../../docs/language-servers.md";
 import limits from "../../../../../docs/limits.md";
 import machines from "../../../../../docs/machines.md";
 import memory from "../../../../../docs/memory.md";
@@ -60,6 +61,7 @@ export const MANUAL = {
   initiative,
   "initiative-sdk": initiativeSdk,
   installing,
+  "language-servers": languageServers,
   limits,
   machines,
   memory,

@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { defineTool } from "../../../core/tools/tool";
+
+const LookUpInput = z.object({
+  what: z.enum(["definition", "references", "symbols", "rename"]),
+  file_path: z.string().min(1).optional(),
+  line: z.int().min(1).optional(),
+  symbol: z.string().min(1).optional(),
+  new_name: z.string().min(1).optional(),
+});
+export type LookUpInput = z.infer<typeof LookUpInput>;
+
+export const lookUp = defineTool({
+  name: "LookUp",
+  description:
+    "Ask a language server, which follows imports and types. definition, references and rename need one place where the symbol stands. rename changes every use to new_name. symbols outlines a file, or without file_path finds declarations by name.",
+  input: LookUpInput,
+  async prepare(input, context) {
+    if (input.what === "rename") return (await import("./rename")).prepareRename(input, context);
+    if (input.what === "symbols") return (await import("./symbols")).prepareSymbols(input, context);
+    return (await import("./places")).preparePlaces(input.what, input, context);
+  },
+});
