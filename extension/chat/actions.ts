@@ -18,6 +18,7 @@ import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
 import type { CommandTerminals } from "./command-terminals";
+import { showImage } from "./image-panel";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
 import { selectedText } from "./selection";
 
@@ -127,6 +128,8 @@ export function chatActions({
       });
       return (await Promise.all(found)).flat();
     },
+
+    openImage: (image, label) => showImage(server, image, label),
 
     async openFile(path, line = 1) {
       const uri = await locate(path);

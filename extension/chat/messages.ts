@@ -5,6 +5,7 @@ import type { Buddy } from "../../shared/features/buddy/settings";
 import type { RestoreScope } from "../../shared/features/checkpoints/protocol";
 import type { Problem } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
+import type { Image } from "../../shared/protocol/model";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";
 import type { Totals } from "../../shared/state/wording";
@@ -114,6 +115,7 @@ export interface ChatActions {
   searchFiles(query: string): Promise<string[]>;
   existingFiles(paths: string[]): Promise<string[]>;
   openFile(path: string, line?: number): Promise<void>;
+  openImage(image: Image, label: string): Promise<void>;
   openCommand(command: RunningCommand): Promise<void>;
   openSession(sessionId: string): Promise<void>;
   reviewSession(sessionId: string): Promise<void>;

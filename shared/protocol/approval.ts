@@ -47,8 +47,10 @@ export const Approval = z
     toolName: z.string(),
     access: z
       .enum(["read", "write", "execute", "fetch", "call", "answer", "network"])
-      .describe("With `network`, a sandboxed command is already running, and waits for the host in `subject`."),
-    subject: z.string().describe("The exact command, the paths, the address or the MCP tool."),
+      .describe(
+        "With `network`, a sandboxed command or the browser is already running, and waits for the host in `subject`. The browser may list several, with commas.",
+      ),
+    subject: z.string().describe("The exact command, the paths, the address, the query or the MCP tool."),
     folder: z.string().optional().describe("The folder in which a command runs, unless that is the session's own."),
     reason: z.string().describe("The reason why the call needs approval."),
     description: z.string().optional().describe("The model's own description of a command, which may be wrong."),

@@ -26,7 +26,7 @@ export const MODES: Record<PermissionMode, [short: string, long: string]> = {
 };
 
 export function describeRequest(
-  { access, subject, asker }: Pick<Approval, "access" | "subject" | "asker">,
+  { access, subject, asker, toolName }: Pick<Approval, "access" | "subject" | "asker"> & { toolName?: string },
   who = asker ? t("The agent {0}", asker.name) : "Tiller",
 ): string {
   const what = revealHidden(subject);
@@ -34,7 +34,10 @@ export function describeRequest(
     read: t("{0} wants to read {1}", who, what),
     write: t("{0} wants to change {1}", who, what),
     execute: t("{0} wants to run {1}", who, what),
-    fetch: t("{0} wants to fetch {1}", who, what),
+    fetch:
+      toolName === "WebSearch"
+        ? t("{0} wants to search the web for {1}", who, what)
+        : t("{0} wants to fetch {1}", who, what),
     network: t("{0} wants to connect to {1}", who, what),
     call: t("{0} wants to call {1}", who, what),
     answer: t("{0} wants to ask you: {1}", who, what),
@@ -76,6 +79,10 @@ const SUBJECTS = [
 export function subjectOf(call: ToolCall, names = SUBJECTS): string {
   const input = inputOf(call);
   if (call.name === "apply_patch") return pathsInPatch(input.input).join(", ");
+  if (call.name === "Browser") {
+    const words = ["action", "url", "ref", "text", "key", "size"].map((name) => input[name]);
+    return words.filter((word) => typeof word === "string").join(" ");
+  }
   return names.map((name) => input[name]).find((value) => typeof value === "string") ?? "";
 }
 

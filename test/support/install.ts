@@ -2,10 +2,11 @@
 
 import { programAt } from "../../scripts/programs";
 import { postgresPrograms } from "../../scripts/postgres";
-import { installEditor } from "./editor/install";
+import { chromium, installEditor } from "./editor/install";
 import { llamaProgram } from "./llama";
 
 await installEditor();
+chromium();
 postgresPrograms();
 programAt("nvim", "nvim=0.12", "NEOVIM");
 llamaProgram();

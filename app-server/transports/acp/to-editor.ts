@@ -22,6 +22,8 @@ const TOOL_KINDS = new Map<string, acp.ToolKind>([
   ["Bash", "execute"],
   ["BashInput", "execute"],
   ["WebFetch", "fetch"],
+  ["WebSearch", "fetch"],
+  ["Browser", "fetch"],
   ["TodoWrite", "think"],
   ["ExitPlanMode", "switch_mode"],
 ]);

@@ -45,11 +45,11 @@ function installedVsCode() {
   return [...beside, ...mac].find((path) => existsSync(path));
 }
 
-function chromium() {
+export function chromium() {
   const present = process.env.CHROMIUM ?? BROWSERS.map(findProgram).find(Boolean);
   if (present) return present;
   if (!findProgram("apt-get") || process.getuid?.() !== 0) {
-    throw new Error("code-server needs a browser. Install Chromium, or set CHROMIUM to its path.");
+    throw new Error("The tests need a browser. Install Chromium, or set CHROMIUM to its path.");
   }
   execFileSync("sh", ["-c", "apt-get update -qq && apt-get install -y -qq chromium-headless-shell"], {
     stdio: ["ignore", "ignore", "inherit"],

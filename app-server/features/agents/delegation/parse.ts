@@ -28,7 +28,7 @@ const VALUE_ALIASES: Record<string, Record<string, string | undefined>> = {
 };
 const TOOL_ALIASES: Record<string, string> = { task: "Agent", multiedit: "Edit", shell: "Bash" };
 const KNOWN_TOOLS =
-  /^(mcp__.+|.*\*.*|Read|Glob|Grep|Edit|Write|apply_patch|NotebookEdit|Bash|BashOutput|BashInput|KillShell|ReadOutput|TodoWrite|AskUserQuestion|ExitPlanMode|WebFetch|WebSearch|LookUp|Skill|Agent|SendMessage|TaskStop|ProposeMemory)$/i;
+  /^(mcp__.+|.*\*.*|Read|Glob|Grep|Edit|Write|apply_patch|NotebookEdit|Bash|BashOutput|BashInput|KillShell|ReadOutput|TodoWrite|AskUserQuestion|ExitPlanMode|WebFetch|WebSearch|Browser|LookUp|Skill|Agent|SendMessage|TaskStop|ProposeMemory)$/i;
 
 /** Any mistake rejects the whole file, because skipping a line could give the agent more rights than were meant. */
 export function parseAgent(file: string, text: string): { agent: AgentDefinition; warnings: string[] } {

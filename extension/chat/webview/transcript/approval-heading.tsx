@@ -36,7 +36,7 @@ function headingOf({ access, subject, diff, questions, asker, toolName }: Approv
   const questionHeading = asker ? t("A question") : t("Tiller has a question");
   const headings: Record<Approval["access"], string> = {
     execute: toolName === "BashInput" ? t("Type this into a running command?") : t("Run this command?"),
-    fetch: t("Fetch this page?"),
+    fetch: toolName === "WebSearch" ? t("Search the web for this?") : t("Fetch this page?"),
     network: t("Connect to {0}?", name),
     read: t("Read {0}?", name),
     write: writeHeadingOf(name, diff),

@@ -46,6 +46,11 @@ export function useStickyScroll(): StickyScroll {
       touchedAt = Date.now();
     }
     for (const gesture of GESTURES) outer.addEventListener(gesture, onGesture, options);
+    // An answered card goes away, which moves the view up without the user having scrolled.
+    function onClick({ target }: Event): void {
+      if (target instanceof Element && target.closest(".answers")) touchedAt = 0;
+    }
+    outer.addEventListener("click", onClick, options);
     return () => {
       observer.disconnect();
       listening.abort();

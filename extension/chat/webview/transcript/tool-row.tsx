@@ -26,6 +26,8 @@ const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] 
   ["KillShell", { verb: t("Stop a background command"), icon: "server-process" }],
   ["ReadOutput", { verb: t("Read more of a result"), icon: "output" }],
   ["WebFetch", { verb: t("Fetch"), icon: "globe" }],
+  ["WebSearch", { verb: t("Search the web"), icon: "search" }],
+  ["Browser", { verb: t("Browser"), icon: "browser" }],
   ["Skill", { verb: t("Use skill"), icon: "book" }],
   ["Agent", { verb: t("Agent"), icon: "hubot" }],
   ["Task", { verb: t("Agent"), icon: "hubot" }],
@@ -96,7 +98,9 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
       </div>
       {isOpen && diff && <DiffLines diff={diff} />}
       {isOpen && typeof plan === "string" && <Markdown text={plan} />}
-      {isOpen && images?.map((image, index) => <StoredImage key={index} image={image} label={short} />)}
+      {images?.map((image, index) => (
+        <StoredImage key={index} image={image} label={short} />
+      ))}
       {text && (
         <div className={`output ${call.name.startsWith("Bash") ? "from-end" : ""}`} tabIndex={0}>
           <pre>{text}</pre>
