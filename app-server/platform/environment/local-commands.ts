@@ -140,6 +140,17 @@ export class LocalCommands {
     return found;
   }
 
+  /** The address at which this port of the machine leads to one of the commands. Undefined if it leads to none. */
+  async addressOf(callIds: string[], hostPort: number): Promise<string | undefined> {
+    const { socketsOf } = await import("./ports");
+    for (const { child, mark, ending } of callIds.flatMap((callId) => this.commands.get(callId) ?? []))
+      for (const { address, port } of ending ? [] : await socketsOf(child.pid, mark)) {
+        if (!child.publishedPort && port === hostPort) return address;
+        if ((await child.publishedPort?.(port)) === hostPort) return "127.0.0.1";
+      }
+    return undefined;
+  }
+
   async stop({ callId }: { callId: string }): Promise<void> {
     await this.commands.get(callId)?.stop?.();
   }

@@ -12,16 +12,23 @@ const CONNECT_TIMEOUT_MS = 500;
  * Tiller cannot list a command's processes, there are none.
  */
 export async function portsOf(leader: number, mark: string): Promise<number[]> {
+  return [...new Set((await socketsOf(leader, mark)).map(({ port }) => port))];
+}
+
+/** The same, each with the loopback address at which it answers. Another program may have the port at the other one. */
+export async function socketsOf(leader: number, mark: string): Promise<Pick<Listener, "address" | "port">[]> {
   if (process.platform === "win32") return [];
   const pids = await processesOf(leader, mark);
   if (!pids.length) return [];
   if (process.platform !== "linux") {
-    const listed = await outputOf("/usr/sbin/lsof", ["-a", "-p", pids.join(), "-iTCP", "-sTCP:LISTEN", "-nP", "-Fn"]);
-    return [...new Set(listed.match(/(?<=^n.*:)\d+$/gm))].map(Number);
+    const listed = await outputOf("/usr/sbin/lsof", ["-a", "-p", pids.join(), "-iTCP", "-sTCP:LISTEN", "-nP", "-Ftn"]);
+    return [...listed.matchAll(/^tIPv([46])\nn.*:(\d+)$/gm)].map(([, version, port]) => ({
+      address: version === "6" ? "::1" : "127.0.0.1",
+      port: Number(port),
+    }));
   }
   const open = openFilesOf(pids.map(String));
-  const own = (await listenersAround(pids)).filter(({ inode }) => open.has(`socket:[${inode}]`));
-  return [...new Set(own.map(({ port }) => port))];
+  return (await listenersAround(pids)).filter(({ inode }) => open.has(`socket:[${inode}]`));
 }
 
 /** Whether any program listens on this port of the command's loopback, which in a sandbox is not the machine's. */

@@ -59,6 +59,12 @@ export class Bubblewraps {
     return this.starting.run(sessionId, find);
   }
 
+  /** Newest first. */
+  of(sessionId: string): Sandbox[] {
+    const own = [...this.entries].filter(({ confinement }) => confinement.sessionId === sessionId);
+    return own.map(({ sandbox }) => sandbox).reverse();
+  }
+
   /** Whether the session has a confined process that can write to its workspace. */
   isWriting(sessionId: string): boolean {
     return [...this.entries].some(

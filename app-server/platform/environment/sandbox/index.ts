@@ -1,6 +1,7 @@
 // The sandbox: bubblewrap on Linux, and Seatbelt on macOS. See docs/sandbox.md.
 
 import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import type { CallControl, CommandCall, CommandResult, Confinement } from "../environment";
 import type { Launch, Launched } from "../launch";
@@ -80,6 +81,12 @@ export class Sandboxes {
       await this.seatbelts.close(folder);
       await this.forget(sessionId);
     }
+  }
+
+  /** How to connect to the program that listens on a port in a sandbox of these sessions. Undefined if none does. */
+  async serverOf(sessionIds: string[], port: number): Promise<(() => Promise<Socket>) | undefined> {
+    const sandboxes = sessionIds.flatMap((sessionId) => this.bubblewraps.of(sessionId));
+    return (await import("./network/servers")).serverIn(sandboxes, port);
   }
 
   /** Ends the session's sandboxes, and removes their files. */

@@ -13,7 +13,16 @@ const UNANSWERED =
   "the command stopped waiting before the user answered. Run it again in the foreground, with no time limit of its own";
 
 /** Its message is for the model. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly target?: Target,
+    /** The message without the words around it. */
+    readonly reason?: string,
+  ) {
+    super(message);
+  }
+}
 
 export interface RunningCommand {
   control: NetworkControl;
@@ -94,7 +103,7 @@ export class Gate {
   refuse(target: Target, reason: string): Refusal {
     const text = `The sandbox refused a connection to ${nameOf(target)}: ${reason}.`;
     this.note(text);
-    return new Refusal(text);
+    return new Refusal(text, target, reason);
   }
 
   /** Adds a sentence for the model to the next result that it reads. */

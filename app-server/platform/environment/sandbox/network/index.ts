@@ -14,7 +14,7 @@ import { LinuxPorts } from "./linux-ports";
 import { RecentListeners } from "./listeners";
 import { HttpProxy } from "./proxy";
 import { configuredRegistries } from "./registries";
-import { SocketsInside } from "./sockets";
+import { socketsIn } from "./sockets";
 import { Upstream } from "./upstream";
 import { proxyVariables } from "./variables";
 
@@ -107,7 +107,7 @@ export class SandboxNetworks {
   }
 
   private async openIn(sandbox: Sandbox, call: NetworkCall): Promise<Link> {
-    const sockets = new SocketsInside(sandbox);
+    const sockets = socketsIn(sandbox);
     const server = await sockets.listen("127.0.0.1", 0);
     if (!server) throw new Error("The sandbox's network could not be started. Try again.");
     const { link, proxy } = this.serve(server, call);

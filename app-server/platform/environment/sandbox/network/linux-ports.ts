@@ -45,7 +45,7 @@ export class LinuxPorts {
     this.hostPorts = new HostPorts(sockets, (port, client) => this.accept(port, client));
     this.published = new PublishedPorts(sockets, (port, hostPort) => {
       const text = `Port ${port} is taken on this machine, so the sandbox's server on that port is at http://localhost:${hostPort} for the browser.`;
-      gate.note(`${text} Commands still reach it on port ${port}.`);
+      gate.note(`${text} Commands and the Browser tool still reach it on port ${port}.`);
       tellUser(text);
     });
   }

@@ -17,8 +17,15 @@ const TLS_HANDSHAKE = 0x16;
 /** Go's registry redirects to this for large modules. The host itself is no registry, as anyone can have a bucket there. */
 const REGISTRY_STORAGE = "https://storage.googleapis.com/proxy-golang-org-prod/";
 
+/** How a browser's proxy differs from a command's. */
+export interface ProxyHooks {
+  admit(target: Target, byGate: () => Promise<Admitted>): Promise<Admitted>;
+  /** The client's connection is then closed, as a page would take the proxy's explanation for the server's answer. */
+  onFailure(target: Target, error: unknown): void;
+}
+
 /**
- * The way out of one sandbox. A host that the user has allowed gets a plain tunnel. A registry's connections are read,
+ * The way out of one sandbox, or of one session's browser. A host that the user has allowed gets a plain tunnel. A registry's connections are read,
  * so that only downloads pass.
  */
 export class HttpProxy {
@@ -26,13 +33,16 @@ export class HttpProxy {
   private readonly clients = new Set<Socket>();
   /** The registry to which each connection that is being read leads. */
   private readonly registries = new WeakMap<Socket, { target: Admitted; origin: string }>();
+  private readonly tunnels = new WeakMap<Socket, Target>();
 
   constructor(
     private readonly gate: Gate,
     private readonly upstream: Upstream,
+    private readonly hooks?: ProxyHooks,
   ) {
     this.server.on("connect", (request: IncomingMessage, client: Socket, head: Buffer) => {
       this.tunnel(request, client, head).catch((error: unknown) => {
+        this.report(`https://${request.url}`, error);
         const { status, text } = failureOf(error);
         client.end(`HTTP/1.1 ${status}\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`);
         client.resume();
@@ -40,7 +50,9 @@ export class HttpProxy {
     });
     this.server.on("request", (request, response) => {
       this.forward(request, response).catch((error: unknown) => {
-        if (response.headersSent) return void response.destroy();
+        // A client that has given a request up is no failure of the host's.
+        if (!response.destroyed) this.report(request.url ?? "", error);
+        if (response.headersSent || hooks) return void response.destroy();
         const { status, text } = failureOf(error);
         response.writeHead(parseInt(status), { "content-type": "text/plain" }).end(text);
       });
@@ -67,6 +79,22 @@ export class HttpProxy {
     }
   }
 
+  async admit({ host: given, port }: Target): Promise<Admitted> {
+    const host = isValidHost(given) ? canonicalizeHost(given) : undefined;
+    if (!host) throw new Refusal("That is not a valid host.");
+    const byGate = async (): Promise<Admitted> => ({ host, port, verdict: await this.gate.admit({ host, port }) });
+    return this.hooks ? this.hooks.admit({ host, port }, byGate) : byGate();
+  }
+
+  /** A tunnel is admitted once, and may outlast the rule or the mode that admitted it. */
+  async closeRefusedTunnels(): Promise<void> {
+    const checks = [...this.clients].map(async (client) => {
+      const target = this.tunnels.get(client);
+      if (target) await this.admit(target).catch(() => client.destroy());
+    });
+    await Promise.all(checks);
+  }
+
   close(): void {
     for (const client of this.clients) client.destroy();
     this.upstream.close();
@@ -81,10 +109,8 @@ export class HttpProxy {
       .once("close", () => this.clients.delete(client));
   }
 
-  private async admit({ host: given, port }: Target): Promise<Admitted> {
-    const host = isValidHost(given) ? canonicalizeHost(given) : undefined;
-    if (!host) throw new Refusal("That is not a valid host.");
-    return { host, port, verdict: await this.gate.admit({ host, port }) };
+  private report(address: string, error: unknown): void {
+    if (URL.canParse(address)) this.hooks?.onFailure(targetIn(new URL(address)), error);
   }
 
   private async tunnel(request: IncomingMessage, client: Socket, head: Buffer): Promise<void> {
@@ -92,6 +118,7 @@ export class HttpProxy {
     const target = await this.admit(targetIn(new URL(`https://${request.url}`)));
     const server = target.verdict.behavior === "allow" ? await this.upstream.connect(target) : undefined;
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+    this.tunnels.set(client, target);
     if (head.length) client.unshift(head);
     if (server) splice(client, server);
     else await this.read(target, client).catch(() => client.destroy());
@@ -147,6 +174,8 @@ export class HttpProxy {
       }
     }
     response.writeHead(answer.statusCode ?? 502, stripHopByHop(answer.headers));
+    // A stream of events is open once its headers have come, though its first event may take minutes.
+    if (!answer.headers["content-length"]) response.flushHeaders();
     await pipeline(answer, response);
   }
 

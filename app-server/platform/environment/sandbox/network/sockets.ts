@@ -15,6 +15,15 @@ export interface SocketRequest {
   port: number;
 }
 
+const bySandbox = new WeakMap<Sandbox, SocketsInside>();
+
+/** A sandbox has one channel for sockets, so all its users share one of these. */
+export function socketsIn(sandbox: Sandbox): SocketsInside {
+  const sockets = bySandbox.get(sandbox) ?? new SocketsInside(sandbox);
+  bySandbox.set(sandbox, sockets);
+  return sockets;
+}
+
 /**
  * Gives the server sockets on a sandbox's loopback. A socket stays in the network in which it was made, so the process
  * that makes them runs only while more are wanted.

@@ -21,6 +21,8 @@ const IDLE_MS = 4000;
 /** A target that the gate has admitted. */
 export interface Admitted extends Target {
   verdict: HostVerdict;
+  /** Set if the target is not reached at its address, as with a server inside a sandbox. */
+  open?: () => Promise<Socket>;
 }
 
 export interface OutgoingRequest {
@@ -57,6 +59,7 @@ export class Upstream {
   ) {}
 
   async connect(target: Admitted): Promise<Socket> {
+    if (target.open) return target.open();
     const proxy = this.proxyFor(target, true);
     if (proxy) return connectViaParentProxy(proxy, target.host, target.port);
     return connectTo(target, await this.gate.addressesOf(target, target.verdict));
@@ -81,11 +84,13 @@ export class Upstream {
       } as Opening);
     }
     // The addresses are checked for each request, even if a connection is still open.
-    const addresses = proxy ? undefined : await this.gate.addressesOf(target, target.verdict);
+    const addresses = proxy || target.open ? undefined : await this.gate.addressesOf(target, target.verdict);
     const open = async (): Promise<Socket> =>
       this.secured(await (addresses ? connectTo(target, addresses) : this.connect(target)), target, url);
     const agent = isSecure ? this.secureAgent : this.plainAgent;
-    const { host, port } = target;
+    const { port } = target;
+    // The agent keeps connections by host, and the session's server may have the same port as another program.
+    const host = target.open ? `own.${LOCALHOST}.invalid` : target.host;
     return request({ host, port, method, path, headers: { ...headers, host: url.host }, agent, open } as Opening);
   }
 
