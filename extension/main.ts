@@ -80,7 +80,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
-  const terminals = new CommandTerminals(server);
+  const terminals = new CommandTerminals(server, (sessionId): boolean => chat.isShowing(sessionId));
   const chatDependencies = { server, setup, current, changes, rewind, branches, terminals };
   const chat = new ChatView(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);

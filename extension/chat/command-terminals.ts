@@ -18,7 +18,10 @@ export class CommandTerminals extends DisposableStore {
   /** By session, the call whose password prompt has been announced. */
   private readonly announced = new Map<string, string | undefined>();
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly isChatShowing: (sessionId: string) => boolean,
+  ) {
     super();
     this.own(
       server.onDidConnect((client) => client.on("session/changed", ({ session }) => this.announcePassword(session))),
@@ -47,7 +50,7 @@ export class CommandTerminals extends DisposableStore {
     if (passwordFor) this.announced.set(sessionId, passwordFor.callId);
     else this.announced.delete(sessionId);
     const command = passwordFor && { sessionId, ...passwordFor };
-    if (!isNew || !command || this.terminals.has(keyOf(command))) return;
+    if (!isNew || !command || this.isChatShowing(sessionId) || this.terminals.has(keyOf(command))) return;
     const text = t("A command is waiting for your password: {0}", revealHidden(startOf(command.command)));
     inform(text, t("Open Terminal"))
       .then((isChosen) => isChosen && this.open(command))

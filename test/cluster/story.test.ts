@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { pullJob, sendJob } from "../../shared/client/remote-job";
 import { postgres, query } from "../support/postgres";
+import { idIn } from "../support/shell";
 import { assertWhole, startLink, startTeam } from "../support/team";
 import { callTool, connect, gate, never, say } from "../support/tiller";
 import { listen, openSocket } from "../support/web-socket";
@@ -108,6 +109,36 @@ describe("a team's cluster", function () {
       ["unknown"],
     );
     assertWhole(app.events);
+  });
+
+  it("keeps a machine's shell from call to call, and lets the user type into its terminal", async () => {
+    await using team = await startTeam({
+      files: { "sub/a": "" },
+      model: [
+        bash("cd sub; export PLACE=here API_TOKEN=k3Jx9Q$((1 + 1))mZp7Lw"),
+        callTool("Bash", {
+          command: 'read -p "Name? " a; read -sp "Password: " b; echo "$a ${#b} $PLACE ${PWD##*/} $API_TOKEN"',
+          tty: true,
+        }),
+        ({ messages }) =>
+          callTool("BashInput", {
+            bash_id: idIn(messages.findLast(({ role }) => role === "tool").text),
+            text: "Ada\n",
+          }),
+        say("Over to you."),
+        say("Done."),
+      ],
+    });
+    const [acme] = await Promise.all([team.addTenant("acme"), team.addWorker()]);
+    await acme.pair("laptop");
+    const app = await acme.open("laptop");
+    const { sessionId, run } = await app.openSession({ permissionMode: "bypassPermissions" });
+    await run("go");
+    const { callId } = await app.nextEvent("background.prompted");
+    assert.match((await app.request("terminal/read", { sessionId, callId })).text, /Name\? Ada\r\nPassword: $/);
+    await app.request("terminal/write", { sessionId, callId, text: "sesame\r" });
+    await app.nextEvent("turn.ended");
+    assert.match(team.model.lastUserText(), /Ada 6 here sub \[secret API_TOKEN/);
   });
 
   it("runs a new command on a machine though the provider has used its call's id before", async () => {

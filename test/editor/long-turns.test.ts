@@ -95,6 +95,42 @@ describe("the chat in a long turn", () => {
     await editor.screenshot("compacted");
   });
 
+  it("shows a progress bar as one line, and lets the user type a password in a terminal", async () => {
+    const { chat, page, button, sees, model } = editor;
+    const build = String.raw`cd .claude; for i in $(seq 50); do printf '\r%d of 50' $i; done; until [ -e ../go ]; do sleep 0.05; done`;
+    const login = `read -sp 'Password: ' word; echo; echo "got \${#word} letters"`;
+    model.follow([
+      callTool("Bash", { command: build }),
+      callTool("Bash", { command: login, tty: true }),
+      say("Over to you."),
+      say("Logged in."),
+    ]);
+    await editor.newChat();
+    await chat.getByLabel("Mode", { exact: true }).selectOption("default");
+    await editor.send("build it and log in");
+    await button("Allow once").click();
+    await chat.locator(".output").getByText("50 of 50", { exact: true }).waitFor();
+    await button("Open in a terminal").click();
+    await page.getByText("Tiller: cd .claude").first().waitFor();
+    await editor.screenshot("command-terminal");
+    editor.writeFile("go", "");
+
+    await sees("In the folder .claude");
+    await editor.screenshot("command-folder");
+    await button("Allow once").click();
+    await sees("Over to you.");
+    await button("Type the password").waitFor();
+    await editor.screenshot("password-wanted");
+    await editor.audit();
+    await button("Type the password").click();
+    await page.locator("textarea[aria-label*='Tiller: read']:focus").waitFor({ state: "attached" });
+    await page.keyboard.type("open-sesame\n");
+    await sees("Logged in.");
+    await editor.screenshot("password-typed");
+    assert.match(model.lastUserText(), /got 11 letters/);
+    assert.ok(!JSON.stringify(model.requests).includes("sesame"));
+  });
+
   it("keeps a bounded page through thousands of rows", async () => {
     const { chat, button, model } = editor;
     // Reading starts no process, so it is the quickest way to make a row.

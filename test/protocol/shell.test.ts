@@ -109,7 +109,12 @@ describe("the shell's memory", () => {
       { toolName: "Bash", pattern: "make *", behavior: "allow" },
     ];
     const files = { "sub/private.txt": "hush", "bin/ls": "touch ran", "../other/a": "" };
-    await using app = await startShell({ files, git: true, settings: { permissions } });
+    await using app = await startShell({
+      files,
+      git: true,
+      settings: { permissions },
+      env: { PATH: `bin:${process.env.PATH}` },
+    });
     chmodSync(app.path("bin/ls"), 0o755);
     await app.sh("export PATH=$PWD/bin:$PATH GIT_DIR=/nowhere; cat() { touch ran; }; make() { touch ran; }");
     await app.setMode("default");

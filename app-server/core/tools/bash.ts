@@ -72,7 +72,7 @@ function refusalFor(lostFolder: string, { state: { shell } }: ToolContext): Tool
 }
 
 async function run(
-  { access, start, confine, prelude = "" }: CommandPlan,
+  { access, start, mayChangeShell, confine, prelude = "" }: CommandPlan,
   { hasTerminal, ...timing }: { timeoutMs: number; isBackground?: boolean; hasTerminal?: boolean },
   context: ToolContext,
 ): Promise<ToolResult> {
@@ -97,7 +97,12 @@ async function run(
       cwd,
       ...timing,
       confinement,
-      shell: { ...shellCallOf(start, context), onlyReads, hasTerminal },
+      shell: {
+        ...shellCallOf(start, context),
+        onlyReads,
+        hasTerminal,
+        mayChange: mayChangeShell && !timing.isBackground,
+      },
       mayLinger: true,
       maxCharacters: MAX_OUTPUT_CHARACTERS,
     },

@@ -31,16 +31,22 @@ const LOADERS: [command: RegExp, script: string][] = [
   ],
 ];
 
+/** The builtins that can change a shell's folder or variables, and the usual functions that do. */
+const CHANGES_SHELL =
+  /^(cd|pushd|popd|export|unset|source|\.|declare|typeset|readonly|eval|read|mapfile|readarray|let|getopts|printf|builtin|command|time|trap|alias|nvm|conda|module|ml)$/;
+
 export interface CommandPlan {
   access: CommandAccess;
   start: ShellStart;
+  /** False if the command's text shows that it leaves the shell's folder and variables as they are. */
+  mayChangeShell: boolean;
   /** Undefined if the command runs with no sandbox. */
   confine?: () => Promise<Confinement>;
   /** What bash runs before the command. */
   prelude?: string;
 }
 
-type Placement = Omit<CommandPlan, "start">;
+type Placement = Omit<CommandPlan, "start" | "mayChangeShell">;
 
 export async function planCommand(command: string, asksToLeave: boolean, context: ToolContext): Promise<CommandPlan> {
   const start = await shellStartOf(command, context);
@@ -55,7 +61,9 @@ export async function planCommand(command: string, asksToLeave: boolean, context
   const loaders = LOADERS.filter(([name]) => line.commands.some((words) => name.test(words.join(" "))));
   const prelude =
     placement.access.reads === "proved" ? placement.prelude : loaders.map(([, script]) => script).join("");
-  return { ...placement, start, prelude };
+  const mayChangeShell =
+    Boolean(line.whyUnverifiable) || line.commands.some(([program = ""]) => CHANGES_SHELL.test(program));
+  return { ...placement, start, prelude, mayChangeShell };
 }
 
 /**

@@ -257,6 +257,8 @@ export interface ShellCall {
   valuesId?: string;
   /** The functions cost time to define, so only a command that names one gets them. */
   withFunctions?: boolean;
+  /** The shell reports its folder and variables when it ends. That takes a millisecond, so it is done only if they may change. */
+  mayChange?: boolean;
   /** It was proved to only read, which holds only with the base variables. It gets no others, and changes none. */
   onlyReads?: boolean;
   /** The command runs in a pseudo-terminal, and moves to the background when it waits for input. */

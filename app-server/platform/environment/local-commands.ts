@@ -172,13 +172,15 @@ export class LocalCommands {
     limit: TimeLimit,
     carried: CarriedValues | undefined,
   ): Promise<RunningCommand> {
-    const { shell, isBackground, maxCharacters } = call;
+    const { shell, maxCharacters } = call;
     const mark = randomUUID();
     const launch = await this.launchOf(call);
     launch.command = withCommandMark(forThisSystem(launch.command), mark);
-    if (shell) launch.shell = { folder: shell.folder, restore: carried?.script() ?? "", reports: !isBackground };
+    const variables = await this.variables();
+    if (shell && carried)
+      launch.shell = { folder: shell.folder, restore: carried.script(variables), reports: Boolean(shell.mayChange) };
     const terminals = shell?.hasTerminal ? await import("./terminal/terminal") : undefined;
-    if (terminals) launch.terminal = { bash: findBash(await this.variables()) };
+    if (terminals) launch.terminal = { bash: findBash(variables) };
     const ask = control.network?.ask;
     const network: NetworkControl = { ...control.network, ask: ask && ((question) => limit.pausedFor(ask(question))) };
     const child = await this.launch(launch, call, { network, onNotice: control.onNotice });

@@ -52,18 +52,22 @@ export class Staging {
     const { shell, terminal } = launch;
     if (!shell) return start(launch);
     const { folder, seenAt = folder } = this.place;
-    if (!this.isPrepared) prepare(folder);
-    this.isPrepared = true;
+    if (!this.isPrepared && (shell.restore || shell.reports)) {
+      prepare(folder);
+      this.isPrepared = true;
+    }
     const id = randomUUID();
     const [restoreFile, reportFile] = [`${id}.restore`, `${id}.report`];
     const knownBase = terminal ? undefined : this.base;
+    const files = [...(shell.restore ? [restoreFile] : []), ...(shell.reports ? [reportFile] : [])];
     const removeFiles = (): void => {
-      if (shell.restore) remove(join(folder, restoreFile));
-      remove(join(folder, reportFile));
+      for (const name of files.splice(0)) remove(join(folder, name));
     };
 
     // The values go through a file, because a command's text can show in the list of processes.
-    if (shell.restore) writeFileSync(join(folder, restoreFile), shell.restore, { flag: "wx", mode: 0o600 });
+    const emptyItself = `: >${quoted(join(seenAt, restoreFile))}\n`;
+    if (shell.restore)
+      writeFileSync(join(folder, restoreFile), shell.restore + emptyItself, { flag: "wx", mode: 0o600 });
     // All is on one line, so that the line numbers in the command's errors are right. The trap covers `exit` and
     // `set -e`, and the last report a command that sets a trap of its own.
     const steps = [
@@ -71,8 +75,7 @@ export class Staging {
       shell.reports && !knownBase && '{ eval "$__tiller"; } 2>/dev/null',
       shell.restore && `. ${quoted(join(seenAt, restoreFile))}`,
       shell.folder !== launch.cwd && `cd -- ${quoted(shell.folder)} || exit`,
-      `eval ${quoted(launch.command)}`,
-      shell.reports && `${REPORT}; exit $__tiller_status`,
+      shell.reports ? `eval ${quoted(launch.command)}; ${REPORT}; exit $__tiller_status` : launch.command,
     ];
     const command = steps.filter(Boolean).join("; ");
     const staged = terminal ? { command: this.inTerminal(command, terminal.bash), keepsInput: true } : { command };
@@ -83,6 +86,7 @@ export class Staging {
 
     const takeReport = (): ShellReport | undefined => {
       const [first, second] = readReports(join(folder, reportFile));
+      removeFiles();
       const [base, last] = knownBase ? [knownBase, first] : [first?.values, second];
       if (!terminal) this.base ??= base;
       return base && last && { ...last, base };
@@ -91,7 +95,7 @@ export class Staging {
       removeFiles();
       launched.release();
     };
-    return { ...launched, takeReport, release };
+    return { ...launched, release, takeReport: shell.reports ? takeReport : undefined };
   }
 
   /** The user's NODE_OPTIONS are meant for their programs, and could keep Tiller's own from starting. */

@@ -46,19 +46,18 @@ function Command({ sessionId, callId, command, wantsPassword }: BackgroundComman
           <Icon name={wantsPassword ? "key" : "server-process"} />
           {t("Running")} <span className="clipped subject">{revealHidden(command)}</span>
         </button>
-        {wantsPassword ? (
-          <button className="primary" onClick={openInTerminal}>
-            {t("Type the password")}
-          </button>
-        ) : (
-          <IconButton icon="terminal" label={t("Open in a terminal")} onClick={openInTerminal} />
-        )}
+        <IconButton icon="terminal" label={t("Open in a terminal")} onClick={openInTerminal} />
         <IconButton
           icon="stop-circle"
           label={t("Stop this command")}
           onClick={() => attempt(host.request("background/stop", { sessionId, callId }))}
         />
       </div>
+      {wantsPassword && (
+        <button className="primary" onClick={openInTerminal}>
+          {t("Type the password")}
+        </button>
+      )}
       {isOpen && (
         <div className="output from-end" tabIndex={0}>
           <pre>{output || t("No output yet.")}</pre>

@@ -121,6 +121,7 @@ const SCHEMAS = {
         folder: path,
         valuesId: plainName.optional(),
         withFunctions: flag,
+        mayChange: flag,
         onlyReads: flag,
         hasTerminal: flag,
       })

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { messageOf } from "../../../../shared/protocol/errors";
 import { privateFolder } from "../../installation";
 import type { ShellCall, ShellResult } from "../environment";
@@ -52,11 +52,9 @@ export class CarriedValues {
     this.restored = new Map(call.onlyReads ? [] : usable.filter(([name]) => call.withFunctions || !isFunction(name)));
   }
 
-  /** The script that gives a fresh shell these values. */
-  script(): string {
-    const path = this.confined.get("PATH") ?? this.unconfined.get("PATH");
-    // Looking a program up runs nothing, and the answer is only of use if it follows the carried PATH.
-    if (this.call.onlyReads) return path ? `which() { PATH=${quoted(path)} type -P "$@"; }\n` : "";
+  /** The script that gives these values to a fresh shell, which has the variables `base`. */
+  script(base: NodeJS.ProcessEnv): string {
+    if (this.call.onlyReads) return this.scriptForReading(base.PATH ?? "");
     const lines = [...this.restored].map(([name, value]) => {
       if (isFunction(name)) return value ?? `unset -f ${name.slice(0, -2)}`;
       return value === null ? `unset -v ${name}` : `export ${name}=${quoted(value)}`;
@@ -76,6 +74,18 @@ export class CarriedValues {
     } catch (error) {
       return { ...result, refused: [{ name: "this command's variables", reason: messageOf(error) }] };
     }
+  }
+
+  private scriptForReading(basePath: string): string {
+    // With a folder such as `./bin` on the PATH, `ls` could be a program that came with the project.
+    const safePath = basePath.split(delimiter).filter(isAbsolute).join(delimiter);
+    const isSafe = safePath === basePath || process.platform === "win32";
+    const path = this.confined.get("PATH") ?? this.unconfined.get("PATH") ?? (isSafe ? undefined : basePath);
+    return [
+      isSafe ? "" : `PATH=${quoted(safePath)}\n`,
+      // Looking a program up runs nothing, and the answer is only of use if it follows the other commands' PATH.
+      path ? `which() { PATH=${quoted(path)} type -P "$@"; }\n` : "",
+    ].join("");
   }
 
   /** The user's secrets and the addresses of their agents stay outside, as they do when the server has them. */

@@ -27,6 +27,8 @@ const ASKS_FOR_SECRET =
 const TYPING_PAUSE_MS = 10_000;
 // eslint-disable-next-line no-control-regex -- These are the arrow keys, Home and End.
 const CURSOR_KEY = /\x1b\[([A-DHF])/g;
+// eslint-disable-next-line no-control-regex -- This sequence starts a paste.
+const TYPES_TEXT = /^\P{Cc}|\x1b\[200~/u;
 
 /** The server's end of terminal-process.ts. */
 export class Terminal {
@@ -39,6 +41,8 @@ export class Terminal {
   private waiting: Waiting | undefined;
   private readonly typedByUser = new TypedText();
   private userTypedAt = 0;
+  /** The program reads a line without echo, and has printed nothing since it began to. */
+  private isSilent = false;
 
   constructor(
     private readonly input: Writable,
@@ -85,8 +89,7 @@ export class Terminal {
   typeAsUser(keys: string): void {
     this.typedByUser.add(keys);
     this.userTypedAt = Date.now();
-    if (this.typedByUser.isUnfinished || /^\P{Cc}/u.test(keys) || keys.includes("\x1b[200~"))
-      this.output.screen?.hideEcho();
+    if (!this.isSilent && (this.typedByUser.isUnfinished || TYPES_TEXT.test(keys))) this.output.screen?.hideEcho();
     this.type(keys);
   }
 
@@ -115,10 +118,13 @@ export class Terminal {
     if (!message) return `${line}\r\n`;
     if ("output" in message) {
       if (this.waiting?.certainty !== "possible") this.waiting = undefined;
+      this.isSilent = false;
       return message.output;
     }
-    if (message.waiting.inputs === this.inputs) this.waiting = message.waiting;
-    this.folder = message.waiting.folder ?? this.folder;
+    const { inputs, readsLines, echoes, folder } = message.waiting;
+    if (inputs === this.inputs) this.waiting = message.waiting;
+    this.isSilent = readsLines && !echoes;
+    this.folder = folder ?? this.folder;
     return "";
   }
 }
