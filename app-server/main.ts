@@ -32,6 +32,7 @@ import { checkReminder } from "./features/sessions/check-reminder";
 import { goals } from "./features/sessions/goals";
 import { setup } from "./features/sessions/setup";
 import { sessionTree } from "./features/sessions/tree";
+import { browser } from "./features/tools/browser";
 import { clientTools } from "./features/tools/client-tools";
 import { diagnostics } from "./features/tools/diagnostics";
 import { editor } from "./features/tools/editor";
@@ -94,6 +95,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     watchdog(services, options, triggersFeature),
     worktreesFeature,
     web(services),
+    browser(),
     editor(services, backend.editors),
     diagnostics(),
     mcp(services, backend.childVariables),

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { openEditor } from "../support/editor/editor";
+import { chromium } from "../support/editor/install";
 import { serveWithOAuth } from "../support/mcp";
 import { callTool, callTools, say } from "../support/model/script";
 import { serve } from "../support/samples";
@@ -16,6 +17,7 @@ describe("the guards, in the editor", () => {
     vault = await serveWithOAuth({ signInHost: "login.localhost" });
     settings = {
       sandbox: true,
+      browser: { path: chromium() },
       mcpServers: { vault: { url: `${vault.url}/mcp` } },
       hooks: { turnEnd: [{ command: "echo untidy; exit 1" }] },
     };
@@ -39,6 +41,31 @@ describe("the guards, in the editor", () => {
     await editor.screenshot("fetch");
     await button("Allow once").click();
     await sees(/The hook .* failed\.\s+untidy/);
+  });
+
+  it("asks before a search and before the browser opens a host, and shows a screenshot", async () => {
+    const { page, chat, button, sees, model } = editor;
+    const html = `<body style="font: 48px sans-serif; margin: 60px; background: #fdf6e3"><h1>Opening hours</h1>9 to 5`;
+    using site = await serve((_, response) => response.setHeader("content-type", "text/html").end(html));
+    model.follow([
+      callTool("WebSearch", { query: "opening hours" }),
+      callTool("Browser", { action: "open", url: site.url }),
+      callTool("Browser", { action: "screenshot" }),
+      say("The page says 9 to 5."),
+    ]);
+    await editor.send("how does the page look?");
+    await sees("Search the web for this?");
+    await button("Deny").click();
+    await sees(/Connect to localhost:\d+\?/);
+    await editor.screenshot("browser-host");
+    await button("Allow once").click();
+    await sees("The page says 9 to 5.");
+    const picture = chat.getByRole("img", { name: "screenshot" });
+    assert.equal(await picture.evaluate((image) => image.decode().then(() => image.naturalWidth)), 1280);
+    await editor.audit();
+    await picture.click();
+    await page.getByRole("tab", { name: /^screenshot/ }).waitFor();
+    await editor.screenshot("browser");
   });
 
   it("reports a spend cap", async () => {

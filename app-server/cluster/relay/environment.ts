@@ -35,6 +35,7 @@ const FORWARDED_METHODS = [
   "writeCommand",
   "commandPorts",
   "stopCommand",
+  "browse",
   "search",
   "git",
   "holdObjects",

@@ -3,10 +3,13 @@ import type { OpenCall, SessionState } from "../../../shared/protocol/session";
 import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import type { NetworkControl, NetworkPolicy, NetworkQuestion } from "../../platform/environment/environment";
 import { serverLog } from "../../platform/server-log";
+import type { Layer } from "../../platform/settings/workspace-settings";
+import { ancestorsOf, withInherited } from "../sessions/lineage";
 import type { ToolContext } from "../tools/tool";
 import { layersOf, policyContextOf } from "./context";
 import { NETWORK_TOOL, networkPolicyOf } from "./network-policy";
 import { restrictionsOf } from "./restrictions";
+import type { PolicyContext } from "./rules";
 
 const MAX_REMEMBERED_TURNS = 500;
 const NOBODY_ANSWERS = "it needs approval, and nobody can give it in this run. Do what you can without it";
@@ -15,8 +18,16 @@ const UNANSWERED = "the question to the user was withdrawn";
 /** By turn and then by host, why a host was denied. */
 const denials = new Map<string, Map<string, string>>();
 
+/** Who wants to connect. */
+export interface Connector {
+  /** The card shows it: a command, or a page's address. */
+  activity: string;
+  reasonFor(host: string): string;
+  policyOf(layers: Layer[], context: PolicyContext): NetworkPolicy;
+}
+
 /**
- * The approvals that one running command raises for its connections. They come one at a time, do not park the turn, and
+ * The approvals that one running call raises for its connections. They come one at a time, do not park the turn, and
  * are withdrawn by `close`.
  */
 export class NetworkApprovals {
@@ -24,11 +35,16 @@ export class NetworkApprovals {
   readonly notes: string[] = [];
   private readonly closed = new AbortController();
   private readonly queue = new KeyedMutex();
+  private readonly connector: Connector;
 
+  /** A string is a sandboxed command. */
   constructor(
     private readonly context: ToolContext,
-    private readonly command: string,
-  ) {}
+    connector: string | Connector,
+  ) {
+    this.connector =
+      typeof connector === "string" ? { activity: connector, reasonFor, policyOf: networkPolicyOf } : connector;
+  }
 
   async control(): Promise<NetworkControl> {
     const { services, state } = this.context;
@@ -36,12 +52,17 @@ export class NetworkApprovals {
     return {
       route: services.network.routeFor((await services.settings.user()).settings.network ?? {}),
       currentPolicy: () => this.currentPolicy(),
-      ask: (question) => this.queue.run("", () => this.ask(question)),
+      ask: (question) => this.askAbout([question]),
       tellUser: (text) =>
         void services.log
           .append(sessionId, () => [{ type: "notice.added", text }])
           .catch((error: unknown) => serverLog("Cannot log a notice", error)),
     };
+  }
+
+  /** Raises one card for all of the hosts. Resolves with the reason for a refusal, or with undefined if they are allowed. */
+  askAbout(questions: NetworkQuestion[]): Promise<string | undefined> {
+    return this.queue.run("", () => this.ask(questions));
   }
 
   close(): Promise<void> {
@@ -51,17 +72,22 @@ export class NetworkApprovals {
 
   private async currentPolicy(): Promise<NetworkPolicy> {
     const { services } = this.context;
-    const state = await services.log.state(this.context.state.sessionId);
+    const own = await services.log.state(this.context.state.sessionId);
+    const state = withInherited(own, await ancestorsOf(services.log, own));
     const layers = await layersOf(services, state);
-    return networkPolicyOf(layers, await policyContextOf(services, state, layers));
+    return this.connector.policyOf(layers, await policyContextOf(services, state, layers));
   }
 
-  private async ask({ host, rule }: NetworkQuestion): Promise<string | undefined> {
+  private async ask(questions: NetworkQuestion[]): Promise<string | undefined> {
     const { services, state, callId } = this.context;
     const { log } = services;
     const { sessionId, cwd } = state;
     const denied = denialsIn(state);
-    if (denied.has(host)) return denied.get(host);
+    const hosts = questions.map(({ host }) => host);
+    const subject = hosts.join(", ");
+    const rule = questions.find((question) => question.rule)?.rule;
+    const deniedBefore = hosts.map((host) => denied.get(host)).find(Boolean);
+    if (deniedBefore) return deniedBefore;
     if (restrictionsOf(services, state)?.isUnattended) return NOBODY_ANSWERS;
     if (this.closed.signal.aborted) return UNANSWERED;
 
@@ -74,11 +100,13 @@ export class NetworkApprovals {
       callId,
       toolName: NETWORK_TOOL,
       access: "network" as const,
-      subject: host,
-      arguments: this.command,
-      reason: rule ? `This asks first because of ${rule}.` : reasonFor(host),
+      subject,
+      arguments: this.connector.activity,
+      reason: rule ? `This asks first because of ${rule}.` : this.connector.reasonFor(subject),
       binding: approvalId,
-      alwaysRules: rule ? [] : [{ toolName: NETWORK_TOOL, pattern: host, behavior: "allow" as const, project: cwd }],
+      alwaysRules: rule
+        ? []
+        : hosts.map((pattern) => ({ toolName: NETWORK_TOOL, pattern, behavior: "allow" as const, project: cwd })),
     };
     await log.append(sessionId, (now) => (callIn(now) ? [{ type: "approval.requested", ...approval }] : []));
     await this.context.withoutSlot(() => log.until(sessionId, (now) => !isOpen(now), this.closed.signal));
@@ -90,10 +118,10 @@ export class NetworkApprovals {
 
     const answer = callIn(after)?.answer;
     if (isWithdrawn || answer?.binding !== approvalId) return UNANSWERED;
-    if (answer.note) this.notes.push(`The user's note on ${host}: ${answer.note}`);
+    if (answer.note) this.notes.push(`The user's note on ${subject}: ${answer.note}`);
     if (answer.allowed) return undefined;
     const refusal = answer.isHeadless ? NOBODY_ANSWERS : "the user denied it. Do not try another way";
-    denied.set(host, refusal);
+    for (const host of hosts) denied.set(host, refusal);
     return refusal;
   }
 }

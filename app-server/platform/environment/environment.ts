@@ -4,6 +4,7 @@ import { isKind, TillerError } from "../../../shared/protocol/errors";
 import type { RecordedFolder, Uncovered } from "../../../shared/protocol/file-changes";
 import type { Rule } from "../../../shared/protocol/permissions";
 import type { Route } from "../network";
+import type { BrowserResult, BrowserStep, ServedFile } from "./browser/calls";
 import type { EditorAnswers, EditorCall } from "./editors";
 import type { LanguageAnswers, LanguageQuery, TextDocument } from "./language-servers/calls";
 import type { LanguageName } from "./language-servers/languages";
@@ -209,6 +210,8 @@ export interface NetworkPolicy {
   registries: string[];
   /** `citation` names the rule and its source in a sentence. */
   rules: { pattern: string; behavior: Rule["behavior"]; citation: string }[];
+  /** A host that no rule names needs no approval. Only the browser goes by this. */
+  allowsAnyHost?: boolean;
 }
 
 export interface NetworkQuestion {
@@ -362,6 +365,23 @@ export interface SearchResult {
   /** The search was stopped early, at `maxLines` or at its time limit. */
   truncated: boolean;
   skipped?: SkippedPath[];
+}
+
+export interface BrowserCall {
+  sessionId: string;
+  workDir: string;
+  /** The browser that the user has named. */
+  program?: string;
+  /** Without one, the call goes on with the step that has asked for `files`. */
+  step?: BrowserStep;
+  files?: ServedFile[];
+  policy: NetworkPolicy;
+  /** What the user has just allowed once. It holds until the session's profile closes. */
+  allowedHosts: string[];
+  /** Addresses whose hosts the page is to load from. The step is not taken while one of them needs approval. */
+  wantedUrls: string[];
+  /** A server needs no approval if it runs in a sandbox of these sessions, or is part of these commands. */
+  serverOwners: { sessionIds: string[]; commandIds: string[] };
 }
 
 /** The parts of a call that cannot be serialised, and so are passed beside its arguments. */
@@ -548,6 +568,9 @@ export interface Environment {
 
   /** Ends a background command with all its processes, if it is running here. */
   stopCommand(args: { callId: string }): Promise<void>;
+
+  /** Takes a step in the session's own profile of a headless browser. Fails with `notFound` if there is no browser. */
+  browse(args: BrowserCall, control?: CallControl): Promise<BrowserResult>;
 
   /** Runs ripgrep, and stops it after `maxLines`. */
   search(args: SearchCall, control?: CallControl): Promise<SearchResult>;

@@ -3,6 +3,7 @@ import { realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { privateFolder } from "../installation";
 import { serverLog } from "../server-log";
+import type { Browsers } from "./browser";
 import type { AttachedEditors } from "./editors";
 import { JOURNAL_FOLDER, type CommandResult, type Environment } from "./environment";
 import type { FileTrees } from "./file-tree";
@@ -54,6 +55,15 @@ export function localEnvironment(
       const forgetSandbox = async (id: string): Promise<void> => (await sandboxes()).forget(id);
       return new LanguageServers({ commands: await commands(), trees: await trees(), forgetSandbox }, childVariables);
     }));
+  let loadingBrowsers: Promise<Browsers> | undefined;
+  const browsers = (): Promise<Browsers> =>
+    (loadingBrowsers ??= import("./browser").then(
+      ({ Browsers }) =>
+        new Browsers(childVariables, {
+          serverInSandbox: async (sessionIds, port) => (await loadingSandboxes)?.serverOf(sessionIds, port),
+          addressOfCommand: async (callIds, port) => (await loadingCommands)?.addressOf(callIds, port),
+        }),
+    ));
   let loadingSnapshots: Promise<Snapshots> | undefined;
   const snapshots = (): Promise<Snapshots> =>
     (loadingSnapshots ??= import("./snapshots").then(({ Snapshots }) => new Snapshots(home, childVariables)));
@@ -114,6 +124,7 @@ export function localEnvironment(
     dropSnapshot: async ({ snapshotId, keepsFiles }) => (await snapshots()).release(snapshotId, keepsFiles),
     async forgetSnapshots({ sessionId }) {
       await rm(valuesFolderOf(join(home, SHELLS_FOLDER), sessionId), { recursive: true, force: true });
+      await (await loadingBrowsers)?.forget(sessionId);
       await (await snapshots()).forget(sessionId);
       await (await sandboxes()).forget(sessionId);
     },
@@ -135,9 +146,12 @@ export function localEnvironment(
     async close() {
       stamper.close();
       await (await loadingLanguageServers)?.close();
-      await Promise.all([loadingCommands, loadingSnapshots].map(async (loading) => (await loading)?.close()));
+      await Promise.all(
+        [loadingCommands, loadingBrowsers, loadingSnapshots].map(async (loading) => (await loading)?.close()),
+      );
       await (await loadingSandboxes)?.close();
     },
+    browse: async (...args) => (await browsers()).browse(...args),
     search: async (...args) => (await import("./local-search")).search(...args),
     async git(args) {
       await (await supervisor())?.beforeRunning(args.cwd);

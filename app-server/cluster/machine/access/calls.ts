@@ -7,6 +7,7 @@ import { TerminalSize } from "../../../../shared/protocol/background";
 import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
 import { MAX_TIMER_MS } from "../../../../shared/util/timers";
 import { textHead } from "../../../../shared/util/truncate";
+import { BROWSER_ACTIONS } from "../../../platform/environment/browser/calls";
 import { MAX_FILE_BYTES } from "../../../platform/environment/environment";
 import { LANGUAGE_NAMES } from "../../../platform/environment/language-servers/languages";
 import type { RemoteMethod } from "../../relay/environment";
@@ -40,6 +41,20 @@ const atRisk = z.array(z.object({ path, isTree: z.boolean(), pattern: anyPath.op
 const plainName = z.string().regex(/^\w[\w.-]{0,99}$/, "must be a plain name");
 const objectIds = z.array(z.string().regex(/^[0-9a-f]{40,64}$/));
 const ofTrashPlan = ofPath.extend({ plan: z.object({ disposable: paths, madeAt: count, repository: path }) });
+const networkPolicy = z.object({
+  registries: z.array(text),
+  rules: z.array(z.object({ pattern: text, behavior: z.enum(["allow", "ask", "deny"]), citation: text })),
+  allowsAnyHost: flag,
+});
+const browserStep = z.object({
+  action: z.enum([...BROWSER_ACTIONS, "reload"]),
+  url: text.optional(),
+  ref: text.optional(),
+  text: z.string().optional(),
+  key: text.optional(),
+  dismiss: flag,
+  viewport: z.object({ width: count.max(10_000), height: count.max(10_000) }).optional(),
+});
 const confinement = z
   .object({
     sessionId: id,
@@ -53,12 +68,7 @@ const confinement = z
     hidden: paths,
     branch: text.optional(),
     hasNetwork: flag,
-    networkPolicy: z
-      .object({
-        registries: z.array(text),
-        rules: z.array(z.object({ pattern: text, behavior: z.enum(["allow", "ask", "deny"]), citation: text })),
-      })
-      .optional(),
+    networkPolicy: networkPolicy.optional(),
   })
   .optional();
 const position = z.object({ path, line: z.int().min(1), character: z.int().min(0) });
@@ -155,6 +165,17 @@ const SCHEMAS = {
   writeCommand: ofCommand.extend({ text: z.string().optional(), isUsers: flag, size: TerminalSize.optional() }),
   commandPorts: z.object({ callIds: z.array(id) }),
   stopCommand: ofCommand,
+  // The server's `program` is dropped, because it names a file on another machine.
+  browse: z.object({
+    sessionId: id,
+    workDir: path,
+    step: browserStep.optional(),
+    files: z.array(z.object({ url: text, content: z.object({ bytes, type: text }).optional() })).optional(),
+    policy: networkPolicy,
+    allowedHosts: z.array(text),
+    wantedUrls: z.array(z.url()),
+    serverOwners: z.object({ sessionIds: z.array(id), commandIds: z.array(id) }),
+  }),
   search: z.object({
     cwd: path,
     args: z.array(text),

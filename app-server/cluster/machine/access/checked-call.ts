@@ -121,6 +121,9 @@ export async function runCheckedCall(
       for (const { path } of args.documents) await pathChecker.requireReadable(path);
       return environment.askLanguageServer({ ...args, folder, checkout });
     }
+    // The browser runs where commands do, so it has no more network than they have.
+    case "browse":
+      return environment.browse({ ...args, workDir: await pathChecker.requireReadable(args.workDir) }, control);
     case "search":
       return environment.search({ ...args, cwd: await pathChecker.requireReadable(args.cwd) }, control);
     case "git": {

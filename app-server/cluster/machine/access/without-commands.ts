@@ -83,6 +83,7 @@ export function withoutCommands(
     ...environment,
     runCommand: refuse,
     askLanguageServer: refuse,
+    browse: refuse,
     findUnsaved: async () => [],
     takeSnapshot: refuse,
     changesSince: refuse,

@@ -2,6 +2,7 @@
 
 import agents from "../../../../../docs/agents.md";
 import approvals from "../../../../../docs/approvals.md";
+import browser from "../../../../../docs/browser.md";
 import chat from "../../../../../docs/chat.md";
 import checkpoints from "../../../../../docs/checkpoints.md";
 import cli from "../../../../../docs/cli.md";
@@ -40,11 +41,13 @@ import team from "../../../../../docs/team-server.md";
 import tools from "../../../../../docs/tools.md";
 import sources from "../../../../../docs/trigger-sources.md";
 import triggers from "../../../../../docs/triggers.md";
+import web from "../../../../../docs/web.md";
 import worktrees from "../../../../../docs/worktrees.md";
 
 export const MANUAL = {
   agents,
   approvals,
+  browser,
   chat,
   checkpoints,
   cli,
@@ -83,5 +86,6 @@ export const MANUAL = {
   tools,
   triggers,
   "trigger-sources": sources,
+  web,
   worktrees,
 };
