@@ -1,9 +1,10 @@
 // These need Chromium, and bubblewrap on Linux. Every host and port in them is the test's own.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { pathToFileURL } from "node:url";
@@ -58,19 +59,23 @@ const PAGES = {
   "docs.shop.test/": "<h1>Docs</h1>",
 };
 
-function descendantsOf(pid: number): number[] {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap(
-    (task) => readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? [],
-  );
-  return children.map(Number).flatMap((child) => [child, ...descendantsOf(child)]);
+/** The browser's processes beneath `pid`, parents first, as one listing shows them. */
+function browsersUnder(pid: number) {
+  const listed = execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8" });
+  const all = [...listed.matchAll(/^ *(\d+) +(\d+) (.*)$/gm)].map(([, own, parent, args]) => ({
+    pid: Number(own),
+    parent: Number(parent),
+    args,
+  }));
+  const under = (parent: number) =>
+    all.filter((one) => one.parent === parent).flatMap((child) => [child, ...under(child.pid)]);
+  return under(pid).filter(({ args }) => /--remote-debugging-pipe|--type=/.test(args));
 }
 
 describe("the browser", () => {
   let internet: Awaited<ReturnType<typeof startInternet>>;
   let app: Awaited<ReturnType<typeof startBrowsing>>;
   let hanging: Promise<string[]>;
-  const browserProcesses = () =>
-    descendantsOf(app.pid).filter((pid) => /chrom|msedge/.test(readFileSync(`/proc/${pid}/comm`, "utf8")));
 
   before(async () => {
     internet = await startInternet(["*.shop.test"], PAGES);
@@ -276,7 +281,7 @@ describe("the browser", () => {
     const { open, browse } = await app.openChat();
     await open("site/help.html");
     // The program may be a script, which starts the browser with the same arguments.
-    const main = browserProcesses().findLast((pid) => !readFileSync(`/proc/${pid}/cmdline`).includes("--type="));
+    const main = browsersUnder(app.pid).findLast(({ args }) => !args.includes("--type=")).pid;
     assert.doesNotMatch(readFileSync(`/proc/${main}/environ`, "utf8"), /hunter2|ANTHROPIC/);
     process.kill(main, "SIGKILL");
     await app.ended(main);
@@ -285,8 +290,9 @@ describe("the browser", () => {
 
     app.writeFile(`${app.home}/settings.json`, JSON.stringify({ browser: { path: app.path("none") } }));
     assert.match(await open("http://www.shop.test/"), /^There is no browser at .*browser\.path\.$/);
-    const running = browserProcesses();
+    const running = browsersUnder(app.pid);
+    assert.ok(running.length > 1);
     await app.kill();
-    for (const pid of running) await app.ended(pid);
+    for (const { pid } of running) await app.ended(pid);
   });
 });
