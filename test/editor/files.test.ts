@@ -9,6 +9,7 @@ describe("the agent and the editor's files", () => {
       "notes.txt": "alpha\r\nbeta\r\n",
       "legacy.dat": Buffer.from("\uFEFF总价\n", "utf16le"),
       "tsconfig.json": "{}",
+      "shop.css": ":root {\n  --brand: red;\n}\n.cart {\n  color: var(--brand);\n}\n",
       "price.ts": "export function price() {\n  return 5;\n}\n",
       "cart.ts": 'import { price } from "./price";\nconst label: string = price();\n',
     },
@@ -111,6 +112,40 @@ describe("the agent and the editor's files", () => {
       await composer.press("Enter");
       await sees("I see them.");
       assert.match(model.lastUserText(), /"@terminal">.*echo.*\n42.*"@problems">\ncart\.ts:2 error/s);
+    });
+  });
+
+  describe("a change to several files", () => {
+    before(() => editor.newChat());
+
+    it("has one card that names each, and the editor renames in a language that Tiller has no server for", async () => {
+      const { chat, button, sees, model } = editor;
+      const input = [
+        "*** Begin Patch",
+        "*** Add File: .vscode/notes.md\n+# Notes",
+        "*** Update File: price.ts\n*** Move to: src/price.ts\n@@\n-  return 5;\n+  return 6;",
+        "*** Delete File: tsconfig.json",
+        "*** End Patch",
+      ].join("\n");
+      model.follow([
+        callTools(
+          ["LookUp", { what: "symbols", file_path: "shop.css" }],
+          ["LookUp", { what: "rename", file_path: "shop.css", line: 2, symbol: "--brand", new_name: "--accent" }],
+        ),
+        callTool("apply_patch", { input }),
+        say("Moved."),
+      ]);
+      await editor.openFile("shop.css");
+      await editor.page.locator(".colorpicker-color-decoration").first().waitFor();
+      await editor.send("tidy up");
+      await sees("Change 3 files?");
+      await chat.getByText("price.ts → src/price.ts").waitFor();
+      await editor.screenshot("patch");
+      await editor.audit();
+      await button("Deny").click();
+      await sees("Moved.");
+      assert.match(model.lastText(), /^4-6 class \.cart$/m);
+      assert.equal(editor.readFile("shop.css").match(/--accent/g).length, 2);
     });
   });
 });

@@ -71,7 +71,7 @@ describe("language servers", () => {
       ),
     );
     assert.match(generated, /use.ts:5 error: Operator '\+' cannot be applied to types 'number' and 'boolean'/);
-    assert.doesNotMatch(generated, /hunter2|\.\/made/);
+    assert.doesNotMatch(generated, /hunter2|private|\.\/made/);
 
     const deleted = await app.told([
       "apply_patch",

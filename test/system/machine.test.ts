@@ -17,6 +17,13 @@ const create = (path: string, text = "x", mode = "file") => ({ path, ifVersion: 
 const write = ({ environment }, ...writes) => environment.writeFiles({ callId: "write", writes });
 const WAIT_FOR_GO = "echo ran >> runs; echo begun; until [ -e go ]; do sleep 0.02; done; echo done";
 
+function askForErrors({ environment }, folder: string) {
+  const path = join(folder, "a.ts");
+  const documents = [{ path, text: "export const a: string = 1;" }];
+  const scope = { language: "typescript", folder, checkout: folder, mayRunProjectCode: false };
+  return environment.askLanguageServer({ ...scope, documents, query: { kind: "errors", paths: [path] } });
+}
+
 /** Resolves once the command has printed something. */
 const begin = (server, command: CommandCall["command"], more = {}, control = {}) =>
   new Promise<{ result }>((resolve) => {
@@ -96,6 +103,10 @@ describe("tiller machine", () => {
     const alias = ["-c", "alias.peek=!cat ../private/diary.txt", "peek"];
     await assert.rejects(environment.git({ cwd: folder, args: alias }), /No such file/);
     assert.equal(visits, 0);
+
+    const [{ message }] = await askForErrors(server, folder);
+    assert.match(message, /not assignable/);
+    await assert.rejects(askForErrors(server, world.path("../private")), forbidden);
 
     await assert.rejects(server.caller.call({ method: "close", args: {} }), { kind: "unknownMethod" });
     await assert.rejects(server.run("true", { cwd: "shop" }), {
@@ -220,6 +231,7 @@ describe("tiller machine", () => {
     assert.deepEqual((await search("-A0", "--regexp=apples", "--", ".")).lines, ["./a.txt:apples"]);
 
     await assert.rejects(server.run("touch ran"), { kind: "forbidden", message: /--commands off/ });
+    await assert.rejects(askForErrors(server, world.project), forbidden);
     await assert.rejects(search(`--pre=${trap}`, "--regexp=a"), forbidden);
     const refused = [
       ["go"],

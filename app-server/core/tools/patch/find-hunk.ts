@@ -49,12 +49,8 @@ export class SearchedLines {
   private startsOf(texts: string[], form: Form, from: number, isAtEnd: boolean): number[] {
     const lines = this.inForm(form);
     const wanted = texts.map(form);
-    const lastStart = lines.length - wanted.length;
     const textEnd = lines.findLastIndex((line) => line.trim() !== "") + 1;
-    const starts = [];
-    const first = Math.max(0, (isAtEnd ? textEnd : from + 1) - wanted.length);
-    for (let start = first; start <= lastStart; start++)
-      if (wanted.every((text, index) => lines[start + index] === text)) starts.push(start);
+    const starts = occurrences(lines, wanted, Math.max(0, (isAtEnd ? textEnd : from + 1) - wanted.length));
     return isAtEnd ? starts.slice(-1) : starts;
   }
 
@@ -90,6 +86,23 @@ type Form = (line: string) => string;
 const exact: Form = (line) => line;
 const loose: Form = (line) => plainForm(line).trimEnd();
 const unindented: Form = (line) => plainForm(line).trim();
+
+/** It is Knuth, Morris and Pratt's search, because a plain one takes minutes in a large file of equal lines. */
+function occurrences(lines: string[], wanted: string[], from: number): number[] {
+  const fallbacks = [0];
+  function advance(matched: number, line: string | undefined): number {
+    let length = matched;
+    while (length > 0 && wanted[length] !== line) length = fallbacks[length - 1] ?? 0;
+    return wanted[length] === line ? length + 1 : 0;
+  }
+  for (const line of wanted.slice(1)) fallbacks.push(advance(fallbacks.at(-1) ?? 0, line));
+  const starts = [];
+  for (let index = from, matched = 0; index < lines.length; index++) {
+    matched = advance(matched, lines[index]);
+    if (matched === wanted.length) starts.push(index + 1 - matched);
+  }
+  return starts;
+}
 
 export function oldTexts(lines: HunkLine[]): string[] {
   return lines.flatMap(({ sign, text }) => (sign === "+" ? [] : text));

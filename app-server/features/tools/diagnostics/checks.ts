@@ -2,7 +2,7 @@
 // while the files are as it saw them.
 
 import { messageOf } from "../../../../shared/protocol/errors";
-import type { ToolContext } from "../../../core/tools/tool";
+import type { ToolContext, ToolResult } from "../../../core/tools/tool";
 import { LANGUAGES } from "../../../platform/environment/language-servers/languages";
 import { serverLog } from "../../../platform/server-log";
 import { dataErrorsIn, isDataFile } from "./data-files";
@@ -31,9 +31,12 @@ export class Checks {
   private isClosed = false;
   /** Counts the edits that have begun, so that a check can tell whether one has overtaken it. */
   private edits = 0;
+  private isEditing = false;
+  private lastDurationMs = 0;
 
-  get isRunning(): boolean {
-    return this.running !== undefined;
+  /** How long a check is likely to take, going by the last. One that is still running counts as endless. */
+  get expectedMs(): number {
+    return this.running ? Infinity : this.lastDurationMs;
   }
 
   /** They may be out of date. */
@@ -41,19 +44,23 @@ export class Checks {
     return this.findings.problems;
   }
 
-  async beforeEdit(context: ToolContext, paths: string[]): Promise<void> {
-    if (!paths.length) return;
+  /** Runs a call that writes these files. */
+  async aroundEdit(context: ToolContext, paths: string[], run: () => Promise<ToolResult>): Promise<ToolResult> {
     this.edits++;
-    const unseen = paths.filter((path) => !this.originals.has(path) && (isDataFile(path) || isServed(context, path)));
-    const remembering = unseen.map(async (path) => this.originals.set(path, await textAt(context, path)));
-    await Promise.all([...remembering, this.editor.beforeEdit(context, paths)]);
-  }
-
-  afterEdit(paths: string[]): void {
-    this.edits++;
-    this.editor.afterEdit(paths);
-    this.findings = { problems: [], texts: new Map(), isComplete: false };
-    this.invalidate();
+    this.isEditing = true;
+    try {
+      const unseen = paths.filter((path) => !this.originals.has(path) && (isDataFile(path) || isServed(context, path)));
+      const remembering = unseen.map(async (path) => this.originals.set(path, await textAt(context, path)));
+      await Promise.all([...remembering, this.editor.beforeEdit(context, paths)]);
+      const result = await run();
+      if (!result.diff) return result;
+      this.editor.afterEdit(paths);
+      this.findings = { problems: [], texts: new Map(), isComplete: false };
+      this.invalidate();
+      return result;
+    } finally {
+      this.isEditing = false;
+    }
   }
 
   invalidate(): void {
@@ -65,11 +72,15 @@ export class Checks {
     this.isUrgent = isUrgent;
     if (!(await this.areCurrent(context, this.findings))) this.isDue = true;
     await this.running;
-    if (!this.isDue || this.isClosed) return this.running;
+    if (!this.isDue || this.isEditing || this.isClosed) return this.running;
     this.isDue = false;
+    const startedAt = Date.now();
     this.running = this.check(context)
       .catch((error: unknown) => serverLog("Cannot check for new errors", error))
-      .finally(() => (this.running = undefined));
+      .finally(() => {
+        this.running = undefined;
+        this.lastDurationMs = Date.now() - startedAt;
+      });
     return this.running;
   }
 

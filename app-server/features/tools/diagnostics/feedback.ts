@@ -11,14 +11,14 @@ import { atMost } from "./waiting";
 
 /** This is enough for a small project's server to start. */
 const EDIT_WAIT_MS = 3000;
-/** A server that has not finished the last check is slow, and an edit waits less for it. */
+/** If the whole check would come too late anyway, an edit waits only for the errors in its own files. */
 const SLOW_SERVER_WAIT_MS = 1000;
 const ANSWER_WAIT_MS = 20_000;
 const EDITING_TOOLS = ["Edit", "Write", "apply_patch", "NotebookEdit"];
 
 export class Feedback {
   readonly turnId: string | undefined;
-  private readonly checks: Checks;
+  private readonly checks = new Checks();
   /** The problems that the model has heard of, and that still stand. */
   private told: Problem[] = [];
   /** An edit has been made, and its check was left to a later edit of the same reply. */
@@ -26,16 +26,13 @@ export class Feedback {
 
   constructor(private context: ToolContext) {
     this.turnId = context.state.turn?.turnId;
-    this.checks = new Checks();
   }
 
   async around(running: RunningCall, run: () => Promise<ToolResult>): Promise<ToolResult> {
     const { step, access, context } = running;
     this.context = context;
     const paths = access?.kind === "write" ? pathsOfAccess(access).map(({ path }) => path) : [];
-    await this.checks.beforeEdit(context, paths);
-    const result = await run();
-    if (result.diff) this.checks.afterEdit(paths);
+    const result = await (paths.length ? this.checks.aroundEdit(context, paths, run) : run());
     this.isPutOff ||= Boolean(result.diff);
     // What one edit breaks, the next one of the reply often mends.
     if (result.isLogged || step.signal.aborted || hasLaterEdit(running)) return result;
@@ -72,7 +69,7 @@ export class Feedback {
   private async news(step: Step, leastWaitMs: number): Promise<string> {
     const isAfterEdit = this.isPutOff;
     this.isPutOff = false;
-    const editWaitMs = this.checks.isRunning ? SLOW_SERVER_WAIT_MS : EDIT_WAIT_MS;
+    const editWaitMs = this.checks.expectedMs > EDIT_WAIT_MS ? SLOW_SERVER_WAIT_MS : EDIT_WAIT_MS;
     const { problems, isComplete } = await this.look(step, isAfterEdit ? editWaitMs : leastWaitMs, false);
     const fresh = withoutKnown(problems, this.told);
     const standing = problems.length - fresh.length;

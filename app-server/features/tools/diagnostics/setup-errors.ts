@@ -2,7 +2,7 @@
 // model would try to mend code that is right, so it is not told of them.
 
 import { isBuiltin } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { ToolContext } from "../../../core/tools/tool";
 import type { LanguageName } from "../../../platform/environment/language-servers/languages";
 import { foldersUpFrom, within } from "../../../platform/environment/paths";
@@ -28,6 +28,7 @@ export async function withoutSetupErrors(
   return (await Promise.all(byFile)).flat();
 }
 
+const NOT_A_MODULE = "2306";
 const UNRESOLVED_MODULE = ["2307", "2792", "2882"];
 /** These follow from a module or a package of types that is missing, as does each kind of implicit `any`. */
 const FROM_MISSING_TYPES = /^(2503|2580|2582|2584|2591|2593|2688|2867|2868|2874|2875|18046|70\d\d)$/;
@@ -40,8 +41,12 @@ const typescript: Filter = async (context, errors, folders) => {
   const isFlow =
     errors.some(({ code }) => code?.startsWith("80")) &&
     (await textAt(context, errors[0]?.path ?? ""))?.includes("@flow");
-  function isAboutSetup({ code = "", message }: Problem): boolean {
+  function isAboutSetup({ path, code = "", message }: Problem): boolean {
     const name = /'([^']+)'/.exec(message)?.[1] ?? "";
+    // The server sees no file, or an empty one, where the model may not read.
+    const isHidden = (ending: string): boolean =>
+      !context.isReadable(resolve(dirname(path), name.replace(/\.[jt]s$/, "") + ending));
+    if ([...UNRESOLVED_MODULE, NOT_A_MODULE].includes(code) && [".ts", ".js"].some(isHidden)) return true;
     if (UNRESOLVED_MODULE.includes(code)) {
       // A bundler or a plugin resolves styles, images and components, and a runtime such as Deno resolves addresses.
       if (/\.(vue|svelte|astro)$|^\w+:(?!\/?$)/.test(name) && !name.startsWith("node:")) return true;

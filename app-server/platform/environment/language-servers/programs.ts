@@ -38,6 +38,15 @@ const VENV_PROGRAMS = [".venv", "venv"].map((name) => join(name, process.platfor
 const OWN_TYPESCRIPT = join(installFolder, "typescript");
 const OWN_SERVER = join(installFolder, "typescript-language-server");
 
+/**
+ * If rust-analyzer finds the standard library's Cargo.toml, it needs that library's own dependencies, and with no
+ * network it then knows not even `String`. So it is given links to the library's folders alone.
+ */
+const LINK_RUST_LIBRARY = [
+  'library="${RUST_SRC_PATH:-$(rustc --print sysroot)/lib/rustlib/src/rust/library}"; ',
+  '[ -d "$library" ] && export RUST_SRC_PATH="$(mktemp -d)" && ln -s "$library"/*/ "$RUST_SRC_PATH"; ',
+].join("");
+
 export function rootOf({ language, folder }: ServerScope, file: string): string {
   const isRoot = (candidate: string): boolean =>
     (ROOT_FILES[language] ?? []).some((name) => existsSync(join(candidate, name)));
@@ -86,7 +95,7 @@ export function programFor(scope: ServerScope, file: string, variables: NodeJS.P
       };
     case "rust":
       return {
-        command: `CARGO_NET_OFFLINE=true CARGO_TARGET_DIR="$TMPDIR/target" exec ${find("rust-analyzer")}`,
+        command: `${scope.confinement ? LINK_RUST_LIBRARY : ""}CARGO_NET_OFFLINE=true CARGO_TARGET_DIR="$TMPDIR/target" exec ${find("rust-analyzer")}`,
         // `cargo check` sees only the disk, so it could not say which errors the files had before an edit.
         initializationOptions: {
           checkOnSave: false,
@@ -110,6 +119,7 @@ function typescript(installations: string[]): Program {
     needs: [OWN_SERVER, OWN_TYPESCRIPT],
     initializationOptions: {
       disableAutomaticTypingAcquisition: true,
+      maxTsServerMemory: 3072,
       tsserver: { path, useSyntaxServer: "never" },
       preferences: { includePackageJsonAutoImports: "off" },
     },
