@@ -1,7 +1,7 @@
-import { keyVariableOf } from "../../../shared/features/web/settings";
 import { TillerError } from "../../../shared/protocol/errors";
 import { BaseUrl, tiers, type Api } from "../../../shared/protocol/model";
 import type { ProviderSettings, Settings } from "../settings/schema";
+import { keyVariableOf } from "../settings/search-key";
 import { addressOfOllama, readAddress } from "./address";
 import { profileAt, profileNamed, PROVIDER_PROFILES, type ProfileName, type ProviderProfile } from "./profiles";
 

@@ -3,11 +3,11 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { keyVariableOf } from "../../../shared/features/web/settings";
 import { REGENERABLE_FOLDERS } from "../../../shared/state/regenerable";
 import type { Environment } from "../environment/environment";
 import type { Keys } from "../models/keys";
 import type { Settings } from "../settings/schema";
+import { keyVariableOf } from "../settings/search-key";
 import { credentialsOf, isDistinctive, type Credential } from "./credentials";
 import { KnownValues } from "./known-values";
 import { Masker } from "./masker";

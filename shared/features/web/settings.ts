@@ -14,10 +14,3 @@ export const WebSearchSettings = z
   .refine(({ service, url }) => url ?? service !== "searxng", "SearXNG needs a url")
   .describe("The search service for models whose provider has no search of its own.");
 export type WebSearchSettings = z.infer<typeof WebSearchSettings>;
-
-/** The variable that holds the search service's key, if it takes one. */
-export function keyVariableOf(settings: WebSearchSettings | undefined): string | undefined {
-  if (!settings) return undefined;
-  const { service, apiKeyEnv } = settings;
-  return apiKeyEnv ?? (service === "searxng" ? undefined : `${service.toUpperCase()}_API_KEY`);
-}

@@ -4,7 +4,7 @@ import { ToolError, type PreparedCall, type ToolContext } from "../../../core/to
 import type { BrowserStep } from "../../../platform/environment/browser/calls";
 import { addressOfFile } from "./files";
 import { runStep } from "./run";
-import type { BrowserInput } from "./tool";
+import type { BrowserInput } from "./input";
 
 /** These can submit a form, so Plan mode refuses them. */
 const ACTING: BrowserStep["action"][] = ["click", "type", "eval"];

@@ -3,7 +3,7 @@
 import { structuredPatch } from "diff";
 import { oneLine, truncate } from "../../../../shared/util/truncate";
 import type { BlockedHost, BrowserResult, ConsoleEntry } from "../../../platform/environment/browser/calls";
-import type { BrowserInput } from "./tool";
+import type { BrowserInput } from "./input";
 
 const TREE_CHARACTERS = 16_000;
 const LINE_CHARACTERS = 4000;

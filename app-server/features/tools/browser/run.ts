@@ -8,7 +8,7 @@ import type { BrowserResult, BrowserStep, ConsoleEntry } from "../../../platform
 import type { BrowserCall } from "../../../platform/environment/environment";
 import { PageFiles } from "./files";
 import { describeResult } from "./report";
-import type { BrowserInput } from "./tool";
+import type { BrowserInput } from "./input";
 
 /** A sign-in may redirect through several hosts. */
 const MAX_QUESTIONS = 5;

@@ -1,4 +1,4 @@
-import { keyVariableOf, type WebSearchSettings } from "../../../../shared/features/web/settings";
+import type { WebSearchSettings } from "../../../../shared/features/web/settings";
 import { messageOf } from "../../../../shared/protocol/errors";
 import { oneLine } from "../../../../shared/util/truncate";
 import { searchWeb } from "../../../core/agent/call-model";
@@ -6,6 +6,7 @@ import { ToolError, type ToolContext } from "../../../core/tools/tool";
 import { ModelError } from "../../../platform/models/errors/model-error";
 import { readKey } from "../../../platform/models/key-text";
 import { parseJson } from "../../../platform/models/repair/json";
+import { keyVariableOf } from "../../../platform/settings/search-key";
 import { bodyOf } from "./fetch-page";
 import { MAX_RESULTS, SEARCH_SERVICES, type Hit } from "./search-services";
 
