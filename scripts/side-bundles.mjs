@@ -1,7 +1,7 @@
 // Large libraries get files of their own beside the server's bundle, which loads each one on first use.
 
 import { readdirSync } from "node:fs";
-import { cp } from "node:fs/promises";
+import { cp, readdir, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 
 /** Maps a file's name to its module. Each module shares no state with the rest, and is large enough to slow every start. */
@@ -64,10 +64,21 @@ const TYPESCRIPT_FILES = [
 /** Copies the parts of libraries that cannot be bundled. They are the same on every platform. */
 export async function copyLibraryFiles(folder) {
   const files = {
+    "pdf-cmaps.LICENSE.txt": "pdfjs-dist/cmaps/LICENSE",
     "magick.wasm": "@imagemagick/magick-wasm/dist/x86/magick.wasm",
     "magick.NOTICE.txt": "@imagemagick/magick-wasm/NOTICE",
     ...Object.fromEntries(PLAYWRIGHT_FILES.map((name) => [`playwright-core/${name}`, `playwright-core/${name}`])),
     ...Object.fromEntries(TYPESCRIPT_FILES.map((name) => [name, name])),
   };
   for (const [name, source] of Object.entries(files)) await cp(join("node_modules", source), join(folder, name));
+  await packCharacterMaps(join(folder, "pdf-cmaps.json"));
+}
+
+/** unpdf lacks the tables by which PDF.js reads East Asian text. They go into one file, as each start checks every file. */
+async function packCharacterMaps(file) {
+  const source = "node_modules/pdfjs-dist/cmaps";
+  const maps = {};
+  for (const name of await readdir(source))
+    if (name.endsWith(".bcmap")) maps[name.replace(".bcmap", "")] = await readFile(join(source, name), "base64");
+  await writeFile(file, JSON.stringify(maps));
 }

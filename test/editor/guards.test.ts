@@ -64,8 +64,11 @@ describe("the guards, in the editor", () => {
     assert.equal(await picture.evaluate((image) => image.decode().then(() => image.naturalWidth)), 1280);
     await editor.audit();
     await picture.click();
-    await page.getByRole("tab", { name: /^screenshot/ }).waitFor();
+    const tab = page.getByRole("tab", { name: /^screenshot/ });
+    await tab.waitFor();
     await editor.screenshot("browser");
+    await tab.click({ button: "middle" });
+    await tab.waitFor({ state: "detached" });
   });
 
   it("reports a spend cap", async () => {

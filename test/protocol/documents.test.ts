@@ -38,12 +38,13 @@ describe("a PDF", () => {
     assert.match(app.model.lastUserText(), /<attachment.*Chapter 20.*pages="21-25"/s);
   });
 
-  it("that cannot be read is explained, and what only looks like one is text", async () => {
+  it("in Chinese is read, one that cannot be read is explained, and what only looks like one is text", async () => {
     const key = `<${"ab".repeat(32)}>`;
     const files = {
       "locked.pdf": pdf(["Secret"], `/ID[<01><01>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O${key}/U${key}>>`),
       "cut.pdf": manual.subarray(0, 40),
       "scan.pdf": pdf([deflateSync("0 0 612 792 re f")]),
+      "invoice.pdf": pdf([deflateSync("BT /F2 12 Tf 72 720 Td <53D17968> Tj ET")]),
       "error.pdf": "<html>Sign in first</html>",
       "sniff.js": 'const isPdf = (text) => text.startsWith("%PDF-");',
     };
@@ -52,6 +53,7 @@ describe("a PDF", () => {
       /is encrypted/,
       /is a damaged PDF/,
       /No text.*a scan/s,
+      /\n发票$/,
       /Sign in first/,
       /^1\tconst isPdf/,
     ]);

@@ -37,9 +37,12 @@ export async function serve(handler?) {
   };
 }
 
-/** A PDF with one line of text on each page. A page that is a Buffer is that page's compressed content. */
+/** A PDF with one line of text on each page. A page that is a Buffer is that page's compressed content, in which /F2 is a Chinese font. */
 export function pdf(pages: (string | Buffer)[], trailer = "") {
-  const font = "/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+  const system = "/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 4>>";
+  const glyphs = `<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light${system}/FontDescriptor<</FontName/STSong-Light/Flags 6>>>>`;
+  const chinese = `<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[${glyphs}]>>`;
+  const font = `/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>/F2${chinese}>>>>`;
   const objects = [
     "<</Type/Catalog/Pages 2 0 R>>",
     `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, index) => `${3 + 2 * index} 0 R`).join(" ")}]>>`,

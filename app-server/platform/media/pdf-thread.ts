@@ -1,5 +1,7 @@
 // The entry point of the thread that extracts the text of a PDF's pages. See thread.ts.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
 import { getDocumentProxy } from "unpdf";
 import { textHead } from "../../../shared/util/truncate";
@@ -32,8 +34,18 @@ type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
 
 const MAX_PAGE_CHARACTERS = 1_000_000;
 
+/** A Chinese, Japanese or Korean font may name a standard table of characters, and its text is lost without that. */
+class CharacterMaps {
+  private maps: Record<string, string> | undefined;
+
+  async fetch({ name }: { name: string }): Promise<{ cMapData: Uint8Array; isCompressed: boolean }> {
+    this.maps ??= JSON.parse(readFileSync(join(__dirname, "pdf-cmaps.json"), "utf8")) as Record<string, string>;
+    return { cMapData: new Uint8Array(Buffer.from(this.maps[name] ?? "", "base64")), isCompressed: true };
+  }
+}
+
 async function extract({ bytes, ranges, maxPages, maxCharacters }: PdfJob): Promise<PdfText> {
-  const pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+  const pdf = await getDocumentProxy(bytes, { verbosity: 0, CMapReaderFactory: CharacterMaps });
   const pageCount = pdf.numPages;
   const present = ranges
     .filter(({ from }) => from <= pageCount)
