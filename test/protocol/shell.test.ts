@@ -27,6 +27,7 @@ describe("the shell's memory", () => {
     assert.match(await sh("set -x; export D=1"), /^\++ export D=1\n\++ D=1$/);
     await sh("export E=1; exec >/dev/null 2>&1");
     assert.match(await sh("if then"), /syntax error.*\n.*if then'\n\(Exit code 2/);
+    assert.match(await sh("export A # a comment\nnosuch"), /line 2: nosuch/);
     await sh("export F=1; sleep 600", { timeout: 50 });
     await sh("cd ..; export G=1", { run_in_background: true });
     assert.match(await sh("export HUGE=$(printf %0200000d 0)"), /do not get HUGE: it is too large/);

@@ -33,7 +33,6 @@ const FORWARDED_METHODS = [
   "waitForCommand",
   "watchCommand",
   "writeCommand",
-  "commandPorts",
   "stopCommand",
   "browse",
   "search",

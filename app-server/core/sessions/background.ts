@@ -4,7 +4,7 @@ import type { SessionState } from "../../../shared/protocol/session";
 import { isStoppingCommands } from "../../../shared/state/background";
 import { startOf } from "../../../shared/state/wording";
 import { textTail } from "../../../shared/util/truncate";
-import type { CommandPort, Environment } from "../../platform/environment/environment";
+import type { Environment } from "../../platform/environment/environment";
 import { shortHash } from "../../platform/hash";
 import type { Secrets } from "../../platform/secrets/secrets";
 import { serverLog } from "../../platform/server-log";
@@ -147,12 +147,6 @@ export class BackgroundCommands {
       latest: true,
     });
     return this.parts.secrets.masker(state.revealed).mask(output);
-  }
-
-  /** The ports that the session's background commands listen on. */
-  async ports(state: SessionState): Promise<CommandPort[]> {
-    const callIds = state.background.map(({ callId }) => commandKey(state, callId));
-    return callIds.length ? this.parts.environment.commandPorts({ callIds }) : [];
   }
 
   /** Logs when a command in a terminal begins and ceases to wait for a password, so that clients can call the user. */

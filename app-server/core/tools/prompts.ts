@@ -3,7 +3,11 @@ import { restrictionsOf } from "../approvals/restrictions";
 import type { ToolContext } from "./tool";
 
 /** Tells the model what a program in a terminal waits for, and what to do about it. */
-export function describePrompt({ certainty, isSecret, needsEnter }: Prompt, { services, state }: ToolContext): string {
+export function describePrompt(
+  { certainty, isSecret, needsEnter }: Prompt,
+  { services, state, policy }: ToolContext,
+): string {
+  if (policy.permissionMode === "plan" && !isSecret) return "It is waiting for input, which Plan mode does not allow.";
   if (needsEnter) return "It waits for the rest of the line. Send \\n for Enter.";
   if (certainty === "possible" && !isSecret)
     return "It may be waiting for input, or still working. Answer with BashInput, or wait with BashOutput.";

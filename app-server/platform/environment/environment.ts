@@ -319,13 +319,6 @@ export interface WatchedOutput {
   ending?: Ending;
 }
 
-export interface CommandPort {
-  /** As the command numbers it. */
-  port: number;
-  /** The port of the machine's loopback that leads there. Undefined if the command's sandbox has no network. */
-  hostPort?: number;
-}
-
 export interface CommandResult {
   /** Undefined while the shell is still running. */
   ending?: Ending;
@@ -562,9 +555,6 @@ export interface Environment {
 
   /** Types into a command's terminal, or resizes it. The echo of what the user types is left out of its output. */
   writeCommand(args: { callId: string; text?: string; isUsers?: boolean; size?: TerminalSize }): Promise<void>;
-
-  /** The TCP ports that these commands listen on. */
-  commandPorts(args: { callIds: string[] }): Promise<CommandPort[]>;
 
   /** Ends a background command with all its processes, if it is running here. */
   stopCommand(args: { callId: string }): Promise<void>;

@@ -7,7 +7,6 @@ import { serverLog } from "../server-log";
 import type {
   CallControl,
   CommandCall,
-  CommandPort,
   CommandResult,
   Confinement,
   Ending,
@@ -129,15 +128,6 @@ export class LocalCommands {
     if (size) terminal.resize(size);
     if (text && isUsers) terminal.typeAsUser(text);
     else if (text) terminal.typeAsModel(text);
-  }
-
-  async ports(callIds: string[]): Promise<CommandPort[]> {
-    const { portsOf } = await import("./ports");
-    const found: CommandPort[] = [];
-    for (const { child, mark, ending } of callIds.flatMap((callId) => this.commands.get(callId) ?? []))
-      for (const port of ending ? [] : await portsOf(child.pid, mark))
-        found.push({ port, hostPort: child.publishedPort ? await child.publishedPort(port) : port });
-    return found;
   }
 
   /** The address at which this port of the machine leads to one of the commands. Undefined if it leads to none. */

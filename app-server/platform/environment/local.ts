@@ -141,7 +141,6 @@ export function localEnvironment(
       (await import("./command-wait")).waitFor((await commands()).find(args.callId), args, control?.signal),
     watchCommand: async ({ callId, after, waitMs }) => (await commands()).find(callId).watch(after, waitMs),
     writeCommand: async (args) => (await commands()).write(args),
-    commandPorts: async ({ callIds }) => (await commands()).ports(callIds),
     stopCommand: async (args) => (await commands()).stop(args),
     async close() {
       stamper.close();

@@ -75,7 +75,7 @@ export class Staging {
       shell.reports && !knownBase && '{ eval "$__tiller"; } 2>/dev/null',
       shell.restore && `. ${quoted(join(seenAt, restoreFile))}`,
       shell.folder !== launch.cwd && `cd -- ${quoted(shell.folder)} || exit`,
-      shell.reports ? `eval ${quoted(launch.command)}; ${REPORT}; exit $__tiller_status` : launch.command,
+      shell.reports ? `eval ${quotedOnOneLine(launch.command)}; ${REPORT}; exit $__tiller_status` : launch.command,
     ];
     const command = steps.filter(Boolean).join("; ");
     const staged = terminal ? { command: this.inTerminal(command, terminal.bash), keepsInput: true } : { command };
@@ -104,6 +104,10 @@ export class Staging {
     const variables = `TILLER_COMMAND=${quoted(command)} TILLER_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS=`;
     return `${variables} ELECTRON_RUN_AS_NODE=1 exec ${program}`;
   }
+}
+
+function quotedOnOneLine(text: string): string {
+  return quoted(text).replaceAll("\n", () => "'$'\\n''");
 }
 
 /** Makes the folder, and removes what a killed server has left in it. */

@@ -163,7 +163,6 @@ const SCHEMAS = {
   }),
   watchCommand: ofCommand.extend({ after: count, waitMs: z.int().min(0).max(MAX_TIMER_MS) }),
   writeCommand: ofCommand.extend({ text: z.string().optional(), isUsers: flag, size: TerminalSize.optional() }),
-  commandPorts: z.object({ callIds: z.array(id) }),
   stopCommand: ofCommand,
   // The server's `program` is dropped, because it names a file on another machine.
   browse: z.object({

@@ -113,8 +113,6 @@ export async function runCheckedCall(
       return environment.waitForCommand(args, control);
     case "watchCommand":
       return environment.watchCommand(args);
-    case "commandPorts":
-      return environment.commandPorts(args);
     case "askLanguageServer": {
       const folder = await pathChecker.requireReadable(args.folder);
       const checkout = await pathChecker.requireReadable(args.checkout);
