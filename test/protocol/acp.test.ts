@@ -88,6 +88,18 @@ describe("tiller acp", () => {
     assert.equal(world.readFile("a"), "one\ntwo");
   });
 
+  it("shows every file of a patch", async () => {
+    const input = "*** Begin Patch\n*** Update File: a\n*** Move to: c\n*** Delete File: b\n*** End Patch";
+    const model = [callTool("apply_patch", { input }), say("Done.")];
+    await using world = await createWorld({ files: { a: "a\n", b: "b\n" }, model });
+    const editor = await openEditor(world, { picks: "reject_once" });
+    await editor.prompt(await editor.create(), "go");
+    assert.deepEqual(
+      editor.asked[0].content.map(({ content, oldText }) => content?.text ?? oldText),
+      ["Move a to c", "Delete b", "b\n"],
+    );
+  });
+
   it("plans in plan mode, and tells the editor of the new mode, the list and the diff", async () => {
     const todos = [{ content: "Write it", status: "in_progress" }];
     const model = [

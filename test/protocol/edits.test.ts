@@ -46,6 +46,7 @@ describe("an edit changes only the bytes it names", () => {
       edit("1-2 cafés - open", "1-2 cafés - shut - sorry"),
       "1–2\u00A0cafe\u0301s — shut - sorry\n",
     ],
+    "lines that end in spaces": ["- a  \nb\t\nc \n", edit("a\nb\nc", "a\nx\nc"), "- a  \nx\nc \n"],
     "an exact passage beside one that looks like it": ["it’s\nit's\n", edit("it's", "x"), "it’s\nx\n"],
     "UTF-16 from PowerShell": [
       utf16Of("总\r\nlet a;\r\n"),

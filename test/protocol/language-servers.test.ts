@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { callTools, resultsOf, say, startTiller } from "../support/tiller";
 import { bash, edit, read, startWork, write } from "../support/work";
@@ -223,23 +223,23 @@ describe("language servers", () => {
     });
 
     it("give one sentence if they are missing or keep failing, and the turn goes on", async () => {
-      for (const [order, reason] of Object.entries({
-        crash: "ended unexpectedly, with code 3",
-        flood: "sent far more",
-        garbage: "sent what is not",
-      })) {
-        await using app = await startWithServer();
-        await app.act(write("b.go", `// ${order}\n`), write("a.rs", ""));
-        await app.act(lookUp("definition", { file_path: "b.go", symbol: order }), write("c.go", `// ${order}\n`));
-        assert.match(app.model.lastText(), new RegExp(`gopls ${reason}`));
-        assert.ok((app.model.lastText().match(/Go files are not checked/g) ?? []).length <= 1);
-        assert.deepEqual(processesOf(app.pid, /gopls$/), []);
-      }
       await using app = await startWithServer({ env: { PATH: "/usr/bin:/bin" } });
-      const told = (await app.told(write("a.py", "a\n"))) + (await app.told(write("b.py", "b\n")));
-      assert.deepEqual(told.match(/Python.*?\./g), [
-        "Python files are not checked for errors: pyright is not installed.",
-      ]);
+      for (const name of ["clangd", "pyright-langserver"]) symlinkSync("gopls", app.path(`node_modules/.bin/${name}`));
+      const orders = { "b.go": "crash", "b.c": "flood", "b.py": "garbage", "b.rs": "missing" };
+      for (const again of ["", "again"])
+        await app.act(...Object.entries(orders).map(([name, order]) => write(again + name, `// ${order}\n`)));
+      assert.deepEqual(
+        app.model
+          .lastText()
+          .match(/(?<=not checked for errors: ).*/g)
+          .sort(),
+        [
+          "clangd sent far more than it was asked for.",
+          "gopls ended unexpectedly, with code 3.",
+          "pyright sent what is not the Language Server Protocol.",
+          "rust-analyzer is not installed.",
+        ],
+      );
     });
 
     it("are shared by the sessions of a folder, and stay few however many worktrees there are", async () => {

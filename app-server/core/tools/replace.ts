@@ -31,10 +31,11 @@ export function replaceInFile(name: string, bytes: Uint8Array, edit: Replacement
   if (given === meant)
     throw new ToolError("That changes nothing. Edit keeps the file's line endings; to convert them, use a command.");
   if (!given) throw new ToolError("old_string is empty.");
-  const [wanted, replacement] = plain.includes(given)
-    ? [given, meant]
-    : (reindented(plain, given, meant) ??
-      (file.isUtf8 ? lookAlike(name, plain, given, meant) : null) ?? [given, meant]);
+  const misquoted = (): [string, string] | undefined =>
+    reindented(plain, given, meant) ??
+    withTrailingSpaces(plain, given, meant) ??
+    (file.isUtf8 ? lookAlike(name, plain, given, meant) : undefined);
+  const [wanted, replacement] = (plain.includes(given) ? undefined : misquoted()) ?? [given, meant];
 
   const starts: number[] = [];
   for (let at = plain.indexOf(wanted); at >= 0; at = plain.indexOf(wanted, at + (all ? wanted.length : 1))) {
@@ -107,6 +108,27 @@ function reindented(text: string, find: string, replace: string): [string, strin
     return count ? Array<[string, string]>(count).fill([wanted, convert(replace)]) : [];
   });
   return fitting.length === 1 ? fitting[0] : undefined;
+}
+
+/** The passage and its replacement with the spaces that the text's lines end in, if one place differs only in those. */
+function withTrailingSpaces(text: string, find: string, replace: string): [string, string] | undefined {
+  const trimmed = (passage: string): string[] =>
+    passage.split("\n").map((line, index, all) => (index < all.length - 1 ? line.trimEnd() : line));
+  const quoted = trimmed(find);
+  const wanted = quoted.join("\n");
+  const whole = trimmed(text).join("\n");
+  const at = whole.indexOf(wanted);
+  if (quoted.length < 2 || at < 0 || whole.includes(wanted, at + 1)) return undefined;
+  const before = whole.slice(0, at).split("\n");
+  const own = text.split("\n").slice(before.length - 1, before.length - 1 + quoted.length);
+  own[0] = own[0]?.slice(before.at(-1)?.length) ?? "";
+  own[own.length - 1] = quoted.at(-1) ?? "";
+  const ownLines = new Map(find.split("\n").map((line, index) => [line, own[index] ?? line]));
+  // A new line that is empty is no quotation, and the last line goes on in the file.
+  const lines = replace
+    .split("\n")
+    .map((line, index, all) => (line && index < all.length - 1 ? (ownLines.get(line) ?? line) : line));
+  return [own.join("\n"), lines.join("\n")];
 }
 
 function withLf(text: string): string {

@@ -77,7 +77,8 @@ async function jsonMistake(text: string, allowsComments: boolean): Promise<Mista
 }
 
 /** A tag that the parser does not know, such as CloudFormation's `!Ref`, is only a warning. */
-async function yamlMistake(text: string): Promise<Mistake | undefined> {
+async function yamlMistake(source: string): Promise<Mistake | undefined> {
+  const text = source.replace(/\r\n?/g, "\n");
   if (text.length > MAX_YAML_CHARACTERS) return undefined;
   const { parseAllDocuments } = await import("yaml");
   const options = { prettyErrors: false, merge: true, uniqueKeys: text.length <= MAX_CHARACTERS_FOR_DUPLICATES };
