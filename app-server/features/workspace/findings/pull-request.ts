@@ -6,7 +6,6 @@ import type { Checkout } from "../../../platform/environment/checkout";
 import type { CommandCall } from "../../../platform/environment/environment";
 import { quoted } from "../../../platform/environment/shell";
 import { ghCommand } from "../worktrees";
-import type { Target } from "./target";
 
 const TIMEOUT_MS = 300_000;
 const CommitId = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -19,7 +18,7 @@ const PullRequest = z.object({
 });
 
 /** It fetches only objects, so the user's branches and files stay as they are. */
-export async function fetchPullRequest(step: Step, git: Checkout, name: string): Promise<Omit<Target, "focus">> {
+export async function fetchPullRequest(step: Step, git: Checkout, name: string): Promise<{ title: string; base: string; head: string }> {
   const fields = Object.keys(PullRequest.shape).join();
   const output = await run(step, git, ghCommand(`pr view ${quoted(name)} --json ${fields}`));
   // The output also holds what gh has written to standard error, such as news of an update.
