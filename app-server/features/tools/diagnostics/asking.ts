@@ -13,7 +13,7 @@ import type {
   TextDocument,
 } from "../../../platform/environment/language-servers/calls";
 import { displayPath } from "../../../platform/environment/paths";
-import type { LookUpInput } from "./look-up";
+import type { LookUpInput } from "./look-up-input";
 import { documentsAt, serverFor, textAt, type Server } from "./servers";
 import { findSources, literal, wholeWord } from "./sources";
 import { atMost } from "./waiting";

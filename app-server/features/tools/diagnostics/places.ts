@@ -15,7 +15,7 @@ import {
   requireServer,
   type Use,
 } from "./asking";
-import type { LookUpInput } from "./look-up";
+import type { LookUpInput } from "./look-up-input";
 import { textAt } from "./servers";
 
 type Kind = "definition" | "references";

@@ -20,7 +20,7 @@ import {
   requireServer,
   type Use,
 } from "./asking";
-import type { LookUpInput } from "./look-up";
+import type { LookUpInput } from "./look-up-input";
 import { describePlaces } from "./places";
 import { documentsAt, folderOf } from "./servers";
 import { findSources, literal, wholeWord } from "./sources";

@@ -7,7 +7,7 @@ import { ToolError, type PreparedCall, type ToolContext } from "../../../core/to
 import { languageOf } from "../../../platform/environment/language-servers/languages";
 import { displayPath } from "../../../platform/environment/paths";
 import { askEditor, askServer, MAX_OPENED_FILES, requireDocument, requireServer } from "./asking";
-import type { LookUpInput } from "./look-up";
+import type { LookUpInput } from "./look-up-input";
 import { byServer, documentsAt } from "./servers";
 import { findSources, literal, wholeWord } from "./sources";
 
