@@ -39,10 +39,8 @@ export type TranscriptItem =
   | { type: "share"; id: string; share: Share }
   | { type: "memories"; id: string; memories: SessionEvent<"memory.used">["memories"] }
   | { type: "check"; id: string; check: GoalCheck }
-  /** `forkSeq` is set on a reply that ends a turn. */
-  | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number }
-  /** The result of the slash command `name`. */
-  | { type: "command"; id: string; name: string; text: string }
+  /** `forkSeq` is set on a reply that ends a turn, and `command` on the result of a slash command. */
+  | { type: "text" | "reasoning"; id: string; text: string; forkSeq?: number; command?: string }
   | { type: "notice"; id: string; text: string; undo?: Undo }
   | { type: "checkpoint"; id: string; seq: number; label: string }
   | { type: "failure"; id: string; error: Problem }
@@ -129,7 +127,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "notice.added":
       return notice(event.text);
     case "command.finished":
-      return event.text ? [{ type: "command", id, name: event.name, text: event.text }] : [];
+      return event.text ? [{ type: "text", id, text: event.text, command: event.name }] : [];
     case "context.compacted":
       return [{ type: "compaction", id, compaction: event }];
     case "model.replied": {

@@ -208,7 +208,7 @@ describe("tiller acp", () => {
     ];
     await editor.agent.request("session/prompt", { sessionId: await editor.create(), prompt });
     const sent = world.model.lastUserText();
-    for (const part of ["2\ttwo", "a b.txt#L2:2", "@file:///100%.txt", "Embedded text", "plan.pdf (Not attached"])
+    for (const part of ["2\ttwo", "a b.txt#L2:2", "@file:///100%.txt", "Embedded text", "Not attached: /plan.pdf"])
       assert.ok(sent.includes(part), `${part} is not in ${sent}`);
   });
 

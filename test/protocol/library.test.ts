@@ -79,7 +79,7 @@ describe("skills and slash commands", () => {
         "git:fix",
         "mine",
         "init",
-        "review",
+        "context",
         "goal",
         "save-case",
         "agent",
@@ -92,6 +92,7 @@ describe("skills and slash commands", () => {
         "checkpoint",
         "session",
         "reveal",
+        "review",
         "help",
       ],
     );

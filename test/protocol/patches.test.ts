@@ -190,5 +190,13 @@ describe("apply_patch", () => {
     );
     assert.equal(app.readFile("src/a.txt"), "$HOME\n");
     assert.match(app.results[1], /after/);
+
+    app.model.follow([
+      callTool("Bash", { command: "mkdir lib; cd lib" }),
+      callTool("Bash", { command: heredoc }),
+      say("Done."),
+    ]);
+    await app.run("again");
+    assert.deepEqual([app.exists("lib/a.txt"), app.exists("a.txt")], [true, false]);
   });
 });

@@ -35,6 +35,7 @@ export async function prepareRequest(step: Step, toolset: Toolset, endpoint: End
     messages,
     imageData,
     effort: state.effort,
+    shellFolder: state.shell?.folder,
     cacheKey: textHead(runner.sessionId, 64),
   };
 }

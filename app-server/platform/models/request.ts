@@ -29,6 +29,8 @@ export interface ModelRequest {
   effort: Effort;
   /** The model is given the provider's own web search, in place of `tools`. */
   searchesWeb?: boolean;
+  /** Where a command would start, from the working folder. A patch that is sent as a command starts there too. */
+  shellFolder?: string;
   /** The same for requests that share a prefix. */
   cacheKey: string;
 }

@@ -15,48 +15,58 @@ const GIT_WAIT_MS = 1000;
 /** Git is slow in a large repository, so there it starts only once the first request is on its way. */
 const AFTER_REQUEST_MS = 100;
 
+type IsReadable = (path: string) => boolean;
+
+/** A fact is left out if the model has it already. */
+interface Facts {
+  folder?: string;
+  branch: string;
+  status?: Promise<string>;
+  isSlow?: boolean;
+}
+
 /** The branch is read in every turn, and the status whenever the branch has moved. The rest is told once. */
-export function projectNotes(first: Step): ContextSource {
-  const { services, environment, state, conversation } = first;
-  const repository = findRepository(environment, state.workDir);
-  const isReadable = readableIn(services, state, "Glob");
-  const quick = Promise.all([
-    conversation.context.has(PROJECT) ? "" : describeFolder(first, isReadable),
-    repository.then((found) => found && branchOf(environment, found)),
-  ]);
-  const toldBranch = conversation.context.get(BRANCH);
-  let git: Promise<string> | undefined;
-
-  async function askGit(found: Repository): Promise<string> {
-    if ((await mayRunPrograms(environment, found)) && !(await services.workspaces.areTrusted([state.cwd]))) return "";
-    return describeGit(environment, found, { workDir: state.workDir, isReadable: await isReadable });
-  }
-
-  async function statusSoFar(): Promise<string> {
-    const found = await repository;
-    if (!found) return "";
-    if (!git && (await isLarge(environment, found))) {
-      git = sleep(AFTER_REQUEST_MS).then(() => askGit(found).catch(() => ""));
-      return "";
-    }
-    return Promise.race([(git ??= askGit(found)), sleep(GIT_WAIT_MS, "", { ref: false })]);
-  }
-
-  return async ({ conversation }) => {
-    const [folder, branch] = await quick;
-    const status = !conversation.context.has(GIT) || branch !== toldBranch ? await statusSoFar() : "";
-    const notes = { [PROJECT]: folder, [BRANCH]: branch, [GIT]: status };
+export function projectNotes(step: Step): ContextSource {
+  let gathering: Promise<Facts> | undefined;
+  let isFirst = true;
+  return async () => {
+    const { folder, branch, status, isSlow } = await (gathering ??= gather(step));
+    const statusSoFar = isSlow && isFirst ? "" : await Promise.race([status, sleep(GIT_WAIT_MS, "", { ref: false })]);
+    isFirst = false;
+    const notes = { [PROJECT]: folder, [BRANCH]: branch, [GIT]: statusSoFar };
     return Object.entries(notes).flatMap(([key, text]): ContextNote[] => (text ? [{ key, text }] : []));
   };
 }
 
-async function describeFolder(
-  { environment, state }: Step,
-  isReadable: Promise<(path: string) => boolean>,
-): Promise<string> {
+async function gather(step: Step): Promise<Facts> {
+  const { services, environment, state, conversation } = step;
+  const { context } = conversation;
+  const repository = await findRepository(environment, state.workDir);
+  const branch = repository ? await branchOf(environment, repository) : "";
+  const needsStatus = repository && (!context.has(GIT) || branch !== context.get(BRANCH));
+  // If a settings file is broken, nobody knows which names the model may see. The next tool call reports that.
+  const isReadable =
+    needsStatus || !context.has(PROJECT) ? await readableIn(services, state, "Glob").catch(() => undefined) : undefined;
+  if (!isReadable) return { branch };
+
+  const isSlow = needsStatus && (await isLarge(environment, repository));
+  const status = needsStatus ? statusOf(step, repository, isReadable, isSlow).catch(() => "") : undefined;
+  const folder = context.has(PROJECT) ? undefined : await describeFolder(step, isReadable);
+  return { folder, branch, status, isSlow };
+}
+
+async function statusOf(step: Step, repository: Repository, isReadable: IsReadable, isSlow = false): Promise<string> {
+  const { services, environment, state } = step;
+  if (isSlow) await sleep(AFTER_REQUEST_MS);
+  if ((await mayRunPrograms(environment, repository)) && !(await services.workspaces.areTrusted([state.cwd])))
+    return "";
+  return describeGit(environment, repository, { workDir: state.workDir, isReadable });
+}
+
+async function describeFolder({ environment, state }: Step, isReadable: IsReadable): Promise<string> {
   const path = state.workDir;
-  const [names, mayShow] = await Promise.all([environment.listFolder({ path }), isReadable]);
-  const listed = names.filter((name) => name !== ".git" && mayShow(join(path, name)));
+  const names = await environment.listFolder({ path });
+  const listed = names.filter((name) => name !== ".git" && isReadable(join(path, name)));
   const plainFirst = listed.toSorted((a, b) => Number(a.startsWith(".")) - Number(b.startsWith(".")));
   const entries = plainFirst.slice(0, MAX_ENTRIES).map(async (name) => {
     const { kind } = await environment.resolve({ from: path, path: name });

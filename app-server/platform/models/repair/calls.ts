@@ -3,6 +3,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { ToolCall, ToolDefinition } from "../../../../shared/protocol/model";
+import type { ModelRequest } from "../request";
 import { asSchema, dereferenced, isSchema, type Schema } from "../schemas";
 import { parseJson, parseLooseJson } from "./json";
 import { repairPatchCall } from "./patches";
@@ -13,10 +14,10 @@ const NOTHING = /^(null|none|undefined|)$/i;
 const WRAPPERS = ["arguments", "parameters", "input", "args", "properties"];
 const MAX_DEPTH = 20;
 
-export function repairCall(call: ToolCall, tools: ToolDefinition[]): ToolCall {
-  const tool = toolNamed(call.name, tools);
+export function repairCall(call: ToolCall, request: ModelRequest): ToolCall {
+  const tool = toolNamed(call.name, request.tools);
   if (!tool) return call;
-  const patchCall = repairPatchCall(call, tool, tools);
+  const patchCall = repairPatchCall(call, tool, request);
   if (patchCall) return patchCall;
   const { name, inputSchema } = tool;
   const given = unwrapped(parseLooseJson(call.arguments.trim() || "{}"), inputSchema);

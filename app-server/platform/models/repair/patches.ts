@@ -2,6 +2,7 @@
 
 import { posix } from "node:path";
 import type { ToolCall, ToolDefinition } from "../../../../shared/protocol/model";
+import type { ModelRequest } from "../request";
 import { asSchema } from "../schemas";
 import { parseLooseJson } from "./json";
 
@@ -13,10 +14,14 @@ const ARGUMENT = /^\s*apply_?patch +'(?<patch>[^']*)'\s*$/;
 const PATH_IN_PATCH = /^(\*\*\* (?:(?:Add|Update|Delete) File|Move to): *)(.*)$/gm;
 
 /** Undefined unless the call holds a patch in some other form than `{input}`. */
-export function repairPatchCall(call: ToolCall, tool: ToolDefinition, tools: ToolDefinition[]): ToolCall | undefined {
+export function repairPatchCall(
+  call: ToolCall,
+  tool: ToolDefinition,
+  { tools, shellFolder = "." }: ModelRequest,
+): ToolCall | undefined {
   const patchTool = tools.find(({ isFreeForm }) => isFreeForm);
   if (!patchTool || (tool !== patchTool && tool.name !== "Bash")) return undefined;
-  const input = tool === patchTool ? patchInArguments(call.arguments) : patchInCommand(call.arguments);
+  const input = tool === patchTool ? patchInArguments(call.arguments) : patchInCommand(call.arguments, shellFolder);
   return input === undefined ? undefined : { ...call, name: patchTool.name, arguments: JSON.stringify({ input }) };
 }
 
@@ -29,14 +34,19 @@ function patchInArguments(text: string): string | undefined {
   return values.find((value): value is string => typeof value === "string" && PATCH.test(value));
 }
 
-function patchInCommand(text: string): string | undefined {
+function patchInCommand(text: string, shellFolder: string): string | undefined {
   if (!text.includes("Begin Patch")) return undefined;
   const { command } = asSchema(parseLooseJson(text));
   if (typeof command !== "string") return undefined;
-  const { folder, end, patch } = (HEREDOC.exec(command) ?? ARGUMENT.exec(command))?.groups ?? {};
+  const { folder = ".", end, patch } = (HEREDOC.exec(command) ?? ARGUMENT.exec(command))?.groups ?? {};
   if (!patch || !PATCH.test(patch) || (end && patch.split("\n").includes(end))) return undefined;
-  if (!folder) return patch;
-  const base = folder.replace(/^['"]|['"]$/g, "");
-  const inFolder = (path: string): string => (/^([/~]|[a-z]:)/i.test(path) ? path : posix.join(base, path));
-  return patch.replace(PATH_IN_PATCH, (_, header: string, path: string) => header + inFolder(path));
+  const target = posix.join(folder.replace(/^['"]|['"]$/g, ""), ".");
+  // As with any command, a `cd` that the model repeats out of habit leads to where the shell already is.
+  const base = target === shellFolder ? target : from(shellFolder, target);
+  if (base === ".") return patch;
+  return patch.replace(PATH_IN_PATCH, (_, header: string, path: string) => header + from(base, path));
+}
+
+function from(folder: string, path: string): string {
+  return /^([/~]|[a-z]:)/i.test(path) ? path : posix.join(folder, path);
 }

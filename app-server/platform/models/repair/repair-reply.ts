@@ -20,7 +20,7 @@ export function repairReply(reply: Reply, request: ModelRequest): void {
   }
   const hasCalls = parts.some(({ type }) => type === "toolCall");
   if (!hasCalls && request.tools.length && reply.stopReason === "done") takeWrittenCalls(reply, request);
-  for (const part of parts) if (part.type === "toolCall") part.call = repairCall(part.call, request.tools);
+  for (const part of parts) if (part.type === "toolCall") part.call = repairCall(part.call, request);
   if (hasCalls) for (const part of parts) if (part.type === "text") part.text = withoutLeftoverOpening(part.text);
   // A call that was cut off before its first argument must not run as one that has none.
   const last = parts.at(-1);

@@ -105,9 +105,8 @@ function Row({ item, isLast }: RowProps): ReactNode {
     case "user":
       return <UserMessage message={item.message} seq={item.seq} />;
     case "text":
+      if (item.command) return <Markdown text={item.text} command={item.command} />;
       return <Reply text={item.text} forkSeq={item.forkSeq} />;
-    case "command":
-      return <Markdown text={item.text} command={item.name} />;
     case "reasoning":
       return <Reasoning text={item.text} />;
     case "tool":
