@@ -135,6 +135,15 @@ describe("language servers", () => {
     assert.match(results[5], /old name is still at.*other.js:1:export const price/s);
   });
 
+  it("pass over a comment and a string that name the symbol first, when no line is given", async () => {
+    const text = '/** Call price(1). */\nconst label = "price";\nexport function price() {}\nprice();\n';
+    await using app = await startTrusted({ files: { "a.ts": text } });
+    const use = { file_path: "a.ts", symbol: "price" };
+    assert.equal(await app.told(lookUp("references", use)), "a.ts:3:export function price() {}\na.ts:4:price();");
+    await app.told(lookUp("rename", { ...use, new_name: "cost" }));
+    assert.equal(app.readFile("a.ts"), text.replaceAll("price()", "cost()"));
+  });
+
   it("do not start in a folder that is not trusted, where JSON and YAML are still checked", async () => {
     const fine = {
       "tsconfig.build.json": '{\n  // Why.\n  "a": [1,],\n}\n',

@@ -19,6 +19,7 @@ import { findSources, literal, wholeWord } from "./sources";
 import { atMost } from "./waiting";
 
 const LOOK_UP_WAIT_MS = 45_000;
+const MAX_TRIED_PLACES = 30;
 export const MAX_OPENED_FILES = 200;
 
 /** One place where a symbol stands. */
@@ -43,7 +44,7 @@ export async function requireDocument(context: ToolContext, path: string): Promi
   throw new ToolError(`${displayPath(context.workDir, path)} does not exist, or is not a source file.`);
 }
 
-/** Without a line, the first place in the file is taken. Of `cart.total`, the last part is meant. */
+/** Without a line, the first place in the file's code is taken. Of `cart.total`, the last part is meant. */
 export async function findUse({ what, symbol, line }: LookUpInput, path: string, context: ToolContext): Promise<Use> {
   if (!symbol) throw new ToolError(`${what} needs symbol.`);
   const document = await requireDocument(context, path);
@@ -53,7 +54,7 @@ export async function findUse({ what, symbol, line }: LookUpInput, path: string,
     const start = text.search(pattern);
     return start < 0 ? [] : { path, line: index + 1, character: start + symbol.length - name.length };
   });
-  const at = places.find((place) => place.line === (line ?? place.line));
+  const at = line ? places.find((place) => place.line === line) : await firstInCode(context, document, places);
   if (at) return { at, name, document };
   const file = displayPath(context.workDir, path);
   if (!places.length) throw new ToolError(`"${symbol}" is not in ${file}.`);
@@ -62,6 +63,26 @@ export async function findUse({ what, symbol, line }: LookUpInput, path: string,
     10,
   ).join(", ");
   throw new ToolError(`"${symbol}" is not on line ${line} of ${file}, but on: ${lines}.`);
+}
+
+/** A name often stands first in a comment or a string. Only a place in the code has a definition. */
+async function firstInCode(
+  context: ToolContext,
+  document: TextDocument,
+  places: Position[],
+): Promise<Position | undefined> {
+  if (places.length < 2) return places[0];
+  const server = serverFor(context, document.path);
+  for (const at of places.slice(0, MAX_TRIED_PLACES)) {
+    if (await askEditor(context, "editor/lookUp", { ...at, what: "definition" })) return at;
+    const found = server
+      ? await askServer(context, server, [document], { kind: "definition", at }).catch(() => undefined)
+      : [];
+    // The look-up itself reports a server that has failed, or turns to the editor.
+    if (!found) break;
+    if (found.length) return at;
+  }
+  return places[0];
 }
 
 /** As the protocol counts them. */
