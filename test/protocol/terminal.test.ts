@@ -46,6 +46,17 @@ while printf '\033[2J\033[HMenu\033[3;5Hrow %d' $row; read -rsn3 key; do [ "$key
     assert.match(await app.type(idIn(shown), "^C"), /\(Exit code 130\.\)$/);
   });
 
+  it("gives Enter and the arrows one at a time to a program that takes each read for one key", async () => {
+    const program = `process.stdin.setRawMode(true).on("data", (key) => console.log(JSON.stringify(String(key))));`;
+    await using app = await startShell({ files: { "keys.js": program } });
+    const id = idIn(await app.sh("node keys.js", TTY));
+    const lines = (await app.type(id, "my app\n\u001b[B\u001b[B\n")).split("\n");
+    assert.deepEqual(
+      lines.slice(0, 5),
+      ["my app", "\r", "\u001b[B", "\u001b[B", "\r"].map((key) => JSON.stringify(key)),
+    );
+  });
+
   it("is no way around the policy, and what is typed into it can be rewound", async () => {
     const permissions = [
       { toolName: "Bash", pattern: "git push *", behavior: "deny" },

@@ -4,8 +4,11 @@ import type { Prompt, TerminalSize } from "../environment";
 
 export const INITIAL_SIZE: TerminalSize = { columns: 120, rows: 40 };
 
-/** An answer is the terminal's own reply to a query, so it does not count as input. */
-export type ToTerminal = { input: string } | { answer: string } | { size: TerminalSize };
+/**
+ * The parts of an input are written one at a time. An answer is the terminal's own reply to a query, so it does not
+ * count as input.
+ */
+export type ToTerminal = { input: string[] } | { answer: string } | { size: TerminalSize };
 
 export interface Waiting {
   certainty: Prompt["certainty"];

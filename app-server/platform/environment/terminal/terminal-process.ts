@@ -5,15 +5,31 @@ import { constants, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import type * as NodePty from "@lydell/node-pty";
 import { InputWatch } from "./input-watch";
 import { INITIAL_SIZE, type FromTerminal, type ToTerminal } from "./messages";
 
 const MAX_UNSENT_BYTES = 1_000_000;
 const EXIT_CODE_OF_SIGNALS = 128;
+const MAX_REACTION_MS = 500;
+/** A program may discard what is typed between its reaction to one key and its next read. */
+const KEY_PAUSE_MS = 30;
 
 function send(message: FromTerminal, onSent?: () => void): void {
   process.stdout.write(`${JSON.stringify(message)}\n`, onSent);
+}
+
+/** Writes each part once the program has printed something for the last one, or has had the time to. */
+async function type(terminal: NodePty.IPty, parts: string[]): Promise<void> {
+  for (const [index, part] of parts.entries()) {
+    terminal.write(part);
+    if (index === parts.length - 1) return;
+    let listener: NodePty.IDisposable | undefined;
+    await Promise.race([new Promise((resolve) => (listener = terminal.onData(resolve))), sleep(MAX_REACTION_MS)]);
+    listener?.dispose();
+    await sleep(KEY_PAUSE_MS);
+  }
 }
 
 function start(bash: string): void {
@@ -45,13 +61,13 @@ function start(bash: string): void {
     send({ output: "" }, () => process.exit(signal ? EXIT_CODE_OF_SIGNALS + signal : exitCode)),
   );
 
+  let typing = Promise.resolve();
   createInterface(process.stdin)
     .on("line", (line) => {
       const message = JSON.parse(line) as ToTerminal;
       if ("size" in message) return terminal.resize(message.size.columns, message.size.rows);
       if ("answer" in message) return terminal.write(message.answer);
-      terminal.write(message.input);
-      watch.noteInput();
+      typing = typing.then(() => type(terminal, message.input)).then(() => watch.noteInput());
     })
     // The server has gone. Closing the terminal hangs up on its programs.
     .on("close", () => process.exit(1));

@@ -30,6 +30,11 @@ const CURSOR_KEY = /\x1b\[([A-DHF])/g;
 // eslint-disable-next-line no-control-regex -- This sequence starts a paste.
 const TYPES_TEXT = /^\P{Cc}|\x1b\[200~/u;
 
+// eslint-disable-next-line no-control-regex -- This is a key's escape sequence, Enter, or the text between such keys.
+const KEY_OR_TEXT = /\x1b(?:\[[\d;]*[@-~]|O.)|\r|[^][^\r\x1b]*/g;
+/** An input with more parts than this is pasted, because each part may take half a second. */
+const MAX_TYPED_PARTS = 40;
+
 /** The server's end of terminal-process.ts. */
 export class Terminal {
   readonly output: CommandOutput;
@@ -81,8 +86,11 @@ export class Terminal {
     const lines = (this.unfinishedLine + text).replace(/\r\n?/g, "\n").split(/(?<!\\)\n/);
     this.unfinishedLine = lines.at(-1)?.split("\x03").at(-1) ?? "";
     // The Enter key sends a carriage return, and a program that reads single keys accepts nothing else for it.
-    const keys = text.replace(/\r?\n/g, "\r");
-    this.type(this.output.screen?.hasApplicationKeys ? keys.replace(CURSOR_KEY, "\x1bO$1") : keys);
+    const entered = text.replace(/\r?\n/g, "\r");
+    const keys = this.output.screen?.hasApplicationKeys ? entered.replace(CURSOR_KEY, "\x1bO$1") : entered;
+    // Such a program may also take all that arrives together for one key or a paste, and so miss the Enter in it.
+    const parts = this.waiting?.readsLines === false ? keys.match(KEY_OR_TEXT) : null;
+    this.type(parts && parts.length <= MAX_TYPED_PARTS ? parts : [keys]);
   }
 
   /** The output must have been drawn, so that the cursor is where the user sees it. */
@@ -90,7 +98,7 @@ export class Terminal {
     this.typedByUser.add(keys);
     this.userTypedAt = Date.now();
     if (!this.isSilent && (this.typedByUser.isUnfinished || TYPES_TEXT.test(keys))) this.output.screen?.hideEcho();
-    this.type(keys);
+    this.type([keys]);
   }
 
   withoutUsersText(text: string): string {
@@ -102,7 +110,7 @@ export class Terminal {
     this.send({ size });
   }
 
-  private type(input: string): void {
+  private type(input: string[]): void {
     this.inputs++;
     this.waiting = undefined;
     this.send({ input });
