@@ -114,6 +114,9 @@ describe("the browser", () => {
     assert.match(sent, /Zoë wants Large[^]*3 keys/);
     assert.doesNotMatch(sent, /NaN/);
     assert.match(await browse("console"), /NaN[^]*404/);
+    await browse("eval", { text: "window.pressed = []; onkeydown = ({ key }) => void pressed.push(key); 0" });
+    for (const key of ["Down", "esc", "ctrl+shift+left", "f2"]) await browse("type", { key });
+    assert.match(await browse("eval", { text: "pressed.join()" }), /"ArrowDown,Escape,Control,Shift,ArrowLeft,F2"/);
     assert.match(await browse("click", { ref: refOf(page, "Empty") }), /"Sure\?" was accepted[^]*Emptied/);
     assert.match(await browse("click", { ref: refOf(page, "Empty"), dismiss: true }), /dismissed[^]*Kept/);
     assert.match(await browse("click", { ref: refOf(page, "Pay") }), /button "Paid"/);

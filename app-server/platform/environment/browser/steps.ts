@@ -3,6 +3,7 @@ import type { Locator, Page } from "playwright-core";
 import { messageOf } from "../../../../shared/protocol/errors";
 import { oneLine, textHead } from "../../../../shared/util/truncate";
 import type { BrowserResult, BrowserStep } from "./calls";
+import { playwrightKey } from "./keys";
 
 /** How long an element may take to become visible, enabled and still. */
 const ELEMENT = { timeout: 5000 };
@@ -65,7 +66,7 @@ async function type(page: Page, { ref, text, key }: BrowserStep): Promise<void> 
   const element = ref ? await elementOf(page, ref) : undefined;
   if (text !== undefined) await (element ? enter(element, text) : page.keyboard.type(text));
   else await element?.focus(ELEMENT);
-  if (key) await page.keyboard.press(key.replace(/\bctrl\+/i, "Control+").replace(/\bcmd\+/i, "Meta+"));
+  if (key) await page.keyboard.press(playwrightKey(key));
 }
 
 async function enter(element: Locator, text: string): Promise<void> {
