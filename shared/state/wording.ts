@@ -73,6 +73,8 @@ const SUBJECTS = [
   "description",
   "to",
   "task_id",
+  "path",
+  "bash_id",
 ];
 
 /** What a call is about, in one line, such as its command, file or pattern. */

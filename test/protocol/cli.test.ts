@@ -18,6 +18,18 @@ describe("tiller run", () => {
     assert.match(stderr, /Glob \*/);
   });
 
+  it("says what each call is about, and why one has failed", async () => {
+    const calls = callTools(
+      ["Glob", { path: "src" }],
+      ["Edit", { file_path: "src/a.txt", old_string: "the first line\nthe 2nd line", new_string: "" }],
+      ["Bash", { command: "echo out; exit 3" }],
+    );
+    const files = { "src/a.txt": "the first line\nthe second line\n" };
+    await using world = await createWorld({ files, model: [calls, say("Done.")] });
+    const { stderr } = await world.cli("run", "go", "--permission-mode", "bypassPermissions");
+    assert.match(stderr, /• Glob src\n[^]*\n {2}old_string is not in src.a\.txt.*\n {2}\(Exit code 3\.\)\n/);
+  });
+
   it("prints one object with --json, and continues the session that it names", async () => {
     await using world = await createWorld({ model: [callTool("Glob", { pattern: "*" }), say("One."), say("Two.")] });
     const result = JSON.parse((await world.cli("run", "first", "--session", "nightly", "--json")).stdout);

@@ -35,6 +35,7 @@ const SCOPE_KEYS = new Map<string, RuleScope>([
 /** The reply goes to standard output and all else to standard error. Control characters are escaped. */
 export function printProgress(): TurnObserver {
   let isMidLine = false;
+  const commands = new Set<string>();
   return {
     onText(text, kind) {
       if (kind !== "text") return;
@@ -60,9 +61,15 @@ export function printProgress(): TurnObserver {
         note(`• ${event.message.from?.name}: ${event.message.outcome}`);
       if (event.type === "turn.waitingForMachine") note(`Waiting for the machine ${event.name} to connect.`);
       if (event.type === "turn.waitingForKey") note(describeMissingKey(event.provider));
-      if (event.type === "tool.finished" && event.status !== "ok") note(`  ${event.output.split("\n").at(-1)}`);
+      // A command's result ends with how it has failed, and any other result begins with that.
+      if (event.type === "tool.finished" && event.status !== "ok")
+        note(`  ${event.output.split("\n").at(commands.has(event.callId) ? -1 : 0)}`);
       if (event.type !== "model.replied") return;
-      for (const part of event.parts) if (part.type === "toolCall") note(`• ${part.call.name} ${subjectOf(part.call)}`);
+      for (const part of event.parts) {
+        if (part.type !== "toolCall") continue;
+        if (part.call.name === "Bash") commands.add(part.call.callId);
+        note(`• ${part.call.name} ${subjectOf(part.call)}`);
+      }
     },
   };
 }
