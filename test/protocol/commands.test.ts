@@ -21,6 +21,20 @@ describe("commands", () => {
     assert.match(app.results.join(), /Start.*empty commit message.*No output/s);
   });
 
+  it("are not followed by npm's notice of a newer version", async () => {
+    await using app = await resultsOf({}, bash("npm config get update-notifier"));
+    assert.equal(app.results[0], "false");
+  });
+
+  it("point to tty when they fail for lack of a terminal, even above a test runner's summary", async () => {
+    const errors = ["OSError(6, 'No such device or address')", "stty: Inappropriate ioctl for device", "2 is not 3"];
+    await using app = await resultsOf({}, ...errors.map((error) => bash(`echo "${error}"; seq 600; false`)));
+    assert.deepEqual(
+      app.results.map((result) => result.includes("set tty: true")),
+      [true, true, false],
+    );
+  });
+
   it("get their text exactly, with its quotes and line breaks, many times over", async () => {
     const calls = Array.from({ length: 70 }, (_, index) => bash(`cat <<'E'\nit's "$HOME" \\ ${index}\nE`));
     await using app = await resultsOf({}, ...calls);

@@ -20,7 +20,7 @@ const MAX_OUTPUT_CHARACTERS = 1_000_000;
 /** Linux refuses a longer argument. */
 const MAX_COMMAND_BYTES = 100_000;
 const NEEDS_TERMINAL =
-  /not a (tty|terminal)|(terminal|tty) is required|no tty present|terminal prompts disabled|\/dev\/tty'?: No such device|EOF when reading a line/i;
+  /not a (tty|terminal)|(terminal|tty) is required|no tty present|terminal prompts disabled|\/dev\/tty'?: No such device|No such device or address|inappropriate ioctl for device|raw mode is not supported|EOF when reading a line/i;
 
 export const bash = defineTool({
   name: "Bash",
@@ -37,10 +37,7 @@ export const bash = defineTool({
     timeout: z.int().min(1).max(MAX_TIMEOUT_MS).optional().describe("In milliseconds. Default: 120000."),
     run_in_background: z.boolean().optional(),
     tty: z.boolean().optional(),
-    outside_sandbox: z
-      .boolean()
-      .optional()
-      .describe("Only after the sandbox has refused the command. The user is asked."),
+    outside_sandbox: z.boolean().optional().describe("Only after the sandbox has refused it. Asks the user."),
   }),
   async prepare(
     { command, timeout = DEFAULT_TIMEOUT_MS, run_in_background: isBackground, tty, outside_sandbox, description },
@@ -144,7 +141,7 @@ async function run(
         hasFailed,
         mayAsk: context.policy.permissionMode !== "plan" && !restrictionsOf(services, state)?.isUnattended,
       }),
-    hasFailed && !hasTerminal && NEEDS_TERMINAL.test(output.slice(-1000)) && "(To answer its prompts, set tty: true.)",
+    hasFailed && !hasTerminal && NEEDS_TERMINAL.test(output.slice(-5000)) && "(If it needs a terminal, set tty: true.)",
     result.isInBackground && `(${describeRunning(result, context)})\nbash_id: ${bashIdOf(callId)}`,
   ];
   return {

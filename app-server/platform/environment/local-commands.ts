@@ -24,7 +24,7 @@ import { Staging } from "./staging";
 import { terminalProgramIn } from "./terminal/program";
 import { TimeLimit } from "./time-limit";
 
-/** Nobody is there to page, edit or type a password. */
+/** Nobody is there to page, edit, type a password or update npm. */
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
@@ -35,6 +35,7 @@ const UNATTENDED = {
   GIT_EDITOR: "true",
   GIT_SEQUENCE_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
+  NPM_CONFIG_UPDATE_NOTIFIER: "false",
 };
 
 /** A command that ends this soon is waited for, even if it is asked to move to the background. */
