@@ -29,6 +29,14 @@ describe("the first request", () => {
     assert.match(app.model.lastText(), /Nothing is uncommitted\.\nLast commits:\n\w+ Save the rest/);
   });
 
+  it("stays short in a crowded folder, where it names the folders and counts what it leaves out", async () => {
+    await using app = await startTiller({ git: true, files: { "src/a.js": "" }, model: [say("Hello.")] });
+    for (let index = 10; index < 60; index++) app.writeFile(`a-file-with-a-long-name-${index}.json`, "");
+    await (await app.openSession()).run("hi");
+    assert.match(app.model.lastText(), /holds: (a-file\S+ ){13}src\/, and 37 more\n/);
+    assert.match(app.model.lastText(), /Uncommitted:\n(\?\? a-file\S+\n){9}and 41 more\n/);
+  });
+
   it("names the test command of other languages", async () => {
     const projects = {
       "`make test`; `go test ./...`": { Makefile: "build:\r\n\tgo build\r\ntest: build\r\n", "go.mod": "" },

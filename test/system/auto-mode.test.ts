@@ -27,6 +27,25 @@ async function startTrusted(options) {
 }
 
 describe("Auto mode", () => {
+  it("keeps the first request under 16,000 bytes, with every tool, in a worktree and with nobody to answer", async () => {
+    const folders = Array.from({ length: 20 }, (_, index) => [`package-${index}/index.js`, ""]);
+    await using app = await startTrusted({
+      files: { ...files, ...Object.fromEntries(folders) },
+      model: [say("Done.")],
+    });
+    for (let count = 0; count < 5; count++)
+      app.git("commit", "--allow-empty", "-m", "A subject of usual length. ".repeat(2));
+    await app.cli("run", "A report of a bug. ".repeat(12), "--worktree", "--permission-mode", "auto");
+    const [{ body }] = app.model.requests;
+    const names = body.tools.map(({ name }) => name);
+    assert.deepEqual(
+      ["Browser", "WebSearch", "LookUp", "NotebookEdit"].filter((name) => !names.includes(name)),
+      [],
+    );
+    const size = Buffer.byteLength(JSON.stringify(body));
+    assert.ok(size < 16_000, `It has ${size} bytes.`);
+  });
+
   it("is where a person's chat starts in a trusted folder, and makes, tests and commits a fix unasked", async () => {
     const commit = bash("git -c user.name=Tester -c user.email=tester@example.com commit -qam Multiply");
     await using app = await startTrusted({ model: [callTools(...fix, bash("npm test"), commit), say("Fixed.")] });

@@ -12,11 +12,11 @@ const BYPASS = "Calls run without approval, so nobody will catch a destructive o
 const EDITS_ASK = "Reading the project needs no approval. Edits do.";
 const EDITS_RUN = "Reading and editing the project need no approval.";
 const COMMANDS_ASK = "Commands need approval, except plain ones that only read, such as ls or git log.";
-const AUTO_SANDBOX = `Commands need none either, as they run in a sandbox. They can write only the workspace and /tmp, and see neither the user's home nor their credentials. Installing from package registries, local git commits and listening on ports all work. Any other host needs approval, for which the command waits. Pushing, publishing and outside_sandbox need approval.`;
+const AUTO_SANDBOX = `Nor do commands, as they run in a sandbox. They can write only the workspace and /tmp, and cannot see the user's home or credentials. Package registries, git commits and listening on ports work. Other hosts, pushing, publishing and outside_sandbox wait for approval.`;
 const CLOSED_SANDBOX =
   "Commands need no approval, as they run in a sandbox: no network, and writes only in the workspace. Set outside_sandbox for one that needs more.";
 const NOBODY_ANSWERS =
-  "Nobody can answer in this run, so a call that needs approval is refused, and so is a question. Do what you can without them, and say what is left.";
+  "Nobody can answer in this run, so approvals and questions are refused. Do what you can without them, and say what is left.";
 
 const UNTRUSTED_NOTICE =
   'Auto mode acts as Ask here, because this folder is not trusted. To trust it, run "Tiller: Trust This Folder" or `tiller trust`.';

@@ -11,8 +11,8 @@ export const edit = defineTool({
   description,
   input: z.object({
     file_path: FilePath,
-    old_string: z.string().min(1, "is empty; to create a file, use Write").describe("The text to replace."),
-    new_string: z.string().describe("The text to put in its place."),
+    old_string: z.string().min(1, "is empty; to create a file, use Write"),
+    new_string: z.string(),
     replace_all: z.boolean().optional(),
   }),
   prepare: ({ file_path, old_string, new_string, replace_all = false }, context) =>

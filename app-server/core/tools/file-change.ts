@@ -13,7 +13,7 @@ import { creationOf, openDocument, requireText, type Document, type DocumentWrit
 import { maskerFor } from "./masks";
 import { ToolError, type PreparedCall, type ToolContext, type ToolResult } from "./tool";
 
-export const FilePath = z.string().min(1).describe("Absolute, or relative to the working folder.");
+export const FilePath = z.string().min(1);
 
 /** The size is limited because a change's diff goes into the log and onto an approval card. */
 const MAX_CHANGED_FILE_BYTES = 5 * 1024 * 1024;

@@ -12,10 +12,10 @@ export const grep = defineTool({
   input: z.object({
     pattern: z.string().min(1),
     path: z.string().optional(),
-    glob: z.string().optional().describe("Only files that match, such as `*.ts`."),
+    glob: z.string().optional().describe("Such as `*.ts`."),
     output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default: content."),
-    "-i": z.boolean().optional().describe("Ignore letter case."),
-    "-C": z.int().min(0).max(50).optional().describe("Lines of context around each match."),
+    "-i": z.boolean().optional(),
+    "-C": z.int().min(0).max(50).optional().describe("Lines of context."),
     "-A": z.int().min(0).max(50).optional(),
     "-B": z.int().min(0).max(50).optional(),
     type: z.string().optional().describe("A ripgrep file type, such as `py`."),

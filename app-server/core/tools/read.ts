@@ -20,9 +20,9 @@ export const read = defineTool({
   description,
   input: z.object({
     file_path: FilePath,
-    offset: z.int().min(0).optional().describe("The first line, counting from 1."),
-    limit: z.int().min(1).optional().describe("How many lines."),
-    column: z.int().min(1).optional().describe("To go on in a line that was cut."),
+    offset: z.int().min(0).optional().describe("The first line, from 1."),
+    limit: z.int().min(1).optional(),
+    column: z.int().min(1).optional(),
     pages: Pages.describe('Of a PDF, such as "3-5".'),
   }),
   async prepare({ file_path, offset, ...page }, context) {

@@ -114,6 +114,7 @@ function schemaOf(input: z.ZodType): ToolDefinition["inputSchema"] {
       io: "input",
       override({ jsonSchema }) {
         if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+        delete jsonSchema.minItems;
         delete jsonSchema.minLength;
         delete jsonSchema.minimum;
       },

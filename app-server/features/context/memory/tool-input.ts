@@ -4,7 +4,7 @@ import * as z from "zod";
 import { MemoryScope } from "../../../../shared/features/memory/scope";
 
 export const MemoryProposalInput = z.object({
-  content: z.string().describe("One fact, that stands alone."),
+  content: z.string(),
   keywords: z
     .string()
     .optional()

@@ -6,7 +6,7 @@ export function proposeMemory(libraries: MemoryLibraries, isDream: boolean): Too
   return defineTool<MemoryProposalInput>({
     name: "ProposeMemory",
     description:
-      "Propose a lasting fact or preference for later sessions, which the user accepts or not. Never a secret, or what the code shows.",
+      "Propose one self-contained, lasting fact or preference for later sessions, which the user accepts or not. Never a secret, or what the code shows.",
     input: isDream ? DreamProposalInput : MemoryProposalInput,
     prepare: (wish, context) => ({ run: async () => (await import("./propose")).propose(libraries, wish, context) }),
   });

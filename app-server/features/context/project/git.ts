@@ -5,10 +5,11 @@ import { textIn, withLookingGit, type Repository } from "../../../core/files/loo
 import type { Environment } from "../../../platform/environment/environment";
 import { displayPath } from "../../../platform/environment/paths";
 import { textOf } from "../../../platform/environment/text";
+import { fitting } from "./fitting";
 
 /** An index of this size lists about 3,000 files. */
 const LARGE_INDEX_BYTES = 300_000;
-const MAX_CHANGES = 20;
+const MAX_CHANGE_BYTES = 350;
 const COMMITS = 5;
 
 export async function isLarge(environment: Environment, { gitDir }: Repository): Promise<boolean> {
@@ -54,12 +55,13 @@ export async function describeGit(
       (entry) =>
         entry.slice(0, 3) + displayPath(workDir, resolve(root, entry.slice(3))) + (entry.endsWith("/") ? "/" : ""),
     );
-  const commits = log.split("\n").map((line) => textHead(line, 100));
+  const commits = log.split("\n").map((line) => textHead(line, 80));
+  const shown = fitting(changes, MAX_CHANGE_BYTES);
   return [
     ...(header.includes("...") ? [header] : []),
     changes.length ? "Uncommitted:" : "Nothing is uncommitted.",
-    ...changes.slice(0, MAX_CHANGES),
-    ...(changes.length > MAX_CHANGES ? [`and ${changes.length - MAX_CHANGES} more`] : []),
+    ...shown,
+    ...(changes.length > shown.length ? [`and ${changes.length - shown.length} more`] : []),
     ...(log ? ["Last commits:", ...commits] : ["There are no commits yet."]),
   ].join("\n");
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ContextNote, ContextSource, Step } from "../../../core/agent/step";
 import { readableIn } from "../../../core/approvals/context";
 import { findRepository, mayRunPrograms, type Repository } from "../../../core/files/looking-git";
+import { fitting } from "./fitting";
 import { branchOf, describeGit, isLarge } from "./git";
 import { testCommandOf } from "./test-command";
 
@@ -10,6 +11,7 @@ const PROJECT = "project";
 const BRANCH = "git branch";
 const GIT = "git status when this was written";
 const MAX_ENTRIES = 60;
+const MAX_ENTRY_BYTES = 450;
 /** How long one request waits for git. What is not known by then comes with a later request. */
 const GIT_WAIT_MS = 1000;
 /** Git is slow in a large repository, so there it starts only once the first request is on its way. */
@@ -68,12 +70,19 @@ async function describeFolder({ environment, state }: Step, isReadable: IsReadab
   const names = await environment.listFolder({ path });
   const listed = names.filter((name) => name !== ".git" && isReadable(join(path, name)));
   const plainFirst = listed.toSorted((a, b) => Number(a.startsWith(".")) - Number(b.startsWith(".")));
-  const entries = plainFirst.slice(0, MAX_ENTRIES).map(async (name) => {
+  const finding = plainFirst.slice(0, MAX_ENTRIES).map(async (name) => {
     const { kind } = await environment.resolve({ from: path, path: name });
     return kind === "folder" ? `${name}/` : name;
   });
-  const more = listed.length > MAX_ENTRIES ? `, and ${listed.length - MAX_ENTRIES} more` : "";
   const tests = await testCommandOf(environment, path, listed);
-  const tree = `The working folder holds: ${(await Promise.all(entries)).join(", ") || "nothing"}${more}`;
+  const entries = await Promise.all(finding);
+  // Folders say the most about a project, so files are left out first.
+  const isMain = (entry: string): boolean => entry.endsWith("/") && !entry.startsWith(".");
+  const kept = fitting(
+    entries.toSorted((a, b) => Number(isMain(b)) - Number(isMain(a))),
+    MAX_ENTRY_BYTES,
+  );
+  const more = listed.length > kept.length ? `, and ${listed.length - kept.length} more` : "";
+  const tree = `The working folder holds: ${entries.filter((entry) => kept.includes(entry)).join(", ") || "nothing"}${more}`;
   return tests ? `${tree}\nTests: ${tests}` : tree;
 }
