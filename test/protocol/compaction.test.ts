@@ -222,7 +222,7 @@ describe("a long session", () => {
     await next.request("checkpoint/restore", { checkpointId, scope: "conversation", confirm: true });
     await app.cli("run", "which bird?", "--session", sessionId);
     assert.match(app.model.lastText(), /remember the owl/);
-    assert.doesNotMatch(app.model.lastText(), /a\.txt/);
+    assert.equal(app.model.lastToolResult(), undefined);
 
     await next.request("session/archive", { sessionId });
     await next.request("session/delete", { sessionId, confirm: true });

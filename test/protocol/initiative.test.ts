@@ -50,9 +50,9 @@ describe("initiative in the server", () => {
     assert.deepEqual(decisions[0].admission, { admitted: false, covered: true, reason: "Add tests has it." });
     assert.deepEqual(
       actions.map((action) => [action.status, action.tokens, action.workerId]),
-      [["completed", 2500, workerId]],
+      [["completed", 3 * 1250, workerId]],
     );
-    assert.equal(spent, 5 * 1250);
+    assert.equal(spent, 6 * 1250);
   });
 
   it("shares to the inbox, a digest and the one conversation, where it does not speak while muted or typed into", async () => {

@@ -10,10 +10,16 @@ const storeOf = (world: World) => join(world.home, "tiller.db");
 const backupsOf = (world: World) => readdirSync(join(world.home, "backups"));
 
 function filesHolding(world: World, text: string) {
-  return readdirSync(world.home, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile() && !entry.parentPath.includes(join(world.home, "cache")))
-    .filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(text))
-    .map(({ name }) => name);
+  try {
+    return readdirSync(world.home, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile() && !entry.parentPath.includes(join(world.home, "cache")))
+      .filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(text))
+      .map(({ name }) => name);
+  } catch (error) {
+    // The daemon removes a deleted session's snapshots meanwhile, so the search starts over.
+    if (error.code !== "ENOENT") throw error;
+    return filesHolding(world, text);
+  }
 }
 
 function ruinPagesWith(file: string, text: string) {
