@@ -13,10 +13,10 @@ import type { Client } from "./client";
 import { followSession, type SessionUpdate } from "./follow";
 import { TurnCollector, type TurnObserver, type TurnResult } from "./turn-collector";
 
-export type Answer = Omit<Params<"approval/resolve">, "approvalId"> & {
+export interface Answer extends Omit<Params<"approval/resolve">, "approvalId"> {
   /** The reply's other waiting calls are denied too. */
   deniesRest?: boolean;
-};
+}
 
 export interface TurnWatch extends TurnObserver {
   sessionId: string;

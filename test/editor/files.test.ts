@@ -88,9 +88,13 @@ describe("the agent and the editor's files", () => {
         .locator(".view-line span", { hasText: /^\s*label$/ })
         .last()
         .click();
-      await page.keyboard.press("ControlOrMeta+.");
-      await page.locator(".action-widget").getByText("Fix with Tiller").waitFor();
-      await page.locator(".action-widget").getByText("Fix with Tiller").click({ force: true });
+      // The editor cancels a request for actions if the file's diagnostics change meanwhile.
+      const action = page.locator(".action-widget").getByText("Fix with Tiller");
+      do {
+        await page.keyboard.press("ControlOrMeta+.");
+        await action.or(page.getByText("No code actions available")).first().waitFor();
+      } while (!(await action.isVisible()));
+      await action.click({ force: true });
       await sees("Done.");
       assert.match(
         model.lastText(),

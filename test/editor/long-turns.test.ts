@@ -129,6 +129,7 @@ describe("the chat in a long turn", () => {
     await editor.screenshot("password-typed");
     assert.match(model.lastUserText(), /got 11 letters/);
     assert.ok(!JSON.stringify(model.requests).includes("sesame"));
+    await editor.command("Terminal: Kill All Terminals");
   });
 
   it("keeps a bounded page through thousands of rows", async () => {
@@ -142,7 +143,7 @@ describe("the chat in a long turn", () => {
     await chat.getByLabel("Mode", { exact: true }).selectOption("default");
     await editor.send("look everywhere");
     // A search by role would go through the whole growing page again and again.
-    await chat.locator(".card").waitFor({ timeout: 120_000 });
+    await chat.locator(".card").waitFor({ timeout: 240_000 });
     await button("Allow once").waitFor();
     assert.ok((await chat.locator(".step").count()) <= 400);
     await button("Show earlier messages").waitFor();

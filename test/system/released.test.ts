@@ -17,6 +17,13 @@ function likeThen(now, then) {
   return Object.fromEntries(Object.keys(then).map((key) => [key, likeThen(now[key], then[key])]));
 }
 
+/** A built-in agent is no part of a home, so only its name has to stay. */
+function withoutBuiltInAgents(answers) {
+  const agents = answers["agent/list "];
+  const items = agents.items.map((agent) => (agent.source === "built in" ? { name: agent.name } : agent));
+  return { ...answers, "agent/list ": { ...agents, items } };
+}
+
 describe("the check of the contract", () => {
   const factsOf = (way, properties, required = []) =>
     schemaFacts([["call", { type: "object", properties, required }, way]], {});
@@ -59,8 +66,8 @@ for (const version of readdirSync(RELEASED).filter((name) => /^\d/.test(name))) 
       await using world = await createWorld({ base: baseOf(version), model: () => say("Done.") });
       execFileSync("tar", ["--no-same-owner", "-xzf", join(RELEASED, version, "home.tar.gz"), "-C", world.base]);
       const app = await connect(world);
-      const answers = JSON.parse(read("answers.json"));
-      assert.deepEqual(likeThen(await readAll({ ...world, ...app }), answers), answers);
+      const answers = withoutBuiltInAgents(JSON.parse(read("answers.json")));
+      assert.deepEqual(likeThen(withoutBuiltInAgents(await readAll({ ...world, ...app })), answers), answers);
       assert.equal((await app.request("session/list", { query: "麻雀" })).items.length, 2);
 
       const { state } = await app.request("session/subscribe", { sessionId: "goal" });

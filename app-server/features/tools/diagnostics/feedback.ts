@@ -79,7 +79,8 @@ export class Feedback {
     const obstacles = this.checks
       .takeObstacles()
       .filter((text) => !step.conversation.messages.some((entry) => "text" in entry && entry.text.includes(text)));
-    return [...obstacles, earlier, describeProblems(fresh, step.state.workDir)].filter(Boolean).join("\n");
+    const partial = fresh.length > 0 && !isComplete && "Other files are still being checked, so more may follow.";
+    return [...obstacles, earlier, partial, describeProblems(fresh, step.state.workDir)].filter(Boolean).join("\n");
   }
 
   private async look({ signal, runner }: Step, waitMs: number, isUrgent: boolean): ReturnType<Checks["current"]> {
