@@ -215,12 +215,13 @@ describe("a team's cluster", function () {
     assert.equal(await statusOf("/readyz"), 200);
 
     await postgres.stop("crash");
-    const sent = start("and this");
+    let sent;
     try {
       team.writeFile("go", "");
       assert.match((await team.cli("call", "session/list")).stderr, /database is out of reach/);
       while ((await statusOf("/readyz")) !== 503);
       assert.equal(await statusOf("/healthz"), 200);
+      sent = start("and this");
     } finally {
       await postgres.start();
     }
