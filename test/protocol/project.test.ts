@@ -37,6 +37,15 @@ describe("the first request", () => {
     assert.match(app.model.lastText(), /Uncommitted:\n(\?\? a-file\S+\n){9}and 41 more\n/);
   });
 
+  it("has the status of a subfolder, and of a worktree", async () => {
+    await using app = await startTiller({ git: true, files: { "a [b]/c.txt": "", "d.txt": "" }, model: () => say("Hello.") });
+    for (const name of ["a [b]/c.txt", "d.txt"]) app.writeFile(name, "changed");
+    await (await app.openSession({ cwd: app.path("a [b]") })).run("hi");
+    assert.match(app.model.lastText(), /Uncommitted:\n M c\.txt\nLast commits/);
+    await (await app.openSession({ autoWorktree: true })).run("hi");
+    assert.match(app.model.lastText(), /"git branch">\ntiller\/[^]*Nothing is uncommitted\.\nLast commits/);
+  });
+
   it("names the test command of other languages", async () => {
     const projects = {
       "`make test`; `go test ./...`": { Makefile: "build:\r\n\tgo build\r\ntest: build\r\n", "go.mod": "" },

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../../../shared/protocol/events";
 import type { ToolDefinition } from "../../../shared/protocol/model";
 import { textHead } from "../../../shared/util/truncate";
@@ -94,7 +93,7 @@ function promptFor({ agent: own, state, conversation: { prompt } }: Step, toolse
   const agent = state.agent ?? undefined;
   const tools = toolset.tools.filter((tool) => !toolset.deferred.has(tool)).map(definitionOf);
   const logged = new Map(prompt?.tools.map((tool) => [tool.name, tool]));
-  const isKnown = (tool: ToolDefinition): boolean => isDeepStrictEqual(logged.get(tool.name), tool);
+  const isKnown = (tool: ToolDefinition): boolean => JSON.stringify(logged.get(tool.name)) === JSON.stringify(tool);
   if (prompt && JSON.stringify(prompt.agent) === JSON.stringify(agent) && tools.every(isKnown)) return prompt;
   const system = [!agent?.standsAlone && agent?.promptMode !== "replace" && own.system.trim(), agent?.instructions]
     .filter(Boolean)

@@ -14,6 +14,8 @@ import { mergeRules } from "./rules";
 
 /** Resolves a model's name to an endpoint, and streams its replies. */
 export class Models {
+  /** Every step looks its model up, and reading each provider's address takes most of a millisecond. */
+  private readonly providersBySettings = new WeakMap<Settings, Provider[]>();
   readonly learned: LearnedRules;
   readonly ofEditors = new EditorModels();
   readonly catalogue: Catalogue;
@@ -33,7 +35,9 @@ export class Models {
 
   providers(settings: Settings): Provider[] {
     const offered = this.ofEditors.list().map(({ id }) => id);
-    return providersOf(settings, this.variables).map((provider) =>
+    const providers = this.providersBySettings.get(settings) ?? providersOf(settings, this.variables);
+    this.providersBySettings.set(settings, providers);
+    return providers.map((provider) =>
       provider.api === "editor" ? { ...provider, suggestions: offered } : provider,
     );
   }

@@ -10,7 +10,12 @@ import { fitting } from "./fitting";
 /** An index of this size lists about 3,000 files. */
 const LARGE_INDEX_BYTES = 300_000;
 const MAX_CHANGE_BYTES = 350;
-const COMMITS = 5;
+/** Starting a process holds up the server for milliseconds, so one git runs both, as an alias. */
+const LOG_AND_STATUS = [
+  "git log -5 --no-color --format='%h %s'",
+  String.raw`printf '\0'`,
+  'git --literal-pathspecs status --porcelain -z --branch --no-renames --ignore-submodules=dirty -- "./$GIT_PREFIX"',
+].join("; ");
 
 export async function isLarge(environment: Environment, { gitDir }: Repository): Promise<boolean> {
   const tooLarge = (error: unknown): boolean => isKind(error, "tooLarge");
@@ -35,19 +40,9 @@ export async function describeGit(
   { root }: Repository,
   { workDir, isReadable }: { workDir: string; isReadable: (path: string) => boolean },
 ): Promise<string> {
-  const [status, log] = await Promise.all([
-    outputOf(environment, workDir, [
-      "status",
-      "--porcelain",
-      "-z",
-      "--branch",
-      "--no-renames",
-      "--ignore-submodules=dirty",
-      ".",
-    ]),
-    outputOf(environment, root, ["log", `-${COMMITS}`, "--format=%h %s"]),
-  ]);
-  const [header, ...entries] = status.split("\0").filter(Boolean);
+  const output = await outputOf(environment, workDir, ["-c", `alias.tiller-look=!${LOG_AND_STATUS}`, "tiller-look"]);
+  const [commitLines = "", header, ...entries] = output.replace(/\0$/, "").split("\0");
+  const log = commitLines.trimEnd();
   if (!header) return "";
   const changes = entries
     .filter((entry) => isReadable(resolve(root, entry.slice(3))))

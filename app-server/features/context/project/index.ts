@@ -4,7 +4,7 @@ import type { AgentHooks } from "../../../core/agent/step";
 import type { Feature } from "../../../core/feature";
 
 const hooks: AgentHooks = {
-  toolset: async (step) => ({ context: (await import("./notes")).projectNotes(step) }),
+  toolset: async (step) => ({ context: await (await import("./notes")).projectNotes(step) }),
 };
 
 export function project(): Feature {

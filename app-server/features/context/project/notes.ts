@@ -28,11 +28,11 @@ interface Facts {
 }
 
 /** The branch is read in every turn, and the status whenever the branch has moved. The rest is told once. */
-export function projectNotes(step: Step): ContextSource {
-  let gathering: Promise<Facts> | undefined;
+export async function projectNotes(step: Step): Promise<ContextSource> {
+  // Git starts here, so that it works while the rest of the request is put together.
+  const { folder, branch, status, isSlow } = await gather(step);
   let isFirst = true;
   return async () => {
-    const { folder, branch, status, isSlow } = await (gathering ??= gather(step));
     const statusSoFar = isSlow && isFirst ? "" : await Promise.race([status, sleep(GIT_WAIT_MS, "", { ref: false })]);
     isFirst = false;
     const notes = { [PROJECT]: folder, [BRANCH]: branch, [GIT]: statusSoFar };
