@@ -20,7 +20,8 @@ function valueFor(schema, known, isFull: boolean, name = "") {
   if (schema.anyOf ?? schema.oneOf) return valueFor((schema.anyOf ?? schema.oneOf)[0], known, isFull, name);
   if (schema.enum || "const" in schema) return schema.enum?.[0] ?? schema.const;
   if (schema.type === "array") return [valueFor(schema.items ?? {}, known, isFull, name.replace(/s$/, ""))];
-  if (schema.type !== "object") return { boolean: true, integer: Math.max(1, schema.minimum ?? 1), number: 1 }[schema.type] ?? "x";
+  if (schema.type !== "object")
+    return { boolean: true, integer: Math.max(1, schema.minimum ?? 1), number: 1 }[schema.type] ?? "x";
   const fields = Object.entries(schema.properties ?? {}).filter(
     ([key]) => schema.required?.includes(key) || (isFull && (key in known || key === "confirm")),
   );

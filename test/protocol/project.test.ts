@@ -38,7 +38,11 @@ describe("the first request", () => {
   });
 
   it("has the status of a subfolder, and of a worktree", async () => {
-    await using app = await startTiller({ git: true, files: { "a [b]/c.txt": "", "d.txt": "" }, model: () => say("Hello.") });
+    await using app = await startTiller({
+      git: true,
+      files: { "a [b]/c.txt": "", "d.txt": "" },
+      model: () => say("Hello."),
+    });
     for (const name of ["a [b]/c.txt", "d.txt"]) app.writeFile(name, "changed");
     await (await app.openSession({ cwd: app.path("a [b]") })).run("hi");
     assert.match(app.model.lastText(), /Uncommitted:\n M c\.txt\nLast commits/);

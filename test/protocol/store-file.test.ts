@@ -55,6 +55,23 @@ describe("SQLite's file", () => {
     assert.ok(filesHolding(world, "sparrow").includes(backupsOf(world)[0]));
   });
 
+  it("has no copy of a deleted session's files beside it, though the server exits at once", async () => {
+    const command = "export BIRD=$(cat .env); touch a.txt";
+    await using world = await createWorld({
+      files: { ".env": "zebrafish" },
+      model: [callTool("Bash", { command }), say("Done.")],
+    });
+    const app = await connect(world);
+    const { sessionId, run } = await app.openSession({ permissionMode: "bypassPermissions" });
+    await run("go");
+    assert.notDeepEqual(filesHolding(world, "zebrafish"), []);
+    await app.request("session/archive", { sessionId });
+    await app.request("session/delete", { sessionId, confirm: true });
+    app.disconnect();
+    await world.ended(app.pid);
+    assert.deepEqual(filesHolding(world, "zebrafish"), []);
+  });
+
   it("is backed up once a day, and old backups go", async () => {
     await using world = await createWorld({ model: [say("Hello.")] });
     await world.cli("run", "hi");

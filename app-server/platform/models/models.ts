@@ -37,9 +37,7 @@ export class Models {
     const offered = this.ofEditors.list().map(({ id }) => id);
     const providers = this.providersBySettings.get(settings) ?? providersOf(settings, this.variables);
     this.providersBySettings.set(settings, providers);
-    return providers.map((provider) =>
-      provider.api === "editor" ? { ...provider, suggestions: offered } : provider,
-    );
+    return providers.map((provider) => (provider.api === "editor" ? { ...provider, suggestions: offered } : provider));
   }
 
   /** The providers that the user has: those that are configured, have a key, or serve the main model or a tier. */

@@ -24,6 +24,8 @@ const CLOSE_WAIT_MS = 3000;
 export function checkpoints(services: Services): Feature<keyof typeof checkpointMethods> {
   let recorder: Recorder | undefined;
   let isClosing = false;
+  /** A deleted session's copies may hold secrets, so the server does not exit before they are gone. */
+  let removals = Promise.resolve();
   async function loadRecorder(): Promise<Recorder> {
     const { Recorder } = await import("./recorder");
     recorder ??= new Recorder(services);
@@ -79,13 +81,15 @@ export function checkpoints(services: Services): Feature<keyof typeof checkpoint
     },
     hooks,
     onDelete(sessionId) {
-      removeCopies(services, sessionId).catch((error: unknown) =>
+      const removal = removeCopies(services, sessionId).catch((error: unknown) =>
         serverLog(`Cannot remove the files of ${sessionId}`, error),
       );
+      removals = Promise.all([removals, removal]).then(() => undefined);
     },
     async close() {
       isClosing = true;
-      if (recorder) await Promise.race([recorder.warmUpsEnded(), sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);
+      const work = Promise.all([recorder?.warmUpsEnded(), removals]);
+      await Promise.race([work, sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);
     },
   };
 }

@@ -18,7 +18,11 @@ const PullRequest = z.object({
 });
 
 /** It fetches only objects, so the user's branches and files stay as they are. */
-export async function fetchPullRequest(step: Step, git: Checkout, name: string): Promise<{ title: string; base: string; head: string }> {
+export async function fetchPullRequest(
+  step: Step,
+  git: Checkout,
+  name: string,
+): Promise<{ title: string; base: string; head: string }> {
   const fields = Object.keys(PullRequest.shape).join();
   const output = await run(step, git, ghCommand(`pr view ${quoted(name)} --json ${fields}`));
   // The output also holds what gh has written to standard error, such as news of an update.
