@@ -17,8 +17,8 @@ const LAUNCH_WAIT_MS = 100;
  * Tiller has answered a program's queries already, and a second answer would reach it as typed keys. Nor may a command
  * set the user's clipboard, or pose as the editor's shell integration.
  */
-// eslint-disable-next-line no-control-regex -- These are escape sequences.
 const NOT_FOR_VIEWERS =
+  // eslint-disable-next-line no-control-regex -- These are escape sequences.
   /\x1b\[[?>=]?[\d;]*(?:[cn]|\$p)|\x1b\[(?:>\d*q|\?u|[\d;]+t)|\x1b\](?!8;)[^\x07\x1b]*(?:\x07|\x1b\\)/g;
 
 export function terminalHandlers({

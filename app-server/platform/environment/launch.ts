@@ -53,7 +53,7 @@ export interface Launched {
   /** Set for a command with a network. Given its new output, it returns what the model has yet to hear of that network. */
   explain?(output: string): string[];
   /** Set for a confined command. Returns the machine's port that leads to this port of the sandbox, if one does. */
-  publishedPort?(port: number): Promise<number | undefined>;
+  publishedPort?: (port: number) => Promise<number | undefined>;
   /** Call it once the shell has exited, and before `release`. */
   takeReport?(): ShellReport | undefined;
 }

@@ -25,7 +25,7 @@ export interface StagingPlace {
   /** The path at which commands see that folder, if it is another. */
   seenAt?: string;
   /** The path at which commands see terminal-process.ts. */
-  terminalProgram(): string;
+  terminalProgram(): string | Promise<string>;
 }
 
 const MAX_REPORT_BYTES = 4_000_000;
@@ -78,7 +78,9 @@ export class Staging {
       shell.reports ? `eval ${quotedOnOneLine(launch.command)}; ${REPORT}; exit $__tiller_status` : launch.command,
     ];
     const command = steps.filter(Boolean).join("; ");
-    const staged = terminal ? { command: this.inTerminal(command, terminal.bash), keepsInput: true } : { command };
+    const staged = terminal
+      ? { command: await this.inTerminal(command, terminal.bash), keepsInput: true }
+      : { command };
     const launched = await start({ ...launch, ...staged }).catch((error: unknown) => {
       removeFiles();
       throw error;
@@ -99,8 +101,8 @@ export class Staging {
   }
 
   /** The user's NODE_OPTIONS are meant for their programs, and could keep Tiller's own from starting. */
-  private inTerminal(command: string, bash: string): string {
-    const program = [process.execPath, this.place.terminalProgram(), bash].map(quoted).join(" ");
+  private async inTerminal(command: string, bash: string): Promise<string> {
+    const program = [process.execPath, await this.place.terminalProgram(), bash].map(quoted).join(" ");
     const variables = `TILLER_COMMAND=${quoted(command)} TILLER_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS=`;
     return `${variables} ELECTRON_RUN_AS_NODE=1 exec ${program}`;
   }

@@ -35,8 +35,8 @@ export async function testCommandOf(environment: Environment, path: string, name
   const read = async (name: string): Promise<string> => (has(name) && (await textIn(environment, path, name))) || "";
   const folder = { has, names, read };
   const usual = BY_FILE.find(([file]) => names.some((name) => file.test(name)))?.[1];
-  const commands = await Promise.all([ofTaskRunner(folder), ofNode(folder), ofPython(folder), usual && `\`${usual}\``]);
-  return commands.filter(Boolean).join("; ");
+  const commands = await Promise.all([ofTaskRunner(folder), ofNode(folder), ofPython(folder)]);
+  return [...commands, usual && `\`${usual}\``].filter(Boolean).join("; ");
 }
 
 async function ofTaskRunner({ names, read }: Folder): Promise<string | undefined> {

@@ -50,11 +50,12 @@ export class Sandbox {
     private readonly strayWrites: StrayWrites,
   ) {
     this.pool = new ShellPool(host);
+    let copying: Promise<void> | undefined;
     this.staging = new Staging({
       folder: join(folder, "reports"),
       seenAt: REPORTS_FOLDER,
-      terminalProgram() {
-        copyTerminalProgram(join(folder, "shared"));
+      async terminalProgram() {
+        await (copying ??= copyTerminalProgram(join(folder, "shared")));
         return terminalProgramIn(SHARED_FOLDER);
       },
     });

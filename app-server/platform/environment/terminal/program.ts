@@ -1,4 +1,4 @@
-import { cpSync, existsSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { installFolder } from "../../installation";
 
@@ -11,7 +11,6 @@ export function terminalProgramIn(folder = installFolder): string {
 }
 
 /** A sandbox may not show Tiller's installation, so it gets a copy of the program in a folder that it does show. */
-export function copyTerminalProgram(folder: string): void {
-  if (existsSync(terminalProgramIn(folder))) return;
-  for (const part of [LIBRARY, PROGRAM]) cpSync(join(installFolder, part), join(folder, part), { recursive: true });
+export async function copyTerminalProgram(folder: string): Promise<void> {
+  for (const part of [LIBRARY, PROGRAM]) await cp(join(installFolder, part), join(folder, part), { recursive: true });
 }
