@@ -151,7 +151,8 @@ describe("the Watchdog", () => {
     await app.startWorker("Queued");
     for (let rounds = 0; rounds < 6; rounds++) {
       const heard = app.deltas.length;
-      await app.nextDelta((delta) => app.deltas.indexOf(delta) >= heard);
+      // Words are sent in batches, so only the second batch is sure to have been written after the last round.
+      await app.nextDelta((delta) => app.deltas.indexOf(delta) > heard);
       assert.deepEqual(await round(app), []);
     }
     assert.equal(app.requestsOf("queued").length, 0);
