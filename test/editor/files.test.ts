@@ -90,10 +90,13 @@ describe("the agent and the editor's files", () => {
         .click();
       // The editor cancels a request for actions if the file's diagnostics change meanwhile.
       const action = page.locator(".action-widget").getByText("Fix with Tiller");
-      do {
+      const none = page.locator(".monaco-editor-overlaymessage", { hasText: "No code actions available" });
+      while (!(await action.isVisible())) {
+        await page.keyboard.press("Escape");
+        await none.waitFor({ state: "detached" });
         await page.keyboard.press("ControlOrMeta+.");
-        await action.or(page.getByText("No code actions available")).first().waitFor();
-      } while (!(await action.isVisible()));
+        await action.or(none).first().waitFor();
+      }
       await action.click({ force: true });
       await sees("Done.");
       assert.match(
