@@ -70,7 +70,9 @@ async function writeSteps(trial) {
     result: `step ${index} ran`,
   }));
   try {
-    const gaps = await timeSteps(trial, await trial.open(), steps);
+    // A turn that changed code and checked nothing would be reminded to, so an untimed check ends it.
+    const check = { call: trial.peer.shell("node -p 6*7"), result: "42" };
+    const gaps = (await timeSteps(trial, await trial.open(), [...steps, check])).slice(0, steps.length);
     if (!steps.every(({ result }) => readFileSync(file, "utf8").includes(result)))
       throw new Error("the file lacks a line");
     return { "write-step": timed(...gaps) };
