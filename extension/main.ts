@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { AgentMonitor } from "./agents/monitor";
 import { BoardFeed } from "./board/board-feed";
 import { BoardPage } from "./board/board-page";
-import { ChatView } from "./chat/chat-view";
+import { Chats } from "./chat/chats";
 import { CommandTerminals } from "./chat/command-terminals";
 import { Reader } from "./chat/reader";
 import { registerQuickFix, type Fix } from "./editor/fix-action";
@@ -87,7 +87,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const terminals = new CommandTerminals(server, (sessionId): boolean => chat.isShowing(sessionId));
   const board = new BoardFeed(server);
   const chatDependencies = { server, setup, current, changes, rewind, branches, terminals, board };
-  const chat = new ChatView(context.extensionUri, chatDependencies);
+  const chat = new Chats(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);
   const boardPage = new BoardPage(context.extensionUri, chatDependencies);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
@@ -97,15 +97,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const jobs = new JobList(teamServer, local);
 
   const commands: Commands = {
-    "tiller.openChat": () => chat.open(),
     "tiller.getStarted": () => openWalkthrough(context.extension.id, server, current),
-    "tiller.setUpModel": () => chat.open("setUp"),
     "tiller.checkModel": () => checkModel(server, current.state?.model ?? undefined),
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
     "tiller.showLog": () => log.show(),
     "tiller.trustFolder": () => setup.trustFolders(),
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
+    ...chat.commands,
     ...mcp.commands,
     ...monitor.commands,
     ...proposals.commands,

@@ -17,6 +17,7 @@ import type { BranchTree } from "../rewind/branch-tree";
 import type { Rewind } from "../rewind/rewind";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import type { FollowedSession } from "../sessions/followed-session";
 import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
@@ -36,27 +37,38 @@ export interface ChatDependencies {
   board: BoardFeed;
 }
 
-export function chatActions({
-  server,
-  setup,
-  current,
-  rewind,
-  branches,
-  terminals,
-}: ChatDependencies): Omit<ChatActions, "ready" | "typed" | "press"> {
-  /** The current session, if relative paths start from its folders. Otherwise they start from the window's folders. */
+/** `own` is the session of the chat that asks. The board and the reader have none. */
+export function chatActions(
+  { server, setup, current, rewind, branches, terminals }: ChatDependencies,
+  own?: FollowedSession,
+): Omit<ChatActions, "ready" | "typed" | "press"> {
+  const session = (): FollowedSession => own ?? current.active;
+
+  /** Commands act on the current session, so the chat that asks for one becomes the current one first. */
+  function makeCurrent(): void {
+    if (own) current.activate(own);
+  }
+
+  /** The chat's session, if relative paths start from its folders. Otherwise they start from the window's folders. */
   function sessionWithFolders(): SessionState | undefined {
-    return current.state && !isCoordinator(current.state) ? current.state : undefined;
+    const { state } = session();
+    return state && !isCoordinator(state) ? state : undefined;
   }
 
   /** A model's link may name a session that does not exist. That throws, and the chat stays where it is. */
-  async function goTo(command: string, sessionId: string): Promise<void> {
+  async function requireSession(sessionId: string): Promise<void> {
     await server.request("session/get", { sessionId }).catch((error: unknown) => {
       throw isKind(error, "notFound")
         ? new Error(t("There is no session “{0}”. It may have been deleted.", sessionId))
         : error;
     });
-    await vscode.commands.executeCommand(command, { sessionId });
+  }
+
+  async function openSession(sessionId?: string): Promise<void> {
+    if (sessionId) await requireSession(sessionId);
+    makeCurrent();
+    await (own ? own.show(sessionId) : current.showInSidebar(sessionId));
+    await vscode.commands.executeCommand("tiller.openChat");
   }
 
   /** Finds the agent's own copy of a file if there is one, and otherwise the user's. */
@@ -89,12 +101,16 @@ export function chatActions({
     connectProvider: (choice) => setup.connectProvider(choice).catch(problemOf),
     signIn: (params) => setup.signIn(params),
     openCommand: async (command) => terminals.open(command),
-    openSession: (sessionId) => goTo("tiller.openSession", sessionId),
-    reviewSession: (sessionId) => goTo("tiller.reviewSession", sessionId),
+    openSession,
+    async reviewSession(sessionId) {
+      await requireSession(sessionId);
+      await vscode.commands.executeCommand("tiller.reviewSession", { sessionId });
+    },
+    focused: async () => makeCurrent(),
     copy: async (text) => vscode.env.clipboard.writeText(text),
     setAutoWorktree: setWantsWorktree,
     reconnect: async () => server.connect(),
-    rewind: (seq, question, scope) => rewind.ask(checkpointIdOf(current.id ?? "", seq), question, scope && [scope]),
+    rewind: (seq, question, scope) => rewind.ask(checkpointIdOf(session().id ?? "", seq), question, scope && [scope]),
     resend: (seq, message, text) => rewind.resend(seq, message, text),
     fork: (seq) => branches.copy("session/fork", String(seq)),
 
@@ -102,7 +118,7 @@ export function chatActions({
       const files = await existingFiles(mentions);
       const others = await Promise.all(mentions.filter((mention) => !files.includes(mention)).map(editorAttachment));
       const paths =
-        current.state && !sessionWithFolders()
+        session().state && !sessionWithFolders()
           ? (await Promise.all(files.map(locate))).flatMap((uri) => (uri ? pathOf(uri) : []))
           : files;
       const selection = withSelection ? selectedText() : undefined;
@@ -112,11 +128,11 @@ export function chatActions({
         ...images.map((image) => ({ path: "Pasted image", image })),
         ...(selection ? [selection] : []),
       ];
-      return current.send(text, attachments, options);
+      return session().send(text, attachments, options);
     },
 
     listCommands: async () =>
-      current.state && !sessionWithFolders() ? [] : (await server.request("command/list", workspace())).items,
+      session().state && !sessionWithFolders() ? [] : (await server.request("command/list", workspace())).items,
 
     async askForModel() {
       const prompt = t("A provider and one of its models, or a tier: min, medium or max");
@@ -124,8 +140,8 @@ export function chatActions({
     },
 
     async searchFiles(query) {
-      const session = sessionWithFolders();
-      const folders = session ? foldersOf(session) : projectFolders();
+      const state = sessionWithFolders();
+      const folders = state ? foldersOf(state) : projectFolders();
       const found = folders.map(async (cwd, index) => {
         return (await server.request("file/search", { cwd, query })).paths.map((path) =>
           index ? join(cwd, path) : path,
@@ -143,8 +159,9 @@ export function chatActions({
       await vscode.commands.executeCommand("vscode.open", uri, { selection: new vscode.Range(start, start) });
     },
 
-    async run(command) {
-      if (CHAT_COMMANDS.includes(command)) await vscode.commands.executeCommand(`tiller.${command}`);
+    async run(command, argument) {
+      makeCurrent();
+      if (CHAT_COMMANDS.includes(command)) await vscode.commands.executeCommand(`tiller.${command}`, argument);
     },
   };
 }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { isKind, messageOf } from "../../shared/protocol/errors";
 import { totalsOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
+import type { FollowedSession } from "../sessions/followed-session";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
 import type { ChatDependencies } from "./actions";
 import type { ExtensionState } from "./messages";
@@ -13,18 +14,19 @@ export class ExtensionStateFeed extends DisposableStore {
 
   constructor(
     private readonly dependencies: ChatDependencies,
+    private readonly session: FollowedSession,
     private readonly send: (changes: Partial<ExtensionState>) => void,
   ) {
     super();
     this.own(
       dependencies.server.onDidChangeStatus(() => this.sendAll()),
       dependencies.setup.onDidChange(() => this.sendSettings()),
-      dependencies.current.onDidUpdate((update) => {
+      session.onDidUpdate((update) => {
         const type = update?.type === "event" && update.event.type;
         // A slash command may have changed the settings, and a turn that ends suggests that they can be loaded again.
         if (type === "command.finished" || (type === "turn.ended" && this.isUnreachable)) void this.sendSettings();
       }),
-      dependencies.changes.onDidChange(() => this.sendChanges()),
+      dependencies.changes.of(session).onDidChange(() => this.sendChanges()),
       vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
       vscode.window.onDidChangeTextEditorSelection(() => this.sendEditor()),
@@ -62,7 +64,12 @@ export class ExtensionStateFeed extends DisposableStore {
   }
 
   private sendChanges(): void {
-    const { files = [], isSince = false, checks = [], changedTests = [] } = this.dependencies.changes.latest ?? {};
+    const {
+      files = [],
+      isSince = false,
+      checks = [],
+      changedTests = [],
+    } = this.dependencies.changes.of(this.session).latest ?? {};
     const changes = { files: files.length, isSince, checks, changedTests, ...totalsOf(files) };
     this.send({ changes: files.length || isSince ? changes : null });
   }

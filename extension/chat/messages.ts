@@ -60,7 +60,6 @@ export const CHAT_COMMANDS = [
   "showLog",
   "recoverStore",
   "openSettings",
-  "newChat",
   "trustFolder",
   "showAgents",
   "messageAgent",
@@ -69,6 +68,7 @@ export const CHAT_COMMANDS = [
   "openBoard",
   "askWatchdog",
   "getStarted",
+  "rewind",
 ] as const;
 
 export interface Button {
@@ -97,6 +97,8 @@ export interface ChatActions {
   ready(): Promise<void>;
   /** Reports that the user is typing in the composer. */
   typed(): Promise<void>;
+  /** Reports that the user is in this chat, so that commands act on its session. */
+  focused(): Promise<void>;
   /** Presses a button of the reader's page. Nothing happens if the page no longer has that button. */
   press(label: string): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
@@ -120,7 +122,8 @@ export interface ChatActions {
   openFile(path: string, line?: number): Promise<void>;
   openImage(image: Image, label: string): Promise<void>;
   openCommand(command: RunningCommand): Promise<void>;
-  openSession(sessionId: string): Promise<void>;
+  /** Opens a session in this chat, or a new chat if no id is given. */
+  openSession(sessionId?: string): Promise<void>;
   reviewSession(sessionId: string): Promise<void>;
   /** Shows a dialog, and returns whether the user pressed `button`. */
   confirm(question: string, detail: string, button: string): Promise<boolean>;
@@ -132,11 +135,11 @@ export interface ChatActions {
   resend(seq: number, message: Message, text: string): Promise<boolean>;
   previewProposal(proposal: Proposal): Promise<void>;
   fork(seq: number): Promise<void>;
-  run(command: (typeof CHAT_COMMANDS)[number]): Promise<void>;
+  run(command: (typeof CHAT_COMMANDS)[number], argument?: object): Promise<void>;
 }
 
-/** What the chat does once it is open: focus the composer, or show the form that sets up a model. */
-export type Intent = "type" | "setUp";
+/** What the chat does once it is open: focus the composer, or show the form that sets up a model, or the history. */
+export type Intent = "type" | "setUp" | "history";
 
 export type ExtensionMessage =
   | { type: "session"; update: SessionUpdate | null }

@@ -1,7 +1,7 @@
 // Tells the server when the user opens the project or types. The server decides whether initiative may interrupt.
 
 import * as vscode from "vscode";
-import type { ChatView } from "../chat/chat-view";
+import type { Chats } from "../chat/chats";
 import type { Server } from "../server/server";
 import { projectFolder } from "../workspace";
 import type { ProjectInitiative } from "./project-initiative";
@@ -9,7 +9,7 @@ import type { ProjectInitiative } from "./project-initiative";
 /** This is well below the time for which the server holds messages after a report of typing. */
 const TYPING_EVERY_MS = 5000;
 
-export function reportPresence(server: Server, initiative: ProjectInitiative, chat: ChatView): vscode.Disposable {
+export function reportPresence(server: Server, initiative: ProjectInitiative, chat: Chats): vscode.Disposable {
   let typedAt = 0;
 
   /** Errors are ignored, because the user did not ask for this and the Initiative view already shows any problem. */

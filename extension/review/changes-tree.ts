@@ -7,7 +7,8 @@ import { describeLines, firstOf, totalsOf } from "../../shared/state/wording";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";
 import { t, tCount } from "../l10n";
-import type { Changes, ChangeSet } from "./changes";
+import type { Changes } from "./changes";
+import type { ChangeSet } from "./session-changes";
 import { SCHEME } from "./diff-uris";
 import { groupByCommand, unattributedItemOf, type UnattributedRow } from "./unattributed";
 

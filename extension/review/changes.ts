@@ -1,129 +1,74 @@
-import * as vscode from "vscode";
-import type { SessionUpdate } from "../../shared/client/follow";
-import { messageOf } from "../../shared/protocol/errors";
-import type { Result } from "../../shared/protocol/methods";
-import type { SessionState } from "../../shared/protocol/session";
-import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import type { FollowedSession } from "../sessions/followed-session";
 import { setContext } from "../workspace";
-import { changedFileAt } from "./diff-uris";
+import { SessionChanges, type ChangeSet } from "./session-changes";
 
-export interface ChangeSet extends Result<"diff/get"> {
-  session: SessionState;
-  /** True if the set holds only what changed since the last comments. Such a set can be read but not applied. */
-  isSince: boolean;
-  /** Why the changes could not be loaded. */
-  problem?: string;
-}
-
-const MAY_CHANGE_FILES =
-  /^(tool\.finished|turn\.ended|files\.changed|changes\.|check\.ran|checkpoint\.restored|worktree\.|comments\.)/;
-/** Refreshes are throttled, because tool results and keystrokes come in bursts. */
-const THROTTLE_MS = 200;
-
-/** Tells the menus whether they can offer to switch between all changes and those since the last comments. */
-function reviewScopeOf(changes: ChangeSet | undefined): string {
-  if (changes?.isSince) return "since";
-  return changes?.hasRound ? "allOfRounds" : "all";
-}
-
-/** The changes of the current session that wait for review. */
+/** The changes that wait for review in the sessions that this window has open. */
 export class Changes extends DisposableStore {
-  latest: ChangeSet | undefined;
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
-
-  private isSince = false;
-  private timer: NodeJS.Timeout | undefined;
-  private readonly mutex = new KeyedMutex();
-  /**
-   * The files that have had changes under review. They stay watched, because the editor's undo can bring a change back.
-   */
-  private readonly watchedFiles = new Set<string>();
+  private readonly bySession = new Map<FollowedSession, SessionChanges>();
 
   constructor(
     private readonly server: Server,
     private readonly current: CurrentSession,
   ) {
     super();
-    // Where an apply would land depends on the branch, which the user may switch in a terminal.
-    const head = vscode.workspace.createFileSystemWatcher("**/.git/HEAD");
+    this.track();
     this.own(
-      head,
-      head.onDidChange(() => this.refreshSoon()),
-      head.onDidCreate(() => this.refreshSoon()),
-      current.onDidUpdate((update) => this.onSessionUpdate(update)),
-      vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-        if (uri.scheme === "file" && changedFileAt(this.latest, uri)) this.watchedFiles.add(uri.fsPath);
-        if (this.watchedFiles.has(uri.fsPath)) this.refreshSoon();
+      { dispose: () => this.bySession.forEach((changes) => changes.dispose()) },
+      current.onDidChangeFollowed(() => this.track()),
+      current.onDidUpdate((update) => {
+        if (!update) this.announce();
       }),
-      vscode.workspace.onDidSaveTextDocument(() => this.refreshSoon()),
-      vscode.window.onDidChangeWindowState(({ focused }) => {
-        if (focused && this.latest?.files.length) this.refreshSoon();
-      }),
-      { dispose: () => clearTimeout(this.timer) },
     );
   }
 
-  /** Loads the current changes from the server. Throws if no session is open, or if they cannot be loaded. */
-  async read(isSince = this.isSince): Promise<ChangeSet> {
-    const session = await this.current.require();
-    this.isSince = isSince;
-    const result = await this.server.request("diff/get", {
-      sessionId: session.sessionId,
-      since: isSince ? "comments" : undefined,
-    });
-    const changes = { ...result, session, isSince };
-    if (session.sessionId === this.current.id && isSince === this.isSince) this.set(changes);
+  /** The changes of the current session. */
+  get latest(): ChangeSet | undefined {
+    return this.of(this.current.active).latest;
+  }
+
+  /** Loads the current session's changes. Throws if no session is open, or if they cannot be loaded. */
+  read(isSince?: boolean): Promise<ChangeSet> {
+    return this.of(this.current.active).read(isSince);
+  }
+
+  of(session: FollowedSession): SessionChanges {
+    let changes = this.bySession.get(session);
+    if (!changes) {
+      changes = new SessionChanges(this.server, session);
+      changes.onDidChange(() => this.announce());
+      this.bySession.set(session, changes);
+    }
     return changes;
   }
 
-  private onSessionUpdate(update: SessionUpdate | null): void {
-    if (this.latest && this.latest.session.sessionId !== this.current.id) {
-      this.isSince = false;
-      this.watchedFiles.clear();
-      this.set(undefined);
-    }
-    if (update?.type === "snapshot" || (update?.type === "event" && MAY_CHANGE_FILES.test(update.event.type)))
-      this.refreshSoon();
-  }
-
-  /** At most one refresh runs at a time, and at most one more waits. */
-  private refreshSoon(): void {
-    this.timer ??= setTimeout(() => void this.mutex.run("refresh", () => this.refresh()), THROTTLE_MS);
-  }
-
-  private async refresh(): Promise<void> {
-    const session = this.current.state;
-    this.timer = undefined;
-    if (!session) return;
-    try {
-      await this.read();
-    } catch (error) {
-      const empty = {
-        files: [],
-        commits: [],
-        checks: [],
-        changedTests: [],
-        root: session.workDir,
-        hasRound: false,
-        isSince: false,
-      };
-      if (session.sessionId === this.current.id) this.set({ session, ...empty, problem: messageOf(error) });
+  private track(): void {
+    for (const session of this.current.followed) this.of(session);
+    for (const [session, changes] of this.bySession) {
+      if (this.current.followed.has(session)) continue;
+      changes.dispose();
+      this.bySession.delete(session);
+      this.announce();
     }
   }
 
-  private set(changes: ChangeSet | undefined): void {
-    this.latest = changes;
+  private announce(): void {
+    const { latest } = this;
     setContext({
-      hasChanges: Boolean(
-        changes && (changes.files.length || changes.unattributed || changes.problem || changes.isSince),
-      ),
-      hasWorktree: Boolean(changes?.session.worktree),
-      reviewScope: reviewScopeOf(changes),
+      hasChanges: Boolean(latest && (latest.files.length || latest.unattributed || latest.problem || latest.isSince)),
+      hasWorktree: Boolean(latest?.session.worktree),
+      reviewScope: reviewScopeOf(latest),
     });
     this.changed.fire();
   }
+}
+
+/** Tells the menus whether they can offer to switch between all changes and those since the last comments. */
+function reviewScopeOf(changes: ChangeSet | undefined): string {
+  if (changes?.isSince) return "since";
+  return changes?.hasRound ? "allOfRounds" : "all";
 }

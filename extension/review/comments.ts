@@ -6,7 +6,8 @@ import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../l10n";
 import { setContext } from "../workspace";
-import type { Changes, ChangeSet } from "./changes";
+import type { Changes } from "./changes";
+import type { ChangeSet } from "./session-changes";
 import { changedFileAt, uriOf } from "./diff-uris";
 
 /** The session's unsent comments, as the editor's own comment threads. */

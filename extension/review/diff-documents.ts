@@ -6,7 +6,8 @@ import type { ChangedFile } from "../../shared/features/review/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { Server } from "../server/server";
 import { t } from "../l10n";
-import type { Changes, ChangeSet } from "./changes";
+import type { Changes } from "./changes";
+import type { ChangeSet } from "./session-changes";
 import { diffQueryOf, fileAt, changedFileAt, SCHEME, uriOf } from "./diff-uris";
 
 /** The multi-file diff loads every file that it is given, so later files are added as earlier ones are reviewed. */

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import type { Need } from "../../shared/features/router/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
-import type { ChatView } from "../chat/chat-view";
+import type { Chats } from "../chat/chats";
 import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, formatTime, WARNING, type StatusStyle } from "../tree-items";
 import { confirm, type Commands } from "../notify";
@@ -47,7 +47,7 @@ export class NeedList extends DisposableStore {
 
   constructor(
     private readonly server: Server,
-    private readonly chat: ChatView,
+    private readonly chat: Chats,
   ) {
     super();
     this.view = vscode.window.createTreeView("tiller.needs", {

@@ -62,6 +62,10 @@ export class Server extends DisposableStore {
     this.own({ dispose: () => this.disconnect() });
   }
 
+  get isConnected(): boolean {
+    return this.status.kind === "connected";
+  }
+
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     return (await this.client()).request(method, params).catch((error: unknown) => {
       if (isKind(error, "storeDamaged")) this.damageFound.fire();

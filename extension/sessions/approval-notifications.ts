@@ -3,13 +3,13 @@ import { ROUTER_ID } from "../../shared/features/router/ids";
 import type { SessionSummary } from "../../shared/protocol/session";
 import { describeRequest } from "../../shared/state/wording";
 import type { BoardPage } from "../board/board-page";
-import type { ChatView } from "../chat/chat-view";
+import type { Chats } from "../chat/chats";
 import { inform, shortened } from "../notify";
 import { t } from "../l10n";
 import type { SessionList } from "./session-list";
 
 /** An approval that the user cannot see raises one notification, which does not take the focus. */
-export function notifyOfApprovals(sessions: SessionList, chat: ChatView, board: BoardPage): vscode.Disposable {
+export function notifyOfApprovals(sessions: SessionList, chat: Chats, board: BoardPage): vscode.Disposable {
   const announced = new Set<string>();
 
   function update(): void {

@@ -20,7 +20,7 @@ const PRUNE_AGES = [
 /** A command from the tree gets the clicked row. From the palette, it acts on the current session. */
 export function sessionCommands(server: Server, current: CurrentSession, sessions: SessionList): Commands {
   async function open(sessionId: string | undefined): Promise<void> {
-    await current.show(sessionId);
+    await current.showInSidebar(sessionId);
     await vscode.commands.executeCommand("tiller.openChat");
   }
 
@@ -33,7 +33,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     "tiller.newChat": () => open(undefined),
     "tiller.openSession": (row: Row) => open(row?.sessionId),
     "tiller.reviewSession": (row: Row) =>
-      current.show(row?.sessionId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
+      current.showInSidebar(row?.sessionId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
     "tiller.moreSessions": () => sessions.loadMore(),
     "tiller.pinSession": (row: Row) => update(row, { pinned: true }),
     "tiller.unpinSession": (row: Row) => update(row, { pinned: false }),
@@ -67,7 +67,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     async "tiller.archiveSession"(row: Row) {
       const sessionId = await current.idOrCurrent(row);
       const { work, trashed } = await server.request("session/archive", { sessionId });
-      if (sessionId === current.id) await current.show(undefined);
+      await current.find(sessionId)?.show(undefined);
       if (work.length) void inform(t("Archived. Its worktree stays, as it has {0}.", work.join("; ")));
       if (trashed) reportTrashed(server, [trashed]);
     },

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Proposal } from "../../shared/protocol/proposal";
-import type { ChatView } from "../chat/chat-view";
+import type { Chats } from "../chat/chats";
 import { DisposableStore } from "../disposable-store";
 import { choose, type Commands } from "../notify";
 import type { WebviewResponse, WebviewRequest } from "../page/messages";
@@ -74,7 +74,7 @@ export class AgentsPage extends DisposableStore {
     private readonly context: vscode.ExtensionContext,
     private readonly server: Server,
     private readonly current: CurrentSession,
-    private readonly chat: ChatView,
+    private readonly chat: Chats,
     proposals: ProposalList,
   ) {
     super();

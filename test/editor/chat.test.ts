@@ -116,7 +116,7 @@ describe("the chat", () => {
 
       const badge = page
         .locator(".activitybar")
-        .getByRole("tab", { name: /^Tiller/ })
+        .getByRole("tab", { name: /^Tiller(?! Dashboard)/ })
         .locator(".badge");
       const notification = page.locator(".notification-toast", { hasText: "Tiller wants to run printf" });
       await badge.getByText("1").waitFor();

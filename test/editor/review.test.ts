@@ -71,7 +71,7 @@ describe("reviewing a worktree in the editor", () => {
     await line("line 3.").last().click();
     await page.keyboard.press("Alt+F5");
     await page.getByRole("button", { name: /^Ln 10,/ }).waitFor();
-    await page.keyboard.press("Control+Alt+N");
+    await page.keyboard.press("Alt+N");
     await sees("Discarded some changes to a.txt.");
     await line("two").waitFor({ state: "detached" });
   });

@@ -42,7 +42,7 @@ describe("the main job, in the editor", () => {
 
   it("starts the task by keyboard, and keeps the reply through a reload", async () => {
     const { page, sees } = editor;
-    await page.keyboard.press("Control+Alt+J");
+    await page.keyboard.press("Alt+J");
     await composerHasFocus();
     await page.keyboard.type("fix the failing test\n");
     await sees("I'll start with the test and the code it covers.");
@@ -92,12 +92,12 @@ describe("the main job, in the editor", () => {
     const { page, sees } = editor;
     const keys = keysOf(editor);
     await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
-    await page.keyboard.press("Control+Alt+G");
+    await page.keyboard.press("Shift+Alt+G");
     await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "item.quantity" }).waitFor();
     await editor.screenshot("review");
     assert.equal(editor.readFile("src/cart.js"), SHOP["src/cart.js"]);
 
-    await page.keyboard.press("Control+Shift+Alt+Y");
+    await page.keyboard.press("Shift+Alt+Y");
     await editor.dialogButton("Apply").waitFor();
     await editor.screenshot("apply");
     await keys.press(editor.dialogButton("Apply"), "Tab");

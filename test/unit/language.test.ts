@@ -64,8 +64,15 @@ describe("the extension's languages", () => {
     }
 
     const { commands, views, viewsWelcome } = JSON.parse(read("package.json")).contributes;
-    for (const { title, name, contents } of [...commands, ...views.tiller, ...viewsWelcome])
+    for (const { title, name, contents } of [...commands, ...Object.values(views).flat(), ...viewsWelcome])
       assert.match(title ?? name ?? contents, /^%.+%$/);
+  });
+
+  it("binds no key with Ctrl+Alt, which is AltGr on Windows, nor Option with a letter, which types on a Mac", () => {
+    for (const { key, mac = key } of JSON.parse(read("package.json")).contributes.keybindings) {
+      assert.ok(!(key.includes("ctrl") && key.includes("alt")), key);
+      assert.doesNotMatch(mac, /^(shift\+)?alt\+.$/);
+    }
   });
 
   it("translates the words that the extension shares with the command line", () => {

@@ -1,8 +1,9 @@
 import { editor, createHostProxy } from "../../page/webview/host";
 import type { ChatActions, Options } from "../messages";
 
-/** The webview state that survives a reload. It holds only what the user has not sent yet. */
+/** The webview state that survives a reload. It holds what the user has not sent yet, and to which session. */
 interface Unsent {
+  sessionId?: string;
   draft?: string;
   options?: Options;
 }

@@ -12,6 +12,7 @@ const root = document.getElementById("root") as HTMLElement;
 const Page = { reader: ReaderView, board: BoardView }[root.dataset.page ?? ""] ?? App;
 
 listenToHost(receive);
+window.addEventListener("focus", () => attempt(host.focused()));
 createRoot(root).render(
   <ErrorBoundary>
     <Page />

@@ -1,3 +1,4 @@
+import type { SessionUpdate } from "../../../shared/client/follow";
 import type { Result } from "../../../shared/protocol/methods";
 import { updateView, type SessionView } from "../../../shared/state/view";
 import { createStore } from "../../page/webview/store";
@@ -15,6 +16,7 @@ export interface ChatState extends ExtensionState {
   isLoaded: boolean;
   /** With `workspace`, the form opens with the field for a workspace id. */
   isSettingUp: boolean | "workspace";
+  isInHistory: boolean;
   /** A counter. Each increment moves the focus to the composer. */
   focusRequests: number;
   /** The text of a rewound message, until the composer has picked it up. */
@@ -40,6 +42,7 @@ const store = createStore<ChatState>({
   options: loadUnsent().options ?? {},
   isLoaded: false,
   isSettingUp: false,
+  isInHistory: false,
   focusRequests: 0,
   error: null,
 });
@@ -61,6 +64,7 @@ export function receive(message: ExtensionMessage): void {
     case "extensionState":
       return setChat(message.changes);
     case "session":
+      rememberSession(message.update);
       return setChat({ view: message.update && updateView(store.get().view ?? null, message.update) });
     case "readerPage":
       return setChat({ readerPage: message.readerPage });
@@ -69,8 +73,15 @@ export function receive(message: ExtensionMessage): void {
     case "land":
       return setChat({ toLand: message.sessionIds });
     case "intent":
-      return message.intent === "setUp" ? setChat({ isSettingUp: true }) : focusComposer();
+      setChat({ isInHistory: message.intent === "history" });
+      if (message.intent === "setUp") setChat({ isSettingUp: true });
+      if (message.intent === "type") focusComposer();
   }
+}
+
+/** After a reload the editor hands a tab's state to the extension, which opens this session in it again. */
+function rememberSession(update: SessionUpdate | null): void {
+  if (!update || update.type === "snapshot") saveUnsent({ sessionId: update?.snapshot.state.sessionId });
 }
 
 /** A task that has not changed keeps its identity, so that its row is not drawn again. */

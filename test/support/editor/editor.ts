@@ -13,6 +13,8 @@ const THEMES = { dark: "Default Dark Modern", light: "Default Light Modern", "hi
 /** SCREENSHOTS=dark, light or high-contrast saves pictures in that theme under .cache/screenshots, to be looked at. */
 const theme = process.env.SCREENSHOTS;
 
+const SIDEBARS = { chat: /^Tiller(?! Dashboard)/, dashboard: /^Tiller Dashboard/ };
+
 interface EditorOptions {
   editorSettings?: object;
   workspaceFile?: string;
@@ -40,11 +42,8 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
   const chat = page.frameLocator('iframe.webview[src*="extensionId=tiller"]').frameLocator("#active-frame");
   const composer = chat.getByRole("textbox", { name: "Message Tiller" });
   const picker = page.locator(".quick-input-widget");
-  const started = () =>
-    page
-      .locator(".activitybar")
-      .getByRole("tab", { name: /^Tiller/ })
-      .waitFor({ timeout: 120_000 });
+  const activity = (name: RegExp) => page.locator(".activitybar").getByRole("tab", { name });
+  const started = () => activity(SIDEBARS.chat).waitFor({ timeout: 120_000 });
 
   /** Types into the quick-open box and picks a row. An editor that is still opening can close the box, so it tries again. */
   async function pick(typed: string, label: string, triesLeft = 8) {
@@ -78,6 +77,21 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
     lens: (name: string) => page.locator(".codelens-decoration a:visible", { hasText: name }),
     line: (text: string) =>
       page.locator(".view-line:visible", { hasText: new RegExp(`^${text.replace(" ", "\\s")}$`) }),
+
+    /** Shows one of Tiller's two sidebars. A click on the one that is showing would hide it. */
+    async showSidebar(name: keyof typeof SIDEBARS) {
+      const tab = activity(SIDEBARS[name]);
+      if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+    },
+
+    /** Drags the sidebar's edge. */
+    async setSidebarWidth(width: number) {
+      const box = await page.locator(".part.sidebar").boundingBox();
+      await page.mouse.move(box.x + box.width, 400);
+      await page.mouse.down();
+      await page.mouse.move(box.x + width, 400, { steps: 3 });
+      await page.mouse.up();
+    },
 
     /** Answers an input box. */
     async answer(text: string) {

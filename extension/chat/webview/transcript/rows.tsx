@@ -189,7 +189,7 @@ export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean
             <button onClick={() => setChat({ isSettingUp: "workspace" })}>{t("Enter a workspace ID")}</button>
           )}
           {error.kind === "contextOverflow" && (
-            <button onClick={() => attempt(host.run("newChat"))}>{t("New chat")}</button>
+            <button onClick={() => attempt(host.openSession())}>{t("New chat")}</button>
           )}
           {["spendCap", "invalidSettings"].includes(error.kind) && (
             <button onClick={() => attempt(host.run("openSettings"))}>{t("Open settings")}</button>

@@ -3,95 +3,99 @@ import { ROUTER_ID } from "../../shared/features/router/ids";
 import { DisposableStore } from "../disposable-store";
 import type { WebviewResponse, WebviewRequest } from "../page/messages";
 import { handleRequest, loadPage } from "../page/page";
+import type { FollowedSession } from "../sessions/followed-session";
 import { chatActions, type ChatDependencies } from "./actions";
-import type { ChatActions, Intent, ExtensionMessage } from "./messages";
 import { ExtensionStateFeed } from "./extension-state";
+import type { ChatActions, Intent, ExtensionMessage } from "./messages";
 
-/** The chat in the sidebar. The webview owns no state, so it is sent everything again whenever it loads. */
-export class ChatView extends DisposableStore implements vscode.WebviewViewProvider {
-  private readonly visibleChanged = this.emitter();
-  /** Fires when `isShowing` or `isAsking` may have changed. */
-  readonly onDidChangeVisible = this.visibleChanged.event;
-  private readonly typed = this.emitter();
-  readonly onDidType = this.typed.event;
+/** What a chat tells the window. */
+interface ChatEvents {
+  visibleChanged(): void;
+  typed(): void;
+}
 
+/** One chat, in the sidebar or in a tab. Its webview owns no state, so it is sent everything again whenever it loads. */
+export class Chat extends DisposableStore {
   private readonly stateFeed: ExtensionStateFeed;
   private readonly actions: Omit<ChatActions, "press">;
-  private view: vscode.WebviewView | undefined;
+  private container: vscode.WebviewView | vscode.WebviewPanel | undefined;
   private isLoaded = false;
   private intent: Intent | undefined;
 
   constructor(
     private readonly root: vscode.Uri,
     private readonly dependencies: ChatDependencies,
+    readonly session: FollowedSession,
+    private readonly events: ChatEvents,
   ) {
     super();
-    this.stateFeed = new ExtensionStateFeed(dependencies, (changes) => this.post({ type: "extensionState", changes }));
+    this.stateFeed = new ExtensionStateFeed(dependencies, session, (changes) =>
+      this.post({ type: "extensionState", changes }),
+    );
     this.actions = {
-      ...chatActions(dependencies),
+      ...chatActions(dependencies, session),
       ready: () => this.sendInitialState(),
-      typed: async () => this.typed.fire(),
+      typed: async () => events.typed(),
     };
-    dependencies.board.addViewer(() => this.isShowing(ROUTER_ID));
     this.own(
       this.stateFeed,
       dependencies.board.onDidChange((board) => {
         if (this.isShowing(ROUTER_ID)) this.post({ type: "board", board });
       }),
-      this.onDidChangeVisible(() => dependencies.board.load()),
-      vscode.window.registerWebviewViewProvider("tiller.chat", this, {
-        webviewOptions: { retainContextWhenHidden: true },
-      }),
-      dependencies.current.onDidUpdate((update) => {
+      session.onDidUpdate((update) => {
         this.post({ type: "session", update });
         const isApprovalRequest = update?.type === "event" && update.event.type === "approval.requested";
-        if (!update || update.type === "snapshot" || isApprovalRequest) this.visibleChanged.fire();
+        if (!update || update.type === "snapshot" || isApprovalRequest) events.visibleChanged();
       }),
     );
   }
 
   isShowing(sessionId: string): boolean {
-    return Boolean(this.view?.visible) && this.dependencies.current.id === sessionId;
+    return Boolean(this.container?.visible) && this.session.id === sessionId;
   }
 
   /** Whether the user can see this approval's card. */
   isAsking(approvalId: string): boolean {
-    const approvals = this.view?.visible ? this.dependencies.current.state?.approvals : [];
+    const approvals = this.container?.visible ? this.session.state?.approvals : [];
     return Boolean(approvals?.some((approval) => approval.approvalId === approvalId));
   }
 
-  async open(intent: Intent = "type"): Promise<void> {
+  async open(intent: Intent): Promise<void> {
+    const { container } = this;
     this.intent = intent;
-    await vscode.commands.executeCommand("tiller.chat.focus");
+    if (container && "reveal" in container) container.reveal();
+    else await vscode.commands.executeCommand("tiller.chat.focus");
     this.sendIntent();
   }
 
-  resolveWebviewView(view: vscode.WebviewView): void {
-    const { webview } = view;
-    this.view = view;
+  attach(container: vscode.WebviewView | vscode.WebviewPanel): void {
+    const { webview } = container;
+    const onDidChangeVisibility: vscode.Event<unknown> =
+      "reveal" in container ? container.onDidChangeViewState : container.onDidChangeVisibility;
+    this.container = container;
     loadPage(webview, this.root, "chat");
     this.own(
       webview.onDidReceiveMessage(async (call: WebviewRequest<typeof this.actions>) =>
         this.post(await handleRequest(call, this.actions)),
       ),
-      view.onDidChangeVisibility(() => {
-        this.visibleChanged.fire();
-        if (view.visible) void this.stateFeed.sendSettings();
+      onDidChangeVisibility(() => {
+        this.events.visibleChanged();
+        if (container.visible) void this.stateFeed.sendSettings();
       }),
-      view.onDidDispose(() => {
-        this.view = undefined;
+      container.onDidDispose(() => {
+        this.container = undefined;
         this.isLoaded = false;
-        this.visibleChanged.fire();
+        this.events.visibleChanged();
       }),
     );
-    this.visibleChanged.fire();
+    this.events.visibleChanged();
     this.dependencies.server.connect();
   }
 
   private async sendInitialState(): Promise<void> {
     this.isLoaded = true;
     this.sendIntent();
-    await Promise.all([this.stateFeed.sendAll(), this.dependencies.current.resubscribe()]);
+    await Promise.all([this.stateFeed.sendAll(), this.session.resubscribe()]);
   }
 
   private sendIntent(): void {
@@ -101,6 +105,6 @@ export class ChatView extends DisposableStore implements vscode.WebviewViewProvi
   }
 
   private post(message: ExtensionMessage | WebviewResponse): void {
-    if (this.isLoaded) void this.view?.webview.postMessage(message);
+    if (this.isLoaded) void this.container?.webview.postMessage(message);
   }
 }
