@@ -116,7 +116,11 @@ export const sessionMethods = {
       limit,
     }),
     result: async () =>
-      z.object({ items: z.array((await import("./session")).SessionSummary), nextCursor: z.string().nullable() }),
+      z.object({
+        items: z.array((await import("./session")).SessionSummary),
+        nextCursor: z.string().nullable(),
+        inArchive: z.number().optional().describe("With a `query`, the number of archived matches that were left out."),
+      }),
     errors: [],
   },
   "session/watch": {

@@ -112,6 +112,12 @@ export const SessionState = z
   .meta({ id: "SessionState" });
 export type SessionState = z.infer<typeof SessionState>;
 
+export const Excerpt = z
+  .object({ before: z.string(), match: z.string(), after: z.string() })
+  .describe("The words of a message that a search has matched, with the text on either side.")
+  .meta({ id: "Excerpt" });
+export type Excerpt = z.infer<typeof Excerpt>;
+
 export const SessionSummary = z
   .object({
     sessionId: z.string(),
@@ -121,6 +127,8 @@ export const SessionSummary = z
       .shape,
     cwd: z.string(),
     branch: z.string().nullable(),
+    isUnapplied: z.boolean().optional().describe("The session's worktree has changes that wait to be applied."),
+    excerpt: Excerpt.optional(),
     status: SessionStatus,
     approval: Approval.pick({ approvalId: true, access: true, subject: true, asker: true }).nullable(),
     passwordFor: BackgroundCommand.pick({ callId: true, command: true })

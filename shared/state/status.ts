@@ -57,6 +57,7 @@ export function summaryOf(state: SessionState): SessionSummary {
     metadata,
     cwd,
     branch: worktree && !worktree.isRemoved ? worktree.branch : null,
+    ...(worktree && !worktree.isRemoved && state.hasChanges && { isUnapplied: true }),
     status: statusOf(state),
     approval: first
       ? { approvalId: first.approvalId, access: first.access, subject: first.subject, asker: first.asker }

@@ -87,6 +87,82 @@ describe("Session Center", () => {
     );
   });
 
+  it("finds the parts of a name, tells C++ from C, and shows the words that matched", async () => {
+    await using app = await startWork({ session: { title: "Names" } });
+    await app.run(`${"Before. ".repeat(9)}Why is getUserProfile slow in parseHTTPHeader and max_retry_count?`);
+    await (await app.open({ title: "Native" })).run("Port it to C++17, and keep .env");
+    await (await app.open({ title: "Menu" })).run("Ask the Café about the environment, in C#");
+    const found = {
+      UserProfile: ["Names"],
+      userprof: ["Names"],
+      user_profile: ["Names"],
+      getUser: ["Names"],
+      header: ["Names"],
+      retryCount: ["Names"],
+      rofile: [],
+      "C++": ["Native"],
+      "c#": ["Menu"],
+      "F#": [],
+      ".env": ["Native"],
+    };
+    for (const [query, expected] of Object.entries(found))
+      assert.deepEqual(await titles(app, { query }), expected, query);
+
+    const excerpt = async (query) => (await app.request("session/list", { query })).items[0].excerpt;
+    assert.deepEqual(await excerpt("names user_profile"), {
+      before: "…fore. Before. Why is get",
+      match: "UserProfile",
+      after: " slow in parseHTTPHeader and max_retry_count?",
+    });
+    assert.deepEqual([(await excerpt("cafe")).match, (await excerpt("c++")).match], ["Café", "C++"]);
+    assert.equal(await excerpt("menu"), undefined);
+
+    await app.request("session/archive", { sessionId: app.sessionId });
+    const { items, inArchive } = await app.request("session/list", { query: "UserProfile" });
+    assert.deepEqual([items, inArchive], [[], 1]);
+  });
+
+  it("indexes the words of older sessions again before it searches them", async () => {
+    await using app = await startWork({ session: { title: "Old" } });
+    await app.run("Rename getUserProfile");
+    await execute(app, "delete from search");
+    assert.deepEqual(
+      [await titles(app, { query: "UserProfile" }), await titles(app, { query: "old" })],
+      [["Old"], ["Old"]],
+    );
+  });
+
+  it("gives each fork and clone a title of its own", async () => {
+    await using app = await startWork({ session: { title: "Cart" } });
+    await app.run("go");
+    const fork = await app.request("session/fork", { sessionId: app.sessionId });
+    await app.request("session/fork", { sessionId: fork.sessionId });
+    await app.request("session/clone", { sessionId: app.sessionId });
+    assert.deepEqual((await titles(app)).sort(), ["Cart", "Cart (copy)", "Cart (fork 2)", "Cart (fork)"]);
+  });
+
+  it("tells of unapplied work before a deletion, counts pushed work as safe, and trashes the rest if told to", async () => {
+    await using app = await startWork({ files: { a: "a\n" }, git: true, session: { autoWorktree: true } });
+    const { sessionId } = app;
+    const work = async () => (await app.request("session/delete", { sessionId, dryRun: true })).work;
+    app.git("init", "--quiet", "--bare", "../remote");
+    app.git("remote", "add", "origin", "../remote");
+    await app.act(write("b", "b\n"));
+    assert.equal((await app.request("session/list", {})).items[0].isUnapplied, true);
+    assert.deepEqual(await work(), ["unapplied changes to b"]);
+    await app.request("branch/commit", { ...app.sure, message: "Add b" });
+    await app.request("branch/push", app.sure);
+    assert.deepEqual(await work(), []);
+    // An archived session can go on, so it keeps the worktree with its files.
+    assert.deepEqual((await app.request("session/archive", { sessionId })).work, ["unapplied changes to b"]);
+
+    await app.act(write("c", "c\n"));
+    await app.request("session/archive", { sessionId });
+    assert.match((await app.refusal("session/delete", app.sure)).message, /unapplied changes to c\./);
+    const { trashed } = await app.request("session/delete", { ...app.sure, force: true });
+    assert.equal(app.readFile(join(trashed[0].folder, "files", "c")), "c\n");
+  });
+
   it("deletes only an archived session, with its images unless a fork has them, and tells other processes", async () => {
     await using app = await startWork({ session: { sessionId: "release-2026" } });
     const { sessionId } = app;

@@ -6,6 +6,7 @@ import { modeOfNewChat } from "../approvals/mode";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { createSession, defaultOptions, realRoots, withoutUndefined, type CreateWorktree } from "./create";
+import { excerptsOf } from "./excerpts";
 import { requireWritable } from "./guards";
 import { PAGE_EVENTS, readPath, seqBefore } from "./read-path";
 import { projectAt } from "./renamed-folders";
@@ -108,5 +109,13 @@ async function listSessions(services: Services, params: Params<"session/list">):
   const found = await services.store.sessions(filter, limit + 1);
   const items = found.slice(0, limit).map(({ state }) => summaryOf(state));
   const last = found.length > limit ? items.at(-1) : undefined;
-  return { items, nextCursor: last ? `${rankOf(last)}:${last.activeAt}:${last.sessionId}` : null };
+  const nextCursor = last ? `${rankOf(last)}:${last.activeAt}:${last.sessionId}` : null;
+  if (!query?.trim()) return { items, nextCursor };
+  const ids = items.map(({ sessionId }) => sessionId);
+  const excerpts = await excerptsOf(services.store, ids, query);
+  return {
+    items: items.map((item) => ({ ...item, excerpt: excerpts.get(item.sessionId) })),
+    nextCursor,
+    inArchive: archived ? undefined : await services.store.count({ ...filter, archived: true, after: undefined }),
+  };
 }

@@ -2,6 +2,7 @@
 
 import { sql, SqliteAdapter, type ColumnDataType, type Kysely, type RawBuilder, type SqlBool } from "kysely";
 import { textHead } from "../../../shared/util/truncate";
+import type { Term } from "./search-words";
 
 export interface Dialect {
   /** The type of a primary key that numbers its rows. */
@@ -9,8 +10,8 @@ export interface Dialect {
   createSearch: RawBuilder<unknown>[];
   /** What the `search` table takes for a text. */
   indexed(text: string): string;
-  /** Whether a row of `search` has the term as a phrase, whose end may be the start of a word. Nothing in it is an operator. */
-  has(term: string): RawBuilder<SqlBool>;
+  /** Whether a row of `search` has the term. Nothing in the term is an operator. */
+  has(term: Term): RawBuilder<SqlBool>;
   /** Refers to a column in a way that keeps the query planner from using an index on it. */
   unindexed(column: string): RawBuilder<string>;
 }
@@ -19,7 +20,10 @@ const sqlite: Dialect = {
   counter: "integer",
   createSearch: [sql`create virtual table search using fts5(words, content='', contentless_delete=1)`],
   indexed: (text) => text,
-  has: (term) => sql`search match ${`"${term.replace(/["\0]/g, " ")}"*`}`,
+  has({ phrases, isPrefix }) {
+    const quoted = phrases.map((phrase) => `"${phrase.replace(/["\0]/g, " ")}"${isPrefix ? "*" : ""}`);
+    return sql`search match ${quoted.join(" OR ")}`;
+  },
   unindexed: (column) => sql`+${sql.ref(column)}`,
 };
 
@@ -39,7 +43,11 @@ const postgres: Dialect = {
     lexemesOf(text)
       .map((lexeme, index) => `${lexeme}:${index + 1}`)
       .join(" "),
-  has: (term) => (lexemesOf(term).length ? sql`words @@ ${`${lexemesOf(term).join(" <-> ")}:*`}::tsquery` : sql`false`),
+  has({ phrases, isPrefix }) {
+    const cut = phrases.map(lexemesOf).filter((lexemes) => lexemes.length);
+    const any = cut.map((lexemes) => `(${lexemes.join(" <-> ")}${isPrefix ? ":*" : ""})`).join(" | ");
+    return any ? sql`words @@ ${any}::tsquery` : sql`false`;
+  },
   unindexed: (column) => sql.ref(column),
 };
 

@@ -3,7 +3,6 @@
 import type { EventType, SessionEvent } from "../../../shared/protocol/events";
 import type { SessionState } from "../../../shared/protocol/session";
 import { textOfParts } from "../../../shared/state/wording";
-import { textHead } from "../../../shared/util/truncate";
 
 const INDEXED_TYPES = [
   "turn.started",
@@ -37,18 +36,15 @@ const INDEXED_TYPES = [
 /** A reply is indexed only if it has text. */
 export type IndexedEventType = (typeof INDEXED_TYPES)[number] | "model.replied";
 
-const MAX_SEARCHED_CHARACTERS = 100_000;
-const MAX_TERMS = 20;
-
 /** Returns the text to find the event by, which may be empty. Undefined if the event is not indexed. */
 export function indexTextOf(event: SessionEvent): string | undefined {
-  if (event.type === "model.replied") return searchable(textOfParts(event.parts)) || undefined;
-  if (event.type === "message.delivered") return searchable(event.message.text);
+  if (event.type === "model.replied") return textOfParts(event.parts).trim() || undefined;
+  if (event.type === "message.delivered") return event.message.text;
   return (INDEXED_TYPES as EventType[]).includes(event.type) ? "" : undefined;
 }
 
 export function namesOf({ title, label, tags, sessionId }: SessionState): string {
-  return searchable([title, label, ...tags, sessionId].join("\n"));
+  return [title, label, ...tags, sessionId].join("\n");
 }
 
 export function changesNames(event: SessionEvent): boolean {
@@ -66,14 +62,4 @@ export function blobsOf(event: SessionEvent): string[] {
   if (event.type !== "message.queued" && event.type !== "message.delivered") return [];
   const { text, attachments } = event.message;
   return [...attachments.flatMap((attached) => attached.image?.blobId ?? spilled(attached.text)), ...spilled(text)];
-}
-
-export function termsOf(query: string): string[] {
-  return query.split(/\s+/).filter(Boolean).slice(0, MAX_TERMS).map(searchable);
-}
-
-/** Scripts without spaces are indexed by the character, so a word of any length is a phrase. */
-function searchable(text: string): string {
-  const plain = textHead(text, MAX_SEARCHED_CHARACTERS).normalize("NFKC");
-  return plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu, " $& ").trim();
 }

@@ -3,9 +3,9 @@ import type { SessionKind } from "../../../shared/protocol/session-kind";
 import type { SessionStatus } from "../../../shared/protocol/session-status";
 import { isActive, rankOf } from "../../../shared/state/status";
 import type { Dialect } from "./dialect";
-import { termsOf } from "./event-index";
 import { IS_NOT_CHAT } from "./index-tables";
 import type { Tables } from "./migrations";
+import { termsOf } from "./search-words";
 import { DELETED } from "./session-index";
 
 /** A session's position in a list's order. */

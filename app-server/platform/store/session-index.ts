@@ -8,6 +8,7 @@ import { rankOf, statusOf } from "../../../shared/state/status";
 import { dialectOf } from "./dialect";
 import { blobsOf, changesNames, indexTextOf, namesOf } from "./event-index";
 import { Proposals } from "./proposals";
+import { wordsOf, type Term } from "./search-words";
 import { TenantTable } from "./side-tables";
 import { insertMark, insertMessage, insertWords, nextRevision, saveSession } from "./step-queries";
 
@@ -77,6 +78,33 @@ export class SessionIndex extends TenantTable {
     return unshared.map(({ blob_id }) => blob_id);
   }
 
+  /** Indexes the words of a session's names and messages again. */
+  async rewriteWords(state: SessionState, messages: SessionEvent[]): Promise<void> {
+    const texts = new Map([[0, namesOf(state)], ...messages.map((event) => [event.seq, indexTextOf(event)] as const)]);
+    const marks = this.db
+      .selectFrom("marks")
+      .where("tenant", "=", this.tenant)
+      .where("session_id", "=", state.sessionId);
+    await this.db.deleteFrom("search").where("rowid", "in", marks.select("id")).execute();
+    for (const { id, seq } of await marks.select(["id", "seq"]).execute())
+      await this.addWords(id, texts.get(seq) ?? "");
+  }
+
+  /** Finds the first message that has the term in each of these sessions. */
+  async firstMatches(sessionIds: string[], term: Term): Promise<{ sessionId: string; seq: number }[]> {
+    const dialect = dialectOf(this.db);
+    return this.db
+      .selectFrom("search")
+      .innerJoin("marks", "marks.id", "search.rowid")
+      .select(({ fn }) => ["session_id as sessionId", fn.min("seq").as("seq")])
+      .where(dialect.has(term))
+      .where(dialect.unindexed("tenant"), "=", this.tenant)
+      .where("session_id", "in", sessionIds)
+      .where("type", "!=", NAMES)
+      .groupBy("session_id")
+      .execute();
+  }
+
   async markDeleted(id: string): Promise<void> {
     const blank = { cwd: "", project: "", root_id: "", folder_id: null, state: "" };
     await this.db
@@ -115,14 +143,18 @@ export class SessionIndex extends TenantTable {
         .values({ ...row, blob_id })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-    const words = indexTextOf(event);
-    if (words !== undefined) await this.addToEventIndex(session_id, event.seq, event.type, words);
+    const text = indexTextOf(event);
+    if (text !== undefined) await this.addToEventIndex(session_id, event.seq, event.type, text);
   }
 
   /** The `marks` table finds an event by its type. The `search` table holds its words, under the id of that row. */
-  private async addToEventIndex(session_id: string, seq: number, type: string, words: string): Promise<void> {
+  private async addToEventIndex(session_id: string, seq: number, type: string, text: string): Promise<void> {
     const [entry] = await insertMark(this.db, { tenant: this.tenant, session_id, seq, type });
-    if (entry && words) await insertWords(this.db, { rowid: entry.id, words: dialectOf(this.db).indexed(words) });
+    if (entry) await this.addWords(entry.id, text);
+  }
+
+  private async addWords(rowid: number, text: string): Promise<void> {
+    if (text) await insertWords(this.db, { rowid, words: dialectOf(this.db).indexed(wordsOf(text)) });
   }
 
   private async removeFromEventIndex(sessionId: string, type?: string): Promise<void> {

@@ -11,6 +11,7 @@ import { FileImages } from "./file-images";
 import type { Tables } from "./migrations";
 import { Projects } from "./projects";
 import { Proposals } from "./proposals";
+import { WORDS_VERSION, type Term } from "./search-words";
 import { sessionConditions, type SessionFilter } from "./session-filter";
 import { DELETED, SessionIndex, type Lease } from "./session-index";
 import { Blobs, Documents, Ledger, Trust } from "./side-tables";
@@ -26,6 +27,9 @@ export interface StoredSession {
 
 /** The tenant of a laptop's store, and of a cluster's operator. */
 export const LOCAL_TENANT = "local";
+
+const WORDS_VERSION_KEY = "search words";
+const SEARCHED_TYPES: IndexedEventType[] = ["message.delivered", "model.replied"];
 
 /** One tenant's view of the database. */
 export class Store {
@@ -76,6 +80,7 @@ export class Store {
 
   /** With a `limit`, the sessions are sorted as a list shows them. Without one they are in no order. */
   async sessions(filter: SessionFilter, limit?: number): Promise<StoredSession[]> {
+    if (filter.query) await this.updateWords();
     let query = this.db
       .selectFrom("sessions")
       .selectAll()
@@ -89,6 +94,14 @@ export class Store {
     return Number(
       (await query.where(sessionConditions(dialectOf(this.db), this.tenant, filter)).executeTakeFirstOrThrow()).count,
     );
+  }
+
+  /** The first message that has the term in each of these sessions. */
+  async firstMatches(sessionIds: string[], term: Term): Promise<Map<string, SessionEvent | undefined>> {
+    const found = new Map<string, SessionEvent | undefined>();
+    for (const { sessionId, seq } of await this.index.firstMatches(sessionIds, term))
+      found.set(sessionId, (await this.eventsAfter(sessionId, seq - 1, 1))[0]);
+    return found;
   }
 
   async revision(): Promise<number> {
@@ -209,6 +222,19 @@ export class Store {
       .where("id", "=", approvalId)
       .executeTakeFirst();
     return row?.session_id;
+  }
+
+  /** Each session has a transaction of its own, so running turns are not held up. */
+  private async updateWords(): Promise<void> {
+    if ((await this.documents.get(WORDS_VERSION_KEY)) === WORDS_VERSION) return;
+    const readable = this.db.selectFrom("sessions").select("id").where("state_version", "<=", STATE_VERSION);
+    for (const { id } of await readable.where("tenant", "=", this.tenant).execute()) {
+      await this.write(async (store) => {
+        const stored = await store.session(id);
+        if (stored) await store.index.rewriteWords(stored.state, await store.eventsOfType(id, SEARCHED_TYPES));
+      });
+    }
+    await this.write((store) => store.documents.put(WORDS_VERSION_KEY, WORDS_VERSION));
   }
 
   private async fromRow(row: Selectable<Tables["sessions"]>): Promise<StoredSession> {

@@ -7,6 +7,7 @@ import { describeChangedTests, describeCheck } from "../../../shared/features/ch
 import type { ChangedFile } from "../../../shared/features/review/protocol";
 import { TillerError } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
+import type { SessionKind } from "../../../shared/protocol/session-kind";
 import { count, describeLines, firstOf, revealHidden, startOf } from "../../../shared/state/wording";
 import type { StartServer } from "../../core/server";
 import { withClient } from "./open";
@@ -34,9 +35,14 @@ export function sessions(
 ): Promise<void> {
   return withClient(startServer, {}, async ({ client }) => {
     const cwd = all ? undefined : process.cwd();
-    const items = await listSessions(client, { cwd, archived, query, kinds: ["chat", "worker"] });
+    const kinds: SessionKind[] = ["chat", "worker"];
+    const items = await listSessions(client, { cwd, archived, query, kinds });
     if (json) return console.log(JSON.stringify(items));
-    if (!items.length) return console.error(`There is no such session${all ? "" : " in this folder. Try --all"}.`);
+    if (!items.length) {
+      const { inArchive } = await client.request("session/list", { cwd, archived, query, kinds, limit: 1 });
+      if (inArchive) return console.error(`The archive has ${count(inArchive, "matching session")}. Add --archived.`);
+      return console.error(`There is no such session${all ? "" : " in this folder. Try --all"}.`);
+    }
     const width = items.reduce((widest, { sessionId }) => Math.max(widest, sessionId.length), 0);
     const { tasks } = await client.request("board/list", { cwd });
     const rows = items.map(({ sessionId, kind, status, activeAt, title, cwd: folder }) => {

@@ -79,14 +79,27 @@ export const centerMethods = {
   },
   "session/delete": {
     summary:
-      "Permanently delete an archived, idle session and its checkpoints. It fails with `conflict` if there is work in the session's worktree.",
-    params: z.strictObject({ sessionId: Id, confirm }),
-    result: z.object({ trashed: Trashed }),
+      "Permanently delete an archived, idle session and its checkpoints. It fails with `conflict` if its worktree has work that was neither applied nor pushed.",
+    params: z.strictObject({
+      sessionId: Id,
+      dryRun: z.boolean().optional().describe("Delete nothing, and only list the `work`."),
+      force: z.boolean().optional().describe("Move the worktree's work to the trash instead of failing."),
+      confirm,
+    }),
+    result: z.object({
+      trashed: Trashed,
+      work: z
+        .array(z.string())
+        .optional()
+        .describe("With `dryRun`, the work that keeps the session from being deleted."),
+    }),
     errors: ["notFound", "confirmationRequired", "notArchived", "turnRunning", "readOnly", "conflict", "gitFailed"],
   },
   "session/export": {
-    summary: "Export the current conversation as Markdown.",
-    params: OfSession,
+    summary: "Export the current conversation, or a branch that was rewound, as Markdown.",
+    params: OfSession.extend({
+      beforeSeq: z.int().min(1).optional().describe("Export the conversation as it was just before this event."),
+    }),
     result: z.object({ markdown: z.string() }),
     errors: ["notFound"],
   },

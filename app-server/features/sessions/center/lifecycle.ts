@@ -8,10 +8,10 @@ import type { SessionStatus } from "../../../../shared/protocol/session-status";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle, requireWritable } from "../../../core/sessions/guards";
-import { readPath } from "../../../core/sessions/read-path";
+import { readPath, seqBefore } from "../../../core/sessions/read-path";
 import { projectAt } from "../../../core/sessions/renamed-folders";
 import type { Settings } from "../../../platform/settings/schema";
-import { releaseObjects, removeIfClean } from "../../workspace/worktrees";
+import { releaseObjects, removeIfClean, workInWorktree } from "../../workspace/worktrees";
 import { markdownOf } from "./export";
 
 type SessionMethod = Extract<keyof typeof centerMethods, `session/${string}`>;
@@ -27,19 +27,21 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
   return {
     "session/archive": ({ sessionId, archived = true }) => setArchived(services, sessionId, archived),
 
-    async "session/delete"({ sessionId, confirm }) {
+    async "session/delete"({ sessionId, dryRun, force, confirm }) {
       const state = await log.recover(sessionId);
+      if (dryRun) return { work: await workToLose(services, state) };
       requireConfirmation(confirm, "permanently deletes the session");
-      const trashed = await deleteSession(services, state, ({ archived }) => {
+      const trashed = await deleteSession(services, state, force ? "all" : "pushed", ({ archived }) => {
         if (!archived)
           throw new TillerError("notArchived", "Only an archived session can be deleted. Archive it first.");
       });
       return trashed.length ? { trashed } : {};
     },
 
-    async "session/export"({ sessionId }) {
+    async "session/export"({ sessionId, beforeSeq = Infinity }) {
       const state = await log.state(sessionId);
-      return { markdown: markdownOf(state, await readPath(store, state, state.seq)) };
+      const lastSeq = Math.min(seqBefore(state, beforeSeq), state.seq);
+      return { markdown: markdownOf(state, await readPath(store, state, lastSeq)) };
     },
 
     async "session/stats"({ cwd }) {
@@ -62,7 +64,7 @@ export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMet
         };
         try {
           if (dryRun) check(state);
-          const trashed = dryRun ? [] : await deleteSession(services, state, check);
+          const trashed = dryRun ? [] : await deleteSession(services, state, "pushed", check);
           if (trashed.length) result.trashed = [...(result.trashed ?? []), ...trashed];
           result.deleted.push(state.sessionId);
         } catch (error) {
@@ -107,6 +109,7 @@ async function setArchived(
 async function deleteSession(
   services: Services,
   state: SessionState,
+  drops: "pushed" | "all",
   check: (state: SessionState) => void,
 ): Promise<TrashEntry[]> {
   const checkAll = (now: SessionState): void => {
@@ -115,14 +118,12 @@ async function deleteSession(
     check(now);
   };
   checkAll(state);
-  const tasks = (await services.store.sessions({ rootId: state.sessionId, kinds: ["subagent"] })).map(
-    (task) => task.state,
-  );
+  const tasks = await agentsOf(services, state);
   const work = [];
   const trashed = [];
   for (const one of [...tasks, state]) {
-    const removal = await removeIfClean(services, one);
-    work.push(...removal.work.map((what) => (one.lineage ? `${what} (the agent ${one.lineage.name}'s)` : what)));
+    const removal = await removeIfClean(services, one, { drops });
+    work.push(...withOwner(one, removal.work));
     if (removal.trashed) trashed.push(removal.trashed);
   }
   if (work.length)
@@ -136,6 +137,21 @@ async function deleteSession(
   for (const { sessionId } of tasks) await services.log.delete(sessionId, () => undefined);
   for (const one of [...tasks, state]) await releaseObjects(services, one);
   return trashed;
+}
+
+async function workToLose(services: Services, state: SessionState): Promise<string[]> {
+  const work = [];
+  for (const one of [...(await agentsOf(services, state)), state])
+    work.push(...withOwner(one, await workInWorktree(services, one, "pushed")));
+  return work;
+}
+
+async function agentsOf({ store }: Services, { sessionId }: SessionState): Promise<SessionState[]> {
+  return (await store.sessions({ rootId: sessionId, kinds: ["subagent"] })).map(({ state }) => state);
+}
+
+function withOwner({ lineage }: SessionState, work: string[]): string[] {
+  return lineage ? work.map((what) => `${what} (the agent ${lineage.name}'s)`) : work;
 }
 
 function millisecondsOf(age: number | string): number {

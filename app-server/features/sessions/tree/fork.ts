@@ -8,11 +8,15 @@ import { SessionOptions, SessionOrigin } from "../../../../shared/protocol/sessi
 import { isOnPath, pathTo } from "../../../../shared/state/path";
 import { NO_USAGE } from "../../../../shared/state/session";
 import { startOf, textOfParts } from "../../../../shared/state/wording";
+import { truncate } from "../../../../shared/util/truncate";
 import type { Services } from "../../../core/services";
 import { withoutUndefined, type CreateWorktree } from "../../../core/sessions/create";
 import { requireNotCoordinator, requireWritable } from "../../../core/sessions/guards";
 import { readPath } from "../../../core/sessions/read-path";
 import { copyShellValues } from "../../../core/sessions/shell";
+
+/** This leaves room for the ending, within the limit of a title. */
+const MAX_COPIED_TITLE = 180;
 
 export type MessageEvent = SessionEvent<"message.delivered" | "model.replied">;
 
@@ -66,6 +70,7 @@ export async function copySession(
     forkedFrom: how === "fork" ? forkedFrom : null,
     ...SessionOptions.parse(source),
     ...withoutUndefined(chosen),
+    title: await titleOfCopy(services, source, how === "fork" ? "fork" : "copy"),
     label,
     pinned: false,
     archived: false,
@@ -75,6 +80,16 @@ export async function copySession(
   await copyShellValues(services.environment, sourceId, sessionId, events);
   await log.create(sessionId, created, [...copiesOf(events), { type: "notice.added", text }, ...notices]);
   return { sessionId, workDir: place.workDir };
+}
+
+/** Returns "TITLE (fork)", or "TITLE (fork 2)" and so on if the project has that title already. */
+async function titleOfCopy({ store }: Services, { title, project }: SessionState, word: string): Promise<string> {
+  if (!title) return "";
+  const base = truncate(title.replace(/ \((fork|copy)( \d+)?\)$/, ""), MAX_COPIED_TITLE);
+  const taken = new Set((await store.sessions({ project, query: word })).map(({ state }) => state.title));
+  let candidate = `${base} (${word})`;
+  for (let number = 2; taken.has(candidate); number++) candidate = `${base} (${word} ${number})`;
+  return candidate;
 }
 
 /**

@@ -230,6 +230,17 @@ export async function removeIfClean(
     : { work: [] };
 }
 
+/** Lists the work that would keep the session's worktree from being removed, and removes nothing. */
+export async function workInWorktree(
+  services: Services,
+  state: SessionState,
+  drops: RemovalOptions["drops"],
+): Promise<string[]> {
+  if (!hasOwnWorktree(state) || state.worktree.isRemoved) return [];
+  const { inspectWork } = await import("./remove");
+  return (await services.locks.run(state.sessionId, () => inspectWork(services, state, drops))).work;
+}
+
 /** Removes a new worktree whose session will not be logged after all. */
 export async function abandonWorktree(services: Services, { path, repository, branch }: Worktree): Promise<void> {
   await (

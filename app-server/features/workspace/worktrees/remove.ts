@@ -7,6 +7,7 @@ import { firstOf } from "../../../../shared/state/wording";
 import type { Handlers } from "../../../core/server";
 import type { Services } from "../../../core/services";
 import { requireIdle } from "../../../core/sessions/guards";
+import type { Checkout } from "../../../platform/environment/checkout";
 import { cleanUpWorktree, noticesOf, removeBranch, removeFolder, deletableBranchTip } from "./teardown";
 import { objectAt, openCheckout } from "./inspect";
 import { intentsOf, recordIntent } from "./intents";
@@ -21,8 +22,11 @@ const MAX_UNASKED_TRASH_BYTES = 5 * GIGABYTE;
 export type Removal = Result<"worktree/remove">;
 
 export interface RemovalOptions {
-  /** Which work goes to the trash instead of keeping the worktree. Default: none. */
-  drops?: "unapplied" | "all";
+  /**
+   * Which work goes to the trash instead of keeping the worktree. Default: none. Work that is only pushed is dropped
+   * just with its session, because a worktree that is made again would lack it.
+   */
+  drops?: "pushed" | "unapplied" | "all";
   /** The worktree stays if any file of it would go to the trash. */
   keepsUniqueFiles?: boolean;
   isTurnEnding?: boolean;
@@ -70,19 +74,9 @@ async function removeUnlessKept(
     isTurnEnding ? undefined : requireIdle(now, "remove its worktree");
   requireUnused(state);
   const { environment } = services;
-  const { path, repository } = requireWorktree(state);
-  const user = await openCheckout(environment, repository);
-  const own = user && (await openCheckout(environment, path));
-  const worktree = requireWorktree(own && drops !== "all" ? await refreshWorktree(services, state) : state);
-
-  if (drops !== "all") {
-    if (!user) return { work: ["no repository any more"] };
-    const work = await workInGit(services, state, worktree, user, own);
-    const unsaved = (await unsavedApplies(services, state, worktree)).map(({ path }) => path);
-    if (unsaved.length) work.push(`applied changes that you have not saved yet, in ${firstOf(unsaved, 5).join(", ")}`);
-    if (own && !drops) work.push(...(await workInFiles(worktree, own)));
-    if (work.length) return { work };
-  }
+  const { path } = requireWorktree(state);
+  const { user, own, worktree, work } = await inspectWork(services, state, drops);
+  if (work.length) return { work };
   const branchTip = await deletableBranchTip(environment, { ...worktree, dropsCommits: drops === "all" });
   const contents = await planTrashContents(environment, worktree, Boolean(branchTip));
   const bytes = drops === "all" ? 0 : await environment.measureTrash({ path, plan: contents.plan });
@@ -106,6 +100,34 @@ async function removeUnlessKept(
   });
   await removeBranch(environment, worktree, branchTip);
   return { work: [], trashed };
+}
+
+interface Inspection {
+  /** Undefined if the repository is gone. */
+  user: Checkout | undefined;
+  /** Undefined if the worktree's folder is gone. */
+  own: Checkout | undefined;
+  worktree: Worktree;
+  work: string[];
+}
+
+export async function inspectWork(
+  services: Services,
+  state: SessionState,
+  drops: RemovalOptions["drops"],
+): Promise<Inspection> {
+  const { path, repository } = requireWorktree(state);
+  const user = await openCheckout(services.environment, repository);
+  const own = user && (await openCheckout(services.environment, path));
+  const worktree = requireWorktree(own && drops !== "all" ? await refreshWorktree(services, state) : state);
+  if (drops === "all") return { user, own, worktree, work: [] };
+  if (!user) return { user, own, worktree, work: ["no repository any more"] };
+  const work = await workInGit(services, state, worktree, user, own);
+  const unsaved = (await unsavedApplies(services, state, worktree)).map(({ path }) => path);
+  if (unsaved.length) work.push(`applied changes that you have not saved yet, in ${firstOf(unsaved, 5).join(", ")}`);
+  if (own && drops !== "unapplied")
+    work.push(...(await workInFiles(worktree, own, { isPushedSafe: drops === "pushed" })));
+  return { user, own, worktree, work };
 }
 
 export function requireWorktree(state: SessionState): Worktree {

@@ -37,9 +37,11 @@ export async function workInGit(
 }
 
 /** What waits for the user's review, or cannot go through one. */
-export async function workInFiles(worktree: Worktree, own: Checkout): Promise<string[]> {
+export async function workInFiles(worktree: Worktree, own: Checkout, { isPushedSafe = false } = {}): Promise<string[]> {
   const work = [];
-  const changed = await own.pathsBetween(worktree.base, await own.snapshot(worktree));
+  const files = await own.snapshot(worktree);
+  const unpushed = isPushedSafe && (await differingFromPushed(own, files));
+  const changed = (await own.pathsBetween(worktree.base, files)).filter((path) => !unpushed || unpushed.has(path));
   const ignored = new Set(worktree.ignoredFiles);
   const unapplied = changed.filter((path) => !ignored.has(path));
   const written = changed.filter((path) => ignored.has(path));
@@ -49,6 +51,12 @@ export async function workInFiles(worktree: Worktree, own: Checkout): Promise<st
   if (nested.length) work.push(`a git repository in ${namesOf(nested)}`);
   if (await hasChangedSubmodule(own)) work.push("changes in a submodule");
   return work;
+}
+
+/** The files that are not as the branch's last commit has them. Undefined if no remote has that commit. */
+async function differingFromPushed(own: Checkout, files: string): Promise<Set<string> | undefined> {
+  if ((await commitsOnlyIn(own, ["HEAD"], ["--remotes"])).length) return undefined;
+  return new Set(await own.pathsBetween("HEAD", files));
 }
 
 /** The user's own changes to a submodule, which the worktree has been given, do not count. */
