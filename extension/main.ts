@@ -43,6 +43,8 @@ import { projectCommands } from "./sessions/projects";
 import { revealCommands } from "./sessions/reveal";
 import { SessionList } from "./sessions/session-list";
 import { showSessionTree } from "./sessions/session-tree";
+import { notifyOfEndedTurns } from "./sessions/turn-notifications";
+import { UnseenTurns } from "./sessions/unseen-turns";
 import { checkModel } from "./setup/check-model";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
@@ -90,6 +92,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const chat = new Chats(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);
   const boardPage = new BoardPage(context.extensionUri, chatDependencies);
+  const unseen = new UnseenTurns(server, chat, boardPage);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
   const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
@@ -169,6 +172,8 @@ export function activate(context: vscode.ExtensionContext): void {
     showChangesTree(server, changes),
     serveDiffDocuments(server, changes),
     decorateHunks(changes),
+    unseen,
+    notifyOfEndedTurns(unseen),
     notifyOfApprovals(sessions, chat, boardPage),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(name, (argument: never) =>

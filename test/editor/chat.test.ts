@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { takePageErrors } from "../support/editor/page-errors";
 import { shareEditor } from "../support/editor/share";
 import { callTool, gate, refuse, say } from "../support/model/script";
 
@@ -10,7 +11,7 @@ const HOSTILE = `<img src=x onerror="document.title='run'"><b>bold</b>
 See \`plan b.md:2\`, not \`item.price\`.
 
 | Step | Done |
-| --- | --- |
+| :-- | --: |
 | Ship | no |
 
 \`\`\`ts
@@ -68,6 +69,17 @@ describe("the chat", () => {
       await sees("Some private thought.");
       await editor.screenshot("markdown");
       await editor.audit();
+    });
+
+    it("has what its policy blocks, and what it throws, noticed by the tests", async () => {
+      const { page, composer } = editor;
+      const noticed = [page.waitForEvent("pageerror", ({ stack }) => stack.includes("/dist/chat/"))];
+      await composer.evaluate(() => {
+        document.createElement("p").setAttribute("style", "color: red");
+        window.dispatchEvent(new MessageEvent("message", { data: null }));
+      });
+      await Promise.all(noticed);
+      assert.match(takePageErrors(page).join("\n"), /Content Security Policy.*TypeError/s);
     });
 
     it("copies a code block", async () => {

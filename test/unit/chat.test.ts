@@ -40,6 +40,19 @@ describe("Markdown from a model", () => {
     assert.deepEqual(links, ['<a href="#" data-session="a">', '<a href="#" data-diff="b">']);
   });
 
+  it("aligns a table's cells without the style attribute, which the page's policy blocks", () => {
+    const cells = renderMarkdown("| a | b | c |\n| :- | :-: | -: |\n| 1 | 2 | 3 |").match(/<td.*?>/g);
+    assert.deepEqual(cells, ["<td>", '<td class="center">', '<td class="right">']);
+  });
+
+  it("gives the items of a task list their boxes, and nothing else", () => {
+    const html = renderMarkdown("- [x] **a**\n  - [ ] b\n- [y] c\n- \\[ ] d\n\n[ ] e\n\n1. [X] f");
+    assert.deepEqual(
+      html.match(/<input.*?>/g).map((box) => box.includes("checked")),
+      [true, false, true],
+    );
+  });
+
   it("links a file by its path, not by an address", () => {
     assert.match(renderMarkdown("[a](<my notes/a.md#L3>)"), /<a href="#" data-file="my notes\/a\.md#L3">/);
   });

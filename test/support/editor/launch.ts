@@ -11,6 +11,7 @@ import { promisify } from "node:util";
 import { _electron, chromium } from "playwright-core";
 import { COMPILED, ROOT, type World } from "../world";
 import { installEditor } from "./install";
+import { collectPageErrors } from "./page-errors";
 
 const WINDOW = { width: 1280, height: 860 };
 
@@ -69,6 +70,7 @@ async function launchDesktop({ desktop }, world, opened, profile, install) {
   const flags = ["--no-sandbox", "--use-inmemory-secretstorage", "--skip-release-notes"];
   const app = await _electron.launch({ executablePath: desktop, env, args: [...profile, ...flags, opened] });
   const page = await app.firstWindow();
+  collectPageErrors(page);
   await page.setViewportSize(WINDOW);
   return { page, close: () => app.close() };
 }
@@ -109,6 +111,7 @@ async function launchCodeServer({ codeServer, chromium: executablePath }, world,
     // code-server would spend seconds compressing the editor for each fresh browser.
     extraHTTPHeaders: { "Accept-Encoding": "identity" },
   });
+  collectPageErrors(page);
   await page.goto(
     `${address}/?${opened.endsWith(".code-workspace") ? "workspace" : "folder"}=${encodeURIComponent(opened)}`,
     { timeout: 120_000 },

@@ -1,9 +1,11 @@
 // One editor for all the tests of a file, as starting one takes longer than most tests do.
 
+import assert from "node:assert/strict";
 import { join } from "node:path";
 import { CACHE } from "../../../scripts/programs";
 import { createdWorlds, type World } from "../world";
 import { openEditor, type Editor } from "./editor";
+import { takePageErrors } from "./page-errors";
 
 /**
  * Call it in a `describe`. The editor that it returns is empty until that block's tests start. They run in order, and each
@@ -33,6 +35,10 @@ export function shareEditor(options: Parameters<typeof openEditor>[0] | (() => P
     hasFailed = true;
     const name = this.currentTest.title.replace(/\W+/g, "-");
     await editor.page.screenshot({ path: join(CACHE, `screenshots/failed-${name}.png`) });
+  });
+
+  afterEach("finds no error in the console of Tiller's pages", () => {
+    if (!hasFailed) assert.deepEqual(takePageErrors(editor.page), []);
   });
 
   after(async () => {

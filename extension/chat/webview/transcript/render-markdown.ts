@@ -4,6 +4,7 @@ import { t } from "../../../page/webview/l10n";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;
+const TASK_MARK = /^\[([ xX])\] /;
 /** What follows `tiller:`. An id does not end in a dot, so the full stop of a sentence stays out of it. */
 const SESSION_PATH = /\/\/(diff|session)\/([a-z0-9](?:[\w.-]{0,98}[\w-])?)/iy;
 
@@ -34,6 +35,32 @@ markdown.renderer.rules.fence = (tokens, index) => {
 };
 
 markdown.renderer.rules.code_block = markdown.renderer.rules.fence;
+
+markdown.renderer.rules.table_open = () => '<div class="table" tabindex="0"><table>';
+markdown.renderer.rules.table_close = () => "</table></div>";
+
+// The page's content security policy forbids the `style` attribute with which markdown-it aligns a cell.
+for (const cell of ["th", "td"]) {
+  markdown.renderer.rules[`${cell}_open`] = (tokens, index) => {
+    const [side] = /center|right/.exec(String(tokens[index]?.attrGet("style"))) ?? [];
+    return side ? `<${cell} class="${side}">` : `<${cell}>`;
+  };
+}
+
+markdown.core.ruler.push("task_list", ({ tokens, Token }) => {
+  for (const [index, { children, content }] of tokens.entries()) {
+    const item = tokens[index - 2];
+    const [first] = children ?? [];
+    const [mark, tick] = TASK_MARK.exec(content) ?? [];
+    if (item?.type !== "list_item_open" || !mark || !first?.content.startsWith(mark)) continue;
+    const box = new Token("html_inline", "", 0);
+    const state = tick === " " ? `aria-label="${t("pending")}"` : `aria-label="${t("completed")}" checked`;
+    box.content = `<input type="checkbox" disabled ${state}>`;
+    first.content = first.content.slice(mark.length);
+    children?.unshift(box);
+    item.attrSet("class", "task-item");
+  }
+});
 
 export function renderMarkdown(text: string): string {
   return markdown.render(text);
