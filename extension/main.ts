@@ -27,10 +27,11 @@ import { Comments } from "./review/comments";
 import { serveDiffDocuments } from "./review/diff-documents";
 import { Findings } from "./review/findings";
 import { decorateHunks } from "./review/hunk-decorations";
-import { BranchTree } from "./rewind/branch-tree";
+import { conversationBranchCommands } from "./rewind/branch-commands";
 import { Rewind } from "./rewind/rewind";
 import { routerCommands } from "./router/commands";
 import { NeedList } from "./router/need-list";
+import { showWaitingCount } from "./router/waiting-count";
 import { daemonEndpoint } from "./server/daemon";
 import { DaemonLog } from "./server/daemon-log";
 import { offerRecovery, recoveryCommands } from "./server/recovery";
@@ -38,11 +39,9 @@ import { Server } from "./server/server";
 import { notifyOfApprovals } from "./sessions/approval-notifications";
 import { sessionCommands } from "./sessions/commands";
 import { CurrentSession } from "./sessions/current-session";
-import { filterCommands } from "./sessions/filters";
-import { projectCommands } from "./sessions/projects";
+import { projectCommands, showProjectTree } from "./sessions/projects";
 import { revealCommands } from "./sessions/reveal";
 import { SessionList } from "./sessions/session-list";
-import { showSessionTree } from "./sessions/session-tree";
 import { notifyOfEndedTurns } from "./sessions/turn-notifications";
 import { UnseenTurns } from "./sessions/unseen-turns";
 import { checkModel } from "./setup/check-model";
@@ -82,19 +81,18 @@ export function activate(context: vscode.ExtensionContext): void {
   const comments = new Comments(server, current, changes);
   const findings = new Findings(server, current);
   const rewind = new Rewind(server, current);
-  const branches = new BranchTree(server, current, rewind);
   const mcp = new McpTree(server, setup);
   const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
   const terminals = new CommandTerminals(server, (sessionId): boolean => chat.isShowing(sessionId));
   const board = new BoardFeed(server);
-  const chatDependencies = { server, setup, current, changes, rewind, branches, terminals, board };
+  const needs = new NeedList(server);
+  const chatDependencies = { server, setup, current, changes, rewind, needs, sessions, terminals, board };
   const chat = new Chats(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);
   const boardPage = new BoardPage(context.extensionUri, chatDependencies);
   const unseen = new UnseenTurns(server, chat, boardPage);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
-  const needs = new NeedList(server, chat);
   const triggers = new TriggerTree(server, setup);
   const initiative = new ProjectInitiative(server, setup, context.workspaceState);
   const jobs = new JobList(teamServer, local);
@@ -116,7 +114,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...comments.commands,
     ...findings.commands,
     ...rewind.commands,
-    ...branches.commands,
+    ...conversationBranchCommands(server, current, rewind, reader),
     ...needs.commands,
     ...teamServerCommands(teamServer, launcher),
     ...jobCommands(teamServer, local, jobs, reader),
@@ -125,10 +123,9 @@ export function activate(context: vscode.ExtensionContext): void {
     ...routerCommands(server),
     ...triggerCommands(server, current, triggers),
     ...initiativeCommands(server, initiative, reader),
-    ...filterCommands(sessions),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
-    ...sessionCommands(server, current, sessions),
+    ...sessionCommands(server, current),
     ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
@@ -145,7 +142,6 @@ export function activate(context: vscode.ExtensionContext): void {
     comments,
     findings,
     rewind,
-    branches,
     terminals,
     mcp,
     monitor,
@@ -158,7 +154,8 @@ export function activate(context: vscode.ExtensionContext): void {
     triggers,
     reader,
     initiative,
-    showSessionTree(sessions, current),
+    showProjectTree(server, sessions),
+    showWaitingCount(needs, unseen, chat),
     reportFailedTasks(server, log),
     showInitiativeTree(server, initiative),
     reportPresence(server, initiative, chat),

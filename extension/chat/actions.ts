@@ -13,11 +13,12 @@ import { pathOf, uriOfPath } from "../editor/paths";
 import { confirm } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Changes } from "../review/changes";
-import type { BranchTree } from "../rewind/branch-tree";
 import type { Rewind } from "../rewind/rewind";
+import type { NeedList } from "../router/need-list";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { FollowedSession } from "../sessions/followed-session";
+import type { SessionList } from "../sessions/session-list";
 import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
 import { projectFolders, setWantsWorktree, workspace } from "../workspace";
@@ -32,14 +33,15 @@ export interface ChatDependencies {
   current: CurrentSession;
   changes: Changes;
   rewind: Rewind;
-  branches: BranchTree;
+  needs: NeedList;
+  sessions: SessionList;
   terminals: CommandTerminals;
   board: BoardFeed;
 }
 
 /** `own` is the session of the chat that asks. The board and the reader have none. */
 export function chatActions(
-  { server, setup, current, rewind, branches, terminals }: ChatDependencies,
+  { server, setup, current, rewind, terminals }: ChatDependencies,
   own?: FollowedSession,
 ): Omit<ChatActions, "ready" | "typed" | "press"> {
   const session = (): FollowedSession => own ?? current.active;
@@ -112,7 +114,8 @@ export function chatActions(
     reconnect: async () => server.connect(),
     rewind: (seq, question, scope) => rewind.ask(checkpointIdOf(session().id ?? "", seq), question, scope && [scope]),
     resend: (seq, message, text) => rewind.resend(seq, message, text),
-    fork: (seq) => branches.copy("session/fork", String(seq)),
+    closeRewind: async (restored) => rewind.close(session(), restored),
+    fork: async (seq) => vscode.commands.executeCommand("tiller.forkSession", { messageId: String(seq) }),
 
     async send({ text, mentions, images = [], withSelection, options }) {
       const files = await existingFiles(mentions);

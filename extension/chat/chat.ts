@@ -92,6 +92,10 @@ export class Chat extends DisposableStore {
     this.dependencies.server.connect();
   }
 
+  post(message: ExtensionMessage | WebviewResponse): void {
+    if (this.isLoaded) void this.container?.webview.postMessage(message);
+  }
+
   private async sendInitialState(): Promise<void> {
     this.isLoaded = true;
     this.sendIntent();
@@ -102,9 +106,5 @@ export class Chat extends DisposableStore {
     if (!this.isLoaded || !this.intent) return;
     this.post({ type: "intent", intent: this.intent });
     this.intent = undefined;
-  }
-
-  private post(message: ExtensionMessage | WebviewResponse): void {
-    if (this.isLoaded) void this.container?.webview.postMessage(message);
   }
 }

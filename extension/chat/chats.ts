@@ -22,11 +22,14 @@ export class Chats extends DisposableStore {
   readonly onDidType = this.typed.event;
 
   private readonly chats = new Map<FollowedSession, Chat>();
+  private view: vscode.WebviewView | undefined;
   private readonly tabs = new Set<vscode.WebviewPanel>();
 
   readonly commands: Commands = {
     "tiller.openChat": () => this.open(),
     "tiller.setUpModel": () => this.open("setUp"),
+    "tiller.searchSessions": () => this.openSidebar("history"),
+    "tiller.showNeeds": () => this.openSidebar("needs"),
     "tiller.newChatInTab": () => this.openTab(undefined),
     "tiller.moveChatToTab": () => this.openTab(this.dependencies.current.sidebar.id),
     "tiller.openSessionInTab": ({ sessionId }: { sessionId: string }) => this.openTab(sessionId),
@@ -46,7 +49,13 @@ export class Chats extends DisposableStore {
       current.onDidWant((session) => this.chats.get(session)?.open("type")),
       vscode.window.registerWebviewViewProvider(
         "tiller.chat",
-        { resolveWebviewView: (view) => sidebar.attach(view) },
+        {
+          resolveWebviewView: (view) => {
+            this.view = view;
+            view.onDidDispose(() => (this.view = undefined));
+            sidebar.attach(view);
+          },
+        },
         { webviewOptions: { retainContextWhenHidden: true } },
       ),
       vscode.window.registerWebviewPanelSerializer(TAB_TYPE, {
@@ -69,6 +78,18 @@ export class Chats extends DisposableStore {
   async open(intent: Intent = "type"): Promise<void> {
     const { active, sidebar } = this.dependencies.current;
     await (this.chats.get(active) ?? this.chats.get(sidebar))?.open(intent);
+  }
+
+  /** An undefined badge would leave the old number visible, but a value of 0 clears it. */
+  showWaiting(badge: vscode.ViewBadge, unseen: string[]): void {
+    for (const chat of this.chats.values()) chat.post({ type: "extensionState", changes: { unseen } });
+    if (this.view) this.view.badge = badge;
+  }
+
+  private openSidebar(intent: Intent): Promise<void> {
+    const { current } = this.dependencies;
+    current.activate(current.sidebar);
+    return this.open(intent);
   }
 
   private add(session: FollowedSession): Chat {

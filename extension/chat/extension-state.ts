@@ -27,6 +27,9 @@ export class ExtensionStateFeed extends DisposableStore {
         if (type === "command.finished" || (type === "turn.ended" && this.isUnreachable)) void this.sendSettings();
       }),
       dependencies.changes.of(session).onDidChange(() => this.sendChanges()),
+      dependencies.needs.onDidChange(() => this.sendLists()),
+      dependencies.sessions.onDidChange(() => this.sendLists()),
+      dependencies.rewind.onDidChange(() => this.sendLists()),
       vscode.workspace.onDidChangeConfiguration(() => this.sendEditor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.sendEditor()),
       vscode.window.onDidChangeTextEditorSelection(() => this.sendEditor()),
@@ -36,6 +39,7 @@ export class ExtensionStateFeed extends DisposableStore {
   async sendAll(): Promise<void> {
     this.send({ server: this.dependencies.server.status });
     this.sendEditor();
+    this.sendLists();
     this.sendChanges();
     await this.sendSettings();
   }
@@ -57,6 +61,16 @@ export class ExtensionStateFeed extends DisposableStore {
       this.isUnreachable = !isKind(error, "invalidSettings");
       this.send({ warnings: [messageOf(error)], isUnreachable: this.isUnreachable });
     }
+  }
+
+  private sendLists(): void {
+    const { needs, sessions, rewind } = this.dependencies;
+    this.send({
+      folder: projectFolder(),
+      needs: needs.items,
+      sessionsVersion: sessions.version,
+      rewind: rewind.requestOf(this.session),
+    });
   }
 
   private sendEditor(): void {

@@ -3,6 +3,7 @@
 import type { SessionUpdate } from "../../shared/client/follow";
 import type { Buddy } from "../../shared/features/buddy/settings";
 import type { RestoreScope } from "../../shared/features/checkpoints/protocol";
+import type { Need } from "../../shared/features/router/protocol";
 import type { Problem } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Image } from "../../shared/protocol/model";
@@ -26,6 +27,13 @@ export interface RunningCommand {
 
 export type Options = Pick<Params<"session/create">, "model" | "effort" | "permissionMode" | "bringUncommitted">;
 
+/** A rewind whose preview is open. */
+export interface RewindRequest {
+  checkpointId: string;
+  question: string;
+  offered: RestoreScope[];
+}
+
 /** What the chat shows besides the session. */
 export interface ExtensionState {
   server: ServerStatus;
@@ -45,8 +53,14 @@ export interface ExtensionState {
   selection: Selection | null;
   /** The changes that wait for review. With `isSince`, only those made since the user's last comments. */
   changes: (Totals & Pick<Result<"diff/get">, "checks" | "changedTests"> & { files: number; isSince: boolean }) | null;
-  /** The window's folder. Only the board is told. */
+  /** The window's folder. */
   folder?: string;
+  needs: Need[];
+  /** The ids of the sessions whose turn has ended out of sight. */
+  unseen: string[];
+  /** Grows whenever any session has changed. */
+  sessionsVersion: number;
+  rewind: RewindRequest | null;
 }
 
 /** The commands that the webview may run, without their `tiller.` prefix. */
@@ -69,6 +83,16 @@ export const CHAT_COMMANDS = [
   "askWatchdog",
   "getStarted",
   "rewind",
+  "showRestoreDiff",
+  "readBranch",
+  "openBranch",
+  "labelBranch",
+  "archiveSession",
+  "deleteSession",
+  "openNeed",
+  "dismissNeed",
+  "resumeSpending",
+  "releaseTrigger",
 ] as const;
 
 export interface Button {
@@ -132,14 +156,16 @@ export interface ChatActions {
   reconnect(): Promise<void>;
   /** Asks for confirmation, and rewinds to before the event `seq`. Returns the scope that the user chose. */
   rewind(seq: number, question: string, scope?: RestoreScope): Promise<RestoreScope | undefined>;
+  /** Closes the preview of a rewind, with the scope that was restored, if any. */
+  closeRewind(restored?: RestoreScope): Promise<void>;
   resend(seq: number, message: Message, text: string): Promise<boolean>;
   previewProposal(proposal: Proposal): Promise<void>;
   fork(seq: number): Promise<void>;
   run(command: (typeof CHAT_COMMANDS)[number], argument?: object): Promise<void>;
 }
 
-/** What the chat does once it is open: focus the composer, or show the form that sets up a model, or the history. */
-export type Intent = "type" | "setUp" | "history";
+/** What the chat does once it is open: focus the composer, or show the form for a model, the history or Needs You. */
+export type Intent = "type" | "setUp" | "history" | "needs";
 
 export type ExtensionMessage =
   | { type: "session"; update: SessionUpdate | null }

@@ -1,34 +1,31 @@
 import * as vscode from "vscode";
-import { checkpointIdOf, type RestoredFile, type RestoreScope } from "../../shared/features/checkpoints/protocol";
-import type { Result } from "../../shared/protocol/methods";
+import { checkpointIdOf, type RestoreScope } from "../../shared/features/checkpoints/protocol";
 import type { Message } from "../../shared/protocol/turn";
 import type { Attachment } from "../../shared/protocol/turn-methods";
-import { firstOf } from "../../shared/state/wording";
+import type { RewindRequest } from "../chat/messages";
 import { DisposableStore } from "../disposable-store";
-import { t, tCount } from "../l10n";
-import { choose, inform, whileBusy, type Commands } from "../notify";
-import { groupByCommand } from "../review/unattributed";
+import { t } from "../l10n";
+import type { Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
+import type { FollowedSession } from "../sessions/followed-session";
 import { formatTime } from "../tree-items";
 
 const SCHEME = "tiller-checkpoint";
-const SHOW_DIFF = t("Show Diff");
-const CLAIM = t("Include Skipped Files…");
-const BUTTONS: Record<RestoreScope, string> = {
-  both: t("Restore Both"),
-  files: t("Restore Files"),
-  conversation: t("Rewind Chat"),
-};
-const EFFECTS: Record<RestoredFile["effect"], (path: string) => string> = {
-  change: (path) => t("{0} will be reverted", path),
-  delete: (path) => t("{0} will be deleted", path),
-  create: (path) => t("{0} will be recreated", path),
-};
 
-/** Rewinds to a checkpoint: it previews the restore, asks for confirmation, and then restores. */
+interface OpenPreview {
+  request: RewindRequest;
+  resolve: (scope: RestoreScope | undefined) => void;
+}
+
+/** Starts a rewind to a checkpoint. The session's chat shows the preview, from which the user restores. */
 export class Rewind extends DisposableStore {
+  private readonly changed = this.emitter();
+  readonly onDidChange = this.changed.event;
+  private readonly previews = new WeakMap<FollowedSession, OpenPreview>();
+
   readonly commands: Commands = {
+    "tiller.showRestoreDiff": showDiff,
     "tiller.rewind": () => this.pick(),
     "tiller.saveCheckpoint": async () => {
       const { sessionId } = await this.current.require();
@@ -59,49 +56,43 @@ export class Rewind extends DisposableStore {
     );
   }
 
-  /** Returns the scope that the user chose, if any. */
+  requestOf(session: FollowedSession): RewindRequest | null {
+    return this.previews.get(session)?.request ?? null;
+  }
+
+  /** Returns the scope that the user has restored, if any. */
   async ask(
     checkpointId: string,
     question: string,
     offered: RestoreScope[] = ["both", "files", "conversation"],
   ): Promise<RestoreScope | undefined> {
-    const preview = await whileBusy(this.server.request("checkpoint/preview", { checkpointId }));
-    const changed = preview.files.flatMap(({ path, conflict }) => (conflict ? [] : path));
-    const paths = [...changed, ...(preview.staged ?? [])];
-    const isAboutFiles = offered.join() !== "conversation";
-    const scopes = paths.length ? offered : offered.filter((scope) => scope === "conversation" || offered.length === 1);
-    const buttons = [
-      ...scopes.map((scope) => BUTTONS[scope]),
-      ...(changed.length && isAboutFiles ? [SHOW_DIFF] : []),
-      ...(preview.unattributed && isAboutFiles ? [CLAIM] : []),
-    ];
-    const choice = await choose(question, describePreview(preview, offered), buttons);
-    if (choice === CLAIM) {
-      const { sessionId } = await this.current.require();
-      await this.server.request("diff/claim", { sessionId, paths: preview.unattributed?.map(({ path }) => path) });
-      return this.ask(checkpointId, question, offered);
-    }
-    if (choice === SHOW_DIFF) {
-      await showDiff(checkpointId, changed);
-      const again = await inform(t("This is what a restore would change."), t("Restore…"));
-      return again ? this.ask(checkpointId, question, offered) : undefined;
-    }
-    const scope = scopes.find((one) => BUTTONS[one] === choice);
-    if (scope)
-      await whileBusy(this.server.request("checkpoint/restore", { checkpointId, scope, paths, confirm: true }));
-    return scope;
+    const session = this.current.active;
+    const sessionId = session.id;
+    this.close(session);
+    const switched = session.onDidUpdate(() => session.id !== sessionId && this.close(session));
+    await vscode.commands.executeCommand("tiller.openChat");
+    return new Promise<RestoreScope | undefined>((resolve) => {
+      this.previews.set(session, { request: { checkpointId, question, offered }, resolve });
+      this.changed.fire();
+    }).finally(() => void switched.dispose());
+  }
+
+  close(session: FollowedSession, restored?: RestoreScope): void {
+    this.previews.get(session)?.resolve(restored);
+    if (this.previews.delete(session)) this.changed.fire();
   }
 
   /**
    * Rewinds, and sends an edited message. The old conversation stays as a branch. Returns false if the user cancels.
    */
   async resend(seq: number, { attachments }: Message, text: string): Promise<boolean> {
-    const { sessionId } = await this.current.require();
+    const session = this.current.active;
+    const { sessionId } = await session.require();
     const attached = await Promise.all(attachments.map((attachment) => this.attachAgain(attachment)));
     const question = t("Go back to before this message, and send the new one?");
     const scope = await this.ask(checkpointIdOf(sessionId, seq), question, ["both", "conversation"]);
     if (!scope) return false;
-    return this.current.send(text, attached);
+    return session.send(text, attached);
   }
 
   private async attachAgain({ path, text, image, comment }: Message["attachments"][number]): Promise<Attachment> {
@@ -118,6 +109,7 @@ export class Rewind extends DisposableStore {
       iconPath: new vscode.ThemeIcon(kind === "named" ? "bookmark" : "comment"),
       description: [formatTime(at), !isActive && t("rewound")].filter(Boolean).join(" · "),
     }));
+    if (!rows.length) throw new Error(t("This chat has no checkpoint yet. Tiller saves one before each message."));
     const undo = undoCheckpointId
       ? [
           {
@@ -135,49 +127,7 @@ export class Rewind extends DisposableStore {
   }
 }
 
-function describePreview(preview: Result<"checkpoint/preview">, offered: RestoreScope[]): string {
-  const { files, uncovered, messages, staged = [], stillApplied = [], unattributed = [] } = preview;
-  const section = (heading: string, lines: string[]): string[] =>
-    lines.length ? [[heading, ...firstOf(lines, 8)].join("\n")] : [];
-  const restored = (coverage: RestoredFile["coverage"]): string[] =>
-    files
-      .filter((file) => file.coverage === coverage && !file.conflict)
-      .map(({ path, effect }) => EFFECTS[effect](path));
-  const fileSections = [
-    ...(files.length ? [] : [t("No file would change.")]),
-    ...section(t("Edited by Tiller:"), restored("captured")),
-    ...section(t("Changed by its commands:"), restored("observed")),
-    ...section(t("Staged in git again:"), staged),
-    ...section(t("Restored only in the worktree. Your folder keeps these until you apply again:"), stillApplied),
-    ...groupByCommand(unattributed).flatMap(({ command, children }) =>
-      section(
-        t("Changed while “{0}” ran, perhaps by you. Skipped:", command),
-        children.map(({ path }) => path),
-      ),
-    ),
-    ...section(
-      t("Skipped because of a merge conflict:"),
-      files.flatMap(({ path, conflict }) => (conflict ? `${path}: ${conflict}` : [])),
-    ),
-    ...section(
-      t("Not covered:"),
-      uncovered.map(({ subject, reason }) => `${subject}: ${reason}`),
-    ),
-    t("Your own edits are kept. Commits, dependencies and build output stay as they are."),
-  ];
-  const chatSections =
-    messages && offered.join() !== "files"
-      ? [
-          t(
-            "Rewinding the chat sets aside {0} of yours, with the replies.",
-            tCount(messages, "{0} message", "{0} messages"),
-          ),
-        ]
-      : [];
-  return [...(offered.join() === "conversation" ? [] : fileSections), ...chatSections].join("\n\n");
-}
-
-async function showDiff(checkpointId: string, paths: string[]): Promise<void> {
+async function showDiff({ checkpointId, paths }: { checkpointId: string; paths: string[] }): Promise<void> {
   // The timestamp makes each URI new. The editor would otherwise show an earlier preview's cached text.
   const at = Date.now();
   const resources = paths.map((path) =>

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import type { Params } from "../../shared/protocol/methods";
 import type { SessionSummary } from "../../shared/protocol/session";
-import { confirm, inform, withProgress, type Commands } from "../notify";
+import { confirm, inform, whileBusy, withProgress, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import { t, tCount } from "../l10n";
+import { projectFolder } from "../workspace";
 import type { CurrentSession } from "./current-session";
-import type { SessionList } from "./session-list";
 import { reportTrashed, trashCommands } from "./trash";
 
 type Row = Partial<SessionSummary> | undefined;
@@ -17,8 +17,8 @@ const PRUNE_AGES = [
   { label: t("A year"), olderThan: "365d" },
 ];
 
-/** A command from the tree gets the clicked row. From the palette, it acts on the current session. */
-export function sessionCommands(server: Server, current: CurrentSession, sessions: SessionList): Commands {
+/** A command from the history gets the clicked row. From the palette, it acts on the current session. */
+export function sessionCommands(server: Server, current: CurrentSession): Commands {
   async function open(sessionId: string | undefined): Promise<void> {
     await current.showInSidebar(sessionId);
     await vscode.commands.executeCommand("tiller.openChat");
@@ -34,7 +34,6 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     "tiller.openSession": (row: Row) => open(row?.sessionId),
     "tiller.reviewSession": (row: Row) =>
       current.showInSidebar(row?.sessionId).then(() => vscode.commands.executeCommand("tiller.reviewChanges")),
-    "tiller.moreSessions": () => sessions.loadMore(),
     "tiller.pinSession": (row: Row) => update(row, { pinned: true }),
     "tiller.unpinSession": (row: Row) => update(row, { pinned: false }),
     "tiller.restoreSession": async (row: Row) =>
@@ -52,7 +51,6 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.tagSession"(row: Row) {
-      // A worker's row does not carry its tags.
       const { sessionId, tags } = (await server.request("session/get", { sessionId: await current.idOrCurrent(row) }))
         .state;
       const typed = await vscode.window.showInputBox({
@@ -74,9 +72,16 @@ export function sessionCommands(server: Server, current: CurrentSession, session
 
     async "tiller.deleteSession"({ sessionId, title }: SessionSummary) {
       const question = t("Permanently delete “{0}”?", title || t("New chat"));
-      const detail = t("Its conversation and checkpoints are deleted. Your files stay as they are.");
-      if (!(await confirm(question, detail, t("Delete")))) return;
-      const { trashed = [] } = await server.request("session/delete", { sessionId, confirm: true });
+      const { work = [] } = await whileBusy(server.request("session/delete", { sessionId, dryRun: true }));
+      const force = work.length > 0;
+      const detail = [
+        force &&
+          t("Its worktree has {0}. That work goes to Tiller's trash, which keeps it for 30 days.", work.join("; ")),
+        t("Its conversation and checkpoints are deleted. Your files stay as they are."),
+      ];
+      if (!(await confirm(question, detail.filter(Boolean).join("\n\n"), force ? t("Delete Anyway") : t("Delete"))))
+        return;
+      const { trashed = [] } = await server.request("session/delete", { sessionId, force, confirm: true });
       reportTrashed(server, trashed);
     },
 
@@ -88,7 +93,7 @@ export function sessionCommands(server: Server, current: CurrentSession, session
     },
 
     async "tiller.pruneSessions"() {
-      const { cwd } = sessions.filter;
+      const cwd = projectFolder();
       const { total, archived } = await server.request("session/stats", { cwd });
       const title = t("{0}, of which {1} archived", tCount(total, "{0} session", "{0} sessions"), archived);
       const picked = await vscode.window.showQuickPick(PRUNE_AGES, {

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Project } from "../../shared/features/center/protocol";
 import { confirm, type Commands } from "../notify";
@@ -8,16 +9,39 @@ import { requireFolder } from "../workspace";
 import type { SessionList } from "./session-list";
 
 /** The row of a project or, if `folder` is set, of one of its paths. */
-export interface ProjectRow {
+interface ProjectRow {
   owner: Project;
   folder?: string;
 }
 
-export function pathRows(owner: Project): ProjectRow[] {
+/** The Projects view, with each project's work paths. */
+export function showProjectTree(server: Server, sessions: SessionList): vscode.Disposable {
+  const changed = new vscode.EventEmitter<void>();
+  let shown = sessions.projects;
+  return vscode.Disposable.from(
+    changed,
+    vscode.window.registerTreeDataProvider<ProjectRow>("tiller.projects", {
+      onDidChangeTreeData: changed.event,
+      getChildren(row) {
+        server.connectUnlessDown();
+        return row ? pathRows(row.owner) : shown.map((owner) => ({ owner }));
+      },
+      getTreeItem: projectItem,
+    }),
+    sessions.onDidChange(() => {
+      // Unchanged rows are not redrawn, because the editor drops a click that comes during a redraw.
+      if (isDeepStrictEqual(sessions.projects, shown)) return;
+      shown = sessions.projects;
+      changed.fire();
+    }),
+  );
+}
+
+function pathRows(owner: Project): ProjectRow[] {
   return [owner.path, ...owner.workPaths].map((folder) => ({ owner, folder }));
 }
 
-export function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
+function projectItem({ owner, folder }: ProjectRow): vscode.TreeItem {
   const { path, workPaths, activePath } = owner;
   if (!folder) {
     return {

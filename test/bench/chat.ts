@@ -43,7 +43,7 @@ const files = Object.fromEntries(
 await using editor = await openEditor({ files, git: true, model });
 const { page } = editor;
 const { chat } = framesOf(editor);
-const { row, toggle } = partsOf(editor);
+const { history } = partsOf(editor);
 const composer = chat.getByRole("textbox", { name: "Message Tiller" });
 
 /** One real turn and one real compaction, copied many times in the store, as running them all would take hours. */
@@ -208,11 +208,16 @@ async function stream(side: number, round: number) {
   record("A streamed event, CPU ms", side, cpuMs / (await composer.evaluate("updates")));
 }
 
+async function sessionRow(title: string) {
+  await history.open();
+  return history.row(title).locator(".list-main");
+}
+
 async function chats() {
   const { pid } = JSON.parse((await editor.cli("daemon", "start")).stdout);
   for (let round = 0; round < ROUNDS; round++)
     for (const [side, size] of MESSAGES.entries()) {
-      const ms = await timeUntil(row("Sessions", `chat-${size}-`), chat.locator("main"), ".reply", `ended-${size}.`);
+      const ms = await timeUntil(await sessionRow(`chat-${size}-`), chat.locator("main"), ".reply", `ended-${size}.`);
       record(round ? "Opening, ms" : "First opening, ms", side, ms);
       record("Elements in the page", side, await chat.locator("*").count());
       record("The window's heap, MiB", side, await profiler.heapMiB());
@@ -224,8 +229,8 @@ async function chats() {
 }
 
 async function reviews() {
-  const list = (size: number) =>
-    timeUntil(row("Sessions", `review-${size}-`), chat.locator("footer"), ".changes-bar", `${size} files`);
+  const list = async (size: number) =>
+    timeUntil(await sessionRow(`review-${size}-`), chat.locator("footer"), ".changes-bar", `${size} files`);
   for (let round = 0; round < ROUNDS; round++)
     for (const [side, size] of FILES.entries()) {
       record("Listing the changes, ms", side, await list(size));
@@ -273,7 +278,6 @@ if (IS_APART) await page.route(page.url(), setWebviewsApart, { times: 1 });
 await writeSessions();
 await page.setViewportSize({ width: 1280, height: 1200 }); // So that every session has a row.
 await editor.reload();
-await toggle("Sessions");
 const profiler = await openProfiler();
 await chats();
 await reviews();

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { takePageErrors } from "../support/editor/page-errors";
+import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTool, gate, refuse, say } from "../support/model/script";
 
@@ -154,11 +155,13 @@ describe("the chat", () => {
     });
 
     it("shows a command's output as it runs, and stops it", async () => {
-      const { page, chat, button, sees } = editor;
+      const { chat, button, sees } = editor;
       await button("Allow once").click();
       await chat.locator(".output").getByText("live output").waitFor();
-      await page.getByRole("button", { name: "Sessions Section" }).click();
-      await page.getByRole("treeitem", { name: "look around, Working" }).waitFor();
+      const { history } = partsOf(editor);
+      await history.open();
+      await history.row("look around", "Working").waitFor();
+      await history.close();
       await editor.screenshot("running");
 
       await button("Stop").click();
@@ -166,10 +169,13 @@ describe("the chat", () => {
     });
 
     it("shows a failure, and tries again", async () => {
-      const { page, button, sees } = editor;
+      const { button, sees } = editor;
       await editor.send("carry on");
       await sees(/credit balance is too low/);
-      await page.getByRole("treeitem", { name: "look around, Failed" }).waitFor();
+      const { history } = partsOf(editor);
+      await history.open();
+      await history.row("look around", "Failed").waitFor();
+      await history.close();
       await editor.screenshot("failure");
       await button("Retry").click();
       await sees("Back again.");

@@ -153,7 +153,7 @@ describe("the guards, in the editor", () => {
 
     it("goes on in one click after a pause at the budget, from the chat and from Needs You", async () => {
       const { chat, button, sees, model } = editor;
-      const { toggle, row, press } = partsOf(editor);
+      const { needs, press } = partsOf(editor);
       let searches = 0;
       model.follow(() => callTool("Grep", { pattern: `p${searches++}` }));
       await editor.send("/goal Find it --check false");
@@ -165,10 +165,10 @@ describe("the guards, in the editor", () => {
         .getByText(/paused at its budget/)
         .nth(1)
         .waitFor();
-      await toggle("Needs You");
-      await row("Needs You", ".*Over budget").hover();
+      await needs.toggle();
+      await needs.row("", "Over budget").hover();
       await editor.screenshot("spend-need");
-      await press(row("Needs You", ".*Over budget"), "Resume");
+      await press(needs.row("", "Over budget"), "Resume");
       await chat
         .getByText(/paused at its budget/)
         .nth(2)

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, editLine, lines } from "../support/work";
@@ -64,14 +65,13 @@ describe("the user's own work, in the editor", () => {
 
   it("rewinds the agent's changes, and leaves the user's", async () => {
     const { page, sees } = editor;
+    const { rewind } = partsOf(editor);
     await editor.command("Tiller: Rewind to a Checkpoint");
     await page.getByRole("option", { name: /Before: name a line/ }).click();
-    await page
-      .getByText(/Changed while “sh test.sh” ran.*notes\.md/s)
-      .last()
-      .waitFor();
+    assert.equal(await rewind.tick(/^notes\.md.*changed while “sh test.sh” ran/).isChecked(), false);
     await editor.screenshot("rewind-unattributed");
-    await page.getByRole("button", { name: "Restore Files" }).click();
+    await rewind.tick(/^The conversation/).uncheck();
+    await rewind.confirm();
     await sees("Restored 2 files.");
     assert.deepEqual(
       [editor.readFile("a.txt"), editor.readFile("notes.md"), editor.exists("report.txt")],

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTool, say } from "../support/model/script";
 import { notebook } from "../support/samples";
@@ -40,9 +41,11 @@ describe("a notebook in a second root, in the editor", () => {
 
   it("is rewound, and keeps that typing", async () => {
     const { page } = editor;
+    const { rewind } = partsOf(editor);
     await editor.command("Tiller: Rewind to a Checkpoint");
     await page.getByRole("option", { name: /Before: change the notebook/ }).click();
-    await page.getByRole("button", { name: "Restore Files" }).click();
+    await rewind.tick(/^The conversation/).uncheck();
+    await rewind.confirm();
     for (const text of [/alpha.=.100/, "beta"]) await line(text).waitFor();
     await line("delta").waitFor({ state: "hidden" });
   });

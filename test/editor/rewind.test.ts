@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, edit, editLine, lines } from "../support/work";
@@ -10,14 +11,23 @@ describe("a session that works in place, in the editor", () => {
     model: withSummaries(say("Made a sparrow."), [
       callTools(editLine("a.txt", 2, "one"), editLine("a.txt", 6, "two"), edit("a.txt", "line 10.\n", "")),
       say("Edited."),
-      callTools(bash("echo x > sparrow.txt")),
+      callTools(bash("echo x > sparrow.txt; echo y > nest.txt")),
       say("A sparrow."),
       say("An owl."),
       say("一只乌鸦。"),
+      say("Left reply."),
+      say("Right reply."),
     ]),
   });
-  const sessions = () =>
-    editor.page.getByRole("tree", { name: "Sessions" }).getByRole("treeitem", { name: /^edit it/ });
+  /** The chat in the sidebar, and that in the nth tab. */
+  const sidebar = () =>
+    editor.page.frameLocator('iframe.webview[src*="purpose=webviewView"]').frameLocator("#active-frame");
+  const tab = (index) =>
+    editor.page
+      .locator('iframe.webview:not([src*="purpose=webviewView"])')
+      .nth(index)
+      .contentFrame()
+      .frameLocator("#active-frame");
 
   async function press(row, name, triesLeft = 8) {
     await editor.page.mouse.move(0, 0); // A tooltip may lie over the row.
@@ -50,20 +60,19 @@ describe("a session that works in place, in the editor", () => {
     await editor.send("a bird");
     await sees("A sparrow.");
     await button("Rewind to before this").last().click();
-    await page
-      .getByRole("dialog")
-      .getByText(/Changed by its commands:\s*sparrow\.txt will be deleted/)
-      .waitFor();
-    await editor.screenshot("rewind");
-    await editor.dialogButton("Show Diff").click();
+    const { rewind } = partsOf(editor);
+    assert.ok(await rewind.tick(/^sparrow\.txt.*changed by a command, will be deleted/).isChecked());
+    await rewind.page.getByRole("button", { name: "Show all changes" }).click();
     await page.locator(".multiDiffEditor").getByText("sparrow.txt").first().waitFor();
-    await page.getByRole("button", { name: "Restore…" }).click();
-    await editor.dialogButton("Restore Both").click();
+    await rewind.tick(/^nest\.txt/).uncheck();
+    await editor.screenshot("rewind");
+    await editor.audit();
+    await rewind.confirm();
     await sees("Restored the conversation and sparrow.txt.");
     await chat.locator("main").getByText("A sparrow.").waitFor({ state: "detached" });
     assert.deepEqual(
-      [editor.exists("sparrow.txt"), editor.readFile("a.txt")],
-      [false, lines({ 2: "one" }).replace("line 10.\n", "")],
+      [editor.exists("sparrow.txt"), editor.exists("nest.txt"), editor.readFile("a.txt")],
+      [false, true, lines({ 2: "one" }).replace("line 10.\n", "")],
     );
     await chat.locator(".dock textarea", { hasText: "a bird" }).waitFor();
     await editor.composer.press("Enter");
@@ -76,23 +85,24 @@ describe("a session that works in place, in the editor", () => {
     await chat.getByLabel("Edit your message").fill("a black bird");
     await editor.screenshot("edit-message");
     await button("Resend").click();
-    await editor.dialogButton("Rewind Chat").click();
+    await partsOf(editor).rewind.confirm();
     await sees("一只乌鸦。");
     assert.doesNotMatch(model.lastText(), /sparrow|owl/);
   });
 
-  it("is forked, and has its other branches summarised", async () => {
-    const { page, button, sees } = editor;
+  it("is forked, and has its other branches summarised and read", async () => {
+    const { chat, button, sees } = editor;
     await button("Fork from here").first().click();
     await sees(/^Forked from "edit it"/);
-    await page.getByRole("button", { name: "Conversation Branches Section" }).click();
-    await editor.command("Tiller: Summarise Other Branches");
-    await page
-      .getByRole("treeitem", { name: /^(Rewound|Made a sparrow)/ })
-      .getByText("Made a sparrow.")
-      .first()
+    await chat.getByText("Branches (4)").click();
+    await button("Summarise the others").click();
+    await chat.getByRole("button", { name: "Rewound Made a sparrow." }).first().click();
+    await tab(0).getByText("A sparrow.", { exact: true }).waitFor();
+    await sidebar()
+      .getByText(/^Forked from "edit it"/)
       .waitFor();
     await editor.screenshot("branches");
+    await editor.command("View: Close All Editors");
   });
 
   it("gets a second work path", async () => {
@@ -105,28 +115,63 @@ describe("a session that works in place, in the editor", () => {
     await page.getByRole("button", { name: "Add", exact: true }).click();
   });
 
-  it("is found by a word in a reply", async () => {
-    await editor.command("Tiller: Search Sessions…");
-    await editor.answer("乌鸦");
-    await sessions().nth(1).waitFor({ state: "detached" });
-  });
-
   it("switches to the second work path", async () => {
     const { page } = editor;
-    await page.getByRole("button", { name: "Conversation Branches Section" }).click();
+    await editor.showSidebar("dashboard");
+    await partsOf(editor).toggle("Projects");
     await press(page.getByRole("treeitem", { name: /second/ }), "Switch to This Path");
     await page.getByText("working in second").waitFor();
-    await editor.screenshot("center");
+    await editor.showSidebar("chat");
   });
 
-  it("is archived, and then deleted", async () => {
-    const { page } = editor;
-    await press(sessions(), "Archive Session");
-    await page.getByText(/^No session matches/).waitFor();
-    await editor.command("Tiller: Filter Sessions…");
-    await page.getByRole("option", { name: /^Archived(,|$)/ }).click();
-    await press(sessions(), "Delete Session");
+  it("is listed by date, and found by a word in a reply", async () => {
+    const { history } = partsOf(editor);
+    await history.open();
+    await history.page.getByRole("list", { name: "Today" }).getByText("edit it (fork)").waitFor();
+    await editor.screenshot("history");
+    await history.search.fill("乌鸦");
+    await history.row("edit it").locator("mark", { hasText: "乌鸦" }).waitFor();
+    assert.equal(await history.row("edit it").count(), 1);
+    await editor.audit();
+  });
+
+  it("is pinned from its menu, archived, found in the archive, and then deleted", async () => {
+    const { history } = partsOf(editor);
+    await press(history.row("edit it"), "More actions");
+    await editor.page.getByRole("menuitem", { name: "Pin Session" }).click({ delay: 200 });
+    await history.page.getByRole("heading", { name: "Pinned" }).waitFor();
+    await press(history.row("edit it"), "Archive");
+    await history.page.getByText("No session matches.").waitFor();
+    await editor.button("Show 1 match in the archive").click();
+    await history.row("edit it", "Archived").waitFor();
+    await editor.screenshot("history-archive");
+    await press(history.row("edit it"), "Delete");
     await editor.dialogButton("Delete").click();
-    await page.getByText(/^No session matches.*Archived/).waitFor();
+    await history.page.getByText("No session matches.").waitFor();
+    await history.close();
+  });
+
+  it("runs beside another chat in editor tabs, which come back after a reload", async () => {
+    const send = async (chat, text) => {
+      await chat.getByRole("textbox", { name: "Message Tiller" }).fill(text);
+      await chat.getByRole("textbox", { name: "Message Tiller" }).press("Enter");
+    };
+    await editor.command("Tiller: Move Chat to a Tab");
+    await sidebar().getByText("What shall we work on?").waitFor();
+    await tab(0)
+      .getByText(/^Forked from/)
+      .waitFor();
+    await editor.command("Tiller: New Chat in a Tab");
+    await tab(1).getByText("What shall we work on?").waitFor();
+    await send(tab(0), "on the left");
+    await tab(0).locator("main").getByText("Left reply.").waitFor();
+    await send(tab(1), "on the right");
+    await tab(1).locator("main").getByText("Right reply.").waitFor();
+    await editor.screenshot("tabs");
+
+    await editor.reload();
+    await editor.page.getByRole("tab", { name: /^on the right/ }).waitFor();
+    const replies = await Promise.all([0, 1].map((index) => tab(index).locator(".reply").last().innerText()));
+    assert.deepEqual(replies.map((text) => text.trim()).sort(), ["Left reply.", "Right reply."]);
   });
 });

@@ -49,9 +49,9 @@ describe("the one conversation, in the editor", () => {
 
   it("starts three workers on branches of their own, and passes on a question and their reports", async () => {
     const { chat, button, sees } = editor;
-    const { row, toggle, article: report } = partsOf(editor);
-    await toggle("Sessions");
-    await row("Sessions", "Tiller").click();
+    const { history, article: report } = partsOf(editor);
+    await history.open();
+    await history.row("Tiller").click();
     await sees("One conversation, many workers");
     await sees("Workers: Auto");
     await editor.screenshot("router-welcome");
@@ -59,16 +59,20 @@ describe("the one conversation, in the editor", () => {
     await sees("Three workers are on it.");
     await report("Fix login").locator("strong", { hasText: "capitals" }).waitFor();
     await sees("2 requests from workers");
-    await row("Sessions", "Write changelog, Needs you").waitFor();
     await editor.screenshot("router-workers");
     await chat.getByRole("radio", { name: "2.0" }).check();
     await button("Answer").click();
     await report("Write changelog").waitFor();
-    await row("Sessions", "Clean build, Needs you").waitFor();
+    await history.open();
+    await history.row("Clean build", "Needs you").waitFor();
+    assert.equal(await history.row("Fix login").isVisible(), false, "a finished task is folded away");
+    await history.page.getByText("Other tasks (2)").click();
+    await history.row("Fix login", "Not applied").waitFor();
+    await editor.screenshot("history-tasks");
     const branches = editor.git("worktree", "list", "--porcelain").match(/(?<=^branch refs\/heads\/)(?!main$).*/gm);
     assert.equal(branches.length, 3);
     assert.equal(editor.git("status", "--porcelain"), "");
-    await toggle("Sessions");
+    await history.close();
   });
 
   it("holds up neither the user nor the Router for a worker's approval", async () => {
@@ -81,15 +85,15 @@ describe("the one conversation, in the editor", () => {
 
   it("lists what workers need when the user is in another chat", async () => {
     const { page, button } = editor;
-    const { rows, row, toggle, press, toast, article: report } = partsOf(editor);
+    const { needs, press, toast, article: report } = partsOf(editor);
     const toasts = toast("wants to");
     assert.equal(await toasts.count(), 0);
     await editor.command("Tiller: New Chat");
     await toasts.getByText("The worker “Clean build”").waitFor();
-    await toggle("Needs You");
-    await row("Needs You", "Clean build, Approval").waitFor();
-    await row("Needs You", "Write changelog, Review").waitFor();
-    assert.equal(await rows("Needs You").count(), 3);
+    await needs.toggle();
+    await needs.row("Clean build", "Approval").waitFor();
+    await needs.row("Write changelog", "Review").waitFor();
+    assert.equal(await needs.rows().count(), 3);
     await page.locator(".activitybar .badge-content", { hasText: /^3$/ }).waitFor();
     await editor.screenshot("needs-you");
     assert.equal(await toasts.count(), 1);
@@ -97,10 +101,10 @@ describe("the one conversation, in the editor", () => {
     await button("Allow once").click();
     await report("Clean build").getByText("There was nothing to clear.").waitFor();
     // The rows below it move up, away from the pointer.
-    await row("Needs You", "Clean build").waitFor({ state: "detached" });
-    await press(row("Needs You", "Write changelog, Review"), "Dismiss");
-    await row("Needs You", "Write changelog").waitFor({ state: "detached" });
-    await toggle("Needs You");
+    await needs.row("Clean build").waitFor({ state: "detached" });
+    await press(needs.row("Write changelog", "Review"), "Dismiss");
+    await needs.row("Write changelog").waitFor({ state: "detached" });
+    await needs.toggle();
   });
 
   it("has a worker fix its CI failure without the Router", async () => {

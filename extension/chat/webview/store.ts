@@ -17,6 +17,7 @@ export interface ChatState extends ExtensionState {
   /** With `workspace`, the form opens with the field for a workspace id. */
   isSettingUp: boolean | "workspace";
   isInHistory: boolean;
+  areNeedsOpen: boolean;
   /** A counter. Each increment moves the focus to the composer. */
   focusRequests: number;
   /** The text of a rewound message, until the composer has picked it up. */
@@ -43,6 +44,11 @@ const store = createStore<ChatState>({
   isLoaded: false,
   isSettingUp: false,
   isInHistory: false,
+  areNeedsOpen: false,
+  needs: [],
+  unseen: [],
+  sessionsVersion: 0,
+  rewind: null,
   focusRequests: 0,
   error: null,
 });
@@ -62,6 +68,7 @@ export function changeView(change: (view: SessionView) => SessionView): void {
 export function receive(message: ExtensionMessage): void {
   switch (message.type) {
     case "extensionState":
+      if (store.get().rewind && message.changes.rewind === null && document.hasFocus()) focusComposer();
       return setChat(message.changes);
     case "session":
       rememberSession(message.update);
@@ -75,6 +82,7 @@ export function receive(message: ExtensionMessage): void {
     case "intent":
       setChat({ isInHistory: message.intent === "history" });
       if (message.intent === "setUp") setChat({ isSettingUp: true });
+      if (message.intent === "needs") setChat({ areNeedsOpen: true });
       if (message.intent === "type") focusComposer();
   }
 }
@@ -94,6 +102,11 @@ function keepingUnchanged(before: Board | undefined, board: Board): Board {
 export function recoverFocus(): void {
   const isLost = document.activeElement === document.body || document.activeElement?.matches(":disabled");
   if (document.hasFocus() && isLost) focusComposer();
+}
+
+export function returnToChat(): void {
+  setChat({ isInHistory: false });
+  focusComposer();
 }
 
 function focusComposer(): void {
