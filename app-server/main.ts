@@ -31,6 +31,7 @@ import { contextWindow } from "./features/context/window";
 import { catalogue } from "./features/sessions/catalogue";
 import { archiveStale, center } from "./features/sessions/center";
 import { checkReminder } from "./features/sessions/check-reminder";
+import { find } from "./features/sessions/find";
 import { goals } from "./features/sessions/goals";
 import { setup } from "./features/sessions/setup";
 import { sessionTree } from "./features/sessions/tree";
@@ -142,6 +143,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     findings(services, createWorktree),
     center(services),
     setup(services),
+    find(services),
     catalogue(services),
     mentions(services),
     machines(),

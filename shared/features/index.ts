@@ -12,6 +12,7 @@ import { delegationEvents, delegationMethods, delegationStateFields } from "./de
 import { dreamMethods } from "./dream/protocol";
 import { editorMethods } from "./editor/protocol";
 import { evalMethods, evalNotifications } from "./eval/protocol";
+import { findMethods } from "./find/protocol";
 import { findingEvents, findingMethods, findingStateFields } from "./findings/protocol";
 import { goalEvents, goalMethods, goalStateFields } from "./goals/protocol";
 import { graphEvents, graphMethods } from "./graphs/protocol";
@@ -53,6 +54,7 @@ export const featureMethods = {
   ...dreamMethods,
   ...buddyMethods,
   ...mentionMethods,
+  ...findMethods,
   ...mcpMethods,
   ...editorMethods,
   ...clientToolMethods,

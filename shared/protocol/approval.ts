@@ -33,6 +33,12 @@ export const Remarks = z.object({
     .max(10)
     .optional()
     .describe("With `allow`, give one answer for each of the approval's `questions`."),
+  editedPlan: z
+    .string()
+    .max(200_000)
+    .regex(/\S/, "the plan is empty")
+    .optional()
+    .describe("The user's edit of the approval's `plan`, which the model gets with either decision."),
   permissionMode: z
     .enum(["default", "acceptEdits", "auto"])
     .optional()

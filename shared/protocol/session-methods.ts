@@ -147,7 +147,12 @@ export const sessionMethods = {
   },
   "session/events": {
     summary: "Get a page of earlier events, oldest first, without the parts that were rewound.",
-    params: z.strictObject({ sessionId: Id, beforeSeq: z.int().min(1).optional(), limit }),
+    params: z.strictObject({
+      sessionId: Id,
+      beforeSeq: z.int().min(1).optional(),
+      afterSeq: z.int().min(0).optional().describe("With this, the page starts after this event."),
+      limit,
+    }),
     result: async () => z.object({ events: z.array((await import("./events")).SessionEvent) }),
     errors: ["notFound"],
   },

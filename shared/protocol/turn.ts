@@ -50,6 +50,7 @@ export const Message = z
       .describe("Like the user's own steering, the message moves what the turn waits for to the background."),
     isHeadless: z.boolean().optional().describe("Its sender cannot answer approvals or questions."),
     isAutomated: z.boolean().optional().describe("The message was sent for a trigger, or on Tiller's own initiative."),
+    isRetry: z.boolean().optional().describe("The server wrote the message because the user called `turn/retry`."),
     cwd: z.string().optional().describe("The folder from which the user sent the message to the Router."),
     delivery: z
       .enum(["queue", "steer", "later"])
@@ -66,8 +67,10 @@ export const Message = z
         file: KnownFile.optional(),
         comment: z.string().optional().describe("The user's review comment on these lines."),
         isRefused: z.boolean().optional().describe("If true, the attachment was refused, and `text` says why."),
+        mention: z.string().optional().describe("The @-mention of the text that it stands for."),
       }),
     ),
+    unmatchedMentions: z.array(z.string()).optional().describe("The @-mentions that have attached nothing."),
     expansion: z
       .string()
       .optional()

@@ -15,7 +15,7 @@ import { startOf } from "./wording";
  * Raise this when `SessionState` or `reduce` changes. A stored state of an earlier version is rebuilt from its log,
  * and the store refuses one of a later version.
  */
-export const STATE_VERSION = 8;
+export const STATE_VERSION = 9;
 
 export const NO_USAGE: Usage = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd: 0 };
 
@@ -111,7 +111,7 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
         inboxHeld: state.inboxHeld && !mayWake(state, event.message),
         archived: false,
         activeAt: event.at,
-        title: state.title || startOf(event.message.text),
+        title: state.title || startOf(event.message.text) || startOf(event.message.attachments[0]?.path ?? ""),
         ...inTurn({ waitingForKey: null }), // The process that took the message may have the key.
       };
     case "message.withdrawn":
@@ -211,13 +211,14 @@ function changesOf(state: SessionState, event: SessionEvent): Partial<SessionSta
     case "approval.resolved": {
       const approval = state.approvals.find(({ approvalId }) => approvalId === event.approvalId);
       if (!approval) return {};
-      const { decision, note, answers, permissionMode, isHeadless } = event;
+      const { decision, note, answers, editedPlan, permissionMode, isHeadless } = event;
       const approvals = state.approvals.filter((other) => other !== approval);
       const answer = {
         allowed: decision === "allow",
         binding: approval.binding,
         note,
         answers,
+        editedPlan,
         permissionMode,
         isHeadless,
       };
@@ -264,12 +265,13 @@ function modeLimitAfter({ turn, modeLimit }: SessionState, message: Message): Se
 }
 
 /**
- * After a stop, only a message from the user, the Router or the session's parent restarts the session. A dispatch has
- * no user, so any message restarts it.
+ * After a stop, only a retry or a message from the user, the Router or the session's parent restarts the session. A
+ * dispatch has no user, so any message restarts it.
  */
 function mayWake({ lineage, kind }: SessionState, message: Message): boolean {
-  const { source, from } = message;
-  return isInstruction(message) || (source === "agent" && from?.id === lineage?.parentId) || kind === "dispatch";
+  const { source, from, isRetry } = message;
+  const isFromParent = source === "agent" && from?.id === lineage?.parentId;
+  return isInstruction(message) || Boolean(isRetry) || isFromParent || kind === "dispatch";
 }
 
 function newTurn({ turnId, at }: SessionEvent<"turn.started">): Turn {

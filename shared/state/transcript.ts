@@ -24,6 +24,9 @@ export interface ToolItem {
   reason?: string;
   diff?: EditDiff;
   images?: Image[];
+  /** The approval that has shown the call's plan, and the user's edit of that plan. */
+  planApprovalId?: string;
+  editedPlan?: string;
 }
 
 /** How to undo the action that a notice reports. */
@@ -62,6 +65,13 @@ export function addToTranscript(items: TranscriptItem[], event: SessionEvent): T
         diff: event.diff,
         images: event.images,
       });
+    case "approval.requested":
+      return event.plan ? updateTool(items, event.callId, { planApprovalId: event.approvalId }) : items;
+    case "approval.resolved": {
+      const { approvalId, editedPlan } = event;
+      const asked = editedPlan && items.findLast((item) => item.type === "tool" && item.planApprovalId === approvalId);
+      return asked ? updateTool(items, asked.id, { editedPlan }) : items;
+    }
     case "proposal.resolved":
       return items.map((item) =>
         item.type === "proposal" && item.proposal.proposalId === event.proposalId
@@ -102,7 +112,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
         : [];
     case "message.delivered":
       if (event.message.source === "user") return [{ type: "user", id, seq, message: event.message }];
-      return event.message.source === "goal" ? [] : [{ type: "mail", id, message: event.message }];
+      return event.message.source === "goal" || event.message.isRetry
+        ? []
+        : [{ type: "mail", id, message: event.message }];
     case "proposal.filed":
       return [{ type: "proposal", id, proposal: event.proposal }];
     case "worker.started":

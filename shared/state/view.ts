@@ -38,6 +38,11 @@ export function canBranch(state: SessionState): boolean {
   return !state.lineage && !isCoordinator(state);
 }
 
+/** Whether the last turn has ended early, so that `turn/retry` would continue it. */
+export function canRetry({ turn, lastTurnStatus }: SessionState): boolean {
+  return !turn && lastTurnStatus !== null && lastTurnStatus !== "completed";
+}
+
 /** The `beforeSeq` of the page above what is shown, if there is one. */
 export function earlierCursor({ events: [first] }: SessionView): number | undefined {
   return first && first.seq > 1 ? first.seq : undefined;

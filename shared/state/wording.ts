@@ -108,6 +108,11 @@ export function describeLines({ added, removed }: Totals): string {
   return `+${added} −${removed}`;
 }
 
+/** The name of the slash command that a message seems to be. A path such as `/usr/bin` is none. */
+export function commandNameIn(text: string): string | undefined {
+  return /^\s*\/(\p{L}[\p{L}\p{M}\p{N}_:.-]{0,99})(?:\s|$)/u.exec(text)?.[1];
+}
+
 export function describeRange({ startLine, endLine }: { startLine: number; endLine: number }): string {
   return startLine === endLine ? String(startLine) : `${startLine}-${endLine}`;
 }

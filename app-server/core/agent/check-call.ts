@@ -49,8 +49,11 @@ export async function checkCall(
   const { callId } = call;
   const deny = (output: string): CheckedCall => ({ draft: finished(callId, { status: "denied", output }) });
   if (answer?.isHeadless && !answer.allowed) return deny(NOBODY_CAN_APPROVE);
-  if (answer && !answer.allowed)
-    return deny(`The user denied this call.${answer.note ? ` Their note: ${answer.note}` : ""}`);
+  if (answer && !answer.allowed) {
+    const note = answer.note ? ` Their note: ${answer.note}` : "";
+    const edit = answer.editedPlan ? `\nGo on planning from their edit of the plan:\n\n${answer.editedPlan}` : "";
+    return deny(`The user denied this call.${note}${edit}`);
+  }
 
   try {
     const liveOutput = liveOutputOf(step, callId);

@@ -46,6 +46,8 @@ export class Conversation {
   hasGrownSinceCompaction = true;
   /** The user's messages of the latest turn, which a compaction must not lose. */
   requests: { seq: number; text: string; images: Image[] }[] = [];
+  /** Those of the turn before, which a retry continues. */
+  private earlierRequests: Conversation["requests"] = [];
   /** The text of the replies that were cut off, if the model has been asked to continue them. */
   cutText = "";
   /** The latest text under each context key. */
@@ -127,6 +129,7 @@ export class Conversation {
         this.notices.add(event.text);
         break;
       case "turn.started":
+        this.earlierRequests = this.requests;
         this.requests = [];
         this.unanswered = this.messages.length;
         break;
@@ -191,6 +194,7 @@ export class Conversation {
   private addMessage(message: Message, seq: number): void {
     if (message.command) return;
     this.cutText = "";
+    if (message.isRetry) return this.addRetry(message, seq);
     for (const { path, file } of message.attachments) {
       this.attached.add(path);
       this.addFile(file);
@@ -203,6 +207,14 @@ export class Conversation {
     if (message.source === "task") this.repeats.addNotification(message.text);
     else this.repeats.reset();
     this.hasGrownSinceCompaction = true;
+  }
+
+  /** A message that has no answer yet is sent again as it is. Providers refuse a request that ends with a reply. */
+  private addRetry(message: Message, seq: number): void {
+    this.requests = [...this.earlierRequests, ...this.requests];
+    this.repeats.reset();
+    if (this.messages.at(-1)?.role === "user") return;
+    this.messages.push({ role: "user", origin: "other", seq, text: messageForModel(message) });
   }
 
   /**

@@ -22,5 +22,5 @@ export function messageForModel(message: Message): string {
     ),
   );
   const words = source === "agent" ? tagged("message", { from: from?.name }, text) : (expansion ?? text);
-  return [...attached, words].join("\n\n");
+  return [...attached, words].filter(Boolean).join("\n\n");
 }

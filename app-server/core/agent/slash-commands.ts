@@ -5,15 +5,14 @@ import { layersOf, policyContextOf } from "../approvals/context";
 import { commandsOf, type SlashCommand } from "./step";
 
 /**
- * Commands that users know from other agents, each with a hint. If one were sent as text, the model might claim to have
- * run it.
+ * Commands that only a client can run, each with a hint. If one were sent as text, the model might claim to have run it.
  */
 const FOREIGN_COMMANDS = new Map([
   ["clear", "For a fresh context, start a new chat. `/compact` shortens this one."],
-  ["new", "In the editor, click + above the chat."],
-  ["model", "In the editor, pick the model under the message box."],
-  ["resume", "In the editor, pick an earlier chat under Sessions."],
-  ["rewind", 'In the editor, hover over a message and click "Rewind to before this".'],
+  ["new", "In the editor's chat, it starts a new one."],
+  ["model", "In the editor's chat, it picks the model."],
+  ["resume", "In the editor's chat, it opens the history."],
+  ["rewind", "In the editor's chat, it goes back to a checkpoint."],
 ]);
 
 /** Parses a message that names one of `commands`. "/usr/bin is full" names none, and stays plain text. */
@@ -34,7 +33,7 @@ export const helpCommand: SlashCommand = {
   description: "List the commands",
   async run({ agent, environment, state }, topic) {
     if (FOREIGN_COMMANDS.has(topic))
-      return `There is no \`/${topic}\`. ${FOREIGN_COMMANDS.get(topic)} \`/help\` lists the commands.`;
+      return `There is no \`/${topic}\` here. ${FOREIGN_COMMANDS.get(topic)} \`/help\` lists the commands.`;
     const commands = await commandsOf(agent, environment, foldersOf(state), state.sessionId);
     const lines = commands.map(({ name, description, argumentHint }) => {
       const details = [description, argumentHint].filter(Boolean).join(" · ");

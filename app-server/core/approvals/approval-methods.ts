@@ -34,6 +34,8 @@ export function approvalHandlers(services: Services): Pick<Handlers, keyof typeo
       }
       const asking = await log.state(sessionId);
       const approval = pendingApproval(asking, approvalId);
+      if (remarks.editedPlan && !approval.plan)
+        throw new TillerError("invalidParams", "`editedPlan` is only for an approval that has a `plan`.");
       const isAllowed = decision === "allow";
       const granted = isAllowed && scope ? rulesToSave(approval, rules, scope) : [];
       // The rules are saved first, so that they hold for the very next call.

@@ -6,22 +6,29 @@ import type { SessionState } from "../../../shared/protocol/session";
 import type { Message } from "../../../shared/protocol/turn";
 import type { Attachment, turnMethods } from "../../../shared/protocol/turn-methods";
 import { foldersOf } from "../../../shared/state/session";
+import { isCoordinator } from "../../../shared/state/view";
+import { commandNameIn } from "../../../shared/state/wording";
 import { KeyedMutex } from "../../../shared/util/keyed-mutex";
 import { requireFolder } from "../../platform/environment/paths";
 import type { Store } from "../../platform/store/store";
-import { agentOf } from "../agent/coding-agent";
+import { agentOf, chatAgent } from "../agent/coding-agent";
 import { readSlashCommand } from "../agent/slash-commands";
-import { commandsOf } from "../agent/step";
+import { commandsOf, type Agent } from "../agent/step";
 import type { FeatureHost } from "../feature-host";
 import type { Handlers } from "../server";
 import type { Services } from "../services";
 import { requireWritable } from "./guards";
 import { learnSecrets, mayShowCredential } from "./learn-secrets";
 import { newMessage } from "./post";
-import { stopTurn } from "./turn-transitions";
+import { requeueHeld, retryMessage } from "./retry";
+import { nextMessage, stopTurn } from "./turn-transitions";
 
-/** Reads the files and images that the user has attached to a message. */
-export type ReadAttachments = (state: SessionState, attachments: Attachment[]) => Promise<Message["attachments"]>;
+/** Reads the files and images that the user has attached to a message, and those that `text` mentions. */
+export type ReadAttachments = (
+  state: SessionState,
+  attachments: Attachment[],
+  text: string,
+) => Promise<Pick<Message, "attachments" | "unmatchedMentions">>;
 
 export function queueMessage(services: Services, state: SessionState, message: Message): Draft {
   requireWritable(services, state);
@@ -54,8 +61,26 @@ async function slashCommandIn(
 ): Promise<Pick<Message, "expansion" | "command">> {
   // The input of an agent that stands alone is untrusted, so slash commands are not parsed.
   if (state.agent?.standsAlone || !text.trimStart().startsWith("/")) return {};
-  const agent = agentOf(features, state);
-  return readSlashCommand(text, await commandsOf(agent, environment, foldersOf(state), state.sessionId));
+  const read = async (agent: Agent): Promise<Pick<Message, "expansion" | "command">> =>
+    readSlashCommand(text, await commandsOf(agent, environment, foldersOf(state), state.sessionId));
+  const own = await read(agentOf(features, state));
+  if (!isCommand(own) && isCoordinator(state) && isCommand(await read(chatAgent(features))))
+    throw new TillerError(
+      "readOnly",
+      `/${commandNameIn(text)} does not work in this conversation, which only directs others. Use it in a chat.`,
+    );
+  return own;
+}
+
+function isCommand({ command, expansion }: Pick<Message, "expansion" | "command">): boolean {
+  return command !== undefined || expansion !== undefined;
+}
+
+/** A model may answer a mistyped command as though it had run. */
+function noticesOfUnknownCommand(state: SessionState, message: Message): Draft[] {
+  const name = commandNameIn(message.text);
+  if (!name || isCommand(message) || state.agent?.standsAlone) return [];
+  return [{ type: "notice.added", text: `There is no command \`/${name}\`, so the model gets this message as text.` }];
 }
 
 export function inboxHandlers(
@@ -73,19 +98,21 @@ export function inboxHandlers(
   ): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID(), isHeadless } = params;
     const cwd = params.cwd && (await requireFolder(services.environment, params.cwd));
+    const mentioning = params.readsMentions && text.includes("@") ? text : "";
+    const mayAttach = attached.length > 0 || Boolean(mentioning);
     const recipient = await arrivals.run(sessionId, async () => {
       const state = withSendersFolder(services, await log.state(sessionId), cwd);
-      if (attached.length || mayShowCredential(text)) await learnSecrets(services, state, "tree");
+      if (mayAttach || mayShowCredential(text)) await learnSecrets(services, state, "tree");
       // A tenant's machine may be slow to answer, which must not hold up every message.
       else if (!services.cluster?.isTenant) await learnSecrets(services, state, "top");
       return state;
     });
-    const attachments = attached.length ? await readAttachments(recipient, attached) : [];
+    const read = mayAttach ? await readAttachments(recipient, attached, mentioning) : { attachments: [] };
     const slashCommand = await slashCommandIn(services, host, recipient, text);
     let turnId = "";
     await log.append(sessionId, async (state, store) => {
       const earlier = await store.turnOfMessage(sessionId, messageId);
-      const message = newMessage(hosts, { messageId, delivery, text, cwd, attachments, isHeadless, ...slashCommand });
+      const message = newMessage(hosts, { messageId, delivery, text, cwd, isHeadless, ...read, ...slashCommand });
       const joined = delivery === "steer" && !state.turn?.cancelRequested ? state.turn?.turnId : undefined;
       turnId = earlier ?? joined ?? message.turnId;
       if (earlier) return [];
@@ -94,7 +121,11 @@ export function inboxHandlers(
           "staleRevision",
           `The session is at revision ${state.seq}, not ${params.ifSeq}. Nothing was sent.`,
         );
-      return [...(await followProject(services, store, state)), queueMessage(services, state, message)];
+      return [
+        ...(await followProject(services, store, state)),
+        queueMessage(services, state, message),
+        ...noticesOfUnknownCommand(state, message),
+      ];
     });
     return { turnId, messageId };
   }
@@ -116,7 +147,21 @@ export function inboxHandlers(
     },
 
     async "turn/retry"({ sessionId }) {
-      await log.append(sessionId, ({ turn }) => (turn && !turn.calls.length ? [{ type: "turn.retryRequested" }] : []));
+      let turnId: string | undefined;
+      await log.append(sessionId, async (state, store) => {
+        if (state.turn) return state.turn.calls.length ? [] : [{ type: "turn.retryRequested" }];
+        const message = await retryMessage(hosts, store, state);
+        turnId = message && nextMessage({ ...state, inbox: [...state.inbox, message] })?.turnId;
+        return message ? [queueMessage(services, state, message)] : [];
+      });
+      return { turnId };
+    },
+
+    async "message/sendHeld"({ sessionId }) {
+      await log.append(sessionId, (state) => {
+        requireWritable(services, state);
+        return requeueHeld(hosts, state);
+      });
       return {};
     },
 

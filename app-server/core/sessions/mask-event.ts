@@ -11,6 +11,7 @@ const TEXT_FIELDS = new Set([
   "criteria",
   "description",
   "dropped",
+  "editedPlan",
   "error",
   "expansion",
   "explanation",

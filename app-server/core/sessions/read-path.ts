@@ -21,6 +21,22 @@ export async function readPath(
   return events;
 }
 
+/** The first `limit` events of the current conversation that follow the event `seq`. */
+export async function readPathAfter(
+  store: Store,
+  state: SessionState,
+  seq: number,
+  limit: number,
+): Promise<SessionEvent[]> {
+  let events: SessionEvent[] = [];
+  for (const { after, last } of pathTo(state, state.seq).toReversed()) {
+    const start = Math.max(after, seq);
+    const length = Math.min(last - start, limit - events.length);
+    if (length > 0) events = [...events, ...(await store.eventsAfter(state.sessionId, start, length))];
+  }
+  return events;
+}
+
 /** The event before `seq` in its conversation. */
 export function seqBefore({ rewinds }: SessionState, seq: number): number {
   return rewinds.find((rewind) => rewind.seq === seq)?.toSeq ?? seq - 1;

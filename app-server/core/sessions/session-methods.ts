@@ -8,7 +8,7 @@ import type { Services } from "../services";
 import { createSession, defaultOptions, realRoots, withoutUndefined, type CreateWorktree } from "./create";
 import { excerptsOf } from "./excerpts";
 import { requireWritable } from "./guards";
-import { PAGE_EVENTS, readPath, seqBefore } from "./read-path";
+import { PAGE_EVENTS, readPath, readPathAfter, seqBefore } from "./read-path";
 import { projectAt } from "./renamed-folders";
 import { subscribe, subscriptionKey } from "./subscription";
 import { watchSessions } from "./watch";
@@ -78,8 +78,10 @@ export function sessionHandlers(
       return {};
     },
 
-    async "session/events"({ sessionId, beforeSeq = Infinity, limit = PAGE_EVENTS }) {
+    async "session/events"({ sessionId, afterSeq, beforeSeq = Infinity, limit = PAGE_EVENTS }) {
       const state = await log.state(sessionId);
+      if (afterSeq !== undefined)
+        return { events: (await readPathAfter(store, state, afterSeq, limit)).filter(({ seq }) => seq < beforeSeq) };
       return { events: await readPath(store, state, Math.min(seqBefore(state, beforeSeq), state.seq), limit) };
     },
   };

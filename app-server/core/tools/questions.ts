@@ -32,8 +32,10 @@ export const exitPlanMode = defineTool({
     return {
       access: { kind: "answer", subject: "Go ahead with this plan?" },
       preview: async () => ({ plan }),
-      run: async ({ permissionMode = "default" } = {}) => ({
-        output: "The user accepted the plan, and plan mode is over. Carry it out.",
+      run: async ({ permissionMode = "default", editedPlan } = {}) => ({
+        output: editedPlan
+          ? `The user edited the plan and accepted it, and plan mode is over. Carry out their version, which replaces yours:\n\n${editedPlan}`
+          : "The user accepted the plan, and plan mode is over. Carry it out.",
         alsoLog: [{ type: "session.updated", changes: { permissionMode } }],
       }),
     };

@@ -128,8 +128,10 @@ function changesOf(goal: Goal, state: SessionState, event: SessionEvent): Partia
     if (changes.status === "active") return { ...changes, ...resumed, ...renewed };
     return changes.status === "cancelled" ? { ...changes, ...renewed } : changes;
   }
-  if (event.type === "message.queued")
-    return goal.untilUserSpeaks && event.message.source === "user" && !event.message.command ? resumed : {};
+  if (event.type === "message.queued") {
+    const { source, command, isRetry } = event.message;
+    return goal.untilUserSpeaks && (isRetry || (source === "user" && !command)) ? resumed : {};
+  }
   if (event.type === "files.changed" && goal.status !== "complete" && goal.status !== "cancelled")
     return changesToFiles(goal, state, event);
   if (event.type === "conversation.rewound") return { untilUserSpeaks: false };

@@ -24,7 +24,8 @@ export const routerFold: FeatureFold<"dismissedAt" | "wait" | "awaitedBy" | "isD
         return { isDropped: true, archived: true, inboxHeld: true, wait: null };
       case "message.queued":
         // Only the user or the Router brings a dropped task back.
-        if (isDropped) return isInstruction(event.message) ? { isDropped: false } : { archived: true };
+        if (isDropped)
+          return isInstruction(event.message) || event.message.isRetry ? { isDropped: false } : { archived: true };
         if (!wait) return undefined;
         // A message adds to a waiting worker's task. If the worker needs the user, theirs is the answer, and starts it.
         return wait.problem && isInstruction(event.message) ? { wait: null } : { inboxHeld: true };

@@ -7,12 +7,12 @@ import { ToolError } from "../../../core/tools/tool";
 import type { Store } from "../../../platform/store/store";
 
 const RECENT_SESSIONS = 100;
-const RECENT_MESSAGES = 5;
+const RECENT_MESSAGES = 20;
 
-/** The Watchdog's messages are passed over, so that the user's folder and attachments still apply after a nudge. */
+/** A nudge from the Watchdog and a retry are passed over, so that the user's folder and attachments still apply. */
 export async function latestMessageOf(store: Store, { sessionId }: SessionState): Promise<Message | undefined> {
   const delivered = await store.latestOfType(sessionId, "message.delivered", RECENT_MESSAGES);
-  return delivered.find(({ message }) => message.source !== "watchdog")?.message;
+  return delivered.find(({ message }) => message.source !== "watchdog" && !message.isRetry)?.message;
 }
 
 export async function defaultFolderOf(store: Store, router: SessionState): Promise<string | undefined> {

@@ -16,9 +16,7 @@ export function mentions(services: Services): Feature<keyof typeof mentionMethod
       async handlers() {
         const suggestions = new (await import("./suggestions")).Suggestions(environment);
         return {
-          "file/search": async ({ cwd, query }) => ({
-            paths: await suggestions.for(await requireFolder(environment, cwd), query),
-          }),
+          "file/search": async ({ cwd, query }) => suggestions.for(await requireFolder(environment, cwd), query),
         };
       },
     },
@@ -26,5 +24,5 @@ export function mentions(services: Services): Feature<keyof typeof mentionMethod
 }
 
 export function attachmentReader(services: Services): ReadAttachments {
-  return async (state, attachments) => (await import("./attachments")).readAttachments(services, state, attachments);
+  return async (...given) => (await import("./attachments")).readAttachments(services, ...given);
 }
