@@ -1,7 +1,7 @@
 // The one place where the extension's parts are wired together.
 
 import * as vscode from "vscode";
-import { AgentMonitor } from "./agents/monitor";
+import { AgentsView } from "./agents/agents-view";
 import { BoardFeed } from "./board/board-feed";
 import { BoardPage } from "./board/board-page";
 import { Chats } from "./chat/chats";
@@ -16,7 +16,9 @@ import { showInitiativeTree } from "./initiative/initiative-tree";
 import { notifyOfShares } from "./initiative/notifications";
 import { reportPresence } from "./initiative/presence";
 import { ProjectInitiative } from "./initiative/project-initiative";
+import { Suggestions } from "./initiative/suggestions";
 import { McpTree } from "./mcp/mcp-tree";
+import { MemoryView } from "./memory/memory-view";
 import { reportError, type Commands } from "./notify";
 import { ProposalList } from "./proposals/proposal-list";
 import { branchCommands } from "./review/branch-commands";
@@ -47,7 +49,7 @@ import { UnseenTurns } from "./sessions/unseen-turns";
 import { checkModel } from "./setup/check-model";
 import { Keys } from "./setup/keys";
 import { Setup } from "./setup/setup";
-import { openWalkthrough } from "./setup/walkthrough";
+import { openWalkthrough, startGoal } from "./setup/walkthrough";
 import { AgentsPage } from "./studio/agents-page";
 import { teamServerCommands } from "./team-server/commands";
 import { jobCommands } from "./team-server/job-commands";
@@ -56,6 +58,7 @@ import { showTeamServerStatus } from "./team-server/status-item";
 import { TeamServer } from "./team-server/team-server";
 import { triggerCommands } from "./triggers/commands";
 import { reportFailedTasks } from "./triggers/failed-tasks";
+import { SourcePages } from "./triggers/source-page";
 import { TriggerTree } from "./triggers/trigger-tree";
 
 const WELCOMED = "welcomed";
@@ -82,7 +85,6 @@ export function activate(context: vscode.ExtensionContext): void {
   const findings = new Findings(server, current);
   const rewind = new Rewind(server, current);
   const mcp = new McpTree(server, setup);
-  const monitor = new AgentMonitor(server, current);
   const proposals = new ProposalList(server, current);
   const terminals = new CommandTerminals(server, (sessionId): boolean => chat.isShowing(sessionId));
   const board = new BoardFeed(server);
@@ -93,12 +95,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const boardPage = new BoardPage(context.extensionUri, chatDependencies);
   const unseen = new UnseenTurns(server, chat, boardPage);
   const agentsPage = new AgentsPage(context, server, current, chat, proposals);
-  const triggers = new TriggerTree(server, setup);
+  const agents = new AgentsView(server, current, proposals, agentsPage.onDidSave);
+  const memory = new MemoryView(server, proposals, context.workspaceState);
+  const sourcePages = new SourcePages(context, server);
+  const suggestions = new Suggestions(server, reader);
   const initiative = new ProjectInitiative(server, setup, context.workspaceState);
   const jobs = new JobList(teamServer, local);
 
   const commands: Commands = {
     "tiller.getStarted": () => openWalkthrough(context.extension.id, server, current),
+    "tiller.startGoal": () => startGoal(current),
     "tiller.checkModel": () => checkModel(server, current.state?.model ?? undefined),
     "tiller.forgetKeys": () => setup.forgetKeys(),
     "tiller.openSettings": () => setup.openSettings(),
@@ -107,7 +113,9 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
     ...chat.commands,
     ...mcp.commands,
-    ...monitor.commands,
+    ...agents.commands,
+    ...memory.commands,
+    ...suggestions.commands,
     ...proposals.commands,
     ...agentsPage.commands,
     ...boardPage.commands,
@@ -121,7 +129,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...recoveryCommands(server, launcher),
     ...revealCommands(server, current),
     ...routerCommands(server),
-    ...triggerCommands(server, current, triggers),
+    ...triggerCommands(server, current, sourcePages),
     ...initiativeCommands(server, initiative, reader),
     ...projectCommands(server, sessions),
     ...branchCommands(server, current),
@@ -144,14 +152,17 @@ export function activate(context: vscode.ExtensionContext): void {
     rewind,
     terminals,
     mcp,
-    monitor,
+    agents,
+    memory,
+    suggestions,
     proposals,
     chat,
     agentsPage,
     board,
     boardPage,
     needs,
-    triggers,
+    sourcePages,
+    new TriggerTree(server),
     reader,
     initiative,
     showProjectTree(server, sessions),

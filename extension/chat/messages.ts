@@ -90,6 +90,7 @@ export const CHAT_COMMANDS = [
   "archiveSession",
   "deleteSession",
   "openNeed",
+  "openSuggestion",
   "dismissNeed",
   "resumeSpending",
   "releaseTrigger",

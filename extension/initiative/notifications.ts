@@ -32,12 +32,13 @@ export function notifyOfShares(server: Server, initiative: ProjectInitiative): v
   );
 }
 
-async function announce({ project, text, isQuestion }: Share): Promise<void> {
+async function announce({ project, shareId: suggestionId, text, isQuestion }: Share): Promise<void> {
+  const command = isQuestion ? "tiller.answerSuggestion" : "tiller.openSuggestion";
   if (
     await inform(
       shortened(revealHidden(`${basename(project)}: ${plainTextOf(text)}`)),
       isQuestion ? t("Answer") : t("Show"),
     )
   )
-    await vscode.commands.executeCommand("tiller.openRouter");
+    await vscode.commands.executeCommand(command, { project, suggestionId });
 }

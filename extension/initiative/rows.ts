@@ -9,14 +9,24 @@ import type {
 } from "../../shared/features/initiative/protocol";
 import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { ReaderPage } from "../chat/messages";
+import type { Row } from "../dashboard/list-view";
 import { iconOf, noteItem, formatTime, formatTokens, WARNING, type StatusStyle } from "../tree-items";
 import { t, tCount } from "../l10n";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
+import { suggestionRows, withResponses } from "./suggestion-rows";
 import { candidateButtons } from "./candidate-buttons";
-import { ACTIONS, CANDIDATES, CHOICES, LESSONS, REFLECTIONS, REVIEWS, describeCandidateStatus } from "./wording";
+import {
+  ACTIONS,
+  CANDIDATES,
+  CHOICES,
+  LESSONS,
+  REFLECTIONS,
+  REVIEWS,
+  describeCandidateStatus,
+  describeWait,
+} from "./wording";
 
-export type Row = vscode.TreeItem & { children?: Row[] };
 type Action = InitiativeStatus["actions"][number];
 type Fact = [heading: string, icon: string, text: string | false | undefined];
 
@@ -27,7 +37,7 @@ const MAX_EXPANDED_MESSAGES = 3;
 
 /** Returns no rows if initiative is off and has no history, so that the editor shows the view's welcome text. */
 export function rowsOf(status: InitiativeStatus): Row[] {
-  const { project, options, problem, actions, inbox, candidates, decisions, observations } = status;
+  const { project, options, problem, actions, candidates, decisions, observations } = status;
   const toReview = actions.filter((action) => action.status === "needs_review");
   const groups = [
     group(
@@ -35,8 +45,9 @@ export function rowsOf(status: InitiativeStatus): Row[] {
       Expanded,
       toReview.map((action) => reviewRow(project, action)),
     ),
+    group(t("Suggestions"), Expanded, suggestionRows(status)),
     group(t("Candidates"), Expanded, candidates.map(candidateRow)),
-    group(t("Inbox"), Expanded, inboxRows(inbox)),
+    group(t("Inbox"), Expanded, inboxRows(status)),
     group(t("Decisions"), options.enabled ? Expanded : Collapsed, [
       ...waitingRow(tCount(observations.length, "{0} observation", "{0} observations"), "eye", observations),
       ...decisions.slice(0, RECENT).map((decision, index) => decisionRow(decision, decisions.length - index, status)),
@@ -87,7 +98,8 @@ function reviewRow(project: string, action: Action): Row {
   return expandableRow(`review ${actionId}`, title, style, [...facts, ...linkRows(action), ...marks], Expanded);
 }
 
-function inboxRows(inbox: InboxItem[]): Row[] {
+function inboxRows(status: InitiativeStatus): Row[] {
+  const { inbox } = status;
   const digest = inbox.filter(({ level }) => level === "digest");
   const fresh = digest.filter(({ isRead }) => !isRead).length;
   const row = (label: string, description: string, isRead: boolean, command: string, item?: InboxItem): Row => ({
@@ -100,9 +112,16 @@ function inboxRows(inbox: InboxItem[]): Row[] {
   // Older messages that have been read are collapsed, because up to 200 would push the decisions out of view.
   const earlier = messages.slice(MAX_EXPANDED_MESSAGES).filter(({ isRead }) => isRead);
   const messageRow = (item: InboxItem): Row =>
-    row(revealHidden(plainTextOf(item.title)), formatTime(item.at), item.isRead, "tiller.readShare", item);
+    withResponses(
+      row(revealHidden(plainTextOf(item.title)), formatTime(item.at), item.isRead, "tiller.readShare", item),
+      item.shareId,
+      status,
+    );
+  const digestRow = row(t("Digest"), summary, !fresh, "tiller.readDigest");
   return [
-    ...(digest.length ? [row(t("Digest"), summary, !fresh, "tiller.readDigest")] : []),
+    ...(digest.length
+      ? [{ ...digestRow, id: "digest", children: digest.map(messageRow), collapsibleState: Collapsed }]
+      : []),
     ...messages.filter((item) => !earlier.includes(item)).map(messageRow),
     ...(earlier.length ? [group(t("Read Earlier"), Collapsed, earlier.map(messageRow))] : []),
   ];
@@ -123,7 +142,7 @@ function candidateRow(candidate: Candidate): Row {
   return expandableRow(`candidate ${proposalId} ${isOpen}`, title, style, children, isOpen ? Expanded : Collapsed);
 }
 
-function decisionRow(decision: InitiativeDecision, number: number, { actions, options }: InitiativeStatus): Row {
+function decisionRow(decision: InitiativeDecision, number: number, { actions }: InitiativeStatus): Row {
   const { reason, admission, noticed, at } = decision;
   // Only a message has a level, and only a message is written in Markdown.
   const title = decision.level ? plainTextOf(decision.title) : decision.title;
@@ -139,11 +158,7 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions, op
     action?.tokens && (action.status === "running" ? t("{0} reserved", workTokens) : t("{0} to do it", workTokens));
   const facts = factRows(title || choice.caption, [
     [t("Left out"), "circle-slash", isRefused && admission.reason],
-    [
-      t("Held"),
-      "bell-slash",
-      isOnHold && (options.muted ? t("Until you unmute.") : t("Until you have stopped typing and no turn runs.")),
-    ],
+    [isOnHold ? t("Held") : t("Queued"), isOnHold ? "bell-slash" : "clock", describeWait(action)],
     [t("Why"), "lightbulb", reason],
     ...noticed.map((summary): Fact => [t("Noticed"), "eye", summary]),
     [choice.caption, choice.icon, text],

@@ -4,10 +4,12 @@ import type {
   Candidate,
   InitiativeAction,
   InitiativeDecision,
+  InitiativeStatus,
   LearningOutcome,
   Reflection,
   ReviewOutcome,
 } from "../../shared/features/initiative/protocol";
+import { formatMoment } from "../dashboard/format-moment";
 import { FAILED, PASSED, WARNING, type StatusStyle } from "../tree-items";
 import { t } from "../l10n";
 
@@ -79,4 +81,10 @@ export const CANDIDATES: Record<Candidate["status"], StatusStyle & { meaning: st
 export function describeCandidateStatus({ status, results, cases }: Candidate): string {
   const { caption } = CANDIDATES[status];
   return status === "evaluating" && cases ? t("Evaluating case {0} of {1}", results.length + 1, cases) : caption;
+}
+
+/** Says what a queued action waits for. Undefined for any other action. */
+export function describeWait({ waitsFor, waitsUntil }: Partial<InitiativeStatus["actions"][number]> = {}):
+  string | undefined {
+  return waitsFor && waitsUntil ? t("{0} That is at {1}.", waitsFor, formatMoment(waitsUntil)) : waitsFor;
 }

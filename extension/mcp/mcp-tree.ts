@@ -1,14 +1,18 @@
 import * as vscode from "vscode";
 import type { McpStatus } from "../../shared/features/mcp/protocol";
 import { forwardToBrowser, openInBrowser } from "../browser";
+import { askUntilSaved } from "../dashboard/ask-until-saved";
+import { watchConfigFiles } from "../dashboard/config-files";
+import { ListView, type Row } from "../dashboard/list-view";
 import { DisposableStore } from "../disposable-store";
-import { FAILED, iconOf, PASSED, WARNING, type StatusStyle } from "../tree-items";
+import { FAILED, iconOf, noteItem, PASSED, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
 import { t, tCount } from "../l10n";
-import { setContext, workspace } from "../workspace";
+import { workspace } from "../workspace";
+import { parseServer } from "./parse-server";
 
-type Row = McpStatus | { text: string; icon: string };
+type ServerRow = Row & Pick<McpStatus, "name" | "source">;
 
 const STATUSES: Record<McpStatus["status"], StatusStyle> = {
   idle: { caption: t("Starts with the next turn"), icon: "circle-large" },
@@ -20,14 +24,15 @@ const STATUSES: Record<McpStatus["status"], StatusStyle> = {
   disabled: { caption: t("Disabled"), icon: "circle-slash" },
 };
 
-/** The view of the MCP servers of this window's folders. It is hidden while they have none. */
+/** The view of the MCP servers of this window's folders. */
 export class McpTree extends DisposableStore {
-  private readonly changed = this.emitter();
-  private servers: McpStatus[] = [];
+  private readonly list: ListView;
 
   readonly commands = {
-    "tiller.restartMcpServer": ({ name }: McpStatus) => this.server.request("mcp/restart", { ...workspace(), name }),
-    "tiller.signInToMcpServer": ({ name }: McpStatus) => this.signIn(name),
+    "tiller.addMcpServer": () => this.add(),
+    "tiller.editMcpServer": ({ source }: ServerRow) => vscode.window.showTextDocument(vscode.Uri.file(source)),
+    "tiller.restartMcpServer": ({ name }: ServerRow) => this.server.request("mcp/restart", { ...workspace(), name }),
+    "tiller.signInToMcpServer": ({ name }: ServerRow) => this.signIn(name),
   };
 
   constructor(
@@ -35,29 +40,45 @@ export class McpTree extends DisposableStore {
     setup: Setup,
   ) {
     super();
+    this.list = new ListView("tiller.mcp", server, () => this.rows());
     this.own(
-      vscode.window.registerTreeDataProvider<Row>("tiller.mcp", {
-        onDidChangeTreeData: this.changed.event,
-        getChildren: (row) => (row ? childrenOf(row) : this.servers),
-        getTreeItem: itemOf,
-      }),
-      setup.onDidChange(() => this.refresh()),
-      server.onDidConnect((client) => {
-        client.on("mcp/changed", () => void this.refresh());
-        return this.refresh();
-      }),
+      this.list,
+      setup.onDidChange(this.list.loadSoon),
+      watchConfigFiles(this.list.loadSoon),
+      server.onDidConnect((client) => client.on("mcp/changed", this.list.loadSoon)),
     );
   }
 
-  private async refresh(): Promise<void> {
-    if (this.server.status.kind !== "connected") return;
-    const isLatest = this.beginLoad();
-    // Errors are ignored here, because the chat already reports invalid settings.
-    const listed = await this.server.request("mcp/list", workspace()).catch(() => undefined);
-    if (!isLatest()) return;
-    this.servers = listed?.items ?? [];
-    this.changed.fire();
-    setContext({ hasMcpServers: this.servers.length > 0 });
+  private async rows(): Promise<Row[]> {
+    const { items, problems } = await this.server.request("mcp/list", workspace());
+    const mistakes = problems.map(({ source, problem }) => ({
+      ...noteItem(problem.replace(source, vscode.workspace.asRelativePath(source)), WARNING, "tiller.editMcpServer", {
+        source,
+      }),
+      tooltip: problem,
+    }));
+    return [...mistakes, ...items.map(serverRow)];
+  }
+
+  private async add(): Promise<void> {
+    const title = t("Add MCP Server");
+    const typed = await vscode.window.showInputBox({
+      title,
+      prompt: t("The command that starts it, or its address. It is saved in your settings, for all projects."),
+      placeHolder: "npx -y some-server",
+      ignoreFocusOut: true,
+    });
+    if (!typed?.trim()) return;
+    const { name: value, server } = parseServer(typed);
+    const added = await askUntilSaved({ title, prompt: t("A name for it."), value }, async (name) => {
+      await this.server.request("mcp/add", { name, server });
+      return name;
+    });
+    if (!added) return;
+    await vscode.commands.executeCommand("tiller.mcp.focus");
+    await this.list.load();
+    // It is started at once, so that a mistake in the command shows now, and not in the next chat.
+    await this.server.request("mcp/restart", { ...workspace(), name: added });
   }
 
   private async signIn(name: string): Promise<void> {
@@ -67,25 +88,26 @@ export class McpTree extends DisposableStore {
   }
 }
 
-function childrenOf(row: Row): Row[] {
-  if ("text" in row) return [];
-  return [
-    ...(row.problem ? [{ text: row.problem, icon: "warning" }] : []),
-    ...row.tools.map((text) => ({ text, icon: "tools" })),
+function serverRow({ name, source, status, tools, problem }: McpStatus): ServerRow {
+  const { caption } = STATUSES[status];
+  const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+  const next = status === "untrusted" ? "tiller.trustFolder" : "tiller.editMcpServer";
+  const children = [
+    ...(problem ? [noteItem(problem, WARNING, next, { source })] : []),
+    ...tools.map((tool) => noteItem(tool, { icon: "tools" })),
   ];
-}
-
-function itemOf(row: Row): vscode.TreeItem {
-  if ("text" in row) return { label: row.text, iconPath: new vscode.ThemeIcon(row.icon) };
-  const { caption } = STATUSES[row.status];
   return {
-    id: row.name,
-    label: row.name,
-    description: row.status === "connected" ? tCount(row.tools.length, "{0} tool", "{0} tools") : caption,
-    tooltip: [caption, row.problem, row.source].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${row.name}, ${caption}` },
-    iconPath: iconOf(STATUSES[row.status]),
-    collapsibleState: childrenOf(row).length ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
-    contextValue: row.status,
+    name,
+    source,
+    // The editor remembers a row's expansion by its id, so the id changes when the row should expand.
+    id: `${name} ${Boolean(problem)}`,
+    label: name,
+    description: status === "connected" ? tCount(tools.length, "{0} tool", "{0} tools") : caption,
+    tooltip: [caption, problem, source].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${name}, ${caption}` },
+    iconPath: iconOf(STATUSES[status]),
+    children,
+    collapsibleState: children.length ? (problem ? Expanded : Collapsed) : undefined,
+    contextValue: status,
   };
 }

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import type { WebviewResponse, WebviewRequest } from "./messages";
 
-const BUNDLES = { chat: "chat", reader: "chat", board: "chat", studio: "studio" };
+const BUNDLES = { chat: "chat", reader: "chat", board: "chat", studio: "studio", source: "studio" };
 
 /**
  * The content security policy allows only the editor's own resources, so text from a model cannot load or call

@@ -51,6 +51,7 @@ export class NeedList extends DisposableStore {
   private async open(need: Need): Promise<void> {
     const { kind, sessionId, proposalId, triggerId } = need;
     if (kind === "action") return vscode.commands.executeCommand("tiller.reviewAction", need);
+    if (kind === "suggestion") return vscode.commands.executeCommand("tiller.openSuggestion", need);
     if (kind === "check") return vscode.commands.executeCommand("tiller.openBoard");
     if (kind === "trigger" && triggerId) return showTrigger(triggerId);
     if (kind === "spend" && !sessionId) {

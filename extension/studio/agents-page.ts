@@ -11,7 +11,7 @@ import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../l10n";
 import { requireFolder, wantsWorktree } from "../workspace";
 import { pickAssistantSession } from "./assistants";
-import type { ExtensionMessage, StudioActions } from "./messages";
+import type { ExtensionMessage, StudioActions, Wanted } from "./messages";
 import { RunWatcher } from "./run-watcher";
 
 const STORED_DRAFT = "agentsPageDraft";
@@ -21,12 +21,17 @@ export class AgentsPage extends DisposableStore {
   private readonly runs: RunWatcher;
   private panel: vscode.WebviewPanel | undefined;
   private isLoaded = false;
-  /** A proposal to preview once the page has loaded. */
-  private proposal: Proposal | undefined;
+  /** What to open once the page has loaded. */
+  private wanted: Wanted | undefined;
+  private readonly saved = this.emitter();
+  /** Fires when the page has saved or deleted a definition. */
+  readonly onDidSave = this.saved.event;
 
   readonly commands: Commands = {
     "tiller.openAgents": () => this.open(),
-    "tiller.previewDefinition": (proposal: Proposal) => this.preview(proposal),
+    "tiller.previewDefinition": (proposal: Proposal) => this.show({ proposal }),
+    "tiller.openDefinition": (wanted: Wanted) => this.show(wanted),
+    "tiller.newAgent": () => this.show({ kind: "agent" }),
     "tiller.openGlobalAssistant": () => this.actions.openAssistant("global"),
     "tiller.openProjectManager": () => this.actions.openAssistant("project"),
   };
@@ -34,17 +39,21 @@ export class AgentsPage extends DisposableStore {
   private readonly actions: StudioActions = {
     choose,
     ready: async () => {
-      const { proposal } = this;
+      const { wanted } = this;
       this.isLoaded = true;
-      this.proposal = undefined;
+      this.wanted = undefined;
       return {
         cwd: requireFolder(),
         draft: this.context.workspaceState.get(STORED_DRAFT),
         run: this.runs.run,
-        proposal,
+        wanted,
       };
     },
-    request: (method, params) => this.server.request(method, params),
+    request: async (method, params) => {
+      const result = await this.server.request(method, params);
+      if (method === "definition/save" || method === "definition/delete") this.saved.fire();
+      return result;
+    },
     storeDraft: async (draft) => {
       if (this.panel) this.panel.title = draft ? t("Agents ●") : t("Agents");
       await this.context.workspaceState.update(STORED_DRAFT, draft ?? undefined);
@@ -114,10 +123,10 @@ export class AgentsPage extends DisposableStore {
     });
   }
 
-  private preview(proposal: Proposal): void {
+  private show(wanted: Wanted): void {
     this.open();
-    if (this.isLoaded) this.post({ type: "preview", proposal });
-    else this.proposal = proposal;
+    if (this.isLoaded) this.post({ type: "open", wanted });
+    else this.wanted = wanted;
   }
 
   private post(message: ExtensionMessage | WebviewResponse): void {

@@ -21,10 +21,13 @@ export interface Run extends Pick<Definition, "kind" | "name"> {
   report: RunReport | null;
 }
 
+/** A proposal to preview, or a definition to edit, which is a new one if it has no name. */
+export type Wanted = { proposal: Proposal } | { kind: Definition["kind"]; name?: string };
+
 /** The requests that the page can send to the extension. */
 export interface StudioActions {
   /** Reports that the page has loaded, and returns its initial state. */
-  ready(): Promise<{ cwd: string; draft?: Draft; run?: Run; proposal?: Proposal }>;
+  ready(): Promise<{ cwd: string; draft?: Draft; run?: Run; wanted?: Wanted }>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** Stores the draft, so that it outlives the tab. Null means that nothing is unsaved. */
   storeDraft(draft: Draft | null): Promise<void>;
@@ -42,5 +45,5 @@ export type ExtensionMessage =
   | { type: "stale" }
   /** A run has started or changed. */
   | { type: "run"; run: Run }
-  /** The user wants to see a proposed definition. */
-  | { type: "preview"; proposal: Proposal };
+  /** The user has asked for something from outside the page. */
+  | { type: "open"; wanted: Wanted };

@@ -59,6 +59,8 @@ export class JobList extends DisposableStore {
     this.connection = connection;
     this.beginLoad();
     this.show([]);
+    // A view with a message shows no welcome text, which would suggest that there are no jobs.
+    if (connection) this.view.message = connection.status.kind === "down" ? connection.status.reason : t("Loading…");
     connection?.onDidConnect((client) => {
       client.on("session/changed", this.loadSoon);
       client.on("session/deleted", this.loadSoon);
@@ -70,7 +72,8 @@ export class JobList extends DisposableStore {
     const { connection } = this;
     const cwd = projectFolder();
     const isLatest = this.beginLoad();
-    if (!cwd || connection?.status.kind !== "connected") return;
+    if (connection?.status.kind !== "connected") return;
+    if (!cwd) return this.show([]);
     async function withApprovals(server: Server, job: ListedJob): Promise<Job> {
       if (job.status !== "waiting") return { ...job, approvals: [] };
       return { ...job, approvals: (await server.request("session/get", { sessionId: job.jobId })).state.approvals };

@@ -6,10 +6,9 @@ import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { t } from "../l10n";
 import { showTrigger } from "./documents";
-import { addSource } from "./source-form";
-import type { TriggerTree } from "./trigger-tree";
+import type { SourcePages } from "./source-page";
 
-export function triggerCommands(server: Server, current: CurrentSession, tree: TriggerTree): Commands {
+export function triggerCommands(server: Server, current: CurrentSession, pages: SourcePages): Commands {
   /** Lets the user pick one of the project's latest threads, or type the name of another. */
   async function pickThread(project: string, followed: string[]): Promise<string | undefined> {
     const title = t("Follow Thread");
@@ -29,21 +28,17 @@ export function triggerCommands(server: Server, current: CurrentSession, tree: T
     "tiller.openTrigger": ({ triggerId }: Trigger) => showTrigger(triggerId),
     "tiller.releaseTrigger": ({ triggerId }: Trigger) => server.request("trigger/release", { triggerId }),
 
-    async "tiller.addTriggerSource"() {
-      const added = await addSource(server);
-      if (!added) return;
-      tree.refresh();
-      await vscode.commands.executeCommand("tiller.triggers.focus");
-      const { name, problem } = added;
-      if (problem && (await inform(t("“{0}” is saved, but not working. {1}", name, problem), t("Open Settings File"))))
-        await vscode.commands.executeCommand("tiller.openSettings");
-    },
+    "tiller.addTriggerSource": () => pages.open(),
+    "tiller.editTriggerSource": ({ name }: SourceStatus) => pages.open(name),
+    "tiller.pauseTriggerSource": ({ name }: SourceStatus) => server.request("trigger/pauseSource", { name }),
+    "tiller.resumeTriggerSource": ({ name }: SourceStatus) =>
+      server.request("trigger/pauseSource", { name, paused: false }),
 
     async "tiller.removeTriggerSource"({ name }: SourceStatus) {
       const detail = t("The source is removed from your settings file, with its rules and its policy.");
       if (!(await confirm(t("Remove the source “{0}”?", name), detail, t("Remove")))) return;
       await server.request("trigger/saveSource", { name, source: null });
-      tree.refresh();
+      await pages.discard(name);
     },
 
     async "tiller.followThread"(row: Partial<Trigger> | undefined) {

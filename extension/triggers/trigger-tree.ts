@@ -1,19 +1,16 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/features/triggers/protocol";
-import { messageOf } from "../../shared/protocol/errors";
 import { revealHidden, startOf } from "../../shared/state/wording";
+import { watchConfigFiles } from "../dashboard/config-files";
+import { formatMoment } from "../dashboard/format-moment";
+import { groupRows, ListView, type Row } from "../dashboard/list-view";
 import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, noteItem, PASSED, formatTime, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
-import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
 import { serveTriggerDocuments } from "./documents";
-import { SOURCE_KINDS } from "./source-form";
-
-type Group = "sources" | "recent";
-type Note = { note: vscode.TreeItem };
-type Row = Group | SourceStatus | Trigger | Note;
+import { sourceKinds } from "./source-kinds";
 
 const FATES: Record<TriggerFate, StatusStyle & { isHeld?: boolean }> = {
   pending: { caption: t("Pending"), icon: "clock" },
@@ -26,101 +23,94 @@ const FATES: Record<TriggerFate, StatusStyle & { isHeld?: boolean }> = {
   speculated: { caption: t("Fix tried"), icon: "lightbulb" },
 };
 const RECENT = 50;
-const THROTTLE_MS = 300;
 
-/** The sources, and the latest triggers of all projects. The editor asks for rows only while the view is in sight. */
+/** The sources, and the latest triggers of all projects. */
 export class TriggerTree extends DisposableStore {
-  private readonly changed = this.emitter();
-  readonly refresh = this.throttled(THROTTLE_MS, () => this.changed.fire());
+  private readonly list: ListView;
 
-  constructor(
-    private readonly server: Server,
-    setup: Setup,
-  ) {
+  constructor(private readonly server: Server) {
     super();
+    this.list = new ListView("tiller.triggers", server, () => this.rows());
+    const { loadSoon } = this.list;
     this.own(
+      this.list,
       serveTriggerDocuments(server),
-      vscode.window.registerTreeDataProvider<Row>("tiller.triggers", {
-        onDidChangeTreeData: this.changed.event,
-        getChildren: (row) => this.childrenOf(row).catch((error) => [note(messageOf(error), WARNING)]),
-        getTreeItem: itemOf,
-      }),
-      setup.onDidChange(this.refresh),
+      watchConfigFiles(loadSoon),
       server.onDidConnect((client) => {
-        client.on("trigger/changed", this.refresh);
-        // Watching starts even while this view is collapsed, because Needs You relies on the same notifications.
-        client.request("trigger/list", { limit: 1, watch: true }).then(this.refresh, this.refresh);
+        client.on("trigger/changed", loadSoon);
+        // Watching starts even while this view is hidden, because Needs You relies on the same notifications.
+        client.request("trigger/list", { limit: 1, watch: true }).then(loadSoon, loadSoon);
       }),
     );
   }
 
-  private async childrenOf(row: Row | undefined): Promise<Row[]> {
-    if (this.server.status.kind === "down") throw new Error(this.server.status.reason);
-    if (!row) return ["sources", "recent"];
-    if (row === "sources") {
-      const { items } = await this.server.request("trigger/sources", {});
-      return items.length ? items : [note(t("Add a source…"), { icon: "add" }, "tiller.addTriggerSource")];
-    }
-    if (row === "recent") {
-      const { items } = await this.server.request("trigger/list", { limit: RECENT });
-      return items.length ? items : [note(t("Nothing has come in yet."), { icon: "blank" })];
-    }
-    if ("note" in row) return [];
-    if ("triggerId" in row) return detailsOf(row);
-    return row.problem ? [note(row.problem, WARNING, "tiller.openSettings")] : [];
+  private async rows(): Promise<Row[]> {
+    const [{ items: sources }, { items: recent }] = await Promise.all([
+      this.server.request("trigger/sources", {}),
+      this.server.request("trigger/list", { limit: RECENT }),
+    ]);
+    if (!sources.length && !recent.length) return [];
+    const add = noteItem(t("Add a source…"), { icon: "add" }, "tiller.addTriggerSource");
+    return [
+      ...(sources.length ? sources.map(sourceRow) : [add]),
+      ...groupRows("recent", t("Recent"), recent.map(triggerRow)),
+    ];
   }
 }
 
-function detailsOf({ triggerId, reason, threadId, sessionIds }: Trigger): Note[] {
-  return [
-    ...(reason ? [note(revealHidden(reason), { icon: "info" })] : []),
-    note(t("Read it · {0}", threadId), { icon: "file" }, "tiller.openTrigger", { triggerId }),
-    ...sessionIds.map((sessionId) =>
-      note(t("Open the session"), { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
-    ),
+function stateOf({ isPaused, problem, nextAt, detail }: SourceStatus): string {
+  if (isPaused) return t("Paused");
+  if (problem) return t("Not working");
+  return nextAt ? t("Next: {0}", formatMoment(nextAt)) : detail;
+}
+
+/** The task has a row of its own, because a narrow view cuts off a description. */
+function sourceRow(source: SourceStatus): Row & Pick<SourceStatus, "name"> {
+  const { name, kind, project, problem, isPaused, task, settings } = source;
+  const { caption, icon } = sourceKinds()[kind];
+  const state = stateOf(source);
+  // A source with a mistake has no settings to fill the form with.
+  const edit = settings ? "tiller.editTriggerSource" : "tiller.openSettings";
+  const children = [
+    ...(problem ? [noteItem(problem, WARNING, edit, { name })] : []),
+    ...(task ? [{ ...noteItem(revealHidden(startOf(task)), { icon: "note" }, edit, { name }), tooltip: task }] : []),
   ];
-}
-
-function note(...parts: Parameters<typeof noteItem>): Note {
-  return { note: noteItem(...parts) };
-}
-
-function itemOf(row: Row): vscode.TreeItem {
-  if (typeof row === "string")
-    return {
-      id: row,
-      label: row === "sources" ? t("Sources") : t("Recent"),
-      collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
-    };
-  if ("note" in row) return row.note;
-  return "triggerId" in row ? triggerItem(row) : sourceItem(row);
-}
-
-function sourceItem({ name, kind, project, detail, problem }: SourceStatus): vscode.TreeItem {
-  const { caption, icon } = SOURCE_KINDS[kind];
+  const use = isPaused ? "paused" : "active";
   return {
+    name,
     id: `source ${name} ${Boolean(problem)}`,
     label: name,
-    description: problem ? t("Not working") : detail,
-    tooltip: [caption, detail, problem, project].filter(Boolean).join("\n"),
-    accessibilityInformation: { label: `${name}, ${problem ? t("Not working") : detail}` },
-    iconPath: iconOf({ icon, color: problem ? WARNING.color : undefined }),
-    collapsibleState: problem ? vscode.TreeItemCollapsibleState.Expanded : undefined,
-    contextValue: "source",
+    description: state,
+    tooltip: [caption, state, task, problem, project].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${name}, ${state}` },
+    iconPath: iconOf(isPaused ? { icon: "debug-pause" } : { icon, color: problem ? WARNING.color : undefined }),
+    children,
+    collapsibleState: children.length ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+    contextValue: settings ? `source ${use}` : "source",
   };
 }
 
-function triggerItem(trigger: Trigger): vscode.TreeItem {
-  const { triggerId, source, project, fate, reason, receivedAt } = trigger;
+function triggerRow(trigger: Trigger): Row & Pick<Trigger, "triggerId" | "threadId" | "project"> {
+  const { triggerId, threadId, source, project, fate, reason, receivedAt, sessionIds } = trigger;
   const { caption, isHeld } = FATES[fate];
   const text = revealHidden(startOf(trigger.text));
   return {
+    triggerId,
+    threadId,
+    project,
     id: `trigger ${triggerId}`,
     label: `${caption}: ${source}`,
     description: text,
     tooltip: [text, `${caption}. ${reason}`, `${basename(project)} · ${formatTime(receivedAt)}`].join("\n"),
     accessibilityInformation: { label: `${source}, ${caption}, ${text}` },
     iconPath: iconOf(FATES[fate]),
+    children: [
+      ...(reason ? [noteItem(revealHidden(reason), { icon: "info" })] : []),
+      noteItem(t("Read it · {0}", threadId), { icon: "file" }, "tiller.openTrigger", { triggerId }),
+      ...sessionIds.map((sessionId) =>
+        noteItem(t("Open the session"), { icon: "arrow-right" }, "tiller.openSession", { sessionId }),
+      ),
+    ],
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
     contextValue: isHeld ? "trigger held" : "trigger",
   };

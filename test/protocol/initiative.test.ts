@@ -236,3 +236,63 @@ describe("learning in the server", () => {
     assert.match((await app.call("proposal/list")).items[0].title, /^Replace .tiller\/skills\/install-deps\/SKILL.md/);
   });
 });
+
+describe("a suggestion", () => {
+  const respond = (app, { id }, response, text?) =>
+    app.call("initiative/respond", { suggestionId: id, response, text });
+
+  it("that is a question waits in Needs You until it is answered or dismissed, and the answer is acted on", async () => {
+    const ask = (text) => json({ action: "ask", text });
+    await using app = await startInitiative({ decider: [ask("Which shop?"), ask("Which cart?"), wait] });
+    const [question] = (await app.tick()).suggestions;
+    const [need] = await app.needs();
+    assert.deepEqual([need.kind, need.detail, need.suggestionId], ["suggestion", "Which shop?", question.id]);
+    await assert.rejects(respond(app, question, "answer", " "), /is empty/);
+
+    await respond(app, question, "answer", "The new one.");
+    await app.tick();
+    assert.match(textOf(app.requestsOf("decider")[1]), /user_answered.*Which shop\?.*The new one\./);
+    await assert.rejects(respond(app, question, "dismiss"), { kind: "alreadyResolved" });
+    const needs = await app.needs();
+    assert.deepEqual(
+      needs.map(({ detail }) => detail),
+      ["Which cart?"],
+    );
+    await app.request("need/dismiss", { needId: needs[0].needId });
+    assert.deepEqual(await app.needs(), []);
+    assert.deepEqual(
+      (await app.status()).suggestions.map(({ response }) => response.kind),
+      ["dismiss", "answer"],
+    );
+  });
+
+  it("that is queued says what it waits for, starts once when accepted, and stays away when dismissed", async () => {
+    await using app = await startInitiative(
+      {
+        decider: [work("Add tests"), work("Add docs"), work("Add docs")],
+        coverage: json({ covered: false }),
+        "add-tests": [say("Tested.")],
+      },
+      { dailyTokens: 100_000, workTokens: 99_999 },
+    );
+    const openAgain = async (message) => {
+      app.git("commit", "--allow-empty", "--message", message);
+      await app.call("initiative/presence", { opened: true });
+      return app.tick();
+    };
+    const { actions, renewsAt } = await app.tick();
+    assert.match(actions[0].waitsFor, /daily budget to renew: a worker needs 100K tokens/);
+    assert.equal(actions[0].waitsUntil, renewsAt);
+    assert.match((await app.call("initiative/configure", { workTokens: 200_000 })).actions[0].waitsFor, /larger daily/);
+
+    const twice = await Promise.allSettled([1, 2].map(() => respond(app, actions[0], "accept", "Use mocha.")));
+    assert.deepEqual(twice.map(({ status }) => status).sort(), ["fulfilled", "rejected"]);
+    const { workerId } = await app.report("add-tests");
+    assert.match(textOf(app.requestsOf("add-tests")[0]), /Do it: Add tests\..*Use mocha\./s);
+    assert.equal((await app.status()).suggestions[0].response.workerId, workerId);
+
+    await respond(app, (await openAgain("One")).suggestions[0], "dismiss");
+    const { decisions, suggestions } = await openAgain("Two");
+    assert.deepEqual([decisions[0].admission.admitted, suggestions.length], [false, 2]);
+  });
+});

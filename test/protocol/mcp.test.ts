@@ -10,6 +10,22 @@ const echo = ["mcp__every__echo", { message: "hi" }];
 const statusOf = async (app) => (await app.request("mcp/list", { cwd: app.project })).items;
 
 describe("MCP", () => {
+  it("adds a server that the user names, and lists a mistake that hides another", async () => {
+    await using app = await startTiller({
+      settings: { mcpServers: { Broken: { args: "-y" } } },
+      files: { ".mcp.json": '{ "mcpServers": { "a": ' },
+    });
+    await app.request("mcp/add", { name: "every", server: everything });
+    for (const name of ["EVERY", "broken"])
+      assert.equal((await app.refusal("mcp/add", { name, server: everything })).kind, "alreadyExists");
+    assert.match((await app.refusal("mcp/add", { name: "none", server: {} })).message, /either a `command`/);
+    const { items, problems } = await app.request("mcp/list", { cwd: app.project });
+    assert.deepEqual(
+      [items.map(({ name }) => name), problems.map(({ source }) => source)],
+      [["every"], [`${app.home}/settings.json`, app.path(".mcp.json")]],
+    );
+  });
+
   it("asks before a tool of a stdio server, with its arguments, and saves a rule for that tool", async () => {
     await using app = await startTiller({
       settings: { mcpServers: { every: everything } },

@@ -309,3 +309,53 @@ describe("the buddy", () => {
     assert.doesNotMatch(app.model.lastText(), /companion/);
   });
 });
+
+describe("the user's own changes to memories", () => {
+  it("add, edit, delete and restore one, and never overwrite a change that they have not seen", async () => {
+    await using app = await start({ files: { ".claude/agent-memory/reviewer/style.md": "Be brief.\n" } });
+    const cwd = app.project;
+    const call = (verb, more) => app.request(`memory/${verb}`, { cwd, ...more });
+    const refusal = async (verb, more) => (await app.refusal(`memory/${verb}`, { cwd, ...more })).kind;
+    const { path, version } = await call("save", { text: PACK });
+    await call("save", { text: "我喜欢简短的回答。", scope: "user" });
+    const { items } = await call("list", { withAgents: true });
+    assert.deepEqual(
+      items.map(({ scope }) => scope),
+      ["project", "user", "agent"],
+    );
+    assert.deepEqual([items[0].version, items[2].name], [version, "agent/reviewer/style"]);
+    assert.equal(await refusal("save", { text: PACK }), "alreadyExists");
+
+    const edited = await call("save", { path, text: "Use yarn pack.\r\n", baseVersion: version });
+    assert.deepEqual(await call("read", { path }), { text: "Use yarn pack.\r\n", version: edited.version });
+    assert.equal((await app.found("yarn")).length, 1);
+    assert.equal(await refusal("save", { path, text: "Stale.", baseVersion: version }), "conflict");
+    assert.equal(await refusal("save", { path, text: "Blind." }), "conflict");
+    assert.equal(await refusal("delete", { path, baseVersion: version, confirm: true }), "conflict");
+    assert.equal(await refusal("delete", { path }), "confirmationRequired");
+
+    const { text } = await call("delete", { path, baseVersion: edited.version, confirm: true });
+    assert.deepEqual(await app.found("yarn"), []);
+    assert.deepEqual(await call("save", { path, text }), edited);
+  });
+
+  it("refuse what would not be used and what is no memory, and delete a broken file or a link", async () => {
+    await using app = await start({ files: { "README.md": "Mine.\n", [memory("open")]: "---\nalways: true\n" } });
+    const cwd = app.project;
+    const refusal = async (verb, more) => (await app.refusal(`memory/${verb}`, { cwd, ...more })).message;
+    assert.match(await refusal("save", { text: `The key is sk-ant-api03-${"aB3x".repeat(12)}.` }), /a secret/);
+    assert.match(await refusal("save", { text: "---\nalways: true\n---\n " }), /is empty/);
+    assert.match(await refusal("save", { text: "---\nalways: often\n---\nx" }), /true or false/);
+    assert.match(await refusal("save", { text: "x".repeat(70_000) }), /64 KiB/);
+    for (const path of [app.path("README.md"), `${cwd}/.tiller/memory/../../README.md`])
+      assert.match(await refusal("delete", { path, confirm: true }), /is not a memory/);
+
+    app.writeFile(`${app.base}/outside.md`, "Not the project's.\n");
+    symlinkSync(`${app.base}/outside.md`, app.path(memory("link")));
+    assert.match(await refusal("read", { path: app.path(memory("link")) }), /links out/);
+    const { unusable } = await app.request("memory/list", { cwd });
+    for (const { path } of unusable) await app.request("memory/delete", { cwd, path, confirm: true });
+    assert.deepEqual([unusable.length, readdirSync(app.path(".tiller/memory"))], [2, []]);
+    assert.equal(app.readFile(`${app.base}/outside.md`), "Not the project's.\n");
+  });
+});

@@ -73,6 +73,38 @@ describe("a named agent", () => {
     assert.match(problems.join(), /"Wirte", which is not one.*reviewer\.md: its fields need/s);
   });
 
+  it("warns of mistyped names, with the nearest ones, wherever the agent, skill, rule or setting is used", async () => {
+    const files = {
+      ".tiller/agents/finder.md": file("tools: read, Grpe, Frobnicate, LS, mcp__x__y, Web*\nmodle: max"),
+      ".tiller/agents/lead.md": file("model: mediun\nallowedAgents: fnider"),
+      ".tiller/graphs/look.json": JSON.stringify({
+        nodes: [{ id: "a", targetRef: { kind: "agent", name: "finder" } }],
+      }),
+      ".claude/commands/ship.md": file("allowed-tools: Bash(git add:*, x), Wirte\nargument-hnit: tag\nmodel: opus"),
+      ".cursor/rules/ts.mdc": file("globs: *.ts\nalwaysAply: true"),
+    };
+    const settings = { permissions: [{ toolName: "Bsah(rm *)", behavior: "deny" }] };
+    await using app = await startAgents({ main: [say("Hm.")] }, { files, settings });
+    const cwd = app.project;
+    const pairsIn = (texts) => texts.map((text) => text.match(/(?<=")[\w-]+(?=")/g).join(" "));
+    const ofAgents = ["modle model", "Grpe Grep", "Frobnicate", "fnider finder", "mediun medium"];
+    assert.deepEqual(pairsIn((await app.request("agent/list", { cwd })).problems), ofAgents);
+    await app.run("go");
+    assert.deepEqual(
+      pairsIn(app.events.filter(({ type }) => type === "notice.added").map(({ text }) => text)).sort(),
+      [...ofAgents, "Wirte Write", "argument-hnit argument-hint", "alwaysaply alwaysApply"].sort(),
+    );
+
+    assert.deepEqual(pairsIn((await app.request("session/defaults", { cwd })).warnings), ["Bsah Bash"]);
+
+    const { items } = await app.request("definition/list", { cwd });
+    const { warnings, problems } = items.find(({ name }) => name === "look");
+    assert.deepEqual([warnings.map(({ nodeId }) => nodeId), problems], [["a", "a", "a"], []]);
+    const definition = { kind: "agent", name: "new", description: "", instructions: "", tools: ["Glbo"] };
+    const checked = await app.request("definition/check", { cwd, definition });
+    assert.deepEqual([pairsIn(checked.warnings.map(({ message }) => message)), checked.problems], [["Glbo Glob"], []]);
+  });
+
   const LIMITS = {
     "a required server that is missing": ["requiredMcpServers: github", [], /needs the MCP server "github"/],
     "its iterations": ["maxIterations: 2", () => callTools(["Glob", { pattern: "*" }]), /limit of 2 iterations/],

@@ -5,7 +5,7 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { deliver, post, signatureOf, startGitHub, TOKEN } from "../support/github";
-import { callTool, callTools, connect, say, withSummaries } from "../support/tiller";
+import { callTool, callTools, connect, say, startTiller, withSummaries } from "../support/tiller";
 import { createWorld } from "../support/world";
 
 const SECRET = "secret of the test";
@@ -458,5 +458,87 @@ describe("the sources' statuses", () => {
     await app.request("trigger/saveSource", { name: "chat", source: null });
     assert.equal((await post(url, SECRET, message)).status, 404);
     assert.equal((await post(await app.hook("mail"), SECRET, message)).status, 202);
+  });
+});
+
+describe("a source that the user changes", () => {
+  it("stays paused over a restart, and does not catch up when it is resumed", async () => {
+    using github = await startGitHub();
+    github.openIssue("A bug");
+    let app = await startSources({
+      tick: { kind: "schedule", cron: "* * * * * *", text: "Look." },
+      shop: polling(github),
+      chat: { ...HOOK, ignore: [] },
+    });
+    await app.trigger(({ source }) => source === "tick");
+    await github.round();
+    for (const name of ["TICK", "shop", "chat"]) await app.request("trigger/pauseSource", { name });
+    const pausedAt = Date.now();
+    app = await app.restart(async () => {
+      github.comment(1, "During the pause");
+      github.passHours(1);
+      await sleep(1100); // A time to miss.
+    });
+    const { isPaused, nextAt, task } = await app.status("tick");
+    assert.deepEqual({ isPaused, nextAt, task }, { isPaused: true, nextAt: null, task: "Look." });
+    assert.equal((await post(await app.hook("chat"), SECRET, { id: "1", text: "Hello" })).status, 202);
+    assert.equal((await app.trigger(({ source }) => source === "chat")).reason, "The source is paused.");
+
+    const resumedAt = Date.now();
+    for (const name of ["tick", "shop"]) await app.request("trigger/pauseSource", { name, paused: false });
+    assert.ok((await app.status("tick")).nextAt > resumedAt);
+    const next = await app.trigger(({ source, receivedAt }) => source === "tick" && receivedAt > pausedAt);
+    assert.deepEqual([next.text, Date.parse(next.id) > resumedAt], ["Look.", true]);
+    github.comment(1, "After it");
+    await app.trigger(({ text }) => text.endsWith("After it"));
+    assert.ok(!(await app.triggers()).some(({ text }) => text.endsWith("During the pause")));
+    assert.equal((await app.refusal("trigger/pauseSource", { name: "tock" })).kind, "notFound");
+  });
+
+  it("keeps the file's comments and other people's changes, and is not replaced by a new one of its name", async () => {
+    await using app = await startTiller();
+    const file = join(app.home, "settings.json");
+    const text = `{ "triggers": { "sources": {
+  // Every morning.
+  "audit": {
+    "kind": "schedule", // Not a webhook.
+    "cron": "0 9 * * *", // Before the stand-up.
+    "timezone": "UTC", /* The build server's. */
+    "text": "Audit." // Keep it short.
+  },
+  "typo": { "knd": "files" }
+} } }`.replaceAll("\n", "\r\n");
+    app.writeFile(file, text);
+    const [{ settings: base }] = (await app.request("trigger/sources", {})).items;
+    const save = (changes) => ({ name: "audit", base, source: { ...base, ...changes } });
+    await app.request("trigger/pauseSource", { name: "audit" });
+    const { items } = await app.request("trigger/saveSource", save({ cron: "0 8 * * *", timezone: undefined }));
+    assert.deepEqual(items[0].settings, { kind: "schedule", cron: "0 8 * * *", text: "Audit.", paused: true });
+    assert.match((await app.refusal("trigger/saveSource", save({ cron: "0 7 * * *" }))).message, /changed `cron`/);
+    for (const name of ["AUDIT", "typo"])
+      assert.equal((await app.refusal("trigger/saveSource", { name, base: null, source: {} })).kind, "alreadyExists");
+
+    await app.request("trigger/pauseSource", { name: "audit", paused: false });
+    const left = await app.request("trigger/saveSource", { name: "typo", source: null });
+    assert.deepEqual(
+      left.items.map(({ settings }) => settings),
+      [{ kind: "schedule", cron: "0 8 * * *", text: "Audit." }],
+    );
+    const commentsIn = (all) => all.match(/\/\/.*|\/\*.*\*\//g);
+    assert.deepEqual(commentsIn(app.readFile(file)), commentsIn(text));
+
+    const check = (schedule) => app.request("trigger/checkSchedule", schedule);
+    const { nextTimes } = await check({ cron: " 30 9 * * MON ", timezone: "Asia/Tokyo" });
+    const days = nextTimes.map((at) => new Date(at).toUTCString().replace(/, .* (?=\d\d:)/, " "));
+    assert.deepEqual(days, Array(3).fill("Mon 00:30:00 GMT"));
+    assert.deepEqual((await check({ at: "2020-01-05T09:00" })).nextTimes, []);
+    for (const [schedule, problem] of [
+      [{ cron: "0 25 * * *" }, /not a cron expression.*hour/],
+      [{ cron: "0 9 30 2 *" }, /never matches/],
+      [{ cron: "0 9 * * *", timezone: "Paris" }, /not a time zone/],
+      [{ at: "tomorrow" }, /not a date/],
+      [{}, /either/],
+    ])
+      assert.match((await check(schedule)).problem, problem);
   });
 });

@@ -61,7 +61,8 @@ export function withTenantOverrides(space: AppServer, machines: Machines, curren
     "provider/finishSignIn": operatorOnly,
     "mcp/login": operatorOnly,
     "mcp/restart": operatorOnly,
-    "mcp/list": async () => ({ items: [] }),
+    "mcp/add": operatorOnly,
+    "mcp/list": async () => ({ items: [], problems: [] }),
     "model/ask": async (params, peer) =>
       params.baseUrl ? operatorOnly() : (space.request("model/ask", params, peer) as Promise<Result<"model/ask">>),
 

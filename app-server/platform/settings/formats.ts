@@ -6,6 +6,7 @@ import type { Rule } from "../../../shared/protocol/permissions";
 import { quoted } from "../environment/shell";
 import { parseConfig, type Key } from "./parse";
 import { McpServers, Settings } from "./schema";
+import { misspeltTools } from "./spelling";
 
 export interface ParsedSettings {
   settings: Settings;
@@ -32,7 +33,12 @@ export function parseSettings(file: string, text: string): ParsedSettings {
   // People write `"toolName": "Bash(rm *)"`, as other agents do.
   for (const rule of value.permissions ?? [])
     if (/\(.*\)\s*$/s.test(rule.toolName) && !rule.pattern) Object.assign(rule, ruleOf(rule.toolName));
-  return { settings: value, warnings };
+  const toolsOf = (list: { toolName?: string }[] = []): string[] => list.flatMap(({ toolName }) => toolName ?? []);
+  const misspelt = [
+    ...misspeltTools("permissions", toolsOf(value.permissions)),
+    ...misspeltTools("hooks", toolsOf(Object.values(value.hooks ?? {}).flat())),
+  ];
+  return { settings: value, warnings: [...warnings, ...misspelt.map((warning) => `${file}: ${warning}`)] };
 }
 
 const CLAUDE_RULE = /^\s*([\w*.-]+)\s*(?:\((.*)\))?\s*$/s;

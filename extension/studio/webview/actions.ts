@@ -9,7 +9,7 @@ import type {
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Proposal } from "../../../shared/protocol/proposal";
 import { t } from "../../page/webview/l10n";
-import type { Draft } from "../messages";
+import type { Draft, Wanted } from "../messages";
 import { blankDefinition, unusedName } from "./defaults";
 import { nodeKey } from "./canvas/graph-edits";
 import { withPositions } from "./canvas/layout";
@@ -29,7 +29,8 @@ function draftOf(source: Definition, entry?: DefinitionEntry): Draft {
 }
 
 function showEntry(entry: DefinitionEntry | undefined): void {
-  if (entry?.definition) show({ draft: draftOf(entry.definition, entry), problems: entry.problems });
+  if (entry?.definition)
+    show({ draft: draftOf(entry.definition, entry), problems: entry.problems, warnings: entry.warnings });
   else show({ broken: entry ?? null });
 }
 
@@ -57,10 +58,10 @@ async function mayLeave(): Promise<boolean> {
 export async function load(): Promise<void> {
   setPage({ isLoading: true, error: null });
   try {
-    const { cwd, draft = null, run = null, proposal } = await host.ready();
+    const { cwd, draft = null, run = null, wanted } = await host.ready();
     setPage({ cwd, draft, run });
     await refresh();
-    if (proposal) await preview(proposal);
+    if (wanted) await openWanted(wanted);
   } finally {
     setPage({ isLoading: false });
   }
@@ -93,7 +94,14 @@ export async function openNew(kind: DefinitionKind): Promise<void> {
   show({ draft: draftOf(blankDefinition(kind, unusedName(kind, taken))) });
 }
 
-export async function preview(proposal: Proposal): Promise<void> {
+export async function openWanted(wanted: Wanted): Promise<void> {
+  if ("proposal" in wanted) return preview(wanted.proposal);
+  await refresh();
+  const entry = wanted.name === undefined ? undefined : findEntry(wanted.kind, wanted.name);
+  return entry ? openEntry(entry) : openNew(wanted.kind);
+}
+
+async function preview(proposal: Proposal): Promise<void> {
   if (proposal.definition && (await mayLeave())) show({ draft: draftOf(proposal.definition), proposal });
 }
 

@@ -1,13 +1,18 @@
 import type { ReactNode } from "react";
+import { Icon } from "../../page/webview/controls";
 import { ErrorBoundary } from "../../page/webview/error-boundary";
 import { Problem } from "../../page/webview/problem";
 import { t } from "../../page/webview/l10n";
+import { openNew } from "./actions";
 import { DefinitionList } from "./definition-list";
 import { DraftView } from "./draft-view";
 import { host } from "./host";
 import { Problems } from "./problems";
 import { attempt, setPage, usePage } from "./store";
 import { UsedBy } from "./used-by";
+import { KINDS } from "./wording";
+
+const INTRODUCED = ["agent", "graph", "workflow", "router"] as const;
 
 export function App(): ReactNode {
   const error = usePage((page) => page.error);
@@ -56,12 +61,14 @@ function Opened(): ReactNode {
   return (
     <div className="form introduction">
       <h1>{t("Put agents to work together")}</h1>
-      <p>{t("A graph runs each node when its inputs are ready, and can loop back.")}</p>
-      <p>{t("A workflow is a tree of steps: in sequence, in parallel, or on a condition.")}</p>
-      <p>{t("A router chooses one route for an input.")}</p>
-      <p className="muted">
-        {t("Pick one from the list, make one with +, or ask the Project Manager to propose one.")}
-      </p>
+      {INTRODUCED.map((kind) => (
+        <div key={kind} className="kind">
+          <Icon name={KINDS[kind].icon} />
+          <p className="grows">{KINDS[kind].purpose}</p>
+          <button onClick={() => attempt(openNew(kind))}>{t("Create {0}", KINDS[kind].name)}</button>
+        </div>
+      ))}
+      <p className="muted">{t("Or pick one from the list, or ask the Project Manager to propose one.")}</p>
     </div>
   );
 }

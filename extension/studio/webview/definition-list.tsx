@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { DefinitionKind } from "../../../shared/features/graphs/definitions";
+import type { DefinitionEntry, DefinitionKind } from "../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t } from "../../page/webview/l10n";
 import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";
@@ -33,21 +33,13 @@ export function DefinitionList(): ReactNode {
                 <h2>{KINDS[kind].plural}</h2>
                 <IconButton icon="add" label={t("New {0}", KINDS[kind].name)} onClick={() => attempt(openNew(kind))} />
               </div>
-              {!list.items.some((entry) => entry.kind === kind) && <small className="none">{t("None yet")}</small>}
+              {!list.items.some((entry) => entry.kind === kind) && (
+                <small className="none">{KINDS[kind].purpose}</small>
+              )}
               {list.items
                 .filter((entry) => entry.kind === kind)
                 .map((entry) => (
-                  <button
-                    key={`${entry.scope}/${entry.name}`}
-                    className="entry"
-                    title={[entry.name, ...entry.problems.map(({ message }) => message)].join("\n")}
-                    aria-current={entry === opened}
-                    onClick={() => attempt(openEntry(entry))}
-                  >
-                    <Icon name={entry.problems.length ? "warning" : KINDS[kind].icon} />
-                    <span className="clipped">{entry.name}</span> <small>{SCOPES[entry.scope]}</small>
-                    {entry.problems.length > 0 && <span className="visually-hidden">, {t("has problems")}</span>}
-                  </button>
+                  <Entry key={`${entry.scope}/${entry.name}`} entry={entry} isOpen={entry === opened} />
                 ))}
             </section>
           ))}
@@ -73,5 +65,21 @@ export function DefinitionList(): ReactNode {
         <Icon name="globe" /> {t("Global Assistant")}
       </button>
     </nav>
+  );
+}
+
+function Entry({ entry, isOpen }: { entry: DefinitionEntry; isOpen: boolean }): ReactNode {
+  const faults = [...entry.problems, ...entry.warnings].map(({ message }) => message);
+  return (
+    <button
+      className="entry"
+      title={[entry.name, ...faults].join("\n")}
+      aria-current={isOpen}
+      onClick={() => attempt(openEntry(entry))}
+    >
+      <Icon name={faults.length ? "warning" : KINDS[entry.kind].icon} />
+      <span className="clipped">{entry.name}</span> <small>{SCOPES[entry.scope]}</small>
+      {faults.length > 0 && <span className="visually-hidden">, {t("has problems")}</span>}
+    </button>
   );
 }

@@ -22,6 +22,7 @@ export function DraftView({ draft }: { draft: Draft }): ReactNode {
   const { definition } = draft;
   const proposal = usePage((page) => page.proposal);
   const problems = usePage((page) => page.problems);
+  const warnings = usePage((page) => page.warnings);
   const focusTarget = usePage((page) => page.focusTarget);
   useEffect(() => {
     if (!focusTarget) return;
@@ -41,7 +42,7 @@ export function DraftView({ draft }: { draft: Draft }): ReactNode {
           </fieldset>
         </div>
       )}
-      <Problems problems={proposal?.problems.map((message) => ({ message })) ?? problems} />
+      <Problems problems={proposal?.problems.map((message) => ({ message })) ?? [...problems, ...warnings]} />
       {!proposal && <RunBar draft={draft} />}
     </>
   );

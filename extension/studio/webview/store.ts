@@ -44,6 +44,7 @@ export const NOTHING_OPEN = {
   selected: [],
   focusTarget: null,
   problems: [],
+  warnings: [],
   error: null,
 } satisfies Partial<PageState>;
 

@@ -62,7 +62,7 @@ export const delegationMethods = {
         .describe("If true, the session gets no message when the task ends, because the caller waits for it."),
     }),
     result: TaskResult.extend({
-      warnings: z.array(z.string()).describe("The permissions that the agent asked for and did not get."),
+      warnings: z.array(z.string()).describe("The permissions and tools that the agent asked for and did not get."),
     }),
     errors: [
       "readOnly",
@@ -126,7 +126,9 @@ export const delegationMethods = {
     params: OfWorkspace,
     result: z.object({
       items: z.array(AgentDefinition.extend({ source: z.string() })),
-      problems: z.array(z.string()).describe("There is one message for each file that failed to load."),
+      problems: z
+        .array(z.string())
+        .describe("There is one message for each file that failed to load, and one for each warning."),
     }),
     errors: ["invalidSettings"],
   },

@@ -114,6 +114,10 @@ export const DefinitionProblem = z
   .meta({ id: "DefinitionProblem" });
 export type DefinitionProblem = z.infer<typeof DefinitionProblem>;
 
+const Warnings = z
+  .array(DefinitionProblem.omit({ kind: true }))
+  .describe("Likely mistakes that prevent neither saving nor running, such as a tool that does not exist.");
+
 export const DefinitionEntry = z
   .object({
     kind: DefinitionKind,
@@ -123,6 +127,7 @@ export const DefinitionEntry = z
     version: z.string().nullable().describe("The hash of the definition's file."),
     definition: Definition.nullable().describe("This is null if the file cannot be read."),
     problems: z.array(DefinitionProblem),
+    warnings: Warnings,
   })
   .meta({ id: "DefinitionEntry" });
 export type DefinitionEntry = z.infer<typeof DefinitionEntry>;
@@ -163,6 +168,7 @@ export const definitionMethods = {
     }),
     result: z.object({
       problems: z.array(DefinitionProblem),
+      warnings: Warnings,
       targets: z.array(
         z.object({
           targetRef: TargetRef,

@@ -129,6 +129,23 @@ export const Share = z
   .meta({ id: "Share" });
 export type Share = z.infer<typeof Share>;
 
+export const SuggestionResponse = z.enum(["accept", "answer", "dismiss"]);
+export type SuggestionResponse = z.infer<typeof SuggestionResponse>;
+
+export const Suggestion = z
+  .object({
+    id: z.string().describe("The id of its action, which is also the `shareId` of a message or a question."),
+    kind: z.enum(["work", "share", "ask"]),
+    ...Intent.shape,
+    at: z.number(),
+    response: z
+      .object({ kind: SuggestionResponse, text: z.string(), at: z.number(), workerId: z.string().optional() })
+      .optional()
+      .describe("This is missing while the suggestion is open."),
+  })
+  .meta({ id: "Suggestion" });
+export type Suggestion = z.infer<typeof Suggestion>;
+
 export const InitiativeStatus = z
   .object({
     project: z.string(),
@@ -138,7 +155,16 @@ export const InitiativeStatus = z
     problem: z.string().nullable().describe("The latest failure. It is cleared when something succeeds."),
     observations: z.array(Observation).describe("The observations that wait for a decision."),
     decisions: z.array(InitiativeDecision),
-    actions: z.array(InitiativeAction.extend({ workerId: z.string().optional() })),
+    actions: z.array(
+      InitiativeAction.extend({
+        workerId: z.string().optional(),
+        waitsFor: z.string().optional().describe("Why a queued action has not started, as a sentence for the user."),
+        waitsUntil: z.number().optional().describe("The time when that ends, if it is known."),
+      }),
+    ),
+    suggestions: z
+      .array(Suggestion)
+      .describe("The messages and questions that have reached the user, and the work that is queued."),
     inbox: z
       .array(Share.extend({ at: z.number(), isRead: z.boolean() }))
       .describe("The items of the inbox, including those of the digest."),
@@ -195,6 +221,17 @@ export const initiativeMethods = {
     params: OfProject.extend({ actionId: Id, outcome: ReviewOutcome }),
     result: Nothing,
     errors: [...hostErrors, "notFound", "alreadyResolved"],
+  },
+  "initiative/respond": {
+    summary:
+      "Respond to a suggestion. `accept` starts a worker on it, outside initiative's budget. `answer` gives `text` to the next decision. What is dismissed is not suggested again.",
+    params: OfProject.extend({
+      suggestionId: Id,
+      response: SuggestionResponse,
+      text: z.string().trim().max(1500).optional().describe("The answer, or a note for the worker."),
+    }),
+    result: z.object({ suggestion: Suggestion }),
+    errors: [...hostErrors, "notFound", "alreadyResolved", "notGitRepository", "gitFailed", "limit"],
   },
   "initiative/read": {
     summary: "Mark items of the inbox as read.",

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { McpServerSettings } from "../../protocol/client-tools";
 import { Id, Nothing, OfWorkspace, type MethodTable } from "../../protocol/spec";
 
 export const McpStatus = z
@@ -19,8 +20,19 @@ export const mcpMethods = {
     summary:
       "List a workspace's MCP servers, and subscribe to `mcp/changed`. This starts no server, since servers start with a turn.",
     params: OfWorkspace,
-    result: z.object({ items: z.array(McpStatus) }),
+    result: z.object({
+      items: z.array(McpStatus),
+      problems: z
+        .array(z.object({ source: z.string(), problem: z.string() }))
+        .describe("The mistakes in files, because of which a server is not listed."),
+    }),
     errors: ["invalidSettings"],
+  },
+  "mcp/add": {
+    summary: "Add an MCP server to the user's settings. It needs a `command` or a `url`.",
+    params: z.strictObject({ name: Id, server: McpServerSettings }),
+    result: Nothing,
+    errors: ["alreadyExists", "invalidSettings"],
   },
   "mcp/restart": {
     summary:

@@ -74,6 +74,7 @@ export const Need = z
       "stuck",
       "action",
       "trigger",
+      "suggestion",
       "check",
       "review",
       "offer",
@@ -88,6 +89,7 @@ export const Need = z
     check: ProjectCheck.optional().describe("The check to confirm with `check/set`."),
     proposalId: z.string().optional(),
     actionId: z.string().optional().describe("The id to pass to `initiative/review`."),
+    suggestionId: z.string().optional().describe("The id of initiative's question, to pass to `initiative/respond`."),
     triggerId: z.string().optional(),
     isDismissible: z.boolean(),
   })
@@ -189,7 +191,7 @@ export const routerMethods = {
     summary: "Remove an item from `need/list`. The worktree of an offer is removed, and that of a worker is kept.",
     params: z.strictObject({ needId: Id }),
     result: Nothing,
-    errors: ["notFound"],
+    errors: ["notFound", "alreadyResolved", "unavailable"],
   },
 } as const satisfies MethodTable;
 

@@ -54,6 +54,10 @@ export const SourceStatus = z
     project: z.string().nullable(),
     detail: z.string().describe("A detail to show, such as the source's address or the time when it fires next."),
     problem: z.string().nullable().describe("The reason why the source is not working."),
+    isPaused: z.boolean(),
+    task: z.string().nullable().describe("What a `schedule` or `files` source asks for."),
+    nextAt: z.number().nullable().describe("The time when a schedule fires next."),
+    settings: TriggerSource.nullable().describe("This is null if the source's settings have a mistake."),
   })
   .meta({ id: "SourceStatus" });
 export type SourceStatus = z.infer<typeof SourceStatus>;
@@ -129,10 +133,39 @@ export const triggerMethods = {
     errors: ["invalidSettings"],
   },
   "trigger/saveSource": {
-    summary: "Save a source in the user's settings, or remove it if `source` is null.",
-    params: z.strictObject({ name: Line, source: TriggerSource.nullable() }),
+    summary:
+      "Save a source in the user's settings, or remove it if `source` is null. Only the fields that differ are rewritten, so comments stay.",
+    params: z.strictObject({
+      name: Line,
+      source: TriggerSource.nullable(),
+      base: TriggerSource.nullable()
+        .optional()
+        .describe(
+          "The settings that were edited. Other fields that have changed since then are kept. Null means that the name must be new.",
+        ),
+    }),
     result: Sources,
-    errors: ["invalidSettings"],
+    errors: ["invalidSettings", "alreadyExists", "conflict"],
+  },
+  "trigger/pauseSource": {
+    summary: "Pause a source, or resume it if `paused` is false. This is saved in the user's settings.",
+    params: z.strictObject({ name: Line, paused: z.boolean().optional().describe("Default: true.") }),
+    result: Sources,
+    errors: ["notFound", "invalidSettings"],
+  },
+  "trigger/checkSchedule": {
+    summary: "Check a schedule without saving it, and list the next times when it would fire.",
+    params: z.strictObject({
+      cron: z.string().max(1000).optional(),
+      at: z.string().max(1000).optional(),
+      timezone: z.string().max(1000).optional(),
+    }),
+    result: z.object({
+      problem: z.string().nullable(),
+      nextTimes: z.array(z.number()).describe("Up to three times. There are none for an `at` that has passed."),
+      timezone: z.string().describe("The time zone in which the schedule is read."),
+    }),
+    errors: [],
   },
   "thread/subscribe": {
     summary:

@@ -27,6 +27,12 @@ export const TriggerSource = z
     project: Path.optional().describe(
       "The project's folder. It is required for all kinds but `script` and `editorTasks`.",
     ),
+    paused: z
+      .boolean()
+      .optional()
+      .describe(
+        "A paused source starts no work, and does not catch up when it is resumed. What is sent to it is recorded as ignored.",
+      ),
     ignore: z.array(TriggerRule).max(200).optional(),
     only: z.array(TriggerRule).max(200).optional().describe("A trigger that matches none of these rules is ignored."),
     policy: z

@@ -16,6 +16,8 @@ export interface Definitions {
   /** A message for each file that did not load, and for each warning about a file that did. */
   problems: string[];
   unreadable: { path: string; message: string }[];
+  /** The warnings about each file, by its path. */
+  warnings: Map<string, string[]>;
 }
 
 /**
@@ -23,13 +25,14 @@ export interface Definitions {
  * ones. Of two agents with the same name, the first wins.
  */
 export async function loadDefinitions(
-  { home, files, workspaces, clientTools }: Services,
+  services: Services,
   environment: Environment,
   roots: string[],
   rootId = "",
 ): Promise<Definitions> {
+  const { home, files, workspaces, clientTools } = services;
   const all = (clientTools.of(rootId)?.agents ?? []).map((agent) => ({ ...agent, source: "code" }));
-  const problems: string[] = [];
+  const warnings: Definitions["warnings"] = new Map();
   const unreadable: Definitions["unreadable"] = [];
   /**
    * The names of the files that failed to load. No other agent may take such a name, as it could have rights that the
@@ -46,9 +49,9 @@ export async function loadDefinitions(
           (await import("./parse")).parseAgent(source, text),
         );
         if (parsed && !broken.has(parsed.agent.name.toLowerCase())) all.push({ ...parsed.agent, source });
-        problems.push(...(parsed?.warnings ?? []));
+        if (parsed) warnings.set(source, parsed.warnings);
       } catch (error) {
-        problems.push(messageOf(error));
+        warnings.set(source, []);
         unreadable.push({ path: source, message: messageOf(error) });
         broken.add(parse(source).name.toLowerCase());
       }
@@ -57,7 +60,21 @@ export async function loadDefinitions(
   all.push(
     ...BUILT_IN_AGENTS.filter(({ name }) => !broken.has(name)).map((agent) => ({ ...agent, source: "built in" })),
   );
-  return { items: all.filter((agent) => findNamed(all, agent.name) === agent), problems, unreadable };
+  const items = all.filter((agent) => findNamed(all, agent.name) === agent);
+  const known = {
+    agents: [...items.map(({ name }) => name), ...broken],
+    clientTools: clientTools.all().flatMap(({ tools = [] }) => tools.map(({ name }) => name)),
+  };
+  for (const agent of items.filter(({ source }) => warnings.has(source))) {
+    const { modelWarningOf, warningsOf } = await import("./warnings");
+    const ofModel = (agent.model && (await modelWarningOf(services, agent.model))) || [];
+    warnings.set(agent.source, [warnings.get(agent.source) ?? [], warningsOf(agent, known), ofModel].flat());
+  }
+  const problems = [...warnings].flatMap(
+    ([source, all]) =>
+      unreadable.find(({ path }) => path === source)?.message ?? all.map((warning) => `${source}: ${warning}`),
+  );
+  return { items, problems, unreadable, warnings };
 }
 
 export function findNamed<T extends { name: string }>(all: T[], wanted: string): T | undefined {

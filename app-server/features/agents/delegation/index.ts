@@ -18,6 +18,8 @@ import type { TaskOptions } from "./start";
 import { MAX_DEPTH, taskOf } from "./tasks";
 import teamPrompt from "./team-prompt.md";
 
+const MAX_NOTICES = 5;
+
 export { loadDefinitions };
 export { lastReplyOf } from "./tasks";
 
@@ -37,7 +39,7 @@ export function delegation(
       const mayDelegate = ancestors.length < MAX_DEPTH && chain.every((one) => mayUse(one.agent, name));
       if (!mayDelegate) return { tools: [sendMessage] };
       const { items, problems } = await loadDefinitions(services, environment, foldersOf(state), rootOf(state));
-      if (!state.lineage) for (const problem of problems) await showNotice(step, problem);
+      if (!state.lineage) for (const notice of noticesOf(problems)) await showNotice(step, notice);
       const list = agentListNote(allowedAgentsOf(items, chain));
       return { tools: [agent, sendMessage, taskStop], context: (now) => [list, ...runningTaskNotes(now)] };
     },
@@ -74,6 +76,17 @@ export function delegation(
       if (state.lineage && isCutShort) removeIfClean(services, state).catch(() => undefined);
     },
   };
+}
+
+/** A folder of agents that were written for another program can have a warning for each, which would bury the chat. */
+function noticesOf(problems: string[]): string[] {
+  const more = problems.length - MAX_NOTICES;
+  if (more <= 1) return problems;
+  return [...problems.slice(0, MAX_NOTICES), `Your agents have ${more} more warnings. Send /agent to list them.`];
+}
+
+export async function warningsOfAgent(agent: AgentDefinition, agents: string[]): Promise<string[]> {
+  return (await import("./warnings")).warningsOf(agent, { agents });
 }
 
 export async function textOfAgent(agent: AgentDefinition, path: string, before: string): Promise<string> {

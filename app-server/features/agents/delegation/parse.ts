@@ -5,6 +5,7 @@ import * as z from "zod";
 import { AgentDefinition } from "../../../../shared/protocol/agent";
 import { describeIssues, TillerError } from "../../../../shared/protocol/errors";
 import { parseFrontmatter } from "../../../platform/settings/frontmatter";
+import { didYouMean } from "../../../platform/settings/spelling";
 
 const { shape } = AgentDefinition;
 /** Other programs' names for Tiller's fields. The keys are in lower case, without dashes and underscores. */
@@ -27,14 +28,13 @@ const VALUE_ALIASES: Record<string, Record<string, string | undefined>> = {
   memory: { none: undefined },
 };
 const TOOL_ALIASES: Record<string, string> = { task: "Agent", multiedit: "Edit", shell: "Bash" };
-const KNOWN_TOOLS =
-  /^(mcp__.+|.*\*.*|Read|Glob|Grep|Edit|Write|apply_patch|NotebookEdit|Bash|BashOutput|BashInput|KillShell|ReadOutput|TodoWrite|AskUserQuestion|ExitPlanMode|WebFetch|WebSearch|Browser|LookUp|Skill|Agent|SendMessage|TaskStop|ProposeMemory)$/i;
+const FIELDS = Object.keys(shape).filter((key) => key !== "instructions" && key !== "standsAlone");
 
 /** Any mistake rejects the whole file, because skipping a line could give the agent more rights than were meant. */
 export function parseAgent(file: string, text: string): { agent: AgentDefinition; warnings: string[] } {
   const { fields, body } = parseFrontmatter(file, text);
-  const refuse = (reason: string): never => {
-    throw new TillerError("invalidSettings", `${file}: ${reason}. The agent is not loaded.`);
+  const refuse = (reason: string, hint = ""): never => {
+    throw new TillerError("invalidSettings", `${file}: ${reason}. The agent is not loaded.${hint}`);
   };
   if (!fields.size && /^(name|description|\w*tools) *:/i.test(body))
     refuse("its fields need a line of --- above and below them");
@@ -43,9 +43,11 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   for (const [typed, value] of fields) {
     if (COSMETIC_KEYS.test(typed)) continue;
     const key = fieldOf(typed);
-    if (!Object.hasOwn(shape, key) || key === "instructions" || key === "standsAlone") {
-      if (RESTRICTION_LIKE_KEYS.test(typed)) refuse(`"${typed}" is not a valid agent field`);
-      warnings.push(`${file}: "${typed}" is not a valid agent field, and is ignored.`);
+    if (!FIELDS.includes(key)) {
+      const hint = didYouMean(typed, FIELDS);
+      if (RESTRICTION_LIKE_KEYS.test(typed) || /tools|perm|access|allow|isol/i.test(hint))
+        refuse(`"${typed}" is not a valid agent field`, hint);
+      warnings.push(`"${typed}" is not a valid agent field, and is ignored.${hint}`);
       continue;
     }
     if (key in given) refuse(`"${key}" is given twice`);
@@ -64,8 +66,6 @@ export function parseAgent(file: string, text: string): { agent: AgentDefinition
   });
   const agent = parsed.data ?? refuse(parsed.error ? describeIssues(parsed.error) : "");
   const canonicalAgent = withCanonicalTools({ ...agent, name: agent.name.normalize().replace(/\s+/g, "-") }, refuse);
-  for (const name of canonicalAgent.disallowedTools?.filter((tool) => !KNOWN_TOOLS.test(tool)) ?? [])
-    warnings.push(`${file}: disallowedTools has "${name}", which is not one of Tiller's tools.`);
   return { agent: canonicalAgent, warnings };
 }
 

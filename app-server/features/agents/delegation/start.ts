@@ -20,6 +20,7 @@ import { postMessage } from "../../../core/sessions/post";
 import { copyShellValues, inheritedShell } from "../../../core/sessions/shell";
 import { stopTurn } from "../../../core/sessions/turn-transitions";
 import { requireFolder, within } from "../../../platform/environment/paths";
+import { didYouMean, toolWarnings } from "../../../platform/settings/spelling";
 import { DEFAULT_AGENT } from "./built-in";
 import { allowedAgentsOf, findNamed, loadDefinitions } from "./definitions";
 import taskPrompt from "./task-prompt.md";
@@ -97,7 +98,13 @@ export function startTask(
         modeLimit: definition.permissionMode,
       },
     };
-    const warnings = warningsOfWithheldRights(definition, [parent, ...ancestors]);
+    const clientTools = services.clientTools.of(rootOf(parent))?.tools?.map((tool) => tool.name);
+    const warnings = [
+      ...warningsOfWithheldRights(definition, [parent, ...ancestors]),
+      ...toolWarnings("tools", definition.tools ?? [], clientTools).map(
+        (warning) => `The agent ${definition.name}: ${warning}`,
+      ),
+    ];
     const isAwaited = call && !(call.isBackground ?? definition.background);
     const task = { taskId, name, description, usageBefore: NO_USAGE, isQuiet: request.quiet };
     const output = [
@@ -145,7 +152,10 @@ async function definitionFor(
   if (found) return found;
   const refusal = findNamed(items, wanted)
     ? `The agent "${wanted}" is not among the allowedAgents.`
-    : `There is no agent "${wanted}".`;
+    : `There is no agent "${wanted}".${didYouMean(
+        wanted,
+        allowed.map(({ name }) => name),
+      )}`;
   throw new TillerError(
     "notFound",
     [refusal, `The agents are: ${allowed.map(({ name }) => name).join(", ") || "none"}.`, ...problems].join(" "),

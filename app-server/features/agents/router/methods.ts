@@ -21,7 +21,7 @@ export interface RouterDependencies {
   /** Called when the user has dismissed a trigger. */
   onTriggerChange: () => void;
   /** The features that add items of their own to Needs You. */
-  needSources: { needs(): Promise<Need[]> }[];
+  needSources: { needs(): Promise<Need[]>; dismiss?(need: Need): Promise<void> }[];
 }
 
 export function handlers(
@@ -72,6 +72,12 @@ export function handlers(
     }),
 
     async "need/dismiss"({ needId }) {
+      for (const source of needSources.filter((one) => one.dismiss)) {
+        const need = (await source.needs()).find((one) => one.needId === needId && one.isDismissible);
+        if (!need) continue;
+        await source.dismiss?.(need);
+        return {};
+      }
       await dismissNeed(services, needId);
       if (needId.startsWith("trigger:")) onTriggerChange();
       return {};

@@ -23,10 +23,10 @@ import { parseLesson, propose, reflectionPromptOf } from "./lessons";
 import { LogObserver, type ObservedEvent } from "./observer";
 import { archive, isArchived, saveRecord, type SavedStates } from "./records";
 import reviewPrompt from "./review-prompt.md";
-import { deliverShare, violationsIn } from "./shares";
+import { deliverShare, suggestionOf, violationsIn } from "./shares";
+import { DAY_MS } from "./waits";
 import { checkCoverage, workHandler } from "./work";
 
-const DAY_MS = 86_400_000;
 const TYPING_MS = 15_000;
 /** The tokens allowed for the parts of a reflection's prompt other than the experiences. */
 const REFLECTION_TOKENS = 8000;
@@ -164,7 +164,7 @@ export class ProjectCoordinators {
   /**
    * `typing` is a getter so that it is current when the coordinator reads it, which is after the model has answered.
    */
-  private presence(): Presence {
+  presence(): Presence {
     const isTyping = (): boolean => Date.now() - this.typedAt < TYPING_MS;
     return {
       get typing() {
@@ -193,8 +193,11 @@ export class ProjectCoordinators {
     const { services, createWorktree } = this.dependencies;
     const { project } = this;
     // A "share" is a message or a question for the user.
-    const share: ActionHandler = ({ id: shareId, kind, level = "inbox", title, text }) =>
-      deliverShare(services, { shareId, project, level, isQuestion: kind === "ask", title, text });
+    const share: ActionHandler = (action) => {
+      const { id: shareId, kind, level = "inbox", title, text } = action;
+      const message = { shareId, project, level, isQuestion: kind === "ask", title, text };
+      return deliverShare(services, message, suggestionOf(action));
+    };
     const learn: ActionHandler = () => {
       this.isLearningDue = true;
       return this.options.learning ? "What the user has corrected is reflected on now." : "Learning is off.";

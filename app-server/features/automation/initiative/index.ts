@@ -18,8 +18,9 @@ import { recordOf } from "./records";
 const ROUND_MS = 5000;
 
 export interface Initiative extends Feature<keyof typeof initiativeMethods> {
-  /** The actions that wait for the user's review, for Needs You. */
+  /** The open questions, and the actions that wait for the user's review, for Needs You. */
   needs: () => Promise<Need[]>;
+  dismiss: (need: Need) => Promise<void>;
 }
 
 export function initiative(
@@ -64,10 +65,17 @@ export function initiative(
       handlers: async () =>
         (await import("./methods")).handlers(await load(), (peer) => notifier.add(peer), Boolean(role)),
     },
-    needs: async () =>
-      (await isConfigured())
-        ? (await import("./status")).actionsToReview(services, (project) => registry?.own(project))
-        : [],
+    async needs() {
+      if (!(await isConfigured())) return [];
+      const { actionsToReview, openQuestions } = await import("./status");
+      return [
+        ...(await openQuestions(services)),
+        ...(await actionsToReview(services, (project) => registry?.own(project))),
+      ];
+    },
+    async dismiss({ project, suggestionId = "" }) {
+      await (await import("./suggestions")).respond(await load(), project, { suggestionId, response: "dismiss" });
+    },
     // Initiative's methods must be answered by the process that runs it, and no client connects to a worker node.
     start() {
       if (role && role !== "worker") rounds.every(ROUND_MS);

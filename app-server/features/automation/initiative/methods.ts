@@ -13,6 +13,7 @@ import { configuredProjects, optionsOf } from "./options";
 import { saveRecord } from "./records";
 import { markRead } from "./shares";
 import { statusOf } from "./status";
+import { respond } from "./suggestions";
 
 /**
  * A long-lived process claims a project as soon as it is asked about it. Any other process does so only to carry out a
@@ -87,6 +88,10 @@ export function handlers(
       await coordinators.initiative.resolveAction(actionId, outcome);
       return {};
     },
+
+    "initiative/respond": async ({ cwd, ...request }) => ({
+      suggestion: await respond(registry, await projectOf(cwd), request),
+    }),
 
     async "initiative/read"({ cwd, shareIds }) {
       const project = await projectOf(cwd);

@@ -22,6 +22,8 @@ interface RecordKinds {
   learning: LearningState;
   evolution: EvolutionState<Baseline, FileChanges>;
   inbox: InitiativeStatus["inbox"];
+  /** The messages and questions that have reached the user, and the queued work that the user has responded to. */
+  suggestions: InitiativeStatus["suggestions"];
   /** The time up to which the sessions' logs have been read. */
   readAt: number;
 }

@@ -5,8 +5,10 @@ import type { Services } from "../../../core/services";
 import type { ProjectCoordinators } from "./coordinators";
 import { configuredProjects, optionsOf } from "./options";
 import { recordOf, loadSavedStates } from "./records";
+import { isOpenQuestion } from "./shares";
+import { suggestionsOf } from "./suggestions";
+import { DAY_MS, waitOf } from "./waits";
 
-const DAY_MS = 86_400_000;
 const RECENT_WORKERS = 200;
 
 export async function statusOf(
@@ -38,7 +40,13 @@ export async function statusOf(
     problem: initiative?.lastError ?? learning?.lastError ?? evolution?.lastError ?? null,
     observations: initiative?.observations.toReversed() ?? [],
     decisions: initiative?.decisions.toReversed() ?? [],
-    actions: initiative?.actions.toReversed().map((action) => ({ ...action, workerId: workerIdOf(action.id) })) ?? [],
+    actions:
+      initiative?.actions.toReversed().map((action) => ({
+        ...action,
+        ...waitOf(action, initiative, options, coordinators?.presence()),
+        workerId: workerIdOf(action.id),
+      })) ?? [],
+    suggestions: await suggestionsOf(store, project, initiative?.actions ?? []),
     inbox: (await recordOf(store, project, "inbox")) ?? [],
     isAwaitingEvidence: learning?.status === "awaiting_evidence",
     experiences: learning?.experiences.toReversed() ?? [],
@@ -47,6 +55,19 @@ export async function statusOf(
       evolution?.candidates.toReversed().map(({ baseline: _baseline, change: _change, ...candidate }) => candidate) ??
       [],
   };
+}
+
+/** Turning initiative off takes its questions out of Needs You. */
+export async function openQuestions(services: Services): Promise<Need[]> {
+  const needs: Need[] = [];
+  for (const [project, { options }] of await configuredProjects(services)) {
+    const suggestions = (options.enabled && (await recordOf(services.store, project, "suggestions"))) || [];
+    for (const { id: suggestionId, title, text: detail, at: since } of suggestions.filter(isOpenQuestion)) {
+      const fields = { title, detail, project, since, suggestionId };
+      needs.push({ needId: `suggestion:${suggestionId}`, kind: "suggestion", ...fields, isDismissible: true });
+    }
+  }
+  return needs;
 }
 
 export async function actionsToReview(

@@ -15,7 +15,10 @@ const OUTSIDE_DEFAULTS = {
 } as const;
 const LOCAL_DEFAULTS = { policy: "", permissionMode: undefined, burstSeconds: 0.2, perMinute: 3000 };
 
-export interface SourceConfig extends Pick<TriggerSource, "kind" | "ignore" | "only" | "urgent"> {
+/** The part of a source's status that does not follow from its settings alone. */
+export type SourceState = Pick<SourceStatus, "name" | "kind" | "project" | "detail" | "problem">;
+
+export interface SourceConfig extends Pick<TriggerSource, "kind" | "paused" | "ignore" | "only" | "urgent"> {
   policy: string;
   permissionMode: PermissionMode | undefined;
   burstSeconds: number;
@@ -30,7 +33,11 @@ export function sourceConfigOf(
   return { ...(isOutside ? OUTSIDE_DEFAULTS : LOCAL_DEFAULTS), ...own };
 }
 
-export function reasonToIgnore({ ignore = [], only }: SourceConfig, incoming: IncomingTrigger): string | undefined {
+export function reasonToIgnore(
+  { paused, ignore = [], only }: SourceConfig,
+  incoming: IncomingTrigger,
+): string | undefined {
+  if (paused) return "The source is paused.";
   const rule = ignore.find((one) => matches(one, incoming));
   if (rule) return `The source ignores ${JSON.stringify(rule)}.`;
   return only && !only.some((one) => matches(one, incoming))
@@ -62,7 +69,7 @@ function matches(rule: TriggerRule, incoming: IncomingTrigger): boolean {
  * The sources that were left out of the settings because of a mistake. Their names are read from the settings'
  * warnings.
  */
-export function brokenSources(warnings: string[]): SourceStatus[] {
+export function brokenSources(warnings: string[]): SourceState[] {
   return warnings.flatMap((problem) => {
     const name = / triggers\.sources\.(.+) is ignored\.$/.exec(
       problem.slice(problem.lastIndexOf(" triggers.sources.")),

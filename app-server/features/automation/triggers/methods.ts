@@ -8,6 +8,7 @@ import { requireNotCoordinator, requireWritable } from "../../../core/sessions/g
 import type { StoredTrigger, Triggers } from "../../../platform/store/triggers";
 import { followThread } from "../../agents/router";
 import type { TriggerService } from "./service";
+import { sourceHandlers } from "./source-methods";
 
 const PAGE_TRIGGERS = 50;
 const LISTED_CHARACTERS = 2000;
@@ -20,6 +21,8 @@ export function handlers(
 ): Pick<Handlers, keyof typeof triggerMethods> {
   const { store, log, hosts, settings } = services;
   return {
+    ...sourceHandlers(services, service),
+
     "trigger/ingest": ({ isOwn, ...incoming }) =>
       service.ingest({ ...incoming, noise: isOwn ? "One of Tiller's own commands sent it." : undefined }),
 
@@ -27,8 +30,8 @@ export function handlers(
       const { triggers, speculation } = (await settings.user()).settings;
       const { project, branch } = await service.locator.of(cwd);
       let source: string | undefined;
-      for (const [known, { kind, project: folder }] of Object.entries(triggers?.sources ?? {})) {
-        if (kind !== "editorTasks") continue;
+      for (const [known, { kind, paused, project: folder }] of Object.entries(triggers?.sources ?? {})) {
+        if (kind !== "editorTasks" || paused) continue;
         const location = folder ? await service.locator.of(folder).catch(() => undefined) : { project };
         if (location?.project === project) source ??= known;
       }
@@ -78,17 +81,6 @@ export function handlers(
       });
       service.pipeline.add(released, 0);
       return {};
-    },
-
-    "trigger/sources": async () => ({ items: await service.statuses() }),
-
-    async "trigger/saveSource"({ name, source }) {
-      await settings.edit(({ triggers }) =>
-        source || Object.hasOwn(triggers?.sources ?? {}, name)
-          ? [{ path: ["triggers", "sources", name], value: source ?? undefined }]
-          : [],
-      );
-      return { items: await service.statuses() };
     },
 
     async "thread/subscribe"({ sessionId, threadId }) {

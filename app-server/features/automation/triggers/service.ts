@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import type { SourceStatus } from "../../../../shared/features/triggers/protocol";
 import type { TriggerSettings } from "../../../../shared/features/triggers/settings";
 import type { Services } from "../../../core/services";
 import { Claims, type ClaimTable } from "../../../platform/store/claims";
 import type { StoredTrigger } from "../../../platform/store/triggers";
 import type { Speculate } from "../speculation";
 import { automationPause } from "../spend";
-import { brokenSources } from "./config";
+import { brokenSources, type SourceState } from "./config";
 import { HELD_FOR_BUDGET } from "./delivery";
 import type { EchoFilter } from "./echo-filter";
 import type { Ingest } from "./incoming";
 import { Intake } from "./intake";
+import { recordPause } from "./pauses";
 import { Pipeline } from "./pipeline";
 import { ProjectLocator } from "./project-locator";
 import type { Sources } from "./sources";
@@ -43,6 +43,7 @@ export class TriggerService {
   private loading: Promise<Sources> | undefined;
   private sources: Sources | undefined;
   private synced: { settings: TriggerSettings; done: Promise<void> } | undefined;
+  private recorded: TriggerSettings | undefined;
   private tidiedAt = 0;
 
   constructor(
@@ -50,7 +51,7 @@ export class TriggerService {
     echoFilter: EchoFilter,
     speculate: Speculate,
     private readonly runsSources: () => boolean,
-    private readonly onChange: () => void,
+    readonly onChange: () => void,
   ) {
     this.locator = new ProjectLocator(services);
     this.pipeline = new Pipeline(services, speculate, onChange);
@@ -73,12 +74,23 @@ export class TriggerService {
   }
 
   /** Starts and stops sources to match the settings, and returns the status of each. */
-  async statuses(): Promise<SourceStatus[]> {
-    const { settings, warnings } = await this.services.settings.user();
+  async statuses(): Promise<SourceState[]> {
+    const { settings, warnings } = await this.services.locks.run("trigger pauses", async () => {
+      const user = await this.services.settings.user();
+      await this.recordPauses(user.settings.triggers);
+      return user;
+    });
     return [...(await this.sync(settings.triggers ?? {})), ...brokenSources(warnings)];
   }
 
-  private async sync(settings: TriggerSettings): Promise<SourceStatus[]> {
+  private async recordPauses(settings: TriggerSettings | undefined): Promise<void> {
+    if (isDeepStrictEqual(settings, this.recorded)) return;
+    for (const [name, { paused = false }] of Object.entries(settings?.sources ?? {}))
+      await recordPause(this.services.store, name, paused);
+    this.recorded = settings;
+  }
+
+  private async sync(settings: TriggerSettings): Promise<SourceState[]> {
     if (!this.runsSources()) {
       if (this.synced) await this.sources?.sync({});
       this.synced = undefined;

@@ -8,6 +8,19 @@ export interface MemoryFolder extends ConfigDirectory {
   scope: MemoryScope;
 }
 
+/** The folders that hold a folder of memories for each agent. */
+export async function agentMemoryFoldersOf(
+  { home, workspaces, environment }: Services,
+  roots: string[],
+): Promise<MemoryFolder[]> {
+  const folders = await workspaces.folders(environment, roots);
+  return configDirectoriesOf(home, folders.toReversed()).flatMap(({ path, project }) =>
+    ["agent-memory", ...(project ? ["agent-memory-local"] : [])].map((name): MemoryFolder => {
+      return { path: join(path, name), project, scope: "agent" };
+    }),
+  );
+}
+
 /** The folders that may hold memories. The first folder of each scope is Tiller's own, where new memories go. */
 export async function memoryFoldersOf(
   { home, workspaces, environment }: Services,

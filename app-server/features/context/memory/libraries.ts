@@ -2,7 +2,7 @@ import type { SessionAgent } from "../../../../shared/protocol/agent";
 import type { Services } from "../../../core/services";
 import { loadSqlite } from "../../../platform/store/sqlite";
 import type { MemoryLibrary } from "./library";
-import { memoryFoldersOf } from "./folders";
+import { memoryFoldersOf, type MemoryFolder } from "./folders";
 
 const MAX_OPEN = 16;
 
@@ -17,8 +17,11 @@ export class MemoryLibraries {
 
   /** Returns an up-to-date library. If there are no memory folders it returns undefined, at almost no cost. */
   async of(roots: string[], agent?: SessionAgent | null): Promise<MemoryLibrary | undefined> {
+    return this.ofFolders(await memoryFoldersOf(this.services, roots, agent));
+  }
+
+  async ofFolders(all: MemoryFolder[]): Promise<MemoryLibrary | undefined> {
     const { environment } = this.services;
-    const all = await memoryFoldersOf(this.services, roots, agent);
     const exists = await Promise.all(
       all.map(
         async ({ path }) => (await environment.folderId({ path })) ?? (await environment.listFolder({ path })).length,

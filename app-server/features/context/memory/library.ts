@@ -3,28 +3,27 @@
 import { join } from "node:path";
 import type { Memory } from "../../../../shared/features/memory/protocol";
 import { messageOf } from "../../../../shared/protocol/errors";
-import { startOf } from "../../../../shared/state/wording";
+import type { Result } from "../../../../shared/protocol/methods";
 import { KeyedMutex } from "../../../../shared/util/keyed-mutex";
 import type { Environment, FolderStamps } from "../../../platform/environment/environment";
-import { displayPath } from "../../../platform/environment/paths";
-import { isBinary, readText } from "../../../platform/environment/text";
+import { readText } from "../../../platform/environment/text";
 import { tokensOfText } from "../../../platform/models/size";
-import { holdsSecret } from "../../../platform/secrets/formats";
 import { requireInsideProject } from "../../../platform/settings/config-directories";
-import { flagOf, parseFrontmatter } from "../../../platform/settings/frontmatter";
 import type { TextIndex } from "../../../platform/store/text-index";
+import { isMemoryFile, MAX_FILE_BYTES, parseMemory } from "./file-format";
 import type { MemoryFolder } from "./folders";
 
-const MAX_FILE_BYTES = 64 * 1024;
 const MAX_DEPTH = 3;
 /** A search leaves out the hits that score less than this fraction of the best hit. */
 const MIN_RELATIVE_SCORE = 0.3;
+
+type UnusableFile = Result<"memory/list">["unusable"][number];
 
 interface LoadedFile {
   id: number;
   stamp: string;
   memory?: Memory;
-  problem?: string;
+  unusable?: UnusableFile;
 }
 
 export class MemoryLibrary {
@@ -44,7 +43,11 @@ export class MemoryLibrary {
   }
 
   get problems(): string[] {
-    return [...this.files().values()].flatMap(({ problem }) => problem ?? []);
+    return this.unusable.map(({ problem }) => problem);
+  }
+
+  get unusable(): UnusableFile[] {
+    return [...this.files().values()].flatMap(({ unusable }) => unusable ?? []);
   }
 
   /** Reads the files that have changed since the last refresh. */
@@ -91,7 +94,7 @@ export class MemoryLibrary {
     const { token, files: stamps, folders } = await this.environment.stampFolder({ path: folder, token: known?.token });
     if (stamps) {
       const files = new Map<string, LoadedFile>();
-      for (const [name, stamp] of Object.entries(stamps).filter(([name]) => /^(?!\.|readme\.).*\.md$/i.test(name))) {
+      for (const [name, stamp] of Object.entries(stamps).filter(([name]) => isMemoryFile(name))) {
         const earlier = known?.files.get(name);
         files.set(
           name,
@@ -123,33 +126,14 @@ export class MemoryLibrary {
     );
   }
 
-  private async read(place: MemoryFolder, path: string): Promise<Pick<LoadedFile, "memory" | "problem">> {
+  private async read(place: MemoryFolder, path: string): Promise<Pick<LoadedFile, "memory" | "unusable">> {
     try {
       await requireInsideProject(this.environment, path, place);
-      const { text = "" } = (await readText(this.environment, { from: path, path, maxBytes: MAX_FILE_BYTES })) ?? {};
-      if (isBinary(Buffer.from(text))) return { problem: `${path} is binary or UTF-16. Save it as UTF-8.` };
-      if (holdsSecret(text))
-        return { problem: `${path} seems to hold a secret, so it is not used. Remove the secret.` };
-      const { fields, body: content } = parseFrontmatter(path, text);
-      const named = [fields.get("title"), fields.get("description"), fields.get("name")].find(
-        (value) => value && typeof value === "string",
-      );
-      const title = startOf(
-        (named as string | undefined) ??
-          content
-            .split("\n", 1)
-            .join()
-            .replace(/^#+\s*/, ""),
-      );
-      const keywords = [fields.get("keywords"), fields.get("tags")]
-        .flat()
-        .filter((value) => typeof value === "string")
-        .join(", ");
-      const always = flagOf(path, fields, "always", "alwaysapply") ?? place.scope === "agent";
-      const name = `${place.scope}/${displayPath(place.path, path).slice(0, -3)}`;
-      return content ? { memory: { name, path, scope: place.scope, title, content, keywords, always } } : {};
+      const file = await readText(this.environment, { from: path, path, maxBytes: MAX_FILE_BYTES });
+      const memory = file && parseMemory(place, path, file);
+      return memory?.content ? { memory } : {};
     } catch (error) {
-      return { problem: messageOf(error) };
+      return { unusable: { path, scope: place.scope, problem: messageOf(error) } };
     }
   }
 }

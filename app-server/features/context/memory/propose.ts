@@ -5,14 +5,13 @@ import { startOf } from "../../../../shared/state/wording";
 import { changeOf, fileProposal } from "../../../core/proposals/file";
 import { ToolError, type ToolContext, type ToolResult } from "../../../core/tools/tool";
 import { within } from "../../../platform/environment/paths";
-import { versionOf } from "../../../platform/environment/text";
 import { holdsSecret } from "../../../platform/secrets/formats";
+import { fileNameFor } from "./file-format";
 import type { MemoryLibraries } from "./libraries";
 import { memoryFoldersOf, type MemoryFolder } from "./folders";
 import type { MemoryProposalInput } from "./tool-input";
 
 const MAX_CHARACTERS = 4000;
-const MAX_NAME_CHARACTERS = 40;
 
 export async function propose(
   libraries: MemoryLibraries,
@@ -95,11 +94,4 @@ function requireMemory(all: Memory[], given: string): Memory {
     all.find(({ name }) => name === wanted) ?? all.find(({ name }) => name.replace(/^\w+\//, "") === wanted);
   if (found) return found;
   throw new ToolError(`There is no memory "${given}". Use a name as it was shown to you, such as project/releases.`);
-}
-
-/** The memory's first words, and enough of its hash that two memories which begin alike do not collide. */
-function fileNameFor(content: string): string {
-  const words = content.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-  const start = [...words.slice(0, 6).join("-")].slice(0, MAX_NAME_CHARACTERS).join("").replace(/-$/, "");
-  return `${start || "memory"}-${versionOf(Buffer.from(content)).replace(/\W|_/g, "").slice(0, 4).toLowerCase()}.md`;
 }

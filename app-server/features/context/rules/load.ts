@@ -25,6 +25,7 @@ export interface RuleFile {
 }
 
 const MAX_RULE_CHARACTERS = 40_000;
+const KEYS = ["description", "globs", "glob", "paths", "path", "priority", "always", "alwaysApply"];
 
 export async function loadRules(
   { files }: Services,
@@ -39,7 +40,8 @@ export async function loadRules(
       if (/^readme\./i.test(basename(path))) continue;
       try {
         await requireInsideProject(environment, path, directory);
-        const rule = await files.read(environment, path, parseRule);
+        const { rule, warnings = [] } = (await files.read(environment, path, parseRule)) ?? {};
+        problems.push(...warnings.map((warning) => `${path}: ${warning}`));
         if (rule)
           rules.push({
             ...rule,
@@ -55,7 +57,11 @@ export async function loadRules(
   return { rules, problems };
 }
 
-async function parseRule(file: string, text: string): Promise<Omit<RuleFile, "name" | "path">> {
+async function parseRule(
+  file: string,
+  text: string,
+): Promise<{ rule: Omit<RuleFile, "name" | "path">; warnings: string[] }> {
+  const { misspeltKeys } = await import("../../../platform/settings/spelling");
   const { flagOf, parseFrontmatter } = await import("../../../platform/settings/frontmatter");
   const { fields, body } = parseFrontmatter(file, text);
   const refuse = (reason: string): never => {
@@ -80,5 +86,7 @@ async function parseRule(file: string, text: string): Promise<Omit<RuleFile, "na
   if (body.length > MAX_RULE_CHARACTERS) refuse(`it is over ${MAX_RULE_CHARACTERS.toLocaleString("en-US")} characters`);
   const always =
     flagOf(file, fields, "alwaysapply", "always") ?? (!globs.length && !(/\.mdc$/i.test(file) && fields.size));
-  return { description: textOf("description", fields.get("description") ?? "").trim(), globs, priority, always, body };
+  const description = textOf("description", fields.get("description") ?? "").trim();
+  const keys = [...fields.keys()].map((key) => key.replace(/^always[-_]?apply$/, "alwaysApply"));
+  return { rule: { description, globs, priority, always, body }, warnings: misspeltKeys(keys, KEYS) };
 }

@@ -23,9 +23,11 @@ export interface PromptFile {
 export interface PromptFiles {
   skills: PromptFile[];
   commands: PromptFile[];
-  /** Files that did not load, each with its reason. */
+  /** Files that did not load, each with its reason, and warnings about files that did. */
   problems: string[];
 }
+
+const KEYS = ["name", "description", "argument-hint", "disable-model-invocation", "allowed-tools"];
 
 /** Loads the projects' files, then the user's. Of two with the same name, the first wins. */
 export async function loadPromptFiles(
@@ -39,7 +41,9 @@ export async function loadPromptFiles(
   async function add(list: PromptFile[], file: string, name: string, directory: ConfigDirectory): Promise<void> {
     try {
       await requireInsideProject(environment, file, directory);
-      const entry = await files.read(environment, file, (_, text) => parseEntry(file, text, name));
+      const { entry, warnings = [] } =
+        (await files.read(environment, file, (_, text) => parseEntry(file, text, name))) ?? {};
+      library.problems.push(...warnings.map((warning) => `${file}: ${warning}`));
       if (entry && !list.some((other) => other.name.toLowerCase() === entry.name.toLowerCase())) list.push(entry);
     } catch (error) {
       library.problems.push(messageOf(error));
@@ -59,7 +63,12 @@ export async function loadPromptFiles(
   return library;
 }
 
-async function parseEntry(file: string, text: string, defaultName: string): Promise<PromptFile> {
+async function parseEntry(
+  file: string,
+  text: string,
+  defaultName: string,
+): Promise<{ entry: PromptFile; warnings: string[] }> {
+  const { misspeltKeys, toolWarnings } = await import("../../../platform/settings/spelling");
   const { fields, body } = (await import("../../../platform/settings/frontmatter")).parseFrontmatter(file, text);
   const field = (key: string): string | undefined => {
     const given = fields.get(key) ?? "";
@@ -69,7 +78,7 @@ async function parseEntry(file: string, text: string, defaultName: string): Prom
   };
   const isSkill = basename(file).toLowerCase() === "skill.md";
   const restriction = field("disable-model-invocation") ?? "false";
-  return {
+  const entry = {
     name: ((isSkill && field("name")) || defaultName).normalize().replace(/\s+/g, "-"),
     description: field("description") ?? body.split("\n", 1)[0]?.replace(/^#+\s*/, "") ?? "",
     argumentHint: field("argument-hint"),
@@ -77,6 +86,13 @@ async function parseEntry(file: string, text: string, defaultName: string): Prom
     folder: isSkill ? dirname(file) : undefined,
     isUserOnly: !/^(false|no|off)$/i.test(restriction),
   };
+  // A tool may be followed by a pattern in brackets, which can hold spaces and commas.
+  const toolsIn = (key: string): string[] =>
+    [fields.get(key)]
+      .flat()
+      .flatMap((list) => (typeof list === "string" && list.replace(/\([^)]*\)+/g, " ").match(/[\w*-]+/g)) || []);
+  const ofTools = ["allowed-tools", "tools"].flatMap((key) => toolWarnings(key, toolsIn(key)));
+  return { entry, warnings: [...misspeltKeys(fields.keys(), KEYS), ...ofTools] };
 }
 
 /**

@@ -54,10 +54,13 @@ export function mcp(services: Services, variables: () => Promise<NodeJS.ProcessE
             "mcp",
             servers.onChange(() => void peer.notify("mcp/changed", {}).catch(() => undefined)),
           );
+          const roots = await workspaceAt(environment, workspace);
           return {
-            items: (await servers.of(await workspaceAt(environment, workspace))).map((server) => server.status()),
+            items: (await servers.of(roots)).map((server) => server.status()),
+            problems: (await import("./declarations")).mistakesIn(await services.workspaces.layers(environment, roots)),
           };
         },
+        "mcp/add": async ({ name, server }) => (await import("./declarations")).addServer(services, name, server),
         async "mcp/restart"({ name, ...workspace }) {
           await (await servers.named(await workspaceAt(environment, workspace), name)).restart();
           return {};

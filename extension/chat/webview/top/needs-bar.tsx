@@ -15,6 +15,7 @@ const KINDS: Record<Need["kind"], { caption: string; icon: string; isBlocking?: 
   stuck: { caption: t("Stuck"), icon: "error", isBlocking: true },
   trigger: { caption: t("Trigger"), icon: "zap", isBlocking: true },
   action: { caption: t("Effect unknown"), icon: "warning", isBlocking: true },
+  suggestion: { caption: t("Question"), icon: "question" },
   check: { caption: t("Check"), icon: "beaker" },
   review: { caption: t("Review"), icon: "diff-multiple" },
   offer: { caption: t("Fix on offer"), icon: "lightbulb" },

@@ -78,12 +78,15 @@ export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode
   );
 }
 
-export function ShareRow({ share: { project, isQuestion, text } }: { share: Share }): ReactNode {
+export function ShareRow({ share: { project, shareId: suggestionId, isQuestion, text } }: { share: Share }): ReactNode {
   const name = revealHidden(fileNameOf(project));
   const heading = isQuestion ? t("Tiller asks about {0}", name) : t("Tiller has news about {0}", name);
   return (
     <ExternalRow kind="initiative" icon={isQuestion ? "question" : "lightbulb"} heading={heading}>
       <Markdown text={text} />
+      <button className="link" onClick={() => attempt(host.run("openSuggestion", { project, suggestionId }))}>
+        {t("Respond…")}
+      </button>
     </ExternalRow>
   );
 }

@@ -9,6 +9,9 @@ import type { ActionHandler, InitiativeHost, InitiativePolicy, InitiativeState, 
 import { backoff, summaryOf, type Journal } from "./journal";
 import type { CallResult, Supervisor } from "./supervisor";
 
+/** The outcome of an action that a person has dismissed. */
+export const DISMISSED = "The user dismissed it.";
+
 export function handlerOf(
   { handlers = {} }: InitiativeHost,
   kind: InitiativeAction["kind"],

@@ -6,7 +6,7 @@ import { startOf } from "../../../state/wording";
 import { truncate } from "../../../util/truncate";
 import { InitiativeDecision, type InitiativeAction } from "../protocol";
 import { reserve, reportedTokens } from "./budget";
-import { handlerOf } from "./initiative-actions";
+import { DISMISSED, handlerOf } from "./initiative-actions";
 import type {
   AskModel,
   DecisionInput,
@@ -189,9 +189,10 @@ function consume(state: InitiativeState, { observations }: DecisionInput): void 
   state.observations = state.observations.filter(({ id }) => !observations.some((shown) => shown.id === id));
 }
 
-/** An action that failed or never ran may be chosen again. One whose effect is unknown may not. */
-function isRepeatOf({ kind, text, status }: InitiativeAction, intent: Intent): boolean {
-  if (kind !== intent.action || ["failed", "cancelled", "not_executed"].includes(status)) return false;
+/** An action that failed or never ran may be chosen again. One whose effect is unknown, or that was dismissed, may not. */
+function isRepeatOf({ kind, text, status, outcome }: InitiativeAction, intent: Intent): boolean {
+  const mayBeRetried = ["failed", "cancelled", "not_executed"].includes(status) && outcome !== DISMISSED;
+  if (kind !== intent.action || mayBeRetried) return false;
   const plain = (words: string): string =>
     words
       .toLowerCase()

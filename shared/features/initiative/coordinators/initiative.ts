@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { TillerError } from "../../../protocol/errors";
 import { truncate } from "../../../util/truncate";
-import { ReviewOutcome } from "../protocol";
+import { ReviewOutcome, type InitiativeAction } from "../protocol";
 import { reserve, reportedTokens, tokensLeft } from "./budget";
 import { Actions, isOpen } from "./initiative-actions";
 import {
@@ -28,6 +28,8 @@ const Project = z.object({
   title: NonEmptyText.max(500),
   description: z.string().max(20_000).optional(),
 });
+
+type Status = InitiativeAction["status"];
 
 export type TickResult = DecisionResult | { status: "idle" | "busy" | "cooldown" | "backoff" };
 
@@ -134,6 +136,24 @@ export class Initiative {
       return Object.assign(found, { status, outcome: "A person reviewed it and set this status." });
     });
     this.journal.emit("action_reviewed", { action });
+  }
+
+  /**
+   * Records what a person has made of an action, which later decisions see as its outcome. With `move`, it also changes
+   * the action's status, and fails if that is no longer `move.from`.
+   */
+  async noteResponse(actionId: string, outcome: string, move?: { from: Status; to: Status }): Promise<void> {
+    await this.journal.commit((draft) => {
+      const action = draft.actions.find(({ id }) => id === actionId);
+      if (move && action?.status !== move.from)
+        throw new TillerError("alreadyResolved", "That work is no longer queued.");
+      return action ? Object.assign(action, { outcome, status: move?.to ?? action.status }) : false;
+    });
+  }
+
+  /** Lets the next tick decide at once, as when a person waits for what comes of their answer. */
+  async endCooldown(): Promise<void> {
+    await this.journal.commit((draft) => Object.assign(draft, { nextDecisionAt: 0 }));
   }
 
   tokensLeft(): number {

@@ -15,6 +15,7 @@ import {
   type ConfigDirectory,
 } from "../../../../platform/settings/config-directories";
 import type { Settings } from "../../../../platform/settings/schema";
+import { tierHint } from "../../../../platform/settings/spelling";
 import { loadDefinitions as loadAgents } from "../../delegation";
 import { BUILT_IN_DEFINITIONS } from "./built-in";
 import { parseDefinition } from "./file-format";
@@ -22,7 +23,10 @@ import { FILE_SCHEMAS, type FileKind } from "./file-schemas";
 import { isUseOf, keyOf, labelOf, modelRefOf, usesOf } from "./references";
 
 /** A definition in the catalog. Its `problems` are only those of reading its file, as it has not been validated. */
-export type CatalogEntry = Omit<DefinitionEntry, "version">;
+export type CatalogEntry = Omit<DefinitionEntry, "version" | "warnings"> & {
+  /** The warnings about an agent's file. */
+  warnings?: string[];
+};
 type Named = Pick<TargetRef, "kind" | "name">;
 
 /**
@@ -63,10 +67,14 @@ export class Catalog {
     return this.byKey.get(keyOf(named));
   }
 
+  namesOf(kind: Named["kind"]): string[] {
+    return this.entries.filter((entry) => entry.kind === kind).map(({ name }) => name);
+  }
+
   require(named: Named): CatalogEntry {
     const entry = this.find(named);
     if (entry) return entry;
-    const others = this.entries.filter(({ kind }) => kind === named.kind).map(({ name }) => name);
+    const others = this.namesOf(named.kind);
     throw new TillerError("notFound", `There is no ${labelOf(named)}. There are: ${others.join(", ") || "none"}.`);
   }
 
@@ -101,7 +109,7 @@ export class Catalog {
       return undefined;
     } catch (error) {
       // A tier that has no model yet is a gap in this machine's setup, and not a fault of the definition.
-      return isKind(error, "noModel") ? undefined : messageOf(error);
+      return isKind(error, "noModel") ? undefined : messageOf(error) + tierHint(modelRefOf(target));
     }
   }
 }
@@ -126,13 +134,14 @@ async function agentEntries(
   directories: ConfigDirectory[],
   rootId?: string,
 ): Promise<CatalogEntry[]> {
-  const { items, unreadable } = await loadAgents(services, services.environment, [cwd], rootId);
+  const { items, unreadable, warnings } = await loadAgents(services, services.environment, [cwd], rootId);
   const directoryOf = (file: string): ConfigDirectory | undefined =>
     directories.find(({ path }) => file.startsWith(path) && within(path, file));
   return [
-    ...items.map(({ source, ...agent }) =>
-      entryOf({ kind: "agent", ...agent }, scopeOf(directoryOf(source)), directoryOf(source) ? source : null),
-    ),
+    ...items.map(({ source, ...agent }) => ({
+      ...entryOf({ kind: "agent", ...agent }, scopeOf(directoryOf(source)), directoryOf(source) ? source : null),
+      warnings: warnings.get(source),
+    })),
     ...unreadable.map(({ path, message }) => brokenEntry("agent", scopeOf(directoryOf(path)), path, message)),
   ];
 }

@@ -19,6 +19,7 @@ import { groupLinksBy, reachableFrom } from "./edges";
 import { keyOf, modelTarget, usesOf } from "./references";
 import { changesToSave, deletionOf, deletionProblems, draftProblems, fileToDelete } from "./save";
 import { problemsOf, requireNoProblems } from "./validate";
+import { warningsOf } from "./warnings";
 
 /** The unsaved definition that is open on the Agents page, by folder. */
 export type Drafts = Map<string, Definition>;
@@ -30,13 +31,15 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
     services.locks.run("definitions", async () => work(await Catalog.load(services, cwd)));
 
   async function withVersionAndProblems(entry: CatalogEntry, catalog: Catalog): Promise<DefinitionEntry> {
-    const { path, definition, problems } = entry;
+    const { path, definition } = entry;
+    const problems = definition ? problemsOf(definition, catalog) : entry.problems;
     const file =
       definition && path ? await readText(environment, { from: path, path, maxBytes: MAX_SETTINGS_BYTES }) : null;
     return {
       ...entry,
       version: file?.version ?? null,
-      problems: definition ? problemsOf(definition, catalog) : problems,
+      problems,
+      warnings: definition ? await warningsOf(definition, catalog, problems) : [],
     };
   }
 
@@ -62,8 +65,10 @@ export function handlers(services: Services, drafts: Drafts): Pick<Handlers, key
       if (isUnsaved) drafts.set(catalog.cwd, definition);
       if (isUnsaved === false) drafts.delete(catalog.cwd);
       const models = modelsOf(services, catalog).map((targetRef) => ({ targetRef }));
+      const problems = draftProblems(catalog, draft);
       return {
-        problems: draftProblems(catalog, draft),
+        problems,
+        warnings: await warningsOf(definition, catalog, problems),
         targets: [...nestingTargetsOf(keyOf({ kind: definition.kind, name: previousName }), catalog), ...models],
       };
     },

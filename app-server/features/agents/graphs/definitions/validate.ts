@@ -7,6 +7,7 @@ import {
   type WorkflowStep,
 } from "../../../../../shared/features/graphs/definitions";
 import { TillerError } from "../../../../../shared/protocol/errors";
+import { didYouMean } from "../../../../platform/settings/spelling";
 import type { Catalog } from "./catalog";
 import { groupLinksBy, topologicalOrder, reachableFrom } from "./edges";
 import { keyOf, labelOf, nodesOf, usesOf } from "./references";
@@ -46,9 +47,14 @@ export function problemsOf(root: Definition, catalog: Catalog): DefinitionProble
       if (start >= 0) {
         const message = `It would contain itself: ${[...path, target].map(labelOf).join(" → ")}.`;
         problems.push({ kind: "cycle", message, nodeId: via ?? nodeId });
-      } else if (!entry)
-        report({ kind: "notFound", message: `${at} uses the ${labelOf(target)}, which does not exist.`, nodeId });
-      else if (!entry.definition)
+      } else if (!entry) {
+        const hint = didYouMean(target.name, catalog.namesOf(target.kind));
+        report({
+          kind: "notFound",
+          message: `${at} uses the ${labelOf(target)}, which does not exist.${hint}`,
+          nodeId,
+        });
+      } else if (!entry.definition)
         report({ kind: "invalidDefinition", message: `${at}: ${entry.problems[0]?.message}`, nodeId });
       else {
         const size = measured.get(keyOf(target)) ?? visit(entry.definition, path, via ?? nodeId);

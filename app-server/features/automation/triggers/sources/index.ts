@@ -7,6 +7,7 @@ import { isKind, TillerError } from "../../../../../shared/protocol/errors";
 import { KeyedMutex } from "../../../../../shared/util/keyed-mutex";
 import type { Services } from "../../../../core/services";
 import { requireFolder } from "../../../../platform/environment/paths";
+import type { SourceState } from "../config";
 import type { Ingest } from "../incoming";
 import { Listener } from "./listener";
 import { SourceTask, type SourceContext, type SourceWork } from "./source-task";
@@ -43,11 +44,11 @@ export class Sources {
     await Promise.race([started, sleep(START_WAIT_MS, undefined, { ref: false })]);
   }
 
-  statuses(): SourceStatus[] {
+  statuses(): SourceState[] {
     return Object.entries(this.settings.sources ?? {}).map(([name, source]) => {
       const { kind = "script", project = null } = source;
       const states = rolesOf(source).flatMap((role) => this.stateOf(role, name, source) ?? []);
-      const detail = PASSIVE[kind] ?? states.map((state) => state.detail).join(". ");
+      const detail = PASSIVE[kind] ?? (states.map((state) => state.detail).join(". ") || "Paused");
       const problems = new Set(states.flatMap((state) => state.problem ?? []));
       return { name, kind, project, detail, problem: [...problems].join(" ") || null };
     });
@@ -121,7 +122,7 @@ export class Sources {
 
   /** The rules and limits are left out of the key. The intake applies them, so changing them restarts nothing. */
   private keyOf(role: Role, name: string, source: TriggerSource): string {
-    const { ignore, only, policy, permissionMode, burstSeconds, perMinute, ...own } = source;
+    const { paused, ignore, only, policy, permissionMode, burstSeconds, perMinute, ...own } = source;
     return JSON.stringify([role, name, own, role === "webhook" && Boolean(this.settings.listener)]);
   }
 
@@ -130,7 +131,12 @@ export class Sources {
   }
 }
 
-function rolesOf({ kind, pollSeconds, secretEnv, secretCommand }: TriggerSource): Role[] {
+/** A paused source still takes webhooks, which are recorded as ignored, because their senders may not try again. */
+function rolesOf(source: TriggerSource): Role[] {
+  return allRolesOf(source).filter((role) => !source.paused || role === "webhook");
+}
+
+function allRolesOf({ kind, pollSeconds, secretEnv, secretCommand }: TriggerSource): Role[] {
   if (kind === "github" && pollSeconds) return secretEnv || secretCommand ? ["webhook", "polling"] : ["polling"];
   if (kind === "github" || kind === "webhook") return ["webhook"];
   return kind === "schedule" || kind === "files" ? [kind] : [];

@@ -4,9 +4,14 @@
 import { Cron } from "croner";
 import type { TriggerSource } from "../../../../../shared/features/triggers/settings";
 import { messageOf, TillerError } from "../../../../../shared/protocol/errors";
+import type { Result } from "../../../../../shared/protocol/methods";
+import { lastResumedAt } from "../pauses";
 import { sleepUntil, type SourceContext } from "./source-task";
 
 const LATE_AFTER_MS = 60_000;
+const SHOWN_TIMES = 3;
+
+type Schedule = Pick<TriggerSource, "cron" | "at" | "timezone">;
 
 interface Progress {
   /** The cron expression and time zone. If they change, the schedule starts afresh. */
@@ -26,6 +31,9 @@ export async function runSchedule({ services, name, source, signal, show, emit }
   const stored = await documents.get<Progress>(key);
   let through = once ? 0 : Date.now();
   if (stored?.plan === plan) through = stored.through;
+  const resumedAt = await lastResumedAt(services.store, name);
+  if (!once) through = Math.max(through, resumedAt);
+  else if (stored && !through && once.getTime() < resumedAt) return show("Its time passed while it was paused");
   await documents.put(key, { plan, through });
 
   for (;;) {
@@ -46,7 +54,19 @@ export async function runSchedule({ services, name, source, signal, show, emit }
   }
 }
 
-function timesOf({ cron, at, timezone }: TriggerSource): Cron {
+export function checkSchedule(schedule: Schedule): Result<"trigger/checkSchedule"> {
+  const timezone = schedule.timezone ?? new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  try {
+    const times = timesOf(schedule);
+    const once = times.getOnce();
+    const nextTimes = (once ? [once] : times.nextRuns(SHOWN_TIMES)).map((time) => time.getTime());
+    return { problem: null, nextTimes: nextTimes.filter((time) => time > Date.now()), timezone };
+  } catch (error) {
+    return { problem: messageOf(error), nextTimes: [], timezone };
+  }
+}
+
+function timesOf({ cron, at, timezone }: Schedule): Cron {
   const expression = (cron ?? at)?.trim();
   if (!expression || (cron !== undefined && at !== undefined)) throw invalid("Give it either `cron` or `at`.");
   try {

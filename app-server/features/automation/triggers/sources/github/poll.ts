@@ -2,6 +2,7 @@
 // recognised by its id.
 
 import { messageOf, TillerError } from "../../../../../../shared/protocol/errors";
+import { lastResumedAt } from "../../pauses";
 import { sleepUntil, type SourceContext } from "../source-task";
 import { GitHubApi, RequestRefused } from "./api";
 import { Repository } from "./events";
@@ -17,6 +18,8 @@ interface Cursors {
   startedAt: number;
   /** The time of the last complete read, by feed. */
   readAt: Record<string, number>;
+  /** The last resumption that these cursors know of, which alone is by this machine's clock. */
+  resumedAt?: number;
 }
 
 export async function pollGitHub(context: SourceContext): Promise<void> {
@@ -40,7 +43,9 @@ async function readRound(context: SourceContext, api: GitHubApi, fullName: strin
   const key = JSON.stringify(["github", name, source.apiUrl, fullName.toLowerCase()]);
   const repository = await api.get("", Repository);
   const { now } = api;
-  const cursors = (await documents.get<Cursors>(key)) ?? { startedAt: now, readAt: {} };
+  const stored = await documents.get<Cursors>(key);
+  const resumedAt = await lastResumedAt(services.store, name);
+  const cursors = stored && (stored.resumedAt ?? 0) === resumedAt ? stored : { startedAt: now, readAt: {}, resumedAt };
   const { startedAt, readAt } = cursors;
   let refusal: string | undefined;
   try {
