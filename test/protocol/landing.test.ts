@@ -182,6 +182,22 @@ describe("landing", () => {
     assert.deepEqual(landing.warnings, ["web/package.json changed. Install the dependencies again in your folder."]);
   });
 
+  it("does not let a task pass on a package that was installed for one that dropped out", async () => {
+    const declares = `echo '{"dependencies":{"pad":"file:pad"}}' > package.json; echo 'throw 1' > broken.js`;
+    const scripts = {
+      declares: [...does(declares), say("Not done: no.")],
+      uses: [...does(`echo 'require("pad")' > uses.js`), say("Not done: no.")],
+      plain: does(`echo 'require("own")' > plain.js`),
+    };
+    const files = { ".gitignore": "node_modules\n", "package.json": "{}", "main.js": "", "pad/index.js": "" };
+    const pad = { "pad/package.json": '{"name":"pad","version":"1.0.0"}' };
+    await using app = await startTasks(scripts, { files: { ...files, ...pad }, env: { npm_config_offline: "true" } });
+    app.writeFile("node_modules/own/index.js", "");
+    const ids = await app.finish("declares", "uses", "plain");
+    const landing = await app.land(ids, { check: "for file in *.js; do node $file || exit 1; done" });
+    assert.deepEqual(statusesOf(landing), ["failed", "failed", "landed"]);
+  });
+
   it("merges neighbouring lines only under a check, and follows a file that another task has renamed", async () => {
     const scripts = {
       a: setsLine(5, "five"),

@@ -104,6 +104,10 @@ const LandingState = Landing.extend({
   passedTree: z.string().optional().describe("The files that the last round left, on which the check has passed."),
   rechecks: z.number().describe("How many rounds in a row were overtaken by the user's edits."),
   ignoredAtStart: z.array(z.string()).optional().describe("The scratch worktree's ignored files before any check."),
+  installed: z
+    .array(z.object({ file: z.string(), version: z.string(), command: z.string() }))
+    .optional()
+    .describe("What the last check has installed in the scratch worktree, for a file that a task had changed."),
 });
 export type LandingState = z.infer<typeof LandingState>;
 

@@ -22,17 +22,20 @@ const LOCK_FILES = new Map(
 );
 const DEPENDENCY_FIELDS = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
 
-interface Install {
+export interface Install {
   /** The file that has changed. The command runs in its folder. */
   file: string;
+  /** The id of the file's content. */
+  version: string;
   command: string;
 }
 
 export async function installsFor({ user, landing }: LandingStep, tree: string): Promise<Install[]> {
   const installs = [];
   for (const change of await user.entriesBetween(landing.firstBase, tree)) {
-    const command = change.after && (await commandFor(user, tree, change));
-    if (command) installs.push({ file: change.path, command });
+    const { path: file, after } = change;
+    const command = after && (await commandFor(user, tree, change));
+    if (command) installs.push({ file, version: after.id, command });
   }
   return installs;
 }
