@@ -45,6 +45,7 @@ import { web } from "./features/tools/web";
 import { checkpoints } from "./features/workspace/checkpoints";
 import { checks } from "./features/workspace/checks";
 import { findings } from "./features/workspace/findings";
+import { inlineEdit } from "./features/workspace/inline-edit";
 import { landing } from "./features/workspace/landing";
 import { remoteJobs } from "./features/workspace/remote-jobs";
 import { reveal } from "./features/workspace/reveal";
@@ -69,6 +70,8 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
   const checkpointsFeature = checkpoints(services);
   const checksFeature = checks(services);
   const landingFeature = landing(services, createWorktree, worktreesFeature.hooks);
+  const diagnosticsFeature = diagnostics();
+  const userHooksFeature = userHooks();
   const goalsFeature = goals(services);
   const rulesFeature = rules(services);
   const skillsFeature = skills(services);
@@ -105,7 +108,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     web(services),
     browser(),
     editor(services, backend.editors),
-    diagnostics(),
+    diagnosticsFeature,
     mcp(services, backend.childVariables),
     // The user's own commands come before Tiller's, so that they can take the same names.
     skillsFeature,
@@ -134,13 +137,19 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
     clientTools(services),
     // Checkpoints come before the user's hooks, so that a checkpoint covers what a hook changes.
     checkpointsFeature,
-    userHooks(),
+    userHooksFeature,
     sessionTree(services, createWorktree),
     reveal(services),
     review(services, landingFeature.undoLanded),
     landingFeature,
     tidy(services),
     findings(services, createWorktree),
+    inlineEdit(services, createWorktree, inboxFeature.startTurn, [
+      diagnosticsFeature,
+      rulesFeature,
+      checkpointsFeature,
+      userHooksFeature,
+    ]),
     center(services),
     setup(services),
     find(services),

@@ -17,6 +17,7 @@ import { notifyOfShares } from "./initiative/notifications";
 import { reportPresence } from "./initiative/presence";
 import { ProjectInitiative } from "./initiative/project-initiative";
 import { Suggestions } from "./initiative/suggestions";
+import { InlineEdits } from "./inline-edit/inline-edits";
 import { McpTree } from "./mcp/mcp-tree";
 import { MemoryView } from "./memory/memory-view";
 import { reportError, type Commands } from "./notify";
@@ -81,6 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const current = new CurrentSession(server, context.workspaceState);
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
+  const inlineEdits = new InlineEdits(server, current, changes, context.workspaceState);
   const comments = new Comments(server, current, changes);
   const findings = new Findings(server, current);
   const rewind = new Rewind(server, current);
@@ -112,6 +114,7 @@ export function activate(context: vscode.ExtensionContext): void {
     "tiller.trustFolder": () => setup.trustFolders(),
     "tiller.fix": ({ text, attachments }: Fix) => chat.open().then(() => current.send(text, attachments)),
     ...chat.commands,
+    ...inlineEdits.commands,
     ...mcp.commands,
     ...agents.commands,
     ...memory.commands,
@@ -147,6 +150,7 @@ export function activate(context: vscode.ExtensionContext): void {
     current,
     sessions,
     changes,
+    inlineEdits,
     comments,
     findings,
     rewind,

@@ -23,7 +23,6 @@ export class Chats extends DisposableStore {
 
   private readonly chats = new Map<FollowedSession, Chat>();
   private view: vscode.WebviewView | undefined;
-  private readonly tabs = new Set<vscode.WebviewPanel>();
 
   readonly commands: Commands = {
     "tiller.openChat": () => this.open(),
@@ -105,10 +104,10 @@ export class Chats extends DisposableStore {
     const { current } = this.dependencies;
     const holder = sessionId ? current.find(sessionId) : undefined;
     if (holder === current.sidebar) await holder.show(undefined);
-    else if (holder) return current.show(sessionId);
-    // A second chat goes beside the first, so that both can be watched.
-    const isChatActive = [...this.tabs].some(({ active }) => active);
-    const column = isChatActive ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
+    else if (holder) return current.showInSidebar(sessionId);
+    // A chat gets a group of its own, which the editor locks, so that the files and diffs that it opens do not cover it.
+    const isEmpty = !vscode.window.tabGroups.activeTabGroup.tabs.length;
+    const column = isEmpty ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
     const panel = vscode.window.createWebviewPanel(TAB_TYPE, t("New chat"), column, { retainContextWhenHidden: true });
     await this.attachTab(panel, sessionId).open("type");
   }
@@ -118,7 +117,6 @@ export class Chats extends DisposableStore {
     const session = current.follow(sessionId);
     const chat = this.add(session);
     chat.attach(panel);
-    this.tabs.add(panel);
     panel.iconPath = {
       light: vscode.Uri.joinPath(this.root, "media/tab-light.svg"),
       dark: vscode.Uri.joinPath(this.root, "media/tab-dark.svg"),
@@ -131,7 +129,6 @@ export class Chats extends DisposableStore {
     if (panel.active) current.activate(session);
     panel.onDidChangeViewState(() => panel.active && current.activate(session));
     panel.onDidDispose(() => {
-      this.tabs.delete(panel);
       this.chats.delete(session);
       chat.dispose();
       current.release(session);

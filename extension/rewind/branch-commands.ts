@@ -43,7 +43,9 @@ export function conversationBranchCommands(
       const beforeSeq = kind === "rewound" ? Number(branchId.split("@").at(-1)) : undefined;
       const { markdown } = await server.request("session/export", { sessionId, beforeSeq });
       const open = { label: t("Switch to This Branch"), command: "tiller.openBranch", argument: branch };
-      const sections = [{ buttons: isActive ? undefined : [open] }, { markdown }];
+      // An export starts with the session's title and date, which would only repeat the tab's title.
+      const conversation = markdown.slice(Math.max(0, markdown.indexOf("\n## ")));
+      const sections = [{ buttons: isActive ? undefined : [open] }, { markdown: conversation }];
       reader.show(() => ({ title: t("Branch: {0}", nameOfBranch(branch)), sections }));
     },
 

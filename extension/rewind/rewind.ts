@@ -12,6 +12,7 @@ import type { FollowedSession } from "../sessions/followed-session";
 import { formatTime } from "../tree-items";
 
 const SCHEME = "tiller-checkpoint";
+const DIFF_TITLE = t("What a restore would change");
 
 interface OpenPreview {
   request: RewindRequest;
@@ -79,7 +80,10 @@ export class Rewind extends DisposableStore {
 
   close(session: FollowedSession, restored?: RestoreScope): void {
     this.previews.get(session)?.resolve(restored);
-    if (this.previews.delete(session)) this.changed.fire();
+    if (!this.previews.delete(session)) return;
+    this.changed.fire();
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    void vscode.window.tabGroups.close(tabs.filter(({ label }) => label.startsWith(DIFF_TITLE)));
   }
 
   /**
@@ -139,5 +143,5 @@ async function showDiff({ checkpointId, paths }: { checkpointId: string; paths: 
       }),
     ),
   );
-  await vscode.commands.executeCommand("vscode.changes", t("What a restore would change"), resources);
+  await vscode.commands.executeCommand("vscode.changes", DIFF_TITLE, resources);
 }

@@ -17,6 +17,7 @@ import { findingEvents, findingMethods, findingStateFields } from "./findings/pr
 import { goalEvents, goalMethods, goalStateFields } from "./goals/protocol";
 import { graphEvents, graphMethods } from "./graphs/protocol";
 import { initiativeEvents, initiativeMethods, initiativeNotifications } from "./initiative/protocol";
+import { inlineEditMethods } from "./inline-edit/protocol";
 import { landingEvents, landingMethods, landingStateFields } from "./landing/protocol";
 import { machineMethods } from "./machines/protocol";
 import { mcpMethods, mcpNotifications } from "./mcp/protocol";
@@ -38,6 +39,7 @@ import { worktreeEvents, worktreeMethods } from "./worktrees/protocol";
 export const featureMethods = {
   ...reviewMethods,
   ...findingMethods,
+  ...inlineEditMethods,
   ...worktreeMethods,
   ...checkMethods,
   ...landingMethods,

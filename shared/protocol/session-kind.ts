@@ -15,6 +15,7 @@ export const SessionKind = z
     "initiative",
     "eval",
     "landing",
+    "inlineEdit",
   ])
   .describe("A `dispatch` is a session in which the Router handles one thread of triggers.")
   .meta({ id: "SessionKind" });

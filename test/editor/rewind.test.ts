@@ -17,6 +17,9 @@ describe("a session that works in place, in the editor", () => {
       say("一只乌鸦。"),
       say("Left reply."),
       say("Right reply."),
+      callTools(editLine("a.txt", 4, "four")),
+      say("Spelled out."),
+      say("It is only text."),
     ]),
   });
   /** The chat in the sidebar, and that in the nth tab. */
@@ -173,5 +176,28 @@ describe("a session that works in place, in the editor", () => {
     await editor.page.getByRole("tab", { name: /^on the right/ }).waitFor();
     const replies = await Promise.all([0, 1].map((index) => tab(index).locator(".reply").last().innerText()));
     assert.deepEqual(replies.map((text) => text.trim()).sort(), ["Left reply.", "Right reply."]);
+  });
+
+  it("has a line changed by an inline edit, which outlasts a reload and is undone in place", async () => {
+    const { page, lens, line } = editor;
+    const { toast } = partsOf(editor);
+    await editor.command("View: Close All Editors");
+    await editor.openFile("a.txt");
+    await line("line 4.").click();
+    await page.keyboard.press("Alt+K");
+    await page.getByText("Edit a.txt:4 with Tiller").waitFor();
+    await editor.screenshot("inline-edit-ask");
+    await editor.answer("spell it out");
+    await line("four").waitFor();
+    await lens("Undo").last().waitFor();
+    await editor.screenshot("inline-edit");
+    await editor.reload();
+    await lens("Undo").last().click();
+    await line("line 4.").click();
+
+    await page.keyboard.press("Alt+K");
+    await editor.answer("what is this?");
+    await toast("Tiller changed nothing. It is only text.").getByRole("button", { name: "Open in Chat" }).click();
+    await editor.sees("It is only text.");
   });
 });

@@ -51,7 +51,7 @@ describe("the one conversation, in the editor", () => {
     const { chat, button, sees } = editor;
     const { history, article: report } = partsOf(editor);
     await history.open();
-    await history.row("Tiller").click();
+    await history.row("Talk to Tiller").click();
     await sees("One conversation, many workers");
     await sees("Workers: Auto");
     await editor.screenshot("router-welcome");

@@ -18,7 +18,7 @@ type SessionMethod = Extract<keyof typeof centerMethods, `session/${string}`>;
 
 const IDLE: SessionStatus[] = ["idle", "failed", "interrupted"];
 /** The kinds of session that users manage themselves. */
-const USER_KINDS: SessionKind[] = ["chat", "assistant", "manager", "worker"];
+const USER_KINDS: SessionKind[] = ["chat", "assistant", "manager", "worker", "inlineEdit"];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export function lifecycleHandlers(services: Services): Pick<Handlers, SessionMethod> {

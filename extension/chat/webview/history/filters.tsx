@@ -24,6 +24,7 @@ const KINDS: Choice[] = [
   [t("Chats and tasks"), { kinds: undefined }],
   [t("Chats"), { kinds: ["chat"] }],
   [t("Workers"), { kinds: ["worker"] }],
+  [t("Inline edits"), { kinds: ["inlineEdit"] }],
   [t("Assistants"), { kinds: ["assistant"] }],
   [t("Project managers"), { kinds: ["manager"] }],
   [t("Agent sub-sessions"), { kinds: ["subagent"] }],

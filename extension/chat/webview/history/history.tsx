@@ -95,7 +95,7 @@ function RouterRow({ atWork }: { atWork: number }): ReactNode {
     <div className="list-row">
       <button className="list-main" onClick={() => attempt(host.run("openRouter"))}>
         <Icon name="organization" />
-        <span className="clipped">Tiller</span>
+        <span className="clipped">{t("Talk to Tiller")}</span>
         {isUnseen && <span className="dot" role="img" aria-label={t("Unread")} />}
         <small className="detail">
           {atWork ? t("{0} at work", atWork) : t("Hand out many tasks in one conversation")}

@@ -18,6 +18,7 @@ import goals from "../../../../../docs/goals.md";
 import graphs from "../../../../../docs/graphs.md";
 import initiativeSdk from "../../../../../docs/initiative-sdk.md";
 import initiative from "../../../../../docs/initiative.md";
+import inlineEdit from "../../../../../docs/inline-edit.md";
 import installing from "../../../../../docs/installing.md";
 import languageServers from "../../../../../docs/language-servers.md";
 import landing from "../../../../../docs/landing.md";
@@ -66,6 +67,7 @@ export const MANUAL = {
   graphs,
   initiative,
   "initiative-sdk": initiativeSdk,
+  "inline-edit": inlineEdit,
   installing,
   "language-servers": languageServers,
   landing,
