@@ -5,6 +5,7 @@ import type { WebviewResponse, WebviewRequest } from "../page/messages";
 import { handleRequest, loadPage } from "../page/page";
 import type { FollowedSession } from "../sessions/followed-session";
 import { chatActions, type ChatDependencies } from "./actions";
+import { stepAsideFor } from "./beside";
 import { ExtensionStateFeed } from "./extension-state";
 import type { ChatActions, Intent, ExtensionMessage } from "./messages";
 
@@ -75,9 +76,10 @@ export class Chat extends DisposableStore {
     this.container = container;
     loadPage(webview, this.root, "chat");
     this.own(
-      webview.onDidReceiveMessage(async (call: WebviewRequest<typeof this.actions>) =>
-        this.post(await handleRequest(call, this.actions)),
-      ),
+      webview.onDidReceiveMessage(async (call: WebviewRequest<typeof this.actions>) => {
+        if ("reveal" in container) await stepAsideFor(call);
+        this.post(await handleRequest(call, this.actions));
+      }),
       onDidChangeVisibility(() => {
         this.events.visibleChanged();
         if (container.visible) void this.stateFeed.sendSettings();

@@ -7,10 +7,10 @@ import { t } from "../l10n";
 import type { Commands } from "../notify";
 import type { FollowedSession } from "../sessions/followed-session";
 import type { ChatDependencies } from "./actions";
+import { CHAT_TAB } from "./beside";
 import { Chat } from "./chat";
 import type { Intent } from "./messages";
 
-const TAB_TYPE = "tiller.chatTab";
 const MAX_TAB_TITLE = 28;
 
 /** The window's chats: the one in the sidebar, and any number in editor tabs. */
@@ -57,7 +57,7 @@ export class Chats extends DisposableStore {
         },
         { webviewOptions: { retainContextWhenHidden: true } },
       ),
-      vscode.window.registerWebviewPanelSerializer(TAB_TYPE, {
+      vscode.window.registerWebviewPanelSerializer(CHAT_TAB, {
         deserializeWebviewPanel: async (panel, state: { sessionId?: string } | undefined) =>
           void this.attachTab(panel, state?.sessionId),
       }),
@@ -105,10 +105,10 @@ export class Chats extends DisposableStore {
     const holder = sessionId ? current.find(sessionId) : undefined;
     if (holder === current.sidebar) await holder.show(undefined);
     else if (holder) return current.showInSidebar(sessionId);
-    // A chat gets a group of its own, which the editor locks, so that the files and diffs that it opens do not cover it.
+    // A chat goes beside the file or the chat that is open, so that both can be seen.
     const isEmpty = !vscode.window.tabGroups.activeTabGroup.tabs.length;
     const column = isEmpty ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
-    const panel = vscode.window.createWebviewPanel(TAB_TYPE, t("New chat"), column, { retainContextWhenHidden: true });
+    const panel = vscode.window.createWebviewPanel(CHAT_TAB, t("New chat"), column, { retainContextWhenHidden: true });
     await this.attachTab(panel, sessionId).open("type");
   }
 

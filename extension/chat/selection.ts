@@ -3,8 +3,17 @@ import type { Attachment } from "../../shared/protocol/turn-methods";
 import { isOnDisk, pathOf } from "../editor/paths";
 import type { Selection } from "./messages";
 
+let lastActive: vscode.TextEditor | undefined;
+
+/** While the user types in a chat's tab no text editor is active, so the last one counts for as long as it is visible. */
+function selectingEditor(): vscode.TextEditor | undefined {
+  const { activeTextEditor, visibleTextEditors } = vscode.window;
+  lastActive = activeTextEditor ?? visibleTextEditors.find((editor) => editor === lastActive);
+  return lastActive;
+}
+
 export function currentSelection(): Selection | null {
-  const editor = vscode.window.activeTextEditor;
+  const editor = selectingEditor();
   if (!editor || !isOnDisk(editor.document.uri) || editor.selection.isEmpty) return null;
   const { start, end } = editor.selection;
   // A selection of whole lines ends at the start of the next one.
@@ -17,7 +26,7 @@ export function currentSelection(): Selection | null {
 
 /** Reads from the editor's buffer, so unsaved text is sent as the user sees it. */
 export function selectedText(): Attachment | undefined {
-  const editor = vscode.window.activeTextEditor;
+  const editor = selectingEditor();
   const selected = currentSelection();
   if (!editor || !selected) return undefined;
   const { path, ...lines } = selected;

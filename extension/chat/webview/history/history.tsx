@@ -1,4 +1,4 @@
-import { useState, type KeyboardEvent, type ReactNode } from "react";
+import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
 import { ROUTER_ID } from "../../../../shared/features/router/ids";
 import type { SessionSummary } from "../../../../shared/protocol/session";
 import { isActive } from "../../../../shared/state/status";
@@ -14,11 +14,15 @@ import { useSessions, type Filter, type Listing } from "./use-sessions";
 
 const MAX_QUERY_CHARACTERS = 500;
 
+/** The page opens as it was left, so that the user can go through the results one by one. */
+const lastSearch: { typed: string; chosen?: Filter } = { typed: "" };
+
 /** The page that lists and searches the sessions. */
 export function History(): ReactNode {
   const folder = useChat(({ folder }) => folder);
-  const [typed, setTyped] = useState("");
-  const [chosen, setChosen] = useState<Filter>();
+  const [typed, setTyped] = useState(lastSearch.typed);
+  const [chosen, setChosen] = useState(lastSearch.chosen);
+  useEffect(() => void Object.assign(lastSearch, { typed, chosen }), [typed, chosen]);
   const query = typed.trim() || undefined;
   const filter = { ...(chosen ?? { cwd: folder }), query };
   // Workers have a list of their own, or thirty finished tasks would fill the first page.
@@ -49,6 +53,7 @@ export function History(): ReactNode {
           maxLength={MAX_QUERY_CHARACTERS}
           value={typed}
           onChange={({ target }) => setTyped(target.value)}
+          onFocus={({ target }) => target.select()}
           onKeyDown={openFirst}
         />
         <IconButton
