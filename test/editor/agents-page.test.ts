@@ -184,7 +184,7 @@ describe("the Agents page, in the editor", () => {
   describe("with a draft or a proposal", () => {
     it("starts a workflow and changes its type", async () => {
       const { studio, button } = framesOf(editor);
-      await studio.getByText("None yet").waitFor();
+      await studio.getByRole("navigation").getByText("A router chooses one route").waitFor();
       await button("New workflow").click();
       await studio.getByRole("combobox", { name: "Type" }).selectOption("parallel");
       await studio.getByRole("group", { name: "Step step-2" }).waitFor();
@@ -256,12 +256,14 @@ describe("the Agents page, in the editor", () => {
     it("saves an agent for all projects, and lists it under its provider", async () => {
       const { studio, button } = framesOf(editor);
       await button("New agent").click();
+      await field("Tools, separated by commas").fill("Read, Grpe");
+      await studio.getByText(/"Grpe", which is not one of Tiller's tools. Did you mean "Grep"/).waitFor();
       await studio.getByRole("combobox", { name: "Save for" }).selectOption("user");
       await studio.getByRole("combobox", { name: "Model" }).selectOption({ index: 1 });
       await editor.screenshot("agents-page-new-agent");
       await editor.audit();
       await saveAs("tester");
-      await button("tester user").waitFor();
+      await button(/^tester user ?, has problems/).waitFor();
       await button("anthropic").click();
       await button("Go to agent tester › model").waitFor();
     });

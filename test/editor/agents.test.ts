@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { showOnly } from "../support/editor/dashboard";
 import { shareEditor } from "../support/editor/share";
 import { byAgent, callTools, delegate, gate, inBackground, never, say } from "../support/model/script";
 import { bash, write } from "../support/work";
@@ -54,7 +55,7 @@ describe("goals and agents, in the editor", () => {
   });
 
   describe("agents in the background", () => {
-    const row = (label) => editor.page.getByRole("treeitem", { name: new RegExp(`^${label}`) });
+    const row = (label) => editor.page.getByRole("treeitem", { name: new RegExp(`^Part \\w+, ${label}`) });
     before(() =>
       editor.model.follow(
         byAgent({
@@ -79,6 +80,7 @@ describe("goals and agents, in the editor", () => {
       await button("Show").click();
       await row("tester, Needs you").waitFor();
       await editor.screenshot("agents");
+      await editor.showSidebar("chat");
       await button("Allow once").click();
       await sees("The build is fine.");
       assert.ok(editor.exists("built"));
@@ -86,10 +88,11 @@ describe("goals and agents, in the editor", () => {
 
     it("are read, stopped and messaged one by one", async () => {
       const { button, sees } = editor;
-      await row("scout").click();
-      await sees("Do scout.");
+      await showOnly(editor, "Agents");
+      await row("scout").hover();
       await row("scout").getByRole("button", { name: "Stop Agent" }).click();
-      await row("scout, Stopped").waitFor();
+      await row("scout, Stopped").click();
+      await sees("Do scout.");
       await button("Message this agent").click();
       await editor.answer("Try lib.");
       await sees("It is in lib.");

@@ -95,10 +95,11 @@ describe("the guards, in the editor", () => {
 
   it("signs in to an MCP server", async () => {
     const { page } = editor;
-    await page.getByRole("button", { name: "MCP Servers Section" }).click();
+    await editor.showSidebar("dashboard");
     await page.getByRole("treeitem", { name: "vault, Needs you to sign in" }).hover();
     await page.getByRole("button", { name: "Sign In to MCP Server" }).click();
     await page.getByRole("treeitem", { name: "vault, Connected" }).waitFor();
+    await editor.showSidebar("chat");
   });
 
   describe("with no sandbox, and a model that costs a lot", () => {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { framesOf } from "../support/editor/agents-page";
+import { showOnly } from "../support/editor/dashboard";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { addCases, fileAskedIn } from "../support/eval";
@@ -71,13 +72,12 @@ describe("initiative, in the editor", () => {
   async function typeUntilHeld(decision, title) {
     decision.open();
     do await editor.page.keyboard.type("x", { delay: 200 });
-    while (!(await row(`Held: ${title}`).isVisible()));
+    while (!(await call("initiative/get")).actions.some((one) => one.title === title && /typing/.test(one.waitsFor)));
   }
 
   it("is turned on with a budget, and starts to work", async () => {
     const { page } = editor;
-    const { toggle } = partsOf(editor);
-    await toggle("Initiative");
+    await showOnly(editor, "Initiative");
     await page.getByRole("button", { name: "Turn On…" }).waitFor();
     await editor.screenshot("initiative-off");
     await page.getByRole("button", { name: "Turn On…" }).click();
@@ -88,7 +88,6 @@ describe("initiative, in the editor", () => {
     await row(".* of 3M tokens left").waitFor();
     await call("initiative/tick");
     await working.until;
-    await toggle("Chat");
     await row("Working: Add tests").waitFor();
   });
 
@@ -107,17 +106,31 @@ describe("initiative, in the editor", () => {
     await row("Digest, read").waitFor();
   });
 
-  it("asks its question in a notification once it is unmuted", async () => {
-    const { toggle, toast } = partsOf(editor);
-    const { chat } = framesOf(editor);
+  it("asks its question in a notification and in Needs You once it is unmuted, and takes a response", async () => {
+    const { toast } = partsOf(editor);
+    const { chat, studio: reader, button } = framesOf(editor);
+    const { needs } = partsOf({ ...editor, chat });
     await row("Muted").click();
     await row("Muted").waitFor({ state: "detached" });
     await call("initiative/tick");
     await toast("shop: Is the old shop still in use?").waitFor();
+    await row("Is the old shop").waitFor();
     await editor.screenshot("initiative-notification");
     await toast("old shop").getByRole("button", { name: "Answer" }).click();
+    await editor.page.locator(".quick-input-message", { hasText: "Is the old shop" }).waitFor();
+    await editor.page.keyboard.press("Escape");
+
+    await editor.command("Tiller: Talk to Tiller");
     await chat.getByRole("article", { name: "Tiller asks about shop" }).locator("strong").waitFor();
-    await toggle("Chat");
+    await needs.toggle();
+    await needs.row("Is the", "Question").click();
+    await button("Answer…").waitFor();
+    await editor.screenshot("initiative-question");
+    await button("Dismiss").click();
+    await reader.getByRole("heading", { name: "You dismissed it" }).waitFor();
+    await needs.row("Is the", "Question").waitFor({ state: "detached" });
+    await showOnly(editor, "Initiative");
+    await row("Digest, read").click();
   });
 
   it("shows what it has shared, with links to files and with markup as text", async () => {
@@ -143,35 +156,33 @@ describe("initiative, in the editor", () => {
   });
 
   it("has the user review an action that a crash has cut short", async () => {
-    const { row: rowIn, toggle, choose } = partsOf(editor);
+    const { needs, choose } = partsOf({ ...editor, chat: framesOf(editor).chat });
     // The window opens the project again for a new server, which knows nothing of the typing.
     editor.git("commit", "--allow-empty", "--message", "Six");
     await daemon.kill();
     await row("Mark as Not Executed").waitFor();
     daemon = await connect(editor, "daemon");
-    await toggle("Needs You");
-    await rowIn("Needs You", "Add tests, Effect unknown").click();
+    await editor.command("Tiller: Show What Needs You");
+    await needs.row("Add tests", "Effect unknown").click();
     await editor.screenshot("initiative-review");
     await choose("Cancelled");
-    await rowIn("Needs You", "Add tests").waitFor({ state: "detached" });
-    await toggle("Needs You");
+    await needs.row("Add tests", "Effect unknown").waitFor({ state: "detached" });
+    await showOnly(editor, "Initiative");
     await call("initiative/tick");
     await row("Cancelled: Add tests").waitFor();
   });
 
   it("shares in the chat", async () => {
-    const { toggle } = partsOf(editor);
     const { chat } = framesOf(editor);
     await row("Shared: Another release").waitFor();
 
-    await toggle("Chat");
+    await editor.showSidebar("chat");
     await chat.getByText("Version 3 is out.").waitFor();
     await editor.screenshot("initiative-chat");
   });
 
   it("holds a message while the user types in the chat, after they have denied a step", async () => {
     const { command } = editor;
-    const { toggle } = partsOf(editor);
     const { chat } = framesOf(editor);
     await command("Tiller: New Chat");
     await chat.getByRole("heading", { name: "What shall we work on?" }).waitFor();
@@ -184,7 +195,7 @@ describe("initiative, in the editor", () => {
     await composer.fill("/");
     await chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
     await Promise.all([call("initiative/tick"), typeUntilHeld(inChat, "A third release")]);
-    await toggle("Chat");
+    await showOnly(editor, "Initiative");
   });
 
   it("says why it has left a task out", async () => {
@@ -197,14 +208,14 @@ describe("initiative, in the editor", () => {
   });
 
   it("proposes a rule from the denied step, and evaluates it", async () => {
-    const { row: rowIn, toggle, press } = partsOf(editor);
+    const { row: rowIn, press } = partsOf(editor);
     const { studio: reader } = framesOf(editor);
     await addCases(editor);
     await row("Proposed a rule").waitFor();
 
-    await toggle("Proposals");
-    await press(rowIn("Proposals", "New rule"), "Evaluate Proposal");
-    await toggle("Proposals");
+    await showOnly(editor, "Memory");
+    await press(rowIn("Memory", "New rule"), "Evaluate Proposal");
+    await showOnly(editor, "Initiative");
     await row("Evaluating case 2 of 3").waitFor();
     await reader.getByRole("row", { name: "apples 0% 100% +100" }).waitFor();
     pears.open();
@@ -226,6 +237,13 @@ describe("initiative, in the editor", () => {
     await editor.dialogButton("Roll Back").click();
     await reader.getByRole("heading", { name: "Rolled back" }).waitFor();
     assert.equal(editor.exists(".tiller/rules/right.md"), false);
+  });
+
+  it("takes an answer from a suggestion's row", async () => {
+    await partsOf(editor).press(row("An old lockfile"), "Answer…");
+    await editor.answer("Leave it.");
+    const { suggestions } = await call("initiative/get");
+    assert.equal(suggestions.find(({ title }) => title === "An old lockfile").response.text, "Leave it.");
   });
 
   it("is turned off", async () => {

@@ -90,8 +90,9 @@ describe("the chat in a long turn", () => {
 
   it("lists the MCP server as connected", async () => {
     const { page } = editor;
-    await page.getByRole("button", { name: "MCP Servers Section" }).click();
+    await editor.showSidebar("dashboard");
     await page.getByRole("treeitem", { name: "every, Connected" }).waitFor();
+    await editor.showSidebar("chat");
     await editor.screenshot("compacted");
   });
 

@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { framesOf } from "../support/editor/agents-page";
+import { showOnly } from "../support/editor/dashboard";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { byAgent, callTools, say } from "../support/model/script";
@@ -6,7 +9,83 @@ import { byAgent, callTools, say } from "../support/model/script";
 const PACK = "Run npm pack before a release.";
 
 describe("memory, in the editor", () => {
-  const editor = shareEditor({ files: { ".tiller/memory/ci.md": "We use Jenkins.\n" } });
+  const editor = shareEditor({ files: { "a.txt": "a\n" }, editorSettings: { "files.autoSave": "off" } });
+  const start = (name) => editor.page.locator(".welcome-view-content").getByRole("button", { name });
+  const input = () => editor.page.locator(".quick-input-widget input[type=text]");
+
+  it("opens on a dashboard whose every view says what it is for, with its button in sight", async () => {
+    await editor.showSidebar("dashboard");
+    for (const name of ["Create an Agent", "Add a Memory", "Add a Source", "Turn On…", "Add a Server"]) {
+      await start(name).waitFor();
+      const pane = editor.page.locator(".pane", { has: start(name) });
+      const [button, room] = [await start(name).boundingBox(), await pane.boundingBox()];
+      assert.ok(button.y + button.height <= room.y + room.height, name);
+    }
+    await editor.screenshot("dashboard");
+  });
+
+  it("lists a new agent with the warning about its tools, and an MCP server that does not start", async () => {
+    const { row } = partsOf(editor);
+    editor.writeFile(".claude/agents/finder.md", "---\ndescription: Finds code\ntools: Grpe\n---\nFind.\n");
+    await row("Agents", 'tools has "Grpe".*Did you mean "Grep"').click();
+    await framesOf(editor).studio.getByRole("list", { name: "Problems" }).getByText("Grep").waitFor();
+    await start("Add a Server").click();
+    await input().fill("no-such-server --stdio");
+    await input().press("Enter");
+    await editor.page.getByText("A name for it.").first().waitFor();
+    await editor.answer("notes");
+    await row("MCP Servers", "notes, Failed").waitFor();
+    await editor.screenshot("dashboard-warnings");
+    await editor.command("View: Close All Editors");
+  });
+
+  it("adds a memory, keeping the text that was refused", async () => {
+    const { row, choose } = partsOf(editor);
+    await start("Add a Memory").click();
+    await choose("This project");
+    await editor.page.getByText("One fact or preference").first().waitFor();
+    await input().fill(`We use sk-ant-api03-${"aB3x".repeat(12)}`);
+    await input().press("Enter");
+    await editor.page.getByText("It seems to hold a secret").first().waitFor();
+    assert.match(await input().inputValue(), /^We use sk-/);
+    await editor.answer("We use Travis.");
+    await row("Memory", "We use Travis").waitFor();
+  });
+
+  it("edits it, and asks before it overwrites what was changed meanwhile", async () => {
+    const { page } = editor;
+    const { row } = partsOf(editor);
+    const file = `.tiller/memory/${readdirSync(editor.path(".tiller/memory"))[0]}`;
+    async function retype(old, text) {
+      await page.locator(".view-line", { hasText: old }).click();
+      await page.keyboard.press("ControlOrMeta+A");
+      await page.keyboard.type(text);
+      await page.locator(".tab.dirty").waitFor();
+    }
+    await row("Memory", "We use Travis").click();
+    await retype("Travis", "We use Drone.");
+    await page.keyboard.press("ControlOrMeta+S");
+    await row("Memory", "We use Drone").waitFor();
+    editor.writeFile(file, "We use Buddy.");
+    await retype("Buddy", "We use Jenkins.");
+    editor.writeFile(file, "We use Bambo.");
+    await row("Memory", "We use Bambo").waitFor();
+    await page.keyboard.press("ControlOrMeta+S");
+    await editor.dialogButton("Overwrite").click();
+    await row("Memory", "We use Jenkins").waitFor();
+    assert.equal(editor.readFile(file), "We use Jenkins.");
+    await editor.command("View: Close All Editors");
+  });
+
+  it("deletes it, and undoes that", async () => {
+    const { row, press, toast } = partsOf(editor);
+    await press(row("Memory", "We use Jenkins"), "Delete Memory");
+    await editor.dialogButton("Delete").click();
+    await start("Add a Memory").waitFor();
+    await toast("Deleted").getByRole("button", { name: "Undo" }).click();
+    await row("Memory", "We use Jenkins").waitFor();
+    await editor.showSidebar("chat");
+  });
 
   it("previews and applies a memory that the model proposes", async () => {
     const { page, button, sees, model } = editor;
@@ -48,17 +127,18 @@ describe("memory, in the editor", () => {
 
   it("lists a dream's proposals, and applies one", async () => {
     const { page, sees, model } = editor;
-    const retire = { content: "", replaces: ["ci"], reason: "The project has left it." };
+    const old = readdirSync(editor.path(".tiller/memory")).find((name) => name.startsWith("we-use"));
+    const retire = { content: "", replaces: [old], reason: "The project has left it." };
     model.follow(byAgent({ dream: [callTools(["ProposeMemory", retire]), say("One.")] }));
     await editor.send("/dream tidy up");
     await sees("The dream made 1 proposal.");
-    await partsOf(editor).toggle("Proposals");
+    await showOnly(editor, "Memory");
     const row = page.getByRole("treeitem", { name: /^Retire: We use Jenkins/ });
     await row.click();
     await page.locator(".view-line", { hasText: "Jenkins" }).first().waitFor();
     await editor.screenshot("memory");
     await row.getByRole("button", { name: "Apply Proposal" }).click();
     await row.waitFor({ state: "detached" });
-    assert.ok(!editor.exists(".tiller/memory/ci.md"));
+    assert.ok(!editor.exists(`.tiller/memory/${old}`));
   });
 });

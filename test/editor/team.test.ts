@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { makeCertificate } from "../support/certificate";
 import { framesOf } from "../support/editor/agents-page";
 import { editorIn } from "../support/editor/editor";
+import { showOnly } from "../support/editor/dashboard";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTool, gate, say } from "../support/model/script";
@@ -110,6 +111,7 @@ describe("a team's server, in the editor", () => {
     await command("Tiller: Run on Server");
     await type("What shall the job do?", "write the notes");
     await type("A command that must pass", "");
+    await showOnly(editor, "Remote Jobs");
     await row("Remote Jobs", "The job wants to change NOTES.md").click();
     const reader = framesOf(editor);
     await reader.studio.getByText("+From afar").waitFor();
@@ -126,6 +128,7 @@ describe("a team's server, in the editor", () => {
     const { sees } = editor;
     const { toast } = partsOf(editor);
     await toast("the chat has left laptop").getByRole("button", { name: "Back to laptop" }).click();
+    await editor.showSidebar("chat");
     await sees("Counted.");
   });
 

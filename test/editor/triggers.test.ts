@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { framesOf } from "../support/editor/agents-page";
+import { showOnly } from "../support/editor/dashboard";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTool, say } from "../support/model/script";
@@ -51,41 +53,66 @@ describe("triggers and the Watchdog, in the editor", () => {
     await sees("The Watchdog has found nothing");
   });
 
-  it("adds failed tasks and a schedule as sources", async () => {
-    const { page, command } = editor;
-    const { row, toggle, choose } = partsOf(editor);
-    await command("Tiller: Add Trigger Source…");
-    await choose("Failed editor tasks");
-    await editor.answer("tasks");
+  const field = (name) => framesOf(editor).studio.getByRole("textbox", { name });
+  const sources = () => JSON.parse(editor.readFile(`${editor.home}/settings.json`)).triggers.sources;
+
+  it("adds failed tasks and a schedule as sources, checking the schedule as it is typed", async () => {
+    const { row } = partsOf(editor);
+    const { studio: form, button } = framesOf(editor);
+    await showOnly(editor, "Triggers");
+    await editor.command("Tiller: Add Trigger Source…");
+    await form.getByLabel("Kind").selectOption("Failed editor tasks");
+    await button("Save").click();
     await row("Triggers", "tasks, ").waitFor();
-    await command("Tiller: Add Trigger Source…");
-    await choose("Schedule");
-    await page.getByText("A name for it.").first().waitFor();
-    await page.keyboard.press("Enter");
-    await page.getByText("Mondays at 9:00").waitFor();
-    await editor.screenshot("schedule-presets");
-    await choose("Mondays at 9:00");
-    await page.getByText("What should Tiller do then?").first().waitFor();
-    await editor.answer("Update the dependencies.");
-    await row("Triggers", "schedule, ").waitFor();
-    assert.match(editor.readFile(`${editor.home}/settings.json`), /"cron": "0 9 \* \* 1"/);
+    assert.deepEqual(sources().tasks, { kind: "editorTasks", project: editor.project });
+
+    await editor.command("Tiller: Add Trigger Source…");
+    await field("Cron expression").fill("0 25 * * 1");
+    await form.getByRole("status").getByText("is not a cron expression").waitFor();
+    await form.getByLabel("Repeat").selectOption("Mondays at 9:00");
+    await form.getByRole("status").getByText(/^Next: Mon, .*9:00/).waitFor();
+    await field("What should Tiller do then?").fill("Update the dependencies.\nThen test.");
+    await field("Name").fill("CI");
+    await button("Save").click();
+    await form.getByRole("alert").getByText('There is a source "CI" already').waitFor();
+    await editor.screenshot("source-form");
+    await editor.audit();
+    await editor.command("View: Close All Editors");
+    await editor.command("Tiller: Add Trigger Source…");
+    await field("Name").fill("schedule");
+    await button("Save").click();
+    await row("Triggers", "schedule, Next: ").waitFor();
+    await row("Triggers", "Update the dependencies").waitFor();
+    assert.equal(sources().schedule.cron, "0 9 * * 1");
+  });
+
+  it("pauses a source while it is being edited, and resumes it", async () => {
+    const { row, press } = partsOf(editor);
+    await press(row("Triggers", "schedule, "), "Edit Trigger Source");
+    assert.equal(await field("What should Tiller do then?").inputValue(), "Update the dependencies.\nThen test.");
+    await press(row("Triggers", "schedule, "), "Pause Trigger Source");
+    await row("Triggers", "schedule, Paused").waitFor();
+    await field("What should Tiller do then?").fill("Run npm audit.");
     await editor.screenshot("trigger-sources");
-    await toggle("Triggers");
+    await framesOf(editor).button("Save").click();
+    await row("Triggers", "Run npm audit").waitFor();
+    await press(row("Triggers", "schedule, Paused"), "Resume Trigger Source");
+    await row("Triggers", "schedule, Next: ").waitFor();
   });
 
   it("routes a failed task to a worker, which the Watchdog pauses when it loops", async () => {
     const { sees, command } = editor;
-    const { row, toggle, choose, article } = partsOf(editor);
+    const { needs, choose, article } = partsOf(editor);
     await command("Tiller: Talk to Tiller");
     await command("Tasks: Run Task");
     await choose("lint");
     await sees("For a trigger from tasks");
     await article("Fix lint").getByText("Paused by the Watchdog").waitFor();
-    await toggle("Needs You");
-    await row("Needs You", "Fix lint, Stuck").waitFor();
+    await needs.toggle();
+    await needs.row("Fix lint", "Stuck").waitFor();
     await editor.screenshot("router-paused");
-    await row("Needs You", "Fix lint, Stuck").click();
-    await toggle("Needs You");
+    await needs.row("Fix lint", "Stuck").click();
+    await needs.toggle();
     await article("From the Watchdog").waitFor();
     await article("The Watchdog paused this session").waitFor();
     await sees("Send a message to resume.");
@@ -110,9 +137,8 @@ describe("triggers and the Watchdog, in the editor", () => {
 
   it("shows each trigger's fate, and releases one that was ignored", async () => {
     const { page } = editor;
-    const { row, toggle, press } = partsOf(editor);
-    await toggle("Triggers");
-    await row("Triggers", "Sources").click();
+    const { row, press } = partsOf(editor);
+    await showOnly(editor, "Triggers");
     await row("Triggers", "tasks, Routed").waitFor();
     await ci("A flaky test failed");
     await row("Triggers", "ci, Ignored").click();
@@ -133,6 +159,7 @@ describe("triggers and the Watchdog, in the editor", () => {
     await toast("now follows nightly").waitFor();
     await ci("The nightly build broke");
     await row("Triggers", "ci, Delivered").waitFor();
+    await editor.showSidebar("chat");
     await sees("That is not about lint.");
     await sees("A trigger has limited the mode to “Plan”");
     await editor.screenshot("worker-narrowed");
@@ -143,11 +170,10 @@ describe("triggers and the Watchdog, in the editor", () => {
 
   it("removes a source", async () => {
     const { row, press } = partsOf(editor);
-    await row("Triggers", "Sources").click();
+    await showOnly(editor, "Triggers");
     await press(row("Triggers", "tasks, (?!Routed)"), "Remove Trigger Source");
     await editor.dialogButton("Remove").click();
     await row("Triggers", "tasks, (?!Routed)").waitFor({ state: "detached" });
-    const { triggers } = JSON.parse(editor.readFile(`${editor.home}/settings.json`));
-    assert.deepEqual(Object.keys(triggers.sources), ["ci", "schedule"]);
+    assert.deepEqual(Object.keys(sources()), ["ci", "schedule"]);
   });
 });
