@@ -43,7 +43,7 @@ export class AgentsView extends DisposableStore {
     onDidSaveDefinition: vscode.Event<void>,
   ) {
     super();
-    this.list = new ListView("tiller.agents", server, () => this.rows());
+    this.list = new ListView("agents", server, () => this.rows());
     const reload = (): void => {
       this.definitions = undefined;
       this.list.loadSoon();

@@ -1,5 +1,5 @@
-// A view of the dashboard. The editor shows a view's welcome text when it has no rows, so a view that is loading or has
-// failed always has a row that says so.
+// A view of the dashboard. It shows its welcome text only once it has loaded and found nothing. While it is loading or
+// has failed, it has a row that says so.
 
 import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
@@ -7,6 +7,7 @@ import { DisposableStore } from "../disposable-store";
 import { t } from "../l10n";
 import type { Server } from "../server/server";
 import { noteItem, WARNING } from "../tree-items";
+import { setContext } from "../workspace";
 
 /** A row is also the argument of its buttons' commands, so it may carry the ids that they need. */
 export type Row = vscode.TreeItem & { children?: Row[] };
@@ -21,12 +22,12 @@ export class ListView extends DisposableStore {
   private rows = [loadingRow()];
 
   constructor(
-    id: string,
+    private readonly name: string,
     private readonly server: Server,
     private readonly read: () => Promise<Row[]>,
   ) {
     super();
-    this.view = vscode.window.createTreeView<Row>(id, {
+    this.view = vscode.window.createTreeView<Row>(`tiller.${name}`, {
       treeDataProvider: {
         onDidChangeTreeData: this.changed.event,
         getChildren: (row) => (row ? row.children : this.rows),
@@ -59,6 +60,7 @@ export class ListView extends DisposableStore {
   private show(rows: Row[]): void {
     if (JSON.stringify(rows) === JSON.stringify(this.rows)) return;
     this.rows = rows;
+    setContext({ [`${this.name}IsEmpty`]: !rows.length });
     this.changed.fire();
   }
 }

@@ -7,7 +7,7 @@ import type { ProjectInitiative } from "./project-initiative";
 import { rowsOf } from "./rows";
 
 export function showInitiativeTree(server: Server, initiative: ProjectInitiative): vscode.Disposable {
-  const list = new ListView("tiller.initiative", server, async () => {
+  const list = new ListView("initiative", server, async () => {
     if (initiative.failure) throw new Error(initiative.failure);
     if (initiative.status) return rowsOf(initiative.status);
     return projectFolder() ? [loadingRow()] : [];

@@ -40,7 +40,7 @@ export class McpTree extends DisposableStore {
     setup: Setup,
   ) {
     super();
-    this.list = new ListView("tiller.mcp", server, () => this.rows());
+    this.list = new ListView("mcp", server, () => this.rows());
     this.own(
       this.list,
       setup.onDidChange(this.list.loadSoon),

@@ -39,7 +39,7 @@ export class MemoryView extends DisposableStore {
     workspaceState: vscode.Memento,
   ) {
     super();
-    this.list = new ListView("tiller.memory", server, () => this.rows());
+    this.list = new ListView("memory", server, () => this.rows());
     this.files = new MemoryFiles(server, workspaceState);
     const reload = (): void => this.reload();
     this.own(this.list, this.files, proposals.onDidChange(reload), watchConfigFiles(reload));

@@ -30,7 +30,7 @@ export class TriggerTree extends DisposableStore {
 
   constructor(private readonly server: Server) {
     super();
-    this.list = new ListView("tiller.triggers", server, () => this.rows());
+    this.list = new ListView("triggers", server, () => this.rows());
     const { loadSoon } = this.list;
     this.own(
       this.list,

@@ -70,7 +70,10 @@ describe("triggers and the Watchdog, in the editor", () => {
     await field("Cron expression").fill("0 25 * * 1");
     await form.getByRole("status").getByText("is not a cron expression").waitFor();
     await form.getByLabel("Repeat").selectOption("Mondays at 9:00");
-    await form.getByRole("status").getByText(/^Next: Mon, .*9:00/).waitFor();
+    await form
+      .getByRole("status")
+      .getByText(/^Next: Mon, .*9:00/)
+      .waitFor();
     await field("What should Tiller do then?").fill("Update the dependencies.\nThen test.");
     await field("Name").fill("CI");
     await button("Save").click();
