@@ -24,7 +24,7 @@ export function showWaitingCount(needs: NeedList, unseen: UnseenTurns, chats: Ch
     const tooltip = t("{0} waiting for you", value);
     chats.showWaiting({ value, tooltip }, [...unseen.ids]);
     item.command = unanswered.length ? "tiller.showNeeds" : "tiller.searchSessions";
-    item.text = `$(bell-dot) Tiller ${value}`;
+    item.text = `$(bell-dot) ${t("Tiller: {0} waiting", value)}`;
     item.tooltip = tooltip;
     item.accessibilityInformation = { label: `Tiller: ${tooltip}` };
     if (value) item.show();

@@ -5,6 +5,7 @@ import { App } from "./app";
 import { BoardView } from "./board/board-view";
 import { host } from "./host";
 import { ReaderView } from "./reader-view";
+import { reportFocus } from "./report-focus";
 import { attempt, receive, setChat } from "./store";
 import "./styles/index.css";
 
@@ -12,7 +13,7 @@ const root = document.getElementById("root") as HTMLElement;
 const Page = { reader: ReaderView, board: BoardView }[root.dataset.page ?? ""] ?? App;
 
 listenToHost(receive);
-window.addEventListener("focus", () => attempt(host.focused()));
+window.addEventListener("focus", reportFocus);
 createRoot(root).render(
   <ErrorBoundary>
     <Page />
